@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { decodeText, parseJson } from './text.ts';
+
+const clean = '{\n"café": 1\n}\n';
+const utf16 = (text) => Buffer.from(text, 'utf16le');
+
+test.each([
+  ['UTF-8', Buffer.from(clean)],
+  ['a byte-order mark', Buffer.from(`\ufeff${clean}`)],
+  ['CRLF', Buffer.from(clean.replaceAll('\n', '\r\n'))],
+  ['CR', Buffer.from(clean.replaceAll('\n', '\r'))],
+  ['UTF-16LE', utf16(`\ufeff${clean}`)],
+  ['UTF-16BE', utf16(`\ufeff${clean}`).swap16()],
+  ['UTF-16LE with no mark', utf16(clean)],
+  ['UTF-16BE with no mark', utf16(clean).swap16()],
+])('a file saved with %s reads like a clean one', (_, bytes) => {
+  expect(decodeText(bytes, 'a.json')).toBe(clean);
+});
+
+test('a legacy encoding is refused at its line', () => {
+  expect(() => decodeText(Buffer.from(clean, 'latin1'), 'a.json')).toThrow(
+    'a.json:2: This is not valid UTF-8 text. Save the file as UTF-8.',
+  );
+});
+
+test('malformed JSON names its line', () => {
+  expect(() => parseJson('{\n"a": 1\n"b": 2}', 'a.json')).toThrow(
+    'a.json:3: This is not valid JSON: comma expected.',
+  );
+  expect(() => parseJson('{"a": [1,', 'a.json')).toThrow('cut short');
+});
+
+test('depth counts brackets outside strings only', () => {
+  expect(parseJson(`["\\"${'['.repeat(500)}"]`, 'a.json')).toHaveLength(1);
+  expect(() => parseJson('['.repeat(100_000), 'a.json')).toThrow('more than 200 levels');
+});

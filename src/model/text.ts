@@ -1,0 +1,80 @@
+import { type ParseError, parse as parseLeniently, printParseErrorCode } from 'jsonc-parser';
+import { ConclaveError } from './errors.ts';
+import type { Json } from './json.ts';
+import { defaultLimits } from './limits.ts';
+
+export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
+
+export function detectEncoding(bytes: Uint8Array): Encoding {
+  const [first, second] = bytes;
+  if (first === 0xff && second === 0xfe) return 'utf-16le';
+  if (first === 0xfe && second === 0xff) return 'utf-16be';
+  // With no byte-order mark, UTF-16 gives itself away by the zero beside an ASCII first character.
+  if (first && second === 0) return 'utf-16le';
+  if (first === 0 && second) return 'utf-16be';
+  return 'utf-8';
+}
+
+/** The one decoder for files that people save: UTF-8 or UTF-16 in, text with LF and no byte-order mark out. */
+export function decodeText(bytes: Uint8Array, file: string): string {
+  const encoding = detectEncoding(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+  } catch (cause) {
+    const lossy = new TextDecoder(encoding).decode(bytes);
+    throw new ConclaveError('bad_encoding', `This is not valid ${encoding.toUpperCase()} text.`, {
+      where: { file, line: lineAt(lossy, lossy.indexOf('\ufffd')) },
+      hint: 'Save the file as UTF-8.',
+      cause,
+    });
+  }
+}
+
+/** The line, counted from 1, that holds `offset`. */
+export function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = text.indexOf('\n'); at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
+  return line;
+}
+
+/** The offset at which JSON text first nests deeper than `maxDepth`, or -1. */
+export function findTooDeep(text: string, maxDepth: number): number {
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (inString) {
+      if (char === '\\') at++;
+      else if (char === '"') inString = false;
+    } else if (char === '"') inString = true;
+    else if (char === ']' || char === '}') depth = Math.max(0, depth - 1);
+    else if ((char === '[' || char === '{') && ++depth > maxDepth) return at;
+  }
+  return -1;
+}
+
+/** `JSON.parse` with a bound on depth, and errors that name the file and line. */
+export function parseJson(text: string, file: string, maxDepth = defaultLimits.jsonDepth): Json {
+  const tooDeep = findTooDeep(text, maxDepth);
+  if (tooDeep !== -1) {
+    throw new ConclaveError('too_deep', `The JSON is nested more than ${maxDepth} levels deep.`, {
+      where: { file, line: lineAt(text, tooDeep) },
+      hint: 'Flatten it, or raise the limit jsonDepth.',
+    });
+  }
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    // V8 gives no position for most syntax errors, so a second parser finds it.
+    const errors: ParseError[] = [];
+    parseLeniently(text, errors, { disallowComments: true });
+    const [first] = errors;
+    const reason = first ? printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&') : 'Unexpected text';
+    const cutShort = first && first.offset >= text.trimEnd().length;
+    throw new ConclaveError('bad_json', `This is not valid JSON: ${reason.toLowerCase()}.`, {
+      where: { file, line: lineAt(text, first?.offset ?? 0) },
+      hint: cutShort ? 'The text ends early; it may be empty or cut short.' : 'Correct that line.',
+      cause,
+    });
+  }
+}
