@@ -1,0 +1,110 @@
+import { eventIterator, oc, type } from '@orpc/contract';
+import { z } from 'zod';
+import { type AgentConfig, AgentConfigFile, EnvName, InstanceLabel } from '../model/agent-config.ts';
+import {
+  type AgentFile,
+  AgentGroup,
+  type AgentInfo,
+  type AgentsSnapshot,
+  type AgentUsage,
+  type Diagnosis,
+  type LogLine,
+  type OutputChunk,
+  type SecretGrant,
+  Template,
+  type TrashedAgent,
+} from '../model/agents.ts';
+
+/** An agent is named by its folder, with or without `agent_`. */
+const named = z.object({ name: z.string() });
+const several = z.object({ names: z.array(z.string()) });
+const file = named.extend({ path: z.string() });
+const agent = type<AgentInfo>();
+const agents = type<AgentInfo[]>();
+
+export const agentsContract = {
+  list: oc.output(type<AgentsSnapshot>()),
+  watch: oc.output(eventIterator(type<AgentsSnapshot>())),
+  /** Of each running agent, by name. A feed of its own, so that the list changes only when a status does. */
+  usage: oc.output(eventIterator(type<Record<string, AgentUsage>>())),
+
+  /** With `wait`, answers once each has connected or failed. */
+  start: oc.input(several.extend({ wait: z.boolean().optional() })).output(agents),
+  /** Answers once their processes are gone. */
+  stop: oc.input(several).output(agents),
+  restart: oc.input(several.extend({ wait: z.boolean().optional() })).output(agents),
+  stopAll: oc.output(agents),
+  /** Adds a Python package to the agent's requirements, and starts it again. */
+  install: oc.input(named.extend({ package: z.string() })).output(agent),
+  answerTravel: oc.input(named.extend({ allow: z.boolean() })),
+  /** Starts a few of the examples, and opens their conversation. */
+  demo: oc.output(agents),
+  doctor: oc.output(type<Diagnosis[]>()),
+
+  terminal: {
+    /** Waits for output past `after`. The reader sets the pace, so a flood cannot queue up behind it. */
+    read: oc.input(named.extend({ after: z.number().optional() })).output(type<OutputChunk>()),
+    write: oc.input(named.extend({ text: z.string() })),
+    resize: oc.input(named.extend({ cols: z.int().min(2).max(1000), rows: z.int().min(1).max(1000) })),
+  },
+
+  /** The last `limit` kept lines that contain `search`, oldest first. With no name, of every agent. */
+  logs: oc
+    .input(
+      z.object({
+        name: z.string().optional(),
+        search: z.string().optional(),
+        limit: z.int().min(1).max(100_000).default(200),
+      }),
+    )
+    .output(type<{ lines: LogLine[]; total: number; cursor?: number }>()),
+
+  config: {
+    get: oc.input(named).output(type<AgentConfig>()),
+    /** Replaces the given fields of `agent.json`, and drops those in `unset`. */
+    update: oc
+      .input(named.extend({ set: AgentConfigFile, unset: z.array(AgentConfigFile.keyof()).optional() }))
+      .output(type<AgentConfig>()),
+  },
+
+  addInstance: oc
+    .input(named.extend({ label: InstanceLabel.optional(), args: z.array(z.string()).optional() }))
+    .output(agent),
+  create: oc.input(named.extend({ template: Template })).output(agent),
+  /** Copies a folder, or clones a git URL. A source with `agents/agent_*` gives all of those. */
+  import: oc
+    .input(z.object({ source: z.string().trim().min(1), name: z.string().optional() }))
+    .output(agents),
+  trust: oc.input(named).output(agent),
+  /** Moves an agent's folder to the workspace's trash. Of an instance, only its entry goes. */
+  remove: oc.input(named).output(type<TrashedAgent | undefined>()),
+
+  trash: {
+    list: oc.output(type<TrashedAgent[]>()),
+    restore: oc.input(z.object({ id: z.string() })).output(agent),
+    empty: oc,
+  },
+
+  files: {
+    list: oc.input(named).output(type<AgentFile[]>()),
+    read: oc.input(file).output(type<{ text: string; revision: string }>()),
+    /** Refused when the file is no longer at `revision`. With none, the file must be new. */
+    write: oc
+      .input(file.extend({ text: z.string(), revision: z.string().optional() }))
+      .output(type<{ revision: string }>()),
+  },
+
+  groups: {
+    save: oc.input(AgentGroup.extend({ replaces: z.string().optional() })),
+    remove: oc.input(named),
+    start: oc.input(named).output(agents),
+    stop: oc.input(named).output(agents),
+  },
+
+  secrets: {
+    list: oc.output(type<{ secrets: SecretGrant[]; keyRing: boolean }>()),
+    set: oc.input(z.object({ name: EnvName, value: z.string().min(1) })),
+    grant: oc.input(named.extend({ agents: z.array(z.string()) })),
+    remove: oc.input(named),
+  },
+};
