@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { topic } from './topic.ts';
+
+export const PresetName = z.enum([
+  'openai',
+  'anthropic',
+  'openrouter',
+  'gemini',
+  'ollama',
+  'llama.cpp',
+  'custom',
+]);
+export type PresetName = z.infer<typeof PresetName>;
+
+export interface Preset {
+  label: string;
+  protocol: 'openai' | 'anthropic';
+  /** Empty when the user must supply it. */
+  baseUrl: string;
+  needsKey: boolean;
+  /** The context window assumed when the user gives none. Too small only folds early; too large overflows. */
+  window: number;
+  /** OpenAI refuses `max_tokens` on its reasoning models, and most compatible servers know no other name. */
+  maxTokensField: 'max_tokens' | 'max_completion_tokens';
+}
+
+const hosted = { protocol: 'openai', needsKey: true, window: 128_000, maxTokensField: 'max_tokens' } as const;
+const local = { ...hosted, needsKey: false, window: 4096 } as const;
+
+export const presets: Record<PresetName, Preset> = {
+  openai: {
+    ...hosted,
+    label: 'OpenAI',
+    baseUrl: 'https://api.openai.com/v1',
+    maxTokensField: 'max_completion_tokens',
+  },
+  anthropic: {
+    ...hosted,
+    label: 'Anthropic',
+    protocol: 'anthropic',
+    baseUrl: 'https://api.anthropic.com',
+    window: 200_000,
+  },
+  openrouter: { ...hosted, label: 'OpenRouter', baseUrl: 'https://openrouter.ai/api/v1' },
+  gemini: { ...hosted, label: 'Gemini', baseUrl: 'https://generativelanguage.googleapis.com/v1beta/openai' },
+  ollama: { ...local, label: 'Ollama', baseUrl: 'http://127.0.0.1:11434/v1' },
+  'llama.cpp': { ...local, label: 'llama.cpp', baseUrl: 'http://127.0.0.1:8080/v1' },
+  custom: { ...local, label: 'OpenAI-compatible', baseUrl: '', window: 32_000 },
+};
+
+/** US dollars for a million tokens. Cached input costs as much as other input unless `cached` is set. */
+export const Price = z.object({
+  input: z.number().nonnegative(),
+  output: z.number().nonnegative(),
+  cached: z.number().nonnegative().optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+/** A provider as the settings keep it. Its key is kept apart, with the secrets. */
+export const ProviderSettings = z.object({
+  preset: PresetName,
+  model: z.string().min(1),
+  /** The preset's address when left out. */
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  window: z.number().int().positive().optional(),
+  price: Price.optional(),
+});
+export type ProviderSettings = z.infer<typeof ProviderSettings>;
+
+/** All that is needed to query a model. */
+export const Provider = ProviderSettings.extend({ apiKey: z.string().optional() });
+export type Provider = z.infer<typeof Provider>;
+
+/** Picks among the user's providers. With neither field it means their default provider and its model. */
+export const ModelChoice = z.object({ provider: z.string().optional(), model: z.string().optional() });
+export type ModelChoice = z.infer<typeof ModelChoice>;
+
+/** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */
+export const providerRequest = topic<ModelChoice, Provider | null>('provider', ModelChoice);
