@@ -1,0 +1,30 @@
+/** How a line came to be relayed, when no peer sent it just so. */
+export type Handling = 'injected' | 'edited' | 'held' | 'delayed' | 'duplicated';
+
+export type RelayEvent =
+  /**
+   * Whole envelopes, each ending in LF, exactly as peers got them. The bytes are shared: do not change them.
+   * `foreign` ones came from another relay.
+   */
+  | { type: 'relayed'; at: number; envelopes: Buffer; handling?: Handling[]; foreign?: true }
+  /** A line that went to no one. `content` is missing when the line could not be read. */
+  | { type: 'dropped'; at: number; address: string; reason: string; content?: string }
+  | { type: 'joined'; at: number; address: string; name?: string }
+  /** `reason` is set when the relay ended the connection. */
+  | { type: 'left'; at: number; address: string; reason?: string };
+
+/** A line on its way through the relay, offered to the interceptor. */
+export interface InterceptedLine {
+  readonly address: string;
+  readonly content: string;
+  /**
+   * Relays it under its sender's address, even if that peer has left. Call it twice to duplicate the line.
+   * Throws `too_long` or `bad_line` for `content` that cannot be relayed.
+   */
+  release(change?: { content?: string; handling?: Handling[] }): void;
+  /** Reports that it will never be relayed. */
+  drop(reason: string): void;
+}
+
+/** Returns true to take the line, and then owes it a `release` or a `drop`, now or later. */
+export type Interceptor = (line: InterceptedLine) => boolean;

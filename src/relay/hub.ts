@@ -1,0 +1,199 @@
+import { isUtf8 } from 'node:buffer';
+import { ConclaveError } from '../model/errors.ts';
+import { EnvelopeWriter, envelopePrefix, type Refusal } from './envelope-writer.ts';
+import type { Handling, Interceptor, RelayEvent } from './events.ts';
+import { Peer, type Transport } from './peer.ts';
+
+export interface HubLimits {
+  lineBytes: number;
+  backlogBytes: number;
+  messagesPerMinute?: number;
+}
+
+/** A batch this large goes out before the turn ends, which keeps it in the processor's cache. */
+const FULL_BATCH_BYTES = 256 * 1024;
+
+/**
+ * Passes each line to every other peer. All that arrives in one turn of the event loop is wrapped once, into
+ * one batch, and each peer gets one write.
+ */
+export class Hub {
+  readonly peers = new Set<Peer>();
+  readonly listeners = new Set<(event: RelayEvent) => void>();
+  readonly limits: HubLimits;
+  interceptor: Interceptor | undefined;
+  readonly #writer = new EnvelopeWriter();
+  readonly #paused = new Set<Peer>();
+  #brakes = 0;
+  #scheduled = false;
+
+  constructor(limits: HubLimits) {
+    this.limits = limits;
+  }
+
+  join(address: string, transport: Transport, name?: string): Peer {
+    this.flush();
+    const peer = new Peer(address, transport);
+    this.peers.add(peer);
+    this.#emit({ type: 'joined', at: Date.now(), address, name });
+    return peer;
+  }
+
+  leave(peer: Peer, reason?: string): void {
+    if (!this.peers.delete(peer)) return;
+    this.#paused.delete(peer);
+    this.flush();
+    this.#emit({ type: 'left', at: Date.now(), address: peer.address, reason });
+  }
+
+  /** Ends a connection, telling the peer why. */
+  dismiss(peer: Peer, reason: string): void {
+    this.#warn(peer, reason);
+    this.leave(peer, reason);
+    peer.transport.end();
+  }
+
+  /** Call once for each chunk that a peer sends, before its lines. */
+  heard(peer: Peer): void {
+    peer.lastHeardAt = Date.now();
+    if (this.#brakes === 0) return;
+    this.#paused.add(peer);
+    peer.transport.pause();
+  }
+
+  receive(peer: Peer, bytes: Buffer, start: number, end: number): void {
+    const { messagesPerMinute, lineBytes } = this.limits;
+    if (messagesPerMinute !== undefined && !peer.withinRate(messagesPerMinute)) {
+      this.refuse(peer, 'rate_limit');
+      return;
+    }
+    if (this.interceptor && this.#offer(this.interceptor, peer, bytes.subarray(start, end))) return;
+    const offset = this.#writer.length;
+    const refusal = this.#writer.wrap(peer.prefix, bytes, start, end, lineBytes);
+    if (refusal) {
+      this.refuse(peer, refusal);
+      return;
+    }
+    peer.own(offset, this.#writer.length);
+    if (this.#writer.length >= FULL_BATCH_BYTES) this.flush();
+    else if (!this.#scheduled) {
+      this.#scheduled = true;
+      setImmediate(() => {
+        this.#scheduled = false;
+        this.flush();
+      });
+    }
+  }
+
+  refuse(peer: Peer, refusal: Refusal | 'rate_limit'): void {
+    const count = peer.countRefusal();
+    if (count === 0) return;
+    const others = count > 1 ? ` So were ${count - 1} more since the last warning.` : '';
+    const reason = `A line was dropped: ${this.#explain(refusal)}.${others}`;
+    this.flush();
+    this.#warn(peer, reason);
+    this.#emit({ type: 'dropped', at: Date.now(), address: peer.address, reason });
+  }
+
+  /** Relays `content` as if from `address`, to every peer but the one that has that address. */
+  send(address: string, content: string, handling?: Handling[]): void {
+    if (content.includes('\n')) {
+      throw new ConclaveError('bad_line', 'A message is one line, and this has a line break.', {
+        hint: 'Send it as JSON, where a line break is written \\n.',
+      });
+    }
+    this.flush();
+    const bytes = Buffer.from(content);
+    const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.limits.lineBytes);
+    if (refusal) {
+      throw new ConclaveError(refusal, `The message was not sent: ${this.#explain(refusal)}.`, {
+        hint: 'Send less at a time.',
+      });
+    }
+    const sender = this.peers.values().find((peer) => peer.address === address);
+    sender?.own(0, this.#writer.length);
+    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling });
+  }
+
+  /** Hands every peer envelopes that another relay built. */
+  forward(envelopes: Buffer): void {
+    this.flush();
+    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes, foreign: true });
+  }
+
+  /** Stops reading from each peer that sends, until the returned function is called. Nothing is lost. */
+  brake(): () => void {
+    this.#brakes++;
+    let released = false;
+    return () => {
+      if (released) return;
+      released = true;
+      if (--this.#brakes > 0) return;
+      for (const peer of this.#paused) {
+        peer.lastHeardAt = Date.now();
+        peer.transport.resume();
+      }
+      this.#paused.clear();
+    };
+  }
+
+  dismissIdle(seconds: number): void {
+    const cutoff = Date.now() - seconds * 1000;
+    for (const peer of this.peers) {
+      if (peer.lastHeardAt > cutoff || this.#paused.has(peer)) continue;
+      this.dismiss(peer, `Disconnected after ${seconds} s without sending.`);
+    }
+  }
+
+  flush(): void {
+    if (this.#writer.length === 0) return;
+    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take() });
+  }
+
+  #broadcast(event: RelayEvent & { type: 'relayed' }): void {
+    const { backlogBytes } = this.limits;
+    const whole = [event.envelopes];
+    const slow: Peer[] = [];
+    for (const peer of this.peers) {
+      const pieces = peer.ownRanges.length === 0 ? whole : peer.takeShare(event.envelopes);
+      if (pieces.length === 0) continue;
+      if (peer.transport.backlog() > backlogBytes) slow.push(peer);
+      else peer.transport.write(pieces);
+    }
+    this.#emit(event);
+    for (const peer of slow) {
+      this.leave(peer, `Disconnected for not reading: more than ${backlogBytes} bytes were waiting for it.`);
+      peer.transport.destroy();
+    }
+  }
+
+  #offer(interceptor: Interceptor, { address }: Peer, line: Buffer): boolean {
+    if (!isUtf8(line)) return false;
+    const content = line.toString();
+    return interceptor({
+      address,
+      content,
+      release: (change) => this.send(address, change?.content ?? content, change?.handling),
+      drop: (reason) => {
+        this.flush();
+        this.#emit({ type: 'dropped', at: Date.now(), address, reason, content });
+      },
+    });
+  }
+
+  #explain(refusal: Refusal | 'rate_limit'): string {
+    if (refusal === 'bad_encoding') return 'it is not valid UTF-8';
+    if (refusal === 'too_long')
+      return `once relayed it would pass the limit of ${this.limits.lineBytes} bytes`;
+    return `the rate limit is ${this.limits.messagesPerMinute} messages a minute`;
+  }
+
+  /** Summoner's relays warn in bare text, which its clients hand to receivers as a string. */
+  #warn({ transport }: Peer, text: string): void {
+    if (transport.backlog() <= this.limits.backlogBytes) transport.write([Buffer.from(`Warning: ${text}\n`)]);
+  }
+
+  #emit(event: RelayEvent): void {
+    for (const listener of this.listeners) listener(event);
+  }
+}

@@ -1,0 +1,61 @@
+const NEWLINE = 0x0a;
+
+export interface LineSink {
+  /** `bytes[start, end)` is one line without its LF. It is only valid during the call. */
+  line(bytes: Buffer, start: number, end: number): void;
+  /** A line passed the limit. `head` is how it began; the rest is skipped as it arrives. */
+  overflow(head: Buffer): void;
+}
+
+/** Splits a byte stream into lines in bounded memory. Only a line that spans chunks is copied. */
+export class LineSplitter {
+  readonly #maxBytes: number;
+  readonly #sink: LineSink;
+  #partial = Buffer.alloc(0);
+  #held = 0;
+  #skipping = false;
+
+  constructor(maxBytes: number, sink: LineSink) {
+    this.#maxBytes = maxBytes;
+    this.#sink = sink;
+  }
+
+  push(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      if (this.#held === 0 && !this.#skipping && end - start <= this.#maxBytes) {
+        this.#sink.line(chunk, start, end);
+      } else {
+        this.#hold(chunk.subarray(start, end));
+        this.end();
+      }
+      start = end + 1;
+    }
+    if (start < chunk.length) this.#hold(chunk.subarray(start));
+  }
+
+  /** Ends the line in progress, if there is one, as an LF would. */
+  end(): void {
+    const held = this.#held;
+    this.#held = 0;
+    this.#skipping = false;
+    if (held > 0) this.#sink.line(this.#partial, 0, held);
+  }
+
+  #hold(piece: Buffer): void {
+    if (this.#skipping) return;
+    const total = this.#held + piece.length;
+    if (total > this.#maxBytes) {
+      const head = this.#held > 0 ? Buffer.concat([this.#partial.subarray(0, this.#held), piece]) : piece;
+      this.#held = 0;
+      this.#skipping = true;
+      this.#sink.overflow(head);
+      return;
+    }
+    if (total > this.#partial.length) {
+      const size = Math.min(2 * total, this.#maxBytes);
+      this.#partial = Buffer.concat([this.#partial.subarray(0, this.#held)], size);
+    }
+    this.#held += piece.copy(this.#partial, this.#held);
+  }
+}

@@ -1,0 +1,86 @@
+import { createServer, type Socket } from 'node:net';
+import { type Endpoint, formatAddress, listen } from './address.ts';
+import type { Hub } from './hub.ts';
+import { LineSplitter } from './line-splitter.ts';
+import type { Transport } from './peer.ts';
+
+/** How long a closing connection may take to read what is still waiting for it. */
+export const CLOSE_GRACE_MS = 500;
+
+export interface Listener extends Endpoint {
+  /** Stops accepting, and resolves once every connection it accepted has closed. */
+  close(): Promise<void>;
+}
+
+// A web page can make the browser post to any port, and the lines of its body would then be relayed.
+const HTTP_REQUEST = /^[A-Z]+ \S+ HTTP\/\d/;
+const HTTP_REQUEST_START = /^[A-Z]+ \//;
+const startsTls = (bytes: Buffer, at: number) => bytes[at] === 0x16 && bytes[at + 1] === 0x03;
+
+function transportOf(socket: Socket): Transport {
+  return {
+    backlog: () => socket.writableLength,
+    write(pieces) {
+      if (!socket.writable) return;
+      if (pieces.length > 1) socket.cork();
+      for (const piece of pieces) socket.write(piece);
+      if (pieces.length > 1) socket.uncork();
+    },
+    pause: () => socket.pause(),
+    resume: () => socket.resume(),
+    end() {
+      const timer = setTimeout(() => socket.destroy(), CLOSE_GRACE_MS);
+      socket.once('close', () => clearTimeout(timer));
+      socket.end().resume();
+    },
+    destroy: () => socket.destroy(),
+  };
+}
+
+function accept(hub: Hub, socket: Socket, name: string | undefined): void {
+  socket.on('error', () => {}); // 'close' follows.
+  if (!socket.remoteAddress || !socket.remotePort) {
+    socket.destroy();
+    return;
+  }
+  const peer = hub.join(formatAddress(socket.remoteAddress, socket.remotePort), transportOf(socket), name);
+  let state: 'opening' | 'open' | 'refused' = 'opening';
+
+  function admits(bytes: Buffer, start: number, end: number, request: RegExp): boolean {
+    if (state !== 'opening') return state === 'open';
+    const browser = startsTls(bytes, start) || request.test(bytes.toString('latin1', start, end));
+    state = browser ? 'refused' : 'open';
+    if (browser) {
+      hub.leave(peer, 'Disconnected for opening with an HTTP request: this port takes plain lines.');
+      socket.destroy();
+    }
+    return !browser;
+  }
+
+  const lines = new LineSplitter(hub.limits.lineBytes, {
+    line(bytes, start, end) {
+      if (admits(bytes, start, end, HTTP_REQUEST)) hub.receive(peer, bytes, start, end);
+    },
+    overflow(head) {
+      if (admits(head, 0, head.length, HTTP_REQUEST_START)) hub.refuse(peer, 'too_long');
+    },
+  });
+  socket.on('data', (chunk: Buffer) => {
+    if (!hub.peers.has(peer)) return;
+    hub.heard(peer);
+    lines.push(chunk);
+  });
+  socket.on('end', () => {
+    if (hub.peers.has(peer)) lines.end();
+  });
+  socket.on('close', () => hub.leave(peer));
+}
+
+/** Accepts TCP peers for `hub`. With a `name`, each of them joins under it. */
+export async function listenTcp(hub: Hub, endpoint: Endpoint, name?: string): Promise<Listener> {
+  const server = createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 }, (socket) =>
+    accept(hub, socket, name),
+  );
+  const port = await listen(server, endpoint);
+  return { host: endpoint.host, port, close: () => new Promise((resolve) => server.close(() => resolve())) };
+}
