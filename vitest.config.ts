@@ -10,5 +10,6 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
+    env: { CONCLAVE_KEYRING: 'off' },
   },
 });

@@ -15,3 +15,8 @@ export function resourcePath(...parts: string[]): string {
 export function modulePath(name: string): string {
   return fileURLToPath(new URL(`../${name}${extname(import.meta.url)}`, import.meta.url));
 }
+
+/** The built UI. */
+export function rendererFolder(): string {
+  return join(packageRoot, process.env.CONCLAVE_OUT ?? 'out', 'renderer');
+}

@@ -1,0 +1,14 @@
+import { oc, type } from '@orpc/contract';
+import { Limits } from '../model/limits.ts';
+
+export interface AppInfo {
+  version: string;
+  workspace: string;
+  platform: string;
+}
+
+export const appContract = {
+  info: oc.output(type<AppInfo>()),
+  limits: oc.output(type<Limits>()),
+  setLimits: oc.input(Limits),
+};

@@ -1,0 +1,16 @@
+import { agentsContract } from './agents.ts';
+import { appContract } from './app.ts';
+import { debuggerContract } from './debugger.ts';
+import { dnaContract } from './dna.ts';
+import { loomContract } from './loom.ts';
+import { messagesContract } from './messages.ts';
+
+/** The one API behind the window, the browser and the command line. */
+export const contract = {
+  app: appContract,
+  agents: agentsContract,
+  messages: messagesContract,
+  loom: loomContract,
+  debugger: debuggerContract,
+  dna: dnaContract,
+};

@@ -1,0 +1,23 @@
+/** Prints `data` as JSON under `--json`, and else as `text` words it. */
+export function print<T>({ json }: { json?: boolean }, data: T, text: (data: T) => string): void {
+  const output = json ? JSON.stringify(data, null, 2) : printable(text(data));
+  if (output) process.stdout.write(`${output}\n`);
+}
+
+/** Progress goes to standard error, so that standard output can be piped. */
+export function progress(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+/** Payloads and names come from peers, whose escape sequences must not drive the user's terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+export function table(rows: string[][]): string {
+  const widths = rows[0]?.map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths?.[column] ?? 0)).join('  ');
+  return rows.map((row) => line(row).trimEnd()).join('\n');
+}

@@ -1,0 +1,94 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { createRouterClient } from '@orpc/server';
+import { RPCHandler as PortHandler } from '@orpc/server/message-port';
+import { RPCHandler as SocketHandler } from '@orpc/server/ws';
+import type { Api } from '../../api/client.ts';
+import { ConclaveError } from '../../model/errors.ts';
+import { tryLock } from '../../store/lock.ts';
+import { prepareWorkspace } from '../../system/workspace.ts';
+import { addressFile, addressPath } from './address.ts';
+import { startAgents } from './agents/service.ts';
+import { appRouter } from './app-router.ts';
+import { type HostOptions, openCore } from './core.ts';
+import { startDebugger } from './debugger/service.ts';
+import { startDna } from './dna/service.ts';
+import { startLoom } from './loom/service.ts';
+import { explainErrors } from './rpc-errors.ts';
+import { startTraffic } from './traffic/service.ts';
+import { startWebServer } from './web-server.ts';
+
+export interface Host {
+  /** The UI's address, token included. */
+  url: string;
+  /** The API, with no transport in between. */
+  api: Api;
+  /** Serves the API to the desktop window. */
+  attach(port: Parameters<PortHandler<object>['upgrade']>[0]): void;
+  close(): Promise<void>;
+}
+
+/** Starts the relay, the supervisor, the store and the API for one workspace. */
+export async function startHost(options: HostOptions): Promise<Host> {
+  const { workspace } = options;
+  const closers: (() => unknown)[] = [];
+  const own = <T extends { close(): unknown }>(part: T): T => {
+    closers.push(() => part.close());
+    return part;
+  };
+  let closing: Promise<void> | undefined;
+  const close = () => (closing ??= closeInReverse(closers));
+
+  try {
+    prepareWorkspace(workspace);
+    closers.push(lock(options));
+    const core = await openCore(options);
+    own(core.store);
+    const traffic = own(await startTraffic(core));
+    const withTraffic = { ...core, traffic };
+    const agents = own(await startAgents(withTraffic));
+    const withAgents = { ...withTraffic, agents };
+    const loom = own(await startLoom(withAgents));
+    const context = { ...withAgents, loom };
+
+    const router = {
+      app: appRouter(core),
+      messages: traffic.router,
+      agents: agents.router,
+      loom: loom.router,
+      debugger: own(await startDebugger(context)).router,
+      dna: own(await startDna(context)).router,
+    };
+    const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });
+    const ports = new PortHandler(router, { clientInterceptors: [explainErrors] });
+    const { origin, token } = own(
+      await startWebServer(options.port ?? 0, (socket) => sockets.upgrade(socket)),
+    );
+    addressFile(workspace).write({ pid: process.pid, origin, token });
+    closers.push(() => rmSync(addressPath(workspace), { force: true }));
+
+    return {
+      url: `${origin}/#token=${token}`,
+      api: createRouterClient(router),
+      attach: (port) => ports.upgrade(port),
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function lock({ workspace }: HostOptions): () => void {
+  const release = tryLock(join(workspace.data, 'host.lock'));
+  if (release) return release;
+  throw new ConclaveError('workspace_in_use', 'Another Conclave is already running this workspace.', {
+    where: { file: workspace.root },
+    hint: 'Use that one, or close it first. `conclave url` prints its address.',
+  });
+}
+
+/** One part's failure to close must not keep the others open. */
+async function closeInReverse(closers: (() => unknown)[]): Promise<void> {
+  for (const close of closers.toReversed()) await Promise.resolve().then(close).catch(console.error);
+}

@@ -1,0 +1,39 @@
+import type { z } from 'zod';
+import { ConclaveError } from './errors.ts';
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { key: PropertyKey })[] | undefined;
+}
+
+/** The first few faults, each with its field. */
+export function describeIssues(issues: readonly Issue[]): string {
+  const describe = ({ path = [], message }: Issue) => {
+    const field = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
+    return field ? `${field}: ${message}` : message;
+  };
+  return `${issues.slice(0, 3).map(describe).join('; ').replace(/\.$/, '')}.`;
+}
+
+/** Checks what was read from `file`, and names the field that is wrong. */
+export function validate<T>(schema: z.ZodType<T>, value: unknown, file: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new ConclaveError('bad_field', describeIssues(parsed.error.issues), {
+    where: { file },
+    hint: 'Correct that field.',
+  });
+}
+
+/** Refuses what a later release stored, before anything can misread or overwrite it. */
+export function requireVersion(found: unknown, supported: number, file: string): void {
+  if (typeof found !== 'number' || found <= supported) return;
+  throw new ConclaveError(
+    'newer_format',
+    `This has format version ${found}; this Conclave reads up to ${supported}.`,
+    {
+      where: { file },
+      hint: 'Update Conclave. The file was left as it is.',
+    },
+  );
+}

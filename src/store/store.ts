@@ -1,0 +1,17 @@
+import { openDatabase } from './database.ts';
+import { LoomStore } from './loom/index.ts';
+import { MessageStore } from './messages/index.ts';
+import { TraceStore } from './traces/index.ts';
+
+/** The database, on the calling thread. The host uses `startStore` instead. */
+export function openStore(file: string) {
+  const database = openDatabase(file);
+  return {
+    messages: new MessageStore(database),
+    traces: new TraceStore(database),
+    loom: new LoomStore(database),
+    close: (): void => void database.close(),
+  };
+}
+
+export type Store = ReturnType<typeof openStore>;

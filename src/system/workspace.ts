@@ -1,0 +1,51 @@
+import { accessSync, constants, cpSync, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { ConclaveError } from '../model/errors.ts';
+import { agentEnv } from '../model/reports.ts';
+import { fileError } from './files.ts';
+import { packageRoot } from './paths.ts';
+
+export interface Workspace {
+  root: string;
+  /** Holds the `agent_*` folders. */
+  agents: string;
+  /** `.conclave`: the database, settings, logs and environments. */
+  data: string;
+  database: string;
+}
+
+const homeWorkspace = () => join(homedir(), 'Conclave');
+
+/** The folder named; else the current one, when it has `agents/`; else the one in the user's home. */
+export function locateWorkspace(named = process.env[agentEnv.workspace]): Workspace {
+  const root = resolve(named ?? (existsSync('agents') ? '.' : homeWorkspace()));
+  const data = join(root, '.conclave');
+  return { root, agents: join(root, 'agents'), data, database: join(data, 'conclave.db') };
+}
+
+/** Makes the workspace ready to be written to. A new home workspace starts with the examples. */
+export function prepareWorkspace({ root, agents, data }: Workspace): void {
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) {
+    throw new ConclaveError('bad_workspace', 'This is a file.', {
+      where: { file: root },
+      hint: 'A workspace is a folder, with its agents in agents/.',
+    });
+  }
+  try {
+    if (root === homeWorkspace() && !existsSync(agents)) copyExamples(agents);
+    mkdirSync(agents, { recursive: true });
+    if (mkdirSync(data, { recursive: true, mode: 0o700 })) writeFileSync(join(data, '.gitignore'), '*\n');
+    accessSync(data, constants.W_OK);
+  } catch (cause) {
+    throw fileError(cause, root);
+  }
+}
+
+function copyExamples(target: string): void {
+  const leftOut = /\.test\.ts$|^(state|logs|__pycache__)$/;
+  cpSync(join(packageRoot, 'agents'), target, {
+    recursive: true,
+    filter: (path) => !leftOut.test(basename(path)),
+  });
+}
