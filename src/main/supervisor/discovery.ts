@@ -1,0 +1,91 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { type AgentConfig, withDefaults } from '../../model/agent-config.ts';
+import { type AgentKind, agentFolderPrefix } from '../../model/agents.ts';
+import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
+import { fileError } from '../../system/files.ts';
+import { readConfigFile } from './config-file.ts';
+import { untrustedOrigin } from './trust.ts';
+
+/** What reading an agent's folder tells, with none of its code run. */
+export interface AgentFolder {
+  agent: string;
+  path: string;
+  config: AgentConfig;
+  kind?: AgentKind;
+  /** The file that the runner starts from. */
+  entry?: string;
+  untrusted?: string;
+  /** Why it cannot run. */
+  problem?: ErrorInfo;
+}
+
+const entries: [file: string, kind: AgentKind][] = [
+  ['agent.ts', 'typescript'],
+  ['agent.py', 'python'],
+  ['dna.json', 'dna'],
+];
+
+export const agentsFolder = (workspace: string) => join(workspace, 'agents');
+
+/** macOS hands accents back decomposed, and a keyboard types them composed. */
+export function agentName(given: string): string {
+  return (given.startsWith(agentFolderPrefix) ? given.slice(agentFolderPrefix.length) : given).normalize();
+}
+
+export function readAgentFolder(path: string): AgentFolder {
+  const [entry, kind] = entries.find(([file]) => existsSync(join(path, file))) ?? [];
+  const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
+  try {
+    const config = withDefaults(readConfigFile(path));
+    if (config.command) return { ...folder, config, kind: 'command' };
+    if (entry) return { ...folder, config, kind, entry };
+    throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {
+      hint: 'Add one, or name a command in agent.json.',
+    });
+  } catch (error) {
+    return { ...folder, config: withDefaults({}), kind, problem: errorInfo(error) };
+  }
+}
+
+/** Every `agent_*` folder directly inside `parent`, by name. */
+export function findAgentFolders(parent: string): AgentFolder[] {
+  let names: string[];
+  try {
+    names = readdirSync(parent);
+  } catch (cause) {
+    if (systemCode(cause) === 'ENOENT') return [];
+    throw fileError(cause, parent);
+  }
+  return names
+    .filter((name) => name.startsWith(agentFolderPrefix) && name !== agentFolderPrefix)
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .map((name) => join(parent, name))
+    .filter(isFolder)
+    .map(readAgentFolder);
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Where a new agent of this name would go. Refuses a name that is taken, or that some system cannot store. */
+export function newAgentPath(workspace: string, given: string): string {
+  const name = agentName(given.trim());
+  if (!/^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,78}[\p{L}\p{M}\p{N}_])?$/u.test(name)) {
+    throw new ConclaveError('bad_name', `"${given}" cannot name an agent.`, {
+      hint: 'Use up to 80 letters, digits, spaces, dots, - and _, with a letter or digit at each end.',
+    });
+  }
+  const path = join(agentsFolder(workspace), agentFolderPrefix + name);
+  if (existsSync(path)) {
+    throw new ConclaveError('name_taken', `There is already an agent named ${name}.`, {
+      hint: 'Choose another name.',
+    });
+  }
+  return path;
+}

@@ -1,0 +1,32 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { agentEnv } from '../../model/reports.ts';
+import { readText } from '../../system/files.ts';
+
+export type Env = Record<string, string>;
+
+/** What the workspace's `.env` and then the agent's own set. */
+export function folderEnv(folder: string, workspace: string): Env {
+  const files = [workspace, folder]
+    .map((parent) => join(parent, '.env'))
+    // Some people give that name to a virtual environment.
+    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+  return Object.assign({}, ...files.map((file) => parseEnv(readText(file))));
+}
+
+const notInherited = new Set<string>([
+  ...Object.values(agentEnv),
+  'ELECTRON_RUN_AS_NODE',
+  'COLUMNS',
+  'LINES',
+]);
+
+/** The host's environment as an agent inherits it, with `path` as its PATH. */
+export function inheritedEnv(path: string): Env {
+  const kept = Object.entries(process.env).filter(
+    // Windows spells it Path, and two spellings in one environment leave the winner to chance.
+    ([name, value]) => value !== undefined && !notInherited.has(name) && name.toUpperCase() !== 'PATH',
+  );
+  return { ...(Object.fromEntries(kept) as Env), PATH: path };
+}

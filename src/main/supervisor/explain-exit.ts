@@ -1,0 +1,36 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Exit } from '../../model/agents.ts';
+import type { ErrorInfo, SourcePlace } from '../../model/errors.ts';
+
+const pythonFrame = /^\s*File "(.+)", line (\d+)/;
+const nodeFrame = /^(?:\s+at (?:.* \()?)?(?:file:\/\/)?((?:\/|[A-Za-z]:\\).+?):(\d+)(?::\d+\)?)?$/;
+const libraryPath = /node_modules|site-packages|[\\/]lib[\\/]python|^</;
+const errorLine = /^(?:[\w.]*(?:Error|Exception)\b|.*\berror:)/;
+
+/** Why a process failed, from the end of its output. For one that could not report the cause itself. */
+export function explainExit({ code, signal }: Exit, output: string): ErrorInfo {
+  if (signal) {
+    const hint = signal === 'SIGKILL' ? 'The system may have run out of memory.' : undefined;
+    return { code: 'killed', message: `The process was ended by ${signal}.`, hint };
+  }
+  const lines = stripVTControlCharacters(output)
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim())
+    .slice(-60);
+  const cause = (lines.findLast((line) => errorLine.test(line)) ?? lines.at(-1))?.trim().slice(0, 500);
+  // Python prints the innermost frame last, and Node first.
+  const where = ownFrames(lines, pythonFrame).at(-1) ?? ownFrames(lines, nodeFrame)[0];
+  return {
+    code: 'exit_failure',
+    message: cause ?? `The process ended with code ${code}, and printed nothing.`,
+    where,
+  };
+}
+
+function ownFrames(lines: string[], frame: RegExp): SourcePlace[] {
+  return lines.flatMap((text) => {
+    const [, file, line] = (text.length < 2000 && frame.exec(text)) || [];
+    if (!file || libraryPath.test(file)) return [];
+    return { file: text.includes('file://') ? decodeURI(file) : file, line: Number(line) };
+  });
+}
