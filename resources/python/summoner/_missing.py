@@ -1,0 +1,46 @@
+"""Errors for the parts of Summoner's SDK that this package leaves out."""
+
+from __future__ import annotations
+
+from typing import Callable, NoReturn
+
+
+def not_provided(name: str) -> str:
+    return (
+        f"Conclave's summoner package does not provide {name}. To use Summoner's own SDK, "
+        'install it and name its Python as the "command" in agent.json.'
+    )
+
+
+def module_getattr(module: str, *left_out: str) -> Callable[[str], NoReturn]:
+    """A module's `__getattr__`.
+
+    `from x import y` swaps an AttributeError's text for its own, so the names that Summoner has raise
+    ImportError. Other names must not: tools probe every loaded module with `hasattr`.
+    """
+
+    def refuse(name: str) -> NoReturn:
+        if name in left_out:
+            raise ImportError(not_provided(f"{module}.{name}"), name=module)
+        raise AttributeError(not_provided(f"{module}.{name}"))
+
+    return refuse
+
+
+class LeftOut:
+    """Stands for an attribute of Summoner's client that belongs to its own runtime."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = f"{owner.__name__}.{name}"
+
+    def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
+        raise AttributeError(not_provided(self._name))
+
+
+class MissingModuleFinder:
+    """Last on `sys.meta_path`, so it is asked only for modules that do not exist."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name.startswith("summoner."):
+            raise ModuleNotFoundError(not_provided(name), name=name)
