@@ -1,0 +1,110 @@
+import { createRequire } from 'node:module';
+import { Language as Grammar, Parser, type TreeCursor } from 'web-tree-sitter';
+import type { Language } from '../../model/shape.ts';
+
+/** A named node, copied out of the parser's memory so that nothing has to be freed. */
+export interface Syntax {
+  type: string;
+  /** Its role in its parent. */
+  field: string | undefined;
+  start: number;
+  end: number;
+  line: number;
+  text: string;
+  parent: Syntax | undefined;
+  children: Syntax[];
+}
+
+export interface SyntaxTree {
+  root: Syntax;
+  /** Every node but comments, in source order. */
+  nodes: Syntax[];
+  /** The line of the first syntax error. */
+  errorLine: number | undefined;
+}
+
+async function loadParser(language: Language): Promise<Parser> {
+  const grammar = `@vscode/tree-sitter-wasm/wasm/tree-sitter-${language}.wasm`;
+  return new Parser().setLanguage(await Grammar.load(createRequire(import.meta.url).resolve(grammar)));
+}
+
+await Parser.init();
+const parsers = { python: await loadParser('python'), typescript: await loadParser('typescript') };
+
+/** Deeper code is reported as a syntax error, which keeps every walk within the stack. */
+const MAX_DEPTH = 400;
+
+export function parseSyntax(language: Language, source: string): SyntaxTree {
+  const tree = parsers[language].parse(source);
+  if (!tree) throw new Error(`The ${language} grammar is not loaded.`);
+  const cursor: TreeCursor = tree.walk();
+  const nodes: Syntax[] = [];
+  const suspect = tree.rootNode.hasError;
+  let errorLine: number | undefined;
+
+  function copy(parent: Syntax | undefined, depth: number): Syntax {
+    const { nodeType: type, startIndex: start, endIndex: end } = cursor;
+    const line = cursor.startPosition.row + 1;
+    const field = cursor.currentFieldName ?? undefined;
+    const text = source.slice(start, end);
+    const node: Syntax = { type, field, start, end, line, text, parent, children: [] };
+    nodes.push(node);
+    if (type === 'ERROR' || depth > MAX_DEPTH) errorLine ??= line;
+    if (depth > MAX_DEPTH || !cursor.gotoFirstChild()) return node;
+    do {
+      if (suspect && cursor.nodeIsMissing) errorLine ??= cursor.startPosition.row + 1;
+      if (cursor.nodeIsNamed && cursor.nodeType !== 'comment') node.children.push(copy(node, depth + 1));
+    } while (cursor.gotoNextSibling());
+    cursor.gotoParent();
+    return node;
+  }
+
+  try {
+    const root = copy(undefined, 0);
+    return { root, nodes, errorLine: errorLine ?? (suspect ? 1 : undefined) };
+  } finally {
+    cursor.delete();
+    tree.delete();
+  }
+}
+
+export function child(node: Syntax | undefined, field: string): Syntax | undefined {
+  return node?.children.find((each) => each.field === field);
+}
+
+export function ancestor(node: Syntax, matches: (above: Syntax) => boolean): Syntax | undefined {
+  let above = node.parent;
+  while (above && !matches(above)) above = above.parent;
+  return above;
+}
+
+export const inside = (node: Syntax, ...types: string[]): Syntax | undefined =>
+  ancestor(node, (above) => types.includes(above.type));
+
+/** The statement of the module itself that holds `node`. */
+export function topStatement(node: Syntax): Syntax {
+  return node.parent?.parent ? topStatement(node.parent) : node;
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export const contains = (outer: Span, inner: Span): boolean =>
+  outer.start <= inner.start && inner.end <= outer.end;
+
+/** Whether `node` is a call, or a `new`, in either language. */
+export const isCall = (node: Syntax): boolean =>
+  node.type === 'call' || node.type === 'call_expression' || node.type === 'new_expression';
+
+export const callee = (call: Syntax): Syntax | undefined =>
+  child(call, 'function') ?? child(call, 'constructor');
+
+export const callArguments = (call: Syntax): Syntax[] => child(call, 'arguments')?.children ?? [];
+
+/** `c` for both `c` and `a.b.c`. */
+export function lastName(node: Syntax | undefined): string | undefined {
+  if (node?.type === 'identifier') return node.text;
+  return (child(node, 'attribute') ?? child(node, 'property'))?.text;
+}

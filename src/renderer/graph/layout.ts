@@ -1,0 +1,69 @@
+import type { ELK } from 'elkjs/lib/elk-api';
+import type { Box, Point, Size } from './geometry.ts';
+
+export interface LayoutInput {
+  nodes: readonly (Size & { id: string })[];
+  /** A `back` edge runs against the direction: it is placed as if it were reversed. */
+  edges: readonly { id: string; source: string; target: string; back?: boolean }[];
+  direction?: 'DOWN' | 'RIGHT';
+  /** Between neighbours in a layer, and between layers. */
+  gap?: { node: number; layer: number };
+}
+
+export interface Layout extends Size {
+  boxes: Map<string, Box>;
+  routes: Map<string, Point[]>;
+}
+
+export type LayoutEngine = Pick<ELK, 'layout'>;
+
+/** Above this many nodes, the tidier placement costs seconds. */
+const largeGraph = 80;
+
+/** Places a graph in layers, keeping nodes in the order given where that costs no crossings. */
+export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<Layout> {
+  const { nodes, edges, direction = 'DOWN', gap = { node: 24, layer: 36 } } = input;
+  const effort: Record<string, string> =
+    nodes.length > largeGraph
+      ? {
+          'elk.layered.thoroughness': '1',
+          'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
+          'elk.layered.crossingMinimization.greedySwitch.type': 'OFF',
+        }
+      : {
+          'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
+          'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
+        };
+  const placed = await engine.layout({
+    id: 'root',
+    layoutOptions: {
+      'elk.algorithm': 'layered',
+      'elk.direction': direction,
+      'elk.padding': '[top=0,left=0,bottom=0,right=0]',
+      'elk.spacing.nodeNode': `${gap.node}`,
+      'elk.spacing.componentComponent': `${gap.node * 1.5}`,
+      'elk.spacing.edgeNode': '18',
+      'elk.layered.spacing.nodeNodeBetweenLayers': `${gap.layer}`,
+      'elk.layered.spacing.edgeNodeBetweenLayers': `${gap.layer / 2 + 2}`,
+      ...effort,
+    },
+    children: nodes.map(({ id, width, height }) => ({ id, width, height })),
+    edges: edges.map(({ id, source, target, back }) => ({
+      id,
+      sources: [back ? target : source],
+      targets: [back ? source : target],
+    })),
+  });
+
+  const boxes = new Map<string, Box>();
+  for (const { id, x = 0, y = 0, width = 0, height = 0 } of placed.children ?? []) {
+    boxes.set(id, { x, y, width, height });
+  }
+  const reversed = new Set(edges.filter((edge) => edge.back).map((edge) => edge.id));
+  const routes = new Map<string, Point[]>();
+  for (const { id, sections = [] } of placed.edges ?? []) {
+    const points = sections.flatMap((part) => [part.startPoint, ...(part.bendPoints ?? []), part.endPoint]);
+    routes.set(id, reversed.has(id) ? points.reverse() : points);
+  }
+  return { boxes, routes, width: placed.width ?? 0, height: placed.height ?? 0 };
+}

@@ -1,0 +1,37 @@
+import Elk from 'elkjs/lib/elk-api';
+import ElkWorker from 'elkjs/lib/elk-worker.min.js?worker';
+import { useEffect, useEffectEvent, useState } from 'react';
+import { errorInfo } from '../../model/errors.ts';
+import type { LayoutEngine } from './layout.ts';
+
+let shared: LayoutEngine | undefined;
+
+/** ELK in a worker, so that a large layout never blocks input. It starts on first use. */
+export function layoutEngine(): LayoutEngine {
+  shared ??= new Elk({ workerFactory: () => new ElkWorker(), algorithms: ['layered'] });
+  return shared;
+}
+
+/**
+ * Runs `place` again only when `key` changes, and keeps the last result on show meanwhile.
+ * Put in `key` all that decides positions, and nothing else.
+ */
+export function useLayout<Result>(
+  key: string,
+  place: (engine: LayoutEngine) => Promise<Result>,
+): { layout?: Result; error?: string } {
+  const [state, setState] = useState<{ layout?: Result; error?: string }>({});
+  const run = useEffectEvent(() => place(layoutEngine()));
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the key stands for what `place` reads
+  useEffect(() => {
+    let current = true;
+    run().then(
+      (layout) => current && setState({ layout }),
+      (error) => current && setState({ error: errorInfo(error).message }),
+    );
+    return () => {
+      current = false;
+    };
+  }, [key]);
+  return state;
+}
