@@ -1,9 +1,256 @@
+import { type Brief, briefOf, utteranceLine } from '../../model/briefs.ts';
+import { ConclaveError } from '../../model/errors.ts';
+import type { Entry, EntryQuery } from '../../model/loom.ts';
+import {
+  type CausedTurn,
+  type FoundPage,
+  type Mark,
+  noTotals,
+  type Spend,
+  type Thread,
+  type Totals,
+} from '../../model/threads.ts';
 import type { Database } from '../database.ts';
+import { type FindQuery, find } from './find.ts';
+import { indexer } from './indexer.ts';
+import {
+  dayOf,
+  type EntryRow,
+  entryColumns,
+  entryOf,
+  joinEntity,
+  type Sql,
+  selectEntries,
+  statements,
+  threadColumns,
+  totalsColumns,
+} from './rows.ts';
+
+/** What is kept beside the entries of one append. */
+export interface Attachments {
+  /** By entry id: the entry before its secrets were masked, encrypted. */
+  exact?: Record<string, Uint8Array>;
+  marks?: Record<string, Mark>;
+  histories?: History[];
+}
+
+/** Lets a recorded call find the turn that it follows. `fields` is a hash of the rest of that turn's request. */
+export interface History {
+  hash: string;
+  turn: string;
+  fields: string;
+}
+
+type Place = { seq: number; thread: number };
+
+const INDEX_EVERY = 512;
+const anyOf = '(SELECT value FROM json_each(?))';
 
 export class LoomStore {
-  readonly database: Database;
+  readonly #sql: Sql;
+  readonly #catchUp: () => void;
+  readonly #write: (entries: Entry[], attachments: Attachments) => void;
+  #unindexed = 0;
 
   constructor(database: Database) {
-    this.database = database;
+    this.#sql = statements(database);
+    this.#catchUp = indexer(database, this.#sql);
+    this.#write = database.transaction(
+      (entries: Entry[], { exact, marks = {}, histories = [] }: Attachments) => {
+        for (const entry of entries) this.#insert(entry, exact?.[entry.id]);
+        for (const [id, mark] of Object.entries(marks)) this.mark(id, mark);
+        for (const history of histories)
+          this.#sql('REPLACE INTO loom_histories VALUES (@hash, @turn, @fields)').run(history);
+      },
+    ).immediate;
   }
+
+  /** All or none. An entry's parent and its entity's identity must come before it. */
+  append(entries: Entry[], attachments: Attachments = {}): void {
+    // First, so that a failure to index cannot be taken for a failure of what was in fact stored.
+    if (this.#unindexed >= INDEX_EVERY) {
+      this.#catchUp();
+      this.#unindexed = 0;
+    }
+    this.#write(entries, attachments);
+    this.#unindexed += entries.length;
+  }
+
+  path(id: string): Entry[] {
+    return this.#entries(
+      `WITH RECURSIVE up (seq) AS (
+         SELECT seq FROM loom_entries WHERE id = ?
+         UNION ALL SELECT parent FROM loom_entries JOIN up USING (seq) WHERE parent IS NOT NULL)
+       SELECT ${entryColumns} FROM up CROSS JOIN loom_entries e USING (seq) ${joinEntity}`,
+      id,
+    ).reverse();
+  }
+
+  list({ entityId, threadId, after, limit = -1 }: EntryQuery & { threadId?: string }): Entry[] {
+    const scope = entityId ?? threadId;
+    const conditions = [
+      'e.seq > @after',
+      scope !== undefined && 'e.thread = (SELECT thread FROM loom_entities WHERE id = @scope)',
+      entityId !== undefined && 'e.entity = (SELECT seq FROM loom_entities WHERE id = @scope)',
+    ].filter(Boolean);
+    return this.#entries(`${selectEntries} WHERE ${conditions.join(' AND ')} ORDER BY e.seq LIMIT @limit`, {
+      after: after === undefined ? 0 : this.#require(after).seq,
+      scope,
+      limit,
+    });
+  }
+
+  /** Those of the entries that exist, in the order appended. */
+  get(ids: string[]): Entry[] {
+    return this.#entries(`${selectEntries} WHERE e.id IN ${anyOf} ORDER BY e.seq`, JSON.stringify(ids));
+  }
+
+  exact(ids: string[]): { id: string; sealed: Uint8Array }[] {
+    return this.#sql<{ id: string; sealed: Uint8Array }>(
+      `SELECT id, sealed FROM loom_entries JOIN loom_exact USING (seq) WHERE id IN ${anyOf}`,
+    ).all(JSON.stringify(ids));
+  }
+
+  briefs(threadId: string, after: string | undefined, limit: number): Brief[] {
+    return this.list({ threadId, after, limit }).map(briefOf);
+  }
+
+  reward(turnId: string, reward: number): void {
+    this.mark(turnId, { reward });
+  }
+
+  rewards(turnIds: string[]): Record<string, number> {
+    const rows = this.#sql<{ id: string; reward: number }>(
+      `SELECT id, reward FROM loom_entries JOIN loom_marks USING (seq) WHERE reward NOT NULL AND id IN ${anyOf}`,
+    ).all(JSON.stringify(turnIds));
+    return Object.fromEntries(rows.map(({ id, reward }) => [id, reward]));
+  }
+
+  /** Changes the fields given. A reward of null takes it away. */
+  mark(turnId: string, { reward, bookmarked }: { reward?: number | null; bookmarked?: boolean }): void {
+    const place = this.#require(turnId);
+    this.#sql('INSERT OR IGNORE INTO loom_marks (seq, thread) VALUES (@seq, @thread)').run(place);
+    if (reward !== undefined)
+      this.#sql('UPDATE loom_marks SET reward = ? WHERE seq = ?').run(reward, place.seq);
+    if (bookmarked !== undefined)
+      this.#sql('UPDATE loom_marks SET bookmarked = ? WHERE seq = ?').run(Number(bookmarked), place.seq);
+  }
+
+  marks(threadId: string): Record<string, Mark> {
+    const rows = this.#sql<{ id: string; reward: number | null; bookmarked: number }>(
+      `SELECT e.id, reward, bookmarked FROM loom_marks m JOIN loom_entries e USING (seq)
+       WHERE m.thread = (SELECT thread FROM loom_entities WHERE id = ?)`,
+    ).all(threadId);
+    return Object.fromEntries(
+      rows.map(({ id, reward, bookmarked }) => [
+        id,
+        { reward: reward ?? undefined, bookmarked: !!bookmarked },
+      ]),
+    );
+  }
+
+  /** The thread that holds an entry or an entity. */
+  threadOf(id: string): Thread | undefined {
+    this.#catchUp();
+    return this.#sql<Thread>(
+      `SELECT ${threadColumns} FROM loom_threads t WHERE seq = coalesce(
+         (SELECT thread FROM loom_entries WHERE id = @id), (SELECT thread FROM loom_entities WHERE id = @id))`,
+    ).get({ id });
+  }
+
+  /** Oldest first. */
+  threadIds(agent?: string): string[] {
+    this.#catchUp();
+    return this.#sql<string>(
+      'SELECT id FROM loom_threads WHERE @agent IS NULL OR agent = @agent ORDER BY seq',
+    )
+      .pluck()
+      .all({ agent });
+  }
+
+  find(query: FindQuery): FoundPage {
+    this.#catchUp();
+    return find(this.#sql, query);
+  }
+
+  spend(now = Date.now()): Spend[] {
+    this.#catchUp();
+    const sums = totalsColumns.map((name) => `sum(${name}) AS ${name}`).join(', ');
+    const sum = this.#sql<Totals & { agent: string }>(
+      `SELECT agent, ${sums} FROM loom_spend WHERE @day IS NULL OR day = @day GROUP BY agent`,
+    );
+    const today = new Map(sum.all({ day: dayOf(now) }).map(({ agent, ...totals }) => [agent, totals]));
+    return sum
+      .all({ day: null })
+      .map(({ agent, ...all }) => ({ agent, all, today: today.get(agent) ?? noTotals }));
+  }
+
+  /** The turns of each run that was begun while the message with this trace was being handled. */
+  causedBy(traceId: string): CausedTurn[] {
+    this.#catchUp();
+    const intents = this.#entries(
+      `${selectEntries} WHERE e.seq IN (SELECT intent FROM loom_causes WHERE trace = ?) ORDER BY e.seq`,
+      traceId,
+    );
+    return intents.flatMap(({ id: after, entityId }) => {
+      const threadId = this.threadOf(entityId)?.id ?? entityId;
+      const turns: CausedTurn[] = [];
+      for (const entry of this.list({ entityId, after, limit: 1000 })) {
+        const last = turns.at(-1);
+        if (entry.kind === 'end' && last) last.ending = entry.ending.status;
+        if (entry.kind === 'end' || entry.kind === 'intent') break;
+        if (entry.kind !== 'utterance') continue;
+        const { id, at, durationMs, provider, model } = entry;
+        turns.push({ threadId, id, entityId, at, durationMs, provider, model, line: utteranceLine(entry) });
+      }
+      return turns;
+    });
+  }
+
+  histories(hashes: string[]): History[] {
+    return this.#sql<History>(`SELECT * FROM loom_histories WHERE hash IN ${anyOf}`).all(
+      JSON.stringify(hashes),
+    );
+  }
+
+  #insert({ id, parentId, entityId, at, ...body }: Entry, exact: Uint8Array | undefined): void {
+    if (this.#place(id))
+      throw refusal('append_only', `The loom already holds ${id}, and never changes an entry.`);
+    const parent = parentId === null ? undefined : this.#require(parentId);
+    let entity = this.#sql<Place>('SELECT seq, thread FROM loom_entities WHERE id = ?').get(entityId);
+    if (!entity) {
+      if (body.kind !== 'identity')
+        throw refusal('unknown_entity', `The entity ${entityId} has no identity yet.`);
+      const seq = 1 + (this.#sql<number>('SELECT max(seq) FROM loom_entries').pluck().get() ?? 0);
+      entity = { seq, thread: parent?.thread ?? seq };
+      this.#sql('INSERT INTO loom_entities VALUES (?, ?, ?, ?)').run(
+        seq,
+        entityId,
+        entity.thread,
+        body.depth,
+      );
+    }
+    const { lastInsertRowid } = this.#sql(
+      'INSERT INTO loom_entries (id, parent, entity, thread, at, body) VALUES (?, ?, ?, ?, ?, ?)',
+    ).run(id, parent?.seq, entity.seq, entity.thread, at, JSON.stringify(body));
+    if (exact) this.#sql('INSERT INTO loom_exact VALUES (?, ?)').run(lastInsertRowid, exact);
+  }
+
+  #entries(source: string, parameter: unknown): Entry[] {
+    return this.#sql<EntryRow>(source).all(parameter).map(entryOf);
+  }
+
+  #place(id: string): Place | undefined {
+    return this.#sql<Place>('SELECT seq, thread FROM loom_entries WHERE id = ?').get(id);
+  }
+
+  #require(id: string): Place {
+    const place = this.#place(id);
+    if (place) return place;
+    throw refusal('unknown_turn', `The loom has nothing with the id "${id}".`);
+  }
+}
+
+function refusal(code: string, message: string): ConclaveError {
+  return new ConclaveError(code, message, { domain: 'store' });
 }

@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import type { Ending, Usage, UtteranceEntry } from './loom.ts';
+
+/** `unfinished` is a run with no ending that no process is running: it died, or awaits an agent's tool. */
+export const ThreadStatus = z.enum([
+  'running',
+  'unfinished',
+  'completed',
+  'truncated',
+  'cancelled',
+  'failed',
+]);
+export type ThreadStatus = z.infer<typeof ThreadStatus>;
+
+export const SCRIPTED = 'scripted';
+
+/** What some turns came to. `cost` covers the `priced` ones; a scripted turn is neither priced nor unpriced. */
+export interface Totals extends Usage {
+  turns: number;
+  errors: number;
+  cost: number;
+  priced: number;
+  unpriced: number;
+}
+
+export const noTotals: Readonly<Totals> = Object.freeze({
+  turns: 0,
+  errors: 0,
+  prompt: 0,
+  completion: 0,
+  cached: 0,
+  cost: 0,
+  priced: 0,
+  unpriced: 0,
+});
+
+export function addTotals(a: Totals, b: Totals): Totals {
+  return {
+    turns: a.turns + b.turns,
+    errors: a.errors + b.errors,
+    prompt: a.prompt + b.prompt,
+    completion: a.completion + b.completion,
+    cached: a.cached + b.cached,
+    cost: a.cost + b.cost,
+    priced: a.priced + b.priced,
+    unpriced: a.unpriced + b.unpriced,
+  };
+}
+
+export function turnTotals(
+  { provider, cost }: Pick<UtteranceEntry, 'provider' | 'cost'>,
+  usage: Usage,
+): Totals {
+  const billable = provider !== SCRIPTED && usage.prompt + usage.completion > 0;
+  return {
+    ...usage,
+    turns: 1,
+    errors: 0,
+    cost: cost ?? 0,
+    priced: cost === undefined ? 0 : 1,
+    unpriced: cost === undefined && billable ? 1 : 0,
+  };
+}
+
+/** A root entity with all its children and forks. It has that entity's id. */
+export interface Thread extends Totals {
+  id: string;
+  /** Empty for a cast from the app or the command line. */
+  agent: string;
+  /** The start of its first intent. */
+  title: string;
+  /** Of the latest run that was no child's. */
+  status: ThreadStatus;
+  provider: string;
+  model: string;
+  forks: number;
+  startedAt: number;
+  updatedAt: number;
+}
+
+export const ThreadFilter = z.object({
+  text: z.string().optional(),
+  agent: z.string().optional(),
+  status: ThreadStatus.optional(),
+  gate: z.string().optional(),
+  bookmarked: z.boolean().optional(),
+  since: z.number().optional(),
+  until: z.number().optional(),
+});
+export type ThreadFilter = z.infer<typeof ThreadFilter>;
+
+/** A row of the thread list. A filter that picks out turns also says which one matched. */
+export interface Found {
+  thread: Thread;
+  hit?: { id: string; at: number; excerpt: string };
+}
+
+export interface FoundPage {
+  rows: Found[];
+  /** Counting stops at `COUNT_LIMIT`. */
+  total: number;
+}
+
+export const COUNT_LIMIT = 1000;
+
+export interface Spend {
+  agent: string;
+  today: Totals;
+  all: Totals;
+}
+
+export interface Mark {
+  reward?: number;
+  bookmarked?: boolean;
+}
+
+/** Where a message's handler set a model to work. */
+export interface CausedTurn {
+  threadId: string;
+  /** The turn's id. */
+  id: string;
+  entityId: string;
+  at: number;
+  durationMs: number;
+  provider: string;
+  model: string;
+  line: string;
+  ending?: Ending['status'];
+}

@@ -1,0 +1,72 @@
+import { utteranceLine } from '../../model/briefs.ts';
+import {
+  COUNT_LIMIT,
+  type Found,
+  type FoundPage,
+  type Thread,
+  type ThreadFilter,
+} from '../../model/threads.ts';
+import { type EntryRow, entryOf, type Sql, selectEntries, threadColumns } from './rows.ts';
+import { excerptOf, matchExpression, searchableText, termsOf } from './words.ts';
+
+export interface FindQuery extends ThreadFilter {
+  limit: number;
+  /** The threads that a process is running now. The database cannot tell them from ones that died. */
+  running: string[];
+}
+
+const isRunning = 't.id IN (SELECT value FROM json_each(@running))';
+
+/** Threads, newest first; or turns, when the filter names a text, a gate or bookmarks. */
+export function find(sql: Sql, query: FindQuery): FoundPage {
+  const { agent, status, gate, bookmarked, since, until, limit } = query;
+  const terms = termsOf(query.text ?? '');
+  const match = matchExpression(terms, gate);
+  const source = match
+    ? 'loom_search s CROSS JOIN loom_entries e ON e.seq = s.rowid'
+    : bookmarked && 'loom_marks s CROSS JOIN loom_entries e ON e.seq = s.seq';
+  const conditions = [
+    match && 'loom_search MATCH @match',
+    agent !== undefined && 't.agent = @agent',
+    status && (status === 'running' ? isRunning : `t.status = @status AND NOT ${isRunning}`),
+    since !== undefined && `${source ? 'e.at' : 't.updated_at'} >= @since`,
+    until !== undefined && `${source ? 'e.at' : 't.started_at'} <= @until`,
+    // A turn's bookmark is on its utterance, which is the parent of its observation.
+    bookmarked && 'EXISTS (SELECT 1 FROM loom_marks m WHERE m.bookmarked AND m.seq IN (e.seq, e.parent))',
+    bookmarked && !match && 's.bookmarked',
+  ].filter(Boolean);
+  const from = `FROM ${source ? `${source} CROSS JOIN loom_threads t ON t.seq = e.thread` : 'loom_threads t'}
+    WHERE ${conditions.join(' AND ') || 'true'}`;
+  const parameters = { match, agent, status, since, until, limit, running: JSON.stringify(query.running) };
+
+  const rows = sql<Thread & { hit: number | null }>(
+    `SELECT ${threadColumns}, ${source ? 'e.seq' : 'NULL'} AS hit ${from}
+     ORDER BY ${source ? 's.rowid' : 't.updated_at'} DESC LIMIT @limit`,
+  ).all(parameters);
+  const count = sql<{ total: number }>(
+    `SELECT count(*) AS total FROM (SELECT 1 ${from} LIMIT ${COUNT_LIMIT})`,
+  );
+
+  const found = new Map<string, Found>();
+  for (const { hit: seq, ...thread } of rows) {
+    if (query.running.includes(thread.id)) thread.status = 'running';
+    const hit = seq === null ? undefined : describeHit(sql, seq, terms);
+    // Both halves of a turn may match.
+    found.set(hit?.id ?? thread.id, { thread, hit });
+  }
+  const total =
+    rows.length < limit ? found.size : Math.max(found.size + 1, count.get(parameters)?.total ?? 0);
+  return { rows: [...found.values()], total };
+}
+
+function describeHit(sql: Sql, seq: number, terms: string[]): Found['hit'] {
+  const row = sql<EntryRow>(`${selectEntries} WHERE e.seq = ?`).get(seq);
+  if (!row) return undefined;
+  const entry = entryOf(row);
+  const excerpt =
+    entry.kind === 'utterance' && terms.length === 0
+      ? utteranceLine(entry)
+      : excerptOf(searchableText(entry), terms);
+  const id = entry.kind === 'observation' || entry.kind === 'end' ? entry.turnId : undefined;
+  return { id: id ?? entry.id, at: entry.at, excerpt };
+}
