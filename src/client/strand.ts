@@ -1,0 +1,149 @@
+import type { ErrorInfo } from '../model/errors.ts';
+import type { Action, GeneKind, GeneShape, StrandShape } from '../model/shape.ts';
+import type { Proposals } from '../protocol/flow.ts';
+
+/** One source's genes, with its own flow and state. An agent is one or more of these on one connection. */
+export interface Strand extends Omit<StrandShape, 'genes'> {
+  /** In registration order. A hook shared from another strand keeps that strand's realm. */
+  genes: Gene[];
+  /** The realms whose `quit` ends this strand: its own, or all its sources' when it is a fuse. */
+  realms: Realm[];
+}
+
+export interface Gene<Kind extends GeneKind = GeneKind> {
+  readonly shape: Extract<GeneShape, { kind: Kind }>;
+  readonly realm: Realm;
+  /** Whatever its realm needs to find the code. */
+  readonly code: unknown;
+}
+
+export function genesOf<Kind extends GeneKind>(strand: Pick<Strand, 'genes'>, kind: Kind): Gene<Kind>[] {
+  return strand.genes.filter((gene) => gene.shape.kind === kind) as Gene<Kind>[];
+}
+
+export function shapeOf({ name, language, flow, styles, triggers, genes }: Strand): StrandShape {
+  return { name, language, flow, styles, triggers, genes: genes.map((gene) => gene.shape) };
+}
+
+/** A payload or an event's data. Only the realm that gave it out can look inside. */
+export type Value = unknown;
+
+/** One piece of work: the handling of a message, or one call of a sender. */
+export interface Call {
+  /** Aborts when the strand begins to stop. */
+  readonly signal: AbortSignal;
+  /** The trace of the message that caused it, when there is one. */
+  readonly trace: string | undefined;
+}
+
+/** How far a value got through a chain of hooks. */
+export interface Filtered {
+  /** How many hooks let it through. If that is not all, the next one dropped it or threw `error`. */
+  passed: number;
+  /** Set when all did. */
+  value?: Value;
+  /** What the upload returned: a string, a list, or an object or Map of either. */
+  states?: unknown;
+  /** With every hook passed, this is the upload's. */
+  error?: ErrorInfo;
+}
+
+/** What a receiver did. */
+export type Outcome =
+  | { type: 'none' }
+  /** `data` is left out when the event has none. */
+  | { type: 'event'; action: Action; trigger: string; data?: Value }
+  /** The payload did not fit the receiver's schema, so it was not called. */
+  | { type: 'mismatch'; reason: string }
+  | { type: 'error'; error: ErrorInfo };
+
+/** One payload of a sender, after the send hooks. `line` is its envelope, with no LF. */
+export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
+
+/**
+ * Where genes run and their values live: this process, or a Python child. The runtime makes every decision,
+ * and hands a realm as much as it can in one call, since each may cost a round trip.
+ *
+ * A method rejects when the gene that it names throws, unless its result has room for the error.
+ */
+export interface Realm {
+  /** Called once, before any gene. */
+  start(control: StrandControl): void;
+  /** Called once, when no strand needs it. Cancels what still runs, and makes the source's `run()` return. */
+  stop(error?: ErrorInfo): Promise<void>;
+
+  /** A line from the relay. The runtime has checked it, and `decoded` is this realm's to keep or ignore. */
+  fromLine(line: string, decoded: unknown): Value;
+  /** The payload of an envelope that another realm encoded. */
+  fromEnvelope(envelope: string): Value;
+  encode(value: Value): Promise<string>;
+  /** A deep copy. */
+  copy(value: Value): Promise<Value>;
+  /** Gives back values that came from this realm, each once, when nothing needs them any more. */
+  release?(values: Value[]): void;
+
+  /** Runs `hooks` in order, then `upload` if given and none dropped the value. */
+  filter(
+    hooks: Gene<'hook'>[],
+    value: Value,
+    upload: Gene<'upload'> | undefined,
+    call: Call,
+  ): Promise<Filtered>;
+  /** Starts `receivers` in order, to run concurrently on the one value. A gene may be listed twice. */
+  receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]>;
+  download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void>;
+
+  /** Calls a sender, with `data` if it uses data. Gives its payloads without the nulls. */
+  produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Value[]>;
+  /** `produce`, then `filter` and `encode` for each payload, for a realm that gains by doing it all at once. */
+  emit?(
+    sender: Gene<'sender'>,
+    data: Value | undefined,
+    hooks: Gene<'hook'>[],
+    call: Call,
+  ): Promise<Emitted[]>;
+  /** Only called when the sender's `runWhile` is a function. */
+  runWhile(sender: Gene<'sender'>): Promise<boolean>;
+  whenData(sender: Gene<'sender'>, data: Value | undefined): Promise<boolean>;
+}
+
+/** What a realm may ask of the runtime. `call` is the one whose gene is asking, if a gene is. */
+export interface StrandControl {
+  /** Ends the strand. What `call` would have sent is discarded. */
+  quit(call?: Call): void;
+  /** Moves the whole agent, once `call` has finished. */
+  travelTo(host: string, port: number, call?: Call): void;
+  /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
+  fail(error: ErrorInfo): void;
+  /** Logs an error that no call can carry, and shows it in the app. The strand goes on. */
+  report(error: ErrorInfo): void;
+}
+
+export interface RunOptions {
+  /** Defaults to 127.0.0.1. The config's `host` wins over it. */
+  host?: string;
+  /** Defaults to 8888. The config's `port` wins over it. */
+  port?: number;
+  /** A file in the format of `client_config.json`, or its contents. */
+  config?: string | Record<string, unknown>;
+  /** Stops the agent, letting it drain. */
+  signal?: AbortSignal;
+}
+
+/** Where a strand's code is, and what it may see of the process. */
+export interface StrandSource {
+  /** The absolute path of its `agent.ts` or `agent.py`. */
+  file: string;
+  args: string[];
+  /** Whether standard input is this strand's. */
+  stdin: boolean;
+}
+
+/** A source whose code has run as far as its call of `run()`, which returns once its realms are stopped. */
+export interface LoadedStrand {
+  strand: Strand;
+  /** What it passed to `run()`. A config path is absolute. */
+  options: RunOptions;
+  /** Settles when the code after `run()` has finished too, and rejects if that failed. */
+  finished: Promise<void>;
+}
