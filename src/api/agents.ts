@@ -67,9 +67,16 @@ export const agentsContract = {
       .output(type<AgentConfig>()),
   },
 
-  addInstance: oc
-    .input(named.extend({ label: InstanceLabel.optional(), args: z.array(z.string()).optional() }))
-    .output(agent),
+  /** Those without a label are numbered. */
+  addInstances: oc
+    .input(
+      named.extend({
+        label: InstanceLabel.optional(),
+        args: z.array(z.string()).optional(),
+        count: z.int().min(1).max(200).default(1),
+      }),
+    )
+    .output(agents),
   create: oc.input(named.extend({ template: Template })).output(agent),
   /** Copies a folder, or clones a git URL. A source with `agents/agent_*` gives all of those. */
   import: oc
@@ -102,7 +109,7 @@ export const agentsContract = {
   },
 
   secrets: {
-    list: oc.output(type<{ secrets: SecretGrant[]; keyRing: boolean }>()),
+    list: oc.output(type<{ secrets: SecretGrant[]; keptIn?: 'keyring' | 'file' }>()),
     set: oc.input(z.object({ name: EnvName, value: z.string().min(1) })),
     grant: oc.input(named.extend({ agents: z.array(z.string()) })),
     remove: oc.input(named),

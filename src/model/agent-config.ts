@@ -44,6 +44,8 @@ export const AgentConfigFile = z
     command: z.array(z.string()).min(1),
     /** Where `command` runs, relative to the agent's folder. */
     cwd: z.string(),
+    /** False for a `command` that never joins the relay, such as a tool server. It is up once it runs. */
+    relay: z.boolean(),
     /** Further copies of the agent, by label. Each runs as `Name#label`. */
     instances: z.record(InstanceLabel, InstanceConfig),
   })
@@ -53,5 +55,13 @@ export type AgentConfigFile = z.infer<typeof AgentConfigFile>;
 export type AgentConfig = ReturnType<typeof withDefaults>;
 
 export function withDefaults(file: AgentConfigFile) {
-  return { args: [], env: {}, restart: RestartPolicy.parse({}), reload: true, instances: {}, ...file };
+  return {
+    args: [],
+    env: {},
+    restart: RestartPolicy.parse({}),
+    reload: true,
+    relay: true,
+    instances: {},
+    ...file,
+  };
 }

@@ -10,7 +10,7 @@ export type AgentStatus =
   | Phase
   /** Never started, or stopped by the user. */
   | { type: 'stopped' }
-  /** Started only to fork or resume a thread. */
+  /** Started only to fork or resume a thread, or a command that has no use for the relay. */
   | { type: 'off_relay' }
   | { type: 'stopping' }
   /** Ended by itself, with exit code 0. */
@@ -57,6 +57,11 @@ export function isActive({ type }: AgentStatus): boolean {
   return type !== 'stopped' && type !== 'exited' && type !== 'crashed' && type !== 'broken';
 }
 
+/** Whether a start has yet to succeed or fail. */
+export function isPending({ type }: AgentStatus): boolean {
+  return type === 'starting' || type === 'installing' || type === 'stopping';
+}
+
 export function statusError(status: AgentStatus): ErrorInfo | undefined {
   return 'error' in status ? status.error : undefined;
 }
@@ -98,6 +103,8 @@ export const AgentGroup = z.object({
   name: z.string().trim().min(1).max(60),
   /** In start order: each is connected before the next starts. */
   members: z.array(z.string()).min(1),
+  /** Starts them all at once instead. */
+  together: z.boolean().optional(),
 });
 export type AgentGroup = z.infer<typeof AgentGroup>;
 

@@ -26,8 +26,6 @@ const entries: [file: string, kind: AgentKind][] = [
   ['dna.json', 'dna'],
 ];
 
-export const agentsFolder = (workspace: string) => join(workspace, 'agents');
-
 /** macOS hands accents back decomposed, and a keyboard types them composed. */
 export function agentName(given: string): string {
   return (given.startsWith(agentFolderPrefix) ? given.slice(agentFolderPrefix.length) : given).normalize();
@@ -65,6 +63,11 @@ export function findAgentFolders(parent: string): AgentFolder[] {
     .map(readAgentFolder);
 }
 
+/** Folders that tools make inside an agent's, and can make again. */
+export function isGenerated(name: string): boolean {
+  return /^(?:node_modules|__pycache__|\.git|\.?venv|\.(?:mypy|ruff|pytest)_cache)$/.test(name);
+}
+
 export function isFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory();
@@ -74,14 +77,14 @@ export function isFolder(path: string): boolean {
 }
 
 /** Where a new agent of this name would go. Refuses a name that is taken, or that some system cannot store. */
-export function newAgentPath(workspace: string, given: string): string {
+export function newAgentPath(parent: string, given: string): string {
   const name = agentName(given.trim());
   if (!/^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,78}[\p{L}\p{M}\p{N}_])?$/u.test(name)) {
     throw new ConclaveError('bad_name', `"${given}" cannot name an agent.`, {
       hint: 'Use up to 80 letters, digits, spaces, dots, - and _, with a letter or digit at each end.',
     });
   }
-  const path = join(agentsFolder(workspace), agentFolderPrefix + name);
+  const path = join(parent, agentFolderPrefix + name);
   if (existsSync(path)) {
     throw new ConclaveError('name_taken', `There is already an agent named ${name}.`, {
       hint: 'Choose another name.',

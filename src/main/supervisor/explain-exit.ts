@@ -6,6 +6,8 @@ const pythonFrame = /^\s*File "(.+)", line (\d+)/;
 const nodeFrame = /^(?:\s+at (?:.* \()?)?(?:file:\/\/)?((?:\/|[A-Za-z]:\\).+?):(\d+)(?::\d+\)?)?$/;
 const libraryPath = /node_modules|site-packages|[\\/]lib[\\/]python|^</;
 const errorLine = /^(?:[\w.]*(?:Error|Exception)\b|.*\berror:)/;
+/** npm's first lines are codes, and its last is the path of its log. */
+const npmError = /npm (?:error|ERR!) (?!code |errno |syscall |path )/;
 
 /** Why a process failed, from the end of its output. For one that could not report the cause itself. */
 export function explainExit({ code, signal }: Exit, output: string): ErrorInfo {
@@ -17,7 +19,13 @@ export function explainExit({ code, signal }: Exit, output: string): ErrorInfo {
     .split(/[\r\n]+/)
     .filter((line) => line.trim())
     .slice(-60);
-  const cause = (lines.findLast((line) => errorLine.test(line)) ?? lines.at(-1))?.trim().slice(0, 500);
+  const cause = (
+    lines.find((line) => npmError.test(line)) ??
+    lines.findLast((line) => errorLine.test(line)) ??
+    lines.at(-1)
+  )
+    ?.trim()
+    .slice(0, 500);
   // Python prints the innermost frame last, and Node first.
   const where = ownFrames(lines, pythonFrame).at(-1) ?? ownFrames(lines, nodeFrame)[0];
   return {

@@ -1,8 +1,9 @@
 import { EventEmitter, once } from 'node:events';
 import type { OutputChunk } from '../../model/agents.ts';
 import { describeError, errorInfo } from '../../model/errors.ts';
+import type { Masker } from '../../model/mask.ts';
 import { LogFile } from './log-file.ts';
-import { SecretFilter, type SecretMask } from './secret-filter.ts';
+import { SecretFilter } from './secret-filter.ts';
 
 const keptChars = 200_000;
 const earlierLines = 200;
@@ -12,7 +13,7 @@ const dim = (text: string) => `\x1b[0;2m${text}\x1b[0m`;
 /** All that one agent prints, masked: the recent part for terminals, and the rest in its log. */
 export class Output {
   readonly log: LogFile;
-  readonly #secrets: SecretMask;
+  readonly #secrets: Masker;
   readonly #filter: SecretFilter;
   readonly #events = new EventEmitter().setMaxListeners(0);
   #recent = '';
@@ -20,7 +21,7 @@ export class Output {
   #atLineStart = true;
   #logFault = '';
 
-  constructor(logFolder: string, name: string, secrets: SecretMask) {
+  constructor(logFolder: string, name: string, secrets: Masker) {
     this.#secrets = secrets;
     this.#filter = new SecretFilter(secrets);
     this.log = new LogFile(

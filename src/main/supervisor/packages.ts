@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
-import { ConclaveError } from '../../model/errors.ts';
+import { ConclaveError, type ErrorInfo } from '../../model/errors.ts';
 import { isRecord } from '../../model/json.ts';
 import { readBytes, readJson, readText, writeAtomically } from '../../system/files.ts';
 import type { Env } from './environment.ts';
@@ -43,6 +43,13 @@ export function packageInstall(folder: string, env: Env): Command | undefined {
   }
   const quiet = { npm_config_audit: 'false', npm_config_fund: 'false', npm_config_update_notifier: 'false' };
   return { file: tool, args: ['install'], cwd: folder, env: { ...env, ...quiet, PATH: path } };
+}
+
+export function installError(folder: string, { message }: ErrorInfo): ConclaveError {
+  return new ConclaveError('install_failed', `Its packages could not be installed: ${message}`, {
+    where: { file: join(folder, 'package.json') },
+    hint: 'Check their names and versions, and the network. The terminal has the details.',
+  });
 }
 
 export function markInstalled(folder: string): void {

@@ -1,69 +1,47 @@
-export interface SecretMask {
-  /** Every spelling of every secret that `mask` hides. */
-  values(): readonly string[];
-  mask(text: string): string;
-}
+import type { Masker } from '../../model/mask.ts';
 
 /** So short a start gives nothing away, and holding it back would hide a prompt or a typed letter. */
 const harmlessChars = 3;
 
 /** Masks a stream, in which a secret may be cut anywhere between two writes. */
 export class SecretFilter {
-  readonly #secrets: SecretMask;
+  readonly #secrets: Masker;
   /** The end of the stream, while it may be the start of a secret. */
   #tail = '';
   /** How much of the tail has been let through already. */
   #shown = 0;
 
-  constructor(secrets: SecretMask) {
+  constructor(secrets: Masker) {
     this.#secrets = secrets;
   }
 
   write(chunk: string): string {
-    // A terminal ends lines with CRLF, also those inside a secret such as a private key.
-    const spellings = this.#secrets.values().map((value) => [value, value.replace(/\n/g, '\r\n')] as const);
+    const { mask, pending } = this.#secrets;
     const text = this.#tail + chunk;
-    const cut = undecidedFrom(text, [...new Set(spellings.flat())]);
+    const whole = mask(text);
+    let cut = text.length - pending(text);
+    // The end of one secret may look like the start of another, and must not be parted from the rest.
+    while (cut > 0 && cut < text.length && mask(text.slice(0, cut)) + mask(text.slice(cut)) !== whole) cut--;
 
     const head = text.slice(0, cut);
-    const shownHead = head.slice(0, this.#shown);
-    let masked = head;
-    for (const [value, inTerminal] of spellings) {
-      if (inTerminal !== value) masked = masked.replaceAll(inTerminal, () => value);
-    }
-    masked = this.#secrets.mask(masked);
-    let passed = masked.startsWith(shownHead) ? masked.slice(shownHead.length) : masked;
-
+    const passed = this.#unseen(head, cut === text.length ? whole : mask(head));
     this.#tail = text.slice(cut);
-    this.#shown -= shownHead.length;
-    if (this.#tail.length <= harmlessChars) {
-      passed += this.#tail.slice(this.#shown);
-      this.#shown = this.#tail.length;
-    }
-    return passed;
+    if (this.#tail.length > harmlessChars) return passed;
+    const harmless = this.#tail.slice(this.#shown);
+    this.#shown = this.#tail.length;
+    return passed + harmless;
   }
 
   /** What was held back, now that nothing can follow it. */
   end(): string {
-    const masked = this.#secrets.mask(this.#tail);
-    const rest = masked === this.#tail ? masked.slice(this.#shown) : masked;
+    const rest = this.#unseen(this.#tail, this.#secrets.mask(this.#tail));
     this.#tail = '';
-    this.#shown = 0;
     return rest;
   }
-}
 
-/** The offset from which more text could still make a secret of `text`; never inside a whole one. */
-function undecidedFrom(text: string, secrets: string[]): number {
-  let cut = text.length;
-  for (const secret of secrets) {
-    for (let at = Math.max(0, text.length - secret.length + 1); at < cut; at++) {
-      if (text[at] === secret[0] && secret.startsWith(text.slice(at))) cut = at;
-    }
+  #unseen(text: string, masked: string): string {
+    const seen = text.slice(0, this.#shown);
+    this.#shown -= seen.length;
+    return masked.startsWith(seen) ? masked.slice(seen.length) : masked;
   }
-  for (const secret of secrets) {
-    const at = text.indexOf(secret, cut - secret.length + 1);
-    if (at !== -1 && at < cut) cut = at;
-  }
-  return cut;
 }

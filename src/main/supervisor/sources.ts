@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { defaultLimits } from '../../model/limits.ts';
@@ -8,11 +8,11 @@ import type { AgentFolder } from './discovery.ts';
 const settingFiles = ['TRIGGERS', '.env', 'requirements.txt', 'package.json', 'configs/client_config.json'];
 
 /**
- * Changes when the agent's source does. Source is the entry file, what that imports from the folder, and a
+ * A digest of each source file, by path. Source is the entry file, what that imports from the folder, and a
  * few files of settings; so the data, logs, code or DNA that an agent writes beside them never count.
  */
-export function sourceDigest({ path, entry, config }: AgentFolder): string {
-  const hash = createHash('sha256');
+export function readSources({ path, entry, config }: AgentFolder): Map<string, string> {
+  const digests = new Map<string, string>();
   const named = entry
     ? [entry]
     : (config.command ?? []).filter((word) => /\.(?:py|[cm]?[jt]s|sh)$/.test(word));
@@ -20,12 +20,16 @@ export function sourceDigest({ path, entry, config }: AgentFolder): string {
   for (const file of files) {
     const text = file.startsWith(path + sep) ? readIfSource(file) : undefined;
     if (text === undefined) continue;
-    hash.update(`${file}\0${text}\0`);
+    digests.set(file, hash('sha256', text));
     if (file.endsWith('.py')) for (const found of pythonImports(text, dirname(file), path)) files.add(found);
     else if (/\.[cm]?[jt]s$/.test(file))
       for (const found of scriptImports(text, dirname(file))) files.add(found);
   }
-  return hash.digest('hex');
+  return digests;
+}
+
+export function changedSources(before: Map<string, string>, now: Map<string, string>): string[] {
+  return [...new Set([...now.keys(), ...before.keys()])].filter((file) => before.get(file) !== now.get(file));
 }
 
 function readIfSource(file: string): string | undefined {

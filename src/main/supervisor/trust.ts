@@ -4,7 +4,9 @@ import { readText, writeAtomically } from '../../system/files.ts';
 
 // The mark is in the folder, so that it survives a rename, a copy and the trash. Its presence only
 // restricts, so imported code gains nothing by shipping one.
-const mark = (folder: string) => join(folder, '.untrusted');
+export const trustMark = '.untrusted';
+
+const mark = (folder: string) => join(folder, trustMark);
 
 export function markUntrusted(folder: string, origin: string): void {
   rmSync(mark(folder), { recursive: true, force: true });

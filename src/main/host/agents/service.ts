@@ -1,7 +1,54 @@
-import { implement } from '@orpc/server';
-import { agentsContract } from '../../../api/agents.ts';
+import type { Agents } from '../../supervisor/seams.ts';
+import { Supervisor } from '../../supervisor/supervisor.ts';
+import { markUntrusted } from '../../supervisor/trust.ts';
 import type { Core } from '../core.ts';
+import type { Traffic } from '../traffic/seams.ts';
+import { Grants } from './grants.ts';
+import { Groups } from './groups.ts';
+import { agentsRouter } from './router.ts';
 
-export async function startAgents(_context: Core) {
-  return { router: implement(agentsContract).router({}), async close() {} };
+export async function startAgents(context: Core & { traffic: Traffic }) {
+  const { workspace, settings, secrets, traffic } = context;
+  const grants = new Grants(settings, secrets);
+  const supervisor = await Supervisor.start({ workspace, secrets, relay: traffic });
+  let groups: Groups;
+  try {
+    groups = new Groups(settings, supervisor);
+  } catch (error) {
+    await supervisor.close();
+    throw error;
+  }
+  supervisor.provideEnv(({ agent }) => grants.envOf(agent));
+
+  const seam: Agents = {
+    list: () => supervisor.list(),
+    get: (name) => supervisor.get(name).info(),
+    refresh: () => supervisor.refresh(),
+    onChange: supervisor.changes.add,
+    async start(name) {
+      supervisor.refresh();
+      const instance = supervisor.get(name);
+      instance.start();
+      return instance.settled();
+    },
+    async stop(name) {
+      const instance = supervisor.get(name);
+      await instance.stop();
+      return instance.info();
+    },
+    startOffRelay: async (name) => supervisor.get(name).startOffRelay(),
+    runOf: (name) => supervisor.find(name)?.run?.linked,
+    onRun: supervisor.linkedRuns.add,
+    provideEnv: (provider) => supervisor.provideEnv(provider),
+    markUntrusted,
+  };
+
+  return {
+    ...seam,
+    router: agentsRouter({ ...context, supervisor, groups, grants }),
+    close() {
+      groups.abortStarts();
+      return supervisor.close();
+    },
+  };
 }

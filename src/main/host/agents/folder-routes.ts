@@ -1,0 +1,117 @@
+import { implement } from '@orpc/server';
+import { agentsContract } from '../../../api/agents.ts';
+import { type AgentConfigFile, withDefaults } from '../../../model/agent-config.ts';
+import { instanceLabel, instanceName } from '../../../model/agents.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { listFiles, readAgentFile, writeAgentFile } from '../../supervisor/agent-files.ts';
+import { editConfigFile, readConfigFile } from '../../supervisor/config-file.ts';
+import { importAgents } from '../../supervisor/import.ts';
+import { baseEnv } from '../../supervisor/launch.ts';
+import { createAgent } from '../../supervisor/templates.ts';
+import { Trash } from '../../supervisor/trash.ts';
+import { markTrusted } from '../../supervisor/trust.ts';
+import type { Parts } from './parts.ts';
+
+/** The routes that read and change agents' folders. */
+export function folderRoutes({ supervisor, grants, workspace }: Parts) {
+  const api = implement(agentsContract);
+  const trash = new Trash(workspace);
+  const folderOf = (name: string) => supervisor.get(name).folder.path;
+
+  function arrived(name: string) {
+    grants.revokeFrom(name);
+    return fresh(name);
+  }
+
+  function fresh(name: string) {
+    supervisor.refresh();
+    return supervisor.get(name).info();
+  }
+
+  function editConfig(name: string, edit: (config: AgentConfigFile) => AgentConfigFile): void {
+    editConfigFile(folderOf(name), edit);
+    supervisor.reload();
+  }
+
+  return {
+    config: {
+      get: api.config.get.handler(({ input }) => withDefaults(readConfigFile(folderOf(input.name)))),
+      update: api.config.update.handler(({ input: { name, set, unset = [] } }) => {
+        editConfig(name, (config) => {
+          const next = { ...config, ...set };
+          for (const field of unset) delete next[field];
+          return next;
+        });
+        return supervisor.get(name).folder.config;
+      }),
+    },
+
+    addInstances: api.addInstances.handler(({ input: { name, label, args, count } }) => {
+      const { agent } = supervisor.get(name).folder;
+      const added: string[] = [];
+      editConfig(name, (config) => {
+        const instances = new Map(Object.entries(config.instances ?? {}));
+        if (label !== undefined && instances.has(label)) {
+          throw new ConclaveError('name_taken', `${instanceName(agent, label)} exists already.`, {
+            hint: 'Choose another label.',
+          });
+        }
+        if (label !== undefined) added.push(label);
+        for (let number = 2; added.length < count; number++) {
+          if (!instances.has(`${number}`) && label !== `${number}`) added.push(`${number}`);
+        }
+        for (const each of added) instances.set(each, { args });
+        return { ...config, instances: Object.fromEntries(instances) };
+      });
+      return added.map((each) => supervisor.get(instanceName(agent, each)).info());
+    }),
+
+    create: api.create.handler(async ({ input }) =>
+      arrived(await createAgent(workspace, input.name, input.template)),
+    ),
+    import: api.import.handler(async ({ input }) => {
+      const git = { env: await baseEnv(supervisor.context), signal: supervisor.closing };
+      return (await importAgents(workspace, input, git)).map(arrived);
+    }),
+    trust: api.trust.handler(({ input }) => {
+      markTrusted(folderOf(input.name));
+      return fresh(input.name);
+    }),
+
+    remove: api.remove.handler(async ({ input }) => {
+      const { name, agent, folder } = supervisor.get(input.name).info();
+      const label = instanceLabel({ name, agent });
+      const rows = supervisor.instances.filter((row) =>
+        label ? row.name === name : row.folder.agent === agent,
+      );
+      await Promise.all(rows.map((row) => row.stop()));
+      if (label) {
+        editConfig(name, ({ instances: { [label]: _, ...instances } = {}, ...config }) => ({
+          ...config,
+          instances,
+        }));
+        return undefined;
+      }
+      const trashed = trash.add(folder);
+      grants.revokeFrom(agent);
+      supervisor.refresh();
+      return trashed;
+    }),
+
+    trash: {
+      list: api.trash.list.handler(() => trash.list()),
+      restore: api.trash.restore.handler(({ input }) => arrived(trash.restore(input.id))),
+      empty: api.trash.empty.handler(() => trash.empty()),
+    },
+
+    files: {
+      list: api.files.list.handler(({ input }) => listFiles(folderOf(input.name))),
+      read: api.files.read.handler(({ input }) => readAgentFile(folderOf(input.name), input.path)),
+      write: api.files.write.handler(({ input: { name, path, text, revision } }) => {
+        const saved = writeAgentFile(folderOf(name), path, text, revision);
+        supervisor.reload();
+        return { revision: saved };
+      }),
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import type { Phase } from '../../model/reports.ts';
+import { type Endpoint, formatAddress } from '../../relay/address.ts';
+import type { RelayAccess } from './context.ts';
+import type { ProcessTree } from './process-tree.ts';
+import { holdsPort } from './socket-owner.ts';
+
+/**
+ * Follows the connections of a program that reports nothing itself. It is given a port of its own; one that
+ * dials the relay's usual port regardless is known by the process that holds the socket.
+ */
+export async function followCommandPeers(
+  relay: RelayAccess,
+  name: string,
+  tree: () => ProcessTree | undefined,
+  onPhase: (phase: Phase) => void,
+): Promise<{ endpoint: Endpoint; close(): Promise<void> }> {
+  const { host, port, close } = await relay.endpointFor(name);
+  let seen = new Set(relay.peers().map((peer) => peer.address));
+  let connected = false;
+
+  async function claimIfOwn(address: string): Promise<void> {
+    await tree()?.refresh();
+    const pids = tree()?.members.map(({ pid }) => pid) ?? [];
+    if (await holdsPort(pids, Number(address.split(':').at(-1)))) relay.namePeer(address, name);
+  }
+
+  const unsubscribe = relay.onChange(() => {
+    const peers = relay.peers();
+    const strangers = peers.filter((peer) => peer.name === undefined && !seen.has(peer.address));
+    seen = new Set(peers.map((peer) => peer.address));
+    for (const { address } of strangers) claimIfOwn(address).catch(console.error);
+
+    const own = peers.find((peer) => peer.name === name);
+    if (connected === (own !== undefined)) return;
+    connected = !connected;
+    if (own) onPhase({ type: 'connected', address: own.address, relay: formatAddress(host, port) });
+    else onPhase({ type: 'retrying', attempt: 1, retryAt: Date.now(), reason: 'It has left the relay.' });
+  });
+
+  return {
+    endpoint: { host, port },
+    close() {
+      unsubscribe();
+      return close();
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import type { LimitFunction } from 'p-limit';
+import type { LinkServer } from '../../link/link-server.ts';
+import type { Masker } from '../../model/mask.ts';
+import type { PeerInfo } from '../../model/relay.ts';
+import type { Endpoint } from '../../relay/address.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { LoginPath } from './login-path.ts';
+import type { AgentRun, EnvProvider } from './seams.ts';
+
+/** What the supervisor needs of the relay. */
+export interface RelayAccess {
+  /** Throws while the relay is down. */
+  endpoint(): Endpoint;
+  /** Opens a port whose peers all carry `name`. */
+  endpointFor(name: string): Promise<Endpoint & { close(): Promise<void> }>;
+  namePeer(address: string, name: string): void;
+  peers(): PeerInfo[];
+  onChange(listener: () => void): () => void;
+}
+
+/** What all the runs of one supervisor share. */
+export interface RunContext {
+  workspace: Workspace;
+  relay: RelayAccess;
+  secrets: Masker;
+  links: LinkServer;
+  loginPath: Promise<LoginPath>;
+  envProviders: EnvProvider[];
+  /** Lets a few agents load at a time, so that starting fifty leaves the window a core. */
+  loading: LimitFunction;
+  onLinked(run: AgentRun): void;
+  onSpawned(): void;
+}

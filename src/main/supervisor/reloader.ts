@@ -1,0 +1,38 @@
+import { join, relative } from 'node:path';
+import type { AgentFolder } from './discovery.ts';
+import { launchSettings } from './launch.ts';
+import { changedSources, readSources } from './sources.ts';
+
+/** Tells a person's saves from an agent's own writes, for one run. */
+export class Reloader {
+  readonly #name: string;
+  readonly #settings: string;
+  #sources: Map<string, string>;
+  #loading = true;
+
+  constructor(name: string, folder: AgentFolder) {
+    this.#name = name;
+    this.#settings = this.#settingsOf(folder);
+    this.#sources = readSources(folder);
+  }
+
+  /**
+   * The file, relative to the folder, that calls for a reload. What changes while an agent loads is taken for
+   * its own writing, since reloading on that would never end; a save of the entry file counts if `trustEntry`.
+   */
+  check(folder: AgentFolder, { loading, trustEntry }: { loading: boolean; trustEntry: boolean }) {
+    if (this.#settingsOf(folder) !== this.#settings) return { file: 'agent.json', early: false };
+    if (loading && this.#loading) return undefined;
+    const early = this.#loading;
+    const now = readSources(folder);
+    const entry = trustEntry && folder.entry && join(folder.path, folder.entry);
+    const file = changedSources(this.#sources, now).find((each) => !early || each === entry);
+    this.#loading = false;
+    this.#sources = now;
+    return file === undefined ? undefined : { file: relative(folder.path, file), early };
+  }
+
+  #settingsOf(folder: AgentFolder): string {
+    return JSON.stringify(launchSettings(folder, { name: this.#name, agent: folder.agent }));
+  }
+}

@@ -1,0 +1,197 @@
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { startLinkServer } from '../../link/link-server.ts';
+import { type AgentInfo, type Diagnosis, instanceName } from '../../model/agents.ts';
+import { ConclaveError, describeError, errorInfo } from '../../model/errors.ts';
+import { didYouMean } from '../../model/suggest.ts';
+import { Listeners } from '../../system/feed.ts';
+import type { RunContext } from './context.ts';
+import { type AgentFolder, agentName, findAgentFolders } from './discovery.ts';
+import { Instance } from './instance.ts';
+import { readLoginPath } from './login-path.ts';
+import { readProcessTable } from './process-table.ts';
+import { RunRecords } from './run-records.ts';
+import type { AgentRun, EnvProvider } from './seams.ts';
+import { watchAgents } from './watcher.ts';
+
+type Given = Pick<RunContext, 'workspace' | 'relay' | 'secrets'>;
+
+const surveyMs = 2000;
+
+/** Keeps a row for each agent in the workspace's folder, and owns all their processes. */
+export class Supervisor {
+  readonly changes = new Listeners();
+  readonly linkedRuns = new Listeners<[AgentRun]>();
+  readonly context: RunContext;
+
+  #instances = new Map<string, Instance>();
+  /** Rows whose folders have gone, until their processes have too. */
+  readonly #leaving = new Set<Instance>();
+  readonly #notices = new Map<string, Diagnosis>();
+  readonly #closing = new AbortController();
+  readonly #records: RunRecords;
+  readonly #watcher: { close(): Promise<void> };
+  readonly #surveyTimer = setInterval(() => this.#surveySoon(), surveyMs).unref();
+  #surveying?: Promise<unknown>;
+
+  static async start(given: Given): Promise<Supervisor> {
+    const records = new RunRecords(join(given.workspace.data, 'run'));
+    await records.endLeftovers();
+    return new Supervisor({ ...given, links: await startLinkServer() }, records);
+  }
+
+  private constructor(given: Given & Pick<RunContext, 'links'>, records: RunRecords) {
+    this.#records = records;
+    this.context = {
+      ...given,
+      loginPath: readLoginPath(this.closing),
+      envProviders: [],
+      loading: pLimit(Math.max(4, availableParallelism())),
+      onLinked: (run) => this.linkedRuns.emit(run),
+      onSpawned: () => this.#surveySoon(),
+    };
+    void this.context.loginPath.then(({ problem }) => problem && this.#notify(problem));
+    this.refresh();
+    this.#watcher = watchAgents(
+      given.workspace.root,
+      () => this.reload(),
+      (error) =>
+        this.#notify({
+          subject: 'File watching',
+          level: 'warning',
+          message: `Some changes to agents' files will go unseen. ${errorInfo(error).message}`,
+          hint: 'On Linux, raise fs.inotify.max_user_watches.',
+        }),
+    );
+  }
+
+  get instances(): Instance[] {
+    return [...this.#instances.values()];
+  }
+
+  get closing(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  get notices(): Diagnosis[] {
+    return [...this.#notices.values()];
+  }
+
+  list(): AgentInfo[] {
+    return this.instances.map((instance) => instance.info());
+  }
+
+  find(given: string): Instance | undefined {
+    return this.#instances.get(given.normalize()) ?? this.#instances.get(agentName(given));
+  }
+
+  get(given: string): Instance {
+    if (this.closing.aborted) throw new ConclaveError('closing', 'Conclave is closing.');
+    // The folder may be younger than the watcher's last word.
+    if (!this.find(given)) this.refresh();
+    const found = this.find(given);
+    if (found) return found;
+    throw new ConclaveError('unknown_agent', `There is no agent named "${given}".`, {
+      hint: didYouMean(agentName(given), [...this.#instances.keys()]) ?? '`conclave ls` lists them.',
+    });
+  }
+
+  /** The named rows as their folders now stand. One unknown name refuses them all. */
+  current(names: string[]): Instance[] {
+    this.refresh();
+    return [...new Set(names.map((name) => this.get(name)))];
+  }
+
+  provideEnv(provider: EnvProvider): void {
+    this.context.envProviders.push(provider);
+  }
+
+  refresh(): void {
+    if (this.closing.aborted) return;
+    const before = this.#instances;
+    const listed = JSON.stringify(this.list());
+    const rows = this.#readFolders().flatMap((folder) =>
+      this.#namesOf(folder).map((name) => {
+        const instance = before.get(name) ?? this.#add(name, folder);
+        instance.folder = folder;
+        return [name, instance] as const;
+      }),
+    );
+    this.#instances = new Map(rows);
+    for (const [name, instance] of before) {
+      if (this.#instances.has(name)) continue;
+      this.#leaving.add(instance);
+      void instance.stop().then(() => this.#leaving.delete(instance));
+    }
+    if (JSON.stringify(this.list()) !== listed) this.changes.emit();
+  }
+
+  /** Reads the folders, and restarts the agents whose source has been saved. */
+  reload(): void {
+    this.refresh();
+    if (!this.closing.aborted) for (const instance of this.instances) instance.reloadIfSaved();
+  }
+
+  /** The pids of each running row. Also brings the record of them up to date. */
+  async survey(): Promise<Map<string, number[]>> {
+    const rows = [...this.instances, ...this.#leaving];
+    const running = rows
+      .map((row) => ({ row, own: row.runs.flatMap((run) => run.process?.tree ?? []) }))
+      .filter(({ own }) => own.length > 0);
+    const table = running.length > 0 ? await readProcessTable() : [];
+    for (const tree of running.flatMap(({ own }) => own)) tree.update(table);
+    const members = running.map(({ row, own }) => [row.name, own.flatMap((tree) => tree.members)] as const);
+    if (!this.closing.aborted) this.#records.write(members.flatMap(([, processes]) => processes));
+    return new Map(members.map(([name, processes]) => [name, processes.map(({ pid }) => pid)]));
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    clearInterval(this.#surveyTimer);
+    const stops = [...this.instances, ...this.#leaving].map((instance) => instance.stop());
+    await Promise.all([...stops, this.#watcher.close(), this.#surveying]);
+    for (const { output } of this.instances) output.log.flush();
+    await Promise.all([this.#records.close(), this.context.links.close()]);
+  }
+
+  #surveySoon(): void {
+    this.#surveying ??= sleep(50)
+      .then(() => {
+        this.#surveying = undefined;
+        return this.survey();
+      })
+      .catch(console.error);
+  }
+
+  #readFolders(): AgentFolder[] {
+    const subject = 'Agents folder';
+    try {
+      const folders = findAgentFolders(this.context.workspace.agents);
+      if (this.#notices.delete(subject)) this.changes.emit();
+      return folders;
+    } catch (error) {
+      this.#notify({ subject, level: 'error', message: describeError(errorInfo(error)) });
+      return [...new Set(this.instances.map(({ folder }) => folder))];
+    }
+  }
+
+  #namesOf({ agent, config, problem }: AgentFolder): string[] {
+    // A slip in agent.json must not end the instances that it lists.
+    const kept = problem ? this.instances.filter((row) => row.folder.agent === agent) : [];
+    const listed = Object.keys(config.instances).map((label) => instanceName(agent, label));
+    return [...new Set([agent, ...listed, ...kept.map(({ name }) => name)])];
+  }
+
+  #add(name: string, folder: AgentFolder): Instance {
+    const instance = new Instance(this.context, name, folder);
+    instance.changes.add(() => this.changes.emit());
+    return instance;
+  }
+
+  #notify(notice: Diagnosis): void {
+    this.#notices.set(notice.subject, notice);
+    this.changes.emit();
+  }
+}
