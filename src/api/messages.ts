@@ -1,1 +1,46 @@
-export const messagesContract = {};
+import { eventIterator, oc, type } from '@orpc/contract';
+import { z } from 'zod';
+import {
+  type History,
+  type Message,
+  MessageQuery,
+  MessageRange,
+  type MessageSummary,
+  type Page,
+} from '../model/messages.ts';
+import { RelaySettings, type RelayStatus, Rule, type RulesStatus } from '../model/relay.ts';
+
+/** `text` is a payload as JSON; with `raw`, it is the very line to relay. */
+const draft = z.object({ text: z.string(), raw: z.boolean().optional() });
+const held = z.object({ ids: z.array(z.int()).optional() });
+
+export const messagesContract = {
+  /** Answers once the message has been relayed and stored. */
+  send: oc.input(draft).output(type<Message>()),
+  get: oc.input(z.object({ id: z.int() })).output(type<Message>()),
+  page: oc.input(MessageQuery).output(type<Page>()),
+  summaries: oc.input(MessageQuery).output(type<Page<MessageSummary>>()),
+  /** Counts from the newest, for a few milliseconds. Pass `next` as `before` to go on. */
+  count: oc.input(MessageRange).output(type<{ count: number; next?: number }>()),
+  history: oc.output(type<History>()),
+  /** Says how far the history reaches. The reader fetches what it has room for, so a flood cannot queue up. */
+  watch: oc.output(eventIterator(type<History>())),
+
+  relay: {
+    status: oc.output(type<RelayStatus>()),
+    watch: oc.output(eventIterator(type<RelayStatus>())),
+    settings: oc.output(type<RelaySettings>()),
+    /** Saves the settings and starts the relay again with them. If that fails, the old ones stay in force. */
+    configure: oc.input(RelaySettings).output(type<RelayStatus>()),
+  },
+
+  rules: {
+    status: oc.output(type<RulesStatus>()),
+    watch: oc.output(eventIterator(type<RulesStatus>())),
+    set: oc.input(z.object({ rules: z.array(Rule).max(100) })),
+    /** Lets held messages go, oldest first; all of them without `ids`. */
+    release: oc.input(held),
+    releaseEdited: oc.input(draft.extend({ id: z.int() })),
+    drop: oc.input(held),
+  },
+};

@@ -50,6 +50,13 @@ export class EnvelopeWriter {
     return undefined;
   }
 
+  fits(prefix: Buffer, line: Buffer, maxBytes: number): boolean {
+    const { length } = this;
+    const refusal = this.wrap(prefix, line, 0, line.length, maxBytes);
+    this.length = length;
+    return refusal === undefined;
+  }
+
   /** A copy of all that was written; the writer starts again from empty. */
   take(): Buffer {
     const bytes = Buffer.allocUnsafe(this.length);

@@ -1,12 +1,18 @@
-/** How a line came to be relayed, when no peer sent it just so. */
-export type Handling = 'injected' | 'edited' | 'held' | 'delayed' | 'duplicated';
+import type { Handling } from '../model/messages.ts';
 
 export type RelayEvent =
   /**
    * Whole envelopes, each ending in LF, exactly as peers got them. The bytes are shared: do not change them.
-   * `foreign` ones came from another relay.
+   * `foreign` ones came from another relay. `original` is what the sender of an edited line wrote.
    */
-  | { type: 'relayed'; at: number; envelopes: Buffer; handling?: Handling[]; foreign?: true }
+  | {
+      type: 'relayed';
+      at: number;
+      envelopes: Buffer;
+      handling?: Handling[];
+      original?: string;
+      foreign?: true;
+    }
   /** A line that went to no one. `content` is missing when the line could not be read. */
   | { type: 'dropped'; at: number; address: string; reason: string; content?: string }
   | { type: 'joined'; at: number; address: string; name?: string }

@@ -1,17 +1,30 @@
-import { isUtf8 } from 'node:buffer';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError } from '../model/errors.ts';
+import { defaultLimits } from '../model/limits.ts';
+import type { Handling } from '../model/messages.ts';
+import { Listeners } from '../system/feed.ts';
 import { EnvelopeWriter, envelopePrefix, type Refusal } from './envelope-writer.ts';
-import type { Handling, Interceptor, RelayEvent } from './events.ts';
+import type { Interceptor, RelayEvent } from './events.ts';
+import { countLines } from './line-splitter.ts';
 import { Peer, type Transport } from './peer.ts';
 
-export interface HubLimits {
+export interface RelayLimits {
+  /** The longest envelope, LF included. */
   lineBytes: number;
+  /** A peer with more than this waiting for it is disconnected. */
   backlogBytes: number;
+  /** For each peer. Off by default. */
   messagesPerMinute?: number;
+  /** Disconnects a peer that sends nothing for this long. Off by default. */
+  idleSeconds?: number;
 }
+
+/** The `remote_addr` of an injected line. No socket has port 0, so it is never a peer's. */
+export const INJECTED_ADDRESS = '127.0.0.1:0';
 
 /** A batch this large goes out before the turn ends, which keeps it in the processor's cache. */
 const FULL_BATCH_BYTES = 256 * 1024;
+const PATIENCE_MS = 500;
 
 /**
  * Passes each line to every other peer. All that arrives in one turn of the event loop is wrapped once, into
@@ -19,23 +32,48 @@ const FULL_BATCH_BYTES = 256 * 1024;
  */
 export class Hub {
   readonly peers = new Set<Peer>();
-  readonly listeners = new Set<(event: RelayEvent) => void>();
-  readonly limits: HubLimits;
+  readonly events = new Listeners<[RelayEvent]>();
+  readonly limits: RelayLimits = { lineBytes: 0, backlogBytes: 0 };
   interceptor: Interceptor | undefined;
   readonly #writer = new EnvelopeWriter();
   readonly #paused = new Set<Peer>();
+  /** Lines relayed since the start. */
+  relayed = 0;
   #brakes = 0;
   #scheduled = false;
+  #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(limits: HubLimits) {
-    this.limits = limits;
+  constructor(limits: Partial<RelayLimits> = {}) {
+    this.setLimits(limits);
+  }
+
+  /** Takes effect at once, for the peers already here too. */
+  setLimits({ lineBytes, backlogBytes, messagesPerMinute, idleSeconds }: Partial<RelayLimits>): void {
+    Object.assign(this.limits, {
+      lineBytes: lineBytes ?? defaultLimits.lineBytes,
+      backlogBytes: backlogBytes ?? defaultLimits.backlogBytes,
+      messagesPerMinute,
+      idleSeconds,
+    });
+    clearTimeout(this.#idleTimer);
+    this.#dismissIdle();
+  }
+
+  /** The connected peers, with the messages that each has sent and received. */
+  counts(): { address: string; sent: number; received: number }[] {
+    return [...this.peers].map(({ address, sent, missed }) => ({
+      address,
+      sent,
+      received: this.relayed - missed - sent,
+    }));
   }
 
   join(address: string, transport: Transport, name?: string): Peer {
     this.flush();
-    const peer = new Peer(address, transport);
+    const peer = new Peer(address, transport, this.relayed);
     this.peers.add(peer);
-    this.#emit({ type: 'joined', at: Date.now(), address, name });
+    this.events.emit({ type: 'joined', at: Date.now(), address, name });
+    if (!this.#idleTimer) this.#dismissIdle();
     return peer;
   }
 
@@ -43,7 +81,7 @@ export class Hub {
     if (!this.peers.delete(peer)) return;
     this.#paused.delete(peer);
     this.flush();
-    this.#emit({ type: 'left', at: Date.now(), address: peer.address, reason });
+    this.events.emit({ type: 'left', at: Date.now(), address: peer.address, reason });
   }
 
   /** Ends a connection, telling the peer why. */
@@ -75,6 +113,7 @@ export class Hub {
       return;
     }
     peer.own(offset, this.#writer.length);
+    this.relayed++;
     if (this.#writer.length >= FULL_BATCH_BYTES) this.flush();
     else if (!this.#scheduled) {
       this.#scheduled = true;
@@ -92,11 +131,11 @@ export class Hub {
     const reason = `A line was dropped: ${this.#explain(refusal)}.${others}`;
     this.flush();
     this.#warn(peer, reason);
-    this.#emit({ type: 'dropped', at: Date.now(), address: peer.address, reason });
+    this.events.emit({ type: 'dropped', at: Date.now(), address: peer.address, reason });
   }
 
   /** Relays `content` as if from `address`, to every peer but the one that has that address. */
-  send(address: string, content: string, handling?: Handling[]): void {
+  send(address: string, content: string, handling?: Handling[], original?: string): void {
     if (content.includes('\n')) {
       throw new ConclaveError('bad_line', 'A message is one line, and this has a line break.', {
         hint: 'Send it as JSON, where a line break is written \\n.',
@@ -112,12 +151,18 @@ export class Hub {
     }
     const sender = this.peers.values().find((peer) => peer.address === address);
     sender?.own(0, this.#writer.length);
-    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling });
+    this.relayed++;
+    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling, original });
+  }
+
+  inject(content: string): void {
+    this.send(INJECTED_ADDRESS, content, ['injected']);
   }
 
   /** Hands every peer envelopes that another relay built. */
   forward(envelopes: Buffer): void {
     this.flush();
+    this.relayed += countLines(envelopes);
     this.#broadcast({ type: 'relayed', at: Date.now(), envelopes, foreign: true });
   }
 
@@ -137,17 +182,34 @@ export class Hub {
     };
   }
 
-  dismissIdle(seconds: number): void {
-    const cutoff = Date.now() - seconds * 1000;
-    for (const peer of this.peers) {
-      if (peer.lastHeardAt > cutoff || this.#paused.has(peer)) continue;
-      this.dismiss(peer, `Disconnected after ${seconds} s without sending.`);
-    }
+  /** Whether more lines now would risk disconnecting a peer, or outrun an observer. */
+  congested(): boolean {
+    const half = this.limits.backlogBytes / 2;
+    return this.#brakes > 0 || this.peers.values().some((peer) => peer.transport.backlog() > half);
+  }
+
+  /** Waits for congestion to pass. A peer that has stopped reading is given only a short while. */
+  async eased(): Promise<void> {
+    const deadline = Date.now() + PATIENCE_MS;
+    while (this.#brakes > 0 || (this.congested() && Date.now() < deadline)) await sleep(10);
   }
 
   flush(): void {
     if (this.#writer.length === 0) return;
     this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take() });
+  }
+
+  /** Keeps checking for as long as there are peers. */
+  #dismissIdle(): void {
+    const { idleSeconds } = this.limits;
+    this.#idleTimer = undefined;
+    if (idleSeconds === undefined || this.peers.size === 0) return;
+    const cutoff = Date.now() - idleSeconds * 1000;
+    for (const peer of this.peers) {
+      if (peer.lastHeardAt > cutoff || this.#paused.has(peer)) continue;
+      this.dismiss(peer, `Disconnected after ${idleSeconds} s without sending.`);
+    }
+    this.#idleTimer = setTimeout(() => this.#dismissIdle(), Math.min(1000, idleSeconds * 250)).unref();
   }
 
   #broadcast(event: RelayEvent & { type: 'relayed' }): void {
@@ -160,23 +222,25 @@ export class Hub {
       if (peer.transport.backlog() > backlogBytes) slow.push(peer);
       else peer.transport.write(pieces);
     }
-    this.#emit(event);
+    this.events.emit(event);
     for (const peer of slow) {
       this.leave(peer, `Disconnected for not reading: more than ${backlogBytes} bytes were waiting for it.`);
       peer.transport.destroy();
     }
   }
 
-  #offer(interceptor: Interceptor, { address }: Peer, line: Buffer): boolean {
-    if (!isUtf8(line)) return false;
+  #offer(interceptor: Interceptor, { address, prefix }: Peer, line: Buffer): boolean {
+    // A line that could never be released is refused now, as if there were no interceptor.
+    if (!this.#writer.fits(prefix, line, this.limits.lineBytes)) return false;
     const content = line.toString();
     return interceptor({
       address,
       content,
-      release: (change) => this.send(address, change?.content ?? content, change?.handling),
+      release: ({ content: edited = content, handling } = {}) =>
+        this.send(address, edited, handling, edited === content ? undefined : content),
       drop: (reason) => {
         this.flush();
-        this.#emit({ type: 'dropped', at: Date.now(), address, reason, content });
+        this.events.emit({ type: 'dropped', at: Date.now(), address, reason, content });
       },
     });
   }
@@ -191,9 +255,5 @@ export class Hub {
   /** Summoner's relays warn in bare text, which its clients hand to receivers as a string. */
   #warn({ transport }: Peer, text: string): void {
     if (transport.backlog() <= this.limits.backlogBytes) transport.write([Buffer.from(`Warning: ${text}\n`)]);
-  }
-
-  #emit(event: RelayEvent): void {
-    for (const listener of this.listeners) listener(event);
   }
 }

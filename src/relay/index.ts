@@ -1,3 +1,4 @@
-export type { Handling, InterceptedLine, Interceptor, RelayEvent } from './events.ts';
+export type { Handling } from '../model/messages.ts';
+export type { InterceptedLine, Interceptor, RelayEvent } from './events.ts';
 export { type Relay, type RelayOptions, startRelay } from './relay.ts';
 export type { WebSocketOptions } from './websocket.ts';

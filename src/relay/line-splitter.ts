@@ -1,5 +1,11 @@
 const NEWLINE = 0x0a;
 
+export function countLines(bytes: Buffer): number {
+  let count = 0;
+  for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) count++;
+  return count;
+}
+
 export interface LineSink {
   /** `bytes[start, end)` is one line without its LF. It is only valid during the call. */
   line(bytes: Buffer, start: number, end: number): void;
@@ -9,21 +15,22 @@ export interface LineSink {
 
 /** Splits a byte stream into lines in bounded memory. Only a line that spans chunks is copied. */
 export class LineSplitter {
-  readonly #maxBytes: number;
+  readonly #limits: { lineBytes: number };
   readonly #sink: LineSink;
   #partial = Buffer.alloc(0);
   #held = 0;
   #skipping = false;
 
-  constructor(maxBytes: number, sink: LineSink) {
-    this.#maxBytes = maxBytes;
+  /** `limits` is read for each line, so it may change. */
+  constructor(limits: { lineBytes: number }, sink: LineSink) {
+    this.#limits = limits;
     this.#sink = sink;
   }
 
   push(chunk: Buffer): void {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      if (this.#held === 0 && !this.#skipping && end - start <= this.#maxBytes) {
+      if (this.#held === 0 && !this.#skipping && end - start <= this.#limits.lineBytes) {
         this.#sink.line(chunk, start, end);
       } else {
         this.#hold(chunk.subarray(start, end));
@@ -45,7 +52,7 @@ export class LineSplitter {
   #hold(piece: Buffer): void {
     if (this.#skipping) return;
     const total = this.#held + piece.length;
-    if (total > this.#maxBytes) {
+    if (total > this.#limits.lineBytes) {
       const head = this.#held > 0 ? Buffer.concat([this.#partial.subarray(0, this.#held), piece]) : piece;
       this.#held = 0;
       this.#skipping = true;
@@ -53,7 +60,7 @@ export class LineSplitter {
       return;
     }
     if (total > this.#partial.length) {
-      const size = Math.min(2 * total, this.#maxBytes);
+      const size = Math.min(2 * total, this.#limits.lineBytes);
       this.#partial = Buffer.concat([this.#partial.subarray(0, this.#held)], size);
     }
     this.#held += piece.copy(this.#partial, this.#held);

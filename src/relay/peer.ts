@@ -23,13 +23,17 @@ export class Peer {
   readonly prefix: Buffer;
   /** Start and end offsets, in pairs, of this peer's own envelopes in the batch being built. */
   readonly ownRanges: number[] = [];
+  /** How many lines the hub had relayed when this peer joined. */
+  readonly missed: number;
+  sent = 0;
   lastHeardAt = Date.now();
   #windowStart = 0;
   #windowCount = 0;
   #reportedAt = 0;
   #unreported = 0;
 
-  constructor(address: string, transport: Transport) {
+  constructor(address: string, transport: Transport, missed: number) {
+    this.missed = missed;
     this.address = address;
     this.transport = transport;
     this.prefix = envelopePrefix(address);
@@ -55,6 +59,7 @@ export class Peer {
   }
 
   own(start: number, end: number): void {
+    this.sent++;
     const last = this.ownRanges.length - 1;
     if (last > 0 && this.ownRanges[last] === start) this.ownRanges[last] = end;
     else this.ownRanges.push(start, end);

@@ -15,7 +15,12 @@ export interface Listener extends Endpoint {
 // A web page can make the browser post to any port, and the lines of its body would then be relayed.
 const HTTP_REQUEST = /^[A-Z]+ \S+ HTTP\/\d/;
 const HTTP_REQUEST_START = /^[A-Z]+ \//;
-const startsTls = (bytes: Buffer, at: number) => bytes[at] === 0x16 && bytes[at + 1] === 0x03;
+const STUN_COOKIE = Buffer.of(0x21, 0x12, 0xa4, 0x42);
+
+/** The binary openings that a page can cause, with text of its choosing inside: TLS, and WebRTC's STUN. */
+function opensLikeBrowser(chunk: Buffer): boolean {
+  return (chunk[0] === 0x16 && chunk[1] === 0x03) || chunk.subarray(4, 10).includes(STUN_COOKIE);
+}
 
 function transportOf(socket: Socket): Transport {
   return {
@@ -46,18 +51,21 @@ function accept(hub: Hub, socket: Socket, name: string | undefined): void {
   const peer = hub.join(formatAddress(socket.remoteAddress, socket.remotePort), transportOf(socket), name);
   let state: 'opening' | 'open' | 'refused' = 'opening';
 
-  function admits(bytes: Buffer, start: number, end: number, request: RegExp): boolean {
-    if (state !== 'opening') return state === 'open';
-    const browser = startsTls(bytes, start) || request.test(bytes.toString('latin1', start, end));
-    state = browser ? 'refused' : 'open';
-    if (browser) {
-      hub.leave(peer, 'Disconnected for opening with an HTTP request: this port takes plain lines.');
-      socket.destroy();
-    }
-    return !browser;
+  function turnAway(): void {
+    state = 'refused';
+    hub.leave(peer, 'Disconnected for opening like a web browser: this port takes plain lines.');
+    socket.destroy();
   }
 
-  const lines = new LineSplitter(hub.limits.lineBytes, {
+  function admits(bytes: Buffer, start: number, end: number, request: RegExp): boolean {
+    if (state === 'opening') {
+      if (request.test(bytes.toString('latin1', start, end))) turnAway();
+      else state = 'open';
+    }
+    return state === 'open';
+  }
+
+  const lines = new LineSplitter(hub.limits, {
     line(bytes, start, end) {
       if (admits(bytes, start, end, HTTP_REQUEST)) hub.receive(peer, bytes, start, end);
     },
@@ -66,6 +74,7 @@ function accept(hub: Hub, socket: Socket, name: string | undefined): void {
     },
   });
   socket.on('data', (chunk: Buffer) => {
+    if (state === 'opening' && opensLikeBrowser(chunk)) turnAway();
     if (!hub.peers.has(peer)) return;
     hub.heard(peer);
     lines.push(chunk);

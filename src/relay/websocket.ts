@@ -18,8 +18,6 @@ export interface WebSocketOptions {
   token?: string;
   /** PEM text. With it the address is `wss://`. */
   tls?: { cert: string; key: string };
-  /** Web pages that may connect, such as `http://localhost:5173`. By default none may. */
-  origins?: string[];
 }
 
 const NEWLINE = 0x0a;
@@ -27,9 +25,10 @@ const NEWLINE = 0x0a;
 const LINES_PER_FRAME = 16;
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
-function refusalOf(request: IncomingMessage, { token, origins = [] }: WebSocketOptions): string | undefined {
+function refusalOf(request: IncomingMessage, { token }: WebSocketOptions): string | undefined {
   const { origin, authorization } = request.headers;
-  if (origin !== undefined && !origins.includes(origin)) return '403 Forbidden';
+  // Browsers always send an Origin, and a page cannot leave it out.
+  if (origin !== undefined) return '403 Forbidden';
   if (!token) return undefined;
   const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ''));
   const given = authorization?.replace(/^Bearer /i, '') ?? query.get('token') ?? '';
@@ -65,7 +64,7 @@ function transportOf(webSocket: WebSocket, socket: Duplex): Transport {
 function accept(hub: Hub, webSocket: WebSocket, { socket }: IncomingMessage): void {
   const address = formatAddress(socket.remoteAddress ?? '', socket.remotePort ?? 0);
   const peer = hub.join(address, transportOf(webSocket, socket));
-  const lines = new LineSplitter(hub.limits.lineBytes, {
+  const lines = new LineSplitter(hub.limits, {
     line: (bytes, start, end) => hub.receive(peer, bytes, start, end),
     overflow: () => hub.refuse(peer, 'too_long'),
   });

@@ -1,9 +1,158 @@
+import { summarize } from '../../model/message-summary.ts';
+import type {
+  History,
+  Message,
+  MessageQuery,
+  MessageRange,
+  MessageSummary,
+  Page,
+} from '../../model/messages.ts';
 import type { Database } from '../database.ts';
+import { type Batch, readBatch } from './arrivals.ts';
+import { idAt, storedIds } from './bounds.ts';
+import { COLUMNS, messageOf, type Row } from './rows.ts';
+import { MessageSearch } from './search.ts';
+import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
+
+/** What a message costs on disk besides its text: its other columns, and its share of the index. */
+const ROW_BYTES = 96;
+/** Lowering the limit by gigabytes must not hold the thread, so one call removes at most this many blocks. */
+const PRUNE_BLOCKS = 256;
+/** A page ends early rather than grow past this. */
+const PAGE_CHARACTERS = 4 * 1024 * 1024;
+
+const SIZE = `octet_length(content) + coalesce(octet_length(original), 0) + ${ROW_BYTES}`;
 
 export class MessageStore {
-  readonly database: Database;
+  readonly #database: Database;
+  readonly #index: WordIndex;
+  readonly #search: MessageSearch;
+  readonly #sql;
 
   constructor(database: Database) {
-    this.database = database;
+    this.#database = database;
+    this.#index = new WordIndex(database);
+    this.#search = new MessageSearch(database, this.#index);
+    const number = (query: string) => database.prepare<number[], number>(query).pluck();
+    this.#sql = {
+      insert: database.prepare(`INSERT INTO messages (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`),
+      between: database
+        .prepare<number[], Row>(`SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`)
+        .raw(),
+      timeOf: number('SELECT at FROM messages WHERE id = ?'),
+      sizeOf: number(`SELECT total(${SIZE}) FROM messages WHERE id BETWEEN ? AND ?`),
+      remove: database.prepare('DELETE FROM messages WHERE id <= ?'),
+      rename: database.prepare<[string, number, string], { id: number }>(
+        'UPDATE messages SET sender = ? WHERE id >= ? AND address = ? AND sender = address RETURNING id',
+      ),
+      totals: database.prepare<[], { lastId: number; bytes: number; pruned: number; revision: number }>(
+        'SELECT last_id AS lastId, bytes, pruned, revision FROM message_history',
+      ),
+      grow: database.prepare('UPDATE message_history SET last_id = ?, bytes = bytes + ?'),
+      shrink: database.prepare('UPDATE message_history SET pruned = pruned + ?, bytes = bytes - ?'),
+      revise: database.prepare('UPDATE message_history SET revision = revision + 1'),
+    };
+  }
+
+  /** Stores a batch whole or not at all. Returns its injected messages, whose senders are waiting for them. */
+  append(batch: Batch): Message[] {
+    return this.#database
+      .transaction(() => {
+        const { last } = storedIds(this.#database);
+        const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 });
+        const fillsBlock = (last % BLOCK) + messages.length >= BLOCK;
+        const unindexed = fillsBlock ? this.#between(last - (last % BLOCK) + 1, last).concat(messages) : [];
+        let bytes = 0;
+        for (const { id, at, address, sender, content, handling, dropped, original } of messages) {
+          this.#sql.insert.run(id, at, address, sender, content, handling?.join(' '), dropped, original);
+          bytes += Buffer.byteLength(content) + (original ? Buffer.byteLength(original) : 0) + ROW_BYTES;
+        }
+        for (let at = 0; at + BLOCK <= unindexed.length; at += BLOCK)
+          this.#index.add(unindexed.slice(at, at + BLOCK));
+        this.#sql.grow.run(last + messages.length, bytes);
+        this.#prune(batch.historyBytes);
+        return messages.filter(({ handling }) => handling?.includes('injected'));
+      })
+      .immediate();
+  }
+
+  /** Removes some of the oldest messages that are over the limit. Returns whether there may be more to do. */
+  prune(historyBytes: number): boolean {
+    const removed = this.#database.transaction(() => this.#prune(historyBytes)).immediate();
+    if (removed) this.#database.pragma('incremental_vacuum');
+    return removed;
+  }
+
+  /** Names the sender of what came from `address` since that time. Returns whether there was any. */
+  rename(address: string, name: string, since: number): boolean {
+    return this.#database
+      .transaction(() => {
+        const renamed = this.#sql.rename.all(name, idAt(this.#database, since), address);
+        for (const end of new Set(renamed.map(({ id }) => blockEnd(id)))) {
+          const block = this.#between(end - BLOCK + 1, end);
+          if (block.length < BLOCK) continue;
+          this.#index.remove(end - BLOCK + 1, end);
+          this.#index.add(block);
+        }
+        if (renamed.length > 0) this.#sql.revise.run();
+        return renamed.length > 0;
+      })
+      .immediate();
+  }
+
+  get(id: number): Message | undefined {
+    return this.#between(id, id)[0];
+  }
+
+  page(query: MessageQuery = {}): Page {
+    const { limit = 200, from } = query;
+    const messages: Message[] = [];
+    let characters = 0;
+    const next = this.#search.scan(query, (message) => {
+      characters += message.content.length;
+      return messages.push(message) < limit && characters < PAGE_CHARACTERS;
+    });
+    return { messages: from === 'oldest' ? messages : messages.reverse(), next };
+  }
+
+  summaries(query: MessageQuery): Page<MessageSummary> {
+    const { messages, next } = this.page(query);
+    return { messages: messages.map(summarize), next };
+  }
+
+  count(range: MessageRange): { count: number; next?: number } {
+    if (!range.filter?.trim()) {
+      const { first, last } = this.#search.range(range);
+      return { count: Math.max(0, last - first + 1) };
+    }
+    let count = 0;
+    const next = this.#search.scan(range, () => ++count > 0);
+    return { count, next };
+  }
+
+  history(): History {
+    const { lastId = 0, bytes = 0, pruned = 0, revision = 0 } = this.#sql.totals.get() ?? {};
+    const firstId = lastId === 0 ? 0 : pruned + 1;
+    const [firstAt, lastAt] = [this.#sql.timeOf.get(firstId), this.#sql.timeOf.get(lastId)];
+    return { firstId, lastId, firstAt, lastAt, count: lastId - pruned, bytes, pruned, revision };
+  }
+
+  #between(first: number, last: number): Message[] {
+    return this.#sql.between.all(first, last).map(messageOf);
+  }
+
+  /** Goes by whole blocks, as the index does, and spares the newest. */
+  #prune(historyBytes: number): boolean {
+    const { lastId = 0, bytes = 0, pruned = 0 } = this.#sql.totals.get() ?? {};
+    let [end, freed] = [pruned, 0];
+    while (bytes - freed > historyBytes && end + BLOCK < lastId && end - pruned < PRUNE_BLOCKS * BLOCK) {
+      freed += this.#sql.sizeOf.get(end + 1, end + BLOCK) ?? 0;
+      end += BLOCK;
+    }
+    if (end === pruned) return false;
+    this.#sql.remove.run(end);
+    this.#index.remove(pruned + 1, end);
+    this.#sql.shrink.run(end - pruned, freed);
+    return true;
   }
 }

@@ -1,7 +1,86 @@
-import { implement } from '@orpc/server';
-import { messagesContract } from '../../../api/messages.ts';
+import { INJECTED_SENDER } from '../../../model/messages.ts';
+import { Hub } from '../../../relay/hub.ts';
+import { listenTcp } from '../../../relay/tcp.ts';
+import { readEnvelope } from '../../../store/messages/arrivals.ts';
+import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
+import { lineOf } from './drafts.ts';
+import { Recorder } from './recorder.ts';
+import { messagesRouter } from './router.ts';
+import { Rules } from './rules.ts';
+import type { Traffic } from './seams.ts';
+import { Station } from './station.ts';
 
-export async function startTraffic(_context: Core) {
-  return { router: implement(messagesContract).router({}), async close() {} };
+export async function startTraffic(core: Core) {
+  const hub = new Hub();
+  const station = new Station(hub, core);
+  const recorder = new Recorder(hub, core);
+  const nameOf = (address: string) => recorder.names.byAddress.get(address);
+  const rules = new Rules(hub, core, nameOf);
+  const changed = new Listeners();
+  const statusChanged = new Listeners();
+
+  changed.add(() => statusChanged.emit());
+  station.changed.add(() => changed.emit());
+  hub.events.add(({ type }) => (type === 'joined' || type === 'left') && changed.emit());
+  await station.open();
+
+  let messagesPerSecond = 0;
+  let sample = { relayed: 0, at: performance.now() };
+  const meter = setInterval(() => {
+    const now = { relayed: hub.relayed, at: performance.now() };
+    const rate = Math.round((1000 * (now.relayed - sample.relayed)) / (now.at - sample.at));
+    if (rate > 0 || messagesPerSecond > 0 || recorder.error) statusChanged.emit();
+    [messagesPerSecond, sample] = [rate, now];
+  }, 1000);
+
+  const traffic: Traffic = {
+    endpoint: () => station.endpoint(),
+    status: () => ({
+      state: station.state(),
+      peers: traffic.peers(),
+      messagesPerSecond,
+      recordingError: recorder.error,
+    }),
+    onChange: changed.add,
+    namePeer(address, name) {
+      recorder.name(address, name);
+      changed.emit();
+    },
+    async endpointFor(name) {
+      const shared = station.endpoint();
+      if (station.state().type !== 'listening') return { ...shared, close: async () => {} };
+      return listenTcp(hub, { host: '127.0.0.1', port: 0 }, name);
+    },
+    peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
+    nameOf,
+    send: async (text) => traffic.inject(lineOf({ text }, core.limits.get().jsonDepth)),
+    async inject(line) {
+      station.inject(line);
+      return recorder.injected();
+    },
+    listen: (listener) =>
+      hub.events.add((event) => {
+        if (event.type !== 'relayed') return;
+        const { at, handling, envelopes } = event;
+        for (const line of envelopes.toString('utf8', 0, envelopes.length - 1).split('\n')) {
+          const { remote_addr: address, content } = readEnvelope(line);
+          const sender = handling?.includes('injected') ? INJECTED_SENDER : (nameOf(address) ?? address);
+          listener({ at, address, sender, content, handling });
+        }
+      }),
+    onStored: recorder.changed.add,
+    flush: () => recorder.flush(),
+  };
+
+  return {
+    ...traffic,
+    router: messagesRouter(core, { traffic, station, rules, onStatus: statusChanged.add }),
+    async close() {
+      clearInterval(meter);
+      rules.close();
+      await station.close();
+      await recorder.close();
+    },
+  };
 }

@@ -1,0 +1,203 @@
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import type { Message } from '../../../model/messages.ts';
+import type { RelayEvent } from '../../../relay/events.ts';
+import type { Hub } from '../../../relay/hub.ts';
+import { countLines } from '../../../relay/line-splitter.ts';
+import type { Arrival } from '../../../store/messages/arrivals.ts';
+import { Listeners } from '../../../system/feed.ts';
+import type { Core } from '../core.ts';
+import { PeerNames } from './names.ts';
+
+const GATHER_MS = 25;
+const RETRY_MS = 1000;
+const BATCH_BYTES = 1024 * 1024;
+/** With this much waiting to be stored, senders are slowed. */
+const BEHIND_BYTES = 8 * BATCH_BYTES;
+/** What an entry takes in memory besides its text. */
+const ENTRY_BYTES = 200;
+
+interface Entry {
+  arrival: Arrival;
+  envelopes?: Buffer;
+  bytes: number;
+  stored?: PromiseWithResolvers<Message>;
+}
+
+export type RecorderContext = Pick<Core, 'store' | 'secrets' | 'limits'>;
+
+/**
+ * Stores all that a hub relays, in batches. When the store is slow, senders are slowed. When it fails, the
+ * relay goes on: what fits in memory waits for it, and the rest is counted and noted in the log.
+ */
+export class Recorder {
+  readonly names = new PeerNames();
+  /** After each change to the history, and when recording fails or recovers. */
+  readonly changed = new Listeners();
+  error: ErrorInfo | undefined;
+  readonly #hub: Hub;
+  readonly #context: RecorderContext;
+  readonly #unsubscribe: (() => void)[];
+  readonly #waiting: Entry[] = [];
+  #waitingBytes = 0;
+  #missed = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #writing: Promise<void> = Promise.resolve();
+  #releaseBrake: (() => void) | undefined;
+  #closed = false;
+
+  constructor(hub: Hub, context: RecorderContext) {
+    this.#hub = hub;
+    this.#context = context;
+    this.#unsubscribe = [
+      hub.events.add((event) => this.#take(event)),
+      context.limits.onChange(() => void this.#prune()),
+    ];
+  }
+
+  name(address: string, name: string): void {
+    if (this.#closed || this.names.byAddress.get(address) === name) return;
+    this.#context.store.messages.rename(address, name, this.names.set(address, name)).then(
+      (renamed) => renamed && this.changed.emit(),
+      (error) => this.#fail(error),
+    );
+  }
+
+  /** Call right after injecting a line. Resolves with that line once it is stored. */
+  async injected(): Promise<Message> {
+    const entry = this.#waiting.at(-1);
+    if (this.error || !entry) throw this.#notStored();
+    entry.stored = Promise.withResolvers();
+    void this.flush();
+    return entry.stored.promise;
+  }
+
+  /** Resolves once all that was relayed so far is stored, or has failed to be. */
+  flush(): Promise<void> {
+    this.#hub.flush();
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#writing = this.#writing.then(() => this.#write());
+    return this.#writing;
+  }
+
+  async close(): Promise<void> {
+    this.#hub.flush();
+    this.#closed = true;
+    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+    await this.flush();
+  }
+
+  #take(event: RelayEvent): void {
+    this.names.follow(event);
+    const entry = entryOf(event);
+    if (!entry) return;
+    if (this.error && (this.#missed > 0 || this.#waitingBytes > BEHIND_BYTES)) {
+      this.#missed += entry.envelopes ? countLines(entry.envelopes) : 1;
+      return;
+    }
+    this.#waiting.push(entry);
+    this.#waitingBytes += entry.bytes;
+    if (this.#waitingBytes > BEHIND_BYTES && !this.error) this.#releaseBrake ??= this.#hub.brake();
+    this.#flushIn(GATHER_MS);
+  }
+
+  #flushIn(ms: number): void {
+    if (!this.#closed) this.#timer ??= setTimeout(() => void this.flush(), ms);
+  }
+
+  /** Writes only what is waiting now, so that a flush ends even under steady traffic. */
+  async #write(): Promise<void> {
+    try {
+      for (let left = this.#waiting.length; left > 0; ) left -= await this.#writeBatch();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  async #writeBatch(): Promise<number> {
+    const { store, secrets, limits } = this.#context;
+    const entries: Entry[] = [];
+    let bytes = 0;
+    for (const entry of this.#waiting) {
+      entries.push(entry);
+      bytes += entry.bytes;
+      if (bytes >= BATCH_BYTES) break;
+    }
+    const injected = await store.messages.append({
+      envelopes: Buffer.concat(entries.flatMap(({ envelopes }) => envelopes ?? [])),
+      arrivals: entries.map(({ arrival }) => arrival),
+      names: this.names.byAddress,
+      secrets: secrets.values(),
+      historyBytes: limits.get().historyBytes,
+    });
+    this.#waiting.splice(0, entries.length);
+    this.#waitingBytes -= bytes;
+    for (const { arrival, stored } of entries) {
+      const message = 'handling' in arrival && arrival.handling?.includes('injected') && injected.shift();
+      if (message) stored?.resolve(message);
+    }
+    if (this.#waitingBytes < BEHIND_BYTES / 2) this.#release();
+    this.#recover();
+    this.changed.emit();
+    return entries.length;
+  }
+
+  #fail(error: unknown): void {
+    this.error = errorInfo(error);
+    this.#release();
+    for (const { stored } of this.#waiting) stored?.reject(this.#notStored());
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#flushIn(RETRY_MS);
+    this.changed.emit();
+  }
+
+  #recover(): void {
+    const { error } = this;
+    const missed = this.#missed;
+    this.error = undefined;
+    this.#missed = 0;
+    if (missed === 0) return;
+    const reason = `${missed} messages were relayed here but not recorded. ${error?.message}`;
+    this.#take({ type: 'dropped', at: Date.now(), address: 'relay', reason });
+  }
+
+  #release(): void {
+    this.#releaseBrake?.();
+    this.#releaseBrake = undefined;
+  }
+
+  async #prune(): Promise<void> {
+    const { store, limits } = this.#context;
+    try {
+      while (!this.#closed && (await store.messages.prune(limits.get().historyBytes))) this.changed.emit();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #notStored(): ConclaveError {
+    return new ConclaveError(
+      'not_recorded',
+      `The message was sent, but not recorded. ${this.error?.message}`,
+      {
+        hint: this.error?.hint,
+      },
+    );
+  }
+}
+
+function entryOf(event: RelayEvent): Entry | undefined {
+  const { at } = event;
+  if (event.type === 'relayed') {
+    const { envelopes, handling, original } = event;
+    const bytes = envelopes.length;
+    return { arrival: { at, bytes, handling, original }, envelopes, bytes: bytes + ENTRY_BYTES };
+  }
+  if (event.type === 'joined' || event.reason === undefined) return undefined;
+  const content = (event.type === 'dropped' && event.content) || '';
+  return {
+    arrival: { at, address: event.address, dropped: event.reason, content },
+    bytes: content.length + ENTRY_BYTES,
+  };
+}

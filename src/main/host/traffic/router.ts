@@ -1,0 +1,66 @@
+import { implement } from '@orpc/server';
+import { messagesContract } from '../../../api/messages.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { watch } from '../../../system/feed.ts';
+import type { Core } from '../core.ts';
+import { type Draft, lineOf } from './drafts.ts';
+import type { Rules } from './rules.ts';
+import type { Traffic } from './seams.ts';
+import type { Station } from './station.ts';
+
+interface Parts {
+  traffic: Traffic;
+  station: Station;
+  rules: Rules;
+  /** Also called as the counts move. */
+  onStatus(listener: () => void): () => void;
+}
+
+export function messagesRouter({ store, limits }: Core, { traffic, station, rules, onStatus }: Parts) {
+  const api = implement(messagesContract);
+  const { messages } = store;
+  const line = (draft: Draft) => lineOf(draft, limits.get().jsonDepth);
+  return api.router({
+    send: api.send.handler(({ input }) => traffic.inject(line(input))),
+    get: api.get.handler(async ({ input: { id } }) => {
+      const message = await messages.get(id);
+      if (message) return message;
+      throw new ConclaveError('unknown_message', `There is no message ${id}.`, {
+        hint: 'The oldest messages are removed once the history reaches its limit.',
+      });
+    }),
+    page: api.page.handler(async ({ input }) => {
+      await traffic.flush();
+      return messages.page(input);
+    }),
+    summaries: api.summaries.handler(({ input }) => messages.summaries(input)),
+    count: api.count.handler(({ input }) => messages.count(input)),
+    history: api.history.handler(() => messages.history()),
+    watch: api.watch.handler(({ signal }) =>
+      watch(traffic.onStored, () => messages.history(), { signal, everyMs: 100 }),
+    ),
+    relay: {
+      status: api.relay.status.handler(() => traffic.status()),
+      watch: api.relay.watch.handler(({ signal }) =>
+        watch(onStatus, traffic.status, { signal, everyMs: 200 }),
+      ),
+      settings: api.relay.settings.handler(() => station.settings()),
+      configure: api.relay.configure.handler(async ({ input }) => {
+        await station.configure(input);
+        return traffic.status();
+      }),
+    },
+    rules: {
+      status: api.rules.status.handler(() => rules.status()),
+      watch: api.rules.watch.handler(({ signal }) =>
+        watch(rules.changed.add, () => rules.status(), { signal, everyMs: 200 }),
+      ),
+      set: api.rules.set.handler(({ input }) => rules.set(input.rules)),
+      release: api.rules.release.handler(({ input }) => rules.release(input.ids)),
+      releaseEdited: api.rules.releaseEdited.handler(({ input }) =>
+        rules.releaseEdited(input.id, line(input)),
+      ),
+      drop: api.rules.drop.handler(({ input }) => rules.drop(input.ids)),
+    },
+  });
+}

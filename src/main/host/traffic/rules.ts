@@ -1,0 +1,178 @@
+import { z } from 'zod';
+import { ConclaveError, errorInfo } from '../../../model/errors.ts';
+import { compileFilter } from '../../../model/message-filter.ts';
+import type { Handling } from '../../../model/messages.ts';
+import { type HeldMessage, Rule, type RulesStatus } from '../../../model/relay.ts';
+import type { InterceptedLine } from '../../../relay/events.ts';
+import type { Hub } from '../../../relay/hub.ts';
+import { Listeners } from '../../../system/feed.ts';
+import type { Core } from '../core.ts';
+import { readTyped, withField } from './drafts.ts';
+
+const RuleSettings = z.object({ rules: z.array(Rule).default([]) });
+/** Past this much held or delayed, senders are paused rather than a message lost. */
+const WAITING_BYTES = 8 * 1024 * 1024;
+const LISTED = 50;
+
+const weightOf = ({ content }: InterceptedLine) => content.length + 256;
+
+/** Holds, edits, drops, delays or duplicates the lines that match the user's rules. */
+export class Rules {
+  readonly changed = new Listeners();
+  readonly #hub: Hub;
+  readonly #section;
+  readonly #secrets;
+  readonly #nameOf: (address: string) => string | undefined;
+  readonly #hits = new Map<string, number>();
+  readonly #held = new Map<number, HeldMessage & { line: InterceptedLine }>();
+  readonly #delayed = new Map<InterceptedLine, NodeJS.Timeout>();
+  #lastId = 0;
+  #waitingBytes = 0;
+  #releaseBrake: (() => void) | undefined;
+
+  constructor(hub: Hub, { settings, secrets }: Core, nameOf: (address: string) => string | undefined) {
+    this.#hub = hub;
+    this.#section = settings.section('relayRules', RuleSettings);
+    this.#secrets = secrets;
+    this.#nameOf = nameOf;
+    this.#install(this.#compile(this.#section.get().rules));
+  }
+
+  status(): RulesStatus {
+    const held = this.#held.values().take(LISTED);
+    return {
+      rules: this.#section.get().rules,
+      hits: Object.fromEntries(this.#hits),
+      held: [...held].map(({ id, at, sender, content }) => ({
+        id,
+        at,
+        sender,
+        content: this.#secrets.mask(content),
+      })),
+      heldCount: this.#held.size,
+      full: this.#releaseBrake !== undefined,
+    };
+  }
+
+  /** Throws `bad_filter` or `bad_json`, and then changes nothing. */
+  set(rules: Rule[]): void {
+    const compiled = this.#compile(rules);
+    this.#section.set({ rules });
+    this.#install(compiled);
+    this.changed.emit();
+  }
+
+  release(ids = [...this.#held.keys()]): void {
+    for (const id of ids) this.#settle(id, (line) => this.#relay(line, line.content, 'held'));
+  }
+
+  /** A line that cannot be relayed throws, and the message stays held. */
+  releaseEdited(id: number, content: string): void {
+    if (!this.#held.has(id)) throw new ConclaveError('not_held', 'That message is no longer held.');
+    this.#settle(id, (line) => line.release({ content, handling: ['held', 'edited'] }));
+  }
+
+  drop(ids = [...this.#held.keys()], reason = 'Held, and then dropped by you.'): void {
+    for (const id of ids) this.#settle(id, (line) => line.drop(reason));
+  }
+
+  /** What is still waiting goes into the log as dropped, from where it can be sent again. */
+  close(): void {
+    this.#hub.interceptor = undefined;
+    this.drop(undefined, 'Still held when the relay stopped.');
+    for (const [line, timer] of this.#delayed) {
+      clearTimeout(timer);
+      line.drop('Still delayed when the relay stopped.');
+    }
+    this.#releaseBrake?.();
+  }
+
+  #compile(rules: Rule[]) {
+    return rules
+      .map((rule) => ({ ...rule, matches: compileFilter(rule.filter), apply: this.#actionOf(rule) }))
+      .filter(({ enabled }) => enabled);
+  }
+
+  #install(rules: CompiledRule[]): void {
+    const intercept = (line: InterceptedLine) => {
+      const { address, content } = line;
+      const message = { address, content, sender: this.#nameOf(address) ?? address };
+      const rule = rules.find(({ matches }) => matches(message));
+      if (!rule) return false;
+      this.#hits.set(rule.id, (this.#hits.get(rule.id) ?? 0) + 1);
+      rule.apply(line);
+      this.changed.emit();
+      return true;
+    };
+    this.#hub.interceptor = rules.length > 0 ? intercept : undefined;
+  }
+
+  #actionOf({ action, filter }: Rule): (line: InterceptedLine) => void {
+    switch (action.type) {
+      case 'hold':
+        return (line) => {
+          const { address, content } = line;
+          const id = ++this.#lastId;
+          this.#held.set(id, { id, at: Date.now(), sender: this.#nameOf(address) ?? address, content, line });
+          this.#weigh(weightOf(line));
+        };
+      case 'drop':
+        return (line) => line.drop(`Dropped by the rule for ${filter.trim() || 'every message'}.`);
+      case 'delay':
+        return (line) => {
+          const release = () => {
+            this.#delayed.delete(line);
+            this.#relay(line, line.content, 'delayed');
+            this.#weigh(-weightOf(line));
+          };
+          this.#delayed.set(line, setTimeout(release, action.ms));
+          this.#weigh(weightOf(line));
+        };
+      case 'duplicate':
+        return (line) => {
+          this.#relay(line, line.content);
+          for (let copy = 0; copy < action.copies; copy++) this.#relay(line, line.content, 'duplicated');
+        };
+      case 'edit': {
+        const value = readTyped(action.value);
+        return (line) => {
+          const content = withField(line.content, action.field, value);
+          this.#relay(line, content, content === line.content ? undefined : 'edited');
+        };
+      }
+    }
+  }
+
+  /** An edit, or a lowered limit, may have made the line too long. */
+  #relay(line: InterceptedLine, content: string, handling?: Handling): void {
+    try {
+      line.release({ content, handling: handling && [handling] });
+    } catch (error) {
+      line.drop(errorInfo(error).message);
+    }
+  }
+
+  #settle(id: number, finish: (line: InterceptedLine) => void): void {
+    const line = this.#held.get(id)?.line;
+    if (!line) return;
+    finish(line);
+    this.#held.delete(id);
+    this.#weigh(-weightOf(line));
+  }
+
+  #weigh(bytes: number): void {
+    this.#waitingBytes += bytes;
+    if (this.#waitingBytes > WAITING_BYTES) this.#releaseBrake ??= this.#hub.brake();
+    else {
+      this.#releaseBrake?.();
+      this.#releaseBrake = undefined;
+    }
+    this.changed.emit();
+  }
+}
+
+interface CompiledRule {
+  id: string;
+  matches: ReturnType<typeof compileFilter>;
+  apply(line: InterceptedLine): void;
+}

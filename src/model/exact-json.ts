@@ -1,0 +1,34 @@
+import { isRecord } from './json.ts';
+
+/** A number that JavaScript would respell, such as `10.0` or a big integer. `JSON.stringify` writes it as it was. */
+export interface ExactNumber {
+  readonly rawJSON: string;
+}
+
+const json = JSON as unknown as {
+  parse(
+    text: string,
+    reviver: (key: string, value: unknown, context: { source?: string }) => unknown,
+  ): unknown;
+  rawJSON(text: string): ExactNumber;
+  isRawJSON(value: unknown): boolean;
+};
+
+export const isExactNumber = (value: unknown): value is ExactNumber => json.isRawJSON(value);
+
+/** `JSON.parse` for a payload that will be shown or sent on, where `10.0` must not turn into `10`. */
+export function parseExact(text: string): unknown {
+  return json.parse(text, (_, value, { source }) =>
+    typeof value === 'number' && source && source !== String(value) ? json.rawJSON(source) : value,
+  );
+}
+
+/** Summoner's `_type` for such a payload. */
+export function typeOfExact(value: unknown): unknown {
+  if (typeof value === 'number' || isExactNumber(value))
+    return /[.e]/i.test(JSON.stringify(value)) ? 'float' : 'int';
+  if (Array.isArray(value)) return value.map(typeOfExact);
+  if (isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, typeOfExact(item)]));
+  return value === null ? 'null' : typeof value === 'string' ? 'str' : 'bool';
+}

@@ -1,0 +1,68 @@
+import { isRecord } from '../../model/json.ts';
+import { createMasker } from '../../model/mask.ts';
+import { type Handling, INJECTED_SENDER, type Message } from '../../model/messages.ts';
+
+/** The next `bytes` of a batch's envelopes, or one line that went to no one. */
+export type Arrival = { at: number } & (
+  | { bytes: number; handling?: Handling[]; original?: string }
+  | { address: string; dropped: string; content: string }
+);
+
+/** Still bytes, so that the relay's thread spends nothing on decoding or masking. */
+export interface Batch {
+  envelopes: Uint8Array;
+  arrivals: Arrival[];
+  /** Peers' names by address. */
+  names: ReadonlyMap<string, string>;
+  secrets: string[];
+  historyBytes: number;
+}
+
+interface Envelope {
+  remote_addr: string;
+  content: string;
+}
+
+/** The messages of a batch, masked and named, with ids and times that go on from `previous`. */
+export function readBatch(batch: Batch, previous: Pick<Message, 'id' | 'at'>): Message[] {
+  const { names, secrets } = batch;
+  const bytes = Buffer.from(batch.envelopes.buffer, batch.envelopes.byteOffset, batch.envelopes.length);
+  const mask = secrets.length > 0 ? createMasker(secrets).mask : (text: string) => text;
+  const messages: Message[] = [];
+  let { id, at } = previous;
+  let offset = 0;
+  for (const arrival of batch.arrivals) {
+    // The clock may be set back, but searching by time relies on order.
+    at = Math.max(at, arrival.at);
+    if ('dropped' in arrival) {
+      const { address, dropped, content } = arrival;
+      const sender = names.get(address) ?? address;
+      messages.push({ id: ++id, at, address, sender, content: mask(content), dropped: mask(dropped) });
+      continue;
+    }
+    const { handling } = arrival;
+    const original = arrival.original && mask(arrival.original);
+    const injected = handling?.includes('injected');
+    const text = bytes.toString('utf8', offset, offset + arrival.bytes - 1);
+    offset += arrival.bytes;
+    for (const line of text.split('\n')) {
+      const { remote_addr: address, content } = readEnvelope(line);
+      const sender = injected ? INJECTED_SENDER : (names.get(address) ?? address);
+      messages.push({ id: ++id, at, address, sender, content: mask(content), handling, original });
+    }
+  }
+  return messages;
+}
+
+/** Someone else's relay also sends bare lines, such as its warnings. */
+export function readEnvelope(line: string): Envelope {
+  try {
+    const value: unknown = JSON.parse(line);
+    if (isRecord(value) && typeof value.remote_addr === 'string' && typeof value.content === 'string') {
+      return value as unknown as Envelope;
+    }
+  } catch {
+    // Kept as it came, below.
+  }
+  return { remote_addr: 'relay', content: line };
+}
