@@ -20,7 +20,7 @@ export interface RelayLimits {
 }
 
 /** The `remote_addr` of an injected line. No socket has port 0, so it is never a peer's. */
-export const INJECTED_ADDRESS = '127.0.0.1:0';
+const INJECTED_ADDRESS = '127.0.0.1:0';
 
 /** A batch this large goes out before the turn ends, which keeps it in the processor's cache. */
 const FULL_BATCH_BYTES = 256 * 1024;
@@ -155,8 +155,8 @@ export class Hub {
     this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling, original });
   }
 
-  inject(content: string): void {
-    this.send(INJECTED_ADDRESS, content, ['injected']);
+  inject(content: string, address = INJECTED_ADDRESS): void {
+    this.send(address, content, ['injected']);
   }
 
   /** Hands every peer envelopes that another relay built. */

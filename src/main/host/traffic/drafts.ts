@@ -4,6 +4,7 @@ import { isRecord } from '../../../model/json.ts';
 import { fieldPath } from '../../../model/message-filter.ts';
 import { payloadText, readPayload } from '../../../model/payload.ts';
 import { parseJson } from '../../../model/text.ts';
+import { WIRE_VERSION } from '../../../protocol/encode.ts';
 
 export interface Draft {
   text: string;
@@ -11,7 +12,7 @@ export interface Draft {
 }
 
 function envelopeOf(payload: unknown): string {
-  return JSON.stringify({ _version: '1.3.0', _payload: payload, _type: typeOfExact(payload) });
+  return JSON.stringify({ _version: WIRE_VERSION, _payload: payload, _type: typeOfExact(payload) });
 }
 
 /** Reads JSON that the user typed. Throws `bad_json` or `too_deep`. */
