@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { binOf, root, run, say, unlessDone } from './tools.js';
+
+const bundled = ['api', 'main/shell', 'model', 'preload', 'protocol', 'renderer', 'system'];
+
+/** Bundles the window. The host and the agents run from their source, so they need no build. */
+export function ensureInterface() {
+  unlessDone(join(root, process.env.CONCLAVE_OUT ?? 'out', '.sources'), hashSources(), () => {
+    say('building the interface');
+    run(process.execPath, [binOf('electron-vite'), 'build', '--logLevel', 'warn']);
+  });
+}
+
+/** Compiles what an installed copy runs, since Node strips no types under node_modules. */
+export function buildLibrary() {
+  say('compiling the library');
+  rmSync(join(root, 'dist'), { recursive: true, force: true });
+  run(process.execPath, [binOf('typescript', 'tsc'), '-p', 'tsconfig.build.json']);
+}
+
+function hashSources() {
+  const sources = bundled
+    .flatMap((folder) => readdirSync(join(root, 'src', folder), { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile() && !entry.name.endsWith('.test.ts'))
+    .map((entry) => join(entry.parentPath, entry.name));
+  const hash = createHash('sha256');
+  for (const file of [
+    ...sources.sort(),
+    join(root, 'package-lock.json'),
+    join(root, 'electron.vite.config.ts'),
+  ]) {
+    hash.update(file).update(readFileSync(file));
+  }
+  return hash.digest('hex');
+}

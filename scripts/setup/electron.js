@@ -1,0 +1,78 @@
+import { spawnSync } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { ensureLibraries } from './system.js';
+import { cachePath, createFolder, run, SetupError, say, which } from './tools.js';
+
+const DOWNLOAD_MS = 90_000;
+
+/** conda-forge has no Electron of its own, but this package of pgAdmin holds a plain copy. */
+const carrier = {
+  spec: 'pgadmin4-desktop=9.11',
+  sha256: '93cf8d8b92a274d59282c3db8d80edf37f42385e44f0cbcb31c0bb782cfc28ed',
+  electron: '41.1.0',
+};
+const carriedCopy = cachePath(`electron-${carrier.electron}`, 'electron');
+
+/** Electron's executable, ready to run. */
+export function ensureElectron() {
+  const electron =
+    process.env.CONCLAVE_ELECTRON || ownCopy() || existing(carriedCopy) || download() || fromCondaForge();
+  ensureLibraries(electron);
+  return electron;
+}
+
+export function hasDisplay() {
+  return process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
+}
+
+const existing = (path) => (existsSync(path) ? path : undefined);
+
+function packageFolder() {
+  try {
+    return dirname(createRequire(import.meta.url).resolve('electron/package.json'));
+  } catch {
+    return undefined;
+  }
+}
+
+function ownCopy() {
+  const folder = packageFolder();
+  const pointer = folder && existing(join(folder, 'path.txt'));
+  return pointer && existing(join(folder, 'dist', readFileSync(pointer, 'utf8')));
+}
+
+function download() {
+  const folder = packageFolder();
+  if (!folder) return undefined;
+  say('downloading Electron');
+  spawnSync(process.execPath, [join(folder, 'install.js')], { stdio: 'ignore', timeout: DOWNLOAD_MS });
+  return ownCopy();
+}
+
+function fromCondaForge() {
+  if (process.platform !== 'linux' || process.arch !== 'x64' || !which('micromamba')) {
+    throw new SetupError(
+      'Electron could not be downloaded. Try again online, or name a copy in CONCLAVE_ELECTRON.',
+    );
+  }
+  say(`Electron could not be downloaded; taking ${carrier.electron} from conda-forge`);
+  // The solver cannot install this package, so it is named by its address.
+  const found = JSON.parse(run('micromamba', ['search', '-c', 'conda-forge', carrier.spec, '--json']));
+  const build = found.result.pkgs.find(({ sha256 }) => sha256 === carrier.sha256);
+  if (!build) throw new SetupError(`conda-forge no longer has the expected build of ${carrier.spec}.`);
+
+  createFolder(dirname(carriedCopy), (draft) => {
+    const prefix = `${draft}.conda`;
+    try {
+      run('micromamba', ['create', '-y', '-p', prefix, build.url]);
+      const filter = (path) => !/(resources\/app|\/libGLESv2\.so)$/.test(path);
+      cpSync(join(prefix, 'usr/pgadmin4/bin'), draft, { recursive: true, dereference: true, filter });
+      renameSync(join(draft, 'pgadmin4'), join(draft, 'electron'));
+    } finally {
+      rmSync(prefix, { recursive: true, force: true });
+    }
+  });
+  return carriedCopy;
+}

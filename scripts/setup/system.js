@@ -1,0 +1,26 @@
+import { spawnSync } from 'node:child_process';
+import { isRoot, run, SetupError, say, which } from './tools.js';
+
+/** Installs the Debian packages behind whichever of these commands are missing. */
+export function ensureCommands(packagesByCommand) {
+  const missing = Object.keys(packagesByCommand).filter((command) => !which(command));
+  if (missing.length > 0) install(missing.map((command) => packagesByCommand[command]));
+}
+
+export function ensureLibraries(electron) {
+  if (process.platform !== 'linux') return;
+  if (!spawnSync('ldd', [electron], { encoding: 'utf8' }).stdout?.includes('not found')) return;
+  install(['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1']);
+}
+
+function install(packages) {
+  if (!isRoot || !which('apt-get')) {
+    throw new SetupError(
+      `Some system packages are missing. On Debian or Ubuntu, run: sudo apt-get install ${packages.join(' ')}`,
+    );
+  }
+  say(`installing ${packages.join(', ')} with apt-get`);
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  run('apt-get', ['update', '-qq'], { env });
+  run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...packages], { env });
+}

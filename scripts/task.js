@@ -1,0 +1,87 @@
+// The tasks behind `npm run`. Each does the set-up that it needs.
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { buildLibrary, ensureInterface } from './setup/build.js';
+import { ensureElectron } from './setup/electron.js';
+import { onFitNode } from './setup/node.js';
+import { ensurePackages } from './setup/packages.js';
+import { ensurePythonTools } from './setup/python-tools.js';
+import { ensureCommands } from './setup/system.js';
+import { binOf, readJson, root, SetupError, say } from './setup/tools.js';
+
+const isLinux = process.platform === 'linux';
+const reports = '.cache/reports';
+
+/** Runs a tool in full view. A failure fails the task, but the tools after it still have their say. */
+function show(command, args, cwd = root) {
+  const { status, error } = spawnSync(command, args, { cwd, stdio: 'inherit' });
+  if (status === 0) return;
+  say(`failed: ${[command, ...args].join(' ')}${error ? ` (${error.message})` : ''}`);
+  process.exitCode = 1;
+}
+
+const node = (...args) => show(process.execPath, args);
+
+function nodeWithDisplay(...args) {
+  process.env.CONCLAVE_ELECTRON = ensureElectron();
+  ensureInterface();
+  if (!isLinux) return node(...args);
+  ensureCommands({ 'xvfb-run': 'xvfb', xauth: 'xauth' });
+  show('xvfb-run', ['-a', '-s', '-screen 0 1920x1200x24', process.execPath, ...args]);
+}
+
+function ensurePeers() {
+  if (isLinux) ensureCommands({ chromium: 'chromium', 'nats-server': 'nats-server' });
+}
+
+const tasks = {
+  check() {
+    say('checking style, imports and types');
+    const python = ensurePythonTools();
+    node(binOf('@biomejs/biome', 'biome'), 'ci', '--error-on-warnings');
+    for (const project of ['.', 'src/renderer']) node(binOf('typescript', 'tsc'), '-p', project);
+    for (const tool of [['ruff', 'check'], ['ruff', 'format', '--check'], ['mypy']])
+      show(python, ['-m', ...tool]);
+  },
+  format() {
+    node(binOf('@biomejs/biome', 'biome'), 'check', '--write');
+    show(ensurePythonTools(), ['-m', 'ruff', 'format']);
+  },
+  unit(args) {
+    ensurePeers();
+    node(binOf('vitest'), 'run', ...args);
+  },
+  e2e(args) {
+    ensurePeers();
+    nodeWithDisplay(binOf('@playwright/test', 'playwright'), 'test', ...args);
+  },
+  test() {
+    rmSync(join(root, reports), { recursive: true, force: true });
+    mkdirSync(join(root, reports), { recursive: true });
+    tasks.check();
+    tasks.unit(['--reporter=default', '--reporter=json', `--outputFile.json=${reports}/unit.json`]);
+    process.env.PLAYWRIGHT_JSON_OUTPUT_FILE = join(root, reports, 'e2e.json');
+    tasks.e2e(['--reporter=list,json']);
+    const unit = readJson(reports, 'unit.json');
+    const { stats } = readJson(reports, 'e2e.json');
+    console.log(
+      `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed`,
+    );
+  },
+  live: (args) => node(binOf('vitest'), 'run', '--config', 'vitest.live.config.ts', ...args),
+  // Paths are the caller's, and npm has moved to the package's folder.
+  conformance: (args) =>
+    show(process.execPath, [join(root, 'scripts/conformance/main.ts'), ...args], process.env.INIT_CWD),
+  build() {
+    ensureInterface();
+    buildLibrary();
+  },
+};
+
+await onFitNode(() => {
+  const [name, ...args] = process.argv.slice(2);
+  if (!Object.hasOwn(tasks, name)) throw new SetupError(`Name a task: ${Object.keys(tasks).join(', ')}.`);
+  ensurePackages();
+  tasks[name](args);
+});
