@@ -1,0 +1,79 @@
+import { AxeBuilder } from '@axe-core/playwright';
+import { test as base, expect, type Page } from '@playwright/test';
+import { type LaunchOptions, openBrowser, openWindow, reachHost, watchForFaults } from './launch.ts';
+import { type ScratchWorkspace, scratchWorkspace } from './workspace.ts';
+
+export { conclave } from './launch.ts';
+export { expect };
+
+type Opened<Open extends (...args: never[]) => unknown> = Awaited<ReturnType<Open>> &
+  Pick<Awaited<ReturnType<typeof reachHost>>, 'api'>;
+
+export const test = base.extend<{
+  workspace: ScratchWorkspace;
+  /** Opens the desktop app on `workspace`. `api` is its host's, for arranging and checking. */
+  launch(options?: LaunchOptions): Promise<Opened<typeof openWindow>>;
+  /** The same, as `conclave serve` in Chromium. */
+  serve(options?: LaunchOptions): Promise<Opened<typeof openBrowser>>;
+}>({
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads the pattern to find what a fixture needs
+  workspace: async ({}, use) => {
+    const workspace = scratchWorkspace();
+    await use(workspace);
+    workspace.remove();
+  },
+  launch: ({ workspace }, use, info) => manage(openWindow, workspace, use, info),
+  serve: ({ workspace }, use, info) => manage(openBrowser, workspace, use, info),
+});
+
+/** Closes whatever a test opened, and fails the test if a page met a fault on the way. */
+async function manage(open, workspace, use, info) {
+  const opened = [];
+  const faults = [];
+  await use(async (options) => {
+    const app = await open(workspace, options);
+    opened.push(app);
+    watchForFaults(app.page, faults);
+    app.page.setDefaultTimeout(30_000);
+    const host = await reachHost(workspace);
+    opened.push(host);
+    return { ...app, api: host.api };
+  });
+  for (const part of opened.toReversed()) {
+    const failed = info.status !== info.expectedStatus;
+    if (failed)
+      await part.page?.screenshot({ path: info.outputPath('failure.png'), timeout: 5000 }).catch(() => {});
+    await Promise.resolve(part.close()).catch(() => {});
+  }
+  expect(faults).toEqual([]);
+}
+
+/** Brings a view forward, and returns it. */
+export async function openView(page: Page, title: string) {
+  await page.getByRole('navigation', { name: 'Views' }).getByRole('button', { name: title }).click();
+  return page.getByRole('main').getByRole('region', { name: title, exact: true }).first();
+}
+
+/** Runs a command from the palette. */
+export async function runCommand(page: Page, title: string) {
+  await page.getByRole('button', { name: 'Search commands' }).click();
+  await page.getByRole('combobox', { name: 'Search commands' }).fill(title);
+  await page.getByRole('dialog').getByRole('option', { name: title }).first().click();
+}
+
+export async function setTheme(page: Page, colorScheme: 'light' | 'dark') {
+  await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
+}
+
+/** Fails on any serious or critical fault that axe finds in what is on screen, in either theme. */
+export async function expectAccessible(page: Page) {
+  for (const theme of ['dark', 'light'] as const) {
+    await setTheme(page, theme);
+    // Electron cannot open the blank page that axe's default mode wants.
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const faults = violations
+      .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+      .flatMap(({ id, nodes }) => nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`));
+    expect(faults).toEqual([]);
+  }
+}

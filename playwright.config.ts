@@ -1,0 +1,12 @@
+import { defineConfig } from '@playwright/test';
+
+export default defineConfig({
+  testDir: 'e2e',
+  outputDir: `test-results/${process.env.CONCLAVE_OUT ?? 'out'}`,
+  // Each test runs the whole app and its agents. The limits only catch hangs.
+  workers: 1,
+  timeout: 180_000,
+  expect: { timeout: 30_000 },
+  forbidOnly: true,
+  reporter: 'list',
+});

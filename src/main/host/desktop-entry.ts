@@ -1,0 +1,39 @@
+// The host as Electron's utility process. It needs only `process.parentPort` of Electron.
+import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { locateWorkspace } from '../../system/workspace.ts';
+import { type Host, startHost } from './host.ts';
+
+export interface HostLaunch {
+  workspace: string;
+  relayPort?: number;
+}
+export type HostRequest = 'attach' | 'close';
+export type HostReport = { type: 'ready' } | { type: 'failed'; error: ErrorInfo };
+
+type Port = Parameters<Host['attach']>[0] & { start(): void };
+interface ParentPort {
+  postMessage(report: HostReport): void;
+  on(event: 'message', listener: (event: { data: HostRequest; ports: Port[] }) => void): void;
+}
+
+const { parentPort } = process as unknown as { parentPort: ParentPort };
+const launch: HostLaunch = JSON.parse(process.argv.at(-1) ?? '');
+const starting = startHost({ ...launch, workspace: locateWorkspace(launch.workspace) });
+
+async function close(): Promise<never> {
+  await starting.then((host) => host.close()).catch(() => {});
+  process.exit();
+}
+
+parentPort.on('message', async ({ data, ports: [port] }) => {
+  if (data === 'close' || !port) return close();
+  (await starting).attach(port);
+  port.start();
+});
+// A terminal's Ctrl+C reaches this process as well as the window's.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, close);
+
+starting.then(
+  () => parentPort.postMessage({ type: 'ready' }),
+  (error: unknown) => parentPort.postMessage({ type: 'failed', error: errorInfo(error) }),
+);

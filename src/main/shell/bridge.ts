@@ -1,0 +1,38 @@
+import { app, type BrowserWindow, dialog, nativeTheme } from 'electron';
+import type { MenuCommand, Theme } from '../../model/shell.ts';
+import type { HostProcess } from './host-process.ts';
+import { setMenu } from './menu.ts';
+
+/** The main process's end of the preload script's `Shell`. */
+export function bridge(window: BrowserWindow, host: HostProcess): void {
+  const page = window.webContents;
+
+  function tellState(): void {
+    if (!page.isDestroyed())
+      page.postMessage('host', host.state, host.state.type === 'ready' ? [host.openPort()] : []);
+  }
+
+  async function pickFolder(title: string): Promise<string | undefined> {
+    const picked = await dialog.showOpenDialog(window, {
+      title,
+      properties: ['openDirectory', 'createDirectory'],
+    });
+    return picked.filePaths[0];
+  }
+
+  host.changes.add(tellState);
+  page.ipc.on('connect', tellState);
+  page.ipc.on('restart-host', () => void host.restart());
+  page.ipc.on('menu', (_, commands: MenuCommand[]) => setMenu(commands, (id) => page.send('command', id)));
+  page.ipc.on('theme', (_, theme: Theme) => {
+    nativeTheme.themeSource = theme;
+  });
+  page.ipc.handle('pick-folder', (_, title: string) => pickFolder(title));
+  page.ipc.on('open-workspace', async () => {
+    const folder = await pickFolder('Open a workspace');
+    if (!folder) return;
+    const kept = process.argv.slice(1).filter((arg) => !arg.startsWith('--workspace='));
+    app.relaunch({ args: [...kept, `--workspace=${folder}`] });
+    app.quit();
+  });
+}

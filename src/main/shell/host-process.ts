@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MessageChannelMain, type MessagePortMain, type UtilityProcess, utilityProcess } from 'electron';
+import type { HostState } from '../../model/shell.ts';
+import { Listeners } from '../../system/feed.ts';
+import { packageRoot } from '../../system/paths.ts';
+import type { HostLaunch, HostReport, HostRequest } from '../host/desktop-entry.ts';
+
+const CLOSE_MS = 15_000;
+/** So many crashes with no start that succeeds between them, and restarting is left to the user. */
+const MAX_FAILED_STARTS = 3;
+
+/** Keeps the host running in a process of its own, so that traffic never stalls the window. */
+export class HostProcess {
+  state: HostState = { type: 'starting' };
+  readonly changes = new Listeners();
+  readonly #launch: HostLaunch;
+  #child: UtilityProcess | undefined;
+  #failedStarts = 0;
+
+  constructor(launch: HostLaunch) {
+    this.#launch = launch;
+    this.#start();
+  }
+
+  /** A new port to the API, for one page. */
+  openPort(): MessagePortMain {
+    const { port1, port2 } = new MessageChannelMain();
+    this.#child?.postMessage('attach' satisfies HostRequest, [port1]);
+    return port2;
+  }
+
+  async restart(): Promise<void> {
+    this.#set({ type: 'starting' });
+    await this.close();
+    this.#failedStarts = 0;
+    this.#start();
+  }
+
+  async close(): Promise<void> {
+    const child = this.#child;
+    if (!child) return;
+    this.#child = undefined;
+    child.postMessage('close' satisfies HostRequest);
+    const deadline = setTimeout(() => child.pid && process.kill(child.pid, 'SIGKILL'), CLOSE_MS);
+    await once(child, 'exit');
+    clearTimeout(deadline);
+  }
+
+  #start(): void {
+    // The host is not bundled: it starts workers and agents by the paths of their modules.
+    const source = join(packageRoot, 'src/main/host/desktop-entry.ts');
+    const entry = existsSync(source) ? source : join(packageRoot, 'dist/main/host/desktop-entry.js');
+    const child = utilityProcess.fork(entry, [JSON.stringify(this.#launch)], {
+      serviceName: 'Conclave host',
+    });
+    this.#child = child;
+    child.on('message', (report: HostReport) => {
+      if (report.type === 'ready') this.#failedStarts = 0;
+      this.#set(report);
+    });
+    child.once('exit', (code) => {
+      if (child === this.#child) this.#crashed(`The host stopped unexpectedly (exit code ${code}).`);
+    });
+  }
+
+  #crashed(reason: string): void {
+    this.#child = undefined;
+    if (++this.#failedStarts < MAX_FAILED_STARTS) {
+      this.#set({ type: 'restarting', reason });
+      this.#start();
+      return;
+    }
+    const hint = 'Run `conclave serve` in a terminal to see why.';
+    this.#set({ type: 'failed', error: { code: 'host_crashed', message: reason, hint } });
+  }
+
+  #set(state: HostState): void {
+    this.state = state;
+    this.changes.emit();
+  }
+}

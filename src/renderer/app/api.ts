@@ -1,0 +1,91 @@
+import { RPCLink as PortLink } from '@orpc/client/message-port';
+import { RPCLink as SocketLink } from '@orpc/client/websocket';
+import { create } from 'zustand';
+import { type ApiLink, apiProtocols, createApi } from '../../api/client.ts';
+import { ConclaveError, ErrorInfo, errorInfo } from '../../model/errors.ts';
+import type { HostState } from '../../model/shell.ts';
+import { shell } from '../ui/shell.ts';
+import { toast } from '../ui/toast.tsx';
+
+interface Connection {
+  state: HostState;
+  /** Counts connections, so it changes when the host has restarted. */
+  epoch: number;
+}
+
+export const useConnection = create<Connection>(() => ({ state: { type: 'starting' }, epoch: 0 }));
+
+let link = Promise.withResolvers<ApiLink>();
+
+/** The host's API. A call made while the host is away waits for it. */
+export const api = createApi({ call: async (...request) => (await link.promise).call(...request) });
+
+/** Follows one of the API's streams until the result is called, opening it anew when the host restarts. */
+export function subscribe<T>(
+  open: (options: { signal: AbortSignal }) => Promise<AsyncIterable<T>>,
+  onValue: (value: T) => void,
+  onError: (error: ErrorInfo) => void = toast.error,
+): () => void {
+  let current = new AbortController();
+
+  async function follow(): Promise<void> {
+    current.abort();
+    current = new AbortController();
+    const { signal } = current;
+    try {
+      for await (const value of await open({ signal })) if (!signal.aborted) onValue(value);
+    } catch (error) {
+      // A broken connection has its own banner.
+      if (signal.aborted || (error as Error).name === 'AbortError') return;
+      const carried = ErrorInfo.safeParse((error as { data?: unknown }).data);
+      onError(carried.success ? carried.data : errorInfo(error));
+    }
+  }
+
+  void follow();
+  const stop = useConnection.subscribe(({ epoch }, before) => {
+    if (epoch !== before.epoch && before.epoch > 0) void follow();
+  });
+  return () => {
+    stop();
+    current.abort();
+  };
+}
+
+export function connect(): void {
+  if (!shell) return connectSocket();
+  window.addEventListener('message', ({ data, source, ports: [port] }) => {
+    if (source !== window || data !== 'conclave:port' || !port) return;
+    connected(new PortLink({ port }));
+    port.start();
+  });
+  shell.connect((state) => state.type === 'ready' || disconnected(state));
+}
+
+function connected(opened: ApiLink): void {
+  link.resolve(opened);
+  link = { ...link, promise: Promise.resolve(opened) };
+  useConnection.setState(({ epoch }) => ({ state: { type: 'ready' }, epoch: epoch + 1 }));
+}
+
+function disconnected(state: HostState): void {
+  if (useConnection.getState().state.type === 'ready') link = Promise.withResolvers();
+  useConnection.setState({ state });
+}
+
+function connectSocket(): void {
+  // The token leaves the address bar, and so the history, but stays with this tab for a reload.
+  const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
+  if (given) sessionStorage.setItem('token', given);
+  history.replaceState(null, '', location.pathname);
+  window.addEventListener('hashchange', () => location.reload());
+
+  const socket = new WebSocket(`ws://${location.host}`, apiProtocols(sessionStorage.getItem('token') ?? ''));
+  socket.addEventListener('open', () => connected(new SocketLink({ websocket: socket })));
+  socket.addEventListener('close', () => {
+    const { info } = new ConclaveError('no_host', 'The host has stopped, or this address lacks its token.', {
+      hint: 'Open the address that `conclave serve` or `conclave url` prints.',
+    });
+    disconnected({ type: 'failed', error: info });
+  });
+}

@@ -1,0 +1,115 @@
+import './frame.css';
+import { Tooltip } from 'radix-ui';
+import { Boundary } from '../ui/boundary.tsx';
+import { Split } from '../ui/split.tsx';
+import { Toasts } from '../ui/toast.tsx';
+import { useMediaQuery } from '../ui/use-media-query.ts';
+import { useConnection } from './api.ts';
+import { Details } from './details.tsx';
+import { Drawer } from './drawer.tsx';
+import type { Part } from './feature.ts';
+import { contributed } from './features.ts';
+import { HostBanner, HostFailure } from './host-state.tsx';
+import { KeysDialog } from './keys-dialog.tsx';
+import { setRegion, useLayers, useLayout } from './layout.ts';
+import { useNavigation } from './navigation.ts';
+import { Palette } from './palette.tsx';
+import { SettingsDialog } from './settings-dialog.tsx';
+import { TitleBar } from './title-bar.tsx';
+import { Views } from './views.tsx';
+
+const status = contributed('status');
+
+export function App() {
+  const state = useConnection((connection) => connection.state);
+  const replaying = useNavigation(({ replayTime }) => replayTime !== undefined);
+  return (
+    <Tooltip.Provider delayDuration={400}>
+      {state.type === 'failed' ? (
+        <HostFailure error={state.error} />
+      ) : (
+        <div className="frame" data-replaying={replaying}>
+          <TitleBar>
+            <Parts parts={contributed('toolbar')} />
+          </TitleBar>
+          <HostBanner />
+          <Regions />
+          <Parts parts={contributed('bars')} />
+          <footer className="status-bar">
+            <Parts parts={status.filter(({ order }) => order < 50)} />
+            <span className="grow" />
+            <Parts parts={status.filter(({ order }) => order >= 50)} />
+          </footer>
+          <Parts parts={contributed('overlays')} />
+          <Layers />
+        </div>
+      )}
+      <Toasts />
+    </Tooltip.Provider>
+  );
+}
+
+function Regions() {
+  const open = useLayout();
+  const hasSelection = useNavigation(({ selection }) => selection !== undefined);
+  const narrow = useMediaQuery('(width < 1100px)');
+  const details = open.details && hasSelection;
+  const sidebar = (
+    <aside className="sidebar" aria-label="Sidebar">
+      <Parts parts={contributed('sidebar')} />
+    </aside>
+  );
+  return (
+    <div className="regions">
+      <Split
+        id="sidebar"
+        side="left"
+        size={260}
+        pane={sidebar}
+        open={open.sidebar}
+        onOpenChange={(on) => setRegion('sidebar', on)}
+      >
+        <Split
+          id="details"
+          side="right"
+          size={340}
+          pane={<Details />}
+          open={details && !narrow}
+          onOpenChange={(on) => setRegion('details', on)}
+        >
+          <Split
+            id="drawer"
+            side="bottom"
+            size={220}
+            pane={<Drawer />}
+            open={open.drawer}
+            onOpenChange={(on) => setRegion('drawer', on)}
+          >
+            <Views />
+          </Split>
+        </Split>
+      </Split>
+      {details && narrow && (
+        <div className="details-overlay">
+          <Details />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Parts({ parts }: { parts: Part[] }) {
+  return parts.map(({ component: Component }, at) => (
+    // biome-ignore lint/suspicious/noArrayIndexKey: the parts never change
+    <Boundary key={at}>
+      <Component />
+    </Boundary>
+  ));
+}
+
+function Layers() {
+  const open = useLayers((layers) => layers.open);
+  if (open === 'palette') return <Palette />;
+  if (open === 'keys') return <KeysDialog />;
+  return open === 'settings' && <SettingsDialog />;
+}

@@ -1,0 +1,57 @@
+import type { LucideIcon } from 'lucide-react';
+import type { MenuCommand } from '../../model/shell.ts';
+import { shell } from '../ui/shell.ts';
+import { matchesShortcut } from '../ui/shortcut.tsx';
+import { attempt, toast } from '../ui/toast.tsx';
+import { showView, useNavigation } from './navigation.ts';
+
+export interface Command extends MenuCommand {
+  icon?: LucideIcon;
+  keywords?: string[];
+  /** The view that it acts on. Its shortcut works only there, and running it brings that view forward. */
+  view?: string;
+  /** Why it cannot be run now, if so. */
+  unavailable?(): string | undefined | false;
+  /** What it throws is shown to the user. */
+  run(): unknown;
+}
+
+let commands: Command[] = [];
+
+export const allCommands = (): readonly Command[] => commands;
+
+export function runCommand(which: string | Command): void {
+  const command = typeof which === 'string' ? commands.find(({ id }) => id === which) : which;
+  void attempt(() => {
+    if (!command) throw new Error(`There is no command "${which}".`);
+    const reason = command.unavailable?.();
+    if (reason) return toast(reason);
+    if (command.view) showView(command.view);
+    return command.run();
+  });
+}
+
+/** Gives the keyboard, the native menu and the palette their one list of commands. */
+export function installCommands(list: Command[]): void {
+  commands = list;
+  shell?.setMenu(list.map(({ id, title, group, shortcut }) => ({ id, title, group, shortcut })));
+  shell?.onCommand(runCommand);
+  window.addEventListener('keydown', (event) => {
+    const command = commands.find((each) => answers(each, event));
+    if (!command) return;
+    event.preventDefault();
+    runCommand(command);
+  });
+}
+
+const TEXT = 'input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable], .monaco-editor';
+const EDITING_KEYS = /^(Mod|Alt)\+(Shift\+)?([ACVXYZ]|Arrow\w+|Backspace|Delete)$/;
+
+function answers({ shortcut, view }: Command, event: KeyboardEvent): boolean {
+  if (!shortcut || event.defaultPrevented || !matchesShortcut(shortcut, event)) return false;
+  if (view && view !== useNavigation.getState().view) return false;
+  const target = event.target instanceof Element ? event.target : document.body;
+  const isPlain = !/^(Mod|Alt)\+|^(Shift\+)?F\d/.test(shortcut);
+  if (target.closest('[role=dialog], [role=menu]')) return !isPlain && !view && !EDITING_KEYS.test(shortcut);
+  return !target.closest(TEXT) || !(isPlain || EDITING_KEYS.test(shortcut));
+}

@@ -1,0 +1,29 @@
+import { X } from 'lucide-react';
+import { Boundary } from '../ui/boundary.tsx';
+import { IconButton } from '../ui/button.tsx';
+import { contributed } from './features.ts';
+import { select, useNavigation } from './navigation.ts';
+
+const sections = contributed('details');
+
+export function Details() {
+  const selection = useNavigation((place) => place.selection);
+  if (!selection) return null;
+  return (
+    <aside className="details" aria-label="Details">
+      <div className="toolbar">
+        <h2 className="eyebrow grow">{selection.kind}</h2>
+        <IconButton icon={X} label="Close details" shortcut="Escape" onClick={() => select(undefined)} />
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div className="scroll" key={JSON.stringify(selection)} tabIndex={0}>
+        {sections.map(({ component: Section }, at) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: the sections never change
+          <Boundary key={at}>
+            <Section selection={selection} />
+          </Boundary>
+        ))}
+      </div>
+    </aside>
+  );
+}

@@ -1,0 +1,37 @@
+import { create } from 'zustand';
+import { persist } from 'zustand/middleware';
+
+export type Region = 'sidebar' | 'details' | 'drawer';
+
+interface Layout extends Record<Region, boolean> {
+  drawerPane?: string;
+}
+
+/** Which regions of the frame are open. Details show only while something is selected. */
+export const useLayout = create<Layout>()(
+  persist((): Layout => ({ sidebar: true, details: true, drawer: false }), { name: 'layout', version: 1 }),
+);
+
+export function setRegion(region: Region, open = !useLayout.getState()[region]): void {
+  useLayout.setState({ [region]: open });
+}
+
+export function openDrawer(drawerPane: string): void {
+  useLayout.setState({ drawer: true, drawerPane });
+}
+
+interface Layers {
+  open?: 'palette' | 'keys' | 'settings';
+  settingsPage?: string;
+}
+
+/** The frame's own dialogs, one at a time. */
+export const useLayers = create<Layers>(() => ({}));
+
+export function showLayer(open: Layers['open']): void {
+  useLayers.setState({ open });
+}
+
+export function openSettings(settingsPage?: string): void {
+  useLayers.setState({ open: 'settings', settingsPage });
+}

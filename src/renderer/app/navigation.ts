@@ -1,0 +1,70 @@
+import { createContext, use } from 'react';
+import { create } from 'zustand';
+
+export type Selection =
+  | { kind: 'agent'; agent: string }
+  | { kind: 'message'; id: number }
+  | { kind: 'gene'; agent: string; strand: string; gene: string }
+  | { kind: 'state'; agent: string; strand: string; state: string }
+  | { kind: 'turn'; id: string };
+
+/** Where the user is. Back and Forward move between these. */
+interface Place {
+  view: string;
+  selection?: Selection;
+  /** The agent last selected. It stays when a message or a turn is picked. */
+  agent?: string;
+}
+
+interface Navigation extends Place {
+  /** The past moment that every view shows, in epoch milliseconds; undefined when they are live. */
+  replayTime?: number;
+  back: Place[];
+  forward: Place[];
+}
+
+const HISTORY = 100;
+
+export const useNavigation = create<Navigation>(() => ({ view: 'home', back: [], forward: [] }));
+
+function here(): Place {
+  const { view, selection, agent } = useNavigation.getState();
+  return { view, selection, agent };
+}
+
+function jump(change: Partial<Place>): void {
+  const from = here();
+  const to = { ...from, ...change };
+  if (JSON.stringify(from) === JSON.stringify(to)) return;
+  useNavigation.setState(({ back }) => ({ ...to, back: [...back, from].slice(-HISTORY), forward: [] }));
+}
+
+export function showView(view: string): void {
+  jump({ view });
+}
+
+/** Sets the one selection that all views share, and can jump to a view in the same step. */
+export function select(selection: Selection | undefined, view = here().view): void {
+  jump({ view, selection, ...(selection && 'agent' in selection && { agent: selection.agent }) });
+}
+
+export function goBack(): void {
+  const { back, forward } = useNavigation.getState();
+  const place = back.at(-1);
+  if (place) useNavigation.setState({ ...place, back: back.slice(0, -1), forward: [here(), ...forward] });
+}
+
+export function goForward(): void {
+  const { back, forward } = useNavigation.getState();
+  const [place, ...rest] = forward;
+  if (place) useNavigation.setState({ ...place, back: [...back, here()], forward: rest });
+}
+
+export function setReplayTime(replayTime: number | undefined): void {
+  useNavigation.setState({ replayTime });
+}
+
+export const ViewActive = createContext(true);
+
+/** Whether the view around this component is the one in front. A hidden view should rest. */
+export const useViewActive = (): boolean => use(ViewActive);

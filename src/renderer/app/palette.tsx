@@ -1,0 +1,84 @@
+import { Command as List } from 'cmdk';
+import { ChevronRight } from 'lucide-react';
+import { useState } from 'react';
+import { create } from 'zustand';
+import { persist } from 'zustand/middleware';
+import { Dialog } from '../ui/dialog.tsx';
+import { Shortcut } from '../ui/shortcut.tsx';
+import { allCommands, type Command, runCommand } from './commands.ts';
+import { features } from './features.ts';
+import { showLayer } from './layout.ts';
+import { useQuery } from './use-query.ts';
+
+const RECENT = 5;
+
+const useRecent = create(persist(() => ({ ids: [] as string[] }), { name: 'recent-commands', version: 1 }));
+
+export function Palette() {
+  const [query, setQuery] = useState('');
+  const recentIds = useRecent(({ ids }) => ids);
+  const { data: found = [] } = useQuery(() => searchFeatures(query), [query]);
+  const matching = [...allCommands(), ...found].filter((command) => matches(command, query));
+  const recent = recentIds.flatMap((id) => matching.filter((command) => command.id === id));
+  const others = Map.groupBy(
+    matching.filter((command) => !recent.includes(command)),
+    ({ group }) => group,
+  );
+
+  return (
+    <Dialog title="Search commands" bare onClose={() => showLayer(undefined)}>
+      <List className="palette" label="Search commands" shouldFilter={false} loop>
+        <List.Input
+          value={query}
+          onValueChange={setQuery}
+          placeholder="Find an action, agent, state or turn…"
+        />
+        <List.List>
+          <List.Empty>Nothing matches “{query}”.</List.Empty>
+          {[['Recent', recent] as const, ...others].map(
+            ([group, commands]) =>
+              commands.length > 0 && (
+                <List.Group key={group} heading={group}>
+                  {commands.map((command) => (
+                    <Entry key={command.id} command={command} />
+                  ))}
+                </List.Group>
+              ),
+          )}
+        </List.List>
+      </List>
+    </Dialog>
+  );
+}
+
+function Entry({ command }: { command: Command }) {
+  const { id, title, shortcut, icon: Icon = ChevronRight } = command;
+  const reason = command.unavailable?.();
+  function choose(): void {
+    useRecent.setState(({ ids }) => ({ ids: [...new Set([id, ...ids])].slice(0, RECENT) }));
+    showLayer(undefined);
+    // The dialog gives the focus back first, so that a command can move it.
+    setTimeout(() => runCommand(command), 10);
+  }
+  return (
+    <List.Item value={id} disabled={Boolean(reason)} onSelect={choose}>
+      <Icon />
+      <span className="truncate grow">{title}</span>
+      {reason && <span className="small truncate">{reason}</span>}
+      {shortcut && <Shortcut keys={shortcut} />}
+    </List.Item>
+  );
+}
+
+async function searchFeatures(query: string): Promise<Command[]> {
+  const answers = await Promise.allSettled(features.map(async (feature) => feature.search?.(query)));
+  return answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []);
+}
+
+function matches({ title, group, keywords = [] }: Command, query: string): boolean {
+  const text = [title, group, ...keywords].join(' ').toLowerCase();
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}

@@ -1,0 +1,68 @@
+import { Monitor, Moon, SlidersHorizontal, Sun } from 'lucide-react';
+import { Boundary } from '../ui/boundary.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Facts } from '../ui/section.tsx';
+import { Segmented } from '../ui/segmented.tsx';
+import { setTheme, useTheme } from '../ui/theme.ts';
+import { api } from './api.ts';
+import type { Pane } from './feature.ts';
+import { contributed } from './features.ts';
+import { openSettings, showLayer, useLayers } from './layout.ts';
+import { useQuery } from './use-query.ts';
+
+const general: Pane = {
+  id: 'general',
+  title: 'General',
+  icon: SlidersHorizontal,
+  order: 0,
+  component: General,
+};
+const pages = [general, ...contributed('settings')];
+
+export function SettingsDialog() {
+  const wanted = useLayers(({ settingsPage }) => settingsPage);
+  const page = pages.find(({ id }) => id === wanted) ?? general;
+  return (
+    <Dialog title="Settings" size="large" flush onClose={() => showLayer(undefined)}>
+      <div className="settings">
+        <nav aria-label="Settings pages">
+          {pages.map(({ id, title, icon: Icon }) => (
+            <button
+              key={id}
+              type="button"
+              className="list-row"
+              aria-current={id === page.id}
+              onClick={() => openSettings(id)}
+            >
+              <Icon />
+              {title}
+            </button>
+          ))}
+        </nav>
+        <div className="scroll stack padded">
+          <Boundary key={page.id}>
+            <page.component />
+          </Boundary>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function General() {
+  const theme = useTheme((state) => state.theme);
+  const { data: info } = useQuery(() => api.app.info(), []);
+  const themes = (
+    <Segmented
+      label="Theme"
+      value={theme}
+      onChange={setTheme}
+      options={[
+        { value: 'system', label: 'System', icon: Monitor },
+        { value: 'light', label: 'Light', icon: Sun },
+        { value: 'dark', label: 'Dark', icon: Moon },
+      ]}
+    />
+  );
+  return <Facts facts={{ Theme: themes, Workspace: info?.workspace, Version: info?.version }} />;
+}

@@ -1,0 +1,103 @@
+import { useEffect, useEffectEvent, useRef } from 'react';
+import { useDark } from '../theme.ts';
+import { applyTheme, monaco } from './monaco.ts';
+
+export interface EditorProps {
+  /** Its name for a screen reader. */
+  label: string;
+  value: string;
+  /** `typescript`, `python`, `json` or `markdown`; anything else is plain text. */
+  language: string;
+  /** Shows `value` as a diff against this. */
+  original?: string;
+  /** Without this it is read-only. */
+  onChange?(value: string): void;
+  /** Mod+S. */
+  onSave?(): void;
+  /** Puts the cursor on this line. */
+  line?: number;
+}
+
+const options = {
+  automaticLayout: true,
+  minimap: { enabled: false },
+  fontFamily: '"JetBrains Mono Variable", monospace',
+  fontSize: 12.5,
+  lineNumbersMinChars: 3,
+  scrollBeyondLastLine: false,
+  padding: { top: 8 },
+  links: false,
+} satisfies monaco.editor.IEditorOptions;
+
+export default function MonacoEditor({
+  label,
+  value,
+  language,
+  original,
+  onChange,
+  onSave,
+  line,
+}: EditorProps) {
+  const container = useRef<HTMLDivElement>(null);
+  const editor = useRef<monaco.editor.IStandaloneCodeEditor>(null);
+  const dark = useDark();
+  const readOnly = !onChange;
+  const currentValue = useEffectEvent(() => value);
+  const changed = useEffectEvent((text: string) => text !== value && onChange?.(text));
+  const save = useEffectEvent(() => onSave?.());
+
+  useEffect(() => applyTheme(dark), [dark]);
+
+  useEffect(() => {
+    if (!container.current) return;
+    // JSON reads well in TypeScript's colours, which spares shipping its language server.
+    const grammar = language === 'json' ? 'typescript' : language;
+    const model = monaco.editor.createModel(currentValue(), grammar);
+    const own = { ...options, readOnly, ariaLabel: label };
+    const parts: monaco.IDisposable[] = [];
+    if (original === undefined) {
+      editor.current = monaco.editor.create(container.current, { ...own, model });
+      parts.push(editor.current);
+    } else {
+      const diff = monaco.editor.createDiffEditor(container.current, {
+        ...own,
+        modifiedAriaLabel: label,
+        originalAriaLabel: `${label}, before`,
+        renderOverviewRuler: false,
+      });
+      const before = monaco.editor.createModel(original, grammar);
+      diff.setModel({ original: before, modified: model });
+      editor.current = diff.getModifiedEditor();
+      parts.push(diff, before);
+    }
+    const keybindings = [monaco.KeyMod.CtrlCmd | monaco.KeyCode.KeyS];
+    parts.push(
+      editor.current.addAction({ id: 'save', label: 'Save', keybindings, run: () => void save() }),
+      model,
+    );
+    model.onDidChangeContent(() => changed(model.getValue()));
+    // The font may arrive after Monaco has measured its stand-in.
+    void document.fonts.ready.then(() => monaco.editor.remeasureFonts());
+    return () => {
+      for (const part of parts) part.dispose();
+    };
+  }, [language, original, readOnly, label]);
+
+  useEffect(() => {
+    // While the user types, `value` can lag a keystroke behind the editor.
+    if (!editor.current?.hasTextFocus() && editor.current?.getValue() !== value)
+      editor.current?.setValue(value);
+  }, [value]);
+
+  useEffect(() => {
+    if (!line) return;
+    editor.current?.setPosition({ lineNumber: line, column: 1 });
+    editor.current?.revealLineInCenter(line);
+  }, [line]);
+
+  return (
+    <div className="editor">
+      <div ref={container} />
+    </div>
+  );
+}

@@ -1,0 +1,59 @@
+import * as monaco from 'monaco-editor/editor';
+import 'monaco-editor/features/register.all';
+import 'monaco-editor/languages/definitions/markdown/register';
+import 'monaco-editor/languages/definitions/python/register';
+import 'monaco-editor/languages/definitions/typescript/register';
+import EditorWorker from 'monaco-editor/editor/editor.worker?worker';
+import { tokenColor } from '../theme.ts';
+import { completions } from './completions.ts';
+
+self.MonacoEnvironment = { getWorker: () => new EditorWorker() };
+
+for (const [language, items] of Object.entries(completions)) {
+  monaco.languages.registerCompletionItemProvider(language, {
+    triggerCharacters: ['.'],
+    provideCompletionItems(model, position) {
+      const { startColumn, endColumn } = model.getWordUntilPosition(position);
+      const range = new monaco.Range(position.lineNumber, startColumn, position.lineNumber, endColumn);
+      const before = model.getLineContent(position.lineNumber).slice(0, startColumn - 1);
+      const offered = items.filter(({ after }) => (after ? after.test(before) : !before.endsWith('.')));
+      return {
+        suggestions: offered.map(({ label, snippet, detail }) => ({
+          label,
+          detail,
+          range,
+          insertText: snippet,
+          kind: monaco.languages.CompletionItemKind.Function,
+          insertTextRules: monaco.languages.CompletionItemInsertTextRule.InsertAsSnippet,
+        })),
+      };
+    },
+  });
+}
+
+export function applyTheme(dark: boolean): void {
+  const rule = (token: string, color: `--${string}`) => ({
+    token,
+    foreground: tokenColor(color).slice(1, 7),
+  });
+  monaco.editor.defineTheme('conclave', {
+    base: dark ? 'vs-dark' : 'vs',
+    inherit: true,
+    rules: [
+      rule('keyword', '--code-keyword'),
+      rule('tag', '--code-keyword'),
+      rule('string', '--code-string'),
+      rule('number', '--code-number'),
+      rule('type', '--code-name'),
+      rule('comment', '--text-muted'),
+    ],
+    colors: {
+      'editor.background': tokenColor('--bg'),
+      'editor.foreground': tokenColor('--text'),
+      'editorLineNumber.foreground': tokenColor('--text-muted'),
+    },
+  });
+  monaco.editor.setTheme('conclave');
+}
+
+export { monaco };

@@ -1,0 +1,24 @@
+import { attempt, toast } from './toast.tsx';
+
+export function copyText(text: string, what = 'Copied'): Promise<void> {
+  return attempt(async () => {
+    await navigator.clipboard.writeText(text);
+    toast(what);
+  });
+}
+
+/** Offers a file to the user: a Save dialog on the desktop, a download in a browser. */
+export function saveFile(name: string, content: BlobPart | BlobPart[]): void {
+  const href = URL.createObjectURL(new Blob([content].flat()));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Asks for files; none when the user cancels. Read their bytes with `decodeText`. */
+export function pickFiles(accept: string, multiple = false): Promise<File[]> {
+  const input = Object.assign(document.createElement('input'), { type: 'file', accept, multiple });
+  return new Promise((resolve) => {
+    input.onchange = input.oncancel = () => resolve([...(input.files ?? [])]);
+    input.click();
+  });
+}
