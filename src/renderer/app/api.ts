@@ -3,7 +3,7 @@ import { RPCLink as SocketLink } from '@orpc/client/websocket';
 import { create } from 'zustand';
 import { type ApiLink, apiProtocols, createApi } from '../../api/client.ts';
 import { ConclaveError, ErrorInfo, errorInfo } from '../../model/errors.ts';
-import type { HostState } from '../../model/shell.ts';
+import type { HostState, Shell } from '../../model/shell.ts';
 import { shell } from '../ui/shell.ts';
 import { toast } from '../ui/toast.tsx';
 
@@ -53,13 +53,17 @@ export function subscribe<T>(
 }
 
 export function connect(): void {
-  if (!shell) return connectSocket();
+  if (shell) connectPort(shell);
+  else connectSocket();
+}
+
+function connectPort(desktop: Shell): void {
   window.addEventListener('message', ({ data, source, ports: [port] }) => {
     if (source !== window || data !== 'conclave:port' || !port) return;
     connected(new PortLink({ port }));
     port.start();
   });
-  shell.connect((state) => state.type === 'ready' || disconnected(state));
+  desktop.connect((state) => state.type === 'ready' || disconnected(state));
 }
 
 function connected(opened: ApiLink): void {

@@ -27,23 +27,6 @@ const desktopOnly = () => !shell && 'Only the desktop app can do this.';
 const filterField = () => document.querySelector<HTMLInputElement>('.view:not([inert]) input[type=search]');
 
 export const frameCommands: Command[] = [
-  ...group('File', [
-    {
-      id: 'workspace.open',
-      title: 'Open workspace…',
-      icon: FolderOpen,
-      unavailable: desktopOnly,
-      run: () => shell?.openWorkspace(),
-    },
-    {
-      id: 'host.restart',
-      title: 'Restart the host, stopping all agents',
-      icon: RotateCw,
-      unavailable: desktopOnly,
-      run: () => shell?.restartHost(),
-    },
-    { id: 'settings', title: 'Settings', icon: Settings, shortcut: 'Mod+,', run: () => openSettings() },
-  ]),
   ...group('View', [
     {
       id: 'palette',
@@ -100,6 +83,23 @@ export const frameCommands: Command[] = [
     { id: 'theme.light', title: 'Light theme', icon: Sun, run: () => setTheme('light') },
     { id: 'theme.dark', title: 'Dark theme', icon: Moon, run: () => setTheme('dark') },
     { id: 'theme.system', title: "Follow the system's theme", icon: Monitor, run: () => setTheme('system') },
+  ]),
+  ...group('File', [
+    {
+      id: 'workspace.open',
+      title: 'Open workspace…',
+      icon: FolderOpen,
+      unavailable: desktopOnly,
+      run: () => shell?.openWorkspace(),
+    },
+    {
+      id: 'host.restart',
+      title: 'Restart the host, stopping all agents',
+      icon: RotateCw,
+      unavailable: desktopOnly,
+      run: () => shell?.restartHost(),
+    },
+    { id: 'settings', title: 'Settings', icon: Settings, shortcut: 'Mod+,', run: () => openSettings() },
   ]),
   ...group('Help', [
     { id: 'keys', title: 'Keyboard shortcuts', icon: Keyboard, shortcut: '?', run: () => showLayer('keys') },

@@ -1,5 +1,6 @@
 import { createContext, use } from 'react';
 import { create } from 'zustand';
+import { createJSONStorage, persist } from 'zustand/middleware';
 
 export type Selection =
   | { kind: 'agent'; agent: string }
@@ -25,7 +26,14 @@ interface Navigation extends Place {
 
 const HISTORY = 100;
 
-export const useNavigation = create<Navigation>(() => ({ view: 'home', back: [], forward: [] }));
+/** The view outlasts a reload of the page, as after a crash. */
+export const useNavigation = create<Navigation>()(
+  persist((): Navigation => ({ view: 'home', back: [], forward: [] }), {
+    name: 'navigation',
+    storage: createJSONStorage(() => sessionStorage),
+    partialize: ({ view }) => ({ view }),
+  }),
+);
 
 function here(): Place {
   const { view, selection, agent } = useNavigation.getState();

@@ -43,7 +43,7 @@ export default function MonacoEditor({
   const dark = useDark();
   const readOnly = !onChange;
   const currentValue = useEffectEvent(() => value);
-  const changed = useEffectEvent((text: string) => text !== value && onChange?.(text));
+  const changed = useEffectEvent((text: string) => onChange?.(text));
   const save = useEffectEvent(() => onSave?.());
 
   useEffect(() => applyTheme(dark), [dark]);
@@ -75,7 +75,8 @@ export default function MonacoEditor({
       editor.current.addAction({ id: 'save', label: 'Save', keybindings, run: () => void save() }),
       model,
     );
-    model.onDidChangeContent(() => changed(model.getValue()));
+    // A flush is our own `setValue`, not the user's typing.
+    model.onDidChangeContent(({ isFlush }) => isFlush || changed(model.getValue()));
     // The font may arrive after Monaco has measured its stand-in.
     void document.fonts.ready.then(() => monaco.editor.remeasureFonts());
     return () => {
