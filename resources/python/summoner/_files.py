@@ -29,7 +29,7 @@ def agent_folder() -> Path:
 
 
 def locate(path: FilePath) -> Path:
-    """Looks in the working folder, beside the script, then at the root of the repository that holds `agents/`."""
+    """Looks in the working folder, beside the script, then in the repository that holds `agents/`."""
     folder = agent_folder()
     roots = [Path.cwd(), folder, *([folder.parents[1]] if folder.parent.name == "agents" else [])]
     return next((root / path for root in roots if (root / path).exists()), Path(path))

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -53,8 +54,10 @@ def _file_handler(name: str, config: Mapping[str, Any]) -> logging.Handler:
 
     folder = Path(config.get("log_file_path") or ".")
     folder.mkdir(parents=True, exist_ok=True)
+    # Instances of one agent are named `Agent#label`, and two that rotated one file would lose lines.
+    _, mark, label = os.environ.get("CONCLAVE_AGENT", "").partition("#")
     handler = RotatingFileHandler(
-        folder / (re.sub(r'[.<>:"/\\|?*]', "_", name) + ".log"),
+        folder / (re.sub(r'[.<>:"/\\|?*]', "_", name + mark + label) + ".log"),
         maxBytes=config.get("max_file_size", 1_000_000),
         backupCount=config.get("backup_count", 3),
         encoding="utf-8",

@@ -37,6 +37,12 @@ def recover_with_types(text: str) -> Any:
     return message
 
 
+def payload_of(envelope: str) -> Any:
+    """The inverse of `wrap_with_types`."""
+    fields = json.loads(envelope)
+    return _cast(fields["_payload"], fields["_type"])
+
+
 def _too_deep() -> ValueError:
     return ValueError(f"The payload is nested more than {MAX_DEPTH} levels deep, or contains itself.")
 

@@ -104,7 +104,9 @@ def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8) -> Tree:
         if not name:
             continue
         if not _NAME.fullmatch(name):
-            raise ValueError(f"Line {number}: {name!r} is not a trigger name. Use ASCII letters, digits and _.")
+            raise ValueError(
+                f"Line {number}: {name!r} is not a trigger name. Use ASCII letters, digits and _."
+            )
         indent = len(text) - len(name)
         if previous and indent > levels[-1][0]:
             children: Tree = {}
@@ -161,7 +163,7 @@ def load_triggers(
     text: str | None = None,
     json_dict: Mapping[str, Any] | None = None,
 ) -> TriggerSet:
-    """Builds `Trigger` from text, from a nested dict, or from a file beside the calling module or the script."""
+    """Builds `Trigger` from text, a nested dict, or a file beside the calling module or the script."""
     if text is not None:
         return build_triggers(parse_signal_tree_lines(text.splitlines()))
     if json_dict is not None:

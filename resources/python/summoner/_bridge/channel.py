@@ -1,0 +1,108 @@
+"""Calls from the runtime and their answers, as lines of JSON. Each line is a batch, to save system calls.
+
+The runtime sends `[id, method, *arguments]`, with an id of 0 when it wants no answer. We send `[id, result]`,
+`[id, null, error]`, and notices such as `["quit", id]`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Coroutine
+from contextvars import ContextVar
+from typing import Any, cast
+
+from .realm import HANDLER_ERRORS, Realm
+
+# The call whose handler is running, so that the runtime knows who asks to quit or travel.
+current_call: ContextVar[int] = ContextVar("current_call", default=0)
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
+
+
+class Channel(asyncio.Protocol):
+    def __init__(self, loop: asyncio.AbstractEventLoop, realm: Realm, hello: dict[str, Any]) -> None:
+        self.ended: asyncio.Future[None] = loop.create_future()
+        self._loop = loop
+        self._realm = realm
+        self._partial = bytearray()
+        self._outbox: list[Any] = [["hello", 0, hello]]
+        self._flush_due = False
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._flush()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end()
+
+    def data_received(self, data: bytes) -> None:
+        self._partial += data
+        if b"\n" not in data:
+            return
+        *lines, self._partial = self._partial.split(b"\n")
+        for line in lines:
+            for number, method, *arguments in json.loads(line):
+                if method == "stop":
+                    self._end()
+                elif method == "cancel":
+                    self._cancel(arguments[0])
+                elif number:
+                    work = getattr(self._realm, method)(*arguments)
+                    self._tasks[number] = self._loop.create_task(self._answer(number, work))
+                else:
+                    getattr(self._realm, method)(*arguments)
+        # Queued behind the new tasks, so those that never wait are answered in this same turn of the loop.
+        self._flush_soon()
+
+    def notify(self, notice: list[Any]) -> None:
+        """Safe on any thread. It goes out ahead of the answer of the call that made it."""
+        self._outbox.append(notice)
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._flush)
+
+    def close(self) -> None:
+        # Tells the runtime that `run()` is over, whatever ended it, and that this is no crash.
+        self._outbox.append(["quit", 0])
+        self._flush()
+        self._transport.close()
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def _answer(self, number: int, work: Coroutine[Any, Any, Any]) -> None:
+        current_call.set(number)
+        try:
+            self._outbox.append([number, await work])
+        except HANDLER_ERRORS as error:
+            if number in self._tasks and not self.ended.done():
+                self._outbox.append([number, None, self._realm.failure(error)])
+        except (KeyboardInterrupt, SystemExit) as leaving:
+            self._end(leaving)
+        self._tasks.pop(number, None)
+        self._flush_soon()
+
+    def _cancel(self, number: int) -> None:
+        if task := self._tasks.pop(number, None):
+            # Not at once: a task that is cancelled before its first step would leave its work unawaited.
+            self._loop.call_soon(task.cancel)
+
+    def _end(self, leaving: BaseException | None = None) -> None:
+        if self.ended.done():
+            return
+        if isinstance(leaving, SystemExit):
+            self.ended.set_exception(leaving)
+        else:
+            self.ended.set_result(None)
+
+    def _flush_soon(self) -> None:
+        if not self._flush_due:
+            self._flush_due = True
+            self._loop.call_soon(self._flush)
+
+    def _flush(self) -> None:
+        self._flush_due = False
+        batch = self._outbox[:]
+        del self._outbox[: len(batch)]
+        if batch and not self._transport.is_closing():
+            self._transport.write(f"{_encode(batch)}\n".encode())

@@ -1,0 +1,96 @@
+"""Exceptions as the agent's author needs them: at their own lines, without this package's frames."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+from typing import Any
+
+_OURS = str(Path(__file__).parents[2]) + os.sep
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    """The runtime's `ErrorInfo`."""
+    info: dict[str, Any] = {"code": "python_error", "message": _summary(error)}
+    if where := _place(error):
+        info["where"] = where
+    if isinstance(error, SyntaxError):
+        info.update(code="syntax_error", message=f"{type(error).__name__}: {error.msg}")
+    elif isinstance(error, SystemExit):
+        info.update(_reason_for_leaving(error))
+    elif isinstance(error, EOFError):
+        info.update(code="stdin_closed", hint="Standard input has ended. Run the agent in a terminal.")
+    elif isinstance(error, ModuleNotFoundError) and _is_installable(error.name):
+        info.update(_missing_package(str(error.name).partition(".")[0]))
+    return info
+
+
+def show(error: BaseException) -> None:
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OURS)]
+        link = link.__cause__ or link.__context__
+    try:
+        sys.stderr.write("".join(report.format()))
+    except OSError:
+        return  # the runtime still gets the error, and reports it
+
+
+def came_from_run(error: BaseException) -> bool:
+    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(code.co_name == "run" and code.co_filename.startswith(_OURS) for code in codes)
+
+
+def _summary(error: BaseException) -> str:
+    text = str(error)[:2000]
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _place(error: BaseException) -> dict[str, Any] | None:
+    """The innermost line that is neither ours nor a library's."""
+    if isinstance(error, SyntaxError) and error.filename and os.path.exists(error.filename):
+        return {"file": error.filename, "line": error.lineno or 1}
+    libraries = (_OURS, "<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file = frame.f_code.co_filename
+        if not file.startswith(libraries) and "-packages" + os.sep not in file:
+            return {"file": file, "line": line}
+    return None
+
+
+def _reason_for_leaving(leaving: SystemExit) -> dict[str, str]:
+    for frame, _ in traceback.walk_tb(leaving.__traceback__):
+        if frame.f_code is argparse.ArgumentParser.error.__code__:
+            return {
+                "code": "bad_arguments",
+                "message": f"The agent refused its arguments: {frame.f_locals.get('message')}.",
+                "hint": 'Set "args" in agent.json, or pass them to `conclave run` after `--`.',
+            }
+    if isinstance(leaving.code, int):
+        return {"code": "exit_failure", "message": f"The agent exited with code {leaving.code}."}
+    return {"code": "exit_failure", "message": str(leaving.code)}
+
+
+def _missing_package(module: str) -> dict[str, Any]:
+    # The packages that are not named after the module that they provide.
+    renamed = json.loads(Path(_OURS, "packages.json").read_bytes())
+    package = renamed.get(module, module.replace("_", "-"))
+    return {
+        "code": "missing_package",
+        "message": f"The agent imports {module}, and the package {package} is not installed.",
+        "hint": f"Add {package} to its requirements.txt.",
+        "retry": "after_user_action",
+        "context": {"module": module, "package": package},
+    }
+
+
+def _is_installable(module: str | None) -> bool:
+    """Not a part of a package that is already here, nor of Python itself."""
+    top = (module or "").partition(".")[0]
+    return bool(top) and top not in sys.modules and top not in getattr(sys, "stdlib_module_names", ())

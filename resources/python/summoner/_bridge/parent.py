@@ -1,0 +1,93 @@
+"""The tie to the runtime that started this process. It holds even when no event loop is running."""
+
+from __future__ import annotations
+
+import _thread
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import socket
+import threading
+import time
+from typing import Any
+
+# How long a handler that blocks the loop may hold up a stop, and how long clean-up may outlive the runtime.
+_PATIENCE_SECONDS = 0.4
+_ORPHAN_SECONDS = 2
+
+
+class Parent:
+    def __init__(self, port: int, token: str) -> None:
+        self._port = port
+        self._token = token
+        #: The loop that serves the runtime, once `run()` is called.
+        self.loop: asyncio.AbstractEventLoop | None = None
+        #: Set once the agent has been told to stop and has not.
+        self.impatient = False
+        #: Set once `run()` has returned on the main thread, so the script is in its own clean-up.
+        self.winding_down = False
+        self._control = self.open()
+        threading.Thread(target=self._watch, name="conclave-parent", daemon=True).start()
+
+    def open(self) -> socket.socket:
+        connection = socket.create_connection(("127.0.0.1", self._port))
+        connection.settimeout(None)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.sendall(f"{self._token}\n".encode())
+        return connection
+
+    def report(self, error: dict[str, Any]) -> None:
+        """Names the error that is ending the agent."""
+        with contextlib.suppress(OSError):
+            self._control.sendall(json.dumps(error).encode() + b"\n")
+
+    def _watch(self) -> None:
+        """`?` means that the agent is draining, and `!` that it must end. So does the runtime's death."""
+        with contextlib.suppress(OSError):
+            while order := self._control.recv(1):
+                if order == b"!":
+                    time.sleep(_PATIENCE_SECONDS)
+                if order == b"!" or self._loop_is_blocked():
+                    self._interrupt()
+        time.sleep(_PATIENCE_SECONDS)
+        self._interrupt()
+        time.sleep(_ORPHAN_SECONDS)
+        os._exit(1)
+
+    def _loop_is_blocked(self) -> bool:
+        answered = threading.Event()
+        if self.loop is None or not self.loop.is_running():
+            return False
+        self.loop.call_soon_threadsafe(answered.set)
+        return not answered.wait(_PATIENCE_SECONDS)
+
+    def _interrupt(self) -> None:
+        if self.winding_down or self.impatient:
+            return
+        self.impatient = True
+        if hasattr(signal, "pthread_kill"):
+            # Unlike interrupt_main, a real signal also ends a sleep or a read.
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        else:
+            _thread.interrupt_main()
+
+
+_parent: Parent | None = None
+
+
+def connect() -> Parent:
+    global _parent
+    # Removed, so that a program that the agent starts cannot pass for it.
+    port, _, token = os.environ.pop("CONCLAVE_BRIDGE").partition(":")
+    _parent = Parent(int(port), token)
+    return _parent
+
+
+def current() -> Parent:
+    if _parent is None:
+        raise RuntimeError(
+            "This summoner package runs under Conclave. Start the agent with `conclave run FOLDER`."
+        )
+    return _parent

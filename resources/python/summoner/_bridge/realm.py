@@ -1,0 +1,221 @@
+"""Runs genes for the runtime, and keeps their values. The runtime knows a value only by its handle.
+
+Each public method is the Python half of the method of that name in `src/client/python/realm.ts`. It looks up
+its handles before it returns a coroutine, since the runtime may release them in the same batch.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import functools
+import inspect
+import itertools
+from collections.abc import Coroutine
+from typing import Any
+
+from .._genes import ACTIONS, Gene
+from ..protocol import Node, Signal
+from ..protocol.payload import payload_of, recover_with_types, wrap_with_types
+from . import errors
+
+Work = Coroutine[Any, Any, Any]
+Result = dict[str, Any]
+
+# A handler that awaits something cancelled has failed like any other.
+HANDLER_ERRORS = (Exception, asyncio.CancelledError)
+
+_node = functools.lru_cache(maxsize=4096)(Node)
+
+
+class Realm:
+    def __init__(self, genes: list[Gene]) -> None:
+        self._genes = genes
+        # The runtime numbers the values that it brings from 1 up, and we number ours from -1 down.
+        self._values: dict[int | None, Any] = {None: None}
+        self._handles = itertools.count(-1, -1)
+        self._keys: dict[str | None, Any] = {}
+        self._committing: asyncio.Future[None] | None = None
+        self._shown: set[str] = set()
+
+    def from_line(self, handle: int, line: str) -> None:
+        try:
+            self._values[handle] = recover_with_types(line)
+        except ValueError:
+            self._values[handle] = None
+
+    def from_envelope(self, handle: int, envelope: str) -> None:
+        self._values[handle] = payload_of(envelope)
+
+    def release(self, handles: list[int]) -> None:
+        for handle in handles:
+            self._values.pop(handle, None)
+
+    def encode(self, handle: int) -> Work:
+        return self._call(_envelope, self._values[handle])
+
+    def copy(self, handle: int) -> Work:
+        return self._after_commit(lambda value: self._keep(copy.deepcopy(value)), self._values[handle])
+
+    def filter(self, hooks: list[int], handle: int, upload: int | None) -> Work:
+        return self._after_commit(self._filter, hooks, self._values[handle], upload)
+
+    def receive(self, receivers: list[int], handle: int) -> Work:
+        return self._after_commit(self._receive, receivers, self._values[handle])
+
+    def download(self, gene: int, keyed: bool, proposals: list[Any]) -> Work:
+        nodes: Any
+        if keyed:
+            nodes = {self._keys.get(key, key): list(map(_node, texts)) for key, texts in proposals}
+        else:
+            nodes = list(map(_node, proposals))
+        work = self._after_commit(self._genes[gene].handler, nodes)
+        self._committing = asyncio.get_running_loop().create_future()
+        return self._commit(work, self._committing)
+
+    def produce(self, sender: int, handle: int | None) -> Work:
+        return self._sending(self._produce, sender, self._values[handle])
+
+    def emit(self, sender: int, handle: int | None, hooks: list[int]) -> Work:
+        return self._sending(self._emit, sender, self._values[handle], hooks)
+
+    def run_while(self, sender: int) -> Work:
+        return self._test(self._genes[sender].sending.run_while)
+
+    def when_data(self, sender: int, handle: int | None) -> Work:
+        return self._after_commit(self._test, self._genes[sender].sending.when_data, self._values[handle])
+
+    def failure(self, error: BaseException) -> Result:
+        """Prints the traceback only the first time that a line fails in one way."""
+        info = errors.describe(error)
+        fault = f"{type(error)} {info.get('where')}"
+        if fault not in self._shown:
+            self._shown.add(fault)
+            errors.show(error)
+        return info
+
+    def _keep(self, value: Any) -> int:
+        handle = next(self._handles)
+        self._values[handle] = value
+        return handle
+
+    def _after_commit(self, function: Any, *arguments: Any) -> Work:
+        """The runtime saves a round trip by not waiting for a download, so what follows it waits here."""
+        return self._call(function, *arguments, after=self._committing)
+
+    def _sending(self, function: Any, sender: int, *arguments: Any) -> Work:
+        gene = self._genes[sender]
+        return self._call(
+            function, gene, *arguments, after=self._committing if gene.sending.reactive else None
+        )
+
+    async def _call(self, function: Any, *arguments: Any, after: asyncio.Future[None] | None = None) -> Any:
+        if after and not after.done():
+            await asyncio.shield(after)
+        result = function(*arguments)
+        return await result if inspect.isawaitable(result) else result
+
+    async def _commit(self, work: Work, done: asyncio.Future[None]) -> None:
+        try:
+            await work
+        finally:
+            done.set_result(None)
+
+    async def _test(self, guard: Any, *arguments: Any) -> bool:
+        return bool(await self._call(guard, *arguments))
+
+    async def _chain(self, hooks: list[int], value: Any) -> tuple[Any, Result]:
+        """The value is None once a hook has dropped it or failed."""
+        passed = 0
+        try:
+            for hook in hooks:
+                value = await self._genes[hook].handler(value)
+                if value is None:
+                    break
+                passed += 1
+        except Exception as error:
+            return None, {"passed": passed, "error": self.failure(error)}
+        return value, {"passed": passed}
+
+    async def _filter(self, hooks: list[int], value: Any, upload: int | None) -> Result:
+        value, result = await self._chain(hooks, value)
+        if result["passed"] < len(hooks):
+            return result
+        result["value"] = self._keep(value)
+        if upload is not None:
+            try:
+                result.update(self._states(await self._genes[upload].handler(value)))
+            except Exception as error:
+                result["error"] = self.failure(error)
+        return result
+
+    def _states(self, uploaded: Any) -> Result:
+        if not isinstance(uploaded, dict):
+            return {"states": _state(uploaded)}
+        # Keys cross as text, and the download gets the originals back.
+        self._keys = {key if key is None else str(key): key for key in uploaded}
+        return {"keyed": [[text, _state(uploaded[key])] for text, key in self._keys.items()]}
+
+    async def _receive(self, receivers: list[int], value: Any) -> list[Result]:
+        if len(receivers) == 1:
+            return [await self._outcome(receivers[0], value)]
+        return await asyncio.gather(*[self._outcome(receiver, value) for receiver in receivers])
+
+    async def _outcome(self, receiver: int, value: Any) -> Result:
+        gene = self._genes[receiver]
+        try:
+            event = await gene.handler(value)
+            for action, kind in ACTIONS.items():
+                if isinstance(event, kind):
+                    if not isinstance(event.signal, Signal):
+                        raise TypeError(
+                            f"{gene.name} returned {event!r}. Give it a trigger: Trigger.ok, say."
+                        )
+                    outcome: Result = {
+                        "type": "event",
+                        "action": action.lower(),
+                        "trigger": event.signal.name,
+                    }
+                    return outcome if event.data is None else {**outcome, "data": self._keep(event.data)}
+        except Exception as error:
+            return {"type": "error", "error": self.failure(error)}
+        return {"type": "none"}
+
+    async def _produce(self, gene: Gene, data: Any) -> list[int]:
+        return [self._keep(payload) for payload in await _payloads(gene, data)]
+
+    async def _emit(self, gene: Gene, data: Any, hooks: list[int]) -> list[Result]:
+        results = []
+        for payload in await _payloads(gene, data):
+            value, result = await self._chain(hooks, payload)
+            results.append(result)
+            if value is not None:
+                try:
+                    result["line"] = _envelope(value)
+                except Exception as error:
+                    result["error"] = self.failure(error)
+        return results
+
+
+async def _payloads(gene: Gene, data: Any) -> list[Any]:
+    result = await (gene.handler(data) if gene.sending.use_data else gene.handler())
+    if result is None:
+        return []
+    if not gene.sending.multi:
+        return [result]
+    if not isinstance(result, (list, tuple)):
+        raise TypeError(f"{gene.name} has multi=True, so it must return a list, not {type(result).__name__}.")
+    return [payload for payload in result if payload is not None]
+
+
+def _envelope(payload: Any) -> str:
+    return wrap_with_types(payload)[:-1]
+
+
+def _state(value: Any) -> Any:
+    """Anything that is no state crosses as a value that the runtime will report."""
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [_state(item) for item in value]
+    if isinstance(value, Node):
+        return str(value)
+    return value if value is None or isinstance(value, (str, int)) else False

@@ -1,0 +1,102 @@
+"""One client's time on the runtime: from `run()` until it is told to stop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import signal
+import threading
+from typing import TYPE_CHECKING, Any, Callable
+
+from . import parent
+from .channel import Channel, current_call
+from .realm import Realm
+from .shape import describe_client
+
+if TYPE_CHECKING:
+    from ..client import SummonerClient
+
+_CANCEL_SECONDS = 1
+
+
+class Session:
+    def __init__(self, client: SummonerClient) -> None:
+        self.config: dict[str, Any] = {}
+        self.config_file: str | None = None
+        self._client = client
+        self._channel: Channel | None = None
+        self._merged_into: Session | None = None
+        # What was asked for before there was a runtime to ask.
+        self._early: list[list[Any]] = []
+        self._signal_handlers: dict[signal.Signals, Any] = {}
+
+    @property
+    def serving(self) -> bool:
+        return self._channel is not None
+
+    def forward_to(self, merger: Session) -> None:
+        self._merged_into = merger
+
+    def quit(self) -> None:
+        self._notify("quit")
+
+    def travel(self, host: str | None, port: int | None) -> None:
+        if port is not None and not (str(port).isdecimal() and 0 < int(port) < 65536):
+            raise ValueError(f"travel_to needs a port from 1 to 65535, not {port!r}.")
+        self._notify("travel", host and str(host), port and int(port))
+
+    async def serve(self, host: str, port: int) -> None:
+        link = parent.current()
+        if link.loop is not None:
+            raise RuntimeError(
+                "An agent runs one client, once. Give each client a folder, or join them with ClientMerger."
+            )
+        self._merged_into = None
+        loop = link.loop = asyncio.get_running_loop()
+        client = self._client
+        options = {"host": host, "port": port, "config": self.config_file or self.config}
+        hello = {**describe_client(client.name, client.flow(), client._genome.active), "options": options}
+        channel = Channel(loop, Realm(client._genome.active), hello)
+        await loop.create_connection(lambda: channel, sock=link.open())
+        self._channel = channel
+        for notice in self._early:
+            channel.notify(notice)
+        try:
+            await channel.ended
+        finally:
+            link.winding_down = threading.current_thread() is threading.main_thread()
+            channel.close()
+
+    def catch_signals(self, shutdown: Callable[[], None]) -> None:
+        def handle(number: int, frame: object) -> None:
+            if parent.current().impatient:
+                raise KeyboardInterrupt
+            self._client.loop.call_soon_threadsafe(shutdown)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._signal_handlers.setdefault(number, signal.signal(number, handle))
+
+    def release_signals(self) -> None:
+        while self._signal_handlers:
+            signal.signal(*self._signal_handlers.popitem())
+
+    def _notify(self, kind: str, *details: Any) -> None:
+        """Safe on any thread."""
+        notice = [kind, current_call.get(), *details]
+        if self._merged_into:
+            self._merged_into._notify(kind, *details)
+        elif self._channel:
+            self._channel.notify(notice)
+        else:
+            self._early.append(notice)
+
+
+def cancel_tasks(loop: asyncio.AbstractEventLoop) -> None:
+    """Lets every task run its clean-up, but does not wait for ever on one that refuses to end."""
+    tasks = asyncio.all_tasks(loop)
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        with contextlib.suppress(KeyboardInterrupt):
+            loop.run_until_complete(asyncio.wait(tasks, timeout=_CANCEL_SECONDS))

@@ -1,0 +1,1 @@
+"""Writing a client's handlers as Summoner's DNA, and building them again from it."""

@@ -1,0 +1,152 @@
+"""A gene is one handler with its options. Mistakes in either are refused where it is registered."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Awaitable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Callable, Literal, NamedTuple
+
+from .protocol import Direction, Event, Move, Signal, Stay, Test
+
+Handler = Callable[..., Awaitable[Any]]
+Guard = Callable[..., Any]
+# The decorators' names, which are also the types of DNA entries.
+Kind = Literal["upload_states", "download_states", "hook", "receive", "send"]
+
+ACTIONS: dict[str, type[Event]] = {"Move": Move, "Stay": Stay, "Test": Test}
+
+
+@dataclass(frozen=True)
+class Sending:
+    """The options of `@send`."""
+
+    multi: bool = False
+    on_triggers: Collection[Signal] = ()
+    on_actions: Collection[type[Event]] = ()
+    use_data: bool = False
+    data_mode: str | None = None
+    every: float | None = None
+    run_while: bool | Guard | None = None
+    when_data: Guard | None = None
+
+    def __post_init__(self) -> None:
+        self._check_types()
+        if self.use_data and not self.reactive:
+            raise ValueError("use_data needs on_actions or on_triggers, since the data comes from an event.")
+        if self.run_while is not None and self.every is None:
+            raise ValueError("run_while needs every. Add every=SECONDS.")
+        if not self.use_data and (self.data_mode is not None or self.when_data is not None):
+            raise ValueError("data_mode and when_data need use_data=True.")
+
+    def _check_types(self) -> None:
+        if not isinstance(self.multi, bool) or not isinstance(self.use_data, bool):
+            raise TypeError("multi and use_data are True or False.")
+        if not _holds(self.on_triggers, lambda item: isinstance(item, Signal)):
+            raise TypeError(f"on_triggers is a set such as {{Trigger.ok}}, not {self.on_triggers!r}.")
+        if not _holds(self.on_actions, lambda item: item in ACTIONS.values()):
+            raise TypeError(f"on_actions is a set such as {{Action.MOVE}}, not {self.on_actions!r}.")
+        if self.data_mode not in (None, "live", "snapshot"):
+            raise ValueError(f'data_mode is "live" or "snapshot", not {self.data_mode!r}.')
+        if isinstance(self.every, bool) or not isinstance(self.every, (int, float, type(None))):
+            raise TypeError(f"every is a number of seconds, not {self.every!r}.")
+        if self.every is not None and not 0 < self.every < math.inf:
+            raise ValueError(f"every is a number of seconds above zero, not {self.every!r}.")
+        if not (self.run_while is None or isinstance(self.run_while, bool) or callable(self.run_while)):
+            raise TypeError(f"run_while is True, False or a function, not {self.run_while!r}.")
+        if self.when_data is not None and (not callable(self.when_data) or _is_async(self.when_data)):
+            raise TypeError("when_data is a plain function of the event's data, and cannot be async.")
+
+    @property
+    def reactive(self) -> bool:
+        return bool(self.on_triggers or self.on_actions)
+
+    @property
+    def needs_flow(self) -> bool:
+        """Whether the flow must be on already. Other reactive senders can wait for `run()`."""
+        return self.use_data or (self.reactive and self.every is not None)
+
+    @property
+    def trigger_names(self) -> list[str]:
+        return sorted(signal.name for signal in self.on_triggers)
+
+    @property
+    def action_names(self) -> list[str]:
+        return sorted(action.__name__ for action in self.on_actions)
+
+
+class Origin(NamedTuple):
+    """The source that a merger took a gene from."""
+
+    position: int
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Gene:
+    kind: Kind
+    handler: Handler
+    route: str = ""
+    priority: tuple[int, ...] = ()
+    direction: Direction | None = None
+    sending: Sending = field(default_factory=Sending)
+    origin: Origin | None = None
+
+    def __post_init__(self) -> None:
+        if not _is_async(self.handler):
+            raise TypeError(
+                f"The @{self.kind} handler {self.name} must be an `async def` that does not yield."
+            )
+        takes_value = self.kind != "send" or self.sending.use_data
+        try:
+            inspect.signature(self.handler).bind(*[None] * takes_value)
+        except TypeError:
+            wanted = "one argument" if takes_value else "no arguments, unless use_data=True"
+            raise TypeError(f"The @{self.kind} handler {self.name} must take {wanted}.") from None
+
+    @property
+    def name(self) -> str:
+        return name_of(self.handler)
+
+
+class Genome:
+    """A client's genes. Those that a merge overrides stop running, but its DNA still lists them."""
+
+    def __init__(self) -> None:
+        self.all: list[Gene] = []
+        self.active: list[Gene] = []
+
+    def add(self, gene: Gene, overriding: Collection[Gene] = ()) -> None:
+        """A gene that overrides others takes the place of the first."""
+        place = min(map(self.active.index, overriding), default=len(self.active))
+        self.all.append(gene)
+        self.active = [other for other in self.active if other not in overriding]
+        self.active.insert(place, gene)
+
+
+def name_of(function: Guard) -> str:
+    return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__))
+
+
+def checked_route(route: object) -> str:
+    if not isinstance(route, str):
+        raise TypeError(f'A route is text, as in @client.receive(route="ready"), not {route!r}.')
+    return route.strip()
+
+
+def checked_priority(priority: object) -> tuple[int, ...]:
+    levels = priority if isinstance(priority, (tuple, list)) else (priority,)
+    if not all(isinstance(level, int) for level in levels):
+        raise ValueError(f"A priority is an integer or a tuple of integers, not {priority!r}.")
+    return tuple(map(int, levels))
+
+
+def _holds(items: object, test: Callable[[object], bool]) -> bool:
+    return isinstance(items, (set, frozenset, list, tuple)) and all(map(test, items))
+
+
+def _is_async(function: Any) -> bool:
+    return inspect.iscoroutinefunction(function) or (
+        callable(function) and inspect.iscoroutinefunction(type(function).__call__)
+    )

@@ -1,0 +1,95 @@
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { hostLink } from '../../link/host-link.ts';
+import { ConclaveError, type ErrorInfo } from '../../model/errors.ts';
+import { phaseReport } from '../../model/reports.ts';
+import { GeneShape, geneIds, StrandShape } from '../../model/shape.ts';
+import type { LoadedStrand, StrandSource } from '../strand.ts';
+import { Channel } from './channel.ts';
+import { type PythonChild, startChild } from './child.ts';
+import { prepareEnvironment } from './environment.ts';
+import { installVariable, offerToInstall } from './offer.ts';
+import { PythonRealm } from './realm.ts';
+import { addRequirement, declares, requirementsOf } from './requirements.ts';
+import { workingFolder } from './working-folder.ts';
+
+/** What `run()` says of its client. */
+const Hello = StrandShape.omit({ language: true }).extend({
+  genes: z.array(z.looseObject({ kind: z.custom<GeneShape['kind']>(), name: z.string() })),
+  options: z.object({
+    host: z.string().nullish(),
+    port: z.coerce.number().nullish(),
+    config: z.union([z.string(), z.record(z.string(), z.unknown())]),
+  }),
+});
+
+/** Runs an `agent.py` in a Python child as far as its call of `run()`. Undefined when it ends before that. */
+export async function loadPythonStrand(source: StrandSource): Promise<LoadedStrand | undefined> {
+  const folder = dirname(source.file);
+  let accepted: string | undefined;
+  for (;;) {
+    const python = await environmentFor(folder, accepted);
+    // Only now, so that a name that cannot be installed leaves the file as it was.
+    if (accepted) addRequirement(folder, accepted);
+    const child = await startChild(python, source, workingFolder(source));
+    const channel = child.running.then((socket) => new Channel(socket));
+    const loaded = await Promise.race([channel.then((open) => greet(child, open)), child.ended]);
+    if (!loaded || 'strand' in loaded) return loaded;
+    accepted = await packageToInstall(loaded, folder);
+  }
+}
+
+async function environmentFor(folder: string, extra: string | undefined): Promise<string> {
+  const link = hostLink();
+  let installing = false;
+  const python = await prepareEnvironment(folder, {
+    env: process.env,
+    extra: extra ? [extra] : [],
+    onStep(step) {
+      installing = true;
+      link?.notify(phaseReport, { type: 'installing', step });
+    },
+  });
+  if (installing) link?.notify(phaseReport, { type: 'starting' });
+  return python;
+}
+
+/** The package that the user wants installed to get past `error`. Throws the error when there is none. */
+async function packageToInstall(error: ErrorInfo, folder: string): Promise<string> {
+  const { module, package: name } = error.context ?? {};
+  if (error.code !== 'missing_package' || !name) throw ConclaveError.from(error);
+  if (declares(requirementsOf(folder), name)) {
+    throw new ConclaveError('missing_module', `${name} is installed, but it has no module ${module}.`, {
+      where: error.where,
+      hint: 'Name the package that provides that module in requirements.txt.',
+    });
+  }
+  // The app makes its own offer, as a button.
+  if (hostLink()) throw ConclaveError.from(error);
+  if (await offerToInstall(name)) return name;
+  const hint = `To install it, add ${name} to requirements.txt, or run again with ${installVariable}=yes.`;
+  throw ConclaveError.from({ ...error, hint });
+}
+
+async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand> {
+  const { genes, options, ...settings } = Hello.parse(await channel.hello);
+  const home = { host: options.host ?? '127.0.0.1', port: options.port ?? 8888 };
+  const realm = new PythonRealm(child, channel, home);
+  const idOf = geneIds();
+  const shapes = genes.map((gene) => GeneShape.parse({ ...gene, id: idOf(gene.kind, gene.name) }));
+  const finished = child.ended.then((error) => {
+    if (error) throw ConclaveError.from(error);
+  });
+  // A failure can come before anyone waits for it.
+  finished.catch(() => {});
+  return {
+    strand: {
+      ...settings,
+      language: 'python',
+      genes: shapes.map((shape, code) => ({ shape, realm, code })),
+      realms: [realm],
+    },
+    options: { ...home, config: options.config },
+    finished,
+  };
+}
