@@ -21,9 +21,11 @@ const several = z.object({ names: z.array(z.string()) });
 const file = named.extend({ path: z.string() });
 const agent = type<AgentInfo>();
 const agents = type<AgentInfo[]>();
+const nothing = type<void>();
 
 export const agentsContract = {
   list: oc.output(type<AgentsSnapshot>()),
+  get: oc.input(named).output(agent),
   watch: oc.output(eventIterator(type<AgentsSnapshot>())),
   /** Of each running agent, by name. A feed of its own, so that the list changes only when a status does. */
   usage: oc.output(eventIterator(type<Record<string, AgentUsage>>())),
@@ -36,7 +38,7 @@ export const agentsContract = {
   stopAll: oc.output(agents),
   /** Adds a Python package to the agent's requirements, and starts it again. */
   install: oc.input(named.extend({ package: z.string() })).output(agent),
-  answerTravel: oc.input(named.extend({ allow: z.boolean() })),
+  answerTravel: oc.input(named.extend({ allow: z.boolean() })).output(nothing),
   /** Starts a few of the examples, and opens their conversation. */
   demo: oc.output(agents),
   doctor: oc.output(type<Diagnosis[]>()),
@@ -44,7 +46,7 @@ export const agentsContract = {
   terminal: {
     /** Waits for output past `after`. The reader sets the pace, so a flood cannot queue up behind it. */
     read: oc.input(named.extend({ after: z.number().optional() })).output(type<OutputChunk>()),
-    write: oc.input(named.extend({ text: z.string() })),
+    write: oc.input(named.extend({ text: z.string() })).output(nothing),
     resize: oc.input(named.extend({ cols: z.int().min(2).max(1000), rows: z.int().min(1).max(1000) })),
   },
 
@@ -102,8 +104,8 @@ export const agentsContract = {
   },
 
   groups: {
-    save: oc.input(AgentGroup.extend({ replaces: z.string().optional() })),
-    remove: oc.input(named),
+    save: oc.input(AgentGroup.extend({ replaces: z.string().optional() })).output(nothing),
+    remove: oc.input(named).output(nothing),
     start: oc.input(named).output(agents),
     stop: oc.input(named).output(agents),
   },
@@ -112,6 +114,6 @@ export const agentsContract = {
     list: oc.output(type<{ secrets: SecretGrant[]; keptIn?: 'keyring' | 'file' }>()),
     set: oc.input(z.object({ name: EnvName, value: z.string().min(1) })),
     grant: oc.input(named.extend({ agents: z.array(z.string()) })),
-    remove: oc.input(named),
+    remove: oc.input(named).output(nothing),
   },
 };

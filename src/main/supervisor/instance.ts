@@ -133,7 +133,10 @@ export class Instance implements RunOwner {
   }
 
   write(text: string): void {
-    this.runs[0]?.write(text);
+    const [run] = this.runs;
+    if (!run)
+      throw new ConclaveError('not_running', `${this.name} is not running.`, { hint: 'Start it first.' });
+    run.write(text);
   }
 
   resize(size: TerminalSize): void {

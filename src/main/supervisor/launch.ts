@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import which from 'which';
+import { pythonVariable } from '../../client/python/interpreter.ts';
 import { instanceLabel } from '../../model/agents.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import { isRecord } from '../../model/json.ts';
@@ -45,7 +46,7 @@ export async function agentEnvironment(
     ...env,
     [agentEnv.workspace]: context.workspace.root,
     [agentEnv.agent]: run.name,
-    ...(settings.python && { CONCLAVE_PYTHON: programPath(settings.python, folder.path) }),
+    ...(settings.python && { [pythonVariable]: programPath(settings.python, folder.path) }),
     ...(relay && { [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) }),
     ...(run.offRelay && { [agentEnv.offRelay]: '1' }),
   };

@@ -1,7 +1,96 @@
-import type { Diagnosis } from '../../../model/agents.ts';
+import { statfsSync } from 'node:fs';
+import which from 'which';
+import { findPython, findUv } from '../../../client/python/interpreter.ts';
+import { type Diagnosis, statusError } from '../../../model/agents.ts';
+import { describeError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import type { Env } from '../../supervisor/environment.ts';
+import { baseEnv } from '../../supervisor/launch.ts';
+import { TerminalProcess } from '../../supervisor/terminal-process.ts';
 import type { Parts } from './parts.ts';
 
-export async function diagnoseHost({ supervisor }: Parts): Promise<Diagnosis[]> {
-  await supervisor.context.loginPath;
-  return supervisor.notices;
+const lowDiskBytes = 500 * 1024 * 1024;
+
+const ok = (subject: string, message: string): Diagnosis => ({ subject, level: 'ok', message });
+
+function fault(subject: string, level: Diagnosis['level'], { hint, ...error }: ErrorInfo): Diagnosis {
+  return { subject, level, message: describeError(error), hint };
+}
+
+/** Checks what agents need of this machine and this workspace. An error is what stops every agent. */
+export async function diagnoseHost({ supervisor, workspace, traffic, secrets }: Parts): Promise<Diagnosis[]> {
+  const env = await baseEnv(supervisor.context);
+  supervisor.refresh();
+  const agents = supervisor.list();
+  const broken = agents.flatMap(({ name, status }) => {
+    const error = statusError(status);
+    return error ? fault(name, 'warning', error) : [];
+  });
+
+  const { state } = traffic.status();
+  const relayError = 'error' in state ? state.error : undefined;
+  const { bavail, bsize } = statfsSync(workspace.data);
+  const free = `${((bavail * bsize) / 2 ** 30).toFixed(1)} GB free`;
+
+  return [
+    ok(
+      'Node',
+      process.versions.node + (process.versions.electron ? `, in Electron ${process.versions.electron}` : ''),
+    ),
+    await checkTerminal(env, workspace.root),
+    await checkPython(env),
+    checkProgram('npm', env, 'TypeScript agents with a package.json cannot be installed.'),
+    checkProgram('git', env, 'Agents cannot be imported from a URL.'),
+    relayError ? fault('Relay', 'error', relayError) : ok('Relay', 'address' in state ? state.address : ''),
+    bavail * bsize > lowDiskBytes
+      ? ok('Workspace', `${workspace.root}, ${free}`)
+      : {
+          subject: 'Workspace',
+          level: 'warning',
+          message: `The disk has only ${free}.`,
+          hint: 'Free some space.',
+        },
+    secrets.protection() === 'file'
+      ? {
+          subject: 'Secrets',
+          level: 'warning',
+          message: 'There was no key ring, so their key is in a file that only you can read.',
+          hint: 'Keep .conclave/key.json out of shared backups.',
+        }
+      : ok('Secrets', secrets.protection() ? "Their key is on the system's key ring" : 'None stored'),
+    ok('Agents', `${agents.length} found`),
+    ...supervisor.notices,
+    ...broken,
+  ];
+}
+
+async function checkTerminal(env: Env, cwd: string): Promise<Diagnosis> {
+  try {
+    const command = {
+      file: process.execPath,
+      args: ['--version'],
+      cwd,
+      env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
+    };
+    const { code } = await new TerminalProcess(command, { cols: 80, rows: 24 }, () => {}).ended;
+    if (code !== 0) throw new Error(`A trial process ended with code ${code}.`);
+    return ok('Terminal', 'Processes start in a pseudo-terminal');
+  } catch (error) {
+    return fault('Terminal', 'error', { ...errorInfo(error), hint: 'Install Conclave again.' });
+  }
+}
+
+async function checkPython(env: Env): Promise<Diagnosis> {
+  try {
+    const { path, version } = await findPython(env);
+    return ok('Python', `${version} at ${path}; environments by ${findUv(env) ? 'uv' : 'venv'}`);
+  } catch (error) {
+    return fault('Python', 'warning', errorInfo(error));
+  }
+}
+
+function checkProgram(name: string, env: Env, without: string): Diagnosis {
+  const path = which.sync(name, { path: env.PATH, nothrow: true });
+  return path
+    ? ok(name, path)
+    : { subject: name, level: 'warning', message: `Not found. ${without}`, hint: `Install ${name}.` };
 }

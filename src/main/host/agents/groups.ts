@@ -83,7 +83,7 @@ export class Groups {
     if (group) return group;
     const names = this.list().map((each) => each.name);
     throw new ConclaveError('unknown_group', `There is no group named "${name}".`, {
-      hint: didYouMean(name, names) ?? '`conclave group ls` lists them.',
+      hint: didYouMean(name, names) ?? '`conclave groups` lists them.',
     });
   }
 }

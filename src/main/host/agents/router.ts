@@ -1,9 +1,9 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
+import { addRequirement } from '../../../client/python/requirements.ts';
 import type { LogLine } from '../../../model/agents.ts';
 import { watch } from '../../../system/feed.ts';
 import type { Instance } from '../../supervisor/instance.ts';
-import { addRequirement } from '../../supervisor/requirements.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
 import { startDemo } from './demo.ts';
 import { diagnoseHost } from './doctor.ts';
@@ -34,6 +34,7 @@ export function agentsRouter(parts: Parts) {
       supervisor.refresh();
       return snapshot();
     }),
+    get: api.get.handler(({ input }) => supervisor.get(input.name).info()),
     watch: api.watch.handler(({ signal }) =>
       watch(supervisor.changes.add, snapshot, { signal, everyMs: 100 }),
     ),

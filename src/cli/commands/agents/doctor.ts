@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import type { Diagnosis } from '../../../model/agents.ts';
+import { describeError, errorInfo } from '../../../model/errors.ts';
+import { print, table } from '../../output.ts';
+import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description('check that this machine and workspace can run agents')
+    .option(...jsonOption)
+    .action(async (options: JsonOption, command: Command) => {
+      // On the relay's own port, to learn whether that is free.
+      const found = await withAnyHost(command, ({ agents }) => agents.doctor(), {}).catch(
+        (error): Diagnosis[] => [
+          { subject: 'Workspace', level: 'error', message: describeError(errorInfo(error)) },
+        ],
+      );
+      print(options, found, () =>
+        table(
+          found.map(({ level, subject, message, hint }) => [
+            level,
+            subject,
+            hint ? `${message} ${hint}` : message,
+          ]),
+        ),
+      );
+      if (found.some(({ level }) => level === 'error')) process.exitCode = 1;
+    });
+}

@@ -1,0 +1,77 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Command } from 'commander';
+import type { Api } from '../../../api/client.ts';
+import type { LogLine } from '../../../model/agents.ts';
+import { parseCount, untilInterrupted, withHost } from '../../command.ts';
+import { print, printable, progress } from '../../output.ts';
+import { type JsonOption, jsonOption } from './shared.ts';
+
+interface LogOptions extends JsonOption {
+  lines: number;
+  search?: string;
+  follow?: boolean;
+  times?: boolean;
+}
+
+export function addLogCommands(program: Command): void {
+  program
+    .command('logs [name]')
+    .description("print an agent's output, or every agent's")
+    .option('-n, --lines <n>', 'how many of the last lines', parseCount, 200)
+    .option('--search <text>', 'only lines that contain this, in any case')
+    .option('-f, --follow', "keep printing one agent's new lines; with --json, one object a line")
+    .option('--times', 'put its time before each line')
+    .option(...jsonOption)
+    .action((name: string | undefined, options: LogOptions, command: Command) => {
+      if (options.follow && name === undefined) command.error('error: --follow needs the name of an agent');
+      return withHost(command, (api) => showLogs(api, name, options));
+    });
+
+  program
+    .command('input <name> <text>')
+    .description("type a line into a running agent's terminal")
+    .action((name: string, text: string, _: unknown, command: Command) =>
+      withHost(command, ({ agents }) => agents.terminal.write({ name, text: `${text}\r` })),
+    );
+}
+
+async function showLogs(api: Api, name: string | undefined, options: LogOptions): Promise<void> {
+  const { lines, total, cursor } = await api.agents.logs({
+    name,
+    search: options.search,
+    limit: options.lines,
+  });
+  const format = (line: LogLine) =>
+    [options.times && new Date(line.at).toISOString(), name === undefined && `${line.name} |`, line.text]
+      .filter(Boolean)
+      .join(' ');
+  if (total > lines.length) progress(`The last ${lines.length} of ${total} lines; --lines shows more.`);
+  if (!options.follow || name === undefined) return print(options, lines, () => lines.map(format).join('\n'));
+
+  const write = (line: LogLine) =>
+    process.stdout.write(`${options.json ? JSON.stringify(line) : printable(format(line))}\n`);
+  for (const line of lines) write(line);
+  const interrupted = new AbortController();
+  void untilInterrupted().then(() => interrupted.abort());
+  try {
+    for await (const text of newLines(api, name, cursor, interrupted.signal)) {
+      if (text.toLowerCase().includes(options.search?.toLowerCase() ?? ''))
+        write({ name: lines[0]?.name ?? name, at: Date.now(), text });
+    }
+  } catch (error) {
+    if (!interrupted.signal.aborted) throw error;
+  }
+}
+
+async function* newLines({ agents }: Api, name: string, after: number | undefined, signal: AbortSignal) {
+  const maxLineChars = 1_000_000;
+  let open = '';
+  for (let cursor = after; ; ) {
+    const chunk = await agents.terminal.read({ name, after: cursor }, { signal });
+    cursor = chunk.cursor;
+    if (chunk.skipped > 0) progress(`${chunk.skipped} characters came too fast to follow.`);
+    const lines = (open + chunk.text).split('\n');
+    open = lines.pop()?.slice(0, maxLineChars) ?? '';
+    for (const line of lines) yield stripVTControlCharacters(line).trimEnd().split('\r').at(-1) ?? '';
+  }
+}

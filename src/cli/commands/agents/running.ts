@@ -1,0 +1,144 @@
+import { Argument, type Command } from 'commander';
+import type { Api } from '../../../api/client.ts';
+import { formatUptime, statusWord } from '../../../model/agent-status.ts';
+import { type AgentInfo, type AgentUsage, statusError } from '../../../model/agents.ts';
+import { describeError } from '../../../model/errors.ts';
+import { withHost } from '../../command.ts';
+import { print, progress, table } from '../../output.ts';
+import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';
+
+type Row = AgentInfo & { usage?: AgentUsage };
+type StartOptions = JsonOption & { all?: boolean; wait: boolean };
+
+export function addRunningCommands(program: Command): void {
+  program
+    .command('ls')
+    .description('list the agents, with their status')
+    .option('--usage', 'measure CPU, memory and message rates for a second')
+    .option(...jsonOption)
+    .action((options: JsonOption & { usage?: boolean }, command: Command) =>
+      withHost(command, async (api) => {
+        const usage = options.usage ? await measure(api) : {};
+        const { agents, notices } = await api.agents.list();
+        const rows = agents.map((agent): Row => ({ ...agent, usage: usage[agent.name] }));
+        print(options, rows, () => listing(rows, options.usage));
+        for (const { subject, message } of notices) progress(`${subject}: ${message}`);
+      }),
+    );
+
+  for (const verb of ['start', 'restart'] as const) {
+    program
+      .command(`${verb} [names...]`)
+      .description(`${verb} agents, and wait until each has connected or failed`)
+      .option('--all', verb === 'start' ? 'every trusted agent that can run' : 'every running agent')
+      .option('--no-wait', 'return at once')
+      .option(...jsonOption)
+      .action((given: string[], options: StartOptions, command: Command) => {
+        requireNames(given, options, command);
+        return withHost(command, async (api) => {
+          const fits = ({ run, untrusted, status }: AgentInfo) =>
+            verb === 'restart' ? run : untrusted === undefined && status.type !== 'broken';
+          const names = options.all
+            ? (await api.agents.list()).agents.filter(fits).map(({ name }) => name)
+            : given;
+          const start = api.agents[verb]({ names, wait: options.wait });
+          if (options.wait) await reportStart(api, options, start);
+          else printStatuses(options, await start);
+        });
+      });
+  }
+
+  program
+    .command('stop [names...]')
+    .description('stop agents, with every process that they started')
+    .option('--all', 'every running agent')
+    .option(...jsonOption)
+    .action((names: string[], options: JsonOption & { all?: boolean }, command: Command) => {
+      requireNames(names, options, command);
+      return withHost(command, async ({ agents }) =>
+        printStatuses(options, await (options.all ? agents.stopAll() : agents.stop({ names }))),
+      );
+    });
+
+  program
+    .command('demo')
+    .description('start a few of the example agents, and set them talking')
+    .option(...jsonOption)
+    .action((options: JsonOption, command: Command) =>
+      withHost(command, (api) => reportStart(api, options, api.agents.demo())),
+    );
+
+  program
+    .command('install <name> <package>')
+    .description("add a Python package to an agent's requirements, and start the agent")
+    .option(...jsonOption)
+    .action((name: string, wanted: string, options: JsonOption, command: Command) =>
+      withHost(command, (api) =>
+        reportStart(
+          api,
+          options,
+          api.agents.install({ name, package: wanted }).then((agent) => [agent]),
+        ),
+      ),
+    );
+
+  program
+    .command('travel <name>')
+    .description("answer an agent's request to leave for another relay")
+    .addArgument(new Argument('<answer>').choices(['allow', 'deny']))
+    .action((name: string, answer: string, _: unknown, command: Command) =>
+      withHost(command, ({ agents }) => agents.answerTravel({ name, allow: answer === 'allow' })),
+    );
+}
+
+function requireNames(names: string[], { all }: { all?: boolean }, command: Command): void {
+  if (names.length > 0 === !!all) command.error('error: name one or more agents, or pass --all');
+}
+
+/** The first reading has nothing to be compared with. */
+async function measure({ agents }: Api): Promise<Record<string, AgentUsage>> {
+  let readings = 0;
+  for await (const usage of await agents.usage()) if (++readings === 2) return usage;
+  return {};
+}
+
+function listing(rows: Row[], withUsage?: boolean): string {
+  if (rows.length === 0) return 'No agents yet. `conclave new NAME` makes one.';
+  const usageCells = (usage?: AgentUsage) =>
+    usage
+      ? [
+          `${usage.cpu.toFixed(0)}%`,
+          `${(usage.memoryBytes / 2 ** 20).toFixed(0)} MB`,
+          usage.sent.toFixed(1),
+          usage.received.toFixed(1),
+        ]
+      : ['', '', '', ''];
+  return table([
+    [
+      'NAME',
+      'KIND',
+      'STATUS',
+      'UPTIME',
+      'RESTARTS',
+      ...(withUsage ? ['CPU', 'MEMORY', 'SENT/S', 'RECEIVED/S'] : []),
+      'DETAIL',
+    ],
+    ...rows.map((row) => [
+      row.name,
+      row.kind ?? '',
+      statusWord(row).toLowerCase(),
+      row.run ? formatUptime(Date.now() - row.run.startedAt) : '',
+      row.restarts > 0 ? String(row.restarts) : '',
+      ...(withUsage ? usageCells(row.usage) : []),
+      detail(row).replace(/\s*\n\s*/g, ' '),
+    ]),
+  ]);
+}
+
+function detail({ status, travel, states }: AgentInfo): string {
+  const error = statusError(status);
+  if (error) return describeError(error);
+  if (travel) return `asks to travel to ${travel.host}:${travel.port}; answer with \`conclave travel\``;
+  if (status.type === 'installing') return status.step;
+  return status.type === 'retrying' ? status.reason : (states?.join(', ') ?? '');
+}

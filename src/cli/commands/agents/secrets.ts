@@ -1,0 +1,102 @@
+import { createInterface } from 'node:readline/promises';
+import { Writable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import type { Api } from '../../../api/client.ts';
+import { decodeText } from '../../../model/text.ts';
+import { print, progress, table } from '../../output.ts';
+import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+
+export function addSecretCommands(program: Command): void {
+  const secrets = program
+    .command('secrets')
+    .alias('secret')
+    .description('store secrets, and give them to chosen agents');
+
+  secrets
+    .command('ls', { isDefault: true })
+    .description('list the secrets and who gets them, never their values')
+    .option(...jsonOption)
+    .action((options: JsonOption, command: Command) =>
+      withAnyHost(command, async ({ agents }) =>
+        print(options, (await agents.secrets.list()).secrets, (stored) =>
+          stored.length === 0
+            ? 'No secrets yet. `conclave secrets set NAME` stores one.'
+            : table([
+                ['NAME', 'GIVEN TO'],
+                ...stored.map((secret) => [secret.name, secret.agents.join(', ') || 'no one']),
+              ]),
+        ),
+      ),
+    );
+
+  secrets
+    .command('set <secret>')
+    .description(
+      'store a secret, typed unseen or piped in; as an argument it would stay in your shell history',
+    )
+    .option('--grant <names...>', 'give it to these agents too')
+    .action(async (name: string, { grant }: { grant?: string[] }, command: Command) => {
+      const value = await readValue(name);
+      await withAnyHost(command, async (api) => {
+        await api.agents.secrets.set({ name, value });
+        if (grant) await changeGrant(api, name, (held) => [...held, ...grant]);
+        const { keptIn } = await api.agents.secrets.list();
+        progress(
+          keptIn === 'file'
+            ? 'Stored. With no key ring here, its key is in a file that only you can read.'
+            : 'Stored.',
+        );
+      });
+    });
+
+  secrets
+    .command('grant <secret> <names...>')
+    .description('put a secret in the environment of these agents, from their next start')
+    .action((name: string, names: string[], _: unknown, command: Command) =>
+      withAnyHost(command, (api) => changeGrant(api, name, (held) => [...held, ...names])),
+    );
+
+  secrets
+    .command('revoke <secret> <names...>')
+    .description('stop giving a secret to these agents, from their next start')
+    .action((name: string, names: string[], _: unknown, command: Command) =>
+      withAnyHost(command, async (api) => {
+        const rows = await Promise.all(names.map((each) => api.agents.get({ name: each })));
+        await changeGrant(api, name, (held) =>
+          held.filter((agent) => !rows.some((row) => row.agent === agent)),
+        );
+      }),
+    );
+
+  secrets
+    .command('remove <secret>')
+    .description('delete a secret')
+    .action((name: string, _: unknown, command: Command) =>
+      withAnyHost(command, ({ agents }) => agents.secrets.remove({ name })),
+    );
+}
+
+async function changeGrant(
+  { agents }: Api,
+  name: string,
+  change: (held: string[]) => string[],
+): Promise<void> {
+  const held = (await agents.secrets.list()).secrets.find((secret) => secret.name === name)?.agents ?? [];
+  await agents.secrets.grant({ name, agents: change(held) });
+}
+
+async function readValue(name: string): Promise<string> {
+  if (!process.stdin.isTTY)
+    return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
+  process.stderr.write(`Value of ${name}: `);
+  const unseen = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const terminal = createInterface({ input: process.stdin, output: unseen, terminal: true });
+  terminal.on('SIGINT', () => process.exit(130));
+  try {
+    return await terminal.question('');
+  } finally {
+    terminal.close();
+    process.stderr.write('\n');
+  }
+}

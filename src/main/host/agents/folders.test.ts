@@ -1,0 +1,171 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, test } from 'vitest';
+import { agentsHost, alive, joinRelay, script, writeFiles } from './test-support/agents.ts';
+
+test('folders appear and vanish live, and a vanished agent is stopped', async () => {
+  const { agents, write, start } = await agentsHost();
+  const feed = await agents.watch();
+  const until = async (names) => {
+    while (String((await feed.next()).value.agents.map(({ name }) => name)) !== names);
+  };
+  await until('');
+  const folder = write('Late', script(joinRelay));
+  await until('Late');
+  const { run } = await start('Late');
+  rmSync(folder, { recursive: true });
+  await until('');
+  await expect.poll(() => alive([run.pid])).toEqual([]);
+});
+
+test.each([
+  [{}, { code: 'no_entry' }],
+  [{ 'agent.json': '{\n"args": [,]\n}' }, { code: 'bad_json', where: { line: 2 } }],
+  [{ 'agent.json': '{\n\n"comand": []}' }, { hint: 'Did you mean "command"?', where: { line: 3 } }],
+  [{ 'agent.json': '{"command": "python x.py"}' }, { code: 'bad_agent_config' }],
+  [{ 'agent.json': '{"version": 2}' }, { code: 'newer_format' }],
+  [{ 'agent.json': { command: ['no-such-program'] } }, { code: 'no_program' }],
+  [script('', { cwd: 'missing' }), { code: 'bad_cwd' }],
+])('a broken folder names its own cause: %j', async (files, error) => {
+  const { write, start } = await agentsHost();
+  write('Bad', files);
+  expect((await start('Bad')).status).toMatchObject({ error });
+});
+
+test('agent.json and .env are read as people save them', async () => {
+  const { write, start, printed } = await agentsHost();
+  const utf16 = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
+  const files = script('console.log(process.argv[2], process.env.WORD)', { args: ['déjà'] });
+  write('Saved', {
+    ...files,
+    'agent.json': utf16(JSON.stringify(files['agent.json'], null, 2)),
+    '.env': utf16('\nWORD="vu"\n'),
+  });
+  await start('Saved');
+  await printed('Saved', /^déjà vu$/m);
+});
+
+test('an unknown name is refused with a suggestion, before anything starts', async () => {
+  const { agents, write } = await agentsHost();
+  write('Turnstile', script(joinRelay));
+  await expect(agents.start({ names: ['Turnstile', 'Turnstyle'] })).rejects.toThrow(
+    'Did you mean "Turnstile"?',
+  );
+  expect((await agents.get({ name: 'Turnstile' })).status.type).toBe('stopped');
+});
+
+test("a save reloads an agent, even out of a crash, and the agent's own writes do not", async () => {
+  const { agents, write, start, printed, status } = await agentsHost();
+  const source = `
+    import { writeFileSync } from 'node:fs';
+    import { word } from './lib/word.mjs';
+    const scribble = (...files) => { for (const file of files) writeFileSync(file, '// ' + Math.random()); };
+    scribble('generated.mjs');
+    await import('./generated.mjs');
+    ${joinRelay}
+    console.log('word', word);
+    process.stdin.on('data', () => { scribble('dna.json', 'output.py'); console.log('scribbled'); });`;
+  write('Live', { ...script(source), 'lib/word.mjs': 'export const word = 1;' });
+  const { run } = await start('Live');
+  await agents.terminal.write({ name: 'Live', text: '\r' });
+  await printed('Live', /scribbled/);
+  // Saving any file through the API checks for changed source at once.
+  await agents.files.write({ name: 'Live', path: 'notes.md', text: '' });
+  expect(await agents.get({ name: 'Live' })).toMatchObject({ run, status: { type: 'connected' } });
+
+  write('Live', { 'lib/word.mjs': 'export const word = ;' });
+  await status('Live').toMatchObject({ type: 'crashed' });
+  write('Live', { 'lib/word.mjs': 'export const word = 2;' });
+  await printed('Live', /word 2/);
+  await status('Live').toMatchObject({ type: 'connected' });
+  expect((await agents.get({ name: 'Live' })).restarts).toBe(2);
+});
+
+test('an imported agent runs only once it is trusted, and leaves its source alone', async () => {
+  const { agents, workspace, start } = await agentsHost();
+  const source = writeFiles(join(workspace.root, 'else where', 'agent_Guest'), {
+    ...script(joinRelay),
+    'node_modules/big.js': '',
+  });
+  const [guest] = await agents.import({ source });
+  expect(guest).toMatchObject({ name: 'Guest', untrusted: source });
+  expect(existsSync(join(guest.folder, 'node_modules'))).toBe(false);
+  await expect(start('Guest')).rejects.toMatchObject({ code: 'untrusted' });
+  await agents.trust({ name: 'Guest' });
+  expect((await start('Guest')).status.type).toBe('connected');
+  await expect(agents.import({ source })).rejects.toMatchObject({ code: 'name_taken' });
+  expect(readdirSync(source).sort()).toEqual(['agent.json', 'main.mjs', 'node_modules']);
+});
+
+test('a git repository gives one of its agents, or all', async () => {
+  const { agents, workspace } = await agentsHost();
+  const repository = writeFiles(join(workspace.root, 'pack'), {
+    'agents/agent_A/agent.py': '',
+    'agents/agent_B/agent.ts': '',
+  });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], {
+      cwd: repository,
+    });
+  git('init', '--quiet');
+  git('add', '.');
+  git('commit', '--quiet', '--message=Add agents');
+  const source = pathToFileURL(repository).href;
+
+  expect(await agents.import({ source, name: 'B' })).toMatchObject([
+    { name: 'B', kind: 'typescript', untrusted: source },
+  ]);
+  await expect(agents.import({ source })).rejects.toMatchObject({ code: 'name_taken' });
+  expect(readdirSync(workspace.agents)).toEqual(['agent_B']);
+  await agents.remove({ name: 'B' });
+  expect(await agents.import({ source })).toMatchObject([{ name: 'A' }, { name: 'B' }]);
+  await expect(agents.import({ source: `${source}-gone` })).rejects.toMatchObject({ code: 'clone_failed' });
+});
+
+test('removal stops an agent and keeps every file in the trash; of a link, only the link goes', async () => {
+  const { agents, workspace, write, start } = await agentsHost();
+  const folder = write('Old', { ...script(joinRelay), 'state/data.db': 'precious' });
+  const { run } = await start('Old');
+  const { id } = await agents.remove({ name: 'Old' });
+  expect(await alive([run.pid])).toEqual([]);
+  expect(existsSync(folder)).toBe(false);
+  await agents.trash.restore({ id });
+  expect(readFileSync(join(folder, 'state/data.db'), 'utf8')).toBe('precious');
+
+  const mine = writeFiles(join(workspace.root, 'mine'), { 'agent.py': '' });
+  symlinkSync(mine, join(workspace.agents, 'agent_Linked'));
+  await agents.remove({ name: 'Linked' });
+  expect(await agents.trash.list()).toMatchObject([{ agent: 'Linked' }]);
+  await agents.trash.empty();
+  expect(await agents.trash.list()).toEqual([]);
+  expect(readdirSync(mine)).toEqual(['agent.py']);
+});
+
+test('the editor keeps line ends, refuses a stale save, and stays inside the folder', async () => {
+  const { agents, workspace, write } = await agentsHost();
+  const folder = write('Edit', { 'agent.py': 'a\r\nb\r\n', '__pycache__/agent.pyc': '' });
+  writeFiles(workspace.root, { 'private.txt': 'mine' });
+  symlinkSync(workspace.root, join(folder, 'link'));
+  const file = { name: 'Edit', path: 'agent.py' };
+  expect(await agents.files.list(file)).toEqual([{ path: 'agent.py', bytes: 6 }]);
+
+  const { text, revision } = await agents.files.read(file);
+  await agents.files.write({ ...file, text: `${text}c\n`, revision });
+  await expect(agents.files.write({ ...file, text: '', revision })).rejects.toMatchObject({
+    code: 'file_changed',
+  });
+  await expect(agents.files.write({ ...file, text: '' })).rejects.toMatchObject({ code: 'file_exists' });
+  expect(readFileSync(join(folder, 'agent.py'), 'utf8')).toBe('a\r\nb\r\nc\r\n');
+  for (const path of ['../../private.txt', 'link/private.txt', 'link/new.txt']) {
+    await expect(agents.files.write({ ...file, path, text: '' })).rejects.toMatchObject({
+      code: 'outside_folder',
+    });
+  }
+});
+
+test.each(['../up', 'a/b', 'a#b', '', "it's"])('%j cannot name an agent', async (name) => {
+  const { agents } = await agentsHost();
+  await expect(agents.create({ name, template: 'python' })).rejects.toMatchObject({ code: 'bad_name' });
+});

@@ -1,0 +1,34 @@
+import { create } from 'zustand';
+import type { AgentInfo, AgentsSnapshot } from '../../../model/agents.ts';
+import { api, subscribe } from '../../app/api.ts';
+
+interface AgentsState extends AgentsSnapshot {
+  /** False until the host has first answered. */
+  loaded: boolean;
+}
+
+/** The agent list, live. A row that has not changed stays the same object. */
+export const useAgents = create<AgentsState>(() => ({ agents: [], groups: [], notices: [], loaded: false }));
+
+export function useAgent(name: string | undefined): AgentInfo | undefined {
+  return useAgents(({ agents }) => agents.find((agent) => agent.name === name));
+}
+
+export function findAgent(name: string | undefined): AgentInfo | undefined {
+  return useAgents.getState().agents.find((agent) => agent.name === name);
+}
+
+export function followAgents(): void {
+  const keep = <T>(before: T | undefined, now: T): T =>
+    before !== undefined && JSON.stringify(before) === JSON.stringify(now) ? before : now;
+  subscribe(
+    (options) => api.agents.watch(undefined, options),
+    ({ agents, groups, notices }) =>
+      useAgents.setState((before) => ({
+        agents: agents.map((agent) => keep(findAgent(agent.name), agent)),
+        groups: keep(before.groups, groups),
+        notices: keep(before.notices, notices),
+        loaded: true,
+      })),
+  );
+}
