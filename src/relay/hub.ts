@@ -37,6 +37,8 @@ export class Hub {
   interceptor: Interceptor | undefined;
   readonly #writer = new EnvelopeWriter();
   readonly #paused = new Set<Peer>();
+  /** Bytes by which an envelope must stay under the limit, since it may grow on its way to other relays. */
+  headroom = 0;
   /** Lines relayed since the start. */
   relayed = 0;
   #brakes = 0;
@@ -100,14 +102,14 @@ export class Hub {
   }
 
   receive(peer: Peer, bytes: Buffer, start: number, end: number): void {
-    const { messagesPerMinute, lineBytes } = this.limits;
+    const { messagesPerMinute } = this.limits;
     if (messagesPerMinute !== undefined && !peer.withinRate(messagesPerMinute)) {
       this.refuse(peer, 'rate_limit');
       return;
     }
     if (this.interceptor && this.#offer(this.interceptor, peer, bytes.subarray(start, end))) return;
     const offset = this.#writer.length;
-    const refusal = this.#writer.wrap(peer.prefix, bytes, start, end, lineBytes);
+    const refusal = this.#writer.wrap(peer.prefix, bytes, start, end, this.#maxBytes);
     if (refusal) {
       this.refuse(peer, refusal);
       return;
@@ -143,7 +145,7 @@ export class Hub {
     }
     this.flush();
     const bytes = Buffer.from(content);
-    const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.limits.lineBytes);
+    const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.#maxBytes);
     if (refusal) {
       throw new ConclaveError(refusal, `The message was not sent: ${this.#explain(refusal)}.`, {
         hint: 'Send less at a time.',
@@ -189,14 +191,19 @@ export class Hub {
   }
 
   /** Waits for congestion to pass. A peer that has stopped reading is given only a short while. */
-  async eased(): Promise<void> {
+  async eased(signal?: AbortSignal): Promise<void> {
     const deadline = Date.now() + PATIENCE_MS;
-    while (this.#brakes > 0 || (this.congested() && Date.now() < deadline)) await sleep(10);
+    while (!signal?.aborted && (this.#brakes > 0 || (this.congested() && Date.now() < deadline)))
+      await sleep(10);
   }
 
   flush(): void {
     if (this.#writer.length === 0) return;
     this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take() });
+  }
+
+  get #maxBytes(): number {
+    return this.limits.lineBytes - this.headroom;
   }
 
   /** Keeps checking for as long as there are peers. */
@@ -231,7 +238,7 @@ export class Hub {
 
   #offer(interceptor: Interceptor, { address, prefix }: Peer, line: Buffer): boolean {
     // A line that could never be released is refused now, as if there were no interceptor.
-    if (!this.#writer.fits(prefix, line, this.limits.lineBytes)) return false;
+    if (!this.#writer.fits(prefix, line, this.#maxBytes)) return false;
     const content = line.toString();
     return interceptor({
       address,

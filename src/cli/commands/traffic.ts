@@ -1,3 +1,109 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { parseCount, parsePort, untilInterrupted, withHost, workspaceOf } from '../command.ts';
+import type { MessagesOptions } from '../messages.ts';
+import { print, progress } from '../output.ts';
 
-export function addTrafficCommands(_program: Command): void {}
+interface RelayFlags {
+  port?: number;
+  host?: string;
+  config?: string;
+  record: boolean;
+  nats?: string;
+  wsPort?: number;
+  wsHost?: string;
+  tlsCert?: string;
+  tlsKey?: string;
+  json?: boolean;
+}
+
+export function addTrafficCommands(program: Command): void {
+  program
+    .command('relay')
+    .description('run the relay alone')
+    .option('--port <n>', '8888 by default; 0 takes any free port', parsePort)
+    .option('--host <address>', 'listen beyond this machine, as on 0.0.0.0; there is no authentication')
+    .option('--config <file>', "Summoner's server_config.json; flags win over it")
+    .option('--no-record', "do not store messages in the workspace's history")
+    .option('--nats <url>', 'join the relays on this NATS server')
+    .option('--ws-port <n>', 'take WebSocket peers too; CONCLAVE_RELAY_TOKEN sets their token', parsePort)
+    .option('--ws-host <address>', 'where WebSocket listens; 127.0.0.1 by default')
+    .option('--tls-cert <file>', 'a PEM certificate for WebSocket')
+    .option('--tls-key <file>', 'its key')
+    .option('--json', 'print JSON')
+    .action(relay);
+
+  program
+    .command('send')
+    .description("send a message to every peer on the running app's relay")
+    .argument('<json>', 'the payload, or - to read it from standard input')
+    .option('--raw', 'send the text as the very line, with no envelope')
+    .option('--json', 'print JSON')
+    .action(send);
+
+  program
+    .command('messages')
+    .description('print the latest messages, oldest first')
+    .argument('[filter...]', 'words and terms, such as from:seller kind:offer; put -- before a -term')
+    .option('-n, --limit <n>', 'how many; 100 by default', parseCount)
+    .addOption(new Option('--all', 'the whole history').conflicts('limit'))
+    .option('-f, --follow', 'go on printing as messages arrive')
+    .addOption(new Option('--format <format>', 'for export').choices(['jsonl', 'csv']).conflicts('json'))
+    .option('--json', 'print JSON: an array, or with --follow one message a line')
+    .action(async (filter: string[], options: MessagesOptions, command: Command) => {
+      const { printMessages } = await import('../messages.ts');
+      await printMessages(workspaceOf(command), filter.join(' '), options);
+    });
+}
+
+async function relay(flags: RelayFlags, command: Command): Promise<void> {
+  const { startLoneRelay } = await import('../../main/host/traffic/lone-relay.ts');
+  const { readServerConfig } = await import('../../relay/server-config.ts');
+  const { readTls } = await import('../../relay/tls-files.ts');
+  const { wsPort, wsHost, tlsCert, tlsKey } = flags;
+  if (wsPort === undefined && (wsHost || tlsCert || tlsKey)) {
+    command.error('--ws-host, --tls-cert and --tls-key are for WebSocket. Add --ws-port.');
+  }
+  const config = flags.config ? readServerConfig(flags.config) : undefined;
+  const token = process.env.CONCLAVE_RELAY_TOKEN;
+  const interrupted = untilInterrupted();
+  const { address, port, webSocketUrl, warnings, close } = await startLoneRelay({
+    ...config?.options,
+    host: flags.host ?? config?.options.host,
+    port: flags.port ?? config?.options.port,
+    webSocket:
+      wsPort === undefined
+        ? undefined
+        : { port: wsPort, host: wsHost, token, tls: readTls(tlsCert, tlsKey, '.') },
+    workspace: workspaceOf(command),
+    record: flags.record,
+    nats: flags.nats,
+    log: progress,
+  });
+  for (const warning of [...(config?.warnings ?? []), ...warnings]) progress(`Warning: ${warning}`);
+  const addresses = [address, webSocketUrl].filter(Boolean).join(' and ');
+  print(flags, { address, port, webSocketUrl }, () => `The relay is listening on ${addresses}`);
+  await interrupted;
+  await close();
+}
+
+async function send(
+  given: string,
+  flags: { raw?: boolean; json?: boolean },
+  command: Command,
+): Promise<void> {
+  const { exportedMessage } = await import('../../model/message-export.ts');
+  const text = given === '-' ? await readInput() : given;
+  await withHost(command, async ({ messages }) => {
+    const message = await messages.send({ text, raw: flags.raw });
+    const { state, peers, bridge } = await messages.relay.status();
+    if (state.type === 'listening' && peers.length === 0 && !bridge)
+      progress('No peer is connected, so nobody heard it.');
+    print(flags, exportedMessage(message), ({ id }) => `Sent as message ${id}.`);
+  });
+}
+
+async function readInput(): Promise<string> {
+  const { buffer } = await import('node:stream/consumers');
+  const { decodeText } = await import('../../model/text.ts');
+  return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
+}

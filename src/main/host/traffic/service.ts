@@ -4,6 +4,7 @@ import { listenTcp } from '../../../relay/tcp.ts';
 import { readEnvelope } from '../../../store/messages/arrivals.ts';
 import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
+import { startBridge } from './bridging.ts';
 import { lineOf } from './drafts.ts';
 import { Recorder } from './recorder.ts';
 import { messagesRouter } from './router.ts';
@@ -23,6 +24,9 @@ export async function startTraffic(core: Core) {
   changed.add(() => statusChanged.emit());
   station.changed.add(() => changed.emit());
   hub.events.add(({ type }) => (type === 'joined' || type === 'left') && changed.emit());
+  const { nats } = core.options;
+  const bridge = nats ? await startBridge(hub, nats, recorder, console.error) : undefined;
+  bridge?.changed.add(() => changed.emit());
   await station.open();
 
   let messagesPerSecond = 0;
@@ -41,6 +45,7 @@ export async function startTraffic(core: Core) {
       peers: traffic.peers(),
       messagesPerSecond,
       recordingError: recorder.error,
+      bridge: bridge?.status(),
     }),
     onChange: changed.add,
     namePeer(address, name) {
@@ -80,6 +85,7 @@ export async function startTraffic(core: Core) {
       clearInterval(meter);
       rules.close();
       await station.close();
+      await bridge?.close();
       await recorder.close();
     },
   };

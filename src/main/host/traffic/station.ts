@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { ConclaveError, errorInfo } from '../../../model/errors.ts';
 import { RelaySettings, type RelayState } from '../../../model/relay.ts';
@@ -6,8 +5,8 @@ import { type Endpoint, parseAddress } from '../../../relay/address.ts';
 import { Guest } from '../../../relay/guest.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { openPorts, type PortOptions, type Ports } from '../../../relay/ports.ts';
+import { readTls } from '../../../relay/tls-files.ts';
 import { Listeners } from '../../../system/feed.ts';
-import { readText } from '../../../system/files.ts';
 import type { Core } from '../core.ts';
 
 type Place = { ports: Ports } | { guest: Guest; endpoint: Endpoint } | { error: ConclaveError };
@@ -148,13 +147,4 @@ export class Station {
   #applyLimits(): void {
     this.#hub.setLimits({ ...this.#core.limits.get(), ...this.#settings });
   }
-}
-
-export function readTls(certFile: string | undefined, keyFile: string | undefined, folder: string) {
-  if (!certFile && !keyFile) return undefined;
-  if (certFile && keyFile)
-    return { cert: readText(resolve(folder, certFile)), key: readText(resolve(folder, keyFile)) };
-  throw new ConclaveError('bad_tls', 'TLS needs both a certificate and its key.', {
-    hint: 'Name both files, or neither.',
-  });
 }

@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { ConclaveError } from '../model/errors.ts';
+import {
+  type ExportFormat,
+  exportedMessage,
+  exportHeader,
+  formatMessages,
+  pagesOf,
+} from '../model/message-export.ts';
+import { compileFilter, marksOf } from '../model/message-filter.ts';
+import type { History, Message, MessageQuery, Page } from '../model/messages.ts';
+import { previewOf } from '../model/payload.ts';
+import type { Workspace } from '../system/workspace.ts';
+import { untilInterrupted } from './command.ts';
+import { connectToHost, findHost } from './connect.ts';
+import { printable, progress } from './output.ts';
+
+export interface MessagesOptions {
+  limit?: number;
+  all?: boolean;
+  follow?: boolean;
+  format?: ExportFormat;
+  json?: boolean;
+}
+
+interface Source {
+  page(query: MessageQuery): Promise<Page>;
+  watch?(signal: AbortSignal): Promise<AsyncIterable<History>>;
+  close(): void;
+}
+
+/** The running host, or with none the database itself. */
+async function openSource(workspace: Workspace, follow = false): Promise<Source> {
+  const host = await (follow ? connectToHost(workspace) : findHost(workspace));
+  if (host) {
+    const { messages } = host.api;
+    return {
+      page: (query) => messages.page(query),
+      watch: (signal) => messages.watch(undefined, { signal }),
+      close: host.close,
+    };
+  }
+  if (!existsSync(workspace.database)) {
+    throw new ConclaveError(
+      'no_host',
+      'Conclave is not running in this workspace, and has recorded nothing there.',
+      {
+        where: { file: workspace.root },
+        hint: 'Open the app or run `conclave serve` there, or name another with --workspace.',
+      },
+    );
+  }
+  const store = (await import('../store/store.ts')).openStore(workspace.database);
+  return { page: async (query) => store.messages.page(query), close: store.close };
+}
+
+export async function printMessages(
+  workspace: Workspace,
+  filter: string,
+  options: MessagesOptions,
+): Promise<void> {
+  compileFilter(filter);
+  const source = await openSource(workspace, options.follow);
+  const format = options.format ?? (options.json && options.follow ? 'jsonl' : undefined);
+  let printed = 0;
+
+  async function printRange(after: number, last: number): Promise<void> {
+    for await (const messages of pagesOf(source.page, {
+      filter,
+      after,
+      before: last + 1,
+      from: 'oldest',
+      limit: 1000,
+    })) {
+      if (messages.length === 0) continue;
+      if (format) await write(formatMessages(messages, format));
+      else if (options.json) await write((printed > 0 ? ',' : '') + messages.map(jsonItem).join(','));
+      else await write(messages.map(textLine).join(''));
+      printed += messages.length;
+    }
+  }
+
+  try {
+    let last = (await source.page({ limit: 1 })).messages[0]?.id ?? 0;
+    const after = options.all ? 0 : await startOfLatest(source, filter, last, options.limit ?? 100);
+    await write(format ? exportHeader(format) : options.json ? '[' : '');
+    await printRange(after, last);
+    if (options.json && !format) await write('\n]\n');
+    if (!options.follow || !source.watch) {
+      if (printed === 0) progress(filter ? 'No message matches.' : 'No message has been recorded yet.');
+      return;
+    }
+    const stop = new AbortController();
+    void untilInterrupted().then(() => stop.abort());
+    try {
+      for await (const { lastId } of await source.watch(stop.signal)) {
+        await printRange(last, lastId);
+        last = Math.max(last, lastId);
+      }
+    } catch (cause) {
+      if (!stop.signal.aborted) throw new ConclaveError('no_host', 'Conclave has stopped.', { cause });
+    }
+  } finally {
+    source.close();
+  }
+}
+
+/** The id after which the latest `count` matches lie. */
+async function startOfLatest(source: Source, filter: string, last: number, count: number): Promise<number> {
+  let wanted = count;
+  for await (const messages of pagesOf(source.page, {
+    filter,
+    before: last + 1,
+    limit: Math.min(count, 1000),
+  })) {
+    const first = messages.at(-wanted);
+    if (first) return first.id - 1;
+    wanted -= messages.length;
+  }
+  return 0;
+}
+
+const jsonItem = (message: Message) => `\n  ${JSON.stringify(exportedMessage(message))}`;
+
+function textLine(message: Message): string {
+  const { id, at, sender, content, dropped } = message;
+  const time = new Date(at).toTimeString().slice(0, 8);
+  const marks = marksOf(message).map((mark) => `[${mark}]`);
+  const text = [...marks, dropped, previewOf(content, 2000)].filter(Boolean).join(' ');
+  return `${printable(`${String(id).padStart(6)}  ${time}  ${sender.padEnd(16)}  ${text}`)}\n`;
+}
+
+async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { ConclaveError, describeError } from '../../../model/errors.ts';
+import { Limits } from '../../../model/limits.ts';
+import { Hub } from '../../../relay/hub.ts';
+import { openPorts, type Ports } from '../../../relay/ports.ts';
+import type { RelayOptions } from '../../../relay/relay.ts';
+import { prepareWorkspace, type Workspace } from '../../../system/workspace.ts';
+import { openSettings } from '../settings.ts';
+import { startBridge } from './bridging.ts';
+import { Recorder } from './recorder.ts';
+
+export interface LoneRelayOptions extends RelayOptions {
+  workspace: Workspace;
+  record: boolean;
+  nats?: string;
+  log(line: string): void;
+}
+
+/** The relay with no host around it, for `conclave relay`. */
+export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> {
+  const { workspace, nats, log } = options;
+  const hub = new Hub({ ...openSettings(workspace).section('limits', Limits).get(), ...options });
+  const parts: { close(): unknown }[] = [];
+  async function close(): Promise<void> {
+    for (const part of parts.splice(0).reverse()) await part.close();
+  }
+  hub.events.add((event) => {
+    if ('reason' in event && event.reason) log(`${event.address}: ${event.reason}`);
+  });
+  try {
+    const recorder = options.record ? await record(hub, options, parts) : undefined;
+    if (nats) parts.push(await startBridge(hub, nats, recorder, log));
+    const ports = await openPorts(hub, options);
+    parts.push(ports);
+    return { ...ports, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function record(
+  hub: Hub,
+  { workspace, log }: LoneRelayOptions,
+  parts: { close(): unknown }[],
+): Promise<Recorder> {
+  const [{ tryLock }, { openCore }] = await Promise.all([
+    import('../../../store/lock.ts'),
+    import('../core.ts'),
+  ]);
+  prepareWorkspace(workspace);
+  const unlock = tryLock(join(workspace.data, 'host.lock'));
+  if (!unlock) {
+    throw new ConclaveError('workspace_in_use', 'Another Conclave is already recording in this workspace.', {
+      where: { file: workspace.root },
+      hint: 'Pass --no-record, or name another with --workspace.',
+    });
+  }
+  parts.push({ close: unlock });
+  const core = await openCore({ workspace });
+  const recorder = new Recorder(hub, core);
+  parts.push(core.store, recorder);
+  let reported: string | undefined;
+  recorder.changed.add(() => {
+    const { error } = recorder;
+    if (error?.code !== reported) log(error ? `Not recording: ${describeError(error)}` : 'Recording again.');
+    reported = error?.code;
+  });
+  return recorder;
+}

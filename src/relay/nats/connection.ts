@@ -1,0 +1,76 @@
+import { type ConnectionOptions, credsAuthenticator } from '@nats-io/transport-node';
+import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
+import { readText } from '../../system/files.ts';
+
+type Env = Record<string, string | undefined>;
+
+/**
+ * How to reach the servers in `urls`, which commas separate. Credentials come from the first URL, or from the
+ * variables that the `nats` command reads.
+ */
+export function connectionOptions(urls: string, env: Env): ConnectionOptions & { servers: string[] } {
+  const parsed = urls.split(',').map(parseUrl);
+  const [user, pass] = [parsed[0]?.username, parsed[0]?.password].map(
+    (part) => part && decodeURIComponent(part),
+  );
+  const file = (name: string) => (env[name] ? readText(env[name]) : undefined);
+  const creds = file('NATS_CREDS');
+  const tls = { ca: file('NATS_CA'), cert: file('NATS_CERT'), key: file('NATS_KEY') };
+  const secure = parsed.some(({ protocol }) => protocol === 'tls:') || tls.ca || tls.cert;
+  const fromUrl = pass ? { user, pass } : { token: user };
+  return {
+    servers: parsed.map(({ hostname, port }) => `${hostname}:${port || 4222}`),
+    ...(user ? fromUrl : { user: env.NATS_USER, pass: env.NATS_PASSWORD, token: env.NATS_TOKEN }),
+    ...(creds && { authenticator: credsAuthenticator(Buffer.from(creds)) }),
+    ...(secure && { tls }),
+    timeout: 5000,
+    pingInterval: 5000,
+    // Each connection starts afresh from what was acknowledged, so nothing half-done crosses an outage.
+    reconnect: false,
+  };
+}
+
+function parseUrl(text: string): URL {
+  const url = URL.parse(text.includes('://') ? text.trim() : `nats://${text.trim()}`);
+  if (url?.hostname && ['nats:', 'tls:'].includes(url.protocol) && !/%(?![\da-f]{2})/i.test(url.href))
+    return url;
+  // The text is not repeated, since it may hold a password.
+  throw new ConclaveError('bad_address', 'That is not the address of a NATS server.', {
+    hint: 'Write it as nats://host:4222, or tls://host:4222.',
+  });
+}
+
+export function explainFailure(error: unknown, servers: string): ErrorInfo {
+  const { message } = errorInfo(error);
+  const detail = `${message} ${systemCode((error as Error).cause) ?? ''} ${(error as Error).name}`;
+  const fault = (code: string, what: string, hint: string) => ({
+    code,
+    message: `NATS at ${servers} ${what}.`,
+    hint,
+  });
+  if (/authoriz|authentic|permission/i.test(detail)) {
+    return fault(
+      'nats_refused',
+      `refused this relay: ${message}`,
+      'Check the credentials in the URL, or NATS_CREDS.',
+    );
+  }
+  if (/tls|cert|ssl/i.test(detail)) {
+    return fault(
+      'nats_tls',
+      `failed the TLS handshake: ${message}`,
+      'Check NATS_CA, NATS_CERT and NATS_KEY.',
+    );
+  }
+  if (/jetstream.*not.?enabled/i.test(detail)) {
+    return fault('nats_no_jetstream', 'has no JetStream', 'Start nats-server with -js.');
+  }
+  if (/JetStreamApiError/.test(detail)) {
+    return fault(
+      'nats_stream',
+      `cannot keep the stream: ${message}`,
+      "Check JetStream's storage and limits.",
+    );
+  }
+  return fault('nats_unreachable', `cannot be reached: ${message}`, 'Messages wait here until it is back.');
+}
