@@ -1,1 +1,130 @@
-export const loomContract = {};
+import { eventIterator, oc, type } from '@orpc/contract';
+import { z } from 'zod';
+import { CantripSpec } from '../model/cantrip.ts';
+import type { Query } from '../model/context.ts';
+import type { ErrorInfo } from '../model/errors.ts';
+import type { Json } from '../model/json.ts';
+import { type Entry, EntryQuery } from '../model/loom.ts';
+import { Provider, ProviderSettings } from '../model/providers.ts';
+import { ForkRequest, ResumeRequest } from '../model/runs.ts';
+import {
+  type FoundPage,
+  type LoomActivity,
+  type Spend,
+  ThreadFilter,
+  type ThreadUpdate,
+} from '../model/threads.ts';
+
+export const MAX_FORKS = 20;
+
+export const ProviderName = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9-]{0,39}$/, 'A provider is named with up to 40 small letters, digits and -');
+
+export interface ProviderList {
+  providers: (ProviderSettings & { name: string; hasKey: boolean })[];
+  default?: string;
+  /** The model that OPENAI_* variables name, which is used while there is no default. */
+  fromEnvironment?: string;
+  /** The agents whose own calls to a model are not recorded. */
+  unrecorded: string[];
+}
+
+export type ConnectionTest = { ok: true; ms: number; reply: string } | { ok: false; error: ErrorInfo };
+
+/** An engine's query, or the body of a request that an agent made itself. */
+export type Sent = { type: 'query'; query: Query } | { type: 'request'; body: Json };
+
+/** `clipped` says that a long text in it was cut short. */
+export interface Shown<T> {
+  value: T;
+  clipped: boolean;
+}
+
+export interface Imported {
+  turns: number;
+  /** Turns that the loom held already. */
+  known: number;
+}
+
+export const ExportScope = z.object({
+  /** Any turn or entity of the one thread to take. */
+  thread: z.string().optional(),
+  agent: z.string().optional(),
+});
+export type ExportScope = z.infer<typeof ExportScope>;
+
+export const ExportRequest = ExportScope.extend({ format: z.enum(['turns', 'chat']).default('turns') });
+export type ExportRequest = z.infer<typeof ExportRequest>;
+
+export const Forking = ForkRequest.extend({
+  times: z.int().min(1).max(MAX_FORKS).default(1),
+  /** For this fork only, in place of one from the settings. */
+  provider: Provider.optional(),
+});
+export type Forking = z.infer<typeof Forking>;
+
+export const ProviderForm = z.object({
+  name: ProviderName,
+  settings: ProviderSettings,
+  /** Left out, the stored key stays. Empty, it is removed. */
+  apiKey: z.string().trim().optional(),
+});
+export type ProviderForm = z.infer<typeof ProviderForm>;
+
+const id = z.object({ id: z.string() });
+const search = ThreadFilter.extend({ limit: z.int().min(1).max(10_000).default(100) });
+const whole = z.boolean().optional();
+
+export const loomContract = {
+  find: oc.input(search).output(type<FoundPage>()),
+  watchFound: oc.input(search).output(eventIterator(type<FoundPage>())),
+  /** Follows the thread that holds this turn or entity. */
+  watchThread: oc.input(id).output(eventIterator(type<ThreadUpdate>())),
+  watchActivity: oc.output(eventIterator(type<LoomActivity>())),
+  watchSpend: oc.output(eventIterator(type<Spend[]>())),
+  /** The id of the thread that holds this turn or entity. */
+  locate: oc.input(id).output(type<string>()),
+  entries: oc.input(z.object({ ids: z.array(z.string()), whole })).output(type<Shown<Entry>[]>()),
+  /** Exactly what the model was sent for a turn. */
+  sent: oc.input(id.extend({ whole })).output(type<Shown<Sent>>()),
+  mark: oc.input(id.extend({ reward: z.number().nullable().optional(), bookmarked: z.boolean().optional() })),
+
+  store: {
+    path: oc.input(id).output(type<Entry[]>()),
+    list: oc.input(EntryQuery.extend({ threadId: z.string().optional() })).output(type<Entry[]>()),
+  },
+
+  /** These three answer with the ids of the entities once their runs have begun. */
+  cast: oc.input(z.object({ spec: CantripSpec, intent: z.string().trim().min(1) })).output(type<string>()),
+  resume: oc.input(ResumeRequest).output(type<string>()),
+  fork: oc.input(Forking).output(type<string[]>()),
+  /** Ends the runs of one entity or one thread, or with neither all. Answers once their endings are stored. */
+  cancel: oc.input(z.object({ id: z.string().optional() })),
+  approve: oc.input(id.extend({ allow: z.boolean() })),
+  saveAgent: oc.input(z.object({ name: z.string(), spec: CantripSpec })).output(type<string>()),
+  /** The variables with which one process of the caller's can open a link, and cast as an agent does. */
+  invite: oc.output(type<Record<string, string>>()),
+
+  /** Whole lines of JSON, a batch at a time. */
+  export: oc.input(ExportRequest).output(eventIterator(type<string>())),
+  /** With no `text`, the host reads `file` itself. */
+  import: oc.input(z.object({ file: z.string(), text: z.string().optional() })).output(type<Imported>()),
+  sendTraces: oc
+    .input(
+      ExportScope.extend({
+        url: z.url({ protocol: /^https?$/ }),
+        headers: z.record(z.string(), z.string()).optional(),
+      }),
+    )
+    .output(type<{ spans: number }>()),
+
+  providers: {
+    watch: oc.output(eventIterator(type<ProviderList>())),
+    save: oc.input(ProviderForm),
+    remove: oc.input(z.object({ name: z.string() })),
+    setDefault: oc.input(z.object({ name: z.string().optional() })),
+    test: oc.input(ProviderForm).output(type<ConnectionTest>()),
+    record: oc.input(z.object({ agent: z.string(), on: z.boolean() })),
+  },
+};

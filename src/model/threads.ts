@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import type { Ending, Usage, UtteranceEntry } from './loom.ts';
+import type { Brief } from './briefs.ts';
+import type { Ending, Retry, Usage, UtteranceEntry } from './loom.ts';
+import type { ApprovalRequest } from './runs.ts';
 
 /** `unfinished` is a run with no ending that no process is running: it died, or awaits an agent's tool. */
 export const ThreadStatus = z.enum([
@@ -126,4 +128,46 @@ export interface CausedTurn {
   model: string;
   line: string;
   ending?: Ending['status'];
+}
+
+/** A run that some process is working on now. */
+export interface LiveRun {
+  entityId: string;
+  threadId: string;
+  agent: string;
+  depth: number;
+}
+
+/** What has arrived of a turn that the loom does not hold whole yet. */
+export interface Draft {
+  entityId: string;
+  turnId: string;
+  at: number;
+  text: string;
+  thinking: string;
+  args: string;
+  charsPerSecond?: number;
+  retry?: Retry;
+}
+
+export interface Approval extends ApprovalRequest {
+  id: string;
+  agent: string;
+}
+
+export interface LoomActivity {
+  runs: LiveRun[];
+  approvals: Approval[];
+}
+
+/** One step of a thread's feed. `briefs` are the entries since the step before. */
+export interface ThreadUpdate {
+  thread: Thread;
+  briefs: Brief[];
+  /** Whether further entries are already stored. */
+  more: boolean;
+  marks: Record<string, Mark>;
+  /** The entities that are running. */
+  running: string[];
+  drafts: Draft[];
 }

@@ -149,6 +149,13 @@ export class LoomStore {
     );
   }
 
+  entity(id: string): { threadId: string; depth: number } | undefined {
+    return this.#sql<{ threadId: string; depth: number }>(
+      `SELECT root.id AS threadId, entity.depth FROM loom_entities entity
+       JOIN loom_entities root ON root.seq = entity.thread WHERE entity.id = ?`,
+    ).get(id);
+  }
+
   /** The thread that holds an entry or an entity. */
   threadOf(id: string): Thread | undefined {
     this.#catchUp();

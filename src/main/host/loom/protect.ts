@@ -1,0 +1,44 @@
+import { isRecord } from '../../../model/json.ts';
+import type { Entry } from '../../../model/loom.ts';
+import type { Masker } from '../../../model/mask.ts';
+import type { Vault } from '../vault.ts';
+
+type Mask = Pick<Masker, 'mask'>;
+
+/** A copy with each string changed; the same object where none was. */
+export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, key?: string): T {
+  if (typeof value === 'string') return change(value, key) as T;
+  if (Array.isArray(value)) {
+    const items = value.map((item) => mapStrings(item, change));
+    return items.some((item, index) => item !== value[index]) ? (items as T) : value;
+  }
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).map(
+    ([name, field]) => [change(name), mapStrings(field, change, name)] as const,
+  );
+  const same = fields.every(([name, field]) => Object.hasOwn(value, name) && field === value[name]);
+  return same ? value : (Object.fromEntries(fields) as T);
+}
+
+/** String by string: in JSON text, a secret made of digits would also match inside a number. */
+export function masked<T>(value: T, masker: Mask): T {
+  return mapStrings(value, (text) => masker.mask(text));
+}
+
+/** An entry as it may be shown or exported. The secrets are today's, which may be more than when it was stored. */
+export function publicForm(entry: Entry, masker: Mask): Entry {
+  if (entry.kind !== 'utterance' || entry.reply.sealed === undefined) return masked(entry, masker);
+  const { sealed: _, ...reply } = entry.reply;
+  return masked({ ...entry, reply }, masker);
+}
+
+/** Masks entries for the store. A fork must replay what really happened, so each that changed is also sealed. */
+export function protect(originals: Entry[], secrets: Mask & Vault) {
+  const exact: Record<string, Uint8Array> = {};
+  const entries = originals.map((original) => {
+    const entry = masked(original, secrets);
+    if (entry !== original) exact[entry.id] = secrets.seal(Buffer.from(JSON.stringify(original)));
+    return entry;
+  });
+  return { entries, exact };
+}

@@ -1,0 +1,80 @@
+import type { Sent, Shown } from '../../../api/loom.ts';
+import { sentFor } from '../../../model/context.ts';
+import type { Thread, ThreadUpdate } from '../../../model/threads.ts';
+import { watch } from '../../../system/feed.ts';
+import type { LoomContext } from './context.ts';
+import { unknownTurn } from './journal.ts';
+import { mapStrings, masked, publicForm } from './protect.ts';
+import { requestFor } from './proxy/stored-request.ts';
+
+const SHOWN_LENGTH = 20_000;
+/** A thread's first page is small, so that it shows at once however long the thread is. */
+const FIRST_PAGE = 400;
+const LARGEST_PAGE = 3200;
+
+function show<T>(whole: T, uncut = false): Shown<T> {
+  if (uncut) return { value: whole, clipped: false };
+  const value = mapStrings(whole, (text, key) => {
+    if (text.length <= SHOWN_LENGTH || (key === 'image' && text.startsWith('data:image/'))) return text;
+    return `${text.slice(0, SHOWN_LENGTH).toWellFormed()}… [${text.length.toLocaleString('en')} characters in all]`;
+  });
+  return { value, clipped: value !== whole };
+}
+
+export async function readEntries({ store, secrets }: LoomContext, ids: string[], whole?: boolean) {
+  return (await store.loom.get(ids)).map((entry) => show(publicForm(entry, secrets), whole));
+}
+
+export async function readSent({ store, secrets }: LoomContext, id: string, whole?: boolean) {
+  const path = (await store.loom.path(id)).map((entry) => publicForm(entry, secrets));
+  if (path.at(-1)?.kind !== 'utterance') throw unknownTurn(id);
+  const body = requestFor(path);
+  return show<Sent>(body ? { type: 'request', body } : { type: 'query', query: sentFor(path) }, whole);
+}
+
+/** Every entry of a thread in brief, a page at a time, and then whatever is added or streamed. */
+export async function* followThread(context: LoomContext, id: string, signal: AbortSignal | undefined) {
+  const { store, journal, activity, secrets } = context;
+  const threadId = (await journal.threadOf(id)).id;
+  let after: string | undefined;
+  let pageSize = FIRST_PAGE;
+  let wake = () => {};
+
+  function subscribe(changed: () => void) {
+    wake = changed;
+    const stops = [
+      journal.changed.add(changed),
+      activity.changed.add(changed),
+      activity.streamed.add((streaming) => streaming === threadId && changed()),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  async function read(): Promise<ThreadUpdate> {
+    // Before the entries: the other way round, a turn stored in between would be in neither.
+    const drafts = activity.drafts(threadId);
+    const runs = activity.snapshot().runs.filter((run) => run.threadId === threadId);
+    const [briefs, marks, stored] = await Promise.all([
+      store.loom.briefs(threadId, after, pageSize),
+      store.loom.marks(threadId),
+      journal.threadOf(threadId),
+    ]);
+    const more = briefs.length === pageSize;
+    after = briefs.at(-1)?.id ?? after;
+    pageSize = Math.min(2 * pageSize, LARGEST_PAGE);
+    if (more) wake();
+    const thread: Thread = runs.length > 0 ? { ...stored, status: 'running' } : stored;
+    const running = runs.map((run) => run.entityId);
+    return { ...masked({ thread, briefs }, secrets), more, marks, running, drafts };
+  }
+
+  // Another thread's entries wake this feed too, and then there is nothing to say.
+  let previous: string | undefined;
+  for await (const update of watch(subscribe, read, { signal })) {
+    const rest = JSON.stringify({ ...update, briefs: undefined });
+    if (update.briefs.length > 0 || rest !== previous) yield update;
+    previous = rest;
+  }
+}

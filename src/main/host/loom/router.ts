@@ -1,0 +1,83 @@
+import { implement } from '@orpc/server';
+import { loomContract } from '../../../api/loom.ts';
+import type { ThreadFilter } from '../../../model/threads.ts';
+import { type Listeners, watch } from '../../../system/feed.ts';
+import { testConnection } from './connection-test.ts';
+import type { LoomContext } from './context.ts';
+import type { Launcher } from './launcher.ts';
+import { masked, publicForm } from './protect.ts';
+import { followThread, readEntries, readSent } from './reading.ts';
+import { saveAgent } from './save-agent.ts';
+import { exportLoom } from './transfer/export.ts';
+import { importLoom } from './transfer/import.ts';
+
+export function loomRouter(context: LoomContext, launcher: Launcher, invite: () => Record<string, string>) {
+  const { store, secrets, journal, activity, providers } = context;
+  const api = implement(loomContract);
+
+  async function find(filter: ThreadFilter & { limit: number }) {
+    const running = activity.snapshot().runs.map((run) => run.threadId);
+    return masked(await store.loom.find({ ...filter, running }), secrets);
+  }
+
+  const anyChange: Listeners['add'] = (changed) => {
+    const stops = [journal.changed.add(changed), activity.changed.add(changed)];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  };
+
+  return api.router({
+    find: api.find.handler(({ input }) => find(input)),
+    watchFound: api.watchFound.handler(({ input, signal }) =>
+      watch(anyChange, () => find(input), { signal, everyMs: 250 }),
+    ),
+    watchThread: api.watchThread.handler(({ input, signal }) => followThread(context, input.id, signal)),
+    watchActivity: api.watchActivity.handler(({ signal }) =>
+      watch(activity.changed.add, () => activity.snapshot(), { signal }),
+    ),
+    watchSpend: api.watchSpend.handler(({ signal }) =>
+      watch(journal.changed.add, () => store.loom.spend(), { signal, everyMs: 1000 }),
+    ),
+    locate: api.locate.handler(async ({ input }) => (await journal.threadOf(input.id)).id),
+    entries: api.entries.handler(({ input }) => readEntries(context, input.ids, input.whole)),
+    sent: api.sent.handler(({ input }) => readSent(context, input.id, input.whole)),
+    mark: api.mark.handler(({ input: { id, ...mark } }) => journal.mark(id, mark)),
+
+    store: {
+      path: api.store.path.handler(async ({ input }) =>
+        (await store.loom.path(input.id)).map((entry) => publicForm(entry, secrets)),
+      ),
+      list: api.store.list.handler(async ({ input }) =>
+        (await store.loom.list(input)).map((entry) => publicForm(entry, secrets)),
+      ),
+    },
+
+    cast: api.cast.handler(({ input }) => launcher.cast(input.spec, input.intent)),
+    resume: api.resume.handler(({ input }) => launcher.resume(input)),
+    fork: api.fork.handler(({ input }) => launcher.fork(input)),
+    cancel: api.cancel.handler(({ input }) => activity.cancel(input.id)),
+    approve: api.approve.handler(({ input }) => activity.answer(input.id, input.allow)),
+    saveAgent: api.saveAgent.handler(({ input }) => saveAgent(context, input.name, input.spec)),
+    invite: api.invite.handler(invite),
+
+    export: api.export.handler(({ input }) => exportLoom(context, input)),
+    import: api.import.handler(({ input }) => importLoom(context, input.file, input.text)),
+    sendTraces: api.sendTraces.handler(async ({ input }) =>
+      (await import('./transfer/otlp.ts')).sendTraces(context, input),
+    ),
+
+    providers: {
+      watch: api.providers.watch.handler(({ signal }) =>
+        watch(providers.onChange, providers.list, { signal }),
+      ),
+      save: api.providers.save.handler(({ input }) => providers.save(input)),
+      remove: api.providers.remove.handler(({ input }) => providers.remove(input.name)),
+      setDefault: api.providers.setDefault.handler(({ input }) => providers.setDefault(input.name)),
+      test: api.providers.test.handler(({ input, signal }) =>
+        testConnection(providers.fromForm(input), signal),
+      ),
+      record: api.providers.record.handler(({ input }) => providers.setRecording(input.agent, input.on)),
+    },
+  });
+}

@@ -1,0 +1,43 @@
+import type { ExportScope } from '../../../../api/loom.ts';
+import { ConclaveError } from '../../../../model/errors.ts';
+import type { Entry } from '../../../../model/loom.ts';
+import type { Mark } from '../../../../model/threads.ts';
+import type { Core } from '../../core.ts';
+import { unknownTurn } from '../journal.ts';
+import { publicForm } from '../protect.ts';
+
+export type Source = Pick<Core, 'store' | 'secrets'>;
+
+export interface WholeThread {
+  entries: Entry[];
+  marks: Record<string, Mark>;
+}
+
+const PAGE = 2000;
+
+/** The threads in scope, oldest first and one at a time, as they may leave the workspace. */
+export async function* threadsIn(source: Source, scope: ExportScope): AsyncGenerator<WholeThread> {
+  const { loom } = source.store;
+  for (const threadId of await idsIn(source, scope)) {
+    const entries: Entry[] = [];
+    for (let full = true; full; ) {
+      const page = await loom.list({ threadId, after: entries.at(-1)?.id, limit: PAGE });
+      entries.push(...page.map((entry) => publicForm(entry, source.secrets)));
+      full = page.length === PAGE;
+    }
+    yield { entries, marks: await loom.marks(threadId) };
+  }
+}
+
+async function idsIn({ store: { loom } }: Source, { thread, agent }: ExportScope): Promise<string[]> {
+  if (thread !== undefined) {
+    const found = await loom.threadOf(thread);
+    if (!found) throw unknownTurn(thread);
+    return [found.id];
+  }
+  const ids = await loom.threadIds(agent?.replace(/^agent_/, ''));
+  if (ids.length > 0 || agent === undefined) return ids;
+  throw new ConclaveError('no_threads', `The loom has no thread of an agent named "${agent}".`, {
+    hint: '`conclave ls` lists the agents.',
+  });
+}
