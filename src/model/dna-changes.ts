@@ -9,7 +9,15 @@ export function applyChange(plan: MergePlan, change: PlanChange): MergePlan {
 
 /** `answer` is what the user typed, for a fix that asks. */
 export function applyFix(plan: MergePlan, { change, ask }: Fix, answer = ask?.initial): MergePlan {
-  return applyChange(plan, ask ? ({ ...change, value: answer } as PlanChange) : change);
+  if (!ask || answer === undefined) return applyChange(plan, change);
+  const value = change.type === 'arguments' ? splitArguments(answer) : answer;
+  return applyChange(plan, { ...change, value } as PlanChange);
+}
+
+/** Splits on blanks, except inside quotes. */
+export function splitArguments(line: string): string[] {
+  const words = line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
 }
 
 /** The fuses once `strands`, and whatever each was already fused with, are one. */
@@ -104,9 +112,7 @@ function pruned(record: Record<string, unknown>): Record<string, unknown> {
   const entries = Object.keys(record)
     .sort()
     .map((key) => [key, isRecord(record[key]) ? pruned(record[key]) : record[key]] as const);
-  const saysNothing = (key: string, value: unknown) =>
-    value === undefined ||
-    (isRecord(value) && Object.keys(value).length === 0) ||
-    (key === 'sharedWith' && Array.isArray(value) && value.length === 0);
-  return Object.fromEntries(entries.filter(([key, value]) => !saysNothing(key, value)));
+  const saysNothing = (value: unknown) =>
+    value === undefined || (isRecord(value) && Object.keys(value).length === 0);
+  return Object.fromEntries(entries.filter(([, value]) => !saysNothing(value)));
 }

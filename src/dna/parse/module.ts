@@ -56,7 +56,14 @@ export interface Module extends SyntaxTree, Names {
   flow: boolean;
   styles: ArrowStyle[];
   /** Where the trigger tree comes from. `node` is the expression that gives it. */
-  triggers?: { tree?: TriggerTree; text?: string; file?: string; variable?: string; node: Syntax };
+  triggers?: {
+    tree?: TriggerTree;
+    text?: string;
+    file?: string;
+    optional?: boolean;
+    variable?: string;
+    node: Syntax;
+  };
   triggerUses: { name: string; node: Syntax }[];
   outcomes: Outcome[];
   readsStdin: boolean;

@@ -1,5 +1,5 @@
 import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/shape.ts';
-import { defaultStyle } from '../../protocol/index.ts';
+import { defaultArrowStyle } from '../../protocol/index.ts';
 import { type Import, type Module, OPTION_NAMES, type OptionName, type Registration } from './module.ts';
 import { handlerByName } from './registration.ts';
 import { type Names, resolveNames } from './scope.ts';
@@ -59,8 +59,8 @@ export function parseTypeScript(source: string): Module {
       replays: false,
     },
     flow,
-    styles: flow ? (styles ?? [defaultStyle]) : [],
-    triggers: readTriggers(flowOptions.get('triggers'), constants),
+    styles: flow ? (styles ?? [defaultArrowStyle]) : [],
+    triggers: flow && creation ? readTriggers(flowOptions.get('triggers'), creation, constants) : undefined,
     triggerUses: [
       ...outcomes.map(({ trigger, node }) => ({ name: trigger, node })),
       ...filters.map((node) => ({ name: stringValue(node, constants), node })),
@@ -98,7 +98,7 @@ function readRegistration(call: Syntax, agent: string | undefined, names: Names)
   const owner = child(member, 'object')?.text ?? '';
   if (owner !== agent && !/agent$/i.test(owner) && !(inline && method.kind !== 'sender')) return undefined;
 
-  const stated = members(given.length > 2 ? given[1] : undefined, names.constants);
+  const stated = members(given.length > (method.first ? 2 : 1) ? given.at(-2) : undefined, names.constants);
   const options = new Map<OptionName, Syntax>();
   for (const name of OPTION_NAMES) {
     const node = name === method.first ? given[0] : stated.get(name);
@@ -108,7 +108,8 @@ function readRegistration(call: Syntax, agent: string | undefined, names: Names)
     ? { name: child(last, 'name')?.text ?? '', handler: last }
     : handlerByName(last, names);
   const statement = call.parent?.type === 'expression_statement' ? call.parent : call;
-  return { kind: method.kind, call, options, statement, ...handler };
+  const name = stringValue(stated.get('name'), names.constants) ?? handler.name;
+  return { kind: method.kind, call, options, statement, ...handler, name };
 }
 
 function readImport(statement: Syntax): Import[] {
@@ -119,10 +120,10 @@ function readImport(statement: Syntax): Import[] {
     : [{ module, names: [], statement }];
 }
 
-function readTriggers(node: Syntax | undefined, constants: Constants): Module['triggers'] {
-  if (!node) return undefined;
+function readTriggers(node: Syntax | undefined, creation: Syntax, constants: Constants): Module['triggers'] {
+  if (!node) return { file: 'TRIGGERS', optional: true, node: creation };
   const value = evaluate(node, constants);
-  return typeof value === 'string'
-    ? { file: value, node }
-    : { tree: TriggerTree.safeParse(value).data, node };
+  if (typeof value === 'string') return { file: value, node };
+  const tree = Array.isArray(value) ? Object.fromEntries(value.map((name) => [name, null])) : value;
+  return { tree: TriggerTree.safeParse(tree).data, node };
 }

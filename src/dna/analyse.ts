@@ -1,0 +1,136 @@
+import { posix } from 'node:path';
+import { type ErrorInfo, errorInfo } from '../model/errors.ts';
+import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/shape.ts';
+import { listTriggers, parseTriggers } from '../protocol/index.ts';
+import { type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
+import { parseModule } from './parse/index.ts';
+import type { Import, Module, Registration } from './parse/module.ts';
+import { geneShape } from './parse/registration.ts';
+import type { Span } from './parse/syntax.ts';
+
+export interface SourceFile {
+  path: string;
+  text: string;
+  module: Module;
+}
+
+export interface ParsedGene {
+  shape: GeneShape;
+  file: SourceFile;
+  registration: Registration;
+}
+
+/** What a strand's source says, with none of it run. */
+export interface Analysis {
+  source: StrandSource;
+  shape: StrandShape;
+  /** The entry and what it imports, in the order they load. */
+  code: SourceFile[];
+  genes: ParsedGene[];
+  /** Set when the trigger tree is missing or malformed. With neither this nor a tree, it is computed. */
+  triggerFault?: ErrorInfo;
+}
+
+export function analyse(source: StrandSource): Analysis {
+  const code = loadOrder(source);
+  const nextId = geneIds();
+  const genes = code.flatMap((file) =>
+    file.module.registrations.map((registration): ParsedGene => {
+      const id = nextId(registration.kind, registration.name);
+      return { file, registration, shape: geneShape(registration, id, file.path, file.module.constants) };
+    }),
+  );
+  const styles = code.flatMap(({ module }) => module.styles);
+  const { tree, fault } = readTriggers(code, source.files);
+  const shape = {
+    name: source.name,
+    language: languageOf(source.entry),
+    flow: code.some(({ module }) => module.flow),
+    styles: [...new Map(styles.map((style) => [JSON.stringify(style), style])).values()],
+    triggers: tree ?? null,
+    genes: genes.map((gene) => gene.shape),
+  };
+  return { source, shape, code, genes, triggerFault: fault };
+}
+
+function loadOrder({ entry, files }: StrandSource): SourceFile[] {
+  const seen = new Set<string>();
+  function visit(path: string): SourceFile[] {
+    const text = textOf(files, path);
+    if (seen.has(path) || text === undefined || !isCode(path)) return [];
+    seen.add(path);
+    const module = parseModule(languageOf(path), text);
+    const imported = module.imports.flatMap((each) => localFiles(each, path, files)).flatMap(visit);
+    return [...imported, { path, text, module }];
+  }
+  return visit(entry);
+}
+
+/** The strand's own files that an import loads. */
+export function localFiles({ module, names }: Import, importer: string, files: Files): string[] {
+  const here = posix.dirname(importer);
+  if (languageOf(importer) === 'typescript') {
+    return module.startsWith('.') ? [posix.join(here, module)].filter((path) => files.has(path)) : [];
+  }
+  const dots = /^\.*/.exec(module)?.[0].length ?? 0;
+  const base = dots > 0 ? posix.join(here, '../'.repeat(dots - 1)) : '.';
+  const parts = module.slice(dots).split('.');
+  const stems = [
+    ...parts.map((_, index) => parts.slice(0, index + 1)),
+    ...names.map((name) => [...parts, name]),
+  ];
+  return stems
+    .map((stem) => posix.join(base, ...stem))
+    .flatMap((stem) => [`${stem}.py`, posix.join(stem, '__init__.py')])
+    .filter((path) => files.has(path));
+}
+
+/** The module that says where the triggers come from. */
+export const triggerSource = (code: SourceFile[]): SourceFile | undefined =>
+  code.findLast(({ module }) => module.triggers);
+
+function readTriggers(code: SourceFile[], files: Files): { tree?: TriggerTree; fault?: ErrorInfo } {
+  const owner = triggerSource(code);
+  const {
+    tree,
+    file,
+    text = file && textOf(files, posix.normalize(file)),
+    optional,
+    node,
+  } = owner?.module.triggers ?? {};
+  if (!owner || tree) return { tree };
+  try {
+    if (text !== undefined) return { tree: parseTriggers(text, file ?? owner.path) };
+  } catch (error) {
+    return { fault: errorInfo(error) };
+  }
+  const where = { file: owner.path, line: node?.line };
+  return file && !optional
+    ? { fault: { code: 'not_found', message: `There is no file ${file}.`, where } }
+    : {};
+}
+
+export function triggerNames(tree: TriggerTree | null): string[] {
+  return listTriggers(tree).map(({ name }) => name);
+}
+
+/** A gene's statements: its handler, where that stands apart, and its registration. */
+export const geneSpans = ({ registration: { definition, statement } }: ParsedGene): Span[] =>
+  definition ? [definition, statement] : [statement];
+
+/** The blanks before `offset`, if nothing else precedes it on its line. */
+export function indentAt(text: string, offset: number): string {
+  const before = text.slice(offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1, offset);
+  return /^[ \t]*$/.test(before) ? before : '';
+}
+
+/** The text of `span` as it would read at the left margin. */
+export function unindented(text: string, { start, end }: Span): string {
+  return text.slice(start, end).replaceAll(`\n${indentAt(text, start)}`, '\n');
+}
+
+export function geneText(gene: ParsedGene): string {
+  return geneSpans(gene)
+    .map((span) => unindented(gene.file.text, span))
+    .join('\n\n');
+}

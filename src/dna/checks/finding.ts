@@ -1,0 +1,75 @@
+import type { Finding, FindingKind, Fix } from '../../model/dna.ts';
+import { type GeneKey, geneKey, type PlanChange, splitGeneKey } from '../../model/dna-plan.ts';
+import { geneSpans, type SourceFile } from '../analyse.ts';
+import type { Placed } from '../compose.ts';
+import { strandFolder } from '../manifest.ts';
+import type { MergedStrand, PlannedGene } from '../merge.ts';
+import { contains, type Syntax } from '../parse/syntax.ts';
+
+/** What a check reports. `subject` tells it from others of its kind, and stays the same between previews. */
+export interface Found extends Omit<Finding, 'id' | 'settled' | 'severity'> {
+  subject: string;
+  settled?: boolean;
+}
+
+const ERRORS: FindingKind[] = [
+  'syntax_error',
+  'invalid_gene',
+  'unbound_name',
+  'unknown_trigger',
+  'missing_requirement',
+  'missing_argument',
+];
+
+/** Every finding can be lived with, since a check that does not run the code can be wrong. */
+export function finish({ subject, settled, ...found }: Found, accepted: string[]): Finding {
+  const id = `${found.kind}:${subject}`;
+  const chosen = accepted.includes(id);
+  const accept: Fix = {
+    label: 'Leave it as it is',
+    change: { type: 'accept', finding: id, value: !chosen },
+    chosen,
+  };
+  return {
+    id,
+    ...found,
+    severity: ERRORS.includes(found.kind) ? 'error' : 'warning',
+    // Where there is a winner to pick, picking is how to accept.
+    fixes: settled === undefined ? [...found.fixes, accept] : found.fixes,
+    settled: settled ?? chosen,
+  };
+}
+
+export const fix = (label: string, change: PlanChange, ask?: Fix['ask']): Fix => ({
+  label,
+  change,
+  ...(ask && { ask }),
+});
+
+/** `Door's on_coin`. */
+export const named = ({ strand, gene }: Placed<PlannedGene>): string =>
+  `${strand}'s ${gene.shape.name || gene.shape.kind}`;
+
+export const dropFix = (gene: Placed<PlannedGene>): Fix =>
+  fix(`Drop ${named(gene)}`, { type: 'drop', gene: gene.key, value: true });
+
+export const placeOf = (strand: string, { path }: Pick<SourceFile, 'path'>, line: number | undefined) => ({
+  file: `${strandFolder(strand)}/${path}`,
+  line,
+});
+
+export const placeOfGene = ({ strand, gene: { parsed } }: Placed<PlannedGene>) =>
+  placeOf(strand, parsed.file, parsed.registration.call.line);
+
+/** The genes whose code holds any of `nodes`. */
+export function genesAt(strand: MergedStrand, file: SourceFile, nodes: Syntax[]): GeneKey[] {
+  return [...strand.genes]
+    .filter(([, gene]) => gene.file.path === file.path)
+    .filter(([, gene]) => geneSpans(gene).some((span) => nodes.some((node) => contains(span, node))))
+    .map(([id]) => geneKey(strand.name, id));
+}
+
+export const listed = (items: string[]): string => new Intl.ListFormat('en-GB').format(items);
+
+export const dropFixes = (genes: GeneKey[]): Fix[] =>
+  genes.map((gene) => fix(`Drop ${splitGeneKey(gene).id}`, { type: 'drop', gene, value: true }));

@@ -1,0 +1,30 @@
+import type { Finding } from '../../model/dna.ts';
+import type { Merge } from '../merge.ts';
+import { finish } from './finding.ts';
+import { idleSenders, invalidGenes, unreachableStates } from './flow.ts';
+import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
+import { missingRequirements } from './packages.ts';
+import { missingArguments, secretsInSource, syntaxErrors, unboundNames, unknownTriggers } from './source.ts';
+
+const STRAND_CHECKS = [
+  syntaxErrors,
+  unboundNames,
+  unknownTriggers,
+  missingRequirements,
+  missingArguments,
+  secretsInSource,
+];
+const GROUP_CHECKS = [invalidGenes, clashes, flowClashes, unreachableStates, idleSenders];
+
+/** All that can be told without running anything. Errors come first. */
+export function check(merge: Merge): Finding[] {
+  const found = [
+    ...merge.strands.flatMap((strand) => STRAND_CHECKS.flatMap((run) => run(strand, merge))),
+    ...merge.groups.flatMap((group) => GROUP_CHECKS.flatMap((run) => run(group, merge))),
+    ...doubleAnswers(merge),
+    ...sharedInput(merge),
+  ];
+  return found
+    .map((each) => finish(each, merge.plan.accepted))
+    .sort((a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'));
+}

@@ -1,0 +1,182 @@
+import type { Fix } from '../../model/dna.ts';
+import { withoutFused } from '../../model/dna-changes.ts';
+import { KEEP_ALL } from '../../model/dna-plan.ts';
+import type { Clash, Group, Placed } from '../compose.ts';
+import type { Merge, PlannedGene } from '../merge.ts';
+import { conditionsIn } from '../parse/conditions.ts';
+import { callArguments, contains } from '../parse/syntax.ts';
+import { resolve } from '../parse/values.ts';
+import { routeIn } from '../routes.ts';
+import { dropFix, type Found, fix, listed, named, placeOfGene } from './finding.ts';
+
+type Gene = Placed<PlannedGene>;
+type Pipeline = Group<PlannedGene>;
+
+const unfuseFix = ({ wiring }: Merge, strand: string) =>
+  fix(`Run ${strand} side by side`, { type: 'fuses', value: withoutFused(wiring.fuses, strand) });
+
+function describe({ kind, subject, strands, winner }: Clash): [title: string, consequence: string] {
+  const who = listed(strands);
+  const losers = listed(strands.filter((strand) => strand !== winner).map((strand) => `${strand}'s`));
+  const all = winner === KEEP_ALL;
+  switch (kind) {
+    case 'route':
+      return [
+        `${who} have a receiver on ${subject ? `the route ${subject}` : 'the empty route'}`,
+        all
+          ? 'Each runs, so one message may get several answers.'
+          : `${winner}'s replaces ${losers}, which never runs.`,
+      ];
+    case 'hook':
+      return [
+        `${who} have a ${subject.replace(' (', ' hook at priority (')}`,
+        all
+          ? 'Each runs, in the order of the chain.'
+          : `${winner}'s replaces ${losers}, so what that checks or adds is lost.`,
+      ];
+    case 'state':
+      return [
+        `${who} have their own state handlers`,
+        `Only ${winner}'s states count, so ${losers} receivers run only where those open them.`,
+      ];
+    case 'style':
+      return [
+        `${who} write the arrow ${subject} differently`,
+        `${winner}'s style is tried first, so ${losers} routes may be misread.`,
+      ];
+  }
+}
+
+export function clashes(group: Pipeline, merge: Merge): Found[] {
+  return group.clashes.map((clash) => {
+    const [title, consequence] = describe(clash);
+    const keep = (label: string, value: string): Fix => ({
+      ...fix(label, { type: 'winner', clash: clash.id, value }),
+      chosen: clash.chosen && clash.winner === value,
+    });
+    const moved = clash.kind === 'route' ? clash.genes.at(-1) : undefined;
+    const initial = clash.subject;
+    return {
+      kind: `${clash.kind}_clash`,
+      subject: `${group.name}:${clash.subject}`,
+      title,
+      consequence,
+      strands: clash.strands,
+      genes: clash.genes,
+      settled: clash.chosen,
+      fixes: [
+        ...clash.strands.map((strand) => keep(`Keep ${strand}'s`, strand)),
+        ...(clash.kind === 'route' || clash.kind === 'hook'
+          ? [keep(clash.strands.length > 2 ? 'Keep all' : 'Keep both', KEEP_ALL)]
+          : []),
+        ...(moved
+          ? [
+              fix(
+                `Give ${clash.strands.at(-1)}'s another route`,
+                { type: 'route', gene: moved, value: initial },
+                { label: 'Route', initial },
+              ),
+            ]
+          : []),
+        unfuseFix(merge, clash.strands.at(-1) ?? ''),
+      ],
+    };
+  });
+}
+
+/** In a fuse with a flow, the routes that were only labels become gates. */
+export function flowClashes(group: Pipeline, merge: Merge): Found[] {
+  const [style] = group.styles;
+  return group.genes.flatMap((gene): Found[] => {
+    const { shape } = gene;
+    if (!group.flow || shape.kind !== 'receiver' || gene.gene.owner.analysis.shape.flow) return [];
+    if (routeIn(shape.route, group)?.isInitial) return [];
+    const label = /[A-Za-z_]\w*/.exec(`${shape.route} ${shape.name}`)?.[0] ?? 'heard';
+    const always = style && `${style.stem.repeat(2)}${style.tip} ${label}`;
+    return [
+      {
+        kind: 'flow_clash',
+        subject: gene.key,
+        title: `${named(gene)} was written for an agent with no flow`,
+        consequence: 'Its route is now a state that must be occupied, so it no longer gets every message.',
+        strands: [gene.strand],
+        genes: [gene.key],
+        where: placeOfGene(gene),
+        fixes: [
+          ...(always
+            ? [fix('Run it for every message', { type: 'route', gene: gene.key, value: always })]
+            : []),
+          unfuseFix(merge, gene.strand),
+          dropFix(gene),
+        ],
+      },
+    ];
+  });
+}
+
+/** The messages that a receiver picks out, such as `op "ping"`. With none, it takes every message. */
+function topicsOf({ gene: { parsed } }: Gene): string[] {
+  const { module } = parsed.file;
+  const { statement, handler = statement, call } = parsed.registration;
+  const options = callArguments(call).slice(1, -1);
+  const schemas = module.references
+    .filter((use) => options.some((option) => contains(option, use)))
+    .flatMap((use) => resolve(use, module.constants) ?? []);
+  const conditions = conditionsIn(module, [statement, handler, ...schemas]);
+  return [...new Set(conditions.map(({ field, value }) => `${field} ${JSON.stringify(value)}`))];
+}
+
+export function doubleAnswers({ groups }: Merge): Found[] {
+  const answering = groups.flatMap((group) => {
+    const speakers = group.genes.filter(({ shape }) => shape.kind === 'sender').map(({ strand }) => strand);
+    return group.genes
+      .filter(({ shape, strand }) => shape.kind === 'receiver' && speakers.includes(strand))
+      .flatMap((gene) => {
+        const topics = topicsOf(gene);
+        const takesAll = topics.length === 0 && !group.flow;
+        return (takesAll ? [''] : topics).map((topic) => ({ topic, gene }));
+      });
+  });
+  const sets = [...Map.groupBy(answering, ({ topic }) => topic)].map(([topic, all]) => ({
+    topic,
+    genes: all.map(({ gene }) => gene),
+  }));
+  const byGenes = Map.groupBy(sets, ({ genes }) => genes.map(({ key }) => key).join(' '));
+
+  return [...byGenes].flatMap(([subject, [{ topic, genes } = { topic: '', genes: [] }]]): Found[] => {
+    const strands = [...new Set(genes.map(({ strand }) => strand))];
+    if (strands.length < 2) return [];
+    return [
+      {
+        kind: 'double_answer',
+        subject,
+        title: `${listed(strands)} ${strands.length > 2 ? 'all' : 'both'} handle ${topic ? `messages with ${topic}` : 'every message'}`,
+        consequence: 'One message may get an answer from each.',
+        strands,
+        genes: genes.map(({ key }) => key),
+        fixes: genes.map(dropFix),
+      },
+    ];
+  });
+}
+
+export function sharedInput({ strands, wiring, plan }: Merge): Found[] {
+  const readers = strands.filter(({ readsStdin }) => readsStdin).map(({ name }) => name);
+  if (readers.length < 2) return [];
+  const chosen = plan.stdin === wiring.stdin;
+  return [
+    {
+      kind: 'shared_stdin',
+      subject: 'stdin',
+      title: `${listed(readers)} read standard input`,
+      consequence: `Only ${wiring.stdin} gets what is typed.`,
+      strands: readers,
+      genes: [],
+      settled: chosen,
+      fixes: readers.map((value) => ({
+        ...fix(`Give it to ${value}`, { type: 'stdin', value }),
+        chosen: chosen && value === wiring.stdin,
+      })),
+    },
+  ];
+}

@@ -1,0 +1,82 @@
+import { type Analysis, analyse, type ParsedGene, unindented } from '../analyse.ts';
+import { type Files, type StrandSource, textOf } from '../genome.ts';
+import { contains, type Span } from '../parse/syntax.ts';
+import { applyEdits, disjoint, type Edit, shift } from './text.ts';
+
+interface Place extends Span {
+  path: string;
+}
+
+/**
+ * A strand being edited. It follows each gene through the edits by its place in the text, so that a gene
+ * keeps its id when its function is renamed or an earlier one is dropped.
+ */
+export class StrandDraft {
+  analysis: Analysis;
+  /** By the id that each had when it was first seen. One that an edit has broken is absent. */
+  genes = new Map<string, ParsedGene>();
+  readonly #places = new Map<string, Place>();
+
+  constructor(source: StrandSource) {
+    this.analysis = analyse(source);
+    this.#locate();
+  }
+
+  get source(): StrandSource {
+    return this.analysis.source;
+  }
+
+  /** The text where a gene was, whether or not it still parses. */
+  textAt(id: string): string {
+    const place = this.#places.get(id);
+    return place ? unindented(textOf(this.source.files, place.path) ?? '', place) : '';
+  }
+
+  forget(id: string): void {
+    this.#places.delete(id);
+    this.genes.delete(id);
+  }
+
+  edit(edits: Edit[]): void {
+    if (edits.length === 0) return;
+    const files = new Map(this.source.files);
+    for (const [path, inFile] of Map.groupBy(edits, (edit) => edit.path)) {
+      const applied = disjoint(inFile);
+      files.set(path, applyEdits(textOf(files, path) ?? '', applied));
+      for (const [id, place] of this.#places) {
+        if (place.path === path) this.#places.set(id, { path, ...shift(place, applied) });
+      }
+    }
+    this.setFiles(files);
+  }
+
+  /** For files with no genes in them. */
+  setFiles(files: Files): void {
+    if (files === this.source.files) return;
+    this.analysis = analyse({ ...this.source, files });
+    this.#locate();
+  }
+
+  #locate(): void {
+    const free = new Set(this.analysis.genes);
+    this.genes = new Map();
+    const claim = (id: string, gene: ParsedGene) => {
+      const { start, end } = gene.registration.statement;
+      this.genes.set(id, gene);
+      if (!this.#places.has(id)) this.#places.set(id, { path: gene.file.path, start, end });
+      free.delete(gene);
+    };
+    for (const [id, place] of this.#places) {
+      const within = [...free].filter(
+        ({ file, registration }) => file.path === place.path && contains(place, registration.call),
+      );
+      const gene = within.find(({ shape }) => shape.name === id) ?? within[0];
+      if (gene) claim(id, gene);
+    }
+    for (const gene of free) {
+      let { id } = gene.shape;
+      while (this.#places.has(id)) id += '+';
+      claim(id, gene);
+    }
+  }
+}

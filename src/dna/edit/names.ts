@@ -1,0 +1,113 @@
+import { posix } from 'node:path';
+import { type Analysis, localFiles, type SourceFile, triggerNames, triggerSource } from '../analyse.ts';
+import { type Files, languageOf, textOf } from '../genome.ts';
+import { parseModule } from '../parse/index.ts';
+import type { Import } from '../parse/module.ts';
+import { type Syntax, topStatement } from '../parse/syntax.ts';
+import { unboundNames } from '../parse/unbound.ts';
+import { resolve } from '../parse/values.ts';
+import type { StrandDraft } from './draft.ts';
+import { type Edit, insert, quote, replace } from './text.ts';
+
+/** Adds a line after the imports at the top of a file. */
+export function importEdit({ path, module }: SourceFile, line: string): Edit {
+  const isPreamble = ({ type, children }: Syntax) =>
+    type.includes('import') || type === 'hash_bang_line' || children[0]?.type === 'string';
+  const statements = module.root.children;
+  const code = statements.findIndex((statement) => !isPreamble(statement));
+  const last = statements[(code === -1 ? statements.length : code) - 1];
+  return last ? insert(path, last.end, `\n${line}`) : insert(path, 0, `${line}\n`);
+}
+
+/** Makes the names of our own API available in a file, unless they are already. */
+export function apiImportEdits(file: SourceFile, names: string[]): Edit[] {
+  const needed = names.filter((name) => !file.module.bindings.has(name)).join(', ');
+  if (!needed) return [];
+  const python = languageOf(file.path) === 'python';
+  return [
+    importEdit(
+      file,
+      python ? `from summoner.protocol import ${needed}` : `import { ${needed} } from 'conclave';`,
+    ),
+  ];
+}
+
+/** As `unboundNames`, and a star import of one of the strand's own files brings that file's names. */
+export function unboundIn(file: SourceFile, { code, source }: Analysis): Map<string, Syntax[]> {
+  return unboundNames(languageOf(file.path), file.module, (star: Import) => {
+    const path = localFiles(star, file.path, source.files).at(-1);
+    const module = code.find((each) => each.path === path)?.module;
+    return module?.imports.some(({ names }) => names.includes('*')) ? undefined : module?.bindings.keys();
+  });
+}
+
+/** Defines `name` wherever it is missing. Where it is not, its first value is replaced. */
+export function bindingEdits(analysis: Analysis, name: string, value: string): Edit[] {
+  return analysis.code.flatMap((file) => {
+    const { path, module } = file;
+    const python = languageOf(path) === 'python';
+    const given = parseModule(languageOf(path), value);
+    const statement = given.bindings.has(name)
+      ? value.trim()
+      : python
+        ? `${name} = ${value}`
+        : `const ${name} = ${value};`;
+
+    const [use] = unboundIn(file, analysis).get(name) ?? [];
+    if (use && given.imports.length === given.root.children.length) return importEdit(file, statement);
+    if (use)
+      return insert(
+        path,
+        commentsAbove(file.text, topStatement(use).start),
+        `${statement}\n\n${python ? '\n' : ''}`,
+      );
+
+    const [binding] = module.bindings.get(name) ?? [];
+    const definition = binding && topStatement(binding);
+    const assigned = binding?.parent?.children.find(({ field }) => field === 'right' || field === 'value');
+    if (assigned && binding?.parent?.parent === definition && !given.bindings.has(name))
+      return replace(path, assigned, value);
+    const definesFunction = definition?.type.startsWith('function_') && binding?.parent === definition;
+    return definition && definesFunction ? replace(path, definition, statement) : [];
+  });
+}
+
+/** The start of the comment lines that introduce the statement at `offset`. */
+function commentsAbove(text: string, offset: number): number {
+  const lines = text.slice(0, offset).split('\n').slice(0, -1);
+  const comments = lines.slice(lines.findLastIndex((line) => !/^(#(?!!)|\/\/|\/\*|\s+\*)/.test(line)) + 1);
+  return comments.reduce((start, line) => start - line.length - 1, offset);
+}
+
+/** Adds a trigger at the root of the strand's tree, wherever that is written. */
+export function addTrigger(draft: StrandDraft, name: string): void {
+  const { shape, code, source } = draft.analysis;
+  if (triggerNames(shape.triggers).includes(name)) return;
+  const owner = triggerSource(code);
+  const { node, tree, text, file = 'TRIGGERS' } = owner?.module.triggers ?? {};
+  if (!owner || (tree === undefined && text === undefined)) {
+    draft.setFiles(withLine(source.files, posix.normalize(file), name));
+    return;
+  }
+  const { path, module } = owner;
+  const literal = resolve(node, module.constants);
+  if (!literal) return;
+  if (text !== undefined) {
+    draft.edit([
+      replace(path, literal, `load_triggers(text=${quote(path, `${text.trimEnd()}\n${name}\n`)})`),
+    ]);
+    return;
+  }
+  const member =
+    literal.type === 'array'
+      ? quote(path, name)
+      : literal.type === 'object'
+        ? `${name}: null`
+        : `${quote(path, name)}: None`;
+  const last = literal.children.at(-1);
+  draft.edit([last ? insert(path, last.end, `, ${member}`) : insert(path, literal.start + 1, member)]);
+}
+
+function withLine(files: Files, path: string, line: string): Files {
+  return new Map(files).set(path, `${[textOf(files, path)?.trimEnd(), line].filter(Boolean).join('\n')}\n`);
+}

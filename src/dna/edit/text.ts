@@ -1,0 +1,71 @@
+import { indentAt } from '../analyse.ts';
+import type { Span } from '../parse/syntax.ts';
+
+/** Replaces a span of one file. An empty span inserts. */
+export interface Edit extends Span {
+  path: string;
+  text: string;
+}
+
+export const replace = (path: string, { start, end }: Span, text: string): Edit => ({
+  path,
+  start,
+  end,
+  text,
+});
+export const insert = (path: string, at: number, text: string): Edit => ({ path, start: at, end: at, text });
+
+/** In the order of the text. Of edits that overlap, the one that starts first is kept. */
+export function disjoint(edits: Edit[]): Edit[] {
+  const kept: Edit[] = [];
+  const isInsertion = ({ start, end }: Edit) => Number(start === end);
+  for (const edit of edits.toSorted(
+    (a, b) => a.start - b.start || isInsertion(b) - isInsertion(a) || b.end - a.end,
+  )) {
+    if (edit.start >= (kept.at(-1)?.end ?? 0)) kept.push(edit);
+  }
+  return kept;
+}
+
+/** `edits` must be disjoint. */
+export function applyEdits(text: string, edits: Edit[]): string {
+  return edits.reduceRight(
+    (rest, edit) => rest.slice(0, edit.start) + edit.text + rest.slice(edit.end),
+    text,
+  );
+}
+
+/** Where `span` lies after `edits`. What is inserted at either of its ends stays outside it. */
+export function shift({ start, end }: Span, edits: Edit[]): Span {
+  const growth = (before: (edit: Edit) => boolean) =>
+    edits.filter(before).reduce((sum, edit) => sum + edit.text.length - (edit.end - edit.start), 0);
+  return {
+    start: start + growth((edit) => edit.end <= start),
+    end: end + growth((edit) => edit.end <= end && edit.start < end),
+  };
+}
+
+/** Fits text written at the left margin into the place at `offset`. */
+export function indented(text: string, file: string, offset: number): string {
+  return text.replace(/\n(?=.)/g, `\n${indentAt(file, offset)}`);
+}
+
+/** Removes a statement with the comment lines right above it, and leaves no gap. */
+export function removal(path: string, file: string, { start, end }: Span): Edit {
+  const lineStart = start - indentAt(file, start).length;
+  const rest = /^[ \t]*((#|\/\/).*)?(\n|$)/.exec(file.slice(end))?.[0];
+  if (rest === undefined || (lineStart > 0 && file[lineStart - 1] !== '\n'))
+    return replace(path, { start, end }, '');
+
+  const above = file.slice(0, lineStart).split('\n').slice(0, -1);
+  const comment = path.endsWith('.py') ? /^\s*#(?!!)/ : /^\s*(\/\/|\/\*.*\*\/\s*$)/;
+  const kept = above.slice(0, above.findLastIndex((line) => !comment.test(line)) + 1);
+  const from = kept.reduce((length, line) => length + line.length + 1, 0);
+  const blanks = kept.at(-1)?.trim() ? '' : (/^\n*/.exec(file.slice(end + rest.length))?.[0] ?? '');
+  return replace(path, { start: from, end: end + rest.length + blanks.length }, '');
+}
+
+export function quote(path: string, text: string): string {
+  const json = JSON.stringify(text);
+  return path.endsWith('.py') ? json : `'${json.slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
+}

@@ -1,0 +1,153 @@
+import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { ConclaveError } from '../model/errors.ts';
+import { decodeText } from '../model/text.ts';
+import { fileError, readBytes } from '../system/files.ts';
+import { type Files, isCode } from './genome.ts';
+
+export interface Collected {
+  files: Map<string, string | Uint8Array>;
+  leftOut: { path: string; reason: string }[];
+}
+
+/** Matched against a file's name, or a folder's name followed by `/`. */
+const NEVER_CARRIED: [pattern: RegExp, reason: string][] = [
+  [/^\.env(\..*)?$|\.env$/i, 'It may hold secrets.'],
+  [/^logs\/$|\.log(\.\d+)?$/i, 'It is a log.'],
+  [/\.(key|p12|pfx|jks|keystore)$|^id_(rsa|dsa|ecdsa|ed25519)$/i, 'It is a private key.'],
+  [/^(node_modules|venv)\/$/, 'It is installed again from the requirements.'],
+  [/\.test\.ts$/, 'It tests the agent where it is.'],
+  [/^\./, 'It is hidden.'],
+];
+/** Nobody would miss these, so they are not even listed. */
+const LITTER = /^(__pycache__\/|\.DS_Store|\.untrusted|Thumbs\.db)$|\.pyc$/;
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]*PRIVATE KEY|"(private_?key|secret_?key|ciphertext)"\s*:\s*"|"kty"[^}]*"d"\s*:|"d"\s*:[^}]*"kty"/i;
+
+/** Why `path` cannot be written below a folder on every system; undefined when it can. */
+export function pathFault(path: string): string | undefined {
+  const parts = path.split('/');
+  if (/^([/\\]|[a-z]:)/i.test(path) || path.split(/[/\\]/).includes('..'))
+    return "is outside its strand's folder";
+  const odd = (part: string) =>
+    /^$|[\p{Cc}\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/iu.test(part) ||
+    Buffer.byteLength(part) > 255;
+  return parts.some(odd) || parts.length > 32 ? 'is not a name that every system can store' : undefined;
+}
+
+/** Source is decoded as any saved file is. Data must stay exact, so it is text only if that loses nothing. */
+export function asContent(path: string, bytes: Uint8Array): string | Uint8Array {
+  if (isCode(path) || /(^|\/)(TRIGGERS|requirements\.txt|client_config\.json|package\.json)$/.test(path)) {
+    try {
+      return decodeText(bytes, path);
+    } catch {
+      return bytes;
+    }
+  }
+  return isUtf8(bytes) && !bytes.includes(0) ? Buffer.from(bytes).toString() : bytes;
+}
+
+/** Reads what DNA carries of a folder. With `only`, other files are not opened. */
+export function collectFiles(folder: string, maxBytes: number, only?: (path: string) => boolean): Collected {
+  const collected: Collected = { files: new Map(), leftOut: [] };
+  let total = 0;
+
+  function reasonToSkip(path: string, name: string, root: string): string | undefined {
+    const full = join(folder, path);
+    if (path === 'state' && name === 'state/') return "It is the agent's own state.";
+    const named = NEVER_CARRIED.find(([pattern]) => pattern.test(name))?.[1];
+    if (named) return named;
+    if (pathFault(path)) return 'Not every system can store its name.';
+    if (lstatSync(full).isSymbolicLink()) {
+      const target = existsSync(full) ? realpathSync(full) : '';
+      if (!target.startsWith(root + sep) || name.endsWith('/'))
+        return 'It links to a folder, or out of this one.';
+      const parts = target.slice(root.length + 1).split(sep);
+      const names = parts.map((part, index) => (index < parts.length - 1 ? `${part}/` : part));
+      const hidden =
+        names[0] === 'state/' || names.some((each) => NEVER_CARRIED.some(([rule]) => rule.test(each)));
+      if (hidden) return 'It links to a file that is left out.';
+    }
+    return name.endsWith('/') || statSync(full).isFile() ? undefined : 'It is not a regular file.';
+  }
+
+  function add(path: string): void {
+    const bytes = readBytes(join(folder, path), maxBytes);
+    total += bytes.length;
+    if (total > maxBytes) {
+      throw new ConclaveError(
+        'too_large',
+        `With ${path}, the agent's files pass the limit of ${maxBytes} bytes.`,
+        {
+          where: { file: folder },
+          hint: 'Move large data into state/, or raise the limit dnaBytes.',
+        },
+      );
+    }
+    const content = asContent(path, bytes);
+    if (typeof content === 'string' && !isCode(path) && !path.endsWith('.md') && PRIVATE_KEY.test(content)) {
+      collected.leftOut.push({ path, reason: 'It holds a private key.' });
+    } else collected.files.set(path, content);
+  }
+
+  function walk(above: string, root: string): void {
+    for (const entry of readdirSync(join(folder, above)).sort()) {
+      const path = above + entry;
+      const full = join(folder, path);
+      const name = existsSync(full) && statSync(full).isDirectory() ? `${entry}/` : entry;
+      if (LITTER.test(name)) continue;
+      const reason = reasonToSkip(path, name, root);
+      if (reason) collected.leftOut.push({ path: above + name, reason });
+      else if (name.endsWith('/')) walk(`${path}/`, root);
+      else if (!only || only(path)) add(path);
+    }
+  }
+
+  try {
+    walk('', realpathSync(folder));
+  } catch (cause) {
+    throw fileError(cause, folder);
+  }
+  return collected;
+}
+
+export function writeFiles(folder: string, files: Files): void {
+  for (const [path, content] of files) {
+    const file = join(folder, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, content);
+  }
+}
+
+/** Makes a new folder whole or not at all. `finish` sees it before it takes its name. */
+export function writeFolder(folder: string, files: Files, finish?: (draft: string) => void): void {
+  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
+    throw new ConclaveError('already_exists', 'This already exists.', {
+      where: { file: folder },
+      hint: 'Choose another name. A merge never replaces anything.',
+    });
+  }
+  const draft = join(dirname(folder), `.conclave-${randomUUID()}`);
+  try {
+    writeFiles(draft, files);
+    finish?.(draft);
+    if (existsSync(folder)) rmdirSync(folder);
+    renameSync(draft, folder);
+  } catch (cause) {
+    if (existsSync(draft)) rmSync(draft, { recursive: true, force: true });
+    throw fileError(cause, folder);
+  }
+}

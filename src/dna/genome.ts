@@ -1,0 +1,110 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { LeftOut, Origin } from '../model/dna.ts';
+import type { Language } from '../model/shape.ts';
+
+/** By path, with `/` between its parts. What is not text is bytes. */
+export type Files = ReadonlyMap<string, string | Uint8Array>;
+
+/** Files as they once were: text in full, anything else as its digest. */
+export type Fingerprints = ReadonlyMap<string, string>;
+
+/** One strand, with all that it takes to run it elsewhere. */
+export interface StrandSource {
+  name: string;
+  entry: string;
+  files: Files;
+  args: string[];
+  env: Record<string, string>;
+  origin: Origin;
+  /** Its files when it left its origin: the base of a three-way merge. */
+  ancestor: Fingerprints;
+}
+
+/** How strands are joined. Genes are named `strand/id`. The fields are spelled as they are stored. */
+export const Wiring = z.object({
+  fuses: z.array(z.array(z.string())).default([]),
+  /** For a clash in a fuse, the strand that wins, or `*` for all. */
+  winners: z.record(z.string(), z.string()).default({}),
+  /** For a hook, the other strands whose traffic it sees. */
+  shared_hooks: z.record(z.string(), z.array(z.string())).default({}),
+  /** Chains that do not run in the order of their priorities. */
+  hook_order: z.record(z.string(), z.array(z.string())).default({}),
+  hearing: z.boolean().default(true),
+  stdin: z.string().nullable().default(null),
+});
+export type Wiring = z.infer<typeof Wiring>;
+
+export const sideBySide = (): Wiring => Wiring.parse({});
+
+/** An agent as data, whether it came from a folder, a DNA file or a merge. */
+export interface Genome {
+  name: string;
+  strands: StrandSource[];
+  wiring: Wiring;
+  /** The text of the connection's config. */
+  config?: string;
+  leftOut: LeftOut[];
+}
+
+export const CONFIG_FILE = 'configs/client_config.json';
+
+export const languageOf = (path: string): Language => (path.endsWith('.py') ? 'python' : 'typescript');
+
+export const isCode = (path: string): boolean => /\.(py|[cm]?[jt]s)$/.test(path);
+
+export function textOf(files: Files, path: string): string | undefined {
+  const content = files.get(path);
+  return typeof content === 'string' ? content : undefined;
+}
+
+export const digest = (content: string | Uint8Array): string =>
+  createHash('sha256').update(content).digest('hex');
+
+export const BINARY_PREFIX = '\0sha256:';
+
+export function fingerprints(files: Files): Fingerprints {
+  return new Map(
+    [...files].map(([path, data]) => [path, typeof data === 'string' ? data : BINARY_PREFIX + digest(data)]),
+  );
+}
+
+/** Orders by code unit, which unlike `localeCompare` is the same on every machine. */
+export function sortedByKey<Value>(
+  entries: Iterable<readonly [string, Value]>,
+): (readonly [string, Value])[] {
+  return [...entries].sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+}
+
+/** It becomes a folder's name, and stands between the `/`, `+` and `:` of keys. */
+export const StrandName = z
+  .string()
+  .regex(
+    /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,99}$/u,
+    'A strand is named with up to 100 letters, digits, - and _',
+  );
+
+export function toStrandName(name: string): string {
+  const plain = name.normalize().replace(/[^\p{L}\p{M}\p{N}_-]+/gu, '_');
+  return [...plain.replace(/^[\p{M}-]+/u, '')].slice(0, 80).join('') || 'Agent';
+}
+
+/** Hands out names that differ in more than case, as folders must on macOS and Windows. */
+export function uniqueNames(): (wanted: string) => string {
+  const taken = new Set<string>();
+  return (wanted) => {
+    let name = wanted;
+    for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${wanted}_${count}`;
+    taken.add(name.toLowerCase());
+    return name;
+  };
+}
+
+/** A strand that no merge has touched. */
+export function freshStrand(
+  strand: Pick<StrandSource, 'name' | 'entry' | 'files'> & Partial<Pick<StrandSource, 'args' | 'env'>>,
+  from: Omit<Origin, 'strand'>,
+): StrandSource {
+  const origin = { ...from, strand: strand.name };
+  return { args: [], env: {}, ...strand, origin, ancestor: fingerprints(strand.files) };
+}

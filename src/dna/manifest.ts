@@ -1,0 +1,27 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { isRecord } from '../model/json.ts';
+import { requireVersion, validate } from '../model/validate.ts';
+import { readJson } from '../system/files.ts';
+import { joined, StrandHeader } from './format.ts';
+
+export const MANIFEST_FILE = 'merge.json';
+export const MANIFEST_VERSION = 1;
+
+export const strandFolder = (strand: string): string => `strands/${strand}`;
+
+/** How a merged folder's strands are joined. */
+export const Manifest = joined(StrandHeader).safeExtend({ version: z.literal(MANIFEST_VERSION) });
+export type Manifest = z.infer<typeof Manifest>;
+
+export function isMergedFolder(folder: string): boolean {
+  return existsSync(join(folder, MANIFEST_FILE)) && existsSync(join(folder, 'strands'));
+}
+
+export function readManifest(folder: string): Manifest {
+  const file = join(folder, MANIFEST_FILE);
+  const json = readJson(file);
+  if (isRecord(json)) requireVersion(json.version, MANIFEST_VERSION, file);
+  return validate(Manifest, json, file);
+}

@@ -1,0 +1,171 @@
+import { canonicalPlan, withFused } from '../model/dna-changes.ts';
+import {
+  chainKey,
+  Direction,
+  type GeneKey,
+  geneKey,
+  type MergePlan,
+  splitGeneKey,
+} from '../model/dna-plan.ts';
+import { ConclaveError } from '../model/errors.ts';
+import type { ParsedGene } from './analyse.ts';
+import { compose, type Group } from './compose.ts';
+import { type EditedStrand, editStrand } from './edit/strand.ts';
+import {
+  type Genome,
+  type StrandSource,
+  sideBySide,
+  sortedByKey,
+  uniqueNames,
+  type Wiring,
+} from './genome.ts';
+
+export interface MergedStrand extends EditedStrand {
+  name: string;
+  /** The index of the source that it came in. */
+  source: number;
+  readsStdin: boolean;
+}
+
+/** A gene of the result, under its id in the plan. */
+export interface PlannedGene {
+  shape: ParsedGene['shape'];
+  parsed: ParsedGene;
+  owner: MergedStrand;
+}
+
+export interface Merge {
+  plan: MergePlan;
+  strands: MergedStrand[];
+  groups: Group<PlannedGene>[];
+  /** With genes under their ids in the plan. */
+  wiring: Wiring;
+  /** The result, with only the choices that have an effect. */
+  genome: Genome;
+}
+
+/** Carries out a plan. It is a pure function: nothing is run or written, and the sources are not changed. */
+export function merge(given: MergePlan, sources: Genome[]): Merge {
+  const plan = canonicalPlan(given);
+  const pool = pooled(sources);
+  const strands = pool.strands.map(({ source, strand }): MergedStrand => {
+    const { name } = strand;
+    const choices = Object.hasOwn(plan.strands, name) ? plan.strands[name] : undefined;
+    const edited = editStrand(strand, choices ?? {}, (id) => plan.genes[geneKey(name, id)] ?? {});
+    const readsStdin = edited.analysis.code.some(({ module }) => module.readsStdin);
+    return { ...edited, name, source, readsStdin };
+  });
+
+  const wiring = planned(pool.wiring, plan, strands);
+  const parts = strands.map((owner) => ({ ...owner.analysis.shape, genes: plannedGenes(owner) }));
+  const groups = compose(parts, wiring);
+  const natural = compose(parts, { ...wiring, hook_order: {} });
+  const genome = {
+    name: plan.name,
+    strands: strands.map(({ analysis }) => analysis.source),
+    wiring: inEffect(wiring, groups, natural),
+    config: sources.find(({ config }) => config !== undefined)?.config,
+    leftOut: pool.leftOut,
+  };
+  return { plan, strands, groups, wiring, genome };
+}
+
+export function requireStrands({ strands }: Merge): void {
+  if (strands.length === 0)
+    throw new ConclaveError('no_sources', 'There is nothing to merge.', {
+      hint: 'Add an agent or a DNA file.',
+    });
+}
+
+function plannedGenes(owner: MergedStrand): PlannedGene[] {
+  const ids = new Map([...owner.genes].map(([id, gene]) => [gene, id]));
+  return owner.analysis.genes.map((parsed) => ({
+    shape: { ...parsed.shape, id: ids.get(parsed) ?? parsed.shape.id },
+    parsed,
+    owner,
+  }));
+}
+
+/** The sources' strands under unique names, with the wiring that each source brings. */
+function pooled(sources: Genome[]) {
+  const unique = uniqueNames();
+  const strands: { source: number; strand: StrandSource }[] = [];
+  const wiring = sideBySide();
+  const leftOut: Genome['leftOut'] = [];
+  for (const [source, genome] of sources.entries()) {
+    const names = new Map(genome.strands.map(({ name }) => [name, unique(name)]));
+    const strand = (name: string) => names.get(name) ?? name;
+    const gene = (key: GeneKey) => geneKey(strand(splitGeneKey(key).strand), splitGeneKey(key).id);
+    /** Renames the group at `index` among the colon-separated parts of a key. */
+    const inGroup = (key: string, index: number) =>
+      key
+        .split(':')
+        .map((part, at) => (at === index ? part.split('+').map(strand).join('+') : part))
+        .join(':');
+    const own = genome.wiring;
+
+    strands.push(...genome.strands.map((each) => ({ source, strand: { ...each, name: strand(each.name) } })));
+    leftOut.push(...genome.leftOut.map((each) => ({ ...each, strand: strand(each.strand) })));
+    wiring.fuses.push(...own.fuses.map((fuse) => fuse.map(strand)));
+    for (const [id, winner] of Object.entries(own.winners)) wiring.winners[inGroup(id, 1)] = strand(winner);
+    for (const [key, to] of Object.entries(own.shared_hooks)) wiring.shared_hooks[gene(key)] = to.map(strand);
+    for (const [key, order] of Object.entries(own.hook_order))
+      wiring.hook_order[inGroup(key, 0)] = order.map(gene);
+    wiring.hearing &&= own.hearing;
+    wiring.stdin ??= own.stdin && strand(own.stdin);
+  }
+  return { strands, wiring, leftOut };
+}
+
+function planned(inherited: Wiring, plan: MergePlan, strands: MergedStrand[]): Wiring {
+  const exists = (name: string | null | undefined) => strands.some((strand) => strand.name === name);
+  const shares = Object.entries(plan.genes).flatMap(([key, { sharedWith }]) =>
+    sharedWith ? [[key, sharedWith]] : [],
+  );
+  const reader = strands.find(({ readsStdin }) => readsStdin)?.name;
+  return {
+    fuses: (plan.fuses ?? inherited.fuses)
+      .map((fuse) => fuse.filter(exists))
+      .reduce(withFused, [])
+      .filter((fuse) => fuse.length > 1)
+      .sort(),
+    winners: { ...inherited.winners, ...plan.winners },
+    shared_hooks: { ...inherited.shared_hooks, ...Object.fromEntries(shares) },
+    hook_order: { ...inherited.hook_order, ...plan.hookOrder },
+    hearing: plan.hearing ?? inherited.hearing,
+    stdin: [plan.stdin, inherited.stdin, reader].find(exists) ?? null,
+  };
+}
+
+/** The wiring as it is stored: genes go by the ids that their edited source gives, and idle choices are gone. */
+function inEffect(wiring: Wiring, groups: Group<PlannedGene>[], natural: Group<PlannedGene>[]): Wiring {
+  const placed = groups.flatMap(({ genes }) => genes);
+  const keys = new Map(placed.map(({ key, strand, gene }) => [key, geneKey(strand, gene.parsed.shape.id)]));
+  const stored = (key: GeneKey) => keys.get(key) ?? key;
+  const record = <Value>(pairs: [string, Value][]) => Object.fromEntries(sortedByKey(pairs));
+
+  const shares = [...keys.keys()].flatMap((key): [string, string[]][] => {
+    const owner = splitGeneKey(key).strand;
+    const hosts = groups.filter(
+      (group) => !group.strands.includes(owner) && group.genes.some((gene) => gene.key === key),
+    );
+    const names = hosts
+      .flatMap(({ strands }) => strands)
+      .filter((name) => wiring.shared_hooks[key]?.includes(name));
+    return names.length > 0 ? [[stored(key), names.sort()]] : [];
+  });
+  const orders = groups.flatMap(({ name, hooks }, index) =>
+    Direction.options
+      .filter((direction) => hooks[direction].join() !== natural[index]?.hooks[direction].join())
+      .map((direction): [string, string[]] => [chainKey(name, direction), hooks[direction].map(stored)]),
+  );
+  const chosen = groups.flatMap(({ clashes }) => clashes).filter((clash) => clash.chosen);
+  return {
+    fuses: wiring.fuses,
+    winners: record(chosen.map(({ id, winner }) => [id, winner])),
+    shared_hooks: record(shares),
+    hook_order: record(orders),
+    hearing: wiring.hearing,
+    stdin: wiring.stdin,
+  };
+}

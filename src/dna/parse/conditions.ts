@@ -1,0 +1,48 @@
+import type { Module } from './module.ts';
+import { callArguments, callee, child, contains, isCall, lastName, type Syntax } from './syntax.ts';
+import { elements, keyOf, memberValue, operator, stringValue } from './values.ts';
+
+/** A test of one field against one literal, such as `body.get("op") == "ping"`. */
+export interface Condition {
+  field: string;
+  value: string;
+  literal: Syntax;
+}
+
+/** `op` for `x.op`, `x["op"]`, `x.get("op")` and `op`. */
+function fieldOf(node: Syntax | undefined): string | undefined {
+  if (node?.type === 'parenthesized_expression') return fieldOf(node.children[0]);
+  if (node && isCall(node))
+    return lastName(callee(node)) === 'get' ? stringValue(callArguments(node)[0]) : undefined;
+  return node?.type.startsWith('subscript') ? stringValue(node.children.at(-1)) : lastName(node);
+}
+
+/** Each literal with what it is compared to, in comparisons, `switch`, `match` and `z.literal` schemas. */
+function compared(node: Syntax): [subject: string | undefined, literal: Syntax | undefined][] {
+  const [left, right] = node.children;
+  const isComparison = node.type === 'comparison_operator' || node.type === 'binary_expression';
+  if (isComparison && /^([!=]==?|(not )?in)$/.test(operator(node))) {
+    const options = elements(right, () => undefined) ?? [right];
+    return [
+      ...options.map((each): [string | undefined, Syntax | undefined] => [fieldOf(left), each]),
+      [fieldOf(right), left],
+    ];
+  }
+  if (node.type === 'switch_case') return [[fieldOf(child(node.parent?.parent, 'value')), left]];
+  if (node.type === 'case_clause')
+    return [[fieldOf(child(node.parent?.parent, 'subject')), left?.children[0]]];
+  const value = node.type === 'pair' ? memberValue(node) : undefined;
+  return value && isCall(value) && lastName(callee(value)) === 'literal'
+    ? [[keyOf(node), callArguments(value)[0]]]
+    : [];
+}
+
+export function conditionsIn(module: Module, within: Syntax[] = [module.root]): Condition[] {
+  return module.nodes
+    .filter((node) => within.some((span) => contains(span, node)))
+    .flatMap(compared)
+    .flatMap(([field, literal]) => {
+      const value = literal?.type === 'string' ? stringValue(literal) : undefined;
+      return field && literal && value !== undefined ? [{ field, value, literal }] : [];
+    });
+}

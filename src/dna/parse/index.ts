@@ -1,0 +1,24 @@
+import type { Language } from '../../model/shape.ts';
+import type { Module } from './module.ts';
+import { parsePython } from './python.ts';
+import { parseTypeScript } from './typescript.ts';
+
+/** The editor asks again after each choice, and most files have not changed. */
+const recent = new Map<string, Module>();
+const MAX_RECENT_CHARACTERS = 1_500_000;
+let held = 0;
+
+export function parseModule(language: Language, source: string): Module {
+  const key = `${language}:${source}`;
+  const known = recent.get(key);
+  const module = known ?? (language === 'python' ? parsePython(source) : parseTypeScript(source));
+  if (!known) held += key.length;
+  recent.delete(key);
+  recent.set(key, module);
+  for (const oldest of recent.keys()) {
+    if (held <= MAX_RECENT_CHARACTERS) break;
+    recent.delete(oldest);
+    held -= oldest.length;
+  }
+  return module;
+}

@@ -1,0 +1,85 @@
+import { agentFolderPrefix } from '../model/agents.ts';
+import type { GeneView, MergePreview, OpenedSource, StrandView } from '../model/dna.ts';
+import { geneKey } from '../model/dna-plan.ts';
+import { analyse, geneText } from './analyse.ts';
+import { check } from './checks/index.ts';
+import { packageOf } from './checks/packages.ts';
+import { groupShape } from './compose.ts';
+import type { Merge, MergedStrand } from './merge.ts';
+import { mergedFolder } from './merged-folder.ts';
+import { requirementsOf } from './requirements.ts';
+import { statesOf } from './routes.ts';
+
+const sortedSet = (items: string[]) => [...new Set(items)].sort();
+
+/** All that the editor shows of a merge. `sources` are in the order that the merge was given them. */
+export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {
+  const { plan, strands, groups, wiring, genome } = merge;
+  const imports = strands.flatMap(({ analysis: { code, source } }) =>
+    code.flatMap((file) => file.module.imports.flatMap((each) => packageOf(each, file, source) ?? [])),
+  );
+  return {
+    sources,
+    strands: strands.map((strand) => strandView(strand, merge, sources[strand.source]?.id ?? '')),
+    groups: groups.map(({ name, strands: members, hooks, genes }) => ({
+      name,
+      strands: members,
+      hooks,
+      keys: Object.fromEntries(genes.map(({ key, shape }) => [shape.id, key])),
+    })),
+    shape: { name: plan.name, strands: groups.map(groupShape) },
+    findings: check(merge),
+    fuses: wiring.fuses,
+    hearing: wiring.hearing,
+    stdin: wiring.stdin,
+    folder: agentFolderPrefix + plan.name,
+    files: [...mergedFolder(genome)].map(([path, content]) => ({
+      path,
+      bytes: Buffer.byteLength(content),
+      binary: typeof content !== 'string',
+    })),
+    imports: sortedSet(imports),
+    requirements: sortedSet(genome.strands.flatMap(requirementsOf)),
+    leftOut: genome.leftOut,
+  };
+}
+
+function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourceId: string): StrandView {
+  const { name, readsStdin, cards, analysis } = strand;
+  const { shape, source, code } = analysis;
+  const live = new Set(groups.flatMap(({ genes }) => genes.map(({ key }) => key)));
+  const ancestors = analyse({ ...source, files: source.ancestor }).genes;
+
+  const genes = [...cards].map(([id, card]): GeneView => {
+    const key = geneKey(name, id);
+    const ancestor = ancestors.find((gene) => gene.shape.id === id);
+    const then = ancestor && geneText(ancestor);
+    return {
+      key,
+      ...card,
+      shape: { ...card.shape, id },
+      // A gene that an edit has broken is in no group, but stays until the user drops it.
+      status: plan.genes[key]?.dropped
+        ? 'dropped'
+        : live.has(key) || !strand.genes.has(id)
+          ? 'kept'
+          : 'overridden',
+      sharedWith: wiring.shared_hooks[key] ?? [],
+      origin: source.origin,
+      ...(card.parent && then !== undefined && then !== card.parent.source && { ancestor: then }),
+    };
+  });
+  return {
+    name,
+    source: sourceId,
+    language: shape.language,
+    flow: shape.flow,
+    triggers: shape.triggers,
+    states: statesOf(shape),
+    names: sortedSet([...(code.at(-1)?.module.bindings.keys() ?? [])]),
+    arguments: source.args,
+    requirements: requirementsOf(source),
+    readsStdin,
+    genes,
+  };
+}

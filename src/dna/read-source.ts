@@ -1,0 +1,142 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { AgentConfigFile, agentConfigVersion } from '../model/agent-config.ts';
+import { agentFolderPrefix } from '../model/agents.ts';
+import type { LeftOut, Origin } from '../model/dna.ts';
+import { ConclaveError } from '../model/errors.ts';
+import { isRecord } from '../model/json.ts';
+import { defaultLimits, type Limits } from '../model/limits.ts';
+import { decodeText } from '../model/text.ts';
+import { requireVersion, validate } from '../model/validate.ts';
+import { documentFile } from '../system/document.ts';
+import { readBytes, readJson, readText } from '../system/files.ts';
+import { collectFiles } from './files.ts';
+import {
+  CONFIG_FILE,
+  freshStrand,
+  type Genome,
+  type StrandSource,
+  sideBySide,
+  toStrandName,
+  Wiring,
+} from './genome.ts';
+import { isMergedFolder, readManifest, strandFolder } from './manifest.ts';
+import { readDocument } from './read-document.ts';
+import type { RebuildOptions } from './summoner/rebuild.ts';
+
+export interface ReadOptions extends RebuildOptions {
+  limits?: Limits;
+  /** Files that it rejects are not opened. */
+  only?(path: string): boolean;
+}
+
+export const LINEAGE_FILE = 'lineage.json';
+export const LINEAGE_VERSION = 1;
+const Lineage = z.object({ ancestors: z.record(z.string(), z.record(z.string(), z.string())) });
+
+/** Reads an agent's folder or a DNA file, and runs none of it. */
+export function readSource(path: string, options: ReadOptions = {}): Genome {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return readFolder(path, options);
+  const { limits = defaultLimits } = options;
+  // Summoner's agents all call theirs dna.json, so the folder is the better name.
+  const home = basename(dirname(resolve(path)));
+  const generic = /^dna(_context)?\.json$/.test(basename(path)) && home.startsWith(agentFolderPrefix);
+  const from = { kind: 'file' as const, name: generic ? agentNameOf(home) : basename(path) };
+  return readDocument(readBytes(path, limits.dnaBytes), { ...options, file: path, from });
+}
+
+export const agentNameOf = (folder: string): string =>
+  basename(resolve(folder))
+    .replace(new RegExp(`^${agentFolderPrefix}(?=.)`), '')
+    .normalize();
+
+function readFolder(folder: string, options: ReadOptions): Genome {
+  const { limits = defaultLimits, only } = options;
+  const from = { kind: 'agent' as const, name: agentNameOf(folder) };
+  const { command, args = [], env = {} } = readAgentConfig(folder);
+  const entry = ['agent.ts', 'agent.py', 'dna.json'].find((file) => existsSync(join(folder, file)));
+  if (command || !entry) {
+    const message = command
+      ? 'This agent is a command, which has no genes to read.'
+      : 'This folder has no agent.ts, agent.py or dna.json.';
+    throw new ConclaveError('no_entry', message, {
+      where: { file: folder },
+      hint: 'Name a TypeScript or Python agent, or a DNA file.',
+    });
+  }
+  const configFile = join(folder, CONFIG_FILE);
+  const config = existsSync(configFile) ? readText(configFile, limits.configBytes) : undefined;
+  const withSettings = (genome: Genome): Genome => ({
+    ...genome,
+    name: from.name,
+    config: config ?? genome.config,
+    strands: genome.strands.map((strand) => ({
+      ...strand,
+      args: [...strand.args, ...args],
+      env: { ...strand.env, ...env },
+    })),
+  });
+  if (isMergedFolder(folder)) return withSettings(readMergedFolder(folder, from, options));
+
+  const name = toStrandName(from.name);
+  const { files, leftOut } = collectFiles(
+    folder,
+    limits.dnaBytes,
+    (path) => path !== 'agent.json' && (only?.(path) ?? true),
+  );
+  const listed = leftOut.map((each) => ({ strand: name, ...each }));
+  if (entry === 'dna.json') {
+    const file = join(folder, entry);
+    files.delete(entry);
+    return withSettings(
+      readDocument(readBytes(file, limits.dnaBytes), { ...options, file, from, beside: files }),
+    );
+  }
+  requireEntry(files, folder, entry);
+  const strands = [freshStrand({ name, entry, files }, from)];
+  return withSettings({ name, strands, wiring: sideBySide(), leftOut: listed });
+}
+
+function requireEntry(files: StrandSource['files'], folder: string, entry: string): void {
+  const content = files.get(entry);
+  if (content instanceof Uint8Array) decodeText(content, join(folder, entry));
+  if (content !== undefined) return;
+  throw new ConclaveError('no_entry', 'This file is missing, or links out of its folder.', {
+    where: { file: join(folder, entry) },
+    hint: 'Put the source itself there.',
+  });
+}
+
+function readAgentConfig(folder: string): AgentConfigFile {
+  const file = join(folder, 'agent.json');
+  if (!existsSync(file)) return {};
+  const json = readJson(file);
+  if (isRecord(json)) requireVersion(json.version, agentConfigVersion, file);
+  return validate(AgentConfigFile, json, file);
+}
+
+function readMergedFolder(
+  folder: string,
+  from: Omit<Origin, 'strand'>,
+  { limits = defaultLimits, only }: ReadOptions,
+): Genome {
+  const manifest = readManifest(folder);
+  const lineage = documentFile(join(folder, LINEAGE_FILE), {
+    version: LINEAGE_VERSION,
+    schema: Lineage,
+    maxBytes: 2 * limits.dnaBytes,
+  });
+  const ancestors = new Map(only ? [] : Object.entries(lineage.read()?.ancestors ?? {}));
+  const leftOut: LeftOut[] = [];
+  const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandSource => {
+    const home = join(folder, strandFolder(name));
+    const collected = collectFiles(home, limits.dnaBytes, only);
+    requireEntry(collected.files, home, entry);
+    leftOut.push(...collected.leftOut.map((each) => ({ strand: name, ...each })));
+    const strand = freshStrand({ name, entry, files: collected.files, args, env }, from);
+    const ancestor = ancestors.get(name);
+    return origin && ancestor ? { ...strand, origin, ancestor: new Map(Object.entries(ancestor)) } : strand;
+  });
+  return { name: manifest.name, strands, wiring: Wiring.parse(manifest), leftOut };
+}

@@ -1,0 +1,44 @@
+import { isRecord } from '../model/json.ts';
+import { type Files, languageOf, type StrandSource, textOf } from './genome.ts';
+
+function packageJson(files: Files): Record<string, unknown> {
+  try {
+    const json: unknown = JSON.parse(textOf(files, 'package.json') ?? '');
+    return isRecord(json) ? json : {};
+  } catch {
+    return { type: 'module' };
+  }
+}
+
+function dependencies(files: Files): Record<string, unknown> {
+  const { dependencies: listed } = packageJson(files);
+  return isRecord(listed) ? listed : {};
+}
+
+/** The lines of `requirements.txt`, or the dependencies of `package.json` as `name@range`. */
+export function requirementsOf({ entry, files }: StrandSource): string[] {
+  if (languageOf(entry) === 'typescript') {
+    return Object.entries(dependencies(files)).map(([name, range]) => `${name}@${range}`);
+  }
+  const lines = (textOf(files, 'requirements.txt') ?? '').split('\n');
+  return lines.map((line) => line.replace(/(^|\s)#.*/, '').trim()).filter(Boolean);
+}
+
+export function withRequirements(strand: StrandSource, wanted: string[]): Files {
+  const { entry, files } = strand;
+  const added = wanted.filter((each) => !requirementsOf(strand).includes(each));
+  if (added.length === 0) return files;
+  if (languageOf(entry) === 'python') {
+    const lines = [textOf(files, 'requirements.txt')?.trimEnd(), ...added].filter(Boolean);
+    return new Map(files).set('requirements.txt', `${lines.join('\n')}\n`);
+  }
+  const named = added.map((each) => {
+    const at = each.indexOf('@', 1);
+    return at === -1 ? [each, '*'] : [each.slice(0, at), each.slice(at + 1)];
+  });
+  const json = {
+    ...packageJson(files),
+    dependencies: { ...dependencies(files), ...Object.fromEntries(named) },
+  };
+  return new Map(files).set('package.json', `${JSON.stringify(json, null, 2)}\n`);
+}

@@ -1,0 +1,26 @@
+import type { StrandShape } from '../model/shape.ts';
+import { parseRoute, type Route } from '../protocol/index.ts';
+
+type Flow = Pick<StrandShape, 'flow' | 'styles'>;
+
+/** Undefined where the route is only a label: with no flow, or when it does not parse. */
+export function routeIn(text: string, { flow, styles }: Flow): Route | undefined {
+  try {
+    return flow ? parseRoute(text, styles) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Receivers with equal keys replace each other. */
+export const routeKey = (text: string, flow: Flow): string => routeIn(text, flow)?.text ?? text.trim();
+
+/** The names at the ends of a strand's routes. Labels are not states. */
+export function statesOf(strand: StrandShape): string[] {
+  const routes = strand.genes.flatMap((gene) => ('route' in gene && routeIn(gene.route, strand)) || []);
+  return [
+    ...new Set(
+      routes.flatMap(({ source, target }) => [...source, ...target]).flatMap(({ values }) => values),
+    ),
+  ];
+}

@@ -1,0 +1,109 @@
+import type { LeftOut } from '../model/dna.ts';
+import { MASK } from '../model/mask.ts';
+import type { Analysis, SourceFile } from './analyse.ts';
+import { importEdit } from './edit/names.ts';
+import { type Edit, replace } from './edit/text.ts';
+import { digest, type Genome, languageOf, type StrandSource } from './genome.ts';
+import { child, lastName, type Syntax } from './parse/syntax.ts';
+import { keyOf, stringValue } from './parse/values.ts';
+
+const KEY_FORMATS =
+  /\b(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abpr]-[\w-]{10,}|AKIA[A-Z\d]{16}|AIza[\w-]{30,}|hf_[A-Za-z]{30,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,})|:\/\/[^/:@\s]+:[^/:@\s{$]{4,}@/;
+const SECRET_NAME = /(api_?key|secret(_?key)?|token|passw(or)?d|passphrase|private_?key|access_?key)$/i;
+const PRIVATE_KEY_BLOCK =
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,-]{40,20000}?-----END [A-Z ]*PRIVATE KEY-----/g;
+
+export interface FoundSecret {
+  /** Tells nothing of the value. */
+  id: string;
+  /** What the code calls it, if anything. */
+  name: string | undefined;
+  /** It was masked when the agent was read, so the code no longer has it. */
+  masked: boolean;
+  file: SourceFile;
+  node: Syntax;
+}
+
+function nameOf({ parent }: Syntax): string | undefined {
+  if (parent?.type === 'pair') return keyOf(parent);
+  const target = child(parent, 'left') ?? child(parent, 'name');
+  return parent?.type.startsWith('binary') ? undefined : lastName(target);
+}
+
+/** String literals that look like keys, or that are given a secret's name. */
+export function findSecrets({ code }: Analysis): FoundSecret[] {
+  return code.flatMap((file) =>
+    file.module.nodes.flatMap((node) => {
+      const isString = (node.type === 'string' || node.type === 'template_string') && node.field !== 'key';
+      const value = isString ? stringValue(node) : undefined;
+      if (value === undefined || node.parent?.type === 'expression_statement') return [];
+      const name = nameOf(node);
+      const masked = value.includes(MASK);
+      const named =
+        SECRET_NAME.test(name ?? '') && /^\S{8,}$/.test(value) && !/^[A-Z_]+$|^[<{$]|^https?:/.test(value);
+      if (!masked && !named && !KEY_FORMATS.test(value)) return [];
+      return [{ id: `${file.path}:${name ?? digest(value).slice(0, 6)}`, name, masked, file, node }];
+    }),
+  );
+}
+
+/** Reads each secret from the variable that `variables` names for its id. */
+export function secretEdits(analysis: Analysis, variables: Map<string, string>): Edit[] {
+  if (variables.size === 0) return [];
+  const moved = findSecrets(analysis).filter(({ id }) => variables.has(id));
+  const isPython = ({ path }: SourceFile) => languageOf(path) === 'python';
+  const files = [...new Set(moved.map(({ file }) => file))];
+  return [
+    ...files
+      .filter((file) => isPython(file) && !file.module.bindings.has('os'))
+      .map((file) => importEdit(file, 'import os')),
+    ...moved.map(({ id, file, node }) => {
+      const variable = variables.get(id);
+      return replace(
+        file.path,
+        node,
+        isPython(file) ? `os.environ["${variable}"]` : `process.env.${variable}`,
+      );
+    }),
+  ];
+}
+
+/** Takes private keys, the secrets that `mask` knows and secret variables out of a genome, and lists them. */
+export function withoutSecrets(genome: Genome, mask: (text: string) => string = (text) => text): Genome {
+  const leftOut: LeftOut[] = [...genome.leftOut];
+  const clean = (text: string) => mask(text).replace(PRIVATE_KEY_BLOCK, MASK);
+
+  const strands = genome.strands.map((strand): StrandSource => {
+    const note = (path: string, reason: string) => leftOut.push({ strand: strand.name, path, reason });
+    const files = new Map(strand.files);
+    for (const [path, content] of strand.files) {
+      const text = typeof content === 'string' ? content : Buffer.from(content).toString('latin1');
+      const cleaned = clean(text);
+      if (cleaned === text) continue;
+      if (typeof content === 'string') files.set(path, cleaned);
+      else files.delete(path);
+      note(path, typeof content === 'string' ? `A secret in it became ${MASK}.` : 'It holds a secret.');
+    }
+    const env = Object.entries(strand.env).filter(([name, value]) => {
+      const secret =
+        SECRET_NAME.test(name) || /_KEY$/i.test(name) || KEY_FORMATS.test(value) || clean(value) !== value;
+      if (secret) note('agent.json', `The variable ${name} looks like a secret.`);
+      return !secret;
+    });
+    const args = strand.args.map(clean);
+    if (args.some((arg, index) => arg !== strand.args[index]))
+      note('agent.json', `A secret in its arguments became ${MASK}.`);
+    const ancestor = [...strand.ancestor]
+      .filter(([path]) => files.has(path) || !strand.files.has(path))
+      .map(([path, text]) => [path, clean(text)] as const);
+    return { ...strand, files, args, env: Object.fromEntries(env), ancestor: new Map(ancestor) };
+  });
+  return { ...genome, strands, config: genome.config && clean(genome.config), leftOut };
+}
+
+/** The text with each secret that the plan moved masked, so that a strand's ancestor does not keep it. */
+export function withoutMoved(strand: StrandSource, found: FoundSecret[]): StrandSource['ancestor'] {
+  const values = found.flatMap(({ node }) => stringValue(node) ?? []);
+  const masked = (text: string) => values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
+  return new Map([...strand.ancestor].map(([path, text]) => [path, masked(text)]));
+}
