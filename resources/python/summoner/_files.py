@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import sys
@@ -13,13 +12,15 @@ FilePath = Union[str, "os.PathLike[str]"]
 
 MIB = 1024 * 1024
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+class BadFileError(ValueError):
+    """A fault in a file of data. It is reported at that file's line, not at the code that read it."""
+
+    def __init__(self, path: FilePath, line: int | None, reason: str) -> None:
+        super().__init__(f"{path}{f':{line}' if line else ''}: {reason}")
+        self.path = Path(path).absolute()
+        self.line = line
+        self.reason = reason
 
 
 def agent_folder() -> Path:
@@ -36,23 +37,24 @@ def locate(path: FilePath) -> Path:
 
 
 def read_text(path: Path, max_bytes: int = MIB) -> str:
-    """Reads UTF-8, or what a byte-order mark names."""
+    """Reads UTF-8, UTF-16 or UTF-32."""
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
-        raise ValueError(f"{path} is larger than {max_bytes} bytes. Check that it is the right file.")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+        raise BadFileError(
+            path, None, f"It is larger than {max_bytes} bytes. Check that it is the right file."
+        )
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise BadFileError(path, line, "This is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def read_json(path: Path, max_bytes: int = MIB) -> Any:
     try:
         return json.loads(read_text(path, max_bytes))
     except json.JSONDecodeError as error:
-        raise ValueError(f"{path}:{error.lineno}: this is not valid JSON ({error.msg}).") from None
+        raise BadFileError(path, error.lineno, f"This is not valid JSON: {error.msg}.") from None
     except RecursionError:
-        raise ValueError(f"{path} is nested too deeply to read.") from None
+        raise BadFileError(path, None, "The JSON is nested too deeply to read.") from None

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any
 
-from ._files import FilePath, locate, read_json
+from ._files import BadFileError, FilePath, locate, read_json
 from ._missing import module_getattr
 
 __getattr__ = module_getattr(
@@ -30,7 +30,7 @@ def load_config(config_path: FilePath | None, debug: bool = False) -> dict[str, 
         return {}
     config = read_json(path)
     if not isinstance(config, dict):
-        raise ValueError(f"{path} must hold a JSON object.")
+        raise BadFileError(path, None, "A config is a JSON object.")
     return config
 
 

@@ -46,8 +46,6 @@ class Channel(asyncio.Protocol):
             for number, method, *arguments in json.loads(line):
                 if method == "stop":
                     self._end()
-                elif method == "cancel":
-                    self._cancel(arguments[0])
                 elif number:
                     work = getattr(self._realm, method)(*arguments)
                     self._tasks[number] = self._loop.create_task(self._answer(number, work))
@@ -75,17 +73,12 @@ class Channel(asyncio.Protocol):
         try:
             self._outbox.append([number, await work])
         except HANDLER_ERRORS as error:
-            if number in self._tasks and not self.ended.done():
+            if not self.ended.done():
                 self._outbox.append([number, None, self._realm.failure(error)])
         except (KeyboardInterrupt, SystemExit) as leaving:
             self._end(leaving)
         self._tasks.pop(number, None)
         self._flush_soon()
-
-    def _cancel(self, number: int) -> None:
-        if task := self._tasks.pop(number, None):
-            # Not at once: a task that is cancelled before its first step would leave its work unawaited.
-            self._loop.call_soon(task.cancel)
 
     def _end(self, leaving: BaseException | None = None) -> None:
         if self.ended.done():

@@ -11,6 +11,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from .._files import BadFileError
+
 _OURS = str(Path(__file__).parents[2]) + os.sep
 
 
@@ -21,6 +23,9 @@ def describe(error: BaseException) -> dict[str, Any]:
         info["where"] = where
     if isinstance(error, SyntaxError):
         info.update(code="syntax_error", message=f"{type(error).__name__}: {error.msg}")
+    elif isinstance(error, BadFileError) and error.path.exists():
+        where = {"file": str(error.path), **({"line": error.line} if error.line else {})}
+        info.update(code="bad_file", message=error.reason, where=where)
     elif isinstance(error, SystemExit):
         info.update(_reason_for_leaving(error))
     elif isinstance(error, EOFError):

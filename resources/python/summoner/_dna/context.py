@@ -19,8 +19,7 @@ _UNBOUND = object()
 
 
 class Context:
-    def __init__(self, name: str, client: object) -> None:
-        self._name = name
+    def __init__(self, client: object) -> None:
         self._client = client
         self._seen: set[str] = set()
         self._var_name: str | None = None
@@ -32,7 +31,6 @@ class Context:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "name": self._name,
             "var_name": self._var_name or "agent",
             "imports": sorted(self._imports),
             "globals": self._globals,

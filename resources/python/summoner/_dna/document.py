@@ -16,8 +16,8 @@ _JSON_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole num
 class Strand:
     name: str
     context: Entry
-    styles: list[Entry]
-    triggers: Entry
+    styles: list[Entry] = field(default_factory=list)
+    triggers: Entry | None = None
     # Each handler's entry, after the words that name it in an error.
     entries: list[tuple[str, Entry]] = field(default_factory=list)
 
@@ -30,13 +30,8 @@ def read_strands(dna: object, label: str) -> list[Strand]:
             raise ValueError(f"{label}, entry {at}: an entry is an object, not {type(entry).__name__}.")
     header: Entry = next((entry for entry in dna if entry.get("type") == "__context__"), {})
     trailer: Entry = next((entry for entry in dna if entry.get("type") == "__conclave__"), {})
-    _check_version(header, f"{label}, __context__")
-    _check_version(trailer, f"{label}, __conclave__")
-    for described in optional(trailer, "strands", list, f"{label}, __conclave__"):
-        if isinstance(described, dict) and described.get("language") == "typescript":
-            raise ValueError(f"{label} has a TypeScript strand. Merge it with `conclave dna merge` instead.")
-    scopes = optional(header, "scopes", list, f"{label}, __context__")
-    strands = [_strand(scope, label) for scope in scopes or [header]]
+    context = _checked_context(header, f"{label}, __context__")
+    strands = _listed(trailer, context, f"{label}, __conclave__") if trailer else []
 
     for at, entry in enumerate(dna, 1):
         if entry.get("type") not in get_args(Kind):
@@ -46,13 +41,13 @@ def read_strands(dna: object, label: str) -> list[Strand]:
         required(entry, "fn_name", str, where)
         if entry["type"] in ("receive", "send"):
             required(entry, "route", str, where)
-        # With no context there is no list of scopes, but their globals must still be kept apart.
-        scope = optional(entry, "scope", int, where)
-        while not header and len(strands) <= min(scope, len(dna)):
-            strands.append(_strand({}, f"{label}_{len(strands) + 1}"))
-        if not 0 <= scope < len(strands):
-            raise ValueError(f'{where}: "scope" is {scope}, which __context__ does not list.')
-        strands[scope].entries.append((f"{where} ({entry['fn_name']})", entry))
+        name = optional(entry, "strand", str, where) or (strands[0].name if strands else label)
+        if name not in [strand.name for strand in strands]:
+            if trailer:
+                raise ValueError(f'{where}: "strand" is {name!r}, which __conclave__ does not list.')
+            strands.append(Strand(name, context))
+        strand = next(strand for strand in strands if strand.name == name)
+        strand.entries.append((f"{where} ({entry['fn_name']})", entry))
     return strands
 
 
@@ -67,19 +62,28 @@ def optional(entry: Entry, key: str, kind: type, where: str) -> Any:
     return kind() if entry.get(key) is None else required(entry, key, kind, where)
 
 
-def _check_version(entry: Entry, where: str) -> None:
-    if optional(entry, "version", int, where) > FORMAT_VERSION:
-        raise ValueError(f'{where}: "version" is {entry["version"]}, so a newer Conclave wrote it. Update.')
+def _checked_context(context: Entry, where: str) -> Entry:
+    return {key: optional(context, key, kind, where) for key, kind in _CONTEXT_FIELDS.items()}
 
 
-def _strand(scope: object, label: str) -> Strand:
-    where = f"{label}, __context__"
-    if not isinstance(scope, dict):
-        raise ValueError(f'{where}: "scopes" must be a list of objects. Export the DNA again.')
-    flow = optional(scope, "flow", dict, where)
-    return Strand(
-        name=optional(scope, "name", str, where) or label,
-        context={key: optional(scope, key, kind, where) for key, kind in _CONTEXT_FIELDS.items()},
-        styles=optional(flow, "styles", list, where),
-        triggers=optional(flow, "triggers", dict, where),
-    )
+def _listed(trailer: Entry, shared: Entry, where: str) -> list[Strand]:
+    version = required(trailer, "version", int, where)
+    if version > FORMAT_VERSION:
+        raise ValueError(f'{where}: "version" is {version}, so a newer Conclave wrote it. Update Conclave.')
+    strands = []
+    for strand in required(trailer, "strands", list, where):
+        if not isinstance(strand, dict):
+            raise ValueError(f'{where}: "strands" must be a list of objects. Export the DNA again.')
+        name = required(strand, "name", str, where)
+        if strand.get("language") != "python":
+            raise ValueError(f"{where}: the strand {name} is not Python. Merge it with `conclave dna merge`.")
+        context = optional(strand, "context", dict, where)
+        strands.append(
+            Strand(
+                name,
+                _checked_context(context, where) if context else shared,
+                optional(strand, "styles", list, where),
+                optional(strand, "triggers", dict, where),
+            )
+        )
+    return strands

@@ -1,9 +1,11 @@
-"""`client.dna()`: Summoner's array of handlers, with a few more keys that Summoner ignores."""
+"""`client.dna()`: Summoner's array of handlers, and a last entry of ours that Summoner ignores."""
 
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from .._genes import Gene, Guard, name_of
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 Entry = dict[str, Any]
 
-# Of the keys that we add to `__context__`, and of the `__conclave__` entry that the app adds.
+# Of the `__conclave__` entry.
 FORMAT_VERSION = 1
 
 _ORDER = ("upload_states", "download_states", "receive", "send", "hook")
@@ -25,29 +27,26 @@ _ORDER = ("upload_states", "download_states", "receive", "send", "hook")
 
 def export_dna(client: SummonerClient, include_context: bool) -> list[Entry]:
     genome = client._genome
-    # Each module's handlers are a scope, so that merged agents can use one name for different things.
-    scopes: dict[int, Context] = {}
-    for gene in sorted(genome.all, key=lambda gene: gene.origin.position if gene.origin else math.inf):
-        name = gene.origin.name if gene.origin else client.name
-        scopes.setdefault(id(namespace_of(gene.handler)), Context(name, client))
-
+    strand_of = _name_strands(genome.all, client.name)
+    contexts = {name: Context(client) for name in strand_of.values() or [client.name]}
     entries = []
     for gene in sorted(genome.all, key=lambda gene: _ORDER.index(gene.kind)):
-        scope = id(namespace_of(gene.handler))
         entry = _entry(gene, client.flow())
         entries.append(entry)
-        if len(scopes) > 1:
-            entry["scope"] = list(scopes).index(scope)
+        if len(contexts) > 1:
+            entry["strand"] = strand_of[gene]
         if gene not in genome.active:
             entry["overridden"] = True
         if include_context:
-            scopes[scope].add(gene.handler, entry["source"])
+            context = contexts[strand_of[gene]]
+            context.add(gene.handler, entry["source"])
             for option in ("run_while", "when_data"):
                 if entry.get(f"{option}_source"):
-                    scopes[scope].add(getattr(gene.sending, option), entry[f"{option}_source"])
+                    context.add(getattr(gene.sending, option), entry[f"{option}_source"])
     if not include_context:
         return entries
-    return [_header([*scopes.values()] or [Context(client.name, client)], client.flow()), *entries]
+    written = {name: context.to_json() for name, context in contexts.items()}
+    return [_header(list(written.values())), *entries, _trailer(client, written)]
 
 
 def route_key(route: str, flow: Flow) -> str:
@@ -58,19 +57,47 @@ def route_key(route: str, flow: Flow) -> str:
         return route
 
 
-def _header(contexts: list[Context], flow: Flow) -> Entry:
-    styles = [dataclasses.asdict(style) for style in flow.arrows]
-    settings = {"active": flow.in_use, "styles": styles, "triggers": loaded_triggers or None}
-    scopes = [{**context.to_json(), "flow": settings} for context in contexts]
-    header: Entry = {"type": "__context__", "version": FORMAT_VERSION, **scopes[0]}
-    if len(scopes) > 1:
-        # Summoner reads only one set of globals. There, the first scope to use a name keeps it.
-        for key in ("imports", "missing"):
-            header[key] = sorted({item for scope in scopes for item in scope[key]})
-        for key in ("globals", "recipes"):
-            header[key] = {name: value for scope in reversed(scopes) for name, value in scope[key].items()}
-        header["scopes"] = scopes
+def _name_strands(genes: list[Gene], client_name: str) -> dict[Gene, str]:
+    """Each module's handlers are a strand, so that merged agents can use one name for different things."""
+    names: dict[int, str] = {}
+    in_order = sorted(genes, key=lambda gene: gene.origin.position if gene.origin else math.inf)
+    for gene in in_order:
+        module = id(namespace_of(gene.handler))
+        if module not in names:
+            names[module] = _unique(gene.origin.name if gene.origin else client_name, names.values())
+    return {gene: names[id(namespace_of(gene.handler))] for gene in in_order}
+
+
+def _unique(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}_{number}" for number in itertools.count(2))
+    return next(free for free in itertools.chain([name], numbered) if free not in taken)
+
+
+def _header(contexts: list[Entry]) -> Entry:
+    """Summoner reads only one set of globals. There, the first strand to use a name keeps it."""
+    header: Entry = {"type": "__context__", "var_name": contexts[0]["var_name"]}
+    for key in ("imports", "missing"):
+        header[key] = sorted({item for context in contexts for item in context[key]})
+    for key in ("globals", "recipes"):
+        header[key] = {name: value for context in reversed(contexts) for name, value in context[key].items()}
     return header
+
+
+def _trailer(client: SummonerClient, contexts: dict[str, Entry]) -> Entry:
+    flow = client.flow()
+    shared = {
+        "language": "python",
+        "flow": flow.in_use,
+        "styles": [dataclasses.asdict(style) for style in flow.arrows],
+        "triggers": loaded_triggers or None,
+    }
+    return {
+        "type": "__conclave__",
+        "version": FORMAT_VERSION,
+        "name": client.name,
+        "strands": [{"name": name, **shared, "context": context} for name, context in contexts.items()],
+        "fuses": [list(contexts)] if len(contexts) > 1 else [],
+    }
 
 
 def _entry(gene: Gene, flow: Flow) -> Entry:

@@ -72,7 +72,11 @@ class DnaSource:
                 continue
             try:
                 gene = self._gene(kind, entry)
-            except (NameError, SyntaxError, TypeError, ValueError) as error:
+            except SyntaxError as error:
+                raise ValueError(
+                    f"{where}: line {error.lineno} of its source has a syntax error: {error.msg}."
+                ) from None
+            except (NameError, TypeError, ValueError) as error:
                 raise ValueError(f"{where}: {error}") from error
             yield gene, not entry.get("overridden")
 

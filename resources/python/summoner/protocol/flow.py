@@ -80,5 +80,6 @@ def _cut_at_arrow(route: str, style: ArrowStyle) -> tuple[str, str, str] | None:
     if not arrow:
         label = ""
         source, arrow, target = route.partition(shaft + style.tip)
-    # An arrow with neither end is no route at all.
-    return (source, label, target) if arrow and (source + target).strip() else None
+    # Summoner reads neither an arrow with no ends nor a list that spans lines.
+    spans_lines = any("\n" in part.strip() for part in (source, label, target))
+    return (source, label, target) if arrow and (source + target).strip() and not spans_lines else None

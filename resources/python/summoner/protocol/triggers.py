@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from .._files import FilePath, agent_folder, read_text
+from .._files import BadFileError, FilePath, agent_folder, read_text
 from .._missing import module_getattr
 
 __getattr__ = module_getattr(__name__, "WORKING_DIR")
@@ -93,7 +93,7 @@ def extract_signal(trigger: Event | Signal | None) -> Signal | None:
     raise TypeError(f"Expected an event or a trigger, not {type(trigger).__name__}.")
 
 
-def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8) -> Tree:
+def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8, *, file: FilePath = "<text>") -> Tree:
     """Reads indented names into nested dicts whose leaves are None."""
     root: Tree = {}
     levels = [(0, root)]
@@ -104,8 +104,8 @@ def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8) -> Tree:
         if not name:
             continue
         if not _NAME.fullmatch(name):
-            raise ValueError(
-                f"Line {number}: {name!r} is not a trigger name. Use ASCII letters, digits and _."
+            raise BadFileError(
+                file, number, f"{name!r} is not a trigger name. Use ASCII letters, digits and _."
             )
         indent = len(text) - len(name)
         if previous and indent > levels[-1][0]:
@@ -116,20 +116,16 @@ def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8) -> Tree:
             levels.pop()
         expected, siblings = levels[-1]
         if indent != expected:
-            raise ValueError(f"Line {number}: the indent of {name!r} matches no line above it.")
+            raise BadFileError(file, number, f"The indent of {name!r} matches no line above it.")
         if name in siblings:
-            raise ValueError(f"Line {number}: {name!r} is listed twice under one parent.")
+            raise BadFileError(file, number, f"{name!r} is listed twice under one parent.")
         siblings[name] = None
         previous = name
     return root
 
 
 def parse_signal_tree(filepath: FilePath, tabsize: int = 8) -> Tree:
-    lines = read_text(Path(filepath)).splitlines()
-    try:
-        return parse_signal_tree_lines(lines, tabsize)
-    except ValueError as error:
-        raise ValueError(f"{filepath}: {error}") from None
+    return parse_signal_tree_lines(read_text(Path(filepath)).splitlines(), tabsize, file=filepath)
 
 
 class TriggerSet(type):

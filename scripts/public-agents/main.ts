@@ -1,0 +1,83 @@
+// Runs Summoner's public agents on Conclave, from a scratch copy of their repository.
+//
+//   node scripts/public-agents/main.ts PATH [--only PATTERN] [--workspace DIR]
+//
+// PATH is a checkout of Summoner-Network/summoner-agents. Name a workspace to reuse its environments.
+
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { offlineAgents } from './agents.ts';
+import { mockOpenAi } from './mock-openai.ts';
+import { openScene, type Player, type Scene } from './scene.ts';
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: 'string', default: '' }, workspace: { type: 'string' } },
+});
+const [repository] = positionals;
+if (!repository || !existsSync(join(repository, 'agents', 'agent_template'))) {
+  console.error('Name a checkout of summoner-agents: node scripts/public-agents/main.ts PATH');
+  process.exit(2);
+}
+
+const copy = mkdtempSync(join(tmpdir(), 'public agénts '));
+cpSync(repository, copy, { recursive: true, filter: (path) => basename(path) !== '.git' });
+const folderOf = (name: string) => join(copy, 'agents', `agent_${name}`);
+
+/** Each gives the agents that it started, which must then stop cleanly. */
+const checks = new Map<string, (scene: Scene) => Promise<Player[]>>();
+
+for (const [name, { args, works }] of Object.entries(offlineAgents)) {
+  checks.set(`offline ${name}`, async (scene) => {
+    const agent = await scene.launch(folderOf(name), args);
+    await works?.(scene, agent);
+    return [agent];
+  });
+}
+
+checks.set('pair HSAgent_0 and HSAgent_0 complete a handshake', async (scene) => {
+  const pair = [await scene.launch(folderOf('HSAgent_0')), await scene.launch(folderOf('HSAgent_0'))];
+  for (const agent of pair) await agent.prints(/CLOSE SUCCESS/, 120);
+  return pair;
+});
+
+checks.set('pair HSBuyAgent_0 and HSSellAgent_0 trade', async (scene) => {
+  const pair = [await scene.launch(folderOf('HSBuyAgent_0')), await scene.launch(folderOf('HSSellAgent_0'))];
+  // Prices are random, so it may take several negotiations to reach a deal.
+  for (const agent of pair) await agent.prints(/Success rate: [\d.]+% \([1-9]/, 300);
+  return pair;
+});
+
+for (const name of ['GPTRespondAgent', 'StreamAgent_0', 'StreamAgent_1']) {
+  checks.set(`openai ${name}`, async (scene) => {
+    await using model = await mockOpenAi('{"answer": "from the mock"}');
+    const agent = await scene.launch(folderOf(name), [], model.env);
+    scene.say({ from: 'probe', prompt: 'Say something.' });
+    await scene.hears(/from the mock/);
+    return [agent];
+  });
+}
+
+const results = { passed: 0, failed: 0 };
+for (const [title, check] of checks) {
+  if (!new RegExp(values.only).test(title)) continue;
+  try {
+    await using scene = await openScene(resolve(values.workspace ?? copy));
+    for (const agent of await check(scene)) {
+      const code = await agent.stop();
+      if (code !== 0 || agent.output().includes('Traceback')) {
+        throw new Error(`It ended with code ${code} after Ctrl+C:\n${agent.output().slice(-1500)}`);
+      }
+    }
+    results.passed++;
+    console.log(`ok    ${title}`);
+  } catch (error) {
+    results.failed++;
+    console.log(`FAIL  ${title}: ${(error as Error).message}`);
+  }
+}
+rmSync(copy, { recursive: true, force: true });
+console.log(`${results.passed} passed, ${results.failed} failed`);
+process.exitCode = results.failed > 0 || results.passed === 0 ? 1 : 0;
