@@ -1,6 +1,7 @@
 import type { Fix } from './dna.ts';
 import { chainKey, type GenePlan, MergePlan, type PlanChange, type StrandPlan } from './dna-plan.ts';
 import { isRecord } from './json.ts';
+import { splitWords } from './words.ts';
 
 /** Returns the plan with one more choice made. Equal choices give equal plans, in whatever order they came. */
 export function applyChange(plan: MergePlan, change: PlanChange): MergePlan {
@@ -10,14 +11,8 @@ export function applyChange(plan: MergePlan, change: PlanChange): MergePlan {
 /** `answer` is what the user typed, for a fix that asks. */
 export function applyFix(plan: MergePlan, { change, ask }: Fix, answer = ask?.initial): MergePlan {
   if (!ask || answer === undefined) return applyChange(plan, change);
-  const value = change.type === 'arguments' ? splitArguments(answer) : answer;
+  const value = change.type === 'arguments' ? splitWords(answer) : answer;
   return applyChange(plan, { ...change, value } as PlanChange);
-}
-
-/** Splits on blanks, except inside quotes. */
-export function splitArguments(line: string): string[] {
-  const words = line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
 }
 
 /** The fuses once `strands`, and whatever each was already fused with, are one. */

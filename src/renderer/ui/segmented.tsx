@@ -5,7 +5,7 @@ interface SegmentedProps<Value extends string> {
   label: string;
   value: Value;
   options: readonly { value: Value; label: string; icon?: LucideIcon }[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 /** One of a few choices, all in view. Each has the role `radio`. */

@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useRef } from 'react';
 import { useDark } from '../theme.ts';
-import { applyTheme, monaco } from './monaco.ts';
+import { applyTheme, monaco, namesInScope } from './monaco.ts';
 
 export interface EditorProps {
   /** Its name for a screen reader. */
@@ -16,6 +16,8 @@ export interface EditorProps {
   onSave?(): void;
   /** Puts the cursor on this line. */
   line?: number;
+  /** More names to complete. */
+  names?: readonly string[];
 }
 
 const options = {
@@ -37,6 +39,7 @@ export default function MonacoEditor({
   onChange,
   onSave,
   line,
+  names = [],
 }: EditorProps) {
   const container = useRef<HTMLDivElement>(null);
   const editor = useRef<monaco.editor.IStandaloneCodeEditor>(null);
@@ -44,6 +47,7 @@ export default function MonacoEditor({
   const readOnly = !onChange;
   const currentValue = useEffectEvent(() => value);
   const changed = useEffectEvent((text: string) => onChange?.(text));
+  const currentNames = useEffectEvent(() => names);
   const save = useEffectEvent(() => onSave?.());
 
   useEffect(() => applyTheme(dark), [dark]);
@@ -53,6 +57,7 @@ export default function MonacoEditor({
     // JSON reads well in TypeScript's colours, which spares shipping its language server.
     const grammar = language === 'json' ? 'typescript' : language;
     const model = monaco.editor.createModel(currentValue(), grammar);
+    namesInScope.set(model, currentNames);
     const own = { ...options, readOnly, ariaLabel: label };
     const parts: monaco.IDisposable[] = [];
     if (original === undefined) {

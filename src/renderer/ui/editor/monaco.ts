@@ -5,9 +5,12 @@ import 'monaco-editor/languages/definitions/python/register';
 import 'monaco-editor/languages/definitions/typescript/register';
 import EditorWorker from 'monaco-editor/editor/editor.worker?worker';
 import { tokenColor } from '../theme.ts';
-import { completions } from './completions.ts';
+import { type Completion, completions } from './completions.ts';
 
 self.MonacoEnvironment = { getWorker: () => new EditorWorker() };
+
+/** For a model that shows part of a file: the names that the rest of the file defines. */
+export const namesInScope = new WeakMap<monaco.editor.ITextModel, () => readonly string[]>();
 
 for (const [language, items] of Object.entries(completions)) {
   monaco.languages.registerCompletionItemProvider(language, {
@@ -16,7 +19,16 @@ for (const [language, items] of Object.entries(completions)) {
       const { startColumn, endColumn } = model.getWordUntilPosition(position);
       const range = new monaco.Range(position.lineNumber, startColumn, position.lineNumber, endColumn);
       const before = model.getLineContent(position.lineNumber).slice(0, startColumn - 1);
-      const offered = items.filter(({ after }) => (after ? after.test(before) : !before.endsWith('.')));
+      const own = (namesInScope.get(model)?.() ?? []).map(
+        (name): Completion => ({
+          label: name,
+          snippet: name.replaceAll('$', '\\$'),
+          detail: 'Defined in this file',
+        }),
+      );
+      const offered = [...items, ...own].filter(({ after }) =>
+        after ? after.test(before) : !before.endsWith('.'),
+      );
       return {
         suggestions: offered.map(({ label, snippet, detail }) => ({
           label,
