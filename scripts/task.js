@@ -1,7 +1,7 @@
 // The tasks behind `npm run`. Each does the set-up that it needs.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { buildLibrary, ensureInterface } from './setup/build.js';
 import { ensureElectron } from './setup/electron.js';
 import { onFitNode } from './setup/node.js';
@@ -34,6 +34,9 @@ function nodeWithDisplay(...args) {
 function ensurePeers() {
   if (isLinux) ensureCommands({ chromium: 'chromium', 'nats-server': 'nats-server' });
 }
+
+/** On macOS the executable is deep inside Electron.app. */
+const electronFolder = (executable) => dirname(executable.replace(/\.app\/.*/, ''));
 
 const tasks = {
   check() {
@@ -76,6 +79,19 @@ const tasks = {
   build() {
     ensureInterface();
     buildLibrary();
+  },
+  package(args) {
+    tasks.build();
+    // Packs the Electron that set-up found, so nothing more is downloaded. It is the running system's.
+    const dist = electronFolder(ensureElectron());
+    const version = readFileSync(join(dist, 'version'), 'utf8').trim().replace(/^v/, '');
+    node(
+      binOf('electron-builder'),
+      `-c.electronDist=${dist}`,
+      `-c.electronVersion=${version}`,
+      '--publish=never',
+      ...args,
+    );
   },
 };
 

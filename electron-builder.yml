@@ -1,0 +1,32 @@
+appId: app.conclave.desktop
+productName: Conclave
+icon: resources/icon.png
+directories:
+  output: release
+files:
+  - agents/**
+  - dist/**
+  - out/**
+  - resources/**
+  - "!**/*.test.ts"
+  - "!**/{__pycache__,.env}"
+  - "!agents/*/{state,logs}"
+  - "!node_modules/electron"
+  - "!node_modules/better-sqlite3/{build,deps,src}"
+# Python, workers and the terminal's helper are started by path, and cannot read from an archive.
+asar: false
+# Every native module ships N-API builds, which serve Node and Electron alike.
+npmRebuild: false
+electronFuses:
+  # Agents run on the app's own executable, so that users need no Node.
+  runAsNode: true
+afterPack: scripts/after-pack.js
+linux:
+  target: dir
+  executableName: conclave
+  category: Development
+mac:
+  target: dmg
+  category: public.app-category.developer-tools
+win:
+  target: nsis
