@@ -1,6 +1,7 @@
 import type { ErrorInfo } from '../model/errors.ts';
 import type { Action, GeneKind, GeneShape, StrandShape } from '../model/shape.ts';
 import type { Proposals } from '../protocol/flow.ts';
+import type { Logger } from './log.ts';
 
 /** One source's genes, with its own flow and state. An agent is one or more of these on one connection. */
 export interface Strand extends Omit<StrandShape, 'genes'> {
@@ -11,7 +12,7 @@ export interface Strand extends Omit<StrandShape, 'genes'> {
 }
 
 export interface Gene<Kind extends GeneKind = GeneKind> {
-  readonly shape: Extract<GeneShape, { kind: Kind }>;
+  readonly shape: GeneShape & { kind: Kind };
   readonly realm: Realm;
   /** Whatever its realm needs to find the code. */
   readonly code: unknown;
@@ -109,6 +110,7 @@ export interface Realm {
 
 /** What a realm may ask of the runtime. `call` is the one whose gene is asking, if a gene is. */
 export interface StrandControl {
+  readonly log: Logger;
   /** Ends the strand. What `call` would have sent is discarded. */
   quit(call?: Call): void;
   /** Moves the whole agent, once `call` has finished. */

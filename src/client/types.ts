@@ -2,6 +2,7 @@ import type { Action, ArrowStyle } from '../model/shape.ts';
 import type { Message } from '../protocol/decode.ts';
 import type { Proposals } from '../protocol/flow.ts';
 import type { FlowEvent } from './events.ts';
+import type { Logger } from './log.ts';
 import type { RunOptions } from './strand.ts';
 
 type Awaitable<T> = T | Promise<T>;
@@ -22,9 +23,6 @@ type SchemaResult<Output> =
 
 /** A peer's message, or a bare line of text, which is how a relay sends its own warnings. */
 export type Incoming = Message | (string & { remote_addr?: undefined; content?: undefined });
-
-type LogMethod = (message: string, fields?: object) => void;
-export type Logger = Record<'debug' | 'info' | 'warn' | 'error', LogMethod>;
 
 /** The last argument of every handler. */
 export interface Context {

@@ -1,0 +1,222 @@
+import { connect, isIPv6, type Socket } from 'node:net';
+import { ConclaveError, errorInfo, systemCode } from '../model/errors.ts';
+import type { Phase } from '../model/reports.ts';
+import { type FrameSink, LineReader } from '../protocol/framing.ts';
+import type { ClientConfig } from './config.ts';
+import type { Logger } from './log.ts';
+import { Alarm, within } from './waiting.ts';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export function showAddress({ host, port }: Address): string {
+  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export interface Itinerary {
+  primary: Address;
+  fallback: Address;
+  /** The app's relay is never given up on, since the agent ends with the app. */
+  held: boolean;
+}
+
+export interface ConnectionEvents extends FrameSink {
+  phase(phase: Phase): void;
+  /** `ready` has become true. */
+  ready(): void;
+}
+
+export interface FrameCounts {
+  received: number;
+  sent: number;
+  /** Of those sent, the ones that had to wait for a new connection. */
+  retried: number;
+  dropped: number;
+}
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const HELD_MAX_DELAY_SECONDS = 3;
+const CLOSE_TIMEOUT_MS = 500;
+/** Senders wait while this much is unwritten. */
+const BACKLOG_BYTES = 1024 * 1024;
+
+const reasons: Record<string, string> = {
+  ECONNREFUSED: 'nothing is listening there',
+  ECONNRESET: 'the connection was reset',
+  ENOTFOUND: 'the host name is unknown',
+};
+
+/** One agent's line to a relay, kept up across drops, failover and travel. */
+export class Connection {
+  readonly counts: FrameCounts = { received: 0, sent: 0, retried: 0, dropped: 0 };
+  /** Our own end of the latest socket, which is how peers know this agent. */
+  address = '';
+  /** How many times it has connected. */
+  generation = 0;
+
+  readonly #itinerary: Itinerary;
+  readonly #settings: ClientConfig['hyper_parameters'];
+  readonly #events: ConnectionEvents;
+  readonly #log: Logger;
+  readonly #alarm = new Alarm();
+  #socket: Socket | undefined;
+  #connected = false;
+  #reading = true;
+  #closing = false;
+  #destination: Address | undefined;
+  #outbox: string[] = [];
+  #outboxBytes = 0;
+  #flushing = false;
+
+  constructor(itinerary: Itinerary, config: ClientConfig, events: ConnectionEvents, log: Logger) {
+    this.#itinerary = itinerary;
+    this.#settings = config.hyper_parameters;
+    this.#events = events;
+    this.#log = log;
+  }
+
+  /** Connected, and keeping up with what is written. */
+  get ready(): boolean {
+    return this.#connected && (this.#socket?.writableLength ?? 0) + this.#outboxBytes < BACKLOG_BYTES;
+  }
+
+  /** A line written while the connection is down goes out on the next one. */
+  write(line: string): void {
+    this.#outbox.push(line);
+    this.#outboxBytes += line.length;
+    if (!this.#settings.sender.batch_drain) this.#flush();
+    else if (!this.#flushing) {
+      this.#flushing = true;
+      setImmediate(() => this.#flush());
+    }
+  }
+
+  /** While off, the relay holds our messages. */
+  setReading(reading: boolean): void {
+    if (reading === this.#reading) return;
+    this.#reading = reading;
+    if (reading) this.#socket?.resume();
+    else this.#socket?.pause();
+  }
+
+  travelTo(destination: Address): void {
+    this.#destination = destination;
+    void this.#hangUp();
+  }
+
+  /** Writes what is left, and makes `run` return. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    await this.#hangUp();
+    this.counts.dropped += this.#outbox.splice(0).length;
+  }
+
+  /** Stays connected until closed. Throws `relay_unreachable` once the retries are used up. */
+  async run(): Promise<void> {
+    const { primary, fallback, held } = this.#itinerary;
+    const limits = this.#settings.reconnection;
+    let target = primary;
+    let onFallback = false;
+    let failures = 0;
+    while (!this.#closing) {
+      if (this.#destination) [target, onFallback, failures] = [this.#destination, false, 0];
+      this.#destination = undefined;
+      const generation = this.generation;
+      const reason = await this.#attempt(target);
+      if (this.#closing || this.#destination) continue;
+      if (this.generation !== generation) [onFallback, failures] = [false, 0];
+
+      const problem = `No connection to the relay at ${showAddress(target)}: ${reason}.`;
+      const atHome = held && showAddress(target) === showAddress(fallback);
+      const limit = atHome ? null : onFallback ? limits.default_retry_limit : limits.primary_retry_limit;
+      if (++failures >= (limit ?? Infinity)) {
+        if (onFallback) {
+          throw new ConclaveError('relay_unreachable', problem, {
+            hint: 'Start one with "conclave relay", or correct the host and port.',
+          });
+        }
+        [target, onFallback, failures] = [fallback, true, 0];
+      }
+      const longest = atHome
+        ? HELD_MAX_DELAY_SECONDS
+        : Math.max(limits.max_retry_delay_seconds, limits.retry_delay_seconds);
+      const delay = Math.min(
+        longest,
+        limits.retry_delay_seconds * 2 ** Math.min(20, Math.max(0, failures - 1)),
+      );
+      this.#log.warn(`${problem} Trying ${showAddress(target)} in ${delay} s.`, this.counts);
+      const retryAt = Date.now() + delay * 1000;
+      this.#events.phase({ type: 'retrying', attempt: Math.max(1, failures), retryAt, reason: problem });
+      await this.#alarm.sleep(delay * 1000);
+    }
+  }
+
+  /** Connects, and resolves with the reason once the socket has closed. */
+  #attempt(target: Address): Promise<string> {
+    const socket = connect({ ...target, noDelay: true, keepAlive: true, timeout: CONNECT_TIMEOUT_MS });
+    const reader = new LineReader(this.#events, this.#settings.receiver.max_bytes_per_line);
+    let reason = 'it closed the connection';
+    this.#socket = socket;
+    socket.on('connect', () => this.#onConnect(socket, target));
+    socket.on('timeout', () => socket.destroy(new Error('it did not answer')));
+    socket.on('data', (chunk: Buffer) => reader.push(chunk));
+    socket.on('end', () => {
+      this.#connected = false;
+      reader.end();
+    });
+    socket.on('error', (error) => {
+      reason = reasons[systemCode(error) ?? ''] ?? errorInfo(error).message;
+    });
+    if (!this.#reading) socket.pause();
+    return new Promise((resolve) => {
+      socket.on('close', () => {
+        this.#connected = false;
+        this.#socket = undefined;
+        resolve(reason);
+      });
+    });
+  }
+
+  #onConnect(socket: Socket, target: Address): void {
+    socket.setTimeout(0);
+    this.#connected = true;
+    this.generation++;
+    this.address = showAddress({ host: socket.localAddress ?? '', port: socket.localPort ?? 0 });
+    this.#log.info(`Connected to the relay at ${showAddress(target)}.`);
+    this.#events.phase({ type: 'connected', address: this.address, relay: showAddress(target) });
+    this.counts.retried += this.#outbox.length;
+    this.#flush();
+    this.#events.ready();
+  }
+
+  #flush(): void {
+    this.#flushing = false;
+    if (!this.#connected || !this.#socket?.writable || this.#outbox.length === 0) return;
+    const lines = this.#outbox;
+    const wasFull = !this.ready;
+    this.#outbox = [];
+    this.#outboxBytes = 0;
+    this.counts.sent += lines.length;
+    this.#socket.write(`${lines.join('\n')}\n`, (error) => {
+      if (!error) return wasFull ? this.#events.ready() : undefined;
+      // Some may have arrived, so sending them again could repeat them.
+      this.counts.sent -= lines.length;
+      this.counts.dropped += lines.length;
+    });
+  }
+
+  async #hangUp(): Promise<void> {
+    const socket = this.#socket;
+    if (!socket) return this.#alarm.ring();
+    this.#flush();
+    if (this.#connected) {
+      this.#connected = false;
+      // Closing with input unread would reset the connection, and the relay could lose our last lines.
+      socket.end().resume();
+      await within(CLOSE_TIMEOUT_MS, new Promise((resolve) => socket.once('close', resolve)));
+    }
+    socket.destroy();
+  }
+}

@@ -1,0 +1,120 @@
+import type { Channel } from '../../link/channel.ts';
+import { type Breakpoint, breakRequest, type DebugCommand, pauseReport } from '../../model/trace.ts';
+import type { Work } from '../work.ts';
+import { rawMessage } from './tracer.ts';
+
+interface Waiter {
+  strand: string;
+  gene: string;
+  work: Work;
+  release(): void;
+}
+
+export interface PauseView {
+  /** The lines that have arrived and not been started. */
+  backlog(): readonly { line: string }[];
+  beforeReport(): void;
+}
+
+const PREVIEWED = 20;
+const REPORT_MS = 20;
+
+/** Breakpoints, pause, step and continue. A paused agent holds every gene just before its call. */
+export class Pauser {
+  readonly #link: Channel | undefined;
+  readonly #view: PauseView;
+  #breakpoints: Breakpoint[] = [];
+  #paused = false;
+  #hit: string | undefined;
+  #waiters: Waiter[] = [];
+  #over = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(link: Channel | undefined, view: PauseView) {
+    this.#link = link;
+    this.#view = view;
+  }
+
+  /** While true, genes are called one at a time, each after `before`. */
+  get active(): boolean {
+    return this.#paused || this.#breakpoints.length > 0;
+  }
+
+  get paused(): boolean {
+    return this.#paused;
+  }
+
+  setBreakpoints(breakpoints: Breakpoint[]): void {
+    if (!this.#over) this.#breakpoints = breakpoints;
+  }
+
+  command(command: DebugCommand): void {
+    if (this.#over) return;
+    this.#paused = command !== 'continue';
+    if (command !== 'pause') {
+      this.#hit = undefined;
+      for (const waiter of this.#waiters.splice(0, command === 'step' ? 1 : Infinity)) waiter.release();
+    }
+    this.#report();
+  }
+
+  /** Lets everything run from now on, so that the agent can stop. */
+  end(): void {
+    if (this.#paused) this.command('continue');
+    this.#breakpoints = [];
+    this.#over = true;
+  }
+
+  async before(strand: string, gene: string, work: Work): Promise<void> {
+    this.#breakOn(
+      (point) => point.type === 'gene' && point.gene === gene && (point.strand ?? strand) === strand,
+    );
+    if (!this.#paused) return;
+    await new Promise<void>((release) => {
+      // Stepping follows a message through, ahead of the timers and loops that are also held.
+      const place = work.driven ? this.#waiters.findLastIndex((other) => other.work.driven) + 1 : Infinity;
+      this.#waiters.splice(place, 0, { strand, gene, work, release });
+      this.#report();
+    });
+  }
+
+  atStates(strand: string, states: readonly string[]): void {
+    this.#breakOn(
+      (point) =>
+        point.type === 'state' && states.includes(point.state) && (point.strand ?? strand) === strand,
+    );
+  }
+
+  async atMessage(line: string): Promise<void> {
+    if (!this.#breakpoints.some((point) => point.type === 'message')) return;
+    const id = await this.#link?.call(breakRequest, rawMessage(line)).catch(() => null);
+    this.#breakOn((point) => point.id === id);
+  }
+
+  onArrival(): void {
+    if (this.#paused) this.#report();
+  }
+
+  #breakOn(matches: (point: Breakpoint) => boolean): void {
+    const point = this.#breakpoints.find(matches);
+    if (!point) return;
+    this.#paused = true;
+    this.#hit = point.id;
+    this.#report();
+  }
+
+  #report(): void {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#view.beforeReport();
+      const backlog = this.#paused ? this.#view.backlog() : [];
+      this.#link?.notify(pauseReport, {
+        paused: this.#paused,
+        breakpoint: this.#hit,
+        held: this.#waiters.map(({ strand, gene, work }) => ({ strand, gene, trace: work.trace })),
+        waiting: backlog.length,
+        next: backlog.slice(0, PREVIEWED).map(({ line }) => rawMessage(line)),
+      });
+    }, REPORT_MS);
+  }
+}

@@ -1,0 +1,133 @@
+import { randomUUID } from 'node:crypto';
+import type { Channel } from '../../link/channel.ts';
+import {
+  type GeneCount,
+  type KeyedStates,
+  type RawMessage,
+  type Trace,
+  type TraceStep,
+  traceReport,
+} from '../../model/trace.ts';
+import { isMessage } from '../../protocol/decode.ts';
+import type { Proposals, States } from '../../protocol/flow.ts';
+import { Allowance } from '../waiting.ts';
+
+const TRACES_PER_SECOND = 200;
+const TRACE_BURST = 500;
+const BATCH_MS = 50;
+const MAX_BACKLOG_BYTES = 1024 * 1024;
+const MAX_STEPS = 500;
+
+/** Splits a relayed line into the two things that the relay recorded of it. */
+export function rawMessage(line: string): RawMessage {
+  try {
+    const parsed: unknown = JSON.parse(line);
+    if (isMessage(parsed) && typeof parsed.content === 'string') {
+      return { from: String(parsed.remote_addr), content: parsed.content };
+    }
+  } catch {
+    // A bare line.
+  }
+  return { from: null, content: line };
+}
+
+export function listStates({ entries }: Pick<States, 'entries'>): KeyedStates {
+  return entries.map(([key, nodes]) => ({ key, nodes: nodes.map((node) => node.text) }));
+}
+
+export function listProposals(proposals: Proposals): KeyedStates {
+  if (Array.isArray(proposals)) return [{ key: null, nodes: [...proposals] }];
+  return [...proposals].map(([key, nodes]) => ({ key, nodes: [...nodes] }));
+}
+
+/** Gathers traces, counts and states, and reports them to the host in batches. */
+export class Tracer {
+  enabled = false;
+
+  readonly #link: Channel | undefined;
+  readonly #run = randomUUID().slice(0, 13);
+  readonly #allowance = new Allowance(TRACES_PER_SECOND, TRACE_BURST);
+  readonly #changed = new Set<Trace>();
+  readonly #counts = new Map<string, Map<string, GeneCount>>();
+  readonly #states = new Map<string, Map<string | null, States['entries'][number][1]>>();
+  #traced = 0;
+  #untraced = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(link: Channel | undefined) {
+    this.#link = link;
+  }
+
+  /** A trace for the message, unless tracing is off or it falls outside the sample. */
+  begin(strand: string, line: string, at: number, always: boolean): Trace | undefined {
+    if (!this.enabled) return undefined;
+    this.#schedule();
+    if (!always && (!this.#allowance.take(at) || (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
+      this.#untraced++;
+      return undefined;
+    }
+    const trace = { id: `${this.#run}-${++this.#traced}`, strand, at, ...rawMessage(line), steps: [] };
+    this.#changed.add(trace);
+    return trace;
+  }
+
+  add(traces: readonly Trace[], step: TraceStep): void {
+    for (const trace of traces) {
+      if (trace.steps.length >= MAX_STEPS) continue;
+      trace.steps.push(step);
+      this.#changed.add(trace);
+      this.#schedule();
+    }
+  }
+
+  count(strand: string, gene: string, field: 'calls' | 'move' | 'stay' | 'test' | 'errors'): void {
+    if (!this.enabled) return;
+    const genes = entry(this.#counts, strand);
+    let count = genes.get(gene);
+    if (!count) {
+      count = { strand, gene, calls: 0, move: 0, stay: 0, test: 0, errors: 0 };
+      genes.set(gene, count);
+      this.#schedule();
+    }
+    count[field]++;
+  }
+
+  saw(strand: string, { entries }: States): void {
+    if (!this.enabled) return;
+    const latest = entry(this.#states, strand);
+    for (const [key, nodes] of entries) latest.set(key, nodes);
+    this.#schedule();
+  }
+
+  flush(): void {
+    if (!this.#timer) return;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#link?.notify(traceReport, {
+      traces: [...this.#changed],
+      untraced: this.#untraced,
+      counts: [...this.#counts.values()].flatMap((genes) => [...genes.values()]),
+      states: [...this.#states].map(([strand, latest]) => ({
+        strand,
+        states: listStates({ entries: [...latest] }),
+      })),
+    });
+    this.#changed.clear();
+    this.#counts.clear();
+    this.#states.clear();
+    this.#untraced = 0;
+  }
+
+  #schedule(): void {
+    this.#timer ??= setTimeout(() => this.flush(), BATCH_MS);
+  }
+}
+
+function entry<Key, Item>(maps: Map<string, Map<Key, Item>>, strand: string): Map<Key, Item> {
+  let map = maps.get(strand);
+  if (!map) {
+    map = new Map();
+    maps.set(strand, map);
+  }
+  return map;
+}

@@ -1,0 +1,220 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { currentTrace } from '../link/cause.ts';
+import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
+import { isRecord } from '../model/json.ts';
+import { describeIssues } from '../model/validate.ts';
+import { decodeContent, envelopeType, isMessage } from '../protocol/decode.ts';
+import { encodeEnvelope } from '../protocol/encode.ts';
+import type { Proposals } from '../protocol/flow.ts';
+import type { FlowEvent } from './events.ts';
+import type { Logger } from './log.ts';
+import { describeThrown } from './places.ts';
+import type { Call, Filtered, Gene, Outcome, Realm, StrandControl, Value } from './strand.ts';
+import type { Context, Schema } from './types.ts';
+
+/** The `code` of a gene that runs in this process. */
+export interface LocalCode {
+  handler: (...args: unknown[]) => unknown;
+  schema?: Schema;
+  runWhile?: () => unknown;
+  whenData?: (data: unknown) => unknown;
+}
+
+export interface LocalRules {
+  log: Logger;
+  /** Throws for a name that is no trigger. */
+  checkTrigger(name: string): void;
+  dataSchemas: Readonly<Record<string, Schema>>;
+}
+
+/** A value here, with the wire type that it came with from another realm, so that `10.0` can go back as it came. */
+interface Box {
+  readonly inner: unknown;
+  readonly type?: unknown;
+}
+
+const activeCall = new AsyncLocalStorage<Call>();
+const codeOf = (gene: Gene) => gene.code as LocalCode;
+const open = (value: Value) => (value as Box | undefined)?.inner;
+const isNothing = (value: unknown) => value === null || value === undefined;
+const actions: unknown[] = ['move', 'stay', 'test'];
+
+/** Runs the genes of one TypeScript source. */
+export class LocalRealm implements Realm {
+  control: StrandControl | undefined;
+  /** Settles when the realm is stopped, with the error that ended it, if any. */
+  readonly stopped: Promise<ErrorInfo | undefined>;
+
+  readonly #rules: LocalRules;
+  readonly #stop: (error: ErrorInfo | undefined) => void;
+
+  constructor(rules: LocalRules) {
+    const { promise, resolve } = Promise.withResolvers<ErrorInfo | undefined>();
+    this.#rules = rules;
+    this.stopped = promise;
+    this.#stop = resolve;
+  }
+
+  /** The call whose gene is running now, however many awaits ago it began. */
+  get call(): Call | undefined {
+    return activeCall.getStore();
+  }
+
+  start(control: StrandControl): void {
+    this.control = control;
+  }
+
+  async stop(error?: ErrorInfo): Promise<void> {
+    this.#stop(error);
+  }
+
+  fromLine(_line: string, decoded: unknown): Box {
+    return { inner: decoded };
+  }
+
+  fromEnvelope(envelope: string): Box {
+    return { inner: decodeContent(envelope), type: envelopeType(envelope) };
+  }
+
+  async encode(value: Value): Promise<string> {
+    return encodeEnvelope(open(value), (value as Box).type);
+  }
+
+  async copy(value: Value): Promise<Box> {
+    return { ...(value as Box), inner: structuredClone(open(value)) };
+  }
+
+  async filter(
+    hooks: Gene<'hook'>[],
+    value: Value,
+    upload: Gene<'upload'> | undefined,
+    call: Call,
+  ): Promise<Filtered> {
+    let inner = open(value);
+    let passed = 0;
+    try {
+      for (const hook of hooks) {
+        const { schema } = codeOf(hook);
+        if (schema) {
+          const checked = await (hook.shape.direction === 'receive' ? checkContent : check)(schema, inner);
+          if ('reason' in checked) return { passed };
+          inner = checked.value;
+        }
+        inner = this.#invoke(hook, call, inner);
+        if (isThenable(inner)) inner = await inner;
+        if (isNothing(inner)) return { passed };
+        passed++;
+      }
+      let states = upload && this.#invoke(upload, call, inner);
+      if (isThenable(states)) states = await states;
+      return { passed, value: { inner, type: (value as Box).type }, states };
+    } catch (error) {
+      return { passed, error: describeThrown(error) };
+    }
+  }
+
+  receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]> {
+    return Promise.all(receivers.map((receiver) => this.#receive(receiver, open(value), call)));
+  }
+
+  async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
+    try {
+      const result = this.#invoke(gene, call, proposals);
+      if (isThenable(result)) await result;
+    } catch (error) {
+      throw located(error);
+    }
+  }
+
+  async produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Box[]> {
+    const { useData, multi } = sender.shape;
+    let result: unknown;
+    try {
+      result = useData ? this.#invoke(sender, call, open(data)) : this.#invoke(sender, call);
+      if (isThenable(result)) result = await result;
+    } catch (error) {
+      throw located(error);
+    }
+    if (isNothing(result)) return [];
+    if (!multi) return [{ inner: result }];
+    if (Array.isArray(result)) return result.filter((inner) => !isNothing(inner)).map((inner) => ({ inner }));
+    throw new ConclaveError(
+      'not_a_list',
+      `It has multi set, but returned a value of type ${typeof result}.`,
+      {
+        hint: 'Return a list of payloads, or remove multi.',
+      },
+    );
+  }
+
+  runWhile(sender: Gene<'sender'>): Promise<boolean> {
+    return ask(() => codeOf(sender).runWhile?.());
+  }
+
+  whenData(sender: Gene<'sender'>, data: Value | undefined): Promise<boolean> {
+    return ask(() => codeOf(sender).whenData?.(open(data)));
+  }
+
+  #invoke(gene: Gene, call: Call, ...args: unknown[]): unknown {
+    const { handler } = codeOf(gene);
+    const context: Context = { log: this.#rules.log, signal: call.signal };
+    const { trace } = call;
+    if (trace === undefined) return activeCall.run(call, handler, ...args, context);
+    return currentTrace.run(trace, () => activeCall.run(call, handler, ...args, context));
+  }
+
+  async #receive(receiver: Gene<'receiver'>, payload: unknown, call: Call): Promise<Outcome> {
+    try {
+      const { schema } = codeOf(receiver);
+      const checked = schema ? await checkContent(schema, payload) : { value: payload };
+      if ('reason' in checked) return { type: 'mismatch', reason: checked.reason };
+      let result = this.#invoke(receiver, call, checked.value);
+      if (isThenable(result)) result = await result;
+      if (!isRecord(result) || !actions.includes(result.action)) return { type: 'none' };
+
+      const { action, trigger, data } = result as unknown as FlowEvent;
+      this.#rules.checkTrigger(trigger);
+      const { dataSchemas } = this.#rules;
+      const dataSchema = Object.hasOwn(dataSchemas, trigger) ? dataSchemas[trigger] : undefined;
+      const verdict = dataSchema && (await check(dataSchema, data));
+      if (verdict && 'reason' in verdict) {
+        throw new ConclaveError(
+          'bad_event_data',
+          `The data of "${trigger}" does not fit its schema: ${verdict.reason}`,
+        );
+      }
+      return { type: 'event', action, trigger, data: data === undefined ? undefined : { inner: data } };
+    } catch (error) {
+      return { type: 'error', error: describeThrown(error) };
+    }
+  }
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
+}
+
+function located(error: unknown): ConclaveError {
+  return ConclaveError.from(describeThrown(error));
+}
+
+async function ask(guard: () => unknown): Promise<boolean> {
+  try {
+    return Boolean(await guard());
+  } catch (error) {
+    throw located(error);
+  }
+}
+
+type Checked = { value: unknown } | { reason: string };
+
+async function check(schema: Schema, value: unknown): Promise<Checked> {
+  const result = await schema['~standard'].validate(value);
+  return result.issues ? { reason: describeIssues(result.issues) } : { value: result.value };
+}
+
+async function checkContent(schema: Schema, payload: unknown): Promise<Checked> {
+  if (!isMessage(payload)) return { reason: 'It is not a message with remote_addr and content.' };
+  const checked = await check(schema, payload.content);
+  return 'reason' in checked ? checked : { value: { ...payload, content: checked.value } };
+}

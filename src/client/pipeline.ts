@@ -1,0 +1,255 @@
+import { type ErrorInfo, errorInfo } from '../model/errors.ts';
+import type { Action } from '../model/shape.ts';
+import { decodeLine } from '../protocol/decode.ts';
+import {
+  type Activation,
+  activate,
+  type Proposals,
+  propose,
+  readStates,
+  type States,
+} from '../protocol/flow.ts';
+import { listProposals, listStates, rawMessage } from './debug/tracer.ts';
+import { runHooks } from './hooks.ts';
+import type { Plan, Receiver } from './plan.ts';
+import type { Setting } from './setting.ts';
+import type { Outcome, Realm } from './strand.ts';
+import type { Held, Work } from './work.ts';
+
+/** What a receiver returned, on its way to the senders. */
+export interface ReceiverEvent extends Activation<Receiver> {
+  readonly action: Action;
+  readonly trigger: string;
+  readonly data: Held | undefined;
+}
+
+const noStates = readStates(null);
+
+/** Takes one message through a strand's hooks, upload, receivers and downloads. */
+export class Pipeline {
+  readonly #setting: Setting;
+  readonly #plan: Plan;
+  /** The realm of the first gene to see a message. */
+  readonly #entry: Realm | undefined;
+  readonly #beforeReceivers: (work: Work) => void;
+
+  constructor(setting: Setting, plan: Plan, beforeReceivers: (work: Work) => void) {
+    this.#beforeReceivers = beforeReceivers;
+    this.#setting = setting;
+    this.#plan = plan;
+    this.#entry = (plan.receiveHooks[0] ?? plan.upload ?? plan.groups[0]?.[0]?.gene)?.realm;
+  }
+
+  /** `isLast` says that no other message is waiting, so the state that this one leaves is worth showing. */
+  async handle(line: string, work: Work, isLast: boolean): Promise<ReceiverEvent[]> {
+    const setting = this.#setting;
+    const plan = this.#plan;
+    const input = this.#decode(line, work);
+    const passed = input && (await runHooks(setting, work, plan.receiveHooks, input, plan.upload));
+    if (!passed) return [];
+    const states = plan.flow ? readStates(passed.states) : noStates;
+    if (plan.flow && !this.#recordStates(work, states, passed.error)) return [];
+
+    // Receivers in one realm share one mutable payload, so each realm gets a single copy.
+    const copies = [passed.held];
+    const events: ReceiverEvent[] = [];
+    let selected = false;
+    let changing = false;
+    for (const group of plan.groups) {
+      const activations = plan.flow
+        ? activate(group, states)
+        : group.map((receiver) => ({ receiver, key: null }));
+      if (activations.length === 0) continue;
+      if (!selected) this.#beforeReceivers(work);
+      selected = true;
+      const outcomes = await this.#receive(activations, copies, work);
+      const actions = activations.map((activation, index) => {
+        const event = this.#recordOutcome(
+          line,
+          work,
+          states,
+          activation,
+          outcomes[index] ?? { type: 'none' },
+        );
+        if (event) events.push(event);
+        return event?.action;
+      });
+      if (!plan.flow) continue;
+      const proposals = propose(states, activations, actions);
+      if (setting.shared.tracer.enabled || setting.debugging) {
+        const entered = newStates(proposals, states);
+        changing ||= entered.length > 0;
+        if (setting.debugging) setting.shared.pauser.atStates(setting.name, entered);
+      }
+      await this.#download(proposals, work);
+    }
+    if (!selected && work.trace)
+      setting.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
+    if (changing && plan.download && (work.trace || isLast)) {
+      const committed = await this.readBack(passed.held, work);
+      if (committed) setting.step(work, { type: 'committed', states: listStates(committed) });
+    }
+    return plan.flow ? events : [];
+  }
+
+  /** Asks the upload for the state, only so that it can be shown. The runtime has no other way to know it. */
+  async readBack(payload: Held, work: Work): Promise<States | undefined> {
+    const { upload } = this.#plan;
+    const { tracer, config } = this.#setting.shared;
+    if (!upload || !tracer.enabled || !config.debugger.read_back_states) return undefined;
+    const { value } = await work.carry(payload, upload.realm);
+    const result = await upload.realm.filter([], value, upload, work);
+    if (result.value !== undefined && result.value !== value) work.keep(upload.realm, result.value);
+    if (result.error) return undefined;
+    const states = readStates(result.states);
+    tracer.saw(this.#setting.name, states);
+    return states;
+  }
+
+  #decode(line: string, work: Work): Held | undefined {
+    const setting = this.#setting;
+    const realm = this.#entry;
+    if (!realm) {
+      setting.step(work, { type: 'unhandled', reason: whyUnhandled(this.#plan, noStates) });
+      return undefined;
+    }
+    let reason = 'It is null.';
+    try {
+      const decoded = decodeLine(line);
+      if (decoded !== null) return work.keep(realm, realm.fromLine(line, decoded));
+    } catch (error) {
+      reason = errorInfo(error).message;
+    }
+    setting.shared.connection.counts.dropped++;
+    setting.step(work, { type: 'unreadable', reason });
+    setting.warn('unreadable', `A message was dropped. ${reason}`, { peer: rawMessage(line).from });
+    return undefined;
+  }
+
+  /** Returns whether the message goes on. */
+  #recordStates(work: Work, states: States, error: ErrorInfo | undefined): boolean {
+    const setting = this.#setting;
+    const { upload } = this.#plan;
+    const faults = states.faults.length > 0 ? [...states.faults] : undefined;
+    if (work.trace) {
+      setting.step(work, {
+        type: 'state',
+        gene: upload?.shape.id,
+        states: listStates(states),
+        faults,
+        error,
+      });
+    }
+    if (!upload) return true;
+    setting.count(upload);
+    if (error) {
+      setting.failed(upload, error, 'the message was skipped');
+      return false;
+    }
+    if (faults)
+      setting.failed(upload, { code: 'bad_state', message: faults.join(' ') }, 'a state was left out');
+    setting.shared.tracer.saw(setting.name, states);
+    if (setting.debugging) {
+      setting.shared.pauser.atStates(
+        setting.name,
+        listStates(states).flatMap(({ nodes }) => nodes),
+      );
+    }
+    return true;
+  }
+
+  async #receive(activations: Activation<Receiver>[], copies: Held[], work: Work): Promise<Outcome[]> {
+    const genes = activations.map(({ receiver }) => receiver.gene);
+    const [home] = copies as [Held];
+    if (!this.#setting.debugging && genes.every((gene) => gene.realm === home.realm)) {
+      return home.realm.receive(genes, home.value, work);
+    }
+    for (const { realm } of genes) {
+      if (!copies.some((copy) => copy.realm === realm)) copies.push(await work.carry(home, realm));
+    }
+    const started: Promise<Outcome[]>[] = [];
+    for (const gene of genes) {
+      if (this.#setting.debugging) await this.#setting.before(gene, work);
+      const { value } = copies.find((copy) => copy.realm === gene.realm) ?? home;
+      const outcome = gene.realm.receive([gene], value, work);
+      started.push(outcome.catch((error) => [{ type: 'error', error: errorInfo(error) }]));
+    }
+    return (await Promise.all(started)).flat();
+  }
+
+  #recordOutcome(
+    line: string,
+    work: Work,
+    states: States,
+    { receiver, key }: Activation<Receiver>,
+    outcome: Outcome,
+  ): ReceiverEvent | undefined {
+    const setting = this.#setting;
+    const { gene } = receiver;
+    const event = outcome.type === 'event' ? outcome : undefined;
+    const result =
+      outcome.type === 'event' ? outcome.action : outcome.type === 'error' ? 'threw' : outcome.type;
+    const reason = outcome.type === 'mismatch' ? outcome.reason : undefined;
+    const error = outcome.type === 'error' ? outcome.error : undefined;
+    setting.count(gene);
+    setting.step(work, {
+      type: 'receiver',
+      gene: gene.shape.id,
+      key,
+      result,
+      trigger: event?.trigger,
+      reason,
+      error,
+    });
+    if (error) setting.failed(gene, error, 'it was skipped');
+    if (setting.shared.config.logger.log_decisions) {
+      const state = listStates(states)
+        .find((entry) => entry.key === key)
+        ?.nodes.join();
+      const peer = rawMessage(line).from;
+      setting.log.info(result, { route: gene.shape.route, peer, state, reason: event?.trigger ?? reason });
+    }
+    if (!event) return undefined;
+    setting.count(gene, event.action);
+    const data = event.data === undefined ? undefined : work.keep(gene.realm, event.data);
+    return { receiver, key, action: event.action, trigger: event.trigger, data };
+  }
+
+  async #download(proposals: Proposals, work: Work): Promise<void> {
+    const setting = this.#setting;
+    const { download } = this.#plan;
+    // The download may change what it is given.
+    const states = work.trace ? listProposals(proposals) : [];
+    let error: ErrorInfo | undefined;
+    if (download) {
+      if (setting.debugging) await setting.before(download, work);
+      setting.count(download);
+      try {
+        await download.realm.download(download, proposals, work);
+      } catch (thrown) {
+        error = errorInfo(thrown);
+        setting.failed(download, error, 'its proposals were not committed');
+      }
+    }
+    setting.step(work, { type: 'proposed', gene: download?.shape.id, states, error });
+  }
+}
+
+/** The proposed nodes that their key is not in already. */
+function newStates(proposals: Proposals, { entries }: States): string[] {
+  const beyond = (key: string | null, nodes: string[]) => {
+    const current = nodes.length > 0 ? entries.find(([other]) => other === key)?.[1] : undefined;
+    return nodes.filter((text) => !current?.some((node) => node.text === text));
+  };
+  return Array.isArray(proposals)
+    ? beyond(null, proposals)
+    : [...proposals].flatMap((pair) => beyond(...pair));
+}
+
+function whyUnhandled({ groups, upload }: Plan, states: States): string {
+  if (groups.length === 0) return 'It has no receivers.';
+  if (!upload) return 'It has no upload, so it is in no state, and none of its routes is initial.';
+  const names = [...new Set(listStates(states).flatMap(({ nodes }) => nodes))];
+  if (names.length === 0) return 'Its upload reported no state for this message.';
+  return `No route starts from ${names.slice(0, 10).join(' or ')}.`;
+}

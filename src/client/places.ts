@@ -1,0 +1,42 @@
+import { dirname, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type ErrorInfo, errorInfo, type SourcePlace } from '../model/errors.ts';
+import { modulePath } from '../system/paths.ts';
+
+const ownCode = dirname(modulePath('index')) + sep;
+const frame = /^(?:\s+at (?:async )?(?:.*? \()?)?(file:\/\/.+?|\/.+?|[A-Za-z]:[\\/].+?):(\d+)(?::(\d+)\)?)?$/;
+
+/** The frames of a stack that are in the user's code, innermost first. */
+function userFrames(stack: string): { text: string; place: SourcePlace }[] {
+  return stack.split('\n').flatMap((text) => {
+    const [, location, line] = (text.length < 2000 && frame.exec(text)) || [];
+    if (!location) return [];
+    const file = location.startsWith('file:') ? fileURLToPath(location) : location;
+    const ours = file.startsWith(ownCode) && !/\.test\.ts$|[\\/]fixtures[\\/]/.test(file);
+    return ours || file.includes(`${sep}node_modules${sep}`)
+      ? []
+      : [{ text, place: { file, line: Number(line) } }];
+  });
+}
+
+/** Where the user's code called into ours. */
+export function callerPlace(): SourcePlace | undefined {
+  return userFrames(new Error().stack ?? '')[0]?.place;
+}
+
+/** What user code threw, with the line that threw it. */
+export function describeThrown(error: unknown): ErrorInfo {
+  const info = errorInfo(error, 'exception');
+  if (!(error instanceof Error)) return info;
+  if (error.name === 'AbortError') return { code: 'aborted', message: error.message };
+  const frames = userFrames(error.stack ?? '');
+  const named =
+    info.code === 'exception' && error.name !== 'Error' ? `${error.name}: ${info.message}` : info.message;
+  const traceback = frames.length > 1 ? frames.map(({ text }) => text).join('\n') : undefined;
+  return {
+    ...info,
+    message: named,
+    where: info.where ?? frames[0]?.place,
+    context: traceback ? { traceback, ...info.context } : info.context,
+  };
+}

@@ -1,0 +1,133 @@
+import { type ErrorInfo, errorInfo } from '../model/errors.ts';
+import type { Trace } from '../model/trace.ts';
+import type { Logger } from './log.ts';
+import { Pipeline } from './pipeline.ts';
+import type { Plan } from './plan.ts';
+import { Senders } from './senders/senders.ts';
+import { Setting, type Shared } from './setting.ts';
+import type { Strand } from './strand.ts';
+import { within } from './waiting.ts';
+import { Work } from './work.ts';
+
+/** What a strand needs of the agent that it is part of. */
+export interface Surroundings {
+  write(from: RunningStrand, line: string): void;
+  /** Whether any strand has a full inbox. */
+  crowded(): boolean;
+  /** Its inbox was full, and no longer is. */
+  onRoom(): void;
+  onEnd(strand: RunningStrand): void;
+}
+
+const INBOX_LINES = 1000;
+const untraced: readonly Trace[] = [];
+
+/** A strand at work: its inbox, the one message in hand, and its senders. */
+export class RunningStrand {
+  readonly strand: Strand;
+  readonly setting: Setting;
+  readonly inbox: { line: string; at: number }[] = [];
+  /** Why it ended, if it failed. */
+  error: ErrorInfo | undefined;
+  /** From when its inbox fills until it is half empty. */
+  full = false;
+  ended = false;
+
+  readonly #plan: Plan;
+  readonly #surroundings: Surroundings;
+  readonly #stopping = new AbortController();
+  readonly #pipeline: Pipeline;
+  readonly #senders: Senders;
+  #reading: Promise<void> | undefined;
+
+  constructor(strand: Strand, plan: Plan, shared: Shared, log: Logger, surroundings: Surroundings) {
+    this.strand = strand;
+    this.setting = new Setting(strand.name, shared, log, this.#stopping.signal);
+    this.#plan = plan;
+    this.#surroundings = surroundings;
+    this.#pipeline = new Pipeline(this.setting, plan, (work) =>
+      this.#senders.beforeReceivers(work.traces[0]),
+    );
+    this.#senders = new Senders(this.setting, plan, {
+      write: (line) => {
+        if (this.ended) shared.connection.counts.dropped++;
+        else surroundings.write(this, line);
+      },
+      crowded: () => surroundings.crowded(),
+      fail: (error) => this.abandon(error),
+    });
+  }
+
+  deliver(line: string, at: number): void {
+    if (this.#stopping.signal.aborted) return;
+    if (this.inbox.push({ line, at }) >= INBOX_LINES) this.full = true;
+    this.#reading ??= this.#read();
+  }
+
+  wake(): void {
+    this.#senders.wake();
+  }
+
+  /** Shows the state before any message. The payload is null, since an upload might store a made-up peer. */
+  async showFirstState(): Promise<void> {
+    const realm = this.#plan.upload?.realm;
+    if (!realm || !this.setting.shared.tracer.enabled) return;
+    const work = new Work(this.setting.signal, untraced, false);
+    await this.#pipeline.readBack(work.keep(realm, realm.fromLine('null', null)), work).catch(() => {});
+    work.finish();
+  }
+
+  /** Stops without handling the messages that wait. */
+  abandon(error?: ErrorInfo): void {
+    if (!this.ended) this.error ??= error;
+    this.inbox.length = 0;
+    this.stop();
+  }
+
+  /** Takes no more messages, finishes what it has, and ends. */
+  stop(): void {
+    if (this.#stopping.signal.aborted) return;
+    this.#stopping.abort();
+    this.#senders.unblock();
+    this.#makeRoom();
+    void this.#drain();
+  }
+
+  async #drain(): Promise<void> {
+    const { config, connection } = this.setting.shared;
+    const seconds = config.hyper_parameters.sender.drain_timeout_seconds;
+    // The gene that quit is still on the stack, and so may be the loop that sets `#reading`.
+    await Promise.resolve();
+    const drained = (this.#reading ?? Promise.resolve()).then(() => this.#senders.drain());
+    if (!(await within(seconds * 1000, drained))) {
+      this.setting.log.warn(`Some handlers were still running after ${seconds} s, and were left unfinished.`);
+    }
+    connection.counts.dropped += this.inbox.splice(0).length;
+    this.ended = true;
+    this.#surroundings.onEnd(this);
+  }
+
+  async #read(): Promise<void> {
+    const { setting, inbox } = this;
+    const { tracer, pauser } = setting.shared;
+    for (let next = inbox.shift(); next; next = inbox.shift()) {
+      if (this.full && inbox.length < INBOX_LINES / 2) this.#makeRoom();
+      const trace = tracer.begin(setting.name, next.line, next.at, pauser.active);
+      const work = new Work(setting.signal, trace ? [trace] : untraced, true);
+      try {
+        if (pauser.active) await pauser.atMessage(next.line);
+        const events = await this.#pipeline.handle(next.line, work, inbox.length === 0);
+        if (!work.discarded) await this.#senders.dispatch(events, work);
+      } catch (error) {
+        if (!setting.signal.aborted) setting.report(errorInfo(error));
+      }
+      work.finish();
+    }
+    this.#reading = undefined;
+  }
+
+  #makeRoom(): void {
+    this.full = false;
+    this.#surroundings.onRoom();
+  }
+}

@@ -1,0 +1,290 @@
+import { resolve } from 'node:path';
+import type { Channel } from '../link/channel.ts';
+import { hostLink } from '../link/host-link.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../model/errors.ts';
+import { agentEnv, type Phase, phaseReport, shapeReport, travelRequest } from '../model/reports.ts';
+import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../model/trace.ts';
+import { relayLine } from '../protocol/framing.ts';
+import { loadConfig } from './config.ts';
+import { type Address, Connection, type Itinerary, showAddress } from './connection.ts';
+import { Pauser } from './debug/pauser.ts';
+import { Tracer } from './debug/tracer.ts';
+import { checkAddress, planItinerary } from './itinerary.ts';
+import { Log, type Logger } from './log.ts';
+import { planStrand } from './plan.ts';
+import { RunningStrand, type Surroundings } from './running-strand.ts';
+import { runs } from './runs.ts';
+import type { Shared } from './setting.ts';
+import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from './strand.ts';
+import { within } from './waiting.ts';
+import { Work } from './work.ts';
+
+export interface StrandsOptions extends RunOptions {
+  name: string;
+  strands: Strand[];
+  /** Whether each strand gets what the others send, as it would on a relay. Defaults to true. */
+  hearEachOther?: boolean;
+  /** Where the config and the log file are looked for. Defaults to the working folder. */
+  folder?: string;
+}
+
+/** What a process gives the agent in it. A test gives its own. */
+export interface Environment {
+  env: NodeJS.ProcessEnv;
+  link?: Channel;
+  onPhase?(phase: Phase): void;
+}
+
+const FIRST_STATE_MS = 1000;
+
+/** The realms whose code `strand` runs. */
+function realmsOf(strand: Strand): Realm[] {
+  return [...strand.realms, ...strand.genes.map((gene) => gene.realm)];
+}
+
+/** One agent at work: its strands, on one connection. */
+class Runtime {
+  readonly #name: string;
+  readonly #shared: Shared;
+  readonly #log: Logger;
+  readonly #itinerary: Itinerary;
+  readonly #offRelay: boolean;
+  readonly #hearEachOther: boolean;
+  readonly #strands: RunningStrand[];
+  readonly #stoppedRealms = new Map<Realm, Promise<void>>();
+  readonly #ended = Promise.withResolvers<void>();
+  #overheard: { from: RunningStrand; line: string }[] = [];
+
+  /** Throws for a bad config, address or sender, before anything has started. */
+  constructor(options: StrandsOptions, { env, link, onPhase }: Environment) {
+    const { name, strands, folder = process.cwd() } = options;
+    if (strands.length === 0) throw new ConclaveError('no_strands', `The agent "${name}" has no strands.`);
+    const { config, warnings } = loadConfig(options.config, folder);
+    const planned = strands.map((strand) => ({ strand, plan: planStrand(strand) }));
+    // A Python strand's own logger writes NAME.log.
+    const ending = strands.some((strand) => strand.language === 'python') ? '.runtime.log' : '.log';
+    const file = resolve(
+      folder,
+      config.logger.log_file_path ?? '',
+      name.replace(/[\\/:*?"<>|]/g, '_') + ending,
+    );
+    const log = new Log(config.logger, file);
+
+    this.#name = name;
+    this.#log = log.named(name);
+    this.#itinerary = planItinerary(options, config, env, link !== undefined);
+    this.#offRelay = Boolean(env[agentEnv.offRelay]);
+    this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
+    const tracer = new Tracer(link);
+    const pauser = new Pauser(link, {
+      backlog: () => this.#strands.map(({ inbox }) => inbox).reduce((a, b) => (b.length > a.length ? b : a)),
+      beforeReport: () => tracer.flush(),
+    });
+    const connection = new Connection(
+      this.#itinerary,
+      config,
+      {
+        line: (line) => this.#onLine(line),
+        skipped: (reason) => this.#onSkipped(reason),
+        phase: (phase) => {
+          link?.notify(phaseReport, phase);
+          onPhase?.(phase);
+        },
+        ready: () => this.#wake(),
+      },
+      this.#log,
+    );
+    this.#shared = { config, connection, tracer, pauser, link };
+
+    const surroundings: Surroundings = {
+      write: (from, line) => this.#write(from, line),
+      crowded: () => this.#hearEachOther && this.#strands.some((strand) => strand.full),
+      onRoom: () => this.#onRoom(),
+      onEnd: (strand) => this.#onEnd(strand),
+    };
+    for (const warning of warnings) this.#log.warn(warning);
+    this.#strands = planned.map(({ strand, plan }) => {
+      const logger = log.named(strand.name);
+      for (const warning of plan.warnings) logger.warn(warning);
+      return new RunningStrand(strand, plan, this.#shared, logger, surroundings);
+    });
+  }
+
+  /** Resolves once every strand has ended, and rejects if one of them, or the connection, failed. */
+  async run(): Promise<void> {
+    const { connection, tracer, link } = this.#shared;
+    for (const realm of new Set(this.#strands.flatMap(({ strand }) => realmsOf(strand)))) {
+      realm.start(this.#controlFor(realm));
+    }
+    link?.notify(shapeReport, {
+      name: this.#name,
+      strands: this.#strands.map(({ strand }) => shapeOf(strand)),
+    });
+    void link?.closed.then(() => this.stop());
+
+    // With no socket open, nothing else would keep the process alive.
+    const idle = this.#offRelay ? setInterval(() => {}, 2 ** 30) : undefined;
+    const connected = this.#offRelay ? undefined : this.#connect();
+    await this.#ended.promise;
+    clearInterval(idle);
+    await connection.close();
+    await connected;
+    tracer.flush();
+    if (!this.#offRelay) this.#log.info('Stopped.', connection.counts);
+    await Promise.all(this.#stoppedRealms.values());
+    const error = this.#strands.find((strand) => strand.error)?.error;
+    if (error) throw ConclaveError.from(error);
+  }
+
+  /** Stops reading, finishes the work in hand, and makes `run` return. */
+  stop(): void {
+    this.#shared.pauser.end();
+    for (const strand of this.#strands) strand.stop();
+  }
+
+  async #connect(): Promise<void> {
+    const { connection, tracer, pauser, link } = this.#shared;
+    try {
+      if (link) {
+        const apply = ({ tracing, breakpoints }: DebugSettings) => {
+          tracer.enabled = tracing;
+          pauser.setBreakpoints(breakpoints);
+        };
+        link.handle(debugUpdate, apply);
+        link.handle(debugCommand, (command) => pauser.command(command));
+        await link.call(debugRequest, null).then(apply, () => {});
+        await within(FIRST_STATE_MS, Promise.all(this.#strands.map((strand) => strand.showFirstState())));
+      }
+      await connection.run();
+    } catch (error) {
+      for (const strand of this.#strands) strand.error ??= errorInfo(error);
+      this.stop();
+    }
+  }
+
+  #controlFor(realm: Realm): StrandControl {
+    const owners = this.#strands.filter(({ strand }) => strand.realms.includes(realm));
+    const users = this.#strands.filter(({ strand }) => realmsOf(strand).includes(realm));
+    const { setting } = (owners[0] ?? users[0]) as RunningStrand;
+    return {
+      log: setting.log,
+      report: (error) => setting.report(error),
+      quit: (call) => {
+        if (call instanceof Work) call.discarded = true;
+        for (const strand of owners) strand.abandon();
+      },
+      fail: (error) => {
+        for (const strand of users) strand.abandon(error);
+      },
+      travelTo: (host, port, call) => {
+        const travel = () => void this.#travel(host, port).catch((error) => setting.report(errorInfo(error)));
+        if (call instanceof Work) call.whenFinished(travel);
+        else travel();
+      },
+    };
+  }
+
+  async #travel(host: string, port: number): Promise<void> {
+    const destination = checkAddress(host, port);
+    if (!(await this.#mayTravel(destination))) {
+      this.#log.warn(
+        `Travel to ${showAddress(destination)} was not allowed, so the agent stays where it is.`,
+      );
+      return;
+    }
+    this.#log.info(`Travelling to ${showAddress(destination)}.`);
+    this.#shared.connection.travelTo(destination);
+  }
+
+  async #mayTravel(destination: Address): Promise<boolean> {
+    const { held, primary } = this.#itinerary;
+    if (!held || showAddress(destination) === showAddress(primary)) return true;
+    return (await this.#shared.link?.call(travelRequest, destination).catch(() => false)) === true;
+  }
+
+  #onLine(line: string, except?: RunningStrand): void {
+    const { connection, pauser } = this.#shared;
+    const at = Date.now();
+    if (!except) connection.counts.received++;
+    for (const strand of this.#strands) {
+      if (strand !== except) strand.deliver(line, at);
+      if (strand.full) connection.setReading(false);
+    }
+    pauser.onArrival();
+  }
+
+  #onSkipped(reason: 'too_long' | 'bad_encoding'): void {
+    const { config, connection } = this.#shared;
+    const limit = config.hyper_parameters.receiver.max_bytes_per_line;
+    const why = reason === 'too_long' ? `is longer than max_bytes_per_line, ${limit}` : 'is not valid UTF-8';
+    connection.counts.dropped++;
+    this.#strands[0]?.setting.warn(reason, `A line was skipped, because it ${why}.`, connection.counts);
+  }
+
+  #write(from: RunningStrand, line: string): void {
+    const { connection } = this.#shared;
+    connection.write(line);
+    // On the next turn, as from a relay. Two strands that answer each other would otherwise starve the socket.
+    if (!this.#hearEachOther || this.#overheard.push({ from, line }) > 1) return;
+    setImmediate(() => {
+      for (const sent of this.#overheard.splice(0))
+        this.#onLine(relayLine(connection.address, sent.line), sent.from);
+    });
+  }
+
+  #wake(): void {
+    for (const strand of this.#strands) strand.wake();
+  }
+
+  #onRoom(): void {
+    if (this.#strands.some((strand) => strand.full)) return;
+    this.#shared.connection.setReading(true);
+    if (this.#hearEachOther) this.#wake();
+  }
+
+  #onEnd({ strand, error, setting }: RunningStrand): void {
+    const alive = this.#strands.filter((other) => !other.ended);
+    const needed = new Set(alive.flatMap((other) => realmsOf(other.strand)));
+    for (const realm of realmsOf(strand)) {
+      if (!needed.has(realm) && !this.#stoppedRealms.has(realm)) this.#stopRealm(realm, error);
+    }
+    if (alive.length === 0) this.#ended.resolve();
+    else if (error) setting.report(error);
+    else setting.log.info('This strand has ended.');
+  }
+
+  #stopRealm(realm: Realm, error: ErrorInfo | undefined): void {
+    const stopped = realm.stop(error).catch((thrown) => this.#log.error(errorInfo(thrown).message));
+    this.#stoppedRealms.set(realm, stopped);
+  }
+}
+
+const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Runs strands as one agent, until they end or `signal` aborts. With no `signal`, the process's signals stop it. */
+export async function runStrands(
+  options: StrandsOptions,
+  environment: Environment = { env: process.env, link: hostLink() },
+): Promise<void> {
+  let runtime: Runtime;
+  try {
+    runtime = new Runtime(options, environment);
+  } catch (error) {
+    const realms = new Set(options.strands.flatMap(realmsOf));
+    await Promise.allSettled([...realms].map((realm) => realm.stop(errorInfo(error))));
+    throw error;
+  }
+  const { signal } = options;
+  const stop = () => runtime.stop();
+  // Listening once leaves a second Ctrl+C to end the process at once.
+  if (!signal) for (const name of stopSignals) process.once(name, stop);
+  signal?.addEventListener('abort', stop);
+  try {
+    const running = runs.track(runtime.run());
+    if (signal?.aborted) stop();
+    await running;
+  } finally {
+    for (const name of stopSignals) process.off(name, stop);
+    signal?.removeEventListener('abort', stop);
+  }
+}

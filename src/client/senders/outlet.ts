@@ -1,0 +1,153 @@
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { defaultLimits } from '../../model/limits.ts';
+import type { Trace } from '../../model/trace.ts';
+import { findAlteredString } from '../../protocol/decode.ts';
+import { relayedBytes } from '../../protocol/framing.ts';
+import { recordHooks, runHooks } from '../hooks.ts';
+import type { Setting } from '../setting.ts';
+import type { Gene } from '../strand.ts';
+import { type Held, Work } from '../work.ts';
+
+/** Why a sender is called. */
+export interface Cause {
+  readonly traces: readonly Trace[];
+  readonly data?: Held;
+  /** The work that owns `data`, to let go of afterwards. */
+  readonly owner?: Work;
+}
+
+export interface Exit {
+  write(line: string): void;
+  /** Whether other strands of the agent are behind with what this one wrote. */
+  crowded(): boolean;
+  fail(error: ErrorInfo): void;
+}
+
+/** No line of this many characters can grow past the limit when a relay escapes it. */
+const SURELY_FITS = 10_000;
+/** How long after a message the first output of a plain sender is taken for an answer to it. */
+const INFERENCE_MS = 5000;
+
+/** Makes one sender's calls, and takes what they return through the send hooks to the wire. */
+export class Outlet {
+  /** The last message that the strand handled, for a sender that no event drives. */
+  lastHandled: Trace | undefined;
+
+  readonly #setting: Setting;
+  readonly #gene: Gene<'sender'>;
+  readonly #hooks: Gene<'hook'>[];
+  readonly #exit: Exit;
+  readonly #oneRealm: boolean;
+  #failures = 0;
+  #warnedOfString = false;
+
+  constructor(setting: Setting, gene: Gene<'sender'>, hooks: Gene<'hook'>[], exit: Exit) {
+    this.#setting = setting;
+    this.#gene = gene;
+    this.#hooks = hooks;
+    this.#exit = exit;
+    this.#oneRealm = hooks.every((hook) => hook.realm === gene.realm);
+  }
+
+  /** Resolves to whether anything was sent. Never rejects. */
+  async call(cause?: Cause): Promise<boolean> {
+    const setting = this.#setting;
+    const gene = this.#gene;
+    const work = new Work(setting.signal, cause?.traces ?? [], cause !== undefined);
+    let sent = false;
+    try {
+      if (setting.debugging) await setting.before(gene, work);
+      setting.count(gene);
+      setting.step(work, { type: 'sender', gene: gene.shape.id, result: 'called' });
+      let data = cause?.data;
+      if (data && data.realm !== gene.realm) data = await work.carry(data, gene.realm);
+
+      let payloads: number;
+      if (gene.realm.emit && this.#oneRealm && !setting.debugging) {
+        const emitted = await gene.realm.emit(gene, data?.value, this.#hooks, work);
+        payloads = emitted.length;
+        for (const item of emitted) {
+          if (!recordHooks(setting, work, this.#hooks, item)) continue;
+          if (item.line !== undefined) sent = this.#write(item.line, work) || sent;
+          else if (item.error) this.#refuse(item.error, work);
+        }
+      } else {
+        const values = await gene.realm.produce(gene, data?.value, work);
+        payloads = values.length;
+        for (const held of values.map((value) => work.keep(gene.realm, value))) {
+          sent = (await this.#pass(held, work)) || sent;
+        }
+      }
+      if (payloads === 0) setting.step(work, { type: 'sender', gene: gene.shape.id, result: 'silent' });
+      this.#failures = 0;
+    } catch (error) {
+      this.#onFailure(errorInfo(error), work);
+    }
+    work.finish();
+    cause?.owner?.letGo();
+    return sent;
+  }
+
+  async #pass(payload: Held, work: Work): Promise<boolean> {
+    try {
+      const passed = await runHooks(this.#setting, work, this.#hooks, payload);
+      return passed !== undefined && this.#write(await passed.held.realm.encode(passed.held.value), work);
+    } catch (error) {
+      this.#refuse(errorInfo(error), work);
+      return false;
+    }
+  }
+
+  #write(line: string, work: Work): boolean {
+    if (work.discarded) return false;
+    const setting = this.#setting;
+    const bytes = line.length > SURELY_FITS ? relayedBytes(setting.shared.connection.address, line) : 0;
+    if (bytes > defaultLimits.lineBytes) {
+      const message = `Relayed, it would have ${bytes} bytes, and the limit is ${defaultLimits.lineBytes}.`;
+      this.#refuse(new ConclaveError('too_long', message, { hint: 'Send it in parts.' }).info, work);
+      return false;
+    }
+    if (!this.#warnedOfString) this.#checkStrings(line);
+    this.#exit.write(line);
+
+    const guess = this.lastHandled;
+    this.lastHandled = undefined;
+    if (!work.trace && !guess) return true;
+    const step = { type: 'sent', gene: this.#gene.shape.id, at: Date.now(), content: line } as const;
+    if (!guess) setting.step(work, step);
+    else if (step.at - guess.at < INFERENCE_MS)
+      setting.step({ traces: [guess] }, { ...step, inferred: true });
+    return true;
+  }
+
+  #checkStrings(line: string): void {
+    const altered = findAlteredString(line);
+    if (!altered) return;
+    this.#warnedOfString = true;
+    this.#setting.log.warn(
+      `The sender "${this.#gene.shape.id}" sent a string that looks like JSON. Agents on Summoner's own SDK get it altered; send the value itself, or put other text before it.`,
+      { sent: altered.sent.slice(0, 60), arrives: altered.arrives.slice(0, 60) },
+    );
+  }
+
+  #refuse(error: ErrorInfo, work: Work): void {
+    this.#setting.shared.connection.counts.dropped++;
+    this.#setting.step(work, { type: 'refused', gene: this.#gene.shape.id, error });
+    this.#setting.failed(this.#gene, error, 'a payload was not sent');
+  }
+
+  #onFailure(error: ErrorInfo, work: Work): void {
+    const setting = this.#setting;
+    const { id, source } = this.#gene.shape;
+    setting.step(work, { type: 'sender', gene: id, result: 'threw', error });
+    setting.failed(this.#gene, error, 'nothing was sent');
+    // A reactive sender is exempt, or any peer could end the agent with a few bad messages.
+    if (work.driven || setting.signal.aborted) return;
+    if (++this.#failures < setting.shared.config.hyper_parameters.sender.max_worker_errors) return;
+    this.#exit.fail({
+      ...error,
+      message: `The sender "${id}" failed ${this.#failures} times in a row: ${error.message}`,
+      where: error.where ?? source,
+    });
+  }
+}

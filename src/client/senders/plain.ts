@@ -1,0 +1,52 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Trace } from '../../model/trace.ts';
+import type { Setting } from '../setting.ts';
+import { Alarm, within } from '../waiting.ts';
+import type { Exit, Outlet } from './outlet.ts';
+import { GRACE_MS, type Schedule } from './schedule.ts';
+
+const FIRST_PAUSE_MS = 4;
+const LONGEST_PAUSE_MS = 250;
+const CALLS_PER_TURN = 64;
+
+/** Calls a sender again and again. After an empty result it rests, until a message is handled or a while passes. */
+export class PlainSchedule implements Schedule {
+  readonly #alarm = new Alarm();
+  readonly #outlet: Outlet;
+  readonly #done: Promise<void>;
+
+  constructor(setting: Setting, outlet: Outlet, exit: Exit) {
+    this.#outlet = outlet;
+    this.#done = this.#run(setting, exit);
+  }
+
+  wake(): void {
+    this.#alarm.ring();
+  }
+
+  /** A receiver is about to run, and may give the sender something to say. */
+  follow(trace: Trace | undefined): void {
+    this.#outlet.lastHandled = trace;
+  }
+
+  async drain(): Promise<void> {
+    await within(GRACE_MS, this.#done);
+  }
+
+  async #run({ signal, shared }: Setting, exit: Exit): Promise<void> {
+    let pause = 0;
+    for (let calls = 1; !signal.aborted; calls++) {
+      if (!shared.connection.ready || exit.crowded()) {
+        await this.#alarm.sleep();
+        continue;
+      }
+      const started = performance.now();
+      const sent = await this.#outlet.call();
+      pause = sent ? 0 : Math.min(LONGEST_PAUSE_MS, Math.max(FIRST_PAUSE_MS, pause * 2));
+      // A sender that does its own waiting has rested already.
+      const rest = pause - (performance.now() - started);
+      if (rest > 0) await this.#alarm.sleep(rest);
+      if (!sent || calls % CALLS_PER_TURN === 0) await nextTurn();
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import type { Setting } from '../setting.ts';
+import type { Gene } from '../strand.ts';
+import { Alarm, within } from '../waiting.ts';
+import type { Cause, Outlet } from './outlet.ts';
+import type { ReactiveSchedule } from './schedule.ts';
+
+/** How long the next message waits for a call to finish, before its event is merged with any that follow. */
+const PATIENCE_MS = 5;
+const MAX_MERGED_TRACES = 100;
+
+/**
+ * Calls a sender for its events. With data there is one call for each, and calls may overlap. Without, it never
+ * overlaps itself: events that arrive while it runs share one more call.
+ */
+export class EventSchedule implements ReactiveSchedule {
+  readonly #setting: Setting;
+  readonly #gene: Gene<'sender'>;
+  readonly #outlet: Outlet;
+  readonly #onRoom: () => void;
+  readonly #limit: number;
+  readonly #idle = new Alarm();
+  readonly #queue: Cause[] = [];
+  #running = 0;
+  /** The call in flight, until it has been waited for once. */
+  #fresh: Promise<void> | undefined;
+
+  constructor(setting: Setting, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
+    this.#setting = setting;
+    this.#gene = gene;
+    this.#outlet = outlet;
+    this.#onRoom = onRoom;
+    this.#limit = gene.shape.useData ? setting.shared.config.hyper_parameters.sender.concurrency_limit : 1;
+  }
+
+  get waiting(): number {
+    return this.#queue.length;
+  }
+
+  offer(cause: Cause): Promise<void> | undefined {
+    const fresh = this.#fresh;
+    this.#fresh = undefined;
+    // A quick sender is only a few awaits from done, and should get a call of its own for each message.
+    if (fresh && this.#running > 0) return within(PATIENCE_MS, fresh).then(() => this.#enqueue(cause));
+    this.#enqueue(cause);
+    return undefined;
+  }
+
+  wake(): void {
+    const { connection } = this.#setting.shared;
+    while (this.#running < this.#limit && (connection.ready || this.#setting.signal.aborted)) {
+      const cause = this.#queue.shift();
+      if (!cause) return;
+      const call = this.#call(cause);
+      if (!this.#gene.shape.useData) this.#fresh = call;
+    }
+  }
+
+  async drain(): Promise<void> {
+    while (this.#running + this.#queue.length > 0) await this.#idle.sleep();
+  }
+
+  #enqueue(cause: Cause): void {
+    const queue = this.#queue;
+    const [next] = queue;
+    if (this.#gene.shape.useData || (!next && this.#running === 0)) queue.push(cause);
+    else {
+      this.#setting.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'merged' });
+      queue[0] = { traces: [...(next?.traces ?? []), ...cause.traces].slice(-MAX_MERGED_TRACES) };
+    }
+    this.wake();
+  }
+
+  async #call(cause: Cause): Promise<void> {
+    this.#running++;
+    await this.#outlet.call(cause);
+    this.#running--;
+    this.wake();
+    this.#onRoom();
+    this.#idle.ring();
+  }
+}

@@ -1,0 +1,157 @@
+import { errorInfo } from '../../model/errors.ts';
+import type { Trace } from '../../model/trace.ts';
+import type { ReceiverEvent } from '../pipeline.ts';
+import type { Plan, PlannedSender } from '../plan.ts';
+import type { Setting } from '../setting.ts';
+import type { Gene } from '../strand.ts';
+import { Alarm } from '../waiting.ts';
+import type { Work } from '../work.ts';
+import { type Cause, type Exit, Outlet } from './outlet.ts';
+import { PlainSchedule } from './plain.ts';
+import { EventSchedule } from './reactive.ts';
+import type { ReactiveSchedule, Schedule } from './schedule.ts';
+import { TimedSchedule } from './timed.ts';
+
+interface Listener extends PlannedSender {
+  readonly schedule: ReactiveSchedule;
+  /** Whether another sender has the same function name and route. */
+  readonly twin: boolean;
+  warned: boolean;
+}
+
+const WARNING_SHARE = 0.8;
+
+/** All the senders of a strand, and the passing of events to them. */
+export class Senders {
+  readonly #setting: Setting;
+  readonly #schedules: Schedule[] = [];
+  readonly #plain: PlainSchedule[] = [];
+  readonly #listeners: Listener[] = [];
+  readonly #room = new Alarm();
+  readonly #queueSize: number;
+  readonly #capacity: number;
+
+  constructor(setting: Setting, { senders, sendHooks }: Plan, exit: Exit) {
+    const limits = setting.shared.config.hyper_parameters.sender;
+    this.#setting = setting;
+    this.#queueSize = limits.queue_maxsize ?? limits.concurrency_limit;
+    this.#capacity = this.#queueSize + limits.event_bridge_maxsize;
+    for (const sender of senders) {
+      const { gene, hears, routeKey } = sender;
+      const { every, name } = gene.shape;
+      const outlet = new Outlet(setting, gene, sendHooks, exit);
+      if (every === undefined && !hears) {
+        this.#plain.push(new PlainSchedule(setting, outlet, exit));
+        continue;
+      }
+      const Kind = every === undefined ? EventSchedule : TimedSchedule;
+      const schedule = new Kind(setting, gene, outlet, () => this.#room.ring());
+      const twin = senders.some(
+        (other) => other !== sender && other.routeKey === routeKey && other.gene.shape.name === name,
+      );
+      this.#schedules.push(schedule);
+      if (hears)
+        this.#listeners.push({ ...sender, schedule, twin: twin && name !== '' && !every, warned: false });
+    }
+    this.#schedules.push(...this.#plain);
+  }
+
+  wake(): void {
+    for (const schedule of this.#schedules) schedule.wake();
+  }
+
+  async drain(): Promise<void> {
+    this.wake();
+    await Promise.all(this.#schedules.map((schedule) => schedule.drain()));
+  }
+
+  /** Lets receiving go on once the strand is stopping, however full the queues are. */
+  unblock(): void {
+    this.#room.ring();
+  }
+
+  beforeReceivers(trace: Trace | undefined): void {
+    for (const schedule of this.#plain) schedule.follow(trace);
+  }
+
+  /** Hands over a message's events. Does not resolve while a queue is full, which stops receiving. */
+  async dispatch(events: ReceiverEvent[], work: Work): Promise<void> {
+    for (const schedule of this.#plain) schedule.wake();
+    if (events.length === 0) return;
+    let heard = false;
+    let called: Set<string> | undefined;
+    for (const listener of this.#listeners) {
+      const { gene, schedule } = listener;
+      for (const event of events) {
+        if (!matches(listener, event)) continue;
+        heard = true;
+        if (gene.shape.useData) {
+          const simple = gene.shape.dataMode !== 'snapshot' && gene.shape.whenData === undefined;
+          const cause = simple ? lend(work, event.data) : await this.#prepare(gene, event, work);
+          if (cause) void schedule.offer(cause);
+          continue;
+        }
+        // Summoner calls just one of several senders that share a name and a route, for each key.
+        const identity = listener.twin
+          ? JSON.stringify([listener.routeKey, gene.shape.name, event.key])
+          : undefined;
+        if (identity && called?.has(identity)) break;
+        if (identity) called = (called ?? new Set()).add(identity);
+        const turn = schedule.offer({ traces: work.traces });
+        if (turn) await turn;
+        break;
+      }
+      this.#watchQueue(listener);
+      while (schedule.waiting >= this.#capacity && !this.#setting.signal.aborted) await this.#room.sleep();
+    }
+    if (heard || !work.trace) return;
+    const names = new Set(events.map((e) => `${e.action}(${e.trigger}) on "${e.receiver.gene.shape.route}"`));
+    this.#setting.step(work, {
+      type: 'unanswered',
+      reason: `No sender listens for ${[...names].join(' or ')}.`,
+    });
+  }
+
+  async #prepare(gene: Gene<'sender'>, event: ReceiverEvent, work: Work): Promise<Cause | undefined> {
+    const { id, dataMode, whenData } = gene.shape;
+    try {
+      let { data } = event;
+      if (data && data.realm !== gene.realm) data = await work.carry(data, gene.realm);
+      else if (data && dataMode === 'snapshot')
+        data = work.keep(data.realm, await data.realm.copy(data.value));
+      if (whenData === undefined || (await gene.realm.whenData(gene, data?.value))) return lend(work, data);
+      this.#setting.step(work, { type: 'sender', gene: id, result: 'filtered' });
+    } catch (thrown) {
+      const error = errorInfo(thrown);
+      this.#setting.step(work, { type: 'sender', gene: id, result: 'threw', error });
+      this.#setting.failed(gene, error, 'the event was skipped');
+    }
+    return undefined;
+  }
+
+  #watchQueue(listener: Listener): void {
+    const { waiting } = listener.schedule;
+    if (waiting <= 1) listener.warned = false;
+    if (listener.warned || !listener.gene.shape.useData || waiting <= this.#queueSize * WARNING_SHARE) return;
+    listener.warned = true;
+    this.#setting.warn(
+      'queue',
+      `The queue of the sender "${listener.gene.shape.id}" is over 80% full. Slow its producers, or raise queue_maxsize.`,
+      { waiting, queue_maxsize: this.#queueSize, ...this.#setting.shared.connection.counts },
+    );
+  }
+}
+
+function lend(work: Work, data: Cause['data']): Cause {
+  work.hold();
+  return { traces: work.traces, data, owner: work };
+}
+
+function matches({ gene, hears }: PlannedSender, { receiver, action, trigger }: ReceiverEvent): boolean {
+  const { onActions, onTriggers } = gene.shape;
+  return (
+    hears?.has(receiver) === true &&
+    (onActions?.includes(action) ?? true) &&
+    (onTriggers?.includes(trigger) ?? true)
+  );
+}

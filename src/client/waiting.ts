@@ -1,0 +1,64 @@
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A sleep that another task can cut short. A ring with nobody asleep cuts the next sleep short. */
+export class Alarm {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  ring(): void {
+    if (this.#wake) this.#wake();
+    else this.#rung = true;
+  }
+
+  /** For one sleeper at a time. */
+  async sleep(ms = Infinity): Promise<void> {
+    if (this.#rung) {
+      this.#rung = false;
+      return;
+    }
+    await new Promise<void>((resolve) => {
+      const wake = () => {
+        clearTimeout(timer);
+        this.#wake = undefined;
+        resolve();
+      };
+      const timer = ms === Infinity ? undefined : setTimeout(wake, Math.min(ms, LONGEST_TIMER_MS));
+      this.#wake = wake;
+    });
+  }
+}
+
+/** Waits for `work`, but no longer than `ms`. Resolves to whether it finished. */
+export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, ms, false);
+  });
+  try {
+    return await Promise.race([work.then(() => true), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Lets a burst through, and after it so many a second. */
+export class Allowance {
+  readonly #perSecond: number;
+  readonly #burst: number;
+  #left: number;
+  #at = 0;
+
+  constructor(perSecond: number, burst: number) {
+    this.#perSecond = perSecond;
+    this.#burst = burst;
+    this.#left = burst;
+  }
+
+  take(now = Date.now()): boolean {
+    this.#left = Math.min(this.#burst, this.#left + (Math.max(0, now - this.#at) * this.#perSecond) / 1000);
+    this.#at = now;
+    if (this.#left < 1) return false;
+    this.#left--;
+    return true;
+  }
+}

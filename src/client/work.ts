@@ -1,0 +1,72 @@
+import type { Trace } from '../model/trace.ts';
+import type { Call, Realm, Value } from './strand.ts';
+
+/** A value, with the realm that it lives in. */
+export interface Held {
+  readonly realm: Realm;
+  readonly value: Value;
+}
+
+/** The handling of one message, or one call of a sender. It owns the values that realms give out for it. */
+export class Work implements Call {
+  readonly signal: AbortSignal;
+  /** The traces that its steps go to: several when one call answers several messages. */
+  readonly traces: readonly Trace[];
+  /** Whether a message drives it, and not a timer or a loop. */
+  readonly driven: boolean;
+  /** Set once one of its genes has quit. */
+  discarded = false;
+
+  #holds = 1;
+  #values: Held[] | undefined;
+  #finished = false;
+  #afterwards: (() => void)[] | undefined;
+
+  constructor(signal: AbortSignal, traces: readonly Trace[], driven: boolean) {
+    this.signal = signal;
+    this.traces = traces;
+    this.driven = driven;
+  }
+
+  get trace(): string | undefined {
+    return this.traces[0]?.id;
+  }
+
+  keep(realm: Realm, value: Value): Held {
+    const held = { realm, value };
+    if (realm.release) {
+      this.#values ??= [];
+      this.#values.push(held);
+    }
+    return held;
+  }
+
+  /** The value as `realm` holds it. Between realms it travels as wire text. */
+  async carry(held: Held, realm: Realm): Promise<Held> {
+    if (held.realm === realm) return held;
+    return this.keep(realm, realm.fromEnvelope(await held.realm.encode(held.value)));
+  }
+
+  /** Keeps the values alive past `finish`, until a matching `letGo`. */
+  hold(): void {
+    this.#holds++;
+  }
+
+  letGo(): void {
+    if (--this.#holds > 0 || !this.#values) return;
+    for (const [realm, values] of Map.groupBy(this.#values, (held) => held.realm)) {
+      realm.release?.(values.map((held) => held.value));
+    }
+  }
+
+  whenFinished(action: () => void): void {
+    if (this.#finished) action();
+    else this.#afterwards = [...(this.#afterwards ?? []), action];
+  }
+
+  finish(): void {
+    this.#finished = true;
+    this.letGo();
+    for (const action of this.#afterwards ?? []) action();
+  }
+}

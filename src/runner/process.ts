@@ -1,0 +1,53 @@
+import { resolve } from 'node:path';
+import { styleText } from 'node:util';
+import { describeThrown } from '../client/places.ts';
+import { runs } from '../client/runs.ts';
+import { within } from '../client/waiting.ts';
+import { hostLink } from '../link/host-link.ts';
+import { describeError } from '../model/errors.ts';
+import { errorReport, phaseReport } from '../model/reports.ts';
+import { runFolder } from './run-folder.ts';
+
+/** How long an agent whose host has gone gets to drain. */
+const ORPHAN_MS = 3000;
+/** How long timers and sockets that an agent left open may outlast it. */
+const LINGER_MS = 3000;
+const REPORT_MS = 1000;
+
+/** Makes this process the agent in `folder`: it reports to the host, if there is one, and ends with the agent. */
+export async function becomeAgent(folder: string, args: string[]): Promise<void> {
+  const link = hostLink();
+  let failed = false;
+
+  async function fail(thrown: unknown): Promise<void> {
+    if (failed) return;
+    failed = true;
+    const error = describeThrown(thrown);
+    const traceback = error.context?.traceback?.trimEnd();
+    const text = styleText('red', describeError(error), { stream: process.stderr });
+    process.stderr.write(`${traceback ? `${traceback}\n` : ''}${text}\n`);
+    link?.notify(errorReport, { error, fatal: true });
+    link?.close();
+    if (link) await within(REPORT_MS, link.closed);
+    process.exit(1);
+  }
+
+  process.on('uncaughtException', fail);
+  // A terminal that has gone away is no reason to skip the drain.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  void link?.closed.then(() => {
+    if (!failed) setTimeout(() => process.exit(), runs.active > 0 ? ORPHAN_MS : 0).unref();
+  });
+  link?.notify(phaseReport, { type: 'starting' });
+
+  try {
+    await runFolder(resolve(folder), args);
+  } catch (error) {
+    return fail(error);
+  }
+  // A module that does not await `run()` has only just begun.
+  void runs.over().then(() => {
+    process.stdin.destroy();
+    setTimeout(() => runs.active === 0 && process.exit(), LINGER_MS).unref();
+  });
+}

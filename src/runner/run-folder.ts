@@ -1,0 +1,45 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { importEntry } from '../client/import-hook.ts';
+import { loadStrand, realFile } from '../client/load.ts';
+import { runStrands } from '../client/runtime.ts';
+import { ConclaveError } from '../model/errors.ts';
+
+const entryNames = ['agent.ts', 'agent.py', 'dna.json'];
+
+/** The file that makes `folder` an agent. */
+export function findEntry(folder: string): string {
+  const where = { file: folder };
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) {
+    throw new ConclaveError('not_a_folder', stats ? 'This is a file.' : 'There is no such folder.', {
+      where,
+      hint: "Name the agent's folder.",
+    });
+  }
+  const entry = entryNames.map((name) => join(folder, name)).find((file) => existsSync(file));
+  if (entry) return realFile(entry);
+  throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {
+    where,
+    hint: 'Add one of them.',
+  });
+}
+
+/** Runs the agent in `folder` as this process's program. */
+export async function runFolder(folder: string, args: string[]): Promise<void> {
+  const file = findEntry(folder);
+  process.chdir(folder);
+  process.argv = [process.execPath, file, ...args];
+  if (file.endsWith('.ts')) return importEntry(file);
+  if (file.endsWith('.json')) return (await import('../dna/run.ts')).runDna(folder, args);
+
+  const loaded = await loadStrand({ file, args, stdin: true });
+  if (!loaded) return;
+  const { strand, options, finished } = loaded;
+  // Both are awaited, so that the script's own clean-up runs even when the agent failed.
+  const results = await Promise.allSettled([
+    runStrands({ ...options, name: strand.name, strands: [strand], folder }),
+    finished,
+  ]);
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
+}

@@ -1,0 +1,160 @@
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import type { RunOptions } from '../client/strand.ts';
+import type { Agent } from '../client/types.ts';
+import { ConclaveError } from '../model/errors.ts';
+import { isRecord } from '../model/json.ts';
+import { agentEnv } from '../model/reports.ts';
+import { decodeLine, isMessage, type Message } from '../protocol/decode.ts';
+import { encodeEnvelope, stringifyPayload } from '../protocol/encode.ts';
+import { startRelay } from '../relay/index.ts';
+import {
+  type Launch,
+  launchHere,
+  launchProcess,
+  type ProcessOptions,
+  type TestAgent,
+  type TestProcess,
+} from './test-agent.ts';
+import { Watched } from './watched.ts';
+
+/** A private relay, with the test as one of its peers. */
+export interface TestRelay extends AsyncDisposable {
+  readonly host: string;
+  readonly port: number;
+  /** All that the other peers have sent, in order. */
+  readonly messages: readonly Message[];
+
+  /** Runs an agent's folder, in either language, in a process of its own. Resolves once it has connected. */
+  start(folder: string, options?: ProcessOptions): Promise<TestProcess>;
+  /** Runs an agent in this process, in place of its `run()`. Resolves once it has connected. */
+  start(agent: Pick<Agent, 'name'>, options?: Pick<RunOptions, 'config'>): Promise<TestAgent>;
+  /** Copies an agent's folder, without `state/`, to a place that is removed on `close`. */
+  copy(folder: string): string;
+
+  /** Sends a payload to every agent. `from` is the `remote_addr` that they see. */
+  send(payload: unknown, options?: { from?: string }): void;
+  /**
+   * Waits for the first payload that no earlier call has taken. With `like`, the first that has those fields,
+   * or that the function accepts.
+   */
+  next<Content = unknown>(
+    like?: Record<string, unknown> | ((message: Message) => boolean),
+    options?: { timeout?: number },
+  ): Promise<Content>;
+  /** Stops the agents, and then the relay. */
+  close(): Promise<void>;
+}
+
+const TEST_ADDRESS = '127.0.0.1:0';
+
+/**
+ * Starts a real relay on a free port.
+ *
+ * @example
+ * await using relay = await startTestRelay();
+ * await relay.start('agents/agent_Door');
+ * relay.send({ op: 'coin', value: 2 });
+ * expect(await relay.next()).toMatchObject({ now: 'open' });
+ */
+export async function startTestRelay(): Promise<TestRelay> {
+  const relay = await startRelay({ port: 0 });
+  const watched = new Watched();
+  const peers = new Set<string>();
+  const messages: Message[] = [];
+  const untaken: Message[] = [];
+  const agents: TestAgent[] = [];
+  const scratch: string[] = [];
+  const held = { [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) };
+  let failure: unknown;
+
+  relay.observe((event) => {
+    if (event.type === 'joined') peers.add(event.address);
+    for (const line of event.type === 'relayed' ? event.envelopes.toString().split('\n') : []) {
+      const message = readMessage(line);
+      if (!message || !peers.has(message.remote_addr)) continue;
+      messages.push(message);
+      untaken.push(message);
+    }
+    watched.changed();
+  });
+
+  async function admit<Started extends TestAgent>({ agent, connected }: Launch<Started>): Promise<Started> {
+    agents.push(agent);
+    const early = agent.ended.then(() => {
+      throw new ConclaveError('agent_ended', 'The agent ended before it connected.', {
+        hint: 'Does it call run()?',
+      });
+    });
+    await Promise.race([connected, early]);
+    agent.ended.catch((error) => {
+      failure = error;
+      watched.changed();
+    });
+    // An agent learns that it is connected a moment before the relay does.
+    await watched.until(
+      () => peers.has(agent.address) || undefined,
+      () => 'The agent connected to some other relay.',
+    );
+    return agent;
+  }
+
+  async function start(source: string | Pick<Agent, 'name'>, options: ProcessOptions & RunOptions = {}) {
+    if (typeof source !== 'string') return admit(launchHere(source, options, held));
+    return admit(await launchProcess(resolve(source), { ...options, env: { ...options.env, ...held } }));
+  }
+
+  async function close(): Promise<void> {
+    await Promise.all(agents.map((agent) => agent.stop()));
+    await relay.close();
+    for (const folder of scratch) rmSync(folder, { recursive: true, force: true });
+  }
+
+  return {
+    host: relay.host,
+    port: relay.port,
+    messages,
+    start: start as TestRelay['start'],
+    copy(folder) {
+      const parent = mkdtempSync(join(tmpdir(), 'conclave-test-'));
+      const [from, to] = [resolve(folder), join(parent, basename(resolve(folder)))];
+      scratch.push(parent);
+      cpSync(from, to, { recursive: true, filter: (path) => path !== join(from, 'state') });
+      return to;
+    },
+    send: (payload, { from = TEST_ADDRESS } = {}) => relay.inject(encodeEnvelope(payload), from),
+    async next<Content>(like?: Parameters<TestRelay['next']>[0], { timeout }: { timeout?: number } = {}) {
+      const wanted =
+        typeof like === 'function' ? like : ({ content }: Message) => !like || resembles(content, like);
+      const take = () => {
+        const at = untaken.findIndex(wanted);
+        if (at === -1 && failure) throw failure;
+        return at === -1 ? undefined : untaken.splice(at, 1)[0];
+      };
+      const describe = () =>
+        `No ${isRecord(like) ? `message like ${stringifyPayload(like)}` : 'such message'} came. ` +
+        `The last that were not taken: ${stringifyPayload(untaken.slice(-5).map(({ content }) => content))}`;
+      return (await watched.until(take, describe, timeout)).content as Content;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+function readMessage(line: string): Message | undefined {
+  try {
+    const decoded = decodeLine(line);
+    return isMessage(decoded) ? decoded : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function resembles(value: unknown, like: unknown): boolean {
+  if (typeof like !== 'object' || like === null) return Object.is(value, like);
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.entries(like).every(([key, part]) =>
+    resembles((value as Record<string, unknown>)[key], part),
+  );
+}
