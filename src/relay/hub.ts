@@ -20,7 +20,7 @@ export interface RelayLimits {
 }
 
 /** The `remote_addr` of an injected line. No socket has port 0, so it is never a peer's. */
-const INJECTED_ADDRESS = '127.0.0.1:0';
+export const INJECTED_ADDRESS = '127.0.0.1:0';
 
 /** A batch this large goes out before the turn ends, which keeps it in the processor's cache. */
 const FULL_BATCH_BYTES = 256 * 1024;

@@ -1,9 +1,179 @@
+import type { FlowActivity, GeneCall, GeneRef, Network, Timeline } from '../../model/activity.ts';
+import { previewOf } from '../../model/payload.ts';
+import type { AgentShape } from '../../model/shape.ts';
+import type { GeneCount, TraceBatch, TraceStep } from '../../model/trace.ts';
+import type { Trail } from '../../model/trail.ts';
 import type { Database } from '../database.ts';
+import { idAt } from '../messages/bounds.ts';
+import { networkAt } from './network.ts';
+import { activityAt } from './past.ts';
+import { KEPT_TRACES, type RunStart, TraceWriter } from './writer.ts';
+
+export interface StoredRun {
+  id: number;
+  agent: string;
+  connectedAt: number;
+  endedAt: number | null;
+  untraced: number;
+}
+
+export interface StoredTrace {
+  id: string;
+  agent: string;
+  strand: string;
+  shape: AgentShape;
+  /** A `sent` step has its `messageId` once the relay has recorded the line. */
+  steps: (TraceStep & { messageId?: number })[];
+}
+
+const RUN = 'id, agent, connected_at AS connectedAt, ended_at AS endedAt, untraced';
+const TIMELINE_STRETCHES = 120;
 
 export class TraceStore {
-  readonly database: Database;
+  readonly #database: Database;
+  readonly #writer: TraceWriter;
 
   constructor(database: Database) {
-    this.database = database;
+    this.#database = database;
+    this.#writer = new TraceWriter(database);
+  }
+
+  /** Returns the run's id. */
+  beginRun(start: RunStart): number {
+    return this.#writer.begin(start);
+  }
+
+  endRun(run: number, at: number, counts: GeneCount[]): void {
+    this.#writer.end(run, at, counts);
+  }
+
+  /** A host that was killed left its runs open. They end with the last message that it recorded. */
+  endAbandonedRuns(): void {
+    this.#database.exec(`UPDATE trace_runs SET ended_at =
+      max(connected_at, coalesce((SELECT at FROM messages ORDER BY id DESC LIMIT 1), 0)) WHERE ended_at IS NULL`);
+  }
+
+  /** The batch's messages must be stored first, and its secrets masked as theirs are. */
+  append(run: number, batch: TraceBatch, at: number, kept = KEPT_TRACES): void {
+    this.#writer.append(run, batch, at, kept);
+  }
+
+  /** The runs that were connected at some time between the two, in the order that they connected. */
+  runsBetween(since: number, until: number): StoredRun[] {
+    return this.#all(
+      `SELECT ${RUN} FROM trace_runs WHERE connected_at <= ? AND (ended_at IS NULL OR ended_at >= ?) ORDER BY id`,
+      until,
+      since,
+    );
+  }
+
+  ofMessage(messageId: number): StoredTrace[] {
+    this.#writer.settle();
+    const rows = this.#all<Record<'id' | 'agent' | 'strand' | 'shape' | 'steps', string> & { seq: number }>(
+      `SELECT seq, traces.id, agent, strand, shape, steps FROM traces JOIN trace_runs ON trace_runs.id = run
+       WHERE message_id = ? ORDER BY agent, strand`,
+      messageId,
+    );
+    return rows.map(({ seq, ...row }) => {
+      const steps: StoredTrace['steps'] = JSON.parse(row.steps);
+      const query = 'SELECT step, message_id AS id FROM trace_answers WHERE trace = ?';
+      for (const { step, id } of this.#all<{ step: number; id: number }>(query, seq)) {
+        Object.assign(steps[step] ?? {}, { messageId: id });
+      }
+      return { ...row, shape: JSON.parse(row.shape), steps };
+    });
+  }
+
+  causesOf(messageId: number): Trail['causes'] {
+    this.#writer.settle();
+    return this.#all<{ messageId: number; sender: string; content: string; step: string }>(
+      `SELECT messages.id AS messageId, sender, content, steps -> step AS step
+       FROM trace_answers JOIN traces ON seq = trace JOIN messages ON messages.id = traces.message_id
+       WHERE trace_answers.message_id = ? ORDER BY messages.id LIMIT 20`,
+      messageId,
+    ).map(({ content, step, ...cause }) => {
+      const { gene, inferred = false } = JSON.parse(step);
+      return { ...cause, preview: previewOf(content, 120), gene, inferred };
+    });
+  }
+
+  messageOfTrace(traceId: string): number | undefined {
+    return this.#id('SELECT message_id AS id FROM traces WHERE id = ?', traceId);
+  }
+
+  /** The latest message that some agent acted on, or failing that has a trace of. */
+  lastHandled(): number | undefined {
+    const latest = (where: string) =>
+      this.#id(`SELECT message_id AS id FROM traces WHERE ${where} ORDER BY message_id DESC LIMIT 1`);
+    return latest('message_id AND acted') ?? latest('message_id');
+  }
+
+  /** An agent's latest run as of `at`. With no `at`, it has the full counts of a run that has ended. */
+  activity(agent: string, at?: number, key?: string): FlowActivity | undefined {
+    const until = at ?? Number.MAX_SAFE_INTEGER;
+    const [run] = this.#all<StoredRun & { counts: string }>(
+      `SELECT ${RUN}, counts FROM trace_runs WHERE agent = ? AND connected_at <= ?
+       ORDER BY connected_at DESC, id DESC LIMIT 1`,
+      agent,
+      until,
+    );
+    if (!run) return undefined;
+    const running = at !== undefined && at <= (run.endedAt ?? at);
+    const past = activityAt(this.#database, run.id, until, key);
+    const totals: GeneCount[] = JSON.parse(run.counts);
+    return {
+      ...past,
+      ...(!running && { occupied: [], proposed: [], taken: [], keys: [], keyCount: 0 }),
+      counts: running || totals.length === 0 ? past.counts : totals,
+      running,
+      untraced: run.untraced,
+      busy: false,
+      run: run.id,
+    };
+  }
+
+  shapeOf(run: number): AgentShape | undefined {
+    const [row] = this.#all<{ shape: string }>('SELECT shape FROM trace_runs WHERE id = ?', run);
+    return row && JSON.parse(row.shape);
+  }
+
+  /** The latest calls of a gene, newest first. Those that came to nothing are left out while there are others. */
+  calls(agent: string, { strand, gene }: GeneRef, at = Number.MAX_SAFE_INTEGER): GeneCall[] {
+    this.#writer.settle();
+    const latest = (results: string) =>
+      this.#all<Omit<GeneCall, 'preview'> & { content: string }>(
+        `SELECT messages.id AS messageId, messages.at, sender, content, result FROM (
+           SELECT trace, step, result FROM trace_calls
+           WHERE run IN (SELECT id FROM trace_runs WHERE agent = ? AND connected_at <= ? ORDER BY id DESC LIMIT 5)
+             AND strand = ? AND gene = ? AND result IN (${results}) AND at <= ?
+           ORDER BY trace DESC, step DESC LIMIT 8
+         ) AS calls JOIN traces ON seq = calls.trace LEFT JOIN trace_answers AS answers USING (trace, step)
+         JOIN messages ON messages.id = coalesce(answers.message_id, traces.message_id)
+         ORDER BY calls.trace DESC, calls.step DESC`,
+        ...[agent, at, strand, gene, at],
+      );
+    const telling = latest("'move', 'stay', 'test', 'sent', 'dropped', 'threw'");
+    const calls = telling.length > 0 ? telling : latest("'none', 'passed', 'mismatch', 'filtered', 'silent'");
+    return calls.map(({ content, ...call }) => ({ ...call, preview: previewOf(content) }));
+  }
+
+  network(at: number): Network {
+    return networkAt(this.#database, at);
+  }
+
+  timeline(firstAt: number, lastAt: number): Timeline {
+    const width = (lastAt + 1 - firstAt) / TIMELINE_STRETCHES;
+    const edges = Array.from({ length: TIMELINE_STRETCHES + 1 }, (_, index) =>
+      idAt(this.#database, firstAt + index * width),
+    );
+    return { firstAt, lastAt, counts: edges.slice(1).map((end, index) => end - (edges[index] ?? end)) };
+  }
+
+  #all<Row>(query: string, ...values: unknown[]): Row[] {
+    return this.#database.prepare<unknown[], Row>(query).all(...values);
+  }
+
+  #id(query: string, ...values: unknown[]): number | undefined {
+    return this.#all<{ id: number | null }>(query, ...values)[0]?.id ?? undefined;
   }
 }

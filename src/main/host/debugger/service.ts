@@ -1,7 +1,9 @@
-import { implement } from '@orpc/server';
-import { debuggerContract } from '../../../api/debugger.ts';
-import type { Core } from '../core.ts';
+import type { DebuggerContext } from './context.ts';
+import { Probes } from './probes.ts';
+import { debuggerRouter } from './router.ts';
 
-export async function startDebugger(_context: Core) {
-  return { router: implement(debuggerContract).router({}), async close() {} };
+export async function startDebugger(context: DebuggerContext) {
+  await context.store.traces.endAbandonedRuns();
+  const probes = new Probes(context);
+  return { router: debuggerRouter(context, probes), close: () => probes.flush() };
 }

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { AgentBreakpoint, type DebuggerStatus } from '../../../model/activity.ts';
+import { Listeners } from '../../../system/feed.ts';
+import type { AgentRun } from '../../supervisor/seams.ts';
+import type { Section } from '../settings.ts';
+import type { DebuggerContext } from './context.ts';
+import { Probe } from './probe.ts';
+
+const DebuggerSettings = z.object({
+  tracing: z.boolean().default(true),
+  breakpoints: z.array(AgentBreakpoint).default([]),
+});
+type DebuggerSettings = z.infer<typeof DebuggerSettings>;
+
+/** A probe in every running agent, and the settings that they follow. */
+export class Probes {
+  readonly settings: Section<DebuggerSettings>;
+  /** With the agent's name, unless it is the settings that changed. */
+  readonly changed = new Listeners<[agent?: string]>();
+  readonly #probes = new Map<string, Probe>();
+  #revision = 0;
+
+  constructor(context: DebuggerContext) {
+    this.settings = context.settings.section('debugger', DebuggerSettings);
+    this.settings.onChange(() => {
+      for (const probe of this.#probes.values()) probe.sendSettings();
+      this.changed.emit();
+    });
+    context.agents.onRun((run) => {
+      if (run.offRelay) return;
+      this.#attach(context, run);
+    });
+  }
+
+  get(agent: string): Probe | undefined {
+    return this.#probes.get(agent);
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all([...this.#probes.values()].map((probe) => probe.flush()));
+  }
+
+  status(): DebuggerStatus {
+    const probes = [...this.#probes];
+    return {
+      ...this.settings.get(),
+      paused: probes.flatMap(([, probe]) => probe.paused() ?? []),
+      sampled: probes.filter(([, probe]) => probe.activity.isSampled(Date.now())).map(([name]) => name),
+      revision: this.#revision,
+    };
+  }
+
+  #attach(context: DebuggerContext, run: AgentRun): void {
+    const { name } = run;
+    // Being busy or sampled wears off with no report to say so.
+    const calm = setTimeout(() => this.changed.emit(name), 2100).unref();
+    const probe = new Probe(context, run, {
+      settings: () => {
+        const { tracing, breakpoints } = this.settings.get();
+        return {
+          tracing,
+          breakpoints: breakpoints.filter(({ agent, enabled }) => enabled && agent === name),
+        };
+      },
+      onChange: () => {
+        calm.refresh();
+        this.changed.emit(name);
+      },
+      onStored: () => {
+        this.#revision++;
+        this.changed.emit(name);
+      },
+    });
+    this.#probes.set(name, probe);
+    void probe.finished.then(() => {
+      clearTimeout(calm);
+      if (this.#probes.get(name) === probe) this.#probes.delete(name);
+      this.changed.emit(name);
+    });
+  }
+}

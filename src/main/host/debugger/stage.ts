@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { ConclaveError, type ErrorInfo } from '../../../model/errors.ts';
+import { type InterceptedLine, type Relay, startRelay } from '../../../relay/index.ts';
+import type { Workspace } from '../../../system/workspace.ts';
+import { readAgentFolder } from '../../supervisor/discovery.ts';
+import { explainExit } from '../../supervisor/explain-exit.ts';
+import { agentEnvironment, ownCommand, runnerCommand } from '../../supervisor/launch.ts';
+import { TerminalProcess } from '../../supervisor/terminal-process.ts';
+
+export interface StageOptions {
+  workspace: Workspace;
+  /** On top of each agent's own environment. */
+  env?: Record<string, string>;
+  /** Ends every wait with the signal's reason. The stage must still be closed. */
+  signal?: AbortSignal;
+  /** Decides what becomes of each line that an agent sends. By default it is relayed. */
+  onLine?(name: string, line: InterceptedLine): void;
+}
+
+/** Long enough to make a Python environment. */
+const connectMs = 180_000;
+const keptOutput = 8000;
+const mostAnswers = 100_000;
+
+/** Agents on a relay of their own, away from the workspace's traffic and history. */
+export class Stage {
+  /** Every line that an agent has sent, in the relay's order. */
+  readonly answers: { name: string; content: string }[] = [];
+  /** The agents that failed, at the start or later. */
+  readonly failures: { name: string; error: ErrorInfo }[] = [];
+
+  readonly #relay: Relay;
+  readonly #options: StageOptions;
+  readonly #names = new Map<string, string>();
+  readonly #processes: TerminalProcess[] = [];
+  readonly #events = new EventEmitter();
+  #closing = false;
+
+  static async open(options: StageOptions): Promise<Stage> {
+    return new Stage(await startRelay({ port: 0 }), options);
+  }
+
+  private constructor(relay: Relay, options: StageOptions) {
+    this.#relay = relay;
+    this.#options = options;
+    relay.observe((event) => {
+      if (event.type !== 'joined' || event.name === undefined) return;
+      this.#names.set(event.address, event.name);
+      this.#events.emit('change');
+    });
+    relay.intercept((line) => {
+      const name = this.#names.get(line.address);
+      if (name === undefined || this.#closing || this.answers.length >= mostAnswers) return true;
+      this.answers.push({ name, content: line.content });
+      try {
+        if (options.onLine) options.onLine(name, line);
+        else line.release();
+      } catch {
+        // Too long to relay, so its peers would never have got it either.
+      }
+      this.#events.emit('change');
+      return true;
+    });
+  }
+
+  /** Runs the agent in `folder`, which it may write to. Resolves to whether it connected; if not, see `failures`. */
+  async start(name: string, folder: string): Promise<boolean> {
+    const found = readAgentFolder(folder);
+    if (found.problem) return this.#fail(name, found.problem);
+    const { host, port } = await this.#relay.listenAs(name);
+    const context = {
+      workspace: this.#options.workspace,
+      loginPath: Promise.resolve({ path: process.env.PATH ?? '' }),
+      envProviders: [() => this.#options.env ?? {}],
+    };
+    const run = { name, agent: name.replace(/#.*/, ''), folder, runId: randomUUID(), offRelay: false };
+    const env = await agentEnvironment(context, found, run, { host, port });
+    const command =
+      found.kind === 'command'
+        ? ownCommand(context, found, run, env, { host, port })
+        : runnerCommand(found, run, env);
+
+    let output = '';
+    let ended = false;
+    const child = new TerminalProcess(command, { cols: 200, rows: 50 }, (text) => {
+      output = (output + text).slice(-keptOutput);
+    });
+    this.#processes.push(child);
+    void child.ended.then((exit) => {
+      ended = true;
+      if (this.#closing) return;
+      if (exit.code !== 0 || !this.addressOf(name)) this.#fail(name, explainExit(exit, output));
+      this.#events.emit('change');
+    });
+
+    if (await this.until(() => ended || this.addressOf(name) !== undefined, connectMs)) {
+      return this.addressOf(name) !== undefined;
+    }
+    const late = new ConclaveError('never_connected', `It did not connect within ${connectMs / 1000} s.`);
+    return this.#fail(name, late.info);
+  }
+
+  /** The `remote_addr` that the others see. */
+  addressOf(name: string): string | undefined {
+    return [...this.#names].findLast(([, known]) => known === name)?.[0];
+  }
+
+  /** Sends one wire line to every agent but the one at `address`. */
+  inject(line: string, address?: string): void {
+    this.#relay.inject(line, address);
+  }
+
+  /** Resolves to whether `done` came true in time. It is asked after each line, arrival and exit. */
+  async until(done: () => boolean, timeoutMs: number): Promise<boolean> {
+    const { signal } = this.#options;
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), timeoutMs);
+    const either = AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]);
+    while (!done() && !either.aborted) await once(this.#events, 'change', { signal: either }).catch(() => {});
+    clearTimeout(timer);
+    signal?.throwIfAborted();
+    return done();
+  }
+
+  /** Waits until no agent has sent for `quietMs`, or `mostMs` have passed. */
+  async quiet(quietMs: number, mostMs: number): Promise<void> {
+    const giveUpAt = Date.now() + mostMs;
+    for (let heard = true; heard && Date.now() < giveUpAt; ) {
+      const count = this.answers.length;
+      heard = await this.until(() => this.answers.length > count, quietMs);
+    }
+  }
+
+  /** Resolves once every process is gone. What agents send while they shut down is not an answer. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    await Promise.all(this.#processes.map((child) => child.stop('tree', 1000).then(() => child.ended)));
+    await this.#relay.close();
+  }
+
+  #fail(name: string, error: ErrorInfo): false {
+    this.failures.push({ name, error });
+    return false;
+  }
+}

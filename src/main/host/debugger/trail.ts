@@ -1,0 +1,111 @@
+import { isActive } from '../../../model/agents.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import type { Message } from '../../../model/messages.ts';
+import type { ArrowStyle, GeneShape } from '../../../model/shape.ts';
+import type { CausedTurn } from '../../../model/threads.ts';
+import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/trail.ts';
+import { accepts, parseNode, parseRoute } from '../../../protocol/index.ts';
+import type { StoredRun, StoredTrace } from '../../../store/traces/index.ts';
+import type { DebuggerContext } from './context.ts';
+import type { Probes } from './probes.ts';
+
+/** Puts together all that came of a message. With no `id`, of the last one that an agent acted on. */
+export async function readTrail(context: DebuggerContext, probes: Probes, id?: number): Promise<Trail> {
+  const { store, traffic } = context;
+  await Promise.all([traffic.flush(), probes.flush()]);
+  const wanted = id ?? (await store.traces.lastHandled()) ?? (await store.messages.history()).lastId;
+  const message = await store.messages.get(wanted);
+  if (!message) {
+    throw id === undefined
+      ? new ConclaveError('no_messages', 'There is no message to trace yet.', {
+          hint: 'Start an agent and send one.',
+        })
+      : new ConclaveError('unknown_message', `There is no message ${id}.`, {
+          hint: '`conclave messages` lists them.',
+        });
+  }
+  const [traces, causes, runs] = await Promise.all([
+    store.traces.ofMessage(wanted),
+    store.traces.causesOf(wanted),
+    store.traces.runsBetween(message.at, message.at),
+  ]);
+  const strands = await Promise.all(
+    traces.map(async (trace): Promise<StrandTrail> => {
+      const { agent, strand, shape, id: traceId } = trace;
+      return {
+        agent,
+        strand: shape.strands.length > 1 ? strand : undefined,
+        strandName: strand,
+        traceId,
+        steps: explainSteps(trace, await store.loom.causedBy(traceId)),
+        pausedAt: probes.get(agent)?.pause?.held.find((held) => held.trace === traceId)?.gene,
+      };
+    }),
+  );
+  const absent = message.dropped === undefined ? absentFrom(context, probes, message, runs) : [];
+  return {
+    message,
+    causes,
+    strands,
+    absent: absent.filter(({ agent }) => !traces.some((trace) => trace.agent === agent)),
+  };
+}
+
+function absentFrom(
+  { agents }: DebuggerContext,
+  probes: Probes,
+  message: Message,
+  runs: StoredRun[],
+): Trail['absent'] {
+  const reasonOf = (run: StoredRun): Absence => {
+    const probe = run.endedAt === null ? probes.get(run.agent) : undefined;
+    if (probe?.pause) return probe.pause.waiting > 0 ? 'waiting' : 'untraced';
+    if (run.untraced > 0) return 'sampled';
+    return probe && probes.settings.get().tracing ? 'pending' : 'untraced';
+  };
+  const reasons = new Map<string, Absence>();
+  for (const { name, kind, status, run } of agents.list()) {
+    // A command agent has no link, so only its current run is known.
+    const heard = kind === 'command' && isActive(status) && run !== undefined && run.startedAt <= message.at;
+    reasons.set(name, heard ? 'untraced' : 'offline');
+  }
+  for (const run of runs) reasons.set(run.agent, reasonOf(run));
+  reasons.delete(message.sender);
+  return [...reasons].map(([agent, reason]) => ({ agent, reason }));
+}
+
+/** Adds what the agent need not report: each gene's route and place, the receivers passed over, and the turns. */
+export function explainSteps(
+  { steps, shape, strand }: Pick<StoredTrace, 'steps' | 'shape' | 'strand'>,
+  turns: CausedTurn[],
+): TrailStep[] {
+  const { genes = [], styles = [] } = shape.strands.find(({ name }) => name === strand) ?? {};
+  const explained: TrailStep[] = [...steps];
+  const lastDecision = steps.findLastIndex(({ type }) => type === 'receiver' || type === 'unhandled');
+
+  const upload = steps.find((step) => step.type === 'state');
+  const states = upload?.states.flatMap(({ nodes }) => nodes) ?? [];
+  const closed = upload && lastDecision !== -1 ? genes.filter((gene) => isClosed(gene, styles, states)) : [];
+  explained.splice(lastDecision + 1, 0, ...closed.map(({ id }) => ({ type: 'closed' as const, gene: id })));
+
+  // A turn ran inside a receiver or a sender, so before what was sent after it.
+  for (const turn of turns) {
+    const before = explained.findIndex((step) => step.type === 'sent' && step.at >= turn.at);
+    explained.splice(before === -1 ? explained.length : before, 0, { type: 'turn', ...turn });
+  }
+  return explained.map((step) => {
+    const gene = 'gene' in step ? genes.find(({ id }) => id === step.gene) : undefined;
+    return gene ? { ...step, source: gene.source, route: 'route' in gene ? gene.route : undefined } : step;
+  });
+}
+
+function isClosed(gene: GeneShape, styles: ArrowStyle[], states: string[]): boolean {
+  if (gene.kind !== 'receiver') return false;
+  try {
+    const { isInitial, source } = parseRoute(gene.route, styles);
+    return !isInitial && !source.some((gate) => states.some((state) => accepts(gate, parseNode(state))));
+  } catch {
+    // A route that cannot be read never opens.
+    return true;
+  }
+}

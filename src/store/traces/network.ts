@@ -1,0 +1,62 @@
+import type { Network } from '../../model/activity.ts';
+import { isRecord } from '../../model/json.ts';
+import { readPayload } from '../../model/payload.ts';
+import type { Database } from '../database.ts';
+import { idAt } from '../messages/bounds.ts';
+
+const WINDOW = 2000;
+/** A longer payload is not parsed for its `to`. */
+const LONGEST = 4096;
+
+interface Row {
+  id: number;
+  address: string;
+  sender: string;
+  content: string;
+}
+
+/** Who talked to whom in the latest messages up to `at`. */
+export function networkAt(database: Database, at: number): Network {
+  const end = idAt(database, Math.floor(at) + 1);
+  const messages = database
+    .prepare<[number, number], Row>(
+      `SELECT id, address, sender, iif(octet_length(content) > ${LONGEST}, '', content) AS content
+       FROM messages WHERE id >= ? AND id < ? AND dropped IS NULL`,
+    )
+    .all(end - WINDOW, end)
+    .map(({ content, ...row }) => {
+      const payload = readPayload(content);
+      return { ...row, ...(isRecord(payload) ? { from: payload.from, to: payload.to } : {}) };
+    });
+  const acts = database
+    .prepare<[number, number], { id: number; agent: string }>(
+      `SELECT DISTINCT message_id AS id, agent FROM traces JOIN trace_runs ON trace_runs.id = run
+       WHERE message_id >= ? AND message_id < ? AND acted`,
+    )
+    .all(end - WINDOW, end);
+  const actedOn = Map.groupBy(acts, ({ id }) => id);
+
+  // A `to` may hold a name, an address, or whatever its target calls itself in `from`.
+  const aliases = new Map<string, string>();
+  const sent = new Map<string, number>();
+  for (const { sender, address, from } of messages) {
+    for (const alias of [from, address, sender]) {
+      if (typeof alias === 'string' && !aliases.has(alias.toLowerCase()))
+        aliases.set(alias.toLowerCase(), sender);
+    }
+    sent.set(sender, (sent.get(sender) ?? 0) + 1);
+  }
+
+  const links = new Map<string, Network['links'][number]>();
+  for (const { id, sender: source, to } of messages) {
+    const named = typeof to === 'string' ? aliases.get(to.toLowerCase()) : undefined;
+    for (const target of new Set([named, ...(actedOn.get(id) ?? []).map(({ agent }) => agent)])) {
+      if (target === undefined || target === source) continue;
+      const key = `${source}\n${target}`;
+      links.set(key, { source, target, count: (links.get(key)?.count ?? 0) + 1, lastId: id });
+      sent.set(target, sent.get(target) ?? 0);
+    }
+  }
+  const peers = [...sent].map(([name, count]) => ({ name, sent: count }));
+  return { messages: messages.length, peers, links: [...links.values()] };
+}

@@ -1,0 +1,67 @@
+import {
+  actors,
+  type FlowActivity,
+  type KeyState,
+  type StateRef,
+  summarizeStates,
+  uncommitted,
+} from '../../model/activity.ts';
+import type { GeneCount, TraceStep } from '../../model/trace.ts';
+import type { Database } from '../database.ts';
+
+/** Results that say that a gene was passed over, or that repeat a call which is already counted. */
+const NOT_CALLS = new Set(['mismatch', 'merged', 'armed', 'filtered', 'silent', 'sent']);
+
+/** What a run had done about every message up to `at`, as far as traces tell. */
+export function activityAt(
+  database: Database,
+  run: number,
+  at: number,
+  key?: string,
+): Omit<FlowActivity, 'running' | 'untraced' | 'busy'> {
+  const rows = (query: string) =>
+    database
+      .prepare<[number, number], Omit<KeyState, 'nodes'> & { nodes: string }>(query)
+      .all(run, at)
+      .map((row): KeyState => ({ strand: row.strand, key: row.key, nodes: JSON.parse(row.nodes) }));
+  const source = 'FROM trace_states WHERE run = ? AND at <= ?';
+  const states = rows(
+    `SELECT strand, key, nodes, max(seq) AS last ${source} GROUP BY strand, key ORDER BY last`,
+  );
+  const seen = rows(`SELECT DISTINCT strand, NULL AS key, nodes ${source}`);
+
+  const last = database
+    .prepare<[number, number], { strand: string; steps: string }>(
+      `SELECT strand, steps FROM traces WHERE seq = (SELECT max(trace) FROM trace_calls
+       WHERE run = ? AND at <= ? AND result IN ('move', 'stay', 'test', 'sent'))`,
+    )
+    .get(run, at);
+  const steps: TraceStep[] = last ? JSON.parse(last.steps) : [];
+  const strand = last?.strand ?? '';
+  return {
+    ...summarizeStates(states, key),
+    seen: summarizeStates(seen).occupied,
+    counts: countsAt(database, run, at),
+    proposed: uncommitted(steps).map((state): StateRef => ({ strand, state })),
+    taken: actors(steps).map((gene) => ({ strand, gene })),
+  };
+}
+
+function countsAt(database: Database, run: number, at: number): GeneCount[] {
+  const groups = database
+    .prepare<[number, number], { strand: string; gene: string; result: string; count: number }>(
+      `SELECT strand, gene, result, count(*) AS count FROM trace_calls WHERE run = ? AND at <= ?
+       GROUP BY strand, gene, result`,
+    )
+    .all(run, at);
+  const counts = new Map<string, GeneCount>();
+  for (const { strand, gene, result, count } of groups) {
+    const id = `${strand}\n${gene}`;
+    const total = counts.get(id) ?? { strand, gene, calls: 0, move: 0, stay: 0, test: 0, errors: 0 };
+    counts.set(id, total);
+    if (!NOT_CALLS.has(result)) total.calls += count;
+    if (result === 'move' || result === 'stay' || result === 'test') total[result] += count;
+    if (result === 'threw') total.errors += count;
+  }
+  return [...counts.values()];
+}
