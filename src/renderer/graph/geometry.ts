@@ -54,6 +54,13 @@ export function roundedPath(points: readonly Point[]): string {
     .join('');
 }
 
+/** SVG path data for an S-curve that leaves and arrives level. */
+export function levelCurve([from, to]: readonly Point[]): string {
+  if (!from || !to) return '';
+  const reach = Math.max(32, Math.abs(to.x - from.x) / 2);
+  return `M${pair(from)}C${pair(shift(from, { x: reach, y: 0 }))} ${pair(shift(to, { x: -reach, y: 0 }))} ${pair(to)}`;
+}
+
 /** SVG path data for a head on the last of `points`. A path, unlike a marker, takes its line's colour. */
 export function arrowHead(points: readonly Point[]): string {
   const [before, tip] = points.slice(-2);
@@ -65,22 +72,22 @@ export function arrowHead(points: readonly Point[]): string {
 
 /**
  * A right-angled route between the facing sides of two boxes, for lines that no layout placed.
- * Lines that run the other way keep to another lane, so that a pair never coincides.
+ * Lines that run the other way keep to another `lane`, so that a pair never coincides.
  */
-export function routeBetween(from: Box, to: Box): Point[] {
+export function routeBetween(from: Box, to: Box, lane = 6): Point[] {
   const [a, b] = [centre(from), centre(to)];
   const gapX = Math.abs(b.x - a.x) - (from.width + to.width) / 2;
   const gapY = Math.abs(b.y - a.y) - (from.height + to.height) / 2;
   if (gapY >= Math.min(gapX, 2 * cornerRadius)) {
     const sign = Math.sign(b.y - a.y) || 1;
-    const start = { x: a.x - sign * 6, y: a.y + (sign * from.height) / 2 };
-    const end = { x: b.x - sign * 6, y: b.y - (sign * to.height) / 2 };
+    const start = { x: a.x - sign * lane, y: a.y + (sign * from.height) / 2 };
+    const end = { x: b.x - sign * lane, y: b.y - (sign * to.height) / 2 };
     const y = (start.y + end.y) / 2 + 4 * Math.sign(b.x - a.x);
     return [start, { x: start.x, y }, { x: end.x, y }, end];
   }
   const sign = Math.sign(b.x - a.x) || 1;
-  const start = { x: a.x + (sign * from.width) / 2, y: a.y + sign * 4 };
-  const end = { x: b.x - (sign * to.width) / 2, y: b.y + sign * 4 };
+  const start = { x: a.x + (sign * from.width) / 2, y: a.y + sign * lane };
+  const end = { x: b.x - (sign * to.width) / 2, y: b.y + sign * lane };
   const x = (start.x + end.x) / 2 - 4 * Math.sign(b.y - a.y);
   return [start, { x, y: start.y }, { x, y: end.y }, end];
 }

@@ -1,4 +1,4 @@
-import type { ELK } from 'elkjs/lib/elk-api';
+import type { ELK, ElkNode } from 'elkjs/lib/elk-api';
 import type { Box, Point, Size } from './geometry.ts';
 
 export interface LayoutInput {
@@ -34,7 +34,7 @@ export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<
           'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
           'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
         };
-  const placed = await engine.layout({
+  const placed = await engine.layout<ElkNode>({
     id: 'root',
     layoutOptions: {
       'elk.algorithm': 'layered',

@@ -1,0 +1,164 @@
+import '@xyflow/react/base.css';
+import './canvas.css';
+import {
+  Background,
+  type Connection,
+  getViewportForBounds,
+  MiniMap,
+  type Node,
+  type NodeTypes,
+  Panel,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+  type Viewport,
+  ViewportPortal,
+} from '@xyflow/react';
+import { Maximize, Minus, Plus } from 'lucide-react';
+import {
+  type ReactNode,
+  type Ref,
+  useEffect,
+  useEffectEvent,
+  useImperativeHandle,
+  useRef,
+  useState,
+} from 'react';
+import { IconButton } from '../ui/button.tsx';
+import { type Box, centre, type Point } from './geometry.ts';
+
+export interface Camera {
+  fit(): void;
+  /** Moves only if `box` is out of sight. */
+  reveal(box: Box): void;
+}
+
+interface CanvasProps {
+  label: string;
+  /** Each has its size, so that it is never hidden while it waits to be measured. */
+  nodes: (Node & { width: number; height: number })[];
+  nodeTypes: NodeTypes;
+  /** All that there is to see. */
+  extent: Box;
+  /** The view is fitted once for each value of this. After that the camera is the user's, and is remembered. */
+  fitKey: string;
+  minimap?: boolean;
+  camera?: Ref<Camera>;
+  /** More buttons, beside Fit. */
+  tools?: ReactNode;
+  onMoveNode?(id: string, to: Point): void;
+  onConnect?(connection: Connection): void;
+  onClear?(): void;
+  /** Drawn under the nodes, in their coordinates. */
+  children: ReactNode;
+}
+
+const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.42 };
+const viewports = new Map<string, Viewport>();
+
+/** Pans and zooms a graph that has already been laid out. */
+export function Canvas(props: CanvasProps) {
+  return (
+    <ReactFlowProvider>
+      <Surface {...props} />
+    </ReactFlowProvider>
+  );
+}
+
+function Surface({
+  label,
+  nodes,
+  nodeTypes,
+  extent,
+  fitKey,
+  minimap,
+  camera,
+  tools,
+  children,
+  ...on
+}: CanvasProps) {
+  const flow = useReactFlow();
+  const element = useRef<HTMLDivElement>(null);
+  const [fitted, setFitted] = useState<string>();
+  const [far, setFar] = useState(false);
+
+  function show(viewport: Viewport): void {
+    void flow.setViewport(viewport);
+    setFar(viewport.zoom < zooms.legible);
+  }
+  function fit(): void {
+    const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
+    show(getViewportForBounds(extent, clientWidth, clientHeight, zooms.least, zooms.fitted, '36px'));
+  }
+  function reveal(box: Box): void {
+    const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
+    const { x, y, zoom } = flow.getViewport();
+    const [left, top] = [box.x * zoom + x, box.y * zoom + y];
+    const inSight =
+      left >= 0 &&
+      top >= 0 &&
+      left + box.width * zoom <= clientWidth &&
+      top + box.height * zoom <= clientHeight;
+    if (!inSight) void flow.setCenter(centre(box).x, centre(box).y, { zoom });
+  }
+  useImperativeHandle(camera, () => ({ fit, reveal }));
+
+  const open = useEffectEvent(() => {
+    if (!flow.viewportInitialized || !element.current?.clientWidth || fitted === fitKey) return;
+    const remembered = viewports.get(fitKey);
+    if (remembered) show(remembered);
+    else fit();
+    setFitted(fitKey);
+  });
+  // A pane may have no size yet, and an observer also calls once at the start.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: these are what `open` waits for
+  useEffect(() => {
+    const observer = new ResizeObserver(() => open());
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [fitKey, flow.viewportInitialized]);
+
+  return (
+    <div className="canvas fill" ref={element} data-far={far} data-fitted={fitted === fitKey}>
+      <ReactFlow
+        aria-label={label}
+        nodes={nodes}
+        nodeTypes={nodeTypes}
+        minZoom={zooms.least}
+        maxZoom={zooms.most}
+        nodesDraggable={Boolean(on.onMoveNode)}
+        nodesConnectable={Boolean(on.onConnect)}
+        nodesFocusable={false}
+        elementsSelectable={false}
+        zoomOnDoubleClick={false}
+        nodeDragThreshold={4}
+        connectionRadius={56}
+        deleteKeyCode={null}
+        panActivationKeyCode={null}
+        proOptions={{ hideAttribution: true }}
+        onConnect={on.onConnect}
+        onPaneClick={on.onClear}
+        onNodeDrag={(_, node) => on.onMoveNode?.(node.id, node.position)}
+        onMove={(_, viewport) => setFar(viewport.zoom < zooms.legible)}
+        onMoveEnd={(_, viewport) => fitted === fitKey && viewports.set(fitKey, viewport)}
+        // The keyboard may reach a node that is out of sight.
+        onFocus={({ target }) => {
+          const node = nodes.find(({ id }) => id === target.closest<HTMLElement>('[data-id]')?.dataset.id);
+          if (node && target.matches(':focus-visible')) reveal({ ...node, ...node.position });
+        }}
+      >
+        <Background gap={20} size={1.2} />
+        <ViewportPortal>{children}</ViewportPortal>
+        <Panel position="bottom-left" className="canvas-tools">
+          <IconButton icon={Minus} label="Zoom out" onClick={() => flow.zoomOut()} />
+          <IconButton icon={Plus} label="Zoom in" onClick={() => flow.zoomIn()} />
+          <IconButton icon={Maximize} label="Fit" onClick={fit} />
+          {tools}
+        </Panel>
+        {minimap && (
+          <MiniMap pannable zoomable width={160} height={110} nodeBorderRadius={8} ariaLabel="Overview" />
+        )}
+      </ReactFlow>
+    </div>
+  );
+}

@@ -1,0 +1,168 @@
+import type { FlowLink, FlowModel, FlowNode, StrandGraph } from './flow-model.ts';
+import {
+  arrowHead,
+  type Box,
+  bounds,
+  levelCurve,
+  type Point,
+  roundedPath,
+  routeBetween,
+  type Size,
+  shift,
+} from './geometry.ts';
+import { type LayoutEngine, layOut } from './layout.ts';
+
+export interface Caption extends Point {
+  text: string;
+}
+
+export interface FlowLayout {
+  boxes: Map<string, Box>;
+  routes: Map<string, Point[]>;
+  captions: Caption[];
+  /** Around each strand, when there are several. */
+  frames: Map<string, Box>;
+}
+
+/** Nodes are set in a monospaced font, so their size is known before they are drawn, and never changes. */
+export const glyph = { title: 7.8, detail: 6.6 };
+const longestText = 30;
+const captionHeight = 24;
+const framePadding = { side: 28, top: 56 };
+const collapsedFrame = { width: 240, height: 40 };
+const widestRow = 1800;
+
+export function clip(text: string): string {
+  return text.length > longestText ? `${text.slice(0, longestText - 1)}…` : text;
+}
+
+export function nodeSize({ kind, title, details }: FlowNode): Size {
+  const text = Math.max(
+    clip(title).length * glyph.title,
+    ...details.map((line) => clip(line).length * glyph.detail),
+  );
+  if (kind === 'triggers') return { width: Math.ceil(text) + 24, height: 16 + details.length * 17 };
+  if (kind === 'start') return { width: Math.ceil(text) + 24, height: 28 };
+  if (kind === 'state' || kind === 'gate') return { width: Math.max(112, Math.ceil(text) + 48), height: 42 };
+  // The extra width is for the breakpoint's dot and the count.
+  return { width: Math.ceil(text) + 64, height: 30 + details.length * 15 };
+}
+
+/** All that decides positions. */
+export function layoutKey({ strands }: FlowModel, collapsed: readonly string[]): string {
+  const parts = strands.map(({ name, nodes, links }) => [
+    name,
+    nodes.map((node) => [node.id, nodeSize(node)]),
+    links.map((link) => link.id),
+  ]);
+  return JSON.stringify([parts, collapsed]);
+}
+
+/** Strands go side by side, in rows. */
+export async function layOutFlow(
+  engine: LayoutEngine,
+  { strands }: FlowModel,
+  collapsed: readonly string[] = [],
+): Promise<FlowLayout> {
+  const whole = emptyLayout();
+  const corner = { x: 0, y: 0 };
+  let rowHeight = 0;
+  for (const strand of strands) {
+    if (strands.length === 1) return layOutStrand(engine, strand);
+    const part = collapsed.includes(strand.name) ? emptyLayout() : await layOutStrand(engine, strand);
+    const inner = bounds([...part.boxes.values()]);
+    const size =
+      part.boxes.size === 0
+        ? collapsedFrame
+        : {
+            width: Math.max(collapsedFrame.width, inner.x + inner.width + 2 * framePadding.side),
+            height: inner.y + inner.height + framePadding.top + framePadding.side,
+          };
+    if (corner.x > 0 && corner.x + size.width > widestRow) {
+      corner.x = 0;
+      corner.y += rowHeight + 32;
+      rowHeight = 0;
+    }
+    whole.frames.set(strand.name, { ...corner, ...size });
+    place(whole, part, shift(corner, { x: framePadding.side, y: framePadding.top }));
+    corner.x += size.width + 32;
+    rowHeight = Math.max(rowHeight, size.height);
+  }
+  return whole;
+}
+
+/** In the order that a message meets them: receive hooks on top, the flow below, and what sends on the right. */
+async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph): Promise<FlowLayout> {
+  const layout = emptyLayout();
+  const inPart = (part: FlowNode['part']) => nodes.filter((node) => node.part === part);
+  const flow = await layOut(engine, {
+    nodes: inPart('flow').map((node) => ({ id: node.id, ...nodeSize(node) })),
+    edges: links.filter((link) => link.kind !== 'wakes' && link.kind !== 'chain'),
+    gap: { node: 28, layer: 40 },
+  });
+
+  let [x, top] = [0, 0];
+  for (const hook of inPart('receive hooks')) {
+    const size = nodeSize(hook);
+    layout.boxes.set(hook.id, { x, y: captionHeight, ...size });
+    x += size.width + 28;
+    top = Math.max(top, captionHeight + size.height + 36);
+  }
+  if (top > 0) layout.captions.push({ text: 'Receive hooks', x: 0, y: 0 });
+  if (flow.boxes.size > 0) layout.captions.push({ text: 'Receivers', x: 0, y: top });
+  place(layout, { ...flow, captions: [] }, { x: 0, y: top + captionHeight });
+
+  const column = ['senders', 'send hooks', 'triggers'] as const;
+  const width = Math.max(0, ...column.flatMap(inPart).map((node) => nodeSize(node).width));
+  const left = flow.boxes.size > 0 ? flow.width + 72 : 0;
+  // Hooks that reach past the flow push the column below them.
+  let y = x - 28 > left - 24 ? top : 0;
+  for (const part of column.filter((name) => inPart(name).length > 0)) {
+    layout.captions.push({ text: part.replace(/^./, (first) => first.toUpperCase()), x: left, y });
+    y += captionHeight;
+    for (const node of inPart(part)) {
+      const { height } = nodeSize(node);
+      layout.boxes.set(node.id, { x: left, y, width, height });
+      y += height + (part === 'send hooks' ? 20 : 10);
+    }
+    y += 16;
+  }
+  return layout;
+}
+
+/** Where a link runs, once the user's drags are applied to `boxes`. */
+export function routeOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Box>): Point[] | undefined {
+  const [from, to] = [boxes.get(link.source), boxes.get(link.target)];
+  if (!from || !to) return undefined;
+  const stayed = from === layout.boxes.get(link.source) && to === layout.boxes.get(link.target);
+  if (link.kind === 'wakes') {
+    return [
+      { x: from.x + from.width, y: from.y + from.height / 2 },
+      { x: to.x, y: to.y + to.height / 2 },
+    ];
+  }
+  return (stayed && layout.routes.get(link.id)) || routeBetween(from, to, link.kind === 'chain' ? 0 : 6);
+}
+
+export function pathsOf({ kind }: FlowLink, points: Point[]): { line: string; head?: string } {
+  if (kind === 'wakes') return { line: levelCurve(points) };
+  return {
+    line: roundedPath(points),
+    head: kind === 'leave' || kind === 'chain' ? arrowHead(points) : undefined,
+  };
+}
+
+function emptyLayout(): FlowLayout {
+  return { boxes: new Map(), routes: new Map(), captions: [], frames: new Map() };
+}
+
+function place(whole: FlowLayout, part: Omit<FlowLayout, 'frames'>, by: Point): void {
+  for (const [id, box] of part.boxes) whole.boxes.set(id, shift(box, by));
+  for (const [id, points] of part.routes) {
+    whole.routes.set(
+      id,
+      points.map((point) => shift(point, by)),
+    );
+  }
+  whole.captions.push(...part.captions.map((caption) => shift(caption, by)));
+}
