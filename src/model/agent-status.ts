@@ -12,10 +12,10 @@ const words = {
   crashed: 'Crashed',
   restarting: 'Restarting',
   broken: 'Broken',
-};
+} as const;
 
 /** The one word that the window and the command line both use for a row. */
-export function statusWord({ status, paused, untrusted }: AgentInfo): string {
+export function statusWord({ status, paused, untrusted }: AgentInfo) {
   if (paused && status.type === 'connected') return 'Paused';
   if (untrusted !== undefined && status.type === 'stopped') return 'Untrusted';
   return words[status.type];

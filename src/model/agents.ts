@@ -6,6 +6,9 @@ export const agentFolderPrefix = 'agent_';
 
 export type AgentKind = 'typescript' | 'python' | 'dna' | 'command';
 
+/** The files that an agent starts from. The first that is there wins. */
+export const entryFiles = { 'agent.ts': 'typescript', 'agent.py': 'python', 'dna.json': 'dna' } as const;
+
 export type AgentStatus =
   | Phase
   /** Never started, or stopped by the user. */
@@ -55,6 +58,11 @@ export interface AgentInfo extends AgentActivity {
 /** Whether there is anything for Stop to do. */
 export function isActive({ type }: AgentStatus): boolean {
   return type !== 'stopped' && type !== 'exited' && type !== 'crashed' && type !== 'broken';
+}
+
+/** Whether Start would run it with no question asked. */
+export function canStart({ untrusted, status }: AgentInfo): boolean {
+  return untrusted === undefined && status.type !== 'broken';
 }
 
 /** Whether a start has yet to succeed or fail. */

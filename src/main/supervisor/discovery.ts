@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type AgentConfig, withDefaults } from '../../model/agent-config.ts';
-import { type AgentKind, agentFolderPrefix } from '../../model/agents.ts';
+import { type AgentKind, agentFolderPrefix, entryFiles } from '../../model/agents.ts';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
 import { fileError } from '../../system/files.ts';
 import { readConfigFile } from './config-file.ts';
@@ -20,19 +20,13 @@ export interface AgentFolder {
   problem?: ErrorInfo;
 }
 
-const entries: [file: string, kind: AgentKind][] = [
-  ['agent.ts', 'typescript'],
-  ['agent.py', 'python'],
-  ['dna.json', 'dna'],
-];
-
 /** macOS hands accents back decomposed, and a keyboard types them composed. */
 export function agentName(given: string): string {
   return (given.startsWith(agentFolderPrefix) ? given.slice(agentFolderPrefix.length) : given).normalize();
 }
 
 export function readAgentFolder(path: string): AgentFolder {
-  const [entry, kind] = entries.find(([file]) => existsSync(join(path, file))) ?? [];
+  const [entry, kind] = Object.entries(entryFiles).find(([file]) => existsSync(join(path, file))) ?? [];
   const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
   try {
     const config = withDefaults(readConfigFile(path));

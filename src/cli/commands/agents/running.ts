@@ -1,8 +1,9 @@
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
 import { formatUptime, statusWord } from '../../../model/agent-status.ts';
-import { type AgentInfo, type AgentUsage, statusError } from '../../../model/agents.ts';
+import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../../model/agents.ts';
 import { describeError } from '../../../model/errors.ts';
+import { formatBytes } from '../../../model/format.ts';
 import { withHost } from '../../command.ts';
 import { print, progress, table } from '../../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';
@@ -36,8 +37,7 @@ export function addRunningCommands(program: Command): void {
       .action((given: string[], options: StartOptions, command: Command) => {
         requireNames(given, options, command);
         return withHost(command, async (api) => {
-          const fits = ({ run, untrusted, status }: AgentInfo) =>
-            verb === 'restart' ? run : untrusted === undefined && status.type !== 'broken';
+          const fits = (agent: AgentInfo) => (verb === 'restart' ? agent.run : canStart(agent));
           const names = options.all
             ? (await api.agents.list()).agents.filter(fits).map(({ name }) => name)
             : given;
@@ -108,7 +108,7 @@ function listing(rows: Row[], withUsage?: boolean): string {
     usage
       ? [
           `${usage.cpu.toFixed(0)}%`,
-          `${(usage.memoryBytes / 2 ** 20).toFixed(0)} MB`,
+          formatBytes(usage.memoryBytes),
           usage.sent.toFixed(1),
           usage.received.toFixed(1),
         ]

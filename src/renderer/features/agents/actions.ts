@@ -1,0 +1,80 @@
+import { create } from 'zustand';
+import type { AgentGroup } from '../../../model/agents.ts';
+import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import { api } from '../../app/api.ts';
+import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
+import { select, showView, useNavigation } from '../../app/navigation.ts';
+import { attempt } from '../../ui/toast.tsx';
+import { openDialog } from './dialogs/state.ts';
+import { pickFile } from './files-store.ts';
+import { findAgent } from './store.ts';
+
+/** The drawer opens with the first start only, so that closing it is respected. */
+let drawerOffered = false;
+
+/** Starts agents, asking first for trust where it is missing. */
+export async function startAgents(names: string[]): Promise<void> {
+  const [only] = names;
+  await withTrust(names, () => {
+    if (only && names.length === 1) {
+      focusAgent(only);
+      if (!drawerOffered && !useLayout.getState().drawer) openDrawer('terminal');
+      drawerOffered = true;
+    }
+    return api.agents.start({ names });
+  });
+}
+
+export async function stopAgents(names: string[]): Promise<void> {
+  await attempt(() => api.agents.stop({ names }));
+}
+
+export async function restartAgent(name: string): Promise<void> {
+  await withTrust([name], () => api.agents.restart({ names: [name] }));
+}
+
+export async function startGroup({ name, members }: AgentGroup): Promise<void> {
+  await withTrust(members, () => api.agents.groups.start({ name }));
+}
+
+export const useDemo = create<{ starting: boolean; error?: ErrorInfo }>(() => ({ starting: false }));
+
+export async function startDemo(): Promise<void> {
+  useDemo.setState({ starting: true, error: undefined });
+  try {
+    const lead = (await api.agents.demo()).find(({ status }) => status.type === 'connected');
+    if (lead && !useNavigation.getState().agent) focusAgent(lead.name);
+    useDemo.setState({ starting: false });
+  } catch (error) {
+    useDemo.setState({ starting: false, error: errorInfo(error) });
+  }
+}
+
+/** Makes it the agent that the terminal and the views follow, without opening its details. */
+export function focusAgent(agent: string): void {
+  if (useNavigation.getState().selection?.kind === 'agent') select({ kind: 'agent', agent });
+  else useNavigation.setState({ agent });
+}
+
+export function showDetails(agent: string): void {
+  select({ kind: 'agent', agent });
+  setRegion('details', true);
+}
+
+export function showTerminal(name: string): void {
+  focusAgent(name);
+  openDrawer('terminal');
+}
+
+/** Opens the Files view. `path` is relative to the agent's folder; by default, its entry file. */
+export function openFile(name: string, path?: string, line?: number): void {
+  if (path) pickFile(findAgent(name)?.agent ?? name, path, line);
+  focusAgent(name);
+  showView('files');
+}
+
+async function withTrust(wanted: string[], start: () => Promise<unknown>): Promise<void> {
+  const names = wanted.filter((name) => findAgent(name)?.untrusted !== undefined);
+  if (names.length > 0) openDialog({ kind: 'trust', names, proceed: () => void attempt(start) });
+  else await attempt(start);
+}

@@ -1,0 +1,74 @@
+import { Bot, CircleX, Square } from 'lucide-react';
+import { isActive, statusError } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import { runCommand } from '../../app/commands.ts';
+import { showView } from '../../app/navigation.ts';
+import { Button } from '../../ui/button.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { showDetails } from './actions.ts';
+import { useAgents } from './store.ts';
+
+export function AgentCounts() {
+  const agents = useAgents((state) => state.agents);
+  const connected = agents.filter(({ status }) => status.type === 'connected').length;
+  const crashed = agents.filter(({ status }) => status.type === 'crashed');
+  const [first] = crashed;
+  return (
+    <>
+      <button type="button" className="status-item" onClick={() => showView('home')}>
+        <Bot />
+        {connected} connected
+      </button>
+      {first && (
+        <button type="button" className="status-item agents-alarm" onClick={() => showDetails(first.name)}>
+          <CircleX />
+          {crashed.length} crashed
+        </button>
+      )}
+      <div className="visually-hidden" aria-live="assertive">
+        {crashed.map(({ name, status }) => (
+          <p key={name}>{`${name} failed: ${statusError(status)?.message}`}</p>
+        ))}
+      </div>
+    </>
+  );
+}
+
+export function StopAll() {
+  const anyActive = useAgents(({ agents }) => agents.some(({ status }) => isActive(status)));
+  return (
+    anyActive && (
+      <button type="button" className="status-item" onClick={() => runCommand('agents.stop-all')}>
+        <Square />
+        Stop all
+      </button>
+    )
+  );
+}
+
+/** Not a dialog: a peer can prompt the request, and must not be able to steal a keystroke for "Allow". */
+export function TravelRequests() {
+  const agents = useAgents((state) => state.agents);
+  return agents.map(({ name, travel }) => {
+    const answer = (allow: boolean) => () => void attempt(() => api.agents.answerTravel({ name, allow }));
+    const actions = (
+      <>
+        <Button small onClick={answer(true)}>
+          Allow
+        </Button>
+        <Button small variant="primary" onClick={answer(false)}>
+          Keep it here
+        </Button>
+      </>
+    );
+    return (
+      travel && (
+        <Notice key={name} banner tone="warning" actions={actions}>
+          <strong>{name}</strong> asks to travel to <code>{`${travel.host}:${travel.port}`}</code>. Anyone on
+          that relay could talk to it, and its messages would no longer show here.
+        </Notice>
+      )
+    );
+  });
+}

@@ -1,0 +1,140 @@
+import {
+  Bot,
+  CirclePlay,
+  CopyPlus,
+  FilePlus2,
+  FolderInput,
+  KeyRound,
+  Layers,
+  Play,
+  RotateCw,
+  ScrollText,
+  Square,
+  SquareTerminal,
+  Stethoscope,
+  Trash2,
+} from 'lucide-react';
+import { canStart, isActive } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import type { Command } from '../../app/commands.ts';
+import { openDrawer, openSettings } from '../../app/layout.ts';
+import { useNavigation } from '../../app/navigation.ts';
+import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
+import { openDialog } from './dialogs/state.ts';
+import { findAgent, useAgents } from './store.ts';
+
+type Entry = Omit<Command, 'group'>;
+
+const inGroup = (entries: Entry[]): Command[] => entries.map((entry) => ({ ...entry, group: 'Agents' }));
+const all = () => useAgents.getState().agents;
+const startable = () => all().filter((agent) => canStart(agent) && !isActive(agent.status));
+
+function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unavailable'> {
+  const current = () => findAgent(useNavigation.getState().agent)?.name;
+  return { unavailable: () => !current() && 'Pick an agent first.', run: () => run(current() ?? '') };
+}
+
+export const commands = inGroup([
+  { id: 'agents.demo', title: 'Run the demo', icon: CirclePlay, view: 'home', run: startDemo },
+  { id: 'agents.new', title: 'New agent…', icon: FilePlus2, run: () => openDialog({ kind: 'new' }) },
+  {
+    id: 'agents.import',
+    title: 'Import agents…',
+    icon: FolderInput,
+    keywords: ['git', 'clone'],
+    run: () => openDialog({ kind: 'import' }),
+  },
+  { id: 'agents.group', title: 'New group…', icon: Layers, run: () => openDialog({ kind: 'group' }) },
+  {
+    id: 'agents.start',
+    title: 'Start the selected agent',
+    icon: Play,
+    ...onCurrent((name) => startAgents([name])),
+  },
+  {
+    id: 'agents.restart',
+    title: 'Restart the selected agent',
+    icon: RotateCw,
+    shortcut: 'Mod+Shift+Enter',
+    ...onCurrent(restartAgent),
+  },
+  {
+    id: 'agents.stop',
+    title: 'Stop the selected agent',
+    icon: Square,
+    ...onCurrent((name) => stopAgents([name])),
+  },
+  {
+    id: 'agents.instances',
+    title: 'Add instances of the selected agent…',
+    icon: CopyPlus,
+    ...onCurrent((name) => openDialog({ kind: 'instances', name })),
+  },
+  {
+    id: 'agents.remove',
+    title: 'Remove the selected agent…',
+    icon: Trash2,
+    ...onCurrent((name) => openDialog({ kind: 'remove', name })),
+  },
+  {
+    id: 'agents.start-all',
+    title: 'Start all agents',
+    icon: Play,
+    unavailable: () => startable().length === 0 && 'No trusted agent is left to start.',
+    run: () => startAgents(startable().map(({ name }) => name)),
+  },
+  {
+    id: 'agents.stop-all',
+    title: 'Stop all agents',
+    icon: Square,
+    shortcut: 'Mod+Shift+X',
+    unavailable: () => !all().some(({ status }) => isActive(status)) && 'No agent is running.',
+    run: () => api.agents.stopAll(),
+  },
+  {
+    id: 'agents.terminal',
+    title: 'Show the terminal',
+    icon: SquareTerminal,
+    run: () => openDrawer('terminal'),
+  },
+  { id: 'agents.logs', title: 'Search logs', icon: ScrollText, run: () => openDrawer('logs') },
+  {
+    id: 'agents.secrets',
+    title: 'Secrets…',
+    icon: KeyRound,
+    keywords: ['key', 'token'],
+    run: () => openSettings('secrets'),
+  },
+  {
+    id: 'agents.trash',
+    title: 'Open the trash…',
+    icon: Trash2,
+    keywords: ['restore'],
+    run: () => openDialog({ kind: 'trash' }),
+  },
+  {
+    id: 'agents.doctor',
+    title: 'Check this machine',
+    icon: Stethoscope,
+    keywords: ['doctor'],
+    run: () => openSettings('machine'),
+  },
+]);
+
+export function searchAgents(): Command[] {
+  const agents = all().flatMap(({ name, status }): Entry[] => [
+    { id: `agents.show:${name}`, title: name, icon: Bot, run: () => showDetails(name) },
+    isActive(status)
+      ? { id: `agents.stop:${name}`, title: `Stop ${name}`, icon: Square, run: () => stopAgents([name]) }
+      : { id: `agents.start:${name}`, title: `Start ${name}`, icon: Play, run: () => startAgents([name]) },
+  ]);
+  const groups = useAgents.getState().groups.map(
+    (group): Entry => ({
+      id: `agents.group:${group.name}`,
+      title: `Start group ${group.name}`,
+      icon: Layers,
+      run: () => startGroup(group),
+    }),
+  );
+  return inGroup([...agents, ...groups]);
+}

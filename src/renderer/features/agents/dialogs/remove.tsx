@@ -1,0 +1,89 @@
+import { Trash2, Undo2 } from 'lucide-react';
+import { useState } from 'react';
+import { instanceLabel, isActive } from '../../../../model/agents.ts';
+import { formatDate, plural } from '../../../../model/format.ts';
+import { api } from '../../../app/api.ts';
+import { select, useNavigation } from '../../../app/navigation.ts';
+import { useQuery } from '../../../app/use-query.ts';
+import { AgentName } from '../../../ui/badge.tsx';
+import { Button } from '../../../ui/button.tsx';
+import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
+import { Menu } from '../../../ui/menu.tsx';
+import { EmptyState, ErrorNotice } from '../../../ui/notice.tsx';
+import { toast } from '../../../ui/toast.tsx';
+import { useAction } from '../../../ui/use-action.ts';
+import { findAgent } from '../store.ts';
+import { closeDialog } from './state.ts';
+
+export function RemoveDialog({ name }: { name: string }) {
+  const [agent] = useState(() => findAgent(name));
+  if (!agent) return null;
+  const isInstance = instanceLabel(agent) !== undefined;
+
+  async function remove(): Promise<void> {
+    const trashed = await api.agents.remove({ name });
+    const { selection, agent: current } = useNavigation.getState();
+    if (selection && 'agent' in selection && selection.agent === name) select(undefined);
+    if (current === name) useNavigation.setState({ agent: undefined });
+    if (trashed)
+      toast(`${name} is in the trash`, { label: 'Undo', run: () => api.agents.trash.restore(trashed) });
+  }
+
+  return (
+    <FormDialog
+      danger
+      title={`Remove ${name}?`}
+      verb={isInstance ? 'Remove' : 'Move to trash'}
+      action={remove}
+      onClose={closeDialog}
+    >
+      <p>
+        {isActive(agent.status) && 'It will be stopped. '}
+        {isInstance
+          ? `Only this instance's entry in agent.json goes. ${agent.agent} and its files stay.`
+          : "Its folder goes to the workspace's trash with every file in it, and can be restored. It loses its secrets; its messages and threads stay."}
+      </p>
+      {!isInstance && <p className="mono muted agents-command">{agent.folder}</p>}
+    </FormDialog>
+  );
+}
+
+export function TrashDialog() {
+  const { data, error, reload } = useQuery((options) => api.agents.trash.list(undefined, options), []);
+  const change = useAction((call: Promise<unknown>) => call.finally(reload));
+  const count = data?.length ?? 0;
+  const empty = {
+    label: `Delete ${plural(count, 'folder')} for good`,
+    danger: true,
+    run: () => change.run(api.agents.trash.empty()),
+  };
+  const footer = count > 0 && (
+    <Menu items={[empty]}>
+      <Button variant="danger">Empty trash…</Button>
+    </Menu>
+  );
+  return (
+    <Dialog title="Trash" footer={footer} onClose={closeDialog}>
+      <ErrorNotice error={change.error ?? error} />
+      {data?.length === 0 && (
+        <EmptyState icon={Trash2} title="The trash is empty">
+          Removed agents wait here until you delete them.
+        </EmptyState>
+      )}
+      {data?.map(({ id, agent, removedAt }) => (
+        <div key={id} className="row">
+          <AgentName name={agent} />
+          <span className="grow small muted">{formatDate(removedAt)}</span>
+          <Button
+            small
+            icon={Undo2}
+            aria-label={`Restore ${agent}`}
+            onClick={() => void change.run(api.agents.trash.restore({ id }))}
+          >
+            Restore
+          </Button>
+        </div>
+      ))}
+    </Dialog>
+  );
+}

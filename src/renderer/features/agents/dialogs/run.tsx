@@ -1,0 +1,75 @@
+import { FileCode } from 'lucide-react';
+import { useState } from 'react';
+import { plural } from '../../../../model/format.ts';
+import { api } from '../../../app/api.ts';
+import { AgentName } from '../../../ui/badge.tsx';
+import { Button } from '../../../ui/button.tsx';
+import { FormDialog } from '../../../ui/dialog.tsx';
+import { Field, Input } from '../../../ui/form.tsx';
+import { Notice } from '../../../ui/notice.tsx';
+import { openFile } from '../actions.ts';
+import { findAgent } from '../store.ts';
+import { closeDialog } from './state.ts';
+
+export function TrustDialog({ names, proceed }: { names: string[]; proceed(): unknown }) {
+  const [agents] = useState(() =>
+    [...new Set(names.map((name) => findAgent(name)?.agent))].flatMap((name) => findAgent(name) ?? []),
+  );
+
+  async function trust(): Promise<void> {
+    for (const { name } of agents) await api.agents.trust({ name });
+    proceed();
+  }
+
+  function read(name: string): void {
+    closeDialog();
+    openFile(name);
+  }
+
+  return (
+    <FormDialog
+      title={`Trust ${agents.length === 1 ? agents[0]?.name : plural(agents.length, 'agent')}?`}
+      verb="Trust and start"
+      action={trust}
+      onClose={closeDialog}
+    >
+      <Notice tone="warning">
+        An agent runs with all your rights: it can read and change your files, use the network and install
+        packages.
+      </Notice>
+      {agents.map(({ name, untrusted }) => (
+        <div key={name} className="row">
+          <div className="grow">
+            <AgentName name={name} />
+            <p className="small muted agents-command">From {untrusted}</p>
+          </div>
+          <Button small icon={FileCode} onClick={() => read(name)}>
+            Read the code
+          </Button>
+        </div>
+      ))}
+    </FormDialog>
+  );
+}
+
+export function InterpreterDialog({ name }: { name: string }) {
+  const [python, setPython] = useState('');
+
+  async function choose(): Promise<void> {
+    await api.agents.config.update(
+      python.trim() ? { name, set: { python: python.trim() } } : { name, set: {}, unset: ['python'] },
+    );
+    await api.agents.start({ names: [name] });
+  }
+
+  return (
+    <FormDialog title={`Python for ${name}`} verb="Save and start" action={choose} onClose={closeDialog}>
+      <Field
+        label="Interpreter"
+        hint="The path of a Python program. Leave it empty to use the first one on your PATH."
+      >
+        <Input className="mono" placeholder="/usr/local/bin/python3" value={python} onChange={setPython} />
+      </Field>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,16 @@
+import { create } from 'zustand';
+import type { AgentGroup, Template } from '../../../../model/agents.ts';
+
+export type AgentDialog =
+  | { kind: 'new'; template?: Template }
+  | { kind: 'import' | 'trash' }
+  | { kind: 'group'; group?: AgentGroup }
+  | { kind: 'remove' | 'instances' | 'interpreter' | 'new-file'; name: string }
+  /** `proceed` is what the user was doing when trust was found missing. */
+  | { kind: 'trust'; names: string[]; proceed(): unknown };
+
+export const useDialog = create<{ open?: AgentDialog }>(() => ({}));
+
+export const openDialog = (open: AgentDialog): void => useDialog.setState({ open });
+
+export const closeDialog = (): void => useDialog.setState({ open: undefined });

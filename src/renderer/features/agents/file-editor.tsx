@@ -1,0 +1,131 @@
+import { useEffect, useState } from 'react';
+import type { AgentInfo } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import { useViewActive } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button } from '../../ui/button.tsx';
+import { Editor } from '../../ui/editor/index.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { useAction } from '../../ui/use-action.ts';
+import { startAgents } from './actions.ts';
+import { draftKey, setDraft, useFiles } from './files-store.ts';
+
+const languages: [RegExp, string][] = [
+  [/\.[cm]?[jt]s$/, 'typescript'],
+  [/\.py$/, 'python'],
+  [/\.json$/, 'json'],
+  [/\.md$/, 'markdown'],
+];
+
+export const languageOf = (path: string): string =>
+  languages.find(([pattern]) => pattern.test(path))?.[1] ?? 'text';
+
+export function FileEditor({ agent, path, line }: { agent: AgentInfo; path: string; line?: number }) {
+  const { name } = agent;
+  const key = draftKey(agent.folder, path);
+  const draft = useFiles((state) => state.drafts[key]);
+  const active = useViewActive();
+  const {
+    data: read,
+    error,
+    reload,
+  } = useQuery(
+    (options) => api.agents.files.read({ name, path }, options),
+    [name, path, active, agent.run?.id],
+  );
+  // What we saved stands in for the file until it has been read again.
+  const [saved, setSaved] = useState<{ over: typeof read; text: string; revision: string }>();
+  const disk = saved && saved.over === read ? saved : read;
+  const conflict = draft && disk && draft.revision !== disk.revision;
+
+  useEffect(() => {
+    // Back from another editor.
+    window.addEventListener('focus', reload);
+    return () => window.removeEventListener('focus', reload);
+  }, [reload]);
+
+  const save = useAction(async (overwrite?: boolean) => {
+    const edited = useFiles.getState().drafts[key];
+    if (!edited) return;
+    const { text } = edited;
+    try {
+      const base = overwrite ? disk?.revision : edited.revision;
+      const { revision } = await api.agents.files.write({ name, path, text, revision: base });
+      const typedOn = useFiles.getState().drafts[key];
+      setSaved({ over: read, text, revision });
+      setDraft(key, typedOn && typedOn.text !== text ? { ...typedOn, revision } : undefined);
+    } finally {
+      reload();
+    }
+  });
+
+  const shown = draft ?? disk;
+  const discard = () => setDraft(key, undefined);
+  return (
+    <>
+      <div className="toolbar">
+        <span className="mono truncate">{path}</span>
+        <span className="small muted grow truncate">{draft && 'Unsaved'}</span>
+        {draft && (
+          <Button small variant="ghost" onClick={discard}>
+            Discard
+          </Button>
+        )}
+        <Button
+          small
+          variant="primary"
+          disabled={!draft || conflict}
+          busy={save.busy}
+          onClick={() => void save.run()}
+        >
+          Save
+        </Button>
+      </div>
+      {agent.untrusted !== undefined && (
+        <Notice
+          banner
+          tone="warning"
+          actions={
+            <Button small onClick={() => void startAgents([name])}>
+              Trust…
+            </Button>
+          }
+        >
+          This came from {agent.untrusted}. None of it has run.
+        </Notice>
+      )}
+      {conflict && !save.busy ? (
+        <Notice
+          banner
+          tone="warning"
+          actions={
+            <>
+              <Button small onClick={discard}>
+                Load that version
+              </Button>
+              <Button small onClick={() => void save.run(true)}>
+                Save over it
+              </Button>
+            </>
+          }
+        >
+          This file has changed on disk since you began to edit it.
+        </Notice>
+      ) : (
+        <ErrorNotice banner error={(draft && save.error) ?? error} />
+      )}
+      {shown && (
+        <Editor
+          label={`Source of ${path}`}
+          language={languageOf(path)}
+          value={shown.text}
+          line={line}
+          onChange={(text) =>
+            setDraft(key, text === disk?.text ? undefined : { text, revision: shown.revision })
+          }
+          onSave={() => void save.run()}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,108 @@
+import { FileCode, FilePlus2, FileText } from 'lucide-react';
+import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import { useNavigation, useViewActive } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Select } from '../../ui/form.tsx';
+import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
+import { Split } from '../../ui/split.tsx';
+import { focusAgent } from './actions.ts';
+import { openDialog } from './dialogs/state.ts';
+import { FileEditor, languageOf } from './file-editor.tsx';
+import { draftKey, pickFile, useFiles } from './files-store.ts';
+import { useAgents } from './store.ts';
+
+export default function FilesView() {
+  const agents = useAgents((state) => state.agents);
+  const wanted = useNavigation((place) => place.agent);
+  const agent = agents.find(({ name }) => name === wanted) ?? agents[0];
+  if (agent)
+    return (
+      <AgentFiles key={agent.folder} agent={agent} names={[...new Set(agents.map((each) => each.agent))]} />
+    );
+  return (
+    <EmptyState
+      icon={FileCode}
+      title="No files to edit"
+      actions={
+        <Button variant="primary" onClick={() => openDialog({ kind: 'new' })}>
+          New agent…
+        </Button>
+      }
+    >
+      An agent's source opens here. Saving it reloads the agent.
+    </EmptyState>
+  );
+}
+
+function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
+  const name = agent.agent;
+  const open = useFiles((state) => state.open[name]);
+  const drafts = useFiles((state) => state.drafts);
+  const active = useViewActive();
+  const { data, error } = useQuery(
+    (options) => api.agents.files.list({ name }, options),
+    [name, open, active, agent.run?.id],
+  );
+  const files = data?.toSorted(byPlace) ?? [];
+  const path =
+    open?.path ??
+    Object.keys(entryFiles).find((entry) => files.some((file) => file.path === entry)) ??
+    files[0]?.path;
+  const addFile = () => openDialog({ kind: 'new-file', name });
+
+  const list = (
+    <>
+      <div className="toolbar">
+        <Select className="grow" aria-label="Agent" value={name} options={names} onChange={focusAgent} />
+        <IconButton icon={FilePlus2} label="New file" onClick={addFile} />
+      </div>
+      <nav className="agents-files scroll" aria-label="Files of the agent">
+        <ErrorNotice error={error} />
+        {files.map((file) => {
+          const Icon = languageOf(file.path) === 'text' ? FileText : FileCode;
+          const cut = file.path.lastIndexOf('/') + 1;
+          return (
+            <button
+              key={file.path}
+              type="button"
+              className="list-row"
+              title={file.path}
+              aria-current={file.path === path}
+              onClick={() => pickFile(name, file.path)}
+            >
+              <Icon className="muted" />
+              <span className="grow truncate">
+                {file.path.slice(cut)}{' '}
+                <span className="small muted">{file.path.slice(0, Math.max(0, cut - 1))}</span>
+              </span>
+              {drafts[draftKey(agent.folder, file.path)] && (
+                <span className="agents-unsaved" role="img" aria-label="unsaved" />
+              )}
+            </button>
+          );
+        })}
+      </nav>
+    </>
+  );
+  return (
+    <Split id="files" side="left" size={190} pane={list}>
+      {path !== undefined && <FileEditor key={path} agent={agent} path={path} line={open?.line} />}
+      {path === undefined && data && (
+        <EmptyState
+          icon={FileCode}
+          title="This folder is empty"
+          actions={<Button onClick={addFile}>New file…</Button>}
+        >
+          An agent starts from agent.ts or agent.py.
+        </EmptyState>
+      )}
+    </Split>
+  );
+}
+
+/** The folder's own files first, then each subfolder's. */
+function byPlace(a: AgentFile, b: AgentFile): number {
+  return Number(a.path.includes('/')) - Number(b.path.includes('/')) || a.path.localeCompare(b.path);
+}

@@ -1,0 +1,172 @@
+import {
+  CirclePlay,
+  Dna,
+  FolderInput,
+  GitFork,
+  type LucideIcon,
+  MessagesSquare,
+  Network,
+  Workflow,
+} from 'lucide-react';
+import { type AgentInfo, isActive } from '../../../model/agents.ts';
+import { formatBytes, plural } from '../../../model/format.ts';
+import { select, showView, useViewActive } from '../../app/navigation.ts';
+import { AgentName } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { Shortcut } from '../../ui/shortcut.tsx';
+import { startDemo, useDemo } from './actions.ts';
+import { openDialog } from './dialogs/state.ts';
+import { Status, Uptime } from './status.tsx';
+import { useAgents } from './store.ts';
+import { templates } from './templates.ts';
+import { formatCpu, formatRate, useUsage } from './usage.ts';
+
+const tour: [view: string, title: string, icon: LucideIcon, about: string][] = [
+  ['flow', 'Flow', Workflow, "Watch an agent's states move, and set breakpoints."],
+  ['network', 'Network', Network, 'See who talks to whom.'],
+  ['messages', 'Messages', MessagesSquare, 'Read and search the traffic, or send your own.'],
+  ['loom', 'Loom', GitFork, 'Read an LLM thread turn by turn, and fork it.'],
+  ['dna', 'DNA', Dna, 'Edit genes, and merge agents into a new one.'],
+];
+
+export default function Home() {
+  const running = useAgents((state) => state.agents).filter(({ status }) => isActive(status));
+  const { starting, error } = useDemo();
+  const active = useViewActive();
+  const busy = running.length > 0;
+  return (
+    <div className="scroll">
+      <div className="agents-home">
+        <header className="stack" data-busy={busy}>
+          <h1>{busy ? `${plural(running.length, 'agent')} running` : 'Welcome to Conclave'}</h1>
+          {!busy && (
+            <p className="muted">
+              Launch agents, watch them talk, fork their LLM threads and merge their DNA.
+            </p>
+          )}
+          <div className="row wrap">
+            <Button
+              variant={busy ? undefined : 'primary'}
+              icon={CirclePlay}
+              busy={starting}
+              onClick={() => void startDemo()}
+            >
+              Run the demo
+            </Button>
+            {!busy && (
+              <span className="small muted">
+                A few agents, already talking. It needs no key and no network.
+              </span>
+            )}
+          </div>
+        </header>
+        <ErrorNotice error={error} />
+
+        {busy && active && <Overview agents={running} />}
+
+        <section className="stack">
+          <h2 className="eyebrow">{busy ? 'Watch them' : 'Look around'}</h2>
+          <div className="agents-cards">
+            {tour.map(([view, title, icon, about]) => (
+              <Card key={view} {...{ title, icon, about }} onClick={() => showView(view)} />
+            ))}
+          </div>
+        </section>
+
+        <section className="stack">
+          <h2 className="eyebrow">Add your own</h2>
+          <div className="agents-cards">
+            {templates.map(({ value, label, icon, about }) => (
+              <Card
+                key={value}
+                title={`${label} agent`}
+                {...{ icon, about }}
+                onClick={() => openDialog({ kind: 'new', template: value })}
+              />
+            ))}
+            <Card
+              title="Import"
+              icon={FolderInput}
+              about="From a folder or a git URL. Summoner agents run unchanged."
+              onClick={() => openDialog({ kind: 'import' })}
+            />
+          </div>
+        </section>
+
+        <p className="row small muted">
+          <Shortcut keys="Mod+K" /> finds every command, agent and turn.
+        </p>
+      </div>
+    </div>
+  );
+}
+
+function Card({
+  title,
+  icon: Icon,
+  about,
+  onClick,
+}: {
+  title: string;
+  icon: LucideIcon;
+  about: string;
+  onClick(): void;
+}) {
+  return (
+    <button type="button" className="card agents-card" onClick={onClick}>
+      <span className="row">
+        <Icon />
+        <strong>{title}</strong>
+      </span>
+      <span className="small muted">{about}</span>
+    </button>
+  );
+}
+
+function Overview({ agents }: { agents: AgentInfo[] }) {
+  const usage = useUsage();
+  return (
+    <div className="card agents-overview">
+      <table className="table" aria-label="Running agents">
+        <thead>
+          <tr>
+            {['Agent', 'Status', 'State', 'Uptime', 'CPU', 'Memory', 'Sent', 'Received'].map((title) => (
+              <th key={title}>{title}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {agents.map((agent) => {
+            const { name, run, states } = agent;
+            const own = usage[name];
+            return (
+              <tr key={name} className="numeric">
+                <td>
+                  <button
+                    type="button"
+                    className="row"
+                    onClick={() => select({ kind: 'agent', agent: name })}
+                  >
+                    <AgentName name={name} />
+                  </button>
+                </td>
+                <td>
+                  <Status agent={agent} />
+                </td>
+                <td className="mono truncate" title={states?.join(', ')}>
+                  {states?.join(', ')}
+                </td>
+                <td>{run && <Uptime since={run.startedAt} />}</td>
+                <td>{own && formatCpu(own.cpu)}</td>
+                <td>{own && formatBytes(own.memoryBytes)}</td>
+                <td>{own && formatRate(own.sent)}</td>
+                <td>{own && formatRate(own.received)}</td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,66 @@
+import './agents.css';
+import './panes.css';
+import { FileCode, House, KeyRound, ScrollText, SquareTerminal, Stethoscope } from 'lucide-react';
+import { lazy } from 'react';
+import type { Feature } from '../../app/feature.ts';
+import { AgentCounts, StopAll, TravelRequests } from './bars.tsx';
+import { commands, searchAgents } from './commands.ts';
+import { AgentSettings, AgentSummary } from './details.tsx';
+import { AgentDialogs } from './dialogs/index.tsx';
+import Home from './home.tsx';
+import { Sidebar } from './sidebar.tsx';
+import { followAgents } from './store.ts';
+import { TerminalPane } from './terminal-pane.tsx';
+
+export const feature: Feature = {
+  start: followAgents,
+  views: [
+    { id: 'home', title: 'Home', icon: House, order: 0, component: Home },
+    {
+      id: 'files',
+      title: 'Files',
+      icon: FileCode,
+      order: 60,
+      component: lazy(() => import('./files-view.tsx')),
+    },
+  ],
+  sidebar: [{ order: 0, component: Sidebar }],
+  drawer: [
+    { id: 'terminal', title: 'Terminal', icon: SquareTerminal, order: 0, component: TerminalPane },
+    {
+      id: 'logs',
+      title: 'Logs',
+      icon: ScrollText,
+      order: 5,
+      component: lazy(() => import('./logs-pane.tsx')),
+    },
+  ],
+  details: [
+    { order: 0, component: AgentSummary },
+    { order: 80, component: AgentSettings },
+  ],
+  bars: [{ order: 0, component: TravelRequests }],
+  status: [
+    { order: 15, component: AgentCounts },
+    { order: 95, component: StopAll },
+  ],
+  settings: [
+    {
+      id: 'secrets',
+      title: 'Secrets',
+      icon: KeyRound,
+      order: 30,
+      component: lazy(() => import('./secrets-page.tsx')),
+    },
+    {
+      id: 'machine',
+      title: 'This machine',
+      icon: Stethoscope,
+      order: 90,
+      component: lazy(() => import('./doctor-page.tsx')),
+    },
+  ],
+  overlays: [{ order: 0, component: AgentDialogs }],
+  commands,
+  search: searchAgents,
+};

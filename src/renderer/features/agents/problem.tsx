@@ -1,0 +1,90 @@
+import type { AgentInfo } from '../../../model/agents.ts';
+import type { ErrorInfo } from '../../../model/errors.ts';
+import { api } from '../../app/api.ts';
+import { Button } from '../../ui/button.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { openFile, showDetails, showTerminal } from './actions.ts';
+import { openDialog } from './dialogs/state.ts';
+
+interface Remedy {
+  label: string;
+  run(): unknown;
+}
+
+/** The error's file as a path inside the agent's folder; undefined when it is elsewhere. */
+function ownPath({ folder }: AgentInfo, { where }: ErrorInfo): string | undefined {
+  const [file, root] = [where?.file, folder].map((path) => path?.replaceAll('\\', '/'));
+  if (file?.startsWith(`${root}/`)) return file.slice(`${root}/`.length);
+  return file && !/^(?:\/|\w+:|<)/.test(file) ? file : undefined;
+}
+
+function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
+  const { name } = agent;
+  const { package: missing, freePort } = error.context ?? {};
+  if (error.code === 'missing_package' && missing && agent.kind !== 'typescript') {
+    return { label: `Install ${missing}`, run: () => api.agents.install({ name, package: missing }) };
+  }
+  if (error.code === 'no_python') {
+    return { label: 'Choose interpreter…', run: () => openDialog({ kind: 'interpreter', name }) };
+  }
+  if (error.code === 'port_in_use' && freePort) {
+    return { label: `Use port ${freePort}`, run: () => moveRelayAndStart(Number(freePort), name) };
+  }
+  if (error.code === 'no_entry')
+    return { label: 'Add a file…', run: () => openDialog({ kind: 'new-file', name }) };
+  if (/arguments are required|required option/.test(error.message)) {
+    return { label: 'Set arguments', run: () => showDetails(name) };
+  }
+  const path = ownPath(agent, error);
+  if (path) return { label: 'Open in editor', run: () => openFile(name, path, error.where?.line) };
+  return { label: 'Show output', run: () => showTerminal(name) };
+}
+
+async function moveRelayAndStart(port: number, name: string): Promise<void> {
+  const { relay } = api.messages;
+  if ((await relay.status()).state.type === 'down')
+    await relay.configure({ ...(await relay.settings()), port });
+  await api.agents.start({ names: [name] });
+}
+
+interface ProblemProps {
+  agent: AgentInfo;
+  error: ErrorInfo;
+  /** For a row: a few lines, and no hint. */
+  brief?: boolean;
+  tone?: 'danger' | 'warning';
+}
+
+/** An agent's error where it happened: the cause, the file and line, and the remedy as a button. */
+export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) {
+  const { message, hint, where } = error;
+  const remedy = remedyFor(agent, error);
+  const path = ownPath(agent, error);
+  const place = where && `${path ?? where.file}${where.line ? `:${where.line}` : ''}`;
+  return (
+    <div className="agents-problem small" data-tone={tone} data-brief={brief}>
+      <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
+      {!brief && hint && <p className="muted">{hint}</p>}
+      <div className="row wrap">
+        <Button small onClick={() => void attempt(remedy.run)}>
+          {remedy.label}
+        </Button>
+        {path ? (
+          <button
+            type="button"
+            className="link mono truncate"
+            onClick={() => openFile(agent.name, path, where?.line)}
+          >
+            {place}
+          </button>
+        ) : (
+          place && (
+            <span className="mono muted truncate" title={place}>
+              {place}
+            </span>
+          )
+        )}
+      </div>
+    </div>
+  );
+}

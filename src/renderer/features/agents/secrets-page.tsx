@@ -1,0 +1,92 @@
+import { Plus, Trash2, X } from 'lucide-react';
+import { type FormEvent, useState } from 'react';
+import type { SecretGrant } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import { AgentName } from '../../ui/badge.tsx';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Field, Input } from '../../ui/form.tsx';
+import { Menu } from '../../ui/menu.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { useAction } from '../../ui/use-action.ts';
+import { changeSecrets, setGranted, useSecrets } from './secrets-store.ts';
+import { useAgents } from './store.ts';
+
+export default function SecretsPage() {
+  const { data, error } = useSecrets();
+  const [name, setName] = useState('');
+  const [value, setValue] = useState('');
+  const store = useAction(async (event: FormEvent) => {
+    event.preventDefault();
+    await changeSecrets(api.agents.secrets.set({ name: name.trim(), value }));
+    setName('');
+    setValue('');
+  });
+  return (
+    <div className="stack">
+      <p className="muted">
+        A secret becomes an environment variable of the agents that you pick, from their next start. It is
+        masked in output, messages and exports, and cannot be read back here.
+      </p>
+      {data?.keptIn === 'file' && (
+        <Notice tone="warning">
+          This machine has no key ring, so their key is in a file that only you can read.
+        </Notice>
+      )}
+      <form className="agents-secret-form" onSubmit={store.run}>
+        <Field label="Name">
+          <Input required className="mono" placeholder="OPENAI_API_KEY" value={name} onChange={setName} />
+        </Field>
+        <Field label="Value">
+          <Input required type="password" autoComplete="off" value={value} onChange={setValue} />
+        </Field>
+        <Button type="submit" variant="primary" busy={store.busy}>
+          {data?.secrets.some((secret) => secret.name === name.trim()) ? 'Replace' : 'Store'}
+        </Button>
+      </form>
+      <ErrorNotice error={store.error ?? error} />
+      <ul className="agents-list stack" aria-label="Secrets">
+        {data?.secrets.map((secret) => (
+          <Secret key={secret.name} secret={secret} />
+        ))}
+      </ul>
+    </div>
+  );
+}
+
+function Secret({ secret }: { secret: SecretGrant }) {
+  const { name, agents } = secret;
+  const others = [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))].filter(
+    (agent) => !agents.includes(agent),
+  );
+  const remove = () => changeSecrets(api.agents.secrets.remove({ name }));
+  return (
+    <li className="card agents-secret" aria-label={name}>
+      <div className="row">
+        <code className="grow truncate">{name}</code>
+        <Menu items={others.map((agent) => ({ label: agent, run: () => setGranted(secret, agent, true) }))}>
+          <Button small icon={Plus} disabled={others.length === 0}>
+            Give to
+          </Button>
+        </Menu>
+        <Menu items={[{ label: 'Delete for good', danger: true, run: remove }]}>
+          <IconButton small icon={Trash2} label={`Delete ${name}`} />
+        </Menu>
+      </div>
+      <div className="row wrap small">
+        {agents.length === 0 && <span className="muted">No agent gets it.</span>}
+        {agents.map((agent) => (
+          <span key={agent} className="agents-chip">
+            <AgentName name={agent} />
+            <IconButton
+              small
+              icon={X}
+              label={`Take ${name} from ${agent}`}
+              onClick={() => void attempt(() => setGranted(secret, agent, false))}
+            />
+          </span>
+        ))}
+      </div>
+    </li>
+  );
+}

@@ -1,0 +1,22 @@
+import { create } from 'zustand';
+import type { SecretGrant } from '../../../model/agents.ts';
+import { api } from '../../app/api.ts';
+import { useLayers } from '../../app/layout.ts';
+import { useQuery } from '../../app/use-query.ts';
+
+const useChanges = create(() => 0);
+
+/** Read again after each change, and when the settings close, since other pages there store secrets too. */
+export function useSecrets() {
+  const dependencies = [useChanges(), useLayers(({ open }) => open)];
+  return useQuery((options) => api.agents.secrets.list(undefined, options), dependencies);
+}
+
+export async function changeSecrets(change: Promise<unknown>): Promise<void> {
+  await change.finally(() => useChanges.setState((count) => count + 1));
+}
+
+export function setGranted({ name, agents }: SecretGrant, agent: string, granted: boolean): Promise<void> {
+  const others = agents.filter((other) => other !== agent);
+  return changeSecrets(api.agents.secrets.grant({ name, agents: granted ? [...others, agent] : others }));
+}

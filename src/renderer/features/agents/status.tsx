@@ -1,0 +1,76 @@
+import {
+  Circle,
+  CircleCheck,
+  CircleDot,
+  CirclePause,
+  CircleX,
+  LoaderCircle,
+  type LucideIcon,
+  Play,
+  RefreshCw,
+  ShieldQuestion,
+  Square,
+  TriangleAlert,
+  Unplug,
+} from 'lucide-react';
+import { formatUptime, statusWord } from '../../../model/agent-status.ts';
+import { type AgentInfo, type AgentKind, isActive } from '../../../model/agents.ts';
+import type { Tone } from '../../ui/badge.tsx';
+import { IconButton } from '../../ui/button.tsx';
+import { useNow } from '../../ui/use-now.ts';
+import { startAgents, stopAgents } from './actions.ts';
+
+const looks: Record<ReturnType<typeof statusWord>, [Tone, LucideIcon]> = {
+  Installing: ['accent', LoaderCircle],
+  Starting: ['accent', LoaderCircle],
+  Connected: ['success', CircleDot],
+  Running: ['success', CircleDot],
+  Paused: ['warning', CirclePause],
+  Retrying: ['warning', Unplug],
+  Restarting: ['warning', RefreshCw],
+  Stopping: ['neutral', LoaderCircle],
+  Stopped: ['neutral', Circle],
+  Exited: ['neutral', CircleCheck],
+  Untrusted: ['warning', ShieldQuestion],
+  Crashed: ['danger', CircleX],
+  Broken: ['danger', TriangleAlert],
+};
+
+export const kindNames: Record<AgentKind, string> = {
+  typescript: 'TypeScript',
+  python: 'Python',
+  dna: 'DNA',
+  command: 'Command',
+};
+
+export function Status({ agent, iconOnly }: { agent: AgentInfo; iconOnly?: boolean }) {
+  const word = statusWord(agent);
+  const [tone, Icon] = looks[word];
+  return (
+    <span className="agents-status" data-tone={tone}>
+      <Icon className={Icon === LoaderCircle ? 'spin' : undefined} />
+      {iconOnly ? <span className="visually-hidden">{word}</span> : word}
+    </span>
+  );
+}
+
+export function Uptime({ since }: { since: number }) {
+  return <span className="numeric">{formatUptime(useNow() - since)}</span>;
+}
+
+export function Countdown({ to }: { to: number }) {
+  return <span className="numeric">in {formatUptime(to - useNow() + 999)}</span>;
+}
+
+export function StartStop({ agent: { name, status } }: { agent: AgentInfo }) {
+  const active = isActive(status);
+  return (
+    <IconButton
+      icon={active ? Square : Play}
+      label={`${active ? 'Stop' : 'Start'} ${name}`}
+      data-run={active ? 'stop' : 'start'}
+      disabled={status.type === 'broken'}
+      onClick={() => void (active ? stopAgents : startAgents)([name])}
+    />
+  );
+}

@@ -1,0 +1,13 @@
+import { Braces, FileCode, type LucideIcon, Sparkles } from 'lucide-react';
+import type { Template } from '../../../model/agents.ts';
+
+export const templates: { value: Template; label: string; icon: LucideIcon; about: string }[] = [
+  {
+    value: 'typescript',
+    label: 'TypeScript',
+    icon: Braces,
+    about: 'A two-state flow. Runs with nothing to install.',
+  },
+  { value: 'python', label: 'Python', icon: FileCode, about: "The same flow, written for Summoner's SDK." },
+  { value: 'llm', label: 'LLM', icon: Sparkles, about: 'Answers messages with a model and a tool.' },
+];
