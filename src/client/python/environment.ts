@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { ConclaveError } from '../../model/errors.ts';
 import { locateWorkspace, prepareWorkspace } from '../../system/workspace.ts';
 import { withBuildLock } from './build-lock.ts';
-import { findPython, findUv, type Interpreter } from './interpreter.ts';
+import { findPython, findUv, hasModernPip, type Interpreter } from './interpreter.ts';
 import { requirementsOf } from './requirements.ts';
 
 export interface EnvironmentOptions {
@@ -65,12 +65,29 @@ interface Build {
   requirements: string[];
 }
 
-async function build({ folder, home, program, python, requirements }: Build, options: EnvironmentOptions) {
-  const uv = findUv(options.env);
+/** The commands that make an empty environment and install into it, with the fastest tool at hand. */
+async function toolsFor({ home, program, python }: Build, env: NodeJS.ProcessEnv) {
+  const uv = findUv(env);
+  if (uv) {
+    return {
+      make: [uv, 'venv', '--quiet', '--no-project', '--python', python.path, home],
+      install: [uv, 'pip', 'install', '--python', program],
+    };
+  }
+  // Giving an environment its own pip takes longer than most installs.
+  const borrow = await hasModernPip(python);
+  const pip = borrow ? [python.path, '-Ium', 'pip', '--python', program] : [program, '-Ium', 'pip'];
+  return {
+    make: [python.path, '-Im', 'venv', ...(borrow ? ['--without-pip'] : []), home],
+    install: [...pip, 'install', '--disable-pip-version-check', '--no-input', '--no-compile'],
+  };
+}
+
+async function build(plan: Build, options: EnvironmentOptions) {
+  const { folder, home, python, requirements } = plan;
   options.onStep(`Making an environment with Python ${python.version}`);
-  const unmade = await (uv
-    ? run(uv, ['venv', '--quiet', '--no-project', '--python', python.path, home], folder, options)
-    : run(python.path, ['-I', '-m', 'venv', home], folder, options));
+  const { make, install } = await toolsFor(plan, options.env);
+  const unmade = await run(make, folder, options);
   if (unmade) {
     throw new ConclaveError('no_venv', `Python could not make an environment: ${unmade}`, {
       hint: "Install Python's venv module (`apt install python3-venv`), or uv.",
@@ -82,10 +99,7 @@ async function build({ folder, home, program, python, requirements }: Build, opt
   // Without a byte-order mark, pip reads the file in the system's encoding.
   writeFileSync(list, `\ufeff${requirements.join('\n')}\n`);
   options.onStep(`Installing ${requirements.filter((line) => !line.startsWith('-')).join(', ')}`);
-  const pip = ['-I', '-u', '-m', 'pip', 'install', '--disable-pip-version-check', '--no-input'];
-  const failure = await (uv
-    ? run(uv, ['pip', 'install', '--python', program, '-r', list], folder, options)
-    : run(program, [...pip, '-r', list], folder, options));
+  const failure = await run([...install, '-r', list], folder, options);
   if (failure) {
     const file = join(folder, 'requirements.txt');
     throw new ConclaveError('install_failed', `The packages could not be installed: ${failure}`, {
@@ -97,7 +111,7 @@ async function build({ folder, home, program, python, requirements }: Build, opt
 }
 
 /** Shows a tool's output as it comes. Resolves with the reason when it fails. */
-async function run(program: string, args: string[], cwd: string, { env, onStep }: EnvironmentOptions) {
+async function run([program = '', ...args]: string[], cwd: string, { env, onStep }: EnvironmentOptions) {
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
   const end = () => child.kill();
   process.once('exit', end);

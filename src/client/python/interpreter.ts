@@ -53,6 +53,15 @@ export function findUv(env: NodeJS.ProcessEnv = process.env): string | undefined
   return onPath('uv', env)[0];
 }
 
+/** Whether its pip can install into another environment, which began with 22.3. */
+export function hasModernPip({ path }: Interpreter): Promise<boolean> {
+  const check = 'import pip; assert [int(n) for n in pip.__version__.split(".")[:2]] >= [22, 3]';
+  return promisify(execFile)(path, ['-Ic', check], { windowsHide: true }).then(
+    () => true,
+    () => false,
+  );
+}
+
 function onPath(command: string, env: NodeJS.ProcessEnv): readonly string[] {
   const path = env.PATH ?? env.Path;
   return (path && which.sync(command, { path, all: true, nothrow: true })) || [];

@@ -12,6 +12,7 @@ from collections.abc import Coroutine
 from contextvars import ContextVar
 from typing import Any, cast
 
+from . import errors
 from .realm import HANDLER_ERRORS, Realm
 
 # The call whose handler is running, so that the runtime knows who asks to quit or travel.
@@ -74,7 +75,7 @@ class Channel(asyncio.Protocol):
             self._outbox.append([number, await work])
         except HANDLER_ERRORS as error:
             if not self.ended.done():
-                self._outbox.append([number, None, self._realm.failure(error)])
+                self._outbox.append([number, None, errors.in_handler(error)])
         except (KeyboardInterrupt, SystemExit) as leaving:
             self._end(leaving)
         self._tasks.pop(number, None)

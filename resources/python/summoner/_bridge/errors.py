@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import sys
@@ -14,6 +15,8 @@ from typing import Any
 from .._files import BadFileError
 
 _OURS = str(Path(__file__).parents[2]) + os.sep
+# A dataclass's generated methods are in "<string>".
+_HIDDEN = (_OURS, "<string>", "<frozen")
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -35,21 +38,30 @@ def describe(error: BaseException) -> dict[str, Any]:
     return info
 
 
+def in_handler(error: BaseException) -> dict[str, Any]:
+    """With its traceback, which the runtime logs."""
+    info = describe(error)
+    return {**info, "context": {**info.get("context", {}), "traceback": _traceback(error).rstrip()}}
+
+
 def show(error: BaseException) -> None:
-    report = traceback.TracebackException.from_exception(error)
-    link: traceback.TracebackException | None = report
-    while link:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OURS)]
-        link = link.__cause__ or link.__context__
-    try:
-        sys.stderr.write("".join(report.format()))
-    except OSError:
-        return  # the runtime still gets the error, and reports it
+    # If the terminal has gone, the runtime still gets the error.
+    with contextlib.suppress(OSError):
+        sys.stderr.write(_traceback(error))
 
 
 def came_from_run(error: BaseException) -> bool:
     codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
     return any(code.co_name == "run" and code.co_filename.startswith(_OURS) for code in codes)
+
+
+def _traceback(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_HIDDEN)]
+        link = link.__cause__ or link.__context__
+    return "".join(report.format())
 
 
 def _summary(error: BaseException) -> str:
@@ -61,7 +73,7 @@ def _place(error: BaseException) -> dict[str, Any] | None:
     """The innermost line that is neither ours nor a library's."""
     if isinstance(error, SyntaxError) and error.filename and os.path.exists(error.filename):
         return {"file": error.filename, "line": error.lineno or 1}
-    libraries = (_OURS, "<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+    libraries = (*_HIDDEN, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file = frame.f_code.co_filename
         if not file.startswith(libraries) and "-packages" + os.sep not in file:

@@ -22,7 +22,8 @@ from . import errors
 Work = Coroutine[Any, Any, Any]
 Result = dict[str, Any]
 
-# A handler that awaits something cancelled has failed like any other.
+# A handler that awaits something cancelled has failed like any other. We cancel calls only once `run()` is
+# over, when nobody reads their answers.
 HANDLER_ERRORS = (Exception, asyncio.CancelledError)
 
 _node = functools.lru_cache(maxsize=4096)(Node)
@@ -36,7 +37,6 @@ class Realm:
         self._handles = itertools.count(-1, -1)
         self._keys: dict[str | None, Any] = {}
         self._committing: asyncio.Future[None] | None = None
-        self._shown: set[str] = set()
 
     def from_line(self, handle: int, line: str) -> None:
         try:
@@ -85,15 +85,6 @@ class Realm:
     def when_data(self, sender: int, handle: int | None) -> Work:
         return self._after_commit(self._test, self._genes[sender].sending.when_data, self._values[handle])
 
-    def failure(self, error: BaseException) -> Result:
-        """Prints the traceback only the first time that a line fails in one way."""
-        info = errors.describe(error)
-        fault = f"{type(error)} {info.get('where')}"
-        if fault not in self._shown:
-            self._shown.add(fault)
-            errors.show(error)
-        return info
-
     def _keep(self, value: Any) -> int:
         handle = next(self._handles)
         self._values[handle] = value
@@ -133,8 +124,8 @@ class Realm:
                 if value is None:
                     break
                 passed += 1
-        except Exception as error:
-            return None, {"passed": passed, "error": self.failure(error)}
+        except HANDLER_ERRORS as error:
+            return None, {"passed": passed, "error": errors.in_handler(error)}
         return value, {"passed": passed}
 
     async def _filter(self, hooks: list[int], value: Any, upload: int | None) -> Result:
@@ -145,8 +136,8 @@ class Realm:
         if upload is not None:
             try:
                 result.update(self._states(await self._genes[upload].handler(value)))
-            except Exception as error:
-                result["error"] = self.failure(error)
+            except HANDLER_ERRORS as error:
+                result["error"] = errors.in_handler(error)
         return result
 
     def _states(self, uploaded: Any) -> Result:
@@ -177,8 +168,8 @@ class Realm:
                         "trigger": event.signal.name,
                     }
                     return outcome if event.data is None else {**outcome, "data": self._keep(event.data)}
-        except Exception as error:
-            return {"type": "error", "error": self.failure(error)}
+        except HANDLER_ERRORS as error:
+            return {"type": "error", "error": errors.in_handler(error)}
         return {"type": "none"}
 
     async def _produce(self, gene: Gene, data: Any) -> list[int]:
@@ -193,7 +184,7 @@ class Realm:
                 try:
                     result["line"] = _envelope(value)
                 except Exception as error:
-                    result["error"] = self.failure(error)
+                    result["error"] = errors.in_handler(error)
         return results
 
 
