@@ -13,6 +13,7 @@ export function summarize({ content, original: _, ...message }: Message): Messag
   const preview = previewOf(content, PREVIEW_LENGTH);
   const summary: MessageSummary = { ...message, bytes: encoder.encode(content).length, preview };
   if (typeof fields.to === 'string') summary.recipient = fields.to.slice(0, 80);
+  if (typeof fields.from === 'string') summary.alias = fields.from.slice(0, 80);
   // What was tampered with is always worth a row of its own.
   if (message.handling || message.dropped !== undefined) return summary;
 

@@ -25,6 +25,8 @@ export interface Message {
 export interface MessageSummary extends Omit<Message, 'content' | 'original'> {
   /** The payload's own `to`, which is only a convention: the relay gives every line to every peer. */
   recipient?: string;
+  /** The payload's own `from`: what others put in `to` when they answer. */
+  alias?: string;
   bytes: number;
   preview: string;
   /** Equal for messages that say nothing new, such as one agent's heartbeats. */

@@ -1,0 +1,131 @@
+import {
+  ArrowDown,
+  Columns3,
+  Copy,
+  Download,
+  FoldVertical,
+  PencilLine,
+  Play,
+  Plus,
+  RadioTower,
+  SendHorizontal,
+  SlidersHorizontal,
+  X,
+} from 'lucide-react';
+import { api } from '../../app/api.ts';
+import type { Command } from '../../app/commands.ts';
+import { openDrawer, openSettings } from '../../app/layout.ts';
+import { useNavigation } from '../../app/navigation.ts';
+import { copyText } from '../../ui/transfer.ts';
+import { compose, editAndResend } from './draft.ts';
+import { exportMessages } from './export.ts';
+import { editRule } from './rule-actions.ts';
+import { logWindow, setFilter, useHistory, useLog, usePreferences, useRelay } from './store.ts';
+
+function selectedMessage(): number | undefined {
+  const { selection } = useNavigation.getState();
+  return selection?.kind === 'message' ? selection.id : undefined;
+}
+
+function relayAddress(): string | undefined {
+  const state = useRelay.getState().status?.state;
+  return state && 'address' in state ? state.address : undefined;
+}
+
+const withoutHistory = () => useHistory.getState().count === 0 && 'There are no messages yet.';
+
+const list: Omit<Command, 'group'>[] = [
+  {
+    id: 'compose',
+    title: 'Send a message',
+    icon: SendHorizontal,
+    shortcut: 'Mod+Shift+M',
+    run: () => compose(),
+  },
+  {
+    id: 'resend',
+    title: 'Edit and resend the message',
+    icon: PencilLine,
+    unavailable: () => selectedMessage() === undefined && 'Select a message first.',
+    run: () => editAndResend(selectedMessage() ?? 0),
+  },
+  {
+    id: 'follow',
+    title: 'Follow the latest messages',
+    icon: ArrowDown,
+    view: 'messages',
+    run: () => logWindow.follow(true),
+  },
+  {
+    id: 'clearFilter',
+    title: 'Clear the message filter',
+    icon: X,
+    view: 'messages',
+    unavailable: () => !useLog.getState().filter && 'There is no filter.',
+    run: () => setFilter(''),
+  },
+  {
+    id: 'layout',
+    title: 'Switch between list and sequence diagram',
+    icon: Columns3,
+    view: 'messages',
+    run: () => usePreferences.setState(({ layout }) => ({ layout: layout === 'list' ? 'sequence' : 'list' })),
+  },
+  {
+    id: 'fold',
+    title: 'Fold or unfold repeats',
+    icon: FoldVertical,
+    keywords: ['heartbeats'],
+    view: 'messages',
+    run: () => usePreferences.setState(({ folds }) => ({ folds: !folds })),
+  },
+  {
+    id: 'exportJsonl',
+    title: 'Export messages as JSON Lines',
+    icon: Download,
+    unavailable: withoutHistory,
+    run: () => exportMessages('jsonl'),
+  },
+  {
+    id: 'exportCsv',
+    title: 'Export messages as CSV',
+    icon: Download,
+    unavailable: withoutHistory,
+    run: () => exportMessages('csv'),
+  },
+  { id: 'rules', title: 'Show relay rules', icon: SlidersHorizontal, run: () => openDrawer('rules') },
+  {
+    id: 'addRule',
+    title: 'Add a relay rule…',
+    icon: Plus,
+    keywords: ['hold', 'edit', 'drop', 'delay', 'duplicate'],
+    run: () => editRule({ filter: useLog.getState().filter }),
+  },
+  {
+    id: 'release',
+    title: 'Release all held messages',
+    icon: Play,
+    unavailable: () => !useRelay.getState().rules?.heldCount && 'No message is held.',
+    run: () => api.messages.rules.release({}),
+  },
+  {
+    id: 'copyAddress',
+    title: "Copy the relay's address",
+    icon: Copy,
+    unavailable: () => !relayAddress() && 'There is no relay.',
+    run: () => copyText(relayAddress() ?? '', 'Copied the address'),
+  },
+  {
+    id: 'settings',
+    title: 'Relay settings…',
+    icon: RadioTower,
+    keywords: ['port', 'join', 'websocket'],
+    run: () => openSettings('relay'),
+  },
+];
+
+export const commands: Command[] = list.map((command) => ({
+  ...command,
+  id: `messages.${command.id}`,
+  group: 'Messages',
+}));

@@ -1,0 +1,118 @@
+import { History, SendHorizontal } from 'lucide-react';
+import { type KeyboardEvent, useEffect, useRef } from 'react';
+import { MASK } from '../../../model/mask.ts';
+import { previewOf } from '../../../model/payload.ts';
+import { api } from '../../app/api.ts';
+import { setReplayTime } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Checkbox, TextArea } from '../../ui/form.tsx';
+import { Menu } from '../../ui/menu.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { Shortcut } from '../../ui/shortcut.tsx';
+import { useAction } from '../../ui/use-action.ts';
+import { type Draft, draftOf, faultOf, MASK_WARNING, useDraft } from './draft.ts';
+import { logWindow, useRelay } from './store.ts';
+
+const RECALLED = 20;
+
+/** What the user has sent, newest first. It comes from the history, where secrets are masked. */
+async function recall(): Promise<Draft[]> {
+  const { messages } = await api.messages.page({ filter: 'is:injected', limit: 5 * RECALLED });
+  return [...new Set(messages.map(({ content }) => content).reverse())].slice(0, RECALLED).map(draftOf);
+}
+
+export function Composer() {
+  const { text, raw, calls } = useDraft();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const { data: earlier = [], reload } = useQuery(recall, []);
+  const alone = useRelay(
+    ({ status }) => status?.state.type === 'listening' && !status.bridge && status.peers.length === 0,
+  );
+  const fault = faultOf({ text, raw });
+  const ready = text.trim() !== '' && !fault;
+
+  const send = useAction(async () => {
+    await api.messages.send({ text, raw });
+    if (useDraft.getState().text === text) useDraft.setState({ text: '' });
+    setReplayTime(undefined);
+    logWindow.follow(true);
+    reload();
+    field.current?.focus();
+  });
+
+  useEffect(() => {
+    if (calls > 0) field.current?.focus();
+  }, [calls]);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === 'Enter' && (event.metaKey || event.ctrlKey)) {
+      event.preventDefault();
+      if (ready && !send.busy) void send.run();
+      return;
+    }
+    // The arrows recall only while nothing typed could be lost.
+    const step = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+    const at = earlier.findIndex((draft) => draft.text === text && draft.raw === raw);
+    if (!step || (text !== '' && at === -1) || at + step >= earlier.length) return;
+    event.preventDefault();
+    useDraft.setState(earlier[at + step] ?? { text: '' });
+  }
+
+  const note = text.includes(MASK)
+    ? MASK_WARNING
+    : alone
+      ? 'No agent is connected, so nobody will hear it.'
+      : '';
+  const recalls = earlier.map((draft, at) => ({
+    label: `${at + 1}. ${previewOf(draft.text, 60)}`,
+    run: () => useDraft.setState(draft),
+  }));
+  return (
+    <div className="composer">
+      <ErrorNotice error={send.error} />
+      <TextArea
+        ref={field}
+        className="mono"
+        aria-label="Message"
+        aria-invalid={fault !== undefined}
+        aria-describedby="composer-note"
+        placeholder={
+          raw ? 'One line, relayed exactly as written' : 'Send JSON to every agent, such as {"kind": "hello"}'
+        }
+        value={text}
+        onChange={(typed) => useDraft.setState({ text: typed })}
+        onKeyDown={onKeyDown}
+      />
+      <div className="row small">
+        <Checkbox
+          label="Raw line"
+          checked={raw}
+          onChange={(checked) => useDraft.setState({ raw: checked })}
+        />
+        <span
+          id="composer-note"
+          className="grow truncate composer-note"
+          data-fault={fault !== undefined}
+          title={fault ?? note}
+        >
+          {fault ?? note}
+        </span>
+        <Menu items={recalls}>
+          <IconButton small icon={History} label="Earlier messages" disabled={recalls.length === 0} />
+        </Menu>
+        <Shortcut keys="Mod+Enter" />
+        <Button
+          small
+          variant="primary"
+          icon={SendHorizontal}
+          busy={send.busy}
+          disabled={!ready}
+          onClick={() => send.run()}
+        >
+          Send
+        </Button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+import { Columns3, Ellipsis, List, SlidersHorizontal, X } from 'lucide-react';
+import { formatCount, plural } from '../../../model/format.ts';
+import { parseFilter } from '../../../model/message-filter.ts';
+import { openDrawer, openSettings } from '../../app/layout.ts';
+import { useNavigation } from '../../app/navigation.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { SearchInput } from '../../ui/form.tsx';
+import { Menu } from '../../ui/menu.tsx';
+import { Segmented } from '../../ui/segmented.tsx';
+import { exportMessages } from './export.ts';
+import { editRule } from './rule-actions.ts';
+import { setFilter, useHistory, useLog, usePreferences } from './store.ts';
+
+export function FilterBar() {
+  const filter = useLog((log) => log.filter);
+  const { layout, folds } = usePreferences();
+  return (
+    <>
+      <div className="toolbar">
+        <SearchInput
+          label="Filter messages"
+          placeholder="Search, or filter: from:seller kind:offer"
+          maxLength={2000}
+          value={filter}
+          onChange={setFilter}
+        />
+        <Total />
+        <Segmented
+          label="Layout"
+          value={layout}
+          onChange={(next) => usePreferences.setState({ layout: next })}
+          options={[
+            { value: 'list', label: 'List', icon: List },
+            { value: 'sequence', label: 'Sequence', icon: Columns3 },
+          ]}
+        />
+        <IconButton icon={SlidersHorizontal} label="Relay rules" onClick={() => openDrawer('rules')} />
+        <Menu
+          items={[
+            {
+              label: folds ? 'Show every repeat' : 'Fold repeats',
+              run: () => usePreferences.setState({ folds: !folds }),
+            },
+            { label: 'Make a rule from this filter…', run: () => editRule({ filter }) },
+            'separator',
+            { label: 'Export as JSON Lines', run: () => exportMessages('jsonl') },
+            { label: 'Export as CSV', run: () => exportMessages('csv') },
+          ]}
+        >
+          <IconButton icon={Ellipsis} label="More for the log" />
+        </Menu>
+      </div>
+      <Chips filter={filter} />
+    </>
+  );
+}
+
+function Total() {
+  const { filter, total, counting, error } = useLog();
+  const { count, pruned } = useHistory();
+  const replaying = useNavigation(({ replayTime }) => replayTime !== undefined);
+  const narrowed = (filter.trim() !== '' || replaying) && !error;
+  return (
+    <span className="row small muted numeric log-total">
+      {narrowed
+        ? `${formatCount(total)}${counting ? '+' : ''} of ${formatCount(count)}`
+        : plural(count, 'message')}
+      {pruned > 0 && (
+        <button
+          type="button"
+          className="link"
+          title="The history has reached its limit"
+          onClick={() => openSettings('limits')}
+        >
+          {formatCount(pruned)} oldest removed
+        </button>
+      )}
+    </span>
+  );
+}
+
+function Chips({ filter }: { filter: string }) {
+  const terms = parseFilter(filter);
+  const without = (gone: number) =>
+    terms.flatMap(({ source }, at) => (at === gone ? [] : [source])).join(' ');
+  if (terms.length === 0) return null;
+  return (
+    <div className="row wrap log-chips">
+      {terms.map(({ field, value, negated, source }, at) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: one term may be typed twice
+        <span key={at} className="log-chip small" data-tone={negated ? 'danger' : 'accent'}>
+          <span className="truncate">
+            {negated && 'not '}
+            {field && `${field}: `}
+            <b>{value || 'any'}</b>
+          </span>
+          <IconButton small icon={X} label={`Remove ${source}`} onClick={() => setFilter(without(at))} />
+        </span>
+      ))}
+      <Button small variant="ghost" onClick={() => setFilter('')}>
+        Clear
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,130 @@
+import { ArrowDown } from 'lucide-react';
+import { type CSSProperties, type KeyboardEvent, useMemo } from 'react';
+import { formatCount, plural } from '../../../model/format.ts';
+import { parseFilter } from '../../../model/message-filter.ts';
+import { setRegion } from '../../app/layout.ts';
+import { select } from '../../app/navigation.ts';
+import { Button } from '../../ui/button.tsx';
+import { LIST_ROW, ListCells, ListHeader } from './list-layout.tsx';
+import { indexOfMessage, type Row, recipientsOf } from './rows.ts';
+import { SEQUENCE_ROW, SequenceCells, SequenceHeader, useLanes } from './sequence-layout.tsx';
+import { logWindow, useHistory, useLog, usePreferences } from './store.ts';
+import { openLog, useSelectedId } from './use-log-feed.ts';
+import { useTail } from './use-tail.ts';
+
+const HEADER = 30;
+
+/** Finds the filter's words and values in a preview, in one group. */
+function highlightOf(filter: string): RegExp | undefined {
+  const sought = parseFilter(filter)
+    .filter(({ negated, field }) => !negated && field !== 'is')
+    .map(({ value }) => value.replace(/^\*|\*$/g, '').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
+    .filter(Boolean);
+  return sought.length > 0 ? new RegExp(`(${sought.join('|')})`, 'i') : undefined;
+}
+
+const pick = (row: Row | undefined) => row && select({ kind: 'message', id: row.id });
+
+export function Log() {
+  const rows = useLog((log) => log.rows);
+  const filter = useLog((log) => log.filter);
+  const sequence = usePreferences(({ layout }) => layout === 'sequence');
+  const selectedId = useSelectedId();
+  const height = sequence ? SEQUENCE_ROW : LIST_ROW;
+  const tail = useTail(rows, height, HEADER, selectedId);
+  const highlight = useMemo(() => highlightOf(filter), [filter]);
+  const recipientOf = useMemo(() => recipientsOf(rows), [rows]);
+  const lanes = useLanes(rows, recipientOf);
+  const selected = selectedId === undefined ? -1 : indexOfMessage(rows, selectedId);
+  const drawn = rows.slice(tail.first, tail.end);
+  const active = drawn[selected - tail.first];
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: tail.perPage, PageUp: -tail.perPage }[event.key];
+    if (step)
+      pick(selected === -1 ? drawn.at(-1) : rows[Math.max(0, Math.min(rows.length - 1, selected + step))]);
+    else if (event.key === 'End') logWindow.follow(true);
+    else if (event.key === 'Home') {
+      if (tail.scroller.current) tail.scroller.current.scrollTop = 0;
+      openLog(useHistory.getState().firstId);
+    } else if (event.key === 'Enter') setRegion('details', true);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div className="fill log-frame">
+      <div ref={tail.scroller} className="scroll log" onScroll={tail.onScroll}>
+        <table
+          // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: a grid is a table whose rows can be picked
+          role="grid"
+          aria-label="Message log"
+          aria-rowcount={-1}
+          aria-activedescendant={active && `message-${active.id}`}
+          tabIndex={0}
+          data-layout={sequence ? 'sequence' : 'list'}
+          style={
+            { '--row': `${height}px`, '--header': `${HEADER}px`, '--lanes': lanes.length } as CSSProperties
+          }
+          onKeyDown={onKeyDown}
+          // Rows must hold still under a pointer that is picking one, or selecting its text.
+          onPointerDown={() => logWindow.follow(false)}
+        >
+          <thead>
+            <tr>{sequence ? <SequenceHeader lanes={lanes} /> : <ListHeader />}</tr>
+          </thead>
+          <tbody
+            style={{ height: rows.length * height, paddingTop: Math.min(tail.first, rows.length) * height }}
+          >
+            {drawn.map((row) => {
+              const cells = { row, highlight, recipient: recipientOf(row) };
+              return (
+                <tr
+                  key={row.id}
+                  id={`message-${row.id}`}
+                  aria-selected={row === active}
+                  onClick={() => pick(row)}
+                >
+                  {sequence ? <SequenceCells {...cells} lanes={lanes} /> : <ListCells {...cells} />}
+                </tr>
+              );
+            })}
+          </tbody>
+        </table>
+      </div>
+      {tail.atTop && <Earlier />}
+      <Latest moreBelow={tail.moreBelow} />
+    </div>
+  );
+}
+
+function Earlier() {
+  const paused = useLog(({ earlier }) => earlier === 'paused');
+  if (!paused) return null;
+  return (
+    <div className="log-float" data-edge="top">
+      <Button small onClick={() => logWindow.readEarlier()}>
+        Read earlier messages
+      </Button>
+    </div>
+  );
+}
+
+function Latest({ moreBelow }: { moreBelow: boolean }) {
+  const { following, later, unseen } = useLog();
+  if (following || !(later || moreBelow)) return null;
+  return (
+    <div className="log-float" data-edge="bottom">
+      <Button
+        small
+        variant="primary"
+        icon={ArrowDown}
+        title={`Follow the log, past ${plural(unseen, 'new message')}`}
+        onClick={() => logWindow.follow(true)}
+      >
+        {unseen > 0 ? `${formatCount(unseen)} new` : 'Latest'}
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,186 @@
+import { useState } from 'react';
+import type { RelaySettings } from '../../../model/relay.ts';
+import { api } from '../../app/api.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button } from '../../ui/button.tsx';
+import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
+import { Segmented } from '../../ui/segmented.tsx';
+import { toast } from '../../ui/toast.tsx';
+import { useAction } from '../../ui/use-action.ts';
+import { useRelay } from './store.ts';
+
+function formOf({ host, port, join, messagesPerMinute, idleSeconds, webSocket }: RelaySettings) {
+  return {
+    mode: (join ? 'guest' : 'own') as 'guest' | 'own',
+    webSocket: webSocket !== undefined,
+    text: {
+      host,
+      port: String(port),
+      join: join ?? '',
+      messagesPerMinute: String(messagesPerMinute ?? ''),
+      idleSeconds: String(idleSeconds ?? ''),
+      webHost: webSocket?.host ?? '127.0.0.1',
+      webPort: String(webSocket?.port ?? 8890),
+      tokenSecret: webSocket?.tokenSecret ?? '',
+      certFile: webSocket?.certFile ?? '',
+      keyFile: webSocket?.keyFile ?? '',
+    },
+  };
+}
+type Form = ReturnType<typeof formOf>;
+
+function settingsOf({ mode, webSocket, text }: Form): RelaySettings {
+  const given = (value: string) => value.trim() || undefined;
+  const number = (value: string) => (given(value) ? Number(value) : undefined);
+  const files = { certFile: given(text.certFile), keyFile: given(text.keyFile) };
+  return {
+    host: text.host,
+    port: Number(text.port),
+    join: mode === 'guest' ? text.join : undefined,
+    messagesPerMinute: number(text.messagesPerMinute),
+    idleSeconds: number(text.idleSeconds),
+    webSocket: webSocket
+      ? { host: text.webHost, port: Number(text.webPort), tokenSecret: given(text.tokenSecret), ...files }
+      : undefined,
+  };
+}
+
+export default function RelayPage() {
+  const { data, error } = useQuery(() => api.messages.relay.settings(), []);
+  return data ? <RelayForm settings={data} /> : error ? <ErrorNotice error={error} /> : <Loading />;
+}
+
+function RelayForm({ settings }: { settings: RelaySettings }) {
+  const [form, setForm] = useState(() => formOf(settings));
+  const { data: stored } = useQuery(() => api.agents.secrets.list(), []);
+  const apply = useAction(async () => {
+    await api.messages.relay.configure(settingsOf(form));
+    toast('The relay has its new settings.');
+  });
+  const bind = (name: keyof Form['text']) => ({
+    value: form.text[name],
+    onChange: (value: string) => setForm({ ...form, text: { ...form.text, [name]: value } }),
+  });
+  const port = { type: 'number', required: true, min: 0, max: 65535 };
+  const secrets = new Set(
+    [form.text.tokenSecret, ...(stored?.secrets.map(({ name }) => name) ?? [])].filter(Boolean),
+  );
+
+  const own = (
+    <>
+      <div className="row">
+        <Field label="Listen on" hint="127.0.0.1 is this machine only. 0.0.0.0 is every network.">
+          <Input required {...bind('host')} />
+        </Field>
+        <Field label="Port">
+          <Input {...port} {...bind('port')} />
+        </Field>
+      </div>
+      {!/^\s*(localhost|::1|127\.[\d.]+)?\s*$/.test(form.text.host) && (
+        <Notice tone="warning">
+          The plain protocol has no authentication or encryption. Anyone who can reach this machine will be
+          able to read and send messages.
+        </Notice>
+      )}
+      <div className="row">
+        <Field label="Messages a minute" hint="For each peer. The rest are dropped.">
+          <Input type="number" min={1} placeholder="No limit" {...bind('messagesPerMinute')} />
+        </Field>
+        <Field label="Idle seconds" hint="A peer that sends nothing for this long is disconnected.">
+          <Input type="number" min={1} placeholder="No limit" {...bind('idleSeconds')} />
+        </Field>
+      </div>
+      <Checkbox
+        label="Take WebSocket peers too"
+        hint="Programs only: a web page is always refused."
+        checked={form.webSocket}
+        onChange={(webSocket) => setForm({ ...form, webSocket })}
+      />
+      {form.webSocket && (
+        <>
+          <div className="row">
+            <Field label="WebSocket host">
+              <Input required {...bind('webHost')} />
+            </Field>
+            <Field label="WebSocket port">
+              <Input {...port} {...bind('webPort')} />
+            </Field>
+            <Field label="Token" hint="One of your stored secrets.">
+              <Select options={[{ value: '', label: 'None' }, ...secrets]} {...bind('tokenSecret')} />
+            </Field>
+          </div>
+          <div className="row">
+            <Field label="TLS certificate">
+              <Input placeholder="A PEM file; none for ws://" {...bind('certFile')} />
+            </Field>
+            <Field label="TLS key">
+              <Input {...bind('keyFile')} />
+            </Field>
+          </div>
+        </>
+      )}
+    </>
+  );
+
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        void apply.run();
+      }}
+    >
+      <Standing />
+      <div>
+        <Segmented
+          label="Which relay"
+          value={form.mode}
+          onChange={(mode) => setForm({ ...form, mode })}
+          options={[
+            { value: 'own', label: 'Run my own' },
+            { value: 'guest', label: "Join someone else's" },
+          ]}
+        />
+      </div>
+      {form.mode === 'own' ? (
+        own
+      ) : (
+        <Field
+          label="Their address"
+          hint="Your agents connect there, unencrypted, and the log shows all its traffic. Rules do not apply."
+        >
+          <Input required placeholder="host:8888" {...bind('join')} />
+        </Field>
+      )}
+      <ErrorNotice error={apply.error} />
+      <div className="row">
+        <Button type="submit" variant="primary" busy={apply.busy}>
+          Apply
+        </Button>
+        <span className="small muted">A change of address disconnects every peer.</span>
+      </div>
+    </form>
+  );
+}
+
+function Standing() {
+  const status = useRelay((relay) => relay.status);
+  if (!status) return null;
+  const { state, bridge } = status;
+  if (state.type === 'down' || state.type === 'joining') {
+    return state.error ? <ErrorNotice error={state.error} /> : <Notice>Connecting…</Notice>;
+  }
+  const own = state.type === 'listening' ? state : undefined;
+  return (
+    <>
+      <Notice tone={own?.warnings.length ? 'warning' : 'success'}>
+        {own ? 'Listening on' : 'Joined to'}{' '}
+        {[state.address, own?.webSocketUrl].filter(Boolean).join(' and ')}.
+        {bridge?.connected && ` Joined to other relays through NATS at ${bridge.servers}.`}
+        {own?.warnings.map((warning) => ` ${warning}`)}
+      </Notice>
+      <ErrorNotice error={bridge?.error} />
+    </>
+  );
+}

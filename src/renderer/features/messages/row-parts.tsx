@@ -1,0 +1,37 @@
+import { Fragment } from 'react';
+import { formatCount, formatTime } from '../../../model/format.ts';
+import { marksOf } from '../../../model/message-filter.ts';
+import type { Message } from '../../../model/messages.ts';
+import { Badge } from '../../ui/badge.tsx';
+import { MaskedText } from '../../ui/json-view.tsx';
+import type { Row } from './rows.ts';
+
+export function Marks({ message }: { message: Pick<Message, 'handling' | 'dropped'> }) {
+  return marksOf(message).map((mark) => (
+    <Badge key={mark} tone={mark === 'dropped' ? 'danger' : mark === 'injected' ? 'accent' : 'warning'}>
+      {mark}
+    </Badge>
+  ));
+}
+
+/** A row's marks, its count of repeats, and its preview with what `highlight` finds marked. */
+export function Gist({ row, highlight }: { row: Row; highlight: RegExp | undefined }) {
+  const text = row.preview || row.dropped || '';
+  return (
+    <>
+      <Marks message={row} />
+      {row.count > 1 && (
+        <Badge title={`Repeated until ${formatTime(row.lastAt)}`}>×{formatCount(row.count)}</Badge>
+      )}
+      <span
+        className={row.preview ? 'mono truncate' : 'truncate'}
+        data-quiet={row.heartbeat || row.dropped !== undefined}
+      >
+        {(highlight ? text.split(highlight) : [text]).map((piece, at) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a piece has only its place
+          <Fragment key={at}>{at % 2 === 1 ? <mark>{piece}</mark> : <MaskedText text={piece} />}</Fragment>
+        ))}
+      </span>
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+import type { MessageSummary } from '../../../model/messages.ts';
+
+/** One line of the log: a message, and the later ones like it that were folded in. */
+export interface Row extends MessageSummary {
+  count: number;
+  lastId: number;
+  lastAt: number;
+}
+
+export const rowOf = (message: MessageSummary): Row => ({
+  ...message,
+  count: 1,
+  lastId: message.id,
+  lastAt: message.at,
+});
+
+/**
+ * Folds repeats into the first of their kind. Heartbeats fold past each other, but nothing folds past a
+ * message with news in it, so the order of a conversation is never hidden.
+ */
+export function fold(rows: readonly Row[]): Row[] {
+  const folded: Row[] = [];
+  const open = new Map<string, number>();
+  for (const row of rows) {
+    const at = row.likeness === undefined ? undefined : open.get(row.likeness);
+    const first = at === undefined ? undefined : folded[at];
+    if (at !== undefined && first) {
+      folded[at] = { ...first, count: first.count + row.count, lastId: row.lastId, lastAt: row.lastAt };
+      continue;
+    }
+    if (!row.heartbeat) open.clear();
+    if (row.likeness !== undefined) open.set(row.likeness, folded.length);
+    folded.push(row);
+  }
+  return folded;
+}
+
+/** The first index from `wanted` at which rows can be cut without parting a fold from its repeats. */
+export function cutNear(rows: readonly Row[], wanted: number): number {
+  let reach = 0;
+  for (const [at, row] of rows.entries()) {
+    if (at >= wanted && reach < row.id) return at;
+    reach = Math.max(reach, row.lastId);
+  }
+  return wanted;
+}
+
+/** The row that shows message `id`, or -1. */
+export function indexOfMessage(rows: readonly Row[], id: number): number {
+  return rows.findLastIndex((row) => row.id <= id && id <= row.lastId);
+}
+
+/** Gives the agent that a payload's `to` means, going by names and by what each signs as `from`. */
+export function recipientsOf(rows: readonly Row[]): (row: Row) => string | undefined {
+  const agents = new Map<string, string>();
+  for (const { alias, sender } of rows) if (alias) agents.set(alias.toLowerCase(), sender);
+  for (const { address, sender } of rows) agents.set(address, sender).set(sender.toLowerCase(), sender);
+  return ({ recipient }) => recipient && (agents.get(recipient.toLowerCase()) ?? recipient);
+}
