@@ -1,0 +1,65 @@
+import { FileJson } from 'lucide-react';
+import { useState } from 'react';
+import { Button } from '../../ui/button.tsx';
+import { FormDialog } from '../../ui/dialog.tsx';
+import { Field, Input } from '../../ui/form.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { useAgentPicker } from './agent-picker.tsx';
+import { RemergeDialog } from './remerge-dialog.tsx';
+import { SaveDialog } from './save-dialog.tsx';
+import { mergeAgent, pickDnaFiles } from './sources.ts';
+import { closeDialog, type Question, useEditor } from './store.ts';
+import { TrialDialog } from './trial-dialog.tsx';
+
+export function Dialogs() {
+  const { dialog, plan, preview } = useEditor();
+  switch (dialog?.type) {
+    case 'parents':
+      return <ParentsDialog />;
+    case 'question':
+      return <QuestionDialog {...dialog.question} />;
+    case 'remerge':
+      return <RemergeDialog agent={dialog.agent} />;
+    case 'trial':
+      return plan && preview && <TrialDialog plan={plan} preview={preview} />;
+    case 'save':
+      return plan && preview && <SaveDialog plan={plan} preview={preview} />;
+    default:
+      return null;
+  }
+}
+
+function ParentsDialog() {
+  const { control, picked } = useAgentPicker();
+  function openFiles(): void {
+    closeDialog();
+    void attempt(pickDnaFiles);
+  }
+  return (
+    <FormDialog
+      title="Add a parent"
+      verb="Add"
+      disabled={picked.length === 0}
+      action={() => mergeAgent(...picked)}
+      onClose={closeDialog}
+    >
+      {control}
+      <div>
+        <Button icon={FileJson} onClick={openFiles}>
+          Open a DNA file…
+        </Button>
+      </div>
+    </FormDialog>
+  );
+}
+
+function QuestionDialog({ title, label, hint, initial, answer }: Question) {
+  const [text, setText] = useState(initial);
+  return (
+    <FormDialog title={title} verb="Apply" action={() => answer(text.trim())} onClose={closeDialog}>
+      <Field label={label} hint={hint}>
+        <Input className="mono" value={text} onChange={setText} onFocus={({ target }) => target.select()} />
+      </Field>
+    </FormDialog>
+  );
+}

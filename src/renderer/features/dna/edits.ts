@@ -1,0 +1,88 @@
+// Each edit that a drag makes is here, so that a menu or a key can make the very same one.
+import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna.ts';
+import { withFused, withoutFused } from '../../../model/dna-changes.ts';
+import { type GeneKey, splitGeneKey } from '../../../model/dna-plan.ts';
+import { joinWords, splitWords } from '../../../model/words.ts';
+import { findGene, openFindings } from './genes.ts';
+import { ask, change, pick, useEditor } from './store.ts';
+
+export function setDropped(gene: GeneKey, value: boolean): void {
+  change({ type: 'drop', gene, value });
+}
+
+/** The chain that a hook runs in within `group`; empty for any other gene. */
+export function chainOf(group: GroupView, { shape }: GeneView): GeneKey[] {
+  return shape.kind === 'hook' ? group.hooks[shape.direction] : [];
+}
+
+export function moveHook(group: GroupView, gene: GeneView, place: number): void {
+  const chain = chainOf(group, gene);
+  if (gene.shape.kind !== 'hook' || place < 0 || place >= chain.length) return;
+  const value = chain.filter((key) => key !== gene.key).toSpliced(place, 0, gene.key);
+  change({ type: 'hookOrder', group: group.name, direction: gene.shape.direction, value });
+}
+
+export function setShared({ key, sharedWith }: GeneView, strands: string[], shared: boolean): void {
+  const others = sharedWith.filter((strand) => !strands.includes(strand));
+  change({ type: 'share', gene: key, value: shared ? [...others, ...strands] : others });
+}
+
+/** A gene dropped on a group is kept. A hook from elsewhere is shared with that group too. */
+export function dropOnGroup(preview: MergePreview, group: GroupView, key: GeneKey): void {
+  const gene = findGene(preview, key);
+  if (!gene) return;
+  const shares = gene.shape.kind === 'hook' && !group.strands.includes(splitGeneKey(key).strand);
+  const value = shares ? [...gene.sharedWith, ...group.strands] : gene.sharedWith;
+  change({ type: 'drop', gene: key, value: false }, { type: 'share', gene: key, value });
+}
+
+export function fuse({ fuses }: MergePreview, strands: string[]): void {
+  change({ type: 'fuses', value: withFused(fuses, strands) });
+}
+
+export function unfuse({ fuses }: MergePreview, strand: string): void {
+  change({ type: 'fuses', value: withoutFused(fuses, strand) });
+}
+
+export function askForReceiver(strand: string, initial = ''): void {
+  ask({
+    title: `Add a receiver to ${strand}`,
+    label: 'Route',
+    hint: 'Such as idle --[offer]--> bidding. A state that is new is made.',
+    initial,
+    answer: (value) => change({ type: 'addReceiver', strand, value }),
+  });
+}
+
+/** Renames the state in each of these strands that has it. */
+export function askToRename(strands: StrandView[], state: string): void {
+  const having = strands.filter(({ states }) => states.includes(state));
+  ask({
+    title: `Rename the state ${state}`,
+    label: 'New name',
+    hint: `It changes in the routes and code of ${having.map(({ name }) => name).join(' and ')}.`,
+    initial: state,
+    answer: (value) =>
+      change(...having.map(({ name }) => ({ type: 'renameState', strand: name, state, value }) as const)),
+  });
+}
+
+export function askForArguments({ name, arguments: now }: StrandView): void {
+  ask({
+    title: `Arguments of ${name}`,
+    label: 'Arguments',
+    hint: 'As on a command line. Put quotes around one that has spaces.',
+    initial: joinWords(now),
+    answer: (text) => change({ type: 'arguments', strand: name, value: splitWords(text) }),
+  });
+}
+
+/** Opens the next or the previous finding that is left. */
+export function stepFinding(by: 1 | -1): void {
+  const { preview, focus } = useEditor.getState();
+  const left = openFindings(preview);
+  const at = left.findIndex(({ id }) => id === focus);
+  const next = left.at(at === -1 ? Math.min(0, by) : (at + by) % left.length);
+  useEditor.setState({ focus: next?.id });
+  if (useEditor.getState().picked && next?.genes[0]) pick(next.genes[0]);
+}

@@ -1,0 +1,123 @@
+import { CircleAlert, Pencil, Share2, TriangleAlert } from 'lucide-react';
+import type { ComponentProps, KeyboardEvent, ReactNode } from 'react';
+import type { GeneView } from '../../../model/dna.ts';
+import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { Badge, hueOf } from '../../ui/badge.tsx';
+import { dragProps } from './drag.ts';
+import { describeGene, geneIcons, openFindings, type Stage } from './genes.ts';
+import { pick, useEditor } from './store.ts';
+
+interface GeneCardProps extends ComponentProps<'li'> {
+  gene: GeneView;
+  /** On the parents' side a card shows the gene as it was. */
+  side: 'parent' | 'result';
+  /** Names the strand, where several share a list. */
+  showStrand?: boolean;
+  /** What Delete does. */
+  onRemove(): void;
+  /** What Alt+Up and Alt+Down do. */
+  onMove?(by: number): void;
+  /** Its buttons. */
+  children: ReactNode;
+}
+
+export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, ...rest }: GeneCardProps) {
+  const { strand, id } = splitGeneKey(gene.key);
+  const shape = (side === 'parent' && gene.parent?.shape) || gene.shape;
+  const picked = useEditor((editor) => editor.picked === gene.key);
+  const inFocus = useEditor(({ preview, focus }) =>
+    preview?.findings.some(({ id, genes }) => id === focus && genes.includes(gene.key)),
+  );
+  const trouble = useEditor(({ preview }) =>
+    openFindings(preview).find(({ genes }) => genes.includes(gene.key)),
+  );
+  const Icon = geneIcons[shape.kind];
+
+  function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
+    const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (event.key === 'Delete' || event.key === 'Backspace') onRemove();
+    else if (by && event.altKey) onMove?.(by);
+    else if (by) focusNeighbour(event.currentTarget, by);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <li
+      {...rest}
+      {...dragProps('gene', gene.key)}
+      className="dna-card"
+      style={hueOf(strand)}
+      aria-label={gene.key}
+      aria-current={picked}
+      data-status={gene.status}
+      data-focus={side === 'result' && inFocus}
+    >
+      <button type="button" className="dna-card-face" onClick={() => pick(gene.key)} onKeyDown={onKeyDown}>
+        <Icon />
+        <span className="grow">
+          <span className="dna-card-name">
+            <span className="truncate">{shape.name || id}</span>
+            {side === 'result' && <Marks gene={gene} />}
+            {side === 'result' && trouble && <Trouble {...trouble} />}
+          </span>
+          <span className="dna-card-facts truncate" title={describeGene(shape)}>
+            {showStrand && <b>{strand} </b>}
+            {describeGene(shape)}
+          </span>
+        </span>
+      </button>
+      {children}
+    </li>
+  );
+}
+
+function Marks({ gene: { parent, source, status, sharedWith } }: { gene: GeneView }) {
+  return (
+    <>
+      {status === 'overridden' && <Badge tone="warning">overridden</Badge>}
+      {!parent && <Badge tone="success">new</Badge>}
+      {parent && parent.source !== source && (
+        <Badge tone="accent" icon={Pencil}>
+          edited
+        </Badge>
+      )}
+      {sharedWith.length > 0 && (
+        <Badge icon={Share2} title={`Shared with ${sharedWith.join(', ')}`}>
+          shared
+        </Badge>
+      )}
+    </>
+  );
+}
+
+export function Trouble({ severity }: { severity: 'error' | 'warning' }) {
+  const Icon = severity === 'error' ? CircleAlert : TriangleAlert;
+  return (
+    <Icon
+      className="dna-trouble"
+      data-tone={severity === 'error' ? 'danger' : 'warning'}
+      role="img"
+      aria-hidden={false}
+      aria-label={severity}
+    />
+  );
+}
+
+function focusNeighbour(face: HTMLElement, by: number): void {
+  const faces = [...(face.closest('.dna-column')?.querySelectorAll<HTMLElement>('.dna-card-face') ?? [])];
+  faces[faces.indexOf(face) + by]?.focus();
+}
+
+export function StageList({ stage, children }: { stage: Stage; children: ReactNode[] }) {
+  return (
+    children.length > 0 && (
+      <>
+        <h4 className="dna-stage">{stage}</h4>
+        <ul className="dna-cards" aria-label={stage}>
+          {children}
+        </ul>
+      </>
+    )
+  );
+}

@@ -1,0 +1,207 @@
+import { type ReactNode, useState } from 'react';
+import type { GeneView, MergePreview, StrandView } from '../../../model/dna.ts';
+import type { GeneOptions } from '../../../model/dna-plan.ts';
+import { Action, type GeneShape } from '../../../model/shape.ts';
+import { listTriggers } from '../../../protocol/index.ts';
+import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
+import { setShared } from './edits.ts';
+import { groupOf } from './genes.ts';
+import { change } from './store.ts';
+
+type SetOptions = (value: GeneOptions) => void;
+
+export function GeneForm({
+  gene,
+  strand,
+  preview,
+}: {
+  gene: GeneView;
+  strand: StrandView;
+  preview: MergePreview;
+}) {
+  const { shape } = gene;
+  const set: SetOptions = (value) => change({ type: 'options', gene: gene.key, value });
+  const others = preview.strands.filter(({ name }) => !groupOf(preview, gene.key)?.strands.includes(name));
+  if (shape.kind === 'upload' || shape.kind === 'download') return null;
+  return (
+    <div className="dna-form stack">
+      {'route' in shape && (
+        <TextOption label="Route" value={shape.route} commit={(route) => set({ route })} />
+      )}
+      {'priority' in shape && (
+        <TextOption
+          label="Priority"
+          hint="Lower runs first."
+          value={shape.priority.join(', ')}
+          check={(text) =>
+            /^(-?\d+([, ]+-?\d+)*)?$/.test(text) ? undefined : 'Give whole numbers, such as 1, 0.'
+          }
+          commit={(text) => set({ priority: text ? text.split(/[, ]+/).map(Number) : null })}
+        />
+      )}
+      {shape.kind === 'hook' && others.length > 0 && (
+        <Choices label="Also sees the traffic of">
+          {others.map(({ name }) => (
+            <Checkbox
+              key={name}
+              label={name}
+              checked={gene.sharedWith.includes(name)}
+              onChange={(on) => setShared(gene, [name], on)}
+            />
+          ))}
+        </Choices>
+      )}
+      {shape.kind === 'sender' && <SenderOptions shape={shape} strand={strand} set={set} />}
+    </div>
+  );
+}
+
+function SenderOptions({
+  shape,
+  strand,
+  set,
+}: {
+  shape: GeneShape & { kind: 'sender' };
+  strand: StrandView;
+  set: SetOptions;
+}) {
+  const { onActions = [], onTriggers = [], runWhile } = shape;
+  const triggers = [...new Set([...listTriggers(strand.triggers).map(({ name }) => name), ...onTriggers])];
+  return (
+    <>
+      {strand.flow && (
+        <Filter
+          label="On actions"
+          all={Action.options}
+          chosen={onActions}
+          commit={(onActions) => set({ onActions })}
+        />
+      )}
+      {triggers.length > 0 && (
+        <Filter
+          label="On triggers"
+          all={triggers}
+          chosen={onTriggers}
+          commit={(onTriggers) => set({ onTriggers })}
+        />
+      )}
+      <div className="row">
+        <TextOption
+          label="Every (seconds)"
+          value={String(shape.every ?? '')}
+          check={(text) =>
+            text === '' || (Number(text) > 0 && Number.isFinite(Number(text)))
+              ? undefined
+              : 'Give a number above 0.'
+          }
+          commit={(text) => set({ every: text ? Number(text) : null })}
+        />
+        <TextOption
+          label="Run while"
+          value={String(runWhile ?? '')}
+          commit={(text) => set({ runWhile: parseGuard(text) })}
+        />
+      </div>
+      <Checkbox
+        label="Returns a list of messages"
+        checked={shape.multi ?? false}
+        onChange={(on) => set({ multi: on || null })}
+      />
+      <Field label="Event data">
+        <Select
+          value={shape.useData ? (shape.dataMode ?? 'live') : 'none'}
+          options={[
+            { value: 'none', label: 'Not used' },
+            { value: 'live', label: 'Live' },
+            { value: 'snapshot', label: 'Snapshot' },
+          ]}
+          onChange={(mode) =>
+            set(
+              mode === 'none'
+                ? { useData: null, dataMode: null, whenData: null }
+                : { useData: true, dataMode: mode },
+            )
+          }
+        />
+      </Field>
+      {shape.useData && (
+        <TextOption
+          label="Only when"
+          hint="A function of the data."
+          value={shape.whenData ?? ''}
+          commit={(text) => set({ whenData: text || null })}
+        />
+      )}
+    </>
+  );
+}
+
+function parseGuard(text: string): GeneOptions['runWhile'] {
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
+  return text || null;
+}
+
+interface FilterProps<Name extends string> {
+  label: string;
+  all: readonly Name[];
+  chosen: Name[];
+  commit(chosen: Name[] | null): void;
+}
+
+function Filter<Name extends string>({ label, all, chosen, commit }: FilterProps<Name>) {
+  function toggle(name: Name, on: boolean): void {
+    // In the order of `all`, so that the order of the clicks leaves no trace.
+    const next = all.filter((each) => (each === name ? on : chosen.includes(each)));
+    commit(next.length > 0 ? next : null);
+  }
+  return (
+    <Choices label={label}>
+      {all.map((name) => (
+        <Checkbox
+          key={name}
+          label={name}
+          checked={chosen.includes(name)}
+          onChange={(on) => toggle(name, on)}
+        />
+      ))}
+    </Choices>
+  );
+}
+
+function Choices({ label, children }: { label: string; children: ReactNode }) {
+  return (
+    <fieldset className="field">
+      <legend className="field-label">{label}</legend>
+      <div className="row wrap">{children}</div>
+    </fieldset>
+  );
+}
+
+interface TextOptionProps {
+  label: string;
+  hint?: string;
+  value: string;
+  check?(text: string): string | undefined;
+  commit(text: string): void;
+}
+
+/** Takes effect on Enter or on leaving, since half a route would redraw the graph with each key. */
+function TextOption({ label, hint, value, check, commit }: TextOptionProps) {
+  const [typed, setTyped] = useState<{ text: string; over: string }>();
+  if (typed && typed.over !== value) setTyped(undefined);
+  const text = typed?.text ?? value;
+  const error = check?.(text.trim());
+  const finish = () => !error && text.trim() !== value && commit(text.trim());
+  return (
+    <Field label={label} hint={hint} error={error}>
+      <Input
+        className="mono"
+        value={text}
+        aria-invalid={Boolean(error)}
+        onChange={(next) => setTyped({ text: next, over: value })}
+        onBlur={finish}
+        onKeyDown={({ key }) => key === 'Enter' && finish()}
+      />
+    </Field>
+  );
+}

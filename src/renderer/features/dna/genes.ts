@@ -1,0 +1,55 @@
+import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, type LucideIcon, Send } from 'lucide-react';
+import type { Finding, GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna.ts';
+import { type GeneKey, splitGeneKey } from '../../../model/dna-plan.ts';
+import type { GeneKind, GeneShape, Language } from '../../../model/shape.ts';
+
+export const geneIcons: Record<GeneKind, LucideIcon> = {
+  receiver: Inbox,
+  sender: Send,
+  hook: Filter,
+  upload: ArrowUpFromLine,
+  download: ArrowDownToLine,
+};
+
+export const languageNames: Record<Language, string> = { typescript: 'TypeScript', python: 'Python' };
+
+/** In the order that a message meets them. */
+export const stages = ['Receive hooks', 'State', 'Receivers', 'Senders', 'Send hooks'] as const;
+export type Stage = (typeof stages)[number];
+
+export function stageOf(shape: GeneShape): Stage {
+  if (shape.kind === 'hook') return shape.direction === 'receive' ? 'Receive hooks' : 'Send hooks';
+  if (shape.kind === 'receiver') return 'Receivers';
+  return shape.kind === 'sender' ? 'Senders' : 'State';
+}
+
+export const routeOf = (shape: GeneShape): string => ('route' in shape ? shape.route : '');
+
+/** A card's second line: the options that decide when the gene runs. */
+export function describeGene(shape: GeneShape): string {
+  if (shape.kind === 'upload') return 'reports the state';
+  if (shape.kind === 'download') return 'commits the state';
+  const facts =
+    shape.kind === 'sender'
+      ? [shape.onActions?.join('|'), shape.onTriggers?.join('|'), shape.every && `every ${shape.every} s`]
+      : [shape.priority.length > 0 && `priority ${shape.priority.join(', ')}`];
+  return [routeOf(shape), ...facts].filter(Boolean).join(' · ') || 'every message';
+}
+
+export function strandOf({ strands }: MergePreview, key: GeneKey): StrandView | undefined {
+  return strands.find(({ name }) => name === splitGeneKey(key).strand);
+}
+
+export function findGene(preview: MergePreview, key: GeneKey): GeneView | undefined {
+  return strandOf(preview, key)?.genes.find((gene) => gene.key === key);
+}
+
+export function groupOf({ groups }: MergePreview, key: GeneKey): GroupView | undefined {
+  return groups.find(({ strands }) => strands.includes(splitGeneKey(key).strand));
+}
+
+/** What is left to settle, errors first. */
+export function openFindings(preview: MergePreview | undefined): Finding[] {
+  const rank = ({ severity }: Finding) => (severity === 'error' ? 0 : 1);
+  return (preview?.findings ?? []).filter(({ settled }) => !settled).sort((a, b) => rank(a) - rank(b));
+}

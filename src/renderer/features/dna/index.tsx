@@ -1,0 +1,71 @@
+import {
+  ChevronDown,
+  ChevronUp,
+  Dna,
+  FileJson,
+  FlaskConical,
+  Plus,
+  Redo2,
+  Save,
+  Undo2,
+  X,
+} from 'lucide-react';
+import { lazy } from 'react';
+import type { Command } from '../../app/commands.ts';
+import type { Feature } from '../../app/feature.ts';
+import { stepFinding } from './edits.ts';
+import { pickDnaFiles } from './sources.ts';
+import { closePlan, openDialog, redo, undo, useEditor } from './store.ts';
+
+const noMerge = () => !useEditor.getState().plan && 'No merge is open.';
+
+const onMerge: Omit<Command, 'group'>[] = [
+  { id: 'dna.undo', title: 'Undo the last choice', icon: Undo2, shortcut: 'Mod+Z', run: undo },
+  { id: 'dna.redo', title: 'Redo the choice', icon: Redo2, shortcut: 'Mod+Shift+Z', run: redo },
+  {
+    id: 'dna.next-finding',
+    title: 'Next to-do',
+    icon: ChevronDown,
+    shortcut: 'N',
+    run: () => stepFinding(1),
+  },
+  {
+    id: 'dna.previous-finding',
+    title: 'Previous to-do',
+    icon: ChevronUp,
+    shortcut: 'P',
+    run: () => stepFinding(-1),
+  },
+  {
+    id: 'dna.trial',
+    title: 'Trial run…',
+    icon: FlaskConical,
+    shortcut: 'T',
+    run: () => openDialog({ type: 'trial' }),
+  },
+  {
+    id: 'dna.save',
+    title: 'Save the merge…',
+    icon: Save,
+    shortcut: 'Mod+S',
+    run: () => openDialog({ type: 'save' }),
+  },
+  { id: 'dna.close', title: 'Close the merge, keeping its draft', icon: X, run: closePlan },
+];
+
+const commands: Omit<Command, 'group'>[] = [
+  {
+    id: 'dna.add',
+    title: 'Add a parent to merge…',
+    icon: Plus,
+    shortcut: 'A',
+    run: () => openDialog({ type: 'parents' }),
+  },
+  { id: 'dna.open', title: 'Open a DNA file…', icon: FileJson, run: pickDnaFiles },
+  ...onMerge.map((command) => ({ ...command, unavailable: noMerge })),
+];
+
+export const feature: Feature = {
+  views: [{ id: 'dna', title: 'DNA', icon: Dna, order: 50, component: lazy(() => import('./view.tsx')) }],
+  commands: commands.map((command) => ({ ...command, group: 'DNA', view: 'dna' })),
+};

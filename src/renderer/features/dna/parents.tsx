@@ -1,0 +1,77 @@
+import { Check, Plus, X } from 'lucide-react';
+import type { GeneView, MergePreview, StrandView } from '../../../model/dna.ts';
+import { AgentName, Badge } from '../../ui/badge.tsx';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { useDrop } from './drag.ts';
+import { setDropped } from './edits.ts';
+import { GeneCard, StageList } from './gene-card.tsx';
+import { languageNames, routeOf, stageOf, stages } from './genes.ts';
+import { change, openDialog } from './store.ts';
+
+/** Every gene that the parents have. One dragged back here leaves the result. */
+export function Parents({ preview }: { preview: MergePreview }) {
+  const drop = useDrop({ gene: (key) => setDropped(key, true) });
+  return (
+    <section className="dna-column dna-parents fill" aria-label="Parents" {...drop}>
+      <header className="dna-heading">
+        <h2 className="eyebrow grow">Parents</h2>
+        <Button small variant="ghost" icon={Plus} onClick={() => openDialog({ type: 'parents' })}>
+          Add a parent
+        </Button>
+      </header>
+      <div className="scroll">
+        {preview.strands.map((strand) => (
+          <Parent key={strand.name} strand={strand} preview={preview} />
+        ))}
+      </div>
+    </section>
+  );
+}
+
+function Parent({ strand, preview: { sources } }: { strand: StrandView; preview: MergePreview }) {
+  const source = sources.find(({ id }) => id === strand.source);
+  const others = sources.filter((each) => each !== source).map(({ id }) => id);
+  const genes = strand.genes.filter(({ parent }) => parent).sort((a, b) => route(a).localeCompare(route(b)));
+  return (
+    <section className="dna-strand" aria-label={strand.name}>
+      <header className="row">
+        <h3 className="row grow">
+          <AgentName name={strand.name} />
+          <Badge>{languageNames[strand.language]}</Badge>
+        </h3>
+        <IconButton
+          small
+          icon={X}
+          label={`Remove ${source?.name} from the merge`}
+          disabled={others.length === 0}
+          onClick={() => change({ type: 'sources', value: others })}
+        />
+      </header>
+      {source && source.name !== strand.name && <p className="small muted truncate">from {source.name}</p>}
+      {genes.length === 0 && (
+        <p className="small muted">Its source shows no genes. Its code is carried whole.</p>
+      )}
+      {stages.map((stage) => (
+        <StageList key={stage} stage={stage}>
+          {genes
+            .filter(({ shape }) => stageOf(shape) === stage)
+            .map((gene) => (
+              <ParentGene key={gene.key} gene={gene} />
+            ))}
+        </StageList>
+      ))}
+    </section>
+  );
+}
+
+const route = ({ parent, shape }: GeneView) => routeOf(parent?.shape ?? shape);
+
+function ParentGene({ gene }: { gene: GeneView }) {
+  const kept = gene.status !== 'dropped';
+  const toggle = () => setDropped(gene.key, kept);
+  return (
+    <GeneCard gene={gene} side="parent" onRemove={toggle}>
+      <IconButton small icon={kept ? Check : Plus} label={kept ? 'Leave out' : 'Put back'} onClick={toggle} />
+    </GeneCard>
+  );
+}

@@ -1,0 +1,108 @@
+import { useState } from 'react';
+import type { RemergeChoice, RemergedFile } from '../../../model/dna.ts';
+import { newPlan } from '../../../model/dna-plan.ts';
+import { plural } from '../../../model/format.ts';
+import { api } from '../../app/api.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { AgentName } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { Code } from '../../ui/code.tsx';
+import { Dialog } from '../../ui/dialog.tsx';
+import { Editor } from '../../ui/editor/index.tsx';
+import { ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { Segmented } from '../../ui/segmented.tsx';
+import { closeDialog, openPlan } from './store.ts';
+
+const choices = [
+  { value: 'ours', label: 'Keep mine' },
+  { value: 'theirs', label: "Take the parent's" },
+  { value: 'both', label: 'Keep both' },
+] as const;
+
+/** Carries the parents' changes into a saved merge, with the version they had in common as the base. */
+export function RemergeDialog({ agent }: { agent: string }) {
+  const [chosen, setChosen] = useState<Record<string, RemergeChoice>>({});
+  const { data, error, loading } = useQuery(
+    () => api.dna.remerge({ agent, choices: chosen }),
+    [agent, chosen],
+  );
+  const left = data?.files.flatMap(({ conflicts }) => conflicts).filter(({ choice }) => !choice).length ?? 0;
+  const source = data?.source;
+
+  const footer = (
+    <>
+      <span className="grow muted" role="status">
+        {left > 0
+          ? `${plural(left, 'conflict')} left.`
+          : `${agent} stays as it is; the result is saved as a new agent.`}
+      </span>
+      <Button onClick={closeDialog}>Cancel</Button>
+      <Button
+        variant="primary"
+        disabled={!source || loading}
+        onClick={() => source && openPlan(newPlan(nextName(agent), [source.id]))}
+      >
+        Open in the editor
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title={`Re-merge ${agent}`} size="full" footer={footer} onClose={closeDialog}>
+      <ErrorNotice error={error} />
+      {!data && !error && <Loading />}
+      {data?.files.map((file) => (
+        <File
+          key={`${file.strand}/${file.path}`}
+          file={file}
+          choose={(id, choice) => setChosen({ ...chosen, [id]: choice })}
+        />
+      ))}
+    </Dialog>
+  );
+}
+
+function nextName(agent: string): string {
+  const [, stem, number = '1'] = /^(.*?)(\d+)?$/.exec(agent) ?? [];
+  return `${stem}${Number(number) + 1}`;
+}
+
+function File({ file, choose }: { file: RemergedFile; choose(id: string, choice: RemergeChoice): void }) {
+  const language = file.path.endsWith('.py') ? 'python' : 'typescript';
+  return (
+    <section className="stack" aria-label={`${file.strand}/${file.path}`}>
+      <h3 className="row">
+        <AgentName name={file.strand} /> <code>{file.path}</code>
+      </h3>
+      {file.conflicts.map(({ id, base, ours, theirs, choice }) => (
+        <div key={id} className="card stack padded">
+          <div className="dna-versions">
+            {Object.entries({ 'In common': base, Mine: ours, "The parent's": theirs }).map(
+              ([title, text]) => (
+                <div key={title} className="field">
+                  <span className="field-label">{title}</span>
+                  <Code text={text} language={language} />
+                </div>
+              ),
+            )}
+          </div>
+          <div>
+            <Segmented
+              label="Choice"
+              value={choice ?? ('' as RemergeChoice)}
+              options={choices}
+              onChange={(next) => choose(id, next)}
+            />
+          </div>
+        </div>
+      ))}
+      <div className="dna-diff">
+        <Editor
+          label={`${file.path} after the re-merge`}
+          language={language}
+          original={file.ours}
+          value={file.merged}
+        />
+      </div>
+    </section>
+  );
+}

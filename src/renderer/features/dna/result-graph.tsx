@@ -1,0 +1,39 @@
+import type { MergePreview } from '../../../model/dna.ts';
+import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { parseNode, printRoute } from '../../../protocol/index.ts';
+import { FlowGraph, geneId } from '../../graph/flow-graph.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { askForReceiver, askToRename } from './edits.ts';
+import { groupOf } from './genes.ts';
+import { pick, useEditor } from './store.ts';
+
+/** The result's flow. To the graph, each group is a strand. */
+export function ResultGraph({ preview }: { preview: MergePreview }) {
+  const picked = useEditor((editor) => editor.picked);
+  const group = (name: string) => preview.groups.find((each) => each.name === name);
+  const members = (name: string) =>
+    preview.strands.filter((strand) => group(name)?.strands.includes(strand.name));
+
+  const home = picked === undefined ? undefined : groupOf(preview, picked);
+  const pickedId = Object.entries(home?.keys ?? {}).find(([, key]) => key === picked)?.[0];
+
+  function connect(name: string, from: string, to: string): void {
+    const owner = members(name).find(({ states }) => states.includes(from)) ?? members(name)[0];
+    const style = preview.shape.strands.find((strand) => strand.name === name)?.styles[0];
+    const route = printRoute({ source: [parseNode(from)], label: [], target: [parseNode(to)], style });
+    if (owner) askForReceiver(owner.name, route);
+  }
+
+  return (
+    <section className="fill" aria-label="Flow of the result">
+      <FlowGraph
+        shape={preview.shape}
+        picked={home && pickedId && geneId(home.name, pickedId)}
+        colorOf={(name, id) => splitGeneKey(group(name)?.keys[id] ?? `${name}/`).strand}
+        onPickGene={(name, id) => pick(group(name)?.keys[id])}
+        onPickState={(name, state) => askToRename(members(name), state)}
+        onConnect={(...edge) => void attempt(() => connect(...edge))}
+      />
+    </section>
+  );
+}

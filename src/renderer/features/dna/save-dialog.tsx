@@ -1,0 +1,126 @@
+import { CircleCheck, Download, FolderPlus, Play } from 'lucide-react';
+import { useState } from 'react';
+import type { MergePreview } from '../../../model/dna.ts';
+import type { MergePlan } from '../../../model/dna-plan.ts';
+import { formatBytes, plural } from '../../../model/format.ts';
+import { api } from '../../app/api.ts';
+import { select } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button } from '../../ui/button.tsx';
+import { Code } from '../../ui/code.tsx';
+import { Dialog } from '../../ui/dialog.tsx';
+import { Field, Input } from '../../ui/form.tsx';
+import { EmptyState, ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Facts } from '../../ui/section.tsx';
+import { toast } from '../../ui/toast.tsx';
+import { saveFile } from '../../ui/transfer.ts';
+import { useAction } from '../../ui/use-action.ts';
+import { startAgents } from '../agents/actions.ts';
+import { openFindings } from './genes.ts';
+import { change, closeDialog, closePlan, useEditor } from './store.ts';
+
+/** Shows all that would be written, before it is. */
+export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergePreview }) {
+  const [saved, setSaved] = useState<{ agent: string; folder: string }>();
+  const previewError = useEditor((editor) => editor.previewError);
+  const errors = openFindings(preview).filter(({ severity }) => severity === 'error');
+
+  const save = useAction(async () => {
+    setSaved(await api.dna.saveFolder({ plan }));
+    await api.dna.deleteDraft({ id: useEditor.getState().draftId });
+  });
+  const download = useAction(async () => {
+    const { fileName, text } = await api.dna.exportDna({ plan });
+    saveFile(fileName, text);
+    toast(`Exported ${fileName}.`);
+  });
+  if (saved) return <Saved {...saved} />;
+
+  const footer = (
+    <>
+      <Button icon={Download} busy={download.busy} onClick={download.run}>
+        Save as DNA
+      </Button>
+      <Button type="submit" variant="primary" icon={FolderPlus} busy={save.busy}>
+        Save as an agent
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Save the merge" size="large" footer={footer} onSubmit={save.run} onClose={closeDialog}>
+      <Field label="Name" hint={`A new folder, ${preview.folder}. The parents stay as they are.`}>
+        <Input value={plan.name} onChange={(value) => change({ type: 'name', value })} />
+      </Field>
+      <ErrorNotice error={save.error ?? download.error ?? previewError} />
+      {errors.length > 0 && (
+        <Notice tone="warning">
+          {plural(errors.length, 'error')} on the to-do list will make it fail:{' '}
+          {errors.map(({ title }) => title).join('; ')}.
+        </Notice>
+      )}
+      <Files plan={plan} files={preview.files} />
+      <Facts
+        facts={{
+          Imports: preview.imports.join(', ') || 'None',
+          Requirements: preview.requirements.join(', ') || 'None',
+          'Left out':
+            preview.leftOut.map(({ strand, path, reason }) => `${strand}: ${path} (${reason})`).join(', ') ||
+            'Nothing',
+        }}
+      />
+    </Dialog>
+  );
+}
+
+function Files({ plan, files }: { plan: MergePlan; files: MergePreview['files'] }) {
+  const [wanted, setWanted] = useState('agent.ts');
+  const file = files.find(({ path }) => path === wanted) ?? files[0];
+  const { data: text = '' } = useQuery(
+    async () =>
+      file && !file.binary ? api.dna.previewFile({ plan, path: file.path }) : 'This file is not text.',
+    [plan, file?.path],
+  );
+  return (
+    <div className="dna-files">
+      <nav className="scroll" aria-label="Files">
+        {files.map(({ path, bytes }) => (
+          <button
+            key={path}
+            type="button"
+            className="list-row small"
+            title={path}
+            aria-current={path === file?.path}
+            onClick={() => setWanted(path)}
+          >
+            <span className="truncate grow">{path}</span>
+            <span className="muted numeric">{formatBytes(bytes)}</span>
+          </button>
+        ))}
+      </nav>
+      <Code text={text} language={file?.path.split('.').at(-1)} />
+    </div>
+  );
+}
+
+function Saved({ agent, folder }: { agent: string; folder: string }) {
+  function launch(): void {
+    closePlan();
+    select({ kind: 'agent', agent }, 'flow');
+    void startAgents([agent]);
+  }
+  const actions = (
+    <>
+      <Button onClick={closePlan}>Done</Button>
+      <Button variant="primary" icon={Play} onClick={launch} autoFocus>
+        Launch
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Saved" bare onClose={closePlan}>
+      <EmptyState icon={CircleCheck} title={`${agent} is saved`} actions={actions}>
+        Its source is in {folder}.
+      </EmptyState>
+    </Dialog>
+  );
+}

@@ -1,0 +1,51 @@
+import type { OpenedSource } from '../../../model/dna.ts';
+import { newPlan } from '../../../model/dna-plan.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { formatBytes } from '../../../model/format.ts';
+import { api } from '../../app/api.ts';
+import { showView } from '../../app/navigation.ts';
+import { pickFiles } from '../../ui/transfer.ts';
+import { change, openPlan, useEditor } from './store.ts';
+
+/** Adds parents to the open merge, or starts one with them. */
+export function addSources(sources: OpenedSource[]): void {
+  if (sources.length === 0) return;
+  const { plan } = useEditor.getState();
+  const ids = sources.map(({ id }) => id);
+  if (plan) change({ type: 'sources', value: [...new Set([...plan.sources, ...ids])] });
+  else openPlan(newPlan(childName(sources), ids));
+  showView('dna');
+}
+
+export async function mergeAgent(...agents: string[]): Promise<void> {
+  addSources(await Promise.all(agents.map((agent) => api.dna.openAgent({ agent }))));
+}
+
+export async function mergeFiles(files: File[]): Promise<void> {
+  addSources(await Promise.all(files.map(openFile)));
+}
+
+export async function pickDnaFiles(): Promise<void> {
+  await mergeFiles(await pickFiles('.json', true));
+}
+
+async function openFile(file: File): Promise<OpenedSource> {
+  const { dnaBytes } = await api.app.limits();
+  // The host checks too, but only after the whole file has been through the window's memory.
+  if (file.size > dnaBytes) {
+    throw new ConclaveError(
+      'too_large',
+      `The file has ${formatBytes(file.size)}; the limit is ${formatBytes(dnaBytes)}.`,
+      {
+        where: { file: file.name },
+        hint: 'Check that it is the right file, or raise the limit in Settings.',
+      },
+    );
+  }
+  return api.dna.openFile({ name: file.name, base64: new Uint8Array(await file.arrayBuffer()).toBase64() });
+}
+
+function childName(sources: OpenedSource[]): string {
+  const joined = sources.map(({ shape }) => shape.name.replace(/[^\p{L}\p{N}]/gu, '')).join('');
+  return sources.length > 1 && joined.length <= 32 ? joined : 'Merged';
+}

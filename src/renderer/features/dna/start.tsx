@@ -1,0 +1,112 @@
+import { Combine, FileJson, GitMerge, Trash2 } from 'lucide-react';
+import { formatDate, plural } from '../../../model/format.ts';
+import { api } from '../../app/api.ts';
+import { useViewActive } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { attempt, toast } from '../../ui/toast.tsx';
+import { useAction } from '../../ui/use-action.ts';
+import { useAgentPicker } from './agent-picker.tsx';
+import { mergeAgent, pickDnaFiles } from './sources.ts';
+import { openDialog, openPlan } from './store.ts';
+
+export function Start() {
+  const { control, picked } = useAgentPicker();
+  const open = useAction((work: () => Promise<void>) => work());
+  return (
+    <div className="scroll">
+      <div className="dna-start">
+        <header>
+          <h2>Merge agents</h2>
+          <p className="muted">
+            Pick the parents, in either language, or drop DNA files here. The result does all that they do
+            until you change it, and they are never touched.
+          </p>
+        </header>
+        {control}
+        <div className="row">
+          <Button
+            variant="primary"
+            icon={Combine}
+            busy={open.busy}
+            disabled={picked.length === 0}
+            onClick={() => open.run(() => mergeAgent(...picked))}
+          >
+            {picked.length === 1 ? 'Edit a copy' : `Merge ${picked.length || ''} agents`}
+          </Button>
+          <Button icon={FileJson} onClick={() => open.run(pickDnaFiles)}>
+            Open a DNA file…
+          </Button>
+        </div>
+        <ErrorNotice error={open.error} />
+        <StaleMerges />
+        <Drafts />
+      </div>
+    </div>
+  );
+}
+
+function StaleMerges() {
+  const active = useViewActive();
+  const { data: stale = [], error } = useQuery(async () => (active ? api.dna.staleMerges() : []), [active]);
+  if (stale.length === 0) return <ErrorNotice error={error} />;
+  return (
+    <section className="stack" aria-label="Changed parents">
+      <h3 className="eyebrow">Changed parents</h3>
+      <ul className="dna-list card">
+        {stale.map(({ agent, parents }) => (
+          <li key={agent} className="row">
+            <span className="grow">
+              <b>{agent}</b> <span className="muted">was merged before {parents.join(' and ')} changed.</span>
+            </span>
+            <Button small icon={GitMerge} onClick={() => openDialog({ type: 'remerge', agent })}>
+              Re-merge…
+            </Button>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function Drafts() {
+  const { data: drafts = [], error, reload } = useQuery(() => api.dna.drafts(), []);
+  if (drafts.length === 0) return <ErrorNotice error={error} />;
+  return (
+    <section className="stack" aria-label="Drafts">
+      <h3 className="eyebrow">Drafts</h3>
+      <ul className="dna-list card">
+        {drafts.map(({ id, plan, savedAt }) => {
+          async function discard(): Promise<void> {
+            await api.dna.deleteDraft({ id });
+            reload();
+            toast(`Discarded the draft ${plan.name}.`, {
+              label: 'Undo',
+              run: () => api.dna.saveDraft({ id, plan }).then(reload),
+            });
+          }
+          return (
+            <li key={id} className="row">
+              <span className="grow truncate">
+                <b>{plan.name}</b>{' '}
+                <span className="muted">
+                  {plural(plan.sources.length, 'parent')} · {formatDate(savedAt)}
+                </span>
+              </span>
+              <Button small onClick={() => openPlan(plan, id)}>
+                Continue
+              </Button>
+              <IconButton
+                small
+                icon={Trash2}
+                label={`Discard ${plan.name}`}
+                onClick={() => attempt(discard)}
+              />
+            </li>
+          );
+        })}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,108 @@
+import { Check, ChevronDown, ChevronUp, CircleCheck } from 'lucide-react';
+import { useEffect, useRef } from 'react';
+import type { Finding, MergePreview } from '../../../model/dna.ts';
+import { describePlace } from '../../../model/errors.ts';
+import { CommandButton } from '../../app/command-button.tsx';
+import { Badge } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { Trouble } from './gene-card.tsx';
+import { openFindings } from './genes.ts';
+import { change, chooseFix, pick, useEditor } from './store.ts';
+
+export function ToDo({ preview }: { preview: MergePreview }) {
+  const focus = useEditor((editor) => editor.focus);
+  const left = openFindings(preview);
+  const findings = [...left, ...preview.findings.filter(({ settled }) => settled)];
+  // With the finding in focus gone, the next one left opens by itself.
+  const open = findings.find(({ id }) => id === focus) ?? left[0];
+  return (
+    <section className="fill" aria-label="To do">
+      <header className="dna-heading">
+        <h2 className="eyebrow">To do</h2>
+        <span className="grow" role="status">
+          <Badge tone={left.length > 0 ? 'warning' : 'success'}>
+            {left.length > 0 ? `${left.length} left` : 'Nothing left'}
+          </Badge>
+        </span>
+        <CommandButton id="dna.previous-finding" disabled={left.length === 0} />
+        <CommandButton id="dna.next-finding" disabled={left.length === 0} />
+      </header>
+      {findings.length === 0 ? (
+        <p className="muted padded">
+          The checks found no clash, missing name or dead end. A trial run shows how the result behaves.
+        </p>
+      ) : (
+        <ul className="dna-findings scroll">
+          {findings.map((finding) => (
+            <Item key={finding.id} finding={finding} open={finding === open} />
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
+
+function Item({ finding, open }: { finding: Finding; open: boolean }) {
+  const { id, title, consequence, fixes, genes, where, settled } = finding;
+  const accepted = useEditor(({ plan }) => plan?.accepted.includes(id));
+  const item = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (open) item.current?.scrollIntoView({ block: 'nearest' });
+  }, [open]);
+  const Chevron = open ? ChevronUp : ChevronDown;
+
+  return (
+    <li ref={item} aria-label={title}>
+      <button
+        type="button"
+        className="list-row"
+        aria-expanded={open}
+        onClick={() => useEditor.setState({ focus: id })}
+      >
+        {settled ? <CircleCheck className="dna-trouble" data-tone="success" /> : <Trouble {...finding} />}
+        <span className={`grow ${settled ? 'muted' : ''}`}>{title}</span>
+        <Chevron className="muted" />
+      </button>
+      {open && (
+        <div className="dna-finding stack">
+          <p className="muted">
+            {consequence} {where && <code>{describePlace(where)}</code>}
+          </p>
+          <div className="row wrap">
+            {fixes
+              .filter((fix) => fix.change.type !== 'accept')
+              .map((fix) => (
+                <Button
+                  key={fix.label}
+                  small
+                  pressed={fix.chosen}
+                  icon={fix.chosen ? Check : undefined}
+                  onClick={() => {
+                    useEditor.setState({ focus: undefined });
+                    chooseFix(fix);
+                  }}
+                >
+                  {fix.label}
+                  {fix.ask && '…'}
+                </Button>
+              ))}
+            {genes[0] && (
+              <Button small variant="ghost" onClick={() => pick(genes[0])}>
+                Edit the gene
+              </Button>
+            )}
+            {(accepted || !settled) && (
+              <Button
+                small
+                variant="ghost"
+                onClick={() => change({ type: 'accept', finding: id, value: !accepted })}
+              >
+                {accepted ? 'Reopen' : 'Leave as it is'}
+              </Button>
+            )}
+          </div>
+        </div>
+      )}
+    </li>
+  );
+}

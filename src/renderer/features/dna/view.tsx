@@ -1,0 +1,87 @@
+import './dna.css';
+import { FlaskConical, Save } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import type { MergePreview } from '../../../model/dna.ts';
+import type { MergePlan } from '../../../model/dna-plan.ts';
+import { CommandButton } from '../../app/command-button.tsx';
+import { runCommand } from '../../app/commands.ts';
+import { Button } from '../../ui/button.tsx';
+import { Input } from '../../ui/form.tsx';
+import { ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { Split } from '../../ui/split.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { Dialogs } from './dialogs.tsx';
+import { useDrop } from './drag.ts';
+import { GenePane } from './gene-pane.tsx';
+import { findGene, strandOf } from './genes.ts';
+import { Parents } from './parents.tsx';
+import { Result } from './result.tsx';
+import { ResultGraph } from './result-graph.tsx';
+import { mergeAgent, mergeFiles } from './sources.ts';
+import { Start } from './start.tsx';
+import { change, restoreDraft, useEditor } from './store.ts';
+import { ToDo } from './to-do.tsx';
+
+export default function DnaView() {
+  const plan = useEditor((editor) => editor.plan);
+  const [restored, setRestored] = useState(false);
+  useEffect(() => void attempt(restoreDraft).then(() => setRestored(true)), []);
+  const drop = useDrop({
+    agent: (agent) => void attempt(() => mergeAgent(agent)),
+    files: (_, files) => void attempt(() => mergeFiles(files)),
+  });
+  return (
+    <div className="dna fill" {...drop}>
+      {plan ? <Merge plan={plan} /> : restored && <Start />}
+      <Dialogs />
+    </div>
+  );
+}
+
+function Merge({ plan }: { plan: MergePlan }) {
+  const { preview, previewed, previewError, kept, draftError, past, future } = useEditor();
+  return (
+    <>
+      <header className="toolbar">
+        <Input
+          className="dna-name"
+          aria-label="Name of the merge"
+          value={plan.name}
+          onChange={(value) => change({ type: 'name', value })}
+        />
+        <CommandButton id="dna.undo" disabled={past.length === 0} />
+        <CommandButton id="dna.redo" disabled={future.length === 0} />
+        <span className="small muted grow truncate">
+          {kept === plan && previewed === plan ? 'Draft kept' : 'Working…'}
+        </span>
+        <Button icon={FlaskConical} disabled={!preview} onClick={() => runCommand('dna.trial')}>
+          Trial run
+        </Button>
+        <Button variant="primary" icon={Save} disabled={!preview} onClick={() => runCommand('dna.save')}>
+          Save…
+        </Button>
+        <CommandButton id="dna.close" />
+      </header>
+      <ErrorNotice banner error={previewError ?? draftError} />
+      {preview ? <Board preview={preview} /> : !previewError && <Loading />}
+    </>
+  );
+}
+
+function Board({ preview }: { preview: MergePreview }) {
+  const picked = useEditor((editor) => editor.picked) ?? '';
+  const gene = findGene(preview, picked);
+  const strand = strandOf(preview, picked);
+  const pane = gene && strand && <GenePane key={picked} gene={gene} strand={strand} preview={preview} />;
+  return (
+    <Split id="gene" side="bottom" size={290} pane={pane} open={Boolean(pane)}>
+      <Split id="parents" side="left" size={260} pane={<Parents preview={preview} />}>
+        <Split id="result" side="left" size={310} pane={<Result preview={preview} />}>
+          <Split id="to-do" side="bottom" size={190} pane={<ToDo preview={preview} />}>
+            <ResultGraph preview={preview} />
+          </Split>
+        </Split>
+      </Split>
+    </Split>
+  );
+}
