@@ -31,6 +31,13 @@ export function strandOf(agent: Pick<Agent, 'name'>): Strand {
   });
 }
 
+const closed = new WeakSet<object>();
+
+/** Keeps an agent that a merger has taken as a template from running by itself. */
+export function closeAgent({ realms }: Strand): void {
+  for (const realm of realms) closed.add(realm);
+}
+
 /**
  * Defines an agent. Register its handlers, then call `run`.
  *
@@ -105,6 +112,11 @@ function define(options: AgentOptions, folder: string): Agent {
     if (started) {
       throw new ConclaveError('already_running', 'An agent runs only once.', {
         hint: 'Create another to run again.',
+      });
+    }
+    if (closed.has(realm)) {
+      throw new ConclaveError('closed', 'This agent was closed when it was merged.', {
+        hint: 'Run the merger, or give it closeSubclients: false.',
       });
     }
     started = true;

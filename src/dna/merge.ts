@@ -5,6 +5,7 @@ import {
   type GeneKey,
   geneKey,
   type MergePlan,
+  newPlan,
   splitGeneKey,
 } from '../model/dna-plan.ts';
 import { ConclaveError } from '../model/errors.ts';
@@ -68,6 +69,28 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
     leftOut: pool.leftOut,
   };
   return { plan, strands, groups, wiring, genome };
+}
+
+export interface MergeChoices {
+  name?: string;
+  /** Makes all the strands one flow with one state. The last source wins each clash. */
+  fuse?: boolean;
+  /** False keeps strands that run side by side from hearing each other. */
+  hearing?: boolean;
+}
+
+/** A merge with no choices made about single genes. `adjust` may add some, knowing the strands' names. */
+export function mergeWith(
+  sources: Genome[],
+  { name = sources.map((source) => source.name).join('+'), fuse, hearing }: MergeChoices,
+  adjust: (strands: StrandSource[]) => Partial<MergePlan> = () => ({}),
+): Merge {
+  const strands = pooled(sources).strands.map(({ strand }) => strand);
+  const fuses = fuse ? [strands.map((strand) => strand.name)] : undefined;
+  return merge(
+    { ...newPlan(name), fuses, hearing: hearing === false ? false : undefined, ...adjust(strands) },
+    sources,
+  );
 }
 
 export function requireStrands({ strands }: Merge): void {

@@ -1,7 +1,7 @@
 import { CONFIG_FILE, type Files, type Genome, languageOf, sortedByKey } from './genome.ts';
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from './manifest.ts';
 import { LINEAGE_FILE, LINEAGE_VERSION } from './read-source.ts';
-import { requirementsOf } from './requirements.ts';
+import { dependenciesOf, requirementsOf } from './requirements.ts';
 import { strandHeader } from './write-document.ts';
 
 const ENTRY = `// Runs the strands in strands/ on one connection, joined as ${MANIFEST_FILE} says.
@@ -14,7 +14,7 @@ const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
 
 /** The files of a merged agent's folder. They hold no time and no path, so equal genomes give equal bytes. */
 export function mergedFolder(genome: Genome): Files {
-  const { name, strands, wiring, config } = genome;
+  const { name, strands, wiring } = genome;
   const ancestors = strands.map((strand) => [strand.name, Object.fromEntries(sortedByKey(strand.ancestor))]);
   const files = new Map<string, string | Uint8Array>([
     ['agent.ts', ENTRY],
@@ -22,11 +22,22 @@ export function mergedFolder(genome: Genome): Files {
     [MANIFEST_FILE, json({ version: MANIFEST_VERSION, name, strands: strands.map(strandHeader), ...wiring })],
     [LINEAGE_FILE, json({ version: LINEAGE_VERSION, ancestors: Object.fromEntries(ancestors) })],
   ]);
-  if (config !== undefined) files.set(CONFIG_FILE, config);
+  // Node finds a strand's packages here, which is where the app installs them.
+  const dependencies = Object.fromEntries(
+    sortedByKey(strands.flatMap(({ files: own }) => Object.entries(dependenciesOf(own)))),
+  );
+  if (Object.keys(dependencies).length > 0)
+    files.set('package.json', json({ private: true, type: 'module', dependencies }));
+  return new Map(sortedByKey([...files, ...strandFiles(genome)]));
+}
+
+/** What running the genome needs on the disk. */
+export function strandFiles({ strands, config }: Genome): Files {
+  const files = new Map<string, string | Uint8Array>(config === undefined ? [] : [[CONFIG_FILE, config]]);
   for (const strand of strands) {
     for (const [path, content] of strand.files) files.set(`${strandFolder(strand.name)}/${path}`, content);
   }
-  return new Map(sortedByKey(files));
+  return files;
 }
 
 function readme({ name, strands, wiring }: Genome): string {

@@ -52,7 +52,7 @@ export const agentNameOf = (folder: string): string =>
     .normalize();
 
 function readFolder(folder: string, options: ReadOptions): Genome {
-  const { limits = defaultLimits, only } = options;
+  const { limits = defaultLimits } = options;
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
   const { command, args = [], env = {} } = readAgentConfig(folder);
   const entry = ['agent.ts', 'agent.py', 'dna.json'].find((file) => existsSync(join(folder, file)));
@@ -79,23 +79,34 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   });
   if (isMergedFolder(folder)) return withSettings(readMergedFolder(folder, from, options));
 
+  if (entry === 'dna.json') return withSettings(readDnaFolder(folder, options));
+
   const name = toStrandName(from.name);
-  const { files, leftOut } = collectFiles(
-    folder,
-    limits.dnaBytes,
-    (path) => path !== 'agent.json' && (only?.(path) ?? true),
-  );
-  const listed = leftOut.map((each) => ({ strand: name, ...each }));
-  if (entry === 'dna.json') {
-    const file = join(folder, entry);
-    files.delete(entry);
-    return withSettings(
-      readDocument(readBytes(file, limits.dnaBytes), { ...options, file, from, beside: files }),
-    );
-  }
+  const { files, leftOut } = ownFiles(folder, options, ['agent.json']);
   requireEntry(files, folder, entry);
   const strands = [freshStrand({ name, entry, files }, from)];
-  return withSettings({ name, strands, wiring: sideBySide(), leftOut: listed });
+  return withSettings({
+    name,
+    strands,
+    wiring: sideBySide(),
+    leftOut: leftOut.map((each) => ({ strand: name, ...each })),
+  });
+}
+
+function ownFiles(folder: string, { limits = defaultLimits, only }: ReadOptions, except: string[]) {
+  return collectFiles(folder, limits.dnaBytes, (path) => !except.includes(path) && (only?.(path) ?? true));
+}
+
+/** The folder's `dna.json`. DNA that carries no files gets those beside it, such as helpers and TRIGGERS. */
+export function readDnaFolder(folder: string, options: ReadOptions = {}): Genome {
+  const { limits = defaultLimits } = options;
+  const file = join(folder, 'dna.json');
+  const from = { kind: 'agent' as const, name: agentNameOf(folder) };
+  const beside = () => ownFiles(folder, options, ['agent.json', 'dna.json']).files;
+  return {
+    ...readDocument(readBytes(file, limits.dnaBytes), { ...options, file, from, beside }),
+    name: from.name,
+  };
 }
 
 function requireEntry(files: StrandSource['files'], folder: string, entry: string): void {

@@ -1,12 +1,35 @@
 import { diff3Merge } from 'node-diff3';
 import type { RemergeChoice, RemergedFile } from '../model/dna.ts';
-import { BINARY_PREFIX, digest, fingerprints, type Genome, type StrandSource } from './genome.ts';
+import { MASK } from '../model/mask.ts';
+import {
+  BINARY_PREFIX,
+  digest,
+  type Fingerprints,
+  fingerprints,
+  type Genome,
+  type StrandSource,
+} from './genome.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
 export type ParentOf = (strand: StrandSource) => StrandSource | undefined;
 
+/** The parent's files now. A secret that the merge masked in its ancestor stays masked, and is no change. */
+function parentNow({ ancestor }: StrandSource, parent: StrandSource): Fingerprints {
+  const now = new Map(fingerprints(parent.files));
+  for (const [path, text] of now) {
+    const masked = (ancestor.get(path) ?? '').split('\n').filter((line) => line.includes(MASK));
+    const hides = (line: string) => (mask: string) =>
+      line.startsWith(mask.slice(0, mask.indexOf(MASK))) &&
+      line.endsWith(mask.slice(mask.lastIndexOf(MASK) + MASK.length));
+    const lines =
+      masked.length > 0 ? text.split('\n').map((line) => masked.find(hides(line)) ?? line) : [text];
+    now.set(path, lines.join('\n'));
+  }
+  return now;
+}
+
 function changedPaths(strand: StrandSource, parent: StrandSource): string[] {
-  const now = fingerprints(parent.files);
+  const now = parentNow(strand, parent);
   const paths = new Set([...now.keys(), ...strand.ancestor.keys()]);
   // A database that the parent has written to since is not a change to its DNA.
   return [...paths]
@@ -34,7 +57,7 @@ export function remerge(
     const parent = parentOf(strand);
     if (!parent) return strand;
     const files = new Map(strand.files);
-    const [own, theirs] = [fingerprints(strand.files), fingerprints(parent.files)];
+    const [own, theirs] = [fingerprints(strand.files), parentNow(strand, parent)];
     for (const path of changedPaths(strand, parent)) {
       const versions = { base: strand.ancestor.get(path), ours: own.get(path), theirs: theirs.get(path) };
       const { file, taken } = mergeFile({ strand: strand.name, path }, versions, choices);

@@ -10,7 +10,7 @@ function packageJson(files: Files): Record<string, unknown> {
   }
 }
 
-function dependencies(files: Files): Record<string, unknown> {
+export function dependenciesOf(files: Files): Record<string, unknown> {
   const { dependencies: listed } = packageJson(files);
   return isRecord(listed) ? listed : {};
 }
@@ -18,7 +18,7 @@ function dependencies(files: Files): Record<string, unknown> {
 /** The lines of `requirements.txt`, or the dependencies of `package.json` as `name@range`. */
 export function requirementsOf({ entry, files }: StrandSource): string[] {
   if (languageOf(entry) === 'typescript') {
-    return Object.entries(dependencies(files)).map(([name, range]) => `${name}@${range}`);
+    return Object.entries(dependenciesOf(files)).map(([name, range]) => `${name}@${range}`);
   }
   const lines = (textOf(files, 'requirements.txt') ?? '').split('\n');
   return lines.map((line) => line.replace(/(^|\s)#.*/, '').trim()).filter(Boolean);
@@ -38,7 +38,7 @@ export function withRequirements(strand: StrandSource, wanted: string[]): Files 
   });
   const json = {
     ...packageJson(files),
-    dependencies: { ...dependencies(files), ...Object.fromEntries(named) },
+    dependencies: { ...dependenciesOf(files), ...Object.fromEntries(named) },
   };
   return new Map(files).set('package.json', `${JSON.stringify(json, null, 2)}\n`);
 }

@@ -1,3 +1,43 @@
 import type { Command } from 'commander';
+import { workspaceOf } from '../command.ts';
+import type { DnaFlags } from '../dna.ts';
 
-export function addDnaCommands(_program: Command): void {}
+const load = () => import('../dna.ts');
+
+export function addDnaCommands(program: Command): void {
+  const dna = program.command('dna').description("export, check and merge agents' DNA, without running it");
+
+  dna
+    .command('export')
+    .description("write an agent's DNA, with its files, and list what was left out")
+    .argument('<folder>', "an agent's folder")
+    .requiredOption('-o, --output <file>', 'the DNA file to write')
+    .option('--json', 'print JSON')
+    .action(async (folder: string, flags: DnaFlags, command: Command) =>
+      (await load()).exportDna(folder, flags, workspaceOf(command)),
+    );
+
+  dna
+    .command('check')
+    .description('list what would go wrong in the sources, or in their merge; errors exit non-zero')
+    .argument('<source...>', 'agent folders or DNA files')
+    .option('--fuse', 'check them as one flow with one state')
+    .option('--strict', 'exit non-zero on warnings too')
+    .option('--json', 'print JSON')
+    .action(async (sources: string[], flags: DnaFlags, command: Command) =>
+      (await load()).checkDna(sources, flags, workspaceOf(command)),
+    );
+
+  dna
+    .command('merge')
+    .description('write a new agent that runs the sources side by side')
+    .argument('<source...>', 'agent folders or DNA files')
+    .requiredOption('-o, --output <folder>', 'the folder to make')
+    .option('--fuse', 'make one flow with one state; the last source wins each clash')
+    .option('--no-hearing', 'keep the strands from hearing each other')
+    .option('--name <name>', "the agent's name; the folder's by default")
+    .option('--json', 'print JSON')
+    .action(async (sources: string[], flags: DnaFlags, command: Command) =>
+      (await load()).mergeDna(sources, flags, workspaceOf(command)),
+    );
+}

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Language as Grammar, Parser, type TreeCursor } from 'web-tree-sitter';
 import type { Language } from '../../model/shape.ts';
@@ -23,19 +24,26 @@ export interface SyntaxTree {
   errorLine: number | undefined;
 }
 
-async function loadParser(language: Language): Promise<Parser> {
-  const grammar = `@vscode/tree-sitter-wasm/wasm/tree-sitter-${language}.wasm`;
-  return new Parser().setLanguage(await Grammar.load(createRequire(import.meta.url).resolve(grammar)));
-}
-
 await Parser.init();
-const parsers = { python: await loadParser('python'), typescript: await loadParser('typescript') };
+const parsers = new Map<Language, Parser>();
+
+/** A grammar is loaded on first use, since a merged agent imports this module and parses nothing. */
+function parserOf(language: Language): Parser {
+  const known = parsers.get(language);
+  if (known) return known;
+  const file = createRequire(import.meta.url).resolve(
+    `@vscode/tree-sitter-wasm/wasm/tree-sitter-${language}.wasm`,
+  );
+  const parser = new Parser().setLanguage(Grammar.loadSync(new WebAssembly.Module(readFileSync(file))));
+  parsers.set(language, parser);
+  return parser;
+}
 
 /** Deeper code is reported as a syntax error, which keeps every walk within the stack. */
 const MAX_DEPTH = 400;
 
 export function parseSyntax(language: Language, source: string): SyntaxTree {
-  const tree = parsers[language].parse(source);
+  const tree = parserOf(language).parse(source);
   if (!tree) throw new Error(`The ${language} grammar is not loaded.`);
   const cursor: TreeCursor = tree.walk();
   const nodes: Syntax[] = [];

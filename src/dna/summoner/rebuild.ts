@@ -12,7 +12,7 @@ import { pythonLiteral } from './literals.ts';
 
 export interface RebuildOptions {
   /** Files that lie beside the DNA, such as helpers and TRIGGERS. */
-  beside?: Files;
+  beside?(): Files;
   /** The name by which the handlers know their client, in place of the recorded one. */
   varName?: string;
   /** False leaves out the import lines that the context recorded. */
@@ -54,7 +54,7 @@ export function rebuildGenome(
 
 function moduleFiles(
   strand: Described,
-  { beside = new Map(), varName, contextImports = true, onImport }: RebuildOptions,
+  { beside, varName, contextImports = true, onImport }: RebuildOptions,
 ): Files {
   const { handlers, context, globals } = strand;
   const name = toStrandName(strand.name);
@@ -93,7 +93,7 @@ function moduleFiles(
   const isFuture = (line: string) => Number(line.startsWith('from __future__'));
   const imports = [...new Set([...recorded, ...supplied.sort()])].sort((a, b) => isFuture(b) - isFuture(a));
 
-  const files = new Map(beside).set(
+  const files = new Map(beside?.()).set(
     'agent.py',
     `"""${name}, rebuilt from its DNA."""\n${imports.join('\n')}\n\n${code}`,
   );

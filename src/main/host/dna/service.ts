@@ -1,7 +1,37 @@
 import { implement } from '@orpc/server';
 import { dnaContract } from '../../../api/dna.ts';
+import type { Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
+import { Drafts } from './drafts.ts';
+import type { Workbench } from './workbench.ts';
 
-export async function startDna(_context: Core) {
-  return { router: implement(dnaContract).router({}), async close() {} };
+export async function startDna(context: Core & { agents: Agents }) {
+  const drafts = new Drafts(context);
+  // The parsers load with the first call that needs them.
+  let loading: Promise<Workbench> | undefined;
+  const bench = () => {
+    loading ??= import('./workbench.ts').then(({ Workbench }) => new Workbench(context, drafts));
+    return loading;
+  };
+
+  const dna = implement(dnaContract);
+  const router = dna.router({
+    openAgent: dna.openAgent.handler(async ({ input }) => (await bench()).openAgent(input.agent)),
+    openFile: dna.openFile.handler(async ({ input }) =>
+      (await bench()).openFile(input.name, Buffer.from(input.base64, 'base64')),
+    ),
+    preview: dna.preview.handler(async ({ input }) => (await bench()).preview(input.plan)),
+    previewFile: dna.previewFile.handler(async ({ input }) =>
+      (await bench()).previewFile(input.plan, input.path),
+    ),
+    drafts: dna.drafts.handler(() => drafts.list()),
+    saveDraft: dna.saveDraft.handler(({ input }) => drafts.save(input.id, input.plan)),
+    deleteDraft: dna.deleteDraft.handler(({ input }) => drafts.delete(input.id)),
+    trial: dna.trial.handler(async ({ input, signal }) => (await bench()).trial(input, signal)),
+    saveFolder: dna.saveFolder.handler(async ({ input }) => (await bench()).saveFolder(input.plan)),
+    exportDna: dna.exportDna.handler(async ({ input }) => (await bench()).exportDna(input.plan)),
+    staleMerges: dna.staleMerges.handler(async () => (await bench()).staleMerges()),
+    remerge: dna.remerge.handler(async ({ input }) => (await bench()).remerge(input.agent, input.choices)),
+  });
+  return { router, close: async () => (await loading)?.close() };
 }

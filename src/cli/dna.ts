@@ -1,0 +1,160 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { check } from '../dna/checks/index.ts';
+import { writeFolder } from '../dna/files.ts';
+import type { Genome } from '../dna/genome.ts';
+import { isMergedFolder, strandFolder } from '../dna/manifest.ts';
+import { type Merge, mergeWith } from '../dna/merge.ts';
+import { mergedFolder } from '../dna/merged-folder.ts';
+import { agentNameOf, readSource } from '../dna/read-source.ts';
+import { withoutSecrets } from '../dna/secrets.ts';
+import { writeDocument } from '../dna/write-document.ts';
+import { openSecrets } from '../main/host/secrets.ts';
+import { openSettings } from '../main/host/settings.ts';
+import { markUntrusted, untrustedOrigin } from '../main/supervisor/trust.ts';
+import type { Finding, LeftOut } from '../model/dna.ts';
+import { ConclaveError, describePlace } from '../model/errors.ts';
+import { formatBytes, plural } from '../model/format.ts';
+import { Limits } from '../model/limits.ts';
+import { writeAtomically } from '../system/files.ts';
+import type { Workspace } from '../system/workspace.ts';
+import { print } from './output.ts';
+
+export interface DnaFlags {
+  output: string;
+  name?: string;
+  fuse?: boolean;
+  hearing?: boolean;
+  strict?: boolean;
+  json?: boolean;
+}
+
+const limitsOf = (workspace: Workspace) => openSettings(workspace).section('limits', Limits).get();
+
+function read(paths: string[], workspace: Workspace): Genome[] {
+  const limits = limitsOf(workspace);
+  const { mask } = openSecrets(workspace);
+  return paths.map((path) => withoutSecrets(readSource(path, { limits }), mask));
+}
+
+export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace): void {
+  const result = mergeWith(read([folder], workspace), {});
+  // An earlier export into the agent's own folder must not end up inside this one.
+  const own = relative(folder, flags.output).split(sep).join('/');
+  const strands = result.genome.strands.map((strand) => {
+    const without = <Content>(files: ReadonlyMap<string, Content>) =>
+      new Map([...files].filter(([path]) => path !== own));
+    return { ...strand, files: without(strand.files), ancestor: without(strand.ancestor) };
+  });
+  if (strands.some(({ entry, files }) => !files.has(entry))) {
+    throw new ConclaveError('bad_output', "This is the agent's own source.", {
+      where: { file: flags.output },
+      hint: 'Name another file.',
+    });
+  }
+  const text = writeDocument({ ...result.genome, strands }, limitsOf(workspace).dnaBytes);
+  writeAtomically(flags.output, text);
+
+  const summary = { file: flags.output, bytes: Buffer.byteLength(text), ...summarise(result) };
+  const findings = placed(check(result), result, [folder]).filter(
+    ({ kind, severity }) => severity === 'error' || kind === 'secret_in_source',
+  );
+  print(flags, { ...summary, findings }, () =>
+    [
+      `Wrote ${flags.output} (${formatBytes(summary.bytes)}): ${describeContents(summary)}.`,
+      ...describeLeftOut(summary.leftOut),
+      ...findings.map(describeFinding),
+    ].join('\n'),
+  );
+}
+
+export function checkDna(paths: string[], flags: DnaFlags, workspace: Workspace): void {
+  const result = mergeWith(read(paths, workspace), flags);
+  const findings = placed(check(result), result, paths).filter(({ settled }) => !settled);
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+  const tally =
+    findings.length > 0
+      ? `${plural(errors, 'error')} and ${plural(findings.length - errors, 'warning')}`
+      : 'No faults found';
+  const summary = summarise(result);
+  print(flags, { ...summary, findings }, () =>
+    [...findings.map(describeFinding), `${tally} in ${describeContents(summary)}.`].join('\n'),
+  );
+  if (errors > 0 || (flags.strict && findings.length > 0)) process.exitCode = 1;
+}
+
+export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace): void {
+  const folder = resolve(flags.output);
+  const parent = paths.find((path) => folder.startsWith(resolve(path) + sep));
+  if (parent) {
+    throw new ConclaveError(
+      'bad_output',
+      `This is inside ${parent}, and a merge leaves its parents as they are.`,
+      {
+        where: { file: flags.output },
+        hint: 'Name a folder beside it.',
+      },
+    );
+  }
+  const result = mergeWith(read(paths, workspace), { ...flags, name: flags.name ?? agentNameOf(folder) });
+  const outside = paths.flatMap((path) =>
+    statSync(path).isDirectory() ? (untrustedOrigin(path) ?? []) : basename(path),
+  );
+  writeFolder(folder, mergedFolder(result.genome), (draft) => {
+    if (outside.length > 0) markUntrusted(draft, [...new Set(outside)].join(', '));
+  });
+
+  const findings = check(result)
+    .filter(({ settled }) => !settled)
+    .map((finding) => ({
+      ...finding,
+      where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
+    }));
+  const summary = { folder, ...summarise(result) };
+  const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
+  print(flags, { ...summary, findings }, () =>
+    [
+      ...findings.map(describeFinding),
+      ...describeLeftOut(summary.leftOut),
+      `Wrote ${flags.output}: ${describeContents(summary)}${how}. Run it with: conclave run ${flags.output}`,
+    ].join('\n'),
+  );
+}
+
+function summarise({ strands, genome }: Merge) {
+  const genes = strands.reduce((count, { analysis }) => count + analysis.genes.length, 0);
+  return { strands: strands.map(({ name }) => name), genes, leftOut: genome.leftOut };
+}
+
+const describeContents = ({ strands, genes }: ReturnType<typeof summarise>) =>
+  `${plural(strands.length, 'strand')} with ${plural(genes, 'gene')}`;
+
+const describeLeftOut = (leftOut: LeftOut[]) =>
+  leftOut.map(({ strand, path, reason }) => `Left out of ${strand}: ${path}. ${reason}`);
+
+/** Points each finding at the file that the user has, not at the one that a merge would write. */
+function placed(findings: Finding[], { strands }: Merge, paths: string[]): Finding[] {
+  return findings.map((finding) => {
+    const { where } = finding;
+    const strand = strands.find(({ name }) => where?.file.startsWith(`${strandFolder(name)}/`));
+    const path = strand && paths[strand.source];
+    if (!where || !strand || !path) return finding;
+    const file = where.file.slice(strandFolder(strand.name).length + 1);
+    const onDisk = join(path, isMergedFolder(path) ? where.file : file);
+    return {
+      ...finding,
+      where: { ...where, file: existsSync(onDisk) ? onDisk : `${path} (${strand.name}/${file})` },
+    };
+  });
+}
+
+function describeFinding({ severity, title, consequence, where, fixes }: Finding): string {
+  const offered = fixes.filter(({ change }) => change.type !== 'accept').map(({ label }) => label);
+  return [
+    `${severity}: ${title}`,
+    ...(where ? [`  at ${describePlace(where)}`] : []),
+    `  ${consequence}`,
+    ...(offered.length > 0 ? [`  Fixes: ${offered.join(' | ')}`] : []),
+    '',
+  ].join('\n');
+}

@@ -1,0 +1,10 @@
+export type { Finding } from '../model/dna.ts';
+export {
+  ClientMerger,
+  ClientTranslation,
+  dna,
+  type MergerOptions,
+  type TranslationOptions,
+} from './merger.ts';
+export { runMerge } from './run-joined.ts';
+export type { DnaList, MergeSource } from './sources.ts';

@@ -1,0 +1,111 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { loadStrand } from '../client/load.ts';
+import { runStrands } from '../client/runtime.ts';
+import type { LoadedStrand, RunOptions, Strand } from '../client/strand.ts';
+import { splitGeneKey } from '../model/dna-plan.ts';
+import { ConclaveError, errorInfo } from '../model/errors.ts';
+import { compose, groupShape } from './compose.ts';
+import type { StrandHeader } from './format.ts';
+import { CONFIG_FILE, type Wiring } from './genome.ts';
+import { readManifest, strandFolder } from './manifest.ts';
+
+export interface Joining {
+  name: string;
+  wiring: Wiring;
+  /** Holds the connection's config and log. */
+  folder: string;
+  /** In order, each with the means to load it. */
+  strands: { name: string; load(): Promise<LoadedStrand | undefined> }[];
+  options: RunOptions;
+}
+
+/** Loads a strand from its folder under `root`. `args` come after its own. */
+export function loaderOf(root: string, header: StrandHeader, wiring: Wiring, args: string[], only: boolean) {
+  const { name, entry, env } = header;
+  async function load() {
+    // A Python child takes its copy now. TypeScript strands share this process, so the first to set one keeps it.
+    for (const [variable, value] of Object.entries(env)) process.env[variable] ??= value;
+    const file = join(root, strandFolder(name), entry);
+    return loadStrand({ file, args: [...header.arguments, ...args], stdin: only || wiring.stdin === name });
+  }
+  return { name, load };
+}
+
+/** Runs strands on one connection, and resolves once each has also finished the code after its `run()`. */
+export async function runJoined({ name, wiring, folder, strands, options }: Joining): Promise<void> {
+  const loaded: LoadedStrand[] = [];
+  let joined: Strand[];
+  try {
+    for (const source of strands) {
+      const next = await source.load();
+      if (next) loaded.push({ ...next, strand: { ...next.strand, name: source.name } });
+    }
+    joined = joinStrands(
+      loaded.map(({ strand }) => strand),
+      wiring,
+    );
+  } catch (error) {
+    await Promise.allSettled(
+      loaded.flatMap(({ strand }) => strand.realms.map((realm) => realm.stop(errorInfo(error)))),
+    );
+    throw error;
+  }
+  const [first] = loaded;
+  if (!first) return;
+
+  // A clone connects as its original did. A merge has a config of its own.
+  const { host, port, config } = first.options;
+  const inherited = strands.length === 1 ? { host, port, config } : { host, port };
+  const results = await Promise.allSettled([
+    runStrands({ ...inherited, ...options, name, strands: joined, hearEachOther: wiring.hearing, folder }),
+    ...loaded.map(({ finished }) => finished),
+  ]);
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
+}
+
+export function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
+  // A shared hook may be all that guards another strand, so running without it would not be safe.
+  for (const key of Object.keys(wiring.shared_hooks)) {
+    const { strand, id } = splitGeneKey(key);
+    const owner = strands.find(({ name }) => name === strand);
+    if (owner?.genes.some(({ shape }) => shape.id === id && shape.kind === 'hook')) continue;
+    throw new ConclaveError(
+      'unknown_gene',
+      `The hook ${id} is shared, but the strand ${strand} does not register it.`,
+      {
+        hint: 'Correct shared_hooks, or restore the hook.',
+      },
+    );
+  }
+  return compose(strands, wiring).map((group) => ({
+    ...groupShape(group),
+    genes: group.genes.map(({ gene, shape }) => ({ ...gene, shape })),
+    realms: strands.filter(({ name }) => group.strands.includes(name)).flatMap(({ realms }) => realms),
+  }));
+}
+
+/**
+ * Runs a merged agent's folder. Its `agent.ts` calls this.
+ * The process's arguments go to every strand, after those that `merge.json` gives it.
+ */
+export async function runMerge(folder: string, options: RunOptions = {}): Promise<void> {
+  const root = resolve(folder);
+  const manifest = readManifest(root);
+  const only = manifest.strands.length === 1;
+  const strands = manifest.strands.map((header) =>
+    loaderOf(root, header, manifest, process.argv.slice(2), only),
+  );
+  await runJoined({
+    name: manifest.name,
+    wiring: manifest,
+    folder: root,
+    strands,
+    options: { ...ownConfig(root), ...options },
+  });
+}
+
+export function ownConfig(folder: string): RunOptions {
+  const config = join(folder, CONFIG_FILE);
+  return existsSync(config) ? { config } : {};
+}

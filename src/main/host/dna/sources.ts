@@ -1,0 +1,92 @@
+import { rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { digest, type Genome } from '../../../dna/genome.ts';
+import { genomeShape } from '../../../dna/inspect.ts';
+import { readDocument } from '../../../dna/read-document.ts';
+import { writeDocument } from '../../../dna/write-document.ts';
+import { type OpenedSource, Origin } from '../../../model/dna.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { documentFile } from '../../../system/document.ts';
+import type { Core } from '../core.ts';
+import { storedIds } from './drafts.ts';
+
+const Stored = z.object({
+  kind: Origin.shape.kind,
+  name: z.string(),
+  /** Where its code came from, until the user trusts it. */
+  untrusted: z.string().optional(),
+  dna: z.string(),
+});
+type Stored = z.infer<typeof Stored>;
+
+export interface Source {
+  opened: OpenedSource;
+  genome: Genome;
+  untrusted: string | undefined;
+}
+
+const KEPT_IN_MEMORY = 16;
+const KEPT_UNUSED_MS = 7 * 24 * 3600 * 1000;
+
+/** Snapshots of what the editor has opened, so that a draft outlives its parents' changes and a restart. */
+export class Sources {
+  readonly #core: Core;
+  readonly #folder: string;
+  readonly #loaded = new Map<string, Source>();
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#folder = join(core.workspace.data, 'dna', 'sources');
+  }
+
+  add(genome: Genome, about: Omit<Stored, 'dna'>): OpenedSource {
+    const stored = { ...about, dna: writeDocument(genome, this.#core.limits.get().dnaBytes) };
+    const id = digest(JSON.stringify(stored)).slice(0, 24);
+    // Writing it again keeps it from being pruned. The stored copy knows whether it has been trusted since.
+    this.#file(id).write(this.#file(id).read() ?? stored);
+    return this.get(id).opened;
+  }
+
+  get(id: string): Source {
+    const source = this.#loaded.get(id) ?? this.#load(id);
+    this.#loaded.delete(id);
+    this.#loaded.set(id, source);
+    for (const old of [...this.#loaded.keys()].slice(0, -KEPT_IN_MEMORY)) this.#loaded.delete(old);
+    return source;
+  }
+
+  trust(id: string): void {
+    this.#file(id).write({ ...this.#read(id), untrusted: undefined });
+    this.#loaded.delete(id);
+  }
+
+  /** Removes the snapshots that no draft uses and that have not been opened for a week. */
+  prune(used: string[]): void {
+    for (const id of storedIds(this.#folder).filter((each) => !used.includes(each))) {
+      const file = join(this.#folder, `${id}.json`);
+      if (Date.now() - statSync(file).mtimeMs > KEPT_UNUSED_MS) rmSync(file);
+    }
+  }
+
+  #load(id: string): Source {
+    const { kind, name, untrusted, dna } = this.#read(id);
+    const genome = readDocument(dna, { file: name, from: { kind, name }, limits: this.#core.limits.get() });
+    return { opened: { id, kind, name, shape: genomeShape(genome) }, genome, untrusted };
+  }
+
+  #read(id: string): Stored {
+    const stored = /^[\da-f]+$/.test(id) ? this.#file(id).read() : undefined;
+    if (stored) return stored;
+    throw new ConclaveError('unknown_source', 'One of the sources of this merge is no longer stored.', {
+      hint: 'Remove it, and add the agent or the file again.',
+      context: { source: id },
+    });
+  }
+
+  #file(id: string) {
+    // Escaping can double the DNA's size.
+    const maxBytes = 3 * this.#core.limits.get().dnaBytes;
+    return documentFile(join(this.#folder, `${id}.json`), { version: 1, schema: Stored, maxBytes });
+  }
+}
