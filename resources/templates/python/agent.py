@@ -1,4 +1,4 @@
-"""Start it, then send {"op": "on"}, {"op": "off"} or {"op": "status"} from the Messages view.
+"""Start it, then send {"op": "on"} or {"op": "off"} from the Messages view.
 
 Saving this file restarts the agent. List the packages that it needs in requirements.txt.
 """
@@ -6,7 +6,7 @@ Saving this file restarts the agent. List the packages that it needs in requirem
 from typing import Any, Optional
 
 from summoner.client import SummonerClient
-from summoner.protocol import Action, Event, Move, Node, Test
+from summoner.protocol import Action, Event, Move, Node
 
 agent = SummonerClient(name="MyAgent")
 flow = agent.flow().activate()
@@ -34,26 +34,16 @@ async def commit(proposals: list[Node]) -> None:
 
 @agent.receive(route="off --> on")
 async def switch_on(message: Any) -> Optional[Event]:
-    return Move(Trigger.ok) if asks(message, "on") else None
+    return Move(Trigger.switched) if asks(message, "on") else None
 
 
 @agent.receive(route="on --> off")
 async def switch_off(message: Any) -> Optional[Event]:
-    return Move(Trigger.ok) if asks(message, "off") else None
-
-
-@agent.receive(route="/oneof(on,off)")
-async def ask_status(message: Any) -> Optional[Event]:
-    return Test(Trigger.ok) if asks(message, "status") else None
+    return Move(Trigger.switched) if asks(message, "off") else None
 
 
 @agent.send(route="/all --> /all", on_actions={Action.MOVE})
 async def announce() -> dict[str, str]:
-    return {"from": "MyAgent", "now": state}
-
-
-@agent.send(route="/all", on_actions={Action.TEST})
-async def report_status() -> dict[str, str]:
     return {"from": "MyAgent", "now": state}
 
 

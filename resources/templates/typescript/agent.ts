@@ -1,36 +1,30 @@
-// Start it, then send {"op": "on"}, {"op": "off"} or {"op": "status"} from the Messages view.
+// Start it, then send {"op": "on"} or {"op": "off"} from the Messages view.
 // Saving this file restarts the agent.
-import { createAgent, move, test } from 'conclave';
+import { createAgent, move } from 'conclave';
+import { z } from 'zod';
 
-const agent = createAgent({ name: 'MyAgent', flow: { triggers: ['ok'] } });
+const agent = createAgent({ name: 'MyAgent', flow: { triggers: ['switched'] } });
 
 let state = 'off';
 
-const asks = (content: unknown, op: string) => (content as { op?: unknown } | undefined)?.op === op;
-
-agent.uploadStates(() => state);
-
-agent.downloadStates((proposals) => {
-  state = [...proposals].find((node) => node === 'on' || node === 'off') ?? state;
+agent.uploadStates(function report() {
+  return state;
 });
 
-agent.receive('off --> on', function switchOn({ content }) {
-  return asks(content, 'on') ? move('ok') : undefined;
+agent.downloadStates(function commit(proposals) {
+  state = proposals.find((node) => node === 'on' || node === 'off') ?? state;
 });
 
-agent.receive('on --> off', function switchOff({ content }) {
-  return asks(content, 'off') ? move('ok') : undefined;
+// A receiver hears a message only in its route's first state, and only if the message fits its schema.
+agent.receive('off --> on', { schema: z.object({ op: z.literal('on') }) }, function switchOn() {
+  return move('switched');
 });
 
-agent.receive('/oneof(on,off)', function askStatus({ content }) {
-  return asks(content, 'status') ? test('ok') : undefined;
+agent.receive('on --> off', { schema: z.object({ op: z.literal('off') }) }, function switchOff() {
+  return move('switched');
 });
 
-agent.send('/all --> /all', { onActions: ['move'] }, function announce() {
-  return { from: 'MyAgent', now: state };
-});
-
-agent.send('/all', { onActions: ['test'] }, function reportStatus() {
+agent.send('/all --> /all', { onTriggers: ['switched'] }, function announce() {
   return { from: 'MyAgent', now: state };
 });
 

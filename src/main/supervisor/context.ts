@@ -2,7 +2,7 @@ import type { LimitFunction } from 'p-limit';
 import type { LinkServer } from '../../link/link-server.ts';
 import type { Masker } from '../../model/mask.ts';
 import type { PeerInfo } from '../../model/relay.ts';
-import type { Endpoint } from '../../relay/address.ts';
+import { type Endpoint, formatAddress } from '../../relay/address.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { LoginPath } from './login-path.ts';
 import type { AgentRun, EnvProvider } from './seams.ts';
@@ -16,6 +16,16 @@ export interface RelayAccess {
   namePeer(address: string, name: string): void;
   peers(): PeerInfo[];
   onChange(listener: () => void): () => void;
+}
+
+/** Undefined while the relay is down. */
+export function currentAddress(relay: RelayAccess): string | undefined {
+  try {
+    const { host, port } = relay.endpoint();
+    return formatAddress(host, port);
+  } catch {
+    return undefined;
+  }
 }
 
 /** What all the runs of one supervisor share. */

@@ -87,7 +87,7 @@ export class Instance implements RunOwner {
   }
 
   restart(cause: Cause = 'user'): void {
-    this.requireTrust();
+    if (cause === 'user') this.requireTrust();
     if (!this.run) {
       this.#launch(cause);
       return;

@@ -98,7 +98,7 @@ export function ownCommand(
 }
 
 /** A bare name is left for PATH; a relative path starts from `from`. */
-function programPath(program: string, from: string): string {
+export function programPath(program: string, from: string): string {
   return isAbsolute(program) || !/[\\/]/.test(program) ? program : resolve(from, program);
 }
 

@@ -41,7 +41,12 @@ export function packageInstall(folder: string, env: Env): Command | undefined {
       hint: 'Install Node.js, which includes npm.',
     });
   }
-  const quiet = { npm_config_audit: 'false', npm_config_fund: 'false', npm_config_update_notifier: 'false' };
+  const quiet = {
+    npm_config_audit: 'false',
+    npm_config_fund: 'false',
+    npm_config_progress: 'false',
+    npm_config_update_notifier: 'false',
+  };
   return { file: tool, args: ['install'], cwd: folder, env: { ...env, ...quiet, PATH: path } };
 }
 

@@ -8,7 +8,7 @@ import type { AgentShape } from '../../model/shape.ts';
 import type { Endpoint } from '../../relay/address.ts';
 import { Listeners } from '../../system/feed.ts';
 import { followCommandPeers } from './command-peers.ts';
-import type { RunContext } from './context.ts';
+import { currentAddress, type RunContext } from './context.ts';
 import type { AgentFolder } from './discovery.ts';
 import { explainExit } from './explain-exit.ts';
 import { agentEnvironment, baseEnv, ownCommand, runnerCommand } from './launch.ts';
@@ -50,6 +50,8 @@ export class Run {
   process?: TerminalProcess;
   linked?: AgentRun;
   shape?: AgentShape;
+  /** The relay's address when the process was given its own. */
+  relayAddress?: string;
 
   readonly #context: RunContext;
   readonly #owner: RunOwner;
@@ -119,6 +121,7 @@ export class Run {
       relay = peers.endpoint;
     }
 
+    if (relay) this.relayAddress = currentAddress(context.relay);
     const env = await agentEnvironment(context, folder, identity, relay);
     await this.#awaitTurn();
     if (folder.kind === 'command') {

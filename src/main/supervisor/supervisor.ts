@@ -7,7 +7,7 @@ import { type AgentInfo, type Diagnosis, instanceName } from '../../model/agents
 import { ConclaveError, describeError, errorInfo } from '../../model/errors.ts';
 import { didYouMean } from '../../model/suggest.ts';
 import { Listeners } from '../../system/feed.ts';
-import type { RunContext } from './context.ts';
+import { currentAddress, type RunContext } from './context.ts';
 import { type AgentFolder, agentName, findAgentFolders } from './discovery.ts';
 import { Instance } from './instance.ts';
 import { readLoginPath } from './login-path.ts';
@@ -53,6 +53,7 @@ export class Supervisor {
       onSpawned: () => this.#surveySoon(),
     };
     void this.context.loginPath.then(({ problem }) => problem && this.#notify(problem));
+    given.relay.onChange(() => this.#followRelay());
     this.refresh();
     this.#watcher = watchAgents(
       given.workspace.root,
@@ -154,6 +155,18 @@ export class Supervisor {
     await Promise.all([...stops, this.#watcher.close(), this.#surveying]);
     for (const { output } of this.instances) output.log.flush();
     await Promise.all([this.#records.close(), this.context.links.close()]);
+  }
+
+  /** A process learns the relay's address only as it starts. */
+  #followRelay(): void {
+    const address = currentAddress(this.context.relay);
+    if (!address || this.closing.aborted) return;
+    for (const instance of this.instances) {
+      const { run } = instance;
+      if (!run?.relayAddress || run.relayAddress === address || run.status.type === 'stopping') continue;
+      instance.output.note(`The relay has moved to ${address}.`);
+      instance.restart('reload');
+    }
   }
 
   #surveySoon(): void {

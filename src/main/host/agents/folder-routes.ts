@@ -3,11 +3,12 @@ import { agentsContract } from '../../../api/agents.ts';
 import { type AgentConfigFile, withDefaults } from '../../../model/agent-config.ts';
 import { instanceLabel, instanceName } from '../../../model/agents.ts';
 import { ConclaveError } from '../../../model/errors.ts';
+import { resourcePath } from '../../../system/paths.ts';
 import { listFiles, readAgentFile, writeAgentFile } from '../../supervisor/agent-files.ts';
 import { editConfigFile, readConfigFile } from '../../supervisor/config-file.ts';
 import { importAgents } from '../../supervisor/import.ts';
 import { baseEnv } from '../../supervisor/launch.ts';
-import { createAgent } from '../../supervisor/templates.ts';
+import { copyAgent } from '../../supervisor/templates.ts';
 import { Trash } from '../../supervisor/trash.ts';
 import { markTrusted } from '../../supervisor/trust.ts';
 import type { Parts } from './parts.ts';
@@ -67,7 +68,7 @@ export function folderRoutes({ supervisor, grants, workspace }: Parts) {
     }),
 
     create: api.create.handler(async ({ input }) =>
-      arrived(await createAgent(workspace, input.name, input.template)),
+      arrived(await copyAgent(workspace, resourcePath('templates', input.template), input.name)),
     ),
     import: api.import.handler(async ({ input }) => {
       const git = { env: await baseEnv(supervisor.context), signal: supervisor.closing };

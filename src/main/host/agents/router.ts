@@ -5,7 +5,7 @@ import type { LogLine } from '../../../model/agents.ts';
 import { watch } from '../../../system/feed.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
-import { startDemo } from './demo.ts';
+import { demo } from './demo.ts';
 import { diagnoseHost } from './doctor.ts';
 import { folderRoutes } from './folder-routes.ts';
 import type { Parts } from './parts.ts';
@@ -63,7 +63,7 @@ export function agentsRouter(parts: Parts) {
     answerTravel: api.answerTravel.handler(({ input }) =>
       supervisor.get(input.name).run?.answerTravel(input.allow),
     ),
-    demo: api.demo.handler(() => startDemo(parts)),
+    demo: api.demo.handler(demo(parts)),
     doctor: api.doctor.handler(() => diagnoseHost(parts)),
 
     terminal: {

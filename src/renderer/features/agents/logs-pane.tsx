@@ -86,13 +86,13 @@ function Lines({ lines, search, named }: { lines: LogLine[]; search: string; nam
     if (lines.length > 0) list.scrollToIndex(lines.length - 1);
   }, [lines, list]);
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <div
       className="scroll mono"
       ref={scroller}
       role="log"
       aria-label="Log lines"
       aria-live="off"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
       tabIndex={0}
     >
       <div className="agents-log" style={{ height: list.getTotalSize() }}>

@@ -28,7 +28,7 @@ export default function Terminal({ name }: { name: string }) {
     return opened.close;
   }, [name]);
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the tokens' values follow `dark`
+  // The tokens' values follow `dark`.
   useEffect(() => {
     if (terminal.current) terminal.current.options.theme = readTheme();
   }, [dark]);
