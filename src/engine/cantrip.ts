@@ -1,0 +1,52 @@
+import type { Identity } from '../model/cantrip.ts';
+import type { Json } from '../model/json.ts';
+import { type Blueprint, blueprintOf, type CantripConfig } from './blueprint.ts';
+import { LiveEntity } from './entity.ts';
+import { linkedHost } from './host.ts';
+import { type Loom, loomOn } from './loom/loom.ts';
+import { register } from './requests.ts';
+import { type ForkOptions, fork, resume, sharedPath } from './revive.ts';
+import type { Entity, Run, SendOptions } from './run.ts';
+import { loadState } from './saved.ts';
+
+/** A model, an identity and a circle. It is a value: every cast makes an entity of its own. */
+export interface Cantrip {
+  readonly identity: Readonly<Identity>;
+  readonly loom: Loom;
+  /** Summons an entity, sends it one intent, and closes it. */
+  cast<T = Json>(intent: string, options?: SendOptions<T>): Run<T>;
+  /** An entity that lasts until it is closed. */
+  summon(id?: string): Entity;
+  /** An earlier entity, from the loom or from `<root>/<id>/state.json`. No gate runs again. */
+  resume(id: string, options?: { root?: string }): Promise<Entity>;
+  /** A new entity that shares everything up to and with that turn. No gate runs again. */
+  fork(turnId: string, options?: ForkOptions): Promise<Entity>;
+}
+
+/**
+ * Checks a configuration, and throws a `ConclaveError` that says what is wrong with it.
+ *
+ * @example
+ * const spell = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 10 } } });
+ * console.log(await spell.cast('Name a prime above 100.').answer());
+ */
+export function cantrip(config: CantripConfig): Cantrip {
+  const blueprint = blueprintOf(config, linkedHost());
+  register(blueprint);
+  return cantripOf(blueprint);
+}
+
+export function cantripOf(blueprint: Blueprint): Cantrip {
+  const { identity, store } = blueprint;
+  return Object.freeze<Cantrip>({
+    identity,
+    loom: loomOn(store),
+    cast: (intent, options) => new LiveEntity(blueprint, { once: true }).send(intent, options),
+    summon: (id) => new LiveEntity(blueprint, { id }),
+    async resume(id, { root } = {}) {
+      if (root !== undefined) await loadState(store, root, id);
+      return resume(blueprint, id);
+    },
+    fork: async (turnId, options = {}) => fork(blueprint, await sharedPath(store, turnId), options),
+  });
+}

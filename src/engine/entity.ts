@@ -1,0 +1,149 @@
+import { z } from 'zod';
+import { interrupted } from '../model/context.ts';
+import type { Json } from '../model/json.ts';
+import type { Entry, IdentityEntry, IntentEntry } from '../model/loom.ts';
+import type { Blueprint } from './blueprint.ts';
+import { delegationGatesOf } from './children.ts';
+import { nameOf } from './circle.ts';
+import { type Actor, Episode } from './episode.ts';
+import { configError } from './errors.ts';
+import { newId } from './ids.ts';
+import type { Medium } from './mediums/medium.ts';
+import { openMedium } from './mediums/open.ts';
+import type { Entity, SendOptions } from './run.ts';
+import { checkEntityId, writeState } from './saved.ts';
+import type { Scope } from './scope.ts';
+import { type Draft, Thread } from './thread.ts';
+
+/** Where an entity comes from. With none of these it is a new root. */
+export interface Birth {
+  id?: string;
+  /** The thread that it resumes or forks. */
+  path?: readonly Entry[];
+  origin?: IdentityEntry['origin'];
+  /** What follows its identity in the loom, ahead of its first intent. */
+  amendment?: Draft;
+  medium?: Medium;
+  parent?: Scope;
+  depth?: number;
+  context?: Json;
+  /** Closes when its first run ends. */
+  once?: boolean;
+}
+
+export class LiveEntity implements Entity {
+  readonly id: string;
+
+  readonly #blueprint: Blueprint;
+  readonly #birth: Birth;
+  readonly #thread: Thread;
+  #medium: Medium | undefined;
+  #run: Episode<unknown> | undefined;
+  /** The output schema of the latest intent, which holds for as long as that intent does. */
+  #output: z.ZodType | undefined;
+  #closed = false;
+
+  constructor(blueprint: Blueprint, birth: Birth = {}) {
+    const { id, path = [], parent, medium } = birth;
+    this.id = id === undefined ? newId() : checkEntityId(id);
+    this.#blueprint = blueprint;
+    this.#birth = birth;
+    this.#medium = medium;
+    this.#thread = new Thread(blueprint.store, this.id, path);
+    if (parent) Object.assign(this.#thread, { head: parent.turnId, lastTurnId: parent.turnId });
+    const schema = path.findLast((entry): entry is IntentEntry => entry.kind === 'intent')?.output;
+    if (schema) this.#output = z.fromJSONSchema(schema as z.core.JSONSchema.JSONSchema);
+  }
+
+  get usage() {
+    return this.#thread.usage;
+  }
+
+  send<T = Json>(intent: string, options: SendOptions<T> = {}): Episode<T> {
+    if (typeof intent !== 'string' || !intent.trim()) throw intentRequired();
+    return this.#start(intent, options);
+  }
+
+  proceed<T = Json>(options: SendOptions<T> = {}): Episode<T> {
+    const last = this.#thread.context.query().messages.at(-1);
+    if (!last || last.role === 'system') throw intentRequired();
+    const output = options.output ?? (this.#output as z.ZodType<T> | undefined);
+    // Providers refuse a history that ends with the model's own words, or take them as a reply to finish.
+    return this.#start(last.role === 'assistant' ? 'Go on.' : undefined, { ...options, output });
+  }
+
+  async save(root: string): Promise<string> {
+    const opening = this.#run || this.#isRecorded() ? [] : await this.#opening();
+    if (opening.length > 0) await this.#thread.commit(...opening);
+    await this.#run?.begun;
+    return writeState(this.#blueprint.store, root, this.id, this.#thread.head);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#run?.cancel();
+    await this.#medium?.close();
+  }
+
+  #start<T>(intent: string | undefined, options: SendOptions<T>): Episode<T> {
+    if (this.#closed) throw configError('entity_closed', 'This entity is closed.', 'Resume it by its id.');
+    if (this.#run)
+      throw configError('entity_busy', 'This entity is already running.', 'Await its result, or cancel it.');
+    const { depth = 0, context, parent, once } = this.#birth;
+    const actor: Actor = {
+      ...{ blueprint: this.#blueprint, thread: this.#thread, depth, context, parent },
+      opening: () => this.#opening(),
+      medium: async () => {
+        this.#medium ??= await openMedium(this.#blueprint.circle, context);
+        return this.#medium;
+      },
+      delegation: (scope) => delegationGatesOf(scope, (...args) => new LiveEntity(...args)),
+      release: async () => {
+        this.#run = undefined;
+        if (once) await this.close();
+      },
+    };
+    const run = new Episode(actor, intent, options);
+    this.#run = run;
+    this.#output = options.output;
+    return run;
+  }
+
+  #isRecorded(): boolean {
+    return this.#thread.self?.entityId === this.id;
+  }
+
+  async #opening(): Promise<Draft[]> {
+    if (this.#isRecorded()) return this.#closeDeadRun();
+    const { name, spec, host, identity, circle, store } = this.#blueprint;
+    const { id, origin = { type: 'root' }, depth = 0, context, amendment } = this.#birth;
+    if (id !== undefined && (await store.list({ entityId: id, limit: 1 })).length > 0) {
+      const hint = 'Resume it, or summon with another id.';
+      throw configError('entity_exists', `The loom already has an entity "${id}".`, hint);
+    }
+    const self: Draft<IdentityEntry> = {
+      ...{ kind: 'identity', origin, depth, context, identity, spec, cantrip: name, agent: host?.agent },
+      ...{ medium: circle.medium, wards: circle.wards, gates: circle.gates.map(nameOf) },
+    };
+    return amendment ? [self, amendment] : [self];
+  }
+
+  /** A process that died between a turn's two halves may have run its gates, so they are never run again. */
+  #closeDeadRun(): Draft[] {
+    const { openTurnId: turnId, context } = this.#thread;
+    if (!turnId) return [];
+    const open = context.parts.findLast((part) => 'utterance' in part)?.utterance;
+    const calls = open?.id === turnId ? open.reply.calls : [];
+    const outputs = calls.map(({ id }) => ({ callId: id, text: interrupted, isError: true }));
+    const message = 'The process ended in the middle of this turn.';
+    const error = { code: 'interrupted', message, domain: 'internal', retry: 'yes' } as const;
+    return [
+      { kind: 'observation', turnId, gates: [], outputs, durationMs: 0 },
+      { kind: 'end', turnId, ending: { status: 'failed', error } },
+    ];
+  }
+}
+
+function intentRequired() {
+  return configError('intent_required', 'An intent is required.', 'Say in words what the entity is to do.');
+}

@@ -1,0 +1,227 @@
+import { setMaxListeners } from 'node:events';
+import type { z } from 'zod';
+import { currentTrace } from '../link/cause.ts';
+import { ConclaveError } from '../model/errors.ts';
+import type { Json } from '../model/json.ts';
+import type { Ending, IntentEntry } from '../model/loom.ts';
+import type { LiveEvent, RunEvent } from '../model/runs.ts';
+import { Batches, type Outcome } from './batches.ts';
+import type { Blueprint } from './blueprint.ts';
+import { configError, engineError } from './errors.ts';
+import { EventLog } from './events.ts';
+import { doneGate } from './gates/basic.ts';
+import { type Gate, schemaOf } from './gates/gate.ts';
+import { running } from './host.ts';
+import type { Llm } from './llm.ts';
+import { loomOn } from './loom/loom.ts';
+import { loop, type Stage, stopped } from './loop.ts';
+import type { Medium } from './mediums/medium.ts';
+import { withPrice } from './providers/price.ts';
+import type { Result, Run, SendOptions } from './run.ts';
+import type { Scope, Stop, Untagged } from './scope.ts';
+import { masked } from './secrets.ts';
+import type { Draft, Thread } from './thread.ts';
+import { Budget } from './wards.ts';
+
+/** The entity, as its run sees it. */
+export interface Actor {
+  readonly blueprint: Blueprint;
+  readonly thread: Thread;
+  readonly depth: number;
+  readonly context: Json | undefined;
+  readonly parent: Scope | undefined;
+  /** The entries that must come before an intent: the identity, or what closes a run that died. */
+  opening(): Promise<Draft[]>;
+  medium(): Promise<Medium>;
+  delegation(scope: Scope): Gate[];
+  /** Called before the result settles. */
+  release(): Promise<void>;
+}
+
+const live = new Set<RunEvent['type']>(['turn.start', 'delta', 'rate', 'retry', 'gate.call', 'end']);
+const isLive = (event: RunEvent): event is LiveEvent => live.has(event.type);
+
+/** A run: it opens with an intent, loops, and records its ending whatever happens in between. */
+export class Episode<T = Json> implements Run<T> {
+  readonly entityId: string;
+  readonly result: Promise<Result<T>>;
+  /** True once the intent is in the loom; false when the run has ended without getting that far. */
+  readonly begun: Promise<boolean>;
+
+  readonly #actor: Actor;
+  readonly #events = new EventLog();
+  readonly #abort = new AbortController();
+  readonly #batches: Batches;
+  readonly #budget: Budget;
+  readonly #output: z.ZodType | undefined;
+  #scope: Scope | undefined;
+  #opened = false;
+
+  constructor(actor: Actor, intent: string | undefined, { output, signal }: SendOptions<T>) {
+    const { thread, parent, blueprint } = actor;
+    const schema = output && schemaOf(output, 'The output');
+    this.entityId = thread.entityId;
+    this.#actor = actor;
+    this.#output = output;
+    this.#batches = parent?.batches ?? new Batches();
+    this.#budget = new Budget(blueprint.circle.wards, parent?.budget);
+    // Eight children and their gates listen at once.
+    setMaxListeners(0, this.#abort.signal);
+    const begun = Promise.withResolvers<boolean>();
+    this.begun = begun.promise;
+    const draft: Draft<IntentEntry> = { kind: 'intent', text: intent, output: schema };
+    this.result = this.#run({ ...draft, traceId: currentTrace.getStore() }, signal, begun.resolve);
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<RunEvent> {
+    return this.#events[Symbol.asyncIterator]();
+  }
+
+  async answer(): Promise<T> {
+    const result = await this.result;
+    if (result.status === 'completed') return result.value;
+    if (result.status === 'failed') throw ConclaveError.from(result.error);
+    const details = { domain: 'policy', retry: 'after_user_action' } as const;
+    if (result.status === 'cancelled')
+      throw new ConclaveError('cancelled', 'The run was cancelled.', details);
+    throw new ConclaveError('truncated', result.summary, { ...details, context: { ward: result.ward } });
+  }
+
+  async thread() {
+    const { leafId } = await this.result;
+    return leafId === null ? [] : loomOn(this.#actor.blueprint.store).thread(leafId);
+  }
+
+  submit(batchId: string, outcomes: readonly Outcome[]): void {
+    this.#batches.submit(batchId, outcomes);
+  }
+
+  cancel(): Promise<Result<T>> {
+    this.#stop('cancelled');
+    return this.result;
+  }
+
+  #stop(reason: Stop): void {
+    this.#abort.abort(reason);
+  }
+
+  async #run(intent: Draft<IntentEntry>, signal: AbortSignal | undefined, begun: (open: boolean) => void) {
+    const unwatch = this.#watch(signal);
+    let ending: Ending;
+    try {
+      const { scope, stage } = await this.#open(intent);
+      begun(true);
+      ending = await loop(scope, stage);
+    } catch (error) {
+      const { aborted, reason } = this.#abort.signal;
+      if (aborted && this.#scope && error === reason) ending = stopped(this.#scope, reason);
+      else ending = { status: 'failed', error: engineError(error, 'internal') };
+    }
+    ending = await this.#record(intent, masked(ending));
+    unwatch();
+    await this.#actor.release();
+    this.#emit({ type: 'end', ending });
+    this.#events.close();
+    begun(false);
+    return this.#resultOf(ending);
+  }
+
+  /** Listens for all that can stop the run from outside, and returns how to stop listening. */
+  #watch(signal: AbortSignal | undefined): () => void {
+    const { parent, blueprint } = this.#actor;
+    const { timeoutMs } = blueprint.circle.wards;
+    const outer = parent?.signal ?? signal;
+    const follow = () =>
+      this.#stop(parent && outer?.reason !== 'cancelled' ? 'parent_terminated' : 'cancelled');
+    if (outer?.aborted) follow();
+    outer?.addEventListener('abort', follow);
+    const timer = timeoutMs ? setTimeout(() => this.#stop('timeoutMs'), timeoutMs) : undefined;
+    if (blueprint.host) running.set(this.entityId, () => this.cancel());
+    return () => {
+      clearTimeout(timer);
+      outer?.removeEventListener('abort', follow);
+      if (blueprint.host) running.delete(this.entityId);
+    };
+  }
+
+  async #open(intent: Draft<IntentEntry>): Promise<{ scope: Scope; stage: Stage }> {
+    const actor = this.#actor;
+    const { blueprint, thread, depth, context } = actor;
+    const scope: Scope = {
+      ...{ blueprint, thread, depth, context, budget: this.#budget, batches: this.#batches },
+      llm: await resolveLlm(blueprint),
+      signal: this.#abort.signal,
+      turnId: '',
+      emit: (event) => this.#emit(event),
+      forward: (event) => this.#forward(event),
+    };
+    this.#scope = scope;
+    const medium = await actor.medium();
+    const gates = [...this.#bindGates(scope), ...medium.gates];
+    const clash = gates.find((gate, index) => gates.findIndex(({ name }) => name === gate.name) !== index);
+    if (clash)
+      throw configError('duplicate_gate', `The medium has its own gate "${clash.name}".`, 'Rename yours.');
+
+    const chosen = blueprint.identity.toolChoice;
+    const shown = medium.present(gates);
+    const presentation = { ...shown, toolChoice: chosen ?? shown.toolChoice };
+    const same = JSON.stringify(presentation) === JSON.stringify(thread.context.presentation);
+    await thread.commit(...(await actor.opening()), same ? intent : { ...intent, presentation });
+    this.#opened = true;
+    const mustCall = !!(blueprint.circle.wards.requireDone || this.#output || chosen === 'required');
+    return { scope, stage: { medium, mustCall, gates: new Map(gates.map((gate) => [gate.name, gate])) } };
+  }
+
+  #bindGates(scope: Scope): Gate[] {
+    const { gates, wards } = scope.blueprint.circle;
+    return gates.flatMap((gate) => {
+      if (typeof gate !== 'string') return [gate];
+      if (gate === 'done') return [doneGate(this.#output)];
+      return wards.maxDepth === 0 ? [] : this.#actor.delegation(scope).filter(({ name }) => name === gate);
+    });
+  }
+
+  /** A run that could not even start is recorded too, so that the loom shows why. */
+  async #record(intent: Draft<IntentEntry>, ending: Ending): Promise<Ending> {
+    const { thread } = this.#actor;
+    try {
+      const before = this.#opened ? [] : [...(await this.#actor.opening()), intent];
+      const turnId = this.#budget.turns > 0 ? thread.lastTurnId : null;
+      await thread.commit(...before, { kind: 'end', turnId, ending });
+      return ending;
+    } catch (error) {
+      return ending.status === 'failed' ? ending : { status: 'failed', error: engineError(error, 'store') };
+    }
+  }
+
+  #resultOf(ending: Ending): Result<T> {
+    const { turns, usage, cost } = this.#budget;
+    const leafId = this.#actor.thread.head;
+    const facts = { entityId: this.entityId, leafId, turns, usage, cost, events: this.#events.kept };
+    if (ending.status !== 'completed') return { ...facts, ...ending };
+    return { ...facts, status: 'completed', value: ending.value as T, json: JSON.stringify(ending.value) };
+  }
+
+  #emit(untagged: Untagged): void {
+    const { depth, blueprint } = this.#actor;
+    const event: RunEvent = {
+      ...untagged,
+      entityId: this.entityId,
+      turnId: this.#scope?.turnId ?? '',
+      depth,
+    };
+    if (isLive(event)) blueprint.host?.report(event);
+    this.#forward(event);
+  }
+
+  #forward(event: RunEvent): void {
+    const { parent } = this.#actor;
+    if (parent) parent.forward(event);
+    else this.#events.push(event);
+  }
+}
+
+async function resolveLlm({ llm, circle }: Blueprint): Promise<Llm> {
+  const model = typeof llm === 'function' ? await llm() : llm;
+  return circle.wards.maxCost === undefined ? model : withPrice(model);
+}

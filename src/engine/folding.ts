@@ -1,0 +1,118 @@
+import type { Part, Query, TurnPart } from '../model/context.ts';
+import type { Reply } from '../model/loom.ts';
+import { turnsOf } from '../model/turns.ts';
+import { CHARS_PER_TOKEN, charsIn, estimateTokens } from './llm.ts';
+import { type Scope, untilAborted } from './scope.ts';
+import { clip, count } from './text.ts';
+
+/** Shares of the window: what a fold leaves verbatim, and what its summary may take. */
+const KEPT = 0.35;
+const SUMMARY = 0.1;
+const LONGEST_SUMMARY = 8000;
+
+const isTurn = (part: Part): part is Part & TurnPart => 'utterance' in part;
+
+/** Keeps the context within the model's window, by appending folds. Nothing in the loom changes. */
+export class Folder {
+  readonly #scope: Scope;
+  /** How many tokens the provider counts for each one that we estimate. */
+  #density = 1;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** Only upwards: a server that silently cuts the prompt short reports too few. */
+  calibrate(query: Query, { usage, estimated }: Reply): void {
+    if (!estimated) this.#density = Math.min(4, Math.max(1, usage.prompt / estimateTokens(query)));
+  }
+
+  async foldIfDue(): Promise<void> {
+    const { blueprint, thread, llm } = this.#scope;
+    const { atFraction = 0.8, afterTurns } = blueprint.folding;
+    const tokens = estimateTokens(thread.context.query()) * this.#density;
+    if (tokens > llm.window * atFraction) {
+      // The latest result is what the model is waiting for, so it goes only when it cannot fit at all.
+      const least = this.#turnsWithin(llm.window) > 0 ? 1 : 0;
+      await this.#fold(Math.max(least, this.#turnsWithin(llm.window * Math.min(KEPT, atFraction / 2))));
+    } else if (afterTurns !== undefined && this.#turns().length > afterTurns) {
+      await this.#fold(Math.ceil(afterTurns / 2));
+    }
+  }
+
+  /** After the provider refused the context as too long. False when nothing is left to fold. */
+  foldHard(): Promise<boolean> {
+    const third = Math.floor(this.#turns().length / 3);
+    return this.#fold(Math.min(third, this.#turnsWithin(this.#scope.llm.window * KEPT)));
+  }
+
+  #turns(): (Part & TurnPart)[] {
+    return this.#scope.thread.context.parts.filter(isTurn);
+  }
+
+  /** How many of the latest turns fit in that many tokens. */
+  #turnsWithin(tokens: number): number {
+    let room = (tokens / this.#density) * CHARS_PER_TOKEN;
+    const turns = this.#turns().reverse();
+    const over = turns.findIndex(({ messages }) => {
+      room -= charsIn(messages);
+      return room < 0;
+    });
+    return over === -1 ? turns.length : over;
+  }
+
+  async #fold(keep: number): Promise<boolean> {
+    const { blueprint, thread, llm, signal, emit } = this.#scope;
+    const last = this.#turns().at(-keep - 1);
+    if (!last) return false;
+    const { parts, fold } = thread.context;
+    const folded = parts.slice(0, parts.indexOf(last) + 1);
+    const earlier = fold?.summary.slice(fold.summary.indexOf('\n') + 1);
+    const { summarize } = blueprint.folding;
+    const body = summarize
+      ? await untilAborted(summarize(turnsOf(folded.flatMap(entriesOf)), earlier, signal), signal)
+      : digest(folded, earlier, Math.min(LONGEST_SUMMARY, llm.window * SUMMARY * CHARS_PER_TOKEN));
+    const summary = `[Folded: turns 1-${last.utterance.sequence}] This is a summary, not their text.\n${body}`;
+    await thread.commit({ kind: 'fold', throughTurnId: last.utterance.id, summary });
+    emit({ type: 'fold', summary: thread.context.fold?.summary ?? '' });
+    return true;
+  }
+}
+
+function entriesOf(part: Part) {
+  if (!isTurn(part)) return [];
+  // A turn view takes an observation, which is what an amendment stands in for.
+  return part.observed
+    ? [part.utterance, { ...part.observed, kind: 'observation' as const }]
+    : [part.utterance];
+}
+
+/** A line for each part. Where they do not all fit, the oldest go. */
+function digest(parts: Part[], earlier: string | undefined, room: number): string {
+  const lines = [...(earlier?.split('\n') ?? []), ...parts.map(lineOf)];
+  let used = 0;
+  const cut = lines.findLastIndex((line) => {
+    used += line.length + 1;
+    return used > room;
+  });
+  return cut === -1
+    ? lines.join('\n')
+    : ['(Earlier turns are left out.)', ...lines.slice(cut + 1)].join('\n');
+}
+
+function lineOf(part: Part): string {
+  if (!isTurn(part)) return `The user asked: ${clip(part.intent, 300)}`;
+  const { sequence, reply } = part.utterance;
+  const results = part.messages.filter((message) => message.role === 'tool');
+  const calls = reply.calls.map(
+    ({ gate, args }, index) => `${gate}(${clip(args, 100)}) gave ${clip(results[index]?.text ?? '', 160)}`,
+  );
+  const said = reply.text ? [`said ${clip(reply.text, 200)}`] : [];
+  return `Turn ${sequence}: ${clip([...said, ...calls].join('; '), 600)}`;
+}
+
+/** What a run had done when a ward cut it off. */
+export function summarizeRun({ thread, budget }: Scope, ward: string): string {
+  const turns = budget.turns > 0 ? thread.context.parts.slice(-Math.min(3, budget.turns)).filter(isTurn) : [];
+  return [`Stopped by ${ward} after ${count(budget.turns, 'turn')}.`, ...turns.map(lineOf)].join('\n');
+}

@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import { ConclaveError, errorInfo } from '../../model/errors.ts';
+import { isRecord, type Json } from '../../model/json.ts';
+import { findTooDeep } from '../../model/text.ts';
+import { describeIssues } from '../../model/validate.ts';
+import { configError, GateError } from '../errors.ts';
+
+export interface GateContext {
+  /** Aborts when the run is cancelled or out of time. */
+  signal: AbortSignal;
+  callId: string;
+  /** Records a diff or a screenshot with this call, for people. The model does not see it. */
+  attach(evidence: { diff?: string; image?: string }): void;
+}
+
+export interface GateDefinition<Input, Output> {
+  name: string;
+  description: string;
+  /** An object schema. Every field needs `.describe()`. */
+  input: z.ZodType<Input>;
+  output?: z.ZodType<Output>;
+  /** The model sees the result for one turn only. The loom keeps it. */
+  ephemeral?: boolean;
+  /** Each call waits for the user's consent. */
+  approval?: boolean;
+  /** What a throw that is no `GateError` does: end the run (the default), or go to the model. */
+  onCrash?: 'fail' | 'observe';
+  /** A unified diff of what the call would change, shown when the user is asked. */
+  preview?(input: Input): string | Promise<string>;
+  /** Without it, the program answers the call itself: see the event `gate.batch`. */
+  run?(input: Input, context: GateContext): Output | Promise<Output>;
+}
+
+export interface Gate<Input = unknown, Output = unknown> extends Readonly<GateDefinition<Input, Output>> {
+  /** The input's JSON Schema, as the model sees it. */
+  readonly parameters: Json;
+  /** Runs the gate outside any loop, with the same checks. */
+  call(args: unknown, signal?: AbortSignal): Promise<Output>;
+}
+
+const reserved = ['done', 'submit_answer', 'call_gate', 'call_entity', 'call_entity_batch', 'js', 'console'];
+
+/**
+ * Defines a typed gate: a function that an entity may call.
+ *
+ * @example
+ * const add = gate({
+ *   name: 'add',
+ *   description: 'Add two numbers.',
+ *   input: z.object({ a: z.number().describe('One number'), b: z.number().describe('The other') }),
+ *   run: ({ a, b }) => a + b,
+ * });
+ */
+export function gate<Input, Output>(definition: GateDefinition<Input, Output>): Gate<Input, Output> {
+  const { name, description, input, output } = definition;
+  const refuse = (problem: string, hint: string) =>
+    configError('bad_gate', `The gate "${name}" ${problem}.`, hint);
+  if (typeof name !== 'string' || !/^[A-Za-z_]\w{0,63}$/.test(name))
+    throw refuse('has a name that providers refuse', 'Use up to 64 letters, digits and underscores.');
+  if (reserved.includes(name)) throw refuse('has a reserved name', 'Choose another.');
+  if (!description?.trim()) throw refuse('has no description', 'Say what it does, for the model.');
+  const parameters = schemaOf(input, `The input of "${name}"`);
+  if (!isRecord(parameters) || parameters.type !== 'object')
+    throw refuse('has an input that is no object', 'Wrap it in z.object({ … }).');
+  const [bare] = undescribed([parameters, output ? schemaOf(output, `The output of "${name}"`) : null]);
+  if (bare) throw refuse(`does not describe its field "${bare}"`, "Add .describe('…') to it.");
+  return makeGate(definition, parameters);
+}
+
+/** A gate with no checks on its definition, for the engine's own and those of an MCP server. */
+export function makeGate<Input, Output>(
+  definition: GateDefinition<Input, Output>,
+  parameters = schemaOf(definition.input, definition.name),
+): Gate<Input, Output> {
+  const made: Gate<Input, Output> = Object.freeze({
+    ...definition,
+    parameters,
+    async call(args: unknown, signal = new AbortController().signal) {
+      if (!definition.run)
+        throw configError('bad_gate', `The gate "${made.name}" has no run function.`, 'Give it one.');
+      const output = await definition.run(checkInput(made, args), { signal, callId: 'direct', attach() {} });
+      return checkOutput(made, output) as Output;
+    },
+  });
+  return made;
+}
+
+export function schemaOf(schema: z.ZodType, subject: string): Json {
+  try {
+    // Zod bounds every integer at 2^53, which only costs tokens.
+    const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), (key, value) =>
+      key === '$schema' || value === Number.MAX_SAFE_INTEGER || value === Number.MIN_SAFE_INTEGER
+        ? undefined
+        : value,
+    );
+    return JSON.parse(text);
+  } catch (error) {
+    const message = `${subject} cannot be written as JSON Schema: ${errorInfo(error).message}.`;
+    throw configError('bad_schema', message, 'Use a zod schema of plain JSON data.');
+  }
+}
+
+export function fieldsOf(schema: Json | undefined): [name: string, schema: Json][] {
+  return isRecord(schema) && isRecord(schema.properties) ? Object.entries(schema.properties) : [];
+}
+
+function undescribed(schema: Json | undefined): string[] {
+  if (Array.isArray(schema)) return schema.flatMap(undescribed);
+  if (!isRecord(schema)) return [];
+  const own = fieldsOf(schema).flatMap(([name, field]) =>
+    isRecord(field) && (field.description || field.$ref) ? undescribed(field) : [name],
+  );
+  return [...own, ...[schema.items, schema.anyOf, schema.oneOf, schema.allOf].flatMap(undescribed)];
+}
+
+export function checkInput<Input>({ name, input }: Gate<Input>, args: unknown): Input {
+  const parsed = input.safeParse(args, {
+    error: (issue) => (issue.input === undefined ? 'missing required argument' : undefined),
+  });
+  if (parsed.success) return parsed.data;
+  const message = `The arguments of ${name} are not valid: ${describeIssues(parsed.error.issues)}`;
+  throw new GateError('bad_arguments', message, 'Correct them and call it again.');
+}
+
+/** Leaves room for the entry around a value, within what the readers of saved files accept. */
+export const MAX_VALUE_DEPTH = 150;
+
+/** The result as plain JSON, which is all that the loom and the sandbox can hold. */
+export function checkOutput({ name, output }: Gate, value: unknown): Json {
+  const refuse = (problem: string) =>
+    new ConclaveError('bad_gate_output', `The result of ${name} is not valid: ${problem}`, {
+      hint: 'Return plain JSON data that fits its output schema.',
+      domain: 'output',
+      retry: 'no',
+    });
+  const parsed = output?.safeParse(value);
+  if (parsed?.error) throw refuse(describeIssues(parsed.error.issues));
+  const data = parsed ? parsed.data : value;
+  if (typeof data === 'string') return data;
+  let text: string;
+  try {
+    text = JSON.stringify(data) ?? 'null';
+  } catch (error) {
+    throw refuse(`${errorInfo(error).message}.`);
+  }
+  if (findTooDeep(text, MAX_VALUE_DEPTH) !== -1) throw refuse(`it nests over ${MAX_VALUE_DEPTH} levels.`);
+  return JSON.parse(text);
+}

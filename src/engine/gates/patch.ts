@@ -1,0 +1,157 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { z } from 'zod';
+import { decodeText, detectEncoding, type Encoding } from '../../model/text.ts';
+import { GateError } from '../errors.ts';
+import { gateFileError, readStart, tooLarge } from './files.ts';
+import type { Jail, Place } from './jail.ts';
+
+export const Edit = z.strictObject({
+  path: z.string().describe('The file, from the root'),
+  old_text: z.string().optional().describe('Text that occurs exactly once. Leave it out to create the file'),
+  new_text: z.string().optional().describe('What replaces it, or the text of a new file'),
+  delete: z.boolean().optional().describe('Delete the file instead'),
+});
+export type Edit = z.infer<typeof Edit>;
+
+/** A file's text exactly as stored, line ends and byte-order mark included. Undefined where there is no file. */
+export interface Change {
+  place: Place;
+  encoding: Encoding;
+  before: string | undefined;
+  after: string | undefined;
+}
+
+const toLf = (text: string) => text.replace(/\r\n?/g, '\n');
+
+/** Works out every file's new text, and touches nothing. */
+export function planPatch(jail: Jail, edits: readonly Edit[], maxBytes: number): Change[] {
+  const changes = new Map<string, Change>();
+  for (const [index, edit] of edits.entries()) {
+    const place = jail.forWriting(edit.path);
+    const change = changes.get(place.path) ?? load(place, maxBytes);
+    changes.set(place.path, change);
+    const refuse = (problem: string, hint: string) =>
+      new GateError(
+        'patch_mismatch',
+        `Nothing was changed. Edit ${index + 1}: ${place.path} ${problem}.`,
+        hint,
+      );
+    change.after = edited(change.after, edit, refuse);
+    if (encode(change.after ?? '', change.encoding).length > maxBytes)
+      throw tooLarge(place, maxBytes, 'Nothing was changed. Write less.');
+  }
+  return [...changes.values()].filter(({ before, after }) => before !== after);
+}
+
+function load(place: Place, maxBytes: number): Change {
+  if (!existsSync(place.absolute)) return { place, encoding: 'utf-8', before: undefined, after: undefined };
+  const { bytes, whole } = readStart(place, maxBytes);
+  if (!whole) throw tooLarge(place, maxBytes, 'Nothing was changed.');
+  try {
+    // Only as a check: bytes that do not decode would not survive being written back.
+    decodeText(bytes, place.path);
+  } catch (cause) {
+    throw gateFileError(cause, place);
+  }
+  const encoding = detectEncoding(bytes);
+  const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
+  return { place, encoding, before: text, after: text };
+}
+
+function edited(text: string | undefined, edit: Edit, refuse: (problem: string, hint: string) => Error) {
+  const { old_text: old, new_text: replacement } = edit;
+  if (text === undefined && (old || edit.delete)) throw refuse('does not exist', 'Check the path.');
+  if (edit.delete) return undefined;
+  if (replacement === undefined) throw refuse('has no new_text', 'Give it, or set delete.');
+  if (!text) {
+    if (!old) return replacement;
+    throw refuse('is empty', 'Leave out old_text.');
+  }
+  if (!old) throw refuse('already exists', 'Give the old_text to replace.');
+
+  const [plain, sought] = [toLf(text), toLf(old)];
+  const at = plain.indexOf(sought);
+  if (at === -1) throw refuse('does not hold old_text', 'Read the file, and copy the text exactly.');
+  if (plain.includes(sought, at + 1))
+    throw refuse('holds old_text more than once', 'Include more lines around it.');
+  const [start, end] = [storedOffset(text, at), storedOffset(text, at + sought.length)];
+  const lineEnd = /\r\n?|\n/.exec(text.slice(start)) ?? /\r\n?|\n/.exec(text);
+  return text.slice(0, start) + toLf(replacement).replaceAll('\n', lineEnd?.[0] ?? '\n') + text.slice(end);
+}
+
+/** Where an offset into the text with LF line ends falls in the text as stored. */
+function storedOffset(text: string, offset: number): number {
+  let at = 0;
+  for (let seen = 0; seen < offset; seen++) at += text.startsWith('\r\n', at) ? 2 : 1;
+  return at;
+}
+
+function encode(text: string, encoding: Encoding): Buffer {
+  if (encoding === 'utf-8') return Buffer.from(text);
+  const bytes = Buffer.from(text, 'utf16le');
+  return encoding === 'utf-16le' ? bytes : bytes.swap16();
+}
+
+export function diffOf(changes: readonly Change[]): string {
+  const diff = ({ place: { path }, before, after }: Change) => {
+    const from = before === undefined ? '/dev/null' : `a/${path}`;
+    const to = after === undefined ? '/dev/null' : `b/${path}`;
+    const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+    return createTwoFilesPatch(
+      from,
+      to,
+      toLf(before ?? ''),
+      toLf(after ?? ''),
+      undefined,
+      undefined,
+      options,
+    );
+  };
+  return changes.map(diff).join('');
+}
+
+/** Writes every new file beside its place, then swaps them in. A failure at any step undoes the steps before it. */
+export function applyPatch(changes: readonly Change[]): void {
+  const undo: (() => void)[] = [];
+  const beside = ({ absolute }: Place) => join(dirname(absolute), `.${randomUUID()}.tmp`);
+  const steps = changes.map((change) => ({
+    ...change,
+    draft: beside(change.place),
+    old: beside(change.place),
+  }));
+  const attempt = (place: Place, work: () => void) => {
+    try {
+      work();
+    } catch (cause) {
+      for (const step of undo.reverse()) step();
+      throw gateFileError(cause, place);
+    }
+  };
+  const move = (from: string, to: string) => {
+    renameSync(from, to);
+    undo.push(() => renameSync(to, from));
+  };
+
+  for (const { place, before, after, encoding, draft } of steps) {
+    if (after === undefined) continue;
+    attempt(place, () => {
+      const made = mkdirSync(dirname(draft), { recursive: true });
+      undo.push(() => rmSync(made ?? draft, { recursive: true, force: true }));
+      writeFileSync(draft, encode(after, encoding), { flag: 'wx', flush: true });
+      if (before !== undefined) chmodSync(draft, statSync(place.absolute).mode);
+    });
+  }
+  for (const { place, before, after, draft, old } of steps) {
+    attempt(place, () => {
+      if (before !== undefined) move(place.absolute, old);
+      // Two edits can name one new file in different letter cases, or one as a folder of the other.
+      else if (existsSync(place.absolute))
+        throw new GateError('patch_mismatch', `Nothing was changed. The patch makes ${place.path} twice.`);
+      if (after !== undefined) move(draft, place.absolute);
+    });
+  }
+  for (const { old } of steps) rmSync(old, { force: true });
+}

@@ -1,0 +1,204 @@
+import { statSync } from 'node:fs';
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { describeIssues } from '../../model/validate.ts';
+import { refuseStrayKeys } from '../circle.ts';
+import { configError, GateError } from '../errors.ts';
+import { clip } from '../text.ts';
+import { childrenOf, filesUnder, linesOf, readText, tooLarge } from './files.ts';
+import { type GateDefinition, makeGate } from './gate.ts';
+import { Jail, type Place } from './jail.ts';
+import { applyPatch, diffOf, Edit, planPatch } from './patch.ts';
+
+const positive = z.number().int().positive();
+
+const Limits = z.strictObject({
+  /** Lines in one read. */
+  maxReadLines: positive.default(2000),
+  /** Bytes that are read of one file, or written to it. */
+  maxBytes: positive.default(1024 * 1024),
+  /** Names in one listing. */
+  maxEntries: positive.default(1000),
+  maxMatches: positive.default(200),
+});
+type Limits = z.infer<typeof Limits>;
+
+export interface WorkspaceOptions {
+  /** The one folder that the gates see. */
+  root: string;
+  /** Paths under the root that `apply_patch` may change; `.` is all. None by default. */
+  writeScope?: readonly string[];
+  /** Paths or globs under the root that no gate may read, list or change. */
+  forbidden?: readonly string[];
+  limits?: Partial<Limits>;
+}
+
+const file = z.string().describe('The file, from the root');
+const folder = z.string().default('.').describe('The folder, from the root');
+const glob = z.string().min(1).max(200).default('**/*').describe('A pattern such as src/**/*.ts');
+
+const builtIn = <I, O>(definition: GateDefinition<I, O>) => makeGate({ ...definition, onCrash: 'observe' });
+
+/**
+ * The file gates, bound to one folder.
+ *
+ * @example
+ * const { read_text, apply_patch } = workspace({ root: '.', writeScope: ['src'] });
+ */
+export function workspace(options: WorkspaceOptions) {
+  refuseStrayKeys('workspace', options, ['root', 'writeScope', 'forbidden', 'limits']);
+  const jail = new Jail(options.root, options.writeScope ?? [], options.forbidden ?? []);
+  const parsed = Limits.safeParse(options.limits ?? {});
+  if (!parsed.success) {
+    const message = `A limit is not valid: ${describeIssues(parsed.error.issues)}`;
+    throw configError('bad_limit', message, 'Each is a whole number above 0.');
+  }
+  const limits = parsed.data;
+  return { ...readers(jail, limits), ...finders(jail, limits), apply_patch: patcher(jail, limits) };
+}
+
+function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
+  const Window = z.strictObject({
+    path: file,
+    start_line: positive.default(1).describe('The first line, counted from 1'),
+    max_lines: positive.max(maxReadLines).default(maxReadLines).describe('How many lines'),
+  });
+
+  function readWindow({ path, start_line, max_lines }: z.infer<typeof Window>) {
+    const place = jail.forReading(path);
+    const { text, whole } = readText(place, maxBytes);
+    const all = linesOf(text);
+    if (start_line > Math.max(1, all.length)) {
+      if (!whole) throw tooLarge(place, maxBytes, `Only its first ${all.length} lines can be read.`);
+      throw new GateError('past_the_end', `${place.path} has only ${all.length} lines.`);
+    }
+    const lines = all.slice(start_line - 1, start_line - 1 + max_lines);
+    const end_line = start_line + lines.length - 1;
+    return { lines, start_line, end_line, truncated: !whole || end_line < all.length };
+  }
+
+  return {
+    read: builtIn({
+      name: 'read',
+      description: 'Read a whole text file.',
+      input: z.strictObject({ path: file }),
+      run({ path }) {
+        const place = jail.forReading(path);
+        const { text, whole } = readText(place, maxBytes);
+        if (!whole) throw tooLarge(place, maxBytes, 'Read a part of it instead.');
+        return text;
+      },
+    }),
+    read_text: builtIn({
+      name: 'read_text',
+      description: 'Read lines of a text file. Returns {text, start_line, end_line, truncated}.',
+      input: Window,
+      run(input) {
+        const { lines, ...window } = readWindow(input);
+        return { text: lines.join('\n'), ...window };
+      },
+    }),
+    repo_read: builtIn({
+      name: 'repo_read',
+      description: 'Read lines of a text file, as one text with each line numbered.',
+      input: Window,
+      run(input) {
+        const { lines, start_line, end_line, truncated } = readWindow(input);
+        const numbered = lines.map((line, index) => `${start_line + index}\t${line}`);
+        return [...numbered, ...(truncated ? [`[The file goes on after line ${end_line}.]`] : [])].join('\n');
+      },
+    }),
+  };
+}
+
+function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
+  const matcher = (pattern: string) => picomatch(pattern, { dot: true, noextglob: true });
+
+  function searchableLines(place: Place): { lines: string[]; whole: boolean } {
+    try {
+      const { text, whole } = readText(place, maxBytes);
+      return { lines: linesOf(text), whole };
+    } catch {
+      // One binary or unreadable file must not fail a search of a whole folder.
+      return { lines: [], whole: true };
+    }
+  }
+
+  return {
+    repo_files: builtIn({
+      name: 'repo_files',
+      description: 'List the files whose paths match a pattern. Returns an array of paths.',
+      input: z.strictObject({ glob }),
+      async run(input, { signal }) {
+        const matches = matcher(input.glob);
+        const paths: string[] = [];
+        for await (const { path } of filesUnder(jail, jail.forReading('.'), signal)) {
+          if (matches(path) && paths.push(path) > maxEntries)
+            throw new GateError(
+              'too_many_files',
+              `Over ${maxEntries} files match.`,
+              'Use a narrower pattern.',
+            );
+        }
+        return paths;
+      },
+    }),
+    list_dir: builtIn({
+      name: 'list_dir',
+      description: 'List one folder. Returns {entries: [{name, kind}], truncated}.',
+      input: z.strictObject({ path: folder }),
+      async run({ path }) {
+        const children = await childrenOf(jail, jail.forReading(path));
+        const entries = children.slice(0, maxEntries).map(({ name, kind }) => ({ name, kind }));
+        return { entries, truncated: children.length > maxEntries };
+      },
+    }),
+    search_text: builtIn({
+      name: 'search_text',
+      description: 'Find the lines that hold a text. Returns {matches: [{path, line, text}], truncated}.',
+      input: z.strictObject({
+        query: z.string().min(1).describe('Plain text, not a regular expression'),
+        path: folder.describe('The folder or file to search'),
+        glob,
+        ignore_case: z.boolean().default(false).describe('Whether upper and lower case are alike'),
+      }),
+      async run(input, { signal }) {
+        const spell = (text: string) => (input.ignore_case ? text.toLowerCase() : text);
+        const [query, included, start] = [
+          spell(input.query),
+          matcher(input.glob),
+          jail.forReading(input.path),
+        ];
+        const oneFile = statSync(start.absolute, { throwIfNoEntry: false })?.isFile();
+        const matches: { path: string; line: number; text: string }[] = [];
+        let truncated = false;
+        for await (const place of oneFile ? [start] : filesUnder(jail, start, signal)) {
+          if (!included(place.path)) continue;
+          const { lines, whole } = searchableLines(place);
+          truncated ||= !whole;
+          for (const [index, line] of lines.entries()) {
+            if (!spell(line).includes(query)) continue;
+            if (matches.length === maxMatches) return { matches, truncated: true };
+            matches.push({ path: place.path, line: index + 1, text: clip(line.trim(), 300) });
+          }
+        }
+        return { matches, truncated };
+      },
+    }),
+  };
+}
+
+function patcher(jail: Jail, { maxBytes }: Limits) {
+  return builtIn({
+    name: 'apply_patch',
+    description: 'Change, create or delete files. Either every edit applies or none does.',
+    input: z.strictObject({ edits: z.array(Edit).min(1).max(200).describe('Applied in order') }),
+    preview: ({ edits }) => diffOf(planPatch(jail, edits, maxBytes)),
+    run({ edits }, { attach }) {
+      const changes = planPatch(jail, edits, maxBytes);
+      applyPatch(changes);
+      attach({ diff: diffOf(changes) });
+      return { changed: changes.map(({ place }) => place.path) };
+    },
+  });
+}

@@ -1,0 +1,26 @@
+// `conclave/engine`. Whatever is exported here must keep working in every later release.
+
+// An agent's folder needs no install, so the schemas of its gates come from here too.
+export { z } from 'zod';
+export type { CantripSpec, Identity, Medium, Wards } from '../model/cantrip.ts';
+export type { Message, Query } from '../model/context.ts';
+export { ConclaveError, type ErrorInfo } from '../model/errors.ts';
+export type { Json } from '../model/json.ts';
+export type { Call, GateRecord, Reply, Usage } from '../model/loom.ts';
+export type { ApprovalRequest, RunEvent } from '../model/runs.ts';
+export type { Turn } from '../model/turns.ts';
+export type { Outcome } from './batches.ts';
+export type { CantripConfig } from './blueprint.ts';
+export { type Cantrip, cantrip } from './cantrip.ts';
+export { GateError } from './errors.ts';
+export { fetchGate } from './gates/fetch.ts';
+export { type Gate, type GateContext, gate } from './gates/gate.ts';
+export { workspace } from './gates/workspace.ts';
+export type { Llm, QueryOptions } from './llm.ts';
+export { type Loom, openLoom } from './loom/loom.ts';
+export { configuredLlm } from './providers/configured.ts';
+export { providerLlm } from './providers/provider.ts';
+export { type Script, type ScriptedReply, scriptedLlm } from './providers/scripted.ts';
+export type { Entity, Result, Run, SendOptions } from './run.ts';
+export { configOf } from './spec.ts';
+export { composeWards } from './wards.ts';

@@ -1,0 +1,53 @@
+import type { Message, Query } from '../model/context.ts';
+import type { Reply, Tool, Usage } from '../model/loom.ts';
+import type { Price } from '../model/providers.ts';
+
+export type DeltaKind = 'text' | 'thinking' | 'args';
+
+export interface QueryOptions {
+  signal?: AbortSignal;
+  onDelta?(kind: DeltaKind, text: string): void;
+}
+
+/** A model. It keeps nothing between queries. */
+export interface Llm {
+  readonly provider: string;
+  readonly model: string;
+  /** Its context window, in tokens. */
+  readonly window: number;
+  readonly price?: Price;
+  /** Makes one attempt. The engine tries again after an error whose `retry` is `yes`. */
+  query(query: Query, options?: QueryOptions): Promise<Reply>;
+}
+
+/** A function is called at each intent, so that the model can follow the user's settings. */
+export type LlmSource = Llm | (() => Promise<Llm>);
+
+export const CHARS_PER_TOKEN = 4;
+
+export function charsIn(messages: readonly Message[]): number {
+  let chars = 0;
+  for (const message of messages) {
+    chars += 16 + (message.text?.length ?? 0);
+    if (message.role === 'assistant') for (const call of message.calls) chars += 32 + call.args.length;
+  }
+  return chars;
+}
+
+const toolChars = new WeakMap<Tool[], number>();
+
+export function estimateTokens({ messages, tools }: Query): number {
+  const chars = toolChars.get(tools) ?? JSON.stringify(tools).length;
+  toolChars.set(tools, chars);
+  return Math.ceil((chars + charsIn(messages)) / CHARS_PER_TOKEN);
+}
+
+export function estimateUsage(query: Query, { text, calls }: Pick<Reply, 'text' | 'calls'>): Usage {
+  const completion = Math.ceil(charsIn([{ role: 'assistant', text, calls }]) / CHARS_PER_TOKEN);
+  return { prompt: estimateTokens(query), completion, cached: 0 };
+}
+
+export function costOf({ prompt, completion, cached }: Usage, price: Price): number {
+  const input = (prompt - cached) * price.input + cached * (price.cached ?? price.input);
+  return (input + completion * price.output) / 1e6;
+}

@@ -1,0 +1,99 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { ErrorInfo } from '../model/errors.ts';
+import type { Ending, ObservationEntry, Output, Reply } from '../model/loom.ts';
+import { Crossing } from './crossing.ts';
+import { Folder, summarizeRun } from './folding.ts';
+import type { Gate } from './gates/gate.ts';
+import { newId, now, since } from './ids.ts';
+import type { Medium } from './mediums/medium.ts';
+import { utter } from './query.ts';
+import type { Scope, Stop } from './scope.ts';
+import type { Draft } from './thread.ts';
+
+export interface Stage {
+  medium: Medium;
+  gates: ReadonlyMap<string, Gate>;
+  /** Whether a reply with no call is sent back, rather than taken as the answer. */
+  mustCall: boolean;
+}
+
+/** Takes turns until the entity is done or something stops it. Each is durable before the next begins. */
+export async function loop(scope: Scope, stage: Stage): Promise<Ending> {
+  const folder = new Folder(scope);
+  for (;;) {
+    // Lets timers and cancellation in, even when the model and the loom answer at once.
+    await breathe();
+    const stop = scope.signal.aborted ? (scope.signal.reason as Stop) : scope.budget.exhausted();
+    if (stop) return stopped(scope, stop);
+    scope.turnId = newId();
+    await folder.foldIfDue();
+    const ending = await takeTurn(scope, stage, folder);
+    if (ending) return ending;
+  }
+}
+
+export function stopped(scope: Scope, ward: string): Ending {
+  if (ward === 'cancelled') return { status: 'cancelled' };
+  return { status: 'truncated', ward, summary: summarizeRun(scope, ward) };
+}
+
+async function takeTurn(scope: Scope, stage: Stage, folder: Folder): Promise<Ending | undefined> {
+  const { thread, budget, emit } = scope;
+  emit({ type: 'turn.start' });
+  const { utterance, error } = await utter(scope, folder);
+  const { reply, cost } = utterance;
+  await thread.commit(utterance);
+  budget.turns++;
+  budget.spend(reply.usage, cost);
+  emit({ type: 'reply', reply: { ...reply, sealed: undefined } });
+
+  const at = now();
+  const crossing = new Crossing(scope, stage.gates, reply.calls);
+  const outputs: Output[] = [];
+  for (const call of reply.calls) {
+    const refusal = unfinished[reply.stop] ?? (crossing.answered(call) ? undefined : crossing.closed);
+    const output = refusal
+      ? { callId: call.id, text: refusal, isError: true }
+      : await stage.medium.act(call, crossing, scope.signal);
+    if (output) outputs.push(output);
+  }
+  const { ending = crossing.ending, nudge } = judge(reply, error, stage);
+  const observation: Draft<ObservationEntry> = {
+    ...{ kind: 'observation', at, turnId: scope.turnId, gates: crossing.records, nudge },
+    outputs: outputs.length > 0 ? outputs : undefined,
+    durationMs: since(at),
+  };
+  await thread.commit(observation);
+  emit({ type: 'turn.end' });
+  return ending;
+}
+
+/** Arguments that were cut off can still parse, and mean something else. */
+const unfinished: Partial<Record<Reply['stop'], string>> = {
+  length: 'Not run: your reply was cut off at the length limit. Send a shorter one.',
+  refusal: 'Not run: the provider refused to finish the reply.',
+};
+
+/** What follows from the reply itself, apart from its calls. */
+function judge(
+  reply: Reply,
+  error: ErrorInfo | undefined,
+  stage: Stage,
+): { ending?: Ending; nudge?: string } {
+  if (error) return { ending: { status: 'failed', error } };
+  if (reply.stop === 'refusal') {
+    const message = `The model declined to answer.${reply.text ? ` It said: ${reply.text}` : ''}`;
+    const hint = 'Reword the intent, or try another model.';
+    return {
+      ending: {
+        status: 'failed',
+        error: { code: 'refused', message, hint, domain: 'provider', retry: 'no' },
+      },
+    };
+  }
+  if (reply.stop === 'aborted' || reply.calls.length > 0) return {};
+  if (reply.stop === 'length')
+    return { nudge: 'Your reply was cut off at the length limit. Give a shorter one.' };
+  if (stage.mustCall) return { nudge: 'Reply with a tool call. To finish, call done with your answer.' };
+  return { ending: { status: 'completed', value: reply.text ?? '' } };
+}

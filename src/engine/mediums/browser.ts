@@ -1,0 +1,165 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Page } from 'playwright';
+import { z } from 'zod';
+import { ConclaveError, errorInfo } from '../../model/errors.ts';
+import { GateError } from '../errors.ts';
+import { AllowList, type NetworkOptions } from '../gates/allow-list.ts';
+import { type GateContext, makeGate } from '../gates/gate.ts';
+import { clip, head } from '../text.ts';
+import type { Surface } from './code.ts';
+import { REFUSED_HEADER, startFilterProxy } from './filter-proxy.ts';
+
+export interface BrowserOptions extends NetworkOptions {
+  /** By default `CONCLAVE_CHROMIUM`, or the Chromium, Chrome or Edge that is installed. */
+  executablePath?: string;
+  /** For each action; 15 s by default. */
+  timeoutMs?: number;
+}
+
+const MAX_TEXT = 1024 * 1024;
+
+const selector = z.string().describe('A CSS selector, or text=… for the text shown');
+
+const note = `You also control one page of a web browser, through goto and the functions after it.
+Your own code does not run in the page; evaluate does.`;
+
+/** One page in a Chromium of its own, started on first use. A fork starts with a blank one. */
+export function openBrowser(options: BrowserOptions): Surface {
+  const { timeoutMs = 15_000, executablePath } = options;
+  const allowList = new AllowList(options);
+  const refusals = new Map<string, unknown>();
+  let starting: Promise<{ page: Page; close(): Promise<void> }> | undefined;
+  /** Why the page itself, as opposed to something in it, was last kept from loading. */
+  let blocked: unknown;
+
+  async function start() {
+    const { launchChromium } = await import('./chromium.ts');
+    const proxy = await startFilterProxy(allowList, (url, error) =>
+      refusals.set(URL.parse(url)?.host ?? '', error),
+    );
+    try {
+      const browser = await launchChromium(proxy.url, executablePath);
+      const page = await browser.newPage({ acceptDownloads: false, serviceWorkers: 'block' });
+      page.setDefaultTimeout(timeoutMs);
+      const check = (url: string) => {
+        blocked ??= refusals.get(new URL(url).host);
+      };
+      page.on('requestfailed', (request) => {
+        if (request.isNavigationRequest() && request.frame() === page.mainFrame()) check(request.url());
+      });
+      page.on('response', (response) => {
+        const own = response.request().isNavigationRequest() && response.frame() === page.mainFrame();
+        if (own && response.headers()[REFUSED_HEADER]) check(response.url());
+      });
+      return { page, close: () => browser.close().finally(proxy.close) };
+    } catch (error) {
+      await proxy.close();
+      throw error;
+    }
+  }
+
+  async function close(): Promise<void> {
+    const started = starting;
+    starting = undefined;
+    await (await started?.catch(() => undefined))?.close();
+  }
+
+  function action<Shape extends z.ZodRawShape>(
+    name: string,
+    description: string,
+    shape: Shape,
+    act: (page: Page, input: z.infer<z.ZodObject<Shape>>, context: GateContext) => Promise<unknown>,
+  ) {
+    async function run(input: z.infer<z.ZodObject<Shape>>, context: GateContext) {
+      starting ??= start();
+      // Without a browser there is no medium, so this failure ends the run.
+      const { page } = await starting.catch(async (error) => {
+        await close();
+        throw error;
+      });
+      blocked = undefined;
+      refusals.clear();
+      // A script in the page can hang past Playwright's own timeouts. Only closing the browser ends it.
+      const signal = AbortSignal.any([context.signal, AbortSignal.timeout(timeoutMs + 2000)]);
+      signal.addEventListener('abort', close);
+      try {
+        const value = await act(page, input, context);
+        if (blocked) throw blocked;
+        return value;
+      } catch (error) {
+        if (blocked || error instanceof ConclaveError || context.signal.aborted) throw blocked ?? error;
+        if (signal.aborted) throw new GateError('page_hung', 'The page stopped answering, and was closed.');
+        throw new GateError('browser_failed', clip(stripVTControlCharacters(errorInfo(error).message), 400));
+      } finally {
+        signal.removeEventListener('abort', close);
+      }
+    }
+    return makeGate({ name, description, input: z.strictObject(shape), run });
+  }
+
+  async function where(page: Page) {
+    await page.waitForLoadState('domcontentloaded');
+    return { url: page.url(), title: await page.title() };
+  }
+
+  const gates = [
+    action(
+      'goto',
+      `Open a URL on ${options.allow.join(', ')}. Returns {url, title, status}.`,
+      { url: z.url().describe('The whole address') },
+      async (page, { url }) => {
+        await allowList.admit(new URL(url));
+        const response = await page.goto(url);
+        return { ...(await where(page)), status: response?.status() ?? null };
+      },
+    ),
+    action('click', 'Click an element. Returns {url, title}.', { selector }, async (page, input) => {
+      await page.locator(input.selector).first().click();
+      return where(page);
+    }),
+    action(
+      'fill',
+      'Replace the text of a field.',
+      { selector, text: z.string().describe('The new text') },
+      (page, input) => page.locator(input.selector).first().fill(input.text),
+    ),
+    action(
+      'press',
+      'Press a key in an element. Returns {url, title}.',
+      { selector, key: z.string().describe('Such as Enter') },
+      async (page, input) => {
+        await page.locator(input.selector).first().press(input.key);
+        return where(page);
+      },
+    ),
+    action(
+      'page_text',
+      'The visible text of the page, or of one element.',
+      { selector: selector.default('body') },
+      async (page, input) => head(await page.locator(input.selector).first().innerText(), MAX_TEXT),
+    ),
+    action(
+      'page_outline',
+      "The page's headings, links, buttons and fields, as an outline.",
+      {},
+      async (page) => head(await page.locator('body').ariaSnapshot(), MAX_TEXT),
+    ),
+    action(
+      'evaluate',
+      'Evaluate an expression in the page, and return its value.',
+      { expression: z.string().describe('JavaScript, such as document.title') },
+      (page, { expression }) => page.evaluate(expression),
+    ),
+    action(
+      'screenshot',
+      'Record a picture of the page for the user. You do not see it.',
+      {},
+      async (page, _, { attach }) => {
+        const picture = await page.screenshot({ type: 'jpeg', quality: 70 });
+        attach({ image: `data:image/jpeg;base64,${picture.toString('base64')}` });
+        return 'The picture is in the loom.';
+      },
+    ),
+  ];
+  return { gates, note, close };
+}

@@ -1,0 +1,15 @@
+import type { Json } from '../../model/json.ts';
+import type { Circle } from '../circle.ts';
+import { conversation, type Medium } from './medium.ts';
+
+/** `context` is what a parent handed over. The heavier mediums load on first use. */
+export async function openMedium(
+  { medium, wards, browser }: Circle,
+  context: Json | undefined,
+): Promise<Medium> {
+  if (medium === 'conversation') return conversation;
+  const { CodeMedium } = await import('./code.ts');
+  if (medium === 'code' || !browser) return new CodeMedium(wards, context);
+  const { openBrowser } = await import('./browser.ts');
+  return new CodeMedium(wards, context, openBrowser(browser));
+}

@@ -1,0 +1,38 @@
+import type { ModelChoice, Provider } from '../../model/providers.ts';
+import { configError } from '../errors.ts';
+import { type Host, linkedHost } from '../host.ts';
+import type { Llm } from '../llm.ts';
+import { providerLlm } from './provider.ts';
+
+export interface ConfiguredOptions extends ModelChoice {
+  /** Answers for as long as no model is set. */
+  fallback?: Llm;
+}
+
+/**
+ * The model that the user has set: in the app's settings when the app started this process, else through
+ * `OPENAI_MODEL`, `OPENAI_BASE_URL` and `OPENAI_API_KEY`. It is looked up again at each intent.
+ */
+export function configuredLlm({ fallback, ...choice }: ConfiguredOptions = {}): () => Promise<Llm> {
+  return () => hostedLlm(linkedHost(), choice, fallback)();
+}
+
+export function hostedLlm(host: Host | undefined, choice: ModelChoice, fallback?: Llm): () => Promise<Llm> {
+  return async () => {
+    const provider = host ? await host.provider(choice) : providerFromEnvironment(choice.model);
+    if (provider) return providerLlm(provider);
+    if (fallback) return fallback;
+    const hint = 'Add a provider in Settings, or set OPENAI_MODEL with OPENAI_API_KEY or OPENAI_BASE_URL.';
+    throw configError('no_model', 'No model is set.', hint);
+  };
+}
+
+export function providerFromEnvironment(
+  model = process.env.OPENAI_MODEL,
+  baseUrl = process.env.OPENAI_BASE_URL,
+): Provider | null {
+  if (!model) return null;
+  const apiKey = process.env.OPENAI_API_KEY || undefined;
+  const official = !baseUrl || URL.parse(baseUrl)?.hostname === 'api.openai.com';
+  return { preset: official ? 'openai' : 'custom', model, baseUrl: baseUrl || undefined, apiKey };
+}

@@ -1,0 +1,62 @@
+import { createMasker, MASK } from '../model/mask.ts';
+
+/** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
+const SHORTEST_KEY = 12;
+
+const known = new Set<string>();
+let masker = createMasker([]);
+
+/** From now on no entity in this process records, shows or is shown `value`. */
+export function guardSecret(value: string | undefined): void {
+  if (!value || value.length < SHORTEST_KEY || known.has(value)) return;
+  known.add(value);
+  masker = createMasker([...known]);
+}
+
+/** JSON data with every guarded secret masked; the same object when it holds none. */
+export function masked<T>(data: T): T {
+  if (known.size === 0) return data;
+  const text = JSON.stringify(data);
+  return masker.mask(text) === text ? data : mapStrings(text, masker.mask);
+}
+
+/** Masks a stream of text, holding back any end that may be the start of a secret. */
+export function streamMasker(): { push(text: string): string; flush(): string } {
+  let held = '';
+  return {
+    push(text) {
+      const all = masker.mask(held + text);
+      const cut = all.length - masker.pending(all);
+      held = all.slice(cut);
+      return all.slice(0, cut);
+    },
+    flush: () => held,
+  };
+}
+
+const credentials = [
+  /\bsk-[\w-]{8,}/g,
+  /\bAIza[\w-]{30,}/g,
+  /\b(?:gh[pousr]|github_pat)_\w{20,}/g,
+  /\bxox[a-z]-[\w-]{10,}/g,
+  /\bAKIA[0-9A-Z]{16}\b/g,
+  /(?<=\bBearer )[\w.~+/=-]{16,}/g,
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*PRIVATE KEY-----/g,
+];
+
+/** For what leaves the engine: also masks whatever has the form of a well-known kind of key. */
+export function redact(text: string): string {
+  return credentials.reduce((safe, pattern) => safe.replace(pattern, MASK), masker.mask(text));
+}
+
+export function redacted<T>(data: T): T {
+  return mapStrings(JSON.stringify(data), redact);
+}
+
+function mapStrings<T>(json: string, change: (text: string) => string): T {
+  return JSON.parse(json, (_, value) => {
+    if (typeof value === 'string') return change(value);
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, field]) => [change(key), field]));
+  });
+}
