@@ -11,7 +11,7 @@ const TOP_LEVEL_AWAIT = 1 << 7;
 const PAGES_PER_MB = 16;
 
 const { memoryMb, context, wake, answers } = workerData as SandboxSetup;
-const post = (message: FromWorker) => parentPort?.postMessage(message);
+const post = (message: FromWorker) => void parentPort?.postMessage(message);
 
 // QuickJS's own memory limit lets many times as much through. That of the WebAssembly memory holds.
 const wasmMemory = new WebAssembly.Memory({ initial: 16 * PAGES_PER_MB, maximum: memoryMb * PAGES_PER_MB });
