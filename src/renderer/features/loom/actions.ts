@@ -1,0 +1,59 @@
+import type { ExportRequest } from '../../../api/loom.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { plural } from '../../../model/format.ts';
+import { decodeText } from '../../../model/text.ts';
+import { api } from '../../app/api.ts';
+import { select } from '../../app/navigation.ts';
+import { toast } from '../../ui/toast.tsx';
+import { pickFiles, saveFile } from '../../ui/transfer.ts';
+import { useLoom } from './store.ts';
+import { type Branch, type Tree, type TreeNode, waysOn } from './tree/tree.ts';
+
+/** More than this cannot cross to the host in one message. */
+const LARGEST_UPLOAD = 64 * 1024 * 1024;
+
+export async function exportToFile(request: ExportRequest): Promise<void> {
+  const batches: string[] = [];
+  for await (const batch of await api.loom.export(request)) batches.push(batch);
+  if (batches.length === 0) return toast('There are no turns to export.');
+  saveFile(request.format === 'chat' ? 'training.jsonl' : 'loom.jsonl', batches);
+}
+
+export async function importFromFile(): Promise<void> {
+  const [file] = await pickFiles('.jsonl,.ndjson,.json');
+  if (!file) return;
+  if (file.size > LARGEST_UPLOAD) {
+    throw new ConclaveError('too_large', `${file.name} is over 64 MB.`, {
+      hint: 'Import it with `conclave loom import`.',
+    });
+  }
+  const text = decodeText(new Uint8Array(await file.arrayBuffer()), file.name);
+  const { turns, known } = await api.loom.import({ file: file.name, text });
+  toast(`Imported ${plural(turns, 'turn')}.${known > 0 ? ` The loom already held ${known}.` : ''}`);
+}
+
+export function toggleBookmark({ id }: TreeNode): Promise<unknown> {
+  return api.loom.mark({ id, bookmarked: !useLoom.getState().marks[id]?.bookmarked });
+}
+
+export async function showCause(traceId: string): Promise<void> {
+  const cause = await api.debugger.messageOfTrace({ traceId });
+  if (cause) select({ kind: 'message', id: cause.messageId }, 'messages');
+  else toast('That message is no longer in the history.');
+}
+
+/** A branch and the one that it is most worth comparing with: where it came from, or its latest fork. */
+export function pairFor(tree: Tree, branch: Branch): [string, string] | undefined {
+  const rivals = [...tree.branches.values()].filter((other) => other !== branch && other.origin === 'fork');
+  if (branch.origin !== 'fork') {
+    const fork = rivals.findLast((other) => other.nodes[0]?.parent?.branch === branch) ?? rivals.at(-1);
+    return fork && [branch.id, fork.id];
+  }
+  const from = branch.nodes[0]?.parent;
+  const source = from?.branch ?? waysOn(tree, from)[0]?.branch;
+  return source && [source.id, branch.id];
+}
+
+export function compare(branch: Branch): void {
+  useLoom.setState(({ tree }) => ({ comparing: pairFor(tree, branch) }));
+}

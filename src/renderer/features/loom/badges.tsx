@@ -1,0 +1,71 @@
+import {
+  Ban,
+  Check,
+  CircleDashed,
+  CircleX,
+  CornerDownRight,
+  FoldVertical,
+  GitBranch,
+  LoaderCircle,
+  type LucideIcon,
+  MessageSquare,
+  Scissors,
+  ScrollText,
+  Sparkles,
+  Wrench,
+} from 'lucide-react';
+import type { ThreadStatus } from '../../../model/threads.ts';
+import { AgentName, Badge, type Tone } from '../../ui/badge.tsx';
+import { type Branch, isHead, type TreeNode } from './tree/tree.ts';
+
+export const statuses: Record<ThreadStatus, { label: string; tone: Tone; icon: LucideIcon }> = {
+  running: { label: 'Running', tone: 'accent', icon: LoaderCircle },
+  unfinished: { label: 'Unfinished', tone: 'neutral', icon: CircleDashed },
+  completed: { label: 'Completed', tone: 'success', icon: Check },
+  truncated: { label: 'Truncated', tone: 'warning', icon: Scissors },
+  cancelled: { label: 'Cancelled', tone: 'neutral', icon: Ban },
+  failed: { label: 'Failed', tone: 'danger', icon: CircleX },
+};
+
+export function statusOf({ id, nodes }: Branch, running: readonly string[]): ThreadStatus {
+  return nodes.at(-1)?.ending?.status ?? (running.includes(id) ? 'running' : 'unfinished');
+}
+
+export function StatusBadge({ status }: { status: ThreadStatus }) {
+  const { label, tone, icon } = statuses[status];
+  return (
+    <Badge tone={tone} icon={icon}>
+      {label}
+    </Badge>
+  );
+}
+
+export function StatusIcon({ status }: { status: ThreadStatus }) {
+  const { label, tone, icon: Icon } = statuses[status];
+  const className = status === 'running' ? 'loom-toned spin' : 'loom-toned';
+  return <Icon className={className} data-tone={tone} role="img" aria-hidden={false} aria-label={label} />;
+}
+
+export function Scripted() {
+  return (
+    <Badge tone="warning" icon={ScrollText} title="A script wrote these replies, not a model.">
+      Scripted
+    </Badge>
+  );
+}
+
+export function Author({ agent }: { agent: string }) {
+  return agent ? <AgentName name={agent} /> : <span className="loom-author">Cast</span>;
+}
+
+function iconOf(node: TreeNode): LucideIcon {
+  if (node.kind === 'fold') return FoldVertical;
+  if (node.kind === 'turn') return node.calls.some((gate) => gate !== 'done') ? Wrench : Sparkles;
+  if (!isHead(node) || node.branch.origin === 'root') return MessageSquare;
+  return node.branch.origin === 'fork' ? GitBranch : CornerDownRight;
+}
+
+export function NodeIcon({ node }: { node: TreeNode }) {
+  const Icon = iconOf(node);
+  return <Icon className="loom-icon" data-kind={isHead(node) ? node.branch.origin : node.kind} />;
+}

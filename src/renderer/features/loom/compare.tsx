@@ -1,0 +1,123 @@
+import './compare.css';
+import { ArrowLeft } from 'lucide-react';
+import { useMemo, useState } from 'react';
+import { formatCount, formatDuration, plural } from '../../../model/format.ts';
+import type { Totals } from '../../../model/threads.ts';
+import { Button } from '../../ui/button.tsx';
+import { Select } from '../../ui/form.tsx';
+import { StatusBadge, statusOf } from './badges.tsx';
+import { describeCost, formatDollars, tokensIn } from './figures.ts';
+import { useLoom } from './store.ts';
+import { Card } from './transcript/card.tsx';
+import { nodeOf, pathTo, summaryOf, type TreeNode, totalsOf } from './tree/tree.ts';
+
+const PAGE = 20;
+
+/** What each branch did after they part. A fork's opening row has no counterpart unless the other has one too. */
+function part(a: TreeNode[], b: TreeNode[]) {
+  let shared = 0;
+  while (shared < a.length && a[shared] === b[shared]) shared++;
+  const sides = [a.slice(shared), b.slice(shared)] as const;
+  const opens = sides.some(([first]) => first?.kind === 'intent');
+  const [left = [], right = []] = sides.map((side) =>
+    opens && side[0]?.kind !== 'intent' ? [undefined, ...side] : side,
+  );
+  const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, index) => [
+    left[index],
+    right[index],
+  ]);
+  return { start: a.slice(0, shared), sides, rows };
+}
+
+const timeOf = (nodes: TreeNode[]) => nodes.reduce((sum, node) => sum + node.durationMs, 0);
+
+function signed(difference: number, format: (size: number) => string): string {
+  return `${difference < 0 ? '−' : '+'}${format(Math.abs(difference))}`;
+}
+
+function costDifference(a: Totals, b: Totals): string | false {
+  if (a.unpriced + b.unpriced > 0) return 'cost unknown';
+  return a.priced + b.priced > 0 && signed(b.cost - a.cost, formatDollars);
+}
+
+export function Compare({ pair }: { pair: [string, string] }) {
+  const tree = useLoom((state) => state.tree);
+  const running = useLoom((state) => state.running);
+  const [length, setLength] = useState(PAGE);
+  const [startOpen, setStartOpen] = useState(false);
+  const { start, sides, rows } = useMemo(
+    () => part(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
+    [tree, pair],
+  );
+  const totals = [totalsOf(sides[0]), totalsOf(sides[1])] as const;
+  const options = [...tree.branches.values()].map(({ id, name, nodes: [head] }) => {
+    return { value: id, label: head?.line ? `${name}: ${summaryOf(head)}` : name };
+  });
+  const difference = [
+    signed(totals[1].turns - totals[0].turns, (count) => plural(count, 'turn')),
+    `${signed(tokensIn(totals[1]) - tokensIn(totals[0]), formatCount)} tokens`,
+    signed(timeOf(sides[1]) - timeOf(sides[0]), formatDuration),
+    costDifference(...totals),
+  ];
+
+  return (
+    <section className="fill" aria-label="Comparison">
+      <div className="toolbar">
+        <Button variant="ghost" icon={ArrowLeft} onClick={() => useLoom.setState({ comparing: undefined })}>
+          Back to the thread
+        </Button>
+        <span className="grow" />
+        <span className="muted small">Right against left</span>
+        <output className="numeric" aria-label="Difference">
+          {difference.filter(Boolean).join(' · ')}
+        </output>
+      </div>
+      <div className="loom-pair loom-sides">
+        {([0, 1] as const).map((side) => {
+          const branch = tree.branches.get(pair[side]);
+          const choose = (id: string) =>
+            useLoom.setState({ comparing: side === 0 ? [id, pair[1]] : [pair[0], id] });
+          return (
+            <div key={side} className="stack">
+              <Select
+                aria-label={side === 0 ? 'Left branch' : 'Right branch'}
+                value={pair[side]}
+                options={options}
+                onChange={choose}
+              />
+              <p className="row small muted numeric">
+                {branch && <StatusBadge status={statusOf(branch, running)} />}
+                {plural(totals[side].turns, 'turn')} · {plural(tokensIn(totals[side]), 'token')} ·{' '}
+                {formatDuration(timeOf(sides[side]))} · {describeCost(totals[side])}
+              </p>
+            </div>
+          );
+        })}
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div className="scroll" tabIndex={0}>
+        {start.length > 0 && (
+          <details className="loom-shared" onToggle={(event) => setStartOpen(event.currentTarget.open)}>
+            <summary className="muted small">{plural(start.length, 'step')} in common</summary>
+            <div className="loom-cards">
+              {startOpen && start.slice(-PAGE).map((node) => <Card key={node.id} node={node} bare />)}
+            </div>
+          </details>
+        )}
+        {rows.slice(0, length).map(([left, right]) => (
+          <div key={`${left?.id} ${right?.id}`} className="loom-pair">
+            <div>{left && <Card node={left} bare />}</div>
+            <div>{right && <Card node={right} bare />}</div>
+          </div>
+        ))}
+        {rows.length > length && (
+          <div className="loom-cards">
+            <button type="button" className="loom-gap link small" onClick={() => setLength(length + PAGE)}>
+              {plural(rows.length - length, 'later step')}
+            </button>
+          </div>
+        )}
+      </div>
+    </section>
+  );
+}

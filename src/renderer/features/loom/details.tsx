@@ -1,0 +1,144 @@
+import './loom.css';
+import { Bookmark, Copy, Eye, GitBranch, Mail } from 'lucide-react';
+import { useMemo } from 'react';
+import { formatDate, formatDuration, plural } from '../../../model/format.ts';
+import { api } from '../../app/api.ts';
+import { showView, useNavigation } from '../../app/navigation.ts';
+import { Badge } from '../../ui/badge.tsx';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Input } from '../../ui/form.tsx';
+import { Facts, Section } from '../../ui/section.tsx';
+import { attempt } from '../../ui/toast.tsx';
+import { copyText } from '../../ui/transfer.ts';
+import { showCause, toggleBookmark } from './actions.ts';
+import { Author, Scripted, StatusBadge, statusOf } from './badges.tsx';
+import { describeCost, describeTokens } from './figures.ts';
+import { showDialog, useLoom } from './store.ts';
+import { nodeOf, pathTo, summaryOf, type TreeNode, titleOf, totalsOf } from './tree/tree.ts';
+import { useParts } from './use-entries.ts';
+
+export default function TurnDetails({ id }: { id: string }) {
+  const node = useLoom(({ tree }) => nodeOf(tree, id));
+  return (
+    node && (
+      <>
+        <NodeFacts node={node} />
+        <BranchFacts node={node} />
+      </>
+    )
+  );
+}
+
+function NodeFacts({ node }: { node: TreeNode }) {
+  const { utterance } = useParts(node.entryIds);
+  const mark = useLoom(({ marks }) => marks[node.id]);
+  const elsewhere = useNavigation(({ view }) => view !== 'loom');
+  const traceId = useMemo(() => pathTo(node).findLast((step) => step.traceId)?.traceId, [node]);
+  const isTurn = node.kind === 'turn';
+  const actions = (
+    <>
+      {isTurn && (
+        <IconButton
+          small
+          icon={Bookmark}
+          label="Bookmark"
+          shortcut="B"
+          pressed={!!mark?.bookmarked}
+          onClick={() => attempt(() => toggleBookmark(node))}
+        />
+      )}
+      <IconButton small icon={Copy} label="Copy id" onClick={() => copyText(node.id)} />
+    </>
+  );
+  const turnFacts = utterance && {
+    Model: node.scripted ? <Scripted /> : `${utterance.model} (${utterance.provider})`,
+    Tokens: `${describeTokens(node.totals)}${utterance.reply.estimated ? ', estimated' : ''}`,
+    Cost: describeCost(node.totals),
+    'Model time': formatDuration(node.modelMs),
+    'First token': utterance.firstTokenMs !== undefined && formatDuration(utterance.firstTokenMs),
+    'Gate time': node.calls.length > 0 && !node.open && formatDuration(node.durationMs - node.modelMs),
+    Retries: utterance.retries?.length || undefined,
+    Reward: <Reward key={mark?.reward} id={node.id} reward={mark?.reward} />,
+  };
+  return (
+    <Section title={titleOf(node)} actions={actions}>
+      {elsewhere && <p>{summaryOf(node)}</p>}
+      <Facts facts={{ Began: formatDate(node.at), ...turnFacts }} />
+      <div className="row wrap">
+        {elsewhere && (
+          <Button small onClick={() => showView('loom')}>
+            Open in the loom
+          </Button>
+        )}
+        {node.kind !== 'fold' && (
+          <Button small icon={GitBranch} onClick={() => showDialog({ type: 'fork', node })}>
+            Fork from here
+          </Button>
+        )}
+        {isTurn && (
+          <Button small icon={Eye} onClick={() => showDialog({ type: 'sent', node })}>
+            What was sent
+          </Button>
+        )}
+        {traceId && (
+          <Button small icon={Mail} onClick={() => attempt(() => showCause(traceId))}>
+            The message that caused it
+          </Button>
+        )}
+      </div>
+    </Section>
+  );
+}
+
+function Reward({ id, reward }: { id: string; reward?: number }) {
+  function save(field: HTMLInputElement): void {
+    const given = field.value === '' ? null : field.valueAsNumber;
+    if (field.reportValidity() && given !== (reward ?? null))
+      void attempt(() => api.loom.mark({ id, reward: given }));
+  }
+  return (
+    <Input
+      type="number"
+      step="any"
+      aria-label="Reward"
+      placeholder="None"
+      style={{ width: 90 }}
+      defaultValue={reward}
+      onBlur={(event) => save(event.currentTarget)}
+      onKeyDown={(event) => event.key === 'Enter' && save(event.currentTarget)}
+    />
+  );
+}
+
+function BranchFacts({ node: { branch } }: { node: TreeNode }) {
+  const { identity } = useParts([branch.identityId]);
+  const status = useLoom(({ running }) => statusOf(branch, running));
+  const agent = useLoom(({ thread }) => thread?.agent ?? '');
+  const totals = useMemo(() => totalsOf(branch.nodes), [branch]);
+  const badges = (names: string[] = []) =>
+    names.length > 0 && (
+      <span className="loom-badges">
+        {names.map((name) => (
+          <Badge key={name}>{name}</Badge>
+        ))}
+      </span>
+    );
+  const facts = {
+    Agent: <Author agent={agent} />,
+    Cantrip: identity?.cantrip,
+    Medium: identity?.medium,
+    Gates: badges(identity?.gates),
+    Wards: badges(Object.entries(identity?.wards ?? {}).map(([ward, limit]) => `${ward} ${limit}`)),
+    Size: `${plural(totals.turns, 'turn')}, ${formatDuration(branch.nodes.reduce((sum, node) => sum + node.durationMs, 0))}`,
+    Tokens: describeTokens(totals),
+    Cost: describeCost(totals),
+  };
+  return (
+    <Section
+      title={branch.origin === 'root' ? 'Branch' : branch.name}
+      actions={<StatusBadge status={status} />}
+    >
+      <Facts facts={facts} />
+    </Section>
+  );
+}

@@ -1,0 +1,44 @@
+import type { Approval } from '../../../../model/threads.ts';
+import { api } from '../../../app/api.ts';
+import { Button } from '../../../ui/button.tsx';
+import { Code } from '../../../ui/code.tsx';
+import { Dialog } from '../../../ui/dialog.tsx';
+import { ErrorNotice } from '../../../ui/notice.tsx';
+import { useAction } from '../../../ui/use-action.ts';
+import { useLoom } from '../store.ts';
+import { parsed } from '../transcript/value.tsx';
+
+/** Shows the call whole: what is folded away would be approved unseen. No button has the focus, so no stray key answers. */
+export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }: { approval: Approval }) {
+  const answer = useAction((allow: boolean) => api.loom.approve({ id, allow }));
+  const cancel = useAction(() => api.loom.cancel({ id: entityId }));
+  const putOff = () => useLoom.setState(({ approvals }) => ({ postponed: approvals.map((each) => each.id) }));
+  const footer = (
+    <>
+      <Button variant="ghost" onClick={() => cancel.run()}>
+        Cancel the run
+      </Button>
+      <span className="grow" />
+      <Button onClick={() => answer.run(false)}>Deny</Button>
+      <Button variant="primary" busy={answer.busy} onClick={() => answer.run(true)}>
+        Allow
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title={`Allow ${call.gate}?`} size={diff ? 'large' : undefined} footer={footer} onClose={putOff}>
+      <p>
+        {agent || 'A cast'} is waiting to {diff ? 'make this change' : 'call it with these arguments'}. If you
+        deny it, the model is told so and goes on.
+      </p>
+      <div>
+        {diff ? (
+          <Code text={diff} language="diff" />
+        ) : (
+          <Code text={JSON.stringify(parsed(call.args), null, 2)} language="json" />
+        )}
+      </div>
+      <ErrorNotice error={answer.error ?? cancel.error} />
+    </Dialog>
+  );
+}

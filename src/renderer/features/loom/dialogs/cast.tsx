@@ -1,0 +1,202 @@
+import { FolderOpen, FolderPlus } from 'lucide-react';
+import type { ComponentProps } from 'react';
+import { BuiltInGate, builtInGates } from '../../../../model/cantrip.ts';
+import { api } from '../../../app/api.ts';
+import { openSettings } from '../../../app/layout.ts';
+import { Button, IconButton } from '../../../ui/button.tsx';
+import { Dialog } from '../../../ui/dialog.tsx';
+import { Checkbox, Field, Input, TextArea } from '../../../ui/form.tsx';
+import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { Segmented } from '../../../ui/segmented.tsx';
+import { shell } from '../../../ui/shell.ts';
+import { useAction } from '../../../ui/use-action.ts';
+import { closeDialog, follow, showDialog } from '../store.ts';
+import { needsOf, specOf, useCastForm } from './cast-form.ts';
+import { ModelFields, useProviders } from './model-fields.tsx';
+
+const set = useCastForm.setState;
+
+const mediums = [
+  { value: 'conversation', label: 'Conversation' },
+  { value: 'code', label: 'Code' },
+  { value: 'browser', label: 'Browser' },
+] as const;
+
+const mediumHints = {
+  conversation: 'The model calls gates as tools.',
+  code: 'The model writes JavaScript in a sandbox, where gates are functions.',
+  browser: 'As in code, with a real browser to drive.',
+};
+
+export function CastDialog() {
+  const form = useCastForm();
+  const { data: list } = useProviders();
+  const noModel = list && !list.default && !list.fromEnvironment && !form.model.provider;
+  const cast = useAction(async () => {
+    const entityId = await api.loom.cast({ spec: specOf(form), intent: form.intent });
+    set({ intent: '' });
+    closeDialog();
+    await follow(entityId);
+  });
+  function setUp(): void {
+    closeDialog();
+    openSettings('models');
+  }
+  const footer = (
+    <>
+      <Button
+        variant="ghost"
+        icon={FolderPlus}
+        onClick={() => showDialog({ type: 'save', spec: specOf(form) })}
+      >
+        Save as an agent
+      </Button>
+      <span className="grow" />
+      <Button onClick={closeDialog}>Cancel</Button>
+      <Button type="submit" variant="primary" busy={cast.busy} disabled={!form.intent.trim()}>
+        Cast
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="New cast" size="large" footer={footer} onSubmit={cast.run} onClose={closeDialog}>
+      <ErrorNotice error={cast.error} />
+      {noModel && (
+        <Notice
+          tone="warning"
+          actions={
+            <Button small onClick={setUp}>
+              Set up models
+            </Button>
+          }
+        >
+          No model is set, so a script will answer. A local model, as with Ollama, needs no key.
+        </Notice>
+      )}
+      <div className="row">
+        <Field label="Intent">
+          <TextArea
+            rows={3}
+            placeholder="What is it to do?"
+            value={form.intent}
+            onChange={(intent) => set({ intent })}
+          />
+        </Field>
+        <Field label="System prompt">
+          <TextArea
+            rows={3}
+            placeholder="Who is it?"
+            value={form.system}
+            onChange={(system) => set({ system })}
+          />
+        </Field>
+      </div>
+      <ModelFields value={form.model} onChange={(model) => set({ model })} />
+      <div className="row">
+        <Segmented
+          label="Medium"
+          value={form.medium}
+          options={mediums}
+          onChange={(medium) => set({ medium })}
+        />
+        <span className="muted small">{mediumHints[form.medium]}</span>
+      </div>
+      <Gates />
+      <fieldset className="loom-group">
+        <legend>Wards</legend>
+        <div className="row">
+          <Ward label="Turns" field="maxTurns" required />
+          <Ward label="Tokens" field="maxTokens" />
+          <Ward label="Dollars" field="maxCost" min={0.0001} step="any" />
+          <Ward label="Seconds" field="seconds" />
+          <Ward label="Depth of children" field="maxDepth" min={0} placeholder="1" />
+        </div>
+      </fieldset>
+      <Checkbox
+        label="Only a call to done ends a run"
+        checked={form.requireDone}
+        onChange={(requireDone) => set({ requireDone })}
+      />
+    </Dialog>
+  );
+}
+
+function Gates() {
+  const form = useCastForm();
+  const needs = needsOf(form);
+  const toggle = (gate: BuiltInGate, on: boolean) =>
+    set({ gates: BuiltInGate.options.filter((other) => (other === gate ? on : form.gates.includes(other))) });
+  const browse = async () =>
+    set({ root: (await shell?.pickFolder('The folder that the gates see')) ?? form.root });
+  return (
+    <>
+      <fieldset className="loom-group">
+        <legend>Gates</legend>
+        <div className="loom-columns">
+          {BuiltInGate.options.map((gate) => (
+            <Checkbox
+              key={gate}
+              label={<code>{gate}</code>}
+              hint={builtInGates[gate]}
+              disabled={gate === 'done'}
+              checked={gate === 'done' || form.gates.includes(gate)}
+              onChange={(on) => toggle(gate, on)}
+            />
+          ))}
+        </div>
+      </fieldset>
+      {(needs.root || needs.allow) && (
+        <div className="row">
+          {needs.root && (
+            <Field label="Folder" hint="The file gates see nothing outside it.">
+              <span className="row">
+                <Input className="grow" required value={form.root} onChange={(root) => set({ root })} />
+                {shell && <IconButton icon={FolderOpen} label="Browse" onClick={browse} />}
+              </span>
+            </Field>
+          )}
+          {needs.writeScope && (
+            <Field label="May change" hint="Paths in it, with commas. A dot is all.">
+              <Input required value={form.writeScope} onChange={(writeScope) => set({ writeScope })} />
+            </Field>
+          )}
+          {needs.allow && (
+            <Field label="Allowed hosts" hint="With commas. No other can be reached.">
+              <Input
+                required
+                placeholder="example.com"
+                value={form.allow}
+                onChange={(allow) => set({ allow })}
+              />
+            </Field>
+          )}
+        </div>
+      )}
+      {needs.approval.length > 0 && (
+        <Checkbox
+          label={`Ask me before each call to ${needs.approval.join(' or ')}`}
+          checked={form.askFirst}
+          onChange={(askFirst) => set({ askFirst })}
+        />
+      )}
+    </>
+  );
+}
+
+type WardField = 'maxTurns' | 'maxTokens' | 'maxCost' | 'seconds' | 'maxDepth';
+
+function Ward({ label, field, ...rest }: { label: string; field: WardField } & ComponentProps<typeof Input>) {
+  const value = useCastForm((form) => form[field]);
+  return (
+    <Field label={label}>
+      <Input
+        type="number"
+        min={1}
+        placeholder="No limit"
+        {...rest}
+        value={value}
+        onChange={(text) => set({ [field]: text })}
+      />
+    </Field>
+  );
+}

@@ -1,0 +1,142 @@
+import { useState } from 'react';
+import { MAX_FORKS } from '../../../../api/loom.ts';
+import { textOf } from '../../../../model/context.ts';
+import { plural } from '../../../../model/format.ts';
+import type { GateRecord, IdentityEntry } from '../../../../model/loom.ts';
+import type { ModelChoice } from '../../../../model/providers.ts';
+import { parseJson } from '../../../../model/text.ts';
+import { api } from '../../../app/api.ts';
+import { useQuery } from '../../../app/use-query.ts';
+import { FormDialog } from '../../../ui/dialog.tsx';
+import { Field, Input, TextArea } from '../../../ui/form.tsx';
+import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { closeDialog, follow, pick } from '../store.ts';
+import { parsed } from '../transcript/value.tsx';
+import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
+import { ModelFields } from './model-fields.tsx';
+
+/** The gates that are known to change nothing outside the thread. */
+const harmless =
+  /^(done|echo|read|read_text|repo_files|repo_read|list_dir|search_text|call_entity|call_entity_batch)$/;
+const EDITABLE_RESULTS = 10;
+const EDITABLE_LENGTH = 100_000;
+
+export function ForkDialog({ node }: { node: TreeNode }) {
+  // Whole, since an edit to a text that was cut short would drop its end.
+  const { data, error } = useQuery(
+    () => api.loom.entries({ ids: [node.branch.identityId, ...node.entryIds], whole: true }),
+    [node],
+  );
+  const entries = data?.map(({ value }) => value) ?? [];
+  const identity = entries.find((entry) => entry.kind === 'identity');
+  const records =
+    entries.find((entry) => entry.kind === 'observation')?.gates.slice(0, EDITABLE_RESULTS) ?? [];
+  const asked = entries.find((entry) => entry.kind === 'intent')?.text ?? '';
+
+  const [intent, setIntent] = useState<string>();
+  const [system, setSystem] = useState<string>();
+  const [model, setModel] = useState<ModelChoice>({});
+  const [results, setResults] = useState<Record<string, string>>({});
+  const [times, setTimes] = useState('1');
+
+  async function fork(): Promise<void> {
+    const changed = records.flatMap((record) => {
+      const text = results[record.id];
+      return text === undefined ? [] : [[record.id, resultIn(record, text)] as const];
+    });
+    const [first, second] = await api.loom.fork({
+      from: node.id,
+      intent: (intent ?? asked).trim() || undefined,
+      system,
+      model: model.provider || model.model ? model : undefined,
+      results: changed.length > 0 ? Object.fromEntries(changed) : undefined,
+      times: Number(times),
+    });
+    // Several runs are tallied under the point that they part from.
+    if (first && !second) await follow(first);
+    else pick(node);
+  }
+
+  const usedModel = node.model ?? node.next?.model ?? 'The same';
+  return (
+    <FormDialog
+      title={`Fork from ${titleOf(node).toLowerCase()}`}
+      verb={Number(times) > 1 ? `Run ${times} forks` : 'Fork'}
+      disabled={!identity}
+      action={fork}
+      onClose={closeDialog}
+    >
+      <ErrorNotice error={error} />
+      <Field
+        label={node.kind === 'intent' ? 'Intent' : 'New intent'}
+        hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
+      >
+        <TextArea rows={3} value={intent ?? asked} onChange={setIntent} />
+      </Field>
+      <ModelFields value={model} unchanged={usedModel} onChange={setModel} />
+      <details>
+        <summary>Change the system prompt</summary>
+        <Field label="System prompt">
+          <TextArea rows={5} value={system ?? identity?.identity.system ?? ''} onChange={setSystem} />
+        </Field>
+      </details>
+      {records.length > 0 && (
+        <details>
+          <summary>Change a gate's result</summary>
+          <div className="stack">
+            {records.map((record) => (
+              <Field key={record.id} label={`Result of ${record.gate}`} hint={record.args.slice(0, 100)}>
+                <TextArea
+                  className="mono"
+                  rows={3}
+                  value={results[record.id] ?? editable(record)}
+                  onChange={(text) => setResults({ ...results, [record.id]: text })}
+                />
+              </Field>
+            ))}
+          </div>
+        </details>
+      )}
+      <Field label="Runs" hint="Run it several times to see how often it succeeds.">
+        <Input
+          type="number"
+          required
+          min={1}
+          max={MAX_FORKS}
+          style={{ width: 90 }}
+          value={times}
+          onChange={setTimes}
+        />
+      </Field>
+      {identity && <Preview node={node} identity={identity} />}
+    </FormDialog>
+  );
+}
+
+function editable({ value, error }: GateRecord): string {
+  const text = error ? '' : typeof value === 'object' ? JSON.stringify(value, null, 2) : textOf(value);
+  return text.length > EDITABLE_LENGTH ? '' : text;
+}
+
+/** A result keeps its type: a text stays a text, and anything else must be JSON. */
+function resultIn({ gate, value, error }: GateRecord, text: string) {
+  if (error) return parsed(text);
+  return typeof value === 'string' ? text : parseJson(text, `Result of ${gate}`);
+}
+
+function Preview({ node, identity: { gates, medium, spec } }: { node: TreeNode; identity: IdentityEntry }) {
+  const kept = pathTo(node).filter(({ kind }) => kind === 'turn').length;
+  const risky = gates.filter((gate) => !harmless.test(gate));
+  return (
+    <Notice tone={risky.length > 0 ? 'warning' : 'neutral'}>
+      <p>
+        {kept > 0 && `It keeps ${plural(kept, 'turn')}, and runs none of the gates called so far again. `}
+        {kept > 0 && medium !== 'conversation' && 'Variables come along. '}
+        {medium === 'browser' && 'The page does not. '}
+        The original stays as it is.
+      </p>
+      {risky.length > 0 && <p>From here on it may call {risky.join(', ')}, with real effects.</p>}
+      {spec?.root && <p>Its file gates see {spec.root}.</p>}
+    </Notice>
+  );
+}

@@ -1,0 +1,100 @@
+import { Copy } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Sent } from '../../../../api/loom.ts';
+import type { Message, Query } from '../../../../model/context.ts';
+import { plural } from '../../../../model/format.ts';
+import { api } from '../../../app/api.ts';
+import { useQuery } from '../../../app/use-query.ts';
+import { Button } from '../../../ui/button.tsx';
+import { Dialog } from '../../../ui/dialog.tsx';
+import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
+import { attempt } from '../../../ui/toast.tsx';
+import { copyText } from '../../../ui/transfer.ts';
+import { closeDialog } from '../store.ts';
+import { Value } from '../transcript/value.tsx';
+import { type TreeNode, titleOf } from '../tree/tree.ts';
+
+const PAGE = 60;
+
+const payloadOf = (sent: Sent) => (sent.type === 'query' ? sent.query : sent.body);
+
+export function SentDialog({ node }: { node: TreeNode }) {
+  const { data, error } = useQuery(() => api.loom.sent({ id: node.id }), [node]);
+  const sent = data?.value;
+  const copy = async () =>
+    copyText(JSON.stringify(payloadOf((await api.loom.sent({ id: node.id, whole: true })).value), null, 2));
+  const footer = (
+    <>
+      <span className="grow muted small">
+        {sent?.type === 'request'
+          ? "The agent's own request, with secrets masked."
+          : 'As the model saw it: after folds, with secrets masked.'}
+      </span>
+      <Button icon={Copy} onClick={() => attempt(copy)}>
+        Copy as JSON
+      </Button>
+    </>
+  );
+  return (
+    <Dialog
+      title={`What the model was sent for ${titleOf(node).toLowerCase()}`}
+      size="large"
+      footer={footer}
+      onClose={closeDialog}
+    >
+      <ErrorNotice error={error} />
+      {!sent && !error && <Loading />}
+      {sent?.type === 'request' && <Value value={sent.body} lines={300} />}
+      {sent?.type === 'query' && <QueryParts query={sent.query} />}
+    </Dialog>
+  );
+}
+
+function QueryParts({ query: { messages, tools, toolChoice, identity } }: { query: Query }) {
+  const [length, setLength] = useState(PAGE);
+  const { system: _, ...sampling } = identity;
+  return (
+    <>
+      <Part label="Settings">
+        <Value value={JSON.stringify({ toolChoice, ...sampling })} language="json" />
+        {tools.length > 0 && (
+          <details>
+            <summary className="small">
+              {plural(tools.length, 'tool')}: {tools.map(({ name }) => name).join(', ')}
+            </summary>
+            <Value value={tools} lines={200} />
+          </details>
+        )}
+      </Part>
+      {messages.slice(0, length).map((message, index) => (
+        <MessagePart key={index} message={message} />
+      ))}
+      {messages.length > length && (
+        <button type="button" className="loom-gap link small" onClick={() => setLength(length + PAGE)}>
+          {plural(messages.length - length, 'later message')}
+        </button>
+      )}
+    </>
+  );
+}
+
+function MessagePart({ message }: { message: Message }) {
+  const calls = message.role === 'assistant' ? message.calls : [];
+  return (
+    <Part label={message.role}>
+      {message.text !== undefined && <Value value={message.text} lines={20} />}
+      {calls.map(({ id, gate, args }) => (
+        <Value key={id} value={`${gate}(${args})`} language="js" />
+      ))}
+    </Part>
+  );
+}
+
+function Part({ label, children }: { label: string; children: ReactNode }) {
+  return (
+    <div className="loom-sent">
+      <span className="eyebrow">{label}</span>
+      <div className="stack">{children}</div>
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+import { formatCount } from '../../../../model/format.ts';
+import { addTotals, noTotals, type Spend } from '../../../../model/threads.ts';
+import { Dialog } from '../../../ui/dialog.tsx';
+import { Author } from '../badges.tsx';
+import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { closeDialog, useLoom } from '../store.ts';
+
+export function SpendDialog() {
+  const spend = useLoom((state) => state.spend);
+  const sum = (period: 'today' | 'all') =>
+    spend.reduce((total, each) => addTotals(total, each[period]), noTotals);
+  return (
+    <Dialog title="Spend on models" onClose={closeDialog}>
+      <table className="table loom-spend">
+        <thead>
+          <tr>
+            {['Agent', 'Turns', 'Tokens', 'Today', 'All time'].map((name) => (
+              <th key={name}>{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {spend
+            .toSorted((a, b) => b.all.cost - a.all.cost)
+            .map((each) => (
+              <tr key={each.agent}>
+                <td>
+                  <Author agent={each.agent} />
+                </td>
+                <Cells {...each} />
+              </tr>
+            ))}
+          <tr>
+            <th scope="row">Total</th>
+            <Cells today={sum('today')} all={sum('all')} />
+          </tr>
+        </tbody>
+      </table>
+      <p className="muted small">
+        An estimate, from list prices or those in the settings. A + marks a sum that leaves out turns of
+        unknown price.
+      </p>
+    </Dialog>
+  );
+}
+
+function Cells({ today, all }: Omit<Spend, 'agent'>) {
+  return (
+    <>
+      <td>{formatCount(all.turns)}</td>
+      <td title={describeTokens(all)}>{formatTokens(all)}</td>
+      <td title={describeCost(today)}>{formatCost(today) || '–'}</td>
+      <td title={describeCost(all)}>{formatCost(all) || '–'}</td>
+    </>
+  );
+}

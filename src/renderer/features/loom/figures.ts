@@ -1,0 +1,27 @@
+import { formatCount, plural } from '../../../model/format.ts';
+import type { Totals } from '../../../model/threads.ts';
+
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+
+export const tokensIn = ({ prompt, completion }: Totals): number => prompt + completion;
+export const formatTokens = (totals: Totals): string => compact.format(tokensIn(totals));
+
+export function formatDollars(dollars: number): string {
+  if (dollars > 0 && dollars < 0.00005) return '<$0.0001';
+  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
+}
+
+/** Never $0 for what has no price. Empty when only a scripted model spoke. */
+export function formatCost({ cost, priced, unpriced }: Totals): string {
+  if (priced === 0) return unpriced > 0 ? 'unknown' : '';
+  return `${formatDollars(cost)}${unpriced > 0 ? '+' : ''}`;
+}
+
+export function describeCost({ cost, priced, unpriced }: Totals): string {
+  if (priced === 0) return unpriced > 0 ? 'Price unknown' : 'No cost';
+  return `${formatDollars(cost)}${unpriced > 0 ? `, and ${plural(unpriced, 'turn')} of unknown price` : ''}`;
+}
+
+export function describeTokens({ prompt, completion, cached }: Totals): string {
+  return `${formatCount(prompt)} in${cached > 0 ? ` (${formatCount(cached)} cached)` : ''}, ${formatCount(completion)} out`;
+}

@@ -1,0 +1,108 @@
+import { Pencil, Plus, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import type { ProviderList } from '../../../../api/loom.ts';
+import { presets } from '../../../../model/providers.ts';
+import { api } from '../../../app/api.ts';
+import { Badge } from '../../../ui/badge.tsx';
+import { Button, IconButton } from '../../../ui/button.tsx';
+import { FormDialog } from '../../../ui/dialog.tsx';
+import { Checkbox } from '../../../ui/form.tsx';
+import { ErrorNotice, Loading, Notice } from '../../../ui/notice.tsx';
+import { attempt } from '../../../ui/toast.tsx';
+import { useAgents } from '../../agents/store.ts';
+import { useProviders } from '../dialogs/model-fields.tsx';
+import { ProviderEditor, type StoredProvider } from './provider-editor.tsx';
+
+export default function ModelSettings() {
+  const { data: list, error } = useProviders();
+  const [editing, setEditing] = useState<{ stored?: StoredProvider }>();
+  const [removing, setRemoving] = useState<string>();
+  if (!list) return error ? <ErrorNotice error={error} /> : <Loading />;
+  const names = list.providers.map(({ name }) => name);
+  if (editing)
+    return <ProviderEditor stored={editing.stored} taken={names} onDone={() => setEditing(undefined)} />;
+  return (
+    <>
+      <div className="row">
+        <h3 className="grow">Providers</h3>
+        <Button icon={Plus} onClick={() => setEditing({})}>
+          Add a provider
+        </Button>
+      </div>
+      {list.default === undefined && (
+        <Notice>
+          {list.fromEnvironment
+            ? `With no default here, agents use ${list.fromEnvironment}, from the OPENAI_ variables.`
+            : 'With no default provider, the example agents answer from a script.'}
+        </Notice>
+      )}
+      {list.providers.map((stored) => {
+        const { name, preset, model, hasKey } = stored;
+        const isDefault = name === list.default;
+        return (
+          <section key={name} className="card row padded" aria-label={name}>
+            <div className="grow">
+              <div className="row">
+                <b className="truncate">{name}</b>
+                {isDefault && <Badge tone="accent">Default</Badge>}
+                {!hasKey && presets[preset].needsKey && <Badge tone="warning">No key</Badge>}
+              </div>
+              <p className="muted small truncate">
+                {presets[preset].label} · {model}
+              </p>
+            </div>
+            <Button
+              small
+              variant="ghost"
+              onClick={() =>
+                attempt(() => api.loom.providers.setDefault({ name: isDefault ? undefined : name }))
+              }
+            >
+              {isDefault ? 'Use no default' : 'Make default'}
+            </Button>
+            <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEditing({ stored })} />
+            <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setRemoving(name)} />
+          </section>
+        );
+      })}
+      <Recording list={list} />
+      {removing && (
+        <FormDialog
+          danger
+          title={`Remove ${removing}?`}
+          verb="Remove"
+          action={() => api.loom.providers.remove({ name: removing })}
+          onClose={() => setRemoving(undefined)}
+        >
+          <p>Its key is deleted too. Its threads stay in the loom.</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
+function Recording({ list }: { list: ProviderList }) {
+  const agents = [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))];
+  return (
+    agents.length > 0 && (
+      <>
+        <h3>Record agents' own calls</h3>
+        <p className="muted">
+          An agent that uses an OpenAI library gets an address that passes its calls on unchanged and keeps
+          them in the loom. With no key of its own, it uses the default provider. Restart an agent after
+          switching it on.
+        </p>
+        <div className="row wrap">
+          {agents.map((agent) => (
+            <Checkbox
+              key={agent}
+              label={agent}
+              checked={!list.unrecorded.includes(agent)}
+              onChange={(on) => attempt(() => api.loom.providers.record({ agent, on }))}
+            />
+          ))}
+        </div>
+      </>
+    )
+  );
+}

@@ -1,0 +1,184 @@
+import { create } from 'zustand';
+import type { Brief } from '../../../model/briefs.ts';
+import type { CantripSpec } from '../../../model/cantrip.ts';
+import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import type { LoomActivity, Spend, ThreadFilter, ThreadUpdate } from '../../../model/threads.ts';
+import { api, subscribe } from '../../app/api.ts';
+import { type Selection, select, showView, useNavigation } from '../../app/navigation.ts';
+import { toast } from '../../ui/toast.tsx';
+import { foldersOf } from './tree/rows.ts';
+import { buildTree, nodeOf, type Tree, type TreeNode } from './tree/tree.ts';
+
+export type Mode = 'outline' | 'graph' | 'waterfall';
+
+export type LoomDialog =
+  | { type: 'cast' | 'traces' | 'spend' }
+  | { type: 'fork' | 'sent'; node: TreeNode }
+  | { type: 'save'; spec: CantripSpec };
+
+interface Reading extends Partial<Pick<ThreadUpdate, 'thread'>>, Omit<ThreadUpdate, 'thread' | 'briefs'> {
+  threadId?: string;
+  error?: ErrorInfo;
+  tree: Tree;
+  /** A node; or an entity, to follow its latest node. */
+  picked?: string;
+  /** The node that is shown as the root. */
+  focus?: string;
+  collapsed: ReadonlySet<string>;
+  /** Two entities. */
+  comparing?: [string, string];
+}
+
+interface LoomState extends Reading, LoomActivity {
+  filter: ThreadFilter;
+  mode: Mode;
+  listOpen: boolean;
+  dialog?: LoomDialog;
+  spend: Spend[];
+  /** The turns that the selected message caused. */
+  caused: ReadonlySet<string>;
+  /** Approvals that the user has put off. */
+  postponed: string[];
+}
+
+const unread = (threadId?: string): Reading => ({
+  threadId,
+  picked: threadId,
+  thread: undefined,
+  error: undefined,
+  focus: undefined,
+  comparing: undefined,
+  tree: buildTree([]),
+  collapsed: new Set(),
+  more: true,
+  marks: {},
+  running: [],
+  drafts: [],
+});
+
+export const useLoom = create<LoomState>(() => ({
+  ...unread(),
+  filter: {},
+  mode: 'outline',
+  listOpen: true,
+  runs: [],
+  approvals: [],
+  postponed: [],
+  spend: [],
+  caused: new Set(),
+}));
+
+const { getState, setState } = useLoom;
+
+/** The node that the transcript reads down to. In a replay the picked one may not exist yet. */
+export function pickedNode({ tree, picked, threadId }: LoomState): TreeNode | undefined {
+  return nodeOf(tree, picked) ?? nodeOf(tree, threadId);
+}
+
+let briefs: Brief[] = [];
+let stopReading = () => {};
+
+const grownTree = () => buildTree(briefs, useNavigation.getState().replayTime);
+
+export function openThread(threadId: string, picked = threadId): void {
+  if (threadId !== getState().threadId) {
+    stopReading();
+    setState(unread(threadId));
+    stopReading = subscribe(
+      (options) => {
+        briefs = [];
+        return api.loom.watchThread({ id: threadId }, options);
+      },
+      ({ briefs: added, ...update }) => {
+        briefs.push(...added);
+        setState(added.length > 0 ? { ...update, tree: grownTree() } : update);
+      },
+      (error) => setState({ error }),
+    );
+  }
+  const { tree, collapsed, focus } = getState();
+  const node = nodeOf(tree, picked);
+  const folders = new Set(node ? foldersOf(node) : []);
+  const hidden = [...collapsed].some((id) => folders.has(id));
+  const top = nodeOf(tree, focus);
+  setState({
+    picked,
+    comparing: undefined,
+    collapsed: hidden ? new Set([...collapsed].filter((id) => !folders.has(id))) : collapsed,
+    focus: top && descends(node, top) ? focus : undefined,
+  });
+}
+
+function descends(node: TreeNode | undefined, top: TreeNode): boolean {
+  let step = node;
+  while (step && step !== top) step = step.parent;
+  return step === top;
+}
+
+export function pick({ id }: Pick<TreeNode, 'id'>): void {
+  const { threadId } = getState();
+  if (threadId) openThread(threadId, id);
+  select({ kind: 'turn', id });
+}
+
+/** Reads an entity to its end, and on as it grows. */
+export async function follow(entityId: string, threadId?: string): Promise<void> {
+  openThread(threadId ?? (await api.loom.locate({ id: entityId })), entityId);
+  if (useNavigation.getState().selection?.kind === 'turn') select(undefined, 'loom');
+  else showView('loom');
+}
+
+export function setCollapsed(id: string, folded: boolean): void {
+  const others = [...getState().collapsed].filter((other) => other !== id);
+  setState({ collapsed: new Set(folded ? [...others, id] : others) });
+}
+
+export function setFilter(change: ThreadFilter): void {
+  setState(({ filter }) => ({ filter: { ...filter, ...change }, listOpen: true }));
+}
+
+/** The graph and the waterfall need the room that the thread list takes. */
+export function setMode(mode: Mode): void {
+  setState({ mode, listOpen: mode === 'outline' });
+}
+
+export function showDialog(dialog?: LoomDialog): void {
+  setState({ dialog });
+}
+
+export const closeDialog = (): void => showDialog();
+
+async function obey(selection: Selection | undefined): Promise<void> {
+  const current = () => useNavigation.getState().selection === selection;
+  if (selection?.kind === 'turn') {
+    const { threadId, tree } = getState();
+    const { id } = selection;
+    const found = threadId && nodeOf(tree, id) ? threadId : await api.loom.locate({ id });
+    if (current()) openThread(found, id);
+    return;
+  }
+  if (getState().caused.size > 0) setState({ caused: new Set() });
+  if (selection?.kind !== 'message') return;
+  // The message's own view says so when it has been pruned.
+  const trail = await api.debugger.trail({ id: selection.id }).catch(() => undefined);
+  const turns = trail?.strands.flatMap(({ steps }) => steps.filter((step) => step.type === 'turn')) ?? [];
+  const last = turns.at(-1);
+  if (!last || !current()) return;
+  setState({ caused: new Set(turns.map(({ id }) => id)) });
+  openThread(last.threadId, last.id);
+}
+
+export function followLoom(): void {
+  subscribe(
+    (options) => api.loom.watchActivity(undefined, options),
+    (activity) => setState(activity),
+  );
+  subscribe(
+    (options) => api.loom.watchSpend(undefined, options),
+    (spend) => setState({ spend }),
+  );
+  useNavigation.subscribe(({ selection, replayTime }, before) => {
+    if (replayTime !== before.replayTime) setState({ tree: grownTree() });
+    if (selection !== before.selection) obey(selection).catch((error) => toast.error(errorInfo(error)));
+  });
+}

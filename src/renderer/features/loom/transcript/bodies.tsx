@@ -1,0 +1,120 @@
+import { formatDuration } from '../../../../model/format.ts';
+import type { Ending as EndingInfo, Retry } from '../../../../model/loom.ts';
+import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { StatusBadge } from '../badges.tsx';
+import type { TreeNode } from '../tree/tree.ts';
+import { type Parts, useParts } from '../use-entries.ts';
+import { CallCard } from './calls.tsx';
+import { Prose, Value } from './value.tsx';
+
+interface BodyProps {
+  parts: Parts;
+  node: TreeNode;
+}
+
+export function IntentBody({ parts: { identity, amendment, intent }, node }: BodyProps) {
+  const before = useParts(
+    node.parent && identity?.origin.type === 'fork'
+      ? node.parent.entryIds.concat(node.parent.branch.identityId)
+      : [],
+  );
+  const system = identity?.identity.system;
+  const differs = before.identity !== undefined && before.identity.identity.system !== system;
+  const changed = amendment?.gates.filter(({ id, value }) => {
+    const original = before.observation?.gates.find((record) => record.id === id);
+    return JSON.stringify(original?.value) !== JSON.stringify(value);
+  });
+  return (
+    <>
+      {(differs || (system && !before.identity)) && (
+        <details open={differs}>
+          <summary className="muted small">
+            {differs ? 'With another system prompt' : 'System prompt'}
+          </summary>
+          <Prose text={system || '(none)'} />
+        </details>
+      )}
+      {identity?.context !== undefined && (
+        <details>
+          <summary className="muted small">Context from its parent</summary>
+          <Value value={identity.context} />
+        </details>
+      )}
+      {changed && changed.length > 0 && <p className="muted small">With another result:</p>}
+      {changed?.map((record) => (
+        <CallCard key={record.id} call={record} observed={amendment} />
+      ))}
+      {intent?.text !== undefined ? (
+        <div className="loom-intent">
+          <Prose text={intent.text} lines={20} />
+        </div>
+      ) : (
+        intent && <p className="muted small">Goes on with the intent that it had.</p>
+      )}
+    </>
+  );
+}
+
+export function TurnBody({ parts: { utterance, observation, end }, node }: BodyProps) {
+  if (!utterance) return <p className="muted truncate">{node.line}</p>;
+  const { reply, retries = [] } = utterance;
+  // A `done` that worked is shown as the answer.
+  const calls = reply.calls.filter(
+    ({ id, gate }) =>
+      gate !== 'done' ||
+      end?.ending.status !== 'completed' ||
+      !observation?.gates.some((record) => record.id === id && !record.error),
+  );
+  return (
+    <>
+      {retries.map((retry) => (
+        <RetryNotice key={retry.at} retry={retry} />
+      ))}
+      {reply.thinking && (
+        <details>
+          <summary className="muted small">Thinking</summary>
+          <Prose text={reply.thinking} />
+        </details>
+      )}
+      {reply.text && <Prose text={reply.text} />}
+      {reply.stop === 'length' && <Notice tone="warning">The reply was cut off at its token limit.</Notice>}
+      {reply.stop === 'refusal' && <Notice tone="warning">The model refused.</Notice>}
+      {calls.map((call) => (
+        <CallCard key={call.id} call={call} observed={observation} offspring={node.offshoots} />
+      ))}
+      {observation?.nudge && <Notice>The model was told: {observation.nudge}</Notice>}
+    </>
+  );
+}
+
+export function RetryNotice({ retry: { error, waitMs } }: { retry: Retry }) {
+  return (
+    <Notice tone="warning">
+      Retry after {formatDuration(waitMs)}: {error.message}
+    </Notice>
+  );
+}
+
+/** `said` is the turn's own text, which an answer need not repeat. */
+export function Ending({ ending, said }: { ending: EndingInfo; said?: string }) {
+  if (ending.status === 'failed') return <ErrorNotice error={ending.error} />;
+  if (ending.status === 'cancelled') return <Notice>Cancelled.</Notice>;
+  if (ending.status === 'truncated') {
+    return (
+      <Notice tone="warning">
+        <p>
+          Stopped by the ward <code>{ending.ward}</code>.
+        </p>
+        <p className="muted">{ending.summary}</p>
+      </Notice>
+    );
+  }
+  const { value } = ending;
+  if (value === said) return null;
+  return (
+    <div className="loom-answer">
+      <StatusBadge status="completed" />
+      {typeof value === 'string' ? <Prose text={value} /> : <Value value={value} lines={30} />}
+    </div>
+  );
+}

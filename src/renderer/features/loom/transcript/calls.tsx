@@ -1,0 +1,102 @@
+import { CodeXml, CornerDownRight, Wrench } from 'lucide-react';
+import { useState } from 'react';
+import { formatDuration, plural } from '../../../../model/format.ts';
+import { isRecord } from '../../../../model/json.ts';
+import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom.ts';
+import { Badge } from '../../../ui/badge.tsx';
+import { ErrorNotice } from '../../../ui/notice.tsx';
+import { StatusIcon, statusOf } from '../badges.tsx';
+import { follow, useLoom } from '../store.ts';
+import { summaryOf, type TreeNode } from '../tree/tree.ts';
+import { parsed, Value } from './value.tsx';
+
+const FIRST_CALLS = 8;
+
+interface CallProps {
+  call: Call;
+  observed?: ObservationEntry | AmendmentEntry;
+  /** The heads of the children that the turn called. */
+  offspring?: TreeNode[];
+}
+
+/** A call together with all that came of it. Code is a call too, and holds the gate calls that it made. */
+export function CallCard({ call, observed, offspring = [] }: CallProps) {
+  const record = observed?.gates.find(({ id }) => id === call.id);
+  const output = observed?.outputs?.find(({ callId }) => callId === call.id);
+  const inner = observed?.gates.filter(({ id }) => id.startsWith(`${call.id}.`)) ?? [];
+  const [shown, setShown] = useState(FIRST_CALLS);
+  const args = parsed(call.args);
+  const code = !record && isRecord(args) && typeof args.code === 'string' ? args.code : undefined;
+  const failed = !!record?.error || output?.isError;
+  const brief = code === undefined && call.args.length <= 80;
+  const Icon = code === undefined ? Wrench : CodeXml;
+  return (
+    <section className="loom-call" data-failed={failed} aria-label={`Call to ${call.gate}`}>
+      <header className="row small">
+        <Icon className="muted" />
+        <b className="mono">{call.gate}</b>
+        <span className="grow truncate mono muted" title={brief ? call.args : undefined}>
+          {brief && call.args !== '{}' && call.args}
+        </span>
+        {record?.ephemeral && <Badge title="The model sees this result for one turn only.">Ephemeral</Badge>}
+        {failed && <Badge tone="danger">Error</Badge>}
+        {!observed && <Badge>No result yet</Badge>}
+        {record && <span className="muted numeric">{formatDuration(record.durationMs)}</span>}
+      </header>
+      {!brief && !record?.diff && (
+        <Value value={code ?? args} language={code && 'js'} lines={code ? 24 : 10} />
+      )}
+      {inner.slice(0, shown).map((made) => (
+        <CallCard key={made.id} call={made} observed={observed} offspring={offspring} />
+      ))}
+      {inner.length > shown && (
+        <button type="button" className="link small" onClick={() => setShown(4 * shown)}>
+          {plural(inner.length - shown, 'more call')}
+        </button>
+      )}
+      <Children heads={offspring.filter(({ branch }) => branch.callId === call.id)} />
+      {record && <Result record={record} />}
+      {output && <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />}
+    </section>
+  );
+}
+
+export function Result({ record: { gate, value, error, diff, image } }: { record: GateRecord }) {
+  return (
+    <>
+      {diff && <Value value={diff} language="diff" lines={30} />}
+      {error ? <ErrorNotice error={error} /> : <Outcome label="Result" value={value} />}
+      {image?.startsWith('data:image/') && (
+        <img className="loom-screenshot" src={image} alt={`The page after ${gate}`} />
+      )}
+    </>
+  );
+}
+
+function Outcome({ label, value }: { label: string; value: GateRecord['value'] }) {
+  return (
+    <div className="loom-outcome">
+      <span className="eyebrow">{label}</span>
+      <Value value={value} />
+    </div>
+  );
+}
+
+function Children({ heads }: { heads: TreeNode[] }) {
+  const running = useLoom((state) => state.running);
+  const threadId = useLoom((state) => state.threadId);
+  return heads.map((head) => (
+    <button
+      key={head.id}
+      type="button"
+      className="list-row small"
+      onClick={() => follow(head.branch.id, threadId)}
+    >
+      <CornerDownRight className="loom-icon" data-kind="child" />
+      <b>{head.branch.name}</b>
+      <span className="grow truncate">{summaryOf(head)}</span>
+      <span className="muted numeric">{plural(head.below.turns, 'turn')}</span>
+      <StatusIcon status={statusOf(head.branch, running)} />
+    </button>
+  ));
+}

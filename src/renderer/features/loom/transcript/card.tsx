@@ -1,0 +1,142 @@
+import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Mail } from 'lucide-react';
+import { formatDuration } from '../../../../model/format.ts';
+import { api } from '../../../app/api.ts';
+import { Badge } from '../../../ui/badge.tsx';
+import { Button, IconButton } from '../../../ui/button.tsx';
+import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { attempt } from '../../../ui/toast.tsx';
+import { saveFile } from '../../../ui/transfer.ts';
+import { showCause, toggleBookmark } from '../actions.ts';
+import { NodeIcon, Scripted } from '../badges.tsx';
+import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { follow, pick, showDialog, useLoom } from '../store.ts';
+import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
+import { useParts } from '../use-entries.ts';
+import { Ending, IntentBody, TurnBody } from './bodies.tsx';
+import { Prose } from './value.tsx';
+
+/** One node of a conversation, in full. In a comparison it is `bare`, with nothing to press. */
+export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
+  const parts = useParts(node.entryIds);
+  const { totals, traceId } = node;
+  const figures = [
+    formatDuration(node.durationMs),
+    `${formatTokens(totals)} tokens`,
+    formatCost(totals).replace('unknown', 'price unknown'),
+  ];
+
+  async function saveWhole(): Promise<void> {
+    const whole = await api.loom.entries({ ids: node.entryIds, whole: true });
+    saveFile(
+      'turn.json',
+      JSON.stringify(
+        whole.map(({ value }) => value),
+        null,
+        2,
+      ),
+    );
+  }
+
+  return (
+    <article className="loom-card" data-kind={node.kind} aria-label={titleOf(node)}>
+      <header className="row small">
+        <NodeIcon node={node} />
+        <button type="button" className="loom-card-title" onClick={() => pick(node)}>
+          {titleOf(node)}
+        </button>
+        {node.scripted && <Scripted />}
+        <span
+          className="grow truncate muted numeric"
+          title={node.kind === 'turn' ? `${describeTokens(totals)}. ${describeCost(totals)}.` : undefined}
+        >
+          {node.kind === 'turn' && [!node.scripted && node.model, ...figures].filter(Boolean).join(' · ')}
+        </span>
+        {!bare && traceId && (
+          <IconButton
+            small
+            icon={Mail}
+            label="Show the message that caused this"
+            onClick={() => attempt(() => showCause(traceId))}
+          />
+        )}
+        {!bare && <Tools node={node} />}
+      </header>
+      <ErrorNotice error={parts.error} />
+      {node.kind === 'intent' && <IntentBody parts={parts} node={node} />}
+      {node.kind === 'turn' && <TurnBody parts={parts} node={node} />}
+      {parts.fold && (
+        <details>
+          <summary className="muted">
+            From here the model sees a summary in place of the earlier turns
+          </summary>
+          <Prose text={parts.fold.summary} />
+        </details>
+      )}
+      {parts.end && <Ending ending={parts.end.ending} said={parts.utterance?.reply.text} />}
+      {parts.clipped && (
+        <Notice
+          actions={
+            <Button small onClick={() => attempt(saveWhole)}>
+              Save it whole
+            </Button>
+          }
+        >
+          A very long value is cut short here.
+        </Notice>
+      )}
+    </article>
+  );
+}
+
+function Tools({ node }: { node: TreeNode }) {
+  const mark = useLoom(({ marks }) => marks[node.id]);
+  return (
+    <span className="loom-tools">
+      {mark?.reward !== undefined && <Badge tone="accent">Reward {mark.reward}</Badge>}
+      <Siblings node={node} />
+      {node.kind === 'turn' && (
+        <>
+          <IconButton
+            small
+            icon={Eye}
+            label="What the model was sent"
+            onClick={() => showDialog({ type: 'sent', node })}
+          />
+          <IconButton
+            small
+            icon={Bookmark}
+            label="Bookmark"
+            pressed={!!mark?.bookmarked}
+            onClick={() => attempt(() => toggleBookmark(node))}
+          />
+        </>
+      )}
+      {node.kind !== 'fold' && (
+        <IconButton
+          small
+          icon={GitBranch}
+          label="Fork from here"
+          onClick={() => showDialog({ type: 'fork', node })}
+        />
+      )}
+    </span>
+  );
+}
+
+function Siblings({ node }: { node: TreeNode }) {
+  const ways = waysOn(
+    useLoom((state) => state.tree),
+    node.parent,
+  );
+  const threadId = useLoom((state) => state.threadId);
+  const index = ways.indexOf(node);
+  if (index < 0 || ways.length < 2) return null;
+  const step = (by: number) => () => follow(ways.at((index + by) % ways.length)?.branch.id ?? '', threadId);
+  return (
+    <span className="loom-siblings muted numeric">
+      <IconButton small icon={ChevronLeft} label="Previous branch" onClick={step(-1)} />
+      {index + 1} of {ways.length}
+      <IconButton small icon={ChevronRight} label="Next branch" onClick={step(1)} />
+    </span>
+  );
+}

@@ -1,0 +1,69 @@
+import { FolderPlus, Play, SendHorizontal } from 'lucide-react';
+import { useState } from 'react';
+import { api } from '../../../app/api.ts';
+import { Button, IconButton } from '../../../ui/button.tsx';
+import { TextArea } from '../../../ui/form.tsx';
+import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { useAction } from '../../../ui/use-action.ts';
+import { statusOf } from '../badges.tsx';
+import { follow, showDialog, useLoom } from '../store.ts';
+import type { TreeNode } from '../tree/tree.ts';
+import { useParts } from '../use-entries.ts';
+
+/** Talks on with a cast, and resumes an agent's run that was cut off. */
+export function Composer({ node: { branch } }: { node: TreeNode }) {
+  const { identity } = useParts([branch.identityId]);
+  const status = useLoom(({ running }) => statusOf(branch, running));
+  const [text, setText] = useState('');
+  const send = useAction(async (intent?: string) => {
+    await follow(await api.loom.resume({ entityId: branch.id, intent }));
+    if (intent) setText('');
+  });
+  if (!identity || identity.depth > 0) return null;
+
+  // An agent's threads are the agent's to go on with; a fork is how the user joins in.
+  const spec = identity.agent ? undefined : identity.spec;
+  const cutOff = status === 'unfinished' && (spec || identity.cantrip);
+  const ready = text.trim() !== '' && status !== 'running' && !send.busy;
+  const resume = (
+    <Button small icon={Play} busy={send.busy} onClick={() => send.run()}>
+      Resume
+    </Button>
+  );
+  if (!spec && !cutOff) return null;
+  return (
+    <div className="loom-composer stack">
+      <ErrorNotice error={send.error} />
+      {cutOff && <Notice actions={resume}>Its process ended before this run did.</Notice>}
+      {spec && (
+        <div className="row">
+          <TextArea
+            className="grow"
+            rows={1}
+            aria-label="Next intent"
+            placeholder="Say something more…"
+            value={text}
+            onChange={setText}
+            onKeyDown={(event) => {
+              if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+              event.preventDefault();
+              if (ready) void send.run(text);
+            }}
+          />
+          <IconButton
+            icon={SendHorizontal}
+            label="Send"
+            shortcut="Enter"
+            disabled={!ready}
+            onClick={() => send.run(text)}
+          />
+          <IconButton
+            icon={FolderPlus}
+            label="Save as an agent"
+            onClick={() => showDialog({ type: 'save', spec: { ...spec, identity: identity.identity } })}
+          />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+import { plural } from '../../../../model/format.ts';
+import { StatusIcon, statusOf } from '../badges.tsx';
+import { formatCost } from '../figures.ts';
+import { follow, useLoom } from '../store.ts';
+import { isHead, type TreeNode, totalsOf, waysOn } from '../tree/tree.ts';
+
+/** How the forks from one point came out: what a fork that was run many times is for. */
+export function Forks({ node }: { node: TreeNode }) {
+  const tree = useLoom((state) => state.tree);
+  const running = useLoom((state) => state.running);
+  const threadId = useLoom((state) => state.threadId);
+  const beside = node.kind === 'intent' ? waysOn(tree, node.parent) : [];
+  const heads = [...beside, ...waysOn(tree, node)].filter(
+    (way) => way !== node && isHead(way) && way.branch.origin === 'fork',
+  );
+  if (heads.length === 0) return null;
+  const forks = heads.map(({ branch }) => ({
+    branch,
+    status: statusOf(branch, running),
+    last: branch.nodes.at(-1),
+  }));
+  const completed = forks.filter(({ status }) => status === 'completed');
+  const answers = new Set(completed.map(({ last }) => last?.ending?.line));
+  return (
+    <section className="card loom-forks" aria-label="Forks from here">
+      <h3 className="row small">
+        <span className="grow">
+          {completed.length} of {plural(forks.length, 'fork')} from here completed
+        </span>
+        {completed.length > 1 && (
+          <span className="muted">
+            {answers.size === 1 ? 'All agree' : plural(answers.size, 'different answer')}
+          </span>
+        )}
+      </h3>
+      {forks.map(({ branch, status, last }) => {
+        const totals = totalsOf(branch.nodes);
+        return (
+          <button
+            key={branch.id}
+            type="button"
+            className="list-row small"
+            onClick={() => follow(branch.id, threadId)}
+          >
+            <StatusIcon status={status} />
+            <b>{branch.name}</b>
+            <span className="grow truncate">{last?.ending?.line ?? last?.line}</span>
+            <span className="muted numeric">
+              {[plural(totals.turns, 'turn'), formatCost(totals)].filter(Boolean).join(' · ')}
+            </span>
+          </button>
+        );
+      })}
+    </section>
+  );
+}

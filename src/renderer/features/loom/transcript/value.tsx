@@ -1,0 +1,69 @@
+import './transcript.css';
+import { type ReactNode, useState } from 'react';
+import type { Json } from '../../../../model/json.ts';
+import { Code } from '../../../ui/code.tsx';
+import { Markdown } from './markdown.tsx';
+
+/** Shows the start of a long text, and the rest when asked. */
+function Folded(props: { text: string; lines: number; length: number; children(shown: string): ReactNode }) {
+  const { text, lines, length, children } = props;
+  const [open, setOpen] = useState(false);
+  const start = text.slice(0, length).split('\n', lines).join('\n');
+  if (text.length - start.length < 80) return children(text);
+  return (
+    <div className="loom-folded">
+      {children(open ? text : `${start.toWellFormed()}…`)}
+      <button type="button" className="link small" aria-expanded={open} onClick={() => setOpen(!open)}>
+        {open ? 'Show less' : 'Show more'}
+      </button>
+    </div>
+  );
+}
+
+export function Prose({ text, lines = 60 }: { text: string; lines?: number }) {
+  return (
+    <Folded text={text} lines={lines} length={100 * lines}>
+      {(shown) => <Markdown text={shown} />}
+    </Folded>
+  );
+}
+
+/** The most of one value that is put in the page. */
+const LONGEST = 40_000;
+
+/** A text as it is, and any other value as JSON. */
+export function Value({
+  value,
+  language,
+  lines = 10,
+}: {
+  value: Json | undefined;
+  language?: string;
+  lines?: number;
+}) {
+  const isText = typeof value === 'string';
+  const text = isText ? value || '(empty)' : jsonText(value ?? null);
+  return (
+    <Folded
+      text={text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text}
+      lines={lines}
+      length={70 * lines}
+    >
+      {(shown) => <Code text={shown} language={isText ? language : 'json'} />}
+    </Folded>
+  );
+}
+
+function jsonText(value: Json): string {
+  const line = JSON.stringify(value, null, 1).replace(/\n */g, ' ');
+  return line.length <= 72 ? line : JSON.stringify(value, null, 2);
+}
+
+/** Arguments are the model's own text, which may not be JSON. */
+export function parsed(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

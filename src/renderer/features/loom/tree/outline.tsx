@@ -1,0 +1,27 @@
+import { useMemo } from 'react';
+import { formatDuration } from '../../../../model/format.ts';
+import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { RowList } from './row-list.tsx';
+import type { Row } from './rows.ts';
+
+export function Outline({ rows }: { rows: Row[] }) {
+  const longest = useMemo(() => rows.reduce((most, { node }) => Math.max(most, node.durationMs), 1), [rows]);
+  const hasCost = useMemo(() => rows.some(({ totals }) => totals.priced + totals.unpriced > 0), [rows]);
+  const figures = ({ node, totals }: Row) =>
+    totals.turns > 0 && (
+      <>
+        <span className="loom-meter" title={formatDuration(node.durationMs)}>
+          <span style={{ width: `${(100 * node.durationMs) / longest}%` }} />
+        </span>
+        <span className="loom-figure" title={describeTokens(totals)}>
+          {formatTokens(totals)}
+        </span>
+        {hasCost && (
+          <span className="loom-figure" data-wide title={describeCost(totals)}>
+            {formatCost(totals)}
+          </span>
+        )}
+      </>
+    );
+  return <RowList rows={rows} label="Outline" figures={figures} />;
+}

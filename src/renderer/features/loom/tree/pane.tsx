@@ -1,0 +1,76 @@
+import { ChevronRight, List } from 'lucide-react';
+import { lazy, useMemo } from 'react';
+import { Boundary } from '../../../ui/boundary.tsx';
+import { IconButton } from '../../../ui/button.tsx';
+import { Segmented } from '../../../ui/segmented.tsx';
+import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { setMode, useLoom } from '../store.ts';
+import { Outline } from './outline.tsx';
+import { rowsOf } from './rows.ts';
+import { isHead, nodeOf, pathTo, type TreeNode, titleOf } from './tree.ts';
+import { Waterfall } from './waterfall.tsx';
+
+const Graph = lazy(() => import('./graph.tsx'));
+
+const modes = [
+  { value: 'outline', label: 'Outline' },
+  { value: 'graph', label: 'Graph' },
+  { value: 'waterfall', label: 'Waterfall' },
+] as const;
+
+export function TreePane() {
+  const mode = useLoom((state) => state.mode);
+  const listOpen = useLoom((state) => state.listOpen);
+  const thread = useLoom((state) => state.thread);
+  const tree = useLoom((state) => state.tree);
+  const collapsed = useLoom((state) => state.collapsed);
+  const top = useLoom(({ focus }) => nodeOf(tree, focus));
+  const rows = useMemo(() => rowsOf(top ? [top] : tree.roots, collapsed), [tree, top, collapsed]);
+  const key = `${thread?.id} ${top?.id}`;
+  return (
+    <div className="fill">
+      <div className="toolbar loom-tree-head">
+        <IconButton
+          icon={List}
+          label="Thread list"
+          pressed={listOpen}
+          onClick={() => useLoom.setState({ listOpen: !listOpen })}
+        />
+        <Segmented label="Show the thread as" value={mode} options={modes} onChange={setMode} />
+        {thread && (
+          <span
+            className="grow truncate muted small numeric"
+            title={`${describeTokens(thread)}. ${describeCost(thread)}.`}
+          >
+            {[formatTokens(thread), formatCost(thread)].filter(Boolean).join(' · ')}
+          </span>
+        )}
+      </div>
+      {top && <Breadcrumb top={top} />}
+      {rows.length > 0 && (
+        <Boundary key={key}>
+          {mode === 'outline' && <Outline rows={rows} />}
+          {mode === 'waterfall' && <Waterfall rows={rows} />}
+          {mode === 'graph' && <Graph rows={rows} />}
+        </Boundary>
+      )}
+    </div>
+  );
+}
+
+function Breadcrumb({ top }: { top: TreeNode }) {
+  const above = pathTo(top.parent).filter((node) => isHead(node) && node.branch.origin !== 'root');
+  return (
+    <nav className="loom-crumbs row wrap small" aria-label="Root of the tree">
+      {[undefined, ...above].map((node) => (
+        <span key={node?.id ?? ''} className="row">
+          <button type="button" className="link" onClick={() => useLoom.setState({ focus: node?.id })}>
+            {node ? titleOf(node) : 'Whole thread'}
+          </button>
+          <ChevronRight className="muted" />
+        </span>
+      ))}
+      {titleOf(top)}
+    </nav>
+  );
+}

@@ -1,0 +1,149 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { Bookmark, ChevronDown, ChevronRight, CircleAlert } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from 'react';
+import { plural } from '../../../../model/format.ts';
+import { setRegion } from '../../../app/layout.ts';
+import { NodeIcon, StatusIcon } from '../badges.tsx';
+import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
+import type { Row } from './rows.ts';
+import { isHead, summaryOf, titleOf } from './tree.ts';
+
+const ROW_HEIGHT = 28;
+const PAGE_ROWS = 12;
+
+/** The tree as rows that the keyboard walks. `figures` fills the right of each. */
+export function RowList({
+  rows,
+  label,
+  figures,
+}: {
+  rows: Row[];
+  label: string;
+  figures(row: Row): ReactNode;
+}) {
+  const picked = useLoom(pickedNode);
+  const caused = useLoom((state) => state.caused);
+  const current = useMemo(() => rows.findIndex(({ node }) => node === picked), [rows, picked]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_HEIGHT,
+    overscan: 6,
+  });
+
+  // A growing thread pulls the list along only while the reader is at its end.
+  const chosen = useLoom((state) => state.picked);
+  const shown = useRef<{ chosen?: string; index: number }>({ index: -1 });
+  useEffect(() => {
+    if (current < 0) return;
+    const wasInView = shown.current.index <= (list.range?.endIndex ?? Number.POSITIVE_INFINITY) + 1;
+    if (shown.current.chosen !== chosen || (shown.current.index !== current && wasInView))
+      list.scrollToIndex(current);
+    shown.current = { chosen, index: current };
+  }, [chosen, current, list]);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const row = rows[current];
+    const go = (index: number) => () => {
+      const target = rows[Math.max(0, Math.min(rows.length - 1, index))];
+      if (target) pick(target.node);
+    };
+    const keys: Record<string, () => void> = {
+      ArrowDown: go(current + 1),
+      ArrowUp: go(current - 1),
+      PageDown: go(current + PAGE_ROWS),
+      PageUp: go(current - PAGE_ROWS),
+      Home: go(0),
+      End: go(rows.length),
+      ArrowLeft: () => (row?.expanded ? setCollapsed(row.node.id, true) : row?.owner && pick(row.owner.node)),
+      ArrowRight: () =>
+        row?.expanded === false ? setCollapsed(row.node.id, false) : row?.expanded && go(current + 1)(),
+      Enter() {
+        go(current)();
+        setRegion('details', true);
+      },
+    };
+    if (!keys[event.key] || event.altKey) return;
+    event.preventDefault();
+    keys[event.key]?.();
+  }
+
+  const items = list.getVirtualItems();
+  return (
+    <div
+      ref={scroller}
+      className="scroll loom-list"
+      role="tree"
+      aria-label={label}
+      aria-activedescendant={items.some(({ index }) => index === current) ? `loom-row-${current}` : undefined}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      <div style={{ height: list.getTotalSize(), position: 'relative' }}>
+        {items.map(({ index, start }) => {
+          const row = rows[index];
+          return (
+            row && (
+              // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree takes the keys
+              <div
+                key={row.node.id}
+                id={`loom-row-${index}`}
+                className="list-row loom-row"
+                role="treeitem"
+                aria-label={`${titleOf(row.node)}: ${summaryOf(row.node)}`}
+                aria-level={row.level}
+                aria-expanded={row.expanded}
+                aria-selected={index === current}
+                data-caused={caused.has(row.node.id)}
+                style={{ top: start, height: ROW_HEIGHT }}
+                onClick={() => pick(row.node)}
+              >
+                <RowLabel row={row} />
+                {figures(row)}
+              </div>
+            )
+          );
+        })}
+      </div>
+    </div>
+  );
+}
+
+function RowLabel({ row: { node, rails, expanded, totals } }: { row: Row }) {
+  const bookmarked = useLoom(({ marks }) => marks[node.id]?.bookmarked);
+  const running = useLoom((state) => !node.next && !node.ending && state.running.includes(node.branch.id));
+  const status = running ? 'running' : node.ending?.status;
+  const Chevron = expanded ? ChevronDown : ChevronRight;
+  return (
+    <span className="loom-row-label">
+      {rails.map((kind, depth) => (
+        <span key={depth} className="loom-rail" data-kind={kind} />
+      ))}
+      <Chevron
+        className="loom-twisty"
+        data-hidden={expanded === undefined}
+        onClick={(event) => {
+          event.stopPropagation();
+          setCollapsed(node.id, !!expanded);
+        }}
+      />
+      <NodeIcon node={node} />
+      <span className="truncate">
+        {isHead(node) && node.branch.origin !== 'root' && <b>{node.branch.name} </b>}
+        {node.kind === 'fold' ? <span className="muted">Earlier turns folded</span> : summaryOf(node)}
+      </span>
+      {bookmarked && <Bookmark className="loom-bookmark" />}
+      {totals.errors > 0 && status !== 'failed' && (
+        <CircleAlert
+          className="loom-toned"
+          data-tone="danger"
+          role="img"
+          aria-hidden={false}
+          aria-label={plural(totals.errors, 'error')}
+        />
+      )}
+      {status && <StatusIcon status={status} />}
+    </span>
+  );
+}

@@ -1,0 +1,182 @@
+import type { Brief, GateBrief } from '../../../../model/briefs.ts';
+import type { Ending } from '../../../../model/loom.ts';
+import { addTotals, noTotals, SCRIPTED, type Totals, turnTotals } from '../../../../model/threads.ts';
+
+/** An intent, a turn or a fold. An entity's first node is its head, which also stands for its identity. */
+export interface TreeNode {
+  /** Its first entry that is no identity or amendment. */
+  id: string;
+  kind: 'intent' | 'turn' | 'fold';
+  branch: Branch;
+  parent?: TreeNode;
+  /** The same entity's next node. */
+  next?: TreeNode;
+  /** The heads of the forks and children that begin here. */
+  offshoots: TreeNode[];
+  entryIds: string[];
+  line: string;
+  at: number;
+  sequence?: number;
+  model?: string;
+  scripted?: boolean;
+  traceId?: string;
+  modelMs: number;
+  /** Until the turn's gates were done. */
+  durationMs: number;
+  calls: string[];
+  gates: GateBrief[];
+  /** A turn that has no observation yet. */
+  open: boolean;
+  ending?: { status: Ending['status']; line: string };
+  totals: Totals;
+  /** Its own totals and those of everything that descends from it. */
+  below: Totals;
+}
+
+/** One entity's nodes. */
+export interface Branch {
+  id: string;
+  origin: 'root' | 'fork' | 'child';
+  /** `Original`, `Fork 2` or `Child 1`. */
+  name: string;
+  /** Of a child: the gate call that it answers. */
+  callId?: string;
+  identityId: string;
+  nodes: TreeNode[];
+}
+
+export interface Tree {
+  /** There are several when a fork replaced the first intent. */
+  roots: TreeNode[];
+  branches: Map<string, Branch>;
+  /** By the id of each entry. */
+  nodes: Map<string, TreeNode>;
+}
+
+/** Takes a thread's entries in the order stored. With `until`, it is the tree as it stood at that time. */
+export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFINITY): Tree {
+  const tree: Tree = { roots: [], branches: new Map(), nodes: new Map() };
+  const ordered: TreeNode[] = [];
+  const openings = new Map<string, { parent?: TreeNode; entryIds: string[] }>();
+  const counts = { fork: 0, child: 0 };
+
+  function addBranch({ id, entityId, parentId, origin }: Brief & { kind: 'identity' }): void {
+    const { type } = origin;
+    const name = type === 'root' ? 'Original' : `${type === 'fork' ? 'Fork' : 'Child'} ${++counts[type]}`;
+    const callId = type === 'child' ? origin.callId : undefined;
+    tree.branches.set(entityId, { id: entityId, origin: type, name, callId, identityId: id, nodes: [] });
+    const from = tree.nodes.get(parentId ?? '');
+    // A fork that parts before a head's intent stands beside that head, not below it.
+    const replaces =
+      from?.kind === 'intent' && from.entryIds.indexOf(parentId ?? '') < from.entryIds.indexOf(from.id);
+    openings.set(entityId, { parent: replaces ? from.parent : from, entryIds: [id] });
+  }
+
+  function addNode(
+    branch: Branch,
+    { id, at }: Brief,
+    fields: Pick<TreeNode, 'kind' | 'line'> & Partial<TreeNode>,
+  ) {
+    const last = branch.nodes.at(-1);
+    const opening = last ? undefined : openings.get(branch.id);
+    const node: TreeNode = {
+      id,
+      at,
+      branch,
+      parent: last ?? opening?.parent,
+      offshoots: [],
+      entryIds: [...(opening?.entryIds ?? []), id],
+      modelMs: 0,
+      durationMs: 0,
+      calls: [],
+      gates: [],
+      open: false,
+      totals: noTotals,
+      below: noTotals,
+      ...fields,
+    };
+    if (last) last.next = node;
+    else (node.parent?.offshoots ?? tree.roots).push(node);
+    for (const entryId of node.entryIds) tree.nodes.set(entryId, node);
+    branch.nodes.push(node);
+    ordered.push(node);
+  }
+
+  function attach(node: TreeNode, id: string, errors: number): void {
+    node.entryIds.push(id);
+    if (errors > 0) node.totals = { ...node.totals, errors: node.totals.errors + errors };
+    tree.nodes.set(id, node);
+  }
+
+  for (const brief of briefs) {
+    if (brief.at > until) continue;
+    if (brief.kind === 'identity') addBranch(brief);
+    const branch = tree.branches.get(brief.entityId);
+    if (!branch) continue;
+    const last = branch.nodes.at(-1);
+    if (brief.kind === 'amendment') openings.get(branch.id)?.entryIds.push(brief.id);
+    else if (brief.kind === 'fold') addNode(branch, brief, { kind: 'fold', line: brief.line });
+    else if (brief.kind === 'intent')
+      addNode(branch, brief, { kind: 'intent', line: brief.line ?? '', traceId: brief.traceId });
+    else if (brief.kind === 'utterance') {
+      const { line, sequence, model, calls, durationMs, usage, provider } = brief;
+      const said = { line, sequence, model, calls, scripted: provider === SCRIPTED };
+      const spent = { durationMs, modelMs: durationMs, totals: turnTotals(brief, usage) };
+      addNode(branch, brief, { kind: 'turn', open: true, ...said, ...spent });
+    } else if (brief.kind === 'observation' && last) {
+      attach(last, brief.id, brief.errors);
+      Object.assign(last, { open: false, gates: brief.gates, durationMs: last.modelMs + brief.durationMs });
+    } else if (brief.kind === 'end' && last) {
+      attach(last, brief.id, brief.status === 'failed' ? 1 : 0);
+      last.ending = { status: brief.status, line: brief.line };
+    }
+  }
+
+  for (const node of ordered.reverse()) {
+    node.below = node.offshoots.reduce((sum, head) => addTotals(sum, head.below), node.totals);
+    if (node.next) node.below = addTotals(node.below, node.next.below);
+  }
+  return tree;
+}
+
+export const isHead = (node: TreeNode): boolean => node.branch.nodes[0] === node;
+
+/** From the root down to `node`. */
+export function pathTo(node: TreeNode | undefined): TreeNode[] {
+  const path: TreeNode[] = [];
+  for (let step = node; step; step = step.parent) path.push(step);
+  return path.reverse();
+}
+
+/** What these nodes came to, with the children that they called but not the forks that part from them. */
+export function totalsOf(nodes: readonly TreeNode[]): Totals {
+  return nodes.reduce((sum, { totals, offshoots }) => {
+    const children = offshoots.filter((head) => head.branch.origin === 'child');
+    return children.reduce(
+      (all, head) => addTotals(all, totalsOf(head.branch.nodes)),
+      addTotals(sum, totals),
+    );
+  }, noTotals);
+}
+
+/** The ways on from a node, or with none from the thread's start: the entity's own, then each fork. */
+export function waysOn(tree: Tree, from: TreeNode | undefined): TreeNode[] {
+  if (!from) return tree.roots;
+  const forks = from.offshoots.filter((head) => head.branch.origin === 'fork');
+  return from.next ? [from.next, ...forks] : forks;
+}
+
+/** An id is a node's, or an entity's, which stands for its latest node. */
+export function nodeOf(tree: Tree, id: string | undefined): TreeNode | undefined {
+  return id === undefined ? undefined : (tree.nodes.get(id) ?? tree.branches.get(id)?.nodes.at(-1));
+}
+
+export function titleOf(node: TreeNode): string {
+  if (node.kind === 'turn') return `Turn ${node.sequence}`;
+  if (node.kind === 'fold') return 'Fold';
+  return isHead(node) && node.branch.origin !== 'root' ? node.branch.name : 'Intent';
+}
+
+export function summaryOf({ line, ending, kind }: TreeNode): string {
+  return line || ending?.line || (kind === 'intent' ? 'Goes on from here' : '');
+}

@@ -1,0 +1,60 @@
+import { useMemo } from 'react';
+import { formatDuration } from '../../../../model/format.ts';
+import { RowList } from './row-list.tsx';
+import type { Row } from './rows.ts';
+import { timelineOf } from './timeline.ts';
+
+/** A loop in code may call a gate thousands of times. */
+const MOST_BARS = 40;
+
+export function Waterfall({ rows }: { rows: Row[] }) {
+  const { busyMs, place, spent } = useMemo(() => timelineOf(rows.map(({ node }) => node)), [rows]);
+
+  function bar(key: string, name: string, at: number, ms: number, kind: string) {
+    const left = place(at);
+    const style = { left: `${100 * left}%`, width: `${100 * (place(at + ms) - left)}%` };
+    return (
+      <span
+        key={key}
+        className="loom-bar"
+        data-kind={kind}
+        style={style}
+        title={`${name}: ${formatDuration(ms)}`}
+      />
+    );
+  }
+
+  const figures = ({ node: { kind, at, modelMs, durationMs, gates } }: Row) => (
+    <>
+      <span className="loom-track">
+        {kind === 'turn' && [
+          bar('medium', 'Gates and code', at + modelMs, durationMs - modelMs, 'medium'),
+          bar('model', 'Model', at, modelMs, 'model'),
+          ...gates
+            .slice(0, MOST_BARS)
+            .map((gate) =>
+              bar(gate.id, gate.gate, gate.at, gate.durationMs, gate.failed ? 'failed' : 'gate'),
+            ),
+        ]}
+      </span>
+      <span className="loom-figure" data-wide>
+        {kind === 'turn' && formatDuration(durationMs)}
+      </span>
+    </>
+  );
+
+  return (
+    <>
+      <p className="loom-legend row wrap small">
+        <b title="Time in which nothing ran is left out.">{formatDuration(busyMs)} at work</b>
+        {spent.slice(0, 4).map(({ name, ms, isModel }) => (
+          <span key={`${isModel} ${name}`} className="row muted">
+            <span className="loom-bar" data-kind={isModel ? 'model' : 'gate'} />
+            {name} {formatDuration(ms)}
+          </span>
+        ))}
+      </p>
+      <RowList rows={rows} label="Waterfall" figures={figures} />
+    </>
+  );
+}

@@ -1,0 +1,102 @@
+import './loom.css';
+import { GitBranch, KeyRound, Upload, WandSparkles } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import type { ErrorInfo } from '../../../model/errors.ts';
+import type { FoundPage } from '../../../model/threads.ts';
+import { api, subscribe } from '../../app/api.ts';
+import { runCommand } from '../../app/commands.ts';
+import { useNavigation, useViewActive } from '../../app/navigation.ts';
+import { Button } from '../../ui/button.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { Split } from '../../ui/split.tsx';
+import { Compare } from './compare.tsx';
+import { FilterBar, isFiltered } from './filter-bar.tsx';
+import { openThread, useLoom } from './store.ts';
+import { ThreadList } from './thread-list.tsx';
+import { Transcript } from './transcript/transcript.tsx';
+import { TreePane } from './tree/pane.tsx';
+
+const PAGE = 100;
+const MOST_LISTED = 10_000;
+
+/** The list for the filter, live. The one before stays on show until the next has come. */
+function useFound() {
+  const filter = useLoom((state) => state.filter);
+  const replayTime = useNavigation((place) => place.replayTime);
+  const active = useViewActive();
+  const [limit, setLimit] = useState(PAGE);
+  const [answer, setAnswer] = useState<{ page?: FoundPage; error?: ErrorInfo }>({});
+  useEffect(() => {
+    if (!active) return;
+    const until = replayTime === undefined ? filter.until : Math.min(replayTime, filter.until ?? replayTime);
+    return subscribe(
+      (options) => api.loom.watchFound({ ...filter, until, limit }, options),
+      (page) => setAnswer({ page }),
+      (error) => setAnswer({ error }),
+    );
+  }, [filter, limit, replayTime, active]);
+  return { ...answer, showMore: () => setLimit(Math.min(2 * limit, MOST_LISTED)) };
+}
+
+export default function LoomView() {
+  const { page, error, showMore } = useFound();
+  const threadId = useLoom((state) => state.threadId);
+  const filtered = useLoom(({ filter }) => isFiltered(filter));
+  const comparing = useLoom((state) => state.comparing);
+  const listOpen = useLoom((state) => state.listOpen);
+  const wide = useLoom(({ mode }) => mode !== 'outline');
+  const newest = page?.rows[0]?.thread.id;
+  useEffect(() => {
+    if (newest && !threadId) openThread(newest);
+  }, [newest, threadId]);
+
+  if (comparing) return <Compare pair={comparing} />;
+  if (!page) return <div className="fill">{error ? <ErrorNotice banner error={error} /> : <Loading />}</div>;
+  if (!threadId && !newest && !filtered) return <Welcome />;
+
+  const navigator = listOpen ? (
+    <Split id="loom tree" side="bottom" size={Math.round(window.innerHeight * 0.5)} pane={<TreePane />}>
+      <ThreadList page={page} onMore={showMore} />
+    </Split>
+  ) : (
+    <TreePane />
+  );
+  return (
+    <div className="fill">
+      <FilterBar />
+      <Split
+        key={String(wide)}
+        id={wide ? 'loom graph' : 'loom outline'}
+        side="left"
+        size={wide ? 480 : 380}
+        pane={navigator}
+      >
+        <Transcript />
+      </Split>
+    </div>
+  );
+}
+
+function Welcome() {
+  const actions = (
+    <>
+      <Button variant="primary" icon={WandSparkles} onClick={() => runCommand('loom.cast')}>
+        New cast
+      </Button>
+      <Button icon={KeyRound} onClick={() => runCommand('loom.models')}>
+        Set up models
+      </Button>
+      <Button icon={Upload} onClick={() => runCommand('loom.import')}>
+        Import
+      </Button>
+    </>
+  );
+  return (
+    <div className="fill">
+      <EmptyState icon={GitBranch} title="No threads yet" actions={actions}>
+        Every call that an agent makes to a model appears here, to read, fork and compare. The demo on Home
+        makes one with a scripted model, and needs no key.
+      </EmptyState>
+    </div>
+  );
+}
