@@ -31,8 +31,11 @@ def main() -> None:
             link.report(errors.describe(leaving))
         raise
     except BaseException as error:
-        errors.show(error)
-        link.report(errors.describe(error))
+        info = errors.describe(error)
+        # A missing package is an offer to install it, and its report already names the line.
+        if info["code"] != "missing_package":
+            errors.show(error)
+        link.report(info)
         sys.exit(1)
 
 

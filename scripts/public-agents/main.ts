@@ -67,7 +67,7 @@ for (const [title, check] of checks) {
     await using scene = await openScene(resolve(values.workspace ?? copy));
     for (const agent of await check(scene)) {
       const code = await agent.stop();
-      if (code !== 0 || agent.output().includes('Traceback')) {
+      if (code !== 0 || /Traceback| ERROR /.test(agent.output())) {
         throw new Error(`It ended with code ${code} after Ctrl+C:\n${agent.output().slice(-1500)}`);
       }
     }

@@ -1,6 +1,6 @@
 import type { ErrorInfo } from '../model/errors.ts';
 import type { Setting } from './setting.ts';
-import type { Filtered, Gene } from './strand.ts';
+import type { Filtered, FirstReceivers, Gene, Outcome } from './strand.ts';
 import type { Held, Work } from './work.ts';
 
 export interface Passed {
@@ -8,6 +8,7 @@ export interface Passed {
   /** What the upload returned, or threw. */
   states?: unknown;
   error?: ErrorInfo;
+  outcomes?: Outcome[];
 }
 
 /**
@@ -20,6 +21,7 @@ export async function runHooks(
   hooks: Gene<'hook'>[],
   input: Held,
   upload?: Gene<'upload'>,
+  receivers?: FirstReceivers,
 ): Promise<Passed | undefined> {
   let held = input;
   let at = 0;
@@ -33,10 +35,12 @@ export async function runHooks(
     const uploads = end === hooks.length && upload?.realm === realm && !(singly && run.length > 0);
 
     if (held.realm !== realm) held = await work.carry(held, realm);
-    const result = await realm.filter(run, held.value, uploads ? upload : undefined, work);
+    const isLast = upload ? uploads : end === hooks.length;
+    const ahead = isLast && !singly ? receivers : undefined;
+    const result = await realm.filter(run, held.value, uploads ? upload : undefined, work, ahead);
     if (!recordHooks(setting, work, run, result)) return undefined;
     if (result.value !== undefined && result.value !== held.value) held = work.keep(realm, result.value);
-    if (uploads) return { held, states: result.states, error: result.error };
+    if (isLast) return { held, states: result.states, error: result.error, outcomes: result.outcomes };
     at = end;
   }
   return { held };

@@ -13,7 +13,7 @@ import { listProposals, listStates, rawMessage } from './debug/tracer.ts';
 import { runHooks } from './hooks.ts';
 import type { Plan, Receiver } from './plan.ts';
 import type { Setting } from './setting.ts';
-import type { Outcome, Realm } from './strand.ts';
+import type { FirstReceivers, Outcome, Realm } from './strand.ts';
 import type { Held, Work } from './work.ts';
 
 /** What a receiver returned, on its way to the senders. */
@@ -45,7 +45,9 @@ export class Pipeline {
     const setting = this.#setting;
     const plan = this.#plan;
     const input = this.#decode(line, work);
-    const passed = input && (await runHooks(setting, work, plan.receiveHooks, input, plan.upload));
+    // A traced message takes every step by itself, so that its trail has the true order and times.
+    const first = work.trace ? undefined : this.#firstReceivers;
+    const passed = input && (await runHooks(setting, work, plan.receiveHooks, input, plan.upload, first));
     if (!passed) return [];
     const states = plan.flow ? readStates(passed.states) : noStates;
     if (plan.flow && !this.#recordStates(work, states, passed.error)) return [];
@@ -61,8 +63,8 @@ export class Pipeline {
         : group.map((receiver) => ({ receiver, key: null }));
       if (activations.length === 0) continue;
       if (!selected) this.#beforeReceivers(work);
+      const outcomes = (!selected && passed.outcomes) || (await this.#receive(activations, copies, work));
       selected = true;
-      const outcomes = await this.#receive(activations, copies, work);
       const actions = activations.map((activation, index) => {
         const event = this.#recordOutcome(
           line,
@@ -105,6 +107,13 @@ export class Pipeline {
     tracer.saw(this.#setting.name, states);
     return states;
   }
+
+  readonly #firstReceivers: FirstReceivers = (uploaded) => {
+    const { flow, groups } = this.#plan;
+    const states = readStates(uploaded);
+    const selections = groups.map((group) => (flow ? activate(group, states).map((a) => a.receiver) : group));
+    return selections.find((receivers) => receivers.length > 0)?.map(({ gene }) => gene) ?? [];
+  };
 
   #decode(line: string, work: Work): Held | undefined {
     const setting = this.#setting;

@@ -47,7 +47,12 @@ export interface Filtered {
   states?: unknown;
   /** With every hook passed, this is the upload's. */
   error?: ErrorInfo;
+  /** Set when the first receivers have run too. */
+  outcomes?: Outcome[];
 }
+
+/** The receivers that run first for what an upload returned. The answer never changes, so it can be kept. */
+export type FirstReceivers = (states: unknown) => Gene<'receiver'>[];
 
 /** What a receiver did. */
 export type Outcome =
@@ -83,12 +88,16 @@ export interface Realm {
   /** Gives back values that came from this realm, each once, when nothing needs them any more. */
   release?(values: Value[]): void;
 
-  /** Runs `hooks` in order, then `upload` if given and none dropped the value. */
+  /**
+   * Runs `hooks` in order, then `upload` if given and none dropped the value. With `first`, a realm may go
+   * straight on to those receivers, if they are all its own, and save a round trip.
+   */
   filter(
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: Call,
+    first?: FirstReceivers,
   ): Promise<Filtered>;
   /** Starts `receivers` in order, to run concurrently on the one value. A gene may be listed twice. */
   receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]>;

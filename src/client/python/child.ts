@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { basename } from 'node:path';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
 import { ErrorInfo } from '../../model/errors.ts';
 import { resourcePath } from '../../system/paths.ts';
 import type { StrandSource } from '../strand.ts';
@@ -21,16 +22,16 @@ export interface PythonChild {
 
 /** After a failure or a stop, a thread that never ends must not keep the process alive. */
 const lingerMs = { failed: 1000, stopped: 5000 };
+const longestSocketPath = 100;
 
 /**
- * Starts the script under `launch.py`. It calls back on loopback with a token, which works alike on every
- * system and leaves its standard streams to the agent: first to report failures, and again from `run()`.
+ * Starts the script under `launch.py`. It calls back with a token, which leaves its standard streams to the
+ * agent: first to report failures, and again from `run()`.
  */
 export async function startChild(python: string, source: StrandSource, cwd: string): Promise<PythonChild> {
   const token = randomUUID();
-  const server = createServer({ noDelay: true }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const child = spawnLauncher(python, source, cwd, `${(server.address() as AddressInfo).port}:${token}`);
+  const server = createServer({ noDelay: true });
+  const child = spawnLauncher(python, source, cwd, `${token}:${await listen(server)}`);
   const kill = () => child.kill('SIGKILL');
   process.once('exit', kill);
 
@@ -81,6 +82,14 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       setTimeout(kill, lingerMs.stopped).unref();
     },
   };
+}
+
+/** A local socket costs half of what TCP does. Python has none on Windows, and its path must be short. */
+async function listen(server: Server): Promise<string | number> {
+  const path = join(tmpdir(), `conclave-${randomUUID().slice(0, 13)}.sock`);
+  const local = process.platform !== 'win32' && Buffer.byteLength(path) <= longestSocketPath;
+  await once(server.listen(local ? { path } : { port: 0, host: '127.0.0.1' }), 'listening');
+  return local ? path : (server.address() as AddressInfo).port;
 }
 
 function spawnLauncher(python: string, source: StrandSource, cwd: string, bridge: string): ChildProcess {

@@ -203,3 +203,30 @@ test.for([
   expect(await agent.exited).toBe(1);
   expect(agent.output()).toContain(cause);
 });
+
+test('where there is no local socket, as on Windows, calls go over loopback', async () => {
+  const long = 'long'.repeat(30);
+  const folder = folderWith({ 'agent.py': script(echo), [`${long}/.keep`]: '' });
+  const agent = await runFolder(folder, { env: { TMPDIR: join(folder, long) } });
+  await agent.connected();
+  agent.say('hello');
+  expect(await agent.sent(1)).toEqual(['hello']);
+});
+
+test('each message goes to the receivers of its own state, once, however often states repeat', async () => {
+  const agent = await runScript(`${flow}
+    @agent.upload_states()
+    async def report(message):
+        return message["content"]
+    for route, priority in (("a", 0), ("b", 0), ("/all", 1)):
+        async def take(message, route=route):
+            return Stay(Trigger.ok, data=route)
+        agent.receive(route, priority)(take)
+    @agent.send("", on_actions={Action.STAY}, use_data=True)
+    async def tell(route):
+        return route`);
+  const states = [...'abacbcab'];
+  for (const state of states) agent.say(state);
+  const expected = states.flatMap((state) => (state === 'c' ? ['/all'] : [state, '/all']));
+  expect(await agent.sent(expected.length)).toEqual(expected);
+});

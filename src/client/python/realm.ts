@@ -1,12 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
 import type { Proposals } from '../../protocol/flow.ts';
-import type { Call, Emitted, Filtered, Gene, Outcome, Realm, StrandControl, Value } from '../strand.ts';
+import type {
+  Call,
+  Emitted,
+  Filtered,
+  FirstReceivers,
+  Gene,
+  Outcome,
+  Realm,
+  StrandControl,
+  Value,
+} from '../strand.ts';
 import type { Channel, Notice } from './channel.ts';
 import type { PythonChild } from './child.ts';
 
-const stopped: ErrorInfo = { code: 'stopped', message: 'The Python strand has stopped.' };
+const stopped: ErrorInfo = { code: 'aborted', message: 'The Python strand has stopped.' };
 const lastDownloadMs = 1000;
+const sharedSignalMs = 200;
+
+interface FilterReply extends Filtered {
+  /** An upload that was a dict. */
+  keyed?: [string | null, unknown][];
+  /** Names states for which Python does not know the first receivers. */
+  unknown?: string;
+}
 
 const codes = (genes: Pick<Gene, 'code'>[]) => genes.map((gene) => gene.code);
 
@@ -15,6 +33,7 @@ export class PythonRealm implements Realm {
   readonly #child: PythonChild;
   readonly #channel: Channel;
   readonly #home: { host: string; port: number };
+  readonly #pipelines: FirstReceivers[] = [];
   #control: StrandControl | undefined;
   #lastHandle = 0;
   #downloading: Promise<void> | undefined;
@@ -71,15 +90,24 @@ export class PythonRealm implements Realm {
     this.#channel.post('release', values);
   }
 
+  /** Teaches Python which receivers follow each upload, so the next message in those states needs one trip. */
   async filter(
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: Call,
+    first?: FirstReceivers,
   ): Promise<Filtered> {
-    type Reply = Filtered & { keyed?: [string | null, unknown][] };
-    const reply = await this.#call<Reply>(call, 'filter', codes(hooks), value, upload?.code);
+    // A shared hook serves other strands too, and what follows it differs for each.
+    if (first && !this.#pipelines.includes(first)) this.#pipelines.push(first);
+    const pipeline = first && this.#pipelines.indexOf(first);
+    const reply = await this.#call<FilterReply>(call, 'filter', codes(hooks), value, upload?.code, pipeline);
     if (reply.keyed) reply.states = new Map(reply.keyed);
+    if (first && reply.unknown) {
+      const receivers = first(reply.states);
+      const ours = receivers.every(({ realm }) => realm === this);
+      this.#channel.post('learn', reply.unknown, ours ? codes(receivers) : []);
+    }
     return reply;
   }
 
@@ -133,6 +161,9 @@ export class PythonRealm implements Realm {
     } else if (kind === 'quit') {
       this.#quit = true;
       control.quit(call);
+    } else if (kind === 'signalled') {
+      // Ctrl+C reaches this process too, which then drains. Quitting would cut that short.
+      setTimeout(() => this.#watched?.aborted || this.#stopping || control.quit(), sharedSignalMs).unref();
     }
   }
 }

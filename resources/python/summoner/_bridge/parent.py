@@ -19,8 +19,8 @@ _ORPHAN_SECONDS = 2
 
 
 class Parent:
-    def __init__(self, port: int, token: str) -> None:
-        self._port = port
+    def __init__(self, address: str, token: str) -> None:
+        self._address = address
         self._token = token
         #: The loop that serves the runtime, once `run()` is called.
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -32,9 +32,13 @@ class Parent:
         threading.Thread(target=self._watch, name="conclave-parent", daemon=True).start()
 
     def open(self) -> socket.socket:
-        connection = socket.create_connection(("127.0.0.1", self._port))
-        connection.settimeout(None)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        """The address is a port on loopback, or the path of a local socket."""
+        if self._address.isdecimal():
+            connection = socket.create_connection(("127.0.0.1", int(self._address)))
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        else:
+            connection = socket.socket(socket.AF_UNIX)
+            connection.connect(self._address)
         connection.sendall(f"{self._token}\n".encode())
         return connection
 
@@ -80,8 +84,8 @@ _parent: Parent | None = None
 def connect() -> Parent:
     global _parent
     # Removed, so that a program that the agent starts cannot pass for it.
-    port, _, token = os.environ.pop("CONCLAVE_BRIDGE").partition(":")
-    _parent = Parent(int(port), token)
+    token, _, address = os.environ.pop("CONCLAVE_BRIDGE").partition(":")
+    _parent = Parent(address, token)
     return _parent
 
 

@@ -26,6 +26,9 @@ Result = dict[str, Any]
 # over, when nobody reads their answers.
 HANDLER_ERRORS = (Exception, asyncio.CancelledError)
 
+_REMEMBERED_STATES = 1024
+_LONGEST_STATES = 4096
+
 _node = functools.lru_cache(maxsize=4096)(Node)
 
 
@@ -36,6 +39,7 @@ class Realm:
         self._values: dict[int | None, Any] = {None: None}
         self._handles = itertools.count(-1, -1)
         self._keys: dict[str | None, Any] = {}
+        self._first_receivers: dict[str, list[int]] = {}
         self._committing: asyncio.Future[None] | None = None
 
     def from_line(self, handle: int, line: str) -> None:
@@ -57,8 +61,14 @@ class Realm:
     def copy(self, handle: int) -> Work:
         return self._after_commit(lambda value: self._keep(copy.deepcopy(value)), self._values[handle])
 
-    def filter(self, hooks: list[int], handle: int, upload: int | None) -> Work:
-        return self._after_commit(self._filter, hooks, self._values[handle], upload)
+    def filter(self, hooks: list[int], handle: int, upload: int | None, pipeline: int | None) -> Work:
+        return self._after_commit(self._filter, hooks, self._values[handle], upload, pipeline)
+
+    def learn(self, states: str, receivers: list[int]) -> None:
+        """Remembers the runtime's choice of receivers. States that are kept per peer are endless in number."""
+        if len(self._first_receivers) >= _REMEMBERED_STATES:
+            self._first_receivers.clear()
+        self._first_receivers[states] = receivers
 
     def receive(self, receivers: list[int], handle: int) -> Work:
         return self._after_commit(self._receive, receivers, self._values[handle])
@@ -128,16 +138,23 @@ class Realm:
             return None, {"passed": passed, "error": errors.in_handler(error)}
         return value, {"passed": passed}
 
-    async def _filter(self, hooks: list[int], value: Any, upload: int | None) -> Result:
+    async def _filter(self, hooks: list[int], value: Any, upload: int | None, pipeline: int | None) -> Result:
         value, result = await self._chain(hooks, value)
         if result["passed"] < len(hooks):
             return result
         result["value"] = self._keep(value)
-        if upload is not None:
-            try:
-                result.update(self._states(await self._genes[upload].handler(value)))
-            except HANDLER_ERRORS as error:
-                result["error"] = errors.in_handler(error)
+        try:
+            uploaded = {} if upload is None else self._states(await self._genes[upload].handler(value))
+        except HANDLER_ERRORS as error:
+            return {**result, "error": errors.in_handler(error)}
+        result.update(uploaded)
+        if pipeline is None:
+            return result
+        states = f"{pipeline}{uploaded}"
+        if receivers := self._first_receivers.get(states):
+            result["outcomes"] = await self._receive(receivers, value)
+        elif receivers is None and len(states) <= _LONGEST_STATES:
+            result["unknown"] = states
         return result
 
     def _states(self, uploaded: Any) -> Result:

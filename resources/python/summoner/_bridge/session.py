@@ -28,6 +28,7 @@ class Session:
         self._merged_into: Session | None = None
         # What was asked for before there was a runtime to ask.
         self._early: list[list[Any]] = []
+        self._signalled = False
         self._signal_handlers: dict[signal.Signals, Any] = {}
 
     @property
@@ -38,7 +39,7 @@ class Session:
         self._merged_into = merger
 
     def quit(self) -> None:
-        self._notify("quit")
+        self._notify("signalled" if self._signalled else "quit")
 
     def travel(self, host: str | None, port: int | None) -> None:
         if port is not None and not (str(port).isdecimal() and 0 < int(port) < 65536):
@@ -71,6 +72,7 @@ class Session:
         def handle(number: int, frame: object) -> None:
             if parent.current().impatient:
                 raise KeyboardInterrupt
+            self._signalled = True
             self._client.loop.call_soon_threadsafe(shutdown)
 
         if threading.current_thread() is threading.main_thread():
