@@ -1,7 +1,7 @@
 import { Search } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import icon from '../../../resources/icon.svg';
-import { Shortcut } from '../ui/shortcut.tsx';
+import { shortcutText } from '../ui/shortcut.tsx';
 import { api } from './api.ts';
 import { CommandButton } from './command-button.tsx';
 import { showLayer, useLayout } from './layout.ts';
@@ -52,7 +52,7 @@ export function TitleBar({ children }: { children: ReactNode }) {
       >
         <Search />
         <span className="grow">Search</span>
-        <Shortcut keys="Mod+K" />
+        <span className="palette-keys" data-keys={shortcutText('Mod+K')} />
       </button>
       <CommandButton id="sidebar" pressed={open.sidebar} />
       <CommandButton id="drawer" pressed={open.drawer} />

@@ -17,11 +17,27 @@ export function Badge({
   );
 }
 
+const HUES = 'hues';
+const MOST_HUES = 500;
+/** The golden angle: each new hue falls in the widest gap that is left. */
+const STEP = 137.508;
+const seen: string[] = JSON.parse(localStorage.getItem(HUES) ?? '[]');
+
 /** Gives an element, and all inside it, `--agent` and `--agent-soft`: the same for one name everywhere. */
 export function hueOf(name: string): CSSProperties {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193);
-  return { '--hue': (hash >>> 0) % 360 } as CSSProperties;
+  return { '--hue': Math.round(250 + placeOf(name) * STEP) % 360 } as CSSProperties;
+}
+
+/** Names take hues in the order met, since a hash would often give two of a few agents the same one. */
+function placeOf(name: string): number {
+  if (seen.includes(name)) return seen.indexOf(name);
+  // A peer known only by its address is gone with its socket, and not worth remembering.
+  if (name.includes(':') || seen.length >= MOST_HUES) {
+    return [...name].reduce((sum, char) => sum + char.charCodeAt(0), 0);
+  }
+  seen.push(name);
+  localStorage.setItem(HUES, JSON.stringify(seen));
+  return seen.length - 1;
 }
 
 export function AgentName({ name }: { name: string }) {

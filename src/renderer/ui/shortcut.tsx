@@ -21,6 +21,13 @@ export function Shortcut({ keys }: { keys: string }) {
   );
 }
 
+export function shortcutText(keys: string): string {
+  return keys
+    .split('+')
+    .map((key) => symbols[key] ?? key)
+    .join(isMac ? '' : '+');
+}
+
 type Keystroke = Pick<KeyboardEvent, 'key' | 'ctrlKey' | 'metaKey' | 'altKey' | 'shiftKey'>;
 
 export function matchesShortcut(shortcut: string, event: Keystroke): boolean {

@@ -50,7 +50,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
       style={hueOf(strand)}
       aria-label={gene.key}
       aria-current={picked}
-      data-status={gene.status}
+      data-idle={side === 'result' ? gene.status !== 'kept' : gene.status === 'dropped'}
       data-focus={side === 'result' && inFocus}
     >
       <button type="button" className="dna-card-face" onClick={() => pick(gene.key)} onKeyDown={onKeyDown}>

@@ -6,7 +6,7 @@ import { listTriggers } from '../../../protocol/index.ts';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { setShared } from './edits.ts';
 import { groupOf } from './genes.ts';
-import { change } from './store.ts';
+import { change, useEditor } from './store.ts';
 
 type SetOptions = (value: GeneOptions) => void;
 
@@ -19,7 +19,9 @@ export function GeneForm({
   strand: StrandView;
   preview: MergePreview;
 }) {
-  const { shape } = gene;
+  // The form shows a choice at once, so that a second click builds on the first before the preview is back.
+  const chosen = useEditor(({ plan }) => plan?.genes[gene.key]?.options);
+  const shape = withOptions(gene.shape, chosen);
   const set: SetOptions = (value) => change({ type: 'options', gene: gene.key, value });
   const others = preview.strands.filter(({ name }) => !groupOf(preview, gene.key)?.strands.includes(name));
   if (shape.kind === 'upload' || shape.kind === 'download') return null;
@@ -54,6 +56,14 @@ export function GeneForm({
       {shape.kind === 'sender' && <SenderOptions shape={shape} strand={strand} set={set} />}
     </div>
   );
+}
+
+function withOptions(shape: GeneShape, options: GeneOptions = {}): GeneShape {
+  const given = Object.entries(options).map(([name, value]) => [
+    name,
+    value ?? (name === 'priority' ? [] : undefined),
+  ]);
+  return { ...shape, ...Object.fromEntries(given) };
 }
 
 function SenderOptions({

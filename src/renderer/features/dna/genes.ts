@@ -17,13 +17,22 @@ export const languageNames: Record<Language, string> = { typescript: 'TypeScript
 export const stages = ['Receive hooks', 'State', 'Receivers', 'Senders', 'Send hooks'] as const;
 export type Stage = (typeof stages)[number];
 
-export function stageOf(shape: GeneShape): Stage {
+function stageOf(shape: GeneShape): Stage {
   if (shape.kind === 'hook') return shape.direction === 'receive' ? 'Receive hooks' : 'Send hooks';
   if (shape.kind === 'receiver') return 'Receivers';
   return shape.kind === 'sender' ? 'Senders' : 'State';
 }
 
-export const routeOf = (shape: GeneShape): string => ('route' in shape ? shape.route : '');
+const routeOf = (shape: GeneShape) => ('route' in shape ? shape.route : '');
+
+/** The genes of one stage, with those of one route together. Hooks have none, and so keep their order. */
+export function atStage(genes: GeneView[], stage: Stage): GeneView[] {
+  // By the parent's route, so that a card stays put while its route is edited.
+  const route = ({ parent, shape }: GeneView) => routeOf(parent?.shape ?? shape);
+  return genes
+    .filter(({ shape }) => stageOf(shape) === stage)
+    .sort((a, b) => route(a).localeCompare(route(b)));
+}
 
 /** A card's second line: the options that decide when the gene runs. */
 export function describeGene(shape: GeneShape): string {

@@ -5,7 +5,7 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { useDrop } from './drag.ts';
 import { setDropped } from './edits.ts';
 import { GeneCard, StageList } from './gene-card.tsx';
-import { languageNames, routeOf, stageOf, stages } from './genes.ts';
+import { atStage, languageNames, stages } from './genes.ts';
 import { change, openDialog } from './store.ts';
 
 /** Every gene that the parents have. One dragged back here leaves the result. */
@@ -31,7 +31,7 @@ export function Parents({ preview }: { preview: MergePreview }) {
 function Parent({ strand, preview: { sources } }: { strand: StrandView; preview: MergePreview }) {
   const source = sources.find(({ id }) => id === strand.source);
   const others = sources.filter((each) => each !== source).map(({ id }) => id);
-  const genes = strand.genes.filter(({ parent }) => parent).sort((a, b) => route(a).localeCompare(route(b)));
+  const genes = strand.genes.filter(({ parent }) => parent);
   return (
     <section className="dna-strand" aria-label={strand.name}>
       <header className="row">
@@ -53,18 +53,14 @@ function Parent({ strand, preview: { sources } }: { strand: StrandView; preview:
       )}
       {stages.map((stage) => (
         <StageList key={stage} stage={stage}>
-          {genes
-            .filter(({ shape }) => stageOf(shape) === stage)
-            .map((gene) => (
-              <ParentGene key={gene.key} gene={gene} />
-            ))}
+          {atStage(genes, stage).map((gene) => (
+            <ParentGene key={gene.key} gene={gene} />
+          ))}
         </StageList>
       ))}
     </section>
   );
 }
-
-const route = ({ parent, shape }: GeneView) => routeOf(parent?.shape ?? shape);
 
 function ParentGene({ gene }: { gene: GeneView }) {
   const kept = gene.status !== 'dropped';

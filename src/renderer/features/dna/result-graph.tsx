@@ -1,3 +1,4 @@
+import { useMemo } from 'react';
 import type { MergePreview } from '../../../model/dna.ts';
 import { splitGeneKey } from '../../../model/dna-plan.ts';
 import { parseNode, printRoute } from '../../../protocol/index.ts';
@@ -17,6 +18,16 @@ export function ResultGraph({ preview }: { preview: MergePreview }) {
   const home = picked === undefined ? undefined : groupOf(preview, picked);
   const pickedId = Object.entries(home?.keys ?? {}).find(([, key]) => key === picked)?.[0];
 
+  // An open gene leaves the graph less room, so it then shows only that gene's group.
+  const only = home?.name;
+  const shape = useMemo(
+    () => ({
+      ...preview.shape,
+      strands: preview.shape.strands.filter(({ name }) => name === (only ?? name)),
+    }),
+    [preview, only],
+  );
+
   function connect(name: string, from: string, to: string): void {
     const owner = members(name).find(({ states }) => states.includes(from)) ?? members(name)[0];
     const style = preview.shape.strands.find((strand) => strand.name === name)?.styles[0];
@@ -27,7 +38,7 @@ export function ResultGraph({ preview }: { preview: MergePreview }) {
   return (
     <section className="fill" aria-label="Flow of the result">
       <FlowGraph
-        shape={preview.shape}
+        shape={shape}
         picked={home && pickedId && geneId(home.name, pickedId)}
         colorOf={(name, id) => splitGeneKey(group(name)?.keys[id] ?? `${name}/`).strand}
         onPickGene={(name, id) => pick(group(name)?.keys[id])}

@@ -1,10 +1,10 @@
 import {
   ArrowDown,
   ArrowUp,
-  Combine,
   Ellipsis,
   GripVertical,
   Keyboard,
+  Merge,
   Pencil,
   Plus,
   Share2,
@@ -21,7 +21,7 @@ import { Menu, type MenuItem } from '../../ui/menu.tsx';
 import { dragProps, useDrop } from './drag.ts';
 import * as edits from './edits.ts';
 import { GeneCard, StageList } from './gene-card.tsx';
-import { findGene, type Stage, stageOf, stages } from './genes.ts';
+import { atStage, findGene, type Stage, stages } from './genes.ts';
 import { change, pick } from './store.ts';
 
 interface GroupProps {
@@ -69,7 +69,7 @@ function Group({ group, preview }: GroupProps) {
             <AgentName key={name} name={name} />
           ))}
           {group.strands.length > 1 && (
-            <Badge tone="accent" icon={Combine}>
+            <Badge tone="accent" icon={Merge}>
               fused
             </Badge>
           )}
@@ -97,9 +97,7 @@ function genesAt(stage: Stage, { group, preview }: GroupProps): GeneView[] {
   const own = preview.strands
     .filter(({ name }) => group.strands.includes(name))
     .flatMap(({ genes }) => genes);
-  return [...new Set([...chained, ...own])].filter(
-    ({ shape, status }) => status !== 'dropped' && stageOf(shape) === stage,
-  );
+  return atStage([...new Set([...chained, ...own])], stage).filter(({ status }) => status !== 'dropped');
 }
 
 function groupActions({ group, preview }: GroupProps): (MenuItem | 'separator')[] {
@@ -111,7 +109,7 @@ function groupActions({ group, preview }: GroupProps): (MenuItem | 'separator')[
       .filter((other) => other !== group)
       .map(({ name, strands }) => ({
         label: `Fuse with ${name}`,
-        icon: Combine,
+        icon: Merge,
         run: () => edits.fuse(preview, [...group.strands, ...strands]),
       })),
     ...members.flatMap((strand) => {

@@ -64,8 +64,13 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
           Imports: preview.imports.join(', ') || 'None',
           Requirements: preview.requirements.join(', ') || 'None',
           'Left out':
-            preview.leftOut.map(({ strand, path, reason }) => `${strand}: ${path} (${reason})`).join(', ') ||
-            'Nothing',
+            preview.leftOut.length === 0
+              ? 'Nothing'
+              : preview.leftOut.map(({ strand, path, reason }) => (
+                  <p key={`${strand}/${path}`}>
+                    {strand}/{path} <span className="muted">{reason}</span>
+                  </p>
+                )),
         }}
       />
     </Dialog>
@@ -73,7 +78,7 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
 }
 
 function Files({ plan, files }: { plan: MergePlan; files: MergePreview['files'] }) {
-  const [wanted, setWanted] = useState('agent.ts');
+  const [wanted, setWanted] = useState(files.find(({ path }) => /\/agent\.(ts|py)$/.test(path))?.path);
   const file = files.find(({ path }) => path === wanted) ?? files[0];
   const { data: text = '' } = useQuery(
     async () =>

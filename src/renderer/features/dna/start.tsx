@@ -1,4 +1,4 @@
-import { Combine, FileJson, GitMerge, Trash2 } from 'lucide-react';
+import { FileJson, GitMerge, Merge, Trash2 } from 'lucide-react';
 import { formatDate, plural } from '../../../model/format.ts';
 import { api } from '../../app/api.ts';
 import { useViewActive } from '../../app/navigation.ts';
@@ -28,7 +28,7 @@ export function Start() {
         <div className="row">
           <Button
             variant="primary"
-            icon={Combine}
+            icon={Merge}
             busy={open.busy}
             disabled={picked.length === 0}
             onClick={() => open.run(() => mergeAgent(...picked))}

@@ -29,7 +29,8 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
   useEffect(() => () => running.current?.abort(), []);
 
   const trial = useAction(async (trust: boolean) => {
-    const { signal } = (running.current = new AbortController());
+    running.current = new AbortController();
+    const { signal } = running.current;
     setReport(undefined);
     const played = api.dna.trial({ plan, messages: readScript(text), trust }, { signal });
     setReport(await played.catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error))));
@@ -151,7 +152,6 @@ function Report({ report: { steps, errors }, preview }: { report: TrialReport; p
           </thead>
           <tbody>
             {shown.map((step, at) => (
-              // biome-ignore lint/suspicious/noArrayIndexKey: steps can be equal, and never move
               <Step key={at} step={step} nameOf={nameOf} />
             ))}
           </tbody>
@@ -172,7 +172,6 @@ function Step({
     <td>
       {sent.length === 0 && <span className="muted">Nothing</span>}
       {sent.map(({ source, payload, matched }, at) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: answers can be equal, and never move
         <p key={at} data-matched={matched}>
           {!matched && <EqualNot role="img" aria-hidden={false} aria-label="Only on this side" />}
           {source && <AgentName name={nameOf(source)} />} <code>{payload}</code>
