@@ -85,11 +85,20 @@ export function propose(
   activations: readonly Activation<{ readonly route: Route }>[],
   actions: readonly (Action | undefined)[],
 ): Proposals {
-  const proposals: Proposals = states.keyed ? new Map(states.entries.map(([key]) => [key, []])) : [];
+  const nodesAt = (index: number, { route }: { route: Route }) => proposedBy(route, actions[index]);
+  if (!states.keyed) {
+    const [own, initial]: [string[], string[]] = [[], []];
+    for (const [index, { receiver }] of activations.entries()) {
+      for (const node of nodesAt(index, receiver)) (receiver.route.isInitial ? initial : own).push(node.text);
+    }
+    // What initial routes propose comes last, as it does under the null key of a map.
+    return initial.length > 0 ? [...own, ...initial] : own;
+  }
+  const proposals = new Map<string | null, string[]>(states.entries.map(([key]) => [key, []]));
   for (const [index, { receiver, key }] of activations.entries()) {
-    const list = Array.isArray(proposals) ? proposals : (proposals.get(key) ?? []);
-    if (!Array.isArray(proposals)) proposals.set(key, list);
-    for (const node of proposedBy(receiver.route, actions[index])) list.push(node.text);
+    const list = proposals.get(key) ?? [];
+    proposals.set(key, list);
+    for (const node of nodesAt(index, receiver)) list.push(node.text);
   }
   return proposals;
 }

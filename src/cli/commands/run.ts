@@ -1,3 +1,17 @@
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { parsePort, workspaceOf } from '../command.ts';
 
-export function addRunCommands(_program: Command): void {}
+export function addRunCommands(program: Command): void {
+  program
+    .command('run')
+    .description('run one agent in the foreground; naming it is trusting it')
+    .argument('<folder>', "the agent's folder")
+    .argument('[args...]', 'after --, arguments for the agent')
+    .option('--host <host>', 'the relay to join, whatever the agent names')
+    .option('--port <port>', "that relay's port", parsePort)
+    .action(async (folder: string, args: string[], relay: { host?: string; port?: number }, command) => {
+      const { runInForeground } = await import('../foreground.ts');
+      await runInForeground(resolve(folder), args, relay, workspaceOf(command));
+    });
+}

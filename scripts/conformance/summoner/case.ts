@@ -1,0 +1,25 @@
+import { throws } from 'node:assert/strict';
+import { ConclaveError } from '../../../src/model/errors.ts';
+import type { ArrowStyle } from '../../../src/model/shape.ts';
+
+/** One file of vectors: lists of cases, beside what they refer to. */
+export interface Vectors {
+  styles: Record<string, ArrowStyle>;
+  triggers: Record<string, null>;
+}
+
+/** Throws when the case fails. Returns the reason when it passed as a declared difference. */
+export type Check<Case> = (vector: Case, file: Vectors) => string | undefined | Promise<string | undefined>;
+
+export interface Refusal {
+  error: unknown;
+}
+
+/** A crash is no refusal. */
+export function refuses(action: () => unknown): undefined {
+  throws(action, ConclaveError);
+}
+
+export function stylesOf(names: string[], file: Vectors): ArrowStyle[] {
+  return names.flatMap((name) => file.styles[name] ?? []);
+}
