@@ -30,8 +30,8 @@ export const debuggerContract = {
   watchActivity: oc.input(keyed).output(eventIterator(type<FlowActivity>())),
   calls: oc.input(gene.extend({ at })).output(type<GeneCall[]>()),
   network: oc.input(z.object({ at })).output(type<Network>()),
-  /** Undefined while there are no messages. */
-  timeline: oc.input(z.object({ since: at })).output(type<Timeline | undefined>()),
+  /** Of the latest `reach` messages, or all. Undefined while there are none. */
+  timeline: oc.input(z.object({ reach: z.int().positive().optional() })).output(type<Timeline | undefined>()),
 
   /** With no `id`, of the last message that an agent acted on. */
   trail: oc.input(z.object({ id: z.int().optional() })).output(type<Trail>()),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Breakpoint, type GeneCount, type PauseState, type TraceStep } from './trace.ts';
+import type { TrailStep } from './trail.ts';
 
 export interface GeneRef {
   strand: string;
@@ -63,7 +64,7 @@ export function summarizeStates(
 }
 
 /** The genes of a trace that returned an event or sent something. */
-export function actors(steps: readonly TraceStep[]): string[] {
+export function actors(steps: readonly TrailStep[]): string[] {
   const acting = steps.flatMap((step) =>
     step.type === 'sent' || (step.type === 'receiver' && ['move', 'stay', 'test'].includes(step.result))
       ? step.gene
@@ -116,8 +117,6 @@ export interface DebuggerStatus {
   paused: PausedAgent[];
   /** The agents whose traces are being sampled right now. */
   sampled: string[];
-  /** Rises whenever traces have been stored. */
-  revision: number;
 }
 
 /** One call of a gene. */
@@ -139,9 +138,9 @@ export interface Network {
   links: { source: string; target: string; count: number; lastId: number }[];
 }
 
+/** A range of messages, and who sent some that are spread evenly over it. */
 export interface Timeline {
-  firstAt: number;
-  lastAt: number;
-  /** Messages in each of some equal stretches between the two. */
-  counts: number[];
+  firstId: number;
+  lastId: number;
+  senders: string[];
 }

@@ -48,15 +48,17 @@ export const ScenarioName = z
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,79}$/u, 'Use up to 80 letters, digits, spaces, dots, - and _');
 
 export const ScenarioSource = z.object({
-  /** Times, both inclusive. */
-  since: z.number().optional(),
-  until: z.number().optional(),
+  /** Message ids, both inclusive. By default, up to the newest from when the agents that heard it connected. */
+  first: z.int().optional(),
+  last: z.int().optional(),
   /** The agents to test. By default, those that were connected. */
   agents: z.array(z.string()).optional(),
 });
 export type ScenarioSource = z.infer<typeof ScenarioSource>;
 
 export interface ScenarioPreview {
+  first?: number;
+  last?: number;
   /** Every agent that could be tested. */
   candidates: string[];
   /** Those that had already acted when the stretch begins, so that fresh ones may answer differently. */

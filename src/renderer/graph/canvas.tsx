@@ -53,7 +53,7 @@ interface CanvasProps {
   children: ReactNode;
 }
 
-const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.42 };
+const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.3 };
 const viewports = new Map<string, Viewport>();
 
 /** Pans and zooms a graph that has already been laid out. */

@@ -69,24 +69,33 @@ export function FlowGraph(props: FlowGraphProps) {
   const model = useMemo(() => flowModel(props.shape), [props.shape]);
   const [collapsed, setCollapsed] = useState<string[]>([]);
   const key = useMemo(() => layoutKey(model, collapsed), [model, collapsed]);
-  const { layout, error } = useLayout(key, async (engine) => ({
-    ...(await layOutFlow(engine, model, collapsed)),
-    key,
-  }));
-  if (error)
-    return (
-      <ErrorNotice
-        banner
-        error={{ code: 'layout_failed', message: `The graph could not be laid out: ${error}` }}
-      />
-    );
-  if (!layout) return <Loading />;
+  const pane = useRef<HTMLDivElement>(null);
+  const { layout, error } = useLayout(key, async (engine) => {
+    const { clientWidth = 0, clientHeight = 0 } = pane.current ?? {};
+    const aspect = clientHeight > 0 ? clientWidth / clientHeight : undefined;
+    return { ...(await layOutFlow(engine, model, { collapsed, aspect })), key };
+  });
   const toggleStrand = (name: string) =>
     setCollapsed(
       collapsed.includes(name) ? collapsed.filter((other) => other !== name) : [...collapsed, name],
     );
   return (
-    <Drawing {...props} fitKey={props.fitKey ?? layout.key} {...{ model, layout, collapsed, toggleStrand }} />
+    <div className="fill" ref={pane}>
+      {error && (
+        <ErrorNotice
+          banner
+          error={{ code: 'layout_failed', message: `The graph could not be laid out: ${error}` }}
+        />
+      )}
+      {layout && (
+        <Drawing
+          {...props}
+          fitKey={props.fitKey ?? layout.key}
+          {...{ model, layout, collapsed, toggleStrand }}
+        />
+      )}
+      {!layout && !error && <Loading />}
+    </div>
   );
 }
 

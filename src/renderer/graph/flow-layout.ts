@@ -30,7 +30,7 @@ const longestText = 30;
 const captionHeight = 24;
 const framePadding = { side: 28, top: 56 };
 const collapsedFrame = { width: 240, height: 40 };
-const widestRow = 1800;
+const frameGap = 32;
 
 export function clip(text: string): string {
   return text.length > longestText ? `${text.slice(0, longestText - 1)}…` : text;
@@ -58,37 +58,51 @@ export function layoutKey({ strands }: FlowModel, collapsed: readonly string[]):
   return JSON.stringify([parts, collapsed]);
 }
 
-/** Strands go side by side, in rows. */
+/** Strands go in rows, of the length that best fills a pane of this `aspect`, which is width over height. */
 export async function layOutFlow(
   engine: LayoutEngine,
   { strands }: FlowModel,
-  collapsed: readonly string[] = [],
+  { collapsed = [] as readonly string[], aspect = 1.4 } = {},
 ): Promise<FlowLayout> {
+  if (strands.length === 1 && strands[0]) return layOutStrand(engine, strands[0]);
+  const parts = await Promise.all(
+    strands.map(async (strand) => {
+      const layout = collapsed.includes(strand.name) ? emptyLayout() : await layOutStrand(engine, strand);
+      const { x, y, width, height } = bounds([...layout.boxes.values()]);
+      const open = {
+        width: Math.max(collapsedFrame.width, x + width + 2 * framePadding.side),
+        height: y + height + framePadding.top + framePadding.side,
+      };
+      return { name: strand.name, layout, size: layout.boxes.size > 0 ? open : collapsedFrame };
+    }),
+  );
+  const sizes = parts.map(({ size }) => size);
+  const spread = (frames: Box[]) => Math.max(bounds(frames).width, aspect * bounds(frames).height);
+  const [frames = []] = sizes
+    .map((_, index) => inRows(sizes, index + 1))
+    .sort((a, b) => spread(a) - spread(b));
+
   const whole = emptyLayout();
-  const corner = { x: 0, y: 0 };
-  let rowHeight = 0;
-  for (const strand of strands) {
-    if (strands.length === 1) return layOutStrand(engine, strand);
-    const part = collapsed.includes(strand.name) ? emptyLayout() : await layOutStrand(engine, strand);
-    const inner = bounds([...part.boxes.values()]);
-    const size =
-      part.boxes.size === 0
-        ? collapsedFrame
-        : {
-            width: Math.max(collapsedFrame.width, inner.x + inner.width + 2 * framePadding.side),
-            height: inner.y + inner.height + framePadding.top + framePadding.side,
-          };
-    if (corner.x > 0 && corner.x + size.width > widestRow) {
-      corner.x = 0;
-      corner.y += rowHeight + 32;
-      rowHeight = 0;
-    }
-    whole.frames.set(strand.name, { ...corner, ...size });
-    place(whole, part, shift(corner, { x: framePadding.side, y: framePadding.top }));
-    corner.x += size.width + 32;
-    rowHeight = Math.max(rowHeight, size.height);
+  for (const [index, { name, layout }] of parts.entries()) {
+    const frame = frames[index] as Box;
+    whole.frames.set(name, frame);
+    place(whole, layout, { x: frame.x + framePadding.side, y: frame.y + framePadding.top });
   }
   return whole;
+}
+
+function inRows(sizes: Size[], perRow: number): Box[] {
+  const boxes: Box[] = [];
+  for (const [index, size] of sizes.entries()) {
+    const before = boxes.at(-1);
+    const below = before ? bounds(boxes).height + frameGap : 0;
+    const corner =
+      before && index % perRow > 0
+        ? { x: before.x + before.width + frameGap, y: before.y }
+        : { x: 0, y: below };
+    boxes.push({ ...corner, ...size });
+  }
+  return boxes;
 }
 
 /** In the order that a message meets them: receive hooks on top, the flow below, and what sends on the right. */

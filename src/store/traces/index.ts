@@ -4,7 +4,7 @@ import type { AgentShape } from '../../model/shape.ts';
 import type { GeneCount, TraceBatch, TraceStep } from '../../model/trace.ts';
 import type { Trail } from '../../model/trail.ts';
 import type { Database } from '../database.ts';
-import { idAt } from '../messages/bounds.ts';
+import { storedIds } from '../messages/bounds.ts';
 import { networkAt } from './network.ts';
 import { activityAt } from './past.ts';
 import { KEPT_TRACES, type RunStart, TraceWriter } from './writer.ts';
@@ -27,7 +27,7 @@ export interface StoredTrace {
 }
 
 const RUN = 'id, agent, connected_at AS connectedAt, ended_at AS endedAt, untraced';
-const TIMELINE_STRETCHES = 120;
+const TIMELINE_SAMPLES = 200;
 
 export class TraceStore {
   readonly #database: Database;
@@ -161,12 +161,20 @@ export class TraceStore {
     return networkAt(this.#database, at);
   }
 
-  timeline(firstAt: number, lastAt: number): Timeline {
-    const width = (lastAt + 1 - firstAt) / TIMELINE_STRETCHES;
-    const edges = Array.from({ length: TIMELINE_STRETCHES + 1 }, (_, index) =>
-      idAt(this.#database, firstAt + index * width),
+  /** Of the latest `reach` messages; undefined while there are none. */
+  timeline(reach = Number.MAX_SAFE_INTEGER): Timeline | undefined {
+    const { first, last: lastId } = storedIds(this.#database);
+    const firstId = Math.max(first, lastId - reach + 1);
+    const count = lastId - firstId + 1;
+    const length = Math.min(count, TIMELINE_SAMPLES);
+    const senderOf = this.#database
+      .prepare<[number], string>('SELECT sender FROM messages WHERE id = ?')
+      .pluck();
+    const senders = Array.from(
+      { length },
+      (_, at) => senderOf.get(firstId + Math.floor((at * count) / length)) ?? '',
     );
-    return { firstAt, lastAt, counts: edges.slice(1).map((end, index) => end - (edges[index] ?? end)) };
+    return count > 0 ? { firstId, lastId, senders } : undefined;
   }
 
   #all<Row>(query: string, ...values: unknown[]): Row[] {

@@ -58,6 +58,10 @@ export class LiveActivity {
     return [...this.#counts.values()];
   }
 
+  states(): TraceBatch['states'] {
+    return [...this.#states.values()].map(({ strand, ...entry }) => ({ strand, states: [entry] }));
+  }
+
   /** The occupied states' names, the most shared first. */
   stateNames(): string[] {
     const { occupied } = summarizeStates(this.#states.values());

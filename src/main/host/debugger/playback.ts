@@ -50,8 +50,8 @@ export class Playback {
   /** Notes an answer, and does to it what the relay did to the recorded one. */
   hear(name: string, line: InterceptedLine, stage: Stage): void {
     const part = this.#parts.get(name);
-    if (!part || this.#skips(name, line.content)) return line.release();
-    const recorded = part.expected[part.heard.push(line.content) - 1];
+    const compared = part && !this.#skips(name, line.content);
+    const recorded = compared ? part.expected[part.heard.push(line.content) - 1] : undefined;
     if (recorded) this.#learn(lineOf(recorded), line.content);
     const { drop, deliver, copies = 0 } = recorded?.relay ?? {};
     const content = deliver === undefined ? line.content : this.#today(deliver, stage);

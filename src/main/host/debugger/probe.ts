@@ -115,8 +115,10 @@ export class Probe {
   #beginStoredRun(address: string): void {
     const { name: agent } = this.#run;
     const start = { agent, address, at: Date.now(), shape: this.shape ?? { name: agent, strands: [] } };
+    const states = this.activity.states();
     this.#store(async ({ traces }) => {
       this.#storedRun = await traces.beginRun(start);
+      await traces.append(this.#storedRun, { traces: [], counts: [], untraced: 0, states }, start.at);
     });
   }
 

@@ -18,7 +18,6 @@ export class Probes {
   /** With the agent's name, unless it is the settings that changed. */
   readonly changed = new Listeners<[agent?: string]>();
   readonly #probes = new Map<string, Probe>();
-  #revision = 0;
 
   constructor(context: DebuggerContext) {
     this.settings = context.settings.section('debugger', DebuggerSettings);
@@ -46,7 +45,6 @@ export class Probes {
       ...this.settings.get(),
       paused: probes.flatMap(([, probe]) => probe.paused() ?? []),
       sampled: probes.filter(([, probe]) => probe.activity.isSampled(Date.now())).map(([name]) => name),
-      revision: this.#revision,
     };
   }
 
@@ -66,10 +64,7 @@ export class Probes {
         calm.refresh();
         this.changed.emit(name);
       },
-      onStored: () => {
-        this.#revision++;
-        this.changed.emit(name);
-      },
+      onStored: () => this.changed.emit(name),
     });
     this.#probes.set(name, probe);
     void probe.finished.then(() => {

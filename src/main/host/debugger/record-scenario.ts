@@ -24,7 +24,8 @@ export async function previewScenario(
   const before = (messages[0]?.at ?? 0) - 1;
   const past = await Promise.all(agents.map((agent) => context.store.traces.activity(agent, before)));
   const midway = agents.filter((_, at) => past[at]?.running && past[at].counts.some(({ move }) => move > 0));
-  return { candidates, midway, inputs: kept.length - answers, answers, ignore };
+  const [first, last] = [messages[0]?.id, messages.at(-1)?.id];
+  return { first, last, candidates, midway, inputs: kept.length - answers, answers, ignore };
 }
 
 export async function saveScenario(
@@ -56,12 +57,15 @@ export async function saveScenario(
 
 async function readStretch(
   { store, traffic, agents }: DebuggerContext,
-  { since, until, agents: chosen }: ScenarioSource,
+  { first, last, agents: chosen }: ScenarioSource,
 ) {
   await traffic.flush();
+  const end = await store.messages.get(last ?? (await store.messages.history()).lastId);
+  const hearers = end && first === undefined ? await store.traces.runsBetween(end.at, end.at) : [];
+  const range = { since: hearers[0]?.connectedAt, before: last === undefined ? undefined : last + 1 };
   const messages: Message[] = [];
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const page = await store.messages.page({ since, until, after, from: 'oldest', limit: 5000 });
+  for (let after: number | undefined = (first ?? 1) - 1; after !== undefined; ) {
+    const page = await store.messages.page({ ...range, after, from: 'oldest', limit: 5000 });
     messages.push(...page.messages);
     after = page.next as number | undefined;
     if (messages.length > MOST_MESSAGES) {

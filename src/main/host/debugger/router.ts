@@ -52,11 +52,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
     }),
     calls: api.calls.handler(({ input }) => store.traces.calls(nameOf(input.agent), input, input.at)),
     network: api.network.handler(({ input }) => store.traces.network(input.at ?? Date.now())),
-    timeline: api.timeline.handler(async ({ input: { since = 0 } }) => {
-      const { firstAt, lastAt } = await store.messages.history();
-      if (firstAt === undefined || lastAt === undefined) return undefined;
-      return store.traces.timeline(Math.min(lastAt, Math.max(since, firstAt)), lastAt);
-    }),
+    timeline: api.timeline.handler(({ input }) => store.traces.timeline(input.reach)),
 
     trail: api.trail.handler(({ input }) => readTrail(context, probes, input.id)),
     watchTrail: api.watchTrail.handler(async function* ({ input, signal }) {

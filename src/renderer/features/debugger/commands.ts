@@ -1,0 +1,164 @@
+import {
+  Bug,
+  ChevronLeft,
+  ChevronRight,
+  CircleDot,
+  CircleOff,
+  Flag,
+  Footprints,
+  History,
+  Pause,
+  Play,
+  Radio,
+  Save,
+  StepForward,
+} from 'lucide-react';
+import type { DebugCommand } from '../../../model/trace.ts';
+import { api } from '../../app/api.ts';
+import type { Command } from '../../app/commands.ts';
+import { openDrawer, setRegion } from '../../app/layout.ts';
+import { select, useNavigation } from '../../app/navigation.ts';
+import { findAgent } from '../agents/store.ts';
+import { currentPause, openDialog, toggleBreakpoint, useDebugger } from './store.ts';
+import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
+
+const here = () => useNavigation.getState();
+const notPaused = () => !currentPause() && 'No agent is paused.';
+const isLive = () => here().replayTime === undefined && 'The views are live.';
+
+function tell(agent: string | undefined, command: DebugCommand) {
+  return agent && api.debugger.command({ agent, command });
+}
+
+function selectedStop() {
+  const { selection } = here();
+  return selection?.kind === 'gene' || selection?.kind === 'state' ? selection : undefined;
+}
+
+function selectedMessage() {
+  const { selection } = here();
+  return selection?.kind === 'message' ? selection.id : undefined;
+}
+
+const list: Omit<Command, 'group'>[] = [
+  {
+    id: 'debug.pause',
+    title: 'Pause agent',
+    icon: Pause,
+    shortcut: 'F6',
+    unavailable: () => !findAgent(here().agent)?.run && 'Pick a running agent first.',
+    run: () => tell(here().agent, 'pause'),
+  },
+  {
+    id: 'debug.step',
+    title: 'Step to the next gene',
+    icon: StepForward,
+    shortcut: 'F10',
+    unavailable: notPaused,
+    run: () => tell(currentPause()?.agent, 'step'),
+  },
+  {
+    id: 'debug.continue',
+    title: 'Continue agent',
+    icon: Play,
+    shortcut: 'F8',
+    unavailable: notPaused,
+    run: () => tell(currentPause()?.agent, 'continue'),
+  },
+  {
+    id: 'debug.breakpoint',
+    title: 'Toggle breakpoint',
+    icon: CircleDot,
+    shortcut: 'F9',
+    unavailable: () => !selectedStop() && 'Pick a gene or a state in the flow graph first.',
+    run() {
+      const stop = selectedStop();
+      return stop && toggleBreakpoint(stop);
+    },
+  },
+  {
+    id: 'debug.break-on-messages',
+    title: 'Break on messages…',
+    icon: CircleDot,
+    run: () => openDialog('breakpoint'),
+  },
+  {
+    id: 'debug.clear',
+    title: 'Remove all breakpoints',
+    icon: CircleOff,
+    unavailable: () => useDebugger.getState().breakpoints.length === 0 && 'There are no breakpoints.',
+    run: () => api.debugger.removeBreakpoints({}),
+  },
+  {
+    id: 'debug.panel',
+    title: 'Show breakpoints and waiting messages',
+    icon: Bug,
+    run: () => openDrawer('debugger'),
+  },
+  {
+    id: 'debug.trail',
+    title: 'Show the trail of the last message handled',
+    icon: Footprints,
+    keywords: ['trace', 'why'],
+    async run() {
+      select({ kind: 'message', id: (await api.debugger.trail({})).message.id });
+      setRegion('details', true);
+    },
+  },
+  {
+    id: 'debug.tracing',
+    title: 'Turn tracing on or off',
+    icon: Footprints,
+    run: () => api.debugger.setTracing({ tracing: !useDebugger.getState().tracing }),
+  },
+  {
+    id: 'time.timeline',
+    title: 'Timeline',
+    icon: History,
+    shortcut: 'Mod+Shift+T',
+    keywords: ['time travel', 'scrubber', 'replay'],
+    run: toggleTimeline,
+  },
+  {
+    id: 'time.back',
+    title: 'One message earlier',
+    icon: ChevronLeft,
+    shortcut: '[',
+    run: () => stepInTime('back'),
+  },
+  {
+    id: 'time.forward',
+    title: 'One message later',
+    icon: ChevronRight,
+    shortcut: ']',
+    unavailable: isLive,
+    run: () => stepInTime('forward'),
+  },
+  {
+    id: 'time.selected',
+    title: 'Go to the moment of the selected message',
+    icon: History,
+    unavailable: () => selectedMessage() === undefined && 'Pick a message first.',
+    run: () => travelTo(selectedMessage() ?? 0),
+  },
+  { id: 'time.live', title: 'Return to live', icon: Radio, unavailable: isLive, run: returnToLive },
+  {
+    id: 'time.mark',
+    title: 'Start the scenario here',
+    icon: Flag,
+    unavailable: () => isLive() && 'Move the timeline to a message first.',
+    run: () =>
+      useDebugger.setState(({ position, stretchStart }) => ({
+        stretchStart: position === stretchStart ? undefined : position,
+      })),
+  },
+  {
+    id: 'time.scenario',
+    title: 'Save as scenario…',
+    icon: Save,
+    keywords: ['replay', 'test'],
+    run: () => openDialog('scenario'),
+  },
+];
+
+export const commands: Command[] = list.map((command) => ({ ...command, group: 'Debug' }));

@@ -1,0 +1,91 @@
+import { create } from 'zustand';
+import type { AgentBreakpoint, DebuggerStatus, PausedAgent } from '../../../model/activity.ts';
+import type { Breakpoint } from '../../../model/trace.ts';
+import type { Trail } from '../../../model/trail.ts';
+import { api, subscribe } from '../../app/api.ts';
+import { type Selection, useNavigation } from '../../app/navigation.ts';
+import { useStream } from '../../app/use-query.ts';
+import { attempt } from '../../ui/toast.tsx';
+
+interface DebuggerState extends DebuggerStatus {
+  timelineOpen: boolean;
+  /** The message that the scrubber is on, while the views show the past. */
+  position?: number;
+  /** The first message of the stretch to save. */
+  stretchStart?: number;
+  dialog?: 'scenario' | 'breakpoint';
+  savedScenario?: string;
+}
+
+export const useDebugger = create<DebuggerState>(() => ({
+  tracing: true,
+  breakpoints: [],
+  paused: [],
+  sampled: [],
+
+  timelineOpen: false,
+}));
+
+export function followDebugger(): void {
+  const keep = <T>(before: T, now: T): T => (JSON.stringify(before) === JSON.stringify(now) ? before : now);
+  subscribe(
+    (options) => api.debugger.watch(undefined, options),
+    (status) =>
+      useDebugger.setState(({ breakpoints, paused, sampled }) => ({
+        ...status,
+        breakpoints: keep(breakpoints, status.breakpoints),
+        paused: keep(paused, status.paused),
+        sampled: keep(sampled, status.sampled),
+      })),
+  );
+}
+
+export function openDialog(dialog: DebuggerState['dialog']): void {
+  useDebugger.setState({ dialog });
+}
+
+/** The paused agent that Step and Continue act on: the one in view if it is paused, else the first. */
+export function currentPause(
+  paused = useDebugger.getState().paused,
+  agent = useNavigation.getState().agent,
+): PausedAgent | undefined {
+  return paused.find((each) => each.agent === agent) ?? paused[0];
+}
+
+/** A gene or a state. */
+export type Stop = Extract<Selection, { kind: 'gene' | 'state' }>;
+
+export function breakpointOn(breakpoints: AgentBreakpoint[], stop: Stop): AgentBreakpoint | undefined {
+  return breakpoints.find((each) => {
+    if (each.agent !== stop.agent || each.type === 'message' || (each.strand ?? stop.strand) !== stop.strand)
+      return false;
+    return each.type === 'gene'
+      ? stop.kind === 'gene' && stop.gene === each.gene
+      : stop.kind === 'state' && stop.state === each.state;
+  });
+}
+
+export function toggleBreakpoint(stop: Stop): Promise<unknown> {
+  const set = breakpointOn(useDebugger.getState().breakpoints, stop);
+  const { agent, strand } = stop;
+  const id = set?.id ?? crypto.randomUUID();
+  const breakpoint: Breakpoint =
+    stop.kind === 'gene'
+      ? { id, type: 'gene', strand, gene: stop.gene }
+      : { id, type: 'state', strand, state: stop.state };
+  return attempt(() =>
+    set?.enabled
+      ? api.debugger.removeBreakpoints({ ids: [id] })
+      : api.debugger.setBreakpoint({ ...breakpoint, agent }),
+  );
+}
+
+async function* nothing(): AsyncGenerator<never> {}
+
+/** A message's trail, as it grows. */
+export function useTrail(id: number | undefined) {
+  return useStream<Trail>(
+    async (options) => (id === undefined ? nothing() : api.debugger.watchTrail({ id }, options)),
+    [id],
+  );
+}

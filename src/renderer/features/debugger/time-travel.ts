@@ -1,0 +1,44 @@
+import type { MessageQuery } from '../../../model/messages.ts';
+import { api } from '../../app/api.ts';
+import { setReplayTime, useNavigation } from '../../app/navigation.ts';
+import { useDebugger } from './store.ts';
+
+/** Counts moves, so that a slow answer never undoes a later one. */
+let moves = 0;
+let stepping: Promise<unknown> = Promise.resolve();
+
+/** Shows every view as it was once this message had been handled. */
+export async function travelTo(id: number): Promise<void> {
+  const move = ++moves;
+  useDebugger.setState({ position: id, timelineOpen: true });
+  const { at } = await api.messages.get({ id });
+  if (move === moves) setReplayTime(at);
+}
+
+/** Messages of one millisecond are one step, since a moment cannot part them. Past the last, it goes live. */
+export function stepInTime(direction: 'back' | 'forward'): Promise<void> {
+  const first = async (query: MessageQuery) =>
+    (await api.messages.summaries({ ...query, limit: 1 })).messages[0];
+  const step = async () => {
+    const now = useNavigation.getState().replayTime ?? (await first({}))?.at;
+    if (now === undefined) return;
+    const next = await first(direction === 'back' ? { until: now - 1 } : { since: now + 1, from: 'oldest' });
+    if (next) await travelTo((await first({ until: next.at }))?.id ?? next.id);
+    else if (direction === 'forward') returnToLive();
+  };
+  const done = stepping.then(step);
+  stepping = done.catch(() => {});
+  return done;
+}
+
+export function returnToLive(): void {
+  moves++;
+  useDebugger.setState({ position: undefined });
+  setReplayTime(undefined);
+}
+
+export function toggleTimeline(): void {
+  const { timelineOpen } = useDebugger.getState();
+  if (timelineOpen) returnToLive();
+  useDebugger.setState({ timelineOpen: !timelineOpen });
+}

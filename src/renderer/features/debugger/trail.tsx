@@ -1,0 +1,174 @@
+import {
+  ArrowRight,
+  Ban,
+  Brain,
+  Check,
+  CircleDashed,
+  CircleDot,
+  CornerUpLeft,
+  FileCode,
+  Filter,
+  Inbox,
+  type LucideIcon,
+  Pause,
+  Send,
+  Zap,
+} from 'lucide-react';
+import { plural } from '../../../model/format.ts';
+import {
+  absences,
+  describeStep,
+  groupAbsent,
+  type StrandTrail,
+  type TrailStep,
+} from '../../../model/trail.ts';
+import { CommandButton } from '../../app/command-button.tsx';
+import { type Selection, select } from '../../app/navigation.ts';
+import { AgentName, Badge, hueOf } from '../../ui/badge.tsx';
+import { IconButton } from '../../ui/button.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { Section } from '../../ui/section.tsx';
+import { openFile } from '../agents/actions.ts';
+import { useTrail } from './store.ts';
+
+const icons: Record<TrailStep['type'], LucideIcon> = {
+  unreadable: Ban,
+  hook: Filter,
+  state: CircleDot,
+  receiver: Inbox,
+  closed: CircleDashed,
+  unhandled: Ban,
+  proposed: ArrowRight,
+  committed: Check,
+  turn: Brain,
+  sender: Zap,
+  unanswered: Ban,
+  sent: Send,
+  refused: Ban,
+};
+
+/** With more routes than this passed over, they are folded into one line. */
+const unfoldedClosed = 2;
+
+export function TrailSection({ selection }: { selection: Selection }) {
+  return selection.kind === 'message' && <Trail id={selection.id} />;
+}
+
+function Trail({ id }: { id: number }) {
+  const { data: trail, error } = useTrail(id);
+  return (
+    <Section title="Trail" actions={<CommandButton id="time.selected" />}>
+      <ErrorNotice error={error} />
+      {trail?.causes.map(({ messageId, sender, preview, gene, inferred }) => (
+        <button
+          key={messageId}
+          type="button"
+          className="card debug-card"
+          onClick={() => select({ kind: 'message', id: messageId })}
+        >
+          <span className="row small">
+            <CornerUpLeft />
+            <span className="muted">{inferred ? 'Sent next after' : 'In answer to'}</span>
+            <AgentName name={sender} />
+            <span className="muted truncate">by {gene}</span>
+          </span>
+          <span className="mono truncate">{preview}</span>
+        </button>
+      ))}
+      {trail?.message.dropped && <p className="muted">No agent got it.</p>}
+      {trail?.strands.map((strand) => (
+        <StrandSteps key={strand.traceId} trail={strand} />
+      ))}
+      {trail &&
+        groupAbsent(trail).map(({ reason, agents }) => (
+          <p key={reason} className="small muted">
+            {absences[reason]}: {agents.join(', ')}
+          </p>
+        ))}
+    </Section>
+  );
+}
+
+function StrandSteps({ trail }: { trail: StrandTrail }) {
+  const { agent, strand, steps, pausedAt } = trail;
+  const closed = steps.filter(({ type }) => type === 'closed');
+  const folded = closed.length > unfoldedClosed ? closed : [];
+  const row = (step: TrailStep) => <Step key={steps.indexOf(step)} step={step} trail={trail} />;
+  return (
+    <section
+      className="debug-strand"
+      style={hueOf(agent)}
+      aria-label={`Trail in ${agent}${strand ? `, ${strand}` : ''}`}
+    >
+      <h4 className="row">
+        <AgentName name={agent} />
+        {strand && <Badge>{strand}</Badge>}
+      </h4>
+      <ol className="debug-steps">
+        {steps.filter((step) => !folded.includes(step)).map(row)}
+        {pausedAt && (
+          <li className="debug-step" data-tone="stop">
+            <Pause />
+            <p>
+              Paused before <span className="mono">{pausedAt}</span>
+            </p>
+          </li>
+        )}
+      </ol>
+      {folded.length > 0 && (
+        <details>
+          <summary className="small muted">
+            {plural(folded.length, 'receiver')} not open in this state
+          </summary>
+          <ol className="debug-steps">{folded.map(row)}</ol>
+        </details>
+      )}
+    </section>
+  );
+}
+
+function Step({ step, trail }: { step: TrailStep; trail: StrandTrail }) {
+  const { label, subject, text, tone } = describeStep(step);
+  const Icon = icons[step.type];
+  const link = linkOf(step, trail);
+  const place = 'error' in step ? (step.error?.where ?? (step.error && step.source)) : undefined;
+  return (
+    <li className="debug-step" data-tone={tone}>
+      <Icon />
+      <p className="grow">
+        <span className="muted">{label}</span>{' '}
+        {link ? (
+          <button type="button" className="link mono" title={step.route} onClick={() => select(...link)}>
+            {subject}
+          </button>
+        ) : (
+          <span className="mono">{subject}</span>
+        )}{' '}
+        <span className={step.type === 'sent' ? 'mono debug-payload' : undefined}>{text}</span>
+      </p>
+      {place && (
+        <IconButton
+          small
+          icon={FileCode}
+          label="Open where it failed"
+          onClick={() => openFile(trail.agent, place.file, place.line)}
+        />
+      )}
+    </li>
+  );
+}
+
+/** What a step's subject selects, and the view that shows it. */
+function linkOf(
+  step: TrailStep,
+  { agent, strandName: strand }: StrandTrail,
+): [Selection, string] | undefined {
+  if (step.type === 'turn') return [{ kind: 'turn', id: step.id }, 'loom'];
+  if (step.type === 'sent')
+    return step.messageId ? [{ kind: 'message', id: step.messageId }, 'messages'] : undefined;
+  if ('states' in step && !('error' in step && step.error)) {
+    const state = step.states.flatMap(({ nodes }) => nodes).at(-1);
+    return state === undefined ? undefined : [{ kind: 'state', agent, strand, state }, 'flow'];
+  }
+  return 'gene' in step && step.gene ? [{ kind: 'gene', agent, strand, gene: step.gene }, 'flow'] : undefined;
+}

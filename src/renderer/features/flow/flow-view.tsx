@@ -1,0 +1,238 @@
+import './flow.css';
+import { Download, FileCode, List, Play, Workflow } from 'lucide-react';
+import { useImperativeHandle, useMemo, useRef, useState } from 'react';
+import { actors, type FlowActivity } from '../../../model/activity.ts';
+import { type AgentInfo, isActive } from '../../../model/agents.ts';
+import { formatCount } from '../../../model/format.ts';
+import type { AgentShape } from '../../../model/shape.ts';
+import { CommandButton } from '../../app/command-button.tsx';
+import { runCommand } from '../../app/commands.ts';
+import { select, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { toMermaid, toSvg } from '../../graph/flow-export.ts';
+import { FlowGraph, type FlowHandle } from '../../graph/flow-graph.tsx';
+import { layOutFlow } from '../../graph/flow-layout.ts';
+import { marksOf } from '../../graph/flow-marks.ts';
+import { type FlowModel, type FlowNode, flowModel, geneId, stateId } from '../../graph/flow-model.ts';
+import { layoutEngine } from '../../graph/use-layout.ts';
+import { Badge, hueOf } from '../../ui/badge.tsx';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Select } from '../../ui/form.tsx';
+import { Menu } from '../../ui/menu.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { Segmented } from '../../ui/segmented.tsx';
+import { saveFile } from '../../ui/transfer.ts';
+import { focusAgent, openFile, startAgents } from '../agents/actions.ts';
+import { useAgents } from '../agents/store.ts';
+import { breakpointOn, type Stop, toggleBreakpoint, useDebugger, useTrail } from '../debugger/store.ts';
+import { RouteTable } from './route-table.tsx';
+import { moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
+import { useActivity, useShape } from './use-agent-flow.ts';
+
+const modes = [
+  { value: 'graph', label: 'Graph', icon: Workflow },
+  { value: 'table', label: 'Table', icon: List },
+] as const;
+
+export default function FlowView() {
+  const { agents, loaded } = useAgents();
+  const name = useNavigation((place) => place.agent);
+  const agent = agents.find((each) => each.name === name) ?? agents.find(({ run }) => run) ?? agents[0];
+  if (agent) return <AgentFlow key={agent.name} agent={agent} names={agents.map((each) => each.name)} />;
+  if (!loaded) return <Loading />;
+  return (
+    <EmptyState
+      icon={Workflow}
+      title="No agents yet"
+      actions={
+        <Button variant="primary" onClick={() => runCommand('agents.demo')}>
+          Start the demo
+        </Button>
+      }
+    >
+      An agent's states and routes are drawn here, whether or not it is running.
+    </EmptyState>
+  );
+}
+
+function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
+  const { name } = agent;
+  const awake = useViewActive();
+  const mode = useFlow((state) => state.mode);
+  const replaying = useNavigation(({ replayTime }) => replayTime !== undefined);
+  const [key, setKey] = useState<string>();
+  const activity = useActivity(name, key, awake);
+  const { data: shape, error } = useShape(agent, activity, awake);
+  const open = (
+    <Button icon={FileCode} onClick={() => openFile(name, error?.where?.file, error?.where?.line)}>
+      Open its files
+    </Button>
+  );
+  const hasGenes = shape?.strands.some(({ genes }) => genes.length > 0);
+  return (
+    <div className="fill" style={hueOf(name)}>
+      <div className="toolbar flow-toolbar">
+        <Select aria-label="Agent" value={name} options={names} onChange={focusAgent} />
+        {activity && activity.keyCount > 0 && <KeyPicker activity={activity} value={key} onChange={setKey} />}
+        {replaying
+          ? activity && !activity.running && <Badge>Not running then</Badge>
+          : !isActive(agent.status) && (
+              <>
+                <Button small icon={Play} onClick={() => startAgents([name])}>
+                  Start
+                </Button>
+                <span className="small muted truncate">
+                  Drawn from its source{activity?.run ? ', with the counts of its last run' : ''}
+                </span>
+              </>
+            )}
+        {Boolean(activity?.untraced) && (
+          <Badge
+            tone="warning"
+            title={`${formatCount(activity?.untraced ?? 0)} messages came too fast to trace. Live counts and states are exact.`}
+          >
+            Traces sampled
+          </Badge>
+        )}
+        <span className="grow" />
+        <Segmented
+          label="Show as"
+          value={mode}
+          options={modes}
+          onChange={(next) => useFlow.setState({ mode: next })}
+        />
+        <Menu
+          items={[
+            { label: 'Export as SVG', run: () => runCommand('flow.svg') },
+            { label: 'Export as Mermaid', run: () => runCommand('flow.mermaid') },
+          ]}
+        >
+          <IconButton icon={Download} label="Export" disabled={!hasGenes} />
+        </Menu>
+      </div>
+      {error && (
+        <div className="padded">
+          <ErrorNotice error={error} tone={error.code === 'no_genes' ? 'neutral' : 'danger'} actions={open} />
+        </div>
+      )}
+      {shape && !hasGenes && (
+        <EmptyState icon={Workflow} title="No handlers found" actions={open}>
+          Handlers that are registered in a loop or by a helper show once the agent runs.
+        </EmptyState>
+      )}
+      {shape && hasGenes && (
+        <Routes {...{ agent: name, shape, activity, keyed: key === undefined, replaying }} />
+      )}
+    </div>
+  );
+}
+
+function KeyPicker({
+  activity,
+  value,
+  onChange,
+}: {
+  activity: FlowActivity;
+  value?: string;
+  onChange(key?: string): void;
+}) {
+  const keys = new Set(
+    [value, ...activity.keys.map(({ key }) => key)].filter((key) => typeof key === 'string'),
+  );
+  // A key may be the empty string, so each is marked apart from "all".
+  const options = [
+    { value: '', label: `All peers (${formatCount(activity.keyCount)})` },
+    ...[...keys].sort().map((key) => ({ value: `=${key}`, label: key })),
+  ];
+  return (
+    <Select
+      aria-label="Peer"
+      value={value === undefined ? '' : `=${value}`}
+      options={options}
+      onChange={(next) => onChange(next ? next.slice(1) : undefined)}
+    />
+  );
+}
+
+interface RoutesProps {
+  agent: string;
+  shape: AgentShape;
+  activity?: FlowActivity;
+  keyed: boolean;
+  replaying: boolean;
+}
+
+function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
+  const { mode, follow, neighboursOnly, positions } = useFlow();
+  const selection = useNavigation((place) => place.selection);
+  const model = useMemo(() => flowModel(shape), [shape]);
+  const marks = useMarks(agent, model, activity);
+  const graph = useRef<FlowHandle>(null);
+
+  useImperativeHandle(shownGraph, () => ({
+    fit: () => graph.current?.fit(),
+    reset: () => resetPositions(agent),
+    async save(format: 'svg' | 'mermaid') {
+      if (format === 'mermaid') return saveFile(`${agent}.mmd`, toMermaid(model));
+      const drawing = graph.current?.drawing();
+      const layout = drawing?.layout ?? (await layOutFlow(layoutEngine(), model));
+      saveFile(`${agent}.svg`, toSvg(model, layout, drawing?.boxes ?? layout.boxes, marks));
+    },
+  }));
+
+  const own = selection && 'strand' in selection && selection.agent === agent ? selection : undefined;
+  const picked = own && (own.kind === 'gene' ? geneId(own.strand, own.gene) : stateId(own.strand, own.state));
+  if (mode === 'table') return <RouteTable {...{ agent, model, marks, picked }} />;
+  return (
+    <FlowGraph
+      ref={graph}
+      {...{ shape, marks, picked, neighboursOnly }}
+      fitKey={`flow ${agent}`}
+      keyed={keyed && Boolean(activity?.keyCount)}
+      animated={activity?.running && !activity.busy && !replaying}
+      follow={follow ? [...marks].find(([, mark]) => mark.held || mark.taken)?.[0] : undefined}
+      positions={positions[agent]}
+      onMoveNode={(id, to) => moveNode(agent, id, to)}
+      onPickGene={(strand, gene) => select({ kind: 'gene', agent, strand, gene })}
+      onPickState={(strand, state) => select({ kind: 'state', agent, strand, state })}
+      onClear={() => own && select(undefined)}
+      onToggleBreakpoint={(node) => toggleBreakpoint(stopOf(agent, node))}
+      tools={
+        <>
+          <CommandButton id="flow.follow" pressed={follow} />
+          <CommandButton id="flow.neighbours" pressed={neighboursOnly} />
+          {positions[agent] && <CommandButton id="flow.reset" />}
+        </>
+      }
+    />
+  );
+}
+
+function stopOf(agent: string, { strand, gene, title }: FlowNode): Stop {
+  return gene
+    ? { kind: 'gene', agent, strand, gene: gene.id }
+    : { kind: 'state', agent, strand, state: title };
+}
+
+/** The agent's activity, with its breakpoints, and the route that the selected message took in place of the last. */
+function useMarks(agent: string, model: FlowModel, activity?: FlowActivity) {
+  const breakpoints = useDebugger((state) => state.breakpoints);
+  const held = useDebugger(({ paused }) => paused.find((pause) => pause.agent === agent)?.held);
+  const messageId = useNavigation(({ selection }) =>
+    selection?.kind === 'message' ? selection.id : undefined,
+  );
+  const live = useNavigation(({ replayTime }) => replayTime === undefined);
+  const { data: trail } = useTrail(messageId);
+  return useMemo(() => {
+    const fired = trail?.strands.flatMap(({ agent: whose, strandName: strand, steps }) =>
+      whose === agent ? actors(steps).map((gene) => ({ strand, gene })) : [],
+    );
+    const marks = marksOf(model, activity && { ...activity, taken: fired ?? activity.taken });
+    const paused = new Set(live ? held?.map(({ strand, gene }) => geneId(strand, gene)) : []);
+    for (const [id, mark] of marks) {
+      const node = model.nodes.get(id);
+      mark.held = paused.has(id);
+      mark.breakpoint = node && breakpointOn(breakpoints, stopOf(agent, node))?.enabled;
+    }
+    return marks;
+  }, [agent, model, activity, trail, breakpoints, held, live]);
+}

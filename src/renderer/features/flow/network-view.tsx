@@ -1,0 +1,167 @@
+import './flow.css';
+import type { NodeProps } from '@xyflow/react';
+import { Network as NetworkIcon } from 'lucide-react';
+import { useMemo, useState } from 'react';
+import type { Network } from '../../../model/activity.ts';
+import { formatCount, plural } from '../../../model/format.ts';
+import { formatTerm } from '../../../model/message-filter.ts';
+import { api } from '../../app/api.ts';
+import { runCommand } from '../../app/commands.ts';
+import { select, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { Canvas } from '../../graph/canvas.tsx';
+import { type Box, bounds } from '../../graph/geometry.ts';
+import { arc, ring } from '../../graph/ring.ts';
+import { AgentName, hueOf } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { Checkbox } from '../../ui/form.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { useNow } from '../../ui/use-now.ts';
+import { Status } from '../agents/status.tsx';
+import { useAgent, useAgents } from '../agents/store.ts';
+import { showMessages } from '../messages/store.ts';
+
+const card = { width: 184, height: 62 };
+/** With more lines than this, counts and sparks would only be noise. */
+const labelledLinks = 60;
+
+export default function NetworkView() {
+  const at = useNavigation((place) => place.replayTime);
+  const awake = useViewActive();
+  const now = useNow();
+  const agents = useAgents((state) => state.agents);
+  const [showIdle, setShowIdle] = useState(false);
+  const { data, error } = useQuery(
+    (options) => api.debugger.network({ at }, options),
+    [at ?? (awake && now)],
+  );
+  if (!data) return error ? <ErrorNotice banner error={error} /> : <Loading />;
+
+  const listed = agents.filter(
+    ({ run }) => showIdle || (run && run.startedAt <= (at ?? Number.POSITIVE_INFINITY)),
+  );
+  const names = [...new Set([...data.peers, ...listed].map(({ name }) => name))].sort();
+  return (
+    <div className="fill">
+      <div className="toolbar">
+        <span className="small muted grow truncate">
+          Of the latest {plural(data.messages, 'message')}. A line counts those that name their target, or
+          that it acted on.
+        </span>
+        <Checkbox label="Stopped agents" checked={showIdle} onChange={setShowIdle} />
+      </div>
+      {names.length > 0 ? (
+        <Graph names={names} network={data} live={at === undefined} />
+      ) : (
+        <EmptyState
+          icon={NetworkIcon}
+          title="No traffic yet"
+          actions={
+            <Button variant="primary" onClick={() => runCommand('agents.demo')}>
+              Start the demo
+            </Button>
+          }
+        >
+          Start some agents to see who talks to whom.
+        </EmptyState>
+      )}
+    </div>
+  );
+}
+
+const nodeTypes = { peer: Peer };
+
+/** Peers sit on a ring, in the order of their names, so that traffic never moves them. */
+function Graph({ names, network, live }: { names: string[]; network: Network; live: boolean }) {
+  const key = JSON.stringify(names);
+  const boxes = useMemo(() => ring(JSON.parse(key), card), [key]);
+  const picked = useNavigation(({ selection }) =>
+    selection?.kind === 'agent' ? selection.agent : undefined,
+  );
+  const nodes = [...boxes].map(([name, { x, y }]) => {
+    const sent = network.peers.find((peer) => peer.name === name)?.sent ?? 0;
+    return {
+      id: name,
+      type: 'peer',
+      position: { x, y },
+      ...card,
+      measured: card,
+      data: { sent, live, picked: name === picked },
+    };
+  });
+  const most = Math.max(...network.links.map(({ count }) => count));
+  const labelled = network.links.length <= labelledLinks;
+  const lines = network.links.map((link) => ({
+    ...link,
+    ...arc(boxes.get(link.source) as Box, boxes.get(link.target) as Box),
+    id: `${link.source}\n${link.target}`,
+    near: picked === link.source || picked === link.target,
+  }));
+  return (
+    <Canvas
+      label="Network"
+      nodes={nodes}
+      nodeTypes={nodeTypes}
+      extent={bounds([...boxes.values()])}
+      fitKey={`network ${key}`}
+    >
+      <svg className="canvas-lines" aria-hidden="true">
+        {lines.map(({ id, source, count, lastId, line, head, near }) => (
+          <g
+            key={id}
+            className="canvas-line network-line"
+            style={hueOf(source)}
+            data-faded={boxes.has(picked ?? '') && !near}
+          >
+            <path d={line} strokeWidth={1.25 + 2 * Math.sqrt(count / most)} />
+            <path className="canvas-head" d={head} />
+            {live && labelled && <path key={lastId} className="canvas-spark" d={line} pathLength={1} />}
+          </g>
+        ))}
+      </svg>
+      {lines.map(
+        ({ id, source, target, count, lastId, middle, near }) =>
+          (labelled || near) && (
+            <button
+              key={id}
+              type="button"
+              className="network-count nopan numeric"
+              style={{ ...hueOf(source), left: middle.x, top: middle.y }}
+              aria-label={`${plural(count, 'message')} from ${source} to ${target}`}
+              title="Show the latest"
+              onClick={() => select({ kind: 'message', id: lastId })}
+            >
+              {formatCount(count)}
+            </button>
+          ),
+      )}
+    </Canvas>
+  );
+}
+
+function Peer({ id: name, data }: NodeProps) {
+  const { sent, live, picked } = data as { sent: number; live: boolean; picked: boolean };
+  const agent = useAgent(name);
+  return (
+    <button
+      type="button"
+      className="card network-peer"
+      style={hueOf(name)}
+      aria-pressed={picked}
+      onClick={() =>
+        agent ? select({ kind: 'agent', agent: name }) : showMessages(formatTerm('from', name))
+      }
+      onDoubleClick={() => agent && select({ kind: 'agent', agent: name }, 'flow')}
+    >
+      <span className="row">
+        <AgentName name={name} />
+        <span className="grow" />
+        <span className="small muted numeric">{formatCount(sent)} sent</span>
+      </span>
+      <span className="row small muted">
+        {agent && live ? <Status agent={agent} /> : agent ? 'Agent' : 'Peer'}
+        {live && <span className="mono truncate">{agent?.states?.join(', ')}</span>}
+      </span>
+    </button>
+  );
+}

@@ -1,0 +1,37 @@
+import { createRef } from 'react';
+import { create } from 'zustand';
+import { persist } from 'zustand/middleware';
+import type { Point } from '../../graph/geometry.ts';
+
+interface FlowState {
+  mode: 'graph' | 'table';
+  /** The camera keeps the route just taken in sight. */
+  follow: boolean;
+  neighboursOnly: boolean;
+  /** Where the user has dragged nodes to, by agent. */
+  positions: Record<string, Record<string, Point>>;
+}
+
+export const useFlow = create<FlowState>()(
+  persist((): FlowState => ({ mode: 'graph', follow: false, neighboursOnly: false, positions: {} }), {
+    name: 'flow',
+    version: 1,
+  }),
+);
+
+export function moveNode(agent: string, id: string, to: Point): void {
+  useFlow.setState(({ positions }) => ({
+    positions: { ...positions, [agent]: { ...positions[agent], [id]: to } },
+  }));
+}
+
+export function resetPositions(agent: string): void {
+  useFlow.setState(({ positions: { [agent]: _, ...positions } }) => ({ positions }));
+}
+
+/** What the commands do to the graph on show. It is empty while there is none. */
+export const shownGraph = createRef<{
+  fit(): void;
+  reset(): void;
+  save(format: 'svg' | 'mermaid'): Promise<void>;
+}>();

@@ -1,0 +1,43 @@
+import { useEffect, useRef, useState } from 'react';
+import type { FlowActivity } from '../../../model/activity.ts';
+import type { AgentInfo } from '../../../model/agents.ts';
+import { api, subscribe } from '../../app/api.ts';
+import { useNavigation } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+
+/** What an agent is doing, or was at the replayed moment. It keeps its last value while not `awake`. */
+export function useActivity(agent: string, key?: string, awake = true): FlowActivity | undefined {
+  const at = useNavigation((place) => place.replayTime);
+  const [activity, setActivity] = useState<FlowActivity>();
+  useEffect(() => {
+    if (!awake) return;
+    const once = async function* (options: { signal: AbortSignal }) {
+      yield await api.debugger.activity({ agent, key, at }, options);
+    };
+    return subscribe(
+      async (options) =>
+        at === undefined ? api.debugger.watchActivity({ agent, key }, options) : once(options),
+      setActivity,
+      // An agent that has been removed has no activity, which is no failure.
+      () => setActivity(undefined),
+    );
+  }, [agent, key, at, awake]);
+  return activity;
+}
+
+/** Its genes: as reported, as its source says, or as they were in the replayed run. */
+export function useShape(
+  { name: agent, status, run: process }: AgentInfo,
+  activity?: FlowActivity,
+  awake = true,
+) {
+  const run = useNavigation(({ replayTime }) => (replayTime === undefined ? undefined : activity?.run));
+  const answer = useQuery(
+    (options) => api.debugger.shape({ agent, run }, options),
+    // Coming back to the view reads the source again, since it may have been edited.
+    [agent, run, process?.id, status.type, awake],
+  );
+  const kept = useRef(answer.data);
+  if (JSON.stringify(kept.current) !== JSON.stringify(answer.data)) kept.current = answer.data;
+  return { ...answer, data: kept.current };
+}
