@@ -18,7 +18,9 @@ export const messagesContract = {
   /** Answers once the message has been relayed and stored. */
   send: oc.input(draft).output(type<Message>()),
   get: oc.input(z.object({ id: z.int() })).output(type<Message>()),
+  /** Searches until the page has `limit` messages or some megabytes, or the range has no more. */
   page: oc.input(MessageQuery).output(type<Page>()),
+  /** For a list. It answers within milliseconds, with what it has found so far. */
   summaries: oc.input(MessageQuery).output(type<Page<MessageSummary>>()),
   /** Counts from the newest, for a few milliseconds. Pass `next` as `before` to go on. */
   count: oc.input(MessageRange).output(type<{ count: number; next?: number }>()),

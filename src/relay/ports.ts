@@ -60,7 +60,7 @@ export async function openPorts(hub: Hub, options: PortOptions): Promise<Ports> 
   };
 }
 
-function exposureWarnings({ host = '127.0.0.1', webSocket }: PortOptions): string[] {
+export function exposureWarnings({ host = '127.0.0.1', webSocket }: PortOptions): string[] {
   const warnings: string[] = [];
   if (!isLoopback(host)) {
     warnings.push(

@@ -1,6 +1,7 @@
 import { implement } from '@orpc/server';
 import { messagesContract } from '../../../api/messages.ts';
 import { ConclaveError } from '../../../model/errors.ts';
+import type { Message, MessageQuery, Page } from '../../../model/messages.ts';
 import { watch } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import { type Draft, lineOf } from './drafts.ts';
@@ -29,9 +30,9 @@ export function messagesRouter({ store, limits }: Core, { traffic, station, rule
         hint: 'The oldest messages are removed once the history reaches its limit.',
       });
     }),
-    page: api.page.handler(async ({ input }) => {
+    page: api.page.handler(async ({ input, signal }) => {
       await traffic.flush();
-      return messages.page(input);
+      return fullPage(messages.page, input, signal);
     }),
     summaries: api.summaries.handler(({ input }) => messages.summaries(input)),
     count: api.count.handler(({ input }) => messages.count(input)),
@@ -63,4 +64,27 @@ export function messagesRouter({ store, limits }: Core, { traffic, station, rule
       drop: api.rules.drop.handler(({ input }) => rules.drop(input.ids)),
     },
   });
+}
+
+const PAGE_CHARACTERS = 8 * 1024 * 1024;
+
+/** Asks the store, a turn at a time, until the page is full or the range is exhausted. */
+async function fullPage(
+  read: (query: MessageQuery) => Promise<Page>,
+  query: MessageQuery,
+  signal?: AbortSignal,
+): Promise<Page> {
+  const { from, limit = 200 } = query;
+  let page = await read(query);
+  const size = (messages: Message[]) => messages.reduce((sum, { content }) => sum + content.length, 0);
+  while (page.next !== undefined && page.messages.length < limit && size(page.messages) < PAGE_CHARACTERS) {
+    signal?.throwIfAborted();
+    const rest = { ...query, limit: limit - page.messages.length };
+    const { messages, next } = await read({ ...rest, [from === 'oldest' ? 'after' : 'before']: page.next });
+    page = {
+      messages: from === 'oldest' ? [...page.messages, ...messages] : [...messages, ...page.messages],
+      next,
+    };
+  }
+  return page;
 }

@@ -36,7 +36,7 @@ export const ListCells = memo(function ListCells({ row, recipient, highlight }: 
       <td className="log-to">
         {recipient ? <AgentName name={recipient} /> : <span className="muted">all</span>}
       </td>
-      <td className="log-size small numeric muted">{formatBytes(row.bytes)}</td>
+      <td className="log-size small numeric muted">{row.bytes > 0 && formatBytes(row.bytes)}</td>
       <td className="log-gist">
         <Gist row={row} highlight={highlight} />
         <ResendButton row={row} />

@@ -1,7 +1,7 @@
 import { ArrowDown } from 'lucide-react';
 import { type CSSProperties, type KeyboardEvent, useMemo } from 'react';
 import { formatCount, plural } from '../../../model/format.ts';
-import { parseFilter } from '../../../model/message-filter.ts';
+import { parseFilter, textPattern } from '../../../model/message-filter.ts';
 import { setRegion } from '../../app/layout.ts';
 import { select } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
@@ -17,10 +17,9 @@ const HEADER = 30;
 /** Finds the filter's words and values in a preview, in one group. */
 function highlightOf(filter: string): RegExp | undefined {
   const sought = parseFilter(filter)
-    .filter(({ negated, field }) => !negated && field !== 'is')
-    .map(({ value }) => value.replace(/^\*|\*$/g, '').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
-    .filter(Boolean);
-  return sought.length > 0 ? new RegExp(`(${sought.join('|')})`, 'i') : undefined;
+    .filter(({ negated, field, value }) => !negated && field !== 'is' && /[^*]/.test(value))
+    .map((term) => textPattern(term).source);
+  return sought.length > 0 ? new RegExp(`(${sought.join('|')})`, 'iv') : undefined;
 }
 
 const pick = (row: Row | undefined) => row && select({ kind: 'message', id: row.id });

@@ -1,0 +1,143 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished, test } from 'vitest';
+import { parseAddress } from '../address.ts';
+import { Hub } from '../hub.ts';
+import { openPorts } from '../ports.ts';
+import { certificate } from '../test-support/certificate.ts';
+import { natsServer } from '../test-support/nats-server.ts';
+import { range, rawPeer } from '../test-support/raw-peer.ts';
+import { scratchFolder } from '../test-support/scratch.ts';
+import { Bridge } from './bridge.ts';
+
+/** A bridged relay with one peer. */
+async function site(name, urls, { env, ...options } = {}) {
+  const hub = new Hub();
+  const bridge = new Bridge(hub, { urls, env: { CONCLAVE_RELAY_NAME: name, ...env }, ...options });
+  await bridge.start();
+  const ports = await openPorts(hub, { port: 0 });
+  onTestFinished(() => ports.close().then(() => bridge.close()));
+  const peer = await rawPeer(ports.address);
+  await expect.poll(() => hub.peers.size).toBe(1);
+  const heardFrom = (other) =>
+    peer
+      .envelopes()
+      .flatMap(({ remote_addr, content }) => (remote_addr.startsWith(`${other}:`) ? [content] : []));
+  return { name, hub, bridge, peer, heardFrom };
+}
+
+test('three relays lose, repeat and reorder nothing when the server is killed in mid-traffic', async () => {
+  const server = await natsServer();
+  const sites = await Promise.all(['a', 'b', 'c'].map((name) => site(name, server.address)));
+  let sent = 0;
+  const sending = setInterval(() => {
+    for (const { peer } of sites) peer.write(...range(5, sent).map(String));
+    sent += 5;
+  }, 2);
+  onTestFinished(() => clearInterval(sending));
+  for (const _ of range(3)) {
+    const heard = sites[0].peer.lines.length;
+    await expect.poll(() => sites[0].peer.lines.length).toBeGreaterThan(heard + 500);
+    await server.kill();
+    await expect.poll(() => sites.some(({ bridge }) => bridge.status().connected)).toBe(false);
+    await server.start();
+  }
+  clearInterval(sending);
+  for (const { peer } of sites) peer.write('end');
+  for (const reader of sites) {
+    for (const { name } of sites.filter((other) => other !== reader)) {
+      await expect.poll(() => reader.heardFrom(name).at(-1), { interval: 200 }).toBe('end');
+      expect(reader.heardFrom(name)).toEqual([...range(sent).map(String), 'end']);
+    }
+    expect(reader.peer.lines.length).toBe(2 * (sent + 1));
+  }
+});
+
+test('a relay whose link breaks before an acknowledgement catches up, and repeats nothing', async () => {
+  const server = await natsServer();
+  const links = [];
+  const proxy = createServer((near) => {
+    const far = connect(parseAddress(server.address));
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ])
+      from
+        .on('error', () => {})
+        .on('close', () => to.destroy())
+        .pipe(to);
+    links.push({ near, far });
+  }).listen(0, '127.0.0.1');
+  await once(proxy, 'listening');
+  onTestFinished(() => proxy.close());
+  const [a, b] = [await site('a', server.address), await site('b', `127.0.0.1:${proxy.address().port}`)];
+
+  links[0].far.unpipe();
+  a.peer.write('missed');
+  b.peer.write('unacknowledged');
+  await expect.poll(a.peer.contents).toEqual(['unacknowledged']);
+  links[0].near.destroy();
+  b.peer.write('after');
+  await expect.poll(a.peer.contents).toEqual(['unacknowledged', 'after']);
+  await expect.poll(b.peer.contents).toEqual(['missed']);
+});
+
+test('past the buffer senders wait, and all arrives once NATS is up', async () => {
+  const server = await natsServer();
+  await server.kill();
+  const [a, b] = [await site('a', server.address, { bufferBytes: 100_000 }), await site('b', server.address)];
+  expect(a.bridge.status().error.code).toBe('nats_unreachable');
+  const lines = range(2000).map((n) => `${n} ${'x'.repeat(1000)}`);
+  a.peer.write(...lines);
+  await expect.poll(() => a.hub.congested()).toBe(true);
+  await server.start();
+  expect(a.hub.relayed).toBeLessThan(lines.length);
+  await expect.poll(() => b.peer.lines.length).toBe(lines.length);
+  expect(b.heardFrom('a')).toEqual(lines);
+});
+
+test('a relay hears nothing from before its start, and goes on when the server has lost its storage', async () => {
+  const server = await natsServer();
+  const a = await site('a', server.address);
+  for (const line of ['old', 'older']) {
+    a.hub.inject(line);
+    await expect.poll(() => a.bridge.status().waitingBytes).toBe(0);
+  }
+  const b = await site('b', server.address);
+  await server.kill();
+  await server.start(scratchFolder());
+  a.peer.write('new');
+  await expect.poll(b.peer.contents).toEqual(['new']);
+});
+
+test('credentials and TLS are used, and wrong ones refused by name', async () => {
+  const { certFile, keyFile } = certificate(scratchFolder());
+  const server = await natsServer([
+    '-js',
+    '--user',
+    'ann',
+    '--pass',
+    'p@ss',
+    '--tls',
+    '--tlscert',
+    certFile,
+    '--tlskey',
+    keyFile,
+  ]);
+  const env = { NATS_CA: certFile };
+  const refused = await site('x', `tls://ann:wrong-word@${server.address}`, { env }).catch((error) => error);
+  expect(refused.code).toBe('nats_refused');
+  expect(refused.message).not.toContain('wrong-word');
+  await expect(site('x', `tls://ann:p%40ss@${server.address}`)).rejects.toMatchObject({ code: 'nats_tls' });
+
+  const a = await site('a', `tls://ann:p%40ss@${server.address}`, { env });
+  const b = await site('b', server.address, { env: { ...env, NATS_USER: 'ann', NATS_PASSWORD: 'p@ss' } });
+  a.peer.write('hello');
+  await expect.poll(() => b.heardFrom('a')).toEqual(['hello']);
+});
+
+test('a server without JetStream, or a bad address, is explained', async () => {
+  const server = await natsServer([]);
+  await expect(site('a', server.address)).rejects.toThrow(/has no JetStream.*-js/);
+  await expect(site('a', 'http://localhost')).rejects.toMatchObject({ code: 'bad_address' });
+});

@@ -1,0 +1,144 @@
+import * as fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { pagesOf } from '../../model/message-export.ts';
+import { compileFilter } from '../../model/message-filter.ts';
+import { openDatabase } from '../database.ts';
+import { MessageStore } from './index.ts';
+
+function open() {
+  const database = openDatabase(':memory:');
+  onTestFinished(() => database.close());
+  const store = new MessageStore(database);
+  function append(lines, { at = 1000, ...options } = {}) {
+    const text = lines
+      .map(([remote_addr, content]) => `${JSON.stringify({ remote_addr, content })}\n`)
+      .join('');
+    const envelopes = Buffer.from(text);
+    const arrivals = [{ at, bytes: envelopes.length }];
+    store.append({
+      envelopes,
+      arrivals,
+      names: new Map([['a:1', 'Seller']]),
+      secrets: [],
+      historyBytes: 1e9,
+      ...options,
+    });
+  }
+  async function all(query) {
+    const pages = await Array.fromAsync(pagesOf(async (each) => store.page(each), query));
+    return (query.from === 'oldest' ? pages : pages.reverse()).flat();
+  }
+  return { database, store, append, all };
+}
+
+const numbered = (count, address = 'a:1') =>
+  Array.from({ length: count }, (_, n) => [address, `{"n": ${n}}`]);
+
+test('the index finds exactly what the filter matches, from either end and within any bounds', async () => {
+  const { store, append, all } = open();
+  const rare = fc.constantFrom(
+    '"offer"',
+    '"caf\\u00e9 Noir"',
+    '"ÉTÉ—x"',
+    '"東京都"',
+    '"a\\nb_c"',
+    '10.0',
+    '-10',
+    '1e-05',
+    '0.5',
+    '["offer"]',
+    '{"kind": "bid"}',
+    'null',
+    '"!?"',
+    '"10"',
+  );
+  const value = fc.oneof({ weight: 12, arbitrary: fc.constant('"tick"') }, { weight: 1, arbitrary: rare });
+  const line = fc.tuple(
+    fc.constantFrom('a:1', 'b:2', 'c:3'),
+    value.map((text) => `{"_version": "1", "_payload": {"kind": ${text}}, "_type": {}}`),
+  );
+  for (const [at, lines] of fc
+    .sample(fc.array(line, { minLength: 1, maxLength: 150, size: 'max' }), { seed: 1, numRuns: 40 })
+    .entries()) {
+    append(lines, { at });
+  }
+  const everything = await all({});
+  expect(everything.length).toBe(store.history().count);
+  const terms = [
+    'from:seller',
+    'from:b:2',
+    'from:sel*',
+    'kind:offer',
+    'kind:bid',
+    'kind.kind:bid',
+    'kind[]:offer',
+    'kind:off*',
+    'CAFÉ',
+    'noi',
+    'été',
+    '京都',
+    'b_c',
+    '"a\\nb"',
+    '*oir',
+    'kind:10',
+    'kind:10.00',
+    'kind:-10',
+    'kind:0.00001',
+    'kind:1e1',
+    'kind:0.50',
+    'kind:>1',
+    'kind:null',
+    'kind:"!?"',
+    '!?',
+    '-tick',
+  ];
+  for (const filter of terms) {
+    const expected = everything.filter(compileFilter(filter));
+    expect(expected.length, filter).toBeGreaterThan(0);
+    expect(await all({ filter }), filter).toEqual(expected);
+  }
+  const query = fc.record({
+    filter: fc.subarray(terms, { maxLength: 2 }).map((some) => some.join(' ')),
+    from: fc.constantFrom('newest', 'oldest'),
+    limit: fc.integer({ min: 3, max: 300 }),
+    after: fc.nat(1000),
+    before: fc.integer({ min: 1000, max: everything.length + 9 }),
+    until: fc.integer({ min: 10, max: 45 }),
+  });
+  const property = fc.asyncProperty(query, async (asked) => {
+    const within = everything.filter(
+      ({ id, at }) => id > asked.after && id < asked.before && at <= asked.until,
+    );
+    expect(await all(asked)).toEqual(within.filter(compileFilter(asked.filter)));
+  });
+  await fc.assert(property, { seed: 2, numRuns: 150 });
+});
+
+test('a name that comes late reaches what was stored, and the index', async () => {
+  const { store, append, all } = open();
+  append(numbered(10, 'b:2'), { at: 1 });
+  append(numbered(100, 'b:2'), { at: 2 });
+  append(numbered(1000), { at: 3 });
+  expect(store.rename('b:2', 'Buyer', 2)).toBe(true);
+  expect(await all({ filter: 'from:buyer' })).toHaveLength(100);
+  expect(store.get(10).sender).toBe('b:2');
+  expect(store.history().revision).toBe(1);
+});
+
+test('past the limit the oldest go first, are counted, and leave the index', async () => {
+  const { database, store, append, all } = open();
+  for (let round = 0; round < 10; round++) append(numbered(500), { historyBytes: 100_000 });
+  const { firstId, lastId, count, pruned, bytes } = store.history();
+  expect(bytes).toBeLessThanOrEqual(100_000);
+  expect(bytes).toBeGreaterThan(90_000);
+  expect({ lastId, firstId, count }).toEqual({ lastId: 5000, firstId: pruned + 1, count: 5000 - pruned });
+  expect((await all({ filter: 'n:499' })).map(({ id }) => id)).toEqual([4500, 5000]);
+  expect(database.prepare('SELECT min(rowid) FROM message_words').pluck().get()).toBe(firstId);
+});
+
+test('times never fall, even when the clock does', () => {
+  const { store, append } = open();
+  append(numbered(1), { at: 50 });
+  append(numbered(1), { at: 20 });
+  expect(store.page({ since: 50 }).messages.map(({ at }) => at)).toEqual([50, 50]);
+});
