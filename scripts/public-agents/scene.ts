@@ -89,6 +89,8 @@ export async function openScene(workspace: string) {
 
   return {
     launch,
+    /** The compact JSON of each payload that an agent has sent. */
+    heard,
     say: (payload: unknown) => relay.inject(encodeEnvelope(payload), scriptedPeer),
     /** Waits for an agent to send a payload whose compact JSON matches. */
     hears: (pattern: RegExp, seconds?: number) =>

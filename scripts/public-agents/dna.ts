@@ -1,0 +1,115 @@
+// Rebuilds Summoner's public agents from their exported DNA, merges eight pairs of them, and runs each.
+//
+//   node scripts/public-agents/dna.ts PATH [--only PATTERN] [--workspace DIR]
+//
+// PATH is a checkout of Summoner-Network/summoner-agents, and is only read.
+
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { modulePath, packageRoot } from '../../src/system/paths.ts';
+import { offlineAgents } from './agents.ts';
+import { openScene, type Player, type Scene } from './scene.ts';
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: 'string', default: '' }, workspace: { type: 'string' } },
+});
+const [repository = ''] = positionals;
+if (!existsSync(join(repository, 'agents', 'agent_template'))) {
+  console.error('Name a checkout of summoner-agents: node scripts/public-agents/dna.ts PATH');
+  process.exit(2);
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'public dná '));
+const conclave = (...args: string[]) =>
+  execFileSync(process.execPath, [modulePath('cli/main'), '--workspace', scratch, 'dna', ...args]);
+
+/** A new folder that holds the agent's DNA and nothing else. Turnstile, our own example, is the flow agent. */
+function clone(name: string): string {
+  const folder = join(mkdtempSync(join(scratch, 'clone-')), `agent_${name}`);
+  const home = name === 'Turnstile' ? packageRoot : repository;
+  conclave('export', join(home, 'agents', `agent_${name}`), '-o', join(folder, 'dna.json'));
+  return folder;
+}
+
+function merged(names: string[]): string {
+  const folder = join(scratch, `agent_${names.join('_')}`);
+  conclave('merge', ...names.map((name) => join(clone(name), 'dna.json')), '-o', folder);
+  return folder;
+}
+
+async function turnstileWorks(scene: Scene): Promise<void> {
+  scene.say({ op: 'coin', value: 2 });
+  await scene.hears(/"kind":"moved","now":"unlocked"/);
+}
+
+/** Beyond each parent's own sign of life: that what breaks in Summoner's merge of the pair does not. */
+const merges: Record<string, ((scene: Scene, agent: Player) => Promise<void>) | undefined> = {
+  async 'SendAgent_1 RateLimitAgent_0'(scene) {
+    await scene.hears(/"count":40,/);
+    const greetings = scene.heard.filter((payload) => payload.includes('Hello Server!')).length;
+    assert(greetings <= 8, `The slow sender holds up the fast one: ${greetings} of its messages to 40.`);
+  },
+  'EchoAgent_0 SendAgent_0': undefined,
+  'EchoAgent_0 RecvAgent_0': undefined,
+  async 'EchoAgent_2 SendAgent_1'(scene) {
+    const signers = () => new Set(scene.heard.map((payload) => JSON.parse(payload).from));
+    assert(signers().size === 2 && !signers().has(undefined), 'Each strand must sign with its own id.');
+  },
+  'ChatAgent_3 Turnstile': undefined,
+  'EchoAgent_0 Turnstile': undefined,
+  // Prices are random, so it may take several negotiations to reach a deal.
+  'HSBuyAgent_0 HSSellAgent_0': (_, agent) =>
+    agent.prints(
+      /^(?=.*HSBuy[^\n]*Success rate: [\d.]+% \([1-9])(?=.*HSSell[^\n]*Success rate: [\d.]+% \([1-9])/s,
+      300,
+    ),
+  async 'RecvAgent_2 HSAgent_0'(scene, agent) {
+    await scene.launch(clone('HSAgent_0'));
+    await agent.prints(/CLOSE SUCCESS/, 120);
+  },
+};
+
+const checks = new Map<string, (scene: Scene) => Promise<Player>>();
+for (const [name, { args, works }] of Object.entries(offlineAgents)) {
+  checks.set(`clone ${name}`, async (scene) => {
+    const agent = await scene.launch(clone(name), args);
+    await works?.(scene, agent);
+    return agent;
+  });
+}
+for (const [pair, alsoWorks] of Object.entries(merges)) {
+  checks.set(`merge ${pair}`, async (scene) => {
+    const names = pair.split(' ');
+    const agent = await scene.launch(merged(names));
+    for (const name of names) await (offlineAgents[name]?.works ?? turnstileWorks)(scene, agent);
+    await alsoWorks?.(scene, agent);
+    return agent;
+  });
+}
+
+const results = { passed: 0, failed: 0 };
+for (const [title, check] of checks) {
+  if (!new RegExp(values.only).test(title)) continue;
+  try {
+    await using scene = await openScene(resolve(values.workspace ?? scratch));
+    const agent = await check(scene);
+    const code = await agent.stop();
+    assert(
+      code === 0 && !agent.output().includes('Traceback'),
+      `It ended with code ${code}:\n${agent.output().slice(-1500)}`,
+    );
+    results.passed++;
+    console.log(`ok    ${title}`);
+  } catch (error) {
+    results.failed++;
+    console.log(`FAIL  ${title}: ${(error as Error).message}`);
+  }
+}
+rmSync(scratch, { recursive: true, force: true });
+console.log(`${results.passed} passed, ${results.failed} failed`);
+process.exitCode = results.failed > 0 || results.passed === 0 ? 1 : 0;
