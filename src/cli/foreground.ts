@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { pythonVariable } from '../client/python/interpreter.ts';
+import { installVariable } from '../client/python/offer.ts';
 import { type AgentFolder, isFolder, readAgentFolder } from '../main/supervisor/discovery.ts';
 import { type Env, folderEnv } from '../main/supervisor/environment.ts';
 import { ownCommand, programPath } from '../main/supervisor/launch.ts';
@@ -13,11 +14,17 @@ import { becomeAgent } from '../runner/process.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { progress } from './output.ts';
 
+export interface RunFlags {
+  host?: string;
+  port?: number;
+  install?: boolean;
+}
+
 /** Runs an agent as the app would, with its `agent.json`, `.env` and packages, but in this process and terminal. */
 export async function runInForeground(
   path: string,
   given: string[],
-  { host, port }: { host?: string; port?: number },
+  { host, port, install }: RunFlags,
   workspace: Workspace,
 ): Promise<void> {
   // The runner has the words for a folder that is missing.
@@ -35,6 +42,7 @@ export async function runInForeground(
     [agentEnv.workspace]: workspace.root,
     [agentEnv.agent]: folder.agent,
     ...(config.python && { [pythonVariable]: programPath(config.python, path) }),
+    ...(install && { [installVariable]: 'yes' }),
     ...(host !== undefined && { [agentEnv.host]: host }),
     ...(port !== undefined && { [agentEnv.port]: String(port) }),
   };

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePort, workspaceOf } from '../command.ts';
+import type { RunFlags } from '../foreground.ts';
 
 export function addRunCommands(program: Command): void {
   program
@@ -10,8 +11,9 @@ export function addRunCommands(program: Command): void {
     .argument('[args...]', 'after --, arguments for the agent')
     .option('--host <host>', 'the relay to join, whatever the agent names')
     .option('--port <port>', "that relay's port", parsePort)
-    .action(async (folder: string, args: string[], relay: { host?: string; port?: number }, command) => {
+    .option('--install', 'install a Python package that the agent lacks, without asking')
+    .action(async (folder: string, args: string[], flags: RunFlags, command) => {
       const { runInForeground } = await import('../foreground.ts');
-      await runInForeground(resolve(folder), args, relay, workspaceOf(command));
+      await runInForeground(resolve(folder), args, flags, workspaceOf(command));
     });
 }
