@@ -110,7 +110,8 @@ function wordsOf(step: TrailStep): StepWords {
     case 'receiver': {
       const words = { label: 'Receiver', subject: step.gene };
       const key = step.key === null ? '' : ` for ${step.key}`;
-      if (step.result === 'mismatch') return { ...words, text: `was skipped: ${step.reason}`, tone: 'stop' };
+      if (step.result === 'mismatch')
+        return { ...words, text: `skipped it, by its schema: ${step.reason}`, tone: 'quiet' };
       if (step.result === 'none' || step.result === 'threw') {
         return { ...words, text: `ran${key} and returned no event`, tone: 'quiet' };
       }

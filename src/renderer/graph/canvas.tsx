@@ -42,6 +42,8 @@ interface CanvasProps {
   extent: Box;
   /** The view is fitted once for each value of this. After that the camera is the user's, and is remembered. */
   fitKey: string;
+  /** A pane this wide may open over the right side, so a fit keeps clear of it where there is room. */
+  spareRight?: number;
   minimap?: boolean;
   camera?: Ref<Camera>;
   /** More buttons, beside Fit. */
@@ -54,6 +56,7 @@ interface CanvasProps {
 }
 
 const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.3 };
+const margin = 32;
 const viewports = new Map<string, Viewport>();
 
 /** Pans and zooms a graph that has already been laid out. */
@@ -71,6 +74,7 @@ function Surface({
   nodeTypes,
   extent,
   fitKey,
+  spareRight = 0,
   minimap,
   camera,
   tools,
@@ -88,7 +92,14 @@ function Surface({
   }
   function fit(): void {
     const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
-    show(getViewportForBounds(extent, clientWidth, clientHeight, zooms.least, zooms.fitted, '36px'));
+    const within = (width: number) =>
+      getViewportForBounds(extent, width, clientHeight, zooms.least, zooms.fitted, `${margin}px`);
+    const [whole, spared] = [within(clientWidth), within(Math.max(1, clientWidth - spareRight))];
+    const { x, y, zoom } = spared.zoom >= Math.min(0.9, whole.zoom) ? spared : whole;
+    // As near the middle as it can be.
+    const centred = clientWidth / 2 - centre(extent).x * zoom;
+    const clear = clientWidth - spareRight - margin - (extent.x + extent.width) * zoom;
+    show({ x: Math.max(x, Math.min(centred, clear)), y, zoom });
   }
   function reveal(box: Box): void {
     const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};

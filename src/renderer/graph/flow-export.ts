@@ -1,4 +1,4 @@
-import { clip, type FlowLayout, pathsOf, routeOf } from './flow-layout.ts';
+import { clip, type FlowLayout, lineOf } from './flow-layout.ts';
 import type { Mark } from './flow-marks.ts';
 import type { FlowModel, FlowNode } from './flow-model.ts';
 import { type Box, bounds } from './geometry.ts';
@@ -57,11 +57,10 @@ export function toSvg(
   const captions = layout.captions.map(({ text: words, x, y }) =>
     text(words.toUpperCase(), x, y + 12, 'class="caption"'),
   );
-  const routes = model.links.map((link) => ({ link, points: routeOf(link, layout, boxes) ?? [] }));
-  const lines = routes.flatMap(({ link, points }) => {
-    const { line, head } = pathsOf(link, points);
-    return line
-      ? `<path class="${link.kind}" d="${line}"/>${head ? `<path class="head" d="${head}"/>` : ''}`
+  const routes = model.links.map((link) => ({ link, points: [], ...lineOf(link, layout, boxes) }));
+  const lines = routes.flatMap(({ link, path, head }) => {
+    return path
+      ? `<path class="${link.kind}" d="${path}"/>${head ? `<path class="head" d="${head}"/>` : ''}`
       : [];
   });
   const nodes = [...model.nodes.values()].flatMap(({ id, kind, part, title, details, gene }) => {

@@ -14,7 +14,7 @@ import type { AgentShape } from '../../model/shape.ts';
 import { hueOf } from '../ui/badge.tsx';
 import { ErrorNotice, Loading } from '../ui/notice.tsx';
 import { type Camera, Canvas } from './canvas.tsx';
-import { type FlowLayout, layOutFlow, layoutKey, routeOf } from './flow-layout.ts';
+import { type FlowLayout, layOutFlow, layoutKey, lineOf } from './flow-layout.ts';
 import { FlowLine } from './flow-lines.tsx';
 import { type Mark, marksOf } from './flow-marks.ts';
 import { type FlowLink, type FlowModel, type FlowNode, flowModel } from './flow-model.ts';
@@ -56,13 +56,13 @@ export interface FlowGraphProps {
   onToggleBreakpoint?(node: FlowNode): void;
   /** By default the view is fitted again whenever the layout changes. */
   fitKey?: string;
+  /** See `Canvas`. */
+  spareRight?: number;
   tools?: ReactNode;
   ref?: Ref<FlowHandle>;
 }
 
 const minimapAbove = 40;
-/** Above this many, the lines to senders show only for what is picked, pointed at or just taken. */
-const quietWakes = 12;
 
 /** An agent's hooks, states, receivers and senders, drawn from its shape. */
 export function FlowGraph(props: FlowGraphProps) {
@@ -141,7 +141,7 @@ function Drawing(props: DrawingProps) {
     keyed,
     animated,
   });
-  const fewWakes = lines.filter(({ link }) => link.kind === 'wakes').length <= quietWakes;
+
   const isTaken = ({ kind, owner, source }: FlowLink) =>
     kind !== 'chain' && marks.get(owner)?.taken && (kind !== 'wakes' || marks.get(source)?.taken);
   const emphasisOf = (link: FlowLink) => {
@@ -167,6 +167,7 @@ function Drawing(props: DrawingProps) {
           ...captions.map((at) => ({ ...at, width: 0, height: 0 })),
         ])}
         fitKey={props.fitKey}
+        spareRight={props.spareRight}
         minimap={nodes.length > minimapAbove}
         camera={camera}
         tools={props.tools}
@@ -204,13 +205,13 @@ function Drawing(props: DrawingProps) {
         <svg className="canvas-lines" aria-hidden="true">
           {model.strands.map(({ name }) => (
             <g key={name} style={several ? hueOf(name) : undefined}>
-              {lines.map(({ link, points, strand }) => {
+              {lines.map(({ link, line, strand }) => {
                 const emphasis = strand === name ? emphasisOf(link) : undefined;
-                const hidden =
-                  link.kind === 'wakes' && !fewWakes && emphasis !== 'near' && emphasis !== 'taken';
+                // Lines to senders would bury the flow, so they show only where the user or a message points.
+                const hidden = link.kind === 'wakes' && emphasis !== 'near' && emphasis !== 'taken';
                 if (strand !== name || hidden) return null;
                 const spark = animated && isTaken(link) ? marks.get(link.owner)?.count : undefined;
-                return <FlowLine key={link.id} {...{ link, points, emphasis, spark }} onPick={pickById} />;
+                return <FlowLine key={link.id} {...{ link, line, emphasis, spark }} onPick={pickById} />;
               })}
             </g>
           ))}
@@ -237,8 +238,8 @@ function arrange(
     return { id, type: 'flow', position: { x: box.x, y: box.y }, ...size, measured: size, data: { node } };
   });
   const lines = model.links.flatMap((link) => {
-    const points = routeOf(link, layout, boxes);
-    return points ? { link, points, strand: model.nodes.get(link.owner)?.strand } : [];
+    const line = lineOf(link, layout, boxes);
+    return line ? { link, line, strand: model.nodes.get(link.owner)?.strand } : [];
   });
   return { boxes, nodes, lines };
 }

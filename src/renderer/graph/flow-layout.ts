@@ -3,6 +3,8 @@ import {
   arrowHead,
   type Box,
   bounds,
+  centre,
+  flowingPath,
   levelCurve,
   type Point,
   roundedPath,
@@ -112,7 +114,8 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
   const flow = await layOut(engine, {
     nodes: inPart('flow').map((node) => ({ id: node.id, ...nodeSize(node) })),
     edges: links.filter((link) => link.kind !== 'wakes' && link.kind !== 'chain'),
-    gap: { node: 28, layer: 40 },
+    gap: { node: 28, layer: 52 },
+    flowing: true,
   });
 
   let [x, top] = [0, 0];
@@ -128,9 +131,8 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
 
   const column = ['senders', 'send hooks', 'triggers'] as const;
   const width = Math.max(0, ...column.flatMap(inPart).map((node) => nodeSize(node).width));
-  const left = flow.boxes.size > 0 ? flow.width + 72 : 0;
-  // Hooks that reach past the flow push the column below them.
-  let y = x - 28 > left - 24 ? top : 0;
+  const left = flow.boxes.size > 0 ? flow.width + 64 : 0;
+  let y = top;
   for (const part of column.filter((name) => inPart(name).length > 0)) {
     layout.captions.push({ text: part.replace(/^./, (first) => first.toUpperCase()), x: left, y });
     y += captionHeight;
@@ -144,26 +146,35 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
   return layout;
 }
 
-/** Where a link runs, once the user's drags are applied to `boxes`. */
-export function routeOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Box>): Point[] | undefined {
-  const [from, to] = [boxes.get(link.source), boxes.get(link.target)];
-  if (!from || !to) return undefined;
-  const stayed = from === layout.boxes.get(link.source) && to === layout.boxes.get(link.target);
-  if (link.kind === 'wakes') {
-    return [
-      { x: from.x + from.width, y: from.y + from.height / 2 },
-      { x: to.x, y: to.y + to.height / 2 },
-    ];
-  }
-  return (stayed && layout.routes.get(link.id)) || routeBetween(from, to, link.kind === 'chain' ? 0 : 6);
+/** SVG path data for a link, and the points that it passes. */
+export interface Line {
+  path: string;
+  head?: string;
+  points: Point[];
 }
 
-export function pathsOf({ kind }: FlowLink, points: Point[]): { line: string; head?: string } {
-  if (kind === 'wakes') return { line: levelCurve(points) };
-  return {
-    line: roundedPath(points),
-    head: kind === 'leave' || kind === 'chain' ? arrowHead(points) : undefined,
-  };
+/** Where a link runs, once the user's drags are applied to `boxes`. */
+export function lineOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Box>): Line | undefined {
+  const { id, kind, source, target } = link;
+  const [from, to] = [boxes.get(source), boxes.get(target)];
+  if (!from || !to) return undefined;
+  if (kind === 'wakes') {
+    const points = [
+      { x: from.x + from.width, y: centre(from).y },
+      { x: to.x, y: centre(to).y },
+    ];
+    return { points, path: levelCurve(points) };
+  }
+  const headed = kind === 'leave' || kind === 'chain';
+  const stayed = from === layout.boxes.get(source) && to === layout.boxes.get(target);
+  const placed = stayed ? layout.routes.get(id) : undefined;
+  const [before, tip] = placed?.slice(-2) ?? [];
+  if (placed && before && tip) {
+    const head = headed ? arrowHead([{ x: tip.x, y: before.y }, tip]) : undefined;
+    return { points: placed, path: flowingPath(placed), head };
+  }
+  const points = routeBetween(from, to, kind === 'chain' ? 0 : 6);
+  return { points, path: roundedPath(points), head: headed ? arrowHead(points) : undefined };
 }
 
 function emptyLayout(): FlowLayout {

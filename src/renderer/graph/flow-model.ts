@@ -228,6 +228,10 @@ function markCycles({ nodes, links }: StrandGraph): void {
   for (const own of Map.groupBy(links, ({ owner }) => owner).values()) {
     const enters = own.filter(({ kind }) => kind === 'enter');
     const leaves = own.filter(({ kind }) => kind === 'leave');
+    // A receiver of several states sits between them, which keeps its lines short.
+    const attached = own.filter(({ kind }) => kind === 'attach');
+    const highest = Math.min(...attached.map(({ source }) => rank(source)));
+    for (const link of attached) link.back = rank(link.source) > highest;
     if (enters.length === 0 || leaves.length === 0) continue;
     // The receiver goes just below the highest of its states.
     const top = Math.min(

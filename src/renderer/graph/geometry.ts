@@ -54,6 +54,20 @@ export function roundedPath(points: readonly Point[]): string {
     .join('');
 }
 
+/** SVG path data through `points`, upright at each of them, and at its end for as long as a head. */
+export function flowingPath(points: readonly Point[]): string {
+  return points
+    .map((point, index) => {
+      const before = points[index - 1];
+      if (!before) return `M${pair(point)}`;
+      const neck = index === points.length - 1 ? Math.sign(point.y - before.y) * arrowLength : 0;
+      const end = { x: point.x, y: point.y - neck };
+      const y = (before.y + end.y) / 2;
+      return `C${pair({ x: before.x, y })} ${pair({ x: end.x, y })} ${pair(end)}L${pair(point)}`;
+    })
+    .join('');
+}
+
 /** SVG path data for an S-curve that leaves and arrives level. */
 export function levelCurve([from, to]: readonly Point[]): string {
   if (!from || !to) return '';

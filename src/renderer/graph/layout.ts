@@ -8,6 +8,8 @@ export interface LayoutInput {
   direction?: 'DOWN' | 'RIGHT';
   /** Between neighbours in a layer, and between layers. */
   gap?: { node: number; layer: number };
+  /** Routes are then waypoints for `flowingPath`, and a small graph has each layer centred. */
+  flowing?: boolean;
 }
 
 export interface Layout extends Size {
@@ -19,6 +21,8 @@ export type LayoutEngine = Pick<ELK, 'layout'>;
 
 /** Above this many nodes, the tidier placement costs seconds. */
 const largeGraph = 80;
+/** Up to this many, symmetry reads better than straight lines. */
+const smallGraph = 30;
 
 /** Places a graph in layers, keeping nodes in the order given where that costs no crossings. */
 export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<Layout> {
@@ -46,6 +50,11 @@ export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<
       'elk.layered.spacing.nodeNodeBetweenLayers': `${gap.layer}`,
       'elk.layered.spacing.edgeNodeBetweenLayers': `${gap.layer / 2 + 2}`,
       ...effort,
+      ...(input.flowing && {
+        'elk.edgeRouting': 'POLYLINE',
+        'elk.layered.edgeRouting.polyline.slopedEdgeZoneWidth': '0',
+      }),
+      ...(input.flowing && nodes.length <= smallGraph && { 'elk.layered.nodePlacement.strategy': 'SIMPLE' }),
     },
     children: nodes.map(({ id, width, height }) => ({ id, width, height })),
     edges: edges.map(({ id, source, target, back }) => ({

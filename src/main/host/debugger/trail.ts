@@ -1,3 +1,4 @@
+import { actors } from '../../../model/activity.ts';
 import { isActive } from '../../../model/agents.ts';
 import { ConclaveError } from '../../../model/errors.ts';
 import type { Message } from '../../../model/messages.ts';
@@ -42,6 +43,9 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
       };
     }),
   );
+  // Those that did something come first.
+  const idle = ({ steps, pausedAt }: StrandTrail) => Number(!pausedAt && actors(steps).length === 0);
+  strands.sort((a, b) => idle(a) - idle(b));
   const absent = message.dropped === undefined ? absentFrom(context, probes, message, runs) : [];
   return {
     message,

@@ -136,7 +136,7 @@ function Step({ step, trail }: { step: TrailStep; trail: StrandTrail }) {
     <li className="debug-step" data-tone={tone}>
       <Icon />
       <p className="grow">
-        <span className="muted">{label}</span>{' '}
+        <span className="muted">{subject ? label : `${label}:`}</span>{' '}
         {link ? (
           <button type="button" className="link mono" title={step.route} onClick={() => select(...link)}>
             {subject}

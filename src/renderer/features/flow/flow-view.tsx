@@ -28,6 +28,7 @@ import { RouteTable } from './route-table.tsx';
 import { moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
+const detailsWidth = 340;
 const modes = [
   { value: 'graph', label: 'Graph', icon: Workflow },
   { value: 'table', label: 'Table', icon: List },
@@ -187,6 +188,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
       ref={graph}
       {...{ shape, marks, picked, neighboursOnly }}
       fitKey={`flow ${agent}`}
+      spareRight={selection ? 0 : detailsWidth}
       keyed={keyed && Boolean(activity?.keyCount)}
       animated={activity?.running && !activity.busy && !replaying}
       follow={follow ? [...marks].find(([, mark]) => mark.held || mark.taken)?.[0] : undefined}

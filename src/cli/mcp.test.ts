@@ -1,0 +1,45 @@
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, onTestFinished, test } from 'vitest';
+import { testHost, testWorkspace } from '../main/host/test-support/test-host.ts';
+import { modulePath } from '../system/paths.ts';
+
+test("the official client drives a workspace, from before its host is up to reading an agent's thread", async () => {
+  const workspace = testWorkspace('Oracle');
+  const client = new Client({ name: 'test', version: '1.0.0' });
+  const args = [modulePath('cli/main'), 'mcp', '--workspace', workspace.root];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args }));
+  onTestFinished(() => client.close());
+  const call = async (name: string, input = {}) => {
+    const { content, isError } = await client.callTool({ name, arguments: input });
+    return `${isError ? 'Error: ' : ''}${content[0].text}`;
+  };
+  const json = async (name: string, input = {}) => JSON.parse(await call(name, input));
+
+  const { tools } = await client.listTools();
+  expect(tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name)).toEqual([
+    'start_agent',
+    'stop_agent',
+    'send_message',
+  ]);
+  expect(await call('list_agents')).toMatch(/^Error: .*not running.*conclave serve/);
+
+  await testHost(workspace);
+  expect(await json('list_agents')).toMatchObject([{ name: 'Oracle', status: 'stopped' }]);
+  expect(await call('start_agent', { name: 'Orcle' })).toMatch(/^Error: .*Did you mean "Oracle"/);
+  expect(await json('start_agent', { name: 'Oracle' })).toMatchObject({ status: 'connected' });
+
+  const { id } = await json('send_message', { payload: { op: 'ask', text: 'What is 6 times 7?' } });
+  await expect
+    .poll(() => json('read_messages', { after: id }))
+    .toMatchObject([{ from: 'Oracle', payload: expect.stringContaining('42') }]);
+  expect(await json('read_messages', { filter: 'op:ask' })).toMatchObject([{ id, from: 'You' }]);
+  await expect.poll(() => call('read_trail')).toMatch(/onAsk returned Stay\(asked\).*LLM turn.*Sent/s);
+  expect(await call('read_logs', { name: 'Oracle' })).toContain('Asked: What is 6 times 7?');
+
+  const [thread] = await json('list_threads', { agent: 'Oracle' });
+  const read = await json('read_thread', { id: thread.id });
+  expect(read).toMatchObject({ intents: ['What is 6 times 7?'], turn_count: 2 });
+  expect(JSON.stringify(read.turns[0])).toContain('calculate');
+  expect(await json('stop_agent', { name: 'Oracle' })).toMatchObject({ status: 'stopped' });
+});

@@ -1,0 +1,148 @@
+import { expect, test } from 'vitest';
+import { testHost } from '../test-support/test-host.ts';
+import { debugHost } from './test-support/debug-host.ts';
+
+const coin = { op: 'coin', value: 2 };
+const occupied = ({ occupied }) => occupied.map(({ state }) => state);
+
+test('a trail says why a Python agent did something, and why it did nothing', async () => {
+  const { debug, send, trail, api, agents } = await debugHost('Turnstile');
+  const activity = (at?: number) => debug.activity({ agent: 'Turnstile', at });
+  await expect.poll(async () => occupied(await activity())).toEqual(['locked']);
+
+  expect(await trail((await send('text')).id, 'dropped')).toContain('Hook        require_object dropped it');
+  const push = await send({ op: 'push' });
+  expect(await trail(push.id, 'Proposed')).toContain(
+    'Not run     on_push waits on unlocked --[push]--> locked',
+  );
+
+  const paid = await send(coin);
+  expect((await trail(paid.id, /Sent +#/)).split('\n').slice(2)).toEqual([
+    'Turnstile',
+    '  Hook        require_object passed it',
+    '  State       locked',
+    '  Receiver    on_coin returned Move(ok)',
+    '  Receiver    on_status ran and returned no event',
+    '  Not run     on_push waits on unlocked --[push]--> locked',
+    '  Proposed    coin, unlocked',
+    '  Committed   unlocked',
+    '  Sender      announce was called',
+    expect.stringMatching(/^ {2}Sent {8}#4 .*"moved"/),
+  ]);
+  expect(await trail(4, 'Sent by')).toContain('Sent by announce in answer to #3 from You');
+  expect((await debug.trail({})).message.id).toBe(paid.id);
+  expect([occupied(await activity(push.at)), occupied(await activity(paid.at))]).toEqual([
+    ['locked'],
+    ['unlocked'],
+  ]);
+  expect((await agents.get({ name: 'Turnstile' })).states).toEqual(['unlocked']);
+
+  const gene = {
+    agent: 'Turnstile',
+    strand: (await debug.shape({ agent: 'Turnstile' })).strands[0].name,
+    gene: 'on_coin',
+  };
+  expect(await debug.calls(gene)).toMatchObject([{ messageId: paid.id, result: 'move' }]);
+  expect((await debug.source(gene)).text).toContain('async def on_coin');
+
+  const names = ({ strands }) => strands.map(({ name, genes }) => [name, genes.map(({ id }) => id).sort()]);
+  const reported = await debug.shape({ agent: 'Turnstile' });
+  await api.agents.stop({ names: ['Turnstile'] });
+  await expect.poll(activity).toMatchObject({ running: false, occupied: [] });
+  expect(names(await debug.shape({ agent: 'Turnstile' }))).toEqual(names(reported));
+  expect((await activity()).counts).toContainEqual(expect.objectContaining({ gene: 'on_coin', move: 1 }));
+  await trail((await send(coin)).id, 'Not connected when this was sent: Turnstile');
+});
+
+test.each([
+  ['Door', 'onCoin', 'open'],
+  ['Turnstile', 'on_coin', 'unlocked'],
+])('%s stops at a gene, a state and a message, steps, and shows what waits', async (agent, gene, state) => {
+  const { debug, send, paused, trail, heard } = await debugHost(agent);
+  const breakOn = async (fields) => {
+    await debug.setBreakpoint({ id: 'b', agent, ...fields });
+    // Commands keep their order, so once this is answered the breakpoint is set.
+    await debug.command({ agent, command: 'continue' });
+  };
+  await breakOn({ type: 'gene', gene });
+  const first = await send(coin);
+  await paused().toMatchObject({
+    agent,
+    breakpoint: 'b',
+    held: expect.arrayContaining([expect.objectContaining({ gene })]),
+  });
+  const second = await send({ op: 'push' });
+  await paused().toMatchObject({ waiting: 1, next: [{ sender: 'You', preview: '{"op":"push"}' }] });
+  await trail(first.id, `Paused      before ${gene}`);
+  await trail(second.id, 'still waiting');
+
+  await debug.command({ agent, command: 'step' });
+  expect(await trail(first.id, 'returned Move')).not.toContain('Sent ');
+  await breakOn({ type: 'message', filter: 'from:you op:status' });
+  await heard(`from:${agent}`, 2);
+  await send({ op: 'status' });
+  await paused().toMatchObject({ breakpoint: 'b' });
+
+  await breakOn({ type: 'state', state });
+  await heard(`from:${agent}`, 3);
+  await send(coin);
+  await paused().toMatchObject({ breakpoint: 'b' });
+  await debug.removeBreakpoints({});
+  await debug.command({ agent, command: 'continue' });
+  await heard(`from:${agent}`, 4);
+});
+
+test('the LLM turns that a message caused are in its trail, and lead back to it', async () => {
+  const { debug, send, trail } = await debugHost('Oracle');
+  const { id } = await send({ op: 'ask', text: 'What is 6 times 7?' });
+  expect(await trail(id, /Sent +#/)).toMatch(
+    /Sender +answer was called\n +LLM turn +scripted model .*\n +LLM turn .*\n +Sent/,
+  );
+  const [{ traceId }] = (await debug.trail({ id })).strands;
+  expect(await debug.messageOfTrace({ traceId })).toEqual({ messageId: id });
+});
+
+test('a flood is sampled and said to be, while messages and counts are whole', async () => {
+  const { debug, write, start, api } = await debugHost('Door');
+  write('Flood', {
+    'agent.ts': `import { createAgent } from 'conclave';
+      const agent = createAgent({ name: 'Flood' });
+      let left = 1;
+      agent.send('', { multi: true }, () => (left-- > 0 ? Array.from({ length: 5000 }, () => ({ op: 'status' })) : null));
+      await agent.run();`,
+  });
+  await start('Flood');
+  const activity = () => debug.activity({ agent: 'Door' });
+  await expect
+    .poll(async () => (await activity()).counts.find(({ gene }) => gene === 'onStatus')?.test)
+    .toBe(5000);
+  expect((await activity()).untraced).toBeGreaterThan(0);
+  const { messages } = await api.messages.page({ filter: 'from:flood', limit: 20 });
+  const trails = await Promise.all(messages.map(({ id }) => debug.trail({ id })));
+  expect(trails.flatMap(({ absent }) => absent)).toContainEqual({ agent: 'Door', reason: 'sampled' });
+});
+
+test('a secret is masked in a trail, which is still tied to its message', async () => {
+  const { send, trail, api, debug } = await debugHost('Door');
+  await api.agents.secrets.set({ name: 'KEY', value: 'Come in.' });
+  const { id } = await send({ ...coin, note: 'Come in.' });
+  expect(await trail(id, /Sent +#/)).toContain('"text":"[secret]"');
+  expect(JSON.stringify(await debug.trail({ id }))).not.toContain('Come in.');
+});
+
+test('breakpoints and trails outlive the host, and mistakes are refused with their fix', async () => {
+  const { debug, send, trail, close, workspace } = await debugHost('Door');
+  const before = await trail((await send(coin)).id, /Sent +#/);
+  await debug.setBreakpoint({ id: 'b', agent: 'agent_Door', type: 'state', state: 'open' });
+  await close();
+
+  const again = (await testHost(workspace)).api.debugger;
+  expect((await again.status()).breakpoints).toMatchObject([{ agent: 'Door', state: 'open', enabled: true }]);
+  expect((await again.trail({})).strands[0].steps).toHaveLength(before.split('\n').length - 3);
+  await expect(again.trail({ id: 99 })).rejects.toMatchObject({ code: 'unknown_message' });
+  await expect(again.command({ agent: 'Door', command: 'pause' })).rejects.toThrow('Start it first');
+  await expect(again.shape({ agent: 'Dor' })).rejects.toThrow('Did you mean "Door"?');
+  await expect(
+    again.setBreakpoint({ id: 'c', agent: 'Door', type: 'message', filter: 'is:odd' }),
+  ).rejects.toMatchObject({ code: 'bad_filter' });
+});
