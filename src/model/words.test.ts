@@ -11,9 +11,9 @@ test('quotes keep blanks in a word, and a Windows path stays whole', () => {
   ]);
 });
 
-test('any words come back from the line that joins them', () => {
+test('any words come back from the line that joins them', async () => {
   const word = fc.string({ unit: fc.constantFrom(...`ab "'\\\n`) });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word), (words) => {
       expect(splitWords(joinWords(words))).toEqual(words);
     }),

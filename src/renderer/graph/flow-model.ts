@@ -49,8 +49,10 @@ export interface FlowModel {
   links: FlowLink[];
 }
 
-export const geneId = (strand: string, gene: string): string => JSON.stringify([strand, 'gene', gene]);
-export const stateId = (strand: string, state: string): string => JSON.stringify([strand, 'state', state]);
+// React Flow puts ids into selectors unescaped, so they may hold no quote or backslash.
+const nodeId = (...parts: string[]) => parts.map((part) => encodeURIComponent(part.toWellFormed())).join('/');
+export const geneId = (strand: string, gene: string): string => nodeId(strand, 'gene', gene);
+export const stateId = (strand: string, state: string): string => nodeId(strand, 'state', state);
 
 const mostTriggers = 12;
 const capital = (word: string) => word.replace(/^./, (first) => first.toUpperCase());
@@ -94,7 +96,7 @@ class StrandBuilder {
       const rest = names.length > mostTriggers ? [`${names.length - mostTriggers} more`] : [];
       const details = [...names.slice(0, mostTriggers), ...rest];
       this.#add({
-        id: JSON.stringify([name, 'triggers']),
+        id: nodeId(name, 'triggers'),
         kind: 'triggers',
         part: 'triggers',
         title: '',
@@ -185,7 +187,7 @@ class StrandBuilder {
   }
 
   #addStart(): string {
-    const id = JSON.stringify([this.#strand.name, 'start']);
+    const id = nodeId(this.#strand.name, 'start');
     return this.#add({ id, kind: 'start', part: 'flow', title: 'every message', details: [] });
   }
 
