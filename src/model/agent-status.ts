@@ -1,4 +1,4 @@
-import type { AgentInfo } from './agents.ts';
+import type { AgentInfo, Exit } from './agents.ts';
 
 const words = {
   installing: 'Installing',
@@ -20,6 +20,8 @@ export function statusWord({ status, paused, untrusted }: AgentInfo) {
   if (untrusted !== undefined && status.type === 'stopped') return 'Untrusted';
   return words[status.type];
 }
+
+export const describeExit = ({ code, signal }: Exit): string => signal ?? `exit code ${code}`;
 
 /** The two largest units: `42s`, `3m 05s`, `2h 10m`, `4d 01h`. */
 export function formatUptime(ms: number): string {

@@ -18,6 +18,7 @@ export function folderEnv(folder: string, workspace: string): Env {
 const notInherited = new Set<string>([
   ...Object.values(agentEnv),
   'ELECTRON_RUN_AS_NODE',
+  'FORCE_COLOR',
   'COLUMNS',
   'LINES',
 ]);

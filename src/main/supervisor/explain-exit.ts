@@ -1,3 +1,5 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Exit } from '../../model/agents.ts';
 import type { ErrorInfo, SourcePlace } from '../../model/errors.ts';
@@ -33,6 +35,14 @@ export function explainExit({ code, signal }: Exit, output: string): ErrorInfo {
     message: cause ?? `The process ended with code ${code}, and printed nothing.`,
     where,
   };
+}
+
+/** Runtimes report real paths. For a folder that is reached through a link, gives the path that the user knows. */
+export function asListed(where: SourcePlace, folder: string): SourcePlace {
+  const real = existsSync(folder) ? realpathSync(folder) : folder;
+  return where.file.startsWith(real + sep)
+    ? { ...where, file: folder + where.file.slice(real.length) }
+    : where;
 }
 
 function ownFrames(lines: string[], frame: RegExp): SourcePlace[] {

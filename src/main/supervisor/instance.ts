@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { describeExit } from '../../model/agent-status.ts';
 import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents.ts';
 import { ConclaveError, describeError } from '../../model/errors.ts';
 import { Listeners } from '../../system/feed.ts';
@@ -195,7 +196,11 @@ export class Instance implements RunOwner {
   #onEnd(run: Run, { stopped, exit, error }: Ending): void {
     this.run = undefined;
     this.#loading = false;
-    this.output.note(stopped ? 'Stopped.' : error ? `Crashed. ${describeError(error)}` : 'Exited.');
+    // A process has printed its own error.
+    const cause = exit
+      ? `with ${describeExit(exit)}.`
+      : `before it could run. ${error && describeError(error)}`;
+    this.output.note(stopped ? 'Stopped.' : error ? `Crashed ${cause}` : 'Exited.');
     this.output.log.flush();
     if (this.#next) {
       this.#launch(this.#next);

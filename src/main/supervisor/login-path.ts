@@ -11,6 +11,7 @@ export interface LoginPath {
 }
 
 const deadlineMs = 4000;
+const barePath = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
 const fence = '__conclave_path__';
 
 /**
@@ -23,9 +24,16 @@ export async function readLoginPath(signal: AbortSignal): Promise<LoginPath> {
   const shell = process.env.SHELL || accountShell();
   try {
     const login = (await askShell(shell, signal)).split(delimiter);
-    // What only we have was put there on purpose, by an activated environment for one, so it goes first.
-    const added = own.split(delimiter).filter((folder) => !login.includes(folder));
-    return { path: [...new Set([...added, ...login])].filter(Boolean).join(delimiter) };
+    // What only we have at the front was put there on purpose, by an activated environment for one.
+    const folders = own.split(delimiter);
+    const front = folders.slice(
+      0,
+      Math.max(
+        0,
+        folders.findIndex((folder) => login.includes(folder)),
+      ),
+    );
+    return { path: [...new Set([...front, ...login, ...folders])].filter(Boolean).join(delimiter) };
   } catch (error) {
     const problem: Diagnosis = {
       subject: 'Login shell',
@@ -50,11 +58,17 @@ async function askShell(shell: string, signal: AbortSignal): Promise<string> {
   // Detached: an interactive shell would take over our terminal, and its own group can be ended whole.
   const child = spawn(shell, ['-ilc', `echo ${fence}; printenv PATH; echo ${fence}`], {
     detached: true,
+    env: { ...process.env, PATH: barePath },
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   const answer = Promise.withResolvers<string>();
   const giveUp = () => {
-    if (child.pid) sendSignal(-child.pid, 'SIGKILL');
+    const { pid } = child;
+    // Not SIGKILL at once: a version manager that dies in mid-step leaves a lock that stalls every later shell.
+    if (pid) {
+      sendSignal(-pid, 'SIGHUP');
+      setTimeout(sendSignal, 250, -pid, 'SIGKILL');
+    }
     answer.reject(new Error(`did not start within ${deadlineMs / 1000} seconds`));
   };
   const timer = setTimeout(giveUp, deadlineMs);

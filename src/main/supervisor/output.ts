@@ -8,6 +8,9 @@ import { SecretFilter } from './secret-filter.ts';
 const keptChars = 200_000;
 const earlierLines = 200;
 
+/** A program that is killed leaves the terminal as it had it: on its other screen, or with no cursor. */
+const restoreScreen = '\x1b[?1047l\x1b[?25h';
+
 const dim = (text: string) => `\x1b[0;2m${text}\x1b[0m`;
 
 /** All that one agent prints, masked: the recent part for terminals, and the rest in its log. */
@@ -44,7 +47,7 @@ export class Output {
   note(text: string): void {
     this.#append(this.#filter.end());
     const line = dim(`── ${this.#secrets.mask(text).replace(/\s*\n\s*/g, ' ')}`);
-    this.#append(`${this.#atLineStart ? '' : '\r\n'}${line}\r\n`);
+    this.#append(`${restoreScreen}${this.#atLineStart ? '' : '\r\n'}${line}\r\n`);
   }
 
   since(after: number): OutputChunk {

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
 /** A pid may be given to another process; together with its start time it may not. */
@@ -16,10 +17,40 @@ export interface ProcessRow extends ProcessId {
 
 const run = promisify(execFile);
 
-/** Every live process. Zombies are left out: they are past ending. */
-export async function readProcessTable(): Promise<ProcessRow[]> {
-  if (process.platform === 'linux') return readProc();
-  return process.platform === 'win32' ? askWindows() : askPs();
+let nextTable: Promise<ProcessRow[]> | undefined;
+
+/**
+ * Every live process, as of a moment after the call. Zombies are left out: they are past ending. Calls that
+ * come together share one reading, so that stopping fifty agents does not read it fifty times.
+ */
+export function readProcessTable(): Promise<ProcessRow[]> {
+  nextTable ??= sleep(process.platform === 'linux' ? 5 : 50).then(() => {
+    nextTable = undefined;
+    if (process.platform === 'linux') return readProc();
+    return process.platform === 'win32' ? askWindows() : askPs();
+  });
+  return nextTable;
+}
+
+/** In the environment of an agent's process, and so of all that it starts. */
+export const markVariable = 'CONCLAVE_PROCESS';
+
+const marks = new WeakMap<ProcessRow, string | undefined>();
+
+/** The mark that a process was started with. Only Linux tells. */
+export function markOf(row: ProcessRow): string | undefined {
+  if (process.platform !== 'linux' || marks.has(row)) return marks.get(row);
+  try {
+    const variables = readFileSync(`/proc/${row.pid}/environ`, 'latin1').split('\0');
+    marks.set(
+      row,
+      variables.find((text) => text.startsWith(`${markVariable}=`))?.slice(markVariable.length + 1),
+    );
+  } catch {
+    // Another user's, or gone.
+    marks.set(row, undefined);
+  }
+  return marks.get(row);
 }
 
 function readProc(): ProcessRow[] {

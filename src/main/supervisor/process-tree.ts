@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ProcessId, type ProcessRow, readProcessTable } from './process-table.ts';
+import { markOf, type ProcessId, type ProcessRow, readProcessTable } from './process-table.ts';
 
 const pollMs = 25;
 
 /** A process and all that it started. It remembers what it has seen, since an orphan forgets its parent. */
 export class ProcessTree {
   members: ProcessId[];
+  readonly marks: string[];
   readonly #root?: number;
 
   /** `root` must be a child of ours that leads its session. Recorded members are checked by start time. */
-  constructor(from: { root: number } | { members: ProcessId[] }) {
-    this.#root = 'root' in from ? from.root : undefined;
-    this.members = 'members' in from ? from.members : [];
+  constructor(from: { root?: number; members?: ProcessId[]; marks?: string[] }) {
+    this.#root = from.root;
+    this.members = from.members ?? [];
+    this.marks = from.marks ?? [];
   }
 
   update(table: ProcessRow[]): void {
@@ -39,7 +41,11 @@ export class ProcessTree {
     const killAt = Date.now() + graceMs;
     // A process stuck in the kernel survives even SIGKILL, and must not hold up the app.
     const giveUpAt = killAt + 2000;
-    await this.refresh();
+    const table = await readProcessTable();
+    // A daemon has left both its parent and its session, and is known only by what it inherited.
+    const marked = this.marks.length > 0 ? table.filter((row) => this.marks.includes(markOf(row) ?? '')) : [];
+    this.members = [...this.members, ...marked];
+    this.update(table);
     this.signal('SIGTERM');
     while (this.members.length > 0 && Date.now() < giveUpAt) {
       if (Date.now() >= killAt) this.signal('SIGKILL');

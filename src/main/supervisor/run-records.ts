@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { readJson, writeAtomically } from '../../system/files.ts';
 import { modulePath } from '../../system/paths.ts';
-import type { ProcessId } from './process-table.ts';
 import { ProcessTree } from './process-tree.ts';
 
 const suffix = '.processes.json';
@@ -14,17 +13,17 @@ const suffix = '.processes.json';
 const Records = z.object({
   version: z.literal(1),
   processes: z.array(z.object({ pid: z.int().positive(), started: z.string() })),
+  marks: z.array(z.uuid()).default([]),
 });
 
 /** Ends those of a record's processes that still run, and removes the record. */
 export async function endRecorded(file: string): Promise<void> {
-  let members: ProcessId[] = [];
   try {
-    members = Records.parse(readJson(file)).processes;
+    const { processes, marks } = Records.parse(readJson(file));
+    await new ProcessTree({ members: processes, marks }).end(500);
   } catch {
     // Another reaper was first, or the record says nothing that is safe to act on.
   }
-  if (members.length > 0) await new ProcessTree({ members }).end(500);
   rmSync(file, { force: true });
 }
 
@@ -49,8 +48,9 @@ export class RunRecords {
     await Promise.all(records.map((name) => endRecorded(join(this.#folder, name))));
   }
 
-  write(processes: ProcessId[]): void {
-    const text = JSON.stringify({ version: 1, processes });
+  write(trees: ProcessTree[]): void {
+    const processes = trees.flatMap(({ members }) => members);
+    const text = JSON.stringify({ version: 1, processes, marks: trees.flatMap(({ marks }) => marks) });
     if (text === this.#written) return;
     try {
       if (processes.length > 0) writeAtomically(this.#file, text);

@@ -10,7 +10,7 @@ import { Listeners } from '../../system/feed.ts';
 import { followCommandPeers } from './command-peers.ts';
 import { currentAddress, type RunContext } from './context.ts';
 import type { AgentFolder } from './discovery.ts';
-import { explainExit } from './explain-exit.ts';
+import { asListed, explainExit } from './explain-exit.ts';
 import { agentEnvironment, baseEnv, ownCommand, runnerCommand } from './launch.ts';
 import type { Output } from './output.ts';
 import { installError, markInstalled, packageInstall } from './packages.ts';
@@ -79,7 +79,7 @@ export class Run {
         this.#loaded.resolve();
         this.answerTravel(false);
         const stopped = this.#stopping || Date.now() - this.#interruptedAt < interruptMs;
-        return { stopped, exit, error: stopped || !error ? undefined : this.#masked(error) };
+        return { stopped, exit, error: stopped || !error ? undefined : this.#presented(error) };
       });
   }
 
@@ -182,7 +182,7 @@ export class Run {
     channel.handle(errorReport, ({ error, fatal }) => {
       const count = (this.details.lastError?.count ?? 0) + 1;
       if (fatal) this.#fatal ??= error;
-      else this.#setDetails({ lastError: { error: this.#masked(error), at: Date.now(), count } });
+      else this.#setDetails({ lastError: { error: this.#presented(error), at: Date.now(), count } });
     });
     channel.handle(travelRequest, (travel) => {
       // A second request must not ride on the consent that the user is about to give to the first.
@@ -223,6 +223,10 @@ export class Run {
   #setDetails(details: Run['details']): void {
     this.details = { ...this.details, ...details };
     this.#owner.changed();
+  }
+
+  #presented(error: ErrorInfo): ErrorInfo {
+    return this.#masked(error.where ? { ...error, where: asListed(error.where, this.#folder.path) } : error);
   }
 
   #masked<T>(data: T): T {

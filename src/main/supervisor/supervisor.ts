@@ -10,7 +10,7 @@ import { Listeners } from '../../system/feed.ts';
 import { currentAddress, type RunContext } from './context.ts';
 import { type AgentFolder, agentName, findAgentFolders } from './discovery.ts';
 import { Instance } from './instance.ts';
-import { readLoginPath } from './login-path.ts';
+import { type LoginPath, readLoginPath } from './login-path.ts';
 import { readProcessTable } from './process-table.ts';
 import { RunRecords } from './run-records.ts';
 import type { AgentRun, EnvProvider } from './seams.ts';
@@ -34,6 +34,7 @@ export class Supervisor {
   readonly #records: RunRecords;
   readonly #watcher: { close(): Promise<void> };
   readonly #surveyTimer = setInterval(() => this.#surveySoon(), surveyMs).unref();
+  #loginPath?: Promise<LoginPath>;
   #surveying?: Promise<unknown>;
 
   static async start(given: Given): Promise<Supervisor> {
@@ -44,15 +45,17 @@ export class Supervisor {
 
   private constructor(given: Given & Pick<RunContext, 'links'>, records: RunRecords) {
     this.#records = records;
+    const loginPath = () => this.askLoginShell();
     this.context = {
       ...given,
-      loginPath: readLoginPath(this.closing),
+      get loginPath() {
+        return loginPath();
+      },
       envProviders: [],
       loading: pLimit(Math.max(4, availableParallelism())),
       onLinked: (run) => this.linkedRuns.emit(run),
       onSpawned: () => this.#surveySoon(),
     };
-    void this.context.loginPath.then(({ problem }) => problem && this.#notify(problem));
     given.relay.onChange(() => this.#followRelay());
     this.refresh();
     this.#watcher = watchAgents(
@@ -105,6 +108,15 @@ export class Supervisor {
     return [...new Set(names.map((name) => this.get(name)))];
   }
 
+  /** Once, and only when needed: a brief command has no use for the user's shell profile. */
+  askLoginShell(): Promise<LoginPath> {
+    this.#loginPath ??= readLoginPath(this.closing).then((found) => {
+      if (found.problem) this.#notify(found.problem);
+      return found;
+    });
+    return this.#loginPath;
+  }
+
   provideEnv(provider: EnvProvider): void {
     this.context.envProviders.push(provider);
   }
@@ -144,7 +156,7 @@ export class Supervisor {
     const table = running.length > 0 ? await readProcessTable() : [];
     for (const tree of running.flatMap(({ own }) => own)) tree.update(table);
     const members = running.map(({ row, own }) => [row.name, own.flatMap((tree) => tree.members)] as const);
-    if (!this.closing.aborted) this.#records.write(members.flatMap(([, processes]) => processes));
+    if (!this.closing.aborted) this.#records.write(running.flatMap(({ own }) => own));
     return new Map(members.map(([name, processes]) => [name, processes.map(({ pid }) => pid)]));
   }
 

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { type IPty, spawn } from '@lydell/node-pty';
 import type { Exit } from '../../model/agents.ts';
 import { systemCode } from '../../model/errors.ts';
 import type { Env } from './environment.ts';
+import { markVariable } from './process-table.ts';
 import { ProcessTree, sendSignal } from './process-tree.ts';
 
 export interface Command {
@@ -41,9 +43,15 @@ export class TerminalProcess {
   #input = Buffer.alloc(0);
 
   constructor({ file, args, cwd, env }: Command, size: TerminalSize, onOutput: (text: string) => void) {
-    this.#pty = spawn(file, args, { ...size, cwd, env, name: 'xterm-256color' });
+    const mark = randomUUID();
+    this.#pty = spawn(file, args, {
+      ...size,
+      cwd,
+      env: { ...env, [markVariable]: mark },
+      name: 'xterm-256color',
+    });
     this.pid = this.#pty.pid;
-    this.tree = new ProcessTree({ root: this.pid });
+    this.tree = new ProcessTree({ root: this.pid, marks: [mark] });
     this.#pty.onData((text) => {
       onOutput(text);
       this.#throttle(text.length);

@@ -20,18 +20,21 @@ test('folders appear and vanish live, and a vanished agent is stopped', async ()
   await expect.poll(() => alive([run.pid])).toEqual([]);
 });
 
-test.each([
-  [{}, { code: 'no_entry' }],
-  [{ 'agent.json': '{\n"args": [,]\n}' }, { code: 'bad_json', where: { line: 2 } }],
-  [{ 'agent.json': '{\n\n"comand": []}' }, { hint: 'Did you mean "command"?', where: { line: 3 } }],
-  [{ 'agent.json': '{"command": "python x.py"}' }, { code: 'bad_agent_config' }],
-  [{ 'agent.json': '{"version": 2}' }, { code: 'newer_format' }],
-  [{ 'agent.json': { command: ['no-such-program'] } }, { code: 'no_program' }],
-  [script('', { cwd: 'missing' }), { code: 'bad_cwd' }],
-])('a broken folder names its own cause: %j', async (files, error) => {
+test('each broken folder names its own cause', async () => {
   const { write, start } = await agentsHost();
-  write('Bad', files);
-  expect((await start('Bad')).status).toMatchObject({ error });
+  const cases = [
+    [{}, { code: 'no_entry' }],
+    [{ 'agent.json': '{\n"args": [,]\n}' }, { code: 'bad_json', where: { line: 2 } }],
+    [{ 'agent.json': '{\n\n"comand": []}' }, { hint: 'Did you mean "command"?', where: { line: 3 } }],
+    [{ 'agent.json': '{"command": "python x.py"}' }, { code: 'bad_agent_config' }],
+    [{ 'agent.json': '{"version": 2}' }, { code: 'newer_format' }],
+    [{ 'agent.json': { command: ['no-such-program'] } }, { code: 'no_program' }],
+    [script('', { cwd: 'missing' }), { code: 'bad_cwd' }],
+  ];
+  for (const [at, [files, error]] of cases.entries()) {
+    write(`Bad${at}`, files);
+    expect((await start(`Bad${at}`)).status).toMatchObject({ error });
+  }
 });
 
 test('agent.json and .env are read as people save them', async () => {
@@ -165,7 +168,9 @@ test('the editor keeps line ends, refuses a stale save, and stays inside the fol
   }
 });
 
-test.each(['../up', 'a/b', 'a#b', '', "it's"])('%j cannot name an agent', async (name) => {
+test('a name that is a path, an instance or a way out of a string is refused', async () => {
   const { agents } = await agentsHost();
-  await expect(agents.create({ name, template: 'python' })).rejects.toMatchObject({ code: 'bad_name' });
+  for (const name of ['../up', 'a/b', 'a#b', '', "it's"]) {
+    await expect(agents.create({ name, template: 'python' })).rejects.toMatchObject({ code: 'bad_name' });
+  }
 });

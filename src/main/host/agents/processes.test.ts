@@ -70,6 +70,16 @@ test.each(['stop', 'close'])('%s ends the whole tree, detached and deaf children
   expect(await alive(pids)).toEqual([]);
 });
 
+test.runIf(process.platform === 'linux')('a daemon does not outlive the agent that started it', async () => {
+  const { write, start, printed } = await agentsHost();
+  const daemon = `setsid sh -c 'echo $$ >pid; exec sleep 600' >/dev/null 2>&1 </dev/null &`;
+  write('Daemon', {
+    'agent.json': { command: ['sh', '-c', `(${daemon}); until [ -s pid ]; do sleep 0.01; done; cat pid`] },
+  });
+  expect((await start('Daemon')).status.type).toBe('exited');
+  expect(await alive([Number(await printed('Daemon', /^(\d+)$/m))])).toEqual([]);
+});
+
 test('a crash loop backs off, and then stops with the real error', async () => {
   const { agents, write, status, output } = await agentsHost();
   write(

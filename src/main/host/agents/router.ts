@@ -35,9 +35,11 @@ export function agentsRouter(parts: Parts) {
       return snapshot();
     }),
     get: api.get.handler(({ input }) => supervisor.get(input.name).info()),
-    watch: api.watch.handler(({ signal }) =>
-      watch(supervisor.changes.add, snapshot, { signal, everyMs: 100 }),
-    ),
+    watch: api.watch.handler(({ signal }) => {
+      // A window has opened. Its first Start need not wait for the shell.
+      void supervisor.askLoginShell();
+      return watch(supervisor.changes.add, snapshot, { signal, everyMs: 100 });
+    }),
     usage: api.usage.handler(({ signal }) =>
       watchUsage(
         () => supervisor.survey(),

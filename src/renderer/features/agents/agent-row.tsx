@@ -1,5 +1,6 @@
 import { RotateCw, TriangleAlert } from 'lucide-react';
 import { memo } from 'react';
+import { describeExit } from '../../../model/agent-status.ts';
 import { type AgentInfo, statusError } from '../../../model/agents.ts';
 import { plural } from '../../../model/format.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
@@ -80,6 +81,6 @@ function detailOf({ status, states, kind, run }: AgentInfo): string | undefined 
   if (status.type === 'installing') return status.step;
   if (status.type === 'retrying') return status.reason;
   if (status.type === 'crashed' && status.crashLoop) return 'crash loop';
-  if (status.type === 'crashed' && status.exit) return status.exit.signal ?? `exit code ${status.exit.code}`;
+  if (status.type === 'crashed' && status.exit) return describeExit(status.exit);
   return run ? states?.join(', ') : kind && kindNames[kind];
 }

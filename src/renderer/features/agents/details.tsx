@@ -1,4 +1,5 @@
 import { FileCode, RotateCw, SquareTerminal } from 'lucide-react';
+import { describeExit } from '../../../model/agent-status.ts';
 import { type AgentInfo, statusError } from '../../../model/agents.ts';
 import { formatBytes, formatTime, plural } from '../../../model/format.ts';
 import type { Selection } from '../../app/navigation.ts';
@@ -79,7 +80,7 @@ function factsOf(agent: AgentInfo) {
     Status: <Status agent={agent} />,
     Step: status.type === 'installing' && status.step,
     Reason: status.type === 'retrying' && status.reason,
-    Exit: status.type === 'crashed' && status.exit && (status.exit.signal ?? `code ${status.exit.code}`),
+    'Ended with': status.type === 'crashed' && status.exit && describeExit(status.exit),
     State: states?.length ? states.join(', ') : undefined,
     Uptime: run && <Uptime since={run.startedAt} />,
     Restarts:

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import type { AgentInfo } from '../../../model/agents.ts';
 import { api } from '../../app/api.ts';
 import { useViewActive } from '../../app/navigation.ts';
@@ -60,6 +60,20 @@ export function FileEditor({ agent, path, line }: { agent: AgentInfo; path: stri
   });
 
   const shown = draft ?? disk;
+  // The editor keeps its own text while it has the focus, so one that has fallen behind the file is replaced.
+  const inEditor = useRef<string>(undefined);
+  const [edition, setEdition] = useState(0);
+  const shownText = shown?.text;
+  useEffect(() => {
+    if (inEditor.current !== undefined && inEditor.current !== shownText) setEdition((count) => count + 1);
+    inEditor.current = shownText;
+  }, [shownText]);
+
+  function edit(text: string, revision: string): void {
+    inEditor.current = text;
+    setDraft(key, text === disk?.text ? undefined : { text, revision });
+  }
+
   const discard = () => setDraft(key, undefined);
   return (
     <>
@@ -116,13 +130,12 @@ export function FileEditor({ agent, path, line }: { agent: AgentInfo; path: stri
       )}
       {shown && (
         <Editor
+          key={edition}
           label={`Source of ${path}`}
           language={languageOf(path)}
           value={shown.text}
           line={line}
-          onChange={(text) =>
-            setDraft(key, text === disk?.text ? undefined : { text, revision: shown.revision })
-          }
+          onChange={(text) => edit(text, shown.revision)}
           onSave={() => void save.run()}
         />
       )}

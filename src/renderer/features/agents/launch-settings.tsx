@@ -60,7 +60,7 @@ export function LaunchSettings({ agent }: { agent: AgentInfo }) {
       <form className="stack" onSubmit={submit}>
         {config.command && <p className="mono muted agents-command">{joinWords(config.command)}</p>}
         <Field label="Arguments">
-          <Input className="mono" placeholder='--name "Ann Lee"' value={form.args} onChange={bind('args')} />
+          <Input className="mono" placeholder="--flag value" value={form.args} onChange={bind('args')} />
         </Field>
         <Field label="Environment" hint={label && `On top of ${agent.agent}'s own.`}>
           <TextArea

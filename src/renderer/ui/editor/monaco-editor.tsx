@@ -29,6 +29,7 @@ const options = {
   scrollBeyondLastLine: false,
   padding: { top: 8 },
   links: false,
+  renderFinalNewline: 'on',
 } satisfies monaco.editor.IEditorOptions;
 
 export default function MonacoEditor({
