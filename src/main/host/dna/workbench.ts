@@ -75,7 +75,7 @@ export class Workbench {
   saveFolder(plan: MergePlan): { agent: string; folder: string } {
     const { workspace, agents } = this.#context;
     const { genome, untrusted } = this.#finished(plan);
-    const folder = freePath(workspace.root, plan.name);
+    const folder = freePath(workspace.agents, plan.name);
     writeFolder(folder, mergedFolder(genome), (draft) => {
       if (untrusted) agents.markUntrusted(draft, untrusted);
     });

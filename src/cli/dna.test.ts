@@ -1,0 +1,61 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { contents, exampleFolder, scratch, summonerDna } from '../dna/test-support/agents.ts';
+import { modulePath } from '../system/paths.ts';
+
+const dna = (cwd, ...args) =>
+  spawnSync(process.execPath, [modulePath('cli/main'), '--workspace', cwd, 'dna', ...args], {
+    cwd,
+    encoding: 'utf8',
+  });
+
+test('export lists what it left out, and does not swallow its own output', () => {
+  const folder = scratch({
+    'agent.py': readFileSync(join(exampleFolder('Greeter'), 'agent.py')),
+    '.env': 'A=1',
+  });
+  expect(dna(folder, 'export', '.', '-o', 'out.json').stdout).toMatch(
+    /1 strand with 6 genes\.\nLeft out of Scratch: \.env/,
+  );
+  const first = contents(folder);
+  expect(JSON.parse(dna(folder, 'export', '.', '-o', 'out.json', '--json').stdout)).toMatchObject({
+    file: 'out.json',
+    genes: 6,
+  });
+  expect(contents(folder)).toEqual(first);
+});
+
+test('check prints each finding with its place, consequence and fixes, and fails on an error', () => {
+  const folder = scratch({ 'agent.py': '\nprint(json.dumps(1))' });
+  const { stdout, status } = dna(folder, 'check', '.');
+  expect(stdout).toMatch(
+    /^error: Scratch uses json.*\n {2}at agent\.py:2\n.*will fail.*\n {2}Fixes: Add import json/,
+  );
+  expect(status).toBe(1);
+  const warned = dna(folder, 'check', summonerDna('Greeter'), exampleFolder('Ticker'), '--json');
+  expect([warned.status, JSON.parse(warned.stdout).findings[0].kind]).toEqual([0, 'double_answer']);
+});
+
+test('merge reports each loser of a fuse, and writes nothing when it refuses', () => {
+  const folder = scratch({ 'cut.json': readFileSync(summonerDna('Ticker')).subarray(0, 900) });
+  const sources = [exampleFolder('Greeter'), summonerDna('Ticker')];
+  const refused = dna(folder, 'merge', sources[0], 'cut.json', '-o', 'deep/agent_Both');
+  expect([refused.status, refused.stderr]).toEqual([
+    1,
+    expect.stringMatching(/cut\.json:\d+: Entry 2, source/),
+  ]);
+  expect(readdirSync(folder)).toEqual(['cut.json']);
+
+  expect(dna(folder, 'merge', ...sources, '-o', 'agent_Both', '--fuse').stdout).toContain(
+    "Ticker's replaces Greeter's",
+  );
+  const written = contents(folder);
+  expect(JSON.parse(written[join('agent_Both', 'merge.json')])).toMatchObject({
+    name: 'Both',
+    fuses: [['Greeter', 'Ticker']],
+  });
+  expect(dna(folder, 'merge', ...sources, '-o', 'agent_Both').stderr).toContain('already exists');
+  expect(contents(folder)).toEqual(written);
+});

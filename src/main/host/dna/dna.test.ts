@@ -1,0 +1,214 @@
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { contents, summonerDna } from '../../../dna/test-support/agents.ts';
+import { applyChange } from '../../../model/dna-changes.ts';
+import { newPlan } from '../../../model/dna-plan.ts';
+import { startTestRelay } from '../../../testing/index.ts';
+import { openSecrets } from '../secrets.ts';
+import { testHost, testWorkspace } from '../test-support/test-host.ts';
+import { compareStep, envelopeOf, payloadText } from './trial-payloads.ts';
+
+/** Door and Turnstile, with Door's greeting edited. */
+async function lobby(workspace = testWorkspace('Door', 'Turnstile')) {
+  const host = await testHost(workspace);
+  const { dna } = host.api;
+  const opened = [await dna.openAgent({ agent: 'Door' }), await dna.openAgent({ agent: 'agent_Turnstile' })];
+  const plain = newPlan(
+    'Lobby',
+    opened.map(({ id }) => id),
+  );
+  const { strands } = await dna.preview({ plan: plain });
+  const { source } = strands[0].genes.find(({ key }) => key === 'Door/welcome');
+  const plan = applyChange(plain, {
+    type: 'source',
+    gene: 'Door/welcome',
+    value: source.replace('Come in.', 'Welcome!'),
+  });
+  const editDoor = (from, to) => {
+    const file = join(workspace.agents, 'agent_Door', 'agent.ts');
+    writeFileSync(file, readFileSync(file, 'utf8').replace(from, to));
+  };
+  return { ...host, dna, plan, opened, editDoor };
+}
+
+const upload = (dna, name, text) => dna.openFile({ name, base64: Buffer.from(text).toString('base64') });
+
+test('a saved merge answers as both parents, with the edit, and the parents are untouched', async () => {
+  const { dna, plan, workspace, api } = await lobby();
+  const before = contents(workspace.agents);
+  const { files } = await dna.preview({ plan });
+  const { agent, folder } = await dna.saveFolder({ plan });
+  expect(Object.keys(contents(folder)).sort()).toEqual(files.map(({ path }) => join(path)).sort());
+  expect(contents(workspace.agents)).toMatchObject(before);
+  expect(await dna.previewFile({ plan, path: 'strands/Door/agent.ts' })).toContain('Welcome!');
+  expect((await api.agents.get({ name: agent })).untrusted).toBeUndefined();
+
+  await using relay = await startTestRelay();
+  await relay.start(folder);
+  relay.send({ op: 'coin', value: 2 });
+  expect(await relay.next({ kind: 'door' })).toMatchObject({ text: 'Welcome!' });
+  expect(await relay.next()).toEqual({ kind: 'moved', now: 'unlocked' });
+
+  await expect(dna.saveFolder({ plan })).rejects.toMatchObject({ code: 'already_exists' });
+  await expect(dna.saveFolder({ plan: { ...plan, name: '../up' } })).rejects.toMatchObject({
+    code: 'bad_name',
+  });
+  await expect(dna.saveFolder({ plan: newPlan('Empty') })).rejects.toMatchObject({ code: 'no_sources' });
+});
+
+test('a draft outlives the host and changes to its parents, and a broken one hides no other', async () => {
+  const { dna, plan, workspace, close, editDoor } = await lobby();
+  await dna.saveDraft({ id: 'one', plan });
+  const before = await dna.preview({ plan });
+  await close();
+  editDoor('Goodbye.', 'Bye.');
+  writeFileSync(join(workspace.data, 'dna', 'drafts', 'broken.json'), '{');
+
+  const { api } = await testHost(workspace);
+  const [draft, ...others] = await api.dna.drafts();
+  expect(others).toEqual([]);
+  expect(await api.dna.preview({ plan: draft.plan })).toEqual(before);
+  await api.dna.deleteDraft({ id: 'one' });
+  expect(await api.dna.drafts()).toEqual([]);
+});
+
+test('version 1 of a draft and of its source still opens', async () => {
+  const workspace = testWorkspace();
+  cpSync(join(import.meta.dirname, 'fixtures', 'v1'), join(workspace.data, 'dna'), { recursive: true });
+  const { dna } = (await testHost(workspace)).api;
+  const [{ plan }] = await dna.drafts();
+  const { strands } = await dna.preview({ plan });
+  expect(strands.map(({ genes }) => genes.map(({ key, status }) => `${key} ${status}`))).toEqual([
+    ['Bell/ring dropped'],
+    ['Seal/seal kept'],
+  ]);
+});
+
+test('a trial shows where the answers differ, and writes nothing to the parents', async () => {
+  const { dna, plan, opened, workspace } = await lobby();
+  const before = contents(workspace.agents);
+  const { steps, errors } = await dna.trial({ plan, messages: ['{"op": "coin", "value": 2}'] });
+  expect(errors).toEqual([]);
+  expect(steps.map(({ input }) => input)).toEqual([null, '{"op": "coin", "value": 2}']);
+  const [, { parents, result, same }] = steps;
+  expect(same).toBe(false);
+  expect(parents).toContainEqual({
+    source: opened[1].id,
+    payload: '{"kind":"moved","now":"unlocked"}',
+    matched: true,
+  });
+  expect(parents).toContainEqual({
+    source: opened[0].id,
+    payload: expect.stringContaining('Come in.'),
+    matched: false,
+  });
+  expect(result.filter(({ matched }) => !matched)).toEqual([
+    { payload: expect.stringContaining('Welcome!'), matched: false },
+  ]);
+  expect(contents(workspace.agents)).toEqual(before);
+  await expect(dna.trial({ plan, messages: ['{'] })).rejects.toThrow('Message 1 is not valid JSON');
+});
+
+test('trials compare payloads as the wire has them', () => {
+  const line = envelopeOf('{"a": 10.0, "b": [12345678901234567890, "1", null]}', 0);
+  expect(JSON.parse(line)._type).toEqual({ a: 'float', b: ['int', 'str', 'null'] });
+  expect(payloadText(line)).toBe('{"a":10.0,"b":[12345678901234567890,"1",null]}');
+  const same = (parent, ...result) => compareStep(null, [{ source: 'p', payload: parent }], result).same;
+  expect([same('{"a":1,"b":2}', '{"b":2,"a":1}'), same('1.0', '1'), same('1', '1', '1')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test('code from a file is never run to look at it, and needs trust for its first run', async () => {
+  const { api, workspace } = await testHost();
+  const proof = join(workspace.root, 'ran');
+  const [context, ...handlers] = JSON.parse(readFileSync(summonerDna('Ticker'), 'utf8'));
+  context.recipes = { proof: `open(${JSON.stringify(proof)}, "w")`, broken: '1 / 0' };
+  const plan = newPlan('Guest', [
+    (await upload(api.dna, 'guest.json', JSON.stringify([context, ...handlers]))).id,
+  ]);
+  await api.dna.preview({ plan });
+  await api.dna.exportDna({ plan });
+  await api.dna.saveFolder({ plan });
+  expect((await api.agents.get({ name: 'Guest' })).untrusted).toBe('guest.json');
+  const child = newPlan('Child', [(await api.dna.openAgent({ agent: 'Guest' })).id]);
+  for (const each of [plan, child])
+    await expect(api.dna.trial({ plan: each, messages: [] })).rejects.toMatchObject({ code: 'untrusted' });
+  expect(existsSync(proof)).toBe(false);
+
+  const { errors } = await api.dna.trial({ plan, messages: [], trust: true });
+  expect(existsSync(proof)).toBe(true);
+  expect(errors.map(({ source }) => source)).toEqual([plan.sources[0], null]);
+  expect(errors[1].error.message).toContain('ZeroDivisionError');
+});
+
+test('bad DNA is refused with nothing written', async () => {
+  const { api, workspace } = await testHost();
+  await expect(upload(api.dna, 'cut.json', '[{"type": "send", "source": "as')).rejects.toThrow(
+    /cut\.json.*Entry 1, source/,
+  );
+  expect(existsSync(join(workspace.data, 'dna'))).toBe(false);
+  expect(readdirSync(workspace.agents)).toEqual([]);
+});
+
+test('a stored secret reaches no DNA, folder, draft or preview', async () => {
+  const workspace = testWorkspace('Door', 'Turnstile');
+  const first = await lobby(workspace);
+  await first.close();
+  openSecrets(workspace).set('CANARY', 'canary-0123456789');
+  first.editDoor('Goodbye.', 'canary-0123456789');
+
+  const { dna, plan: opened } = await lobby(workspace);
+  const plan = applyChange(opened, {
+    type: 'source',
+    gene: 'Door/status',
+    value: "agent.send('', () => 'canary-0123456789');",
+  });
+  await dna.saveDraft({ id: 'one', plan });
+  const { folder } = await dna.saveFolder({ plan });
+  const seen = [
+    await dna.exportDna({ plan }),
+    await dna.preview({ plan: opened }),
+    contents(folder),
+    contents(join(workspace.data, 'dna')),
+  ];
+  expect(JSON.stringify(seen)).not.toContain('canary-0123456789');
+  expect(seen[1].findings.map(({ kind }) => kind)).toContain('secret_in_source');
+});
+
+test("a parent's change is merged in three ways, and a conflict waits for a choice", async () => {
+  const { dna, plan, editDoor, workspace } = await lobby();
+  const { folder } = await dna.saveFolder({ plan });
+  const before = contents(folder);
+  expect(await dna.staleMerges()).toEqual([]);
+  editDoor('Goodbye.', 'See you.');
+  expect(await dna.staleMerges()).toEqual([{ agent: 'Lobby', parents: ['Door'] }]);
+  const clean = await dna.remerge({ agent: 'Lobby' });
+  expect(clean.files).toMatchObject([
+    { path: 'agent.ts', conflicts: [], merged: expect.stringMatching(/Welcome!.*See you\./s) },
+  ]);
+  const { strands } = await dna.preview({ plan: newPlan('Next', [clean.source.id]) });
+  expect(strands[0].genes.filter(({ ancestor }) => ancestor)).toMatchObject([
+    { key: 'Door/welcome', origin: { name: 'Door' }, ancestor: expect.stringContaining('Come in.') },
+  ]);
+
+  editDoor('Come in.', 'Enter.');
+  writeFileSync(join(workspace.agents, 'agent_Door', 'bell.wav'), Buffer.from([0, 1]));
+  const { files, source } = await dna.remerge({ agent: 'Lobby' });
+  expect(source).toBeNull();
+  const [conflict] = files[0].conflicts;
+  expect([conflict.base, conflict.ours, conflict.theirs].map((line) => /text: '(.*)'/.exec(line)[1])).toEqual(
+    ['Come in.', 'Welcome!', 'Enter.'],
+  );
+  const settled = await dna.remerge({ agent: 'Lobby', choices: { [conflict.id]: 'theirs' } });
+  const next = await dna.saveFolder({ plan: newPlan('Next', [settled.source.id]) });
+  expect(contents(join(next.folder, 'strands', 'Door'))).toMatchObject({
+    'agent.ts': expect.stringContaining('Enter.'),
+    'bell.wav': '\0\x01',
+  });
+  expect(await dna.staleMerges()).toEqual([{ agent: 'Lobby', parents: ['Door'] }]);
+  expect(contents(folder)).toEqual(before);
+});
