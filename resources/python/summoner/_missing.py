@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Callable, NoReturn
+from typing import Callable, NoReturn, TypeVar
+
+C = TypeVar("C", bound=type)
 
 
 def not_provided(name: str) -> str:
@@ -27,11 +29,20 @@ def module_getattr(module: str, *left_out: str) -> Callable[[str], NoReturn]:
     return refuse
 
 
-class LeftOut:
-    """Stands for an attribute of Summoner's client that belongs to its own runtime."""
+def leaves_out(names: str) -> Callable[[C], C]:
+    """Makes reading these attributes of a class say why they are missing. An agent may still set its own."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = f"{owner.__name__}.{name}"
+    def mark(cls: C) -> C:
+        for name in names.split():
+            setattr(cls, name, _LeftOut(f"{cls.__name__}.{name}"))
+        return cls
+
+    return mark
+
+
+class _LeftOut:
+    def __init__(self, name: str) -> None:
+        self._name = name
 
     def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
         raise AttributeError(not_provided(self._name))

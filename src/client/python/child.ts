@@ -10,8 +10,8 @@ import type { StrandSource } from '../strand.ts';
 import { onLines } from './channel.ts';
 
 export interface PythonChild {
-  /** The socket that `run()` opens for calls. Stays pending when the script never gets there. */
-  running: Promise<Socket>;
+  /** Each call of `run()` opens a socket for its calls. */
+  onRun?(socket: Socket): void;
   /** Resolves once the process is gone, with its error if it failed. */
   ended: Promise<ErrorInfo | undefined>;
   /** Interrupts a handler that is blocking the event loop, so that it cannot hold up a stop. */
@@ -33,9 +33,12 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
   const server = createServer({ noDelay: true });
   const child = spawnLauncher(python, source, cwd, `${token}:${await listen(server)}`);
   const kill = () => child.kill('SIGKILL');
-  process.once('exit', kill);
+  const leave = () => {
+    kill();
+    server.close();
+  };
+  process.once('exit', leave);
 
-  const running = Promise.withResolvers<Socket>();
   const sockets = new Set<Socket>();
   let control: Socket | undefined;
   let reported: ErrorInfo | undefined;
@@ -44,8 +47,8 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
     sockets.add(socket.on('error', () => socket.destroy()));
     whenProven(socket, token, () => {
       if (control) {
-        server.close();
-        running.resolve(socket);
+        if (stopping) socket.destroy();
+        else handle.onRun?.(socket);
         return;
       }
       control = socket;
@@ -66,14 +69,13 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
     } catch (error) {
       return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
     } finally {
-      process.off('exit', kill);
+      process.off('exit', leave);
       server.close();
       for (const socket of sockets) socket.destroy();
     }
   }
 
-  return {
-    running: running.promise,
+  const handle: PythonChild = {
     ended: ended(),
     unblock: () => control?.writable && control.write('?'),
     end() {
@@ -82,6 +84,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       setTimeout(kill, lingerMs.stopped).unref();
     },
   };
+  return handle;
 }
 
 /** A local socket costs half of what TCP does. Python has none on Windows, and its path must be short. */

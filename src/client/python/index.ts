@@ -4,11 +4,12 @@ import { hostLink } from '../../link/host-link.ts';
 import { ConclaveError, type ErrorInfo } from '../../model/errors.ts';
 import { phaseReport } from '../../model/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/shape.ts';
+import { runStrands } from '../runtime.ts';
 import type { LoadedStrand, StrandSource } from '../strand.ts';
 import { Channel } from './channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { prepareEnvironment } from './environment.ts';
-import { installVariable, offerToInstall } from './offer.ts';
+import { offerToInstall } from './offer.ts';
 import { PythonRealm } from './realm.ts';
 import { addRequirement, declares, requirementsOf } from './requirements.ts';
 import { workingFolder } from './working-folder.ts';
@@ -32,8 +33,7 @@ export async function loadPythonStrand(source: StrandSource): Promise<LoadedStra
     // Only now, so that a name that cannot be installed leaves the file as it was.
     if (accepted) addRequirement(folder, accepted);
     const child = await startChild(python, source, workingFolder(source));
-    const channel = child.running.then((socket) => new Channel(socket));
-    const loaded = await Promise.race([channel.then((open) => greet(child, open)), child.ended]);
+    const loaded = await Promise.race([firstClient(child, folder), child.ended]);
     if (!loaded || 'strand' in loaded) return loaded;
     accepted = await packageToInstall(loaded, folder);
   }
@@ -67,8 +67,22 @@ async function packageToInstall(error: ErrorInfo, folder: string): Promise<strin
   // The app makes its own offer, as a button.
   if (hostLink()) throw ConclaveError.from(error);
   if (await offerToInstall(name)) return name;
-  const hint = `To install it, add ${name} to requirements.txt, or run again with ${installVariable}=yes.`;
+  const hint = `To install it, add ${name} to requirements.txt, or use \`conclave run --install\`.`;
   throw ConclaveError.from({ ...error, hint });
+}
+
+/** A script may run more clients, in threads or in turn. Each is a peer of its own, which the app does not follow. */
+function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> {
+  return new Promise((resolve) => {
+    child.onRun = (socket) => {
+      resolve(greet(child, new Channel(socket)));
+      // A failure here is left unhandled on purpose: that fails the agent, with the cause.
+      child.onRun = async (later) => {
+        const { strand, options } = await greet(child, new Channel(later));
+        await runStrands({ ...options, name: strand.name, strands: [strand], folder }, { env: process.env });
+      };
+    };
+  });
 }
 
 async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand> {

@@ -75,7 +75,7 @@ async function ask(program: string, env: NodeJS.ProcessEnv, cwd?: string): Promi
     // With -c alone, a json.py in the working folder would be imported.
     const { stdout } = await promisify(execFile)(
       program,
-      ['-c', `import sys; del sys.path[0]; ${probe}`],
+      ['-Sc', `import sys; del sys.path[0]; ${probe}`],
       options,
     );
     return JSON.parse(stdout);

@@ -2,7 +2,7 @@ import { read } from 'node:fs';
 import { isatty } from 'node:tty';
 import { promisify } from 'node:util';
 
-/** Set to `yes` to accept every offer, where nobody is there to ask. */
+/** `conclave run --install` sets it to `yes`, which accepts every offer. */
 export const installVariable = 'CONCLAVE_INSTALL';
 
 /** Asks in the terminal whether to install a package that the agent imports and does not declare. */

@@ -230,3 +230,34 @@ test('each message goes to the receivers of its own state, once, however often s
   const expected = states.flatMap((state) => (state === 'c' ? ['/all'] : [state, '/all']));
   expect(await agent.sent(expected.length)).toEqual(expected);
 });
+
+test('clients in threads are peers of their own, and a client can run again', async () => {
+  const agent = await runScript(
+    `
+    import threading
+    def answer_as(client):
+        replies = []
+        @client.receive("")
+        async def take(message):
+            if message["content"] == "ping":
+                replies.append(client.name)
+            elif message["content"] == client.name:
+                await client.quit()
+        @client.send("")
+        async def give():
+            return replies.pop() if replies else None
+        return client
+    threading.Thread(target=lambda: answer_as(SummonerClient("Other")).run()).start()
+    answer_as(agent).run()
+    print("again")`,
+    'agent.run()',
+  );
+  const joined: string[] = [];
+  await expect.poll(() => agent.relay.peers()).toHaveLength(2);
+  agent.relay.observe((event) => event.type === 'joined' && joined.push(event.address));
+  agent.say('Test');
+  await expect.poll(() => joined).toHaveLength(1);
+  agent.say('ping');
+  expect((await agent.sent(2)).toSorted()).toEqual(['Other', 'Test']);
+  expect(await agent.stop()).toBe(0);
+});

@@ -22,7 +22,7 @@ test.for<[string, Record<string, string>, RegExp]>([
   [
     'an undeclared import',
     { 'agent.py': script('\nimport not_installed_here') },
-    /agent\.py:6: .*package not-installed-here is not installed.*CONCLAVE_INSTALL=yes/,
+    /agent\.py:6: .*package not-installed-here is not installed.*--install/,
   ],
   [
     'a missing argument',

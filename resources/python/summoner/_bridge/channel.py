@@ -21,12 +21,14 @@ current_call: ContextVar[int] = ContextVar("current_call", default=0)
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 
-class Channel(asyncio.Protocol):
+class Channel(asyncio.BufferedProtocol):
     def __init__(self, loop: asyncio.AbstractEventLoop, realm: Realm, hello: dict[str, Any]) -> None:
         self.ended: asyncio.Future[None] = loop.create_future()
         self._loop = loop
         self._realm = realm
-        self._partial = bytearray()
+        # One buffer for every read: a plain protocol allocates 256 KiB for each.
+        self._buffer = memoryview(bytearray(64 * 1024))
+        self._partial = b""
         self._outbox: list[Any] = [["hello", 0, hello]]
         self._flush_due = False
         self._tasks: dict[int, asyncio.Task[None]] = {}
@@ -38,13 +40,13 @@ class Channel(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._end()
 
-    def data_received(self, data: bytes) -> None:
-        self._partial += data
-        if b"\n" not in data:
-            return
-        *lines, self._partial = self._partial.split(b"\n")
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        *lines, self._partial = (self._partial + self._buffer[:nbytes]).split(b"\n")
         for line in lines:
-            for number, method, *arguments in json.loads(line):
+            for number, method, *arguments in json.loads(line.decode()):
                 if method == "stop":
                     self._end()
                 elif number:

@@ -31,8 +31,10 @@ def describe(error: BaseException) -> dict[str, Any]:
         info.update(code="bad_file", message=error.reason, where=where)
     elif isinstance(error, SystemExit):
         info.update(_reason_for_leaving(error))
-    elif isinstance(error, EOFError):
-        info.update(code="stdin_closed", hint="Standard input has ended. Run the agent in a terminal.")
+    elif isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line"):
+        info.update(
+            code="stdin_closed", message="Standard input has ended.", hint="Run the agent in a terminal."
+        )
     elif isinstance(error, ModuleNotFoundError) and _is_installable(error.name):
         info.update(_missing_package(str(error.name).partition(".")[0]))
     return info

@@ -22,8 +22,8 @@ class Parent:
     def __init__(self, address: str, token: str) -> None:
         self._address = address
         self._token = token
-        #: The loop that serves the runtime, once `run()` is called.
-        self.loop: asyncio.AbstractEventLoop | None = None
+        #: The loop of each client that is in `run()`.
+        self.loops: set[asyncio.AbstractEventLoop] = set()
         #: Set once the agent has been told to stop and has not.
         self.impatient = False
         #: Set once `run()` has returned on the main thread, so the script is in its own clean-up.
@@ -53,19 +53,15 @@ class Parent:
             while order := self._control.recv(1):
                 if order == b"!":
                     time.sleep(_PATIENCE_SECONDS)
-                if order == b"!" or self._loop_is_blocked():
+                if order == b"!" or any(map(_is_blocked, list(self.loops))):
                     self._interrupt()
+        if not self._address.isdecimal():
+            with contextlib.suppress(OSError):
+                os.unlink(self._address)
         time.sleep(_PATIENCE_SECONDS)
         self._interrupt()
         time.sleep(_ORPHAN_SECONDS)
         os._exit(1)
-
-    def _loop_is_blocked(self) -> bool:
-        answered = threading.Event()
-        if self.loop is None or not self.loop.is_running():
-            return False
-        self.loop.call_soon_threadsafe(answered.set)
-        return not answered.wait(_PATIENCE_SECONDS)
 
     def _interrupt(self) -> None:
         if self.winding_down or self.impatient:
@@ -76,6 +72,15 @@ class Parent:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
         else:
             _thread.interrupt_main()
+
+
+def _is_blocked(loop: asyncio.AbstractEventLoop) -> bool:
+    answered = threading.Event()
+    try:
+        loop.call_soon_threadsafe(answered.set)
+    except RuntimeError:  # it has just been closed
+        return False
+    return not answered.wait(_PATIENCE_SECONDS)
 
 
 _parent: Parent | None = None

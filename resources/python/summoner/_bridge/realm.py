@@ -65,7 +65,7 @@ class Realm:
         return self._after_commit(self._filter, hooks, self._values[handle], upload, pipeline)
 
     def learn(self, states: str, receivers: list[int]) -> None:
-        """Remembers the runtime's choice of receivers. States that are kept per peer are endless in number."""
+        """Remembers the runtime's choice of receivers. States that are kept per peer never run out."""
         if len(self._first_receivers) >= _REMEMBERED_STATES:
             self._first_receivers.clear()
         self._first_receivers[states] = receivers

@@ -33,7 +33,7 @@ class Session:
 
     @property
     def serving(self) -> bool:
-        return self._channel is not None
+        return self._channel is not None and not self._channel.ended.done()
 
     def forward_to(self, merger: Session) -> None:
         self._merged_into = merger
@@ -48,24 +48,24 @@ class Session:
 
     async def serve(self, host: str, port: int) -> None:
         link = parent.current()
-        if link.loop is not None:
-            raise RuntimeError(
-                "An agent runs one client, once. Give each client a folder, or join them with ClientMerger."
-            )
         self._merged_into = None
-        loop = link.loop = asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
+        on_main_thread = threading.current_thread() is threading.main_thread()
         client = self._client
         options = {"host": host, "port": port, "config": self.config_file or self.config}
         hello = {**describe_client(client.name, client.flow(), client._genome.active), "options": options}
         channel = Channel(loop, Realm(client._genome.active), hello)
         await loop.create_connection(lambda: channel, sock=link.open())
         self._channel = channel
-        for notice in self._early:
-            channel.notify(notice)
+        link.loops.add(loop)
+        link.winding_down &= not on_main_thread
+        while self._early:
+            channel.notify(self._early.pop(0))
         try:
             await channel.ended
         finally:
-            link.winding_down = threading.current_thread() is threading.main_thread()
+            link.loops.discard(loop)
+            link.winding_down |= on_main_thread
             channel.close()
 
     def catch_signals(self, shutdown: Callable[[], None]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Callable, TypeVar
 from .._bridge.session import Session, cancel_tasks
 from .._files import FilePath, locate
 from .._genes import Gene, Genome, Guard, Handler, Kind, Sending, checked_priority, checked_route
-from .._missing import LeftOut, module_getattr
+from .._missing import leaves_out, module_getattr
 from .._version import __version__
 from ..logger import configure_logger, get_logger
 from ..protocol import Direction, Event, Flow, Signal
@@ -21,23 +21,20 @@ __getattr__ = module_getattr(__name__, "SendInvocation", "ServerDisconnected", "
 H = TypeVar("H", bound=Handler)
 
 
+# The parts of Summoner's own connection and scheduling, which the runtime does instead.
+@leaves_out("""
+    handle_session message_receiver_loop message_sender_loop receiver_index sender_index receiving_hooks
+    sending_hooks receiver_parsed_routes sender_parsed_routes send_queue event_bridge active_tasks
+    worker_tasks connection_lock hooks_lock routes_lock tasks_lock writer_lock batch_drain max_bytes_per_line
+    max_concurrent_workers read_timeout_seconds retry_delay_seconds primary_retry_limit default_retry_limit
+    send_queue_maxsize event_bridge_maxsize DEFAULT_CONCURRENCY_LIMIT DEFAULT_EVENT_BRIDGE_SIZE
+    DEFAULT_FAILOVER_RETRY_LIMIT DEFAULT_MAX_BYTES_PER_LINE DEFAULT_MAX_CONSECUTIVE_ERRORS
+    DEFAULT_PRIMARY_RETRY_LIMIT DEFAULT_READ_TIMEOUT_SECONDS DEFAULT_RETRY_DELAY
+""")
 class SummonerClient:
     """An agent. Register its handlers with the decorators, then call `run()`."""
 
     core_version = __version__
-
-    # Summoner's own connection and scheduling, which the runtime does instead.
-    handle_session = LeftOut()
-    message_receiver_loop = LeftOut()
-    message_sender_loop = LeftOut()
-    receiver_index = LeftOut()
-    sender_index = LeftOut()
-    receiving_hooks = LeftOut()
-    sending_hooks = LeftOut()
-    send_queue = LeftOut()
-    event_bridge = LeftOut()
-    active_tasks = LeftOut()
-    worker_tasks = LeftOut()
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name if isinstance(name, str) else "<client:no-name>"
@@ -146,6 +143,7 @@ class SummonerClient:
 
     def _take_config(self, path: FilePath | None, config: dict[str, Any] | None) -> None:
         """Reads what the agent's own code can see. The runtime checks the whole, and names any mistake."""
+        self._bridge.config_file = None
         if config is None:
             config = load_config(path, debug=True)
             if path is not None and config:
@@ -157,7 +155,10 @@ class SummonerClient:
         self.host, self.port = config.get("host"), config.get("port")
         self.default_host = reconnection.get("default_host", self.host)
         self.default_port = reconnection.get("default_port", self.port)
-        configure_logger(self.logger, _section(config, "logger"))
+        try:
+            configure_logger(self.logger, _section(config, "logger"))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f'A setting in the config\'s "logger" section is wrong: {error}.') from None
 
     def _require_flow(self, sending: Sending, subject: str) -> None:
         if sending.needs_flow and not self._flow.in_use:

@@ -10,7 +10,7 @@ from .._dna import sources
 from .._dna.export import route_key
 from .._dna.sandbox import ReplayOptions
 from .._genes import Gene, Kind, Origin
-from .._missing import module_getattr
+from .._missing import leaves_out, module_getattr
 from .client import SummonerClient
 
 __getattr__ = module_getattr(__name__)
@@ -89,6 +89,7 @@ class _Replay(SummonerClient):
         return None if gene.kind == "send" else f"the {gene.kind} handler"
 
 
+@leaves_out("sources")
 class ClientMerger(_Replay):
     """One client from several.
 

@@ -25,7 +25,7 @@ class Direction(Enum):
 class Node:
     """A state or a gate: a name, `/all`, `/oneof(a,b)` or `/not(a,b)`."""
 
-    __slots__ = ("_text", "kind", "values")
+    __slots__ = ("_text", "expr", "kind", "values")
 
     kind: str
     values: tuple[str, ...] | None
@@ -34,7 +34,7 @@ class Node:
         match = _NODE.fullmatch(expr.strip())
         if not match:
             raise ValueError(f"{expr!r} is not a node. Use a name, /all, /oneof(a,b) or /not(a,b).")
-        self._text = match[0]
+        self.expr = self._text = match[0]
         if match["name"]:
             self.kind, self.values = "plain", (self._text,)
         elif match["kind"]:

@@ -12,7 +12,9 @@ from typing import Any
 from .._files import BadFileError, FilePath, agent_folder, read_text
 from .._missing import module_getattr
 
-__getattr__ = module_getattr(__name__, "WORKING_DIR")
+__getattr__ = module_getattr(
+    __name__, "WORKING_DIR", "is_valid_varname", "preprocess_line", "simplify_leaves", "update_hierarchy"
+)
 
 Tree = dict[str, Any]
 
