@@ -2,7 +2,12 @@ import { defaultServerConditions } from 'vite';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  ssr: { resolve: { conditions: ['conclave-source', ...defaultServerConditions] } },
+  // Without "module", under which some packages give Node files that only a bundler can load.
+  ssr: {
+    resolve: {
+      conditions: ['conclave-source', ...defaultServerConditions.filter((name) => name !== 'module')],
+    },
+  },
   test: {
     include: ['{src,agents,examples,scripts,docs}/**/*.test.ts'],
     // Many tests start real processes; the limit only catches hangs.
@@ -10,6 +15,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
-    env: { CONCLAVE_KEYRING: 'off' },
+    // Tests stay out of the developer's key ring and shell profile.
+    env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh' },
   },
 });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { type CantripSpec, Identity, type Wards } from '../model/cantrip.ts';
 import type { LoomStore } from '../model/loom.ts';
-import type { ApprovalRequest } from '../model/runs.ts';
 import type { Turn } from '../model/turns.ts';
 import { describeIssues } from '../model/validate.ts';
+import type { Approve } from './approval.ts';
 import {
   type Circle,
   type CircleConfig,
@@ -55,7 +55,7 @@ export interface CantripConfig {
   /** 3 retries by default, the first after a second and each later one after twice as long. */
   retry?: { max?: number; baseMs?: number };
   /** Asks the user about a call. By default the app does, or the terminal. */
-  approve?(request: ApprovalRequest, signal: AbortSignal): boolean | Promise<boolean>;
+  approve?: Approve;
 }
 
 /** A configuration that has been checked: all that is needed to make an entity. */

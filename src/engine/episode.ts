@@ -53,16 +53,18 @@ export class Episode<T = Json> implements Run<T> {
   readonly #abort = new AbortController();
   readonly #batches: Batches;
   readonly #budget: Budget;
+  readonly #approve: Scope['approve'];
   readonly #output: z.ZodType | undefined;
   #scope: Scope | undefined;
   #opened = false;
 
-  constructor(actor: Actor, intent: string | undefined, { output, signal }: SendOptions<T>) {
+  constructor(actor: Actor, intent: string | undefined, { output, signal, approve }: SendOptions<T>) {
     const { thread, parent, blueprint } = actor;
     const schema = output && schemaOf(output, 'The output');
     this.entityId = thread.entityId;
     this.#actor = actor;
     this.#output = output;
+    this.#approve = approve ?? parent?.approve ?? blueprint.approve;
     this.#batches = parent?.batches ?? new Batches();
     this.#budget = new Budget(blueprint.circle.wards, parent?.budget);
     // Eight children and their gates listen at once.
@@ -150,6 +152,7 @@ export class Episode<T = Json> implements Run<T> {
     const scope: Scope = {
       ...{ blueprint, thread, depth, context, budget: this.#budget, batches: this.#batches },
       llm: await resolveLlm(blueprint),
+      approve: this.#approve,
       signal: this.#abort.signal,
       turnId: '',
       emit: (event) => this.#emit(event),

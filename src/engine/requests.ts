@@ -69,8 +69,7 @@ export async function resumeThread({ entityId, intent }: ResumeRequest, host: Ho
 
 export async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<Episode> {
   const { from, intent, system, results } = request;
-  const path = await sharedPath(host.store, from);
-  if (path.at(-1)?.kind === 'intent' && intent !== undefined) path.pop();
+  const path = await sharedPath(host.store, from, intent !== undefined);
   const blueprint = blueprintFor(identityOf(path), host);
   // A thread that came from a spec goes on with the model that its fork chose.
   const spec = blueprint.spec && { ...blueprint.spec, model: request.model ?? blueprint.spec.model };

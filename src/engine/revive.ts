@@ -46,10 +46,12 @@ export async function fork(blueprint: Blueprint, path: Entry[], options: ForkOpt
   });
 }
 
-/** What a fork from that turn, intent or ending shares with the original. */
-export async function sharedPath(store: LoomStore, from: string): Promise<Entry[]> {
+/** What a fork from that turn, intent or ending shares with the original. A new intent replaces an old one. */
+export async function sharedPath(store: LoomStore, from: string, newIntent = false): Promise<Entry[]> {
   const path = await pathThrough(store, from);
-  return path.at(-1)?.kind === 'end' && path.at(-1)?.id !== from ? path.slice(0, -1) : path;
+  const last = path.at(-1);
+  const dropped = last?.kind === 'end' ? last.id !== from : last?.kind === 'intent' && newIntent;
+  return dropped ? path.slice(0, -1) : path;
 }
 
 export async function pathOfEntity(store: LoomStore, id: string): Promise<Entry[]> {

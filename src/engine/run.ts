@@ -4,6 +4,7 @@ import type { Json } from '../model/json.ts';
 import type { Usage } from '../model/loom.ts';
 import type { RunEvent } from '../model/runs.ts';
 import type { Turn } from '../model/turns.ts';
+import type { Approve } from './approval.ts';
 import type { Outcome } from './batches.ts';
 
 export interface SendOptions<T = Json> {
@@ -11,6 +12,8 @@ export interface SendOptions<T = Json> {
   output?: z.ZodType<T>;
   /** Cancels the run. */
   signal?: AbortSignal;
+  /** Asks the user about this run's calls and its children's, in place of the cantrip's way. */
+  approve?: Approve;
 }
 
 export type Result<T = Json> = {

@@ -1,5 +1,6 @@
 import type { Json } from '../model/json.ts';
 import type { EventTag, RunEvent } from '../model/runs.ts';
+import type { Approve } from './approval.ts';
 import type { Batches } from './batches.ts';
 import type { Blueprint } from './blueprint.ts';
 import type { Llm } from './llm.ts';
@@ -18,6 +19,7 @@ export interface Scope {
   readonly llm: Llm;
   readonly budget: Budget;
   readonly batches: Batches;
+  readonly approve: Approve | undefined;
   /** Its reason is a `Stop`. */
   readonly signal: AbortSignal;
   /** The id that the current turn has, or will have. */

@@ -1,3 +1,31 @@
 import type { Command } from 'commander';
+import { parsePort, workspaceOf } from '../command.ts';
+import { addCastOptions } from '../engine/options.ts';
 
-export function addEngineCommands(_program: Command): void {}
+export function addEngineCommands(program: Command): void {
+  const add = (name: 'cast' | 'chat' | 'http' | 'acp', description: string) => {
+    const command = addCastOptions(program.command(name).description(description));
+    return command.action(async () => {
+      const actions = await import('../engine/actions.ts');
+      const options = command.opts();
+      const [intent = ''] = command.args;
+      await actions.withStage(workspaceOf(command), options, (stage) =>
+        actions[name](stage, options, intent),
+      );
+    });
+  };
+
+  add('cast', 'have a model carry out one intent, and print its answer')
+    .argument('<intent>', 'what to do; - reads it from standard input')
+    .option('--json', 'print JSON');
+  add('chat', 'talk with one entity, a line at a time')
+    .option('--resume <entity>', 'go on with an earlier one')
+    .option('--json', 'print JSON');
+  add('http', 'serve casts and entities over HTTP, behind a token')
+    .option('--port <n>', 'any free one by default', parsePort)
+    .option('--json', 'print JSON');
+  add('acp', 'serve an editor over the Agent Client Protocol, on standard input and output').option(
+    '--check',
+    'only check the flags and the model',
+  );
+}

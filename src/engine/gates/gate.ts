@@ -38,7 +38,15 @@ export interface Gate<Input = unknown, Output = unknown> extends Readonly<GateDe
   call(args: unknown, signal?: AbortSignal): Promise<Output>;
 }
 
-const reserved = ['done', 'submit_answer', 'call_gate', 'call_entity', 'call_entity_batch', 'js', 'console'];
+export const reservedNames = [
+  'done',
+  'submit_answer',
+  'call_gate',
+  'call_entity',
+  'call_entity_batch',
+  'js',
+  'console',
+];
 
 /**
  * Defines a typed gate: a function that an entity may call.
@@ -57,7 +65,7 @@ export function gate<Input, Output>(definition: GateDefinition<Input, Output>): 
     configError('bad_gate', `The gate "${name}" ${problem}.`, hint);
   if (typeof name !== 'string' || !/^[A-Za-z_]\w{0,63}$/.test(name))
     throw refuse('has a name that providers refuse', 'Use up to 64 letters, digits and underscores.');
-  if (reserved.includes(name)) throw refuse('has a reserved name', 'Choose another.');
+  if (reservedNames.includes(name)) throw refuse('has a reserved name', 'Choose another.');
   if (!description?.trim()) throw refuse('has no description', 'Say what it does, for the model.');
   const parameters = schemaOf(input, `The input of "${name}"`);
   if (!isRecord(parameters) || parameters.type !== 'object')

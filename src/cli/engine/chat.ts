@@ -1,0 +1,76 @@
+import { createInterface } from 'node:readline';
+import pLimit from 'p-limit';
+import { APPROVAL_PROMPT, type Approve, describeRequest, isYes } from '../../engine/approval.ts';
+import { cantripOf } from '../../engine/cantrip.ts';
+import { configError } from '../../engine/errors.ts';
+import { identityOf, pathOfEntity } from '../../engine/revive.ts';
+import type { Run } from '../../engine/run.ts';
+import { untilAborted } from '../../engine/scope.ts';
+import { progress } from '../output.ts';
+import { type CastOptions, specOf } from './options.ts';
+import { exitCodes, showRun } from './show-run.ts';
+import type { Stage } from './stage.ts';
+
+/** One entity, and an intent for each line of standard input. */
+export async function chat(stage: Stage, options: CastOptions & { resume?: string }): Promise<void> {
+  const { resume } = options;
+  const earlier = resume === undefined ? undefined : identityOf(await pathOfEntity(stage.host.store, resume));
+  if (earlier && !earlier.spec)
+    throw configError(
+      'needs_agent',
+      "That entity runs on an agent's own gates.",
+      'Go on with it in the loom view.',
+    );
+  const spec = specOf(options, earlier?.spec);
+  const cantrip = cantripOf(stage.blueprint(spec));
+  const { model } = await stage.llmOf(spec);
+  const entity = resume === undefined ? cantrip.summon() : await cantrip.resume(resume);
+
+  const interactive = process.stdin.isTTY;
+  const terminal = createInterface({
+    input: process.stdin,
+    output: interactive ? process.stderr : undefined,
+  });
+  const lines = terminal[Symbol.asyncIterator]();
+  let run: Run | undefined;
+  let pending: Promise<IteratorResult<string>> | undefined;
+  let open = true;
+  terminal.on('close', () => {
+    open = false;
+  });
+  terminal.on('SIGINT', () => (run ? void run.cancel() : terminal.close()));
+
+  /** A question that was cancelled leaves its line for the next one. */
+  async function ask(prompt: string, signal = new AbortController().signal): Promise<string | undefined> {
+    terminal.setPrompt(prompt);
+    if (interactive && open) terminal.prompt();
+    pending ??= lines.next();
+    const { value } = await untilAborted(pending, signal);
+    pending = undefined;
+    return value;
+  }
+
+  const oneAtATime = pLimit(1);
+  const approve: Approve = (request, signal) =>
+    oneAtATime(async () => {
+      signal.throwIfAborted();
+      process.stderr.write(describeRequest(request));
+      return isYes((await ask(APPROVAL_PROMPT, signal)) ?? '');
+    });
+
+  if (interactive) progress(`Talking with ${model}. Ctrl+C cancels a reply; /exit or Ctrl+D leaves.`);
+  try {
+    for (let line = await ask('> '); line !== undefined && line.trim() !== '/exit'; line = await ask('> ')) {
+      if (!line.trim()) continue;
+      run = entity.send(line, interactive ? { approve } : {});
+      const { status } = await showRun(run, options);
+      run = undefined;
+      if (interactive || status === 'completed') continue;
+      process.exitCode = exitCodes[status];
+      break;
+    }
+  } finally {
+    terminal.close();
+    await entity.close();
+  }
+}

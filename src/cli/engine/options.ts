@@ -1,0 +1,98 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { BuiltInGate, CantripSpec, Medium, Wards } from '../../model/cantrip.ts';
+import { parseCount } from '../command.ts';
+
+export interface CastOptions {
+  baseUrl?: string;
+  model?: string;
+  provider?: string;
+  scripted?: boolean;
+  medium?: Medium;
+  system?: string;
+  root?: string;
+  write?: string[];
+  allow?: string[];
+  gates?: string[];
+  mcp?: string[];
+  yes?: boolean;
+  maxTurns?: number;
+  maxTokens?: number;
+  maxCost?: number;
+  timeout?: number;
+  quiet?: boolean;
+  json?: boolean;
+}
+
+const list = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(',').map((each) => each.trim()),
+];
+const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
+
+function parseAmount(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('Give a number above 0.');
+}
+
+export function addCastOptions(command: Command): Command {
+  return command
+    .option('--base-url <url>', 'an OpenAI-compatible endpoint; else OPENAI_BASE_URL, or the settings')
+    .option('--model <name>', 'else OPENAI_MODEL, or the settings')
+    .addOption(new Option('--provider <name>', 'one of the providers in the settings').conflicts('baseUrl'))
+    .option('--scripted', 'try it out with a scripted stand-in for a model')
+    .addOption(
+      new Option('--medium <name>', 'what the entity works in').choices(['conversation', 'code', 'browser']),
+    )
+    .option('--system <text>', 'the system prompt')
+    .option('--root <dir>', 'let it read, list and search this folder')
+    .option('--write <paths>', 'let it patch these paths under the root, asking each time', list)
+    .option('--allow <hosts>', 'let it fetch from these hosts, or browse them', list)
+    .option('--gates <names>', 'further built-in gates, such as call_entity,call_entity_batch', list)
+    .option('--mcp <command or url>', "give it an MCP server's tools, asking each time", repeated)
+    .option('-y, --yes', 'do not ask before a patch or an MCP call')
+    .option('--max-turns <n>', 'for each intent; 20 by default', parseCount)
+    .option('--max-tokens <n>', 'for each intent', parseCount)
+    .option('--max-cost <dollars>', 'for each intent', parseAmount)
+    .option('--timeout <seconds>', 'for each intent', parseAmount)
+    .option('-q, --quiet', 'show no progress');
+}
+
+/** What the flags say, over `base`: the thread's own cantrip when it is forked or resumed. */
+export function specOf(options: CastOptions, base?: CantripSpec): CantripSpec {
+  const { provider, model, system, write, allow, maxTurns, maxTokens, maxCost, timeout } = options;
+  const medium = options.medium ?? base?.medium;
+  const root = options.root ?? base?.root ?? (write && '.');
+  const gates = [
+    ...(base?.gates ?? []),
+    ...(options.root || write ? ['read_text', 'list_dir', 'search_text'] : []),
+    ...(write ? ['apply_patch'] : []),
+    ...(allow && medium !== 'browser' ? ['fetch'] : []),
+    ...(options.gates ?? []),
+  ] as BuiltInGate[];
+  const wards: Wards = given({
+    maxTurns,
+    maxTokens,
+    maxCost,
+    timeoutMs: timeout && Math.ceil(timeout * 1000),
+  });
+  return {
+    ...base,
+    ...given({
+      medium,
+      allow,
+      root: root && resolve(root),
+      writeScope: write,
+      approve: write && ['apply_patch'],
+    }),
+    ...(options.yes && { approve: [] }),
+    ...((provider || model) && { model: { provider, model } }),
+    ...(system !== undefined && { identity: { ...base?.identity, system } }),
+    gates: [...new Set(gates)],
+    wards: { ...(base?.wards ?? { maxTurns: 20 }), ...wards },
+  };
+}
+
+function given<T extends object>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

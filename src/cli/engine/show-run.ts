@@ -1,0 +1,81 @@
+import { styleText } from 'node:util';
+import { objectOf } from '../../engine/providers/wire.ts';
+import type { Result, Run } from '../../engine/run.ts';
+import { redact, redacted } from '../../engine/secrets.ts';
+import { clip, count } from '../../engine/text.ts';
+import { describeRecord, textOf } from '../../model/context.ts';
+import { describeError } from '../../model/errors.ts';
+import type { RunEvent } from '../../model/runs.ts';
+import { print, printable } from '../output.ts';
+import type { CastOptions } from './options.ts';
+
+export const exitCodes = { completed: 0, failed: 1, truncated: 2, cancelled: 130 } as const;
+
+/** Streams a run's progress to standard error, and prints its answer to standard output. Ctrl+C cancels it. */
+export async function showRun(run: Run, options: CastOptions): Promise<Result> {
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  const cancel = () => void run.cancel();
+  for (const signal of signals) process.once(signal, cancel);
+  let streamed = '';
+  let midLine = false;
+  const write = (text: string, dim = false) => {
+    const safe = printable(redact(text));
+    process.stderr.write(dim ? styleText('dim', safe, { stream: process.stderr }) : safe);
+    midLine = !text.endsWith('\n');
+  };
+  const line = (text: string, dim = true) => write(`${midLine ? '\n' : ''}${text}\n`, dim);
+
+  for await (const event of options.quiet ? [] : run) {
+    if (event.type === 'turn.start' && event.depth === 0) streamed = '';
+    if (event.type === 'delta' && event.depth === 0 && event.kind !== 'args') {
+      write(event.text, event.kind === 'thinking');
+      if (event.kind === 'text') streamed += event.text;
+    }
+    for (const text of describe(event)) line('  '.repeat(event.depth) + text);
+  }
+  const result = await run.result;
+  for (const signal of signals) process.off(signal, cancel);
+  if (midLine) write('\n');
+
+  const { events: _, ...outcome } = result;
+  const answer = result.status === 'completed' ? textOf(result.value) : '';
+  // On a terminal both streams are one screen, and the answer may be on it already.
+  const shown = process.stdout.isTTY && process.stderr.isTTY && answer === streamed;
+  print(options, redacted(outcome), () => (shown ? '' : redact(answer)));
+  if (result.status === 'failed') line(`conclave: ${describeError(result.error)}`, false);
+  if (result.status === 'truncated') line(result.summary, false);
+  if (result.status === 'cancelled') line('Cancelled.', false);
+  if (!options.quiet && result.turns > 0) line(totalsOf(result));
+  return result;
+}
+
+function describe(event: RunEvent): string[] {
+  switch (event.type) {
+    case 'reply':
+      return event.reply.calls
+        .flatMap(({ gate, args }) => (gate === 'js' ? String(objectOf(args)?.code).split('\n') : []))
+        .map((code) => `│ ${code}`);
+    case 'gate.call':
+      return event.call.gate === 'done' ? [] : [`→ ${event.call.gate} ${clip(event.call.args, 100)}`];
+    case 'gate.result':
+      return event.record.gate === 'done' && !event.record.error
+        ? []
+        : [`← ${clip(describeRecord(event.record), 200)}`];
+    case 'retry':
+      return [`${event.retry.error.message} Trying again in ${event.retry.waitMs / 1000} s.`];
+    case 'fold':
+      return ['Earlier turns were folded.'];
+    default:
+      return [];
+  }
+}
+
+function totalsOf({ turns, usage, cost, entityId }: Result): string {
+  const price = cost === undefined ? [] : [`$${cost.toFixed(4)}`];
+  return [
+    count(turns, 'turn'),
+    count(usage.prompt + usage.completion, 'token'),
+    ...price,
+    `entity ${entityId}`,
+  ].join(', ');
+}

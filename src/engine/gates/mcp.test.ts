@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { mcpGates } from '../index.ts';
+import { lastText, spell, withCode } from '../test-support/spells.ts';
+
+const server = {
+  command: process.execPath,
+  args: [join(import.meta.dirname, '../test-support/mcp-server.ts')],
+};
+
+test("a server's tools are gates, and its failures are observations", async () => {
+  vi.stubEnv('KEPT_BACK', 'secret');
+  const { gates, close } = await mcpGates({ ...server, env: { GIVEN: 'given' } });
+  onTestFinished(close);
+  const script = ['add_up(2, 3).sum', 'add_up("two")', 'mcp_done()', 'env()'].map((code) => ({ code }));
+  const { cast, queries } = spell([...script, 'End.'], { medium: 'code', gates });
+  await cast('Go').answer();
+  expect(queries[0].messages[0].text).toContain('add_up(a: number, b: number)\n  Add two numbers.');
+  expect(queries.slice(1).map(lastText)).toEqual([
+    '5',
+    expect.stringMatching(/GateError.*number/s),
+    expect.stringContaining('Out of order.'),
+    'given undefined',
+  ]);
+});
+
+test('a server that cannot start, and a tool that it lacks, are named', async () => {
+  const broken = { command: process.execPath, args: ['-e', 'console.error("No database"); process.exit(1)'] };
+  await expect(mcpGates(broken)).rejects.toThrow(/did not answer.*No database/);
+  await expect(mcpGates({ ...server, only: ['add_up'] })).rejects.toThrow(withCode('unknown_gate'));
+});

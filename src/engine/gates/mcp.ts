@@ -1,0 +1,119 @@
+import type { CallToolResult, Tool, Transport } from '@modelcontextprotocol/client';
+import { z } from 'zod';
+import { ConclaveError, errorInfo } from '../../model/errors.ts';
+import type { Json } from '../../model/json.ts';
+import { didYouMean } from '../../model/suggest.ts';
+import { version } from '../../system/version.ts';
+import { configError, GateError } from '../errors.ts';
+import { redact } from '../secrets.ts';
+import { clip } from '../text.ts';
+import { type Gate, type GateContext, makeGate, reservedNames } from './gate.ts';
+
+export type McpOptions = (
+  | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
+  | { url: string; headers?: Record<string, string> }
+) & {
+  /** Put before each tool's name, to keep two servers apart. */
+  prefix?: string;
+  /** The tools to take; all by default. */
+  only?: readonly string[];
+  /** Each call waits for the user's consent. */
+  approval?: boolean;
+  /** For one call; 60 s by default. */
+  timeoutMs?: number;
+};
+
+export interface McpGates {
+  gates: Gate[];
+  /** Hangs up, and ends a server that was started for this. */
+  close(): Promise<void>;
+}
+
+/** An MCP server's tools as gates. A `command` is started with a minimal environment, plus `env`. */
+export async function mcpGates(options: McpOptions): Promise<McpGates> {
+  const { prefix = '', only, approval, timeoutMs = 60_000 } = options;
+  const { Client } = await import('@modelcontextprotocol/client');
+  const client = new Client({ name: 'conclave', version });
+  const { transport, complaint } = await transportOf(options);
+  const tools: Tool[] = [];
+  try {
+    await client.connect(transport);
+    let cursor: string | undefined;
+    do {
+      const page = await client.listTools(cursor ? { cursor } : undefined);
+      tools.push(...page.tools);
+      cursor = page.nextCursor === cursor ? undefined : page.nextCursor;
+    } while (cursor);
+  } catch (cause) {
+    await client.close();
+    const server = 'url' in options ? options.url : options.command;
+    const message = redact(
+      `The MCP server ${server} did not answer: ${errorInfo(cause).message}. ${complaint()}`,
+    );
+    throw new ConclaveError('mcp_failed', message.trim(), {
+      ...{ domain: 'config', retry: 'after_user_action', cause },
+      hint: 'Check that it runs on its own.',
+    });
+  }
+
+  const offered = tools.map(({ name }) => name);
+  const missing = only?.find((name) => !offered.includes(name));
+  if (missing) {
+    await client.close();
+    const hint = didYouMean(missing, offered) ?? `It has ${offered.join(', ')}.`;
+    throw configError('unknown_gate', `The MCP server has no tool "${missing}".`, hint);
+  }
+
+  const gateOf = ({ name, description, inputSchema }: Tool) =>
+    makeGate(
+      {
+        name: gateName(prefix + name),
+        description: description ?? name,
+        // The server checks the arguments against its own schema.
+        input: z.record(z.string(), z.unknown()),
+        approval,
+        onCrash: 'observe',
+        run: async (args, { signal, attach }) =>
+          resultOf(await client.callTool({ name, arguments: args }, { signal, timeout: timeoutMs }), attach),
+      },
+      { properties: {}, ...inputSchema } as Json,
+    );
+  const gates = tools.filter(({ name }) => only?.includes(name) ?? true).map(gateOf);
+  return { gates, close: () => client.close() };
+}
+
+async function transportOf(options: McpOptions): Promise<{ transport: Transport; complaint(): string }> {
+  if ('url' in options) {
+    const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
+    const requestInit = { headers: options.headers };
+    return {
+      transport: new StreamableHTTPClientTransport(new URL(options.url), { requestInit }),
+      complaint: () => '',
+    };
+  }
+  const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio');
+  const { command, args, env, cwd } = options;
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
+  let said = '';
+  transport.stderr?.on('data', (chunk) => {
+    said = (said + chunk).slice(-1000);
+  });
+  return { transport, complaint: () => clip(said, 1000) };
+}
+
+/** In code a gate is a function, so its name must be an identifier. */
+function gateName(name: string): string {
+  const safe = name.replace(/\W/g, '_');
+  return (/^\d/.test(safe) || reservedNames.includes(safe) ? `mcp_${safe}` : safe).slice(0, 64);
+}
+
+function resultOf({ content, structuredContent, isError }: CallToolResult, attach: GateContext['attach']) {
+  const parts = content.map((block) => {
+    if (block.type === 'text') return block.text;
+    if (block.type === 'image') attach({ image: `data:${block.mimeType};base64,${block.data}` });
+    if (block.type === 'resource' && 'text' in block.resource) return block.resource.text;
+    return block.type === 'resource_link' ? block.uri : `[${block.type}, not shown]`;
+  });
+  if (isError) throw new GateError('mcp_tool_failed', parts.join('\n') || 'The tool failed.');
+  return structuredContent ?? parts.join('\n');
+}
