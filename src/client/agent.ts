@@ -16,6 +16,7 @@ import {
   readPriority,
   readRoute,
 } from './registration.ts';
+import { runs } from './runs.ts';
 import { runStrands } from './runtime.ts';
 import type { RunOptions, Strand } from './strand.ts';
 import type { Agent, AgentOptions, EventsOf, FlowOptions } from './types.ts';
@@ -157,6 +158,7 @@ function define(options: AgentOptions, folder: string): Agent {
     quit: () => control().quit(realm.call),
   };
   strands.set(agent, strand);
+  runs.defined = true;
   capture.noteCreated(strand);
   return agent;
 }

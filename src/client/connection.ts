@@ -85,7 +85,7 @@ export class Connection {
   /** A line written while the connection is down goes out on the next one. */
   write(line: string): void {
     this.#outbox.push(line);
-    this.#outboxBytes += line.length;
+    this.#outboxBytes += line.length + 1;
     if (!this.#settings.sender.batch_drain) this.#flush();
     else if (!this.#flushing) {
       this.#flushing = true;

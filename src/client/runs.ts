@@ -4,6 +4,12 @@ let ended = 0;
 /** Counts the agents that run in this process, so that the runner can tell when its work is done. */
 export const runs = {
   active: 0,
+  defined: false,
+
+  /** Whether an agent was made, and none has been run. */
+  get forgotten(): boolean {
+    return this.defined && ended + this.active === 0;
+  },
 
   async track(run: Promise<void>): Promise<void> {
     this.active++;

@@ -4,7 +4,7 @@ import { describeThrown } from '../client/places.ts';
 import { runs } from '../client/runs.ts';
 import { within } from '../client/waiting.ts';
 import { hostLink } from '../link/host-link.ts';
-import { describeError } from '../model/errors.ts';
+import { ConclaveError, describeError } from '../model/errors.ts';
 import { errorReport, phaseReport } from '../model/reports.ts';
 import { runFolder } from './run-folder.ts';
 
@@ -45,6 +45,12 @@ export async function becomeAgent(folder: string, args: string[]): Promise<void>
   } catch (error) {
     return fail(error);
   }
+  const entry = process.argv[1] ?? folder;
+  process.once('beforeExit', () => {
+    if (!runs.forgotten) return;
+    const details = { where: { file: entry }, hint: 'End it with: await agent.run();' };
+    void fail(new ConclaveError('never_ran', 'This made an agent, and never called run().', details));
+  });
   // A module that does not await `run()` has only just begun.
   void runs.over().then(() => {
     process.stdin.destroy();

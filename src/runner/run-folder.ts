@@ -3,12 +3,11 @@ import { join } from 'node:path';
 import { importEntry } from '../client/import-hook.ts';
 import { loadStrand, realFile } from '../client/load.ts';
 import { runStrands } from '../client/runtime.ts';
+import { entryFiles } from '../model/agents.ts';
 import { ConclaveError } from '../model/errors.ts';
 
-const entryNames = ['agent.ts', 'agent.py', 'dna.json'];
-
 /** The file that makes `folder` an agent. */
-export function findEntry(folder: string): string {
+function findEntry(folder: string): string {
   const where = { file: folder };
   const stats = statSync(folder, { throwIfNoEntry: false });
   if (!stats?.isDirectory()) {
@@ -17,7 +16,9 @@ export function findEntry(folder: string): string {
       hint: "Name the agent's folder.",
     });
   }
-  const entry = entryNames.map((name) => join(folder, name)).find((file) => existsSync(file));
+  const entry = Object.keys(entryFiles)
+    .map((name) => join(folder, name))
+    .find((file) => existsSync(file));
   if (entry) return realFile(entry);
   throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {
     where,

@@ -27,6 +27,7 @@ export class Pauser {
   #paused = false;
   #hit: string | undefined;
   #waiters: Waiter[] = [];
+  #stepped: Work | undefined;
   #over = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -53,6 +54,7 @@ export class Pauser {
     this.#paused = command !== 'continue';
     if (command !== 'pause') {
       this.#hit = undefined;
+      this.#stepped = command === 'step' ? this.#waiters[0]?.work : undefined;
       for (const waiter of this.#waiters.splice(0, command === 'step' ? 1 : Infinity)) waiter.release();
     }
     this.#report();
@@ -71,9 +73,7 @@ export class Pauser {
     );
     if (!this.#paused) return;
     await new Promise<void>((release) => {
-      // Stepping follows a message through, ahead of the timers and loops that are also held.
-      const place = work.driven ? this.#waiters.findLastIndex((other) => other.work.driven) + 1 : Infinity;
-      this.#waiters.splice(place, 0, { strand, gene, work, release });
+      this.#waiters.splice(this.#placeFor(work), 0, { strand, gene, work, release });
       this.#report();
     });
   }
@@ -93,6 +93,14 @@ export class Pauser {
 
   onArrival(): void {
     if (this.#paused) this.#report();
+  }
+
+  /** Stepping follows one message through to its answers, then takes other messages, then timers and loops. */
+  #placeFor(work: Work): number {
+    const followed = (other: Work) =>
+      other === this.#stepped || (other.trace !== undefined && other.trace === this.#stepped?.trace);
+    const rank = (other: Work) => (followed(other) ? 0 : other.driven ? 1 : 2);
+    return this.#waiters.findLastIndex((waiter) => rank(waiter.work) <= rank(work)) + 1;
   }
 
   #breakOn(matches: (point: Breakpoint) => boolean): void {
