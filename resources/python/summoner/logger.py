@@ -39,14 +39,18 @@ def configure_logger(logger: Logger, logger_cfg: Mapping[str, Any]) -> None:
     for handler in [handler for handler in logger.handlers if isinstance(handler.formatter, _Formatter)]:
         logger.removeHandler(handler)
         handler.close()
-    level = logging.getLevelName(str(logger_cfg.get("log_level", "DEBUG")).upper())
+    level = logging.getLevelName(str(logger_cfg.get("log_level", "DEBUG")).strip().upper())
     logger.setLevel(level if isinstance(level, int) else logging.DEBUG)
-    if logger_cfg.get("enable_console_log", True):
+    if _is_on(logger_cfg.get("enable_console_log", True)):
         console = _Console(sys.stdout)
         console.setFormatter(_Formatter(logger_cfg, "console_log_format", as_json=False))
         logger.addHandler(console)
-    if logger_cfg.get("enable_file_log"):
+    if _is_on(logger_cfg.get("enable_file_log")):
         logger.addHandler(_file_handler(logger.name, logger_cfg))
+
+
+def _is_on(flag: object) -> bool:
+    return bool(flag) and flag != "false"
 
 
 def _file_handler(name: str, config: Mapping[str, Any]) -> logging.Handler:
@@ -58,12 +62,12 @@ def _file_handler(name: str, config: Mapping[str, Any]) -> logging.Handler:
     _, mark, label = os.environ.get("CONCLAVE_AGENT", "").partition("#")
     handler = RotatingFileHandler(
         folder / (re.sub(r'[.<>:"/\\|?*]', "_", name + mark + label) + ".log"),
-        maxBytes=config.get("max_file_size", 1_000_000),
-        backupCount=config.get("backup_count", 3),
+        maxBytes=int(config.get("max_file_size", 1_000_000)),
+        backupCount=int(config.get("backup_count", 3)),
         encoding="utf-8",
         delay=True,
     )
-    handler.setFormatter(_Formatter(config, "log_format", as_json=bool(config.get("enable_json_log"))))
+    handler.setFormatter(_Formatter(config, "log_format", as_json=_is_on(config.get("enable_json_log"))))
     return handler
 
 

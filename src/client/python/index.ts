@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { z } from 'zod';
 import { hostLink } from '../../link/host-link.ts';
 import { ConclaveError, type ErrorInfo } from '../../model/errors.ts';
-import { phaseReport } from '../../model/reports.ts';
+import { agentEnv, phaseReport } from '../../model/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/shape.ts';
 import { runStrands } from '../runtime.ts';
 import type { LoadedStrand, StrandSource } from '../strand.ts';
@@ -87,7 +87,11 @@ function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> 
 
 async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand> {
   const { genes, options, ...settings } = Hello.parse(await channel.hello);
-  const home = { host: options.host ?? '127.0.0.1', port: options.port ?? 8888 };
+  const named = { host: options.host ?? '127.0.0.1', port: options.port ?? 8888 };
+  const home = {
+    host: process.env[agentEnv.host] || named.host,
+    port: Number(process.env[agentEnv.port] || named.port),
+  };
   const realm = new PythonRealm(child, channel, home);
   const idOf = geneIds();
   const shapes = genes.map((gene) => GeneShape.parse({ ...gene, id: idOf(gene.kind, gene.name) }));
@@ -103,7 +107,7 @@ async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand
       genes: shapes.map((shape, code) => ({ shape, realm, code })),
       realms: [realm],
     },
-    options: { ...home, config: options.config },
+    options: { ...named, config: options.config },
     finished,
   };
 }

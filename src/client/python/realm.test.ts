@@ -261,3 +261,20 @@ test('clients in threads are peers of their own, and a client can run again', as
   expect((await agent.sent(2)).toSorted()).toEqual(['Other', 'Test']);
   expect(await agent.stop()).toBe(0);
 });
+
+test('a download that fails is reported, and holds up nothing after it', async () => {
+  const agent = await runScript(`${flow}
+    @agent.download_states()
+    async def commit(proposals):
+        raise KeyError("lost")
+    @agent.receive("--> b")
+    async def take(message):
+        return Move(Trigger.ok, data=message["content"])
+    @agent.send("", on_actions={Action.MOVE}, use_data=True)
+    async def tell(data):
+        return data`);
+  agent.say(1);
+  agent.say(2);
+  expect(await agent.sent(2)).toEqual([1, 2]);
+  await expect.poll(agent.output).toMatch(/agent\.py:11: The download "commit" failed: KeyError/);
+});

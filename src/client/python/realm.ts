@@ -115,14 +115,18 @@ export class PythonRealm implements Realm {
     return this.#call(call, 'receive', codes(receivers), value);
   }
 
-  /** Resolves at once, so that what follows shares its round trip. Python holds those calls until it is done. */
+  /**
+   * Resolves at once, so that what follows shares its round trip: Python holds those calls until it is done.
+   * A traced message does wait, so that a failure shows in its trail.
+   */
   async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
-    const keyed = !Array.isArray(proposals);
-    this.#downloading = this.#call<void>(call, 'download', gene.code, keyed, [...proposals]).catch(
-      (error) => {
-        if (!this.#stopping) this.#control?.report(errorInfo(error));
-      },
-    );
+    const done = this.#call<void>(call, 'download', gene.code, !Array.isArray(proposals), [...proposals]);
+    if (call.trace) return done;
+    this.#downloading = done.catch((thrown) => {
+      const error = errorInfo(thrown);
+      const message = `The download "${gene.shape.id}" failed: ${error.message}`;
+      if (error.code !== stopped.code) this.#control?.report({ ...error, message });
+    });
   }
 
   produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Value[]> {

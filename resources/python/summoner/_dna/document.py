@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -34,9 +35,11 @@ def read_strands(dna: object, label: str) -> list[Strand]:
     strands = _listed(trailer, context, f"{label}, __conclave__") if trailer else []
 
     for at, entry in enumerate(dna, 1):
-        if entry.get("type") not in get_args(Kind):
-            continue
         where = f"{label}, entry {at}"
+        if entry.get("type") not in get_args(Kind):
+            if "source" in entry:
+                warnings.warn(f'{where} is left out: its "type" is {entry.get("type")!r}.', stacklevel=1)
+            continue
         required(entry, "source", str, where)
         required(entry, "fn_name", str, where)
         if entry["type"] in ("receive", "send"):

@@ -159,3 +159,5 @@ class Refusals(AgentTest):
 
     def test_unknown_entry_types_are_ignored(self):
         self.assertEqual(running(merged([{"type": "from_the_future"}])), [])
+        with self.assertWarnsRegex(UserWarning, "entry 1 is left out.*'Receive'"):
+            merged([{"type": "Receive", "source": "async def f(_): pass"}])
