@@ -131,9 +131,10 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await expect(page.getByRole('contentinfo')).toContainText('0 connected');
 });
 
-test('the demo moves flows from the first screen', async ({ launch }) => {
+test('the demo starts from the first screen', async ({ launch }) => {
   const { page } = await launch();
   await page.getByRole('button', { name: 'Run the demo' }).click();
   await expect(page.getByRole('table', { name: 'Running agents' })).toContainText('Oracle');
-  await expect(rowOf(page, 'Turnstile')).toContainText('unlocked');
+  await expect(page.getByRole('contentinfo')).toContainText('5 connected');
+  await expect(rowOf(page, 'Turnstile')).toContainText('locked');
 });

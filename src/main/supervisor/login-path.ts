@@ -4,45 +4,60 @@ import { delimiter } from 'node:path';
 import type { Diagnosis } from '../../model/agents.ts';
 import { sendSignal } from './process-tree.ts';
 
-export interface LoginPath {
-  path: string;
-  /** Why `path` is only the one that the app was started with. */
-  problem?: Diagnosis;
-}
-
-const deadlineMs = 4000;
+const patienceMs = 4000;
+const deadlineMs = 60_000;
 const barePath = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
 const fence = '__conclave_path__';
 
+export interface LoginPath {
+  path: string;
+}
+
 /**
  * The PATH that the user's terminal has. An app opened from the desktop inherits a bare one, without the
- * Python or npm that their profile adds. Never rejects, and ends a profile that hangs.
+ * Python or npm that their profile adds. Never rejects, and waits only a few seconds: the answer of a slower
+ * profile is put into the result when it comes. `report` gets the problem, and undefined once that is over.
  */
-export async function readLoginPath(signal: AbortSignal): Promise<LoginPath> {
-  const own = process.env.PATH ?? '';
-  if (process.platform === 'win32') return { path: own };
+export async function readLoginPath(
+  signal: AbortSignal,
+  report: (problem: Pick<Diagnosis, 'message' | 'hint'> | undefined) => void = () => {},
+): Promise<LoginPath> {
+  const result = { path: process.env.PATH ?? '' };
+  if (process.platform === 'win32' || signal.aborted) return result;
   const shell = process.env.SHELL || accountShell();
-  try {
-    const login = (await askShell(shell, signal)).split(delimiter);
-    // What only we have at the front was put there on purpose, by an activated environment for one.
-    const folders = own.split(delimiter);
-    const front = folders.slice(
-      0,
-      Math.max(
-        0,
-        folders.findIndex((folder) => login.includes(folder)),
-      ),
-    );
-    return { path: [...new Set([...front, ...login, ...folders])].filter(Boolean).join(delimiter) };
-  } catch (error) {
-    const problem: Diagnosis = {
-      subject: 'Login shell',
-      level: 'warning',
-      message: `${shell} ${(error as Error).message}, so agents may miss programs that your terminal finds.`,
+  const done = Promise.withResolvers<void>();
+  const complain = (reason: string) => {
+    report({
+      message: `${shell} ${reason}, so agents may miss programs that your terminal finds.`,
       hint: 'Look in your shell profile for a command that waits or fails, then reopen Conclave.',
-    };
-    return { path: own, problem };
-  }
+    });
+    done.resolve();
+  };
+  const timer = setTimeout(complain, patienceMs, `did not start within ${patienceMs / 1000} seconds`);
+  void askShell(shell, signal)
+    .finally(() => clearTimeout(timer))
+    .then(
+      (login) => {
+        result.path = mergePaths(result.path.split(delimiter), login.split(delimiter));
+        report(undefined);
+        done.resolve();
+      },
+      (error: Error) => complain(error.message),
+    );
+  await done.promise;
+  return result;
+}
+
+/** What only we have at the front was put there on purpose, by an activated environment for one. */
+function mergePaths(own: string[], login: string[]): string {
+  const front = own.slice(
+    0,
+    Math.max(
+      0,
+      own.findIndex((folder) => login.includes(folder)),
+    ),
+  );
+  return [...new Set([...front, ...login, ...own])].filter(Boolean).join(delimiter);
 }
 
 function accountShell(): string {

@@ -59,7 +59,8 @@ export class Output {
   /** With `after`, waits for output past it. Without, answers at once with what a new terminal should show. */
   async read(after?: number, signal?: AbortSignal): Promise<OutputChunk> {
     if (after === undefined) return this.#cursor > 0 ? this.#screen() : this.#earlier();
-    if (after === this.#cursor) await once(this.#events, 'output', { signal });
+    // A reader that leaves is no fault.
+    if (after === this.#cursor) await once(this.#events, 'output', { signal }).catch(() => {});
     return this.since(after > this.#cursor ? 0 : after);
   }
 

@@ -6,7 +6,7 @@ import { SecretFilter } from './secret-filter.ts';
 const secrets = ['sk-canary-s', 'sk-canary-second', 'line one\nline two'];
 const masker = createMasker(secrets);
 
-test('wherever a stream is cut, no more than three letters of a secret show', () => {
+test('wherever a stream is cut, no more than three letters of a secret show', async () => {
   const part = fc.constantFrom(...secrets, 'line one\r\nline two', ' and ', '\n', 'sk');
   const property = fc.property(
     fc.array(part),
@@ -26,7 +26,7 @@ test('wherever a stream is cut, no more than three letters of a secret show', ()
       expect(shown).not.toMatch(/sk-c|line/);
     },
   );
-  fc.assert(property, { seed: 7, numRuns: 500 });
+  await fc.assert(property, { seed: 7, numRuns: 500 });
 });
 
 test('a prompt that ends like the start of a secret is not held back', () => {

@@ -62,8 +62,7 @@ export class Supervisor {
       given.workspace.root,
       () => this.reload(),
       (error) =>
-        this.#notify({
-          subject: 'File watching',
+        this.#setNotice('File watching', {
           level: 'warning',
           message: `Some changes to agents' files will go unseen. ${errorInfo(error).message}`,
           hint: 'On Linux, raise fs.inotify.max_user_watches.',
@@ -110,10 +109,9 @@ export class Supervisor {
 
   /** Once, and only when needed: a brief command has no use for the user's shell profile. */
   askLoginShell(): Promise<LoginPath> {
-    this.#loginPath ??= readLoginPath(this.closing).then((found) => {
-      if (found.problem) this.#notify(found.problem);
-      return found;
-    });
+    this.#loginPath ??= readLoginPath(this.closing, (problem) =>
+      this.#setNotice('Login shell', problem && { level: 'warning', ...problem }),
+    );
     return this.#loginPath;
   }
 
@@ -194,10 +192,10 @@ export class Supervisor {
     const subject = 'Agents folder';
     try {
       const folders = findAgentFolders(this.context.workspace.agents);
-      if (this.#notices.delete(subject)) this.changes.emit();
+      this.#setNotice(subject, undefined);
       return folders;
     } catch (error) {
-      this.#notify({ subject, level: 'error', message: describeError(errorInfo(error)) });
+      this.#setNotice(subject, { level: 'error', message: describeError(errorInfo(error)) });
       return [...new Set(this.instances.map(({ folder }) => folder))];
     }
   }
@@ -215,8 +213,10 @@ export class Supervisor {
     return instance;
   }
 
-  #notify(notice: Diagnosis): void {
-    this.#notices.set(notice.subject, notice);
+  #setNotice(subject: string, notice: Omit<Diagnosis, 'subject'> | undefined): void {
+    if (this.#notices.get(subject)?.message === notice?.message) return;
+    if (notice) this.#notices.set(subject, { subject, ...notice });
+    else this.#notices.delete(subject);
     this.changes.emit();
   }
 }

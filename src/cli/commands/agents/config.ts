@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type AgentConfig, AgentConfigFile, RestartPolicy } from '../../../model/agent-config.ts';
+import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../../model/agent-config.ts';
 import { instanceLabel } from '../../../model/agents.ts';
 import { parseCount } from '../../command.ts';
 import { print } from '../../output.ts';
@@ -76,6 +76,8 @@ export function addConfigCommands(program: Command): void {
 function addVariable(text: string, earlier: [string, string][] = []): [string, string][] {
   const at = text.indexOf('=');
   if (at < 1) throw new InvalidArgumentError('Write it as NAME=value.');
+  const { error } = EnvName.safeParse(text.slice(0, at));
+  if (error) throw new InvalidArgumentError(`${error.issues[0]?.message}.`);
   return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
 }
 

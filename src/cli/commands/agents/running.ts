@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
 import { formatUptime, statusWord } from '../../../model/agent-status.ts';
@@ -135,9 +136,9 @@ function listing(rows: Row[], withUsage?: boolean): string {
   ]);
 }
 
-function detail({ status, travel, states }: AgentInfo): string {
+function detail({ status, travel, states, folder }: AgentInfo): string {
   const error = statusError(status);
-  if (error) return describeError(error);
+  if (error) return describeError(error).replace(folder + sep, '');
   if (travel) return `asks to travel to ${travel.host}:${travel.port}; answer with \`conclave travel\``;
   if (status.type === 'installing') return status.step;
   return status.type === 'retrying' ? status.reason : (states?.join(', ') ?? '');

@@ -11,8 +11,9 @@ const cast = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];
 
 const question = { op: 'ask', text: 'What is 6 times 7?' };
 const visit = [{ op: 'coin', value: 1 }, { op: 'coin', value: 2 }, { op: 'push' }];
+const order = { op: 'buy' };
 /** About two minutes of visitors, which is time to look at each view. The model is asked only once. */
-const script = [question, ...Array.from({ length: 16 }, () => visit).flat()];
+const script = [question, ...Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat()];
 const pauseMs = 2500;
 
 /** Starts a few of the examples, adding any that the workspace lacks, and plays their visitors. */

@@ -68,10 +68,15 @@ test("agents find the programs that the user's shell profile adds", async () => 
   await printed('Tool', /found/);
 });
 
-test('a profile that hangs is ended and reported, and agents still start', async () => {
-  const { agents, write, start } = await openFromDesktop('sleep 600');
-  expect((await agents.list()).notices).toEqual([]);
+test('a profile that hangs is reported, agents still start, and a late answer is used', async () => {
+  const profile = 'until [ -e "$HOME/go" ]; do sleep 0.1; done; export PATH="$HOME/tools:$PATH"';
+  const { agents, workspace, write, start } = await openFromDesktop(profile);
   write('Plain', script(joinRelay));
+  write('Tool', { 'agent.json': { command: ['rare-tool'], relay: false } });
   expect((await start('Plain')).status.type).toBe('connected');
   expect((await agents.list()).notices).toMatchObject([{ subject: 'Login shell', level: 'warning' }]);
+
+  writeFiles(workspace.root, { 'home/go': '' });
+  await expect.poll(async () => (await agents.list()).notices).toEqual([]);
+  expect((await start('Tool')).status.type).toBe('off_relay');
 });

@@ -2,6 +2,7 @@ import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
 import { addRequirement } from '../../../client/python/requirements.ts';
 import type { LogLine } from '../../../model/agents.ts';
+import { ConclaveError } from '../../../model/errors.ts';
 import { watch } from '../../../system/feed.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
@@ -62,9 +63,11 @@ export function agentsRouter(parts: Parts) {
       instance.restart();
       return instance.settled();
     }),
-    answerTravel: api.answerTravel.handler(({ input }) =>
-      supervisor.get(input.name).run?.answerTravel(input.allow),
-    ),
+    answerTravel: api.answerTravel.handler(({ input }) => {
+      const { name, run } = supervisor.get(input.name);
+      if (!run?.details.travel) throw new ConclaveError('not_asking', `${name} is not asking to travel.`);
+      run.answerTravel(input.allow);
+    }),
     demo: api.demo.handler(demo(parts)),
     doctor: api.doctor.handler(() => diagnoseHost(parts)),
 

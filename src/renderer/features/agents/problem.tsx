@@ -32,7 +32,7 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
   }
   if (error.code === 'no_entry')
     return { label: 'Add a file…', run: () => openDialog({ kind: 'new-file', name }) };
-  if (/arguments are required|required option/.test(error.message)) {
+  if (error.code === 'bad_arguments' || /arguments are required|required option/.test(error.message)) {
     return { label: 'Set arguments', run: () => showDetails(name) };
   }
   const path = ownPath(agent, error);
