@@ -77,3 +77,7 @@ export async function expectAccessible(page: Page) {
     expect(faults).toEqual([]);
   }
 }
+
+export function agentRow(page: Page, name: string) {
+  return page.getByRole('list', { name: 'Agents' }).getByRole('listitem', { name, exact: true });
+}

@@ -11,8 +11,8 @@ export function scratchWorkspace() {
   mkdirSync(workspace.agents, { recursive: true });
   return {
     ...workspace,
-    /** Keeps Electron's profile out of the user's own. */
-    env: { XDG_CONFIG_HOME: join(home, 'config'), CONCLAVE_KEYRING: 'off' },
+    /** Keeps the app out of the developer's profile, key ring and shell set-up. */
+    env: { XDG_CONFIG_HOME: join(home, 'config'), CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh' },
     /** Copies in the project's example agents of these names. */
     add(...names: string[]) {
       for (const name of names) {

@@ -22,7 +22,8 @@ export function openWindow(out: string): BrowserWindow {
   });
   // All that matters lives in the host, so a page that died is simply loaded again.
   page.on('render-process-gone', (_, { reason }) => {
-    if (reason !== 'clean-exit' && reason !== 'launch-failed') page.reload();
+    // Reloading from inside this event crashes Electron itself.
+    if (reason !== 'clean-exit' && reason !== 'launch-failed') setImmediate(() => page.reload());
   });
   void window.loadURL(PAGE_URL);
   return window;

@@ -70,6 +70,7 @@ export default function MonacoEditor({
         modifiedAriaLabel: label,
         originalAriaLabel: `${label}, before`,
         renderOverviewRuler: false,
+        renderSideBySide: false,
       });
       const before = monaco.editor.createModel(original, grammar);
       diff.setModel({ original: before, modified: model });
