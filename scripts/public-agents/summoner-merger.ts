@@ -50,6 +50,8 @@ agent.run(host="127.0.0.1", port=int(port), config_dict={"logger": {"log_level":
 const STEP_MS = 900;
 
 const scratch = mkdtempSync(join(tmpdir(), 'summoner-merger-'));
+const script = join(scratch, 'load.py');
+writeFileSync(script, program);
 const recorded = JSON.parse(
   readFileSync(join(packageRoot, 'src/client/python/fixtures/merge-cases.json'), 'utf8'),
 );
@@ -65,7 +67,7 @@ async function play(
     return file;
   });
   await using relay = await startTestRelay();
-  const child = spawn(interpreter, ['-c', program, String(relay.port), String(flow), ...files], {
+  const child = spawn(interpreter, [script, String(relay.port), String(flow), ...files], {
     cwd: scratch,
     stdio: 'inherit',
   });

@@ -44,7 +44,7 @@ test('merge reports each loser of a fuse, and writes nothing when it refuses', (
   const refused = dna(folder, 'merge', sources[0], 'cut.json', '-o', 'deep/agent_Both');
   expect([refused.status, refused.stderr]).toEqual([
     1,
-    expect.stringMatching(/cut\.json:\d+: Entry 2, source/),
+    expect.stringMatching(/cut\.json:\d+: Entry 3, type.*cut short/),
   ]);
   expect(readdirSync(folder)).toEqual(['cut.json']);
 

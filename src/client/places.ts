@@ -31,7 +31,9 @@ export function describeThrown(error: unknown): ErrorInfo {
   if (error.name === 'AbortError') return { code: 'aborted', message: error.message };
   const frames = userFrames(error.stack ?? '');
   const named =
-    info.code === 'exception' && error.name !== 'Error' ? `${error.name}: ${info.message}` : info.message;
+    info.code === 'exception' && !['Error', 'ConclaveError'].includes(error.name)
+      ? `${error.name}: ${info.message}`
+      : info.message;
   const traceback = frames.length > 1 ? frames.map(({ text }) => text).join('\n') : undefined;
   return {
     ...info,

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { defaultLimits } from '../model/limits.ts';
@@ -149,7 +149,7 @@ describe('DNA without files', () => {
       check(result)
         .map(({ id }) => id.split(':').at(-1))
         .sort(),
-    ).toEqual(['BLOCKED', 'NAME', 'capwords', 'outbox']);
+    ).toEqual(['BLOCKED', 'NAME', 'capwords', 'greeted', 'outbox']);
   });
 
   test('recovers an inline guard from the line that Summoner recorded', () => {
@@ -278,31 +278,6 @@ test("a stopped agent's shape and genes are read from its source", () => {
       .join('\n')
       .startsWith(text),
   ).toBe(true);
-});
-
-test('a folder with only DNA runs, keeps what it writes, and follows a change to the DNA', async () => {
-  const agent = (word) => ({
-    'agent.ts': `import { appendFileSync, readFileSync } from 'node:fs';
-import { createAgent } from 'conclave';
-const file = new URL('notes.txt', import.meta.url);
-appendFileSync(file, '${word}' + process.argv.slice(2).join('') + process.env.MARK);
-const agent = createAgent({ name: 'Notes' });
-agent.send('', { every: 3600 }, () => readFileSync(file, 'utf8'));
-await agent.run();`,
-    'agent.json': '{"args": ["1"], "env": {"MARK": "!"}}',
-    'notes.txt': '>',
-  });
-  const folder = scratch();
-  await using relay = await startTestRelay();
-  for (const [word, expected] of [
-    ['a', '>a12!'],
-    ['b', '>a12!b12!'],
-  ]) {
-    writeFileSync(join(folder, 'dna.json'), writeDocument(readSource(scratch(agent(word)))));
-    const running = await relay.start(folder, { args: ['2'] });
-    expect(await relay.next()).toBe(expected);
-    await running.stop();
-  }
 });
 
 test('version 1 of DNA and of a merged folder still opens, and runs', async () => {

@@ -22,12 +22,6 @@ export function mergedFolder(genome: Genome): Files {
     [MANIFEST_FILE, json({ version: MANIFEST_VERSION, name, strands: strands.map(strandHeader), ...wiring })],
     [LINEAGE_FILE, json({ version: LINEAGE_VERSION, ancestors: Object.fromEntries(ancestors) })],
   ]);
-  // Node finds a strand's packages here, which is where the app installs them.
-  const dependencies = Object.fromEntries(
-    sortedByKey(strands.flatMap(({ files: own }) => Object.entries(dependenciesOf(own)))),
-  );
-  if (Object.keys(dependencies).length > 0)
-    files.set('package.json', json({ private: true, type: 'module', dependencies }));
   return new Map(sortedByKey([...files, ...strandFiles(genome)]));
 }
 
@@ -36,6 +30,21 @@ export function strandFiles({ strands, config }: Genome): Files {
   const files = new Map<string, string | Uint8Array>(config === undefined ? [] : [[CONFIG_FILE, config]]);
   for (const strand of strands) {
     for (const [path, content] of strand.files) files.set(`${strandFolder(strand.name)}/${path}`, content);
+  }
+  // Node finds a strand's packages here, above its folder, so they are installed once for all.
+  const dependencies = strands.flatMap(({ name, files: own }) =>
+    Object.entries(dependenciesOf(own))
+      .filter(([dependency]) => dependency !== 'conclave')
+      .map(
+        ([dependency, range]) =>
+          [dependency, String(range).replace(/^file:(?!\/)/, () => `file:${strandFolder(name)}/`)] as const,
+      ),
+  );
+  if (dependencies.length > 0) {
+    files.set(
+      'package.json',
+      json({ private: true, type: 'module', dependencies: Object.fromEntries(sortedByKey(dependencies)) }),
+    );
   }
   return files;
 }

@@ -14,7 +14,7 @@ import { writeFiles } from './files.ts';
 import { type Merge, type MergeChoices, mergeWith, requireStrands } from './merge.ts';
 import { strandFiles } from './merged-folder.ts';
 import { bindingsFor, lend } from './rebind.ts';
-import { loaderOf, runJoined } from './run-joined.ts';
+import { loadersOf, runJoined } from './run-joined.ts';
 import { withoutSecrets } from './secrets.ts';
 import { type DnaList, type LiveAgent, type MergeSource, type OpenSource, openSource } from './sources.ts';
 import { strandHeader, writeDocument } from './write-document.ts';
@@ -159,13 +159,14 @@ export class ClientMerger {
     if (!options.signal) for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
     try {
       writeFiles(scratch, strandFiles(genome));
-      const loaders = strands.map(({ name, source, analysis }) => {
-        const live = this.#sources[source]?.live;
-        const { load } = loaderOf(scratch, strandHeader(analysis.source), wiring, [], strands.length === 1);
-        const loaded = async () =>
-          live ? { strand: live, options: {}, finished: Promise.resolve() } : load();
-        return { name, load: async () => this.#initiatedPart(await loaded()) };
-      });
+      const loaders = loadersOf(scratch, genome.strands.map(strandHeader), wiring).map(
+        ({ name, load }, index) => {
+          const live = this.#sources[strands[index]?.source ?? -1]?.live;
+          const loaded = async () =>
+            live ? { strand: live, options: {}, finished: Promise.resolve() } : load();
+          return { name, load: async () => this.#initiatedPart(await loaded()) };
+        },
+      );
       const signal = AbortSignal.any([this.#stop.signal, ...(options.signal ? [options.signal] : [])]);
       await runJoined({
         name: this.name,

@@ -117,7 +117,7 @@ function parseEntries(text: string, file: string, maxDepth: number): Entry[] {
     json = parseJson(text, file, maxDepth);
   } catch (error) {
     if (!(error instanceof ConclaveError)) throw error;
-    throw ConclaveError.from({ ...error.info, message: placeOf(error, text, maxDepth) + error.info.message });
+    throw withEntry(error, text, maxDepth);
   }
   const odd = Array.isArray(json)
     ? json.findIndex((entry) => !isRecord(entry) || typeof entry.type !== 'string')
@@ -133,15 +133,22 @@ function parseEntries(text: string, file: string, maxDepth: number): Entry[] {
   });
 }
 
-/** The entry and field in which the JSON breaks. */
-function placeOf({ code, cause }: ConclaveError, text: string, maxDepth: number): string {
+/** Adds the entry and the field in which the JSON breaks. */
+function withEntry(error: ConclaveError, text: string, maxDepth: number): ConclaveError {
+  const { code, cause, info } = error;
   const position = /position (\d+)/.exec(String(cause))?.[1];
   const ended = /end of JSON/.test(String(cause)) ? text.length : undefined;
   const offset = code === 'too_deep' ? findTooDeep(text, maxDepth) : position ? Number(position) : ended;
-  if (offset === undefined) return '';
+  if (offset === undefined) return error;
   const [index, ...fields] = getLocation(text.slice(0, offset), offset).path.filter((step) => step !== '');
-  if (typeof index !== 'number') return '';
-  return `Entry ${index + 1}${fields.length > 0 ? `, ${fields.slice(0, 4).join('.')}` : ''}: `;
+  if (typeof index !== 'number') return error;
+  const place = `Entry ${index + 1}${fields.length > 0 ? `, ${fields.slice(0, 4).join('.')}` : ''}`;
+  const cutShort = code === 'bad_json' && offset >= text.trimEnd().length;
+  return ConclaveError.from({
+    ...info,
+    message: `${place}: ${cutShort ? 'The DNA is cut short here.' : info.message}`,
+    hint: cutShort ? 'Copy or export it again.' : info.hint,
+  });
 }
 
 function checked<T>(schema: z.ZodType<T>, entries: Entry[], index: number, file: string): T {

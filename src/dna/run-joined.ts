@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { loadStrand } from '../client/load.ts';
@@ -7,7 +8,7 @@ import { splitGeneKey } from '../model/dna-plan.ts';
 import { ConclaveError, errorInfo } from '../model/errors.ts';
 import { compose, groupShape } from './compose.ts';
 import type { StrandHeader } from './format.ts';
-import { CONFIG_FILE, type Wiring } from './genome.ts';
+import { CONFIG_FILE, languageOf, type Wiring } from './genome.ts';
 import { readManifest, strandFolder } from './manifest.ts';
 
 export interface Joining {
@@ -20,26 +21,59 @@ export interface Joining {
   options: RunOptions;
 }
 
-/** Loads a strand from its folder under `root`. `args` come after its own. */
-export function loaderOf(root: string, header: StrandHeader, wiring: Wiring, args: string[], only: boolean) {
-  const { name, entry, env } = header;
-  async function load() {
-    // A Python child takes its copy now. TypeScript strands share this process, so the first to set one keeps it.
-    for (const [variable, value] of Object.entries(env)) process.env[variable] ??= value;
-    const file = join(root, strandFolder(name), entry);
-    return loadStrand({ file, args: [...header.arguments, ...args], stdin: only || wiring.stdin === name });
-  }
-  return { name, load };
+/** Sets each strand's variables in turn. Those that the process was started with always win. */
+export function environmentSetter(): (env: Record<string, string>) => void {
+  const given = new Set(Object.keys(process.env));
+  return (env) => {
+    for (const [variable, value] of Object.entries(env))
+      if (!given.has(variable)) process.env[variable] = value;
+  };
 }
+
+/**
+ * The means to load each strand from its folder under `root`. `args` come after a strand's own. `ownsProcess`
+ * lets TypeScript strands work in their folders: each while it loads, and the last from then on.
+ */
+export function loadersOf(
+  root: string,
+  headers: StrandHeader[],
+  { stdin }: Wiring,
+  { args = [], ownsProcess = false }: { args?: string[]; ownsProcess?: boolean } = {},
+): Joining['strands'] {
+  const setEnvironment = environmentSetter();
+  return headers.map(({ name, entry, env, arguments: own }) => ({
+    name,
+    load() {
+      const home = join(root, strandFolder(name));
+      setEnvironment(env);
+      if (ownsProcess && languageOf(entry) === 'typescript' && existsSync(home)) process.chdir(home);
+      return loadStrand({
+        file: join(home, entry),
+        args: [...own, ...args],
+        stdin: headers.length === 1 || stdin === name,
+      });
+    },
+  }));
+}
+
+/** The name of the strand whose source is loading. */
+const loading = new AsyncLocalStorage<string>();
 
 /** Runs strands on one connection, and resolves once each has also finished the code after its `run()`. */
 export async function runJoined({ name, wiring, folder, strands, options }: Joining): Promise<void> {
+  const outer = loading.getStore();
+  if (outer !== undefined) {
+    throw new ConclaveError('nested_merge', `The strand ${outer} runs a merger of its own.`, {
+      hint: "Merge that merger's DNA instead: dna(merger) gives it.",
+    });
+  }
   const loaded: LoadedStrand[] = [];
   let joined: Strand[];
   try {
     for (const source of strands) {
-      const next = await source.load();
+      const next = await loading.run(source.name, source.load);
       if (next) loaded.push({ ...next, strand: { ...next.strand, name: source.name } });
+      else console.error(`The strand ${source.name} ended without running an agent.`);
     }
     joined = joinStrands(
       loaded.map(({ strand }) => strand),
@@ -64,7 +98,7 @@ export async function runJoined({ name, wiring, folder, strands, options }: Join
   for (const result of results) if (result.status === 'rejected') throw result.reason;
 }
 
-export function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
+function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
   // A shared hook may be all that guards another strand, so running without it would not be safe.
   for (const key of Object.keys(wiring.shared_hooks)) {
     const { strand, id } = splitGeneKey(key);
@@ -92,10 +126,10 @@ export function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
 export async function runMerge(folder: string, options: RunOptions = {}): Promise<void> {
   const root = resolve(folder);
   const manifest = readManifest(root);
-  const only = manifest.strands.length === 1;
-  const strands = manifest.strands.map((header) =>
-    loaderOf(root, header, manifest, process.argv.slice(2), only),
-  );
+  const strands = loadersOf(root, manifest.strands, manifest, {
+    args: process.argv.slice(2),
+    ownsProcess: true,
+  });
   await runJoined({
     name: manifest.name,
     wiring: manifest,

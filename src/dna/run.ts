@@ -1,13 +1,21 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { importEntry } from '../client/import-hook.ts';
+import { realFile } from '../client/load.ts';
+import { hostLink } from '../link/host-link.ts';
+import { ConclaveError } from '../model/errors.ts';
+import { phaseReport } from '../model/reports.ts';
 import { documentFile } from '../system/document.ts';
-import { writeAtomically } from '../system/files.ts';
+import { readText, writeAtomically } from '../system/files.ts';
 import { pathFault } from './files.ts';
-import { digest, type Files, isCode } from './genome.ts';
+import { digest, type Files, isCode, languageOf, textOf } from './genome.ts';
+import { strandFolder } from './manifest.ts';
 import { strandFiles } from './merged-folder.ts';
 import { readDnaFolder } from './read-source.ts';
-import { loaderOf, ownConfig, runJoined } from './run-joined.ts';
+import { environmentSetter, loadersOf, ownConfig, runJoined } from './run-joined.ts';
 import { strandHeader } from './write-document.ts';
 
 /** Runs a folder that holds only DNA. Its strands are unpacked into `state/`, where what they write is kept. */
@@ -15,11 +23,41 @@ export async function runDna(folder: string, args: string[]): Promise<void> {
   const genome = readDnaFolder(folder);
   const { name, wiring } = genome;
   const root = join(folder, 'state');
-  unpack(root, strandFiles(genome));
-  const only = genome.strands.length === 1;
-  const strands = genome.strands.map((strand) => loaderOf(root, strandHeader(strand), wiring, args, only));
+  const files = strandFiles(genome);
+  unpack(root, files);
+  await installPackages(root, textOf(files, 'package.json'));
+
+  const [only, ...others] = genome.strands;
+  const own = ownConfig(folder);
+  if (only && others.length === 0 && languageOf(only.entry) === 'typescript' && !own.config) {
+    // A clone is the program that its original was, even one that runs several agents or a merger.
+    const home = join(root, strandFolder(only.name));
+    environmentSetter()(only.env);
+    process.chdir(home);
+    process.argv = [process.execPath, join(home, only.entry), ...only.args, ...args];
+    return importEntry(realFile(join(home, only.entry)));
+  }
+  const strands = loadersOf(root, genome.strands.map(strandHeader), wiring, { args, ownsProcess: true });
   const carried = genome.config === undefined ? {} : ownConfig(root);
-  await runJoined({ name, wiring, folder, strands, options: { ...carried, ...ownConfig(folder) } });
+  await runJoined({ name, wiring, folder, strands, options: { ...carried, ...own } });
+}
+
+/** The app installs what a folder's package.json names, but cannot see one that is inside DNA. */
+async function installPackages(root: string, manifest: string | undefined): Promise<void> {
+  const stamp = join(root, 'node_modules', '.conclave-unpacked');
+  if (manifest === undefined || (existsSync(stamp) && readText(stamp) === manifest)) return;
+  hostLink()?.notify(phaseReport, { type: 'installing', step: 'Installing npm packages' });
+  // Windows can start npm only through a shell. Nothing from the DNA is in the command.
+  const npm = spawn('npm install --no-audit --no-fund', { cwd: root, shell: true, stdio: ['ignore', 2, 2] });
+  const [code] = await once(npm, 'close');
+  if (code !== 0) {
+    throw new ConclaveError('install_failed', 'Its npm packages could not be installed.', {
+      where: { file: join(root, 'package.json') },
+      hint: "Check that npm is installed, and the packages' names. The terminal has the details.",
+    });
+  }
+  writeAtomically(stamp, manifest);
+  hostLink()?.notify(phaseReport, { type: 'starting' });
 }
 
 /** Writes only the files that the DNA has changed since the last run, so that an agent's own data survives. */

@@ -123,11 +123,11 @@ test('so does one that went through DNA and was saved as a folder', async () => 
   await fc.assert(property, { seed: 11, numRuns: 3 });
 });
 
-test("its shape is its parents' shapes", () => {
+test("its shape is its parents' shapes", async () => {
   const property = fc.property(scenario, ({ specs }) => {
     const parents = specs.map(written);
     const shape = genomeShape(throughDna(mergeWith(parents, {}).genome));
     expect(shape.strands).toEqual(parents.flatMap((parent) => genomeShape(parent).strands));
   });
-  fc.assert(property, { seed: 3, numRuns: 30 });
+  await fc.assert(property, { seed: 3, numRuns: 30 });
 });

@@ -219,7 +219,7 @@ const stamp = typescript(
 );
 const parents = [door, turnstile, example('Greeter'), stamp];
 
-test('the same choices give the same bytes, in any order and with any detour', () => {
+test('the same choices give the same bytes, in any order and with any detour', async () => {
   const detours: PlanChange[] = [
     { type: 'drop', gene: 'Door/onCoin', value: true },
     { type: 'options', gene: 'Turnstile/on_coin', value: { priority: [4] } },
@@ -254,7 +254,7 @@ test('the same choices give the same bytes, in any order and with any detour', (
   const property = fc.property(shuffled([...choices, ...detours]), shuffled(back), (first, then) => {
     expect([...mergedFolder(merged(parents, ...first, ...then).genome)]).toEqual([...expected]);
   });
-  fc.assert(property, { seed: 20, numRuns: 25 });
+  await fc.assert(property, { seed: 20, numRuns: 25 });
 });
 
 test('a merge with every kind of choice runs as its preview says', async () => {

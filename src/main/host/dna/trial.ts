@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,6 +7,9 @@ import type { Files, Genome } from '../../../dna/genome.ts';
 import { mergedFolder } from '../../../dna/merged-folder.ts';
 import type { TrialReport } from '../../../model/dna.ts';
 import type { Workspace } from '../../../system/workspace.ts';
+import { inheritedEnv } from '../../supervisor/environment.ts';
+import { packageInstall } from '../../supervisor/packages.ts';
+import { TerminalProcess } from '../../supervisor/terminal-process.ts';
 import { Stage } from '../debugger/stage.ts';
 import { compareStep, envelopeOf, payloadText } from './trial-payloads.ts';
 
@@ -30,6 +34,16 @@ function parentFolder(genome: Genome): Files {
   const [only, ...others] = genome.strands;
   if (!only || others.length > 0 || !/^agent\.(ts|py)$/.test(only.entry)) return mergedFolder(genome);
   return new Map(only.files).set('agent.json', JSON.stringify({ args: only.args, env: only.env }));
+}
+
+/** A failure shows when the agent then cannot import its package. */
+async function installPackages(folder: string, signal: AbortSignal): Promise<void> {
+  const command = packageInstall(folder, inheritedEnv(process.env.PATH ?? ''));
+  if (!command) return;
+  const npm = new TerminalProcess(command, { cols: 200, rows: 50 }, () => {});
+  using _stopOnAbort = addAbortListener(signal, () => void npm.stop('tree', 1000));
+  await npm.ended;
+  signal.throwIfAborted();
 }
 
 /** Plays the same messages to the parents, together on one private relay, and to the result on another. */
@@ -62,9 +76,10 @@ export async function runTrial({
   const heard = () => ofParents.answers.length + ofResult.answers.length;
 
   try {
-    const starts = cast.map(({ stage, name, files }, index) => {
+    const starts = cast.map(async ({ stage, name, files }, index) => {
       const folder = join(scratch, `agent_${index}`);
       writeFiles(folder, files);
+      await installPackages(folder, signal);
       return stage.start(name, folder);
     });
     // Every process must exist before any failure is allowed to close the stages.

@@ -199,9 +199,9 @@ export class Workbench {
   }
 }
 
-function freePath(workspace: string, name: string): string {
+function freePath(parent: string, name: string): string {
   try {
-    return newAgentPath(workspace, name);
+    return newAgentPath(parent, name);
   } catch (error) {
     const taken = error instanceof ConclaveError && error.code === 'name_taken';
     throw taken ? ConclaveError.from({ ...error.info, code: 'already_exists' }) : error;
