@@ -29,8 +29,8 @@ import { type Box, centre, type Point } from './geometry.ts';
 
 export interface Camera {
   fit(): void;
-  /** Moves only if `box` is out of sight. */
-  reveal(box: Box): void;
+  /** Moves only if `box` is out of sight or, with `closer`, too small to read. */
+  reveal(box: Box, closer?: boolean): void;
 }
 
 interface CanvasProps {
@@ -40,6 +40,8 @@ interface CanvasProps {
   nodeTypes: NodeTypes;
   /** All that there is to see. */
   extent: Box;
+  /** What is in view at first, when that is not everything. */
+  opening?: Box;
   /** The view is fitted once for each value of this. After that the camera is the user's, and is remembered. */
   fitKey: string;
   /** A pane this wide may open over the right side, so a fit keeps clear of it where there is room. */
@@ -55,7 +57,7 @@ interface CanvasProps {
   children: ReactNode;
 }
 
-const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.3 };
+const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.3, close: 0.8 };
 const margin = 32;
 const viewports = new Map<string, Viewport>();
 
@@ -73,6 +75,7 @@ function Surface({
   nodes,
   nodeTypes,
   extent,
+  opening,
   fitKey,
   spareRight = 0,
   minimap,
@@ -90,19 +93,20 @@ function Surface({
     void flow.setViewport(viewport);
     setFar(viewport.zoom < zooms.legible);
   }
-  function fit(): void {
+  function fit(area = extent): void {
     const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
     const within = (width: number) =>
-      getViewportForBounds(extent, width, clientHeight, zooms.least, zooms.fitted, `${margin}px`);
+      getViewportForBounds(area, width, clientHeight, zooms.least, zooms.fitted, `${margin}px`);
     const [whole, spared] = [within(clientWidth), within(Math.max(1, clientWidth - spareRight))];
     const { x, y, zoom } = spared.zoom >= Math.min(0.9, whole.zoom) ? spared : whole;
     // As near the middle as it can be.
-    const centred = clientWidth / 2 - centre(extent).x * zoom;
-    const clear = clientWidth - spareRight - margin - (extent.x + extent.width) * zoom;
+    const centred = clientWidth / 2 - centre(area).x * zoom;
+    const clear = clientWidth - spareRight - margin - (area.x + area.width) * zoom;
     show({ x: Math.max(x, Math.min(centred, clear)), y, zoom });
   }
-  function reveal(box: Box): void {
+  function reveal(box: Box, closer = false): void {
     const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
+    if (fitted !== fitKey) return;
     const { x, y, zoom } = flow.getViewport();
     const [left, top] = [box.x * zoom + x, box.y * zoom + y];
     const inSight =
@@ -110,7 +114,9 @@ function Surface({
       top >= 0 &&
       left + box.width * zoom <= clientWidth &&
       top + box.height * zoom <= clientHeight;
-    if (!inSight) void flow.setCenter(centre(box).x, centre(box).y, { zoom });
+    if (closer && zoom < zooms.legible)
+      void flow.setCenter(centre(box).x, centre(box).y, { zoom: zooms.close });
+    else if (!inSight) void flow.setCenter(centre(box).x, centre(box).y, { zoom });
   }
   useImperativeHandle(camera, () => ({ fit, reveal }));
 
@@ -118,7 +124,7 @@ function Surface({
     if (!flow.viewportInitialized || !element.current?.clientWidth || fitted === fitKey) return;
     const remembered = viewports.get(fitKey);
     if (remembered) show(remembered);
-    else fit();
+    else fit(opening);
     setFitted(fitKey);
   });
   // A pane may have no size yet, and an observer also calls once at the start.
@@ -163,7 +169,7 @@ function Surface({
         <Panel position="bottom-left" className="canvas-tools">
           <IconButton icon={Minus} label="Zoom out" onClick={() => flow.zoomOut()} />
           <IconButton icon={Plus} label="Zoom in" onClick={() => flow.zoomIn()} />
-          <IconButton icon={Maximize} label="Fit" onClick={fit} />
+          <IconButton icon={Maximize} label="Fit" onClick={() => fit()} />
           {tools}
         </Panel>
         {minimap && (
