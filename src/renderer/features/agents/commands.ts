@@ -89,7 +89,7 @@ export const commands = inGroup([
     icon: Square,
     shortcut: 'Mod+Shift+X',
     unavailable: () => !all().some(({ status }) => isActive(status)) && 'No agent is running.',
-    run: () => api.agents.stopAll(),
+    run: () => Promise.all([api.agents.stopAll(), api.loom.cancel({})]),
   },
   {
     id: 'agents.terminal',
