@@ -53,7 +53,7 @@ test('a mistake in a filter is named', () => {
   expect(() => compileFilter('price:>ten')).toThrow('needs a number after >');
 });
 
-test('a term made from any value matches that value, and no garbage crashes the parser', () => {
+test('a term made from any value matches that value, and no garbage crashes the parser', async () => {
   const property = fc.property(fc.oneof(fc.string(), fc.string({ unit: 'grapheme' })), (value) => {
     const sent = { ...message, content: wrap(JSON.stringify({ field: value })) };
     expect(parseFilter(formatTerm('field', value))).toHaveLength(1);
@@ -65,7 +65,7 @@ test('a term made from any value matches that value, and no garbage crashes the 
       expect(error.code).toBe('bad_filter');
     }
   });
-  fc.assert(property, { seed: 8, numRuns: 500 });
+  await fc.assert(property, { seed: 8, numRuns: 500 });
 });
 
 test.each(['10.0', '"a, \\"_type\\": b"', '{"_type": 1, "a": {"_type": 2}}', '[1, 2]'])(

@@ -37,7 +37,7 @@ test('each line reaches every other peer, in order, under its sender’s address
   expect(relay.peers().map(({ sent, received }) => [sent, received])).toEqual(Array(3).fill([2000, 4000]));
 });
 
-test('any text, split anywhere, comes out as an envelope that holds it', () => {
+test('any text, split anywhere, comes out as an envelope that holds it', async () => {
   const line = fc.string({ unit: 'binary' }).filter((text) => !text.includes('\n'));
   const property = fc.property(fc.array(line), fc.integer({ min: 1, max: 40 }), (lines, step) => {
     const writer = new EnvelopeWriter();
@@ -55,7 +55,7 @@ test('any text, split anywhere, comes out as an envelope that holds it', () => {
       lines.map((content) => ({ remote_addr: 'a:1', content })),
     );
   });
-  fc.assert(property, { seed: 3, numRuns: 300 });
+  await fc.assert(property, { seed: 3, numRuns: 300 });
 });
 
 test.each([

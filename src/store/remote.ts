@@ -18,7 +18,9 @@ export type StoreCall = { id: number; area: Area; method: string; args: unknown[
 export type StoreReply = { id: number; value?: unknown; error?: ErrorInfo };
 
 export async function startStore(file: string): Promise<RemoteStore> {
-  const worker = new Worker(modulePath('store/worker'), { workerData: file });
+  // Left to itself, V8 lets this thread's short-lived garbage take far more memory under load.
+  const resourceLimits = { maxYoungGenerationSizeMb: 12 };
+  const worker = new Worker(modulePath('store/worker'), { workerData: file, resourceLimits });
   const waiting = new Map<number, PromiseWithResolvers<unknown>>();
   let lastId = 0;
   let stopped: Error | undefined;

@@ -10,6 +10,7 @@ import type {
 import type { Database } from '../database.ts';
 import { type Batch, readBatch } from './arrivals.ts';
 import { idAt, storedIds } from './bounds.ts';
+import { RowWriter } from './row-writer.ts';
 import { COLUMNS, messageOf, type Row } from './rows.ts';
 import { MessageSearch } from './search.ts';
 import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
@@ -27,15 +28,16 @@ export class MessageStore {
   readonly #database: Database;
   readonly #index: WordIndex;
   readonly #search: MessageSearch;
+  readonly #rows: RowWriter;
   readonly #sql;
 
   constructor(database: Database) {
     this.#database = database;
+    this.#rows = new RowWriter(database);
     this.#index = new WordIndex(database);
     this.#search = new MessageSearch(database, this.#index);
     const number = (query: string) => database.prepare<number[], number>(query).pluck();
     this.#sql = {
-      insert: database.prepare(`INSERT INTO messages (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`),
       between: database
         .prepare<number[], Row>(`SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`)
         .raw(),
@@ -62,9 +64,9 @@ export class MessageStore {
         const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 });
         const fillsBlock = (last % BLOCK) + messages.length >= BLOCK;
         const unindexed = fillsBlock ? this.#between(last - (last % BLOCK) + 1, last).concat(messages) : [];
+        this.#rows.write(messages);
         let bytes = 0;
-        for (const { id, at, address, sender, content, handling, dropped, original } of messages) {
-          this.#sql.insert.run(id, at, address, sender, content, handling?.join(' '), dropped, original);
+        for (const { content, original } of messages) {
           bytes += Buffer.byteLength(content) + (original ? Buffer.byteLength(original) : 0) + ROW_BYTES;
         }
         for (let at = 0; at + BLOCK <= unindexed.length; at += BLOCK)

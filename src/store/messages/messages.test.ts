@@ -57,9 +57,12 @@ test('the index finds exactly what the filter matches, from either end and withi
     fc.constantFrom('a:1', 'b:2', 'c:3'),
     value.map((text) => `{"_version": "1", "_payload": {"kind": ${text}}, "_type": {}}`),
   );
-  for (const [at, lines] of fc
-    .sample(fc.array(line, { minLength: 1, maxLength: 150, size: 'max' }), { seed: 1, numRuns: 40 })
-    .entries()) {
+  for (const [at, lines] of [
+    ...(await fc.sample(fc.array(line, { minLength: 1, maxLength: 150, size: 'max' }), {
+      seed: 1,
+      numRuns: 40,
+    })),
+  ].entries()) {
     append(lines, { at });
   }
   const everything = await all({});
@@ -105,7 +108,7 @@ test('the index finds exactly what the filter matches, from either end and withi
     before: fc.integer({ min: 1000, max: everything.length + 9 }),
     until: fc.integer({ min: 10, max: 45 }),
   });
-  const property = fc.asyncProperty(query, async (asked) => {
+  const property = fc.property(query, async (asked) => {
     const within = everything.filter(
       ({ id, at }) => id > asked.after && id < asked.before && at <= asked.until,
     );

@@ -12,7 +12,7 @@ const GATHER_MS = 25;
 const RETRY_MS = 1000;
 const BATCH_BYTES = 1024 * 1024;
 /** With this much waiting to be stored, senders are slowed. */
-const BEHIND_BYTES = 8 * BATCH_BYTES;
+const BEHIND_BYTES = 4 * BATCH_BYTES;
 /** What an entry takes in memory besides its text. */
 const ENTRY_BYTES = 200;
 
@@ -38,6 +38,7 @@ export class Recorder {
   readonly #context: RecorderContext;
   readonly #unsubscribe: (() => void)[];
   readonly #waiting: Entry[] = [];
+  #shared: Uint8Array = new Uint8Array();
   #waitingBytes = 0;
   #missed = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -124,7 +125,7 @@ export class Recorder {
       if (bytes >= BATCH_BYTES) break;
     }
     const injected = await store.messages.append({
-      envelopes: Buffer.concat(entries.flatMap(({ envelopes }) => envelopes ?? [])),
+      envelopes: this.#share(entries, bytes),
       arrivals: entries.map(({ arrival }) => arrival),
       names: this.names.byAddress,
       secrets: secrets.values(),
@@ -140,6 +141,17 @@ export class Recorder {
     this.#recover();
     this.changed.emit();
     return entries.length;
+  }
+
+  /** One batch is written at a time, so all can pass through the same shared memory, and leave no garbage. */
+  #share(entries: Entry[], bytes: number): Uint8Array {
+    if (bytes > this.#shared.length) this.#shared = new Uint8Array(new SharedArrayBuffer(2 * bytes));
+    let length = 0;
+    for (const { envelopes = [] } of entries) {
+      this.#shared.set(envelopes, length);
+      length += envelopes.length;
+    }
+    return this.#shared.subarray(0, length);
   }
 
   #fail(error: unknown): void {

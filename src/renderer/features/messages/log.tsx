@@ -45,7 +45,7 @@ export function Log() {
       pick(selected === -1 ? drawn.at(-1) : rows[Math.max(0, Math.min(rows.length - 1, selected + step))]);
     else if (event.key === 'End') logWindow.follow(true);
     else if (event.key === 'Home') {
-      if (tail.scroller.current) tail.scroller.current.scrollTop = 0;
+      tail.scroller.current?.scrollTo(0, 0);
       openLog(useHistory.getState().firstId);
     } else if (event.key === 'Enter') setRegion('details', true);
     else return;

@@ -38,7 +38,8 @@ export function useTail(rows: Row[], height: number, header: number, selectedId:
     if (left) logWindow.follow(false);
     else if (following) element.scrollTop = element.scrollHeight;
     else {
-      const index = rows.findLastIndex((row) => row.id <= id);
+      // After a jump, the reader's row is not among these.
+      const index = rows.some((row) => row.lastId >= id) ? rows.findLastIndex((row) => row.id <= id) : -1;
       if (index !== Math.floor(known / height)) element.scrollTop = index < 0 ? 0 : index * height + offset;
       reveal(element);
     }
