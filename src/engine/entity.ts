@@ -7,6 +7,7 @@ import { delegationGatesOf } from './children.ts';
 import { nameOf } from './circle.ts';
 import { type Actor, Episode } from './episode.ts';
 import { configError } from './errors.ts';
+import { running } from './host.ts';
 import { newId } from './ids.ts';
 import type { Medium } from './mediums/medium.ts';
 import { openMedium } from './mediums/open.ts';
@@ -87,7 +88,7 @@ export class LiveEntity implements Entity {
 
   #start<T>(intent: string | undefined, options: SendOptions<T>): Episode<T> {
     if (this.#closed) throw configError('entity_closed', 'This entity is closed.', 'Resume it by its id.');
-    if (this.#run)
+    if (this.#run || (this.#blueprint.host && running.has(this.id)))
       throw configError('entity_busy', 'This entity is already running.', 'Await its result, or cancel it.');
     const { depth = 0, context, parent, once } = this.#birth;
     const actor: Actor = {
@@ -114,8 +115,12 @@ export class LiveEntity implements Entity {
   }
 
   async #opening(): Promise<Draft[]> {
-    if (this.#isRecorded()) return this.#closeDeadRun();
     const { name, spec, host, identity, circle, store } = this.#blueprint;
+    if (this.#isRecorded()) {
+      const newer = await store.list({ entityId: this.id, after: this.#thread.head ?? undefined, limit: 1 });
+      if (newer.length === 0) return this.#closeDeadRun();
+      throw configError('entity_moved', 'This entity has since gone on elsewhere.', 'Resume it by its id.');
+    }
     const { id, origin = { type: 'root' }, depth = 0, context, amendment } = this.#birth;
     if (id !== undefined && (await store.list({ entityId: id, limit: 1 })).length > 0) {
       const hint = 'Resume it, or summon with another id.';

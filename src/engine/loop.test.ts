@@ -283,6 +283,15 @@ describe('entities', () => {
     expect(() => entity.send('Third')).toThrow(withCode('entity_closed'));
   });
 
+  test('an entity that was resumed elsewhere does not write over what happened there', async () => {
+    const { summon, resume, loom } = spell(() => 'Hi.');
+    const stale = summon();
+    await stale.send('One').result;
+    await (await resume(stale.id)).send('Two').result;
+    expect(await stale.send('Three').result).toMatchObject({ error: { code: 'entity_moved' } });
+    expect(await loom.leaves()).toMatchObject([{ sequence: 2, terminated: true }]);
+  });
+
   test('one run at a time, and one entity for an id', async () => {
     const { summon, loom } = spell(() => 'Hi.');
     const entity = summon('same');

@@ -15,7 +15,7 @@ import { type Blueprint, blueprintOf } from './blueprint.ts';
 import { LiveEntity } from './entity.ts';
 import type { Episode } from './episode.ts';
 import { configError } from './errors.ts';
-import { cancelEntity, type Host, running } from './host.ts';
+import { cancelEntity, type Host } from './host.ts';
 import type { LlmSource } from './llm.ts';
 import { hostedLlm } from './providers/configured.ts';
 import { fork, identityOf, pathOfEntity, resume, sharedPath } from './revive.ts';
@@ -59,12 +59,7 @@ export async function forkThread(request: ForkRequest, host: Host): Promise<stri
 
 export async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
   const blueprint = blueprintFor(identityOf(await pathOfEntity(host.store, entityId)), host);
-  const entity = await resume(blueprint, entityId);
-  if (running.has(entityId)) {
-    await entity.close();
-    throw configError('entity_busy', 'This entity is still running.', 'Wait for it, or cancel it.');
-  }
-  return begun(await runOnce(entity, intent));
+  return begun(await runOnce(await resume(blueprint, entityId), intent));
 }
 
 export async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<Episode> {

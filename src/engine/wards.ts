@@ -70,6 +70,6 @@ export class Budget {
     const { maxTokens = Infinity, maxCost = Infinity } = this.#wards;
     if (this.usage.prompt + this.usage.completion >= maxTokens) return 'maxTokens';
     if ((this.cost ?? 0) >= maxCost) return 'maxCost';
-    return this.#parent && this.#parent.#overspent();
+    return this.#parent ? this.#parent.#overspent() : undefined;
   }
 }

@@ -86,7 +86,12 @@ export async function runAgent(source: AcpCantrip, input: Readable, output: Writ
       explained(() => prompt(params, client, signal)),
     )
     .onNotification('session/cancel', ({ params }) => void sessions.get(params.sessionId)?.run?.cancel())
-    .connect({ writable, readable: readable.pipeThrough(new TransformStream({ transform: regularize })) });
+    .connect({
+      writable,
+      readable: readable.pipeThrough(
+        new TransformStream({ transform: (message, stream) => stream.enqueue(regularize(message)) }),
+      ),
+    });
 
   await connection.closed;
   await Promise.all([...sessions.values()].map(({ entity }) => entity.close()));
@@ -134,8 +139,8 @@ async function explained<T>(work: () => Promise<T>): Promise<T> {
 }
 
 /** Simple clients send a prompt as a bare text, or leave out what a session does not need. */
-function regularize(message: acp.AnyMessage, stream: TransformStreamDefaultController<acp.AnyMessage>): void {
-  if (!('method' in message) || !isRecord(message.params)) return stream.enqueue(message);
+function regularize(message: acp.AnyMessage): acp.AnyMessage {
+  if (!('method' in message) || !isRecord(message.params)) return message;
   const { method, params } = message;
   if (method === 'session/new') message.params = { cwd: process.cwd(), mcpServers: [], ...params };
   if (method === 'session/prompt') {
@@ -145,5 +150,5 @@ function regularize(message: acp.AnyMessage, stream: TransformStreamDefaultContr
       prompt: parts.map((text) => (typeof text === 'string' ? { type: 'text', text } : text)),
     };
   }
-  stream.enqueue(message);
+  return message;
 }
