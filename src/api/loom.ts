@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { CantripSpec } from '../model/cantrip.ts';
 import type { Query } from '../model/context.ts';
 import type { ErrorInfo } from '../model/errors.ts';
+import { formatCount, plural } from '../model/format.ts';
 import type { Json } from '../model/json.ts';
 import { type Entry, EntryQuery } from '../model/loom.ts';
 import { Provider, ProviderSettings } from '../model/providers.ts';
@@ -45,6 +46,10 @@ export interface Imported {
   turns: number;
   /** Turns that the loom held already. */
   known: number;
+}
+
+export function describeImport({ turns, known }: Imported): string {
+  return `Imported ${plural(turns, 'turn')}.${known > 0 ? ` The loom already held ${formatCount(known)}.` : ''}`;
 }
 
 export const ExportScope = z.object({
@@ -113,7 +118,7 @@ export const loomContract = {
   sendTraces: oc
     .input(
       ExportScope.extend({
-        url: z.url({ protocol: /^https?$/ }),
+        url: z.string(),
         headers: z.record(z.string(), z.string()).optional(),
       }),
     )

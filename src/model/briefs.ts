@@ -41,6 +41,9 @@ export function lineOf(text: string): string {
   return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH).toWellFormed()}…` : line;
 }
 
+/** Without the commonest marks of Markdown, which a row does not render. */
+const proseLine = (text: string) => lineOf(text).replace(/\*\*|`|^#+ /g, '');
+
 export function describeEnding(ending: Ending): string {
   switch (ending.status) {
     case 'completed':
@@ -55,8 +58,8 @@ export function describeEnding(ending: Ending): string {
 }
 
 export function utteranceLine({ reply }: UtteranceEntry): string {
-  const calls = reply.calls.map(({ gate, args }) => `${gate} ${argumentLine(args)}`);
-  return lineOf(reply.text?.trim() || calls.join(', '));
+  const calls = reply.calls.map(({ gate, args }) => `${gate === 'done' ? '' : gate} ${argumentLine(args)}`);
+  return proseLine(reply.text?.trim() || calls.join(', '));
 }
 
 /** The values alone: on one line they say more than the names do. */
@@ -107,7 +110,7 @@ export function briefOf(entry: Entry): Brief {
       return { ...base, kind: entry.kind, line: lineOf(entry.summary) };
     case 'end': {
       const { kind, turnId, ending } = entry;
-      return { ...base, kind, turnId, status: ending.status, line: lineOf(describeEnding(ending)) };
+      return { ...base, kind, turnId, status: ending.status, line: proseLine(describeEnding(ending)) };
     }
   }
 }

@@ -1,3 +1,49 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { parseCount, workspaceOf } from '../command.ts';
+import { addCastOptions } from '../engine/options.ts';
 
-export function addLoomCommands(_program: Command): void {}
+export function addLoomCommands(program: Command): void {
+  const loom = program.command('loom').description('export, import and fork LLM threads');
+
+  loom
+    .command('export')
+    .description('print the loom as JSON Lines, a turn on each, with secrets masked')
+    .option('--thread <id>', 'only the thread that holds this turn or entity')
+    .option('--agent <name>', "only this agent's threads")
+    .addOption(
+      new Option('--format <name>', 'chat is training data, a conversation on each line')
+        .choices(['turns', 'chat'])
+        .default('turns'),
+    )
+    .option('-o, --output <file>', 'write to this file')
+    .addOption(
+      new Option('--otlp <url>', 'send traces to this collector instead').conflicts(['output', 'format']),
+    )
+    .option('--json', 'print JSON, as it does anyway')
+    .action(async (options, command: Command) =>
+      (await import('../loom/transfer.ts')).exportThreads(workspaceOf(command), options),
+    );
+
+  loom
+    .command('import')
+    .description("add an export's turns to the loom: all of them, or none")
+    .argument('<file>', 'from `conclave loom export`')
+    .option('--json', 'print JSON')
+    .action(async (file: string, options, command: Command) =>
+      (await import('../loom/transfer.ts')).importThreads(workspaceOf(command), file, options),
+    );
+
+  addCastOptions(loom.command('fork').description('go on from a turn in a new branch, and print its answer'))
+    .argument('<turn>', "the turn's id")
+    .argument('[intent]', 'left out, the fork goes on with the intent that it had')
+    .option(
+      '--result <call=json>',
+      "another result for one of that turn's gate calls",
+      (text: string, earlier: string[] = []) => [...earlier, text],
+    )
+    .option('--times <n>', 'run the fork several times, and say how each ended', parseCount)
+    .option('--json', 'print JSON')
+    .action(async (turn: string, intent: string | undefined, options, command: Command) =>
+      (await import('../loom/fork.ts')).forkThread(workspaceOf(command), turn, intent, options),
+    );
+}

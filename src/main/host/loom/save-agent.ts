@@ -7,9 +7,9 @@ import type { LoomContext } from './context.ts';
 
 /** Writes an agent that casts `spec` for each question on the relay, and returns its name. */
 export async function saveAgent({ workspace, agents }: LoomContext, given: string, spec: CantripSpec) {
-  const { configOf } = await import('../../../engine/spec.ts');
+  const { cantrip, configOf } = await import('../../../engine/index.ts');
   // Refuses here what would otherwise crash the agent at its first start.
-  configOf(spec);
+  cantrip(configOf(spec));
   const folder = newAgentPath(workspace.agents, given);
   const name = agentName(basename(folder));
   await withStaging(workspace, (staging) => {

@@ -1,6 +1,5 @@
-import type { ExportRequest } from '../../../api/loom.ts';
+import { describeImport, type ExportRequest } from '../../../api/loom.ts';
 import { ConclaveError } from '../../../model/errors.ts';
-import { plural } from '../../../model/format.ts';
 import { decodeText } from '../../../model/text.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
@@ -28,8 +27,7 @@ export async function importFromFile(): Promise<void> {
     });
   }
   const text = decodeText(new Uint8Array(await file.arrayBuffer()), file.name);
-  const { turns, known } = await api.loom.import({ file: file.name, text });
-  toast(`Imported ${plural(turns, 'turn')}.${known > 0 ? ` The loom already held ${known}.` : ''}`);
+  toast(describeImport(await api.loom.import({ file: file.name, text })));
 }
 
 export function toggleBookmark({ id }: TreeNode): Promise<unknown> {

@@ -26,13 +26,18 @@ function part(a: TreeNode[], b: TreeNode[]) {
     left[index],
     right[index],
   ]);
-  return { start: a.slice(0, shared), sides, rows };
+  const gist = (node?: TreeNode) =>
+    JSON.stringify([node?.line, node?.calls, node?.ending, node?.totals.errors]);
+  const firstDifference = rows.findIndex(
+    (row) => row.some((node) => node?.kind === 'turn') && gist(row[0]) !== gist(row[1]),
+  );
+  return { start: a.slice(0, shared), sides, rows, firstDifference };
 }
 
 const timeOf = (nodes: TreeNode[]) => nodes.reduce((sum, node) => sum + node.durationMs, 0);
 
 function signed(difference: number, format: (size: number) => string): string {
-  return `${difference < 0 ? '−' : '+'}${format(Math.abs(difference))}`;
+  return `${difference < 0 ? '−' : difference > 0 ? '+' : '±'}${format(Math.abs(difference))}`;
 }
 
 function costDifference(a: Totals, b: Totals): string | false {
@@ -45,7 +50,7 @@ export function Compare({ pair }: { pair: [string, string] }) {
   const running = useLoom((state) => state.running);
   const [length, setLength] = useState(PAGE);
   const [startOpen, setStartOpen] = useState(false);
-  const { start, sides, rows } = useMemo(
+  const { start, sides, rows, firstDifference } = useMemo(
     () => part(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
     [tree, pair],
   );
@@ -104,8 +109,11 @@ export function Compare({ pair }: { pair: [string, string] }) {
             </div>
           </details>
         )}
-        {rows.slice(0, length).map(([left, right]) => (
+        {rows.slice(0, length).map(([left, right], index) => (
           <div key={`${left?.id} ${right?.id}`} className="loom-pair">
+            {index === firstDifference && (
+              <h3 className="loom-parting eyebrow">The replies differ from here</h3>
+            )}
             <div>{left && <Card node={left} bare />}</div>
             <div>{right && <Card node={right} bare />}</div>
           </div>

@@ -68,7 +68,7 @@ export default function LoomView() {
         key={String(wide)}
         id={wide ? 'loom graph' : 'loom outline'}
         side="left"
-        size={wide ? 480 : 380}
+        size={Math.round(window.innerWidth * (wide ? 0.32 : 0.26))}
         pane={navigator}
       >
         <Transcript />

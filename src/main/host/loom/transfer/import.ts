@@ -10,8 +10,7 @@ import type { Mark } from '../../../../model/threads.ts';
 import { requireVersion, validate } from '../../../../model/validate.ts';
 import { readText } from '../../../../system/files.ts';
 import type { Journal } from '../journal.ts';
-import { publicForm } from '../protect.ts';
-import type { Source } from './threads.ts';
+import { exportForm, type Source } from './threads.ts';
 
 const VERSION = 1;
 /** Node cannot hold a much longer text. */
@@ -30,10 +29,11 @@ type Refuse = (id: string, message: string, hint: string) => ConclaveError;
 
 /** Adds an export's turns to the loom: all of them, or with any fault none. What it holds already is left alone. */
 export async function importLoom(
-  { store, secrets, journal }: Source & { journal: Journal },
+  target: Source & { journal: Journal },
   file: string,
   text = readText(file, MAX_BYTES),
 ): Promise<Imported> {
+  const { store, journal } = target;
   const entries = new Map<string, Entry>();
   const lineNumbers = new Map<string, number>();
   const marks = new Map<string, Mark>();
@@ -67,11 +67,12 @@ export async function importLoom(
   const parents = [...entries.values()].flatMap(({ parentId }) => parentId ?? []);
   const stored = await store.loom.get([...new Set([...entries.keys(), ...parents])]);
   const turns = marks.size;
+  // The loom puts a price on a turn that came without one.
+  const comparable = (entry: Entry) => ({ ...exportForm(entry, target), cost: undefined });
   for (const held of stored) {
     const given = entries.get(held.id);
-    const same = (other: Entry) =>
-      isDeepStrictEqual(comparable(publicForm(other, secrets)), comparable(publicForm(held, secrets)));
-    if (given && !same(given)) throw differs(held.id, 'in the loom');
+    if (given && !isDeepStrictEqual(comparable(given), comparable(held)))
+      throw differs(held.id, 'in the loom');
     entries.delete(held.id);
     marks.delete(held.id);
   }
@@ -80,9 +81,6 @@ export async function importLoom(
   await journal.append(parentsFirst(entries, stored, refuse), { marks: Object.fromEntries(marked) });
   return { turns: marks.size, known: turns - marks.size };
 }
-
-/** The loom puts a price on a turn that came without one. */
-const comparable = (entry: Entry) => ({ ...entry, cost: undefined });
 
 function readLine(source: string, file: string, line: number): Line {
   try {

@@ -29,7 +29,12 @@ export async function sendTraces(
   source: Source,
   { url, headers, ...scope }: ExportScope & { url: string; headers?: Record<string, string> },
 ): Promise<{ spans: number }> {
-  const address = new URL(url);
+  const address = URL.parse(url);
+  if (!address || !/^https?:$/.test(address.protocol)) {
+    throw new ConclaveError('bad_url', `"${url}" is not a collector's address.`, {
+      hint: 'Give one such as http://127.0.0.1:4318.',
+    });
+  }
   if (address.pathname === '/') address.pathname = '/v1/traces';
   const exporter = new OTLPTraceExporter({ url: address.href, headers, timeoutMillis: 5000 });
   let sent = 0;

@@ -1,4 +1,5 @@
 import type { ExportScope } from '../../../../api/loom.ts';
+import { redact } from '../../../../engine/secrets.ts';
 import { ConclaveError } from '../../../../model/errors.ts';
 import type { Entry } from '../../../../model/loom.ts';
 import type { Mark } from '../../../../model/threads.ts';
@@ -15,6 +16,10 @@ export interface WholeThread {
 
 const PAGE = 2000;
 
+/** What leaves the workspace also loses whatever looks like a well-known kind of key, stored or not. */
+export const exportForm = (entry: Entry, { secrets }: Source): Entry =>
+  publicForm(entry, { mask: (text) => redact(secrets.mask(text)) });
+
 /** The threads in scope, oldest first and one at a time, as they may leave the workspace. */
 export async function* threadsIn(source: Source, scope: ExportScope): AsyncGenerator<WholeThread> {
   const { loom } = source.store;
@@ -22,7 +27,7 @@ export async function* threadsIn(source: Source, scope: ExportScope): AsyncGener
     const entries: Entry[] = [];
     for (let full = true; full; ) {
       const page = await loom.list({ threadId, after: entries.at(-1)?.id, limit: PAGE });
-      entries.push(...page.map((entry) => publicForm(entry, source.secrets)));
+      entries.push(...page.map((entry) => exportForm(entry, source)));
       full = page.length === PAGE;
     }
     yield { entries, marks: await loom.marks(threadId) };

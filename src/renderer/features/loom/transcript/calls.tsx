@@ -1,5 +1,6 @@
 import { CodeXml, CornerDownRight, Wrench } from 'lucide-react';
 import { useState } from 'react';
+import { textOf } from '../../../../model/context.ts';
 import { formatDuration, plural } from '../../../../model/format.ts';
 import { isRecord } from '../../../../model/json.ts';
 import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom.ts';
@@ -8,7 +9,7 @@ import { ErrorNotice } from '../../../ui/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { follow, useLoom } from '../store.ts';
 import { summaryOf, type TreeNode } from '../tree/tree.ts';
-import { parsed, Value } from './value.tsx';
+import { Fields, parsed, Value } from './value.tsx';
 
 const FIRST_CALLS = 8;
 
@@ -23,7 +24,10 @@ interface CallProps {
 export function CallCard({ call, observed, offspring = [] }: CallProps) {
   const record = observed?.gates.find(({ id }) => id === call.id);
   const output = observed?.outputs?.find(({ callId }) => callId === call.id);
-  const inner = observed?.gates.filter(({ id }) => id.startsWith(`${call.id}.`)) ?? [];
+  const made = observed?.gates.filter(({ id }) => id.startsWith(`${call.id}.`)) ?? [];
+  // A `done` that worked is shown as the run's answer.
+  const answer = made.find(({ gate, error }) => gate === 'done' && !error);
+  const inner = made.filter((each) => each !== answer);
   const [shown, setShown] = useState(FIRST_CALLS);
   const args = parsed(call.args);
   const code = !record && isRecord(args) && typeof args.code === 'string' ? args.code : undefined;
@@ -43,11 +47,13 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
         {!observed && <Badge>No result yet</Badge>}
         {record && <span className="muted numeric">{formatDuration(record.durationMs)}</span>}
       </header>
-      {!brief && !record?.diff && (
-        <Value value={code ?? args} language={code && 'js'} lines={code ? 24 : 10} />
+      {code !== undefined ? (
+        <Value value={code} language="js" lines={24} />
+      ) : (
+        !brief && !record?.diff && <Fields value={args} />
       )}
-      {inner.slice(0, shown).map((made) => (
-        <CallCard key={made.id} call={made} observed={observed} offspring={offspring} />
+      {inner.slice(0, shown).map((each) => (
+        <CallCard key={each.id} call={each} observed={observed} offspring={offspring} />
       ))}
       {inner.length > shown && (
         <button type="button" className="link small" onClick={() => setShown(4 * shown)}>
@@ -56,7 +62,9 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
       )}
       <Children heads={offspring.filter(({ branch }) => branch.callId === call.id)} />
       {record && <Result record={record} />}
-      {output && <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />}
+      {output && !(answer && output.text === textOf(answer.value)) && (
+        <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />
+      )}
     </section>
   );
 }
@@ -77,7 +85,7 @@ function Outcome({ label, value }: { label: string; value: GateRecord['value'] }
   return (
     <div className="loom-outcome">
       <span className="eyebrow">{label}</span>
-      <Value value={value} />
+      <Fields value={value} />
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import './transcript.css';
 import { type ReactNode, useState } from 'react';
-import type { Json } from '../../../../model/json.ts';
+import { isRecord, type Json } from '../../../../model/json.ts';
 import { Code } from '../../../ui/code.tsx';
 import { Markdown } from './markdown.tsx';
 
@@ -51,6 +51,25 @@ export function Value({
     >
       {(shown) => <Code text={shown} language={isText ? language : 'json'} />}
     </Folded>
+  );
+}
+
+/** As `Value`, but a field of several lines, such as a file, is read as text and not through JSON's escapes. */
+export function Fields({ value }: { value: Json | undefined }) {
+  const fields = Object.entries<Json>(isRecord(value) ? value : {});
+  const texts = fields.filter(([, field]) => typeof field === 'string' && field.includes('\n')).slice(0, 4);
+  if (texts.length === 0) return <Value value={value} />;
+  const others = fields.filter((field) => !texts.includes(field));
+  return (
+    <div className="loom-fields">
+      {others.length > 0 && <Value value={Object.fromEntries(others)} />}
+      {texts.map(([name, text]) => (
+        <div key={name}>
+          <span className="mono muted">{name}:</span>
+          <Value value={text} />
+        </div>
+      ))}
+    </div>
   );
 }
 

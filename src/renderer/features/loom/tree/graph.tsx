@@ -1,136 +1,102 @@
-import '@xyflow/react/base.css';
 import './graph.css';
-import {
-  BaseEdge,
-  type Edge,
-  type EdgeProps,
-  Handle,
-  type Node,
-  type NodeProps,
-  Panel,
-  Position,
-  ReactFlow,
-  useReactFlow,
-} from '@xyflow/react';
-import { Crosshair, Ellipsis, Maximize, ZoomIn, ZoomOut } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import type { Node, NodeProps } from '@xyflow/react';
+import { Ellipsis } from 'lucide-react';
+import { useEffect, useEffectEvent, useMemo, useRef } from 'react';
 import { formatCount, formatDuration, plural } from '../../../../model/format.ts';
-import { type Point, roundedPath } from '../../../graph/geometry.ts';
+import { type Camera, Canvas } from '../../../graph/canvas.tsx';
+import { type Box as Area, arrowHead, centre, type Point, roundedPath } from '../../../graph/geometry.ts';
 import { layOut } from '../../../graph/layout.ts';
 import { useLayout } from '../../../graph/use-layout.ts';
-import { IconButton } from '../../../ui/button.tsx';
 import { Loading, Notice } from '../../../ui/notice.tsx';
 import { NodeIcon, StatusIcon } from '../badges.tsx';
 import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
-import { type Box, shapeOf } from './graph-shape.ts';
+import { type Box, type Link, shapeOf } from './graph-shape.ts';
 import type { Row } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
-type Emphasis = 'picked' | 'near' | undefined;
-type TurnNode = Node<{ box: Box; emphasis: Emphasis }>;
-type TurnEdge = Edge<{ route: Point[] }>;
-
 const size = { width: 190, height: 48 };
-const fitting = { padding: 0.08, maxZoom: 1 };
-/** Below this zoom the text could not be read. */
-const LEGIBLE = 0.35;
-
+const LEGIBLE = { width: 620, height: 900 };
 const nodeTypes = { turn: TurnBox };
-const edgeTypes = {
-  turn: ({ data }: EdgeProps<TurnEdge>) => <BaseEdge path={roundedPath(data?.route ?? [])} />,
-};
+
+type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }> & typeof size;
 
 export default function Graph({ rows }: { rows: Row[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
-  const [far, setFar] = useState(false);
+  const camera = useRef<Camera>(null);
   const { boxes, links, leftOut } = useMemo(() => shapeOf(rows, pickedId), [rows, pickedId]);
   const ids = boxes.map(({ row }) => row.node.id);
   const { layout, error } = useLayout(ids.join(), (engine) =>
-    layOut(engine, { nodes: ids.map((id) => ({ id, ...size })), edges: links, gap: { node: 16, layer: 24 } }),
+    layOut(engine, { nodes: ids.map((id) => ({ id, ...size })), edges: links, gap: { node: 16, layer: 26 } }),
   );
+  const touches = ({ source, target }: Link) => source === pickedId || target === pickedId;
+  const near = new Set(links.filter(touches).flatMap(({ source, target }) => [source, target]));
+  const nodes = boxes.flatMap((box): TurnNode[] => {
+    const { id } = box.row.node;
+    const position = layout?.boxes.get(id);
+    const emphasis = id === pickedId ? 'picked' : near.has(id) ? 'near' : undefined;
+    return position ? [{ id, type: 'turn', position, ...size, measured: size, data: { box, emphasis } }] : [];
+  });
 
-  const { nodes, edges } = useMemo(() => {
-    const touching = links.filter(({ source, target }) => source === pickedId || target === pickedId);
-    const near = new Set(touching.flatMap(({ source, target }) => [source, target]));
-    return {
-      nodes: boxes.flatMap((box): TurnNode[] => {
-        const { node } = box.row;
-        const position = layout?.boxes.get(node.id);
-        const emphasis = node.id === pickedId ? 'picked' : near.has(node.id) ? 'near' : undefined;
-        const ariaLabel = `${titleOf(node)}: ${summaryOf(node)}`;
-        return position
-          ? [
-              {
-                id: node.id,
-                type: 'turn',
-                position,
-                ...size,
-                measured: size,
-                ariaLabel,
-                data: { box, emphasis },
-              },
-            ]
-          : [];
-      }),
-      edges: links.flatMap((link): TurnEdge[] => {
-        const route = layout?.routes.get(link.id);
-        const className = `loom-edge-${link.kind}${touching.includes(link) ? ' loom-edge-near' : ''}`;
-        return route ? [{ ...link, type: 'turn', className, data: { route } }] : [];
-      }),
-    };
-  }, [boxes, links, layout, pickedId]);
+  // Only a pick moves the camera; a thread that grows does not.
+  const picked = useLoom((state) => state.picked);
+  const reveal = useEffectEvent(() => {
+    const box = layout?.boxes.get(pickedId ?? '');
+    if (box) camera.current?.reveal(box);
+  });
+  useEffect(() => reveal(), [picked]);
 
   if (error) return <Notice tone="danger">The graph could not be laid out: {error}</Notice>;
   if (!layout) return <Loading />;
+  const extent = { x: 0, y: 0, width: layout.width, height: layout.height };
+  const opening = openingOf(extent, layout.boxes.get(pickedId ?? ''));
   return (
-    <div className="fill loom-graph" data-far={far}>
+    <>
       {leftOut > 0 && (
         <Notice banner>
           {plural(leftOut, 'further box is', 'further boxes are')} not drawn. Fold a branch, or show the tree
           from one.
         </Notice>
       )}
-      <ReactFlow
-        aria-label="Graph"
+      <Canvas
+        label="Graph"
         nodes={nodes}
-        edges={edges}
         nodeTypes={nodeTypes}
-        edgeTypes={edgeTypes}
-        fitView
-        fitViewOptions={fitting}
-        minZoom={0.01}
-        nodesDraggable={false}
-        nodesConnectable={false}
-        nodesFocusable={false}
-        edgesFocusable={false}
-        zoomOnDoubleClick={false}
-        deleteKeyCode={null}
-        proOptions={{ hideAttribution: true }}
-        onMove={(_, { zoom }) => setFar(zoom < LEGIBLE)}
-        onNodeClick={(_, node) => pick(node)}
-        onNodeDoubleClick={(_, { id, data }) => setCollapsed(id, data.box.row.expanded === true)}
-        onEdgeClick={(_, { target }) => pick({ id: target })}
+        extent={extent}
+        opening={opening}
+        fitKey={`loom ${ids[0]}`}
+        camera={camera}
+        minimap={nodes.length > 20}
       >
-        <Camera pickedId={pickedId} />
-      </ReactFlow>
-    </div>
+        <svg className="canvas-lines" aria-hidden="true">
+          {links.map((link) => (
+            <Line key={link.id} link={link} route={layout.routes.get(link.id) ?? []} near={touches(link)} />
+          ))}
+        </svg>
+      </Canvas>
+    </>
   );
 }
 
-function Camera({ pickedId = '' }: { pickedId?: string }) {
-  const flow = useReactFlow();
+/** As much of the graph about the picked box as can be read at once. */
+function openingOf(extent: Area, picked: Area = extent): Area {
+  const width = Math.min(extent.width, LEGIBLE.width);
+  const height = Math.min(extent.height, LEGIBLE.height);
+  const start = (middle: number, length: number, whole: number) =>
+    Math.max(0, Math.min(whole - length, middle - length / 2));
+  const { x, y } = centre(picked);
+  return { x: start(x, width, extent.width), y: start(y, height, extent.height), width, height };
+}
+
+function Line({ link, route, near }: { link: Link; route: Point[]; near: boolean }) {
+  const path = roundedPath(route);
   return (
-    <Panel position="bottom-left" className="card loom-camera">
-      <IconButton icon={ZoomIn} label="Zoom in" onClick={() => flow.zoomIn()} />
-      <IconButton icon={ZoomOut} label="Zoom out" onClick={() => flow.zoomOut()} />
-      <IconButton icon={Maximize} label="Fit" onClick={() => flow.fitView(fitting)} />
-      <IconButton
-        icon={Crosshair}
-        label="Go to the picked turn"
-        onClick={() => flow.fitView({ ...fitting, nodes: [{ id: pickedId }] })}
-      />
-    </Panel>
+    <g className="canvas-line loom-line" data-kind={link.kind} data-near={near}>
+      <path d={path} />
+      <path className="canvas-head" d={arrowHead(route)} />
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: the box that it leads to does the same for the keyboard */}
+      <path className="canvas-hit nopan" d={path} onClick={() => pick({ id: link.target })} />
+    </g>
   );
 }
 
@@ -139,13 +105,16 @@ function TurnBox({ data: { box, emphasis } }: NodeProps<TurnNode>) {
   const figures =
     totals.turns > 0 ? [formatDuration(node.durationMs), formatTokens(totals), formatCost(totals)] : [];
   return (
-    <div
+    <button
+      type="button"
       className="loom-box"
+      aria-label={box.count ? undefined : `${titleOf(node)}: ${summaryOf(node)}`}
+      onClick={() => pick(node)}
+      onDoubleClick={() => setCollapsed(node.id, expanded === true)}
       data-emphasis={emphasis}
       data-kind={box.count ? 'run' : node.kind}
       data-folded={expanded === false}
     >
-      <Handle type="target" position={Position.Top} isConnectable={false} />
       {box.count ? (
         <span className="row muted">
           <Ellipsis />
@@ -162,7 +131,6 @@ function TurnBox({ data: { box, emphasis } }: NodeProps<TurnNode>) {
           <span className="truncate">{summaryOf(node)}</span>
         </>
       )}
-      <Handle type="source" position={Position.Bottom} isConnectable={false} />
-    </div>
+    </button>
   );
 }

@@ -1,0 +1,67 @@
+import { createWriteStream, existsSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { describeImport, type ExportRequest } from '../../api/loom.ts';
+import { type Core, openCore } from '../../main/host/core.ts';
+import { openJournal } from '../../main/host/loom/journal.ts';
+import { exportLoom } from '../../main/host/loom/transfer/export.ts';
+import { importLoom } from '../../main/host/loom/transfer/import.ts';
+import { ConclaveError } from '../../model/errors.ts';
+import { plural } from '../../model/format.ts';
+import { fileError } from '../../system/files.ts';
+import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
+import { findHost } from '../connect.ts';
+import { print, progress } from '../output.ts';
+
+interface ExportOptions extends ExportRequest {
+  output?: string;
+  otlp?: string;
+  json?: boolean;
+}
+
+async function withCore<T>(workspace: Workspace, work: (core: Core) => Promise<T>): Promise<T> {
+  prepareWorkspace(workspace);
+  const core = await openCore({ workspace });
+  return work(core).finally(() => core.store.close());
+}
+
+/** Reads the database itself, which it may do whether or not the app is running. */
+export async function exportThreads(workspace: Workspace, { output, otlp, json, ...request }: ExportOptions) {
+  if (!existsSync(workspace.root)) {
+    throw new ConclaveError('bad_workspace', 'There is no such folder.', {
+      where: { file: workspace.root },
+      hint: 'Name the workspace with --workspace.',
+    });
+  }
+  await withCore(workspace, async (core) => {
+    if (otlp !== undefined) {
+      const { sendTraces } = await import('../../main/host/loom/transfer/otlp.ts');
+      return print(
+        { json },
+        await sendTraces(core, { ...request, url: otlp }),
+        ({ spans }) => `Sent ${plural(spans, 'span')}.`,
+      );
+    }
+    const lines = exportLoom(core, request);
+    if (output === undefined) return pipeline(lines, process.stdout, { end: false });
+    // An export that fails must not take the place of an earlier one.
+    const draft = `${output}.${process.pid}.tmp`;
+    try {
+      await pipeline(lines, createWriteStream(draft));
+      await rename(draft, output);
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw fileError(error, output);
+    }
+    progress(`Wrote ${output}.`);
+  });
+}
+
+export async function importThreads(workspace: Workspace, file: string, options: { json?: boolean }) {
+  const host = await findHost(workspace);
+  const imported = await (host
+    ? host.api.loom.import({ file: resolve(file) }).finally(host.close)
+    : withCore(workspace, (core) => importLoom({ ...core, journal: openJournal(core) }, file)));
+  print(options, imported, describeImport);
+}

@@ -1,0 +1,119 @@
+import Elk from 'elkjs';
+import { expect, test } from 'vitest';
+import { briefOf } from '../../../../model/briefs.ts';
+import { Weaver } from '../../../../store/loom/test-support/weave.ts';
+import { layOut } from '../../../graph/layout.ts';
+import { formatCost } from '../figures.ts';
+import { shapeOf } from './graph-shape.ts';
+import { foldersOf, rowsOf } from './rows.ts';
+import { timelineOf } from './timeline.ts';
+import { buildTree, nodeOf, pathTo, totalsOf, waysOn } from './tree.ts';
+
+const treeOf = ({ entries }, until?) => buildTree(entries.map(briefOf), until);
+const outline = (tree, collapsed = []) =>
+  rowsOf(tree.roots, new Set(collapsed)).map(({ rails, node }) => [...rails, node.line].join(' > '));
+
+function sample() {
+  const root = new Weaver({ at: 0 }).intent('ask');
+  root.turn({ text: 'one', provider: 'openai', cost: 1 }, () =>
+    root.child().intent('help').turn({ text: 'helped' }).end(),
+  );
+  const first = root.turnId;
+  const fork = root.fork().intent('again').turn({ text: 'other', provider: 'custom' }).end();
+  root.turn({ text: 'two' }).end();
+  return { root, fork, first, tree: treeOf(root) };
+}
+
+test('a straight run stays flat, and only forks and children are indented', () => {
+  const { tree, fork, first } = sample();
+  expect(outline(tree)).toEqual([
+    'ask',
+    'one',
+    'child > help',
+    'child > helped',
+    'fork > again',
+    'fork > other',
+    'two',
+  ]);
+  expect(pathTo(nodeOf(tree, fork.id)).map(({ line }) => line)).toEqual(['ask', 'one', 'again', 'other']);
+  expect(waysOn(tree, nodeOf(tree, first)).map(({ line }) => line)).toEqual(['two', 'again']);
+  expect(foldersOf(nodeOf(tree, fork.id)).map((id) => nodeOf(tree, id).line)).toEqual([
+    'again',
+    'one',
+    'ask',
+  ]);
+});
+
+test('a folded row holds the totals of what it hides, and a branch those of its children but not its forks', () => {
+  const { tree, root, fork, first } = sample();
+  const rows = rowsOf(tree.roots, new Set([first]));
+  expect(rows.map(({ totals }) => totals.turns)).toEqual([0, 3, 1]);
+  const costOf = ({ id }) => formatCost(totalsOf(tree.branches.get(id).nodes));
+  expect([costOf(root), costOf(fork), formatCost(rows[1].totals), formatCost(rows[2].totals)]).toEqual([
+    '$1.00',
+    'unknown',
+    '$1.00+',
+    '',
+  ]);
+});
+
+test('a fork that replaces the first intent stands beside it', () => {
+  const root = new Weaver();
+  const fork = root.fork();
+  root.intent('first').turn();
+  root.entries.push(...root.entries.splice(1, 1));
+  fork.intent('second').turn();
+  const tree = treeOf(root);
+  expect(waysOn(tree, undefined).map(({ line }) => line)).toEqual(['first', 'second']);
+  expect(pathTo(nodeOf(tree, fork.id))).toHaveLength(2);
+});
+
+test('at a past moment the tree has only what had begun', () => {
+  const tree = treeOf(sample().root, 2);
+  expect(outline(tree)).toEqual(['ask', 'one']);
+  expect(tree.roots[0].next.open).toBe(true);
+});
+
+test('the waterfall leaves out the time in which nothing ran', () => {
+  const turn = (at) => ({ at, durationMs: 100, modelMs: 70, gates: [{ gate: 'read', durationMs: 30 }] });
+  const { busyMs, place, spent } = timelineOf([turn(9_000_000), turn(0)]);
+  expect([busyMs, place(50), place(9_000_000), place(9_000_100)]).toEqual([200, 0.25, 0.5, 1]);
+  expect(spent).toMatchObject([
+    { name: 'Model', ms: 140 },
+    { name: 'read', ms: 60 },
+  ]);
+});
+
+test('a long run is drawn as its ends and the picked turn, in one unbroken line', () => {
+  const root = new Weaver().intent('long');
+  for (let n = 0; n < 10_000; n++) root.turn();
+  const rows = rowsOf(treeOf(root).roots, new Set());
+  const { boxes, links } = shapeOf(rows, rows[5000].node.id);
+  expect(boxes.length).toBeLessThan(10);
+  expect(boxes.reduce((sum, { count = 1 }) => sum + count, 0)).toBe(10_001);
+  expect(boxes.filter(({ row, count }) => row === rows[5000] && !count).length).toBe(1);
+  expect(links).toHaveLength(boxes.length - 1);
+});
+
+test('five parents of twenty children each are laid out with no overlap, each child on its own line', async () => {
+  const root = new Weaver().intent('fan out');
+  for (let parent = 0; parent < 5; parent++) {
+    root.turn({ text: `${parent}` }, () => {
+      for (let child = 0; child < 20; child++) root.child().intent(`${parent}`).turn().end();
+    });
+  }
+  const tree = treeOf(root);
+  const { boxes, links } = shapeOf(rowsOf(tree.roots, new Set()), undefined);
+  const children = links.filter(({ kind }) => kind === 'child');
+  expect(children).toHaveLength(100);
+  expect(
+    children.filter(({ source, target }) => nodeOf(tree, source).line !== nodeOf(tree, target).line),
+  ).toEqual([]);
+
+  const nodes = boxes.map(({ row }) => ({ id: row.node.id, width: 190, height: 48 }));
+  const layout = await layOut(new Elk(), { nodes, edges: links });
+  const placed = [...layout.boxes.values()];
+  const overlap = (a, b) => a !== b && Math.abs(a.x - b.x) < 190 && Math.abs(a.y - b.y) < 48;
+  expect(placed.filter((a) => placed.some((b) => overlap(a, b)))).toEqual([]);
+  expect(new Set(children.map(({ id }) => JSON.stringify(layout.routes.get(id).at(-1)))).size).toBe(100);
+});
