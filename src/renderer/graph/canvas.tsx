@@ -57,7 +57,7 @@ interface CanvasProps {
   children: ReactNode;
 }
 
-const zooms = { least: 0.04, most: 2, fitted: 1.2, legible: 0.3, close: 0.8 };
+const zooms = { least: 0.02, most: 2, fitted: 1.2, legible: 0.3, close: 0.8 };
 const margin = 32;
 const viewports = new Map<string, Viewport>();
 

@@ -63,6 +63,8 @@ export interface FlowGraphProps {
 }
 
 const minimapAbove = 40;
+/** A graph larger than this could not be read whole, so it opens on a part. */
+const legibleSpan = 2400;
 
 /** An agent's hooks, states, receivers and senders, drawn from its shape. */
 export function FlowGraph(props: FlowGraphProps) {
@@ -125,11 +127,13 @@ function Drawing(props: DrawingProps) {
     fit: () => camera.current?.fit(),
     drawing: () => ({ layout, boxes }),
   }));
-  const reveal = useEffectEvent((id?: string) => {
+  const reveal = useEffectEvent((id?: string, closer?: boolean) => {
     const box = id && boxes.get(id);
-    if (box) camera.current?.reveal(box);
+    if (box) camera.current?.reveal(box, closer);
   });
   useEffect(() => reveal(follow), [follow]);
+  // A link or the palette may pick a node that is far away.
+  useEffect(() => reveal(picked, true), [picked]);
 
   const several = model.strands.length > 1;
   const lookOf = ({ id, strand, gene }: FlowNode) => ({
@@ -154,6 +158,10 @@ function Drawing(props: DrawingProps) {
   };
   const frames = shown ? [] : [...layout.frames];
   const captions = shown ? [] : layout.captions;
+  const corners = captions.map((at) => ({ ...at, width: 0, height: 0 }));
+  const extent = bounds([...boxes.values(), ...frames.map(([, box]) => box), ...corners]);
+  const start = boxes.get(picked ?? follow ?? '') ?? [...boxes.values()][0];
+  const isVast = start && Math.max(extent.width, extent.height) > legibleSpan;
 
   return (
     <Looks value={{ lookOf, actions }}>
@@ -161,11 +169,8 @@ function Drawing(props: DrawingProps) {
         label={`Flow graph of ${props.shape.name}`}
         nodes={nodes}
         nodeTypes={flowNodeTypes}
-        extent={bounds([
-          ...boxes.values(),
-          ...frames.map(([, box]) => box),
-          ...captions.map((at) => ({ ...at, width: 0, height: 0 })),
-        ])}
+        extent={extent}
+        opening={isVast ? { x: start.x - 400, y: start.y - 120, width: 900, height: 800 } : undefined}
         fitKey={props.fitKey}
         spareRight={props.spareRight}
         minimap={nodes.length > minimapAbove}

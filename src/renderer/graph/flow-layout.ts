@@ -165,7 +165,7 @@ export function lineOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Bo
     ];
     return { points, path: levelCurve(points) };
   }
-  const headed = kind === 'leave' || kind === 'chain';
+  const headed = kind === 'leave' || kind === 'chain' || link.joins;
   const stayed = from === layout.boxes.get(source) && to === layout.boxes.get(target);
   const placed = stayed ? layout.routes.get(id) : undefined;
   const [before, tip] = placed?.slice(-2) ?? [];

@@ -35,6 +35,8 @@ export interface FlowLink {
   owner: string;
   /** It closes a cycle, so it is laid out against the direction. */
   back?: boolean;
+  /** One of several ways into a receiver, so its direction cannot be told from the others. */
+  joins?: boolean;
 }
 
 export interface StrandGraph {
@@ -234,6 +236,7 @@ function markCycles({ nodes, links }: StrandGraph): void {
     const attached = own.filter(({ kind }) => kind === 'attach');
     const highest = Math.min(...attached.map(({ source }) => rank(source)));
     for (const link of attached) link.back = rank(link.source) > highest;
+    for (const link of enters) link.joins = enters.length > 1;
     if (enters.length === 0 || leaves.length === 0) continue;
     // The receiver goes just below the highest of its states.
     const top = Math.min(

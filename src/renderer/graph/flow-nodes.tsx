@@ -84,14 +84,15 @@ const NodeView = memo(function NodeView({
         <button
           type="button"
           className="flow-face"
-          aria-label={describeNode(node, look)}
           aria-pressed={Boolean(look.picked)}
           title={warning ?? (gene && 'route' in gene ? gene.route : title)}
           onClick={() => actions?.pick(node)}
         >
+          <span className="visually-hidden">{kind} </span>
           {text}
+          <span className="visually-hidden">{describeNode(node, look)}</span>
           {Boolean(count) && (
-            <span className="flow-count" data-errors={Boolean(look.errors)}>
+            <span className="flow-count" data-errors={Boolean(look.errors)} data-count={count}>
               {compact.format(Number(count))}
             </span>
           )}
@@ -126,18 +127,17 @@ const NodeView = memo(function NodeView({
 });
 
 /** All that colour and shape say, in words. */
-function describeNode({ kind, title, gene, problem }: FlowNode, look: NodeLook): string {
+function describeNode({ gene, problem }: FlowNode, look: NodeLook): string {
   const facts = [
-    `${kind} ${gene?.id ?? title}`,
     gene && 'route' in gene && gene.route,
-    look.occupied && (look.keyed ? `occupied by ${look.occupied}` : 'occupied'),
+    look.occupied && 'occupied',
     look.proposed && 'proposed',
     look.unreachable && 'unreachable',
     look.unused && 'never taken',
-    look.count && `count ${look.count}`,
+
     look.errors && `${look.errors} failed`,
     look.held && 'paused here',
     problem,
   ];
-  return facts.filter(Boolean).join(', ');
+  return facts.flatMap((fact) => (fact ? `, ${fact}` : [])).join('');
 }

@@ -18,6 +18,8 @@ export interface Cursor {
   id: number;
   /** Messages after `id` went untraced, so the next one like it is not known to be the one. */
   gap: boolean;
+  /** Nothing has been matched yet, and `id` is only where the host heard that the agent had connected. */
+  fresh: boolean;
 }
 
 /** No search reads more messages than this. */
@@ -61,9 +63,10 @@ export class Matcher {
     const after = Math.max(cursor.id, end - REACH);
     const found =
       this.#sql[cursor.gap ? 'latest' : 'earliest'].get(after, end, from, content) ??
+      (cursor.fresh ? this.#sql.latest.get(end - REACH, end, from, content) : undefined) ??
       // On someone else's relay, or from a strand beside it, an agent may hear a line before it is recorded.
       this.#sql.earliest.get(Math.max(after, end - 1), end + REACH, from, content);
-    if (found) Object.assign(cursor, { id: found.id, gap: false });
+    if (found) Object.assign(cursor, { id: found.id, gap: false, fresh: false });
     return found;
   }
 

@@ -20,8 +20,6 @@ interface OpenRun extends RunStart {
 
 /** The oldest go first. A trace takes about a kilobyte. */
 export const KEPT_TRACES = 200_000;
-/** The relay may pass an agent a line a moment before the agent says that it is connected. */
-export const CONNECT_SLACK_MS = 250;
 
 /** The result under which a step counts as a call of its gene. */
 function callResult(step: TraceStep): string | undefined {
@@ -129,7 +127,8 @@ export class TraceWriter {
   #cursor(run: OpenRun, { strand, from }: Trace): Cursor {
     const key = `${from === run.address}\n${strand}`;
     const cursor = run.cursors.get(key) ?? {
-      id: idAt(this.#database, run.at - CONNECT_SLACK_MS) - 1,
+      id: idAt(this.#database, run.at) - 1,
+      fresh: true,
       gap: false,
     };
     run.cursors.set(key, cursor);

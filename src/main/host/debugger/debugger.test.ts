@@ -48,7 +48,7 @@ test('a trail says why a Python agent did something, and why it did nothing', as
   const names = ({ strands }) => strands.map(({ name, genes }) => [name, genes.map(({ id }) => id).sort()]);
   const reported = await debug.shape({ agent: 'Turnstile' });
   await api.agents.stop({ names: ['Turnstile'] });
-  await expect.poll(activity).toMatchObject({ running: false, occupied: [] });
+  await expect.poll(() => activity()).toMatchObject({ running: false, occupied: [] });
   expect(names(await debug.shape({ agent: 'Turnstile' }))).toEqual(names(reported));
   expect((await activity()).counts).toContainEqual(expect.objectContaining({ gene: 'on_coin', move: 1 }));
   await trail((await send(coin)).id, 'Not connected when this was sent: Turnstile');
@@ -77,7 +77,7 @@ test.each([
   await trail(second.id, 'still waiting');
 
   await debug.command({ agent, command: 'step' });
-  expect(await trail(first.id, 'returned Move')).not.toContain('Sent ');
+  expect(await trail(first.id, /Paused +before on_?status/i)).not.toContain('Sent ');
   await breakOn({ type: 'message', filter: 'from:you op:status' });
   await heard(`from:${agent}`, 2);
   await send({ op: 'status' });

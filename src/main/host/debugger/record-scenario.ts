@@ -142,7 +142,7 @@ const GENERATED_NAME = /(^|[._])(nonce|sig|signature)s?$/i;
 const GENERATED_TEXT = [
   /[\da-f]{8}-[\da-f]{4}-[\da-f]{4}/i,
   /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/,
-  /^(?=.*\d)(?=.*[a-f])[\da-f]{12,}$/i,
+  /^(?=.*\d)(?=.*[a-f])[\da-f]{12,}$|(?<![\da-z])[\da-f]{16,}(?![\da-z])/i,
   /^(?=.*[a-z])(?=.*[A-Z])[\w+/-]{22,}={0,2}$/,
 ];
 

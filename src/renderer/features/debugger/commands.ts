@@ -16,10 +16,10 @@ import {
 import type { DebugCommand } from '../../../model/trace.ts';
 import { api } from '../../app/api.ts';
 import type { Command } from '../../app/commands.ts';
-import { openDrawer, setRegion } from '../../app/layout.ts';
-import { select, useNavigation } from '../../app/navigation.ts';
+import { openDrawer } from '../../app/layout.ts';
+import { useNavigation } from '../../app/navigation.ts';
 import { findAgent } from '../agents/store.ts';
-import { currentPause, openDialog, toggleBreakpoint, useDebugger } from './store.ts';
+import { currentPause, openDialog, showTrail, toggleBreakpoint, useDebugger } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
 const here = () => useNavigation.getState();
@@ -101,8 +101,7 @@ const list: Omit<Command, 'group'>[] = [
     icon: Footprints,
     keywords: ['trace', 'why'],
     async run() {
-      select({ kind: 'message', id: (await api.debugger.trail({})).message.id });
-      setRegion('details', true);
+      showTrail((await api.debugger.trail({})).message.id);
     },
   },
   {

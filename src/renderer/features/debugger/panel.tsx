@@ -30,16 +30,18 @@ export default function DebuggerPanel() {
         {breakpoints.map((breakpoint) => (
           <BreakpointRow key={breakpoint.id} breakpoint={breakpoint} />
         ))}
-        <Checkbox
-          label="Trace agents"
-          hint="Trails and live graphs need it."
-          checked={tracing}
-          onChange={(on) => attempt(() => api.debugger.setTracing({ tracing: on }))}
-        />
       </section>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <section className="stack scroll" aria-label="Waiting" tabIndex={0}>
-        <h3 className="eyebrow debug-heading">Waiting</h3>
+        <div className="row debug-heading">
+          <h3 className="eyebrow grow">Waiting</h3>
+          <Checkbox
+            label="Trace agents"
+            title="Trails and live graphs need it."
+            checked={tracing}
+            onChange={(on) => attempt(() => api.debugger.setTracing({ tracing: on }))}
+          />
+        </div>
         {paused.length === 0 && <p className="muted">Messages wait here while an agent is paused.</p>}
         {paused.map((pause) => (
           <Queue key={pause.agent} pause={pause} />

@@ -10,7 +10,7 @@ import { Button } from '../../ui/button.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { focusAgent, stopAgents } from '../agents/actions.ts';
 import { useAgent } from '../agents/store.ts';
-import { currentPause, useDebugger } from './store.ts';
+import { currentPause, showTrail, useDebugger } from './store.ts';
 
 export function DebugTools() {
   const agent = useAgent(useNavigation((place) => place.agent));
@@ -35,7 +35,7 @@ export function PauseBar() {
   const traceId = held[0]?.trace;
   const showMessage = async () => {
     const found = await api.debugger.messageOfTrace({ traceId: traceId ?? '' });
-    if (found) select({ kind: 'message', id: found.messageId });
+    if (found) showTrail(found.messageId);
   };
   return (
     <section className="debug-bar row" aria-label="Paused agent">

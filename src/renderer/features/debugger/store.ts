@@ -3,7 +3,8 @@ import type { AgentBreakpoint, DebuggerStatus, PausedAgent } from '../../../mode
 import type { Breakpoint } from '../../../model/trace.ts';
 import type { Trail } from '../../../model/trail.ts';
 import { api, subscribe } from '../../app/api.ts';
-import { type Selection, useNavigation } from '../../app/navigation.ts';
+import { setRegion } from '../../app/layout.ts';
+import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useStream } from '../../app/use-query.ts';
 import { attempt } from '../../ui/toast.tsx';
 
@@ -15,6 +16,8 @@ interface DebuggerState extends DebuggerStatus {
   stretchStart?: number;
   dialog?: 'scenario' | 'breakpoint';
   savedScenario?: string;
+  /** The message whose trail is to be scrolled to, once it has loaded. */
+  wantedTrail?: number;
 }
 
 export const useDebugger = create<DebuggerState>(() => ({
@@ -42,6 +45,12 @@ export function followDebugger(): void {
 
 export function openDialog(dialog: DebuggerState['dialog']): void {
   useDebugger.setState({ dialog });
+}
+
+export function showTrail(id: number, view?: string): void {
+  useDebugger.setState({ wantedTrail: id });
+  select({ kind: 'message', id }, view);
+  setRegion('details', true);
 }
 
 /** The paused agent that Step and Continue act on: the one in view if it is paused, else the first. */

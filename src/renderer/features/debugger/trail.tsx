@@ -14,6 +14,7 @@ import {
   Send,
   Zap,
 } from 'lucide-react';
+import { useEffect, useRef } from 'react';
 import { plural } from '../../../model/format.ts';
 import {
   absences,
@@ -29,7 +30,7 @@ import { IconButton } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Section } from '../../ui/section.tsx';
 import { openFile } from '../agents/actions.ts';
-import { useTrail } from './store.ts';
+import { showTrail, useDebugger, useTrail } from './store.ts';
 
 const icons: Record<TrailStep['type'], LucideIcon> = {
   unreadable: Ban,
@@ -56,36 +57,46 @@ export function TrailSection({ selection }: { selection: Selection }) {
 
 function Trail({ id }: { id: number }) {
   const { data: trail, error } = useTrail(id);
+  const top = useRef<HTMLDivElement>(null);
+  const wanted = useDebugger(({ wantedTrail }) => wantedTrail === id) && trail !== undefined;
+  useEffect(() => {
+    if (!wanted) return;
+    top.current?.scrollIntoView({ block: 'nearest' });
+    useDebugger.setState({ wantedTrail: undefined });
+  }, [wanted]);
   return (
-    <Section title="Trail" actions={<CommandButton id="time.selected" />}>
-      <ErrorNotice error={error} />
-      {trail?.causes.map(({ messageId, sender, preview, gene, inferred }) => (
-        <button
-          key={messageId}
-          type="button"
-          className="card debug-card"
-          onClick={() => select({ kind: 'message', id: messageId })}
-        >
-          <span className="row small">
-            <CornerUpLeft />
-            <span className="muted">{inferred ? 'Sent next after' : 'In answer to'}</span>
-            <AgentName name={sender} />
-            <span className="muted truncate">by {gene}</span>
-          </span>
-          <span className="mono truncate">{preview}</span>
-        </button>
-      ))}
-      {trail?.message.dropped && <p className="muted">No agent got it.</p>}
-      {trail?.strands.map((strand) => (
-        <StrandSteps key={strand.traceId} trail={strand} />
-      ))}
-      {trail &&
-        groupAbsent(trail).map(({ reason, agents }) => (
-          <p key={reason} className="small muted">
-            {absences[reason]}: {agents.join(', ')}
-          </p>
+    <div ref={top}>
+      <Section title="Trail" actions={<CommandButton id="time.selected" />}>
+        <ErrorNotice error={error} />
+        {trail?.causes.map(({ messageId, sender, preview, gene, inferred }) => (
+          <button
+            key={messageId}
+            type="button"
+            className="card debug-card"
+            onClick={() => showTrail(messageId)}
+          >
+            <span className="row small">
+              <CornerUpLeft />
+              <span className="muted truncate">
+                Sent by <span className="mono">{gene}</span> {inferred ? 'next after' : 'in answer to'}
+              </span>{' '}
+              <AgentName name={sender} />
+            </span>
+            <span className="mono truncate">{preview}</span>
+          </button>
         ))}
-    </Section>
+        {trail?.message.dropped && <p className="muted">No agent got it.</p>}
+        {trail?.strands.map((strand) => (
+          <StrandSteps key={strand.traceId} trail={strand} />
+        ))}
+        {trail &&
+          groupAbsent(trail).map(({ reason, agents }) => (
+            <p key={reason} className="small muted">
+              {absences[reason]}: {agents.join(', ')}
+            </p>
+          ))}
+      </Section>
+    </div>
   );
 }
 

@@ -12,12 +12,12 @@ import { describeSender, type FlowModel, flowModel, geneId, stateId } from '../.
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { useNow } from '../../ui/use-now.ts';
 import { openFile } from '../agents/actions.ts';
 import { useAgent } from '../agents/store.ts';
-import { breakpointOn, type Stop, toggleBreakpoint, useDebugger } from '../debugger/store.ts';
+import { breakpointOn, type Stop, showTrail, toggleBreakpoint, useDebugger } from '../debugger/store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
 type Gene = Extract<Stop, { kind: 'gene' }>;
@@ -30,9 +30,9 @@ export default function FlowDetails({ stop }: { stop: Stop }) {
 
 function Loaded({ stop, agent }: { stop: Stop; agent: AgentInfo }) {
   const activity = useActivity(agent.name);
-  const { data: shape } = useShape(agent, activity);
+  const { data: shape, error } = useShape(agent, activity);
   const model = useMemo(() => shape && flowModel(shape), [shape]);
-  if (!model) return null;
+  if (!model) return error ? <ErrorNotice banner error={error} /> : <Loading />;
   if (stop.kind === 'state') return <StateDetails {...{ stop, model, activity }} />;
   const gene = shape?.strands
     .find(({ name }) => name === stop.strand)
@@ -158,12 +158,7 @@ function LatestCalls({ stop }: { stop: Gene }) {
       {calls?.length === 0 && <p className="muted">None yet.</p>}
       {calls?.map(({ messageId, at: time, sender, preview, result }, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: one message may call a gene several times
-        <button
-          key={index}
-          type="button"
-          className="card debug-card"
-          onClick={() => select({ kind: 'message', id: messageId })}
-        >
+        <button key={index} type="button" className="card debug-card" onClick={() => showTrail(messageId)}>
           <span className="row small">
             <AgentName name={sender} />
             <span className="muted numeric">{formatTime(time)}</span>

@@ -25,7 +25,7 @@ import { focusAgent, openFile, startAgents } from '../agents/actions.ts';
 import { useAgents } from '../agents/store.ts';
 import { breakpointOn, type Stop, toggleBreakpoint, useDebugger, useTrail } from '../debugger/store.ts';
 import { RouteTable } from './route-table.tsx';
-import { moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
+import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
 const detailsWidth = 340;
@@ -37,7 +37,7 @@ const modes = [
 export default function FlowView() {
   const { agents, loaded } = useAgents();
   const name = useNavigation((place) => place.agent);
-  const agent = agents.find((each) => each.name === name) ?? agents.find(({ run }) => run) ?? agents[0];
+  const agent = agentInView(agents, name);
   if (agent) return <AgentFlow key={agent.name} agent={agent} names={agents.map((each) => each.name)} />;
   if (!loaded) return <Loading />;
   return (
@@ -182,6 +182,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
 
   const own = selection && 'strand' in selection && selection.agent === agent ? selection : undefined;
   const picked = own && (own.kind === 'gene' ? geneId(own.strand, own.gene) : stateId(own.strand, own.state));
+  const firstMarked = (flag: 'held' | 'taken') => [...marks].find(([, mark]) => mark[flag])?.[0];
   if (mode === 'table') return <RouteTable {...{ agent, model, marks, picked }} />;
   return (
     <FlowGraph
@@ -191,7 +192,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
       spareRight={selection ? 0 : detailsWidth}
       keyed={keyed && Boolean(activity?.keyCount)}
       animated={activity?.running && !activity.busy && !replaying}
-      follow={follow ? [...marks].find(([, mark]) => mark.held || mark.taken)?.[0] : undefined}
+      follow={firstMarked('held') ?? (follow ? firstMarked('taken') : undefined)}
       positions={positions[agent]}
       onMoveNode={(id, to) => moveNode(agent, id, to)}
       onPickGene={(strand, gene) => select({ kind: 'gene', agent, strand, gene })}

@@ -15,7 +15,7 @@ import type { Command } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../agents/store.ts';
-import { shownGraph, useFlow } from './store.ts';
+import { agentInView, shownGraph, useFlow } from './store.ts';
 
 const FlowDetails = lazy(() => import('./details.tsx'));
 
@@ -80,9 +80,9 @@ const commands: Omit<Command, 'group' | 'view'>[] = [
 async function search(query: string): Promise<Command[]> {
   if (query.trim().length < 2) return [];
   const { flowModel } = await import('../../graph/flow-model.ts');
-  const agents = useAgents
-    .getState()
-    .agents.filter(({ name, run }) => run || name === useNavigation.getState().agent);
+  const all = useAgents.getState().agents;
+  const inView = agentInView(all, useNavigation.getState().agent);
+  const agents = all.filter((agent) => agent.run || agent === inView);
   const found = agents.map(async ({ name: agent }) => {
     const shape = await api.debugger.shape({ agent }).catch(() => undefined);
     const nodes = shape

@@ -1,6 +1,7 @@
 import { createRef } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
+import type { AgentInfo } from '../../../model/agents.ts';
 import type { Point } from '../../graph/geometry.ts';
 
 interface FlowState {
@@ -18,6 +19,11 @@ export const useFlow = create<FlowState>()(
     version: 1,
   }),
 );
+
+/** The one last picked; before that, the first that runs. */
+export function agentInView(agents: AgentInfo[], picked?: string): AgentInfo | undefined {
+  return agents.find(({ name }) => name === picked) ?? agents.find(({ run }) => run) ?? agents[0];
+}
 
 export function moveNode(agent: string, id: string, to: Point): void {
   useFlow.setState(({ positions }) => ({
