@@ -77,7 +77,7 @@ test('requirements follow includes, and add what Summoner brings only when it is
       'a>=1  # why\r\n\r\n-r more/base.txt\r\ngit+https://example.invalid/summoner-core.git',
     'more/base.txt': 'b\n-r ../requirements.txt\nPython_Dotenv==1',
     'agent.py': 'import os, aioconsole\nfrom dotenv import load_dotenv\n# import typing_extensions',
-    '.venv/other.py': 'import typing_extensions',
+    'venv/other.py': 'import typing_extensions',
   });
   expect(requirementsOf(folder)).toEqual(['a>=1', 'b', 'Python_Dotenv==1', 'aioconsole']);
 });

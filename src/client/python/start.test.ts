@@ -82,7 +82,9 @@ test("a script that names its files from the repository's root runs there", asyn
 });
 
 test('with no Python on the machine, the error says what to install', async () => {
-  const agent = await runFolder(folderWith({ 'agent.py': '' }), { env: { PATH: folderWith() } });
+  const agent = await runFolder(folderWith({ 'agent.py': '' }), {
+    env: { PATH: folderWith(), CONCLAVE_PYTHON: undefined },
+  });
   expect(await agent.exited).toBe(1);
   expect(agent.output()).toMatch(/needs Python 3\.9 or later.*Install it/);
 });

@@ -38,7 +38,8 @@ class Channel(asyncio.BufferedProtocol):
         self._flush()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._end()
+        # The runtime going away is a stop. Anything else is a fault of ours, and must not pass for one.
+        self._end(None if isinstance(exc, OSError) else exc)
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._buffer
@@ -86,10 +87,10 @@ class Channel(asyncio.BufferedProtocol):
     def _end(self, leaving: BaseException | None = None) -> None:
         if self.ended.done():
             return
-        if isinstance(leaving, SystemExit):
-            self.ended.set_exception(leaving)
-        else:
+        if leaving is None or isinstance(leaving, KeyboardInterrupt):
             self.ended.set_result(None)
+        else:
+            self.ended.set_exception(leaving)
 
     def _flush_soon(self) -> None:
         if not self._flush_due:

@@ -150,7 +150,10 @@ class SummonerClient:
                 self._bridge.config_file = str(locate(path).absolute())
         elif not isinstance(config, dict):
             raise TypeError(f"config_dict is a dict, not {type(config).__name__}.")
-        self._bridge.config = config
+        try:
+            self._bridge.config = json.loads(json.dumps(config, allow_nan=False, default=str))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The config must be JSON; for no limit, use None. {error}.") from None
         reconnection = _section(_section(config, "hyper_parameters"), "reconnection")
         self.host, self.port = config.get("host"), config.get("port")
         self.default_host = reconnection.get("default_host", self.host)

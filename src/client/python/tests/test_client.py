@@ -57,6 +57,10 @@ class Registration(AgentTest):
         with self.assertRaisesRegex(AttributeError, "does not provide SummonerClient.handle_session"):
             SummonerClient("A").handle_session()
 
+    def test_a_config_that_is_not_json_is_refused(self):
+        with self.assertRaisesRegex(ValueError, "use None"):
+            SummonerClient("A").run(config_dict={"port": float("inf")})
+
     def test_run_without_the_runtime_names_the_command(self):
         with self.assertRaisesRegex(RuntimeError, "conclave run"):
             SummonerClient("A").run(config_dict={})
