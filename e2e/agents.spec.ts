@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
+import { readProcessTable } from '../src/main/supervisor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
 import { expect, expectAccessible, runCommand, test } from './support/index.ts';
 
@@ -131,10 +132,15 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await expect(page.getByRole('contentinfo')).toContainText('0 connected');
 });
 
-test('the demo starts from the first screen', async ({ launch }) => {
-  const { page } = await launch();
+test('the demo starts from the first screen, and killing the app leaves no agent', async ({ launch }) => {
+  const { page, api, pid } = await launch();
   await page.getByRole('button', { name: 'Run the demo' }).click();
   await expect(page.getByRole('table', { name: 'Running agents' })).toContainText('Oracle');
   await expect(page.getByRole('contentinfo')).toContainText('5 connected');
   await expect(rowOf(page, 'Turnstile')).toContainText('locked');
+
+  const pids = (await api.agents.list()).agents.map(({ run }) => run.pid);
+  process.kill(pid, 'SIGKILL');
+  const left = async () => (await readProcessTable()).filter((row) => pids.includes(row.leader));
+  await expect.poll(left).toEqual([]);
 });

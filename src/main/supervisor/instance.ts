@@ -12,7 +12,7 @@ import { type Ending, Run, type RunOwner } from './run.ts';
 import type { AgentRun } from './seams.ts';
 import type { TerminalSize } from './terminal-process.ts';
 
-/** How long a start is waited for, not counting installs. The agent is left running either way. */
+/** How long a start is waited for, not counting installs or its turn to load. The agent is left running either way. */
 const patienceMs = 60_000;
 
 /** Why a run was started. An `early_reload` follows a change made while the run before it was loading. */
@@ -237,8 +237,8 @@ export class Instance implements RunOwner {
         unsubscribe();
         resolve();
       };
-      const installing = () => this.runs.some((run) => run.status.type === 'installing');
-      const timer = setTimeout(() => (installing() ? timer.refresh() : finish()), patienceMs);
+      const excused = () => this.runs.some((run) => run.status.type === 'installing' || !run.process);
+      const timer = setTimeout(() => (excused() ? timer.refresh() : finish()), patienceMs);
       const unsubscribe = this.changes.add(() => (done() ? finish() : timer.refresh()));
       if (done()) finish();
     });

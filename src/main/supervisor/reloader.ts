@@ -1,7 +1,7 @@
-import { join, relative } from 'node:path';
+import { relative } from 'node:path';
 import type { AgentFolder } from './discovery.ts';
 import { launchSettings } from './launch.ts';
-import { changedSources, readSources } from './sources.ts';
+import { changedSources, entryPaths, readSources } from './sources.ts';
 
 /** Tells a person's saves from an agent's own writes, for one run. */
 export class Reloader {
@@ -18,16 +18,15 @@ export class Reloader {
 
   /**
    * The file, relative to the folder, that calls for a reload. What changes while an agent loads is taken for
-   * its own writing, since reloading on that would never end; a save of the entry file counts if `trustEntry`.
+   * its own writing, since reloading on that would never end; a save of an entry file counts if `trustEntry`.
    */
   check(folder: AgentFolder, { loading, trustEntry }: { loading: boolean; trustEntry: boolean }) {
     if (this.#settingsOf(folder) !== this.#settings) return { file: 'agent.json', early: false };
-    if (loading && this.#loading) return undefined;
     const early = this.#loading;
     const now = readSources(folder);
-    const entry = trustEntry && folder.entry && join(folder.path, folder.entry);
-    const file = changedSources(this.#sources, now).find((each) => !early || each === entry);
-    this.#loading = false;
+    const entries = trustEntry ? entryPaths(folder) : [];
+    const file = changedSources(this.#sources, now).find((each) => !early || entries.includes(each));
+    this.#loading = loading;
     this.#sources = now;
     return file === undefined ? undefined : { file: relative(folder.path, file), early };
   }

@@ -1,31 +1,62 @@
 import { hash } from 'node:crypto';
-import { statSync } from 'node:fs';
-import { dirname, join, resolve, sep } from 'node:path';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { defaultLimits } from '../../model/limits.ts';
 import { readText } from '../../system/files.ts';
-import type { AgentFolder } from './discovery.ts';
+import { type AgentFolder, isFolder } from './discovery.ts';
 
-const settingFiles = ['TRIGGERS', '.env', 'requirements.txt', 'package.json', 'configs/client_config.json'];
+const settingFiles = [
+  'TRIGGERS',
+  '.env',
+  'requirements.txt',
+  'package.json',
+  'merge.json',
+  'configs/client_config.json',
+];
+
+/** The files that the agent's code starts from: its entry, the scripts that its command names, or its strands'. */
+export function entryPaths({ path, entry, config }: AgentFolder): string[] {
+  if (config.command) {
+    const scripts = [...config.command, ...config.args].filter((word) =>
+      /\.(?:py|[cm]?[jt]s|sh)$/.test(word),
+    );
+    return scripts.map((script) => resolve(path, config.cwd ?? '.', script));
+  }
+  const strands = join(path, 'strands');
+  const merged = existsSync(join(path, 'merge.json')) && isFolder(strands) ? readdirSync(strands) : [];
+  const inStrands = merged.flatMap((name) => [
+    join(strands, name, 'agent.ts'),
+    join(strands, name, 'agent.py'),
+  ]);
+  return entry ? [join(path, entry), ...inStrands] : [];
+}
 
 /**
- * A digest of each source file, by path. Source is the entry file, what that imports from the folder, and a
+ * A digest of each source file, by path. Source is the entry files, what those import from the folder, and a
  * few files of settings; so the data, logs, code or DNA that an agent writes beside them never count.
  */
-export function readSources({ path, entry, config }: AgentFolder): Map<string, string> {
+export function readSources(folder: AgentFolder): Map<string, string> {
   const digests = new Map<string, string>();
-  const named = entry
-    ? [entry]
-    : (config.command ?? []).filter((word) => /\.(?:py|[cm]?[jt]s|sh)$/.test(word));
-  const files = new Set([...named, ...settingFiles].map((file) => resolve(path, file)));
-  for (const file of files) {
-    const text = file.startsWith(path + sep) ? readIfSource(file) : undefined;
-    if (text === undefined) continue;
-    digests.set(file, hash('sha256', text));
-    if (file.endsWith('.py')) for (const found of pythonImports(text, dirname(file), path)) files.add(found);
-    else if (/\.[cm]?[jt]s$/.test(file))
-      for (const found of scriptImports(text, dirname(file))) files.add(found);
+  const entries = entryPaths(folder);
+  for (const root of new Set([folder.path, ...entries.map((entry) => dirname(entry))])) {
+    const files = new Set([
+      ...entries.filter((entry) => dirname(entry) === root),
+      ...settingFiles.map((file) => join(root, file)),
+    ]);
+    for (const file of files) {
+      const text = file.startsWith(folder.path + sep) ? readIfSource(file) : undefined;
+      if (text === undefined) continue;
+      digests.set(file, hash('sha256', text));
+      for (const imported of importsOf(file, text, root)) files.add(imported);
+    }
   }
   return digests;
+}
+
+/** The folder of the strand that `file` belongs to, in a merged or a DNA agent; else the agent's own. */
+export function homeOf(folder: string, file = folder): string {
+  const [strand = ''] = /^(?:state[\\/])?strands[\\/][^\\/]+/.exec(relative(folder, file)) ?? [];
+  return join(folder, strand);
 }
 
 export function changedSources(before: Map<string, string>, now: Map<string, string>): string[] {
@@ -38,6 +69,11 @@ function readIfSource(file: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+function importsOf(file: string, text: string, root: string): string[] {
+  if (file.endsWith('.py')) return pythonImports(text, dirname(file), root);
+  return /\.[cm]?[jt]s$/.test(file) ? scriptImports(text, dirname(file)) : [];
 }
 
 function scriptImports(text: string, from: string): string[] {

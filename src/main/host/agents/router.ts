@@ -1,10 +1,11 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
 import { addRequirement } from '../../../client/python/requirements.ts';
-import type { LogLine } from '../../../model/agents.ts';
+import { type LogLine, statusError } from '../../../model/agents.ts';
 import { ConclaveError } from '../../../model/errors.ts';
 import { watch } from '../../../system/feed.ts';
 import type { Instance } from '../../supervisor/instance.ts';
+import { homeOf } from '../../supervisor/sources.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
 import { demo } from './demo.ts';
 import { diagnoseHost } from './doctor.ts';
@@ -59,7 +60,7 @@ export function agentsRouter(parts: Parts) {
     install: api.install.handler(({ input }) => {
       const instance = supervisor.get(input.name);
       instance.requireTrust();
-      addRequirement(instance.folder.path, input.package);
+      addRequirement(homeOf(instance.folder.path, statusError(instance.status)?.where?.file), input.package);
       instance.restart();
       return instance.settled();
     }),

@@ -21,7 +21,7 @@ function ownPath({ folder }: AgentInfo, { where }: ErrorInfo): string | undefine
 function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
   const { name } = agent;
   const { package: missing, freePort } = error.context ?? {};
-  if (error.code === 'missing_package' && missing && agent.kind !== 'typescript') {
+  if (error.code === 'missing_package' && missing) {
     return { label: `Install ${missing}`, run: () => api.agents.install({ name, package: missing }) };
   }
   if (error.code === 'no_python') {
