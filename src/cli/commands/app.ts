@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import { packageRoot } from '../../system/paths.ts';
 import { parsePort, untilInterrupted, workspaceOf } from '../command.ts';
 import { print, progress } from '../output.ts';
+import { describeRelay } from './traffic.ts';
 
 interface ServeOptions {
   port?: number;
@@ -48,6 +49,7 @@ async function serve(options: ServeOptions, command: Command): Promise<void> {
   const interrupted = untilInterrupted();
   const host = await startHost({ ...options, workspace });
   progress(`Conclave is serving ${workspace.root}. Press Ctrl+C to stop.`);
+  progress(describeRelay((await host.api.messages.relay.status()).state));
   print(options, { url: host.url }, ({ url }) => url);
   await interrupted;
   await host.close();

@@ -1,4 +1,6 @@
 import { type Command, Option } from 'commander';
+import { describeError } from '../../model/errors.ts';
+import type { RelayState } from '../../model/relay.ts';
 import { parseCount, parsePort, untilInterrupted, withHost, workspaceOf } from '../command.ts';
 import type { MessagesOptions } from '../messages.ts';
 import { print, progress } from '../output.ts';
@@ -55,6 +57,18 @@ export function addTrafficCommands(program: Command): void {
     });
 }
 
+export function describeRelay(state: RelayState): string {
+  if (state.type === 'down') {
+    return `There is no relay. ${describeError(state.error)} Set its port in the UI, or pass --relay-port.`;
+  }
+  if (state.type !== 'listening') return `Agents use someone else's relay, at ${state.address}.`;
+  const addresses = [state.address, state.webSocketUrl].filter(Boolean).join(' and ');
+  return [
+    `The relay is listening on ${addresses}`,
+    ...state.warnings.map((warning) => `Warning: ${warning}`),
+  ].join('\n');
+}
+
 async function relay(flags: RelayFlags, command: Command): Promise<void> {
   const { startLoneRelay } = await import('../../main/host/traffic/lone-relay.ts');
   const { readServerConfig } = await import('../../relay/server-config.ts');
@@ -80,8 +94,9 @@ async function relay(flags: RelayFlags, command: Command): Promise<void> {
     log: progress,
   });
   for (const warning of [...(config?.warnings ?? []), ...warnings]) progress(`Warning: ${warning}`);
-  const addresses = [address, webSocketUrl].filter(Boolean).join(' and ');
-  print(flags, { address, port, webSocketUrl }, () => `The relay is listening on ${addresses}`);
+  print(flags, { address, port, webSocketUrl }, () =>
+    describeRelay({ type: 'listening', address, webSocketUrl, warnings: [] }),
+  );
   await interrupted;
   await close();
 }
