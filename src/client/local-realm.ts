@@ -33,7 +33,7 @@ interface Box {
   readonly type?: unknown;
 }
 
-const activeCall = new AsyncLocalStorage<Call>();
+const senderCall = new AsyncLocalStorage<Call>();
 const codeOf = (gene: Gene) => gene.code as LocalCode;
 const open = (value: Value) => (value as Box | undefined)?.inner;
 const isNothing = (value: unknown) => value === null || value === undefined;
@@ -41,12 +41,14 @@ const actions: unknown[] = ['move', 'stay', 'test'];
 
 /** Runs the genes of one TypeScript source. */
 export class LocalRealm implements Realm {
+  readonly local = true;
   control: StrandControl | undefined;
   /** Settles when the realm is stopped, with the error that ended it, if any. */
   readonly stopped: Promise<ErrorInfo | undefined>;
 
   readonly #rules: LocalRules;
   readonly #stop: (error: ErrorInfo | undefined) => void;
+  #receiving: Call | undefined;
 
   constructor(rules: LocalRules) {
     const { promise, resolve } = Promise.withResolvers<ErrorInfo | undefined>();
@@ -55,9 +57,12 @@ export class LocalRealm implements Realm {
     this.#stop = resolve;
   }
 
-  /** The call whose gene is running now, however many awaits ago it began. */
+  /**
+   * The call whose gene is running now. Messages are handled one at a time, so only senders, which overlap, pay
+   * for a context that follows their awaits.
+   */
   get call(): Call | undefined {
-    return activeCall.getStore();
+    return senderCall.getStore() ?? this.#receiving;
   }
 
   start(control: StrandControl): void {
@@ -114,7 +119,10 @@ export class LocalRealm implements Realm {
   }
 
   receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]> {
-    return Promise.all(receivers.map((receiver) => this.#receive(receiver, open(value), call)));
+    const started = receivers.map((receiver) => this.#receive(receiver, open(value), call));
+    return started.length === 1 && started[0]
+      ? started[0].then((outcome) => [outcome])
+      : Promise.all(started);
   }
 
   async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
@@ -127,24 +135,18 @@ export class LocalRealm implements Realm {
   }
 
   async produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Box[]> {
-    const { useData, multi } = sender.shape;
     let result: unknown;
     try {
-      result = useData ? this.#invoke(sender, call, open(data)) : this.#invoke(sender, call);
+      result = this.#invoke(sender, call, open(data));
       if (isThenable(result)) result = await result;
     } catch (error) {
       throw located(error);
     }
     if (isNothing(result)) return [];
-    if (!multi) return [{ inner: result }];
+    if (!sender.shape.multi) return [{ inner: result }];
     if (Array.isArray(result)) return result.filter((inner) => !isNothing(inner)).map((inner) => ({ inner }));
-    throw new ConclaveError(
-      'not_a_list',
-      `It has multi set, but returned a value of type ${typeof result}.`,
-      {
-        hint: 'Return a list of payloads, or remove multi.',
-      },
-    );
+    const message = `It has multi set, but returned a value of type ${typeof result}.`;
+    throw new ConclaveError('not_a_list', message, { hint: 'Return a list of payloads, or remove multi.' });
   }
 
   runWhile(sender: Gene<'sender'>): Promise<boolean> {
@@ -155,12 +157,22 @@ export class LocalRealm implements Realm {
     return ask(() => codeOf(sender).whenData?.(open(data)));
   }
 
-  #invoke(gene: Gene, call: Call, ...args: unknown[]): unknown {
+  #invoke(gene: Gene, call: Call, input: unknown): unknown {
+    const { trace } = call;
+    return trace === undefined
+      ? this.#run(gene, call, input)
+      : currentTrace.run(trace, () => this.#run(gene, call, input));
+  }
+
+  #run(gene: Gene, call: Call, input: unknown): unknown {
+    const { shape } = gene;
     const { handler } = codeOf(gene);
     const context: Context = { log: this.#rules.log, signal: call.signal };
-    const { trace } = call;
-    if (trace === undefined) return activeCall.run(call, handler, ...args, context);
-    return currentTrace.run(trace, () => activeCall.run(call, handler, ...args, context));
+    if (shape.kind === 'sender') {
+      return senderCall.run(call, () => (shape.useData ? handler(input, context) : handler(context)));
+    }
+    if (shape.kind !== 'hook' || shape.direction === 'receive') this.#receiving = call;
+    return handler(input, context);
   }
 
   async #receive(receiver: Gene<'receiver'>, payload: unknown, call: Call): Promise<Outcome> {

@@ -63,19 +63,20 @@ export class Pipeline {
         : group.map((receiver) => ({ receiver, key: null }));
       if (activations.length === 0) continue;
       if (!selected) this.#beforeReceivers(work);
-      const outcomes = (!selected && passed.outcomes) || (await this.#receive(activations, copies, work));
+      const record = (activation: Activation<Receiver>, outcome: Outcome = { type: 'none' }) =>
+        this.#recordOutcome(line, work, states, activation, outcome);
+      const { realm, value } = passed.held;
+      const genes = activations.map(({ receiver }) => receiver.gene);
+      let outcomes = selected ? undefined : passed.outcomes;
+      if (!outcomes && !setting.debugging && genes.every((gene) => gene.realm === realm)) {
+        outcomes = await realm.receive(genes, value, work);
+      }
+      const results = outcomes
+        ? activations.map((activation, index) => record(activation, outcomes[index]))
+        : await this.#receiveSingly(activations, copies, work, record);
       selected = true;
-      const actions = activations.map((activation, index) => {
-        const event = this.#recordOutcome(
-          line,
-          work,
-          states,
-          activation,
-          outcomes[index] ?? { type: 'none' },
-        );
-        if (event) events.push(event);
-        return event?.action;
-      });
+      const actions = results.map((event) => event?.action);
+      for (const event of results) if (event) events.push(event);
       if (!plan.flow) continue;
       const proposals = propose(states, activations, actions);
       if (setting.shared.tracer.enabled || setting.debugging) {
@@ -167,23 +168,30 @@ export class Pipeline {
     return true;
   }
 
-  async #receive(activations: Activation<Receiver>[], copies: Held[], work: Work): Promise<Outcome[]> {
-    const genes = activations.map(({ receiver }) => receiver.gene);
+  /** For receivers in several realms, or with a breakpoint between them. Each is recorded as it returns. */
+  async #receiveSingly(
+    activations: Activation<Receiver>[],
+    copies: Held[],
+    work: Work,
+    record: (activation: Activation<Receiver>, outcome?: Outcome) => ReceiverEvent | undefined,
+  ): Promise<(ReceiverEvent | undefined)[]> {
     const [home] = copies as [Held];
-    if (!this.#setting.debugging && genes.every((gene) => gene.realm === home.realm)) {
-      return home.realm.receive(genes, home.value, work);
-    }
-    for (const { realm } of genes) {
+    for (const { realm } of activations.map(({ receiver }) => receiver.gene)) {
       if (!copies.some((copy) => copy.realm === realm)) copies.push(await work.carry(home, realm));
     }
-    const started: Promise<Outcome[]>[] = [];
-    for (const gene of genes) {
+    const started = [];
+    for (const activation of activations) {
+      const { gene } = activation.receiver;
       if (this.#setting.debugging) await this.#setting.before(gene, work);
       const { value } = copies.find((copy) => copy.realm === gene.realm) ?? home;
-      const outcome = gene.realm.receive([gene], value, work);
-      started.push(outcome.catch((error) => [{ type: 'error', error: errorInfo(error) }]));
+      started.push(
+        gene.realm.receive([gene], value, work).then(
+          ([outcome]) => record(activation, outcome),
+          (error) => record(activation, { type: 'error', error: errorInfo(error) }),
+        ),
+      );
     }
-    return (await Promise.all(started)).flat();
+    return Promise.all(started);
   }
 
   #recordOutcome(

@@ -73,6 +73,9 @@ export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
  * A method rejects when the gene that it names throws, unless its result has room for the error.
  */
 export interface Realm {
+  /** Set when its genes run in this process. */
+  readonly local?: true;
+
   /** Called once, before any gene. */
   start(control: StrandControl): void;
   /** Called once, when no strand needs it. Cancels what still runs, and makes the source's `run()` return. */

@@ -28,6 +28,11 @@ export class Alarm {
   }
 }
 
+/** Called after an await, resolves once every promise that waits for no timer or I/O has run its course. */
+export function settled(): Promise<void> {
+  return new Promise((resolve) => process.nextTick(resolve));
+}
+
 /** Waits for `work`, but no longer than `ms`. Resolves to whether it finished. */
 export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
   let timer: NodeJS.Timeout | undefined;

@@ -87,10 +87,11 @@ export function propose(
 ): Proposals {
   const nodesAt = (index: number, { route }: { route: Route }) => proposedBy(route, actions[index]);
   if (!states.keyed) {
-    const [own, initial]: [string[], string[]] = [[], []];
-    for (const [index, { receiver }] of activations.entries()) {
+    const own: string[] = [];
+    const initial: string[] = [];
+    activations.forEach(({ receiver }, index) => {
       for (const node of nodesAt(index, receiver)) (receiver.route.isInitial ? initial : own).push(node.text);
-    }
+    });
     // What initial routes propose comes last, as it does under the null key of a map.
     return initial.length > 0 ? [...own, ...initial] : own;
   }

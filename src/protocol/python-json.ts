@@ -34,8 +34,7 @@ const maxTextDepth = defaultLimits.jsonDepth + 2;
  */
 export function parsePythonJson(text: string, exact = false): unknown {
   if (!opensLikeJson.test(text)) return NOT_JSON;
-  if (text.length > maxTextDepth && opensOften(text) && findTooDeep(text, maxTextDepth) !== -1)
-    throw tooDeep();
+  if (opensOften(text) && findTooDeep(text, maxTextDepth) !== -1) throw tooDeep();
   try {
     return exact ? parseWithConstants(text, true) : JSON.parse(text);
   } catch {
@@ -50,10 +49,10 @@ export function parsePythonJson(text: string, exact = false): unknown {
 
 /** Whether the text has enough brackets to nest too deeply. Much quicker than finding out if it does. */
 function opensOften(text: string): boolean {
+  if (text.length <= maxTextDepth) return false;
   let count = 0;
-  for (const bracket of '[{') {
-    for (let at = text.indexOf(bracket); at !== -1; at = text.indexOf(bracket, at + 1)) count++;
-  }
+  for (let at = text.indexOf('['); at !== -1; at = text.indexOf('[', at + 1)) count++;
+  for (let at = text.indexOf('{'); at !== -1; at = text.indexOf('{', at + 1)) count++;
   return count > maxTextDepth;
 }
 

@@ -39,7 +39,7 @@ export class EventSchedule implements ReactiveSchedule {
   offer(cause: Cause): Promise<void> | undefined {
     const fresh = this.#fresh;
     this.#fresh = undefined;
-    // A quick sender is only a few awaits from done, and should get a call of its own for each message.
+    // A quick sender in another process is a moment from done, and should get a call of its own for each message.
     if (fresh && this.#running > 0) return within(PATIENCE_MS, fresh).then(() => this.#enqueue(cause));
     this.#enqueue(cause);
     return undefined;

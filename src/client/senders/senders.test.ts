@@ -19,6 +19,17 @@ describe('a reactive sender', () => {
     await expect.poll(sent).toEqual([1, 2, 3, 4, 5]);
   });
 
+  test('that waits for nothing sends all its payloads before the next call begins', async () => {
+    const { relay, sent } = await stage();
+    const agent = listener();
+    agent.hook('send', async (payload) => payload);
+    agent.send('ready', { ...withData, multi: true }, async (count: any) => upTo(count));
+    agent.send('ready', onHeard, () => 'end');
+    await relay.start(agent);
+    for (const count of [30, 1]) relay.send(count);
+    await expect.poll(sent).toEqual([...upTo(30), 'end', 0, 'end']);
+  });
+
   test('never overlaps itself: events that arrive while it runs share one more call', async () => {
     const { relay, sent } = await stage();
     const agent = listener();

@@ -4,7 +4,7 @@ import type { ReceiverEvent } from '../pipeline.ts';
 import type { Plan, PlannedSender } from '../plan.ts';
 import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
-import { Alarm } from '../waiting.ts';
+import { Alarm, settled } from '../waiting.ts';
 import type { Work } from '../work.ts';
 import { type Cause, type Exit, Outlet } from './outlet.ts';
 import { PlainSchedule } from './plain.ts';
@@ -82,6 +82,8 @@ export class Senders {
     let called: Set<string> | undefined;
     for (const listener of this.#listeners) {
       const { gene, schedule } = listener;
+      // Every await yields, so a long answer could be overtaken by the next. One that waits for nothing goes whole.
+      const inTurn = gene.realm.local;
       for (const event of events) {
         if (!matches(listener, event)) continue;
         heard = true;
@@ -89,6 +91,7 @@ export class Senders {
           const simple = gene.shape.dataMode !== 'snapshot' && gene.shape.whenData === undefined;
           const cause = simple ? lend(work, event.data) : await this.#prepare(gene, event, work);
           if (cause) void schedule.offer(cause);
+          if (cause && inTurn) await settled();
           continue;
         }
         // Summoner calls just one of several senders that share a name and a route, for each key.
@@ -99,6 +102,7 @@ export class Senders {
         if (identity) called = (called ?? new Set()).add(identity);
         const turn = schedule.offer({ traces: work.traces });
         if (turn) await turn;
+        if (inTurn) await settled();
         break;
       }
       this.#watchQueue(listener);

@@ -2,7 +2,7 @@ import { errorInfo } from '../../model/errors.ts';
 import { isReactive } from '../checks.ts';
 import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
-import { Alarm, within } from '../waiting.ts';
+import { Alarm, settled, within } from '../waiting.ts';
 import type { Cause, Outlet } from './outlet.ts';
 import { GRACE_MS, type ReactiveSchedule } from './schedule.ts';
 
@@ -102,7 +102,12 @@ export class TimedSchedule implements ReactiveSchedule {
     }
     const limit = this.#setting.shared.config.hyper_parameters.sender.concurrency_limit;
     for (let at = 0; at < causes.length; at += limit) {
-      await Promise.all(causes.slice(at, at + limit).map((cause) => this.#outlet.call(cause)));
+      const calls = [];
+      for (const cause of causes.slice(at, at + limit)) {
+        calls.push(this.#outlet.call(cause));
+        if (this.#gene.realm.local) await settled();
+      }
+      await Promise.all(calls);
     }
   }
 
