@@ -180,10 +180,11 @@ describe('options', () => {
   });
 });
 
-test('renaming a state leaves triggers, labels, fields and what messages are tested for', () => {
+test('renaming a state leaves triggers, fields and what messages are tested for', () => {
   const parent = typescript(
     'T',
     `let state = 'ok';
+switch (current) { case 'ok': log(); }
 const next = { ok: 'done', done: 'ok' };
 agent.receive('ok --[ok]--> done', ({ content }) => (content.op === 'ok' && state === 'ok' ? move('ok', { ok: content['ok'], n: 1 }) : null));`,
   );
@@ -191,8 +192,9 @@ agent.receive('ok --[ok]--> done', ({ content }) => (content.op === 'ok' && stat
     sourceOf(merged([parent], { type: 'renameState', strand: 'T', state: 'ok', value: 'fine' }), 'T'),
   ).toContain(
     `let state = 'fine';
+switch (current) { case 'fine': log(); }
 const next = { fine: 'done', done: 'fine' };
-agent.receive('fine --[ok]--> done', ({ content }) => (content.op === 'ok' && state === 'fine' ? move('ok', { ok: content['ok'], n: 1 }) : null));`,
+agent.receive('fine --[fine]--> done', ({ content }) => (content.op === 'ok' && state === 'fine' ? move('ok', { ok: content['ok'], n: 1 }) : null));`,
   );
 });
 

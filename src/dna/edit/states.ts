@@ -11,18 +11,12 @@ const NAME = /(?<![\p{L}\p{N}_/])[\p{L}_][\p{L}\p{N}_]*/gu;
 export function renameEdits(analysis: Analysis, renames: Map<string, string>): Edit[] {
   if (renames.size === 0) return [];
   const { genes, code, shape } = analysis;
-  const renamed = (text: string) => text.replace(NAME, (name) => renames.get(name) ?? name);
 
   const routes = genes.flatMap(({ file, registration, shape: gene }) => {
     const node = resolve(registration.options.get('route'), file.module.constants);
-    const route = 'route' in gene ? routeIn(gene.route, shape) : undefined;
-    if (!node || !route || !('route' in gene)) return [];
-    // A label may be spelled like a state, and is left alone.
-    const [open = '', close = ''] = route.label.length > 0 ? (route.style?.brackets ?? []) : [];
-    const shaft = route.style?.stem.repeat(2) ?? '';
-    const [from, to] = open ? [gene.route.indexOf(shaft + open), gene.route.indexOf(close + shaft)] : [0, 0];
-    const text =
-      renamed(gene.route.slice(0, from)) + gene.route.slice(from, to) + renamed(gene.route.slice(to));
+    if (!node || !('route' in gene) || !routeIn(gene.route, shape)) return [];
+    // A label of that name goes too, since a move proposes it as the state.
+    const text = gene.route.replace(NAME, (name) => renames.get(name) ?? name);
     return text === gene.route ? [] : [replace(file.path, node, quote(file.path, text))];
   });
 
@@ -45,13 +39,11 @@ export function stateLiterals(
   { module }: SourceFile,
   states: Set<string>,
 ): { node: Syntax; state: string }[] {
-  const tested = conditionsIn(module).filter(({ field, literal }) => {
-    const subject = literal.parent?.children.find((side) => side !== literal);
-    return (
-      !/state|phase|stage|node/i.test(field) &&
-      (subject?.type !== 'identifier' || /^(op|cmd|command|kind|type|intent)$/.test(field))
-    );
-  });
+  const tested = conditionsIn(module).filter(({ field, variable }) =>
+    variable
+      ? /^(op|cmd|command|kind|type|intent|content|text)$/.test(field)
+      : !/state|phase|stage|node/i.test(field),
+  );
   const excluded = [
     ...tested.map(({ literal }) => literal),
     ...module.outcomes.flatMap(({ node }) => node.parent?.children[1]?.children[0] ?? []),
