@@ -64,7 +64,7 @@ function pick(
   fromSettings: (choice: ModelChoice) => Provider | null,
 ) {
   const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
-  const baseUrl = options.baseUrl ?? OPENAI_BASE_URL;
+  const baseUrl = options.baseUrl || OPENAI_BASE_URL;
   const named = choice.provider !== undefined && !options.baseUrl;
   if (named || !(baseUrl || OPENAI_MODEL)) return fromSettings(choice);
   const provider =

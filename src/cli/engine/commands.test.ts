@@ -1,0 +1,149 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { spawn as spawnTerminal } from '@lydell/node-pty';
+import { expect, onTestFinished, test } from 'vitest';
+import { openLoom } from '../../engine/index.ts';
+import { acpClient } from '../../engine/test-support/acp-client.ts';
+import { mockProvider, openAiReply, stream } from '../../engine/test-support/mock-provider.ts';
+import { folderWith } from '../../engine/test-support/spells.ts';
+import { startHost } from '../../main/host/host.ts';
+import { modulePath } from '../../system/paths.ts';
+import { locateWorkspace } from '../../system/workspace.ts';
+
+const env = { ...process.env, OPENAI_MODEL: '', OPENAI_BASE_URL: '', OPENAI_API_KEY: '' };
+
+function open(files = {}) {
+  const root = folderWith(files);
+  const argv = (args) => [modulePath('cli/main'), '--workspace', root, ...args];
+  const start = (...args) => {
+    const child = spawn(process.execPath, argv(args), { env });
+    onTestFinished(() => void child.kill());
+    return child;
+  };
+  const finish = async (child) => {
+    const [out, err, [code]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, 'exit'),
+    ]);
+    return { out, err, code };
+  };
+  async function turns() {
+    const loom = openLoom(locateWorkspace(root).database);
+    return loom.turns().finally(loom.close);
+  }
+  return { root, argv, start, finish, turns, run: (...args) => finish(start(...args)) };
+}
+
+const flags = ({ baseUrl }) => ['--base-url', baseUrl, '--model', 'm'];
+
+test('cast prints only the answer, and records its turns with no app running', async () => {
+  const { root, run, turns } = open({ 'note.txt': 'Buy milk' });
+  const mock = await mockProvider([
+    openAiReply({ calls: [['a', 'read_text', { path: 'note.txt' }]] }),
+    openAiReply({ text: 'Milk.' }),
+  ]);
+  const { out, err, code } = await run('cast', 'What should I buy?', '--root', root, ...flags(mock));
+  expect([out, code]).toEqual(['Milk.\n', 0]);
+  expect(err).toMatch(/→ read_text.*\n← .*Buy milk[\s\S]*2 turns, 2010 tokens/);
+  expect(await turns()).toMatchObject([{ utterance: { model: 'm' } }, { terminated: true }]);
+});
+
+test('with no model, cast says how to set one and records nothing', async () => {
+  const { run, turns } = open();
+  expect(await run('cast', 'Hi')).toMatchObject({
+    out: '',
+    code: 1,
+    err: expect.stringContaining('--base-url'),
+  });
+  expect(await turns()).toEqual([]);
+});
+
+test('while the app runs, cast goes through it, and Ctrl+C leaves a cancelled turn', async () => {
+  const { root, start, finish, turns } = open();
+  const host = await startHost({ workspace: locateWorkspace(root), relayPort: 0 });
+  onTestFinished(() => host.close());
+  const asked = Promise.withResolvers();
+  const mock = await mockProvider([(response) => asked.resolve(stream(response, []))]);
+  const child = start('cast', 'Hi', '--json', ...flags(mock));
+  const finished = finish(child);
+  await asked.promise;
+  child.kill('SIGINT');
+  const { out, code } = await finished;
+  expect([JSON.parse(out).status, code]).toEqual(['cancelled', 130]);
+  expect(await turns()).toMatchObject([{ ending: { status: 'cancelled' } }]);
+});
+
+test('chat remembers, and a later chat resumes it', async () => {
+  const { start, finish } = open();
+  const mock = await mockProvider(({ messages }) => openAiReply({ text: `${messages.length} so far` }));
+  const chat = (input, ...args) => {
+    const child = start('chat', ...flags(mock), ...args);
+    child.stdin.end(input);
+    return finish(child);
+  };
+  const first = await chat('One\n\nTwo\n');
+  expect(first.out).toBe('1 so far\n3 so far\n');
+  expect((await chat('Three\n', '--resume', /entity (\w+)/.exec(first.err)[1])).out).toBe('5 so far\n');
+});
+
+test('on a terminal a patch shows its diff, and waits for a yes', async () => {
+  const { root, argv } = open({ 'a.txt': 'old\n' });
+  const patch = (new_text) =>
+    openAiReply({
+      calls: [[new_text, 'apply_patch', { edits: [{ path: 'a.txt', old_text: 'old', new_text }] }]],
+    });
+  const mock = await mockProvider([patch('bad'), patch('good'), openAiReply({ text: 'Done.' })]);
+  const terminal = spawnTerminal(
+    process.execPath,
+    argv(['cast', 'Fix it', '--root', root, '--write', '.', ...flags(mock)]),
+    { env },
+  );
+  const exited = new Promise((resolve) => terminal.onExit(resolve));
+  let screen = '';
+  terminal.onData((data) => {
+    screen += data;
+  });
+  for (const [line, answer] of [
+    ['bad', 'n\r'],
+    ['good', 'y\r'],
+  ]) {
+    await expect.poll(() => screen).toMatch(new RegExp(`-old\\s+\\+${line}[^]*Allow it`));
+    terminal.write(answer);
+  }
+  expect(await exited).toMatchObject({ exitCode: 0 });
+  expect(readFileSync(join(root, 'a.txt'), 'utf8')).toBe('good\n');
+});
+
+test("PROD-9: acp serves an editor in the session's folder, says that it is waiting, and ends with its input", async () => {
+  const { root, start } = open({ 'note.txt': '' });
+  const child = start('acp', '--scripted');
+  const err = text(child.stderr);
+  const { open: session, prompt, said } = await acpClient(child.stdin, child.stdout);
+  await prompt(await session(root), 'Look around');
+  expect(said()).toContain('"agents"');
+  child.stdin.end();
+  expect(await once(child, 'exit')).toEqual([0, null]);
+  expect(await err).toMatch(/Waiting for an ACP client.*--check/);
+});
+
+test('http prints its address and token', async () => {
+  const child = open().start('http', '--scripted');
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const [url, header] = [(await lines.next()).value, (await lines.next()).value];
+  const response = await fetch(`${url}/v1/cast`, {
+    method: 'POST',
+    headers: [header.split(': ')],
+    body: '{"intent":"Hi"}',
+  });
+  expect(await response.json()).toMatchObject({
+    status: 'completed',
+    value: expect.stringContaining('scripted'),
+  });
+  child.kill('SIGINT');
+  expect(await once(child, 'exit')).toEqual([0, null]);
+});
