@@ -100,7 +100,6 @@ function Regions() {
 
 function Parts({ parts }: { parts: Part[] }) {
   return parts.map(({ component: Component }, at) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: the parts never change
     <Boundary key={at}>
       <Component />
     </Boundary>

@@ -18,7 +18,6 @@ export function Details() {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div className="scroll" key={JSON.stringify(selection)} tabIndex={0}>
         {sections.map(({ component: Section }, at) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: the sections never change
           <Boundary key={at}>
             <Section selection={selection} />
           </Boundary>

@@ -128,7 +128,7 @@ function Surface({
     setFitted(fitKey);
   });
   // A pane may have no size yet, and an observer also calls once at the start.
-  // biome-ignore lint/correctness/useExhaustiveDependencies: these are what `open` waits for
+  // These are what `open` waits for.
   useEffect(() => {
     const observer = new ResizeObserver(() => open());
     if (element.current) observer.observe(element.current);

@@ -53,7 +53,6 @@ const NodeView = memo(function NodeView({
     <span className="flow-text">
       {title && <span className="flow-title">{clip(title)}</span>}
       {details.map((line, at) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a trigger's name may repeat
         <span key={at} className="flow-detail">
           {clip(line)}
         </span>

@@ -22,7 +22,7 @@ export function useLayout<Result>(
 ): { layout?: Result; error?: string } {
   const [state, setState] = useState<{ layout?: Result; error?: string }>({});
   const run = useEffectEvent(() => place(layoutEngine()));
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the key stands for what `place` reads
+  // The key stands for what `place` reads.
   useEffect(() => {
     let current = true;
     run().then(

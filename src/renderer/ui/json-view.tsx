@@ -126,7 +126,6 @@ function Leaf({ value }: { value: unknown }) {
 /** Text in which each masked secret stands out, so that nobody takes the mask for what was sent. */
 export function MaskedText({ text }: { text: string }) {
   return text.split(MASK).map((piece, at) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: a piece has only its place
     <Fragment key={at}>
       {at > 0 && (
         <span className="json-secret" title="A stored secret, masked here">

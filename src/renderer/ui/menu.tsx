@@ -28,7 +28,6 @@ export function Menu({ items, children }: MenuProps) {
       <DropdownMenu.Portal>
         <DropdownMenu.Content className="menu" align="end" sideOffset={4} collisionPadding={8}>
           {items.map((item, at) =>
-            // biome-ignore lint/suspicious/noArrayIndexKey: a separator has only its place
             item === 'separator' ? (
               <DropdownMenu.Separator key={at} />
             ) : (

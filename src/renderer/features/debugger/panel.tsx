@@ -84,7 +84,6 @@ function Queue({ pause }: { pause: PausedAgent }) {
       </p>
       <ol className="debug-queue">
         {next.map(({ sender, preview }, at) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a waiting message has only its place
           <li key={at} className="row">
             <AgentName name={sender} />
             <span className="mono grow truncate">{preview}</span>

@@ -95,7 +95,6 @@ function Track({
   return (
     <div className="debug-track grow">
       {senders.map((sender, at) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a sample has only its place
         <span key={at} style={hueOf(sender)} data-later={at / senders.length > share(position) + 1e-9} />
       ))}
       {stretchStart !== undefined && (

@@ -157,7 +157,6 @@ function LatestCalls({ stop }: { stop: Gene }) {
     <Section title="Latest payloads">
       {calls?.length === 0 && <p className="muted">None yet.</p>}
       {calls?.map(({ messageId, at: time, sender, preview, result }, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: one message may call a gene several times
         <button key={index} type="button" className="card debug-card" onClick={() => showTrail(messageId)}>
           <span className="row small">
             <AgentName name={sender} />

@@ -87,7 +87,6 @@ function Chips({ filter }: { filter: string }) {
   return (
     <div className="row wrap log-chips">
       {terms.map(({ field, value, negated, source }, at) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: one term may be typed twice
         <span key={at} className="log-chip small" data-tone={negated ? 'danger' : 'accent'}>
           <span className="truncate">
             {negated && 'not '}

@@ -28,7 +28,6 @@ export function Gist({ row, highlight }: { row: Row; highlight: RegExp | undefin
         data-quiet={row.heartbeat || row.dropped !== undefined}
       >
         {(highlight ? text.split(highlight) : [text]).map((piece, at) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a piece has only its place
           <Fragment key={at}>{at % 2 === 1 ? <mark>{piece}</mark> : <MaskedText text={piece} />}</Fragment>
         ))}
       </span>

@@ -19,7 +19,7 @@ const size = { width: 190, height: 48 };
 const LEGIBLE = { width: 620, height: 900 };
 const nodeTypes = { turn: TurnBox };
 
-type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }> & typeof size;
+type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }>;
 
 export default function Graph({ rows }: { rows: Row[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
@@ -31,7 +31,7 @@ export default function Graph({ rows }: { rows: Row[] }) {
   );
   const touches = ({ source, target }: Link) => source === pickedId || target === pickedId;
   const near = new Set(links.filter(touches).flatMap(({ source, target }) => [source, target]));
-  const nodes = boxes.flatMap((box): TurnNode[] => {
+  const nodes = boxes.flatMap((box): (TurnNode & typeof size)[] => {
     const { id } = box.row.node;
     const position = layout?.boxes.get(id);
     const emphasis = id === pickedId ? 'picked' : near.has(id) ? 'near' : undefined;

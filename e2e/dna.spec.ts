@@ -1,0 +1,210 @@
+import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { dnaEditor } from './support/dna.ts';
+import { expect, expectAccessible, test } from './support/index.ts';
+
+function filesOf(folder: string) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'latin1')]));
+}
+
+test('a merge is dragged together, resolved, tried, saved and launched', async ({ workspace, launch }) => {
+  workspace.add('Door', 'Turnstile', 'Greeter');
+  const { page, api } = await launch();
+  const dna = await dnaEditor(page);
+  const { card, parents, result, dialog, toDo } = dna;
+  await expectAccessible(page);
+  await dna.merge('Door', 'Turnstile');
+
+  await test.step('drag a gene out and in again, and the graph follows', async () => {
+    await card('Door/onPush').dragTo(parents.getByRole('heading', { name: 'Parents' }));
+    await expect(card('Door/onPush')).toBeHidden();
+    await expect(dna.graph.locator('[data-gene=onPush]')).toBeHidden();
+    await card('Door/onPush', parents).dragTo(result.getByRole('heading', { name: 'Result' }));
+    await expect(dna.graph.locator('[data-gene=onPush]')).toBeVisible();
+  });
+
+  await test.step('work through the to-do list', async () => {
+    await expect(toDo.getByRole('status')).toHaveText('3 left');
+    await expectAccessible(page);
+    await toDo.getByRole('button', { name: 'Leave as it is' }).click();
+    await expect(toDo.getByRole('status')).toHaveText('2 left');
+    await page.keyboard.press('p');
+    await toDo.getByRole('button', { name: "Drop Turnstile's on_status" }).click();
+    await expect(card('Turnstile/on_status')).toBeHidden();
+  });
+
+  await test.step("drop in a third parent, reorder its hooks, and share Python's with TypeScript", async () => {
+    await page
+      .getByRole('list', { name: 'Agents' })
+      .getByRole('listitem', { name: 'Greeter' })
+      .dragTo(parents);
+    const hooks = dna.group('Greeter').getByRole('list', { name: 'Receive hooks' }).getByRole('listitem');
+    await expect(hooks).toHaveText([/require_object/, /refuse_blocked/]);
+    await card('Greeter/refuse_blocked').dragTo(card('Greeter/require_object'));
+    await expect(hooks).toHaveText([/refuse_blocked/, /require_object/]);
+    await card('Greeter/require_object').getByRole('button').first().press('Alt+ArrowUp');
+    await expect(hooks).toHaveText([/require_object/, /refuse_blocked/]);
+    await card('Greeter/sign', parents).dragTo(dna.group('Door').getByRole('heading', { name: 'Door' }));
+    await expect(card('Greeter/sign', dna.group('Door'))).toBeVisible();
+  });
+
+  await test.step('rename a state in the graph', async () => {
+    await dna.graph.locator('.flow-node[data-state=unlocked]').click();
+    await dialog.getByLabel('New name').fill('free');
+    await page.keyboard.press('Enter');
+    await expect(card('Turnstile/on_coin')).toContainText('locked --[coin]--> free');
+  });
+
+  await test.step('a trial run shows where the answers differ', async () => {
+    await api.messages.send({ text: '{"op":"coin","value":1}' });
+    await dna.view.getByRole('button', { name: 'Trial run' }).click();
+    await dialog.getByRole('button', { name: 'Add recorded messages' }).click();
+    const script = dialog.getByLabel('Messages', { exact: true });
+    await expect(script).toHaveValue('{"op":"coin","value":1}');
+    await script.press('Control+End');
+    await script.pressSequentially('\n{"op":"status"}');
+    await dialog.getByRole('button', { name: 'Run', exact: true }).click();
+    await expect(dialog.getByRole('row', { name: /coin/ })).toContainText(/same.*refused.*refused/, {
+      timeout: 90_000,
+    });
+    await expect(dialog.getByRole('row', { name: /"op":"status"/ })).toContainText('differs');
+    await expectAccessible(page);
+    await dialog.getByRole('button', { name: 'Close' }).click();
+  });
+
+  await dna.save('Gate');
+  await dialog.getByRole('button', { name: 'Launch' }).click();
+  await expect(page.getByRole('listitem', { name: 'Gate' })).toContainText('Connected');
+  await api.messages.send({ text: '{"op":"coin","value":2}' });
+  const answers = async () =>
+    (await api.messages.page({ filter: 'from:Gate' })).messages.map(({ content }) => content).sort();
+  await expect
+    .poll(answers)
+    .toEqual(
+      expect.arrayContaining([
+        expect.stringMatching(/Come in.*Greeter/),
+        expect.stringMatching(/moved.*free/),
+      ]),
+    );
+});
+
+test('the same choices give the same files in any order, and leave the parents alone', async ({
+  workspace,
+  launch,
+}) => {
+  workspace.add('Door', 'Turnstile');
+  const before = filesOf(workspace.agents);
+  const { page } = await launch();
+  const dna = await dnaEditor(page);
+  const drop = (key: string) => dna.card(key, dna.parents).getByRole('button', { name: 'Leave out' }).click();
+  async function tick(...triggers: string[]) {
+    await dna.pick('Door/status');
+    for (const name of triggers) {
+      await dna.gene.getByRole('checkbox', { name }).click();
+      await expect(dna.gene.getByRole('checkbox', { name })).toBeChecked();
+    }
+  }
+  async function saveAndTakeAway(as: string) {
+    await dna.save('Child');
+    await dna.dialog.getByRole('button', { name: 'Done' }).click();
+    renameSync(join(workspace.agents, 'agent_Child'), join(workspace.root, as));
+    return filesOf(join(workspace.root, as));
+  }
+
+  await dna.merge('Door', 'Turnstile');
+  await drop('Door/farewell');
+  await drop('Turnstile/refuse');
+  await tick('paid', 'passed');
+  const first = await saveAndTakeAway('first');
+
+  await dna.merge('Turnstile', 'Door');
+  await tick('passed', 'paid');
+  await drop('Turnstile/refuse');
+  await drop('Door/onCoin');
+  await page.keyboard.press('Control+Z');
+  await page.keyboard.press('Control+Z');
+  await expect(dna.card('Turnstile/refuse')).toBeVisible();
+  await page.keyboard.press('Control+Shift+Z');
+  await drop('Door/farewell');
+
+  expect(await saveAndTakeAway('second')).toEqual(first);
+  expect(first['strands/Door/agent.ts']).not.toContain('farewell');
+  expect(filesOf(workspace.agents)).toEqual(before);
+});
+
+test('a draft and the running agents survive a crash of the page', async ({ workspace, launch }) => {
+  workspace.add('Door', 'Turnstile');
+  const { page, api, electron } = await launch();
+  const pids = async () => (await api.agents.list()).agents.map(({ run }) => run?.pid);
+  await api.agents.start({ names: ['Door', 'Turnstile'], wait: true });
+  const running = await pids();
+  const dna = await dnaEditor(page);
+  await dna.merge('Door', 'Turnstile');
+
+  await dna.graph
+    .locator('.flow-node[data-state=open] .flow-source')
+    .dragTo(dna.graph.locator('.flow-node[data-state=closed]'));
+  await expect(dna.dialog.getByLabel('Route')).toHaveValue('open --> closed');
+  await dna.dialog.getByLabel('Route').fill('open --[slam]--> closed');
+  await page.keyboard.press('Enter');
+  await expect(dna.result).toContainText('open --[slam]--> closed');
+  await dna.pick('Door/welcome');
+  await dna.retype('Come', 'Step');
+  await dna.gene.getByRole('radio', { name: 'Diff with parent' }).click();
+  await expect(dna.gene.locator('.monaco-diff-editor .char-insert').first()).toBeAttached();
+
+  // Playwright loses a page that crashes, so the new one is read through Electron.
+  const text = () =>
+    electron.evaluate(({ BrowserWindow }) =>
+      BrowserWindow.getAllWindows()[0].webContents.executeJavaScript('document.body.innerText'),
+    );
+  await electron.evaluate(async ({ BrowserWindow }) => {
+    const { webContents } = BrowserWindow.getAllWindows()[0];
+    const reloaded = new Promise((resolve) => webContents.once('did-finish-load', resolve));
+    process.kill(webContents.getOSProcessId(), 'SIGKILL');
+    await reloaded;
+  });
+  await expect.poll(text).toMatch(/--\[slam\]--> closed.*welcome\s+edited/s);
+  expect(await pids()).toEqual(running);
+  expect(running).toEqual([expect.any(Number), expect.any(Number)]);
+});
+
+test("a parent's later change is merged in three ways, and bad DNA is refused by name", async ({
+  workspace,
+  launch,
+}) => {
+  workspace.add('Door', 'Turnstile');
+  const { page } = await launch();
+  const dna = await dnaEditor(page);
+
+  const choosing = page.waitForEvent('filechooser');
+  await dna.view.getByRole('button', { name: 'Open a DNA file…' }).click();
+  await (await choosing).setFiles(workspace.write('cut.json', '[\n{"type": "receive",'));
+  await expect(dna.view.getByRole('alert')).toContainText(/cut short.*cut\.json:2/);
+
+  await dna.merge('Door', 'Turnstile');
+  await dna.pick('Door/welcome');
+  await dna.retype('Come', 'Step');
+  await dna.save('Gate');
+  const door = join(workspace.agents, 'agent_Door', 'agent.ts');
+  writeFileSync(
+    door,
+    readFileSync(door, 'utf8').replace('Come in.', 'Enter.').replace('Goodbye.', 'Farewell.'),
+  );
+  await dna.dialog.getByRole('button', { name: 'Done' }).click();
+
+  await dna.view.getByRole('button', { name: 'Re-merge…' }).click();
+  await expect(dna.dialog.getByRole('status')).toHaveText('1 conflict left.');
+  await dna.dialog.getByRole('radio', { name: 'Keep mine' }).click();
+  await expect(page.locator('.monaco-diff-editor')).toBeVisible();
+  await dna.dialog.getByRole('button', { name: 'Open in the editor' }).click();
+  await dna.settled();
+  await dna.save('Gate2');
+  expect(filesOf(join(workspace.agents, 'agent_Gate2'))['strands/Door/agent.ts']).toMatch(
+    /Step in\..*Farewell\./s,
+  );
+});
