@@ -4,7 +4,8 @@
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { encodeEnvelope, relayLine } from '../src/protocol/index.ts';
+import { encodeEnvelope } from '../src/protocol/encode.ts';
+import { relayLine } from '../src/protocol/framing.ts';
 import { openStore } from '../src/store/store.ts';
 
 const SIZES = [10_000, Number(process.argv[2] ?? 1_000_000)];

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { spawn } from '@lydell/node-pty';
-import { decodeLine, encodeEnvelope, isMessage, stringifyPayload } from '../../src/protocol/index.ts';
+import { decodeLine, isMessage } from '../../src/protocol/decode.ts';
+import { encodeEnvelope, stringifyPayload } from '../../src/protocol/encode.ts';
 import { startRelay } from '../../src/relay/index.ts';
 import { modulePath } from '../../src/system/paths.ts';
 

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { encodeEnvelope, relayLine } from '../protocol/index.ts';
+import { encodeEnvelope } from '../protocol/encode.ts';
+import { relayLine } from '../protocol/framing.ts';
 import { createAgent, move, stay } from './index.ts';
 import { captureLog, listener, stage, withData } from './test-support/stage.ts';
 

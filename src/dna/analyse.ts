@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type ErrorInfo, errorInfo } from '../model/errors.ts';
 import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/shape.ts';
-import { listTriggers, parseTriggers } from '../protocol/index.ts';
+import { listTriggers, parseTriggers } from '../protocol/triggers.ts';
 import { type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
 import { parseModule } from './parse/index.ts';
 import type { Import, Module, Registration } from './parse/module.ts';

@@ -1,6 +1,6 @@
 import { chainKey, Direction, type GeneKey, geneKey, KEEP_ALL } from '../model/dna-plan.ts';
 import type { ArrowStyle, GeneShape, StrandShape, TriggerTree } from '../model/shape.ts';
-import { comparePriorities } from '../protocol/index.ts';
+import { comparePriorities } from '../protocol/flow.ts';
 import type { Wiring } from './genome.ts';
 import { routeKey } from './routes.ts';
 

@@ -1,21 +1,12 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ConclaveError } from '../model/errors.ts';
-import { envelopeType, findAlteredString } from './decode.ts';
-import {
-  comparePriorities,
-  decodeContent,
-  decodeLine,
-  defaultArrowStyle,
-  encodeEnvelope,
-  LineReader,
-  parseRoute,
-  parseTriggers,
-  printRoute,
-  readStates,
-  relayedBytes,
-  relayLine,
-} from './index.ts';
+import { decodeContent, decodeLine, envelopeType, findAlteredString } from './decode.ts';
+import { encodeEnvelope } from './encode.ts';
+import { comparePriorities, readStates } from './flow.ts';
+import { LineReader, relayedBytes, relayLine } from './framing.ts';
+import { defaultArrowStyle, parseRoute, printRoute } from './route.ts';
+import { parseTriggers } from './triggers.ts';
 
 const check = (property, numRuns = 300) => fc.assert(property, { seed: 20_260_101, numRuns });
 const soup = (...pieces: string[]) =>

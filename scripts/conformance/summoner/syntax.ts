@@ -2,19 +2,11 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import { ConclaveError } from '../../../src/model/errors.ts';
 import { decodeText } from '../../../src/model/text.ts';
-import {
-  type ArrowStyle,
-  accepts,
-  checkArrowStyle,
-  type FlowNode,
-  isWithin,
-  listTriggers,
-  parseNode,
-  parseRoute,
-  parseTriggers,
-  proposedBy,
-  toTriggerTree,
-} from '../../../src/protocol/index.ts';
+import { proposedBy } from '../../../src/protocol/flow.ts';
+import type { ArrowStyle } from '../../../src/protocol/index.ts';
+import { accepts, type FlowNode, parseNode } from '../../../src/protocol/node.ts';
+import { checkArrowStyle, parseRoute } from '../../../src/protocol/route.ts';
+import { isWithin, listTriggers, parseTriggers, toTriggerTree } from '../../../src/protocol/triggers.ts';
 import { type Check, type Refusal, refuses, stylesOf, type Vectors } from './case.ts';
 
 const showNode = ({ kind, values, text }: FlowNode) => ({

@@ -3,13 +3,9 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { within } from '../../../src/client/waiting.ts';
 import { ConclaveError } from '../../../src/model/errors.ts';
-import {
-  decodeLine,
-  encodeEnvelope,
-  isMessage,
-  LineReader,
-  stringifyPayload,
-} from '../../../src/protocol/index.ts';
+import { decodeLine, isMessage } from '../../../src/protocol/decode.ts';
+import { encodeEnvelope, stringifyPayload } from '../../../src/protocol/encode.ts';
+import { LineReader } from '../../../src/protocol/framing.ts';
 import { parsePythonJson, WholeFloat } from '../../../src/protocol/python-json.ts';
 import { startRelay } from '../../../src/relay/index.ts';
 import type { Check } from './case.ts';

@@ -1,13 +1,7 @@
 import type { GeneOptions } from '../../model/dna-plan.ts';
 import { errorInfo } from '../../model/errors.ts';
-import {
-  accepts,
-  type FlowNode,
-  parseNode,
-  parseRoute,
-  type Route,
-  routeAccepts,
-} from '../../protocol/index.ts';
+import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
+import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
 import { geneSpans } from '../analyse.ts';
 import { type Group, groupShape, type Placed } from '../compose.ts';
 import { stateLiterals } from '../edit/states.ts';

@@ -1,13 +1,9 @@
 import { errorInfo } from '../../model/errors.ts';
 import type { AgentShape, GeneShape, StrandShape } from '../../model/shape.ts';
-import {
-  comparePriorities,
-  listTriggers,
-  parseRoute,
-  type Route,
-  type FlowNode as RouteNode,
-  routeAccepts,
-} from '../../protocol/index.ts';
+import { comparePriorities } from '../../protocol/flow.ts';
+import type { FlowNode as RouteNode } from '../../protocol/node.ts';
+import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
+import { listTriggers } from '../../protocol/triggers.ts';
 
 export interface FlowNode {
   id: string;

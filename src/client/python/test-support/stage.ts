@@ -4,7 +4,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { decodeContent, encodeEnvelope } from '../../../protocol/index.ts';
+import { decodeContent } from '../../../protocol/decode.ts';
+import { encodeEnvelope } from '../../../protocol/encode.ts';
 import { startRelay } from '../../../relay/index.ts';
 import { modulePath } from '../../../system/paths.ts';
 

@@ -2,7 +2,8 @@ import { diffArrays } from 'diff';
 import { isRecord } from '../../../model/json.ts';
 import { compileFilter } from '../../../model/message-filter.ts';
 import type { Scenario, ScenarioMessage } from '../../../model/scenario.ts';
-import { decodeContent, encodeEnvelope, stringifyPayload } from '../../../protocol/index.ts';
+import { decodeContent } from '../../../protocol/decode.ts';
+import { encodeEnvelope, stringifyPayload } from '../../../protocol/encode.ts';
 
 const IGNORED = '…';
 
