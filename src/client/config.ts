@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { z } from 'zod';
 import { ConclaveError, describeError, type SourcePlace } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { defaultLimits } from '../model/limits.ts';
 import { didYouMean } from '../model/suggest.ts';
-import { lineAt, parseJson } from '../model/text.ts';
+import { parseJson, placeInJson } from '../model/text.ts';
 import { describeIssues } from '../model/validate.ts';
 import { readText } from '../system/files.ts';
 import type { RunOptions } from './strand.ts';
@@ -97,16 +96,7 @@ export function loadConfig(given: RunOptions['config'], folder: string): LoadedC
 
   const file = resolve(folder, source);
   const text = readText(file);
-  return checkConfig(parseJson(text, file), (path) => {
-    const tree = parseTree(text);
-    const node =
-      tree &&
-      findNodeAtLocation(
-        tree,
-        path.map((step) => (typeof step === 'number' ? step : String(step))),
-      );
-    return { file, line: lineAt(text, node?.offset ?? 0) };
-  });
+  return checkConfig(parseJson(text, file), (path) => placeInJson(text, file, path));
 }
 
 function checkConfig(raw: unknown, locate: (path: PropertyKey[]) => SourcePlace): LoadedConfig {

@@ -1,16 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { AgentConfigFile, agentConfigVersion } from '../model/agent-config.ts';
 import { agentFolderPrefix } from '../model/agents.ts';
 import type { LeftOut, Origin } from '../model/dna.ts';
 import { ConclaveError } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
 import { defaultLimits, type Limits } from '../model/limits.ts';
 import { decodeText } from '../model/text.ts';
-import { requireVersion, validate } from '../model/validate.ts';
+import { readAgentConfig } from '../system/agent-config.ts';
 import { documentFile } from '../system/document.ts';
-import { readBytes, readJson, readText } from '../system/files.ts';
+import { readBytes, readText } from '../system/files.ts';
 import { collectFiles } from './files.ts';
 import {
   CONFIG_FILE,
@@ -117,14 +115,6 @@ function requireEntry(files: StrandSource['files'], folder: string, entry: strin
     where: { file: join(folder, entry) },
     hint: 'Put the source itself there.',
   });
-}
-
-function readAgentConfig(folder: string): AgentConfigFile {
-  const file = join(folder, 'agent.json');
-  if (!existsSync(file)) return {};
-  const json = readJson(file);
-  if (isRecord(json)) requireVersion(json.version, agentConfigVersion, file);
-  return validate(AgentConfigFile, json, file);
 }
 
 function readMergedFolder(

@@ -1,5 +1,11 @@
-import { type ParseError, parse as parseLeniently, printParseErrorCode } from 'jsonc-parser';
-import { ConclaveError } from './errors.ts';
+import {
+  findNodeAtLocation,
+  type ParseError,
+  parse as parseLeniently,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
+import { ConclaveError, type SourcePlace } from './errors.ts';
 import type { Json } from './json.ts';
 import { defaultLimits } from './limits.ts';
 
@@ -35,6 +41,13 @@ export function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
   return line;
+}
+
+/** Where the value at `path` stands in JSON text; its first line when there is no such value. */
+export function placeInJson(text: string, file: string, path: readonly PropertyKey[]): SourcePlace {
+  const tree = parseTree(text);
+  const steps = path.map((step) => (typeof step === 'number' ? step : String(step)));
+  return { file, line: lineAt(text, (tree && findNodeAtLocation(tree, steps)?.offset) ?? 0) };
 }
 
 /** The offset at which JSON text first nests deeper than `maxDepth`, or -1. */

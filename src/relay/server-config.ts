@@ -1,8 +1,7 @@
-import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { ConclaveError, describePlace } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { didYouMean } from '../model/suggest.ts';
-import { lineAt, parseJson } from '../model/text.ts';
+import { parseJson, placeInJson } from '../model/text.ts';
 import { readText } from '../system/files.ts';
 import type { RelayOptions } from './relay.ts';
 
@@ -37,10 +36,7 @@ export function readServerConfig(file: string): ServerConfig {
   const json = parseJson(text, file);
   const warnings: string[] = [];
 
-  function place(path: string[]) {
-    const tree = parseTree(text);
-    return { file, line: lineAt(text, (tree && findNodeAtLocation(tree, path)?.offset) ?? 0) };
-  }
+  const place = (path: string[]) => placeInJson(text, file, path);
 
   function refuse(path: string[], wanted: string): never {
     throw new ConclaveError(

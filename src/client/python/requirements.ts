@@ -6,7 +6,7 @@ import { decodeText, detectEncoding } from '../../model/text.ts';
 import { fileError, readBytes, readText } from '../../system/files.ts';
 
 /** Summoner's SDK brings these, so its agents import them without declaring them. */
-const bundled = new Map([
+export const bundledPackages = new Map([
   ['aioconsole', 'aioconsole'],
   ['dotenv', 'python-dotenv'],
   ['typing_extensions', 'typing-extensions'],
@@ -86,5 +86,7 @@ function bundledImports(folder: string): string[] {
     }
   }
   const isOwn = (module: string) => ['', '.py'].some((suffix) => existsSync(join(folder, module + suffix)));
-  return [...bundled].filter(([module]) => found.has(module) && !isOwn(module)).map(([, name]) => name);
+  return [...bundledPackages]
+    .filter(([module]) => found.has(module) && !isOwn(module))
+    .map(([, name]) => name);
 }

@@ -1,4 +1,7 @@
 import { isBuiltin } from 'node:module';
+import { bundledPackages } from '../../client/python/requirements.ts';
+import { readJson } from '../../system/files.ts';
+import { resourcePath } from '../../system/paths.ts';
 import { localFiles, type SourceFile } from '../analyse.ts';
 import type { StrandSource } from '../genome.ts';
 import type { MergedStrand } from '../merge.ts';
@@ -10,21 +13,10 @@ import { type Found, fix, placeOf } from './finding.ts';
 
 /** Modules whose package has another name. */
 const DISTRIBUTIONS = new Map(
-  Object.entries({
-    bs4: 'beautifulsoup4',
-    Crypto: 'pycryptodome',
-    cv2: 'opencv-python',
-    dateutil: 'python-dateutil',
-    jwt: 'PyJWT',
-    nacl: 'PyNaCl',
-    PIL: 'Pillow',
-    sklearn: 'scikit-learn',
-    yaml: 'PyYAML',
-    zmq: 'pyzmq',
-  }),
+  Object.entries(readJson(resourcePath('python', 'packages.json')) as Record<string, string>),
 );
 /** Every agent has these without asking. */
-const PROVIDED = { python: ['summoner', 'aioconsole', 'dotenv'], typescript: ['conclave', 'zod'] };
+const PROVIDED = { python: ['summoner', ...bundledPackages.keys()], typescript: ['conclave', 'zod'] };
 
 /** The package that an import needs; undefined for the standard library and the strand's own files. */
 export function packageOf(each: Import, file: SourceFile, { files }: StrandSource): string | undefined {

@@ -3,8 +3,8 @@ import { basename, join } from 'node:path';
 import { type AgentConfig, withDefaults } from '../../model/agent-config.ts';
 import { type AgentKind, agentFolderPrefix, entryFiles } from '../../model/agents.ts';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
+import { readAgentConfig } from '../../system/agent-config.ts';
 import { fileError } from '../../system/files.ts';
-import { readConfigFile } from './config-file.ts';
 import { untrustedOrigin } from './trust.ts';
 
 /** What reading an agent's folder tells, with none of its code run. */
@@ -29,7 +29,7 @@ export function readAgentFolder(path: string): AgentFolder {
   const [entry, kind] = Object.entries(entryFiles).find(([file]) => existsSync(join(path, file))) ?? [];
   const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
   try {
-    const config = withDefaults(readConfigFile(path));
+    const config = withDefaults(readAgentConfig(path));
     if (config.command) return { ...folder, config, kind: 'command' };
     if (entry) return { ...folder, config, kind, entry };
     throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {

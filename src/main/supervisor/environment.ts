@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
+import { parseDotenv } from '../../model/dotenv.ts';
 import { agentEnv } from '../../model/reports.ts';
 import { readText } from '../../system/files.ts';
 
@@ -12,7 +12,9 @@ export function folderEnv(folder: string, workspace: string): Env {
     .map((parent) => join(parent, '.env'))
     // Some people give that name to a virtual environment.
     .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
-  return Object.assign({}, ...files.map((file) => parseEnv(readText(file))));
+  const env: Env = {};
+  for (const file of files) Object.assign(env, parseDotenv(readText(file), file, { ...process.env, ...env }));
+  return env;
 }
 
 const notInherited = new Set<string>([

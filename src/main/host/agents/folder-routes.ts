@@ -3,9 +3,9 @@ import { agentsContract } from '../../../api/agents.ts';
 import { type AgentConfigFile, withDefaults } from '../../../model/agent-config.ts';
 import { instanceLabel, instanceName } from '../../../model/agents.ts';
 import { ConclaveError } from '../../../model/errors.ts';
+import { editAgentConfig, readAgentConfig } from '../../../system/agent-config.ts';
 import { resourcePath } from '../../../system/paths.ts';
 import { listFiles, readAgentFile, writeAgentFile } from '../../supervisor/agent-files.ts';
-import { editConfigFile, readConfigFile } from '../../supervisor/config-file.ts';
 import { importAgents } from '../../supervisor/import.ts';
 import { baseEnv } from '../../supervisor/launch.ts';
 import { copyAgent } from '../../supervisor/templates.ts';
@@ -30,13 +30,13 @@ export function folderRoutes({ supervisor, grants, workspace }: Parts) {
   }
 
   function editConfig(name: string, edit: (config: AgentConfigFile) => AgentConfigFile): void {
-    editConfigFile(folderOf(name), edit);
+    editAgentConfig(folderOf(name), edit);
     supervisor.reload();
   }
 
   return {
     config: {
-      get: api.config.get.handler(({ input }) => withDefaults(readConfigFile(folderOf(input.name)))),
+      get: api.config.get.handler(({ input }) => withDefaults(readAgentConfig(folderOf(input.name)))),
       update: api.config.update.handler(({ input: { name, set, unset = [] } }) => {
         editConfig(name, (config) => {
           const next = { ...config, ...set };

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { AgentConfigFile, agentConfigVersion } from '../model/agent-config.ts';
+import { ConclaveError } from '../model/errors.ts';
+import { isRecord } from '../model/json.ts';
+import { didYouMean } from '../model/suggest.ts';
+import { parseJson, placeInJson } from '../model/text.ts';
+import { requireVersion } from '../model/validate.ts';
+import { splitWords } from '../model/words.ts';
+import { readText, writeAtomically } from './files.ts';
+
+const configFile = (folder: string) => join(folder, 'agent.json');
+
+/** What `agent.json` says, and no more. A folder without one says nothing. */
+export function readAgentConfig(folder: string): AgentConfigFile {
+  const file = configFile(folder);
+  return existsSync(file) ? parseConfig(readText(file), file) : {};
+}
+
+/** Rewrites `agent.json`. One that cannot be read is refused, never replaced. */
+export function editAgentConfig(folder: string, edit: (config: AgentConfigFile) => AgentConfigFile): void {
+  const file = configFile(folder);
+  const text = `${JSON.stringify({ version: agentConfigVersion, ...edit(readAgentConfig(folder)) }, null, 2)}\n`;
+  parseConfig(text, file);
+  writeAtomically(file, text);
+}
+
+function parseConfig(text: string, file: string): AgentConfigFile {
+  const json = parseJson(text, file);
+  if (isRecord(json)) requireVersion(json.version, agentConfigVersion, file);
+  const { data, error } = AgentConfigFile.safeParse(asMeant(json));
+  if (data) return data;
+
+  const [issue] = error.issues;
+  const unknown = issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
+  const path = [...(issue?.path ?? []), ...unknown];
+  const reason = issue?.code === 'invalid_key' ? issue.issues[0]?.message : issue?.message;
+  const field = path.join('.');
+  throw new ConclaveError(
+    'bad_agent_config',
+    unknown.length > 0 ? `"${field}" is not a setting.` : `${field ? `"${field}": ` : ''}${reason}.`,
+    {
+      where: placeInJson(text, file, path),
+      hint: (unknown[0] && didYouMean(field, AgentConfigFile.keyof().options)) ?? 'Correct that line.',
+      domain: 'config',
+    },
+  );
+}
+
+const mapValues = (record: Record<string, unknown>, change: (value: unknown, key: string) => unknown) =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+
+const asText = (value: unknown) =>
+  Number.isSafeInteger(value) || typeof value === 'boolean' ? String(value) : value;
+
+/** Spells out what people write for short: a command line as one string, and numbers without quotes. */
+function asMeant(config: unknown): unknown {
+  if (!isRecord(config)) return config;
+  return mapValues(config, (value, key) => {
+    if (key === 'args' || key === 'command') {
+      return typeof value === 'string' ? splitWords(value) : Array.isArray(value) ? value.map(asText) : value;
+    }
+    if (key === 'restart' && typeof value === 'string') return { when: value };
+    if (key === 'env' && isRecord(value)) return mapValues(value, asText);
+    return key === 'instances' && isRecord(value) ? mapValues(value, asMeant) : value;
+  });
+}
