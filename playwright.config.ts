@@ -9,4 +9,10 @@ export default defineConfig({
   expect: { timeout: 30_000 },
   forbidOnly: true,
   reporter: 'list',
+  projects: [
+    { name: 'app', testIgnore: ['release/**', 'pictures/**'] },
+    // Installs and packages from nothing, which takes minutes.
+    { name: 'release', testDir: 'e2e/release' },
+    { name: 'pictures', testDir: 'e2e/pictures' },
+  ],
 });

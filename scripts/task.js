@@ -35,15 +35,22 @@ function ensurePeers() {
   if (isLinux) ensureCommands({ chromium: 'chromium', 'nats-server': 'nats-server' });
 }
 
+function playwright(project, args) {
+  ensurePeers();
+  nodeWithDisplay(binOf('@playwright/test', 'playwright'), 'test', `--project=${project}`, ...args);
+}
+
 /** On macOS the executable is deep inside Electron.app. */
 const electronFolder = (executable) => dirname(executable.replace(/\.app\/.*/, ''));
 
 const tasks = {
   check() {
-    say('checking style, imports and types');
+    say('checking style, imports, types and the API');
     const python = ensurePythonTools();
     node(binOf('@biomejs/biome', 'biome'), 'ci', '--error-on-warnings');
     for (const project of ['.', 'src/renderer']) node(binOf('typescript', 'tsc'), '-p', project);
+    buildLibrary();
+    node('scripts/api-report.ts');
     for (const tool of [['ruff', 'check'], ['ruff', 'format', '--check'], ['mypy']])
       show(python, ['-m', ...tool]);
   },
@@ -55,9 +62,13 @@ const tasks = {
     ensurePeers();
     node(binOf('vitest'), 'run', ...args);
   },
-  e2e(args) {
-    ensurePeers();
-    nodeWithDisplay(binOf('@playwright/test', 'playwright'), 'test', ...args);
+  e2e: (args) => playwright('app', args),
+  release: (args) => playwright('release', args),
+  screenshots: (args) => playwright('pictures', args),
+  accept() {
+    buildLibrary();
+    node('scripts/api-report.ts', '--accept');
+    node(binOf('vitest'), 'run', '--update', 'docs/cli.test.ts');
   },
   test() {
     rmSync(join(root, reports), { recursive: true, force: true });
@@ -76,6 +87,7 @@ const tasks = {
   // Paths are the caller's, and npm has moved to the package's folder.
   conformance: (args) =>
     show(process.execPath, [join(root, 'scripts/conformance/main.ts'), ...args], process.env.INIT_CWD),
+  bench: (args) => nodeWithDisplay('bench/main.ts', ...args),
   build() {
     ensureInterface();
     buildLibrary();

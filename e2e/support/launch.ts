@@ -15,6 +15,8 @@ export interface LaunchOptions {
   env?: Record<string, string>;
   /** A packaged app, in place of this checkout. */
   executable?: string;
+  /** What serves the UI, in place of this checkout's `conclave serve`. */
+  command?: string[];
 }
 
 /** The real desktop app. Resolves with its window, whether or not the host could start. */
@@ -38,15 +40,14 @@ export async function openWindow(
 }
 
 /** `conclave serve`, with its UI in Chromium. */
-export async function openBrowser(workspace: ScratchWorkspace, { relayPort = 0, env }: LaunchOptions = {}) {
-  const server = spawn(
-    process.execPath,
-    [bin, 'serve', '--workspace', workspace.root, '--relay-port', `${relayPort}`],
-    {
-      stdio: ['ignore', 'pipe', 'inherit'],
-      env: { ...process.env, ...workspace.env, ...env },
-    },
-  );
+export async function openBrowser(
+  workspace: ScratchWorkspace,
+  { relayPort = 0, env, command: [program, ...args] = [process.execPath, bin, 'serve'] }: LaunchOptions = {},
+) {
+  const server = spawn(program, [...args, '--workspace', workspace.root, '--relay-port', `${relayPort}`], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+    env: { ...process.env, ...workspace.env, ...env },
+  });
   const exited = once(server, 'exit');
   const [url] = await Promise.race([once(server.stdout, 'data'), exited]);
   const browser = await chromium.launch({ executablePath: which.sync('chromium') });

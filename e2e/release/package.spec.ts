@@ -1,0 +1,33 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { packageRoot } from '../../src/system/paths.ts';
+import { test } from '../support/index.ts';
+import { mainJourney } from '../support/journey.ts';
+import { addProbes, runProbes } from './parts.ts';
+
+let folder: string;
+let options;
+
+test.beforeAll(() => {
+  test.setTimeout(600_000);
+  execFileSync(process.execPath, [join(packageRoot, 'scripts/task.js'), 'package'], { stdio: 'inherit' });
+  // Out of the checkout, so that a package left out of the app cannot be found in ours.
+  folder = mkdtempSync(join(tmpdir(), 'conclave app é-'));
+  cpSync(join(packageRoot, 'release', 'linux-unpacked'), folder, { recursive: true, verbatimSymlinks: true });
+  options = { executable: join(folder, 'conclave') };
+});
+
+test.afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+test('the packaged app passes the main journey', ({ workspace, launch }) =>
+  mainJourney(workspace, () => launch(options)));
+
+test('the packaged app takes typed input, runs the code medium, and searches', async ({
+  workspace,
+  launch,
+}) => {
+  addProbes(workspace);
+  await runProbes((await launch(options)).page);
+});

@@ -1,0 +1,57 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import type { Page } from '@playwright/test';
+import { agentRow, expect, openView } from '../support/index.ts';
+import type { ScratchWorkspace } from '../support/workspace.ts';
+
+export const run = promisify(execFile);
+
+/** Adds two agents that need what packing most easily loses: a terminal, Python, workers and WebAssembly. */
+export function addProbes(workspace: ScratchWorkspace) {
+  workspace.write(
+    'agents/agent_Typist/agent.py',
+    `import asyncio
+from summoner.client import SummonerClient
+
+client = SummonerClient(name="Typist")
+
+@client.send(route="typed")
+async def typed():
+    return {"typed": await asyncio.to_thread(input, "Say: ")}
+
+client.run()
+`,
+  );
+  workspace.write(
+    'agents/agent_Coder/agent.ts',
+    `import { createAgent } from 'conclave';
+import { cantrip, scriptedLlm } from 'conclave/engine';
+const llm = scriptedLlm([{ code: 'const base = 6' }, { code: 'done(base * 7)' }]);
+const coder = cantrip({ llm, circle: { medium: 'code', gates: ['done'], wards: { maxTurns: 3 } } });
+const agent = createAgent({ name: 'Coder', flow: { triggers: ['heard'] } });
+let asked = false;
+agent.send('sum', { every: 0.1 }, async () => (asked ? null : (asked = true) && { computed: await coder.cast('Multiply').answer() }));
+await agent.run();
+`,
+  );
+}
+
+export async function runProbes(page: Page) {
+  for (const name of ['Coder', 'Typist']) {
+    await agentRow(page, name)
+      .getByRole('button', { name: `Start ${name}` })
+      .click();
+    await expect(agentRow(page, name)).toContainText('Connected');
+  }
+  const terminal = page.getByRole('region', { name: 'Terminal of Typist' });
+  await expect(terminal).toContainText('Say:');
+  await terminal.locator('.xterm').click();
+  await page.keyboard.type('marmalade\n');
+
+  const log = await openView(page, 'Messages');
+  const rows = log.locator('tbody').getByRole('row');
+  await expect(rows.filter({ hasText: 'Coder' })).toContainText('42');
+  await page.keyboard.press('/');
+  await page.keyboard.type('marmalade\n');
+  await expect(rows).toHaveText([/Typist.*marmalade/]);
+}
