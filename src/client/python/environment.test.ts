@@ -51,7 +51,8 @@ test('an accepted offer installs the package, and only then adds it to requireme
   const registry = await localRegistry({ 'some-helper': 'some_helper' });
   const folder = folderWith({ 'requirements.txt': registry, 'agent.py': 'import some_helper, some_typo' });
   const workspace = folderWith();
-  const agent = await runFolder(folder, { env: { CONCLAVE_INSTALL: 'yes', CONCLAVE_WORKSPACE: workspace } });
+  const env = { CONCLAVE_INSTALL: 'yes', CONCLAVE_WORKSPACE: workspace, FORCE_COLOR: '1' };
+  const agent = await runFolder(folder, { env });
   expect(await agent.exited).toBe(1);
   expect(agent.output()).toMatch(/could not be installed: .*some-typo/);
   expect(readFileSync(join(folder, 'requirements.txt'), 'utf8')).toBe(`${registry}some-helper\n`);

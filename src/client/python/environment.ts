@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
 import { ConclaveError } from '../../model/errors.ts';
 import { locateWorkspace, prepareWorkspace } from '../../system/workspace.ts';
 import { withBuildLock } from './build-lock.ts';
@@ -18,7 +19,7 @@ export interface EnvironmentOptions {
   extra?: string[];
 }
 
-const progressLine = /^\s*(?:Collecting|Downloading|Building|Installing|Resolved|Prepared|Installed)\b/;
+const progressLine = /^(?:Collecting|Downloading|Building|Installing|Resolved|Prepared|Installed)\b/;
 const localPath = /^(?:-e|--editable|-f|--find-links|[./\\])|file:|\.whl$/;
 
 /**
@@ -117,16 +118,12 @@ async function run([program = '', ...args]: string[], cwd: string, { env, onStep
   process.once('exit', end);
   let last: string[] = [];
   for (const input of [child.stdout, child.stderr]) {
-    createInterface({ input }).on('line', (line) => {
-      process.stderr.write(`${line}\n`);
-      if (line.trim()) last = [...last.slice(-19), line.trim()];
-      if (progressLine.test(line))
-        onStep(
-          line
-            .trim()
-            .replace(/ \(from .*/, '')
-            .slice(0, 120),
-        );
+    createInterface({ input }).on('line', (printed) => {
+      process.stderr.write(`${printed}\n`);
+      // With FORCE_COLOR set, pip colours its errors even in a pipe.
+      const line = stripVTControlCharacters(printed).trim();
+      if (line) last = [...last.slice(-19), line];
+      if (progressLine.test(line)) onStep(line.replace(/ \(from .*/, '').slice(0, 120));
     });
   }
   const [code] = await once(child, 'close').finally(() => process.off('exit', end));
