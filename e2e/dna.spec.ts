@@ -63,7 +63,7 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
     await api.messages.send({ text: '{"op":"coin","value":1}' });
     await dna.view.getByRole('button', { name: 'Trial run' }).click();
     await dialog.getByRole('button', { name: 'Add recorded messages' }).click();
-    const script = dialog.getByLabel('Messages', { exact: true });
+    const script = dialog.getByRole('textbox', { name: 'Messages', exact: true });
     await expect(script).toHaveValue('{"op":"coin","value":1}');
     await script.press('Control+End');
     await script.pressSequentially('\n{"op":"status"}');
