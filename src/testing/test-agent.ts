@@ -8,6 +8,7 @@ import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
 import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/reports.ts';
 import { isLoopback } from '../relay/address.ts';
 import { modulePath } from '../system/paths.ts';
+import { hostEngine } from './engine-host.ts';
 import { Watched } from './watched.ts';
 
 /** An agent under test. */
@@ -94,6 +95,7 @@ export async function launchProcess(
   const invitation = links.invite((channel) => {
     channel.handle(phaseReport, phases.onPhase);
     channel.handle(shapeReport, () => {});
+    hostEngine(channel, { ...process.env, ...env });
     channel.handle(travelRequest, ({ host }) => isLoopback(host));
     channel.handle(errorReport, (report) => {
       if (report.fatal) fatal = report.error;
