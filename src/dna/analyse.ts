@@ -3,6 +3,7 @@ import { type ErrorInfo, errorInfo } from '../model/errors.ts';
 import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/shape.ts';
 import { listTriggers, parseTriggers } from '../protocol/triggers.ts';
 import { type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
+import { unindented } from './indentation.ts';
 import { parseModule } from './parse/index.ts';
 import type { Import, Module, Registration } from './parse/module.ts';
 import { geneShape } from './parse/registration.ts';
@@ -118,19 +119,8 @@ export function triggerNames(tree: TriggerTree | null): string[] {
 export const geneSpans = ({ registration: { definition, statement } }: ParsedGene): Span[] =>
   definition ? [definition, statement] : [statement];
 
-/** The blanks before `offset`, if nothing else precedes it on its line. */
-export function indentAt(text: string, offset: number): string {
-  const before = text.slice(offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1, offset);
-  return /^[ \t]*$/.test(before) ? before : '';
-}
-
-/** The text of `span` as it would read at the left margin. */
-export function unindented(text: string, { start, end }: Span): string {
-  return text.slice(start, end).replaceAll(`\n${indentAt(text, start)}`, '\n');
-}
-
 export function geneText(gene: ParsedGene): string {
   return geneSpans(gene)
-    .map((span) => unindented(gene.file.text, span))
+    .map((span) => unindented(gene.file, span))
     .join('\n\n');
 }

@@ -164,9 +164,41 @@ describe('DNA without files', () => {
     expect(groups[0].genes[0].shape).toMatchObject({ every: 1, runWhile: 'lambda: len([1, 2]) > 1' });
   });
 
-  test('infers an arrow style from the keys of its routes', () => {
-    const { groups } = rebuilt({ ...sender(), type: 'receive', route: 'a ==> b', route_key: 'a==()==>b' });
-    expect(groups[0]).toMatchObject({ flow: true, styles: [{ stem: '=', brackets: ['(', ')'], tip: '>' }] });
+  test.each([
+    ['a==()==>b', { stem: '=', brackets: ['(', ')'], separator: ',', tip: '>' }],
+    ['a==(/not(x,y))==>b;c', { stem: '=', brackets: ['(', ')'], separator: ';', tip: '>' }],
+    ['a+né..[[]]..>>/all', { stem: '.', brackets: ['[[', ']]'], separator: '+', tip: '>>' }],
+    ['~~<f|g>~~*b', { stem: '~', brackets: ['<', '>'], separator: '|', tip: '*' }],
+  ])('infers an arrow style from the key %s', (route_key, style) => {
+    const { groups } = rebuilt(sender({ route: route_key, route_key, on_actions: ['Move'] }));
+    expect(groups[0]).toMatchObject({ flow: true, styles: [style] });
+  });
+
+  test('runs a handler that stood in a function, and called its triggers and imports by other names', async () => {
+    const context = { type: '__context__', imports: ['import urllib.parse'], globals: { total: 0 } };
+    const source = `    @bot.receive("--> on")
+    async def hear(message):
+        nonlocal total
+        total += 1
+        text = """a
+    b"""
+        return Move(getattr(Signals, "heard"), data=[total, parse.quote(text)])
+`;
+    const result = rebuilt(
+      context,
+      { type: 'receive', route: '--> on', route_key: '--[]-->on', fn_name: 'hear', source },
+      sender({ route: '', on_actions: ['Move'], use_data: true, source: 'async def out(data): return data' }),
+    );
+    expect(check(result)).toEqual([]);
+    await using relay = await startTestRelay();
+    await relay.start(saved(result.genome));
+    relay.send('hello');
+    expect(await relay.next()).toEqual([1, 'a%0A%20%20%20%20b']);
+  });
+
+  test('asks for the object of a method', () => {
+    const result = rebuilt(sender({ source: '    async def out(self):\n        return self.count\n' }));
+    expect(check(result).map(({ title }) => title)).toEqual(['x uses self, which nothing defines']);
   });
 });
 

@@ -1,5 +1,6 @@
-import { type Analysis, analyse, type ParsedGene, unindented } from '../analyse.ts';
+import { type Analysis, analyse, type ParsedGene } from '../analyse.ts';
 import { type Files, type StrandSource, textOf } from '../genome.ts';
+import { unindented } from '../indentation.ts';
 import { contains, type Span } from '../parse/syntax.ts';
 import { applyEdits, disjoint, type Edit, shift } from './text.ts';
 
@@ -29,7 +30,8 @@ export class StrandDraft {
   /** The text where a gene was, whether or not it still parses. */
   textAt(id: string): string {
     const place = this.#places.get(id);
-    return place ? unindented(textOf(this.source.files, place.path) ?? '', place) : '';
+    if (!place) return '';
+    return unindented({ path: place.path, text: textOf(this.source.files, place.path) ?? '' }, place);
   }
 
   forget(id: string): void {

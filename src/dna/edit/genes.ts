@@ -1,15 +1,16 @@
 import { type Analysis, geneText, type ParsedGene, triggerNames } from '../analyse.ts';
 import { languageOf } from '../genome.ts';
+import { indented } from '../indentation.ts';
 import { callee, child, contains, isCall, lastName, topStatement } from '../parse/syntax.ts';
 import { apiImportEdits } from './names.ts';
-import { type Edit, indented, insert, quote, removal, replace } from './text.ts';
+import { type Edit, insert, quote, removal, replace } from './text.ts';
 
 export function sourceEdits(gene: ParsedGene, source: string): Edit[] {
   const { path, text } = gene.file;
   const { statement, definition } = gene.registration;
   const wanted = source.replace(/\r\n?/g, '\n').trim();
   if (wanted === geneText(gene)) return [];
-  const edit = replace(path, statement, indented(wanted, text, statement.start));
+  const edit = replace(path, statement, indented(wanted, gene.file, statement.start));
   return definition ? [removal(path, text, definition), edit] : [edit];
 }
 

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GeneOptions } from '../../model/dna-plan.ts';
 import { Action, type GeneKind } from '../../model/shape.ts';
-import { indentAt, type ParsedGene } from '../analyse.ts';
+import type { ParsedGene } from '../analyse.ts';
 import { languageOf } from '../genome.ts';
+import { indentAt } from '../indentation.ts';
 import { OPTION_NAMES, snakeCase } from '../parse/module.ts';
 import { callArguments, child, type Syntax } from '../parse/syntax.ts';
 import { members } from '../parse/typescript.ts';

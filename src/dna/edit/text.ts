@@ -1,4 +1,4 @@
-import { indentAt } from '../analyse.ts';
+import { indentAt } from '../indentation.ts';
 import type { Span } from '../parse/syntax.ts';
 
 /** Replaces a span of one file. An empty span inserts. */
@@ -43,11 +43,6 @@ export function shift({ start, end }: Span, edits: Edit[]): Span {
     start: start + growth((edit) => edit.end <= start),
     end: end + growth((edit) => edit.end <= end && edit.start < end),
   };
-}
-
-/** Fits text written at the left margin into the place at `offset`. */
-export function indented(text: string, file: string, offset: number): string {
-  return text.replace(/\n(?=.)/g, `\n${indentAt(file, offset)}`);
 }
 
 /** Removes a statement with the comment lines right above it, and leaves no gap. */

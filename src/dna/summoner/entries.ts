@@ -1,6 +1,7 @@
 import type { Json } from '../../model/json.ts';
-import { type Analysis, localFiles, type ParsedGene, type SourceFile, unindented } from '../analyse.ts';
+import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../analyse.ts';
 import { type Context, emptyContext } from '../format.ts';
+import { unindented } from '../indentation.ts';
 import { pythonBuiltins } from '../parse/python-library.ts';
 import { child, contains, type Syntax, topStatement } from '../parse/syntax.ts';
 import { evaluate, resolve } from '../parse/values.ts';
@@ -48,7 +49,7 @@ function handlerEntry(gene: ParsedGene, { shape: strand }: Analysis): Entry {
   const { statement, handler } = registration;
   const code = statement.type === 'decorated_definition' ? statement : (handler ?? statement);
   const type = SUMMONER_TYPES[shape.kind];
-  const common = { source: `${unindented(file.text, code)}\n`, module: '__main__', fn_name: shape.name };
+  const common = { source: `${unindented(file, code)}\n`, module: '__main__', fn_name: shape.name };
   if (shape.kind === 'upload' || shape.kind === 'download') return { type, ...common };
   if (shape.kind === 'hook') {
     return { type, direction: shape.direction.toUpperCase(), priority: shape.priority, ...common };
@@ -89,7 +90,7 @@ function guardFields(
   if (typeof guard === 'boolean') return fields('bool', guard);
   const defined = file.module.bindings.get(guard)?.at(-1)?.parent;
   if (defined?.type === 'function_definition') {
-    return fields('callable', null, `__main__:${guard}`, `${unindented(file.text, defined)}\n`);
+    return fields('callable', null, `__main__:${guard}`, `${unindented(file, defined)}\n`);
   }
   // Summoner cannot replay a lambda, but it can a function that calls one.
   const name = `${option}_${node?.line}`;

@@ -1,13 +1,15 @@
 import type { Origin } from '../../model/dna.ts';
 import { withFused } from '../../model/dna-changes.ts';
 import type { ArrowStyle, TriggerTree } from '../../model/shape.ts';
-import { defaultArrowStyle } from '../../protocol/index.ts';
 import { triggerNames } from '../analyse.ts';
+import { applyEdits, disjoint, replace } from '../edit/text.ts';
 import type { BareStrand, Context, HandlerEntry } from '../format.ts';
 import { type Files, freshStrand, type Genome, sideBySide, toStrandName, uniqueNames } from '../genome.ts';
+import { unindented } from '../indentation.ts';
 import { parseModule } from '../parse/index.ts';
-import { knownPythonImport } from '../parse/python-library.ts';
+import { child, inside } from '../parse/syntax.ts';
 import { unboundNames } from '../parse/unbound.ts';
+import { inferImport, inferStyles, inferTriggers, needsFlow } from './inference.ts';
 import { pythonLiteral } from './literals.ts';
 
 export interface RebuildOptions {
@@ -20,6 +22,8 @@ export interface RebuildOptions {
   /** Hears of each recorded import line, and whether it was kept. */
   onImport?(line: string, kept: boolean): void;
 }
+
+const ENTRY = 'agent.py';
 
 type Sender = Extract<HandlerEntry, { type: 'send' }>;
 
@@ -41,7 +45,7 @@ export function rebuildGenome(
   const unique = uniqueNames();
   const strands = described.map((strand) => {
     const files = moduleFiles(strand, options);
-    return freshStrand({ name: unique(toStrandName(strand.name)), entry: 'agent.py', files }, options.from);
+    return freshStrand({ name: unique(toStrandName(strand.name)), entry: ENTRY, files }, options.from);
   });
   const namesIn = (fuse: string[]) =>
     strands.filter((_, index) => fuse.includes(described[index]?.name ?? '')).map((strand) => strand.name);
@@ -62,24 +66,27 @@ function moduleFiles(
   const client = varName ?? context.var_name ?? decorated ?? 'agent';
   const { definitions, guard } = guards(context);
   const genes = handlers.map(
-    (handler) => `@${client}.${decorator(handler, guard)}\n${undecorated(handler.source)}`,
+    (handler) => `@${client}.${decorator(handler, guard)}\n${standalone(handler.source)}`,
   );
   const values = new Map([...globals, ...Object.entries(context.recipes)]);
   for (const own of [client, 'Trigger']) values.delete(own);
   const body = [...inLoadOrder(values, definitions), ...genes].join('\n\n\n');
 
-  const used = parseModule('python', body);
+  const used = parseModule('python', [...context.imports, body].join('\n'));
   const flow = strand.flow ?? (used.outcomes.length > 0 || handlers.some(needsFlow));
   const styles = strand.styles ?? inferStyles(handlers);
   const known = triggerNames(strand.triggers ?? null);
-  const inferred = used.triggerUses.map((use) => use.name).filter((trigger) => !known.includes(trigger));
+  const { names, aliases } = inferTriggers(used);
+  const inferred = names.filter((trigger) => !known.includes(trigger));
   const triggers = { ...strand.triggers, ...Object.fromEntries(inferred.map((each) => [each, null])) };
   const hasTriggers = Object.keys(triggers).length > 0;
 
   const setup = [
     `${client} = SummonerClient(name=${pythonLiteral(name)})`,
     ...(flow ? [`${client}.flow().activate()`, ...styles.map((style) => addStyle(client, style))] : []),
-    ...(hasTriggers ? [`Trigger = ${client}.flow().triggers()`] : []),
+    ...(hasTriggers
+      ? [`Trigger = ${client}.flow().triggers()`, ...aliases.map((alias) => `${alias} = Trigger`)]
+      : []),
   ];
   const code = `${setup.join('\n')}\n\n${body}\n\n\nif __name__ == "__main__":\n    ${client}.run()\n`;
 
@@ -88,13 +95,13 @@ function moduleFiles(
   const supplied = [
     ...unboundNames('python', parseModule('python', `${recorded.join('\n')}\n${code}`)).keys(),
   ]
-    .flatMap((unbound) => knownPythonImport(unbound) ?? [])
+    .flatMap((unbound) => inferImport(unbound, recorded) ?? [])
     .filter((line) => contextImports || line.startsWith('from summoner.'));
   const isFuture = (line: string) => Number(line.startsWith('from __future__'));
   const imports = [...new Set([...recorded, ...supplied.sort()])].sort((a, b) => isFuture(b) - isFuture(a));
 
   const files = new Map(beside?.()).set(
-    'agent.py',
+    ENTRY,
     `"""${name}, rebuilt from its DNA."""\n${imports.join('\n')}\n\n${code}`,
   );
   if (hasTriggers && !files.has('TRIGGERS')) files.set('TRIGGERS', printTriggers(triggers));
@@ -202,44 +209,31 @@ export function pythonPriority(priority: number[]): string | undefined {
 
 function dedent(source: string): string {
   const text = source.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd();
-  const indent = /^[ \t]*/.exec(text)?.[0] ?? '';
-  return text.slice(indent.length).replaceAll(`\n${indent}`, '\n');
+  return unindented({ path: ENTRY, text }, { start: Math.max(0, text.search(/\S/)), end: text.length });
 }
 
-/** Takes off the decorators that register. Any other wraps the handler, and stays. */
-function undecorated(source: string): string {
+/**
+ * The handler as it runs at the top of a module. It loses the decorators that register it; any other wraps it,
+ * and stays. What the function or the class around it held becomes global, for the checks to ask for.
+ */
+function standalone(source: string): string {
   const text = dedent(source);
-  const { registrations } = parseModule('python', text);
-  const own = registrations.flatMap(({ call, statement }) =>
+  const { registrations, nodes } = parseModule('python', text);
+  const registering = registrations.flatMap(({ call, statement }) =>
     statement.start === 0 ? (call.parent ?? []) : [],
   );
-  return own
-    .sort((a, b) => b.start - a.start)
-    .reduce((rest, { start, end }) => rest.slice(0, start) + rest.slice(end).replace(/^.*\n/, ''), text);
-}
-
-function needsFlow(handler: HandlerEntry): boolean {
-  if (handler.type === 'upload_states' || handler.type === 'download_states') return true;
-  if (!('route' in handler)) return false;
-  const reactive =
-    handler.type === 'send' && [handler.on_actions, handler.on_triggers].some((on) => on?.length);
-  // Only a flow adds brackets to a route's key.
-  return reactive || (handler.route_key?.length ?? 0) > handler.route.replace(/\s/g, '').length;
-}
-
-/** A canonical arrow spells out its style: `A==(f)==>B`. */
-function inferStyles(handlers: HandlerEntry[]): ArrowStyle[] {
-  const styles = new Map<string, ArrowStyle>();
-  for (const handler of handlers) {
-    const key = 'route' in handler ? (handler.route_key ?? handler.route) : '';
-    const [, stem, open, label, close, tip] =
-      /([^\w\s])\1([[{(<])(.*)([\]})>])\1\1([^\w\s/]+)/u.exec(key) ?? [];
-    if (!stem || !open || !close || !tip) continue;
-    const seen = /\w([^\w\s(),/]+)\w/u.exec(key)?.[1];
-    const separator = /[;|&]/.exec(`${label}${seen}`)?.[0] ?? styles.get(stem + tip)?.separator ?? ',';
-    styles.set(stem + tip, { stem, brackets: [open, close], separator, tip });
-  }
-  return styles.size > 0 ? [...styles.values()] : [defaultArrowStyle];
+  const handler = nodes.find(({ type }) => type === 'function_definition');
+  const enclosed = nodes.filter(
+    (node) => node.type === 'nonlocal_statement' && inside(node, 'function_definition') === handler,
+  );
+  const [first, second] = child(handler, 'parameters')?.children ?? [];
+  const self = first?.text === 'self' ? [{ start: first.start, end: second?.start ?? first.end }] : [];
+  const edits = [
+    ...registering.map(({ start, end }) => replace(ENTRY, { start, end: text.indexOf('\n', end) + 1 }, '')),
+    ...enclosed.map((node) => replace(ENTRY, node, node.text.replace('nonlocal', 'global'))),
+    ...self.map((span) => replace(ENTRY, span, '')),
+  ];
+  return applyEdits(text, disjoint(edits));
 }
 
 function addStyle(client: string, { stem, brackets, separator, tip }: ArrowStyle): string {

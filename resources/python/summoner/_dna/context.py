@@ -21,7 +21,7 @@ _UNBOUND = object()
 class Context:
     def __init__(self, client: object) -> None:
         self._client = client
-        self._seen: set[str] = set()
+        self._seen: dict[str, Any] = {}
         self._var_name: str | None = None
         self._imports: set[str] = set()
         self._globals: dict[str, Any] = {}
@@ -46,12 +46,19 @@ class Context:
         visible = {**module, **_closure(code)}
         self._var_name = self._var_name or next((k for k, v in visible.items() if v is self._client), None)
         for name in sorted(free_names(standalone(source))):
-            if name in self._seen or (name not in visible and hasattr(builtins, name)):
+            if name not in visible and hasattr(builtins, name):
                 continue
-            self._seen.add(name)
-            try:
-                self._add_name(name, visible.get(name, _UNBOUND), module)
-            except (NotPortableError, RecursionError):
+            value = visible.get(name, _UNBOUND)
+            if name not in self._seen:
+                self._seen[name] = value
+                try:
+                    self._add_name(name, value, module)
+                except (NotPortableError, RecursionError):
+                    self._missing.add(name)
+            elif name in _closure(code) and self._seen[name] is not value:
+                # Closures of one factory each have their own value, and DNA has room for only one.
+                for table in (self._globals, self._recipes, self._definitions):
+                    table.pop(name, None)
                 self._missing.add(name)
 
     def _add_name(self, name: str, value: Any, module: dict[str, Any]) -> None:

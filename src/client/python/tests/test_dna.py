@@ -49,6 +49,19 @@ class Export(AgentTest):
         """)
         self.assertEqual(call(merged(dna_of(module.agent)), "values", 0), call(module.agent, "values", 0))
 
+    def test_a_name_that_closures_bind_differently_is_listed_as_missing(self):
+        module = self.module("""
+            def add(word, shared):
+                @agent.send(word)
+                async def say():
+                    return word, shared
+
+            add("a", 1)
+            add("b", 1)
+        """)
+        header = dna_of(module.agent)[0]
+        self.assertEqual((header["missing"], header["globals"]), (["word"], {"shared": 1}))
+
     def test_secrets_are_left_out_and_listed_as_missing(self):
         with mock.patch.dict(os.environ, {"SERVICE_TOKEN": "made-up-value"}):
             module = self.module("""
