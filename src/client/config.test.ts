@@ -44,6 +44,9 @@ describe('files as people save them', () => {
     const folder = folderWith({ TRIGGERS: 'ok\n    a\n  b\n' });
     expect(() => loadConfig('mine.json', folder)).toThrow(/mine\.json: There is no such file/);
     expect(() => readFlow({ name: 'A', flow: true }, folder)).toThrow(/TRIGGERS:3: The indentation of "b"/);
+    expect(() => readFlow({ name: 'A', flow: true }, folderWith({ TRIGGERS: 'ok\n\u00a0a' }))).toThrow(
+      /TRIGGERS:2: "a" is indented with a blank that is no space or tab/,
+    );
   });
 
   test('an unknown key gets a suggestion', () => {

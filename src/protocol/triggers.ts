@@ -35,6 +35,12 @@ export function parseTriggers(text: string, file = 'TRIGGERS'): TriggerTree {
         'Write one name a line, in ASCII letters, digits and _, starting with a letter.',
       );
     }
+    if (!line.replace(/^[ \t]*/, '').startsWith(name)) {
+      throw refuse(
+        `"${name}" is indented with a blank that is no space or tab.`,
+        'Type the indentation again; text from a web page often has such blanks.',
+      );
+    }
     checkName(name, levels.length, where);
 
     const indent = indentOf(line);
