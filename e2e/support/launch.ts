@@ -16,7 +16,7 @@ export interface LaunchOptions {
   /** A packaged app, in place of this checkout. */
   executable?: string;
   /** What serves the UI, in place of this checkout's `conclave serve`. */
-  command?: string[];
+  command?: [program: string, ...args: string[]];
 }
 
 /** The real desktop app. Resolves with its window, whether or not the host could start. */

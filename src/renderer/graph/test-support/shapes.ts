@@ -20,7 +20,7 @@ export function strandOf(routes: string[], { genes = [], ...fields }: any = {}) 
   return { ...defaults, ...fields, genes: [...receivers, ...genes] };
 }
 
-export const shapeOf = (...strands): AgentShape => ({ name: 'Agent', strands });
+export const shapeOf = (...strands: AgentShape['strands']): AgentShape => ({ name: 'Agent', strands });
 
 /** 150 states in a ring, with shortcuts, ways back, self-loops and parallel routes. */
 export function tangledRoutes(): string[] {

@@ -1,4 +1,4 @@
-// The TypeScript twin of tools/echo-agent.py in its flow-reactive style: hooks, a flow and a reactive sender.
+// Sends each payload back, through hooks, a flow and a reactive sender. PythonEcho is its twin.
 import { createAgent, stay } from 'conclave';
 
 const agent = createAgent({ name: 'echo', flow: { triggers: ['ok'] } });

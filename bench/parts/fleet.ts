@@ -1,0 +1,52 @@
+import type { Api } from '../../src/api/client.ts';
+import { type Figure, measured } from '../support/figures.ts';
+import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { family, megabytes } from '../support/processes.ts';
+import { timed, until } from '../support/sampling.ts';
+import { openApp, timeTo } from '../support/window.ts';
+
+const COUNT = 50;
+
+/** Asks the example doors and turnstiles for their state, and waits for one answer from each. */
+export async function askAll({ messages }: Api, expected: number): Promise<void> {
+  const { id } = await messages.send({ text: '{"op":"status"}' });
+  const senders = await until('the answers', async () => {
+    const answers = (await messages.page({ after: id, limit: 500 })).messages;
+    return answers.length >= expected ? answers.map(({ sender }) => sender) : undefined;
+  });
+  if (senders.length > expected || new Set(senders).size < expected)
+    throw new Error('An agent answered twice.');
+}
+
+async function run(bench: Bench, language: string, name: string): Promise<Figure[]> {
+  const workspace = newWorkspace(bench);
+  workspace.add(name);
+  const { page, host } = await openApp(bench, workspace);
+  const { agents } = host.api;
+  await agents.addInstances({ name, count: COUNT - 1 });
+  await page.getByRole('button', { name: 'Search commands' }).click();
+  await page.getByRole('combobox', { name: 'Search commands' }).fill('Start all agents');
+
+  const allConnected = { selector: '.status-item', text: `${COUNT} connected` };
+  const start = await timeTo(page, allConnected, () =>
+    page.getByRole('option', { name: 'Start all agents' }).click(),
+  );
+  const talk = await timed(() => askAll(host.api, COUNT));
+  const pids = await family(host.pid);
+  const memory = pids.reduce((sum, pid) => sum + (pid === host.pid ? 0 : megabytes(pid, 'Pss')), 0);
+  const stop = await timed(async () => {
+    await page.getByRole('contentinfo').getByRole('button', { name: 'Stop all' }).click();
+    await until('all to stop', async () => (await family(host.pid)).length === 1, 25);
+  });
+  return [
+    measured(`${language}: all connected`, start / 1000, 's'),
+    measured(`${language}: all answer a question`, talk, 'ms'),
+    measured(`${language}: memory for each`, memory / COUNT, 'MB'),
+    measured(`${language}: all processes gone`, stop / 1000, 's'),
+  ];
+}
+
+export const fleet: Part = async function* (bench) {
+  yield* await scoped(bench, (inner) => run(inner, 'TypeScript', 'Door'));
+  yield* await scoped(bench, (inner) => run(inner, 'Python', 'Turnstile'));
+};

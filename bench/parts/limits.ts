@@ -1,0 +1,112 @@
+import { once } from 'node:events';
+import { truncateSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
+import type { Api } from '../../src/api/client.ts';
+import { errorInfo } from '../../src/model/errors.ts';
+import { FanOut } from '../load/fan-out.ts';
+import { requireWhole } from '../load/order.ts';
+import { atMost, measured } from '../support/figures.ts';
+import { serve } from '../support/host.ts';
+import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { LOOPBACK, relayPort } from '../support/ports.ts';
+import { megabytes } from '../support/processes.ts';
+import { timed, until } from '../support/sampling.ts';
+
+const MIB = 2 ** 20;
+
+interface Scene extends Bench {
+  api: Api;
+  workspace: ScratchWorkspace;
+}
+
+async function peerOf({ api, defer }: Scene): Promise<Socket> {
+  const socket = connect(await relayPort(api), LOOPBACK).on('error', () => {});
+  defer(() => socket.destroy());
+  await once(socket, 'connect');
+  return socket;
+}
+
+async function refused(code: string, call: Promise<unknown>): Promise<void> {
+  const got = await call.then(
+    () => 'no error',
+    (error) => errorInfo(error).code,
+  );
+  if (got !== code) throw new Error(`Expected ${code}, and got ${got}.`);
+}
+
+/** A sparse file, so that making it costs nothing. */
+const gigabyte = ({ workspace }: Scene, path: string) => truncateSync(workspace.write(path, '['), 1024 * MIB);
+
+const found = (api: Api, filter: string) => async () =>
+  (await api.messages.page({ filter })).messages.length > 0;
+
+/** Each goes far past one limit, and resolves with the milliseconds until it was refused. */
+const excesses: Record<string, (scene: Scene) => Promise<number>> = {
+  async 'A line of 1 GB'(scene) {
+    const peer = await peerOf(scene);
+    const chunk = Buffer.alloc(MIB, 'x');
+    const warned = timed(() => once(peer, 'data'));
+    for (let sent = 0; sent < 1024; sent++) if (!peer.write(chunk)) await once(peer, 'drain');
+    peer.write('\nafterwards\n');
+    await until('the next line', found(scene.api, 'afterwards'));
+    return warned;
+  },
+  'JSON 1,000,000 levels deep': ({ api }) =>
+    timed(() => refused('too_deep', api.messages.send({ text: '['.repeat(1e6) }))),
+  async 'A peer that never reads'(scene) {
+    const [, sender] = [await peerOf(scene), await peerOf(scene)];
+    const line = `${'x'.repeat(50_000)}\n`;
+    const dropped = async () => (await scene.api.messages.relay.status()).peers.length === 1;
+    return timed(async () => {
+      for (let sent = 0; sent < 1000 && !(await dropped()); sent++)
+        if (!sender.write(line)) await once(sender, 'drain');
+      await until('the reason', found(scene.api, '"not reading"'));
+    });
+  },
+  'A DNA file of 1 GB'(scene) {
+    gigabyte(scene, 'agents/agent_Vast/dna.json');
+    return seen(scene).then(() =>
+      timed(() => refused('too_large', scene.api.dna.openAgent({ agent: 'Vast' }))),
+    );
+  },
+  async 'A config of 1 GB'(scene) {
+    scene.workspace.write('agents/agent_Vast/agent.ts', '');
+    gigabyte(scene, 'agents/agent_Vast/agent.json');
+    await seen(scene);
+    return timed(() => refused('too_large', scene.api.agents.config.get({ name: 'Vast' })));
+  },
+};
+
+const seen = ({ api }: Scene) => until('the agent', async () => (await api.agents.list()).agents.length > 0);
+
+/** The history is not refused but pruned, so what counts is that it stays at its limit. */
+async function fullHistory(bench: Bench): Promise<number> {
+  const { api } = await serve(bench, newWorkspace(bench));
+  await api.app.setLimits({ ...(await api.app.limits()), historyBytes: 10 * MIB });
+  const fanOut = await new FanOut().connect(await relayPort(api), 2);
+  requireWhole('The relay', (await fanOut.run({ seconds: 5 })).faults);
+  const { bytes, pruned } = await api.messages.history();
+  if (pruned === 0) throw new Error('The history never reached its limit.');
+  return bytes / MIB;
+}
+
+export const limits: Part = async function* (outer) {
+  for (const [what, exceed] of Object.entries(excesses)) {
+    yield* await scoped(outer, async (bench) => {
+      const workspace = newWorkspace(bench);
+      const { api, pid } = await serve(bench, workspace);
+      const before = megabytes(pid, 'VmHWM');
+      return [
+        measured(`${what}: refused after`, await exceed({ ...bench, api, workspace }), 'ms', atMost(2000)),
+        measured(`${what}: the host's peak grew by`, megabytes(pid, 'VmHWM') - before, 'MB', atMost(128)),
+      ];
+    });
+  }
+  yield measured(
+    'A history limited to 10 MB, after 5 s flat out',
+    await scoped(outer, fullHistory),
+    'MB',
+    atMost(10),
+  );
+};

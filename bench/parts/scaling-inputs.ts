@@ -1,0 +1,138 @@
+import { dirname } from 'node:path';
+import { loadConfig } from '../../src/client/config.ts';
+import { genomeShape } from '../../src/dna/inspect.ts';
+import { mergeWith } from '../../src/dna/merge.ts';
+import { readDocument } from '../../src/dna/read-document.ts';
+import { readSource } from '../../src/dna/read-source.ts';
+import { writeDocument } from '../../src/dna/write-document.ts';
+import { startHost } from '../../src/main/host/host.ts';
+import { summarize } from '../../src/model/message-summary.ts';
+import { turnLine, turnsOf } from '../../src/model/turns.ts';
+import { decodeLine } from '../../src/protocol/decode.ts';
+import { encodeEnvelope } from '../../src/protocol/encode.ts';
+import { activate, readStates } from '../../src/protocol/flow.ts';
+import { LineReader, relayLine } from '../../src/protocol/framing.ts';
+import { parseRoute } from '../../src/protocol/route.ts';
+import { Hub } from '../../src/relay/hub.ts';
+import { LineSplitter } from '../../src/relay/line-splitter.ts';
+import { readServerConfig } from '../../src/relay/server-config.ts';
+import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { type Bench, newWorkspace } from '../support/part.ts';
+
+interface Input {
+  /** `#` stands for the size. */
+  what: string;
+  size: number;
+  /** Returns the work to time, which must bear repeating. */
+  prepare(size: number, bench: Bench): Work | Promise<Work>;
+}
+type Work = () => unknown;
+
+const ADDRESS = '127.0.0.1:5000';
+const times = <T>(count: number, make: (n: number) => T): T[] =>
+  Array.from({ length: count }, (_, n) => make(n));
+const fields = (count: number) => Object.fromEntries(times(count, (n) => [`key_${n}`, n]));
+const states = (count: number) => times(count, (n) => `s${n}`).join(',');
+
+/** Through the relay's splitter and envelope, and the client's reader. */
+function dribble(bytes: number): Work {
+  const chunks = [...times(bytes / 10, () => Buffer.from('"é" plain')), Buffer.from('\n')];
+  const hub = new Hub();
+  const lines = new LineSplitter(hub.limits, {
+    line: (line, start, end) => hub.send(ADDRESS, line.toString('utf8', start, end)),
+    overflow() {},
+  });
+  const reader = new LineReader({ line() {}, skipped() {} });
+  return () => {
+    for (const chunk of chunks) for (const sink of [lines, reader]) sink.push(chunk);
+  };
+}
+
+function roundTrip(payload: unknown): Work {
+  return () => {
+    const content = encodeEnvelope(payload);
+    decodeLine(relayLine(ADDRESS, content));
+    summarize({ id: 1, at: 0, address: ADDRESS, sender: ADDRESS, content });
+  };
+}
+
+const sources = {
+  'agent.ts': (genes: number) => [
+    "import { createAgent } from 'conclave';\nconst agent = createAgent({ name: 'A', flow: true });",
+    ...times(genes, (n) => `agent.receive('s${n} --> s${n + 1}', function r${n}() {});`),
+    'await agent.run();',
+  ],
+  'agent.py': (genes: number) => [
+    'from summoner.client import SummonerClient\nagent = SummonerClient(name="A")',
+    ...times(genes, (n) => `@agent.receive(route="r${n}")\nasync def r${n}(message):\n    print(message)`),
+    'agent.run()',
+  ],
+};
+
+/** Exports an agent, reads the DNA back, draws it, and fuses it with its parent. */
+const dna = (file: keyof typeof sources) => (genes: number, bench: Bench) => {
+  const workspace = newWorkspace(bench);
+  let edition = 0;
+  return () => {
+    // A new text each time, since parses are cached.
+    const text = `${sources[file](genes).join('\n')}${`\n${file === 'agent.py' ? '#' : '//'} ${edition++}`}\n`;
+    const parent = readSource(dirname(workspace.write(`agents/agent_A/${file}`, text)));
+    const copy = readDocument(writeDocument(parent), { file: 'dna.json', from: { kind: 'file', name: 'B' } });
+    genomeShape(copy);
+    mergeWith([parent, copy], { fuse: true });
+  };
+};
+
+const config = (read: (file: string) => unknown) => (keys: number, bench: Bench) => {
+  const file = newWorkspace(bench).write('config.json', JSON.stringify(fields(keys), null, 2));
+  return () => read(file);
+};
+
+/** Newest first, so that every turn has to wait for its parent. */
+const loomImport = (grow: (thread: Weaver) => unknown) => async (turns: number, bench: Bench) => {
+  const host = await startHost({ workspace: newWorkspace(bench), relayPort: 0 });
+  bench.defer(host.close);
+  return () => {
+    const thread = new Weaver().intent('Go').turn();
+    times(turns, () => grow(thread));
+    const lines = turnsOf(thread.entries).map((turn) => JSON.stringify(turnLine(turn, null)));
+    return host.api.loom.import({ file: 'loom.jsonl', text: lines.reverse().join('\n') });
+  };
+};
+
+export const inputs: Input[] = [
+  { what: 'A line of # bytes, ten at a time', size: 5000, prepare: dribble },
+  {
+    what: 'A payload # levels deep',
+    size: 19,
+    prepare: (depth) => roundTrip(JSON.parse(`${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`)),
+  },
+  { what: 'A payload of # fields', size: 150, prepare: (count) => roundTrip(fields(count)) },
+  {
+    what: 'A route of # states',
+    size: 500,
+    prepare: (count) => () => parseRoute(`${states(count)} --> /oneof(${states(count)})`),
+  },
+  {
+    what: 'A message among # routes',
+    size: 150,
+    prepare(count) {
+      const receivers = times(count, (n) => ({ route: parseRoute(`s${n} --> s${n + 1}`) }));
+      return () => activate(receivers, readStates('s1'));
+    },
+  },
+  { what: 'DNA of # TypeScript genes', size: 100, prepare: dna('agent.ts') },
+  { what: 'DNA of # Python genes', size: 100, prepare: dna('agent.py') },
+  {
+    what: "An agent's config of # unknown keys",
+    size: 200,
+    prepare: config((file) => loadConfig(file, '.')),
+  },
+  { what: "A relay's config of # unknown keys", size: 200, prepare: config(readServerConfig) },
+  { what: 'Importing a thread of # turns', size: 500, prepare: loomImport((thread) => thread.turn()) },
+  {
+    what: 'Importing # forks of one turn',
+    size: 500,
+    prepare: loomImport((thread) => thread.fork().intent('Again').turn()),
+  },
+];

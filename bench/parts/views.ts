@@ -1,0 +1,46 @@
+import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { atMost, longest, measured } from '../support/figures.ts';
+import { newWorkspace, type Part } from '../support/part.ts';
+import { interleave } from '../support/sampling.ts';
+import { addMessages, seed } from '../support/seed.ts';
+import { freshPage, longestTask, openApp, scrollFrames, timeTo, viewButton } from '../support/window.ts';
+
+const TURNS = 10_000;
+const MESSAGES = 100_000;
+
+const scenes = [
+  { view: 'Messages', selector: '.log tbody', text: `order-${MESSAGES}`, list: '.log', rows: '.log tr' },
+  {
+    view: 'Loom',
+    selector: 'article',
+    text: 'A very long value is cut short',
+    list: '[role=tree]',
+    rows: '[role=treeitem], article',
+  },
+];
+
+/** One thread of 10,000 turns that ends in 5 MB of base64, and 100,000 messages. */
+export const views: Part = async function* (bench) {
+  const workspace = newWorkspace(bench);
+  seed(workspace, (store) => {
+    const thread = new Weaver().intent('Go on and on');
+    for (let turn = 1; turn < TURNS; turn++) thread.turn({ text: `Step ${turn}` });
+    store.loom.append(thread.turn({ gate: 'read', value: 'QUJD'.repeat(1_300_000) }).end().entries);
+    addMessages(store, MESSAGES);
+  });
+  const { page } = await openApp(bench, workspace);
+  const medians = await interleave(bench.rounds, scenes, async ({ view, list, rows, ...sight }) => {
+    await freshPage(page);
+    let open = 0;
+    const task = await longestTask(page, async () => {
+      open = await timeTo(page, sight, () => viewButton(page, view).click());
+      await scrollFrames(page, list, -400);
+    });
+    return { open, task, rows: await page.locator(rows).count() };
+  });
+  for (const scene of scenes) {
+    yield measured(`${scene.view}: first rows`, medians(scene, 'open'), 'ms', atMost(1000));
+    yield longest(`${scene.view}, opened and scrolled`, medians(scene, 'task'), 200);
+    yield measured(`${scene.view}: rows in the page`, medians(scene, 'rows'), '', atMost(300));
+  }
+};

@@ -1,0 +1,105 @@
+import { openStore } from '../../src/store/store.ts';
+import { type Dialect, natsDialect } from '../load/dialects.ts';
+import { type Delivered, FanOut, type Load } from '../load/fan-out.ts';
+import { contentOf } from '../load/numbered.ts';
+import { describeFaults, requireWhole } from '../load/order.ts';
+import { type Bench, newWorkspace } from '../support/part.ts';
+import { freePort, LOOPBACK, listening } from '../support/ports.ts';
+import { benchPath, type Command, conclave, cpuSeconds, start } from '../support/processes.ts';
+import { until } from '../support/sampling.ts';
+
+/** A running relay, ours or a peer's. */
+export interface Relay {
+  name: string;
+  /** What went wrong in the latest run that had a fault. In one of ours, a fault throws. */
+  faults?: string;
+  load(clients: number, load: Load): Promise<Delivered & { cpuSeconds: number }>;
+}
+
+interface Kind {
+  name: string;
+  dialect?: Dialect;
+  /** Its work counts towards the relay's time. */
+  check?(delivered: Delivered): unknown;
+}
+
+async function startRelay(bench: Bench, kind: Kind, command: (port: string) => Command): Promise<Relay> {
+  const port = await freePort();
+  const { pid, failed } = await start(bench, newWorkspace(bench), command(String(port)));
+  await listening(port, failed);
+  const relay: Relay = {
+    name: kind.name,
+    async load(clients, load) {
+      const fanOut = await new FanOut(kind.dialect).connect(port, clients);
+      const before = cpuSeconds(pid);
+      const delivered = await fanOut.run(load);
+      await kind.check?.(delivered);
+      const faults = describeFaults(delivered.faults);
+      if (faults) relay.faults = `${faults} of ${delivered.deliveries}`;
+      return { ...delivered, cpuSeconds: cpuSeconds(pid) - before };
+    },
+  };
+  // Lets a compiler that works at run time do so, for whoever has one.
+  await relay.load(10, { seconds: 1 });
+  return relay;
+}
+
+export function ourRelay(bench: Bench): Promise<Relay> {
+  const workspace = newWorkspace(bench);
+  const check = ({ faults }: Delivered) => requireWhole('Our relay', faults);
+  return startRelay(bench, { name: 'ours', check }, (port) =>
+    conclave(workspace, 'relay', '--port', port, '--no-record'),
+  );
+}
+
+/** A run is over only once all of it is stored, and a search finds a message from its middle. */
+export function ourRecordingRelay(bench: Bench): Promise<Relay> {
+  const workspace = newWorkspace(bench);
+  let lastId = 0;
+  async function check({ sent, faults }: Delivered): Promise<void> {
+    requireWhole('Our recording relay', faults);
+    const { messages, close } = openStore(workspace.database);
+    try {
+      const newest = () =>
+        messages
+          .page({ after: lastId, limit: 1 })
+          .messages.find(({ content }) => content === contentOf(sent - 1));
+      const { id } = await until('the last message to be stored', newest);
+      const first = id - sent + 1;
+      const filter = `id:${JSON.parse(contentOf(sent >> 1)).id}`;
+      const [found] = messages.page({ filter, after: lastId, limit: 1 }).messages;
+      if (messages.get(first)?.content !== contentOf(0) || found?.id !== first + (sent >> 1))
+        throw new Error('The history does not hold each message once.');
+      lastId = id;
+    } finally {
+      close();
+    }
+  }
+  return startRelay(bench, { name: 'ours, recording', check }, (port) =>
+    conclave(workspace, 'relay', '--port', port),
+  );
+}
+
+export async function summonerRelay(bench: Bench, language: 'Python' | 'Rust'): Promise<Relay | undefined> {
+  const python = language === 'Python' ? bench.peers.summoner : bench.peers.summonerRust;
+  if (!python) return undefined;
+  const script = benchPath('peers', 'summoner_relay.py');
+  return startRelay(bench, { name: `Summoner's ${language} relay` }, (port) => [
+    python,
+    script,
+    language.toLowerCase(),
+    port,
+  ]);
+}
+
+export async function natsRelay(bench: Bench): Promise<Relay | undefined> {
+  const { nats } = bench.peers;
+  if (!nats) return undefined;
+  return startRelay(bench, { name: 'nats-server', dialect: natsDialect }, (port) => [
+    nats,
+    '--addr',
+    LOOPBACK,
+    '--port',
+    port,
+  ]);
+}

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
+import { readProcessTable } from '../../src/main/supervisor/process-table.ts';
+import { ProcessTree } from '../../src/main/supervisor/process-tree.ts';
+import { packageRoot } from '../../src/system/paths.ts';
+import type { Bench } from './part.ts';
+
+const TICKS_PER_SECOND = 100;
+
+export type Command = [file: string, ...args: string[]];
+
+export const benchPath = (...parts: string[]): string => join(packageRoot, 'bench', ...parts);
+
+export const conclave = ({ root }: ScratchWorkspace, ...args: string[]): Command => [
+  process.execPath,
+  join(packageRoot, 'bin', 'conclave.js'),
+  `--workspace=${root}`,
+  ...args,
+];
+
+export interface Started {
+  pid: number;
+  /** Rejects, with the end of its output, if it exits before the part ends. */
+  failed: Promise<never>;
+}
+
+/** Runs a program in a workspace until the part ends. */
+export async function start(
+  { defer }: Bench,
+  workspace: ScratchWorkspace,
+  [file, ...args]: Command,
+): Promise<Started> {
+  const env = { ...process.env, ...workspace.env, PYTHONDONTWRITEBYTECODE: '1' };
+  const child = spawn(file, args, { cwd: workspace.root, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  await once(child, 'spawn');
+  let output = '';
+  child.stderr.on('data', (chunk) => {
+    output = (output + chunk).slice(-2000);
+  });
+  const exited = once(child, 'exit');
+  const failed = exited.then(([code, signal]) => {
+    throw new Error(`${[file, ...args].join(' ')} ended with ${code ?? signal}.\n${output}`);
+  });
+  failed.catch(() => {});
+  defer(async () => {
+    child.kill();
+    const timer = setTimeout(() => child.kill('SIGKILL'), 3000);
+    await exited;
+    clearTimeout(timer);
+  });
+  return { pid: child.pid as number, failed };
+}
+
+/** A process that this one started, and all that it started in turn. */
+export async function family(root: number): Promise<number[]> {
+  const tree = new ProcessTree({ root });
+  tree.update(await readProcessTable());
+  return tree.members.map(({ pid }) => pid);
+}
+
+/** User and system time, over all threads. */
+export function cpuSeconds(...pids: number[]): number {
+  let ticks = 0;
+  for (const pid of pids) {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    ticks += Number(fields[11]) + Number(fields[12]);
+  }
+  return ticks / TICKS_PER_SECOND;
+}
+
+/** Resident now, resident at its peak, or proportional: each shared page divided among all who share it. */
+export function megabytes(pid: number, kind: 'VmRSS' | 'VmHWM' | 'Pss' = 'VmRSS'): number {
+  const text = readFileSync(`/proc/${pid}/${kind === 'Pss' ? 'smaps_rollup' : 'status'}`, 'latin1');
+  return Number(new RegExp(`^${kind}:\\s+(\\d+)`, 'm').exec(text)?.[1]) / 1024;
+}
