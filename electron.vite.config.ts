@@ -17,6 +17,8 @@ export default defineConfig({
     build: {
       outDir: `${out}/renderer`,
       minify: true,
+      // Minifying drops the notices that bundled packages require.
+      license: { fileName: 'licences.md' },
       // The content policy allows no font from a data: address.
       assetsInlineLimit: 0,
       reportCompressedSize: false,

@@ -86,7 +86,7 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
     .poll(answers)
     .toEqual(
       expect.arrayContaining([
-        expect.stringMatching(/Come in.*Greeter/),
+        expect.stringMatching(/Come in.*greeter/),
         expect.stringMatching(/moved.*free/),
       ]),
     );

@@ -30,7 +30,8 @@ export async function dnaEditor(page: Page) {
     pick: (key: string) => card(key).getByRole('button').first().click(),
     /** Selects a word in Monaco by double-clicking near the start of it, and types over it. */
     async retype(word: string, text: string) {
-      const token = region('Gene').locator('.view-line span span', { hasText: word }).last();
+      // Until the line is coloured it is one token, which starts elsewhere.
+      const token = region('Gene').locator('.view-line span span', { hasText: new RegExp(`^['"]?${word}`) });
       await token.dblclick({ position: { x: 16, y: 8 } });
       await page.keyboard.type(text);
       await settled();

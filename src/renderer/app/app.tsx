@@ -19,6 +19,7 @@ import { TitleBar } from './title-bar.tsx';
 import { Views } from './views.tsx';
 
 const status = contributed('status');
+const isWide = (view: string) => contributed('views').some(({ id, wide }) => wide && id === view);
 
 export function App() {
   const state = useConnection((connection) => connection.state);
@@ -51,7 +52,9 @@ export function App() {
 
 function Regions() {
   const open = useLayout();
-  const hasSelection = useNavigation(({ selection }) => selection !== undefined);
+  const hasSelection = useNavigation(
+    ({ view, selection, selectedIn }) => selection !== undefined && (selectedIn === view || !isWide(view)),
+  );
   const narrow = useMediaQuery('(width < 1100px)');
   const details = open.details && hasSelection;
   const sidebar = (

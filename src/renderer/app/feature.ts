@@ -16,12 +16,17 @@ export interface Pane extends Part {
   icon: LucideIcon;
 }
 
+export interface View extends Pane {
+  /** It needs the whole width, so details of what was picked in another view wait behind it. */
+  wide?: boolean;
+}
+
 /** What `features/NAME/index.tsx` exports as `feature`: all that it adds to the frame. */
 export interface Feature {
   /** Runs once, before the host is reached. Calls to the API wait for it. */
   start?(): void;
   /** Tabs of the main area. Once opened a view stays mounted, so it keeps its scroll and zoom. */
-  views?: Pane[];
+  views?: View[];
   sidebar?: Part[];
   /** Tabs of the bottom drawer. */
   drawer?: Pane[];

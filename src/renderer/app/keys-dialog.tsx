@@ -15,7 +15,8 @@ export function KeysDialog() {
   const bound = [...allCommands(), ...inLists].filter(({ shortcut }) => shortcut);
   return (
     <Dialog title="Keyboard shortcuts" size="large" onClose={() => showLayer(undefined)}>
-      <div className="keys">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div className="keys" tabIndex={0}>
         {[...Map.groupBy(bound, ({ group }) => group)].map(([group, commands]) => (
           <section key={group}>
             <h3 className="eyebrow">{group}</h3>

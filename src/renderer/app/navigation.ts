@@ -13,6 +13,8 @@ export type Selection =
 interface Place {
   view: string;
   selection?: Selection;
+  /** The view that the selection was made in. */
+  selectedIn?: string;
   /** The agent last selected. It stays when a message or a turn is picked. */
   agent?: string;
 }
@@ -36,8 +38,8 @@ export const useNavigation = create<Navigation>()(
 );
 
 function here(): Place {
-  const { view, selection, agent } = useNavigation.getState();
-  return { view, selection, agent };
+  const { view, selection, selectedIn, agent } = useNavigation.getState();
+  return { view, selection, selectedIn, agent };
 }
 
 function jump(change: Partial<Place>): void {
@@ -53,7 +55,12 @@ export function showView(view: string): void {
 
 /** Sets the one selection that all views share, and can jump to a view in the same step. */
 export function select(selection: Selection | undefined, view = here().view): void {
-  jump({ view, selection, ...(selection && 'agent' in selection && { agent: selection.agent }) });
+  jump({
+    view,
+    selection,
+    selectedIn: selection && view,
+    ...(selection && 'agent' in selection && { agent: selection.agent }),
+  });
 }
 
 export function goBack(): void {

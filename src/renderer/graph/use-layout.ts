@@ -1,5 +1,6 @@
 import Elk from 'elkjs/lib/elk-api';
-import ElkWorker from 'elkjs/lib/elk-worker.min.js?worker';
+// Copied rather than bundled, since its licence (EPL-2.0) is simplest to keep with the file unmodified.
+import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
 import { useEffect, useEffectEvent, useState } from 'react';
 import { errorInfo } from '../../model/errors.ts';
 import type { LayoutEngine } from './layout.ts';
@@ -8,7 +9,7 @@ let shared: LayoutEngine | undefined;
 
 /** ELK in a worker, so that a large layout never blocks input. It starts on first use. */
 export function layoutEngine(): LayoutEngine {
-  shared ??= new Elk({ workerFactory: () => new ElkWorker(), algorithms: ['layered'] });
+  shared ??= new Elk({ workerFactory: () => new Worker(workerUrl), algorithms: ['layered'] });
   return shared;
 }
 

@@ -1,5 +1,6 @@
 import type { LucideIcon } from 'lucide-react';
 import type { ComponentProps, CSSProperties } from 'react';
+import { INJECTED_SENDER } from '../../model/messages.ts';
 
 export type Tone = 'neutral' | 'accent' | 'success' | 'warning' | 'danger';
 
@@ -25,7 +26,9 @@ const seen: string[] = JSON.parse(localStorage.getItem(HUES) ?? '[]');
 
 /** Gives an element, and all inside it, `--agent` and `--agent-soft`: the same for one name everywhere. */
 export function hueOf(name: string): CSSProperties {
-  return { '--hue': Math.round(250 + placeOf(name) * STEP) % 360 } as CSSProperties;
+  // The user is no agent, and is grey.
+  if (name === INJECTED_SENDER) return { '--hue': 0, '--vivid': 0 } as CSSProperties;
+  return { '--hue': Math.round(250 + placeOf(name) * STEP) % 360, '--vivid': 1 } as CSSProperties;
 }
 
 /** Names take hues in the order met, since a hash would often give two of a few agents the same one. */

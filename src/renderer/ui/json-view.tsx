@@ -42,6 +42,11 @@ function isContainer(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !isExactNumber(value);
 }
 
+/** An id, a key or a signature, which nobody reads to its end. */
+function isToken(value: unknown): value is string {
+  return typeof value === 'string' && value.length <= FIRST_CHARACTERS && /^[\w+/=-]{32,}$/.test(value);
+}
+
 function Children({ value, path, onFilter }: NodeProps & { value: Record<string, unknown> }) {
   const [shown, setShown] = useState(ITEMS_AT_ONCE);
   const keys = Object.keys(value);
@@ -81,7 +86,7 @@ function Node({ value, path, onFilter }: NodeProps) {
             <span className="muted">{summary}</span>
           </button>
         ) : (
-          <span className="json-leaf">
+          <span className="json-leaf" {...(isToken(value) && { title: value, 'data-token': true })}>
             {name}
             <Leaf value={value} />
           </span>

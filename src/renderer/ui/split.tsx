@@ -1,4 +1,4 @@
-import { type ReactNode, useMemo } from 'react';
+import { type ReactNode, useId, useMemo } from 'react';
 import { Group, Panel, Separator, usePanelRef } from 'react-resizable-panels';
 
 interface SplitProps {
@@ -9,6 +9,8 @@ interface SplitProps {
   pane: ReactNode;
   /** The pane's first size, in pixels. */
   size: number;
+  /** The pane gives way rather than leave the children less than this. */
+  leave?: number;
   open?: boolean;
   /** With this, dragging the pane shut closes it. */
   onOpenChange?(open: boolean): void;
@@ -19,9 +21,10 @@ const SMALLEST = 140;
 const clipped = { overflow: 'hidden', display: 'flex', flexDirection: 'column' } as const;
 
 /** A pane beside the main content, behind a divider that drags and remembers its position. */
-export function Split({ id, side, pane, size, open = true, onOpenChange, children }: SplitProps) {
+export function Split({ id, side, pane, size, leave, open = true, onOpenChange, children }: SplitProps) {
   const key = `split.${id}`;
   const panel = usePanelRef();
+  const element = useId();
   const remembered = useMemo(() => (open && Number(localStorage.getItem(key))) || size, [key, size, open]);
 
   function dragged(): void {
@@ -33,7 +36,7 @@ export function Split({ id, side, pane, size, open = true, onOpenChange, childre
   const divider = open && <Separator className="separator" aria-label={`Resize ${id}`} />;
   const aside = open && (
     <Panel
-      id={`${id}-pane`}
+      id={`${element}-pane`}
       panelRef={panel}
       defaultSize={remembered}
       minSize={SMALLEST}
@@ -53,7 +56,7 @@ export function Split({ id, side, pane, size, open = true, onOpenChange, childre
     >
       {side === 'left' && aside}
       {side === 'left' && divider}
-      <Panel id={`${id}-rest`} style={clipped}>
+      <Panel id={`${element}-rest`} minSize={leave} style={clipped}>
         {children}
       </Panel>
       {side !== 'left' && divider}

@@ -66,6 +66,15 @@ const commands: Omit<Command, 'group'>[] = [
 ];
 
 export const feature: Feature = {
-  views: [{ id: 'dna', title: 'DNA', icon: Dna, order: 50, component: lazy(() => import('./view.tsx')) }],
+  views: [
+    {
+      id: 'dna',
+      title: 'DNA',
+      icon: Dna,
+      order: 50,
+      wide: true,
+      component: lazy(() => import('./view.tsx')),
+    },
+  ],
   commands: commands.map((command) => ({ ...command, group: 'DNA', view: 'dna' })),
 };

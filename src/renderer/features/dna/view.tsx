@@ -75,8 +75,8 @@ function Board({ preview }: { preview: MergePreview }) {
   const pane = gene && strand && <GenePane key={picked} gene={gene} strand={strand} preview={preview} />;
   return (
     <Split id="gene" side="bottom" size={290} pane={pane} open={Boolean(pane)}>
-      <Split id="parents" side="left" size={260} pane={<Parents preview={preview} />}>
-        <Split id="result" side="left" size={310} pane={<Result preview={preview} />}>
+      <Split id="parents" side="left" size={250} leave={480} pane={<Parents preview={preview} />}>
+        <Split id="result" side="left" size={290} leave={260} pane={<Result preview={preview} />}>
           <Split id="to-do" side="bottom" size={190} pane={<ToDo preview={preview} />}>
             <ResultGraph preview={preview} />
           </Split>

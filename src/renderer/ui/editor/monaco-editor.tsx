@@ -23,6 +23,7 @@ export interface EditorProps {
 const options = {
   automaticLayout: true,
   minimap: { enabled: false },
+  wordWrap: 'on',
   fontFamily: '"JetBrains Mono Variable", monospace',
   fontSize: 12.5,
   lineNumbersMinChars: 3,
