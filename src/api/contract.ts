@@ -1,5 +1,6 @@
 import { agentsContract } from './agents.ts';
 import { appContract } from './app.ts';
+import { clusterContract } from './cluster.ts';
 import { debuggerContract } from './debugger.ts';
 import { dnaContract } from './dna.ts';
 import { loomContract } from './loom.ts';
@@ -13,4 +14,5 @@ export const contract = {
   loom: loomContract,
   debugger: debuggerContract,
   dna: dnaContract,
+  cluster: clusterContract,
 };

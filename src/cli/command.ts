@@ -1,26 +1,50 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Api } from '../api/client.ts';
+import { HostName } from '../model/cluster.ts';
+import { ConclaveError } from '../model/errors.ts';
 import { locateWorkspace, type Workspace } from '../system/workspace.ts';
 
-export function workspaceOf(command: Command): Workspace {
-  return locateWorkspace(command.optsWithGlobals<{ workspace?: string }>().workspace);
+/** What a command acts on: a workspace, or with `on` another host of its cluster. */
+export interface Target {
+  workspace: Workspace;
+  on?: string;
 }
 
-/** Runs `work` against the workspace's running host, then hangs up. */
+export function targetOf(command: Command): Target {
+  const { workspace, on } = command.optsWithGlobals<{ workspace?: string; on?: string }>();
+  return { workspace: locateWorkspace(workspace), on };
+}
+
+/** For a command that acts only here. Under `--on` it must not, so it fails. */
+export function workspaceOf(command: Command): Workspace {
+  const { workspace, on } = targetOf(command);
+  if (on === undefined) return workspace;
+  throw new ConclaveError('local_only', `\`${command.name()}\` cannot act on another host.`, {
+    hint: `Leave out --on, or run it on ${on} itself.`,
+  });
+}
+
+/** Runs `work` against the workspace's running host, or the one that `--on` names, then hangs up. */
 export async function withHost<T>(command: Command, work: (api: Api) => Promise<T>): Promise<T> {
-  const { connectToHost } = await import('./connect.ts');
-  const { api, close } = await connectToHost(workspaceOf(command));
+  const { connectToTarget } = await import('./connect.ts');
+  const { api, close } = await connectToTarget(targetOf(command));
   try {
     return await work(api);
   } finally {
-    close();
+    await close();
   }
 }
 
 export function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError('A port is a whole number from 0 to 65535.');
+}
+
+export function parseHostName(text: string): string {
+  const { error } = HostName.safeParse(text);
+  if (!error) return text;
+  throw new InvalidArgumentError(`${error.issues[0]?.message}.`);
 }
 
 export function parseCount(text: string): number {

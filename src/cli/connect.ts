@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { RPCLink } from '@orpc/client/websocket';
 import { WebSocket as NodeWebSocket } from 'ws';
 import { type Api, apiProtocols, createApi } from '../api/client.ts';
+import { onHost } from '../api/on-host.ts';
 import { addressFile } from '../main/host/address.ts';
 import { ConclaveError } from '../model/errors.ts';
 import type { Workspace } from '../system/workspace.ts';
+import type { Target } from './command.ts';
 
 export interface Connection {
   api: Api;
@@ -39,4 +41,13 @@ export async function connectToHost(workspace: Workspace): Promise<Connection> {
     where: { file: workspace.root },
     hint: 'Open the app or run `conclave serve` there, or name another with --workspace.',
   });
+}
+
+/** Another host is reached through the workspace's own, which is started for the while if it is not running. */
+export async function connectToTarget({ workspace, on }: Target): Promise<{ api: Api; close(): unknown }> {
+  if (on === undefined) return connectToHost(workspace);
+  const { api, close } =
+    (await findHost(workspace)) ??
+    (await (await import('../main/host/host.ts')).startHost({ workspace, relayPort: 0 }));
+  return { api: onHost(api, on), close };
 }

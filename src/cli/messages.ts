@@ -11,9 +11,8 @@ import {
 import { compileFilter, marksOf } from '../model/message-filter.ts';
 import type { History, Message, MessageQuery, Page } from '../model/messages.ts';
 import { previewOf } from '../model/payload.ts';
-import type { Workspace } from '../system/workspace.ts';
-import { untilInterrupted } from './command.ts';
-import { connectToHost, findHost } from './connect.ts';
+import { type Target, untilInterrupted } from './command.ts';
+import { connectToTarget, findHost } from './connect.ts';
 import { printable, progress } from './output.ts';
 
 export interface MessagesOptions {
@@ -27,12 +26,13 @@ export interface MessagesOptions {
 interface Source {
   page(query: MessageQuery): Promise<Page>;
   watch?(signal: AbortSignal): Promise<AsyncIterable<History>>;
-  close(): void;
+  close(): unknown;
 }
 
 /** The running host, or with none the database itself. */
-async function openSource(workspace: Workspace, follow = false): Promise<Source> {
-  const host = await (follow ? connectToHost(workspace) : findHost(workspace));
+async function openSource(target: Target, follow = false): Promise<Source> {
+  const { workspace, on } = target;
+  const host = await (follow || on ? connectToTarget(target) : findHost(workspace));
   if (host) {
     const { messages } = host.api;
     return {
@@ -55,13 +55,9 @@ async function openSource(workspace: Workspace, follow = false): Promise<Source>
   return { page: async (query) => store.messages.page(query), close: store.close };
 }
 
-export async function printMessages(
-  workspace: Workspace,
-  filter: string,
-  options: MessagesOptions,
-): Promise<void> {
+export async function printMessages(target: Target, filter: string, options: MessagesOptions): Promise<void> {
   compileFilter(filter);
-  const source = await openSource(workspace, options.follow);
+  const source = await openSource(target, options.follow);
   const format = options.format ?? (options.json && options.follow ? 'jsonl' : undefined);
   let printed = 0;
 
@@ -102,7 +98,7 @@ export async function printMessages(
       if (!stop.signal.aborted) throw new ConclaveError('no_host', 'Conclave has stopped.', { cause });
     }
   } finally {
-    source.close();
+    await source.close();
   }
 }
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { packageRoot } from '../../system/paths.ts';
-import { parsePort, untilInterrupted, workspaceOf } from '../command.ts';
+import { parseHostName, parsePort, untilInterrupted, workspaceOf } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { describeRelay } from './traffic.ts';
 
@@ -11,6 +11,8 @@ interface ServeOptions {
   port?: number;
   relayPort?: number;
   nats?: string;
+  name?: string;
+  allowControl?: boolean;
   json?: boolean;
 }
 
@@ -27,7 +29,9 @@ export function addAppCommands(program: Command): void {
     .description("run the app with no window, and print the UI's address")
     .option('--port <n>', "the UI's port; any free one by default", parsePort)
     .option('--relay-port <n>', "the relay's port, in place of the setting", parsePort)
-    .option('--nats <url>', 'join the relays on this NATS server')
+    .option('--nats <url>', 'join the cluster on this NATS server')
+    .option('--name <name>', "what the cluster's other hosts call this one", parseHostName)
+    .option('--allow-control', 'obey those of them that hold the token from `conclave cluster token`')
     .option('--json', 'print JSON')
     .action(serve);
 
@@ -50,6 +54,8 @@ async function serve(options: ServeOptions, command: Command): Promise<void> {
   const host = await startHost({ ...options, workspace });
   progress(`Conclave is serving ${workspace.root}. Press Ctrl+C to stop.`);
   progress(describeRelay((await host.api.messages.relay.status()).state));
+  if (options.allowControl)
+    progress('Other hosts may control this one. `conclave cluster token` prints their token.');
   print(options, { url: host.url }, ({ url }) => url);
   await interrupted;
   await host.close();

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { parseCount, workspaceOf } from '../command.ts';
+import { parseCount, targetOf, withHost, workspaceOf } from '../command.ts';
 import { addCastOptions } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
@@ -20,9 +20,12 @@ export function addLoomCommands(program: Command): void {
       new Option('--otlp <url>', 'send traces to this collector instead').conflicts(['output', 'format']),
     )
     .option('--json', 'print JSON, as it does anyway')
-    .action(async (options, command: Command) =>
-      (await import('../loom/transfer.ts')).exportThreads(workspaceOf(command), options),
-    );
+    .action(async (options, command: Command) => {
+      const { exportThreads, exportThreadsOf } = await import('../loom/transfer.ts');
+      const { workspace, on } = targetOf(command);
+      if (on === undefined) await exportThreads(workspace, options);
+      else await withHost(command, (api) => exportThreadsOf(api, options));
+    });
 
   loom
     .command('import')

@@ -1,7 +1,15 @@
 import { type Command, Option } from 'commander';
 import { describeError } from '../../model/errors.ts';
 import type { RelayState } from '../../model/relay.ts';
-import { parseCount, parsePort, untilInterrupted, withHost, workspaceOf } from '../command.ts';
+import {
+  parseCount,
+  parseHostName,
+  parsePort,
+  targetOf,
+  untilInterrupted,
+  withHost,
+  workspaceOf,
+} from '../command.ts';
 import type { MessagesOptions } from '../messages.ts';
 import { print, progress } from '../output.ts';
 
@@ -11,6 +19,7 @@ interface RelayFlags {
   config?: string;
   record: boolean;
   nats?: string;
+  name?: string;
   wsPort?: number;
   wsHost?: string;
   tlsCert?: string;
@@ -27,6 +36,7 @@ export function addTrafficCommands(program: Command): void {
     .option('--config <file>', "Summoner's server_config.json; flags win over it")
     .option('--no-record', "do not store messages in the workspace's history")
     .option('--nats <url>', 'join the relays on this NATS server')
+    .option('--name <name>', 'what their peers see in place of 127.0.0.1', parseHostName)
     .option('--ws-port <n>', 'take WebSocket peers too; CONCLAVE_RELAY_TOKEN sets their token', parsePort)
     .option('--ws-host <address>', 'where WebSocket listens; 127.0.0.1 by default')
     .option('--tls-cert <file>', 'a PEM certificate for WebSocket')
@@ -53,7 +63,7 @@ export function addTrafficCommands(program: Command): void {
     .option('--json', 'print JSON: an array, or with --follow one message a line')
     .action(async (filter: string[], options: MessagesOptions, command: Command) => {
       const { printMessages } = await import('../messages.ts');
-      await printMessages(workspaceOf(command), filter.join(' '), options);
+      await printMessages(targetOf(command), filter.join(' '), options);
     });
 }
 
@@ -91,6 +101,7 @@ async function relay(flags: RelayFlags, command: Command): Promise<void> {
     workspace: workspaceOf(command),
     record: flags.record,
     nats: flags.nats,
+    name: flags.name,
     log: progress,
   });
   for (const warning of [...(config?.warnings ?? []), ...warnings]) progress(`Warning: ${warning}`);

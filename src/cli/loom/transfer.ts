@@ -2,6 +2,7 @@ import { createWriteStream, existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import type { Api } from '../../api/client.ts';
 import { describeImport, type ExportRequest } from '../../api/loom.ts';
 import { type Core, openCore } from '../../main/host/core.ts';
 import { openJournal } from '../../main/host/loom/journal.ts';
@@ -37,25 +38,32 @@ export async function exportThreads(workspace: Workspace, { output, otlp, json, 
   await withCore(workspace, async (core) => {
     if (otlp !== undefined) {
       const { sendTraces } = await import('../../main/host/loom/transfer/otlp.ts');
-      return print(
-        { json },
-        await sendTraces(core, { ...request, url: otlp }),
-        ({ spans }) => `Sent ${plural(spans, 'span')}.`,
-      );
+      return print({ json }, await sendTraces(core, { ...request, url: otlp }), describeSpans);
     }
-    const lines = exportLoom(core, request);
-    if (output === undefined) return pipeline(lines, process.stdout, { end: false });
-    // An export that fails must not take the place of an earlier one.
-    const draft = `${output}.${process.pid}.tmp`;
-    try {
-      await pipeline(lines, createWriteStream(draft));
-      await rename(draft, output);
-    } catch (error) {
-      await rm(draft, { force: true });
-      throw fileError(error, output);
-    }
-    progress(`Wrote ${output}.`);
+    await writeLines(exportLoom(core, request), output);
   });
+}
+
+/** The same from another host, which sends any traces itself. */
+export async function exportThreadsOf({ loom }: Api, { output, otlp, json, ...request }: ExportOptions) {
+  if (otlp === undefined) await writeLines(await loom.export(request), output);
+  else print({ json }, await loom.sendTraces({ ...request, url: otlp }), describeSpans);
+}
+
+const describeSpans = ({ spans }: { spans: number }) => `Sent ${plural(spans, 'span')}.`;
+
+async function writeLines(lines: AsyncIterable<string>, output: string | undefined): Promise<void> {
+  if (output === undefined) return pipeline(lines, process.stdout, { end: false });
+  // An export that fails must not take the place of an earlier one.
+  const draft = `${output}.${process.pid}.tmp`;
+  try {
+    await pipeline(lines, createWriteStream(draft));
+    await rename(draft, output);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw fileError(error, output);
+  }
+  progress(`Wrote ${output}.`);
 }
 
 export async function importThreads(workspace: Workspace, file: string, options: { json?: boolean }) {

@@ -12,6 +12,10 @@ export interface HostOptions {
   relayPort?: number;
   /** The NATS server that joins this relay to others. */
   nats?: string;
+  /** What the other hosts of its cluster call this one. */
+  name?: string;
+  /** Serves the API to those of them that hold its token. */
+  allowControl?: boolean;
 }
 
 /** What every service of the host is given. */

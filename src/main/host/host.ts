@@ -10,6 +10,7 @@ import { prepareWorkspace } from '../../system/workspace.ts';
 import { addressFile, addressPath } from './address.ts';
 import { startAgents } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
+import { startCluster } from './cluster/service.ts';
 import { type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
@@ -51,7 +52,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const loom = own(await startLoom(withAgents));
     const context = { ...withAgents, loom };
 
-    const router = {
+    const shared = {
       app: appRouter(core),
       messages: traffic.router,
       agents: agents.router,
@@ -59,6 +60,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
       debugger: own(await startDebugger(context)).router,
       dna: own(await startDna(context)).router,
     };
+    const router = { ...shared, cluster: own(await startCluster(context, shared)).router };
     const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });
     const ports = new PortHandler(router, { clientInterceptors: [explainErrors] });
     const { origin, token } = own(

@@ -1,29 +1,36 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { jetstreamManager } from '@nats-io/jetstream';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseAddress } from '../address.ts';
 import { Hub } from '../hub.ts';
 import { openPorts } from '../ports.ts';
+import { breakableLink } from '../test-support/breakable-link.ts';
 import { certificate } from '../test-support/certificate.ts';
+import { natsAccounts } from '../test-support/nats-accounts.ts';
 import { natsServer } from '../test-support/nats-server.ts';
 import { range, rawPeer } from '../test-support/raw-peer.ts';
 import { scratchFolder } from '../test-support/scratch.ts';
 import { Bridge } from './bridge.ts';
+import { explainFailure } from './connection.ts';
+import { STREAM } from './stream.ts';
 
 /** A bridged relay with one peer. */
-async function site(name, urls, { env, ...options } = {}) {
-  const hub = new Hub();
-  const bridge = new Bridge(hub, { urls, env: { CONCLAVE_RELAY_NAME: name, ...env }, ...options });
+async function site(name, urls, { env = {}, limits = {}, ...options } = {}) {
+  const hub = new Hub(limits);
+  const bridge = new Bridge(hub, { urls, name, env, ...options });
   await bridge.start();
   const ports = await openPorts(hub, { port: 0 });
   onTestFinished(() => ports.close().then(() => bridge.close()));
   const peer = await rawPeer(ports.address);
   await expect.poll(() => hub.peers.size).toBe(1);
+  const reports = [];
+  hub.events.add(({ reason }) => reason && reports.push(reason));
   const heardFrom = (other) =>
     peer
       .envelopes()
       .flatMap(({ remote_addr, content }) => (remote_addr.startsWith(`${other}:`) ? [content] : []));
-  return { name, hub, bridge, peer, heardFrom };
+  return { name, hub, bridge, peer, heardFrom, reports };
 }
 
 test('three relays lose, repeat and reorder nothing when the server is killed in mid-traffic', async () => {
@@ -55,22 +62,8 @@ test('three relays lose, repeat and reorder nothing when the server is killed in
 
 test('a relay whose link breaks before an acknowledgement catches up, and repeats nothing', async () => {
   const server = await natsServer();
-  const links = [];
-  const proxy = createServer((near) => {
-    const far = connect(parseAddress(server.address));
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ])
-      from
-        .on('error', () => {})
-        .on('close', () => to.destroy())
-        .pipe(to);
-    links.push({ near, far });
-  }).listen(0, '127.0.0.1');
-  await once(proxy, 'listening');
-  onTestFinished(() => proxy.close());
-  const [a, b] = [await site('a', server.address), await site('b', `127.0.0.1:${proxy.address().port}`)];
+  const { address, links } = await breakableLink(server.address);
+  const [a, b] = [await site('a', server.address), await site('b', address)];
 
   links[0].far.unpipe();
   a.peer.write('missed');
@@ -140,4 +133,68 @@ test('a server without JetStream, or a bad address, is explained', async () => {
   const server = await natsServer([]);
   await expect(site('a', server.address)).rejects.toThrow(/has no JetStream.*-js/);
   await expect(site('a', 'http://localhost')).rejects.toMatchObject({ code: 'bad_address' });
+});
+
+test('a peer that pauses is not dropped for what an outage left behind', async () => {
+  const server = await natsServer();
+  await server.kill();
+  const a = await site('a', server.address);
+  const b = await site('b', server.address, { limits: { backlogBytes: 200_000 } });
+  const count = 400;
+  for (const n of range(count)) a.hub.inject(`${n} ${'x'.repeat(50_000)}`);
+  b.peer.socket.pause();
+  await server.start();
+  await expect.poll(() => b.hub.congested()).toBe(true);
+  // Longer than the relay waits for a peer at other times.
+  await sleep(1200);
+  b.peer.socket.resume();
+  await expect.poll(() => b.reports.length > 0 || b.peer.lines.length === count).toBe(true);
+  expect(b.reports).toEqual([]);
+});
+
+test('a relay that was cut off for longer than the stream keeps says what it lost', async () => {
+  const server = await natsServer();
+  const link = await breakableLink(server.address);
+  const [a, b] = [await site('a', server.address), await site('b', link.address)];
+  await (await jetstreamManager(a.bridge.connection)).streams.update(STREAM, { max_msgs: 1 });
+  link.links[0].far.unpipe();
+  for (const line of ['discarded', 'kept']) {
+    a.hub.inject(line);
+    await expect.poll(() => a.bridge.status().waitingBytes).toBe(0);
+  }
+  link.links[0].near.destroy();
+  await expect.poll(b.peer.contents).toEqual(['kept']);
+  expect(b.reports).toEqual([expect.stringContaining('were lost')]);
+});
+
+test('a line too long for NATS is reported on both sides, and holds up no other', async () => {
+  const config = join(scratchFolder(), 'nats.conf');
+  writeFileSync(config, 'max_payload: 8192');
+  const server = await natsServer(['-js', '-c', config]);
+  const [a, b] = [await site('a', server.address), await site('b', server.address)];
+  a.peer.write('before', 'x'.repeat(10_000), 'after');
+  await expect.poll(b.peer.contents).toEqual(['before', 'after']);
+  expect(a.reports).toEqual([expect.stringContaining('max_payload is 8192')]);
+  expect(b.reports).toEqual([expect.stringContaining('were lost')]);
+});
+
+test('a credentials file and a client certificate are used, and missed by name', async () => {
+  const folder = scratchFolder();
+  const { certFile, keyFile } = certificate(folder);
+  const { configFile, credsFile } = natsAccounts(folder);
+  const tls = ['--tlsverify', '--tlscacert', certFile, '--tlscert', certFile, '--tlskey', keyFile];
+  const { address } = await natsServer(['-js', '-c', configFile, ...tls]);
+  const env = { NATS_CREDS: credsFile, NATS_CA: certFile, NATS_CERT: certFile, NATS_KEY: keyFile };
+  const refusal = (missing) => site('x', address, { env: { ...env, ...missing } }).catch(({ code }) => code);
+  expect(await refusal({ NATS_CREDS: '' })).toBe('nats_refused');
+  expect(await refusal({ NATS_CERT: '', NATS_KEY: '' })).toBe('nats_tls');
+
+  const [a, b] = [await site('a', address, { env }), await site('b', address, { env })];
+  a.peer.write('hello');
+  await expect.poll(() => b.heardFrom('a')).toEqual(['hello']);
+});
+
+test("a server's name is not mistaken for the cause of a failure", () => {
+  const failure = new Error('getaddrinfo ENOTFOUND nats-tls');
+  expect(explainFailure(failure, ['nats-tls:4222']).code).toBe('nats_unreachable');
 });

@@ -10,17 +10,15 @@ type Env = Record<string, string | undefined>;
  */
 export function connectionOptions(urls: string, env: Env): ConnectionOptions & { servers: string[] } {
   const parsed = urls.split(',').map(parseUrl);
-  const [user, pass] = [parsed[0]?.username, parsed[0]?.password].map(
-    (part) => part && decodeURIComponent(part),
-  );
+  const { user, password } = splitCredentials(urls);
   const file = (name: string) => (env[name] ? readText(env[name]) : undefined);
   const creds = file('NATS_CREDS');
   const tls = { ca: file('NATS_CA'), cert: file('NATS_CERT'), key: file('NATS_KEY') };
   const secure = parsed.some(({ protocol }) => protocol === 'tls:') || tls.ca || tls.cert;
-  const fromUrl = pass ? { user, pass } : { token: user };
+  const fromUrl = user ? { user, pass: password } : { token: password };
   return {
     servers: parsed.map(({ hostname, port }) => `${hostname}:${port || 4222}`),
-    ...(user ? fromUrl : { user: env.NATS_USER, pass: env.NATS_PASSWORD, token: env.NATS_TOKEN }),
+    ...(password ? fromUrl : { user: env.NATS_USER, pass: env.NATS_PASSWORD, token: env.NATS_TOKEN }),
     ...(creds && { authenticator: credsAuthenticator(Buffer.from(creds)) }),
     ...(secure && { tls }),
     timeout: 5000,
@@ -28,6 +26,17 @@ export function connectionOptions(urls: string, env: Env): ConnectionOptions & {
     // Each connection starts afresh from what was acknowledged, so nothing half-done crosses an outage.
     reconnect: false,
   };
+}
+
+/** `urls` without credentials, and those of the first. A token is a `password` with no `user`. */
+export function splitCredentials(urls: string): { url: string; user?: string; password?: string } {
+  const parsed = urls.split(',').map(parseUrl);
+  const url = parsed.map(({ protocol, host }) => `${protocol}//${host}`).join(',');
+  const [first, second] = [parsed[0]?.username, parsed[0]?.password].map((part = '') =>
+    decodeURIComponent(part),
+  );
+  if (!first) return { url };
+  return second ? { url, user: first, password: second } : { url, user: undefined, password: first };
 }
 
 function parseUrl(text: string): URL {
@@ -40,32 +49,35 @@ function parseUrl(text: string): URL {
   });
 }
 
-export function explainFailure(error: unknown, servers: string): ErrorInfo {
+export function explainFailure(error: unknown, servers: string[]): ErrorInfo {
   const { message } = errorInfo(error);
-  const detail = `${message} ${systemCode((error as Error).cause) ?? ''} ${(error as Error).name}`;
+  // A host may be called nats-tls, which says nothing of the failure.
+  const said = servers.reduce((text, server) => text.replaceAll(server.replace(/:\d+$/, ''), ''), message);
+  const detail = `${said} ${systemCode((error as Error).cause) ?? ''} ${(error as Error).name}`;
   const fault = (code: string, what: string, hint: string) => ({
     code,
-    message: `NATS at ${servers} ${what}.`,
+    message: `NATS at ${servers.join(', ')} ${what}.`,
     hint,
   });
   if (/authoriz|authentic|permission/i.test(detail)) {
     return fault(
       'nats_refused',
       `refused this relay: ${message}`,
-      'Check the credentials in the URL, or NATS_CREDS.',
+      'Check the user and password, the token or the credentials file.',
     );
   }
   if (/tls|cert|ssl/i.test(detail)) {
     return fault(
       'nats_tls',
       `failed the TLS handshake: ${message}`,
-      'Check NATS_CA, NATS_CERT and NATS_KEY.',
+      "Check the authority's certificate (NATS_CA), and this host's own (NATS_CERT and NATS_KEY).",
     );
   }
   if (/jetstream.*not.?enabled/i.test(detail)) {
     return fault('nats_no_jetstream', 'has no JetStream', 'Start nats-server with -js.');
   }
-  if (/JetStreamApiError/.test(detail)) {
+  // A NATS cluster that is choosing its leader says so with an error of JetStream's.
+  if (/JetStreamApiError/.test(detail) && !/temporarily unavailable|offline/.test(detail)) {
     return fault(
       'nats_stream',
       `cannot keep the stream: ${message}`,

@@ -86,7 +86,7 @@ async function changeGrant(
   await agents.secrets.grant({ name, agents: change(held) });
 }
 
-async function readValue(name: string): Promise<string> {
+export async function readValue(name: string): Promise<string> {
   if (!process.stdin.isTTY)
     return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
   process.stderr.write(`Value of ${name}: `);

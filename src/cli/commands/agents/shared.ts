@@ -3,7 +3,7 @@ import type { Api } from '../../../api/client.ts';
 import { statusWord } from '../../../model/agent-status.ts';
 import { type AgentInfo, statusError } from '../../../model/agents.ts';
 import { describeError } from '../../../model/errors.ts';
-import { workspaceOf } from '../../command.ts';
+import { targetOf, withHost } from '../../command.ts';
 import { print, progress, table } from '../../output.ts';
 
 export interface JsonOption {
@@ -18,7 +18,8 @@ export async function withAnyHost<T>(
   work: (api: Api) => Promise<T>,
   options: { relayPort?: number } = { relayPort: 0 },
 ): Promise<T> {
-  const workspace = workspaceOf(command);
+  const { workspace, on } = targetOf(command);
+  if (on !== undefined) return withHost(command, work);
   const { findHost } = await import('../../connect.ts');
   const host =
     (await findHost(workspace)) ??

@@ -1,32 +1,63 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import { describeError } from '../../../model/errors.ts';
 import type { Hub } from '../../../relay/hub.ts';
-import type { Bridge } from '../../../relay/nats/bridge.ts';
+import type { Bridge, BridgeOptions } from '../../../relay/nats/bridge.ts';
+import { Listeners } from '../../../system/feed.ts';
+import type { Workspace } from '../../../system/workspace.ts';
 import type { Recorder } from './recorder.ts';
 
-/** Joins `hub` to the other relays on NATS, and tells `log` whenever that link comes or goes. */
-export async function startBridge(
-  hub: Hub,
-  urls: string,
-  recorder: Recorder | undefined,
-  log: (line: string) => void,
-): Promise<Bridge> {
-  const { Bridge } = await import('../../../relay/nats/bridge.ts');
-  const bridge = new Bridge(hub, {
-    urls,
-    names: recorder && {
-      local: () => [...recorder.names.byAddress],
-      learn: (address, name) => recorder.name(address, name),
-    },
-  });
-  await bridge.start();
-  const report = () => {
-    const { servers, error } = bridge.status();
-    log(
-      error
-        ? `${error.message} ${error.hint}`
-        : `Joined to the relays on NATS at ${servers}, as ${bridge.name}.`,
-    );
-  };
-  report();
-  bridge.changed.add(report);
-  return bridge;
+/** The same from one run to the next, since others keep their tokens under it. */
+export function defaultHostName({ root }: Workspace): string {
+  const machine = hostname().match(/[A-Za-z0-9][A-Za-z0-9-]{0,23}/)?.[0] ?? 'host';
+  return `${machine}-${createHash('sha256').update(root).digest('hex').slice(0, 4)}`;
+}
+
+/** A hub's bridge to the other relays on NATS, while it has one. NATS's client loads only then. */
+export class Bridging {
+  /** Called when the bridge or its link comes or goes. */
+  readonly changed = new Listeners();
+  bridge: Bridge | undefined;
+  readonly #hub: Hub;
+  readonly #recorder: Recorder | undefined;
+  readonly #log: (line: string) => void;
+
+  constructor(hub: Hub, recorder: Recorder | undefined, log: (line: string) => void) {
+    this.#hub = hub;
+    this.#recorder = recorder;
+    this.#log = log;
+  }
+
+  /** A server's refusal is thrown. With `inBackground` it only shows in the status, and nothing is awaited. */
+  async join(options: Omit<BridgeOptions, 'names'>, { inBackground = false } = {}): Promise<Bridge> {
+    const { Bridge } = await import('../../../relay/nats/bridge.ts');
+    const recorder = this.#recorder;
+    const bridge = new Bridge(this.#hub, {
+      ...options,
+      names: recorder && {
+        local: () => [...recorder.names.byAddress],
+        learn: (address, name) => recorder.name(address, name),
+      },
+    });
+    const report = () => {
+      const { servers, error } = bridge.status();
+      this.#log(
+        error ? describeError(error) : `Joined the cluster on NATS at ${servers}, as ${bridge.name}.`,
+      );
+      this.changed.emit();
+    };
+    if (inBackground) bridge.open();
+    else await bridge.start();
+    this.bridge = bridge;
+    bridge.changed.add(report);
+    if (!inBackground) report();
+    return bridge;
+  }
+
+  async close(): Promise<void> {
+    const { bridge } = this;
+    this.bridge = undefined;
+    this.changed.emit();
+    await bridge?.close();
+  }
 }

@@ -6,19 +6,21 @@ import { openPorts, type Ports } from '../../../relay/ports.ts';
 import type { RelayOptions } from '../../../relay/relay.ts';
 import { prepareWorkspace, type Workspace } from '../../../system/workspace.ts';
 import { openSettings } from '../settings.ts';
-import { startBridge } from './bridging.ts';
+import { Bridging, defaultHostName } from './bridging.ts';
 import { Recorder } from './recorder.ts';
 
 export interface LoneRelayOptions extends RelayOptions {
   workspace: Workspace;
   record: boolean;
   nats?: string;
+  /** Of this relay, among the others on NATS. */
+  name?: string;
   log(line: string): void;
 }
 
 /** The relay with no host around it, for `conclave relay`. */
 export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> {
-  const { workspace, nats, log } = options;
+  const { workspace, nats, name = defaultHostName(workspace), log } = options;
   const hub = new Hub({ ...openSettings(workspace).section('limits', Limits).get(), ...options });
   const parts: { close(): unknown }[] = [];
   async function close(): Promise<void> {
@@ -29,7 +31,7 @@ export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> 
   });
   try {
     const recorder = options.record ? await record(hub, options, parts) : undefined;
-    if (nats) parts.push(await startBridge(hub, nats, recorder, log));
+    if (nats) parts.push(await new Bridging(hub, recorder, log).join({ urls: nats, name }));
     const ports = await openPorts(hub, options);
     parts.push(ports);
     return { ...ports, close };

@@ -4,8 +4,9 @@ import { listenTcp } from '../../../relay/tcp.ts';
 import { readEnvelope } from '../../../store/messages/arrivals.ts';
 import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
-import { startBridge } from './bridging.ts';
+import { Bridging } from './bridging.ts';
 import { lineOf } from './drafts.ts';
+import { Member } from './member.ts';
 import { Recorder } from './recorder.ts';
 import { messagesRouter } from './router.ts';
 import { Rules } from './rules.ts';
@@ -14,8 +15,9 @@ import { Station } from './station.ts';
 
 export async function startTraffic(core: Core) {
   const hub = new Hub();
-  const station = new Station(hub, core);
+  const station = new Station(hub, core, () => bridging.bridge !== undefined);
   const recorder = new Recorder(hub, core);
+  const bridging: Bridging = new Bridging(hub, recorder, console.error);
   const nameOf = (address: string) => recorder.names.byAddress.get(address);
   const rules = new Rules(hub, core, nameOf);
   const changed = new Listeners();
@@ -24,9 +26,9 @@ export async function startTraffic(core: Core) {
   changed.add(() => statusChanged.emit());
   station.changed.add(() => changed.emit());
   hub.events.add(({ type }) => (type === 'joined' || type === 'left') && changed.emit());
-  const { nats } = core.options;
-  const bridge = nats ? await startBridge(hub, nats, recorder, console.error) : undefined;
-  bridge?.changed.add(() => changed.emit());
+  bridging.changed.add(() => changed.emit());
+  const member = new Member(core, bridging);
+  await member.open();
   await station.open();
 
   let messagesPerSecond = 0;
@@ -45,7 +47,7 @@ export async function startTraffic(core: Core) {
       peers: traffic.peers(),
       messagesPerSecond,
       recordingError: recorder.error,
-      bridge: bridge?.status(),
+      bridge: bridging.bridge?.status(),
     }),
     onChange: changed.add,
     namePeer(address, name) {
@@ -80,12 +82,14 @@ export async function startTraffic(core: Core) {
 
   return {
     ...traffic,
+    bridging,
+    member,
     router: messagesRouter(core, { traffic, station, rules, onStatus: statusChanged.add }),
     async close() {
       clearInterval(meter);
       rules.close();
       await station.close();
-      await bridge?.close();
+      await member.close();
       await recorder.close();
     },
   };

@@ -16,13 +16,15 @@ export class Station {
   readonly changed = new Listeners();
   readonly #hub: Hub;
   readonly #core: Core;
+  readonly #isBridged: () => boolean;
   readonly #section;
   /** What is in force, which differs from what is saved under `--relay-port`. */
   #settings: RelaySettings;
   #place: Place = { error: new ConclaveError('no_relay', 'The relay is not running.') };
   #moving: Promise<unknown> = Promise.resolve();
 
-  constructor(hub: Hub, core: Core) {
+  constructor(hub: Hub, core: Core, isBridged: () => boolean) {
+    this.#isBridged = isBridged;
     this.#hub = hub;
     this.#core = core;
     this.#section = core.settings.section('relay', RelaySettings);
@@ -117,12 +119,12 @@ export class Station {
   }
 
   #hostOf(address: string): Endpoint {
-    if (!this.#core.options.nats) return parseAddress(address);
+    if (!this.#isBridged()) return parseAddress(address);
     throw new ConclaveError(
       'bad_setting',
       "A relay that is joined to others by NATS cannot also be someone's guest.",
       {
-        hint: 'Start without --nats, or use your own relay.',
+        hint: 'Leave the cluster, or use your own relay.',
       },
     );
   }

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import type { FlowActivity } from '../../model/activity.ts';
+import type { AgentShape } from '../../model/shape.ts';
+import { withHost } from '../command.ts';
+import { print, table } from '../output.ts';
+
+export function addFlowCommand(program: Command): void {
+  program
+    .command('flow <name>')
+    .description("print an agent's flow graph as its routes, with their calls and the states that it is in")
+    .option('--json', 'print JSON')
+    .action((agent: string, options: { json?: boolean }, command: Command) =>
+      withHost(command, async (api) => {
+        const [shape, activity] = await Promise.all([
+          api.debugger.shape({ agent }),
+          api.debugger.activity({ agent }),
+        ]);
+        print(options, { shape, activity }, describeFlow);
+      }),
+    );
+}
+
+function describeFlow({ shape, activity }: { shape: AgentShape; activity: FlowActivity }): string {
+  const routes = shape.strands.flatMap(({ name: strand, genes }) =>
+    genes.flatMap((gene) => {
+      if (!('route' in gene)) return [];
+      const count = activity.counts.find((each) => each.strand === strand && each.gene === gene.id);
+      return [[strand, gene.kind, gene.route, gene.id, `${count?.calls ?? 0}`, `${count?.errors ?? 0}`]];
+    }),
+  );
+  const states = activity.occupied.map(({ state }) => state).join(', ');
+  return [
+    table([['STRAND', 'KIND', 'ROUTE', 'GENE', 'CALLS', 'ERRORS'], ...routes]),
+    ...(states ? [`${activity.running ? 'Now' : 'Last'} in: ${states}`] : []),
+  ].join('\n\n');
+}

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { NatsConnection } from '@nats-io/transport-node';
+import { type AnyRouter, createRouterClient, implement } from '@orpc/server';
+import { type Api, type ApiLink, createApi } from '../../../api/client.ts';
+import { clusterContract } from '../../../api/cluster.ts';
+import type { ClusterStatus } from '../../../model/cluster.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import { watch } from '../../../system/feed.ts';
+import type { Core } from '../core.ts';
+import type { Bridging } from '../traffic/bridging.ts';
+import type { Member } from '../traffic/member.ts';
+import type { Traffic } from '../traffic/seams.ts';
+import { Door } from './door.ts';
+import { Hosts } from './hosts.ts';
+import { Remotes } from './remotes.ts';
+import { sendAgent } from './send-agent.ts';
+import { ensureOwnToken } from './tokens.ts';
+
+type Context = Core & { traffic: Traffic & { bridging: Bridging; member: Member } };
+
+/** Lists the cluster's hosts, and carries the API between them. `shared` is the API that holders of its token get. */
+export async function startCluster(context: Context, shared: AnyRouter) {
+  const { options, secrets, traffic } = context;
+  const { bridging, member } = traffic;
+  const door = new Door(context, shared);
+  const remotes = new Remotes(secrets, connection);
+  const hosts = new Hosts(remotes, secrets);
+  if (options.allowControl) {
+    if (!member.status()) {
+      throw new ConclaveError('no_cluster', '--allow-control is for a host in a cluster.', {
+        hint: 'Add --nats, or run `conclave cluster join` first.',
+      });
+    }
+    ensureOwnToken(secrets);
+  }
+
+  let nats: NatsConnection | undefined;
+  function followBridge(): void {
+    if (nats === bridging.bridge?.connection) return;
+    door.close();
+    remotes.close();
+    nats = bridging.bridge?.connection;
+    if (nats) door.listen(nats, member.name);
+    hosts.listen(nats);
+  }
+  const stopFollowing = bridging.changed.add(followBridge);
+  followBridge();
+  // Once the host has started, others must find it.
+  await nats?.flush().catch(() => {});
+
+  function connection(): NatsConnection {
+    if (nats) return nats;
+    const link = member.status();
+    if (link) {
+      const message = link.error?.message ?? `NATS at ${link.servers} has not answered yet.`;
+      throw new ConclaveError('host_offline', message, {
+        hint: 'Other hosts are out of reach until it does.',
+      });
+    }
+    throw new ConclaveError('no_cluster', 'This host is not in a cluster.', {
+      hint: 'Join one in the Cluster view, or with `conclave cluster join`.',
+    });
+  }
+
+  /** A saved cluster is joined in the background, and a call may come before its first answer. */
+  async function attempted(): Promise<void> {
+    while (bridging.bridge && !nats && !member.status()?.error) await sleep(20);
+  }
+
+  async function linkTo(host: string): Promise<ApiLink> {
+    await attempted();
+    if (host === member.name) {
+      throw new ConclaveError('same_host', `${host} is this host.`, { hint: 'Name another.' });
+    }
+    return remotes.link(host);
+  }
+
+  function status(): ClusterStatus {
+    const { name, fixed } = member;
+    const link = member.status();
+    const acceptsControl = options.allowControl === true;
+    return { name, link, fixed, acceptsControl, hosts: link ? hosts.list(name) : [] };
+  }
+
+  function subscribe(changed: () => void): () => void {
+    const stops = [bridging.changed.add(changed), hosts.watch(() => member.status() && changed())];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  const api = implement(clusterContract);
+  const router = api.router({
+    status: api.status.handler(async () => {
+      await attempted();
+      if (nats) await hosts.refresh();
+      return status();
+    }),
+    watch: api.watch.handler(({ signal }) => watch(subscribe, status, { signal, everyMs: 100 })),
+    join: api.join.handler(({ input }) => {
+      if (!['joined', 'joining'].includes(traffic.status().state.type)) return member.join(input);
+      throw new ConclaveError('bad_setting', "A host on someone else's relay cannot also be in a cluster.", {
+        hint: 'Choose your own relay in Settings → Relay first.',
+      });
+    }),
+    leave: api.leave.handler(() => member.leave()),
+    unlock: api.unlock.handler(async ({ input }) => {
+      await attempted();
+      await remotes.unlock(input.host, input.token);
+    }),
+    forget: api.forget.handler(({ input }) => remotes.forget(input.host)),
+    send: api.send.handler(async ({ input }) =>
+      sendAgent(createRouterClient(shared) as Api, createApi(await linkTo(input.host)), input),
+    ),
+    forward: api.forward.handler(async ({ input: { host, path, input }, signal }) =>
+      (await linkTo(host)).call(path, input, { signal, context: {} }),
+    ),
+  });
+
+  return {
+    router,
+    /** The bridge stays for the last words of the agents, and closes with the relay. */
+    close() {
+      stopFollowing();
+      door.close();
+      remotes.close();
+    },
+  };
+}

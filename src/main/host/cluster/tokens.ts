@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import { ControlToken, HostName } from '../../../model/cluster.ts';
+import { ConclaveError } from '../../../model/errors.ts';
+import type { Secrets } from '../secrets.ts';
+
+/** The secret that holds the token which controls this host. */
+export const OWN_TOKEN = 'CONCLAVE_CONTROL_TOKEN';
+const OTHERS = 'CONCLAVE_TOKEN_';
+
+export const newToken = (): string => randomBytes(32).toString('base64url');
+
+/** The secret that holds another host's token. */
+export const tokenSecret = (host: string): string => OTHERS + host.replaceAll('-', '_');
+
+export function hostsWithTokens(secrets: Secrets): string[] {
+  return secrets
+    .names()
+    .filter((name) => name.startsWith(OTHERS))
+    .map((name) => name.slice(OTHERS.length).replaceAll('_', '-'))
+    .filter((host) => HostName.safeParse(host).success);
+}
+
+/** Undefined for one that is too short: a handshake lets an onlooker test guesses at leisure. */
+export function ownToken(secrets: Secrets): string | undefined {
+  return ControlToken.safeParse(secrets.get(OWN_TOKEN)).data;
+}
+
+export function ensureOwnToken(secrets: Secrets): void {
+  if (secrets.get(OWN_TOKEN) === undefined) secrets.set(OWN_TOKEN, newToken());
+  if (ownToken(secrets)) return;
+  throw new ConclaveError('weak_token', `The secret ${OWN_TOKEN} has fewer than 32 characters.`, {
+    hint: 'Replace it with `conclave cluster token --new`.',
+  });
+}

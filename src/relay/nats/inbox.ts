@@ -1,0 +1,107 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type ConsumerMessages,
+  DeliverPolicy,
+  type JetStreamClient,
+  type JsMsg,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import type { Hub } from '../hub.ts';
+import { HEADERS, STREAM } from './stream.ts';
+
+/** How long a slow peer may hold up what an outage left behind, before the relay's own limit decides. */
+const CATCH_UP_PATIENCE_MS = 30_000;
+
+interface Hooks {
+  /** Of this relay, whose own parcels come back too. */
+  id: string;
+  learnName(address: string, name: string): void;
+  report(reason: string): void;
+}
+
+/** Reads the stream on from where it left off, and hands the hub each parcel of other relays once. */
+export class Inbox {
+  readonly #hub: Hub;
+  readonly #hooks: Hooks;
+  readonly #startedAt = new Date();
+  /** The last parcel forwarded from each relay. */
+  readonly #seen = new Map<string, number>();
+  /** With no `sequence`, reading starts at this relay's own start. */
+  #place: { created: number; sequence?: number } | undefined;
+  #catchingUp = false;
+  #congestedSince: number | undefined;
+
+  constructor(hub: Hub, hooks: Hooks) {
+    this.#hub = hub;
+    this.#hooks = hooks;
+  }
+
+  /** `waited` says that NATS was away at first, so this relay is owed all that was sent since its start. */
+  async open(client: JetStreamClient, stream: StreamInfo, waited: boolean): Promise<ConsumerMessages> {
+    const sequence = this.#resumeAfter(stream, waited);
+    this.#place = { created: Date.parse(stream.created), sequence };
+    this.#catchingUp = true;
+    const start =
+      sequence === undefined
+        ? { opt_start_time: this.#startedAt.toISOString() }
+        : { deliver_policy: DeliverPolicy.StartSequence, opt_start_seq: sequence + 1 };
+    const consumer = await client.consumers.get(STREAM, { ...start, inactive_threshold: 30_000 });
+    return consumer.consume({ max_messages: 32 });
+  }
+
+  async read(messages: ConsumerMessages, signal: AbortSignal): Promise<void> {
+    for await (const message of messages) {
+      await this.#pace(message, signal);
+      if (signal.aborted || !this.#place) return;
+      const discarded = message.seq > (this.#place.sequence ?? message.seq) + 1;
+      if (discarded) {
+        this.#hooks.report(
+          'Messages from other relays were lost: NATS had discarded them before this relay was back.',
+        );
+        // That explains every gap that is about to show.
+        this.#seen.clear();
+      }
+      this.#place.sequence = message.seq;
+      this.#deliver(message);
+    }
+  }
+
+  #resumeAfter({ created, state }: StreamInfo, waited: boolean): number | undefined {
+    const known = this.#place;
+    if (!known) return waited ? undefined : state.last_seq;
+    if (known.sequence === undefined) return undefined;
+    // A stream that was made anew counts from 1 again. The time of one that was not shifts a little.
+    if (Math.abs(known.created - Date.parse(created)) >= 1000) return 0;
+    // A power cut can take the stream's end. Parcels that are read again are known by their numbers.
+    return known.sequence <= state.last_seq ? known.sequence : undefined;
+  }
+
+  /** An outage's messages arrive at once. That is no fault of a peer that kept up with them as they came. */
+  async #pace({ headers, info }: JsMsg, signal: AbortSignal): Promise<void> {
+    if (headers?.has(HEADERS.late)) this.#catchingUp = true;
+    while (this.#catchingUp && this.#hub.congested() && !signal.aborted) {
+      this.#congestedSince ??= Date.now();
+      if (Date.now() - this.#congestedSince > CATCH_UP_PATIENCE_MS) break;
+      await sleep(10);
+    }
+    if (!this.#hub.congested()) this.#congestedSince = undefined;
+    if (info.pending === 0) this.#catchingUp = false;
+    await this.#hub.eased(signal);
+  }
+
+  #deliver({ headers, data }: JsMsg): void {
+    const [origin = '', count] = headers?.get('Nats-Msg-Id').split(':') ?? [];
+    const envelopes = Buffer.from(data.buffer, data.byteOffset, data.length);
+    const [number, last] = [Number(count), this.#seen.get(origin)];
+    // JetStream drops a repeat too, but only within its window of two minutes.
+    if (origin === this.#hooks.id || !(number > (last ?? 0)) || envelopes.at(-1) !== 0x0a) return;
+    if (last !== undefined && number > last + 1) {
+      this.#hooks.report('Messages from another relay were lost: NATS did not keep them.');
+    }
+    this.#seen.set(origin, number);
+    for (const [address, name] of new URLSearchParams(headers?.get(HEADERS.names))) {
+      this.#hooks.learnName(address, name);
+    }
+    this.#hub.forward(envelopes);
+  }
+}

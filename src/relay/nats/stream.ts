@@ -1,0 +1,26 @@
+import {
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamManager,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
+
+export const STREAM = 'CONCLAVE_RELAY';
+export const SUBJECT = 'conclave.relay.v1';
+export const HEADERS = {
+  /** The agents behind the parcel's addresses. */
+  names: 'Conclave-Names',
+  /** The parcel waited out an outage. */
+  late: 'Conclave-Late',
+};
+
+/** A stream that exists is left as it is, so its owner may give it replicas or other limits. */
+export async function ensureStream({ streams }: JetStreamManager): Promise<StreamInfo> {
+  try {
+    return await streams.info(STREAM);
+  } catch (error) {
+    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
+    return streams.add({ name: STREAM, subjects: [SUBJECT], max_bytes: 2 ** 30, max_age: nanos(3_600_000) });
+  }
+}
