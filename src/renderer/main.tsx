@@ -1,3 +1,6 @@
+// Imported here, not from a style sheet, so that the build lists their licences.
+import '@fontsource-variable/inter/wght.css';
+import '@fontsource-variable/jetbrains-mono/wght.css';
 import './app/no-eval.ts';
 import './ui/styles/index.css';
 import { createRoot } from 'react-dom/client';

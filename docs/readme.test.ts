@@ -1,0 +1,14 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith } from '../src/client/test-support/stage.ts';
+import { packageRoot } from '../src/system/paths.ts';
+import { startTestRelay } from '../src/testing/test-relay.ts';
+
+test("the README's agent answers a ring", async () => {
+  const [, source] = /```ts\n(.*?)```/s.exec(readFileSync(join(packageRoot, 'README.md'), 'utf8')) ?? [];
+  await using relay = await startTestRelay();
+  await relay.start(folderWith({ 'agent.ts': source }));
+  relay.send({ op: 'ring' });
+  expect(await relay.next({ ding: 1 })).toMatchObject({ ding: 1 });
+});

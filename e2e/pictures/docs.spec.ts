@@ -1,0 +1,65 @@
+// Takes the pictures in docs/images, from the real window.
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../../src/system/paths.ts';
+import { dnaEditor } from '../support/dna.ts';
+import { expect, openView, setTheme, test } from '../support/index.ts';
+
+const examples = join(packageRoot, 'examples');
+
+test('the pictures', async ({ workspace, launch }) => {
+  workspace.add('Buyer', 'Door', 'Greeter', 'Oracle', 'Seller', 'Turnstile');
+  // An example with children and code makes a fuller thread than the Oracle's.
+  cpSync(join(examples, 'shop'), join(workspace.agents, 'agent_Analyst', 'shop'), { recursive: true });
+  workspace.write(
+    'agents/agent_Analyst/agent.ts',
+    `import { createAgent } from 'conclave';
+    const running = createAgent({ name: 'Analyst' }).run();
+    ${readFileSync(join(examples, '09-composition.ts'), 'utf8')}
+    await running;`,
+  );
+  const { page, api } = await launch();
+
+  async function take(name: string) {
+    await page.mouse.move(0, 0);
+    await page.evaluate(() => (document.activeElement as HTMLElement).blur());
+    await expect(page.getByRole('img', { name: 'Loading' })).toHaveCount(0);
+    await page.waitForTimeout(1000);
+    await page.screenshot({ path: join(packageRoot, 'docs', 'images', `${name}.png`) });
+  }
+
+  await api.agents.start({
+    names: ['Seller', 'Buyer', 'Door', 'Turnstile', 'Oracle', 'Analyst'],
+    wait: true,
+  });
+  for (const payload of [{ op: 'ask', text: 'What is 6 times 7?' }, { op: 'coin', value: 2 }, { op: 'buy' }])
+    await api.messages.send({ text: JSON.stringify(payload) });
+
+  await setTheme(page, 'dark');
+  const log = await openView(page, 'Messages');
+  await expect(log).toContainText('receipt');
+  await log.getByRole('row').filter({ hasText: '"bid"' }).first().click();
+  await log.getByRole('radio', { name: 'Sequence' }).click();
+  await take('messages');
+
+  const flow = await openView(page, 'Flow');
+  await flow.getByLabel('Agent', { exact: true }).selectOption('Seller');
+  await openView(page, 'Messages');
+  await log.getByRole('radio', { name: 'List' }).click();
+  await log.getByRole('row').filter({ hasText: '"bid"' }).first().click();
+  await openView(page, 'Flow');
+  await expect(flow.locator('.canvas')).toHaveAttribute('data-fitted', 'true');
+  await page.keyboard.press('f');
+  await take('flow');
+
+  await setTheme(page, 'light');
+  await page.keyboard.press('Escape');
+  const loom = await openView(page, 'Loom');
+  await loom.getByRole('option', { name: /Which item sells best/ }).click();
+  await take('loom');
+
+  const dna = await dnaEditor(page);
+  await dna.merge('Door', 'Turnstile');
+  await page.keyboard.press('Control+B');
+  await take('dna');
+});
