@@ -111,7 +111,7 @@ function wordsOf(step: TrailStep): StepWords {
       const words = { label: 'Receiver', subject: step.gene };
       const key = step.key === null ? '' : ` for ${step.key}`;
       if (step.result === 'mismatch')
-        return { ...words, text: `skipped it, by its schema: ${step.reason}`, tone: 'quiet' };
+        return { ...words, text: `skipped it (${step.reason?.replace(/\.$/, '')})`, tone: 'quiet' };
       if (step.result === 'none' || step.result === 'threw') {
         return { ...words, text: `ran${key} and returned no event`, tone: 'quiet' };
       }

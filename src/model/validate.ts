@@ -10,7 +10,7 @@ interface Issue {
 export function describeIssues(issues: readonly Issue[]): string {
   const describe = ({ path = [], message }: Issue) => {
     const field = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
-    return field ? `${field}: ${message}` : message;
+    return field ? `${field}: ${message.replace(/^Invalid input: /, '')}` : message;
   };
   return `${issues.slice(0, 3).map(describe).join('; ').replace(/\.$/, '')}.`;
 }

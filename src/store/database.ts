@@ -50,7 +50,13 @@ const faults: [RegExp, code: string, message: string, hint: string][] = [
     'The database is damaged.',
     'It was left as it is. Restore a backup, or move it away to start with an empty one.',
   ],
-  [/^SQLITE_FULL/, 'disk_full', 'The disk is full.', 'Free some space; nothing stored so far is lost.'],
+  // The second is how opening fails when there is no room for the log's index.
+  [
+    /^SQLITE_(FULL|IOERR_SHMSIZE)/,
+    'disk_full',
+    'The disk is full.',
+    'Free some space; nothing stored so far is lost.',
+  ],
   [
     /^SQLITE_(BUSY|LOCKED)/,
     'database_locked',
