@@ -38,7 +38,7 @@ export async function readLoginPath(
     .finally(() => clearTimeout(timer))
     .then(
       (login) => {
-        result.path = mergePaths(result.path.split(delimiter), login.split(delimiter));
+        result.path = mergePaths(result.path.split(delimiter), login.split(delimiter)).join(delimiter);
         report(undefined);
         done.resolve();
       },
@@ -48,16 +48,18 @@ export async function readLoginPath(
   return result;
 }
 
-/** What only we have at the front was put there on purpose, by an activated environment for one. */
-function mergePaths(own: string[], login: string[]): string {
-  const front = own.slice(
-    0,
-    Math.max(
-      0,
-      own.findIndex((folder) => login.includes(folder)),
-    ),
-  );
-  return [...new Set([...front, ...login, ...own])].filter(Boolean).join(delimiter);
+/**
+ * What only we have was put there on purpose, by an activated environment or a version manager. So it stays
+ * ahead of all that it was ahead of, and what led our PATH leads the result.
+ */
+export function mergePaths(own: string[], login: string[]): string[] {
+  const firstShared = own.findIndex((folder) => login.includes(folder));
+  const merged = own.reduceRight((folders, folder, at) => {
+    if (folders.includes(folder)) return folders;
+    const next = at < firstShared ? 0 : folders.findIndex((other) => own.includes(other, at));
+    return folders.toSpliced(next === -1 ? folders.length : next, 0, folder);
+  }, login);
+  return [...new Set(merged)].filter(Boolean);
 }
 
 function accountShell(): string {
