@@ -100,9 +100,10 @@ def _missing_package(module: str) -> dict[str, Any]:
     # The packages that are not named after the module that they provide.
     renamed = json.loads(Path(_OURS, "packages.json").read_bytes())
     package = renamed.get(module, module.replace("_", "-"))
+    subject = "which" if package == module else f"and the package {package}"
     return {
         "code": "missing_package",
-        "message": f"The agent imports {module}, and the package {package} is not installed.",
+        "message": f"The agent imports {module}, {subject} is not installed.",
         "hint": f"Add {package} to its requirements.txt.",
         "retry": "after_user_action",
         "context": {"module": module, "package": package},

@@ -1,4 +1,5 @@
 import { statfsSync } from 'node:fs';
+import { sep } from 'node:path';
 import which from 'which';
 import { findPython, findUv } from '../../../client/python/interpreter.ts';
 import { type Diagnosis, statusError } from '../../../model/agents.ts';
@@ -21,9 +22,11 @@ export async function diagnoseHost({ supervisor, workspace, traffic, secrets }: 
   const env = await baseEnv(supervisor.context);
   supervisor.refresh();
   const agents = supervisor.list();
-  const broken = agents.flatMap(({ name, status }) => {
+  const broken = agents.flatMap(({ name, folder, status }) => {
     const error = statusError(status);
-    return error ? fault(name, 'warning', error) : [];
+    if (!error) return [];
+    const where = error.where && { ...error.where, file: error.where.file.replace(folder + sep, '') };
+    return fault(name, 'warning', { ...error, where });
   });
 
   const { state } = traffic.status();

@@ -1,5 +1,6 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
+import { viewedHost } from '../../app/api.ts';
 
 export interface Draft {
   text: string;
@@ -22,7 +23,9 @@ export const useFiles = create<FilesState>()(
   }),
 );
 
-export const draftKey = (folder: string, path: string): string => `${folder}/${path}`;
+/** Hosts of a cluster may have the same folders. */
+export const draftKey = (folder: string, path: string): string =>
+  `${viewedHost ? `${viewedHost}:` : ''}${folder}/${path}`;
 
 export function pickFile(agent: string, path: string, line?: number): void {
   useFiles.setState(({ open }) => ({ open: { ...open, [agent]: { path, line } } }));

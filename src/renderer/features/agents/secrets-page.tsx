@@ -30,7 +30,8 @@ export default function SecretsPage() {
       </p>
       {data?.keptIn === 'file' && (
         <Notice tone="warning">
-          This machine has no key ring, so their key is in a file that only you can read.
+          This machine has no key ring, so the key that encrypts your secrets is in a file that only you can
+          read.
         </Notice>
       )}
       <form className="agents-secret-form" onSubmit={store.run}>

@@ -8,6 +8,11 @@ export const templates: { value: Template; label: string; icon: LucideIcon; abou
     icon: Braces,
     about: 'A two-state flow. Runs with nothing to install.',
   },
-  { value: 'python', label: 'Python', icon: FileCode, about: "The same flow, written for Summoner's SDK." },
+  {
+    value: 'python',
+    label: 'Python',
+    icon: FileCode,
+    about: "A two-state flow, written for Summoner's SDK.",
+  },
   { value: 'llm', label: 'LLM', icon: Sparkles, about: 'Answers messages with a model and a tool.' },
 ];

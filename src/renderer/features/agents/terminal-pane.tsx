@@ -32,7 +32,7 @@ export function TerminalPane() {
         {!isActive(current.status) && current.status.type !== 'broken' && (
           <div className="agents-terminal-start">
             <Button small icon={Play} onClick={() => void startAgents([current.name])}>
-              Run it
+              Start
             </Button>
           </div>
         )}
