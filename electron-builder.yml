@@ -11,7 +11,7 @@ files:
   - "!**/*.test.ts"
   - "!**/{__pycache__,.env}"
   - "!agents/*/{state,logs}"
-  - "!node_modules/electron"
+  - "!node_modules/{electron,@electron,@electron-internal}"
   - "!node_modules/better-sqlite3/{build,deps,src}"
 # Python, workers and the terminal's helper are started by path, and cannot read from an archive.
 asar: false

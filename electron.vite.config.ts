@@ -1,6 +1,9 @@
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'electron-vite';
 
+// The oldest Electron that set-up may find. Naming it also lets the build run with none installed.
+process.env.ELECTRON_MAJOR_VER = '41';
+
 const out = process.env.CONCLAVE_OUT ?? 'out';
 
 export default defineConfig({

@@ -26,7 +26,7 @@ agent.receive('a --> b', () => move('ok'));
 export const mistake = () => agent.receive('b --> a', () => move('nope'));
 const llm = scriptedLlm([{ done: 'hello' }]);
 const answer = await cantrip({ llm, circle: { gates: ['done'], wards: { maxTurns: 1 } } }).cast('Greet').answer();
-console.log(answer, [ClientMerger, parseRoute, startRelay, startTestRelay].every(Boolean));
+console.log([answer, [ClientMerger, parseRoute, startRelay, startTestRelay].every(Boolean)].join(' '));
 `;
 
 const sources = {

@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { ensureLibraries } from './system.js';
-import { cachePath, createFolder, run, SetupError, say, which } from './tools.js';
+import { cachePath, createFolder, readJson, root, run, SetupError, say, which } from './tools.js';
 
 const DOWNLOAD_MS = 90_000;
 
@@ -13,6 +13,8 @@ const carrier = {
   sha256: '93cf8d8b92a274d59282c3db8d80edf37f42385e44f0cbcb31c0bb782cfc28ed',
   electron: '41.1.0',
 };
+/** Under Node 20, npm leaves the `electron` package out of an install, so it is put here later. */
+const latePackage = cachePath('electron-package');
 const carriedCopy = cachePath(`electron-${carrier.electron}`, 'electron');
 
 /** Electron's executable, ready to run. */
@@ -31,7 +33,8 @@ const existing = (path) => (existsSync(path) ? path : undefined);
 
 function packageFolder() {
   try {
-    return dirname(createRequire(import.meta.url).resolve('electron/package.json'));
+    const paths = [root, latePackage];
+    return dirname(createRequire(import.meta.url).resolve('electron/package.json', { paths }));
   } catch {
     return undefined;
   }
@@ -44,9 +47,17 @@ function ownCopy() {
 }
 
 function download() {
+  say('downloading Electron');
+  if (!packageFolder()) {
+    const { electron } = readJson('package.json').optionalDependencies;
+    createFolder(latePackage, (draft) => {
+      mkdirSync(draft);
+      writeFileSync(join(draft, 'package.json'), JSON.stringify({ optionalDependencies: { electron } }));
+      run('npm', ['install', '--ignore-scripts'], { cwd: draft });
+    });
+  }
   const folder = packageFolder();
   if (!folder) return undefined;
-  say('downloading Electron');
   spawnSync(process.execPath, [join(folder, 'install.js')], { stdio: 'ignore', timeout: DOWNLOAD_MS });
   return ownCopy();
 }
