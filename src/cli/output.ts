@@ -1,3 +1,7 @@
+import { printable } from '../model/printable.ts';
+
+export { printable };
+
 /** Prints `data` as JSON under `--json`, and else as `text` words it. */
 export function print<T>({ json }: { json?: boolean }, data: T, text: (data: T) => string): void {
   const output = json ? JSON.stringify(data, null, 2) : printable(text(data));
@@ -7,11 +11,6 @@ export function print<T>({ json }: { json?: boolean }, data: T, text: (data: T) 
 /** Progress goes to standard error, so that standard output can be piped. */
 export function progress(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
-}
-
-/** Payloads and names come from peers, whose escape sequences must not drive the user's terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
 export function table(rows: string[][]): string {

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import pLimit from 'p-limit';
+import { printable } from '../model/printable.ts';
 import type { ApprovalRequest } from '../model/runs.ts';
 import { policyError } from './errors.ts';
 import { type Scope, untilAborted } from './scope.ts';
@@ -41,8 +42,7 @@ export const APPROVAL_PROMPT = 'Allow it? [y/N] ';
 
 export const isYes = (answer: string): boolean => /^y(es)?$/i.test(answer.trim());
 
-/** With control characters replaced, so that a model cannot hide part of what it asks for. */
+/** Printable, so that a model cannot hide part of what it asks for. */
 export function describeRequest({ call, diff }: ApprovalRequest): string {
-  const shown = (diff ?? call.args).replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\ufffd');
-  return `\nThe entity wants to call ${call.gate}:\n${shown.trimEnd()}\n`;
+  return `\nThe entity wants to call ${call.gate}:\n${printable(diff ?? call.args).trimEnd()}\n`;
 }

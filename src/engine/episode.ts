@@ -16,7 +16,7 @@ import type { Llm } from './llm.ts';
 import { loomOn } from './loom/loom.ts';
 import { loop, type Stage, stopped } from './loop.ts';
 import type { Medium } from './mediums/medium.ts';
-import { withPrice } from './providers/price.ts';
+import { costOf } from './prices.ts';
 import type { Result, Run, SendOptions } from './run.ts';
 import type { Scope, Stop, Untagged } from './scope.ts';
 import { masked } from './secrets.ts';
@@ -226,5 +226,8 @@ export class Episode<T = Json> implements Run<T> {
 
 async function resolveLlm({ llm, circle }: Blueprint): Promise<Llm> {
   const model = typeof llm === 'function' ? await llm() : llm;
-  return circle.wards.maxCost === undefined ? model : withPrice(model);
+  const oneToken = { prompt: 1, completion: 0, cached: 0 };
+  if (circle.wards.maxCost === undefined || (await costOf(model, oneToken)) !== undefined) return model;
+  const message = `The ward maxCost needs the price of ${model.model}, which is unknown.`;
+  throw configError('price_unknown', message, "Set the provider's price, or use maxTokens instead.");
 }

@@ -1,9 +1,10 @@
 import type { Part, Query, TurnPart } from '../model/context.ts';
+import { plural } from '../model/format.ts';
 import type { Reply } from '../model/loom.ts';
 import { turnsOf } from '../model/turns.ts';
 import { CHARS_PER_TOKEN, charsIn, estimateTokens } from './llm.ts';
 import { type Scope, untilAborted } from './scope.ts';
-import { clip, count } from './text.ts';
+import { clip } from './text.ts';
 
 /** Shares of the window: what a fold leaves verbatim, and what its summary may take. */
 const KEPT = 0.35;
@@ -114,5 +115,5 @@ function lineOf(part: Part): string {
 /** What a run had done when a ward cut it off. */
 export function summarizeRun({ thread, budget }: Scope, ward: string): string {
   const turns = budget.turns > 0 ? thread.context.parts.slice(-Math.min(3, budget.turns)).filter(isTurn) : [];
-  return [`Stopped by ${ward} after ${count(budget.turns, 'turn')}.`, ...turns.map(lineOf)].join('\n');
+  return [`Stopped by ${ward} after ${plural(budget.turns, 'turn')}.`, ...turns.map(lineOf)].join('\n');
 }

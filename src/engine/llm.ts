@@ -46,8 +46,3 @@ export function estimateUsage(query: Query, { text, calls }: Pick<Reply, 'text' 
   const completion = Math.ceil(charsIn([{ role: 'assistant', text, calls }]) / CHARS_PER_TOKEN);
   return { prompt: estimateTokens(query), completion, cached: 0 };
 }
-
-export function costOf({ prompt, completion, cached }: Usage, price: Price): number {
-  const input = (prompt - cached) * price.input + cached * (price.cached ?? price.input);
-  return (input + completion * price.output) / 1e6;
-}

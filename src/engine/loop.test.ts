@@ -255,6 +255,17 @@ describe('wards', () => {
     const listed = { ...llm, provider: 'openai', model: 'gpt-4o-mini' };
     expect((await cantrip({ llm: listed, circle }).cast('Go').result).cost).toBeCloseTo(0.00015, 8);
   });
+
+  test('a listed model is priced with no ward, and a failed child does not unhinge the ward on cost', async () => {
+    const usage = { prompt: 1000 };
+    const listed = { provider: 'openai', model: 'gpt-4o-mini' };
+    const llm = { ...scriptedLlm(() => ({ ...call('call_entity', { intent: 'Fail' }), usage })), ...listed };
+    const children = { llm: { ...scriptedLlm([]), ...listed } };
+    const castWith = (wards) =>
+      cantrip({ llm, children, circle: { gates: ['done', 'call_entity'], wards } }).cast('Go').result;
+    expect((await castWith({ maxTurns: 2 })).cost).toBeCloseTo(0.0003, 8);
+    expect(await castWith({ maxTurns: 9, maxCost: 0.0004 })).toMatchObject({ ward: 'maxCost', turns: 3 });
+  });
 });
 
 describe('entities', () => {

@@ -5,7 +5,8 @@ import { noUsage } from '../model/turns.ts';
 import { engineError } from './errors.ts';
 import type { Folder } from './folding.ts';
 import { now, since } from './ids.ts';
-import { costOf, type DeltaKind } from './llm.ts';
+import type { DeltaKind } from './llm.ts';
+import { costOf } from './prices.ts';
 import { type Scope, untilAborted } from './scope.ts';
 import { masked, streamMasker } from './secrets.ts';
 import type { Draft } from './thread.ts';
@@ -53,13 +54,14 @@ export async function utter(
 
   const { text, firstAt } = stream.close(reply !== undefined);
   reply ??= { text: text || undefined, calls: [], usage: noUsage, stop: 'aborted' };
+  const durationMs = since(at);
   const utterance: Draft<UtteranceEntry> = {
     ...{ kind: 'utterance', id: scope.turnId, at, reply, provider: llm.provider, model: llm.model },
     parentTurnId: thread.lastTurnId,
     sequence: thread.sequence + 1,
-    durationMs: since(at),
+    durationMs,
     firstTokenMs: firstAt && Math.round(firstAt - at),
-    cost: llm.price && costOf(reply.usage, llm.price),
+    cost: await costOf(llm, reply.usage),
     retries: retries.length > 0 ? retries : undefined,
   };
   return { utterance, error };

@@ -1,3 +1,4 @@
+import { mapStrings } from '../model/map-strings.ts';
 import { createMasker, MASK } from '../model/mask.ts';
 
 /** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
@@ -15,9 +16,7 @@ export function guardSecret(value: string | undefined): void {
 
 /** JSON data with every guarded secret masked; the same object when it holds none. */
 export function masked<T>(data: T): T {
-  if (known.size === 0) return data;
-  const text = JSON.stringify(data);
-  return masker.mask(text) === text ? data : mapStrings(text, masker.mask);
+  return known.size === 0 ? data : mapStrings(data, masker.mask);
 }
 
 /** Masks a stream of text, holding back any end that may be the start of a secret. */
@@ -50,13 +49,5 @@ export function redact(text: string): string {
 }
 
 export function redacted<T>(data: T): T {
-  return mapStrings(JSON.stringify(data), redact);
-}
-
-function mapStrings<T>(json: string, change: (text: string) => string): T {
-  return JSON.parse(json, (_, value) => {
-    if (typeof value === 'string') return change(value);
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, field]) => [change(key), field]));
-  });
+  return mapStrings(data, redact);
 }

@@ -8,7 +8,3 @@ export function clip(text: string, length: number): string {
 export function head(text: string, length: number): string {
   return text.slice(0, length).toWellFormed();
 }
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-}

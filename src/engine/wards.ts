@@ -56,6 +56,8 @@ export class Budget {
   }
 
   spend(usage: Usage, cost: number | undefined): void {
+    // A query that failed has no price, and must not make the sum so far unknown: a ward on cost reads it.
+    if (usage.prompt + usage.completion === 0) return;
     this.usage = addUsage(this.usage, usage);
     this.cost = cost === undefined || this.cost === undefined ? undefined : this.cost + cost;
     this.#parent?.spend(usage, cost);

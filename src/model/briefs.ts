@@ -1,5 +1,6 @@
 import { textOf } from './context.ts';
 import type { Ending, Entry, IdentityEntry, Usage, UtteranceEntry } from './loom.ts';
+import { printable } from './printable.ts';
 
 export interface GateBrief {
   id: string;
@@ -16,6 +17,7 @@ export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
     | { kind: 'intent'; line?: string; traceId?: string }
     | (Pick<UtteranceEntry, 'kind' | 'sequence' | 'provider' | 'model' | 'durationMs' | 'cost'> & {
         line: string;
+        digest: number;
         usage: Usage;
         calls: string[];
       })
@@ -27,18 +29,22 @@ export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
         errors: number;
       }
     | { kind: 'fold'; line: string }
-    | { kind: 'end'; turnId: string | null; status: Ending['status']; line: string }
+    | { kind: 'end'; turnId: string | null; status: Ending['status']; line: string; digest: number }
   );
 
 const LINE_LENGTH = 140;
 
 /** The start of a text, on one line. */
 export function lineOf(text: string): string {
-  const line = text
-    .slice(0, 4 * LINE_LENGTH)
-    .replace(/\s+/g, ' ')
-    .trim();
+  const line = printable(text.slice(0, 4 * LINE_LENGTH).replace(/\s+/g, ' ')).trim();
   return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH).toWellFormed()}…` : line;
+}
+
+/** FNV-1a. It tells apart two texts whose lines are the same. */
+function digestOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
 }
 
 /** Without the commonest marks of Markdown, which a row does not render. */
@@ -58,7 +64,9 @@ export function describeEnding(ending: Ending): string {
 }
 
 export function utteranceLine({ reply }: UtteranceEntry): string {
-  const calls = reply.calls.map(({ gate, args }) => `${gate === 'done' ? '' : gate} ${argumentLine(args)}`);
+  // An answer and a piece of code speak for themselves.
+  const named = (gate: string) => (gate === 'done' || gate === 'js' ? '' : gate);
+  const calls = reply.calls.map(({ gate, args }) => `${named(gate)} ${argumentLine(args)}`);
   return proseLine(reply.text?.trim() || calls.join(', '));
 }
 
@@ -93,6 +101,7 @@ export function briefOf(entry: Entry): Brief {
       const { kind, sequence, provider, model, durationMs, cost, reply } = entry;
       const said = {
         line: utteranceLine(entry),
+        digest: digestOf([reply.text, ...reply.calls.flatMap(({ gate, args }) => [gate, args])].join('\n')),
         usage: reply.usage,
         calls: reply.calls.map(({ gate }) => gate),
       };
@@ -110,7 +119,8 @@ export function briefOf(entry: Entry): Brief {
       return { ...base, kind: entry.kind, line: lineOf(entry.summary) };
     case 'end': {
       const { kind, turnId, ending } = entry;
-      return { ...base, kind, turnId, status: ending.status, line: proseLine(describeEnding(ending)) };
+      const text = describeEnding(ending);
+      return { ...base, kind, turnId, status: ending.status, line: proseLine(text), digest: digestOf(text) };
     }
   }
 }

@@ -75,5 +75,29 @@ export type Provider = z.infer<typeof Provider>;
 export const ModelChoice = z.object({ provider: z.string().optional(), model: z.string().optional() });
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** The provider that the `OPENAI_` variables name. A key alone is none: nobody has chosen a model to spend it on. */
+export function providerFromEnvironment(
+  env: Env,
+  { model = env.OPENAI_MODEL, baseUrl = env.OPENAI_BASE_URL }: { model?: string; baseUrl?: string } = {},
+): Provider | null {
+  if (!model) return null;
+  const preset = baseUrl ? presetAt(baseUrl) : 'openai';
+  return {
+    // These variables lead to the OpenAI protocol whoever serves it, and llama.cpp's port 8080 could be anybody's.
+    preset: preset === 'anthropic' || preset === 'llama.cpp' ? 'custom' : preset,
+    model,
+    baseUrl: baseUrl || undefined,
+    apiKey: env.OPENAI_API_KEY || undefined,
+  };
+}
+
+/** The preset whose host this is. */
+export function presetAt(baseUrl: string): PresetName {
+  const host = URL.parse(baseUrl)?.host;
+  return PresetName.options.find((name) => URL.parse(presets[name].baseUrl)?.host === host) ?? 'custom';
+}
+
 /** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */
 export const providerRequest = topic<ModelChoice, Provider | null>('provider', ModelChoice);

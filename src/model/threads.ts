@@ -20,6 +20,8 @@ export const SCRIPTED = 'scripted';
 export interface Totals extends Usage {
   turns: number;
   errors: number;
+  /** Spent waiting for the model. Children that ran side by side each count. */
+  ms: number;
   cost: number;
   priced: number;
   unpriced: number;
@@ -28,6 +30,7 @@ export interface Totals extends Usage {
 export const noTotals: Readonly<Totals> = Object.freeze({
   turns: 0,
   errors: 0,
+  ms: 0,
   prompt: 0,
   completion: 0,
   cached: 0,
@@ -40,6 +43,7 @@ export function addTotals(a: Totals, b: Totals): Totals {
   return {
     turns: a.turns + b.turns,
     errors: a.errors + b.errors,
+    ms: a.ms + b.ms,
     prompt: a.prompt + b.prompt,
     completion: a.completion + b.completion,
     cached: a.cached + b.cached,
@@ -50,7 +54,7 @@ export function addTotals(a: Totals, b: Totals): Totals {
 }
 
 export function turnTotals(
-  { provider, cost }: Pick<UtteranceEntry, 'provider' | 'cost'>,
+  { provider, cost, durationMs }: Pick<UtteranceEntry, 'provider' | 'cost' | 'durationMs'>,
   usage: Usage,
 ): Totals {
   const billable = provider !== SCRIPTED && usage.prompt + usage.completion > 0;
@@ -58,6 +62,7 @@ export function turnTotals(
     ...usage,
     turns: 1,
     errors: 0,
+    ms: durationMs,
     cost: cost ?? 0,
     priced: cost === undefined ? 0 : 1,
     unpriced: cost === undefined && billable ? 1 : 0,

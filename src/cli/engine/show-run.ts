@@ -2,9 +2,10 @@ import { styleText } from 'node:util';
 import { objectOf } from '../../engine/providers/wire.ts';
 import type { Result, Run } from '../../engine/run.ts';
 import { redact, redacted } from '../../engine/secrets.ts';
-import { clip, count } from '../../engine/text.ts';
+import { clip } from '../../engine/text.ts';
 import { describeRecord, textOf } from '../../model/context.ts';
 import { describeError } from '../../model/errors.ts';
+import { plural } from '../../model/format.ts';
 import type { RunEvent } from '../../model/runs.ts';
 import { print, printable } from '../output.ts';
 import type { CastOptions } from './options.ts';
@@ -73,8 +74,8 @@ function describe(event: RunEvent): string[] {
 function totalsOf({ turns, usage, cost, entityId }: Result): string {
   const price = cost === undefined ? [] : [`$${cost.toFixed(4)}`];
   return [
-    count(turns, 'turn'),
-    count(usage.prompt + usage.completion, 'token'),
+    plural(turns, 'turn'),
+    plural(usage.prompt + usage.completion, 'token'),
     ...price,
     `entity ${entityId}`,
   ].join(', ');

@@ -1,13 +1,12 @@
 import { askOnTerminal } from '../../engine/approval.ts';
 import { configError } from '../../engine/errors.ts';
 import { cancelEntity, type Host, hostOver } from '../../engine/host.ts';
-import { providerFromEnvironment } from '../../engine/providers/configured.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { openJournal } from '../../main/host/loom/journal.ts';
 import { openProviders } from '../../main/host/loom/providers.ts';
 import { openSecrets, type Secrets } from '../../main/host/secrets.ts';
 import { openSettings } from '../../main/host/settings.ts';
-import type { ModelChoice, Provider } from '../../model/providers.ts';
+import { type ModelChoice, type Provider, providerFromEnvironment } from '../../model/providers.ts';
 import { cancelRequest } from '../../model/runs.ts';
 import { startStore } from '../../store/remote.ts';
 import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
@@ -68,7 +67,8 @@ function pick(
   const named = choice.provider !== undefined && !options.baseUrl;
   if (named || !(baseUrl || OPENAI_MODEL)) return fromSettings(choice);
   const provider =
-    providerFromEnvironment(choice.model, baseUrl) ?? (options.baseUrl ? null : fromSettings(choice));
+    providerFromEnvironment(process.env, { model: choice.model, baseUrl }) ??
+    (options.baseUrl ? null : fromSettings(choice));
   if (provider) return provider;
   throw configError('no_model', `No model is named for ${baseUrl}.`, 'Pass --model, or set OPENAI_MODEL.');
 }

@@ -1,10 +1,10 @@
 import type { Api } from '../../api/client.ts';
 import { Forking } from '../../api/loom.ts';
 import { askOnTerminal } from '../../engine/approval.ts';
-import { providerFromEnvironment } from '../../engine/providers/configured.ts';
 import { describeEnding, lineOf } from '../../model/briefs.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import type { Ending } from '../../model/loom.ts';
+import { providerFromEnvironment } from '../../model/providers.ts';
 import { parseJson } from '../../model/text.ts';
 import { describeIssues } from '../../model/validate.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -53,11 +53,9 @@ export async function forkThread(
       const before = (await host.api.loom.store.path({ id: from })).findLast(
         (entry) => entry.kind === 'utterance',
       );
+      const model = options.model ?? process.env.OPENAI_MODEL ?? before?.model;
       request.provider =
-        providerFromEnvironment(
-          options.model ?? process.env.OPENAI_MODEL ?? before?.model,
-          options.baseUrl,
-        ) ?? undefined;
+        providerFromEnvironment(process.env, { model, baseUrl: options.baseUrl }) ?? undefined;
     }
     report(await endingsOf(host.api, await host.api.loom.fork(request), options), options);
   } finally {

@@ -17,6 +17,8 @@ export interface BrowserOptions extends NetworkOptions {
 }
 
 const MAX_TEXT = 1024 * 1024;
+/** How long an action waits for the picture that it takes unasked. */
+const PICTURE_MS = 1500;
 
 const selector = z.string().describe('A CSS selector, or text=… for the text shown');
 
@@ -97,8 +99,10 @@ export function openBrowser(options: BrowserOptions): Surface {
     return makeGate({ name, description, input: z.strictObject(shape), run });
   }
 
-  async function where(page: Page) {
+  /** Where an action has led. The picture is only for people, so failing to take it fails nothing. */
+  async function where(page: Page, context: GateContext) {
     await page.waitForLoadState('domcontentloaded');
+    await photograph(page, context, PICTURE_MS).catch(() => {});
     return { url: page.url(), title: await page.title() };
   }
 
@@ -107,15 +111,15 @@ export function openBrowser(options: BrowserOptions): Surface {
       'goto',
       `Open a URL on ${options.allow.join(', ')}. Returns {url, title, status}.`,
       { url: z.url().describe('The whole address') },
-      async (page, { url }) => {
+      async (page, { url }, context) => {
         await allowList.admit(new URL(url));
         const response = await page.goto(url);
-        return { ...(await where(page)), status: response?.status() ?? null };
+        return { ...(await where(page, context)), status: response?.status() ?? null };
       },
     ),
-    action('click', 'Click an element. Returns {url, title}.', { selector }, async (page, input) => {
+    action('click', 'Click an element. Returns {url, title}.', { selector }, async (page, input, context) => {
       await page.locator(input.selector).first().click();
-      return where(page);
+      return where(page, context);
     }),
     action(
       'fill',
@@ -127,9 +131,9 @@ export function openBrowser(options: BrowserOptions): Surface {
       'press',
       'Press a key in an element. Returns {url, title}.',
       { selector, key: z.string().describe('Such as Enter') },
-      async (page, input) => {
+      async (page, input, context) => {
         await page.locator(input.selector).first().press(input.key);
-        return where(page);
+        return where(page, context);
       },
     ),
     action(
@@ -154,12 +158,16 @@ export function openBrowser(options: BrowserOptions): Surface {
       'screenshot',
       'Record a picture of the page for the user. You do not see it.',
       {},
-      async (page, _, { attach }) => {
-        const picture = await page.screenshot({ type: 'jpeg', quality: 70 });
-        attach({ image: `data:image/jpeg;base64,${picture.toString('base64')}` });
+      async (page, _, context) => {
+        await photograph(page, context);
         return 'The picture is in the loom.';
       },
     ),
   ];
   return { gates, note, close };
+}
+
+async function photograph(page: Page, { attach }: GateContext, timeout?: number): Promise<void> {
+  const picture = await page.screenshot({ type: 'jpeg', quality: 60, timeout });
+  attach({ image: `data:image/jpeg;base64,${picture.toString('base64')}` });
 }

@@ -1,4 +1,4 @@
-import type { ModelChoice, Provider } from '../../model/providers.ts';
+import { type ModelChoice, providerFromEnvironment } from '../../model/providers.ts';
 import { configError } from '../errors.ts';
 import { type Host, linkedHost } from '../host.ts';
 import type { Llm } from '../llm.ts';
@@ -19,20 +19,10 @@ export function configuredLlm({ fallback, ...choice }: ConfiguredOptions = {}): 
 
 export function hostedLlm(host: Host | undefined, choice: ModelChoice, fallback?: Llm): () => Promise<Llm> {
   return async () => {
-    const provider = host ? await host.provider(choice) : providerFromEnvironment(choice.model);
+    const provider = host ? await host.provider(choice) : providerFromEnvironment(process.env, choice);
     if (provider) return providerLlm(provider);
     if (fallback) return fallback;
     const hint = 'Add a provider in Settings, or set OPENAI_MODEL with OPENAI_API_KEY or OPENAI_BASE_URL.';
     throw configError('no_model', 'No model is set.', hint);
   };
-}
-
-export function providerFromEnvironment(
-  model = process.env.OPENAI_MODEL,
-  baseUrl = process.env.OPENAI_BASE_URL,
-): Provider | null {
-  if (!model) return null;
-  const apiKey = process.env.OPENAI_API_KEY || undefined;
-  const official = !baseUrl || URL.parse(baseUrl)?.hostname === 'api.openai.com';
-  return { preset: official ? 'openai' : 'custom', model, baseUrl: baseUrl || undefined, apiKey };
 }

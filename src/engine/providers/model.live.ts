@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
+import { providerFromEnvironment } from '../../model/providers.ts';
 import { cantrip, gate, providerLlm, z } from '../index.ts';
-import { providerFromEnvironment } from './configured.ts';
 
 // These judge the engine, and ask so little of the model that the smallest will do.
-const { ANTHROPIC_MODEL: model, ANTHROPIC_API_KEY: apiKey } = process.env;
-const provider = providerFromEnvironment() ?? (model && { preset: 'anthropic' as const, model, apiKey });
+const { ANTHROPIC_MODEL: model, ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl } = process.env;
+const provider =
+  providerFromEnvironment(process.env) ?? (model && { preset: 'anthropic' as const, model, apiKey, baseUrl });
 if (!provider)
   throw new Error('Set OPENAI_MODEL with OPENAI_BASE_URL or OPENAI_API_KEY; or ANTHROPIC_MODEL and its key.');
 const llm = providerLlm(provider);

@@ -36,6 +36,7 @@ export function statements(database: Database): Sql {
 export const totalsColumns = [
   'turns',
   'errors',
+  'ms',
   'prompt',
   'completion',
   'cached',

@@ -68,6 +68,9 @@ export function matchExpression(terms: string[], gate?: string): string {
 }
 
 export function excerptOf(text: string, [term = '']: string[]): string {
-  const start = Math.max(0, text.toLowerCase().indexOf(term.toLowerCase()) - 24);
+  const found = text.toLowerCase().indexOf(term.toLowerCase());
+  const before = Math.max(0, found - 20);
+  // At the start of a word, where there is one before the term.
+  const start = before === 0 ? 0 : before + text.slice(before, found).search(/\s/) + 1;
   return `${start > 0 ? '…' : ''}${lineOf(text.slice(start)).toWellFormed()}`;
 }

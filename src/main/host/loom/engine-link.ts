@@ -1,6 +1,6 @@
 import type { Channel } from '../../../link/channel.ts';
 import type { Entry } from '../../../model/loom.ts';
-import { type Provider, providerRequest } from '../../../model/providers.ts';
+import { type Env, type Provider, providerRequest } from '../../../model/providers.ts';
 import {
   approvalRequest,
   cancelRequest,
@@ -15,7 +15,6 @@ import {
 import { Listeners } from '../../../system/feed.ts';
 import type { Runner } from './activity.ts';
 import type { LoomContext } from './context.ts';
-import type { Env } from './providers.ts';
 
 /** A process that may run the engine, as the host sees it. */
 export interface EngineLink extends Runner {

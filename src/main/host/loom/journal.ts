@@ -1,10 +1,10 @@
+import { costOf } from '../../../engine/prices.ts';
 import { ConclaveError } from '../../../model/errors.ts';
 import type { Entry } from '../../../model/loom.ts';
 import type { Thread } from '../../../model/threads.ts';
 import type { Attachments } from '../../../store/loom/index.ts';
 import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
-import { listedCost } from './prices.ts';
 import { protect } from './protect.ts';
 
 /** The one way into the stored loom: what goes in is priced and masked, and the views hear of it. */
@@ -53,6 +53,6 @@ export function unknownTurn(id: string): ConclaveError {
 
 async function priced(entry: Entry): Promise<Entry> {
   if (entry.kind !== 'utterance' || entry.cost !== undefined) return entry;
-  const cost = await listedCost(entry.provider, entry.model, entry.reply.usage);
+  const cost = await costOf(entry, entry.reply.usage);
   return cost === undefined ? entry : { ...entry, cost };
 }

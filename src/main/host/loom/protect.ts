@@ -1,24 +1,9 @@
-import { isRecord } from '../../../model/json.ts';
 import type { Entry } from '../../../model/loom.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import type { Masker } from '../../../model/mask.ts';
 import type { Vault } from '../vault.ts';
 
 type Mask = Pick<Masker, 'mask'>;
-
-/** A copy with each string changed; the same object where none was. */
-export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, key?: string): T {
-  if (typeof value === 'string') return change(value, key) as T;
-  if (Array.isArray(value)) {
-    const items = value.map((item) => mapStrings(item, change));
-    return items.some((item, index) => item !== value[index]) ? (items as T) : value;
-  }
-  if (!isRecord(value)) return value;
-  const fields = Object.entries(value).map(
-    ([name, field]) => [change(name), mapStrings(field, change, name)] as const,
-  );
-  const same = fields.every(([name, field]) => Object.hasOwn(value, name) && field === value[name]);
-  return same ? value : (Object.fromEntries(fields) as T);
-}
 
 /** String by string: in JSON text, a secret made of digits would also match inside a number. */
 export function masked<T>(value: T, masker: Mask): T {

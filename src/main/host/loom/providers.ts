@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { type ProviderForm, type ProviderList, ProviderName } from '../../../api/loom.ts';
 import { ConclaveError } from '../../../model/errors.ts';
-import { type ModelChoice, type Provider, ProviderSettings, presets } from '../../../model/providers.ts';
+import {
+  type Env,
+  type ModelChoice,
+  type Provider,
+  ProviderSettings,
+  presets,
+  providerFromEnvironment,
+} from '../../../model/providers.ts';
 import { didYouMean } from '../../../model/suggest.ts';
 import type { Core } from '../core.ts';
-
-export type Env = Readonly<Record<string, string | undefined>>;
 
 const Models = z.object({
   providers: z.record(ProviderName, ProviderSettings).default({}),
@@ -18,15 +23,11 @@ const keyName = (provider: string) => `PROVIDER_KEY_${provider.toUpperCase().rep
 export const baseUrlOf = ({ baseUrl, preset }: ProviderSettings): string =>
   baseUrl ?? presets[preset].baseUrl;
 
-/** A key alone is not enough: many shells have one, and nobody has then chosen a model to spend it on. */
-function fromEnvironment(env: Env, model = env.OPENAI_MODEL): Provider | undefined {
-  const { OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: apiKey } = env;
-  if (!model) return undefined;
-  return baseUrl
-    ? { preset: 'custom', baseUrl, apiKey, model }
-    : apiKey
-      ? { preset: 'openai', apiKey, model }
-      : undefined;
+/** With neither a key nor an address, a model's name only picks among the default provider's. */
+function fromEnvironment(env: Env, model?: string): Provider | undefined {
+  return (
+    ((env.OPENAI_BASE_URL || env.OPENAI_API_KEY) && providerFromEnvironment(env, { model })) || undefined
+  );
 }
 
 /** The user's providers: their settings in `settings.json`, and their keys with the secrets. */

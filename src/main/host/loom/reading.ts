@@ -1,10 +1,11 @@
 import type { Sent, Shown } from '../../../api/loom.ts';
 import { sentFor } from '../../../model/context.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import type { Thread, ThreadUpdate } from '../../../model/threads.ts';
 import { watch } from '../../../system/feed.ts';
 import type { LoomContext } from './context.ts';
 import { unknownTurn } from './journal.ts';
-import { mapStrings, masked, publicForm } from './protect.ts';
+import { masked, publicForm } from './protect.ts';
 import { requestFor } from './proxy/stored-request.ts';
 
 const SHOWN_LENGTH = 20_000;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startLinkServer } from '../../../link/link-server.ts';
+import type { Env } from '../../../model/providers.ts';
 import type { AgentRun, Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
 import { Activity } from './activity.ts';
@@ -7,7 +8,7 @@ import type { LoomContext } from './context.ts';
 import { type EngineLink, serveEngine } from './engine-link.ts';
 import { openJournal } from './journal.ts';
 import { createLauncher } from './launcher.ts';
-import { type Env, openProviders } from './providers.ts';
+import { openProviders } from './providers.ts';
 import { startProxy } from './proxy/server.ts';
 import { loomRouter } from './router.ts';
 

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { CHARS_PER_TOKEN } from '../../../../engine/llm.ts';
+import { costOf } from '../../../../engine/prices.ts';
 import type { Ending, Usage } from '../../../../model/loom.ts';
 import type { Price } from '../../../../model/providers.ts';
 import type { Runner } from '../activity.ts';
 import type { LoomContext } from '../context.ts';
-import { costAt } from '../prices.ts';
 import { type Answer, type Delta, textIn } from './dialect.ts';
 import { turnHash } from './history.ts';
 import { type ProxiedCall, place, responseHash } from './placement.ts';
@@ -22,8 +23,6 @@ export interface RecordedCall extends ProxiedCall {
   /** Masks the key that the call carried, which need not be one of the stored secrets. */
   hide<T>(value: T): T;
 }
-
-const CHARS_PER_TOKEN = 4;
 
 /** Shows a call in the loom from the moment that it leaves. */
 export async function beginRecording(context: LoomContext, call: RecordedCall): Promise<Recording> {
@@ -60,14 +59,15 @@ export async function beginRecording(context: LoomContext, call: RecordedCall): 
       const calls = stop ? answer.calls : [];
       const usage = answer.usage ?? estimate();
       const [text, thinking] = [answer.text || undefined, answer.thinking || undefined];
+      const durationMs = Date.now() - at;
+      const source = { provider: call.preset, model: answer.model || textIn(body.model) };
       chain.add({
         kind: 'utterance',
         id: turnId,
         at,
         parentTurnId: previous?.id ?? null,
         sequence: (previous?.sequence ?? 0) + 1,
-        provider: call.preset,
-        model: answer.model || textIn(body.model),
+        ...source,
         reply: {
           text,
           thinking,
@@ -76,9 +76,9 @@ export async function beginRecording(context: LoomContext, call: RecordedCall): 
           estimated: answer.usage ? undefined : true,
           stop: stop ?? 'aborted',
         },
-        durationMs: Date.now() - at,
+        durationMs,
         firstTokenMs: body.stream ? firstTokenMs : undefined,
-        cost: price && costAt(price, usage),
+        cost: await costOf({ ...source, price }, usage),
         request: JSON.parse(JSON.stringify(request)),
       });
       if (calls.length === 0) {

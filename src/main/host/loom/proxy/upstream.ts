@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { ConclaveError } from '../../../../model/errors.ts';
-import { type PresetName, type Price, presets } from '../../../../model/providers.ts';
-import { baseUrlOf, type Env, type Providers } from '../providers.ts';
+import { type Env, type PresetName, type Price, presetAt, presets } from '../../../../model/providers.ts';
+import { baseUrlOf, type Providers } from '../providers.ts';
 
 /** Stands in an agent's environment for the key of the user's provider, which stays in the host. */
 export const BORROWED_KEY = 'conclave-default-provider';
@@ -18,9 +18,7 @@ export interface Upstream {
 export function upstreamFor(providers: Providers, env: Env, headers: IncomingHttpHeaders): Upstream {
   if (headers.authorization !== `Bearer ${BORROWED_KEY}`) {
     const baseUrl = env.OPENAI_BASE_URL || presets.openai.baseUrl;
-    const host = URL.parse(baseUrl)?.host;
-    const known = Object.entries(presets).find(([, preset]) => URL.parse(preset.baseUrl)?.host === host);
-    return { baseUrl, headers, preset: (known?.[0] ?? 'custom') as PresetName };
+    return { baseUrl, headers, preset: presetAt(baseUrl) };
   }
   const provider = providers.preferred();
   if (!provider) {

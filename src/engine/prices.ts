@@ -1,0 +1,35 @@
+import type { Usage } from '../model/loom.ts';
+import type { Price } from '../model/providers.ts';
+import { SCRIPTED } from '../model/threads.ts';
+
+/** No list applies to a model that the user serves. */
+const unlisted = new Set([SCRIPTED, 'ollama', 'llama.cpp']);
+const listNames: Record<string, string> = {
+  openai: 'openai',
+  anthropic: 'anthropic',
+  openrouter: 'openrouter',
+  gemini: 'google',
+};
+
+/** US dollars, at the user's price or else by the bundled list, which is never fetched anew. Undefined when unknown. */
+export async function costOf(
+  { provider, model, price }: { provider: string; model: string; price?: Price },
+  { prompt, completion, cached: reported }: Usage,
+): Promise<number | undefined> {
+  // A query that was cut off reports no tokens, and may still be billed.
+  if (prompt + completion === 0) return undefined;
+  const cached = Math.min(reported, prompt);
+  if (price) {
+    const input = (prompt - cached) * price.input + cached * (price.cached ?? price.input);
+    return (input + completion * price.output) / 1e6;
+  }
+  if (unlisted.has(provider)) return undefined;
+  const { calcPrice } = await import('@pydantic/genai-prices');
+  const tokens = { input_tokens: prompt, cache_read_tokens: cached, output_tokens: completion };
+  try {
+    return calcPrice(tokens, model, { providerId: listNames[provider] })?.total_price;
+  } catch {
+    // Counts that make no sense must not cost the turn its place in the loom.
+    return undefined;
+  }
+}
