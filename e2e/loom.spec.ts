@@ -27,6 +27,7 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
     await view.getByRole('tree').press('ArrowUp');
     await expect(transcript.getByRole('article')).toHaveCount(2);
     await page.keyboard.press('b');
+    await page.keyboard.press('Enter');
     await details.getByLabel('Reward').fill('0.5');
     await page.keyboard.press('Enter');
     await expect(transcript).toContainText('Reward 0.5');
@@ -89,7 +90,8 @@ test("a provider is set up, a Python agent's calls are recorded, and Cancel outl
   workspace,
   launch,
 }) => {
-  const hostile = '**Noted** <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/pixel.png)';
+  const hostile =
+    '**Noted** \x1b[2J\u202e <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/pixel.png)';
   const model = await startMockModel(({ messages }) => {
     const { content } = messages.at(-1);
     if (content === 'Edit')
@@ -139,7 +141,9 @@ client.run(config_dict={})
     for (const [index, text] of ['first', 'second'].entries()) {
       await api.messages.send({ text: JSON.stringify({ text }) });
       const turn = view.getByRole('article', { name: `Turn ${index + 1}` });
-      await expect(turn).toContainText(`Noted <img src=x onerror=alert(1)> [image: pixel] ${text}`);
+      await expect(turn).toContainText(
+        `Noted \\x1b[2J\\u202e <img src=x onerror=alert(1)> [image: pixel] ${text}`,
+      );
       await expect(turn.locator('img')).toHaveCount(0);
     }
     await expect(view.getByRole('option')).toContainText([/Scribe.*2 turns.*\$0\.00/]);
@@ -192,7 +196,7 @@ test('a huge thread keeps the page small, and a wide one shows whose child is wh
   await view.getByRole('radio', { name: 'Graph' }).click();
   await expect(view.locator('.loom-box')).toHaveCount(206);
   await view.locator('.loom-line[data-kind="child"] .canvas-hit').nth(45).dispatchEvent('click');
-  await expect(view.locator('[data-emphasis="picked"]')).toHaveAccessibleName('Child 46: Of parent 3');
+  await expect(view.locator('[data-emphasis="picked"]')).toHaveAccessibleName('Child 46 Of parent 3');
   await expect(view.locator('[data-emphasis="near"]')).toContainText(['Parent 3', 'Turn 1']);
   await view.getByRole('radio', { name: 'Waterfall' }).click();
   await expect(

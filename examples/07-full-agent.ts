@@ -13,8 +13,8 @@ const script = scriptedLlm([
   { code: 'read("orders.csv")' },
   {
     code: `const rows = repo_files("orders/*.csv").flatMap((path) => read(path).trim().split("\\n").slice(1));
-      const total = rows.map((row) => row.split(",")).reduce((sum, [, units, price]) => sum + units * price, 0);
-      apply_patch([{ path: "total.txt", new_text: total + "\\n" }])`,
+const total = rows.map((row) => row.split(",")).reduce((sum, [, units, price]) => sum + units * price, 0);
+apply_patch([{ path: "total.txt", new_text: total + "\\n" }])`,
   },
   { code: 'apply_patch([{ path: "reports/total.txt", new_text: total + "\\n" }]); done(total)' },
 ]);

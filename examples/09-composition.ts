@@ -8,8 +8,10 @@ const { read, repo_files } = workspace({ root: join(import.meta.dirname, 'shop')
 const parentScript = scriptedLlm([
   {
     code: `const files = repo_files("orders/*.csv");
-      const best = call_entity_batch(files.map((path) => ({ intent: "Name the item with the most units.", context: read(path) })));
-      done(call_entity({ intent: "Put this in one sentence.", context: { files, best }, medium: "conversation" }))`,
+const best = call_entity_batch(
+  files.map((path) => ({ intent: "Name the item with the most units.", context: read(path) })),
+);
+done(call_entity({ intent: "Put this in one sentence.", context: { files, best }, medium: "conversation" }))`,
   },
 ]);
 const childScript = scriptedLlm(({ tools }) =>

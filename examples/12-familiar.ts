@@ -10,10 +10,10 @@ const script = scriptedLlm([
   { code: 'const files = repo_files("**/*.csv"); files' },
   {
     code: `const found = call_entity({
-      intent: "Count the rows that mention a desk.", identity: "You search files.",
-      gates: ["search_text"], wards: { maxTurns: 3 },
-    });
-    done(files.length + " order files, with desks in " + found + " rows")`,
+  intent: "Count the rows that mention a desk.", identity: "You search files.",
+  gates: ["search_text"], wards: { maxTurns: 3 },
+});
+done(files.length + " order files, with desks in " + found + " rows")`,
   },
   { code: 'done(search_text("desk").matches.length)' }, // the child's reply
   { code: 'done("I looked at " + files.join(" and "))' },

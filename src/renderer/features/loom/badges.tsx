@@ -1,8 +1,10 @@
 import {
   Ban,
   Check,
+  CircleAlert,
   CircleDashed,
   CircleX,
+  CodeXml,
   CornerDownRight,
   FoldVertical,
   GitBranch,
@@ -14,6 +16,7 @@ import {
   Sparkles,
   Wrench,
 } from 'lucide-react';
+import { plural } from '../../../model/format.ts';
 import type { ThreadStatus } from '../../../model/threads.ts';
 import { AgentName, Badge, type Tone } from '../../ui/badge.tsx';
 import { type Branch, isHead, type TreeNode } from './tree/tree.ts';
@@ -46,6 +49,22 @@ export function StatusIcon({ status }: { status: ThreadStatus }) {
   return <Icon className={className} data-tone={tone} role="img" aria-hidden={false} aria-label={label} />;
 }
 
+/** Whether anything failed within a turn, or within what its row has folded away. */
+export function ErrorsIcon({ count }: { count: number }) {
+  const label = plural(count, 'error');
+  return (
+    count > 0 && (
+      <CircleAlert
+        className="loom-toned"
+        data-tone="danger"
+        role="img"
+        aria-hidden={false}
+        aria-label={label}
+      />
+    )
+  );
+}
+
 export function Scripted() {
   return (
     <Badge tone="warning" icon={ScrollText} title="A script wrote these replies, not a model.">
@@ -60,6 +79,7 @@ export function Author({ agent }: { agent: string }) {
 
 function iconOf(node: TreeNode): LucideIcon {
   if (node.kind === 'fold') return FoldVertical;
+  if (node.calls.includes('js')) return CodeXml;
   if (node.kind === 'turn') return node.calls.some((gate) => gate !== 'done') ? Wrench : Sparkles;
   if (!isHead(node) || node.branch.origin === 'root') return MessageSquare;
   return node.branch.origin === 'fork' ? GitBranch : CornerDownRight;

@@ -9,30 +9,10 @@ import { StatusBadge, statusOf } from './badges.tsx';
 import { describeCost, formatDollars, tokensIn } from './figures.ts';
 import { useLoom } from './store.ts';
 import { Card } from './transcript/card.tsx';
+import { partingOf } from './tree/parting.ts';
 import { nodeOf, pathTo, summaryOf, type TreeNode, totalsOf } from './tree/tree.ts';
 
 const PAGE = 20;
-
-/** What each branch did after they part. A fork's opening row has no counterpart unless the other has one too. */
-function part(a: TreeNode[], b: TreeNode[]) {
-  let shared = 0;
-  while (shared < a.length && a[shared] === b[shared]) shared++;
-  const sides = [a.slice(shared), b.slice(shared)] as const;
-  const opens = sides.some(([first]) => first?.kind === 'intent');
-  const [left = [], right = []] = sides.map((side) =>
-    opens && side[0]?.kind !== 'intent' ? [undefined, ...side] : side,
-  );
-  const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, index) => [
-    left[index],
-    right[index],
-  ]);
-  const gist = (node?: TreeNode) =>
-    JSON.stringify([node?.line, node?.calls, node?.ending, node?.totals.errors]);
-  const firstDifference = rows.findIndex(
-    (row) => row.some((node) => node?.kind === 'turn') && gist(row[0]) !== gist(row[1]),
-  );
-  return { start: a.slice(0, shared), sides, rows, firstDifference };
-}
 
 const timeOf = (nodes: TreeNode[]) => nodes.reduce((sum, node) => sum + node.durationMs, 0);
 
@@ -51,7 +31,7 @@ export function Compare({ pair }: { pair: [string, string] }) {
   const [length, setLength] = useState(PAGE);
   const [startOpen, setStartOpen] = useState(false);
   const { start, sides, rows, firstDifference } = useMemo(
-    () => part(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
+    () => partingOf(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
     [tree, pair],
   );
   const totals = [totalsOf(sides[0]), totalsOf(sides[1])] as const;

@@ -12,7 +12,7 @@ import { attempt } from '../../ui/toast.tsx';
 import { copyText } from '../../ui/transfer.ts';
 import { showCause, toggleBookmark } from './actions.ts';
 import { Author, Scripted, StatusBadge, statusOf } from './badges.tsx';
-import { describeCost, describeTokens } from './figures.ts';
+import { describeCost, describeTokens, tokensIn } from './figures.ts';
 import { showDialog, useLoom } from './store.ts';
 import { nodeOf, pathTo, summaryOf, type TreeNode, titleOf, totalsOf } from './tree/tree.ts';
 import { useParts } from './use-entries.ts';
@@ -50,10 +50,13 @@ function NodeFacts({ node }: { node: TreeNode }) {
       <IconButton small icon={Copy} label="Copy id" onClick={() => copyText(node.id)} />
     </>
   );
+  const counted = tokensIn(node.totals) > 0;
   const turnFacts = utterance && {
     Model: node.scripted ? <Scripted /> : `${utterance.model} (${utterance.provider})`,
-    Tokens: `${describeTokens(node.totals)}${utterance.reply.estimated ? ', estimated' : ''}`,
-    Cost: describeCost(node.totals),
+    Tokens: counted
+      ? `${describeTokens(node.totals)}${utterance.reply.estimated ? ', estimated' : ''}`
+      : 'Not reported',
+    Cost: counted && describeCost(node.totals),
     'Model time': formatDuration(node.modelMs),
     'First token': utterance.firstTokenMs !== undefined && formatDuration(utterance.firstTokenMs),
     'Gate time': node.calls.length > 0 && !node.open && formatDuration(node.durationMs - node.modelMs),
@@ -124,14 +127,14 @@ function BranchFacts({ node: { branch } }: { node: TreeNode }) {
       </span>
     );
   const facts = {
-    Agent: <Author agent={agent} />,
+    Agent: agent !== '' && <Author agent={agent} />,
     Cantrip: identity?.cantrip,
     Medium: identity?.medium,
     Gates: badges(identity?.gates),
     Wards: badges(Object.entries(identity?.wards ?? {}).map(([ward, limit]) => `${ward} ${limit}`)),
     Size: `${plural(totals.turns, 'turn')}, ${formatDuration(branch.nodes.reduce((sum, node) => sum + node.durationMs, 0))}`,
-    Tokens: describeTokens(totals),
-    Cost: describeCost(totals),
+    Tokens: tokensIn(totals) > 0 && describeTokens(totals),
+    Cost: tokensIn(totals) > 0 && describeCost(totals),
   };
   return (
     <Section

@@ -90,8 +90,10 @@ function Narrowing({ agent, status, gate, since, until }: ThreadFilter) {
         value={gate ?? ''}
         onChange={(name) => setFilter({ gate: name.trim() || undefined })}
       />
-      <Day label="From" value={since} time="00:00:00" onChange={(at) => setFilter({ since: at })} />
-      <Day label="To" value={until} time="23:59:59.999" onChange={(at) => setFilter({ until: at })} />
+      <span className="row">
+        <Day label="From" value={since} time="00:00:00" onChange={(at) => setFilter({ since: at })} />
+        <Day label="To" value={until} time="23:59:59.999" onChange={(at) => setFilter({ until: at })} />
+      </span>
     </div>
   );
 }

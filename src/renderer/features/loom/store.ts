@@ -4,6 +4,7 @@ import type { CantripSpec } from '../../../model/cantrip.ts';
 import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
 import type { LoomActivity, Spend, ThreadFilter, ThreadUpdate } from '../../../model/threads.ts';
 import { api, subscribe } from '../../app/api.ts';
+import { setRegion } from '../../app/layout.ts';
 import { type Selection, select, showView, useNavigation } from '../../app/navigation.ts';
 import { toast } from '../../ui/toast.tsx';
 import { foldersOf } from './tree/rows.ts';
@@ -115,10 +116,19 @@ function descends(node: TreeNode | undefined, top: TreeNode): boolean {
   return step === top;
 }
 
-export function pick({ id }: Pick<TreeNode, 'id'>): void {
-  const { threadId } = getState();
+/** In a narrower window the details would take half of the transcript's room, so they wait to be asked for. */
+const ROOM_FOR_DETAILS = 1440;
+
+export function pick({ id }: Pick<TreeNode, 'id'>, threadId = getState().threadId): void {
   if (threadId) openThread(threadId, id);
+  if (window.innerWidth >= ROOM_FOR_DETAILS || useNavigation.getState().selection)
+    select({ kind: 'turn', id });
+}
+
+export function inspect({ id }: TreeNode): void {
   select({ kind: 'turn', id });
+  pick({ id });
+  setRegion('details', true);
 }
 
 /** Reads an entity to its end, and on as it grows. */

@@ -2,21 +2,19 @@ import { useVirtualizer } from '@tanstack/react-virtual';
 import { type KeyboardEvent, useRef } from 'react';
 import { formatCount, formatDate, formatTime, plural } from '../../../model/format.ts';
 import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/threads.ts';
-import { select } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
 import { formatCost } from './figures.ts';
 import { clearFilter, isFiltered } from './filter-bar.tsx';
-import { follow, openThread, useLoom } from './store.ts';
+import { follow, pick, useLoom } from './store.ts';
 
 const ROW_HEIGHT = 48;
 
 const idOf = ({ thread, hit }: Found) => hit?.id ?? thread.id;
 
 function open({ thread, hit }: Found): void {
-  if (!hit) return void follow(thread.id, thread.id);
-  openThread(thread.id, hit.id);
-  select({ kind: 'turn', id: hit.id });
+  if (hit) pick(hit, thread.id);
+  else void follow(thread.id, thread.id);
 }
 
 export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage; onMore(): void }) {

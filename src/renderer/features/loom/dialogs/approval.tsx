@@ -1,3 +1,4 @@
+import { printable } from '../../../../model/printable.ts';
 import type { Approval } from '../../../../model/threads.ts';
 import { api } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
@@ -33,9 +34,9 @@ export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }
       </p>
       <div>
         {diff ? (
-          <Code text={diff} language="diff" />
+          <Code text={printable(diff)} language="diff" />
         ) : (
-          <Code text={JSON.stringify(parsed(call.args), null, 2)} language="json" />
+          <Code text={printable(JSON.stringify(parsed(call.args), null, 2))} language="json" />
         )}
       </div>
       <ErrorNotice error={answer.error ?? cancel.error} />

@@ -76,7 +76,7 @@ export function CastDialog() {
       <div className="row">
         <Field label="Intent">
           <TextArea
-            rows={3}
+            rows={2}
             placeholder="What is it to do?"
             value={form.intent}
             onChange={(intent) => set({ intent })}
@@ -84,7 +84,7 @@ export function CastDialog() {
         </Field>
         <Field label="System prompt">
           <TextArea
-            rows={3}
+            rows={2}
             placeholder="Who is it?"
             value={form.system}
             onChange={(system) => set({ system })}

@@ -10,6 +10,7 @@ import { useQuery } from '../../../app/use-query.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { describeReach } from '../reach.ts';
 import { closeDialog, follow, pick } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
@@ -126,7 +127,10 @@ function resultIn({ gate, value, error }: GateRecord, text: string) {
 
 function Preview({ node, identity: { gates, medium, spec } }: { node: TreeNode; identity: IdentityEntry }) {
   const kept = pathTo(node).filter(({ kind }) => kind === 'turn').length;
-  const risky = gates.filter((gate) => !harmless.test(gate));
+  const risky = [
+    ...gates.filter((gate) => !harmless.test(gate)),
+    ...(medium === 'browser' ? ['the browser'] : []),
+  ];
   return (
     <Notice tone={risky.length > 0 ? 'warning' : 'neutral'}>
       <p>
@@ -136,7 +140,7 @@ function Preview({ node, identity: { gates, medium, spec } }: { node: TreeNode; 
         The original stays as it is.
       </p>
       {risky.length > 0 && <p>From here on it may call {risky.join(', ')}, with real effects.</p>}
-      {spec?.root && <p>Its file gates see {spec.root}.</p>}
+      {spec && <p>{describeReach(spec)}</p>}
     </Notice>
   );
 }

@@ -1,4 +1,4 @@
-import { formatCount } from '../../../../model/format.ts';
+import { formatCount, formatDuration } from '../../../../model/format.ts';
 import { addTotals, noTotals, type Spend } from '../../../../model/threads.ts';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { Author } from '../badges.tsx';
@@ -14,7 +14,7 @@ export function SpendDialog() {
       <table className="table loom-spend">
         <thead>
           <tr>
-            {['Agent', 'Turns', 'Tokens', 'Today', 'All time'].map((name) => (
+            {['Agent', 'Turns', 'Tokens', 'Model time', 'Today', 'All time'].map((name) => (
               <th key={name}>{name}</th>
             ))}
           </tr>
@@ -49,6 +49,7 @@ function Cells({ today, all }: Omit<Spend, 'agent'>) {
     <>
       <td>{formatCount(all.turns)}</td>
       <td title={describeTokens(all)}>{formatTokens(all)}</td>
+      <td>{formatDuration(all.ms)}</td>
       <td title={describeCost(today)}>{formatCost(today) || '–'}</td>
       <td title={describeCost(all)}>{formatCost(all) || '–'}</td>
     </>

@@ -105,7 +105,10 @@ export function Ending({ ending, said }: { ending: EndingInfo; said?: string }) 
         <p>
           Stopped by the ward <code>{ending.ward}</code>.
         </p>
-        <p className="muted">{ending.summary}</p>
+        <details>
+          <summary className="small">What it had done last</summary>
+          <Value value={ending.summary} />
+        </details>
       </Notice>
     );
   }

@@ -4,6 +4,7 @@ import { textOf } from '../../../../model/context.ts';
 import { formatDuration, plural } from '../../../../model/format.ts';
 import { isRecord } from '../../../../model/json.ts';
 import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom.ts';
+import { printable } from '../../../../model/printable.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { ErrorNotice } from '../../../ui/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';
@@ -33,14 +34,17 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
   const code = !record && isRecord(args) && typeof args.code === 'string' ? args.code : undefined;
   const failed = !!record?.error || output?.isError;
   const brief = code === undefined && call.args.length <= 80;
+  const children = offspring.filter(({ branch }) => branch.callId === call.id);
+  // Code that ends with a call has that call's result as its value, which is on show already.
+  const repeats = output && made.some(({ value, error }) => !error && output.text === textOf(value));
   const Icon = code === undefined ? Wrench : CodeXml;
   return (
     <section className="loom-call" data-failed={failed} aria-label={`Call to ${call.gate}`}>
       <header className="row small">
         <Icon className="muted" />
-        <b className="mono">{call.gate}</b>
+        <b className="mono">{printable(call.gate)}</b>
         <span className="grow truncate mono muted" title={brief ? call.args : undefined}>
-          {brief && call.args !== '{}' && call.args}
+          {brief && call.args !== '{}' && printable(call.args)}
         </span>
         {record?.ephemeral && <Badge title="The model sees this result for one turn only.">Ephemeral</Badge>}
         {failed && <Badge tone="danger">Error</Badge>}
@@ -50,7 +54,7 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
       {code !== undefined ? (
         <Value value={code} language="js" lines={24} />
       ) : (
-        !brief && !record?.diff && <Fields value={args} />
+        !brief && !record?.diff && children.length === 0 && <Fields value={args} />
       )}
       {inner.slice(0, shown).map((each) => (
         <CallCard key={each.id} call={each} observed={observed} offspring={offspring} />
@@ -60,11 +64,9 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
           {plural(inner.length - shown, 'more call')}
         </button>
       )}
-      <Children heads={offspring.filter(({ branch }) => branch.callId === call.id)} />
+      <Children heads={children} />
       {record && <Result record={record} />}
-      {output && !(answer && output.text === textOf(answer.value)) && (
-        <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />
-      )}
+      {output && !repeats && <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />}
     </section>
   );
 }

@@ -1,4 +1,5 @@
-import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Mail } from 'lucide-react';
+import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Info, Mail } from 'lucide-react';
+import { useEffect, useRef } from 'react';
 import { formatDuration } from '../../../../model/format.ts';
 import { api } from '../../../app/api.ts';
 import { Badge } from '../../../ui/badge.tsx';
@@ -8,8 +9,8 @@ import { attempt } from '../../../ui/toast.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
-import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
-import { follow, pick, showDialog, useLoom } from '../store.ts';
+import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
+import { follow, inspect, showDialog, useLoom } from '../store.ts';
 import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
 import { Ending, IntentBody, TurnBody } from './bodies.tsx';
@@ -21,9 +22,16 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
   const { totals, traceId } = node;
   const figures = [
     formatDuration(node.durationMs),
-    `${formatTokens(totals)} tokens`,
+    tokensIn(totals) > 0 && `${formatTokens(totals)} tokens`,
     formatCost(totals).replace('unknown', 'price unknown'),
   ];
+
+  const head = useRef<HTMLElement>(null);
+  const picked = useLoom((state) => !bare && state.picked === node.id);
+  const loaded = node.kind in parts || 'utterance' in parts;
+  useEffect(() => {
+    if (picked && loaded) head.current?.scrollIntoView({ block: 'nearest' });
+  }, [picked, loaded]);
 
   async function saveWhole(): Promise<void> {
     const whole = await api.loom.entries({ ids: node.entryIds, whole: true });
@@ -39,9 +47,9 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
 
   return (
     <article className="loom-card" data-kind={node.kind} aria-label={titleOf(node)}>
-      <header className="row small">
+      <header ref={head} className="row small">
         <NodeIcon node={node} />
-        <button type="button" className="loom-card-title" onClick={() => pick(node)}>
+        <button type="button" className="loom-card-title" onClick={() => inspect(node)}>
           {titleOf(node)}
         </button>
         {node.scripted && <Scripted />}
@@ -109,6 +117,7 @@ function Tools({ node }: { node: TreeNode }) {
             pressed={!!mark?.bookmarked}
             onClick={() => attempt(() => toggleBookmark(node))}
           />
+          <IconButton small icon={Info} label="Details and reward" onClick={() => inspect(node)} />
         </>
       )}
       {node.kind !== 'fold' && (

@@ -6,6 +6,7 @@ import { TextArea } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { useAction } from '../../../ui/use-action.ts';
 import { statusOf } from '../badges.tsx';
+import { describeReach } from '../reach.ts';
 import { follow, showDialog, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
@@ -30,11 +31,13 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
       Resume
     </Button>
   );
+  const stoppedShort = spec && (status === 'failed' || status === 'truncated' || status === 'cancelled');
   if (!spec && !cutOff) return null;
   return (
     <div className="loom-composer stack">
       <ErrorNotice error={send.error} />
       {cutOff && <Notice actions={resume}>Its process ended before this run did.</Notice>}
+      {spec && describeReach(spec) && <p className="muted small">{describeReach(spec)}</p>}
       {spec && (
         <div className="row">
           <TextArea
@@ -50,6 +53,11 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
               if (ready) void send.run(text);
             }}
           />
+          {stoppedShort && !text && (
+            <Button icon={Play} busy={send.busy} onClick={() => send.run()}>
+              {status === 'failed' ? 'Try again' : 'Go on'}
+            </Button>
+          )}
           <IconButton
             icon={SendHorizontal}
             label="Send"

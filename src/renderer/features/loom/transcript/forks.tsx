@@ -20,7 +20,7 @@ export function Forks({ node }: { node: TreeNode }) {
     last: branch.nodes.at(-1),
   }));
   const completed = forks.filter(({ status }) => status === 'completed');
-  const answers = new Set(completed.map(({ last }) => last?.ending?.line));
+  const answers = new Set(completed.map(({ last }) => last?.ending?.digest));
   return (
     <section className="card loom-forks" aria-label="Forks from here">
       <h3 className="row small">

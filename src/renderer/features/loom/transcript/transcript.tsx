@@ -1,9 +1,10 @@
 import { ArrowDown, CircleStop, Columns2, LoaderCircle } from 'lucide-react';
-import { useEffect, useMemo, useRef, useState } from 'react';
+import { useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { plural } from '../../../../model/format.ts';
+import { printable } from '../../../../model/printable.ts';
 import { api } from '../../../app/api.ts';
 import { useNavigation } from '../../../app/navigation.ts';
-import { Button, IconButton } from '../../../ui/button.tsx';
+import { Button } from '../../../ui/button.tsx';
 import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
 import { attempt } from '../../../ui/toast.tsx';
 import { compare, pairFor } from '../actions.ts';
@@ -27,7 +28,8 @@ export function Transcript() {
   const loading = useLoom(({ threadId, more }) => threadId !== undefined && more);
   const live = useNavigation(({ replayTime }) => replayTime === undefined);
   const scroller = useRef<HTMLDivElement>(null);
-  useEffect(() => void scroller.current?.scrollTo({ top: 0 }), [picked]);
+  // Ahead of the effect by which a picked card that is too tall brings its head into view.
+  useLayoutEffect(() => void scroller.current?.scrollTo({ top: 0 }), [picked]);
 
   if (error) return <ErrorNotice banner error={error} />;
   if (!node)
@@ -58,11 +60,13 @@ function Heading({ node: { branch } }: { node: TreeNode }) {
   return (
     <div className="toolbar">
       <Author agent={agent} />
-      {tree.branches.size > 1 && <span className="muted truncate">{branch.name}</span>}
+      {(comparable || branch.origin !== 'root') && <span className="muted truncate">{branch.name}</span>}
       <StatusBadge status={statusOf(branch, running)} />
       <span className="grow" />
       {comparable && (
-        <IconButton icon={Columns2} label="Compare branches" shortcut="C" onClick={() => compare(branch)} />
+        <Button variant="ghost" icon={Columns2} aria-label="Compare branches" onClick={() => compare(branch)}>
+          Compare
+        </Button>
       )}
       {running.length > 0 && (
         <Button
@@ -113,7 +117,8 @@ function Streaming({ entityId }: { entityId: string }) {
     drafts.find((each) => each.entityId === entityId && !tree.nodes.has(each.turnId)),
   );
   if (!draft) return null;
-  const { text, thinking, args, retry, charsPerSecond } = draft;
+  const { retry, charsPerSecond } = draft;
+  const [text, thinking, args] = [printable(draft.text), printable(draft.thinking), printable(draft.args)];
   return (
     <article className="loom-card" aria-label="Turn in progress" aria-busy>
       <header className="row small muted">

@@ -1,12 +1,14 @@
 import './transcript.css';
 import { type ReactNode, useState } from 'react';
 import { isRecord, type Json } from '../../../../model/json.ts';
+import { printable } from '../../../../model/printable.ts';
 import { Code } from '../../../ui/code.tsx';
 import { Markdown } from './markdown.tsx';
 
 /** Shows the start of a long text, and the rest when asked. */
 function Folded(props: { text: string; lines: number; length: number; children(shown: string): ReactNode }) {
-  const { text, lines, length, children } = props;
+  const { lines, length, children } = props;
+  const text = printable(props.text);
   const [open, setOpen] = useState(false);
   const start = text.slice(0, length).split('\n', lines).join('\n');
   if (text.length - start.length < 80) return children(text);

@@ -8,7 +8,7 @@ import { type Box as Area, arrowHead, centre, type Point, roundedPath } from '..
 import { layOut } from '../../../graph/layout.ts';
 import { useLayout } from '../../../graph/use-layout.ts';
 import { Loading, Notice } from '../../../ui/notice.tsx';
-import { NodeIcon, StatusIcon } from '../badges.tsx';
+import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import { type Box, type Link, shapeOf } from './graph-shape.ts';
@@ -16,7 +16,7 @@ import type { Row } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
 const size = { width: 190, height: 48 };
-const LEGIBLE = { width: 620, height: 900 };
+const LEGIBLE = { width: 440, height: 600 };
 const nodeTypes = { turn: TurnBox };
 
 type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }>;
@@ -103,12 +103,13 @@ function Line({ link, route, near }: { link: Link; route: Point[]; near: boolean
 function TurnBox({ data: { box, emphasis } }: NodeProps<TurnNode>) {
   const { node, totals, expanded } = box.row;
   const figures =
-    totals.turns > 0 ? [formatDuration(node.durationMs), formatTokens(totals), formatCost(totals)] : [];
+    totals.turns > 0
+      ? [formatDuration(node.durationMs), totals.priced > 0 ? formatCost(totals) : formatTokens(totals)]
+      : [];
   return (
     <button
       type="button"
       className="loom-box"
-      aria-label={box.count ? undefined : `${titleOf(node)}: ${summaryOf(node)}`}
       onClick={() => pick(node)}
       onDoubleClick={() => setCollapsed(node.id, expanded === true)}
       data-emphasis={emphasis}
@@ -125,7 +126,8 @@ function TurnBox({ data: { box, emphasis } }: NodeProps<TurnNode>) {
           <span className="row">
             <NodeIcon node={node} />
             <b>{titleOf(node)}</b>
-            <span className="grow truncate muted">{figures.filter(Boolean).join(' · ')}</span>
+            <span className="grow truncate muted">{figures.join(' · ')}</span>
+            {node.ending?.status !== 'failed' && <ErrorsIcon count={totals.errors} />}
             {node.ending && <StatusIcon status={node.ending.status} />}
           </span>
           <span className="truncate">{summaryOf(node)}</span>

@@ -1,6 +1,6 @@
 import { useMemo } from 'react';
 import { formatDuration } from '../../../../model/format.ts';
-import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
 import { RowList } from './row-list.tsx';
 import type { Row } from './rows.ts';
 
@@ -14,7 +14,7 @@ export function Outline({ rows }: { rows: Row[] }) {
           <span style={{ width: `${(100 * node.durationMs) / longest}%` }} />
         </span>
         <span className="loom-figure" title={describeTokens(totals)}>
-          {formatTokens(totals)}
+          {tokensIn(totals) > 0 && formatTokens(totals)}
         </span>
         {hasCost && (
           <span className="loom-figure" data-wide title={describeCost(totals)}>

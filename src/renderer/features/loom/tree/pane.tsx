@@ -3,7 +3,7 @@ import { lazy, useMemo } from 'react';
 import { Boundary } from '../../../ui/boundary.tsx';
 import { IconButton } from '../../../ui/button.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
-import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
+import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
 import { setMode, useLoom } from '../store.ts';
 import { Outline } from './outline.tsx';
 import { rowsOf } from './rows.ts';
@@ -37,12 +37,13 @@ export function TreePane() {
           onClick={() => useLoom.setState({ listOpen: !listOpen })}
         />
         <Segmented label="Show the thread as" value={mode} options={modes} onChange={setMode} />
-        {thread && (
+        {thread && tokensIn(thread) > 0 && (
           <span
             className="grow truncate muted small numeric"
             title={`${describeTokens(thread)}. ${describeCost(thread)}.`}
           >
-            {[formatTokens(thread), formatCost(thread)].filter(Boolean).join(' · ')}
+            {/* The thread list shows the cost, and leaves no room for it here. */}
+            {[`${formatTokens(thread)} tokens`, !listOpen && formatCost(thread)].filter(Boolean).join(' · ')}
           </span>
         )}
       </div>

@@ -1,10 +1,8 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { Bookmark, ChevronDown, ChevronRight, CircleAlert } from 'lucide-react';
+import { Bookmark, ChevronDown, ChevronRight } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from 'react';
-import { plural } from '../../../../model/format.ts';
-import { setRegion } from '../../../app/layout.ts';
-import { NodeIcon, StatusIcon } from '../badges.tsx';
-import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
+import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
+import { inspect, pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import type { Row } from './rows.ts';
 import { isHead, summaryOf, titleOf } from './tree.ts';
 
@@ -59,10 +57,7 @@ export function RowList({
       ArrowLeft: () => (row?.expanded ? setCollapsed(row.node.id, true) : row?.owner && pick(row.owner.node)),
       ArrowRight: () =>
         row?.expanded === false ? setCollapsed(row.node.id, false) : row?.expanded && go(current + 1)(),
-      Enter() {
-        go(current)();
-        setRegion('details', true);
-      },
+      Enter: () => row && inspect(row.node),
     };
     if (!keys[event.key] || event.altKey) return;
     event.preventDefault();
@@ -91,13 +86,13 @@ export function RowList({
                 id={`loom-row-${index}`}
                 className="list-row loom-row"
                 role="treeitem"
-                aria-label={`${titleOf(row.node)}: ${summaryOf(row.node)}`}
                 aria-level={row.level}
                 aria-expanded={row.expanded}
                 aria-selected={index === current}
                 data-caused={caused.has(row.node.id)}
                 style={{ top: start, height: ROW_HEIGHT }}
                 onClick={() => pick(row.node)}
+                onDoubleClick={() => inspect(row.node)}
               >
                 <RowLabel row={row} />
                 {figures(row)}
@@ -123,6 +118,7 @@ function RowLabel({ row: { node, rails, expanded, totals } }: { row: Row }) {
       <Chevron
         className="loom-twisty"
         data-hidden={expanded === undefined}
+        onDoubleClick={(event) => event.stopPropagation()}
         onClick={(event) => {
           event.stopPropagation();
           setCollapsed(node.id, !!expanded);
@@ -130,19 +126,15 @@ function RowLabel({ row: { node, rails, expanded, totals } }: { row: Row }) {
       />
       <NodeIcon node={node} />
       <span className="truncate">
-        {isHead(node) && node.branch.origin !== 'root' && <b>{node.branch.name} </b>}
+        {isHead(node) && node.branch.origin !== 'root' ? (
+          <b>{node.branch.name} </b>
+        ) : (
+          <span className="visually-hidden">{titleOf(node)}: </span>
+        )}
         {node.kind === 'fold' ? <span className="muted">Earlier turns folded</span> : summaryOf(node)}
       </span>
       {bookmarked && <Bookmark className="loom-bookmark" />}
-      {totals.errors > 0 && status !== 'failed' && (
-        <CircleAlert
-          className="loom-toned"
-          data-tone="danger"
-          role="img"
-          aria-hidden={false}
-          aria-label={plural(totals.errors, 'error')}
-        />
-      )}
+      {status !== 'failed' && <ErrorsIcon count={totals.errors} />}
       {status && <StatusIcon status={status} />}
     </span>
   );

@@ -5,6 +5,7 @@ import { Weaver } from '../../../../store/loom/test-support/weave.ts';
 import { layOut } from '../../../graph/layout.ts';
 import { formatCost } from '../figures.ts';
 import { shapeOf } from './graph-shape.ts';
+import { partingOf } from './parting.ts';
 import { foldersOf, rowsOf } from './rows.ts';
 import { timelineOf } from './timeline.ts';
 import { buildTree, nodeOf, pathTo, totalsOf, waysOn } from './tree.ts';
@@ -75,12 +76,19 @@ test('at a past moment the tree has only what had begun', () => {
 });
 
 test('the waterfall leaves out the time in which nothing ran', () => {
-  const turn = (at) => ({ at, durationMs: 100, modelMs: 70, gates: [{ gate: 'read', durationMs: 30 }] });
+  const turn = (at) => ({
+    at,
+    durationMs: 100,
+    modelMs: 60,
+    calls: ['js'],
+    gates: [{ gate: 'read', durationMs: 30 }],
+  });
   const { busyMs, place, spent } = timelineOf([turn(9_000_000), turn(0)]);
   expect([busyMs, place(50), place(9_000_000), place(9_000_100)]).toEqual([200, 0.25, 0.5, 1]);
   expect(spent).toMatchObject([
-    { name: 'Model', ms: 140 },
+    { name: 'Model', ms: 120 },
     { name: 'read', ms: 60 },
+    { name: 'Sandbox', ms: 20 },
   ]);
 });
 
@@ -116,4 +124,23 @@ test('five parents of twenty children each are laid out with no overlap, each ch
   const overlap = (a, b) => a !== b && Math.abs(a.x - b.x) < 190 && Math.abs(a.y - b.y) < 48;
   expect(placed.filter((a) => placed.some((b) => overlap(a, b)))).toEqual([]);
   expect(new Set(children.map(({ id }) => JSON.stringify(layout.routes.get(id).at(-1)))).size).toBe(100);
+});
+
+test('replies and answers that differ only past their first line are told apart', () => {
+  const start = 'The same for a long while. '.repeat(30);
+  const root = new Weaver().intent('ask').turn();
+  const [same, other] = [root.fork(), root.fork()];
+  for (const [branch, word] of [
+    [root, 'yes'],
+    [same.intent('again'), 'yes'],
+    [other.intent('again'), 'no'],
+  ])
+    branch
+      .turn({ text: 'alike' })
+      .turn({ text: start + word })
+      .end({ status: 'completed', value: start + word });
+  const tree = treeOf(root);
+  const against = (fork) => partingOf(pathTo(nodeOf(tree, root.id)), pathTo(nodeOf(tree, fork.id)));
+  expect([against(same).firstDifference, against(other).firstDifference]).toEqual([-1, 2]);
+  expect(new Set([root, same, other].map(({ id }) => nodeOf(tree, id).ending.digest)).size).toBe(2);
 });

@@ -15,6 +15,8 @@ export interface TreeNode {
   offshoots: TreeNode[];
   entryIds: string[];
   line: string;
+  /** Of a turn's whole reply. */
+  digest?: number;
   at: number;
   sequence?: number;
   model?: string;
@@ -27,7 +29,7 @@ export interface TreeNode {
   gates: GateBrief[];
   /** A turn that has no observation yet. */
   open: boolean;
-  ending?: { status: Ending['status']; line: string };
+  ending?: { status: Ending['status']; line: string; digest: number };
   totals: Totals;
   /** Its own totals and those of everything that descends from it. */
   below: Totals;
@@ -119,8 +121,8 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
     else if (brief.kind === 'intent')
       addNode(branch, brief, { kind: 'intent', line: brief.line ?? '', traceId: brief.traceId });
     else if (brief.kind === 'utterance') {
-      const { line, sequence, model, calls, durationMs, usage, provider } = brief;
-      const said = { line, sequence, model, calls, scripted: provider === SCRIPTED };
+      const { line, digest, sequence, model, calls, durationMs, usage, provider } = brief;
+      const said = { line, digest, sequence, model, calls, scripted: provider === SCRIPTED };
       const spent = { durationMs, modelMs: durationMs, totals: turnTotals(brief, usage) };
       addNode(branch, brief, { kind: 'turn', open: true, ...said, ...spent });
     } else if (brief.kind === 'observation' && last) {
@@ -128,7 +130,7 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
       Object.assign(last, { open: false, gates: brief.gates, durationMs: last.modelMs + brief.durationMs });
     } else if (brief.kind === 'end' && last) {
       attach(last, brief.id, brief.status === 'failed' ? 1 : 0);
-      last.ending = { status: brief.status, line: brief.line };
+      last.ending = { status: brief.status, line: brief.line, digest: brief.digest };
     }
   }
 

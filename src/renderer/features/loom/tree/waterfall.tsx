@@ -28,7 +28,7 @@ export function Waterfall({ rows }: { rows: Row[] }) {
     <>
       <span className="loom-track">
         {kind === 'turn' && [
-          bar('medium', 'Gates and code', at + modelMs, durationMs - modelMs, 'medium'),
+          bar('medium', 'Sandbox', at + modelMs, durationMs - modelMs, 'medium'),
           bar('model', 'Model', at, modelMs, 'model'),
           ...gates
             .slice(0, MOST_BARS)
@@ -47,9 +47,9 @@ export function Waterfall({ rows }: { rows: Row[] }) {
     <>
       <p className="loom-legend row wrap small">
         <b title="Time in which nothing ran is left out.">{formatDuration(busyMs)} at work</b>
-        {spent.slice(0, 4).map(({ name, ms, isModel }) => (
-          <span key={`${isModel} ${name}`} className="row muted">
-            <span className="loom-bar" data-kind={isModel ? 'model' : 'gate'} />
+        {spent.slice(0, 4).map(({ name, ms, kind }) => (
+          <span key={`${kind} ${name}`} className="row muted">
+            <span className="loom-bar" data-kind={kind} />
             {name} {formatDuration(ms)}
           </span>
         ))}

@@ -1,0 +1,21 @@
+import type { TreeNode } from './tree.ts';
+
+/** What each branch did after they part. A fork's opening row has no counterpart unless the other has one too. */
+export function partingOf(a: TreeNode[], b: TreeNode[]) {
+  let shared = 0;
+  while (shared < a.length && a[shared] === b[shared]) shared++;
+  const sides = [a.slice(shared), b.slice(shared)] as const;
+  const opens = sides.some(([first]) => first?.kind === 'intent');
+  const [left = [], right = []] = sides.map((side) =>
+    opens && side[0]?.kind !== 'intent' ? [undefined, ...side] : side,
+  );
+  const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, index) => [
+    left[index],
+    right[index],
+  ]);
+  const gist = (node?: TreeNode) => JSON.stringify([node?.digest, node?.ending, node?.totals.errors]);
+  const firstDifference = rows.findIndex(
+    (row) => row.some((node) => node?.kind === 'turn') && gist(row[0]) !== gist(row[1]),
+  );
+  return { start: a.slice(0, shared), sides, rows, firstDifference };
+}
