@@ -61,7 +61,7 @@ export async function runCantrip(file: string, report: Report): Promise<void> {
       const original = validate(Case, given, file);
       const test = { ...original, ...difference?.instead(original) };
       check(test.expect, await perform(test, folder));
-      if (difference) report.differ(id, difference.why);
+      if (difference) report.waive(id, difference.why);
       else report.pass(id);
     } catch (error) {
       report.fail(id, describeError(errorInfo(error)));

@@ -2,8 +2,10 @@
 export interface Report {
   pass(id: string): void;
   fail(id: string, why: string): void;
-  /** A declared difference that held. It counts as passed. */
+  /** A case that expects the remedy for a fault of the peer's, and got it. It counts as passed. */
   differ(id: string, why: string): void;
+  /** A case whose own expectation was set aside for another, which held. It counts as neither. */
+  waive(id: string, why: string): void;
 }
 
 /** Names each failure and declared difference as it comes, and keeps the totals. */
@@ -20,7 +22,8 @@ export function printingReport(print: (line: string) => void): Report & { passed
     },
     differ(id, why) {
       this.passed++;
-      print(`differs ${id}: ${why}`);
+      this.waive(id, why);
     },
+    waive: (id, why) => print(`differs ${id}: ${why}`),
   };
 }
