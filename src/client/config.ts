@@ -5,7 +5,7 @@ import { ConclaveError, describeError, type SourcePlace } from '../model/errors.
 import { isRecord } from '../model/json.ts';
 import { defaultLimits } from '../model/limits.ts';
 import { didYouMean } from '../model/suggest.ts';
-import { parseJson, placeInJson } from '../model/text.ts';
+import { parseJson, placesInJson } from '../model/text.ts';
 import { describeIssues } from '../model/validate.ts';
 import { readText } from '../system/files.ts';
 import type { RunOptions } from './strand.ts';
@@ -96,7 +96,7 @@ export function loadConfig(given: RunOptions['config'], folder: string): LoadedC
 
   const file = resolve(folder, source);
   const text = readText(file);
-  return checkConfig(parseJson(text, file), (path) => placeInJson(text, file, path));
+  return checkConfig(parseJson(text, file), placesInJson(text, file));
 }
 
 function checkConfig(raw: unknown, locate: (path: PropertyKey[]) => SourcePlace): LoadedConfig {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decodeText, parseJson } from './text.ts';
+import { decodeText, parseJson, placesInJson } from './text.ts';
 
 const clean = '{\n"café": 1\n}\n';
 const utf16 = (text) => Buffer.from(text, 'utf16le');
@@ -33,4 +33,10 @@ test('malformed JSON names its line', () => {
 test('depth counts brackets outside strings only', () => {
   expect(parseJson(`["\\"${'['.repeat(500)}"]`, 'a.json')).toHaveLength(1);
   expect(() => parseJson('['.repeat(100_000), 'a.json')).toThrow('more than 200 levels');
+});
+
+test('a path is placed on the line of the value that counts', () => {
+  const place = placesInJson('{\n"a": 1,\n"b": [\n{"c":\nnull}],\n"a": 2}', 'a.json');
+  const paths = [['a'], ['b'], ['b', 0], ['b', 0, 'c'], ['absent']];
+  expect(paths.map((path) => place(path).line)).toEqual([6, 3, 4, 5, 1]);
 });

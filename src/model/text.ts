@@ -1,9 +1,9 @@
 import {
-  findNodeAtLocation,
+  type JSONVisitor,
   type ParseError,
   parse as parseLeniently,
-  parseTree,
   printParseErrorCode,
+  visit,
 } from 'jsonc-parser';
 import { ConclaveError, type SourcePlace } from './errors.ts';
 import type { Json } from './json.ts';
@@ -43,11 +43,22 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** Where the value at `path` stands in JSON text; its first line when there is no such value. */
-export function placeInJson(text: string, file: string, path: readonly PropertyKey[]): SourcePlace {
-  const tree = parseTree(text);
-  const steps = path.map((step) => (typeof step === 'number' ? step : String(step)));
-  return { file, line: lineAt(text, (tree && findNodeAtLocation(tree, steps)?.offset) ?? 0) };
+/** Says where the value at a path stands in JSON text; on its first line when there is no such value. */
+export function placesInJson(text: string, file: string): (path: readonly PropertyKey[]) => SourcePlace {
+  const keyOf = (path: readonly PropertyKey[]) => JSON.stringify(path.map(String));
+  // Read once, and only when asked: a file may have no fault, or thousands.
+  let lines: Map<string, number> | undefined;
+  function readLines(): Map<string, number> {
+    const found = new Map<string, number>();
+    const note: JSONVisitor['onArrayBegin'] = (_offset, _length, line, _column, path) =>
+      void found.set(keyOf(path()), line + 1);
+    visit(text, { onObjectBegin: note, onArrayBegin: note, onLiteralValue: (_, ...place) => note(...place) });
+    return found;
+  }
+  return (path) => {
+    lines ??= readLines();
+    return { file, line: lines.get(keyOf(path)) ?? 1 };
+  };
 }
 
 /** The offset at which JSON text first nests deeper than `maxDepth`, or -1. */

@@ -1,7 +1,7 @@
 import { ConclaveError, describePlace } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { didYouMean } from '../model/suggest.ts';
-import { parseJson, placeInJson } from '../model/text.ts';
+import { parseJson, placesInJson } from '../model/text.ts';
 import { readText } from '../system/files.ts';
 import type { RelayOptions } from './relay.ts';
 
@@ -35,8 +35,7 @@ export function readServerConfig(file: string): ServerConfig {
   const text = readText(file);
   const json = parseJson(text, file);
   const warnings: string[] = [];
-
-  const place = (path: string[]) => placeInJson(text, file, path);
+  const place = placesInJson(text, file);
 
   function refuse(path: string[], wanted: string): never {
     throw new ConclaveError(

@@ -4,7 +4,7 @@ import { AgentConfigFile, agentConfigVersion } from '../model/agent-config.ts';
 import { ConclaveError } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { didYouMean } from '../model/suggest.ts';
-import { parseJson, placeInJson } from '../model/text.ts';
+import { parseJson, placesInJson } from '../model/text.ts';
 import { requireVersion } from '../model/validate.ts';
 import { splitWords } from '../model/words.ts';
 import { readText, writeAtomically } from './files.ts';
@@ -40,7 +40,7 @@ function parseConfig(text: string, file: string): AgentConfigFile {
     'bad_agent_config',
     unknown.length > 0 ? `"${field}" is not a setting.` : `${field ? `"${field}": ` : ''}${reason}.`,
     {
-      where: placeInJson(text, file, path),
+      where: placesInJson(text, file)(path),
       hint: (unknown[0] && didYouMean(field, AgentConfigFile.keyof().options)) ?? 'Correct that line.',
       domain: 'config',
     },
