@@ -12,6 +12,7 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { modulePath, packageRoot } from '../../src/system/paths.ts';
 import { offlineAgents } from './agents.ts';
+import { runChecks } from './checks.ts';
 import { openScene, type Player, type Scene } from './scene.ts';
 
 const { values, positionals } = parseArgs({
@@ -92,24 +93,15 @@ for (const [pair, alsoWorks] of Object.entries(merges)) {
   });
 }
 
-const results = { passed: 0, failed: 0 };
-for (const [title, check] of checks) {
-  if (!new RegExp(values.only).test(title)) continue;
-  try {
-    await using scene = await openScene(resolve(values.workspace ?? scratch));
-    const agent = await check(scene);
-    const code = await agent.stop();
-    assert(
-      code === 0 && !agent.output().includes('Traceback'),
-      `It ended with code ${code}:\n${agent.output().slice(-1500)}`,
-    );
-    results.passed++;
-    console.log(`ok    ${title}`);
-  } catch (error) {
-    results.failed++;
-    console.log(`FAIL  ${title}: ${(error as Error).message}`);
-  }
+async function stage(check: (scene: Scene) => Promise<Player>): Promise<void> {
+  await using scene = await openScene(resolve(values.workspace ?? scratch));
+  const agent = await check(scene);
+  const code = await agent.stop();
+  assert(
+    code === 0 && !agent.output().includes('Traceback'),
+    `It ended with code ${code}:\n${agent.output().slice(-1500)}`,
+  );
 }
+
+await runChecks(checks, stage, values.only);
 rmSync(scratch, { recursive: true, force: true });
-console.log(`${results.passed} passed, ${results.failed} failed`);
-process.exitCode = results.failed > 0 || results.passed === 0 ? 1 : 0;

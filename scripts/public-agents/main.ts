@@ -9,6 +9,7 @@ import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { offlineAgents } from './agents.ts';
+import { runChecks } from './checks.ts';
 import { mockOpenAi } from './mock-openai.ts';
 import { openScene, type Player, type Scene } from './scene.ts';
 
@@ -60,24 +61,15 @@ for (const name of ['GPTRespondAgent', 'StreamAgent_0', 'StreamAgent_1']) {
   });
 }
 
-const results = { passed: 0, failed: 0 };
-for (const [title, check] of checks) {
-  if (!new RegExp(values.only).test(title)) continue;
-  try {
-    await using scene = await openScene(resolve(values.workspace ?? copy));
-    for (const agent of await check(scene)) {
-      const code = await agent.stop();
-      if (code !== 0 || /Traceback| ERROR /.test(agent.output())) {
-        throw new Error(`It ended with code ${code} after Ctrl+C:\n${agent.output().slice(-1500)}`);
-      }
+async function stage(check: (scene: Scene) => Promise<Player[]>): Promise<void> {
+  await using scene = await openScene(resolve(values.workspace ?? copy));
+  for (const agent of await check(scene)) {
+    const code = await agent.stop();
+    if (code !== 0 || /Traceback| ERROR /.test(agent.output())) {
+      throw new Error(`It ended with code ${code} after Ctrl+C:\n${agent.output().slice(-1500)}`);
     }
-    results.passed++;
-    console.log(`ok    ${title}`);
-  } catch (error) {
-    results.failed++;
-    console.log(`FAIL  ${title}: ${(error as Error).message}`);
   }
 }
+
+await runChecks(checks, stage, values.only);
 rmSync(copy, { recursive: true, force: true });
-console.log(`${results.passed} passed, ${results.failed} failed`);
-process.exitCode = results.failed > 0 || results.passed === 0 ? 1 : 0;

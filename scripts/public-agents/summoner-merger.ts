@@ -16,6 +16,7 @@ import { readSource } from '../../src/dna/read-source.ts';
 import { writeDocument } from '../../src/dna/write-document.ts';
 import { packageRoot } from '../../src/system/paths.ts';
 import { startTestRelay } from '../../src/testing/test-relay.ts';
+import { runChecks } from './checks.ts';
 
 interface Case {
   id: string;
@@ -91,17 +92,6 @@ async function play(
   }
 }
 
-const results = { passed: 0, failed: 0 };
-for (const each of [...recorded.solo, ...recorded.merges] as Case[]) {
-  try {
-    await play(python, each);
-    results.passed++;
-    console.log(`ok    ${each.id}`);
-  } catch (error) {
-    results.failed++;
-    console.log(`FAIL  ${each.id}: ${(error as Error).message}`);
-  }
-}
+const cases: Case[] = [...recorded.solo, ...recorded.merges];
+await runChecks(new Map(cases.map((each) => [each.id, each])), (each) => play(python, each));
 rmSync(scratch, { recursive: true, force: true });
-console.log(`${results.passed} passed, ${results.failed} failed`);
-process.exitCode = results.failed > 0 ? 1 : 0;
