@@ -1,8 +1,8 @@
-import type { Part, Query, TurnPart } from '../model/context.ts';
+import { charsIn, type Part, type TurnPart } from '../model/context.ts';
 import { plural } from '../model/format.ts';
 import type { Reply } from '../model/loom.ts';
 import { turnsOf } from '../model/turns.ts';
-import { CHARS_PER_TOKEN, charsIn, estimateTokens } from './llm.ts';
+import { CHARS_PER_TOKEN, estimateTokens } from './llm.ts';
 import { type Scope, untilAborted } from './scope.ts';
 import { clip } from './text.ts';
 
@@ -24,14 +24,14 @@ export class Folder {
   }
 
   /** Only upwards: a server that silently cuts the prompt short reports too few. */
-  calibrate(query: Query, { usage, estimated }: Reply): void {
-    if (!estimated) this.#density = Math.min(4, Math.max(1, usage.prompt / estimateTokens(query)));
+  calibrate({ usage, estimated }: Reply): void {
+    if (!estimated) this.#density = Math.min(4, Math.max(1, usage.prompt / this.#estimate()));
   }
 
   async foldIfDue(): Promise<void> {
-    const { blueprint, thread, llm } = this.#scope;
+    const { blueprint, llm } = this.#scope;
     const { atFraction = 0.8, afterTurns } = blueprint.folding;
-    const tokens = estimateTokens(thread.context.query()) * this.#density;
+    const tokens = this.#estimate() * this.#density;
     if (tokens > llm.window * atFraction) {
       // The latest result is what the model is waiting for, so it goes only when it cannot fit at all.
       const least = this.#turnsWithin(llm.window) > 0 ? 1 : 0;
@@ -45,6 +45,11 @@ export class Folder {
   foldHard(): Promise<boolean> {
     const third = Math.floor(this.#turns().length / 3);
     return this.#fold(Math.min(third, this.#turnsWithin(this.#scope.llm.window * KEPT)));
+  }
+
+  #estimate(): number {
+    const { presentation, chars } = this.#scope.thread.context;
+    return estimateTokens(presentation.tools, chars);
   }
 
   #turns(): (Part & TurnPart)[] {

@@ -1,4 +1,4 @@
-import type { Message, Query } from '../model/context.ts';
+import { charsIn, type Query } from '../model/context.ts';
 import type { Reply, Tool, Usage } from '../model/loom.ts';
 import type { Price } from '../model/providers.ts';
 
@@ -25,24 +25,16 @@ export type LlmSource = Llm | (() => Promise<Llm>);
 
 export const CHARS_PER_TOKEN = 4;
 
-export function charsIn(messages: readonly Message[]): number {
-  let chars = 0;
-  for (const message of messages) {
-    chars += 16 + (message.text?.length ?? 0);
-    if (message.role === 'assistant') for (const call of message.calls) chars += 32 + call.args.length;
-  }
-  return chars;
-}
-
 const toolChars = new WeakMap<Tool[], number>();
 
-export function estimateTokens({ messages, tools }: Query): number {
-  const chars = toolChars.get(tools) ?? JSON.stringify(tools).length;
-  toolChars.set(tools, chars);
-  return Math.ceil((chars + charsIn(messages)) / CHARS_PER_TOKEN);
+/** `chars` is what `charsIn` gives for the messages. */
+export function estimateTokens(tools: Tool[], chars: number): number {
+  const forTools = toolChars.get(tools) ?? JSON.stringify(tools).length;
+  toolChars.set(tools, forTools);
+  return Math.ceil((forTools + chars) / CHARS_PER_TOKEN);
 }
 
 export function estimateUsage(query: Query, { text, calls }: Pick<Reply, 'text' | 'calls'>): Usage {
   const completion = Math.ceil(charsIn([{ role: 'assistant', text, calls }]) / CHARS_PER_TOKEN);
-  return { prompt: estimateTokens(query), completion, cached: 0 };
+  return { prompt: estimateTokens(query.tools, charsIn(query.messages)), completion, cached: 0 };
 }

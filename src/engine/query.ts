@@ -32,7 +32,7 @@ export async function utter(
     try {
       const answer = await untilAborted(llm.query(query, { signal, onDelta: stream.add }), signal);
       reply = masked(checkReply(answer));
-      folder.calibrate(query, reply);
+      folder.calibrate(reply);
     } catch (thrown) {
       if (signal.aborted) break;
       const failure = masked(engineError(thrown, 'provider', 'provider_failed'));

@@ -44,9 +44,10 @@ export class Context {
   /** The latest intent, when a fold has passed it. The model must always see it. */
   #foldedIntent: Part | undefined;
   #lastTurn: (Part & TurnPart) | undefined;
-  /** The messages of all parts but the last `#unsettled`, kept so that a turn costs the same however many precede it. */
+  /** The messages of the first `#settledParts`, kept so that a turn costs the same however many precede it. */
   #settled: Message[] = [];
   #settledParts = 0;
+  #settledChars = 0;
 
   constructor(path: Iterable<Entry> = []) {
     for (const entry of path) this.add(entry);
@@ -79,21 +80,37 @@ export class Context {
   }
 
   query(): Query {
-    const { tools, toolChoice, text } = this.presentation;
+    const { tools, toolChoice } = this.presentation;
+    const messages = this.#head().concat(this.#settled, this.#tail());
+    return { messages, tools, toolChoice, identity: this.identity };
+  }
+
+  /** `charsIn` of the query's messages, without going through them all. */
+  get chars(): number {
+    return charsIn(this.#head()) + this.#settledChars + charsIn(this.#tail());
+  }
+
+  #head(): Message[] {
+    const { text } = this.presentation;
     const head: Message[] = [];
     if (this.identity.system) head.push({ role: 'system', text: this.identity.system });
     if (text) head.push({ role: 'system', text });
     if (this.#foldedIntent) head.push(...this.#foldedIntent.messages);
     if (this.fold) head.push({ role: 'user', text: this.fold.summary });
-    const tail = this.parts.slice(this.#settledParts).flatMap((part) => part.messages);
-    return { messages: head.concat(this.#settled, tail), tools, toolChoice, identity: this.identity };
+    return head;
+  }
+
+  #tail(): Message[] {
+    return this.parts.slice(this.#settledParts).flatMap((part) => part.messages);
   }
 
   #addTurn(utterance: UtteranceEntry): void {
     const previous = this.#lastTurn;
     if (previous?.observed && hasEphemeral(previous.observed))
       previous.messages = messagesOf(previous, false);
-    for (const part of this.parts.slice(this.#settledParts)) this.#settled.push(...part.messages);
+    const tail = this.#tail();
+    for (const message of tail) this.#settled.push(message);
+    this.#settledChars += charsIn(tail);
     this.#settledParts = this.parts.length;
     this.#lastTurn = { utterance, messages: messagesOf({ utterance }, true) };
     this.parts.push(this.#lastTurn);
@@ -114,12 +131,23 @@ export class Context {
     this.#lastTurn = parts.findLast((part) => 'utterance' in part);
     this.#settled = [];
     this.#settledParts = 0;
+    this.#settledChars = 0;
   }
 }
 
 /** Exactly what the model was sent for the utterance that ends `path`. */
 export function sentFor(path: readonly Entry[]): Query {
   return new Context(path.slice(0, -1)).query();
+}
+
+/** The length of the messages, with an allowance for what frames each. */
+export function charsIn(messages: readonly Message[]): number {
+  let chars = 0;
+  for (const message of messages) {
+    chars += 16 + (message.text?.length ?? 0);
+    if (message.role === 'assistant') for (const call of message.calls) chars += 32 + call.args.length;
+  }
+  return chars;
 }
 
 export function textOf(value: Json | undefined): string {

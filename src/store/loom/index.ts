@@ -221,8 +221,6 @@ export class LoomStore {
   }
 
   #insert({ id, parentId, entityId, at, ...body }: Entry, exact: Uint8Array | undefined): void {
-    if (this.#place(id))
-      throw refusal('append_only', `The loom already holds ${id}, and never changes an entry.`);
     const parent = parentId === null ? undefined : this.#require(parentId);
     let entity = this.#sql<Place>('SELECT seq, thread FROM loom_entities WHERE id = ?').get(entityId);
     if (!entity) {
@@ -237,9 +235,12 @@ export class LoomStore {
         body.depth,
       );
     }
-    const { lastInsertRowid } = this.#sql(
-      'INSERT INTO loom_entries (id, parent, entity, thread, at, body) VALUES (?, ?, ?, ?, ?, ?)',
+    const { changes, lastInsertRowid } = this.#sql(
+      `INSERT INTO loom_entries (id, parent, entity, thread, at, body) VALUES (?, ?, ?, ?, ?, ?)
+       ON CONFLICT (id) DO NOTHING`,
     ).run(id, parent?.seq, entity.seq, entity.thread, at, JSON.stringify(body));
+    if (changes === 0)
+      throw refusal('append_only', `The loom already holds ${id}, and never changes an entry.`);
     if (exact) this.#sql('INSERT INTO loom_exact VALUES (?, ?)').run(lastInsertRowid, exact);
   }
 
@@ -247,12 +248,8 @@ export class LoomStore {
     return this.#sql<EntryRow>(source).all(parameter).map(entryOf);
   }
 
-  #place(id: string): Place | undefined {
-    return this.#sql<Place>('SELECT seq, thread FROM loom_entries WHERE id = ?').get(id);
-  }
-
   #require(id: string): Place {
-    const place = this.#place(id);
+    const place = this.#sql<Place>('SELECT seq, thread FROM loom_entries WHERE id = ?').get(id);
     if (place) return place;
     throw refusal('unknown_turn', `The loom has nothing with the id "${id}".`);
   }
