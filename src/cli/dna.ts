@@ -78,7 +78,11 @@ export function checkDna(paths: string[], flags: DnaFlags, workspace: Workspace)
       : 'No faults found';
   const summary = summarise(result);
   print(flags, { ...summary, findings }, () =>
-    [...findings.map(describeFinding), `${tally} in ${describeContents(summary)}.`].join('\n'),
+    [
+      ...findings.map(describeFinding),
+      ...describeLeftOut(summary.leftOut),
+      `${tally} in ${describeContents(summary)}.`,
+    ].join('\n'),
   );
   if (errors > 0 || (flags.strict && findings.length > 0)) process.exitCode = 1;
 }

@@ -29,6 +29,7 @@ describe('files as people save them', () => {
 
   test.each([
     ['{\n"port": 1,\n"host" "x"\n}', /client_config\.json:3: This is not valid JSON/],
+    ['{\n"port": 1,\n}', /client_config\.json:2: .*no comma may follow the last item/],
     ['', /client_config\.json:1: .*empty or cut short/],
     ['[]', /client_config\.json:1: .*expected object/],
     ['{\n\n"port": "eighty"}', /client_config\.json:3: port: /],

@@ -12,7 +12,11 @@ import type { RunOptions } from './strand.ts';
 
 // People put numbers and booleans in quotes, and mean no harm by it.
 const number = (schema: z.ZodNumber) =>
-  z.preprocess((value) => (typeof value === 'string' && value.trim() ? Number(value) : value), schema);
+  z.preprocess(
+    (value) =>
+      typeof value === 'string' && value.trim() && Number.isFinite(Number(value)) ? Number(value) : value,
+    schema,
+  );
 const flag = (fallback: boolean) =>
   z
     .preprocess((value) => (value === 'true' || value === 'false' ? value === 'true' : value), z.boolean())

@@ -196,6 +196,12 @@ describe('DNA without files', () => {
     expect(await relay.next()).toEqual([1, 'a%0A%20%20%20%20b']);
   });
 
+  test('lists a handler of an unknown type as left out', () => {
+    expect(rebuilt(sender(), sender({ type: 'Send' })).genome.leftOut).toEqual([
+      { strand: 'x', path: 'entry 2', reason: `Its type, "Send", is not a handler's.` },
+    ]);
+  });
+
   test('asks for the object of a method', () => {
     const result = rebuilt(sender({ source: '    async def out(self):\n        return self.count\n' }));
     expect(check(result).map(({ title }) => title)).toEqual(['x uses self, which nothing defines']);

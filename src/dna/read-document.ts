@@ -90,7 +90,14 @@ export function readDocument(data: Uint8Array | string, options: DocumentOptions
       listed && handler.strand ? handler.strand === strand.name : index === 0,
     ),
   }));
-  return rebuildGenome(name, strands, listed?.fuses ?? [], options);
+  const genome = rebuildGenome(name, strands, listed?.fuses ?? [], options);
+  // Summoner skips a type that it does not know. Where that costs a handler, the user should hear of it.
+  const leftOut = entries.flatMap(({ type, source }, index) => {
+    if (source === undefined || HANDLER_TYPES.includes(String(type))) return [];
+    const reason = `Its type, ${JSON.stringify(type)}, is not a handler's.`;
+    return { strand: genome.strands[0]?.name ?? name, path: `entry ${index + 1}`, reason };
+  });
+  return { ...genome, leftOut };
 }
 
 function isBare(entry: Entry | undefined): boolean {

@@ -93,10 +93,13 @@ export function parseJson(text: string, file: string, maxDepth = defaultLimits.j
     const errors: ParseError[] = [];
     parseLeniently(text, errors, { disallowComments: true });
     const [first] = errors;
-    const reason = first ? printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&') : 'Unexpected text';
+    const code = first ? printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&') : 'Unexpected text';
+    const before = text.slice(0, first?.offset).trimEnd();
+    const strayComma = before.endsWith(',') && /[\]}]/.test(text.charAt(first?.offset ?? 0));
+    const reason = strayComma ? 'no comma may follow the last item' : code;
     const cutShort = first && first.offset >= text.trimEnd().length;
     throw new ConclaveError('bad_json', `This is not valid JSON: ${reason.toLowerCase()}.`, {
-      where: { file, line: lineAt(text, first?.offset ?? 0) },
+      where: { file, line: lineAt(text, strayComma ? before.length : (first?.offset ?? 0)) },
       hint: cutShort ? 'The text ends early; it may be empty or cut short.' : 'Correct that line.',
       cause,
     });

@@ -25,4 +25,6 @@ test('a command line may be one string, and numbers need no quotes', () => {
     restart: { when: 'always' },
     instances: { rich: { args: ['--budget', '900'] } },
   });
+  const quoted = folderWith({ 'agent.json': '{ "restart": { "max_retries": "3" } }' });
+  expect(readAgentConfig(quoted).restart.max_retries).toBe(3);
 });

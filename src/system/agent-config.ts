@@ -53,14 +53,22 @@ const mapValues = (record: Record<string, unknown>, change: (value: unknown, key
 const asText = (value: unknown) =>
   Number.isSafeInteger(value) || typeof value === 'boolean' ? String(value) : value;
 
-/** Spells out what people write for short: a command line as one string, and numbers without quotes. */
+const asNumber = (value: unknown) =>
+  typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value;
+
+/** Takes what people write for what they mean: a command line as one string, numbers in quotes or out. */
 function asMeant(config: unknown): unknown {
   if (!isRecord(config)) return config;
   return mapValues(config, (value, key) => {
     if (key === 'args' || key === 'command') {
       return typeof value === 'string' ? splitWords(value) : Array.isArray(value) ? value.map(asText) : value;
     }
-    if (key === 'restart' && typeof value === 'string') return { when: value };
+    if (key === 'restart')
+      return typeof value === 'string'
+        ? { when: value }
+        : isRecord(value)
+          ? mapValues(value, asNumber)
+          : value;
     if (key === 'env' && isRecord(value)) return mapValues(value, asText);
     return key === 'instances' && isRecord(value) ? mapValues(value, asMeant) : value;
   });
