@@ -48,6 +48,6 @@ test('the commands in engine-adapters.md and loom.md run', async () => {
   const cwd = folderWith({ 'agents/.keep': '' });
   const env = { ...process.env, OPENAI_BASE_URL: baseUrl, OPENAI_MODEL: 'mock', OPENAI_API_KEY: '' };
   const { stdout, stderr } = await promisify(execFile)('bash', ['-ec', script], { cwd, env });
-  expect(stdout).toMatch(/scripted reply.*\nSeven.\nSeven.\nImported 0 turns. The loom already held 4./);
+  expect(stdout).toMatch(/scripted reply.*\nSeven.\nSeven.\nImported 0 turns. The loom already held 3./);
   expect(stderr).toContain('2 of 2 completed.');
 }, 120_000);

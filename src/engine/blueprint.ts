@@ -101,7 +101,9 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
     throw configError('unknown_gate', message, `Its gates are ${names.join(', ')}.`);
   }
   return {
-    ...{ name, llm, spec },
+    name,
+    llm,
+    spec,
     approve: approve ?? host?.approve,
     // The app can neither show nor fork what is kept in another loom.
     host: loom ? undefined : host,

@@ -92,7 +92,11 @@ export class LiveEntity implements Entity {
       throw configError('entity_busy', 'This entity is already running.', 'Await its result, or cancel it.');
     const { depth = 0, context, parent, once } = this.#birth;
     const actor: Actor = {
-      ...{ blueprint: this.#blueprint, thread: this.#thread, depth, context, parent },
+      blueprint: this.#blueprint,
+      thread: this.#thread,
+      depth,
+      context,
+      parent,
       opening: () => this.#opening(),
       medium: async () => {
         this.#medium ??= await openMedium(this.#blueprint.circle, context);
@@ -127,8 +131,17 @@ export class LiveEntity implements Entity {
       throw configError('entity_exists', `The loom already has an entity "${id}".`, hint);
     }
     const self: Draft<IdentityEntry> = {
-      ...{ kind: 'identity', origin, depth, context, identity, spec, cantrip: name, agent: host?.agent },
-      ...{ medium: circle.medium, wards: circle.wards, gates: circle.gates.map(nameOf) },
+      kind: 'identity',
+      origin,
+      depth,
+      context,
+      identity,
+      spec,
+      cantrip: name,
+      agent: host?.agent,
+      medium: circle.medium,
+      wards: circle.wards,
+      gates: circle.gates.map(nameOf),
     };
     return amendment ? [self, amendment] : [self];
   }

@@ -150,7 +150,12 @@ export class Episode<T = Json> implements Run<T> {
     const actor = this.#actor;
     const { blueprint, thread, depth, context } = actor;
     const scope: Scope = {
-      ...{ blueprint, thread, depth, context, budget: this.#budget, batches: this.#batches },
+      blueprint,
+      thread,
+      depth,
+      context,
+      budget: this.#budget,
+      batches: this.#batches,
       llm: await resolveLlm(blueprint),
       approve: this.#approve,
       signal: this.#abort.signal,

@@ -59,7 +59,11 @@ async function takeTurn(scope: Scope, stage: Stage, folder: Folder): Promise<End
   }
   const { ending = crossing.ending, nudge } = judge(reply, error, stage);
   const observation: Draft<ObservationEntry> = {
-    ...{ kind: 'observation', at, turnId: scope.turnId, gates: crossing.records, nudge },
+    kind: 'observation',
+    at,
+    turnId: scope.turnId,
+    gates: crossing.records,
+    nudge,
     outputs: outputs.length > 0 ? outputs : undefined,
     durationMs: since(at),
   };

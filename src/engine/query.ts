@@ -56,7 +56,12 @@ export async function utter(
   reply ??= { text: text || undefined, calls: [], usage: noUsage, stop: 'aborted' };
   const durationMs = since(at);
   const utterance: Draft<UtteranceEntry> = {
-    ...{ kind: 'utterance', id: scope.turnId, at, reply, provider: llm.provider, model: llm.model },
+    kind: 'utterance',
+    id: scope.turnId,
+    at,
+    reply,
+    provider: llm.provider,
+    model: llm.model,
     parentTurnId: thread.lastTurnId,
     sequence: thread.sequence + 1,
     durationMs,

@@ -31,8 +31,15 @@ export function turnsOf(entries: Iterable<Entry>, rewards: Record<string, number
     if (entry.kind === 'utterance') {
       const { id, parentTurnId: parentId, sequence, durationMs } = entry;
       const turn: Turn = {
-        ...{ id, parentId, entityId, sequence, durationMs, utterance: entry },
-        ...{ terminated: false, truncated: false, reward: rewards[id] },
+        id,
+        parentId,
+        entityId,
+        sequence,
+        durationMs,
+        utterance: entry,
+        terminated: false,
+        truncated: false,
+        reward: rewards[id],
         entries: [...(waiting.get(entityId) ?? []), entry],
       };
       waiting.delete(entityId);

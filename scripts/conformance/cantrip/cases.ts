@@ -23,22 +23,40 @@ const Model = object({
   name: text,
   usage: Usage,
   // These describe how other runners fake a model. Ours always records, and keeps no state.
-  ...{ type: text, provider: text, record_inputs: flag, stateless: flag, retry_behavior: flag },
+  type: text,
+  provider: text,
+  record_inputs: flag,
+  stateless: flag,
+  retry_behavior: flag,
 });
 export type Model = z.infer<typeof Model>;
 
 const Gate = object({
-  ...{ parameters: fields, behavior: z.enum(['throw', 'delay']), error: text, delay_ms: number },
-  ...{ result: text, ephemeral: flag, stateful: flag, dependencies: z.strictObject({ root: text }) },
+  parameters: fields,
+  behavior: z.enum(['throw', 'delay']),
+  error: text,
+  delay_ms: number,
+  result: text,
+  ephemeral: flag,
+  stateful: flag,
+  dependencies: z.strictObject({ root: text }),
 }).extend({ name: text });
 export type GateSetup = z.infer<typeof Gate>;
 
 const Setup = object({
-  ...{ llm: Model.nullable(), child_llm: Model, child_llm_l1: Model, child_llm_l2: Model, fork_llm: Model },
-  ...{ llm_terminated: Model, llm_truncated: Model },
+  llm: Model.nullable(),
+  child_llm: Model,
+  child_llm_l1: Model,
+  child_llm_l2: Model,
+  fork_llm: Model,
+  llm_terminated: Model,
+  llm_truncated: Model,
   circle: object({
-    ...{ gates: z.array(z.union([text, Gate])), wards: z.array(fields) },
-    ...{ type: text, medium: text, circle_type: text },
+    gates: z.array(z.union([text, Gate])),
+    wards: z.array(fields),
+    type: text,
+    medium: text,
+    circle_type: text,
   }),
   identity: fields,
   folding: object({ trigger_after_turns: number }),

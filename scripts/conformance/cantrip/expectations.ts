@@ -97,8 +97,10 @@ function viewOf(seen: Happened) {
       result_contains: contains(String(values[0])),
       turns: result?.turns,
     },
-    ...{ terminated: thread.at(-1)?.terminated, truncated: thread.at(-1)?.truncated },
-    ...{ entities: entities.size, entity_ids_unique: entities.size === results.length },
+    terminated: thread.at(-1)?.terminated,
+    truncated: thread.at(-1)?.truncated,
+    entities: entities.size,
+    entity_ids_unique: entities.size === results.length,
     ...{
       usage,
       cumulative_usage: usage,
@@ -131,7 +133,9 @@ function viewOf(seen: Happened) {
         expected,
         at,
       )) satisfies Judge,
-    ...{ threads: seen.leaves, thread_0: threadView(0), thread_1: threadView(1) },
+    threads: seen.leaves,
+    thread_0: threadView(0),
+    thread_1: threadView(1),
     acp_responses: seen.acp.map(({ id, result, text }) => ({
       id,
       has_result: result !== undefined,
@@ -147,9 +151,13 @@ function viewOfQuery({ messages }: Query) {
   const all = plain.map(({ content }) => content).join('\n');
   const results = plain.flatMap(({ role, content }) => (role === 'tool' ? content : [])).join('\n');
   return {
-    ...{ messages: plain, message_count: plain.length, first_message: plain[0] },
-    ...{ messages_include: contains(all), messages_exclude: lacks(all) },
-    ...{ message_count_includes: contains(results), message_count_excludes: lacks(results) },
+    messages: plain,
+    message_count: plain.length,
+    first_message: plain[0],
+    messages_include: contains(all),
+    messages_exclude: lacks(all),
+    message_count_includes: contains(results),
+    message_count_excludes: lacks(results),
   };
 }
 
@@ -158,7 +166,13 @@ function viewOfTurn(turn: Turn, { turns, results }: Happened) {
   const gates = observation?.gates ?? [];
   const { prompt: tokens_prompt, completion: tokens_completion } = utterance.reply.usage;
   return {
-    ...{ id, sequence, terminated, truncated, reward, utterance, observation },
+    id,
+    sequence,
+    terminated,
+    truncated,
+    reward,
+    utterance,
+    observation,
     entity_id: turn.entityId === results[0]?.entityId ? 'parent' : 'child',
     parent_id: turn.parentId && `turns[${turns.findIndex((other) => other.id === turn.parentId)}].id`,
     gate_calls: gates.map(({ gate }) => gate),

@@ -33,8 +33,14 @@ export async function perform({ setup, action }: Case, folder: string): Promise<
   const llm = setup.llm ? modelOf(setup.llm) : undefined;
   const forkLlm = modelOf(setup.fork_llm ?? {});
   const seen: Happened = {
-    ...{ results: [], threads: [], leaves: 0, turns: [], acp: [], logs: '' },
-    ...{ queries: llm?.queries ?? [], forkQueries: forkLlm.queries },
+    results: [],
+    threads: [],
+    leaves: 0,
+    turns: [],
+    acp: [],
+    logs: '',
+    queries: llm?.queries ?? [],
+    forkQueries: forkLlm.queries,
   };
   const finish = async (run: Run) => {
     const result = await run.result;

@@ -28,7 +28,9 @@ export function stageOf(setup: Setup, folder: string) {
 
   const cantripOn = (llm: Recorded | undefined) =>
     engine.cantrip({
-      ...{ llm, loom, identity: setup.identity },
+      llm,
+      loom,
+      identity: setup.identity,
       circle: { gates, wards: circle.wards, medium: mediums.length > 1 ? mediums : mediums[0] },
       children: {
         ...(child_llm?.name ? { llms: { [child_llm.name]: child } } : { llm: child }),
@@ -69,7 +71,10 @@ export function modelOf({ responses = [], raw_response: raw, usage }: Model, rev
     completion: given.completion_tokens ?? 0,
   });
   return {
-    ...{ provider: 'scripted', model: 'scripted', window: 1e6, queries },
+    provider: 'scripted',
+    model: 'scripted',
+    window: 1e6,
+    queries,
     async query(query, options) {
       const index = queries.push(query) - 1;
       const response = responses[index];

@@ -1,8 +1,9 @@
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { serveAcp } from '../../engine/adapters/acp.ts';
 import { serveHttp } from '../../engine/adapters/http.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
 import { describeError, errorInfo } from '../../model/errors.ts';
+import { decodeText } from '../../model/text.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';
@@ -22,7 +23,7 @@ async function prepare(stage: Stage, options: CastOptions) {
 export async function cast(stage: Stage, options: CastOptions, intent: string): Promise<void> {
   const { cantrip } = await prepare(stage, options);
   const { status } = await showRun(
-    cantrip.cast(intent === '-' ? await text(process.stdin) : intent),
+    cantrip.cast(intent === '-' ? decodeText(await buffer(process.stdin), 'standard input') : intent),
     options,
   );
   process.exitCode = exitCodes[status];

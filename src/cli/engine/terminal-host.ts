@@ -45,7 +45,11 @@ export async function openTerminalHost(workspace: Workspace, options: CastOption
   const store = await startStore(workspace.database);
   const journal = openJournal({ store, secrets });
   return {
-    ...{ provider, secrets, approve: askOnTerminal, report() {}, close: () => store.close() },
+    provider,
+    secrets,
+    approve: askOnTerminal,
+    report() {},
+    close: () => store.close(),
     store: {
       append: (entries) => journal.append(entries),
       path: async (id) => journal.unmask(await store.loom.path(id), ''),

@@ -7,8 +7,16 @@ import { objectOf } from '../providers/wire.ts';
 import { clip, head } from '../text.ts';
 
 const kinds: Record<string, ToolKind> = {
-  ...{ read: 'read', read_text: 'read', repo_read: 'read', list_dir: 'read', apply_patch: 'edit' },
-  ...{ repo_files: 'search', search_text: 'search', fetch: 'fetch', goto: 'fetch', js: 'execute' },
+  read: 'read',
+  read_text: 'read',
+  repo_read: 'read',
+  list_dir: 'read',
+  apply_patch: 'edit',
+  repo_files: 'search',
+  search_text: 'search',
+  fetch: 'fetch',
+  goto: 'fetch',
+  js: 'execute',
 };
 
 const block = (text: string) => ({ type: 'text', text }) as const;

@@ -43,8 +43,15 @@ const Submit = z.strictObject({
 });
 
 const statuses: Record<string, number> = {
-  ...{ unauthorized: 401, foreign_origin: 403, no_route: 404, no_such_entity: 404, too_large: 413 },
-  ...{ entity_busy: 409, not_running: 409, no_such_batch: 409, unexpected: 500 },
+  unauthorized: 401,
+  foreign_origin: 403,
+  no_route: 404,
+  no_such_entity: 404,
+  too_large: 413,
+  entity_busy: 409,
+  not_running: 409,
+  no_such_batch: 409,
+  unexpected: 500,
 };
 
 /** Serves a cantrip on loopback, to holders of the token. The routes are in docs/engine-adapters.md. */

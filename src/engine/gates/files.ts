@@ -42,15 +42,19 @@ export function readStart(place: Place, maxBytes: number): { bytes: Buffer; whol
 }
 
 /** The text within the limit, with LF line ends. Where the file is longer, it ends at a line's end if it has one. */
-export function readText(place: Place, maxBytes: number): { text: string; whole: boolean } {
+export function readText(
+  place: Place,
+  maxBytes: number,
+  { lossy = false } = {},
+): { text: string; whole: boolean } {
   const { bytes, whole } = readStart(place, maxBytes);
   try {
-    if (whole) return { text: decodeText(bytes, place.path), whole };
+    if (whole && !lossy) return { text: decodeText(bytes, place.path), whole };
     // As a stream, so that a character cut in two at the limit is no error.
     const start = new TextDecoder(detectEncoding(bytes))
       .decode(bytes, { stream: true })
       .replace(/\r\n?/g, '\n');
-    return { text: start.slice(0, start.lastIndexOf('\n') + 1) || start, whole };
+    return { text: whole ? start : start.slice(0, start.lastIndexOf('\n') + 1) || start, whole };
   } catch (cause) {
     throw gateFileError(cause, place);
   }

@@ -1,6 +1,10 @@
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { createMcpHandler } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { mcpGates } from '../index.ts';
+import { sumsServer } from '../test-support/mcp-tools.ts';
+import { serve } from '../test-support/servers.ts';
 import { lastText, spell, withCode } from '../test-support/spells.ts';
 
 const server = {
@@ -28,4 +32,23 @@ test('a server that cannot start, and a tool that it lacks, are named', async ()
   const broken = { command: process.execPath, args: ['-e', 'console.error("No database"); process.exit(1)'] };
   await expect(mcpGates(broken)).rejects.toThrow(/did not answer.*No database/);
   await expect(mcpGates({ ...server, only: ['add_up'] })).rejects.toThrow(withCode('unknown_gate'));
+});
+
+test('a server is reached by its URL, with the headers given', async () => {
+  const handler = createMcpHandler(sumsServer);
+  const { url } = await serve(async (request, response) => {
+    const { method, headers } = request;
+    if (method !== 'POST' || headers['x-key'] !== 'open') return response.writeHead(405).end();
+    const answer = await handler.fetch(new Request(url, { method, headers, body: await text(request) }));
+    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
+  });
+  const { gates, close } = await mcpGates({
+    url,
+    headers: { 'x-key': 'open' },
+    only: ['add-up'],
+    prefix: 'my_',
+  });
+  onTestFinished(close);
+  expect(gates.map(({ name }) => name)).toEqual(['my_add_up']);
+  expect(await gates[0].call({ a: 2, b: 3 })).toEqual({ sum: 5 });
 });

@@ -51,7 +51,9 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
       `The MCP server ${server} did not answer: ${errorInfo(cause).message}. ${complaint()}`,
     );
     throw new ConclaveError('mcp_failed', message.trim(), {
-      ...{ domain: 'config', retry: 'after_user_action', cause },
+      domain: 'config',
+      retry: 'after_user_action',
+      cause,
       hint: 'Check that it runs on its own.',
     });
   }

@@ -253,3 +253,13 @@ describe('patches', () => {
     expect([`${at('a')}`, readdirSync(root)]).toEqual(['one', ['a', 'b']]);
   });
 });
+
+test('a search finds a word however its accents are composed, and in a file that is not UTF-8', async () => {
+  const root = folderWith({ decomposed: 'cafe\u0301 au lait', latin1: Buffer.from('thé au lait', 'latin1') });
+  const found = async (query) =>
+    (await workspace({ root }).search_text.call({ query })).matches.map(({ path }) => path);
+  expect([await found('caf\u00e9'), await found('au lait')]).toEqual([
+    ['decomposed'],
+    ['decomposed', 'latin1'],
+  ]);
+});

@@ -116,7 +116,8 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
 
   function searchableLines(place: Place): { lines: string[]; whole: boolean } {
     try {
-      const { text, whole } = readText(place, maxBytes);
+      // A file in a legacy encoding still has its ASCII words.
+      const { text, whole } = readText(place, maxBytes, { lossy: true });
       return { lines: linesOf(text), whole };
     } catch {
       // One binary or unreadable file must not fail a search of a whole folder.
@@ -163,7 +164,7 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
         ignore_case: z.boolean().default(false).describe('Whether upper and lower case are alike'),
       }),
       async run(input, { signal }) {
-        const spell = (text: string) => (input.ignore_case ? text.toLowerCase() : text);
+        const spell = (text: string) => (input.ignore_case ? text.toLowerCase() : text).normalize();
         const [query, included, start] = [
           spell(input.query),
           matcher(input.glob),

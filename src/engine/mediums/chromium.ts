@@ -41,6 +41,8 @@ export function launchChromium(proxy: string, executablePath: string | undefined
     // It refuses to start its sandbox as root.
     chromiumSandbox: process.getuid?.() !== 0 && process.env.CONCLAVE_CHROMIUM_SANDBOX !== 'off',
     // Signals are the program's to handle. Playwright still ends the browser when the process exits.
-    ...{ handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false },
+    handleSIGINT: false,
+    handleSIGTERM: false,
+    handleSIGHUP: false,
   });
 }

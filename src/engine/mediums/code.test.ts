@@ -45,7 +45,9 @@ test('MEDIUM-3: variables last, and can be declared again', async () => {
 test('a gate takes its arguments in order or by name, and throws what it fails with', async () => {
   const number = z.number().describe('A number');
   const divide = gate({
-    ...{ name: 'divide', description: 'Divide.', input: z.object({ a: number, b: number }) },
+    name: 'divide',
+    description: 'Divide.',
+    input: z.object({ a: number, b: number }),
     run({ a, b }) {
       if (b === 0) throw new GateError('by_zero', 'Not by zero.');
       return a / b;

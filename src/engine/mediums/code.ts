@@ -163,7 +163,8 @@ export class CodeMedium implements Medium {
       await sandbox.close();
       const reason = broken ?? 'Its code called other gates than it did the first time.';
       throw new ConclaveError('replay_failed', `The thread's variables could not be rebuilt. ${reason}`, {
-        ...{ domain: 'sandbox', retry: 'no' },
+        domain: 'sandbox',
+        retry: 'no',
         hint: 'Fork from an earlier turn, or loosen the wards memoryMb and evalMs.',
       });
     }

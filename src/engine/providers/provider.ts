@@ -56,7 +56,10 @@ export function providerLlm(options: ProviderOptions): Llm {
   }
 
   return {
-    ...{ provider: preset, model, window, price },
+    provider: preset,
+    model,
+    window,
+    price,
     async query(query, queryOptions = {}) {
       checkPairing(query.messages);
       const { usage, ...answer } = await ask(query, queryOptions);

@@ -57,7 +57,11 @@ export function scriptedLlm(script: Script, options: ScriptedOptions = {}): Scri
   }
 
   return {
-    ...{ provider: 'scripted', model: 'scripted', window, price, queries },
+    provider: 'scripted',
+    model: 'scripted',
+    window,
+    price,
+    queries,
     async query(query, { signal, onDelta } = {}) {
       const given = await next(query, signal);
       const step = typeof given === 'string' ? { text: given } : given;

@@ -17,7 +17,10 @@ export async function acpClient(input: Writable, output: Readable, choice = 'all
     .connect(acp.ndJsonStream(Writable.toWeb(input), Readable.toWeb(output) as ReadableStream));
   const hello = await agent.request('initialize', { protocolVersion: acp.PROTOCOL_VERSION });
   return {
-    ...{ agent, hello, updates, asked },
+    agent,
+    hello,
+    updates,
+    asked,
     open: async (cwd = '/', mcpServers: acp.McpServer[] = []) =>
       (await agent.request('session/new', { cwd, mcpServers })).sessionId,
     prompt: (sessionId: string, text: string) =>

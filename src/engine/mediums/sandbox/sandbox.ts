@@ -31,7 +31,9 @@ export class Sandbox {
     } catch (cause) {
       await sandbox.close();
       throw new ConclaveError('sandbox_failed', `The sandbox could not start: ${errorInfo(cause).message}.`, {
-        ...{ domain: 'sandbox', retry: 'no', cause },
+        domain: 'sandbox',
+        retry: 'no',
+        cause,
         hint: 'If it was given a large context, raise the ward memoryMb.',
       });
     }

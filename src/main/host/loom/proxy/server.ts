@@ -64,7 +64,10 @@ export async function startProxy(context: LoomContext) {
       const key = headers.authorization?.replace(/^Bearer /, '') ?? '';
       const masker = createMasker(key.length < MIN_KEY_LENGTH ? [] : [key]);
       const call = {
-        ...{ agent: caller.name, dialect, body: body as Record<string, Json>, preset },
+        agent: caller.name,
+        dialect,
+        body: body as Record<string, Json>,
+        preset,
         price: priced && priced.model === body.model ? priced.price : undefined,
         hide: <T>(value: T) => masked(value, masker),
         runner: {

@@ -84,6 +84,10 @@ export async function importLoom(
 
 function readLine(source: string, file: string, line: number): Line {
   try {
+    if (source.trimStart().startsWith('[')) {
+      const hint = "Put one turn on each line, as `jq -c '.[]'` does.";
+      throw new ConclaveError('bad_import', 'This is a JSON array, not JSON Lines.', { hint });
+    }
     const value = parseJson(source, file);
     if (!isRecord(value) || !('entries' in value)) {
       throw new ConclaveError(

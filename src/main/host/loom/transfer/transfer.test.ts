@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { turnLine, turnsOf } from '../../../../model/turns.ts';
@@ -43,6 +43,18 @@ test('an export imports whole into another loom, with its marks, and a second ti
   await expect(second.exported({ agent: 'Seller' })).rejects.toThrow(/no thread of an agent named "Seller"/);
 });
 
+test("version 1, as the library wrote it, imports whole, and a fork of it has the code's variables", async () => {
+  const { loom, exported, useModel, ending } = await loomHost();
+  const file = join(import.meta.dirname, 'fixtures/version-1.jsonl');
+  const lines = linesOf(readFileSync(file, 'utf8'));
+  await loom.import({ file });
+  expect(linesOf(await exported())).toMatchObject(lines);
+
+  await useModel(await mockModel(() => ({ calls: [['js', { code: 'done([item, price])' }]] })));
+  const [fork] = await loom.fork({ from: lines.at(-1).id, intent: 'Recall them' });
+  expect(await ending(fork)).toEqual({ status: 'completed', value: ['desk', 90] });
+});
+
 test('a bad line is named, and nothing of its file is imported', async () => {
   const { loom, entries } = await loomHost();
   const { lines } = sample();
@@ -55,6 +67,7 @@ test('a bad line is named, and nothing of its file is imported', async () => {
     [edit((line) => line.replace(/"at":\d+/, '"at":1e300')), /f.jsonl:3: .*"at" is no time/],
     [lines.slice(1), /f.jsonl:1: This turn follows/],
     [[...lines, lines[2].replaceAll('Five?', 'Six?')], /f.jsonl:5: .*differs/],
+    [['[', lines.join(',\n'), ']'], /f.jsonl:1: This is a JSON array/],
     [['', ' '], /holds no turns/],
   ];
   for (const [bad, reason] of faults)
