@@ -80,7 +80,7 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
 
   await test.step('a turn leads to its message, which lights up the turns that it caused', async () => {
     await details.getByRole('button', { name: 'The message that caused it' }).click();
-    await expect(details).toContainText(`#${asked.id}`);
+    await expect(details).toContainText(`Message ${asked.id}`);
     await openView(page, 'Loom');
     await expect(view.locator('[data-caused="true"]')).toHaveCount(2);
   });
@@ -166,6 +166,8 @@ client.run(config_dict={})
     await view.getByRole('button', { name: 'Cancel', exact: true }).click();
     await expect(view.getByRole('article', { name: 'Turn 2' })).toContainText(/Still going\s*Cancelled/);
     await expect.poll(() => model.requests.at(-1).closed).toBe(true);
+    await view.getByRole('button', { name: 'Go on' }).click();
+    await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
   } finally {
     model.close();
   }

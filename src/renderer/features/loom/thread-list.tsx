@@ -1,11 +1,11 @@
-import { useVirtualizer } from '@tanstack/react-virtual';
-import { type KeyboardEvent, useRef } from 'react';
+import type { KeyboardEvent } from 'react';
 import { formatCount, formatDate, formatTime, plural } from '../../../model/format.ts';
 import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/threads.ts';
 import { Button } from '../../ui/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
 import { formatCost } from './figures.ts';
 import { clearFilter, isFiltered } from './filter-bar.tsx';
+import { PickList, usePickList } from './pick-list.tsx';
 import { follow, pick, useLoom } from './store.ts';
 
 const ROW_HEIGHT = 48;
@@ -22,12 +22,7 @@ export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage;
   const current = useLoom(({ threadId, picked }) =>
     rows.findIndex(({ thread, hit }) => (hit ? hit.id === picked : thread.id === threadId)),
   );
-  const scroller = useRef<HTMLDivElement>(null);
-  const list = useVirtualizer({
-    count: rows.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ROW_HEIGHT,
-  });
+  const list = usePickList(rows.length, ROW_HEIGHT);
 
   function onKeyDown(event: KeyboardEvent): void {
     const moves: Record<string, number> = {
@@ -40,12 +35,11 @@ export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage;
     const row = rows[index];
     if (!row || event.altKey) return;
     event.preventDefault();
-    list.scrollToIndex(index);
+    list.virtual.scrollToIndex(index);
     open(row);
   }
 
   const counted = rows[0]?.hit ? plural(total, 'match', 'matches') : plural(total, 'thread');
-  const items = list.getVirtualItems();
   return (
     <div className="fill">
       <div className="loom-list-head row">
@@ -64,39 +58,27 @@ export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage;
       {rows.length === 0 ? (
         <NoMatch />
       ) : (
-        <div
-          ref={scroller}
-          className="scroll loom-list"
+        <PickList
+          list={list}
           role="listbox"
-          aria-label="Threads"
-          aria-activedescendant={
-            items.some(({ index }) => index === current) ? `loom-found-${current}` : undefined
-          }
-          tabIndex={0}
+          label="Threads"
+          rows={rows}
+          current={current}
           onKeyDown={onKeyDown}
         >
-          <div style={{ height: list.getTotalSize(), position: 'relative' }}>
-            {items.map(({ index, start }) => {
-              const row = rows[index];
-              return (
-                row && (
-                  // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list takes the keys
-                  <div
-                    key={idOf(row)}
-                    id={`loom-found-${index}`}
-                    className="list-row loom-found"
-                    role="option"
-                    aria-selected={index === current}
-                    style={{ top: start, height: ROW_HEIGHT }}
-                    onClick={() => open(row)}
-                  >
-                    <FoundRow found={row} text={filter.text} />
-                  </div>
-                )
-              );
-            })}
-          </div>
-        </div>
+          {(row, placed) => (
+            // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list takes the keys
+            <div
+              key={idOf(row)}
+              {...placed}
+              role="option"
+              className="list-row loom-found"
+              onClick={() => open(row)}
+            >
+              <FoundRow found={row} text={filter.text} />
+            </div>
+          )}
+        </PickList>
       )}
     </div>
   );

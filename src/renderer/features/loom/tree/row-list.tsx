@@ -1,7 +1,7 @@
-import { useVirtualizer } from '@tanstack/react-virtual';
 import { Bookmark, ChevronDown, ChevronRight } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from 'react';
 import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
+import { PickList, usePickList } from '../pick-list.tsx';
 import { inspect, pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import type { Row } from './rows.ts';
 import { isHead, summaryOf, titleOf } from './tree.ts';
@@ -22,24 +22,19 @@ export function RowList({
   const picked = useLoom(pickedNode);
   const caused = useLoom((state) => state.caused);
   const current = useMemo(() => rows.findIndex(({ node }) => node === picked), [rows, picked]);
-  const scroller = useRef<HTMLDivElement>(null);
-  const list = useVirtualizer({
-    count: rows.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ROW_HEIGHT,
-    overscan: 6,
-  });
+  const list = usePickList(rows.length, ROW_HEIGHT);
+  const { virtual } = list;
 
   // A growing thread pulls the list along only while the reader is at its end.
   const chosen = useLoom((state) => state.picked);
   const shown = useRef<{ chosen?: string; index: number }>({ index: -1 });
   useEffect(() => {
     if (current < 0) return;
-    const wasInView = shown.current.index <= (list.range?.endIndex ?? Number.POSITIVE_INFINITY) + 1;
+    const wasInView = shown.current.index <= (virtual.range?.endIndex ?? Number.POSITIVE_INFINITY) + 1;
     if (shown.current.chosen !== chosen || (shown.current.index !== current && wasInView))
-      list.scrollToIndex(current);
+      virtual.scrollToIndex(current);
     shown.current = { chosen, index: current };
-  }, [chosen, current, list]);
+  }, [chosen, current, virtual]);
 
   function onKeyDown(event: KeyboardEvent): void {
     const row = rows[current];
@@ -64,44 +59,26 @@ export function RowList({
     keys[event.key]?.();
   }
 
-  const items = list.getVirtualItems();
   return (
-    <div
-      ref={scroller}
-      className="scroll loom-list"
-      role="tree"
-      aria-label={label}
-      aria-activedescendant={items.some(({ index }) => index === current) ? `loom-row-${current}` : undefined}
-      tabIndex={0}
-      onKeyDown={onKeyDown}
-    >
-      <div style={{ height: list.getTotalSize(), position: 'relative' }}>
-        {items.map(({ index, start }) => {
-          const row = rows[index];
-          return (
-            row && (
-              // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree takes the keys
-              <div
-                key={row.node.id}
-                id={`loom-row-${index}`}
-                className="list-row loom-row"
-                role="treeitem"
-                aria-level={row.level}
-                aria-expanded={row.expanded}
-                aria-selected={index === current}
-                data-caused={caused.has(row.node.id)}
-                style={{ top: start, height: ROW_HEIGHT }}
-                onClick={() => pick(row.node)}
-                onDoubleClick={() => inspect(row.node)}
-              >
-                <RowLabel row={row} />
-                {figures(row)}
-              </div>
-            )
-          );
-        })}
-      </div>
-    </div>
+    <PickList list={list} role="tree" label={label} rows={rows} current={current} onKeyDown={onKeyDown}>
+      {(row, placed) => (
+        // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree takes the keys
+        <div
+          key={row.node.id}
+          {...placed}
+          role="treeitem"
+          className="list-row loom-row"
+          aria-level={row.level}
+          aria-expanded={row.expanded}
+          data-caused={caused.has(row.node.id)}
+          onClick={() => pick(row.node)}
+          onDoubleClick={() => inspect(row.node)}
+        >
+          <RowLabel row={row} />
+          {figures(row)}
+        </div>
+      )}
+    </PickList>
   );
 }
 
