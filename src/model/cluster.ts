@@ -62,7 +62,7 @@ export interface ClusterStatus {
   link?: BridgeStatus;
   /** `--nats` named the server, so it cannot be changed or left. */
   fixed: boolean;
-  acceptsControl: boolean;
+  saved?: Membership;
   /** This host, then the others by name. */
   hosts: ClusterHost[];
 }
@@ -85,10 +85,17 @@ export const accessWords = {
 
 /** Why `host` cannot be controlled, in the same words from every side. */
 export function accessError(host: string, why: 'locked' | 'refused' | 'closed' | 'offline'): ErrorInfo {
-  const store = `Run \`conclave cluster token\` there, and enter what it prints in the Cluster view or with \`conclave cluster unlock ${host}\`.`;
   return {
-    locked: { code: 'no_token', message: `No token for ${host} is stored here.`, hint: store },
-    refused: { code: 'wrong_token', message: `${host} refused the token.`, hint: store },
+    locked: {
+      code: 'no_token',
+      message: `No token for ${host} is stored here.`,
+      hint: `Enter it in the Cluster view, or with \`conclave cluster unlock ${host}\`.`,
+    },
+    refused: {
+      code: 'wrong_token',
+      message: `${host} refused the token.`,
+      hint: 'Enter the one that `conclave cluster token` prints there now.',
+    },
     closed: {
       code: 'control_off',
       message: `${host} does not accept control.`,
@@ -100,4 +107,9 @@ export function accessError(host: string, why: 'locked' | 'refused' | 'closed' |
       hint: 'Check its name, that it is running, and that both hosts reach NATS.',
     },
   }[why];
+}
+
+/** Whether a call failed for want of a way to its host, and not for anything that it asked. */
+export function isOutOfReach({ code }: ErrorInfo): boolean {
+  return ['no_cluster', 'no_token', 'wrong_token', 'control_off', 'host_offline'].includes(code);
 }

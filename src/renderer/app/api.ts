@@ -2,6 +2,8 @@ import { RPCLink as PortLink } from '@orpc/client/message-port';
 import { RPCLink as SocketLink } from '@orpc/client/websocket';
 import { create } from 'zustand';
 import { type ApiLink, apiProtocols, createApi } from '../../api/client.ts';
+import { onHost } from '../../api/on-host.ts';
+import { isOutOfReach } from '../../model/cluster.ts';
 import { ConclaveError, ErrorInfo, errorInfo } from '../../model/errors.ts';
 import type { HostState, Shell } from '../../model/shell.ts';
 import { shell } from '../ui/shell.ts';
@@ -9,7 +11,7 @@ import { toast } from '../ui/toast.tsx';
 
 interface Connection {
   state: HostState;
-  /** Counts connections, so it changes when the host has restarted. */
+  /** Counts connections, so it changes when the host has restarted or is back in reach. */
   epoch: number;
 }
 
@@ -17,8 +19,21 @@ export const useConnection = create<Connection>(() => ({ state: { type: 'startin
 
 let link = Promise.withResolvers<ApiLink>();
 
-/** The host's API. A call made while the host is away waits for it. */
-export const api = createApi({ call: async (...request) => (await link.promise).call(...request) });
+/** The API of the window's own host. A call made while the host is away waits for it. */
+export const localApi = createApi({ call: async (...request) => (await link.promise).call(...request) });
+
+/** The other host of the cluster that the window shows, if any. */
+export const viewedHost = sessionStorage.getItem('host') ?? undefined;
+
+/** The API of the host that the window shows. */
+export const api = viewedHost === undefined ? localApi : onHost(localApi, viewedHost);
+
+/** Loads the page anew, so that no view keeps anything of the host before. */
+export function viewHost(name: string | undefined): void {
+  if (name === undefined) sessionStorage.removeItem('host');
+  else sessionStorage.setItem('host', name);
+  location.reload();
+}
 
 /** Follows one of the API's streams until the result is called, opening it anew when the host restarts. */
 export function subscribe<T>(
@@ -38,7 +53,8 @@ export function subscribe<T>(
       // A broken connection has its own banner.
       if (signal.aborted || (error as Error).name === 'AbortError') return;
       const carried = ErrorInfo.safeParse((error as { data?: unknown }).data);
-      onError(carried.success ? carried.data : errorInfo(error));
+      const info = carried.success ? carried.data : errorInfo(error);
+      if (!isOutOfReach(info)) onError(info);
     }
   }
 

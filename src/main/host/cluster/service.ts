@@ -76,10 +76,9 @@ export async function startCluster(context: Context, shared: AnyRouter) {
   }
 
   function status(): ClusterStatus {
-    const { name, fixed } = member;
+    const { name, fixed, saved } = member;
     const link = member.status();
-    const acceptsControl = options.allowControl === true;
-    return { name, link, fixed, acceptsControl, hosts: link ? hosts.list(name) : [] };
+    return { name, link, fixed, saved, hosts: link ? hosts.list(name) : [] };
   }
 
   function subscribe(changed: () => void): () => void {

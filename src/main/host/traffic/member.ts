@@ -30,12 +30,17 @@ export class Member {
     return this.#core.options.nats !== undefined;
   }
 
+  /** Without the password. */
+  get saved(): Membership | undefined {
+    return Membership.optional().parse(this.#section.get().joined);
+  }
+
   get name(): string {
-    return this.#bridging.bridge?.name ?? this.#nameFor(this.#section.get().joined);
+    return this.#bridging.bridge?.name ?? this.#nameFor(this.saved);
   }
 
   status(): BridgeStatus | undefined {
-    const servers = this.#section.get().joined?.url ?? '';
+    const servers = this.saved?.url ?? '';
     const unopened = this.#fault && { servers, connected: false, waitingBytes: 0, error: this.#fault };
     return this.#bridging.bridge?.status() ?? unopened;
   }

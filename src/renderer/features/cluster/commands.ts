@@ -1,0 +1,68 @@
+import { KeyRound, Laptop, LogOut, Plug, Send, Server } from 'lucide-react';
+import { viewedHost, viewHost } from '../../app/api.ts';
+import type { Command } from '../../app/commands.ts';
+import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
+import { openHost } from './switching.ts';
+
+const inGroup = (entries: Omit<Command, 'group'>[]): Command[] =>
+  entries.map((entry) => ({ ...entry, group: 'Cluster' }));
+const status = () => useCluster.getState().status;
+const hosts = () => status()?.hosts ?? [];
+const outside = () => !status()?.link && 'Join a cluster first.';
+const fixed = () => status()?.fixed && 'This host was started with --nats.';
+
+export const commands = inGroup([
+  {
+    id: 'cluster.join',
+    title: 'Join a cluster…',
+    icon: Plug,
+    keywords: ['nats', 'machines'],
+    view: 'cluster',
+    unavailable: fixed,
+    run: () => openDialog({ kind: 'join' }),
+  },
+  {
+    id: 'cluster.unlock',
+    title: "Enter a host's token…",
+    icon: KeyRound,
+    unavailable: () => outside() || (!hosts().some(needsToken) && 'No host needs one.'),
+    run: () => openDialog({ kind: 'unlock' }),
+  },
+  {
+    id: 'cluster.send',
+    title: 'Send an agent to a host…',
+    icon: Send,
+    keywords: ['dna', 'deploy'],
+    unavailable: () =>
+      outside() ||
+      (!hosts().some(({ access }) => access.type === 'granted') && "Enter a host's token first."),
+    run: () => openDialog({ kind: 'send' }),
+  },
+  {
+    id: 'cluster.home',
+    title: 'Back to this host',
+    icon: Laptop,
+    unavailable: () => viewedHost === undefined && 'The window shows it already.',
+    run: () => viewHost(undefined),
+  },
+  {
+    id: 'cluster.leave',
+    title: 'Leave the cluster…',
+    icon: LogOut,
+    unavailable: () => outside() || fixed(),
+    run: () => openDialog({ kind: 'leave' }),
+  },
+]);
+
+export function searchHosts(): Command[] {
+  return inGroup(
+    hosts()
+      .filter((host) => isReachable(host) && !isViewed(host))
+      .map((host) => ({
+        id: `cluster.open:${host.name}`,
+        title: `Open host ${host.name}`,
+        icon: Server,
+        run: () => openHost(host),
+      })),
+  );
+}

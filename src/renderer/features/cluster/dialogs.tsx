@@ -1,0 +1,132 @@
+import { useState } from 'react';
+import { onHost } from '../../../api/on-host.ts';
+import type { ClusterHost } from '../../../model/cluster.ts';
+import { localApi, viewedHost, viewHost } from '../../app/api.ts';
+import { useNavigation } from '../../app/navigation.ts';
+import { useQuery } from '../../app/use-query.ts';
+import { FormDialog } from '../../ui/dialog.tsx';
+import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { toast } from '../../ui/toast.tsx';
+import { JoinDialog } from './join-dialog.tsx';
+import { ShellLine } from './shell-line.tsx';
+import { type ClusterDialog, closeDialog, needsToken, useCluster } from './store.ts';
+
+export default function OpenDialog({ dialog }: { dialog: ClusterDialog }) {
+  if (dialog.kind === 'join') return <JoinDialog />;
+  if (dialog.kind === 'leave') return <LeaveDialog />;
+  return dialog.kind === 'send' ? <SendDialog first={dialog.host} /> : <UnlockDialog first={dialog.host} />;
+}
+
+/** A choice among the hosts that fitted when the dialog opened. */
+function useHostChoice(fits: (host: ClusterHost) => boolean, first: string | undefined) {
+  const [options] = useState(() =>
+    (useCluster.getState().status?.hosts ?? []).filter(fits).map(({ name }) => name),
+  );
+  const [value, onChange] = useState(first ?? options[0] ?? '');
+  return { options, value, onChange };
+}
+
+function UnlockDialog({ first }: { first?: string }) {
+  const choice = useHostChoice(needsToken, first);
+  const host = choice.value;
+  const [token, setToken] = useState('');
+  return (
+    <FormDialog
+      title={first ? `Enter the token of ${first}` : "Enter a host's token"}
+      verb="Connect"
+      disabled={!token.trim()}
+      action={() => localApi.cluster.unlock({ host, token })}
+      onClose={closeDialog}
+    >
+      {!first && (
+        <Field label="Host">
+          <Select {...choice} />
+        </Field>
+      )}
+      <p>In the workspace on {host}, this prints it:</p>
+      <ShellLine text="conclave cluster token" />
+      <Field label="Token" hint="It is kept with this workspace's secrets, and never crosses the network.">
+        <Input type="password" autoComplete="off" className="mono" value={token} onChange={setToken} />
+      </Field>
+    </FormDialog>
+  );
+}
+
+function SendDialog({ first }: { first?: string }) {
+  const choice = useHostChoice(({ access }) => access.type === 'granted', first);
+  const host = choice.value;
+  const there = onHost(localApi, host);
+  const own = useQuery(() => localApi.agents.list(), []).data?.agents;
+  const taken = useQuery(() => there.agents.list(), [host]).data?.agents;
+  // An instance has no folder of its own, and a command has no DNA.
+  const sendable = own?.filter(({ name, agent, kind }) => name === agent && kind && kind !== 'command') ?? [];
+  const [picked, pick] = useState(useNavigation.getState().agent);
+  const agent = sendable.find(({ name }) => name === picked) ?? sendable[0];
+  const [typed, setTyped] = useState('');
+  const [wantsStart, setStart] = useState(true);
+  const name = typed.trim() || agent?.name;
+  const replace = taken?.some((each) => each.name === name) ?? false;
+  const trusted = agent?.untrusted === undefined;
+
+  async function send(): Promise<void> {
+    const sent = await localApi.cluster.send({ host, agent: agent?.name ?? '', name, replace });
+    if (wantsStart && trusted) await there.agents.start({ names: [sent.agent] });
+    const leftOut = sent.leftOut.map(({ path }) => path).join(', ');
+    toast(`Sent ${sent.agent} to ${host}${leftOut && `, without ${leftOut}`}`);
+  }
+
+  return (
+    <FormDialog
+      title="Send an agent"
+      verb={replace ? 'Replace' : 'Send'}
+      danger={replace}
+      disabled={!agent}
+      action={send}
+      onClose={closeDialog}
+    >
+      <p className="muted">
+        Its code and files travel as DNA. Its <code>.env</code>, secrets, state and logs stay here.
+      </p>
+      <div className="row">
+        <Field label="Agent" error={own && !agent ? 'This host has no agent to send.' : undefined}>
+          <Select options={sendable.map((each) => each.name)} value={agent?.name ?? ''} onChange={pick} />
+        </Field>
+        <Field label="To">
+          <Select {...choice} />
+        </Field>
+      </div>
+      <Field label="Name there">
+        <Input placeholder={agent?.name} value={typed} onChange={setTyped} />
+      </Field>
+      <Checkbox
+        label="Start it"
+        hint={!trusted && 'You have not trusted it here, so it arrives untrusted.'}
+        checked={wantsStart && trusted}
+        disabled={!trusted}
+        onChange={setStart}
+      />
+      {replace && (
+        <Notice tone="warning">
+          {host} already has {name}. That one is stopped and moved to the trash there, with its state, and its
+          secrets must be granted again.
+        </Notice>
+      )}
+    </FormDialog>
+  );
+}
+
+function LeaveDialog() {
+  async function leave(): Promise<void> {
+    await localApi.cluster.leave();
+    if (viewedHost !== undefined) viewHost(undefined);
+  }
+  return (
+    <FormDialog title="Leave the cluster" verb="Leave" danger action={leave} onClose={closeDialog}>
+      <p>
+        Agents here and on the other hosts keep running, and no longer hear each other. The server's address
+        and password are forgotten; the hosts' tokens are kept.
+      </p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,43 @@
+import { create } from 'zustand';
+import type { ClusterHost, ClusterStatus } from '../../../model/cluster.ts';
+import { localApi, subscribe, useConnection, viewedHost } from '../../app/api.ts';
+
+export type ClusterDialog =
+  { kind: 'join' } | { kind: 'leave' } | { kind: 'unlock'; host?: string } | { kind: 'send'; host?: string };
+
+interface ClusterState {
+  /** Undefined until the host has first answered. */
+  status?: ClusterStatus;
+  dialog?: ClusterDialog;
+}
+
+export const useCluster = create<ClusterState>(() => ({}));
+
+export const openDialog = (dialog: ClusterDialog): void => useCluster.setState({ dialog });
+export const closeDialog = (): void => useCluster.setState({ dialog: undefined });
+
+export const isReachable = ({ access }: ClusterHost): boolean =>
+  access.type === 'self' || access.type === 'granted';
+
+/** Whether the window's other views show this host. */
+export const isViewed = ({ name, access }: ClusterHost): boolean =>
+  viewedHost === undefined ? access.type === 'self' : name === viewedHost;
+
+export const needsToken = ({ access }: ClusterHost): boolean =>
+  access.type === 'locked' || access.type === 'refused';
+
+export function followCluster(): void {
+  let session: number | undefined;
+  subscribe(
+    (options) => localApi.cluster.watch(undefined, options),
+    (status) => {
+      if (JSON.stringify(status) !== JSON.stringify(useCluster.getState().status))
+        useCluster.setState({ status });
+      const access = status.hosts.find(isViewed)?.access;
+      if (access?.type !== 'granted' || access.session === session) return;
+      // The views' streams ended with the session before, as they do when the window's own host restarts.
+      session = access.session;
+      useConnection.setState(({ epoch }) => ({ epoch: epoch + 1 }));
+    },
+  );
+}

@@ -1,0 +1,35 @@
+import type { ClusterHost } from '../../../model/cluster.ts';
+import { viewHost } from '../../app/api.ts';
+import { openDrawer } from '../../app/layout.ts';
+import { showView, useNavigation } from '../../app/navigation.ts';
+import { isViewed } from './store.ts';
+
+interface Destination {
+  view?: string;
+  agent?: string;
+  drawer?: string;
+}
+
+/** Crosses the reload that a switch of hosts is. */
+const DESTINATION = 'cluster.destination';
+
+/** Makes every view show `host`. */
+export function openHost(host: ClusterHost, destination: Destination = {}): void {
+  if (isViewed(host)) {
+    goTo(destination);
+    return;
+  }
+  sessionStorage.setItem(DESTINATION, JSON.stringify(destination));
+  viewHost(host.access.type === 'self' ? undefined : host.name);
+}
+
+export function finishSwitch(): void {
+  goTo(JSON.parse(sessionStorage.getItem(DESTINATION) ?? '{}'));
+  sessionStorage.removeItem(DESTINATION);
+}
+
+function goTo({ view, agent, drawer }: Destination): void {
+  if (agent) useNavigation.setState({ agent });
+  if (view) showView(view);
+  if (drawer) openDrawer(drawer);
+}

@@ -1,0 +1,121 @@
+import { Ellipsis, LogOut, Plug, SearchX, Send, Server } from 'lucide-react';
+import { useState } from 'react';
+import type { ClusterStatus } from '../../../model/cluster.ts';
+import { plural } from '../../../model/format.ts';
+import type { BridgeStatus } from '../../../model/relay.ts';
+import { Badge } from '../../ui/badge.tsx';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { SearchInput } from '../../ui/form.tsx';
+import { Menu } from '../../ui/menu.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { HostCard } from './host-card.tsx';
+import { ShellLine } from './shell-line.tsx';
+import { openDialog, useCluster } from './store.ts';
+
+const serveLine = (servers: string) => `conclave serve --nats ${servers.replaceAll(' ', '')} --allow-control`;
+
+export default function ClusterView() {
+  const status = useCluster((cluster) => cluster.status);
+  if (!status) return <Loading />;
+  return status.link ? <Hosts status={status} link={status.link} /> : <Welcome />;
+}
+
+function Welcome() {
+  const join = (
+    <Button variant="primary" icon={Plug} onClick={() => openDialog({ kind: 'join' })}>
+      Join a cluster…
+    </Button>
+  );
+  return (
+    <div className="scroll fill">
+      <div className="cluster-welcome">
+        <EmptyState icon={Server} title="Run agents on several machines" actions={join}>
+          Hosts that share a NATS server act as one relay. From here you start and stop their agents, send
+          them new ones, and open their logs, graphs and threads.
+        </EmptyState>
+        <ol className="card stack padded">
+          <li>
+            On one machine, start NATS. On a shared network, give it users and TLS.
+            <ShellLine text="nats-server -js" />
+          </li>
+          <li>
+            On each machine that is to run agents, start a host.
+            <ShellLine text={serveLine('nats://hub:4222')} />
+          </li>
+          <li>
+            Print its token there. You enter it here once you have joined.
+            <ShellLine text="conclave cluster token" />
+          </li>
+        </ol>
+      </div>
+    </div>
+  );
+}
+
+function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatus; link: BridgeStatus }) {
+  const [filter, setFilter] = useState('');
+  const shown = hosts.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
+  const change = () => openDialog({ kind: 'join' });
+  return (
+    <>
+      <div className="toolbar cluster-toolbar">
+        <h2>{plural(hosts.length, 'host')}</h2>
+        <Badge tone={link.connected ? 'success' : link.error ? 'danger' : 'accent'}>
+          {link.connected ? 'NATS' : link.error ? 'NATS is away' : 'Joining'}
+        </Badge>
+        <span className="mono muted truncate grow">{link.servers}</span>
+        <SearchInput label="Filter hosts" value={filter} onChange={setFilter} />
+        <Button
+          icon={Send}
+          disabled={!hosts.some(({ access }) => access.type === 'granted')}
+          onClick={() => openDialog({ kind: 'send' })}
+        >
+          Send an agent…
+        </Button>
+        {!fixed && (
+          <Menu
+            items={[
+              { label: 'Join another…', icon: Plug, run: change },
+              { label: 'Leave…', icon: LogOut, danger: true, run: () => openDialog({ kind: 'leave' }) },
+            ]}
+          >
+            <IconButton icon={Ellipsis} label="More for the cluster" />
+          </Menu>
+        )}
+      </div>
+      <ErrorNotice
+        banner
+        error={link.error}
+        actions={
+          !fixed && (
+            <Button small onClick={change}>
+              Change the server…
+            </Button>
+          )
+        }
+      />
+      {shown.length === 0 ? (
+        <EmptyState
+          icon={SearchX}
+          title={`${plural(hosts.length, 'host')} hidden`}
+          actions={<Button onClick={() => setFilter('')}>Clear the filter</Button>}
+        />
+      ) : (
+        <div className="scroll">
+          <ul className="cluster-hosts" aria-label="Hosts">
+            {shown.map((host) => (
+              <HostCard key={host.name} host={host} />
+            ))}
+            {hosts.length === 1 && link.connected && (
+              <li className="cluster-invitation stack padded">
+                <h3>No other host yet</h3>
+                <p className="muted">Start one on another machine, and it shows here.</p>
+                <ShellLine text={serveLine(saved && !fixed ? saved.url : link.servers)} />
+              </li>
+            )}
+          </ul>
+        </div>
+      )}
+    </>
+  );
+}
