@@ -3,7 +3,7 @@ import { useState } from 'react';
 import type { Template } from '../../../../model/agents.ts';
 import { plural } from '../../../../model/format.ts';
 import { splitWords } from '../../../../model/words.ts';
-import { api } from '../../../app/api.ts';
+import { api, viewedHost } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input } from '../../../ui/form.tsx';
@@ -62,7 +62,7 @@ export function ImportDialog() {
         <Field label="Folder or git URL">
           <Input className="mono" value={source} onChange={setSource} />
         </Field>
-        {shell && (
+        {shell && !viewedHost && (
           <Button icon={FolderOpen} onClick={() => void browse()}>
             Browse…
           </Button>

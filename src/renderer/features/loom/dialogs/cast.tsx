@@ -1,7 +1,7 @@
 import { FolderOpen, FolderPlus } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import { BuiltInGate, builtInGates } from '../../../../model/cantrip.ts';
-import { api } from '../../../app/api.ts';
+import { api, viewedHost } from '../../../app/api.ts';
 import { openSettings } from '../../../app/layout.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
@@ -151,7 +151,7 @@ function Gates() {
             <Field label="Folder" hint="The file gates see nothing outside it.">
               <span className="row">
                 <Input className="grow" required value={form.root} onChange={(root) => set({ root })} />
-                {shell && <IconButton icon={FolderOpen} label="Browse" onClick={browse} />}
+                {shell && !viewedHost && <IconButton icon={FolderOpen} label="Browse" onClick={browse} />}
               </span>
             </Field>
           )}
