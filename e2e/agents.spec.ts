@@ -1,12 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Page } from '@playwright/test';
 import { readProcessTable } from '../src/main/supervisor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
-import { expect, expectAccessible, runCommand, test } from './support/index.ts';
-
-const rowOf = (page: Page, name: string) =>
-  page.getByRole('list', { name: 'Agents' }).getByRole('listitem', { name, exact: true });
+import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
 
 const parrot = `import { createInterface } from 'node:readline';
 import { createAgent } from 'conclave';
@@ -27,7 +23,7 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
   workspace.write('downloads/agent_Parrot/agent.ts', parrot);
   const { page } = await launch();
   const dialog = page.getByRole('dialog');
-  const row = rowOf(page, 'Parrot');
+  const row = agentRow(page, 'Parrot');
 
   await page.getByRole('button', { name: 'Import…' }).click();
   await dialog.getByLabel('Folder or git URL').fill(join(workspace.root, 'nowhere'));
@@ -89,7 +85,7 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
 }) => {
   const { page } = await launch();
   const dialog = page.getByRole('dialog');
-  const row = rowOf(page, 'Lampe à huile');
+  const row = agentRow(page, 'Lampe à huile');
   const editor = page.locator('.monaco-editor').first();
   await expectAccessible(page);
 
@@ -120,7 +116,7 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
 
   await runCommand(page, 'Add instances');
   await dialog.getByRole('button', { name: 'Add' }).click();
-  await expect(rowOf(page, 'Lampe à huile#2')).toBeVisible();
+  await expect(agentRow(page, 'Lampe à huile#2')).toBeVisible();
   await runCommand(page, 'New group');
   await dialog.getByLabel('Name').fill('Lamps');
   await dialog.getByRole('button', { name: 'Select all' }).click();
@@ -137,7 +133,7 @@ test('the demo starts from the first screen, and killing the app leaves no agent
   await page.getByRole('button', { name: 'Run the demo' }).click();
   await expect(page.getByRole('table', { name: 'Running agents' })).toContainText('Oracle');
   await expect(page.getByRole('contentinfo')).toContainText('5 connected');
-  await expect(rowOf(page, 'Turnstile')).toContainText('locked');
+  await expect(agentRow(page, 'Turnstile')).toContainText('locked');
 
   const pids = (await api.agents.list()).agents.map(({ run }) => run.pid);
   process.kill(pid, 'SIGKILL');

@@ -21,7 +21,7 @@ let installed = false;
  * Lets a folder anywhere import `conclave` and its subpaths, always as the copy that is running, and `zod` if it
  * has none of its own.
  */
-export function installImportHook(): void {
+function installImportHook(): void {
   if (installed) return;
   installed = true;
   registerHooks({

@@ -13,6 +13,7 @@ import {
   example,
   exampleFolder,
   merged,
+  python,
   saved,
   scratch,
   sourceOf,
@@ -114,6 +115,13 @@ describe('export', () => {
       });
     },
   );
+
+  test("gives Summoner a Trigger, whatever the agent's name for it", () => {
+    const body =
+      'Signals = flow.triggers()\n@agent.send("a", on_triggers={Signals.ok})\nasync def out(): pass';
+    const [context] = JSON.parse(writeDocument(python('P', body)));
+    expect(context.recipes.Trigger).toBe('load_triggers(json_dict={"ok": None, "no": None})');
+  });
 
   test('names the file that makes it too large', () => {
     const folder = scratch({ 'agent.py': '', 'big.bin': Buffer.alloc(900) });

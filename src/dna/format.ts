@@ -93,12 +93,9 @@ export const StrandHeader = z.object({
 });
 export type StrandHeader = z.infer<typeof StrandHeader>;
 
-export const StoredFile = z.union(
-  [z.strictObject({ text: z.string() }), z.strictObject({ base64: z.base64() })],
-  {
-    error: 'Expected {"text": …} or {"base64": …}',
-  },
-);
+const StoredFile = z.union([z.strictObject({ text: z.string() }), z.strictObject({ base64: z.base64() })], {
+  error: 'Expected {"text": …} or {"base64": …}',
+});
 
 /** A strand's flow, styles, triggers and requirements are also listed, for other tools. Its files decide. */
 const StoredStrand = StrandHeader.extend({

@@ -7,7 +7,7 @@ import { type Genome, isCode } from './genome.ts';
 import { isMergedFolder, strandFolder } from './manifest.ts';
 import { readSource } from './read-source.ts';
 
-export const partOf = ({ shape, genes }: Analysis) => ({ ...shape, genes });
+const partOf = ({ shape, genes }: Analysis) => ({ ...shape, genes });
 
 export function genomeShape({ name, strands, wiring }: Genome): AgentShape {
   return { name, strands: compose(strands.map(analyse).map(partOf), wiring).map(groupShape) };

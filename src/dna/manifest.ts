@@ -12,8 +12,8 @@ export const MANIFEST_VERSION = 1;
 export const strandFolder = (strand: string): string => `strands/${strand}`;
 
 /** How a merged folder's strands are joined. */
-export const Manifest = joined(StrandHeader).safeExtend({ version: z.literal(MANIFEST_VERSION) });
-export type Manifest = z.infer<typeof Manifest>;
+const Manifest = joined(StrandHeader).safeExtend({ version: z.literal(MANIFEST_VERSION) });
+type Manifest = z.infer<typeof Manifest>;
 
 export function isMergedFolder(folder: string): boolean {
   return existsSync(join(folder, MANIFEST_FILE)) && existsSync(join(folder, 'strands'));

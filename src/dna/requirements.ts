@@ -1,3 +1,4 @@
+import { requirementLines } from '../client/python/requirements.ts';
 import { isRecord } from '../model/json.ts';
 import { type Files, languageOf, type StrandSource, textOf } from './genome.ts';
 
@@ -20,8 +21,9 @@ export function requirementsOf({ entry, files }: StrandSource): string[] {
   if (languageOf(entry) === 'typescript') {
     return Object.entries(dependenciesOf(files)).map(([name, range]) => `${name}@${range}`);
   }
-  const lines = (textOf(files, 'requirements.txt') ?? '').split('\n');
-  return lines.map((line) => line.replace(/(^|\s)#.*/, '').trim()).filter(Boolean);
+  return requirementLines('requirements.txt', (path) => textOf(files, path.replaceAll('\\', '/')) ?? '').map(
+    ({ line }) => line,
+  );
 }
 
 export function withRequirements(strand: StrandSource, wanted: string[]): Files {

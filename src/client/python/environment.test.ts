@@ -3,11 +3,12 @@ import { mkdirSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { folderWith } from '../test-support/stage.ts';
 import { withBuildLock } from './build-lock.ts';
 import { prepareEnvironment } from './environment.ts';
 import { findPython } from './interpreter.ts';
 import { addRequirement, requirementsOf } from './requirements.ts';
-import { folderWith, runFolder } from './test-support/stage.ts';
+import { runFolder } from './test-support/stage.ts';
 
 /** The lines of a requirements file that make a folder of these packages the only registry. */
 async function localRegistry(packages: Record<string, string>): Promise<string> {
@@ -76,11 +77,17 @@ test('requirements follow includes, and add what Summoner brings only when it is
   const folder = folderWith({
     'requirements.txt':
       'a>=1  # why\r\n\r\n-r more/base.txt\r\ngit+https://example.invalid/summoner-core.git',
-    'more/base.txt': 'b\n-r ../requirements.txt\nPython_Dotenv==1',
+    'more/base.txt': 'b\n-c pins.txt\n-r ../requirements.txt\nPython_Dotenv==1',
     'agent.py': 'import os, aioconsole\nfrom dotenv import load_dotenv\n# import typing_extensions',
     'venv/other.py': 'import typing_extensions',
   });
-  expect(requirementsOf(folder)).toEqual(['a>=1', 'b', 'Python_Dotenv==1', 'aioconsole']);
+  expect(requirementsOf(folder)).toEqual([
+    'a>=1',
+    'b',
+    `-c ${pathToFileURL(join(folder, 'more', 'pins.txt'))}`,
+    'Python_Dotenv==1',
+    'aioconsole',
+  ]);
 });
 
 test('adding a requirement keeps the encoding and line ends that pip freeze wrote on Windows', () => {

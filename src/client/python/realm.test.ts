@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, runFolder, runScript, script } from './test-support/stage.ts';
+import { folderWith } from '../test-support/stage.ts';
+import { runFolder, runScript, script } from './test-support/stage.ts';
 
 const flow = `
     flow = agent.flow().activate()

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../../system/paths.ts';
-import { folderWith, runFolder } from './test-support/stage.ts';
+import { folderWith } from '../test-support/stage.ts';
+import { runFolder } from './test-support/stage.ts';
 
 const fixture = (name: string) => join(import.meta.dirname, 'fixtures', name);
 const { solo, merges } = JSON.parse(readFileSync(fixture('merge-cases.json'), 'utf8'));

@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, globSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ConclaveError } from '../../model/errors.ts';
 import { decodeText, detectEncoding } from '../../model/text.ts';
@@ -21,7 +21,7 @@ const requirementsFile = (folder: string) => join(folder, 'requirements.txt');
 /** All that an agent's environment holds, as the lines of one requirements file. */
 export function requirementsOf(folder: string, extra: string[] = []): string[] {
   const file = requirementsFile(folder);
-  const declared = [...(existsSync(file) ? readRequirements(file, []) : []), ...extra];
+  const declared = [...(existsSync(file) ? readRequirements(file) : []), ...extra];
   const implied = bundledImports(folder).filter((name) => !declares(declared, name));
   return [...new Set([...declared.filter((line) => !provided.test(line)), ...implied])];
 }
@@ -51,18 +51,34 @@ export function addRequirement(folder: string, name: string): void {
   }
 }
 
-/** A file's lines without comments, and with those of the files that it includes. */
-function readRequirements(file: string, including: string[]): string[] {
+/** A file's lines without comments, and with those of the files that it includes. Each has the file that it is in. */
+export function requirementLines(
+  file: string,
+  read: (file: string) => string,
+  including: string[] = [],
+): { line: string; file: string }[] {
   if (including.includes(file)) return [];
-  const lines = readText(file).replaceAll('\\\n', ' ').split('\n');
+  const lines = read(file).replaceAll('\\\n', ' ').split('\n');
   return lines.flatMap((written) => {
     const line = written.replace(/(?:^|\s)#.*/, '').trim();
-    const [, option, path] = /^(-r|-c|--requirement|--constraint)[\s=]*(?!\S+:\/\/)(\S.*)/.exec(line) ?? [];
-    if (!option || !path) return line ? [line] : [];
-    const other = resolve(dirname(file), path);
-    if (/^-+r/.test(option)) return readRequirements(other, [...including, file]);
+    const other = pathAfter(/^(?:-r|--requirement)/, line, file);
+    if (other) return requirementLines(other, read, [...including, file]);
+    return line ? [{ line, file }] : [];
+  });
+}
+
+/** The local file that a line of `file` names with this option. */
+function pathAfter(option: RegExp, line: string, file: string): string | undefined {
+  const path = option.test(line) && line.replace(option, '').replace(/^[\s=]*/, '');
+  if (!path || path.includes('://')) return undefined;
+  return isAbsolute(path) ? path : join(dirname(file), path);
+}
+
+function readRequirements(path: string): string[] {
+  return requirementLines(path, readText).map(({ line, file }) => {
+    const constraints = pathAfter(/^(?:-c|--constraint)/, line, file);
     // The installer reads a copy of these lines from another folder.
-    return [`-c ${pathToFileURL(other)}`];
+    return constraints ? `-c ${pathToFileURL(constraints)}` : line;
   });
 }
 

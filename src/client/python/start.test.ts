@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, runFolder, script } from './test-support/stage.ts';
+import { folderWith } from '../test-support/stage.ts';
+import { runFolder, script } from './test-support/stage.ts';
 
 test.for<[string, Record<string, string>, RegExp]>([
   ['a syntax error', { 'agent.py': script('\nif True\n') }, /agent\.py:6: SyntaxError/],

@@ -6,9 +6,9 @@ import { startTestRelay } from '../../testing/test-relay.ts';
 import { createAgent, stay } from '../index.ts';
 
 /** A temporary folder with these files in it. Its path has a space and an accent. */
-export function folderWith(files: Record<string, string | Uint8Array>): string {
+export function folderWith(files: Record<string, string | Uint8Array> = {}): string {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'agent é ')));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);

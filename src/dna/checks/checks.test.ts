@@ -194,3 +194,8 @@ test("an import from outside the agent's folder is an error", () => {
     title: 'T imports ../shared.ts, which is not among its files',
   });
 });
+
+test('a package that an included requirements file names is required', () => {
+  const files = { 'requirements.txt': '-r more/base.txt', 'more/base.txt': 'PyYAML' };
+  expect(check(merged([python('P', 'import yaml', files)]))).toEqual([]);
+});

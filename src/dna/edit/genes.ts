@@ -45,7 +45,7 @@ export function dropEdits({ file, registration }: ParsedGene, others: ParsedGene
 }
 
 /** The id that a receiver added on `route` has. */
-export const addedName = (route: string): string =>
+const addedName = (route: string): string =>
   `on_${
     route
       .match(/[A-Za-z\d]+/g)

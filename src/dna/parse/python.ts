@@ -90,7 +90,7 @@ export function parsePython(source: string): Module {
 }
 
 /** Matches a call's arguments to `parameters`, of which the first `positional` may be given by position. */
-export function bindArguments<Name extends string>(
+function bindArguments<Name extends string>(
   call: Syntax,
   parameters: readonly Name[],
   positional = parameters.length,

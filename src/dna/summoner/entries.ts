@@ -113,6 +113,11 @@ export function contextOf({ shape, code, genes, source }: Analysis): Context {
     for (const use of file.module.references) if (contains(within, use)) carry(use.text, file);
   }
 
+  function carryTriggers(name: string): void {
+    context.imports.push('from summoner.protocol.triggers import load_triggers');
+    context.recipes[name] = `load_triggers(json_dict=${pythonLiteral(shape.triggers)})`;
+  }
+
   function carry(name: string, file: SourceFile): void {
     if (seen.has(name)) return;
     seen.add(name);
@@ -122,10 +127,8 @@ export function contextOf({ shape, code, genes, source }: Analysis): Context {
     const value = binding?.parent?.type === 'assignment' ? child(binding.parent, 'right') : undefined;
     const stars = file.module.imports.filter(({ names }) => names.includes('*'));
 
-    if (name === file.module.triggers?.variable && shape.triggers) {
-      context.imports.push('from summoner.protocol.triggers import load_triggers');
-      context.recipes[name] = `load_triggers(json_dict=${pythonLiteral(shape.triggers)})`;
-    } else if (imported) {
+    if (name === file.module.triggers?.variable && shape.triggers) carryTriggers(name);
+    else if (imported) {
       context.imports.push(imported.statement.text);
       if (localFiles(imported, file.path, source.files).length > 0) context.missing.push(name);
     } else if (value) {
@@ -146,6 +149,9 @@ export function contextOf({ shape, code, genes, source }: Analysis): Context {
   for (const { file, registration } of genes) {
     for (const part of [registration.statement, registration.handler]) if (part) need(part, file);
   }
+  // Summoner looks up a sender's triggers under this name, whatever the agent calls them.
+  const filtered = shape.genes.some((gene) => gene.kind === 'sender' && gene.onTriggers);
+  if (filtered && shape.triggers && !seen.has('Trigger')) carryTriggers('Trigger');
   return flatten(emptyContext(), context);
 }
 

@@ -20,7 +20,7 @@ import { markUntrusted } from './trust.ts';
 
 const cloneMs = 5 * 60_000;
 
-export const isGitUrl = (source: string): boolean =>
+const isGitUrl = (source: string): boolean =>
   /^(?:(?:https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/.test(source);
 
 export interface ImportRequest {

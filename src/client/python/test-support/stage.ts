@@ -1,28 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { decodeContent } from '../../../protocol/decode.ts';
 import { encodeEnvelope } from '../../../protocol/encode.ts';
 import { startRelay } from '../../../relay/index.ts';
 import { modulePath } from '../../../system/paths.ts';
+import { folderWith } from '../../test-support/stage.ts';
 
 const peer = '127.0.0.1:1';
 
 export const until = (holds: () => unknown) => vi.waitUntil(holds, { timeout: 50_000, interval: 10 });
-
-/** A temporary folder with these files. Its path has a space and an accent. */
-export function folderWith(files: Record<string, string | Buffer> = {}): string {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'conclave pythön ')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), content);
-  }
-  return root;
-}
 
 /** An `agent.py` with a client named `agent`. `body` starts on line 6. */
 export function script(body: string, run = 'agent.run(config_dict={})'): string {
