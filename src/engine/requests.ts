@@ -71,12 +71,8 @@ export async function startFork(request: ForkRequest, host: Host, llm?: LlmSourc
   return runOnce(await fork({ ...blueprint, spec }, path, { llm, system, results }), intent);
 }
 
-function blueprintFor({ spec, cantrip }: IdentityEntry, host: Host): Blueprint {
+function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Blueprint {
   if (spec) return blueprintOfSpec(spec, host);
-  if (cantrip === undefined) {
-    const hint = 'Give it one, as in cantrip({ name: "helper", … }); its new threads can then be forked.';
-    throw configError('cantrip_unnamed', 'The cantrip that made this thread has no name.', hint);
-  }
   const blueprint = named.get(cantrip);
   if (blueprint) return blueprint;
   const hint = 'Make it when the agent loads, under that name.';

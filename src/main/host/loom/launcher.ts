@@ -3,7 +3,7 @@ import type { Forking } from '../../../api/loom.ts';
 import type { LinkServer } from '../../../link/link-server.ts';
 import type { CantripSpec } from '../../../model/cantrip.ts';
 import { ConclaveError, describeError, errorInfo } from '../../../model/errors.ts';
-import type { Entry, IdentityEntry } from '../../../model/loom.ts';
+import { whyNotForkable } from '../../../model/forkable.ts';
 import { forkRequest, type ResumeRequest, resumeRequest } from '../../../model/runs.ts';
 import type { AgentRun } from '../../supervisor/seams.ts';
 import { type Helper, startCastProcess } from './cast-process.ts';
@@ -41,30 +41,13 @@ export function createLauncher(
     }
   }
 
-  async function helperFor(path: Entry[]): Promise<Helper> {
-    const maker = path.findLast(
-      (entry): entry is IdentityEntry => entry.kind === 'identity' && !!(entry.spec ?? entry.cantrip),
-    );
-    if (maker?.spec) return startCastProcess(context, links);
-    if (maker?.agent && maker.cantrip) return startAgent(maker.agent, maker.cantrip);
-    const [root] = path;
-    if (root?.kind !== 'identity' || !root.agent)
-      throw cannotRun(
-        "This thread's gates were in a program that is no agent of this workspace.",
-        'Fork it from that program, with cantrip.fork().',
-      );
-    const recorded = (await store.loom.list({ entityId: root.entityId, limit: 3 })).some(
-      (entry) => 'request' in entry,
-    );
-    throw recorded
-      ? cannotRun(
-          `These calls were recorded from ${root.agent}'s own code, which ran their tools and kept their history.`,
-          'Send the agent its message again instead.',
-        )
-      : cannotRun(
-          'The cantrip that made this thread has no name.',
-          'Give it one, as in cantrip({ name: "helper", … }); its new threads can then be forked.',
-        );
+  async function helperFor(id: string): Promise<Helper> {
+    const maker = (await store.loom.path(id)).findLast((entry) => entry.kind === 'identity');
+    if (!maker) throw unknownTurn(id);
+    const obstacle = whyNotForkable(maker);
+    if (obstacle) throw ConclaveError.from(obstacle);
+    const { spec, agent, cantrip } = maker;
+    return !spec && agent && cantrip ? startAgent(agent, cantrip) : startCastProcess(context, links);
   }
 
   async function startAgent(agent: string, cantrip: string): Promise<Helper> {
@@ -99,16 +82,13 @@ export function createLauncher(
       const { entityId } = request;
       if (activity.snapshot().runs.some((run) => run.entityId === entityId))
         throw cannotRun('This entity is still running.', 'Wait for it, or cancel it first.');
-      const firstTurn = (await store.loom.list({ entityId, limit: 3 })).at(-1);
-      if (!firstTurn) throw unknownTurn(entityId);
-      const helper = await helperFor(await store.loom.path(firstTurn.id));
+      const [identity] = await store.loom.list({ entityId, limit: 1 });
+      const helper = await helperFor(identity?.id ?? entityId);
       return use(helper, ({ channel }) => channel.call(resumeRequest, request));
     },
 
     async fork({ times, provider, ...request }: Forking): Promise<string[]> {
-      const path = await store.loom.path(request.from);
-      if (path.length === 0) throw unknownTurn(request.from);
-      return use(await helperFor(path), async (link) => {
+      return use(await helperFor(request.from), async (link) => {
         link.provider = provider;
         const entityIds: string[] = [];
         while (entityIds.length < times) entityIds.push(await link.channel.call(forkRequest, request));

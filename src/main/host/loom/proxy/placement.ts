@@ -52,7 +52,8 @@ export async function place({ store: { loom } }: LoomContext, call: ProxiedCall)
   const [previous] = history ? await loom.get([history.turn]) : [];
   if (previous?.kind !== 'utterance') {
     const chain = new Chain(null);
-    chain.add(identityOf(call, said, { type: 'root' }));
+    const whole = said.filter(({ role }) => role !== 'system').length === 1;
+    chain.add(identityOf(call, said, { type: 'root' }, whole));
     chain.add({ kind: 'intent', text: intentOf(news.filter(({ role }) => role !== 'system')), presentation });
     return { chain, request, hashes };
   }
@@ -64,7 +65,11 @@ export async function place({ store: { loom } }: LoomContext, call: ProxiedCall)
   const taken = following.length > closing;
   const anchor = (hadCalls ? following[0] : following[1]) ?? previous;
   const chain = new Chain(anchor.id, taken ? undefined : previous.entityId);
-  if (taken) chain.add(identityOf(call, said, { type: 'fork', turnId: previous.id, strategy: 'none' }));
+  if (taken) {
+    const [source] = await loom.list({ entityId: previous.entityId, limit: 1 });
+    const whole = source?.kind === 'identity' && source.spec !== undefined;
+    chain.add(identityOf(call, said, { type: 'fork', turnId: previous.id, strategy: 'none' }, whole));
+  }
   if (hadCalls) {
     const at = previous.at + previous.durationMs;
     const durationMs = Math.max(0, Date.now() - at);
@@ -79,18 +84,24 @@ export async function place({ store: { loom } }: LoomContext, call: ProxiedCall)
   return { chain, previous, request, hashes };
 }
 
-function identityOf({ agent, body }: ProxiedCall, said: Said[], origin: IdentityEntry['origin']) {
+/** `whole` says that the loom holds all of the history, and not a part that the agent made up or kept itself. */
+function identityOf(
+  { agent, body }: ProxiedCall,
+  said: Said[],
+  origin: IdentityEntry['origin'],
+  whole: boolean,
+) {
   const systems = said.filter(({ role }) => role === 'system').map(({ text }) => text);
   const system = [textIn(body.instructions), ...systems].filter(Boolean).join('\n\n') || undefined;
   const temperature =
     typeof body.temperature === 'number' && body.temperature >= 0 ? body.temperature : undefined;
   const gates = toolsIn(body).map(({ name }) => name);
   const identity = { system, temperature };
-  // With no tools and no history of the agent's making, the engine can go on from here by itself.
-  const plain = gates.length === 0 && said.filter(({ role }) => role !== 'system').length === 1;
-  const spec = plain
-    ? { model: { model: textIn(body.model) }, identity, gates: [], wards: { maxTurns: 10 } }
-    : undefined;
+  // With that and no tools, the engine can go on from here by itself.
+  const spec =
+    whole && gates.length === 0
+      ? { model: { model: textIn(body.model) }, identity, gates: [], wards: { maxTurns: 10 } }
+      : undefined;
   return {
     kind: 'identity',
     origin,

@@ -84,7 +84,8 @@ test('calls that extend one history at once become forks, and a plain thread can
   const [first, ...rest] = await turns();
   expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
 
-  const [fork] = await loom.fork({ from: first.id, intent: 'Mine' });
+  // The last of the three is in a branch that the proxy forked.
+  const [fork] = await loom.fork({ from: rest[2].id, intent: 'Mine' });
   expect(await ending(fork)).toEqual({ status: 'completed', value: 'Re: Mine' });
 });
 

@@ -1,13 +1,14 @@
 import { useState } from 'react';
 import { MAX_FORKS } from '../../../../api/loom.ts';
 import { textOf } from '../../../../model/context.ts';
+import { whyNotForkable } from '../../../../model/forkable.ts';
 import { plural } from '../../../../model/format.ts';
 import type { GateRecord, IdentityEntry } from '../../../../model/loom.ts';
 import type { ModelChoice } from '../../../../model/providers.ts';
 import { parseJson } from '../../../../model/text.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
-import { FormDialog } from '../../../ui/dialog.tsx';
+import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { describeReach } from '../reach.ts';
@@ -58,10 +59,20 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     else pick(node);
   }
 
+  const title = `Fork from ${titleOf(node).toLowerCase()}`;
+  const obstacle = identity && whyNotForkable(identity);
+  if (obstacle) {
+    return (
+      <Dialog title={title} onClose={closeDialog}>
+        <ErrorNotice error={obstacle} />
+      </Dialog>
+    );
+  }
+
   const usedModel = node.model ?? node.next?.model ?? 'The same';
   return (
     <FormDialog
-      title={`Fork from ${titleOf(node).toLowerCase()}`}
+      title={title}
       verb={Number(times) > 1 ? `Run ${times} forks` : 'Fork'}
       disabled={!identity}
       action={fork}
