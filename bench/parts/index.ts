@@ -1,5 +1,6 @@
 import type { Part } from '../support/part.ts';
 import { client, tracing } from './client.ts';
+import { cluster } from './cluster.ts';
 import { engine } from './engine.ts';
 import { fleet } from './fleet.ts';
 import { flood } from './flood.ts';
@@ -27,5 +28,6 @@ export const parts: Record<string, { title: string; part: Part }> = {
   graphs: { title: 'large and busy graphs', part: graphs },
   flood: { title: 'an agent that prints all it can', part: flood },
   fleet: { title: 'fifty agents from one click', part: fleet },
+  cluster: { title: 'hosts and relays joined by NATS', part: cluster },
   soak: { title: 'memory through ten minutes of 5,000 messages a second', part: soak },
 };

@@ -9,13 +9,17 @@ const TURNS = 10_000;
 const MESSAGES = 100_000;
 
 const scenes = [
-  { view: 'Messages', selector: '.log tbody', text: `order-${MESSAGES}`, list: '.log', rows: '.log tr' },
+  {
+    view: 'Messages',
+    list: '.log',
+    rows: '.log tbody tr',
+    last: { selector: '.log tbody', text: `order-${MESSAGES}` },
+  },
   {
     view: 'Loom',
-    selector: 'article',
-    text: 'A very long value is cut short',
     list: '[role=tree]',
     rows: '[role=treeitem], article',
+    last: { selector: 'article', text: 'A very long value is cut short' },
   },
 ];
 
@@ -29,17 +33,20 @@ export const views: Part = async function* (bench) {
     addMessages(store, MESSAGES);
   });
   const { page } = await openApp(bench, workspace);
-  const medians = await interleave(bench.rounds, scenes, async ({ view, list, rows, ...sight }) => {
+  const medians = await interleave(bench.rounds, scenes, async ({ view, list, rows, last }) => {
     await freshPage(page);
-    let open = 0;
+    let [open, whole] = [0, 0];
     const task = await longestTask(page, async () => {
-      open = await timeTo(page, sight, () => viewButton(page, view).click());
+      whole = await timeTo(page, last, async () => {
+        open = await timeTo(page, { selector: rows }, () => viewButton(page, view).click());
+      });
       await scrollFrames(page, list, -400);
     });
-    return { open, task, rows: await page.locator(rows).count() };
+    return { open, whole, task, rows: await page.locator(rows).count() };
   });
   for (const scene of scenes) {
     yield measured(`${scene.view}: first rows`, medians(scene, 'open'), 'ms', atMost(1000));
+    yield measured(`${scene.view}: the last of them`, medians(scene, 'whole'), 'ms');
     yield longest(`${scene.view}, opened and scrolled`, medians(scene, 'task'), 200);
     yield measured(`${scene.view}: rows in the page`, medians(scene, 'rows'), '', atMost(300));
   }

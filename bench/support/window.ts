@@ -23,7 +23,7 @@ export const viewButton = (page: Page, title: string) =>
 export async function openApp(bench: Bench, workspace: ScratchWorkspace): Promise<App> {
   const { electron, page, close } = await openWindow(workspace);
   bench.defer(close);
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(60_000);
   await viewButton(page, 'Home').waitFor();
   return { electron, page, host: await reach(bench, workspace) };
 }

@@ -59,6 +59,7 @@ interface CanvasProps {
 
 const zooms = { least: 0.02, most: 2, fitted: 1.2, legible: 0.3, close: 0.8 };
 const margin = 32;
+const nodesPerFrame = 60;
 const viewports = new Map<string, Viewport>();
 
 /** Pans and zooms a graph that has already been laid out. */
@@ -68,6 +69,18 @@ export function Canvas(props: CanvasProps) {
       <Surface {...props} />
     </ReactFlowProvider>
   );
+}
+
+/** Mounting hundreds of nodes at once would hold up input, so they come a frame's worth at a time. */
+function useGradually<T>(all: T[]): T[] {
+  const [count, setCount] = useState(nodesPerFrame);
+  const waiting = count < all.length;
+  useEffect(() => {
+    if (!waiting) return;
+    const frame = requestAnimationFrame(() => setCount(count + nodesPerFrame));
+    return () => cancelAnimationFrame(frame);
+  }, [count, waiting]);
+  return waiting ? all.slice(0, count) : all;
 }
 
 function Surface({
@@ -88,6 +101,7 @@ function Surface({
   const element = useRef<HTMLDivElement>(null);
   const [fitted, setFitted] = useState<string>();
   const [far, setFar] = useState(false);
+  const mounted = useGradually(nodes);
 
   function show(viewport: Viewport): void {
     void flow.setViewport(viewport);
@@ -136,10 +150,15 @@ function Surface({
   }, [fitKey, flow.viewportInitialized]);
 
   return (
-    <div className="canvas fill" ref={element} data-far={far} data-fitted={fitted === fitKey}>
+    <div
+      className="canvas fill"
+      ref={element}
+      data-far={far}
+      data-fitted={fitted === fitKey && mounted === nodes}
+    >
       <ReactFlow
         aria-label={label}
-        nodes={nodes}
+        nodes={mounted}
         nodeTypes={nodeTypes}
         minZoom={zooms.least}
         maxZoom={zooms.most}

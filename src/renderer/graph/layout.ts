@@ -1,60 +1,37 @@
 import type { ELK, ElkNode } from 'elkjs/lib/elk-api';
-import type { Box, Point, Size } from './geometry.ts';
-
-export interface LayoutInput {
-  nodes: readonly (Size & { id: string })[];
-  /** A `back` edge runs against the direction: it is placed as if it were reversed. */
-  edges: readonly { id: string; source: string; target: string; back?: boolean }[];
-  direction?: 'DOWN' | 'RIGHT';
-  /** Between neighbours in a layer, and between layers. */
-  gap?: { node: number; layer: number };
-  /** Routes are then waypoints for `flowingPath`, and a small graph has each layer centred. */
-  flowing?: boolean;
-}
-
-export interface Layout extends Size {
-  boxes: Map<string, Box>;
-  routes: Map<string, Point[]>;
-}
+import type { Box, Point } from './geometry.ts';
+import type { Layout, LayoutInput } from './layout-types.ts';
+import { layOutQuickly } from './quick-layout.ts';
 
 export type LayoutEngine = Pick<ELK, 'layout'>;
 
-/** Above this many nodes, the tidier placement costs seconds. */
+/** Above this many nodes, ELK takes seconds. */
 const largeGraph = 80;
 /** Up to this many, symmetry reads better than straight lines. */
 const smallGraph = 30;
 
 /** Places a graph in layers, keeping nodes in the order given where that costs no crossings. */
 export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<Layout> {
-  const { nodes, edges, direction = 'DOWN', gap = { node: 24, layer: 36 } } = input;
-  const effort: Record<string, string> =
-    nodes.length > largeGraph
-      ? {
-          'elk.layered.thoroughness': '1',
-          'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
-          'elk.layered.crossingMinimization.greedySwitch.type': 'OFF',
-        }
-      : {
-          'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
-          'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
-        };
+  const { nodes, edges, gap = { node: 24, layer: 36 }, flowing = false } = input;
+  if (nodes.length > largeGraph) return layOutQuickly({ nodes, edges, gap, flowing });
   const placed = await engine.layout<ElkNode>({
     id: 'root',
     layoutOptions: {
       'elk.algorithm': 'layered',
-      'elk.direction': direction,
+      'elk.direction': 'DOWN',
       'elk.padding': '[top=0,left=0,bottom=0,right=0]',
       'elk.spacing.nodeNode': `${gap.node}`,
       'elk.spacing.componentComponent': `${gap.node * 1.5}`,
       'elk.spacing.edgeNode': '18',
       'elk.layered.spacing.nodeNodeBetweenLayers': `${gap.layer}`,
       'elk.layered.spacing.edgeNodeBetweenLayers': `${gap.layer / 2 + 2}`,
-      ...effort,
-      ...(input.flowing && {
+      'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
+      'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
+      ...(flowing && {
         'elk.edgeRouting': 'POLYLINE',
         'elk.layered.edgeRouting.polyline.slopedEdgeZoneWidth': '0',
       }),
-      ...(input.flowing && nodes.length <= smallGraph && { 'elk.layered.nodePlacement.strategy': 'SIMPLE' }),
+      ...(flowing && nodes.length <= smallGraph && { 'elk.layered.nodePlacement.strategy': 'SIMPLE' }),
     },
     children: nodes.map(({ id, width, height }) => ({ id, width, height })),
     edges: edges.map(({ id, source, target, back }) => ({

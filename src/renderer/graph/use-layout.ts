@@ -7,11 +7,13 @@ import type { LayoutEngine } from './layout.ts';
 
 let shared: LayoutEngine | undefined;
 
-/** ELK in a worker, so that a large layout never blocks input. It starts on first use. */
-export function layoutEngine(): LayoutEngine {
-  shared ??= new Elk({ workerFactory: () => new Worker(workerUrl), algorithms: ['layered'] });
-  return shared;
-}
+/** ELK in a worker, so that a layout never blocks input. It starts on first use. */
+export const layoutEngine: LayoutEngine = {
+  layout(graph, options) {
+    shared ??= new Elk({ workerFactory: () => new Worker(workerUrl), algorithms: ['layered'] });
+    return shared.layout(graph, options);
+  },
+};
 
 /**
  * Runs `place` again only when `key` changes, and keeps the last result on show meanwhile.
@@ -22,7 +24,7 @@ export function useLayout<Result>(
   place: (engine: LayoutEngine) => Promise<Result>,
 ): { layout?: Result; error?: string } {
   const [state, setState] = useState<{ layout?: Result; error?: string }>({});
-  const run = useEffectEvent(() => place(layoutEngine()));
+  const run = useEffectEvent(() => place(layoutEngine));
   // The key stands for what `place` reads.
   useEffect(() => {
     let current = true;

@@ -175,7 +175,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
     async save(format: 'svg' | 'mermaid') {
       if (format === 'mermaid') return saveFile(`${agent}.mmd`, toMermaid(model));
       const drawing = graph.current?.drawing();
-      const layout = drawing?.layout ?? (await layOutFlow(layoutEngine(), model));
+      const layout = drawing?.layout ?? (await layOutFlow(layoutEngine, model));
       saveFile(`${agent}.svg`, toSvg(model, layout, drawing?.boxes ?? layout.boxes, marks));
     },
   }));

@@ -1,0 +1,16 @@
+import type { Box, Point, Size } from './geometry.ts';
+
+export interface LayoutInput {
+  nodes: readonly (Size & { id: string })[];
+  /** A `back` edge runs against the direction: it is placed as if it were reversed. */
+  edges: readonly { id: string; source: string; target: string; back?: boolean }[];
+  /** Between neighbours in a layer, and between layers. */
+  gap?: { node: number; layer: number };
+  /** Routes are then waypoints for `flowingPath`, and a small graph has each layer centred. */
+  flowing?: boolean;
+}
+
+export interface Layout extends Size {
+  boxes: Map<string, Box>;
+  routes: Map<string, Point[]>;
+}
