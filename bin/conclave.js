@@ -10,6 +10,8 @@ await onFitNode(async () => {
   if (isCheckout) ensurePackages();
   if (isCheckout && (command === 'open' || command === 'serve')) ensureInterface();
   if (command === 'open') offerWindow();
+  // Not a named import, which a Node too old to be fit would fail on.
+  (await import('node:module')).enableCompileCache();
   await import(isCheckout ? '../src/cli/main.ts' : '../dist/cli/main.js');
 });
 

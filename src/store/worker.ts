@@ -1,8 +1,14 @@
+import { enableCompileCache } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
-import { errorInfo } from '../model/errors.ts';
-import { storeError } from './database.ts';
 import type { StoreCall, StoreReply } from './remote.ts';
-import { openStore } from './store.ts';
+
+// Each thread has its own, and it must be on before the rest is loaded, hence the late imports.
+enableCompileCache();
+const [{ errorInfo }, { storeError }, { openStore }] = await Promise.all([
+  import('../model/errors.ts'),
+  import('./database.ts'),
+  import('./store.ts'),
+]);
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 

@@ -1,7 +1,7 @@
 // The host as Electron's utility process. It needs only `process.parentPort` of Electron.
-import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
-import { locateWorkspace } from '../../system/workspace.ts';
-import { type Host, startHost } from './host.ts';
+import { enableCompileCache } from 'node:module';
+import type { ErrorInfo } from '../../model/errors.ts';
+import type { Host } from './host.ts';
 
 export interface HostLaunch {
   workspace: string;
@@ -18,7 +18,13 @@ interface ParentPort {
 
 const { parentPort } = process as unknown as { parentPort: ParentPort };
 const launch: HostLaunch = JSON.parse(process.argv.at(-1) ?? '');
-const starting = startHost({ ...launch, workspace: locateWorkspace(launch.workspace) });
+
+// Compiling is most of a start. The cache must be on before the rest is loaded, hence the late imports.
+enableCompileCache();
+const starting = Promise.all([import('./host.ts'), import('../../system/workspace.ts')]).then(
+  ([{ startHost }, { locateWorkspace }]) =>
+    startHost({ ...launch, workspace: locateWorkspace(launch.workspace) }),
+);
 
 async function close(): Promise<never> {
   await starting.then((host) => host.close()).catch(() => {});
@@ -35,5 +41,8 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, close);
 
 starting.then(
   () => parentPort.postMessage({ type: 'ready' }),
-  (error: unknown) => parentPort.postMessage({ type: 'failed', error: errorInfo(error) }),
+  async (error: unknown) => {
+    const { errorInfo } = await import('../../model/errors.ts');
+    parentPort.postMessage({ type: 'failed', error: errorInfo(error) });
+  },
 );
