@@ -56,7 +56,7 @@ test('three hosts keep their traffic and their control through a killed server a
 
   const stream = await onWest.agents.watch();
   await west.kill();
-  await expect(Array.fromAsync(stream)).rejects.toMatchObject({ data: { code: 'host_offline' } });
+  await expect(Array.fromAsync(stream)).rejects.toMatchObject({ code: 'host_offline' });
   await expect.poll(access).toEqual({ ...allThere, west: 'offline' });
   await flowing('east');
   expect((await onEast.app.info()).workspace).toBe(east.workspace.root);

@@ -2,6 +2,7 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { ORPCError } from '@orpc/client';
 import { RPCLink } from '@orpc/client/websocket';
 import type { ApiLink } from '../../../api/client.ts';
+import { isStream } from '../../../api/on-host.ts';
 import { accessError } from '../../../model/cluster.ts';
 import { ConclaveError, ErrorInfo, errorInfo } from '../../../model/errors.ts';
 import { offerSession, Reply } from './handshake.ts';
@@ -63,8 +64,4 @@ export async function openRemote(nats: NatsConnection, host: string, token: stri
       (error: unknown) => Promise.reject(ConclaveError.from(explain(error))),
     );
   return { session, link: { call } };
-}
-
-function isStream(output: unknown): output is AsyncIterable<unknown> {
-  return typeof output === 'object' && output !== null && Symbol.asyncIterator in output;
 }
