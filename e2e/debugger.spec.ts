@@ -69,7 +69,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
     await payload.fill((await payload.inputValue()).replace(/"price": ?72/, '"price": 1'));
     await dialog.getByRole('button', { name: 'Release' }).click();
     const log = await openView(page, 'Messages');
-    await log.getByRole('row').filter({ hasText: '"accept"' }).click();
+    await log.getByRole('row').filter({ hasText: 'accept price' }).click();
     await expect(details).toContainText('checkSignature dropped it');
     await expect(details.getByRole('button', { name: /Sent by accept in answer to Seller/ })).toBeVisible();
 
@@ -83,7 +83,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
     await page.getByRole('button', { name: 'Timeline' }).click();
     const moment = page.getByRole('slider', { name: 'Moment' });
     await moment.fill('1');
-    await expect(page.getByRole('grid').getByRole('row').filter({ hasText: '"offer"' })).toHaveCount(0);
+    await expect(page.getByRole('grid').getByRole('row').filter({ hasText: 'offer ' })).toHaveCount(0);
     await openView(page, 'Flow');
     await flow.getByLabel('Agent', { exact: true }).selectOption('Buyer');
     await expect(occupied).toHaveAttribute('data-state', 'calling');

@@ -57,7 +57,7 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await page.getByRole('region', { name: 'Held messages' }).getByRole('button', { name: 'Edit' }).click();
   await page.getByRole('textbox', { name: 'Payload' }).fill('{"kind": "offer", "price": 9}');
   await page.getByRole('dialog').getByRole('button', { name: 'Release' }).click();
-  await expect(rows.last()).toContainText(/held.*edited.*"price":9/);
+  await expect(rows.last()).toContainText(/held.*edited.*offer price:9/);
 
   await view.getByRole('searchbox').fill('nothing');
   await expect(view.getByText('The filter hides 34 messages')).toBeVisible();
@@ -78,7 +78,7 @@ test('the log follows only while the reader is at its end, and scrolls through a
   launch,
 }) => {
   const { view, peer, rows, details } = await openLog(await launch());
-  const row = (n) => rows.filter({ hasText: `{"n":${n}}` });
+  const row = (n) => rows.filter({ hasText: new RegExp(`n:${n}$`) });
   const send = (count, first) => peer.send(...range(count, first).map((n) => ({ n })));
   const scrollBy = (top) => view.locator('.log').evaluate((log, by) => log.scrollBy(0, by), top);
   send(10_000, 1);

@@ -68,7 +68,7 @@ const tasks = {
   accept() {
     buildLibrary();
     node('scripts/api-report.ts', '--accept');
-    node(binOf('vitest'), 'run', '--update', 'docs/cli.test.ts');
+    node(binOf('vitest'), 'run', 'docs/cli.test.ts', '--update');
   },
   test() {
     rmSync(join(root, reports), { recursive: true, force: true });

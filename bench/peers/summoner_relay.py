@@ -1,4 +1,7 @@
-"""Runs one of Summoner's relays on loopback, with no logging and no limits: summoner_relay.py python|rust PORT"""
+"""Runs one of Summoner's relays on loopback, with no logging and no limits.
+
+Usage: summoner_relay.py python|rust PORT
+"""
 
 import sys
 

@@ -38,7 +38,7 @@ test('the pictures', async ({ workspace, launch }) => {
   await setTheme(page, 'dark');
   const log = await openView(page, 'Messages');
   await expect(log).toContainText('receipt');
-  await log.getByRole('row').filter({ hasText: '"bid"' }).first().click();
+  await log.getByRole('row').filter({ hasText: 'bid price' }).first().click();
   await log.getByRole('radio', { name: 'Sequence' }).click();
   await take('messages');
 
@@ -46,7 +46,7 @@ test('the pictures', async ({ workspace, launch }) => {
   await flow.getByLabel('Agent', { exact: true }).selectOption('Seller');
   await openView(page, 'Messages');
   await log.getByRole('radio', { name: 'List' }).click();
-  await log.getByRole('row').filter({ hasText: '"bid"' }).first().click();
+  await log.getByRole('row').filter({ hasText: 'bid price' }).first().click();
   await openView(page, 'Flow');
   await expect(flow.locator('.canvas')).toHaveAttribute('data-fitted', 'true');
   await page.keyboard.press('f');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Parties } from './addressing.ts';
 
 /** How a line came to be relayed, when no peer sent it just so. */
 export type Handling = 'injected' | 'edited' | 'held' | 'delayed' | 'duplicated';
@@ -22,12 +23,11 @@ export interface Message {
 }
 
 /** A message as the log lists it: small, whatever the size of its payload. */
-export interface MessageSummary extends Omit<Message, 'content' | 'original'> {
-  /** The payload's own `to`, which is only a convention: the relay gives every line to every peer. */
-  recipient?: string;
-  /** The payload's own `from`: what others put in `to` when they answer. */
-  alias?: string;
+export interface MessageSummary extends Omit<Message, 'content' | 'original'>, Parties {
   bytes: number;
+  /** What sort of message the payload says it is. */
+  kind?: string;
+  /** The rest of the payload, in brief. */
   preview: string;
   /** Equal for messages that say nothing new, such as one agent's heartbeats. */
   likeness?: string;

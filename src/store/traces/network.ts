@@ -1,5 +1,5 @@
 import type { Network } from '../../model/activity.ts';
-import { isRecord } from '../../model/json.ts';
+import { directoryOf, partiesOf } from '../../model/addressing.ts';
 import { readPayload } from '../../model/payload.ts';
 import type { Database } from '../database.ts';
 import { idAt } from '../messages/bounds.ts';
@@ -24,10 +24,7 @@ export function networkAt(database: Database, at: number): Network {
        FROM messages WHERE id >= ? AND id < ? AND dropped IS NULL`,
     )
     .all(end - WINDOW, end)
-    .map(({ content, ...row }) => {
-      const payload = readPayload(content);
-      return { ...row, ...(isRecord(payload) ? { from: payload.from, to: payload.to } : {}) };
-    });
+    .map(({ content, ...row }) => ({ ...row, ...partiesOf(readPayload(content)) }));
   const acts = database
     .prepare<[number, number], { id: number; agent: string }>(
       `SELECT DISTINCT message_id AS id, agent FROM traces JOIN trace_runs ON trace_runs.id = run
@@ -36,20 +33,13 @@ export function networkAt(database: Database, at: number): Network {
     .all(end - WINDOW, end);
   const actedOn = Map.groupBy(acts, ({ id }) => id);
 
-  // A `to` may hold a name, an address, or whatever its target calls itself in `from`.
-  const aliases = new Map<string, string>();
+  const senderCalled = directoryOf(messages);
   const sent = new Map<string, number>();
-  for (const { sender, address, from } of messages) {
-    for (const alias of [from, address, sender]) {
-      if (typeof alias === 'string' && !aliases.has(alias.toLowerCase()))
-        aliases.set(alias.toLowerCase(), sender);
-    }
-    sent.set(sender, (sent.get(sender) ?? 0) + 1);
-  }
+  for (const { sender } of messages) sent.set(sender, (sent.get(sender) ?? 0) + 1);
 
   const links = new Map<string, Network['links'][number]>();
-  for (const { id, sender: source, to } of messages) {
-    const named = typeof to === 'string' ? aliases.get(to.toLowerCase()) : undefined;
+  for (const { id, sender: source, recipient } of messages) {
+    const named = recipient === undefined ? undefined : senderCalled(recipient);
     for (const target of new Set([named, ...(actedOn.get(id) ?? []).map(({ agent }) => agent)])) {
       if (target === undefined || target === source) continue;
       const key = `${source}\n${target}`;

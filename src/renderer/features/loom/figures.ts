@@ -17,6 +17,9 @@ export function formatCost({ cost, priced, unpriced }: Totals): string {
   return `${formatDollars(cost)}${unpriced > 0 ? '+' : ''}`;
 }
 
+/** For where no column says that it is a cost. */
+export const labelCost = (totals: Totals): string => formatCost(totals).replace('unknown', 'price unknown');
+
 export function describeCost({ cost, priced, unpriced }: Totals): string {
   if (priced === 0) return unpriced > 0 ? 'Price unknown' : 'No cost';
   return `${formatDollars(cost)}${unpriced > 0 ? `, and ${plural(unpriced, 'turn')} of unknown price` : ''}`;

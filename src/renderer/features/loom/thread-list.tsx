@@ -3,7 +3,7 @@ import { formatCount, formatDate, formatTime, plural } from '../../../model/form
 import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/threads.ts';
 import { Button } from '../../ui/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
-import { formatCost } from './figures.ts';
+import { labelCost } from './figures.ts';
 import { clearFilter, isFiltered } from './filter-bar.tsx';
 import { PickList, usePickList } from './pick-list.tsx';
 import { follow, pick, useLoom } from './store.ts';
@@ -107,7 +107,7 @@ function FoundRow({ found: { thread, hit }, text }: { found: Found; text?: strin
           <Author agent={thread.agent} />
           <span className="grow truncate">{hit ? thread.title : size.filter(Boolean).join(' · ')}</span>
           {thread.provider === SCRIPTED && <Scripted />}
-          <span className="numeric">{formatCost(thread)}</span>
+          <span className="numeric">{labelCost(thread)}</span>
         </div>
       </div>
     </>

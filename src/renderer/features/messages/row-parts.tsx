@@ -14,9 +14,12 @@ export function Marks({ message }: { message: Pick<Message, 'handling' | 'droppe
   ));
 }
 
-/** A row's marks, its count of repeats, and its preview with what `highlight` finds marked. */
+/** A row's marks, its count of repeats, and its kind and preview with what `highlight` finds marked. */
 export function Gist({ row, highlight }: { row: Row; highlight: RegExp | undefined }) {
-  const text = row.preview || row.dropped || '';
+  const marked = (text = '') =>
+    (highlight ? text.split(highlight) : [text]).map((piece, at) => (
+      <Fragment key={at}>{at % 2 === 1 ? <mark>{piece}</mark> : <MaskedText text={piece} />}</Fragment>
+    ));
   return (
     <>
       <Marks message={row} />
@@ -24,12 +27,11 @@ export function Gist({ row, highlight }: { row: Row; highlight: RegExp | undefin
         <Badge title={`Repeated until ${formatTime(row.lastAt)}`}>×{formatCount(row.count)}</Badge>
       )}
       <span
-        className={row.preview ? 'mono truncate' : 'truncate'}
+        className={row.bytes > 0 ? 'mono truncate' : 'truncate'}
         data-quiet={row.heartbeat || row.dropped !== undefined}
       >
-        {(highlight ? text.split(highlight) : [text]).map((piece, at) => (
-          <Fragment key={at}>{at % 2 === 1 ? <mark>{piece}</mark> : <MaskedText text={piece} />}</Fragment>
-        ))}
+        {row.kind && <b className="log-kind">{marked(row.kind)} </b>}
+        {marked(row.bytes > 0 ? row.preview : row.dropped)}
       </span>
     </>
   );

@@ -1,3 +1,4 @@
+import { directoryOf } from '../../../model/addressing.ts';
 import type { MessageSummary } from '../../../model/messages.ts';
 
 /** One line of the log: a message, and the later ones like it that were folded in. */
@@ -50,10 +51,8 @@ export function indexOfMessage(rows: readonly Row[], id: number): number {
   return rows.findLastIndex((row) => row.id <= id && id <= row.lastId);
 }
 
-/** Gives the agent that a payload's `to` means, going by names and by what each signs as `from`. */
+/** Gives the agent that a row is addressed to or, when that one has not spoken, its `to` as written. */
 export function recipientsOf(rows: readonly Row[]): (row: Row) => string | undefined {
-  const agents = new Map<string, string>();
-  for (const { alias, sender } of rows) if (alias) agents.set(alias.toLowerCase(), sender);
-  for (const { address, sender } of rows) agents.set(address, sender).set(sender.toLowerCase(), sender);
-  return ({ recipient }) => recipient && (agents.get(recipient.toLowerCase()) ?? recipient);
+  const senderCalled = directoryOf(rows);
+  return ({ recipient }) => recipient && (senderCalled(recipient) ?? recipient);
 }

@@ -59,11 +59,10 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     else pick(node);
   }
 
-  const title = `Fork from ${titleOf(node).toLowerCase()}`;
   const obstacle = identity && whyNotForkable(identity);
   if (obstacle) {
     return (
-      <Dialog title={title} onClose={closeDialog}>
+      <Dialog title="This thread cannot be forked" onClose={closeDialog}>
         <ErrorNotice error={obstacle} />
       </Dialog>
     );
@@ -72,7 +71,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
   const usedModel = node.model ?? node.next?.model ?? 'The same';
   return (
     <FormDialog
-      title={title}
+      title={`Fork from ${titleOf(node).toLowerCase()}`}
       verb={Number(times) > 1 ? `Run ${times} forks` : 'Fork'}
       disabled={!identity}
       action={fork}

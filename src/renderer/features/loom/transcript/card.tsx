@@ -9,7 +9,7 @@ import { attempt } from '../../../ui/toast.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
-import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
+import { describeCost, describeTokens, formatTokens, labelCost, tokensIn } from '../figures.ts';
 import { follow, inspect, showDialog, useLoom } from '../store.ts';
 import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
@@ -23,7 +23,7 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
   const figures = [
     formatDuration(node.durationMs),
     tokensIn(totals) > 0 && `${formatTokens(totals)} tokens`,
-    formatCost(totals).replace('unknown', 'price unknown'),
+    labelCost(totals),
   ];
 
   const head = useRef<HTMLElement>(null);
@@ -54,7 +54,7 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
         </button>
         {node.scripted && <Scripted />}
         <span
-          className="grow truncate muted numeric"
+          className="loom-card-figures grow truncate muted numeric"
           title={node.kind === 'turn' ? `${describeTokens(totals)}. ${describeCost(totals)}.` : undefined}
         >
           {node.kind === 'turn' && [!node.scripted && node.model, ...figures].filter(Boolean).join(' · ')}

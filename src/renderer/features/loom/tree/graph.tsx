@@ -5,18 +5,16 @@ import { useEffect, useEffectEvent, useMemo, useRef } from 'react';
 import { formatCount, formatDuration, plural } from '../../../../model/format.ts';
 import { type Camera, Canvas } from '../../../graph/canvas.tsx';
 import { type Box as Area, arrowHead, centre, type Point, roundedPath } from '../../../graph/geometry.ts';
-import { layOut } from '../../../graph/layout.ts';
-import { useLayout } from '../../../graph/use-layout.ts';
-import { Loading, Notice } from '../../../ui/notice.tsx';
+import { Notice } from '../../../ui/notice.tsx';
 import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
+import { BOX, layOutThread } from './graph-layout.ts';
 import { type Box, type Link, shapeOf } from './graph-shape.ts';
 import type { Row } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
-const size = { width: 190, height: 48 };
-const LEGIBLE = { width: 440, height: 600 };
+const LEGIBLE = { width: 490, height: 600 };
 const nodeTypes = { turn: TurnBox };
 
 type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }>;
@@ -26,30 +24,25 @@ export default function Graph({ rows }: { rows: Row[] }) {
   const camera = useRef<Camera>(null);
   const { boxes, links, leftOut } = useMemo(() => shapeOf(rows, pickedId), [rows, pickedId]);
   const ids = boxes.map(({ row }) => row.node.id);
-  const { layout, error } = useLayout(ids.join(), (engine) =>
-    layOut(engine, { nodes: ids.map((id) => ({ id, ...size })), edges: links, gap: { node: 16, layer: 26 } }),
-  );
+  const layout = layOutThread(ids, links);
   const touches = ({ source, target }: Link) => source === pickedId || target === pickedId;
   const near = new Set(links.filter(touches).flatMap(({ source, target }) => [source, target]));
-  const nodes = boxes.flatMap((box): (TurnNode & typeof size)[] => {
+  const nodes = boxes.flatMap((box): (TurnNode & typeof BOX)[] => {
     const { id } = box.row.node;
-    const position = layout?.boxes.get(id);
+    const position = layout.boxes.get(id);
     const emphasis = id === pickedId ? 'picked' : near.has(id) ? 'near' : undefined;
-    return position ? [{ id, type: 'turn', position, ...size, measured: size, data: { box, emphasis } }] : [];
+    return position ? [{ id, type: 'turn', position, ...BOX, measured: BOX, data: { box, emphasis } }] : [];
   });
 
   // Only a pick moves the camera; a thread that grows does not.
   const picked = useLoom((state) => state.picked);
   const reveal = useEffectEvent(() => {
-    const box = layout?.boxes.get(pickedId ?? '');
+    const box = layout.boxes.get(pickedId ?? '');
     if (box) camera.current?.reveal(box);
   });
   useEffect(() => reveal(), [picked]);
 
-  if (error) return <Notice tone="danger">The graph could not be laid out: {error}</Notice>;
-  if (!layout) return <Loading />;
-  const extent = { x: 0, y: 0, width: layout.width, height: layout.height };
-  const opening = openingOf(extent, layout.boxes.get(pickedId ?? ''));
+  const opening = openingOf(layout.extent, layout.boxes.get(pickedId ?? ''));
   return (
     <>
       {leftOut > 0 && (
@@ -62,15 +55,15 @@ export default function Graph({ rows }: { rows: Row[] }) {
         label="Graph"
         nodes={nodes}
         nodeTypes={nodeTypes}
-        extent={extent}
+        extent={layout.extent}
         opening={opening}
         fitKey={`loom ${ids[0]}`}
         camera={camera}
-        minimap={nodes.length > 20}
+        minimap={nodes.length > 40}
       >
         <svg className="canvas-lines" aria-hidden="true">
           {links.map((link) => (
-            <Line key={link.id} link={link} route={layout.routes.get(link.id) ?? []} near={touches(link)} />
+            <Line key={link.id} link={link} route={layout.routeOf(link)} near={touches(link)} />
           ))}
         </svg>
       </Canvas>

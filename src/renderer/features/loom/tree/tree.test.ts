@@ -1,9 +1,8 @@
-import Elk from 'elkjs';
 import { expect, test } from 'vitest';
 import { briefOf } from '../../../../model/briefs.ts';
 import { Weaver } from '../../../../store/loom/test-support/weave.ts';
-import { layOut } from '../../../graph/layout.ts';
 import { formatCost } from '../figures.ts';
+import { layOutThread } from './graph-layout.ts';
 import { shapeOf } from './graph-shape.ts';
 import { partingOf } from './parting.ts';
 import { foldersOf, rowsOf } from './rows.ts';
@@ -103,7 +102,7 @@ test('a long run is drawn as its ends and the picked turn, in one unbroken line'
   expect(links).toHaveLength(boxes.length - 1);
 });
 
-test('five parents of twenty children each are laid out with no overlap, each child on its own line', async () => {
+test('five parents of twenty children each are laid out with no overlap, each child on its own line', () => {
   const root = new Weaver().intent('fan out');
   for (let parent = 0; parent < 5; parent++) {
     root.turn({ text: `${parent}` }, () => {
@@ -118,12 +117,26 @@ test('five parents of twenty children each are laid out with no overlap, each ch
     children.filter(({ source, target }) => nodeOf(tree, source).line !== nodeOf(tree, target).line),
   ).toEqual([]);
 
-  const nodes = boxes.map(({ row }) => ({ id: row.node.id, width: 190, height: 48 }));
-  const layout = await layOut(new Elk(), { nodes, edges: links });
+  const layout = layOutThread(
+    boxes.map(({ row }) => row.node.id),
+    links,
+  );
   const placed = [...layout.boxes.values()];
-  const overlap = (a, b) => a !== b && Math.abs(a.x - b.x) < 190 && Math.abs(a.y - b.y) < 48;
-  expect(placed.filter((a) => placed.some((b) => overlap(a, b)))).toEqual([]);
-  expect(new Set(children.map(({ id }) => JSON.stringify(layout.routes.get(id).at(-1)))).size).toBe(100);
+  const meet = (a, b) =>
+    a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+  expect(placed).toHaveLength(206);
+  expect(placed.filter((a) => placed.some((b) => a !== b && meet(a, b)))).toEqual([]);
+  const segments = links
+    .map(layout.routeOf)
+    .flatMap((route) =>
+      route
+        .slice(1)
+        .map((to, at) => ({ ...route[at], width: to.x - route[at].x, height: to.y - route[at].y })),
+    );
+  expect(segments.filter((segment) => placed.some((box) => meet(segment, box)))).toEqual([]);
+  expect(new Set(children.map((link) => JSON.stringify(layout.routeOf(link).at(-1)))).size).toBe(100);
+  expect(layout.extent.height / layout.extent.width).toBeLessThan(3);
+  expect(layout.extent.width).toBeLessThan(1300);
 });
 
 test('replies and answers that differ only past their first line are told apart', () => {
