@@ -49,7 +49,7 @@ test('cast prints only the answer, and records its turns with no app running', a
   ]);
   const { out, err, code } = await run('cast', 'What should I buy?', '--root', root, ...flags(mock));
   expect([out, code]).toEqual(['Milk.\n', 0]);
-  expect(err).toMatch(/→ read_text.*\n← .*Buy milk[\s\S]*2 turns, 2010 tokens/);
+  expect(err).toMatch(/→ read_text.*\n← .*Buy milk[\s\S]*2 turns, 2,010 tokens/);
   expect(await turns()).toMatchObject([{ utterance: { model: 'm' } }, { terminated: true }]);
 });
 

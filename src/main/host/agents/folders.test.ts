@@ -26,7 +26,7 @@ test('each broken folder names its own cause', async () => {
     [{}, { code: 'no_entry' }],
     [{ 'agent.json': '{\n"args": [,]\n}' }, { code: 'bad_json', where: { line: 2 } }],
     [{ 'agent.json': '{\n\n"comand": []}' }, { hint: 'Did you mean "command"?', where: { line: 3 } }],
-    [{ 'agent.json': '{"command": "python x.py"}' }, { code: 'bad_agent_config' }],
+    [{ 'agent.json': '{"command": {"run": "x.py"}}' }, { code: 'bad_agent_config' }],
     [{ 'agent.json': '{"version": 2}' }, { code: 'newer_format' }],
     [{ 'agent.json': { command: ['no-such-program'] } }, { code: 'no_program' }],
     [script('', { cwd: 'missing' }), { code: 'bad_cwd' }],
