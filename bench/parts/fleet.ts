@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { Api } from '../../src/api/client.ts';
 import { type Figure, measured } from '../support/figures.ts';
 import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
@@ -6,6 +7,9 @@ import { timed, until } from '../support/sampling.ts';
 import { openApp, timeTo } from '../support/window.ts';
 
 const COUNT = 50;
+
+/** The host keeps one, for as long as it runs, to end its agents should it be killed. */
+const isReaper = (pid: number) => readFileSync(`/proc/${pid}/cmdline`, 'latin1').includes('conclave-reaper');
 
 /** Asks the example doors and turnstiles for their state, and waits for one answer from each. */
 export async function askAll({ messages }: Api, expected: number): Promise<void> {
@@ -32,11 +36,12 @@ async function run(bench: Bench, language: string, name: string): Promise<Figure
     page.getByRole('option', { name: 'Start all agents' }).click(),
   );
   const talk = await timed(() => askAll(host.api, COUNT));
-  const pids = await family(host.pid);
-  const memory = pids.reduce((sum, pid) => sum + (pid === host.pid ? 0 : megabytes(pid, 'Pss')), 0);
+  const pids = (await family(host.pid)).filter((pid) => pid !== host.pid && !isReaper(pid));
+  if (pids.length < COUNT) throw new Error(`Only ${pids.length} processes were found.`);
+  const memory = pids.reduce((sum, pid) => sum + megabytes(pid, 'Pss'), 0);
   const stop = await timed(async () => {
     await page.getByRole('contentinfo').getByRole('button', { name: 'Stop all' }).click();
-    await until('all to stop', async () => (await family(host.pid)).length === 1, 25);
+    await until('all to stop', async () => !(await family(host.pid)).some((pid) => pids.includes(pid)), 25);
   });
   return [
     measured(`${language}: all connected`, start / 1000, 's'),

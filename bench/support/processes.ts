@@ -54,10 +54,11 @@ export async function start(
   return { pid: child.pid as number, failed };
 }
 
-/** A process that this one started, and all that it started in turn. */
+/** A process, and all that it started in turn. */
 export async function family(root: number): Promise<number[]> {
-  const tree = new ProcessTree({ root });
-  tree.update(await readProcessTable());
+  const table = await readProcessTable();
+  const tree = new ProcessTree({ members: table.filter(({ pid }) => pid === root) });
+  tree.update(table);
   return tree.members.map(({ pid }) => pid);
 }
 

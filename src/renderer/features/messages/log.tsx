@@ -76,11 +76,12 @@ export function Log() {
           <tbody
             style={{ height: rows.length * height, paddingTop: Math.min(tail.first, rows.length) * height }}
           >
-            {drawn.map((row) => {
+            {drawn.map((row, at) => {
               const cells = { row, highlight, recipient: recipientOf(row) };
               return (
                 <tr
-                  key={row.id}
+                  // By place, since a flood replaces every row, and new text costs less than new elements.
+                  key={tail.first + at}
                   id={`message-${row.id}`}
                   aria-selected={row === active}
                   onClick={() => pick(row)}
