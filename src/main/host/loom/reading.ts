@@ -11,7 +11,7 @@ import { requestFor } from './proxy/stored-request.ts';
 const SHOWN_LENGTH = 20_000;
 /** A thread's first page is small, so that it shows at once however long the thread is. */
 const FIRST_PAGE = 400;
-const LARGEST_PAGE = 3200;
+const LARGEST_PAGE = 1600;
 
 function show<T>(whole: T, uncut = false): Shown<T> {
   if (uncut) return { value: whole, clipped: false };

@@ -85,14 +85,19 @@ export function openThread(threadId: string, picked = threadId): void {
   if (threadId !== getState().threadId) {
     stopReading();
     setState(unread(threadId));
+    let drawn = 0;
     stopReading = subscribe(
       (options) => {
         briefs = [];
+        drawn = 0;
         return api.loom.watchThread({ id: threadId }, options);
       },
       ({ briefs: added, ...update }) => {
         briefs.push(...added);
-        setState(added.length > 0 ? { ...update, tree: grownTree() } : update);
+        // The pages between a long thread's first and last would each be drawn only to be replaced.
+        if (briefs.length === drawn || (update.more && drawn > 0)) return setState(update);
+        drawn = briefs.length;
+        setState({ ...update, tree: grownTree() });
       },
       (error) => setState({ error }),
     );
