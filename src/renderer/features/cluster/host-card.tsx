@@ -65,7 +65,9 @@ export function HostCard({ host }: { host: ClusterHost }) {
           <p className="small muted truncate">
             {about
               ? `${platforms[about.platform] ?? about.platform} · Conclave ${about.version}`
-              : 'Out of reach'}
+              : access.type === 'self'
+                ? 'Cut off from the others'
+                : 'Out of reach'}
           </p>
         </div>
         {isReachable(host) && (
