@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import type { LinkServer } from '../../link/link-server.ts';
 import type { Masker } from '../../model/mask.ts';
@@ -16,6 +17,18 @@ export interface RelayAccess {
   namePeer(address: string, name: string): void;
   peers(): PeerInfo[];
   onChange(listener: () => void): () => void;
+}
+
+/** How many connections may wait on a listening socket. One is accepted in each turn of the event loop. */
+const BACKLOG = 512;
+
+/**
+ * An agent knows that it is connected before the relay has accepted it, and would miss what is sent at once.
+ * One that is on another relay is given up on after a moment.
+ */
+export async function admitted(relay: RelayAccess, address: string): Promise<void> {
+  const isPeer = () => relay.peers().some((peer) => peer.address === address);
+  for (let turn = 0; turn < BACKLOG && !isPeer(); turn++) await setImmediate();
 }
 
 /** Undefined while the relay is down. */

@@ -3,7 +3,7 @@ import { describeExit } from '../../model/agent-status.ts';
 import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents.ts';
 import { ConclaveError, describeError } from '../../model/errors.ts';
 import { Listeners } from '../../system/feed.ts';
-import type { RunContext } from './context.ts';
+import { admitted, type RunContext } from './context.ts';
 import type { AgentFolder } from './discovery.ts';
 import { Output } from './output.ts';
 import { Reloader } from './reloader.ts';
@@ -130,6 +130,8 @@ export class Instance implements RunOwner {
   /** Resolves once the start has succeeded or failed. */
   async settled(): Promise<AgentInfo> {
     await this.#until(() => !this.run || !isPending(this.run.status));
+    const { status } = this;
+    if (status.type === 'connected') await admitted(this.#context.relay, status.address);
     return this.info();
   }
 

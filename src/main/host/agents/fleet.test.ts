@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { agentsHost, joinRelay, script } from './test-support/agents.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { agentsHost, joinRelay, script, typescript } from './test-support/agents.ts';
 
 test('instances run side by side, each with its own name, arguments and log', async () => {
   const { agents, write, printed } = await agentsHost();
@@ -27,6 +27,17 @@ test('instances run side by side, each with its own name, arguments and log', as
     'Bidder#3 stopped',
   ]);
   expect(rows[0].run).toEqual(run);
+});
+
+test('an agent hears what is sent the moment that its start returns, however busy the host is', async () => {
+  const { api, write, start, printed } = await agentsHost();
+  write('Ear', typescript("agent.receive('all', () => console.log('heard'));"));
+  // Makes the agent's report and its connection arrive in one turn of the event loop.
+  const stalling = setInterval(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50), 1);
+  onTestFinished(() => clearInterval(stalling));
+  await start('Ear');
+  await api.messages.send({ text: '{}' });
+  await printed('Ear', /heard/);
 });
 
 test('a group starts in order, halts at a failure, and is kept', async () => {
