@@ -4,7 +4,7 @@ export default defineConfig({
   testDir: 'e2e',
   outputDir: `test-results/${process.env.CONCLAVE_OUT ?? 'out'}`,
   // Each test runs the whole app and its agents. The limits only catch hangs.
-  workers: 1,
+  workers: 2,
   timeout: 180_000,
   expect: { timeout: 30_000 },
   forbidOnly: true,
@@ -12,7 +12,7 @@ export default defineConfig({
   projects: [
     { name: 'app', testIgnore: ['release/**', 'pictures/**'] },
     // Installs and packages from nothing, which takes minutes.
-    { name: 'release', testDir: 'e2e/release' },
+    { name: 'release', testDir: 'e2e/release', workers: 1 },
     { name: 'pictures', testDir: 'e2e/pictures' },
   ],
 });

@@ -60,6 +60,8 @@ const tasks = {
   },
   unit(args) {
     ensurePeers();
+    // Tests start hundreds of processes, which would each compile our source anew.
+    process.env.NODE_COMPILE_CACHE ??= join(root, '.cache', 'compiled');
     node(binOf('vitest'), 'run', ...args);
   },
   e2e: (args) => playwright('app', args),

@@ -1,5 +1,5 @@
-import { AxeBuilder } from '@axe-core/playwright';
 import { test as base, expect, type Page } from '@playwright/test';
+import axe from 'axe-core';
 import { type LaunchOptions, openBrowser, openWindow, reachHost, watchForFaults } from './launch.ts';
 import { type ScratchWorkspace, scratchWorkspace } from './workspace.ts';
 
@@ -67,10 +67,18 @@ export async function setTheme(page: Page, colorScheme: 'light' | 'dark') {
 
 /** Fails on any serious or critical fault that axe finds in what is on screen, in either theme. */
 export async function expectAccessible(page: Page) {
-  for (const theme of ['dark', 'light'] as const) {
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  // A theme changes only colours, so the other rules need run just once.
+  const themes = [
+    ['dark', { runOnly: ['color-contrast', 'link-in-text-block'] }],
+    ['light', {}],
+  ] as const;
+  for (const [theme, options] of themes) {
     await setTheme(page, theme);
-    // Electron cannot open the blank page that axe's default mode wants.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const violations = await page.evaluate(
+      async (given) => (await window.axe.run({ ...given, resultTypes: ['violations'] })).violations,
+      options,
+    );
     const faults = violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
       .flatMap(({ id, nodes }) => nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`));
