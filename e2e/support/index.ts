@@ -63,6 +63,10 @@ export async function runCommand(page: Page, title: string) {
 
 export async function setTheme(page: Page, colorScheme: 'light' | 'dark') {
   await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
+  // The page hears of the change in one frame, and draws it in the next.
+  await page.evaluate(
+    () => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))),
+  );
 }
 
 /** Fails on any serious or critical fault that axe finds in what is on screen, in either theme. */
@@ -75,14 +79,19 @@ export async function expectAccessible(page: Page) {
   ] as const;
   for (const [theme, options] of themes) {
     await setTheme(page, theme);
-    const violations = await page.evaluate(
-      async (given) => (await window.axe.run({ ...given, resultTypes: ['violations'] })).violations,
-      options,
-    );
-    const faults = violations
-      .filter(({ impact }) => impact === 'serious' || impact === 'critical')
-      .flatMap(({ id, nodes }) => nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`));
-    expect(faults).toEqual([]);
+    // The terminal and the editor take up a theme in their own time.
+    await expect(async () => {
+      const violations = await page.evaluate(
+        async (given) => (await window.axe.run({ ...given, resultTypes: ['violations'] })).violations,
+        options,
+      );
+      const faults = violations
+        .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+        .flatMap(({ id, nodes }) =>
+          nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`),
+        );
+      expect(faults).toEqual([]);
+    }).toPass({ timeout: 30_000 });
   }
 }
 
