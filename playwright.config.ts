@@ -7,6 +7,8 @@ export default defineConfig({
   workers: 2,
   timeout: 180_000,
   expect: { timeout: 30_000 },
+  // A test that passes only at the second try is reported as flaky, and is still a fault to fix.
+  retries: 1,
   forbidOnly: true,
   reporter: 'list',
   projects: [

@@ -88,10 +88,20 @@ test('the log follows only while the reader is at its end, and scrolls through a
   // Near the top of what is loaded, so that earlier rows are put in above the reader's.
   await scrollBy(-28 * 150);
   await expect(row(9845)).toBeInViewport();
-  const place = await row(9845).boundingBox();
+  // Found and measured in one step, since its element is replaced when those rows come.
+  const top = () =>
+    view
+      .locator('.log tbody')
+      .evaluate(
+        (body) =>
+          [...body.children]
+            .filter(({ textContent }) => textContent.endsWith('n:9845'))[0]
+            .getBoundingClientRect().top,
+      );
+  const place = await top();
   send(124, 10_001);
   await expect(view.getByRole('button', { name: '124 new' })).toBeVisible();
-  expect(await row(9845).boundingBox()).toEqual(place);
+  expect(await top()).toBe(place);
   await view.getByRole('button', { name: '124 new' }).click();
   await expect(row(10_124)).toBeInViewport();
 

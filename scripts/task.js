@@ -82,7 +82,7 @@ const tasks = {
     const unit = readJson(reports, 'unit.json');
     const { stats } = readJson(reports, 'e2e.json');
     console.log(
-      `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed`,
+      `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed, ${stats.flaky} flaky`,
     );
   },
   live: (args) => node(binOf('vitest'), 'run', '--config', 'vitest.live.config.ts', ...args),
