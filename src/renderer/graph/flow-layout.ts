@@ -115,7 +115,6 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
     nodes: inPart('flow').map((node) => ({ id: node.id, ...nodeSize(node) })),
     edges: links.filter((link) => link.kind !== 'wakes' && link.kind !== 'chain'),
     gap: { node: 28, layer: 52 },
-    flowing: true,
   });
 
   let [x, top] = [0, 0];

@@ -5,12 +5,11 @@ export interface LayoutInput {
   /** A `back` edge runs against the direction: it is placed as if it were reversed. */
   edges: readonly { id: string; source: string; target: string; back?: boolean }[];
   /** Between neighbours in a layer, and between layers. */
-  gap?: { node: number; layer: number };
-  /** Routes are then waypoints for `flowingPath`, and a small graph has each layer centred. */
-  flowing?: boolean;
+  gap: { node: number; layer: number };
 }
 
 export interface Layout extends Size {
   boxes: Map<string, Box>;
+  /** Waypoints for `flowingPath`. */
   routes: Map<string, Point[]>;
 }

@@ -12,8 +12,8 @@ const smallGraph = 30;
 
 /** Places a graph in layers, keeping nodes in the order given where that costs no crossings. */
 export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<Layout> {
-  const { nodes, edges, gap = { node: 24, layer: 36 }, flowing = false } = input;
-  if (nodes.length > largeGraph) return layOutQuickly({ nodes, edges, gap, flowing });
+  const { nodes, edges, gap } = input;
+  if (nodes.length > largeGraph) return layOutQuickly(input);
   const placed = await engine.layout<ElkNode>({
     id: 'root',
     layoutOptions: {
@@ -27,11 +27,9 @@ export async function layOut(engine: LayoutEngine, input: LayoutInput): Promise<
       'elk.layered.spacing.edgeNodeBetweenLayers': `${gap.layer / 2 + 2}`,
       'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
       'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
-      ...(flowing && {
-        'elk.edgeRouting': 'POLYLINE',
-        'elk.layered.edgeRouting.polyline.slopedEdgeZoneWidth': '0',
-      }),
-      ...(flowing && nodes.length <= smallGraph && { 'elk.layered.nodePlacement.strategy': 'SIMPLE' }),
+      'elk.edgeRouting': 'POLYLINE',
+      'elk.layered.edgeRouting.polyline.slopedEdgeZoneWidth': '0',
+      ...(nodes.length <= smallGraph && { 'elk.layered.nodePlacement.strategy': 'SIMPLE' }),
     },
     children: nodes.map(({ id, width, height }) => ({ id, width, height })),
     edges: edges.map(({ id, source, target, back }) => ({

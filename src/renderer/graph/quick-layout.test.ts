@@ -21,7 +21,7 @@ test('in any graph no boxes overlap, and each line joins its two boxes and passe
     size: 'max',
   });
   const pairs = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.boolean()), { maxLength: 40, size: 'max' });
-  const holds = fc.property(sizes, pairs, fc.boolean(), (sizes, pairs, flowing) => {
+  const holds = fc.property(sizes, pairs, (sizes, pairs) => {
     const nodes = sizes.map((size, at) => ({ id: `${at}`, ...size }));
     const edges = pairs
       .map(([from, to, back], at) => ({
@@ -31,7 +31,7 @@ test('in any graph no boxes overlap, and each line joins its two boxes and passe
         back,
       }))
       .filter(({ source, target }) => source !== target);
-    const { boxes, routes } = layOutQuickly({ nodes, edges, gap: { node: 16, layer: 26 }, flowing });
+    const { boxes, routes } = layOutQuickly({ nodes, edges, gap: { node: 16, layer: 26 } });
 
     const all = [...boxes.values()];
     expect(all.filter((box, at) => all.slice(at + 1).some((other) => meet(box, other)))).toEqual([]);

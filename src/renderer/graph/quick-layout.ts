@@ -17,7 +17,7 @@ type Band = { top: number; bottom: number };
  * Places a graph in layers, in milliseconds: each node hangs under one of the nodes that lead to it, and that
  * tree is packed. No line passes through a box, and a tree has no crossings; others are left as they fall.
  */
-export function layOutQuickly({ nodes, edges, gap, flowing }: Required<LayoutInput>): Layout {
+export function layOutQuickly({ nodes, edges, gap }: LayoutInput): Layout {
   const ids = nodes.map(({ id }) => id);
   const links = edges.filter(({ source, target }) => source !== target);
   const layers = layersOf(
@@ -48,7 +48,7 @@ export function layOutQuickly({ nodes, edges, gap, flowing }: Required<LayoutInp
     levels,
     chains.map((chain) => chain.slots),
   );
-  if (flowing) for (const slot of levels.flat()) slot.children = aroundDeepest(slot.children);
+  for (const slot of levels.flat()) slot.children = aroundDeepest(slot.children);
   placeTree(levels, gap.node);
 
   const bands: Band[] = [];
@@ -69,7 +69,6 @@ export function layOutQuickly({ nodes, edges, gap, flowing }: Required<LayoutInp
   const route = router(
     chains.map((chain) => chain.slots),
     bands,
-    flowing,
   );
   return {
     width: extent.width,
@@ -106,13 +105,13 @@ function aroundDeepest(children: Slot[]): Slot[] {
   return [...side(1).reverse(), ...main, ...side(0)];
 }
 
-/** Lines turn only between layers. Flowing ones each have a place of their own on a box, and square ones share one. */
-function router(chains: Slot[][], bands: Band[], flowing: boolean): (chain: Slot[]) => Point[] {
+/** Lines turn only between layers, and each has a place of its own on a box. */
+function router(chains: Slot[][], bands: Band[]): (chain: Slot[]) => Point[] {
   const byNext = (at: number) => chains.toSorted((a, b) => (a.at(at)?.x ?? 0) - (b.at(at)?.x ?? 0));
   const leaving = Map.groupBy(byNext(1), (chain) => chain[0]);
   const entering = Map.groupBy(byNext(-2), (chain) => chain.at(-1));
   const portOf = (slot: Slot, chain: Slot[], all: Slot[][] = []) =>
-    slot.x + (flowing ? 0.7 * slot.width * ((all.indexOf(chain) + 1) / (all.length + 1) - 0.5) : 0);
+    slot.x + 0.7 * slot.width * ((all.indexOf(chain) + 1) / (all.length + 1) - 0.5);
 
   return (chain) => {
     const [from, second, to] = [chain[0], chain[1], chain.at(-1)] as [Slot, Slot, Slot];
@@ -128,17 +127,9 @@ function router(chains: Slot[][], bands: Band[], flowing: boolean): (chain: Slot
         : [{ x: second.x, top: band(second.layer).top, bottom: band(to.layer - 1).bottom }]),
       { x: portOf(to, chain, entering.get(to)), top: band(to.layer).top, bottom: band(to.layer).top },
     ];
-    return stops.flatMap(({ x, top, bottom }, at) => {
-      const before = stops[at - 1];
-      const y = ((before?.bottom ?? 0) + top) / 2;
-      const bends =
-        before && !flowing && before.x !== x
-          ? [
-              { x: before.x, y },
-              { x, y },
-            ]
-          : [];
-      return [...bends, { x, y: top }, ...(bottom > top ? [{ x, y: bottom }] : [])];
-    });
+    return stops.flatMap(({ x, top, bottom }) => [
+      { x, y: top },
+      ...(bottom > top ? [{ x, y: bottom }] : []),
+    ]);
   };
 }
