@@ -14,10 +14,14 @@ const json = JSON as unknown as {
   isRawJSON(value: unknown): boolean;
 };
 
+/** Only these may be numbers that `JSON.parse` would respell, and reading exactly is several times slower. */
+const RESPELT = /\d[.eE][\d+-]|\d{16}|-0/;
+
 export const isExactNumber = (value: unknown): value is ExactNumber => json.isRawJSON(value);
 
 /** `JSON.parse` for a payload that will be shown or sent on, where `10.0` must not turn into `10`. */
 export function parseExact(text: string): unknown {
+  if (!RESPELT.test(text)) return JSON.parse(text);
   return json.parse(text, (_, value, { source }) =>
     typeof value === 'number' && source && source !== String(value) ? json.rawJSON(source) : value,
   );

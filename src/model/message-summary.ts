@@ -9,13 +9,11 @@ const KIND_FIELDS = ['kind', 'type', 'intent', 'event', 'op'];
 const KIND = /^[\p{L}\p{N}_./-]{1,32}$/u;
 /** Text that needs no quotes, since it cannot be taken for a number, a constant or two values. */
 const BARE = /^(?!(?:true|false|null)$)[\p{L}_][\p{L}\p{N}_.@/-]*$/u;
-/** Only these may be numbers that `JSON.parse` would respell, and reading exactly is several times slower. */
-const RESPELT = /\d[.eE][\d+-]|\d{16}|-0/;
 const PREVIEW_LENGTH = 200;
 const encoder = new TextEncoder();
 
 export function summarize({ content, original: _, ...message }: Message): MessageSummary {
-  const payload = readPayload(content, (text) => (RESPELT.test(text) ? parseExact(text) : JSON.parse(text)));
+  const payload = readPayload(content, parseExact);
   const fields = isRecord(payload) && !isExactNumber(payload) ? payload : undefined;
   const text = previewOf(content, PREVIEW_LENGTH);
   const summary: MessageSummary = {
