@@ -23,8 +23,8 @@ export default function Graph({ rows }: { rows: Row[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
   const camera = useRef<Camera>(null);
   const { boxes, links, leftOut } = useMemo(() => shapeOf(rows, pickedId), [rows, pickedId]);
-  const ids = boxes.map(({ row }) => row.node.id);
-  const layout = layOutThread(ids, links);
+  const ids = useMemo(() => boxes.map(({ row }) => row.node.id), [boxes]);
+  const layout = useMemo(() => layOutThread(ids, links), [ids, links]);
   const touches = ({ source, target }: Link) => source === pickedId || target === pickedId;
   const near = new Set(links.filter(touches).flatMap(({ source, target }) => [source, target]));
   const nodes = boxes.flatMap((box): (TurnNode & typeof BOX)[] => {
