@@ -87,7 +87,7 @@ export function conclave(workspace: ScratchWorkspace, ...args: string[]) {
 export function watchForFaults(page: Page, faults: string[]) {
   page.on('pageerror', (error) => faults.push(`uncaught: ${error.stack ?? error.message}`));
   page.on('console', (message) => {
-    if (/Content Security Policy/i.test(message.text())) faults.push(`policy: ${message.text()}`);
+    if (/Content Security Policy|-src'/i.test(message.text())) faults.push(`policy: ${message.text()}`);
   });
   page.on('request', (request) => {
     if (!/^(app|blob|data):|^http:\/\/127\.0\.0\.1:/.test(request.url()))

@@ -1,16 +1,10 @@
 // Imported here, not from a style sheet, so that the build lists their licences.
 import '@fontsource-variable/inter/wght.css';
 import '@fontsource-variable/jetbrains-mono/wght.css';
-import './app/no-eval.ts';
 import './ui/styles/index.css';
-import { createRoot } from 'react-dom/client';
-import { connect } from './app/api.ts';
-import { App } from './app/app.tsx';
-import { installCommands } from './app/commands.ts';
-import { contributed, features } from './app/features.ts';
-import { frameCommands } from './app/frame-commands.ts';
+import { config } from 'zod';
 
-connect();
-installCommands([...frameCommands, ...contributed('commands')]);
-for (const feature of features) feature.start?.();
-createRoot(document.getElementById('root') as HTMLElement).render(<App />);
+// zod probes for `eval` when its first schema is made, and the content policy reports even a probe.
+// The bundler may run a static import before this line, so the app comes by a dynamic one.
+config({ jitless: true });
+void import('./app/start.tsx');

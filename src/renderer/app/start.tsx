@@ -1,0 +1,11 @@
+import { createRoot } from 'react-dom/client';
+import { connect } from './api.ts';
+import { App } from './app.tsx';
+import { installCommands } from './commands.ts';
+import { contributed, features } from './features.ts';
+import { frameCommands } from './frame-commands.ts';
+
+connect();
+installCommands([...frameCommands, ...contributed('commands')]);
+for (const feature of features) feature.start?.();
+createRoot(document.getElementById('root') as HTMLElement).render(<App />);
