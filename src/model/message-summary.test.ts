@@ -13,6 +13,11 @@ test.each([
     'a:"10" b:"null" c:null "d e":"x y" f:[1 z]',
   ],
   ['{"kind":"two words","n":12345678901234567890}', undefined, 'kind:"two words" n:12345678901234567890'],
+  [
+    '{"nonce":"c9c2a64c-492b-46de-9c76-e3aa01b2c3d4","why":"the_offer_was_refused_for_being_late"}',
+    undefined,
+    'nonce:c9c2a6… why:the_offer_was_refused_for_being_late',
+  ],
   ['{}', undefined, '{}'],
   ['10.0', undefined, '10.0'],
   ['plain text', undefined, 'plain text'],

@@ -64,3 +64,8 @@ export function previewOf(content: string, length = 200): string {
   const text = unescaped(payloadText(content).slice(0, 6 * length + 6)).replace(/[\s\p{Cc}]+/gu, ' ');
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
+
+/** An id, a key or a signature, which nobody reads to its end. Digits among its letters tell it from a long name. */
+export function isToken(text: string): boolean {
+  return /^[\w+/=-]{32,400}$/.test(text) && /(?:\d[a-z].*?){2}/i.test(text);
+}

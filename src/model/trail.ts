@@ -1,4 +1,4 @@
-import { describeError, type ErrorInfo, type SourcePlace } from './errors.ts';
+import { describeError, describePlace, type ErrorInfo, type SourcePlace } from './errors.ts';
 import type { Message } from './messages.ts';
 import { previewOf } from './payload.ts';
 import { type CausedTurn, SCRIPTED } from './threads.ts';
@@ -84,7 +84,11 @@ const senderResults = {
   threw: 'threw',
 };
 
-const threw = (error: ErrorInfo) => ({ text: `threw: ${describeError(error)}`, tone: 'error' as const });
+/** The cause comes first, and the file by its name alone: the step already says whose it is. */
+function threw({ where, ...error }: ErrorInfo): Pick<StepWords, 'text' | 'tone'> {
+  const place = where ? ` (${describePlace({ ...where, file: where.file.replace(/.*[\\/]/, '') })})` : '';
+  return { text: `threw: ${describeError(error)}${place}`, tone: 'error' };
+}
 
 export function describeStep(step: TrailStep): StepWords {
   const words = wordsOf(step);

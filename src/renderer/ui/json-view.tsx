@@ -3,6 +3,7 @@ import { Fragment, useState } from 'react';
 import { isExactNumber } from '../../model/exact-json.ts';
 import { formatCount, plural } from '../../model/format.ts';
 import { MASK } from '../../model/mask.ts';
+import { isToken } from '../../model/payload.ts';
 import { IconButton } from './button.tsx';
 import { Menu } from './menu.tsx';
 import { copyText } from './transfer.ts';
@@ -40,11 +41,6 @@ type NodeProps = JsonViewProps & { path: JsonPath };
 
 function isContainer(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !isExactNumber(value);
-}
-
-/** An id, a key or a signature, which nobody reads to its end. */
-function isToken(value: unknown): value is string {
-  return typeof value === 'string' && value.length <= FIRST_CHARACTERS && /^[\w+/=-]{32,}$/.test(value);
 }
 
 function Children({ value, path, onFilter }: NodeProps & { value: Record<string, unknown> }) {
@@ -86,7 +82,10 @@ function Node({ value, path, onFilter }: NodeProps) {
             <span className="muted">{summary}</span>
           </button>
         ) : (
-          <span className="json-leaf" {...(isToken(value) && { title: value, 'data-token': true })}>
+          <span
+            className="json-leaf"
+            {...(typeof value === 'string' && isToken(value) && { title: value, 'data-token': true })}
+          >
             {name}
             <Leaf value={value} />
           </span>

@@ -50,6 +50,7 @@ const icons: Record<TrailStep['type'], LucideIcon> = {
 
 /** With more routes than this passed over, they are folded into one line. */
 const unfoldedClosed = 2;
+const namedAbsent = 4;
 
 export function TrailSection({ selection }: { selection: Selection }) {
   return selection.kind === 'message' && <Trail id={selection.id} />;
@@ -91,8 +92,9 @@ function Trail({ id }: { id: number }) {
         ))}
         {trail &&
           groupAbsent(trail).map(({ reason, agents }) => (
-            <p key={reason} className="small muted">
-              {absences[reason]}: {agents.join(', ')}
+            <p key={reason} className="small muted" title={agents.join(', ')}>
+              {absences[reason]}: {agents.slice(0, namedAbsent).join(', ')}
+              {agents.length > namedAbsent && ` and ${plural(agents.length - namedAbsent, 'other')}`}
             </p>
           ))}
       </Section>
