@@ -25,7 +25,7 @@ import {
   useState,
 } from 'react';
 import { IconButton } from '../ui/button.tsx';
-import { type Box, centre, type Point } from './geometry.ts';
+import { type Box, centre, type Point, type Size } from './geometry.ts';
 
 export interface Camera {
   fit(): void;
@@ -46,6 +46,8 @@ interface CanvasProps {
   fitKey: string;
   /** A pane this wide may open over the right side, so a fit keeps clear of it where there is room. */
   spareRight?: number;
+  /** Kept in sight, also when the pane shrinks. */
+  follow?: Box;
   minimap?: boolean;
   camera?: Ref<Camera>;
   /** More buttons, beside Fit. */
@@ -71,6 +73,18 @@ export function Canvas(props: CanvasProps) {
   );
 }
 
+const sizeOf = (element: Element | null): Size => ({
+  width: element?.clientWidth ?? 0,
+  height: element?.clientHeight ?? 0,
+});
+
+function isInSight(box: Box, { x, y, zoom }: Viewport, room: Size): boolean {
+  const [left, top] = [box.x * zoom + x, box.y * zoom + y];
+  return (
+    left >= 0 && top >= 0 && left + box.width * zoom <= room.width && top + box.height * zoom <= room.height
+  );
+}
+
 /** Mounting hundreds of nodes at once would hold up input, so they come a frame's worth at a time. */
 function useGradually<T>(all: T[]): T[] {
   const [count, setCount] = useState(nodesPerFrame);
@@ -91,6 +105,7 @@ function Surface({
   opening,
   fitKey,
   spareRight = 0,
+  follow,
   minimap,
   camera,
   tools,
@@ -119,21 +134,24 @@ function Surface({
     show({ x: Math.max(x, Math.min(centred, clear)), y, zoom });
   }
   function reveal(box: Box, closer = false): void {
-    const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
     if (fitted !== fitKey) return;
-    const { x, y, zoom } = flow.getViewport();
-    const [left, top] = [box.x * zoom + x, box.y * zoom + y];
-    const inSight =
-      left >= 0 &&
-      top >= 0 &&
-      left + box.width * zoom <= clientWidth &&
-      top + box.height * zoom <= clientHeight;
-    if (closer && zoom < zooms.legible)
-      void flow.setCenter(centre(box).x, centre(box).y, { zoom: zooms.close });
-    else if (!inSight) void flow.setCenter(centre(box).x, centre(box).y, { zoom });
+    const [now, room] = [flow.getViewport(), sizeOf(element.current)];
+    const zoom = closer && now.zoom < zooms.legible ? zooms.close : now.zoom;
+    if (zoom === now.zoom && isInSight(box, now, room)) return;
+    const { x, y } = centre(box);
+    show({ x: room.width / 2 - x * zoom, y: room.height / 2 - y * zoom, zoom });
   }
   useImperativeHandle(camera, () => ({ fit, reveal }));
 
+  const revealFollowed = useEffectEvent(() => follow && reveal(follow));
+  useEffect(() => revealFollowed(), [follow]);
+
+  const lastSize = useRef(sizeOf(null));
+  const resized = useEffectEvent(() => {
+    // The bar of a paused agent would otherwise cover the very gene that it names.
+    if (follow && isInSight(follow, flow.getViewport(), lastSize.current)) reveal(follow);
+    lastSize.current = sizeOf(element.current);
+  });
   const open = useEffectEvent(() => {
     if (!flow.viewportInitialized || !element.current?.clientWidth || fitted === fitKey) return;
     const remembered = viewports.get(fitKey);
@@ -142,9 +160,12 @@ function Surface({
     setFitted(fitKey);
   });
   // A pane may have no size yet, and an observer also calls once at the start.
-  // These are what `open` waits for.
+  // The dependencies are what `open` waits for.
   useEffect(() => {
-    const observer = new ResizeObserver(() => open());
+    const observer = new ResizeObserver(() => {
+      open();
+      resized();
+    });
     if (element.current) observer.observe(element.current);
     return () => observer.disconnect();
   }, [fitKey, flow.viewportInitialized]);

@@ -23,8 +23,6 @@ import { type Box, bounds, type Point } from './geometry.ts';
 import { neighbourhood } from './reach.ts';
 import { useLayout } from './use-layout.ts';
 
-export { geneId, stateId } from './flow-model.ts';
-
 export interface FlowHandle {
   fit(): void;
   /** What is drawn, with the user's drags, for export. */
@@ -127,13 +125,12 @@ function Drawing(props: DrawingProps) {
     fit: () => camera.current?.fit(),
     drawing: () => ({ layout, boxes }),
   }));
-  const reveal = useEffectEvent((id?: string, closer?: boolean) => {
+  const reveal = useEffectEvent((id?: string) => {
     const box = id && boxes.get(id);
-    if (box) camera.current?.reveal(box, closer);
+    if (box) camera.current?.reveal(box, true);
   });
-  useEffect(() => reveal(follow), [follow]);
   // A link or the palette may pick a node that is far away.
-  useEffect(() => reveal(picked, true), [picked]);
+  useEffect(() => reveal(picked), [picked]);
 
   const several = model.strands.length > 1;
   const lookOf = ({ id, strand, gene }: FlowNode) => ({
@@ -173,6 +170,7 @@ function Drawing(props: DrawingProps) {
         opening={isVast ? { x: start.x - 400, y: start.y - 120, width: 900, height: 800 } : undefined}
         fitKey={props.fitKey}
         spareRight={props.spareRight}
+        follow={boxes.get(follow ?? '')}
         minimap={nodes.length > minimapAbove}
         camera={camera}
         tools={props.tools}

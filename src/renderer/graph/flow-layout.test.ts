@@ -4,6 +4,7 @@ import { toMermaid, toSvg } from './flow-export.ts';
 import { layOutFlow, lineOf } from './flow-layout.ts';
 import { marksOf } from './flow-marks.ts';
 import { flowModel, geneId, stateId } from './flow-model.ts';
+import { bounds } from './geometry.ts';
 import { ring } from './ring.ts';
 import { shapeOf, strandOf, tangledRoutes } from './test-support/shapes.ts';
 
@@ -13,6 +14,8 @@ const genes = [
   { kind: 'hook', id: 'another_long_receive_hook', direction: 'receive', priority: [1] },
   { kind: 'sender', id: 'tell', route: '/all', onActions: ['move'] },
 ];
+
+const spanned = (...points) => bounds(points.map((point) => ({ ...point, width: 0, height: 0 })));
 
 function overlaps(boxes) {
   const all = [...boxes];
@@ -35,6 +38,17 @@ test('150 states with cycles, loops and parallel routes: no boxes overlap, and n
       .join(),
   );
   expect(new Set(paths).size).toBe(model.links.length);
+});
+
+test('a line to a sender goes round the genes beside its receiver', async () => {
+  const model = flowModel(shapeOf(strandOf(['a --> b', 'a --[x]--> b', 'b --> a'], { genes })));
+  const layout = await layOutFlow(elk, model);
+  const levelRuns = model.links
+    .filter(({ kind }) => kind === 'wakes')
+    .map((link) => lineOf(link, layout, layout.boxes).points)
+    .map((points) => points.slice(1).map((to, at) => spanned(points[at], to)));
+  expect(levelRuns).toHaveLength(3);
+  for (const run of levelRuns.flat()) expect(overlaps([['line', run], ...layout.boxes])).toEqual([]);
 });
 
 test('a route that goes back sits between its states, beside the one that leads down', async () => {

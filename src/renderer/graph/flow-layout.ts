@@ -33,6 +33,8 @@ const captionHeight = 24;
 const framePadding = { side: 28, top: 56 };
 const collapsedFrame = { width: 240, height: 40 };
 const frameGap = 32;
+/** The empty strip between the flow and the senders. */
+const gutter = 64;
 
 export function clip(text: string): string {
   return text.length > longestText ? `${text.slice(0, longestText - 1)}…` : text;
@@ -130,7 +132,7 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
 
   const column = ['senders', 'send hooks', 'triggers'] as const;
   const width = Math.max(0, ...column.flatMap(inPart).map((node) => nodeSize(node).width));
-  const left = flow.boxes.size > 0 ? flow.width + 64 : 0;
+  const left = flow.boxes.size > 0 ? flow.width + gutter : 0;
   let y = top;
   for (const part of column.filter((name) => inPart(name).length > 0)) {
     layout.captions.push({ text: part.replace(/^./, (first) => first.toUpperCase()), x: left, y });
@@ -158,10 +160,7 @@ export function lineOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Bo
   const [from, to] = [boxes.get(source), boxes.get(target)];
   if (!from || !to) return undefined;
   if (kind === 'wakes') {
-    const points = [
-      { x: from.x + from.width, y: centre(from).y },
-      { x: to.x, y: centre(to).y },
-    ];
+    const points = toSender(from, to, [...boxes.values()]);
     return { points, path: levelCurve(points) };
   }
   const headed = kind === 'leave' || kind === 'chain' || link.joins;
@@ -174,6 +173,21 @@ export function lineOf(link: FlowLink, layout: FlowLayout, boxes: Map<string, Bo
   }
   const points = routeBetween(from, to, kind === 'chain' ? 0 : 6);
   return { points, path: roundedPath(points), head: headed ? arrowHead(points) : undefined };
+}
+
+/** Out to the gutter, and only there up or down. Passing behind a gene, a line would seem to start from it. */
+function toSender(from: Box, to: Box, boxes: Box[]): Point[] {
+  const start = { x: from.x + from.width, y: centre(from).y };
+  const end = { x: to.x, y: centre(to).y };
+  const edge = to.x - gutter;
+  if (edge <= start.x) return [start, end];
+  const inTheWay = boxes.filter(
+    ({ x, y, height }) => x >= start.x && x < edge && y < start.y && start.y < y + height,
+  );
+  if (inTheWay.length === 0) return [start, { x: edge, y: start.y }, end];
+  const row = bounds(inTheWay);
+  const lane = end.y < start.y ? row.y - 10 : row.y + row.height + 10;
+  return [start, { x: row.x, y: lane }, { x: edge, y: lane }, end];
 }
 
 function emptyLayout(): FlowLayout {

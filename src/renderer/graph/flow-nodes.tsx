@@ -133,7 +133,6 @@ function describeNode({ gene, problem }: FlowNode, look: NodeLook): string {
     look.proposed && 'proposed',
     look.unreachable && 'unreachable',
     look.unused && 'never taken',
-
     look.errors && `${look.errors} failed`,
     look.held && 'paused here',
     problem,

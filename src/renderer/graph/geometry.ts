@@ -68,11 +68,16 @@ export function flowingPath(points: readonly Point[]): string {
     .join('');
 }
 
-/** SVG path data for an S-curve that leaves and arrives level. */
-export function levelCurve([from, to]: readonly Point[]): string {
-  if (!from || !to) return '';
-  const reach = Math.max(32, Math.abs(to.x - from.x) / 2);
-  return `M${pair(from)}C${pair(shift(from, { x: reach, y: 0 }))} ${pair(shift(to, { x: -reach, y: 0 }))} ${pair(to)}`;
+/** SVG path data through `points`, level and heading right at each of them. */
+export function levelCurve(points: readonly Point[]): string {
+  return points
+    .map((point, index) => {
+      const before = points[index - 1];
+      if (!before) return `M${pair(point)}`;
+      const reach = Math.abs(point.x - before.x) / 2;
+      return `C${pair(shift(before, { x: reach, y: 0 }))} ${pair(shift(point, { x: -reach, y: 0 }))} ${pair(point)}`;
+    })
+    .join('');
 }
 
 /** SVG path data for a head on the last of `points`. A path, unlike a marker, takes its line's colour. */

@@ -21,12 +21,20 @@ export function ring(ids: readonly string[], size: Size): Map<string, Box> {
   );
 }
 
-/** A curve from one box to another that bows to its left, so that the way back is a line of its own. */
+/**
+ * A curve between two boxes of a ring. It bows to its left, so that the way back is a line of its own, and
+ * towards the ring's middle, so that it keeps off the boxes that it passes.
+ */
 export function arc(from: Box, to: Box): { line: string; head: string; middle: Point } {
   const [a, b] = [centre(from), centre(to)];
   const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
   const bow = 56 / length;
-  const control = { x: (a.x + b.x) / 2 + (b.y - a.y) * bow, y: (a.y + b.y) / 2 - (b.x - a.x) * bow };
+  const outwards = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
+  const pull = Math.min(0.5, 80 / (Math.hypot(outwards.x, outwards.y) || 1));
+  const control = {
+    x: (a.x + b.x) / 2 + (b.y - a.y) * bow - outwards.x * pull,
+    y: (a.y + b.y) / 2 - (b.x - a.x) * bow - outwards.y * pull,
+  };
   const [start, end] = [edgeTowards(from, control), edgeTowards(to, control)];
   return {
     line: `M${start.x} ${start.y}Q${control.x} ${control.y} ${end.x} ${end.y}`,

@@ -5,6 +5,7 @@ import { useMemo, useState } from 'react';
 import type { Network } from '../../../model/activity.ts';
 import { formatCount, plural } from '../../../model/format.ts';
 import { formatTerm } from '../../../model/message-filter.ts';
+import { INJECTED_SENDER } from '../../../model/messages.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { select, useNavigation, useViewActive } from '../../app/navigation.ts';
@@ -45,8 +46,8 @@ export default function NetworkView() {
     <div className="fill">
       <div className="toolbar">
         <span className="small muted grow truncate">
-          Of the latest {plural(data.messages, 'message')}. A line counts those that name their target, or
-          that it acted on.
+          A line counts the messages that named a peer or made it act, out of the latest{' '}
+          {formatCount(data.messages)}.
         </span>
         <Checkbox label="Stopped agents" checked={showIdle} onChange={setShowIdle} />
       </div>
@@ -58,7 +59,7 @@ export default function NetworkView() {
           title="No traffic yet"
           actions={
             <Button variant="primary" onClick={() => runCommand('agents.demo')}>
-              Start the demo
+              Run the demo
             </Button>
           }
         >
@@ -142,6 +143,7 @@ function Graph({ names, network, live }: { names: string[]; network: Network; li
 function Peer({ id: name, data }: NodeProps) {
   const { sent, live, picked } = data as { sent: number; live: boolean; picked: boolean };
   const agent = useAgent(name);
+  const role = agent ? 'Agent' : name === INJECTED_SENDER ? 'Injected messages' : 'Outside peer';
   return (
     <button
       type="button"
@@ -159,7 +161,7 @@ function Peer({ id: name, data }: NodeProps) {
         <span className="small muted numeric">{formatCount(sent)} sent</span>
       </span>
       <span className="row small muted">
-        {agent && live ? <Status agent={agent} /> : agent ? 'Agent' : 'Peer'}
+        {agent && live ? <Status agent={agent} /> : role}
         {live && <span className="mono truncate">{agent?.states?.join(', ')}</span>}
       </span>
     </button>
