@@ -101,6 +101,7 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await page.keyboard.press('Control+S');
   await expect(row).toContainText('Crashed');
   await expect(row.getByRole('button', { name: 'agent.ts:1' })).toBeVisible();
+  await expect(editor.locator('.squiggly-error').first()).toBeVisible();
   await expectAccessible(page);
   await page.keyboard.press('Backspace');
   await page.keyboard.press('Control+S');
@@ -130,7 +131,7 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
 
 test('the demo starts from the first screen, and killing the app leaves no agent', async ({ launch }) => {
   const { page, api, pid } = await launch();
-  await page.getByRole('button', { name: 'Run the demo' }).click();
+  await page.getByRole('main').getByRole('button', { name: 'Run the demo' }).click();
   await expect(page.getByRole('table', { name: 'Running agents' })).toContainText('Oracle');
   await expect(page.getByRole('contentinfo')).toContainText('5 connected');
   await expect(agentRow(page, 'Turnstile')).toContainText('locked');

@@ -29,6 +29,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
     await api.messages.send({ text: '"anyone there?"' });
     await bar.getByRole('button', { name: '1 message waiting' }).click();
     await expect(page.getByRole('region', { name: 'Waiting' })).toContainText('anyone there?');
+    await expect(flow.locator('[data-gene=onBid]')).toBeInViewport({ ratio: 1 });
     await bar.getByRole('button', { name: 'Trail' }).click();
     await expect(details).toContainText('Paused before onBid');
     await expectAccessible(page);
@@ -95,6 +96,13 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
     await page.getByRole('button', { name: 'Return to live' }).click();
     await expect(occupied).toHaveAttribute('data-state', 'paying');
 
+    // Sending a message returns to live too, timeline and all.
+    await moment.fill('1');
+    const log = await openView(page, 'Messages');
+    await log.getByRole('textbox', { name: 'Message', exact: true }).fill('"back to now"');
+    await page.keyboard.press('Control+Enter');
+    await expect(page.getByRole('button', { name: 'Return to live' })).toBeDisabled();
+
     const network = await openView(page, 'Network');
     await expect(network.getByRole('button', { name: /messages from Buyer to Seller/ })).toBeVisible();
     await expectAccessible(page);
@@ -103,7 +111,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
   await test.step('the scenario passes, and fails with a diff once the Seller is changed', async () => {
     await page.getByRole('button', { name: 'Save as scenario' }).click();
     await dialog.getByLabel('Name', { exact: true }).fill('deal');
-    await expect(dialog).toContainText('plays 2 messages and expects 12 answers');
+    await expect(dialog).toContainText('plays 3 messages and expects 12 answers');
     await expectAccessible(page);
     await dialog.getByRole('button', { name: 'Save' }).click();
     await expect(dialog).toContainText('conclave replay scenarios/deal.json');

@@ -16,6 +16,11 @@ export interface Command extends MenuCommand {
   run(): unknown;
 }
 
+/** Puts commands under one heading of the palette and the menu. */
+export function inGroup(group: string, list: Omit<Command, 'group'>[], view?: string): Command[] {
+  return list.map((command) => ({ view, ...command, group }));
+}
+
 let commands: Command[] = [];
 
 export const allCommands = (): readonly Command[] => commands;

@@ -16,18 +16,16 @@ import {
 } from 'lucide-react';
 import { shell } from '../ui/shell.ts';
 import { setTheme } from '../ui/theme.ts';
-import type { Command } from './commands.ts';
+import { type Command, inGroup } from './commands.ts';
 import { contributed } from './features.ts';
 import { openSettings, setRegion, showLayer } from './layout.ts';
 import { goBack, goForward, select, showView, useNavigation } from './navigation.ts';
 
-const group = (name: string, list: Omit<Command, 'group'>[]) =>
-  list.map((each) => ({ ...each, group: name }));
 const desktopOnly = () => !shell && 'Only the desktop app can do this.';
 const filterField = () => document.querySelector<HTMLInputElement>('.view:not([inert]) input[type=search]');
 
 export const frameCommands: Command[] = [
-  ...group('View', [
+  ...inGroup('View', [
     {
       id: 'palette',
       title: 'Search commands',
@@ -84,7 +82,7 @@ export const frameCommands: Command[] = [
     { id: 'theme.dark', title: 'Dark theme', icon: Moon, run: () => setTheme('dark') },
     { id: 'theme.system', title: "Follow the system's theme", icon: Monitor, run: () => setTheme('system') },
   ]),
-  ...group('File', [
+  ...inGroup('File', [
     {
       id: 'workspace.open',
       title: 'Open workspace…',
@@ -101,7 +99,7 @@ export const frameCommands: Command[] = [
     },
     { id: 'settings', title: 'Settings', icon: Settings, shortcut: 'Mod+,', run: () => openSettings() },
   ]),
-  ...group('Help', [
+  ...inGroup('Help', [
     { id: 'keys', title: 'Keyboard shortcuts', icon: Keyboard, shortcut: '?', run: () => showLayer('keys') },
   ]),
 ];

@@ -49,6 +49,11 @@ function jump(change: Partial<Place>): void {
   useNavigation.setState(({ back }) => ({ ...to, back: [...back, from].slice(-HISTORY), forward: [] }));
 }
 
+/** The id of the selected message. It takes the state so that it can be a selector too. */
+export function selectedMessage({ selection }: Place = useNavigation.getState()): number | undefined {
+  return selection?.kind === 'message' ? selection.id : undefined;
+}
+
 export function showView(view: string): void {
   jump({ view });
 }
@@ -73,10 +78,6 @@ export function goForward(): void {
   const { back, forward } = useNavigation.getState();
   const [place, ...rest] = forward;
   if (place) useNavigation.setState({ ...place, back: [...back, here()], forward: rest });
-}
-
-export function setReplayTime(replayTime: number | undefined): void {
-  useNavigation.setState({ replayTime });
 }
 
 export const ViewActive = createContext(true);

@@ -7,6 +7,7 @@ import { select, showView, useNavigation } from '../../app/navigation.ts';
 import { attempt } from '../../ui/toast.tsx';
 import { openDialog } from './dialogs/state.ts';
 import { pickFile } from './files-store.ts';
+import { ownPath } from './own-path.ts';
 import { findAgent } from './store.ts';
 
 /** The drawer opens with the first start only, so that closing it is respected. */
@@ -66,9 +67,11 @@ export function showTerminal(name: string): void {
   openDrawer('terminal');
 }
 
-/** Opens the Files view. `path` is relative to the agent's folder; by default, its entry file. */
-export function openFile(name: string, path?: string, line?: number): void {
-  if (path) pickFile(findAgent(name)?.agent ?? name, path, line);
+/** Opens the Files view on an agent, and on `file` if that is one of its own. */
+export function openFile(name: string, file?: string, line?: number): void {
+  const { agent = name, folder = '' } = findAgent(name) ?? {};
+  const path = ownPath(folder, file);
+  if (path) pickFile(agent, path, line);
   focusAgent(name);
   showView('files');
 }

@@ -16,7 +16,7 @@ import {
 } from 'lucide-react';
 import { canStart, isActive } from '../../../model/agents.ts';
 import { api } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { type Command, inGroup } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
@@ -25,7 +25,6 @@ import { findAgent, useAgents } from './store.ts';
 
 type Entry = Omit<Command, 'group'>;
 
-const inGroup = (entries: Entry[]): Command[] => entries.map((entry) => ({ ...entry, group: 'Agents' }));
 const all = () => useAgents.getState().agents;
 const startable = () => all().filter((agent) => canStart(agent) && !isActive(agent.status));
 
@@ -34,7 +33,7 @@ function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unava
   return { unavailable: () => !current() && 'Pick an agent first.', run: () => run(current() ?? '') };
 }
 
-export const commands = inGroup([
+export const commands = inGroup('Agents', [
   { id: 'agents.demo', title: 'Run the demo', icon: CirclePlay, view: 'home', run: startDemo },
   { id: 'agents.new', title: 'New agent…', icon: FilePlus2, run: () => openDialog({ kind: 'new' }) },
   {
@@ -136,5 +135,5 @@ export function searchAgents(): Command[] {
       run: () => startGroup(group),
     }),
   );
-  return inGroup([...agents, ...groups]);
+  return inGroup('Agents', [...agents, ...groups]);
 }

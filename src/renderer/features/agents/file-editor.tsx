@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'react';
-import type { AgentInfo } from '../../../model/agents.ts';
+import { type AgentInfo, statusError } from '../../../model/agents.ts';
 import { api } from '../../app/api.ts';
 import { useViewActive } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
@@ -9,6 +9,7 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { startAgents } from './actions.ts';
 import { draftKey, setDraft, useFiles } from './files-store.ts';
+import { ownPath } from './own-path.ts';
 
 const languages: [RegExp, string][] = [
   [/\.[cm]?[jt]s$/, 'typescript'],
@@ -20,7 +21,19 @@ const languages: [RegExp, string][] = [
 export const languageOf = (path: string): string =>
   languages.find(([pattern]) => pattern.test(path))?.[1] ?? 'text';
 
-export function FileEditor({ agent, path, line }: { agent: AgentInfo; path: string; line?: number }) {
+interface FileEditorProps {
+  agent: AgentInfo;
+  path: string;
+  cursor?: { line?: number };
+}
+
+/** What stopped the agent, or else its last handler error, if that was in this file. */
+function faultIn({ folder, status, lastError }: AgentInfo, path: string) {
+  const { message = '', where } = statusError(status) ?? lastError?.error ?? {};
+  return where?.line && ownPath(folder, where.file) === path ? { line: where.line, message } : undefined;
+}
+
+export function FileEditor({ agent, path, cursor }: FileEditorProps) {
   const { name } = agent;
   const key = draftKey(agent.folder, path);
   const draft = useFiles((state) => state.drafts[key]);
@@ -134,7 +147,8 @@ export function FileEditor({ agent, path, line }: { agent: AgentInfo; path: stri
           label={`Source of ${path}`}
           language={languageOf(path)}
           value={shown.text}
-          line={line}
+          cursor={cursor}
+          fault={faultIn(agent, path)}
           onChange={(text) => edit(text, shown.revision)}
           onSave={() => void save.run()}
         />

@@ -88,7 +88,7 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   );
   return (
     <Split id="files" side="left" size={190} pane={list}>
-      {path !== undefined && <FileEditor key={path} agent={agent} path={path} line={open?.line} />}
+      {path !== undefined && <FileEditor key={path} agent={agent} path={path} cursor={open} />}
       {path === undefined && data && (
         <EmptyState
           icon={FileCode}

@@ -2,7 +2,7 @@ import {
   CirclePlay,
   Dna,
   FolderInput,
-  GitFork,
+  GitBranch,
   type LucideIcon,
   MessagesSquare,
   Network,
@@ -26,7 +26,7 @@ const tour: [view: string, title: string, icon: LucideIcon, about: string][] = [
   ['flow', 'Flow', Workflow, "Watch an agent's states move, and set breakpoints."],
   ['network', 'Network', Network, 'See who talks to whom.'],
   ['messages', 'Messages', MessagesSquare, 'Read and search the traffic, or send your own.'],
-  ['loom', 'Loom', GitFork, 'Read an LLM thread turn by turn, and fork it.'],
+  ['loom', 'Loom', GitBranch, 'Read an LLM thread turn by turn, and fork it.'],
   ['dna', 'DNA', Dna, 'Edit genes, and merge agents into a new one.'],
 ];
 

@@ -1,21 +1,15 @@
 import type { AgentInfo } from '../../../model/agents.ts';
-import type { ErrorInfo } from '../../../model/errors.ts';
+import { describePlace, type ErrorInfo } from '../../../model/errors.ts';
 import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { openFile, showDetails, showTerminal } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
+import { ownPath } from './own-path.ts';
 
 interface Remedy {
   label: string;
   run(): unknown;
-}
-
-/** The error's file as a path inside the agent's folder; undefined when it is elsewhere. */
-function ownPath({ folder }: AgentInfo, { where }: ErrorInfo): string | undefined {
-  const [file, root] = [where?.file, folder].map((path) => path?.replaceAll('\\', '/'));
-  if (file?.startsWith(`${root}/`)) return file.slice(`${root}/`.length);
-  return file && !/^(?:\/|\w+:|<)/.test(file) ? file : undefined;
 }
 
 function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
@@ -35,7 +29,7 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
   if (error.code === 'bad_arguments' || /arguments are required|required option/.test(error.message)) {
     return { label: 'Set arguments', run: () => showDetails(name) };
   }
-  const path = ownPath(agent, error);
+  const path = ownPath(agent.folder, error.where?.file);
   if (path) return { label: 'Open in editor', run: () => openFile(name, path, error.where?.line) };
   return { label: 'Show output', run: () => showTerminal(name) };
 }
@@ -59,8 +53,8 @@ interface ProblemProps {
 export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) {
   const { message, hint, where } = error;
   const remedy = remedyFor(agent, error);
-  const path = ownPath(agent, error);
-  const place = where && `${path ?? where.file}${where.line ? `:${where.line}` : ''}`;
+  const path = ownPath(agent.folder, where?.file);
+  const place = where && describePlace({ ...where, file: path ?? where.file });
   return (
     <div className="agents-problem small" data-tone={tone} data-brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>

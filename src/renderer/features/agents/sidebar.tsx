@@ -81,7 +81,7 @@ export function Sidebar() {
               No agents yet. Each is a folder named <code>agents/agent_*</code>.
             </p>
             <Button icon={CirclePlay} onClick={() => runCommand('agents.demo')}>
-              Try the demo
+              Run the demo
             </Button>
             <Button icon={FilePlus2} onClick={() => openDialog({ kind: 'new' })}>
               New agent…

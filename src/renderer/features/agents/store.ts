@@ -1,6 +1,7 @@
 import { create } from 'zustand';
 import type { AgentInfo, AgentsSnapshot } from '../../../model/agents.ts';
 import { api, subscribe } from '../../app/api.ts';
+import { keepIfSame } from '../../app/keep-if-same.ts';
 
 interface AgentsState extends AgentsSnapshot {
   /** False until the host has first answered. */
@@ -19,15 +20,13 @@ export function findAgent(name: string | undefined): AgentInfo | undefined {
 }
 
 export function followAgents(): void {
-  const keep = <T>(before: T | undefined, now: T): T =>
-    before !== undefined && JSON.stringify(before) === JSON.stringify(now) ? before : now;
   subscribe(
     (options) => api.agents.watch(undefined, options),
     ({ agents, groups, notices }) =>
       useAgents.setState((before) => ({
-        agents: agents.map((agent) => keep(findAgent(agent.name), agent)),
-        groups: keep(before.groups, groups),
-        notices: keep(before.notices, notices),
+        agents: agents.map((agent) => keepIfSame(findAgent(agent.name), agent)),
+        groups: keepIfSame(before.groups, groups),
+        notices: keepIfSame(before.notices, notices),
         loaded: true,
       })),
   );

@@ -15,9 +15,9 @@ import {
 } from 'lucide-react';
 import type { DebugCommand } from '../../../model/trace.ts';
 import { api } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { inGroup } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
-import { useNavigation } from '../../app/navigation.ts';
+import { selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { findAgent } from '../agents/store.ts';
 import { currentPause, openDialog, showTrail, toggleBreakpoint, useDebugger } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
@@ -35,12 +35,7 @@ function selectedStop() {
   return selection?.kind === 'gene' || selection?.kind === 'state' ? selection : undefined;
 }
 
-function selectedMessage() {
-  const { selection } = here();
-  return selection?.kind === 'message' ? selection.id : undefined;
-}
-
-const list: Omit<Command, 'group'>[] = [
+export const commands = inGroup('Debug', [
   {
     id: 'debug.pause',
     title: 'Pause agent',
@@ -158,6 +153,4 @@ const list: Omit<Command, 'group'>[] = [
     keywords: ['replay', 'test'],
     run: () => openDialog('scenario'),
   },
-];
-
-export const commands: Command[] = list.map((command) => ({ ...command, group: 'Debug' }));
+]);

@@ -3,6 +3,7 @@ import type { AgentBreakpoint, DebuggerStatus, PausedAgent } from '../../../mode
 import type { Breakpoint } from '../../../model/trace.ts';
 import type { Trail } from '../../../model/trail.ts';
 import { api, subscribe } from '../../app/api.ts';
+import { keepIfSame } from '../../app/keep-if-same.ts';
 import { setRegion } from '../../app/layout.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useStream } from '../../app/use-query.ts';
@@ -25,20 +26,18 @@ export const useDebugger = create<DebuggerState>(() => ({
   breakpoints: [],
   paused: [],
   sampled: [],
-
   timelineOpen: false,
 }));
 
 export function followDebugger(): void {
-  const keep = <T>(before: T, now: T): T => (JSON.stringify(before) === JSON.stringify(now) ? before : now);
   subscribe(
     (options) => api.debugger.watch(undefined, options),
     (status) =>
       useDebugger.setState(({ breakpoints, paused, sampled }) => ({
         ...status,
-        breakpoints: keep(breakpoints, status.breakpoints),
-        paused: keep(paused, status.paused),
-        sampled: keep(sampled, status.sampled),
+        breakpoints: keepIfSame(breakpoints, status.breakpoints),
+        paused: keepIfSame(paused, status.paused),
+        sampled: keepIfSame(sampled, status.sampled),
       })),
   );
 }

@@ -1,6 +1,6 @@
 import type { MessageQuery } from '../../../model/messages.ts';
 import { api } from '../../app/api.ts';
-import { setReplayTime, useNavigation } from '../../app/navigation.ts';
+import { useNavigation } from '../../app/navigation.ts';
 import { useDebugger } from './store.ts';
 
 /** Counts moves, so that a slow answer never undoes a later one. */
@@ -12,7 +12,7 @@ export async function travelTo(id: number): Promise<void> {
   const move = ++moves;
   useDebugger.setState({ position: id, timelineOpen: true });
   const { at } = await api.messages.get({ id });
-  if (move === moves) setReplayTime(at);
+  if (move === moves) useNavigation.setState({ replayTime: at });
 }
 
 /** Messages of one millisecond are one step, since a moment cannot part them. Past the last, it goes live. */
@@ -34,7 +34,7 @@ export function stepInTime(direction: 'back' | 'forward'): Promise<void> {
 export function returnToLive(): void {
   moves++;
   useDebugger.setState({ position: undefined });
-  setReplayTime(undefined);
+  useNavigation.setState({ replayTime: undefined });
 }
 
 export function toggleTimeline(): void {

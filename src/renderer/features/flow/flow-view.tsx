@@ -7,7 +7,7 @@ import { formatCount } from '../../../model/format.ts';
 import type { AgentShape } from '../../../model/shape.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
-import { select, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
 import { toMermaid, toSvg } from '../../graph/flow-export.ts';
 import { FlowGraph, type FlowHandle } from '../../graph/flow-graph.tsx';
 import { layOutFlow } from '../../graph/flow-layout.ts';
@@ -46,7 +46,7 @@ export default function FlowView() {
       title="No agents yet"
       actions={
         <Button variant="primary" onClick={() => runCommand('agents.demo')}>
-          Start the demo
+          Run the demo
         </Button>
       }
     >
@@ -220,9 +220,7 @@ function stopOf(agent: string, { strand, gene, title }: FlowNode): Stop {
 function useMarks(agent: string, model: FlowModel, activity?: FlowActivity) {
   const breakpoints = useDebugger((state) => state.breakpoints);
   const held = useDebugger(({ paused }) => paused.find((pause) => pause.agent === agent)?.held);
-  const messageId = useNavigation(({ selection }) =>
-    selection?.kind === 'message' ? selection.id : undefined,
-  );
+  const messageId = useNavigation(selectedMessage);
   const live = useNavigation(({ replayTime }) => replayTime === undefined);
   const { data: trail } = useTrail(messageId);
   return useMemo(() => {

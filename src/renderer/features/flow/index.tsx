@@ -11,7 +11,7 @@ import {
 } from 'lucide-react';
 import { lazy } from 'react';
 import { api } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { type Command, inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../agents/store.ts';
@@ -25,7 +25,7 @@ function Details({ selection }: { selection: Selection }) {
 
 const unavailable = () => !shownGraph.current && 'Open the Flow view on an agent first.';
 
-const commands: Omit<Command, 'group' | 'view'>[] = [
+const commands: Omit<Command, 'group'>[] = [
   {
     id: 'flow.fit',
     title: 'Fit the flow graph',
@@ -123,6 +123,6 @@ export const feature: Feature = {
     },
   ],
   details: [{ order: 10, component: Details }],
-  commands: commands.map((command) => ({ ...command, group: 'Debug', view: 'flow' })),
+  commands: inGroup('Debug', commands, 'flow'),
   search,
 };

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from 'react';
 import type { FlowActivity } from '../../../model/activity.ts';
 import type { AgentInfo } from '../../../model/agents.ts';
 import { api, subscribe } from '../../app/api.ts';
+import { keepIfSame } from '../../app/keep-if-same.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
 
@@ -38,6 +39,6 @@ export function useShape(
     [agent, run, process?.id, status.type, awake],
   );
   const kept = useRef(answer.data);
-  if (JSON.stringify(kept.current) !== JSON.stringify(answer.data)) kept.current = answer.data;
+  kept.current = keepIfSame(kept.current, answer.data);
   return { ...answer, data: kept.current };
 }

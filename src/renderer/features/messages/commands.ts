@@ -13,19 +13,14 @@ import {
   X,
 } from 'lucide-react';
 import { api } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { inGroup } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
-import { useNavigation } from '../../app/navigation.ts';
+import { selectedMessage } from '../../app/navigation.ts';
 import { copyText } from '../../ui/transfer.ts';
 import { compose, editAndResend } from './draft.ts';
 import { exportMessages } from './export.ts';
 import { editRule } from './rule-actions.ts';
 import { logWindow, setFilter, useHistory, useLog, usePreferences, useRelay } from './store.ts';
-
-function selectedMessage(): number | undefined {
-  const { selection } = useNavigation.getState();
-  return selection?.kind === 'message' ? selection.id : undefined;
-}
 
 function relayAddress(): string | undefined {
   const state = useRelay.getState().status?.state;
@@ -34,30 +29,30 @@ function relayAddress(): string | undefined {
 
 const withoutHistory = () => useHistory.getState().count === 0 && 'There are no messages yet.';
 
-const list: Omit<Command, 'group'>[] = [
+export const commands = inGroup('Messages', [
   {
-    id: 'compose',
+    id: 'messages.compose',
     title: 'Send a message',
     icon: SendHorizontal,
     shortcut: 'Mod+Shift+M',
     run: () => compose(),
   },
   {
-    id: 'resend',
+    id: 'messages.resend',
     title: 'Edit and resend the message',
     icon: PencilLine,
     unavailable: () => selectedMessage() === undefined && 'Select a message first.',
     run: () => editAndResend(selectedMessage() ?? 0),
   },
   {
-    id: 'follow',
+    id: 'messages.follow',
     title: 'Follow the latest messages',
     icon: ArrowDown,
     view: 'messages',
     run: () => logWindow.follow(true),
   },
   {
-    id: 'clearFilter',
+    id: 'messages.clearFilter',
     title: 'Clear the message filter',
     icon: X,
     view: 'messages',
@@ -65,14 +60,14 @@ const list: Omit<Command, 'group'>[] = [
     run: () => setFilter(''),
   },
   {
-    id: 'layout',
+    id: 'messages.layout',
     title: 'Switch between list and sequence diagram',
     icon: Columns3,
     view: 'messages',
     run: () => usePreferences.setState(({ layout }) => ({ layout: layout === 'list' ? 'sequence' : 'list' })),
   },
   {
-    id: 'fold',
+    id: 'messages.fold',
     title: 'Fold or unfold repeats',
     icon: FoldVertical,
     keywords: ['heartbeats'],
@@ -80,52 +75,51 @@ const list: Omit<Command, 'group'>[] = [
     run: () => usePreferences.setState(({ folds }) => ({ folds: !folds })),
   },
   {
-    id: 'exportJsonl',
+    id: 'messages.exportJsonl',
     title: 'Export messages as JSON Lines',
     icon: Download,
     unavailable: withoutHistory,
     run: () => exportMessages('jsonl'),
   },
   {
-    id: 'exportCsv',
+    id: 'messages.exportCsv',
     title: 'Export messages as CSV',
     icon: Download,
     unavailable: withoutHistory,
     run: () => exportMessages('csv'),
   },
-  { id: 'rules', title: 'Show relay rules', icon: SlidersHorizontal, run: () => openDrawer('rules') },
   {
-    id: 'addRule',
+    id: 'messages.rules',
+    title: 'Show relay rules',
+    icon: SlidersHorizontal,
+    run: () => openDrawer('rules'),
+  },
+  {
+    id: 'messages.addRule',
     title: 'Add a relay rule…',
     icon: Plus,
     keywords: ['hold', 'edit', 'drop', 'delay', 'duplicate'],
     run: () => editRule({ filter: useLog.getState().filter }),
   },
   {
-    id: 'release',
+    id: 'messages.release',
     title: 'Release all held messages',
     icon: Play,
     unavailable: () => !useRelay.getState().rules?.heldCount && 'No message is held.',
     run: () => api.messages.rules.release({}),
   },
   {
-    id: 'copyAddress',
+    id: 'messages.copyAddress',
     title: "Copy the relay's address",
     icon: Copy,
     unavailable: () => !relayAddress() && 'There is no relay.',
     run: () => copyText(relayAddress() ?? '', 'Copied the address'),
   },
   {
-    id: 'settings',
+    id: 'messages.settings',
     title: 'Relay settings…',
     icon: RadioTower,
     keywords: ['port', 'join', 'websocket'],
     run: () => openSettings('relay'),
   },
-];
-
-export const commands: Command[] = list.map((command) => ({
-  ...command,
-  id: `messages.${command.id}`,
-  group: 'Messages',
-}));
+]);

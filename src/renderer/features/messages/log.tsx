@@ -3,13 +3,13 @@ import { type CSSProperties, type KeyboardEvent, useMemo } from 'react';
 import { formatCount, plural } from '../../../model/format.ts';
 import { parseFilter, textPattern } from '../../../model/message-filter.ts';
 import { setRegion } from '../../app/layout.ts';
-import { select } from '../../app/navigation.ts';
+import { select, selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { LIST_ROW, ListCells, ListHeader } from './list-layout.tsx';
 import { indexOfMessage, type Row, recipientsOf } from './rows.ts';
 import { SEQUENCE_ROW, SequenceCells, SequenceHeader, useLanes } from './sequence-layout.tsx';
 import { logWindow, useHistory, useLog, usePreferences } from './store.ts';
-import { openLog, useSelectedId } from './use-log-feed.ts';
+import { openLog } from './use-log-feed.ts';
 import { useTail } from './use-tail.ts';
 
 const HEADER = 30;
@@ -28,7 +28,7 @@ export function Log() {
   const rows = useLog((log) => log.rows);
   const filter = useLog((log) => log.filter);
   const sequence = usePreferences(({ layout }) => layout === 'sequence');
-  const selectedId = useSelectedId();
+  const selectedId = useNavigation(selectedMessage);
   const height = sequence ? SEQUENCE_ROW : LIST_ROW;
   const tail = useTail(rows, height, HEADER, selectedId);
   const highlight = useMemo(() => highlightOf(filter), [filter]);

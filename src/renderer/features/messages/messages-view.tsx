@@ -2,9 +2,10 @@ import { History, MessagesSquare, Pause, SearchX } from 'lucide-react';
 import { plural } from '../../../model/format.ts';
 import { runCommand } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
-import { setReplayTime, useNavigation } from '../../app/navigation.ts';
+import { useNavigation } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
+import { returnToLive } from '../debugger/time-travel.ts';
 import { Composer } from './composer.tsx';
 import { compose } from './draft.ts';
 import { FilterBar } from './filter-bar.tsx';
@@ -62,13 +63,13 @@ function Nothing() {
     );
   }
   if (count > 0 && replaying) {
-    const back = <Button onClick={() => setReplayTime(undefined)}>Show all messages</Button>;
+    const back = <Button onClick={returnToLive}>Return to live</Button>;
     return <EmptyState icon={History} title="Nothing had been sent by then" actions={back} />;
   }
   const actions = (
     <>
       <Button variant="primary" onClick={() => runCommand('agents.demo')}>
-        Start the demo
+        Run the demo
       </Button>
       <Button onClick={() => compose({ text: '{"kind": "hello"}', raw: false })}>Write a message</Button>
     </>

@@ -1,5 +1,5 @@
 import { useEffect, useRef } from 'react';
-import { useNavigation, useViewActive } from '../../app/navigation.ts';
+import { selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
 import type { Scope } from './log-window.ts';
 import { indexOfMessage } from './rows.ts';
 import { logWindow, useHistory, useLog, usePreferences } from './store.ts';
@@ -14,10 +14,6 @@ export function openLog(around?: number): void {
   logWindow.open(scope(), useHistory.getState().lastId, around);
 }
 
-export function useSelectedId(): number | undefined {
-  return useNavigation(({ selection }) => (selection?.kind === 'message' ? selection.id : undefined));
-}
-
 /** Keeps the log's rows in step with the history, the filter and the selection, while the view is in front. */
 export function useLogFeed(): void {
   const active = useViewActive();
@@ -25,7 +21,7 @@ export function useLogFeed(): void {
   const until = useNavigation(({ replayTime }) => replayTime);
   const folds = usePreferences((preferences) => preferences.folds);
   const revision = useHistory((history) => history.revision);
-  const selectedId = useSelectedId();
+  const selectedId = useNavigation(selectedMessage);
   const shown = useRef<{ scope?: string; revision?: number; selectedId?: number }>({});
 
   useEffect(() => {

@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useRef } from 'react';
 import { useDark } from '../theme.ts';
-import { applyTheme, monaco, namesInScope } from './monaco.ts';
+import { applyTheme, markLine, monaco, namesInScope } from './monaco.ts';
 
 export interface EditorProps {
   /** Its name for a screen reader. */
@@ -14,8 +14,10 @@ export interface EditorProps {
   onChange?(value: string): void;
   /** Mod+S. */
   onSave?(): void;
-  /** Puts the cursor on this line. */
-  line?: number;
+  /** Each new object puts the cursor on its line, so the same line can be asked for again. */
+  cursor?: { line?: number };
+  /** Underlines a line, and says why when it is pointed at. */
+  fault?: { line: number; message: string };
   /** More names to complete. */
   names?: readonly string[];
 }
@@ -40,7 +42,8 @@ export default function MonacoEditor({
   original,
   onChange,
   onSave,
-  line,
+  cursor,
+  fault,
   names = [],
 }: EditorProps) {
   const container = useRef<HTMLDivElement>(null);
@@ -99,10 +102,16 @@ export default function MonacoEditor({
   }, [value]);
 
   useEffect(() => {
-    if (!line) return;
-    editor.current?.setPosition({ lineNumber: line, column: 1 });
-    editor.current?.revealLineInCenter(line);
-  }, [line]);
+    if (!cursor?.line) return;
+    editor.current?.setPosition({ lineNumber: cursor.line, column: 1 });
+    editor.current?.revealLineInCenter(cursor.line);
+  }, [cursor]);
+
+  const { line: faultyLine, message = '' } = fault ?? {};
+  useEffect(() => {
+    const model = editor.current?.getModel();
+    if (model) markLine(model, faultyLine, message);
+  }, [faultyLine, message]);
 
   return (
     <div className="editor">

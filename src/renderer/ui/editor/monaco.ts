@@ -43,6 +43,19 @@ for (const [language, items] of Object.entries(completions)) {
   });
 }
 
+/** Marks one line as an error, in place of the one before. */
+export function markLine(model: monaco.editor.ITextModel, line: number | undefined, message: string): void {
+  const markers = (line && line <= model.getLineCount() ? [line] : []).map((at) => ({
+    message,
+    severity: monaco.MarkerSeverity.Error,
+    startLineNumber: at,
+    startColumn: model.getLineFirstNonWhitespaceColumn(at),
+    endLineNumber: at,
+    endColumn: model.getLineMaxColumn(at),
+  }));
+  monaco.editor.setModelMarkers(model, 'conclave', markers);
+}
+
 export function applyTheme(dark: boolean): void {
   const rule = (token: string, color: `--${string}`) => ({
     token,
@@ -63,6 +76,10 @@ export function applyTheme(dark: boolean): void {
       'editor.background': tokenColor('--bg'),
       'editor.foreground': tokenColor('--text'),
       'editorLineNumber.foreground': tokenColor('--text-muted'),
+      'editorError.foreground': tokenColor('--danger'),
+      'editorError.background': tokenColor('--danger-soft'),
+      'scrollbarSlider.background': tokenColor('--border'),
+      'scrollbarSlider.hoverBackground': tokenColor('--border-strong'),
     },
   });
   monaco.editor.setTheme('conclave');
