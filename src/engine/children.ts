@@ -5,7 +5,7 @@ import { textOf } from '../model/context.ts';
 import { describeError, errorInfo } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import { type Blueprint, checkIdentity } from './blueprint.ts';
-import { type CircleGate, delegationGates, nameOf } from './circle.ts';
+import { type CircleGate, isDelegation, nameOf } from './circle.ts';
 import type { Birth } from './entity.ts';
 import { GateError, policyError } from './errors.ts';
 import { type Gate, makeGate, schemaOf } from './gates/gate.ts';
@@ -127,9 +127,7 @@ function childOf({ blueprint: parent, llm: parentLlm }: Scope, proposal: Proposa
   if (given.extra) throw policyError('identity_not_granted', "A child's identity cannot have `extra`.");
 
   const gates = proposal.gates ? grant(parent, ['done', ...proposal.gates]) : circle.gates;
-  const allowed = gates.filter(
-    (gate) => wards.maxDepth !== 0 || !delegationGates.some((name) => name === gate),
-  );
+  const allowed = gates.filter((gate) => wards.maxDepth !== 0 || !isDelegation(gate));
   return {
     ...parent,
     llm: (proposal.llm === undefined ? children.llm : models[proposal.llm]) ?? parentLlm,
@@ -139,7 +137,7 @@ function childOf({ blueprint: parent, llm: parentLlm }: Scope, proposal: Proposa
 }
 
 /** The gates of those names, from the circle's own and those that its children may be given. */
-export function grant({ circle, children }: Blueprint, names: readonly string[]): CircleGate[] {
+function grant({ circle, children }: Blueprint, names: readonly string[]): CircleGate[] {
   const available = [...circle.gates, ...children.grantable];
   return [...new Set(names)].map((name) => {
     const gate = available.find((each) => nameOf(each) === name);

@@ -8,10 +8,13 @@ import { composeWards } from './wards.ts';
 
 export const delegationGates = ['call_entity', 'call_entity_batch'] as const;
 
-/** The gates that are made anew for each run, since they need to know it. */
-type RunGate = 'done' | (typeof delegationGates)[number];
-export type CircleGate = Gate | RunGate;
-export type GateChoice = CircleGate | 'echo';
+/** A gate, or the name of a built-in one that needs no set-up. */
+export type GateChoice = Gate | 'done' | 'echo' | 'call_entity' | 'call_entity_batch';
+
+/** Those that stay names are made anew for each run, since they need to know it. */
+export type CircleGate = Exclude<GateChoice, 'echo'>;
+
+export const isDelegation = (gate: Gate | string): boolean => delegationGates.some((name) => name === gate);
 
 export interface CircleConfig {
   /** `conversation` by default. */

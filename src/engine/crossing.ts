@@ -6,7 +6,7 @@ import { didYouMean } from '../model/suggest.ts';
 import { parseJson } from '../model/text.ts';
 import { requireConsent } from './approval.ts';
 import type { Outcome } from './batches.ts';
-import { delegationGates } from './circle.ts';
+import { isDelegation } from './circle.ts';
 import { engineError, GateError, policyError } from './errors.ts';
 import { checkInput, checkOutput, type Gate, MAX_VALUE_DEPTH } from './gates/gate.ts';
 import { now, since } from './ids.ts';
@@ -15,8 +15,6 @@ import { masked } from './secrets.ts';
 
 /** How long a gate has to stop once its run is cancelled. */
 const GRACE_MS = 1000;
-
-const isDelegation = (name: string) => delegationGates.some((each) => each === name);
 
 /** The circle's boundary during one turn. Every gate call, in any medium, goes through here. */
 export class Crossing {

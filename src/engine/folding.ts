@@ -1,7 +1,7 @@
 import { charsIn, type Part, type TurnPart } from '../model/context.ts';
 import { plural } from '../model/format.ts';
 import type { Reply } from '../model/loom.ts';
-import { turnsOf } from '../model/turns.ts';
+import { publicTurn, type Turn, turnsOf } from '../model/turns.ts';
 import { CHARS_PER_TOKEN, estimateTokens } from './llm.ts';
 import { type Scope, untilAborted } from './scope.ts';
 import { clip } from './text.ts';
@@ -76,7 +76,7 @@ export class Folder {
     const earlier = fold?.summary.slice(fold.summary.indexOf('\n') + 1);
     const { summarize } = blueprint.folding;
     const body = summarize
-      ? await untilAborted(summarize(turnsOf(folded.flatMap(entriesOf)), earlier, signal), signal)
+      ? await untilAborted(summarize(turnsIn(folded), earlier, signal), signal)
       : digest(folded, earlier, Math.min(LONGEST_SUMMARY, llm.window * SUMMARY * CHARS_PER_TOKEN));
     const summary = `[Folded: turns 1-${last.utterance.sequence}] This is a summary, not their text.\n${body}`;
     await thread.commit({ kind: 'fold', throughTurnId: last.utterance.id, summary });
@@ -85,12 +85,15 @@ export class Folder {
   }
 }
 
-function entriesOf(part: Part) {
-  if (!isTurn(part)) return [];
-  // A turn view takes an observation, which is what an amendment stands in for.
-  return part.observed
-    ? [part.utterance, { ...part.observed, kind: 'observation' as const }]
-    : [part.utterance];
+function turnsIn(parts: Part[]): Turn[] {
+  return parts.flatMap((part, index) => {
+    if (!isTurn(part)) return [];
+    const before = parts[index - 1];
+    const intent = before && !isTurn(before) ? before.intent : undefined;
+    // A turn view takes an observation, which is what an amendment stands in for.
+    const observed = part.observed ? [{ ...part.observed, kind: 'observation' as const }] : [];
+    return turnsOf([part.utterance, ...observed]).map((turn) => publicTurn({ ...turn, intent }));
+  });
 }
 
 /** A line for each part. Where they do not all fit, the oldest go. */

@@ -1,8 +1,7 @@
 import { charsIn, type Query } from '../model/context.ts';
 import type { Reply, Tool, Usage } from '../model/loom.ts';
 import type { Price } from '../model/providers.ts';
-
-export type DeltaKind = 'text' | 'thinking' | 'args';
+import type { DeltaKind } from '../model/runs.ts';
 
 export interface QueryOptions {
   signal?: AbortSignal;

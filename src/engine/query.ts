@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
 import type { Reply, Retry, UtteranceEntry } from '../model/loom.ts';
+import type { DeltaKind } from '../model/runs.ts';
 import { noUsage } from '../model/turns.ts';
 import { engineError } from './errors.ts';
 import type { Folder } from './folding.ts';
 import { now, since } from './ids.ts';
-import type { DeltaKind } from './llm.ts';
 import { costOf } from './prices.ts';
 import { type Scope, untilAborted } from './scope.ts';
 import { masked, streamMasker } from './secrets.ts';

@@ -6,6 +6,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { openLoom, scriptedLlm, z } from './index.ts';
 import { call, counter, echo, folderWith, lastText, spell, texts, withCode } from './test-support/spells.ts';
 
+const linesOf = (loom) => Array.fromAsync(loom.exportJsonl(), (line: string) => JSON.parse(line));
+
 function sqlite(file = join(folderWith(), 'deep', 'loom.db')) {
   const loom = openLoom(file);
   onTestFinished(loom.close);
@@ -29,7 +31,11 @@ describe.each([
       .cast('Go')
       .thread();
     expect([first.parentId, second.parentId, third.parentId]).toEqual([null, first.id, second.id]);
-    expect(first.entries[0]).toMatchObject({ kind: 'identity', identity: { system: 'S' } });
+    expect((await linesOf(loom))[0].entries[0]).toMatchObject({
+      kind: 'identity',
+      identity: { system: 'S' },
+    });
+    expect([first.intent, second.intent]).toEqual(['Go', undefined]);
     expect(first.utterance).toMatchObject({ provider: 'scripted', reply: { usage } });
     expect(first.durationMs).toBeGreaterThan(0);
     expect(third).toMatchObject({ terminated: true, truncated: false, ending: { value: 2 } });
@@ -83,13 +89,13 @@ describe.each([
       { code: 'var a = [count(), Math.random(), Date.now()]' },
       { code: 'const old = [...a]; a = count(); done(old)' },
     ];
-    const { cast, fork } = spell(script, { loom: open(), medium: 'code', gates: [count.gate] });
+    const { cast, fork, loom } = spell(script, { loom: open(), medium: 'code', gates: [count.gate] });
     const run = cast('Go');
     const [first] = await run.thread();
     const entity = await fork(first.id, { llm: scriptedLlm([{ code: 'done(a)' }]) });
     const forked = entity.proceed();
     expect(await forked.answer()).toEqual(await run.answer());
-    expect((await forked.thread())[1].entries[0].origin).toEqual({
+    expect((await linesOf(loom)).at(-1).entries[0].origin).toEqual({
       type: 'fork',
       turnId: first.id,
       strategy: 'replay',

@@ -1,4 +1,4 @@
-import type { Identity } from './cantrip.ts';
+import type { Identity, ToolChoice } from './cantrip.ts';
 import { describeError } from './errors.ts';
 import type { Json } from './json.ts';
 import type {
@@ -9,6 +9,7 @@ import type {
   GateRecord,
   ObservationEntry,
   Presentation,
+  Tool,
   UtteranceEntry,
 } from './loom.ts';
 
@@ -18,8 +19,10 @@ export type Message =
   | { role: 'tool'; callId: string; text: string; isError: boolean };
 
 /** Everything that a model is sent. */
-export interface Query extends Omit<Presentation, 'text'> {
+export interface Query {
   messages: readonly Message[];
+  tools: Tool[];
+  toolChoice: ToolChoice;
   identity: Identity;
 }
 

@@ -1,29 +1,56 @@
 import { z } from 'zod';
 
-export const SourcePlace = z.object({
-  file: z.string(),
-  line: z.number().int().optional(),
-  column: z.number().int().optional(),
-});
-export type SourcePlace = z.infer<typeof SourcePlace>;
+export interface SourcePlace {
+  file: string;
+  line?: number;
+  column?: number;
+}
+/** @internal */
+export const SourcePlace = z.toZod<SourcePlace>()(
+  z.object({
+    file: z.string(),
+    line: z.number().int().optional(),
+    column: z.number().int().optional(),
+  }),
+);
 
 /** An error as plain data, so that it crosses processes and fits in the database. */
-export const ErrorInfo = z.object({
+export interface ErrorInfo {
   /** Stable and in snake_case. Branch on this, never on the message. */
-  code: z.string(),
+  code: string;
   /** What went wrong. */
-  message: z.string(),
+  message: string;
   /** What to do about it. */
-  hint: z.string().optional(),
-  where: SourcePlace.optional(),
-  domain: z
-    .enum(['config', 'provider', 'gate', 'policy', 'sandbox', 'context', 'output', 'store', 'internal'])
-    .optional(),
-  retry: z.enum(['yes', 'no', 'after_user_action']).optional(),
+  hint?: string;
+  where?: SourcePlace;
+  domain?:
+    | 'config'
+    | 'provider'
+    | 'gate'
+    | 'policy'
+    | 'sandbox'
+    | 'context'
+    | 'output'
+    | 'store'
+    | 'internal';
+  retry?: 'yes' | 'no' | 'after_user_action';
   /** Facts that a remedy needs, such as the name of a missing package. */
-  context: z.record(z.string(), z.string()).optional(),
-});
-export type ErrorInfo = z.infer<typeof ErrorInfo>;
+  context?: Record<string, string>;
+}
+/** @internal */
+export const ErrorInfo = z.toZod<ErrorInfo>()(
+  z.object({
+    code: z.string(),
+    message: z.string(),
+    hint: z.string().optional(),
+    where: SourcePlace.optional(),
+    domain: z
+      .enum(['config', 'provider', 'gate', 'policy', 'sandbox', 'context', 'output', 'store', 'internal'])
+      .optional(),
+    retry: z.enum(['yes', 'no', 'after_user_action']).optional(),
+    context: z.record(z.string(), z.string()).optional(),
+  }),
+);
 
 type Details = Omit<ErrorInfo, 'code' | 'message'> & { cause?: unknown };
 

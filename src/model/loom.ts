@@ -4,44 +4,83 @@ import { ErrorInfo } from './errors.ts';
 import { Json } from './json.ts';
 
 /** `prompt` includes `cached`. */
-export const Usage = z.object({ prompt: z.number(), completion: z.number(), cached: z.number() });
-export type Usage = z.infer<typeof Usage>;
+export interface Usage {
+  prompt: number;
+  completion: number;
+  cached: number;
+}
+/** @internal */
+export const Usage = z.toZod<Usage>()(
+  z.object({ prompt: z.number(), completion: z.number(), cached: z.number() }),
+);
 
 /** `args` is the JSON text as the model wrote it, which may not parse. */
-export const Call = z.object({ id: z.string(), gate: z.string(), args: z.string() });
-export type Call = z.infer<typeof Call>;
+export interface Call {
+  id: string;
+  gate: string;
+  args: string;
+}
+/** @internal */
+export const Call = z.toZod<Call>()(z.object({ id: z.string(), gate: z.string(), args: z.string() }));
 
-export const Tool = z.object({ name: z.string(), description: z.string(), parameters: Json });
-export type Tool = z.infer<typeof Tool>;
+/** A gate or a medium as the model sees it. `parameters` is a JSON Schema. */
+export type Tool = { name: string; description: string; parameters: Json };
+/** @internal */
+export const Tool = z.toZod<Tool>()(
+  z.object({ name: z.string(), description: z.string(), parameters: Json }),
+);
 
-export const Reply = z.object({
-  text: z.string().optional(),
-  thinking: z.string().optional(),
-  calls: z.array(Call),
-  usage: Usage,
+/** What a model gave for one query. */
+export interface Reply {
+  text?: string;
+  thinking?: string;
+  calls: Call[];
+  usage: Usage;
   /** Set when the provider gave no counts. */
-  estimated: z.boolean().optional(),
+  estimated?: boolean;
   /** `aborted` is a query that failed or was cancelled. Its text is what had arrived; no model sees it. */
-  stop: z.enum(['end', 'length', 'refusal', 'aborted']),
+  stop: 'end' | 'length' | 'refusal' | 'aborted';
   /** The provider's signed blocks, encrypted for that key and model. Never shown or exported. */
-  sealed: z.string().optional(),
-});
-export type Reply = z.infer<typeof Reply>;
+  sealed?: string;
+}
+/** @internal */
+export const Reply = z.toZod<Reply>()(
+  z.object({
+    text: z.string().optional(),
+    thinking: z.string().optional(),
+    calls: z.array(Call),
+    usage: Usage,
+    estimated: z.boolean().optional(),
+    stop: z.enum(['end', 'length', 'refusal', 'aborted']),
+    sealed: z.string().optional(),
+  }),
+);
 
 /** One crossing of the circle's boundary. It has a `value` or an `error`. */
-export const GateRecord = Call.extend({
-  value: Json.optional(),
-  error: ErrorInfo.optional(),
-  at: z.number(),
-  durationMs: z.number(),
+export interface GateRecord extends Call {
+  value?: Json;
+  error?: ErrorInfo;
+  at: number;
+  durationMs: number;
   /** The model sees the value for one turn only. */
-  ephemeral: z.boolean().optional(),
+  ephemeral?: boolean;
   /** A unified diff of what the call changed. */
-  diff: z.string().optional(),
+  diff?: string;
   /** A screenshot, as a `data:` URL. It is for people; the model does not see it. */
-  image: z.string().optional(),
-});
-export type GateRecord = z.infer<typeof GateRecord>;
+  image?: string;
+}
+/** @internal */
+export const GateRecord = z.toZod<GateRecord>()(
+  Call.extend({
+    value: Json.optional(),
+    error: ErrorInfo.optional(),
+    at: z.number(),
+    durationMs: z.number(),
+    ephemeral: z.boolean().optional(),
+    diff: z.string().optional(),
+    image: z.string().optional(),
+  }),
+);
 
 /** What the model is told of a call that was no gate's: code that ran, or a call that was skipped. */
 export const Output = z.object({
@@ -54,17 +93,30 @@ export const Output = z.object({
 });
 export type Output = z.infer<typeof Output>;
 
-export const Ending = z.discriminatedUnion('status', [
-  z.object({ status: z.literal('completed'), value: Json }),
-  /** `ward` is the ward's name, or `parent_terminated`. */
-  z.object({ status: z.literal('truncated'), ward: z.string(), summary: z.string() }),
-  z.object({ status: z.literal('cancelled') }),
-  z.object({ status: z.literal('failed'), error: ErrorInfo }),
-]);
-export type Ending = z.infer<typeof Ending>;
+/** How a run ended. `ward` is the ward's name, or `parent_terminated`. */
+export type Ending =
+  | { status: 'completed'; value: Json }
+  | { status: 'truncated'; ward: string; summary: string }
+  | { status: 'cancelled' }
+  | { status: 'failed'; error: ErrorInfo };
+/** @internal */
+export const Ending = z.toZod<Ending>()(
+  z.discriminatedUnion('status', [
+    z.object({ status: z.literal('completed'), value: Json }),
+    z.object({ status: z.literal('truncated'), ward: z.string(), summary: z.string() }),
+    z.object({ status: z.literal('cancelled') }),
+    z.object({ status: z.literal('failed'), error: ErrorInfo }),
+  ]),
+);
 
-export const Retry = z.object({ at: z.number(), error: ErrorInfo, waitMs: z.number() });
-export type Retry = z.infer<typeof Retry>;
+/** A query that failed, and how long the engine waited before it tried again. */
+export interface Retry {
+  at: number;
+  error: ErrorInfo;
+  waitMs: number;
+}
+/** @internal */
+export const Retry = z.toZod<Retry>()(z.object({ at: z.number(), error: ErrorInfo, waitMs: z.number() }));
 
 /** `at` is when the thing began, in milliseconds since 1970. `parentId` is the entry before this one. */
 const Base = z.object({

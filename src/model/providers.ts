@@ -1,16 +1,11 @@
 import { z } from 'zod';
 import { topic } from './topic.ts';
 
-export const PresetName = z.enum([
-  'openai',
-  'anthropic',
-  'openrouter',
-  'gemini',
-  'ollama',
-  'llama.cpp',
-  'custom',
-]);
-export type PresetName = z.infer<typeof PresetName>;
+export type PresetName = 'openai' | 'anthropic' | 'openrouter' | 'gemini' | 'ollama' | 'llama.cpp' | 'custom';
+/** @internal */
+export const PresetName = z.toZod<PresetName>()(
+  z.enum(['openai', 'anthropic', 'openrouter', 'gemini', 'ollama', 'llama.cpp', 'custom']),
+);
 
 export interface Preset {
   label: string;
@@ -49,31 +44,57 @@ export const presets: Record<PresetName, Preset> = {
 };
 
 /** US dollars for a million tokens. Cached input costs as much as other input unless `cached` is set. */
-export const Price = z.object({
-  input: z.number().nonnegative(),
-  output: z.number().nonnegative(),
-  cached: z.number().nonnegative().optional(),
-});
-export type Price = z.infer<typeof Price>;
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+}
+/** @internal */
+export const Price = z.toZod<Price>()(
+  z.object({
+    input: z.number().nonnegative(),
+    output: z.number().nonnegative(),
+    cached: z.number().nonnegative().optional(),
+  }),
+);
 
 /** A provider as the settings keep it. Its key is kept apart, with the secrets. */
-export const ProviderSettings = z.object({
-  preset: PresetName,
-  model: z.string().min(1),
+export interface ProviderSettings {
+  preset: PresetName;
+  model: string;
   /** The preset's address when left out. */
-  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
-  window: z.number().int().positive().optional(),
-  price: Price.optional(),
-});
-export type ProviderSettings = z.infer<typeof ProviderSettings>;
+  baseUrl?: string;
+  /** The model's context window, in tokens. */
+  window?: number;
+  price?: Price;
+}
+/** @internal */
+export const ProviderSettings = z.toZod<ProviderSettings>()(
+  z.object({
+    preset: PresetName,
+    model: z.string().min(1),
+    baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+    window: z.number().int().positive().optional(),
+    price: Price.optional(),
+  }),
+);
 
 /** All that is needed to query a model. */
-export const Provider = ProviderSettings.extend({ apiKey: z.string().optional() });
-export type Provider = z.infer<typeof Provider>;
+export interface Provider extends ProviderSettings {
+  apiKey?: string;
+}
+/** @internal */
+export const Provider = z.toZod<Provider>()(ProviderSettings.extend({ apiKey: z.string().optional() }));
 
 /** Picks among the user's providers. With neither field it means their default provider and its model. */
-export const ModelChoice = z.object({ provider: z.string().optional(), model: z.string().optional() });
-export type ModelChoice = z.infer<typeof ModelChoice>;
+export interface ModelChoice {
+  provider?: string;
+  model?: string;
+}
+/** @internal */
+export const ModelChoice = z.toZod<ModelChoice>()(
+  z.object({ provider: z.string().optional(), model: z.string().optional() }),
+);
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

@@ -4,43 +4,64 @@ import { Call, Ending, Entry, EntryQuery, type GateRecord, type Reply, Retry } f
 import { ModelChoice } from './providers.ts';
 import { topic } from './topic.ts';
 
-/** `turnId` is the id that the turn's utterance has, or will have. */
-const Tag = z.object({ entityId: z.string(), turnId: z.string(), depth: z.number() });
-export type EventTag = z.infer<typeof Tag>;
+export type DeltaKind = 'text' | 'thinking' | 'args';
 
-/** What the loom cannot show yet. These reach the host in order with the entries. */
+export interface EventTag {
+  entityId: string;
+  /** The id that the turn has, or will have. */
+  turnId: string;
+  /** 0 for the run's own entity, 1 for its children. */
+  depth: number;
+}
+
+/** What a run reports as it goes. */
+export type RunEvent = EventTag &
+  (
+    | { type: 'turn.start' }
+    | { type: 'delta'; kind: DeltaKind; text: string }
+    | { type: 'rate'; charsPerSecond: number }
+    // The deltas shown so far are void.
+    | { type: 'retry'; retry: Retry }
+    | { type: 'reply'; reply: Reply }
+    | { type: 'gate.call'; call: Call }
+    | { type: 'gate.result'; record: GateRecord }
+    // Calls to gates that have no `run`. The turn waits for `run.submit`.
+    | { type: 'gate.batch'; batchId: string; calls: Call[] }
+    | { type: 'turn.end' }
+    | { type: 'fold'; summary: string }
+    | { type: 'end'; ending: Ending }
+  );
+
+const Tag = z.object({ entityId: z.string(), turnId: z.string(), depth: z.number() });
+
+/** The events that the loom cannot show yet. These reach the host in order with the entries. */
 export const LiveEvent = z.discriminatedUnion('type', [
   Tag.extend({ type: z.literal('turn.start') }),
   Tag.extend({ type: z.literal('delta'), kind: z.enum(['text', 'thinking', 'args']), text: z.string() }),
   Tag.extend({ type: z.literal('rate'), charsPerSecond: z.number() }),
-  /** The deltas shown so far are void. */
   Tag.extend({ type: z.literal('retry'), retry: Retry }),
   Tag.extend({ type: z.literal('gate.call'), call: Call }),
   Tag.extend({ type: z.literal('end'), ending: Ending }),
 ]);
 export type LiveEvent = z.infer<typeof LiveEvent>;
 
-export type RunEvent =
-  | LiveEvent
-  | (EventTag &
-      (
-        | { type: 'reply'; reply: Reply }
-        | { type: 'gate.result'; record: GateRecord }
-        /** Calls to gates that have no `run`. The turn waits for `run.submit`. */
-        | { type: 'gate.batch'; batchId: string; calls: Call[] }
-        | { type: 'fold'; summary: string }
-        | { type: 'turn.end' }
-      ));
-
 /** A question for the user. It lapses when its entity's run ends. */
-export const ApprovalRequest = z.object({
-  entityId: z.string(),
-  turnId: z.string(),
-  call: Call,
+export interface ApprovalRequest {
+  entityId: string;
+  turnId: string;
+  call: Call;
   /** A unified diff of what the call would change. */
-  diff: z.string().optional(),
-});
-export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
+  diff?: string;
+}
+/** @internal */
+export const ApprovalRequest = z.toZod<ApprovalRequest>()(
+  z.object({
+    entityId: z.string(),
+    turnId: z.string(),
+    call: Call,
+    diff: z.string().optional(),
+  }),
+);
 
 export const ForkRequest = z.object({
   /** A turn, to go on after it; or an intent entry, to start that run again. */

@@ -68,7 +68,7 @@ const wordsOf = ({ value, error }: GateRecord) =>
   error?.message ?? (typeof value === 'string' ? value : JSON.stringify(value));
 
 function viewOf(seen: Happened) {
-  const { results, threads, turns, queries } = seen;
+  const { results, threads, turns, entries, queries } = seen;
   const values = results.map((result) => (result.status === 'completed' ? result.value : undefined));
   const [result] = results;
   const [thread = []] = threads;
@@ -78,35 +78,29 @@ function viewOf(seen: Happened) {
   const children = turns.filter(({ entityId }) => entityId !== result?.entityId);
   const { prompt = 0, completion = 0 } = result?.usage ?? {};
   const usage = { prompt_tokens: prompt, completion_tokens: completion, total_tokens: prompt + completion };
-  const [root] = turns[0]?.entries ?? [];
+  const [root] = entries;
   const turnView = (turn: Turn) => viewOfTurn(turn, seen);
   const threadView = (index: number) => {
     const last = threads[index]?.at(-1);
     return { turns: threads[index]?.length, result: values[index], last_turn: last && turnView(last) };
   };
   const roles: Record<string, string> = { utterance: 'entity', observation: 'circle' };
-  const speakers = thread
-    .flatMap(({ entries }) => entries)
-    .flatMap(({ kind }) => (roles[kind] ? { role: roles[kind] } : []));
+  const speakers = entries.flatMap(({ kind }) => (roles[kind] ? { role: roles[kind] } : []));
 
   return {
     error: holds((text) => seen.error !== undefined && errorCodes[String(text)] === seen.error, seen.error),
-    ...{
-      result: values[0],
-      results: values,
-      result_contains: contains(String(values[0])),
-      turns: result?.turns,
-    },
+    result: values[0],
+    results: values,
+    result_contains: contains(String(values[0])),
+    turns: result?.turns,
     terminated: thread.at(-1)?.terminated,
     truncated: thread.at(-1)?.truncated,
     entities: entities.size,
     entity_ids_unique: entities.size === results.length,
-    ...{
-      usage,
-      cumulative_usage: usage,
-      child_turns: children.length,
-      child_truncated: children.at(-1)?.truncated,
-    },
+    usage,
+    cumulative_usage: usage,
+    child_turns: children.length,
+    child_truncated: children.at(-1)?.truncated,
     gate_calls_executed: records.map(({ gate }) => gate),
     gate_call_order: records.map(({ gate }) => gate),
     gate_results: records.map(wordsOf),
@@ -124,7 +118,7 @@ function viewOf(seen: Happened) {
     fork_llm_invocations: prefix(seen.forkQueries.map(viewOfQuery)),
     loom: {
       turn_count: turns.length,
-      identity: { system_prompt: root?.kind === 'identity' ? root.identity.system : undefined },
+      identity: { system_prompt: root?.identity?.system },
       turns: prefix(turns.map(turnView)),
     },
     thread: ((expected, at) =>

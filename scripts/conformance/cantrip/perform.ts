@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import {
   type Cantrip,
   ConclaveError,
+  type Identity,
   type Query,
   type Result,
   type Run,
@@ -21,6 +22,8 @@ export interface Happened {
   threads: Turn[][];
   leaves: number;
   turns: Turn[];
+  /** The loom's own records, as an export has them. */
+  entries: { kind: string; identity?: Identity }[];
   queries: Query[];
   forkQueries: Query[];
   acp: { id: string; result: unknown; text: string }[];
@@ -37,6 +40,7 @@ export async function perform({ setup, action }: Case, folder: string): Promise<
     threads: [],
     leaves: 0,
     turns: [],
+    entries: [],
     acp: [],
     logs: '',
     queries: llm?.queries ?? [],
@@ -94,6 +98,7 @@ export async function perform({ setup, action }: Case, folder: string): Promise<
   } finally {
     restoreOutput();
     seen.turns = await loom.turns();
+    for await (const line of loom.exportJsonl()) seen.entries.push(...JSON.parse(line).entries);
     seen.leaves = (await loom.leaves()).length;
     await loom.close();
   }

@@ -48,13 +48,11 @@ function gateOf(setup: GateSetup, folder: string, effects: { count: number }) {
   if (['done', 'echo', 'call_entity', 'call_entity_batch'].includes(name)) return name;
   if (dependencies) return engine.workspace({ root: join(folder, dependencies.root) }).read;
   return engine.gate({
-    ...{
-      name,
-      ephemeral,
-      description: `The ${name} gate.`,
-      input: engine.z.looseObject({}),
-      onCrash: 'observe',
-    },
+    name,
+    ephemeral,
+    description: `The ${name} gate.`,
+    input: engine.z.looseObject({}),
+    onCrash: 'observe',
     async run() {
       if (behavior === 'throw') throw new Error(setup.error);
       if (behavior === 'delay') await sleep(setup.delay_ms);

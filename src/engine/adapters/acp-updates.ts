@@ -57,19 +57,17 @@ export function updatesOf(event: RunEvent): SessionUpdate[] {
 }
 
 /** An earlier turn, for a session that is loaded again. */
-export function replayOf({ entries, utterance, observation }: Turn): SessionUpdate[] {
-  const intents = entries.flatMap((entry) => (entry.kind === 'intent' && entry.text) || []);
+export function replayOf({ intent, utterance, observation }: Turn): SessionUpdate[] {
+  const asked: SessionUpdate[] = intent
+    ? [{ sessionUpdate: 'user_message_chunk', content: block(intent) }]
+    : [];
   const calls = (observation?.gates ?? []).map(
     (record): SessionUpdate =>
       record.gate === 'done' && !record.error
         ? say(textOf(record.value))
         : { sessionUpdate: 'tool_call', ...toolCallOf(record), ...outcomeOf(record) },
   );
-  return [
-    ...intents.map((text): SessionUpdate => ({ sessionUpdate: 'user_message_chunk', content: block(text) })),
-    ...(utterance.reply.text ? [say(utterance.reply.text)] : []),
-    ...calls,
-  ];
+  return [...asked, ...(utterance.reply.text ? [say(utterance.reply.text)] : []), ...calls];
 }
 
 export function intentOf(prompt: ContentBlock[]): string {

@@ -6,10 +6,10 @@ import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../model/errors.ts';
 import { decodeText, parseJson } from '../../model/text.ts';
-import { turnLine } from '../../model/turns.ts';
 import { validate } from '../../model/validate.ts';
 import type { Cantrip } from '../cantrip.ts';
 import { configError, engineError } from '../errors.ts';
+import { exportLines, storeOf } from '../loom/loom.ts';
 import type { Run } from '../run.ts';
 import { redacted } from '../secrets.ts';
 import { Roster } from './roster.ts';
@@ -85,7 +85,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
         return json({});
       }
       case 'GET /v1/entities/ID/turns':
-        return json((await cantrip.loom.turns(id)).map((turn) => turnLine(turn, null)));
+        return json(await exportLines(storeOf(cantrip.loom), id));
       case 'DELETE /v1/entities/ID':
         await roster.dismiss(id);
         return json({});

@@ -8,7 +8,10 @@ export interface NetworkOptions {
    * whatever name leads to it; `localhost` stands for the loopback addresses.
    */
   allow: readonly string[];
-  /** Finds a name's addresses, in place of the system's resolver. */
+  /**
+   * Finds a name's addresses, in place of the system's resolver.
+   * @internal
+   */
   resolve?(hostname: string): Promise<string[]>;
 }
 

@@ -6,7 +6,7 @@ import { ConclaveError, errorInfo, systemCode } from '../../model/errors.ts';
 import { version } from '../../system/version.ts';
 import { GateError } from '../errors.ts';
 import { AllowList, type NetworkOptions, pinnedTo } from './allow-list.ts';
-import { makeGate } from './gate.ts';
+import { type Gate, makeGate } from './gate.ts';
 
 export interface FetchOptions extends NetworkOptions {
   /** For the whole call, redirects included; 30 s by default. */
@@ -15,10 +15,19 @@ export interface FetchOptions extends NetworkOptions {
   maxBytes?: number;
 }
 
+export interface Fetched {
+  /** Where the redirects led. */
+  url: string;
+  status: number;
+  content_type: string;
+  text: string;
+  truncated: boolean;
+}
+
 const MAX_REDIRECTS = 5;
 
 /** The `fetch` gate: a GET request that keeps to an allow-list at every redirect. */
-export function fetchGate(options: FetchOptions) {
+export function fetchGate(options: FetchOptions): Gate<{ url: string }, Fetched> {
   const { timeoutMs = 30_000, maxBytes = 1024 * 1024 } = options;
   const allowList = new AllowList(options);
 

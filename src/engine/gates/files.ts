@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, type Dirent, openSync, readSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConclaveError } from '../../model/errors.ts';
@@ -68,9 +68,17 @@ export function tooLarge({ path }: Place, maxBytes: number, hint: string): GateE
   return new GateError('too_large', `${path} has more than ${maxBytes} bytes.`, hint);
 }
 
-export interface Child extends Place {
+export type EntryKind = 'file' | 'folder' | 'link' | 'other';
+
+interface Child extends Place {
   name: string;
-  kind: 'file' | 'folder' | 'link' | 'other';
+  kind: EntryKind;
+}
+
+function kindOf(entry: Dirent): EntryKind {
+  if (entry.isFile()) return 'file';
+  if (entry.isDirectory()) return 'folder';
+  return entry.isSymbolicLink() ? 'link' : 'other';
 }
 
 export async function childrenOf(jail: Jail, folder: Place): Promise<Child[]> {
@@ -80,19 +88,8 @@ export async function childrenOf(jail: Jail, folder: Place): Promise<Child[]> {
   return entries
     .map((entry): Child => {
       const { name } = entry;
-      const kind = entry.isFile()
-        ? 'file'
-        : entry.isDirectory()
-          ? 'folder'
-          : entry.isSymbolicLink()
-            ? 'link'
-            : 'other';
-      return {
-        name,
-        kind,
-        absolute: join(folder.absolute, name),
-        path: folder.path ? `${folder.path}/${name}` : name,
-      };
+      const path = folder.path ? `${folder.path}/${name}` : name;
+      return { name, path, kind: kindOf(entry), absolute: join(folder.absolute, name) };
     })
     .filter(({ path }) => !jail.isForbidden(path))
     .sort((a, b) => (a.name < b.name ? -1 : 1));

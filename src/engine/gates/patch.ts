@@ -8,13 +8,25 @@ import { GateError } from '../errors.ts';
 import { gateFileError, readStart, tooLarge } from './files.ts';
 import type { Jail, Place } from './jail.ts';
 
-export const Edit = z.strictObject({
-  path: z.string().describe('The file, from the root'),
-  old_text: z.string().optional().describe('Text that occurs exactly once. Leave it out to create the file'),
-  new_text: z.string().optional().describe('What replaces it, or the text of a new file'),
-  delete: z.boolean().optional().describe('Delete the file instead'),
-});
-export type Edit = z.infer<typeof Edit>;
+/** Replaces `old_text`, creates a file when there is none, or deletes one. */
+export interface Edit {
+  path: string;
+  old_text?: string;
+  new_text?: string;
+  delete?: boolean;
+}
+/** @internal */
+export const Edit = z.toZod<Edit>()(
+  z.strictObject({
+    path: z.string().describe('The file, from the root'),
+    old_text: z
+      .string()
+      .optional()
+      .describe('Text that occurs exactly once. Leave it out to create the file'),
+    new_text: z.string().optional().describe('What replaces it, or the text of a new file'),
+    delete: z.boolean().optional().describe('Delete the file instead'),
+  }),
+);
 
 /** A file's text exactly as stored, line ends and byte-order mark included. Undefined where there is no file. */
 export interface Change {

@@ -5,23 +5,31 @@ import { describeIssues } from '../../model/validate.ts';
 import { refuseStrayKeys } from '../circle.ts';
 import { configError, GateError } from '../errors.ts';
 import { clip } from '../text.ts';
-import { childrenOf, filesUnder, linesOf, readText, tooLarge } from './files.ts';
-import { type GateDefinition, makeGate } from './gate.ts';
+import { childrenOf, type EntryKind, filesUnder, linesOf, readText, tooLarge } from './files.ts';
+import { type Gate, type GateDefinition, makeGate } from './gate.ts';
 import { Jail, type Place } from './jail.ts';
 import { applyPatch, diffOf, Edit, planPatch } from './patch.ts';
 
 const positive = z.number().int().positive();
 
+export interface WorkspaceLimits {
+  /** Lines in one read; 2,000 by default. */
+  maxReadLines?: number;
+  /** Bytes that are read of one file, or written to it; 1 MiB by default. */
+  maxBytes?: number;
+  /** Names in one listing; 1,000 by default. */
+  maxEntries?: number;
+  /** Lines that one search finds; 200 by default. */
+  maxMatches?: number;
+}
+
 const Limits = z.strictObject({
-  /** Lines in one read. */
   maxReadLines: positive.default(2000),
-  /** Bytes that are read of one file, or written to it. */
   maxBytes: positive.default(1024 * 1024),
-  /** Names in one listing. */
   maxEntries: positive.default(1000),
   maxMatches: positive.default(200),
 });
-type Limits = z.infer<typeof Limits>;
+type Limits = Required<WorkspaceLimits>;
 
 export interface WorkspaceOptions {
   /** The one folder that the gates see. */
@@ -30,7 +38,24 @@ export interface WorkspaceOptions {
   writeScope?: readonly string[];
   /** Paths or globs under the root that no gate may read, list or change. */
   forbidden?: readonly string[];
-  limits?: Partial<Limits>;
+  limits?: WorkspaceLimits;
+}
+
+type LineRange = { path: string; start_line: number; max_lines: number };
+type Lines = { text: string; start_line: number; end_line: number; truncated: boolean };
+type Listing = { entries: { name: string; kind: EntryKind }[]; truncated: boolean };
+type Search = { query: string; path: string; glob: string; ignore_case: boolean };
+type Matches = { matches: { path: string; line: number; text: string }[]; truncated: boolean };
+
+/** The file gates. Give a circle those that it needs. */
+export interface WorkspaceGates {
+  read: Gate<{ path: string }, string>;
+  read_text: Gate<LineRange, Lines>;
+  repo_read: Gate<LineRange, string>;
+  repo_files: Gate<{ glob: string }, string[]>;
+  list_dir: Gate<{ path: string }, Listing>;
+  search_text: Gate<Search, Matches>;
+  apply_patch: Gate<{ edits: Edit[] }, { changed: string[] }>;
 }
 
 const file = z.string().describe('The file, from the root');
@@ -45,7 +70,7 @@ const builtIn = <I, O>(definition: GateDefinition<I, O>) => makeGate({ ...defini
  * @example
  * const { read_text, apply_patch } = workspace({ root: '.', writeScope: ['src'] });
  */
-export function workspace(options: WorkspaceOptions) {
+export function workspace(options: WorkspaceOptions): WorkspaceGates {
   refuseStrayKeys('workspace', options, ['root', 'writeScope', 'forbidden', 'limits']);
   const jail = new Jail(options.root, options.writeScope ?? [], options.forbidden ?? []);
   const parsed = Limits.safeParse(options.limits ?? {});
@@ -64,7 +89,7 @@ function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
     max_lines: positive.max(maxReadLines).default(maxReadLines).describe('How many lines'),
   });
 
-  function readWindow({ path, start_line, max_lines }: z.infer<typeof Window>) {
+  function readWindow({ path, start_line, max_lines }: LineRange) {
     const place = jail.forReading(path);
     const { text, whole } = readText(place, maxBytes);
     const all = linesOf(text);
@@ -171,7 +196,7 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
           jail.forReading(input.path),
         ];
         const oneFile = statSync(start.absolute, { throwIfNoEntry: false })?.isFile();
-        const matches: { path: string; line: number; text: string }[] = [];
+        const matches: Matches['matches'] = [];
         let truncated = false;
         for await (const place of oneFile ? [start] : filesUnder(jail, start, signal)) {
           if (!included(place.path)) continue;

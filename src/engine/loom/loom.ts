@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../model/errors.ts';
 import type { Entry, LoomStore } from '../../model/loom.ts';
-import { type Turn, threadOf, turnLine, turnsOf } from '../../model/turns.ts';
+import { publicTurn, type Turn, threadOf, turnLines, turnsOf } from '../../model/turns.ts';
 import { configError } from '../errors.ts';
 import { redacted } from '../secrets.ts';
 import { memoryStore } from './memory.ts';
@@ -37,18 +37,15 @@ export function storeOf(loom: Loom): LoomStore {
 }
 
 export function loomOn(store: LoomStore, close = async () => {}): Loom {
-  const rewardsOf = (entries: Entry[]) =>
-    store.rewards(entries.flatMap((entry) => (entry.kind === 'utterance' ? [entry.id] : [])));
-
   const loom: Loom = {
     close,
     async turns(entityId) {
       const entries = await store.list({ entityId });
-      return turnsOf(entries, await rewardsOf(entries));
+      return turnsOf(entries, await rewardsOf(store, entries)).map(publicTurn);
     },
     async thread(id) {
       const path = await pathThrough(store, id);
-      return threadOf(path, await rewardsOf(path));
+      return threadOf(path, await rewardsOf(store, path)).map(publicTurn);
     },
     async leaves() {
       const turns = await loom.turns();
@@ -65,16 +62,23 @@ export function loomOn(store: LoomStore, close = async () => {}): Loom {
       await store.reward(turnId, reward);
     },
     async *exportJsonl({ redact = true } = {}) {
-      const entries = await store.list({});
-      const names = new Map(entries.flatMap((e) => (e.kind === 'identity' ? [[e.entityId, e.cantrip]] : [])));
-      for (const turn of turnsOf(entries, await rewardsOf(entries))) {
-        const line = turnLine(turn, names.get(turn.entityId) ?? null);
+      for (const line of await exportLines(store))
         yield `${JSON.stringify(redact ? redacted(line) : line)}\n`;
-      }
     },
   };
   stores.set(loom, store);
   return Object.freeze(loom);
+}
+
+function rewardsOf(store: LoomStore, entries: Entry[]): Promise<Record<string, number>> {
+  return store.rewards(entries.flatMap((entry) => (entry.kind === 'utterance' ? [entry.id] : [])));
+}
+
+/** Every turn, or one entity's, as an export has them. */
+export async function exportLines(store: LoomStore, entityId?: string) {
+  const entries = await store.list({ entityId });
+  const rewards = Object.entries(await rewardsOf(store, entries));
+  return turnLines(entries, Object.fromEntries(rewards.map(([id, reward]) => [id, { reward }])));
 }
 
 /** The path to an entry. For a turn it goes on through its observation, and the ending if that came next. */

@@ -13,7 +13,8 @@ export interface ConfiguredOptions extends ModelChoice {
  * The model that the user has set: in the app's settings when the app started this process, else through
  * `OPENAI_MODEL`, `OPENAI_BASE_URL` and `OPENAI_API_KEY`. It is looked up again at each intent.
  */
-export function configuredLlm({ fallback, ...choice }: ConfiguredOptions = {}): () => Promise<Llm> {
+export function configuredLlm(options: ConfiguredOptions = {}): () => Promise<Llm> {
+  const { fallback, ...choice } = options;
   return () => hostedLlm(linkedHost(), choice, fallback)();
 }
 

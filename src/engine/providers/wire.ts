@@ -3,7 +3,7 @@ import type { Query } from '../../model/context.ts';
 import { isRecord } from '../../model/json.ts';
 import type { Reply, Usage } from '../../model/loom.ts';
 import type { Preset } from '../../model/providers.ts';
-import type { DeltaKind } from '../llm.ts';
+import type { DeltaKind } from '../../model/runs.ts';
 
 export interface Endpoint {
   preset: Preset;

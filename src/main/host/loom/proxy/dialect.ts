@@ -1,5 +1,6 @@
 import { isRecord, type Json } from '../../../../model/json.ts';
 import type { Call, Reply, Tool, Usage } from '../../../../model/loom.ts';
+import type { DeltaKind } from '../../../../model/runs.ts';
 
 /** One item of a history, whichever API it came in. */
 export interface Said {
@@ -21,7 +22,7 @@ export interface Answer {
   error?: string;
 }
 
-export type Delta = (kind: 'text' | 'thinking' | 'args', text: string) => void;
+export type Delta = (kind: DeltaKind, text: string) => void;
 
 /** How to read one of OpenAI's APIs. Nothing here may throw: an odd body must still pass through. */
 export interface Dialect {

@@ -1,4 +1,4 @@
-import type { Json } from '../../../../model/json.ts';
+import type { DeltaKind } from '../../../../model/runs.ts';
 import {
   contentText,
   countIn,
@@ -11,7 +11,7 @@ import {
   textIn,
 } from './dialect.ts';
 
-const deltaKinds = new Map<unknown, 'text' | 'thinking' | 'args'>([
+const deltaKinds = new Map<unknown, DeltaKind>([
   ['response.output_text.delta', 'text'],
   ['response.reasoning_summary_text.delta', 'thinking'],
   ['response.function_call_arguments.delta', 'args'],
@@ -29,7 +29,7 @@ function read(item: unknown): Said {
 
 export const responses: Dialect = {
   list: 'input',
-  read: (item: Json) => read(item),
+  read,
 
   reader: (answer, delta) => (json) => {
     const event = fieldsOf(json);

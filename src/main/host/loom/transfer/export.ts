@@ -1,6 +1,6 @@
 import type { ExportRequest } from '../../../../api/loom.ts';
-import { turnLine, turnsOf } from '../../../../model/turns.ts';
-import { type Source, threadsIn, type WholeThread } from './threads.ts';
+import { turnLines } from '../../../../model/turns.ts';
+import { type Source, threadsIn } from './threads.ts';
 import { trainingLines } from './training.ts';
 
 const BATCH_LENGTH = 256 * 1024;
@@ -12,7 +12,8 @@ export async function* exportLoom(
 ): AsyncGenerator<string> {
   let batch = '';
   for await (const thread of threadsIn(source, scope)) {
-    for (const line of format === 'chat' ? trainingLines(thread) : turnLines(thread)) {
+    const lines = format === 'chat' ? trainingLines(thread) : turnLines(thread.entries, thread.marks);
+    for (const line of lines) {
       batch += `${JSON.stringify(line)}\n`;
       if (batch.length < BATCH_LENGTH) continue;
       yield batch;
@@ -20,18 +21,4 @@ export async function* exportLoom(
     }
   }
   if (batch) yield batch;
-}
-
-function* turnLines({ entries, marks }: WholeThread) {
-  const cantrips = new Map(
-    entries.flatMap((entry) => (entry.kind === 'identity' ? [[entry.entityId, entry.cantrip]] : [])),
-  );
-  const turns = turnsOf(entries);
-  // An entity that never took a turn has no line, so its entries go with the thread's last.
-  const speakers = new Set(turns.map((turn) => turn.entityId));
-  turns.at(-1)?.entries.push(...entries.filter((entry) => !speakers.has(entry.entityId)));
-  for (const turn of turns) {
-    const { reward, bookmarked } = marks[turn.id] ?? {};
-    yield { ...turnLine({ ...turn, reward }, cantrips.get(turn.entityId) ?? null), bookmarked: !!bookmarked };
-  }
 }
