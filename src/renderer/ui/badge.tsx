@@ -20,15 +20,20 @@ export function Badge({
 
 const HUES = 'hues';
 const MOST_HUES = 500;
-/** The golden angle: each new hue falls in the widest gap that is left. */
-const STEP = 137.508;
+/** From orange round to pink. Red is left to errors, or a healthy state would look like one. */
+const wheel = { start: 60, span: 290 };
+/** The golden section: each new hue falls in the widest gap that is left. */
+const STEP = 0.381966;
+/** Where on the wheel the first name falls: at blue. */
+const FIRST = 0.655;
 const seen: string[] = JSON.parse(localStorage.getItem(HUES) ?? '[]');
 
 /** Gives an element, and all inside it, `--agent` and `--agent-soft`: the same for one name everywhere. */
 export function hueOf(name: string): CSSProperties {
   // The user is no agent, and is grey.
   if (name === INJECTED_SENDER) return { '--hue': 0, '--vivid': 0 } as CSSProperties;
-  return { '--hue': Math.round(250 + placeOf(name) * STEP) % 360, '--vivid': 1 } as CSSProperties;
+  const share = (FIRST + placeOf(name) * STEP) % 1;
+  return { '--hue': Math.round(wheel.start + share * wheel.span), '--vivid': 1 } as CSSProperties;
 }
 
 /** Names take hues in the order met, since a hash would often give two of a few agents the same one. */

@@ -40,7 +40,9 @@ export async function startGroup({ name, members }: AgentGroup): Promise<void> {
 
 export const useDemo = create<{ starting: boolean; error?: ErrorInfo }>(() => ({ starting: false }));
 
+/** The view in front comes to life. Only a failure leads to Home, where it is shown. */
 export async function startDemo(): Promise<void> {
+  if (useDemo.getState().starting) return;
   useDemo.setState({ starting: true, error: undefined });
   try {
     const lead = (await api.agents.demo()).find(({ status }) => status.type === 'connected');
@@ -48,6 +50,7 @@ export async function startDemo(): Promise<void> {
     useDemo.setState({ starting: false });
   } catch (error) {
     useDemo.setState({ starting: false, error: errorInfo(error) });
+    showView('home');
   }
 }
 

@@ -34,7 +34,7 @@ function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unava
 }
 
 export const commands = inGroup('Agents', [
-  { id: 'agents.demo', title: 'Run the demo', icon: CirclePlay, view: 'home', run: startDemo },
+  { id: 'agents.demo', title: 'Run the demo', icon: CirclePlay, run: startDemo },
   { id: 'agents.new', title: 'New agent…', icon: FilePlus2, run: () => openDialog({ kind: 'new' }) },
   {
     id: 'agents.import',

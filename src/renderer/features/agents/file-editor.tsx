@@ -7,6 +7,7 @@ import { Button } from '../../ui/button.tsx';
 import { Editor } from '../../ui/editor/index.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
+import { useOnReturn } from '../../ui/use-on-return.ts';
 import { startAgents } from './actions.ts';
 import { draftKey, setDraft, useFiles } from './files-store.ts';
 import { ownPath } from './own-path.ts';
@@ -51,11 +52,7 @@ export function FileEditor({ agent, path, cursor }: FileEditorProps) {
   const disk = saved && saved.over === read ? saved : read;
   const conflict = draft && disk && draft.revision !== disk.revision;
 
-  useEffect(() => {
-    // Back from another editor.
-    window.addEventListener('focus', reload);
-    return () => window.removeEventListener('focus', reload);
-  }, [reload]);
+  useOnReturn(reload);
 
   const save = useAction(async (overwrite?: boolean) => {
     const edited = useFiles.getState().drafts[key];

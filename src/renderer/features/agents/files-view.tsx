@@ -7,6 +7,7 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
+import { useOnReturn } from '../../ui/use-on-return.ts';
 import { focusAgent } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
 import { FileEditor, languageOf } from './file-editor.tsx';
@@ -41,10 +42,11 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   const open = useFiles((state) => state.open[name]);
   const drafts = useFiles((state) => state.drafts);
   const active = useViewActive();
-  const { data, error } = useQuery(
+  const { data, error, reload } = useQuery(
     (options) => api.agents.files.list({ name }, options),
     [name, open, active, agent.run?.id],
   );
+  useOnReturn(reload);
   const files = data?.toSorted(byPlace) ?? [];
   const path =
     open?.path ??

@@ -16,6 +16,8 @@ import { useAgent, useAgents } from './store.ts';
 
 const limit = 5000;
 const typingMs = 200;
+/** How an agent's logger starts a line. The row has a finer time of its own. */
+const ownClock = /^\d\d:\d\d:\d\d (?=DEBUG|INFO|WARN|ERROR)/;
 
 /** Searches the kept output of one agent or of all, from earlier runs too. */
 export default function LogsPane() {
@@ -106,7 +108,7 @@ function Lines({ lines, search, named }: { lines: LogLine[]; search: string; nam
                 </time>
                 {named && <AgentName name={line.name} />}
                 <span className="grow">
-                  <Marked text={line.text} search={search} />
+                  <Marked text={line.text.replace(ownClock, '')} search={search} />
                 </span>
               </div>
             )

@@ -46,8 +46,8 @@ export default function NetworkView() {
     <div className="fill">
       <div className="toolbar">
         <span className="small muted grow truncate">
-          A line counts the messages that named a peer or made it act, out of the latest{' '}
-          {formatCount(data.messages)}.
+          A line counts the messages that named a peer or made it act
+          {data.messages > 0 && `, out of the latest ${formatCount(data.messages)}`}.
         </span>
         <Checkbox label="Stopped agents" checked={showIdle} onChange={setShowIdle} />
       </div>

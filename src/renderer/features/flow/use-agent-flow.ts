@@ -5,6 +5,7 @@ import { api, subscribe } from '../../app/api.ts';
 import { keepIfSame } from '../../app/keep-if-same.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
+import { useOnReturn } from '../../ui/use-on-return.ts';
 
 /** What an agent is doing, or was at the replayed moment. It keeps its last value while not `awake`. */
 export function useActivity(agent: string, key?: string, awake = true): FlowActivity | undefined {
@@ -38,6 +39,7 @@ export function useShape(
     // Coming back to the view reads the source again, since it may have been edited.
     [agent, run, process?.id, status.type, awake],
   );
+  useOnReturn(answer.reload);
   const kept = useRef(answer.data);
   kept.current = keepIfSame(kept.current, answer.data);
   return { ...answer, data: kept.current };
