@@ -10,11 +10,9 @@ import { describeCost, formatDollars, tokensIn } from './figures.ts';
 import { useLoom } from './store.ts';
 import { Card } from './transcript/card.tsx';
 import { partingOf } from './tree/parting.ts';
-import { nodeOf, pathTo, summaryOf, type TreeNode, totalsOf } from './tree/tree.ts';
+import { nodeOf, pathTo, summaryOf, timeOf, totalsOf } from './tree/tree.ts';
 
 const PAGE = 20;
-
-const timeOf = (nodes: TreeNode[]) => nodes.reduce((sum, node) => sum + node.durationMs, 0);
 
 function signed(difference: number, format: (size: number) => string): string {
   return `${difference < 0 ? '−' : difference > 0 ? '+' : '±'}${format(Math.abs(difference))}`;
@@ -85,6 +83,7 @@ export function Compare({ pair }: { pair: [string, string] }) {
           <details className="loom-shared" onToggle={(event) => setStartOpen(event.currentTarget.open)}>
             <summary className="muted small">{plural(start.length, 'step')} in common</summary>
             <div className="loom-cards">
+              {start.length > PAGE && <p className="loom-gap muted small">The last {PAGE}</p>}
               {startOpen && start.slice(-PAGE).map((node) => <Card key={node.id} node={node} bare />)}
             </div>
           </details>

@@ -14,7 +14,7 @@ import { showCause, toggleBookmark } from './actions.ts';
 import { Author, Scripted, StatusBadge, statusOf } from './badges.tsx';
 import { describeCost, describeTokens, tokensIn } from './figures.ts';
 import { showDialog, useLoom } from './store.ts';
-import { nodeOf, pathTo, summaryOf, type TreeNode, titleOf, totalsOf } from './tree/tree.ts';
+import { nodeOf, pathTo, summaryOf, type TreeNode, timeOf, titleOf, totalsOf } from './tree/tree.ts';
 import { useParts } from './use-entries.ts';
 
 export default function TurnDetails({ id }: { id: string }) {
@@ -61,7 +61,7 @@ function NodeFacts({ node }: { node: TreeNode }) {
     'First token': utterance.firstTokenMs !== undefined && formatDuration(utterance.firstTokenMs),
     'Gate time': node.calls.length > 0 && !node.open && formatDuration(node.durationMs - node.modelMs),
     Retries: utterance.retries?.length || undefined,
-    Reward: <Reward key={mark?.reward} id={node.id} reward={mark?.reward} />,
+    Reward: <Reward key={`${node.id} ${mark?.reward}`} id={node.id} reward={mark?.reward} />,
   };
   return (
     <Section title={titleOf(node)} actions={actions}>
@@ -132,7 +132,7 @@ function BranchFacts({ node: { branch } }: { node: TreeNode }) {
     Medium: identity?.medium,
     Gates: badges(identity?.gates),
     Wards: badges(Object.entries(identity?.wards ?? {}).map(([ward, limit]) => `${ward} ${limit}`)),
-    Size: `${plural(totals.turns, 'turn')}, ${formatDuration(branch.nodes.reduce((sum, node) => sum + node.durationMs, 0))}`,
+    Size: `${plural(totals.turns, 'turn')}, ${formatDuration(timeOf(branch.nodes))}`,
     Tokens: tokensIn(totals) > 0 && describeTokens(totals),
     Cost: tokensIn(totals) > 0 && describeCost(totals),
   };

@@ -6,12 +6,7 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { Input, SearchInput, Select } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { statuses } from './badges.tsx';
-import { setFilter, useLoom } from './store.ts';
-
-export const isFiltered = (filter: ThreadFilter): boolean =>
-  Object.values(filter).some((value) => value !== undefined);
-
-export const clearFilter = (): void => useLoom.setState({ filter: {} });
+import { isFiltered, setFilter, useLoom } from './store.ts';
 
 /** No agent's name has a space. */
 const ANY = ' ';

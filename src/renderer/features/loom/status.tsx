@@ -1,23 +1,24 @@
 import { CircleStop, Coins, LoaderCircle, ShieldQuestion } from 'lucide-react';
 import { plural } from '../../../model/format.ts';
-import { addTotals, noTotals } from '../../../model/threads.ts';
+import { addTotals, noTotals, type Totals } from '../../../model/threads.ts';
 import { runCommand } from '../../app/commands.ts';
 import { attempt } from '../../ui/toast.tsx';
 import { formatCost, formatTokens } from './figures.ts';
-import { follow, useLoom } from './store.ts';
+import { follow, showApprovals, useLoom } from './store.ts';
 
 /** Today's spend and, from every view, the way to stop a model that is at work. */
 export function LoomStatus() {
-  const runs = useLoom((state) => state.runs).filter(
-    ({ depth }, _, all) => depth <= Math.min(...all.map((run) => run.depth)),
-  );
+  const all = useLoom((state) => state.runs);
+  // A child is part of its parent's run.
+  const shallowest = Math.min(...all.map(({ depth }) => depth));
+  const runs = all.filter(({ depth }) => depth === shallowest);
   const waiting = useLoom(({ approvals }) => approvals.length);
   const today = useLoom((state) => state.spend).reduce((sum, { today }) => addTotals(sum, today), noTotals);
   const latest = runs.at(-1);
   return (
     <>
       {waiting > 0 && (
-        <button type="button" className="status-item" onClick={() => useLoom.setState({ postponed: [] })}>
+        <button type="button" className="status-item" onClick={showApprovals}>
           <ShieldQuestion />
           {waiting} to approve
         </button>
@@ -50,13 +51,13 @@ export function LoomStatus() {
         onClick={() => runCommand('loom.spend')}
       >
         <Coins />
-        {today.priced > 0
-          ? formatCost(today)
-          : today.unpriced > 0
-            ? `${formatTokens(today)} tokens`
-            : 'No spend'}{' '}
-        today
+        {describeSpend(today)} today
       </button>
     </>
   );
+}
+
+function describeSpend(totals: Totals): string {
+  if (totals.priced > 0) return formatCost(totals);
+  return totals.unpriced > 0 ? `${formatTokens(totals)} tokens` : 'No spend';
 }

@@ -92,7 +92,8 @@ export function openThread(threadId: string, picked = threadId): void {
         drawn = 0;
         return api.loom.watchThread({ id: threadId }, options);
       },
-      ({ briefs: added, ...update }) => {
+      ({ briefs: added, ...rest }) => {
+        const update = { ...rest, error: undefined };
         briefs.push(...added);
         // The pages between a long thread's first and last would each be drawn only to be replaced.
         if (briefs.length === drawn || (update.more && drawn > 0)) return setState(update);
@@ -151,6 +152,14 @@ export function setCollapsed(id: string, folded: boolean): void {
 export function setFilter(change: ThreadFilter): void {
   setState(({ filter }) => ({ filter: { ...filter, ...change }, listOpen: true }));
 }
+
+export const clearFilter = (): void => setState({ filter: {} });
+
+export const isFiltered = (filter: ThreadFilter): boolean =>
+  Object.values(filter).some((value) => value !== undefined);
+
+/** Asks again for the approvals that were put off. */
+export const showApprovals = (): void => setState({ postponed: [] });
 
 /** The graph and the waterfall need the room that the thread list takes. */
 export function setMode(mode: Mode): void {

@@ -4,9 +4,8 @@ import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../mode
 import { Button } from '../../ui/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
 import { labelCost } from './figures.ts';
-import { clearFilter, isFiltered } from './filter-bar.tsx';
 import { PickList, usePickList } from './pick-list.tsx';
-import { follow, pick, useLoom } from './store.ts';
+import { clearFilter, follow, isFiltered, pick, useLoom } from './store.ts';
 
 const ROW_HEIGHT = 48;
 
@@ -39,7 +38,7 @@ export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage;
     open(row);
   }
 
-  const counted = rows[0]?.hit ? plural(total, 'match', 'matches') : plural(total, 'thread');
+  const counted = rows[0]?.hit || filter.text ? plural(total, 'match', 'matches') : plural(total, 'thread');
   return (
     <div className="fill">
       <div className="loom-list-head row">
@@ -92,6 +91,7 @@ function NoMatch() {
 function FoundRow({ found: { thread, hit }, text }: { found: Found; text?: string }) {
   const at = hit?.at ?? thread.updatedAt;
   const today = new Date(at).toDateString() === new Date().toDateString();
+  const cost = labelCost(thread);
   const size = [plural(thread.turns, 'turn'), thread.forks > 0 && plural(thread.forks, 'fork')];
   return (
     <>
@@ -107,7 +107,7 @@ function FoundRow({ found: { thread, hit }, text }: { found: Found; text?: strin
           <Author agent={thread.agent} />
           <span className="grow truncate">{hit ? thread.title : size.filter(Boolean).join(' · ')}</span>
           {thread.provider === SCRIPTED && <Scripted />}
-          <span className="numeric">{labelCost(thread)}</span>
+          {cost && <span className="numeric">{cost}</span>}
         </div>
       </div>
     </>

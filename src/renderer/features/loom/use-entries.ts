@@ -2,14 +2,14 @@ import { useEffect, useState } from 'react';
 import type { Shown } from '../../../api/loom.ts';
 import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
 import type { Entry } from '../../../model/loom.ts';
-import { api } from '../../app/api.ts';
+import { api, useConnection } from '../../app/api.ts';
 
 const KEPT = 1000;
 
 /** An entry never changes, so what was read once stays right. */
 const cache = new Map<string, Shown<Entry>>();
 
-export async function loadEntries(ids: readonly string[]): Promise<Shown<Entry>[]> {
+async function loadEntries(ids: readonly string[]): Promise<Shown<Entry>[]> {
   const found = new Map(ids.map((id) => [id, cache.get(id)]));
   const missing = ids.filter((id) => !found.get(id));
   for (const shown of missing.length > 0 ? await api.loom.entries({ ids: missing }) : []) {
@@ -35,15 +35,17 @@ function partsOf(entries: (Shown<Entry> | undefined)[]): Parts {
 export function useParts(ids: readonly string[]): Parts {
   const key = ids.join('\n');
   const [parts, setParts] = useState(() => partsOf(ids.map((id) => cache.get(id))));
+  // What could not be read while the host was away is asked for again.
+  const epoch = useConnection((connection) => connection.epoch);
   useEffect(() => {
     let current = true;
-    loadEntries(key.split('\n')).then(
+    loadEntries(key ? key.split('\n') : []).then(
       (entries) => current && setParts(partsOf(entries)),
       (error: unknown) => current && setParts({ error: errorInfo(error) }),
     );
     return () => {
       current = false;
     };
-  }, [key]);
+  }, [key, epoch]);
   return parts;
 }

@@ -10,14 +10,15 @@ import { Button } from '../../ui/button.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { Compare } from './compare.tsx';
-import { FilterBar, isFiltered } from './filter-bar.tsx';
-import { openThread, useLoom } from './store.ts';
+import { FilterBar } from './filter-bar.tsx';
+import { isFiltered, openThread, useLoom } from './store.ts';
 import { ThreadList } from './thread-list.tsx';
 import { Transcript } from './transcript/transcript.tsx';
 import { TreePane } from './tree/pane.tsx';
 
 const PAGE = 100;
 const MOST_LISTED = 10_000;
+const NARROWEST_TRANSCRIPT = 330;
 
 /** The list for the filter, live. The one before stays on show until the next has come. */
 function useFound() {
@@ -32,7 +33,8 @@ function useFound() {
     return subscribe(
       (options) => api.loom.watchFound({ ...filter, until, limit }, options),
       (page) => setAnswer({ page }),
-      (error) => setAnswer({ error }),
+      // The page stays, and with it the filter that may have to be changed.
+      (error) => setAnswer(({ page }) => ({ page, error })),
     );
   }, [filter, limit, replayTime, active]);
   return { ...answer, showMore: () => setLimit(Math.min(2 * limit, MOST_LISTED)) };
@@ -64,11 +66,13 @@ export default function LoomView() {
   return (
     <div className="fill">
       <FilterBar />
+      <ErrorNotice banner error={error} />
       <Split
         key={String(wide)}
         id={wide ? 'loom graph' : 'loom outline'}
         side="left"
         size={Math.round(window.innerWidth * (wide ? 0.32 : 0.26))}
+        leave={NARROWEST_TRANSCRIPT}
         pane={navigator}
       >
         <Transcript />

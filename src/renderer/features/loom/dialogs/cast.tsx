@@ -60,63 +60,66 @@ export function CastDialog() {
   );
   return (
     <Dialog title="New cast" size="large" footer={footer} onSubmit={cast.run} onClose={closeDialog}>
-      <ErrorNotice error={cast.error} />
-      {noModel && (
-        <Notice
-          tone="warning"
-          actions={
-            <Button small onClick={setUp}>
-              Set up models
-            </Button>
-          }
-        >
-          No model is set, so a script will answer. A local model, as with Ollama, needs no key.
-        </Notice>
-      )}
-      <div className="row">
-        <Field label="Intent">
-          <TextArea
-            rows={2}
-            placeholder="What is it to do?"
-            value={form.intent}
-            onChange={(intent) => set({ intent })}
-          />
-        </Field>
-        <Field label="System prompt">
-          <TextArea
-            rows={2}
-            placeholder="Who is it?"
-            value={form.system}
-            onChange={(system) => set({ system })}
-          />
-        </Field>
-      </div>
-      <ModelFields value={form.model} onChange={(model) => set({ model })} />
-      <div className="row">
-        <Segmented
-          label="Medium"
-          value={form.medium}
-          options={mediums}
-          onChange={(medium) => set({ medium })}
-        />
-        <span className="muted small">{mediumHints[form.medium]}</span>
-      </div>
-      <Gates />
-      <fieldset className="loom-group">
-        <legend>Wards</legend>
+      <div className="loom-form stack">
+        {noModel && (
+          <Notice
+            tone="warning"
+            actions={
+              <Button small onClick={setUp}>
+                Set up models
+              </Button>
+            }
+          >
+            No model is set, so a script will answer. A local model, as with Ollama, needs no key.
+          </Notice>
+        )}
         <div className="row">
-          <Ward label="Turns" field="maxTurns" required />
-          <Ward label="Tokens" field="maxTokens" />
-          <Ward label="Dollars" field="maxCost" min={0.0001} step="any" />
-          <Ward label="Seconds" field="seconds" />
-          <Ward label="Depth of children" field="maxDepth" min={0} placeholder="1" />
+          <Field label="Intent">
+            <TextArea
+              rows={2}
+              placeholder="What is it to do?"
+              value={form.intent}
+              onChange={(intent) => set({ intent })}
+            />
+          </Field>
+          <Field label="System prompt">
+            <TextArea
+              rows={2}
+              placeholder="Who is it?"
+              value={form.system}
+              onChange={(system) => set({ system })}
+            />
+          </Field>
         </div>
-      </fieldset>
-      <Checkbox
-        label="Only a call to done ends a run"
-        checked={form.requireDone}
-        onChange={(requireDone) => set({ requireDone })}
-      />
+        <ModelFields value={form.model} onChange={(model) => set({ model })} />
+        <div className="row">
+          <span className="loom-label">Medium</span>
+          <Segmented
+            label="Medium"
+            value={form.medium}
+            options={mediums}
+            onChange={(medium) => set({ medium })}
+          />
+          <span className="muted small">{mediumHints[form.medium]}</span>
+        </div>
+        <Gates />
+        <fieldset className="loom-group">
+          <legend>Wards</legend>
+          <div className="row">
+            <Ward label="Turns" field="maxTurns" required />
+            <Ward label="Tokens" field="maxTokens" />
+            <Ward label="Dollars" field="maxCost" min={0.0001} step="any" />
+            <Ward label="Seconds" field="seconds" />
+            <Ward label="Depth of children" field="maxDepth" min={0} placeholder="1" />
+          </div>
+        </fieldset>
+        <Checkbox
+          label="Only a call to done ends a run"
+          checked={form.requireDone}
+          onChange={(requireDone) => set({ requireDone })}
+        />
+      </div>
+      <ErrorNotice error={cast.error} />
     </Dialog>
   );
 }

@@ -4,6 +4,7 @@ import { textOf } from '../../../../model/context.ts';
 import { whyNotForkable } from '../../../../model/forkable.ts';
 import { plural } from '../../../../model/format.ts';
 import type { GateRecord, IdentityEntry } from '../../../../model/loom.ts';
+import { printable } from '../../../../model/printable.ts';
 import type { ModelChoice } from '../../../../model/providers.ts';
 import { parseJson } from '../../../../model/text.ts';
 import { api } from '../../../app/api.ts';
@@ -37,9 +38,11 @@ export function ForkDialog({ node }: { node: TreeNode }) {
 
   const [intent, setIntent] = useState<string>();
   const [system, setSystem] = useState<string>();
-  const [model, setModel] = useState<ModelChoice>({});
+  const [chosen, setChosen] = useState<ModelChoice>();
   const [results, setResults] = useState<Record<string, string>>({});
   const [times, setTimes] = useState('1');
+  const inherited = identity?.spec?.model ?? {};
+  const model = chosen ?? inherited;
 
   async function fork(): Promise<void> {
     const changed = records.flatMap((record) => {
@@ -50,7 +53,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       from: node.id,
       intent: (intent ?? asked).trim() || undefined,
       system,
-      model: model.provider || model.model ? model : undefined,
+      model: model.provider === inherited.provider && model.model === inherited.model ? undefined : model,
       results: changed.length > 0 ? Object.fromEntries(changed) : undefined,
       times: Number(times),
     });
@@ -68,7 +71,6 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     );
   }
 
-  const usedModel = node.model ?? node.next?.model ?? 'The same';
   return (
     <FormDialog
       title={`Fork from ${titleOf(node).toLowerCase()}`}
@@ -77,49 +79,48 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       action={fork}
       onClose={closeDialog}
     >
-      <ErrorNotice error={error} />
-      <Field
-        label={node.kind === 'intent' ? 'Intent' : 'New intent'}
-        hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
-      >
-        <TextArea rows={3} value={intent ?? asked} onChange={setIntent} />
-      </Field>
-      <ModelFields value={model} unchanged={usedModel} onChange={setModel} />
-      <details>
-        <summary>Change the system prompt</summary>
-        <Field label="System prompt">
-          <TextArea rows={5} value={system ?? identity?.identity.system ?? ''} onChange={setSystem} />
+      <div className="loom-form stack">
+        <ErrorNotice error={error} />
+        {identity && <Preview node={node} identity={identity} />}
+        <Field
+          label={node.kind === 'intent' ? 'Intent' : 'New intent'}
+          hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
+        >
+          <TextArea rows={2} value={intent ?? asked} onChange={setIntent} />
         </Field>
-      </details>
-      {records.length > 0 && (
+        <ModelFields value={model} agent={identity?.spec ? undefined : identity?.agent} onChange={setChosen}>
+          <Field label="Runs" hint="More show if they agree.">
+            <Input type="number" required min={1} max={MAX_FORKS} value={times} onChange={setTimes} />
+          </Field>
+        </ModelFields>
         <details>
-          <summary>Change a gate's result</summary>
-          <div className="stack">
-            {records.map((record) => (
-              <Field key={record.id} label={`Result of ${record.gate}`} hint={record.args.slice(0, 100)}>
-                <TextArea
-                  className="mono"
-                  rows={3}
-                  value={results[record.id] ?? editable(record)}
-                  onChange={(text) => setResults({ ...results, [record.id]: text })}
-                />
-              </Field>
-            ))}
-          </div>
+          <summary>Change the system prompt</summary>
+          <Field label="System prompt">
+            <TextArea rows={5} value={system ?? identity?.identity.system ?? ''} onChange={setSystem} />
+          </Field>
         </details>
-      )}
-      <Field label="Runs" hint="Run it several times to see how often it succeeds.">
-        <Input
-          type="number"
-          required
-          min={1}
-          max={MAX_FORKS}
-          style={{ width: 90 }}
-          value={times}
-          onChange={setTimes}
-        />
-      </Field>
-      {identity && <Preview node={node} identity={identity} />}
+        {records.length > 0 && (
+          <details>
+            <summary>Change a gate's result</summary>
+            <div className="stack">
+              {records.map((record) => (
+                <Field
+                  key={record.id}
+                  label={`Result of ${record.gate}`}
+                  hint={printable(record.args.slice(0, 100))}
+                >
+                  <TextArea
+                    className="mono"
+                    rows={2}
+                    value={results[record.id] ?? editable(record)}
+                    onChange={(text) => setResults({ ...results, [record.id]: text })}
+                  />
+                </Field>
+              ))}
+            </div>
+          </details>
+        )}
+      </div>
     </FormDialog>
   );
 }

@@ -1,3 +1,4 @@
+import type { ReactNode } from 'react';
 import type { ProviderList } from '../../../../api/loom.ts';
 import type { ModelChoice } from '../../../../model/providers.ts';
 import { api } from '../../../app/api.ts';
@@ -9,25 +10,31 @@ export const useProviders = () =>
 
 interface ModelFieldsProps {
   value: ModelChoice;
-  /** What is used when neither field is set, if not the default provider. */
-  unchanged?: string;
+  /** The agent whose code picks the model when neither field is set. */
+  agent?: string;
   onChange(choice: ModelChoice): void;
+  /** More fields for the same row. */
+  children?: ReactNode;
 }
 
-export function ModelFields({ value, unchanged, onChange }: ModelFieldsProps) {
+export function ModelFields({ value, agent, onChange, children }: ModelFieldsProps) {
   const { data: list } = useProviders();
   const providers = list?.providers ?? [];
   const chosen = providers.find(({ name }) => name === (value.provider ?? list?.default));
-  const usual =
-    value.provider === undefined && unchanged ? unchanged : (chosen?.model ?? list?.fromEnvironment);
+  const leftToAgent = agent && !value.provider && !value.model;
+  const usual = chosen?.model ?? list?.fromEnvironment;
+  const unset = leftToAgent ? "The agent's choice" : `Default${list?.default ? ` (${list.default})` : ''}`;
+  // A remembered choice may outlive its provider, and must not then pass for the default.
+  const missing = value.provider && !chosen ? [value.provider] : [];
   return (
     <div className="row">
       <Field label="Provider">
         <Select
           value={value.provider ?? ''}
           options={[
-            { value: '', label: unchanged && !value.model ? 'As before' : 'Default' },
+            { value: '', label: unset },
             ...providers.map(({ name }) => name),
+            ...missing.map((name) => ({ value: name, label: list ? `${name} (not set up)` : name })),
           ]}
           onChange={(name) => onChange({ provider: name || undefined })}
         />
@@ -35,10 +42,11 @@ export function ModelFields({ value, unchanged, onChange }: ModelFieldsProps) {
       <Field label="Model">
         <Input
           value={value.model ?? ''}
-          placeholder={usual}
+          placeholder={leftToAgent ? `As ${agent} picks today` : usual}
           onChange={(model) => onChange({ ...value, model: model.trim() || undefined })}
         />
       </Field>
+      {children}
     </div>
   );
 }

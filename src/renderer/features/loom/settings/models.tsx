@@ -1,3 +1,4 @@
+import '../loom.css';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ProviderList } from '../../../../api/loom.ts';
@@ -92,7 +93,7 @@ function Recording({ list }: { list: ProviderList }) {
           them in the loom. With no key of its own, it uses the default provider. Restart an agent after
           switching it on.
         </p>
-        <div className="row wrap">
+        <div className="loom-recorded">
           {agents.map((agent) => (
             <Checkbox
               key={agent}

@@ -84,7 +84,7 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
   return (
     <form
       ref={element}
-      className="stack"
+      className="loom-form stack"
       onSubmit={(event) => {
         event.preventDefault();
         void save.run();
@@ -150,7 +150,8 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
           {tested.reply ? `: ${tested.reply}` : '.'}
         </Notice>
       )}
-      <ErrorNotice error={save.error ?? test.error ?? (tested?.ok === false ? tested.error : undefined)} />
+      <ErrorNotice error={test.error ?? (tested?.ok === false ? tested.error : undefined)} />
+      <ErrorNotice error={save.error} />
       <div className="row">
         <Button icon={PlugZap} busy={test.busy} onClick={() => test.run()}>
           Test connection

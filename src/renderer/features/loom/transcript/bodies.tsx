@@ -1,7 +1,9 @@
 import { formatDuration } from '../../../../model/format.ts';
 import type { Ending as EndingInfo, Retry } from '../../../../model/loom.ts';
+import { Button } from '../../../ui/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { StatusBadge } from '../badges.tsx';
+import { showApprovals, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
@@ -82,8 +84,25 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
       {calls.map((call) => (
         <CallCard key={call.id} call={call} observed={observation} offspring={node.offshoots} />
       ))}
+      {node.open && <AwaitedApproval turnId={node.id} />}
       {observation?.nudge && <Notice>The model was told: {observation.nudge}</Notice>}
     </>
+  );
+}
+
+function AwaitedApproval({ turnId }: { turnId: string }) {
+  const approval = useLoom(({ approvals }) => approvals.find((each) => each.turnId === turnId));
+  const review = (
+    <Button small onClick={showApprovals}>
+      Review
+    </Button>
+  );
+  return (
+    approval && (
+      <Notice tone="warning" actions={review}>
+        The run is waiting for you to allow or deny <code>{approval.call.gate}</code>.
+      </Notice>
+    )
   );
 }
 

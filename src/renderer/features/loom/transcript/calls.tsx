@@ -71,7 +71,7 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
   );
 }
 
-export function Result({ record: { gate, value, error, diff, image } }: { record: GateRecord }) {
+function Result({ record: { gate, value, error, diff, image } }: { record: GateRecord }) {
   return (
     <>
       {diff && <Value value={diff} language="diff" lines={30} />}

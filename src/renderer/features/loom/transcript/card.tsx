@@ -16,8 +16,16 @@ import { useParts } from '../use-entries.ts';
 import { Ending, IntentBody, TurnBody } from './bodies.tsx';
 import { Prose } from './value.tsx';
 
-/** One node of a conversation, in full. In a comparison it is `bare`, with nothing to press. */
-export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
+interface CardProps {
+  node: TreeNode;
+  /** As in a comparison: without its tools. */
+  bare?: boolean;
+  /** The conversation goes on into one of its children, which ran before its ending. */
+  unended?: boolean;
+}
+
+/** One node of a conversation, in full. */
+export function Card({ node, bare, unended }: CardProps) {
   const parts = useParts(node.entryIds);
   const { totals, traceId } = node;
   const figures = [
@@ -35,14 +43,8 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
 
   async function saveWhole(): Promise<void> {
     const whole = await api.loom.entries({ ids: node.entryIds, whole: true });
-    saveFile(
-      'turn.json',
-      JSON.stringify(
-        whole.map(({ value }) => value),
-        null,
-        2,
-      ),
-    );
+    const entries = whole.map(({ value }) => value);
+    saveFile('turn.json', JSON.stringify(entries, null, 2));
   }
 
   return (
@@ -80,7 +82,7 @@ export function Card({ node, bare }: { node: TreeNode; bare?: boolean }) {
           <Prose text={parts.fold.summary} />
         </details>
       )}
-      {parts.end && <Ending ending={parts.end.ending} said={parts.utterance?.reply.text} />}
+      {parts.end && !unended && <Ending ending={parts.end.ending} said={parts.utterance?.reply.text} />}
       {parts.clipped && (
         <Notice
           actions={

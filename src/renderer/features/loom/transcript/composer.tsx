@@ -32,12 +32,13 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
     </Button>
   );
   const stoppedShort = spec && (status === 'failed' || status === 'truncated' || status === 'cancelled');
+  const reach = spec && describeReach(spec);
   if (!spec && !cutOff) return null;
   return (
     <div className="loom-composer stack">
       <ErrorNotice error={send.error} />
       {cutOff && <Notice actions={resume}>Its process ended before this run did.</Notice>}
-      {spec && describeReach(spec) && <p className="muted small">{describeReach(spec)}</p>}
+      {reach && <p className="muted small">{reach}</p>}
       {spec && (
         <div className="row">
           <TextArea

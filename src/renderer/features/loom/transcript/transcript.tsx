@@ -10,7 +10,7 @@ import { attempt } from '../../../ui/toast.tsx';
 import { compare, pairFor } from '../actions.ts';
 import { Author, StatusBadge, statusOf } from '../badges.tsx';
 import { follow, pickedNode, useLoom } from '../store.ts';
-import { pathTo, type TreeNode } from '../tree/tree.ts';
+import { isHead, pathTo, type TreeNode } from '../tree/tree.ts';
 import { RetryNotice } from './bodies.tsx';
 import { Card } from './card.tsx';
 import { Composer } from './composer.tsx';
@@ -86,6 +86,7 @@ function Cards({ node }: { node: TreeNode }) {
   const [length, setLength] = useState(PAGE);
   const [root] = path;
   const hidden = path.length - length - 1;
+  const latest = path.slice(Math.max(1, path.length - length));
   return (
     <>
       {root && <Card key={root.id} node={root} />}
@@ -94,12 +95,14 @@ function Cards({ node }: { node: TreeNode }) {
           {plural(hidden, 'earlier step')}
         </button>
       )}
-      {path.slice(Math.max(1, path.length - length)).map((step) => (
-        <Card key={step.id} node={step} />
+      {latest.map((step, index) => (
+        <Card key={step.id} node={step} unended={opensChild(latest[index + 1])} />
       ))}
     </>
   );
 }
+
+const opensChild = (node?: TreeNode) => node?.branch.origin === 'child' && isHead(node);
 
 function Later({ node }: { node: TreeNode }) {
   const threadId = useLoom((state) => state.threadId);

@@ -94,10 +94,10 @@ function Line({ link, route, near }: { link: Link; route: Point[]; near: boolean
 }
 
 function TurnBox({ data: { box, emphasis } }: NodeProps<TurnNode>) {
-  const { node, totals, expanded } = box.row;
+  const { node, totals, durationMs, expanded } = box.row;
   const figures =
     totals.turns > 0
-      ? [formatDuration(node.durationMs), totals.priced > 0 ? formatCost(totals) : formatTokens(totals)]
+      ? [formatDuration(durationMs), totals.priced > 0 ? formatCost(totals) : formatTokens(totals)]
       : [];
   return (
     <button

@@ -5,13 +5,13 @@ import { RowList } from './row-list.tsx';
 import type { Row } from './rows.ts';
 
 export function Outline({ rows }: { rows: Row[] }) {
-  const longest = useMemo(() => rows.reduce((most, { node }) => Math.max(most, node.durationMs), 1), [rows]);
+  const longest = useMemo(() => rows.reduce((most, row) => Math.max(most, row.durationMs), 1), [rows]);
   const hasCost = useMemo(() => rows.some(({ totals }) => totals.priced + totals.unpriced > 0), [rows]);
-  const figures = ({ node, totals }: Row) =>
+  const figures = ({ durationMs, totals }: Row) =>
     totals.turns > 0 && (
       <>
-        <span className="loom-meter" title={formatDuration(node.durationMs)}>
-          <span style={{ width: `${(100 * node.durationMs) / longest}%` }} />
+        <span className="loom-meter" title={formatDuration(durationMs)}>
+          <span style={{ width: `${(100 * durationMs) / longest}%` }} />
         </span>
         <span className="loom-figure" title={describeTokens(totals)}>
           {tokensIn(totals) > 0 && formatTokens(totals)}

@@ -102,7 +102,7 @@ function RowLabel({ row: { node, rails, expanded, totals } }: { row: Row }) {
         }}
       />
       <NodeIcon node={node} />
-      <span className="truncate">
+      <span className="grow truncate">
         {isHead(node) && node.branch.origin !== 'root' ? (
           <b>{node.branch.name} </b>
         ) : (

@@ -11,8 +11,9 @@ export interface Row {
   level: number;
   /** Undefined when it has nothing to fold. */
   expanded?: boolean;
-  /** With those of what it has folded away. */
+  /** These two take in what it has folded away. */
   totals: Totals;
+  durationMs: number;
 }
 
 /** A branch's first row folds the whole branch; any other row folds what begins at it. */
@@ -27,10 +28,12 @@ export function rowsOf(tops: readonly TreeNode[], collapsed: ReadonlySet<string>
   function addRow(node: TreeNode, owner: Row | undefined, rails: Row['rails'], leads: boolean): Row {
     const folds = node.offshoots.length > 0 || (leads && node.next !== undefined);
     const expanded = folds ? !collapsed.has(node.id) : undefined;
-    let { totals } = node;
-    if (expanded === false)
+    let { totals, durationMs } = node;
+    if (expanded === false) {
       totals = leads ? node.below : node.offshoots.reduce((sum, head) => addTotals(sum, head.below), totals);
-    const row = { node, owner, rails, level: (owner?.level ?? 0) + 1, expanded, totals };
+      durationMs = leads ? timeFrom(node) : timeWithForks(node);
+    }
+    const row = { node, owner, rails, level: (owner?.level ?? 0) + 1, expanded, totals, durationMs };
     rows.push(row);
     if (expanded) for (const head of node.offshoots) addRun(head, row, [...rails, railOf(head)]);
     return row;
@@ -38,6 +41,20 @@ export function rowsOf(tops: readonly TreeNode[], collapsed: ReadonlySet<string>
 
   for (const [index, top] of tops.entries()) addRun(top, undefined, index > 0 ? [railOf(top)] : []);
   return rows;
+}
+
+/** A child's time is within that of the turn that called it. */
+function timeWithForks({ durationMs, offshoots }: TreeNode): number {
+  return offshoots.reduce(
+    (sum, head) => sum + (head.branch.origin === 'fork' ? timeFrom(head) : 0),
+    durationMs,
+  );
+}
+
+function timeFrom(first: TreeNode): number {
+  let sum = 0;
+  for (let node: TreeNode | undefined = first; node; node = node.next) sum += timeWithForks(node);
+  return sum;
 }
 
 const railOf = ({ branch }: TreeNode) => (branch.origin === 'child' ? 'child' : 'fork');

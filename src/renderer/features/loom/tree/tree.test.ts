@@ -48,6 +48,9 @@ test('a folded row holds the totals of what it hides, and a branch those of its 
   const { tree, root, fork, first } = sample();
   const rows = rowsOf(tree.roots, new Set([first]));
   expect(rows.map(({ totals }) => totals.turns)).toEqual([0, 3, 1]);
+  // Each turn takes 2 ms, and the child's is within its parent's.
+  expect(rows.map(({ durationMs }) => durationMs)).toEqual([0, 4, 2]);
+  expect(rowsOf(tree.roots, new Set([tree.roots[0].id]))).toMatchObject([{ durationMs: 6 }]);
   const costOf = ({ id }) => formatCost(totalsOf(tree.branches.get(id).nodes));
   expect([costOf(root), costOf(fork), formatCost(rows[1].totals), formatCost(rows[2].totals)]).toEqual([
     '$1.00',

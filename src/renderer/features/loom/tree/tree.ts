@@ -161,6 +161,11 @@ export function totalsOf(nodes: readonly TreeNode[]): Totals {
   }, noTotals);
 }
 
+/** How long these nodes took. A child's time is within that of the turn that called it. */
+export function timeOf(nodes: readonly TreeNode[]): number {
+  return nodes.reduce((sum, { durationMs }) => sum + durationMs, 0);
+}
+
 /** The ways on from a node, or with none from the thread's start: the entity's own, then each fork. */
 export function waysOn(tree: Tree, from: TreeNode | undefined): TreeNode[] {
   if (!from) return tree.roots;

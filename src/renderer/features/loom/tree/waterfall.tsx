@@ -6,9 +6,12 @@ import { timelineOf } from './timeline.ts';
 
 /** A loop in code may call a gate thousands of times. */
 const MOST_BARS = 40;
+/** The legend names the model, and those that took longest. */
+const NAMED = 3;
 
 export function Waterfall({ rows }: { rows: Row[] }) {
   const { busyMs, place, spent } = useMemo(() => timelineOf(rows.map(({ node }) => node)), [rows]);
+  const legend = spent.filter(({ kind }, rank) => rank < NAMED || kind === 'model');
 
   function bar(key: string, name: string, at: number, ms: number, kind: string) {
     const left = place(at);
@@ -24,7 +27,7 @@ export function Waterfall({ rows }: { rows: Row[] }) {
     );
   }
 
-  const figures = ({ node: { kind, at, modelMs, durationMs, gates } }: Row) => (
+  const figures = ({ node: { kind, at, modelMs, durationMs, gates }, ...row }: Row) => (
     <>
       <span className="loom-track">
         {kind === 'turn' && [
@@ -38,7 +41,7 @@ export function Waterfall({ rows }: { rows: Row[] }) {
         ]}
       </span>
       <span className="loom-figure" data-wide>
-        {kind === 'turn' && formatDuration(durationMs)}
+        {row.totals.turns > 0 && formatDuration(row.durationMs)}
       </span>
     </>
   );
@@ -47,7 +50,7 @@ export function Waterfall({ rows }: { rows: Row[] }) {
     <>
       <p className="loom-legend row wrap small">
         <b title="Time in which nothing ran is left out.">{formatDuration(busyMs)} at work</b>
-        {spent.slice(0, 4).map(({ name, ms, kind }) => (
+        {legend.map(({ name, ms, kind }) => (
           <span key={`${kind} ${name}`} className="row muted">
             <span className="loom-bar" data-kind={kind} />
             {name} {formatDuration(ms)}
