@@ -2,34 +2,32 @@ import { useState } from 'react';
 import { hueOf } from '../../ui/badge.tsx';
 import { Checkbox } from '../../ui/form.tsx';
 import { useAgents } from '../agents/store.ts';
+import { languageNames } from './genes.ts';
 
-const kindNames = { typescript: 'TypeScript', python: 'Python', dna: 'DNA' };
+const kindNames = { ...languageNames, dna: 'DNA' };
 
 /** The agents that can be merged, and the control to pick among them. They come in the list's order. */
-export function useAgentPicker() {
+export function useAgentPicker(except: string[] = []) {
   const all = useAgents(({ agents }) => agents);
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const agents = all.flatMap(({ name, agent, kind }) =>
-    name === agent && kind && kind !== 'command' ? [{ name, kind }] : [],
+    name === agent && kind && kind !== 'command' && !except.includes(name) ? [{ name, kind }] : [],
   );
   const toggle = (name: string) => setTicked(ticked.symmetricDifference(new Set([name])));
 
-  const control =
-    agents.length === 0 ? (
-      <p className="muted">This workspace has no agent with source yet. Create one, or open a DNA file.</p>
-    ) : (
-      <fieldset className="dna-picker" aria-label="Agents">
-        {agents.map(({ name, kind }) => (
-          <div key={name} style={hueOf(name)}>
-            <Checkbox
-              label={name}
-              hint={kindNames[kind]}
-              checked={ticked.has(name)}
-              onChange={() => toggle(name)}
-            />
-          </div>
-        ))}
-      </fieldset>
-    );
+  const control = agents.length > 0 && (
+    <fieldset className="dna-picker" aria-label="Agents">
+      {agents.map(({ name, kind }) => (
+        <div key={name} style={hueOf(name)}>
+          <Checkbox
+            label={name}
+            hint={kindNames[kind]}
+            checked={ticked.has(name)}
+            onChange={() => toggle(name)}
+          />
+        </div>
+      ))}
+    </fieldset>
+  );
   return { control, picked: agents.map(({ name }) => name).filter((name) => ticked.has(name)) };
 }

@@ -30,7 +30,10 @@ export function Dialogs() {
 }
 
 function ParentsDialog() {
-  const { control, picked } = useAgentPicker();
+  const sources = useEditor(({ preview }) => preview?.sources) ?? [];
+  const { control, picked } = useAgentPicker(
+    sources.flatMap(({ kind, name }) => (kind === 'agent' ? name : [])),
+  );
   function openFiles(): void {
     closeDialog();
     void attempt(pickDnaFiles);
@@ -43,7 +46,7 @@ function ParentsDialog() {
       action={() => mergeAgent(...picked)}
       onClose={closeDialog}
     >
-      {control}
+      {control || <p className="muted">This workspace has no agent with source to add.</p>}
       <div>
         <Button icon={FileJson} onClick={openFiles}>
           Open a DNA file…

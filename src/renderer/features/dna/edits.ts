@@ -2,8 +2,10 @@
 import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna.ts';
 import { withFused, withoutFused } from '../../../model/dna-changes.ts';
 import { type GeneKey, splitGeneKey } from '../../../model/dna-plan.ts';
+import { ConclaveError } from '../../../model/errors.ts';
 import { joinWords, splitWords } from '../../../model/words.ts';
-import { findGene, openFindings } from './genes.ts';
+import { parseNode } from '../../../protocol/index.ts';
+import { findGene, findingInFocus, openFindings } from './genes.ts';
 import { ask, change, pick, useEditor } from './store.ts';
 
 export function setDropped(gene: GeneKey, value: boolean): void {
@@ -57,14 +59,29 @@ export function askForReceiver(strand: string, initial = ''): void {
 /** Renames the state in each of these strands that has it. */
 export function askToRename(strands: StrandView[], state: string): void {
   const having = strands.filter(({ states }) => states.includes(state));
+  if (having.length === 0) return;
   ask({
     title: `Rename the state ${state}`,
     label: 'New name',
     hint: `It changes in the routes and code of ${having.map(({ name }) => name).join(' and ')}.`,
     initial: state,
-    answer: (value) =>
-      change(...having.map(({ name }) => ({ type: 'renameState', strand: name, state, value }) as const)),
+    answer(value) {
+      if (!isStateName(value)) {
+        throw new ConclaveError('bad_node', `"${value}" cannot name a state.`, {
+          hint: 'Use letters, digits and _, and start with A-Z, a-z or _.',
+        });
+      }
+      change(...having.map(({ name }) => ({ type: 'renameState', strand: name, state, value }) as const));
+    },
   });
+}
+
+function isStateName(text: string): boolean {
+  try {
+    return parseNode(text).kind === 'plain';
+  } catch {
+    return false;
+  }
 }
 
 export function askForArguments({ name, arguments: now }: StrandView): void {
@@ -79,10 +96,11 @@ export function askForArguments({ name, arguments: now }: StrandView): void {
 
 /** Opens the next or the previous finding that is left. */
 export function stepFinding(by: 1 | -1): void {
-  const { preview, focus } = useEditor.getState();
-  const left = openFindings(preview);
-  const at = left.findIndex(({ id }) => id === focus);
+  const editor = useEditor.getState();
+  const left = openFindings(editor.preview);
+  const open = findingInFocus(editor);
+  const at = open ? left.indexOf(open) : -1;
   const next = left.at(at === -1 ? Math.min(0, by) : (at + by) % left.length);
   useEditor.setState({ focus: next?.id });
-  if (useEditor.getState().picked && next?.genes[0]) pick(next.genes[0]);
+  if (editor.picked && next?.genes[0]) pick(next.genes[0]);
 }

@@ -1,10 +1,10 @@
 import { CircleAlert, Pencil, Share2, TriangleAlert } from 'lucide-react';
-import type { ComponentProps, KeyboardEvent, ReactNode } from 'react';
+import { type ComponentProps, type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react';
 import type { GeneView } from '../../../model/dna.ts';
 import { splitGeneKey } from '../../../model/dna-plan.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { dragProps } from './drag.ts';
-import { describeGene, geneIcons, openFindings, type Stage } from './genes.ts';
+import { describeGene, findingInFocus, geneIcons, openFindings, type Stage } from './genes.ts';
 import { pick, useEditor } from './store.ts';
 
 interface GeneCardProps extends ComponentProps<'li'> {
@@ -25,19 +25,31 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
   const { strand, id } = splitGeneKey(gene.key);
   const shape = (side === 'parent' && gene.parent?.shape) || gene.shape;
   const picked = useEditor((editor) => editor.picked === gene.key);
-  const inFocus = useEditor(({ preview, focus }) =>
-    preview?.findings.some(({ id, genes }) => id === focus && genes.includes(gene.key)),
-  );
+  const inFocus = useEditor((editor) => findingInFocus(editor)?.genes.includes(gene.key));
   const trouble = useEditor(({ preview }) =>
     openFindings(preview).find(({ genes }) => genes.includes(gene.key)),
   );
   const Icon = geneIcons[shape.kind];
 
+  const card = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (!picked) return;
+    // By the next frame the gene's pane has taken its room from the column.
+    const frame = requestAnimationFrame(() => card.current?.scrollIntoView({ block: 'nearest' }));
+    return () => cancelAnimationFrame(frame);
+  }, [picked]);
+
+  function remove(face: HTMLElement): void {
+    // A card that leaves the result would take the keyboard's place with it.
+    if (side === 'result') (neighbourOf(face, 1) ?? neighbourOf(face, -1))?.focus();
+    onRemove();
+  }
+
   function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
     const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    if (event.key === 'Delete' || event.key === 'Backspace') onRemove();
+    if (event.key === 'Delete' || event.key === 'Backspace') remove(event.currentTarget);
     else if (by && event.altKey) onMove?.(by);
-    else if (by) focusNeighbour(event.currentTarget, by);
+    else if (by) neighbourOf(event.currentTarget, by)?.focus();
     else return;
     event.preventDefault();
   }
@@ -46,6 +58,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
     <li
       {...rest}
       {...dragProps('gene', gene.key)}
+      ref={card}
       className="dna-card"
       style={hueOf(strand)}
       aria-label={gene.key}
@@ -104,9 +117,9 @@ export function Trouble({ severity }: { severity: 'error' | 'warning' }) {
   );
 }
 
-function focusNeighbour(face: HTMLElement, by: number): void {
+function neighbourOf(face: HTMLElement, by: number): HTMLElement | undefined {
   const faces = [...(face.closest('.dna-column')?.querySelectorAll<HTMLElement>('.dna-card-face') ?? [])];
-  faces[faces.indexOf(face) + by]?.focus();
+  return faces[faces.indexOf(face) + by];
 }
 
 export function StageList({ stage, children }: { stage: Stage; children: ReactNode[] }) {

@@ -180,8 +180,8 @@ function Filter<Name extends string>({ label, all, chosen, commit }: FilterProps
 
 function Choices({ label, children }: { label: string; children: ReactNode }) {
   return (
-    <fieldset className="field">
-      <legend className="field-label">{label}</legend>
+    <fieldset className="dna-choices">
+      <legend>{label}</legend>
       <div className="row wrap">{children}</div>
     </fieldset>
   );

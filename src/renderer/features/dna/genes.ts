@@ -62,3 +62,14 @@ export function openFindings(preview: MergePreview | undefined): Finding[] {
   const rank = ({ severity }: Finding) => (severity === 'error' ? 0 : 1);
   return (preview?.findings ?? []).filter(({ settled }) => !settled).sort((a, b) => rank(a) - rank(b));
 }
+
+/** The finding that the to-do list has open. With the user's own gone, it is the first one left. */
+export function findingInFocus({
+  preview,
+  focus,
+}: {
+  preview?: MergePreview;
+  focus?: string;
+}): Finding | undefined {
+  return preview?.findings.find(({ id }) => id === focus) ?? openFindings(preview)[0];
+}

@@ -4,7 +4,7 @@ import { newPlan } from '../../../model/dna-plan.ts';
 import { plural } from '../../../model/format.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { AgentName } from '../../ui/badge.tsx';
+import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
@@ -69,7 +69,7 @@ function nextName(agent: string): string {
 function File({ file, choose }: { file: RemergedFile; choose(id: string, choice: RemergeChoice): void }) {
   const language = file.path.endsWith('.py') ? 'python' : 'typescript';
   return (
-    <section className="stack" aria-label={`${file.strand}/${file.path}`}>
+    <section className="dna-remerged stack" aria-label={`${file.strand}/${file.path}`}>
       <h3 className="row">
         <AgentName name={file.strand} /> <code>{file.path}</code>
       </h3>
@@ -85,16 +85,18 @@ function File({ file, choose }: { file: RemergedFile; choose(id: string, choice:
               ),
             )}
           </div>
-          <div>
+          <div className="row">
             <Segmented
               label="Choice"
               value={choice ?? ('' as RemergeChoice)}
               options={choices}
               onChange={(next) => choose(id, next)}
             />
+            {!choice && <Badge tone="warning">Pick one</Badge>}
           </div>
         </div>
       ))}
+      <p className="muted small">What the re-merge changes in your file:</p>
       <div className="dna-diff">
         <Editor
           label={`${file.path} after the re-merge`}

@@ -17,7 +17,7 @@ import { saveFile } from '../../ui/transfer.ts';
 import { useAction } from '../../ui/use-action.ts';
 import { startAgents } from '../agents/actions.ts';
 import { openFindings } from './genes.ts';
-import { change, closeDialog, closePlan, useEditor } from './store.ts';
+import { change, closeDialog, closePlan, deleteDraft, useEditor } from './store.ts';
 
 /** Shows all that would be written, before it is. */
 export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergePreview }) {
@@ -25,33 +25,43 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
   const previewError = useEditor((editor) => editor.previewError);
   const errors = openFindings(preview).filter(({ severity }) => severity === 'error');
 
+  // A refusal is about the plan that was tried, and goes when the name is changed.
+  const [tried, setTried] = useState<MergePlan>();
   const save = useAction(async () => {
+    const { draftId } = useEditor.getState();
+    setTried(plan);
     setSaved(await api.dna.saveFolder({ plan }));
-    await api.dna.deleteDraft({ id: useEditor.getState().draftId });
+    await deleteDraft(draftId);
   });
   const download = useAction(async () => {
+    setTried(plan);
     const { fileName, text } = await api.dna.exportDna({ plan });
     saveFile(fileName, text);
     toast(`Exported ${fileName}.`);
   });
   if (saved) return <Saved {...saved} />;
 
+  const refusal = tried === plan ? (save.error ?? download.error) : undefined;
+  const named = plan.name.trim() !== '';
   const footer = (
     <>
-      <Button icon={Download} busy={download.busy} onClick={download.run}>
+      <Button icon={Download} busy={download.busy} disabled={!named} onClick={download.run}>
         Save as DNA
       </Button>
-      <Button type="submit" variant="primary" icon={FolderPlus} busy={save.busy}>
+      <Button type="submit" variant="primary" icon={FolderPlus} busy={save.busy} disabled={!named}>
         Save as an agent
       </Button>
     </>
   );
   return (
     <Dialog title="Save the merge" size="large" footer={footer} onSubmit={save.run} onClose={closeDialog}>
-      <Field label="Name" hint={`A new folder, ${preview.folder}. The parents stay as they are.`}>
+      <Field
+        label="Name"
+        hint={`A new folder${named ? `, ${preview.folder}` : ''}. The parents stay as they are.`}
+      >
         <Input value={plan.name} onChange={(value) => change({ type: 'name', value })} />
       </Field>
-      <ErrorNotice error={save.error ?? download.error ?? previewError} />
+      <ErrorNotice error={refusal ?? previewError} />
       {errors.length > 0 && (
         <Notice tone="warning">
           {plural(errors.length, 'error')} on the to-do list will make it fail:{' '}
@@ -68,7 +78,10 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
               ? 'Nothing'
               : preview.leftOut.map(({ strand, path, reason }) => (
                   <p key={`${strand}/${path}`}>
-                    {strand}/{path} <span className="muted">{reason}</span>
+                    <code>
+                      {strand}/{path}
+                    </code>{' '}
+                    <span className="muted">{reason}</span>
                   </p>
                 )),
         }}
@@ -80,7 +93,7 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
 function Files({ plan, files }: { plan: MergePlan; files: MergePreview['files'] }) {
   const [wanted, setWanted] = useState(files.find(({ path }) => /\/agent\.(ts|py)$/.test(path))?.path);
   const file = files.find(({ path }) => path === wanted) ?? files[0];
-  const { data: text = '' } = useQuery(
+  const { data: text = '', error } = useQuery(
     async () =>
       file && !file.binary ? api.dna.previewFile({ plan, path: file.path }) : 'This file is not text.',
     [plan, file?.path],
@@ -102,7 +115,7 @@ function Files({ plan, files }: { plan: MergePlan; files: MergePreview['files'] 
           </button>
         ))}
       </nav>
-      <Code text={text} language={file?.path.split('.').at(-1)} />
+      {error ? <ErrorNotice error={error} /> : <Code text={text} language={file?.path.split('.').at(-1)} />}
     </div>
   );
 }

@@ -1,6 +1,9 @@
-import { FileJson, GitMerge, Merge, Trash2 } from 'lucide-react';
+import { FileJson, FilePlus2, GitMerge, Merge, Trash2 } from 'lucide-react';
+import { isOutOfReach } from '../../../model/cluster.ts';
+import type { ErrorInfo } from '../../../model/errors.ts';
 import { formatDate, plural } from '../../../model/format.ts';
 import { api } from '../../app/api.ts';
+import { runCommand } from '../../app/commands.ts';
 import { useViewActive } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
@@ -9,7 +12,7 @@ import { attempt, toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { useAgentPicker } from './agent-picker.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
-import { openDialog, openPlan } from './store.ts';
+import { deleteDraft, listDrafts, openDialog, openPlan } from './store.ts';
 
 export function Start() {
   const { control, picked } = useAgentPicker();
@@ -24,17 +27,23 @@ export function Start() {
             until you change it, and they are never touched.
           </p>
         </header>
-        {control}
+        {control || <p>This workspace has no agent with source yet.</p>}
         <div className="row">
-          <Button
-            variant="primary"
-            icon={Merge}
-            busy={open.busy}
-            disabled={picked.length === 0}
-            onClick={() => open.run(() => mergeAgent(...picked))}
-          >
-            {picked.length === 1 ? 'Edit a copy' : `Merge ${picked.length || ''} agents`}
-          </Button>
+          {control ? (
+            <Button
+              variant="primary"
+              icon={Merge}
+              busy={open.busy}
+              disabled={picked.length === 0}
+              onClick={() => open.run(() => mergeAgent(...picked))}
+            >
+              {picked.length === 1 ? 'Edit a copy' : `Merge ${picked.length || ''} agents`}
+            </Button>
+          ) : (
+            <Button variant="primary" icon={FilePlus2} onClick={() => runCommand('agents.new')}>
+              New agent…
+            </Button>
+          )}
           <Button icon={FileJson} onClick={() => open.run(pickDnaFiles)}>
             Open a DNA file…
           </Button>
@@ -47,10 +56,15 @@ export function Start() {
   );
 }
 
+/** Why a list is missing. A host that is out of reach has its own banner. */
+function Unlisted({ error }: { error?: ErrorInfo }) {
+  return error && !isOutOfReach(error) && <ErrorNotice error={error} />;
+}
+
 function StaleMerges() {
   const active = useViewActive();
   const { data: stale = [], error } = useQuery(async () => (active ? api.dna.staleMerges() : []), [active]);
-  if (stale.length === 0) return <ErrorNotice error={error} />;
+  if (stale.length === 0) return <Unlisted error={error} />;
   return (
     <section className="stack" aria-label="Changed parents">
       <h3 className="eyebrow">Changed parents</h3>
@@ -71,15 +85,15 @@ function StaleMerges() {
 }
 
 function Drafts() {
-  const { data: drafts = [], error, reload } = useQuery(() => api.dna.drafts(), []);
-  if (drafts.length === 0) return <ErrorNotice error={error} />;
+  const { data: drafts = [], error, reload } = useQuery(listDrafts, []);
+  if (drafts.length === 0) return <Unlisted error={error} />;
   return (
     <section className="stack" aria-label="Drafts">
       <h3 className="eyebrow">Drafts</h3>
       <ul className="dna-list card">
         {drafts.map(({ id, plan, savedAt }) => {
           async function discard(): Promise<void> {
-            await api.dna.deleteDraft({ id });
+            await deleteDraft(id);
             reload();
             toast(`Discarded the draft ${plan.name}.`, {
               label: 'Undo',

@@ -1,9 +1,9 @@
 import { create } from 'zustand';
-import type { Fix, MergePreview } from '../../../model/dna.ts';
+import type { Draft, Fix, MergePreview } from '../../../model/dna.ts';
 import { applyChange, applyFix } from '../../../model/dna-changes.ts';
 import type { GeneKey, MergePlan, PlanChange } from '../../../model/dna-plan.ts';
 import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import { api } from '../../app/api.ts';
+import { api, useConnection } from '../../app/api.ts';
 
 export interface Question {
   title: string;
@@ -34,7 +34,7 @@ interface Editor {
   kept?: MergePlan;
   draftError?: ErrorInfo;
   picked?: GeneKey;
-  /** The finding that the to-do list has open. */
+  /** The finding that the user has opened. */
   focus?: string;
   dialog?: DnaDialog;
 }
@@ -62,7 +62,7 @@ export function closePlan(): void {
 /** Opens the draft that was open when the page last went away. */
 export async function restoreDraft(): Promise<void> {
   const id = localStorage.getItem(OPEN_DRAFT);
-  const draft = id && (await api.dna.drafts()).find((each) => each.id === id);
+  const draft = id && (await listDrafts()).find((each) => each.id === id);
   if (draft && !useEditor.getState().plan) openPlan(draft.plan, draft.id);
 }
 
@@ -112,18 +112,28 @@ export function chooseFix(fix: Fix): void {
   else answer();
 }
 
-/** Runs `work` after each change of plan, one run at a time, skipping plans that a newer one has overtaken. */
-function followPlan(work: (plan: MergePlan, draftId: string) => Promise<Partial<Editor>>): void {
+/**
+ * Runs `work` after each change of plan, one run at a time, skipping plans that a newer one has overtaken.
+ * The result waits for the runs so far.
+ */
+function followPlan(
+  work: (plan: MergePlan, draftId: string) => Promise<Partial<Editor>>,
+): () => Promise<void> {
   let queue = Promise.resolve();
-  useEditor.subscribe(({ plan, draftId }, before) => {
-    if (!plan || plan === before.plan) return;
+  function enqueue(): void {
+    const { plan, draftId } = useEditor.getState();
+    if (!plan) return;
     const isOpen = () => useEditor.getState().draftId === draftId;
     queue = queue.then(async () => {
       if (isOpen() && useEditor.getState().plan !== plan) return;
       const outcome = await work(plan, draftId);
       if (isOpen()) useEditor.setState(outcome);
     });
-  });
+  }
+  useEditor.subscribe(({ plan }, before) => plan !== before.plan && enqueue());
+  // What was chosen while the host was away has yet to reach it.
+  useConnection.subscribe(({ epoch }, before) => epoch !== before.epoch && enqueue());
+  return () => queue;
 }
 
 followPlan((plan) =>
@@ -133,9 +143,20 @@ followPlan((plan) =>
   ),
 );
 
-followPlan((plan, id) =>
+const draftWritten = followPlan((plan, id) =>
   api.dna.saveDraft({ id, plan }).then(
     () => ({ kept: plan, draftError: undefined }),
     (error: unknown) => ({ draftError: errorInfo(error) }),
   ),
 );
+
+export async function listDrafts(): Promise<Draft[]> {
+  await draftWritten();
+  return api.dna.drafts();
+}
+
+/** Waits for the writes that are under way, or one of them would bring the draft back. */
+export async function deleteDraft(id: string): Promise<void> {
+  await draftWritten();
+  await api.dna.deleteDraft({ id });
+}

@@ -1,4 +1,4 @@
-import { Check, ChevronDown, ChevronUp, CircleCheck } from 'lucide-react';
+import { Check, CircleCheck } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import type { Finding, MergePreview } from '../../../model/dna.ts';
 import { describePlace } from '../../../model/errors.ts';
@@ -6,20 +6,18 @@ import { CommandButton } from '../../app/command-button.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Trouble } from './gene-card.tsx';
-import { openFindings } from './genes.ts';
+import { findingInFocus, openFindings } from './genes.ts';
 import { change, chooseFix, pick, useEditor } from './store.ts';
 
 export function ToDo({ preview }: { preview: MergePreview }) {
-  const focus = useEditor((editor) => editor.focus);
+  const open = useEditor(findingInFocus);
   const left = openFindings(preview);
   const findings = [...left, ...preview.findings.filter(({ settled }) => settled)];
-  // With the finding in focus gone, the next one left opens by itself.
-  const open = findings.find(({ id }) => id === focus) ?? left[0];
   return (
     <section className="fill" aria-label="To do">
       <header className="dna-heading">
         <h2 className="eyebrow">To do</h2>
-        <span className="grow" role="status">
+        <span className="grow row" role="status">
           <Badge tone={left.length > 0 ? 'warning' : 'success'}>
             {left.length > 0 ? `${left.length} left` : 'Nothing left'}
           </Badge>
@@ -45,11 +43,17 @@ export function ToDo({ preview }: { preview: MergePreview }) {
 function Item({ finding, open }: { finding: Finding; open: boolean }) {
   const { id, title, consequence, fixes, genes, where, settled } = finding;
   const accepted = useEditor(({ plan }) => plan?.accepted.includes(id));
+  const editing = useEditor(({ picked }) => picked === genes[0]);
   const item = useRef<HTMLLIElement>(null);
   useEffect(() => {
     if (open) item.current?.scrollIntoView({ block: 'nearest' });
   }, [open]);
-  const Chevron = open ? ChevronUp : ChevronDown;
+
+  function accept(): void {
+    // Once this one is settled, the next opens.
+    if (!accepted) useEditor.setState({ focus: undefined });
+    change({ type: 'accept', finding: id, value: !accepted });
+  }
 
   return (
     <li ref={item} aria-label={title}>
@@ -61,7 +65,6 @@ function Item({ finding, open }: { finding: Finding; open: boolean }) {
       >
         {settled ? <CircleCheck className="dna-trouble" data-tone="success" /> : <Trouble {...finding} />}
         <span className={`grow ${settled ? 'muted' : ''}`}>{title}</span>
-        <Chevron className="muted" />
       </button>
       {open && (
         <div className="dna-finding stack">
@@ -86,17 +89,13 @@ function Item({ finding, open }: { finding: Finding; open: boolean }) {
                   {fix.ask && '…'}
                 </Button>
               ))}
-            {genes[0] && (
-              <Button small variant="ghost" onClick={() => pick(genes[0])}>
+            {genes[0] && !editing && (
+              <Button small onClick={() => pick(genes[0])}>
                 Edit the gene
               </Button>
             )}
             {(accepted || !settled) && (
-              <Button
-                small
-                variant="ghost"
-                onClick={() => change({ type: 'accept', finding: id, value: !accepted })}
-              >
+              <Button small onClick={accept}>
                 {accepted ? 'Reopen' : 'Leave as it is'}
               </Button>
             )}

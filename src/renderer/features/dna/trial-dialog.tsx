@@ -1,4 +1,13 @@
-import { Equal, EqualNot, FlaskConical, History, Play, ShieldCheck, Square } from 'lucide-react';
+import {
+  Equal,
+  EqualNot,
+  FlaskConical,
+  History,
+  LoaderCircle,
+  Play,
+  ShieldCheck,
+  Square,
+} from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
@@ -15,7 +24,7 @@ import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../ui/form.tsx';
-import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
+import { EmptyState, ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { closeDialog } from './store.ts';
 
@@ -68,7 +77,12 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
           <ErrorNotice error={trial.error} actions={trustButton} />
         </div>
         <div className="fill">
-          {trial.busy && <Loading />}
+          {trial.busy && (
+            <p className="dna-playing row muted" role="status">
+              <LoaderCircle className="spin" />
+              Starting the parents and the result, and playing the messages to them…
+            </p>
+          )}
           {report && <Report report={report} preview={preview} />}
           {!report && !trial.busy && (
             <EmptyState icon={FlaskConical} title="See where the answers differ">

@@ -40,6 +40,7 @@ export default function DnaView() {
 
 function Merge({ plan }: { plan: MergePlan }) {
   const { preview, previewed, previewError, kept, draftError, past, future } = useEditor();
+  const progress = kept === plan && previewed === plan ? 'Draft kept' : 'Working…';
   return (
     <>
       <header className="toolbar">
@@ -51,9 +52,7 @@ function Merge({ plan }: { plan: MergePlan }) {
         />
         <CommandButton id="dna.undo" disabled={past.length === 0} />
         <CommandButton id="dna.redo" disabled={future.length === 0} />
-        <span className="small muted grow truncate">
-          {kept === plan && previewed === plan ? 'Draft kept' : 'Working…'}
-        </span>
+        <span className="small muted grow truncate">{draftError ? 'Draft not kept' : progress}</span>
         <Button icon={FlaskConical} disabled={!preview} onClick={() => runCommand('dna.trial')}>
           Trial run
         </Button>
@@ -68,16 +67,26 @@ function Merge({ plan }: { plan: MergePlan }) {
   );
 }
 
+/** A pane's first size is a share of the window, or of the smallest that the columns were made for. */
+const across = (share: number) => Math.round(share * Math.max(1400, window.innerWidth));
+const down = (share: number) => Math.round(share * Math.max(720, window.innerHeight));
+
 function Board({ preview }: { preview: MergePreview }) {
   const picked = useEditor((editor) => editor.picked) ?? '';
   const gene = findGene(preview, picked);
   const strand = strandOf(preview, picked);
-  const pane = gene && strand && <GenePane key={picked} gene={gene} strand={strand} preview={preview} />;
+  const toDo = <ToDo preview={preview} />;
+  // The to-do list moves in beside an open gene: above it, it would leave the graph no room.
+  const pane = gene && strand && (
+    <Split id="to-do beside the gene" side="right" size={across(0.23)} leave={520} pane={toDo}>
+      <GenePane key={picked} gene={gene} strand={strand} preview={preview} />
+    </Split>
+  );
   return (
-    <Split id="gene" side="bottom" size={290} pane={pane} open={Boolean(pane)}>
-      <Split id="parents" side="left" size={250} leave={480} pane={<Parents preview={preview} />}>
-        <Split id="result" side="left" size={290} leave={260} pane={<Result preview={preview} />}>
-          <Split id="to-do" side="bottom" size={190} pane={<ToDo preview={preview} />}>
+    <Split id="gene" side="bottom" size={down(0.4)} pane={pane} open={Boolean(pane)}>
+      <Split id="parents" side="left" size={across(0.18)} leave={480} pane={<Parents preview={preview} />}>
+        <Split id="result" side="left" size={across(0.2)} leave={260} pane={<Result preview={preview} />}>
+          <Split id="to-do" side="bottom" size={down(0.26)} pane={toDo} open={!pane}>
             <ResultGraph preview={preview} />
           </Split>
         </Split>
