@@ -7,7 +7,7 @@ import { useQuery } from '../../app/use-query.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { toast } from '../../ui/toast.tsx';
+import { attempt, toast } from '../../ui/toast.tsx';
 import { JoinDialog } from './join-dialog.tsx';
 import { ShellLine } from './shell-line.tsx';
 import { type ClusterDialog, closeDialog, needsToken, useCluster } from './store.ts';
@@ -71,9 +71,10 @@ function SendDialog({ first }: { first?: string }) {
 
   async function send(): Promise<void> {
     const sent = await localApi.cluster.send({ host, agent: agent?.name ?? '', name, replace });
-    if (wantsStart && trusted) await there.agents.start({ names: [sent.agent] });
     const leftOut = sent.leftOut.map(({ path }) => path).join(', ');
-    toast(`Sent ${sent.agent} to ${host}${leftOut && `, without ${leftOut}`}`);
+    toast(`Sent ${sent.agent} to ${host}${leftOut && `, without ${leftOut}`}.`);
+    // It has arrived even if it will not start, so the dialog must not offer to send it again.
+    if (wantsStart && trusted) void attempt(() => there.agents.start({ names: [sent.agent] }));
   }
 
   return (

@@ -1,7 +1,7 @@
 import {
   CircleDot,
   Ellipsis,
-  GitFork,
+  GitBranch,
   KeyRound,
   Laptop,
   LoaderCircle,
@@ -45,8 +45,13 @@ const looks: Record<HostAccess['type'], { tone: Tone; icon: LucideIcon; about?: 
 
 const platforms: Record<string, string> = { linux: 'Linux', darwin: 'macOS', win32: 'Windows' };
 
+function describeMachine({ about, access }: ClusterHost): string {
+  if (about) return `${platforms[about.platform] ?? about.platform} · Conclave ${about.version}`;
+  return access.type === 'self' ? 'Cut off from the others' : 'Out of reach';
+}
+
 export function HostCard({ host }: { host: ClusterHost }) {
-  const { name, access, about, hasToken, clash } = host;
+  const { name, access, hasToken, clash } = host;
   const { tone, icon, about: explanation } = looks[access.type];
   const Icon = access.type === 'self' ? Laptop : Server;
   const active = useViewActive();
@@ -57,18 +62,14 @@ export function HostCard({ host }: { host: ClusterHost }) {
         <Icon />
         <div className="grow">
           <h3 className="row">
-            <span className="truncate">{name}</span>
+            <span className="truncate" title={name}>
+              {name}
+            </span>
             <Badge tone={tone} icon={icon}>
               {accessWords[access.type]}
             </Badge>
           </h3>
-          <p className="small muted truncate">
-            {about
-              ? `${platforms[about.platform] ?? about.platform} · Conclave ${about.version}`
-              : access.type === 'self'
-                ? 'Cut off from the others'
-                : 'Out of reach'}
-          </p>
+          <p className="small muted truncate">{describeMachine(host)}</p>
         </div>
         {isReachable(host) && (
           <Button small aria-label={`Open ${name}`} onClick={() => openHost(host, { view: 'home' })}>
@@ -85,7 +86,7 @@ export function HostCard({ host }: { host: ClusterHost }) {
               },
               granted && {
                 label: 'Show its threads',
-                icon: GitFork,
+                icon: GitBranch,
                 run: () => openHost(host, { view: 'loom' }),
               },
               {

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { JoinRequest } from '../../../model/cluster.ts';
+import { HostName, type JoinRequest } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input } from '../../ui/form.tsx';
@@ -7,7 +7,9 @@ import { closeDialog, useCluster } from './store.ts';
 
 export function JoinDialog() {
   const status = useCluster((cluster) => cluster.status);
-  const [request, setRequest] = useState<JoinRequest>({ url: '', ...status?.saved });
+  const [request, setRequest] = useState<Partial<JoinRequest>>({ ...status?.saved });
+  const { url = '' } = request;
+  const nameError = HostName.optional().safeParse(request.name).error?.issues[0]?.message;
   const field = (key: keyof JoinRequest) => ({
     value: request[key] ?? '',
     onChange: (value: string) => setRequest({ ...request, [key]: value || undefined }),
@@ -16,18 +18,18 @@ export function JoinDialog() {
     <FormDialog
       title="Join a cluster"
       verb="Join"
-      disabled={!request.url?.trim()}
-      action={() => localApi.cluster.join(request)}
+      disabled={!url.trim() || nameError !== undefined}
+      action={() => localApi.cluster.join({ ...request, url })}
       onClose={closeDialog}
     >
       <Field
         label="NATS server"
-        hint="Write tls:// for TLS. Its other users see the messages of this host's agents."
+        hint="Write tls:// for TLS. Anyone else on that server can read your agents' messages."
       >
         <Input className="mono" placeholder="nats://hub:4222" {...field('url')} />
       </Field>
-      <Field label="This host's name">
-        <Input placeholder={status?.name} {...field('name')} />
+      <Field label="This host's name" hint="The other hosts know it by this." error={nameError}>
+        <Input placeholder={status?.name} aria-invalid={nameError !== undefined} {...field('name')} />
       </Field>
       <div className="row">
         <Field label="User">

@@ -35,7 +35,7 @@ function Welcome() {
         </EmptyState>
         <ol className="card stack padded">
           <li>
-            On one machine, start NATS. On a shared network, give it users and TLS.
+            Start NATS on one machine. Give it users and TLS if others reach it.
             <ShellLine text="nats-server -js" />
           </li>
           <li>
@@ -52,6 +52,11 @@ function Welcome() {
   );
 }
 
+function LinkBadge({ link }: { link: BridgeStatus }) {
+  if (link.connected) return <Badge tone="success">NATS</Badge>;
+  return link.error ? <Badge tone="danger">NATS is away</Badge> : <Badge tone="accent">Joining</Badge>;
+}
+
 function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatus; link: BridgeStatus }) {
   const [filter, setFilter] = useState('');
   const shown = hosts.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
@@ -60,9 +65,7 @@ function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatu
     <>
       <div className="toolbar cluster-toolbar">
         <h2>{plural(hosts.length, 'host')}</h2>
-        <Badge tone={link.connected ? 'success' : link.error ? 'danger' : 'accent'}>
-          {link.connected ? 'NATS' : link.error ? 'NATS is away' : 'Joining'}
-        </Badge>
+        <LinkBadge link={link} />
         <span className="mono muted truncate grow">{link.servers}</span>
         <SearchInput label="Filter hosts" value={filter} onChange={setFilter} />
         <Button
