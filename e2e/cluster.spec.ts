@@ -1,4 +1,5 @@
 import { test } from './support/cluster.ts';
+import { dnaEditor } from './support/dna.ts';
 import { agentRow, expect, expectAccessible, openView, runCommand } from './support/index.ts';
 import { reachHost } from './support/launch.ts';
 
@@ -14,6 +15,8 @@ test('the app joins a cluster, sends an agent to another host, and works there t
 
   await runCommand(page, 'Join a cluster');
   await dialog.getByLabel('NATS server').fill(nats.address);
+  await dialog.getByLabel("This host's name").fill('my desk');
+  await expect(dialog).toContainText('up to 32 letters');
   await dialog.getByLabel("This host's name").fill('desk');
   await dialog.getByRole('button', { name: 'Join' }).click();
 
@@ -39,13 +42,22 @@ test('the app joins a cluster, sends an agent to another host, and works there t
   await runCommand(page, 'Search logs');
   await expect(page.getByText(/Connected to/).first()).toBeVisible();
 
+  const dna = await dnaEditor(page);
+  await dna.view.getByRole('checkbox', { name: 'Door' }).check();
+  await dna.view.getByRole('button', { name: 'Edit a copy' }).click();
+  await dna.settled();
+
   await nats.kill();
   const banner = page.getByRole('alert').filter({ hasText: 'out of date' });
   await expect(banner).toBeVisible();
+  await dna.view.getByLabel('Name of the merge').fill('Porch');
+  await expect(dna.view).toContainText('Draft not kept');
   const there = await reachHost(lab.workspace);
   await there.api.loom.cast({ spec: { gates: [], wards: { maxTurns: 2 } }, intent: 'Asked in the outage' });
   await nats.start();
   await expect(banner).toBeHidden();
+  await dna.settled();
+  expect(await there.api.dna.drafts()).toMatchObject([{ plan: { name: 'Porch' } }]);
   await expect(await openView(page, 'Loom')).toContainText('Asked in the outage');
 
   await page.getByRole('button', { name: 'Stop Door' }).click();

@@ -30,8 +30,12 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
   await test.step('work through the to-do list', async () => {
     await expect(toDo.getByRole('status')).toHaveText('3 left');
     await expectAccessible(page);
+    await expect(card('Door/onCoin')).toHaveAttribute('data-focus', 'true');
+    await page.keyboard.press('n');
+    await expect(toDo.getByRole('button', { expanded: true })).toContainText('"push"');
     await toDo.getByRole('button', { name: 'Leave as it is' }).click();
     await expect(toDo.getByRole('status')).toHaveText('2 left');
+    await expect(toDo.getByRole('button', { expanded: true })).toContainText('"coin"');
     await page.keyboard.press('p');
     await toDo.getByRole('button', { name: "Drop Turnstile's on_status" }).click();
     await expect(card('Turnstile/on_status')).toBeHidden();
@@ -54,6 +58,9 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
 
   await test.step('rename a state in the graph', async () => {
     await dna.graph.locator('.flow-node[data-state=unlocked]').click();
+    await dialog.getByLabel('New name').fill('not locked');
+    await page.keyboard.press('Enter');
+    await expect(dialog.getByRole('alert')).toContainText('cannot name a state');
     await dialog.getByLabel('New name').fill('free');
     await page.keyboard.press('Enter');
     await expect(card('Turnstile/on_coin')).toContainText('locked --[coin]--> free');
@@ -79,6 +86,7 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
   await dna.save('Gate');
   await dialog.getByRole('button', { name: 'Launch' }).click();
   await expect(page.getByRole('listitem', { name: 'Gate' })).toContainText('Connected');
+  expect(await api.dna.drafts()).toEqual([]);
   await api.messages.send({ text: '{"op":"coin","value":2}' });
   const answers = async () =>
     (await api.messages.page({ filter: 'from:Gate' })).messages.map(({ content }) => content).sort();

@@ -44,6 +44,8 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
     await dialog.getByLabel('Runs').fill('2');
     await dialog.getByRole('button', { name: 'Run 2 forks' }).click();
     await expect(dialog.getByRole('alert')).toContainText('not valid JSON');
+    await expect(dialog.getByRole('alert')).toBeInViewport({ ratio: 1 });
+    await expect(dialog.getByLabel('Provider').locator(':checked')).toHaveText("The agent's choice");
     await expectAccessible(page);
     await dialog.getByLabel('Result of calculate').fill('1001');
     await dialog.getByRole('button', { name: 'Run 2 forks' }).click();
@@ -156,6 +158,8 @@ client.run(config_dict={})
     await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
     const question = page.getByRole('dialog', { name: 'Allow apply_patch?' });
     await expect(question).toContainText('+fresh');
+    await question.getByRole('button', { name: 'Close' }).click();
+    await view.getByRole('button', { name: 'Review' }).click();
     await question.getByRole('button', { name: 'Allow' }).click();
     await expect(view.getByRole('region', { name: 'Call to apply_patch' })).toContainText('+fresh');
 
@@ -168,6 +172,11 @@ client.run(config_dict={})
     await expect.poll(() => model.requests.at(-1).closed).toBe(true);
     await view.getByRole('button', { name: 'Go on' }).click();
     await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
+
+    await view.getByRole('button', { name: 'New cast' }).click();
+    await dialog.getByLabel('Provider').selectOption('custom');
+    await api.loom.providers.remove({ name: 'custom' });
+    await expect(dialog.getByLabel('Provider').locator(':checked')).toHaveText('custom (not set up)');
   } finally {
     model.close();
   }

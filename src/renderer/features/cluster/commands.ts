@@ -1,17 +1,15 @@
 import { KeyRound, Laptop, LogOut, Plug, Send, Server } from 'lucide-react';
 import { viewedHost, viewHost } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { type Command, inGroup } from '../../app/commands.ts';
 import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 
-const inGroup = (entries: Omit<Command, 'group'>[]): Command[] =>
-  entries.map((entry) => ({ ...entry, group: 'Cluster' }));
 const status = () => useCluster.getState().status;
 const hosts = () => status()?.hosts ?? [];
 const outside = () => !status()?.link && 'Join a cluster first.';
 const fixed = () => status()?.fixed && 'This host was started with --nats.';
 
-export const commands = inGroup([
+export const commands = inGroup('Cluster', [
   {
     id: 'cluster.join',
     title: 'Join a cluster…',
@@ -56,6 +54,7 @@ export const commands = inGroup([
 
 export function searchHosts(): Command[] {
   return inGroup(
+    'Cluster',
     hosts()
       .filter((host) => isReachable(host) && !isViewed(host))
       .map((host) => ({

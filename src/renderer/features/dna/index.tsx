@@ -11,7 +11,7 @@ import {
   X,
 } from 'lucide-react';
 import { lazy } from 'react';
-import type { Command } from '../../app/commands.ts';
+import { type Command, inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { stepFinding } from './edits.ts';
 import { pickDnaFiles } from './sources.ts';
@@ -76,5 +76,5 @@ export const feature: Feature = {
       component: lazy(() => import('./view.tsx')),
     },
   ],
-  commands: commands.map((command) => ({ ...command, group: 'DNA', view: 'dna' })),
+  commands: inGroup('DNA', commands, 'dna'),
 };

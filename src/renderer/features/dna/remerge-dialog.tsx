@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { RemergeChoice, RemergedFile } from '../../../model/dna.ts';
 import { newPlan } from '../../../model/dna-plan.ts';
 import { plural } from '../../../model/format.ts';
@@ -66,8 +66,15 @@ function nextName(agent: string): string {
   return `${stem}${Number(number) + 1}`;
 }
 
+/** The first line that differs, or 0. */
+function firstChange(before: string, after: string): number {
+  const lines = before.split('\n');
+  return after.split('\n').findIndex((line, at) => line !== lines[at]) + 1;
+}
+
 function File({ file, choose }: { file: RemergedFile; choose(id: string, choice: RemergeChoice): void }) {
   const language = file.path.endsWith('.py') ? 'python' : 'typescript';
+  const cursor = useMemo(() => ({ line: firstChange(file.ours, file.merged) }), [file]);
   return (
     <section className="dna-remerged stack" aria-label={`${file.strand}/${file.path}`}>
       <h3 className="row">
@@ -103,6 +110,7 @@ function File({ file, choose }: { file: RemergedFile; choose(id: string, choice:
           language={language}
           original={file.ours}
           value={file.merged}
+          cursor={cursor}
         />
       </div>
     </section>

@@ -78,7 +78,7 @@ function Board({ preview }: { preview: MergePreview }) {
   const toDo = <ToDo preview={preview} />;
   // The to-do list moves in beside an open gene: above it, it would leave the graph no room.
   const pane = gene && strand && (
-    <Split id="to-do beside the gene" side="right" size={across(0.23)} leave={520} pane={toDo}>
+    <Split id="to-do beside the gene" side="right" size={across(0.2)} leave={520} pane={toDo}>
       <GenePane key={picked} gene={gene} strand={strand} preview={preview} />
     </Split>
   );

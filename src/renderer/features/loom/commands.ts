@@ -12,14 +12,13 @@ import {
   WandSparkles,
 } from 'lucide-react';
 import { api } from '../../app/api.ts';
-import type { Command } from '../../app/commands.ts';
+import { type Command, inGroup } from '../../app/commands.ts';
 import { openSettings } from '../../app/layout.ts';
 import { select } from '../../app/navigation.ts';
 import { compare, exportToFile, importFromFile, pairFor, toggleBookmark } from './actions.ts';
 import { follow, type Mode, pickedNode, setMode, showDialog, useLoom } from './store.ts';
 import type { TreeNode } from './tree/tree.ts';
 
-const group = 'Loom';
 const { getState } = useLoom;
 
 /** The parts of a command that acts on the picked node. */
@@ -44,7 +43,7 @@ const notATurn = ({ kind }: TreeNode) => kind !== 'turn' && 'Pick a turn first.'
 const noThread = () => !getState().thread && 'Open a thread first.';
 const modes: Mode[] = ['outline', 'graph', 'waterfall'];
 
-const commands: Omit<Command, 'group'>[] = [
+export const loomCommands = inGroup('Loom', [
   { id: 'loom.cast', title: 'New cast…', icon: WandSparkles, run: () => showDialog({ type: 'cast' }) },
   {
     id: 'loom.fork',
@@ -135,9 +134,7 @@ const commands: Omit<Command, 'group'>[] = [
     keywords: ['provider', 'key'],
     run: () => openSettings('models'),
   },
-];
-
-export const loomCommands: Command[] = commands.map((command) => ({ ...command, group }));
+]);
 
 export async function searchLoom(text: string): Promise<Command[]> {
   if (text.trim().length < 3) return [];

@@ -71,7 +71,7 @@ export default function LoomView() {
         key={String(wide)}
         id={wide ? 'loom graph' : 'loom outline'}
         side="left"
-        size={Math.round(window.innerWidth * (wide ? 0.32 : 0.26))}
+        size={Math.round(window.innerWidth * (wide ? 0.38 : 0.26))}
         leave={NARROWEST_TRANSCRIPT}
         pane={navigator}
       >

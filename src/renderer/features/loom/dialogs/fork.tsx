@@ -89,7 +89,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
           <TextArea rows={2} value={intent ?? asked} onChange={setIntent} />
         </Field>
         <ModelFields value={model} agent={identity?.spec ? undefined : identity?.agent} onChange={setChosen}>
-          <Field label="Runs" hint="More show if they agree.">
+          <Field label="Runs" hint="Repeat it to compare.">
             <Input type="number" required min={1} max={MAX_FORKS} value={times} onChange={setTimes} />
           </Field>
         </ModelFields>
