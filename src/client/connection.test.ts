@@ -114,6 +114,23 @@ test('a sender that travels still sends its result to the old relay', async () =
   expect([await relay.next(), await away.next()]).toEqual(['leaving', 'arrived']);
 });
 
+test('a sender that travels on every connection makes only a few a second', async () => {
+  const { relay } = await stage();
+  const agent = createAgent({ name: 'Restless' });
+  agent.send('', { every: 3600 }, () => {
+    agent.travelTo(relay.host, relay.port);
+    return performance.now();
+  });
+  await relay.start(agent);
+  const [first, , , fourth] = [
+    await relay.next<number>(),
+    await relay.next(),
+    await relay.next(),
+    await relay.next<number>(),
+  ];
+  expect(fourth - first).toBeGreaterThanOrEqual(500);
+});
+
 describe('ending', () => {
   test("quit finishes earlier answers, and discards the caller's and all later messages", async () => {
     const { relay, sent } = await stage();

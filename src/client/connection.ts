@@ -39,6 +39,8 @@ export interface FrameCounts {
 const CONNECT_TIMEOUT_MS = 10_000;
 const HELD_MAX_DELAY_SECONDS = 3;
 const CLOSE_TIMEOUT_MS = 500;
+/** A plain sender that travels does so on every connection, which would otherwise flood a relay with them. */
+const TRAVEL_GAP_MS = 250;
 /** Senders wait while this much is unwritten. */
 const BACKLOG_BYTES = 1024 * 1024;
 
@@ -67,7 +69,8 @@ export class Connection {
   #closing = false;
   #destination: Address | undefined;
   #outbox: string[] = [];
-  #outboxBytes = 0;
+  /** What is in the outbox, and what the socket has yet to write. */
+  #unwritten = 0;
   #flushing = false;
 
   constructor(itinerary: Itinerary, config: ClientConfig, events: ConnectionEvents, log: Logger) {
@@ -79,13 +82,13 @@ export class Connection {
 
   /** Connected, and keeping up with what is written. */
   get ready(): boolean {
-    return this.#connected && (this.#socket?.writableLength ?? 0) + this.#outboxBytes < BACKLOG_BYTES;
+    return this.#connected && this.#unwritten < BACKLOG_BYTES;
   }
 
   /** A line written while the connection is down goes out on the next one. */
   write(line: string): void {
     this.#outbox.push(line);
-    this.#outboxBytes += line.length + 1;
+    this.#unwritten += line.length + 1;
     if (!this.#settings.sender.batch_drain) this.#flush();
     else if (!this.#flushing) {
       this.#flushing = true;
@@ -120,9 +123,17 @@ export class Connection {
     let target = primary;
     let onFallback = false;
     let failures = 0;
+    let nextTravel = 0;
     while (!this.#closing) {
-      if (this.#destination) [target, onFallback, failures] = [this.#destination, false, 0];
-      this.#destination = undefined;
+      if (this.#destination) {
+        if (performance.now() < nextTravel) {
+          await this.#alarm.sleep(nextTravel - performance.now());
+          continue;
+        }
+        nextTravel = performance.now() + TRAVEL_GAP_MS;
+        [target, onFallback, failures] = [this.#destination, false, 0];
+        this.#destination = undefined;
+      }
       const generation = this.generation;
       const reason = await this.#attempt(target);
       if (this.#closing || this.#destination) continue;
@@ -195,12 +206,14 @@ export class Connection {
     this.#flushing = false;
     if (!this.#connected || !this.#socket?.writable || this.#outbox.length === 0) return;
     const lines = this.#outbox;
-    const wasFull = !this.ready;
+    const text = `${lines.join('\n')}\n`;
     this.#outbox = [];
-    this.#outboxBytes = 0;
     this.counts.sent += lines.length;
-    this.#socket.write(`${lines.join('\n')}\n`, (error) => {
-      if (!error) return wasFull ? this.#events.ready() : undefined;
+    this.#socket.write(text, (error) => {
+      const wasReady = this.ready;
+      this.#unwritten -= text.length;
+      if (!wasReady && this.ready) this.#events.ready();
+      if (!error) return;
       // Some may have arrived, so sending them again could repeat them.
       this.counts.sent -= lines.length;
       this.counts.dropped += lines.length;
