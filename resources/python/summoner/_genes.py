@@ -23,8 +23,9 @@ class Sending:
     """The options of `@send`."""
 
     multi: bool = False
-    on_triggers: Collection[Signal] = ()
-    on_actions: Collection[type[Event]] = ()
+    # None lets every event pass, and an empty filter none.
+    on_triggers: Collection[Signal] | None = None
+    on_actions: Collection[type[Event]] | None = None
     use_data: bool = False
     data_mode: str | None = None
     every: float | None = None
@@ -69,11 +70,11 @@ class Sending:
 
     @property
     def trigger_names(self) -> list[str]:
-        return sorted(signal.name for signal in self.on_triggers)
+        return sorted(signal.name for signal in self.on_triggers or ())
 
     @property
     def action_names(self) -> list[str]:
-        return sorted(action.__name__ for action in self.on_actions)
+        return sorted(action.__name__ for action in self.on_actions or ())
 
 
 class Origin(NamedTuple):
@@ -143,7 +144,7 @@ def checked_priority(priority: object) -> tuple[int, ...]:
 
 
 def _holds(items: object, test: Callable[[object], bool]) -> bool:
-    return isinstance(items, (set, frozenset, list, tuple)) and all(map(test, items))
+    return items is None or (isinstance(items, (set, frozenset, list, tuple)) and all(map(test, items)))
 
 
 def _is_async(function: Any) -> bool:

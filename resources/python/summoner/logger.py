@@ -6,6 +6,7 @@ import contextlib
 import copy
 import json
 import logging
+import math
 import os
 import re
 import sys
@@ -39,8 +40,12 @@ def configure_logger(logger: Logger, logger_cfg: Mapping[str, Any]) -> None:
     for handler in [handler for handler in logger.handlers if isinstance(handler.formatter, _Formatter)]:
         logger.removeHandler(handler)
         handler.close()
+    for sampler in [each for each in logger.filters if isinstance(each, _Sampler)]:
+        logger.removeFilter(sampler)
+    logger.addFilter(_Sampler(float(logger_cfg.get("sample_rate", 1))))
     level = logging.getLevelName(str(logger_cfg.get("log_level", "DEBUG")).strip().upper())
-    logger.setLevel(level if isinstance(level, int) else logging.DEBUG)
+    # NOTSET would defer to the root logger, which hides all below a warning.
+    logger.setLevel(level if level and isinstance(level, int) else logging.DEBUG)
     if _is_on(logger_cfg.get("enable_console_log", True)):
         console = _Console(sys.stdout)
         console.setFormatter(_Formatter(logger_cfg, "console_log_format", as_json=False))
@@ -69,6 +74,21 @@ def _file_handler(name: str, config: Mapping[str, Any]) -> logging.Handler:
     )
     handler.setFormatter(_Formatter(config, "log_format", as_json=_is_on(config.get("enable_json_log"))))
     return handler
+
+
+class _Sampler(logging.Filter):
+    """Keeps an even share of the lines below a warning, starting with the first."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self._rate = rate
+        self._seen = 0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            return True
+        self._seen += 1
+        return math.ceil(self._seen * self._rate) > math.ceil((self._seen - 1) * self._rate)
 
 
 class _Console(logging.StreamHandler):  # type: ignore[type-arg]  # not subscriptable before Python 3.11

@@ -3,7 +3,12 @@ import { expect, test } from 'vitest';
 import { folderWith } from '../test-support/stage.ts';
 import { runFolder, script } from './test-support/stage.ts';
 
-test.for<[string, Record<string, string>, RegExp]>([
+test.for<[string, Record<string, string | Buffer>, RegExp]>([
+  [
+    'source saved as UTF-16',
+    { 'agent.py': Buffer.from(`\ufeff${script('')}`, 'utf16le') },
+    /agent\.py.*Save it as UTF-8/,
+  ],
   ['a syntax error', { 'agent.py': script('\nif True\n') }, /agent\.py:6: SyntaxError/],
   [
     'an error in a helper',

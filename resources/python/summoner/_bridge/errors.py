@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -17,6 +18,8 @@ from .._files import BadFileError
 _OURS = str(Path(__file__).parents[2]) + os.sep
 # A dataclass's generated methods are in "<string>".
 _HIDDEN = (_OURS, "<string>", "<frozen")
+# How Python refuses source that was saved as UTF-16, or in a Windows code page.
+_NOT_UTF8 = re.compile(r"^(source code( string)? cannot contain null|\(unicode error\) 'utf-8'|Non-UTF-8)")
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -24,7 +27,14 @@ def describe(error: BaseException) -> dict[str, Any]:
     info: dict[str, Any] = {"code": "python_error", "message": _summary(error)}
     if where := _place(error):
         info["where"] = where
-    if isinstance(error, SyntaxError):
+    if isinstance(error, (SyntaxError, ValueError)) and _NOT_UTF8.search(str(error)):
+        info.update(
+            code="bad_encoding",
+            message=f"This file, or one that it imports, is not UTF-8 text. {info['message']}.",
+            hint="Save it as UTF-8.",
+            where=where or {"file": sys.argv[0]},
+        )
+    elif isinstance(error, SyntaxError):
         info.update(code="syntax_error", message=f"{type(error).__name__}: {error.msg}")
     elif isinstance(error, BadFileError) and error.path.exists():
         where = {"file": str(error.path), **({"line": error.line} if error.line else {})}

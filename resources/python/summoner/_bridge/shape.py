@@ -38,8 +38,8 @@ def _describe(gene: Gene) -> dict[str, Any]:
         shape.update(
             route=gene.route,
             multi=sending.multi or None,
-            onActions=[name.lower() for name in sending.action_names] or None,
-            onTriggers=sending.trigger_names or None,
+            onActions=None if sending.on_actions is None else list(map(str.lower, sending.action_names)),
+            onTriggers=None if sending.on_triggers is None else sending.trigger_names,
             useData=sending.use_data or None,
             dataMode=sending.data_mode,
             every=sending.every,

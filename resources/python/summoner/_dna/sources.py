@@ -101,10 +101,12 @@ class DnaSource:
         actions = [str(name).capitalize() for name in optional(entry, "on_actions", list, "sender")]
         if unknown := set(actions) - set(ACTIONS):
             raise ValueError(f'"on_actions" names {min(unknown)}. The actions are Move, Stay and Test.')
+        triggers = {self._signal(name) for name in optional(entry, "on_triggers", list, "sender")}
+        # In DNA, an empty filter stands for none.
         return Sending(
             multi=entry.get("multi", False),
-            on_triggers={self._signal(name) for name in optional(entry, "on_triggers", list, "sender")},
-            on_actions={ACTIONS[name] for name in actions},
+            on_triggers=triggers or None,
+            on_actions={ACTIONS[name] for name in actions} or None,
             use_data=entry.get("use_data", False),
             data_mode=entry.get("data_mode"),
             every=entry.get("every"),

@@ -16,6 +16,8 @@ from ..logger import configure_logger, get_logger
 from ..protocol import Direction, Event, Flow, Signal
 from ..utils import load_config
 
+__all__ = ["SummonerClient"]
+
 __getattr__ = module_getattr(__name__, "SendInvocation", "ServerDisconnected", "TimedSenderRuntime")
 
 H = TypeVar("H", bound=Handler)
@@ -83,9 +85,7 @@ class SummonerClient:
         when_data: Guard | None = None,
     ) -> Callable[[H], H]:
         """The handler returns a payload to send, a list of them with `multi`, or None."""
-        sending = Sending(
-            multi, on_triggers or (), on_actions or (), use_data, data_mode, every, run_while, when_data
-        )
+        sending = Sending(multi, on_triggers, on_actions, use_data, data_mode, every, run_while, when_data)
         self._require_flow(sending, f"The sender on {route!r}")
         return self._decorator("send", route=checked_route(route), sending=sending)
 

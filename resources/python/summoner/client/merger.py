@@ -13,6 +13,8 @@ from .._genes import Gene, Kind, Origin
 from .._missing import leaves_out, module_getattr
 from .client import SummonerClient
 
+__all__ = ["ClientMerger", "ClientTranslation"]
+
 __getattr__ = module_getattr(__name__)
 
 

@@ -11,6 +11,8 @@ from .._missing import module_getattr
 from .process import ArrowStyle, Node, ParsedRoute
 from .triggers import TriggerSet, load_triggers
 
+__all__ = ["Flow", "get_token_list"]
+
 __getattr__ = module_getattr(__name__)
 
 

@@ -9,6 +9,8 @@ from .._missing import module_getattr
 from .._version import __version__
 from ..utils import fully_recover_json, remove_last_newline
 
+__all__ = ["recover_with_types", "wrap_with_types"]
+
 __getattr__ = module_getattr(
     __name__, "RelayedMessage", "cast_v0_0_1", "parse_v0_0_1", "register_envelope_version"
 )

@@ -10,6 +10,8 @@ from itertools import permutations
 from .._missing import module_getattr
 from .triggers import Event, Move, Stay, Test
 
+__all__ = ["ArrowStyle", "Direction", "Node", "ParsedRoute"]
+
 __getattr__ = module_getattr(
     __name__, "ClientIntent", "Receiver", "Sender", "StateTape", "TapeActivation", "TapeType"
 )

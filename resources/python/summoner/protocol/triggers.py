@@ -12,6 +12,20 @@ from typing import Any
 from .._files import BadFileError, FilePath, agent_folder, read_text
 from .._missing import module_getattr
 
+__all__ = [
+    "Action",
+    "Event",
+    "Move",
+    "Signal",
+    "Stay",
+    "Test",
+    "build_triggers",
+    "extract_signal",
+    "load_triggers",
+    "parse_signal_tree",
+    "parse_signal_tree_lines",
+]
+
 __getattr__ = module_getattr(
     __name__, "WORKING_DIR", "is_valid_varname", "preprocess_line", "simplify_leaves", "update_hierarchy"
 )
@@ -19,6 +33,7 @@ __getattr__ = module_getattr(
 Tree = dict[str, Any]
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_RESERVED = "{!r} is reserved, so it cannot name a trigger. Rename it."
 
 # Every trigger this process has loaded. A handler may return any of them, whichever flow loaded it.
 loaded_triggers: Tree = {}
@@ -109,6 +124,8 @@ def parse_signal_tree_lines(lines: Iterable[str], tabsize: int = 8, *, file: Fil
             raise BadFileError(
                 file, number, f"{name!r} is not a trigger name. Use ASCII letters, digits and _."
             )
+        if _is_reserved(name):
+            raise BadFileError(file, number, _RESERVED.format(name))
         indent = len(text) - len(name)
         if previous and indent > levels[-1][0]:
             children: Tree = {}
@@ -147,8 +164,8 @@ class TriggerSet(type):
 def build_triggers(tree: Mapping[str, Any]) -> TriggerSet:
     signals = list(_signals(tree, (), ()))
     for signal in signals:
-        if keyword.iskeyword(signal.name) or signal.name == "name_of" or signal.name.startswith("_"):
-            raise ValueError(f"{signal.name!r} is reserved, so it cannot name a trigger. Rename it.")
+        if _is_reserved(signal.name):
+            raise ValueError(_RESERVED.format(signal.name))
     triggers = TriggerSet("Trigger", (), {signal.name: signal for signal in signals})
     triggers._names = {signal.path: signal.name for signal in signals}
     triggers._tree = _graft({}, tree)
@@ -171,6 +188,10 @@ def load_triggers(
         if place.exists():
             return build_triggers(parse_signal_tree(place))
     raise FileNotFoundError(f"There is no triggers file at {places[-1]}. Create it, with one name a line.")
+
+
+def _is_reserved(name: str) -> bool:
+    return keyword.iskeyword(name) or name == "name_of" or name.startswith("_")
 
 
 def _calling_folder() -> Path:

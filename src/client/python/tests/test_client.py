@@ -1,9 +1,11 @@
 import importlib
 import json
 import logging
+import re
 
-from support import AgentTest
+from support import AGENTS, AgentTest
 
+from summoner._bridge.shape import describe_client
 from summoner.client import SummonerClient
 from summoner.logger import configure_logger, get_logger
 from summoner.protocol import Action, Direction
@@ -49,6 +51,25 @@ class Registration(AgentTest):
                 mistake()
         self.assertEqual(client.dna(), "[]")
 
+    def test_an_empty_filter_is_not_an_absent_one(self):
+        client = SummonerClient("A")
+        client.send("a", on_actions={Action.MOVE}, on_triggers=set())(none)
+        client.send("b", on_actions={Action.MOVE})(none)
+        genes = describe_client("A", client.flow(), client._genome.active)["genes"]
+        self.assertEqual([gene.get("onTriggers") for gene in genes], [[], None])
+
+    def test_the_public_names_are_those_that_the_manual_lists(self):
+        page = (AGENTS.parent / "docs" / "python.md").read_text(encoding="utf-8")
+        rows = re.findall(r"^\| `(summoner[\w.]*)` +\|(.*)\|$", page, re.MULTILINE)
+        self.assertEqual(len(rows), 8)
+        for name, listed in rows:
+            module = importlib.import_module(name)
+            self.assertCountEqual(re.findall(r"`(\w+)`", listed), module.__all__, name)
+            self.assertLessEqual(set(module.__all__), set(vars(module)))
+
+    def test_helpers_are_where_summoners_dna_imports_them_from(self):
+        self.assertIs(importlib.import_module("summoner.utils.json_handlers").load_config, load_config)
+
     def test_a_name_that_we_lack_says_so(self):
         with self.assertRaisesRegex(ImportError, "does not provide summoner.protocol.StateTape"):
             from summoner.protocol import StateTape  # noqa: F401
@@ -81,9 +102,20 @@ class Files(AgentTest):
         file.write_text('{\n"port": ,\n}')
         with self.assertRaisesRegex(ValueError, "broken:2"):
             load_config(file)
-        file.write_text("ok\nnot a name\n")
-        with self.assertRaisesRegex(ValueError, "broken:2"):
-            load_triggers(file)
+        for name in ("not a name", "class"):
+            file.write_text(f"ok\n{name}\n")
+            with self.assertRaisesRegex(ValueError, "broken:2"):
+                load_triggers(file)
+
+    def test_sampling_keeps_a_share_of_the_lines_and_every_warning(self):
+        logger = get_logger("sampled")
+        for rate, kept in ((0.5, ["0", "2", "warning"]), ("0", ["warning"])):
+            configure_logger(logger, {"sample_rate": rate})
+            with self.assertLogs(logger) as logs:
+                for number in range(4):
+                    logger.info(number)
+                logger.warning("warning")
+            self.assertEqual([record.getMessage() for record in logs.records], kept)
 
     def test_the_log_file_keeps_only_the_listed_keys(self):
         logger = get_logger("a.b")

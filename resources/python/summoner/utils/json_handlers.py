@@ -1,4 +1,4 @@
-"""Small helpers that Summoner exports."""
+"""Reading configs, and JSON that is nested in strings."""
 
 from __future__ import annotations
 
@@ -6,17 +6,9 @@ import json
 import sys
 from typing import Any
 
-from ._files import BadFileError, FilePath, locate, read_json
-from ._missing import module_getattr
+from .._files import BadFileError, FilePath, locate, read_json
 
-__getattr__ = module_getattr(
-    __name__,
-    "extract_annotation_identifiers",
-    "format_addr",
-    "get_callable_source",
-    "rebuild_expression_for",
-    "resolve_import_statement",
-)
+__all__ = ["fully_recover_json", "is_jsonable", "load_config"]
 
 
 def load_config(config_path: FilePath | None, debug: bool = False) -> dict[str, Any]:
@@ -52,11 +44,3 @@ def is_jsonable(value: Any) -> bool:
     except (TypeError, ValueError, RecursionError):
         return False
     return True
-
-
-def remove_last_newline(s: str) -> str:
-    return s.removesuffix("\n")
-
-
-def ensure_trailing_newline(s: str) -> str:
-    return remove_last_newline(s) + "\n"
