@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { check } from '../dna/checks/index.ts';
+import { type Finding, reported } from '../dna/checks/report.ts';
 import { writeFolder } from '../dna/files.ts';
 import type { Genome } from '../dna/genome.ts';
 import { isMergedFolder, strandFolder } from '../dna/manifest.ts';
@@ -12,7 +13,7 @@ import { writeDocument } from '../dna/write-document.ts';
 import { openSecrets } from '../main/host/secrets.ts';
 import { openSettings } from '../main/host/settings.ts';
 import { markUntrusted, untrustedOrigin } from '../main/supervisor/trust.ts';
-import type { Finding, LeftOut } from '../model/dna.ts';
+import type { LeftOut } from '../model/dna.ts';
 import { ConclaveError, describePlace } from '../model/errors.ts';
 import { formatBytes, plural } from '../model/format.ts';
 import { Limits } from '../model/limits.ts';
@@ -56,7 +57,7 @@ export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace)
   writeAtomically(flags.output, text);
 
   const summary = { file: flags.output, bytes: Buffer.byteLength(text), ...summarise(result) };
-  const findings = placed(check(result), result, [folder]).filter(
+  const findings = findingsIn(result, [folder]).filter(
     ({ kind, severity }) => severity === 'error' || kind === 'secret_in_source',
   );
   print(flags, { ...summary, findings }, () =>
@@ -70,7 +71,7 @@ export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace)
 
 export function checkDna(paths: string[], flags: DnaFlags, workspace: Workspace): void {
   const result = mergeWith(read(paths, workspace), flags);
-  const findings = placed(check(result), result, paths).filter(({ settled }) => !settled);
+  const findings = findingsIn(result, paths);
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const tally =
     findings.length > 0
@@ -108,12 +109,10 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
     if (outside.length > 0) markUntrusted(draft, [...new Set(outside)].join(', '));
   });
 
-  const findings = check(result)
-    .filter(({ settled }) => !settled)
-    .map((finding) => ({
-      ...finding,
-      where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
-    }));
+  const findings = reported(check(result)).map((finding) => ({
+    ...finding,
+    where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
+  }));
   const summary = { folder, ...summarise(result) };
   const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
   print(flags, { ...summary, findings }, () =>
@@ -137,10 +136,10 @@ const describeLeftOut = (leftOut: LeftOut[]) =>
   leftOut.map(({ strand, path, reason }) => `Left out of ${strand}: ${path}. ${reason}`);
 
 /** Points each finding at the file that the user has, not at the one that a merge would write. */
-function placed(findings: Finding[], { strands }: Merge, paths: string[]): Finding[] {
-  return findings.map((finding) => {
+function findingsIn(result: Merge, paths: string[]): Finding[] {
+  return reported(check(result)).map((finding) => {
     const { where } = finding;
-    const strand = strands.find(({ name }) => where?.file.startsWith(`${strandFolder(name)}/`));
+    const strand = result.strands.find(({ name }) => where?.file.startsWith(`${strandFolder(name)}/`));
     const path = strand && paths[strand.source];
     if (!where || !strand || !path) return finding;
     const file = where.file.slice(strandFolder(strand.name).length + 1);
@@ -153,12 +152,11 @@ function placed(findings: Finding[], { strands }: Merge, paths: string[]): Findi
 }
 
 function describeFinding({ severity, title, consequence, where, fixes }: Finding): string {
-  const offered = fixes.filter(({ change }) => change.type !== 'accept').map(({ label }) => label);
   return [
     `${severity}: ${title}`,
     ...(where ? [`  at ${describePlace(where)}`] : []),
     `  ${consequence}`,
-    ...(offered.length > 0 ? [`  Fixes: ${offered.join(' | ')}`] : []),
+    ...(fixes.length > 0 ? [`  Fixes: ${fixes.join(' | ')}`] : []),
     '',
   ].join('\n');
 }

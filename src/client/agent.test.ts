@@ -24,8 +24,20 @@ test.each<[(agent: any) => unknown, RegExp]>([
   [() => createAgent({} as any), /needs a name/],
   [() => createAgent({ name: 'A', flow: { trigers: [] } as any }), /Did you mean "triggers"\?/],
   [() => createAgent({ name: 'A', flow: { triggers: ['class'] } }), /"class" is reserved/],
+  [() => createAgent({ name: 'A', flow: { triggers: [1] } as any }), /a list of names/],
+  [() => createAgent({ name: 'A', flow: { styles: [{ stem: '-' }] } as any }), /brackets: \[open, close\]/],
 ])('a mistake is reported where it is made, with the fix: %#', (mistake, message) => {
   const make = () => mistake(createAgent({ name: 'A', flow: { triggers: ['ok'] } }));
   expect(make).toThrow(message);
   expect(make).toThrow(/agent\.test\.ts:\d+: /);
+});
+
+test.each<[any, RegExp]>([
+  [
+    { confg: 'live.json', signal: AbortSignal.abort() },
+    /"confg" is not an option of run\(\)\. Did you mean "config"\?/,
+  ],
+  ['localhost', /must be an object\. It takes host, port/],
+])('run refuses options that it would otherwise ignore: %#', async (options, message) => {
+  await expect(createAgent({ name: 'A' }).run(options)).rejects.toThrow(message);
 });

@@ -7,15 +7,9 @@ import { ClientConfig } from './config.ts';
 import { checkAddress } from './itinerary.ts';
 import { type LocalCode, LocalRealm } from './local-realm.ts';
 import { Log, makeLogger } from './log.ts';
+import { checkRunOptions } from './options.ts';
 import { callerPlace } from './places.ts';
-import {
-  checkOptions,
-  type GivenOptions,
-  readArguments,
-  readFlow,
-  readPriority,
-  readRoute,
-} from './registration.ts';
+import { type GivenOptions, readArguments, readFlow, readPriority, readRoute } from './registration.ts';
 import { runs } from './runs.ts';
 import { runStrands } from './runtime.ts';
 import type { RunOptions, Strand } from './strand.ts';
@@ -63,7 +57,6 @@ function define(options: AgentOptions, folder: string): Agent {
       hint: "Write createAgent({ name: 'Mine' }).",
     });
   }
-  checkOptions('agent', options);
   const flow = readFlow(options, folder);
   const checkTrigger = triggerCheck(flow.triggers);
   const dataSchemas = (typeof options.flow === 'object' && options.flow.data) || {};
@@ -110,6 +103,7 @@ function define(options: AgentOptions, folder: string): Agent {
   }
 
   async function run(given: RunOptions = {}): Promise<void> {
+    checkRunOptions(given);
     if (started) {
       throw new ConclaveError('already_running', 'An agent runs only once.', {
         hint: 'Create another to run again.',

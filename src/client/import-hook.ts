@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { registerHooks } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ConclaveError, systemCode } from '../model/errors.ts';
@@ -67,7 +66,7 @@ function isUsers(url: string): boolean {
 
 function explainMissing(specifier: string, parentURL: string, cause: unknown): ConclaveError {
   const file = fileURLToPath(parentURL);
-  const text = readFileSync(file, 'utf8');
+  const text = readText(file, Infinity);
   const at = Math.max(text.indexOf(`'${specifier}'`), text.indexOf(`"${specifier}"`));
   const hint = /^[./]/.test(specifier)
     ? 'Check the path, and write its extension, such as .ts.'

@@ -1,7 +1,7 @@
 export { ConclaveError } from '../model/errors.ts';
-export type { Action, ArrowStyle } from '../model/shape.ts';
 export type { Message } from '../protocol/decode.ts';
-export type { Proposals } from '../protocol/flow.ts';
+export type { Action, Proposals } from '../protocol/flow.ts';
+export type { ArrowStyle } from '../protocol/route.ts';
 export { createAgent } from './agent.ts';
 export { type FlowEvent, move, stay, test } from './events.ts';
 export type { Logger } from './log.ts';

@@ -4,7 +4,7 @@ import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { describeIssues } from '../model/validate.ts';
 import { decodeContent, envelopeType, isMessage } from '../protocol/decode.ts';
-import { encodeEnvelope } from '../protocol/encode.ts';
+import { encodeEnvelopeLike } from '../protocol/encode.ts';
 import type { Proposals } from '../protocol/flow.ts';
 import type { FlowEvent } from './events.ts';
 import type { Logger } from './log.ts';
@@ -82,7 +82,7 @@ export class LocalRealm implements Realm {
   }
 
   async encode(value: Value): Promise<string> {
-    return encodeEnvelope(open(value), (value as Box).type);
+    return encodeEnvelopeLike(open(value), (value as Box).type);
   }
 
   async copy(value: Value): Promise<Box> {

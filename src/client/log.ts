@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, statSync } f
 import { dirname } from 'node:path';
 import { inspect, styleText } from 'node:util';
 import { describeError, errorInfo } from '../model/errors.ts';
+import { printable } from '../model/printable.ts';
 import { stringifyPayload } from '../protocol/encode.ts';
 import { fileError } from '../system/files.ts';
 import type { LoggerConfig } from './config.ts';
@@ -43,7 +44,7 @@ export class Log {
     );
     const now = new Date();
     const label = level.toUpperCase().padEnd(5);
-    const text = `${name} ${printable(message)}${fields.map(showField).join('')}\n`;
+    const text = `${name} ${oneLine(message)}${fields.map(showField).join('')}\n`;
     if (enable_console_log) {
       const time = styleText('gray', now.toTimeString().slice(0, 8), { stream: process.stderr });
       process.stderr.write(`${time} ${styleText(colours[level], label, { stream: process.stderr })} ${text}`);
@@ -80,15 +81,13 @@ function toJson(value: unknown): string {
 
 function showField([key, value]: [string, unknown]): string {
   // The one thing that is worth several lines.
-  if (key === 'traceback') return `\n${String(value).trimEnd().split('\n').map(printable).join('\n')}`;
-  return ` ${printable(`${key}=${typeof value === 'string' && /^[^\s"]+$/.test(value) ? value : toJson(value)}`)}`;
+  if (key === 'traceback') return `\n${printable(String(value).trimEnd())}`;
+  return ` ${oneLine(`${key}=${typeof value === 'string' && /^[^\s"]+$/.test(value) ? value : toJson(value)}`)}`;
 }
 
 /** Peers choose much of what is logged, so it must not break the line or steer the terminal. */
-function printable(text: unknown): string {
-  return String(text).replace(/\p{Cc}/gu, (char) =>
-    char === '\n' ? '\\n' : `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  );
+function oneLine(text: unknown): string {
+  return printable(String(text)).replaceAll('\n', '\\n');
 }
 
 /** Rotates as Python's logging does: `NAME.log.1` is the newest backup, and 0 for either limit never rotates. */

@@ -45,7 +45,8 @@ export function planStrand(strand: Strand): Plan {
       return strand.flow ? parseRoute(gene.shape.route, strand.styles) : undefined;
     } catch (error) {
       const { message, hint } = errorInfo(error);
-      if (matters) warn(gene, `will never run. ${message}`, hint);
+      const remedy = strand.styles.length > 0 ? hint : 'If it has an arrow, give the flow an arrow style.';
+      if (matters) warn(gene, `will never run. ${message}`, remedy);
       return undefined;
     }
   };
@@ -84,7 +85,10 @@ export function planStrand(strand: Strand): Plan {
   const stateHandler = <Kind extends 'upload' | 'download'>(kind: Kind) => {
     const genes = genesOf(strand, kind);
     for (const gene of genes.slice(0, -1)) warn(gene, `is replaced by a later ${kind}.`);
-    return strand.flow ? genes.at(-1) : undefined;
+    const last = genes.at(-1);
+    if (strand.flow || !last) return last;
+    warn(last, 'will never run: without a flow, every receiver gets every message.', 'Turn the flow on.');
+    return undefined;
   };
   const hooks = genesOf(strand, 'hook').sort((a, b) => comparePriorities(a.shape.priority, b.shape.priority));
   receivers.sort((a, b) => comparePriorities(a.gene.shape.priority, b.gene.shape.priority));

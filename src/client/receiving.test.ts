@@ -109,6 +109,17 @@ test('a receiver that can never run, or that replaces another, is warned of', as
   expect(log.text).toContain('The receiver "second" replaces "hear"');
 });
 
+test('state handlers with no flow, and an arrow with no style, are warned of', async () => {
+  const { relay, log } = await stage();
+  const flowless = createAgent({ name: 'Flowless' });
+  flowless.uploadStates(function report() {});
+  const styleless = createAgent({ name: 'Styleless', flow: { styles: [] } });
+  styleless.receive('a --> b', () => {});
+  for (const agent of [flowless, styleless]) await relay.start(agent);
+  expect(log.text).toContain('The upload "report" will never run: without a flow');
+  expect(log.text).toContain('give the flow an arrow style');
+});
+
 test('lines that end the reference client are skipped', async () => {
   const log = captureLog();
   const typed = (fields) =>

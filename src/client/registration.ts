@@ -2,43 +2,43 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ConclaveError } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
-import type { GeneKind, StrandShape } from '../model/shape.ts';
-import { didYouMean } from '../model/suggest.ts';
+import { ArrowStyle, type GeneKind, type StrandShape } from '../model/shape.ts';
 import { checkArrowStyle, defaultArrowStyle } from '../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../protocol/triggers.ts';
 import { readText } from '../system/files.ts';
 import type { LocalCode } from './local-realm.ts';
+import { aBoolean, aString, type Check, checkOptions } from './options.ts';
 import type { AgentOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
-
-// Node strips an agent's types without checking them, so nothing here can rely on them.
 
 export type GivenOptions = ReceiveOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
 
-type Check = [description: string, fits: (value: unknown) => boolean];
-
 const isFunction = (value: unknown) => typeof value === 'function';
-const aBoolean: Check = ['true or false', (value) => typeof value === 'boolean'];
-const aString: Check = ['a string', (value) => typeof value === 'string'];
+const isSchema = (value: unknown) => '~standard' in Object(value);
 const aList: Check = ['a list', Array.isArray];
 const ordered = {
   name: aString,
   priority: ['a whole number, or a list of them', (value) => [value].flat().every(Number.isInteger)],
-  schema: ["a schema, such as zod's", (value) => '~standard' in Object(value)],
+  schema: ["a schema, such as zod's", isSchema],
 } satisfies Record<string, Check>;
 
-const optionChecks: Record<GeneKind | 'agent' | 'flow', Record<string, Check>> = {
-  agent: {
-    name: aString,
-    flow: ['true, or an object', (value) => typeof value === 'boolean' || isRecord(value)],
-  },
-  flow: {
-    triggers: ['a list, a tree or a path', (value) => typeof value === 'string' || value instanceof Object],
-    data: [
-      'an object of schemas',
-      (value) => isRecord(value) && Object.values(value).every(ordered.schema[1]),
-    ],
-    styles: aList,
-  },
+const agentChecks: Record<string, Check> = {
+  name: aString,
+  flow: ['true, or an object', (value) => typeof value === 'boolean' || isRecord(value)],
+};
+
+const flowChecks: Record<string, Check> = {
+  triggers: [
+    'a list of names, a tree or a path',
+    (value) => isRecord(value) || [value].flat().every((name) => typeof name === 'string'),
+  ],
+  data: ['an object of schemas', (value) => isRecord(value) && Object.values(value).every(isSchema)],
+  styles: [
+    'a list of { stem, brackets: [open, close], separator, tip }',
+    (value) => ArrowStyle.array().safeParse(value).success,
+  ],
+};
+
+const geneChecks: Record<GeneKind, Record<string, Check>> = {
   receiver: ordered,
   hook: ordered,
   upload: {},
@@ -55,22 +55,6 @@ const optionChecks: Record<GeneKind | 'agent' | 'flow', Record<string, Check>> =
     whenData: ['a function', isFunction],
   },
 };
-
-export function checkOptions(kind: keyof typeof optionChecks, options: object): void {
-  const checks = optionChecks[kind];
-  for (const [key, value] of Object.entries(options)) {
-    const check = Object.hasOwn(checks, key) ? checks[key] : undefined;
-    if (!check) {
-      const known = Object.keys(checks);
-      throw new ConclaveError('bad_option', `The ${kind} has no option "${key}".`, {
-        hint: didYouMean(key, known) ?? `It takes ${known.join(', ') || 'none'}.`,
-      });
-    }
-    if (value !== undefined && !check[1](value)) {
-      throw new ConclaveError('bad_option', `The option "${key}" must be ${check[0]}.`);
-    }
-  }
-}
 
 /** Reads `[options], handler`. */
 export function readArguments(
@@ -89,7 +73,7 @@ export function readArguments(
       hint: 'Return a value. A sender with multi: true returns a list of payloads.',
     });
   }
-  checkOptions(kind, options);
+  checkOptions(`the ${kind}`, options, geneChecks[kind]);
   return { options, handler: handler as LocalCode['handler'] };
 }
 
@@ -104,13 +88,16 @@ export function readPriority(priority: Priority = []): number[] {
   return [priority].flat();
 }
 
+/** Checks an agent's options, and gives its flow. */
 export function readFlow(
-  { flow }: AgentOptions,
+  agent: AgentOptions,
   folder: string,
 ): Pick<StrandShape, 'flow' | 'styles' | 'triggers'> {
+  checkOptions('the agent', agent, agentChecks);
+  const { flow } = agent;
   if (!flow) return { flow: false, styles: [], triggers: null };
   const options = flow === true ? {} : flow;
-  checkOptions('flow', options);
+  checkOptions('the flow', options, flowChecks);
   const styles = [...(options.styles ?? [defaultArrowStyle])];
   for (const style of styles) checkArrowStyle(style);
   const given = options.triggers;

@@ -259,7 +259,7 @@ class Runtime {
   }
 }
 
-const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs strands as one agent, until they end or `signal` aborts. With no `signal`, the process's signals stop it. */
 export async function runStrands(

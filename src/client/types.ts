@@ -1,6 +1,7 @@
-import type { Action, ArrowStyle } from '../model/shape.ts';
 import type { Message } from '../protocol/decode.ts';
-import type { Proposals } from '../protocol/flow.ts';
+import type { Action, Proposals } from '../protocol/flow.ts';
+import type { ArrowStyle } from '../protocol/route.ts';
+import type { TriggerTree } from '../protocol/triggers.ts';
 import type { FlowEvent } from './events.ts';
 import type { Logger } from './log.ts';
 import type { RunOptions } from './strand.ts';
@@ -34,12 +35,9 @@ export interface Context {
 /** Lower runs first: `[] < -1 < [0, 9] < 1 < [1, 0]`. The default is `[]`. */
 export type Priority = number | readonly number[];
 
-/** Trigger names, each with its children or null. */
-export type TriggerSpec = { readonly [name: string]: TriggerSpec | null };
-
 export interface FlowOptions {
   /** A list of names, a tree of them, or the path of a file. Defaults to the TRIGGERS file beside the agent. */
-  triggers?: readonly string[] | TriggerSpec | string;
+  triggers?: readonly string[] | TriggerTree | string;
   /** The schema of each trigger's event data. It types `move`, `stay`, `test` and senders, and is checked. */
   data?: Readonly<Record<string, Schema>>;
   /** Defaults to the one style that reads `A --> B` and `A --[f]--> B`. */

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type ErrorInfo, errorInfo } from '../model/errors.ts';
 import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/shape.ts';
 import { listTriggers, parseTriggers } from '../protocol/triggers.ts';
-import { type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
+import { decodedText, type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
 import { unindented } from './indentation.ts';
 import { parseModule } from './parse/index.ts';
 import type { Import, Module, Registration } from './parse/module.ts';
@@ -92,15 +92,10 @@ export const triggerSource = (code: SourceFile[]): SourceFile | undefined =>
 
 function readTriggers(code: SourceFile[], files: Files): { tree?: TriggerTree; fault?: ErrorInfo } {
   const owner = triggerSource(code);
-  const {
-    tree,
-    file,
-    text = file && textOf(files, posix.normalize(file)),
-    optional,
-    node,
-  } = owner?.module.triggers ?? {};
+  const { tree, file, text: written, optional, node } = owner?.module.triggers ?? {};
   if (!owner || tree) return { tree };
   try {
+    const text = written ?? (file && decodedText(files, posix.normalize(file)));
     if (text !== undefined) return { tree: parseTriggers(text, file ?? owner.path) };
   } catch (error) {
     return { fault: errorInfo(error) };

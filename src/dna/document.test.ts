@@ -343,3 +343,52 @@ test('version 1 of DNA and of a merged folder still opens, and runs', async () =
   await relay.start(folder);
   expect(await relay.next()).toEqual({ sealed: 'dong' });
 });
+
+describe.each<[string, (text: string) => Buffer]>([
+  ['a byte-order mark and CRLF', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`)],
+  ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ['big-endian UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+])('files saved with %s', (_, save) => {
+  const savedFolder = (files: Record<string, string>) =>
+    scratch(Object.fromEntries(Object.entries(files).map(([path, text]) => [path, save(text)])));
+
+  test('give their genes, triggers and requirements, whatever they are called', () => {
+    const folder = savedFolder({
+      'agent.py': `# Café\n\nTrigger = load_triggers("signals.txt")\n@agent.receive("café")\nasync def hear(_): pass\n`,
+      'signals.txt': 'ok\n\n\tfine # très bien\n',
+      'requirements.txt': '-r base.txt\n',
+      'base.txt': 'left>=1,\\\n<2\n\nright\n',
+    });
+    expect(JSON.parse(writeDocument(readSource(folder))).at(-1).strands).toMatchObject([
+      {
+        genes: [{ route: 'café' }],
+        triggers: { ok: { fine: null } },
+        requirements: ['left>=1, <2', 'right'],
+      },
+    ]);
+  });
+
+  test('do not take a private key or a stored secret into DNA', () => {
+    const folder = savedFolder({
+      'agent.py': '',
+      'me.pem': '-----BEGIN PRIVATE KEY-----\nAAAA\n',
+      'notes.txt': 'It is open-sesame.',
+      'agent.json': '{"args": ["--key=sk-0123456789abcdefgh"]}',
+    });
+    const [strand] = withoutSecrets(readSource(folder), (text) => text.replace('open-sesame', '*')).strands;
+    const carried = [...strand.files.values()].map((content) => Buffer.from(content).toString()).join();
+    expect(carried.replaceAll('\0', '')).not.toMatch(/PRIVATE KEY|sesame/);
+    expect(strand.args).toEqual(['--key=[secret]']);
+  });
+});
+
+test('triggers or requirements that cannot be decoded are named, not taken for empty', () => {
+  const latin = Buffer.from('ok # très bien\n', 'latin1');
+  const source = { 'agent.py': 'from summoner.protocol.triggers import load_triggers\nload_triggers()' };
+  expect(check(merged([readSource(scratch({ ...source, TRIGGERS: latin }))]))).toMatchObject([
+    { kind: 'syntax_error', consequence: expect.stringContaining('not valid UTF-8') },
+  ]);
+  expect(() => writeDocument(readSource(scratch({ ...source, 'requirements.txt': latin })))).toThrow(
+    /Scratch\/requirements\.txt:1: .*Save the file as UTF-8/,
+  );
+});

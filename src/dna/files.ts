@@ -16,7 +16,7 @@ import { dirname, join, sep } from 'node:path';
 import { ConclaveError } from '../model/errors.ts';
 import { decodeText } from '../model/text.ts';
 import { fileError, readBytes } from '../system/files.ts';
-import { type Files, isCode } from './genome.ts';
+import { type Files, isCode, searchable } from './genome.ts';
 
 export interface Collected {
   files: Map<string, string | Uint8Array>;
@@ -98,7 +98,7 @@ export function collectFiles(folder: string, maxBytes: number, only?: (path: str
       );
     }
     const content = asContent(path, bytes);
-    if (typeof content === 'string' && !isCode(path) && !path.endsWith('.md') && PRIVATE_KEY.test(content)) {
+    if (!isCode(path) && !path.endsWith('.md') && PRIVATE_KEY.test(searchable(content))) {
       collected.leftOut.push({ path, reason: 'It holds a private key.' });
     } else collected.files.set(path, content);
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { LeftOut, Origin } from '../model/dna.ts';
 import type { Language } from '../model/shape.ts';
+import { decodeText } from '../model/text.ts';
 
 /** By path, with `/` between its parts. What is not text is bytes. */
 export type Files = ReadonlyMap<string, string | Uint8Array>;
@@ -56,6 +57,17 @@ export const isCode = (path: string): boolean => /\.(py|[cm]?[jt]s)$/.test(path)
 export function textOf(files: Files, path: string): string | undefined {
   const content = files.get(path);
   return typeof content === 'string' ? content : undefined;
+}
+
+/** A file as its reader will see it, though it is carried exactly as it was saved. Throws `bad_encoding`. */
+export function decodedText(files: Files, path: string, shownAs = path): string | undefined {
+  const content = files.get(path);
+  return content === undefined ? undefined : decodeText(Buffer.from(content), shownAs);
+}
+
+/** Any content as text to search for secrets. Without its zeros, ASCII that was saved as UTF-16 shows too. */
+export function searchable(content: string | Uint8Array): string {
+  return typeof content === 'string' ? content : Buffer.from(content).toString().replaceAll('\0', '');
 }
 
 export const digest = (content: string | Uint8Array): string =>

@@ -1,4 +1,4 @@
-export type { Finding } from '../model/dna.ts';
+export type { Finding } from './checks/report.ts';
 export {
   ClientMerger,
   ClientTranslation,

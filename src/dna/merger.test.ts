@@ -6,9 +6,7 @@ import { ClientMerger, ClientTranslation, dna } from './index.ts';
 import { exampleFolder, scratch, summonerDna } from './test-support/agents.ts';
 
 const recorded = (name) => JSON.parse(readFileSync(summonerDna(name), 'utf8'));
-const kinds = (merger) => [
-  ...new Set(merger.shape.strands.flatMap(({ genes }) => genes.map(({ kind }) => kind))),
-];
+const ids = (merger) => merger.genes.map((key) => key.split('/')[1]).join(' ');
 const config = { logger: { enable_console_log: false } };
 
 /** Says `ready` once, so that a test knows when its merger is on the relay. */
@@ -43,11 +41,15 @@ describe('before anything runs', () => {
       { dnaPath: summonerDna('OrderDesk') },
       new ClientMerger([herald()]),
     ];
-    expect(new ClientMerger(sources).shape.strands.map(({ name }) => name).join(' ')).toBe(
+    const all = new ClientMerger(sources);
+    all.initiateSenders();
+    expect([...new Set(all.genes.map((key) => key.split('/')[0]))].join(' ')).toBe(
       'Herald Source2 Greeter Door Herald_2 Source6 OrderDesk Herald_3',
     );
     expect(() => new ClientMerger([list, { dna_path: 'a' }])).toThrow(/Source 2 is not an agent/);
     expect(() => new ClientMerger([])).toThrow(/nothing to merge/);
+    expect(() => new ClientMerger('a.json' as any)).toThrow(/takes a list of sources/);
+    expect(() => new ClientMerger([list], { rebind_globals: {} } as any)).toThrow(/mean "rebindGlobals"/);
   });
 
   test('genes arrive with each step, and initiateAll has a fixed order', async () => {
@@ -55,10 +57,10 @@ describe('before anything runs', () => {
     await expect(stepwise.run()).rejects.toThrow(/initiateAll/);
     stepwise.initiateSenders();
     stepwise.initiateHooks();
-    expect(kinds(stepwise)).toEqual(['sender', 'hook']);
+    expect(ids(stepwise)).toBe('announce refuse status require_object');
     const whole = new ClientTranslation(recorded('Turnstile'));
     whole.initiateAll();
-    expect(kinds(whole)).toEqual(['upload', 'download', 'hook', 'receiver', 'sender']);
+    expect(ids(whole)).toBe('report commit require_object on_coin on_push on_status announce refuse status');
   });
 
   test('a missing route fails, and so does a sender that needs a flow that is off', () => {
@@ -68,7 +70,7 @@ describe('before anything runs', () => {
     expect(() => new ClientTranslation(list)).toThrow(/Entry 4 \(send\), route: A route is required/);
     const flowless = new ClientTranslation(recorded('OrderDesk'), { flow: false });
     expect(() => flowless.initiateAll()).toThrow(/"quote" waits for events, and without a flow/);
-    expect(kinds(flowless)).not.toContain('sender');
+    expect(ids(flowless)).not.toMatch(/\bquote\b/);
   });
 
   test('a fuse reports what it overrides, and side by side nothing is', () => {
@@ -89,7 +91,7 @@ describe('before anything runs', () => {
     const options = { allowContextImports: false, verboseContextImports: true, varName: 'me', name: 'Clone' };
     const clone = new ClientTranslation(recorded('Ticker'), options);
     expect(printed).toHaveBeenCalledWith('Context import skipped: import math');
-    expect(clone.findings.map(({ id }) => id.split(':').at(-1)).sort()).toEqual(['Any', 'math']);
+    expect(clone.findings.map(({ title }) => /uses (\w+)/.exec(title)?.[1]).sort()).toEqual(['Any', 'math']);
     expect(dna(clone).at(-1)).toMatchObject({ name: 'Clone', strands: [{ context: { var_name: 'me' } }] });
   });
 

@@ -2,13 +2,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { closeAgent } from '../client/agent.ts';
-import { checkSender } from '../client/checks.ts';
+import { checkSender, isReactive } from '../client/checks.ts';
+import { aBoolean, anObject, aString, checkOptions, checkRunOptions } from '../client/options.ts';
+import { stopSignals } from '../client/runtime.ts';
 import type { LoadedStrand, RunOptions } from '../client/strand.ts';
-import type { Finding } from '../model/dna.ts';
 import { ConclaveError } from '../model/errors.ts';
-import type { AgentShape, GeneKind } from '../model/shape.ts';
+import type { GeneKind } from '../model/shape.ts';
 import { check } from './checks/index.ts';
-import { groupShape } from './compose.ts';
+import { type Finding, reported } from './checks/report.ts';
 import { unboundIn } from './edit/names.ts';
 import { writeFiles } from './files.ts';
 import { type Merge, type MergeChoices, mergeWith, requireStrands } from './merge.ts';
@@ -39,6 +40,17 @@ export interface MergerOptions extends ReplayOptions, MergeChoices {
   closeSubclients?: boolean;
 }
 
+const optionChecks = {
+  name: aString,
+  rebindGlobals: anObject,
+  allowContextImports: aBoolean,
+  verboseContextImports: aBoolean,
+  flow: aBoolean,
+  fuse: aBoolean,
+  hearing: aBoolean,
+  closeSubclients: aBoolean,
+} satisfies Record<keyof MergerOptions, unknown>;
+
 /**
  * Makes one agent of several. They run side by side unless `fuse` is set. No source's code runs before `run`.
  *
@@ -57,6 +69,12 @@ export class ClientMerger {
   #started = false;
 
   constructor(sources: readonly MergeSource[], options: MergerOptions = {}) {
+    if (!Array.isArray(sources)) {
+      throw new ConclaveError('bad_source', 'A merger takes a list of sources.', {
+        hint: 'Write new ClientMerger([a, b]).',
+      });
+    }
+    checkOptions('the merger', options, optionChecks);
     const { allowContextImports: contextImports, verboseContextImports, closeSubclients = true } = options;
     const onImport = (line: string, kept: boolean) => {
       if (verboseContextImports) console.error(`Context import ${kept ? 'kept' : 'skipped'}: ${line}`);
@@ -72,19 +90,19 @@ export class ClientMerger {
   /** What `conclave dna check` would print, with each gene that a fuse overrides. */
   get findings(): Finding[] {
     const supplied = Object.keys(this.#options.rebindGlobals ?? {});
-    return check(this.#merge).filter(
-      ({ kind, id }) => kind !== 'unbound_name' || !supplied.some((name) => id.endsWith(`:${name}`)),
+    return reported(
+      check(this.#merge).filter(
+        ({ kind, id }) => kind !== 'unbound_name' || !supplied.some((name) => id.endsWith(`:${name}`)),
+      ),
     );
   }
 
-  /** The genes initiated so far, in that order. */
-  get shape(): AgentShape {
-    const strands = this.#merge.groups.map(groupShape).map((strand) => ({
-      ...strand,
-      flow: strand.flow && this.#options.flow !== false,
-      genes: [...this.#initiated].flatMap((kind) => strand.genes.filter((gene) => gene.kind === kind)),
-    }));
-    return { name: this.name, strands };
+  /** The genes initiated so far, in that order, each as `strand/id`. */
+  get genes(): string[] {
+    const all = this.#merge.groups.flatMap(({ genes }) => genes);
+    const initiated = [...this.#initiated].flatMap((kind) => all.filter(({ shape }) => shape.kind === kind));
+    // A shared hook is in several groups.
+    return [...new Set(initiated.map(({ key }) => key))];
   }
 
   /** Uploads, downloads, hooks, receivers, then senders. */
@@ -117,8 +135,8 @@ export class ClientMerger {
     for (const { genes, flow } of this.#merge.groups) {
       for (const { shape } of genes) {
         // A filter that is computed does not show in the source, so its sender is checked when it loads.
-        const known = shape.kind === 'sender' && (shape.onActions ?? shape.onTriggers);
-        if (known) checkSender(shape, flow && this.#options.flow !== false);
+        if (shape.kind === 'sender' && isReactive(shape))
+          checkSender(shape, flow && this.#options.flow !== false);
       }
     }
     this.#initiated.add('sender');
@@ -135,14 +153,16 @@ export class ClientMerger {
 
   /** Loads the sources, connects, and resolves once the agent has stopped. */
   async run(options: RunOptions = {}): Promise<void> {
-    if (this.#started || this.#initiated.size === 0) {
-      throw this.#started
-        ? new ConclaveError('already_running', 'A merger runs only once.', {
-            hint: 'Create another to run again.',
-          })
-        : new ConclaveError('not_initiated', 'The merger has no genes yet.', {
-            hint: 'Call initiateAll() first.',
-          });
+    checkRunOptions(options);
+    if (this.#started) {
+      throw new ConclaveError('already_running', 'A merger runs only once.', {
+        hint: 'Create another to run again.',
+      });
+    }
+    if (this.#initiated.size === 0) {
+      throw new ConclaveError('not_initiated', 'The merger has no genes yet.', {
+        hint: 'Call initiateAll() first.',
+      });
     }
     this.#started = true;
     const values = this.#options.rebindGlobals ?? {};
@@ -156,7 +176,7 @@ export class ClientMerger {
     const globals = this.#freeNames().filter((name) => Object.hasOwn(values, name));
     for (const name of globals) Reflect.set(globalThis, name, values[name]);
     const stop = () => this.quit();
-    if (!options.signal) for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
+    if (!options.signal) for (const signal of stopSignals) process.once(signal, stop);
     try {
       writeFiles(scratch, strandFiles(genome));
       const loaders = loadersOf(scratch, genome.strands.map(strandHeader), wiring).map(
@@ -176,7 +196,7 @@ export class ClientMerger {
         options: { ...options, signal },
       });
     } finally {
-      for (const signal of ['SIGINT', 'SIGTERM']) process.off(signal, stop);
+      for (const signal of stopSignals) process.off(signal, stop);
       for (const name of globals) Reflect.deleteProperty(globalThis, name);
       rmSync(scratch, { recursive: true, force: true });
     }

@@ -1,5 +1,6 @@
 import { agentFolderPrefix } from '../model/agents.ts';
 import type { GeneView, MergePreview, OpenedSource, StrandView } from '../model/dna.ts';
+import { sortedSet } from '../model/dna-changes.ts';
 import { geneKey } from '../model/dna-plan.ts';
 import { analyse, geneText } from './analyse.ts';
 import { check } from './checks/index.ts';
@@ -9,8 +10,6 @@ import type { Merge, MergedStrand } from './merge.ts';
 import { mergedFolder } from './merged-folder.ts';
 import { requirementsOf } from './requirements.ts';
 import { statesOf } from './routes.ts';
-
-const sortedSet = (items: string[]) => [...new Set(items)].sort();
 
 /** All that the editor shows of a merge. `sources` are in the order that the merge was given them. */
 export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {

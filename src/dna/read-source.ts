@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { agentFolderPrefix } from '../model/agents.ts';
+import { agentFolderPrefix, entryFiles } from '../model/agents.ts';
 import type { LeftOut, Origin } from '../model/dna.ts';
 import { ConclaveError } from '../model/errors.ts';
 import { defaultLimits, type Limits } from '../model/limits.ts';
@@ -53,7 +53,7 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   const { limits = defaultLimits } = options;
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
   const { command, args = [], env = {} } = readAgentConfig(folder);
-  const entry = ['agent.ts', 'agent.py', 'dna.json'].find((file) => existsSync(join(folder, file)));
+  const entry = Object.keys(entryFiles).find((file) => existsSync(join(folder, file)));
   if (command || !entry) {
     const message = command
       ? 'This agent is a command, which has no genes to read.'

@@ -1,6 +1,6 @@
 import { requirementLines } from '../client/python/requirements.ts';
 import { isRecord } from '../model/json.ts';
-import { type Files, languageOf, type StrandSource, textOf } from './genome.ts';
+import { decodedText, type Files, languageOf, type StrandSource, textOf } from './genome.ts';
 
 function packageJson(files: Files): Record<string, unknown> {
   try {
@@ -17,13 +17,12 @@ export function dependenciesOf(files: Files): Record<string, unknown> {
 }
 
 /** The lines of `requirements.txt`, or the dependencies of `package.json` as `name@range`. */
-export function requirementsOf({ entry, files }: StrandSource): string[] {
+export function requirementsOf({ name: strand, entry, files }: StrandSource): string[] {
   if (languageOf(entry) === 'typescript') {
     return Object.entries(dependenciesOf(files)).map(([name, range]) => `${name}@${range}`);
   }
-  return requirementLines('requirements.txt', (path) => textOf(files, path.replaceAll('\\', '/')) ?? '').map(
-    ({ line }) => line,
-  );
+  const read = (path: string) => decodedText(files, path.replaceAll('\\', '/'), `${strand}/${path}`) ?? '';
+  return requirementLines('requirements.txt', read).map(({ line }) => line);
 }
 
 export function withRequirements(strand: StrandSource, wanted: string[]): Files {

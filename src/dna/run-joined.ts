@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { loadStrand } from '../client/load.ts';
+import { checkRunOptions } from '../client/options.ts';
 import { runStrands } from '../client/runtime.ts';
 import type { LoadedStrand, RunOptions, Strand } from '../client/strand.ts';
 import { splitGeneKey } from '../model/dna-plan.ts';
@@ -124,6 +125,7 @@ function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
  * The process's arguments go to every strand, after those that `merge.json` gives it.
  */
 export async function runMerge(folder: string, options: RunOptions = {}): Promise<void> {
+  checkRunOptions(options);
   const root = resolve(folder);
   const manifest = readManifest(root);
   const strands = loadersOf(root, manifest.strands, manifest, {

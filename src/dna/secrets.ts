@@ -3,7 +3,7 @@ import { MASK } from '../model/mask.ts';
 import type { Analysis, SourceFile } from './analyse.ts';
 import { importEdit } from './edit/names.ts';
 import { type Edit, replace } from './edit/text.ts';
-import { digest, type Genome, languageOf, type StrandSource } from './genome.ts';
+import { digest, type Genome, languageOf, type StrandSource, searchable } from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
 
@@ -77,7 +77,7 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
     const note = (path: string, reason: string) => leftOut.push({ strand: strand.name, path, reason });
     const files = new Map(strand.files);
     for (const [path, content] of strand.files) {
-      const text = typeof content === 'string' ? content : Buffer.from(content).toString('latin1');
+      const text = searchable(content);
       const cleaned = clean(text);
       if (cleaned === text) continue;
       if (typeof content === 'string') files.set(path, cleaned);
@@ -90,7 +90,7 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
       if (secret) note('agent.json', `The variable ${name} looks like a secret.`);
       return !secret;
     });
-    const args = strand.args.map(clean);
+    const args = strand.args.map((arg) => clean(arg).replace(KEY_FORMATS, MASK));
     if (args.some((arg, index) => arg !== strand.args[index]))
       note('agent.json', `A secret in its arguments became ${MASK}.`);
     const ancestor = [...strand.ancestor]

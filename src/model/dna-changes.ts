@@ -94,7 +94,7 @@ function put<Value>(record: Record<string, Value> = {}, key: string, value: Valu
   return value === null ? rest : { ...rest, [key]: value };
 }
 
-const sortedSet = (items: string[]) => [...new Set(items)].sort();
+export const sortedSet = (items: string[]): string[] => [...new Set(items)].sort();
 const including = (items: string[] = [], item: string) => sortedSet([...items, item]);
 
 /** Sorts keys and sets, and removes choices that say nothing. */

@@ -36,7 +36,7 @@ export function decodeContent(content: string): unknown {
   });
 }
 
-/** The `_type` of an envelope, for `encodeEnvelope` to keep its floats. */
+/** The `_type` of an envelope, for `encodeEnvelopeLike` to keep its floats. */
 export function envelopeType(content: string): unknown {
   const parsed = parsePythonJson(content);
   return isEnvelope(parsed) ? parsed._type : undefined;

@@ -7,10 +7,14 @@ export const WIRE_VERSION = '1.3.0';
 /**
  * The line, without its LF, that carries `payload`: `{"_version", "_payload", "_type"}`.
  *
- * A whole number is an `int`, unless `like`, the `_type` that the payload came with, has `float` in its
- * place. A bigint is an `int`, a Set a list and a Map an object; all else follows `JSON.stringify`.
+ * A whole number or a bigint is an `int`, a Set a list and a Map an object; all else follows `JSON.stringify`.
  */
-export function encodeEnvelope(payload: unknown, like?: unknown): string {
+export function encodeEnvelope(payload: unknown): string {
+  return encodeEnvelopeLike(payload, undefined);
+}
+
+/** As `encodeEnvelope`, but a whole number stays a float where `like`, the `_type` that it came with, says so. */
+export function encodeEnvelopeLike(payload: unknown, like: unknown): string {
   const writer = new Writer();
   writer.write(payload, like, 0);
   return `{"_version":"${WIRE_VERSION}","_payload":${writer.json},"_type":${writer.type}}`;

@@ -1,7 +1,6 @@
-export type { ArrowStyle, TriggerTree } from '../model/shape.ts';
 export { decodeLine, isMessage, type Message } from './decode.ts';
 export { encodeEnvelope } from './encode.ts';
 export { type FrameSink, LineReader } from './framing.ts';
 export { accepts, type FlowNode, parseNode } from './node.ts';
-export { defaultArrowStyle, parseRoute, printRoute, type Route } from './route.ts';
-export { parseTriggers } from './triggers.ts';
+export { type ArrowStyle, defaultArrowStyle, parseRoute, printRoute, type Route } from './route.ts';
+export { parseTriggers, type TriggerTree } from './triggers.ts';

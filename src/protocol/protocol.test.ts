@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ConclaveError } from '../model/errors.ts';
 import { decodeContent, decodeLine, envelopeType, findAlteredString } from './decode.ts';
-import { encodeEnvelope } from './encode.ts';
+import { encodeEnvelope, encodeEnvelopeLike } from './encode.ts';
 import { comparePriorities, readStates } from './flow.ts';
 import { LineReader, relayedBytes, relayLine } from './framing.ts';
 import { defaultArrowStyle, parseRoute, printRoute } from './route.ts';
@@ -125,7 +125,7 @@ describe('envelopes', () => {
   test('a whole float and a big integer go back as they came', () => {
     const line =
       '{"_version":"1.3.0","_payload":{"a":[10.0,10],"b":9007199254740993},"_type":{"a":["float","int"],"b":"int"}}';
-    expect(encodeEnvelope(decodeContent(line), envelopeType(line))).toBe(line);
+    expect(encodeEnvelopeLike(decodeContent(line), envelopeType(line))).toBe(line);
   });
 
   test('what is too deep is refused both ways, and the limit itself passes', () => {

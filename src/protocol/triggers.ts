@@ -1,7 +1,9 @@
 import { ConclaveError, type SourcePlace } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { defaultLimits } from '../model/limits.ts';
-import type { TriggerTree } from '../model/shape.ts';
+
+/** Trigger names, each with its children or null. */
+export type TriggerTree = { [name: string]: TriggerTree | null };
 
 export interface Trigger {
   readonly name: string;

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { within } from '../../../src/client/waiting.ts';
 import { ConclaveError } from '../../../src/model/errors.ts';
 import { decodeLine, isMessage } from '../../../src/protocol/decode.ts';
-import { encodeEnvelope, stringifyPayload } from '../../../src/protocol/encode.ts';
+import { encodeEnvelopeLike, stringifyPayload } from '../../../src/protocol/encode.ts';
 import { LineReader } from '../../../src/protocol/framing.ts';
 import { parsePythonJson, WholeFloat } from '../../../src/protocol/python-json.ts';
 import { startRelay } from '../../../src/relay/index.ts';
@@ -25,7 +25,7 @@ const toValue = (json: string) =>
 export const checkEncode: Check<{ value_json: string; line: string }> = ({ value_json, line }) => {
   // A number cannot say that it is a whole float, so the encoder is told, as it is for a payload from Python.
   const floats = mapLeaves(exactly(value_json), (leaf) => (leaf instanceof WholeFloat ? 'float' : null));
-  const written = encodeEnvelope(toValue(value_json), floats);
+  const written = encodeEnvelopeLike(toValue(value_json), floats);
   ok(!written.includes('\n') && written.isWellFormed());
   deepEqual(exactly(written), exactly(line));
   return undefined;

@@ -1,3 +1,4 @@
+import { isReactive } from '../../client/checks.ts';
 import type { GeneOptions } from '../../model/dna-plan.ts';
 import { errorInfo } from '../../model/errors.ts';
 import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
@@ -21,7 +22,6 @@ const about = (gene: Gene) => ({
   genes: [gene.key],
   where: placeOfGene(gene),
 });
-const isReactive = ({ onActions, onTriggers }: ShapeOf<'sender'>) => Boolean(onActions ?? onTriggers);
 const isComputed = ({ gene: { parsed } }: Gene) =>
   hasComputedRoute(parsed.registration, parsed.file.module.constants);
 const routeFix = (gene: Gene, initial: string) =>

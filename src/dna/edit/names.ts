@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type Analysis, localFiles, type SourceFile, triggerNames, triggerSource } from '../analyse.ts';
-import { type Files, languageOf, textOf } from '../genome.ts';
+import { decodedText, type Files, languageOf } from '../genome.ts';
 import { parseModule } from '../parse/index.ts';
 import type { Import } from '../parse/module.ts';
 import { type Syntax, topStatement } from '../parse/syntax.ts';
@@ -109,5 +109,8 @@ export function addTrigger(draft: StrandDraft, name: string): void {
 }
 
 function withLine(files: Files, path: string, line: string): Files {
-  return new Map(files).set(path, `${[textOf(files, path)?.trimEnd(), line].filter(Boolean).join('\n')}\n`);
+  return new Map(files).set(
+    path,
+    `${[decodedText(files, path)?.trimEnd(), line].filter(Boolean).join('\n')}\n`,
+  );
 }

@@ -1,19 +1,10 @@
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { folderWith } from '../../client/test-support/stage.ts';
 import { applyChange } from '../../model/dna-changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna-plan.ts';
 import { packageRoot } from '../../system/paths.ts';
-import { writeFolder } from '../files.ts';
+import { writeFiles, writeFolder } from '../files.ts';
 import { freshStrand, type Genome, sideBySide, textOf } from '../genome.ts';
 import { type Merge, merge } from '../merge.ts';
 import { mergedFolder } from '../merged-folder.ts';
@@ -29,14 +20,10 @@ export const mergeCases = JSON.parse(readFileSync(join(recordings, 'merge-cases.
 
 /** A folder that is gone when the test ends. */
 export function scratch(files: Record<string, string | Uint8Array> = {}, name = 'agent_Scratch'): string {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'dna é-')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
-  mkdirSync(join(root, name));
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, name, path)), { recursive: true });
-    writeFileSync(join(root, name, path), content);
-  }
-  return join(root, name);
+  const folder = join(folderWith(), name);
+  mkdirSync(folder);
+  writeFiles(folder, new Map(Object.entries(files)));
+  return folder;
 }
 
 export function saved(genome: Genome): string {
