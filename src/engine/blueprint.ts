@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { type CantripSpec, Identity, type Wards } from '../model/cantrip.ts';
 import type { LoomStore } from '../model/loom.ts';
 import type { Turn } from '../model/turns.ts';
-import { describeIssues } from '../model/validate.ts';
 import type { Approve } from './approval.ts';
 import {
   type Circle,
@@ -12,13 +11,14 @@ import {
   checkGates,
   type GateChoice,
   nameOf,
-  refuseStrayKeys,
 } from './circle.ts';
 import { configError } from './errors.ts';
 import type { Host } from './host.ts';
 import type { LlmSource } from './llm.ts';
 import { type Loom, storeOf } from './loom/loom.ts';
 import { memoryStore } from './loom/memory.ts';
+import { browserGates } from './mediums/medium.ts';
+import { checkOptions, refuseStrayKeys } from './options.ts';
 import { composeWards, withOurNames } from './wards.ts';
 
 export interface ChildrenConfig {
@@ -70,32 +70,30 @@ export interface Blueprint extends Pick<CantripConfig, 'name' | 'llm' | 'approve
   retry: { max: number; baseMs: number };
 }
 
-const Tuning = z.object({
-  folding: z.strictObject({
-    atFraction: z.number().positive().max(1).optional(),
-    afterTurns: z.number().int().positive().optional(),
-    summarize: z.custom<FoldingConfig['summarize']>((value) => typeof value === 'function').optional(),
-  }),
-  retry: z.strictObject({
-    max: z.number().int().nonnegative().default(3),
-    baseMs: z.number().nonnegative().default(1000),
-  }),
+const FoldingOptions = z.object({
+  atFraction: z.number().positive().max(1).optional(),
+  afterTurns: z.number().int().positive().optional(),
+  summarize: z.custom<FoldingConfig['summarize']>((value) => typeof value === 'function').optional(),
+});
+
+const RetryOptions = z.object({
+  max: z.number().int().nonnegative().default(3),
+  baseMs: z.number().nonnegative().default(1000),
 });
 
 export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?: CantripSpec): Blueprint {
-  const { name, llm, loom, approve, children = {} } = config;
   const known = ['name', 'llm', 'identity', 'circle', 'loom', 'children', 'folding', 'retry', 'approve'];
-  refuseStrayKeys('cantrip', config, known);
-  refuseStrayKeys("cantrip's children", children, ['llm', 'llms', 'grantable', 'wards']);
+  refuseStrayKeys('cantrip()', config, known);
+  const { name, llm, loom, approve, children = {}, folding = {}, retry = {} } = config;
+  refuseStrayKeys('children', children, ['llm', 'llms', 'grantable', 'wards']);
   if (typeof llm !== 'function' && typeof llm?.query !== 'function')
     throw configError('llm_required', 'A cantrip needs an llm.', 'Pass llm: configuredLlm(), or another.');
 
   const { requireDone, ...identity } = withOurNames(config.identity ?? {});
   const circle = checkCircle(config.circle);
   const grantable = checkGates(children.grantable ?? []);
-  const names = [...circle.gates, ...grantable].map(nameOf);
-  // The browser's gates are only known once it runs.
-  const stray = circle.browser ? undefined : circle.approve.find((gate) => !names.includes(gate));
+  const names = [...circle.gates, ...grantable].map(nameOf).concat(circle.browser ? browserGates : []);
+  const stray = circle.approve.find((gate) => !names.includes(gate));
   if (stray) {
     const message = `"${stray}" is to be approved, but is no gate of this circle.`;
     throw configError('unknown_gate', message, `Its gates are ${names.join(', ')}.`);
@@ -107,7 +105,8 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
     approve: approve ?? host?.approve,
     // The app can neither show nor fork what is kept in another loom.
     host: loom ? undefined : host,
-    ...check(Tuning, { folding: config.folding ?? {}, retry: config.retry ?? {} }, 'An option'),
+    folding: checkOptions('folding', FoldingOptions, folding),
+    retry: checkOptions('retry', RetryOptions, retry),
     identity: checkIdentity(identity),
     circle: requireDone ? { ...circle, wards: { ...circle.wards, requireDone: true } } : circle,
     store: loom ? storeOf(loom) : (host?.store ?? memoryStore()),
@@ -117,14 +116,7 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
 
 export function checkIdentity(fields: object): Identity {
   const given = Object.entries(withOurNames(fields)).filter(([, value]) => value !== null);
-  return deepFreeze(structuredClone(check(Identity, Object.fromEntries(given), 'The identity')));
-}
-
-function check<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  const message = `${subject} is not valid: ${describeIssues(parsed.error.issues)}`;
-  throw configError('bad_option', message, 'Correct that field.');
+  return deepFreeze(structuredClone(checkOptions('The identity', Identity, Object.fromEntries(given))));
 }
 
 function deepFreeze<T>(value: T): T {

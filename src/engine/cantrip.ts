@@ -4,6 +4,7 @@ import { type Blueprint, blueprintOf, type CantripConfig } from './blueprint.ts'
 import { LiveEntity } from './entity.ts';
 import { linkedHost } from './host.ts';
 import { type Loom, loomOn } from './loom/loom.ts';
+import { refuseStrayKeys } from './options.ts';
 import { register } from './requests.ts';
 import { type ForkOptions, fork, resume, sharedPath } from './revive.ts';
 import type { Entity, Run, SendOptions } from './run.ts';
@@ -43,10 +44,14 @@ export function cantripOf(blueprint: Blueprint): Cantrip {
     loom: loomOn(store),
     cast: (intent, options) => new LiveEntity(blueprint, { once: true }).send(intent, options),
     summon: (id) => new LiveEntity(blueprint, { id }),
-    async resume(id, { root } = {}) {
-      if (root !== undefined) await loadState(store, root, id);
+    async resume(id, options = {}) {
+      refuseStrayKeys('resume()', options, ['root']);
+      if (options.root !== undefined) await loadState(store, options.root, id);
       return resume(blueprint, id);
     },
-    fork: async (turnId, options = {}) => fork(blueprint, await sharedPath(store, turnId), options),
+    async fork(turnId, options = {}) {
+      refuseStrayKeys('fork()', options, ['llm', 'system', 'results']);
+      return fork(blueprint, await sharedPath(store, turnId), options);
+    },
   });
 }

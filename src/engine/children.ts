@@ -8,7 +8,7 @@ import { type Blueprint, checkIdentity } from './blueprint.ts';
 import { type CircleGate, isDelegation, nameOf } from './circle.ts';
 import type { Birth } from './entity.ts';
 import { GateError, policyError } from './errors.ts';
-import { type Gate, makeGate, schemaOf } from './gates/gate.ts';
+import { type Gate, makeGate } from './gates/gate.ts';
 import type { Entity } from './run.ts';
 import type { Scope } from './scope.ts';
 import { composeWards } from './wards.ts';
@@ -34,7 +34,6 @@ const Proposal = z.strictObject({
 type Proposal = z.infer<typeof Proposal>;
 
 const Batch = z.object({ requests: z.array(Proposal).max(MAX_BATCH).describe('One for each child') });
-const schemas = { one: schemaOf(Proposal, 'call_entity'), batch: schemaOf(Batch, 'call_entity_batch') };
 
 type Summon = (blueprint: Blueprint, birth: Birth) => Entity;
 
@@ -63,37 +62,31 @@ export function delegationGatesOf(scope: Scope, summon: Summon): Gate[] {
     }
   }
 
-  const one = makeGate(
-    {
-      name: 'call_entity',
-      description: `Hand a task to a child entity, and wait for its answer.${offers(scope.blueprint)}`,
-      input: Proposal,
-      onCrash: 'observe',
-      run: (proposal, { callId }) => delegate(childOf(scope, proposal), proposal, callId),
+  const one = makeGate({
+    name: 'call_entity',
+    description: `Hand a task to a child entity, and wait for its answer.${offers(scope.blueprint)}`,
+    input: Proposal,
+    onCrash: 'observe',
+    run: (proposal, { callId }) => delegate(childOf(scope, proposal), proposal, callId),
+  });
+  const batch = makeGate({
+    name: 'call_entity_batch',
+    description:
+      `Hand up to ${MAX_BATCH} tasks to children that work at the same time. ` +
+      'Returns their answers in order, with {"error": …} for each that failed.',
+    input: Batch,
+    onCrash: 'observe',
+    run({ requests }, { callId, signal }) {
+      // Every proposal is checked before any child starts.
+      const children = requests.map((proposal) => ({ proposal, blueprint: childOf(scope, proposal) }));
+      return pLimit(AT_ONCE).map(children, async ({ blueprint, proposal }) => {
+        if (signal.aborted) return { error: 'Not run: the run was stopped first.' };
+        return delegate(blueprint, proposal, callId).catch((error) => ({
+          error: errorInfo(error).message,
+        }));
+      });
     },
-    schemas.one,
-  );
-  const batch = makeGate(
-    {
-      name: 'call_entity_batch',
-      description:
-        `Hand up to ${MAX_BATCH} tasks to children that work at the same time. ` +
-        'Returns their answers in order, with {"error": …} for each that failed.',
-      input: Batch,
-      onCrash: 'observe',
-      run({ requests }, { callId, signal }) {
-        // Every proposal is checked before any child starts.
-        const children = requests.map((proposal) => ({ proposal, blueprint: childOf(scope, proposal) }));
-        return pLimit(AT_ONCE).map(children, async ({ blueprint, proposal }) => {
-          if (signal.aborted) return { error: 'Not run: the run was stopped first.' };
-          return delegate(blueprint, proposal, callId).catch((error) => ({
-            error: errorInfo(error).message,
-          }));
-        });
-      },
-    },
-    schemas.batch,
-  );
+  });
   return [one, batch];
 }
 

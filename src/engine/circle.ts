@@ -4,6 +4,7 @@ import { configError } from './errors.ts';
 import { echo } from './gates/basic.ts';
 import type { Gate } from './gates/gate.ts';
 import type { BrowserOptions } from './mediums/browser.ts';
+import { refuseStrayKeys } from './options.ts';
 import { composeWards } from './wards.ts';
 
 export const delegationGates = ['call_entity', 'call_entity_batch'] as const;
@@ -47,11 +48,12 @@ export function checkCircle(config: CircleConfig | undefined): Circle {
     const message = `A circle has exactly one medium, and ${JSON.stringify(medium)} is not one.`;
     throw configError('bad_medium', message, `Choose from ${Medium.options.join(', ')}.`);
   }
-  refuseStrayKeys('circle', config, ['medium', 'gates', 'wards', 'approve', 'browser']);
-  if (medium === 'browser' && !browser?.allow.length) {
+  refuseStrayKeys('The circle', config, ['medium', 'gates', 'wards', 'approve', 'browser']);
+  if (medium === 'browser' && !browser?.allow?.length) {
     const hint = "List the hosts that it may reach: browser: { allow: ['example.com'] }.";
     throw configError('allow_list_required', 'The browser medium needs an allow-list.', hint);
   }
+  if (browser) refuseStrayKeys('The browser', browser, ['allow', 'resolve', 'executablePath', 'timeoutMs']);
   const gates = checkGates(config.gates);
   const wards = composeWards(...[config.wards ?? []].flat());
   if (!gates.includes('done')) {
@@ -62,7 +64,7 @@ export function checkCircle(config: CircleConfig | undefined): Circle {
     const hint = 'Add maxTurns, timeoutMs or maxTokens to its wards.';
     throw configError('ward_required', 'A circle needs a ward that ends every run.', hint);
   }
-  return { medium, gates, wards, approve: [...approve], browser };
+  return { medium, gates, wards, approve: [approve].flat(), browser };
 }
 
 export function checkGates(choices: readonly GateChoice[]): CircleGate[] {
@@ -76,7 +78,8 @@ function checkGate(choice: GateChoice): CircleGate {
   if (choice === 'echo') return echo;
   if (typeof choice !== 'string') {
     if (choice?.parameters) return choice;
-    throw configError('bad_gate', 'Something among the gates is no gate.', 'Make it with gate({ … }).');
+    const hint = 'Make it with gate({ … }), or pick a file gate, as in workspace({ root }).read_text.';
+    throw configError('bad_gate', 'Something among the gates is no gate.', hint);
   }
   const named = ['done', 'echo', ...delegationGates];
   if (named.includes(choice)) return choice;
@@ -86,12 +89,4 @@ function checkGate(choice: GateChoice): CircleGate {
   }
   const made = String(choice) === 'fetch' ? 'fetchGate({ allow })' : `workspace({ root }).${choice}`;
   throw configError('gate_needs_setup', `The gate "${choice}" has dependencies.`, `Pass ${made} instead.`);
-}
-
-/** A misspelt option would otherwise be ignored, and the limit that it meant to set would not hold. */
-export function refuseStrayKeys(subject: string, options: object, known: readonly string[]): void {
-  const stray = Object.keys(options).find((key) => !known.includes(key));
-  if (stray === undefined) return;
-  const hint = didYouMean(stray, known) ?? `Its options are ${known.join(', ')}.`;
-  throw configError('unknown_option', `A ${subject} has no option "${stray}".`, hint);
 }

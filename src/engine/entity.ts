@@ -11,6 +11,7 @@ import { running } from './host.ts';
 import { newId } from './ids.ts';
 import type { Medium } from './mediums/medium.ts';
 import { openMedium } from './mediums/open.ts';
+import { refuseStrayKeys } from './options.ts';
 import type { Entity, SendOptions } from './run.ts';
 import { checkEntityId, writeState } from './saved.ts';
 import type { Scope } from './scope.ts';
@@ -74,8 +75,7 @@ export class LiveEntity implements Entity {
   }
 
   async save(root: string): Promise<string> {
-    const opening = this.#run || this.#isRecorded() ? [] : await this.#opening();
-    if (opening.length > 0) await this.#thread.commit(...opening);
+    if (!this.#run && !this.#isRecorded()) await this.#thread.commit(...(await this.#opening()));
     await this.#run?.begun;
     return writeState(this.#blueprint.store, root, this.id, this.#thread.head);
   }
@@ -87,6 +87,7 @@ export class LiveEntity implements Entity {
   }
 
   #start<T>(intent: string | undefined, options: SendOptions<T>): Episode<T> {
+    refuseStrayKeys('A run', options, ['output', 'signal', 'approve']);
     if (this.#closed) throw configError('entity_closed', 'This entity is closed.', 'Resume it by its id.');
     if (this.#run || (this.#blueprint.host && running.has(this.id)))
       throw configError('entity_busy', 'This entity is already running.', 'Await its result, or cancel it.');
@@ -95,7 +96,6 @@ export class LiveEntity implements Entity {
       blueprint: this.#blueprint,
       thread: this.#thread,
       depth,
-      context,
       parent,
       opening: () => this.#opening(),
       medium: async () => {

@@ -9,7 +9,7 @@ import { Batches, type Outcome } from './batches.ts';
 import type { Blueprint } from './blueprint.ts';
 import { configError, engineError } from './errors.ts';
 import { EventLog } from './events.ts';
-import { doneGate } from './gates/basic.ts';
+import { done, typedDone } from './gates/basic.ts';
 import { type Gate, schemaOf } from './gates/gate.ts';
 import { running } from './host.ts';
 import type { Llm } from './llm.ts';
@@ -28,7 +28,6 @@ export interface Actor {
   readonly blueprint: Blueprint;
   readonly thread: Thread;
   readonly depth: number;
-  readonly context: Json | undefined;
   readonly parent: Scope | undefined;
   /** The entries that must come before an intent: the identity, or what closes a run that died. */
   opening(): Promise<Draft[]>;
@@ -55,6 +54,8 @@ export class Episode<T = Json> implements Run<T> {
   readonly #budget: Budget;
   readonly #approve: Scope['approve'];
   readonly #output: z.ZodType | undefined;
+  /** What the output schema made of the answer, which may be more than JSON can hold. */
+  #decoded: unknown;
   #scope: Scope | undefined;
   #opened = false;
 
@@ -121,7 +122,8 @@ export class Episode<T = Json> implements Run<T> {
     }
     ending = await this.#record(intent, masked(ending));
     unwatch();
-    await this.#actor.release();
+    // A browser that will not close must not cost the run its result.
+    await this.#actor.release().catch(() => {});
     this.#emit({ type: 'end', ending });
     this.#events.close();
     begun(false);
@@ -148,12 +150,11 @@ export class Episode<T = Json> implements Run<T> {
 
   async #open(intent: Draft<IntentEntry>): Promise<{ scope: Scope; stage: Stage }> {
     const actor = this.#actor;
-    const { blueprint, thread, depth, context } = actor;
+    const { blueprint, thread, depth } = actor;
     const scope: Scope = {
       blueprint,
       thread,
       depth,
-      context,
       budget: this.#budget,
       batches: this.#batches,
       llm: await resolveLlm(blueprint),
@@ -184,8 +185,15 @@ export class Episode<T = Json> implements Run<T> {
     const { gates, wards } = scope.blueprint.circle;
     return gates.flatMap((gate) => {
       if (typeof gate !== 'string') return [gate];
-      if (gate === 'done') return [doneGate(this.#output)];
+      if (gate === 'done') return [this.#doneGate()];
       return wards.maxDepth === 0 ? [] : this.#actor.delegation(scope).filter(({ name }) => name === gate);
+    });
+  }
+
+  #doneGate(): Gate {
+    if (!this.#output) return done;
+    return typedDone(this.#output, (answer) => {
+      this.#decoded = answer;
     });
   }
 
@@ -207,7 +215,8 @@ export class Episode<T = Json> implements Run<T> {
     const leafId = this.#actor.thread.head;
     const facts = { entityId: this.entityId, leafId, turns, usage, cost, events: this.#events.kept };
     if (ending.status !== 'completed') return { ...facts, ...ending };
-    return { ...facts, status: 'completed', value: ending.value as T, json: JSON.stringify(ending.value) };
+    const value = (this.#output ? this.#decoded : ending.value) as T;
+    return { ...facts, status: 'completed', value, json: JSON.stringify(ending.value) };
   }
 
   #emit(untagged: Untagged): void {

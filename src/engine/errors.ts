@@ -21,3 +21,8 @@ export function engineError(error: unknown, domain: ErrorInfo['domain'], code?: 
   const info = errorInfo(error, code);
   return { ...info, domain: info.domain ?? domain, retry: info.retry ?? 'no' };
 }
+
+/** A failure to keep or to find a thread, whichever store or file it came from. */
+export function storeFailure(error: unknown): ConclaveError {
+  return ConclaveError.from(engineError(error, 'store', 'store_failed'));
+}

@@ -1,6 +1,6 @@
 import type { RunEvent } from '../model/runs.ts';
 
-const isLive = ({ type }: RunEvent) => type === 'delta' || type === 'rate';
+const isFleeting = ({ type }: RunEvent) => type === 'delta' || type === 'rate';
 
 interface Reader {
   queue: RunEvent[];
@@ -16,7 +16,7 @@ export class EventLog implements AsyncIterable<RunEvent> {
   #closed = false;
 
   push(event: RunEvent): void {
-    if (!isLive(event)) this.kept.push(event);
+    if (!isFleeting(event)) this.kept.push(event);
     for (const { queue, wake } of this.#readers) {
       const last = queue.at(-1);
       const joins = event.type === 'delta' && last?.type === 'delta';

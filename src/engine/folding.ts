@@ -14,7 +14,7 @@ const LONGEST_SUMMARY = 8000;
 const isTurn = (part: Part): part is Part & TurnPart => 'utterance' in part;
 
 /** Keeps the context within the model's window, by appending folds. Nothing in the loom changes. */
-export class Folder {
+export class Folding {
   readonly #scope: Scope;
   /** How many tokens the provider counts for each one that we estimate. */
   #density = 1;

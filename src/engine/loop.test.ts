@@ -59,6 +59,11 @@ describe('construction', () => {
     );
   });
 
+  test('takes a field that was described before it was made nullable', () => {
+    const input = z.object({ note: z.string().describe('A note').nullable() });
+    expect(JSON.stringify(plainGate('g', undefined, { input }).parameters)).toContain('A note');
+  });
+
   test('WARD-1, WARD-2: wards compose by minimum and OR, in either spelling', () => {
     const wards = [
       { maxTurns: 50, evalMs: 9 },
@@ -205,6 +210,18 @@ describe('turns', () => {
     const [first] = await cast('Go').thread();
     expect(queries.map((query) => texts(query).includes('a large text'))).toEqual([false, true, false]);
     expect(first.observation.gates[0].value).toBe('a large text');
+  });
+
+  test('the value is what the output schema makes of the answer, even where JSON cannot hold it', async () => {
+    const output = z.iso.datetime().transform((text) => new Date(text));
+    const result = await spell([{ done: '1970-01-01T00:00:01Z' }]).cast('When?', { output }).result;
+    expect([result.value, result.json]).toEqual([new Date(1000), '"1970-01-01T00:00:01.000Z"']);
+  });
+
+  test("a reply from a program's own model is checked before it is stored", async () => {
+    const llm = { ...scriptedLlm([]), query: async () => ({ text: 'Hello.', calls: [], stop: 'end' }) };
+    const { error } = await spell([], { llm }).cast('Go').result;
+    expect(error).toMatchObject({ code: 'bad_reply', message: expect.stringContaining('usage') });
   });
 
   test('an answer must fit the output schema, and the model can correct it', async () => {

@@ -2,7 +2,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { ErrorInfo } from '../model/errors.ts';
 import type { Ending, ObservationEntry, Output, Reply } from '../model/loom.ts';
 import { Crossing } from './crossing.ts';
-import { Folder, summarizeRun } from './folding.ts';
+import { Folding, summarizeRun } from './folding.ts';
 import type { Gate } from './gates/gate.ts';
 import { newId, now, since } from './ids.ts';
 import type { Medium } from './mediums/medium.ts';
@@ -19,15 +19,15 @@ export interface Stage {
 
 /** Takes turns until the entity is done or something stops it. Each is durable before the next begins. */
 export async function loop(scope: Scope, stage: Stage): Promise<Ending> {
-  const folder = new Folder(scope);
+  const folding = new Folding(scope);
   for (;;) {
     // Lets timers and cancellation in, even when the model and the loom answer at once.
     await breathe();
     const stop = scope.signal.aborted ? (scope.signal.reason as Stop) : scope.budget.exhausted();
     if (stop) return stopped(scope, stop);
     scope.turnId = newId();
-    await folder.foldIfDue();
-    const ending = await takeTurn(scope, stage, folder);
+    await folding.foldIfDue();
+    const ending = await takeTurn(scope, stage, folding);
     if (ending) return ending;
   }
 }
@@ -37,10 +37,10 @@ export function stopped(scope: Scope, ward: string): Ending {
   return { status: 'truncated', ward, summary: summarizeRun(scope, ward) };
 }
 
-async function takeTurn(scope: Scope, stage: Stage, folder: Folder): Promise<Ending | undefined> {
+async function takeTurn(scope: Scope, stage: Stage, folding: Folding): Promise<Ending | undefined> {
   const { thread, budget, emit } = scope;
   emit({ type: 'turn.start' });
-  const { utterance, error } = await utter(scope, folder);
+  const { utterance, error } = await utter(scope, folding);
   const { reply, cost } = utterance;
   await thread.commit(utterance);
   budget.turns++;

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-import type { Reply, Retry, UtteranceEntry } from '../model/loom.ts';
+import { Reply, type Retry, type UtteranceEntry } from '../model/loom.ts';
 import type { DeltaKind } from '../model/runs.ts';
 import { noUsage } from '../model/turns.ts';
+import { describeIssues } from '../model/validate.ts';
 import { engineError } from './errors.ts';
-import type { Folder } from './folding.ts';
+import type { Folding } from './folding.ts';
 import { now, since } from './ids.ts';
 import { costOf } from './prices.ts';
 import { type Scope, untilAborted } from './scope.ts';
@@ -17,7 +18,7 @@ const RATE_EVERY_MS = 500;
 /** The first half of a turn. Retries are part of it. When they run out, the utterance is `aborted`. */
 export async function utter(
   scope: Scope,
-  folder: Folder,
+  folding: Folding,
 ): Promise<{ utterance: Draft<UtteranceEntry>; error?: ErrorInfo }> {
   const { llm, thread, signal, blueprint } = scope;
   const at = now();
@@ -32,11 +33,11 @@ export async function utter(
     try {
       const answer = await untilAborted(llm.query(query, { signal, onDelta: stream.add }), signal);
       reply = masked(checkReply(answer));
-      folder.calibrate(reply);
+      folding.calibrate(reply);
     } catch (thrown) {
       if (signal.aborted) break;
       const failure = masked(engineError(thrown, 'provider', 'provider_failed'));
-      const overflow: boolean = failure.code === 'context_overflow' && !folded && (await folder.foldHard());
+      const overflow: boolean = failure.code === 'context_overflow' && !folded && (await folding.foldHard());
       if (!overflow && (failure.retry !== 'yes' || retries.length >= blueprint.retry.max)) {
         error = failure;
         break;
@@ -79,6 +80,9 @@ function checkReply(reply: Reply): Reply {
       retry: 'no',
       hint: 'Try again, or another model.',
     });
+  // Any object may be an Llm, and what it gives goes into the loom for good.
+  const { error } = Reply.safeParse(reply);
+  if (error) throw refuse('bad_reply', `The model's reply is not valid: ${describeIssues(error.issues)}`);
   if (!reply.text && reply.calls.length === 0 && reply.stop === 'end')
     throw refuse('empty_reply', 'The model gave neither text nor a gate call.');
   if (new Set(reply.calls.map(({ id }) => id)).size < reply.calls.length)
@@ -112,8 +116,10 @@ function watchStream({ emit }: Scope) {
     },
     close(whole = false) {
       open = false;
-      for (const [kind, masker] of whole ? maskers : [])
-        if (masker.flush()) emit({ type: 'delta', kind, text: masker.flush() });
+      for (const [kind, masker] of maskers) {
+        const rest = masker.held();
+        if (whole && rest) emit({ type: 'delta', kind, text: rest });
+      }
       return { text, firstAt };
     },
   };

@@ -219,6 +219,26 @@ describe('in a new process', () => {
   });
 });
 
+test('code that named a gate without calling it, or took its name, is replayed as it ran', async () => {
+  const script = [
+    { code: 'const kept = { count }; const echo = 5; done(0)' },
+    { code: 'done([echo, kept.count()])' },
+  ];
+  const { cast, resume } = spell(script, { medium: 'code', gates: ['echo', counter().gate] });
+  const entity = await resume((await cast('Go').result).entityId);
+  expect(await entity.send('And now?').answer()).toEqual([5, 1]);
+  await entity.close();
+});
+
+test('an export keeps an entity that took no turn', async () => {
+  const { cast, loom } = spell(['One.']);
+  await cast('Go').result;
+  const { entityId } = await cast('Stop', { signal: AbortSignal.abort() }).result;
+  expect((await linesOf(loom))[0].entries).toContainEqual(
+    expect.objectContaining({ entityId, text: 'Stop' }),
+  );
+});
+
 describe('state.json', () => {
   const fixtures = join(import.meta.dirname, 'fixtures');
 
@@ -243,7 +263,7 @@ describe('state.json', () => {
       'version-1/state.json': damage(readFileSync(join(fixtures, 'version-1/state.json'), 'utf8')),
     });
     const { resume, loom } = spell([], { medium: 'code' });
-    await expect(resume('version-1', { root })).rejects.toThrow(withCode(code));
+    await expect(resume('version-1', { root })).rejects.toMatchObject({ info: { code, domain: 'store' } });
     expect(await loom.turns()).toEqual([]);
   });
 

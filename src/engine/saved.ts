@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { ConclaveError } from '../model/errors.ts';
 import { Entry, type LoomStore } from '../model/loom.ts';
 import { documentFile } from '../system/document.ts';
-import { configError } from './errors.ts';
+import { configError, storeFailure } from './errors.ts';
 
 const State = z.object({
   entity_id: z.string(),
@@ -18,6 +18,14 @@ const MAX_BYTES = 500 * 1024 * 1024;
 const statePath = (root: string, id: string) => join(resolve(root), checkEntityId(id), 'state.json');
 const stateFile = (path: string) => documentFile(path, { version: 1, schema: State, maxBytes: MAX_BYTES });
 
+function onDisk<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw storeFailure(error);
+  }
+}
+
 /** An id names a folder, so it must not be able to name any other. */
 export function checkEntityId(id: string): string {
   if (typeof id === 'string' && /^\w[\w.-]{0,99}$/.test(id)) return id;
@@ -28,11 +36,8 @@ export function checkEntityId(id: string): string {
 export async function writeState(store: LoomStore, root: string, id: string, head: string | null) {
   const entries = head === null ? [] : await store.path(head);
   const path = statePath(root, id);
-  stateFile(path).write({
-    entity_id: id,
-    entries,
-    rewards: await store.rewards(entries.map((entry) => entry.id)),
-  });
+  const rewards = await store.rewards(entries.map((entry) => entry.id));
+  onDisk(() => stateFile(path).write({ entity_id: id, entries, rewards }));
   return path;
 }
 
@@ -41,7 +46,7 @@ export async function loadState(store: LoomStore, root: string, id: string): Pro
   const file = statePath(root, id);
   const refuse = (code: string, message: string, hint: string) =>
     new ConclaveError(code, message, { where: { file }, hint, domain: 'store', retry: 'after_user_action' });
-  const state = stateFile(file).read();
+  const state = onDisk(() => stateFile(file).read());
   if (!state)
     throw refuse('no_such_entity', `No entity "${id}" is saved here.`, 'Check the id and the root.');
 

@@ -1,4 +1,3 @@
-import type { Json } from '../model/json.ts';
 import type { EventTag, RunEvent } from '../model/runs.ts';
 import type { Approve } from './approval.ts';
 import type { Batches } from './batches.ts';
@@ -14,8 +13,6 @@ export interface Scope {
   readonly blueprint: Blueprint;
   readonly thread: Thread;
   readonly depth: number;
-  /** What a parent handed to this entity. */
-  readonly context: Json | undefined;
   readonly llm: Llm;
   readonly budget: Budget;
   readonly batches: Batches;

@@ -2,7 +2,7 @@ import { mapStrings } from '../model/map-strings.ts';
 import { createMasker, MASK } from '../model/mask.ts';
 
 /** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
-const SHORTEST_KEY = 12;
+export const SHORTEST_KEY = 12;
 
 const known = new Set<string>();
 let masker = createMasker([]);
@@ -20,7 +20,7 @@ export function masked<T>(data: T): T {
 }
 
 /** Masks a stream of text, holding back any end that may be the start of a secret. */
-export function streamMasker(): { push(text: string): string; flush(): string } {
+export function streamMasker(): { push(text: string): string; held(): string } {
   let held = '';
   return {
     push(text) {
@@ -29,7 +29,7 @@ export function streamMasker(): { push(text: string): string; flush(): string } 
       held = all.slice(cut);
       return all.slice(0, cut);
     },
-    flush: () => held,
+    held: () => held,
   };
 }
 

@@ -1,48 +1,25 @@
-import { CantripSpec } from '../model/cantrip.ts';
-import { describeIssues } from '../model/validate.ts';
+import { type BuiltInGate, CantripSpec } from '../model/cantrip.ts';
 import type { CantripConfig } from './blueprint.ts';
 import type { GateChoice } from './circle.ts';
 import { configError } from './errors.ts';
 import { fetchGate } from './gates/fetch.ts';
 import { workspace } from './gates/workspace.ts';
+import { checkOptions } from './options.ts';
 import { configuredLlm } from './providers/configured.ts';
 import { standInLlm } from './providers/stand-in.ts';
 
 /** The configuration of a cantrip that is plain data. Until a model is set, a scripted one answers. */
-export function configOf(given: CantripSpec): CantripConfig {
-  const parsed = CantripSpec.safeParse(given);
-  if (!parsed.success) {
-    const message = `The cantrip is not valid: ${describeIssues(parsed.error.issues)}`;
-    throw configError('bad_option', message, 'Correct that field.');
-  }
+export function configOf(spec: CantripSpec): CantripConfig {
   const {
     name,
     model,
     identity,
     medium,
     wards,
-    root,
-    writeScope,
-    forbidden,
     allow = [],
     approve,
-  } = parsed.data;
-  const gates = [...new Set(['done' as const, ...parsed.data.gates])].map((gate): GateChoice => {
-    if (gate === 'done' || gate === 'echo' || gate === 'call_entity' || gate === 'call_entity_batch')
-      return gate;
-    if (gate === 'fetch') return fetchGate({ allow });
-    if (root === undefined)
-      throw configError(
-        'root_required',
-        `The gate ${gate} needs a folder.`,
-        'Choose the root that it may see.',
-      );
-    if (gate === 'apply_patch' && !writeScope?.length) {
-      const hint = 'List the paths that it may change; "." is all of them.';
-      throw configError('write_scope_required', 'The gate apply_patch needs a write scope.', hint);
-    }
-    return workspace({ root, writeScope, forbidden })[gate];
-  });
+  } = checkOptions('The cantrip', CantripSpec, spec);
+  const gates = [...new Set(['done' as const, ...spec.gates])].map((gate) => gateOf(gate, spec));
   const browser = medium === 'browser' ? { allow } : undefined;
   return {
     name,
@@ -50,4 +27,21 @@ export function configOf(given: CantripSpec): CantripConfig {
     llm: configuredLlm({ ...model, fallback: standInLlm() }),
     circle: { medium, gates, wards, approve, browser },
   };
+}
+
+function gateOf(name: BuiltInGate, { root, writeScope, forbidden, allow = [] }: CantripSpec): GateChoice {
+  if (name === 'done' || name === 'echo' || name === 'call_entity' || name === 'call_entity_batch')
+    return name;
+  if (name === 'fetch') return fetchGate({ allow });
+  if (root === undefined)
+    throw configError(
+      'root_required',
+      `The gate ${name} needs a folder.`,
+      'Choose the root that it may see.',
+    );
+  if (name === 'apply_patch' && !writeScope?.length) {
+    const hint = 'List the paths that it may change; "." is all of them.';
+    throw configError('write_scope_required', 'The gate apply_patch needs a write scope.', hint);
+  }
+  return workspace({ root, writeScope, forbidden })[name];
 }

@@ -1,8 +1,7 @@
 import { Context } from '../model/context.ts';
-import { ConclaveError } from '../model/errors.ts';
 import type { Entry, IdentityEntry, LoomStore, Usage } from '../model/loom.ts';
 import { addUsage, noUsage } from '../model/turns.ts';
-import { engineError } from './errors.ts';
+import { storeFailure } from './errors.ts';
 import { newId, now } from './ids.ts';
 import { masked } from './secrets.ts';
 
@@ -46,7 +45,7 @@ export class Thread {
     try {
       await this.#store.append(entries);
     } catch (error) {
-      throw ConclaveError.from(engineError(error, 'store', 'store_failed'));
+      throw storeFailure(error);
     }
     for (const entry of entries) this.#advance(entry);
   }

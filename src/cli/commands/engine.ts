@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { parsePort, workspaceOf } from '../command.ts';
 import { addCastOptions } from '../engine/options.ts';
 
@@ -19,7 +19,8 @@ export function addEngineCommands(program: Command): void {
     .argument('<intent>', 'what to do; - reads it from standard input')
     .option('--json', 'print JSON');
   add('chat', 'talk with one entity, a line at a time')
-    .option('--resume <entity>', 'go on with an earlier one')
+    // A resumed entity keeps its system prompt; only a fork can have another.
+    .addOption(new Option('--resume <entity>', 'go on with an earlier one').conflicts('system'))
     .option('--json', 'print JSON');
   add('http', 'serve casts and entities over HTTP, behind a token')
     .option('--port <n>', 'any free one by default', parsePort)

@@ -36,9 +36,9 @@ export class AllowList {
   readonly #options: NetworkOptions;
 
   constructor(options: NetworkOptions) {
-    if (!options.allow?.length) {
+    if (!Array.isArray(options.allow) || options.allow.length === 0) {
       const hint = "List the hosts that may be reached, as in allow: ['example.com'].";
-      throw configError('allow_list_required', 'The allow-list is empty.', hint);
+      throw configError('allow_list_required', 'The allow-list names no hosts.', hint);
     }
     this.#options = options;
     this.#rules = options.allow.map(parseRule);

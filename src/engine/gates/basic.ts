@@ -8,19 +8,18 @@ export const echo = makeGate({
   run: ({ text }) => text,
 });
 
-const anyAnswer = makeDone(z.unknown());
-
-/** With `output`, an answer that does not fit is an error that the model can correct. */
-export function doneGate(output?: z.ZodType): Gate {
-  return output ? makeDone(output) : anyAnswer;
-}
-
-function makeDone(answer: z.ZodType): Gate {
+/** An answer that does not fit is an error that the model can correct. `onAnswer` gets one that does. */
+export function typedDone(answer: z.ZodType, onAnswer?: (answer: unknown) => void): Gate {
   return makeGate({
     name: 'done',
     description: 'Finish, with your final answer.',
     input: z.object({ answer: answer.describe(answer.description ?? 'The final answer') }),
     onCrash: 'observe',
-    run: (input) => input.answer,
+    run(input) {
+      onAnswer?.(input.answer);
+      return input.answer;
+    },
   });
 }
+
+export const done = typedDone(z.unknown());

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../model/errors.ts';
 import { version } from '../../system/version.ts';
 import { GateError } from '../errors.ts';
+import { refuseStrayKeys } from '../options.ts';
 import { AllowList, type NetworkOptions, pinnedTo } from './allow-list.ts';
 import { type Gate, makeGate } from './gate.ts';
 
@@ -28,6 +29,7 @@ const MAX_REDIRECTS = 5;
 
 /** The `fetch` gate: a GET request that keeps to an allow-list at every redirect. */
 export function fetchGate(options: FetchOptions): Gate<{ url: string }, Fetched> {
+  refuseStrayKeys('fetchGate()', options, ['allow', 'resolve', 'timeoutMs', 'maxBytes']);
   const { timeoutMs = 30_000, maxBytes = 1024 * 1024 } = options;
   const allowList = new AllowList(options);
 

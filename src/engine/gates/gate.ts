@@ -4,6 +4,7 @@ import { isRecord, type Json } from '../../model/json.ts';
 import { findTooDeep } from '../../model/text.ts';
 import { describeIssues } from '../../model/validate.ts';
 import { configError, GateError } from '../errors.ts';
+import { refuseStrayKeys } from '../options.ts';
 
 export interface GateContext {
   /** Aborts when the run is cancelled or out of time. */
@@ -38,6 +39,18 @@ export interface Gate<Input = unknown, Output = unknown> extends Readonly<GateDe
   call(args: unknown, signal?: AbortSignal): Promise<Output>;
 }
 
+const definitionKeys = [
+  'name',
+  'description',
+  'input',
+  'output',
+  'run',
+  'ephemeral',
+  'approval',
+  'onCrash',
+  'preview',
+];
+
 export const reservedNames = [
   'done',
   'submit_answer',
@@ -60,6 +73,9 @@ export const reservedNames = [
  * });
  */
 export function gate<Input, Output>(definition: GateDefinition<Input, Output>): Gate<Input, Output> {
+  // A gate may be made from another, as in gate({ ...read, ephemeral: true }).
+  const { parameters: _, call: __, ...given } = { ...definition } as Gate;
+  refuseStrayKeys('gate()', given, definitionKeys);
   const { name, description, input, output } = definition;
   const refuse = (problem: string, hint: string) =>
     configError('bad_gate', `The gate "${name}" ${problem}.`, hint);
@@ -70,19 +86,18 @@ export function gate<Input, Output>(definition: GateDefinition<Input, Output>): 
   const parameters = schemaOf(input, `The input of "${name}"`);
   if (!isRecord(parameters) || parameters.type !== 'object')
     throw refuse('has an input that is no object', 'Wrap it in z.object({ … }).');
-  const [bare] = undescribed([parameters, output ? schemaOf(output, `The output of "${name}"`) : null]);
+  // The fields of an MCP server's gate are that server's to describe.
+  const ownInput = input instanceof z.ZodRecord ? null : parameters;
+  const [bare] = undescribed([ownInput, output ? schemaOf(output, `The output of "${name}"`) : null]);
   if (bare) throw refuse(`does not describe its field "${bare}"`, "Add .describe('…') to it.");
-  return makeGate(definition, parameters);
+  return makeGate(definition);
 }
 
 /** A gate with no checks on its definition, for the engine's own and those of an MCP server. */
-export function makeGate<Input, Output>(
-  definition: GateDefinition<Input, Output>,
-  parameters = schemaOf(definition.input, definition.name),
-): Gate<Input, Output> {
+export function makeGate<Input, Output>(definition: GateDefinition<Input, Output>): Gate<Input, Output> {
   const made: Gate<Input, Output> = Object.freeze({
     ...definition,
-    parameters,
+    parameters: schemaOf(definition.input, definition.name),
     async call(args: unknown, signal = new AbortController().signal) {
       if (!definition.run)
         throw configError('bad_gate', `The gate "${made.name}" has no run function.`, 'Give it one.');
@@ -93,7 +108,25 @@ export function makeGate<Input, Output>(
   return made;
 }
 
+/** Some gates are made anew for each run, and writing a schema costs more than a turn does. */
+const written = new WeakMap<z.ZodType, Json>();
+
+/** An input that takes any object and is shown as `schema`, for a gate whose other end checks its arguments. */
+export function uncheckedInput(schema: Json): z.ZodType<Record<string, unknown>> {
+  const input = z.record(z.string(), z.unknown());
+  written.set(input, schema);
+  return input;
+}
+
 export function schemaOf(schema: z.ZodType, subject: string): Json {
+  if (typeof schema?.safeParse !== 'function')
+    throw configError('bad_schema', `${subject} is no zod schema.`, 'Give one, such as z.object({ … }).');
+  const json = written.get(schema) ?? writeSchema(schema, subject);
+  written.set(schema, json);
+  return json;
+}
+
+function writeSchema(schema: z.ZodType, subject: string): Json {
   try {
     // Zod bounds every integer at 2^53, which only costs tokens.
     const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), (key, value) =>
@@ -112,12 +145,16 @@ export function fieldsOf(schema: Json | undefined): [name: string, schema: Json]
   return isRecord(schema) && isRecord(schema.properties) ? Object.entries(schema.properties) : [];
 }
 
+/** `.describe().nullable()` leaves the description on one of the alternatives. */
+function isDescribed(field: unknown): boolean {
+  if (!isRecord(field)) return false;
+  return !!(field.description || field.$ref) || (Array.isArray(field.anyOf) && field.anyOf.some(isDescribed));
+}
+
 function undescribed(schema: Json | undefined): string[] {
   if (Array.isArray(schema)) return schema.flatMap(undescribed);
   if (!isRecord(schema)) return [];
-  const own = fieldsOf(schema).flatMap(([name, field]) =>
-    isRecord(field) && (field.description || field.$ref) ? undescribed(field) : [name],
-  );
+  const own = fieldsOf(schema).flatMap(([name, field]) => (isDescribed(field) ? undescribed(field) : [name]));
   return [...own, ...[schema.items, schema.anyOf, schema.oneOf, schema.allOf].flatMap(undescribed)];
 }
 

@@ -57,6 +57,11 @@ export class Jail {
       inside(path),
       this.#relative(follow(resolve(this.root, path))) ?? inside(path),
     ];
+    const pattern = writeScope.find((path) => path.includes('*'));
+    if (pattern) {
+      const hint = 'Name a folder or a file. A folder covers all that is under it.';
+      throw configError('bad_scope', `The write scope cannot hold a pattern such as "${pattern}".`, hint);
+    }
     this.#writeScope = writeScope.flatMap(both);
     this.#forbidden = forbidden.flatMap(both).map(fold);
     const patterns = [...alwaysForbidden, ...this.#forbidden.filter(Boolean)];

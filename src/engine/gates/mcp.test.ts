@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { mcpGates } from '../index.ts';
+import { gate, mcpGates } from '../index.ts';
 import { sumsServer } from '../test-support/mcp-tools.ts';
 import { serve } from '../test-support/servers.ts';
 import { lastText, spell, withCode } from '../test-support/spells.ts';
@@ -50,5 +50,6 @@ test('a server is reached by its URL, with the headers given', async () => {
   });
   onTestFinished(close);
   expect(gates.map(({ name }) => name)).toEqual(['my_add_up']);
+  expect(gate({ ...gates[0], ephemeral: true }).parameters).toEqual(gates[0].parameters);
   expect(await gates[0].call({ a: 2, b: 3 })).toEqual({ sum: 5 });
 });

@@ -1,13 +1,14 @@
 import type { CallToolResult, Tool, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../../model/errors.ts';
-import type { Json } from '../../model/json.ts';
+import { isRecord, type Json } from '../../model/json.ts';
 import { didYouMean } from '../../model/suggest.ts';
 import { version } from '../../system/version.ts';
 import { configError, GateError } from '../errors.ts';
+import { checkOptions } from '../options.ts';
 import { redact } from '../secrets.ts';
 import { clip } from '../text.ts';
-import { type Gate, type GateContext, makeGate, reservedNames } from './gate.ts';
+import { type Gate, type GateContext, makeGate, reservedNames, uncheckedInput } from './gate.ts';
 
 export type McpOptions = (
   | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
@@ -23,6 +24,22 @@ export type McpOptions = (
   timeoutMs?: number;
 };
 
+const texts = z.record(z.string(), z.string());
+const Choices = z.object({
+  prefix: z.string().default(''),
+  only: z.array(z.string()).optional(),
+  approval: z.boolean().optional(),
+  timeoutMs: z.number().positive().default(60_000),
+});
+const ByUrl = Choices.extend({ url: z.url({ protocol: /^https?$/ }), headers: texts.optional() });
+const ByCommand = Choices.extend({
+  command: z.string().min(1),
+  args: z.array(z.string()).optional(),
+  // As in `{ TOKEN: process.env.TOKEN }`, a value may be missing.
+  env: z.record(z.string(), z.string().optional()).optional(),
+  cwd: z.string().optional(),
+});
+
 export interface McpGates {
   gates: Gate[];
   /** Hangs up, and ends a server that was started for this. */
@@ -31,7 +48,8 @@ export interface McpGates {
 
 /** An MCP server's tools as gates. A `command` is started with a minimal environment, plus `env`. */
 export async function mcpGates(options: McpOptions): Promise<McpGates> {
-  const { prefix = '', only, approval, timeoutMs = 60_000 } = options;
+  const schema = isRecord(options) && 'url' in options ? ByUrl : ByCommand;
+  const { prefix, only, approval, timeoutMs } = checkOptions('mcpGates()', schema, options);
   const { Client } = await import('@modelcontextprotocol/client');
   const client = new Client({ name: 'conclave', version });
   const { transport, complaint } = await transportOf(options);
@@ -67,19 +85,15 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
   }
 
   const gateOf = ({ name, description, inputSchema }: Tool) =>
-    makeGate(
-      {
-        name: gateName(prefix + name),
-        description: description ?? name,
-        // The server checks the arguments against its own schema.
-        input: z.record(z.string(), z.unknown()),
-        approval,
-        onCrash: 'observe',
-        run: async (args, { signal, attach }) =>
-          resultOf(await client.callTool({ name, arguments: args }, { signal, timeout: timeoutMs }), attach),
-      },
-      { properties: {}, ...inputSchema } as Json,
-    );
+    makeGate({
+      name: gateName(prefix + name),
+      description: description ?? name,
+      input: uncheckedInput({ properties: {}, ...inputSchema } as Json),
+      approval,
+      onCrash: 'observe',
+      run: async (args, { signal, attach }) =>
+        resultOf(await client.callTool({ name, arguments: args }, { signal, timeout: timeoutMs }), attach),
+    });
   const gates = tools.filter(({ name }) => only?.includes(name) ?? true).map(gateOf);
   return { gates, close: () => client.close() };
 }

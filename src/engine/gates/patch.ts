@@ -29,12 +29,14 @@ export const Edit = z.toZod<Edit>()(
 );
 
 /** A file's text exactly as stored, line ends and byte-order mark included. Undefined where there is no file. */
-export interface Change {
+interface Change {
   place: Place;
   encoding: Encoding;
   before: string | undefined;
   after: string | undefined;
 }
+
+const BOM = '\ufeff';
 
 const toLf = (text: string) => text.replace(/\r\n?/g, '\n');
 
@@ -51,7 +53,7 @@ export function planPatch(jail: Jail, edits: readonly Edit[], maxBytes: number):
         `Nothing was changed. Edit ${index + 1}: ${place.path} ${problem}.`,
         hint,
       );
-    change.after = edited(change.after, edit, refuse);
+    change.after = edited(change, edit, refuse);
     if (encode(change.after ?? '', change.encoding).length > maxBytes)
       throw tooLarge(place, maxBytes, 'Nothing was changed. Write less.');
   }
@@ -73,25 +75,41 @@ function load(place: Place, maxBytes: number): Change {
   return { place, encoding, before: text, after: text };
 }
 
-function edited(text: string | undefined, edit: Edit, refuse: (problem: string, hint: string) => Error) {
+function edited(
+  { before, after: text }: Change,
+  edit: Edit,
+  refuse: (problem: string, hint: string) => Error,
+) {
   const { old_text: old, new_text: replacement } = edit;
   if (text === undefined && (old || edit.delete)) throw refuse('does not exist', 'Check the path.');
   if (edit.delete) return undefined;
   if (replacement === undefined) throw refuse('has no new_text', 'Give it, or set delete.');
-  if (!text) {
-    if (!old) return replacement;
-    throw refuse('is empty', 'Leave out old_text.');
+  if (!text || text === BOM) {
+    if (old) throw refuse('is empty', 'Leave out old_text.');
+    // To delete a file and create it again is how a patch rewrites it, and it stays the kind of file it was.
+    if (!before) return replacement;
+    return (before.startsWith(BOM) ? BOM : '') + withLineEnds(replacement, before);
   }
   if (!old) throw refuse('already exists', 'Give the old_text to replace.');
 
-  const [plain, sought] = [toLf(text), toLf(old)];
+  const plain = toLf(text);
+  // An accent is one character or two, and a model cannot see which the file has.
+  const sought = [old, old.normalize('NFC'), old.normalize('NFD')]
+    .map(toLf)
+    .find((form) => plain.includes(form));
+  if (!sought) throw refuse('does not hold old_text', 'Read the file, and copy the text exactly.');
   const at = plain.indexOf(sought);
-  if (at === -1) throw refuse('does not hold old_text', 'Read the file, and copy the text exactly.');
   if (plain.includes(sought, at + 1))
     throw refuse('holds old_text more than once', 'Include more lines around it.');
-  const [start, end] = [storedOffset(text, at), storedOffset(text, at + sought.length)];
-  const lineEnd = /\r\n?|\n/.exec(text.slice(start)) ?? /\r\n?|\n/.exec(text);
-  return text.slice(0, start) + toLf(replacement).replaceAll('\n', lineEnd?.[0] ?? '\n') + text.slice(end);
+  const start = storedOffset(text, at);
+  const end = storedOffset(text, at + sought.length);
+  return text.slice(0, start) + withLineEnds(replacement, text, start) + text.slice(end);
+}
+
+/** `text` with the line ends that `file` has at `offset`, or failing that on its first line. */
+function withLineEnds(text: string, file: string, offset = 0): string {
+  const [lineEnd] = /\r\n?|\n/.exec(file.slice(offset)) ?? /\r\n?|\n/.exec(file) ?? ['\n'];
+  return toLf(text).replaceAll('\n', lineEnd);
 }
 
 /** Where an offset into the text with LF line ends falls in the text as stored. */

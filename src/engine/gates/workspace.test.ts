@@ -85,7 +85,18 @@ describe('reading', () => {
   });
 
   test.each([
-    [{ limits: { maxBytes: 0 } }, 'bad_limit'],
+    [{ glob: '*.ts' }, ['a.ts', 'src/b.ts', 'src/lib/c.ts']],
+    [{ glob: 'src/*.ts' }, ['src/b.ts']],
+    [{ path: 'src', glob: 'lib/*' }, ['src/lib/c.ts']],
+    [{ path: 'src', glob: 'src/lib/*' }, ['src/lib/c.ts']],
+  ])('a search in %o reads %j', async (where, paths) => {
+    const { search_text } = open({ 'a.ts': 'x', 'src/b.ts': 'x', 'src/b.md': 'x', 'src/lib/c.ts': 'x' });
+    const { matches } = await search_text.call({ query: 'x', ...where });
+    expect(matches.map(({ path }) => path)).toEqual(paths);
+  });
+
+  test.each([
+    [{ limits: { maxBytes: 0 } }, 'bad_option'],
     [{ writeScope: ['../up'] }, 'bad_scope'],
     [{ root: import.meta.filename }, 'bad_root'],
     [{ forbiden: [] }, 'unknown_option'],
@@ -200,6 +211,23 @@ describe('patches', () => {
     const { apply_patch, at } = open({ file: before });
     await apply_patch.call({ edits: [{ path: 'file', old_text: 'b\nc', new_text: '$&\ny\nc' }] });
     expect(at('file')).toEqual(Buffer.from(after));
+  });
+
+  test('keep them too in a file that is rewritten whole, or holds only a byte-order mark', async () => {
+    const { apply_patch, at } = open({ whole: utf16('a\r\nb'), blank: '\ufeff' });
+    const edits = [
+      { path: 'whole', delete: true },
+      { path: 'whole', new_text: '€\nz' },
+      { path: 'blank', new_text: 'é' },
+    ];
+    await apply_patch.call({ edits });
+    expect([at('whole'), at('blank')]).toEqual([utf16('€\r\nz'), Buffer.from('\ufeffé')]);
+  });
+
+  test('find a text however its accents are composed', async () => {
+    const { apply_patch, at } = open({ file: 'the\u0301, cafe\u0301' });
+    await apply_patch.call({ edits: [{ path: 'file', old_text: 'caf\u00e9', new_text: 'lait' }] });
+    expect(`${at('file')}`).toBe('the\u0301, lait');
   });
 
   test('create, change and delete at once, keep the mode, and show their diff before and after', async () => {

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
+import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { describeIssues } from '../../model/validate.ts';
-import { refuseStrayKeys } from '../circle.ts';
-import { configError, GateError } from '../errors.ts';
+import { GateError } from '../errors.ts';
+import { checkOptions } from '../options.ts';
 import { clip } from '../text.ts';
 import { childrenOf, type EntryKind, filesUnder, linesOf, readText, tooLarge } from './files.ts';
 import { type Gate, type GateDefinition, makeGate } from './gate.ts';
@@ -23,7 +23,7 @@ export interface WorkspaceLimits {
   maxMatches?: number;
 }
 
-const Limits = z.strictObject({
+const Limits = z.object({
   maxReadLines: positive.default(2000),
   maxBytes: positive.default(1024 * 1024),
   maxEntries: positive.default(1000),
@@ -40,6 +40,14 @@ export interface WorkspaceOptions {
   forbidden?: readonly string[];
   limits?: WorkspaceLimits;
 }
+
+const paths = z.array(z.string()).default([]);
+const Options = z.object({
+  root: z.string(),
+  writeScope: paths,
+  forbidden: paths,
+  limits: z.unknown().default({}),
+});
 
 type LineRange = { path: string; start_line: number; max_lines: number };
 type Lines = { text: string; start_line: number; end_line: number; truncated: boolean };
@@ -71,14 +79,9 @@ const builtIn = <I, O>(definition: GateDefinition<I, O>) => makeGate({ ...defini
  * const { read_text, apply_patch } = workspace({ root: '.', writeScope: ['src'] });
  */
 export function workspace(options: WorkspaceOptions): WorkspaceGates {
-  refuseStrayKeys('workspace', options, ['root', 'writeScope', 'forbidden', 'limits']);
-  const jail = new Jail(options.root, options.writeScope ?? [], options.forbidden ?? []);
-  const parsed = Limits.safeParse(options.limits ?? {});
-  if (!parsed.success) {
-    const message = `A limit is not valid: ${describeIssues(parsed.error.issues)}`;
-    throw configError('bad_limit', message, 'Each is a whole number above 0.');
-  }
-  const limits = parsed.data;
+  const given = checkOptions('workspace()', Options, options);
+  const jail = new Jail(given.root, given.writeScope, given.forbidden);
+  const limits = checkOptions('limits', Limits, given.limits);
   return { ...readers(jail, limits), ...finders(jail, limits), apply_patch: patcher(jail, limits) };
 }
 
@@ -136,9 +139,15 @@ function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
   };
 }
 
-function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
-  const matcher = (pattern: string) => picomatch(pattern, { dot: true, noextglob: true });
+const matcher = (pattern: string) => picomatch(pattern, { dot: true, noextglob: true });
 
+/** As with grep, `*.ts` means such a file in any folder. A longer pattern may start at the root or at `start`. */
+function searchFilter(pattern: string, start: Place): (path: string) => boolean {
+  const matches = matcher(pattern.includes('/') ? pattern : `**/${pattern}`);
+  return (path) => matches(path) || matches(posix.relative(`/${start.path}`, `/${path}`));
+}
+
+function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
   function searchableLines(place: Place): { lines: string[]; whole: boolean } {
     try {
       // A file in a legacy encoding still has its ASCII words.
@@ -157,16 +166,15 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
       input: z.strictObject({ glob }),
       async run(input, { signal }) {
         const matches = matcher(input.glob);
-        const paths: string[] = [];
+        const found: string[] = [];
         for await (const { path } of filesUnder(jail, jail.forReading('.'), signal)) {
-          if (matches(path) && paths.push(path) > maxEntries)
-            throw new GateError(
-              'too_many_files',
-              `Over ${maxEntries} files match.`,
-              'Use a narrower pattern.',
-            );
+          if (matches(path)) found.push(path);
+          if (found.length > maxEntries) {
+            const hint = 'Use a narrower pattern.';
+            throw new GateError('too_many_files', `Over ${maxEntries} files match.`, hint);
+          }
         }
-        return paths;
+        return found;
       },
     }),
     list_dir: builtIn({
@@ -190,11 +198,9 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
       }),
       async run(input, { signal }) {
         const spell = (text: string) => (input.ignore_case ? text.toLowerCase() : text).normalize();
-        const [query, included, start] = [
-          spell(input.query),
-          matcher(input.glob),
-          jail.forReading(input.path),
-        ];
+        const query = spell(input.query);
+        const start = jail.forReading(input.path);
+        const included = searchFilter(input.glob, start);
         const oneFile = statSync(start.absolute, { throwIfNoEntry: false })?.isFile();
         const matches: Matches['matches'] = [];
         let truncated = false;

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { LoomStore } from '../../model/loom.ts';
 import type { Store } from '../../store/store.ts';
+import { storeFailure } from '../errors.ts';
 
 /** The same tables as the app's, so a workspace's database opens here too. SQLite loads on first use. */
 export function sqliteStore(file: string): LoomStore & { close(): Promise<void> } {
@@ -19,7 +20,7 @@ export function sqliteStore(file: string): LoomStore & { close(): Promise<void> 
       return work((await opening).loom);
     } catch (error) {
       const { storeError } = await import('../../store/database.ts');
-      throw storeError(error, file);
+      throw storeFailure(storeError(error, file));
     }
   }
 

@@ -8,6 +8,7 @@ import { type GateContext, makeGate } from '../gates/gate.ts';
 import { clip, head } from '../text.ts';
 import type { Surface } from './code.ts';
 import { REFUSED_HEADER, startFilterProxy } from './filter-proxy.ts';
+import type { browserGates } from './medium.ts';
 
 export interface BrowserOptions extends NetworkOptions {
   /** By default `CONCLAVE_CHROMIUM`, or the Chromium, Chrome or Edge that is installed. */
@@ -67,7 +68,7 @@ export function openBrowser(options: BrowserOptions): Surface {
   }
 
   function action<Shape extends z.ZodRawShape>(
-    name: string,
+    name: (typeof browserGates)[number],
     description: string,
     shape: Shape,
     act: (page: Page, input: z.infer<z.ZodObject<Shape>>, context: GateContext) => Promise<unknown>,

@@ -1,10 +1,9 @@
-import type { Wards } from '../../model/cantrip.ts';
 import { describeRecord } from '../../model/context.ts';
 import { ConclaveError, describeError, errorInfo } from '../../model/errors.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/loom.ts';
 import { threadOf } from '../../model/turns.ts';
-import { delegationGates } from '../circle.ts';
+import { type Circle, delegationGates, nameOf } from '../circle.ts';
 import { type Crossing, parseArguments } from '../crossing.ts';
 import { GateError } from '../errors.ts';
 import type { Gate } from '../gates/gate.ts';
@@ -57,13 +56,16 @@ export class CodeMedium implements Medium {
   readonly #context: Json | undefined;
   readonly #surface: Surface | undefined;
   readonly #steps: Step[] = [];
+  /** The gates that are functions in the sandbox. A replay needs all from its start: code can name one uncalled. */
+  readonly #functions: Set<string>;
   #presented = new Map<string, Gate>();
   #sandbox: Sandbox | undefined;
 
-  constructor({ evalMs = 5000, memoryMb = 64 }: Wards, context: Json | undefined, surface?: Surface) {
+  constructor({ gates, wards }: Circle, context: Json | undefined, surface?: Surface) {
     this.gates = surface?.gates ?? [];
-    this.#evalMs = evalMs;
-    this.#memoryMb = memoryMb;
+    this.#functions = new Set([...gates, ...this.gates, ...delegationGates].map(nameOf));
+    this.#evalMs = wards.evalMs ?? 5000;
+    this.#memoryMb = wards.memoryMb ?? 64;
     this.#context = context;
     this.#surface = surface;
   }
@@ -81,13 +83,14 @@ export class CodeMedium implements Medium {
     const code = codeOf(call);
     if (code instanceof Error) return { callId: call.id, text: `Error: ${code.message}`, isError: true };
     const step: Step = { code, clock: now(), records: [] };
-    return this.#run(call.id, step, [...this.#presented.keys()], signal, async ({ name, args }, id) => {
+    return this.#run(call.id, step, signal, async ({ name, args }, id) => {
       const input = argumentsFor(name, this.#presented.get(name), args);
       return crossing.cross({ id, gate: name, args: JSON.stringify(input) });
     });
   }
 
   async restore(path: readonly Entry[]): Promise<void> {
+    for (const name of path.flatMap(gatesNamedIn)) this.#functions.add(name);
     for (const { utterance, observation } of threadOf(path))
       for (const call of utterance.reply.calls) this.#steps.push(...stepsOf(call, observation));
     // At once, so that a thread that cannot be rebuilt is refused before anything is added to the loom.
@@ -105,9 +108,8 @@ export class CodeMedium implements Medium {
         continue;
       }
       const fresh: Step = { ...step, records: [] };
-      const names = ['done', ...step.records.map(({ gate }) => gate)];
       const hydrate = (request: GateRequest, id: string) => recordFor(request, id, step.records);
-      outputs.push(await this.#run(call.id, fresh, names, undefined, hydrate));
+      outputs.push(await this.#run(call.id, fresh, undefined, hydrate));
       gates.push(...fresh.records);
     }
     return { gates, outputs };
@@ -121,7 +123,6 @@ export class CodeMedium implements Medium {
   async #run(
     callId: string,
     step: Step,
-    names: string[],
     signal: AbortSignal | undefined,
     cross: (request: GateRequest, id: string) => GateRecord | Promise<GateRecord>,
   ): Promise<Output> {
@@ -132,7 +133,7 @@ export class CodeMedium implements Medium {
       records.push(record);
       return answerOf(record);
     };
-    const job = { code, clock, gates: [...names, ...delegationGates] };
+    const job = { code, clock, gates: [...this.#functions] };
     const evaluation = await sandbox.evaluate(job, { evalMs: this.#evalMs, signal, onGate });
     const { broken, failed } = evaluation;
     if (broken) this.#sandbox = undefined;
@@ -145,14 +146,9 @@ export class CodeMedium implements Medium {
   /** A new sandbox, in the state that the steps so far left. */
   async #open(signal?: AbortSignal): Promise<Sandbox> {
     const sandbox = await Sandbox.open(this.#memoryMb, this.#context);
+    const gates = [...this.#functions];
     for (const { code, clock, records } of this.#steps) {
       const asked: string[] = [];
-      const gates = [
-        'done',
-        ...delegationGates,
-        ...this.#presented.keys(),
-        ...records.map(({ gate }) => gate),
-      ];
       const onGate = ({ name }: GateRequest) => answerOf(records[asked.push(name) - 1] ?? { value: null });
       // It finished in time once, so more time only allows for a busier machine.
       const evalMs = Math.min(this.#evalMs * 4 + 5000, 2 ** 31 - 1);
@@ -181,6 +177,13 @@ function codeOf(call: Call): string | Error {
   } catch (error) {
     return ConclaveError.from(errorInfo(error));
   }
+}
+
+/** A thread may have had gates that its cantrip has since lost. */
+function gatesNamedIn(entry: Entry): string[] {
+  if (entry.kind === 'identity') return entry.gates;
+  if (entry.kind !== 'observation') return [];
+  return entry.gates.filter(({ error }) => error?.code !== 'unknown_gate').map(({ gate }) => gate);
 }
 
 function stepsOf(call: Call, observed: Observed | undefined): Step[] {

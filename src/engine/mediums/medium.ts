@@ -2,6 +2,18 @@ import type { Call, Entry, GateRecord, ObservationEntry, Output, Presentation } 
 import type { Crossing } from '../crossing.ts';
 import type { Gate } from '../gates/gate.ts';
 
+/** Named here, so that a circle can be checked without loading the browser. */
+export const browserGates = [
+  'goto',
+  'click',
+  'fill',
+  'press',
+  'page_text',
+  'page_outline',
+  'evaluate',
+  'screenshot',
+] as const;
+
 export type Observed = Pick<ObservationEntry, 'gates' | 'outputs'>;
 
 /** What an entity works in. It lasts as long as the entity. */

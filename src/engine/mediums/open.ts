@@ -3,13 +3,11 @@ import type { Circle } from '../circle.ts';
 import { conversation, type Medium } from './medium.ts';
 
 /** `context` is what a parent handed over. The heavier mediums load on first use. */
-export async function openMedium(
-  { medium, wards, browser }: Circle,
-  context: Json | undefined,
-): Promise<Medium> {
+export async function openMedium(circle: Circle, context: Json | undefined): Promise<Medium> {
+  const { medium, browser } = circle;
   if (medium === 'conversation') return conversation;
   const { CodeMedium } = await import('./code.ts');
-  if (medium === 'code' || !browser) return new CodeMedium(wards, context);
+  if (medium === 'code' || !browser) return new CodeMedium(circle, context);
   const { openBrowser } = await import('./browser.ts');
-  return new CodeMedium(wards, context, openBrowser(browser));
+  return new CodeMedium(circle, context, openBrowser(browser));
 }

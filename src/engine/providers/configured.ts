@@ -2,6 +2,7 @@ import { type ModelChoice, providerFromEnvironment } from '../../model/providers
 import { configError } from '../errors.ts';
 import { type Host, linkedHost } from '../host.ts';
 import type { Llm } from '../llm.ts';
+import { refuseStrayKeys } from '../options.ts';
 import { providerLlm } from './provider.ts';
 
 export interface ConfiguredOptions extends ModelChoice {
@@ -14,6 +15,7 @@ export interface ConfiguredOptions extends ModelChoice {
  * `OPENAI_MODEL`, `OPENAI_BASE_URL` and `OPENAI_API_KEY`. It is looked up again at each intent.
  */
 export function configuredLlm(options: ConfiguredOptions = {}): () => Promise<Llm> {
+  refuseStrayKeys('configuredLlm()', options, ['provider', 'model', 'fallback']);
   const { fallback, ...choice } = options;
   return () => hostedLlm(linkedHost(), choice, fallback)();
 }

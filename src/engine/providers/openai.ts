@@ -122,8 +122,8 @@ async function readStream(
     alive();
     heard = true;
     if (chunk.usage?.prompt_tokens) {
-      const { prompt_tokens: prompt, completion_tokens: completion = 0, prompt_tokens_details } = chunk.usage;
-      usage = { prompt, completion, cached: prompt_tokens_details?.cached_tokens ?? 0 };
+      const { prompt_tokens: prompt, completion_tokens: completion, prompt_tokens_details } = chunk.usage;
+      usage = { prompt, completion: completion ?? 0, cached: prompt_tokens_details?.cached_tokens ?? 0 };
     }
     const choice = chunk.choices?.[0];
     const delta: Delta = choice?.delta ?? {};

@@ -366,7 +366,7 @@ describe('Anthropic', () => {
 test.each([
   [{ preset: 'openai' }, 'key_required'],
   [{ preset: 'custom' }, 'bad_provider'],
-  [{ preset: 'ollama', baseUrl: 'localhost:1' }, 'bad_provider'],
+  [{ preset: 'ollama', baseUrl: 'localhost:1' }, 'bad_option'],
 ])('%o is refused at once', (fields, code) => {
   expect(() => providerLlm({ model: 'm', ...fields })).toThrow(withCode(code));
 });

@@ -1,10 +1,11 @@
+import { z } from 'zod';
 import type { Message, Query } from '../../model/context.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import { Provider, presets } from '../../model/providers.ts';
-import { describeIssues } from '../../model/validate.ts';
 import { configError } from '../errors.ts';
 import { newId } from '../ids.ts';
 import { estimateUsage, type Llm, type QueryOptions } from '../llm.ts';
+import { checkOptions } from '../options.ts';
 import { guardSecret } from '../secrets.ts';
 import { explainFailure, providerError } from './failures.ts';
 import type { Answer, Endpoint, Send } from './wire.ts';
@@ -13,6 +14,8 @@ export interface ProviderOptions extends Provider {
   /** How long the provider may stay silent, before or during a reply. Five minutes by default. */
   idleMs?: number;
 }
+
+const Options = Provider.extend({ idleMs: z.number().positive().optional() });
 
 /** A real model, behind the OpenAI protocol or Anthropic's. Nothing is taken from the environment. */
 export function providerLlm(options: ProviderOptions): Llm {
@@ -84,14 +87,9 @@ function wasUsed(id: string, { messages }: Query): boolean {
 }
 
 function endpointOf(options: ProviderOptions): Endpoint {
-  const parsed = Provider.safeParse(options);
-  if (!parsed.success) {
-    const message = `The provider is not valid: ${describeIssues(parsed.error.issues)}`;
-    throw configError('bad_provider', message, 'Correct that field.');
-  }
-  const { model, baseUrl: given } = parsed.data;
-  const apiKey = parsed.data.apiKey?.trim() || undefined;
-  const preset = presets[parsed.data.preset];
+  const { model, baseUrl: given, ...provider } = checkOptions('providerLlm()', Options, options);
+  const apiKey = provider.apiKey?.trim() || undefined;
+  const preset = presets[provider.preset];
   const baseUrl = given ?? preset.baseUrl;
   if (!baseUrl) throw configError('bad_provider', 'The provider has no address.', 'Give its base URL.');
   if (preset.needsKey && !apiKey && baseUrl === preset.baseUrl)

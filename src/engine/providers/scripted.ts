@@ -3,6 +3,7 @@ import type { Query } from '../../model/context.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import type { Call, Reply, Usage } from '../../model/loom.ts';
 import type { Price } from '../../model/providers.ts';
+import { SCRIPTED } from '../../model/threads.ts';
 import { newId } from '../ids.ts';
 import { estimateUsage, type Llm } from '../llm.ts';
 
@@ -57,8 +58,8 @@ export function scriptedLlm(script: Script, options: ScriptedOptions = {}): Scri
   }
 
   return {
-    provider: 'scripted',
-    model: 'scripted',
+    provider: SCRIPTED,
+    model: SCRIPTED,
     window,
     price,
     queries,

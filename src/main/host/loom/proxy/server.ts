@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import pLimit from 'p-limit';
+import { SHORTEST_KEY } from '../../../../engine/secrets.ts';
 import { describeError, errorInfo } from '../../../../model/errors.ts';
 import { isRecord, type Json } from '../../../../model/json.ts';
 import { createMasker } from '../../../../model/mask.ts';
@@ -29,9 +30,6 @@ const dialects = new Map([
   ['/chat/completions', chatCompletions],
   ['/responses', responses],
 ]);
-
-/** Shorter "keys" are the words that local servers are given, such as `ollama`. */
-const MIN_KEY_LENGTH = 12;
 
 /** An OpenAI-compatible address for each agent, which passes its calls on unchanged and records them. */
 export async function startProxy(context: LoomContext) {
@@ -62,7 +60,7 @@ export async function startProxy(context: LoomContext) {
     let recording: Recording | undefined;
     if (dialect && isRecord(body)) {
       const key = headers.authorization?.replace(/^Bearer /, '') ?? '';
-      const masker = createMasker(key.length < MIN_KEY_LENGTH ? [] : [key]);
+      const masker = createMasker(key.length < SHORTEST_KEY ? [] : [key]);
       const call = {
         agent: caller.name,
         dialect,

@@ -53,7 +53,7 @@ export async function importLoom(
     // This thread also runs the relay.
     if (index % 200 === 0) await breathe();
     if (!source.trim()) continue;
-    const line = readLine(source, file, index + 1);
+    const line = readLine(source.trim(), file, index + 1);
     marks.set(line.id, { reward: line.reward ?? undefined, bookmarked: line.bookmarked || undefined });
     for (const entry of line.entries) {
       lineNumbers.set(entry.id, index + 1);
@@ -84,7 +84,7 @@ export async function importLoom(
 
 function readLine(source: string, file: string, line: number): Line {
   try {
-    if (source.trimStart().startsWith('[')) {
+    if (source.startsWith('[')) {
       const hint = "Put one turn on each line, as `jq -c '.[]'` does.";
       throw new ConclaveError('bad_import', 'This is a JSON array, not JSON Lines.', { hint });
     }
