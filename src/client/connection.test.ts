@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startRelay } from '../relay/index.ts';
 import { startTestRelay } from '../testing/test-relay.ts';
@@ -96,6 +98,30 @@ describe('reconnection', () => {
     await ended;
     expect(log.text).toMatch(/Stopped.*sent=1 retried=1 dropped=0/);
   });
+});
+
+test('a sender waits while the relay does not read, and goes on when it does', async () => {
+  captureLog();
+  await using server = createServer({ pauseOnConnect: true }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const agent = createAgent({ name: 'Flood' });
+  const [line, total] = ['x'.repeat(50_000), 600];
+  let calls = 0;
+  agent.send('', () => (calls < total ? { number: calls++, line } : null));
+  const ended = agent.run({ port: (server.address() as AddressInfo).port });
+  const [socket] = await once(server, 'connection');
+  try {
+    const counts: number[] = [];
+    const stalled = () => counts.unshift(calls) > 1 && calls > 0 && counts[1] === calls;
+    await expect.poll(stalled).toBe(true);
+    expect(calls).toBeLessThan(total);
+    socket.resume();
+    await expect.poll(() => calls).toBe(total);
+  } finally {
+    agent.quit();
+    await ended;
+    socket.destroy();
+  }
 });
 
 test('a sender that travels still sends its result to the old relay', async () => {
