@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { RPCLink } from '@orpc/client/websocket';
 import { WebSocket as NodeWebSocket } from 'ws';
-import { type Api, apiProtocols, createApi } from '../api/client.ts';
+import { type Api, apiProtocols, catchCall, createApi, rethrowCarried } from '../api/client.ts';
 import { onHost } from '../api/on-host.ts';
 import { addressFile } from '../main/host/address.ts';
+import type { HostOptions } from '../main/host/core.ts';
 import { ConclaveError } from '../model/errors.ts';
 import type { Workspace } from '../system/workspace.ts';
 import type { Target } from './command.ts';
@@ -31,7 +32,16 @@ export async function findHost(workspace: Workspace): Promise<Connection | undef
     return undefined;
   }
   const link = new RPCLink({ websocket: socket as unknown as WebSocket });
-  return { api: createApi(link), url: `${origin}/#token=${token}`, close: () => socket.close() };
+  const explain = (cause: unknown): never => {
+    if (socket.readyState === socket.OPEN) return rethrowCarried(cause);
+    throw new ConclaveError('no_host', 'Conclave has stopped.', {
+      where: { file: workspace.root },
+      hint: 'What was asked of it may or may not have been done.',
+      cause,
+    });
+  };
+  const api = createApi({ call: (...request) => catchCall(link.call(...request), explain) });
+  return { api, url: `${origin}/#token=${token}`, close: () => socket.close() };
 }
 
 export async function connectToHost(workspace: Workspace): Promise<Connection> {
@@ -43,11 +53,16 @@ export async function connectToHost(workspace: Workspace): Promise<Connection> {
   });
 }
 
-/** Another host is reached through the workspace's own, which is started for the while if it is not running. */
-export async function connectToTarget({ workspace, on }: Target): Promise<{ api: Api; close(): unknown }> {
+type Hold = { api: Api; close(): unknown };
+
+/** The running host, or else one in this process, which lasts until `close`. */
+export async function findOrStartHost(options: HostOptions): Promise<Hold> {
+  return (await findHost(options.workspace)) ?? (await import('../main/host/host.ts')).startHost(options);
+}
+
+/** Another host is reached through the workspace's own. */
+export async function connectToTarget({ workspace, on }: Target): Promise<Hold> {
   if (on === undefined) return connectToHost(workspace);
-  const { api, close } =
-    (await findHost(workspace)) ??
-    (await (await import('../main/host/host.ts')).startHost({ workspace, relayPort: 0 }));
+  const { api, close } = await findOrStartHost({ workspace, relayPort: 0 });
   return { api: onHost(api, on), close };
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { pythonVariable } from '../client/python/interpreter.ts';
 import { installVariable } from '../client/python/offer.ts';
+import { openLimits } from '../main/host/settings.ts';
 import { type AgentFolder, isFolder, readAgentFolder } from '../main/supervisor/discovery.ts';
 import { type Env, folderEnv } from '../main/supervisor/environment.ts';
 import { ownCommand, programPath } from '../main/supervisor/launch.ts';
@@ -29,14 +30,16 @@ export async function runInForeground(
 ): Promise<void> {
   // The runner has the words for a folder that is missing.
   if (!isFolder(path)) return becomeAgent(path, given);
-  const folder = readAgentFolder(path);
+  const limits = openLimits(workspace);
+  const { configBytes } = limits.get();
+  const folder = readAgentFolder(path, configBytes);
   if (folder.problem) throw ConclaveError.from({ where: { file: path }, ...folder.problem });
   const { config } = folder;
   const args = given.length > 0 ? given : config.args;
   await installPackages(folder);
 
   const env: Env = {
-    ...folderEnv(path, workspace.root),
+    ...folderEnv(path, workspace.root, configBytes),
     ...(process.env as Env),
     ...config.env,
     [agentEnv.workspace]: workspace.root,
@@ -54,7 +57,13 @@ export async function runInForeground(
   const relay = { host: host ?? '127.0.0.1', port: port ?? 8888 };
   const run = { name: folder.agent, agent: folder.agent, folder: path, runId: '', offRelay: false };
   const told = { ...env, [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) };
-  const command = ownCommand({ workspace }, { ...folder, config: { ...config, args } }, run, told, relay);
+  const command = ownCommand(
+    { workspace, limits },
+    { ...folder, config: { ...config, args } },
+    run,
+    told,
+    relay,
+  );
   process.exitCode = await runToEnd(command, 'inherit');
 }
 

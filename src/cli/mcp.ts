@@ -83,7 +83,10 @@ function createServer(workspace: Workspace): McpServer {
       after: z.int().optional().describe('Only messages with a greater id'),
       limit: limit(200),
     },
-    async (api, query) => (await findMessages(api, query)).map(describeMessage),
+    async (api, query) => {
+      const from = query.after === undefined ? 'newest' : 'oldest';
+      return (await api.messages.page({ ...query, from })).messages.map(describeMessage);
+    },
   );
   tool(
     'read_trail',
@@ -118,28 +121,6 @@ function createServer(workspace: Workspace): McpServer {
     },
   );
   return server;
-}
-
-/** A search answers a page at a time, and a page may be empty. */
-async function findMessages(
-  api: Api,
-  query: { filter?: string; after?: number; limit: number },
-): Promise<Message[]> {
-  const from = query.after === undefined ? 'newest' : 'oldest';
-  const found: Message[] = [];
-  let bound = {};
-  while (found.length < query.limit) {
-    const { messages, next } = await api.messages.page({
-      ...query,
-      ...bound,
-      from,
-      limit: query.limit - found.length,
-    });
-    found.push(...messages);
-    if (next === undefined) break;
-    bound = from === 'newest' ? { before: next } : { after: next };
-  }
-  return found.sort((a, b) => a.id - b.id);
 }
 
 function describeAgent({ name, kind, description, status, states, paused, untrusted }: AgentInfo) {

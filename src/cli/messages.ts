@@ -51,8 +51,8 @@ async function openSource(target: Target, follow = false): Promise<Source> {
       },
     );
   }
-  const store = (await import('../store/store.ts')).openStore(workspace.database);
-  return { page: async (query) => store.messages.page(query), close: store.close };
+  const store = await (await import('../store/remote.ts')).startStore(workspace.database);
+  return { page: store.messages.page, close: store.close };
 }
 
 export async function printMessages(target: Target, filter: string, options: MessagesOptions): Promise<void> {
@@ -94,8 +94,8 @@ export async function printMessages(target: Target, filter: string, options: Mes
         await printRange(last, lastId);
         last = Math.max(last, lastId);
       }
-    } catch (cause) {
-      if (!stop.signal.aborted) throw new ConclaveError('no_host', 'Conclave has stopped.', { cause });
+    } catch (error) {
+      if (!stop.signal.aborted) throw error;
     }
   } finally {
     await source.close();
@@ -128,5 +128,7 @@ function textLine(message: Message): string {
 }
 
 async function write(text: string): Promise<void> {
-  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+  // A file or a pipe gets an export exactly, and a terminal nothing that it would obey.
+  if (!process.stdout.write(process.stdout.isTTY ? printable(text) : text))
+    await once(process.stdout, 'drain');
 }

@@ -2,9 +2,15 @@ import { printable } from '../model/printable.ts';
 
 export { printable };
 
+/** JSON escapes only the first 32 control characters, and a terminal obeys some of the others. */
+export function printableJson(data: unknown, indent?: number): string {
+  const json = JSON.stringify(data, null, indent) ?? '';
+  return json.replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+}
+
 /** Prints `data` as JSON under `--json`, and else as `text` words it. */
 export function print<T>({ json }: { json?: boolean }, data: T, text: (data: T) => string): void {
-  const output = json ? JSON.stringify(data, null, 2) : printable(text(data));
+  const output = json ? printableJson(data, 2) : printable(text(data));
   if (output) process.stdout.write(`${output}\n`);
 }
 

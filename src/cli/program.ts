@@ -15,7 +15,10 @@ import { addTrafficCommands } from './commands/traffic.ts';
 export const program = new Command('conclave')
   .description('Launch agents, watch them talk, fork their threads and merge their DNA.')
   .version(version)
-  .option('--workspace <dir>', 'the folder that holds agents/')
+  .option(
+    '--workspace <dir>',
+    'the folder that holds agents/; else the current one if it has agents/, else ~/Conclave',
+  )
   .option('--on <host>', 'act on another host of the cluster', parseHostName)
   .configureHelp({ showGlobalOptions: true });
 

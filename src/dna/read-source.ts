@@ -52,7 +52,7 @@ export const agentNameOf = (folder: string): string =>
 function readFolder(folder: string, options: ReadOptions): Genome {
   const { limits = defaultLimits } = options;
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
-  const { command, args = [], env = {} } = readAgentConfig(folder);
+  const { command, args = [], env = {} } = readAgentConfig(folder, limits.configBytes);
   const entry = Object.keys(entryFiles).find((file) => existsSync(join(folder, file)));
   if (command || !entry) {
     const message = command

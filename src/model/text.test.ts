@@ -30,6 +30,13 @@ test('malformed JSON names its line', () => {
   expect(() => parseJson('{"a": [1,', 'a.json')).toThrow('cut short');
 });
 
+test.each([
+  ['{\n// note\n}', /:2: .*cannot hold comments/],
+  ["{\n'a': 1}", /:2: .*double quotes/],
+])('%j is refused in plain words', (text, message) => {
+  expect(() => parseJson(text, 'f.json')).toThrow(message);
+});
+
 test('depth counts brackets outside strings only', () => {
   expect(parseJson(`["\\"${'['.repeat(500)}"]`, 'a.json')).toHaveLength(1);
   expect(() => parseJson('['.repeat(100_000), 'a.json')).toThrow('more than 200 levels');

@@ -89,19 +89,32 @@ export function parseJson(text: string, file: string, maxDepth = defaultLimits.j
   try {
     return JSON.parse(text);
   } catch (cause) {
-    // V8 gives no position for most syntax errors, so a second parser finds it.
-    const errors: ParseError[] = [];
-    parseLeniently(text, errors, { disallowComments: true });
-    const [first] = errors;
-    const code = first ? printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&') : 'Unexpected text';
-    const before = text.slice(0, first?.offset).trimEnd();
-    const strayComma = before.endsWith(',') && /[\]}]/.test(text.charAt(first?.offset ?? 0));
-    const reason = strayComma ? 'no comma may follow the last item' : code;
-    const cutShort = first && first.offset >= text.trimEnd().length;
-    throw new ConclaveError('bad_json', `This is not valid JSON: ${reason.toLowerCase()}.`, {
-      where: { file, line: lineAt(text, strayComma ? before.length : (first?.offset ?? 0)) },
+    const { offset, reason } = findSyntaxError(text);
+    const cutShort = offset >= text.trimEnd().length;
+    throw new ConclaveError('bad_json', `This is not valid JSON: ${reason}.`, {
+      where: { file, line: lineAt(text, offset) },
       hint: cutShort ? 'The text ends early; it may be empty or cut short.' : 'Correct that line.',
       cause,
     });
   }
+}
+
+const plainReasons: Record<string, string> = {
+  InvalidCommentToken: 'it cannot hold comments',
+  InvalidSymbol: 'text must be in double quotes',
+};
+
+/** V8 gives no position for most syntax errors, so a second parser finds it. */
+function findSyntaxError(text: string): { offset: number; reason: string } {
+  const errors: ParseError[] = [];
+  parseLeniently(text, errors, { disallowComments: true });
+  const [first] = errors;
+  if (!first) return { offset: 0, reason: 'unexpected text' };
+  const { offset } = first;
+  const before = text.slice(0, offset).trimEnd();
+  if (before.endsWith(',') && /[\]}]/.test(text.charAt(offset))) {
+    return { offset: before.length, reason: 'no comma may follow the last item' };
+  }
+  const code = printParseErrorCode(first.error);
+  return { offset, reason: plainReasons[code] ?? code.replace(/\B[A-Z]/g, ' $&').toLowerCase() };
 }

@@ -1,23 +1,31 @@
 import type { Handling } from '../model/messages.ts';
 
+/** `at` is in milliseconds since 1970. */
 export type RelayEvent =
-  /**
-   * Whole envelopes, each ending in LF, exactly as peers got them. The bytes are shared: do not change them.
-   * `foreign` ones came from another relay. `original` is what the sender of an edited line wrote.
-   */
-  | {
-      type: 'relayed';
-      at: number;
-      envelopes: Buffer;
-      handling?: Handling[];
-      original?: string;
-      foreign?: true;
-    }
-  /** A line that went to no one. `content` is missing when the line could not be read. */
-  | { type: 'dropped'; at: number; address: string; reason: string; content?: string }
-  | { type: 'joined'; at: number; address: string; name?: string }
+  /** Whole envelopes, each ending in LF, exactly as peers got them. The bytes are shared: do not change them. */
+  | { type: 'relayed'; at: number; envelopes: Buffer }
+  /** A line that went to no one. */
+  | { type: 'dropped'; at: number; address: string; reason: string }
+  | { type: 'joined'; at: number; address: string }
   /** `reason` is set when the relay ended the connection. */
   | { type: 'left'; at: number; address: string; reason?: string };
+
+/** The same, with what only the host needs to know. */
+export type HubEvent = RelayEvent &
+  (
+    | {
+        type: 'relayed';
+        handling?: Handling[];
+        /** What the sender of an edited line wrote. */
+        original?: string;
+        /** They came from another relay. */
+        foreign?: true;
+      }
+    /** `content` is missing when the line could not be read. */
+    | { type: 'dropped'; content?: string }
+    | { type: 'joined'; name?: string }
+    | { type: 'left' }
+  );
 
 /** A line on its way through the relay, offered to the interceptor. */
 export interface InterceptedLine {

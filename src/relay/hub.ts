@@ -4,7 +4,7 @@ import { defaultLimits } from '../model/limits.ts';
 import type { Handling } from '../model/messages.ts';
 import { Listeners } from '../system/feed.ts';
 import { EnvelopeWriter, envelopePrefix, type Refusal } from './envelope-writer.ts';
-import type { Interceptor, RelayEvent } from './events.ts';
+import type { HubEvent, Interceptor } from './events.ts';
 import { countLines } from './line-splitter.ts';
 import { Peer, type Transport } from './peer.ts';
 
@@ -32,7 +32,7 @@ const PATIENCE_MS = 500;
  */
 export class Hub {
   readonly peers = new Set<Peer>();
-  readonly events = new Listeners<[RelayEvent]>();
+  readonly events = new Listeners<[HubEvent]>();
   readonly limits: RelayLimits = { lineBytes: 0, backlogBytes: 0 };
   interceptor: Interceptor | undefined;
   readonly #writer = new EnvelopeWriter();
@@ -219,7 +219,7 @@ export class Hub {
     this.#idleTimer = setTimeout(() => this.#dismissIdle(), Math.min(1000, idleSeconds * 250)).unref();
   }
 
-  #broadcast(event: RelayEvent & { type: 'relayed' }): void {
+  #broadcast(event: HubEvent & { type: 'relayed' }): void {
     const { backlogBytes } = this.limits;
     const whole = [event.envelopes];
     const slow: Peer[] = [];

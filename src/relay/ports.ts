@@ -23,20 +23,23 @@ export interface Ports {
   close(): Promise<void>;
 }
 
+/** Delivers what is in flight, ends every connection, and resolves once the ports are free. */
+export async function closeListeners(hub: Hub, listeners: Listener[]): Promise<void> {
+  const closed = listeners.map((listener) => listener.close());
+  hub.flush();
+  for (const peer of hub.peers) {
+    hub.leave(peer);
+    peer.transport.end();
+  }
+  await Promise.all(closed);
+}
+
 /** Lets peers reach `hub`. Either every port opens, or none stays open. */
 export async function openPorts(hub: Hub, options: PortOptions): Promise<Ports> {
   const { host = '127.0.0.1', port = 8888, webSocket } = options;
   const listeners: Listener[] = [];
 
-  async function close(): Promise<void> {
-    const closed = listeners.splice(0).map((listener) => listener.close());
-    hub.flush();
-    for (const peer of hub.peers) {
-      hub.leave(peer);
-      peer.transport.end();
-    }
-    await Promise.all(closed);
-  }
+  const close = () => closeListeners(hub, listeners.splice(0));
 
   const tcp = await listenTcp(hub, { host, port });
   listeners.push(tcp);

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readServerConfig } from './index.ts';
+import { readServerConfig } from './server-config.ts';
 import { scratchFolder } from './test-support/scratch.ts';
 
 function read(content) {

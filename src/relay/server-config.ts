@@ -24,15 +24,15 @@ const TUNING_KEYS = [
   'worker_threads',
 ];
 
-export interface ServerConfig {
+interface ServerConfig {
   options: Pick<RelayOptions, 'host' | 'port' | 'messagesPerMinute' | 'idleSeconds'>;
   /** One for each key that is unknown. */
   warnings: string[];
 }
 
 /** Reads Summoner's `server_config.json`. A key that is missing or null leaves its option unset. */
-export function readServerConfig(file: string): ServerConfig {
-  const text = readText(file);
+export function readServerConfig(file: string, maxBytes?: number): ServerConfig {
+  const text = readText(file, maxBytes);
   const json = parseJson(text, file);
   const warnings: string[] = [];
   const place = placesInJson(text, file);

@@ -1,9 +1,15 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type Server,
+  type ServerResponse,
+  STATUS_CODES,
+} from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { ConclaveError, errorInfo } from '../model/errors.ts';
+import { isToken } from '../system/token.ts';
 import { formatAddress, listen } from './address.ts';
 import type { Hub } from './hub.ts';
 import { LineSplitter } from './line-splitter.ts';
@@ -23,16 +29,22 @@ export interface WebSocketOptions {
 const NEWLINE = 0x0a;
 /** A frame may hold several lines; one larger than this many full lines closes its connection. */
 const LINES_PER_FRAME = 16;
-const digest = (text: string) => createHash('sha256').update(text).digest();
 
-function refusalOf(request: IncomingMessage, { token }: WebSocketOptions): string | undefined {
+/** Does not wait for the client to close its end, since that would keep the server from closing. */
+export function refuseUpgrade(socket: Duplex, status: number): void {
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`, () =>
+    socket.destroy(),
+  );
+}
+
+function refusalOf(request: IncomingMessage, { token }: WebSocketOptions): number | undefined {
   const { origin, authorization } = request.headers;
   // Browsers always send an Origin, and a page cannot leave it out.
-  if (origin !== undefined) return '403 Forbidden';
+  if (origin !== undefined) return 403;
   if (!token) return undefined;
   const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ''));
   const given = authorization?.replace(/^Bearer /i, '') ?? query.get('token') ?? '';
-  return timingSafeEqual(digest(given), digest(token)) ? undefined : '401 Unauthorized';
+  return isToken(given, token) ? undefined : 401;
 }
 
 function transportOf(webSocket: WebSocket, socket: Duplex): Transport {
@@ -111,7 +123,7 @@ export async function listenWebSocket(hub: Hub, options: WebSocketOptions): Prom
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => {});
     const refusal = refusalOf(request, options);
-    if (refusal) socket.end(`HTTP/1.1 ${refusal}\r\nConnection: close\r\n\r\n`, () => socket.destroy());
+    if (refusal) refuseUpgrade(socket, refusal);
     else upgrader.handleUpgrade(request, socket, head, (webSocket) => accept(hub, webSocket, request));
   });
   return {

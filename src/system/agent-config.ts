@@ -12,15 +12,20 @@ import { readText, writeAtomically } from './files.ts';
 const configFile = (folder: string) => join(folder, 'agent.json');
 
 /** What `agent.json` says, and no more. A folder without one says nothing. */
-export function readAgentConfig(folder: string): AgentConfigFile {
+export function readAgentConfig(folder: string, maxBytes?: number): AgentConfigFile {
   const file = configFile(folder);
-  return existsSync(file) ? parseConfig(readText(file), file) : {};
+  return existsSync(file) ? parseConfig(readText(file, maxBytes), file) : {};
 }
 
 /** Rewrites `agent.json`. One that cannot be read is refused, never replaced. */
-export function editAgentConfig(folder: string, edit: (config: AgentConfigFile) => AgentConfigFile): void {
+export function editAgentConfig(
+  folder: string,
+  edit: (config: AgentConfigFile) => AgentConfigFile,
+  maxBytes?: number,
+): void {
   const file = configFile(folder);
-  const text = `${JSON.stringify({ version: agentConfigVersion, ...edit(readAgentConfig(folder)) }, null, 2)}\n`;
+  const edited = edit(readAgentConfig(folder, maxBytes));
+  const text = `${JSON.stringify({ version: agentConfigVersion, ...edited }, null, 2)}\n`;
   parseConfig(text, file);
   writeAtomically(file, text);
 }
@@ -60,16 +65,13 @@ const asNumber = (value: unknown) =>
 function asMeant(config: unknown): unknown {
   if (!isRecord(config)) return config;
   return mapValues(config, (value, key) => {
-    if (key === 'args' || key === 'command') {
-      return typeof value === 'string' ? splitWords(value) : Array.isArray(value) ? value.map(asText) : value;
-    }
-    if (key === 'restart')
-      return typeof value === 'string'
-        ? { when: value }
-        : isRecord(value)
-          ? mapValues(value, asNumber)
-          : value;
-    if (key === 'env' && isRecord(value)) return mapValues(value, asText);
-    return key === 'instances' && isRecord(value) ? mapValues(value, asMeant) : value;
+    const isWords = key === 'args' || key === 'command';
+    if (isWords && typeof value === 'string') return splitWords(value);
+    if (isWords && Array.isArray(value)) return value.map(asText);
+    if (key === 'restart' && typeof value === 'string') return { when: value };
+    if (!isRecord(value)) return value;
+    if (key === 'restart') return mapValues(value, asNumber);
+    if (key === 'env') return mapValues(value, asText);
+    return key === 'instances' ? mapValues(value, asMeant) : value;
   });
 }

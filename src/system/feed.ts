@@ -30,7 +30,37 @@ export async function* watch<T>(
   }
 }
 
-/** A set of listeners whose `add` has the shape that `watch` subscribes with. */
+/** Resolves to whether `done` came true before `signal` aborted. It is asked now, and at each change. */
+export async function until(
+  subscribe: (changed: () => void) => Unsubscribe,
+  done: () => boolean,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const { promise, resolve, reject } = Promise.withResolvers<boolean>();
+  let settled = false;
+  function check(): void {
+    if (settled) return;
+    try {
+      const met = done();
+      settled = met || signal?.aborted === true;
+      if (settled) resolve(met);
+    } catch (error) {
+      settled = true;
+      reject(error);
+    }
+  }
+  const unsubscribe = subscribe(check);
+  signal?.addEventListener('abort', check);
+  check();
+  try {
+    return await promise;
+  } finally {
+    signal?.removeEventListener('abort', check);
+    unsubscribe();
+  }
+}
+
+/** A set of listeners whose `add` has the shape that `watch` and `until` subscribe with. */
 export class Listeners<Args extends unknown[] = []> {
   readonly #listeners = new Set<(...args: Args) => void>();
 

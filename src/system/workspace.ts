@@ -1,4 +1,13 @@
-import { accessSync, constants, cpSync, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { ConclaveError } from '../model/errors.ts';
@@ -35,10 +44,22 @@ export function prepareWorkspace({ root, agents, data }: Workspace): void {
   try {
     if (root === homeWorkspace() && !existsSync(agents)) copyExamples(agents);
     mkdirSync(agents, { recursive: true });
-    if (mkdirSync(data, { recursive: true, mode: 0o700 })) writeFileSync(join(data, '.gitignore'), '*\n');
+    mkdirSync(data, { recursive: true, mode: 0o700 });
     accessSync(data, constants.W_OK);
+    keepPrivate(data);
   } catch (cause) {
     throw fileError(cause, root);
+  }
+}
+
+/** At every start, since `conclave run`, a copy or an archive may have made the folder. */
+function keepPrivate(data: string): void {
+  const ignoreFile = join(data, '.gitignore');
+  if (!statSync(ignoreFile, { throwIfNoEntry: false })?.size) writeFileSync(ignoreFile, '*\n');
+  try {
+    if (statSync(data).mode & 0o077) chmodSync(data, 0o700);
+  } catch {
+    // Some file systems have no permissions to set.
   }
 }
 

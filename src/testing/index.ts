@@ -1,3 +1,3 @@
 export { type Script, type ScriptedReply, scriptedLlm } from '../engine/providers/scripted.ts';
-export type { ProcessOptions, TestAgent, TestProcess } from './test-agent.ts';
+export type { InProcessOptions, ProcessOptions, TestAgent, TestProcess } from './test-agent.ts';
 export { startTestRelay, type TestRelay } from './test-relay.ts';

@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { strandOf } from '../client/agent.ts';
 import { runStrands } from '../client/runtime.ts';
-import type { RunOptions } from '../client/strand.ts';
 import type { Agent } from '../client/types.ts';
 import { startLinkServer } from '../link/link-server.ts';
 import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
@@ -36,6 +35,11 @@ export interface ProcessOptions {
   env?: Record<string, string>;
 }
 
+export interface InProcessOptions {
+  /** As for `run()`: a file, or its content. */
+  config?: string | Record<string, unknown>;
+}
+
 /** An agent that has been started, and may not have connected yet. */
 export interface Launch<Started extends TestAgent> {
   agent: Started;
@@ -60,7 +64,7 @@ function followPhases() {
 
 export function launchHere(
   agent: Pick<Agent, 'name'>,
-  { config = {} }: Pick<RunOptions, 'config'>,
+  { config = {} }: InProcessOptions,
   env: Record<string, string>,
 ): Launch<TestAgent> {
   const stopping = new AbortController();

@@ -1,8 +1,6 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
-import type { RunOptions } from '../client/strand.ts';
-import type { Agent } from '../client/types.ts';
 import { ConclaveError } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { agentEnv } from '../model/reports.ts';
@@ -10,6 +8,7 @@ import { decodeLine, isMessage, type Message } from '../protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../protocol/encode.ts';
 import { startRelay } from '../relay/index.ts';
 import {
+  type InProcessOptions,
   type Launch,
   launchHere,
   launchProcess,
@@ -29,7 +28,7 @@ export interface TestRelay extends AsyncDisposable {
   /** Runs an agent's folder, in either language, in a process of its own. Resolves once it has connected. */
   start(folder: string, options?: ProcessOptions): Promise<TestProcess>;
   /** Runs an agent in this process, in place of its `run()`. Resolves once it has connected. */
-  start(agent: Pick<Agent, 'name'>, options?: Pick<RunOptions, 'config'>): Promise<TestAgent>;
+  start(agent: { readonly name: string }, options?: InProcessOptions): Promise<TestAgent>;
   /** Copies an agent's folder, without `state/`, to a place that is removed on `close`. */
   copy(folder: string): string;
 
@@ -46,8 +45,6 @@ export interface TestRelay extends AsyncDisposable {
   /** Stops the agents, and then the relay. */
   close(): Promise<void>;
 }
-
-const TEST_ADDRESS = '127.0.0.1:0';
 
 /**
  * Starts a real relay on a free port.
@@ -100,7 +97,10 @@ export async function startTestRelay(): Promise<TestRelay> {
     return agent;
   }
 
-  async function start(source: string | Pick<Agent, 'name'>, options: ProcessOptions & RunOptions = {}) {
+  async function start(
+    source: string | { readonly name: string },
+    options: ProcessOptions & InProcessOptions = {},
+  ) {
     if (typeof source !== 'string') return admit(launchHere(source, options, held));
     return admit(await launchProcess(resolve(source), { ...options, env: { ...options.env, ...held } }));
   }
@@ -123,7 +123,7 @@ export async function startTestRelay(): Promise<TestRelay> {
       cpSync(from, to, { recursive: true, filter: (path) => path !== join(from, 'state') });
       return to;
     },
-    send: (payload, { from = TEST_ADDRESS } = {}) => relay.inject(encodeEnvelope(payload), from),
+    send: (payload, { from } = {}) => relay.inject(encodeEnvelope(payload), from),
     async next<Content>(like?: Parameters<TestRelay['next']>[0], { timeout }: { timeout?: number } = {}) {
       const wanted =
         typeof like === 'function' ? like : ({ content }: Message) => !like || resembles(content, like);

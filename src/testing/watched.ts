@@ -1,39 +1,32 @@
 import { ConclaveError } from '../model/errors.ts';
+import { Listeners, until } from '../system/feed.ts';
 
 /** Only there to turn a hang into an error that says what was missing. */
 const PATIENCE_MS = 30_000;
 
 /** Lets a test wait for something to become true, woken by each change. */
 export class Watched {
-  readonly #checks = new Set<() => void>();
+  readonly #changes = new Listeners();
 
   changed(): void {
-    for (const check of this.#checks) check();
+    this.#changes.emit();
   }
 
   /** Resolves with the first thing that `find` gives other than undefined, and rejects if it throws. */
-  until<Found>(
+  async until<Found>(
     find: () => Found | undefined,
     describeFailure: () => string,
     timeout = PATIENCE_MS,
   ): Promise<Found> {
-    const { promise, resolve, reject } = Promise.withResolvers<Found>();
-    const timer = setTimeout(() => reject(new ConclaveError('timeout', describeFailure())), timeout);
-    const check = () => {
-      try {
-        const found = find();
-        if (found === undefined) return;
-        resolve(found);
-      } catch (error) {
-        reject(error);
-      }
-      this.#checks.delete(check);
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), timeout);
+    let found: Found | undefined;
+    const isFound = () => {
+      found = find();
+      return found !== undefined;
     };
-    this.#checks.add(check);
-    check();
-    return promise.finally(() => {
-      clearTimeout(timer);
-      this.#checks.delete(check);
-    });
+    await until(this.#changes.add, isFound, patience.signal).finally(() => clearTimeout(timer));
+    if (found === undefined) throw new ConclaveError('timeout', describeFailure());
+    return found;
   }
 }

@@ -4,8 +4,8 @@ import { onHost } from '../../api/on-host.ts';
 import { accessWords, type ClusterStatus } from '../../model/cluster.ts';
 import { describeError } from '../../model/errors.ts';
 import { parseHostName, workspaceOf } from '../command.ts';
+import { readSecret } from '../input.ts';
 import { print, progress, table } from '../output.ts';
-import { readValue } from './agents/secrets.ts';
 import { type JsonOption, jsonOption, reportStart, withAnyHost } from './agents/shared.ts';
 
 interface JoinFlags {
@@ -74,7 +74,7 @@ export function addClusterCommands(program: Command): void {
     .description("store another host's token, typed unseen or piped in")
     .argument('<host>', 'its name', parseHostName)
     .action(async (host: string, _: unknown, command: Command) => {
-      const given = await readValue(`${host}'s token`);
+      const given = await readSecret(`${host}'s token`);
       await withAnyHost(command, (api) => api.cluster.unlock({ host, token: given }));
       progress(`${host} accepted the token. Try: conclave ls --on ${host}`);
     });
@@ -102,7 +102,7 @@ export function addClusterCommands(program: Command): void {
 async function join(url: string, flags: JoinFlags, command: Command): Promise<void> {
   const { name, user, askToken } = flags;
   const password =
-    user || askToken ? await readValue(user ? `${user}'s password` : "NATS's token") : undefined;
+    user || askToken ? await readSecret(user ? `${user}'s password` : "NATS's token") : undefined;
   const [credsFile, caFile, certFile, keyFile] = [flags.creds, flags.ca, flags.cert, flags.key].map(
     (file) => file && resolve(file),
   );

@@ -10,7 +10,7 @@ export function addRunCommands(program: Command): void {
     .argument('<folder>', "the agent's folder")
     .argument('[args...]', 'after --, arguments for the agent')
     .option('--host <host>', 'the relay to join, whatever the agent names')
-    .option('--port <port>', "that relay's port", parsePort)
+    .option('--port <n>', "that relay's port", parsePort)
     .option('--install', 'install a Python package that the agent lacks, without asking')
     .action(async (folder: string, args: string[], flags: RunFlags, command) => {
       const { runInForeground } = await import('../foreground.ts');

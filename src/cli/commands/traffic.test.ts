@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
@@ -45,6 +45,9 @@ test('the relay alone records, and `messages` reads that with nothing running', 
   ]);
   expect(csv.stdout.trimEnd().split('\r\n')).toHaveLength(5);
   expect(csv.stdout).toContain(`"'=1+1`);
+
+  writeFileSync(workspace.database, readFileSync(workspace.database).fill(0xff, 8192, 131_072));
+  await expect(run(workspace, 'messages')).rejects.toThrow('The database is damaged. It was left as it is.');
 });
 
 test('`send` reaches `messages --follow`, and a mistake exits with its cause', async () => {

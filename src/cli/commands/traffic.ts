@@ -10,6 +10,7 @@ import {
   withHost,
   workspaceOf,
 } from '../command.ts';
+import { readInput } from '../input.ts';
 import type { MessagesOptions } from '../messages.ts';
 import { print, progress } from '../output.ts';
 
@@ -81,16 +82,20 @@ export function describeRelay(state: RelayState): string {
 
 async function relay(flags: RelayFlags, command: Command): Promise<void> {
   const { startLoneRelay } = await import('../../main/host/traffic/lone-relay.ts');
+  const { openLimits } = await import('../../main/host/settings.ts');
   const { readServerConfig } = await import('../../relay/server-config.ts');
   const { readTls } = await import('../../relay/tls-files.ts');
   const { wsPort, wsHost, tlsCert, tlsKey } = flags;
   if (wsPort === undefined && (wsHost || tlsCert || tlsKey)) {
     command.error('--ws-host, --tls-cert and --tls-key are for WebSocket. Add --ws-port.');
   }
-  const config = flags.config ? readServerConfig(flags.config) : undefined;
+  const workspace = workspaceOf(command);
+  const limits = openLimits(workspace).get();
+  const config = flags.config ? readServerConfig(flags.config, limits.configBytes) : undefined;
   const token = process.env.CONCLAVE_RELAY_TOKEN;
   const interrupted = untilInterrupted();
   const { address, port, webSocketUrl, warnings, close } = await startLoneRelay({
+    ...limits,
     ...config?.options,
     host: flags.host ?? config?.options.host,
     port: flags.port ?? config?.options.port,
@@ -98,7 +103,7 @@ async function relay(flags: RelayFlags, command: Command): Promise<void> {
       wsPort === undefined
         ? undefined
         : { port: wsPort, host: wsHost, token, tls: readTls(tlsCert, tlsKey, '.') },
-    workspace: workspaceOf(command),
+    workspace,
     record: flags.record,
     nats: flags.nats,
     name: flags.name,
@@ -126,10 +131,4 @@ async function send(
       progress('No peer is connected, so nobody heard it.');
     print(flags, exportedMessage(message), ({ id }) => `Sent as message ${id}.`);
   });
-}
-
-async function readInput(): Promise<string> {
-  const { buffer } = await import('node:stream/consumers');
-  const { decodeText } = await import('../../model/text.ts');
-  return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
 }

@@ -1,6 +1,9 @@
+import { join } from 'node:path';
+import { ConclaveError } from '../../model/errors.ts';
 import { Limits } from '../../model/limits.ts';
+import { tryLock } from '../../store/lock.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
 import { openSecrets, type Secrets } from './secrets.ts';
 import { openSettings, type Section, type Settings } from './settings.ts';
 
@@ -26,6 +29,17 @@ export interface Core {
   limits: Section<Limits>;
   secrets: Secrets;
   store: RemoteStore;
+}
+
+/** Makes this process the only one that records in the workspace, until the result is called. */
+export function claimWorkspace(workspace: Workspace, hint: string): () => void {
+  prepareWorkspace(workspace);
+  const release = tryLock(join(workspace.data, 'host.lock'));
+  if (release) return release;
+  throw new ConclaveError('workspace_in_use', 'Another Conclave is already running this workspace.', {
+    where: { file: workspace.root },
+    hint,
+  });
 }
 
 export async function openCore(options: HostOptions): Promise<Core> {

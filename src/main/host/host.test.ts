@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { apiProtocols } from '../../api/client.ts';
 import { connectToHost } from '../../cli/connect.ts';
@@ -34,6 +35,25 @@ test('the API refuses a missing or wrong token, and a foreign Origin or Host', a
   const [page] = await once(get(origin, { headers: { host: 'rebound.example' } }), 'response');
   expect(page.resume().statusCode).toBe(403);
   expect(page.headers['content-security-policy']).toContain("default-src 'self'");
+});
+
+test('a refused client that never hangs up does not keep the host from closing', async () => {
+  const host = await testHost();
+  const { hostname, port } = new URL(host.url);
+  const socket = connect({ host: hostname, port: Number(port), allowHalfOpen: true });
+  onTestFinished(() => socket.destroy());
+  socket.write(`GET / HTTP/1.1\r\nHost: ${hostname}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n`);
+  expect(String(await once(socket, 'data'))).toMatch(/^HTTP\/1.1 401 /);
+  await host.close();
+});
+
+test('a call or a feed that the host leaves unanswered says that it has stopped', async () => {
+  const host = await testHost(testWorkspace('Door'));
+  const { api } = await connectToHost(host.workspace);
+  const call = api.agents.terminal.read({ name: 'Door', after: 0 });
+  const feed = Array.fromAsync(await api.messages.watch());
+  const [outcomes] = await Promise.all([Promise.allSettled([call, feed]), host.close()]);
+  expect(outcomes.map(({ reason }) => reason.code)).toEqual(['no_host', 'no_host']);
 });
 
 test('errors cross the socket with their code, and bad input names its field', async () => {
@@ -83,4 +103,29 @@ test('a secret is encrypted on disk, in files that only the user can read', () =
     expect(readFileSync(file, 'utf8')).not.toMatch(/canary|Y2FuYXJ5/);
     expect(statSync(file).mode & 0o077).toBe(0);
   }
+});
+
+test('a secret too large to be read back is refused, and the others still open', () => {
+  const workspace = testWorkspace();
+  const secrets = openSecrets(workspace);
+  secrets.set('SMALL', 'canary-value');
+  expect(() => secrets.set('HUGE', 'x'.repeat(900_000))).toThrow('left as it is');
+  expect(openSecrets(workspace).names()).toEqual(['SMALL']);
+});
+
+test('a lost key is named, and no new one takes its place', () => {
+  const workspace = testWorkspace();
+  const key = join(workspace.data, 'key.json');
+  openSecrets(workspace).set('API_KEY', 'canary-value');
+  rmSync(key);
+  expect(() => openSecrets(workspace)).toThrow(/key\.json: The workspace's key is missing/);
+  expect(existsSync(key)).toBe(false);
+});
+
+test('a data folder that something else made is closed to other users, and hidden from git', async () => {
+  const workspace = testWorkspace();
+  mkdirSync(workspace.data, { mode: 0o755 });
+  await testHost(workspace);
+  expect(statSync(workspace.data).mode & 0o077).toBe(0);
+  expect(readFileSync(join(workspace.data, '.gitignore'), 'utf8')).toBe('*\n');
 });

@@ -1,17 +1,13 @@
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { createRouterClient } from '@orpc/server';
 import { RPCHandler as PortHandler } from '@orpc/server/message-port';
 import { RPCHandler as SocketHandler } from '@orpc/server/ws';
 import type { Api } from '../../api/client.ts';
-import { ConclaveError } from '../../model/errors.ts';
-import { tryLock } from '../../store/lock.ts';
-import { prepareWorkspace } from '../../system/workspace.ts';
 import { addressFile, addressPath } from './address.ts';
 import { startAgents } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
 import { startCluster } from './cluster/service.ts';
-import { type HostOptions, openCore } from './core.ts';
+import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
 import { startLoom } from './loom/service.ts';
@@ -29,6 +25,9 @@ export interface Host {
   close(): Promise<void>;
 }
 
+const IN_USE_HINT =
+  'Close it, or use it: `conclave url` prints its address. A `conclave relay` holds a workspace too, unless it has --no-record.';
+
 /** Starts the relay, the supervisor, the store and the API for one workspace. */
 export async function startHost(options: HostOptions): Promise<Host> {
   const { workspace } = options;
@@ -41,8 +40,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
   const close = () => (closing ??= closeInReverse(closers));
 
   try {
-    prepareWorkspace(workspace);
-    closers.push(lock(options));
+    closers.push(claimWorkspace(workspace, IN_USE_HINT));
     const core = await openCore(options);
     own(core.store);
     const traffic = own(await startTraffic(core));
@@ -79,15 +77,6 @@ export async function startHost(options: HostOptions): Promise<Host> {
     await close();
     throw error;
   }
-}
-
-function lock({ workspace }: HostOptions): () => void {
-  const release = tryLock(join(workspace.data, 'host.lock'));
-  if (release) return release;
-  throw new ConclaveError('workspace_in_use', 'Another Conclave is already running this workspace.', {
-    where: { file: workspace.root },
-    hint: 'Use that one, or close it first. `conclave url` prints its address.',
-  });
 }
 
 /** One part's failure to close must not keep the others open. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { Limits } from '../../model/limits.ts';
 import { validate } from '../../model/validate.ts';
 import { documentFile } from '../../system/document.ts';
 import { Listeners } from '../../system/feed.ts';
@@ -45,4 +46,9 @@ export function openSettings(workspace: Workspace): Settings {
       return sections.get(name) as Section<T>;
     },
   };
+}
+
+/** For what runs with no host around it. */
+export function openLimits(workspace: Workspace): Section<Limits> {
+  return openSettings(workspace).section('limits', Limits);
 }

@@ -24,37 +24,46 @@ const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
 export function openVault(workspace: Workspace): Vault {
-  const file = documentFile(join(workspace.data, 'key.json'), { version: 1, schema: KeyRecord });
+  const path = join(workspace.data, 'key.json');
+  const file = documentFile(path, { version: 1, schema: KeyRecord });
   let key: Buffer | undefined;
 
-  function loadKey(): Buffer {
+  function loadKey(whenMissing: () => KeyRecord): Buffer {
     if (key) return key;
-    let record = file.read();
-    if (!record) {
-      record = makeKey();
-      file.write(record);
-    }
+    const record = file.read() ?? whenMissing();
     key = Buffer.from(record.keptIn === 'file' ? record.key : fetchKey(record.id), 'base64');
     return key;
+  }
+
+  function storeNewKey(): KeyRecord {
+    const record = makeKey();
+    file.write(record);
+    return record;
+  }
+
+  function refuse(message: string, cause?: unknown): never {
+    throw new ConclaveError('wrong_key', message, {
+      where: { file: path },
+      hint: 'Restore it from the same backup as the data. Failing that, move secrets.json away and enter the secrets again.',
+      cause,
+    });
   }
 
   return {
     protection: () => file.read()?.keptIn,
     seal(plain) {
       const iv = randomBytes(IV_BYTES);
-      const cipher = createCipheriv('aes-256-gcm', loadKey(), iv);
+      const cipher = createCipheriv('aes-256-gcm', loadKey(storeNewKey), iv);
       return Buffer.concat([iv, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
     },
     unseal(sealed) {
-      const decipher = createDecipheriv('aes-256-gcm', loadKey(), sealed.subarray(0, IV_BYTES));
+      const known = loadKey(() => refuse("The workspace's key is missing."));
       try {
+        const decipher = createDecipheriv('aes-256-gcm', known, sealed.subarray(0, IV_BYTES));
         decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
         return Buffer.concat([decipher.update(sealed.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]);
       } catch (cause) {
-        throw new ConclaveError('wrong_key', "This was not encrypted with the workspace's key.", {
-          hint: 'Restore .conclave/key.json from the same backup as the data.',
-          cause,
-        });
+        return refuse('This key does not open what the workspace has encrypted.', cause);
       }
     },
   };

@@ -1,13 +1,14 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer, type IncomingMessage } from 'node:http';
 import sirv from 'sirv';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { API_PROTOCOL, apiProtocols } from '../../api/client.ts';
-import { ConclaveError, systemCode } from '../../model/errors.ts';
 import { CONTENT_POLICY } from '../../model/shell.ts';
+import { listen } from '../../relay/address.ts';
+import { refuseUpgrade } from '../../relay/websocket.ts';
 import { rendererFolder } from '../../system/paths.ts';
+import { isToken } from '../../system/token.ts';
 
 export interface WebServer {
   origin: string;
@@ -32,26 +33,16 @@ export async function startWebServer(
   });
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
-    const refusal = !isLocal(request) ? 403 : !holdsToken(request, token) ? 401 : undefined;
-    if (refusal) socket.end(`HTTP/1.1 ${refusal} ${STATUS_CODES[refusal]}\r\nConnection: close\r\n\r\n`);
-    else
-      sockets.handleUpgrade(request, socket, head, (client) =>
-        onClient(client.on('error', () => client.terminate())),
-      );
+    if (!isLocal(request)) return refuseUpgrade(socket, 403);
+    if (!holdsToken(request, token)) return refuseUpgrade(socket, 401);
+    sockets.handleUpgrade(request, socket, head, (client) => {
+      client.on('error', () => client.terminate());
+      onClient(client);
+    });
   });
 
-  try {
-    await once(server.listen(port, '127.0.0.1'), 'listening');
-  } catch (cause) {
-    if (systemCode(cause) !== 'EADDRINUSE') throw cause;
-    throw new ConclaveError('port_in_use', `Port ${port} is taken, so the UI cannot be served on it.`, {
-      hint: 'Stop the program that holds it, or pass another --port.',
-      cause,
-    });
-  }
-
   return {
-    origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    origin: `http://127.0.0.1:${await listen(server, { host: '127.0.0.1', port })}`,
     token,
     async close() {
       for (const client of sockets.clients) client.terminate();
@@ -69,7 +60,6 @@ function isLocal({ headers: { host = '', origin } }: IncomingMessage): boolean {
 }
 
 function holdsToken(request: IncomingMessage, token: string): boolean {
-  const digest = (text: string) => createHash('sha256').update(text).digest();
   const offered = request.headers['sec-websocket-protocol']?.replaceAll(' ', '') ?? '';
-  return timingSafeEqual(digest(offered), digest(apiProtocols(token).join(',')));
+  return isToken(offered, apiProtocols(token).join(','));
 }

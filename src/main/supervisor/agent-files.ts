@@ -55,13 +55,12 @@ export function writeAgentFile(folder: string, path: string, text: string, revis
     });
   }
   const saved = before?.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text;
-  writeAtomically(file, saved, before && statSync(file).mode);
+  writeAtomically(file, saved);
   return hash('sha256', saved);
 }
 
 /** Follows links first, so that none in an imported folder leads the editor to the user's other files. */
 function locate(folder: string, path: string): string {
-  const outside = new ConclaveError('outside_folder', `"${path}" is not a file in the agent's folder.`);
   const real = (place: string): string =>
     lstatSync(place, { throwIfNoEntry: false })
       ? realpathSync(place)
@@ -72,6 +71,6 @@ function locate(folder: string, path: string): string {
   } catch (cause) {
     throw fileError(cause, resolve(folder, path));
   }
-  if (!file.startsWith(realpathSync(folder) + sep)) throw outside;
-  return file;
+  if (file.startsWith(realpathSync(folder) + sep)) return file;
+  throw new ConclaveError('outside_folder', `"${path}" is not a file in the agent's folder.`);
 }

@@ -1,6 +1,6 @@
-import { setImmediate } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import type { LinkServer } from '../../link/link-server.ts';
+import type { Limits } from '../../model/limits.ts';
 import type { Masker } from '../../model/mask.ts';
 import type { PeerInfo } from '../../model/relay.ts';
 import { type Endpoint, formatAddress } from '../../relay/address.ts';
@@ -14,21 +14,11 @@ export interface RelayAccess {
   endpoint(): Endpoint;
   /** Opens a port whose peers all carry `name`. */
   endpointFor(name: string): Promise<Endpoint & { close(): Promise<void> }>;
+  /** Resolves once the relay has accepted the peer at `address`, or `signal` has aborted. */
+  admitted(address: string, signal: AbortSignal): Promise<unknown>;
   namePeer(address: string, name: string): void;
   peers(): PeerInfo[];
   onChange(listener: () => void): () => void;
-}
-
-/** How many connections may wait on a listening socket. One is accepted in each turn of the event loop. */
-const BACKLOG = 512;
-
-/**
- * An agent knows that it is connected before the relay has accepted it, and would miss what is sent at once.
- * One that is on another relay is given up on after a moment.
- */
-export async function admitted(relay: RelayAccess, address: string): Promise<void> {
-  const isPeer = () => relay.peers().some((peer) => peer.address === address);
-  for (let turn = 0; turn < BACKLOG && !isPeer(); turn++) await setImmediate();
 }
 
 /** Undefined while the relay is down. */
@@ -44,6 +34,7 @@ export function currentAddress(relay: RelayAccess): string | undefined {
 /** What all the runs of one supervisor share. */
 export interface RunContext {
   workspace: Workspace;
+  limits: { get(): Limits };
   relay: RelayAccess;
   secrets: Masker;
   links: LinkServer;

@@ -25,11 +25,11 @@ export function agentName(given: string): string {
   return (given.startsWith(agentFolderPrefix) ? given.slice(agentFolderPrefix.length) : given).normalize();
 }
 
-export function readAgentFolder(path: string): AgentFolder {
+export function readAgentFolder(path: string, configBytes?: number): AgentFolder {
   const [entry, kind] = Object.entries(entryFiles).find(([file]) => existsSync(join(path, file))) ?? [];
   const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
   try {
-    const config = withDefaults(readAgentConfig(path));
+    const config = withDefaults(readAgentConfig(path, configBytes));
     if (config.command) return { ...folder, config, kind: 'command' };
     if (entry) return { ...folder, config, kind, entry };
     throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {
@@ -41,7 +41,7 @@ export function readAgentFolder(path: string): AgentFolder {
 }
 
 /** Every `agent_*` folder directly inside `parent`, by name. */
-export function findAgentFolders(parent: string): AgentFolder[] {
+export function findAgentFolders(parent: string, configBytes?: number): AgentFolder[] {
   let names: string[];
   try {
     names = readdirSync(parent);
@@ -54,7 +54,7 @@ export function findAgentFolders(parent: string): AgentFolder[] {
     .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
     .map((name) => join(parent, name))
     .filter(isFolder)
-    .map(readAgentFolder);
+    .map((path) => readAgentFolder(path, configBytes));
 }
 
 /** Folders that tools make inside an agent's, and can make again. */

@@ -7,13 +7,15 @@ import { readText } from '../../system/files.ts';
 export type Env = Record<string, string>;
 
 /** What the workspace's `.env` and then the agent's own set. */
-export function folderEnv(folder: string, workspace: string): Env {
+export function folderEnv(folder: string, workspace: string, configBytes: number): Env {
   const files = [workspace, folder]
     .map((parent) => join(parent, '.env'))
     // Some people give that name to a virtual environment.
     .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
   const env: Env = {};
-  for (const file of files) Object.assign(env, parseDotenv(readText(file), file, { ...process.env, ...env }));
+  for (const file of files) {
+    Object.assign(env, parseDotenv(readText(file, configBytes), file, { ...process.env, ...env }));
+  }
   return env;
 }
 

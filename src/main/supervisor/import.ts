@@ -81,7 +81,7 @@ function chooseAgents(root: string, origin: string, name?: string): { path: stri
     single.problem?.code === 'no_entry'
       ? [root, join(root, 'agents')]
           .filter(isFolder)
-          .flatMap(findAgentFolders)
+          .flatMap((parent) => findAgentFolders(parent))
           .filter(({ path }) => inside(path))
       : [single];
   const [first] = found;

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { describeExit } from '../../model/agent-status.ts';
 import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents.ts';
 import { ConclaveError, describeError } from '../../model/errors.ts';
-import { Listeners } from '../../system/feed.ts';
-import { admitted, type RunContext } from './context.ts';
+import { Listeners, until } from '../../system/feed.ts';
+import type { RunContext } from './context.ts';
 import type { AgentFolder } from './discovery.ts';
 import { Output } from './output.ts';
 import { Reloader } from './reloader.ts';
@@ -130,8 +130,6 @@ export class Instance implements RunOwner {
   /** Resolves once the start has succeeded or failed. */
   async settled(): Promise<AgentInfo> {
     await this.#until(() => !this.run || !isPending(this.run.status));
-    const { status } = this;
-    if (status.type === 'connected') await admitted(this.#context.relay, status.address);
     return this.info();
   }
 
@@ -232,17 +230,14 @@ export class Instance implements RunOwner {
     this.changed();
   }
 
-  #until(done: () => boolean): Promise<void> {
-    return new Promise((resolve) => {
-      const finish = () => {
-        clearTimeout(timer);
-        unsubscribe();
-        resolve();
-      };
-      const excused = () => this.runs.some((run) => run.status.type === 'installing' || !run.process);
-      const timer = setTimeout(() => (excused() ? timer.refresh() : finish()), patienceMs);
-      const unsubscribe = this.changes.add(() => (done() ? finish() : timer.refresh()));
-      if (done()) finish();
-    });
+  /** Gives up once nothing has changed for a long while. */
+  async #until(done: () => boolean): Promise<void> {
+    const patience = new AbortController();
+    const excused = () => this.runs.some((run) => run.status.type === 'installing' || !run.process);
+    const timer = setTimeout(() => (excused() ? timer.refresh() : patience.abort()), patienceMs);
+    const unsubscribe = this.changes.add(() => timer.refresh());
+    await until(this.changes.add, done, patience.signal);
+    unsubscribe();
+    clearTimeout(timer);
   }
 }

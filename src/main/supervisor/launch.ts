@@ -29,7 +29,7 @@ export async function baseEnv({ loginPath }: Pick<RunContext, 'loginPath'>): Pro
 }
 
 export async function agentEnvironment(
-  context: Pick<RunContext, 'workspace' | 'loginPath' | 'envProviders'>,
+  context: Pick<RunContext, 'workspace' | 'limits' | 'loginPath' | 'envProviders'>,
   folder: AgentFolder,
   run: RunIdentity,
   relay: Endpoint | undefined,
@@ -38,7 +38,7 @@ export async function agentEnvironment(
   let env: Env = {
     PYTHONUNBUFFERED: '1',
     ...(await baseEnv(context)),
-    ...folderEnv(folder.path, context.workspace.root),
+    ...folderEnv(folder.path, context.workspace.root, context.limits.get().configBytes),
     ...settings.env,
   };
   for (const provide of context.envProviders) env = { ...env, ...(await provide({ ...run, env })) };
@@ -64,7 +64,7 @@ export function runnerCommand(folder: AgentFolder, run: RunIdentity, env: Env): 
 
 /** The `command` of `agent.json`. It runs as it is written, with no shell. */
 export function ownCommand(
-  { workspace }: Pick<RunContext, 'workspace'>,
+  { workspace, limits }: Pick<RunContext, 'workspace' | 'limits'>,
   folder: AgentFolder,
   run: RunIdentity,
   env: Env,
@@ -81,7 +81,10 @@ export function ownCommand(
   }
 
   const config = join(workspace.data, 'run', `${run.name}.config.json`);
-  if (relay) writeAtomically(config, JSON.stringify({ ...clientConfig(folder), ...relay }, null, 2), 0o600);
+  if (relay) {
+    const own = clientConfig(folder, limits.get().configBytes);
+    writeAtomically(config, JSON.stringify({ ...own, ...relay }, null, 2), 0o600);
+  }
   const fields: Record<string, string> = relay ? { host: relay.host, port: String(relay.port), config } : {};
   const [program = '', ...args] = [...(settings.command ?? []), ...settings.args].map((word) =>
     word.replace(/\{(host|port|config)\}/g, (text, name: string) => fields[name] ?? text),
@@ -102,8 +105,8 @@ export function programPath(program: string, from: string): string {
   return isAbsolute(program) || !/[\\/]/.test(program) ? program : resolve(from, program);
 }
 
-function clientConfig({ path }: AgentFolder): object {
+function clientConfig({ path }: AgentFolder, maxBytes: number): object {
   const file = join(path, 'configs', 'client_config.json');
-  const config = existsSync(file) ? readJson(file) : undefined;
+  const config = existsSync(file) ? readJson(file, maxBytes) : undefined;
   return isRecord(config) ? config : {};
 }

@@ -1,7 +1,7 @@
-import { EventEmitter, once } from 'node:events';
 import type { OutputChunk } from '../../model/agents.ts';
 import { describeError, errorInfo } from '../../model/errors.ts';
 import type { Masker } from '../../model/mask.ts';
+import { Listeners, until } from '../../system/feed.ts';
 import { LogFile } from './log-file.ts';
 import { SecretFilter } from './secret-filter.ts';
 
@@ -18,7 +18,7 @@ export class Output {
   readonly log: LogFile;
   readonly #secrets: Masker;
   readonly #filter: SecretFilter;
-  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #changes = new Listeners();
   #recent = '';
   #cursor = 0;
   #atLineStart = true;
@@ -59,8 +59,7 @@ export class Output {
   /** With `after`, waits for output past it. Without, answers at once with what a new terminal should show. */
   async read(after?: number, signal?: AbortSignal): Promise<OutputChunk> {
     if (after === undefined) return this.#cursor > 0 ? this.#screen() : this.#earlier();
-    // A reader that leaves is no fault.
-    if (after === this.#cursor) await once(this.#events, 'output', { signal }).catch(() => {});
+    await until(this.#changes.add, () => after !== this.#cursor, signal);
     return this.since(after > this.#cursor ? 0 : after);
   }
 
@@ -86,7 +85,7 @@ export class Output {
     if (this.#recent.length > 2 * keptChars) this.#recent = this.#recent.slice(-keptChars);
     this.#cursor += text.length;
     this.#atLineStart = text.endsWith('\n');
-    this.#events.emit('output');
+    this.#changes.emit();
   }
 
   #showLogFault(error: unknown): void {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Channel } from '../../link/channel.ts';
 import type { AgentInfo, AgentStatus, Exit } from '../../model/agents.ts';
 import { describeError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { mapStrings } from '../../model/map-strings.ts';
 import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../../model/reports.ts';
 import type { AgentShape } from '../../model/shape.ts';
 import type { Endpoint } from '../../relay/address.ts';
@@ -64,6 +65,7 @@ export class Run {
   #interruptedAt = 0;
   #fatal?: ErrorInfo;
   #cleanUp?: () => unknown;
+  #admission?: AbortController;
   #consent?: PromiseWithResolvers<boolean>;
 
   constructor(context: RunContext, owner: RunOwner, folder: AgentFolder, offRelay: boolean) {
@@ -77,6 +79,7 @@ export class Run {
       .catch((error): Omit<Ending, 'stopped'> => ({ error: errorInfo(error) }))
       .then(({ exit, error }) => {
         this.#loaded.resolve();
+        this.#admission?.abort();
         this.answerTravel(false);
         const stopped = this.#stopping || Date.now() - this.#interruptedAt < interruptMs;
         return { stopped, exit, error: stopped || !error ? undefined : this.#presented(error) };
@@ -210,8 +213,18 @@ export class Run {
   #onPhase(phase: Phase): void {
     if (phase.type !== 'starting') this.#loaded.resolve();
     if (phase.type === 'connected') this.#context.relay.namePeer(phase.address, this.identity.name);
-    this.#setStatus(this.#masked(phase));
+    this.#admission?.abort();
+    if (phase.type === 'connected' && phase.relay === this.relayAddress) void this.#showOnceAdmitted(phase);
+    else this.#setStatus(this.#masked(phase));
     this.#phases.emit(phase);
+  }
+
+  /** An agent knows that it is connected before the relay has accepted it, and would miss what is sent at once. */
+  async #showOnceAdmitted(phase: Phase & { type: 'connected' }): Promise<void> {
+    this.#admission = new AbortController();
+    const { signal } = this.#admission;
+    await this.#context.relay.admitted(phase.address, signal);
+    if (!signal.aborted) this.#setStatus(phase);
   }
 
   #setStatus(status: AgentStatus): void {
@@ -230,7 +243,6 @@ export class Run {
   }
 
   #masked<T>(data: T): T {
-    const { mask } = this.#context.secrets;
-    return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === 'string' ? mask(value) : value));
+    return mapStrings(data, this.#context.secrets.mask);
   }
 }

@@ -38,15 +38,9 @@ export interface Agents {
   get(name: string): AgentInfo;
   /** Reads `agents/` now, for a caller that has just written a folder there. */
   refresh(): void;
-  onChange(listener: () => void): void;
 
-  /** Resolves once the agent has connected or failed; its status says which. Throws `untrusted`. */
-  start(name: string): Promise<AgentInfo>;
-  stop(name: string): Promise<AgentInfo>;
   /** Starts a process that stays off the relay, and resolves once it has loaded. The caller stops it. */
   startOffRelay(name: string): Promise<AgentRun>;
-  /** The run that is on the relay under this name, if any. */
-  runOf(name: string): AgentRun | undefined;
 
   /** `listener` runs before the first of a run's reports is read. */
   onRun(listener: (run: AgentRun) => void): void;

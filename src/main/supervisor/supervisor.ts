@@ -16,7 +16,7 @@ import { RunRecords } from './run-records.ts';
 import type { AgentRun, EnvProvider } from './seams.ts';
 import { watchAgents } from './watcher.ts';
 
-type Given = Pick<RunContext, 'workspace' | 'relay' | 'secrets'>;
+type Given = Pick<RunContext, 'workspace' | 'limits' | 'relay' | 'secrets'>;
 
 const surveyMs = 2000;
 
@@ -191,7 +191,8 @@ export class Supervisor {
   #readFolders(): AgentFolder[] {
     const subject = 'Agents folder';
     try {
-      const folders = findAgentFolders(this.context.workspace.agents);
+      const { workspace, limits } = this.context;
+      const folders = findAgentFolders(workspace.agents, limits.get().configBytes);
       this.#setNotice(subject, undefined);
       return folders;
     } catch (error) {

@@ -4,7 +4,7 @@ import { isGenerated } from './discovery.ts';
 
 const quietMs = 120;
 const watchedFile =
-  /\.(?:py|[cm]?[jt]s|sh)$|^(?:(?:agent|dna|package|client_config)\.json|TRIGGERS|requirements\.txt|\.env|\.untrusted)$/;
+  /\.(?:py|[cm]?[jt]s|sh)$|^(?:(?:agent|dna|merge|package|client_config)\.json|TRIGGERS|requirements\.txt|\.env|\.untrusted)$/;
 
 /** Calls `onChange` soon after agent folders, or files that could be source, come, go or change. */
 export function watchAgents(workspace: string, onChange: () => void, onFault: (error: unknown) => void) {

@@ -55,7 +55,7 @@ export function readBatch(batch: Batch, previous: Pick<Message, 'id' | 'at'>): M
 }
 
 /** Someone else's relay also sends bare lines, such as its warnings. */
-export function readEnvelope(line: string): Envelope {
+function readEnvelope(line: string): Envelope {
   try {
     const value: unknown = JSON.parse(line);
     if (isRecord(value) && typeof value.remote_addr === 'string' && typeof value.content === 'string') {

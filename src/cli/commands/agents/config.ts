@@ -22,11 +22,15 @@ export function addConfigCommands(program: Command): void {
     .description("show or change an agent's agent.json; words after -- become its arguments")
     .option('--env <NAME=value>', 'set a variable; may be repeated', addVariable)
     .option('--unset-env <names...>', 'remove variables')
-    .addOption(new Option('--restart <when>').choices(RestartPolicy.shape.when.unwrap().options))
+    .addOption(
+      new Option('--restart <when>', 'when to start it again after it ends').choices(
+        RestartPolicy.shape.when.unwrap().options,
+      ),
+    )
     .option('--max-retries <n>', 'restarts in a row before giving up', parseCount)
     .option('--delay-ms <n>', 'the first wait before a restart', parseCount)
     .option('--reload', 'restart it when its source is saved')
-    .option('--no-reload', 'do not')
+    .option('--no-reload', 'leave it running when its source is saved')
     .option('--python <path>', 'the interpreter to use')
     .addOption(
       new Option('--unset <fields...>', 'go back to the default').choices(AgentConfigFile.keyof().options),

@@ -9,7 +9,11 @@ export function addFolderCommands(program: Command): void {
   program
     .command('new <name>')
     .description('make an agent from a template')
-    .addOption(new Option('-t, --template <template>').choices(Template.options).default('typescript'))
+    .addOption(
+      new Option('-t, --template <template>', 'what to start from')
+        .choices(Template.options)
+        .default('typescript'),
+    )
     .option(...jsonOption)
     .action((name: string, options: JsonOption & { template: Template }, command: Command) =>
       withAnyHost(command, async ({ agents }) =>

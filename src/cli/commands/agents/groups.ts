@@ -4,10 +4,7 @@ import { print, table } from '../../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart, withAnyHost } from './shared.ts';
 
 export function addGroupCommands(program: Command): void {
-  const groups = program
-    .command('groups')
-    .alias('group')
-    .description('save sets of agents, and start them in order');
+  const groups = program.command('groups').description('save sets of agents, and start them in order');
 
   groups
     .command('ls', { isDefault: true })

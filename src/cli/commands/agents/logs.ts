@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
 import type { LogLine } from '../../../model/agents.ts';
 import { parseCount, untilInterrupted, withHost } from '../../command.ts';
-import { print, printable, progress } from '../../output.ts';
+import { print, printable, printableJson, progress } from '../../output.ts';
 import { type JsonOption, jsonOption } from './shared.ts';
 
 interface LogOptions extends JsonOption {
@@ -49,7 +49,7 @@ async function showLogs(api: Api, name: string | undefined, options: LogOptions)
   if (!options.follow || name === undefined) return print(options, lines, () => lines.map(format).join('\n'));
 
   const write = (line: LogLine) =>
-    process.stdout.write(`${options.json ? JSON.stringify(line) : printable(format(line))}\n`);
+    process.stdout.write(`${options.json ? printableJson(line) : printable(format(line))}\n`);
   for (const line of lines) write(line);
   const interrupted = new AbortController();
   void untilInterrupted().then(() => interrupted.abort());

@@ -86,7 +86,7 @@ export function addRunningCommands(program: Command): void {
   program
     .command('travel <name>')
     .description("answer an agent's request to leave for another relay")
-    .addArgument(new Argument('<answer>').choices(['allow', 'deny']))
+    .addArgument(new Argument('<answer>', 'whether it may go').choices(['allow', 'deny']))
     .action((name: string, answer: string, _: unknown, command: Command) =>
       withHost(command, ({ agents }) => agents.answerTravel({ name, allow: answer === 'allow' })),
     );

@@ -1,17 +1,11 @@
-import { createInterface } from 'node:readline/promises';
-import { Writable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
-import { decodeText } from '../../../model/text.ts';
+import { readSecret } from '../../input.ts';
 import { print, progress, table } from '../../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 
 export function addSecretCommands(program: Command): void {
-  const secrets = program
-    .command('secrets')
-    .alias('secret')
-    .description('store secrets, and give them to chosen agents');
+  const secrets = program.command('secrets').description('store secrets, and give them to chosen agents');
 
   secrets
     .command('ls', { isDefault: true })
@@ -37,7 +31,7 @@ export function addSecretCommands(program: Command): void {
     )
     .option('--grant <names...>', 'give it to these agents too')
     .action(async (name: string, { grant }: { grant?: string[] }, command: Command) => {
-      const value = await readValue(name);
+      const value = await readSecret(name);
       await withAnyHost(command, async (api) => {
         await api.agents.secrets.set({ name, value });
         if (grant) await changeGrant(api, name, (held) => [...held, ...grant]);
@@ -62,10 +56,13 @@ export function addSecretCommands(program: Command): void {
     .description('stop giving a secret to these agents, from their next start')
     .action((name: string, names: string[], _: unknown, command: Command) =>
       withAnyHost(command, async (api) => {
-        const rows = await Promise.all(names.map((each) => api.agents.get({ name: each })));
-        await changeGrant(api, name, (held) =>
-          held.filter((agent) => !rows.some((row) => row.agent === agent)),
-        );
+        await changeGrant(api, name, async (held) => {
+          // A grant outlives a folder that was deleted by hand.
+          const agentOf = async (each: string) =>
+            held.includes(each) ? each : (await api.agents.get({ name: each })).agent;
+          const revoked = await Promise.all(names.map(agentOf));
+          return held.filter((agent) => !revoked.includes(agent));
+        });
       }),
     );
 
@@ -80,23 +77,8 @@ export function addSecretCommands(program: Command): void {
 async function changeGrant(
   { agents }: Api,
   name: string,
-  change: (held: string[]) => string[],
+  change: (held: string[]) => string[] | Promise<string[]>,
 ): Promise<void> {
   const held = (await agents.secrets.list()).secrets.find((secret) => secret.name === name)?.agents ?? [];
-  await agents.secrets.grant({ name, agents: change(held) });
-}
-
-export async function readValue(name: string): Promise<string> {
-  if (!process.stdin.isTTY)
-    return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
-  process.stderr.write(`Value of ${name}: `);
-  const unseen = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const terminal = createInterface({ input: process.stdin, output: unseen, terminal: true });
-  terminal.on('SIGINT', () => process.exit(130));
-  try {
-    return await terminal.question('');
-  } finally {
-    terminal.close();
-    process.stderr.write('\n');
-  }
+  await agents.secrets.grant({ name, agents: await change(held) });
 }

@@ -20,10 +20,8 @@ export async function withAnyHost<T>(
 ): Promise<T> {
   const { workspace, on } = targetOf(command);
   if (on !== undefined) return withHost(command, work);
-  const { findHost } = await import('../../connect.ts');
-  const host =
-    (await findHost(workspace)) ??
-    (await (await import('../../../main/host/host.ts')).startHost({ workspace, ...options }));
+  const { findOrStartHost } = await import('../../connect.ts');
+  const host = await findOrStartHost({ workspace, ...options });
   try {
     return await work(host.api);
   } finally {

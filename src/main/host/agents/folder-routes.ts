@@ -14,7 +14,7 @@ import { markTrusted } from '../../supervisor/trust.ts';
 import type { Parts } from './parts.ts';
 
 /** The routes that read and change agents' folders. */
-export function folderRoutes({ supervisor, grants, workspace }: Parts) {
+export function folderRoutes({ supervisor, grants, workspace, limits }: Parts) {
   const api = implement(agentsContract);
   const trash = new Trash(workspace);
   const folderOf = (name: string) => supervisor.get(name).folder.path;
@@ -30,13 +30,15 @@ export function folderRoutes({ supervisor, grants, workspace }: Parts) {
   }
 
   function editConfig(name: string, edit: (config: AgentConfigFile) => AgentConfigFile): void {
-    editAgentConfig(folderOf(name), edit);
+    editAgentConfig(folderOf(name), edit, limits.get().configBytes);
     supervisor.reload();
   }
 
   return {
     config: {
-      get: api.config.get.handler(({ input }) => withDefaults(readAgentConfig(folderOf(input.name)))),
+      get: api.config.get.handler(({ input }) =>
+        withDefaults(readAgentConfig(folderOf(input.name), limits.get().configBytes)),
+      ),
       update: api.config.update.handler(({ input: { name, set, unset = [] } }) => {
         editConfig(name, (config) => {
           const next = { ...config, ...set };

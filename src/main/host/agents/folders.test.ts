@@ -50,6 +50,17 @@ test('agent.json and .env are read as people save them', async () => {
   await printed('Saved', /^déjà vu$/m);
 });
 
+test('the limit on a config holds for agent.json and .env, as it is set', async () => {
+  const { api, agents, write, start } = await agentsHost();
+  write('Wordy', script('', { description: 'x'.repeat(1_100_000), relay: false }));
+  write('Padded', { ...script(''), '.env': `A=${'x'.repeat(2000)}` });
+  expect((await start('Wordy')).status).toMatchObject({ type: 'broken', error: { code: 'too_large' } });
+  await api.app.setLimits({ configBytes: 2_000_000 });
+  expect((await agents.list()).agents.map(({ status }) => status.type)).toEqual(['stopped', 'stopped']);
+  await api.app.setLimits({ configBytes: 1000 });
+  expect((await start('Padded')).status).toMatchObject({ type: 'crashed', error: { code: 'too_large' } });
+});
+
 test('an unknown name is refused with a suggestion, before anything starts', async () => {
   const { agents, write } = await agentsHost();
   write('Turnstile', script(joinRelay));

@@ -8,9 +8,9 @@ import { Groups } from './groups.ts';
 import { agentsRouter } from './router.ts';
 
 export async function startAgents(context: Core & { traffic: Traffic }) {
-  const { workspace, settings, secrets, traffic } = context;
+  const { workspace, settings, limits, secrets, traffic } = context;
   const grants = new Grants(settings, secrets);
-  const supervisor = await Supervisor.start({ workspace, secrets, relay: traffic });
+  const supervisor = await Supervisor.start({ workspace, limits, secrets, relay: traffic });
   let groups: Groups;
   try {
     groups = new Groups(settings, supervisor);
@@ -24,20 +24,7 @@ export async function startAgents(context: Core & { traffic: Traffic }) {
     list: () => supervisor.list(),
     get: (name) => supervisor.get(name).info(),
     refresh: () => supervisor.refresh(),
-    onChange: supervisor.changes.add,
-    async start(name) {
-      supervisor.refresh();
-      const instance = supervisor.get(name);
-      instance.start();
-      return instance.settled();
-    },
-    async stop(name) {
-      const instance = supervisor.get(name);
-      await instance.stop();
-      return instance.info();
-    },
     startOffRelay: async (name) => supervisor.get(name).startOffRelay(),
-    runOf: (name) => supervisor.find(name)?.run?.linked,
     onRun: supervisor.linkedRuns.add,
     provideEnv: (provider) => supervisor.provideEnv(provider),
     markUntrusted,

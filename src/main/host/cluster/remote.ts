@@ -1,10 +1,9 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { ORPCError } from '@orpc/client';
 import { RPCLink } from '@orpc/client/websocket';
-import type { ApiLink } from '../../../api/client.ts';
-import { isStream } from '../../../api/on-host.ts';
+import { type ApiLink, carriedError, isStream } from '../../../api/client.ts';
 import { accessError } from '../../../model/cluster.ts';
-import { ConclaveError, ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
 import { offerSession, Reply } from './handshake.ts';
 import { Session } from './session.ts';
 import { parseMessage, subjects } from './subjects.ts';
@@ -37,8 +36,8 @@ export async function openRemote(nats: NatsConnection, host: string, token: stri
   const link = new RPCLink({ websocket: session as unknown as WebSocket });
 
   function explain(error: unknown): ErrorInfo {
-    const carried = ErrorInfo.safeParse(error instanceof ORPCError ? error.data : undefined);
-    if (carried.success) return carried.data;
+    const carried = carriedError(error);
+    if (carried) return carried;
     if (!session.isOpen) {
       const hint = 'What was asked of it may or may not have been done.';
       return { code: 'host_offline', message: `The link to ${host} broke.`, hint };

@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { type AnyRouter, createRouterClient, implement } from '@orpc/server';
 import { type Api, type ApiLink, createApi } from '../../../api/client.ts';
 import { clusterContract } from '../../../api/cluster.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
 import { ConclaveError } from '../../../model/errors.ts';
-import { watch } from '../../../system/feed.ts';
+import { until, watch } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import type { Bridging } from '../traffic/bridging.ts';
 import type { Member } from '../traffic/member.ts';
@@ -64,7 +63,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   /** A saved cluster is joined in the background, and a call may come before its first answer. */
   async function attempted(): Promise<void> {
-    while (bridging.bridge && !nats && !member.status()?.error) await sleep(20);
+    await until(bridging.changed.add, () => !bridging.bridge || Boolean(nats || member.status()?.error));
   }
 
   async function linkTo(host: string): Promise<ApiLink> {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { typescript } from '../agents/test-support/agents.ts';
 import { testHost } from '../test-support/test-host.ts';
 import { debugHost } from './test-support/debug-host.ts';
 
@@ -128,6 +129,16 @@ test('a secret is masked in a trail, which is still tied to its message', async 
   const { id } = await send({ ...coin, note: 'Come in.' });
   expect(await trail(id, /Sent +#/)).toContain('"text":"[secret]"');
   expect(JSON.stringify(await debug.trail({ id }))).not.toContain('Come in.');
+});
+
+test("a secret written into a guard is masked in the agent's shape, stopped or running", async () => {
+  const { api, debug, write, start } = await debugHost();
+  await api.agents.secrets.set({ name: 'KEY', value: 'canary-value' });
+  write('Keyed', typescript("agent.send('tick', { every: 9, runWhile: () => !'canary-value' }, () => 1);"));
+  const shape = async () => JSON.stringify(await debug.shape({ agent: 'Keyed' }));
+  expect(await shape()).toContain('[secret]');
+  await start('Keyed');
+  expect(await shape()).toContain('[secret]');
 });
 
 test('breakpoints and trails outlive the host, and mistakes are refused with their fix', async () => {

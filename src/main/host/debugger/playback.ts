@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scenario } from '../../../model/scenario.ts';
-import type { InterceptedLine } from '../../../relay/index.ts';
+import type { InterceptedLine } from '../../../relay/events.ts';
 import {
   type AnswerChange,
   comparable,

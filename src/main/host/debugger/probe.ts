@@ -1,4 +1,5 @@
 import type { PausedAgent } from '../../../model/activity.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import { compileFilter } from '../../../model/message-filter.ts';
 import { INJECTED_SENDER } from '../../../model/messages.ts';
 import { previewOf } from '../../../model/payload.ts';
@@ -61,7 +62,7 @@ export class Probe {
       this.#changed();
     });
     run.onShape((shape) => {
-      this.shape = shape;
+      this.shape = this.#masked(shape);
     });
     run.onPhase((phase) => {
       this.#endStoredRun();
@@ -152,10 +153,7 @@ export class Probe {
 
   #masked<T>(report: T): T {
     const { secrets } = this.#context;
-    if (secrets.names().length === 0) return report;
-    return JSON.parse(
-      JSON.stringify(report, (_, value) => (typeof value === 'string' ? secrets.mask(value) : value)),
-    );
+    return secrets.names().length === 0 ? report : mapStrings(report, secrets.mask);
   }
 
   #changed(): void {

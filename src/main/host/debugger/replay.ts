@@ -25,7 +25,7 @@ export async function replayScenario(scenario: Scenario, options: ReplayOptions)
   const folders = scenario.agents.map((name) => ({ name, folder: folderOf(workspace, name) }));
   const playback = new Playback(scenario);
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-replay-')));
-  const stage = await Stage.open({
+  const stage: Stage = new Stage({
     workspace,
     signal,
     onLine: (name, line) => playback.hear(name, line, stage),

@@ -2,6 +2,7 @@ import { implement } from '@orpc/server';
 import { debuggerContract } from '../../../api/debugger.ts';
 import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/activity.ts';
 import { ConclaveError } from '../../../model/errors.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import { compileFilter } from '../../../model/message-filter.ts';
 import type { AgentShape } from '../../../model/shape.ts';
 import { watch } from '../../../system/feed.ts';
@@ -20,7 +21,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
     const { name, folder, kind } = agents.get(agent);
     const known = run === undefined ? probes.get(name)?.shape : await store.traces.shapeOf(run);
     if (known) return known;
-    if (kind !== 'command') return (await inspect()).readAgentShape(folder);
+    if (kind !== 'command') return mapStrings((await inspect()).readAgentShape(folder), secrets.mask);
     throw new ConclaveError('no_genes', `${name} runs as a command, so its handlers cannot be seen.`, {
       hint: 'Its messages are still in the log and the network view.',
     });

@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { EventEmitter, once } from 'node:events';
 import { ConclaveError, type ErrorInfo } from '../../../model/errors.ts';
-import { type InterceptedLine, type Relay, startRelay } from '../../../relay/index.ts';
+import type { InterceptedLine } from '../../../relay/events.ts';
+import { Hub } from '../../../relay/hub.ts';
+import { closeListeners } from '../../../relay/ports.ts';
+import { type Listener, listenTcp } from '../../../relay/tcp.ts';
+import { Listeners, until } from '../../../system/feed.ts';
 import type { Workspace } from '../../../system/workspace.ts';
 import { readAgentFolder } from '../../supervisor/discovery.ts';
 import { explainExit } from '../../supervisor/explain-exit.ts';
 import { agentEnvironment, ownCommand, runnerCommand } from '../../supervisor/launch.ts';
 import { TerminalProcess } from '../../supervisor/terminal-process.ts';
+import { openLimits } from '../settings.ts';
 
 export interface StageOptions {
   workspace: Workspace;
@@ -30,26 +34,26 @@ export class Stage {
   /** The agents that failed, at the start or later. */
   readonly failures: { name: string; error: ErrorInfo }[] = [];
 
-  readonly #relay: Relay;
+  readonly #hub: Hub;
+  readonly #limits;
+  /** A port for each agent, by which its lines are known. */
+  readonly #ports: Listener[] = [];
   readonly #options: StageOptions;
   readonly #names = new Map<string, string>();
   readonly #processes: TerminalProcess[] = [];
-  readonly #events = new EventEmitter();
+  readonly #changes = new Listeners();
   #closing = false;
 
-  static async open(options: StageOptions): Promise<Stage> {
-    return new Stage(await startRelay({ port: 0 }), options);
-  }
-
-  private constructor(relay: Relay, options: StageOptions) {
-    this.#relay = relay;
+  constructor(options: StageOptions) {
+    this.#limits = openLimits(options.workspace);
+    this.#hub = new Hub(this.#limits.get());
     this.#options = options;
-    relay.observe((event) => {
+    this.#hub.events.add((event) => {
       if (event.type !== 'joined' || event.name === undefined) return;
       this.#names.set(event.address, event.name);
-      this.#events.emit('change');
+      this.#changes.emit();
     });
-    relay.intercept((line) => {
+    this.#hub.interceptor = (line) => {
       const name = this.#names.get(line.address);
       if (name === undefined || this.#closing || this.answers.length >= mostAnswers) return true;
       this.answers.push({ name, content: line.content });
@@ -59,18 +63,21 @@ export class Stage {
       } catch {
         // Too long to relay, so its peers would never have got it either.
       }
-      this.#events.emit('change');
+      this.#changes.emit();
       return true;
-    });
+    };
   }
 
   /** Runs the agent in `folder`, which it may write to. Resolves to whether it connected; if not, see `failures`. */
   async start(name: string, folder: string): Promise<boolean> {
-    const found = readAgentFolder(folder);
+    const found = readAgentFolder(folder, this.#limits.get().configBytes);
     if (found.problem) return this.#fail(name, found.problem);
-    const { host, port } = await this.#relay.listenAs(name);
+    const listener = await listenTcp(this.#hub, { host: '127.0.0.1', port: 0 }, name);
+    this.#ports.push(listener);
+    const { host, port } = listener;
     const context = {
       workspace: this.#options.workspace,
+      limits: this.#limits,
       loginPath: Promise.resolve({ path: process.env.PATH ?? '' }),
       envProviders: [() => this.#options.env ?? {}],
     };
@@ -91,7 +98,7 @@ export class Stage {
       ended = true;
       if (this.#closing) return;
       if (exit.code !== 0 || !this.addressOf(name)) this.#fail(name, explainExit(exit, output));
-      this.#events.emit('change');
+      this.#changes.emit();
     });
 
     if (await this.until(() => ended || this.addressOf(name) !== undefined, connectMs)) {
@@ -108,7 +115,7 @@ export class Stage {
 
   /** Sends one wire line to every agent but the one at `address`. */
   inject(line: string, address?: string): void {
-    this.#relay.inject(line, address);
+    this.#hub.inject(line, address);
   }
 
   /** Resolves to whether `done` came true in time. It is asked after each line, arrival and exit. */
@@ -117,10 +124,10 @@ export class Stage {
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), timeoutMs);
     const either = AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]);
-    while (!done() && !either.aborted) await once(this.#events, 'change', { signal: either }).catch(() => {});
+    const met = await until(this.#changes.add, done, either);
     clearTimeout(timer);
     signal?.throwIfAborted();
-    return done();
+    return met;
   }
 
   /** Waits until no agent has sent for `quietMs`, or `mostMs` have passed. */
@@ -136,7 +143,7 @@ export class Stage {
   async close(): Promise<void> {
     this.#closing = true;
     await Promise.all(this.#processes.map((child) => child.stop('tree', 1000).then(() => child.ended)));
-    await this.#relay.close();
+    await closeListeners(this.#hub, this.#ports);
   }
 
   #fail(name: string, error: ErrorInfo): false {

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { Draft } from '../../../model/dna.ts';
 import { MergePlan } from '../../../model/dna-plan.ts';
 import { describeError, errorInfo } from '../../../model/errors.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import { documentFile } from '../../../system/document.ts';
 import type { Core } from '../core.ts';
 
@@ -41,10 +42,8 @@ export class Drafts {
   }
 
   save(id: string, plan: MergePlan): void {
-    const text = JSON.stringify(plan, (_key, value) =>
-      typeof value === 'string' ? this.#core.secrets.mask(value) : value,
-    );
-    this.#file(id).write({ plan: MergePlan.parse(JSON.parse(text)), savedAt: Date.now() });
+    const masked = MergePlan.parse(mapStrings(plan, this.#core.secrets.mask));
+    this.#file(id).write({ plan: masked, savedAt: Date.now() });
   }
 
   delete(id: string): void {

@@ -1,47 +1,30 @@
 import type { TrialStep } from '../../../model/dna.ts';
-import { ConclaveError } from '../../../model/errors.ts';
+import { ConclaveError, errorInfo } from '../../../model/errors.ts';
+import { isExactNumber, parseExact } from '../../../model/exact-json.ts';
 import { isRecord } from '../../../model/json.ts';
-import { WIRE_VERSION } from '../../../protocol/encode.ts';
-import { NOT_JSON, parsePythonJson, WholeFloat } from '../../../protocol/python-json.ts';
+import { readPayload } from '../../../model/payload.ts';
+import { lineOf } from '../traffic/drafts.ts';
 
-/** Compact JSON in which `10.0` stays a float. */
-function print(value: unknown, sorted = false): string {
-  if (value instanceof WholeFloat) return String(value.value).replace(/^-?\d+$/, '$&.0');
-  if (Array.isArray(value)) return `[${value.map((item) => print(item, sorted)).join(',')}]`;
-  if (!isRecord(value)) return typeof value === 'string' ? JSON.stringify(value) : String(value);
-  const keys = sorted ? Object.keys(value).sort() : Object.keys(value);
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${print(value[key], sorted)}`).join(',')}}`;
-}
-
-function typeOf(value: unknown): unknown {
-  if (value instanceof WholeFloat) return 'float';
-  if (Array.isArray(value)) return value.map(typeOf);
-  if (isRecord(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, typeOf(item)]));
-  if (typeof value === 'bigint' || Number.isInteger(value)) return 'int';
-  return value === null
-    ? 'null'
-    : typeof value === 'number'
-      ? 'float'
-      : typeof value === 'string'
-        ? 'str'
-        : 'bool';
-}
-
-export function envelopeOf(message: string, index: number): string {
-  const payload = parsePythonJson(message, true);
-  if (payload === NOT_JSON) {
-    throw new ConclaveError('bad_json', `Message ${index + 1} is not valid JSON.`, {
-      hint: 'Put plain text in double quotes.',
-    });
+export function envelopeOf(text: string, index: number): string {
+  try {
+    return lineOf({ text });
+  } catch (cause) {
+    const { code, message, hint } = errorInfo(cause);
+    const reason = code === 'bad_json' ? ' is not valid JSON.' : `: ${message}`;
+    throw new ConclaveError(code, `Message ${index + 1}${reason}`, { hint, cause });
   }
-  return print({ _version: WIRE_VERSION, _payload: payload, _type: typeOf(payload) });
 }
 
-/** The payload in a line that an agent sent. */
+/** The payload in a line that an agent sent, as compact JSON in which `10.0` stays a float. */
 export function payloadText(line: string): string {
-  const envelope = parsePythonJson(line, true);
-  return print(isRecord(envelope) && '_payload' in envelope ? envelope._payload : line);
+  return JSON.stringify(readPayload(line, parseExact));
+}
+
+function canonical(payload: string): string {
+  return JSON.stringify(readPayload(payload, parseExact), (_, value: unknown) => {
+    if (!isRecord(value) || isExactNumber(value)) return value;
+    return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
 }
 
 /** Pairs equal payloads. The order of keys does not count, nor that of answers, which varies between runs. */
@@ -50,10 +33,6 @@ export function compareStep(
   parents: { source: string; payload: string }[],
   result: string[],
 ): TrialStep {
-  const canonical = (payload: string) => {
-    const value = parsePythonJson(payload, true);
-    return value === NOT_JSON ? payload : print(value, true);
-  };
   const open = result.map((payload) => ({ payload, matched: false, key: canonical(payload) }));
   const paired = parents.map((answer) => {
     const key = canonical(answer.payload);

@@ -6,6 +6,7 @@ import { writeFiles } from '../../../dna/files.ts';
 import type { Files, Genome } from '../../../dna/genome.ts';
 import { mergedFolder } from '../../../dna/merged-folder.ts';
 import type { TrialReport } from '../../../model/dna.ts';
+import { mapStrings } from '../../../model/map-strings.ts';
 import type { Workspace } from '../../../system/workspace.ts';
 import { inheritedEnv } from '../../supervisor/environment.ts';
 import { packageInstall } from '../../supervisor/packages.ts';
@@ -58,10 +59,7 @@ export async function runTrial({
 }: Trial): Promise<TrialReport> {
   const lines = messages.map(envelopeOf);
   const scratch = mkdtempSync(join(tmpdir(), 'conclave-trial-'));
-  const stages = [
-    await Stage.open({ workspace, env, signal }),
-    await Stage.open({ workspace, env, signal }),
-  ] as const;
+  const stages = [new Stage({ workspace, env, signal }), new Stage({ workspace, env, signal })] as const;
   const [ofParents, ofResult] = stages;
   const cast = [
     ...parents.map(({ id, genome }, index) => ({
@@ -113,18 +111,13 @@ export async function runTrial({
       );
     }
 
+    const presented = (text: string) =>
+      mask(text)
+        .replaceAll(scratch, '')
+        .replace(/[/\\]agent_\d+[/\\]/g, '');
     const errors = stages
       .flatMap(({ failures }) => failures)
-      .map(({ name, error }) => {
-        const text = JSON.stringify(error, (_key, value) =>
-          typeof value === 'string'
-            ? mask(value)
-                .replaceAll(scratch, '')
-                .replace(/[/\\]agent_\d+[/\\]/g, '')
-            : value,
-        );
-        return { source: idOf(name), error: JSON.parse(text) };
-      });
+      .map(({ name, error }) => ({ source: idOf(name), error: mapStrings(error, presented) }));
     return { steps, errors };
   } finally {
     await Promise.all(stages.map((stage) => stage.close()));

@@ -93,7 +93,7 @@ export class Workbench {
     input: { plan: MergePlan; messages: string[]; trust: boolean },
     signal?: AbortSignal,
   ): Promise<TrialReport> {
-    const { workspace, secrets, agents } = this.#context;
+    const { workspace, limits, secrets, agents } = this.#context;
     const { genome, sources, untrusted } = this.#finished(input.plan);
     if (untrusted && !input.trust) {
       throw new ConclaveError(
@@ -113,7 +113,10 @@ export class Workbench {
       .filter(({ name }) => sources.some(({ opened }) => opened.kind === 'agent' && opened.name === name));
     const running = runTrial({
       workspace,
-      env: Object.assign({}, ...homes.map(({ folder }) => folderEnv(folder, workspace.root))),
+      env: Object.assign(
+        {},
+        ...homes.map(({ folder }) => folderEnv(folder, workspace.root, limits.get().configBytes)),
+      ),
       parents: sources.map((source) => ({ id: source.opened.id, genome: source.genome })),
       result: genome,
       messages: input.messages,

@@ -1,11 +1,8 @@
-import { join } from 'node:path';
-import { ConclaveError, describeError } from '../../../model/errors.ts';
-import { Limits } from '../../../model/limits.ts';
+import { describeError } from '../../../model/errors.ts';
 import { Hub } from '../../../relay/hub.ts';
 import { openPorts, type Ports } from '../../../relay/ports.ts';
 import type { RelayOptions } from '../../../relay/relay.ts';
-import { prepareWorkspace, type Workspace } from '../../../system/workspace.ts';
-import { openSettings } from '../settings.ts';
+import type { Workspace } from '../../../system/workspace.ts';
 import { Bridging, defaultHostName } from './bridging.ts';
 import { Recorder } from './recorder.ts';
 
@@ -21,7 +18,7 @@ export interface LoneRelayOptions extends RelayOptions {
 /** The relay with no host around it, for `conclave relay`. */
 export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> {
   const { workspace, nats, name = defaultHostName(workspace), log } = options;
-  const hub = new Hub({ ...openSettings(workspace).section('limits', Limits).get(), ...options });
+  const hub = new Hub(options);
   const parts: { close(): unknown }[] = [];
   async function close(): Promise<void> {
     for (const part of parts.splice(0).reverse()) await part.close();
@@ -46,19 +43,8 @@ async function record(
   { workspace, log }: LoneRelayOptions,
   parts: { close(): unknown }[],
 ): Promise<Recorder> {
-  const [{ tryLock }, { openCore }] = await Promise.all([
-    import('../../../store/lock.ts'),
-    import('../core.ts'),
-  ]);
-  prepareWorkspace(workspace);
-  const unlock = tryLock(join(workspace.data, 'host.lock'));
-  if (!unlock) {
-    throw new ConclaveError('workspace_in_use', 'Another Conclave is already recording in this workspace.', {
-      where: { file: workspace.root },
-      hint: 'Pass --no-record, or name another with --workspace.',
-    });
-  }
-  parts.push({ close: unlock });
+  const { claimWorkspace, openCore } = await import('../core.ts');
+  parts.push({ close: claimWorkspace(workspace, 'Pass --no-record, or name another with --workspace.') });
   const core = await openCore({ workspace });
   const recorder = new Recorder(hub, core);
   parts.push(core.store, recorder);

@@ -1,4 +1,4 @@
-import type { RelayEvent } from '../../../relay/events.ts';
+import type { HubEvent } from '../../../relay/events.ts';
 
 /** How many peers that are not connected here keep their names, for lines and reports that come late. */
 const REMEMBERED = 256;
@@ -13,7 +13,7 @@ export class PeerNames {
   readonly #absent = new Set<string>();
   readonly #left = new Set<string>();
 
-  follow(event: RelayEvent): void {
+  follow(event: HubEvent): void {
     if (event.type === 'joined') {
       // The system has given the port of a peer that left to a new one.
       if (this.#left.delete(event.address)) this.byAddress.delete(event.address);

@@ -1,6 +1,6 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
 import type { Message } from '../../../model/messages.ts';
-import type { RelayEvent } from '../../../relay/events.ts';
+import type { HubEvent } from '../../../relay/events.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { countLines } from '../../../relay/line-splitter.ts';
 import type { Arrival } from '../../../store/messages/arrivals.ts';
@@ -88,7 +88,7 @@ export class Recorder {
     await this.flush();
   }
 
-  #take(event: RelayEvent): void {
+  #take(event: HubEvent): void {
     this.names.follow(event);
     const entry = entryOf(event);
     if (!entry) return;
@@ -199,7 +199,7 @@ export class Recorder {
   }
 }
 
-function entryOf(event: RelayEvent): Entry | undefined {
+function entryOf(event: HubEvent): Entry | undefined {
   const { at } = event;
   if (event.type === 'relayed') {
     const { envelopes, handling, original } = event;

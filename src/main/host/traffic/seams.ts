@@ -2,9 +2,6 @@ import type { Message } from '../../../model/messages.ts';
 import type { PeerInfo, RelayStatus } from '../../../model/relay.ts';
 import type { Endpoint } from '../../../relay/address.ts';
 
-/** A line as peers got it: not yet stored, and with its secrets unmasked. */
-export type LiveMessage = Pick<Message, 'at' | 'address' | 'sender' | 'content' | 'handling'>;
-
 /** What the host's other services use of the relay. */
 export interface Traffic {
   /** Where agents connect. Throws the reason, such as `port_in_use`, while there is no relay. */
@@ -17,6 +14,8 @@ export interface Traffic {
   namePeer(address: string, name: string): void;
   /** A port whose peers all get `name`, for a program that cannot report its address. */
   endpointFor(name: string): Promise<Endpoint & { close(): Promise<void> }>;
+  /** Resolves once the relay has accepted that peer, or `signal` has aborted. Someone else's does not tell. */
+  admitted(address: string, signal: AbortSignal): Promise<unknown>;
   peers(): PeerInfo[];
   /** Also for a peer that left a short while ago. */
   nameOf(address: string): string | undefined;
@@ -26,8 +25,6 @@ export interface Traffic {
   /** The same, for a line that goes out exactly as given. */
   inject(line: string): Promise<Message>;
 
-  /** Every relayed line, at once. Lines are decoded only while someone listens. */
-  listen(listener: (message: LiveMessage) => void): () => void;
   /** Called after each batch has been stored. */
   onStored(listener: () => void): () => void;
   /** Resolves once all that was relayed so far is in the store. */

@@ -1,8 +1,6 @@
-import { INJECTED_SENDER } from '../../../model/messages.ts';
 import { Hub } from '../../../relay/hub.ts';
 import { listenTcp } from '../../../relay/tcp.ts';
-import { readEnvelope } from '../../../store/messages/arrivals.ts';
-import { Listeners } from '../../../system/feed.ts';
+import { Listeners, until } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import { Bridging } from './bridging.ts';
 import { lineOf } from './drafts.ts';
@@ -59,6 +57,10 @@ export async function startTraffic(core: Core) {
       if (station.state().type !== 'listening') return { ...shared, close: async () => {} };
       return listenTcp(hub, { host: '127.0.0.1', port: 0 }, name);
     },
+    admitted(address, signal) {
+      const isPeer = () => hub.peers.values().some((peer) => peer.address === address);
+      return until(changed.add, () => isPeer() || station.state().type !== 'listening', signal);
+    },
     peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
     nameOf,
     send: async (text) => traffic.inject(lineOf({ text }, core.limits.get().jsonDepth)),
@@ -66,16 +68,6 @@ export async function startTraffic(core: Core) {
       station.inject(line);
       return recorder.injected();
     },
-    listen: (listener) =>
-      hub.events.add((event) => {
-        if (event.type !== 'relayed') return;
-        const { at, handling, envelopes } = event;
-        for (const line of envelopes.toString('utf8', 0, envelopes.length - 1).split('\n')) {
-          const { remote_addr: address, content } = readEnvelope(line);
-          const sender = handling?.includes('injected') ? INJECTED_SENDER : (nameOf(address) ?? address);
-          listener({ at, address, sender, content, handling });
-        }
-      }),
     onStored: recorder.changed.add,
     flush: () => recorder.flush(),
   };
