@@ -19,7 +19,11 @@ export const program = new Command('conclave')
     '--workspace <dir>',
     'the folder that holds agents/; else the current one if it has agents/, else ~/Conclave',
   )
-  .option('--on <host>', 'act on another host of the cluster', parseHostName)
+  .option(
+    '--on <host>',
+    'drive another host of the cluster; a command that works only here refuses it',
+    parseHostName,
+  )
   .configureHelp({ showGlobalOptions: true });
 
 addAppCommands(program);
