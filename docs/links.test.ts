@@ -26,3 +26,9 @@ test.each(pages)('every link in %s leads somewhere', (page) => {
   });
   expect(broken.map(([link]) => link)).toEqual([]);
 });
+
+test.each(pages)('every file of the project that %s names is there', (page) => {
+  const text = readFileSync(join(packageRoot, page), 'utf8');
+  const paths = text.match(/(?<![\w/.-])(?:bench|bin|e2e|examples|resources|scripts|src)\/[\w./-]*\w/g) ?? [];
+  expect(paths.filter((path) => !existsSync(join(packageRoot, path)))).toEqual([]);
+});
