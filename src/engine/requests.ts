@@ -40,7 +40,7 @@ export function serveRequests(link: Channel, host: Host): void {
   link.handle(resumeRequest, (request) => resumeThread(request, host));
 }
 
-export function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
+function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
   return blueprintOf(
     { ...configOf(spec), llm: hostedLlm(host, spec.model ?? {}, host.fallback) },
     host,
@@ -53,16 +53,16 @@ export async function castSpec(spec: CantripSpec, intent: string, host: Host): P
   return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent));
 }
 
-export async function forkThread(request: ForkRequest, host: Host): Promise<string> {
+async function forkThread(request: ForkRequest, host: Host): Promise<string> {
   return begun(await startFork(request, host, request.model && hostedLlm(host, request.model)));
 }
 
-export async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
+async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
   const blueprint = blueprintFor(identityOf(await pathOfEntity(host.store, entityId)), host);
   return begun(await runOnce(await resume(blueprint, entityId), intent));
 }
 
-export async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<Episode> {
+async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<Episode> {
   const { from, intent, system, results } = request;
   const path = await sharedPath(host.store, from, intent !== undefined);
   const blueprint = blueprintFor(identityOf(path), host);

@@ -223,12 +223,11 @@ export const FoldEntry = Base.extend({
 export type FoldEntry = z.infer<typeof FoldEntry>;
 
 /** Ends a run. `turnId` is its last turn, or null when it had none. */
-export const EndEntry = Base.extend({
+const EndEntry = Base.extend({
   kind: z.literal('end'),
   turnId: z.string().nullable(),
   ending: Ending,
 });
-export type EndEntry = z.infer<typeof EndEntry>;
 
 /** An entity's entries form one chain: identity, then for each run intent, (fold? utterance observation)*, end. */
 export const Entry = z.discriminatedUnion('kind', [

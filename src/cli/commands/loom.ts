@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { parseCount, targetOf, withHost, workspaceOf } from '../command.ts';
-import { addCastOptions } from '../engine/options.ts';
+import { addCastOptions, repeated } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
   const loom = program.command('loom').description('export, import and fork LLM threads');
@@ -39,11 +39,7 @@ export function addLoomCommands(program: Command): void {
   addCastOptions(loom.command('fork').description('go on from a turn in a new branch, and print its answer'))
     .argument('<turn>', "the turn's id")
     .argument('[intent]', 'left out, the fork goes on with the intent that it had')
-    .option(
-      '--result <call=json>',
-      "another result for one of that turn's gate calls",
-      (text: string, earlier: string[] = []) => [...earlier, text],
-    )
+    .option('--result <call=json>', "another result for one of that turn's gate calls", repeated)
     .option('--times <n>', 'run the fork several times, and say how each ended', parseCount)
     .option('--json', 'print JSON')
     .action(async (turn: string, intent: string | undefined, options, command: Command) =>

@@ -62,7 +62,10 @@ export async function chat(stage: Stage, options: CastOptions & { resume?: strin
   try {
     for (let line = await ask('> '); line !== undefined && line.trim() !== '/exit'; line = await ask('> ')) {
       if (!line.trim()) continue;
-      run = entity.send(line, interactive ? { approve } : {});
+      // Lines are read as they come, so the decoder of whole files cannot be used.
+      if (!interactive && /[\0\ufffd]/.test(line))
+        throw configError('bad_encoding', 'Standard input is not UTF-8 text.', 'Save the file as UTF-8.');
+      run = entity.send(line.trim(), interactive ? { approve } : {});
       const { status } = await showRun(run, options);
       run = undefined;
       if (interactive || status === 'completed') continue;

@@ -78,7 +78,7 @@ test('while the app runs, cast goes through it, and Ctrl+C leaves a cancelled tu
   expect(await turns()).toMatchObject([{ ending: { status: 'cancelled' } }]);
 });
 
-test('chat remembers, and a later chat resumes it', async () => {
+test('chat remembers, and a later chat resumes it, up to a line that is not UTF-8', async () => {
   const { start, finish } = open();
   const mock = await mockProvider(({ messages }) => openAiReply({ text: `${messages.length} so far` }));
   const chat = (input, ...args) => {
@@ -88,7 +88,11 @@ test('chat remembers, and a later chat resumes it', async () => {
   };
   const first = await chat('One\n\nTwo\n');
   expect(first.out).toBe('1 so far\n3 so far\n');
-  expect((await chat('Three\n', '--resume', /entity (\w+)/.exec(first.err)[1])).out).toBe('5 so far\n');
+  const latin1 = Buffer.from('Three\nCafé\n', 'latin1');
+  expect(await chat(latin1, '--resume', /entity (\w+)/.exec(first.err)[1])).toMatchObject({
+    out: '5 so far\n',
+    err: expect.stringContaining('not UTF-8'),
+  });
 });
 
 test('on a terminal a patch shows its diff, and waits for a yes', async () => {

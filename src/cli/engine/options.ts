@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { BuiltInGate, CantripSpec, Medium, Wards } from '../../model/cantrip.ts';
+import { BuiltInGate, type CantripSpec, Medium, type Wards } from '../../model/cantrip.ts';
+import { didYouMean } from '../../model/suggest.ts';
 import { parseCount } from '../command.ts';
 
 export interface CastOptions {
@@ -13,7 +14,7 @@ export interface CastOptions {
   root?: string;
   write?: string[];
   allow?: string[];
-  gates?: string[];
+  gates?: BuiltInGate[];
   mcp?: string[];
   yes?: boolean;
   maxTurns?: number;
@@ -28,27 +29,43 @@ const list = (text: string, earlier: string[] = []) => [
   ...earlier,
   ...text.split(',').map((each) => each.trim()),
 ];
-const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
+export const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
 
 function parseAmount(text: string): number {
   if (Number(text) > 0) return Number(text);
   throw new InvalidArgumentError('Give a number above 0.');
 }
 
+function parseGates(text: string, earlier?: string[]): BuiltInGate[] {
+  const known = BuiltInGate.options;
+  return list(text, earlier).map((name) => {
+    const gate = known.find((each) => each === name);
+    if (gate) return gate;
+    throw new InvalidArgumentError(didYouMean(name, known) ?? `The gates are ${known.join(', ')}.`);
+  });
+}
+
+function parseUrl(text: string): string {
+  if (/^https?:$/.test(URL.parse(text)?.protocol ?? '')) return text;
+  throw new InvalidArgumentError('Give a whole address, such as http://127.0.0.1:8080/v1.');
+}
+
 export function addCastOptions(command: Command): Command {
   return command
-    .option('--base-url <url>', 'an OpenAI-compatible endpoint; else OPENAI_BASE_URL, or the settings')
+    .option(
+      '--base-url <url>',
+      'an OpenAI-compatible endpoint; else OPENAI_BASE_URL, or the settings',
+      parseUrl,
+    )
     .option('--model <name>', 'else OPENAI_MODEL, or the settings')
     .addOption(new Option('--provider <name>', 'one of the providers in the settings').conflicts('baseUrl'))
     .option('--scripted', 'try it out with a scripted stand-in for a model')
-    .addOption(
-      new Option('--medium <name>', 'what the entity works in').choices(['conversation', 'code', 'browser']),
-    )
+    .addOption(new Option('--medium <name>', 'what the entity works in').choices(Medium.options))
     .option('--system <text>', 'the system prompt')
     .option('--root <dir>', 'let it read, list and search this folder')
     .option('--write <paths>', 'let it patch these paths under the root, asking each time', list)
     .option('--allow <hosts>', 'let it fetch from these hosts, or browse them', list)
-    .option('--gates <names>', 'further built-in gates, such as call_entity,call_entity_batch', list)
+    .option('--gates <names>', 'further built-in gates, such as call_entity,call_entity_batch', parseGates)
     .option('--mcp <command or url>', "give it an MCP server's tools, asking each time", repeated)
     .option('-y, --yes', 'do not ask before a patch or an MCP call')
     .option('--max-turns <n>', 'for each intent; 20 by default', parseCount)
@@ -58,18 +75,20 @@ export function addCastOptions(command: Command): Command {
     .option('-q, --quiet', 'show no progress');
 }
 
+const readingGates = ['read_text', 'list_dir', 'search_text'] as const;
+
 /** What the flags say, over `base`: the thread's own cantrip when it is forked or resumed. */
 export function specOf(options: CastOptions, base?: CantripSpec): CantripSpec {
   const { provider, model, system, write, allow, maxTurns, maxTokens, maxCost, timeout } = options;
   const medium = options.medium ?? base?.medium;
   const root = options.root ?? base?.root ?? (write && '.');
-  const gates = [
+  const gates = new Set([
     ...(base?.gates ?? []),
-    ...(options.root || write ? ['read_text', 'list_dir', 'search_text'] : []),
-    ...(write ? ['apply_patch'] : []),
-    ...(allow && medium !== 'browser' ? ['fetch'] : []),
+    ...(options.root || write ? readingGates : []),
+    ...(write ? ['apply_patch' as const] : []),
+    ...(allow && medium !== 'browser' ? ['fetch' as const] : []),
     ...(options.gates ?? []),
-  ] as BuiltInGate[];
+  ]);
   const wards: Wards = given({
     maxTurns,
     maxTokens,
@@ -88,7 +107,7 @@ export function specOf(options: CastOptions, base?: CantripSpec): CantripSpec {
     ...(options.yes && { approve: [] }),
     ...((provider || model) && { model: { provider, model } }),
     ...(system !== undefined && { identity: { ...base?.identity, system } }),
-    gates: [...new Set(gates)],
+    gates: [...gates],
     wards: { ...(base?.wards ?? { maxTurns: 20 }), ...wards },
   };
 }

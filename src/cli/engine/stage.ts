@@ -7,12 +7,20 @@ import { standInLlm } from '../../engine/providers/stand-in.ts';
 import { guardSecret } from '../../engine/secrets.ts';
 import { configOf } from '../../engine/spec.ts';
 import type { CantripSpec } from '../../model/cantrip.ts';
+import { ConclaveError, errorInfo } from '../../model/errors.ts';
 import { splitWords } from '../../model/words.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { CastOptions } from './options.ts';
 import { openTerminalHost } from './terminal-host.ts';
 
 export type Stage = Awaited<ReturnType<typeof openStage>>;
+
+/** The engine's own hints speak of options in code. */
+const flagHints: Record<string, string> = {
+  root_required: 'Name it with --root.',
+  write_scope_required: 'List the paths that it may change with --write.',
+  allow_list_required: 'List the hosts that it may reach with --allow.',
+};
 
 /** Gives `work` what every command of the engine needs, and releases it afterwards. */
 export async function withStage<T>(
@@ -54,13 +62,15 @@ async function openStage(workspace: Workspace, options: CastOptions) {
       }
     },
     blueprint(spec: CantripSpec, more: Gate[] = []) {
-      const config = configOf(spec);
-      const gates = [...config.circle.gates, ...servers.flatMap((server) => server.gates), ...more];
-      return blueprintOf(
-        { ...config, llm: () => llmOf(spec), circle: { ...config.circle, gates } },
-        host,
-        spec,
-      );
+      try {
+        const config = configOf(spec);
+        const gates = [...config.circle.gates, ...servers.flatMap((server) => server.gates), ...more];
+        const circle = { ...config.circle, gates };
+        return blueprintOf({ ...config, llm: () => llmOf(spec), circle }, host, spec);
+      } catch (error) {
+        const hint = flagHints[errorInfo(error).code];
+        throw hint ? ConclaveError.from({ ...errorInfo(error), hint }) : error;
+      }
     },
     async close() {
       await Promise.all([host.close(), ...servers.map((server) => server.close())]);

@@ -3,6 +3,7 @@ import { Forking } from '../../api/loom.ts';
 import { askOnTerminal } from '../../engine/approval.ts';
 import { describeEnding, lineOf } from '../../model/briefs.ts';
 import { ConclaveError } from '../../model/errors.ts';
+import type { Json } from '../../model/json.ts';
 import type { Ending } from '../../model/loom.ts';
 import { providerFromEnvironment } from '../../model/providers.ts';
 import { parseJson } from '../../model/text.ts';
@@ -72,10 +73,7 @@ function requestOf(from: string, intent: string | undefined, options: ForkOption
     });
   }
   const { provider, model, baseUrl, system, times, result } = options;
-  const results = result?.map((text) => {
-    const [call = '', ...value] = text.split('=');
-    return [call, parseJson(value.join('='), `--result ${call}`)];
-  });
+  const results = result?.map(parseResult);
   const chosen = provider || model || baseUrl ? { provider, model } : undefined;
   const parsed = Forking.safeParse({
     from,
@@ -86,7 +84,15 @@ function requestOf(from: string, intent: string | undefined, options: ForkOption
     results: results && Object.fromEntries(results),
   });
   if (parsed.success) return parsed.data;
-  throw new ConclaveError('bad_option', describeIssues(parsed.error.issues));
+  throw new ConclaveError('bad_option', `--${describeIssues(parsed.error.issues)}`);
+}
+
+function parseResult(text: string): [call: string, value: Json] {
+  const [, call, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (call !== undefined && value !== undefined) return [call, parseJson(value, `--result ${call}`)];
+  throw new ConclaveError('bad_option', `--result ${text} names no call and value.`, {
+    hint: "Write the call's id and its JSON, as in call_1=42.",
+  });
 }
 
 /** Waits for the forks, asking for what they need approved. Ctrl+C cancels them. */

@@ -49,7 +49,7 @@ export interface McpGates {
 /** An MCP server's tools as gates. A `command` is started with a minimal environment, plus `env`. */
 export async function mcpGates(options: McpOptions): Promise<McpGates> {
   const schema = isRecord(options) && 'url' in options ? ByUrl : ByCommand;
-  const { prefix, only, approval, timeoutMs } = checkOptions('mcpGates()', schema, options);
+  const { prefix, only, approval, timeoutMs } = checkOptions('The MCP server', schema, options);
   const { Client } = await import('@modelcontextprotocol/client');
   const client = new Client({ name: 'conclave', version });
   const { transport, complaint } = await transportOf(options);

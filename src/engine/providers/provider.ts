@@ -87,7 +87,7 @@ function wasUsed(id: string, { messages }: Query): boolean {
 }
 
 function endpointOf(options: ProviderOptions): Endpoint {
-  const { model, baseUrl: given, ...provider } = checkOptions('providerLlm()', Options, options);
+  const { model, baseUrl: given, ...provider } = checkOptions('The provider', Options, options);
   const apiKey = provider.apiKey?.trim() || undefined;
   const preset = presets[provider.preset];
   const baseUrl = given ?? preset.baseUrl;

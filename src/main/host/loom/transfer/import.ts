@@ -90,13 +90,9 @@ function readLine(source: string, file: string, line: number): Line {
     }
     const value = parseJson(source, file);
     if (!isRecord(value) || !('entries' in value)) {
-      throw new ConclaveError(
-        'bad_import',
-        'This line is not a turn as Conclave exports them: it has no "entries".',
-        {
-          hint: 'Choose a file from `conclave loom export`. Training data cannot be imported.',
-        },
-      );
+      const message = 'This line is not a turn as Conclave exports them: it has no "entries".';
+      const hint = 'Choose a file from `conclave loom export`. Training data cannot be imported.';
+      throw new ConclaveError('bad_import', message, { hint });
     }
     requireVersion(value.version, VERSION, file);
     const turn = validate(Line, value, file);

@@ -1,0 +1,23 @@
+import { Command } from 'commander';
+import { expect, test } from 'vitest';
+import { folderWith } from '../../engine/test-support/spells.ts';
+import { locateWorkspace } from '../../system/workspace.ts';
+import { addCastOptions, specOf } from './options.ts';
+import { withStage } from './stage.ts';
+
+test.each([
+  ['--gates ehco', /Did you mean "echo"/],
+  ['--base-url localhost:8080', /--base-url.*whole address/],
+  ['--gates read', /needs a folder.*--root/],
+  ['--medium browser', /allow-list.*--allow/],
+])('the mistake in %s is explained in flags', async (flags, message) => {
+  const command = addCastOptions(new Command())
+    .exitOverride()
+    .configureOutput({ writeErr() {} });
+  await expect(async () => {
+    const options = command.parse(flags.split(' '), { from: 'user' }).opts();
+    await withStage(locateWorkspace(folderWith()), options, async (stage) =>
+      stage.blueprint(specOf(options)),
+    );
+  }).rejects.toThrow(message);
+});
