@@ -3,9 +3,35 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { addressFile } from '../src/main/host/address.ts';
 import { agentRow, conclave, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 import { openWindow } from './support/launch.ts';
+
+test('what version 1 of the window stored is there on opening', async ({ workspace, launch }) => {
+  workspace.add('Door');
+  const { page } = await launch();
+  const fixture = readFileSync(join(import.meta.dirname, 'fixtures', 'window-v1.json'), 'utf8');
+  const folder = JSON.stringify(join(workspace.agents, 'agent_Door')).slice(1, -1);
+  await expect(agentRow(page, 'Door')).toBeVisible();
+  await page.evaluate(
+    (entries) => {
+      for (const [key, value] of entries) localStorage.setItem(key, JSON.stringify(value));
+    },
+    Object.entries(JSON.parse(fixture.replace('FOLDER', folder))),
+  );
+  await page.reload();
+
+  await expect(page.locator('html')).toHaveCSS('color-scheme', 'dark');
+  await expect(page.getByRole('radio', { name: 'Logs' })).toBeChecked();
+  await expect(page.getByRole('complementary', { name: 'Sidebar' })).toHaveCSS('width', /^(299|300)/);
+  await expect((await openView(page, 'Messages')).getByRole('radio', { name: 'Sequence' })).toBeChecked();
+  const flow = await openView(page, 'Flow');
+  await expect(flow.locator('[data-id="Door/state/open"]')).toHaveCSS('transform', /, 40, 300\)$/);
+  await expect(await openView(page, 'Files')).toContainText(/Unsaved.*half\san\sidea/);
+  await runCommand(page, 'New cast');
+  await expect(page.getByRole('dialog').getByLabel('Intent')).toHaveValue('Price the lot');
+});
 
 test('the palette and the native menu offer the same commands, and either runs them', async ({ launch }) => {
   const { page, electron } = await launch();

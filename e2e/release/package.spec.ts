@@ -3,7 +3,7 @@ import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packageRoot } from '../../src/system/paths.ts';
-import { test } from '../support/index.ts';
+import { expect, openView, test } from '../support/index.ts';
 import { mainJourney } from '../support/journey.ts';
 import { addProbes, runProbes } from './parts.ts';
 
@@ -24,10 +24,19 @@ test.afterAll(() => rmSync(folder, { recursive: true, force: true }));
 test('the packaged app passes the main journey', ({ workspace, launch }) =>
   mainJourney(workspace, () => launch(options)));
 
-test('the packaged app takes typed input, runs the code medium, and searches', async ({
+test('the packaged app takes typed input, runs the code medium, searches, and opens every view', async ({
   workspace,
   launch,
 }) => {
   addProbes(workspace);
-  await runProbes((await launch(options)).page);
+  const { page } = await launch(options);
+  await runProbes(page);
+  // `launch` fails the test on a breach of the content policy, or a request to the outside.
+  for (const tab of await page.getByRole('navigation', { name: 'Views' }).getByRole('button').all()) {
+    const title = await tab.getAttribute('aria-label');
+    const view = await openView(page, title);
+    await expect(view.getByRole('img', { name: 'Loading' })).toHaveCount(0);
+    await expect(view.getByRole('alert').filter({ hasText: /\S/ })).toHaveCount(0);
+    if (title === 'Files') await expect(view.locator('.monaco-editor')).toContainText('createAgent');
+  }
 });
