@@ -1,6 +1,6 @@
 import type { Dialect } from './dialects.ts';
 
-export const MESSAGE_BYTES = 200;
+const MESSAGE_BYTES = 200;
 
 /** "@". No JSON encoder escapes it, so a message's number can be read without parsing. */
 const MARK = 0x40;

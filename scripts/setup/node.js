@@ -6,7 +6,7 @@ import { delimiter, dirname } from 'node:path';
 import { cachePath, isWindows, run, SetupError, say, unlessDone, which } from './tools.js';
 
 /** From 22.18 Node strips types unasked. Before 22, better-sqlite3 crashes it outright. */
-export function isFit(version) {
+function isFit(version) {
   const [major, minor] = version.split('.').map(Number);
   return major >= 24 || (major === 23 && minor >= 6) || (major === 22 && minor >= 18);
 }

@@ -11,12 +11,11 @@ import { agentNameOf, readSource } from '../dna/read-source.ts';
 import { withoutSecrets } from '../dna/secrets.ts';
 import { writeDocument } from '../dna/write-document.ts';
 import { openSecrets } from '../main/host/secrets.ts';
-import { openSettings } from '../main/host/settings.ts';
+import { openLimits } from '../main/host/settings.ts';
 import { markUntrusted, untrustedOrigin } from '../main/supervisor/trust.ts';
 import type { LeftOut } from '../model/dna.ts';
 import { ConclaveError, describePlace } from '../model/errors.ts';
 import { formatBytes, plural } from '../model/format.ts';
-import { Limits } from '../model/limits.ts';
 import { writeAtomically } from '../system/files.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { print } from './output.ts';
@@ -30,10 +29,8 @@ export interface DnaFlags {
   json?: boolean;
 }
 
-const limitsOf = (workspace: Workspace) => openSettings(workspace).section('limits', Limits).get();
-
 function read(paths: string[], workspace: Workspace): Genome[] {
-  const limits = limitsOf(workspace);
+  const limits = openLimits(workspace).get();
   const { mask } = openSecrets(workspace);
   return paths.map((path) => withoutSecrets(readSource(path, { limits }), mask));
 }
@@ -53,7 +50,7 @@ export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace)
       hint: 'Name another file.',
     });
   }
-  const text = writeDocument({ ...result.genome, strands }, limitsOf(workspace).dnaBytes);
+  const text = writeDocument({ ...result.genome, strands }, openLimits(workspace).get().dnaBytes);
   writeAtomically(flags.output, text);
 
   const summary = { file: flags.output, bytes: Buffer.byteLength(text), ...summarise(result) };

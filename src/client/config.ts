@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { ConclaveError, describeError, type SourcePlace } from '../model/errors.ts';
 import { isRecord } from '../model/json.ts';
 import { defaultLimits } from '../model/limits.ts';
+import { agentEnv } from '../model/reports.ts';
 import { didYouMean } from '../model/suggest.ts';
 import { parseJson, placesInJson } from '../model/text.ts';
 import { describeIssues } from '../model/validate.ts';
@@ -56,8 +57,12 @@ const Reconnection = z.object({
   default_port: port,
 });
 
+/** The longest line that the relay is known to pass on: the workspace's setting, under a host. */
+export const relayLineBytes = (): number =>
+  Number(process.env[agentEnv.lineBytes]) || defaultLimits.lineBytes;
+
 const Receiver = z.object({
-  max_bytes_per_line: count(1).default(defaultLimits.lineBytes),
+  max_bytes_per_line: count(1).default(relayLineBytes),
   read_timeout_seconds: seconds.nullable().default(null),
 });
 

@@ -20,7 +20,7 @@ export const RestartPolicy = z.strictObject({
 });
 export type RestartPolicy = z.infer<typeof RestartPolicy>;
 
-export const InstanceConfig = z.strictObject({
+const InstanceConfig = z.strictObject({
   /** In place of the agent's own. */
   args: z.array(z.string()).optional(),
   /** On top of the agent's own. */

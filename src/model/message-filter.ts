@@ -18,7 +18,7 @@ export interface Term {
 
 export type Filterable = Pick<Message, 'sender' | 'address' | 'content' | 'handling' | 'dropped'>;
 
-export const MARKS = ['injected', 'edited', 'held', 'delayed', 'duplicated', 'dropped'];
+const MARKS = ['injected', 'edited', 'held', 'delayed', 'duplicated', 'dropped'];
 
 // A colon before two slashes belongs to a URL. A quote may be left open, since filters run as they are typed.
 const TERM = /(-(?=\S))?(?:([\p{L}_.$@][\p{L}\p{N}_.$@[\]-]*):(?!\/\/))?(?:"((?:[^"\\]|\\.)*)"?|(\S*))/gu;

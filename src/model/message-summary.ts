@@ -2,7 +2,7 @@ import { partiesOf } from './addressing.ts';
 import { isExactNumber, parseExact } from './exact-json.ts';
 import { isRecord } from './json.ts';
 import type { Message, MessageSummary } from './messages.ts';
-import { isToken, previewOf, readPayload } from './payload.ts';
+import { isOpaque, previewOf, readPayload } from './payload.ts';
 
 const HEARTBEAT = /^(heart_?beat|keep_?alive|ping|pong|tick|register)$/i;
 const KIND_FIELDS = ['kind', 'type', 'intent', 'event', 'op'];
@@ -60,7 +60,7 @@ function spell(value: unknown, room: number): string {
   if (Array.isArray(value)) return `[${spellEach(value, room, spell)}]`;
   if (isContainer(value)) return `{${spellFields(Object.entries(value), room)}}`;
   if (typeof value !== 'string') return JSON.stringify(value);
-  if (isToken(value)) return `${value.slice(0, TOKEN_START)}…`;
+  if (isOpaque(value)) return `${value.slice(0, TOKEN_START)}…`;
   const start = value.slice(0, Math.max(0, room) + 1);
   return BARE.test(start) ? start : `"${start.replace(/[\s\p{Cc}]+/gu, ' ')}${start === value ? '' : '…'}"`;
 }

@@ -66,6 +66,6 @@ export function previewOf(content: string, length = 200): string {
 }
 
 /** An id, a key or a signature, which nobody reads to its end. Digits among its letters tell it from a long name. */
-export function isToken(text: string): boolean {
+export function isOpaque(text: string): boolean {
   return /^[\w+/=-]{32,400}$/.test(text) && /(?:\d[a-z].*?){2}/i.test(text);
 }

@@ -12,6 +12,8 @@ export const agentEnv = {
   /** With `port`, the relay that the agent is held on, whatever its code or config names. */
   host: 'CONCLAVE_HOST',
   port: 'CONCLAVE_PORT',
+  /** The longest line that this relay passes on. */
+  lineBytes: 'CONCLAVE_LINE_BYTES',
   workspace: 'CONCLAVE_WORKSPACE',
   /** The name of this instance of the agent. */
   agent: 'CONCLAVE_AGENT',

@@ -65,7 +65,7 @@ export interface StepWords {
   tone: 'plain' | 'quiet' | 'good' | 'stop' | 'error';
 }
 
-export function describeStates(states: KeyedStates): string {
+function describeStates(states: KeyedStates): string {
   const named = states.filter(({ nodes }) => nodes.length > 0);
   const shown = named
     .slice(0, 5)

@@ -10,7 +10,7 @@ const MAX_GROWTH = 6;
 const ESCAPES = new Uint8Array(256).fill(LETTER_U, 0, 0x20);
 for (const char of '"\\\b\f\n\r\t') ESCAPES[char.charCodeAt(0)] = JSON.stringify(char).charCodeAt(2);
 
-export const ENVELOPE_OPENING = '{"remote_addr": "';
+const ENVELOPE_OPENING = '{"remote_addr": "';
 
 /** The bytes that open every envelope from one address. */
 export function envelopePrefix(address: string): Buffer {

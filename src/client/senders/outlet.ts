@@ -1,8 +1,8 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
-import { defaultLimits } from '../../model/limits.ts';
 import type { Trace } from '../../model/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
+import { relayLineBytes } from '../config.ts';
 import { recordHooks, runHooks } from '../hooks.ts';
 import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
@@ -23,7 +23,7 @@ export interface Exit {
   fail(error: ErrorInfo): void;
 }
 
-/** No line of this many characters can grow past the limit when a relay escapes it. */
+/** No line of this many characters can grow past the default limit when a relay escapes it. */
 const SURELY_FITS = 10_000;
 /** How long after a message the first output of a plain sender is taken for an answer to it. */
 const INFERENCE_MS = 5000;
@@ -102,8 +102,8 @@ export class Outlet {
     if (work.discarded) return false;
     const setting = this.#setting;
     const bytes = line.length > SURELY_FITS ? relayedBytes(setting.shared.connection.address, line) : 0;
-    if (bytes > defaultLimits.lineBytes) {
-      const message = `Relayed, it would have ${bytes} bytes, and the limit is ${defaultLimits.lineBytes}.`;
+    if (bytes > 0 && bytes > relayLineBytes()) {
+      const message = `Relayed, it would have ${bytes} bytes, and the limit is ${relayLineBytes()}.`;
       this.#refuse(new ConclaveError('too_long', message, { hint: 'Send it in parts.' }).info, work);
       return false;
     }

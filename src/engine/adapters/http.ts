@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../model/errors.ts';
 import { decodeText, parseJson } from '../../model/text.ts';
 import { validate } from '../../model/validate.ts';
+import { isToken } from '../../system/token.ts';
 import type { Cantrip } from '../cantrip.ts';
 import { configError, engineError } from '../errors.ts';
 import { exportLines, storeOf } from '../loom/loom.ts';
@@ -134,8 +135,7 @@ function checkCaller({ headers }: IncomingMessage, token: string): void {
       'foreign_origin',
       'This server answers only to programs that use its own address.',
     );
-  const digest = (text: string) => createHash('sha256').update(text).digest();
-  if (!timingSafeEqual(digest(headers.authorization ?? ''), digest(`Bearer ${token}`)))
+  if (!isToken(headers.authorization ?? '', `Bearer ${token}`))
     throw configError(
       'unauthorized',
       'The token is missing or wrong.',

@@ -46,6 +46,7 @@ export async function agentEnvironment(
     ...env,
     [agentEnv.workspace]: context.workspace.root,
     [agentEnv.agent]: run.name,
+    [agentEnv.lineBytes]: String(context.limits.get().lineBytes),
     ...(settings.python && { [pythonVariable]: programPath(settings.python, folder.path) }),
     ...(relay && { [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) }),
     ...(run.offRelay && { [agentEnv.offRelay]: '1' }),

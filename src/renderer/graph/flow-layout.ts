@@ -27,7 +27,7 @@ export interface FlowLayout {
 }
 
 /** Nodes are set in a monospaced font, so their size is known before they are drawn, and never changes. */
-export const glyph = { title: 7.8, detail: 6.6 };
+const glyph = { title: 7.8, detail: 6.6 };
 const longestText = 30;
 const captionHeight = 24;
 const framePadding = { side: 28, top: 56 };
@@ -40,7 +40,7 @@ export function clip(text: string): string {
   return text.length > longestText ? `${text.slice(0, longestText - 1)}…` : text;
 }
 
-export function nodeSize({ kind, title, details }: FlowNode): Size {
+function nodeSize({ kind, title, details }: FlowNode): Size {
   const text = Math.max(
     clip(title).length * glyph.title,
     ...details.map((line) => clip(line).length * glyph.detail),

@@ -3,7 +3,7 @@ import { Fragment, useState } from 'react';
 import { isExactNumber } from '../../model/exact-json.ts';
 import { formatCount, plural } from '../../model/format.ts';
 import { MASK } from '../../model/mask.ts';
-import { isToken } from '../../model/payload.ts';
+import { isOpaque } from '../../model/payload.ts';
 import { IconButton } from './button.tsx';
 import { Menu } from './menu.tsx';
 import { copyText } from './transfer.ts';
@@ -84,7 +84,7 @@ function Node({ value, path, onFilter }: NodeProps) {
         ) : (
           <span
             className="json-leaf"
-            {...(typeof value === 'string' && isToken(value) && { title: value, 'data-token': true })}
+            {...(typeof value === 'string' && isOpaque(value) && { title: value, 'data-token': true })}
           >
             {name}
             <Leaf value={value} />

@@ -33,6 +33,14 @@ test('each broken agent shows its own cause, with file and line, beside a health
   ]);
 });
 
+test('a raised line limit lets an agent hear and send a longer message', async () => {
+  const { api, start } = await agentsHost(testWorkspace('Echo'));
+  await api.app.setLimits({ lineBytes: 256 * 1024 });
+  await start('Echo');
+  await api.messages.send({ text: JSON.stringify('long'.repeat(25_000)) });
+  await expect.poll(async () => (await contentsOf(api, 'Echo')()).length).toBeGreaterThan(100_000);
+});
+
 test('an agent from each template starts and answers', async () => {
   const { api, agents } = await agentsHost();
   const names = ['Lampe à huile', 'Python', 'Model'];

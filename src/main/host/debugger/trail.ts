@@ -79,7 +79,7 @@ function absentFrom(
 }
 
 /** Adds what the agent need not report: each gene's route and place, the receivers passed over, and the turns. */
-export function explainSteps(
+function explainSteps(
   { steps, shape, strand }: Pick<StoredTrace, 'steps' | 'shape' | 'strand'>,
   turns: CausedTurn[],
 ): TrailStep[] {
