@@ -181,7 +181,7 @@ function Filter<Name extends string>({ label, all, chosen, commit }: FilterProps
 function Choices({ label, children }: { label: string; children: ReactNode }) {
   return (
     <fieldset className="dna-choices">
-      <legend>{label}</legend>
+      <legend className="field-label">{label}</legend>
       <div className="row wrap">{children}</div>
     </fieldset>
   );

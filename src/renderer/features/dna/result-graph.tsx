@@ -1,4 +1,4 @@
-import { useMemo } from 'react';
+import { useDeferredValue, useMemo } from 'react';
 import type { MergePreview } from '../../../model/dna.ts';
 import { splitGeneKey } from '../../../model/dna-plan.ts';
 import { parseNode, printRoute } from '../../../protocol/index.ts';
@@ -20,7 +20,8 @@ export function ResultGraph({ preview }: { preview: MergePreview }) {
   const pickedId = Object.entries(home?.keys ?? {}).find(([, key]) => key === picked)?.[0];
 
   // An open gene leaves the graph less room, so it then shows only that gene's group.
-  const only = home?.name;
+  // Deferred, so that strands are laid out for the room that is left once the panes have moved.
+  const only = useDeferredValue(home?.name);
   const shape = useMemo(
     () => ({
       ...preview.shape,

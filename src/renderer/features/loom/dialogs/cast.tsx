@@ -93,7 +93,7 @@ export function CastDialog() {
         </div>
         <ModelFields value={form.model} onChange={(model) => set({ model })} />
         <div className="row">
-          <span className="loom-label">Medium</span>
+          <span className="field-label">Medium</span>
           <Segmented
             label="Medium"
             value={form.medium}
@@ -103,8 +103,8 @@ export function CastDialog() {
           <span className="muted small">{mediumHints[form.medium]}</span>
         </div>
         <Gates />
-        <fieldset className="loom-group">
-          <legend>Wards</legend>
+        <fieldset>
+          <legend className="field-label">Wards</legend>
           <div className="row">
             <Ward label="Turns" field="maxTurns" required />
             <Ward label="Tokens" field="maxTokens" />
@@ -133,8 +133,8 @@ function Gates() {
     set({ root: (await shell?.pickFolder('The folder that the gates see')) ?? form.root });
   return (
     <>
-      <fieldset className="loom-group">
-        <legend>Gates</legend>
+      <fieldset>
+        <legend className="field-label">Gates</legend>
         <div className="loom-columns">
           {BuiltInGate.options.map((gate) => (
             <Checkbox

@@ -1,5 +1,6 @@
 import { ChevronRight, List } from 'lucide-react';
 import { lazy, useMemo } from 'react';
+import { addTotals, noTotals } from '../../../../model/threads.ts';
 import { Boundary } from '../../../ui/boundary.tsx';
 import { IconButton } from '../../../ui/button.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
@@ -21,12 +22,14 @@ const modes = [
 export function TreePane() {
   const mode = useLoom((state) => state.mode);
   const listOpen = useLoom((state) => state.listOpen);
-  const thread = useLoom((state) => state.thread);
+  const threadId = useLoom((state) => state.threadId);
   const tree = useLoom((state) => state.tree);
   const collapsed = useLoom((state) => state.collapsed);
   const top = useLoom(({ focus }) => nodeOf(tree, focus));
   const rows = useMemo(() => rowsOf(top ? [top] : tree.roots, collapsed), [tree, top, collapsed]);
-  const key = `${thread?.id} ${top?.id}`;
+  // From the tree, which in a replay holds only what had happened by then.
+  const totals = tree.roots.reduce((sum, { below }) => addTotals(sum, below), noTotals);
+  const key = `${threadId} ${top?.id}`;
   return (
     <div className="fill">
       <div className="toolbar loom-tree-head">
@@ -37,13 +40,13 @@ export function TreePane() {
           onClick={() => useLoom.setState({ listOpen: !listOpen })}
         />
         <Segmented label="Show the thread as" value={mode} options={modes} onChange={setMode} />
-        {thread && tokensIn(thread) > 0 && (
+        {tokensIn(totals) > 0 && (
           <span
             className="grow truncate muted small numeric"
-            title={`${describeTokens(thread)}. ${describeCost(thread)}.`}
+            title={`${describeTokens(totals)}. ${describeCost(totals)}.`}
           >
             {/* The thread list shows the cost, and leaves no room for it here. */}
-            {[`${formatTokens(thread)} tokens`, !listOpen && formatCost(thread)].filter(Boolean).join(' · ')}
+            {[`${formatTokens(totals)} tokens`, !listOpen && formatCost(totals)].filter(Boolean).join(' · ')}
           </span>
         )}
       </div>
