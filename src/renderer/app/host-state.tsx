@@ -2,7 +2,7 @@ import { FolderOpen, RotateCw, Unplug, X } from 'lucide-react';
 import { useState } from 'react';
 import { describeError, type ErrorInfo } from '../../model/errors.ts';
 import { Button, IconButton } from '../ui/button.tsx';
-import { EmptyState, Notice } from '../ui/notice.tsx';
+import { EmptyState, Notice, Prose } from '../ui/notice.tsx';
 import { shell } from '../ui/shell.ts';
 import { useConnection } from './api.ts';
 
@@ -47,7 +47,9 @@ export function HostFailure({ error }: { error: ErrorInfo }) {
   return (
     <main className="fill">
       <EmptyState icon={Unplug} title="This workspace is not available" actions={actions}>
-        <span role="alert">{describeError(error)}</span>
+        <span role="alert">
+          <Prose text={describeError(error)} />
+        </span>
       </EmptyState>
     </main>
   );

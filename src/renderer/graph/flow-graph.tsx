@@ -73,7 +73,9 @@ export function FlowGraph(props: FlowGraphProps) {
   const { layout, error } = useLayout(key, async (engine) => {
     const { clientWidth = 0, clientHeight = 0 } = pane.current ?? {};
     const aspect = clientHeight > 0 ? clientWidth / clientHeight : undefined;
-    return { ...(await layOutFlow(engine, model, { collapsed, aspect })), key };
+    const placed = await layOutFlow(engine, model, { collapsed, aspect });
+    // A camera that was remembered in a pane of another size would clip the graph.
+    return { ...placed, key: `${key} ${clientWidth} ${clientHeight}` };
   });
   const toggleStrand = (name: string) =>
     setCollapsed(

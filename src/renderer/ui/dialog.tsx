@@ -1,6 +1,7 @@
 import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
+import type { ErrorInfo } from '../../model/errors.ts';
 import { Button, IconButton } from './button.tsx';
 import { ErrorNotice } from './notice.tsx';
 import { useAction } from './use-action.ts';
@@ -12,6 +13,8 @@ interface DialogProps {
   flush?: boolean;
   /** No header either. */
   bare?: boolean;
+  /** Shown above the footer, where scrolling cannot hide it. */
+  error?: ErrorInfo;
   footer?: ReactNode;
   onClose(): void;
   onSubmit?(): void;
@@ -19,10 +22,12 @@ interface DialogProps {
 }
 
 /** Open for as long as it is rendered. */
-export function Dialog({ title, size, flush, bare, footer, onClose, onSubmit, children }: DialogProps) {
+export function Dialog(props: DialogProps) {
+  const { title, size, flush, bare, error, footer, onClose, onSubmit, children } = props;
   const content = (
     <>
       <div className={`dialog-body ${flush || bare ? 'fill' : 'stack scroll padded'}`}>{children}</div>
+      <ErrorNotice banner error={error} />
       {footer && <div className="dialog-footer">{footer}</div>}
     </>
   );
@@ -93,9 +98,8 @@ export function FormDialog({ verb, danger, disabled, action, children, ...dialog
     </>
   );
   return (
-    <Dialog {...dialog} footer={footer} onSubmit={submit.run}>
+    <Dialog {...dialog} error={submit.error} footer={footer} onSubmit={submit.run}>
       {children}
-      <ErrorNotice error={submit.error} />
     </Dialog>
   );
 }

@@ -35,6 +35,11 @@ export function Notice({ tone = 'neutral', banner, actions, children }: NoticePr
   );
 }
 
+/** Our own words, which a terminal shows too, with what is between backticks set as code. */
+export function Prose({ text }: { text: string }) {
+  return text.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
+}
+
 /** The cause, the place and the fix, shown where the failure happened. Nothing when there is no error. */
 export function ErrorNotice({
   error,
@@ -45,7 +50,11 @@ export function ErrorNotice({
       <Notice tone="danger" {...rest}>
         <p>{error.message}</p>
         {error.where && <p className="mono muted">{describePlace(error.where)}</p>}
-        {error.hint && <p className="muted">{error.hint}</p>}
+        {error.hint && (
+          <p className="muted">
+            <Prose text={error.hint} />
+          </p>
+        )}
       </Notice>
     )
   );

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import { describeError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
 import type { Tone } from './badge.tsx';
 import { Button, IconButton } from './button.tsx';
-import { toneIcons } from './notice.tsx';
+import { Prose, toneIcons } from './notice.tsx';
 
 interface Toast {
   text: string;
@@ -59,7 +59,9 @@ export function Toasts() {
         return (
           <div key={text} className="toast row" data-tone={tone}>
             <Icon />
-            <span className="grow">{text}</span>
+            <span className="grow">
+              <Prose text={text} />
+            </span>
             {action && (
               <Button small onClick={act}>
                 {action.label}

@@ -2,6 +2,7 @@ import type { AgentInfo } from '../../../model/agents.ts';
 import { describePlace, type ErrorInfo } from '../../../model/errors.ts';
 import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
+import { Prose } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { openFile, showDetails, showTerminal } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
@@ -58,7 +59,11 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
   return (
     <div className="agents-problem small" data-tone={tone} data-brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
-      {!brief && hint && <p className="muted">{hint}</p>}
+      {!brief && hint && (
+        <p className="muted">
+          <Prose text={hint} />
+        </p>
+      )}
       <div className="row wrap">
         <Button small onClick={() => void attempt(remedy.run)}>
           {remedy.label}

@@ -6,7 +6,7 @@ import { runCommand } from '../../app/commands.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { SearchInput } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Notice, Prose } from '../../ui/notice.tsx';
 import { AgentRow } from './agent-row.tsx';
 import { openDialog } from './dialogs/state.ts';
 import { GroupRow } from './group-row.tsx';
@@ -52,7 +52,7 @@ export function Sidebar() {
         {notices.map(({ subject, level, message, hint }) => (
           <Notice key={subject} tone={level === 'error' ? 'danger' : 'warning'}>
             <p className="small">{message}</p>
-            <p className="small muted">{hint}</p>
+            <p className="small muted">{hint && <Prose text={hint} />}</p>
           </Notice>
         ))}
         {groups.length > 0 && (

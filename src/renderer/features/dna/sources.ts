@@ -8,7 +8,7 @@ import { pickFiles } from '../../ui/transfer.ts';
 import { change, openPlan, useEditor } from './store.ts';
 
 /** Adds parents to the open merge, or starts one with them. */
-export function addSources(sources: OpenedSource[]): void {
+function addSources(sources: OpenedSource[]): void {
   if (sources.length === 0) return;
   const { plan } = useEditor.getState();
   const ids = sources.map(({ id }) => id);

@@ -1,4 +1,4 @@
-import { GitBranch, KeyRound } from 'lucide-react';
+import { Cpu, GitBranch } from 'lucide-react';
 import { lazy } from 'react';
 import type { Feature } from '../../app/feature.ts';
 import type { Selection } from '../../app/navigation.ts';
@@ -28,7 +28,7 @@ export const feature: Feature = {
     {
       id: 'models',
       title: 'Models',
-      icon: KeyRound,
+      icon: Cpu,
       order: 10,
       component: lazy(() => import('./settings/models.tsx')),
     },

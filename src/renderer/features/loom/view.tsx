@@ -1,5 +1,5 @@
 import './loom.css';
-import { GitBranch, KeyRound, Upload, WandSparkles } from 'lucide-react';
+import { Cpu, GitBranch, Upload, WandSparkles } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { ErrorInfo } from '../../../model/errors.ts';
 import type { FoundPage } from '../../../model/threads.ts';
@@ -87,7 +87,7 @@ function Welcome() {
       <Button variant="primary" icon={WandSparkles} onClick={() => runCommand('loom.cast')}>
         New cast
       </Button>
-      <Button icon={KeyRound} onClick={() => runCommand('loom.models')}>
+      <Button icon={Cpu} onClick={() => runCommand('loom.models')}>
         Set up models
       </Button>
       <Button icon={Upload} onClick={() => runCommand('loom.import')}>

@@ -16,7 +16,7 @@ export interface Link {
 
 /** A straight run longer than this is drawn as its ends and a count. */
 const LONGEST_RUN = 8;
-export const MOST_BOXES = 600;
+const MOST_BOXES = 600;
 
 /** The outline's rows as a graph that stays legible however long the thread is. */
 export function shapeOf(rows: readonly Row[], pickedId: string | undefined) {
