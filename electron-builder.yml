@@ -4,7 +4,7 @@ icon: resources/icon.png
 directories:
   output: release
 files:
-  - agents/**
+  - "agents/agent_{Buyer,Chat,Door,Echo,Familiar,Greeter,Handshake,Oracle,OrderDesk,Reporter,Seller,Ticker,Turnstile,Warden}/**"
   - dist/**
   - out/**
   - resources/**

@@ -17,7 +17,7 @@ export const program = new Command('conclave')
   .version(version)
   .option(
     '--workspace <dir>',
-    'the folder that holds agents/; else the current one if it has agents/, else ~/Conclave',
+    'the folder that holds agents/; else the current one if it has agents/, the workspace around it, or ~/Conclave',
   )
   .option(
     '--on <host>',

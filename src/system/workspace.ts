@@ -9,11 +9,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { ConclaveError } from '../model/errors.ts';
 import { agentEnv } from '../model/reports.ts';
+import { exampleNames, examplePath } from './examples.ts';
 import { fileError } from './files.ts';
-import { packageRoot } from './paths.ts';
 
 export interface Workspace {
   root: string;
@@ -26,9 +26,23 @@ export interface Workspace {
 
 const homeWorkspace = () => join(homedir(), 'Conclave');
 
-/** The folder named; else the current one, when it has `agents/`; else the one in the user's home. */
+/** The nearest folder above `from` that this user has opened as a workspace. Another's could be a trap. */
+function workspaceAbove(from: string): string | undefined {
+  const parent = dirname(from);
+  if (parent === from) return undefined;
+  const data = join(parent, '.conclave');
+  const opened = existsSync(data) && existsSync(join(parent, 'agents'));
+  return opened && statSync(data).uid === (process.getuid?.() ?? 0) ? parent : workspaceAbove(parent);
+}
+
+function nearestWorkspace(): string {
+  const here = process.cwd();
+  return existsSync(join(here, 'agents')) ? here : (workspaceAbove(here) ?? homeWorkspace());
+}
+
+/** The folder named; else the current one, when it has `agents/`; else one above it; else the one in the home. */
 export function locateWorkspace(named = process.env[agentEnv.workspace]): Workspace {
-  const root = resolve(named ?? (existsSync('agents') ? '.' : homeWorkspace()));
+  const root = resolve(named ?? nearestWorkspace());
   const data = join(root, '.conclave');
   return { root, agents: join(root, 'agents'), data, database: join(data, 'conclave.db') };
 }
@@ -64,9 +78,11 @@ function keepPrivate(data: string): void {
 }
 
 function copyExamples(target: string): void {
-  const leftOut = /\.test\.ts$|^(state|logs|__pycache__)$/;
-  cpSync(join(packageRoot, 'agents'), target, {
-    recursive: true,
-    filter: (path) => !leftOut.test(basename(path)),
-  });
+  const leftOut = /\.test\.ts$|^(state|logs|__pycache__|\.env)$/;
+  for (const example of exampleNames.map(examplePath).filter(existsSync)) {
+    cpSync(example, join(target, basename(example)), {
+      recursive: true,
+      filter: (path) => !leftOut.test(basename(path)),
+    });
+  }
 }

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AgentInfo, agentFolderPrefix } from '../../../model/agents.ts';
-import { packageRoot } from '../../../system/paths.ts';
+import type { AgentInfo } from '../../../model/agents.ts';
+import { examplePath } from '../../../system/examples.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import { copyAgent } from '../../supervisor/templates.ts';
 import type { Parts } from './parts.ts';
@@ -21,7 +20,7 @@ export function demo({ supervisor, traffic, workspace, grants }: Parts): () => P
   let playing: AbortController | undefined;
 
   async function findOrAdd(name: string): Promise<Instance | undefined> {
-    const example = join(packageRoot, 'agents', agentFolderPrefix + name);
+    const example = examplePath(name);
     if (!supervisor.find(name) && existsSync(example)) {
       grants.revokeFrom(name);
       await copyAgent(workspace, example, name);
