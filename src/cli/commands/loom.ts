@@ -37,7 +37,7 @@ export function addLoomCommands(program: Command): void {
     );
 
   addCastOptions(loom.command('fork').description('go on from a turn in a new branch, and print its answer'))
-    .argument('<turn>', "the turn's id")
+    .argument('<turn>', "a turn's id, or an entity's for its last turn")
     .argument('[intent]', 'left out, the fork goes on with the intent that it had')
     .option('--result <call=json>', "another result for one of that turn's gate calls", repeated)
     .option('--times <n>', 'run the fork several times, and say how each ended', parseCount)

@@ -5,12 +5,13 @@ import { describeEnding, lineOf } from '../../model/briefs.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import type { Json } from '../../model/json.ts';
 import type { Ending } from '../../model/loom.ts';
-import { providerFromEnvironment } from '../../model/providers.ts';
+import { type Provider, providerFromEnvironment } from '../../model/providers.ts';
 import { parseJson } from '../../model/text.ts';
+import { SCRIPTED } from '../../model/threads.ts';
 import { describeIssues } from '../../model/validate.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { findHost } from '../connect.ts';
-import { forkInTerminal } from '../engine/fork.ts';
+import { forkInTerminal, turnOf } from '../engine/fork.ts';
 import type { CastOptions } from '../engine/options.ts';
 import { exitCodes } from '../engine/show-run.ts';
 import { print, progress, table } from '../output.ts';
@@ -50,18 +51,39 @@ export async function forkThread(
   const host =
     running ?? (await (await import('../../main/host/host.ts')).startHost({ workspace, relayPort: 0 }));
   try {
-    if (options.baseUrl) {
-      const before = (await host.api.loom.store.path({ id: from })).findLast(
-        (entry) => entry.kind === 'utterance',
-      );
-      const model = options.model ?? process.env.OPENAI_MODEL ?? before?.model;
-      request.provider =
-        providerFromEnvironment(process.env, { model, baseUrl: options.baseUrl }) ?? undefined;
-    }
+    request.from = await turnOf(host.api.loom.store, from);
+    request.provider = await providerFor(host.api, request.from, options);
     report(await endingsOf(host.api, await host.api.loom.fork(request), options), options);
   } finally {
     await host.close();
   }
+}
+
+/** The model that the flags or this shell name, as for `cast`: the host has an environment of its own. */
+async function providerFor({ loom }: Api, from: string, options: ForkOptions): Promise<Provider | undefined> {
+  const path = await loom.store.path({ id: from });
+  const spec = path.findLast((entry) => entry.kind === 'identity')?.spec;
+  const before = path.findLast((entry) => entry.kind === 'utterance');
+  if (!options.baseUrl && (options.provider ?? spec?.model?.provider)) return undefined;
+
+  const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
+  const baseUrl = options.baseUrl ?? OPENAI_BASE_URL;
+  if (baseUrl || OPENAI_MODEL) {
+    const model = options.model ?? spec?.model?.model ?? OPENAI_MODEL ?? before?.model;
+    return providerFromEnvironment(process.env, { model, baseUrl }) ?? undefined;
+  }
+  // The host would answer from a script, which must not pass for the real thread's continuation.
+  if (spec && before && before.provider !== SCRIPTED && !(await hasModel(loom))) {
+    throw new ConclaveError('no_model', 'No model is set.', {
+      hint: 'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings.',
+    });
+  }
+  return undefined;
+}
+
+async function hasModel({ providers }: Api['loom']): Promise<boolean> {
+  for await (const now of await providers.watch()) return Boolean(now.default ?? now.fromEnvironment);
+  return false;
 }
 
 function requestOf(from: string, intent: string | undefined, options: ForkOptions): Forking {

@@ -6,22 +6,19 @@ import { linesOf, loomHost, mockModel } from '../../main/host/loom/test-support/
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { modulePath } from '../../system/paths.ts';
 
-function loom({ root }, ...args) {
-  const env = {
-    ...process.env,
-    OPENAI_BASE_URL: undefined,
-    OPENAI_MODEL: undefined,
-    OPENAI_API_KEY: undefined,
-  };
+function conclave({ root }, args, model = {}) {
+  const unset = { OPENAI_BASE_URL: undefined, OPENAI_MODEL: undefined, OPENAI_API_KEY: undefined };
   return new Promise((resolve) => {
     execFile(
       process.execPath,
-      [modulePath('cli/main'), '--workspace', root, 'loom', ...args],
-      { env },
+      [modulePath('cli/main'), '--workspace', root, ...args],
+      { env: { ...process.env, ...unset, ...model } },
       (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
     );
   });
 }
+
+const loom = (workspace, ...args) => conclave(workspace, ['loom', ...args]);
 
 test("an agent's thread is forked with the app running or not, and moves to another workspace", async () => {
   const host = await loomHost(testWorkspace('Oracle'));
@@ -60,4 +57,22 @@ test("an agent's thread is forked with the app running or not, and moves to anot
   const elsewhere = testWorkspace();
   expect((await loom(elsewhere, 'import', file)).stdout).toBe('Imported 5 turns.\n');
   expect((await loom(elsewhere, 'export')).stdout).toBe(text);
+});
+
+test("a cast is forked by its entity's id with the shell's model, and never with a script in its place", async () => {
+  const host = await loomHost(testWorkspace());
+  const { workspace } = host;
+  const { baseUrl } = await mockModel(() => ({ text: 'From the shell.' }));
+  const model = { OPENAI_BASE_URL: baseUrl, OPENAI_MODEL: 'm' };
+  await conclave(workspace, ['cast', 'Hello'], model);
+  const [{ entityId }] = await host.entries();
+  const fork = ['loom', 'fork', entityId, 'Again'];
+
+  expect(await conclave(workspace, fork, model)).toMatchObject({ code: 0, stdout: 'From the shell.\n' });
+  const twice = await conclave(workspace, [...fork, '--times', '2'], model);
+  expect(twice.stdout.match(/completed +From the shell/g)).toHaveLength(2);
+  expect(await conclave(workspace, [...fork, '--times', '2'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('No model is set'),
+  });
 });
