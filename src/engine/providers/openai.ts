@@ -96,10 +96,32 @@ export function connectOpenAi(endpoint: Endpoint): Send {
   }
 
   return async (query, exchange) => {
-    const stream = await client.chat.completions.create(requestOf(query), { signal: exchange.signal });
-    const { native, ...answer } = await readStream(stream, exchange);
+    const request = client.chat.completions.create(requestOf(query), { signal: exchange.signal });
+    const { data: stream, response } = await request.withResponse();
+    const { native, ...answer } = await readStream(chunksOf(stream, response), exchange);
     return { ...answer, sealed: native && sealer.seal(native) };
   };
+}
+
+/** A server that cannot stream sends the whole completion as JSON, which is then the one chunk. */
+async function* chunksOf(stream: AsyncIterable<OpenAI.ChatCompletionChunk>, response: Response) {
+  // Some label a real stream as JSON, so the copy is read only when no event came.
+  let copy = response.headers.get('content-type')?.includes('application/json') && response.clone();
+  for await (const chunk of stream) {
+    copy = undefined;
+    yield chunk;
+  }
+  const whole = copy
+    ? (objectOf(await copy.text()) as Partial<OpenAI.ChatCompletion> | undefined)
+    : undefined;
+  const { message, finish_reason } = whole?.choices?.[0] ?? {};
+  if (!message) return;
+  const delta = { ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) };
+  yield {
+    ...whole,
+    object: 'chat.completion.chunk',
+    choices: [{ index: 0, delta, finish_reason: finish_reason ?? 'stop' }],
+  } as OpenAI.ChatCompletionChunk;
 }
 
 async function readStream(

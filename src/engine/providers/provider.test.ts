@@ -381,3 +381,16 @@ test('the configured model is the fallback until the environment names one', asy
   vi.stubEnv('OPENAI_MODEL', 'm');
   expect(await cast('Go').answer()).toBe('Real.');
 });
+
+test('a server that cannot stream is read from its whole completion', async () => {
+  const call = { id: 'a', type: 'function', function: { name: 'echo', arguments: '{"text":"one"}' } };
+  const message = { role: 'assistant', content: 'Looking.', tool_calls: [call] };
+  const usage = { prompt_tokens: 7, completion_tokens: 5 };
+  const whole = refuse(200, { choices: [{ message, finish_reason: 'tool_calls' }], usage });
+  const { llm } = await connect('custom', [whole]);
+  expect(await llm.query(hello)).toMatchObject({
+    text: 'Looking.',
+    calls: [{ id: 'a', gate: 'echo', args: '{"text":"one"}' }],
+    usage: { prompt: 7, completion: 5 },
+  });
+});
