@@ -29,6 +29,13 @@ test("the client reference's bell rings", async () => {
   expect(await relay.next()).toBe('dong');
 });
 
+test("the Python page's counter counts", async () => {
+  await using relay = await startTestRelay();
+  await relay.start(folderWith({ 'agent.py': blocks('python.md', 'python')[0] }));
+  for (const payload of [{ add: 1 }, { op: 'open' }, { add: 2 }]) relay.send(payload);
+  expect(await relay.next()).toEqual({ total: 2 });
+});
+
 test('each agent.json is read as it is written', () => {
   expect(
     blocks('agents.md', 'json').map((text) => readAgentConfig(folderWith({ 'agent.json': text }))),
@@ -40,7 +47,10 @@ test.each([
   ['python.md', 'python', 'agent.py', ['ding']],
 ])('the merger in %s runs all its sources', async (page, language, entry, sounds) => {
   await using relay = await startTestRelay();
-  const files = { [entry]: blocks(page, language)[0], 'turnstile.json': writeDocument(example('Turnstile')) };
+  const files = {
+    [entry]: blocks(page, language).find((code) => code.includes('Merger')),
+    'turnstile.json': writeDocument(example('Turnstile')),
+  };
   await relay.start(folderWith(files));
   for (const sound of sounds) await relay.next({ sound });
   await expectTurnstile(relay);

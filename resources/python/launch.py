@@ -8,6 +8,7 @@ import threading
 from types import ModuleType
 
 from summoner._bridge import errors, parent
+from summoner._bridge.session import Usage
 
 
 def main() -> None:
@@ -37,6 +38,16 @@ def main() -> None:
             errors.show(error)
         link.report(info)
         sys.exit(1)
+    if _forgot_to_run():
+        message, hint = "This made an agent, and never called run().", "End it with: client.run()"
+        link.report({"code": "never_ran", "message": message, "hint": hint, "where": {"file": script}})
+        sys.exit(1)
+
+
+def _forgot_to_run() -> bool:
+    # Another thread may be about to run it.
+    alone = all(thread.daemon or thread is threading.main_thread() for thread in threading.enumerate())
+    return alone and Usage.has_handlers and not Usage.put_to_use
 
 
 def _thread_failed(link: parent.Parent, error: BaseException | None) -> None:

@@ -1,4 +1,5 @@
 import { describeError, errorInfo } from '../model/errors.ts';
+import { arrowStyleHint } from '../model/shape.ts';
 import { comparePriorities } from '../protocol/flow.ts';
 import { parseRoute, type Route, routeAccepts } from '../protocol/route.ts';
 import { checkSender, isReactive } from './checks.ts';
@@ -45,7 +46,7 @@ export function planStrand(strand: Strand): Plan {
       return strand.flow ? parseRoute(gene.shape.route, strand.styles) : undefined;
     } catch (error) {
       const { message, hint } = errorInfo(error);
-      const remedy = strand.styles.length > 0 ? hint : 'If it has an arrow, give the flow an arrow style.';
+      const remedy = strand.styles.length > 0 ? hint : arrowStyleHint(strand.language);
       if (matters) warn(gene, `will never run. ${message}`, remedy);
       return undefined;
     }

@@ -117,7 +117,7 @@ test('state handlers with no flow, and an arrow with no style, are warned of', a
   styleless.receive('a --> b', () => {});
   for (const agent of [flowless, styleless]) await relay.start(agent);
   expect(log.text).toContain('The upload "report" will never run: without a flow');
-  expect(log.text).toContain('give the flow an arrow style');
+  expect(log.text).toContain("leave out the flow's styles");
 });
 
 test('lines that end the reference client are skipped', async () => {

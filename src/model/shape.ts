@@ -66,6 +66,13 @@ export const StrandShape = z.object({
 });
 export type StrandShape = z.infer<typeof StrandShape>;
 
+/** What to tell the author of a flow that has no arrow style, when a route cannot be read. */
+export function arrowStyleHint(language: StrandShape['language']): string {
+  return language === 'python'
+    ? 'If it has an arrow, first call flow.add_arrow_style(stem="-", brackets=("[", "]"), separator=",", tip=">").'
+    : "If it has an arrow, leave out the flow's styles, or list one.";
+}
+
 /** What an agent is made of. A running agent reports it, and parsing a stopped one's source gives the same. */
 export const AgentShape = z.object({ name: z.string(), strands: z.array(StrandShape) });
 export type AgentShape = z.infer<typeof AgentShape>;

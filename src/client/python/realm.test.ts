@@ -96,6 +96,18 @@ test("a handler's exception is shown at its own line, and the agent goes on", as
   expect(agent.output()).not.toMatch(/_bridge|launch\.py/);
 });
 
+test('a receiver that returns a bare trigger is told what to return', async () => {
+  const agent = await runScript(`${flow}
+    @agent.upload_states()
+    async def report(message):
+        return "a"
+    @agent.receive("a")
+    async def hear(message):
+        return Trigger.ok`);
+  agent.say(1);
+  await expect.poll(agent.output).toContain('hear returned a bare trigger. Return Move(Trigger.ok)');
+});
+
 test('a handler that awaits a cancelled task fails alone', async () => {
   const agent = await runScript(`${echo}
     @agent.hook(Direction.RECEIVE)

@@ -9,6 +9,11 @@ test.for<[string, Record<string, string | Buffer>, RegExp]>([
     { 'agent.py': Buffer.from(`\ufeff${script('')}`, 'utf16le') },
     /agent\.py.*Save it as UTF-8/,
   ],
+  [
+    'a forgotten run()',
+    { 'agent.py': script('\n@agent.receive("a")\nasync def hear(message): pass', '') },
+    /agent\.py: .*never called run\(\)/,
+  ],
   ['a syntax error', { 'agent.py': script('\nif True\n') }, /agent\.py:6: SyntaxError/],
   [
     'an error in a helper',

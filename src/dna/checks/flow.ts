@@ -1,6 +1,7 @@
 import { isReactive } from '../../client/checks.ts';
 import type { GeneOptions } from '../../model/dna-plan.ts';
 import { errorInfo } from '../../model/errors.ts';
+import { arrowStyleHint } from '../../model/shape.ts';
 import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
 import { geneSpans } from '../analyse.ts';
@@ -65,7 +66,9 @@ export function invalidGenes(group: Pipeline): Found[] {
       parseRoute(shape.route, group.styles);
       return [];
     } catch (error) {
-      const consequence = `It never runs: ${errorInfo(error).message}`;
+      const hint =
+        group.styles.length > 0 ? '' : ` ${arrowStyleHint(gene.gene.owner.analysis.shape.language)}`;
+      const consequence = `It never runs: ${errorInfo(error).message}${hint}`;
       return [
         {
           ...common,

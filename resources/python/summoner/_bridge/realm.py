@@ -173,6 +173,10 @@ class Realm:
         gene = self._genes[receiver]
         try:
             event = await gene.handler(value)
+            if isinstance(event, Signal):
+                raise TypeError(
+                    f"{gene.name} returned a bare trigger. Return Move(Trigger.{event.name}), say."
+                )
             for action, kind in ACTIONS.items():
                 if isinstance(event, kind):
                     if not isinstance(event.signal, Signal):

@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 _CANCEL_SECONDS = 1
 
 
+class Usage:
+    """What the script has done with its clients, so that a forgotten `run()` can be named."""
+
+    has_handlers = False
+    #: Run, or exported as DNA.
+    put_to_use = False
+
+
 class Session:
     def __init__(self, client: SummonerClient) -> None:
         self.config: dict[str, Any] = {}
@@ -48,6 +56,7 @@ class Session:
 
     async def serve(self, host: str, port: int) -> None:
         link = parent.current()
+        Usage.put_to_use = True
         self._merged_into = None
         loop = asyncio.get_running_loop()
         on_main_thread = threading.current_thread() is threading.main_thread()

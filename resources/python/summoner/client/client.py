@@ -7,7 +7,7 @@ import json
 from collections.abc import Collection
 from typing import Any, Callable, TypeVar
 
-from .._bridge.session import Session, cancel_tasks
+from .._bridge.session import Session, Usage, cancel_tasks
 from .._files import FilePath, locate
 from .._genes import Gene, Genome, Guard, Handler, Kind, Sending, checked_priority, checked_route
 from .._missing import leaves_out, module_getattr
@@ -93,6 +93,7 @@ class SummonerClient:
         """The handlers as JSON text. The context adds the imports, values and helpers that they use."""
         from .._dna.export import export_dna
 
+        Usage.put_to_use = True
         return json.dumps(export_dna(self, include_context))
 
     async def travel_to(self, host: str | None, port: int | None) -> None:
@@ -175,6 +176,7 @@ class SummonerClient:
             if self._bridge.serving:
                 raise RuntimeError(f"The handler {gene.name} comes too late. Register it before run().")
             self._genome.add(gene)
+            Usage.has_handlers = True
             return handler
 
         return register
