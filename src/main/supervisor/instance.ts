@@ -209,8 +209,8 @@ export class Instance implements RunOwner {
 
     const life = { failed: !!error, lastedMs: Date.now() - run.startedAt, attempt: this.#attempt };
     const next = stopped ? undefined : decideRestart(this.folder.config.restart, life);
-    // One that a bad save brought down comes back with the next save. Any other waits to be started.
-    if (!error || this.#cause === 'user') this.#reloader = undefined;
+    // One that failed comes back with the next save, which may be its fix. Any other waits to be started.
+    if (!error) this.#reloader = undefined;
     if (next?.type === 'restart') {
       this.#attempt = next.attempt;
       this.#backOff = setTimeout(() => this.#launch('policy'), next.delayMs);

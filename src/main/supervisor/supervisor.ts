@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { startLinkServer } from '../../link/link-server.ts';
@@ -97,7 +97,8 @@ export class Supervisor {
     const found = this.find(given);
     if (found) return found;
     throw new ConclaveError('unknown_agent', `There is no agent named "${given}".`, {
-      hint: didYouMean(agentName(given), [...this.#instances.keys()]) ?? '`conclave ls` lists them.',
+      hint:
+        didYouMean(agentName(basename(given)), [...this.#instances.keys()]) ?? '`conclave ls` lists them.',
     });
   }
 

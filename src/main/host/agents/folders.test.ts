@@ -97,6 +97,14 @@ test("a save reloads an agent, even out of a crash, and the agent's own writes d
   expect((await agents.get({ name: 'Live' })).restarts).toBe(2);
 });
 
+test('an agent that crashes at its first start comes up with the save that fixes it', async () => {
+  const { write, start, status } = await agentsHost();
+  write('Fresh', script('throw new Error("Not yet");'));
+  expect((await start('Fresh')).status.type).toBe('crashed');
+  write('Fresh', { 'main.mjs': joinRelay });
+  await status('Fresh').toMatchObject({ type: 'connected' });
+});
+
 test('an imported agent runs only once it is trusted, and leaves its source alone', async () => {
   const { agents, workspace, start } = await agentsHost();
   const source = writeFiles(join(workspace.root, 'else where', 'agent_Guest'), {
