@@ -31,6 +31,6 @@ function offerWindow() {
     if (!(error instanceof SetupError)) throw error;
     delete process.env.CONCLAVE_ELECTRON;
     say(error.message);
-    say('Open the address below in a browser instead.');
+    say('The app will be served to your browser instead.');
   }
 }

@@ -33,7 +33,7 @@ export const debuggerContract = {
   /** Of the latest `reach` messages, or all. Undefined while there are none. */
   timeline: oc.input(z.object({ reach: z.int().positive().optional() })).output(type<Timeline | undefined>()),
 
-  /** With no `id`, of the last message that an agent acted on. */
+  /** With no `id`, of the last message that an agent acted or failed on. */
   trail: oc.input(z.object({ id: z.int().optional() })).output(type<Trail>()),
   watchTrail: oc.input(z.object({ id: z.int() })).output(eventIterator(type<Trail>())),
   messageOfTrace: oc.input(z.object({ traceId: z.string() })).output(type<{ messageId: number } | null>()),

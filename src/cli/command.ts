@@ -1,6 +1,9 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Api } from '../api/client.ts';
+import { agentFolderPrefix } from '../model/agents.ts';
 import { HostName } from '../model/cluster.ts';
 import { ConclaveError } from '../model/errors.ts';
 import { locateWorkspace, type Workspace } from '../system/workspace.ts';
@@ -34,6 +37,12 @@ export async function withHost<T>(command: Command, work: (api: Api) => Promise<
   } finally {
     await close();
   }
+}
+
+/** A path as it was given or, when there is none such, the folder of the workspace's agent of that name. */
+export function pathOrAgent(given: string, { agents }: Workspace): string {
+  const folders = [given, agentFolderPrefix + given].map((name) => join(agents, name));
+  return existsSync(given) ? given : (folders.find((folder) => existsSync(folder)) ?? given);
 }
 
 export function parsePort(text: string): number {

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { check } from '../dna/checks/index.ts';
 import { type Finding, reported } from '../dna/checks/report.ts';
 import { writeFolder } from '../dna/files.ts';
@@ -13,6 +13,7 @@ import { writeDocument } from '../dna/write-document.ts';
 import { openSecrets } from '../main/host/secrets.ts';
 import { openLimits } from '../main/host/settings.ts';
 import { markUntrusted, untrustedOrigin } from '../main/supervisor/trust.ts';
+import { agentFolderPrefix } from '../model/agents.ts';
 import type { LeftOut } from '../model/dna.ts';
 import { ConclaveError, describePlace } from '../model/errors.ts';
 import { formatBytes, plural } from '../model/format.ts';
@@ -111,12 +112,14 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
     where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
   }));
   const summary = { folder, ...summarise(result) };
+  const isUnlisted = dirname(folder) === workspace.agents && !basename(folder).startsWith(agentFolderPrefix);
   const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
   print(flags, { ...summary, findings }, () =>
     [
       ...findings.map(describeFinding),
       ...describeLeftOut(summary.leftOut),
       `Wrote ${flags.output}: ${describeContents(summary)}${how}. Run it with: conclave run ${flags.output}`,
+      ...(isUnlisted ? [`The app lists only folders whose names start with ${agentFolderPrefix}.`] : []),
     ].join('\n'),
   );
 }

@@ -91,7 +91,12 @@ function createServer(workspace: Workspace): McpServer {
   tool(
     'read_trail',
     'What each agent did with one message: hooks, state, receivers, transition, LLM turns and answers.',
-    { id: z.int().optional().describe("The message's id; by default the last that an agent acted on") },
+    {
+      id: z
+        .int()
+        .optional()
+        .describe("The message's id; by default the last that an agent acted or failed on"),
+    },
     async (api, input) => printTrail(await api.debugger.trail(input)),
   );
   tool(

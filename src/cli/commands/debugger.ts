@@ -12,7 +12,7 @@ export function addDebuggerCommands(program: Command): void {
   program
     .command('trace')
     .description('show what each agent did with a message, and why')
-    .argument('[id]', 'a message; by default the last that an agent acted on', (id) =>
+    .argument('[id]', 'a message; by default the last that an agent acted or failed on', (id) =>
       parseCount(id.replace(/^#/, '')),
     )
     .option('--json', 'print the trail as JSON')

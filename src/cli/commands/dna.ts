@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { workspaceOf } from '../command.ts';
+import { pathOrAgent, workspaceOf } from '../command.ts';
 import type { DnaFlags } from '../dna.ts';
 
 const load = () => import('../dna.ts');
+const pathIn = (command: Command) => (given: string) => pathOrAgent(given, workspaceOf(command));
 
 export function addDnaCommands(program: Command): void {
   const dna = program.command('dna').description("export, check and merge agents' DNA, without running it");
@@ -10,34 +11,34 @@ export function addDnaCommands(program: Command): void {
   dna
     .command('export')
     .description("write an agent's DNA, with its files, and list what was left out")
-    .argument('<folder>', "an agent's folder")
+    .argument('<folder>', "an agent's folder, or its name in the workspace")
     .requiredOption('-o, --output <file>', 'the DNA file to write')
     .option('--json', 'print JSON')
     .action(async (folder: string, flags: DnaFlags, command: Command) =>
-      (await load()).exportDna(folder, flags, workspaceOf(command)),
+      (await load()).exportDna(pathIn(command)(folder), flags, workspaceOf(command)),
     );
 
   dna
     .command('check')
     .description('list what would go wrong in the sources, or in their merge; errors exit non-zero')
-    .argument('<source...>', 'agent folders or DNA files')
+    .argument('<source...>', "agents' folders or names, or DNA files")
     .option('--fuse', 'check them as one flow with one state')
     .option('--strict', 'exit non-zero on warnings too')
     .option('--json', 'print JSON')
     .action(async (sources: string[], flags: DnaFlags, command: Command) =>
-      (await load()).checkDna(sources, flags, workspaceOf(command)),
+      (await load()).checkDna(sources.map(pathIn(command)), flags, workspaceOf(command)),
     );
 
   dna
     .command('merge')
     .description('write a new agent that runs the sources side by side')
-    .argument('<source...>', 'agent folders or DNA files')
+    .argument('<source...>', "agents' folders or names, or DNA files")
     .requiredOption('-o, --output <folder>', 'the folder to make')
     .option('--fuse', 'make one flow with one state; the last source wins each clash')
     .option('--no-hearing', 'keep the strands from hearing each other')
     .option('--name <name>', "the agent's name; the folder's by default")
     .option('--json', 'print JSON')
     .action(async (sources: string[], flags: DnaFlags, command: Command) =>
-      (await load()).mergeDna(sources, flags, workspaceOf(command)),
+      (await load()).mergeDna(sources.map(pathIn(command)), flags, workspaceOf(command)),
     );
 }

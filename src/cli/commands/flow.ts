@@ -25,12 +25,14 @@ function describeFlow({ shape, activity }: { shape: AgentShape; activity: FlowAc
     genes.flatMap((gene) => {
       if (!('route' in gene)) return [];
       const count = activity.counts.find((each) => each.strand === strand && each.gene === gene.id);
-      return [[strand, gene.kind, gene.route, gene.id, `${count?.calls ?? 0}`, `${count?.errors ?? 0}`]];
+      const { calls = 0, move = 0, stay = 0, test = 0, errors = 0 } = count ?? {};
+      const events = gene.kind === 'receiver' ? move + stay + test : '';
+      return [[strand, gene.kind, gene.route, gene.id, calls, events, errors].map(String)];
     }),
   );
   const states = activity.occupied.map(({ state }) => state).join(', ');
   return [
-    table([['STRAND', 'KIND', 'ROUTE', 'GENE', 'CALLS', 'ERRORS'], ...routes]),
+    table([['STRAND', 'KIND', 'ROUTE', 'GENE', 'CALLS', 'EVENTS', 'ERRORS'], ...routes]),
     ...(states ? [`${activity.running ? 'Now' : 'Last'} in: ${states}`] : []),
   ].join('\n\n');
 }

@@ -62,6 +62,7 @@ export function addTrafficCommands(program: Command): void {
     .option('-f, --follow', 'go on printing as messages arrive')
     .addOption(new Option('--format <format>', 'for export').choices(['jsonl', 'csv']).conflicts('json'))
     .option('--json', 'print JSON: an array, or with --follow one message a line')
+    .showHelpAfterError('(a term that starts with - goes after --)')
     .action(async (filter: string[], options: MessagesOptions, command: Command) => {
       const { printMessages } = await import('../messages.ts');
       await printMessages(targetOf(command), filter.join(' '), options);

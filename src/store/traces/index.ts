@@ -101,11 +101,12 @@ export class TraceStore {
     return this.#id('SELECT message_id AS id FROM traces WHERE id = ?', traceId);
   }
 
-  /** The latest message that some agent acted on, or failing that has a trace of. */
+  /** The latest message that some agent acted or failed on, or else that one has a trace of. */
   lastHandled(): number | undefined {
     const latest = (where: string) =>
       this.#id(`SELECT message_id AS id FROM traces WHERE ${where} ORDER BY message_id DESC LIMIT 1`);
-    return latest('message_id AND acted') ?? latest('message_id');
+    const threw = "EXISTS (SELECT 1 FROM trace_calls WHERE trace = seq AND result = 'threw')";
+    return latest(`message_id AND (acted OR ${threw})`) ?? latest('message_id');
   }
 
   /** An agent's latest run as of `at`. With no `at`, it has the full counts of a run that has ended. */

@@ -3,8 +3,8 @@ import { Argument, type Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
 import { formatUptime, statusWord } from '../../../model/agent-status.ts';
 import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../../model/agents.ts';
-import { describeError } from '../../../model/errors.ts';
-import { formatBytes } from '../../../model/format.ts';
+import { describeError, type ErrorInfo } from '../../../model/errors.ts';
+import { formatBytes, plural } from '../../../model/format.ts';
 import { withHost } from '../../command.ts';
 import { print, progress, table } from '../../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';
@@ -136,10 +136,14 @@ function listing(rows: Row[], withUsage?: boolean): string {
   ]);
 }
 
-function detail({ status, travel, states, folder }: AgentInfo): string {
+function detail({ status, travel, states, folder, lastError }: AgentInfo): string {
+  const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
   const error = statusError(status);
-  if (error) return describeError(error).replace(folder + sep, '');
+  if (error) return describe(error);
   if (travel) return `asks to travel to ${travel.host}:${travel.port}; answer with \`conclave travel\``;
   if (status.type === 'installing') return status.step;
-  return status.type === 'retrying' ? status.reason : (states?.join(', ') ?? '');
+  if (status.type === 'retrying') return status.reason;
+  const faults =
+    lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
+  return [states?.join(', '), faults].filter(Boolean).join('; ');
 }

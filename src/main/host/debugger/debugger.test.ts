@@ -123,6 +123,18 @@ test('a flood is sampled and said to be, while messages and counts are whole', a
   expect(trails.flatMap(({ absent }) => absent)).toContainEqual({ agent: 'Door', reason: 'sampled' });
 });
 
+test('the trail shown by default is that of a message on which a handler threw', async () => {
+  const { debug, write, start, send, trail } = await debugHost();
+  write(
+    'Picky',
+    typescript(`agent.receive('in', ({ content }) => { if (content === 1) throw new Error('Odd'); });`),
+  );
+  await start('Picky');
+  const failed = await send(1);
+  await trail((await send(2)).id, 'returned no event');
+  expect((await debug.trail({})).message.id).toBe(failed.id);
+});
+
 test('a secret is masked in a trail, which is still tied to its message', async () => {
   const { send, trail, api, debug } = await debugHost('Door');
   await api.agents.secrets.set({ name: 'KEY', value: 'Come in.' });

@@ -10,7 +10,7 @@ import type { StoredRun, StoredTrace } from '../../../store/traces/index.ts';
 import type { DebuggerContext } from './context.ts';
 import type { Probes } from './probes.ts';
 
-/** Puts together all that came of a message. With no `id`, of the last one that an agent acted on. */
+/** Puts together all that came of a message. With no `id`, of the last one that an agent acted or failed on. */
 export async function readTrail(context: DebuggerContext, probes: Probes, id?: number): Promise<Trail> {
   const { store, traffic } = context;
   await Promise.all([traffic.flush(), probes.flush()]);

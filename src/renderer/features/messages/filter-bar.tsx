@@ -1,6 +1,7 @@
 import { Columns3, Ellipsis, List, SlidersHorizontal, X } from 'lucide-react';
 import { formatCount, plural } from '../../../model/format.ts';
 import { parseFilter } from '../../../model/message-filter.ts';
+import { runCommand } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
@@ -42,6 +43,7 @@ export function FilterBar() {
               run: () => usePreferences.setState({ folds: !folds }),
             },
             { label: 'Make a rule from this filter…', run: () => editRule({ filter }) },
+            { label: 'Save as scenario…', run: () => runCommand('time.scenario') },
             'separator',
             { label: 'Export as JSON Lines', run: () => exportMessages('jsonl') },
             { label: 'Export as CSV', run: () => exportMessages('csv') },
