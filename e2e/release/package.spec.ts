@@ -37,6 +37,6 @@ test('the packaged app takes typed input, runs the code medium, searches, and op
     const view = await openView(page, title);
     await expect(view.getByRole('img', { name: 'Loading' })).toHaveCount(0);
     await expect(view.getByRole('alert').filter({ hasText: /\S/ })).toHaveCount(0);
-    if (title === 'Files') await expect(view.locator('.monaco-editor')).toContainText('createAgent');
+    if (title === 'Files') await expect(view.locator('.monaco-editor')).toContainText('name="Typist"');
   }
 });
