@@ -4,8 +4,8 @@ import { askOnTerminal } from '../../engine/approval.ts';
 import { describeEnding, lineOf } from '../../model/briefs.ts';
 import { ConclaveError } from '../../model/errors.ts';
 import type { Json } from '../../model/json.ts';
-import type { Ending } from '../../model/loom.ts';
-import { type Provider, providerFromEnvironment } from '../../model/providers.ts';
+import type { Ending, Entry } from '../../model/loom.ts';
+import type { Provider } from '../../model/providers.ts';
 import { parseJson } from '../../model/text.ts';
 import { SCRIPTED } from '../../model/threads.ts';
 import { describeIssues } from '../../model/validate.ts';
@@ -13,6 +13,7 @@ import type { Workspace } from '../../system/workspace.ts';
 import { findHost } from '../connect.ts';
 import { forkInTerminal, turnOf } from '../engine/fork.ts';
 import type { CastOptions } from '../engine/options.ts';
+import { pickProvider } from '../engine/pick-provider.ts';
 import { exitCodes } from '../engine/show-run.ts';
 import { print, progress, table } from '../output.ts';
 
@@ -52,38 +53,30 @@ export async function forkThread(
     running ?? (await (await import('../../main/host/host.ts')).startHost({ workspace, relayPort: 0 }));
   try {
     request.from = await turnOf(host.api.loom.store, from);
-    request.provider = await providerFor(host.api, request.from, options);
+    request.provider = providerFor(await host.api.loom.store.path({ id: request.from }), options, workspace);
     report(await endingsOf(host.api, await host.api.loom.fork(request), options), options);
   } finally {
     await host.close();
   }
 }
 
-/** The model that the flags or this shell name, as for `cast`: the host has an environment of its own. */
-async function providerFor({ loom }: Api, from: string, options: ForkOptions): Promise<Provider | undefined> {
-  const path = await loom.store.path({ id: from });
+/** The model that `cast` would use from this shell, whose environment the host does not have. */
+function providerFor(path: Entry[], options: ForkOptions, workspace: Workspace): Provider | undefined {
   const spec = path.findLast((entry) => entry.kind === 'identity')?.spec;
+  // An agent's code chooses its model, and only a flag may send its thread elsewhere.
+  if (!spec && !options.baseUrl) return undefined;
   const before = path.findLast((entry) => entry.kind === 'utterance');
-  if (!options.baseUrl && (options.provider ?? spec?.model?.provider)) return undefined;
-
-  const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
-  const baseUrl = options.baseUrl ?? OPENAI_BASE_URL;
-  if (baseUrl || OPENAI_MODEL) {
-    const model = options.model ?? spec?.model?.model ?? OPENAI_MODEL ?? before?.model;
-    return providerFromEnvironment(process.env, { model, baseUrl }) ?? undefined;
-  }
+  const lastUsed = options.baseUrl && !process.env.OPENAI_MODEL ? before?.model : undefined;
+  const choice = {
+    provider: options.provider ?? spec?.model?.provider,
+    model: options.model ?? spec?.model?.model ?? lastUsed,
+  };
+  const provider = pickProvider(choice, options, workspace);
+  if (provider || !before || before.provider === SCRIPTED) return provider ?? undefined;
   // The host would answer from a script, which must not pass for the real thread's continuation.
-  if (spec && before && before.provider !== SCRIPTED && !(await hasModel(loom))) {
-    throw new ConclaveError('no_model', 'No model is set.', {
-      hint: 'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings.',
-    });
-  }
-  return undefined;
-}
-
-async function hasModel({ providers }: Api['loom']): Promise<boolean> {
-  for await (const now of await providers.watch()) return Boolean(now.default ?? now.fromEnvironment);
-  return false;
+  throw new ConclaveError('no_model', 'No model is set.', {
+    hint: 'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings.',
+  });
 }
 
 function requestOf(from: string, intent: string | undefined, options: ForkOptions): Forking {

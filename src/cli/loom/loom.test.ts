@@ -76,3 +76,17 @@ test("a cast is forked by its entity's id with the shell's model, and never with
     stderr: expect.stringContaining('No model is set'),
   });
 });
+
+test("the shell's model never takes an agent's thread", async () => {
+  const host = await loomHost(testWorkspace('Oracle'));
+  const { baseUrl, requests } = await mockModel(() => ({ text: 'From the shell.' }));
+  await host.start('Oracle');
+  await host.api.messages.send({ text: '{"op": "ask", "text": "What is 6 times 7?"}' });
+  await expect.poll(host.threads).toMatchObject([{ status: 'completed' }]);
+  const [{ id }] = await host.turns();
+
+  const shell = { OPENAI_BASE_URL: baseUrl, OPENAI_MODEL: 'm' };
+  const { stdout } = await conclave(host.workspace, ['loom', 'fork', id], shell);
+  expect(stdout).toContain('6 times 7 gives 42');
+  expect(requests).toEqual([]);
+});
