@@ -112,8 +112,9 @@ async function* chunksOf(stream: AsyncIterable<OpenAI.ChatCompletionChunk>, resp
     yield chunk;
   }
   const whole = copy
-    ? (objectOf(await copy.text()) as Partial<OpenAI.ChatCompletion> | undefined)
+    ? (objectOf(await copy.text()) as (Partial<OpenAI.ChatCompletion> & { error?: object }) | undefined)
     : undefined;
+  if (whole?.error) throw new OpenAI.APIError(undefined, whole.error, undefined, response.headers);
   const { message, finish_reason } = whole?.choices?.[0] ?? {};
   if (!message) return;
   const delta = { ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) };

@@ -394,3 +394,9 @@ test('a server that cannot stream is read from its whole completion', async () =
     usage: { prompt: 7, completion: 5 },
   });
 });
+
+test('an error that is sent with status 200 is reported as itself', async () => {
+  const refusal = refuse(200, { error: { type: 'invalid_request_error', message: 'model not loaded' } });
+  const { llm } = await connect('custom', [refusal]);
+  await expect(llm.query(hello)).rejects.toThrow('model not loaded');
+});
