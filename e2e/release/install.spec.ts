@@ -57,6 +57,8 @@ for (const [name, source] of Object.entries(sources)) {
       const tsc = join(packageRoot, 'node_modules', '.bin', 'tsc');
       await run(tsc, ['--strict', '--module', 'nodenext', '--skipLibCheck', 'program.ts'], { cwd });
       expect((await run(process.execPath, ['program.js'], { cwd })).stdout).toBe('hello true\n');
+      const onUsersNode = await run('node', ['program.js'], { cwd, env }).catch((failure) => failure);
+      expect(onUsersNode.stdout + onUsersNode.stderr).toMatch(/^hello true|needs Node 22\.18 or later/);
     });
 
     await test.step('with no display, it serves the UI', async () => {

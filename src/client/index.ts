@@ -1,3 +1,5 @@
+import '../system/require-node.ts';
+
 export { ConclaveError } from '../model/errors.ts';
 export type { Message } from '../protocol/decode.ts';
 export type { Action, Proposals } from '../protocol/flow.ts';

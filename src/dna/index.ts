@@ -1,3 +1,5 @@
+import '../system/require-node.ts';
+
 export type { Finding } from './checks/report.ts';
 export {
   ClientMerger,

@@ -1,5 +1,7 @@
 // `conclave/engine`. Whatever is exported here must keep working in every later release.
 
+import '../system/require-node.ts';
+
 // An agent's folder needs no install, so the schemas of its gates come from here too.
 export { z } from 'zod';
 export type { CantripSpec, Identity, Medium, Wards } from '../model/cantrip.ts';

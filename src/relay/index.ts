@@ -1,2 +1,4 @@
+import '../system/require-node.ts';
+
 export type { RelayEvent } from './events.ts';
 export { type Relay, type RelayOptions, startRelay } from './relay.ts';

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, globSync, statSync } from 'node:fs';
+import fs, { appendFileSync, existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ConclaveError } from '../../model/errors.ts';
@@ -85,7 +85,8 @@ function readRequirements(path: string): string[] {
 function bundledImports(folder: string): string[] {
   const skipped = (path: string) => /^(?:\.|venv$|env$|node_modules$|__pycache__$)/.test(basename(path));
   const found = new Set<string>();
-  for (const name of globSync(['*.py', '*/*.py', '*/*/*.py', '*dna*.json'], {
+  // Not a named import, on which an old Node would fail before it could be told that it is old.
+  for (const name of fs.globSync(['*.py', '*/*.py', '*/*/*.py', '*dna*.json'], {
     cwd: folder,
     exclude: skipped,
   })) {
