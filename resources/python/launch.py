@@ -39,9 +39,8 @@ def main() -> None:
         link.report(info)
         sys.exit(1)
     if _forgot_to_run():
-        message, hint = "This made an agent, and never called run().", "End it with: client.run()"
-        link.report({"code": "never_ran", "message": message, "hint": hint, "where": {"file": script}})
-        sys.exit(1)
+        # Not a failure: a flag such as --keygen may skip it on purpose.
+        print(f"{script} made an agent, and ended without calling its run().", file=sys.stderr)
 
 
 def _forgot_to_run() -> bool:

@@ -9,11 +9,6 @@ test.for<[string, Record<string, string | Buffer>, RegExp]>([
     { 'agent.py': Buffer.from(`\ufeff${script('')}`, 'utf16le') },
     /agent\.py.*Save it as UTF-8/,
   ],
-  [
-    'a forgotten run()',
-    { 'agent.py': script('\n@agent.receive("a")\nasync def hear(message): pass', '') },
-    /agent\.py: .*never called run\(\)/,
-  ],
   ['a syntax error', { 'agent.py': script('\nif True\n') }, /agent\.py:6: SyntaxError/],
   [
     'an error in a helper',
@@ -66,6 +61,13 @@ test('a script runs as __main__, with its arguments, and may end without connect
   const agent = await runFolder(folder, { args: ['--name', 'a b'] });
   expect(await agent.exited).toBe(0);
   expect(agent.output()).toContain(`__main__ ['--name', 'a b'] ${join(folder, 'agent.py')}`);
+});
+
+test('a script that skips run() is told so, and has not failed', async () => {
+  const source = script('\n@agent.receive("a")\nasync def hear(message): pass', '');
+  const agent = await runFolder(folderWith({ 'agent.py': source }));
+  expect(await agent.exited).toBe(0);
+  expect(agent.output()).toContain('ended without calling its run()');
 });
 
 test("the repository's config is found from the agent's own folder", async () => {
