@@ -105,6 +105,11 @@ export class Instance implements RunOwner {
     await Promise.all(this.runs.map((run) => run.stop()));
   }
 
+  /** Keeps a save from starting it, and leaves the account of its crash in sight. */
+  ignoreSaves(): void {
+    this.#reloader = undefined;
+  }
+
   async startOffRelay(): Promise<AgentRun> {
     this.requireTrust();
     const { kind, problem } = this.folder;

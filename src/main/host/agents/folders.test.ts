@@ -105,6 +105,16 @@ test('an agent that crashes at its first start comes up with the save that fixes
   await status('Fresh').toMatchObject({ type: 'connected' });
 });
 
+test('after Stop all, a save starts no crashed agent', async () => {
+  const { agents, write, start } = await agentsHost();
+  write('Down', script('throw new Error("Not yet");'));
+  await start('Down');
+  await agents.stopAll();
+  const { revision } = await agents.files.read({ name: 'Down', path: 'main.mjs' });
+  await agents.files.write({ name: 'Down', path: 'main.mjs', text: joinRelay, revision });
+  expect(await agents.get({ name: 'Down' })).toMatchObject({ status: { type: 'crashed' }, restarts: 0 });
+});
+
 test('an imported agent runs only once it is trusted, and leaves its source alone', async () => {
   const { agents, workspace, start } = await agentsHost();
   const source = writeFiles(join(workspace.root, 'else where', 'agent_Guest'), {

@@ -55,6 +55,7 @@ export function agentsRouter(parts: Parts) {
     stop: api.stop.handler(({ input }) => stop(input.names.map((name) => supervisor.get(name)))),
     stopAll: api.stopAll.handler(() => {
       groups.abortStarts();
+      for (const instance of supervisor.instances) instance.ignoreSaves();
       return stop(supervisor.instances.filter((instance) => instance.active));
     }),
     install: api.install.handler(({ input }) => {
