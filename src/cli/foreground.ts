@@ -31,7 +31,7 @@ export async function runInForeground(
   // The runner has the words for a folder that is missing.
   if (!isFolder(path)) return becomeAgent(path, given);
   const limits = openLimits(workspace);
-  const { configBytes } = limits.get();
+  const { configBytes, lineBytes } = limits.get();
   const folder = readAgentFolder(path, configBytes);
   if (folder.problem) throw ConclaveError.from({ where: { file: path }, ...folder.problem });
   const { config } = folder;
@@ -39,6 +39,7 @@ export async function runInForeground(
   await installPackages(folder);
 
   const env: Env = {
+    [agentEnv.lineBytes]: String(lineBytes),
     ...folderEnv(path, workspace.root, configBytes),
     ...(process.env as Env),
     ...config.env,

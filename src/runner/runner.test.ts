@@ -124,6 +124,17 @@ describe('conclave run', () => {
     expect(await run.status).toBe(7);
   });
 
+  test("tells the agent the workspace's line limit", async () => {
+    const command = [process.execPath, '-p', 'process.env.CONCLAVE_LINE_BYTES'];
+    const settings = JSON.stringify({ version: 1, limits: { lineBytes: 123_456 } });
+    const print = 'console.log(process.env.CONCLAVE_LINE_BYTES);';
+    for (const files of [{ 'agent.ts': print }, { 'agent.json': JSON.stringify({ command }) }]) {
+      const run = conclave(folderWith({ ...files, '.conclave/settings.json': settings }));
+      await run.status;
+      expect(run.output).toContain('123456');
+    }
+  });
+
   test('says what a folder lacks', async () => {
     const run = conclave(folderWith({}));
     expect(await run.status).toBe(1);
