@@ -131,3 +131,14 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
     });
   });
 });
+
+test("the log's menu offers a scenario, and says when there is nothing to save", async ({ launch }) => {
+  const { page } = await launch();
+  const log = await openView(page, 'Messages');
+  await log.getByRole('button', { name: 'More for the log' }).click();
+  await page.getByRole('menuitem', { name: 'Save as scenario' }).click();
+  const dialog = page.getByRole('dialog', { name: 'Save as scenario' });
+  await dialog.getByLabel('Name', { exact: true }).fill('nothing');
+  await expect(dialog).toContainText('No agent took part');
+  await expect(dialog.getByRole('button', { name: 'Save' })).toBeDisabled();
+});

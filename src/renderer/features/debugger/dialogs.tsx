@@ -99,7 +99,7 @@ function ScenarioDialog() {
     <FormDialog
       title="Save as scenario"
       verb="Save"
-      disabled={!draft.name.trim() || !preview}
+      disabled={!draft.name.trim() || !preview || agents.length === 0}
       action={save}
       onClose={close}
     >
@@ -140,8 +140,9 @@ function ScenarioDialog() {
         </div>
         {preview && (
           <p className="small muted">
-            A replay starts them afresh, plays {plural(preview.inputs, 'message')} and expects{' '}
-            {plural(preview.answers, 'answer')}.
+            {preview.candidates.length === 0
+              ? 'No agent took part in these messages. Start one and talk to it, or widen the stretch.'
+              : `A replay starts them afresh, plays ${plural(preview.inputs, 'message')} and expects ${plural(preview.answers, 'answer')}.`}
           </p>
         )}
       </fieldset>
