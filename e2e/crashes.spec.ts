@@ -54,6 +54,7 @@ test(`${KILLS} kills of the host, the window and an agent lose nothing that was 
   });
   expect(new Set(kills.map(([which]) => which)).size).toBe(5);
 
+  const looksOf = ({ at, bytes, preview }) => [at, bytes, preview].join();
   const shown = new Map<number, string>();
   const open = async () => {
     const app = await openWindow(workspace);
@@ -70,9 +71,9 @@ test(`${KILLS} kills of the host, the window and an agent lose nothing that was 
         (await processesOf(workspace.root)).filter((command) => command.includes('runner'));
       await expect.poll(runners).toHaveLength(names.length);
       await sleep(delay);
-      // The window has no other way to a message than this.
-      for (const { id, content } of (await api.messages.page({ limit: 500 })).messages)
-        shown.set(id, content);
+      // As the log reads them. `page` would first commit whatever was waiting.
+      for (const row of (await api.messages.summaries({ limit: 500 })).messages)
+        shown.set(row.id, looksOf(row));
 
       const host = addressFile(workspace).read()?.pid;
       if (which === 'page') {
@@ -103,12 +104,12 @@ test(`${KILLS} kills of the host, the window and an agent lose nothing that was 
     await api.agents.stopAll();
     const stored = new Map<number, string>();
     for (let after: number | undefined = 0; after !== undefined; ) {
-      const { messages, next } = await api.messages.page({ from: 'oldest', after, limit: 5000 });
-      for (const { id, content } of messages) stored.set(id, content);
+      const { messages, next } = await api.messages.summaries({ from: 'oldest', after, limit: 5000 });
+      for (const row of messages) stored.set(row.id, looksOf(row));
       after = next;
     }
     expect(shown.size).toBeGreaterThan(KILLS);
-    expect([...shown].filter(([id, content]) => stored.get(id) !== content)).toEqual([]);
+    expect([...shown].filter(([id, looks]) => stored.get(id) !== looks)).toEqual([]);
 
     const turns = readFileSync(join(workspace.root, 'acknowledged'), 'utf8').trim().split('\n');
     const kept = new Set((await api.loom.entries({ ids: turns })).map(({ value }) => value.id));
