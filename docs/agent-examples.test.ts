@@ -74,3 +74,9 @@ test("the DNA page's commands make an agent of both parents", async () => {
   await expectTurnstile(relay);
   expect(await relay.next({ kind: 'door' })).toMatchObject({ now: 'open' });
 });
+
+test("the relay page's relay starts and closes", async () => {
+  const args = ['--conditions=conclave-source', '--input-type=module', '-e', blocks('relay.md', 'ts')[0]];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: import.meta.dirname });
+  expect(stdout).toContain('127.0.0.1');
+});

@@ -175,3 +175,23 @@ await agent.run();`,
     await running.stop();
   }
 });
+
+test('what an agent wrote under a version 1 record of its unpacking is kept', async () => {
+  const source = scratch({
+    'agent_Notes/agent.ts': `import { readFileSync } from 'node:fs';
+import { createAgent } from 'conclave';
+const agent = createAgent({ name: 'Notes' });
+agent.send('', { every: 3600 }, () => readFileSync(new URL('notes.txt', import.meta.url), 'utf8'));
+await agent.run();`,
+    'agent_Notes/notes.txt': '>',
+  });
+  await using relay = await startTestRelay();
+  await relay.start(
+    scratch({
+      'dna.json': writeDocument(readSource(join(source, 'agent_Notes'))),
+      'state/unpacked.json': readFileSync(join(import.meta.dirname, 'fixtures/v1/unpacked.json'), 'utf8'),
+      'state/strands/Notes/notes.txt': '>its own',
+    }),
+  );
+  expect(await relay.next()).toBe('>its own');
+});
