@@ -78,7 +78,7 @@ function keepPrivate(data: string): void {
 }
 
 function copyExamples(target: string): void {
-  const leftOut = /\.test\.ts$|^(state|logs|__pycache__|\.env)$/;
+  const leftOut = /\.test\.ts$|^\.env|^(state|logs|__pycache__|node_modules)$/;
   for (const example of exampleNames.map(examplePath).filter(existsSync)) {
     cpSync(example, join(target, basename(example)), {
       recursive: true,
