@@ -1,4 +1,4 @@
-import { registerHooks } from 'node:module';
+import nodeModule from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ConclaveError, systemCode } from '../model/errors.ts';
 import { didYouMean } from '../model/suggest.ts';
@@ -23,7 +23,8 @@ let installed = false;
 function installImportHook(): void {
   if (installed) return;
   installed = true;
-  registerHooks({
+  // Not a named import, on which an old Node would fail before it could be told that it is old.
+  nodeModule.registerHooks({
     resolve(specifier, context, next) {
       const url = library.get(specifier);
       if (url) return { url, shortCircuit: true };
