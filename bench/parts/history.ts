@@ -43,7 +43,7 @@ async function* inWindow(bench: Bench, histories: [History, History]): AsyncIter
       'for a rare word, to the last match': await search('needle', '.log-total', `${NEEDLES} of`),
       'for one early value': await search('order:order-42', '.log mark', 'order-42'),
       'open Loom': await open('Loom', '.loom-found', `Task ${turns}`),
-      'scroll it, a frame': await scrollFrames(page, '.loom-list', 60),
+      'scroll it, a frame': await scrollFrames(page, '.loom-list[role=listbox]', 60),
       'search it for a common word': await search('usual', '.loom-found mark', 'usual'),
       'for a rare word': await search('needle', '.loom-list-head', `${NEEDLES} matches`),
     };
