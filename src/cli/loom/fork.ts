@@ -10,7 +10,7 @@ import { parseJson } from '../../model/text.ts';
 import { SCRIPTED } from '../../model/threads.ts';
 import { describeIssues } from '../../model/validate.ts';
 import type { Workspace } from '../../system/workspace.ts';
-import { findHost } from '../connect.ts';
+import { findOrStartHost } from '../connect.ts';
 import { forkInTerminal, turnOf } from '../engine/fork.ts';
 import type { CastOptions } from '../engine/options.ts';
 import { pickProvider } from '../engine/pick-provider.ts';
@@ -48,9 +48,7 @@ export async function forkThread(
 
   const request = requestOf(from, intent, options);
   // With no app running, one is started for as long as the fork takes, with a relay that nobody knows of.
-  const running = await findHost(workspace);
-  const host =
-    running ?? (await (await import('../../main/host/host.ts')).startHost({ workspace, relayPort: 0 }));
+  const host = await findOrStartHost({ workspace, relayPort: 0 });
   try {
     request.from = await turnOf(host.api.loom.store, from);
     request.provider = providerFor(await host.api.loom.store.path({ id: request.from }), options, workspace);
