@@ -6,21 +6,19 @@ import { type ModelChoice, type Provider, providerFromEnvironment } from '../../
 import type { Workspace } from '../../system/workspace.ts';
 import type { CastOptions } from './options.ts';
 
-/** A command's model: flags come first, then the environment, then the settings. Null when none is set. */
-export function pickProvider(
-  choice: ModelChoice,
-  options: CastOptions,
-  workspace: Workspace,
-): Provider | null {
-  const providers = openProviders({ settings: openSettings(workspace), secrets: openSecrets(workspace) });
-  const fromSettings = () => providers.resolve(choice, process.env);
-  const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
-  const baseUrl = options.baseUrl || OPENAI_BASE_URL;
-  const named = choice.provider !== undefined && !options.baseUrl;
-  if (named || !(baseUrl || OPENAI_MODEL)) return fromSettings();
-  const provider =
-    providerFromEnvironment(process.env, { model: choice.model, baseUrl }) ??
-    (options.baseUrl ? null : fromSettings());
-  if (provider) return provider;
-  throw configError('no_model', `No model is named for ${baseUrl}.`, 'Pass --model, or set OPENAI_MODEL.');
+/** Gives a command's models: flags come first, then the environment, then the settings. Null when none is set. */
+export function providerPicker(options: CastOptions, workspace: Workspace, secrets = openSecrets(workspace)) {
+  const providers = openProviders({ settings: openSettings(workspace), secrets });
+  return (choice: ModelChoice): Provider | null => {
+    const fromSettings = () => providers.resolve(choice, process.env);
+    const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
+    const baseUrl = options.baseUrl || OPENAI_BASE_URL;
+    const named = choice.provider !== undefined && !options.baseUrl;
+    if (named || !(baseUrl || OPENAI_MODEL)) return fromSettings();
+    const provider =
+      providerFromEnvironment(process.env, { model: choice.model, baseUrl }) ??
+      (options.baseUrl ? null : fromSettings());
+    if (provider) return provider;
+    throw configError('no_model', `No model is named for ${baseUrl}.`, 'Pass --model, or set OPENAI_MODEL.');
+  };
 }

@@ -10,7 +10,7 @@ import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
 import { findHost } from '../connect.ts';
 import { progress } from '../output.ts';
 import type { CastOptions } from './options.ts';
-import { pickProvider } from './pick-provider.ts';
+import { providerPicker } from './pick-provider.ts';
 
 export interface TerminalHost extends Host {
   /** The stored secrets, which must stay out of the output as they do out of the loom. */
@@ -22,7 +22,8 @@ export interface TerminalHost extends Host {
 export async function openTerminalHost(workspace: Workspace, options: CastOptions): Promise<TerminalHost> {
   prepareWorkspace(workspace);
   const secrets = openSecrets(workspace);
-  const provider = async (choice: ModelChoice) => pickProvider(choice, options, workspace);
+  const pick = providerPicker(options, workspace, secrets);
+  const provider = async (choice: ModelChoice) => pick(choice);
 
   const connection = await findHost(workspace);
   if (connection) Object.assign(process.env, await connection.api.loom.invite().finally(connection.close));

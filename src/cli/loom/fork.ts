@@ -13,7 +13,7 @@ import type { Workspace } from '../../system/workspace.ts';
 import { findOrStartHost } from '../connect.ts';
 import { forkInTerminal, turnOf } from '../engine/fork.ts';
 import type { CastOptions } from '../engine/options.ts';
-import { pickProvider } from '../engine/pick-provider.ts';
+import { providerPicker } from '../engine/pick-provider.ts';
 import { exitCodes } from '../engine/show-run.ts';
 import { print, progress, table } from '../output.ts';
 
@@ -69,7 +69,7 @@ function providerFor(path: Entry[], options: ForkOptions, workspace: Workspace):
     provider: options.provider ?? spec?.model?.provider,
     model: options.model ?? spec?.model?.model ?? lastUsed,
   };
-  const provider = pickProvider(choice, options, workspace);
+  const provider = providerPicker(options, workspace)(choice);
   if (provider || !before || before.provider === SCRIPTED) return provider ?? undefined;
   // The host would answer from a script, which must not pass for the real thread's continuation.
   throw new ConclaveError('no_model', 'No model is set.', {
