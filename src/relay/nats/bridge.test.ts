@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { jetstreamManager } from '@nats-io/jetstream';
@@ -192,6 +194,21 @@ test('a credentials file and a client certificate are used, and missed by name',
   const [a, b] = [await site('a', address, { env }), await site('b', address, { env })];
   a.peer.write('hello');
   await expect.poll(() => b.heardFrom('a')).toEqual(['hello']);
+});
+
+test('a refusal is named even when resets have overtaken it', async () => {
+  let resets = 2;
+  const server = createServer((socket) => {
+    socket.on('error', () => {}).write('INFO {"version":"2.10.0"}\r\n');
+    socket.once('data', () =>
+      resets-- > 0 ? socket.resetAndDestroy() : socket.end("-ERR 'Authorization Violation'\r\n"),
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  await expect(site('x', `127.0.0.1:${server.address().port}`)).rejects.toMatchObject({
+    code: 'nats_refused',
+  });
 });
 
 test("a server's name is not mistaken for the cause of a failure", () => {

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
-import { connect, headers, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
+import { headers, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { ConclaveError, type ErrorInfo } from '../../model/errors.ts';
 import type { BridgeStatus } from '../../model/relay.ts';
 import { Listeners } from '../../system/feed.ts';
 import type { Hub } from '../hub.ts';
-import { connectionOptions, explainFailure } from './connection.ts';
+import { connectionOptions, dial, explainFailure } from './connection.ts';
 import { Inbox } from './inbox.ts';
 import { Outbox } from './outbox.ts';
 import { ensureStream, HEADERS, SUBJECT } from './stream.ts';
@@ -123,7 +123,7 @@ export class Bridge {
 
   /** One connection's life. It ends with the reason. */
   async #stayConnected(): Promise<unknown> {
-    const connection = await connect(this.#options);
+    const connection = await dial(this.#options);
     const ended = new AbortController();
     const signal = AbortSignal.any([ended.signal, this.#closing.signal]);
     const work: Promise<unknown>[] = [];

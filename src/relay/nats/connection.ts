@@ -1,4 +1,9 @@
-import { type ConnectionOptions, credsAuthenticator } from '@nats-io/transport-node';
+import {
+  type ConnectionOptions,
+  connect,
+  credsAuthenticator,
+  type NatsConnection,
+} from '@nats-io/transport-node';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
 import { readText } from '../../system/files.ts';
 
@@ -26,6 +31,16 @@ export function connectionOptions(urls: string, env: Env): ConnectionOptions & {
     // Each connection starts afresh from what was acknowledged, so nothing half-done crosses an outage.
     reconnect: false,
   };
+}
+
+/** A server that refuses a certificate closes at once, and the reset may overtake its reason. So it is asked again. */
+export async function dial(options: ConnectionOptions, tries = 8): Promise<NatsConnection> {
+  try {
+    return await connect(options);
+  } catch (error) {
+    if (tries > 1 && systemCode(error) === 'ECONNRESET') return dial(options, tries - 1);
+    throw error;
+  }
 }
 
 /** `urls` without credentials, and those of the first. A token is a `password` with no `user`. */
