@@ -42,13 +42,26 @@ function transportOf(socket: Socket): Transport {
   };
 }
 
+/**
+ * Connections to different ports may come from the same one, yet names go by address. A named peer then takes the
+ * port that it dialled, which no connection comes from.
+ */
+function addressOf(hub: Hub, socket: Socket, name: string | undefined): string | undefined {
+  const { remoteAddress, remotePort, localPort } = socket;
+  if (!remoteAddress || !remotePort || !localPort) return undefined;
+  const own = formatAddress(remoteAddress, remotePort);
+  const taken = name !== undefined && hub.peers.values().some(({ address }) => address === own);
+  return taken ? formatAddress(remoteAddress, localPort) : own;
+}
+
 function accept(hub: Hub, socket: Socket, name: string | undefined): void {
   socket.on('error', () => {}); // 'close' follows.
-  if (!socket.remoteAddress || !socket.remotePort) {
+  const address = addressOf(hub, socket, name);
+  if (!address) {
     socket.destroy();
     return;
   }
-  const peer = hub.join(formatAddress(socket.remoteAddress, socket.remotePort), transportOf(socket), name);
+  const peer = hub.join(address, transportOf(socket), name);
   let state: 'opening' | 'open' | 'refused' = 'opening';
 
   function turnAway(): void {
