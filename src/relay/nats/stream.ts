@@ -21,6 +21,8 @@ export async function ensureStream({ streams }: JetStreamManager): Promise<Strea
     return await streams.info(STREAM);
   } catch (error) {
     if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
-    return streams.add({ name: STREAM, subjects: [SUBJECT], max_bytes: 2 ** 30, max_age: nanos(3_600_000) });
   }
+  const config = { name: STREAM, subjects: [SUBJECT], max_bytes: 2 ** 30, max_age: nanos(3_600_000) };
+  // Of relays that join a new server together, all but one may be refused.
+  return streams.add(config).catch((refusal) => streams.info(STREAM).catch(() => Promise.reject(refusal)));
 }
