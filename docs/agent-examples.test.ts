@@ -3,12 +3,12 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { modulePath } from '../src/base/node/paths.ts';
 import { folderWith } from '../src/client/test-support/stage.ts';
 import { example, exampleFolder } from '../src/dna/test-support/agents.ts';
 import { writeDocument } from '../src/dna/write-document.ts';
-import { readAgentConfig } from '../src/system/agent-config.ts';
-import { modulePath } from '../src/system/paths.ts';
 import { startTestRelay } from '../src/testing/test-relay.ts';
+import { readAgentConfig } from '../src/workspace/agents/config.ts';
 
 function blocks(page, language) {
   const text = readFileSync(join(import.meta.dirname, page), 'utf8');

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { packageRoot } from '../src/base/node/paths.ts';
 import { folderWith } from '../src/engine/test-support/spells.ts';
 import { mockModel } from '../src/main/host/loom/test-support/loom-host.ts';
-import { packageRoot } from '../src/system/paths.ts';
 
 function blocksIn(page: string, language: string): string {
   const text = readFileSync(join(import.meta.dirname, page), 'utf8');

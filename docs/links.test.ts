@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { packageRoot } from '../src/system/paths.ts';
+import { packageRoot } from '../src/base/node/paths.ts';
 
 const pages = ['README.md', ...readdirSync(import.meta.dirname).map((name) => `docs/${name}`)].filter(
   (name) => name.endsWith('.md'),

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readProcessTable } from '../src/main/supervisor/process-table.ts';
+import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
 import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
 

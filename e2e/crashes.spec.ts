@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
-import { addressFile } from '../src/main/host/address.ts';
-import { readProcessTable } from '../src/main/supervisor/process-table.ts';
+import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { openDatabase } from '../src/store/database.ts';
+import { addressFile } from '../src/workspace/host-address.ts';
 import { expect, openView, test } from './support/index.ts';
 import { openWindow, reachHost } from './support/launch.ts';
 

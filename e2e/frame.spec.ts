@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { addressFile } from '../src/main/host/address.ts';
+import { addressFile } from '../src/workspace/host-address.ts';
 import { agentRow, conclave, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 import { openWindow } from './support/launch.ts';
 

@@ -1,5 +1,5 @@
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
-import { turnLine, turnsOf } from '../src/model/turns.ts';
+import { turnLine, turnsOf } from '../src/model/loom/turns.ts';
 import { Weaver } from '../src/store/loom/test-support/weave.ts';
 import { expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { Extractor, ExtractorConfig, ExtractorLogLevel } from '@microsoft/api-extractor';
 import manifest from '../package.json' with { type: 'json' };
-import { packageRoot } from '../src/system/paths.ts';
+import { packageRoot } from '../src/base/node/paths.ts';
 
 const accept = process.argv.includes('--accept');
 const entries = Object.entries(manifest.exports).flatMap(([path, target]) =>

@@ -70,7 +70,7 @@ const tasks = {
   accept() {
     buildLibrary();
     node('scripts/api-report.ts', '--accept');
-    node(binOf('vitest'), 'run', 'docs/cli.test.ts', 'src/client/python/api.test.ts', '--update');
+    node(binOf('vitest'), 'run', 'docs/cli.test.ts', 'src/runner/python/api.test.ts', '--update');
   },
   test() {
     rmSync(join(root, reports), { recursive: true, force: true });

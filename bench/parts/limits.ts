@@ -3,7 +3,7 @@ import { truncateSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import type { Api } from '../../src/api/client.ts';
-import { errorInfo } from '../../src/model/errors.ts';
+import { errorInfo } from '../../src/base/errors.ts';
 import { FanOut } from '../load/fan-out.ts';
 import { requireWhole } from '../load/order.ts';
 import { atMost, measured } from '../support/figures.ts';

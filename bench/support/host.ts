@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import type { Api } from '../../src/api/client.ts';
 import { findHost } from '../../src/cli/connect.ts';
-import { addressFile } from '../../src/main/host/address.ts';
+import { addressFile } from '../../src/workspace/host-address.ts';
 import type { Bench } from './part.ts';
 import { benchPath, conclave, start } from './processes.ts';
 import { until } from './sampling.ts';

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
-import { readProcessTable } from '../../src/main/supervisor/process-table.ts';
-import { ProcessTree } from '../../src/main/supervisor/process-tree.ts';
-import { packageRoot } from '../../src/system/paths.ts';
+import { packageRoot } from '../../src/base/node/paths.ts';
+import { readProcessTable } from '../../src/launch/executor/process-table.ts';
+import { ProcessTree } from '../../src/launch/executor/process-tree.ts';
 import type { Bench } from './part.ts';
 
 const TICKS_PER_SECOND = 100;

@@ -1,10 +1,10 @@
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
-import { defaultLimits } from '../../src/model/limits.ts';
+import { defaultLimits } from '../../src/base/limits.ts';
 import { encodeEnvelope } from '../../src/protocol/encode.ts';
 import { relayLine } from '../../src/protocol/framing.ts';
 import { Weaver } from '../../src/store/loom/test-support/weave.ts';
 import { openStore, type Store } from '../../src/store/store.ts';
-import { prepareWorkspace } from '../../src/system/workspace.ts';
+import { prepareWorkspace } from '../../src/workspace/workspace.ts';
 
 const BATCH = 1000;
 const AGENTS = ['seller', 'buyer', 'auditor', 'reporter'];

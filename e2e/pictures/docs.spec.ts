@@ -1,7 +1,7 @@
 // Takes the pictures in docs/images, from the real window.
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '../../src/system/paths.ts';
+import { packageRoot } from '../../src/base/node/paths.ts';
 import { dnaEditor } from '../support/dna.ts';
 import { expect, openView, setTheme, test } from '../support/index.ts';
 

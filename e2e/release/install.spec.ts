@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { packageRoot } from '../../src/system/paths.ts';
+import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, test } from '../support/index.ts';
 import { reachHost } from '../support/launch.ts';
 import { addProbes, run, runProbes } from './parts.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageRoot } from '../../src/system/paths.ts';
+import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, openView, test } from '../support/index.ts';
 import { mainJourney } from '../support/journey.ts';
 import { addProbes, runProbes } from './parts.ts';

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { modulePath } from '../../src/base/node/paths.ts';
 import { OWN_TOKEN } from '../../src/main/host/cluster/tokens.ts';
-import { openSecrets } from '../../src/main/host/secrets.ts';
 import { startNats } from '../../src/relay/test-support/nats-process.ts';
-import { modulePath } from '../../src/system/paths.ts';
+import { openSecrets } from '../../src/workspace/secrets/secrets.ts';
 import { test as base } from './index.ts';
 import { scratchWorkspace } from './workspace.ts';
 

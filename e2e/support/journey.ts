@@ -1,5 +1,5 @@
 import type { Page } from '@playwright/test';
-import { readProcessTable } from '../../src/main/supervisor/process-table.ts';
+import { readProcessTable } from '../../src/launch/executor/process-table.ts';
 import { dnaEditor } from './dna.ts';
 import { agentRow, expect, openView, test } from './index.ts';
 import type { ScratchWorkspace } from './workspace.ts';

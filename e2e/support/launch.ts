@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { _electron, chromium, expect, type Page } from '@playwright/test';
 import which from 'which';
+import { packageRoot } from '../../src/base/node/paths.ts';
 import { type Connection, connectToHost } from '../../src/cli/connect.ts';
-import { packageRoot } from '../../src/system/paths.ts';
 import type { ScratchWorkspace } from './workspace.ts';
 
 const bin = join(packageRoot, 'bin', 'conclave.js');

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { packageRoot } from '../../src/system/paths.ts';
-import { locateWorkspace } from '../../src/system/workspace.ts';
+import { packageRoot } from '../../src/base/node/paths.ts';
+import { locateWorkspace } from '../../src/workspace/workspace.ts';
 
 /** A workspace in a temporary folder, whose path has a space and an accent. */
 export function scratchWorkspace() {

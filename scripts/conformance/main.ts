@@ -1,7 +1,7 @@
 // npm run conformance -- PATH, where PATH is a folder of Summoner vectors or a Cantrip tests.yaml.
 // With --python, Summoner's vectors are also put to the Python package.
 import { statSync } from 'node:fs';
-import { ConclaveError, describeError, errorInfo } from '../../src/model/errors.ts';
+import { ConclaveError, describeError, errorInfo } from '../../src/base/errors.ts';
 import { printingReport } from './report.ts';
 
 const report = printingReport(console.log);
@@ -20,7 +20,7 @@ try {
     }
     await (await import('./summoner/index.ts')).runSummoner(path, report);
     if (!process.argv.includes('--python')) continue;
-    const { twinResults } = await import('../../src/client/python/test-support/twin.ts');
+    const { twinResults } = await import('../../src/runner/python/test-support/twin.ts');
     for (const [id, outcome, why] of await twinResults(path)) report[outcome](`python ${id}`, why);
   }
   console.log(`${report.passed} passed, ${report.failed} failed`);

@@ -1,4 +1,4 @@
-import { errorInfo } from '../../src/model/errors.ts';
+import { errorInfo } from '../../src/base/errors.ts';
 
 /** Runs the checks whose titles match `only`, one at a time, prints each verdict, and sets the exit code. */
 export async function runChecks<Check>(

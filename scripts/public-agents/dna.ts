@@ -10,7 +10,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { modulePath, packageRoot } from '../../src/system/paths.ts';
+import { modulePath, packageRoot } from '../../src/base/node/paths.ts';
 import { offlineAgents } from './agents.ts';
 import { runChecks } from './checks.ts';
 import { openScene, type Player, type Scene } from './scene.ts';

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { spawn } from '@lydell/node-pty';
+import { modulePath } from '../../src/base/node/paths.ts';
 import { decodeLine, isMessage } from '../../src/protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../../src/protocol/encode.ts';
 import { startRelay } from '../../src/relay/index.ts';
-import { modulePath } from '../../src/system/paths.ts';
 
 const scriptedPeer = '127.0.0.1:1';
 const installSeconds = 600;

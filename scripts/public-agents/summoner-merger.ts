@@ -12,9 +12,9 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { packageRoot } from '../../src/base/node/paths.ts';
 import { readSource } from '../../src/dna/read-source.ts';
 import { writeDocument } from '../../src/dna/write-document.ts';
-import { packageRoot } from '../../src/system/paths.ts';
 import { startTestRelay } from '../../src/testing/test-relay.ts';
 import { runChecks } from './checks.ts';
 
@@ -54,7 +54,7 @@ const scratch = mkdtempSync(join(tmpdir(), 'summoner-merger-'));
 const script = join(scratch, 'load.py');
 writeFileSync(script, program);
 const recorded = JSON.parse(
-  readFileSync(join(packageRoot, 'src/client/python/fixtures/merge-cases.json'), 'utf8'),
+  readFileSync(join(packageRoot, 'src/runner/python/fixtures/merge-cases.json'), 'utf8'),
 );
 const byKind = (payloads: { kind: string }[]) => payloads.toSorted((a, b) => a.kind.localeCompare(b.kind));
 

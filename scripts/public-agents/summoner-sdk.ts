@@ -11,8 +11,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { modulePath, packageRoot } from '../../src/base/node/paths.ts';
 import { startRelay } from '../../src/relay/index.ts';
-import { modulePath, packageRoot } from '../../src/system/paths.ts';
 import { runChecks } from './checks.ts';
 
 const [python = ''] = process.argv.slice(2);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { binOf, root, run, say, unlessDone } from './tools.js';
 
-const bundled = ['api', 'main/shell', 'model', 'preload', 'protocol', 'renderer', 'system'];
+const bundled = ['api', 'base', 'main/shell', 'model', 'preload', 'protocol', 'renderer', 'workspace'];
 
 /** Bundles the window. The host and the agents run from their source, so they need no build. */
 export function ensureInterface() {

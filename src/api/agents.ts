@@ -1,6 +1,5 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
-import { type AgentConfig, AgentConfigFile, EnvName, InstanceLabel } from '../model/agent-config.ts';
 import {
   type AgentFile,
   AgentGroup,
@@ -13,7 +12,8 @@ import {
   type SecretGrant,
   Template,
   type TrashedAgent,
-} from '../model/agents.ts';
+} from '../model/agents/agent.ts';
+import { type AgentConfig, AgentConfigFile, EnvName, InstanceLabel } from '../model/agents/config.ts';
 
 /** An agent is named by its folder, with or without `agent_`. */
 const named = z.object({ name: z.string() });

@@ -1,5 +1,5 @@
 import { oc, type } from '@orpc/contract';
-import { Limits } from '../model/limits.ts';
+import { Limits } from '../base/limits.ts';
 
 export interface AppInfo {
   version: string;

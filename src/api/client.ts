@@ -1,6 +1,6 @@
 import { type ClientLink, createORPCClient, ORPCError } from '@orpc/client';
 import type { ContractRouterClient } from '@orpc/contract';
-import { ConclaveError, ErrorInfo } from '../model/errors.ts';
+import { ConclaveError, ErrorInfo } from '../base/errors.ts';
 import type { contract } from './contract.ts';
 
 export type Api = ContractRouterClient<typeof contract>;

@@ -1,5 +1,6 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
+import type { AgentShape, Language } from '../model/agents/shape.ts';
 import {
   AgentBreakpoint,
   type DebuggerStatus,
@@ -7,11 +8,10 @@ import {
   type GeneCall,
   type Network,
   type Timeline,
-} from '../model/activity.ts';
-import { ScenarioName, type ScenarioPreview, ScenarioSource } from '../model/scenario.ts';
-import type { AgentShape, Language } from '../model/shape.ts';
-import { DebugCommand } from '../model/trace.ts';
-import type { Trail } from '../model/trail.ts';
+} from '../model/debugger/activity.ts';
+import { DebugCommand } from '../model/debugger/trace.ts';
+import type { Trail } from '../model/debugger/trail.ts';
+import { ScenarioName, type ScenarioPreview, ScenarioSource } from '../model/evaluation/scenario.ts';
 
 const agent = z.object({ agent: z.string() });
 const gene = agent.extend({ strand: z.string(), gene: z.string() });

@@ -1,5 +1,6 @@
 import { oc, type } from '@orpc/contract';
 import { z } from 'zod';
+import { MergePlan } from '../model/dna/plan.ts';
 import {
   type Draft,
   type LeftOut,
@@ -9,8 +10,7 @@ import {
   RemergeChoice,
   type StaleMerge,
   type TrialReport,
-} from '../model/dna.ts';
-import { MergePlan } from '../model/dna-plan.ts';
+} from '../model/dna/views.ts';
 
 const agent = z.string();
 const plan = MergePlan;

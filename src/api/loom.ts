@@ -1,20 +1,20 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
-import { CantripSpec } from '../model/cantrip.ts';
-import type { Query } from '../model/context.ts';
-import type { ErrorInfo } from '../model/errors.ts';
-import { formatCount, plural } from '../model/format.ts';
-import type { Json } from '../model/json.ts';
-import { type Entry, EntryQuery } from '../model/loom.ts';
-import { Provider, ProviderSettings } from '../model/providers.ts';
-import { ForkRequest, ResumeRequest } from '../model/runs.ts';
+import type { ErrorInfo } from '../base/errors.ts';
+import { formatCount, plural } from '../base/format.ts';
+import type { Json } from '../base/json.ts';
+import { CantripSpec } from '../model/engine/cantrip.ts';
+import { ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
+import { Provider, ProviderSettings } from '../model/llm/providers.ts';
+import type { Query } from '../model/loom/context.ts';
+import { type Entry, EntryQuery } from '../model/loom/entries.ts';
 import {
   type FoundPage,
   type LoomActivity,
   type Spend,
   ThreadFilter,
   type ThreadUpdate,
-} from '../model/threads.ts';
+} from '../model/loom/threads.ts';
 
 export const MAX_FORKS = 20;
 

@@ -7,8 +7,8 @@ import {
   MessageRange,
   type MessageSummary,
   type Page,
-} from '../model/messages.ts';
-import { RelaySettings, type RelayStatus, Rule, type RulesStatus } from '../model/relay.ts';
+} from '../model/messages/message.ts';
+import { RelaySettings, type RelayStatus, Rule, type RulesStatus } from '../model/messages/relay.ts';
 
 /** `text` is a payload as JSON; with `raw`, it is the very line to relay. */
 const draft = z.object({ text: z.string(), raw: z.boolean().optional() });

@@ -3,10 +3,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Api } from '../api/client.ts';
-import { agentFolderPrefix } from '../model/agents.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { agentFolderPrefix } from '../model/agents/agent.ts';
 import { HostName } from '../model/cluster.ts';
-import { ConclaveError } from '../model/errors.ts';
-import { locateWorkspace, type Workspace } from '../system/workspace.ts';
+import { locateWorkspace, type Workspace } from '../workspace/workspace.ts';
 
 /** What a command acts on: a workspace, or with `on` another host of its cluster. */
 export interface Target {

@@ -3,10 +3,10 @@ import { RPCLink } from '@orpc/client/websocket';
 import { WebSocket as NodeWebSocket } from 'ws';
 import { type Api, apiProtocols, catchCall, createApi, rethrowCarried } from '../api/client.ts';
 import { onHost } from '../api/on-host.ts';
-import { addressFile } from '../main/host/address.ts';
+import { ConclaveError } from '../base/errors.ts';
 import type { HostOptions } from '../main/host/core.ts';
-import { ConclaveError } from '../model/errors.ts';
-import type { Workspace } from '../system/workspace.ts';
+import { addressFile } from '../workspace/host-address.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { Target } from './command.ts';
 
 export interface Connection {

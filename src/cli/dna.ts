@@ -1,5 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { ConclaveError, describePlace } from '../base/errors.ts';
+import { formatBytes, plural } from '../base/format.ts';
+import { writeAtomically } from '../base/node/files.ts';
 import { check } from '../dna/checks/index.ts';
 import { type Finding, reported } from '../dna/checks/report.ts';
 import { writeFolder } from '../dna/files.ts';
@@ -10,15 +13,12 @@ import { mergedFolder } from '../dna/merged-folder.ts';
 import { agentNameOf, readSource } from '../dna/read-source.ts';
 import { withoutSecrets } from '../dna/secrets.ts';
 import { writeDocument } from '../dna/write-document.ts';
-import { openSecrets } from '../main/host/secrets.ts';
-import { openLimits } from '../main/host/settings.ts';
-import { markUntrusted, untrustedOrigin } from '../main/supervisor/trust.ts';
-import { agentFolderPrefix } from '../model/agents.ts';
-import type { LeftOut } from '../model/dna.ts';
-import { ConclaveError, describePlace } from '../model/errors.ts';
-import { formatBytes, plural } from '../model/format.ts';
-import { writeAtomically } from '../system/files.ts';
-import type { Workspace } from '../system/workspace.ts';
+import { agentFolderPrefix } from '../model/agents/agent.ts';
+import type { LeftOut } from '../model/dna/views.ts';
+import { markUntrusted, untrustedOrigin } from '../workspace/agents/trust.ts';
+import { openSecrets } from '../workspace/secrets/secrets.ts';
+import { openLimits } from '../workspace/settings.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { print } from './output.ts';
 
 export interface DnaFlags {

@@ -1,18 +1,18 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { pythonVariable } from '../client/python/interpreter.ts';
-import { installVariable } from '../client/python/offer.ts';
-import { openLimits } from '../main/host/settings.ts';
-import { type AgentFolder, isFolder, readAgentFolder } from '../main/supervisor/discovery.ts';
-import { type Env, folderEnv } from '../main/supervisor/environment.ts';
-import { ownCommand, programPath } from '../main/supervisor/launch.ts';
-import { installError, markInstalled, packageInstall } from '../main/supervisor/packages.ts';
-import type { Command } from '../main/supervisor/terminal-process.ts';
-import { ConclaveError } from '../model/errors.ts';
-import { agentEnv } from '../model/reports.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { type Env, folderEnv } from '../launch/environment.ts';
+import type { Command } from '../launch/executor/terminal-process.ts';
+import { pythonVariable } from '../launch/install/interpreter.ts';
+import { installError, markInstalled, packageInstall } from '../launch/install/npm.ts';
+import { ownCommand, programPath } from '../launch/plan.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import { becomeAgent } from '../runner/process.ts';
-import type { Workspace } from '../system/workspace.ts';
+import { installVariable } from '../runner/python/offer.ts';
+import { type AgentFolder, isFolder, readAgentFolder } from '../workspace/agents/folders.ts';
+import { openLimits } from '../workspace/settings.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { progress } from './output.ts';
 
 export interface RunFlags {

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { decodeText } from '../model/text.ts';
+import { decodeText } from '../base/text.ts';
 
 /** All of standard input, without its last line end. */
 export async function readInput(): Promise<string> {

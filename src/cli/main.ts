@@ -1,4 +1,4 @@
-import { ConclaveError, describeError, errorInfo, systemCode } from '../model/errors.ts';
+import { ConclaveError, describeError, errorInfo, systemCode } from '../base/errors.ts';
 import { progress } from './output.ts';
 import { program } from './program.ts';
 

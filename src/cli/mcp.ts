@@ -2,14 +2,14 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
 import type { Api } from '../api/client.ts';
-import { type AgentInfo, statusError } from '../model/agents.ts';
-import { ConclaveError, describeError, errorInfo } from '../model/errors.ts';
-import type { Message } from '../model/messages.ts';
-import { payloadText } from '../model/payload.ts';
-import { printTrail } from '../model/trail.ts';
-import { turnLine, turnsOf } from '../model/turns.ts';
-import { version } from '../system/version.ts';
-import type { Workspace } from '../system/workspace.ts';
+import { ConclaveError, describeError, errorInfo } from '../base/errors.ts';
+import { version } from '../base/node/version.ts';
+import { type AgentInfo, statusError } from '../model/agents/agent.ts';
+import { printTrail } from '../model/debugger/trail.ts';
+import { turnLine, turnsOf } from '../model/loom/turns.ts';
+import type { Message } from '../model/messages/message.ts';
+import { payloadText } from '../model/messages/payload.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { connectToHost } from './connect.ts';
 
 const INSTRUCTIONS = `Conclave runs a group of agents on one relay, which gives each message to every other agent.

@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { ConclaveError } from '../model/errors.ts';
+import { ConclaveError } from '../base/errors.ts';
 import {
   type ExportFormat,
   exportedMessage,
   exportHeader,
   formatMessages,
   pagesOf,
-} from '../model/message-export.ts';
-import { compileFilter, marksOf } from '../model/message-filter.ts';
-import type { History, Message, MessageQuery, Page } from '../model/messages.ts';
-import { previewOf } from '../model/payload.ts';
+} from '../model/messages/export.ts';
+import { compileFilter, marksOf } from '../model/messages/filter.ts';
+import type { History, Message, MessageQuery, Page } from '../model/messages/message.ts';
+import { previewOf } from '../model/messages/payload.ts';
 import { type Target, untilInterrupted } from './command.ts';
 import { connectToTarget, findHost } from './connect.ts';
 import { printable, progress } from './output.ts';

@@ -1,4 +1,4 @@
-import { printable } from '../model/printable.ts';
+import { printable } from '../base/printable.ts';
 
 export { printable };
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { version } from '../system/version.ts';
+import { version } from '../base/node/version.ts';
 import { parseHostName } from './command.ts';
 import { addAgentsCommands } from './commands/agents.ts';
 import { addAppCommands } from './commands/app.ts';

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { ConclaveError, errorInfo, type SourcePlace } from '../model/errors.ts';
-import { type GeneKind, type GeneShape, geneIds } from '../model/shape.ts';
+import { ConclaveError, errorInfo, type SourcePlace } from '../base/errors.ts';
+import { type GeneKind, type GeneShape, geneIds } from '../model/agents/shape.ts';
 import { capture } from './capture.ts';
 import { checkSender, triggerCheck } from './checks.ts';
 import { ClientConfig } from './config.ts';

@@ -1,6 +1,6 @@
-import { ConclaveError } from '../model/errors.ts';
-import { Action, type GeneShape, type StrandShape } from '../model/shape.ts';
-import { didYouMean } from '../model/suggest.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { Action, type GeneShape, type StrandShape } from '../model/agents/shape.ts';
 import { listTriggers } from '../protocol/triggers.ts';
 
 type SenderShape = Extract<GeneShape, { kind: 'sender' }>;

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { ConclaveError, describeError, type SourcePlace } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { defaultLimits } from '../model/limits.ts';
-import { agentEnv } from '../model/reports.ts';
-import { didYouMean } from '../model/suggest.ts';
-import { parseJson, placesInJson } from '../model/text.ts';
-import { describeIssues } from '../model/validate.ts';
-import { readText } from '../system/files.ts';
+import { ConclaveError, describeError, type SourcePlace } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { defaultLimits } from '../base/limits.ts';
+import { readText } from '../base/node/files.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { parseJson, placesInJson } from '../base/text.ts';
+import { describeIssues } from '../base/validate.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import type { RunOptions } from './strand.ts';
 
 // People put numbers and booleans in quotes, and mean no harm by it.

@@ -1,6 +1,6 @@
 import { connect, isIPv6, type Socket } from 'node:net';
-import { ConclaveError, errorInfo, systemCode } from '../model/errors.ts';
-import type { Phase } from '../model/reports.ts';
+import { ConclaveError, errorInfo, systemCode } from '../base/errors.ts';
+import type { Phase } from '../model/agents/reports.ts';
 import { type FrameSink, LineReader } from '../protocol/framing.ts';
 import type { ClientConfig } from './config.ts';
 import type { Logger } from './log.ts';

@@ -1,6 +1,6 @@
-import type { ErrorInfo } from '../model/errors.ts';
-import type { Setting } from './setting.ts';
+import type { ErrorInfo } from '../base/errors.ts';
 import type { Filtered, FirstReceivers, Gene, Outcome } from './strand.ts';
+import type { StrandContext } from './strand-context.ts';
 import type { Held, Work } from './work.ts';
 
 export interface Passed {
@@ -16,7 +16,7 @@ export interface Passed {
  * Neighbours in one realm go in one call, unless a breakpoint might lie between them.
  */
 export async function runHooks(
-  setting: Setting,
+  context: StrandContext,
   work: Work,
   hooks: Gene<'hook'>[],
   input: Held,
@@ -27,8 +27,8 @@ export async function runHooks(
   let at = 0;
   for (let first = hooks[0] ?? upload; first; first = hooks[at] ?? upload) {
     const { realm } = first;
-    const singly = setting.debugging;
-    if (singly) await setting.before(first, work);
+    const singly = context.debugging;
+    if (singly) await context.before(first, work);
     let end = at;
     while (hooks[end]?.realm === realm && !(singly && end > at)) end++;
     const run = hooks.slice(at, end);
@@ -38,7 +38,7 @@ export async function runHooks(
     const isLast = upload ? uploads : end === hooks.length;
     const ahead = isLast && !singly ? receivers : undefined;
     const result = await realm.filter(run, held.value, uploads ? upload : undefined, work, ahead);
-    if (!recordHooks(setting, work, run, result)) return undefined;
+    if (!recordHooks(context, work, run, result)) return undefined;
     if (result.value !== undefined && result.value !== held.value) held = work.keep(realm, result.value);
     if (isLast) return { held, states: result.states, error: result.error, outcomes: result.outcomes };
     at = end;
@@ -48,7 +48,7 @@ export async function runHooks(
 
 /** Records how far a value got, and returns whether that was all the way. */
 export function recordHooks(
-  setting: Setting,
+  context: StrandContext,
   work: Work,
   hooks: Gene<'hook'>[],
   { passed, error }: Pick<Filtered, 'passed' | 'error'>,
@@ -57,16 +57,16 @@ export function recordHooks(
     const hook = hooks[index];
     if (!hook) return true;
     const { id: gene, direction } = hook.shape;
-    setting.count(hook);
+    context.count(hook);
     if (index < passed) {
-      setting.step(work, { type: 'hook', gene, direction, result: 'passed' });
+      context.step(work, { type: 'hook', gene, direction, result: 'passed' });
       continue;
     }
-    setting.step(work, { type: 'hook', gene, direction, result: error ? 'threw' : 'dropped', error });
-    setting.shared.connection.counts.dropped++;
-    if (error) setting.failed(hook, error, 'the message was dropped');
-    else if (setting.shared.config.logger.log_decisions)
-      setting.log.info('dropped', { hook: gene, direction });
+    context.step(work, { type: 'hook', gene, direction, result: error ? 'threw' : 'dropped', error });
+    context.shared.connection.counts.dropped++;
+    if (error) context.failed(hook, error, 'the message was dropped');
+    else if (context.shared.config.logger.log_decisions)
+      context.log.info('dropped', { hook: gene, direction });
   }
   return false;
 }

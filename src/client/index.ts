@@ -1,6 +1,6 @@
-import '../system/require-node.ts';
+import '../base/node/require-node.ts';
 
-export { ConclaveError } from '../model/errors.ts';
+export { ConclaveError } from '../base/errors.ts';
 export type { Message } from '../protocol/decode.ts';
 export type { Action, Proposals } from '../protocol/flow.ts';
 export type { ArrowStyle } from '../protocol/route.ts';

@@ -1,5 +1,5 @@
-import { ConclaveError } from '../model/errors.ts';
-import { agentEnv } from '../model/reports.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import type { ClientConfig } from './config.ts';
 import type { Address, Itinerary } from './connection.ts';
 import type { RunOptions } from './strand.ts';

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { describeIssues } from '../base/validate.ts';
 import { currentTrace } from '../link/cause.ts';
-import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { describeIssues } from '../model/validate.ts';
 import { decodeContent, envelopeType, isMessage } from '../protocol/decode.ts';
 import { encodeEnvelopeLike } from '../protocol/encode.ts';
 import type { Proposals } from '../protocol/flow.ts';

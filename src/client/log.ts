@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { inspect, styleText } from 'node:util';
-import { describeError, errorInfo } from '../model/errors.ts';
-import { printable } from '../model/printable.ts';
+import { describeError, errorInfo } from '../base/errors.ts';
+import { fileError } from '../base/node/files.ts';
+import { printable } from '../base/printable.ts';
 import { stringifyPayload } from '../protocol/encode.ts';
-import { fileError } from '../system/files.ts';
 import type { LoggerConfig } from './config.ts';
 
 type Level = 'debug' | 'info' | 'warn' | 'error';

@@ -1,8 +1,8 @@
 // Node strips an agent's types without checking them, so nothing here can rely on them.
 
-import { ConclaveError } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { didYouMean } from '../model/suggest.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { didYouMean } from '../base/suggest.ts';
 
 export type Check = [description: string, fits: (value: unknown) => boolean];
 

@@ -1,5 +1,5 @@
-import { type ErrorInfo, errorInfo } from '../model/errors.ts';
-import type { Action } from '../model/shape.ts';
+import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import type { Action } from '../model/agents/shape.ts';
 import { decodeLine } from '../protocol/decode.ts';
 import {
   type Activation,
@@ -12,8 +12,8 @@ import {
 import { listProposals, listStates, rawMessage } from './debug/tracer.ts';
 import { runHooks } from './hooks.ts';
 import type { Plan, Receiver } from './plan.ts';
-import type { Setting } from './setting.ts';
 import type { FirstReceivers, Outcome, Realm } from './strand.ts';
+import type { StrandContext } from './strand-context.ts';
 import type { Held, Work } from './work.ts';
 
 /** What a receiver returned, on its way to the senders. */
@@ -27,27 +27,27 @@ const noStates = readStates(null);
 
 /** Takes one message through a strand's hooks, upload, receivers and downloads. */
 export class Pipeline {
-  readonly #setting: Setting;
+  readonly #context: StrandContext;
   readonly #plan: Plan;
   /** The realm of the first gene to see a message. */
   readonly #entry: Realm | undefined;
   readonly #beforeReceivers: (work: Work) => void;
 
-  constructor(setting: Setting, plan: Plan, beforeReceivers: (work: Work) => void) {
+  constructor(context: StrandContext, plan: Plan, beforeReceivers: (work: Work) => void) {
     this.#beforeReceivers = beforeReceivers;
-    this.#setting = setting;
+    this.#context = context;
     this.#plan = plan;
     this.#entry = (plan.receiveHooks[0] ?? plan.upload ?? plan.groups[0]?.[0]?.gene)?.realm;
   }
 
   /** `isLast` says that no other message is waiting, so the state that this one leaves is worth showing. */
   async handle(line: string, work: Work, isLast: boolean): Promise<ReceiverEvent[]> {
-    const setting = this.#setting;
+    const context = this.#context;
     const plan = this.#plan;
     const input = this.#decode(line, work);
     // A traced message takes every step by itself, so that its trail has the true order and times.
     const first = work.trace ? undefined : this.#firstReceivers;
-    const passed = input && (await runHooks(setting, work, plan.receiveHooks, input, plan.upload, first));
+    const passed = input && (await runHooks(context, work, plan.receiveHooks, input, plan.upload, first));
     if (!passed) return [];
     const states = plan.flow ? readStates(passed.states) : noStates;
     if (plan.flow && !this.#recordStates(work, states, passed.error)) return [];
@@ -68,7 +68,7 @@ export class Pipeline {
       const { realm, value } = passed.held;
       const genes = activations.map(({ receiver }) => receiver.gene);
       let outcomes = selected ? undefined : passed.outcomes;
-      if (!outcomes && !setting.debugging && genes.every((gene) => gene.realm === realm)) {
+      if (!outcomes && !context.debugging && genes.every((gene) => gene.realm === realm)) {
         outcomes = await realm.receive(genes, value, work);
       }
       const results = outcomes
@@ -79,18 +79,18 @@ export class Pipeline {
       for (const event of results) if (event) events.push(event);
       if (!plan.flow) continue;
       const proposals = propose(states, activations, actions);
-      if (setting.shared.tracer.enabled || setting.debugging) {
+      if (context.shared.tracer.enabled || context.debugging) {
         const entered = newStates(proposals, states);
         changing ||= entered.length > 0;
-        if (setting.debugging) setting.shared.pauser.atStates(setting.name, entered);
+        if (context.debugging) context.shared.pauser.atStates(context.name, entered);
       }
       await this.#download(proposals, work);
     }
     if (!selected && work.trace)
-      setting.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
+      context.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
     if (changing && plan.download && (work.trace || isLast)) {
       const committed = await this.readBack(passed.held, work);
-      if (committed) setting.step(work, { type: 'committed', states: listStates(committed) });
+      if (committed) context.step(work, { type: 'committed', states: listStates(committed) });
     }
     return plan.flow ? events : [];
   }
@@ -98,14 +98,14 @@ export class Pipeline {
   /** Asks the upload for the state, only so that it can be shown. The runtime has no other way to know it. */
   async readBack(payload: Held, work: Work): Promise<States | undefined> {
     const { upload } = this.#plan;
-    const { tracer, config } = this.#setting.shared;
+    const { tracer, config } = this.#context.shared;
     if (!upload || !tracer.enabled || !config.debugger.read_back_states) return undefined;
     const { value } = await work.carry(payload, upload.realm);
     const result = await upload.realm.filter([], value, upload, work);
     if (result.value !== undefined && result.value !== value) work.keep(upload.realm, result.value);
     if (result.error) return undefined;
     const states = readStates(result.states);
-    tracer.saw(this.#setting.name, states);
+    tracer.saw(this.#context.name, states);
     return states;
   }
 
@@ -117,10 +117,10 @@ export class Pipeline {
   };
 
   #decode(line: string, work: Work): Held | undefined {
-    const setting = this.#setting;
+    const context = this.#context;
     const realm = this.#entry;
     if (!realm) {
-      setting.step(work, { type: 'unhandled', reason: whyUnhandled(this.#plan, noStates) });
+      context.step(work, { type: 'unhandled', reason: whyUnhandled(this.#plan, noStates) });
       return undefined;
     }
     let reason = 'It is null.';
@@ -130,19 +130,19 @@ export class Pipeline {
     } catch (error) {
       reason = errorInfo(error).message;
     }
-    setting.shared.connection.counts.dropped++;
-    setting.step(work, { type: 'unreadable', reason });
-    setting.warn('unreadable', `A message was dropped. ${reason}`, { peer: rawMessage(line).from });
+    context.shared.connection.counts.dropped++;
+    context.step(work, { type: 'unreadable', reason });
+    context.warn('unreadable', `A message was dropped. ${reason}`, { peer: rawMessage(line).from });
     return undefined;
   }
 
   /** Returns whether the message goes on. */
   #recordStates(work: Work, states: States, error: ErrorInfo | undefined): boolean {
-    const setting = this.#setting;
+    const context = this.#context;
     const { upload } = this.#plan;
     const faults = states.faults.length > 0 ? [...states.faults] : undefined;
     if (work.trace) {
-      setting.step(work, {
+      context.step(work, {
         type: 'state',
         gene: upload?.shape.id,
         states: listStates(states),
@@ -151,17 +151,17 @@ export class Pipeline {
       });
     }
     if (!upload) return true;
-    setting.count(upload);
+    context.count(upload);
     if (error) {
-      setting.failed(upload, error, 'the message was skipped');
+      context.failed(upload, error, 'the message was skipped');
       return false;
     }
     if (faults)
-      setting.failed(upload, { code: 'bad_state', message: faults.join(' ') }, 'a state was left out');
-    setting.shared.tracer.saw(setting.name, states);
-    if (setting.debugging) {
-      setting.shared.pauser.atStates(
-        setting.name,
+      context.failed(upload, { code: 'bad_state', message: faults.join(' ') }, 'a state was left out');
+    context.shared.tracer.saw(context.name, states);
+    if (context.debugging) {
+      context.shared.pauser.atStates(
+        context.name,
         listStates(states).flatMap(({ nodes }) => nodes),
       );
     }
@@ -182,7 +182,7 @@ export class Pipeline {
     const started = [];
     for (const activation of activations) {
       const { gene } = activation.receiver;
-      if (this.#setting.debugging) await this.#setting.before(gene, work);
+      if (this.#context.debugging) await this.#context.before(gene, work);
       const { value } = copies.find((copy) => copy.realm === gene.realm) ?? home;
       started.push(
         gene.realm.receive([gene], value, work).then(
@@ -201,15 +201,15 @@ export class Pipeline {
     { receiver, key }: Activation<Receiver>,
     outcome: Outcome,
   ): ReceiverEvent | undefined {
-    const setting = this.#setting;
+    const context = this.#context;
     const { gene } = receiver;
     const event = outcome.type === 'event' ? outcome : undefined;
     const result =
       outcome.type === 'event' ? outcome.action : outcome.type === 'error' ? 'threw' : outcome.type;
     const reason = outcome.type === 'mismatch' ? outcome.reason : undefined;
     const error = outcome.type === 'error' ? outcome.error : undefined;
-    setting.count(gene);
-    setting.step(work, {
+    context.count(gene);
+    context.step(work, {
       type: 'receiver',
       gene: gene.shape.id,
       key,
@@ -218,37 +218,37 @@ export class Pipeline {
       reason,
       error,
     });
-    if (error) setting.failed(gene, error, 'it was skipped');
-    if (setting.shared.config.logger.log_decisions) {
+    if (error) context.failed(gene, error, 'it was skipped');
+    if (context.shared.config.logger.log_decisions) {
       const state = listStates(states)
         .find((entry) => entry.key === key)
         ?.nodes.join();
       const peer = rawMessage(line).from;
-      setting.log.info(result, { route: gene.shape.route, peer, state, reason: event?.trigger ?? reason });
+      context.log.info(result, { route: gene.shape.route, peer, state, reason: event?.trigger ?? reason });
     }
     if (!event) return undefined;
-    setting.count(gene, event.action);
+    context.count(gene, event.action);
     const data = event.data === undefined ? undefined : work.keep(gene.realm, event.data);
     return { receiver, key, action: event.action, trigger: event.trigger, data };
   }
 
   async #download(proposals: Proposals, work: Work): Promise<void> {
-    const setting = this.#setting;
+    const context = this.#context;
     const { download } = this.#plan;
     // The download may change what it is given.
     const states = work.trace ? listProposals(proposals) : [];
     let error: ErrorInfo | undefined;
     if (download) {
-      if (setting.debugging) await setting.before(download, work);
-      setting.count(download);
+      if (context.debugging) await context.before(download, work);
+      context.count(download);
       try {
         await download.realm.download(download, proposals, work);
       } catch (thrown) {
         error = errorInfo(thrown);
-        setting.failed(download, error, 'its proposals were not committed');
+        context.failed(download, error, 'its proposals were not committed');
       }
     }
-    setting.step(work, { type: 'proposed', gene: download?.shape.id, states, error });
+    context.step(work, { type: 'proposed', gene: download?.shape.id, states, error });
   }
 }
 

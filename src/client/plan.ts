@@ -1,5 +1,5 @@
-import { describeError, errorInfo } from '../model/errors.ts';
-import { arrowStyleHint } from '../model/shape.ts';
+import { describeError, errorInfo } from '../base/errors.ts';
+import { arrowStyleHint } from '../model/agents/shape.ts';
 import { comparePriorities } from '../protocol/flow.ts';
 import { parseRoute, type Route, routeAccepts } from '../protocol/route.ts';
 import { checkSender, isReactive } from './checks.ts';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConclaveError } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { ArrowStyle, type GeneKind, type StrandShape } from '../model/shape.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { readText } from '../base/node/files.ts';
+import { ArrowStyle, type GeneKind, type StrandShape } from '../model/agents/shape.ts';
 import { checkArrowStyle, defaultArrowStyle } from '../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../protocol/triggers.ts';
-import { readText } from '../system/files.ts';
 import type { LocalCode } from './local-realm.ts';
 import { aBoolean, aString, type Check, checkOptions } from './options.ts';
 import type { AgentOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';

@@ -1,16 +1,16 @@
-import { type ErrorInfo, errorInfo } from '../model/errors.ts';
-import type { Trace } from '../model/trace.ts';
+import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import type { Trace } from '../model/debugger/trace.ts';
 import type { Logger } from './log.ts';
 import { Pipeline } from './pipeline.ts';
 import type { Plan } from './plan.ts';
 import { Senders } from './senders/senders.ts';
-import { Setting, type Shared } from './setting.ts';
 import type { Strand } from './strand.ts';
+import { type Shared, StrandContext } from './strand-context.ts';
 import { within } from './waiting.ts';
 import { Work } from './work.ts';
 
 /** What a strand needs of the agent that it is part of. */
-export interface Surroundings {
+export interface StrandOwner {
   write(from: RunningStrand, line: string): void;
   /** Whether any strand has a full inbox. */
   crowded(): boolean;
@@ -25,7 +25,7 @@ const untraced: readonly Trace[] = [];
 /** A strand at work: its inbox, the one message in hand, and its senders. */
 export class RunningStrand {
   readonly strand: Strand;
-  readonly setting: Setting;
+  readonly context: StrandContext;
   readonly inbox: { line: string; at: number }[] = [];
   /** Why it ended, if it failed. */
   error: ErrorInfo | undefined;
@@ -34,26 +34,26 @@ export class RunningStrand {
   ended = false;
 
   readonly #plan: Plan;
-  readonly #surroundings: Surroundings;
+  readonly #owner: StrandOwner;
   readonly #stopping = new AbortController();
   readonly #pipeline: Pipeline;
   readonly #senders: Senders;
   #reading: Promise<void> | undefined;
 
-  constructor(strand: Strand, plan: Plan, shared: Shared, log: Logger, surroundings: Surroundings) {
+  constructor(strand: Strand, plan: Plan, shared: Shared, log: Logger, owner: StrandOwner) {
     this.strand = strand;
-    this.setting = new Setting(strand.name, shared, log, this.#stopping.signal);
+    this.context = new StrandContext(strand.name, shared, log, this.#stopping.signal);
     this.#plan = plan;
-    this.#surroundings = surroundings;
-    this.#pipeline = new Pipeline(this.setting, plan, (work) =>
+    this.#owner = owner;
+    this.#pipeline = new Pipeline(this.context, plan, (work) =>
       this.#senders.beforeReceivers(work.traces[0]),
     );
-    this.#senders = new Senders(this.setting, plan, {
+    this.#senders = new Senders(this.context, plan, {
       write: (line) => {
         if (this.ended) shared.connection.counts.dropped++;
-        else surroundings.write(this, line);
+        else owner.write(this, line);
       },
-      crowded: () => surroundings.crowded(),
+      crowded: () => owner.crowded(),
       fail: (error) => this.abandon(error),
     });
   }
@@ -71,8 +71,8 @@ export class RunningStrand {
   /** Shows the state before any message. The payload is null, since an upload might store a made-up peer. */
   async showFirstState(): Promise<void> {
     const realm = this.#plan.upload?.realm;
-    if (!realm || !this.setting.shared.tracer.enabled) return;
-    const work = new Work(this.setting.signal, untraced, false);
+    if (!realm || !this.context.shared.tracer.enabled) return;
+    const work = new Work(this.context.signal, untraced, false);
     await this.#pipeline.readBack(work.keep(realm, realm.fromLine('null', null)), work).catch(() => {});
     work.finish();
   }
@@ -94,32 +94,32 @@ export class RunningStrand {
   }
 
   async #drain(): Promise<void> {
-    const { config, connection } = this.setting.shared;
+    const { config, connection } = this.context.shared;
     const seconds = config.hyper_parameters.sender.drain_timeout_seconds;
     // The gene that quit is still on the stack, and so may be the loop that sets `#reading`.
     await Promise.resolve();
     const drained = (this.#reading ?? Promise.resolve()).then(() => this.#senders.drain());
     if (!(await within(seconds * 1000, drained))) {
-      this.setting.log.warn(`Some handlers were still running after ${seconds} s, and were left unfinished.`);
+      this.context.log.warn(`Some handlers were still running after ${seconds} s, and were left unfinished.`);
     }
     connection.counts.dropped += this.inbox.splice(0).length;
     this.ended = true;
-    this.#surroundings.onEnd(this);
+    this.#owner.onEnd(this);
   }
 
   async #read(): Promise<void> {
-    const { setting, inbox } = this;
-    const { tracer, pauser } = setting.shared;
+    const { context, inbox } = this;
+    const { tracer, pauser } = context.shared;
     for (let next = inbox.shift(); next; next = inbox.shift()) {
       if (this.full && inbox.length < INBOX_LINES / 2) this.#makeRoom();
-      const trace = tracer.begin(setting.name, next.line, next.at, pauser.active);
-      const work = new Work(setting.signal, trace ? [trace] : untraced, true);
+      const trace = tracer.begin(context.name, next.line, next.at, pauser.active);
+      const work = new Work(context.signal, trace ? [trace] : untraced, true);
       try {
         if (pauser.active) await pauser.atMessage(next.line);
         const events = await this.#pipeline.handle(next.line, work, inbox.length === 0);
         if (!work.discarded) await this.#senders.dispatch(events, work);
       } catch (error) {
-        if (!setting.signal.aborted) setting.report(errorInfo(error));
+        if (!context.signal.aborted) context.report(errorInfo(error));
       }
       work.finish();
     }
@@ -128,6 +128,6 @@ export class RunningStrand {
 
   #makeRoom(): void {
     this.full = false;
-    this.#surroundings.onRoom();
+    this.#owner.onRoom();
   }
 }

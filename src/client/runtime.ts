@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import type { Channel } from '../link/channel.ts';
 import { hostLink } from '../link/host-link.ts';
-import { ConclaveError, type ErrorInfo, errorInfo } from '../model/errors.ts';
-import { agentEnv, type Phase, phaseReport, shapeReport, travelRequest } from '../model/reports.ts';
-import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../model/trace.ts';
+import { agentEnv, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
+import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../model/debugger/trace.ts';
 import { relayLine } from '../protocol/framing.ts';
 import { loadConfig } from './config.ts';
 import { type Address, Connection, type Itinerary, showAddress } from './connection.ts';
@@ -12,10 +12,10 @@ import { Tracer } from './debug/tracer.ts';
 import { checkAddress, planItinerary } from './itinerary.ts';
 import { Log, type Logger } from './log.ts';
 import { planStrand } from './plan.ts';
-import { RunningStrand, type Surroundings } from './running-strand.ts';
+import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
-import type { Shared } from './setting.ts';
 import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from './strand.ts';
+import type { Shared } from './strand-context.ts';
 import { within } from './waiting.ts';
 import { Work } from './work.ts';
 
@@ -96,7 +96,7 @@ class Runtime {
     );
     this.#shared = { config, connection, tracer, pauser, link };
 
-    const surroundings: Surroundings = {
+    const owner: StrandOwner = {
       write: (from, line) => this.#write(from, line),
       crowded: () => this.#hearEachOther && this.#strands.some((strand) => strand.full),
       onRoom: () => this.#onRoom(),
@@ -106,7 +106,7 @@ class Runtime {
     this.#strands = planned.map(({ strand, plan }) => {
       const logger = log.named(strand.name);
       for (const warning of plan.warnings) logger.warn(warning);
-      return new RunningStrand(strand, plan, this.#shared, logger, surroundings);
+      return new RunningStrand(strand, plan, this.#shared, logger, owner);
     });
   }
 
@@ -165,10 +165,10 @@ class Runtime {
   #controlFor(realm: Realm): StrandControl {
     const owners = this.#strands.filter(({ strand }) => strand.realms.includes(realm));
     const users = this.#strands.filter(({ strand }) => realmsOf(strand).includes(realm));
-    const { setting } = (owners[0] ?? users[0]) as RunningStrand;
+    const { context } = (owners[0] ?? users[0]) as RunningStrand;
     return {
-      log: setting.log,
-      report: (error) => setting.report(error),
+      log: context.log,
+      report: (error) => context.report(error),
       quit: (call) => {
         if (call instanceof Work) call.discarded = true;
         for (const strand of owners) strand.abandon();
@@ -177,7 +177,7 @@ class Runtime {
         for (const strand of users) strand.abandon(error);
       },
       travelTo: (host, port, call) => {
-        const travel = () => void this.#travel(host, port).catch((error) => setting.report(errorInfo(error)));
+        const travel = () => void this.#travel(host, port).catch((error) => context.report(errorInfo(error)));
         if (call instanceof Work) call.whenFinished(travel);
         else travel();
       },
@@ -218,7 +218,7 @@ class Runtime {
     const limit = config.hyper_parameters.receiver.max_bytes_per_line;
     const why = reason === 'too_long' ? `is longer than max_bytes_per_line, ${limit}` : 'is not valid UTF-8';
     connection.counts.dropped++;
-    this.#strands[0]?.setting.warn(reason, `A line was skipped, because it ${why}.`, connection.counts);
+    this.#strands[0]?.context.warn(reason, `A line was skipped, because it ${why}.`, connection.counts);
   }
 
   #write(from: RunningStrand, line: string): void {
@@ -242,15 +242,15 @@ class Runtime {
     if (this.#hearEachOther) this.#wake();
   }
 
-  #onEnd({ strand, error, setting }: RunningStrand): void {
+  #onEnd({ strand, error, context }: RunningStrand): void {
     const alive = this.#strands.filter((other) => !other.ended);
     const needed = new Set(alive.flatMap((other) => realmsOf(other.strand)));
     for (const realm of realmsOf(strand)) {
       if (!needed.has(realm) && !this.#stoppedRealms.has(realm)) this.#stopRealm(realm, error);
     }
     if (alive.length === 0) this.#ended.resolve();
-    else if (error) setting.report(error);
-    else setting.log.info('This strand has ended.');
+    else if (error) context.report(error);
+    else context.log.info('This strand has ended.');
   }
 
   #stopRealm(realm: Realm, error: ErrorInfo | undefined): void {

@@ -1,5 +1,5 @@
-import type { ErrorInfo } from '../model/errors.ts';
-import type { Action, GeneKind, GeneShape, StrandShape } from '../model/shape.ts';
+import type { ErrorInfo } from '../base/errors.ts';
+import type { Action, GeneKind, GeneShape, StrandShape } from '../model/agents/shape.ts';
 import type { Proposals } from '../protocol/flow.ts';
 import type { Logger } from './log.ts';
 

@@ -1,4 +1,4 @@
-import type { Trace } from '../model/trace.ts';
+import type { Trace } from '../model/debugger/trace.ts';
 import type { Call, Realm, Value } from './strand.ts';
 
 /** A value, with the realm that it lives in. */

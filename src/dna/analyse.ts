@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { type ErrorInfo, errorInfo } from '../model/errors.ts';
-import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/shape.ts';
+import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/agents/shape.ts';
 import { listTriggers, parseTriggers } from '../protocol/triggers.ts';
 import { decodedText, type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
 import { unindented } from './indentation.ts';

@@ -1,5 +1,5 @@
-import { chainKey, Direction, type GeneKey, geneKey, KEEP_ALL } from '../model/dna-plan.ts';
-import type { ArrowStyle, GeneShape, StrandShape, TriggerTree } from '../model/shape.ts';
+import type { ArrowStyle, GeneShape, StrandShape, TriggerTree } from '../model/agents/shape.ts';
+import { chainKey, Direction, type GeneKey, geneKey, KEEP_ALL } from '../model/dna/plan.ts';
 import { comparePriorities } from '../protocol/flow.ts';
 import type { Wiring } from './genome.ts';
 import { routeKey } from './routes.ts';

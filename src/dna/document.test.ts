@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { defaultLimits } from '../model/limits.ts';
+import { defaultLimits } from '../base/limits.ts';
 import { startTestRelay } from '../testing/index.ts';
 import { check } from './checks/index.ts';
 import { genomeShape, readAgentShape, readGeneSource } from './inspect.ts';

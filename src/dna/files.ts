@@ -13,9 +13,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import { ConclaveError } from '../model/errors.ts';
-import { decodeText } from '../model/text.ts';
-import { fileError, readBytes } from '../system/files.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { fileError, readBytes } from '../base/node/files.ts';
+import { decodeText } from '../base/text.ts';
 import { type Files, isCode, searchable } from './genome.ts';
 
 export interface Collected {

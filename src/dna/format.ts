@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { EnvName } from '../model/agent-config.ts';
-import { LeftOut, Origin } from '../model/dna.ts';
-import { ArrowStyle, Language, TriggerTree } from '../model/shape.ts';
+import { EnvName } from '../model/agents/config.ts';
+import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
+import { LeftOut, Origin } from '../model/dna/views.ts';
 import { pathFault } from './files.ts';
 import { StrandName, Wiring } from './genome.ts';
 

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { LeftOut, Origin } from '../model/dna.ts';
-import type { Language } from '../model/shape.ts';
-import { decodeText } from '../model/text.ts';
+import { decodeText } from '../base/text.ts';
+import type { Language } from '../model/agents/shape.ts';
+import type { LeftOut, Origin } from '../model/dna/views.ts';
 
 /** By path, with `/` between its parts. What is not text is bytes. */
 export type Files = ReadonlyMap<string, string | Uint8Array>;

@@ -1,6 +1,6 @@
-import { geneKey } from '../model/dna-plan.ts';
-import type { AgentShape, Language } from '../model/shape.ts';
-import { lineAt } from '../model/text.ts';
+import { lineAt } from '../base/text.ts';
+import type { AgentShape, Language } from '../model/agents/shape.ts';
+import { geneKey } from '../model/dna/plan.ts';
 import { type Analysis, analyse, geneSpans, geneText } from './analyse.ts';
 import { compose, groupShape } from './compose.ts';
 import { type Genome, isCode } from './genome.ts';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { isRecord } from '../model/json.ts';
-import { requireVersion, validate } from '../model/validate.ts';
-import { readJson } from '../system/files.ts';
+import { isRecord } from '../base/json.ts';
+import { readJson } from '../base/node/files.ts';
+import { requireVersion, validate } from '../base/validate.ts';
 import { joined, StrandHeader } from './format.ts';
 
 export const MANIFEST_FILE = 'merge.json';

@@ -1,4 +1,5 @@
-import { canonicalPlan, withFused } from '../model/dna-changes.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { canonicalPlan, withFused } from '../model/dna/changes.ts';
 import {
   chainKey,
   Direction,
@@ -7,8 +8,7 @@ import {
   type MergePlan,
   newPlan,
   splitGeneKey,
-} from '../model/dna-plan.ts';
-import { ConclaveError } from '../model/errors.ts';
+} from '../model/dna/plan.ts';
 import type { ParsedGene } from './analyse.ts';
 import { compose, type Group } from './compose.ts';
 import { type EditedStrand, editStrand } from './edit/strand.ts';

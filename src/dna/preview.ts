@@ -1,7 +1,7 @@
-import { agentFolderPrefix } from '../model/agents.ts';
-import type { GeneView, MergePreview, OpenedSource, StrandView } from '../model/dna.ts';
-import { sortedSet } from '../model/dna-changes.ts';
-import { geneKey } from '../model/dna-plan.ts';
+import { agentFolderPrefix } from '../model/agents/agent.ts';
+import { sortedSet } from '../model/dna/changes.ts';
+import { geneKey } from '../model/dna/plan.ts';
+import type { GeneView, MergePreview, OpenedSource, StrandView } from '../model/dna/views.ts';
 import { analyse, geneText } from './analyse.ts';
 import { check } from './checks/index.ts';
 import { packageOf } from './checks/packages.ts';

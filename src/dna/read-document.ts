@@ -1,11 +1,11 @@
 import { getLocation } from 'jsonc-parser';
 import type { z } from 'zod';
-import type { Origin } from '../model/dna.ts';
-import { ConclaveError } from '../model/errors.ts';
-import { isRecord, type Json } from '../model/json.ts';
-import { defaultLimits, type Limits } from '../model/limits.ts';
-import { decodeText, findTooDeep, parseJson } from '../model/text.ts';
-import { describeIssues } from '../model/validate.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { isRecord, type Json } from '../base/json.ts';
+import { defaultLimits, type Limits } from '../base/limits.ts';
+import { decodeText, findTooDeep, parseJson } from '../base/text.ts';
+import { describeIssues } from '../base/validate.ts';
+import type { Origin } from '../model/dna/views.ts';
 import { asContent } from './files.ts';
 import {
   BareEntry,

@@ -1,14 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { agentFolderPrefix, entryFiles } from '../model/agents.ts';
-import type { LeftOut, Origin } from '../model/dna.ts';
-import { ConclaveError } from '../model/errors.ts';
-import { defaultLimits, type Limits } from '../model/limits.ts';
-import { decodeText } from '../model/text.ts';
-import { readAgentConfig } from '../system/agent-config.ts';
-import { documentFile } from '../system/document.ts';
-import { readBytes, readText } from '../system/files.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { defaultLimits, type Limits } from '../base/limits.ts';
+import { documentFile } from '../base/node/document.ts';
+import { readBytes, readText } from '../base/node/files.ts';
+import { decodeText } from '../base/text.ts';
+import { agentFolderPrefix, entryFiles } from '../model/agents/agent.ts';
+import type { LeftOut, Origin } from '../model/dna/views.ts';
+import { readAgentConfig } from '../workspace/agents/config.ts';
 import { collectFiles } from './files.ts';
 import {
   CONFIG_FILE,

@@ -1,6 +1,6 @@
 import { diff3Merge } from 'node-diff3';
-import type { RemergeChoice, RemergedFile } from '../model/dna.ts';
-import { MASK } from '../model/mask.ts';
+import { MASK } from '../base/mask.ts';
+import type { RemergeChoice, RemergedFile } from '../model/dna/views.ts';
 import {
   BINARY_PREFIX,
   digest,

@@ -1,5 +1,5 @@
-import { requirementLines } from '../client/python/requirements.ts';
-import { isRecord } from '../model/json.ts';
+import { isRecord } from '../base/json.ts';
+import { requirementLines } from '../workspace/agents/requirements.ts';
 import { decodedText, type Files, languageOf, type StrandSource, textOf } from './genome.ts';
 
 function packageJson(files: Files): Record<string, unknown> {

@@ -1,4 +1,4 @@
-import type { StrandShape } from '../model/shape.ts';
+import type { StrandShape } from '../model/agents/shape.ts';
 import { parseRoute, type Route } from '../protocol/index.ts';
 
 type Flow = Pick<StrandShape, 'flow' | 'styles'>;

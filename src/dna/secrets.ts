@@ -1,5 +1,5 @@
-import type { LeftOut } from '../model/dna.ts';
-import { MASK } from '../model/mask.ts';
+import { MASK } from '../base/mask.ts';
+import type { LeftOut } from '../model/dna/views.ts';
 import type { Analysis, SourceFile } from './analyse.ts';
 import { importEdit } from './edit/names.ts';
 import { type Edit, replace } from './edit/text.ts';

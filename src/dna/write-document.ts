@@ -1,6 +1,6 @@
-import { ConclaveError } from '../model/errors.ts';
-import { defaultLimits } from '../model/limits.ts';
-import { lineAt } from '../model/text.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { defaultLimits } from '../base/limits.ts';
+import { lineAt } from '../base/text.ts';
 import { type Analysis, analyse, geneSpans } from './analyse.ts';
 import { DNA_VERSION, type StrandHeader } from './format.ts';
 import { fingerprints, type Genome, languageOf, type StrandSource, sortedByKey } from './genome.ts';

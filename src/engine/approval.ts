@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import pLimit from 'p-limit';
-import { printable } from '../model/printable.ts';
-import type { ApprovalRequest } from '../model/runs.ts';
+import { printable } from '../base/printable.ts';
+import type { ApprovalRequest } from '../model/engine/runs.ts';
 import { policyError } from './errors.ts';
 import { type Scope, untilAborted } from './scope.ts';
 

@@ -1,4 +1,4 @@
-import type { Call } from '../model/loom.ts';
+import type { Call } from '../model/loom/entries.ts';
 import { configError } from './errors.ts';
 import { newId } from './ids.ts';
 

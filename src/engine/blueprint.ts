@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type CantripSpec, Identity, type Wards } from '../model/cantrip.ts';
-import type { LoomStore } from '../model/loom.ts';
-import type { Turn } from '../model/turns.ts';
+import { type CantripSpec, Identity, type Wards } from '../model/engine/cantrip.ts';
+import type { LoomStore } from '../model/loom/entries.ts';
+import type { Turn } from '../model/loom/turns.ts';
 import type { Approve } from './approval.ts';
 import {
   type Circle,

@@ -1,5 +1,5 @@
-import type { Identity } from '../model/cantrip.ts';
-import type { Json } from '../model/json.ts';
+import type { Json } from '../base/json.ts';
+import type { Identity } from '../model/engine/cantrip.ts';
 import { type Blueprint, blueprintOf, type CantripConfig } from './blueprint.ts';
 import { LiveEntity } from './entity.ts';
 import { linkedHost } from './host.ts';

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { Medium } from '../model/cantrip.ts';
-import { textOf } from '../model/context.ts';
-import { describeError, errorInfo } from '../model/errors.ts';
-import type { Json } from '../model/json.ts';
+import { describeError, errorInfo } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import { Medium } from '../model/engine/cantrip.ts';
+import { textOf } from '../model/loom/context.ts';
 import { type Blueprint, checkIdentity } from './blueprint.ts';
 import { type CircleGate, isDelegation, nameOf } from './circle.ts';
 import type { Birth } from './entity.ts';

@@ -1,5 +1,5 @@
-import { builtInGates, Medium, type Wards } from '../model/cantrip.ts';
-import { didYouMean } from '../model/suggest.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { builtInGates, Medium, type Wards } from '../model/engine/cantrip.ts';
 import { configError } from './errors.ts';
 import { echo } from './gates/basic.ts';
 import type { Gate } from './gates/gate.ts';

@@ -1,9 +1,9 @@
-import { interrupted } from '../model/context.ts';
-import { ConclaveError, type ErrorInfo, errorInfo } from '../model/errors.ts';
-import type { Json } from '../model/json.ts';
-import type { Call, Ending, GateRecord } from '../model/loom.ts';
-import { didYouMean } from '../model/suggest.ts';
-import { parseJson } from '../model/text.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { parseJson } from '../base/text.ts';
+import { interrupted } from '../model/loom/context.ts';
+import type { Call, Ending, GateRecord } from '../model/loom/entries.ts';
 import { requireConsent } from './approval.ts';
 import type { Outcome } from './batches.ts';
 import { isDelegation } from './circle.ts';

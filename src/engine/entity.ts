@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { interrupted } from '../model/context.ts';
-import type { Json } from '../model/json.ts';
-import type { Entry, IdentityEntry, IntentEntry } from '../model/loom.ts';
+import type { Json } from '../base/json.ts';
+import { interrupted } from '../model/loom/context.ts';
+import type { Entry, IdentityEntry, IntentEntry } from '../model/loom/entries.ts';
 import type { Blueprint } from './blueprint.ts';
 import { delegationGatesOf } from './children.ts';
 import { nameOf } from './circle.ts';

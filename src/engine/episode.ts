@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { z } from 'zod';
+import { ConclaveError } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
 import { currentTrace } from '../link/cause.ts';
-import { ConclaveError } from '../model/errors.ts';
-import type { Json } from '../model/json.ts';
-import type { Ending, IntentEntry } from '../model/loom.ts';
-import type { LiveEvent, RunEvent } from '../model/runs.ts';
+import type { LiveEvent, RunEvent } from '../model/engine/runs.ts';
+import type { Ending, IntentEntry } from '../model/loom/entries.ts';
 import { Batches, type Outcome } from './batches.ts';
 import type { Blueprint } from './blueprint.ts';
 import { configError, engineError } from './errors.ts';

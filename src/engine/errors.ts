@@ -1,4 +1,4 @@
-import { ConclaveError, type ErrorInfo, errorInfo } from '../model/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 
 /** An expected failure of a gate. The model reads it and the run goes on. */
 export class GateError extends ConclaveError {

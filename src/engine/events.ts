@@ -1,4 +1,4 @@
-import type { RunEvent } from '../model/runs.ts';
+import type { RunEvent } from '../model/engine/runs.ts';
 
 const isFleeting = ({ type }: RunEvent) => type === 'delta' || type === 'rate';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sentFor } from '../model/context.ts';
+import { sentFor } from '../model/loom/context.ts';
 import { providerLlm } from './index.ts';
 import { storeOf } from './loom/loom.ts';
 import { mockProvider, protocols } from './test-support/mock-provider.ts';

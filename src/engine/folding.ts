@@ -1,7 +1,7 @@
-import { charsIn, type Part, type TurnPart } from '../model/context.ts';
-import { plural } from '../model/format.ts';
-import type { Reply } from '../model/loom.ts';
-import { publicTurn, type Turn, turnsOf } from '../model/turns.ts';
+import { plural } from '../base/format.ts';
+import { charsIn, type Part, type TurnPart } from '../model/loom/context.ts';
+import type { Reply } from '../model/loom/entries.ts';
+import { publicTurn, type Turn, turnsOf } from '../model/loom/turns.ts';
 import { CHARS_PER_TOKEN, estimateTokens } from './llm.ts';
 import { type Scope, untilAborted } from './scope.ts';
 import { clip } from './text.ts';

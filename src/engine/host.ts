@@ -1,8 +1,6 @@
 import type { Channel } from '../link/channel.ts';
 import { hostLink } from '../link/host-link.ts';
-import type { LoomStore } from '../model/loom.ts';
-import { type ModelChoice, type Provider, providerRequest } from '../model/providers.ts';
-import { agentEnv } from '../model/reports.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import {
   type ApprovalRequest,
   approvalRequest,
@@ -13,7 +11,9 @@ import {
   loomPath,
   loomReward,
   loomRewards,
-} from '../model/runs.ts';
+} from '../model/engine/runs.ts';
+import { type ModelChoice, type Provider, providerRequest } from '../model/llm/providers.ts';
+import type { LoomStore } from '../model/loom/entries.ts';
 import type { Llm } from './llm.ts';
 
 /** What the app, or the command line, gives an engine that runs under it. */

@@ -1,16 +1,16 @@
 // `conclave/engine`. Whatever is exported here must keep working in every later release.
 
-import '../system/require-node.ts';
+import '../base/node/require-node.ts';
 
 // An agent's folder needs no install, so the schemas of its gates come from here too.
 export { z } from 'zod';
-export type { CantripSpec, Identity, Medium, Wards } from '../model/cantrip.ts';
-export type { Message, Query } from '../model/context.ts';
-export { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-export type { Json } from '../model/json.ts';
-export type { Call, GateRecord, Reply, Usage } from '../model/loom.ts';
-export type { ApprovalRequest, RunEvent } from '../model/runs.ts';
-export type { Turn } from '../model/turns.ts';
+export { ConclaveError, type ErrorInfo } from '../base/errors.ts';
+export type { Json } from '../base/json.ts';
+export type { CantripSpec, Identity, Medium, Wards } from '../model/engine/cantrip.ts';
+export type { ApprovalRequest, RunEvent } from '../model/engine/runs.ts';
+export type { Message, Query } from '../model/loom/context.ts';
+export type { Call, GateRecord, Reply, Usage } from '../model/loom/entries.ts';
+export type { Turn } from '../model/loom/turns.ts';
 export { serveAcp } from './adapters/acp.ts';
 export { serveHttp } from './adapters/http.ts';
 export type { Outcome } from './batches.ts';

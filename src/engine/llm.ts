@@ -1,7 +1,7 @@
-import { charsIn, type Query } from '../model/context.ts';
-import type { Reply, Tool, Usage } from '../model/loom.ts';
-import type { Price } from '../model/providers.ts';
-import type { DeltaKind } from '../model/runs.ts';
+import type { DeltaKind } from '../model/engine/runs.ts';
+import type { Price } from '../model/llm/providers.ts';
+import { charsIn, type Query } from '../model/loom/context.ts';
+import type { Reply, Tool, Usage } from '../model/loom/entries.ts';
 
 export interface QueryOptions {
   signal?: AbortSignal;

@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { ErrorInfo } from '../model/errors.ts';
-import type { Ending, ObservationEntry, Output, Reply } from '../model/loom.ts';
+import type { ErrorInfo } from '../base/errors.ts';
+import type { Ending, ObservationEntry, Output, Reply } from '../model/loom/entries.ts';
 import { Crossing } from './crossing.ts';
 import { Folding, summarizeRun } from './folding.ts';
 import type { Gate } from './gates/gate.ts';

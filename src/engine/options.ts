@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { isRecord } from '../model/json.ts';
-import { didYouMean } from '../model/suggest.ts';
-import { describeIssues } from '../model/validate.ts';
+import { isRecord } from '../base/json.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { describeIssues } from '../base/validate.ts';
 import { configError } from './errors.ts';
 
 /**

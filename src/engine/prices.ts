@@ -1,6 +1,6 @@
-import type { Usage } from '../model/loom.ts';
-import type { Price } from '../model/providers.ts';
-import { SCRIPTED } from '../model/threads.ts';
+import type { Price } from '../model/llm/providers.ts';
+import type { Usage } from '../model/loom/entries.ts';
+import { SCRIPTED } from '../model/loom/threads.ts';
 
 /** No list applies to a model that the user serves. */
 const unlisted = new Set([SCRIPTED, 'ollama', 'llama.cpp']);

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-import { Reply, type Retry, type UtteranceEntry } from '../model/loom.ts';
-import type { DeltaKind } from '../model/runs.ts';
-import { noUsage } from '../model/turns.ts';
-import { describeIssues } from '../model/validate.ts';
+import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
+import { describeIssues } from '../base/validate.ts';
+import type { DeltaKind } from '../model/engine/runs.ts';
+import { Reply, type Retry, type UtteranceEntry } from '../model/loom/entries.ts';
+import { noUsage } from '../model/loom/turns.ts';
 import { engineError } from './errors.ts';
 import type { Folding } from './folding.ts';
 import { now, since } from './ids.ts';

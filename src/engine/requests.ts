@@ -1,8 +1,7 @@
+import { ConclaveError } from '../base/errors.ts';
 import type { Channel } from '../link/channel.ts';
 import { hostLink } from '../link/host-link.ts';
-import type { CantripSpec } from '../model/cantrip.ts';
-import { ConclaveError } from '../model/errors.ts';
-import type { IdentityEntry } from '../model/loom.ts';
+import type { CantripSpec } from '../model/engine/cantrip.ts';
 import {
   cancelRequest,
   cantripReport,
@@ -10,7 +9,8 @@ import {
   forkRequest,
   type ResumeRequest,
   resumeRequest,
-} from '../model/runs.ts';
+} from '../model/engine/runs.ts';
+import type { IdentityEntry } from '../model/loom/entries.ts';
 import { type Blueprint, blueprintOf } from './blueprint.ts';
 import { LiveEntity } from './entity.ts';
 import type { Episode } from './episode.ts';

@@ -1,6 +1,6 @@
-import { ConclaveError } from '../model/errors.ts';
-import type { Json } from '../model/json.ts';
-import type { Entry, GateRecord, IdentityEntry, LoomStore } from '../model/loom.ts';
+import { ConclaveError } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import type { Entry, GateRecord, IdentityEntry, LoomStore } from '../model/loom/entries.ts';
 import { type Blueprint, checkIdentity } from './blueprint.ts';
 import { nameOf } from './circle.ts';
 import { type Birth, LiveEntity } from './entity.ts';

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import type { ErrorInfo } from '../model/errors.ts';
-import type { Json } from '../model/json.ts';
-import type { Usage } from '../model/loom.ts';
-import type { RunEvent } from '../model/runs.ts';
-import type { Turn } from '../model/turns.ts';
+import type { ErrorInfo } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
+import type { RunEvent } from '../model/engine/runs.ts';
+import type { Usage } from '../model/loom/entries.ts';
+import type { Turn } from '../model/loom/turns.ts';
 import type { Approve } from './approval.ts';
 import type { Outcome } from './batches.ts';
 

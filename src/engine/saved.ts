@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { ConclaveError } from '../model/errors.ts';
-import { Entry, type LoomStore } from '../model/loom.ts';
-import { documentFile } from '../system/document.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { documentFile } from '../base/node/document.ts';
+import { Entry, type LoomStore } from '../model/loom/entries.ts';
 import { configError, storeFailure } from './errors.ts';
 
 const State = z.object({

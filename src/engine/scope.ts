@@ -1,4 +1,4 @@
-import type { EventTag, RunEvent } from '../model/runs.ts';
+import type { EventTag, RunEvent } from '../model/engine/runs.ts';
 import type { Approve } from './approval.ts';
 import type { Batches } from './batches.ts';
 import type { Blueprint } from './blueprint.ts';

@@ -1,5 +1,5 @@
-import { mapStrings } from '../model/map-strings.ts';
-import { createMasker, MASK } from '../model/mask.ts';
+import { mapStrings } from '../base/map-strings.ts';
+import { createMasker, MASK } from '../base/mask.ts';
 
 /** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
 export const SHORTEST_KEY = 12;

@@ -1,4 +1,4 @@
-import { type BuiltInGate, CantripSpec } from '../model/cantrip.ts';
+import { type BuiltInGate, CantripSpec } from '../model/engine/cantrip.ts';
 import type { CantripConfig } from './blueprint.ts';
 import type { GateChoice } from './circle.ts';
 import { configError } from './errors.ts';

@@ -1,6 +1,6 @@
-import { Context } from '../model/context.ts';
-import type { Entry, IdentityEntry, LoomStore, Usage } from '../model/loom.ts';
-import { addUsage, noUsage } from '../model/turns.ts';
+import { Context } from '../model/loom/context.ts';
+import type { Entry, IdentityEntry, LoomStore, Usage } from '../model/loom/entries.ts';
+import { addUsage, noUsage } from '../model/loom/turns.ts';
 import { storeFailure } from './errors.ts';
 import { newId, now } from './ids.ts';
 import { masked } from './secrets.ts';

@@ -1,9 +1,9 @@
-import { Wards } from '../model/cantrip.ts';
-import { isRecord } from '../model/json.ts';
-import type { Usage } from '../model/loom.ts';
-import { didYouMean } from '../model/suggest.ts';
-import { addUsage, noUsage } from '../model/turns.ts';
-import { describeIssues } from '../model/validate.ts';
+import { isRecord } from '../base/json.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { describeIssues } from '../base/validate.ts';
+import { Wards } from '../model/engine/cantrip.ts';
+import type { Usage } from '../model/loom/entries.ts';
+import { addUsage, noUsage } from '../model/loom/turns.ts';
 import { configError } from './errors.ts';
 
 /** The wards as one: the smallest of each number, and `true` where any is. */

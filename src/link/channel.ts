@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
-import { ConclaveError, ErrorInfo, errorInfo } from '../model/errors.ts';
+import { ConclaveError, ErrorInfo, errorInfo } from '../base/errors.ts';
 import type { Topic } from '../model/topic.ts';
 
 /** A frame with a topic is a note, or a call when it has an id; one without is the reply to a call. */

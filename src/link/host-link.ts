@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import { agentEnv } from '../model/reports.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import { Channel } from './channel.ts';
 import { hello } from './hello.ts';
 

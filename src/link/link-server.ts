@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { agentEnv } from '../model/reports.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import { Channel } from './channel.ts';
 import { hello } from './hello.ts';
 

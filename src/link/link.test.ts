@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { ConclaveError } from '../model/errors.ts';
+import { ConclaveError } from '../base/errors.ts';
 import { topic } from '../model/topic.ts';
 import { Channel } from './channel.ts';
 import { hello } from './hello.ts';

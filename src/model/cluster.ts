@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { LeftOut } from './dna.ts';
-import type { ErrorInfo } from './errors.ts';
-import type { BridgeStatus } from './relay.ts';
+import type { ErrorInfo } from '../base/errors.ts';
+import type { LeftOut } from './dna/views.ts';
+import type { BridgeStatus } from './messages/relay.ts';
 
 /** Fit for a NATS subject, a peer's address and, with `_` for `-`, the name of a secret. */
 export const HostName = z

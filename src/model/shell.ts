@@ -1,4 +1,4 @@
-import type { ErrorInfo } from './errors.ts';
+import type { ErrorInfo } from '../base/errors.ts';
 
 /** Monaco and xterm write inline styles. Nothing may come from, or go to, another origin. */
 export const CONTENT_POLICY = [

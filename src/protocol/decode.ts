@@ -1,6 +1,6 @@
-import { ConclaveError } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { defaultLimits } from '../model/limits.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { defaultLimits } from '../base/limits.ts';
 import { NOT_JSON, parsePythonJson, pythonText, tooDeep, WholeFloat } from './python-json.ts';
 
 /** What a peer sent, as a relay delivers it. */

@@ -1,4 +1,4 @@
-import { defaultLimits } from '../model/limits.ts';
+import { defaultLimits } from '../base/limits.ts';
 import { tooDeep } from './python-json.ts';
 
 /** The version of Summoner's wire format that we write. */

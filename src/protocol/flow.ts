@@ -1,5 +1,5 @@
-import { errorInfo } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
+import { errorInfo } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
 import { accepts, type FlowNode, parseNode } from './node.ts';
 import type { Route } from './route.ts';
 

@@ -1,4 +1,4 @@
-import { defaultLimits } from '../model/limits.ts';
+import { defaultLimits } from '../base/limits.ts';
 
 const NEWLINE = 0x0a;
 

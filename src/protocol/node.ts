@@ -1,4 +1,4 @@
-import { ConclaveError } from '../model/errors.ts';
+import { ConclaveError } from '../base/errors.ts';
 
 /** A state, or a gate that accepts several: `A`, `/all`, `/oneof(A,B)` or `/not(A,B)`. */
 export interface FlowNode {

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ConclaveError } from '../model/errors.ts';
+import { ConclaveError } from '../base/errors.ts';
 import { decodeContent, decodeLine, envelopeType, findAlteredString } from './decode.ts';
 import { encodeEnvelope, encodeEnvelopeLike } from './encode.ts';
 import { comparePriorities, readStates } from './flow.ts';

@@ -1,6 +1,6 @@
-import { ConclaveError } from '../model/errors.ts';
-import { defaultLimits } from '../model/limits.ts';
-import { findTooDeep } from '../model/text.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { defaultLimits } from '../base/limits.ts';
+import { findTooDeep } from '../base/text.ts';
 
 export const NOT_JSON = Symbol('not JSON');
 

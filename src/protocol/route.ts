@@ -1,4 +1,4 @@
-import { ConclaveError, errorInfo } from '../model/errors.ts';
+import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { accepts, type FlowNode, parseNode } from './node.ts';
 
 /** The parts of an arrow. The stem is one character, and is written twice. */

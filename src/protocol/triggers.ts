@@ -1,6 +1,6 @@
-import { ConclaveError, type SourcePlace } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { defaultLimits } from '../model/limits.ts';
+import { ConclaveError, type SourcePlace } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { defaultLimits } from '../base/limits.ts';
 
 /** Trigger names, each with its children or null. */
 export type TriggerTree = { [name: string]: TriggerTree | null };

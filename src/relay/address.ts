@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6, type Server } from 'node:net';
-import { ConclaveError, errorInfo, systemCode } from '../model/errors.ts';
+import { ConclaveError, errorInfo, systemCode } from '../base/errors.ts';
 
 export interface Endpoint {
   host: string;

@@ -1,4 +1,4 @@
-import type { Handling } from '../model/messages.ts';
+import type { Handling } from '../model/messages/message.ts';
 
 /** `at` is in milliseconds since 1970. */
 export type RelayEvent =

@@ -1,5 +1,5 @@
 import { connect, type Socket } from 'node:net';
-import { ConclaveError, type ErrorInfo, systemCode } from '../model/errors.ts';
+import { ConclaveError, type ErrorInfo, systemCode } from '../base/errors.ts';
 import { type Endpoint, formatAddress } from './address.ts';
 import type { Hub } from './hub.ts';
 import { LineSplitter } from './line-splitter.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConclaveError } from '../model/errors.ts';
-import { defaultLimits } from '../model/limits.ts';
-import type { Handling } from '../model/messages.ts';
-import { Listeners } from '../system/feed.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { defaultLimits } from '../base/limits.ts';
+import { Listeners } from '../base/node/feed.ts';
+import type { Handling } from '../model/messages/message.ts';
 import { EnvelopeWriter, envelopePrefix, type Refusal } from './envelope-writer.ts';
 import type { HubEvent, Interceptor } from './events.ts';
 import { countLines } from './line-splitter.ts';

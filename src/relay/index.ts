@@ -1,4 +1,4 @@
-import '../system/require-node.ts';
+import '../base/node/require-node.ts';
 
 export type { RelayEvent } from './events.ts';
 export { type Relay, type RelayOptions, startRelay } from './relay.ts';

@@ -1,8 +1,8 @@
-import { ConclaveError, describePlace } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { didYouMean } from '../model/suggest.ts';
-import { parseJson, placesInJson } from '../model/text.ts';
-import { readText } from '../system/files.ts';
+import { ConclaveError, describePlace } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { readText } from '../base/node/files.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { parseJson, placesInJson } from '../base/text.ts';
 import type { RelayOptions } from './relay.ts';
 
 const TOP_KEYS = ['host', 'port', 'hyper_parameters', 'version', 'logger'];

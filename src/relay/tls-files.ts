@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { ConclaveError } from '../model/errors.ts';
-import { readText } from '../system/files.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { readText } from '../base/node/files.ts';
 
 /** A certificate and its key as PEM text, from paths relative to `folder`. */
 export function readTls(certFile: string | undefined, keyFile: string | undefined, folder: string) {

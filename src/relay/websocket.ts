@@ -8,8 +8,8 @@ import {
 import { createServer as createSecureServer } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { ConclaveError, errorInfo } from '../model/errors.ts';
-import { isToken } from '../system/token.ts';
+import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { isToken } from '../base/node/token.ts';
 import { formatAddress, listen } from './address.ts';
 import type { Hub } from './hub.ts';
 import { LineSplitter } from './line-splitter.ts';

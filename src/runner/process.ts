@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
+import { ConclaveError, describeError } from '../base/errors.ts';
 import { describeThrown } from '../client/places.ts';
 import { runs } from '../client/runs.ts';
 import { within } from '../client/waiting.ts';
 import { hostLink } from '../link/host-link.ts';
-import { ConclaveError, describeError } from '../model/errors.ts';
-import { errorReport, phaseReport } from '../model/reports.ts';
+import { errorReport, phaseReport } from '../model/agents/reports.ts';
 import { runFolder } from './run-folder.ts';
 
 /** How long an agent whose host has gone gets to drain. */

@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { importEntry } from '../client/import-hook.ts';
-import { loadStrand, realFile } from '../client/load.ts';
+import { ConclaveError } from '../base/errors.ts';
 import { runStrands } from '../client/runtime.ts';
-import { entryFiles } from '../model/agents.ts';
-import { ConclaveError } from '../model/errors.ts';
+import { entryFiles } from '../model/agents/agent.ts';
+import { importEntry } from './import-hook.ts';
+import { loadStrand, realFile } from './load-strand.ts';
 
 /** The file that makes `folder` an agent. */
 function findEntry(folder: string): string {
@@ -32,7 +32,7 @@ export async function runFolder(folder: string, args: string[]): Promise<void> {
   process.chdir(folder);
   process.argv = [process.execPath, file, ...args];
   if (file.endsWith('.ts')) return importEntry(file);
-  if (file.endsWith('.json')) return (await import('../dna/run.ts')).runDna(folder, args);
+  if (file.endsWith('.json')) return (await import('./run-dna.ts')).runDna(folder, args);
 
   const loaded = await loadStrand({ file, args, stdin: true });
   if (!loaded) return;

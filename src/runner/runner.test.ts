@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { modulePath } from '../base/node/paths.ts';
 import { folderWith, stage } from '../client/test-support/stage.ts';
 import { startLinkServer } from '../link/link-server.ts';
-import { errorReport, phaseReport, shapeReport, travelRequest } from '../model/reports.ts';
-import { modulePath } from '../system/paths.ts';
+import { errorReport, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
 
 function launch(args: string[], env = {}) {
   const child = spawn(process.execPath, args, { env: { ...process.env, ...env } });

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
-import { ConclaveError, systemCode } from '../model/errors.ts';
-import { requireVersion } from '../model/validate.ts';
+import { ConclaveError, systemCode } from '../base/errors.ts';
+import { requireVersion } from '../base/validate.ts';
 import { migrations } from './migrations.ts';
 
 export type Database = Sqlite.Database;

@@ -1,5 +1,5 @@
 import Sqlite from 'better-sqlite3';
-import { systemCode } from '../model/errors.ts';
+import { systemCode } from '../base/errors.ts';
 import { storeError } from './database.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
-import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-import { modulePath } from '../system/paths.ts';
+import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
+import { modulePath } from '../base/node/paths.ts';
 import type { Store } from './store.ts';
 
 type Area = Exclude<keyof Store, 'close'>;

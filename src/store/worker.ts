@@ -5,7 +5,7 @@ import type { StoreCall, StoreReply } from './remote.ts';
 // Each thread has its own, and it must be on before the rest is loaded, hence the late imports.
 enableCompileCache();
 const [{ errorInfo }, { storeError }, { openStore }] = await Promise.all([
-  import('../model/errors.ts'),
+  import('../base/errors.ts'),
   import('./database.ts'),
   import('./store.ts'),
 ]);

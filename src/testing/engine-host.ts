@@ -1,7 +1,14 @@
 import { memoryStore } from '../engine/loom/memory.ts';
 import type { Channel } from '../link/channel.ts';
-import { type Env, providerFromEnvironment, providerRequest } from '../model/providers.ts';
-import { approvalRequest, loomAppend, loomList, loomPath, loomReward, loomRewards } from '../model/runs.ts';
+import {
+  approvalRequest,
+  loomAppend,
+  loomList,
+  loomPath,
+  loomReward,
+  loomRewards,
+} from '../model/engine/runs.ts';
+import { type Env, providerFromEnvironment, providerRequest } from '../model/llm/providers.ts';
 
 /** Stands in for the app to an agent's engine: a loom in memory, the model that `env` names, and no consent. */
 export function hostEngine(channel: Channel, env: Env): void {

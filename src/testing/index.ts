@@ -1,4 +1,4 @@
-import '../system/require-node.ts';
+import '../base/node/require-node.ts';
 
 export { type Script, type ScriptedReply, scriptedLlm } from '../engine/providers/scripted.ts';
 export type { InProcessOptions, ProcessOptions, TestAgent, TestProcess } from './test-agent.ts';

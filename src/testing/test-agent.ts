@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
+import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
+import { modulePath } from '../base/node/paths.ts';
 import { strandOf } from '../client/agent.ts';
 import { runStrands } from '../client/runtime.ts';
 import type { Agent } from '../client/types.ts';
 import { startLinkServer } from '../link/link-server.ts';
-import { ConclaveError, type ErrorInfo } from '../model/errors.ts';
-import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/reports.ts';
+import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
 import { isLoopback } from '../relay/address.ts';
-import { modulePath } from '../system/paths.ts';
 import { hostEngine } from './engine-host.ts';
 import { Watched } from './watched.ts';
 

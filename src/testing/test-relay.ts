@@ -1,9 +1,9 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
-import { ConclaveError } from '../model/errors.ts';
-import { isRecord } from '../model/json.ts';
-import { agentEnv } from '../model/reports.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { isRecord } from '../base/json.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import { decodeLine, isMessage, type Message } from '../protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../protocol/encode.ts';
 import { startRelay } from '../relay/index.ts';

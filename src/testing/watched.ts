@@ -1,5 +1,5 @@
-import { ConclaveError } from '../model/errors.ts';
-import { Listeners, until } from '../system/feed.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { Listeners, until } from '../base/node/feed.ts';
 
 /** Only there to turn a hang into an error that says what was missing. */
 const PATIENCE_MS = 30_000;

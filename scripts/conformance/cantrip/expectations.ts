@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
+import { isRecord } from '../../../src/base/json.ts';
 import type { GateRecord, Query, Turn } from '../../../src/engine/index.ts';
-import { isRecord } from '../../../src/model/json.ts';
 import type { Happened } from './perform.ts';
 
 const errorCodes: Record<string, string> = {

@@ -1,6 +1,6 @@
 import { throws } from 'node:assert/strict';
-import { ConclaveError } from '../../../src/model/errors.ts';
-import type { ArrowStyle } from '../../../src/model/shape.ts';
+import { ConclaveError } from '../../../src/base/errors.ts';
+import type { ArrowStyle } from '../../../src/model/agents/shape.ts';
 
 /** One file of vectors: lists of cases, beside what they refer to. */
 export interface Vectors {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { ConclaveError, errorInfo } from '../../../src/model/errors.ts';
-import { readJson } from '../../../src/system/files.ts';
+import { ConclaveError, errorInfo } from '../../../src/base/errors.ts';
+import { readJson } from '../../../src/base/node/files.ts';
 import type { Report } from '../report.ts';
 import { checkActivation } from './activation.ts';
 import type { Check, Vectors } from './case.ts';

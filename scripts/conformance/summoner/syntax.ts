@@ -1,7 +1,7 @@
 import { deepEqual, equal, ok } from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { ConclaveError } from '../../../src/model/errors.ts';
-import { decodeText } from '../../../src/model/text.ts';
+import { ConclaveError } from '../../../src/base/errors.ts';
+import { decodeText } from '../../../src/base/text.ts';
 import { proposedBy } from '../../../src/protocol/flow.ts';
 import type { ArrowStyle } from '../../../src/protocol/index.ts';
 import { accepts, type FlowNode, parseNode } from '../../../src/protocol/node.ts';

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { agentsHost, joinRelay, script, writeFiles } from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
-import { modulePath } from '../../system/paths.ts';
 
 function commandLine({ root }) {
   return (args, input = '') =>

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { packageRoot } from '../../system/paths.ts';
+import { packageRoot } from '../../base/node/paths.ts';
 import { parseHostName, parsePort, untilInterrupted, workspaceOf } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { describeRelay } from './traffic.ts';
@@ -65,7 +65,7 @@ async function open(options: ServeOptions, command: Command): Promise<void> {
   // Being the default, this command is also where a mistyped one ends up.
   const [stray] = command.args;
   if (stray) {
-    const { didYouMean } = await import('../../model/suggest.ts');
+    const { didYouMean } = await import('../../base/suggest.ts');
     const known = command.parent?.commands.map((each) => each.name()) ?? [];
     command.error(`There is no command "${stray}". ${didYouMean(stray, known) ?? 'See conclave --help.'}`);
   }

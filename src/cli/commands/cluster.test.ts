@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { member } from '../../main/host/cluster/test-support/cluster.ts';
 import { testHost, testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { natsServer } from '../../relay/test-support/nats-server.ts';
-import { modulePath } from '../../system/paths.ts';
 
 async function run({ root }, line, input = '') {
   const args = [modulePath('cli/main'), '--workspace', root, ...line.split(' ')];

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { onHost } from '../../api/on-host.ts';
+import { describeError } from '../../base/errors.ts';
 import { accessWords, type ClusterStatus } from '../../model/cluster.ts';
-import { describeError } from '../../model/errors.ts';
 import { parseHostName, workspaceOf } from '../command.ts';
 import { readSecret } from '../input.ts';
 import { print, progress, table } from '../output.ts';
@@ -113,7 +113,7 @@ async function join(url: string, flags: JoinFlags, command: Command): Promise<vo
 }
 
 async function token(options: JsonOption & { new?: boolean }, command: Command): Promise<void> {
-  const { openSecrets } = await import('../../main/host/secrets.ts');
+  const { openSecrets } = await import('../../workspace/secrets/secrets.ts');
   const { newToken, OWN_TOKEN } = await import('../../main/host/cluster/tokens.ts');
   // Read from the disk, since no route of the API gives a secret out.
   const stored = options.new ? undefined : openSecrets(workspaceOf(command)).get(OWN_TOKEN);

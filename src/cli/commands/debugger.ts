@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ReplayResult } from '../../main/host/debugger/replay.ts';
-import { ConclaveError, describeError } from '../../model/errors.ts';
-import { plural } from '../../model/format.ts';
+import { ConclaveError, describeError } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
+import type { ReplayResult } from '../../evaluation/replay/replay.ts';
 import { parseCount, untilInterrupted, withHost, workspaceOf } from '../command.ts';
 import { print, progress } from '../output.ts';
 
@@ -17,7 +17,7 @@ export function addDebuggerCommands(program: Command): void {
     )
     .option('--json', 'print the trail as JSON')
     .action(async (id: number | undefined, options, command: Command) => {
-      const { printTrail } = await import('../../model/trail.ts');
+      const { printTrail } = await import('../../model/debugger/trail.ts');
       print(options, await withHost(command, (api) => api.debugger.trail({ id })), printTrail);
     });
 
@@ -30,8 +30,8 @@ export function addDebuggerCommands(program: Command): void {
     .option('--json', 'print the result as JSON')
     .action(
       async (file: string, options: { timeout: number; realTime?: true; json?: true }, command: Command) => {
-        const { readScenario } = await import('../../main/host/debugger/scenario-file.ts');
-        const { replayScenario } = await import('../../main/host/debugger/replay.ts');
+        const { readScenario } = await import('../../evaluation/replay/scenario-file.ts');
+        const { replayScenario } = await import('../../evaluation/replay/replay.ts');
         const scenario = readScenario(file);
         const interrupt = new AbortController();
         void untilInterrupted().then(() =>

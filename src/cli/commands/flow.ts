@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { FlowActivity } from '../../model/activity.ts';
-import type { AgentShape } from '../../model/shape.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
+import type { FlowActivity } from '../../model/debugger/activity.ts';
 import { withHost } from '../command.ts';
 import { print, table } from '../output.ts';
 

@@ -4,9 +4,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { testHost, testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { rawPeer } from '../../relay/test-support/raw-peer.ts';
-import { modulePath } from '../../system/paths.ts';
 
 const argumentsFor = ({ root }, args) => [modulePath('cli/main'), '--workspace', root, ...args];
 const run = (workspace, ...args) => promisify(execFile)(process.execPath, argumentsFor(workspace, args));

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { describeError } from '../../model/errors.ts';
-import type { RelayState } from '../../model/relay.ts';
+import { describeError } from '../../base/errors.ts';
+import type { RelayState } from '../../model/messages/relay.ts';
 import {
   parseCount,
   parseHostName,
@@ -83,7 +83,7 @@ export function describeRelay(state: RelayState): string {
 
 async function relay(flags: RelayFlags, command: Command): Promise<void> {
   const { startLoneRelay } = await import('../../main/host/traffic/lone-relay.ts');
-  const { openLimits } = await import('../../main/host/settings.ts');
+  const { openLimits } = await import('../../workspace/settings.ts');
   const { readServerConfig } = await import('../../relay/server-config.ts');
   const { readTls } = await import('../../relay/tls-files.ts');
   const { wsPort, wsHost, tlsCert, tlsKey } = flags;
@@ -123,7 +123,7 @@ async function send(
   flags: { raw?: boolean; json?: boolean },
   command: Command,
 ): Promise<void> {
-  const { exportedMessage } = await import('../../model/message-export.ts');
+  const { exportedMessage } = await import('../../model/messages/export.ts');
   const text = given === '-' ? await readInput() : given;
   await withHost(command, async ({ messages }) => {
     const message = await messages.send({ text, raw: flags.raw });

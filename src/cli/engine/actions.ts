@@ -1,9 +1,9 @@
 import { buffer } from 'node:stream/consumers';
+import { describeError, errorInfo } from '../../base/errors.ts';
+import { decodeText } from '../../base/text.ts';
 import { serveAcp } from '../../engine/adapters/acp.ts';
 import { serveHttp } from '../../engine/adapters/http.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
-import { describeError, errorInfo } from '../../model/errors.ts';
-import { decodeText } from '../../model/text.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';

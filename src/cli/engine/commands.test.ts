@@ -6,13 +6,13 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { spawn as spawnTerminal } from '@lydell/node-pty';
 import { expect, onTestFinished, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { openLoom } from '../../engine/index.ts';
 import { acpClient } from '../../engine/test-support/acp-client.ts';
 import { mockProvider, openAiReply, stream } from '../../engine/test-support/mock-provider.ts';
 import { folderWith } from '../../engine/test-support/spells.ts';
 import { startHost } from '../../main/host/host.ts';
-import { modulePath } from '../../system/paths.ts';
-import { locateWorkspace } from '../../system/workspace.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 
 const env = { ...process.env, OPENAI_MODEL: '', OPENAI_BASE_URL: '', OPENAI_API_KEY: '' };
 

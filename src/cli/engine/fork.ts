@@ -1,6 +1,6 @@
 import { fork, identityOf, sharedPath } from '../../engine/revive.ts';
-import type { LoomStore } from '../../model/loom.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import type { LoomStore } from '../../model/loom/entries.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import { type CastOptions, specOf } from './options.ts';
 import { exitCodes, showRun } from './show-run.ts';
 import { withStage } from './stage.ts';

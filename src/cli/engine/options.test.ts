@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../engine/test-support/spells.ts';
-import { locateWorkspace } from '../../system/workspace.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 import { addCastOptions, specOf } from './options.ts';
 import { withStage } from './stage.ts';
 

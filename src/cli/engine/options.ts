@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { BuiltInGate, type CantripSpec, Medium, type Wards } from '../../model/cantrip.ts';
-import { didYouMean } from '../../model/suggest.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { BuiltInGate, type CantripSpec, Medium, type Wards } from '../../model/engine/cantrip.ts';
 import { parseCount } from '../command.ts';
 
 export interface CastOptions {

@@ -1,9 +1,9 @@
 import { configError } from '../../engine/errors.ts';
-import { openProviders } from '../../main/host/loom/providers.ts';
-import { openSecrets } from '../../main/host/secrets.ts';
-import { openSettings } from '../../main/host/settings.ts';
-import { type ModelChoice, type Provider, providerFromEnvironment } from '../../model/providers.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import { type ModelChoice, type Provider, providerFromEnvironment } from '../../model/llm/providers.ts';
+import { openProviders } from '../../workspace/providers.ts';
+import { openSecrets } from '../../workspace/secrets/secrets.ts';
+import { openSettings } from '../../workspace/settings.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import type { CastOptions } from './options.ts';
 
 /** Gives a command's models: flags come first, then the environment, then the settings. Null when none is set. */

@@ -1,12 +1,12 @@
 import { styleText } from 'node:util';
+import { describeError } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
 import { objectOf } from '../../engine/providers/wire.ts';
 import type { Result, Run } from '../../engine/run.ts';
 import { redact, redacted } from '../../engine/secrets.ts';
 import { clip } from '../../engine/text.ts';
-import { describeRecord, textOf } from '../../model/context.ts';
-import { describeError } from '../../model/errors.ts';
-import { plural } from '../../model/format.ts';
-import type { RunEvent } from '../../model/runs.ts';
+import type { RunEvent } from '../../model/engine/runs.ts';
+import { describeRecord, textOf } from '../../model/loom/context.ts';
 import { print, printable } from '../output.ts';
 import type { CastOptions } from './options.ts';
 

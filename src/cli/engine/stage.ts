@@ -1,3 +1,5 @@
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { splitWords } from '../../base/words.ts';
 import { blueprintOf } from '../../engine/blueprint.ts';
 import { configError } from '../../engine/errors.ts';
 import type { Gate } from '../../engine/gates/gate.ts';
@@ -6,10 +8,8 @@ import { providerLlm } from '../../engine/providers/provider.ts';
 import { standInLlm } from '../../engine/providers/stand-in.ts';
 import { guardSecret } from '../../engine/secrets.ts';
 import { configOf } from '../../engine/spec.ts';
-import type { CantripSpec } from '../../model/cantrip.ts';
-import { ConclaveError, errorInfo } from '../../model/errors.ts';
-import { splitWords } from '../../model/words.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import type { CastOptions } from './options.ts';
 import { openTerminalHost } from './terminal-host.ts';
 

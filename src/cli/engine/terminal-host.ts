@@ -1,12 +1,12 @@
+import { openJournal } from '../../deployment/loom/journal.ts';
 import { askOnTerminal } from '../../engine/approval.ts';
 import { cancelEntity, type Host, hostOver } from '../../engine/host.ts';
 import { hostLink } from '../../link/host-link.ts';
-import { openJournal } from '../../main/host/loom/journal.ts';
-import { openSecrets, type Secrets } from '../../main/host/secrets.ts';
-import type { ModelChoice } from '../../model/providers.ts';
-import { cancelRequest } from '../../model/runs.ts';
+import { cancelRequest } from '../../model/engine/runs.ts';
+import type { ModelChoice } from '../../model/llm/providers.ts';
 import { startStore } from '../../store/remote.ts';
-import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
+import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
+import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
 import { findHost } from '../connect.ts';
 import { progress } from '../output.ts';
 import type { CastOptions } from './options.ts';

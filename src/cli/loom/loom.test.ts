@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { linesOf, loomHost, mockModel } from '../../main/host/loom/test-support/loom-host.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
-import { modulePath } from '../../system/paths.ts';
 
 function conclave({ root }, args, model = {}) {
   const unset = { OPENAI_BASE_URL: undefined, OPENAI_MODEL: undefined, OPENAI_API_KEY: undefined };

@@ -5,7 +5,7 @@ import { currentTrace } from '../../link/cause.ts';
 import { Channel } from '../../link/channel.ts';
 import { hello } from '../../link/hello.ts';
 import { startLinkServer } from '../../link/link-server.ts';
-import { agentEnv } from '../../model/reports.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
 import {
   breakRequest,
   debugCommand,
@@ -13,7 +13,7 @@ import {
   debugUpdate,
   pauseReport,
   traceReport,
-} from '../../model/trace.ts';
+} from '../../model/debugger/trace.ts';
 import { encodeEnvelope } from '../../protocol/index.ts';
 import { strandOf } from '../agent.ts';
 import { createAgent, move } from '../index.ts';

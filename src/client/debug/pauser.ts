@@ -1,5 +1,5 @@
 import type { Channel } from '../../link/channel.ts';
-import { type Breakpoint, breakRequest, type DebugCommand, pauseReport } from '../../model/trace.ts';
+import { type Breakpoint, breakRequest, type DebugCommand, pauseReport } from '../../model/debugger/trace.ts';
 import type { Work } from '../work.ts';
 import { rawMessage } from './tracer.ts';
 

@@ -7,7 +7,7 @@ import {
   type Trace,
   type TraceStep,
   traceReport,
-} from '../../model/trace.ts';
+} from '../../model/debugger/trace.ts';
 import { isMessage } from '../../protocol/decode.ts';
 import type { Proposals, States } from '../../protocol/flow.ts';
 import { Allowance } from '../waiting.ts';

@@ -1,11 +1,11 @@
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
-import type { Trace } from '../../model/trace.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
 import { relayLineBytes } from '../config.ts';
 import { recordHooks, runHooks } from '../hooks.ts';
-import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
+import type { StrandContext } from '../strand-context.ts';
 import { type Held, Work } from '../work.ts';
 
 /** Why a sender is called. */
@@ -33,7 +33,7 @@ export class Outlet {
   /** The last message that the strand handled, for a sender that no event drives. */
   lastHandled: Trace | undefined;
 
-  readonly #setting: Setting;
+  readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
   readonly #hooks: Gene<'hook'>[];
   readonly #exit: Exit;
@@ -41,8 +41,8 @@ export class Outlet {
   #failures = 0;
   #warnedOfString = false;
 
-  constructor(setting: Setting, gene: Gene<'sender'>, hooks: Gene<'hook'>[], exit: Exit) {
-    this.#setting = setting;
+  constructor(context: StrandContext, gene: Gene<'sender'>, hooks: Gene<'hook'>[], exit: Exit) {
+    this.#context = context;
     this.#gene = gene;
     this.#hooks = hooks;
     this.#exit = exit;
@@ -51,23 +51,23 @@ export class Outlet {
 
   /** Resolves to whether anything was sent. Never rejects. */
   async call(cause?: Cause): Promise<boolean> {
-    const setting = this.#setting;
+    const context = this.#context;
     const gene = this.#gene;
-    const work = new Work(setting.signal, cause?.traces ?? [], cause !== undefined);
+    const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined);
     let sent = false;
     try {
-      if (setting.debugging) await setting.before(gene, work);
-      setting.count(gene);
-      setting.step(work, { type: 'sender', gene: gene.shape.id, result: 'called' });
+      if (context.debugging) await context.before(gene, work);
+      context.count(gene);
+      context.step(work, { type: 'sender', gene: gene.shape.id, result: 'called' });
       let data = cause?.data;
       if (data && data.realm !== gene.realm) data = await work.carry(data, gene.realm);
 
       let payloads: number;
-      if (gene.realm.emit && this.#oneRealm && !setting.debugging) {
+      if (gene.realm.emit && this.#oneRealm && !context.debugging) {
         const emitted = await gene.realm.emit(gene, data?.value, this.#hooks, work);
         payloads = emitted.length;
         for (const item of emitted) {
-          if (!recordHooks(setting, work, this.#hooks, item)) continue;
+          if (!recordHooks(context, work, this.#hooks, item)) continue;
           if (item.line !== undefined) sent = this.#write(item.line, work) || sent;
           else if (item.error) this.#refuse(item.error, work);
         }
@@ -78,7 +78,7 @@ export class Outlet {
           sent = (await this.#pass(held, work)) || sent;
         }
       }
-      if (payloads === 0) setting.step(work, { type: 'sender', gene: gene.shape.id, result: 'silent' });
+      if (payloads === 0) context.step(work, { type: 'sender', gene: gene.shape.id, result: 'silent' });
       this.#failures = 0;
     } catch (error) {
       this.#onFailure(errorInfo(error), work);
@@ -90,7 +90,7 @@ export class Outlet {
 
   async #pass(payload: Held, work: Work): Promise<boolean> {
     try {
-      const passed = await runHooks(this.#setting, work, this.#hooks, payload);
+      const passed = await runHooks(this.#context, work, this.#hooks, payload);
       return passed !== undefined && this.#write(await passed.held.realm.encode(passed.held.value), work);
     } catch (error) {
       this.#refuse(errorInfo(error), work);
@@ -100,8 +100,8 @@ export class Outlet {
 
   #write(line: string, work: Work): boolean {
     if (work.discarded) return false;
-    const setting = this.#setting;
-    const bytes = line.length > SURELY_FITS ? relayedBytes(setting.shared.connection.address, line) : 0;
+    const context = this.#context;
+    const bytes = line.length > SURELY_FITS ? relayedBytes(context.shared.connection.address, line) : 0;
     if (bytes > 0 && bytes > relayLineBytes()) {
       const message = `Relayed, it would have ${bytes} bytes, and the limit is ${relayLineBytes()}.`;
       this.#refuse(new ConclaveError('too_long', message, { hint: 'Send it in parts.' }).info, work);
@@ -114,9 +114,9 @@ export class Outlet {
     this.lastHandled = undefined;
     if (!work.trace && !guess) return true;
     const step = { type: 'sent', gene: this.#gene.shape.id, at: Date.now(), content: line } as const;
-    if (!guess) setting.step(work, step);
+    if (!guess) context.step(work, step);
     else if (step.at - guess.at < INFERENCE_MS)
-      setting.step({ traces: [guess] }, { ...step, inferred: true });
+      context.step({ traces: [guess] }, { ...step, inferred: true });
     return true;
   }
 
@@ -124,26 +124,26 @@ export class Outlet {
     const altered = findAlteredString(line);
     if (!altered) return;
     this.#warnedOfString = true;
-    this.#setting.log.warn(
+    this.#context.log.warn(
       `The sender "${this.#gene.shape.id}" sent a string that looks like JSON. Agents on Summoner's own SDK get it altered; send the value itself, or put other text before it.`,
       { sent: altered.sent.slice(0, 60), arrives: altered.arrives.slice(0, 60) },
     );
   }
 
   #refuse(error: ErrorInfo, work: Work): void {
-    this.#setting.shared.connection.counts.dropped++;
-    this.#setting.step(work, { type: 'refused', gene: this.#gene.shape.id, error });
-    this.#setting.failed(this.#gene, error, 'a payload was not sent');
+    this.#context.shared.connection.counts.dropped++;
+    this.#context.step(work, { type: 'refused', gene: this.#gene.shape.id, error });
+    this.#context.failed(this.#gene, error, 'a payload was not sent');
   }
 
   #onFailure(error: ErrorInfo, work: Work): void {
-    const setting = this.#setting;
+    const context = this.#context;
     const { id, source } = this.#gene.shape;
-    setting.step(work, { type: 'sender', gene: id, result: 'threw', error });
-    setting.failed(this.#gene, error, 'nothing was sent');
+    context.step(work, { type: 'sender', gene: id, result: 'threw', error });
+    context.failed(this.#gene, error, 'nothing was sent');
     // A reactive sender is exempt, or any peer could end the agent with a few bad messages.
-    if (work.driven || setting.signal.aborted) return;
-    if (++this.#failures < setting.shared.config.hyper_parameters.sender.max_worker_errors) return;
+    if (work.driven || context.signal.aborted) return;
+    if (++this.#failures < context.shared.config.hyper_parameters.sender.max_worker_errors) return;
     this.#exit.fail({
       ...error,
       message: `The sender "${id}" failed ${this.#failures} times in a row: ${error.message}`,

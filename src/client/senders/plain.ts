@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Trace } from '../../model/trace.ts';
-import type { Setting } from '../setting.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
+import type { StrandContext } from '../strand-context.ts';
 import { Alarm, within } from '../waiting.ts';
 import type { Exit, Outlet } from './outlet.ts';
 import { GRACE_MS, type Schedule } from './schedule.ts';
@@ -15,9 +15,9 @@ export class PlainSchedule implements Schedule {
   readonly #outlet: Outlet;
   readonly #done: Promise<void>;
 
-  constructor(setting: Setting, outlet: Outlet, exit: Exit) {
+  constructor(context: StrandContext, outlet: Outlet, exit: Exit) {
     this.#outlet = outlet;
-    this.#done = this.#run(setting, exit);
+    this.#done = this.#run(context, exit);
   }
 
   wake(): void {
@@ -33,7 +33,7 @@ export class PlainSchedule implements Schedule {
     await within(GRACE_MS, this.#done);
   }
 
-  async #run({ signal, shared }: Setting, exit: Exit): Promise<void> {
+  async #run({ signal, shared }: StrandContext, exit: Exit): Promise<void> {
     let pause = 0;
     for (let calls = 1; !signal.aborted; calls++) {
       if (!shared.connection.ready || exit.crowded()) {

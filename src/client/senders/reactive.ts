@@ -1,5 +1,5 @@
-import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
+import type { StrandContext } from '../strand-context.ts';
 import { Alarm, within } from '../waiting.ts';
 import type { Cause, Outlet } from './outlet.ts';
 import type { ReactiveSchedule } from './schedule.ts';
@@ -13,7 +13,7 @@ const MAX_MERGED_TRACES = 100;
  * overlaps itself: events that arrive while it runs share one more call.
  */
 export class EventSchedule implements ReactiveSchedule {
-  readonly #setting: Setting;
+  readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
   readonly #outlet: Outlet;
   readonly #onRoom: () => void;
@@ -24,12 +24,12 @@ export class EventSchedule implements ReactiveSchedule {
   /** The call in flight, until it has been waited for once. */
   #fresh: Promise<void> | undefined;
 
-  constructor(setting: Setting, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
-    this.#setting = setting;
+  constructor(context: StrandContext, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
+    this.#context = context;
     this.#gene = gene;
     this.#outlet = outlet;
     this.#onRoom = onRoom;
-    this.#limit = gene.shape.useData ? setting.shared.config.hyper_parameters.sender.concurrency_limit : 1;
+    this.#limit = gene.shape.useData ? context.shared.config.hyper_parameters.sender.concurrency_limit : 1;
   }
 
   get waiting(): number {
@@ -46,8 +46,8 @@ export class EventSchedule implements ReactiveSchedule {
   }
 
   wake(): void {
-    const { connection } = this.#setting.shared;
-    while (this.#running < this.#limit && (connection.ready || this.#setting.signal.aborted)) {
+    const { connection } = this.#context.shared;
+    while (this.#running < this.#limit && (connection.ready || this.#context.signal.aborted)) {
       const cause = this.#queue.shift();
       if (!cause) return;
       const call = this.#call(cause);
@@ -64,7 +64,7 @@ export class EventSchedule implements ReactiveSchedule {
     const [next] = queue;
     if (this.#gene.shape.useData || (!next && this.#running === 0)) queue.push(cause);
     else {
-      this.#setting.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'merged' });
+      this.#context.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'merged' });
       queue[0] = { traces: [...(next?.traces ?? []), ...cause.traces].slice(-MAX_MERGED_TRACES) };
     }
     this.wake();

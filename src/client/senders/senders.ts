@@ -1,9 +1,9 @@
-import { errorInfo } from '../../model/errors.ts';
-import type { Trace } from '../../model/trace.ts';
+import { errorInfo } from '../../base/errors.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
 import type { ReceiverEvent } from '../pipeline.ts';
 import type { Plan, PlannedSender } from '../plan.ts';
-import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
+import type { StrandContext } from '../strand-context.ts';
 import { Alarm, settled } from '../waiting.ts';
 import type { Work } from '../work.ts';
 import { type Cause, type Exit, Outlet } from './outlet.ts';
@@ -23,7 +23,7 @@ const WARNING_SHARE = 0.8;
 
 /** All the senders of a strand, and the passing of events to them. */
 export class Senders {
-  readonly #setting: Setting;
+  readonly #context: StrandContext;
   readonly #schedules: Schedule[] = [];
   readonly #plain: PlainSchedule[] = [];
   readonly #listeners: Listener[] = [];
@@ -31,21 +31,21 @@ export class Senders {
   readonly #queueSize: number;
   readonly #capacity: number;
 
-  constructor(setting: Setting, { senders, sendHooks }: Plan, exit: Exit) {
-    const limits = setting.shared.config.hyper_parameters.sender;
-    this.#setting = setting;
+  constructor(context: StrandContext, { senders, sendHooks }: Plan, exit: Exit) {
+    const limits = context.shared.config.hyper_parameters.sender;
+    this.#context = context;
     this.#queueSize = limits.queue_maxsize ?? limits.concurrency_limit;
     this.#capacity = this.#queueSize + limits.event_bridge_maxsize;
     for (const sender of senders) {
       const { gene, hears, routeKey } = sender;
       const { every, name } = gene.shape;
-      const outlet = new Outlet(setting, gene, sendHooks, exit);
+      const outlet = new Outlet(context, gene, sendHooks, exit);
       if (every === undefined && !hears) {
-        this.#plain.push(new PlainSchedule(setting, outlet, exit));
+        this.#plain.push(new PlainSchedule(context, outlet, exit));
         continue;
       }
       const Kind = every === undefined ? EventSchedule : TimedSchedule;
-      const schedule = new Kind(setting, gene, outlet, () => this.#room.ring());
+      const schedule = new Kind(context, gene, outlet, () => this.#room.ring());
       const twin = senders.some(
         (other) => other !== sender && other.routeKey === routeKey && other.gene.shape.name === name,
       );
@@ -106,11 +106,11 @@ export class Senders {
         break;
       }
       this.#watchQueue(listener);
-      while (schedule.waiting >= this.#capacity && !this.#setting.signal.aborted) await this.#room.sleep();
+      while (schedule.waiting >= this.#capacity && !this.#context.signal.aborted) await this.#room.sleep();
     }
     if (heard || !work.trace) return;
     const names = new Set(events.map((e) => `${e.action}(${e.trigger}) on "${e.receiver.gene.shape.route}"`));
-    this.#setting.step(work, {
+    this.#context.step(work, {
       type: 'unanswered',
       reason: `No sender listens for ${[...names].join(' or ')}.`,
     });
@@ -124,11 +124,11 @@ export class Senders {
       else if (data && dataMode === 'snapshot')
         data = work.keep(data.realm, await data.realm.copy(data.value));
       if (whenData === undefined || (await gene.realm.whenData(gene, data?.value))) return lend(work, data);
-      this.#setting.step(work, { type: 'sender', gene: id, result: 'filtered' });
+      this.#context.step(work, { type: 'sender', gene: id, result: 'filtered' });
     } catch (thrown) {
       const error = errorInfo(thrown);
-      this.#setting.step(work, { type: 'sender', gene: id, result: 'threw', error });
-      this.#setting.failed(gene, error, 'the event was skipped');
+      this.#context.step(work, { type: 'sender', gene: id, result: 'threw', error });
+      this.#context.failed(gene, error, 'the event was skipped');
     }
     return undefined;
   }
@@ -138,10 +138,10 @@ export class Senders {
     if (waiting <= 1) listener.warned = false;
     if (listener.warned || !listener.gene.shape.useData || waiting <= this.#queueSize * WARNING_SHARE) return;
     listener.warned = true;
-    this.#setting.warn(
+    this.#context.warn(
       'queue',
       `The queue of the sender "${listener.gene.shape.id}" is over 80% full. Slow its producers, or raise queue_maxsize.`,
-      { waiting, queue_maxsize: this.#queueSize, ...this.#setting.shared.connection.counts },
+      { waiting, queue_maxsize: this.#queueSize, ...this.#context.shared.connection.counts },
     );
   }
 }

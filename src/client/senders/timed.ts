@@ -1,7 +1,7 @@
-import { errorInfo } from '../../model/errors.ts';
+import { errorInfo } from '../../base/errors.ts';
 import { isReactive } from '../checks.ts';
-import type { Setting } from '../setting.ts';
 import type { Gene } from '../strand.ts';
+import type { StrandContext } from '../strand-context.ts';
 import { Alarm, settled, within } from '../waiting.ts';
 import type { Cause, Outlet } from './outlet.ts';
 import { GRACE_MS, type ReactiveSchedule } from './schedule.ts';
@@ -11,7 +11,7 @@ const GUARD_POLL_MS = 100;
 
 /** Calls a sender at once on each connection, and then on a period. A reactive one first needs an event to arm it. */
 export class TimedSchedule implements ReactiveSchedule {
-  readonly #setting: Setting;
+  readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
   readonly #outlet: Outlet;
   readonly #onRoom: () => void;
@@ -21,8 +21,8 @@ export class TimedSchedule implements ReactiveSchedule {
   #armed: boolean;
   #causes: Cause[] = [];
 
-  constructor(setting: Setting, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
-    this.#setting = setting;
+  constructor(context: StrandContext, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
+    this.#context = context;
     this.#gene = gene;
     this.#outlet = outlet;
     this.#onRoom = onRoom;
@@ -36,7 +36,7 @@ export class TimedSchedule implements ReactiveSchedule {
   }
 
   offer(cause: Cause): undefined {
-    this.#setting.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'armed' });
+    this.#context.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'armed' });
     // Without data, all that is kept of an event is the trace that the next tick will go to.
     if (this.#gene.shape.useData) this.#causes.push(cause);
     else if (cause.traces.length > 0) this.#causes = [cause];
@@ -55,7 +55,7 @@ export class TimedSchedule implements ReactiveSchedule {
   }
 
   async #run(): Promise<void> {
-    const { signal, shared } = this.#setting;
+    const { signal, shared } = this.#context;
     const { every = 0, runWhile } = this.#gene.shape;
     const period = every * 1000;
     let generation = 0;
@@ -89,7 +89,7 @@ export class TimedSchedule implements ReactiveSchedule {
     try {
       return typeof runWhile === 'boolean' ? runWhile : await gene.realm.runWhile(gene);
     } catch (error) {
-      this.#setting.failed(gene, errorInfo(error), 'its guard counts as false');
+      this.#context.failed(gene, errorInfo(error), 'its guard counts as false');
       return false;
     }
   }
@@ -100,7 +100,7 @@ export class TimedSchedule implements ReactiveSchedule {
       await this.#outlet.call(this.#reactive ? (causes[0] ?? { traces: [] }) : undefined);
       return;
     }
-    const limit = this.#setting.shared.config.hyper_parameters.sender.concurrency_limit;
+    const limit = this.#context.shared.config.hyper_parameters.sender.concurrency_limit;
     for (let at = 0; at < causes.length; at += limit) {
       const calls = [];
       for (const cause of causes.slice(at, at + limit)) {

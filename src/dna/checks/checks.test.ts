@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { applyFix } from '../../model/dna-changes.ts';
-import { packageRoot } from '../../system/paths.ts';
+import { packageRoot } from '../../base/node/paths.ts';
+import { applyFix } from '../../model/dna/changes.ts';
 import { merge } from '../merge.ts';
 import { mergedFolder } from '../merged-folder.ts';
 import { readSource } from '../read-source.ts';

@@ -1,5 +1,5 @@
-import type { Finding, FindingKind, Fix } from '../../model/dna.ts';
-import { type GeneKey, geneKey, type PlanChange, splitGeneKey } from '../../model/dna-plan.ts';
+import { type GeneKey, geneKey, type PlanChange, splitGeneKey } from '../../model/dna/plan.ts';
+import type { Finding, FindingKind, Fix } from '../../model/dna/views.ts';
 import { geneSpans, type SourceFile } from '../analyse.ts';
 import type { Placed } from '../compose.ts';
 import { strandFolder } from '../manifest.ts';

@@ -1,7 +1,7 @@
+import { errorInfo } from '../../base/errors.ts';
 import { isReactive } from '../../client/checks.ts';
-import type { GeneOptions } from '../../model/dna-plan.ts';
-import { errorInfo } from '../../model/errors.ts';
-import { arrowStyleHint } from '../../model/shape.ts';
+import { arrowStyleHint } from '../../model/agents/shape.ts';
+import type { GeneOptions } from '../../model/dna/plan.ts';
 import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
 import { geneSpans } from '../analyse.ts';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/dna.ts';
+import type { Finding } from '../../model/dna/views.ts';
 import type { Merge } from '../merge.ts';
 import { finish } from './finding.ts';
 import { idleSenders, invalidGenes, unreachableStates } from './flow.ts';

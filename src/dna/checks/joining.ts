@@ -1,6 +1,6 @@
-import type { Fix } from '../../model/dna.ts';
-import { withoutFused } from '../../model/dna-changes.ts';
-import { KEEP_ALL } from '../../model/dna-plan.ts';
+import { withoutFused } from '../../model/dna/changes.ts';
+import { KEEP_ALL } from '../../model/dna/plan.ts';
+import type { Fix } from '../../model/dna/views.ts';
 import type { Clash, Group, Placed } from '../compose.ts';
 import type { Merge, PlannedGene } from '../merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';

@@ -1,7 +1,7 @@
 import { isBuiltin } from 'node:module';
-import { bundledPackages } from '../../client/python/requirements.ts';
-import { readJson } from '../../system/files.ts';
-import { resourcePath } from '../../system/paths.ts';
+import { readJson } from '../../base/node/files.ts';
+import { resourcePath } from '../../base/node/paths.ts';
+import { bundledPackages } from '../../workspace/agents/requirements.ts';
 import { localFiles, type SourceFile } from '../analyse.ts';
 import type { StrandSource } from '../genome.ts';
 import type { MergedStrand } from '../merge.ts';

@@ -1,4 +1,4 @@
-import type { Finding as EditorFinding } from '../../model/dna.ts';
+import type { Finding as EditorFinding } from '../../model/dna/views.ts';
 
 /** Something that a check of the source found. */
 export interface Finding {

@@ -1,5 +1,5 @@
-import { geneKey, splitGeneKey } from '../../model/dna-plan.ts';
-import { didYouMean } from '../../model/suggest.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { geneKey, splitGeneKey } from '../../model/dna/plan.ts';
 import { triggerNames } from '../analyse.ts';
 import { unboundIn } from '../edit/names.ts';
 import type { Merge, MergedStrand } from '../merge.ts';

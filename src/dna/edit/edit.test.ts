@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { PlanChange } from '../../model/dna-plan.ts';
+import type { PlanChange } from '../../model/dna/plan.ts';
 import { startTestRelay } from '../../testing/index.ts';
 import { check } from '../checks/index.ts';
 import { mergedFolder } from '../merged-folder.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { GeneOptions } from '../../model/dna-plan.ts';
-import { Action, type GeneKind } from '../../model/shape.ts';
+import { Action, type GeneKind } from '../../model/agents/shape.ts';
+import type { GeneOptions } from '../../model/dna/plan.ts';
 import type { ParsedGene } from '../analyse.ts';
 import { languageOf } from '../genome.ts';
 import { indentAt } from '../indentation.ts';

@@ -1,5 +1,5 @@
-import type { GenePlan, StrandPlan } from '../../model/dna-plan.ts';
-import type { GeneShape } from '../../model/shape.ts';
+import type { GeneShape } from '../../model/agents/shape.ts';
+import type { GenePlan, StrandPlan } from '../../model/dna/plan.ts';
 import { type Analysis, geneText, type ParsedGene } from '../analyse.ts';
 import { type StrandSource, sortedByKey } from '../genome.ts';
 import { withRequirements } from '../requirements.ts';

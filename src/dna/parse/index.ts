@@ -1,4 +1,4 @@
-import type { Language } from '../../model/shape.ts';
+import type { Language } from '../../model/agents/shape.ts';
 import type { Module } from './module.ts';
 import { parsePython } from './python.ts';
 import { parseTypeScript } from './typescript.ts';

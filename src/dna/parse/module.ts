@@ -1,4 +1,4 @@
-import type { Action, ArrowStyle, GeneKind, GeneShape, TriggerTree } from '../../model/shape.ts';
+import type { Action, ArrowStyle, GeneKind, GeneShape, TriggerTree } from '../../model/agents/shape.ts';
 import type { Names } from './scope.ts';
 import type { Syntax, SyntaxTree } from './syntax.ts';
 

@@ -1,4 +1,4 @@
-import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/shape.ts';
+import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/agents/shape.ts';
 import { type Import, type Module, type OptionName, type Registration, snakeCase } from './module.ts';
 import { pythonScopes } from './python-names.ts';
 import { handlerByName } from './registration.ts';

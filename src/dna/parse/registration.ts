@@ -1,4 +1,4 @@
-import { Action, type GeneShape } from '../../model/shape.ts';
+import { Action, type GeneShape } from '../../model/agents/shape.ts';
 import type { OptionName, Registration } from './module.ts';
 import type { Names } from './scope.ts';
 import { contains, lastName, type Syntax, topStatement } from './syntax.ts';

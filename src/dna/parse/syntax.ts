@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Language as Grammar, Parser, type TreeCursor } from 'web-tree-sitter';
-import type { Language } from '../../model/shape.ts';
+import type { Language } from '../../model/agents/shape.ts';
 
 /** A named node, copied out of the parser's memory so that nothing has to be freed. */
 export interface Syntax {

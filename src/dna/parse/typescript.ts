@@ -1,4 +1,4 @@
-import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/shape.ts';
+import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/agents/shape.ts';
 import { defaultArrowStyle } from '../../protocol/index.ts';
 import { type Import, type Module, OPTION_NAMES, type OptionName, type Registration } from './module.ts';
 import { handlerByName } from './registration.ts';

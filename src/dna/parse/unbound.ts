@@ -1,4 +1,4 @@
-import type { Language } from '../../model/shape.ts';
+import type { Language } from '../../model/agents/shape.ts';
 import type { Import, Module } from './module.ts';
 import { pythonBuiltins, summonerNames, typingNames } from './python-library.ts';
 import type { Syntax } from './syntax.ts';

@@ -1,4 +1,4 @@
-import type { Json } from '../../model/json.ts';
+import type { Json } from '../../base/json.ts';
 import { child, type Syntax } from './syntax.ts';
 
 /** The expression that a name stands for, when it is assigned once. */

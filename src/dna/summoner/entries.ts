@@ -1,4 +1,4 @@
-import type { Json } from '../../model/json.ts';
+import type { Json } from '../../base/json.ts';
 import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../analyse.ts';
 import { type Context, emptyContext } from '../format.ts';
 import { unindented } from '../indentation.ts';

@@ -1,6 +1,6 @@
 // What Summoner's DNA does not record of an agent, told from how its handlers use it.
 
-import type { ArrowStyle } from '../../model/shape.ts';
+import type { ArrowStyle } from '../../model/agents/shape.ts';
 import { defaultArrowStyle } from '../../protocol/route.ts';
 import type { HandlerEntry } from '../format.ts';
 import type { Module } from '../parse/module.ts';

@@ -1,6 +1,6 @@
-import type { Origin } from '../../model/dna.ts';
-import { withFused } from '../../model/dna-changes.ts';
-import type { ArrowStyle, TriggerTree } from '../../model/shape.ts';
+import type { ArrowStyle, TriggerTree } from '../../model/agents/shape.ts';
+import { withFused } from '../../model/dna/changes.ts';
+import type { Origin } from '../../model/dna/views.ts';
 import { triggerNames } from '../analyse.ts';
 import { applyEdits, disjoint, replace } from '../edit/text.ts';
 import type { BareStrand, Context, HandlerEntry } from '../format.ts';

@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { packageRoot } from '../../base/node/paths.ts';
 import { folderWith } from '../../client/test-support/stage.ts';
-import { applyChange } from '../../model/dna-changes.ts';
-import { newPlan, type PlanChange } from '../../model/dna-plan.ts';
-import { packageRoot } from '../../system/paths.ts';
+import { applyChange } from '../../model/dna/changes.ts';
+import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { writeFiles, writeFolder } from '../files.ts';
 import { freshStrand, type Genome, sideBySide, textOf } from '../genome.ts';
 import { type Merge, merge } from '../merge.ts';
@@ -13,7 +13,7 @@ import { readSource } from '../read-source.ts';
 export const exampleFolder = (name: string) => join(packageRoot, 'agents', `agent_${name}`);
 export const example = (name: string) => readSource(exampleFolder(name));
 
-const recordings = join(packageRoot, 'src/client/python/fixtures');
+const recordings = join(packageRoot, 'src/runner/python/fixtures');
 /** What Summoner itself exported for an example, with its context. */
 export const summonerDna = (name: string) => join(recordings, 'dna', `${name}.json`);
 export const mergeCases = JSON.parse(readFileSync(join(recordings, 'merge-cases.json'), 'utf8'));

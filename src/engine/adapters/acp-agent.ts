@@ -1,10 +1,10 @@
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
-import { textOf } from '../../model/context.ts';
-import { ConclaveError, describeError, errorInfo } from '../../model/errors.ts';
-import { isRecord } from '../../model/json.ts';
-import type { ApprovalRequest } from '../../model/runs.ts';
-import { version } from '../../system/version.ts';
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { isRecord } from '../../base/json.ts';
+import { version } from '../../base/node/version.ts';
+import type { ApprovalRequest } from '../../model/engine/runs.ts';
+import { textOf } from '../../model/loom/context.ts';
 import { configError } from '../errors.ts';
 import { type McpGates, mcpGates } from '../gates/mcp.ts';
 import type { Entity, Result, Run } from '../run.ts';

@@ -1,8 +1,8 @@
 import type { ContentBlock, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
-import { describeRecord, textOf } from '../../model/context.ts';
-import type { Call, GateRecord } from '../../model/loom.ts';
-import type { RunEvent } from '../../model/runs.ts';
-import type { Turn } from '../../model/turns.ts';
+import type { RunEvent } from '../../model/engine/runs.ts';
+import { describeRecord, textOf } from '../../model/loom/context.ts';
+import type { Call, GateRecord } from '../../model/loom/entries.ts';
+import type { Turn } from '../../model/loom/turns.ts';
 import { objectOf } from '../providers/wire.ts';
 import { clip, head } from '../text.ts';
 

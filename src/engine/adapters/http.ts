@@ -4,10 +4,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
-import { ConclaveError, errorInfo, systemCode } from '../../model/errors.ts';
-import { decodeText, parseJson } from '../../model/text.ts';
-import { validate } from '../../model/validate.ts';
-import { isToken } from '../../system/token.ts';
+import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
+import { isToken } from '../../base/node/token.ts';
+import { decodeText, parseJson } from '../../base/text.ts';
+import { validate } from '../../base/validate.ts';
 import type { Cantrip } from '../cantrip.ts';
 import { configError, engineError } from '../errors.ts';
 import { exportLines, storeOf } from '../loom/loom.ts';

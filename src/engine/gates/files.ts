@@ -1,9 +1,9 @@
 import { closeSync, type Dirent, openSync, readSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ConclaveError } from '../../model/errors.ts';
-import { decodeText, detectEncoding } from '../../model/text.ts';
-import { fileError } from '../../system/files.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { fileError } from '../../base/node/files.ts';
+import { decodeText, detectEncoding } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
 import type { Jail, Place } from './jail.ts';
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { ConclaveError, errorInfo } from '../../model/errors.ts';
-import { isRecord, type Json } from '../../model/json.ts';
-import { findTooDeep } from '../../model/text.ts';
-import { describeIssues } from '../../model/validate.ts';
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { isRecord, type Json } from '../../base/json.ts';
+import { findTooDeep } from '../../base/text.ts';
+import { describeIssues } from '../../base/validate.ts';
 import { configError, GateError } from '../errors.ts';
 import { refuseStrayKeys } from '../options.ts';
 

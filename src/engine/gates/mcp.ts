@@ -1,9 +1,9 @@
 import type { CallToolResult, Tool, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { ConclaveError, errorInfo } from '../../model/errors.ts';
-import { isRecord, type Json } from '../../model/json.ts';
-import { didYouMean } from '../../model/suggest.ts';
-import { version } from '../../system/version.ts';
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { isRecord, type Json } from '../../base/json.ts';
+import { version } from '../../base/node/version.ts';
+import { didYouMean } from '../../base/suggest.ts';
 import { configError, GateError } from '../errors.ts';
 import { checkOptions } from '../options.ts';
 import { redact } from '../secrets.ts';

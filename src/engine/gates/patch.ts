@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFi
 import { dirname, join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { z } from 'zod';
-import { decodeText, detectEncoding, type Encoding } from '../../model/text.ts';
+import { decodeText, detectEncoding, type Encoding } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
 import { gateFileError, readStart, tooLarge } from './files.ts';
 import type { Jail, Place } from './jail.ts';

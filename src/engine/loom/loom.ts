@@ -1,6 +1,6 @@
-import { ConclaveError } from '../../model/errors.ts';
-import type { Entry, LoomStore } from '../../model/loom.ts';
-import { publicTurn, type Turn, threadOf, turnLines, turnsOf } from '../../model/turns.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import type { Entry, LoomStore } from '../../model/loom/entries.ts';
+import { publicTurn, type Turn, threadOf, turnLines, turnsOf } from '../../model/loom/turns.ts';
 import { configError } from '../errors.ts';
 import { redacted } from '../secrets.ts';
 import { memoryStore } from './memory.ts';

@@ -1,5 +1,5 @@
-import { ConclaveError } from '../../model/errors.ts';
-import type { Entry, LoomStore } from '../../model/loom.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import type { Entry, LoomStore } from '../../model/loom/entries.ts';
 
 /** Keeps entries as text, so that nothing a caller holds can change them. */
 export function memoryStore(): LoomStore {

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { LoomStore } from '../../model/loom.ts';
+import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Store } from '../../store/store.ts';
 import { storeFailure } from '../errors.ts';
 

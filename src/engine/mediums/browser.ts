@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Page } from 'playwright';
 import { z } from 'zod';
-import { ConclaveError, errorInfo } from '../../model/errors.ts';
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { GateError } from '../errors.ts';
 import { AllowList, type NetworkOptions } from '../gates/allow-list.ts';
 import { type GateContext, makeGate } from '../gates/gate.ts';

@@ -1,8 +1,8 @@
-import { describeRecord } from '../../model/context.ts';
-import { ConclaveError, describeError, errorInfo } from '../../model/errors.ts';
-import { isRecord, type Json } from '../../model/json.ts';
-import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/loom.ts';
-import { threadOf } from '../../model/turns.ts';
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { isRecord, type Json } from '../../base/json.ts';
+import { describeRecord } from '../../model/loom/context.ts';
+import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/loom/entries.ts';
+import { threadOf } from '../../model/loom/turns.ts';
 import { type Circle, delegationGates, nameOf } from '../circle.ts';
 import { type Crossing, parseArguments } from '../crossing.ts';
 import { GateError } from '../errors.ts';

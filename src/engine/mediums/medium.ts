@@ -1,4 +1,11 @@
-import type { Call, Entry, GateRecord, ObservationEntry, Output, Presentation } from '../../model/loom.ts';
+import type {
+  Call,
+  Entry,
+  GateRecord,
+  ObservationEntry,
+  Output,
+  Presentation,
+} from '../../model/loom/entries.ts';
 import type { Crossing } from '../crossing.ts';
 import type { Gate } from '../gates/gate.ts';
 

@@ -1,4 +1,4 @@
-import type { Json } from '../../model/json.ts';
+import type { Json } from '../../base/json.ts';
 import type { Circle } from '../circle.ts';
 import { conversation, type Medium } from './medium.ts';
 

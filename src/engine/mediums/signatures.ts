@@ -1,4 +1,4 @@
-import { isRecord, type Json } from '../../model/json.ts';
+import { isRecord, type Json } from '../../base/json.ts';
 import { fieldsOf, type Gate } from '../gates/gate.ts';
 
 /** A gate as a function for code: how to call it, what it does, and what its arguments are. */

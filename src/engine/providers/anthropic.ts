@@ -1,7 +1,7 @@
 import Anthropic from '@anthropic-ai/sdk';
-import type { Message, Query } from '../../model/context.ts';
-import { isRecord } from '../../model/json.ts';
-import type { Call, Reply } from '../../model/loom.ts';
+import { isRecord } from '../../base/json.ts';
+import type { Message, Query } from '../../model/loom/context.ts';
+import type { Call, Reply } from '../../model/loom/entries.ts';
 import { cutShort, overflow, providerError } from './failures.ts';
 import {
   type Answer,

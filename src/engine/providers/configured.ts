@@ -1,4 +1,4 @@
-import { type ModelChoice, providerFromEnvironment } from '../../model/providers.ts';
+import { type ModelChoice, providerFromEnvironment } from '../../model/llm/providers.ts';
 import { configError } from '../errors.ts';
 import { type Host, linkedHost } from '../host.ts';
 import type { Llm } from '../llm.ts';

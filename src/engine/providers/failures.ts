@@ -1,5 +1,5 @@
-import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
-import { isRecord } from '../../model/json.ts';
+import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
+import { isRecord } from '../../base/json.ts';
 import { redact } from '../secrets.ts';
 import { clip } from '../text.ts';
 import type { Endpoint } from './wire.ts';

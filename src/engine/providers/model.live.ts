@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { providerFromEnvironment } from '../../model/providers.ts';
+import { providerFromEnvironment } from '../../model/llm/providers.ts';
 import { cantrip, gate, providerLlm, z } from '../index.ts';
 
 // These judge the engine, and ask so little of the model that the smallest will do.

@@ -1,7 +1,7 @@
 import OpenAI from 'openai';
-import type { Message, Query } from '../../model/context.ts';
-import type { Call, Reply, Usage } from '../../model/loom.ts';
-import { version } from '../../system/version.ts';
+import { version } from '../../base/node/version.ts';
+import type { Message, Query } from '../../model/loom/context.ts';
+import type { Call, Reply, Usage } from '../../model/loom/entries.ts';
 import { cutShort, overflow, providerError } from './failures.ts';
 import {
   type Answer,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Message, Query } from '../../model/context.ts';
-import { ConclaveError } from '../../model/errors.ts';
-import { Provider, presets } from '../../model/providers.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { Provider, presets } from '../../model/llm/providers.ts';
+import type { Message, Query } from '../../model/loom/context.ts';
 import { configError } from '../errors.ts';
 import { newId } from '../ids.ts';
 import { estimateUsage, type Llm, type QueryOptions } from '../llm.ts';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Query } from '../../model/context.ts';
-import { ConclaveError } from '../../model/errors.ts';
-import type { Call, Reply, Usage } from '../../model/loom.ts';
-import type { Price } from '../../model/providers.ts';
-import { SCRIPTED } from '../../model/threads.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import type { Price } from '../../model/llm/providers.ts';
+import type { Query } from '../../model/loom/context.ts';
+import type { Call, Reply, Usage } from '../../model/loom/entries.ts';
+import { SCRIPTED } from '../../model/loom/threads.ts';
 import { newId } from '../ids.ts';
 import { estimateUsage, type Llm } from '../llm.ts';
 

@@ -1,4 +1,4 @@
-import type { Query } from '../../model/context.ts';
+import type { Query } from '../../model/loom/context.ts';
 import type { Llm } from '../llm.ts';
 import { clip } from '../text.ts';
 import { type ScriptedReply, scriptedLlm } from './scripted.ts';

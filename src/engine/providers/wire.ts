@@ -1,9 +1,9 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import type { Query } from '../../model/context.ts';
-import { isRecord } from '../../model/json.ts';
-import type { Reply, Usage } from '../../model/loom.ts';
-import type { Preset } from '../../model/providers.ts';
-import type { DeltaKind } from '../../model/runs.ts';
+import { isRecord } from '../../base/json.ts';
+import type { DeltaKind } from '../../model/engine/runs.ts';
+import type { Preset } from '../../model/llm/providers.ts';
+import type { Query } from '../../model/loom/context.ts';
+import type { Reply, Usage } from '../../model/loom/entries.ts';
 
 export interface Endpoint {
   preset: Preset;

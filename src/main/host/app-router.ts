@@ -1,6 +1,6 @@
 import { implement } from '@orpc/server';
 import { appContract } from '../../api/app.ts';
-import { version } from '../../system/version.ts';
+import { version } from '../../base/node/version.ts';
 import type { Core } from './core.ts';
 
 export function appRouter({ workspace, limits }: Core) {

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { ConclaveError } from '../../model/errors.ts';
-import { Limits } from '../../model/limits.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { Limits } from '../../base/limits.ts';
 import { tryLock } from '../../store/lock.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
-import { prepareWorkspace, type Workspace } from '../../system/workspace.ts';
-import { openSecrets, type Secrets } from './secrets.ts';
-import { openSettings, type Section, type Settings } from './settings.ts';
+import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
+import { openSettings, type Section, type Settings } from '../../workspace/settings.ts';
+import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
 
 export interface HostOptions {
   workspace: Workspace;

@@ -1,6 +1,6 @@
 // The host as Electron's utility process. It needs only `process.parentPort` of Electron.
 import { enableCompileCache } from 'node:module';
-import type { ErrorInfo } from '../../model/errors.ts';
+import type { ErrorInfo } from '../../base/errors.ts';
 import type { Host } from './host.ts';
 
 export interface HostLaunch {
@@ -21,7 +21,7 @@ const launch: HostLaunch = JSON.parse(process.argv.at(-1) ?? '');
 
 // Compiling is most of a start. The cache must be on before the rest is loaded, hence the late imports.
 enableCompileCache();
-const starting = Promise.all([import('./host.ts'), import('../../system/workspace.ts')]).then(
+const starting = Promise.all([import('./host.ts'), import('../../workspace/workspace.ts')]).then(
   ([{ startHost }, { locateWorkspace }]) =>
     startHost({ ...launch, workspace: locateWorkspace(launch.workspace) }),
 );
@@ -42,7 +42,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, close);
 starting.then(
   () => parentPort.postMessage({ type: 'ready' }),
   async (error: unknown) => {
-    const { errorInfo } = await import('../../model/errors.ts');
+    const { errorInfo } = await import('../../base/errors.ts');
     parentPort.postMessage({ type: 'failed', error: errorInfo(error) });
   },
 );

@@ -6,11 +6,11 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { apiProtocols } from '../../api/client.ts';
+import { defaultLimits } from '../../base/limits.ts';
 import { connectToHost } from '../../cli/connect.ts';
-import { defaultLimits } from '../../model/limits.ts';
-import { locateWorkspace } from '../../system/workspace.ts';
-import { addressFile } from './address.ts';
-import { openSecrets } from './secrets.ts';
+import { addressFile } from '../../workspace/host-address.ts';
+import { openSecrets } from '../../workspace/secrets/secrets.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 import { testHost, testWorkspace } from './test-support/test-host.ts';
 
 test('the API refuses a missing or wrong token, and a foreign Origin or Host', async () => {

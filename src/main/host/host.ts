@@ -3,7 +3,7 @@ import { createRouterClient } from '@orpc/server';
 import { RPCHandler as PortHandler } from '@orpc/server/message-port';
 import { RPCHandler as SocketHandler } from '@orpc/server/ws';
 import type { Api } from '../../api/client.ts';
-import { addressFile, addressPath } from './address.ts';
+import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgents } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
 import { startCluster } from './cluster/service.ts';

@@ -1,11 +1,11 @@
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { printTrail } from '../../model/trail.ts';
-import { turnsOf } from '../../model/turns.ts';
+import { printTrail } from '../../model/debugger/trail.ts';
+import { turnsOf } from '../../model/loom/turns.ts';
 import { openDatabase } from '../../store/database.ts';
 import { migrations } from '../../store/migrations.ts';
-import { openSecrets } from './secrets.ts';
+import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from './test-support/test-host.ts';
 
 // Each fixture is the `.conclave` folder that a release wrote. Its key is all zeros, and its secrets are made up.

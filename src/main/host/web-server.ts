@@ -4,11 +4,11 @@ import { createServer, type IncomingMessage } from 'node:http';
 import sirv from 'sirv';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { API_PROTOCOL, apiProtocols } from '../../api/client.ts';
+import { rendererFolder } from '../../base/node/paths.ts';
+import { isToken } from '../../base/node/token.ts';
 import { CONTENT_POLICY } from '../../model/shell.ts';
 import { listen } from '../../relay/address.ts';
 import { refuseUpgrade } from '../../relay/websocket.ts';
-import { rendererFolder } from '../../system/paths.ts';
-import { isToken } from '../../system/token.ts';
 
 export interface WebServer {
   origin: string;

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { MessageChannelMain, type MessagePortMain, type UtilityProcess, utilityProcess } from 'electron';
+import { Listeners } from '../../base/node/feed.ts';
+import { packageRoot } from '../../base/node/paths.ts';
 import type { HostState } from '../../model/shell.ts';
-import { Listeners } from '../../system/feed.ts';
-import { packageRoot } from '../../system/paths.ts';
 import type { HostLaunch, HostReport, HostRequest } from '../host/desktop-entry.ts';
 
 const CLOSE_MS = 15_000;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { app } from 'electron';
-import { locateWorkspace } from '../../system/workspace.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 import { bridge } from './bridge.ts';
 import { HostProcess } from './host-process.ts';
 import { declarePageScheme, servePage } from './page.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { BrowserWindow, dialog, nativeTheme, shell } from 'electron';
-import { resourcePath } from '../../system/paths.ts';
+import { resourcePath } from '../../base/node/paths.ts';
 import { PAGE_URL } from './page.ts';
 
 export function openWindow(out: string): BrowserWindow {

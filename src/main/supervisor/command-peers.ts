@@ -1,8 +1,8 @@
-import type { Phase } from '../../model/reports.ts';
+import type { ProcessTree } from '../../launch/executor/process-tree.ts';
+import { holdsPort } from '../../launch/executor/socket-owner.ts';
+import type { Phase } from '../../model/agents/reports.ts';
 import { type Endpoint, formatAddress } from '../../relay/address.ts';
 import type { RelayAccess } from './context.ts';
-import type { ProcessTree } from './process-tree.ts';
-import { holdsPort } from './socket-owner.ts';
 
 /**
  * Follows the connections of a program that reports nothing itself. It is given a port of its own; one that

@@ -1,11 +1,11 @@
 import type { LimitFunction } from 'p-limit';
+import type { Limits } from '../../base/limits.ts';
+import type { Masker } from '../../base/mask.ts';
+import type { LoginPath } from '../../launch/login-path.ts';
 import type { LinkServer } from '../../link/link-server.ts';
-import type { Limits } from '../../model/limits.ts';
-import type { Masker } from '../../model/mask.ts';
-import type { PeerInfo } from '../../model/relay.ts';
+import type { PeerInfo } from '../../model/messages/relay.ts';
 import { type Endpoint, formatAddress } from '../../relay/address.ts';
-import type { Workspace } from '../../system/workspace.ts';
-import type { LoginPath } from './login-path.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import type { AgentRun, EnvProvider } from './seams.ts';
 
 /** What the supervisor needs of the relay. */

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { describeExit } from '../../model/agent-status.ts';
-import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents.ts';
-import { ConclaveError, describeError } from '../../model/errors.ts';
-import { Listeners, until } from '../../system/feed.ts';
+import { ConclaveError, describeError } from '../../base/errors.ts';
+import { Listeners, until } from '../../base/node/feed.ts';
+import type { TerminalSize } from '../../launch/executor/terminal-process.ts';
+import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents/agent.ts';
+import { describeExit } from '../../model/agents/status-text.ts';
+import type { AgentFolder } from '../../workspace/agents/folders.ts';
+import { Output } from '../../workspace/logs/output.ts';
 import type { RunContext } from './context.ts';
-import type { AgentFolder } from './discovery.ts';
-import { Output } from './output.ts';
 import { Reloader } from './reloader.ts';
 import { decideRestart } from './restart-policy.ts';
 import { type Ending, Run, type RunOwner } from './run.ts';
 import type { AgentRun } from './seams.ts';
-import type { TerminalSize } from './terminal-process.ts';
 
 /** How long a start is waited for, not counting installs or its turn to load. The agent is left running either way. */
 const patienceMs = 60_000;

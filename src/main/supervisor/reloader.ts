@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
-import type { AgentFolder } from './discovery.ts';
-import { launchSettings } from './launch.ts';
-import { changedSources, entryPaths, readSources } from './sources.ts';
+import { launchSettings } from '../../launch/plan.ts';
+import type { AgentFolder } from '../../workspace/agents/folders.ts';
+import { changedSources, entryPaths, readSources } from '../../workspace/agents/sources.ts';
 
 /** Tells a person's saves from an agent's own writes, for one run. */
 export class Reloader {

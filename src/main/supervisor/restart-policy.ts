@@ -1,4 +1,4 @@
-import type { RestartPolicy } from '../../model/agent-config.ts';
+import type { RestartPolicy } from '../../model/agents/config.ts';
 
 const maxDelayMs = 30_000;
 /** A run that lasts this long was no part of a crash loop. */

@@ -1,22 +1,28 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { mapStrings } from '../../base/map-strings.ts';
+import { Listeners } from '../../base/node/feed.ts';
+import { asListed, explainExit } from '../../launch/executor/explain-exit.ts';
+import { type Command, TerminalProcess, type TerminalSize } from '../../launch/executor/terminal-process.ts';
+import { installError, markInstalled, packageInstall } from '../../launch/install/npm.ts';
+import { agentEnvironment, baseEnv, ownCommand, runnerCommand } from '../../launch/plan.ts';
 import type { Channel } from '../../link/channel.ts';
-import type { AgentInfo, AgentStatus, Exit } from '../../model/agents.ts';
-import { describeError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
-import { mapStrings } from '../../model/map-strings.ts';
-import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../../model/reports.ts';
-import type { AgentShape } from '../../model/shape.ts';
+import type { AgentInfo, AgentStatus, Exit } from '../../model/agents/agent.ts';
+import {
+  errorReport,
+  type Phase,
+  phaseReport,
+  shapeReport,
+  travelRequest,
+} from '../../model/agents/reports.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
 import type { Endpoint } from '../../relay/address.ts';
-import { Listeners } from '../../system/feed.ts';
+import type { AgentFolder } from '../../workspace/agents/folders.ts';
+import type { Output } from '../../workspace/logs/output.ts';
 import { followCommandPeers } from './command-peers.ts';
 import { currentAddress, type RunContext } from './context.ts';
-import type { AgentFolder } from './discovery.ts';
-import { asListed, explainExit } from './explain-exit.ts';
-import { agentEnvironment, baseEnv, ownCommand, runnerCommand } from './launch.ts';
-import type { Output } from './output.ts';
-import { installError, markInstalled, packageInstall } from './packages.ts';
 import type { AgentRun, RunIdentity } from './seams.ts';
-import { type Command, TerminalProcess, type TerminalSize } from './terminal-process.ts';
 
 /** The row that a run belongs to. */
 export interface RunOwner {

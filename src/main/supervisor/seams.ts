@@ -1,7 +1,7 @@
 import type { Channel } from '../../link/channel.ts';
-import type { AgentActivity, AgentInfo } from '../../model/agents.ts';
-import type { Phase } from '../../model/reports.ts';
-import type { AgentShape } from '../../model/shape.ts';
+import type { AgentActivity, AgentInfo } from '../../model/agents/agent.ts';
+import type { Phase } from '../../model/agents/reports.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
 
 export interface RunIdentity {
   /** The instance, such as `Door` or `Door#2`. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pidusage from 'pidusage';
-import type { AgentUsage } from '../../model/agents.ts';
-import type { PeerInfo } from '../../model/relay.ts';
+import type { AgentUsage } from '../../model/agents/agent.ts';
+import type { PeerInfo } from '../../model/messages/relay.ts';
 
 const everyMs = 1000;
 

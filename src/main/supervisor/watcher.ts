@@ -1,6 +1,6 @@
 import { basename, relative, sep } from 'node:path';
 import { watch } from 'chokidar';
-import { isGenerated } from './discovery.ts';
+import { isGenerated } from '../../workspace/agents/folders.ts';
 
 const quietMs = 120;
 const watchedFile =

@@ -4,8 +4,8 @@ import {
   credsAuthenticator,
   type NatsConnection,
 } from '@nats-io/transport-node';
-import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../model/errors.ts';
-import { readText } from '../../system/files.ts';
+import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
+import { readText } from '../../base/node/files.ts';
 
 type Env = Record<string, string | undefined>;
 

@@ -1,6 +1,6 @@
 import { FolderOpen, RotateCw, Unplug, X } from 'lucide-react';
 import { useState } from 'react';
-import { describeError, type ErrorInfo } from '../../model/errors.ts';
+import { describeError, type ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { EmptyState, Notice, Prose } from '../ui/notice.tsx';
 import { shell } from '../ui/shell.ts';

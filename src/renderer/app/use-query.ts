@@ -1,5 +1,5 @@
 import { type DependencyList, useCallback, useEffect, useState } from 'react';
-import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { subscribe, useConnection } from './api.ts';
 
 interface Answer<T> {

@@ -10,7 +10,7 @@ import {
   useRef,
   useState,
 } from 'react';
-import type { AgentShape } from '../../model/shape.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
 import { hueOf } from '../ui/badge.tsx';
 import { ErrorNotice, Loading } from '../ui/notice.tsx';
 import { type Camera, Canvas } from './canvas.tsx';

@@ -1,4 +1,4 @@
-import type { FlowActivity } from '../../model/activity.ts';
+import type { FlowActivity } from '../../model/debugger/activity.ts';
 import { type FlowModel, geneId, stateId } from './flow-model.ts';
 import { unreachableStates } from './reach.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noActivity } from '../../model/activity.ts';
+import { noActivity } from '../../model/debugger/activity.ts';
 import { marksOf } from './flow-marks.ts';
 import { flowModel, geneId, stateId } from './flow-model.ts';
 import { neighbourhood, unreachableStates } from './reach.ts';

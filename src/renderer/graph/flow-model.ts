@@ -1,5 +1,5 @@
-import { errorInfo } from '../../model/errors.ts';
-import type { AgentShape, GeneShape, StrandShape } from '../../model/shape.ts';
+import { errorInfo } from '../../base/errors.ts';
+import type { AgentShape, GeneShape, StrandShape } from '../../model/agents/shape.ts';
 import { comparePriorities } from '../../protocol/flow.ts';
 import type { FlowNode as RouteNode } from '../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';

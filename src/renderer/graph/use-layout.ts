@@ -2,7 +2,7 @@ import Elk from 'elkjs/lib/elk-api';
 // Copied rather than bundled, since its licence (EPL-2.0) is simplest to keep with the file unmodified.
 import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
 import { useEffect, useEffectEvent, useState } from 'react';
-import { errorInfo } from '../../model/errors.ts';
+import { errorInfo } from '../../base/errors.ts';
 import type { LayoutEngine } from './layout.ts';
 
 let shared: LayoutEngine | undefined;

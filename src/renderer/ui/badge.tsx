@@ -1,6 +1,6 @@
 import type { LucideIcon } from 'lucide-react';
 import type { ComponentProps, CSSProperties } from 'react';
-import { INJECTED_SENDER } from '../../model/messages.ts';
+import { INJECTED_SENDER } from '../../model/messages/message.ts';
 
 export type Tone = 'neutral' | 'accent' | 'success' | 'warning' | 'danger';
 

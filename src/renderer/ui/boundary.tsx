@@ -1,5 +1,5 @@
 import { Component, type ReactNode, Suspense } from 'react';
-import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { Button } from './button.tsx';
 import { ErrorNotice, Loading } from './notice.tsx';
 

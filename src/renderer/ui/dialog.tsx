@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
-import type { ErrorInfo } from '../../model/errors.ts';
+import type { ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from './button.tsx';
 import { ErrorNotice } from './notice.tsx';
 import { useAction } from './use-action.ts';

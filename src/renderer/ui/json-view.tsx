@@ -1,9 +1,9 @@
 import { ChevronRight, Ellipsis } from 'lucide-react';
 import { Fragment, useState } from 'react';
-import { isExactNumber } from '../../model/exact-json.ts';
-import { formatCount, plural } from '../../model/format.ts';
-import { MASK } from '../../model/mask.ts';
-import { isOpaque } from '../../model/payload.ts';
+import { isExactNumber } from '../../base/exact-json.ts';
+import { formatCount, plural } from '../../base/format.ts';
+import { MASK } from '../../base/mask.ts';
+import { isOpaque } from '../../model/messages/payload.ts';
 import { IconButton } from './button.tsx';
 import { Menu } from './menu.tsx';
 import { copyText } from './transfer.ts';

@@ -1,6 +1,6 @@
 import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { describePlace, type ErrorInfo } from '../../model/errors.ts';
+import { describePlace, type ErrorInfo } from '../../base/errors.ts';
 import type { Tone } from './badge.tsx';
 
 export const toneIcons: Record<Tone, LucideIcon> = {

@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { create } from 'zustand';
-import { describeError, type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Tone } from './badge.tsx';
 import { Button, IconButton } from './button.tsx';
 import { Prose, toneIcons } from './notice.tsx';

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { type ErrorInfo, errorInfo } from '../../model/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 
 export interface Action<Args extends unknown[]> {
   run(...args: Args): Promise<void>;

@@ -1,11 +1,11 @@
-import { utteranceLine } from '../../model/briefs.ts';
+import { utteranceLine } from '../../model/loom/briefs.ts';
 import {
   COUNT_LIMIT,
   type Found,
   type FoundPage,
   type Thread,
   type ThreadFilter,
-} from '../../model/threads.ts';
+} from '../../model/loom/threads.ts';
 import { type EntryRow, entryOf, type Sql, selectEntries, threadColumns } from './rows.ts';
 import { excerptOf, matchExpression, searchableText, termsOf } from './words.ts';
 

@@ -1,6 +1,6 @@
-import { type Brief, briefOf, utteranceLine } from '../../model/briefs.ts';
-import { ConclaveError } from '../../model/errors.ts';
-import type { Entry, EntryQuery } from '../../model/loom.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { type Brief, briefOf, utteranceLine } from '../../model/loom/briefs.ts';
+import type { Entry, EntryQuery } from '../../model/loom/entries.ts';
 import {
   type CausedTurn,
   type FoundPage,
@@ -9,7 +9,7 @@ import {
   type Spend,
   type Thread,
   type Totals,
-} from '../../model/threads.ts';
+} from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
 import { type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';

@@ -1,6 +1,6 @@
-import { errorsIn, lineOf } from '../../model/briefs.ts';
-import type { Entry } from '../../model/loom.ts';
-import { addTotals, noTotals, type Thread, type Totals, turnTotals } from '../../model/threads.ts';
+import { errorsIn, lineOf } from '../../model/loom/briefs.ts';
+import type { Entry } from '../../model/loom/entries.ts';
+import { addTotals, noTotals, type Thread, type Totals, turnTotals } from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
 import {
   dayOf,

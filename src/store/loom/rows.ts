@@ -1,5 +1,5 @@
 import type { Statement } from 'better-sqlite3';
-import type { Entry } from '../../model/loom.ts';
+import type { Entry } from '../../model/loom/entries.ts';
 import type { Database } from '../database.ts';
 
 export interface EntryRow {

@@ -1,6 +1,6 @@
-import { describeEnding, lineOf } from '../../model/briefs.ts';
-import type { Json } from '../../model/json.ts';
-import type { Entry } from '../../model/loom.ts';
+import type { Json } from '../../base/json.ts';
+import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
+import type { Entry } from '../../model/loom/entries.ts';
 
 /** All of an entry that a search should find. */
 export function searchableText(entry: Entry): string {

@@ -1,6 +1,6 @@
-import { isRecord } from '../../model/json.ts';
-import { createMasker } from '../../model/mask.ts';
-import { type Handling, INJECTED_SENDER, type Message } from '../../model/messages.ts';
+import { isRecord } from '../../base/json.ts';
+import { createMasker } from '../../base/mask.ts';
+import { type Handling, INJECTED_SENDER, type Message } from '../../model/messages/message.ts';
 
 /** The next `bytes` of a batch's envelopes, or one line that went to no one. */
 export type Arrival = { at: number } & (

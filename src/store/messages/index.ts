@@ -1,4 +1,3 @@
-import { summarize } from '../../model/message-summary.ts';
 import type {
   History,
   Message,
@@ -6,7 +5,8 @@ import type {
   MessageRange,
   MessageSummary,
   Page,
-} from '../../model/messages.ts';
+} from '../../model/messages/message.ts';
+import { summarize } from '../../model/messages/summary.ts';
 import type { Database } from '../database.ts';
 import { type Batch, readBatch } from './arrivals.ts';
 import { idAt, storedIds } from './bounds.ts';

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { pagesOf } from '../../model/message-export.ts';
-import { compileFilter } from '../../model/message-filter.ts';
+import { pagesOf } from '../../model/messages/export.ts';
+import { compileFilter } from '../../model/messages/filter.ts';
 import { openDatabase } from '../database.ts';
 import { MessageStore } from './index.ts';
 

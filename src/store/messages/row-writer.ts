@@ -1,4 +1,4 @@
-import type { Message } from '../../model/messages.ts';
+import type { Message } from '../../model/messages/message.ts';
 import type { Database } from '../database.ts';
 import { COLUMNS } from './rows.ts';
 

@@ -1,4 +1,4 @@
-import type { Handling, Message } from '../../model/messages.ts';
+import type { Handling, Message } from '../../model/messages/message.ts';
 
 export const COLUMNS = 'id, at, address, sender, content, handling, dropped, original';
 

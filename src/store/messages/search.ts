@@ -1,5 +1,5 @@
-import { compileFilter, parseFilter } from '../../model/message-filter.ts';
-import type { Message, MessageQuery } from '../../model/messages.ts';
+import { compileFilter, parseFilter } from '../../model/messages/filter.ts';
+import type { Message, MessageQuery } from '../../model/messages/message.ts';
 import type { Database } from '../database.ts';
 import { idAt, storedIds } from './bounds.ts';
 import { COLUMNS, messageOf, type Row } from './rows.ts';

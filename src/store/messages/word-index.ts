@@ -5,9 +5,9 @@ import {
   type Term,
   UNSPACED,
   WORD_CHARACTER,
-} from '../../model/message-filter.ts';
-import type { Message } from '../../model/messages.ts';
-import { payloadText, unescaped } from '../../model/payload.ts';
+} from '../../model/messages/filter.ts';
+import type { Message } from '../../model/messages/message.ts';
+import { payloadText, unescaped } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
 
 /**

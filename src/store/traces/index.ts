@@ -1,8 +1,8 @@
-import type { FlowActivity, GeneCall, GeneRef, Network, Timeline } from '../../model/activity.ts';
-import { previewOf } from '../../model/payload.ts';
-import type { AgentShape } from '../../model/shape.ts';
-import type { GeneCount, TraceBatch, TraceStep } from '../../model/trace.ts';
-import type { Trail } from '../../model/trail.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
+import type { FlowActivity, GeneCall, GeneRef, Network, Timeline } from '../../model/debugger/activity.ts';
+import type { GeneCount, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
+import type { Trail } from '../../model/debugger/trail.ts';
+import { previewOf } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
 import { storedIds } from '../messages/bounds.ts';
 import { networkAt } from './network.ts';

@@ -1,4 +1,4 @@
-import type { Trace } from '../../model/trace.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
 import { idAt, storedIds } from '../messages/bounds.ts';
 

@@ -1,6 +1,6 @@
-import type { Network } from '../../model/activity.ts';
-import { directoryOf, partiesOf } from '../../model/addressing.ts';
-import { readPayload } from '../../model/payload.ts';
+import type { Network } from '../../model/debugger/activity.ts';
+import { directoryOf, partiesOf } from '../../model/messages/addressing.ts';
+import { readPayload } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
 import { idAt } from '../messages/bounds.ts';
 

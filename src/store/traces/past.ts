@@ -5,8 +5,8 @@ import {
   type StateRef,
   summarizeStates,
   uncommitted,
-} from '../../model/activity.ts';
-import type { GeneCount, TraceStep } from '../../model/trace.ts';
+} from '../../model/debugger/activity.ts';
+import type { GeneCount, TraceStep } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
 
 /** Results that say that a gene was passed over, or that repeat a call which is already counted. */

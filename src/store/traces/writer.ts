@@ -1,6 +1,6 @@
-import { actors } from '../../model/activity.ts';
-import type { AgentShape } from '../../model/shape.ts';
-import type { GeneCount, KeyedStates, Trace, TraceBatch, TraceStep } from '../../model/trace.ts';
+import type { AgentShape } from '../../model/agents/shape.ts';
+import { actors } from '../../model/debugger/activity.ts';
+import type { GeneCount, KeyedStates, Trace, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
 import { idAt } from '../messages/bounds.ts';
 import { type Cursor, Matcher } from './matcher.ts';

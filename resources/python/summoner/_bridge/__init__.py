@@ -1,1 +1,1 @@
-"""The Python end of the link to the runtime. Its other end is `src/client/python`."""
+"""The Python end of the link to the runtime. Its other end is `src/runner/python`."""

@@ -1,6 +1,6 @@
 """Runs genes for the runtime, and keeps their values. The runtime knows a value only by its handle.
 
-Each public method is the Python half of the method of that name in `src/client/python/realm.ts`. It looks up
+Each public method is the Python half of the method of that name in `src/runner/python/realm.ts`. It looks up
 its handles before it returns a coroutine, since the runtime may release them in the same batch.
 """
 

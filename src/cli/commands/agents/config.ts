@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../../model/agent-config.ts';
-import { instanceLabel } from '../../../model/agents.ts';
+import { instanceLabel } from '../../../model/agents/agent.ts';
+import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../../model/agents/config.ts';
 import { parseCount } from '../../command.ts';
 import { print } from '../../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';

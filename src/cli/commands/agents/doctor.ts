@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Diagnosis } from '../../../model/agents.ts';
-import { describeError, errorInfo } from '../../../model/errors.ts';
+import { describeError, errorInfo } from '../../../base/errors.ts';
+import type { Diagnosis } from '../../../model/agents/agent.ts';
 import { print, table } from '../../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { Template } from '../../../model/agents.ts';
+import { Template } from '../../../model/agents/agent.ts';
 import { print, progress, table } from '../../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 

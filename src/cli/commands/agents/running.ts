@@ -1,10 +1,10 @@
 import { sep } from 'node:path';
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
-import { formatUptime, statusWord } from '../../../model/agent-status.ts';
-import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../../model/agents.ts';
-import { describeError, type ErrorInfo } from '../../../model/errors.ts';
-import { formatBytes, plural } from '../../../model/format.ts';
+import { describeError, type ErrorInfo } from '../../../base/errors.ts';
+import { formatBytes, plural } from '../../../base/format.ts';
+import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../../model/agents/agent.ts';
+import { formatUptime, statusWord } from '../../../model/agents/status-text.ts';
 import { withHost } from '../../command.ts';
 import { print, progress, table } from '../../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';

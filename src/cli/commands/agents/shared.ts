@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Api } from '../../../api/client.ts';
-import { statusWord } from '../../../model/agent-status.ts';
-import { type AgentInfo, statusError } from '../../../model/agents.ts';
-import { describeError } from '../../../model/errors.ts';
+import { describeError } from '../../../base/errors.ts';
+import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
+import { statusWord } from '../../../model/agents/status-text.ts';
 import { targetOf, withHost } from '../../command.ts';
 import { print, progress, table } from '../../output.ts';
 

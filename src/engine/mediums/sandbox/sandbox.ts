@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { ConclaveError, errorInfo } from '../../../model/errors.ts';
-import type { Json } from '../../../model/json.ts';
-import { modulePath } from '../../../system/paths.ts';
+import { ConclaveError, errorInfo } from '../../../base/errors.ts';
+import type { Json } from '../../../base/json.ts';
+import { modulePath } from '../../../base/node/paths.ts';
 import type { Evaluation, FromWorker, GateAnswer, GateRequest, Job, SandboxSetup } from './messages.ts';
 
 /** Time in gates is not counted, so a loop around one needs a bound of its own. */

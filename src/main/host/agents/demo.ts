@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AgentInfo } from '../../../model/agents.ts';
-import { examplePath } from '../../../system/examples.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
+import { examplePath } from '../../../workspace/agents/examples.ts';
+import { copyAgent } from '../../../workspace/agents/templates.ts';
 import type { Instance } from '../../supervisor/instance.ts';
-import { copyAgent } from '../../supervisor/templates.ts';
 import type { Parts } from './parts.ts';
 
 const cast = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];

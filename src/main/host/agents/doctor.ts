@@ -1,12 +1,12 @@
 import { statfsSync } from 'node:fs';
 import { sep } from 'node:path';
 import which from 'which';
-import { findPython, findUv } from '../../../client/python/interpreter.ts';
-import { type Diagnosis, statusError } from '../../../model/agents.ts';
-import { describeError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import type { Env } from '../../supervisor/environment.ts';
-import { baseEnv } from '../../supervisor/launch.ts';
-import { TerminalProcess } from '../../supervisor/terminal-process.ts';
+import { describeError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import type { Env } from '../../../launch/environment.ts';
+import { TerminalProcess } from '../../../launch/executor/terminal-process.ts';
+import { findPython, findUv } from '../../../launch/install/interpreter.ts';
+import { baseEnv } from '../../../launch/plan.ts';
+import { type Diagnosis, statusError } from '../../../model/agents/agent.ts';
 import type { Parts } from './parts.ts';
 
 const lowDiskBytes = 500 * 1024 * 1024;

@@ -1,16 +1,16 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
-import { type AgentConfigFile, withDefaults } from '../../../model/agent-config.ts';
-import { instanceLabel, instanceName } from '../../../model/agents.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { editAgentConfig, readAgentConfig } from '../../../system/agent-config.ts';
-import { resourcePath } from '../../../system/paths.ts';
-import { listFiles, readAgentFile, writeAgentFile } from '../../supervisor/agent-files.ts';
-import { importAgents } from '../../supervisor/import.ts';
-import { baseEnv } from '../../supervisor/launch.ts';
-import { copyAgent } from '../../supervisor/templates.ts';
-import { Trash } from '../../supervisor/trash.ts';
-import { markTrusted } from '../../supervisor/trust.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { resourcePath } from '../../../base/node/paths.ts';
+import { baseEnv } from '../../../launch/plan.ts';
+import { instanceLabel, instanceName } from '../../../model/agents/agent.ts';
+import { type AgentConfigFile, withDefaults } from '../../../model/agents/config.ts';
+import { editAgentConfig, readAgentConfig } from '../../../workspace/agents/config.ts';
+import { listFiles, readAgentFile, writeAgentFile } from '../../../workspace/agents/files.ts';
+import { importAgents } from '../../../workspace/agents/import.ts';
+import { copyAgent } from '../../../workspace/agents/templates.ts';
+import { Trash } from '../../../workspace/agents/trash.ts';
+import { markTrusted } from '../../../workspace/agents/trust.ts';
 import type { Parts } from './parts.ts';
 
 /** The routes that read and change agents' folders. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { AgentGroup, type AgentInfo, isActive, statusError } from '../../../model/agents.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { didYouMean } from '../../../model/suggest.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { didYouMean } from '../../../base/suggest.ts';
+import { AgentGroup, type AgentInfo, isActive, statusError } from '../../../model/agents/agent.ts';
+import type { Section, Settings } from '../../../workspace/settings.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
-import type { Section, Settings } from '../settings.ts';
 
 const Saved = z.object({ saved: z.array(AgentGroup).default([]) });
 

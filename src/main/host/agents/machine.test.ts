@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { modulePath } from '../../../base/node/paths.ts';
 import { connectToHost } from '../../../cli/connect.ts';
-import { modulePath } from '../../../system/paths.ts';
-import { readProcessTable } from '../../supervisor/process-table.ts';
-import { ProcessTree } from '../../supervisor/process-tree.ts';
+import { readProcessTable } from '../../../launch/executor/process-table.ts';
+import { ProcessTree } from '../../../launch/executor/process-tree.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
 import { agentsHost, alive, joinRelay, script, writeFiles } from './test-support/agents.ts';
 

@@ -1,7 +1,7 @@
+import type { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
 import type { Core } from '../core.ts';
-import type { Traffic } from '../traffic/seams.ts';
-import type { Grants } from './grants.ts';
+import type { Traffic } from '../traffic/traffic-service.ts';
 import type { Groups } from './groups.ts';
 
 /** What the agents' routes work with. */

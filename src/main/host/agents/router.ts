@@ -1,11 +1,11 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
-import { addRequirement } from '../../../client/python/requirements.ts';
-import { type LogLine, statusError } from '../../../model/agents.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { watch } from '../../../system/feed.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { watch } from '../../../base/node/feed.ts';
+import { type LogLine, statusError } from '../../../model/agents/agent.ts';
+import { addRequirement } from '../../../workspace/agents/requirements.ts';
+import { homeOf } from '../../../workspace/agents/sources.ts';
 import type { Instance } from '../../supervisor/instance.ts';
-import { homeOf } from '../../supervisor/sources.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
 import { demo } from './demo.ts';
 import { diagnoseHost } from './doctor.ts';

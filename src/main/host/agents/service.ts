@@ -1,9 +1,9 @@
+import { markUntrusted } from '../../../workspace/agents/trust.ts';
+import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../../supervisor/seams.ts';
 import { Supervisor } from '../../supervisor/supervisor.ts';
-import { markUntrusted } from '../../supervisor/trust.ts';
 import type { Core } from '../core.ts';
-import type { Traffic } from '../traffic/seams.ts';
-import { Grants } from './grants.ts';
+import type { Traffic } from '../traffic/traffic-service.ts';
 import { Groups } from './groups.ts';
 import { agentsRouter } from './router.ts';
 

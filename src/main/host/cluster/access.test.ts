@@ -2,7 +2,7 @@ import { connect } from '@nats-io/transport-node';
 import { expect, onTestFinished, test } from 'vitest';
 import { onHost } from '../../../api/on-host.ts';
 import { natsServer } from '../../../relay/test-support/nats-server.ts';
-import { openSecrets } from '../secrets.ts';
+import { openSecrets } from '../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
 import { openFrame, sealFrame } from './frames.ts';
 import { acceptSession, offerSession } from './handshake.ts';

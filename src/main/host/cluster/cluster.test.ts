@@ -6,7 +6,7 @@ import { onHost } from '../../../api/on-host.ts';
 import { certificate } from '../../../relay/test-support/certificate.ts';
 import { natsServer } from '../../../relay/test-support/nats-server.ts';
 import { range, rawPeer } from '../../../relay/test-support/raw-peer.ts';
-import { markUntrusted } from '../../supervisor/trust.ts';
+import { markUntrusted } from '../../../workspace/agents/trust.ts';
 import { firstOf } from '../loom/test-support/loom-host.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
 import { control, member, servedMember, watchAccess } from './test-support/cluster.ts';

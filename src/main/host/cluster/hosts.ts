@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { ClusterHost, HostAccess } from '../../../model/cluster.ts';
-import type { Secrets } from '../secrets.ts';
+import type { Secrets } from '../../../workspace/secrets/secrets.ts';
+import { CALL_MS, Discovery } from './discovery.ts';
 import type { Remotes } from './remotes.ts';
-import { CALL_MS, Roll } from './roll.ts';
 import { hostsWithTokens } from './tokens.ts';
 
 /** How long a single look waits for answers to the roll. */
@@ -11,7 +11,7 @@ const ANSWER_MS = 500;
 
 /** The list of hosts: who answers the roll, and what this one may do with each. */
 export class Hosts {
-  readonly #roll = new Roll();
+  readonly #discovery = new Discovery();
   readonly #remotes: Remotes;
   readonly #secrets: Secrets;
   #watchers = 0;
@@ -23,17 +23,17 @@ export class Hosts {
   }
 
   listen(nats: NatsConnection | undefined): void {
-    this.#roll.listen(nats);
+    this.#discovery.listen(nats);
     if (this.#watchers > 0) void this.#survey();
   }
 
   /** `self` first. One whose token is stored stays listed while it is away. */
   list(self: string): ClusterHost[] {
     const unlocked = new Set(hostsWithTokens(this.#secrets));
-    const others = [...new Set([...this.#roll.names(), ...unlocked])].filter((name) => name !== self);
+    const others = [...new Set([...this.#discovery.names(), ...unlocked])].filter((name) => name !== self);
     others.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
     return [self, ...others].map((name) => {
-      const present = this.#roll.find(name);
+      const present = this.#discovery.find(name);
       return {
         name,
         access: name === self ? { type: 'self' } : this.#access(name),
@@ -46,12 +46,16 @@ export class Hosts {
 
   /** Brings the list up to date once. The second call shows up a name that two hosts have. */
   async refresh(): Promise<void> {
-    await Promise.all([this.#survey(), sleep(ANSWER_MS / 2).then(() => this.#roll.call()), sleep(ANSWER_MS)]);
+    await Promise.all([
+      this.#survey(),
+      sleep(ANSWER_MS / 2).then(() => this.#discovery.call()),
+      sleep(ANSWER_MS),
+    ]);
   }
 
   /** Keeps the list up to date until the result is called. */
   watch(listener: () => void): () => void {
-    const stops = [this.#roll.changed.add(listener), this.#remotes.changed.add(listener)];
+    const stops = [this.#discovery.changed.add(listener), this.#remotes.changed.add(listener)];
     if (this.#watchers++ === 0) this.#timer = setInterval(() => void this.#survey(), CALL_MS).unref();
     void this.#survey();
     return () => {
@@ -61,7 +65,7 @@ export class Hosts {
   }
 
   async #survey(): Promise<void> {
-    this.#roll.call();
+    this.#discovery.call();
     // How each attempt ends shows in its host's access.
     await Promise.allSettled(hostsWithTokens(this.#secrets).map((host) => this.#remotes.link(host)));
   }
@@ -69,7 +73,7 @@ export class Hosts {
   #access(name: string): HostAccess {
     const access = this.#remotes.access(name);
     if (access.type !== 'locked' && access.type !== 'connecting') return access;
-    const present = this.#roll.find(name);
+    const present = this.#discovery.find(name);
     if (!present) return { type: 'offline' };
     return present.control ? access : { type: 'closed' };
   }

@@ -1,9 +1,9 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { ApiLink } from '../../../api/client.ts';
+import { ConclaveError, errorInfo } from '../../../base/errors.ts';
+import { Listeners } from '../../../base/node/feed.ts';
 import { accessError, type HostAccess } from '../../../model/cluster.ts';
-import { ConclaveError, errorInfo } from '../../../model/errors.ts';
-import { Listeners } from '../../../system/feed.ts';
-import type { Secrets } from '../secrets.ts';
+import type { Secrets } from '../../../workspace/secrets/secrets.ts';
 import { openRemote, type Remote } from './remote.ts';
 import { tokenSecret } from './tokens.ts';
 

@@ -1,7 +1,7 @@
 import type { Api } from '../../../api/client.ts';
+import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import type { SentAgent } from '../../../model/cluster.ts';
-import { newPlan } from '../../../model/dna-plan.ts';
-import { ConclaveError, errorInfo } from '../../../model/errors.ts';
+import { newPlan } from '../../../model/dna/plan.ts';
 
 type Side = Pick<Api, 'agents' | 'dna'>;
 

@@ -2,30 +2,30 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { type AnyRouter, createRouterClient, implement } from '@orpc/server';
 import { type Api, type ApiLink, createApi } from '../../../api/client.ts';
 import { clusterContract } from '../../../api/cluster.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { until, watch } from '../../../base/node/feed.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { until, watch } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import type { Bridging } from '../traffic/bridging.ts';
-import type { Member } from '../traffic/member.ts';
-import type { Traffic } from '../traffic/seams.ts';
-import { Door } from './door.ts';
+import type { ClusterMembership } from '../traffic/cluster-membership.ts';
+import type { Traffic } from '../traffic/traffic-service.ts';
+import { ControlServer } from './control-server.ts';
 import { Hosts } from './hosts.ts';
 import { Remotes } from './remotes.ts';
 import { sendAgent } from './send-agent.ts';
 import { ensureOwnToken } from './tokens.ts';
 
-type Context = Core & { traffic: Traffic & { bridging: Bridging; member: Member } };
+type Context = Core & { traffic: Traffic & { bridging: Bridging; membership: ClusterMembership } };
 
 /** Lists the cluster's hosts, and carries the API between them. `shared` is the API that holders of its token get. */
 export async function startCluster(context: Context, shared: AnyRouter) {
   const { options, secrets, traffic } = context;
-  const { bridging, member } = traffic;
-  const door = new Door(context, shared);
+  const { bridging, membership } = traffic;
+  const controlServer = new ControlServer(context, shared);
   const remotes = new Remotes(secrets, connection);
   const hosts = new Hosts(remotes, secrets);
   if (options.allowControl) {
-    if (!member.status()) {
+    if (!membership.status()) {
       throw new ConclaveError('no_cluster', '--allow-control is for a host in a cluster.', {
         hint: 'Add --nats, or run `conclave cluster join` first.',
       });
@@ -36,10 +36,10 @@ export async function startCluster(context: Context, shared: AnyRouter) {
   let nats: NatsConnection | undefined;
   function followBridge(): void {
     if (nats === bridging.bridge?.connection) return;
-    door.close();
+    controlServer.close();
     remotes.close();
     nats = bridging.bridge?.connection;
-    if (nats) door.listen(nats, member.name);
+    if (nats) controlServer.listen(nats, membership.name);
     hosts.listen(nats);
   }
   const stopFollowing = bridging.changed.add(followBridge);
@@ -49,7 +49,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   function connection(): NatsConnection {
     if (nats) return nats;
-    const link = member.status();
+    const link = membership.status();
     if (link) {
       const message = link.error?.message ?? `NATS at ${link.servers} has not answered yet.`;
       throw new ConclaveError('host_offline', message, {
@@ -63,25 +63,25 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   /** A saved cluster is joined in the background, and a call may come before its first answer. */
   async function attempted(): Promise<void> {
-    await until(bridging.changed.add, () => !bridging.bridge || Boolean(nats || member.status()?.error));
+    await until(bridging.changed.add, () => !bridging.bridge || Boolean(nats || membership.status()?.error));
   }
 
   async function linkTo(host: string): Promise<ApiLink> {
     await attempted();
-    if (host === member.name) {
+    if (host === membership.name) {
       throw new ConclaveError('same_host', `${host} is this host.`, { hint: 'Name another.' });
     }
     return remotes.link(host);
   }
 
   function status(): ClusterStatus {
-    const { name, fixed, saved } = member;
-    const link = member.status();
+    const { name, fixed, saved } = membership;
+    const link = membership.status();
     return { name, link, fixed, saved, hosts: link ? hosts.list(name) : [] };
   }
 
   function subscribe(changed: () => void): () => void {
-    const stops = [bridging.changed.add(changed), hosts.watch(() => member.status() && changed())];
+    const stops = [bridging.changed.add(changed), hosts.watch(() => membership.status() && changed())];
     return () => {
       for (const stop of stops) stop();
     };
@@ -96,12 +96,12 @@ export async function startCluster(context: Context, shared: AnyRouter) {
     }),
     watch: api.watch.handler(({ signal }) => watch(subscribe, status, { signal, everyMs: 100 })),
     join: api.join.handler(({ input }) => {
-      if (!['joined', 'joining'].includes(traffic.status().state.type)) return member.join(input);
+      if (!['joined', 'joining'].includes(traffic.status().state.type)) return membership.join(input);
       throw new ConclaveError('bad_setting', "A host on someone else's relay cannot also be in a cluster.", {
         hint: 'Choose your own relay in Settings → Relay first.',
       });
     }),
-    leave: api.leave.handler(() => member.leave()),
+    leave: api.leave.handler(() => membership.leave()),
     unlock: api.unlock.handler(async ({ input }) => {
       await attempted();
       await remotes.unlock(input.host, input.token);
@@ -120,7 +120,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
     /** The bridge stays for the last words of the agents, and closes with the relay. */
     close() {
       stopFollowing();
-      door.close();
+      controlServer.close();
       remotes.close();
     },
   };

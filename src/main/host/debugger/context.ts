@@ -1,5 +1,5 @@
 import type { Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
-import type { Traffic } from '../traffic/seams.ts';
+import type { Traffic } from '../traffic/traffic-service.ts';
 
 export type DebuggerContext = Core & { traffic: Traffic; agents: Agents };

@@ -6,8 +6,8 @@ import {
   type StateRef,
   summarizeStates,
   uncommitted,
-} from '../../../model/activity.ts';
-import type { GeneCount, TraceBatch } from '../../../model/trace.ts';
+} from '../../../model/debugger/activity.ts';
+import type { GeneCount, TraceBatch } from '../../../model/debugger/trace.ts';
 
 /** An agent may have a key for every order that it ever took. The ones that changed last are kept. */
 const MOST_KEYS = 10_000;

@@ -1,9 +1,6 @@
-import type { PausedAgent } from '../../../model/activity.ts';
-import { mapStrings } from '../../../model/map-strings.ts';
-import { compileFilter } from '../../../model/message-filter.ts';
-import { INJECTED_SENDER } from '../../../model/messages.ts';
-import { previewOf } from '../../../model/payload.ts';
-import type { AgentShape } from '../../../model/shape.ts';
+import { mapStrings } from '../../../base/map-strings.ts';
+import type { AgentShape } from '../../../model/agents/shape.ts';
+import type { PausedAgent } from '../../../model/debugger/activity.ts';
 import {
   breakRequest,
   type DebugCommand,
@@ -16,7 +13,10 @@ import {
   type RawMessage,
   type TraceBatch,
   traceReport,
-} from '../../../model/trace.ts';
+} from '../../../model/debugger/trace.ts';
+import { compileFilter } from '../../../model/messages/filter.ts';
+import { INJECTED_SENDER } from '../../../model/messages/message.ts';
+import { previewOf } from '../../../model/messages/payload.ts';
 import { INJECTED_ADDRESS } from '../../../relay/hub.ts';
 import type { AgentRun } from '../../supervisor/seams.ts';
 import type { DebuggerContext } from './context.ts';

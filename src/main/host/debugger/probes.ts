@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { AgentBreakpoint, type DebuggerStatus } from '../../../model/activity.ts';
-import { Listeners } from '../../../system/feed.ts';
+import { Listeners } from '../../../base/node/feed.ts';
+import { AgentBreakpoint, type DebuggerStatus } from '../../../model/debugger/activity.ts';
+import type { Section } from '../../../workspace/settings.ts';
 import type { AgentRun } from '../../supervisor/seams.ts';
-import type { Section } from '../settings.ts';
 import type { DebuggerContext } from './context.ts';
 import { Probe } from './probe.ts';
 

@@ -1,16 +1,21 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { ConclaveError } from '../../../model/errors.ts';
-import { isRecord, type Json } from '../../../model/json.ts';
-import { formatTerm } from '../../../model/message-filter.ts';
-import { summarize } from '../../../model/message-summary.ts';
-import type { Message } from '../../../model/messages.ts';
-import type { Scenario, ScenarioMessage, ScenarioPreview, ScenarioSource } from '../../../model/scenario.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { isRecord, type Json } from '../../../base/json.ts';
+import { leavesOf, payloadOf } from '../../../evaluation/replay/answers.ts';
+import { writeScenario } from '../../../evaluation/replay/scenario-file.ts';
+import type {
+  Scenario,
+  ScenarioMessage,
+  ScenarioPreview,
+  ScenarioSource,
+} from '../../../model/evaluation/scenario.ts';
+import { formatTerm } from '../../../model/messages/filter.ts';
+import type { Message } from '../../../model/messages/message.ts';
+import { summarize } from '../../../model/messages/summary.ts';
 import { encodeEnvelope } from '../../../protocol/index.ts';
-import { leavesOf, payloadOf } from './answers.ts';
 import type { DebuggerContext } from './context.ts';
-import { writeScenario } from './scenario-file.ts';
 
 const MOST_MESSAGES = 20_000;
 

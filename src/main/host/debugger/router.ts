@@ -1,11 +1,11 @@
 import { implement } from '@orpc/server';
 import { debuggerContract } from '../../../api/debugger.ts';
-import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/activity.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { mapStrings } from '../../../model/map-strings.ts';
-import { compileFilter } from '../../../model/message-filter.ts';
-import type { AgentShape } from '../../../model/shape.ts';
-import { watch } from '../../../system/feed.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { mapStrings } from '../../../base/map-strings.ts';
+import { watch } from '../../../base/node/feed.ts';
+import type { AgentShape } from '../../../model/agents/shape.ts';
+import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/debugger/activity.ts';
+import { compileFilter } from '../../../model/messages/filter.ts';
 import type { DebuggerContext } from './context.ts';
 import type { Probes } from './probes.ts';
 import { readTrail } from './trail.ts';

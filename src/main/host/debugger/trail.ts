@@ -1,10 +1,10 @@
-import { actors } from '../../../model/activity.ts';
-import { isActive } from '../../../model/agents.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import type { Message } from '../../../model/messages.ts';
-import type { ArrowStyle, GeneShape } from '../../../model/shape.ts';
-import type { CausedTurn } from '../../../model/threads.ts';
-import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/trail.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { isActive } from '../../../model/agents/agent.ts';
+import type { ArrowStyle, GeneShape } from '../../../model/agents/shape.ts';
+import { actors } from '../../../model/debugger/activity.ts';
+import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/debugger/trail.ts';
+import type { CausedTurn } from '../../../model/loom/threads.ts';
+import type { Message } from '../../../model/messages/message.ts';
 import { accepts, parseNode, parseRoute } from '../../../protocol/index.ts';
 import type { StoredRun, StoredTrace } from '../../../store/traces/index.ts';
 import type { DebuggerContext } from './context.ts';

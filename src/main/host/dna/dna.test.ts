@@ -2,12 +2,12 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contents, summonerDna } from '../../../dna/test-support/agents.ts';
-import { applyChange } from '../../../model/dna-changes.ts';
-import { newPlan } from '../../../model/dna-plan.ts';
+import { compareStep, envelopeOf, payloadText } from '../../../evaluation/trial/payloads.ts';
+import { applyChange } from '../../../model/dna/changes.ts';
+import { newPlan } from '../../../model/dna/plan.ts';
 import { startTestRelay } from '../../../testing/index.ts';
-import { openSecrets } from '../secrets.ts';
+import { openSecrets } from '../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
-import { compareStep, envelopeOf, payloadText } from './trial-payloads.ts';
 
 /** Door and Turnstile, with Door's greeting edited. */
 async function lobby(workspace = testWorkspace('Door', 'Turnstile')) {

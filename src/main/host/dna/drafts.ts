@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { Draft } from '../../../model/dna.ts';
-import { MergePlan } from '../../../model/dna-plan.ts';
-import { describeError, errorInfo } from '../../../model/errors.ts';
-import { mapStrings } from '../../../model/map-strings.ts';
-import { documentFile } from '../../../system/document.ts';
+import { describeError, errorInfo } from '../../../base/errors.ts';
+import { mapStrings } from '../../../base/map-strings.ts';
+import { documentFile } from '../../../base/node/document.ts';
+import { MergePlan } from '../../../model/dna/plan.ts';
+import { Draft } from '../../../model/dna/views.ts';
 import type { Core } from '../core.ts';
 
 /** The ids of the JSON files in a folder that may not exist yet. */

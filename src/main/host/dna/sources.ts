@@ -1,13 +1,13 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { ConclaveError } from '../../../base/errors.ts';
+import { documentFile } from '../../../base/node/document.ts';
 import { digest, type Genome } from '../../../dna/genome.ts';
 import { genomeShape } from '../../../dna/inspect.ts';
 import { readDocument } from '../../../dna/read-document.ts';
 import { writeDocument } from '../../../dna/write-document.ts';
-import { type OpenedSource, Origin } from '../../../model/dna.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { documentFile } from '../../../system/document.ts';
+import { type OpenedSource, Origin } from '../../../model/dna/views.ts';
 import type { Core } from '../core.ts';
 import { storedIds } from './drafts.ts';
 

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { ConclaveError } from '../../../base/errors.ts';
 import { writeFolder } from '../../../dna/files.ts';
 import { type Genome, textOf, toStrandName } from '../../../dna/genome.ts';
 import { isMergedFolder } from '../../../dna/manifest.ts';
@@ -10,6 +11,9 @@ import { agentNameOf, readSource } from '../../../dna/read-source.ts';
 import { changedParents, type ParentOf, remerge } from '../../../dna/remerge.ts';
 import { withoutSecrets } from '../../../dna/secrets.ts';
 import { writeDocument } from '../../../dna/write-document.ts';
+import { runTrial } from '../../../evaluation/trial/trial.ts';
+import { folderEnv } from '../../../launch/environment.ts';
+import type { MergePlan } from '../../../model/dna/plan.ts';
 import type {
   MergePreview,
   OpenedSource,
@@ -17,16 +21,12 @@ import type {
   RemergeChoice,
   StaleMerge,
   TrialReport,
-} from '../../../model/dna.ts';
-import type { MergePlan } from '../../../model/dna-plan.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { newAgentPath } from '../../supervisor/discovery.ts';
-import { folderEnv } from '../../supervisor/environment.ts';
+} from '../../../model/dna/views.ts';
+import { newAgentPath } from '../../../workspace/agents/folders.ts';
 import type { Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
 import { type Source, Sources } from './sources.ts';
-import { runTrial } from './trial.ts';
 
 type Context = Core & { agents: Agents };
 

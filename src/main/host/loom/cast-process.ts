@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { ConclaveError } from '../../../base/errors.ts';
+import { modulePath } from '../../../base/node/paths.ts';
+import { type EngineLink, serveEngine } from '../../../deployment/loom/engine-link.ts';
+import { inheritedEnv } from '../../../launch/environment.ts';
 import type { LinkServer } from '../../../link/link-server.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { agentEnv } from '../../../model/reports.ts';
-import { modulePath } from '../../../system/paths.ts';
-import { inheritedEnv } from '../../supervisor/environment.ts';
+import { agentEnv } from '../../../model/agents/reports.ts';
 import type { LoomContext } from './context.ts';
-import { type EngineLink, serveEngine } from './engine-link.ts';
 
 /** A process that the loom started in order to cast, fork or resume. */
 export interface Helper {

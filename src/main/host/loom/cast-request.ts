@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CantripSpec } from '../../../model/cantrip.ts';
+import { CantripSpec } from '../../../model/engine/cantrip.ts';
 import { topic } from '../../../model/topic.ts';
 
 const Cast = z.object({ spec: CantripSpec, intent: z.string() });

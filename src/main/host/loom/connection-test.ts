@@ -1,9 +1,9 @@
 import type { ConnectionTest } from '../../../api/loom.ts';
-import { lineOf } from '../../../model/briefs.ts';
-import { errorInfo } from '../../../model/errors.ts';
-import { createMasker } from '../../../model/mask.ts';
-import type { Provider } from '../../../model/providers.ts';
-import { masked } from './protect.ts';
+import { errorInfo } from '../../../base/errors.ts';
+import { createMasker } from '../../../base/mask.ts';
+import type { Provider } from '../../../model/llm/providers.ts';
+import { lineOf } from '../../../model/loom/briefs.ts';
+import { masked } from '../../../store/loom/protect.ts';
 
 const DEADLINE_MS = 60_000;
 

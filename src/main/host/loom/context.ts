@@ -1,8 +1,8 @@
+import type { Activity } from '../../../deployment/loom/activity.ts';
+import type { Journal } from '../../../deployment/loom/journal.ts';
+import type { Providers } from '../../../workspace/providers.ts';
 import type { Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
-import type { Activity } from './activity.ts';
-import type { Journal } from './journal.ts';
-import type { Providers } from './providers.ts';
 
 /** What the parts of the loom service share. */
 export interface LoomContext extends Core {

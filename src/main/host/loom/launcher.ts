@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Forking } from '../../../api/loom.ts';
+import { ConclaveError, describeError, errorInfo } from '../../../base/errors.ts';
+import type { EngineLink } from '../../../deployment/loom/engine-link.ts';
+import { unknownTurn } from '../../../deployment/loom/journal.ts';
 import type { LinkServer } from '../../../link/link-server.ts';
-import type { CantripSpec } from '../../../model/cantrip.ts';
-import { ConclaveError, describeError, errorInfo } from '../../../model/errors.ts';
-import { whyNotForkable } from '../../../model/forkable.ts';
-import { forkRequest, type ResumeRequest, resumeRequest } from '../../../model/runs.ts';
+import type { CantripSpec } from '../../../model/engine/cantrip.ts';
+import { forkRequest, type ResumeRequest, resumeRequest } from '../../../model/engine/runs.ts';
+import { whyNotForkable } from '../../../model/loom/forkable.ts';
 import type { AgentRun } from '../../supervisor/seams.ts';
 import { type Helper, startCastProcess } from './cast-process.ts';
 import { castRequest } from './cast-request.ts';
 import type { LoomContext } from './context.ts';
-import type { EngineLink } from './engine-link.ts';
-import { unknownTurn } from './journal.ts';
 
 /** How long an agent that has loaded is given to make a cantrip. */
 const CANTRIP_WAIT_MS = 5000;

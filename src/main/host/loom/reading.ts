@@ -1,12 +1,12 @@
 import type { Sent, Shown } from '../../../api/loom.ts';
-import { sentFor } from '../../../model/context.ts';
-import { mapStrings } from '../../../model/map-strings.ts';
-import type { Thread, ThreadUpdate } from '../../../model/threads.ts';
-import { watch } from '../../../system/feed.ts';
+import { mapStrings } from '../../../base/map-strings.ts';
+import { watch } from '../../../base/node/feed.ts';
+import { unknownTurn } from '../../../deployment/loom/journal.ts';
+import { requestFor } from '../../../gateway/stored-request.ts';
+import { sentFor } from '../../../model/loom/context.ts';
+import type { Thread, ThreadUpdate } from '../../../model/loom/threads.ts';
+import { masked, publicForm } from '../../../store/loom/protect.ts';
 import type { LoomContext } from './context.ts';
-import { unknownTurn } from './journal.ts';
-import { masked, publicForm } from './protect.ts';
-import { requestFor } from './proxy/stored-request.ts';
 
 const SHOWN_LENGTH = 20_000;
 /** A thread's first page is small, so that it shows at once however long the thread is. */

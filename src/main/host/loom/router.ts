@@ -1,11 +1,11 @@
 import { implement } from '@orpc/server';
 import { loomContract } from '../../../api/loom.ts';
-import type { ThreadFilter } from '../../../model/threads.ts';
-import { type Listeners, watch } from '../../../system/feed.ts';
+import { type Listeners, watch } from '../../../base/node/feed.ts';
+import type { ThreadFilter } from '../../../model/loom/threads.ts';
+import { masked, publicForm } from '../../../store/loom/protect.ts';
 import { testConnection } from './connection-test.ts';
 import type { LoomContext } from './context.ts';
 import type { Launcher } from './launcher.ts';
-import { masked, publicForm } from './protect.ts';
 import { followThread, readEntries, readSent } from './reading.ts';
 import { saveAgent } from './save-agent.ts';
 import { exportLoom } from './transfer/export.ts';

@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path';
-import type { CantripSpec } from '../../../model/cantrip.ts';
-import { writeAtomically } from '../../../system/files.ts';
-import { agentName, newAgentPath } from '../../supervisor/discovery.ts';
-import { moveFolder, withStaging } from '../../supervisor/staging.ts';
+import { writeAtomically } from '../../../base/node/files.ts';
+import type { CantripSpec } from '../../../model/engine/cantrip.ts';
+import { agentName, newAgentPath } from '../../../workspace/agents/folders.ts';
+import { moveFolder, withStaging } from '../../../workspace/agents/staging.ts';
 import type { LoomContext } from './context.ts';
 
 /** Writes an agent that casts `spec` for each question on the relay, and returns its name. */

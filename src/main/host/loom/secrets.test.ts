@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createMasker } from '../../../model/mask.ts';
-import { masked } from './protect.ts';
+import { createMasker } from '../../../base/mask.ts';
+import { masked } from '../../../store/loom/protect.ts';
 import { firstOf, loomHost, mockModel } from './test-support/loom-host.ts';
 
 const CANARY = 'canary-0123456789abcdef';

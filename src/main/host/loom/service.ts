@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Activity } from '../../../deployment/loom/activity.ts';
+import { type EngineLink, serveEngine } from '../../../deployment/loom/engine-link.ts';
+import { openJournal } from '../../../deployment/loom/journal.ts';
+import { startProxy } from '../../../gateway/server.ts';
 import { startLinkServer } from '../../../link/link-server.ts';
-import type { Env } from '../../../model/providers.ts';
+import type { Env } from '../../../model/llm/providers.ts';
+import { openProviders } from '../../../workspace/providers.ts';
 import type { AgentRun, Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
-import { Activity } from './activity.ts';
 import type { LoomContext } from './context.ts';
-import { type EngineLink, serveEngine } from './engine-link.ts';
-import { openJournal } from './journal.ts';
 import { createLauncher } from './launcher.ts';
-import { openProviders } from './providers.ts';
-import { startProxy } from './proxy/server.ts';
 import { loomRouter } from './router.ts';
 
 /** How long runs are given to store their endings when the host closes. */

@@ -2,8 +2,8 @@ import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { packageRoot } from '../../../system/paths.ts';
-import { locateWorkspace } from '../../../system/workspace.ts';
+import { packageRoot } from '../../../base/node/paths.ts';
+import { locateWorkspace } from '../../../workspace/workspace.ts';
 import { startHost } from '../host.ts';
 
 /** A workspace with copies of the named examples, gone when the test ends. Its path has a space and an accent. */

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
-import { describeError } from '../../../model/errors.ts';
+import { describeError } from '../../../base/errors.ts';
+import { Listeners } from '../../../base/node/feed.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import type { Bridge, BridgeOptions } from '../../../relay/nats/bridge.ts';
-import { Listeners } from '../../../system/feed.ts';
-import type { Workspace } from '../../../system/workspace.ts';
+import type { Workspace } from '../../../workspace/workspace.ts';
 import type { Recorder } from './recorder.ts';
 
 /** The same from one run to the next, since others keep their tokens under it. */

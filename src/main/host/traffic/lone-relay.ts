@@ -1,8 +1,8 @@
-import { describeError } from '../../../model/errors.ts';
+import { describeError } from '../../../base/errors.ts';
 import { Hub } from '../../../relay/hub.ts';
 import { openPorts, type Ports } from '../../../relay/ports.ts';
 import type { RelayOptions } from '../../../relay/relay.ts';
-import type { Workspace } from '../../../system/workspace.ts';
+import type { Workspace } from '../../../workspace/workspace.ts';
 import { Bridging, defaultHostName } from './bridging.ts';
 import { Recorder } from './recorder.ts';
 

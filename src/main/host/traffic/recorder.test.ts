@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ConclaveError } from '../../../model/errors.ts';
+import { ConclaveError } from '../../../base/errors.ts';
 import { Hub } from '../../../relay/hub.ts';
-import { prepareWorkspace } from '../../../system/workspace.ts';
+import { prepareWorkspace } from '../../../workspace/workspace.ts';
 import { openCore } from '../core.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
 import { Recorder } from './recorder.ts';

@@ -1,10 +1,10 @@
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import type { Message } from '../../../model/messages.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import { Listeners } from '../../../base/node/feed.ts';
+import type { Message } from '../../../model/messages/message.ts';
 import type { HubEvent } from '../../../relay/events.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { countLines } from '../../../relay/line-splitter.ts';
 import type { Arrival } from '../../../store/messages/arrivals.ts';
-import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import { PeerNames } from './names.ts';
 

@@ -1,23 +1,23 @@
 import { implement } from '@orpc/server';
 import { messagesContract } from '../../../api/messages.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import type { Message, MessageQuery, Page } from '../../../model/messages.ts';
-import { watch } from '../../../system/feed.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { watch } from '../../../base/node/feed.ts';
+import type { Message, MessageQuery, Page } from '../../../model/messages/message.ts';
+import { type Draft, lineOf } from '../../../protocol/compose-line.ts';
 import type { Core } from '../core.ts';
-import { type Draft, lineOf } from './drafts.ts';
+import type { RelayBinding } from './relay-binding.ts';
 import type { Rules } from './rules.ts';
-import type { Traffic } from './seams.ts';
-import type { Station } from './station.ts';
+import type { Traffic } from './traffic-service.ts';
 
 interface Parts {
   traffic: Traffic;
-  station: Station;
+  binding: RelayBinding;
   rules: Rules;
   /** Also called as the counts move. */
   onStatus(listener: () => void): () => void;
 }
 
-export function messagesRouter({ store, limits }: Core, { traffic, station, rules, onStatus }: Parts) {
+export function messagesRouter({ store, limits }: Core, { traffic, binding, rules, onStatus }: Parts) {
   const api = implement(messagesContract);
   const { messages } = store;
   const line = (draft: Draft) => lineOf(draft, limits.get().jsonDepth);
@@ -45,9 +45,9 @@ export function messagesRouter({ store, limits }: Core, { traffic, station, rule
       watch: api.relay.watch.handler(({ signal }) =>
         watch(onStatus, traffic.status, { signal, everyMs: 200 }),
       ),
-      settings: api.relay.settings.handler(() => station.settings()),
+      settings: api.relay.settings.handler(() => binding.settings()),
       configure: api.relay.configure.handler(async ({ input }) => {
-        await station.configure(input);
+        await binding.configure(input);
         return traffic.status();
       }),
     },

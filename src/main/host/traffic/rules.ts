@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { ConclaveError, errorInfo } from '../../../model/errors.ts';
-import { compileFilter } from '../../../model/message-filter.ts';
-import type { Handling } from '../../../model/messages.ts';
-import { type HeldMessage, Rule, type RulesStatus } from '../../../model/relay.ts';
+import { ConclaveError, errorInfo } from '../../../base/errors.ts';
+import { Listeners } from '../../../base/node/feed.ts';
+import { compileFilter } from '../../../model/messages/filter.ts';
+import type { Handling } from '../../../model/messages/message.ts';
+import { type HeldMessage, Rule, type RulesStatus } from '../../../model/messages/relay.ts';
+import { readTyped, withField } from '../../../protocol/compose-line.ts';
 import type { InterceptedLine } from '../../../relay/events.ts';
 import type { Hub } from '../../../relay/hub.ts';
-import { Listeners } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
-import { readTyped, withField } from './drafts.ts';
 
 const RuleSettings = z.object({ rules: z.array(Rule).default([]) });
 /** Past this much held or delayed, senders are paused rather than a message lost. */

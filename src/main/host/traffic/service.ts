@@ -1,19 +1,19 @@
+import { Listeners, until } from '../../../base/node/feed.ts';
+import { lineOf } from '../../../protocol/compose-line.ts';
 import { Hub } from '../../../relay/hub.ts';
 import { listenTcp } from '../../../relay/tcp.ts';
-import { Listeners, until } from '../../../system/feed.ts';
 import type { Core } from '../core.ts';
 import { Bridging } from './bridging.ts';
-import { lineOf } from './drafts.ts';
-import { Member } from './member.ts';
+import { ClusterMembership } from './cluster-membership.ts';
 import { Recorder } from './recorder.ts';
+import { RelayBinding } from './relay-binding.ts';
 import { messagesRouter } from './router.ts';
 import { Rules } from './rules.ts';
-import type { Traffic } from './seams.ts';
-import { Station } from './station.ts';
+import type { Traffic } from './traffic-service.ts';
 
 export async function startTraffic(core: Core) {
   const hub = new Hub();
-  const station = new Station(hub, core, () => bridging.bridge !== undefined);
+  const binding = new RelayBinding(hub, core, () => bridging.bridge !== undefined);
   const recorder = new Recorder(hub, core);
   const bridging: Bridging = new Bridging(hub, recorder, console.error);
   const nameOf = (address: string) => recorder.names.byAddress.get(address);
@@ -22,12 +22,12 @@ export async function startTraffic(core: Core) {
   const statusChanged = new Listeners();
 
   changed.add(() => statusChanged.emit());
-  station.changed.add(() => changed.emit());
+  binding.changed.add(() => changed.emit());
   hub.events.add(({ type }) => (type === 'joined' || type === 'left') && changed.emit());
   bridging.changed.add(() => changed.emit());
-  const member = new Member(core, bridging);
-  await member.open();
-  await station.open();
+  const membership = new ClusterMembership(core, bridging);
+  await membership.open();
+  await binding.open();
 
   let messagesPerSecond = 0;
   let sample = { relayed: 0, at: performance.now() };
@@ -39,9 +39,9 @@ export async function startTraffic(core: Core) {
   }, 1000);
 
   const traffic: Traffic = {
-    endpoint: () => station.endpoint(),
+    endpoint: () => binding.endpoint(),
     status: () => ({
-      state: station.state(),
+      state: binding.state(),
       peers: traffic.peers(),
       messagesPerSecond,
       recordingError: recorder.error,
@@ -53,19 +53,19 @@ export async function startTraffic(core: Core) {
       changed.emit();
     },
     async endpointFor(name) {
-      const shared = station.endpoint();
-      if (station.state().type !== 'listening') return { ...shared, close: async () => {} };
+      const shared = binding.endpoint();
+      if (binding.state().type !== 'listening') return { ...shared, close: async () => {} };
       return listenTcp(hub, { host: '127.0.0.1', port: 0 }, name);
     },
     admitted(address, signal) {
       const isPeer = () => hub.peers.values().some((peer) => peer.address === address);
-      return until(changed.add, () => isPeer() || station.state().type !== 'listening', signal);
+      return until(changed.add, () => isPeer() || binding.state().type !== 'listening', signal);
     },
     peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
     nameOf,
     send: async (text) => traffic.inject(lineOf({ text }, core.limits.get().jsonDepth)),
     async inject(line) {
-      station.inject(line);
+      binding.inject(line);
       return recorder.injected();
     },
     onStored: recorder.changed.add,
@@ -75,13 +75,13 @@ export async function startTraffic(core: Core) {
   return {
     ...traffic,
     bridging,
-    member,
-    router: messagesRouter(core, { traffic, station, rules, onStatus: statusChanged.add }),
+    membership,
+    router: messagesRouter(core, { traffic, binding, rules, onStatus: statusChanged.add }),
     async close() {
       clearInterval(meter);
       rules.close();
-      await station.close();
-      await member.close();
+      await binding.close();
+      await membership.close();
       await recorder.close();
     },
   };

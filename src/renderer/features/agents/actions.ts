@@ -1,6 +1,6 @@
 import { create } from 'zustand';
-import type { AgentGroup } from '../../../model/agents.ts';
-import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import type { AgentGroup } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { select, showView, useNavigation } from '../../app/navigation.ts';

@@ -9,7 +9,7 @@ import {
   SquareTerminal,
   Trash2,
 } from 'lucide-react';
-import { type AgentInfo, instanceLabel } from '../../../model/agents.ts';
+import { type AgentInfo, instanceLabel } from '../../../model/agents/agent.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { copyText } from '../../ui/transfer.ts';

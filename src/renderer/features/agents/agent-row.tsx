@@ -1,8 +1,8 @@
 import { RotateCw, TriangleAlert } from 'lucide-react';
 import { memo } from 'react';
-import { describeExit } from '../../../model/agent-status.ts';
-import { type AgentInfo, statusError } from '../../../model/agents.ts';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
+import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
+import { describeExit } from '../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { AgentMenu } from './agent-menu.tsx';

@@ -1,4 +1,4 @@
-import type { AgentInfo } from '../../../model/agents.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { openSettings } from '../../app/layout.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/form.tsx';

@@ -1,5 +1,5 @@
 import { Bot, CircleX, Square } from 'lucide-react';
-import { isActive, statusError } from '../../../model/agents.ts';
+import { isActive, statusError } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { showView } from '../../app/navigation.ts';

@@ -14,7 +14,7 @@ import {
   Stethoscope,
   Trash2,
 } from 'lucide-react';
-import { canStart, isActive } from '../../../model/agents.ts';
+import { canStart, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { type Command, inGroup } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';

@@ -1,7 +1,7 @@
 import { FileCode, RotateCw, SquareTerminal } from 'lucide-react';
-import { describeExit } from '../../../model/agent-status.ts';
-import { type AgentInfo, statusError } from '../../../model/agents.ts';
-import { formatBytes, formatTime, plural } from '../../../model/format.ts';
+import { formatBytes, formatTime, plural } from '../../../base/format.ts';
+import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
+import { describeExit } from '../../../model/agents/status-text.ts';
 import type { Selection } from '../../app/navigation.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'react';
-import { type AgentInfo, statusError } from '../../../model/agents.ts';
+import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useViewActive } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

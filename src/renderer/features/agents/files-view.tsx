@@ -1,5 +1,5 @@
 import { FileCode, FilePlus2, FileText } from 'lucide-react';
-import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents.ts';
+import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

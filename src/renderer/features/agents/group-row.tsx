@@ -1,5 +1,5 @@
 import { Ellipsis, Layers, Pencil, Play, Square, Trash2 } from 'lucide-react';
-import { type AgentGroup, isActive } from '../../../model/agents.ts';
+import { type AgentGroup, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';

@@ -8,8 +8,8 @@ import {
   Network,
   Workflow,
 } from 'lucide-react';
-import { type AgentInfo, isActive } from '../../../model/agents.ts';
-import { formatBytes, plural } from '../../../model/format.ts';
+import { formatBytes, plural } from '../../../base/format.ts';
+import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
 import { select, showView, useViewActive } from '../../app/navigation.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';

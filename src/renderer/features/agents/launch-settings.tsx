@@ -1,13 +1,13 @@
 import { type FormEvent, useState } from 'react';
+import { ConclaveError } from '../../../base/errors.ts';
+import { joinWords, splitWords } from '../../../base/words.ts';
+import { type AgentInfo, instanceLabel } from '../../../model/agents/agent.ts';
 import {
   type AgentConfig,
   type AgentConfigFile,
   EnvName,
   type RestartPolicy,
-} from '../../../model/agent-config.ts';
-import { type AgentInfo, instanceLabel } from '../../../model/agents.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { joinWords, splitWords } from '../../../model/words.ts';
+} from '../../../model/agents/config.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';

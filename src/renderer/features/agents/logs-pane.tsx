@@ -1,8 +1,8 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { Download, RotateCw } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
-import type { LogLine } from '../../../model/agents.ts';
-import { formatCount, formatDate, formatTime, plural } from '../../../model/format.ts';
+import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
+import type { LogLine } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,5 +1,5 @@
-import type { AgentInfo } from '../../../model/agents.ts';
-import { describePlace, type ErrorInfo } from '../../../model/errors.ts';
+import { describePlace, type ErrorInfo } from '../../../base/errors.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
 import { Prose } from '../../ui/notice.tsx';

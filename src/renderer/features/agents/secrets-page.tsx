@@ -1,6 +1,6 @@
 import { Plus, Trash2, X } from 'lucide-react';
 import { type FormEvent, useState } from 'react';
-import type { SecretGrant } from '../../../model/agents.ts';
+import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';

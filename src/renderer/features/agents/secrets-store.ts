@@ -1,5 +1,5 @@
 import { create } from 'zustand';
-import type { SecretGrant } from '../../../model/agents.ts';
+import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useLayers } from '../../app/layout.ts';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,7 +1,7 @@
 import { CirclePlay, FilePlus2, FolderInput, Layers, Plus, Trash2 } from 'lucide-react';
 import { type KeyboardEvent, useState } from 'react';
-import { statusWord } from '../../../model/agent-status.ts';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
+import { statusWord } from '../../../model/agents/status-text.ts';
 import { runCommand } from '../../app/commands.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { SearchInput } from '../../ui/form.tsx';

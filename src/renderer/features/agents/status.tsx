@@ -13,8 +13,8 @@ import {
   TriangleAlert,
   Unplug,
 } from 'lucide-react';
-import { formatUptime, statusWord } from '../../../model/agent-status.ts';
-import { type AgentInfo, type AgentKind, isActive } from '../../../model/agents.ts';
+import { type AgentInfo, type AgentKind, isActive } from '../../../model/agents/agent.ts';
+import { formatUptime, statusWord } from '../../../model/agents/status-text.ts';
 import type { Tone } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { useNow } from '../../ui/use-now.ts';

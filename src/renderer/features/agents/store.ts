@@ -1,5 +1,5 @@
 import { create } from 'zustand';
-import type { AgentInfo, AgentsSnapshot } from '../../../model/agents.ts';
+import type { AgentInfo, AgentsSnapshot } from '../../../model/agents/agent.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { keepIfSame } from '../../app/keep-if-same.ts';
 

@@ -1,5 +1,5 @@
 import { Braces, FileCode, type LucideIcon, Sparkles } from 'lucide-react';
-import type { Template } from '../../../model/agents.ts';
+import type { Template } from '../../../model/agents/agent.ts';
 
 export const templates: { value: Template; label: string; icon: LucideIcon; about: string }[] = [
   {

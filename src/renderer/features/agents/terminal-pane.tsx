@@ -1,6 +1,6 @@
 import { Play, SquareTerminal } from 'lucide-react';
 import { lazy } from 'react';
-import { isActive } from '../../../model/agents.ts';
+import { isActive } from '../../../model/agents/agent.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';

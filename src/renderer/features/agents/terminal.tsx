@@ -2,7 +2,7 @@ import '@xterm/xterm/css/xterm.css';
 import { FitAddon } from '@xterm/addon-fit';
 import { type ITheme, Terminal as Xterm } from '@xterm/xterm';
 import { useEffect, useRef } from 'react';
-import { formatCount } from '../../../model/format.ts';
+import { formatCount } from '../../../base/format.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { matchesShortcut } from '../../ui/shortcut.tsx';
 import { tokenColor, useDark } from '../../ui/theme.ts';

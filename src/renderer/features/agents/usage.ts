@@ -1,4 +1,4 @@
-import type { AgentUsage } from '../../../model/agents.ts';
+import type { AgentUsage } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';
 

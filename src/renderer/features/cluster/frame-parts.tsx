@@ -1,6 +1,6 @@
 import { Check, ChevronsUpDown, Laptop, LayoutGrid, Server } from 'lucide-react';
+import type { ErrorInfo } from '../../../base/errors.ts';
 import { accessError, accessWords, type ClusterStatus } from '../../../model/cluster.ts';
-import type { ErrorInfo } from '../../../model/errors.ts';
 import { viewedHost, viewHost } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';

@@ -8,7 +8,7 @@ import {
   canStart,
   isActive,
   statusError,
-} from '../../../model/agents.ts';
+} from '../../../model/agents/agent.ts';
 import type { ClusterHost } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';

@@ -1,8 +1,8 @@
 import { Ellipsis, LogOut, Plug, SearchX, Send, Server } from 'lucide-react';
 import { useState } from 'react';
+import { plural } from '../../../base/format.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
-import { plural } from '../../../model/format.ts';
-import type { BridgeStatus } from '../../../model/relay.ts';
+import type { BridgeStatus } from '../../../model/messages/relay.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { SearchInput } from '../../ui/form.tsx';

@@ -13,7 +13,7 @@ import {
   Save,
   StepForward,
 } from 'lucide-react';
-import type { DebugCommand } from '../../../model/trace.ts';
+import type { DebugCommand } from '../../../model/debugger/trace.ts';
 import { api } from '../../app/api.ts';
 import { inGroup } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';

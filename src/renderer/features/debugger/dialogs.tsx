@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import { plural } from '../../../model/format.ts';
-import { joinWords } from '../../../model/words.ts';
+import { plural } from '../../../base/format.ts';
+import { joinWords } from '../../../base/words.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,6 +1,10 @@
 import { Plus, X } from 'lucide-react';
-import { type AgentBreakpoint, describeBreakpoint, type PausedAgent } from '../../../model/activity.ts';
-import { formatCount } from '../../../model/format.ts';
+import { formatCount } from '../../../base/format.ts';
+import {
+  type AgentBreakpoint,
+  describeBreakpoint,
+  type PausedAgent,
+} from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { AgentName } from '../../ui/badge.tsx';

@@ -1,6 +1,6 @@
 import { Footprints, Pause, Play, Square, StepForward } from 'lucide-react';
-import { describeBreakpoint, type PausedAgent } from '../../../model/activity.ts';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
+import { describeBreakpoint, type PausedAgent } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';

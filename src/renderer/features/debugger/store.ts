@@ -1,7 +1,7 @@
 import { create } from 'zustand';
-import type { AgentBreakpoint, DebuggerStatus, PausedAgent } from '../../../model/activity.ts';
-import type { Breakpoint } from '../../../model/trace.ts';
-import type { Trail } from '../../../model/trail.ts';
+import type { AgentBreakpoint, DebuggerStatus, PausedAgent } from '../../../model/debugger/activity.ts';
+import type { Breakpoint } from '../../../model/debugger/trace.ts';
+import type { Trail } from '../../../model/debugger/trail.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { keepIfSame } from '../../app/keep-if-same.ts';
 import { setRegion } from '../../app/layout.ts';

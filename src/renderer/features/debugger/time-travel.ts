@@ -1,4 +1,4 @@
-import type { MessageQuery } from '../../../model/messages.ts';
+import type { MessageQuery } from '../../../model/messages/message.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useDebugger } from './store.ts';

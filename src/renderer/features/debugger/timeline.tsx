@@ -1,7 +1,7 @@
 import { Radio, X } from 'lucide-react';
 import { useState } from 'react';
-import type { Timeline } from '../../../model/activity.ts';
-import { formatCount, formatDate, formatTime } from '../../../model/format.ts';
+import { formatCount, formatDate, formatTime } from '../../../base/format.ts';
+import type { Timeline } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';

@@ -15,14 +15,14 @@ import {
   Zap,
 } from 'lucide-react';
 import { useEffect, useRef } from 'react';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
 import {
   absences,
   describeStep,
   groupAbsent,
   type StrandTrail,
   type TrailStep,
-} from '../../../model/trail.ts';
+} from '../../../model/debugger/trail.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { type Selection, select } from '../../app/navigation.ts';
 import { AgentName, Badge, hueOf } from '../../ui/badge.tsx';

@@ -1,9 +1,10 @@
 // Each edit that a drag makes is here, so that a menu or a key can make the very same one.
-import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna.ts';
-import { withFused, withoutFused } from '../../../model/dna-changes.ts';
-import { type GeneKey, splitGeneKey } from '../../../model/dna-plan.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { joinWords, splitWords } from '../../../model/words.ts';
+
+import { ConclaveError } from '../../../base/errors.ts';
+import { joinWords, splitWords } from '../../../base/words.ts';
+import { withFused, withoutFused } from '../../../model/dna/changes.ts';
+import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
+import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { parseNode } from '../../../protocol/index.ts';
 import { findGene, findingInFocus, openFindings } from './genes.ts';
 import { ask, change, pick, useEditor } from './store.ts';

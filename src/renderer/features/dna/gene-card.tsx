@@ -1,7 +1,7 @@
 import { CircleAlert, Pencil, Share2, TriangleAlert } from 'lucide-react';
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react';
-import type { GeneView } from '../../../model/dna.ts';
-import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { splitGeneKey } from '../../../model/dna/plan.ts';
+import type { GeneView } from '../../../model/dna/views.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { dragProps } from './drag.ts';
 import { describeGene, findingInFocus, geneIcons, openFindings, type Stage } from './genes.ts';

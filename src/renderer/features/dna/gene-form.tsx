@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
-import type { GeneView, MergePreview, StrandView } from '../../../model/dna.ts';
-import type { GeneOptions } from '../../../model/dna-plan.ts';
-import { Action, type GeneShape } from '../../../model/shape.ts';
+import { Action, type GeneShape } from '../../../model/agents/shape.ts';
+import type { GeneOptions } from '../../../model/dna/plan.ts';
+import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { listTriggers } from '../../../protocol/triggers.ts';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { setShared } from './edits.ts';

@@ -1,7 +1,7 @@
 import { Undo2, X } from 'lucide-react';
 import { useState } from 'react';
-import type { GeneView, MergePreview, StrandView } from '../../../model/dna.ts';
-import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { splitGeneKey } from '../../../model/dna/plan.ts';
+import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Editor } from '../../ui/editor/index.tsx';

@@ -1,7 +1,7 @@
 import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, type LucideIcon, Send } from 'lucide-react';
-import type { Finding, GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna.ts';
-import { type GeneKey, splitGeneKey } from '../../../model/dna-plan.ts';
-import type { GeneKind, GeneShape, Language } from '../../../model/shape.ts';
+import type { GeneKind, GeneShape, Language } from '../../../model/agents/shape.ts';
+import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
+import type { Finding, GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 
 export const geneIcons: Record<GeneKind, LucideIcon> = {
   receiver: Inbox,

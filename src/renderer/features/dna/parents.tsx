@@ -1,5 +1,5 @@
 import { Check, Plus, X } from 'lucide-react';
-import type { GeneView, MergePreview, StrandView } from '../../../model/dna.ts';
+import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { useDrop } from './drag.ts';

@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'react';
-import type { RemergeChoice, RemergedFile } from '../../../model/dna.ts';
-import { newPlan } from '../../../model/dna-plan.ts';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
+import { newPlan } from '../../../model/dna/plan.ts';
+import type { RemergeChoice, RemergedFile } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';

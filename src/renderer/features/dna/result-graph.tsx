@@ -1,6 +1,6 @@
 import { useDeferredValue, useMemo } from 'react';
-import type { MergePreview } from '../../../model/dna.ts';
-import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { splitGeneKey } from '../../../model/dna/plan.ts';
+import type { MergePreview } from '../../../model/dna/views.ts';
 import { parseNode, printRoute } from '../../../protocol/index.ts';
 import { FlowGraph } from '../../graph/flow-graph.tsx';
 import { geneId } from '../../graph/flow-model.ts';

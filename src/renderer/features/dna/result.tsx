@@ -12,8 +12,8 @@ import {
   Terminal,
   X,
 } from 'lucide-react';
-import type { GeneView, GroupView, MergePreview } from '../../../model/dna.ts';
-import { splitGeneKey } from '../../../model/dna-plan.ts';
+import { splitGeneKey } from '../../../model/dna/plan.ts';
+import type { GeneView, GroupView, MergePreview } from '../../../model/dna/views.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/form.tsx';

@@ -1,8 +1,8 @@
 import { CircleCheck, Download, FolderPlus, Play } from 'lucide-react';
 import { useState } from 'react';
-import type { MergePreview } from '../../../model/dna.ts';
-import type { MergePlan } from '../../../model/dna-plan.ts';
-import { formatBytes, plural } from '../../../model/format.ts';
+import { formatBytes, plural } from '../../../base/format.ts';
+import type { MergePlan } from '../../../model/dna/plan.ts';
+import type { MergePreview } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,7 +1,7 @@
-import type { OpenedSource } from '../../../model/dna.ts';
-import { newPlan } from '../../../model/dna-plan.ts';
-import { ConclaveError } from '../../../model/errors.ts';
-import { formatBytes } from '../../../model/format.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { formatBytes } from '../../../base/format.ts';
+import { newPlan } from '../../../model/dna/plan.ts';
+import type { OpenedSource } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { pickFiles } from '../../ui/transfer.ts';

@@ -1,7 +1,7 @@
 import { FileJson, FilePlus2, GitMerge, Merge, Trash2 } from 'lucide-react';
+import type { ErrorInfo } from '../../../base/errors.ts';
+import { formatDate, plural } from '../../../base/format.ts';
 import { isOutOfReach } from '../../../model/cluster.ts';
-import type { ErrorInfo } from '../../../model/errors.ts';
-import { formatDate, plural } from '../../../model/format.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useViewActive } from '../../app/navigation.ts';

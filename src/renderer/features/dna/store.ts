@@ -1,8 +1,8 @@
 import { create } from 'zustand';
-import type { Draft, Fix, MergePreview } from '../../../model/dna.ts';
-import { applyChange, applyFix } from '../../../model/dna-changes.ts';
-import type { GeneKey, MergePlan, PlanChange } from '../../../model/dna-plan.ts';
-import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import { applyChange, applyFix } from '../../../model/dna/changes.ts';
+import type { GeneKey, MergePlan, PlanChange } from '../../../model/dna/plan.ts';
+import type { Draft, Fix, MergePreview } from '../../../model/dna/views.ts';
 import { api, useConnection } from '../../app/api.ts';
 
 export interface Question {

@@ -1,7 +1,7 @@
 import { Check, CircleCheck } from 'lucide-react';
 import { useEffect, useRef } from 'react';
-import type { Finding, MergePreview } from '../../../model/dna.ts';
-import { describePlace } from '../../../model/errors.ts';
+import { describePlace } from '../../../base/errors.ts';
+import type { Finding, MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';

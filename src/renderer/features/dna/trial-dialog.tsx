@@ -11,12 +11,12 @@ import {
 import { useEffect, useRef, useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import type { MergePreview, TrialReport, TrialStep } from '../../../model/dna.ts';
-import type { MergePlan } from '../../../model/dna-plan.ts';
-import { describeError } from '../../../model/errors.ts';
-import { plural } from '../../../model/format.ts';
-import { INJECTED_SENDER } from '../../../model/messages.ts';
-import { parseJson } from '../../../model/text.ts';
+import { describeError } from '../../../base/errors.ts';
+import { plural } from '../../../base/format.ts';
+import { parseJson } from '../../../base/text.ts';
+import type { MergePlan } from '../../../model/dna/plan.ts';
+import type { MergePreview, TrialReport, TrialStep } from '../../../model/dna/views.ts';
+import { INJECTED_SENDER } from '../../../model/messages/message.ts';
 import { decodeContent } from '../../../protocol/decode.ts';
 import { stringifyPayload } from '../../../protocol/encode.ts';
 import { api } from '../../app/api.ts';

@@ -1,8 +1,8 @@
 import './dna.css';
 import { FlaskConical, Save } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import type { MergePreview } from '../../../model/dna.ts';
-import type { MergePlan } from '../../../model/dna-plan.ts';
+import type { MergePlan } from '../../../model/dna/plan.ts';
+import type { MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
 import { Button } from '../../ui/button.tsx';

@@ -1,9 +1,9 @@
 import { CircleDot, FileCode } from 'lucide-react';
 import { useMemo } from 'react';
-import type { FlowActivity } from '../../../model/activity.ts';
-import type { AgentInfo } from '../../../model/agents.ts';
-import { formatCount, formatTime } from '../../../model/format.ts';
-import type { GeneShape } from '../../../model/shape.ts';
+import { formatCount, formatTime } from '../../../base/format.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
+import type { GeneShape } from '../../../model/agents/shape.ts';
+import type { FlowActivity } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,10 +1,10 @@
 import './flow.css';
 import { Download, FileCode, List, Play, Workflow } from 'lucide-react';
 import { useImperativeHandle, useMemo, useRef, useState } from 'react';
-import { actors, type FlowActivity } from '../../../model/activity.ts';
-import { type AgentInfo, isActive } from '../../../model/agents.ts';
-import { formatCount } from '../../../model/format.ts';
-import type { AgentShape } from '../../../model/shape.ts';
+import { formatCount } from '../../../base/format.ts';
+import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
+import type { AgentShape } from '../../../model/agents/shape.ts';
+import { actors, type FlowActivity } from '../../../model/debugger/activity.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
 import { select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';

@@ -1,6 +1,6 @@
 import { ArrowDown, ArrowUp } from 'lucide-react';
 import { useState } from 'react';
-import { formatCount } from '../../../model/format.ts';
+import { formatCount } from '../../../base/format.ts';
 import { select } from '../../app/navigation.ts';
 import type { Mark } from '../../graph/flow-marks.ts';
 import { type FlowModel, type FlowNode, stateId } from '../../graph/flow-model.ts';

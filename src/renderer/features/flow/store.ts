@@ -1,7 +1,7 @@
 import { createRef } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import type { AgentInfo } from '../../../model/agents.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
 import type { Point } from '../../graph/geometry.ts';
 
 interface FlowState {

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'react';
-import type { FlowActivity } from '../../../model/activity.ts';
-import type { AgentInfo } from '../../../model/agents.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
+import type { FlowActivity } from '../../../model/debugger/activity.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { keepIfSame } from '../../app/keep-if-same.ts';
 import { useNavigation } from '../../app/navigation.ts';

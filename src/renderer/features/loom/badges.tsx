@@ -16,8 +16,8 @@ import {
   Sparkles,
   Wrench,
 } from 'lucide-react';
-import { plural } from '../../../model/format.ts';
-import type { ThreadStatus } from '../../../model/threads.ts';
+import { plural } from '../../../base/format.ts';
+import type { ThreadStatus } from '../../../model/loom/threads.ts';
 import { AgentName, Badge, type Tone } from '../../ui/badge.tsx';
 import { type Branch, isHead, type TreeNode } from './tree/tree.ts';
 

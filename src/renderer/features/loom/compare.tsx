@@ -1,8 +1,8 @@
 import './compare.css';
 import { ArrowLeft } from 'lucide-react';
 import { useMemo, useState } from 'react';
-import { formatCount, formatDuration, plural } from '../../../model/format.ts';
-import type { Totals } from '../../../model/threads.ts';
+import { formatCount, formatDuration, plural } from '../../../base/format.ts';
+import type { Totals } from '../../../model/loom/threads.ts';
 import { Button } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { StatusBadge, statusOf } from './badges.tsx';

@@ -1,7 +1,7 @@
 import './loom.css';
 import { Bookmark, Copy, Eye, GitBranch, Mail } from 'lucide-react';
 import { useMemo } from 'react';
-import { formatDate, formatDuration, plural } from '../../../model/format.ts';
+import { formatDate, formatDuration, plural } from '../../../base/format.ts';
 import { api } from '../../app/api.ts';
 import { showView, useNavigation } from '../../app/navigation.ts';
 import { Badge } from '../../ui/badge.tsx';

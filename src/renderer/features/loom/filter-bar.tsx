@@ -1,6 +1,6 @@
 import { Bookmark, Ellipsis, ListFilter, WandSparkles } from 'lucide-react';
 import { useState } from 'react';
-import { type ThreadFilter, ThreadStatus } from '../../../model/threads.ts';
+import { type ThreadFilter, ThreadStatus } from '../../../model/loom/threads.ts';
 import { allCommands, runCommand } from '../../app/commands.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Input, SearchInput, Select } from '../../ui/form.tsx';

@@ -1,4 +1,4 @@
-import type { CantripSpec } from '../../../model/cantrip.ts';
+import type { CantripSpec } from '../../../model/engine/cantrip.ts';
 
 /** What a cast can touch outside its thread. An imported one brings this along from whoever made it. */
 export function describeReach({

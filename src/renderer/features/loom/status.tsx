@@ -1,6 +1,6 @@
 import { CircleStop, Coins, LoaderCircle, ShieldQuestion } from 'lucide-react';
-import { plural } from '../../../model/format.ts';
-import { addTotals, noTotals, type Totals } from '../../../model/threads.ts';
+import { plural } from '../../../base/format.ts';
+import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
 import { attempt } from '../../ui/toast.tsx';
 import { formatCost, formatTokens } from './figures.ts';

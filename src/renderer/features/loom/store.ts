@@ -1,8 +1,8 @@
 import { create } from 'zustand';
-import type { Brief } from '../../../model/briefs.ts';
-import type { CantripSpec } from '../../../model/cantrip.ts';
-import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import type { LoomActivity, Spend, ThreadFilter, ThreadUpdate } from '../../../model/threads.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import type { CantripSpec } from '../../../model/engine/cantrip.ts';
+import type { Brief } from '../../../model/loom/briefs.ts';
+import type { LoomActivity, Spend, ThreadFilter, ThreadUpdate } from '../../../model/loom/threads.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { setRegion } from '../../app/layout.ts';
 import { type Selection, select, showView, useNavigation } from '../../app/navigation.ts';

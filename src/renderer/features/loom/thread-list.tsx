@@ -1,6 +1,6 @@
 import type { KeyboardEvent } from 'react';
-import { formatCount, formatDate, formatTime, plural } from '../../../model/format.ts';
-import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/threads.ts';
+import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
+import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/loom/threads.ts';
 import { Button } from '../../ui/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
 import { labelCost } from './figures.ts';

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react';
 import type { Shown } from '../../../api/loom.ts';
-import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import type { Entry } from '../../../model/loom.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import type { Entry } from '../../../model/loom/entries.ts';
 import { api, useConnection } from '../../app/api.ts';
 
 const KEPT = 1000;

@@ -1,8 +1,8 @@
 import './loom.css';
 import { Cpu, GitBranch, Upload, WandSparkles } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import type { ErrorInfo } from '../../../model/errors.ts';
-import type { FoundPage } from '../../../model/threads.ts';
+import type { ErrorInfo } from '../../../base/errors.ts';
+import type { FoundPage } from '../../../model/loom/threads.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';

@@ -1,7 +1,7 @@
 import { History, SendHorizontal } from 'lucide-react';
 import { type KeyboardEvent, useEffect, useRef } from 'react';
-import { MASK } from '../../../model/mask.ts';
-import { previewOf } from '../../../model/payload.ts';
+import { MASK } from '../../../base/mask.ts';
+import { previewOf } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button, IconButton } from '../../ui/button.tsx';

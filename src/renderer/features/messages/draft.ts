@@ -1,8 +1,8 @@
 import { create } from 'zustand';
-import { errorInfo } from '../../../model/errors.ts';
-import { MASK } from '../../../model/mask.ts';
-import { payloadText } from '../../../model/payload.ts';
-import { parseJson } from '../../../model/text.ts';
+import { errorInfo } from '../../../base/errors.ts';
+import { MASK } from '../../../base/mask.ts';
+import { parseJson } from '../../../base/text.ts';
+import { payloadText } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { attempt } from '../../ui/toast.tsx';

@@ -1,5 +1,5 @@
-import { plural } from '../../../model/format.ts';
-import { type ExportFormat, exportHeader, formatMessages, pagesOf } from '../../../model/message-export.ts';
+import { plural } from '../../../base/format.ts';
+import { type ExportFormat, exportHeader, formatMessages, pagesOf } from '../../../model/messages/export.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { toast } from '../../ui/toast.tsx';

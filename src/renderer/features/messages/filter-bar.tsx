@@ -1,6 +1,6 @@
 import { Columns3, Ellipsis, List, SlidersHorizontal, X } from 'lucide-react';
-import { formatCount, plural } from '../../../model/format.ts';
-import { parseFilter } from '../../../model/message-filter.ts';
+import { formatCount, plural } from '../../../base/format.ts';
+import { parseFilter } from '../../../model/messages/filter.ts';
 import { runCommand } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';

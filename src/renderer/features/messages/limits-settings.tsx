@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import { formatBytes, plural } from '../../../model/format.ts';
-import { defaultLimits, type Limits } from '../../../model/limits.ts';
+import { formatBytes, plural } from '../../../base/format.ts';
+import { defaultLimits, type Limits } from '../../../base/limits.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';

@@ -1,6 +1,6 @@
 import { PencilLine } from 'lucide-react';
 import { memo } from 'react';
-import { formatBytes, formatTime } from '../../../model/format.ts';
+import { formatBytes, formatTime } from '../../../base/format.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { editAndResend } from './draft.ts';
 import { Gist } from './row-parts.tsx';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { compileFilter } from '../../../model/message-filter.ts';
-import { summarize } from '../../../model/message-summary.ts';
+import { compileFilter } from '../../../model/messages/filter.ts';
+import { summarize } from '../../../model/messages/summary.ts';
 import { LogWindow } from './log-window.ts';
 import { fold, rowOf } from './rows.ts';
 

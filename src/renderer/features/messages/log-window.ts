@@ -1,6 +1,6 @@
 import type { Api } from '../../../api/client.ts';
-import { type ErrorInfo, errorInfo } from '../../../model/errors.ts';
-import type { MessageQuery } from '../../../model/messages.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import type { MessageQuery } from '../../../model/messages/message.ts';
 import { cutNear, fold, type Row, rowOf } from './rows.ts';
 
 const PAGE = 200;

@@ -1,7 +1,7 @@
 import { ArrowDown } from 'lucide-react';
 import { type CSSProperties, type KeyboardEvent, useMemo } from 'react';
-import { formatCount, plural } from '../../../model/format.ts';
-import { parseFilter, textPattern } from '../../../model/message-filter.ts';
+import { formatCount, plural } from '../../../base/format.ts';
+import { parseFilter, textPattern } from '../../../model/messages/filter.ts';
 import { setRegion } from '../../app/layout.ts';
 import { select, selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';

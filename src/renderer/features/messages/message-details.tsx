@@ -1,11 +1,11 @@
 import { Copy, PencilLine } from 'lucide-react';
 import { useMemo } from 'react';
-import { parseExact } from '../../../model/exact-json.ts';
-import { formatBytes, formatTime } from '../../../model/format.ts';
-import { formatTerm } from '../../../model/message-filter.ts';
-import { summarize } from '../../../model/message-summary.ts';
-import type { Message } from '../../../model/messages.ts';
-import { payloadText, readPayload } from '../../../model/payload.ts';
+import { parseExact } from '../../../base/exact-json.ts';
+import { formatBytes, formatTime } from '../../../base/format.ts';
+import { formatTerm } from '../../../model/messages/filter.ts';
+import type { Message } from '../../../model/messages/message.ts';
+import { payloadText, readPayload } from '../../../model/messages/payload.ts';
+import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { AgentName } from '../../ui/badge.tsx';

@@ -1,5 +1,5 @@
 import { History, MessagesSquare, Pause, SearchX } from 'lucide-react';
-import { plural } from '../../../model/format.ts';
+import { plural } from '../../../base/format.ts';
 import { runCommand } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';

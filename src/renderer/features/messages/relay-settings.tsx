@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { RelaySettings } from '../../../model/relay.ts';
+import type { RelaySettings } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';

@@ -7,7 +7,7 @@ import {
   SlidersHorizontal,
   TriangleAlert,
 } from 'lucide-react';
-import { formatBytes, formatCount, plural } from '../../../model/format.ts';
+import { formatBytes, formatCount, plural } from '../../../base/format.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
 import { showView } from '../../app/navigation.ts';

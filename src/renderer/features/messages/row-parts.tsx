@@ -1,7 +1,7 @@
 import { Fragment } from 'react';
-import { formatCount, formatTime } from '../../../model/format.ts';
-import { marksOf } from '../../../model/message-filter.ts';
-import type { Message } from '../../../model/messages.ts';
+import { formatCount, formatTime } from '../../../base/format.ts';
+import { marksOf } from '../../../model/messages/filter.ts';
+import type { Message } from '../../../model/messages/message.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { MaskedText } from '../../ui/json-view.tsx';
 import type { Row } from './rows.ts';

@@ -1,5 +1,5 @@
-import { directoryOf } from '../../../model/addressing.ts';
-import type { MessageSummary } from '../../../model/messages.ts';
+import { directoryOf } from '../../../model/messages/addressing.ts';
+import type { MessageSummary } from '../../../model/messages/message.ts';
 
 /** One line of the log: a message, and the later ones like it that were folded in. */
 export interface Row extends MessageSummary {

@@ -1,5 +1,5 @@
 import { create } from 'zustand';
-import type { Rule } from '../../../model/relay.ts';
+import type { Rule } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 
 /** The rule whose dialog is open. */

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Rule, RuleAction } from '../../../model/relay.ts';
+import type { Rule, RuleAction } from '../../../model/messages/relay.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input, Select } from '../../ui/form.tsx';

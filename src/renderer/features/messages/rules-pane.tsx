@@ -1,9 +1,9 @@
 import { ArrowUp, Ellipsis, Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import { formatDuration, formatTime, plural } from '../../../model/format.ts';
-import { MASK } from '../../../model/mask.ts';
-import { previewOf } from '../../../model/payload.ts';
-import type { HeldMessage, Rule, RuleAction, RulesStatus } from '../../../model/relay.ts';
+import { formatDuration, formatTime, plural } from '../../../base/format.ts';
+import { MASK } from '../../../base/mask.ts';
+import { previewOf } from '../../../model/messages/payload.ts';
+import type { HeldMessage, Rule, RuleAction, RulesStatus } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';

@@ -1,5 +1,5 @@
 import { type CSSProperties, memo, useMemo, useRef } from 'react';
-import { formatTime } from '../../../model/format.ts';
+import { formatTime } from '../../../base/format.ts';
 import { AgentName, hueOf } from '../../ui/badge.tsx';
 import { ResendButton } from './list-layout.tsx';
 import { Gist } from './row-parts.tsx';

@@ -1,8 +1,8 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import { parseFilter } from '../../../model/message-filter.ts';
-import type { History } from '../../../model/messages.ts';
-import type { RelayStatus, RulesStatus } from '../../../model/relay.ts';
+import { parseFilter } from '../../../model/messages/filter.ts';
+import type { History } from '../../../model/messages/message.ts';
+import type { RelayStatus, RulesStatus } from '../../../model/messages/relay.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { emptyWindow, LogWindow, type WindowState } from './log-window.ts';

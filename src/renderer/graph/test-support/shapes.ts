@@ -1,4 +1,4 @@
-import type { AgentShape } from '../../../model/shape.ts';
+import type { AgentShape } from '../../../model/agents/shape.ts';
 import { defaultArrowStyle } from '../../../protocol/index.ts';
 
 /** A strand with a receiver `r0`, `r1`… on each route, and any other genes as given. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Json } from '../../../model/json.ts';
-import type { Ending, Entry, IdentityEntry, UtteranceEntry } from '../../../model/loom.ts';
+import type { Json } from '../../../base/json.ts';
+import type { Ending, Entry, IdentityEntry, UtteranceEntry } from '../../../model/loom/entries.ts';
 
 type Step = { gate?: string; args?: Json; value?: Json; text?: string } & Partial<UtteranceEntry>;
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import { readProcessTable } from '../../../supervisor/process-table.ts';
+import { readProcessTable } from '../../../../launch/executor/process-table.ts';
 import { testHost } from '../../test-support/test-host.ts';
 
 export function writeFiles(folder: string, files: Record<string, string | Buffer | object>): string {

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import { onHost } from '../../../../api/on-host.ts';
+import { modulePath } from '../../../../base/node/paths.ts';
 import { connectToHost } from '../../../../cli/connect.ts';
-import { modulePath } from '../../../../system/paths.ts';
-import { openSecrets } from '../../secrets.ts';
+import { openSecrets } from '../../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../../test-support/test-host.ts';
 import { OWN_TOKEN } from '../tokens.ts';
 

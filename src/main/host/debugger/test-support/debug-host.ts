@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { printTrail } from '../../../../model/trail.ts';
+import { printTrail } from '../../../../model/debugger/trail.ts';
 import { agentsHost } from '../../agents/test-support/agents.ts';
 import { testWorkspace } from '../../test-support/test-host.ts';
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import type { ExportRequest } from '../../../../api/loom.ts';
-import { turnsOf } from '../../../../model/turns.ts';
+import { turnsOf } from '../../../../model/loom/turns.ts';
 import { agentsHost } from '../../agents/test-support/agents.ts';
 import { startMockModel } from './mock-model.ts';
 

@@ -1,11 +1,11 @@
 import type { ExportScope } from '../../../../api/loom.ts';
+import { ConclaveError } from '../../../../base/errors.ts';
+import { unknownTurn } from '../../../../deployment/loom/journal.ts';
 import { redact } from '../../../../engine/secrets.ts';
-import { ConclaveError } from '../../../../model/errors.ts';
-import type { Entry } from '../../../../model/loom.ts';
-import type { Mark } from '../../../../model/threads.ts';
+import type { Entry } from '../../../../model/loom/entries.ts';
+import type { Mark } from '../../../../model/loom/threads.ts';
+import { publicForm } from '../../../../store/loom/protect.ts';
 import type { Core } from '../../core.ts';
-import { unknownTurn } from '../journal.ts';
-import { publicForm } from '../protect.ts';
 
 export type Source = Pick<Core, 'store' | 'secrets'>;
 

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { turnLine, turnsOf } from '../../../../model/turns.ts';
+import { turnLine, turnsOf } from '../../../../model/loom/turns.ts';
 import { Weaver } from '../../../../store/loom/test-support/weave.ts';
 import { linesOf, loomHost, mockModel } from '../test-support/loom-host.ts';
 

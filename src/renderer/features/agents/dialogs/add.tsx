@@ -1,8 +1,8 @@
 import { FolderOpen } from 'lucide-react';
 import { useState } from 'react';
-import type { Template } from '../../../../model/agents.ts';
-import { plural } from '../../../../model/format.ts';
-import { splitWords } from '../../../../model/words.ts';
+import { plural } from '../../../../base/format.ts';
+import { splitWords } from '../../../../base/words.ts';
+import type { Template } from '../../../../model/agents/agent.ts';
 import { api, viewedHost } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';

@@ -1,7 +1,7 @@
 import { ArrowDown, ArrowUp } from 'lucide-react';
 import { useState } from 'react';
-import { type AgentGroup, isActive } from '../../../../model/agents.ts';
-import { ConclaveError } from '../../../../model/errors.ts';
+import { ConclaveError } from '../../../../base/errors.ts';
+import { type AgentGroup, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';

@@ -1,7 +1,7 @@
 import { Trash2, Undo2 } from 'lucide-react';
 import { useState } from 'react';
-import { instanceLabel, isActive } from '../../../../model/agents.ts';
-import { formatDate, plural } from '../../../../model/format.ts';
+import { formatDate, plural } from '../../../../base/format.ts';
+import { instanceLabel, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { useQuery } from '../../../app/use-query.ts';

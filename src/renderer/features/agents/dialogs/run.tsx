@@ -1,6 +1,6 @@
 import { FileCode } from 'lucide-react';
 import { useState } from 'react';
-import { plural } from '../../../../model/format.ts';
+import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button } from '../../../ui/button.tsx';

@@ -1,5 +1,5 @@
 import { create } from 'zustand';
-import type { AgentGroup, Template } from '../../../../model/agents.ts';
+import type { AgentGroup, Template } from '../../../../model/agents/agent.ts';
 
 export type AgentDialog =
   | { kind: 'new'; template?: Template }

@@ -1,5 +1,5 @@
-import { printable } from '../../../../model/printable.ts';
-import type { Approval } from '../../../../model/threads.ts';
+import { printable } from '../../../../base/printable.ts';
+import type { Approval } from '../../../../model/loom/threads.ts';
 import { api } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
 import { Code } from '../../../ui/code.tsx';

@@ -1,7 +1,7 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import type { BuiltInGate, CantripSpec, Medium } from '../../../../model/cantrip.ts';
-import type { ModelChoice } from '../../../../model/providers.ts';
+import type { BuiltInGate, CantripSpec, Medium } from '../../../../model/engine/cantrip.ts';
+import type { ModelChoice } from '../../../../model/llm/providers.ts';
 
 const blank = {
   intent: '',

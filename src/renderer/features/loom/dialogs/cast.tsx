@@ -1,6 +1,6 @@
 import { FolderOpen, FolderPlus } from 'lucide-react';
 import type { ComponentProps } from 'react';
-import { BuiltInGate, builtInGates } from '../../../../model/cantrip.ts';
+import { BuiltInGate, builtInGates } from '../../../../model/engine/cantrip.ts';
 import { api, viewedHost } from '../../../app/api.ts';
 import { openSettings } from '../../../app/layout.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { CantripSpec } from '../../../../model/cantrip.ts';
+import type { CantripSpec } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
 import { select } from '../../../app/navigation.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';

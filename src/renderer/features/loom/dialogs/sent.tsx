@@ -1,8 +1,8 @@
 import { Copy } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { Sent } from '../../../../api/loom.ts';
-import type { Message, Query } from '../../../../model/context.ts';
-import { plural } from '../../../../model/format.ts';
+import { plural } from '../../../../base/format.ts';
+import type { Message, Query } from '../../../../model/loom/context.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Button } from '../../../ui/button.tsx';

@@ -1,5 +1,5 @@
-import { formatCount, formatDuration } from '../../../../model/format.ts';
-import { addTotals, noTotals, type Spend } from '../../../../model/threads.ts';
+import { formatCount, formatDuration } from '../../../../base/format.ts';
+import { addTotals, noTotals, type Spend } from '../../../../model/loom/threads.ts';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { Author } from '../badges.tsx';
 import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';

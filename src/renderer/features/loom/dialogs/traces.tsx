@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { plural } from '../../../../model/format.ts';
+import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../../ui/form.tsx';

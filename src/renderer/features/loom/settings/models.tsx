@@ -2,7 +2,7 @@ import '../loom.css';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ProviderList } from '../../../../api/loom.ts';
-import { presets } from '../../../../model/providers.ts';
+import { presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';

@@ -1,8 +1,8 @@
 import { PlugZap } from 'lucide-react';
 import { useRef, useState } from 'react';
 import type { ConnectionTest, ProviderForm, ProviderList } from '../../../../api/loom.ts';
-import { formatDuration } from '../../../../model/format.ts';
-import { PresetName, presets } from '../../../../model/providers.ts';
+import { formatDuration } from '../../../../base/format.ts';
+import { PresetName, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
 import { Field, Input, Select } from '../../../ui/form.tsx';

@@ -1,5 +1,5 @@
-import { formatDuration } from '../../../../model/format.ts';
-import type { Ending as EndingInfo, Retry } from '../../../../model/loom.ts';
+import { formatDuration } from '../../../../base/format.ts';
+import type { Ending as EndingInfo, Retry } from '../../../../model/loom/entries.ts';
 import { Button } from '../../../ui/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { StatusBadge } from '../badges.tsx';

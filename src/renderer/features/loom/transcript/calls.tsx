@@ -1,10 +1,10 @@
 import { CodeXml, CornerDownRight, Wrench } from 'lucide-react';
 import { useState } from 'react';
-import { textOf } from '../../../../model/context.ts';
-import { formatDuration, plural } from '../../../../model/format.ts';
-import { isRecord } from '../../../../model/json.ts';
-import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom.ts';
-import { printable } from '../../../../model/printable.ts';
+import { formatDuration, plural } from '../../../../base/format.ts';
+import { isRecord } from '../../../../base/json.ts';
+import { printable } from '../../../../base/printable.ts';
+import { textOf } from '../../../../model/loom/context.ts';
+import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom/entries.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { ErrorNotice } from '../../../ui/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';

@@ -1,6 +1,6 @@
 import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Info, Mail } from 'lucide-react';
 import { useEffect, useRef } from 'react';
-import { formatDuration } from '../../../../model/format.ts';
+import { formatDuration } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';

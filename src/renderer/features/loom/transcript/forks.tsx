@@ -1,4 +1,4 @@
-import { plural } from '../../../../model/format.ts';
+import { plural } from '../../../../base/format.ts';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { formatCost } from '../figures.ts';
 import { follow, useLoom } from '../store.ts';

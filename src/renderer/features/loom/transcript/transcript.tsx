@@ -1,7 +1,7 @@
 import { ArrowDown, CircleStop, Columns2, LoaderCircle } from 'lucide-react';
 import { useLayoutEffect, useMemo, useRef, useState } from 'react';
-import { plural } from '../../../../model/format.ts';
-import { printable } from '../../../../model/printable.ts';
+import { plural } from '../../../../base/format.ts';
+import { printable } from '../../../../base/printable.ts';
 import { api } from '../../../app/api.ts';
 import { useNavigation } from '../../../app/navigation.ts';
 import { Button } from '../../../ui/button.tsx';

@@ -1,7 +1,7 @@
 import './transcript.css';
 import { type ReactNode, useState } from 'react';
-import { isRecord, type Json } from '../../../../model/json.ts';
-import { printable } from '../../../../model/printable.ts';
+import { isRecord, type Json } from '../../../../base/json.ts';
+import { printable } from '../../../../base/printable.ts';
 import { Code } from '../../../ui/code.tsx';
 import { Markdown } from './markdown.tsx';
 

@@ -2,7 +2,7 @@ import './graph.css';
 import type { Node, NodeProps } from '@xyflow/react';
 import { Ellipsis } from 'lucide-react';
 import { useEffect, useEffectEvent, useMemo, useRef } from 'react';
-import { formatCount, formatDuration, plural } from '../../../../model/format.ts';
+import { formatCount, formatDuration, plural } from '../../../../base/format.ts';
 import { type Camera, Canvas } from '../../../graph/canvas.tsx';
 import { type Box as Area, arrowHead, centre, type Point, roundedPath } from '../../../graph/geometry.ts';
 import { Notice } from '../../../ui/notice.tsx';

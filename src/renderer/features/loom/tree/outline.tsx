@@ -1,5 +1,5 @@
 import { useMemo } from 'react';
-import { formatDuration } from '../../../../model/format.ts';
+import { formatDuration } from '../../../../base/format.ts';
 import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
 import { RowList } from './row-list.tsx';
 import type { Row } from './rows.ts';

@@ -1,6 +1,6 @@
 import { ChevronRight, List } from 'lucide-react';
 import { lazy, useMemo } from 'react';
-import { addTotals, noTotals } from '../../../../model/threads.ts';
+import { addTotals, noTotals } from '../../../../model/loom/threads.ts';
 import { Boundary } from '../../../ui/boundary.tsx';
 import { IconButton } from '../../../ui/button.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';

@@ -1,4 +1,4 @@
-import { addTotals, type Totals } from '../../../../model/threads.ts';
+import { addTotals, type Totals } from '../../../../model/loom/threads.ts';
 import { isHead, type TreeNode } from './tree.ts';
 
 /** A node as the outline lists it. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { briefOf } from '../../../../model/briefs.ts';
+import { briefOf } from '../../../../model/loom/briefs.ts';
 import { Weaver } from '../../../../store/loom/test-support/weave.ts';
 import { formatCost } from '../figures.ts';
 import { layOutThread } from './graph-layout.ts';

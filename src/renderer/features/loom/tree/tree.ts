@@ -1,6 +1,6 @@
-import type { Brief, GateBrief } from '../../../../model/briefs.ts';
-import type { Ending } from '../../../../model/loom.ts';
-import { addTotals, noTotals, SCRIPTED, type Totals, turnTotals } from '../../../../model/threads.ts';
+import type { Brief, GateBrief } from '../../../../model/loom/briefs.ts';
+import type { Ending } from '../../../../model/loom/entries.ts';
+import { addTotals, noTotals, SCRIPTED, type Totals, turnTotals } from '../../../../model/loom/threads.ts';
 
 /** An intent, a turn or a fold. An entity's first node is its head, which also stands for its identity. */
 export interface TreeNode {

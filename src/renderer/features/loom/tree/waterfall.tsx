@@ -1,5 +1,5 @@
 import { useMemo } from 'react';
-import { formatDuration } from '../../../../model/format.ts';
+import { formatDuration } from '../../../../base/format.ts';
 import { RowList } from './row-list.tsx';
 import type { Row } from './rows.ts';
 import { timelineOf } from './timeline.ts';

@@ -1,0 +1,22 @@
+import { extname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The folder that holds `package.json`, both in a checkout and once installed. */
+export const packageRoot = fileURLToPath(new URL('../../../', import.meta.url));
+
+export function resourcePath(...parts: string[]): string {
+  return join(packageRoot, 'resources', ...parts);
+}
+
+/**
+ * The file of one of our modules, for starting as a worker or a process. A checkout runs `src/*.ts` and an
+ * installed copy `dist/*.js`, so name it from there with no extension: `modulePath('store/worker')`.
+ */
+export function modulePath(name: string): string {
+  return fileURLToPath(new URL(`../../${name}${extname(import.meta.url)}`, import.meta.url));
+}
+
+/** The built UI. */
+export function rendererFolder(): string {
+  return join(packageRoot, process.env.CONCLAVE_OUT ?? 'out', 'renderer');
+}

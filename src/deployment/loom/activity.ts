@@ -1,0 +1,112 @@
+import { randomUUID } from 'node:crypto';
+import { ConclaveError } from '../../base/errors.ts';
+import type { Masker } from '../../base/mask.ts';
+import { Listeners } from '../../base/node/feed.ts';
+import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
+import type { Approval, Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
+import { masked } from '../../store/loom/protect.ts';
+
+/** Whatever is running an entity: a process at the end of a link, or a call on its way through the proxy. */
+export interface Runner {
+  /** Empty when it is no agent's. */
+  agent: string;
+  cancel(entityId: string): Promise<unknown>;
+}
+
+/** A draft shows this much of its end. The whole reply arrives with the turn. */
+const DRAFT_LENGTH = 50_000;
+
+/** What is happening now, and so is not in the store: open runs, streaming replies and questions for the user. */
+export class Activity {
+  /** A run began or ended, or a question was asked or settled. */
+  readonly changed = new Listeners();
+  readonly streamed = new Listeners<[threadId: string]>();
+
+  readonly #masker: Masker;
+  readonly #runs = new Map<string, { run: LiveRun; runner: Runner; draft?: Draft }>();
+  readonly #questions = new Map<string, { approval: Approval; answer(allow: boolean): void }>();
+
+  constructor(masker: Masker) {
+    this.#masker = masker;
+  }
+
+  begin(run: Omit<LiveRun, 'agent'>, runner: Runner): void {
+    this.#runs.set(run.entityId, { run: { ...run, agent: runner.agent }, runner });
+    this.changed.emit();
+  }
+
+  finish(entityId: string): void {
+    for (const { approval } of this.#questions.values())
+      if (approval.entityId === entityId) this.answer(approval.id, false);
+    if (this.#runs.delete(entityId)) this.changed.emit();
+  }
+
+  runsOf(runner: Runner): LiveRun[] {
+    return [...this.#runs.values()].filter((open) => open.runner === runner).map(({ run }) => run);
+  }
+
+  snapshot(): LoomActivity {
+    return {
+      runs: [...this.#runs.values()].map(({ run }) => run),
+      approvals: [...this.#questions.values()].map(({ approval }) => approval),
+    };
+  }
+
+  hear(event: LiveEvent): void {
+    const open = this.#runs.get(event.entityId);
+    if (!open || event.type === 'end' || event.type === 'gate.call') return;
+    const { entityId, turnId } = event;
+    const blank = { text: '', thinking: '', args: '' };
+    if (open.draft?.turnId !== turnId) open.draft = { ...blank, entityId, turnId, at: Date.now() };
+    if (event.type === 'delta') open.draft[event.kind] += event.text;
+    if (event.type === 'rate') open.draft.charsPerSecond = event.charsPerSecond;
+    if (event.type === 'retry') Object.assign(open.draft, blank, { retry: event.retry });
+    this.streamed.emit(open.run.threadId);
+  }
+
+  /** Once a reply is stored, its draft has no more to say. */
+  dropDraft(entityId: string): void {
+    const open = this.#runs.get(entityId);
+    if (open) open.draft = undefined;
+  }
+
+  drafts(threadId: string): Draft[] {
+    // An end that may yet grow into a secret is held back.
+    const safe = (text: string) => {
+      const whole = this.#masker.mask(text);
+      return whole.slice(0, whole.length - this.#masker.pending(whole)).slice(-DRAFT_LENGTH);
+    };
+    return [...this.#runs.values()].flatMap(({ run, draft }) => {
+      if (!draft || run.threadId !== threadId) return [];
+      const { text, thinking, args, retry } = draft;
+      const shown = { text: safe(text), thinking: safe(thinking), args: safe(args) };
+      return { ...draft, ...shown, retry: masked(retry, this.#masker) };
+    });
+  }
+
+  /** `id` is an entity's or a thread's. With none, every run is cancelled. */
+  async cancel(id?: string): Promise<void> {
+    const chosen = [...this.#runs.values()].filter(
+      ({ run }) => id === undefined || run.entityId === id || run.threadId === id,
+    );
+    // A process that goes meanwhile has stopped too.
+    await Promise.allSettled(chosen.map(({ run, runner }) => runner.cancel(run.entityId)));
+  }
+
+  ask(request: ApprovalRequest, agent: string): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    if (!this.#runs.has(request.entityId)) return Promise.resolve(false);
+    const approval = { ...masked(request, this.#masker), id: randomUUID(), agent };
+    this.#questions.set(approval.id, { approval, answer: resolve });
+    this.changed.emit();
+    return promise;
+  }
+
+  answer(id: string, allow: boolean): void {
+    const question = this.#questions.get(id);
+    if (!question) throw new ConclaveError('no_question', 'That call is no longer waiting for an answer.');
+    this.#questions.delete(id);
+    question.answer(allow);
+    this.changed.emit();
+  }
+}

@@ -1,0 +1,58 @@
+import { ConclaveError } from '../../base/errors.ts';
+import { Listeners } from '../../base/node/feed.ts';
+import { costOf } from '../../engine/prices.ts';
+import type { Core } from '../../main/host/core.ts';
+import type { Entry } from '../../model/loom/entries.ts';
+import type { Thread } from '../../model/loom/threads.ts';
+import type { Attachments } from '../../store/loom/index.ts';
+import { protect } from '../../store/loom/protect.ts';
+
+/** The one way into the stored loom: what goes in is priced and masked, and the views hear of it. */
+export function openJournal({ store: { loom }, secrets }: Pick<Core, 'store' | 'secrets'>) {
+  const changed = new Listeners();
+  return {
+    changed,
+
+    async append(originals: Entry[], attachments: Omit<Attachments, 'exact'> = {}): Promise<void> {
+      const { entries, exact } = protect(await Promise.all(originals.map(priced)), secrets);
+      await loom.append(entries, { ...attachments, exact });
+      changed.emit();
+    },
+
+    async mark(id: string, mark: Parameters<typeof loom.mark>[1]): Promise<void> {
+      await loom.mark(id, mark);
+      changed.emit();
+    },
+
+    /** Puts back the secrets of the threads that `agent` ran. Another agent may never have been granted them. */
+    async unmask(entries: Entry[], agent: string): Promise<Entry[]> {
+      const exact = new Map<string, Entry>();
+      for (const { id, sealed } of await loom.exact(entries.map((entry) => entry.id))) {
+        if ((await loom.threadOf(id))?.agent === agent)
+          exact.set(id, JSON.parse(secrets.unseal(sealed).toString()));
+      }
+      return entries.map((entry) => exact.get(entry.id) ?? entry);
+    },
+
+    /** The thread that holds a turn or an entity. */
+    async threadOf(id: string): Promise<Thread> {
+      const thread = await loom.threadOf(id);
+      if (thread) return thread;
+      throw unknownTurn(id);
+    },
+  };
+}
+
+export type Journal = ReturnType<typeof openJournal>;
+
+export function unknownTurn(id: string): ConclaveError {
+  return new ConclaveError('unknown_turn', `The loom has no turn "${id}".`, {
+    hint: 'Copy the id from the loom view, or from `conclave loom export`.',
+  });
+}
+
+async function priced(entry: Entry): Promise<Entry> {
+  if (entry.kind !== 'utterance' || entry.cost !== undefined) return entry;
+  const cost = await costOf(entry, entry.reply.usage);
+  return cost === undefined ? entry : { ...entry, cost };
+}

@@ -1,0 +1,49 @@
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { isRecord } from '../../base/json.ts';
+import { readJson, writeAtomically } from '../../base/node/files.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { requireVersion, validate } from '../../base/validate.ts';
+import { Scenario, scenarioVersion } from '../../model/evaluation/scenario.ts';
+import { skipper } from './answers.ts';
+
+const FORMAT = 'conclave-scenario';
+const MOST_BYTES = 64 * 1024 * 1024;
+
+export function readScenario(file: string): Scenario {
+  const json = readJson(file, MOST_BYTES);
+  const refuse = (message: string, hint: string) =>
+    new ConclaveError('bad_scenario', message, { where: { file }, hint });
+  const { format, version, ...fields } = isRecord(json) ? json : {};
+  if (format !== FORMAT || typeof version !== 'number' || version < 1) {
+    throw refuse(
+      `This is not a scenario, which begins {"format": "${FORMAT}", "version": ${scenarioVersion}.`,
+      'Save one from the timeline in the app.',
+    );
+  }
+  requireVersion(version, scenarioVersion, file);
+  const known = Object.keys(Scenario.shape);
+  const unknown = Object.keys(fields).find((key) => !known.includes(key));
+  if (unknown)
+    throw refuse(`"${unknown}" is not a field of a scenario.`, didYouMean(unknown, known) ?? 'Remove it.');
+
+  const scenario = validate(Scenario, fields, file);
+  const twice = scenario.agents.find((name, index) => scenario.agents.indexOf(name) !== index);
+  if (twice) throw refuse(`"agents" names ${twice} twice.`, 'Name each agent once.');
+  if (scenario.skip.some((filter) => !filter.trim()))
+    throw refuse('An empty filter in "skip" would skip every answer.', 'Remove it.');
+  try {
+    skipper(scenario);
+  } catch (error) {
+    throw refuse(`In "skip": ${errorInfo(error).message}`, 'Correct that filter.');
+  }
+  return scenario;
+}
+
+/** One message to a line, so that the file reads like a log and its diffs stay small. */
+export function writeScenario(file: string, { messages, ...settings }: Scenario): void {
+  const head = Object.entries({ format: FORMAT, version: scenarioVersion, ...settings }).map(
+    ([key, value]) => `  ${JSON.stringify(key)}: ${JSON.stringify(value)},\n`,
+  );
+  const lines = messages.map((message) => `    ${JSON.stringify(message)}`);
+  writeAtomically(file, `{\n${head.join('')}  "messages": [\n${lines.join(',\n')}\n  ]\n}\n`);
+}

@@ -1,0 +1,161 @@
+import OpenAI from 'openai';
+import { expect, test } from 'vitest';
+import { joinRelay, script } from '../main/host/agents/test-support/agents.ts';
+import { firstOf, linesOf, loomHost, mockModel } from '../main/host/loom/test-support/loom-host.ts';
+
+const KEY = 'sk-made-up-provider-key';
+const tools = [
+  { type: 'function', function: { name: 'weather', description: 'Look outside', parameters: {} } },
+];
+const user = (content) => ({ role: 'user', content });
+
+/** OpenAI's own client, on the address that the host gave a running agent. */
+async function throughProxy(reply, env?) {
+  const host = await loomHost();
+  const model = await mockModel(reply);
+  await host.useModel(model, KEY);
+  const shown =
+    'const { OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL } = process.env;\nconsole.log("GIVEN", OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL, "END");';
+  host.write(
+    'Caller',
+    script(`${joinRelay}${shown}`, {
+      env: env ?? { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', OPENAI_MODEL: '' },
+    }),
+  );
+  await host.start('Caller');
+  const [baseURL, apiKey, named] = (await host.printed('Caller', /GIVEN (.*) END/)).split(' ');
+  const client = new OpenAI({ baseURL, apiKey, maxRetries: 0 });
+  const chat = (messages, rest = {}) => client.chat.completions.create({ model: named, messages, ...rest });
+  return { ...host, model, client, chat, baseURL, apiKey };
+}
+
+test('calls pass unchanged with the key added, and those that extend a history join its thread', async () => {
+  const { chat, model, apiKey, threads, turns, loom, exported } = await throughProxy(({ messages }) =>
+    messages.at(-1).content === 'Rain?'
+      ? { calls: [['weather', { city: 'Oslo' }]] }
+      : { text: `Seen ${messages.length}` },
+  );
+  expect(apiKey).not.toBe(KEY);
+  const messages = [{ role: 'system', content: 'Be brief.' }, user('Rain?')];
+  const { message } = (await chat(messages, { tools })).choices[0];
+  messages.push(
+    { ...message, refusal: null },
+    { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'wet' },
+  );
+  const chunks = await Array.fromAsync(await chat(messages, { tools, stream: true }));
+  messages.push({
+    role: 'assistant',
+    content: chunks.map(({ choices }) => choices[0].delta.content ?? '').join(''),
+  });
+  await chat([...messages, user('Thanks')], { tools });
+
+  expect(model.requests[0]).toMatchObject({
+    url: '/v1/chat/completions',
+    headers: { authorization: `Bearer ${KEY}` },
+  });
+  expect(model.requests[1].raw).toBe(
+    JSON.stringify({ model: 'gpt-4o', messages: messages.slice(0, 4), tools, stream: true }),
+  );
+  expect(await threads()).toMatchObject([
+    { agent: 'Caller', title: 'Rain?', turns: 3, priced: 3, forks: 0, status: 'completed' },
+  ]);
+  const [first, second, third] = await turns();
+  expect(first.observation.gates).toMatchObject([{ gate: 'weather', args: '{"city":"Oslo"}', value: 'wet' }]);
+  expect(second.utterance.reply).toMatchObject({ text: 'Seen 4', estimated: true });
+  expect(third.utterance.reply.usage).toEqual({ prompt: 1000, completion: 50, cached: 800 });
+  expect(third.utterance.request.added).toHaveLength(2);
+  for (const [index, { id }] of [first, second, third].entries())
+    expect((await loom.sent({ id })).value.body).toEqual(model.requests[index].body);
+  expect(linesOf(await exported({ format: 'chat' }))).toEqual([
+    { tools, messages: [...model.requests[2].body.messages, { role: 'assistant', content: 'Seen 6' }] },
+  ]);
+  await expect(loom.fork({ from: first.id })).rejects.toThrow(/recorded from Caller's own code/);
+});
+
+test('calls that extend one history at once become forks, and a plain thread can be forked from the app', async () => {
+  const { chat, threads, turns, loom, ending } = await throughProxy(({ messages }) => ({
+    text: `Re: ${messages.at(-1).content}`,
+  }));
+  await chat([user('Start')]);
+  const history = [user('Start'), { role: 'assistant', content: 'Re: Start' }];
+  await Promise.all(['A', 'B', 'C'].map((text) => chat([...history, user(text)])));
+  await chat([user('Other')]);
+  expect(await threads()).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
+  const [first, ...rest] = await turns();
+  expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
+
+  // The last of the three is in a branch that the proxy forked.
+  const [fork] = await loom.fork({ from: rest[2].id, intent: 'Mine' });
+  expect(await ending(fork)).toEqual({ status: 'completed', value: 'Re: Mine' });
+});
+
+test("an agent's own key goes only to its own provider, and is masked; a refusal is passed on and recorded", async () => {
+  const ownKey = 'sk-made-up-agent-key';
+  const own = await mockModel(() => ({ refuse: [401, `Incorrect key ${ownKey}`] }));
+  const { chat, model, entries, baseURL } = await throughProxy(() => ({}), {
+    OPENAI_BASE_URL: own.baseUrl,
+    OPENAI_API_KEY: ownKey,
+    OPENAI_MODEL: 'm',
+  });
+  await expect(chat([user('Hi')])).rejects.toMatchObject({ status: 401 });
+  expect([own.requests[0].headers.authorization, model.requests]).toEqual([`Bearer ${ownKey}`, []]);
+  expect((await entries()).at(-1).ending.error.message).toBe(
+    'The provider answered 401: Incorrect key [secret]',
+  );
+
+  own.close();
+  await expect(chat([user('Hi')])).rejects.toMatchObject({ status: 502 });
+  expect((await entries()).at(-1).ending.status).toBe('failed');
+  expect((await fetch(new URL('/guess/v1/models', baseURL))).status).toBe(404);
+  expect((await fetch(`${baseURL}/models`, { headers: { origin: 'http://page.test' } })).status).toBe(404);
+});
+
+test('a stream shows as it comes and can be cancelled; nothing is recorded once that is switched off', async () => {
+  const { chat, client, model, loom, threads } = await throughProxy((body) => ({
+    text: 'So far',
+    hang: body.stream,
+  }));
+  const reading = Array.fromAsync(await chat([user('Go')], { stream: true })).catch(() => {});
+  const [{ id }] = await threads();
+  await firstOf(loom.watchThread({ id }), ({ drafts }) => drafts[0]?.text === 'So far');
+  await loom.cancel({});
+  await reading;
+  expect(await threads()).toMatchObject([{ status: 'cancelled' }]);
+  await expect.poll(() => model.requests[0].closed).toBe(true);
+
+  await client.chat.completions.create(
+    { model: 'm', messages: [user('The engine')] },
+    { headers: { 'user-agent': 'conclave/1' } },
+  );
+  await loom.providers.record({ agent: 'Caller', on: false });
+  expect((await chat([user('Private')])).choices[0].message.content).toBe('So far');
+  expect(await threads()).toHaveLength(1);
+});
+
+test('the Responses API is recorded too, joined by the id of the response before', async () => {
+  const { client, turns, threads, loom, model } = await throughProxy((body, response) => {
+    const output = [
+      { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: `Re: ${body.input}` }] },
+    ];
+    const whole = {
+      id: `resp_${body.input}`,
+      status: 'completed',
+      output,
+      usage: { input_tokens: 7, output_tokens: 3 },
+    };
+    response.setHeader('content-type', body.stream ? 'text/event-stream' : 'application/json');
+    response.end(
+      body.stream
+        ? `data: ${JSON.stringify({ type: 'response.completed', response: whole })}\n\n`
+        : JSON.stringify(whole),
+    );
+  });
+  const { id } = await client.responses.create({ model: 'm', input: 'one' });
+  await Array.fromAsync(
+    await client.responses.create({ model: 'm', input: 'two', previous_response_id: id, stream: true }),
+  );
+  expect(await threads()).toMatchObject([{ title: 'one', turns: 2, prompt: 14, unpriced: 2 }]);
+  const [, second] = await turns();
+  expect(second.utterance.reply.text).toBe('Re: two');
+  expect((await loom.sent({ id: second.id })).value.body).toEqual(model.requests[1].body);
+});

@@ -1,0 +1,138 @@
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
+import { ConclaveError } from '../../base/errors.ts';
+import { requirementsOf } from '../../workspace/agents/requirements.ts';
+import { locateWorkspace, prepareWorkspace } from '../../workspace/workspace.ts';
+import { withBuildLock } from './build-lock.ts';
+import { findPython, findUv, hasModernPip, type Interpreter } from './interpreter.ts';
+
+export interface EnvironmentOptions {
+  env: NodeJS.ProcessEnv;
+  /** Called with each step of an install, in a few words. */
+  onStep(step: string): void;
+  /** Packages to hold beyond what the folder asks for. */
+  extra?: string[];
+}
+
+const progressLine = /^(?:Collecting|Downloading|Building|Installing|Resolved|Prepared|Installed)\b/;
+const localPath = /^(?:-e|--editable|-f|--find-links|[./\\])|file:|\.whl$/;
+
+/**
+ * The interpreter that runs the agent in `folder`. Agents with the same requirements share one environment,
+ * which is made once and never changed; an agent with none runs on the machine's own Python.
+ */
+export async function prepareEnvironment(folder: string, options: EnvironmentOptions): Promise<string> {
+  const requirements = requirementsOf(folder, options.extra);
+  const python = await findPython(options.env, folder);
+  if (requirements.length === 0) return python.path;
+
+  const workspace = locateWorkspace(options.env.CONCLAVE_WORKSPACE);
+  const key = [python, requirements.toSorted(), requirements.some((line) => localPath.test(line)) && folder];
+  const digest = createHash('sha256').update(JSON.stringify(key)).digest('hex').slice(0, 16);
+  const home = join(workspace.data, 'environments', digest);
+  const program = join(home, process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python');
+  const stamp = join(home, 'ready');
+  const isReady = () => existsSync(stamp) && existsSync(program);
+  if (isReady()) return program;
+
+  prepareWorkspace(workspace);
+  const onWait = () => options.onStep('Waiting for another agent that installs the same packages');
+  await withBuildLock(`${home}.lock`, onWait, async () => {
+    if (isReady()) return;
+    // What an interrupted install left cannot be trusted.
+    rmSync(home, { recursive: true, force: true });
+    mkdirSync(home, { recursive: true });
+    try {
+      await build({ folder, home, program, python, requirements }, options);
+      writeFileSync(stamp, '');
+    } catch (error) {
+      rmSync(home, { recursive: true, force: true });
+      throw error;
+    }
+  });
+  return program;
+}
+
+interface Build {
+  folder: string;
+  home: string;
+  program: string;
+  python: Interpreter;
+  requirements: string[];
+}
+
+/** The commands that make an empty environment and install into it, with the fastest tool at hand. */
+async function toolsFor({ home, program, python }: Build, env: NodeJS.ProcessEnv) {
+  const uv = findUv(env);
+  if (uv) {
+    return {
+      make: [uv, 'venv', '--quiet', '--no-project', '--python', python.path, home],
+      install: [uv, 'pip', 'install', '--python', program],
+    };
+  }
+  // Giving an environment its own pip takes longer than most installs.
+  const borrow = await hasModernPip(python);
+  const pip = borrow ? [python.path, '-Ium', 'pip', '--python', program] : [program, '-Ium', 'pip'];
+  return {
+    make: [python.path, '-Im', 'venv', ...(borrow ? ['--without-pip'] : []), home],
+    install: [...pip, 'install', '--disable-pip-version-check', '--no-input', '--no-compile'],
+  };
+}
+
+async function build(plan: Build, options: EnvironmentOptions) {
+  const { folder, home, python, requirements } = plan;
+  options.onStep(`Making an environment with Python ${python.version}`);
+  const { make, install } = await toolsFor(plan, options.env);
+  const unmade = await run(make, folder, options);
+  if (unmade) {
+    throw new ConclaveError('no_venv', `Python could not make an environment: ${unmade}`, {
+      hint: "Install Python's venv module (`apt install python3-venv`), or uv.",
+      retry: 'after_user_action',
+    });
+  }
+
+  const list = join(home, 'requirements.txt');
+  // Without a byte-order mark, pip reads the file in the system's encoding.
+  writeFileSync(list, `\ufeff${requirements.join('\n')}\n`);
+  options.onStep(`Installing ${requirements.filter((line) => !line.startsWith('-')).join(', ')}`);
+  const failure = await run([...install, '-r', list], folder, options);
+  if (failure) {
+    const file = join(folder, 'requirements.txt');
+    throw new ConclaveError('install_failed', `The packages could not be installed: ${failure}`, {
+      where: existsSync(file) ? { file } : undefined,
+      hint: 'Check the names, the versions and the network, then start the agent again.',
+      retry: 'after_user_action',
+    });
+  }
+}
+
+/** Shows a tool's output as it comes. Resolves with the reason when it fails. */
+async function run([program = '', ...args]: string[], cwd: string, { env, onStep }: EnvironmentOptions) {
+  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+  const end = () => child.kill();
+  process.once('exit', end);
+  let last: string[] = [];
+  for (const input of [child.stdout, child.stderr]) {
+    createInterface({ input }).on('line', (printed) => {
+      process.stderr.write(`${printed}\n`);
+      // With FORCE_COLOR set, pip colours its errors even in a pipe.
+      const line = stripVTControlCharacters(printed).trim();
+      if (line) last = [...last.slice(-19), line];
+      if (progressLine.test(line)) onStep(line.replace(/ \(from .*/, '').slice(0, 120));
+    });
+  }
+  const [code] = await once(child, 'close').finally(() => process.off('exit', end));
+  if (code === 0) return undefined;
+  const from = last.findLastIndex((line) => /^(?:error\b|×|The virtual environment)/i.test(line));
+  const reason = last
+    .slice(from)
+    .join(' ')
+    .replace(/^(?:error:|×)\s*/i, '')
+    .slice(0, 400);
+  return `${reason.replace(/\.$/, '') || `${program} ended with code ${code}`}.`;
+}

@@ -1,0 +1,32 @@
+import type { Message } from '../../../model/messages/message.ts';
+import type { PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
+import type { Endpoint } from '../../../relay/address.ts';
+
+/** What the host's other services use of the relay. */
+export interface Traffic {
+  /** Where agents connect. Throws the reason, such as `port_in_use`, while there is no relay. */
+  endpoint(): Endpoint;
+  status(): RelayStatus;
+  /** Called when the relay starts, stops or moves, and when a peer comes, goes or is named. */
+  onChange(listener: () => void): () => void;
+
+  /** Names the peer whose own end of the socket is `address`, in what it has already sent too. */
+  namePeer(address: string, name: string): void;
+  /** A port whose peers all get `name`, for a program that cannot report its address. */
+  endpointFor(name: string): Promise<Endpoint & { close(): Promise<void> }>;
+  /** Resolves once the relay has accepted that peer, or `signal` has aborted. Someone else's does not tell. */
+  admitted(address: string, signal: AbortSignal): Promise<unknown>;
+  peers(): PeerInfo[];
+  /** Also for a peer that left a short while ago. */
+  nameOf(address: string): string | undefined;
+
+  /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. */
+  send(json: string): Promise<Message>;
+  /** The same, for a line that goes out exactly as given. */
+  inject(line: string): Promise<Message>;
+
+  /** Called after each batch has been stored. */
+  onStored(listener: () => void): () => void;
+  /** Resolves once all that was relayed so far is in the store. */
+  flush(): Promise<void>;
+}

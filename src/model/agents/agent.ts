@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import type { ErrorInfo } from '../../base/errors.ts';
+import type { Phase } from './reports.ts';
+
+export const agentFolderPrefix = 'agent_';
+
+export type AgentKind = 'typescript' | 'python' | 'dna' | 'command';
+
+/** The files that an agent starts from. The first that is there wins. */
+export const entryFiles = { 'agent.ts': 'typescript', 'agent.py': 'python', 'dna.json': 'dna' } as const;
+
+export type AgentStatus =
+  | Phase
+  /** Never started, or stopped by the user. */
+  | { type: 'stopped' }
+  /** Started only to fork or resume a thread, or a command that has no use for the relay. */
+  | { type: 'off_relay' }
+  | { type: 'stopping' }
+  /** Ended by itself, with exit code 0. */
+  | { type: 'exited' }
+  | { type: 'crashed'; error: ErrorInfo; exit?: Exit; crashLoop?: boolean }
+  /** Ended, and waiting out the back-off of its restart policy. */
+  | { type: 'restarting'; attempt: number; retryAt: number; error?: ErrorInfo }
+  /** The folder cannot be run as it is. */
+  | { type: 'broken'; error: ErrorInfo };
+
+export interface Exit {
+  code: number;
+  signal?: string;
+}
+
+/** What a debugger knows of a running agent. */
+export interface AgentActivity {
+  states?: string[];
+  paused?: boolean;
+}
+
+/** One row of the agent list: an agent, or a further instance of one. */
+export interface AgentInfo extends AgentActivity {
+  /** Unique, and the name that its messages carry: `Door`, or `Door#2` for an instance. */
+  name: string;
+  /** The folder's name without `agent_`, which all its instances share. */
+  agent: string;
+  folder: string;
+  kind?: AgentKind;
+  description?: string;
+  /** Where it was imported from, until the user trusts it. */
+  untrusted?: string;
+  status: AgentStatus;
+  run?: { id: string; pid: number; startedAt: number };
+  restarts: number;
+  /** The latest error of a handler, which the agent survived. */
+  lastError?: { error: ErrorInfo; at: number; count: number };
+  /** Where it asks to go, while the user has yet to answer. */
+  travel?: { host: string; port: number };
+}
+
+/** Whether there is anything for Stop to do. */
+export function isActive({ type }: AgentStatus): boolean {
+  return type !== 'stopped' && type !== 'exited' && type !== 'crashed' && type !== 'broken';
+}
+
+/** Whether Start would run it with no question asked. */
+export function canStart({ untrusted, status }: AgentInfo): boolean {
+  return untrusted === undefined && status.type !== 'broken';
+}
+
+/** Whether a start has yet to succeed or fail. */
+export function isPending({ type }: AgentStatus): boolean {
+  return type === 'starting' || type === 'installing' || type === 'stopping';
+}
+
+export function statusError(status: AgentStatus): ErrorInfo | undefined {
+  return 'error' in status ? status.error : undefined;
+}
+
+export function instanceName(agent: string, label?: string): string {
+  return label === undefined ? agent : `${agent}#${label}`;
+}
+
+/** The label of a further instance; undefined for the agent itself. */
+export function instanceLabel({ name, agent }: Pick<AgentInfo, 'name' | 'agent'>): string | undefined {
+  return name === agent ? undefined : name.slice(agent.length + 1);
+}
+
+/** Of an agent's whole process tree. Rates are messages a second. */
+export interface AgentUsage {
+  /** 100 is one core. */
+  cpu: number;
+  memoryBytes: number;
+  sent: number;
+  received: number;
+}
+
+/** Terminal output, with secrets masked. */
+export interface OutputChunk {
+  text: string;
+  /** Pass it as `after` to read on. */
+  cursor: number;
+  /** Characters before `text` that came too fast for this reader. */
+  skipped: number;
+}
+
+export interface LogLine {
+  name: string;
+  at: number;
+  text: string;
+}
+
+export const AgentGroup = z.object({
+  name: z.string().trim().min(1).max(60),
+  /** In start order: each is connected before the next starts. */
+  members: z.array(z.string()).min(1),
+  /** Starts them all at once instead. */
+  together: z.boolean().optional(),
+});
+export type AgentGroup = z.infer<typeof AgentGroup>;
+
+export const Template = z.enum(['typescript', 'python', 'llm']);
+export type Template = z.infer<typeof Template>;
+
+export interface TrashedAgent {
+  id: string;
+  agent: string;
+  removedAt: number;
+}
+
+export interface AgentFile {
+  /** Relative to the agent's folder, with `/`. */
+  path: string;
+  bytes: number;
+}
+
+/** A stored secret, without its value, and the agents that get it. */
+export interface SecretGrant {
+  name: string;
+  agents: string[];
+}
+
+export interface Diagnosis {
+  subject: string;
+  level: 'ok' | 'warning' | 'error';
+  message: string;
+  hint?: string;
+}
+
+export interface AgentsSnapshot {
+  agents: AgentInfo[];
+  groups: AgentGroup[];
+  /** Faults of the machine rather than of one agent, such as a login shell that hangs. */
+  notices: Diagnosis[];
+}

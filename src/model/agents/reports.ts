@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { ErrorInfo } from '../../base/errors.ts';
+import { topic } from '../topic.ts';
+import { AgentShape } from './shape.ts';
+
+/** What the host sets in an agent's environment. */
+export const agentEnv = {
+  /** The host's private socket. */
+  link: 'CONCLAVE_LINK',
+  /** Proves to that socket which run is calling. */
+  linkToken: 'CONCLAVE_LINK_TOKEN',
+  /** With `port`, the relay that the agent is held on, whatever its code or config names. */
+  host: 'CONCLAVE_HOST',
+  port: 'CONCLAVE_PORT',
+  /** The longest line that this relay passes on. */
+  lineBytes: 'CONCLAVE_LINE_BYTES',
+  workspace: 'CONCLAVE_WORKSPACE',
+  /** The name of this instance of the agent. */
+  agent: 'CONCLAVE_AGENT',
+  /** Set when the agent is started only to fork or resume a thread: it loads, and stays off the relay. */
+  offRelay: 'CONCLAVE_OFF_RELAY',
+} as const;
+
+export const Phase = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('installing'), step: z.string() }),
+  z.object({ type: z.literal('starting') }),
+  /** `address` is the agent's own end of the socket, which is how the relay knows it. */
+  z.object({ type: z.literal('connected'), address: z.string(), relay: z.string() }),
+  z.object({ type: z.literal('retrying'), attempt: z.number(), retryAt: z.number(), reason: z.string() }),
+]);
+export type Phase = z.infer<typeof Phase>;
+
+export const phaseReport = topic('phase', Phase);
+export const shapeReport = topic('shape', AgentShape);
+
+/** A `fatal` error ends the process; any other is one handler's, and the agent goes on. */
+export const errorReport = topic('error', z.object({ error: ErrorInfo, fatal: z.boolean() }));
+
+const Destination = z.object({ host: z.string(), port: z.number() });
+
+/** Asks whether a held agent may leave for another relay. The reply is the user's consent. */
+export const travelRequest = topic<z.infer<typeof Destination>, boolean>('travel', Destination);

@@ -1,0 +1,35 @@
+import type { AgentInfo, Exit } from './agent.ts';
+
+const words = {
+  installing: 'Installing',
+  starting: 'Starting',
+  connected: 'Connected',
+  retrying: 'Retrying',
+  off_relay: 'Running',
+  stopping: 'Stopping',
+  stopped: 'Stopped',
+  exited: 'Exited',
+  crashed: 'Crashed',
+  restarting: 'Restarting',
+  broken: 'Broken',
+} as const;
+
+/** The one word that the window and the command line both use for a row. */
+export function statusWord({ status, paused, untrusted }: AgentInfo) {
+  if (paused && status.type === 'connected') return 'Paused';
+  if (untrusted !== undefined && status.type === 'stopped') return 'Untrusted';
+  return words[status.type];
+}
+
+export const describeExit = ({ code, signal }: Exit): string => signal ?? `exit code ${code}`;
+
+/** The two largest units: `42s`, `3m 05s`, `2h 10m`, `4d 01h`. */
+export function formatUptime(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const pair = (large: number, unit: string, small: number, subunit: string) =>
+    `${Math.floor(large)}${unit} ${String(Math.floor(small)).padStart(2, '0')}${subunit}`;
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return pair(seconds / 60, 'm', seconds % 60, 's');
+  if (seconds < 86_400) return pair(seconds / 3600, 'h', (seconds / 60) % 60, 'm');
+  return pair(seconds / 86_400, 'd', (seconds / 3600) % 24, 'h');
+}

@@ -1,0 +1,184 @@
+import { z } from 'zod';
+import { ErrorInfo, SourcePlace } from '../../base/errors.ts';
+import { AgentShape, GeneShape, Language, TriggerTree } from '../agents/shape.ts';
+import { GeneKey, MergePlan, PlanChange } from './plan.ts';
+
+export const LeftOut = z.object({ strand: z.string(), path: z.string(), reason: z.string() });
+export type LeftOut = z.infer<typeof LeftOut>;
+
+/** The agent or DNA file that a strand was first taken from. */
+export const Origin = z.object({ kind: z.enum(['agent', 'file']), name: z.string(), strand: z.string() });
+export type Origin = z.infer<typeof Origin>;
+
+/** An agent or a DNA file as it was when opened. Its `id` is a digest, so it never changes under a plan. */
+export const OpenedSource = z.object({
+  id: z.string(),
+  kind: Origin.shape.kind,
+  /** The agent's name in the workspace, or the file's name. */
+  name: z.string(),
+  shape: AgentShape,
+});
+export type OpenedSource = z.infer<typeof OpenedSource>;
+
+/** One card: a gene as its parent has it, and as the result does. */
+export const GeneView = z.object({
+  key: GeneKey,
+  /** Null for a gene that the plan adds. */
+  parent: z.object({ shape: GeneShape, source: z.string() }).nullable(),
+  /** What it is with the plan's edits, even while it is dropped. */
+  shape: GeneShape,
+  source: z.string(),
+  /** `overridden`: it lost a clash in a fuse, or a later gene of its strand replaces it. */
+  status: z.enum(['kept', 'dropped', 'overridden']),
+  sharedWith: z.array(z.string()),
+  origin: Origin,
+  /** Its text in the origin, when an earlier merge has changed it since. */
+  ancestor: z.string().optional(),
+});
+export type GeneView = z.infer<typeof GeneView>;
+
+export const StrandView = z.object({
+  /** Unique in the merge: a repeated name gets `_2`. */
+  name: z.string(),
+  /** The id of the source that it came in. */
+  source: z.string(),
+  language: Language,
+  flow: z.boolean(),
+  triggers: TriggerTree.nullable(),
+  states: z.array(z.string()),
+  /** Its top-level names, for completion. */
+  names: z.array(z.string()),
+  arguments: z.array(z.string()),
+  requirements: z.array(z.string()),
+  readsStdin: z.boolean(),
+  genes: z.array(GeneView),
+});
+export type StrandView = z.infer<typeof StrandView>;
+
+/** One pipeline of the result: a strand by itself, or a fuse. It matches a strand of the preview's `shape`. */
+export const GroupView = z.object({
+  name: z.string(),
+  strands: z.array(z.string()),
+  /** Each chain in the order it runs, with the hooks shared into it. */
+  hooks: z.object({ receive: z.array(GeneKey), send: z.array(GeneKey) }),
+  /** The card of each gene id in the shape. */
+  keys: z.record(z.string(), GeneKey),
+});
+export type GroupView = z.infer<typeof GroupView>;
+
+/** Apply it with `applyFix`. */
+export const Fix = z.object({
+  label: z.string(),
+  change: PlanChange,
+  /** Present when the user must type the change's value. */
+  ask: z.object({ label: z.string(), initial: z.string() }).optional(),
+  /** This is the choice in force. */
+  chosen: z.boolean().optional(),
+});
+export type Fix = z.infer<typeof Fix>;
+
+export const FindingKind = z.enum([
+  'syntax_error',
+  'invalid_gene',
+  'unbound_name',
+  'unknown_trigger',
+  'missing_requirement',
+  'missing_argument',
+  'secret_in_source',
+  'unreachable_state',
+  'idle_sender',
+  'double_answer',
+  'shared_stdin',
+  'route_clash',
+  'hook_clash',
+  'state_clash',
+  'style_clash',
+  'flow_clash',
+]);
+export type FindingKind = z.infer<typeof FindingKind>;
+
+export const Finding = z.object({
+  /** The same from one preview to the next. */
+  id: z.string(),
+  kind: FindingKind,
+  /** An error means that code will fail; a warning, that it may not do what was meant. */
+  severity: z.enum(['error', 'warning']),
+  title: z.string(),
+  /** One sentence. */
+  consequence: z.string(),
+  strands: z.array(z.string()),
+  genes: z.array(GeneKey),
+  where: SourcePlace.optional(),
+  fixes: z.array(Fix),
+  /** Accepted, or a clash with its winner chosen: ticked off, but still listed so it can be changed. */
+  settled: z.boolean(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+export const MergePreview = z.object({
+  sources: z.array(OpenedSource),
+  strands: z.array(StrandView),
+  groups: z.array(GroupView),
+  /** The result, for its flow graph. */
+  shape: AgentShape,
+  findings: z.array(Finding),
+  /** The choices in force, whether the plan or a source made them. */
+  fuses: z.array(z.array(z.string())),
+  hearing: z.boolean(),
+  stdin: z.string().nullable(),
+  /** The folder that saving would write, and its files. */
+  folder: z.string(),
+  files: z.array(z.object({ path: z.string(), bytes: z.number(), binary: z.boolean() })),
+  imports: z.array(z.string()),
+  requirements: z.array(z.string()),
+  leftOut: z.array(LeftOut),
+});
+export type MergePreview = z.infer<typeof MergePreview>;
+
+export const Draft = z.object({ id: z.string(), plan: MergePlan, savedAt: z.number() });
+export type Draft = z.infer<typeof Draft>;
+
+/** Payloads are JSON text, so that `10.0` and big integers stay as they were sent. */
+export const TrialStep = z.object({
+  /** Null for what was sent before the first message. */
+  input: z.string().nullable(),
+  /** `matched` is false where the other side did not send the same. */
+  parents: z.array(z.object({ source: z.string(), payload: z.string(), matched: z.boolean() })),
+  result: z.array(z.object({ payload: z.string(), matched: z.boolean() })),
+  same: z.boolean(),
+});
+export type TrialStep = z.infer<typeof TrialStep>;
+
+export const TrialReport = z.object({
+  steps: z.array(TrialStep),
+  /** What went wrong, in a source (by its id) or in the result (null). */
+  errors: z.array(z.object({ source: z.string().nullable(), error: ErrorInfo })),
+});
+export type TrialReport = z.infer<typeof TrialReport>;
+
+/** A saved merge with parents that have changed since. */
+export const StaleMerge = z.object({ agent: z.string(), parents: z.array(z.string()) });
+export type StaleMerge = z.infer<typeof StaleMerge>;
+
+/** `ours` is the saved merge, and `theirs` the parent as it is now. */
+export const RemergeChoice = z.enum(['ours', 'theirs', 'both']);
+export type RemergeChoice = z.infer<typeof RemergeChoice>;
+
+const versions = { base: z.string(), ours: z.string(), theirs: z.string() };
+
+export const RemergedFile = z.object({
+  strand: z.string(),
+  path: z.string(),
+  ...versions,
+  /** With `ours` standing in wherever a conflict has no choice yet. */
+  merged: z.string(),
+  conflicts: z.array(z.object({ id: z.string(), ...versions, choice: RemergeChoice.optional() })),
+});
+export type RemergedFile = z.infer<typeof RemergedFile>;
+
+export const Remerge = z.object({
+  files: z.array(RemergedFile),
+  /** The merge brought up to date, to start a plan from. Null while a conflict has no choice. */
+  source: OpenedSource.nullable(),
+});
+export type Remerge = z.infer<typeof Remerge>;

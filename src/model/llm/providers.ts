@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import { topic } from '../topic.ts';
+
+export type PresetName = 'openai' | 'anthropic' | 'openrouter' | 'gemini' | 'ollama' | 'llama.cpp' | 'custom';
+/** @internal */
+export const PresetName = z.toZod<PresetName>()(
+  z.enum(['openai', 'anthropic', 'openrouter', 'gemini', 'ollama', 'llama.cpp', 'custom']),
+);
+
+export interface Preset {
+  label: string;
+  protocol: 'openai' | 'anthropic';
+  /** Empty when the user must supply it. */
+  baseUrl: string;
+  needsKey: boolean;
+  /** The context window assumed when the user gives none. Too small only folds early; too large overflows. */
+  window: number;
+  /** OpenAI refuses `max_tokens` on its reasoning models, and most compatible servers know no other name. */
+  maxTokensField: 'max_tokens' | 'max_completion_tokens';
+}
+
+const hosted = { protocol: 'openai', needsKey: true, window: 128_000, maxTokensField: 'max_tokens' } as const;
+const local = { ...hosted, needsKey: false, window: 4096 } as const;
+
+export const presets: Record<PresetName, Preset> = {
+  openai: {
+    ...hosted,
+    label: 'OpenAI',
+    baseUrl: 'https://api.openai.com/v1',
+    maxTokensField: 'max_completion_tokens',
+  },
+  anthropic: {
+    ...hosted,
+    label: 'Anthropic',
+    protocol: 'anthropic',
+    baseUrl: 'https://api.anthropic.com',
+    window: 200_000,
+  },
+  openrouter: { ...hosted, label: 'OpenRouter', baseUrl: 'https://openrouter.ai/api/v1' },
+  gemini: { ...hosted, label: 'Gemini', baseUrl: 'https://generativelanguage.googleapis.com/v1beta/openai' },
+  ollama: { ...local, label: 'Ollama', baseUrl: 'http://127.0.0.1:11434/v1' },
+  'llama.cpp': { ...local, label: 'llama.cpp', baseUrl: 'http://127.0.0.1:8080/v1' },
+  custom: { ...local, label: 'OpenAI-compatible', baseUrl: '', window: 32_000 },
+};
+
+/** US dollars for a million tokens. Cached input costs as much as other input unless `cached` is set. */
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+}
+/** @internal */
+export const Price = z.toZod<Price>()(
+  z.object({
+    input: z.number().nonnegative(),
+    output: z.number().nonnegative(),
+    cached: z.number().nonnegative().optional(),
+  }),
+);
+
+/** A provider as the settings keep it. Its key is kept apart, with the secrets. */
+export interface ProviderSettings {
+  preset: PresetName;
+  model: string;
+  /** The preset's address when left out. */
+  baseUrl?: string;
+  /** The model's context window, in tokens. */
+  window?: number;
+  price?: Price;
+}
+/** @internal */
+export const ProviderSettings = z.toZod<ProviderSettings>()(
+  z.object({
+    preset: PresetName,
+    model: z.string().min(1),
+    baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+    window: z.number().int().positive().optional(),
+    price: Price.optional(),
+  }),
+);
+
+/** All that is needed to query a model. */
+export interface Provider extends ProviderSettings {
+  apiKey?: string;
+}
+/** @internal */
+export const Provider = z.toZod<Provider>()(ProviderSettings.extend({ apiKey: z.string().optional() }));
+
+/** Picks among the user's providers. With neither field it means their default provider and its model. */
+export interface ModelChoice {
+  provider?: string;
+  model?: string;
+}
+/** @internal */
+export const ModelChoice = z.toZod<ModelChoice>()(
+  z.object({ provider: z.string().optional(), model: z.string().optional() }),
+);
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** The provider that the `OPENAI_` variables name. A key alone is none: nobody has chosen a model to spend it on. */
+export function providerFromEnvironment(
+  env: Env,
+  { model = env.OPENAI_MODEL, baseUrl = env.OPENAI_BASE_URL }: { model?: string; baseUrl?: string } = {},
+): Provider | null {
+  if (!model) return null;
+  const preset = baseUrl ? presetAt(baseUrl) : 'openai';
+  return {
+    // These variables lead to the OpenAI protocol whoever serves it, and llama.cpp's port 8080 could be anybody's.
+    preset: preset === 'anthropic' || preset === 'llama.cpp' ? 'custom' : preset,
+    model,
+    baseUrl: baseUrl || undefined,
+    apiKey: env.OPENAI_API_KEY || undefined,
+  };
+}
+
+/** The preset whose host this is. */
+export function presetAt(baseUrl: string): PresetName {
+  const host = URL.parse(baseUrl)?.host;
+  return PresetName.options.find((name) => URL.parse(presets[name].baseUrl)?.host === host) ?? 'custom';
+}
+
+/** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */
+export const providerRequest = topic<ModelChoice, Provider | null>('provider', ModelChoice);

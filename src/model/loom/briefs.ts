@@ -1,0 +1,126 @@
+import { printable } from '../../base/printable.ts';
+import { textOf } from './context.ts';
+import type { Ending, Entry, IdentityEntry, Usage, UtteranceEntry } from './entries.ts';
+
+export interface GateBrief {
+  id: string;
+  gate: string;
+  at: number;
+  durationMs: number;
+  failed: boolean;
+}
+
+/** As much of an entry as a tree or a waterfall draws, so that a long thread opens without its contents. */
+export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
+  (
+    | Pick<IdentityEntry, 'kind' | 'origin' | 'medium'>
+    | { kind: 'intent'; line?: string; traceId?: string }
+    | (Pick<UtteranceEntry, 'kind' | 'sequence' | 'provider' | 'model' | 'durationMs' | 'cost'> & {
+        line: string;
+        digest: number;
+        usage: Usage;
+        calls: string[];
+      })
+    | {
+        kind: 'observation' | 'amendment';
+        turnId: string;
+        durationMs: number;
+        gates: GateBrief[];
+        errors: number;
+      }
+    | { kind: 'fold'; line: string }
+    | { kind: 'end'; turnId: string | null; status: Ending['status']; line: string; digest: number }
+  );
+
+const LINE_LENGTH = 140;
+
+/** The start of a text, on one line. */
+export function lineOf(text: string): string {
+  const line = printable(text.slice(0, 4 * LINE_LENGTH).replace(/\s+/g, ' ')).trim();
+  return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH).toWellFormed()}…` : line;
+}
+
+/** FNV-1a. It tells apart two texts whose lines are the same. */
+function digestOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
+}
+
+/** Without the commonest marks of Markdown, which a row does not render. */
+const proseLine = (text: string) => lineOf(text).replace(/\*\*|`|^#+ /g, '');
+
+export function describeEnding(ending: Ending): string {
+  switch (ending.status) {
+    case 'completed':
+      return textOf(ending.value);
+    case 'truncated':
+      return `Stopped by the ward ${ending.ward}.`;
+    case 'cancelled':
+      return 'Cancelled.';
+    case 'failed':
+      return ending.error.message;
+  }
+}
+
+export function utteranceLine({ reply }: UtteranceEntry): string {
+  // An answer and a piece of code speak for themselves.
+  const named = (gate: string) => (gate === 'done' || gate === 'js' ? '' : gate);
+  const calls = reply.calls.map(({ gate, args }) => `${named(gate)} ${argumentLine(args)}`);
+  return proseLine(reply.text?.trim() || calls.join(', '));
+}
+
+/** The values alone: on one line they say more than the names do. */
+function argumentLine(args: string): string {
+  try {
+    return Object.values(JSON.parse(args))
+      .map((value) => lineOf(typeof value === 'string' ? value : JSON.stringify(value)))
+      .join(' ');
+  } catch {
+    return lineOf(args);
+  }
+}
+
+/** How many of an entry's calls failed, or 1 for a run that did. */
+export function errorsIn(entry: Entry): number {
+  if (entry.kind === 'end') return entry.ending.status === 'failed' ? 1 : 0;
+  if (entry.kind !== 'observation') return 0;
+  const failed = entry.gates.filter((record) => record.error).length;
+  // Code that lets a gate's error through fails with it, which is one error and not two.
+  return Math.max(failed, entry.outputs?.filter((output) => output.isError).length ?? 0);
+}
+
+export function briefOf(entry: Entry): Brief {
+  const base = { id: entry.id, parentId: entry.parentId, entityId: entry.entityId, at: entry.at };
+  switch (entry.kind) {
+    case 'identity':
+      return { ...base, kind: entry.kind, origin: entry.origin, medium: entry.medium };
+    case 'intent':
+      return { ...base, kind: entry.kind, line: entry.text && lineOf(entry.text), traceId: entry.traceId };
+    case 'utterance': {
+      const { kind, sequence, provider, model, durationMs, cost, reply } = entry;
+      const said = {
+        line: utteranceLine(entry),
+        digest: digestOf([reply.text, ...reply.calls.flatMap(({ gate, args }) => [gate, args])].join('\n')),
+        usage: reply.usage,
+        calls: reply.calls.map(({ gate }) => gate),
+      };
+      return { ...base, ...said, kind, sequence, provider, model, durationMs, cost };
+    }
+    case 'observation':
+    case 'amendment': {
+      const gates = entry.gates.map(({ id, gate, at, durationMs, error }) => {
+        return { id, gate, at, durationMs, failed: !!error };
+      });
+      const { kind, turnId, durationMs } = entry;
+      return { ...base, kind, turnId, durationMs, gates, errors: errorsIn(entry) };
+    }
+    case 'fold':
+      return { ...base, kind: entry.kind, line: lineOf(entry.summary) };
+    case 'end': {
+      const { kind, turnId, ending } = entry;
+      const text = describeEnding(ending);
+      return { ...base, kind, turnId, status: ending.status, line: proseLine(text), digest: digestOf(text) };
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { defaultLimits } from '../../base/limits.ts';
+import { findTooDeep } from '../../base/text.ts';
+
+const ENVELOPE_START = /^\s*\{\s*"_version":\s*"[^"]*",\s*"_payload":\s*/;
+
+/**
+ * The payload's text inside Summoner's envelope, or else the whole line. It is cut out and not parsed, which
+ * is quick, and keeps `10.0` and big integers as they were sent.
+ */
+export function payloadText(content: string): string {
+  const start = ENVELOPE_START.exec(content)?.[0].length;
+  if (start === undefined) return content;
+  let end = content.indexOf('"_type":', start);
+  if (end === -1) return content;
+  // A payload may have `_type` keys of its own. Then only its brackets tell where it ends.
+  if (content.includes('"_type":', end + 1)) end = valueEnd(content, start) + 1;
+  return content.slice(start, content.lastIndexOf(',', end));
+}
+
+function valueEnd(text: string, start: number): number {
+  let depth = 0;
+  for (let at = start, quoted = false; at < text.length; at++) {
+    const char = text[at];
+    if (quoted && char === '\\') at++;
+    else if (char === '"') quoted = !quoted;
+    else if (!quoted && (char === '{' || char === '[')) depth++;
+    else if (!quoted && (char === '}' || char === ']')) depth--;
+    else if (!quoted && char === ',' && depth === 0) return at;
+  }
+  return text.length;
+}
+
+const CONTROLS: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
+/** JSON text with its escapes spelled out, as a reader would type it into a search. */
+export function unescaped(text: string): string {
+  if (!text.includes('\\')) return text;
+  return text.replace(/\\(?:u([\da-fA-F]{4})|(["\\/bfnrt]))/g, (_, hex: string | undefined, char: string) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : (CONTROLS[char] ?? char),
+  );
+}
+
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?Infinity|NaN/g;
+
+/** The payload as a value. A line that is not JSON, or nests too deep, is its own text. */
+export function readPayload(content: string, parse: (text: string) => unknown = JSON.parse): unknown {
+  const text = payloadText(content);
+  if (text.length > defaultLimits.jsonDepth && findTooDeep(text, defaultLimits.jsonDepth) !== -1) return text;
+  if (!/^\s*[-\d"[{tfn]/.test(text)) return text;
+  try {
+    // Python writes these bare, and JSON has no words for them.
+    const finite = /NaN|Infinity/.test(text)
+      ? text.replace(STRING_OR_NON_FINITE, (found) => (found.startsWith('"') ? found : `"${found}"`))
+      : text;
+    return parse(finite);
+  } catch {
+    return text;
+  }
+}
+
+/** One line of at most `length` characters. */
+export function previewOf(content: string, length = 200): string {
+  // An escape is at most six characters long.
+  const text = unescaped(payloadText(content).slice(0, 6 * length + 6)).replace(/[\s\p{Cc}]+/gu, ' ');
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/** An id, a key or a signature, which nobody reads to its end. Digits among its letters tell it from a long name. */
+export function isOpaque(text: string): boolean {
+  return /^[\w+/=-]{32,400}$/.test(text) && /(?:\d[a-z].*?){2}/i.test(text);
+}

@@ -1,0 +1,79 @@
+import { isExactNumber, parseExact } from '../../base/exact-json.ts';
+import { isRecord } from '../../base/json.ts';
+import { partiesOf } from './addressing.ts';
+import type { Message, MessageSummary } from './message.ts';
+import { isOpaque, previewOf, readPayload } from './payload.ts';
+
+const HEARTBEAT = /^(heart_?beat|keep_?alive|ping|pong|tick|register)$/i;
+const KIND_FIELDS = ['kind', 'type', 'intent', 'event', 'op'];
+const KIND = /^[\p{L}\p{N}_./-]{1,32}$/u;
+/** Text that needs no quotes, since it cannot be taken for a number, a constant or two values. */
+const BARE = /^(?!(?:true|false|null)$)[\p{L}_][\p{L}\p{N}_.@/-]*$/u;
+const PREVIEW_LENGTH = 200;
+const TOKEN_START = 6;
+const encoder = new TextEncoder();
+
+export function summarize({ content, original: _, ...message }: Message): MessageSummary {
+  const payload = readPayload(content, parseExact);
+  const fields = isRecord(payload) && !isExactNumber(payload) ? payload : undefined;
+  const text = previewOf(content, PREVIEW_LENGTH);
+  const summary: MessageSummary = {
+    ...message,
+    ...partiesOf(payload),
+    bytes: encoder.encode(content).length,
+    ...(fields ? gistOf(fields, message.sender) : { preview: text }),
+  };
+  // What was tampered with is always worth a row of its own.
+  if (message.handling || message.dropped !== undefined) return summary;
+
+  const beat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].find(
+    (kind) => typeof kind === 'string' && HEARTBEAT.test(kind),
+  );
+  if (beat)
+    return { ...summary, heartbeat: true, likeness: `${message.sender}\n${summary.recipient}\n${beat}` };
+  return text.length < PREVIEW_LENGTH ? { ...summary, likeness: `${message.sender}\n${text}` } : summary;
+}
+
+/** The fields much as a filter spells them, plain values first, without those that a row shows by other means. */
+function gistOf(fields: Record<string, unknown>, sender: string): Pick<MessageSummary, 'kind' | 'preview'> {
+  const kindField = KIND_FIELDS.find((key) => typeof fields[key] === 'string' && KIND.test(fields[key]));
+  const news = Object.entries(fields).filter(
+    ([key, value]) => key !== kindField && !(key === 'from' && value === sender),
+  );
+  const nested = ([, value]: [string, unknown]) => Number(isContainer(value));
+  const brief = spellFields(
+    news.sort((a, b) => nested(a) - nested(b)),
+    PREVIEW_LENGTH,
+  );
+  const preview =
+    brief.length > PREVIEW_LENGTH ? `${brief.slice(0, PREVIEW_LENGTH - 1).toWellFormed()}…` : brief;
+  return kindField
+    ? { kind: String(fields[kindField]), preview }
+    : { preview: preview || JSON.stringify(fields) };
+}
+
+const isContainer = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !isExactNumber(value);
+
+/** These three stop soon after `room` characters, however large the value. */
+function spell(value: unknown, room: number): string {
+  if (Array.isArray(value)) return `[${spellEach(value, room, spell)}]`;
+  if (isContainer(value)) return `{${spellFields(Object.entries(value), room)}}`;
+  if (typeof value !== 'string') return JSON.stringify(value);
+  if (isOpaque(value)) return `${value.slice(0, TOKEN_START)}…`;
+  const start = value.slice(0, Math.max(0, room) + 1);
+  return BARE.test(start) ? start : `"${start.replace(/[\s\p{Cc}]+/gu, ' ')}${start === value ? '' : '…'}"`;
+}
+
+function spellFields(fields: [string, unknown][], room: number): string {
+  return spellEach(fields, room, ([key, value], left) => `${spell(key, left)}:${spell(value, left)}`);
+}
+
+function spellEach<T>(items: T[], room: number, spellOne: (item: T, room: number) => string): string {
+  let text = '';
+  for (const item of items) {
+    if (text.length > room) break;
+    text += `${text && ' '}${spellOne(item, room - text.length)}`;
+  }
+  return text;
+}

@@ -1,0 +1,87 @@
+import nodeModule from 'node:module';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { ConclaveError, systemCode } from '../base/errors.ts';
+import { readText } from '../base/node/files.ts';
+import { modulePath, packageRoot } from '../base/node/paths.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { lineAt } from '../base/text.ts';
+
+const library = new Map(
+  Object.entries({
+    conclave: 'client/index',
+    'conclave/protocol': 'protocol/index',
+    'conclave/relay': 'relay/index',
+    'conclave/dna': 'runner/mergers/index',
+    'conclave/engine': 'engine/index',
+    'conclave/testing': 'testing/index',
+  }).map(([specifier, name]) => [specifier, pathToFileURL(modulePath(name)).href]),
+);
+const ownCode = new URL('../', import.meta.url).href;
+const entries = new Set<string>();
+let installed = false;
+
+/**
+ * Lets a folder anywhere import `conclave` and its subpaths, always as the copy that is running, and `zod` if it
+ * has none of its own.
+ */
+function installImportHook(): void {
+  if (installed) return;
+  installed = true;
+  // Not a named import, on which an old Node would fail before it could be told that it is old.
+  nodeModule.registerHooks({
+    resolve(specifier, context, next) {
+      const url = library.get(specifier);
+      if (url) return { url, shortCircuit: true };
+      try {
+        return next(specifier, context);
+      } catch (error) {
+        const { parentURL } = context;
+        if (/^zod(\/|$)/.test(specifier)) {
+          return next(specifier, { ...context, parentURL: pathToFileURL(`${packageRoot}package.json`).href });
+        }
+        const missing = /ERR_MODULE_NOT_FOUND|NOT_EXPORTED/.test(systemCode(error) ?? '');
+        throw missing && parentURL && isUsers(parentURL)
+          ? explainMissing(specifier, parentURL, error)
+          : error;
+      }
+    },
+    load(url, context, next) {
+      if (!isUsers(url) || !new URL(url).pathname.endsWith('.ts')) return next(url, context);
+      // Agents are modules whatever the nearest package.json says, and may be saved in any encoding that we read.
+      const text = readText(fileURLToPath(url), Infinity);
+      const source = entries.has(url) ? `import.meta.main = true;${text.replace(/^#!/, '//')}` : text;
+      return { format: 'module-typescript', source, shortCircuit: true };
+    },
+  });
+}
+
+/** Runs an agent's entry file afresh, as the main module that its author took it for. */
+export async function importEntry(file: string): Promise<void> {
+  installImportHook();
+  const { href } = pathToFileURL(file);
+  const url = new URL(entries.has(href) ? `${href}?copy=${entries.size}` : href);
+  entries.add(href).add(url.href);
+  await import(url.href);
+}
+
+function isUsers(url: string): boolean {
+  const ours = url.startsWith(ownCode) && !url.includes('/fixtures/');
+  return url.startsWith('file:') && !ours && !url.includes('/node_modules/');
+}
+
+function explainMissing(specifier: string, parentURL: string, cause: unknown): ConclaveError {
+  const file = fileURLToPath(parentURL);
+  const text = readText(file, Infinity);
+  const at = Math.max(text.indexOf(`'${specifier}'`), text.indexOf(`"${specifier}"`));
+  const hint = /^[./]/.test(specifier)
+    ? 'Check the path, and write its extension, such as .ts.'
+    : (specifier.startsWith('conclave') && didYouMean(specifier, [...library.keys()])) ||
+      "Add its package to the agent's package.json.";
+  const error = new ConclaveError('missing_import', `Cannot find "${specifier}".`, {
+    where: { file, line: at === -1 ? undefined : lineAt(text, at) },
+    hint,
+    cause,
+  });
+  // Code that tries an optional import goes by Node's own code.
+  return Object.assign(error, { code: systemCode(cause) });
+}

@@ -1,0 +1,99 @@
+import type { Socket } from 'node:net';
+import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
+import type { Call } from '../../client/strand.ts';
+
+/** What Python says unasked: its kind, the call whose handler said it, and the details. */
+export type Notice = [kind: string, call: Call | undefined, ...details: unknown[]];
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+  call: Call | undefined;
+}
+
+/** Calls into a Python child. `resources/python/summoner/_bridge/channel.py` describes the lines. */
+export class Channel {
+  readonly #hello = Promise.withResolvers<unknown>();
+  /** The first thing that `run()` says: what its client is made of. */
+  readonly hello = this.#hello.promise;
+  #early: Notice[] = [];
+  #onNotice = (notice: Notice) => void this.#early.push(notice);
+  readonly #socket: Socket;
+  readonly #pending = new Map<number, Pending>();
+  #outbox: unknown[][] = [];
+  #flushDue = false;
+  #lastId = 0;
+  #closed: ErrorInfo | undefined;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+    onLines(socket, (line) => {
+      for (const message of JSON.parse(line)) this.#take(message);
+    });
+  }
+
+  /** Also delivers the notices that came before. */
+  listen(onNotice: (notice: Notice) => void): void {
+    this.#onNotice = (notice) => void onNotice(notice);
+    for (const notice of this.#early.splice(0)) onNotice(notice);
+  }
+
+  call<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
+    if (this.#closed) return Promise.reject(ConclaveError.from(this.#closed));
+    return new Promise((resolve, reject) => {
+      this.#pending.set(++this.#lastId, { resolve: resolve as Pending['resolve'], reject, call });
+      this.#outbox.push([this.#lastId, method, ...args]);
+      this.flushSoon();
+    });
+  }
+
+  /** Wants no answer, and travels with the next call. */
+  post(method: string, ...args: unknown[]): void {
+    if (!this.#closed) this.#outbox.push([0, method, ...args]);
+  }
+
+  /** Waits until no promise has more to add, so that one write carries all the calls of a turn. */
+  flushSoon(): void {
+    if (this.#flushDue) return;
+    this.#flushDue = true;
+    queueMicrotask(() => process.nextTick(this.#flush));
+  }
+
+  /** Fails what is pending, and all that is asked from now on. */
+  close(reason: ErrorInfo): void {
+    this.#closed ??= reason;
+    for (const { reject } of this.#pending.values()) reject(ConclaveError.from(this.#closed));
+    this.#pending.clear();
+  }
+
+  readonly #flush = () => {
+    this.#flushDue = false;
+    if (this.#socket.writable) this.#socket.write(`${JSON.stringify(this.#outbox)}\n`);
+    this.#outbox = [];
+  };
+
+  #take(message: [number, unknown, ErrorInfo?] | [string, number, ...unknown[]]): void {
+    if (typeof message[0] === 'string') {
+      const [kind, id, ...details] = message;
+      if (kind === 'hello') this.#hello.resolve(details[0]);
+      else this.#onNotice([kind, this.#pending.get(id as number)?.call, ...details]);
+      return;
+    }
+    const pending = this.#pending.get(message[0]);
+    this.#pending.delete(message[0]);
+    if (message[2]) pending?.reject(ConclaveError.from(message[2] as ErrorInfo));
+    else pending?.resolve(message[1]);
+  }
+}
+
+/** Python escapes all but ASCII, so any split of the stream falls between characters. */
+export function onLines(socket: Socket, take: (line: string) => void): void {
+  let partial = '';
+  socket.on('data', (chunk: Buffer) => {
+    const lines = chunk.toString('latin1').split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    for (const line of lines) take(line);
+  });
+  socket.resume();
+}

@@ -1,0 +1,129 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { ErrorInfo } from '../../base/errors.ts';
+import { resourcePath } from '../../base/node/paths.ts';
+import type { StrandSource } from '../../client/strand.ts';
+import { onLines } from './channel.ts';
+
+export interface PythonChild {
+  /** Each call of `run()` opens a socket for its calls. */
+  onRun?(socket: Socket): void;
+  /** Resolves once the process is gone, with its error if it failed. */
+  ended: Promise<ErrorInfo | undefined>;
+  /** Interrupts a handler that is blocking the event loop, so that it cannot hold up a stop. */
+  unblock(): void;
+  /** Interrupts the script unless it is already cleaning up, and kills it if it does not end. */
+  end(): void;
+}
+
+/** After a failure or a stop, a thread that never ends must not keep the process alive. */
+const lingerMs = { failed: 1000, stopped: 5000 };
+const longestSocketPath = 100;
+
+/**
+ * Starts the script under `launch.py`. It calls back with a token, which leaves its standard streams to the
+ * agent: first to report failures, and again from `run()`.
+ */
+export async function startChild(python: string, source: StrandSource, cwd: string): Promise<PythonChild> {
+  const token = randomUUID();
+  const server = createServer({ noDelay: true });
+  const child = spawnLauncher(python, source, cwd, `${token}:${await listen(server)}`);
+  const kill = () => child.kill('SIGKILL');
+  const leave = () => {
+    kill();
+    server.close();
+  };
+  process.once('exit', leave);
+
+  const sockets = new Set<Socket>();
+  let control: Socket | undefined;
+  let reported: ErrorInfo | undefined;
+  let stopping = false;
+  server.on('connection', (socket) => {
+    sockets.add(socket.on('error', () => socket.destroy()));
+    whenProven(socket, token, () => {
+      if (control) {
+        if (stopping) socket.destroy();
+        else handle.onRun?.(socket);
+        return;
+      }
+      control = socket;
+      onLines(socket, (line) => {
+        reported ??= ErrorInfo.parse(JSON.parse(line));
+        setTimeout(kill, lingerMs.failed).unref();
+      });
+    });
+  });
+
+  async function ended(): Promise<ErrorInfo | undefined> {
+    try {
+      const [code, signal] = await once(child, 'exit');
+      // Its last words may still be on their way. A process that it forked can hold the socket open, though.
+      if (control?.readable)
+        await once(control, 'close', { signal: AbortSignal.timeout(250) }).catch(() => {});
+      return reported ?? (stopping ? undefined : explainExit(source.file, code, signal));
+    } catch (error) {
+      return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
+    } finally {
+      process.off('exit', leave);
+      server.close();
+      for (const socket of sockets) socket.destroy();
+    }
+  }
+
+  const handle: PythonChild = {
+    ended: ended(),
+    unblock: () => control?.writable && control.write('?'),
+    end() {
+      stopping = true;
+      if (control?.writable) control.write('!');
+      setTimeout(kill, lingerMs.stopped).unref();
+    },
+  };
+  return handle;
+}
+
+/** A local socket costs half of what TCP does. Python has none on Windows, and its path must be short. */
+async function listen(server: Server): Promise<string | number> {
+  const path = join(tmpdir(), `conclave-${randomUUID().slice(0, 13)}.sock`);
+  const local = process.platform !== 'win32' && Buffer.byteLength(path) <= longestSocketPath;
+  await once(server.listen(local ? { path } : { port: 0, host: '127.0.0.1' }), 'listening');
+  return local ? path : (server.address() as AddressInfo).port;
+}
+
+function spawnLauncher(python: string, source: StrandSource, cwd: string, bridge: string): ChildProcess {
+  // Node makes a pipe non-blocking when it first uses it, which Python's print cannot cope with. Spawning
+  // makes it blocking again, so Node must go first.
+  void [process.stdout.isTTY, process.stderr.isTTY];
+  const { ELECTRON_RUN_AS_NODE: _, ...env } = process.env;
+  return spawn(python, ['-u', resourcePath('python', 'launch.py'), source.file, ...source.args], {
+    cwd,
+    env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...env, CONCLAVE_BRIDGE: bridge },
+    // A pipe that stays silent: a strand without the terminal waits in input() rather than meeting its end.
+    stdio: [source.stdin ? 'inherit' : 'pipe', 'inherit', 'inherit'],
+  });
+}
+
+function whenProven(socket: Socket, token: string, accept: () => void): void {
+  socket.on('readable', function check() {
+    const greeting: Buffer | null = socket.read(token.length + 1);
+    if (!greeting) return;
+    socket.off('readable', check);
+    if (greeting.toString() === `${token}\n`) accept();
+    else socket.destroy();
+  });
+}
+
+function explainExit(file: string, code: number | null, signal: string | null): ErrorInfo | undefined {
+  const interrupted = code === 130 || signal === 'SIGINT' || signal === 'SIGTERM';
+  if (code === 0 || interrupted) return undefined;
+  return {
+    code: signal ? 'killed' : 'exit_failure',
+    message: `Python ${signal ? `was ended by ${signal}` : `exited with code ${code}`} while running ${basename(file)}.`,
+    hint: signal === 'SIGKILL' ? 'The system may have run out of memory.' : undefined,
+  };
+}

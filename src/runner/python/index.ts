@@ -1,0 +1,113 @@
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
+import { runStrands } from '../../client/runtime.ts';
+import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
+import { prepareEnvironment } from '../../launch/install/python.ts';
+import { hostLink } from '../../link/host-link.ts';
+import { agentEnv, phaseReport } from '../../model/agents/reports.ts';
+import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
+import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
+import { Channel } from './channel.ts';
+import { type PythonChild, startChild } from './child.ts';
+import { offerToInstall } from './offer.ts';
+import { PythonRealm } from './realm.ts';
+import { workingFolder } from './working-folder.ts';
+
+/** What `run()` says of its client. */
+const Hello = StrandShape.omit({ language: true }).extend({
+  genes: z.array(z.looseObject({ kind: z.custom<GeneShape['kind']>(), name: z.string() })),
+  options: z.object({
+    host: z.string().nullish(),
+    port: z.coerce.number().nullish(),
+    config: z.union([z.string(), z.record(z.string(), z.unknown())]),
+  }),
+});
+
+/** Runs an `agent.py` in a Python child as far as its call of `run()`. Undefined when it ends before that. */
+export async function loadPythonStrand(source: StrandSource): Promise<LoadedStrand | undefined> {
+  const folder = dirname(source.file);
+  let accepted: string | undefined;
+  for (;;) {
+    const python = await environmentFor(folder, accepted);
+    // Only now, so that a name that cannot be installed leaves the file as it was.
+    if (accepted) addRequirement(folder, accepted);
+    const child = await startChild(python, source, workingFolder(source));
+    const loaded = await Promise.race([firstClient(child, folder), child.ended]);
+    if (!loaded || 'strand' in loaded) return loaded;
+    accepted = await packageToInstall(loaded, folder);
+  }
+}
+
+async function environmentFor(folder: string, extra: string | undefined): Promise<string> {
+  const link = hostLink();
+  let installing = false;
+  const python = await prepareEnvironment(folder, {
+    env: process.env,
+    extra: extra ? [extra] : [],
+    onStep(step) {
+      installing = true;
+      link?.notify(phaseReport, { type: 'installing', step });
+    },
+  });
+  if (installing) link?.notify(phaseReport, { type: 'starting' });
+  return python;
+}
+
+/** The package that the user wants installed to get past `error`. Throws the error when there is none. */
+async function packageToInstall(error: ErrorInfo, folder: string): Promise<string> {
+  const { module, package: name } = error.context ?? {};
+  if (error.code !== 'missing_package' || !name) throw ConclaveError.from(error);
+  if (declares(requirementsOf(folder), name)) {
+    throw new ConclaveError('missing_module', `${name} is installed, but it has no module ${module}.`, {
+      where: error.where,
+      hint: 'Name the package that provides that module in requirements.txt.',
+    });
+  }
+  // The app makes its own offer, as a button.
+  if (hostLink()) throw ConclaveError.from(error);
+  if (await offerToInstall(name)) return name;
+  const hint = `To install it, add ${name} to requirements.txt, or use \`conclave run --install\`.`;
+  throw ConclaveError.from({ ...error, hint });
+}
+
+/** A script may run more clients, in threads or in turn. Each is a peer of its own, which the app does not follow. */
+function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> {
+  return new Promise((resolve) => {
+    child.onRun = (socket) => {
+      resolve(greet(child, new Channel(socket)));
+      // A failure here is left unhandled on purpose: that fails the agent, with the cause.
+      child.onRun = async (later) => {
+        const { strand, options } = await greet(child, new Channel(later));
+        await runStrands({ ...options, name: strand.name, strands: [strand], folder }, { env: process.env });
+      };
+    };
+  });
+}
+
+async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand> {
+  const { genes, options, ...settings } = Hello.parse(await channel.hello);
+  const named = { host: options.host ?? '127.0.0.1', port: options.port ?? 8888 };
+  const home = {
+    host: process.env[agentEnv.host] || named.host,
+    port: Number(process.env[agentEnv.port] || named.port),
+  };
+  const realm = new PythonRealm(child, channel, home);
+  const idOf = geneIds();
+  const shapes = genes.map((gene) => GeneShape.parse({ ...gene, id: idOf(gene.kind, gene.name) }));
+  const finished = child.ended.then((error) => {
+    if (error) throw ConclaveError.from(error);
+  });
+  // A failure can come before anyone waits for it.
+  finished.catch(() => {});
+  return {
+    strand: {
+      ...settings,
+      language: 'python',
+      genes: shapes.map((shape, code) => ({ shape, realm, code })),
+      realms: [realm],
+    },
+    options: { ...named, config: options.config },
+    finished,
+  };
+}

@@ -1,0 +1,29 @@
+import { mapStrings } from '../../base/map-strings.ts';
+import type { Masker } from '../../base/mask.ts';
+import type { Entry } from '../../model/loom/entries.ts';
+import type { Vault } from '../../workspace/secrets/vault.ts';
+
+type Mask = Pick<Masker, 'mask'>;
+
+/** String by string: in JSON text, a secret made of digits would also match inside a number. */
+export function masked<T>(value: T, masker: Mask): T {
+  return mapStrings(value, (text) => masker.mask(text));
+}
+
+/** An entry as it may be shown or exported. The secrets are today's, which may be more than when it was stored. */
+export function publicForm(entry: Entry, masker: Mask): Entry {
+  if (entry.kind !== 'utterance' || entry.reply.sealed === undefined) return masked(entry, masker);
+  const { sealed: _, ...reply } = entry.reply;
+  return masked({ ...entry, reply }, masker);
+}
+
+/** Masks entries for the store. A fork must replay what really happened, so each that changed is also sealed. */
+export function protect(originals: Entry[], secrets: Mask & Vault) {
+  const exact: Record<string, Uint8Array> = {};
+  const entries = originals.map((original) => {
+    const entry = masked(original, secrets);
+    if (entry !== original) exact[entry.id] = secrets.seal(Buffer.from(JSON.stringify(original)));
+    return entry;
+  });
+  return { entries, exact };
+}

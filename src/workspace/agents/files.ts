@@ -1,0 +1,76 @@
+import { hash } from 'node:crypto';
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import { ConclaveError } from '../../base/errors.ts';
+import { fileError, readBytes, writeAtomically } from '../../base/node/files.ts';
+import { decodeText } from '../../base/text.ts';
+import type { AgentFile } from '../../model/agents/agent.ts';
+import { isGenerated } from './folders.ts';
+import { trustMark } from './trust.ts';
+
+const maxFiles = 2000;
+const maxBytes = 5 * 1024 * 1024;
+
+/** An agent's own files, nearest first, without what tools generate. */
+export function listFiles(folder: string): AgentFile[] {
+  const files: AgentFile[] = [];
+  const folders = [''];
+  try {
+    for (const parent of folders) {
+      for (const entry of readdirSync(join(folder, parent), { withFileTypes: true })) {
+        const path = parent + entry.name;
+        if (files.length === maxFiles) return files;
+        if (isGenerated(entry.name) || path === trustMark) continue;
+        if (entry.isDirectory()) folders.push(`${path}/`);
+        else if (entry.isFile())
+          files.push({ path, bytes: statSync(join(folder, path), { throwIfNoEntry: false })?.size ?? 0 });
+      }
+    }
+  } catch (cause) {
+    throw fileError(cause, folder);
+  }
+  return files;
+}
+
+export function readAgentFile(folder: string, path: string): { text: string; revision: string } {
+  const file = locate(folder, path);
+  const bytes = readBytes(file, maxBytes);
+  const text = decodeText(bytes, file);
+  if (text.includes('\0')) {
+    throw new ConclaveError('binary_file', 'This is not a text file.', { where: { file } });
+  }
+  return { text, revision: hash('sha256', bytes) };
+}
+
+/** Saves as UTF-8, with the line ends and permissions that the file had. Returns its new revision. */
+export function writeAgentFile(folder: string, path: string, text: string, revision?: string): string {
+  const file = locate(folder, path);
+  const before = existsSync(file) ? readBytes(file, maxBytes) : undefined;
+  if (before && revision === undefined) {
+    throw new ConclaveError('file_exists', `${path} exists already.`, { hint: 'Choose another name.' });
+  }
+  if (before && hash('sha256', before) !== revision) {
+    throw new ConclaveError('file_changed', `${path} has changed on disk since it was opened.`, {
+      hint: 'Load that version, or save over it.',
+    });
+  }
+  const saved = before?.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text;
+  writeAtomically(file, saved);
+  return hash('sha256', saved);
+}
+
+/** Follows links first, so that none in an imported folder leads the editor to the user's other files. */
+function locate(folder: string, path: string): string {
+  const real = (place: string): string =>
+    lstatSync(place, { throwIfNoEntry: false })
+      ? realpathSync(place)
+      : join(real(dirname(place)), basename(place));
+  let file: string;
+  try {
+    file = real(resolve(folder, path));
+  } catch (cause) {
+    throw fileError(cause, resolve(folder, path));
+  }
+  if (file.startsWith(realpathSync(folder) + sep)) return file;
+  throw new ConclaveError('outside_folder', `"${path}" is not a file in the agent's folder.`);
+}

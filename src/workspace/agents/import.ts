@@ -1,0 +1,136 @@
+import { execFile } from 'node:child_process';
+import { existsSync, realpathSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, join, resolve, sep } from 'node:path';
+import { promisify } from 'node:util';
+import { ConclaveError, systemCode } from '../../base/errors.ts';
+import type { Env } from '../../launch/environment.ts';
+import type { Workspace } from '../workspace.ts';
+import {
+  agentName,
+  findAgentFolders,
+  isFolder,
+  isGenerated,
+  newAgentPath,
+  readAgentFolder,
+} from './folders.ts';
+import { moveFolder, withStaging } from './staging.ts';
+import { markUntrusted } from './trust.ts';
+
+const cloneMs = 5 * 60_000;
+
+const isGitUrl = (source: string): boolean =>
+  /^(?:(?:https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/.test(source);
+
+export interface ImportRequest {
+  /** A folder or a git URL. */
+  source: string;
+  /** Of a single agent, its new name. Of a source with several, the one to take. */
+  name?: string;
+}
+
+/** Copies agents into the workspace, untrusted, and returns their names. None of their code is run. */
+export function importAgents(
+  workspace: Workspace,
+  { source, name }: ImportRequest,
+  git: { env: Env; signal: AbortSignal },
+): Promise<string[]> {
+  return withStaging(workspace, async (staging) => {
+    // A URL may hold a password, which must not be written into the folder.
+    const origin = source.replace(/(?<=^https?:\/\/)[^/]*@/, '');
+    const root = isGitUrl(source)
+      ? await clone(source, origin, staging, git)
+      : localFolder(workspace, source);
+    const found = chooseAgents(root, origin, name);
+    const drafts = found.map((each, index) => ({ ...each, draft: join(staging, `agent-${index}`) }));
+    for (const { name } of drafts) newAgentPath(workspace.agents, name);
+    for (const { path, draft } of drafts) {
+      const from = realpathSync(path);
+      if ((realpathSync(staging) + sep).startsWith(from + sep)) {
+        throw new ConclaveError('bad_source', 'This folder holds the workspace itself.', {
+          where: { file: path },
+        });
+      }
+      const filter = (file: string) => file === from || !isGenerated(basename(file));
+      await cp(from, draft, { recursive: true, verbatimSymlinks: true, filter });
+      markUntrusted(draft, origin);
+    }
+    return drafts.map(({ name, draft }) => {
+      const target = newAgentPath(workspace.agents, name);
+      moveFolder(draft, target);
+      return agentName(basename(target));
+    });
+  });
+}
+
+function localFolder(workspace: Workspace, source: string): string {
+  const path = resolve(workspace.root, source.replace(/^~(?=$|[\\/])/, homedir()));
+  if (isFolder(path)) return path;
+  throw new ConclaveError('bad_source', existsSync(path) ? 'This is a file.' : 'There is no such folder.', {
+    where: { file: path },
+    hint: "Give an agent's folder, a folder of agents, or a git URL.",
+  });
+}
+
+function chooseAgents(root: string, origin: string, name?: string): { path: string; name: string }[] {
+  const single = readAgentFolder(root);
+  // A link in someone's repository must not bring in a folder from elsewhere on this machine.
+  const inside = (path: string) => realpathSync(path).startsWith(realpathSync(root) + sep);
+  const found =
+    single.problem?.code === 'no_entry'
+      ? [root, join(root, 'agents')]
+          .filter(isFolder)
+          .flatMap((parent) => findAgentFolders(parent))
+          .filter(({ path }) => inside(path))
+      : [single];
+  const [first] = found;
+  if (!first) {
+    throw new ConclaveError('no_agents', `${origin} holds no agent.`, {
+      hint: 'An agent is a folder with agent.ts, agent.py, dna.json or agent.json. Several may be in agents/agent_*.',
+    });
+  }
+  if (found.length === 1) return [{ path: first.path, name: name ?? first.agent }];
+  const chosen = found.filter(({ agent }) => name === undefined || agent === agentName(name));
+  if (chosen.length > 0) return chosen.map(({ path, agent }) => ({ path, name: agent }));
+  throw new ConclaveError(
+    'unknown_agent',
+    `${origin} holds ${found.length} agents, and none is named ${name}.`,
+    {
+      hint: 'Name one of them, or give no name to import them all.',
+    },
+  );
+}
+
+async function clone(url: string, origin: string, staging: string, git: { env: Env; signal: AbortSignal }) {
+  const repository =
+    url
+      .replace(/(?:\/?\.git)?\/*$/, '')
+      .split(/[/:]/)
+      .at(-1) ?? '';
+  const target = join(staging, 'clone', repository.replace(/[^\p{L}\p{N}_-]/gu, '_') || 'repository');
+  try {
+    await promisify(execFile)('git', ['clone', '--quiet', '--depth=1', '--', url, target], {
+      // No one could answer a prompt for a password.
+      env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...git.env, GIT_TERMINAL_PROMPT: '0' },
+      signal: git.signal,
+      timeout: cloneMs,
+    });
+    return target;
+  } catch (cause) {
+    if (systemCode(cause) === 'ENOENT') {
+      throw new ConclaveError('no_git', 'git was not found.', {
+        hint: 'Install it, or import a folder instead.',
+      });
+    }
+    const said =
+      /^fatal: (.*)/m.exec((cause as { stderr?: string }).stderr ?? '')?.[1] ?? 'git did not finish';
+    throw new ConclaveError(
+      'clone_failed',
+      `${origin} could not be cloned: ${said.replaceAll(url, origin)}`,
+      {
+        hint: 'Check the URL, and that `git clone` works on it without a password prompt.',
+      },
+    );
+  }
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import { type ProviderForm, type ProviderList, ProviderName } from '../api/loom.ts';
+import { ConclaveError } from '../base/errors.ts';
+import { didYouMean } from '../base/suggest.ts';
+import type { Core } from '../main/host/core.ts';
+import {
+  type Env,
+  type ModelChoice,
+  type Provider,
+  ProviderSettings,
+  presets,
+  providerFromEnvironment,
+} from '../model/llm/providers.ts';
+
+const Models = z.object({
+  providers: z.record(ProviderName, ProviderSettings).default({}),
+  default: z.string().optional(),
+  unrecorded: z.array(z.string()).default([]),
+});
+
+const keyName = (provider: string) => `PROVIDER_KEY_${provider.toUpperCase().replaceAll('-', '_')}`;
+
+export const baseUrlOf = ({ baseUrl, preset }: ProviderSettings): string =>
+  baseUrl ?? presets[preset].baseUrl;
+
+/** With neither a key nor an address, a model's name only picks among the default provider's. */
+function fromEnvironment(env: Env, model?: string): Provider | undefined {
+  return (
+    ((env.OPENAI_BASE_URL || env.OPENAI_API_KEY) && providerFromEnvironment(env, { model })) || undefined
+  );
+}
+
+/** The user's providers: their settings in `settings.json`, and their keys with the secrets. */
+export function openProviders({ settings, secrets }: Pick<Core, 'settings' | 'secrets'>) {
+  const section = settings.section('models', Models);
+  const change = (fields: Partial<z.infer<typeof Models>>) => section.set({ ...section.get(), ...fields });
+
+  function named(name: string): Provider {
+    const { providers } = section.get();
+    const found = Object.hasOwn(providers, name) ? providers[name] : undefined;
+    if (found) return { ...found, apiKey: secrets.get(keyName(name)) };
+    throw new ConclaveError('unknown_provider', `There is no provider named "${name}".`, {
+      hint: didYouMean(name, Object.keys(providers)) ?? 'Add it under Settings, Models.',
+      domain: 'config',
+    });
+  }
+
+  function preferred(): Provider | undefined {
+    const name = section.get().default;
+    return name === undefined ? undefined : named(name);
+  }
+
+  function pick({ provider, model }: ModelChoice, env: Env): Provider | undefined {
+    if (provider !== undefined) return named(provider);
+    // What was set for one agent comes before the settings, and what the shell had comes after them.
+    const own = ['OPENAI_BASE_URL', 'OPENAI_MODEL'].some((name) => env[name] !== process.env[name]);
+    const fromEnv = fromEnvironment(env, model);
+    return own ? (fromEnv ?? preferred()) : (preferred() ?? fromEnv);
+  }
+
+  /** A stored key goes only to the address that it was entered for. */
+  function fromForm({ name, settings: entered, apiKey }: ProviderForm): Provider {
+    if (!baseUrlOf(entered)) {
+      throw new ConclaveError('no_address', 'This provider has no address.', {
+        hint: 'Enter its base URL, such as http://127.0.0.1:8000/v1.',
+      });
+    }
+    const stored = section.get().providers[name];
+    const origin = (provider: ProviderSettings) => URL.parse(baseUrlOf(provider))?.origin;
+    const kept = stored && origin(stored) === origin(entered) ? secrets.get(keyName(name)) : undefined;
+    return { ...entered, apiKey: (apiKey ?? kept) || undefined };
+  }
+
+  function forgetKey(name: string): void {
+    if (secrets.get(keyName(name))) secrets.delete(keyName(name));
+  }
+
+  return {
+    onChange: section.onChange,
+    preferred,
+    fromForm,
+
+    /** Null when no model is set. */
+    resolve(choice: ModelChoice, env: Env): Provider | null {
+      const found = pick(choice, env);
+      if (!found) return null;
+      const model = choice.model ?? found.model;
+      return { ...found, model, price: model === found.model ? found.price : undefined };
+    },
+
+    list(): ProviderList {
+      const { providers, ...rest } = section.get();
+      const rows = Object.entries(providers).map(([name, provider]) => {
+        return { ...provider, name, hasKey: secrets.get(keyName(name)) !== undefined };
+      });
+      return { ...rest, providers: rows, fromEnvironment: fromEnvironment(process.env)?.model };
+    },
+
+    save(form: ProviderForm): void {
+      const { apiKey } = fromForm(form);
+      if (apiKey) secrets.set(keyName(form.name), apiKey);
+      else forgetKey(form.name);
+      const { providers, default: chosen } = section.get();
+      const first = Object.keys(providers).length === 0;
+      change({
+        providers: { ...providers, [form.name]: form.settings },
+        default: first ? form.name : chosen,
+      });
+    },
+
+    remove(name: string): void {
+      named(name);
+      const { providers, default: chosen } = section.get();
+      const { [name]: _, ...others } = providers;
+      change({ providers: others, default: chosen === name ? undefined : chosen });
+      forgetKey(name);
+    },
+
+    setDefault(name: string | undefined): void {
+      if (name !== undefined) named(name);
+      change({ default: name });
+    },
+
+    records: (agent: string): boolean => !section.get().unrecorded.includes(agent),
+
+    setRecording(agent: string, on: boolean): void {
+      const others = section.get().unrecorded.filter((name) => name !== agent);
+      change({ unrecorded: on ? others : [...others, agent] });
+    },
+  };
+}
+
+export type Providers = ReturnType<typeof openProviders>;

@@ -1,0 +1,88 @@
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { ConclaveError } from '../base/errors.ts';
+import { fileError } from '../base/node/files.ts';
+import { agentEnv } from '../model/agents/reports.ts';
+import { exampleNames, examplePath } from './agents/examples.ts';
+
+export interface Workspace {
+  root: string;
+  /** Holds the `agent_*` folders. */
+  agents: string;
+  /** `.conclave`: the database, settings, logs and environments. */
+  data: string;
+  database: string;
+}
+
+const homeWorkspace = () => join(homedir(), 'Conclave');
+
+/** The nearest folder above `from` that this user has opened as a workspace. Another's could be a trap. */
+function workspaceAbove(from: string): string | undefined {
+  const parent = dirname(from);
+  if (parent === from) return undefined;
+  const data = join(parent, '.conclave');
+  const opened = existsSync(data) && existsSync(join(parent, 'agents'));
+  return opened && statSync(data).uid === (process.getuid?.() ?? 0) ? parent : workspaceAbove(parent);
+}
+
+function nearestWorkspace(): string {
+  const here = process.cwd();
+  return existsSync(join(here, 'agents')) ? here : (workspaceAbove(here) ?? homeWorkspace());
+}
+
+/** The folder named; else the current one, when it has `agents/`; else one above it; else the one in the home. */
+export function locateWorkspace(named = process.env[agentEnv.workspace]): Workspace {
+  const root = resolve(named ?? nearestWorkspace());
+  const data = join(root, '.conclave');
+  return { root, agents: join(root, 'agents'), data, database: join(data, 'conclave.db') };
+}
+
+/** Makes the workspace ready to be written to. A new home workspace starts with the examples. */
+export function prepareWorkspace({ root, agents, data }: Workspace): void {
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) {
+    throw new ConclaveError('bad_workspace', 'This is a file.', {
+      where: { file: root },
+      hint: 'A workspace is a folder, with its agents in agents/.',
+    });
+  }
+  try {
+    if (root === homeWorkspace() && !existsSync(agents)) copyExamples(agents);
+    mkdirSync(agents, { recursive: true });
+    mkdirSync(data, { recursive: true, mode: 0o700 });
+    accessSync(data, constants.W_OK);
+    keepPrivate(data);
+  } catch (cause) {
+    throw fileError(cause, root);
+  }
+}
+
+/** At every start, since `conclave run`, a copy or an archive may have made the folder. */
+function keepPrivate(data: string): void {
+  const ignoreFile = join(data, '.gitignore');
+  if (!statSync(ignoreFile, { throwIfNoEntry: false })?.size) writeFileSync(ignoreFile, '*\n');
+  try {
+    if (statSync(data).mode & 0o077) chmodSync(data, 0o700);
+  } catch {
+    // Some file systems have no permissions to set.
+  }
+}
+
+function copyExamples(target: string): void {
+  const leftOut = /\.test\.ts$|^\.env|^(state|logs|__pycache__|node_modules)$/;
+  for (const example of exampleNames.map(examplePath).filter(existsSync)) {
+    cpSync(example, join(target, basename(example)), {
+      recursive: true,
+      filter: (path) => !leftOut.test(basename(path)),
+    });
+  }
+}
