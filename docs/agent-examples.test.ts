@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { modulePath } from '../src/base/node/paths.ts';
 import { folderWith } from '../src/client/test-support/stage.ts';
 import { example, exampleFolder } from '../src/dna/test-support/agents.ts';
-import { writeDocument } from '../src/dna/write-document.ts';
+import { writeDocument } from '../src/dna/write/document.ts';
 import { startTestRelay } from '../src/testing/test-relay.ts';
 import { readAgentConfig } from '../src/workspace/agents/config.ts';
 

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
 import { loadConfig } from '../../src/client/config.ts';
-import { genomeShape } from '../../src/dna/inspect.ts';
-import { mergeWith } from '../../src/dna/merge.ts';
-import { readDocument } from '../../src/dna/read-document.ts';
-import { readSource } from '../../src/dna/read-source.ts';
-import { writeDocument } from '../../src/dna/write-document.ts';
+import { mergeWith } from '../../src/dna/merge/merge.ts';
+import { readDocument } from '../../src/dna/read/document.ts';
+import { genomeShape } from '../../src/dna/read/shape.ts';
+import { readSource } from '../../src/dna/read/source.ts';
+import { writeDocument } from '../../src/dna/write/document.ts';
 import { startHost } from '../../src/main/host/host.ts';
 import { turnLine, turnsOf } from '../../src/model/loom/turns.ts';
 import { summarize } from '../../src/model/messages/summary.ts';

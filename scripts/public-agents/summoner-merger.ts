@@ -13,8 +13,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageRoot } from '../../src/base/node/paths.ts';
-import { readSource } from '../../src/dna/read-source.ts';
-import { writeDocument } from '../../src/dna/write-document.ts';
+import { readSource } from '../../src/dna/read/source.ts';
+import { writeDocument } from '../../src/dna/write/document.ts';
 import { startTestRelay } from '../../src/testing/test-relay.ts';
 import { runChecks } from './checks.ts';
 

@@ -1,13 +1,9 @@
 import { ConclaveError } from '../base/errors.ts';
 import { didYouMean } from '../base/suggest.ts';
-import { Action, type GeneShape, type StrandShape } from '../model/agents/shape.ts';
+import { Action, type GeneShape, isReactive, type StrandShape } from '../model/agents/shape.ts';
 import { listTriggers } from '../protocol/triggers.ts';
 
 type SenderShape = Extract<GeneShape, { kind: 'sender' }>;
-
-export function isReactive({ onActions, onTriggers }: SenderShape): boolean {
-  return Boolean(onActions?.length || onTriggers?.length);
-}
 
 /** Throws for a sender whose options contradict each other, or need a flow that is off. */
 export function checkSender(sender: SenderShape, flow: boolean): void {

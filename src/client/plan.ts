@@ -1,8 +1,8 @@
 import { describeError, errorInfo } from '../base/errors.ts';
-import { arrowStyleHint } from '../model/agents/shape.ts';
+import { arrowStyleHint, isReactive } from '../model/agents/shape.ts';
 import { comparePriorities } from '../protocol/flow.ts';
 import { parseRoute, type Route, routeAccepts } from '../protocol/route.ts';
-import { checkSender, isReactive } from './checks.ts';
+import { checkSender } from './checks.ts';
 import { type Gene, genesOf, type Strand } from './strand.ts';
 
 export interface Receiver {

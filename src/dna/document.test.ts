@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { defaultLimits } from '../base/limits.ts';
 import { startTestRelay } from '../testing/index.ts';
-import { check } from './checks/index.ts';
-import { genomeShape, readAgentShape, readGeneSource } from './inspect.ts';
-import { mergedFolder } from './merged-folder.ts';
-import { readDocument } from './read-document.ts';
-import { readSource } from './read-source.ts';
+import { check } from './check/index.ts';
+import { readDocument } from './read/document.ts';
+import { genomeShape, readAgentShape, readGeneSource } from './read/shape.ts';
+import { readSource } from './read/source.ts';
 import { withoutSecrets } from './secrets.ts';
 import {
   example,
@@ -19,7 +18,8 @@ import {
   sourceOf,
   summonerDna,
 } from './test-support/agents.ts';
-import { writeDocument } from './write-document.ts';
+import { writeDocument } from './write/document.ts';
+import { mergedFolder } from './write/merged-folder.ts';
 
 const read = (data, options = {}) =>
   readDocument(data, { file: 'x.json', from: { kind: 'file', name: 'x.json' }, ...options });

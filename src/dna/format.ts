@@ -2,15 +2,15 @@ import { z } from 'zod';
 import { EnvName } from '../model/agents/config.ts';
 import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
 import { LeftOut, Origin } from '../model/dna/views.ts';
-import { pathFault } from './files.ts';
 import { StrandName, Wiring } from './genome.ts';
+import { pathFault } from './read/files.ts';
 
 export const DNA_VERSION = 1;
 
 const Identifier = z.string().regex(/^[\p{ID_Start}_]\p{ID_Continue}*$/u, 'Expected a Python name');
 
 /** What a Python strand's handlers need of their module. */
-export const Context = z.object({
+export const PythonContext = z.object({
   var_name: Identifier.nullish(),
   imports: z.array(z.string()).default([]),
   globals: z.record(Identifier, z.unknown()).default({}),
@@ -19,8 +19,8 @@ export const Context = z.object({
   /** The source of helper functions and classes. Summoner ignores it, and finds their names in `missing`. */
   definitions: z.record(z.string(), z.string()).default({}),
 });
-export type Context = z.infer<typeof Context>;
-export const emptyContext = (): Context => Context.parse({});
+export type PythonContext = z.infer<typeof PythonContext>;
+export const emptyContext = (): PythonContext => PythonContext.parse({});
 
 const handler = { source: z.string(), fn_name: z.string(), strand: z.string().optional() };
 const route = {
@@ -143,7 +143,7 @@ export type ConclaveEntry = z.infer<typeof ConclaveEntry>;
 export const BareStrand = z.object({
   name: z.string(),
   language: z.literal('python'),
-  context: Context.optional(),
+  context: PythonContext.optional(),
   flow: z.boolean().optional(),
   styles: z.array(ArrowStyle).optional(),
   triggers: TriggerTree.nullish(),

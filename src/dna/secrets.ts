@@ -1,11 +1,11 @@
 import { MASK } from '../base/mask.ts';
 import type { LeftOut } from '../model/dna/views.ts';
-import type { Analysis, SourceFile } from './analyse.ts';
 import { importEdit } from './edit/names.ts';
-import { type Edit, replace } from './edit/text.ts';
+import { replace, type TextEdit } from './edit/text.ts';
 import { digest, type Genome, languageOf, type StrandSource, searchable } from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
+import type { Analysis, SourceFile } from './read/analyse.ts';
 
 const KEY_FORMATS =
   /\b(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abpr]-[\w-]{10,}|AKIA[A-Z\d]{16}|AIza[\w-]{30,}|hf_[A-Za-z]{30,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,})|:\/\/[^/:@\s]+:[^/:@\s{$]{4,}@/;
@@ -48,7 +48,7 @@ export function findSecrets({ code }: Analysis): FoundSecret[] {
 }
 
 /** Reads each secret from the variable that `variables` names for its id. */
-export function secretEdits(analysis: Analysis, variables: Map<string, string>): Edit[] {
+export function secretEdits(analysis: Analysis, variables: Map<string, string>): TextEdit[] {
   if (variables.size === 0) return [];
   const moved = findSecrets(analysis).filter(({ id }) => variables.has(id));
   const isPython = ({ path }: SourceFile) => languageOf(path) === 'python';

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { check } from '../dna/checks/index.ts';
-import { mergeWith } from '../dna/merge.ts';
-import { readSource } from '../dna/read-source.ts';
+import { check } from '../dna/check/index.ts';
+import { mergeWith } from '../dna/merge/merge.ts';
+import { readSource } from '../dna/read/source.ts';
 import {
   example,
   genome,
@@ -13,7 +13,7 @@ import {
   summonerDna,
   typescript,
 } from '../dna/test-support/agents.ts';
-import { writeDocument } from '../dna/write-document.ts';
+import { writeDocument } from '../dna/write/document.ts';
 import { startTestRelay } from '../testing/index.ts';
 
 const dnaFolder = (source) => scratch({ 'dna.json': writeDocument(source) });

@@ -5,10 +5,10 @@ import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { checkRunOptions } from '../client/options.ts';
 import { runStrands } from '../client/runtime.ts';
 import type { LoadedStrand, RunOptions, Strand } from '../client/strand.ts';
-import { compose, groupShape } from '../dna/compose.ts';
 import type { StrandHeader } from '../dna/format.ts';
 import { CONFIG_FILE, languageOf, type Wiring } from '../dna/genome.ts';
 import { readManifest, strandFolder } from '../dna/manifest.ts';
+import { compose, groupShape } from '../dna/merge/compose.ts';
 import { splitGeneKey } from '../model/dna/plan.ts';
 import { loadStrand } from './load-strand.ts';
 

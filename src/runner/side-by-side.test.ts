@@ -1,11 +1,11 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createAgent, move, stay } from '../client/index.ts';
-import { genomeShape } from '../dna/inspect.ts';
-import { mergeWith } from '../dna/merge.ts';
-import { readDocument } from '../dna/read-document.ts';
+import { mergeWith } from '../dna/merge/merge.ts';
+import { readDocument } from '../dna/read/document.ts';
+import { genomeShape } from '../dna/read/shape.ts';
 import { genome, saved } from '../dna/test-support/agents.ts';
-import { writeDocument } from '../dna/write-document.ts';
+import { writeDocument } from '../dna/write/document.ts';
 import { startTestRelay, type TestRelay } from '../testing/index.ts';
 import { ClientMerger } from './mergers/index.ts';
 

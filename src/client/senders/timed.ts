@@ -1,5 +1,5 @@
 import { errorInfo } from '../../base/errors.ts';
-import { isReactive } from '../checks.ts';
+import { isReactive } from '../../model/agents/shape.ts';
 import type { Gene } from '../strand.ts';
 import type { StrandContext } from '../strand-context.ts';
 import { Alarm, settled, within } from '../waiting.ts';

@@ -2,10 +2,10 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { PlanChange } from '../../model/dna/plan.ts';
 import { startTestRelay } from '../../testing/index.ts';
-import { check } from '../checks/index.ts';
-import { mergedFolder } from '../merged-folder.ts';
-import { preview } from '../preview.ts';
+import { check } from '../check/index.ts';
+import { preview } from '../merge/preview.ts';
 import { example, genome, merged, python, saved, sourceOf, typescript } from '../test-support/agents.ts';
+import { mergedFolder } from '../write/merged-folder.ts';
 
 const door = example('Door');
 const turnstile = example('Turnstile');

@@ -1,11 +1,11 @@
-import { type Analysis, geneText, type ParsedGene, triggerNames } from '../analyse.ts';
 import { languageOf } from '../genome.ts';
-import { indented } from '../indentation.ts';
+import { indented } from '../parse/indentation.ts';
 import { callee, child, contains, isCall, lastName, topStatement } from '../parse/syntax.ts';
+import { type Analysis, geneText, type ParsedGene, triggerNames } from '../read/analyse.ts';
 import { apiImportEdits } from './names.ts';
-import { type Edit, insert, quote, removal, replace } from './text.ts';
+import { insert, quote, removal, replace, type TextEdit } from './text.ts';
 
-export function sourceEdits(gene: ParsedGene, source: string): Edit[] {
+export function sourceEdits(gene: ParsedGene, source: string): TextEdit[] {
   const { path, text } = gene.file;
   const { statement, definition } = gene.registration;
   const wanted = source.replace(/\r\n?/g, '\n').trim();
@@ -15,7 +15,7 @@ export function sourceEdits(gene: ParsedGene, source: string): Edit[] {
 }
 
 /** `others` are the genes that stay. */
-export function dropEdits({ file, registration }: ParsedGene, others: ParsedGene[]): Edit[] {
+export function dropEdits({ file, registration }: ParsedGene, others: ParsedGene[]): TextEdit[] {
   const { path, text, module } = file;
   const { statement, definition, call, name } = registration;
   if (statement.type === 'decorated_definition' && call.parent) {
@@ -54,7 +54,7 @@ const addedName = (route: string): string =>
   }`;
 
 /** Adds receivers before the agent runs. Each takes its edge when a message's `op` names it. */
-export function receiverEdits({ code, shape }: Analysis, routes: string[]): Edit[] {
+export function receiverEdits({ code, shape }: Analysis, routes: string[]): TextEdit[] {
   const file = code.findLast(({ module }) => module.client) ?? code.at(-1);
   if (!file || routes.length === 0) return [];
   const { path, text, module } = file;

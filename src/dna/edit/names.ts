@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
-import { type Analysis, localFiles, type SourceFile, triggerNames, triggerSource } from '../analyse.ts';
 import { decodedText, type Files, languageOf } from '../genome.ts';
 import { parseModule } from '../parse/index.ts';
 import type { Import } from '../parse/module.ts';
 import { type Syntax, topStatement } from '../parse/syntax.ts';
 import { unboundNames } from '../parse/unbound.ts';
 import { resolve } from '../parse/values.ts';
-import type { StrandDraft } from './draft.ts';
-import { type Edit, insert, quote, replace } from './text.ts';
+import { type Analysis, localFiles, type SourceFile, triggerNames, triggerSource } from '../read/analyse.ts';
+import type { StrandEditor } from './strand-editor.ts';
+import { insert, quote, replace, type TextEdit } from './text.ts';
 
 /** Adds a line after the imports at the top of a file. */
-export function importEdit({ path, module }: SourceFile, line: string): Edit {
+export function importEdit({ path, module }: SourceFile, line: string): TextEdit {
   const isPreamble = ({ type, children }: Syntax) =>
     type.includes('import') || type === 'hash_bang_line' || children[0]?.type === 'string';
   const statements = module.root.children;
@@ -20,7 +20,7 @@ export function importEdit({ path, module }: SourceFile, line: string): Edit {
 }
 
 /** Makes the names of our own API available in a file, unless they are already. */
-export function apiImportEdits(file: SourceFile, names: string[]): Edit[] {
+export function apiImportEdits(file: SourceFile, names: string[]): TextEdit[] {
   const needed = names.filter((name) => !file.module.bindings.has(name)).join(', ');
   if (!needed) return [];
   const python = languageOf(file.path) === 'python';
@@ -42,7 +42,7 @@ export function unboundIn(file: SourceFile, { code, source }: Analysis): Map<str
 }
 
 /** Defines `name` wherever it is missing. Where it is not, its first value is replaced. */
-export function bindingEdits(analysis: Analysis, name: string, value: string): Edit[] {
+export function bindingEdits(analysis: Analysis, name: string, value: string): TextEdit[] {
   return analysis.code.flatMap((file) => {
     const { path, module } = file;
     const python = languageOf(path) === 'python';
@@ -80,20 +80,20 @@ function commentsAbove(text: string, offset: number): number {
 }
 
 /** Adds a trigger at the root of the strand's tree, wherever that is written. */
-export function addTrigger(draft: StrandDraft, name: string): void {
-  const { shape, code, source } = draft.analysis;
+export function addTrigger(editor: StrandEditor, name: string): void {
+  const { shape, code, source } = editor.analysis;
   if (triggerNames(shape.triggers).includes(name)) return;
   const owner = triggerSource(code);
   const { node, tree, text, file = 'TRIGGERS' } = owner?.module.triggers ?? {};
   if (!owner || (tree === undefined && text === undefined)) {
-    draft.setFiles(withLine(source.files, posix.normalize(file), name));
+    editor.setFiles(withLine(source.files, posix.normalize(file), name));
     return;
   }
   const { path, module } = owner;
   const literal = resolve(node, module.constants);
   if (!literal) return;
   if (text !== undefined) {
-    draft.edit([
+    editor.edit([
       replace(path, literal, `load_triggers(text=${quote(path, `${text.trimEnd()}\n${name}\n`)})`),
     ]);
     return;
@@ -105,7 +105,7 @@ export function addTrigger(draft: StrandDraft, name: string): void {
         ? `${name}: null`
         : `${quote(path, name)}: None`;
   const last = literal.children.at(-1);
-  draft.edit([last ? insert(path, last.end, `, ${member}`) : insert(path, literal.start + 1, member)]);
+  editor.edit([last ? insert(path, last.end, `, ${member}`) : insert(path, literal.start + 1, member)]);
 }
 
 function withLine(files: Files, path: string, line: string): Files {

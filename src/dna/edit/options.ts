@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Action, type GeneKind } from '../../model/agents/shape.ts';
 import type { GeneOptions } from '../../model/dna/plan.ts';
-import type { ParsedGene } from '../analyse.ts';
 import { languageOf } from '../genome.ts';
-import { indentAt } from '../indentation.ts';
+import { indentAt } from '../parse/indentation.ts';
 import { OPTION_NAMES, snakeCase } from '../parse/module.ts';
 import { callArguments, child, type Syntax } from '../parse/syntax.ts';
 import { members } from '../parse/typescript.ts';
 import { keyOf } from '../parse/values.ts';
+import type { ParsedGene } from '../read/analyse.ts';
 import { pythonLiteral } from '../summoner/literals.ts';
 import { pythonPriority } from '../summoner/rebuild.ts';
 import { importEdit } from './names.ts';
-import { type Edit, insert, quote, replace } from './text.ts';
+import { insert, quote, replace, type TextEdit } from './text.ts';
 
 type Option = keyof GeneOptions;
 type Changes = Map<Option, GeneOptions[Option]>;
@@ -25,7 +25,7 @@ const APPLICABLE: Record<GeneKind, readonly Option[]> = {
 };
 
 /** Rewrites the options in a gene's registration. Choosing what the source already says changes no byte. */
-export function optionEdits(gene: ParsedGene, options: GeneOptions): Edit[] {
+export function optionEdits(gene: ParsedGene, options: GeneOptions): TextEdit[] {
   const now: GeneOptions = { ...gene.shape, route: 'route' in gene.shape ? gene.shape.route : undefined };
   const changes: Changes = new Map();
   for (const name of APPLICABLE[gene.shape.kind]) {
@@ -53,7 +53,7 @@ function normal(name: Option, value: GeneOptions[Option]): GeneOptions[Option] {
 const isCode = (name: Option, value: unknown): value is string =>
   typeof value === 'string' && (name === 'runWhile' || name === 'whenData');
 
-function pythonEdits({ file, registration: { call, options } }: ParsedGene, changes: Changes): Edit[] {
+function pythonEdits({ file, registration: { call, options } }: ParsedGene, changes: Changes): TextEdit[] {
   const print = (name: Option, value: unknown): string => {
     if (!Array.isArray(value)) return isCode(name, value) ? value : pythonLiteral(value);
     if (name === 'priority') return pythonPriority(value) ?? '()';
@@ -82,7 +82,7 @@ function pythonEdits({ file, registration: { call, options } }: ParsedGene, chan
   ];
 }
 
-function typescriptEdits({ file, registration: { call } }: ParsedGene, changes: Changes): Edit[] {
+function typescriptEdits({ file, registration: { call } }: ParsedGene, changes: Changes): TextEdit[] {
   const { path, text, module } = file;
   const print = (name: Option, value: unknown): string => {
     if (!Array.isArray(value))

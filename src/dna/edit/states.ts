@@ -1,14 +1,14 @@
-import type { Analysis, SourceFile } from '../analyse.ts';
 import { conditionsIn } from '../parse/conditions.ts';
 import { callee, contains, lastName, type Syntax } from '../parse/syntax.ts';
 import { keyOf, resolve, stringValue } from '../parse/values.ts';
-import { routeIn, statesOf } from '../routes.ts';
-import { type Edit, quote, replace } from './text.ts';
+import type { Analysis, SourceFile } from '../read/analyse.ts';
+import { routeIn, statesOf } from '../read/routes.ts';
+import { quote, replace, type TextEdit } from './text.ts';
 
 const NAME = /(?<![\p{L}\p{N}_/])[\p{L}_][\p{L}\p{N}_]*/gu;
 
 /** Renames states in routes, and in the strings that the code uses for them. */
-export function renameEdits(analysis: Analysis, renames: Map<string, string>): Edit[] {
+export function renameEdits(analysis: Analysis, renames: Map<string, string>): TextEdit[] {
   if (renames.size === 0) return [];
   const { genes, code, shape } = analysis;
 

@@ -1,15 +1,15 @@
 import type { GeneShape } from '../../model/agents/shape.ts';
 import type { GenePlan, StrandPlan } from '../../model/dna/plan.ts';
-import { type Analysis, geneText, type ParsedGene } from '../analyse.ts';
 import { type StrandSource, sortedByKey } from '../genome.ts';
+import { type Analysis, geneText, type ParsedGene } from '../read/analyse.ts';
 import { withRequirements } from '../requirements.ts';
 import { findSecrets, secretEdits, withoutMoved } from '../secrets.ts';
-import { StrandDraft } from './draft.ts';
 import { dropEdits, receiverEdits, sourceEdits } from './genes.ts';
 import { addTrigger, bindingEdits } from './names.ts';
 import { optionEdits } from './options.ts';
 import { renameEdits } from './states.ts';
-import type { Edit } from './text.ts';
+import { StrandEditor } from './strand-editor.ts';
+import type { TextEdit } from './text.ts';
 
 export interface GeneState {
   shape: GeneShape;
@@ -34,46 +34,46 @@ export function editStrand(
   plan: StrandPlan,
   planOf: (id: string) => GenePlan,
 ): EditedStrand {
-  const draft = new StrandDraft({ ...source, args: plan.arguments ?? source.args });
-  const parents = new Map([...draft.genes].map(([id, gene]) => [id, stateOf(gene)]));
-  const eachGene = (edits: (gene: ParsedGene, plan: GenePlan) => Edit[]) => {
-    const all = [...draft.genes].flatMap(([id, gene]) => edits(gene, planOf(id)));
+  const editor = new StrandEditor({ ...source, args: plan.arguments ?? source.args });
+  const parents = new Map([...editor.genes].map(([id, gene]) => [id, stateOf(gene)]));
+  const eachGene = (edits: (gene: ParsedGene, plan: GenePlan) => TextEdit[]) => {
+    const all = [...editor.genes].flatMap(([id, gene]) => edits(gene, planOf(id)));
     // Two genes may ask for the same import.
-    draft.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
+    editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
   };
 
-  draft.edit(receiverEdits(draft.analysis, plan.receivers ?? []));
-  const before = new Map([...draft.genes].map(([id, gene]) => [id, stateOf(gene)]));
+  editor.edit(receiverEdits(editor.analysis, plan.receivers ?? []));
+  const before = new Map([...editor.genes].map(([id, gene]) => [id, stateOf(gene)]));
   const retyping = (gene: ParsedGene, { source: text }: GenePlan) =>
     text === undefined ? [] : sourceEdits(gene, text);
   const retyped = new Set(
-    [...draft.genes].flatMap(([id, gene]) => (retyping(gene, planOf(id)).length > 0 ? id : [])),
+    [...editor.genes].flatMap(([id, gene]) => (retyping(gene, planOf(id)).length > 0 ? id : [])),
   );
   eachGene(retyping);
   eachGene((gene, { options }) => (options ? optionEdits(gene, options) : []));
-  draft.edit(renameEdits(draft.analysis, entries(plan.renamedStates)));
+  editor.edit(renameEdits(editor.analysis, entries(plan.renamedStates)));
   const secrets = entries(plan.secrets);
-  const moved = secrets.size > 0 ? findSecrets(draft.analysis).filter(({ id }) => secrets.has(id)) : [];
-  draft.edit(secretEdits(draft.analysis, secrets));
+  const moved = secrets.size > 0 ? findSecrets(editor.analysis).filter(({ id }) => secrets.has(id)) : [];
+  editor.edit(secretEdits(editor.analysis, secrets));
 
   const cards: EditedStrand['cards'] = new Map();
   for (const [id, state] of before)
-    cards.set(id, { ...state, source: draft.textAt(id), parent: parents.get(id) ?? null });
-  for (const [id, gene] of draft.genes) {
+    cards.set(id, { ...state, source: editor.textAt(id), parent: parents.get(id) ?? null });
+  for (const [id, gene] of editor.genes) {
     // What the user typed may hold helpers beside the gene, and must come back whole.
-    const text = retyped.has(id) ? draft.textAt(id) : geneText(gene);
+    const text = retyped.has(id) ? editor.textAt(id) : geneText(gene);
     cards.set(id, { shape: gene.shape, source: text, parent: parents.get(id) ?? null });
   }
 
-  const dropped = [...draft.genes].filter(([id]) => planOf(id).dropped);
-  const staying = [...draft.genes].filter(([id]) => !planOf(id).dropped).map(([, gene]) => gene);
-  for (const [id] of dropped) draft.forget(id);
-  draft.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
+  const dropped = [...editor.genes].filter(([id]) => planOf(id).dropped);
+  const staying = [...editor.genes].filter(([id]) => !planOf(id).dropped).map(([, gene]) => gene);
+  for (const [id] of dropped) editor.forget(id);
+  editor.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
 
-  for (const [name, value] of entries(plan.bindings)) draft.edit(bindingEdits(draft.analysis, name, value));
-  for (const name of plan.triggers ?? []) addTrigger(draft, name);
-  draft.setFiles(withRequirements(draft.source, plan.requirements ?? []));
+  for (const [name, value] of entries(plan.bindings)) editor.edit(bindingEdits(editor.analysis, name, value));
+  for (const name of plan.triggers ?? []) addTrigger(editor, name);
+  editor.setFiles(withRequirements(editor.source, plan.requirements ?? []));
 
-  const result = { ...draft.source, ancestor: withoutMoved(draft.source, moved) };
-  return { analysis: { ...draft.analysis, source: result }, cards, genes: draft.genes };
+  const result = { ...editor.source, ancestor: withoutMoved(editor.source, moved) };
+  return { analysis: { ...editor.analysis, source: result }, cards, genes: editor.genes };
 }

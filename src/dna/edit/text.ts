@@ -1,24 +1,29 @@
-import { indentAt } from '../indentation.ts';
+import { indentAt } from '../parse/indentation.ts';
 import type { Span } from '../parse/syntax.ts';
 
 /** Replaces a span of one file. An empty span inserts. */
-export interface Edit extends Span {
+export interface TextEdit extends Span {
   path: string;
   text: string;
 }
 
-export const replace = (path: string, { start, end }: Span, text: string): Edit => ({
+export const replace = (path: string, { start, end }: Span, text: string): TextEdit => ({
   path,
   start,
   end,
   text,
 });
-export const insert = (path: string, at: number, text: string): Edit => ({ path, start: at, end: at, text });
+export const insert = (path: string, at: number, text: string): TextEdit => ({
+  path,
+  start: at,
+  end: at,
+  text,
+});
 
 /** In the order of the text. Of edits that overlap, the one that starts first is kept. */
-export function disjoint(edits: Edit[]): Edit[] {
-  const kept: Edit[] = [];
-  const isInsertion = ({ start, end }: Edit) => Number(start === end);
+export function disjoint(edits: TextEdit[]): TextEdit[] {
+  const kept: TextEdit[] = [];
+  const isInsertion = ({ start, end }: TextEdit) => Number(start === end);
   for (const edit of edits.toSorted(
     (a, b) => a.start - b.start || isInsertion(b) - isInsertion(a) || b.end - a.end,
   )) {
@@ -28,7 +33,7 @@ export function disjoint(edits: Edit[]): Edit[] {
 }
 
 /** `edits` must be disjoint. */
-export function applyEdits(text: string, edits: Edit[]): string {
+export function applyEdits(text: string, edits: TextEdit[]): string {
   return edits.reduceRight(
     (rest, edit) => rest.slice(0, edit.start) + edit.text + rest.slice(edit.end),
     text,
@@ -36,8 +41,8 @@ export function applyEdits(text: string, edits: Edit[]): string {
 }
 
 /** Where `span` lies after `edits`. What is inserted at either of its ends stays outside it. */
-export function shift({ start, end }: Span, edits: Edit[]): Span {
-  const growth = (before: (edit: Edit) => boolean) =>
+export function shiftSpan({ start, end }: Span, edits: TextEdit[]): Span {
+  const growth = (before: (edit: TextEdit) => boolean) =>
     edits.filter(before).reduce((sum, edit) => sum + edit.text.length - (edit.end - edit.start), 0);
   return {
     start: start + growth((edit) => edit.end <= start),
@@ -46,7 +51,7 @@ export function shift({ start, end }: Span, edits: Edit[]): Span {
 }
 
 /** Removes a statement with the comment lines right above it, and leaves no gap. */
-export function removal(path: string, file: string, { start, end }: Span): Edit {
+export function removal(path: string, file: string, { start, end }: Span): TextEdit {
   const lineStart = start - indentAt(file, start).length;
   const rest = /^[ \t]*((#|\/\/).*)?(\n|$)/.exec(file.slice(end))?.[0];
   if (rest === undefined || (lineStart > 0 && file[lineStart - 1] !== '\n'))

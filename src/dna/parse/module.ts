@@ -41,7 +41,7 @@ export interface Import {
 }
 
 /** A place that makes, or may make, an event. The trigger is absent where it is computed. */
-export interface Outcome {
+export interface EventSite {
   action: Action;
   trigger?: string;
   node: Syntax;
@@ -65,7 +65,7 @@ export interface Module extends SyntaxTree, Names {
     node: Syntax;
   };
   triggerUses: { name: string; node: Syntax }[];
-  outcomes: Outcome[];
+  outcomes: EventSite[];
   readsStdin: boolean;
   /** Command-line arguments without which it exits. */
   requiredArguments: { name: string; node: Syntax }[];

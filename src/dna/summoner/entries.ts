@@ -1,11 +1,11 @@
 import type { Json } from '../../base/json.ts';
-import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../analyse.ts';
-import { type Context, emptyContext } from '../format.ts';
-import { unindented } from '../indentation.ts';
+import { emptyContext, type PythonContext } from '../format.ts';
+import { unindented } from '../parse/indentation.ts';
 import { pythonBuiltins } from '../parse/python-library.ts';
 import { child, contains, type Syntax, topStatement } from '../parse/syntax.ts';
 import { evaluate, resolve } from '../parse/values.ts';
-import { routeKey } from '../routes.ts';
+import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../read/analyse.ts';
+import { routeKey } from '../read/routes.ts';
 import { pythonLiteral } from './literals.ts';
 
 type Entry = Record<string, unknown>;
@@ -33,7 +33,7 @@ export function summonerEntries(analyses: Analysis[]): Entry[] {
 }
 
 /** Summoner has one set of globals for a document, so the first strand to use a name has it there. */
-function flatten(all: Context, next: Context): Context {
+function flatten(all: PythonContext, next: PythonContext): PythonContext {
   return {
     var_name: all.var_name ?? next.var_name,
     imports: [...new Set([...all.imports, ...next.imports])].sort(),
@@ -104,7 +104,7 @@ function guardFields(
 }
 
 /** What the genes need of their module, as it is when the module loads. */
-export function contextOf({ shape, code, genes, source }: Analysis): Context {
+export function contextOf({ shape, code, genes, source }: Analysis): PythonContext {
   const context = emptyContext();
   context.var_name = code.findLast(({ module }) => module.client)?.module.client?.variable ?? 'agent';
   const seen = new Set([context.var_name, ...genes.map((gene) => gene.shape.name)]);

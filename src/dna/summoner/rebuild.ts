@@ -1,14 +1,14 @@
 import type { ArrowStyle, TriggerTree } from '../../model/agents/shape.ts';
 import { withFused } from '../../model/dna/changes.ts';
 import type { Origin } from '../../model/dna/views.ts';
-import { triggerNames } from '../analyse.ts';
 import { applyEdits, disjoint, replace } from '../edit/text.ts';
-import type { BareStrand, Context, HandlerEntry } from '../format.ts';
+import type { BareStrand, HandlerEntry, PythonContext } from '../format.ts';
 import { type Files, freshStrand, type Genome, sideBySide, toStrandName, uniqueNames } from '../genome.ts';
-import { unindented } from '../indentation.ts';
+import { unindented } from '../parse/indentation.ts';
 import { parseModule } from '../parse/index.ts';
 import { child, inside } from '../parse/syntax.ts';
 import { unboundNames } from '../parse/unbound.ts';
+import { triggerNames } from '../read/analyse.ts';
 import { inferImport, inferStyles, inferTriggers, needsFlow } from './inference.ts';
 import { pythonLiteral } from './literals.ts';
 
@@ -29,7 +29,7 @@ type Sender = Extract<HandlerEntry, { type: 'send' }>;
 
 /** A strand as DNA without files gives it. What it does not say of its flow is inferred. */
 interface Described extends BareStrand {
-  context: Context;
+  context: PythonContext;
   /** The context's globals, as Python source. */
   globals: Map<string, string>;
   handlers: HandlerEntry[];
@@ -130,7 +130,7 @@ function inLoadOrder(values: Map<string, string>, definitions: Map<string, strin
 type Guard = (sender: Sender, option: 'run_while' | 'when_data') => string | undefined;
 
 /** `guard` gives the expression for a sender's guard, and adds to `definitions` what that needs. */
-function guards(context: Context): { definitions: Map<string, string>; guard: Guard } {
+function guards(context: PythonContext): { definitions: Map<string, string>; guard: Guard } {
   const definitions = new Map(
     Object.entries(context.definitions).map(([name, text]) => [name, dedent(text)]),
   );

@@ -1,14 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
+import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
-import { folderWith } from '../../client/test-support/stage.ts';
 import { applyChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
-import { writeFiles, writeFolder } from '../files.ts';
 import { freshStrand, type Genome, sideBySide, textOf } from '../genome.ts';
-import { type Merge, merge } from '../merge.ts';
-import { mergedFolder } from '../merged-folder.ts';
-import { readSource } from '../read-source.ts';
+import { type Merge, merge } from '../merge/merge.ts';
+import { readSource } from '../read/source.ts';
+import { writeFiles, writeFolder } from '../write/folder.ts';
+import { mergedFolder } from '../write/merged-folder.ts';
 
 export const exampleFolder = (name: string) => join(packageRoot, 'agents', `agent_${name}`);
 export const example = (name: string) => readSource(exampleFolder(name));
@@ -20,7 +21,9 @@ export const mergeCases = JSON.parse(readFileSync(join(recordings, 'merge-cases.
 
 /** A folder that is gone when the test ends. */
 export function scratch(files: Record<string, string | Uint8Array> = {}, name = 'agent_Scratch'): string {
-  const folder = join(folderWith(), name);
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'agent é ')));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  const folder = join(root, name);
   mkdirSync(folder);
   writeFiles(folder, new Map(Object.entries(files)));
   return folder;

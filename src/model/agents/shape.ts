@@ -55,6 +55,11 @@ export const GeneShape = z.discriminatedUnion('kind', [
 export type GeneShape = z.infer<typeof GeneShape>;
 export type GeneKind = GeneShape['kind'];
 
+/** Whether a sender waits for events, instead of being called in a loop or on a timer. */
+export function isReactive({ onActions, onTriggers }: Extract<GeneShape, { kind: 'sender' }>): boolean {
+  return Boolean(onActions?.length || onTriggers?.length);
+}
+
 export const StrandShape = z.object({
   /** Unique in its agent. */
   name: z.string(),

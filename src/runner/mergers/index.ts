@@ -1,6 +1,6 @@
 import '../../base/node/require-node.ts';
 
-export type { Finding } from '../../dna/checks/report.ts';
+export type { Finding } from '../../dna/check/report.ts';
 export { runMerge } from '../run-strands.ts';
 export {
   ClientMerger,

@@ -4,14 +4,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { readText } from '../../base/node/files.ts';
 import type { LocalCode } from '../../client/local-realm.ts';
 import type { Gene, Strand } from '../../client/strand.ts';
-import { analyse } from '../../dna/analyse.ts';
 import { quote } from '../../dna/edit/text.ts';
 import { freshStrand, type Genome, sideBySide, toStrandName } from '../../dna/genome.ts';
 import { parseModule } from '../../dna/parse/index.ts';
 import type { Module } from '../../dna/parse/module.ts';
 import { callee, child, contains, type Syntax, topStatement } from '../../dna/parse/syntax.ts';
 import { unboundNames } from '../../dna/parse/unbound.ts';
-import { readSource } from '../../dna/read-source.ts';
+import { analyse } from '../../dna/read/analyse.ts';
+import { readSource } from '../../dna/read/source.ts';
 import { defaultArrowStyle } from '../../protocol/index.ts';
 
 const ENTRY = 'agent.ts';

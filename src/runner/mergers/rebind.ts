@@ -1,7 +1,7 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
-import { analyse } from '../../dna/analyse.ts';
 import { languageOf, type StrandSource } from '../../dna/genome.ts';
+import { analyse } from '../../dna/read/analyse.ts';
 import { pythonLiteral } from '../../dna/summoner/literals.ts';
 
 const REGISTRY = 'conclave.rebound';

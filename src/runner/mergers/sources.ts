@@ -4,8 +4,8 @@ import { strandOf } from '../../client/agent.ts';
 import type { Strand } from '../../client/strand.ts';
 import type { Agent } from '../../client/types.ts';
 import type { Genome } from '../../dna/genome.ts';
-import { readDocument } from '../../dna/read-document.ts';
-import { readSource } from '../../dna/read-source.ts';
+import { readDocument } from '../../dna/read/document.ts';
+import { readSource } from '../../dna/read/source.ts';
 import type { RebuildOptions } from '../../dna/summoner/rebuild.ts';
 import { extractedGenome, liveGenome } from './live.ts';
 

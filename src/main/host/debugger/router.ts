@@ -14,7 +14,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
   const { agents, store, secrets } = context;
   const api = implement(debuggerContract);
   const nameOf = (agent: string) => agents.get(agent).name;
-  const inspect = () => import('../../../dna/inspect.ts');
+  const inspect = () => import('../../../dna/read/shape.ts');
   const recording = () => import('./record-scenario.ts');
 
   async function shapeOf(agent: string, run?: number): Promise<AgentShape> {

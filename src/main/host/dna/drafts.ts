@@ -8,7 +8,7 @@ import { Draft } from '../../../model/dna/views.ts';
 import type { Core } from '../core.ts';
 
 /** The ids of the JSON files in a folder that may not exist yet. */
-export function storedIds(folder: string): string[] {
+export function jsonFileIds(folder: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names.filter((name) => name.endsWith('.json')).map((name) => basename(name, '.json'));
 }
@@ -24,7 +24,7 @@ export class Drafts {
   }
 
   ids(): string[] {
-    return storedIds(this.#folder);
+    return jsonFileIds(this.#folder);
   }
 
   /** Newest first. A file that cannot be read stays where it is, and hides no other. */

@@ -4,12 +4,12 @@ import { z } from 'zod';
 import { ConclaveError } from '../../../base/errors.ts';
 import { documentFile } from '../../../base/node/document.ts';
 import { digest, type Genome } from '../../../dna/genome.ts';
-import { genomeShape } from '../../../dna/inspect.ts';
-import { readDocument } from '../../../dna/read-document.ts';
-import { writeDocument } from '../../../dna/write-document.ts';
+import { readDocument } from '../../../dna/read/document.ts';
+import { genomeShape } from '../../../dna/read/shape.ts';
+import { writeDocument } from '../../../dna/write/document.ts';
 import { type OpenedSource, Origin } from '../../../model/dna/views.ts';
 import type { Core } from '../core.ts';
-import { storedIds } from './drafts.ts';
+import { jsonFileIds } from './drafts.ts';
 
 const Stored = z.object({
   kind: Origin.shape.kind,
@@ -20,7 +20,7 @@ const Stored = z.object({
 });
 type Stored = z.infer<typeof Stored>;
 
-export interface Source {
+export interface SourceSnapshot {
   opened: OpenedSource;
   genome: Genome;
   untrusted: string | undefined;
@@ -30,10 +30,10 @@ const KEPT_IN_MEMORY = 16;
 const KEPT_UNUSED_MS = 7 * 24 * 3600 * 1000;
 
 /** Snapshots of what the editor has opened, so that a draft outlives its parents' changes and a restart. */
-export class Sources {
+export class SourceSnapshots {
   readonly #core: Core;
   readonly #folder: string;
-  readonly #loaded = new Map<string, Source>();
+  readonly #loaded = new Map<string, SourceSnapshot>();
 
   constructor(core: Core) {
     this.#core = core;
@@ -48,7 +48,7 @@ export class Sources {
     return this.get(id).opened;
   }
 
-  get(id: string): Source {
+  get(id: string): SourceSnapshot {
     const source = this.#loaded.get(id) ?? this.#load(id);
     this.#loaded.delete(id);
     this.#loaded.set(id, source);
@@ -63,13 +63,13 @@ export class Sources {
 
   /** Removes the snapshots that no draft uses and that have not been opened for a week. */
   prune(used: string[]): void {
-    for (const id of storedIds(this.#folder).filter((each) => !used.includes(each))) {
+    for (const id of jsonFileIds(this.#folder).filter((each) => !used.includes(each))) {
       const file = join(this.#folder, `${id}.json`);
       if (Date.now() - statSync(file).mtimeMs > KEPT_UNUSED_MS) rmSync(file);
     }
   }
 
-  #load(id: string): Source {
+  #load(id: string): SourceSnapshot {
     const { kind, name, untrusted, dna } = this.#read(id);
     const genome = readDocument(dna, { file: name, from: { kind, name }, limits: this.#core.limits.get() });
     return { opened: { id, kind, name, shape: genomeShape(genome) }, genome, untrusted };

@@ -1,16 +1,16 @@
 import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
-import { writeFolder } from '../../../dna/files.ts';
 import { type Genome, textOf, toStrandName } from '../../../dna/genome.ts';
 import { isMergedFolder } from '../../../dna/manifest.ts';
-import { type Merge, merge, requireStrands } from '../../../dna/merge.ts';
-import { mergedFolder } from '../../../dna/merged-folder.ts';
-import { preview } from '../../../dna/preview.ts';
-import { readDocument } from '../../../dna/read-document.ts';
-import { agentNameOf, readSource } from '../../../dna/read-source.ts';
-import { changedParents, type ParentOf, remerge } from '../../../dna/remerge.ts';
+import { type Merge, merge, requireStrands } from '../../../dna/merge/merge.ts';
+import { preview } from '../../../dna/merge/preview.ts';
+import { changedParents, type ParentOf, remerge } from '../../../dna/merge/remerge.ts';
+import { readDocument } from '../../../dna/read/document.ts';
+import { agentNameOf, readSource } from '../../../dna/read/source.ts';
 import { withoutSecrets } from '../../../dna/secrets.ts';
-import { writeDocument } from '../../../dna/write-document.ts';
+import { writeDocument } from '../../../dna/write/document.ts';
+import { writeFolder } from '../../../dna/write/folder.ts';
+import { mergedFolder } from '../../../dna/write/merged-folder.ts';
 import { runTrial } from '../../../evaluation/trial/trial.ts';
 import { folderEnv } from '../../../launch/environment.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
@@ -26,20 +26,20 @@ import { newAgentPath } from '../../../workspace/agents/folders.ts';
 import type { Agents } from '../../supervisor/seams.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
-import { type Source, Sources } from './sources.ts';
+import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
 
 type Context = Core & { agents: Agents };
 
 /** What the DNA editor asks of the host. Only `trial` runs an agent's code, and never in this process. */
 export class Workbench {
   readonly #context: Context;
-  readonly #sources: Sources;
+  readonly #sources: SourceSnapshots;
   readonly #closing = new AbortController();
   readonly #trials = new Set<Promise<unknown>>();
 
   constructor(context: Context, drafts: Drafts) {
     this.#context = context;
-    this.#sources = new Sources(context);
+    this.#sources = new SourceSnapshots(context);
     const readable = drafts.list();
     // A draft that cannot be read here may still need its sources.
     if (readable.length === drafts.ids().length)
@@ -156,7 +156,7 @@ export class Workbench {
     await Promise.allSettled(this.#trials);
   }
 
-  #merge(plan: MergePlan): { result: Merge; sources: Source[] } {
+  #merge(plan: MergePlan): { result: Merge; sources: SourceSnapshot[] } {
     const sources = plan.sources.map((id) => this.#sources.get(id));
     return {
       result: merge(

@@ -1,20 +1,26 @@
 import type { Finding } from '../../model/dna/views.ts';
-import type { Merge } from '../merge.ts';
+import type { Merge } from '../merge/merge.ts';
 import { finish } from './finding.ts';
-import { idleSenders, invalidGenes, unreachableStates } from './flow.ts';
+import { idleSenders, invalidGenes, statesNeverReached } from './flow.ts';
 import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
 import { missingRequirements } from './packages.ts';
-import { missingArguments, secretsInSource, syntaxErrors, unboundNames, unknownTriggers } from './source.ts';
+import {
+  missingArguments,
+  secretsInSource,
+  syntaxErrors,
+  undefinedNames,
+  unknownTriggers,
+} from './source.ts';
 
 const STRAND_CHECKS = [
   syntaxErrors,
-  unboundNames,
+  undefinedNames,
   unknownTriggers,
   missingRequirements,
   missingArguments,
   secretsInSource,
 ];
-const GROUP_CHECKS = [invalidGenes, clashes, flowClashes, unreachableStates, idleSenders];
+const GROUP_CHECKS = [invalidGenes, clashes, flowClashes, statesNeverReached, idleSenders];
 
 /** All that can be told without running anything. Errors come first. */
 export function check(merge: Merge): Finding[] {

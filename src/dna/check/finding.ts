@@ -1,13 +1,13 @@
 import { type GeneKey, geneKey, type PlanChange, splitGeneKey } from '../../model/dna/plan.ts';
 import type { Finding, FindingKind, Fix } from '../../model/dna/views.ts';
-import { geneSpans, type SourceFile } from '../analyse.ts';
-import type { Placed } from '../compose.ts';
 import { strandFolder } from '../manifest.ts';
-import type { MergedStrand, PlannedGene } from '../merge.ts';
+import type { Placed } from '../merge/compose.ts';
+import type { MergedStrand, PlannedGene } from '../merge/merge.ts';
 import { contains, type Syntax } from '../parse/syntax.ts';
+import { geneSpans, type SourceFile } from '../read/analyse.ts';
 
 /** What a check reports. `subject` tells it from others of its kind, and stays the same between previews. */
-export interface Found extends Omit<Finding, 'id' | 'settled' | 'severity'> {
+export interface CheckResult extends Omit<Finding, 'id' | 'settled' | 'severity'> {
   subject: string;
   settled?: boolean;
 }
@@ -22,7 +22,7 @@ const ERRORS: FindingKind[] = [
 ];
 
 /** Every finding can be lived with, since a check that does not run the code can be wrong. */
-export function finish({ subject, settled, ...found }: Found, accepted: string[]): Finding {
+export function finish({ subject, settled, ...found }: CheckResult, accepted: string[]): Finding {
   const id = `${found.kind}:${subject}`;
   const chosen = accepted.includes(id);
   const accept: Fix = {

@@ -1,11 +1,11 @@
-import type { ArrowStyle, GeneShape, StrandShape, TriggerTree } from '../model/agents/shape.ts';
-import { chainKey, Direction, type GeneKey, geneKey, KEEP_ALL } from '../model/dna/plan.ts';
-import { comparePriorities } from '../protocol/flow.ts';
-import type { Wiring } from './genome.ts';
-import { routeKey } from './routes.ts';
+import type { ArrowStyle, GeneShape, StrandShape, TriggerTree } from '../../model/agents/shape.ts';
+import { chainKey, Direction, type GeneKey, geneKey, KEEP_ALL } from '../../model/dna/plan.ts';
+import { comparePriorities } from '../../protocol/flow.ts';
+import type { Wiring } from '../genome.ts';
+import { routeKey } from '../read/routes.ts';
 
 /** A strand, parsed or running. One set of rules joins both, so a preview shows what will run. */
-export interface Part<Gene extends { shape: GeneShape }> extends Omit<StrandShape, 'genes'> {
+export interface StrandGenes<Gene extends { shape: GeneShape }> extends Omit<StrandShape, 'genes'> {
   genes: Gene[];
 }
 
@@ -41,7 +41,7 @@ export interface Group<Gene> extends Omit<StrandShape, 'genes'> {
 
 /** Joins strands as `wiring` says. Wiring that names what is not there is ignored. */
 export function compose<Gene extends { shape: GeneShape }>(
-  parts: Part<Gene>[],
+  parts: StrandGenes<Gene>[],
   wiring: Wiring,
 ): Group<Gene>[] {
   const sets = Map.groupBy(parts, ({ name }) => wiring.fuses.find((fuse) => fuse.includes(name)) ?? name);
@@ -63,7 +63,10 @@ export function groupShape({ name, language, flow, styles, triggers, genes }: Gr
   return { name, language, flow, styles, triggers, genes: genes.map(({ shape }) => shape) };
 }
 
-function fuse<Gene extends { shape: GeneShape }>(members: Part<Gene>[], { winners }: Wiring): Group<Gene> {
+function fuse<Gene extends { shape: GeneShape }>(
+  members: StrandGenes<Gene>[],
+  { winners }: Wiring,
+): Group<Gene> {
   const strands = members.map(({ name }) => name);
   const name = strands.join('+');
   const clashes: Clash[] = [];

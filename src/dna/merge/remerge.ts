@@ -1,6 +1,6 @@
 import { diff3Merge } from 'node-diff3';
-import { MASK } from '../base/mask.ts';
-import type { RemergeChoice, RemergedFile } from '../model/dna/views.ts';
+import { MASK } from '../../base/mask.ts';
+import type { RemergeChoice, RemergedFile } from '../../model/dna/views.ts';
 import {
   BINARY_PREFIX,
   digest,
@@ -8,7 +8,7 @@ import {
   fingerprints,
   type Genome,
   type StrandSource,
-} from './genome.ts';
+} from '../genome.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
 export type ParentOf = (strand: StrandSource) => StrandSource | undefined;

@@ -1,6 +1,6 @@
-import { languageOf } from './genome.ts';
-import { parseModule } from './parse/index.ts';
-import type { Span } from './parse/syntax.ts';
+import { languageOf } from '../genome.ts';
+import { parseModule } from './index.ts';
+import type { Span } from './syntax.ts';
 
 /** The blanks before `offset`, if nothing else precedes it on its line. */
 export function indentAt(text: string, offset: number): string {

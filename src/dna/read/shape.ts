@@ -1,11 +1,11 @@
-import { lineAt } from '../base/text.ts';
-import type { AgentShape, Language } from '../model/agents/shape.ts';
-import { geneKey } from '../model/dna/plan.ts';
+import { lineAt } from '../../base/text.ts';
+import type { AgentShape, Language } from '../../model/agents/shape.ts';
+import { geneKey } from '../../model/dna/plan.ts';
+import { type Genome, isCode } from '../genome.ts';
+import { isMergedFolder, strandFolder } from '../manifest.ts';
+import { compose, groupShape } from '../merge/compose.ts';
 import { type Analysis, analyse, geneSpans, geneText } from './analyse.ts';
-import { compose, groupShape } from './compose.ts';
-import { type Genome, isCode } from './genome.ts';
-import { isMergedFolder, strandFolder } from './manifest.ts';
-import { readSource } from './read-source.ts';
+import { readSource } from './source.ts';
 
 const partOf = ({ shape, genes }: Analysis) => ({ ...shape, genes });
 

@@ -1,22 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  realpathSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join, sep } from 'node:path';
-import { ConclaveError } from '../base/errors.ts';
-import { fileError, readBytes } from '../base/node/files.ts';
-import { decodeText } from '../base/text.ts';
-import { type Files, isCode, searchable } from './genome.ts';
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { join, sep } from 'node:path';
+import { ConclaveError } from '../../base/errors.ts';
+import { fileError, readBytes } from '../../base/node/files.ts';
+import { decodeText } from '../../base/text.ts';
+import { isCode, searchable } from '../genome.ts';
 
 export interface Collected {
   files: Map<string, string | Uint8Array>;
@@ -122,32 +110,4 @@ export function collectFiles(folder: string, maxBytes: number, only?: (path: str
     throw fileError(cause, folder);
   }
   return collected;
-}
-
-export function writeFiles(folder: string, files: Files): void {
-  for (const [path, content] of files) {
-    const file = join(folder, path);
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, content);
-  }
-}
-
-/** Makes a new folder whole or not at all. `finish` sees it before it takes its name. */
-export function writeFolder(folder: string, files: Files, finish?: (draft: string) => void): void {
-  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
-    throw new ConclaveError('already_exists', 'This already exists.', {
-      where: { file: folder },
-      hint: 'Choose another name. A merge never replaces anything.',
-    });
-  }
-  const draft = join(dirname(folder), `.conclave-${randomUUID()}`);
-  try {
-    writeFiles(draft, files);
-    finish?.(draft);
-    if (existsSync(folder)) rmdirSync(folder);
-    renameSync(draft, folder);
-  } catch (cause) {
-    if (existsSync(draft)) rmSync(draft, { recursive: true, force: true });
-    throw fileError(cause, folder);
-  }
 }

@@ -2,14 +2,14 @@ import { isBuiltin } from 'node:module';
 import { readJson } from '../../base/node/files.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import { bundledPackages } from '../../workspace/agents/requirements.ts';
-import { localFiles, type SourceFile } from '../analyse.ts';
 import type { StrandSource } from '../genome.ts';
-import type { MergedStrand } from '../merge.ts';
+import type { MergedStrand } from '../merge/merge.ts';
 import type { Import } from '../parse/module.ts';
 import { pythonStandardModules } from '../parse/python-library.ts';
 import { inside } from '../parse/syntax.ts';
+import { localFiles, type SourceFile } from '../read/analyse.ts';
 import { requirementsOf } from '../requirements.ts';
-import { type Found, fix, placeOf } from './finding.ts';
+import { type CheckResult, fix, placeOf } from './finding.ts';
 
 /** Modules whose package has another name. */
 const DISTRIBUTIONS = new Map(
@@ -32,7 +32,10 @@ export function packageOf(each: Import, file: SourceFile, { files }: StrandSourc
 
 const plain = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
 
-export function missingRequirements({ name, analysis: { code, source, shape } }: MergedStrand): Found[] {
+export function missingRequirements({
+  name,
+  analysis: { code, source, shape },
+}: MergedStrand): CheckResult[] {
   const declared = requirementsOf(source).map((line) => plain(/^@?[\w./-]+/.exec(line)?.[0] ?? ''));
   // A package is often its module's name with a prefix or a suffix, as python-dotenv is.
   const isDeclared = (wanted: string) =>
@@ -48,7 +51,7 @@ export function missingRequirements({ name, analysis: { code, source, shape } }:
           !inside(statement, 'try_statement') &&
           !/TYPE_CHECKING/.test(inside(statement, 'if_statement')?.children[0]?.text ?? ''),
       )
-      .flatMap((each): Found[] => {
+      .flatMap((each): CheckResult[] => {
         const common = {
           kind: 'missing_requirement' as const,
           strands: [name],

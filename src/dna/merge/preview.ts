@@ -1,15 +1,15 @@
-import { agentFolderPrefix } from '../model/agents/agent.ts';
-import { sortedSet } from '../model/dna/changes.ts';
-import { geneKey } from '../model/dna/plan.ts';
-import type { GeneView, MergePreview, OpenedSource, StrandView } from '../model/dna/views.ts';
-import { analyse, geneText } from './analyse.ts';
-import { check } from './checks/index.ts';
-import { packageOf } from './checks/packages.ts';
+import { agentFolderPrefix } from '../../model/agents/agent.ts';
+import { sortedSet } from '../../model/dna/changes.ts';
+import { geneKey } from '../../model/dna/plan.ts';
+import type { GeneView, MergePreview, OpenedSource, StrandView } from '../../model/dna/views.ts';
+import { check } from '../check/index.ts';
+import { packageOf } from '../check/packages.ts';
+import { analyse, geneText } from '../read/analyse.ts';
+import { statesOf } from '../read/routes.ts';
+import { requirementsOf } from '../requirements.ts';
+import { mergedFolder } from '../write/merged-folder.ts';
 import { groupShape } from './compose.ts';
 import type { Merge, MergedStrand } from './merge.ts';
-import { mergedFolder } from './merged-folder.ts';
-import { requirementsOf } from './requirements.ts';
-import { statesOf } from './routes.ts';
 
 /** All that the editor shows of a merge. `sources` are in the order that the merge was given them. */
 export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {

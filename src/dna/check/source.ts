@@ -1,15 +1,15 @@
 import { didYouMean } from '../../base/suggest.ts';
 import { geneKey, splitGeneKey } from '../../model/dna/plan.ts';
-import { triggerNames } from '../analyse.ts';
 import { unboundIn } from '../edit/names.ts';
-import type { Merge, MergedStrand } from '../merge.ts';
+import type { Merge, MergedStrand } from '../merge/merge.ts';
 import { snakeCase } from '../parse/module.ts';
 import { knownPythonImport } from '../parse/python-library.ts';
 import { topStatement } from '../parse/syntax.ts';
+import { triggerNames } from '../read/analyse.ts';
 import { findSecrets } from '../secrets.ts';
-import { dropFixes, type Found, fix, genesAt, listed, placeOf } from './finding.ts';
+import { type CheckResult, dropFixes, fix, genesAt, listed, placeOf } from './finding.ts';
 
-export function syntaxErrors(strand: MergedStrand, { plan }: Merge): Found[] {
+export function syntaxErrors(strand: MergedStrand, { plan }: Merge): CheckResult[] {
   const { name, analysis, cards } = strand;
   const edited = [...cards.keys()]
     .map((id) => geneKey(name, id))
@@ -39,13 +39,13 @@ function knownDefinition({ analysis: { shape, code } }: MergedStrand, name: stri
   return name === 'Trigger' && client ? `Trigger = ${client}.flow().triggers()` : knownPythonImport(name);
 }
 
-export function unboundNames(strand: MergedStrand, { strands }: Merge): Found[] {
+export function undefinedNames(strand: MergedStrand, { strands }: Merge): CheckResult[] {
   const { analysis } = strand;
   const { language } = analysis.shape;
   return analysis.code
     .filter(({ module }) => module.errorLine === undefined)
     .flatMap((file) =>
-      [...unboundIn(file, analysis)].map(([name, uses]): Found => {
+      [...unboundIn(file, analysis)].map(([name, uses]): CheckResult => {
         const bind = (label: string, value: string, ask?: { label: string; initial: string }) =>
           fix(label, { type: 'bind', strand: strand.name, name, value }, ask);
         const known = knownDefinition(strand, name);
@@ -78,7 +78,7 @@ export function unboundNames(strand: MergedStrand, { strands }: Merge): Found[] 
     );
 }
 
-export function unknownTriggers(strand: MergedStrand): Found[] {
+export function unknownTriggers(strand: MergedStrand): CheckResult[] {
   const { name, analysis } = strand;
   const { shape, code, triggerFault } = analysis;
   const computed =
@@ -107,7 +107,7 @@ export function unknownTriggers(strand: MergedStrand): Found[] {
   const known = triggerNames(shape.triggers);
   return code.flatMap((file) => {
     const uses = file.module.triggerUses.filter((use) => !known.includes(use.name));
-    return [...Map.groupBy(uses, (use) => use.name)].map(([trigger, places]): Found => {
+    return [...Map.groupBy(uses, (use) => use.name)].map(([trigger, places]): CheckResult => {
       const genes = genesAt(
         strand,
         file,
@@ -131,7 +131,7 @@ export function unknownTriggers(strand: MergedStrand): Found[] {
   });
 }
 
-export function secretsInSource(strand: MergedStrand): Found[] {
+export function secretsInSource(strand: MergedStrand): CheckResult[] {
   const secrets = new Map(findSecrets(strand.analysis).map((secret) => [secret.id, secret]));
   return [...secrets.values()].map(({ id, name, masked, file, node }) => {
     const variable =
@@ -158,7 +158,7 @@ export function secretsInSource(strand: MergedStrand): Found[] {
   });
 }
 
-export function missingArguments({ name, analysis: { code, source } }: MergedStrand): Found[] {
+export function missingArguments({ name, analysis: { code, source } }: MergedStrand): CheckResult[] {
   const isGiven = (wanted: string) =>
     wanted.startsWith('-') ? source.args.some((arg) => arg.split('=')[0] === wanted) : source.args.length > 0;
   // A helper's own command line is read only when the helper is the program.

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { startTestRelay } from '../testing/index.ts';
+import { startTestRelay } from '../../testing/index.ts';
+import { readSource } from '../read/source.ts';
+import { example, exampleFolder, mergeCases, saved, summonerDna } from '../test-support/agents.ts';
 import { mergeWith } from './merge.ts';
-import { readSource } from './read-source.ts';
-import { example, exampleFolder, mergeCases, saved, summonerDna } from './test-support/agents.ts';
 
 /** How many answers each step gets when the parents run apart. A test can then wait for them, not for silence. */
 const answersApart = {

@@ -1,11 +1,11 @@
-import { ConclaveError } from '../base/errors.ts';
-import { defaultLimits } from '../base/limits.ts';
-import { lineAt } from '../base/text.ts';
-import { type Analysis, analyse, geneSpans } from './analyse.ts';
-import { DNA_VERSION, type StrandHeader } from './format.ts';
-import { fingerprints, type Genome, languageOf, type StrandSource, sortedByKey } from './genome.ts';
-import { requirementsOf } from './requirements.ts';
-import { contextOf, summonerEntries } from './summoner/entries.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { defaultLimits } from '../../base/limits.ts';
+import { lineAt } from '../../base/text.ts';
+import { DNA_VERSION, type StrandHeader } from '../format.ts';
+import { fingerprints, type Genome, languageOf, type StrandSource, sortedByKey } from '../genome.ts';
+import { type Analysis, analyse, geneSpans } from '../read/analyse.ts';
+import { requirementsOf } from '../requirements.ts';
+import { contextOf, summonerEntries } from '../summoner/entries.ts';
 
 /** The genome as DNA. Equal genomes give equal text. */
 export function writeDocument(genome: Genome, maxBytes = defaultLimits.dnaBytes): string {

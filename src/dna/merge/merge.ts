@@ -1,5 +1,5 @@
-import { ConclaveError } from '../base/errors.ts';
-import { canonicalPlan, withFused } from '../model/dna/changes.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { canonicalPlan, withFused } from '../../model/dna/changes.ts';
 import {
   chainKey,
   Direction,
@@ -8,10 +8,8 @@ import {
   type MergePlan,
   newPlan,
   splitGeneKey,
-} from '../model/dna/plan.ts';
-import type { ParsedGene } from './analyse.ts';
-import { compose, type Group } from './compose.ts';
-import { type EditedStrand, editStrand } from './edit/strand.ts';
+} from '../../model/dna/plan.ts';
+import { type EditedStrand, editStrand } from '../edit/strand.ts';
 import {
   type Genome,
   type StrandSource,
@@ -19,7 +17,9 @@ import {
   sortedByKey,
   uniqueNames,
   type Wiring,
-} from './genome.ts';
+} from '../genome.ts';
+import type { ParsedGene } from '../read/analyse.ts';
+import { compose, type Group } from './compose.ts';
 
 export interface MergedStrand extends EditedStrand {
   name: string;

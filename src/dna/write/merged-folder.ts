@@ -1,8 +1,8 @@
-import { CONFIG_FILE, type Files, type Genome, languageOf, sortedByKey } from './genome.ts';
-import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from './manifest.ts';
-import { LINEAGE_FILE, LINEAGE_VERSION } from './read-source.ts';
-import { dependenciesOf, requirementsOf } from './requirements.ts';
-import { strandHeader } from './write-document.ts';
+import { CONFIG_FILE, type Files, type Genome, languageOf, sortedByKey } from '../genome.ts';
+import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
+import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/source.ts';
+import { dependenciesOf, requirementsOf } from '../requirements.ts';
+import { strandHeader } from './document.ts';
 
 const ENTRY = `// Runs the strands in strands/ on one connection, joined as ${MANIFEST_FILE} says.
 import { runMerge } from 'conclave/dna';

@@ -1,15 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { ConclaveError } from '../base/errors.ts';
-import { defaultLimits, type Limits } from '../base/limits.ts';
-import { documentFile } from '../base/node/document.ts';
-import { readBytes, readText } from '../base/node/files.ts';
-import { decodeText } from '../base/text.ts';
-import { agentFolderPrefix, entryFiles } from '../model/agents/agent.ts';
-import type { LeftOut, Origin } from '../model/dna/views.ts';
-import { readAgentConfig } from '../workspace/agents/config.ts';
-import { collectFiles } from './files.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { defaultLimits, type Limits } from '../../base/limits.ts';
+import { documentFile } from '../../base/node/document.ts';
+import { readBytes, readText } from '../../base/node/files.ts';
+import { decodeText } from '../../base/text.ts';
+import { agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
+import type { LeftOut, Origin } from '../../model/dna/views.ts';
+import { readAgentConfig } from '../../workspace/agents/config.ts';
 import {
   CONFIG_FILE,
   freshStrand,
@@ -18,10 +17,11 @@ import {
   sideBySide,
   toStrandName,
   Wiring,
-} from './genome.ts';
-import { isMergedFolder, readManifest, strandFolder } from './manifest.ts';
-import { readDocument } from './read-document.ts';
-import type { RebuildOptions } from './summoner/rebuild.ts';
+} from '../genome.ts';
+import { isMergedFolder, readManifest, strandFolder } from '../manifest.ts';
+import type { RebuildOptions } from '../summoner/rebuild.ts';
+import { readDocument } from './document.ts';
+import { collectFiles } from './files.ts';
 
 export interface ReadOptions extends RebuildOptions {
   limits?: Limits;

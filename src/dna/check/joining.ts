@@ -1,13 +1,13 @@
 import { withoutFused } from '../../model/dna/changes.ts';
 import { KEEP_ALL } from '../../model/dna/plan.ts';
 import type { Fix } from '../../model/dna/views.ts';
-import type { Clash, Group, Placed } from '../compose.ts';
-import type { Merge, PlannedGene } from '../merge.ts';
+import type { Clash, Group, Placed } from '../merge/compose.ts';
+import type { Merge, PlannedGene } from '../merge/merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';
 import { callArguments, contains } from '../parse/syntax.ts';
 import { resolve } from '../parse/values.ts';
-import { routeIn } from '../routes.ts';
-import { dropFix, type Found, fix, listed, named, placeOfGene } from './finding.ts';
+import { routeIn } from '../read/routes.ts';
+import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
 
 type Gene = Placed<PlannedGene>;
 type Pipeline = Group<PlannedGene>;
@@ -47,7 +47,7 @@ function describe({ kind, subject, strands, winner }: Clash): [title: string, co
   }
 }
 
-export function clashes(group: Pipeline, merge: Merge): Found[] {
+export function clashes(group: Pipeline, merge: Merge): CheckResult[] {
   return group.clashes.map((clash) => {
     const [title, consequence] = describe(clash);
     const keep = (label: string, value: string): Fix => ({
@@ -85,9 +85,9 @@ export function clashes(group: Pipeline, merge: Merge): Found[] {
 }
 
 /** In a fuse with a flow, the routes that were only labels become gates. */
-export function flowClashes(group: Pipeline, merge: Merge): Found[] {
+export function flowClashes(group: Pipeline, merge: Merge): CheckResult[] {
   const [style] = group.styles;
-  return group.genes.flatMap((gene): Found[] => {
+  return group.genes.flatMap((gene): CheckResult[] => {
     const { shape } = gene;
     if (!group.flow || shape.kind !== 'receiver' || gene.gene.owner.analysis.shape.flow) return [];
     if (routeIn(shape.route, group)?.isInitial) return [];
@@ -126,7 +126,7 @@ function topicsOf({ gene: { parsed } }: Gene): string[] {
   return [...new Set(conditions.map(({ field, value }) => `${field} ${JSON.stringify(value)}`))];
 }
 
-export function doubleAnswers({ groups }: Merge): Found[] {
+export function doubleAnswers({ groups }: Merge): CheckResult[] {
   const answering = groups.flatMap((group) => {
     const speakers = group.genes.filter(({ shape }) => shape.kind === 'sender').map(({ strand }) => strand);
     return group.genes
@@ -143,7 +143,7 @@ export function doubleAnswers({ groups }: Merge): Found[] {
   }));
   const byGenes = Map.groupBy(sets, ({ genes }) => genes.map(({ key }) => key).join(' '));
 
-  return [...byGenes].flatMap(([subject, [{ topic, genes } = { topic: '', genes: [] }]]): Found[] => {
+  return [...byGenes].flatMap(([subject, [{ topic, genes } = { topic: '', genes: [] }]]): CheckResult[] => {
     const strands = [...new Set(genes.map(({ strand }) => strand))];
     if (strands.length < 2) return [];
     return [
@@ -160,7 +160,7 @@ export function doubleAnswers({ groups }: Merge): Found[] {
   });
 }
 
-export function sharedInput({ strands, wiring, plan }: Merge): Found[] {
+export function sharedInput({ strands, wiring, plan }: Merge): CheckResult[] {
   const readers = strands.filter(({ readsStdin }) => readsStdin).map(({ name }) => name);
   if (readers.length < 2) return [];
   const chosen = plan.stdin === wiring.stdin;

@@ -1,8 +1,8 @@
-import { type Analysis, analyse, type ParsedGene } from '../analyse.ts';
 import { type Files, type StrandSource, textOf } from '../genome.ts';
-import { unindented } from '../indentation.ts';
+import { unindented } from '../parse/indentation.ts';
 import { contains, type Span } from '../parse/syntax.ts';
-import { applyEdits, disjoint, type Edit, shift } from './text.ts';
+import { type Analysis, analyse, type ParsedGene } from '../read/analyse.ts';
+import { applyEdits, disjoint, shiftSpan, type TextEdit } from './text.ts';
 
 interface Place extends Span {
   path: string;
@@ -12,7 +12,7 @@ interface Place extends Span {
  * A strand being edited. It follows each gene through the edits by its place in the text, so that a gene
  * keeps its id when its function is renamed or an earlier one is dropped.
  */
-export class StrandDraft {
+export class StrandEditor {
   analysis: Analysis;
   /** By the id that each had when it was first seen. One that an edit has broken is absent. */
   genes = new Map<string, ParsedGene>();
@@ -39,14 +39,14 @@ export class StrandDraft {
     this.genes.delete(id);
   }
 
-  edit(edits: Edit[]): void {
+  edit(edits: TextEdit[]): void {
     if (edits.length === 0) return;
     const files = new Map(this.source.files);
     for (const [path, inFile] of Map.groupBy(edits, (edit) => edit.path)) {
       const applied = disjoint(inFile);
       files.set(path, applyEdits(textOf(files, path) ?? '', applied));
       for (const [id, place] of this.#places) {
-        if (place.path === path) this.#places.set(id, { path, ...shift(place, applied) });
+        if (place.path === path) this.#places.set(id, { path, ...shiftSpan(place, applied) });
       }
     }
     this.setFiles(files);

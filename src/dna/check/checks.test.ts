@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
 import { applyFix } from '../../model/dna/changes.ts';
-import { merge } from '../merge.ts';
-import { mergedFolder } from '../merged-folder.ts';
-import { readSource } from '../read-source.ts';
+import { merge } from '../merge/merge.ts';
+import { readSource } from '../read/source.ts';
 import {
   example,
   exampleFolder,
@@ -16,6 +15,7 @@ import {
   summonerDna,
   typescript,
 } from '../test-support/agents.ts';
+import { mergedFolder } from '../write/merged-folder.ts';
 import { check } from './index.ts';
 
 const states = (start) => `@agent.upload_states()\nasync def up(msg):\n    return "${start}"\n`;

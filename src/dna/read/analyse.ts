@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
-import { type ErrorInfo, errorInfo } from '../base/errors.ts';
-import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../model/agents/shape.ts';
-import { listTriggers, parseTriggers } from '../protocol/triggers.ts';
-import { decodedText, type Files, isCode, languageOf, type StrandSource, textOf } from './genome.ts';
-import { unindented } from './indentation.ts';
-import { parseModule } from './parse/index.ts';
-import type { Import, Module, Registration } from './parse/module.ts';
-import { geneShape } from './parse/registration.ts';
-import type { Span } from './parse/syntax.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../../model/agents/shape.ts';
+import { listTriggers, parseTriggers } from '../../protocol/triggers.ts';
+import { decodedText, type Files, isCode, languageOf, type StrandSource, textOf } from '../genome.ts';
+import { unindented } from '../parse/indentation.ts';
+import { parseModule } from '../parse/index.ts';
+import type { Import, Module, Registration } from '../parse/module.ts';
+import { geneShape } from '../parse/registration.ts';
+import type { Span } from '../parse/syntax.ts';
 
 export interface SourceFile {
   path: string;

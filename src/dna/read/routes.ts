@@ -1,5 +1,5 @@
-import type { StrandShape } from '../model/agents/shape.ts';
-import { parseRoute, type Route } from '../protocol/index.ts';
+import type { StrandShape } from '../../model/agents/shape.ts';
+import { parseRoute, type Route } from '../../protocol/index.ts';
 
 type Flow = Pick<StrandShape, 'flow' | 'styles'>;
 

@@ -1,24 +1,24 @@
 import { getLocation } from 'jsonc-parser';
 import type { z } from 'zod';
-import { ConclaveError } from '../base/errors.ts';
-import { isRecord, type Json } from '../base/json.ts';
-import { defaultLimits, type Limits } from '../base/limits.ts';
-import { decodeText, findTooDeep, parseJson } from '../base/text.ts';
-import { describeIssues } from '../base/validate.ts';
-import type { Origin } from '../model/dna/views.ts';
-import { asContent } from './files.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { isRecord, type Json } from '../../base/json.ts';
+import { defaultLimits, type Limits } from '../../base/limits.ts';
+import { decodeText, findTooDeep, parseJson } from '../../base/text.ts';
+import { describeIssues } from '../../base/validate.ts';
+import type { Origin } from '../../model/dna/views.ts';
 import {
   BareEntry,
   ConclaveEntry,
-  Context,
   DNA_VERSION,
   emptyContext,
   HANDLER_TYPES,
   HandlerEntry,
-} from './format.ts';
-import { type Files, fingerprints, type Genome, type StrandSource, Wiring } from './genome.ts';
-import { globalsReader, NAN } from './summoner/literals.ts';
-import { type RebuildOptions, rebuildGenome } from './summoner/rebuild.ts';
+  PythonContext,
+} from '../format.ts';
+import { type Files, fingerprints, type Genome, type StrandSource, Wiring } from '../genome.ts';
+import { globalsReader, NAN } from '../summoner/literals.ts';
+import { type RebuildOptions, rebuildGenome } from '../summoner/rebuild.ts';
+import { asContent } from './files.ts';
 
 export interface DocumentOptions extends RebuildOptions {
   /** For errors. */
@@ -65,7 +65,7 @@ export function readDocument(data: Uint8Array | string, options: DocumentOptions
     });
   }
   const [header] = indexes('__context__');
-  const context = header === undefined ? emptyContext() : check(Context, header);
+  const context = header === undefined ? emptyContext() : check(PythonContext, header);
   const listed = ours === undefined ? undefined : check(BareEntry, ours);
   const name = listed?.name ?? options.from.name.replace(/(_dna)?\.json$/i, '');
   const described = listed?.strands ?? [{ name, language: 'python' as const }];

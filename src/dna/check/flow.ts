@@ -1,18 +1,17 @@
 import { errorInfo } from '../../base/errors.ts';
-import { isReactive } from '../../client/checks.ts';
-import { arrowStyleHint } from '../../model/agents/shape.ts';
+import { arrowStyleHint, isReactive } from '../../model/agents/shape.ts';
 import type { GeneOptions } from '../../model/dna/plan.ts';
 import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
-import { geneSpans } from '../analyse.ts';
-import { type Group, groupShape, type Placed } from '../compose.ts';
 import { stateLiterals } from '../edit/states.ts';
-import type { PlannedGene } from '../merge.ts';
-import type { Outcome, ShapeOf } from '../parse/module.ts';
+import { type Group, groupShape, type Placed } from '../merge/compose.ts';
+import type { PlannedGene } from '../merge/merge.ts';
+import type { EventSite, ShapeOf } from '../parse/module.ts';
 import { hasComputedRoute } from '../parse/registration.ts';
 import { contains } from '../parse/syntax.ts';
-import { routeIn, statesOf } from '../routes.ts';
-import { dropFix, type Found, fix, listed, named, placeOfGene } from './finding.ts';
+import { geneSpans } from '../read/analyse.ts';
+import { routeIn, statesOf } from '../read/routes.ts';
+import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
 
 type Gene = Placed<PlannedGene>;
 type Pipeline = Group<PlannedGene>;
@@ -47,8 +46,8 @@ function senderFault({ gene }: Gene, sender: ShapeOf<'sender'>): [string, GeneOp
   return undefined;
 }
 
-export function invalidGenes(group: Pipeline): Found[] {
-  return group.genes.flatMap((gene): Found[] => {
+export function invalidGenes(group: Pipeline): CheckResult[] {
+  return group.genes.flatMap((gene): CheckResult[] => {
     const { shape } = gene;
     const common = { kind: 'invalid_gene' as const, ...about(gene) };
     const [fault, mended] = (shape.kind === 'sender' && senderFault(gene, shape)) || [];
@@ -89,7 +88,7 @@ function receiversOf(group: Pipeline): { gene: Gene; route: Route }[] {
 }
 
 /** The events that a receiver can return: those made in its own code, or in any helper of its strand. */
-function outcomesOf({ gene: { parsed, owner } }: Gene): Outcome[] {
+function outcomesOf({ gene: { parsed, owner } }: Gene): EventSite[] {
   const { code, genes } = owner.analysis;
   const spansOf = (gene: typeof parsed) => [
     ...geneSpans(gene),
@@ -105,7 +104,7 @@ function outcomesOf({ gene: { parsed, owner } }: Gene): Outcome[] {
   );
 }
 
-export function unreachableStates(group: Pipeline): Found[] {
+export function statesNeverReached(group: Pipeline): CheckResult[] {
   if (!group.flow || group.genes.some((gene) => gene.shape.kind === 'receiver' && isComputed(gene)))
     return [];
   const receivers = receiversOf(group);
@@ -162,10 +161,10 @@ export function unreachableStates(group: Pipeline): Found[] {
   );
 }
 
-export function idleSenders(group: Pipeline): Found[] {
+export function idleSenders(group: Pipeline): CheckResult[] {
   const receivers = receiversOf(group);
   const unknowable = group.genes.some((gene) => 'route' in gene.shape && isComputed(gene));
-  return group.genes.flatMap((gene): Found[] => {
+  return group.genes.flatMap((gene): CheckResult[] => {
     const { shape } = gene;
     if (shape.kind !== 'sender') return [];
     const common = { kind: 'idle_sender' as const, ...about(gene), title: `Nothing can fire ${named(gene)}` };
@@ -180,7 +179,7 @@ export function idleSenders(group: Pipeline): Found[] {
 
     const own = routeIn(shape.route, group);
     const heard = receivers.filter(({ route }) => own && routeAccepts(own, route));
-    const passes = ({ action, trigger }: Outcome) =>
+    const passes = ({ action, trigger }: EventSite) =>
       (shape.onActions?.includes(action) ?? true) &&
       (trigger === undefined || (shape.onTriggers?.includes(trigger) ?? true));
     if (heard.some((receiver) => outcomesOf(receiver.gene).some(passes))) return [];

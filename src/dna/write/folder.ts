@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ConclaveError } from '../../base/errors.ts';
+import { fileError } from '../../base/node/files.ts';
+import type { Files } from '../genome.ts';
+
+export function writeFiles(folder: string, files: Files): void {
+  for (const [path, content] of files) {
+    const file = join(folder, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, content);
+  }
+}
+
+/** Makes a new folder whole or not at all. `finish` sees it before it takes its name. */
+export function writeFolder(folder: string, files: Files, finish?: (draft: string) => void): void {
+  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
+    throw new ConclaveError('already_exists', 'This already exists.', {
+      where: { file: folder },
+      hint: 'Choose another name. A merge never replaces anything.',
+    });
+  }
+  const draft = join(dirname(folder), `.conclave-${randomUUID()}`);
+  try {
+    writeFiles(draft, files);
+    finish?.(draft);
+    if (existsSync(folder)) rmdirSync(folder);
+    renameSync(draft, folder);
+  } catch (cause) {
+    if (existsSync(draft)) rmSync(draft, { recursive: true, force: true });
+    throw fileError(cause, folder);
+  }
+}
