@@ -1,3 +1,4 @@
+import { hasKeyForm, maskKeyForms, PRIVATE_KEY_BLOCK } from '../base/key-forms.ts';
 import { MASK } from '../base/mask.ts';
 import type { LeftOut } from '../model/dna/views.ts';
 import { importEdit } from './edit/names.ts';
@@ -7,11 +8,7 @@ import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
 import type { Analysis, SourceFile } from './read/analyse.ts';
 
-const KEY_FORMATS =
-  /\b(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abpr]-[\w-]{10,}|AKIA[A-Z\d]{16}|AIza[\w-]{30,}|hf_[A-Za-z]{30,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,})|:\/\/[^/:@\s]+:[^/:@\s{$]{4,}@/;
 const SECRET_NAME = /(api_?key|secret(_?key)?|token|passw(or)?d|passphrase|private_?key|access_?key)$/i;
-const PRIVATE_KEY_BLOCK =
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,-]{40,20000}?-----END [A-Z ]*PRIVATE KEY-----/g;
 
 export interface FoundSecret {
   /** Tells nothing of the value. */
@@ -41,7 +38,7 @@ export function findSecrets({ code }: Analysis): FoundSecret[] {
       const masked = value.includes(MASK);
       const named =
         SECRET_NAME.test(name ?? '') && /^\S{8,}$/.test(value) && !/^[A-Z_]+$|^[<{$]|^https?:/.test(value);
-      if (!masked && !named && !KEY_FORMATS.test(value)) return [];
+      if (!masked && !named && !hasKeyForm(value)) return [];
       return [{ id: `${file.path}:${name ?? digest(value).slice(0, 6)}`, name, masked, file, node }];
     }),
   );
@@ -86,11 +83,11 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
     }
     const env = Object.entries(strand.env).filter(([name, value]) => {
       const secret =
-        SECRET_NAME.test(name) || /_KEY$/i.test(name) || KEY_FORMATS.test(value) || clean(value) !== value;
+        SECRET_NAME.test(name) || /_KEY$/i.test(name) || hasKeyForm(value) || clean(value) !== value;
       if (secret) note('agent.json', `The variable ${name} looks like a secret.`);
       return !secret;
     });
-    const args = strand.args.map((arg) => clean(arg).replace(KEY_FORMATS, MASK));
+    const args = strand.args.map((arg) => maskKeyForms(clean(arg)));
     if (args.some((arg, index) => arg !== strand.args[index]))
       note('agent.json', `A secret in its arguments became ${MASK}.`);
     const ancestor = [...strand.ancestor]

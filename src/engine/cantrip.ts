@@ -1,14 +1,14 @@
 import type { Json } from '../base/json.ts';
 import type { Identity } from '../model/engine/cantrip.ts';
-import { type Blueprint, blueprintOf, type CantripConfig } from './blueprint.ts';
-import { LiveEntity } from './entity.ts';
-import { linkedHost } from './host.ts';
+import { type Blueprint, blueprintOf, type CantripConfig } from './config/blueprint.ts';
+import { LiveEntity } from './entity/entity.ts';
+import { type ForkOptions, fork, resume, sharedPath } from './entity/restore.ts';
+import { loadState } from './entity/saved.ts';
+import { linkedHost } from './host/host.ts';
+import { register } from './host/requests.ts';
 import { type Loom, loomOn } from './loom/loom.ts';
 import { refuseStrayKeys } from './options.ts';
-import { register } from './requests.ts';
-import { type ForkOptions, fork, resume, sharedPath } from './revive.ts';
-import type { Entity, Run, SendOptions } from './run.ts';
-import { loadState } from './saved.ts';
+import type { Entity, Run, SendOptions } from './run/types.ts';
 
 /** A model, an identity and a circle. It is a value: every cast makes an entity of its own. */
 export interface Cantrip {
@@ -28,8 +28,8 @@ export interface Cantrip {
  * Checks a configuration, and throws a `ConclaveError` that says what is wrong with it.
  *
  * @example
- * const spell = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 10 } } });
- * console.log(await spell.cast('Name a prime above 100.').answer());
+ * const assistant = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 10 } } });
+ * console.log(await assistant.cast('Name a prime above 100.').answer());
  */
 export function cantrip(config: CantripConfig): Cantrip {
   const blueprint = blueprintOf(config, linkedHost());

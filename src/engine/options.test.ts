@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { configuredLlm, fetchGate, mcpGates, providerLlm, workspace } from './index.ts';
-import { plainGate, spell } from './test-support/spells.ts';
+import { plainGate, scriptedCantrip } from './test-support/cantrips.ts';
 
 const provider = { preset: 'openai', model: 'm', apiKey: 'key' };
 const browser = (circle) =>
-  spell([], { medium: 'browser', circle: { browser: { allow: ['localhost'] }, ...circle } });
+  scriptedCantrip([], { medium: 'browser', circle: { browser: { allow: ['localhost'] }, ...circle } });
 
 test.each([
   [/"baseURL". Did you mean "baseUrl"/, () => providerLlm({ ...provider, baseURL: 'http://127.0.0.1:1' })],
@@ -18,9 +18,9 @@ test.each([
   [/url: Invalid URL/, () => mcpGates({ url: 'localhost' })],
   [/"aproval"/, () => mcpGates({ command: 'node', aproval: true })],
   [/"clik" is to be approved/, () => browser({ approve: ['click', 'clik'] })],
-  [/"ouput"/, () => spell([]).cast('Go', { ouput: {} })],
-  [/takes an object/, () => spell([]).resume('id', 'sessions')],
-  [/"result"/, () => spell([]).fork('id', { result: {} })],
+  [/"ouput"/, () => scriptedCantrip([]).cast('Go', { ouput: {} })],
+  [/takes an object/, () => scriptedCantrip([]).resume('id', 'sessions')],
+  [/"result"/, () => scriptedCantrip([]).fork('id', { result: {} })],
 ])('an option that would not hold is refused: %s', async (message, attempt) => {
   await expect(async () => attempt()).rejects.toMatchObject({
     message: expect.stringMatching(message),

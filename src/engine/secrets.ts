@@ -1,5 +1,6 @@
+import { maskKeyForms } from '../base/key-forms.ts';
 import { mapStrings } from '../base/map-strings.ts';
-import { createMasker, MASK } from '../base/mask.ts';
+import { createMasker } from '../base/mask.ts';
 
 /** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
 export const SHORTEST_KEY = 12;
@@ -33,19 +34,9 @@ export function streamMasker(): { push(text: string): string; held(): string } {
   };
 }
 
-const credentials = [
-  /\bsk-[\w-]{8,}/g,
-  /\bAIza[\w-]{30,}/g,
-  /\b(?:gh[pousr]|github_pat)_\w{20,}/g,
-  /\bxox[a-z]-[\w-]{10,}/g,
-  /\bAKIA[0-9A-Z]{16}\b/g,
-  /(?<=\bBearer )[\w.~+/=-]{16,}/g,
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*PRIVATE KEY-----/g,
-];
-
 /** For what leaves the engine: also masks whatever has the form of a well-known kind of key. */
 export function redact(text: string): string {
-  return credentials.reduce((safe, pattern) => safe.replace(pattern, MASK), masker.mask(text));
+  return maskKeyForms(masker.mask(text));
 }
 
 export function redacted<T>(data: T): T {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Runner } from '../deployment/loom/activity.ts';
-import { CHARS_PER_TOKEN } from '../engine/llm.ts';
-import { costOf } from '../engine/prices.ts';
+import { CHARS_PER_TOKEN } from '../engine/providers/llm.ts';
+import { costOf } from '../llm/prices.ts';
 import type { LoomContext } from '../main/host/loom/context.ts';
 import type { Price } from '../model/llm/providers.ts';
 import type { Ending, Usage } from '../model/loom/entries.ts';

@@ -1,11 +1,11 @@
 import { createInterface } from 'node:readline';
 import pLimit from 'p-limit';
-import { APPROVAL_PROMPT, type Approve, describeRequest, isYes } from '../../engine/approval.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
+import { identityOf, pathOfEntity } from '../../engine/entity/restore.ts';
 import { configError } from '../../engine/errors.ts';
-import { identityOf, pathOfEntity } from '../../engine/revive.ts';
-import type { Run } from '../../engine/run.ts';
-import { untilAborted } from '../../engine/scope.ts';
+import { APPROVAL_PROMPT, type Approve, describeRequest, isYes } from '../../engine/run/approval.ts';
+import { untilAborted } from '../../engine/run/scope.ts';
+import type { Run } from '../../engine/run/types.ts';
 import { progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';
 import { exitCodes, showRun } from './show-run.ts';

@@ -1,4 +1,4 @@
-import { fork, identityOf, sharedPath } from '../../engine/revive.ts';
+import { fork, identityOf, sharedPath } from '../../engine/entity/restore.ts';
 import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type CastOptions, specOf } from './options.ts';

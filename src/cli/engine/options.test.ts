@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../engine/test-support/spells.ts';
+import { folderWith } from '../../engine/test-support/cantrips.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { addCastOptions, specOf } from './options.ts';
 import { withStage } from './stage.ts';

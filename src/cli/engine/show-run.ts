@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import { describeError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { objectOf } from '../../engine/providers/wire.ts';
-import type { Result, Run } from '../../engine/run.ts';
+import type { Result, Run } from '../../engine/run/types.ts';
 import { redact, redacted } from '../../engine/secrets.ts';
 import { clip } from '../../engine/text.ts';
 import type { RunEvent } from '../../model/engine/runs.ts';

@@ -1,13 +1,13 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { splitWords } from '../../base/words.ts';
-import { blueprintOf } from '../../engine/blueprint.ts';
+import { blueprintOf } from '../../engine/config/blueprint.ts';
+import { configOf } from '../../engine/config/spec.ts';
 import { configError } from '../../engine/errors.ts';
 import type { Gate } from '../../engine/gates/gate.ts';
 import { type McpGates, mcpGates } from '../../engine/gates/mcp.ts';
 import { providerLlm } from '../../engine/providers/provider.ts';
 import { standInLlm } from '../../engine/providers/stand-in.ts';
 import { guardSecret } from '../../engine/secrets.ts';
-import { configOf } from '../../engine/spec.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { CastOptions } from './options.ts';

@@ -1,6 +1,6 @@
 import { openJournal } from '../../deployment/loom/journal.ts';
-import { askOnTerminal } from '../../engine/approval.ts';
-import { cancelEntity, type Host, hostOver } from '../../engine/host.ts';
+import { cancelEntity, type Host, hostOver } from '../../engine/host/host.ts';
+import { askOnTerminal } from '../../engine/run/approval.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { cancelRequest } from '../../model/engine/runs.ts';
 import type { ModelChoice } from '../../model/llm/providers.ts';

@@ -4,7 +4,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import { parseJson } from '../../base/text.ts';
 import { describeIssues } from '../../base/validate.ts';
-import { askOnTerminal } from '../../engine/approval.ts';
+import { askOnTerminal } from '../../engine/run/approval.ts';
 import type { Provider } from '../../model/llm/providers.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
 import type { Ending, Entry } from '../../model/loom/entries.ts';

@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
-import { costOf } from '../../engine/prices.ts';
+import { costOf } from '../../llm/prices.ts';
 import type { Core } from '../../main/host/core.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import type { Thread } from '../../model/loom/threads.ts';

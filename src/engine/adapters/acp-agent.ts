@@ -7,7 +7,7 @@ import type { ApprovalRequest } from '../../model/engine/runs.ts';
 import { textOf } from '../../model/loom/context.ts';
 import { configError } from '../errors.ts';
 import { type McpGates, mcpGates } from '../gates/mcp.ts';
-import type { Entity, Result, Run } from '../run.ts';
+import type { Entity, Result, Run } from '../run/types.ts';
 import { redacted } from '../secrets.ts';
 import type { AcpCantrip } from './acp.ts';
 import { intentOf, replayOf, say, toolCallOf, updatesOf } from './acp-updates.ts';

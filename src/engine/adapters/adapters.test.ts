@@ -4,7 +4,15 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { serveHttp } from '../index.ts';
 import { acpPair } from '../test-support/acp-client.ts';
-import { call, echo, hanging, lastText, plainGate, spell, texts } from '../test-support/spells.ts';
+import {
+  call,
+  echo,
+  hanging,
+  lastText,
+  plainGate,
+  scriptedCantrip,
+  texts,
+} from '../test-support/cantrips.ts';
 
 async function http(cantrip) {
   const { url, token, close } = await serveHttp(cantrip);
@@ -29,7 +37,7 @@ async function http(cantrip) {
 
 test('PROD-1: the model is sent the same through every adapter', async () => {
   const make = () =>
-    spell([{ calls: [{ id: 'a', gate: 'echo', args: { text: 'x' } }] }, { done: 1 }], {
+    scriptedCantrip([{ calls: [{ id: 'a', gate: 'echo', args: { text: 'x' } }] }, { done: 1 }], {
       identity: { system: 'S' },
     });
   const [direct, overHttp, overAcp] = [make(), make(), make()];
@@ -44,7 +52,7 @@ describe('HTTP', () => {
   test('streams events, takes the answer to a batch, and ends with the result', async () => {
     const script = (query) =>
       query.messages.length === 1 ? { text: 'Asking.', ...call('ask') } : { done: lastText(query) };
-    const { events, post } = await http(spell(script, { gates: [plainGate('ask')] }));
+    const { events, post } = await http(scriptedCantrip(script, { gates: [plainGate('ask')] }));
     const seen = [];
     for await (const event of events('/v1/cast', { intent: 'Go' })) {
       seen.push(event);
@@ -60,7 +68,7 @@ describe('HTTP', () => {
 
   test('PROD-7: an entity remembers, also after it was closed, and its answer can be held to a schema', async () => {
     const { post } = await http(
-      spell((query) => ({ done: texts(query).filter((text) => text?.startsWith('Say')) }), {
+      scriptedCantrip((query) => ({ done: texts(query).filter((text) => text?.startsWith('Say')) }), {
         wards: { maxTurns: 2 },
       }),
     );
@@ -76,7 +84,7 @@ describe('HTTP', () => {
   });
 
   test('a run is cancelled on request, and when its client hangs up', async () => {
-    const cantrip = spell((_, signal) => hanging().wait(signal));
+    const cantrip = scriptedCantrip((_, signal) => hanging().wait(signal));
     const { events, post, send } = await http(cantrip);
     const path = `/v1/entities/${(await post('/v1/entities')).id}`;
     await events(`${path}/send`, { intent: 'Go' }).next();
@@ -100,7 +108,7 @@ describe('HTTP', () => {
     ['/v1/entities/nobody/send', { intent: 'Go' }, {}, 404, 'no_such_entity'],
     ['/v1/nothing', {}, {}, 404, 'no_route'],
   ])('refusal %# reaches no model', async (path, body, headers, status, code) => {
-    const cantrip = spell([]);
+    const cantrip = scriptedCantrip([]);
     const response = await (await http(cantrip)).send(path, body, { headers });
     expect([response.status, (await response.json()).error.code, cantrip.queries]).toEqual([
       status,
@@ -110,7 +118,7 @@ describe('HTTP', () => {
   });
 
   test('answers only to its own address', async () => {
-    const { url, token } = await http(spell([]));
+    const { url, token } = await http(scriptedCantrip([]));
     const headers = { host: 'page.test', authorization: `Bearer ${token}` };
     expect(
       (await new Promise((resolve) => get(`${url}/v1/entities/x/turns`, { headers }, resolve))).statusCode,
@@ -120,7 +128,7 @@ describe('HTTP', () => {
 
 describe('ACP, with the official client', () => {
   test('PROD-6, PROD-7: a session streams its text and tool calls, remembers, and can be loaded again', async () => {
-    const cantrip = spell([echo('x'), { done: 'One.' }, 'Two words.', 'Three.']);
+    const cantrip = scriptedCantrip([echo('x'), { done: 'One.' }, 'Two words.', 'Three.']);
     const { agent, open, prompt, updates, said } = await acpPair(cantrip);
     const sessionId = await open();
     expect(await prompt(sessionId, 'First')).toEqual({ stopReason: 'end_turn' });
@@ -145,7 +153,10 @@ describe('ACP, with the official client', () => {
   ])("the editor's MCP tools are gates, and it may %s a call", async (choice, told) => {
     const script = (query) =>
       query.messages.length === 1 ? call('sums_add_up', { a: 1, b: 2 }) : lastText(query);
-    const { open, prompt, asked, said } = await acpPair(({ gates }) => spell(script, { gates }), choice);
+    const { open, prompt, asked, said } = await acpPair(
+      ({ gates }) => scriptedCantrip(script, { gates }),
+      choice,
+    );
     const args = [join(import.meta.dirname, '../test-support/mcp-server.ts')];
     await prompt(
       await open(import.meta.dirname, [{ name: 'sums', command: process.execPath, args, env: [] }]),
@@ -159,7 +170,7 @@ describe('ACP, with the official client', () => {
     const work = hanging();
     const gates = ['echo', plainGate('wait', (_, { signal }) => work.wait(signal))];
     const { agent, open, prompt } = await acpPair(
-      spell([call('wait'), echo('x')], { gates, wards: { maxTurns: 1 } }),
+      scriptedCantrip([call('wait'), echo('x')], { gates, wards: { maxTurns: 1 } }),
     );
     const sessionId = await open();
     const answer = prompt(sessionId, 'One');

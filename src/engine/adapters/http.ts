@@ -11,9 +11,9 @@ import { validate } from '../../base/validate.ts';
 import type { Cantrip } from '../cantrip.ts';
 import { configError, engineError } from '../errors.ts';
 import { exportLines, storeOf } from '../loom/loom.ts';
-import type { Run } from '../run.ts';
+import type { Run } from '../run/types.ts';
 import { redacted } from '../secrets.ts';
-import { Roster } from './roster.ts';
+import { EntityPool } from './entity-pool.ts';
 
 export interface HttpOptions {
   /** Any free one by default. */
@@ -60,7 +60,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
   const { port = 0, token = randomBytes(24).toString('base64url') } = options;
   if (token.length < 16)
     throw configError('weak_token', 'The token is too short.', 'Use 16 characters or more.');
-  const roster = new Roster();
+  const pool = new EntityPool();
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     checkCaller(request, token);
@@ -69,26 +69,26 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
     switch (`${request.method} ${id ? `/v1/entities/ID${action}` : request.url}`) {
       case 'POST /v1/cast': {
         const { intent, output } = await readSend(request);
-        return follow(roster.track(cantrip.cast(intent, { output })), request, response);
+        return follow(pool.track(cantrip.cast(intent, { output })), request, response);
       }
       case 'POST /v1/entities':
-        return json({ id: roster.add(cantrip.summon()).id }, 201);
+        return json({ id: pool.add(cantrip.summon()).id }, 201);
       case 'POST /v1/entities/ID/send': {
         const { intent, output } = await readSend(request);
-        const entity = await roster.find(id, () => cantrip.resume(id));
-        return follow(roster.track(entity.send(intent, { output })), request, response);
+        const entity = await pool.find(id, () => cantrip.resume(id));
+        return follow(pool.track(entity.send(intent, { output })), request, response);
       }
       case 'POST /v1/entities/ID/cancel':
-        return json(await outcomeOf(roster.runOf(id).cancel()));
+        return json(await outcomeOf(pool.runOf(id).cancel()));
       case 'POST /v1/entities/ID/submit': {
         const { batchId, outcomes } = await readBody(request, Submit);
-        roster.runOf(id).submit(batchId, outcomes);
+        pool.runOf(id).submit(batchId, outcomes);
         return json({});
       }
       case 'GET /v1/entities/ID/turns':
         return json(await exportLines(storeOf(cantrip.loom), id));
       case 'DELETE /v1/entities/ID':
-        await roster.dismiss(id);
+        await pool.dismiss(id);
         return json({});
       default:
         throw configError(
@@ -113,7 +113,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
     throw configError(
       'port_in_use',
       `Port ${port} is taken.`,
-      'Stop the program that holds it, or choose another.',
+      'StopReason the program that holds it, or choose another.',
     );
   }
   return {
@@ -121,7 +121,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
     token,
     async close() {
       const closed = once(server.close(), 'close');
-      await roster.close();
+      await pool.close();
       server.closeAllConnections();
       await closed;
     },

@@ -5,7 +5,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
 import { decodeText, detectEncoding } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
-import type { Jail, Place } from './jail.ts';
+import type { PathGuard, Place } from './path-guard.ts';
 
 /** Names the file as the model knows it, and keeps the rest of the disk out of the message. */
 export function gateFileError(cause: unknown, { path, absolute }: Place): ConclaveError {
@@ -81,7 +81,7 @@ function kindOf(entry: Dirent): EntryKind {
   return entry.isSymbolicLink() ? 'link' : 'other';
 }
 
-export async function childrenOf(jail: Jail, folder: Place): Promise<Child[]> {
+export async function childrenOf(guard: PathGuard, folder: Place): Promise<Child[]> {
   const entries = await readdir(folder.absolute, { withFileTypes: true }).catch((cause) => {
     throw gateFileError(cause, folder);
   });
@@ -91,20 +91,24 @@ export async function childrenOf(jail: Jail, folder: Place): Promise<Child[]> {
       const path = folder.path ? `${folder.path}/${name}` : name;
       return { name, path, kind: kindOf(entry), absolute: join(folder.absolute, name) };
     })
-    .filter(({ path }) => !jail.isForbidden(path))
+    .filter(({ path }) => !guard.isForbidden(path))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 const unsearched = new Set(['node_modules', '__pycache__', '.venv']);
 
 /** The files under a folder, in order. It follows no link, and passes over folders that it may not read. */
-export async function* filesUnder(jail: Jail, folder: Place, signal: AbortSignal): AsyncGenerator<Place> {
-  for (const child of await childrenOf(jail, folder)) {
+export async function* filesUnder(
+  guard: PathGuard,
+  folder: Place,
+  signal: AbortSignal,
+): AsyncGenerator<Place> {
+  for (const child of await childrenOf(guard, folder)) {
     signal.throwIfAborted();
     if (child.kind === 'file') yield child;
     if (child.kind !== 'folder' || unsearched.has(child.name)) continue;
     try {
-      yield* filesUnder(jail, child, signal);
+      yield* filesUnder(guard, child, signal);
     } catch (error) {
       if (!(error instanceof ConclaveError)) throw error;
     }

@@ -3,9 +3,9 @@ import { text } from 'node:stream/consumers';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { gate, mcpGates } from '../index.ts';
+import { lastText, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 import { sumsServer } from '../test-support/mcp-tools.ts';
 import { serve } from '../test-support/servers.ts';
-import { lastText, spell, withCode } from '../test-support/spells.ts';
 
 const server = {
   command: process.execPath,
@@ -17,7 +17,7 @@ test("a server's tools are gates, and its failures are observations", async () =
   const { gates, close } = await mcpGates({ ...server, env: { GIVEN: 'given' } });
   onTestFinished(close);
   const script = ['add_up(2, 3).sum', 'add_up("two")', 'mcp_done()', 'env()'].map((code) => ({ code }));
-  const { cast, queries } = spell([...script, 'End.'], { medium: 'code', gates });
+  const { cast, queries } = scriptedCantrip([...script, 'End.'], { medium: 'code', gates });
   await cast('Go').answer();
   expect(queries[0].messages[0].text).toContain('add_up(a: number, b: number)\n  Add two numbers.');
   expect(queries.slice(1).map(lastText)).toEqual([

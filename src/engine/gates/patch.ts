@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { decodeText, detectEncoding, type Encoding } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
 import { gateFileError, readStart, tooLarge } from './files.ts';
-import type { Jail, Place } from './jail.ts';
+import type { PathGuard, Place } from './path-guard.ts';
 
 /** Replaces `old_text`, creates a file when there is none, or deletes one. */
 export interface Edit {
@@ -41,10 +41,10 @@ const BOM = '\ufeff';
 const toLf = (text: string) => text.replace(/\r\n?/g, '\n');
 
 /** Works out every file's new text, and touches nothing. */
-export function planPatch(jail: Jail, edits: readonly Edit[], maxBytes: number): Change[] {
+export function planPatch(guard: PathGuard, edits: readonly Edit[], maxBytes: number): Change[] {
   const changes = new Map<string, Change>();
   for (const [index, edit] of edits.entries()) {
-    const place = jail.forWriting(edit.path);
+    const place = guard.forWriting(edit.path);
     const change = changes.get(place.path) ?? load(place, maxBytes);
     changes.set(place.path, change);
     const refuse = (problem: string, hint: string) =>
@@ -149,7 +149,7 @@ export function applyPatch(changes: readonly Change[]): void {
   const beside = ({ absolute }: Place) => join(dirname(absolute), `.${randomUUID()}.tmp`);
   const steps = changes.map((change) => ({
     ...change,
-    draft: beside(change.place),
+    newEntry: beside(change.place),
     old: beside(change.place),
   }));
   const attempt = (place: Place, work: () => void) => {
@@ -165,22 +165,22 @@ export function applyPatch(changes: readonly Change[]): void {
     undo.push(() => renameSync(to, from));
   };
 
-  for (const { place, before, after, encoding, draft } of steps) {
+  for (const { place, before, after, encoding, newEntry } of steps) {
     if (after === undefined) continue;
     attempt(place, () => {
-      const made = mkdirSync(dirname(draft), { recursive: true });
-      undo.push(() => rmSync(made ?? draft, { recursive: true, force: true }));
-      writeFileSync(draft, encode(after, encoding), { flag: 'wx', flush: true });
-      if (before !== undefined) chmodSync(draft, statSync(place.absolute).mode);
+      const made = mkdirSync(dirname(newEntry), { recursive: true });
+      undo.push(() => rmSync(made ?? newEntry, { recursive: true, force: true }));
+      writeFileSync(newEntry, encode(after, encoding), { flag: 'wx', flush: true });
+      if (before !== undefined) chmodSync(newEntry, statSync(place.absolute).mode);
     });
   }
-  for (const { place, before, after, draft, old } of steps) {
+  for (const { place, before, after, newEntry, old } of steps) {
     attempt(place, () => {
       if (before !== undefined) move(place.absolute, old);
       // Two edits can name one new file in different letter cases, or one as a folder of the other.
       else if (existsSync(place.absolute))
         throw new GateError('patch_mismatch', `Nothing was changed. The patch makes ${place.path} twice.`);
-      if (after !== undefined) move(draft, place.absolute);
+      if (after !== undefined) move(newEntry, place.absolute);
     });
   }
   for (const { old } of steps) rmSync(old, { force: true });

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, statSync, s
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { workspace } from '../index.ts';
-import { call, folderWith, spell, withCode } from '../test-support/spells.ts';
+import { call, folderWith, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 
 const open = (files, options = {}) => {
   const root = folderWith(files);
@@ -245,7 +245,7 @@ describe('patches', () => {
       return existsSync(join(root, 'old'));
     };
     const options = { gates: [apply_patch], circle: { approve: ['apply_patch'] }, approve };
-    const [turn] = await spell([call('apply_patch', { edits }), 'End.'], options)
+    const [turn] = await scriptedCantrip([call('apply_patch', { edits }), 'End.'], options)
       .cast('Go')
       .thread();
     expect(shown).toContain('--- a/run.sh\n+++ b/run.sh\n@@ -1,1 +1,1 @@\n-one\n+two\n');

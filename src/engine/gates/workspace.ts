@@ -7,8 +7,8 @@ import { checkOptions } from '../options.ts';
 import { clip } from '../text.ts';
 import { childrenOf, type EntryKind, filesUnder, linesOf, readText, tooLarge } from './files.ts';
 import { type Gate, type GateDefinition, makeGate } from './gate.ts';
-import { Jail, type Place } from './jail.ts';
 import { applyPatch, diffOf, Edit, planPatch } from './patch.ts';
+import { PathGuard, type Place } from './path-guard.ts';
 
 const positive = z.number().int().positive();
 
@@ -80,12 +80,12 @@ const builtIn = <I, O>(definition: GateDefinition<I, O>) => makeGate({ ...defini
  */
 export function workspace(options: WorkspaceOptions): WorkspaceGates {
   const given = checkOptions('workspace()', Options, options);
-  const jail = new Jail(given.root, given.writeScope, given.forbidden);
+  const guard = new PathGuard(given.root, given.writeScope, given.forbidden);
   const limits = checkOptions('limits', Limits, given.limits);
-  return { ...readers(jail, limits), ...finders(jail, limits), apply_patch: patcher(jail, limits) };
+  return { ...readers(guard, limits), ...finders(guard, limits), apply_patch: patcher(guard, limits) };
 }
 
-function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
+function readers(guard: PathGuard, { maxBytes, maxReadLines }: Limits) {
   const Window = z.strictObject({
     path: file,
     start_line: positive.default(1).describe('The first line, counted from 1'),
@@ -93,7 +93,7 @@ function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
   });
 
   function readWindow({ path, start_line, max_lines }: LineRange) {
-    const place = jail.forReading(path);
+    const place = guard.forReading(path);
     const { text, whole } = readText(place, maxBytes);
     const all = linesOf(text);
     if (start_line > Math.max(1, all.length)) {
@@ -111,7 +111,7 @@ function readers(jail: Jail, { maxBytes, maxReadLines }: Limits) {
       description: 'Read a whole text file.',
       input: z.strictObject({ path: file }),
       run({ path }) {
-        const place = jail.forReading(path);
+        const place = guard.forReading(path);
         const { text, whole } = readText(place, maxBytes);
         if (!whole) throw tooLarge(place, maxBytes, 'Read a part of it instead.');
         return text;
@@ -147,7 +147,7 @@ function searchFilter(pattern: string, start: Place): (path: string) => boolean 
   return (path) => matches(path) || matches(posix.relative(`/${start.path}`, `/${path}`));
 }
 
-function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
+function finders(guard: PathGuard, { maxBytes, maxEntries, maxMatches }: Limits) {
   function searchableLines(place: Place): { lines: string[]; whole: boolean } {
     try {
       // A file in a legacy encoding still has its ASCII words.
@@ -167,7 +167,7 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
       async run(input, { signal }) {
         const matches = matcher(input.glob);
         const found: string[] = [];
-        for await (const { path } of filesUnder(jail, jail.forReading('.'), signal)) {
+        for await (const { path } of filesUnder(guard, guard.forReading('.'), signal)) {
           if (matches(path)) found.push(path);
           if (found.length > maxEntries) {
             const hint = 'Use a narrower pattern.';
@@ -182,7 +182,7 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
       description: 'List one folder. Returns {entries: [{name, kind}], truncated}.',
       input: z.strictObject({ path: folder }),
       async run({ path }) {
-        const children = await childrenOf(jail, jail.forReading(path));
+        const children = await childrenOf(guard, guard.forReading(path));
         const entries = children.slice(0, maxEntries).map(({ name, kind }) => ({ name, kind }));
         return { entries, truncated: children.length > maxEntries };
       },
@@ -197,19 +197,19 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
         ignore_case: z.boolean().default(false).describe('Whether upper and lower case are alike'),
       }),
       async run(input, { signal }) {
-        const spell = (text: string) => (input.ignore_case ? text.toLowerCase() : text).normalize();
-        const query = spell(input.query);
-        const start = jail.forReading(input.path);
+        const fold = (text: string) => (input.ignore_case ? text.toLowerCase() : text).normalize();
+        const query = fold(input.query);
+        const start = guard.forReading(input.path);
         const included = searchFilter(input.glob, start);
         const oneFile = statSync(start.absolute, { throwIfNoEntry: false })?.isFile();
         const matches: Matches['matches'] = [];
         let truncated = false;
-        for await (const place of oneFile ? [start] : filesUnder(jail, start, signal)) {
+        for await (const place of oneFile ? [start] : filesUnder(guard, start, signal)) {
           if (!included(place.path)) continue;
           const { lines, whole } = searchableLines(place);
           truncated ||= !whole;
           for (const [index, line] of lines.entries()) {
-            if (!spell(line).includes(query)) continue;
+            if (!fold(line).includes(query)) continue;
             if (matches.length === maxMatches) return { matches, truncated: true };
             matches.push({ path: place.path, line: index + 1, text: clip(line.trim(), 300) });
           }
@@ -220,14 +220,14 @@ function finders(jail: Jail, { maxBytes, maxEntries, maxMatches }: Limits) {
   };
 }
 
-function patcher(jail: Jail, { maxBytes }: Limits) {
+function patcher(guard: PathGuard, { maxBytes }: Limits) {
   return builtIn({
     name: 'apply_patch',
     description: 'Change, create or delete files. Either every edit applies or none does.',
     input: z.strictObject({ edits: z.array(Edit).min(1).max(200).describe('Applied in order') }),
-    preview: ({ edits }) => diffOf(planPatch(jail, edits, maxBytes)),
+    preview: ({ edits }) => diffOf(planPatch(guard, edits, maxBytes)),
     run({ edits }, { attach }) {
-      const changes = planPatch(jail, edits, maxBytes);
+      const changes = planPatch(guard, edits, maxBytes);
       applyPatch(changes);
       attach({ diff: diffOf(changes) });
       return { changed: changes.map(({ place }) => place.path) };

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
+import { lastText, scriptedCantrip } from '../test-support/cantrips.ts';
 import { serve } from '../test-support/servers.ts';
-import { lastText, spell } from '../test-support/spells.ts';
 
 const resolve = async () => ['127.0.0.1'];
 
 function browse(codes: string[], browser) {
   const script = [...codes.map((code) => ({ code })), 'End.'];
-  return spell(script, {
+  return scriptedCantrip(script, {
     medium: 'browser',
     circle: { browser: { resolve, timeoutMs: 30_000, ...browser } },
   });

@@ -1,11 +1,19 @@
 import { describe, expect, test } from 'vitest';
 import { GateError, gate, workspace, z } from '../index.ts';
-import { call, counter, folderWith, hanging, lastText, plainGate, spell } from '../test-support/spells.ts';
+import {
+  call,
+  counter,
+  folderWith,
+  hanging,
+  lastText,
+  plainGate,
+  scriptedCantrip,
+} from '../test-support/cantrips.ts';
 
 /** What the model is told after each piece of code, all run by one entity. */
 async function observe(codes: string[], options = {}) {
   const script = [...codes.map((code) => ({ code })), 'End.'];
-  const { cast, queries } = spell(script, {
+  const { cast, queries } = scriptedCantrip(script, {
     medium: 'code',
     ...options,
     wards: { maxTurns: 40, ...options.wards },
@@ -17,7 +25,7 @@ async function observe(codes: string[], options = {}) {
 test('MEDIUM-2: the gates are functions behind one tool, and the sandbox has nothing of Node', async () => {
   const code =
     'done([typeof process, typeof require, typeof fetch, echo.constructor("return typeof process")()])';
-  const { cast, queries } = spell([{ code }], { medium: 'code', identity: { system: 'S' } });
+  const { cast, queries } = scriptedCantrip([{ code }], { medium: 'code', identity: { system: 'S' } });
   expect(await cast('Go').answer()).toEqual(Array(4).fill('undefined'));
   expect(queries[0]).toMatchObject({ toolChoice: 'required', tools: [{ name: 'js' }] });
   expect(queries[0].messages.map(({ text }) => text)).toEqual([
@@ -87,7 +95,7 @@ test('the first valid done wins, and no gate runs after it', async () => {
   const count = counter();
   const code = 'try { done() } catch {} submit_answer({ n: 1 }); try { count() } catch { done(2) }';
   expect(
-    await spell([{ code }], { medium: 'code', gates: [count.gate] })
+    await scriptedCantrip([{ code }], { medium: 'code', gates: [count.gate] })
       .cast('Go')
       .answer(),
   ).toEqual({ n: 1 });
@@ -96,7 +104,7 @@ test('the first valid done wins, and no gate runs after it', async () => {
 
 test('done also works as a plain tool call', async () => {
   expect(
-    await spell([call('js', {}), { done: 3 }], { medium: 'code' })
+    await scriptedCantrip([call('js', {}), { done: 3 }], { medium: 'code' })
       .cast('Go')
       .answer(),
   ).toBe(3);
@@ -140,7 +148,7 @@ test('cancel stops code that is waiting in a gate, and the entity goes on', asyn
     { code: 'done(x)' },
   ];
   const gates = [plainGate('wait', (_, { signal }) => work.wait(signal))];
-  const entity = spell(script, { medium: 'code', gates }).summon();
+  const entity = scriptedCantrip(script, { medium: 'code', gates }).summon();
   const run = entity.send('Go');
   await work.started;
   expect((await run.cancel()).status).toBe('cancelled');
@@ -151,7 +159,7 @@ test('cancel stops code that is waiting in a gate, and the entity goes on', asyn
 
 test('CIRCLE-10: a file gate knows its root, and the program can answer a gate for code', async () => {
   const { read } = workspace({ root: folderWith({ 'a.txt': 'inside' }) });
-  const run = spell([{ code: 'done(read("a.txt") + ask())' }], {
+  const run = scriptedCantrip([{ code: 'done(read("a.txt") + ask())' }], {
     medium: 'code',
     gates: [read, plainGate('ask')],
   }).cast('Go');

@@ -3,13 +3,13 @@ import { isRecord, type Json } from '../../base/json.ts';
 import { describeRecord } from '../../model/loom/context.ts';
 import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/loom/entries.ts';
 import { threadOf } from '../../model/loom/turns.ts';
-import { type Circle, delegationGates, nameOf } from '../circle.ts';
-import { type Crossing, parseArguments } from '../crossing.ts';
+import { type Circle, delegationGates, nameOf } from '../config/circle.ts';
 import { GateError } from '../errors.ts';
 import type { Gate } from '../gates/gate.ts';
 import { now } from '../ids.ts';
+import { type GateDispatcher, parseArguments } from '../run/gate-dispatcher.ts';
 import { head } from '../text.ts';
-import type { Medium, Observed } from './medium.ts';
+import type { MediumSession, Observed } from './medium.ts';
 import { type Evaluation, type GateAnswer, type GateRequest, MAX_LOG_CHARS } from './sandbox/messages.ts';
 import { Sandbox } from './sandbox/sandbox.ts';
 import { argumentsFor, describeGate } from './signatures.ts';
@@ -48,7 +48,7 @@ When you have the answer, call done(answer) in your code.`;
 const undone = 'Variables are as they were before this code ran. What its gate calls did remains.';
 
 /** JavaScript in QuickJS, with gates as functions. Its state is rebuilt, when it must be, by replaying its steps. */
-export class CodeMedium implements Medium {
+export class CodeMedium implements MediumSession {
   readonly gates: readonly Gate[];
 
   readonly #evalMs: number;
@@ -77,15 +77,15 @@ export class CodeMedium implements Medium {
     return { tools: [tool], toolChoice: 'required', text };
   }
 
-  async act(call: Call, crossing: Crossing, signal: AbortSignal): Promise<Output | undefined> {
+  async act(call: Call, dispatcher: GateDispatcher, signal: AbortSignal): Promise<Output | undefined> {
     // Models do call `done` as a tool, whatever they are told.
-    if (call.gate !== tool.name) return void (await crossing.cross(call));
+    if (call.gate !== tool.name) return void (await dispatcher.dispatch(call));
     const code = codeOf(call);
     if (code instanceof Error) return { callId: call.id, text: `Error: ${code.message}`, isError: true };
     const step: Step = { code, clock: now(), records: [] };
     return this.#run(call.id, step, signal, async ({ name, args }, id) => {
       const input = argumentsFor(name, this.#presented.get(name), args);
-      return crossing.cross({ id, gate: name, args: JSON.stringify(input) });
+      return dispatcher.dispatch({ id, gate: name, args: JSON.stringify(input) });
     });
   }
 
@@ -124,12 +124,12 @@ export class CodeMedium implements Medium {
     callId: string,
     step: Step,
     signal: AbortSignal | undefined,
-    cross: (request: GateRequest, id: string) => GateRecord | Promise<GateRecord>,
+    dispatch: (request: GateRequest, id: string) => GateRecord | Promise<GateRecord>,
   ): Promise<Output> {
     const { code, clock, records } = step;
     const sandbox = this.#sandbox ?? (await this.#open(signal));
     const onGate = async (request: GateRequest) => {
-      const record = await cross(request, `${callId}.${records.length + 1}`);
+      const record = await dispatch(request, `${callId}.${records.length + 1}`);
       records.push(record);
       return answerOf(record);
     };

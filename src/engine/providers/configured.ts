@@ -1,8 +1,8 @@
 import { type ModelChoice, providerFromEnvironment } from '../../model/llm/providers.ts';
 import { configError } from '../errors.ts';
-import { type Host, linkedHost } from '../host.ts';
-import type { Llm } from '../llm.ts';
+import { type Host, linkedHost } from '../host/host.ts';
 import { refuseStrayKeys } from '../options.ts';
+import type { Llm } from './llm.ts';
 import { providerLlm } from './provider.ts';
 
 export interface ConfiguredOptions extends ModelChoice {

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { configuredLlm, openLoom, providerLlm, scriptedLlm } from '../index.ts';
+import { counter, folderWith, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 import {
   anthropicReply,
   chunk,
@@ -12,7 +13,6 @@ import {
   refuse,
   stream,
 } from '../test-support/mock-provider.ts';
-import { counter, folderWith, plainGate, spell, withCode } from '../test-support/spells.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -21,7 +21,7 @@ const hello = { messages: [{ role: 'user', text: 'Hi' }], tools: [], toolChoice:
 async function connect(preset, replies, options = {}) {
   const mock = await mockProvider(replies);
   const llm = providerLlm({ preset, model: 'm', baseUrl: mock.baseUrl, ...options });
-  return { ...mock, llm, cast: (config = {}) => spell([], { llm, ...config }).cast('Go') };
+  return { ...mock, llm, cast: (config = {}) => scriptedCantrip([], { llm, ...config }).cast('Go') };
 }
 
 describe.each(protocols)('%s', (preset, reply) => {
@@ -281,7 +281,7 @@ describe('OpenAI-compatible servers', () => {
       openAiReply({ text: 'One' }),
       openAiReply({ text: 'Two' }),
     ]);
-    const { cast, fork, loom } = spell([], { llm });
+    const { cast, fork, loom } = scriptedCantrip([], { llm });
     const [turn] = await cast('Go').thread();
     await (await fork(turn.id, { llm: providerLlm({ preset: 'custom', model: 'other', baseUrl }) }))
       .proceed()
@@ -327,7 +327,7 @@ describe('Anthropic', () => {
       maxTokens: 32_000,
       extra: { thinking: { type: 'adaptive' } },
     };
-    const entity = spell([], { llm, identity }).summon();
+    const entity = scriptedCantrip([], { llm, identity }).summon();
     await entity.send('One').answer();
     await entity.send('Two').answer();
     const { messages, tools: _, ...rest } = requests[1].body;
@@ -373,7 +373,7 @@ test.each([
 
 test('the configured model is the fallback until the environment names one', async () => {
   vi.stubEnv('OPENAI_MODEL', undefined);
-  const { cast } = spell([], { llm: configuredLlm({ fallback: scriptedLlm(['Scripted.']) }) });
+  const { cast } = scriptedCantrip([], { llm: configuredLlm({ fallback: scriptedLlm(['Scripted.']) }) });
   expect(await cast('Go').answer()).toBe('Scripted.');
   await expect(configuredLlm()()).rejects.toThrow(withCode('no_model'));
   vi.stubEnv('OPENAI_BASE_URL', (await mockProvider([openAiReply({ text: 'Real.' })])).baseUrl);

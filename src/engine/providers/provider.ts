@@ -4,10 +4,10 @@ import { Provider, presets } from '../../model/llm/providers.ts';
 import type { Message, Query } from '../../model/loom/context.ts';
 import { configError } from '../errors.ts';
 import { newId } from '../ids.ts';
-import { estimateUsage, type Llm, type QueryOptions } from '../llm.ts';
 import { checkOptions } from '../options.ts';
 import { guardSecret } from '../secrets.ts';
 import { explainFailure, providerError } from './failures.ts';
+import { estimateUsage, type Llm, type QueryOptions } from './llm.ts';
 import type { Answer, Endpoint, Send } from './wire.ts';
 
 export interface ProviderOptions extends Provider {

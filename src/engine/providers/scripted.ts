@@ -5,7 +5,7 @@ import type { Query } from '../../model/loom/context.ts';
 import type { Call, Reply, Usage } from '../../model/loom/entries.ts';
 import { SCRIPTED } from '../../model/loom/threads.ts';
 import { newId } from '../ids.ts';
-import { estimateUsage, type Llm } from '../llm.ts';
+import { estimateUsage, type Llm } from './llm.ts';
 
 /** One reply of a scripted model. A string is its text. */
 export type ScriptedReply =

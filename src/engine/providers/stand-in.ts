@@ -1,6 +1,6 @@
 import type { Query } from '../../model/loom/context.ts';
-import type { Llm } from '../llm.ts';
 import { clip } from '../text.ts';
+import type { Llm } from './llm.ts';
 import { type ScriptedReply, scriptedLlm } from './scripted.ts';
 
 /** Calls that are harmless in any circle, the most telling first. */

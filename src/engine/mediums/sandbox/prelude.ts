@@ -18,14 +18,14 @@ export const prelude = `(callHost, print, context) => {
     try { return stringify(value, plain); } catch { return String(value); }
   };
 
-  const cross = (name, args) => {
+  const dispatch = (name, args) => {
     while (args.length > 0 && args[args.length - 1] === undefined) args.pop();
     const answer = parse(callHost(stringify({ name, args }, plain)));
     if ('error' in answer) throw Object.assign(new Error(answer.error), { name: 'GateError', code: answer.code });
     return answer.value;
   };
-  global.call_gate = (name, ...args) => cross(String(name), args);
-  global.submit_answer = (...args) => cross('done', args);
+  global.call_gate = (name, ...args) => dispatch(String(name), args);
+  global.submit_answer = (...args) => dispatch('done', args);
   if (context !== undefined) global.context = parse(context);
 
   let printed = 0;
@@ -61,7 +61,7 @@ export const prelude = `(callHost, print, context) => {
       clock = Math.floor(job.clock);
       seed = (job.clock * 1000) % 2 ** 32 | 0;
       for (const name of job.gates) {
-        if (!defined.has(name)) global[name] = (...args) => cross(name, args);
+        if (!defined.has(name)) global[name] = (...args) => dispatch(name, args);
         defined.add(name);
       }
     },

@@ -1,6 +1,6 @@
-import { hostOver } from '../../../engine/host.ts';
+import { hostOver } from '../../../engine/host/host.ts';
+import { castSpec, serveRequests } from '../../../engine/host/requests.ts';
 import { standInLlm } from '../../../engine/providers/stand-in.ts';
-import { castSpec, serveRequests } from '../../../engine/requests.ts';
 import { hostLink } from '../../../link/host-link.ts';
 import { castRequest } from './cast-request.ts';
 

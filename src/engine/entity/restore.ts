@@ -1,0 +1,127 @@
+import { ConclaveError } from '../../base/errors.ts';
+import type { Json } from '../../base/json.ts';
+import type { Entry, GateRecord, IdentityEntry, LoomStore } from '../../model/loom/entries.ts';
+import { type Blueprint, checkIdentity } from '../config/blueprint.ts';
+import { nameOf } from '../config/circle.ts';
+import { composeWards } from '../config/wards.ts';
+import { configError } from '../errors.ts';
+import { noSuchTurn, pathThrough } from '../loom/loom.ts';
+import type { NewEntry } from '../loom/thread-writer.ts';
+import type { MediumSession } from '../mediums/medium.ts';
+import { openMedium } from '../mediums/open.ts';
+import type { LlmSource } from '../providers/llm.ts';
+import { type EntityOptions, LiveEntity } from './entity.ts';
+
+export interface ForkOptions {
+  llm?: LlmSource;
+  /** Another system prompt. */
+  system?: string;
+  /** Other values for the gates of that turn, by the id of their record. */
+  results?: Record<string, Json>;
+}
+
+/** The same entity again, with all that it saw and the variables that it had. */
+export async function resume(blueprint: Blueprint, id: string): Promise<LiveEntity> {
+  const path = await pathOfEntity(blueprint.store, id);
+  const adapted = adapt(blueprint, identityOf(path));
+  return restoreEntity(adapted, path, async (medium) => {
+    await medium.restore(ownPart(path));
+    return { id };
+  });
+}
+
+/** A new entity that shares `path`, which ends with a turn's observation or just before an intent. */
+export async function fork(blueprint: Blueprint, path: Entry[], options: ForkOptions): Promise<LiveEntity> {
+  const { llm, system, results = {} } = options;
+  const adapted = adapt(blueprint, identityOf(path));
+  const identity = system === undefined ? adapted.identity : checkIdentity({ ...adapted.identity, system });
+  const own = ownPart(path);
+  const turnId = path.findLast((entry) => entry.kind === 'utterance')?.id ?? null;
+  const strategy = adapted.circle.medium === 'conversation' ? 'none' : 'replay';
+  return restoreEntity({ ...adapted, identity, llm: llm ?? adapted.llm }, path, async (medium) => {
+    const origin = { type: 'fork', turnId, strategy } as const;
+    if (Object.keys(results).length > 0) return { origin, amendment: await amend(medium, own, results) };
+    await medium.restore(own);
+    return { origin };
+  });
+}
+
+/** What a fork from that turn, intent or ending shares with the original. A new intent replaces an old one. */
+export async function sharedPath(store: LoomStore, from: string, newIntent = false): Promise<Entry[]> {
+  const path = await pathThrough(store, from);
+  const last = path.at(-1);
+  const dropped = last?.kind === 'end' ? last.id !== from : last?.kind === 'intent' && newIntent;
+  return dropped ? path.slice(0, -1) : path;
+}
+
+export async function pathOfEntity(store: LoomStore, id: string): Promise<Entry[]> {
+  const last = (await store.list({ entityId: id })).at(-1);
+  if (last) return store.path(last.id);
+  throw new ConclaveError('no_such_entity', `The loom has no entity "${id}".`, {
+    hint: 'Check the id, and that this is the loom that recorded it.',
+    domain: 'store',
+    retry: 'no',
+  });
+}
+
+export function identityOf(path: readonly Entry[]): IdentityEntry {
+  const self = path.findLast((entry) => entry.kind === 'identity');
+  if (!self) throw noSuchTurn(path.at(-1)?.id ?? '');
+  return self;
+}
+
+async function restoreEntity(
+  blueprint: Blueprint,
+  path: Entry[],
+  restore: (medium: MediumSession) => Promise<EntityOptions>,
+) {
+  const { depth, context } = identityOf(path);
+  const medium = await openMedium(blueprint.circle, context);
+  try {
+    return new LiveEntity(blueprint, { ...(await restore(medium)), path, medium, depth, context });
+  } catch (error) {
+    await medium.close();
+    throw error;
+  }
+}
+
+/** Leaves out the parent's entries above a child, whose sandbox was another. */
+function ownPart(path: Entry[]): Entry[] {
+  return path.slice(path.findLastIndex((entry) => entry.kind === 'identity' && entry.origin.type !== 'fork'));
+}
+
+/** The thread keeps its identity. Gates and wards are today's, and a child keeps the narrower circle that it had. */
+function adapt(blueprint: Blueprint, { identity, medium, depth, gates, wards }: IdentityEntry): Blueprint {
+  const { circle, children } = blueprint;
+  if (depth === 0 ? medium !== circle.medium : medium === 'browser' && !circle.browser) {
+    const message = `This thread ran in the ${medium} medium, and the cantrip now has ${circle.medium}.`;
+    throw configError('medium_changed', message, 'Change the medium back, or start a new thread.');
+  }
+  if (depth === 0) return { ...blueprint, identity };
+  const available = [...circle.gates, ...children.grantable];
+  const kept = gates.flatMap((name) => available.find((gate) => nameOf(gate) === name) ?? []);
+  return {
+    ...blueprint,
+    identity,
+    llm: children.llm ?? blueprint.llm,
+    circle: { ...circle, medium, gates: kept, wards: composeWards(circle.wards, wards) },
+  };
+}
+
+async function amend(medium: MediumSession, path: Entry[], results: Record<string, Json>): Promise<NewEntry> {
+  const [utterance, observed] = path.slice(-2);
+  const whole = utterance?.kind === 'utterance' && observed?.kind === 'observation';
+  const ids = whole ? observed.gates.map(({ id }) => id) : [];
+  const stray = Object.keys(results).find((id) => !ids.includes(id));
+  if (!whole || stray !== undefined) {
+    const hint = ids.length > 0 ? `Its calls are ${ids.join(', ')}.` : 'Fork from a turn that called a gate.';
+    throw configError('no_such_call', `That turn has no gate call "${stray}".`, hint);
+  }
+  const records = observed.gates.map((record): GateRecord => {
+    if (!Object.hasOwn(results, record.id)) return record;
+    return { ...record, value: results[record.id], error: undefined, diff: undefined, image: undefined };
+  });
+  await medium.restore(path.slice(0, -2));
+  const amended = await medium.amend(utterance.reply.calls, observed, records);
+  return { kind: 'amendment', turnId: utterance.id, durationMs: observed.durationMs, ...amended };
+}

@@ -1,0 +1,65 @@
+import type { Channel } from '../../link/channel.ts';
+import { hostLink } from '../../link/host-link.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
+import {
+  type ApprovalRequest,
+  approvalRequest,
+  type LiveEvent,
+  liveReport,
+  loomAppend,
+  loomList,
+  loomPath,
+  loomReward,
+  loomRewards,
+} from '../../model/engine/runs.ts';
+import { type ModelChoice, type Provider, providerRequest } from '../../model/llm/providers.ts';
+import type { LoomStore } from '../../model/loom/entries.ts';
+import type { Llm } from '../providers/llm.ts';
+
+/** What the app, or the command line, gives an engine that runs under it. */
+export interface Host {
+  store: LoomStore;
+  agent?: string;
+  provider(choice: ModelChoice): Promise<Provider | null>;
+  /** Answers for a cantrip that is plain data, while no provider is set. */
+  fallback?: Llm;
+  approve(request: ApprovalRequest, signal: AbortSignal): Promise<boolean>;
+  report(event: LiveEvent): void;
+}
+
+/** Past this, a host that is not reading misses deltas. The turn's text still reaches it in the loom. */
+const MAX_BACKLOG = 1024 * 1024;
+
+export function hostOver(link: Channel): Host {
+  return {
+    agent: process.env[agentEnv.agent],
+    store: {
+      append: (entries) => link.call(loomAppend, entries),
+      path: (id) => link.call(loomPath, id),
+      list: (query) => link.call(loomList, query),
+      reward: (turnId, reward) => link.call(loomReward, { turnId, reward }),
+      rewards: (turnIds) => link.call(loomRewards, turnIds),
+    },
+    provider: (choice) => link.call(providerRequest, choice),
+    approve: (request) => link.call(approvalRequest, request),
+    report(event) {
+      if (event.type !== 'delta' || link.backlog < MAX_BACKLOG) link.notify(liveReport, event);
+    },
+  };
+}
+
+/** The app that started this process, if one did. */
+export function linkedHost(): Host | undefined {
+  const link = hostLink();
+  return link && hostOver(link);
+}
+
+/** How to cancel each run under a host, by its entity's id. */
+export const running = new Map<string, () => Promise<unknown>>();
+
+/** Settles once the ending is durable: false when that entity is not running in this process. */
+export async function cancelEntity(entityId: string): Promise<boolean> {
+  const cancel = running.get(entityId);
+  await cancel?.();
+  return cancel !== undefined;
+}

@@ -1,0 +1,98 @@
+import { ConclaveError } from '../../base/errors.ts';
+import type { Channel } from '../../link/channel.ts';
+import { hostLink } from '../../link/host-link.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
+import {
+  cancelRequest,
+  cantripReport,
+  type ForkRequest,
+  forkRequest,
+  type ResumeRequest,
+  resumeRequest,
+} from '../../model/engine/runs.ts';
+import type { IdentityEntry } from '../../model/loom/entries.ts';
+import { type Blueprint, blueprintOf } from '../config/blueprint.ts';
+import { configOf } from '../config/spec.ts';
+import { LiveEntity } from '../entity/entity.ts';
+import { fork, identityOf, pathOfEntity, resume, sharedPath } from '../entity/restore.ts';
+import { configError } from '../errors.ts';
+import { hostedLlm } from '../providers/configured.ts';
+import type { LlmSource } from '../providers/llm.ts';
+import type { LiveRun } from '../run/live-run.ts';
+import { cancelEntity, type Host } from './host.ts';
+
+/** Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
+const named = new Map<string, Blueprint>();
+
+/** Lets the app that started this process cancel, fork and resume the cantrip's threads. */
+export function register(blueprint: Blueprint): void {
+  const link = hostLink();
+  if (!link || !blueprint.host) return;
+  serveRequests(link, blueprint.host);
+  if (blueprint.name === undefined) return;
+  named.set(blueprint.name, blueprint);
+  link.notify(cantripReport, blueprint.name);
+}
+
+export function serveRequests(link: Channel, host: Host): void {
+  link.handle(cancelRequest, cancelEntity);
+  link.handle(forkRequest, (request) => forkThread(request, host));
+  link.handle(resumeRequest, (request) => resumeThread(request, host));
+}
+
+function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
+  return blueprintOf(
+    { ...configOf(spec), llm: hostedLlm(host, spec.model ?? {}, host.fallback) },
+    host,
+    spec,
+  );
+}
+
+/** Like the two below, this resolves with the entity's id once its run has begun. */
+export async function castSpec(spec: CantripSpec, intent: string, host: Host): Promise<string> {
+  return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent));
+}
+
+async function forkThread(request: ForkRequest, host: Host): Promise<string> {
+  return begun(await startFork(request, host, request.model && hostedLlm(host, request.model)));
+}
+
+async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
+  const blueprint = blueprintFor(identityOf(await pathOfEntity(host.store, entityId)), host);
+  return begun(await runOnce(await resume(blueprint, entityId), intent));
+}
+
+async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<LiveRun> {
+  const { from, intent, system, results } = request;
+  const path = await sharedPath(host.store, from, intent !== undefined);
+  const blueprint = blueprintFor(identityOf(path), host);
+  // A thread that came from a spec goes on with the model that its fork chose.
+  const spec = blueprint.spec && { ...blueprint.spec, model: request.model ?? blueprint.spec.model };
+  return runOnce(await fork({ ...blueprint, spec }, path, { llm, system, results }), intent);
+}
+
+function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Blueprint {
+  if (spec) return blueprintOfSpec(spec, host);
+  const blueprint = named.get(cantrip);
+  if (blueprint) return blueprint;
+  const hint = 'Make it when the agent loads, under that name.';
+  throw configError('cantrip_missing', `The agent no longer has a cantrip named "${cantrip}".`, hint);
+}
+
+async function runOnce(entity: LiveEntity, intent: string | undefined): Promise<LiveRun> {
+  try {
+    const run = intent === undefined ? entity.proceed() : entity.send(intent);
+    void run.result.then(() => entity.close());
+    return run;
+  } catch (error) {
+    await entity.close();
+    throw error;
+  }
+}
+
+async function begun(run: LiveRun): Promise<string> {
+  if (await run.begun) return run.entityId;
+  const result = await run.result;
+  if (result.status === 'failed') throw ConclaveError.from(result.error);
+  return run.entityId;
+}
