@@ -1,16 +1,16 @@
 import { Command } from 'commander';
 import { version } from '../base/node/version.ts';
+import { addAgentsCommands } from './agents/commands.ts';
+import { addAppCommands } from './app/commands.ts';
+import { addClusterCommands } from './cluster/commands.ts';
 import { parseHostName } from './command.ts';
-import { addAgentsCommands } from './commands/agents.ts';
-import { addAppCommands } from './commands/app.ts';
-import { addClusterCommands } from './commands/cluster.ts';
-import { addDebuggerCommands } from './commands/debugger.ts';
-import { addDnaCommands } from './commands/dna.ts';
-import { addEngineCommands } from './commands/engine.ts';
-import { addFlowCommand } from './commands/flow.ts';
-import { addLoomCommands } from './commands/loom.ts';
-import { addRunCommands } from './commands/run.ts';
-import { addTrafficCommands } from './commands/traffic.ts';
+import { addDebuggerCommands } from './debugger/commands.ts';
+import { addFlowCommand } from './debugger/flow.ts';
+import { addDnaCommands } from './dna/commands.ts';
+import { addEngineCommands } from './engine/commands.ts';
+import { addLoomCommands } from './loom/commands.ts';
+import { addTrafficCommands } from './messages/commands.ts';
+import { addRunCommands } from './run/commands.ts';
 
 export const program = new Command('conclave')
   .description('Launch agents, watch them talk, fork their threads and merge their DNA.')

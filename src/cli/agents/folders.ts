@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { Template } from '../../../model/agents/agent.ts';
-import { print, progress, table } from '../../output.ts';
+import { Template } from '../../model/agents/agent.ts';
+import { print, progress, table } from '../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 
 export function addFolderCommands(program: Command): void {

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import { parsePort, workspaceOf } from '../command.ts';
-import { addCastOptions } from '../engine/options.ts';
+import { addCastOptions } from './options.ts';
 
 export function addEngineCommands(program: Command): void {
   const add = (name: 'cast' | 'chat' | 'http' | 'acp', description: string) => {
     const command = addCastOptions(program.command(name).description(description));
     return command.action(async () => {
-      const actions = await import('../engine/actions.ts');
+      const actions = await import('./actions.ts');
       const options = command.opts();
       const [intent = ''] = command.args;
       await actions.withStage(workspaceOf(command), options, (stage) =>

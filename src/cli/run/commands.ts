@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePort, pathOrAgent, workspaceOf } from '../command.ts';
-import type { RunFlags } from '../foreground.ts';
+import type { RunFlags } from './foreground.ts';
 
 export function addRunCommands(program: Command): void {
   program
@@ -13,7 +13,7 @@ export function addRunCommands(program: Command): void {
     .option('--port <n>', "that relay's port", parsePort)
     .option('--install', 'install a Python package that the agent lacks, without asking')
     .action(async (folder: string, args: string[], flags: RunFlags, command) => {
-      const { runInForeground } = await import('../foreground.ts');
+      const { runInForeground } = await import('./foreground.ts');
       const workspace = workspaceOf(command);
       await runInForeground(resolve(pathOrAgent(folder, workspace)), args, flags, workspace);
     });

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Command } from 'commander';
-import type { Api } from '../../../api/client.ts';
-import type { LogLine } from '../../../model/agents/agent.ts';
-import { parseCount, untilInterrupted, withHost } from '../../command.ts';
-import { print, printable, printableJson, progress } from '../../output.ts';
+import type { Api } from '../../api/client.ts';
+import type { LogLine } from '../../model/agents/agent.ts';
+import { parseCount, untilInterrupted, withHost } from '../command.ts';
+import { print, printable, printableJson, progress } from '../output.ts';
 import { type JsonOption, jsonOption } from './shared.ts';
 
 interface LogOptions extends JsonOption {

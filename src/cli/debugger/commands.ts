@@ -55,7 +55,7 @@ export function addDebuggerCommands(program: Command): void {
     .command('mcp')
     .description('serve the workspace to a coding assistant, over MCP on standard input and output')
     .action(async (_options, command: Command) => {
-      const { serveMcp } = await import('../mcp.ts');
+      const { serveMcp } = await import('./mcp.ts');
       serveMcp(workspaceOf(command));
     });
 }

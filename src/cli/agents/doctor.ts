@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { describeError, errorInfo } from '../../../base/errors.ts';
-import type { Diagnosis } from '../../../model/agents/agent.ts';
-import { print, table } from '../../output.ts';
+import { describeError, errorInfo } from '../../base/errors.ts';
+import type { Diagnosis } from '../../model/agents/agent.ts';
+import { print, table } from '../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 
 export function addDoctorCommand(program: Command): void {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { withHost } from '../../command.ts';
-import { print, table } from '../../output.ts';
+import { withHost } from '../command.ts';
+import { print, table } from '../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart, withAnyHost } from './shared.ts';
 
 export function addGroupCommands(program: Command): void {

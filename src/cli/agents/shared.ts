@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Api } from '../../../api/client.ts';
-import { describeError } from '../../../base/errors.ts';
-import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
-import { statusWord } from '../../../model/agents/status-text.ts';
-import { targetOf, withHost } from '../../command.ts';
-import { print, progress, table } from '../../output.ts';
+import type { Api } from '../../api/client.ts';
+import { describeError } from '../../base/errors.ts';
+import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
+import { statusWord } from '../../model/agents/status-text.ts';
+import { targetOf, withHost } from '../command.ts';
+import { print, progress, table } from '../output.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -20,7 +20,7 @@ export async function withAnyHost<T>(
 ): Promise<T> {
   const { workspace, on } = targetOf(command);
   if (on !== undefined) return withHost(command, work);
-  const { findOrStartHost } = await import('../../connect.ts');
+  const { findOrStartHost } = await import('../connect.ts');
   const host = await findOrStartHost({ workspace, ...options });
   try {
     return await work(host.api);

@@ -3,10 +3,10 @@ import type { Command } from 'commander';
 import { onHost } from '../../api/on-host.ts';
 import { describeError } from '../../base/errors.ts';
 import { accessWords, type ClusterStatus } from '../../model/cluster.ts';
+import { type JsonOption, jsonOption, reportStart, withAnyHost } from '../agents/shared.ts';
 import { parseHostName, workspaceOf } from '../command.ts';
 import { readSecret } from '../input.ts';
 import { print, progress, table } from '../output.ts';
-import { type JsonOption, jsonOption, reportStart, withAnyHost } from './agents/shared.ts';
 
 interface JoinFlags {
   name?: string;

@@ -21,7 +21,7 @@ export function addLoomCommands(program: Command): void {
     )
     .option('--json', 'print JSON, as it does anyway')
     .action(async (options, command: Command) => {
-      const { exportThreads, exportThreadsOf } = await import('../loom/transfer.ts');
+      const { exportThreads, exportThreadsOf } = await import('./transfer.ts');
       const { workspace, on } = targetOf(command);
       if (on === undefined) await exportThreads(workspace, options);
       else await withHost(command, (api) => exportThreadsOf(api, options));
@@ -33,7 +33,7 @@ export function addLoomCommands(program: Command): void {
     .argument('<file>', 'from `conclave loom export`')
     .option('--json', 'print JSON')
     .action(async (file: string, options, command: Command) =>
-      (await import('../loom/transfer.ts')).importThreads(workspaceOf(command), file, options),
+      (await import('./transfer.ts')).importThreads(workspaceOf(command), file, options),
     );
 
   addCastOptions(loom.command('fork').description('go on from a turn in a new branch, and print its answer'))
@@ -43,6 +43,6 @@ export function addLoomCommands(program: Command): void {
     .option('--times <n>', 'run the fork several times, and say how each ended', parseCount)
     .option('--json', 'print JSON')
     .action(async (turn: string, intent: string | undefined, options, command: Command) =>
-      (await import('../loom/fork.ts')).forkThread(workspaceOf(command), turn, intent, options),
+      (await import('./fork.ts')).forkThread(workspaceOf(command), turn, intent, options),
     );
 }

@@ -1,16 +1,16 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
-import type { Api } from '../api/client.ts';
-import { ConclaveError, describeError, errorInfo } from '../base/errors.ts';
-import { version } from '../base/node/version.ts';
-import { type AgentInfo, statusError } from '../model/agents/agent.ts';
-import { printTrail } from '../model/debugger/trail.ts';
-import { turnLine, turnsOf } from '../model/loom/turns.ts';
-import type { Message } from '../model/messages/message.ts';
-import { payloadText } from '../model/messages/payload.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import { connectToHost } from './connect.ts';
+import type { Api } from '../../api/client.ts';
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { version } from '../../base/node/version.ts';
+import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
+import { printTrail } from '../../model/debugger/trail.ts';
+import { turnLine, turnsOf } from '../../model/loom/turns.ts';
+import type { Message } from '../../model/messages/message.ts';
+import { payloadText } from '../../model/messages/payload.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { connectToHost } from '../connect.ts';
 
 const INSTRUCTIONS = `Conclave runs a group of agents on one relay, which gives each message to every other agent.
 To see why an agent did something, or nothing, call read_trail on the message.

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { packageRoot } from '../../base/node/paths.ts';
 import { parseHostName, parsePort, untilInterrupted, workspaceOf } from '../command.ts';
+import { describeRelay } from '../messages/commands.ts';
 import { print, progress } from '../output.ts';
-import { describeRelay } from './traffic.ts';
 
 interface ServeOptions {
   port?: number;

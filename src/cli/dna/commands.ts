@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { pathOrAgent, workspaceOf } from '../command.ts';
-import type { DnaFlags } from '../dna.ts';
+import type { DnaFlags } from './actions.ts';
 
-const load = () => import('../dna.ts');
+const load = () => import('./actions.ts');
 const pathIn = (command: Command) => (given: string) => pathOrAgent(given, workspaceOf(command));
 
 export function addDnaCommands(program: Command): void {

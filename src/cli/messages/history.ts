@@ -1,19 +1,19 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError } from '../../base/errors.ts';
 import {
   type ExportFormat,
   exportedMessage,
   exportHeader,
   formatMessages,
   pagesOf,
-} from '../model/messages/export.ts';
-import { compileFilter, marksOf } from '../model/messages/filter.ts';
-import type { History, Message, MessageQuery, Page } from '../model/messages/message.ts';
-import { previewOf } from '../model/messages/payload.ts';
-import { type Target, untilInterrupted } from './command.ts';
-import { connectToTarget, findHost } from './connect.ts';
-import { printable, progress } from './output.ts';
+} from '../../model/messages/export.ts';
+import { compileFilter, marksOf } from '../../model/messages/filter.ts';
+import type { History, Message, MessageQuery, Page } from '../../model/messages/message.ts';
+import { previewOf } from '../../model/messages/payload.ts';
+import { type Target, untilInterrupted } from '../command.ts';
+import { connectToTarget, findHost } from '../connect.ts';
+import { printable, progress } from '../output.ts';
 
 export interface MessagesOptions {
   limit?: number;
@@ -51,7 +51,7 @@ async function openSource(target: Target, follow = false): Promise<Source> {
       },
     );
   }
-  const store = await (await import('../store/remote.ts')).startStore(workspace.database);
+  const store = await (await import('../../store/remote.ts')).startStore(workspace.database);
   return { page: store.messages.page, close: store.close };
 }
 

@@ -1,8 +1,8 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
-import { modulePath } from '../base/node/paths.ts';
-import { testHost, testWorkspace } from '../main/host/test-support/test-host.ts';
+import { modulePath } from '../../base/node/paths.ts';
+import { testHost, testWorkspace } from '../../main/host/test-support/test-host.ts';
 
 test("the official client drives a workspace, from before its host is up to reading an agent's thread", async () => {
   const workspace = testWorkspace('Oracle');

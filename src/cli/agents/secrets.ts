@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Api } from '../../../api/client.ts';
-import { readSecret } from '../../input.ts';
-import { print, progress, table } from '../../output.ts';
+import type { Api } from '../../api/client.ts';
+import { readSecret } from '../input.ts';
+import { print, progress, table } from '../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 
 export function addSecretCommands(program: Command): void {

@@ -1,12 +1,12 @@
 import { sep } from 'node:path';
 import { Argument, type Command } from 'commander';
-import type { Api } from '../../../api/client.ts';
-import { describeError, type ErrorInfo } from '../../../base/errors.ts';
-import { formatBytes, plural } from '../../../base/format.ts';
-import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../../model/agents/agent.ts';
-import { formatUptime, statusWord } from '../../../model/agents/status-text.ts';
-import { withHost } from '../../command.ts';
-import { print, progress, table } from '../../output.ts';
+import type { Api } from '../../api/client.ts';
+import { describeError, type ErrorInfo } from '../../base/errors.ts';
+import { formatBytes, plural } from '../../base/format.ts';
+import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
+import { formatUptime, statusWord } from '../../model/agents/status-text.ts';
+import { withHost } from '../command.ts';
+import { print, progress, table } from '../output.ts';
 import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';
 
 type Row = AgentInfo & { usage?: AgentUsage };

@@ -1,19 +1,19 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { ConclaveError } from '../base/errors.ts';
-import { type Env, folderEnv } from '../launch/environment.ts';
-import type { Command } from '../launch/executor/terminal-process.ts';
-import { pythonVariable } from '../launch/install/interpreter.ts';
-import { installError, markInstalled, packageInstall } from '../launch/install/npm.ts';
-import { ownCommand, programPath } from '../launch/plan.ts';
-import { agentEnv } from '../model/agents/reports.ts';
-import { becomeAgent } from '../runner/process.ts';
-import { installVariable } from '../runner/python/offer.ts';
-import { type AgentFolder, isFolder, readAgentFolder } from '../workspace/agents/folders.ts';
-import { openLimits } from '../workspace/settings.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import { progress } from './output.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { type Env, folderEnv } from '../../launch/environment.ts';
+import type { Command } from '../../launch/executor/terminal-process.ts';
+import { pythonVariable } from '../../launch/install/interpreter.ts';
+import { installError, markInstalled, packageInstall } from '../../launch/install/npm.ts';
+import { ownCommand, programPath } from '../../launch/plan.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
+import { becomeAgent } from '../../runner/process.ts';
+import { installVariable } from '../../runner/python/offer.ts';
+import { type AgentFolder, isFolder, readAgentFolder } from '../../workspace/agents/folders.ts';
+import { openLimits } from '../../workspace/settings.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { progress } from '../output.ts';
 
 export interface RunFlags {
   host?: string;

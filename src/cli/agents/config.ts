@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { instanceLabel } from '../../../model/agents/agent.ts';
-import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../../model/agents/config.ts';
-import { parseCount } from '../../command.ts';
-import { print } from '../../output.ts';
+import { instanceLabel } from '../../model/agents/agent.ts';
+import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../model/agents/config.ts';
+import { parseCount } from '../command.ts';
+import { print } from '../output.ts';
 import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
 
 interface ConfigOptions extends JsonOption {

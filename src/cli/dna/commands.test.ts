@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { modulePath } from '../base/node/paths.ts';
-import { contents, exampleFolder, scratch, summonerDna } from '../dna/test-support/agents.ts';
+import { modulePath } from '../../base/node/paths.ts';
+import { contents, exampleFolder, scratch, summonerDna } from '../../dna/test-support/agents.ts';
 
 const dna = (cwd, ...args) =>
   spawnSync(process.execPath, [modulePath('cli/main'), '--workspace', cwd, 'dna', ...args], {

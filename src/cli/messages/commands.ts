@@ -11,8 +11,8 @@ import {
   workspaceOf,
 } from '../command.ts';
 import { readInput } from '../input.ts';
-import type { MessagesOptions } from '../messages.ts';
 import { print, progress } from '../output.ts';
+import type { MessagesOptions } from './history.ts';
 
 interface RelayFlags {
   port?: number;
@@ -64,7 +64,7 @@ export function addTrafficCommands(program: Command): void {
     .option('--json', 'print JSON: an array, or with --follow one message a line')
     .showHelpAfterError('(a term that starts with - goes after --)')
     .action(async (filter: string[], options: MessagesOptions, command: Command) => {
-      const { printMessages } = await import('../messages.ts');
+      const { printMessages } = await import('./history.ts');
       await printMessages(targetOf(command), filter.join(' '), options);
     });
 }
