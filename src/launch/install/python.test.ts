@@ -1,12 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../client/test-support/stage.ts';
 import { runFolder } from '../../runner/python/test-support/stage.ts';
 import { addRequirement, requirementsOf } from '../../workspace/agents/requirements.ts';
-import { withBuildLock } from './build-lock.ts';
 import { findPython } from './interpreter.ts';
 import { prepareEnvironment } from './python.ts';
 
@@ -62,19 +61,6 @@ test('an accepted offer installs the package, and only then adds it to requireme
   expect(agent.output()).toMatch(/could not be installed: .*some-typo/);
   expect(readFileSync(join(folder, 'requirements.txt'), 'utf8')).toBe(`${registry}some-helper\n`);
   expect(readdirSync(join(workspace, '.conclave', 'environments'))).toHaveLength(2);
-});
-
-test('the lock of a killed install is taken over', async () => {
-  const lock = join(folderWith(), 'lock');
-  mkdirSync(lock);
-  utimesSync(lock, 0, 0);
-  const events: string[] = [];
-  await withBuildLock(
-    lock,
-    () => events.push('waited'),
-    async () => void events.push('worked'),
-  );
-  expect(events).toEqual(['worked']);
 });
 
 test('requirements follow includes, and add what Summoner brings only when it is imported', () => {

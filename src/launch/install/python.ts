@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { ConclaveError } from '../../base/errors.ts';
+import { withLock } from '../../base/node/lock.ts';
 import { requirementsOf } from '../../workspace/agents/requirements.ts';
 import { locateWorkspace, prepareWorkspace } from '../../workspace/workspace.ts';
-import { withBuildLock } from './build-lock.ts';
 import { findPython, findUv, hasModernPip, type Interpreter } from './interpreter.ts';
 
 export interface EnvironmentOptions {
@@ -42,7 +42,7 @@ export async function prepareEnvironment(folder: string, options: EnvironmentOpt
 
   prepareWorkspace(workspace);
   const onWait = () => options.onStep('Waiting for another agent that installs the same packages');
-  await withBuildLock(`${home}.lock`, onWait, async () => {
+  const install = async () => {
     if (isReady()) return;
     // What an interrupted install left cannot be trusted.
     rmSync(home, { recursive: true, force: true });
@@ -54,7 +54,8 @@ export async function prepareEnvironment(folder: string, options: EnvironmentOpt
       rmSync(home, { recursive: true, force: true });
       throw error;
     }
-  });
+  };
+  await withLock(join(workspace.data, 'locks', `environment-${digest}`), install, { onWait });
   return program;
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { Limits } from '../../base/limits.ts';
-import { tryLock } from '../../store/lock.ts';
+import { tryLock } from '../../base/node/lock.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
 import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
 import { openSettings, type Section, type Settings } from '../../workspace/settings.ts';
