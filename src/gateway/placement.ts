@@ -1,9 +1,9 @@
 import type { Json } from '../base/json.ts';
-import type { LoomContext } from '../main/host/loom/context.ts';
 import type { GateRecord, IdentityEntry, UtteranceEntry } from '../model/loom/entries.ts';
 import { Chain } from './chain.ts';
 import { type Dialect, type Said, textIn, toolsIn } from './dialect.ts';
 import { hashOf, readHistory } from './history.ts';
+import type { GatewayLoom } from './options.ts';
 import type { StoredRequest } from './stored-request.ts';
 
 export interface ProxiedCall {
@@ -23,7 +23,7 @@ export interface Placement {
 export const responseHash = (agent: string, id: unknown): string => hashOf(agent, 'response', id);
 
 /** Joins a call to the longest recorded history that it extends; as a fork, when another call already has. */
-export async function place({ store: { loom } }: LoomContext, call: ProxiedCall): Promise<Placement> {
+export async function place({ store: { loom } }: GatewayLoom, call: ProxiedCall): Promise<Placement> {
   const { agent, dialect, body } = call;
   const { [dialect.list]: listed, ...others } = body;
   const [items, fields] = Array.isArray(listed) ? [listed, others] : [[], body];

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { ConclaveError } from '../base/errors.ts';
 import { type Env, type PresetName, type Price, presetAt, presets } from '../model/llm/providers.ts';
-import { baseUrlOf, type Providers } from '../workspace/providers.ts';
+import type { GatewayOptions } from './options.ts';
 
 /** Stands in an agent's environment for the key of the user's provider, which stays in the host. */
 export const BORROWED_KEY = 'conclave-default-provider';
@@ -15,7 +15,11 @@ export interface Upstream {
 }
 
 /** A call with a key of the agent's own goes where it would have gone. No key ever reaches another provider. */
-export function upstreamFor(providers: Providers, env: Env, headers: IncomingHttpHeaders): Upstream {
+export function upstreamFor(
+  providers: GatewayOptions['providers'],
+  env: Env,
+  headers: IncomingHttpHeaders,
+): Upstream {
   if (headers.authorization !== `Bearer ${BORROWED_KEY}`) {
     const baseUrl = env.OPENAI_BASE_URL || presets.openai.baseUrl;
     return { baseUrl, headers, preset: presetAt(baseUrl) };
@@ -30,7 +34,10 @@ export function upstreamFor(providers: Providers, env: Env, headers: IncomingHtt
   const { preset, apiKey } = provider;
   return {
     // Anthropic serves the OpenAI protocol too, one level down.
-    baseUrl: baseUrlOf(provider).replace(/\/*$/, presets[preset].protocol === 'anthropic' ? '/v1' : ''),
+    baseUrl: (provider.baseUrl ?? presets[preset].baseUrl).replace(
+      /\/*$/,
+      presets[preset].protocol === 'anthropic' ? '/v1' : '',
+    ),
     headers: apiKey ? { ...rest, authorization: `Bearer ${apiKey}` } : rest,
     preset,
     priced: provider,

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Activity } from '../../../deployment/loom/activity.ts';
 import { type EngineLink, serveEngine } from '../../../deployment/loom/engine-link.ts';
 import { openJournal } from '../../../deployment/loom/journal.ts';
-import { startProxy } from '../../../gateway/server.ts';
+import { startGateway } from '../../../gateway/gateway.ts';
 import { startLinkServer } from '../../../link/link-server.ts';
 import type { Env } from '../../../model/llm/providers.ts';
 import { openProviders } from '../../../workspace/providers.ts';
@@ -24,13 +24,13 @@ export async function startLoom(given: Core & { agents: Agents }) {
     journal: openJournal(given),
     providers: openProviders(given),
   };
-  const proxy = await startProxy(context);
+  const gateway = await startGateway({ ...context, loom: async () => context });
   const links = await startLinkServer();
 
   const environments = new Map<string, Env>();
   agents.provideEnv(({ name, agent, env }) => {
     environments.set(name, env);
-    return proxy.admit({ name, agent, env });
+    return gateway.admit({ name, agent, env });
   });
 
   const served = new WeakMap<AgentRun['channel'], EngineLink>();
@@ -50,7 +50,7 @@ export async function startLoom(given: Core & { agents: Agents }) {
     onChange: context.journal.changed.add,
     async close(): Promise<void> {
       await Promise.race([activity.cancel(), sleep(CANCEL_MS, null, { ref: false })]);
-      await Promise.all([launcher.close(), proxy.close()]);
+      await Promise.all([launcher.close(), gateway.close()]);
       await links.close();
     },
   };

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import type { Runner } from '../deployment/loom/activity.ts';
-import { CHARS_PER_TOKEN } from '../engine/providers/llm.ts';
 import { costOf } from '../llm/prices.ts';
-import type { LoomContext } from '../main/host/loom/context.ts';
 import type { Price } from '../model/llm/providers.ts';
 import type { Ending, Usage } from '../model/loom/entries.ts';
 import { type Answer, type Delta, textIn } from './dialect.ts';
 import { turnHash } from './history.ts';
+import type { GatewayLoom } from './options.ts';
 import { type ProxiedCall, place, responseHash } from './placement.ts';
+
+const CHARS_PER_TOKEN = 4;
 
 export interface Recording {
   answer: Answer;
@@ -19,13 +19,13 @@ export interface Recording {
 export interface RecordedCall extends ProxiedCall {
   preset: string;
   price?: Price;
-  runner: Runner;
+  runner: Parameters<GatewayLoom['activity']['begin']>[1];
   /** Masks the key that the call carried, which need not be one of the stored secrets. */
   hide<T>(value: T): T;
 }
 
 /** Shows a call in the loom from the moment that it leaves. */
-export async function beginRecording(context: LoomContext, call: RecordedCall): Promise<Recording> {
+export async function beginRecording(context: GatewayLoom, call: RecordedCall): Promise<Recording> {
   const { journal, activity, store } = context;
   const { agent, body, price, hide } = call;
   const { chain, previous, request, hashes } = await place(context, call);

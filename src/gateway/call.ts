@@ -1,41 +1,31 @@
-import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { describeError, errorInfo } from '../base/errors.ts';
 import { isRecord, type Json } from '../base/json.ts';
 import { createMasker } from '../base/mask.ts';
-import { SHORTEST_KEY } from '../engine/secrets.ts';
-import type { LoomContext } from '../main/host/loom/context.ts';
-import type { Env } from '../model/llm/providers.ts';
 import { masked } from '../store/loom/protect.ts';
 import { chatCompletions } from './chat-completions.ts';
 import { jsonIn, listenIn } from './listen-in.ts';
+import type { Caller, GatewayOptions } from './options.ts';
 import { handBack, sendOn } from './pass-through.ts';
-import { beginRecording, type Recording } from './recording.ts';
+import { beginRecording, type Recording } from './recorder.ts';
 import { responses } from './responses.ts';
-import { BORROWED_KEY, upstreamFor } from './upstream.ts';
+import { upstreamFor } from './upstream.ts';
 
-interface Caller {
-  /** The instance, under whose name its threads are kept. */
-  name: string;
-  agent: string;
-  /** As it was before the proxy's address went into it. */
-  env: Env;
-}
+/** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
+const SHORTEST_KEY = 12;
 
 const dialects = new Map([
   ['/chat/completions', chatCompletions],
   ['/responses', responses],
 ]);
 
-/** An OpenAI-compatible address for each agent, which passes its calls on unchanged and records them. */
-export async function startProxy(context: LoomContext) {
-  const { providers, secrets } = context;
-  const callers = new Map<string, Caller>();
-  const passing = new Set<Promise<void>>();
+/** Makes the function that passes one call on and records it. That function never rejects. */
+export function callHandler(
+  { providers, secrets, loom }: GatewayOptions,
+  callers: ReadonlyMap<string, Caller>,
+) {
   // Two calls that extend one history must not both take it to be unextended.
   const inTurn = pLimit(1);
 
@@ -77,7 +67,7 @@ export async function startProxy(context: LoomContext) {
         },
       };
       // A full disk must not take the agent's model away.
-      recording = await inTurn(() => beginRecording(context, call)).catch(
+      recording = await inTurn(async () => beginRecording(await loom(), call)).catch(
         (error) => void console.error(error),
       );
     }
@@ -109,41 +99,6 @@ export async function startProxy(context: LoomContext) {
     response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
   }
 
-  const server = createServer((request, response) => {
-    const passed = pass(request, response)
-      .catch((error: unknown) => refuse(response, 400, describeError(errorInfo(error))))
-      .finally(() => passing.delete(passed));
-    passing.add(passed);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const tokens = new Map<string, string>();
-
-  return {
-    /** The variables that lead an agent's calls through here. */
-    admit(caller: Caller): Record<string, string> {
-      const { name, env } = caller;
-      const borrows = !env.OPENAI_API_KEY && !env.OPENAI_BASE_URL ? providers.preferred() : undefined;
-      if (!borrows && !providers.records(caller.agent)) return {};
-      const token = tokens.get(name) ?? randomBytes(18).toString('base64url');
-      tokens.set(name, token);
-      callers.set(token, caller);
-      return {
-        OPENAI_BASE_URL: `${origin}/${token}/v1`,
-        ...(borrows && { OPENAI_API_KEY: BORROWED_KEY, OPENAI_MODEL: env.OPENAI_MODEL || borrows.model }),
-        // An HTTP proxy elsewhere cannot reach this machine's loopback.
-        ...bypass(env),
-      };
-    },
-    async close(): Promise<void> {
-      server.close().closeAllConnections();
-      await Promise.all(passing);
-    },
-  };
-}
-
-function bypass(env: Env): Record<string, string> {
-  if (!Object.keys(env).some((name) => /^(http|all)_proxy$/i.test(name))) return {};
-  const hosts = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
-  return { NO_PROXY: hosts, no_proxy: hosts };
+  return (request: IncomingMessage, response: ServerResponse): Promise<void> =>
+    pass(request, response).catch((error: unknown) => refuse(response, 400, describeError(errorInfo(error))));
 }

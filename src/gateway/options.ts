@@ -1,0 +1,41 @@
+import type { LiveEvent } from '../model/engine/runs.ts';
+import type { Env, Provider } from '../model/llm/providers.ts';
+import type { Entry } from '../model/loom/entries.ts';
+import type { LiveRun } from '../model/loom/threads.ts';
+import type { Attachments } from '../store/loom/index.ts';
+import type { RemoteStore } from '../store/remote.ts';
+
+/** An agent whose model calls pass through the gateway. */
+export interface Caller {
+  /** The instance, under whose name its threads are kept. */
+  name: string;
+  agent: string;
+  /** Its environment as it was before the gateway's variables went into it. */
+  env: Env;
+  /** Its working folder, where its own code may load a `.env`. */
+  folder?: string;
+}
+
+/** What the gateway needs of a loom. */
+export interface GatewayLoom {
+  store: { loom: RemoteStore['loom'] };
+  /** Prices, masks and stores entries. */
+  journal: { append(entries: Entry[], attachments?: Omit<Attachments, 'exact'>): Promise<void> };
+  /** Shows a call while it is in flight, and lets the user cancel it. */
+  activity: {
+    begin(run: Omit<LiveRun, 'agent'>, runner: { agent: string; cancel(): Promise<unknown> }): void;
+    hear(event: LiveEvent): void;
+    finish(entityId: string): void;
+  };
+}
+
+export interface GatewayOptions {
+  providers: {
+    /** The default provider, which is lent to an agent that has none of its own. */
+    preferred(): Provider | undefined;
+    records(agent: string): boolean;
+  };
+  secrets: { mask(text: string): string };
+  /** Called for each recorded call and never before the first, so that it may open the store only then. */
+  loom(): Promise<GatewayLoom>;
+}
