@@ -26,6 +26,8 @@ export interface ConnectionEvents extends FrameSink {
   phase(phase: Phase): void;
   /** `ready` has become true. */
   ready(): void;
+  /** Every line that was waiting has been handed to the socket. */
+  flushed(): void;
 }
 
 export interface FrameCounts {
@@ -57,6 +59,8 @@ export class Connection {
   address = '';
   /** How many times it has connected. */
   generation = 0;
+  /** The lines read from the latest socket, skipped ones too, and those written to it. */
+  lines = { read: 0, written: 0 };
 
   readonly #itinerary: Itinerary;
   readonly #settings: ClientConfig['hyper_parameters'];
@@ -83,6 +87,10 @@ export class Connection {
   /** Connected, and keeping up with what is written. */
   get ready(): boolean {
     return this.#connected && this.#unwritten < BACKLOG_BYTES;
+  }
+
+  get flushed(): boolean {
+    return this.#outbox.length === 0;
   }
 
   /** A line written while the connection is down goes out on the next one. */
@@ -167,7 +175,17 @@ export class Connection {
   /** Connects, and resolves with the reason once the socket has closed. */
   #attempt(target: Address): Promise<string> {
     const socket = connect({ ...target, noDelay: true, keepAlive: true, timeout: CONNECT_TIMEOUT_MS });
-    const reader = new LineReader(this.#events, this.#settings.receiver.max_bytes_per_line);
+    const sink: FrameSink = {
+      line: (line) => {
+        this.lines.read++;
+        this.#events.line(line);
+      },
+      skipped: (why) => {
+        this.lines.read++;
+        this.#events.skipped(why);
+      },
+    };
+    const reader = new LineReader(sink, this.#settings.receiver.max_bytes_per_line);
     let reason = 'it closed the connection';
     this.#socket = socket;
     socket.on('connect', () => this.#onConnect(socket, target));
@@ -194,6 +212,7 @@ export class Connection {
     socket.setTimeout(0);
     this.#connected = true;
     this.generation++;
+    this.lines = { read: 0, written: 0 };
     this.address = showAddress({ host: socket.localAddress ?? '', port: socket.localPort ?? 0 });
     this.#log.info(`Connected to the relay at ${showAddress(target)}.`);
     this.#events.phase({ type: 'connected', address: this.address, relay: showAddress(target) });
@@ -209,6 +228,7 @@ export class Connection {
     const text = `${lines.join('\n')}\n`;
     this.#outbox = [];
     this.counts.sent += lines.length;
+    this.lines.written += lines.length;
     this.#socket.write(text, (error) => {
       const wasReady = this.ready;
       this.#unwritten -= text.length;
@@ -218,6 +238,7 @@ export class Connection {
       this.counts.sent -= lines.length;
       this.counts.dropped += lines.length;
     });
+    this.#events.flushed();
   }
 
   async #hangUp(): Promise<void> {

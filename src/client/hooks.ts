@@ -37,6 +37,7 @@ export async function runHooks(
     if (held.realm !== realm) held = await work.carry(held, realm);
     const isLast = upload ? uploads : end === hooks.length;
     const ahead = isLast && !singly ? receivers : undefined;
+    work.running(uploads ? [...run, upload] : run);
     const result = await realm.filter(run, held.value, uploads ? upload : undefined, work, ahead);
     if (!recordHooks(context, work, run, result)) return undefined;
     if (result.value !== undefined && result.value !== held.value) held = work.keep(realm, result.value);

@@ -105,11 +105,13 @@ export class LocalRealm implements Realm {
           if ('reason' in checked) return { passed };
           inner = checked.value;
         }
+        call.running([hook]);
         inner = this.#invoke(hook, call, inner);
         if (isThenable(inner)) inner = await inner;
         if (isNothing(inner)) return { passed };
         passed++;
       }
+      if (upload) call.running([upload]);
       let states = upload && this.#invoke(upload, call, inner);
       if (isThenable(states)) states = await states;
       return { passed, value: { inner, type: (value as Box).type }, states };

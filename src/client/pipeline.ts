@@ -68,6 +68,7 @@ export class Pipeline {
       const { realm, value } = passed.held;
       const genes = activations.map(({ receiver }) => receiver.gene);
       let outcomes = selected ? undefined : passed.outcomes;
+      work.running(genes);
       if (!outcomes && !context.debugging && genes.every((gene) => gene.realm === realm)) {
         outcomes = await realm.receive(genes, value, work);
       }
@@ -101,6 +102,7 @@ export class Pipeline {
     const { tracer, config } = this.#context.shared;
     if (!upload || !tracer.enabled || !config.debugger.read_back_states) return undefined;
     const { value } = await work.carry(payload, upload.realm);
+    work.running([upload]);
     const result = await upload.realm.filter([], value, upload, work);
     if (result.value !== undefined && result.value !== value) work.keep(upload.realm, result.value);
     if (result.error) return undefined;
@@ -241,6 +243,7 @@ export class Pipeline {
     if (download) {
       if (context.debugging) await context.before(download, work);
       context.count(download);
+      work.running([download]);
       try {
         await download.realm.download(download, proposals, work);
       } catch (thrown) {

@@ -64,6 +64,15 @@ export class RunningStrand {
     this.#reading ??= this.#read();
   }
 
+  /** The messages and events that no gene has started on. */
+  get waiting(): number {
+    return this.ended ? 0 : this.inbox.length + this.#senders.waiting;
+  }
+
+  get unprompted(): string[] {
+    return this.ended ? [] : this.#senders.unprompted;
+  }
+
   wake(): void {
     this.#senders.wake();
   }
@@ -109,19 +118,22 @@ export class RunningStrand {
 
   async #read(): Promise<void> {
     const { context, inbox } = this;
-    const { tracer, pauser } = context.shared;
+    const { tracer, pauser, activity } = context.shared;
     for (let next = inbox.shift(); next; next = inbox.shift()) {
       if (this.full && inbox.length < INBOX_LINES / 2) this.#makeRoom();
       const trace = tracer.begin(context.name, next.line, next.at, pauser.active);
       const work = new Work(context.signal, trace ? [trace] : untraced, true);
+      activity.begin(work);
       try {
         if (pauser.active) await pauser.atMessage(next.line);
         const events = await this.#pipeline.handle(next.line, work, inbox.length === 0);
+        work.running([]);
         if (!work.discarded) await this.#senders.dispatch(events, work);
       } catch (error) {
         if (!context.signal.aborted) context.report(errorInfo(error));
       }
       work.finish();
+      activity.end(work);
     }
     this.#reading = undefined;
   }

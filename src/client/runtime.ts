@@ -2,9 +2,20 @@ import { resolve } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import type { Channel } from '../link/channel.ts';
 import { hostLink } from '../link/host-link.ts';
-import { agentEnv, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
+import {
+  agentEnv,
+  type BusyReply,
+  busyRequest,
+  type IdleReply,
+  idleRequest,
+  type Phase,
+  phaseReport,
+  shapeReport,
+  travelRequest,
+} from '../model/agents/reports.ts';
 import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../model/debugger/trace.ts';
 import { relayLine } from '../protocol/framing.ts';
+import { Activity, type Job } from './activity.ts';
 import { loadConfig } from './config.ts';
 import { type Address, Connection, type Itinerary, showAddress } from './connection.ts';
 import { Pauser } from './debug/pauser.ts';
@@ -75,6 +86,7 @@ class Runtime {
     this.#itinerary = planItinerary(options, config, env, link !== undefined);
     this.#offRelay = Boolean(env[agentEnv.offRelay]);
     this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
+    const activity = new Activity();
     const tracer = new Tracer(link);
     const pauser = new Pauser(link, {
       backlog: () => this.#strands.map(({ inbox }) => inbox).reduce((a, b) => (b.length > a.length ? b : a)),
@@ -90,11 +102,15 @@ class Runtime {
           link?.notify(phaseReport, phase);
           onPhase?.(phase);
         },
-        ready: () => this.#wake(),
+        ready: () => {
+          this.#wake();
+          activity.changed();
+        },
+        flushed: () => activity.changed(),
       },
       this.#log,
     );
-    this.#shared = { config, connection, tracer, pauser, link };
+    this.#shared = { config, connection, activity, tracer, pauser, link };
 
     const owner: StrandOwner = {
       write: (from, line) => this.#write(from, line),
@@ -120,6 +136,8 @@ class Runtime {
       name: this.#name,
       strands: this.#strands.map(({ strand }) => shapeOf(strand)),
     });
+    link?.handle(idleRequest, ({ received }) => this.#whenIdle(received));
+    link?.handle(busyRequest, () => this.#busy());
     void link?.closed.then(() => this.stop());
 
     // With no socket open, nothing else would keep the process alive.
@@ -162,6 +180,35 @@ class Runtime {
     }
   }
 
+  #whenIdle(received: number): Promise<IdleReply> {
+    const { connection, activity } = this.#shared;
+    const { generation } = connection;
+    return activity.until(() => {
+      // What was written to an earlier connection will never be read.
+      const behind = connection.generation === generation && connection.lines.read < received;
+      if (behind || !connection.flushed || this.#overheard.length > 0) return undefined;
+      if (this.#jobs().length > 0 || this.#strands.some((strand) => strand.waiting > 0)) return undefined;
+      const unprompted = this.#strands.flatMap((strand) => strand.unprompted);
+      return { sent: connection.lines.written, unprompted };
+    });
+  }
+
+  #busy(): BusyReply {
+    const now = performance.now();
+    return {
+      running: this.#jobs().flatMap(({ genes, since }) =>
+        genes.map((gene) => ({ gene: gene.shape.id, sinceMs: Math.round(now - since) })),
+      ),
+      waiting: this.#strands.reduce((sum, strand) => sum + strand.waiting, 0),
+    };
+  }
+
+  /** Leaves out what a strand left unfinished when it ended, since nothing can come of that. */
+  #jobs(): Job[] {
+    const ended = this.#strands.filter((strand) => strand.ended).map(({ context }) => context.signal);
+    return [...this.#shared.activity.jobs].filter(({ signal }) => !ended.includes(signal));
+  }
+
   #controlFor(realm: Realm): StrandControl {
     const owners = this.#strands.filter(({ strand }) => strand.realms.includes(realm));
     const users = this.#strands.filter(({ strand }) => realmsOf(strand).includes(realm));
@@ -169,6 +216,11 @@ class Runtime {
     return {
       log: context.log,
       report: (error) => context.report(error),
+      continues: (gene, done) => {
+        const job = { signal: context.signal, genes: [gene], since: performance.now() };
+        this.#shared.activity.begin(job);
+        void done.then(() => this.#shared.activity.end(job));
+      },
       quit: (call) => {
         if (call instanceof Work) call.discarded = true;
         for (const strand of owners) strand.abandon();
@@ -211,6 +263,7 @@ class Runtime {
       if (strand.full) connection.setReading(false);
     }
     pauser.onArrival();
+    if (!except) this.#shared.activity.changed();
   }
 
   #onSkipped(reason: 'too_long' | 'bad_encoding'): void {
@@ -219,16 +272,19 @@ class Runtime {
     const why = reason === 'too_long' ? `is longer than max_bytes_per_line, ${limit}` : 'is not valid UTF-8';
     connection.counts.dropped++;
     this.#strands[0]?.context.warn(reason, `A line was skipped, because it ${why}.`, connection.counts);
+    this.#shared.activity.changed();
   }
 
   #write(from: RunningStrand, line: string): void {
-    const { connection } = this.#shared;
+    const { connection, activity } = this.#shared;
+    const isFirst = this.#hearEachOther && this.#overheard.push({ from, line }) === 1;
     connection.write(line);
+    if (!isFirst) return;
     // On the next turn, as from a relay. Two strands that answer each other would otherwise starve the socket.
-    if (!this.#hearEachOther || this.#overheard.push({ from, line }) > 1) return;
     setImmediate(() => {
       for (const sent of this.#overheard.splice(0))
         this.#onLine(relayLine(connection.address, sent.line), sent.from);
+      activity.changed();
     });
   }
 
@@ -248,6 +304,7 @@ class Runtime {
     for (const realm of realmsOf(strand)) {
       if (!needed.has(realm) && !this.#stoppedRealms.has(realm)) this.#stopRealm(realm, error);
     }
+    this.#shared.activity.changed();
     if (alive.length === 0) this.#ended.resolve();
     else if (error) context.report(error);
     else context.log.info('This strand has ended.');

@@ -2,6 +2,7 @@ import { describeError, type ErrorInfo } from '../base/errors.ts';
 import type { Channel } from '../link/channel.ts';
 import { errorReport } from '../model/agents/reports.ts';
 import type { TraceStep } from '../model/debugger/trace.ts';
+import type { Activity } from './activity.ts';
 import type { ClientConfig } from './config.ts';
 import type { Connection } from './connection.ts';
 import type { Pauser } from './debug/pauser.ts';
@@ -15,6 +16,7 @@ import type { Work } from './work.ts';
 export interface Shared {
   readonly config: ClientConfig;
   readonly connection: Connection;
+  readonly activity: Activity;
   readonly tracer: Tracer;
   readonly pauser: Pauser;
   readonly link: Channel | undefined;

@@ -35,6 +35,8 @@ export interface Call {
   readonly signal: AbortSignal;
   /** The trace of the message that caused it, when there is one. */
   readonly trace: string | undefined;
+  /** Notes the genes that the work now waits for, so that a stuck one can be named. */
+  running(genes: readonly Gene[]): void;
 }
 
 /** How far a value got through a chain of hooks. */
@@ -129,6 +131,8 @@ export interface StrandControl {
   travelTo(host: string, port: number, call?: Call): void;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
+  /** Counts `gene` as running until `done` resolves, though the call that started it has returned. */
+  continues(gene: Gene, done: Promise<void>): void;
   /** Logs an error that no call can carry, and shows it in the app. The strand goes on. */
   report(error: ErrorInfo): void;
 }

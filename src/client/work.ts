@@ -1,5 +1,6 @@
 import type { Trace } from '../model/debugger/trace.ts';
-import type { Call, Realm, Value } from './strand.ts';
+import type { Job } from './activity.ts';
+import type { Call, Gene, Realm, Value } from './strand.ts';
 
 /** A value, with the realm that it lives in. */
 export interface Held {
@@ -8,7 +9,7 @@ export interface Held {
 }
 
 /** The handling of one message, or one call of a sender. It owns the values that realms give out for it. */
-export class Work implements Call {
+export class Work implements Call, Job {
   readonly signal: AbortSignal;
   /** The traces that its steps go to: several when one call answers several messages. */
   readonly traces: readonly Trace[];
@@ -16,6 +17,8 @@ export class Work implements Call {
   readonly driven: boolean;
   /** Set once one of its genes has quit. */
   discarded = false;
+  genes: readonly Gene[] = [];
+  since = 0;
 
   #holds = 1;
   #values: Held[] | undefined;
@@ -30,6 +33,11 @@ export class Work implements Call {
 
   get trace(): string | undefined {
     return this.traces[0]?.id;
+  }
+
+  running(genes: readonly Gene[]): void {
+    this.genes = genes;
+    this.since = performance.now();
   }
 
   keep(realm: Realm, value: Value): Held {

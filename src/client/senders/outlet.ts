@@ -54,10 +54,15 @@ export class Outlet {
     const context = this.#context;
     const gene = this.#gene;
     const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined);
+    const { activity } = context.shared;
+    // A timed sender is called by its clock, even when an event armed it.
+    const prompted = work.driven && gene.shape.every === undefined;
+    if (prompted) activity.begin(work);
     let sent = false;
     try {
       if (context.debugging) await context.before(gene, work);
       context.count(gene);
+      work.running([gene]);
       context.step(work, { type: 'sender', gene: gene.shape.id, result: 'called' });
       let data = cause?.data;
       if (data && data.realm !== gene.realm) data = await work.carry(data, gene.realm);
@@ -85,6 +90,7 @@ export class Outlet {
     }
     work.finish();
     cause?.owner?.letGo();
+    if (prompted) activity.end(work);
     return sent;
   }
 

@@ -11,6 +11,7 @@ const CALLS_PER_TURN = 64;
 
 /** Calls a sender again and again. After an empty result it rests, until a message is handled or a while passes. */
 export class PlainSchedule implements Schedule {
+  readonly unprompted = true;
   readonly #alarm = new Alarm();
   readonly #outlet: Outlet;
   readonly #done: Promise<void>;

@@ -13,6 +13,7 @@ const MAX_MERGED_TRACES = 100;
  * overlaps itself: events that arrive while it runs share one more call.
  */
 export class EventSchedule implements ReactiveSchedule {
+  readonly unprompted = false;
   readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
   readonly #outlet: Outlet;

@@ -2,6 +2,8 @@ import type { Cause } from './outlet.ts';
 
 /** Decides when one sender is called. Each has its own, so that none can hold up another. */
 export interface Schedule {
+  /** Whether the sender may be called with no further message. */
+  readonly unprompted: boolean;
   /** The connection has become ready, or the strand is stopping. */
   wake(): void;
   /** Resolves once it has nothing left to do. Only called after the strand's signal has aborted. */

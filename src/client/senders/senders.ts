@@ -24,8 +24,8 @@ const WARNING_SHARE = 0.8;
 /** All the senders of a strand, and the passing of events to them. */
 export class Senders {
   readonly #context: StrandContext;
-  readonly #schedules: Schedule[] = [];
-  readonly #plain: PlainSchedule[] = [];
+  readonly #schedules = new Map<Gene, Schedule>();
+  readonly #plain: PlainSchedule[];
   readonly #listeners: Listener[] = [];
   readonly #room = new Alarm();
   readonly #queueSize: number;
@@ -36,12 +36,13 @@ export class Senders {
     this.#context = context;
     this.#queueSize = limits.queue_maxsize ?? limits.concurrency_limit;
     this.#capacity = this.#queueSize + limits.event_bridge_maxsize;
+    const plain = new Map<Gene, PlainSchedule>();
     for (const sender of senders) {
       const { gene, hears, routeKey } = sender;
       const { every, name } = gene.shape;
       const outlet = new Outlet(context, gene, sendHooks, exit);
       if (every === undefined && !hears) {
-        this.#plain.push(new PlainSchedule(context, outlet, exit));
+        plain.set(gene, new PlainSchedule(context, outlet, exit));
         continue;
       }
       const Kind = every === undefined ? EventSchedule : TimedSchedule;
@@ -49,20 +50,31 @@ export class Senders {
       const twin = senders.some(
         (other) => other !== sender && other.routeKey === routeKey && other.gene.shape.name === name,
       );
-      this.#schedules.push(schedule);
+      this.#schedules.set(gene, schedule);
       if (hears)
         this.#listeners.push({ ...sender, schedule, twin: twin && name !== '' && !every, warned: false });
     }
-    this.#schedules.push(...this.#plain);
+    this.#plain = [...plain.values()];
+    for (const [gene, schedule] of plain) this.#schedules.set(gene, schedule);
+  }
+
+  /** The events that await a call of a sender that has no clock. */
+  get waiting(): number {
+    const untimed = this.#listeners.filter(({ gene }) => gene.shape.every === undefined);
+    return untimed.reduce((sum, { schedule }) => sum + schedule.waiting, 0);
+  }
+
+  get unprompted(): string[] {
+    return [...this.#schedules].filter(([, { unprompted }]) => unprompted).map(([gene]) => gene.shape.id);
   }
 
   wake(): void {
-    for (const schedule of this.#schedules) schedule.wake();
+    for (const schedule of this.#schedules.values()) schedule.wake();
   }
 
   async drain(): Promise<void> {
     this.wake();
-    await Promise.all(this.#schedules.map((schedule) => schedule.drain()));
+    await Promise.all([...this.#schedules.values()].map((schedule) => schedule.drain()));
   }
 
   /** Lets receiving go on once the strand is stopping, however full the queues are. */

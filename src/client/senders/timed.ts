@@ -31,6 +31,10 @@ export class TimedSchedule implements ReactiveSchedule {
     this.#done = this.#run();
   }
 
+  get unprompted(): boolean {
+    return this.#armed && this.#gene.shape.runWhile !== false;
+  }
+
   get waiting(): number {
     return this.#causes.length;
   }

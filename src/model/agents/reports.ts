@@ -40,3 +40,26 @@ const Destination = z.object({ host: z.string(), port: z.number() });
 
 /** Asks whether a held agent may leave for another relay. The reply is the user's consent. */
 export const travelRequest = topic<z.infer<typeof Destination>, boolean>('travel', Destination);
+
+export interface IdleReply {
+  /** The lines that the agent has written on its current connection. */
+  sent: number;
+  /** The genes that may yet send with no message: plain senders, and timed senders that are armed. */
+  unprompted: string[];
+}
+
+/**
+ * Answered once the agent has read `received` lines on its current connection, has finished all the work that
+ * messages caused, and has handed what it sent to the socket. Calls of unprompted senders are not waited for.
+ */
+export const idleRequest = topic<{ received: number }, IdleReply>('idle', z.object({ received: z.number() }));
+
+export interface BusyReply {
+  /** The genes at work on a message or an event, each with how long it has been running. */
+  running: { gene: string; sinceMs: number }[];
+  /** The messages and events that no gene has started on. */
+  waiting: number;
+}
+
+/** Answered at once, so that whoever tires of waiting for an agent can name the gene. */
+export const busyRequest = topic<null, BusyReply>('busy', z.null());

@@ -127,6 +127,7 @@ export class PythonRealm implements Realm {
       const message = `The download "${gene.shape.id}" failed: ${error.message}`;
       if (error.code !== stopped.code) this.#control?.report({ ...error, message });
     });
+    this.#control?.continues(gene, this.#downloading);
   }
 
   produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Value[]> {
