@@ -1,9 +1,9 @@
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { turnLine, turnsOf } from '../src/model/loom/turns.ts';
-import { Weaver } from '../src/store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../src/store/loom/test-support/thread-builder.ts';
 import { expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 
-const exportOf = ({ entries }: Weaver) =>
+const exportOf = ({ entries }: ThreadBuilder) =>
   turnsOf(entries)
     .map((turn) => JSON.stringify(turnLine(turn, null)))
     .join('\n');
@@ -183,13 +183,13 @@ client.run(config_dict={})
 });
 
 test('a huge thread keeps the page small, and a wide one shows whose child is whose', async ({ launch }) => {
-  const wide = new Weaver().intent('Fan out');
+  const wide = new ThreadBuilder().intent('Fan out');
   for (let parent = 1; parent <= 5; parent++) {
     wide.turn({ text: `Parent ${parent}` }, () => {
       for (let child = 0; child < 20; child++) wide.child().intent(`Of parent ${parent}`).turn().end();
     });
   }
-  const long = new Weaver().intent('Go on and on');
+  const long = new ThreadBuilder().intent('Go on and on');
   for (let turn = 1; turn < 10_000; turn++) long.turn({ text: `Step ${turn}` });
   long.turn({ gate: 'read', value: 'QUJD'.repeat(1_300_000) }).end();
   const { page, api } = await launch();

@@ -1,5 +1,5 @@
 import { tangledRoutes } from '../../src/renderer/graph/test-support/shapes.ts';
-import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { atMost, type Figure, longest, measured } from '../support/figures.ts';
 import { addAgent, startAgent } from '../support/host.ts';
 import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
@@ -7,8 +7,8 @@ import { interleave } from '../support/sampling.ts';
 import { seed } from '../support/seed.ts';
 import { freshPage, longestTask, openApp, timeTo, viewButton } from '../support/window.ts';
 
-function wideThread(): Weaver {
-  const thread = new Weaver().intent('Fan out');
+function wideThread(): ThreadBuilder {
+  const thread = new ThreadBuilder().intent('Fan out');
   for (let parent = 1; parent <= 5; parent++) {
     thread.turn({ text: `Parent ${parent}` }, () => {
       for (let child = 0; child < 20; child++) thread.child().intent(`Of parent ${parent}`).turn().end();

@@ -16,7 +16,7 @@ import { parseRoute } from '../../src/protocol/route.ts';
 import { Hub } from '../../src/relay/hub.ts';
 import { LineSplitter } from '../../src/relay/line-splitter.ts';
 import { readServerConfig } from '../../src/relay/server-config.ts';
-import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { type Bench, newWorkspace } from '../support/part.ts';
 
 interface Input {
@@ -89,11 +89,11 @@ const config = (read: (file: string) => unknown) => (keys: number, bench: Bench)
 };
 
 /** Newest first, so that every turn has to wait for its parent. */
-const loomImport = (grow: (thread: Weaver) => unknown) => async (turns: number, bench: Bench) => {
+const loomImport = (grow: (thread: ThreadBuilder) => unknown) => async (turns: number, bench: Bench) => {
   const host = await startHost({ workspace: newWorkspace(bench), relayPort: 0 });
   bench.defer(host.close);
   return () => {
-    const thread = new Weaver().intent('Go').turn();
+    const thread = new ThreadBuilder().intent('Go').turn();
     times(turns, () => grow(thread));
     const lines = turnsOf(thread.entries).map((turn) => JSON.stringify(turnLine(turn, null)));
     return host.api.loom.import({ file: 'loom.jsonl', text: lines.reverse().join('\n') });

@@ -1,4 +1,4 @@
-import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { atMost, longest, measured } from '../support/figures.ts';
 import { newWorkspace, type Part } from '../support/part.ts';
 import { interleave } from '../support/sampling.ts';
@@ -27,7 +27,7 @@ const scenes = [
 export const views: Part = async function* (bench) {
   const workspace = newWorkspace(bench);
   seed(workspace, (store) => {
-    const thread = new Weaver().intent('Go on and on');
+    const thread = new ThreadBuilder().intent('Go on and on');
     for (let turn = 1; turn < TURNS; turn++) thread.turn({ text: `Step ${turn}` });
     store.loom.append(thread.turn({ gate: 'read', value: 'QUJD'.repeat(1_300_000) }).end().entries);
     addMessages(store, MESSAGES);

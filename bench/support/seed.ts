@@ -2,7 +2,7 @@ import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import { defaultLimits } from '../../src/base/limits.ts';
 import { encodeEnvelope } from '../../src/protocol/encode.ts';
 import { relayLine } from '../../src/protocol/framing.ts';
-import { Weaver } from '../../src/store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { openStore, type Store } from '../../src/store/store.ts';
 import { prepareWorkspace } from '../../src/workspace/workspace.ts';
 
@@ -52,7 +52,9 @@ export function addMessages({ messages }: Store, size: number): void {
 export function addThreads({ loom }: Store, turns: number): void {
   const start = Date.now() - 3 * turns;
   for (let n = 0; n < turns; ) {
-    const thread = new Weaver({ at: start + 3 * n, agent: AGENTS[(n / 10) % 4] }).intent(`Task ${n + 10}`);
+    const thread = new ThreadBuilder({ at: start + 3 * n, agent: AGENTS[(n / 10) % 4] }).intent(
+      `Task ${n + 10}`,
+    );
     do thread.turn({ text: `Step ${++n}: ${noteOf(n, turns)}` });
     while (n % 10 > 0);
     loom.append(thread.end().entries);

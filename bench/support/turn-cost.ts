@@ -25,17 +25,17 @@ const TURNS = 1000;
 /** The body of a process that is given FOLDER and LENGTH. It prints the cost of a turn in threads that long. */
 export async function printTurnCost(open: (file: string) => Engine): Promise<void> {
   const [folder = '', length] = process.argv.slice(2);
-  async function weave(engine: Engine, turns: number): Promise<void> {
+  async function runTurns(engine: Engine, turns: number): Promise<void> {
     for (let done = 0; done < TURNS; done += turns) {
       if ((await engine.run(turns)) !== turns) throw new Error(`A thread did not take ${turns} turns.`);
     }
   }
   const warmUp = open(join(folder, 'warm-up.db'));
-  await weave(warmUp, 100);
+  await runTurns(warmUp, 100);
   await warmUp.close();
 
   const engine = open(join(folder, 'measured.db'));
-  const milliseconds = await cpuTimed(() => weave(engine, Number(length)));
+  const milliseconds = await cpuTimed(() => runTurns(engine, Number(length)));
   await engine.close();
   const files = readdirSync(folder).filter((name) => name.startsWith('measured'));
   const bytes = files.reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);

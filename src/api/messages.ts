@@ -1,12 +1,12 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
 import {
-  type History,
-  type Message,
+  type MessageHistory,
+  type MessagePage,
   MessageQuery,
   MessageRange,
   type MessageSummary,
-  type Page,
+  type RecordedMessage,
 } from '../model/messages/message.ts';
 import { RelaySettings, type RelayStatus, Rule, type RulesStatus } from '../model/messages/relay.ts';
 
@@ -16,17 +16,17 @@ const held = z.object({ ids: z.array(z.int()).optional() });
 
 export const messagesContract = {
   /** Answers once the message has been relayed and stored. */
-  send: oc.input(draft).output(type<Message>()),
-  get: oc.input(z.object({ id: z.int() })).output(type<Message>()),
+  send: oc.input(draft).output(type<RecordedMessage>()),
+  get: oc.input(z.object({ id: z.int() })).output(type<RecordedMessage>()),
   /** Searches until the page has `limit` messages or some megabytes, or the range has no more. */
-  page: oc.input(MessageQuery).output(type<Page>()),
+  page: oc.input(MessageQuery).output(type<MessagePage>()),
   /** For a list. It answers within milliseconds, with what it has found so far. */
-  summaries: oc.input(MessageQuery).output(type<Page<MessageSummary>>()),
+  summaries: oc.input(MessageQuery).output(type<MessagePage<MessageSummary>>()),
   /** Counts from the newest, for a few milliseconds. Pass `next` as `before` to go on. */
   count: oc.input(MessageRange).output(type<{ count: number; next?: number }>()),
-  history: oc.output(type<History>()),
+  history: oc.output(type<MessageHistory>()),
   /** Says how far the history reaches. The reader fetches what it has room for, so a flood cannot queue up. */
-  watch: oc.output(eventIterator(type<History>())),
+  watch: oc.output(eventIterator(type<MessageHistory>())),
 
   relay: {
     status: oc.output(type<RelayStatus>()),

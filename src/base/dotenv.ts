@@ -25,7 +25,7 @@ export function parseDotenv(
     ENTRY.lastIndex = at;
     const [entry, name, single, double, bare] = ENTRY.exec(text) ?? [];
     if (entry === undefined) {
-      // The line is not quoted, as it may hold a secret.
+      // The message does not quote the line, since it may hold a secret.
       throw new ConclaveError('bad_env', 'This line is not NAME=value.', {
         where: { file, line: lineAt(text, at + text.slice(at).search(/\S/)) },
         hint: 'Correct it, close its quotes, or start it with #.',

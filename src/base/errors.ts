@@ -72,7 +72,7 @@ export class ConclaveError extends Error {
   }
 }
 
-/** Reduces anything thrown to data. Goes by shape, since a copy from another thread has lost its class. */
+/** Turns anything thrown into plain data. It checks the shape, since an error from another thread has lost its class. */
 export function errorInfo(error: unknown, fallbackCode = 'unexpected'): ErrorInfo {
   const carried = ErrorInfo.safeParse((error as { info?: unknown } | null)?.info);
   if (carried.success) return carried.data;

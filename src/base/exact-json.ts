@@ -14,7 +14,7 @@ const json = JSON as unknown as {
   isRawJSON(value: unknown): boolean;
 };
 
-/** Only these may be numbers that `JSON.parse` would respell, and reading exactly is several times slower. */
+/** Text without this pattern has no number that `JSON.parse` would respell, so it can skip the slower exact reading. */
 const RESPELT = /\d[.eE][\d+-]|\d{16}|-0/;
 
 export const isExactNumber = (value: unknown): value is ExactNumber => json.isRawJSON(value);

@@ -1,6 +1,6 @@
 import { isRecord } from './json.ts';
 
-/** A copy with each string changed, keys too; the same object where none was. */
+/** Returns a copy with every string changed, keys included. If no string changes, it returns the same object. */
 export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, key?: string): T {
   if (typeof value === 'string') return change(value, key) as T;
   if (Array.isArray(value)) {

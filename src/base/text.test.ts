@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decodeText, parseJson, placesInJson } from './text.ts';
+import { decodeExactly, decodeText, encodeLike, parseJson, placesInJson } from './text.ts';
 
 const clean = '{\n"café": 1\n}\n';
 const utf16 = (text) => Buffer.from(text, 'utf16le');
@@ -11,8 +11,6 @@ test.each([
   ['CR', Buffer.from(clean.replaceAll('\n', '\r'))],
   ['UTF-16LE', utf16(`\ufeff${clean}`)],
   ['UTF-16BE', utf16(`\ufeff${clean}`).swap16()],
-  ['UTF-16LE with no mark', utf16(clean)],
-  ['UTF-16BE with no mark', utf16(clean).swap16()],
 ])('a file saved with %s reads like a clean one', (_, bytes) => {
   expect(decodeText(bytes, 'a.json')).toBe(clean);
 });
@@ -21,6 +19,24 @@ test('a legacy encoding is refused at its line', () => {
   expect(() => decodeText(Buffer.from(clean, 'latin1'), 'a.json')).toThrow(
     'a.json:2: This is not valid UTF-8 text. Save the file as UTF-8.',
   );
+});
+
+test.each([
+  ['UTF-16LE with no mark', utf16('{}')],
+  ['UTF-16BE with no mark', utf16('{}').swap16()],
+  ['UTF-16 that is cut short', utf16('\ufeff{}').subarray(0, 5)],
+  ['a bad byte beside a real U+FFFD', Buffer.concat([Buffer.from('\ufffd'), Buffer.of(0xe9)])],
+])('%s is refused, not misread', (_, bytes) => {
+  expect(() => decodeText(bytes, 'a.json')).toThrow(/^a.json:1: .*Save the file as UTF-8/);
+});
+
+test('text that really holds U+FFFD is read, and is written back as it was saved', () => {
+  const text = 'a \ufffd\r\n😀';
+  const marked = `\ufeff${text}`;
+  for (const bytes of [Buffer.from(text), Buffer.from(marked), utf16(marked), utf16(marked).swap16()]) {
+    expect(decodeExactly(bytes, 'a')).toBe(text);
+    expect(Buffer.from(encodeLike(bytes, text))).toEqual(bytes);
+  }
 });
 
 test('malformed JSON names its line', () => {

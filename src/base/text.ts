@@ -1,3 +1,5 @@
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { utf16fromStringLoose } from '@exodus/bytes/utf16.js';
 import {
   type JSONVisitor,
   type ParseError,
@@ -9,32 +11,43 @@ import { ConclaveError, type SourcePlace } from './errors.ts';
 import type { Json } from './json.ts';
 import { defaultLimits } from './limits.ts';
 
-export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
+const REPLACEMENT = '\ufffd';
 
-export function detectEncoding(bytes: Uint8Array): Encoding {
-  const [first, second] = bytes;
-  if (first === 0xff && second === 0xfe) return 'utf-16le';
-  if (first === 0xfe && second === 0xff) return 'utf-16be';
-  // With no byte-order mark, UTF-16 gives itself away by the zero beside an ASCII first character.
-  if (first && second === 0) return 'utf-16le';
-  if (first === 0 && second) return 'utf-16be';
-  return 'utf-8';
-}
-
-/** The one decoder for files that people save: UTF-8 or UTF-16 in, text with LF and no byte-order mark out. */
+/**
+ * The text of a file that a person saved, with LF line ends. It is UTF-8 unless a byte-order mark says UTF-16.
+ * Throws `bad_encoding` for anything else, so that no file is misread in silence.
+ */
 export function decodeText(bytes: Uint8Array, file: string): string {
-  const encoding = detectEncoding(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-  } catch (cause) {
-    const lossy = new TextDecoder(encoding).decode(bytes);
-    throw new ConclaveError('bad_encoding', `This is not valid ${encoding.toUpperCase()} text.`, {
-      where: { file, line: lineAt(lossy, lossy.indexOf('\ufffd')) },
-      hint: 'Save the file as UTF-8.',
-      cause,
-    });
-  }
+  return decodeExactly(bytes, file).replace(/\r\n?/g, '\n');
 }
+
+/** Like `decodeText`, but keeps the line ends, for text that will be written back. */
+export function decodeExactly(bytes: Uint8Array, file: string): string {
+  const text = decodeLossily(bytes);
+  // The decoder writes U+FFFD for bad bytes. A file may really hold that character, and then it encodes back.
+  const damaged = text.includes(REPLACEMENT) && !sameBytes(encodeLike(bytes, text), bytes);
+  const fault = text.indexOf(damaged ? REPLACEMENT : '\0');
+  if (fault === -1) return text;
+  throw new ConclaveError('bad_encoding', 'This is not valid UTF-8 text.', {
+    where: { file, line: lineAt(text, fault) },
+    hint: 'Save the file as UTF-8.',
+  });
+}
+
+/** The one place where a file's bytes become text: the Encoding Standard's "decode". Bad bytes become U+FFFD. */
+export const decodeLossily = (bytes: Uint8Array): string => legacyHookDecode(bytes);
+
+/** Encodes `text` as `original` was encoded, with its byte-order mark if it had one. */
+export function encodeLike(original: Uint8Array, text: string): Uint8Array {
+  const marked = getBOMEncoding(original);
+  const whole = marked ? `\ufeff${text}` : text;
+  if (marked === 'utf-16le') return utf16fromStringLoose(whole, 'uint8-le');
+  if (marked === 'utf-16be') return utf16fromStringLoose(whole, 'uint8-be');
+  return new TextEncoder().encode(whole);
+}
+
+const sameBytes = (a: Uint8Array, b: Uint8Array) =>
+  a.length === b.length && a.every((byte, at) => byte === b[at]);
 
 /** The line, counted from 1, that holds `offset`. */
 export function lineAt(text: string, offset: number): number {
@@ -43,10 +56,10 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** Says where the value at a path stands in JSON text; on its first line when there is no such value. */
+/** Returns a function that gives the line of the value at a path in JSON text, or line 1 if there is none. */
 export function placesInJson(text: string, file: string): (path: readonly PropertyKey[]) => SourcePlace {
   const keyOf = (path: readonly PropertyKey[]) => JSON.stringify(path.map(String));
-  // Read once, and only when asked: a file may have no fault, or thousands.
+  // The lines are read once, and only when asked for: a file may have no fault, or thousands.
   let lines: Map<string, number> | undefined;
   function readLines(): Map<string, number> {
     const found = new Map<string, number>();

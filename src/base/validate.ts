@@ -25,7 +25,7 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, file: string):
   });
 }
 
-/** Refuses what a later release stored, before anything can misread or overwrite it. */
+/** Throws for a format version newer than this release knows, before the file can be misread or overwritten. */
 export function requireVersion(found: unknown, supported: number, file: string): void {
   if (typeof found !== 'number' || found <= supported) return;
   throw new ConclaveError(

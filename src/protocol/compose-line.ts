@@ -6,7 +6,7 @@ import { fieldPath } from '../model/messages/filter.ts';
 import { payloadText, readPayload } from '../model/messages/payload.ts';
 import { WIRE_VERSION } from './encode.ts';
 
-export interface Draft {
+export interface TypedMessage {
   text: string;
   raw?: boolean;
 }
@@ -27,8 +27,8 @@ export function readTyped(text: string, maxDepth?: number): unknown {
   return parseExact(text);
 }
 
-/** The line that relays a draft. */
-export function lineOf({ text, raw }: Draft, maxDepth?: number): string {
+/** Returns the wire line for a typed message: as it is when `raw`, else as JSON in Summoner's envelope. */
+export function composeLine({ text, raw }: TypedMessage, maxDepth?: number): string {
   return raw ? text : envelopeOf(readTyped(text, maxDepth));
 }
 

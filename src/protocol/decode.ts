@@ -59,7 +59,7 @@ export function findAlteredString(envelope: string): { sent: string; arrives: st
       if (arrives !== sent) return { sent, arrives };
     }
   } catch {
-    // Too deep to say.
+    // The content nests too deeply to check.
   }
   return undefined;
 }
@@ -143,7 +143,7 @@ class Reader {
     return this.recover(value, depth);
   }
 
-  /** Described keys come first. */
+  /** The keys that `_type` describes come first. */
   #castFields(value: Record<string, unknown>, type: Record<string, unknown>, depth: number): unknown {
     const fields: Record<string, unknown> = {};
     for (const key in type) {

@@ -10,7 +10,7 @@ export type RelayEvent =
   /** `reason` is set when the relay ended the connection. */
   | { type: 'left'; at: number; address: string; reason?: string };
 
-/** The same, with what only the host needs to know. */
+/** A `RelayEvent` with the further fields that only the host uses. */
 export type HubEvent = RelayEvent &
   (
     | {
@@ -18,7 +18,7 @@ export type HubEvent = RelayEvent &
         handling?: Handling[];
         /** What the sender of an edited line wrote. */
         original?: string;
-        /** They came from another relay. */
+        /** The envelopes came from another relay. */
         foreign?: true;
       }
     /** `content` is missing when the line could not be read. */
@@ -40,5 +40,5 @@ export interface InterceptedLine {
   drop(reason: string): void;
 }
 
-/** Returns true to take the line, and then owes it a `release` or a `drop`, now or later. */
+/** Returns true to take the line. It must then call the line's `release` or `drop`, now or later. */
 export type Interceptor = (line: InterceptedLine) => boolean;

@@ -13,7 +13,7 @@ export interface RelayLimits {
   lineBytes: number;
   /** A peer with more than this waiting for it is disconnected. */
   backlogBytes: number;
-  /** For each peer. Off by default. */
+  /** The most lines that one peer may send in a minute. Off by default. */
   messagesPerMinute?: number;
   /** Disconnects a peer that sends nothing for this long. Off by default. */
   idleSeconds?: number;
@@ -206,7 +206,7 @@ export class Hub {
     return this.limits.lineBytes - this.headroom;
   }
 
-  /** Keeps checking for as long as there are peers. */
+  /** Disconnects idle peers, and schedules the next check while any peer remains. */
   #dismissIdle(): void {
     const { idleSeconds } = this.limits;
     this.#idleTimer = undefined;

@@ -6,7 +6,7 @@ import { parseJson, placesInJson } from '../base/text.ts';
 import type { RelayOptions } from './relay.ts';
 
 const TOP_KEYS = ['host', 'port', 'hyper_parameters', 'version', 'logger'];
-/** After the two that we act on come those that only tune Summoner's Rust relay. */
+/** The first two keys take effect here. The rest only tune Summoner's Rust relay, and are accepted and ignored. */
 const TUNING_KEYS = [
   'rate_limit_msgs_per_minute',
   'client_timeout_secs',
@@ -26,7 +26,7 @@ const TUNING_KEYS = [
 
 interface ServerConfig {
   options: Pick<RelayOptions, 'host' | 'port' | 'messagesPerMinute' | 'idleSeconds'>;
-  /** One for each key that is unknown. */
+  /** Has one warning for each unknown key. */
   warnings: string[];
 }
 

@@ -17,7 +17,7 @@ const HTTP_REQUEST = /^[A-Z]+ \S+ HTTP\/\d/;
 const HTTP_REQUEST_START = /^[A-Z]+ \//;
 const STUN_COOKIE = Buffer.of(0x21, 0x12, 0xa4, 0x42);
 
-/** The binary openings that a page can cause, with text of its choosing inside: TLS, and WebRTC's STUN. */
+/** Matches the start of TLS and of WebRTC's STUN, which a web page can send to any port with its own text inside. */
 function opensLikeBrowser(chunk: Buffer): boolean {
   return (chunk[0] === 0x16 && chunk[1] === 0x03) || chunk.subarray(4, 10).includes(STUN_COOKIE);
 }

@@ -1,5 +1,5 @@
 import { openDatabase } from './database.ts';
-import { LoomStore } from './loom/index.ts';
+import { SqlLoomStore } from './loom/index.ts';
 import { MessageStore } from './messages/index.ts';
 import { TraceStore } from './traces/index.ts';
 
@@ -9,7 +9,7 @@ export function openStore(file: string) {
   return {
     messages: new MessageStore(database),
     traces: new TraceStore(database),
-    loom: new LoomStore(database),
+    loom: new SqlLoomStore(database),
     close: (): void => void database.close(),
   };
 }

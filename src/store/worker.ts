@@ -2,7 +2,7 @@ import { enableCompileCache } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { StoreCall, StoreReply } from './remote.ts';
 
-// Each thread has its own, and it must be on before the rest is loaded, hence the late imports.
+// Each thread has its own compile cache. It must be on before the rest loads, hence the late imports.
 enableCompileCache();
 const [{ errorInfo }, { storeError }, { openStore }] = await Promise.all([
   import('../base/errors.ts'),

@@ -9,7 +9,7 @@ import { readJson, writeAtomically } from './files.ts';
 export interface DocumentFile<T> {
   /** Undefined when there is no file yet. */
   read(): T | undefined;
-  /** Refuses what would be too large to read back. */
+  /** Throws if the document would be too large to read back. */
   write(value: T): void;
 }
 

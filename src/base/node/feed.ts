@@ -30,7 +30,7 @@ export async function* watch<T>(
   }
 }
 
-/** Resolves to whether `done` came true before `signal` aborted. It is asked now, and at each change. */
+/** Resolves to whether `done` came true before `signal` aborted. `done` is called now and after each change. */
 export async function until(
   subscribe: (changed: () => void) => Unsubscribe,
   done: () => boolean,

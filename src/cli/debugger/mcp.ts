@@ -7,7 +7,7 @@ import { version } from '../../base/node/version.ts';
 import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
 import { printTrail } from '../../model/debugger/trail.ts';
 import { turnLine, turnsOf } from '../../model/loom/turns.ts';
-import type { Message } from '../../model/messages/message.ts';
+import type { RecordedMessage } from '../../model/messages/message.ts';
 import { payloadText } from '../../model/messages/payload.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { connectToHost } from '../connect.ts';
@@ -142,7 +142,7 @@ function describeAgent({ name, kind, description, status, states, paused, untrus
   };
 }
 
-function describeMessage({ id, at, sender, content, handling, dropped }: Message) {
+function describeMessage({ id, at, sender, content, handling, dropped }: RecordedMessage) {
   return {
     id,
     at: new Date(at).toISOString(),

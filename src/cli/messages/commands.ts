@@ -82,7 +82,7 @@ export function describeRelay(state: RelayState): string {
 }
 
 async function relay(flags: RelayFlags, command: Command): Promise<void> {
-  const { startLoneRelay } = await import('../../main/host/traffic/lone-relay.ts');
+  const { startStandaloneRelay } = await import('../../main/host/traffic/standalone-relay.ts');
   const { openLimits } = await import('../../workspace/settings.ts');
   const { readServerConfig } = await import('../../relay/server-config.ts');
   const { readTls } = await import('../../relay/tls-files.ts');
@@ -95,7 +95,7 @@ async function relay(flags: RelayFlags, command: Command): Promise<void> {
   const config = flags.config ? readServerConfig(flags.config, limits.configBytes) : undefined;
   const token = process.env.CONCLAVE_RELAY_TOKEN;
   const interrupted = untilInterrupted();
-  const { address, port, webSocketUrl, warnings, close } = await startLoneRelay({
+  const { address, port, webSocketUrl, warnings, close } = await startStandaloneRelay({
     ...limits,
     ...config?.options,
     host: flags.host ?? config?.options.host,

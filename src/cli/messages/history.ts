@@ -8,8 +8,13 @@ import {
   formatMessages,
   pagesOf,
 } from '../../model/messages/export.ts';
-import { compileFilter, marksOf } from '../../model/messages/filter.ts';
-import type { History, Message, MessageQuery, Page } from '../../model/messages/message.ts';
+import { compileFilter, messageMarks } from '../../model/messages/filter.ts';
+import type {
+  MessageHistory,
+  MessagePage,
+  MessageQuery,
+  RecordedMessage,
+} from '../../model/messages/message.ts';
 import { previewOf } from '../../model/messages/payload.ts';
 import { type Target, untilInterrupted } from '../command.ts';
 import { connectToTarget, findHost } from '../connect.ts';
@@ -24,8 +29,8 @@ export interface MessagesOptions {
 }
 
 interface Source {
-  page(query: MessageQuery): Promise<Page>;
-  watch?(signal: AbortSignal): Promise<AsyncIterable<History>>;
+  page(query: MessageQuery): Promise<MessagePage>;
+  watch?(signal: AbortSignal): Promise<AsyncIterable<MessageHistory>>;
   close(): unknown;
 }
 
@@ -117,12 +122,12 @@ async function startOfLatest(source: Source, filter: string, last: number, count
   return 0;
 }
 
-const jsonItem = (message: Message) => `\n  ${JSON.stringify(exportedMessage(message))}`;
+const jsonItem = (message: RecordedMessage) => `\n  ${JSON.stringify(exportedMessage(message))}`;
 
-function textLine(message: Message): string {
+function textLine(message: RecordedMessage): string {
   const { id, at, sender, content, dropped } = message;
   const time = new Date(at).toTimeString().slice(0, 8);
-  const marks = marksOf(message).map((mark) => `[${mark}]`);
+  const marks = messageMarks(message).map((mark) => `[${mark}]`);
   const text = [...marks, dropped, previewOf(content, 2000)].filter(Boolean).join(' ');
   return `${printable(`${String(id).padStart(6)}  ${time}  ${sender.padEnd(16)}  ${text}`)}\n`;
 }

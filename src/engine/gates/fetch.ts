@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import { version } from '../../base/node/version.ts';
@@ -88,16 +89,9 @@ async function readBody(response: IncomingMessage, contentType: string, maxBytes
     if (size > maxBytes) break;
   }
   const bytes = Buffer.concat(chunks).subarray(0, maxBytes);
-  const text = decoderFor(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
+  const [, charset = ''] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
+  const text = legacyHookDecode(bytes, normalizeEncoding(charset) ?? undefined);
   if (text.includes('\0'))
     throw new GateError('not_text', `The reply is not text, but ${contentType || 'binary'}.`);
   return { text, truncated: size > maxBytes };
-}
-
-function decoderFor(charset: string | undefined): TextDecoder {
-  try {
-    return new TextDecoder(charset);
-  } catch {
-    return new TextDecoder();
-  }
 }

@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
-import { decodeText, detectEncoding } from '../../base/text.ts';
+import { decodeLossily, decodeText } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
 import type { PathGuard, Place } from './path-guard.ts';
 
@@ -30,7 +30,7 @@ export function readStart(place: Place, maxBytes: number): { bytes: Buffer; whol
     const descriptor = openSync(place.absolute, 'r');
     try {
       const bytes = buffer.subarray(0, readSync(descriptor, buffer));
-      if (detectEncoding(bytes) === 'utf-8' && bytes.includes(0))
+      if (decodeLossily(bytes).includes('\0'))
         throw new GateError('not_text', `${place.path} is not a text file.`);
       return { bytes, whole: stats.size <= maxBytes };
     } finally {
@@ -50,11 +50,10 @@ export function readText(
   const { bytes, whole } = readStart(place, maxBytes);
   try {
     if (whole && !lossy) return { text: decodeText(bytes, place.path), whole };
-    // As a stream, so that a character cut in two at the limit is no error.
-    const start = new TextDecoder(detectEncoding(bytes))
-      .decode(bytes, { stream: true })
-      .replace(/\r\n?/g, '\n');
-    return { text: whole ? start : start.slice(0, start.lastIndexOf('\n') + 1) || start, whole };
+    const start = decodeLossily(bytes).replace(/\r\n?/g, '\n');
+    if (whole) return { text: start, whole };
+    // The limit may have cut the last character in two.
+    return { text: start.slice(0, start.lastIndexOf('\n') + 1) || start.replace(/\ufffd$/, ''), whole };
   } catch (cause) {
     throw gateFileError(cause, place);
   }

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFi
 import { dirname, join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { z } from 'zod';
-import { decodeText, detectEncoding, type Encoding } from '../../base/text.ts';
+import { decodeExactly, encodeLike } from '../../base/text.ts';
 import { GateError } from '../errors.ts';
 import { gateFileError, readStart, tooLarge } from './files.ts';
 import type { PathGuard, Place } from './path-guard.ts';
@@ -28,15 +28,14 @@ export const Edit = z.toZod<Edit>()(
   }),
 );
 
-/** A file's text exactly as stored, line ends and byte-order mark included. Undefined where there is no file. */
+/** A file's text with its own line ends. Undefined where there is no file. */
 interface Change {
   place: Place;
-  encoding: Encoding;
+  /** The file's bytes before the change, whose encoding it keeps. */
+  stored: Uint8Array;
   before: string | undefined;
   after: string | undefined;
 }
-
-const BOM = '\ufeff';
 
 const toLf = (text: string) => text.replace(/\r\n?/g, '\n');
 
@@ -54,25 +53,23 @@ export function planPatch(guard: PathGuard, edits: readonly Edit[], maxBytes: nu
         hint,
       );
     change.after = edited(change, edit, refuse);
-    if (encode(change.after ?? '', change.encoding).length > maxBytes)
+    if (encodeLike(change.stored, change.after ?? '').length > maxBytes)
       throw tooLarge(place, maxBytes, 'Nothing was changed. Write less.');
   }
   return [...changes.values()].filter(({ before, after }) => before !== after);
 }
 
 function load(place: Place, maxBytes: number): Change {
-  if (!existsSync(place.absolute)) return { place, encoding: 'utf-8', before: undefined, after: undefined };
+  if (!existsSync(place.absolute))
+    return { place, stored: new Uint8Array(), before: undefined, after: undefined };
   const { bytes, whole } = readStart(place, maxBytes);
   if (!whole) throw tooLarge(place, maxBytes, 'Nothing was changed.');
   try {
-    // Only as a check: bytes that do not decode would not survive being written back.
-    decodeText(bytes, place.path);
+    const text = decodeExactly(bytes, place.path);
+    return { place, stored: bytes, before: text, after: text };
   } catch (cause) {
     throw gateFileError(cause, place);
   }
-  const encoding = detectEncoding(bytes);
-  const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-  return { place, encoding, before: text, after: text };
 }
 
 function edited(
@@ -84,11 +81,11 @@ function edited(
   if (text === undefined && (old || edit.delete)) throw refuse('does not exist', 'Check the path.');
   if (edit.delete) return undefined;
   if (replacement === undefined) throw refuse('has no new_text', 'Give it, or set delete.');
-  if (!text || text === BOM) {
+  if (!text) {
     if (old) throw refuse('is empty', 'Leave out old_text.');
     // To delete a file and create it again is how a patch rewrites it, and it stays the kind of file it was.
     if (!before) return replacement;
-    return (before.startsWith(BOM) ? BOM : '') + withLineEnds(replacement, before);
+    return withLineEnds(replacement, before);
   }
   if (!old) throw refuse('already exists', 'Give the old_text to replace.');
 
@@ -117,12 +114,6 @@ function storedOffset(text: string, offset: number): number {
   let at = 0;
   for (let seen = 0; seen < offset; seen++) at += text.startsWith('\r\n', at) ? 2 : 1;
   return at;
-}
-
-function encode(text: string, encoding: Encoding): Buffer {
-  if (encoding === 'utf-8') return Buffer.from(text);
-  const bytes = Buffer.from(text, 'utf16le');
-  return encoding === 'utf-16le' ? bytes : bytes.swap16();
 }
 
 export function diffOf(changes: readonly Change[]): string {
@@ -165,12 +156,12 @@ export function applyPatch(changes: readonly Change[]): void {
     undo.push(() => renameSync(to, from));
   };
 
-  for (const { place, before, after, encoding, newEntry } of steps) {
+  for (const { place, before, after, stored, newEntry } of steps) {
     if (after === undefined) continue;
     attempt(place, () => {
       const made = mkdirSync(dirname(newEntry), { recursive: true });
       undo.push(() => rmSync(made ?? newEntry, { recursive: true, force: true }));
-      writeFileSync(newEntry, encode(after, encoding), { flag: 'wx', flush: true });
+      writeFileSync(newEntry, encodeLike(stored, after), { flag: 'wx', flush: true });
       if (before !== undefined) chmodSync(newEntry, statSync(place.absolute).mode);
     });
   }

@@ -3,11 +3,11 @@ import { isExactNumber, parseExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import type { TrialStep } from '../../model/dna/views.ts';
 import { readPayload } from '../../model/messages/payload.ts';
-import { lineOf } from '../../protocol/compose-line.ts';
+import { composeLine } from '../../protocol/compose-line.ts';
 
 export function envelopeOf(text: string, index: number): string {
   try {
-    return lineOf({ text });
+    return composeLine({ text });
   } catch (cause) {
     const { code, message, hint } = errorInfo(cause);
     const reason = code === 'bad_json' ? ' is not valid JSON.' : `: ${message}`;

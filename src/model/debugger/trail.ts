@@ -1,6 +1,6 @@
 import { describeError, describePlace, type ErrorInfo, type SourcePlace } from '../../base/errors.ts';
 import { type CausedTurn, SCRIPTED } from '../loom/threads.ts';
-import type { Message } from '../messages/message.ts';
+import type { RecordedMessage } from '../messages/message.ts';
 import { previewOf } from '../messages/payload.ts';
 import type { KeyedStates, TraceStep } from './trace.ts';
 
@@ -34,7 +34,7 @@ export type Absence = 'offline' | 'waiting' | 'sampled' | 'untraced' | 'pending'
 
 /** All that came of one message. */
 export interface Trail {
-  message: Message;
+  message: RecordedMessage;
   /** The messages that this one answers. `inferred`: it is only the first thing that was sent afterwards. */
   causes: { messageId: number; sender: string; preview: string; gene: string; inferred: boolean }[];
   strands: StrandTrail[];

@@ -2,7 +2,7 @@ import { isRecord } from '../../base/json.ts';
 
 const LONGEST_NAME = 80;
 
-/** Only a convention among agents: the relay gives every line to every peer. */
+/** Whom a payload names. This is only a convention among agents, since the relay gives every line to every peer. */
 export interface Parties {
   /** The payload's `to`, or that of an object in it, such as a header or a seal. */
   recipient?: string;
@@ -27,7 +27,7 @@ export function directoryOf(
 ): (recipient: string) => string | undefined {
   const senders = new Map<string, string>();
   for (const { alias, sender } of messages) if (alias) senders.set(alias.toLowerCase(), sender);
-  // Afterwards, so that no peer can take over another's name by signing with it.
+  // Real names are set last, so that a peer cannot take another's name by putting it in `from`.
   for (const { address, sender } of messages) senders.set(address, sender).set(sender.toLowerCase(), sender);
   return (recipient) => {
     const name = recipient.toLowerCase();

@@ -1,5 +1,5 @@
-import { marksOf } from './filter.ts';
-import type { Message, MessageQuery, Page } from './message.ts';
+import { messageMarks } from './filter.ts';
+import type { MessagePage, MessageQuery, RecordedMessage } from './message.ts';
 import { payloadText, readPayload } from './payload.ts';
 import { summarize } from './summary.ts';
 
@@ -7,7 +7,7 @@ export const EXPORT_FORMATS = ['jsonl', 'csv'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 /** `payload` is there for convenience; `content` is the line, exactly. */
-export function exportedMessage(message: Message) {
+export function exportedMessage(message: RecordedMessage) {
   return { ...message, time: new Date(message.at).toISOString(), payload: readPayload(message.content) };
 }
 
@@ -22,10 +22,10 @@ const csvRow = (cells: string[]) => `${cells.map(csvCell).join(',')}\r\n`;
 /** The byte-order mark tells Excel that the file is UTF-8. */
 const CSV_HEADER = `\ufeff${csvRow(['id', 'time', 'sender', 'address', 'recipient', 'bytes', 'marks', 'payload'])}`;
 
-function csvLine(message: Message): string {
+function csvLine(message: RecordedMessage): string {
   const { id, at, sender, address, recipient = '', bytes } = summarize(message);
   const time = new Date(at).toISOString();
-  const marks = marksOf(message).join(' ');
+  const marks = messageMarks(message).join(' ');
   return csvRow([
     String(id),
     time,
@@ -38,9 +38,11 @@ function csvLine(message: Message): string {
   ]);
 }
 
-export function formatMessages(messages: Message[], format: ExportFormat): string {
+export function formatMessages(messages: RecordedMessage[], format: ExportFormat): string {
   const line =
-    format === 'csv' ? csvLine : (message: Message) => `${JSON.stringify(exportedMessage(message))}\n`;
+    format === 'csv'
+      ? csvLine
+      : (message: RecordedMessage) => `${JSON.stringify(exportedMessage(message))}\n`;
   return messages.map(line).join('');
 }
 
@@ -48,7 +50,7 @@ export const exportHeader = (format: ExportFormat): string => (format === 'csv' 
 
 /** Every message in a range, a page at a time, from the end that `query.from` names. */
 export async function* pagesOf<T>(
-  read: (query: MessageQuery) => Promise<Page<T>>,
+  read: (query: MessageQuery) => Promise<MessagePage<T>>,
   query: MessageQuery,
 ): AsyncGenerator<T[]> {
   const cursor = query.from === 'oldest' ? 'after' : 'before';

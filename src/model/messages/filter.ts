@@ -1,7 +1,7 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import type { Message } from './message.ts';
+import type { RecordedMessage } from './message.ts';
 import { payloadText, readPayload, unescaped } from './payload.ts';
 
 /** One condition of a filter. A message matches when it meets them all. */
@@ -16,7 +16,7 @@ export interface Term {
   source: string;
 }
 
-export type Filterable = Pick<Message, 'sender' | 'address' | 'content' | 'handling' | 'dropped'>;
+export type Filterable = Pick<RecordedMessage, 'sender' | 'address' | 'content' | 'handling' | 'dropped'>;
 
 const MARKS = ['injected', 'edited', 'held', 'delayed', 'duplicated', 'dropped'];
 
@@ -106,10 +106,13 @@ function markTest(mark: string): (subject: Subject) => boolean {
       hint: didYouMean(mark, MARKS) ?? `Use one of ${MARKS.join(', ')}.`,
     });
   }
-  return ({ message }) => marksOf(message).includes(mark);
+  return ({ message }) => messageMarks(message).includes(mark);
 }
 
-export function marksOf({ handling = [], dropped }: Pick<Message, 'handling' | 'dropped'>): string[] {
+export function messageMarks({
+  handling = [],
+  dropped,
+}: Pick<RecordedMessage, 'handling' | 'dropped'>): string[] {
   return dropped === undefined ? handling : [...handling, 'dropped'];
 }
 

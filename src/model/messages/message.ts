@@ -5,7 +5,7 @@ import type { Parties } from './addressing.ts';
 export type Handling = 'injected' | 'edited' | 'held' | 'delayed' | 'duplicated';
 
 /** One recorded line. Ids rise in the order that peers got the lines, and are never used twice. */
-export interface Message {
+export interface RecordedMessage {
   id: number;
   /** Milliseconds since 1970. It never falls as ids rise. */
   at: number;
@@ -23,7 +23,7 @@ export interface Message {
 }
 
 /** A message as the log lists it: small, whatever the size of its payload. */
-export interface MessageSummary extends Omit<Message, 'content' | 'original'>, Parties {
+export interface MessageSummary extends Omit<RecordedMessage, 'content' | 'original'>, Parties {
   bytes: number;
   /** What sort of message the payload says it is. */
   kind?: string;
@@ -58,14 +58,14 @@ export const MessageQuery = MessageRange.extend({
 export type MessageQuery = z.infer<typeof MessageQuery>;
 
 /** A search stops after a few milliseconds, so a page may be short, or empty, and still have a `next`. */
-export interface Page<T = Message> {
+export interface MessagePage<T = RecordedMessage> {
   /** Oldest first, whichever end they were read from. */
   messages: T[];
   /** Set while the range has more: pass it as `before` when reading from the newest, else as `after`. */
   next?: number;
 }
 
-export interface History {
+export interface MessageHistory {
   /** Both are 0 before the first message. An emptied history has `firstId` past `lastId`. */
   firstId: number;
   lastId: number;

@@ -1,7 +1,7 @@
 import { isExactNumber, parseExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import { partiesOf } from './addressing.ts';
-import type { Message, MessageSummary } from './message.ts';
+import type { MessageSummary, RecordedMessage } from './message.ts';
 import { isOpaque, previewOf, readPayload } from './payload.ts';
 
 const HEARTBEAT = /^(heart_?beat|keep_?alive|ping|pong|tick|register)$/i;
@@ -13,7 +13,7 @@ const PREVIEW_LENGTH = 200;
 const TOKEN_START = 6;
 const encoder = new TextEncoder();
 
-export function summarize({ content, original: _, ...message }: Message): MessageSummary {
+export function summarize({ content, original: _, ...message }: RecordedMessage): MessageSummary {
   const payload = readPayload(content, parseExact);
   const fields = isRecord(payload) && !isExactNumber(payload) ? payload : undefined;
   const text = previewOf(content, PREVIEW_LENGTH);
@@ -55,7 +55,7 @@ function gistOf(fields: Record<string, unknown>, sender: string): Pick<MessageSu
 const isContainer = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && !isExactNumber(value);
 
-/** These three stop soon after `room` characters, however large the value. */
+/** Writes a value in brief. It stops soon after `room` characters, however large the value is. */
 function spell(value: unknown, room: number): string {
   if (Array.isArray(value)) return `[${spellEach(value, room, spell)}]`;
   if (isContainer(value)) return `{${spellFields(Object.entries(value), room)}}`;

@@ -14,7 +14,7 @@ import { natsServer } from '../test-support/nats-server.ts';
 import { range, rawPeer } from '../test-support/raw-peer.ts';
 import { scratchFolder } from '../test-support/scratch.ts';
 import { Bridge } from './bridge.ts';
-import { explainFailure } from './connection.ts';
+import { explainNatsFailure } from './connection.ts';
 import { STREAM } from './stream.ts';
 
 /** A bridged relay with one peer. */
@@ -213,5 +213,5 @@ test('a refusal is named even when resets have overtaken it', async () => {
 
 test("a server's name is not mistaken for the cause of a failure", () => {
   const failure = new Error('getaddrinfo ENOTFOUND nats-tls');
-  expect(explainFailure(failure, ['nats-tls:4222']).code).toBe('nats_unreachable');
+  expect(explainNatsFailure(failure, ['nats-tls:4222']).code).toBe('nats_unreachable');
 });

@@ -7,7 +7,7 @@ import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import type { BridgeStatus } from '../../model/messages/relay.ts';
 import type { Hub } from '../hub.ts';
-import { connectionOptions, dial, explainFailure } from './connection.ts';
+import { connectionOptions, dial, explainNatsFailure } from './connection.ts';
 import { Inbox } from './inbox.ts';
 import { Outbox } from './outbox.ts';
 import { ensureStream, HEADERS, SUBJECT } from './stream.ts';
@@ -15,7 +15,7 @@ import { ensureStream, HEADERS, SUBJECT } from './stream.ts';
 const MiB = 1024 * 1024;
 const RETRY_MS = { first: 100, last: 2000 };
 const DRAIN_MS = 2000;
-/** Room for the headers beside a line that fills a parcel alone. */
+/** Room for the headers beside a line that fills a packet alone. */
 const HEADER_BYTES = 512;
 
 export interface BridgeOptions {
@@ -31,7 +31,7 @@ export interface BridgeOptions {
 }
 
 /**
- * Joins a hub to all others on one JetStream stream. Each publishes its peers' lines in numbered parcels, one
+ * Joins a hub to all others on one JetStream stream. Each publishes its peers' lines in numbered packets, one
  * at a time, and reads the stream on from where it left off.
  */
 export class Bridge {
@@ -116,7 +116,7 @@ export class Bridge {
       const error = await this.#stayConnected().catch((failure: unknown) => failure);
       if (signal.aborted) return;
       if (this.connection) wait = RETRY_MS.first;
-      this.#setStatus(undefined, explainFailure(error, this.#options.servers));
+      this.#setStatus(undefined, explainNatsFailure(error, this.#options.servers));
       await sleep(wait, undefined, { signal }).catch(() => {});
     }
   }
@@ -150,14 +150,14 @@ export class Bridge {
     const maxPayload = connection.info?.max_payload ?? MiB;
     let late = true;
     while (!signal.aborted) {
-      const parcel = this.#outbox.next(Math.min(MiB, maxPayload) / 2);
-      if (!parcel) {
+      const packet = this.#outbox.next(Math.min(MiB, maxPayload) / 2);
+      if (!packet) {
         late = false;
         this.#signals.emit('drained');
         await once(this.#signals, 'waiting', { signal });
         continue;
       }
-      const { number, envelopes } = parcel;
+      const { number, envelopes } = packet;
       if (envelopes.length + HEADER_BYTES > maxPayload) {
         // Trying again would hold up every line behind it for good.
         this.#report(`A line did not reach other relays: NATS's max_payload is ${maxPayload} bytes.`);

@@ -33,7 +33,7 @@ export function connectionOptions(urls: string, env: Env): ConnectionOptions & {
   };
 }
 
-/** A server that refuses a certificate closes at once, and the reset may overtake its reason. So it is asked again. */
+/** Connects, retrying after a reset: a server that refuses a certificate may close before its reason arrives. */
 export async function dial(options: ConnectionOptions, tries = 8): Promise<NatsConnection> {
   try {
     return await connect(options);
@@ -64,7 +64,7 @@ function parseUrl(text: string): URL {
   });
 }
 
-export function explainFailure(error: unknown, servers: string[]): ErrorInfo {
+export function explainNatsFailure(error: unknown, servers: string[]): ErrorInfo {
   const { message } = errorInfo(error);
   // A host may be called nats-tls, which says nothing of the failure.
   const said = servers.reduce((text, server) => text.replaceAll(server.replace(/:\d+$/, ''), ''), message);

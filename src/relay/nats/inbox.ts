@@ -9,22 +9,22 @@ import {
 import type { Hub } from '../hub.ts';
 import { HEADERS, STREAM } from './stream.ts';
 
-/** How long a slow peer may hold up what an outage left behind, before the relay's own limit decides. */
+/** How long messages from an outage wait for a slow peer. After that, the relay's backlog limit applies. */
 const CATCH_UP_PATIENCE_MS = 30_000;
 
 interface Hooks {
-  /** Of this relay, whose own parcels come back too. */
+  /** Identifies this relay, so that it can skip its own packets when the stream returns them. */
   id: string;
   learnName(address: string, name: string): void;
   report(reason: string): void;
 }
 
-/** Reads the stream on from where it left off, and hands the hub each parcel of other relays once. */
+/** Reads the stream on from where it left off, and hands the hub each packet of other relays once. */
 export class Inbox {
   readonly #hub: Hub;
   readonly #hooks: Hooks;
   readonly #startedAt = new Date();
-  /** The last parcel forwarded from each relay. */
+  /** The last packet forwarded from each relay. */
   readonly #seen = new Map<string, number>();
   /** With no `sequence`, reading starts at this relay's own start. */
   #place: { created: number; sequence?: number } | undefined;
@@ -58,7 +58,7 @@ export class Inbox {
         this.#hooks.report(
           'Messages from other relays were lost: NATS had discarded them before this relay was back.',
         );
-        // That explains every gap that is about to show.
+        // This one report covers every gap in the packet numbers that follows.
         this.#seen.clear();
       }
       this.#place.sequence = message.seq;
@@ -70,13 +70,13 @@ export class Inbox {
     const known = this.#place;
     if (!known) return waited ? undefined : state.last_seq;
     if (known.sequence === undefined) return undefined;
-    // A stream that was made anew counts from 1 again. The time of one that was not shifts a little.
+    // A recreated stream counts from 1 again. An unchanged stream's creation time may still shift a little.
     if (Math.abs(known.created - Date.parse(created)) >= 1000) return 0;
-    // A power cut can take the stream's end. Parcels that are read again are known by their numbers.
+    // A power cut can take the stream's end. Packets that are read again are known by their numbers.
     return known.sequence <= state.last_seq ? known.sequence : undefined;
   }
 
-  /** An outage's messages arrive at once. That is no fault of a peer that kept up with them as they came. */
+  /** Messages from an outage arrive in one burst, so peers get time to read them before they count as slow. */
   async #pace({ headers, info }: JsMsg, signal: AbortSignal): Promise<void> {
     if (headers?.has(HEADERS.late)) this.#catchingUp = true;
     while (this.#catchingUp && this.#hub.congested() && !signal.aborted) {

@@ -6,7 +6,7 @@ const LOOPBACK_SENDER = /^\{"remote_addr": "(?:127\.0\.0\.1|\[::1\]):/gm;
 const PIECE_BYTES = 128;
 
 /** Envelopes that go to NATS as one message. Numbers rise by one, so a receiver knows a repeat. */
-export interface Parcel {
+export interface Packet {
   number: number;
   envelopes: Buffer;
 }
@@ -18,7 +18,7 @@ export class Outbox {
   readonly #name: string;
   readonly #capacity: number;
   readonly #waiting: Buffer[] = [];
-  #parcel: Parcel | undefined;
+  #packet: Packet | undefined;
   #lastNumber = 0;
   #releaseBrake: (() => void) | undefined;
 
@@ -36,9 +36,9 @@ export class Outbox {
     if (this.bytes > this.#capacity) this.#releaseBrake ??= this.#hub.brake();
   }
 
-  /** The same parcel until it is acknowledged: whole lines, within `maxBytes` unless one line is longer. */
-  next(maxBytes: number): Parcel | undefined {
-    if (this.#parcel || this.#waiting.length === 0) return this.#parcel;
+  /** The same packet until it is acknowledged: whole lines, within `maxBytes` unless one line is longer. */
+  next(maxBytes: number): Packet | undefined {
+    if (this.#packet || this.#waiting.length === 0) return this.#packet;
     let [count, size] = [0, 0];
     while (count < this.#waiting.length && size < maxBytes) size += this.#waiting[count++]?.length ?? 0;
     const taken = Buffer.concat(this.#waiting.splice(0, count));
@@ -48,13 +48,13 @@ export class Outbox {
       this.#waiting.unshift(taken.subarray(end));
       this.bytes += PIECE_BYTES;
     }
-    this.#parcel = { number: ++this.#lastNumber, envelopes: taken.subarray(0, end) };
-    return this.#parcel;
+    this.#packet = { number: ++this.#lastNumber, envelopes: taken.subarray(0, end) };
+    return this.#packet;
   }
 
   acknowledge(): void {
-    this.bytes -= this.#parcel?.envelopes.length ?? 0;
-    this.#parcel = undefined;
+    this.bytes -= this.#packet?.envelopes.length ?? 0;
+    this.#packet = undefined;
     if (this.bytes <= this.#capacity / 2) this.release();
   }
 

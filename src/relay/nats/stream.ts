@@ -9,9 +9,9 @@ import { nanos } from '@nats-io/transport-node';
 export const STREAM = 'CONCLAVE_RELAY';
 export const SUBJECT = 'conclave.relay.v1';
 export const HEADERS = {
-  /** The agents behind the parcel's addresses. */
+  /** The agents behind the packet's addresses. */
   names: 'Conclave-Names',
-  /** The parcel waited out an outage. */
+  /** The packet waited out an outage. */
   late: 'Conclave-Late',
 };
 
@@ -23,6 +23,6 @@ export async function ensureStream({ streams }: JetStreamManager): Promise<Strea
     if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
   }
   const config = { name: STREAM, subjects: [SUBJECT], max_bytes: 2 ** 30, max_age: nanos(3_600_000) };
-  // Of relays that join a new server together, all but one may be refused.
+  // When several relays create the stream at once, the server may refuse all but one.
   return streams.add(config).catch((refusal) => streams.info(STREAM).catch(() => Promise.reject(refusal)));
 }

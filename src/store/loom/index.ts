@@ -46,7 +46,7 @@ type Place = { seq: number; thread: number };
 const INDEX_EVERY = 512;
 const anyOf = '(SELECT value FROM json_each(?))';
 
-export class LoomStore {
+export class SqlLoomStore {
   readonly #sql: Sql;
   readonly #catchUp: () => void;
   readonly #write: (entries: Entry[], attachments: Attachments) => void;
@@ -67,7 +67,7 @@ export class LoomStore {
 
   /** All or none. An entry's parent and its entity's identity must come before it. */
   append(entries: Entry[], attachments: Attachments = {}): void {
-    // First, so that a failure to index cannot be taken for a failure of what was in fact stored.
+    // Indexing comes first, so that its failure is never reported for entries that were in fact stored.
     if (this.#unindexed >= INDEX_EVERY) {
       this.#catchUp();
       this.#unindexed = 0;

@@ -1,19 +1,19 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../database.ts';
-import { LoomStore } from './index.ts';
-import { Weaver } from './test-support/weave.ts';
+import { SqlLoomStore } from './index.ts';
+import { ThreadBuilder } from './test-support/thread-builder.ts';
 
-function open(...weavers: Weaver[]) {
+function open(...builders: ThreadBuilder[]) {
   const database = openDatabase(':memory:');
   onTestFinished(() => void database.close());
-  const loom = new LoomStore(database);
-  for (const { entries } of weavers) loom.append(entries);
+  const loom = new SqlLoomStore(database);
+  for (const { entries } of builders) loom.append(entries);
   const find = (filter = {}) => loom.find({ limit: 50, running: [], ...filter }).rows;
   return { database, loom, find, titles: (filter = {}) => find(filter).map(({ thread }) => thread.title) };
 }
 
 test('entries come back as they went in, by path, by entity and by page', () => {
-  const root = new Weaver().intent('Count').turn();
+  const root = new ThreadBuilder().intent('Count').turn();
   const fork = root.fork().intent('Again').turn().end();
   root.turn().end();
   const { loom } = open(root);
@@ -25,9 +25,9 @@ test('entries come back as they went in, by path, by entity and by page', () => 
 });
 
 test('a batch that repeats an id or lacks a parent stores nothing, and no entry can be changed', () => {
-  const first = new Weaver().intent('First');
+  const first = new ThreadBuilder().intent('First');
   const { loom, database } = open(first);
-  const second = new Weaver().intent('Second');
+  const second = new ThreadBuilder().intent('Second');
   expect(() => loom.append([...second.entries, first.entries[1]])).toThrow(/never changes/);
   expect(() => loom.append([second.entries[0], { ...second.entries[1], parentId: 'gone' }])).toThrow(
     /"gone"/,
@@ -38,7 +38,7 @@ test('a batch that repeats an id or lacks a parent stores nothing, and no entry 
 });
 
 test('a shared start is counted once, and a turn with no price is counted as such', () => {
-  const root = new Weaver({ agent: 'Buyer' }).intent('Haggle').turn({ provider: 'openai', cost: 0.5 });
+  const root = new ThreadBuilder({ agent: 'Buyer' }).intent('Haggle').turn({ provider: 'openai', cost: 0.5 });
   root.fork().turn({ provider: 'custom' }).end();
   root.turn().end();
   const { loom, find } = open(root);
@@ -49,9 +49,9 @@ test('a shared start is counted once, and a turn with no price is counted as suc
 });
 
 test('history is found by text, agent, status, gate, date and bookmark', () => {
-  const old = new Weaver({ agent: 'Buyer', at: 1000 }).intent('Old');
+  const old = new ThreadBuilder({ agent: 'Buyer', at: 1000 }).intent('Old');
   old.turn({ gate: 'read_text', args: { path: 'a\nledger.csv' }, value: 'Crème brûlée 東京都' }).end();
-  const recent = new Weaver({ agent: 'Seller', at: 9000 }).intent('New').turn({ gate: 'read' });
+  const recent = new ThreadBuilder({ agent: 'Seller', at: 9000 }).intent('New').turn({ gate: 'read' });
   const { loom, find, titles } = open(old, recent);
   loom.mark(recent.turnId, { bookmarked: true });
 
@@ -72,7 +72,7 @@ test('history is found by text, agent, status, gate, date and bookmark', () => {
 });
 
 test('a reward and a bookmark change apart from each other', () => {
-  const root = new Weaver().intent('Mark').turn();
+  const root = new ThreadBuilder().intent('Mark').turn();
   const { loom } = open(root);
   loom.reward(root.turnId, 0);
   loom.mark(root.turnId, { bookmarked: true });
@@ -82,7 +82,7 @@ test('a reward and a bookmark change apart from each other', () => {
 });
 
 test("a message's trace leads to the turns of the run that it began", () => {
-  const root = new Weaver().intent('One', 'trace-1').turn({ text: 'first' }).end();
+  const root = new ThreadBuilder().intent('One', 'trace-1').turn({ text: 'first' }).end();
   root.intent('Two', 'trace-2').turn({ text: 'second' }).end();
   expect(open(root).loom.causedBy('trace-1')).toMatchObject([
     { threadId: root.id, line: 'first', ending: 'completed' },
@@ -90,11 +90,11 @@ test("a message's trace leads to the turns of the run that it began", () => {
 });
 
 test('a turn takes about a kilobyte, its search index included', () => {
-  const root = new Weaver().intent('Echo');
+  const root = new ThreadBuilder().intent('Echo');
   for (let n = 0; n < 2000; n++) root.turn({ args: { text: `step ${n}` }, value: `step ${n}` });
   const { database, find } = open();
   const empty = database.serialize().length;
-  new LoomStore(database).append(root.entries);
+  new SqlLoomStore(database).append(root.entries);
   expect(find({ text: 'step 1999' })).toHaveLength(1);
   expect((database.serialize().length - empty) / 2000).toBeLessThan(1024);
 });

@@ -1,11 +1,15 @@
 import { mapStrings } from '../../base/map-strings.ts';
 import type { Masker } from '../../base/mask.ts';
 import type { Entry } from '../../model/loom/entries.ts';
-import type { Vault } from '../../workspace/secrets/vault.ts';
 
 type Mask = Pick<Masker, 'mask'>;
 
-/** String by string: in JSON text, a secret made of digits would also match inside a number. */
+/** Encrypts bytes with the workspace's key. */
+interface Sealer {
+  seal(plain: Uint8Array): Uint8Array;
+}
+
+/** Masks each string of a value. Masking its JSON text instead would match a numeric secret inside numbers. */
 export function masked<T>(value: T, masker: Mask): T {
   return mapStrings(value, (text) => masker.mask(text));
 }
@@ -18,7 +22,7 @@ export function publicForm(entry: Entry, masker: Mask): Entry {
 }
 
 /** Masks entries for the store. A fork must replay what really happened, so each that changed is also sealed. */
-export function protect(originals: Entry[], secrets: Mask & Vault) {
+export function protect(originals: Entry[], secrets: Mask & Sealer) {
   const exact: Record<string, Uint8Array> = {};
   const entries = originals.map((original) => {
     const entry = masked(original, secrets);

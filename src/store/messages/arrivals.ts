@@ -1,6 +1,6 @@
 import { isRecord } from '../../base/json.ts';
 import { createMasker } from '../../base/mask.ts';
-import { type Handling, INJECTED_SENDER, type Message } from '../../model/messages/message.ts';
+import { type Handling, INJECTED_SENDER, type RecordedMessage } from '../../model/messages/message.ts';
 
 /** The next `bytes` of a batch's envelopes, or one line that went to no one. */
 export type Arrival = { at: number } & (
@@ -8,8 +8,8 @@ export type Arrival = { at: number } & (
   | { address: string; dropped: string; content: string }
 );
 
-/** Still bytes, so that the relay's thread spends nothing on decoding or masking. */
-export interface Batch {
+/** What the recorder hands the store. Envelopes stay bytes, so the relay's thread never decodes or masks them. */
+export interface ArrivalBatch {
   envelopes: Uint8Array;
   arrivals: Arrival[];
   /** Peers' names by address. */
@@ -24,11 +24,14 @@ interface Envelope {
 }
 
 /** The messages of a batch, masked and named, with ids and times that go on from `previous`. */
-export function readBatch(batch: Batch, previous: Pick<Message, 'id' | 'at'>): Message[] {
+export function readBatch(
+  batch: ArrivalBatch,
+  previous: Pick<RecordedMessage, 'id' | 'at'>,
+): RecordedMessage[] {
   const { names, secrets } = batch;
   const bytes = Buffer.from(batch.envelopes.buffer, batch.envelopes.byteOffset, batch.envelopes.length);
   const mask = secrets.length > 0 ? createMasker(secrets).mask : (text: string) => text;
-  const messages: Message[] = [];
+  const messages: RecordedMessage[] = [];
   let { id, at } = previous;
   let offset = 0;
   for (const arrival of batch.arrivals) {

@@ -1,17 +1,16 @@
 import type {
-  History,
-  Message,
+  MessageHistory,
+  MessagePage,
   MessageQuery,
   MessageRange,
   MessageSummary,
-  Page,
+  RecordedMessage,
 } from '../../model/messages/message.ts';
 import { summarize } from '../../model/messages/summary.ts';
 import type { Database } from '../database.ts';
-import { type Batch, readBatch } from './arrivals.ts';
-import { idAt, storedIds } from './bounds.ts';
-import { RowWriter } from './row-writer.ts';
-import { COLUMNS, messageOf, type Row } from './rows.ts';
+import { type ArrivalBatch, readBatch } from './arrivals.ts';
+import { idAt, storedIdRange } from './id-range.ts';
+import { COLUMNS, type MessageRow, messageOf, RowWriter } from './rows.ts';
 import { MessageSearch } from './search.ts';
 import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
 
@@ -39,7 +38,7 @@ export class MessageStore {
     const number = (query: string) => database.prepare<number[], number>(query).pluck();
     this.#sql = {
       between: database
-        .prepare<number[], Row>(`SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`)
+        .prepare<number[], MessageRow>(`SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`)
         .raw(),
       timeOf: number('SELECT at FROM messages WHERE id = ?'),
       sizeOf: number(`SELECT total(${SIZE}) FROM messages WHERE id BETWEEN ? AND ?`),
@@ -57,10 +56,10 @@ export class MessageStore {
   }
 
   /** Stores a batch whole or not at all. Returns its injected messages, whose senders are waiting for them. */
-  append(batch: Batch): Message[] {
+  append(batch: ArrivalBatch): RecordedMessage[] {
     return this.#database
       .transaction(() => {
-        const { last } = storedIds(this.#database);
+        const { last } = storedIdRange(this.#database);
         const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 });
         const fillsBlock = (last % BLOCK) + messages.length >= BLOCK;
         const unindexed = fillsBlock ? this.#between(last - (last % BLOCK) + 1, last).concat(messages) : [];
@@ -102,13 +101,13 @@ export class MessageStore {
       .immediate();
   }
 
-  get(id: number): Message | undefined {
+  get(id: number): RecordedMessage | undefined {
     return this.#between(id, id)[0];
   }
 
-  page(query: MessageQuery = {}): Page {
+  page(query: MessageQuery = {}): MessagePage {
     const { limit = 200, from } = query;
-    const messages: Message[] = [];
+    const messages: RecordedMessage[] = [];
     let characters = 0;
     const next = this.#search.scan(query, (message) => {
       characters += message.content.length;
@@ -117,7 +116,7 @@ export class MessageStore {
     return { messages: from === 'oldest' ? messages : messages.reverse(), next };
   }
 
-  summaries(query: MessageQuery): Page<MessageSummary> {
+  summaries(query: MessageQuery): MessagePage<MessageSummary> {
     const { messages, next } = this.page(query);
     return { messages: messages.map(summarize), next };
   }
@@ -132,18 +131,18 @@ export class MessageStore {
     return { count, next };
   }
 
-  history(): History {
+  history(): MessageHistory {
     const { lastId = 0, bytes = 0, pruned = 0, revision = 0 } = this.#sql.totals.get() ?? {};
     const firstId = lastId === 0 ? 0 : pruned + 1;
     const [firstAt, lastAt] = [this.#sql.timeOf.get(firstId), this.#sql.timeOf.get(lastId)];
     return { firstId, lastId, firstAt, lastAt, count: lastId - pruned, bytes, pruned, revision };
   }
 
-  #between(first: number, last: number): Message[] {
+  #between(first: number, last: number): RecordedMessage[] {
     return this.#sql.between.all(first, last).map(messageOf);
   }
 
-  /** Goes by whole blocks, as the index does, and spares the newest. */
+  /** Removes whole blocks, as the index requires, and always keeps the newest block. */
   #prune(historyBytes: number): boolean {
     const { lastId = 0, bytes = 0, pruned = 0 } = this.#sql.totals.get() ?? {};
     let [end, freed] = [pruned, 0];

@@ -1,8 +1,8 @@
 import { compileFilter, parseFilter } from '../../model/messages/filter.ts';
-import type { Message, MessageQuery } from '../../model/messages/message.ts';
+import type { MessageQuery, RecordedMessage } from '../../model/messages/message.ts';
 import type { Database } from '../database.ts';
-import { idAt, storedIds } from './bounds.ts';
-import { COLUMNS, messageOf, type Row } from './rows.ts';
+import { idAt, storedIdRange } from './id-range.ts';
+import { COLUMNS, type MessageRow, messageOf } from './rows.ts';
 import { BLOCK, blockEnd, indexQuery, type WordIndex } from './word-index.ts';
 
 /** The store has one thread, so a long search takes turns with recording and with the loom. */
@@ -27,15 +27,15 @@ export class MessageSearch {
     this.#database = database;
     this.#index = index;
     const read = `SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`;
-    this.#read = database.prepare<number[], Row>(read).raw();
+    this.#read = database.prepare<number[], MessageRow>(read).raw();
     this.#readSender = database
-      .prepare<number[], Row>(`${read} AND address = (SELECT address FROM messages WHERE id = ?)`)
+      .prepare<number[], MessageRow>(`${read} AND address = (SELECT address FROM messages WHERE id = ?)`)
       .raw();
   }
 
   /** The stored ids within a query's bounds. */
   range({ after = 0, before = Number.MAX_SAFE_INTEGER, since, until }: MessageQuery): Stretch {
-    const { first, last } = storedIds(this.#database);
+    const { first, last } = storedIdRange(this.#database);
     return {
       first: Math.max(first, after + 1, since === undefined ? 0 : idAt(this.#database, since)),
       last: Math.min(
@@ -47,7 +47,7 @@ export class MessageSearch {
   }
 
   /** Calls `visit` on each match until it returns false or time is up. Returns the id to go on from, if any. */
-  scan(query: MessageQuery, visit: (message: Message) => boolean): number | undefined {
+  scan(query: MessageQuery, visit: (message: RecordedMessage) => boolean): number | undefined {
     const { filter = '' } = query;
     const matches = compileFilter(filter);
     const descending = query.from !== 'oldest';
@@ -69,7 +69,7 @@ export class MessageSearch {
 
   /** The parts of `range` that may hold a match, in reading order, each within one block. */
   *#stretches(range: Stretch, words: string, descending: boolean): Generator<Stretch> {
-    const { last: newest } = storedIds(this.#database);
+    const { last: newest } = storedIdRange(this.#database);
     const indexed = newest - (newest % BLOCK);
     let { first, last } = range;
     let documents: number[] = [];

@@ -1,12 +1,12 @@
 import {
   comparisonOf,
   fieldPath,
-  marksOf,
+  messageMarks,
   type Term,
   UNSPACED,
   WORD_CHARACTER,
 } from '../../model/messages/filter.ts';
-import type { Message } from '../../model/messages/message.ts';
+import type { RecordedMessage } from '../../model/messages/message.ts';
 import { payloadText, unescaped } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
 
@@ -47,7 +47,7 @@ export class WordIndex {
     this.#newer = find('ASC');
   }
 
-  add(block: readonly Message[]): void {
+  add(block: readonly RecordedMessage[]): void {
     const documents = new Map<string, { id: number; text: string }>();
     for (const message of block) {
       const { id, address, sender, content, handling, dropped } = message;
@@ -58,7 +58,7 @@ export class WordIndex {
         documents.set(key, document);
       }
       document.text += ` ${indexable(payloadText(content) + (dropped ? ` ${dropped}` : ''))}`;
-      if (handling || dropped !== undefined) document.text += ` is ${marksOf(message).join(' is ')}`;
+      if (handling || dropped !== undefined) document.text += ` is ${messageMarks(message).join(' is ')}`;
     }
     for (const { id, text } of documents.values()) this.#insert.run(BigInt(id), text);
   }

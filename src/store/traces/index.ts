@@ -4,9 +4,9 @@ import type { GeneCount, TraceBatch, TraceStep } from '../../model/debugger/trac
 import type { Trail } from '../../model/debugger/trail.ts';
 import { previewOf } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
-import { storedIds } from '../messages/bounds.ts';
+import { storedIdRange } from '../messages/id-range.ts';
+import { activityAt } from './activity.ts';
 import { networkAt } from './network.ts';
-import { activityAt } from './past.ts';
 import { KEPT_TRACES, type RunStart, TraceWriter } from './writer.ts';
 
 export interface StoredRun {
@@ -164,7 +164,7 @@ export class TraceStore {
 
   /** Of the latest `reach` messages; undefined while there are none. */
   timeline(reach = Number.MAX_SAFE_INTEGER): Timeline | undefined {
-    const { first, last: lastId } = storedIds(this.#database);
+    const { first, last: lastId } = storedIdRange(this.#database);
     const firstId = Math.max(first, lastId - reach + 1);
     const count = lastId - firstId + 1;
     const length = Math.min(count, TIMELINE_SAMPLES);

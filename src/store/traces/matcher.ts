@@ -1,6 +1,6 @@
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
-import { idAt, storedIds } from '../messages/bounds.ts';
+import { idAt, storedIdRange } from '../messages/id-range.ts';
 
 /** A line that an agent wrote, which the relay may hold for a long time before it is recorded. */
 export interface Answer {
@@ -77,7 +77,7 @@ export class Matcher {
   /** Links each expected answer that has been recorded by now. */
   settle(): void {
     if (this.#waiting.length === 0) return;
-    const { last } = storedIds(this.#database);
+    const { last } = storedIdRange(this.#database);
     this.#waiting = this.#waiting
       .filter((answer) => {
         if (answer.after >= last) return true;

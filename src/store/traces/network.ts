@@ -2,7 +2,7 @@ import type { Network } from '../../model/debugger/activity.ts';
 import { directoryOf, partiesOf } from '../../model/messages/addressing.ts';
 import { readPayload } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
-import { idAt } from '../messages/bounds.ts';
+import { idAt } from '../messages/id-range.ts';
 
 const WINDOW = 2000;
 /** A longer payload is not parsed for its `to`. */

@@ -2,7 +2,7 @@ import type { AgentShape } from '../../model/agents/shape.ts';
 import { actors } from '../../model/debugger/activity.ts';
 import type { GeneCount, KeyedStates, Trace, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
-import { idAt } from '../messages/bounds.ts';
+import { idAt } from '../messages/id-range.ts';
 import { type Cursor, Matcher } from './matcher.ts';
 
 /** One stretch of an agent on the relay. An agent that connects again starts another. */
@@ -82,7 +82,7 @@ export class TraceWriter {
         }
         markGaps();
         if (untraced > 0) this.#sql.skip.run(untraced, id);
-        // What no trace told: the first state, and changes that were not sampled.
+        // The batch also reports states that no trace holds: the first, and changes that were not sampled.
         for (const entry of states) this.#noteStates(run, entry.strand, entry.states, at);
         this.#matcher.settle();
       })
@@ -123,7 +123,7 @@ export class TraceWriter {
     }
   }
 
-  /** What the strands beside it say reaches a strand sooner than the relay's lines, so that has its own order. */
+  /** Lines from an agent's other strands overtake lines from the relay, so each source has its own cursor. */
   #cursor(run: OpenRun, { strand, from }: Trace): Cursor {
     const key = `${from === run.address}\n${strand}`;
     const cursor = run.cursors.get(key) ?? {

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { fileError, readBytes, writeAtomically } from '../../base/node/files.ts';
-import { decodeText } from '../../base/text.ts';
+import { decodeLossily, decodeText } from '../../base/text.ts';
 import type { AgentFile } from '../../model/agents/agent.ts';
 import { isGenerated } from './folders.ts';
 import { trustMark } from './trust.ts';
@@ -35,11 +35,13 @@ export function listFiles(folder: string): AgentFile[] {
 export function readAgentFile(folder: string, path: string): { text: string; revision: string } {
   const file = locate(folder, path);
   const bytes = readBytes(file, maxBytes);
-  const text = decodeText(bytes, file);
-  if (text.includes('\0')) {
-    throw new ConclaveError('binary_file', 'This is not a text file.', { where: { file } });
+  if (decodeLossily(bytes).includes('\0')) {
+    throw new ConclaveError('binary_file', 'This is not a text file.', {
+      where: { file },
+      hint: 'If it is one, save it as UTF-8.',
+    });
   }
-  return { text, revision: hash('sha256', bytes) };
+  return { text: decodeText(bytes, file), revision: hash('sha256', bytes) };
 }
 
 /** Saves as UTF-8, with the line ends and permissions that the file had. Returns its new revision. */

@@ -1,9 +1,9 @@
-import fs, { appendFileSync, existsSync, statSync } from 'node:fs';
+import fs, { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ConclaveError } from '../../base/errors.ts';
-import { fileError, readBytes, readText } from '../../base/node/files.ts';
-import { decodeText, detectEncoding } from '../../base/text.ts';
+import { readBytes, readText, writeAtomically } from '../../base/node/files.ts';
+import { decodeExactly, decodeLossily, encodeLike } from '../../base/text.ts';
 
 /** Summoner's SDK brings these, so its agents import them without declaring them. */
 export const bundledPackages = new Map([
@@ -38,17 +38,11 @@ export function addRequirement(folder: string, name: string): void {
     throw new ConclaveError('bad_package', `"${name}" is not the name of a package.`, { where: { file } });
   }
   const bytes = existsSync(file) ? readBytes(file) : Buffer.alloc(0);
-  const text = decodeText(bytes, file);
-  if (declares(text.split('\n'), name)) return;
-  const end = bytes.includes('\r') ? '\r\n' : '\n';
-  const encoding = detectEncoding(bytes);
-  const addition = `${text === '' || text.endsWith('\n') ? '' : end}${name}${end}`;
-  const encoded = Buffer.from(addition, encoding === 'utf-8' ? 'utf8' : 'utf16le');
-  try {
-    appendFileSync(file, encoding === 'utf-16be' ? encoded.swap16() : encoded);
-  } catch (cause) {
-    throw fileError(cause, file);
-  }
+  const text = decodeExactly(bytes, file);
+  if (declares(text.split(/[\r\n]/), name)) return;
+  const end = text.includes('\r') ? '\r\n' : '\n';
+  const separator = /(^|[\r\n])$/.test(text) ? '' : end;
+  writeAtomically(file, encodeLike(bytes, `${text}${separator}${name}${end}`));
 }
 
 /** A file's lines without comments, and with those of the files that it includes. Each has the file that it is in. */
@@ -94,9 +88,7 @@ function bundledImports(folder: string): string[] {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size > maxSourceBytes) continue;
     // Module names are ASCII, whatever the rest of the file is.
-    const source = readBytes(file, maxSourceBytes)
-      .toString('latin1')
-      .replace(/^\xef\xbb\xbf/, '');
+    const source = decodeLossily(readBytes(file, maxSourceBytes));
     const imports = source.matchAll(/(?:^[ \t]*|[;:"] ?)(?:from +([\w.]+) +import\b|import +([\w., ]+))/gm);
     for (const [, from, list] of imports) {
       for (const module of (from ?? list ?? '').split(',')) found.add(/\w*/.exec(module.trim())?.[0] ?? '');

@@ -71,7 +71,7 @@ test('others on the server see neither token nor calls, and what they repeat doe
   await onLab.agents.create({ name: 'Canary', template: 'typescript' });
   await other.flush();
   listening.unsubscribe();
-  expect(seen.filter(({ subject }) => subject.startsWith(subjects.lane(''))).length).toBeGreaterThan(1);
+  expect(seen.filter(({ subject }) => subject.startsWith(subjects.channel(''))).length).toBeGreaterThan(1);
   const bytes = Buffer.concat(seen.map(({ data }) => data));
   for (const text of [tokenOf(lab), 'Canary', 'agents/create']) expect(bytes.includes(text)).toBe(false);
 
@@ -87,7 +87,7 @@ test('others on the server see neither token nor calls, and what they repeat doe
 test('one who answers in the name of a host is found out', async () => {
   const { address: nats } = await natsServer();
   const [desk, other] = [await member('desk', { nats }), await bystander(nats)];
-  other.subscribe(subjects.door('lab'), { callback: (_, message) => message.respond(message.data) });
+  other.subscribe(subjects.handshake('lab'), { callback: (_, message) => message.respond(message.data) });
   await other.flush();
   await expect(desk.api.cluster.unlock({ host: 'lab', token: newToken() })).rejects.toMatchObject({
     code: 'wrong_host',
@@ -101,12 +101,12 @@ test('an offer suits one host and one token, and gives new keys each time that i
   expect(acceptSession('lab', newToken(), offer)).toBeUndefined();
   const [first, second] = [acceptSession('lab', token, offer), acceptSession('lab', token, offer)];
   const { send, receive } = finish(first.reply);
-  expect(first.lanes).toEqual({ send: receive, receive: send });
+  expect(first.channels).toEqual({ send: receive, receive: send });
 
   const frame = { number: 7, kind: 'last', body: Buffer.from('stop') };
   const sealed = sealFrame(send.key, frame);
-  expect(openFrame(first.lanes.receive.key, sealed)).toEqual(frame);
-  expect(openFrame(second.lanes.receive.key, sealed)).toBeUndefined();
+  expect(openFrame(first.channels.receive.key, sealed)).toEqual(frame);
+  expect(openFrame(second.channels.receive.key, sealed)).toBeUndefined();
   expect(openFrame(receive.key, sealed)).toBeUndefined();
   for (const at of sealed.keys()) {
     expect(openFrame(send.key, sealed.with(at, sealed[at] ^ 1))).toBeUndefined();
@@ -116,13 +116,13 @@ test('an offer suits one host and one token, and gives new keys each time that i
 test('a session ends when a frame is missing', async () => {
   const nats = await bystander((await natsServer([])).address);
   const token = newToken();
-  const { lanes } = acceptSession('lab', token, offerSession('lab', token).offer);
-  const session = new Session(nats, lanes, 'host');
+  const { channels } = acceptSession('lab', token, offerSession('lab', token).offer);
+  const session = new Session(nats, channels, 'host');
   const heard = [];
   session.addEventListener('message', ({ data }) => heard.push(String(data)));
   for (const number of [0, 0, 2, 3]) {
-    const frame = sealFrame(lanes.receive.key, { number, kind: 'last', body: Buffer.from(`${number}`) });
-    nats.publish(subjects.lane(lanes.receive.id), frame);
+    const frame = sealFrame(channels.receive.key, { number, kind: 'last', body: Buffer.from(`${number}`) });
+    nats.publish(subjects.channel(channels.receive.id), frame);
   }
   await nats.flush();
   expect({ heard, open: session.isOpen }).toEqual({ heard: ['0'], open: false });

@@ -5,19 +5,19 @@ import { RPCHandler } from '@orpc/server/websocket';
 import { version } from '../../../base/node/version.ts';
 import type { Core } from '../core.ts';
 import { explainErrors } from '../rpc-errors.ts';
-import { acceptSession, Offer, type Reply } from './handshake.ts';
+import { acceptSession, Offer, type OfferReply } from './handshake.ts';
 import { Session } from './session.ts';
 import { type Announcement, parseMessage, subjects } from './subjects.ts';
 import { ownToken } from './tokens.ts';
 
 const MAX_SESSIONS = 256;
 
-/** What a host shows the cluster: its answer to the roll, and its API for those who hold its token. */
+/** Answers discovery requests for this host, and serves its API to hosts that hold its token. */
 export class ControlServer {
   readonly #id = randomUUID();
   readonly #core: Core;
   readonly #handler: RPCHandler<object>;
-  /** Each with the token that opened it. */
+  /** The open sessions, each with the token that opened it. */
   readonly #sessions = new Map<Session, string>();
   #subscriptions: Subscription[] = [];
 
@@ -37,8 +37,8 @@ export class ControlServer {
         callback: (error, message) => void (error || message.respond(JSON.stringify(reply(message)))),
       });
     this.#subscriptions = [
-      answer(subjects.roll, () => announcement),
-      answer(subjects.door(name), (message) =>
+      answer(subjects.discovery, () => announcement),
+      answer(subjects.handshake(name), (message) =>
         control ? this.#admit(nats, name, message) : { refused: 'closed' },
       ),
     ];
@@ -49,14 +49,14 @@ export class ControlServer {
     for (const session of this.#sessions.keys()) session.close();
   }
 
-  #admit(nats: NatsConnection, name: string, message: Msg): Reply {
+  #admit(nats: NatsConnection, name: string, message: Msg): OfferReply {
     const token = ownToken(this.#core.secrets);
     const offer = parseMessage(Offer, message);
     const accepted = token && offer && acceptSession(name, token, offer);
     if (!accepted) return { refused: 'refused' };
     if (this.#sessions.size >= MAX_SESSIONS) return { refused: 'full' };
 
-    const session = new Session(nats, accepted.lanes, 'host');
+    const session = new Session(nats, accepted.channels, 'host');
     const socket = session as unknown as WebSocket;
     this.#sessions.set(session, token);
     session.addEventListener('message', (event) => {

@@ -3,25 +3,25 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { Listeners } from '../../../base/node/feed.ts';
 import { Announcement, parseMessage, subjects } from './subjects.ts';
 
-export const CALL_MS = 2000;
-const ABSENT_MS = 3 * CALL_MS;
+export const POLL_MS = 2000;
+const ABSENT_MS = 3 * POLL_MS;
 const MAX_HOSTS = 1000;
 
 interface Entry extends Announcement {
   heardAt: number;
-  /** When the name last went from one run of a host to another, and how often it has lately. */
+  /** When a different process last answered under this name. `switches` counts the recent changes. */
   switchedAt: number;
   switches: number;
 }
 
-/** Who is on the cluster. Hosts speak only when asked, so a cluster that no one watches is silent. */
+/** Finds the cluster's hosts. They announce themselves only when polled, so an unwatched cluster sends nothing. */
 export class Discovery {
   readonly changed = new Listeners();
   readonly #inbox = `_INBOX.${randomUUID()}`;
   readonly #entries = new Map<string, Entry>();
   #nats: NatsConnection | undefined;
 
-  /** With no connection, no one is present. */
+  /** Forgets the known hosts, and listens for announcements on `nats` if it is given. */
   listen(nats: NatsConnection | undefined): void {
     this.#nats = nats;
     this.#entries.clear();
@@ -33,11 +33,11 @@ export class Discovery {
     });
   }
 
-  call(): void {
+  poll(): void {
     for (const [name, { heardAt }] of this.#entries) {
       if (Date.now() - heardAt > ABSENT_MS) this.#entries.delete(name);
     }
-    if (this.#nats?.isClosed() === false) this.#nats.publish(subjects.roll, '', { reply: this.#inbox });
+    if (this.#nats?.isClosed() === false) this.#nats.publish(subjects.discovery, '', { reply: this.#inbox });
     this.changed.emit();
   }
 
@@ -47,7 +47,7 @@ export class Discovery {
 
   find(name: string): (Announcement & { clash: boolean }) | undefined {
     const entry = this.#entries.get(name);
-    // A restart is one switch. Two hosts of one name take turns.
+    // A restart changes the process once, whereas two hosts that share a name keep alternating.
     return entry && { ...entry, clash: entry.switches > 1 };
   }
 

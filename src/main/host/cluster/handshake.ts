@@ -12,18 +12,18 @@ import { z } from 'zod';
 export const Offer = z.object({ key: z.base64url().length(43), proof: z.base64url().length(43) });
 export type Offer = z.infer<typeof Offer>;
 
-export const Reply = z.union([Offer, z.object({ refused: z.enum(['refused', 'closed', 'full']) })]);
-export type Reply = z.infer<typeof Reply>;
+export const OfferReply = z.union([Offer, z.object({ refused: z.enum(['refused', 'closed', 'full']) })]);
+export type OfferReply = z.infer<typeof OfferReply>;
 
 /** One direction of a session: its AES key, and the random word that its subject ends in. */
-export interface Lane {
+export interface Channel {
   key: Buffer;
   id: string;
 }
 
-export interface Lanes {
-  send: Lane;
-  receive: Lane;
+export interface Channels {
+  send: Channel;
+  receive: Channel;
 }
 
 /** The controller's side. `finish` gives nothing unless the host has proved that it holds the token too. */
@@ -31,11 +31,11 @@ export function offerSession(host: string, token: string) {
   const own = newKey();
   return {
     offer: { key: own.key, proof: prove(token, ['offer', host, own.key]) },
-    finish(reply: Offer): Lanes | undefined {
+    finish(reply: Offer): Channels | undefined {
       const transcript = [host, own.key, reply.key];
       if (!proves(reply, token, ['reply', ...transcript])) return undefined;
-      const lane = lanesOf(own.agree(reply.key), token, transcript);
-      return { send: lane('to host'), receive: lane('from host') };
+      const channel = channelsOf(own.agree(reply.key), token, transcript);
+      return { send: channel('to host'), receive: channel('from host') };
     },
   };
 }
@@ -45,10 +45,10 @@ export function acceptSession(host: string, token: string, offer: Offer) {
   if (!proves(offer, token, ['offer', host, offer.key])) return undefined;
   const own = newKey();
   const transcript = [host, offer.key, own.key];
-  const lane = lanesOf(own.agree(offer.key), token, transcript);
+  const channel = channelsOf(own.agree(offer.key), token, transcript);
   return {
     reply: { key: own.key, proof: prove(token, ['reply', ...transcript]) },
-    lanes: { send: lane('from host'), receive: lane('to host') },
+    channels: { send: channel('from host'), receive: channel('to host') },
   };
 }
 
@@ -71,8 +71,8 @@ function proves({ proof }: Offer, token: string, words: string[]): boolean {
   return timingSafeEqual(Buffer.from(proof), Buffer.from(prove(token, words)));
 }
 
-function lanesOf(shared: Buffer, token: string, transcript: string[]) {
-  return (direction: string): Lane => {
+function channelsOf(shared: Buffer, token: string, transcript: string[]) {
+  return (direction: string): Channel => {
     const bytes = Buffer.from(hkdfSync('sha256', shared, token, label([direction, ...transcript]), 48));
     return { key: bytes.subarray(0, 32), id: bytes.toString('hex', 32) };
   };

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { ClusterHost, HostAccess } from '../../../model/cluster.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
-import { CALL_MS, Discovery } from './discovery.ts';
+import { Discovery, POLL_MS } from './discovery.ts';
 import type { Remotes } from './remotes.ts';
 import { hostsWithTokens } from './tokens.ts';
 
-/** How long a single look waits for answers to the roll. */
+/** How long `refresh` waits for hosts to answer a discovery request. */
 const ANSWER_MS = 500;
 
-/** The list of hosts: who answers the roll, and what this one may do with each. */
+/** Lists the cluster's hosts, with the access that this host has to each. */
 export class Hosts {
   readonly #discovery = new Discovery();
   readonly #remotes: Remotes;
@@ -27,7 +27,7 @@ export class Hosts {
     if (this.#watchers > 0) void this.#survey();
   }
 
-  /** `self` first. One whose token is stored stays listed while it is away. */
+  /** This host comes first. A host whose token is stored here stays listed while it is offline. */
   list(self: string): ClusterHost[] {
     const unlocked = new Set(hostsWithTokens(this.#secrets));
     const others = [...new Set([...this.#discovery.names(), ...unlocked])].filter((name) => name !== self);
@@ -44,11 +44,11 @@ export class Hosts {
     });
   }
 
-  /** Brings the list up to date once. The second call shows up a name that two hosts have. */
+  /** Brings the list up to date once. It polls twice, which reveals a name that two hosts share. */
   async refresh(): Promise<void> {
     await Promise.all([
       this.#survey(),
-      sleep(ANSWER_MS / 2).then(() => this.#discovery.call()),
+      sleep(ANSWER_MS / 2).then(() => this.#discovery.poll()),
       sleep(ANSWER_MS),
     ]);
   }
@@ -56,7 +56,7 @@ export class Hosts {
   /** Keeps the list up to date until the result is called. */
   watch(listener: () => void): () => void {
     const stops = [this.#discovery.changed.add(listener), this.#remotes.changed.add(listener)];
-    if (this.#watchers++ === 0) this.#timer = setInterval(() => void this.#survey(), CALL_MS).unref();
+    if (this.#watchers++ === 0) this.#timer = setInterval(() => void this.#survey(), POLL_MS).unref();
     void this.#survey();
     return () => {
       for (const stop of stops) stop();
@@ -65,7 +65,7 @@ export class Hosts {
   }
 
   async #survey(): Promise<void> {
-    this.#discovery.call();
+    this.#discovery.poll();
     // How each attempt ends shows in its host's access.
     await Promise.allSettled(hostsWithTokens(this.#secrets).map((host) => this.#remotes.link(host)));
   }

@@ -4,7 +4,7 @@ import { RPCLink } from '@orpc/client/websocket';
 import { type ApiLink, carriedError, isStream } from '../../../api/client.ts';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { accessError } from '../../../model/cluster.ts';
-import { offerSession, Reply } from './handshake.ts';
+import { OfferReply, offerSession } from './handshake.ts';
 import { Session } from './session.ts';
 import { parseMessage, subjects } from './subjects.ts';
 
@@ -19,20 +19,20 @@ export interface Remote {
 export async function openRemote(nats: NatsConnection, host: string, token: string): Promise<Remote> {
   const { offer, finish } = offerSession(host, token);
   const answer = await nats
-    .request(subjects.door(host), JSON.stringify(offer), { timeout: HANDSHAKE_MS })
+    .request(subjects.handshake(host), JSON.stringify(offer), { timeout: HANDSHAKE_MS })
     .catch(() => Promise.reject(ConclaveError.from(accessError(host, 'offline'))));
-  const reply = parseMessage(Reply, answer);
+  const reply = parseMessage(OfferReply, answer);
   if (reply && 'refused' in reply) {
     if (reply.refused !== 'full') throw ConclaveError.from(accessError(host, reply.refused));
     throw new ConclaveError('host_busy', `${host} has too many controllers.`, { hint: 'Try again later.' });
   }
-  const lanes = reply && finish(reply);
-  if (!lanes) {
+  const channels = reply && finish(reply);
+  if (!channels) {
     throw new ConclaveError('wrong_host', `What answered as ${host} does not hold its token.`, {
       hint: 'Check who else can publish on the NATS server.',
     });
   }
-  const session = new Session(nats, lanes, 'controller');
+  const session = new Session(nats, channels, 'controller');
   const link = new RPCLink({ websocket: session as unknown as WebSocket });
 
   function explain(error: unknown): ErrorInfo {

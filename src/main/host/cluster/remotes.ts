@@ -10,9 +10,9 @@ import { tokenSecret } from './tokens.ts';
 interface Attempt {
   token: string;
   remote: Promise<Remote>;
-  /** Under way, or open. */
+  /** Whether the session is opening or open. */
   alive: boolean;
-  /** While it is under way, this is what became of the attempt before. */
+  /** While the session is opening, this is the outcome of the previous attempt. */
   access: HostAccess;
 }
 
@@ -26,11 +26,11 @@ export class Remotes {
   readonly changed = new Listeners();
   readonly #secrets: Secrets;
   readonly #connection: () => NatsConnection;
-  /** The latest with each host. */
+  /** The latest attempt for each host. */
   readonly #attempts = new Map<string, Attempt>();
   #sessions = 0;
 
-  /** `connection` throws the reason while there is none. */
+  /** `connection` returns the NATS connection, or throws the reason why there is none. */
   constructor(secrets: Secrets, connection: () => NatsConnection) {
     this.#secrets = secrets;
     this.#connection = connection;

@@ -6,7 +6,7 @@ import { ConclaveError } from '../../../base/errors.ts';
 import { until, watch } from '../../../base/node/feed.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
 import type { Core } from '../core.ts';
-import type { Bridging } from '../traffic/bridging.ts';
+import type { BridgeManager } from '../traffic/bridge-manager.ts';
 import type { ClusterMembership } from '../traffic/cluster-membership.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
 import { ControlServer } from './control-server.ts';
@@ -15,12 +15,12 @@ import { Remotes } from './remotes.ts';
 import { sendAgent } from './send-agent.ts';
 import { ensureOwnToken } from './tokens.ts';
 
-type Context = Core & { traffic: Traffic & { bridging: Bridging; membership: ClusterMembership } };
+type Context = Core & { traffic: Traffic & { bridges: BridgeManager; membership: ClusterMembership } };
 
 /** Lists the cluster's hosts, and carries the API between them. `shared` is the API that holders of its token get. */
 export async function startCluster(context: Context, shared: AnyRouter) {
   const { options, secrets, traffic } = context;
-  const { bridging, membership } = traffic;
+  const { bridges, membership } = traffic;
   const controlServer = new ControlServer(context, shared);
   const remotes = new Remotes(secrets, connection);
   const hosts = new Hosts(remotes, secrets);
@@ -35,14 +35,14 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   let nats: NatsConnection | undefined;
   function followBridge(): void {
-    if (nats === bridging.bridge?.connection) return;
+    if (nats === bridges.bridge?.connection) return;
     controlServer.close();
     remotes.close();
-    nats = bridging.bridge?.connection;
+    nats = bridges.bridge?.connection;
     if (nats) controlServer.listen(nats, membership.name);
     hosts.listen(nats);
   }
-  const stopFollowing = bridging.changed.add(followBridge);
+  const stopFollowing = bridges.changed.add(followBridge);
   followBridge();
   // Once the host has started, others must find it.
   await nats?.flush().catch(() => {});
@@ -63,7 +63,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   /** A saved cluster is joined in the background, and a call may come before its first answer. */
   async function attempted(): Promise<void> {
-    await until(bridging.changed.add, () => !bridging.bridge || Boolean(nats || membership.status()?.error));
+    await until(bridges.changed.add, () => !bridges.bridge || Boolean(nats || membership.status()?.error));
   }
 
   async function linkTo(host: string): Promise<ApiLink> {
@@ -81,7 +81,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
   }
 
   function subscribe(changed: () => void): () => void {
-    const stops = [bridging.changed.add(changed), hosts.watch(() => membership.status() && changed())];
+    const stops = [bridges.changed.add(changed), hosts.watch(() => membership.status() && changed())];
     return () => {
       for (const stop of stops) stop();
     };
@@ -117,7 +117,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
 
   return {
     router,
-    /** The bridge stays for the last words of the agents, and closes with the relay. */
+    /** Leaves the bridge open, so that agents can still send as they stop. It closes with the relay. */
     close() {
       stopFollowing();
       controlServer.close();

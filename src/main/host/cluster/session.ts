@@ -1,7 +1,7 @@
 import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node';
 import pLimit from 'p-limit';
 import { FRAME_OVERHEAD, type Frame, openFrame, sealFrame } from './frames.ts';
-import type { Lanes } from './handshake.ts';
+import type { Channels } from './handshake.ts';
 import { subjects } from './subjects.ts';
 
 const FRAME_BYTES = 128 * 1024;
@@ -21,24 +21,24 @@ const EMPTY = new Uint8Array();
 export class Session extends EventTarget {
   readyState: number = WebSocket.OPEN;
   readonly #nats: NatsConnection;
-  readonly #lanes: Lanes;
+  readonly #channels: Channels;
   readonly #subscription: Subscription;
   readonly #window = pLimit(WINDOW);
-  readonly #heart: NodeJS.Timeout;
+  readonly #heartbeat: NodeJS.Timeout;
   #parts: Uint8Array[] = [];
   #sent = 0;
   #received = 0;
   #silentBeats = 0;
 
-  constructor(nats: NatsConnection, lanes: Lanes, side: 'controller' | 'host') {
+  constructor(nats: NatsConnection, channels: Channels, side: 'controller' | 'host') {
     super();
     this.#nats = nats;
-    this.#lanes = lanes;
-    this.#subscription = nats.subscribe(subjects.lane(lanes.receive.id), {
+    this.#channels = channels;
+    this.#subscription = nats.subscribe(subjects.channel(channels.receive.id), {
       callback: (error, message) => (error ? this.close() : this.#receive(message)),
     });
     void this.#subscription.closed.then(() => this.close());
-    this.#heart = setInterval(() => {
+    this.#heartbeat = setInterval(() => {
       if (++this.#silentBeats > MAX_SILENT_BEATS) this.close();
       else if (side === 'controller') void this.#queue('ping');
     }, BEAT_MS);
@@ -60,9 +60,9 @@ export class Session extends EventTarget {
   close(): void {
     if (!this.isOpen) return;
     this.readyState = WebSocket.CLOSED;
-    clearInterval(this.#heart);
+    clearInterval(this.#heartbeat);
     if (!this.#nats.isClosed()) {
-      this.#nats.publish(subjects.lane(this.#lanes.send.id), this.#seal('bye', EMPTY));
+      this.#nats.publish(subjects.channel(this.#channels.send.id), this.#seal('bye', EMPTY));
       this.#subscription.unsubscribe();
     }
     this.dispatchEvent(new Event('close'));
@@ -71,17 +71,17 @@ export class Session extends EventTarget {
   #queue(kind: Frame['kind'], body: Uint8Array = EMPTY): Promise<void> {
     return this.#window(async () => {
       if (!this.isOpen) return;
-      const subject = subjects.lane(this.#lanes.send.id);
+      const subject = subjects.channel(this.#channels.send.id);
       await this.#nats.request(subject, this.#seal(kind, body), { timeout: RECEIPT_MS });
     }).catch(() => this.close());
   }
 
   #seal(kind: Frame['kind'], body: Uint8Array): Buffer {
-    return sealFrame(this.#lanes.send.key, { number: this.#sent++, kind, body });
+    return sealFrame(this.#channels.send.key, { number: this.#sent++, kind, body });
   }
 
   #receive(message: Msg): void {
-    const frame = openFrame(this.#lanes.receive.key, message.data);
+    const frame = openFrame(this.#channels.receive.key, message.data);
     if (!frame || frame.number < this.#received) return;
     if (frame.number > this.#received++ || frame.kind === 'bye') {
       this.close();

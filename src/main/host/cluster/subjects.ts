@@ -4,15 +4,15 @@ import { HostName } from '../../../model/cluster.ts';
 
 export const subjects = {
   /** Every host answers a request here with an `Announcement`. */
-  roll: 'conclave.hosts.v1',
+  discovery: 'conclave.hosts.v1',
   /** Where a host takes offers of a session. */
-  door: (host: string) => `conclave.control.v1.${host}`,
-  lane: (id: string) => `conclave.session.v1.${id}`,
+  handshake: (host: string) => `conclave.control.v1.${host}`,
+  channel: (id: string) => `conclave.session.v1.${id}`,
 };
 
 export const Announcement = z.object({
   name: HostName,
-  /** Of this run of the host. */
+  /** Identifies the host's process, and changes when it restarts. */
   id: z.string().max(64),
   version: z.string().max(64),
   platform: z.string().max(64),
@@ -20,7 +20,7 @@ export const Announcement = z.object({
 });
 export type Announcement = z.infer<typeof Announcement>;
 
-/** Anyone on the server may publish anything, so what does not fit is passed over. */
+/** Returns undefined for a message that does not fit the schema, since anyone on the server can publish. */
 export function parseMessage<T>(schema: z.ZodType<T>, message: Msg): T | undefined {
   try {
     return schema.parse(message.json());

@@ -20,7 +20,7 @@ export function hostsWithTokens(secrets: Secrets): string[] {
     .filter((host) => HostName.safeParse(host).success);
 }
 
-/** Undefined for one that is too short: a handshake lets an onlooker test guesses at leisure. */
+/** Returns undefined for a token that is too short, since an eavesdropper can test guesses against a handshake offline. */
 export function ownToken(secrets: Secrets): string | undefined {
   return ControlToken.safeParse(secrets.get(OWN_TOKEN)).data;
 }

@@ -12,7 +12,7 @@ import type {
   ScenarioSource,
 } from '../../../model/evaluation/scenario.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
-import type { Message } from '../../../model/messages/message.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { summarize } from '../../../model/messages/summary.ts';
 import { encodeEnvelope } from '../../../protocol/index.ts';
 import type { DebuggerContext } from './context.ts';
@@ -68,7 +68,7 @@ async function readStretch(
   const end = await store.messages.get(last ?? (await store.messages.history()).lastId);
   const hearers = end && first === undefined ? await store.traces.runsBetween(end.at, end.at) : [];
   const range = { since: hearers[0]?.connectedAt, before: last === undefined ? undefined : last + 1 };
-  const messages: Message[] = [];
+  const messages: RecordedMessage[] = [];
   for (let after: number | undefined = (first ?? 1) - 1; after !== undefined; ) {
     const page = await store.messages.page({ ...range, after, from: 'oldest', limit: 5000 });
     messages.push(...page.messages);
@@ -89,7 +89,7 @@ async function readStretch(
   return { messages, candidates, agents: ordered ?? candidates };
 }
 
-export function recordScenario(recorded: readonly Message[], agents: string[]): Scenario {
+export function recordScenario(recorded: readonly RecordedMessage[], agents: string[]): Scenario {
   const start = recorded[0]?.at ?? 0;
   const messages: ScenarioMessage[] = [];
   const skip = new Set<string>();
@@ -134,7 +134,7 @@ function bodyOf(line: string): { payload: Json } | { line: string } {
 }
 
 /** How many heartbeats there are depends on the machine's speed. */
-function heartbeatFilter(message: Message): string | undefined {
+function heartbeatFilter(message: RecordedMessage): string | undefined {
   const { heartbeat, likeness = '' } = summarize(message);
   if (!heartbeat) return undefined;
   const word = likeness.slice(likeness.lastIndexOf('\n') + 1);

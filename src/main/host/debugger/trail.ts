@@ -4,7 +4,7 @@ import type { ArrowStyle, GeneShape } from '../../../model/agents/shape.ts';
 import { actors } from '../../../model/debugger/activity.ts';
 import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/debugger/trail.ts';
 import type { CausedTurn } from '../../../model/loom/threads.ts';
-import type { Message } from '../../../model/messages/message.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { accepts, parseNode, parseRoute } from '../../../protocol/index.ts';
 import type { StoredRun, StoredTrace } from '../../../store/traces/index.ts';
 import type { DebuggerContext } from './context.ts';
@@ -58,7 +58,7 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
 function absentFrom(
   { agents }: DebuggerContext,
   probes: Probes,
-  message: Message,
+  message: RecordedMessage,
   runs: StoredRun[],
 ): Trail['absent'] {
   const reasonOf = (run: StoredRun): Absence => {

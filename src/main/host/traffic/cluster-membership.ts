@@ -4,7 +4,7 @@ import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.t
 import { type JoinRequest, Membership } from '../../../model/cluster.ts';
 import type { BridgeStatus } from '../../../model/messages/relay.ts';
 import type { Core } from '../core.ts';
-import { type Bridging, defaultHostName } from './bridging.ts';
+import { type BridgeManager, defaultHostName } from './bridge-manager.ts';
 
 const ClusterSettings = z.object({
   /** The password is sealed, and not a secret of its own: a short one could not be masked. */
@@ -14,15 +14,15 @@ const ClusterSettings = z.object({
 /** Keeps the host in the cluster that `--nats` names, or else in the one that its workspace has joined. */
 export class ClusterMembership {
   readonly #core: Core;
-  readonly #bridging: Bridging;
+  readonly #bridges: BridgeManager;
   readonly #section;
   /** Why the saved cluster could not even be tried, such as a certificate that has been moved. */
   #fault: ErrorInfo | undefined;
   #changing: Promise<unknown> = Promise.resolve();
 
-  constructor(core: Core, bridging: Bridging) {
+  constructor(core: Core, bridges: BridgeManager) {
     this.#core = core;
-    this.#bridging = bridging;
+    this.#bridges = bridges;
     this.#section = core.settings.section('cluster', ClusterSettings);
   }
 
@@ -30,19 +30,19 @@ export class ClusterMembership {
     return this.#core.options.nats !== undefined;
   }
 
-  /** Without the password. */
+  /** The saved membership, without its password. */
   get saved(): Membership | undefined {
     return Membership.optional().parse(this.#section.get().joined);
   }
 
   get name(): string {
-    return this.#bridging.bridge?.name ?? this.#nameFor(this.saved);
+    return this.#bridges.bridge?.name ?? this.#nameFor(this.saved);
   }
 
   status(): BridgeStatus | undefined {
     const servers = this.saved?.url ?? '';
     const unopened = this.#fault && { servers, connected: false, waitingBytes: 0, error: this.#fault };
-    return this.#bridging.bridge?.status() ?? unopened;
+    return this.#bridges.bridge?.status() ?? unopened;
   }
 
   /** A saved cluster that is out of reach neither stops nor slows the start. */
@@ -50,11 +50,11 @@ export class ClusterMembership {
     const { nats } = this.#core.options;
     const { joined } = this.#section.get();
     try {
-      if (nats !== undefined) await this.#bridging.join({ urls: nats, name: this.name });
+      if (nats !== undefined) await this.#bridges.join({ urls: nats, name: this.name });
       else if (joined) {
         const sealed = joined.sealedPassword;
         const password = sealed && this.#core.secrets.unseal(Buffer.from(sealed, 'base64')).toString();
-        await this.#bridging.join(this.#optionsFor({ ...joined, password }), { inBackground: true });
+        await this.#bridges.join(this.#optionsFor({ ...joined, password }), { inBackground: true });
       }
     } catch (error) {
       if (this.fixed) throw error;
@@ -66,16 +66,16 @@ export class ClusterMembership {
     return this.#change(async () => {
       const { splitCredentials } = await import('../../../relay/nats/connection.ts');
       const { password, ...membership } = { ...request, ...splitCredentials(request.url) };
-      await this.#bridging.close();
+      await this.#bridges.close();
       try {
-        const bridge = await this.#bridging.join(this.#optionsFor({ ...membership, password }));
+        const bridge = await this.#bridges.join(this.#optionsFor({ ...membership, password }));
         const { error } = bridge.status();
         if (error) throw ConclaveError.from({ ...error, hint: 'Check the address, and that it is running.' });
         const sealed = password ? this.#core.secrets.seal(Buffer.from(password)) : undefined;
         this.#section.set({ joined: { ...membership, sealedPassword: sealed?.toString('base64') } });
         this.#fault = undefined;
       } catch (error) {
-        await this.#bridging.close();
+        await this.#bridges.close();
         await this.open();
         throw error;
       }
@@ -86,13 +86,13 @@ export class ClusterMembership {
     return this.#change(async () => {
       this.#section.set({});
       this.#fault = undefined;
-      await this.#bridging.close();
+      await this.#bridges.close();
     });
   }
 
   async close(): Promise<void> {
     await this.#changing;
-    await this.#bridging.close();
+    await this.#bridges.close();
   }
 
   async #change(work: () => Promise<void>): Promise<void> {

@@ -1,12 +1,12 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { Listeners } from '../../../base/node/feed.ts';
-import type { Message } from '../../../model/messages/message.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import type { HubEvent } from '../../../relay/events.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { countLines } from '../../../relay/line-splitter.ts';
 import type { Arrival } from '../../../store/messages/arrivals.ts';
 import type { Core } from '../core.ts';
-import { PeerNames } from './names.ts';
+import { PeerNames } from './peer-names.ts';
 
 const GATHER_MS = 25;
 const RETRY_MS = 1000;
@@ -20,7 +20,7 @@ interface Entry {
   arrival: Arrival;
   envelopes?: Buffer;
   bytes: number;
-  stored?: PromiseWithResolvers<Message>;
+  stored?: PromiseWithResolvers<RecordedMessage>;
 }
 
 export type RecorderContext = Pick<Core, 'store' | 'secrets' | 'limits'>;
@@ -64,7 +64,7 @@ export class Recorder {
   }
 
   /** Call right after injecting a line. Resolves with that line once it is stored. */
-  async injected(): Promise<Message> {
+  async injected(): Promise<RecordedMessage> {
     const entry = this.#waiting.at(-1);
     if (this.error || !entry) throw this.#notStored();
     entry.stored = Promise.withResolvers();

@@ -3,13 +3,13 @@ import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import { Listeners } from '../../../base/node/feed.ts';
 import { RelaySettings, type RelayState } from '../../../model/messages/relay.ts';
 import { type Endpoint, parseAddress } from '../../../relay/address.ts';
-import { Guest } from '../../../relay/guest.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { openPorts, type PortOptions, type Ports } from '../../../relay/ports.ts';
+import { RemoteRelay } from '../../../relay/remote-relay.ts';
 import { readTls } from '../../../relay/tls-files.ts';
 import type { Core } from '../core.ts';
 
-type Place = { ports: Ports } | { guest: Guest; endpoint: Endpoint } | { error: ConclaveError };
+type Place = { ports: Ports } | { remote: RemoteRelay; endpoint: Endpoint } | { error: ConclaveError };
 
 /** Puts the hub where the settings say: on ports of its own, or on someone else's relay. */
 export class RelayBinding {
@@ -18,7 +18,7 @@ export class RelayBinding {
   readonly #core: Core;
   readonly #isBridged: () => boolean;
   readonly #section;
-  /** What is in force, which differs from what is saved under `--relay-port`. */
+  /** The settings in force, which differ from what is saved under `--relay-port`. */
   #settings: RelaySettings;
   #place: Place = { error: new ConclaveError('no_relay', 'The relay is not running.') };
   #moving: Promise<unknown> = Promise.resolve();
@@ -62,7 +62,7 @@ export class RelayBinding {
       const { address, webSocketUrl, warnings } = place.ports;
       return { type: 'listening', address, webSocketUrl, warnings };
     }
-    const { address, connected, error } = place.guest;
+    const { address, connected, error } = place.remote;
     return connected ? { type: 'joined', address } : { type: 'joining', address, error };
   }
 
@@ -76,7 +76,7 @@ export class RelayBinding {
   inject(content: string): void {
     const place = this.#place;
     if ('error' in place) throw place.error;
-    ('guest' in place ? place.guest : this.#hub).inject(content);
+    ('remote' in place ? place.remote : this.#hub).inject(content);
   }
 
   async close(): Promise<void> {
@@ -110,19 +110,19 @@ export class RelayBinding {
   async #occupy(settings: RelaySettings): Promise<Place> {
     if (!settings.join) return { ports: await openPorts(this.#hub, this.#portOptions(settings)) };
     const endpoint = this.#hostOf(settings.join);
-    return { endpoint, guest: new Guest(this.#hub, endpoint, () => this.changed.emit()) };
+    return { endpoint, remote: new RemoteRelay(this.#hub, endpoint, () => this.changed.emit()) };
   }
 
   async #vacate(): Promise<void> {
     if ('ports' in this.#place) await this.#place.ports.close();
-    else if ('guest' in this.#place) this.#place.guest.close();
+    else if ('remote' in this.#place) this.#place.remote.close();
   }
 
   #hostOf(address: string): Endpoint {
     if (!this.#isBridged()) return parseAddress(address);
     throw new ConclaveError(
       'bad_setting',
-      "A relay that is joined to others by NATS cannot also be someone's guest.",
+      "A relay that is joined to others by NATS cannot also join someone else's.",
       {
         hint: 'Leave the cluster, or use your own relay.',
       },

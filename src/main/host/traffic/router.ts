@@ -2,8 +2,8 @@ import { implement } from '@orpc/server';
 import { messagesContract } from '../../../api/messages.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { watch } from '../../../base/node/feed.ts';
-import type { Message, MessageQuery, Page } from '../../../model/messages/message.ts';
-import { type Draft, lineOf } from '../../../protocol/compose-line.ts';
+import type { MessagePage, MessageQuery, RecordedMessage } from '../../../model/messages/message.ts';
+import { composeLine, type TypedMessage } from '../../../protocol/compose-line.ts';
 import type { Core } from '../core.ts';
 import type { RelayBinding } from './relay-binding.ts';
 import type { Rules } from './rules.ts';
@@ -13,14 +13,14 @@ interface Parts {
   traffic: Traffic;
   binding: RelayBinding;
   rules: Rules;
-  /** Also called as the counts move. */
+  /** Subscribes to the relay's status, including changes in its message counts. */
   onStatus(listener: () => void): () => void;
 }
 
 export function messagesRouter({ store, limits }: Core, { traffic, binding, rules, onStatus }: Parts) {
   const api = implement(messagesContract);
   const { messages } = store;
-  const line = (draft: Draft) => lineOf(draft, limits.get().jsonDepth);
+  const line = (draft: TypedMessage) => composeLine(draft, limits.get().jsonDepth);
   return api.router({
     send: api.send.handler(({ input }) => traffic.inject(line(input))),
     get: api.get.handler(async ({ input: { id } }) => {
@@ -70,13 +70,14 @@ const PAGE_CHARACTERS = 8 * 1024 * 1024;
 
 /** Asks the store, a turn at a time, until the page is full or the range is exhausted. */
 async function fullPage(
-  read: (query: MessageQuery) => Promise<Page>,
+  read: (query: MessageQuery) => Promise<MessagePage>,
   query: MessageQuery,
   signal?: AbortSignal,
-): Promise<Page> {
+): Promise<MessagePage> {
   const { from, limit = 200 } = query;
   let page = await read(query);
-  const size = (messages: Message[]) => messages.reduce((sum, { content }) => sum + content.length, 0);
+  const size = (messages: RecordedMessage[]) =>
+    messages.reduce((sum, { content }) => sum + content.length, 0);
   while (page.next !== undefined && page.messages.length < limit && size(page.messages) < PAGE_CHARACTERS) {
     signal?.throwIfAborted();
     const rest = { ...query, limit: limit - page.messages.length };

@@ -1,9 +1,9 @@
 import { Listeners, until } from '../../../base/node/feed.ts';
-import { lineOf } from '../../../protocol/compose-line.ts';
+import { composeLine } from '../../../protocol/compose-line.ts';
 import { Hub } from '../../../relay/hub.ts';
 import { listenTcp } from '../../../relay/tcp.ts';
 import type { Core } from '../core.ts';
-import { Bridging } from './bridging.ts';
+import { BridgeManager } from './bridge-manager.ts';
 import { ClusterMembership } from './cluster-membership.ts';
 import { Recorder } from './recorder.ts';
 import { RelayBinding } from './relay-binding.ts';
@@ -13,9 +13,9 @@ import type { Traffic } from './traffic-service.ts';
 
 export async function startTraffic(core: Core) {
   const hub = new Hub();
-  const binding = new RelayBinding(hub, core, () => bridging.bridge !== undefined);
+  const binding = new RelayBinding(hub, core, () => bridges.bridge !== undefined);
   const recorder = new Recorder(hub, core);
-  const bridging: Bridging = new Bridging(hub, recorder, console.error);
+  const bridges: BridgeManager = new BridgeManager(hub, recorder, console.error);
   const nameOf = (address: string) => recorder.names.byAddress.get(address);
   const rules = new Rules(hub, core, nameOf);
   const changed = new Listeners();
@@ -24,8 +24,8 @@ export async function startTraffic(core: Core) {
   changed.add(() => statusChanged.emit());
   binding.changed.add(() => changed.emit());
   hub.events.add(({ type }) => (type === 'joined' || type === 'left') && changed.emit());
-  bridging.changed.add(() => changed.emit());
-  const membership = new ClusterMembership(core, bridging);
+  bridges.changed.add(() => changed.emit());
+  const membership = new ClusterMembership(core, bridges);
   await membership.open();
   await binding.open();
 
@@ -45,7 +45,7 @@ export async function startTraffic(core: Core) {
       peers: traffic.peers(),
       messagesPerSecond,
       recordingError: recorder.error,
-      bridge: bridging.bridge?.status(),
+      bridge: bridges.bridge?.status(),
     }),
     onChange: changed.add,
     namePeer(address, name) {
@@ -63,7 +63,7 @@ export async function startTraffic(core: Core) {
     },
     peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
     nameOf,
-    send: async (text) => traffic.inject(lineOf({ text }, core.limits.get().jsonDepth)),
+    send: async (text) => traffic.inject(composeLine({ text }, core.limits.get().jsonDepth)),
     async inject(line) {
       binding.inject(line);
       return recorder.injected();
@@ -74,7 +74,7 @@ export async function startTraffic(core: Core) {
 
   return {
     ...traffic,
-    bridging,
+    bridges,
     membership,
     router: messagesRouter(core, { traffic, binding, rules, onStatus: statusChanged.add }),
     async close() {

@@ -1,4 +1,4 @@
-import type { Message } from '../../../model/messages/message.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import type { PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
 import type { Endpoint } from '../../../relay/address.ts';
 
@@ -14,16 +14,16 @@ export interface Traffic {
   namePeer(address: string, name: string): void;
   /** A port whose peers all get `name`, for a program that cannot report its address. */
   endpointFor(name: string): Promise<Endpoint & { close(): Promise<void> }>;
-  /** Resolves once the relay has accepted that peer, or `signal` has aborted. Someone else's does not tell. */
+  /** Resolves once the relay has accepted that peer, or `signal` has aborted. On someone else's relay it resolves at once. */
   admitted(address: string, signal: AbortSignal): Promise<unknown>;
   peers(): PeerInfo[];
-  /** Also for a peer that left a short while ago. */
+  /** Returns a peer's name, even shortly after it has left. */
   nameOf(address: string): string | undefined;
 
   /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. */
-  send(json: string): Promise<Message>;
-  /** The same, for a line that goes out exactly as given. */
-  inject(line: string): Promise<Message>;
+  send(json: string): Promise<RecordedMessage>;
+  /** Like `send`, but the line goes out exactly as given. */
+  inject(line: string): Promise<RecordedMessage>;
 
   /** Called after each batch has been stored. */
   onStored(listener: () => void): () => void;

@@ -3,7 +3,7 @@ import { useMemo } from 'react';
 import { parseExact } from '../../../base/exact-json.ts';
 import { formatBytes, formatTime } from '../../../base/format.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
-import type { Message } from '../../../model/messages/message.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { payloadText, readPayload } from '../../../model/messages/payload.ts';
 import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
@@ -46,7 +46,7 @@ export default function MessageDetails({ id }: { id: number }) {
   );
 }
 
-function Loaded({ message }: { message: Message }) {
+function Loaded({ message }: { message: RecordedMessage }) {
   const { id, at, sender, address, content, original, dropped } = message;
   const form = usePreferences((preferences) => preferences.form);
   const { recipient, bytes } = useMemo(() => summarize(message), [message]);

@@ -1,13 +1,13 @@
 import { Fragment } from 'react';
 import { formatCount, formatTime } from '../../../base/format.ts';
-import { marksOf } from '../../../model/messages/filter.ts';
-import type { Message } from '../../../model/messages/message.ts';
+import { messageMarks } from '../../../model/messages/filter.ts';
+import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { MaskedText } from '../../ui/json-view.tsx';
 import type { Row } from './rows.ts';
 
-export function Marks({ message }: { message: Pick<Message, 'handling' | 'dropped'> }) {
-  return marksOf(message).map((mark) => (
+export function Marks({ message }: { message: Pick<RecordedMessage, 'handling' | 'dropped'> }) {
+  return messageMarks(message).map((mark) => (
     <Badge key={mark} tone={mark === 'dropped' ? 'danger' : mark === 'injected' ? 'accent' : 'warning'}>
       {mark}
     </Badge>

@@ -1,14 +1,14 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { parseFilter } from '../../../model/messages/filter.ts';
-import type { History } from '../../../model/messages/message.ts';
+import type { MessageHistory } from '../../../model/messages/message.ts';
 import type { RelayStatus, RulesStatus } from '../../../model/messages/relay.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { emptyWindow, LogWindow, type WindowState } from './log-window.ts';
 
 /** How far the stored messages reach. */
-export const useHistory = create<History>(() => ({
+export const useHistory = create<MessageHistory>(() => ({
   firstId: 0,
   lastId: 0,
   count: 0,

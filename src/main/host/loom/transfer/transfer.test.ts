@@ -2,12 +2,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { turnLine, turnsOf } from '../../../../model/loom/turns.ts';
-import { Weaver } from '../../../../store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
 import { linesOf, loomHost, mockModel } from '../test-support/loom-host.ts';
 
 /** A thread with a child, a fork, and a fork that never took a turn. */
 function sample() {
-  const root = new Weaver({ agent: 'Buyer', identity: { system: 'Haggle.' } }).intent('Buy a lamp');
+  const root = new ThreadBuilder({ agent: 'Buyer', identity: { system: 'Haggle.' } }).intent('Buy a lamp');
   root.turn({ gate: 'call_entity', value: 'ten' }, () =>
     root.child().intent('Find the price').turn({ text: 'Ten.' }).end(),
   );

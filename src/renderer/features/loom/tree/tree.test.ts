@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { briefOf } from '../../../../model/loom/briefs.ts';
-import { Weaver } from '../../../../store/loom/test-support/weave.ts';
+import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
 import { formatCost } from '../figures.ts';
 import { layOutThread } from './graph-layout.ts';
 import { shapeOf } from './graph-shape.ts';
@@ -14,7 +14,7 @@ const outline = (tree, collapsed = []) =>
   rowsOf(tree.roots, new Set(collapsed)).map(({ rails, node }) => [...rails, node.line].join(' > '));
 
 function sample() {
-  const root = new Weaver({ at: 0 }).intent('ask');
+  const root = new ThreadBuilder({ at: 0 }).intent('ask');
   root.turn({ text: 'one', provider: 'openai', cost: 1 }, () =>
     root.child().intent('help').turn({ text: 'helped' }).end(),
   );
@@ -61,7 +61,7 @@ test('a folded row holds the totals of what it hides, and a branch those of its 
 });
 
 test('a fork that replaces the first intent stands beside it', () => {
-  const root = new Weaver();
+  const root = new ThreadBuilder();
   const fork = root.fork();
   root.intent('first').turn();
   root.entries.push(...root.entries.splice(1, 1));
@@ -95,7 +95,7 @@ test('the waterfall leaves out the time in which nothing ran', () => {
 });
 
 test('a long run is drawn as its ends and the picked turn, in one unbroken line', () => {
-  const root = new Weaver().intent('long');
+  const root = new ThreadBuilder().intent('long');
   for (let n = 0; n < 10_000; n++) root.turn();
   const rows = rowsOf(treeOf(root).roots, new Set());
   const { boxes, links } = shapeOf(rows, rows[5000].node.id);
@@ -106,7 +106,7 @@ test('a long run is drawn as its ends and the picked turn, in one unbroken line'
 });
 
 test('five parents of twenty children each are laid out with no overlap, each child on its own line', () => {
-  const root = new Weaver().intent('fan out');
+  const root = new ThreadBuilder().intent('fan out');
   for (let parent = 0; parent < 5; parent++) {
     root.turn({ text: `${parent}` }, () => {
       for (let child = 0; child < 20; child++) root.child().intent(`${parent}`).turn().end();
@@ -144,7 +144,7 @@ test('five parents of twenty children each are laid out with no overlap, each ch
 
 test('replies and answers that differ only past their first line are told apart', () => {
   const start = 'The same for a long while. '.repeat(30);
-  const root = new Weaver().intent('ask').turn();
+  const root = new ThreadBuilder().intent('ask').turn();
   const [same, other] = [root.fork(), root.fork()];
   for (const [branch, word] of [
     [root, 'yes'],

@@ -7,14 +7,14 @@ import type { Bridge, BridgeOptions } from '../../../relay/nats/bridge.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import type { Recorder } from './recorder.ts';
 
-/** The same from one run to the next, since others keep their tokens under it. */
+/** The name is stable across restarts, since other hosts store this host's token under it. */
 export function defaultHostName({ root }: Workspace): string {
   const machine = hostname().match(/[A-Za-z0-9][A-Za-z0-9-]{0,23}/)?.[0] ?? 'host';
   return `${machine}-${createHash('sha256').update(root).digest('hex').slice(0, 4)}`;
 }
 
-/** A hub's bridge to the other relays on NATS, while it has one. NATS's client loads only then. */
-export class Bridging {
+/** Opens and closes a hub's bridge to other relays on NATS. The NATS client is loaded only when a bridge opens. */
+export class BridgeManager {
   /** Called when the bridge or its link comes or goes. */
   readonly changed = new Listeners();
   bridge: Bridge | undefined;

@@ -11,8 +11,8 @@ const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 5000;
 const NEWLINE = Buffer.from('\n');
 
-/** A peer on someone else's relay, which shows `hub`'s observers all that it hears. It keeps reconnecting. */
-export class Guest {
+/** A connection to someone else's relay. It passes every line that it receives to `hub`, and reconnects when cut off. */
+export class RemoteRelay {
   readonly address: string;
   connected = false;
   /** Why the last connection failed or ended. */

@@ -5,7 +5,7 @@ import type { Ending, Entry, IdentityEntry, UtteranceEntry } from '../../../mode
 type Step = { gate?: string; args?: Json; value?: Json; text?: string } & Partial<UtteranceEntry>;
 
 /** Writes an entity's entries as the engine would, for tests and benchmarks that need history and no model. */
-export class Weaver {
+export class ThreadBuilder {
   readonly id = randomUUID();
   readonly entries: Entry[];
   turnId: string | null = null;
@@ -39,14 +39,14 @@ export class Weaver {
     return this;
   }
 
-  child(): Weaver {
+  child(): ThreadBuilder {
     const origin = { type: 'child', turnId: this.turnId ?? '', callId: `call_${this.#sequence}` } as const;
-    return new Weaver({ parentId: this.#last, origin, depth: 1, at: this.#at }, this.entries);
+    return new ThreadBuilder({ parentId: this.#last, origin, depth: 1, at: this.#at }, this.entries);
   }
 
-  fork(): Weaver {
+  fork(): ThreadBuilder {
     const origin = { type: 'fork', turnId: this.turnId, strategy: 'none' } as const;
-    const fork = new Weaver({ parentId: this.#last, origin, at: this.#at }, this.entries);
+    const fork = new ThreadBuilder({ parentId: this.#last, origin, at: this.#at }, this.entries);
     fork.turnId = this.turnId;
     fork.#sequence = this.#sequence;
     return fork;

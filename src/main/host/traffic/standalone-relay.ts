@@ -3,20 +3,20 @@ import { Hub } from '../../../relay/hub.ts';
 import { openPorts, type Ports } from '../../../relay/ports.ts';
 import type { RelayOptions } from '../../../relay/relay.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
-import { Bridging, defaultHostName } from './bridging.ts';
+import { BridgeManager, defaultHostName } from './bridge-manager.ts';
 import { Recorder } from './recorder.ts';
 
-export interface LoneRelayOptions extends RelayOptions {
+export interface StandaloneRelayOptions extends RelayOptions {
   workspace: Workspace;
   record: boolean;
   nats?: string;
-  /** Of this relay, among the others on NATS. */
+  /** The name by which other relays on NATS know this one. */
   name?: string;
   log(line: string): void;
 }
 
-/** The relay with no host around it, for `conclave relay`. */
-export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> {
+/** Starts a relay without a host, for `conclave relay`. */
+export async function startStandaloneRelay(options: StandaloneRelayOptions): Promise<Ports> {
   const { workspace, nats, name = defaultHostName(workspace), log } = options;
   const hub = new Hub(options);
   const parts: { close(): unknown }[] = [];
@@ -28,7 +28,7 @@ export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> 
   });
   try {
     const recorder = options.record ? await record(hub, options, parts) : undefined;
-    if (nats) parts.push(await new Bridging(hub, recorder, log).join({ urls: nats, name }));
+    if (nats) parts.push(await new BridgeManager(hub, recorder, log).join({ urls: nats, name }));
     const ports = await openPorts(hub, options);
     parts.push(ports);
     return { ...ports, close };
@@ -40,7 +40,7 @@ export async function startLoneRelay(options: LoneRelayOptions): Promise<Ports> 
 
 async function record(
   hub: Hub,
-  { workspace, log }: LoneRelayOptions,
+  { workspace, log }: StandaloneRelayOptions,
   parts: { close(): unknown }[],
 ): Promise<Recorder> {
   const { claimWorkspace, openCore } = await import('../core.ts');
