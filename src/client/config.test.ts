@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ClientConfig, loadConfig } from './config.ts';
+import { readFlow } from './define/registration.ts';
 import { Log } from './log.ts';
-import { readFlow } from './registration.ts';
 import { captureLog, folderWith } from './test-support/stage.ts';
 
 const load = (content) => loadConfig(undefined, folderWith({ 'configs/client_config.json': content }));

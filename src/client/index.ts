@@ -4,8 +4,16 @@ export { ConclaveError } from '../base/errors.ts';
 export type { Message } from '../protocol/decode.ts';
 export type { Action, Proposals } from '../protocol/flow.ts';
 export type { ArrowStyle } from '../protocol/route.ts';
-export { createAgent } from './agent.ts';
-export { type FlowEvent, move, stay, test } from './events.ts';
+export { createAgent } from './define/agent.ts';
+export { type FlowEvent, move, stay, test } from './define/events.ts';
+export type {
+  Agent,
+  AgentOptions,
+  Context,
+  FlowOptions,
+  Incoming,
+  Priority,
+  Schema,
+} from './define/types.ts';
 export type { Logger } from './log.ts';
 export type { RunOptions } from './strand.ts';
-export type { Agent, AgentOptions, Context, FlowOptions, Incoming, Priority, Schema } from './types.ts';

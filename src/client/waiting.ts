@@ -1,19 +1,19 @@
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** A sleep that another task can cut short. A ring with nobody asleep cuts the next sleep short. */
-export class Alarm {
-  #rung = false;
+/** A sleep that another task can cut short. An interruption that finds nobody asleep ends the next sleep at once. */
+export class InterruptibleSleep {
+  #interrupted = false;
   #wake: (() => void) | undefined;
 
-  ring(): void {
+  interrupt(): void {
     if (this.#wake) this.#wake();
-    else this.#rung = true;
+    else this.#interrupted = true;
   }
 
-  /** For one sleeper at a time. */
+  /** Only one task may sleep at a time. */
   async sleep(ms = Infinity): Promise<void> {
-    if (this.#rung) {
-      this.#rung = false;
+    if (this.#interrupted) {
+      this.#interrupted = false;
       return;
     }
     await new Promise<void>((resolve) => {
@@ -29,7 +29,7 @@ export class Alarm {
 }
 
 /** Called after an await, resolves once every promise that waits for no timer or I/O has run its course. */
-export function settled(): Promise<void> {
+export function afterMicrotasks(): Promise<void> {
   return new Promise((resolve) => process.nextTick(resolve));
 }
 
@@ -47,7 +47,7 @@ export async function within(ms: number, work: Promise<unknown>): Promise<boolea
 }
 
 /** Lets a burst through, and after it so many a second. */
-export class Allowance {
+export class RateLimit {
   readonly #perSecond: number;
   readonly #burst: number;
   #left: number;

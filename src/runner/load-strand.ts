@@ -2,8 +2,8 @@ import { realpathSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { ConclaveError } from '../base/errors.ts';
 import { fileError } from '../base/node/files.ts';
-import { type Captor, capture } from '../client/capture.ts';
-import { describeThrown } from '../client/places.ts';
+import { describeThrown } from '../client/define/places.ts';
+import { type RunInterceptor, runInterception } from '../client/define/run-interceptor.ts';
 import type { LoadedStrand, StrandSource } from '../client/strand.ts';
 import { importEntry } from './import-hook.ts';
 
@@ -25,17 +25,17 @@ async function loadModule({ file, args, stdin }: StrandSource): Promise<LoadedSt
   const entry = realFile(file);
   const restore = lendProcess([process.execPath, entry, ...args], stdin);
   const offered = Promise.withResolvers<Omit<LoadedStrand, 'finished'>>();
-  const captor: Captor = { onRun: offered.resolve };
-  capture.set(captor);
+  const interceptor: RunInterceptor = { onRun: offered.resolve };
+  runInterception.set(interceptor);
   const finished = importEntry(entry).catch((error) => {
     throw ConclaveError.from(describeThrown(error));
   });
   try {
     const offer = await Promise.race([offered.promise, finished]);
     if (offer) return { ...offer, finished };
-    return captor.created && { strand: captor.created, options: {}, finished };
+    return interceptor.created && { strand: interceptor.created, options: {}, finished };
   } finally {
-    capture.set(undefined);
+    runInterception.set(undefined);
     restore();
   }
 }

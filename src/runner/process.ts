@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { ConclaveError, describeError } from '../base/errors.ts';
-import { describeThrown } from '../client/places.ts';
-import { runs } from '../client/runs.ts';
+import { describeThrown } from '../client/define/places.ts';
+import { runs } from '../client/runtime/runs.ts';
 import { within } from '../client/waiting.ts';
 import { hostLink } from '../link/host-link.ts';
 import { errorReport, phaseReport } from '../model/agents/reports.ts';

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
-import { runStrands } from '../client/runtime.ts';
+import { runStrands } from '../client/runtime/runtime.ts';
 import { entryFiles } from '../model/agents/agent.ts';
 import { importEntry } from './import-hook.ts';
 import { loadStrand, realFile } from './load-strand.ts';

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
 import { modulePath } from '../base/node/paths.ts';
-import { strandOf } from '../client/agent.ts';
-import { runStrands } from '../client/runtime.ts';
-import type { Agent } from '../client/types.ts';
+import { strandOf } from '../client/define/agent.ts';
+import type { Agent } from '../client/define/types.ts';
+import { runStrands } from '../client/runtime/runtime.ts';
 import { startLinkServer } from '../link/link-server.ts';
 import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
 import { isLoopback } from '../relay/address.ts';

@@ -1,8 +1,8 @@
 import { connect } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { currentTrace } from '../../link/cause.ts';
 import { Channel } from '../../link/channel.ts';
+import { currentTrace } from '../../link/current-trace.ts';
 import { hello } from '../../link/hello.ts';
 import { startLinkServer } from '../../link/link-server.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
@@ -15,9 +15,9 @@ import {
   traceReport,
 } from '../../model/debugger/trace.ts';
 import { encodeEnvelope } from '../../protocol/index.ts';
-import { strandOf } from '../agent.ts';
+import { strandOf } from '../define/agent.ts';
 import { createAgent, move } from '../index.ts';
-import { runStrands } from '../runtime.ts';
+import { runStrands } from '../runtime/runtime.ts';
 import { listener, onHeard, stage, withData } from '../test-support/stage.ts';
 
 /** Runs an agent with the test as its host. */

@@ -1,6 +1,6 @@
 import type { Channel } from '../../link/channel.ts';
 import { type Breakpoint, breakRequest, type DebugCommand, pauseReport } from '../../model/debugger/trace.ts';
-import type { Work } from '../work.ts';
+import type { Work } from '../runtime/work.ts';
 import { rawMessage } from './tracer.ts';
 
 interface Waiter {

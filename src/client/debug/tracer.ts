@@ -10,7 +10,7 @@ import {
 } from '../../model/debugger/trace.ts';
 import { isMessage } from '../../protocol/decode.ts';
 import type { Proposals, States } from '../../protocol/flow.ts';
-import { Allowance } from '../waiting.ts';
+import { RateLimit } from '../waiting.ts';
 
 const TRACES_PER_SECOND = 200;
 const TRACE_BURST = 500;
@@ -46,7 +46,7 @@ export class Tracer {
 
   readonly #link: Channel | undefined;
   readonly #run = randomUUID().slice(0, 13);
-  readonly #allowance = new Allowance(TRACES_PER_SECOND, TRACE_BURST);
+  readonly #rateLimit = new RateLimit(TRACES_PER_SECOND, TRACE_BURST);
   readonly #changed = new Set<Trace>();
   readonly #counts = new Map<string, Map<string, GeneCount>>();
   readonly #states = new Map<string, Map<string | null, States['entries'][number][1]>>();
@@ -62,7 +62,7 @@ export class Tracer {
   begin(strand: string, line: string, at: number, always: boolean): Trace | undefined {
     if (!this.enabled) return undefined;
     this.#schedule();
-    if (!always && (!this.#allowance.take(at) || (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
+    if (!always && (!this.#rateLimit.take(at) || (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
       this.#untraced++;
       return undefined;
     }

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Trace } from '../../model/debugger/trace.ts';
-import type { StrandContext } from '../strand-context.ts';
-import { Alarm, within } from '../waiting.ts';
-import type { Exit, Outlet } from './outlet.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
+import { InterruptibleSleep, within } from '../waiting.ts';
+import type { SenderCaller, SenderOutput } from './caller.ts';
 import { GRACE_MS, type Schedule } from './schedule.ts';
 
 const FIRST_PAUSE_MS = 4;
@@ -12,41 +12,41 @@ const CALLS_PER_TURN = 64;
 /** Calls a sender again and again. After an empty result it rests, until a message is handled or a while passes. */
 export class PlainSchedule implements Schedule {
   readonly unprompted = true;
-  readonly #alarm = new Alarm();
-  readonly #outlet: Outlet;
+  readonly #sleeper = new InterruptibleSleep();
+  readonly #caller: SenderCaller;
   readonly #done: Promise<void>;
 
-  constructor(context: StrandContext, outlet: Outlet, exit: Exit) {
-    this.#outlet = outlet;
-    this.#done = this.#run(context, exit);
+  constructor(context: StrandContext, caller: SenderCaller, output: SenderOutput) {
+    this.#caller = caller;
+    this.#done = this.#run(context, output);
   }
 
   wake(): void {
-    this.#alarm.ring();
+    this.#sleeper.interrupt();
   }
 
   /** A receiver is about to run, and may give the sender something to say. */
   follow(trace: Trace | undefined): void {
-    this.#outlet.lastHandled = trace;
+    this.#caller.lastHandled = trace;
   }
 
   async drain(): Promise<void> {
     await within(GRACE_MS, this.#done);
   }
 
-  async #run({ signal, shared }: StrandContext, exit: Exit): Promise<void> {
+  async #run({ signal, shared }: StrandContext, output: SenderOutput): Promise<void> {
     let pause = 0;
     for (let calls = 1; !signal.aborted; calls++) {
-      if (!shared.connection.ready || exit.crowded()) {
-        await this.#alarm.sleep();
+      if (!shared.connection.ready || output.anyInboxFull()) {
+        await this.#sleeper.sleep();
         continue;
       }
       const started = performance.now();
-      const sent = await this.#outlet.call();
+      const sent = await this.#caller.call();
       pause = sent ? 0 : Math.min(LONGEST_PAUSE_MS, Math.max(FIRST_PAUSE_MS, pause * 2));
       // A sender that does its own waiting has rested already.
       const rest = pause - (performance.now() - started);
-      if (rest > 0) await this.#alarm.sleep(rest);
+      if (rest > 0) await this.#sleeper.sleep(rest);
       if (!sent || calls % CALLS_PER_TURN === 0) await nextTurn();
     }
   }

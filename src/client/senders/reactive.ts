@@ -1,7 +1,7 @@
+import type { StrandContext } from '../runtime/strand-context.ts';
 import type { Gene } from '../strand.ts';
-import type { StrandContext } from '../strand-context.ts';
-import { Alarm, within } from '../waiting.ts';
-import type { Cause, Outlet } from './outlet.ts';
+import { InterruptibleSleep, within } from '../waiting.ts';
+import type { SendCause, SenderCaller } from './caller.ts';
 import type { ReactiveSchedule } from './schedule.ts';
 
 /** How long the next message waits for a call to finish, before its event is merged with any that follow. */
@@ -16,19 +16,19 @@ export class EventSchedule implements ReactiveSchedule {
   readonly unprompted = false;
   readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
-  readonly #outlet: Outlet;
+  readonly #caller: SenderCaller;
   readonly #onRoom: () => void;
   readonly #limit: number;
-  readonly #idle = new Alarm();
-  readonly #queue: Cause[] = [];
+  readonly #idle = new InterruptibleSleep();
+  readonly #queue: SendCause[] = [];
   #running = 0;
   /** The call in flight, until it has been waited for once. */
   #fresh: Promise<void> | undefined;
 
-  constructor(context: StrandContext, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
+  constructor(context: StrandContext, gene: Gene<'sender'>, caller: SenderCaller, onRoom: () => void) {
     this.#context = context;
     this.#gene = gene;
-    this.#outlet = outlet;
+    this.#caller = caller;
     this.#onRoom = onRoom;
     this.#limit = gene.shape.useData ? context.shared.config.hyper_parameters.sender.concurrency_limit : 1;
   }
@@ -37,7 +37,7 @@ export class EventSchedule implements ReactiveSchedule {
     return this.#queue.length;
   }
 
-  offer(cause: Cause): Promise<void> | undefined {
+  offer(cause: SendCause): Promise<void> | undefined {
     const fresh = this.#fresh;
     this.#fresh = undefined;
     // A quick sender in another process is a moment from done, and should get a call of its own for each message.
@@ -60,7 +60,7 @@ export class EventSchedule implements ReactiveSchedule {
     while (this.#running + this.#queue.length > 0) await this.#idle.sleep();
   }
 
-  #enqueue(cause: Cause): void {
+  #enqueue(cause: SendCause): void {
     const queue = this.#queue;
     const [next] = queue;
     if (this.#gene.shape.useData || (!next && this.#running === 0)) queue.push(cause);
@@ -71,12 +71,12 @@ export class EventSchedule implements ReactiveSchedule {
     this.wake();
   }
 
-  async #call(cause: Cause): Promise<void> {
+  async #call(cause: SendCause): Promise<void> {
     this.#running++;
-    await this.#outlet.call(cause);
+    await this.#caller.call(cause);
     this.#running--;
     this.wake();
     this.#onRoom();
-    this.#idle.ring();
+    this.#idle.interrupt();
   }
 }

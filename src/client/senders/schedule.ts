@@ -1,4 +1,4 @@
-import type { Cause } from './outlet.ts';
+import type { SendCause } from './caller.ts';
 
 /** Decides when one sender is called. Each has its own, so that none can hold up another. */
 export interface Schedule {
@@ -14,7 +14,7 @@ export interface ReactiveSchedule extends Schedule {
   /** How many events await a call. */
   readonly waiting: number;
   /** Takes a matching event. A promise is worth awaiting before the next message. */
-  offer(cause: Cause): Promise<void> | undefined;
+  offer(cause: SendCause): Promise<void> | undefined;
 }
 
 /** How long a call that no message asked for may delay a stop. It may be waiting for something that never comes. */

@@ -1,12 +1,12 @@
 import { errorInfo } from '../../base/errors.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
-import type { ReceiverEvent } from '../pipeline.ts';
-import type { Plan, PlannedSender } from '../plan.ts';
+import type { ReceiverEvent } from '../receiving/pipeline.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
+import type { PlannedSender, StrandPlan } from '../runtime/strand-plan.ts';
+import type { Work } from '../runtime/work.ts';
 import type { Gene } from '../strand.ts';
-import type { StrandContext } from '../strand-context.ts';
-import { Alarm, settled } from '../waiting.ts';
-import type { Work } from '../work.ts';
-import { type Cause, type Exit, Outlet } from './outlet.ts';
+import { afterMicrotasks, InterruptibleSleep } from '../waiting.ts';
+import { type SendCause, SenderCaller, type SenderOutput } from './caller.ts';
 import { PlainSchedule } from './plain.ts';
 import { EventSchedule } from './reactive.ts';
 import type { ReactiveSchedule, Schedule } from './schedule.ts';
@@ -27,11 +27,11 @@ export class Senders {
   readonly #schedules = new Map<Gene, Schedule>();
   readonly #plain: PlainSchedule[];
   readonly #listeners: Listener[] = [];
-  readonly #room = new Alarm();
+  readonly #room = new InterruptibleSleep();
   readonly #queueSize: number;
   readonly #capacity: number;
 
-  constructor(context: StrandContext, { senders, sendHooks }: Plan, exit: Exit) {
+  constructor(context: StrandContext, { senders, sendHooks }: StrandPlan, output: SenderOutput) {
     const limits = context.shared.config.hyper_parameters.sender;
     this.#context = context;
     this.#queueSize = limits.queue_maxsize ?? limits.concurrency_limit;
@@ -40,13 +40,13 @@ export class Senders {
     for (const sender of senders) {
       const { gene, hears, routeKey } = sender;
       const { every, name } = gene.shape;
-      const outlet = new Outlet(context, gene, sendHooks, exit);
+      const caller = new SenderCaller(context, gene, sendHooks, output);
       if (every === undefined && !hears) {
-        plain.set(gene, new PlainSchedule(context, outlet, exit));
+        plain.set(gene, new PlainSchedule(context, caller, output));
         continue;
       }
       const Kind = every === undefined ? EventSchedule : TimedSchedule;
-      const schedule = new Kind(context, gene, outlet, () => this.#room.ring());
+      const schedule = new Kind(context, gene, caller, () => this.#room.interrupt());
       const twin = senders.some(
         (other) => other !== sender && other.routeKey === routeKey && other.gene.shape.name === name,
       );
@@ -79,7 +79,7 @@ export class Senders {
 
   /** Lets receiving go on once the strand is stopping, however full the queues are. */
   unblock(): void {
-    this.#room.ring();
+    this.#room.interrupt();
   }
 
   beforeReceivers(trace: Trace | undefined): void {
@@ -103,7 +103,7 @@ export class Senders {
           const simple = gene.shape.dataMode !== 'snapshot' && gene.shape.whenData === undefined;
           const cause = simple ? lend(work, event.data) : await this.#prepare(gene, event, work);
           if (cause) void schedule.offer(cause);
-          if (cause && inTurn) await settled();
+          if (cause && inTurn) await afterMicrotasks();
           continue;
         }
         // Summoner calls just one of several senders that share a name and a route, for each key.
@@ -114,7 +114,7 @@ export class Senders {
         if (identity) called = (called ?? new Set()).add(identity);
         const turn = schedule.offer({ traces: work.traces });
         if (turn) await turn;
-        if (inTurn) await settled();
+        if (inTurn) await afterMicrotasks();
         break;
       }
       this.#watchQueue(listener);
@@ -128,7 +128,7 @@ export class Senders {
     });
   }
 
-  async #prepare(gene: Gene<'sender'>, event: ReceiverEvent, work: Work): Promise<Cause | undefined> {
+  async #prepare(gene: Gene<'sender'>, event: ReceiverEvent, work: Work): Promise<SendCause | undefined> {
     const { id, dataMode, whenData } = gene.shape;
     try {
       let { data } = event;
@@ -158,8 +158,8 @@ export class Senders {
   }
 }
 
-function lend(work: Work, data: Cause['data']): Cause {
-  work.hold();
+function lend(work: Work, data: SendCause['data']): SendCause {
+  work.retain();
   return { traces: work.traces, data, owner: work };
 }
 

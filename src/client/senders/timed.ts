@@ -1,9 +1,9 @@
 import { errorInfo } from '../../base/errors.ts';
 import { isReactive } from '../../model/agents/shape.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
 import type { Gene } from '../strand.ts';
-import type { StrandContext } from '../strand-context.ts';
-import { Alarm, settled, within } from '../waiting.ts';
-import type { Cause, Outlet } from './outlet.ts';
+import { afterMicrotasks, InterruptibleSleep, within } from '../waiting.ts';
+import type { SendCause, SenderCaller } from './caller.ts';
 import { GRACE_MS, type ReactiveSchedule } from './schedule.ts';
 
 /** A guard is a plain function, so asking it is the only way to learn that it has changed. */
@@ -13,18 +13,18 @@ const GUARD_POLL_MS = 100;
 export class TimedSchedule implements ReactiveSchedule {
   readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
-  readonly #outlet: Outlet;
+  readonly #caller: SenderCaller;
   readonly #onRoom: () => void;
-  readonly #alarm = new Alarm();
+  readonly #sleeper = new InterruptibleSleep();
   readonly #reactive: boolean;
   readonly #done: Promise<void>;
   #armed: boolean;
-  #causes: Cause[] = [];
+  #causes: SendCause[] = [];
 
-  constructor(context: StrandContext, gene: Gene<'sender'>, outlet: Outlet, onRoom: () => void) {
+  constructor(context: StrandContext, gene: Gene<'sender'>, caller: SenderCaller, onRoom: () => void) {
     this.#context = context;
     this.#gene = gene;
-    this.#outlet = outlet;
+    this.#caller = caller;
     this.#onRoom = onRoom;
     this.#reactive = isReactive(gene.shape);
     this.#armed = !this.#reactive;
@@ -39,7 +39,7 @@ export class TimedSchedule implements ReactiveSchedule {
     return this.#causes.length;
   }
 
-  offer(cause: Cause): undefined {
+  offer(cause: SendCause): undefined {
     this.#context.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'armed' });
     // Without data, all that is kept of an event is the trace that the next tick will go to.
     if (this.#gene.shape.useData) this.#causes.push(cause);
@@ -49,7 +49,7 @@ export class TimedSchedule implements ReactiveSchedule {
   }
 
   wake(): void {
-    this.#alarm.ring();
+    this.#sleeper.interrupt();
   }
 
   async drain(): Promise<void> {
@@ -66,23 +66,23 @@ export class TimedSchedule implements ReactiveSchedule {
     let due = 0;
     while (!signal.aborted) {
       if (!shared.connection.ready || !this.#armed) {
-        await this.#alarm.sleep();
+        await this.#sleeper.sleep();
         continue;
       }
       if (generation !== shared.connection.generation) [generation, due] = [shared.connection.generation, 0];
       if (due > performance.now()) {
-        await this.#alarm.sleep(due - performance.now());
+        await this.#sleeper.sleep(due - performance.now());
       } else if (await this.#allowed()) {
         const started = performance.now();
         await this.#tick();
         // Ticks that fell during the call are skipped.
         due = started + period * (1 + Math.floor((performance.now() - started) / period));
-        await this.#alarm.sleep(due - performance.now());
+        await this.#sleeper.sleep(due - performance.now());
       } else if (this.#reactive) {
         this.#armed = false;
-        for (const cause of this.#take()) cause.owner?.letGo();
+        for (const cause of this.#take()) cause.owner?.release();
       } else {
-        await this.#alarm.sleep(runWhile === false ? Infinity : GUARD_POLL_MS);
+        await this.#sleeper.sleep(runWhile === false ? Infinity : GUARD_POLL_MS);
       }
     }
   }
@@ -101,21 +101,21 @@ export class TimedSchedule implements ReactiveSchedule {
   async #tick(): Promise<void> {
     const causes = this.#take();
     if (!this.#gene.shape.useData) {
-      await this.#outlet.call(this.#reactive ? (causes[0] ?? { traces: [] }) : undefined);
+      await this.#caller.call(this.#reactive ? (causes[0] ?? { traces: [] }) : undefined);
       return;
     }
     const limit = this.#context.shared.config.hyper_parameters.sender.concurrency_limit;
     for (let at = 0; at < causes.length; at += limit) {
       const calls = [];
       for (const cause of causes.slice(at, at + limit)) {
-        calls.push(this.#outlet.call(cause));
-        if (this.#gene.realm.local) await settled();
+        calls.push(this.#caller.call(cause));
+        if (this.#gene.realm.local) await afterMicrotasks();
       }
       await Promise.all(calls);
     }
   }
 
-  #take(): Cause[] {
+  #take(): SendCause[] {
     const causes = this.#causes.splice(0);
     this.#onRoom();
     return causes;

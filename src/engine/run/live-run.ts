@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
-import { currentTrace } from '../../link/cause.ts';
+import { currentTrace } from '../../link/current-trace.ts';
 import { costOf } from '../../llm/prices.ts';
 import type { LiveEvent, RunEvent } from '../../model/engine/runs.ts';
 import type { Ending, IntentEntry } from '../../model/loom/entries.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readText } from '../../base/node/files.ts';
-import type { LocalCode } from '../../client/local-realm.ts';
+import type { LocalCode } from '../../client/define/local-realm.ts';
 import type { Gene, Strand } from '../../client/strand.ts';
 import { quote } from '../../dna/edit/text.ts';
 import { freshStrand, type Genome, sideBySide, toStrandName } from '../../dna/genome.ts';

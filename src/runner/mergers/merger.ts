@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
-import { closeAgent } from '../../client/agent.ts';
-import { checkSender } from '../../client/checks.ts';
-import { aBoolean, anObject, aString, checkOptions, checkRunOptions } from '../../client/options.ts';
-import { stopSignals } from '../../client/runtime.ts';
+import { closeAgent } from '../../client/define/agent.ts';
+import { aBoolean, anObject, aString, checkOptions, checkRunOptions } from '../../client/define/options.ts';
+import { checkSender } from '../../client/runtime/gene-checks.ts';
+import { stopSignals } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, RunOptions } from '../../client/strand.ts';
 import { check } from '../../dna/check/index.ts';
 import { type Finding, reported } from '../../dna/check/report.ts';
@@ -75,7 +75,7 @@ export class ClientMerger {
         hint: 'Write new ClientMerger([a, b]).',
       });
     }
-    checkOptions('the merger', options, optionChecks);
+    checkOptions('The merger', options, optionChecks);
     const { allowContextImports: contextImports, verboseContextImports, closeSubclients = true } = options;
     const onImport = (line: string, kept: boolean) => {
       if (verboseContextImports) console.error(`Context import ${kept ? 'kept' : 'skipped'}: ${line}`);

@@ -1,8 +1,8 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
-import { strandOf } from '../../client/agent.ts';
+import { strandOf } from '../../client/define/agent.ts';
+import type { Agent } from '../../client/define/types.ts';
 import type { Strand } from '../../client/strand.ts';
-import type { Agent } from '../../client/types.ts';
 import type { Genome } from '../../dna/genome.ts';
 import { readDocument } from '../../dna/read/document.ts';
 import { readSource } from '../../dna/read/source.ts';

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
-import { runStrands } from '../../client/runtime.ts';
+import { runStrands } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
 import { prepareEnvironment } from '../../launch/install/python.ts';
 import { hostLink } from '../../link/host-link.ts';

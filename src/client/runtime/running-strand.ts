@@ -1,19 +1,19 @@
-import { type ErrorInfo, errorInfo } from '../base/errors.ts';
-import type { Trace } from '../model/debugger/trace.ts';
-import type { Logger } from './log.ts';
-import { Pipeline } from './pipeline.ts';
-import type { Plan } from './plan.ts';
-import { Senders } from './senders/senders.ts';
-import type { Strand } from './strand.ts';
-import { type Shared, StrandContext } from './strand-context.ts';
-import { within } from './waiting.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
+import type { Logger } from '../log.ts';
+import { Pipeline } from '../receiving/pipeline.ts';
+import { Senders } from '../senders/senders.ts';
+import type { Strand } from '../strand.ts';
+import { within } from '../waiting.ts';
+import { type SharedServices, StrandContext } from './strand-context.ts';
+import type { StrandPlan } from './strand-plan.ts';
 import { Work } from './work.ts';
 
 /** What a strand needs of the agent that it is part of. */
 export interface StrandOwner {
   write(from: RunningStrand, line: string): void;
   /** Whether any strand has a full inbox. */
-  crowded(): boolean;
+  anyInboxFull(): boolean;
   /** Its inbox was full, and no longer is. */
   onRoom(): void;
   onEnd(strand: RunningStrand): void;
@@ -33,14 +33,14 @@ export class RunningStrand {
   full = false;
   ended = false;
 
-  readonly #plan: Plan;
+  readonly #plan: StrandPlan;
   readonly #owner: StrandOwner;
   readonly #stopping = new AbortController();
   readonly #pipeline: Pipeline;
   readonly #senders: Senders;
   #reading: Promise<void> | undefined;
 
-  constructor(strand: Strand, plan: Plan, shared: Shared, log: Logger, owner: StrandOwner) {
+  constructor(strand: Strand, plan: StrandPlan, shared: SharedServices, log: Logger, owner: StrandOwner) {
     this.strand = strand;
     this.context = new StrandContext(strand.name, shared, log, this.#stopping.signal);
     this.#plan = plan;
@@ -53,7 +53,7 @@ export class RunningStrand {
         if (this.ended) shared.connection.counts.dropped++;
         else owner.write(this, line);
       },
-      crowded: () => owner.crowded(),
+      anyInboxFull: () => owner.anyInboxFull(),
       fail: (error) => this.abandon(error),
     });
   }

@@ -1,11 +1,11 @@
-import { describeError, errorInfo } from '../base/errors.ts';
-import { arrowStyleHint, isReactive } from '../model/agents/shape.ts';
-import { comparePriorities } from '../protocol/flow.ts';
-import { parseRoute, type Route, routeAccepts } from '../protocol/route.ts';
-import { checkSender } from './checks.ts';
-import { type Gene, genesOf, type Strand } from './strand.ts';
+import { describeError, errorInfo } from '../../base/errors.ts';
+import { arrowStyleHint, isReactive } from '../../model/agents/shape.ts';
+import { comparePriorities } from '../../protocol/flow.ts';
+import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
+import { type Gene, genesOf, type Strand } from '../strand.ts';
+import { checkSender } from './gene-checks.ts';
 
-export interface Receiver {
+export interface PlannedReceiver {
   readonly gene: Gene<'receiver'>;
   readonly route: Route;
 }
@@ -15,18 +15,18 @@ export interface PlannedSender {
   /** Senders with equal keys are on one route. */
   readonly routeKey: string;
   /** The receivers whose events can wake it; undefined unless it is reactive. */
-  readonly hears: ReadonlySet<Receiver> | undefined;
+  readonly hears: ReadonlySet<PlannedReceiver> | undefined;
 }
 
 /** A strand's genes in the order that they run. */
-export interface Plan {
+export interface StrandPlan {
   readonly flow: boolean;
   readonly receiveHooks: Gene<'hook'>[];
   readonly sendHooks: Gene<'hook'>[];
   readonly upload: Gene<'upload'> | undefined;
   readonly download: Gene<'download'> | undefined;
   /** Receivers of equal priority, lowest first. */
-  readonly groups: Receiver[][];
+  readonly groups: PlannedReceiver[][];
   readonly senders: PlannedSender[];
   /** About genes that were replaced, or can never run. */
   readonly warnings: string[];
@@ -35,7 +35,7 @@ export interface Plan {
 const noRoute = parseRoute('');
 
 /** Throws `bad_sender`. Anything that Summoner would load gets no more than a warning. */
-export function planStrand(strand: Strand): Plan {
+export function planStrand(strand: Strand): StrandPlan {
   const warnings: string[] = [];
   const warn = ({ shape }: Gene, problem: string, hint?: string) => {
     const message = `The ${shape.kind} "${shape.id}" ${problem}`;
@@ -52,9 +52,9 @@ export function planStrand(strand: Strand): Plan {
     }
   };
 
-  // Sources that were fused keep their own receivers: which of them survive was settled in the fuse.
+  // Sources that were fused keep their own receivers: which of them survive was decided in the fuse.
   const realms = [...new Set(strand.genes.map((gene) => gene.realm))];
-  const byRoute = new Map<string, Receiver>();
+  const byRoute = new Map<string, PlannedReceiver>();
   for (const gene of genesOf(strand, 'receiver')) {
     const route = routeOf(gene, true);
     if (route?.text === '') {

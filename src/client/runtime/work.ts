@@ -1,9 +1,9 @@
-import type { Trace } from '../model/debugger/trace.ts';
+import type { Trace } from '../../model/debugger/trace.ts';
+import type { Call, Gene, Realm, Value } from '../strand.ts';
 import type { Job } from './activity.ts';
-import type { Call, Gene, Realm, Value } from './strand.ts';
 
 /** A value, with the realm that it lives in. */
-export interface Held {
+export interface RealmValue {
   readonly realm: Realm;
   readonly value: Value;
 }
@@ -21,7 +21,7 @@ export class Work implements Call, Job {
   since = 0;
 
   #holds = 1;
-  #values: Held[] | undefined;
+  #values: RealmValue[] | undefined;
   #finished = false;
   #afterwards: (() => void)[] | undefined;
 
@@ -40,30 +40,30 @@ export class Work implements Call, Job {
     this.since = performance.now();
   }
 
-  keep(realm: Realm, value: Value): Held {
-    const held = { realm, value };
+  keep(realm: Realm, value: Value): RealmValue {
+    const kept = { realm, value };
     if (realm.release) {
       this.#values ??= [];
-      this.#values.push(held);
+      this.#values.push(kept);
     }
-    return held;
+    return kept;
   }
 
   /** The value as `realm` holds it. Between realms it travels as wire text. */
-  async carry(held: Held, realm: Realm): Promise<Held> {
-    if (held.realm === realm) return held;
-    return this.keep(realm, realm.fromEnvelope(await held.realm.encode(held.value)));
+  async carry(kept: RealmValue, realm: Realm): Promise<RealmValue> {
+    if (kept.realm === realm) return kept;
+    return this.keep(realm, realm.fromEnvelope(await kept.realm.encode(kept.value)));
   }
 
-  /** Keeps the values alive past `finish`, until a matching `letGo`. */
-  hold(): void {
+  /** Keeps the values alive past `finish`, until a matching `release`. */
+  retain(): void {
     this.#holds++;
   }
 
-  letGo(): void {
+  release(): void {
     if (--this.#holds > 0 || !this.#values) return;
-    for (const [realm, values] of Map.groupBy(this.#values, (held) => held.realm)) {
-      realm.release?.(values.map((held) => held.value));
+    for (const [realm, values] of Map.groupBy(this.#values, (kept) => kept.realm)) {
+      realm.release?.(values.map((kept) => kept.value));
     }
   }
 
@@ -74,7 +74,7 @@ export class Work implements Call, Job {
 
   finish(): void {
     this.#finished = true;
-    this.letGo();
+    this.release();
     for (const action of this.#afterwards ?? []) action();
   }
 }

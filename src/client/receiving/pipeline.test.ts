@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { encodeEnvelope } from '../protocol/encode.ts';
-import { relayLine } from '../protocol/framing.ts';
-import { createAgent, move, stay } from './index.ts';
-import { captureLog, listener, stage, withData } from './test-support/stage.ts';
+import { encodeEnvelope } from '../../protocol/encode.ts';
+import { relayLine } from '../../protocol/framing.ts';
+import { createAgent, move, stay } from '../index.ts';
+import { captureLog, listener, stage, withData } from '../test-support/stage.ts';
 
 test('hooks chain by priority, equal ones in order, and only null drops', async () => {
   const { relay } = await stage();

@@ -1,4 +1,4 @@
-import type { Gene } from './strand.ts';
+import type { Gene } from '../strand.ts';
 
 /** Work that a message caused, with the genes that it is waiting for. */
 export interface Job {

@@ -1,7 +1,7 @@
-import { ConclaveError } from '../base/errors.ts';
-import { didYouMean } from '../base/suggest.ts';
-import { Action, type GeneShape, isReactive, type StrandShape } from '../model/agents/shape.ts';
-import { listTriggers } from '../protocol/triggers.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { Action, type GeneShape, isReactive, type StrandShape } from '../../model/agents/shape.ts';
+import { listTriggers } from '../../protocol/triggers.ts';
 
 type SenderShape = Extract<GeneShape, { kind: 'sender' }>;
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
-import type { Channel } from '../link/channel.ts';
-import { hostLink } from '../link/host-link.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Channel } from '../../link/channel.ts';
+import { hostLink } from '../../link/host-link.ts';
 import {
   agentEnv,
   type BusyReply,
@@ -12,22 +12,22 @@ import {
   phaseReport,
   shapeReport,
   travelRequest,
-} from '../model/agents/reports.ts';
-import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../model/debugger/trace.ts';
-import { relayLine } from '../protocol/framing.ts';
+} from '../../model/agents/reports.ts';
+import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../../model/debugger/trace.ts';
+import { relayLine } from '../../protocol/framing.ts';
+import { loadConfig } from '../config.ts';
+import { checkAddress, chooseRelays } from '../connection/addresses.ts';
+import { type Address, Connection, type RelayChoice, showAddress } from '../connection/connection.ts';
+import { Pauser } from '../debug/pauser.ts';
+import { Tracer } from '../debug/tracer.ts';
+import { Log, type Logger } from '../log.ts';
+import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from '../strand.ts';
+import { within } from '../waiting.ts';
 import { Activity, type Job } from './activity.ts';
-import { loadConfig } from './config.ts';
-import { type Address, Connection, type Itinerary, showAddress } from './connection.ts';
-import { Pauser } from './debug/pauser.ts';
-import { Tracer } from './debug/tracer.ts';
-import { checkAddress, planItinerary } from './itinerary.ts';
-import { Log, type Logger } from './log.ts';
-import { planStrand } from './plan.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
-import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from './strand.ts';
-import type { Shared } from './strand-context.ts';
-import { within } from './waiting.ts';
+import type { SharedServices } from './strand-context.ts';
+import { planStrand } from './strand-plan.ts';
 import { Work } from './work.ts';
 
 export interface StrandsOptions extends RunOptions {
@@ -56,9 +56,9 @@ function realmsOf(strand: Strand): Realm[] {
 /** One agent at work: its strands, on one connection. */
 class Runtime {
   readonly #name: string;
-  readonly #shared: Shared;
+  readonly #shared: SharedServices;
   readonly #log: Logger;
-  readonly #itinerary: Itinerary;
+  readonly #relays: RelayChoice;
   readonly #offRelay: boolean;
   readonly #hearEachOther: boolean;
   readonly #strands: RunningStrand[];
@@ -83,7 +83,7 @@ class Runtime {
 
     this.#name = name;
     this.#log = log.named(name);
-    this.#itinerary = planItinerary(options, config, env, link !== undefined);
+    this.#relays = chooseRelays(options, config, env, link !== undefined);
     this.#offRelay = Boolean(env[agentEnv.offRelay]);
     this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
     const activity = new Activity();
@@ -93,7 +93,7 @@ class Runtime {
       beforeReport: () => tracer.flush(),
     });
     const connection = new Connection(
-      this.#itinerary,
+      this.#relays,
       config,
       {
         line: (line) => this.#onLine(line),
@@ -114,7 +114,7 @@ class Runtime {
 
     const owner: StrandOwner = {
       write: (from, line) => this.#write(from, line),
-      crowded: () => this.#hearEachOther && this.#strands.some((strand) => strand.full),
+      anyInboxFull: () => this.#hearEachOther && this.#strands.some((strand) => strand.full),
       onRoom: () => this.#onRoom(),
       onEnd: (strand) => this.#onEnd(strand),
     };
@@ -249,8 +249,8 @@ class Runtime {
   }
 
   async #mayTravel(destination: Address): Promise<boolean> {
-    const { held, primary } = this.#itinerary;
-    if (!held || showAddress(destination) === showAddress(primary)) return true;
+    const { hosted, primary } = this.#relays;
+    if (!hosted || showAddress(destination) === showAddress(primary)) return true;
     return (await this.#shared.link?.call(travelRequest, destination).catch(() => false)) === true;
   }
 

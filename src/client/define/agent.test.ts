@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createAgent } from './index.ts';
+import { createAgent } from '../index.ts';
 
 const fn = () => null;
 const onOk = { onTriggers: ['ok'] };
@@ -35,9 +35,9 @@ test.each<[(agent: any) => unknown, RegExp]>([
 test.each<[any, RegExp]>([
   [
     { confg: 'live.json', signal: AbortSignal.abort() },
-    /"confg" is not an option of run\(\)\. Did you mean "config"\?/,
+    /run\(\) has no option "confg"\. Did you mean "config"\?/,
   ],
-  ['localhost', /must be an object\. It takes host, port/],
+  ['localhost', /takes an object of options\. Its options are host, port/],
 ])('run refuses options that it would otherwise ignore: %#', async (options, message) => {
   await expect(createAgent({ name: 'A' }).run(options)).rejects.toThrow(message);
 });

@@ -1,10 +1,10 @@
 import { connect, isIPv6, type Socket } from 'node:net';
-import { ConclaveError, errorInfo, systemCode } from '../base/errors.ts';
-import type { Phase } from '../model/agents/reports.ts';
-import { type FrameSink, LineReader } from '../protocol/framing.ts';
-import type { ClientConfig } from './config.ts';
-import type { Logger } from './log.ts';
-import { Alarm, within } from './waiting.ts';
+import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
+import type { Phase } from '../../model/agents/reports.ts';
+import { type FrameSink, LineReader } from '../../protocol/framing.ts';
+import type { ClientConfig } from '../config.ts';
+import type { Logger } from '../log.ts';
+import { InterruptibleSleep, within } from '../waiting.ts';
 
 export interface Address {
   host: string;
@@ -15,11 +15,11 @@ export function showAddress({ host, port }: Address): string {
   return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-export interface Itinerary {
+export interface RelayChoice {
   primary: Address;
   fallback: Address;
-  /** The app's relay is never given up on, since the agent ends with the app. */
-  held: boolean;
+  /** Whether a host started the agent on its own relay. That one is retried for ever, since the agent ends with the host. */
+  hosted: boolean;
 }
 
 export interface ConnectionEvents extends FrameSink {
@@ -39,7 +39,7 @@ export interface FrameCounts {
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
-const HELD_MAX_DELAY_SECONDS = 3;
+const HOSTED_MAX_DELAY_SECONDS = 3;
 const CLOSE_TIMEOUT_MS = 500;
 /** A plain sender that travels does so on every connection, which would otherwise flood a relay with them. */
 const TRAVEL_GAP_MS = 250;
@@ -52,7 +52,7 @@ const reasons: Record<string, string> = {
   ENOTFOUND: 'the host name is unknown',
 };
 
-/** One agent's line to a relay, kept up across drops, failover and travel. */
+/** One agent's connection to a relay, kept up across drops, failover and travel. */
 export class Connection {
   readonly counts: FrameCounts = { received: 0, sent: 0, retried: 0, dropped: 0 };
   /** Our own end of the latest socket, which is how peers know this agent. */
@@ -62,11 +62,11 @@ export class Connection {
   /** The lines read from the latest socket, skipped ones too, and those written to it. */
   lines = { read: 0, written: 0 };
 
-  readonly #itinerary: Itinerary;
+  readonly #relays: RelayChoice;
   readonly #settings: ClientConfig['hyper_parameters'];
   readonly #events: ConnectionEvents;
   readonly #log: Logger;
-  readonly #alarm = new Alarm();
+  readonly #sleeper = new InterruptibleSleep();
   #socket: Socket | undefined;
   #connected = false;
   #reading = true;
@@ -77,8 +77,8 @@ export class Connection {
   #unwritten = 0;
   #flushing = false;
 
-  constructor(itinerary: Itinerary, config: ClientConfig, events: ConnectionEvents, log: Logger) {
-    this.#itinerary = itinerary;
+  constructor(relays: RelayChoice, config: ClientConfig, events: ConnectionEvents, log: Logger) {
+    this.#relays = relays;
     this.#settings = config.hyper_parameters;
     this.#events = events;
     this.#log = log;
@@ -126,7 +126,7 @@ export class Connection {
 
   /** Stays connected until closed. Throws `relay_unreachable` once the retries are used up. */
   async run(): Promise<void> {
-    const { primary, fallback, held } = this.#itinerary;
+    const { primary, fallback, hosted } = this.#relays;
     const limits = this.#settings.reconnection;
     let target = primary;
     let onFallback = false;
@@ -135,7 +135,7 @@ export class Connection {
     while (!this.#closing) {
       if (this.#destination) {
         if (performance.now() < nextTravel) {
-          await this.#alarm.sleep(nextTravel - performance.now());
+          await this.#sleeper.sleep(nextTravel - performance.now());
           continue;
         }
         nextTravel = performance.now() + TRAVEL_GAP_MS;
@@ -148,7 +148,7 @@ export class Connection {
       if (this.generation !== generation) [onFallback, failures] = [false, 0];
 
       const problem = `No connection to the relay at ${showAddress(target)}: ${reason}.`;
-      const atHome = held && showAddress(target) === showAddress(fallback);
+      const atHome = hosted && showAddress(target) === showAddress(fallback);
       const limit = atHome ? null : onFallback ? limits.default_retry_limit : limits.primary_retry_limit;
       if (++failures >= (limit ?? Infinity)) {
         if (onFallback) {
@@ -159,7 +159,7 @@ export class Connection {
         [target, onFallback, failures] = [fallback, true, 0];
       }
       const longest = atHome
-        ? HELD_MAX_DELAY_SECONDS
+        ? HOSTED_MAX_DELAY_SECONDS
         : Math.max(limits.max_retry_delay_seconds, limits.retry_delay_seconds);
       const delay = Math.min(
         longest,
@@ -168,7 +168,7 @@ export class Connection {
       this.#log.warn(`${problem} Trying ${showAddress(target)} in ${delay} s.`, this.counts);
       const retryAt = Date.now() + delay * 1000;
       this.#events.phase({ type: 'retrying', attempt: Math.max(1, failures), retryAt, reason: problem });
-      await this.#alarm.sleep(delay * 1000);
+      await this.#sleeper.sleep(delay * 1000);
     }
   }
 
@@ -243,7 +243,7 @@ export class Connection {
 
   async #hangUp(): Promise<void> {
     const socket = this.#socket;
-    if (!socket) return this.#alarm.ring();
+    if (!socket) return this.#sleeper.interrupt();
     this.#flush();
     if (this.#connected) {
       this.#connected = false;

@@ -1,32 +1,32 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConclaveError } from '../base/errors.ts';
-import { isRecord } from '../base/json.ts';
-import { readText } from '../base/node/files.ts';
-import { ArrowStyle, type GeneKind, type StrandShape } from '../model/agents/shape.ts';
-import { checkArrowStyle, defaultArrowStyle } from '../protocol/route.ts';
-import { parseTriggers, toTriggerTree } from '../protocol/triggers.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { isRecord } from '../../base/json.ts';
+import { readText } from '../../base/node/files.ts';
+import { ArrowStyle, type GeneKind, type StrandShape } from '../../model/agents/shape.ts';
+import { checkArrowStyle, defaultArrowStyle } from '../../protocol/route.ts';
+import { parseTriggers, toTriggerTree } from '../../protocol/triggers.ts';
 import type { LocalCode } from './local-realm.ts';
-import { aBoolean, aString, type Check, checkOptions } from './options.ts';
+import { aBoolean, aString, checkOptions, type OptionCheck } from './options.ts';
 import type { AgentOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
 
 export type GivenOptions = ReceiveOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
 
 const isFunction = (value: unknown) => typeof value === 'function';
 const isSchema = (value: unknown) => '~standard' in Object(value);
-const aList: Check = ['a list', Array.isArray];
+const aList: OptionCheck = ['a list', Array.isArray];
 const ordered = {
   name: aString,
   priority: ['a whole number, or a list of them', (value) => [value].flat().every(Number.isInteger)],
   schema: ["a schema, such as zod's", isSchema],
-} satisfies Record<string, Check>;
+} satisfies Record<string, OptionCheck>;
 
-const agentChecks: Record<string, Check> = {
+const agentChecks: Record<string, OptionCheck> = {
   name: aString,
   flow: ['true, or an object', (value) => typeof value === 'boolean' || isRecord(value)],
 };
 
-const flowChecks: Record<string, Check> = {
+const flowChecks: Record<string, OptionCheck> = {
   triggers: [
     'a list of names, a tree or a path',
     (value) => isRecord(value) || [value].flat().every((name) => typeof name === 'string'),
@@ -38,7 +38,7 @@ const flowChecks: Record<string, Check> = {
   ],
 };
 
-const geneChecks: Record<GeneKind, Record<string, Check>> = {
+const geneChecks: Record<GeneKind, Record<string, OptionCheck>> = {
   receiver: ordered,
   hook: ordered,
   upload: {},
@@ -73,7 +73,7 @@ export function readArguments(
       hint: 'Return a value. A sender with multi: true returns a list of payloads.',
     });
   }
-  checkOptions(`the ${kind}`, options, geneChecks[kind]);
+  checkOptions(`The ${kind}`, options, geneChecks[kind]);
   return { options, handler: handler as LocalCode['handler'] };
 }
 
@@ -93,11 +93,11 @@ export function readFlow(
   agent: AgentOptions,
   folder: string,
 ): Pick<StrandShape, 'flow' | 'styles' | 'triggers'> {
-  checkOptions('the agent', agent, agentChecks);
+  checkOptions('The agent', agent, agentChecks);
   const { flow } = agent;
   if (!flow) return { flow: false, styles: [], triggers: null };
   const options = flow === true ? {} : flow;
-  checkOptions('the flow', options, flowChecks);
+  checkOptions('The flow', options, flowChecks);
   const styles = [...(options.styles ?? [defaultArrowStyle])];
   for (const style of styles) checkArrowStyle(style);
   const given = options.triggers;

@@ -1,18 +1,18 @@
 import { dirname, resolve } from 'node:path';
-import { ConclaveError, errorInfo, type SourcePlace } from '../base/errors.ts';
-import { type GeneKind, type GeneShape, geneIds } from '../model/agents/shape.ts';
-import { capture } from './capture.ts';
-import { checkSender, triggerCheck } from './checks.ts';
-import { ClientConfig } from './config.ts';
-import { checkAddress } from './itinerary.ts';
+import { ConclaveError, errorInfo, type SourcePlace } from '../../base/errors.ts';
+import { type GeneKind, type GeneShape, geneIds } from '../../model/agents/shape.ts';
+import { ClientConfig } from '../config.ts';
+import { checkAddress } from '../connection/addresses.ts';
+import { Log, makeLogger } from '../log.ts';
+import { checkSender, triggerCheck } from '../runtime/gene-checks.ts';
+import { runs } from '../runtime/runs.ts';
+import { runStrands } from '../runtime/runtime.ts';
+import type { RunOptions, Strand } from '../strand.ts';
 import { type LocalCode, LocalRealm } from './local-realm.ts';
-import { Log, makeLogger } from './log.ts';
 import { checkRunOptions } from './options.ts';
 import { callerPlace } from './places.ts';
 import { type GivenOptions, readArguments, readFlow, readPriority, readRoute } from './registration.ts';
-import { runs } from './runs.ts';
-import { runStrands } from './runtime.ts';
-import type { RunOptions, Strand } from './strand.ts';
+import { runInterception } from './run-interceptor.ts';
 import type { Agent, AgentOptions, EventsOf, FlowOptions } from './types.ts';
 
 const strands = new WeakMap<object, Strand>();
@@ -117,7 +117,7 @@ function define(options: AgentOptions, folder: string): Agent {
     started = true;
     const config = typeof given.config === 'string' ? resolve(folder, given.config) : given.config;
     const options = { ...given, config };
-    if (capture.offer({ strand, options })) await realm.stopped;
+    if (runInterception.offer({ strand, options })) await realm.stopped;
     else await runStrands({ ...options, name, strands: [strand], folder });
   }
 
@@ -153,7 +153,7 @@ function define(options: AgentOptions, folder: string): Agent {
   };
   strands.set(agent, strand);
   runs.defined = true;
-  capture.noteCreated(strand);
+  runInterception.noteCreated(strand);
   return agent;
 }
 

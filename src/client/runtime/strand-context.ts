@@ -1,19 +1,19 @@
-import { describeError, type ErrorInfo } from '../base/errors.ts';
-import type { Channel } from '../link/channel.ts';
-import { errorReport } from '../model/agents/reports.ts';
-import type { TraceStep } from '../model/debugger/trace.ts';
+import { describeError, type ErrorInfo } from '../../base/errors.ts';
+import type { Channel } from '../../link/channel.ts';
+import { errorReport } from '../../model/agents/reports.ts';
+import type { TraceStep } from '../../model/debugger/trace.ts';
+import type { ClientConfig } from '../config.ts';
+import type { Connection } from '../connection/connection.ts';
+import type { Pauser } from '../debug/pauser.ts';
+import type { Tracer } from '../debug/tracer.ts';
+import type { Logger } from '../log.ts';
+import type { Gene } from '../strand.ts';
+import { RateLimit } from '../waiting.ts';
 import type { Activity } from './activity.ts';
-import type { ClientConfig } from './config.ts';
-import type { Connection } from './connection.ts';
-import type { Pauser } from './debug/pauser.ts';
-import type { Tracer } from './debug/tracer.ts';
-import type { Logger } from './log.ts';
-import type { Gene } from './strand.ts';
-import { Allowance } from './waiting.ts';
 import type { Work } from './work.ts';
 
 /** What all the strands of an agent share. */
-export interface Shared {
+export interface SharedServices {
   readonly config: ClientConfig;
   readonly connection: Connection;
   readonly activity: Activity;
@@ -22,18 +22,18 @@ export interface Shared {
   readonly link: Channel | undefined;
 }
 
-const COMPLAINTS_PER_SECOND = 1;
-const COMPLAINT_BURST = 10;
+const REPEATS_PER_SECOND = 1;
+const REPEAT_BURST = 10;
 
-/** One strand's view of the agent around it, and the one place where its doings are recorded. */
+/** One strand's view of the agent around it, through which all its steps, counts and errors are recorded. */
 export class StrandContext {
   readonly name: string;
-  readonly shared: Shared;
+  readonly shared: SharedServices;
   readonly log: Logger;
   readonly signal: AbortSignal;
-  readonly #complaints = new Map<string, { allowance: Allowance; withheld: number }>();
+  readonly #repeats = new Map<string, { rateLimit: RateLimit; withheld: number }>();
 
-  constructor(name: string, shared: Shared, log: Logger, signal: AbortSignal) {
+  constructor(name: string, shared: SharedServices, log: Logger, signal: AbortSignal) {
     this.name = name;
     this.shared = shared;
     this.log = log;
@@ -83,15 +83,15 @@ export class StrandContext {
     if (repeats !== undefined) this.log.warn(message, { ...fields, repeats: repeats || undefined });
   }
 
-  /** How many complaints on this subject were withheld before this one; undefined if it is withheld too. */
+  /** Limits how often a subject is logged. Returns how many lines were withheld, or undefined to withhold this one. */
   #admit(subject: string): number | undefined {
-    const state = this.#complaints.get(subject) ?? {
-      allowance: new Allowance(COMPLAINTS_PER_SECOND, COMPLAINT_BURST),
+    const state = this.#repeats.get(subject) ?? {
+      rateLimit: new RateLimit(REPEATS_PER_SECOND, REPEAT_BURST),
       withheld: 0,
     };
-    this.#complaints.set(subject, state);
+    this.#repeats.set(subject, state);
     const { withheld } = state;
-    const admitted = state.allowance.take();
+    const admitted = state.rateLimit.take();
     state.withheld = admitted ? 0 : withheld + 1;
     return admitted ? withheld : undefined;
   }

@@ -1,8 +1,8 @@
-import { ConclaveError } from '../base/errors.ts';
-import { agentEnv } from '../model/agents/reports.ts';
-import type { ClientConfig } from './config.ts';
-import type { Address, Itinerary } from './connection.ts';
-import type { RunOptions } from './strand.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
+import type { ClientConfig } from '../config.ts';
+import type { RunOptions } from '../strand.ts';
+import type { Address, RelayChoice } from './connection.ts';
 
 export function checkAddress(host: unknown, port: unknown): Address {
   const number = typeof port === 'string' ? Number(port) : port;
@@ -14,22 +14,22 @@ export function checkAddress(host: unknown, port: unknown): Address {
 }
 
 /** The environment wins over the config, and the config over the arguments of `run()`. */
-export function planItinerary(
+export function chooseRelays(
   options: RunOptions,
   config: ClientConfig,
   env: NodeJS.ProcessEnv,
-  held: boolean,
-): Itinerary {
+  hosted: boolean,
+): RelayChoice {
   const [host, port] = [env[agentEnv.host] || undefined, env[agentEnv.port] || undefined];
   const primary = checkAddress(
     host ?? config.host ?? options.host ?? '127.0.0.1',
     port ?? config.port ?? options.port ?? 8888,
   );
-  if (host ?? port) return { primary, fallback: primary, held };
+  if (host ?? port) return { primary, fallback: primary, hosted };
   const { default_host, default_port } = config.hyper_parameters.reconnection;
   return {
     primary,
     fallback: { host: default_host ?? primary.host, port: default_port ?? primary.port },
-    held: false,
+    hosted: false,
   };
 }

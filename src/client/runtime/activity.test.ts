@@ -1,12 +1,12 @@
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { Channel } from '../link/channel.ts';
-import { hello } from '../link/hello.ts';
-import { startLinkServer } from '../link/link-server.ts';
-import { agentEnv, busyRequest, idleRequest } from '../model/agents/reports.ts';
-import { strandOf } from './agent.ts';
+import { Channel } from '../../link/channel.ts';
+import { hello } from '../../link/hello.ts';
+import { startLinkServer } from '../../link/link-server.ts';
+import { agentEnv, busyRequest, idleRequest } from '../../model/agents/reports.ts';
+import { strandOf } from '../define/agent.ts';
+import { listener, onHeard, stage, withData } from '../test-support/stage.ts';
 import { runStrands } from './runtime.ts';
-import { listener, onHeard, stage, withData } from './test-support/stage.ts';
 
 /** Runs agents as strands, with the test as their host and as a peer that writes raw lines. */
 async function host(agents, config = {}) {

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startRelay } from '../relay/index.ts';
-import { startTestRelay } from '../testing/test-relay.ts';
-import { strandOf } from './agent.ts';
-import { ClientConfig } from './config.ts';
-import { createAgent, stay } from './index.ts';
-import { planItinerary } from './itinerary.ts';
-import { runStrands } from './runtime.ts';
-import { captureLog, listener, onHeard, senderConfig, stage, withData } from './test-support/stage.ts';
+import { startRelay } from '../../relay/index.ts';
+import { startTestRelay } from '../../testing/test-relay.ts';
+import { ClientConfig } from '../config.ts';
+import { strandOf } from '../define/agent.ts';
+import { createAgent, stay } from '../index.ts';
+import { runStrands } from '../runtime/runtime.ts';
+import { captureLog, listener, onHeard, senderConfig, stage, withData } from '../test-support/stage.ts';
+import { planItinerary } from './addresses.ts';
 
 async function deadPort() {
   await using relay = await startRelay({ port: 0 });

@@ -1,7 +1,7 @@
 import { dirname, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type ErrorInfo, errorInfo, type SourcePlace } from '../base/errors.ts';
-import { modulePath } from '../base/node/paths.ts';
+import { type ErrorInfo, errorInfo, type SourcePlace } from '../../base/errors.ts';
+import { modulePath } from '../../base/node/paths.ts';
 
 const ownCode = dirname(modulePath('index')) + sep;
 const frame = /^(?:\s+at (?:async )?(?:.*? \()?)?(file:\/\/.+?|\/.+?|[A-Za-z]:[\\/].+?):(\d+)(?::(\d+)\)?)?$/;

@@ -1,10 +1,10 @@
-import type { ErrorInfo } from '../base/errors.ts';
-import type { Filtered, FirstReceivers, Gene, Outcome } from './strand.ts';
-import type { StrandContext } from './strand-context.ts';
-import type { Held, Work } from './work.ts';
+import type { ErrorInfo } from '../../base/errors.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
+import type { RealmValue, Work } from '../runtime/work.ts';
+import type { Filtered, FirstReceivers, Gene, Outcome } from '../strand.ts';
 
-export interface Passed {
-  held: Held;
+export interface HookResult {
+  payload: RealmValue;
   /** What the upload returned, or threw. */
   states?: unknown;
   error?: ErrorInfo;
@@ -19,11 +19,11 @@ export async function runHooks(
   context: StrandContext,
   work: Work,
   hooks: Gene<'hook'>[],
-  input: Held,
+  input: RealmValue,
   upload?: Gene<'upload'>,
   receivers?: FirstReceivers,
-): Promise<Passed | undefined> {
-  let held = input;
+): Promise<HookResult | undefined> {
+  let payload = input;
   let at = 0;
   for (let first = hooks[0] ?? upload; first; first = hooks[at] ?? upload) {
     const { realm } = first;
@@ -34,17 +34,18 @@ export async function runHooks(
     const run = hooks.slice(at, end);
     const uploads = end === hooks.length && upload?.realm === realm && !(singly && run.length > 0);
 
-    if (held.realm !== realm) held = await work.carry(held, realm);
+    if (payload.realm !== realm) payload = await work.carry(payload, realm);
     const isLast = upload ? uploads : end === hooks.length;
     const ahead = isLast && !singly ? receivers : undefined;
     work.running(uploads ? [...run, upload] : run);
-    const result = await realm.filter(run, held.value, uploads ? upload : undefined, work, ahead);
+    const result = await realm.filter(run, payload.value, uploads ? upload : undefined, work, ahead);
     if (!recordHooks(context, work, run, result)) return undefined;
-    if (result.value !== undefined && result.value !== held.value) held = work.keep(realm, result.value);
-    if (isLast) return { held, states: result.states, error: result.error, outcomes: result.outcomes };
+    if (result.value !== undefined && result.value !== payload.value)
+      payload = work.keep(realm, result.value);
+    if (isLast) return { payload, states: result.states, error: result.error, outcomes: result.outcomes };
     at = end;
   }
-  return { held };
+  return { payload };
 }
 
 /** Records how far a value got, and returns whether that was all the way. */

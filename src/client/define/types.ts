@@ -1,10 +1,10 @@
-import type { Message } from '../protocol/decode.ts';
-import type { Action, Proposals } from '../protocol/flow.ts';
-import type { ArrowStyle } from '../protocol/route.ts';
-import type { TriggerTree } from '../protocol/triggers.ts';
+import type { Message } from '../../protocol/decode.ts';
+import type { Action, Proposals } from '../../protocol/flow.ts';
+import type { ArrowStyle } from '../../protocol/route.ts';
+import type { TriggerTree } from '../../protocol/triggers.ts';
+import type { Logger } from '../log.ts';
+import type { RunOptions } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
-import type { Logger } from './log.ts';
-import type { RunOptions } from './strand.ts';
 
 type Awaitable<T> = T | Promise<T>;
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler with no return statement returns nothing

@@ -3,23 +3,24 @@ import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
 import { relayLineBytes } from '../config.ts';
-import { recordHooks, runHooks } from '../hooks.ts';
+import { recordHooks, runHooks } from '../receiving/hooks.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
+import { type RealmValue, Work } from '../runtime/work.ts';
 import type { Gene } from '../strand.ts';
-import type { StrandContext } from '../strand-context.ts';
-import { type Held, Work } from '../work.ts';
 
 /** Why a sender is called. */
-export interface Cause {
+export interface SendCause {
   readonly traces: readonly Trace[];
-  readonly data?: Held;
-  /** The work that owns `data`, to let go of afterwards. */
+  readonly data?: RealmValue;
+  /** The work that owns `data`, which is released after the call. */
   readonly owner?: Work;
 }
 
-export interface Exit {
+/** Where a strand's senders put their lines and their fatal errors. */
+export interface SenderOutput {
   write(line: string): void;
   /** Whether other strands of the agent are behind with what this one wrote. */
-  crowded(): boolean;
+  anyInboxFull(): boolean;
   fail(error: ErrorInfo): void;
 }
 
@@ -29,28 +30,28 @@ const SURELY_FITS = 10_000;
 const INFERENCE_MS = 5000;
 
 /** Makes one sender's calls, and takes what they return through the send hooks to the wire. */
-export class Outlet {
+export class SenderCaller {
   /** The last message that the strand handled, for a sender that no event drives. */
   lastHandled: Trace | undefined;
 
   readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
   readonly #hooks: Gene<'hook'>[];
-  readonly #exit: Exit;
+  readonly #output: SenderOutput;
   readonly #oneRealm: boolean;
   #failures = 0;
   #warnedOfString = false;
 
-  constructor(context: StrandContext, gene: Gene<'sender'>, hooks: Gene<'hook'>[], exit: Exit) {
+  constructor(context: StrandContext, gene: Gene<'sender'>, hooks: Gene<'hook'>[], output: SenderOutput) {
     this.#context = context;
     this.#gene = gene;
     this.#hooks = hooks;
-    this.#exit = exit;
+    this.#output = output;
     this.#oneRealm = hooks.every((hook) => hook.realm === gene.realm);
   }
 
   /** Resolves to whether anything was sent. Never rejects. */
-  async call(cause?: Cause): Promise<boolean> {
+  async call(cause?: SendCause): Promise<boolean> {
     const context = this.#context;
     const gene = this.#gene;
     const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined);
@@ -79,8 +80,8 @@ export class Outlet {
       } else {
         const values = await gene.realm.produce(gene, data?.value, work);
         payloads = values.length;
-        for (const held of values.map((value) => work.keep(gene.realm, value))) {
-          sent = (await this.#pass(held, work)) || sent;
+        for (const payload of values.map((value) => work.keep(gene.realm, value))) {
+          sent = (await this.#pass(payload, work)) || sent;
         }
       }
       if (payloads === 0) context.step(work, { type: 'sender', gene: gene.shape.id, result: 'silent' });
@@ -89,15 +90,17 @@ export class Outlet {
       this.#onFailure(errorInfo(error), work);
     }
     work.finish();
-    cause?.owner?.letGo();
+    cause?.owner?.release();
     if (prompted) activity.end(work);
     return sent;
   }
 
-  async #pass(payload: Held, work: Work): Promise<boolean> {
+  async #pass(payload: RealmValue, work: Work): Promise<boolean> {
     try {
       const passed = await runHooks(this.#context, work, this.#hooks, payload);
-      return passed !== undefined && this.#write(await passed.held.realm.encode(passed.held.value), work);
+      return (
+        passed !== undefined && this.#write(await passed.payload.realm.encode(passed.payload.value), work)
+      );
     } catch (error) {
       this.#refuse(errorInfo(error), work);
       return false;
@@ -114,7 +117,7 @@ export class Outlet {
       return false;
     }
     if (!this.#warnedOfString) this.#checkStrings(line);
-    this.#exit.write(line);
+    this.#output.write(line);
 
     const guess = this.lastHandled;
     this.lastHandled = undefined;
@@ -150,7 +153,7 @@ export class Outlet {
     // A reactive sender is exempt, or any peer could end the agent with a few bad messages.
     if (work.driven || context.signal.aborted) return;
     if (++this.#failures < context.shared.config.hyper_parameters.sender.max_worker_errors) return;
-    this.#exit.fail({
+    this.#output.fail({
       ...error,
       message: `The sender "${id}" failed ${this.#failures} times in a row: ${error.message}`,
       where: error.where ?? source,

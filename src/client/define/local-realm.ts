@@ -1,15 +1,15 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
-import { isRecord } from '../base/json.ts';
-import { describeIssues } from '../base/validate.ts';
-import { currentTrace } from '../link/cause.ts';
-import { decodeContent, envelopeType, isMessage } from '../protocol/decode.ts';
-import { encodeEnvelopeLike } from '../protocol/encode.ts';
-import type { Proposals } from '../protocol/flow.ts';
+import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
+import { isRecord } from '../../base/json.ts';
+import { describeIssues } from '../../base/validate.ts';
+import { currentTrace } from '../../link/current-trace.ts';
+import { decodeContent, envelopeType, isMessage } from '../../protocol/decode.ts';
+import { encodeEnvelopeLike } from '../../protocol/encode.ts';
+import type { Proposals } from '../../protocol/flow.ts';
+import type { Logger } from '../log.ts';
+import type { Call, Filtered, Gene, Outcome, Realm, StrandControl, Value } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
-import type { Logger } from './log.ts';
 import { describeThrown } from './places.ts';
-import type { Call, Filtered, Gene, Outcome, Realm, StrandControl, Value } from './strand.ts';
 import type { Context, Schema } from './types.ts';
 
 /** The `code` of a gene that runs in this process. */

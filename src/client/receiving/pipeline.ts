@@ -1,6 +1,6 @@
-import { type ErrorInfo, errorInfo } from '../base/errors.ts';
-import type { Action } from '../model/agents/shape.ts';
-import { decodeLine } from '../protocol/decode.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Action } from '../../model/agents/shape.ts';
+import { decodeLine } from '../../protocol/decode.ts';
 import {
   type Activation,
   activate,
@@ -8,19 +8,19 @@ import {
   propose,
   readStates,
   type States,
-} from '../protocol/flow.ts';
-import { listProposals, listStates, rawMessage } from './debug/tracer.ts';
+} from '../../protocol/flow.ts';
+import { listProposals, listStates, rawMessage } from '../debug/tracer.ts';
+import type { StrandContext } from '../runtime/strand-context.ts';
+import type { PlannedReceiver, StrandPlan } from '../runtime/strand-plan.ts';
+import type { RealmValue, Work } from '../runtime/work.ts';
+import type { FirstReceivers, Outcome, Realm } from '../strand.ts';
 import { runHooks } from './hooks.ts';
-import type { Plan, Receiver } from './plan.ts';
-import type { FirstReceivers, Outcome, Realm } from './strand.ts';
-import type { StrandContext } from './strand-context.ts';
-import type { Held, Work } from './work.ts';
 
 /** What a receiver returned, on its way to the senders. */
-export interface ReceiverEvent extends Activation<Receiver> {
+export interface ReceiverEvent extends Activation<PlannedReceiver> {
   readonly action: Action;
   readonly trigger: string;
-  readonly data: Held | undefined;
+  readonly data: RealmValue | undefined;
 }
 
 const noStates = readStates(null);
@@ -28,12 +28,12 @@ const noStates = readStates(null);
 /** Takes one message through a strand's hooks, upload, receivers and downloads. */
 export class Pipeline {
   readonly #context: StrandContext;
-  readonly #plan: Plan;
+  readonly #plan: StrandPlan;
   /** The realm of the first gene to see a message. */
   readonly #entry: Realm | undefined;
   readonly #beforeReceivers: (work: Work) => void;
 
-  constructor(context: StrandContext, plan: Plan, beforeReceivers: (work: Work) => void) {
+  constructor(context: StrandContext, plan: StrandPlan, beforeReceivers: (work: Work) => void) {
     this.#beforeReceivers = beforeReceivers;
     this.#context = context;
     this.#plan = plan;
@@ -53,7 +53,7 @@ export class Pipeline {
     if (plan.flow && !this.#recordStates(work, states, passed.error)) return [];
 
     // Receivers in one realm share one mutable payload, so each realm gets a single copy.
-    const copies = [passed.held];
+    const copies = [passed.payload];
     const events: ReceiverEvent[] = [];
     let selected = false;
     let changing = false;
@@ -63,9 +63,9 @@ export class Pipeline {
         : group.map((receiver) => ({ receiver, key: null }));
       if (activations.length === 0) continue;
       if (!selected) this.#beforeReceivers(work);
-      const record = (activation: Activation<Receiver>, outcome: Outcome = { type: 'none' }) =>
+      const record = (activation: Activation<PlannedReceiver>, outcome: Outcome = { type: 'none' }) =>
         this.#recordOutcome(line, work, states, activation, outcome);
-      const { realm, value } = passed.held;
+      const { realm, value } = passed.payload;
       const genes = activations.map(({ receiver }) => receiver.gene);
       let outcomes = selected ? undefined : passed.outcomes;
       work.running(genes);
@@ -90,14 +90,14 @@ export class Pipeline {
     if (!selected && work.trace)
       context.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
     if (changing && plan.download && (work.trace || isLast)) {
-      const committed = await this.readBack(passed.held, work);
+      const committed = await this.readBack(passed.payload, work);
       if (committed) context.step(work, { type: 'committed', states: listStates(committed) });
     }
     return plan.flow ? events : [];
   }
 
   /** Asks the upload for the state, only so that it can be shown. The runtime has no other way to know it. */
-  async readBack(payload: Held, work: Work): Promise<States | undefined> {
+  async readBack(payload: RealmValue, work: Work): Promise<States | undefined> {
     const { upload } = this.#plan;
     const { tracer, config } = this.#context.shared;
     if (!upload || !tracer.enabled || !config.debugger.read_back_states) return undefined;
@@ -118,7 +118,7 @@ export class Pipeline {
     return selections.find((receivers) => receivers.length > 0)?.map(({ gene }) => gene) ?? [];
   };
 
-  #decode(line: string, work: Work): Held | undefined {
+  #decode(line: string, work: Work): RealmValue | undefined {
     const context = this.#context;
     const realm = this.#entry;
     if (!realm) {
@@ -172,12 +172,12 @@ export class Pipeline {
 
   /** For receivers in several realms, or with a breakpoint between them. Each is recorded as it returns. */
   async #receiveSingly(
-    activations: Activation<Receiver>[],
-    copies: Held[],
+    activations: Activation<PlannedReceiver>[],
+    copies: RealmValue[],
     work: Work,
-    record: (activation: Activation<Receiver>, outcome?: Outcome) => ReceiverEvent | undefined,
+    record: (activation: Activation<PlannedReceiver>, outcome?: Outcome) => ReceiverEvent | undefined,
   ): Promise<(ReceiverEvent | undefined)[]> {
-    const [home] = copies as [Held];
+    const [home] = copies as [RealmValue];
     for (const { realm } of activations.map(({ receiver }) => receiver.gene)) {
       if (!copies.some((copy) => copy.realm === realm)) copies.push(await work.carry(home, realm));
     }
@@ -200,7 +200,7 @@ export class Pipeline {
     line: string,
     work: Work,
     states: States,
-    { receiver, key }: Activation<Receiver>,
+    { receiver, key }: Activation<PlannedReceiver>,
     outcome: Outcome,
   ): ReceiverEvent | undefined {
     const context = this.#context;
@@ -266,7 +266,7 @@ function newStates(proposals: Proposals, { entries }: States): string[] {
     : [...proposals].flatMap((pair) => beyond(...pair));
 }
 
-function whyUnhandled({ groups, upload }: Plan, states: States): string {
+function whyUnhandled({ groups, upload }: StrandPlan, states: States): string {
   if (groups.length === 0) return 'It has no receivers.';
   if (!upload) return 'It has no upload, so it is in no state, and none of its routes is initial.';
   const names = [...new Set(listStates(states).flatMap(({ nodes }) => nodes))];
