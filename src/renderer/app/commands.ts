@@ -3,21 +3,27 @@ import type { MenuCommand } from '../../model/shell.ts';
 import { shell } from '../ui/shell.ts';
 import { matchesShortcut } from '../ui/shortcut.tsx';
 import { attempt, toast } from '../ui/toast.tsx';
+import type { CommandId, ViewId } from './ids.ts';
 import { showView, useNavigation } from './navigation.ts';
 
-export interface Command extends MenuCommand {
+/** A row of the palette: a command, or a search result such as an agent or a turn. */
+export interface PaletteEntry extends MenuCommand {
   icon?: LucideIcon;
   keywords?: string[];
   /** The view that it acts on. Its shortcut works only there, and running it brings that view forward. */
-  view?: string;
+  view?: ViewId;
   /** Why it cannot be run now, if so. */
   unavailable?(): string | undefined | false;
   /** What it throws is shown to the user. */
   run(): unknown;
 }
 
+export interface Command extends PaletteEntry {
+  id: CommandId;
+}
+
 /** Puts commands under one heading of the palette and the menu. */
-export function inGroup(group: string, list: Omit<Command, 'group'>[], view?: string): Command[] {
+export function inGroup(group: string, list: Omit<Command, 'group'>[], view?: ViewId): Command[] {
   return list.map((command) => ({ view, ...command, group }));
 }
 
@@ -25,7 +31,7 @@ let commands: Command[] = [];
 
 export const allCommands = (): readonly Command[] => commands;
 
-export function runCommand(which: string | Command): void {
+export function runCommand(which: CommandId | PaletteEntry): void {
   const command = typeof which === 'string' ? commands.find(({ id }) => id === which) : which;
   void attempt(() => {
     if (!command) throw new Error(`There is no command "${which}".`);
@@ -40,7 +46,7 @@ export function runCommand(which: string | Command): void {
 export function installCommands(list: Command[]): void {
   commands = list;
   shell?.setMenu(list.map(({ id, title, group, shortcut }) => ({ id, title, group, shortcut })));
-  shell?.onCommand(runCommand);
+  shell?.onCommand((id) => runCommand(id as CommandId));
   window.addEventListener('keydown', (event) => {
     const command = commands.find((each) => answers(each, event));
     if (!command) return;

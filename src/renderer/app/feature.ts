@@ -1,7 +1,9 @@
 import type { LucideIcon } from 'lucide-react';
 import type { ComponentType } from 'react';
-import type { Command } from './commands.ts';
+import type { Command, PaletteEntry } from './commands.ts';
+import type { DrawerPaneId, SettingsPageId, ViewId } from './ids.ts';
 import type { Selection } from './navigation.ts';
+import type { Services } from './services.ts';
 
 export interface Part<Props = object> {
   /** Lower comes first. */
@@ -10,13 +12,13 @@ export interface Part<Props = object> {
   component: ComponentType<Props>;
 }
 
-export interface Pane extends Part {
-  id: string;
+export interface Pane<Id extends string> extends Part {
+  id: Id;
   title: string;
   icon: LucideIcon;
 }
 
-export interface View extends Pane {
+export interface View extends Pane<ViewId> {
   /** It needs the whole width, so details of what was picked in another view wait behind it. */
   wide?: boolean;
 }
@@ -29,7 +31,7 @@ export interface Feature {
   views?: View[];
   sidebar?: Part[];
   /** Tabs of the bottom drawer. */
-  drawer?: Pane[];
+  drawer?: Pane<DrawerPaneId>[];
   /** Sections of the details pane. Each renders nothing for a selection that is not its own. */
   details?: Part<{ selection: Selection }>[];
   /** Controls at the right of the title bar, in reach from every view. */
@@ -38,11 +40,13 @@ export interface Feature {
   bars?: Part[];
   /** Items of the status bar: an order below 50 goes on the left. */
   status?: Part[];
-  settings?: Pane[];
+  settings?: Pane<SettingsPageId>[];
   /** Always mounted, for dialogs. */
   overlays?: Part[];
   /** In the palette, the native menu and the list of keys. */
   commands?: Command[];
+  /** What other features may ask this one to do. */
+  services?: Partial<Services>;
   /** Things to jump to from the palette. The palette filters them by title and `keywords`. */
-  search?(query: string): Command[] | Promise<Command[]>;
+  search?(query: string): PaletteEntry[] | Promise<PaletteEntry[]>;
 }

@@ -3,7 +3,7 @@ import type { Feature } from './feature.ts';
 const found = import.meta.glob<Feature>('../features/*/index.tsx', { eager: true, import: 'feature' });
 export const features: Feature[] = Object.values(found);
 
-type Slot = Exclude<keyof Feature, 'start' | 'search'>;
+type Slot = Exclude<keyof Feature, 'start' | 'search' | 'services'>;
 type Item<S extends Slot> = NonNullable<Feature[S]>[number];
 
 /** What all features put in one slot, in order. */

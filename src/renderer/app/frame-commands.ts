@@ -34,7 +34,7 @@ export const frameCommands: Command[] = [
       run: () => showLayer('palette'),
     },
     ...contributed('views').map(({ id, title, icon }, at) => ({
-      id: `view.${id}`,
+      id: `view.${id}` as const,
       title: `Go to ${title}`,
       icon,
       shortcut: `Mod+${at + 1}`,

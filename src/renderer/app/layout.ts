@@ -1,10 +1,11 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
+import type { DrawerPaneId, SettingsPageId } from './ids.ts';
 
 export type Region = 'sidebar' | 'details' | 'drawer';
 
 interface Layout extends Record<Region, boolean> {
-  drawerPane?: string;
+  drawerPane?: DrawerPaneId;
 }
 
 /** Which regions of the frame are open. Details show only while something is selected. */
@@ -16,13 +17,13 @@ export function setRegion(region: Region, open = !useLayout.getState()[region]):
   useLayout.setState({ [region]: open });
 }
 
-export function openDrawer(drawerPane: string): void {
+export function openDrawer(drawerPane: DrawerPaneId): void {
   useLayout.setState({ drawer: true, drawerPane });
 }
 
 interface Layers {
   open?: 'palette' | 'keys' | 'settings';
-  settingsPage?: string;
+  settingsPage?: SettingsPageId;
 }
 
 /** The frame's own dialogs, one at a time. */
@@ -32,6 +33,6 @@ export function showLayer(open: Layers['open']): void {
   useLayers.setState({ open });
 }
 
-export function openSettings(settingsPage?: string): void {
+export function openSettings(settingsPage?: SettingsPageId): void {
   useLayers.setState({ open: 'settings', settingsPage });
 }

@@ -1,6 +1,7 @@
 import { createContext, use } from 'react';
 import { create } from 'zustand';
 import { createJSONStorage, persist } from 'zustand/middleware';
+import type { ViewId } from './ids.ts';
 
 export type Selection =
   | { kind: 'agent'; agent: string }
@@ -11,10 +12,10 @@ export type Selection =
 
 /** Where the user is. Back and Forward move between these. */
 interface Place {
-  view: string;
+  view: ViewId;
   selection?: Selection;
   /** The view that the selection was made in. */
-  selectedIn?: string;
+  selectedIn?: ViewId;
   /** The agent last selected. It stays when a message or a turn is picked. */
   agent?: string;
 }
@@ -54,7 +55,7 @@ export function selectedMessage({ selection }: Place = useNavigation.getState())
   return selection?.kind === 'message' ? selection.id : undefined;
 }
 
-export function showView(view: string): void {
+export function showView(view: ViewId): void {
   jump({ view });
 }
 
@@ -66,6 +67,12 @@ export function select(selection: Selection | undefined, view = here().view): vo
     selectedIn: selection && view,
     ...(selection && 'agent' in selection && { agent: selection.agent }),
   });
+}
+
+/** Makes `agent` the one that the terminal and the views follow, without opening its details. */
+export function focusAgent(agent: string): void {
+  if (useNavigation.getState().selection?.kind === 'agent') select({ kind: 'agent', agent });
+  else useNavigation.setState({ agent });
 }
 
 export function goBack(): void {

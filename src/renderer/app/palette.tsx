@@ -5,7 +5,7 @@ import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { Dialog } from '../ui/dialog.tsx';
 import { Shortcut } from '../ui/shortcut.tsx';
-import { allCommands, type Command, runCommand } from './commands.ts';
+import { allCommands, type PaletteEntry, runCommand } from './commands.ts';
 import { features } from './features.ts';
 import { showLayer } from './layout.ts';
 import { useQuery } from './use-query.ts';
@@ -51,7 +51,7 @@ export function Palette() {
   );
 }
 
-function Entry({ command }: { command: Command }) {
+function Entry({ command }: { command: PaletteEntry }) {
   const { id, title, shortcut, icon: Icon = ChevronRight } = command;
   const reason = command.unavailable?.();
   function choose(): void {
@@ -70,12 +70,12 @@ function Entry({ command }: { command: Command }) {
   );
 }
 
-async function searchFeatures(query: string): Promise<Command[]> {
+async function searchFeatures(query: string): Promise<PaletteEntry[]> {
   const answers = await Promise.allSettled(features.map(async (feature) => feature.search?.(query)));
   return answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []);
 }
 
-function matches({ title, group, keywords = [] }: Command, query: string): boolean {
+function matches({ title, group, keywords = [] }: PaletteEntry, query: string): boolean {
   const text = [title, group, ...keywords].join(' ').toLowerCase();
   return query
     .toLowerCase()

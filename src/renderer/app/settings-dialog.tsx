@@ -7,10 +7,11 @@ import { setTheme, useTheme } from '../ui/theme.ts';
 import { api } from './api.ts';
 import type { Pane } from './feature.ts';
 import { contributed } from './features.ts';
+import type { SettingsPageId } from './ids.ts';
 import { openSettings, showLayer, useLayers } from './layout.ts';
 import { useQuery } from './use-query.ts';
 
-const general: Pane = {
+const general: Pane<SettingsPageId> = {
   id: 'general',
   title: 'General',
   icon: SlidersHorizontal,

@@ -4,8 +4,10 @@ import { App } from './app.tsx';
 import { installCommands } from './commands.ts';
 import { contributed, features } from './features.ts';
 import { frameCommands } from './frame-commands.ts';
+import { services } from './services.ts';
 
 connect();
 installCommands([...frameCommands, ...contributed('commands')]);
+Object.assign(services, ...features.map((feature) => feature.services));
 for (const feature of features) feature.start?.();
 createRoot(document.getElementById('root') as HTMLElement).render(<App />);

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { Boundary } from '../ui/boundary.tsx';
-import type { Pane } from './feature.ts';
+import type { View } from './feature.ts';
 import { contributed } from './features.ts';
 import { useNavigation, ViewActive } from './navigation.ts';
 
@@ -11,13 +11,13 @@ export function Views() {
   return (
     <main className="views">
       {views.map((view) => (
-        <View key={view.id} view={view} active={view.id === current} />
+        <MountedView key={view.id} view={view} active={view.id === current} />
       ))}
     </main>
   );
 }
 
-function View({ view: { title, component: Component }, active }: { view: Pane; active: boolean }) {
+function MountedView({ view: { title, component: Component }, active }: { view: View; active: boolean }) {
   const [opened, setOpened] = useState(active);
   if (active && !opened) setOpened(true);
   return (

@@ -3,12 +3,12 @@ import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { AgentGroup } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
-import { select, showView, useNavigation } from '../../app/navigation.ts';
+import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
+import { findAgent } from '../../shared/agents.ts';
 import { attempt } from '../../ui/toast.tsx';
 import { openDialog } from './dialogs/state.ts';
 import { pickFile } from './files-store.ts';
 import { ownPath } from './own-path.ts';
-import { findAgent } from './store.ts';
 
 /** The drawer opens with the first start only, so that closing it is respected. */
 let drawerOffered = false;
@@ -52,12 +52,6 @@ export async function startDemo(): Promise<void> {
     useDemo.setState({ starting: false, error: errorInfo(error) });
     showView('home');
   }
-}
-
-/** Makes it the agent that the terminal and the views follow, without opening its details. */
-export function focusAgent(agent: string): void {
-  if (useNavigation.getState().selection?.kind === 'agent') select({ kind: 'agent', agent });
-  else useNavigation.setState({ agent });
 }
 
 export function showDetails(agent: string): void {

@@ -10,10 +10,10 @@ import {
   Trash2,
 } from 'lucide-react';
 import { type AgentInfo, instanceLabel } from '../../../model/agents/agent.ts';
+import { services } from '../../app/services.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { copyText } from '../../ui/transfer.ts';
-import { mergeAgent } from '../dna/sources.ts';
 import { openFile, restartAgent, showDetails, showTerminal } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
 
@@ -31,7 +31,7 @@ export function AgentMenu({ agent }: { agent: AgentInfo }) {
         agent.kind !== 'command' && {
           label: 'Merge with…',
           icon: GitMerge,
-          run: () => mergeAgent(agent.agent),
+          run: () => services.mergeAgent(agent.agent),
         },
         { label: 'Copy folder path', icon: Copy, run: () => copyText(agent.folder) },
         'separator',

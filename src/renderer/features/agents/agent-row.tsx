@@ -4,10 +4,11 @@ import { plural } from '../../../base/format.ts';
 import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
 import { describeExit } from '../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
+import { Countdown, kindNames, Status, Uptime } from '../../shared/agent-status.tsx';
 import { AgentName } from '../../ui/badge.tsx';
 import { AgentMenu } from './agent-menu.tsx';
 import { Problem } from './problem.tsx';
-import { Countdown, kindNames, StartStop, Status, Uptime } from './status.tsx';
+import { StartStop } from './start-stop.tsx';
 
 export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) {
   const { name, status, run, restarts, lastError } = agent;
@@ -32,7 +33,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
             <AgentName name={name} />
             {lastError && (
               <span
-                className="agents-status small numeric"
+                className="agent-status small numeric"
                 data-tone="warning"
                 title={`${plural(lastError.count, 'handler error')}. The last: ${lastError.error.message}`}
               >
@@ -42,7 +43,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
             )}
             {restarts > 0 && (
               <span
-                className="agents-status small numeric"
+                className="agent-status small numeric"
                 data-tone="neutral"
                 title={plural(restarts, 'restart')}
               >

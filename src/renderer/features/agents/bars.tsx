@@ -3,11 +3,11 @@ import { isActive, statusError } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { showView } from '../../app/navigation.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { Button } from '../../ui/button.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { showDetails } from './actions.ts';
-import { useAgents } from './store.ts';
 
 export function AgentCounts() {
   const agents = useAgents((state) => state.agents);

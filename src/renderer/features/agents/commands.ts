@@ -16,14 +16,14 @@ import {
 } from 'lucide-react';
 import { canStart, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { type Command, inGroup } from '../../app/commands.ts';
+import { type Command, inGroup, type PaletteEntry } from '../../app/commands.ts';
 import { openDrawer, openSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
+import { findAgent, useAgents } from '../../shared/agents.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
-import { findAgent, useAgents } from './store.ts';
 
-type Entry = Omit<Command, 'group'>;
+type Entry = Omit<PaletteEntry, 'group'>;
 
 const all = () => useAgents.getState().agents;
 const startable = () => all().filter((agent) => canStart(agent) && !isActive(agent.status));
@@ -120,7 +120,7 @@ export const commands = inGroup('Agents', [
   },
 ]);
 
-export function searchAgents(): Command[] {
+export function searchAgents(): PaletteEntry[] {
   const agents = all().flatMap(({ name, status }): Entry[] => [
     { id: `agents.show:${name}`, title: name, icon: Bot, run: () => showDetails(name) },
     isActive(status)
@@ -135,5 +135,5 @@ export function searchAgents(): Command[] {
       run: () => startGroup(group),
     }),
   );
-  return inGroup('Agents', [...agents, ...groups]);
+  return [...agents, ...groups].map((entry) => ({ ...entry, group: 'Agents' }));
 }

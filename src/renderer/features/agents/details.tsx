@@ -3,6 +3,8 @@ import { formatBytes, formatTime, plural } from '../../../base/format.ts';
 import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
 import { describeExit } from '../../../model/agents/status-text.ts';
 import type { Selection } from '../../app/navigation.ts';
+import { kindNames, Status, Uptime } from '../../shared/agent-status.tsx';
+import { useAgent } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
@@ -11,8 +13,7 @@ import { AgentMenu } from './agent-menu.tsx';
 import { AgentSecrets } from './agent-secrets.tsx';
 import { LaunchSettings } from './launch-settings.tsx';
 import { Problem } from './problem.tsx';
-import { kindNames, StartStop, Status, Uptime } from './status.tsx';
-import { useAgent } from './store.ts';
+import { StartStop } from './start-stop.tsx';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
 
 const useSelectedAgent = (selection: Selection) =>

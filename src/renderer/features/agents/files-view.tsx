@@ -1,18 +1,17 @@
 import { FileCode, FilePlus2, FileText } from 'lucide-react';
 import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { useNavigation, useViewActive } from '../../app/navigation.ts';
+import { focusAgent, useNavigation, useViewActive } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { useOnReturn } from '../../ui/use-on-return.ts';
-import { focusAgent } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
 import { FileEditor, languageOf } from './file-editor.tsx';
 import { draftKey, pickFile, useFiles } from './files-store.ts';
-import { useAgents } from './store.ts';
 
 export default function FilesView() {
   const agents = useAgents((state) => state.agents);

@@ -1,12 +1,12 @@
 import { Ellipsis, Layers, Pencil, Play, Square, Trash2 } from 'lucide-react';
 import { type AgentGroup, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { attempt, toast } from '../../ui/toast.tsx';
 import { startGroup } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
-import { useAgents } from './store.ts';
 
 export function GroupRow({ group }: { group: AgentGroup }) {
   const { name, members } = group;

@@ -10,19 +10,20 @@ import {
 } from 'lucide-react';
 import { formatBytes, plural } from '../../../base/format.ts';
 import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
+import type { ViewId } from '../../app/ids.ts';
 import { select, showView, useViewActive } from '../../app/navigation.ts';
+import { Status, Uptime } from '../../shared/agent-status.tsx';
+import { useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
 import { startDemo, useDemo } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
-import { Status, Uptime } from './status.tsx';
-import { useAgents } from './store.ts';
 import { templates } from './templates.ts';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
 
-const tour: [view: string, title: string, icon: LucideIcon, about: string][] = [
+const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
   ['flow', 'Flow', Workflow, "Watch an agent's states move, and set breakpoints."],
   ['network', 'Network', Network, 'See who talks to whom.'],
   ['messages', 'Messages', MessagesSquare, 'Read and search the traffic, or send your own.'],

@@ -3,13 +3,14 @@ import './panes.css';
 import { FileCode, House, KeyRound, ScrollText, SquareTerminal, Stethoscope } from 'lucide-react';
 import { lazy } from 'react';
 import type { Feature } from '../../app/feature.ts';
+import { followAgents } from '../../shared/agents.ts';
+import { openFile, startAgents, stopAgents } from './actions.ts';
 import { AgentCounts, StopAll, TravelRequests } from './bars.tsx';
 import { commands, searchAgents } from './commands.ts';
 import { AgentSettings, AgentSummary } from './details.tsx';
 import { AgentDialogs } from './dialogs/index.tsx';
 import Home from './home.tsx';
 import { Sidebar } from './sidebar.tsx';
-import { followAgents } from './store.ts';
 import { TerminalPane } from './terminal-pane.tsx';
 
 export const feature: Feature = {
@@ -63,4 +64,5 @@ export const feature: Feature = {
   overlays: [{ order: 0, component: AgentDialogs }],
   commands,
   search: searchAgents,
+  services: { openFile, startAgents, stopAgents },
 };

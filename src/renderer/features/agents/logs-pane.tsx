@@ -4,15 +4,14 @@ import { useEffect, useRef, useState } from 'react';
 import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
 import type { LogLine } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { useNavigation } from '../../app/navigation.ts';
+import { focusAgent, useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
+import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { SearchInput, Select } from '../../ui/form.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { saveFile } from '../../ui/transfer.ts';
-import { focusAgent } from './actions.ts';
-import { useAgent, useAgents } from './store.ts';
 
 const limit = 5000;
 const typingMs = 200;

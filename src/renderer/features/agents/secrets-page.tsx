@@ -2,6 +2,7 @@ import { Plus, Trash2, X } from 'lucide-react';
 import { type FormEvent, useState } from 'react';
 import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Field, Input } from '../../ui/form.tsx';
@@ -10,7 +11,6 @@ import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { changeSecrets, setGranted, useSecrets } from './secrets-store.ts';
-import { useAgents } from './store.ts';
 
 export default function SecretsPage() {
   const { data, error } = useSecrets();

@@ -3,6 +3,7 @@ import { type KeyboardEvent, useState } from 'react';
 import { plural } from '../../../base/format.ts';
 import { statusWord } from '../../../model/agents/status-text.ts';
 import { runCommand } from '../../app/commands.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { SearchInput } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
@@ -10,7 +11,6 @@ import { Notice, Prose } from '../../ui/notice.tsx';
 import { AgentRow } from './agent-row.tsx';
 import { openDialog } from './dialogs/state.ts';
 import { GroupRow } from './group-row.tsx';
-import { useAgents } from './store.ts';
 
 /** A list this short is read at a glance, and needs no filter. */
 const fewAgents = 12;

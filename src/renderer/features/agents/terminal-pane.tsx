@@ -1,12 +1,12 @@
 import { Play, SquareTerminal } from 'lucide-react';
 import { lazy } from 'react';
 import { isActive } from '../../../model/agents/agent.ts';
-import { useNavigation } from '../../app/navigation.ts';
+import { focusAgent, useNavigation } from '../../app/navigation.ts';
+import { Status } from '../../shared/agent-status.tsx';
+import { useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { focusAgent, startAgents } from './actions.ts';
-import { Status } from './status.tsx';
-import { useAgents } from './store.ts';
+import { startAgents } from './actions.ts';
 
 const Terminal = lazy(() => import('./terminal.tsx'));
 

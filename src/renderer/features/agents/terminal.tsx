@@ -4,10 +4,10 @@ import { type ITheme, Terminal as Xterm } from '@xterm/xterm';
 import { useEffect, useRef } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import { api, subscribe } from '../../app/api.ts';
+import { findAgent } from '../../shared/agents.ts';
 import { matchesShortcut } from '../../ui/shortcut.tsx';
 import { tokenColor, useDark } from '../../ui/theme.ts';
 import { copyText } from '../../ui/transfer.ts';
-import { findAgent } from './store.ts';
 
 const font = '12px "JetBrains Mono Variable"';
 // Measured before the font is there, every cell would have the wrong width.

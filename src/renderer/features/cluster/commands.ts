@@ -1,6 +1,6 @@
 import { KeyRound, Laptop, LogOut, Plug, Send, Server } from 'lucide-react';
 import { viewedHost, viewHost } from '../../app/api.ts';
-import { type Command, inGroup } from '../../app/commands.ts';
+import { inGroup, type PaletteEntry } from '../../app/commands.ts';
 import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 
@@ -52,16 +52,14 @@ export const commands = inGroup('Cluster', [
   },
 ]);
 
-export function searchHosts(): Command[] {
-  return inGroup(
-    'Cluster',
-    hosts()
-      .filter((host) => isReachable(host) && !isViewed(host))
-      .map((host) => ({
-        id: `cluster.open:${host.name}`,
-        title: `Open host ${host.name}`,
-        icon: Server,
-        run: () => openHost(host),
-      })),
-  );
+export function searchHosts(): PaletteEntry[] {
+  return hosts()
+    .filter((host) => isReachable(host) && !isViewed(host))
+    .map((host) => ({
+      id: `cluster.open:${host.name}`,
+      title: `Open host ${host.name}`,
+      group: 'Cluster',
+      icon: Server,
+      run: () => openHost(host),
+    }));
 }

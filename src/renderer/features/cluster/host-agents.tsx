@@ -12,11 +12,11 @@ import {
 import type { ClusterHost } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';
+import { Status } from '../../shared/agent-status.tsx';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { Status } from '../agents/status.tsx';
 import { openDialog } from './store.ts';
 import { openHost } from './switching.ts';
 

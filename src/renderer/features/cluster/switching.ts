@@ -1,13 +1,14 @@
 import type { ClusterHost } from '../../../model/cluster.ts';
 import { viewHost } from '../../app/api.ts';
+import type { DrawerPaneId, ViewId } from '../../app/ids.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { showView, useNavigation } from '../../app/navigation.ts';
 import { isViewed } from './store.ts';
 
 interface Destination {
-  view?: string;
+  view?: ViewId;
   agent?: string;
-  drawer?: string;
+  drawer?: DrawerPaneId;
 }
 
 /** Crosses the reload that a switch of hosts is. */

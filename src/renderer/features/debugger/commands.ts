@@ -18,8 +18,9 @@ import { api } from '../../app/api.ts';
 import { inGroup } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { selectedMessage, useNavigation } from '../../app/navigation.ts';
-import { findAgent } from '../agents/store.ts';
-import { currentPause, openDialog, showTrail, toggleBreakpoint, useDebugger } from './store.ts';
+import { findAgent } from '../../shared/agents.ts';
+import { toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
+import { currentPause, openDialog, showTrail, useDebuggerUi } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
 const here = () => useNavigation.getState();
@@ -142,7 +143,7 @@ export const commands = inGroup('Debug', [
     icon: Flag,
     unavailable: () => isLive() && 'Move the timeline to a message first.',
     run: () =>
-      useDebugger.setState(({ position, stretchStart }) => ({
+      useDebuggerUi.setState(({ position, stretchStart }) => ({
         stretchStart: position === stretchStart ? undefined : position,
       })),
   },

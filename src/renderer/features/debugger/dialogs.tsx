@@ -4,20 +4,20 @@ import { joinWords } from '../../../base/words.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
 import { Dialog, FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { copyText } from '../../ui/transfer.ts';
-import { useAgents } from '../agents/store.ts';
-import { openDialog, useDebugger } from './store.ts';
+import { openDialog, useDebuggerUi } from './store.ts';
 
 const close = () => openDialog(undefined);
 
 export function DebuggerDialogs() {
-  const dialog = useDebugger((state) => state.dialog);
-  const saved = useDebugger((state) => state.savedScenario);
+  const dialog = useDebuggerUi((state) => state.dialog);
+  const saved = useDebuggerUi((state) => state.savedScenario);
   if (dialog === 'breakpoint') return <BreakpointDialog />;
   if (dialog === 'scenario') return <ScenarioDialog />;
   return saved && <Saved file={saved} />;
@@ -64,7 +64,7 @@ interface Draft {
 
 function ScenarioDialog() {
   const [draft, setDraft] = useState<Draft>(() => {
-    const { stretchStart, position } = useDebugger.getState();
+    const { stretchStart, position } = useDebuggerUi.getState();
     const last = position === stretchStart ? undefined : position;
     return { name: '', first: stretchStart?.toString(), last: last?.toString() };
   });
@@ -92,7 +92,7 @@ function ScenarioDialog() {
       replace,
       ignore: fields,
     });
-    useDebugger.setState({ savedScenario: file });
+    useDebuggerUi.setState({ savedScenario: file });
   }
 
   return (
@@ -170,7 +170,7 @@ function ScenarioDialog() {
 
 function Saved({ file }: { file: string }) {
   const command = joinWords(['conclave', 'replay', file.split(/[\\/]/).slice(-2).join('/')]);
-  const done = () => useDebugger.setState({ savedScenario: undefined });
+  const done = () => useDebuggerUi.setState({ savedScenario: undefined });
   const footer = (
     <>
       <Button onClick={() => copyText(command)}>Copy command</Button>

@@ -2,10 +2,12 @@ import './debugger.css';
 import { Bug } from 'lucide-react';
 import { lazy } from 'react';
 import type { Feature } from '../../app/feature.ts';
+import { followDebugger } from '../../shared/debugger.ts';
 import { commands } from './commands.ts';
 import { DebuggerDialogs } from './dialogs.tsx';
 import { DebugTools, PauseBar, TracingStatus } from './pause-bar.tsx';
-import { followDebugger } from './store.ts';
+import { showTrail } from './store.ts';
+import { returnToLive } from './time-travel.ts';
 import { TimelineBar } from './timeline.tsx';
 import { TrailSection } from './trail.tsx';
 
@@ -23,4 +25,5 @@ export const feature: Feature = {
   status: [{ order: 40, component: TracingStatus }],
   overlays: [{ order: 10, component: DebuggerDialogs }],
   commands,
+  services: { returnToLive, showTrail },
 };

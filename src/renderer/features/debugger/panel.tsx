@@ -7,12 +7,13 @@ import {
 } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
+import { useDebugger } from '../../shared/debugger.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/form.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { WherePaused } from './pause-bar.tsx';
-import { openDialog, useDebugger } from './store.ts';
+import { openDialog } from './store.ts';
 
 export default function DebuggerPanel() {
   const breakpoints = useDebugger((state) => state.breakpoints);

@@ -4,17 +4,18 @@ import { describeBreakpoint, type PausedAgent } from '../../../model/debugger/ac
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
-import { select, useNavigation } from '../../app/navigation.ts';
+import { focusAgent, select, useNavigation } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
+import { useAgent } from '../../shared/agents.ts';
+import { useDebugger } from '../../shared/debugger.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { attempt } from '../../ui/toast.tsx';
-import { focusAgent, stopAgents } from '../agents/actions.ts';
-import { useAgent } from '../agents/store.ts';
-import { currentPause, showTrail, useDebugger } from './store.ts';
+import { currentPause, showTrail, useDebuggerUi } from './store.ts';
 
 export function DebugTools() {
   const agent = useAgent(useNavigation((place) => place.agent));
-  const timelineOpen = useDebugger((state) => state.timelineOpen);
+  const timelineOpen = useDebuggerUi((state) => state.timelineOpen);
   return (
     <>
       <CommandButton id="debug.pause" disabled={!agent?.run || agent.paused || agent.kind === 'command'} />
@@ -65,7 +66,7 @@ export function PauseBar() {
       <Button small icon={Play} variant="primary" title="F8" onClick={() => runCommand('debug.continue')}>
         Continue
       </Button>
-      <Button small icon={Square} onClick={() => stopAgents([agent])}>
+      <Button small icon={Square} onClick={() => services.stopAgents([agent])}>
         Stop
       </Button>
     </section>

@@ -1,7 +1,7 @@
 import type { MessageQuery } from '../../../model/messages/message.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
-import { useDebugger } from './store.ts';
+import { useDebuggerUi } from './store.ts';
 
 /** Counts moves, so that a slow answer never undoes a later one. */
 let moves = 0;
@@ -10,7 +10,7 @@ let stepping: Promise<unknown> = Promise.resolve();
 /** Shows every view as it was once this message had been handled. */
 export async function travelTo(id: number): Promise<void> {
   const move = ++moves;
-  useDebugger.setState({ position: id, timelineOpen: true });
+  useDebuggerUi.setState({ position: id, timelineOpen: true });
   const { at } = await api.messages.get({ id });
   if (move === moves) useNavigation.setState({ replayTime: at });
 }
@@ -33,12 +33,12 @@ export function stepInTime(direction: 'back' | 'forward'): Promise<void> {
 
 export function returnToLive(): void {
   moves++;
-  useDebugger.setState({ position: undefined });
+  useDebuggerUi.setState({ position: undefined });
   useNavigation.setState({ replayTime: undefined });
 }
 
 export function toggleTimeline(): void {
-  const { timelineOpen } = useDebugger.getState();
+  const { timelineOpen } = useDebuggerUi.getState();
   if (timelineOpen) returnToLive();
-  useDebugger.setState({ timelineOpen: !timelineOpen });
+  useDebuggerUi.setState({ timelineOpen: !timelineOpen });
 }

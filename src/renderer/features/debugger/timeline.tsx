@@ -12,7 +12,7 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { useNow } from '../../ui/use-now.ts';
-import { useDebugger } from './store.ts';
+import { useDebuggerUi } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
 const reaches = [
@@ -23,14 +23,14 @@ const reaches = [
 const stepKeys: Record<string, 'back' | 'forward'> = { ArrowLeft: 'back', ArrowRight: 'forward' };
 
 export function TimelineBar() {
-  return useDebugger((state) => state.timelineOpen) && <Scrubber />;
+  return useDebuggerUi((state) => state.timelineOpen) && <Scrubber />;
 }
 
 /** It goes by messages, not by the clock, so an idle night takes no room. */
 function Scrubber() {
   const replayTime = useNavigation((place) => place.replayTime);
-  const position = useDebugger((state) => state.position);
-  const stretchStart = useDebugger((state) => state.stretchStart);
+  const position = useDebuggerUi((state) => state.position);
+  const stretchStart = useDebuggerUi((state) => state.stretchStart);
   const [reach, setReach] = useState('200');
   const now = useNow();
   const live = position === undefined;

@@ -24,13 +24,15 @@ import {
   type TrailStep,
 } from '../../../model/debugger/trail.ts';
 import { CommandButton } from '../../app/command-button.tsx';
+import type { ViewId } from '../../app/ids.ts';
 import { type Selection, select } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
+import { useTrail } from '../../shared/debugger.ts';
 import { AgentName, Badge, hueOf } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Section } from '../../ui/section.tsx';
-import { openFile } from '../agents/actions.ts';
-import { showTrail, useDebugger, useTrail } from './store.ts';
+import { showTrail, useDebuggerUi } from './store.ts';
 
 const icons: Record<TrailStep['type'], LucideIcon> = {
   unreadable: Ban,
@@ -59,11 +61,11 @@ export function TrailSection({ selection }: { selection: Selection }) {
 function Trail({ id }: { id: number }) {
   const { data: trail, error } = useTrail(id);
   const top = useRef<HTMLDivElement>(null);
-  const wanted = useDebugger(({ wantedTrail }) => wantedTrail === id) && trail !== undefined;
+  const wanted = useDebuggerUi(({ wantedTrail }) => wantedTrail === id) && trail !== undefined;
   useEffect(() => {
     if (!wanted) return;
     top.current?.scrollIntoView({ block: 'nearest' });
-    useDebugger.setState({ wantedTrail: undefined });
+    useDebuggerUi.setState({ wantedTrail: undefined });
   }, [wanted]);
   return (
     <div ref={top}>
@@ -164,7 +166,7 @@ function Step({ step, trail }: { step: TrailStep; trail: StrandTrail }) {
           small
           icon={FileCode}
           label="Open where it failed"
-          onClick={() => openFile(trail.agent, place.file, place.line)}
+          onClick={() => services.openFile(trail.agent, place.file, place.line)}
         />
       )}
     </li>
@@ -175,7 +177,7 @@ function Step({ step, trail }: { step: TrailStep; trail: StrandTrail }) {
 function linkOf(
   step: TrailStep,
   { agent, strandName: strand }: StrandTrail,
-): [Selection, string] | undefined {
+): [Selection, ViewId] | undefined {
   if (step.type === 'turn') return [{ kind: 'turn', id: step.id }, 'loom'];
   if (step.type === 'sent')
     return step.messageId ? [{ kind: 'message', id: step.messageId }, 'messages'] : undefined;

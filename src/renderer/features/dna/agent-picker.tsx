@@ -1,7 +1,7 @@
 import { useState } from 'react';
+import { useAgents } from '../../shared/agents.ts';
 import { hueOf } from '../../ui/badge.tsx';
 import { Checkbox } from '../../ui/form.tsx';
-import { useAgents } from '../agents/store.ts';
 import { languageNames } from './genes.ts';
 
 const kindNames = { ...languageNames, dna: 'DNA' };

@@ -14,7 +14,7 @@ import { lazy } from 'react';
 import { type Command, inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { stepFinding } from './edits.ts';
-import { pickDnaFiles } from './sources.ts';
+import { mergeAgent, pickDnaFiles } from './sources.ts';
 import { closePlan, openDialog, redo, undo, useEditor } from './store.ts';
 
 const noMerge = () => !useEditor.getState().plan && 'No merge is open.';
@@ -77,4 +77,5 @@ export const feature: Feature = {
     },
   ],
   commands: inGroup('DNA', commands, 'dna'),
+  services: { mergeAgent },
 };

@@ -5,6 +5,7 @@ import type { MergePlan } from '../../../model/dna/plan.ts';
 import type { MergePreview } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
@@ -15,7 +16,6 @@ import { Facts } from '../../ui/section.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { saveFile } from '../../ui/transfer.ts';
 import { useAction } from '../../ui/use-action.ts';
-import { startAgents } from '../agents/actions.ts';
 import { openFindings } from './genes.ts';
 import { change, closeDialog, closePlan, deleteDraft, useEditor } from './store.ts';
 
@@ -124,7 +124,7 @@ function Saved({ agent, folder }: { agent: string; folder: string }) {
   function launch(): void {
     closePlan();
     select({ kind: 'agent', agent }, 'flow');
-    void startAgents([agent]);
+    void services.startAgents([agent]);
   }
   const actions = (
     <>

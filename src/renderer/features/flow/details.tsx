@@ -6,18 +6,18 @@ import type { GeneShape } from '../../../model/agents/shape.ts';
 import type { FlowActivity } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { marksOf } from '../../graph/flow-marks.ts';
 import { describeSender, type FlowModel, flowModel, geneId, stateId } from '../../graph/flow-model.ts';
+import { useAgent } from '../../shared/agents.ts';
+import { breakpointOn, type Stop, toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { useNow } from '../../ui/use-now.ts';
-import { openFile } from '../agents/actions.ts';
-import { useAgent } from '../agents/store.ts';
-import { breakpointOn, type Stop, showTrail, toggleBreakpoint, useDebugger } from '../debugger/store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
 type Gene = Extract<Stop, { kind: 'gene' }>;
@@ -135,7 +135,7 @@ function GeneDetails({
               small
               variant="ghost"
               icon={FileCode}
-              onClick={() => openFile(agent, source.file, source.line)}
+              onClick={() => services.openFile(agent, source.file, source.line)}
             >
               {source.file.split('/').at(-1)}:{source.line}
             </Button>
@@ -157,7 +157,12 @@ function LatestCalls({ stop }: { stop: Gene }) {
     <Section title="Latest payloads">
       {calls?.length === 0 && <p className="muted">None yet.</p>}
       {calls?.map(({ messageId, at: time, sender, preview, result }, index) => (
-        <button key={index} type="button" className="card debug-card" onClick={() => showTrail(messageId)}>
+        <button
+          key={index}
+          type="button"
+          className="card debug-card"
+          onClick={() => services.showTrail(messageId)}
+        >
           <span className="row small">
             <AgentName name={sender} />
             <span className="muted numeric">{formatTime(time)}</span>

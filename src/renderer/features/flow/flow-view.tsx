@@ -7,13 +7,16 @@ import type { AgentShape } from '../../../model/agents/shape.ts';
 import { actors, type FlowActivity } from '../../../model/debugger/activity.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
-import { select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { focusAgent, select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { toMermaid, toSvg } from '../../graph/flow-export.ts';
 import { FlowGraph, type FlowHandle } from '../../graph/flow-graph.tsx';
 import { layOutFlow } from '../../graph/flow-layout.ts';
 import { marksOf } from '../../graph/flow-marks.ts';
 import { type FlowModel, type FlowNode, flowModel, geneId, stateId } from '../../graph/flow-model.ts';
 import { layoutEngine } from '../../graph/use-layout.ts';
+import { useAgents } from '../../shared/agents.ts';
+import { breakpointOn, type Stop, toggleBreakpoint, useDebugger, useTrail } from '../../shared/debugger.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
@@ -21,9 +24,6 @@ import { Menu } from '../../ui/menu.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { saveFile } from '../../ui/transfer.ts';
-import { focusAgent, openFile, startAgents } from '../agents/actions.ts';
-import { useAgents } from '../agents/store.ts';
-import { breakpointOn, type Stop, toggleBreakpoint, useDebugger, useTrail } from '../debugger/store.ts';
 import { RouteTable } from './route-table.tsx';
 import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
@@ -64,7 +64,7 @@ function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
   const activity = useActivity(name, key, awake);
   const { data: shape, error } = useShape(agent, activity, awake);
   const open = (
-    <Button icon={FileCode} onClick={() => openFile(name, error?.where?.file, error?.where?.line)}>
+    <Button icon={FileCode} onClick={() => services.openFile(name, error?.where?.file, error?.where?.line)}>
       Open its files
     </Button>
   );
@@ -78,7 +78,7 @@ function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
           ? activity && !activity.running && <Badge>Not running then</Badge>
           : !isActive(agent.status) && (
               <>
-                <Button small icon={Play} onClick={() => startAgents([name])}>
+                <Button small icon={Play} onClick={() => services.startAgents([name])}>
                   Start
                 </Button>
                 <span className="small muted truncate">

@@ -11,10 +11,10 @@ import {
 } from 'lucide-react';
 import { lazy } from 'react';
 import { api } from '../../app/api.ts';
-import { type Command, inGroup } from '../../app/commands.ts';
+import { type Command, inGroup, type PaletteEntry } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
-import { useAgents } from '../agents/store.ts';
+import { useAgents } from '../../shared/agents.ts';
 import { agentInView, shownGraph, useFlow } from './store.ts';
 
 const FlowDetails = lazy(() => import('./details.tsx'));
@@ -77,7 +77,7 @@ const commands: Omit<Command, 'group'>[] = [
 ];
 
 /** The states and genes of the running agents, and of the one in view. */
-async function search(query: string): Promise<Command[]> {
+async function search(query: string): Promise<PaletteEntry[]> {
   if (query.trim().length < 2) return [];
   const { flowModel } = await import('../../graph/flow-model.ts');
   const all = useAgents.getState().agents;

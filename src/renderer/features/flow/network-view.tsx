@@ -9,18 +9,18 @@ import { INJECTED_SENDER } from '../../../model/messages/message.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { select, useNavigation, useViewActive } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Canvas } from '../../graph/canvas.tsx';
 import { type Box, bounds } from '../../graph/geometry.ts';
 import { arc, ring } from '../../graph/ring.ts';
+import { Status } from '../../shared/agent-status.tsx';
+import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName, hueOf } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { useNow } from '../../ui/use-now.ts';
-import { Status } from '../agents/status.tsx';
-import { useAgent, useAgents } from '../agents/store.ts';
-import { showMessages } from '../messages/store.ts';
 
 const card = { width: 184, height: 62 };
 /** With more lines than this, counts and sparks would only be noise. */
@@ -151,7 +151,7 @@ function Peer({ id: name, data }: NodeProps) {
       style={hueOf(name)}
       aria-pressed={picked}
       onClick={() =>
-        agent ? select({ kind: 'agent', agent: name }) : showMessages(formatTerm('from', name))
+        agent ? select({ kind: 'agent', agent: name }) : services.showMessages(formatTerm('from', name))
       }
       onDoubleClick={() => agent && select({ kind: 'agent', agent: name }, 'flow')}
     >

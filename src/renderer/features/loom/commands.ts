@@ -12,7 +12,7 @@ import {
   WandSparkles,
 } from 'lucide-react';
 import { api } from '../../app/api.ts';
-import { type Command, inGroup } from '../../app/commands.ts';
+import { inGroup, type PaletteEntry } from '../../app/commands.ts';
 import { openSettings } from '../../app/layout.ts';
 import { select } from '../../app/navigation.ts';
 import { compare, exportToFile, importFromFile, pairFor, toggleBookmark } from './actions.ts';
@@ -27,7 +27,7 @@ function onPicked(
   refuse: (node: TreeNode) => string | false = () => false,
 ) {
   return {
-    view: 'loom',
+    view: 'loom' as const,
     unavailable() {
       const node = pickedNode(getState());
       return node ? refuse(node) : 'Open a thread first.';
@@ -87,9 +87,9 @@ export const loomCommands = inGroup('Loom', [
     ...onPicked(({ id }) => useLoom.setState({ focus: id })),
   },
   ...modes.map((mode) => ({
-    id: `loom.${mode}`,
+    id: `loom.${mode}` as const,
     title: `Show thread as ${mode}`,
-    view: 'loom',
+    view: 'loom' as const,
     run: () => setMode(mode),
   })),
   {
@@ -136,7 +136,7 @@ export const loomCommands = inGroup('Loom', [
   },
 ]);
 
-export async function searchLoom(text: string): Promise<Command[]> {
+export async function searchLoom(text: string): Promise<PaletteEntry[]> {
   if (text.trim().length < 3) return [];
   const { rows } = await api.loom.find({ text, limit: 5 });
   return rows.map(({ thread, hit }) => ({

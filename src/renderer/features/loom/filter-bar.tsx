@@ -2,6 +2,7 @@ import { Bookmark, Ellipsis, ListFilter, WandSparkles } from 'lucide-react';
 import { useState } from 'react';
 import { type ThreadFilter, ThreadStatus } from '../../../model/loom/threads.ts';
 import { allCommands, runCommand } from '../../app/commands.ts';
+import type { CommandId } from '../../app/ids.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Input, SearchInput, Select } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
@@ -10,7 +11,7 @@ import { isFiltered, setFilter, useLoom } from './store.ts';
 
 /** No agent's name has a space. */
 const ANY = ' ';
-const transfers = [
+const transfers: CommandId[] = [
   'loom.export',
   'loom.training',
   'loom.exportAll',

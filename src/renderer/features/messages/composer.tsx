@@ -3,6 +3,7 @@ import { type KeyboardEvent, useEffect, useRef } from 'react';
 import { MASK } from '../../../base/mask.ts';
 import { previewOf } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
+import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Checkbox, TextArea } from '../../ui/form.tsx';
@@ -10,7 +11,6 @@ import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { returnToLive } from '../debugger/time-travel.ts';
 import { type Draft, draftOf, faultOf, MASK_WARNING, useDraft } from './draft.ts';
 import { logWindow, useRelay } from './store.ts';
 
@@ -35,7 +35,7 @@ export function Composer() {
   const send = useAction(async () => {
     await api.messages.send({ text, raw });
     if (useDraft.getState().text === text) useDraft.setState({ text: '' });
-    returnToLive();
+    services.returnToLive();
     logWindow.follow(true);
     reload();
     field.current?.focus();

@@ -5,7 +5,7 @@ import type { Selection } from '../../app/navigation.ts';
 import { commands } from './commands.ts';
 import { RelayItems, RelayTrouble, TrafficItems } from './relay-status.tsx';
 import { useEditedRule } from './rule-actions.ts';
-import { watchTraffic } from './store.ts';
+import { showMessages, watchTraffic } from './store.ts';
 import './messages.css';
 
 const MessageDetails = lazy(() => import('./message-details.tsx'));
@@ -64,4 +64,5 @@ export const feature: Feature = {
   ],
   overlays: [{ order: 30, component: Dialogs }],
   commands,
+  services: { showMessages },
 };

@@ -3,9 +3,9 @@ import { plural } from '../../../base/format.ts';
 import { runCommand } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { Button } from '../../ui/button.tsx';
 import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
-import { returnToLive } from '../debugger/time-travel.ts';
 import { Composer } from './composer.tsx';
 import { compose } from './draft.ts';
 import { FilterBar } from './filter-bar.tsx';
@@ -63,7 +63,7 @@ function Nothing() {
     );
   }
   if (count > 0 && replaying) {
-    const back = <Button onClick={returnToLive}>Return to live</Button>;
+    const back = <Button onClick={services.returnToLive}>Return to live</Button>;
     return <EmptyState icon={History} title="Nothing had been sent by then" actions={back} />;
   }
   const actions = (

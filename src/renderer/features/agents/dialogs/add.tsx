@@ -4,13 +4,14 @@ import { plural } from '../../../../base/format.ts';
 import { splitWords } from '../../../../base/words.ts';
 import type { Template } from '../../../../model/agents/agent.ts';
 import { api, viewedHost } from '../../../app/api.ts';
+import { focusAgent } from '../../../app/navigation.ts';
 import { Button } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input } from '../../../ui/form.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { toast } from '../../../ui/toast.tsx';
-import { focusAgent, openFile } from '../actions.ts';
+import { openFile } from '../actions.ts';
 import { templates } from '../templates.ts';
 import { closeDialog } from './state.ts';
 

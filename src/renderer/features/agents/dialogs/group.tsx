@@ -3,11 +3,11 @@ import { useState } from 'react';
 import { ConclaveError } from '../../../../base/errors.ts';
 import { type AgentGroup, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
+import { useAgents } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../../ui/form.tsx';
-import { useAgents } from '../store.ts';
 import { closeDialog } from './state.ts';
 
 /** A new group begins as the agents that are running. */

@@ -5,6 +5,7 @@ import { instanceLabel, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { useQuery } from '../../../app/use-query.ts';
+import { findAgent } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button } from '../../../ui/button.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
@@ -12,7 +13,6 @@ import { Menu } from '../../../ui/menu.tsx';
 import { EmptyState, ErrorNotice } from '../../../ui/notice.tsx';
 import { toast } from '../../../ui/toast.tsx';
 import { useAction } from '../../../ui/use-action.ts';
-import { findAgent } from '../store.ts';
 import { closeDialog } from './state.ts';
 
 export function RemoveDialog({ name }: { name: string }) {

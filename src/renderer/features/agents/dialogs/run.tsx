@@ -2,13 +2,13 @@ import { FileCode } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
+import { findAgent } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input } from '../../../ui/form.tsx';
 import { Notice } from '../../../ui/notice.tsx';
 import { openFile } from '../actions.ts';
-import { findAgent } from '../store.ts';
 import { closeDialog } from './state.ts';
 
 export function TrustDialog({ names, proceed }: { names: string[]; proceed(): unknown }) {

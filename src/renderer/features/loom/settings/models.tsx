@@ -4,13 +4,13 @@ import { useState } from 'react';
 import type { ProviderList } from '../../../../api/loom.ts';
 import { presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
+import { useAgents } from '../../../shared/agents.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox } from '../../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../../ui/notice.tsx';
 import { attempt } from '../../../ui/toast.tsx';
-import { useAgents } from '../../agents/store.ts';
 import { useProviders } from '../dialogs/model-fields.tsx';
 import { ProviderEditor, type StoredProvider } from './provider-editor.tsx';
 

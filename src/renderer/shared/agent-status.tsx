@@ -1,3 +1,4 @@
+import './agent-status.css';
 import {
   Circle,
   CircleCheck,
@@ -6,19 +7,15 @@ import {
   CircleX,
   LoaderCircle,
   type LucideIcon,
-  Play,
   RefreshCw,
   ShieldQuestion,
-  Square,
   TriangleAlert,
   Unplug,
 } from 'lucide-react';
-import { type AgentInfo, type AgentKind, isActive } from '../../../model/agents/agent.ts';
-import { formatUptime, statusWord } from '../../../model/agents/status-text.ts';
-import type { Tone } from '../../ui/badge.tsx';
-import { IconButton } from '../../ui/button.tsx';
-import { useNow } from '../../ui/use-now.ts';
-import { startAgents, stopAgents } from './actions.ts';
+import type { AgentInfo, AgentKind } from '../../model/agents/agent.ts';
+import { formatUptime, statusWord } from '../../model/agents/status-text.ts';
+import type { Tone } from '../ui/badge.tsx';
+import { useNow } from '../ui/use-now.ts';
 
 const looks: Record<ReturnType<typeof statusWord>, [Tone, LucideIcon]> = {
   Installing: ['accent', LoaderCircle],
@@ -47,7 +44,7 @@ export function Status({ agent, iconOnly }: { agent: AgentInfo; iconOnly?: boole
   const word = statusWord(agent);
   const [tone, Icon] = looks[word];
   return (
-    <span className="agents-status" data-tone={tone}>
+    <span className="agent-status" data-tone={tone}>
       <Icon className={Icon === LoaderCircle ? 'spin' : undefined} />
       {iconOnly ? <span className="visually-hidden">{word}</span> : word}
     </span>
@@ -60,17 +57,4 @@ export function Uptime({ since }: { since: number }) {
 
 export function Countdown({ to }: { to: number }) {
   return <span className="numeric">in {formatUptime(to - useNow() + 999)}</span>;
-}
-
-export function StartStop({ agent: { name, status } }: { agent: AgentInfo }) {
-  const active = isActive(status);
-  return (
-    <IconButton
-      icon={active ? Square : Play}
-      label={`${active ? 'Stop' : 'Start'} ${name}`}
-      data-run={active ? 'stop' : 'start'}
-      disabled={status.type === 'broken'}
-      onClick={() => void (active ? stopAgents : startAgents)([name])}
-    />
-  );
 }

@@ -1,7 +1,7 @@
 import { create } from 'zustand';
-import type { AgentInfo, AgentsSnapshot } from '../../../model/agents/agent.ts';
-import { api, subscribe } from '../../app/api.ts';
-import { keepIfSame } from '../../app/keep-if-same.ts';
+import type { AgentInfo, AgentsSnapshot } from '../../model/agents/agent.ts';
+import { api, subscribe } from '../app/api.ts';
+import { keepIfSame } from '../app/keep-if-same.ts';
 
 interface AgentsState extends AgentsSnapshot {
   /** False until the host has first answered. */

@@ -1,0 +1,19 @@
+/** What one feature does on behalf of others. Unlike a command, a service takes arguments and is in no menu. */
+export interface Services {
+  /** Starts agents, asking first for trust where it is missing. */
+  startAgents(names: string[]): Promise<void>;
+  stopAgents(names: string[]): Promise<void>;
+  /** Opens the Files view on an agent, and on `file` if that is one of its own. */
+  openFile(agent: string, file?: string, line?: number): void;
+  /** Adds an agent to the open merge, or starts a merge with it. */
+  mergeAgent(agent: string): Promise<void>;
+  /** Opens the message log on a filter. */
+  showMessages(filter: string): void;
+  /** Selects a message, and scrolls its details to its trail. */
+  showTrail(messageId: number): void;
+  /** Leaves the past moment that the views show, if any. */
+  returnToLive(): void;
+}
+
+/** Filled from each feature's `services` before the first render. */
+export const services = {} as Services;

@@ -1,0 +1,68 @@
+import { create } from 'zustand';
+import type { AgentBreakpoint, DebuggerStatus } from '../../model/debugger/activity.ts';
+import type { Breakpoint } from '../../model/debugger/trace.ts';
+import type { Trail } from '../../model/debugger/trail.ts';
+import { api, subscribe } from '../app/api.ts';
+import { keepIfSame } from '../app/keep-if-same.ts';
+import type { Selection } from '../app/navigation.ts';
+import { useStream } from '../app/use-query.ts';
+import { attempt } from '../ui/toast.tsx';
+
+/** The host's breakpoints and paused agents, live. */
+export const useDebugger = create<DebuggerStatus>(() => ({
+  tracing: true,
+  breakpoints: [],
+  paused: [],
+  sampled: [],
+}));
+
+export function followDebugger(): void {
+  subscribe(
+    (options) => api.debugger.watch(undefined, options),
+    (status) =>
+      useDebugger.setState(({ breakpoints, paused, sampled }) => ({
+        ...status,
+        breakpoints: keepIfSame(breakpoints, status.breakpoints),
+        paused: keepIfSame(paused, status.paused),
+        sampled: keepIfSame(sampled, status.sampled),
+      })),
+  );
+}
+
+/** A gene or a state. */
+export type Stop = Extract<Selection, { kind: 'gene' | 'state' }>;
+
+export function breakpointOn(breakpoints: AgentBreakpoint[], stop: Stop): AgentBreakpoint | undefined {
+  return breakpoints.find((each) => {
+    if (each.agent !== stop.agent || each.type === 'message' || (each.strand ?? stop.strand) !== stop.strand)
+      return false;
+    return each.type === 'gene'
+      ? stop.kind === 'gene' && stop.gene === each.gene
+      : stop.kind === 'state' && stop.state === each.state;
+  });
+}
+
+export function toggleBreakpoint(stop: Stop): Promise<unknown> {
+  const set = breakpointOn(useDebugger.getState().breakpoints, stop);
+  const { agent, strand } = stop;
+  const id = set?.id ?? crypto.randomUUID();
+  const breakpoint: Breakpoint =
+    stop.kind === 'gene'
+      ? { id, type: 'gene', strand, gene: stop.gene }
+      : { id, type: 'state', strand, state: stop.state };
+  return attempt(() =>
+    set?.enabled
+      ? api.debugger.removeBreakpoints({ ids: [id] })
+      : api.debugger.setBreakpoint({ ...breakpoint, agent }),
+  );
+}
+
+async function* nothing(): AsyncGenerator<never> {}
+
+/** A message's trail, as it grows. */
+export function useTrail(id: number | undefined) {
+  return useStream<Trail>(
+    async (options) => (id === undefined ? nothing() : api.debugger.watchTrail({ id }, options)),
+    [id],
+  );
+}
