@@ -12,6 +12,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
 import { fileError } from '../base/node/files.ts';
+import { requireInPlace } from '../base/node/pinned-folders.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 import { exampleNames, examplePath } from './agents/examples.ts';
 
@@ -26,7 +27,7 @@ export interface Workspace {
 
 const homeWorkspace = () => join(homedir(), 'Conclave');
 
-/** The nearest folder above `from` that this user has opened as a workspace. Another's could be a trap. */
+/** The nearest folder above `from` that this user has opened as a workspace. Another user's could hold hostile agents. */
 function workspaceAbove(from: string): string | undefined {
   const parent = dirname(from);
   if (parent === from) return undefined;
@@ -47,8 +48,11 @@ export function locateWorkspace(named = process.env[agentEnv.workspace]): Worksp
   return { root, agents: join(root, 'agents'), data, database: join(data, 'conclave.db') };
 }
 
+export const lockPath = ({ data }: Workspace, name: string): string => join(data, 'locks', name);
+
 /** Makes the workspace ready to be written to. A new home workspace starts with the examples. */
 export function prepareWorkspace({ root, agents, data }: Workspace): void {
+  requireInPlace(data);
   if (statSync(root, { throwIfNoEntry: false })?.isFile()) {
     throw new ConclaveError('bad_workspace', 'This is a file.', {
       where: { file: root },
@@ -66,7 +70,7 @@ export function prepareWorkspace({ root, agents, data }: Workspace): void {
   }
 }
 
-/** At every start, since `conclave run`, a copy or an archive may have made the folder. */
+/** Closes the folder to git and to other users. A copy or an archive may have left it open. */
 function keepPrivate(data: string): void {
   const ignoreFile = join(data, '.gitignore');
   if (!statSync(ignoreFile, { throwIfNoEntry: false })?.size) writeFileSync(ignoreFile, '*\n');

@@ -13,7 +13,7 @@ export interface DocumentFile<T> {
   write(value: T): void;
 }
 
-interface Format<T> {
+export interface DocumentFormat<T> {
   version: number;
   schema: z.ZodType<T>;
   maxBytes?: number;
@@ -22,7 +22,7 @@ interface Format<T> {
 /** A JSON object on disk that carries its format's `version`. Only the user can read it. */
 export function documentFile<T extends object>(
   file: string,
-  { version, schema, maxBytes = defaultLimits.configBytes }: Format<T>,
+  { version, schema, maxBytes = defaultLimits.configBytes }: DocumentFormat<T>,
 ): DocumentFile<T> {
   return {
     read() {

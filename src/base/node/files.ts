@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
   existsSync,
-  mkdirSync,
   readFileSync,
   realpathSync,
   renameSync,
@@ -15,6 +14,7 @@ import { ConclaveError, errorInfo, systemCode } from '../errors.ts';
 import type { Json } from '../json.ts';
 import { defaultLimits } from '../limits.ts';
 import { decodeText, parseJson } from '../text.ts';
+import { makeFolder } from './pinned-folders.ts';
 
 const explanations: Record<string, [code: string, message: string, hint: string]> = {
   ENOENT: ['not_found', 'There is no such file.', 'Check the path.'],
@@ -77,7 +77,7 @@ export function writeAtomically(file: string, data: string | Uint8Array, mode?: 
   try {
     const before = statSync(file, { throwIfNoEntry: false });
     if (before) requireFile(before, file);
-    else mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     const target = before ? realpathSync(file) : file;
     draft = `${target}.${randomUUID()}.tmp`;
     writeFileSync(draft, data, { mode: mode ?? before?.mode, flush: true });

@@ -1,10 +1,10 @@
-import { mkdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
 import { ConclaveError, systemCode } from '../errors.ts';
 import { fileError } from './files.ts';
+import { makeFolder } from './pinned-folders.ts';
 
 const POLL_MS = 100;
 const WRITE_WAIT_MS = 10_000;
@@ -22,7 +22,7 @@ export function tryLock(file: string, waitMs = 0): (() => void) | undefined {
   const Database: typeof Sqlite = createRequire(import.meta.url)('better-sqlite3');
   let database: Sqlite.Database | undefined;
   try {
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     const held = new Database(file, { timeout: waitMs });
     database = held;
     held.pragma('journal_mode = MEMORY');

@@ -135,6 +135,8 @@ export interface AgentFile {
 export interface SecretGrant {
   name: string;
   agents: string[];
+  /** A stand-in for a model's key, such as `ollama`, which is not masked. */
+  placeholder?: boolean;
 }
 
 export interface Diagnosis {

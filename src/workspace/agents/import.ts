@@ -5,7 +5,6 @@ import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { ConclaveError, systemCode } from '../../base/errors.ts';
-import type { Env } from '../../launch/environment.ts';
 import type { Workspace } from '../workspace.ts';
 import {
   agentName,
@@ -34,7 +33,7 @@ export interface ImportRequest {
 export function importAgents(
   workspace: Workspace,
   { source, name }: ImportRequest,
-  git: { env: Env; signal: AbortSignal },
+  git: { env: NodeJS.ProcessEnv; signal: AbortSignal },
 ): Promise<string[]> {
   return withStaging(workspace, async (staging) => {
     // A URL may hold a password, which must not be written into the folder.
@@ -102,7 +101,12 @@ function chooseAgents(root: string, origin: string, name?: string): { path: stri
   );
 }
 
-async function clone(url: string, origin: string, staging: string, git: { env: Env; signal: AbortSignal }) {
+async function clone(
+  url: string,
+  origin: string,
+  staging: string,
+  git: { env: NodeJS.ProcessEnv; signal: AbortSignal },
+) {
   const repository =
     url
       .replace(/(?:\/?\.git)?\/*$/, '')

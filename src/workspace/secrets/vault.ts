@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { documentFile } from '../../base/node/document.ts';
+import { whileLocked } from '../shared-file.ts';
 import type { Workspace } from '../workspace.ts';
 
 const KeyRecord = z.discriminatedUnion('keptIn', [
@@ -35,10 +36,13 @@ export function openVault(workspace: Workspace): Vault {
     return key;
   }
 
+  /** Under the lock, since a second key would leave what the first had sealed unreadable. */
   function storeNewKey(): KeyRecord {
-    const record = makeKey();
-    file.write(record);
-    return record;
+    return whileLocked(workspace, () => {
+      const record = file.read() ?? makeKey();
+      file.write(record);
+      return record;
+    });
   }
 
   function refuse(message: string, cause?: unknown): never {

@@ -26,19 +26,21 @@ export class Groups {
 
   save(group: AgentGroup, replaces = group.name): void {
     const members = this.#supervisor.current(group.members).map(({ name }) => name);
-    const names = this.list().map(({ name }) => name);
-    if (replaces !== group.name && names.includes(group.name)) {
-      throw new ConclaveError('name_taken', `There is already a group named ${group.name}.`, {
-        hint: 'Choose another name.',
-      });
-    }
-    const at = names.includes(replaces) ? names.indexOf(replaces) : names.length;
-    this.#section.set({ saved: this.list().toSpliced(at, 1, { ...group, members }) });
+    this.#section.update(({ saved }) => {
+      const names = saved.map(({ name }) => name);
+      if (replaces !== group.name && names.includes(group.name)) {
+        throw new ConclaveError('name_taken', `There is already a group named ${group.name}.`, {
+          hint: 'Choose another name.',
+        });
+      }
+      const at = names.includes(replaces) ? names.indexOf(replaces) : names.length;
+      return { saved: saved.toSpliced(at, 1, { ...group, members }) };
+    });
   }
 
   remove(name: string): void {
-    const group = this.#get(name);
-    this.#section.set({ saved: this.list().filter((other) => other !== group) });
+    this.#get(name);
+    this.#section.update(({ saved }) => ({ saved: saved.filter((other) => other.name !== name) }));
   }
 
   /** A member that fails ends the order there, since those after it may depend on it. */

@@ -153,7 +153,7 @@ export class Probe {
 
   #masked<T>(report: T): T {
     const { secrets } = this.#context;
-    return secrets.names().length === 0 ? report : mapStrings(report, secrets.mask);
+    return secrets.values().length === 0 ? report : mapStrings(report, secrets.mask);
   }
 
   #changed(): void {

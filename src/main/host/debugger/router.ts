@@ -35,8 +35,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
   }
 
   function changeBreakpoints(change: (breakpoints: AgentBreakpoint[]) => AgentBreakpoint[]): void {
-    const settings = probes.settings.get();
-    probes.settings.set({ ...settings, breakpoints: change(settings.breakpoints) });
+    probes.settings.update((settings) => ({ ...settings, breakpoints: change(settings.breakpoints) }));
   }
 
   return api.router({
@@ -84,7 +83,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
       watch(probes.changed.add, () => probes.status(), { signal, everyMs: 100 }),
     ),
     setTracing: api.setTracing.handler(({ input }) =>
-      probes.settings.set({ ...probes.settings.get(), ...input }),
+      probes.settings.update((settings) => ({ ...settings, ...input })),
     ),
     setBreakpoint: api.setBreakpoint.handler(({ input }) => {
       // A filter that cannot be read is refused here, where the user can mend it.

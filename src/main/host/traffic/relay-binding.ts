@@ -103,8 +103,10 @@ export class RelayBinding {
     this.#applyLimits();
     this.changed.emit();
     // A port given for this run only is not saved along with some other change.
-    const port = next.port === previous.port ? this.#section.get().port : next.port;
-    this.#section.set({ ...next, port });
+    this.#section.update((saved) => ({
+      ...next,
+      port: next.port === previous.port ? saved.port : next.port,
+    }));
   }
 
   async #occupy(settings: RelaySettings): Promise<Place> {
