@@ -64,7 +64,7 @@ test('a gene that throws is reported with its line, and the agent goes on', asyn
   await relay.next(({ content }) => content === 'fine');
   expect(sent()).toEqual(['download', 'fine']);
   expect(log.text).toMatch(
-    /receiving\.test\.ts:\d+: The hook "validate" failed, so the message was dropped: TypeError: broke in hook/,
+    /pipeline\.test\.ts:\d+: The hook "validate" failed, so the message was dropped: TypeError: broke in hook/,
   );
   for (const part of [
     'broke in upload',
@@ -104,7 +104,7 @@ test('a receiver that can never run, or that replaces another, is warned of', as
   agent.receive('/msgs/text', function slashed() {});
   agent.receive(' ready -->', function second() {});
   await relay.start(agent);
-  expect(log.text).toMatch(/receiving\.test\.ts:\d+: The receiver "empty" will never run.*"\/all"/);
+  expect(log.text).toMatch(/pipeline\.test\.ts:\d+: The receiver "empty" will never run.*"\/all"/);
   expect(log.text).toContain('The receiver "slashed" will never run');
   expect(log.text).toContain('The receiver "second" replaces "hear"');
 });
