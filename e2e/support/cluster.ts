@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { modulePath } from '../../src/base/node/paths.ts';
-import { OWN_TOKEN } from '../../src/main/host/cluster/tokens.ts';
 import { startNats } from '../../src/relay/test-support/nats-process.ts';
+import { OWN_TOKEN } from '../../src/workspace/secrets/control-tokens.ts';
 import { openSecrets } from '../../src/workspace/secrets/secrets.ts';
 import { test as base } from './index.ts';
 import { scratchWorkspace } from './workspace.ts';

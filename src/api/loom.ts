@@ -5,7 +5,7 @@ import { formatCount, plural } from '../base/format.ts';
 import type { Json } from '../base/json.ts';
 import { CantripSpec } from '../model/engine/cantrip.ts';
 import { ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
-import { Provider, ProviderSettings } from '../model/llm/providers.ts';
+import { Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
 import type { Query } from '../model/loom/context.ts';
 import { type Entry, EntryQuery } from '../model/loom/entries.ts';
 import {
@@ -17,19 +17,6 @@ import {
 } from '../model/loom/threads.ts';
 
 export const MAX_FORKS = 20;
-
-export const ProviderName = z
-  .string()
-  .regex(/^[a-z0-9][a-z0-9-]{0,39}$/, 'A provider is named with up to 40 small letters, digits and -');
-
-export interface ProviderList {
-  providers: (ProviderSettings & { name: string; hasKey: boolean })[];
-  default?: string;
-  /** The model that OPENAI_* variables name, which is used while there is no default. */
-  fromEnvironment?: string;
-  /** The agents whose own calls to a model are not recorded. */
-  unrecorded: string[];
-}
 
 export type ConnectionTest = { ok: true; ms: number; reply: string } | { ok: false; error: ErrorInfo };
 
@@ -68,14 +55,6 @@ export const Forking = ForkRequest.extend({
   provider: Provider.optional(),
 });
 export type Forking = z.infer<typeof Forking>;
-
-export const ProviderForm = z.object({
-  name: ProviderName,
-  settings: ProviderSettings,
-  /** Left out, the stored key stays. Empty, it is removed. */
-  apiKey: z.string().trim().optional(),
-});
-export type ProviderForm = z.infer<typeof ProviderForm>;
 
 const id = z.object({ id: z.string() });
 const search = ThreadFilter.extend({ limit: z.int().min(1).max(10_000).default(100) });

@@ -39,6 +39,23 @@ export async function withHost<T>(command: Command, work: (api: Api) => Promise<
   }
 }
 
+/** Uses the running host, or else starts one for as long as `work` takes. */
+export async function withAnyHost<T>(
+  command: Command,
+  work: (api: Api) => Promise<T>,
+  options: { relayPort?: number } = { relayPort: 0 },
+): Promise<T> {
+  const { workspace, on } = targetOf(command);
+  if (on !== undefined) return withHost(command, work);
+  const { findOrStartHost } = await import('./connect.ts');
+  const host = await findOrStartHost({ workspace, ...options });
+  try {
+    return await work(host.api);
+  } finally {
+    await host.close();
+  }
+}
+
 /** A path as it was given or, when there is none such, the folder of the workspace's agent of that name. */
 export function pathOrAgent(given: string, { agents }: Workspace): string {
   const folders = [given, agentFolderPrefix + given].map((name) => join(agents, name));

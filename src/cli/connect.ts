@@ -4,7 +4,7 @@ import { WebSocket as NodeWebSocket } from 'ws';
 import { type Api, apiProtocols, catchCall, createApi, rethrowCarried } from '../api/client.ts';
 import { onHost } from '../api/on-host.ts';
 import { ConclaveError } from '../base/errors.ts';
-import type { HostOptions } from '../main/host/core.ts';
+import { type HostOptions, startHost } from '../main/headless.ts';
 import { addressFile } from '../workspace/host-address.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Target } from './command.ts';
@@ -57,7 +57,7 @@ type Hold = { api: Api; close(): unknown };
 
 /** The running host, or else one in this process, which lasts until `close`. */
 export async function findOrStartHost(options: HostOptions): Promise<Hold> {
-  return (await findHost(options.workspace)) ?? (await import('../main/host/host.ts')).startHost(options);
+  return (await findHost(options.workspace)) ?? startHost(options);
 }
 
 /** Another host is reached through the workspace's own. */

@@ -2,6 +2,12 @@ import { printable } from '../base/printable.ts';
 
 export { printable };
 
+export interface JsonOption {
+  json?: boolean;
+}
+
+export const jsonOption = ['--json', 'print JSON'] as const;
+
 /** JSON escapes only the first 32 control characters, and a terminal obeys some of the others. */
 export function printableJson(data: unknown, indent?: number): string {
   const json = JSON.stringify(data, null, indent) ?? '';
@@ -9,7 +15,7 @@ export function printableJson(data: unknown, indent?: number): string {
 }
 
 /** Prints `data` as JSON under `--json`, and else as `text` words it. */
-export function print<T>({ json }: { json?: boolean }, data: T, text: (data: T) => string): void {
+export function print<T>({ json }: JsonOption, data: T, text: (data: T) => string): void {
   const output = json ? printableJson(data, 2) : printable(text(data));
   if (output) process.stdout.write(`${output}\n`);
 }

@@ -1,16 +1,19 @@
 import { z } from 'zod';
-import { type ProviderForm, type ProviderList, ProviderName } from '../api/loom.ts';
 import { ConclaveError } from '../base/errors.ts';
 import { didYouMean } from '../base/suggest.ts';
-import type { Core } from '../main/host/core.ts';
 import {
   type Env,
   type ModelChoice,
   type Provider,
+  type ProviderForm,
+  type ProviderList,
+  ProviderName,
   ProviderSettings,
   presets,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
+import type { Secrets } from './secrets/secrets.ts';
+import type { Settings } from './settings.ts';
 
 const Models = z.object({
   providers: z.record(ProviderName, ProviderSettings).default({}),
@@ -31,7 +34,7 @@ function fromEnvironment(env: Env, model?: string): Provider | undefined {
 }
 
 /** The user's providers: their settings in `settings.json`, and their keys with the secrets. */
-export function openProviders({ settings, secrets }: Pick<Core, 'settings' | 'secrets'>) {
+export function openProviders({ settings, secrets }: { settings: Settings; secrets: Secrets }) {
   const section = settings.section('models', Models);
   const change = (fields: Partial<z.infer<typeof Models>>) => section.set({ ...section.get(), ...fields });
 

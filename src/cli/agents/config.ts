@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { instanceLabel } from '../../model/agents/agent.ts';
 import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../model/agents/config.ts';
-import { parseCount } from '../command.ts';
-import { print } from '../output.ts';
-import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+import { parseCount, withAnyHost } from '../command.ts';
+import { type JsonOption, jsonOption, print } from '../output.ts';
 
 interface ConfigOptions extends JsonOption {
   env?: [string, string][];

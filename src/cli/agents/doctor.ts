@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { describeError, errorInfo } from '../../base/errors.ts';
 import type { Diagnosis } from '../../model/agents/agent.ts';
-import { print, table } from '../output.ts';
-import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+import { withAnyHost } from '../command.ts';
+import { type JsonOption, jsonOption, print, table } from '../output.ts';
 
 export function addDoctorCommand(program: Command): void {
   program

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Template } from '../../model/agents/agent.ts';
-import { print, progress, table } from '../output.ts';
-import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+import { withAnyHost } from '../command.ts';
+import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 
 export function addFolderCommands(program: Command): void {
   program

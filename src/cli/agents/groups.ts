@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { withHost } from '../command.ts';
-import { print, table } from '../output.ts';
-import { type JsonOption, jsonOption, printStatuses, reportStart, withAnyHost } from './shared.ts';
+import { withAnyHost, withHost } from '../command.ts';
+import { type JsonOption, jsonOption, print, table } from '../output.ts';
+import { printStatuses, reportStart } from './statuses.ts';
 
 export function addGroupCommands(program: Command): void {
   const groups = program.command('groups').description('save sets of agents, and start them in order');

@@ -3,8 +3,7 @@ import type { Command } from 'commander';
 import type { Api } from '../../api/client.ts';
 import type { LogLine } from '../../model/agents/agent.ts';
 import { parseCount, untilInterrupted, withHost } from '../command.ts';
-import { print, printable, printableJson, progress } from '../output.ts';
-import { type JsonOption, jsonOption } from './shared.ts';
+import { type JsonOption, jsonOption, print, printable, printableJson, progress } from '../output.ts';
 
 interface LogOptions extends JsonOption {
   lines: number;

@@ -6,8 +6,8 @@ import { formatBytes, plural } from '../../base/format.ts';
 import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
 import { formatUptime, statusWord } from '../../model/agents/status-text.ts';
 import { withHost } from '../command.ts';
-import { print, progress, table } from '../output.ts';
-import { type JsonOption, jsonOption, printStatuses, reportStart } from './shared.ts';
+import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
+import { printStatuses, reportStart } from './statuses.ts';
 
 type Row = AgentInfo & { usage?: AgentUsage };
 type StartOptions = JsonOption & { all?: boolean; wait: boolean };

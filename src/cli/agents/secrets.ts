@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Api } from '../../api/client.ts';
+import { withAnyHost } from '../command.ts';
 import { readSecret } from '../input.ts';
-import { print, progress, table } from '../output.ts';
-import { type JsonOption, jsonOption, withAnyHost } from './shared.ts';
+import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 
 export function addSecretCommands(program: Command): void {
   const secrets = program.command('secrets').description('store secrets, and give them to chosen agents');

@@ -48,7 +48,7 @@ export function addAppCommands(program: Command): void {
 }
 
 async function serve(options: ServeOptions, command: Command): Promise<void> {
-  const { startHost } = await import('../../main/host/host.ts');
+  const { startHost } = await import('../../main/headless.ts');
   const workspace = workspaceOf(command);
   const interrupted = untilInterrupted();
   const host = await startHost({ ...options, workspace });

@@ -3,10 +3,10 @@ import type { Command } from 'commander';
 import { onHost } from '../../api/on-host.ts';
 import { describeError } from '../../base/errors.ts';
 import { accessWords, type ClusterStatus } from '../../model/cluster.ts';
-import { type JsonOption, jsonOption, reportStart, withAnyHost } from '../agents/shared.ts';
-import { parseHostName, workspaceOf } from '../command.ts';
+import { reportStart } from '../agents/statuses.ts';
+import { parseHostName, withAnyHost, workspaceOf } from '../command.ts';
 import { readSecret } from '../input.ts';
-import { print, progress, table } from '../output.ts';
+import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 
 interface JoinFlags {
   name?: string;
@@ -114,7 +114,7 @@ async function join(url: string, flags: JoinFlags, command: Command): Promise<vo
 
 async function token(options: JsonOption & { new?: boolean }, command: Command): Promise<void> {
   const { openSecrets } = await import('../../workspace/secrets/secrets.ts');
-  const { newToken, OWN_TOKEN } = await import('../../main/host/cluster/tokens.ts');
+  const { newToken, OWN_TOKEN } = await import('../../workspace/secrets/control-tokens.ts');
   // Read from the disk, since no route of the API gives a secret out.
   const stored = options.new ? undefined : openSecrets(workspaceOf(command)).get(OWN_TOKEN);
   const value = stored ?? newToken();

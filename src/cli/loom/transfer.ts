@@ -8,9 +8,10 @@ import { ConclaveError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { fileError } from '../../base/node/files.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
-import { type Core, openCore } from '../../main/host/core.ts';
-import { exportLoom } from '../../main/host/loom/transfer/export.ts';
-import { importLoom } from '../../main/host/loom/transfer/import.ts';
+import { exportLoom } from '../../deployment/loom/transfer/export.ts';
+import { importLoom } from '../../deployment/loom/transfer/import.ts';
+import { type RemoteStore, startStore } from '../../store/remote.ts';
+import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
 import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
 import { findHost } from '../connect.ts';
 import { print, progress } from '../output.ts';
@@ -21,10 +22,14 @@ interface ExportOptions extends ExportRequest {
   json?: boolean;
 }
 
-async function withCore<T>(workspace: Workspace, work: (core: Core) => Promise<T>): Promise<T> {
+async function withStore<T>(
+  workspace: Workspace,
+  work: (stored: { store: RemoteStore; secrets: Secrets }) => Promise<T>,
+): Promise<T> {
   prepareWorkspace(workspace);
-  const core = await openCore({ workspace });
-  return work(core).finally(() => core.store.close());
+  const secrets = openSecrets(workspace);
+  const store = await startStore(workspace.database);
+  return work({ store, secrets }).finally(() => store.close());
 }
 
 /** Reads the database itself, which it may do whether or not the app is running. */
@@ -35,12 +40,12 @@ export async function exportThreads(workspace: Workspace, { output, otlp, json, 
       hint: 'Name the workspace with --workspace.',
     });
   }
-  await withCore(workspace, async (core) => {
+  await withStore(workspace, async (stored) => {
     if (otlp !== undefined) {
-      const { sendTraces } = await import('../../main/host/loom/transfer/otlp.ts');
-      return print({ json }, await sendTraces(core, { ...request, url: otlp }), describeSpans);
+      const { sendTraces } = await import('../../deployment/loom/transfer/otlp.ts');
+      return print({ json }, await sendTraces(stored, { ...request, url: otlp }), describeSpans);
     }
-    await writeLines(exportLoom(core, request), output);
+    await writeLines(exportLoom(stored, request), output);
   });
 }
 
@@ -70,6 +75,6 @@ export async function importThreads(workspace: Workspace, file: string, options:
   const host = await findHost(workspace);
   const imported = await (host
     ? host.api.loom.import({ file: resolve(file) }).finally(host.close)
-    : withCore(workspace, (core) => importLoom({ ...core, journal: openJournal(core) }, file)));
+    : withStore(workspace, (stored) => importLoom({ ...stored, journal: openJournal(stored) }, file)));
   print(options, imported, describeImport);
 }

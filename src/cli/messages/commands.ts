@@ -82,7 +82,7 @@ export function describeRelay(state: RelayState): string {
 }
 
 async function relay(flags: RelayFlags, command: Command): Promise<void> {
-  const { startStandaloneRelay } = await import('../../main/host/traffic/standalone-relay.ts');
+  const { startStandaloneRelay } = await import('../../main/headless.ts');
   const { openLimits } = await import('../../workspace/settings.ts');
   const { readServerConfig } = await import('../../relay/server-config.ts');
   const { readTls } = await import('../../relay/tls-files.ts');

@@ -122,3 +122,24 @@ export function presetAt(baseUrl: string): PresetName {
 
 /** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */
 export const providerRequest = topic<ModelChoice, Provider | null>('provider', ModelChoice);
+
+export const ProviderName = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9-]{0,39}$/, 'A provider is named with up to 40 small letters, digits and -');
+
+export interface ProviderList {
+  providers: (ProviderSettings & { name: string; hasKey: boolean })[];
+  default?: string;
+  /** The model that OPENAI_* variables name, which is used while there is no default. */
+  fromEnvironment?: string;
+  /** The agents whose own calls to a model are not recorded. */
+  unrecorded: string[];
+}
+
+export const ProviderForm = z.object({
+  name: ProviderName,
+  settings: ProviderSettings,
+  /** Left out, the stored key stays. Empty, it is removed. */
+  apiKey: z.string().trim().optional(),
+});
+export type ProviderForm = z.infer<typeof ProviderForm>;

@@ -2,6 +2,7 @@ import { connect } from '@nats-io/transport-node';
 import { expect, onTestFinished, test } from 'vitest';
 import { onHost } from '../../../api/on-host.ts';
 import { natsServer } from '../../../relay/test-support/nats-server.ts';
+import { newToken, OWN_TOKEN } from '../../../workspace/secrets/control-tokens.ts';
 import { openSecrets } from '../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
 import { openFrame, sealFrame } from './frames.ts';
@@ -9,7 +10,6 @@ import { acceptSession, offerSession } from './handshake.ts';
 import { Session } from './session.ts';
 import { subjects } from './subjects.ts';
 import { control, member, tokenOf, watchAccess } from './test-support/cluster.ts';
-import { newToken, OWN_TOKEN } from './tokens.ts';
 
 async function bystander(servers) {
   const nats = await connect({ servers });

@@ -3,12 +3,12 @@ import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node'
 import type { AnyRouter } from '@orpc/server';
 import { RPCHandler } from '@orpc/server/websocket';
 import { version } from '../../../base/node/version.ts';
+import { ownToken } from '../../../workspace/secrets/control-tokens.ts';
 import type { Core } from '../core.ts';
 import { explainErrors } from '../rpc-errors.ts';
 import { acceptSession, Offer, type OfferReply } from './handshake.ts';
 import { Session } from './session.ts';
 import { type Announcement, parseMessage, subjects } from './subjects.ts';
-import { ownToken } from './tokens.ts';
 
 const MAX_SESSIONS = 256;
 

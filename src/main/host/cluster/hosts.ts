@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { ClusterHost, HostAccess } from '../../../model/cluster.ts';
+import { hostsWithTokens } from '../../../workspace/secrets/control-tokens.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
 import { Discovery, POLL_MS } from './discovery.ts';
 import type { Remotes } from './remotes.ts';
-import { hostsWithTokens } from './tokens.ts';
 
 /** How long `refresh` waits for hosts to answer a discovery request. */
 const ANSWER_MS = 500;

@@ -3,9 +3,9 @@ import type { ApiLink } from '../../../api/client.ts';
 import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import { Listeners } from '../../../base/node/feed.ts';
 import { accessError, type HostAccess } from '../../../model/cluster.ts';
+import { tokenSecret } from '../../../workspace/secrets/control-tokens.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
 import { openRemote, type Remote } from './remote.ts';
-import { tokenSecret } from './tokens.ts';
 
 interface Attempt {
   token: string;

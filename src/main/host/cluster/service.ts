@@ -5,6 +5,7 @@ import { clusterContract } from '../../../api/cluster.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { until, watch } from '../../../base/node/feed.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
+import { ensureOwnToken } from '../../../workspace/secrets/control-tokens.ts';
 import type { Core } from '../core.ts';
 import type { BridgeManager } from '../traffic/bridge-manager.ts';
 import type { ClusterMembership } from '../traffic/cluster-membership.ts';
@@ -13,7 +14,6 @@ import { ControlServer } from './control-server.ts';
 import { Hosts } from './hosts.ts';
 import { Remotes } from './remotes.ts';
 import { sendAgent } from './send-agent.ts';
-import { ensureOwnToken } from './tokens.ts';
 
 type Context = Core & { traffic: Traffic & { bridges: BridgeManager; membership: ClusterMembership } };
 

@@ -1,6 +1,8 @@
 import { implement } from '@orpc/server';
 import { loomContract } from '../../../api/loom.ts';
 import { type Listeners, watch } from '../../../base/node/feed.ts';
+import { exportLoom } from '../../../deployment/loom/transfer/export.ts';
+import { importLoom } from '../../../deployment/loom/transfer/import.ts';
 import type { ThreadFilter } from '../../../model/loom/threads.ts';
 import { masked, publicForm } from '../../../store/loom/protect.ts';
 import { testConnection } from './connection-test.ts';
@@ -8,8 +10,6 @@ import type { LoomContext } from './context.ts';
 import type { Launcher } from './launcher.ts';
 import { followThread, readEntries, readSent } from './reading.ts';
 import { saveAgent } from './save-agent.ts';
-import { exportLoom } from './transfer/export.ts';
-import { importLoom } from './transfer/import.ts';
 
 export function loomRouter(context: LoomContext, launcher: Launcher, invite: () => Record<string, string>) {
   const { store, secrets, journal, activity, providers } = context;
@@ -64,7 +64,7 @@ export function loomRouter(context: LoomContext, launcher: Launcher, invite: () 
     export: api.export.handler(({ input }) => exportLoom(context, input)),
     import: api.import.handler(({ input }) => importLoom(context, input.file, input.text)),
     sendTraces: api.sendTraces.handler(async ({ input }) =>
-      (await import('./transfer/otlp.ts')).sendTraces(context, input),
+      (await import('../../../deployment/loom/transfer/otlp.ts')).sendTraces(context, input),
     ),
 
     providers: {

@@ -4,9 +4,9 @@ import { onTestFinished } from 'vitest';
 import { onHost } from '../../../../api/on-host.ts';
 import { modulePath } from '../../../../base/node/paths.ts';
 import { connectToHost } from '../../../../cli/connect.ts';
+import { OWN_TOKEN } from '../../../../workspace/secrets/control-tokens.ts';
 import { openSecrets } from '../../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../../test-support/test-host.ts';
-import { OWN_TOKEN } from '../tokens.ts';
 
 export const tokenOf = ({ workspace }) => openSecrets(workspace).get(OWN_TOKEN);
 

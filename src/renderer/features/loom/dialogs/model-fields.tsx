@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
-import type { ProviderList } from '../../../../api/loom.ts';
-import type { ModelChoice } from '../../../../model/llm/providers.ts';
+import type { ModelChoice, ProviderList } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useStream } from '../../../app/use-query.ts';
 import { Field, Input, Select } from '../../../ui/form.tsx';

@@ -1,7 +1,7 @@
 import '../loom.css';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import type { ProviderList } from '../../../../api/loom.ts';
+import type { ProviderList } from '../../../../model/llm/providers.ts';
 import { presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';

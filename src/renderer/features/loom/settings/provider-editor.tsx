@@ -1,7 +1,8 @@
 import { PlugZap } from 'lucide-react';
 import { useRef, useState } from 'react';
-import type { ConnectionTest, ProviderForm, ProviderList } from '../../../../api/loom.ts';
+import type { ConnectionTest } from '../../../../api/loom.ts';
 import { formatDuration } from '../../../../base/format.ts';
+import type { ProviderForm, ProviderList } from '../../../../model/llm/providers.ts';
 import { PresetName, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';

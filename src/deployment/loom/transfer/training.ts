@@ -1,6 +1,6 @@
-import { requestFor } from '../../../../gateway/stored-request.ts';
-import { Context, type Message } from '../../../../model/loom/context.ts';
-import type { Entry } from '../../../../model/loom/entries.ts';
+import { requestFor } from '../../../gateway/stored-request.ts';
+import { Context, type Message } from '../../../model/loom/context.ts';
+import type { Entry } from '../../../model/loom/entries.ts';
 import type { WholeThread } from './threads.ts';
 
 /** One conversation for each entity that spoke, in the form that OpenAI's fine-tuning and most trainers read. */

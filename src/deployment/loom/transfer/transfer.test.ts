@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { turnLine, turnsOf } from '../../../../model/loom/turns.ts';
-import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
-import { linesOf, loomHost, mockModel } from '../test-support/loom-host.ts';
+import { linesOf, loomHost, mockModel } from '../../../main/host/loom/test-support/loom-host.ts';
+import { turnLine, turnsOf } from '../../../model/loom/turns.ts';
+import { ThreadBuilder } from '../../../store/loom/test-support/thread-builder.ts';
 
 /** A thread with a child, a fork, and a fork that never took a turn. */
 function sample() {

@@ -1,5 +1,5 @@
-import type { ExportRequest } from '../../../../api/loom.ts';
-import { turnLines } from '../../../../model/loom/turns.ts';
+import type { ExportRequest } from '../../../api/loom.ts';
+import { turnLines } from '../../../model/loom/turns.ts';
 import { type Source, threadsIn } from './threads.ts';
 import { trainingLines } from './training.ts';
 

@@ -1,15 +1,15 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Imported } from '../../../../api/loom.ts';
-import { ConclaveError, errorInfo } from '../../../../base/errors.ts';
-import { isRecord } from '../../../../base/json.ts';
-import { readText } from '../../../../base/node/files.ts';
-import { parseJson } from '../../../../base/text.ts';
-import { requireVersion, validate } from '../../../../base/validate.ts';
-import type { Journal } from '../../../../deployment/loom/journal.ts';
-import { Entry } from '../../../../model/loom/entries.ts';
-import type { Mark } from '../../../../model/loom/threads.ts';
+import type { Imported } from '../../../api/loom.ts';
+import { ConclaveError, errorInfo } from '../../../base/errors.ts';
+import { isRecord } from '../../../base/json.ts';
+import { readText } from '../../../base/node/files.ts';
+import { parseJson } from '../../../base/text.ts';
+import { requireVersion, validate } from '../../../base/validate.ts';
+import { Entry } from '../../../model/loom/entries.ts';
+import type { Mark } from '../../../model/loom/threads.ts';
+import type { Journal } from '../journal.ts';
 import { exportForm, type Source } from './threads.ts';
 
 const VERSION = 1;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { ConclaveError } from '../../../base/errors.ts';
-import { ControlToken, HostName } from '../../../model/cluster.ts';
-import type { Secrets } from '../../../workspace/secrets/secrets.ts';
+import { ConclaveError } from '../../base/errors.ts';
+import { ControlToken, HostName } from '../../model/cluster.ts';
+import type { Secrets } from './secrets.ts';
 
 /** The secret that holds the token which controls this host. */
 export const OWN_TOKEN = 'CONCLAVE_CONTROL_TOKEN';

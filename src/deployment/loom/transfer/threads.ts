@@ -1,13 +1,17 @@
-import type { ExportScope } from '../../../../api/loom.ts';
-import { ConclaveError } from '../../../../base/errors.ts';
-import { unknownTurn } from '../../../../deployment/loom/journal.ts';
-import { redact } from '../../../../engine/secrets.ts';
-import type { Entry } from '../../../../model/loom/entries.ts';
-import type { Mark } from '../../../../model/loom/threads.ts';
-import { publicForm } from '../../../../store/loom/protect.ts';
-import type { Core } from '../../core.ts';
+import type { ExportScope } from '../../../api/loom.ts';
+import { ConclaveError } from '../../../base/errors.ts';
+import { redact } from '../../../engine/secrets.ts';
+import type { Entry } from '../../../model/loom/entries.ts';
+import type { Mark } from '../../../model/loom/threads.ts';
+import { publicForm } from '../../../store/loom/protect.ts';
+import type { RemoteStore } from '../../../store/remote.ts';
+import type { Secrets } from '../../../workspace/secrets/secrets.ts';
+import { unknownTurn } from '../journal.ts';
 
-export type Source = Pick<Core, 'store' | 'secrets'>;
+export interface Source {
+  store: RemoteStore;
+  secrets: Secrets;
+}
 
 export interface WholeThread {
   entries: Entry[];

@@ -1,33 +1,8 @@
-import type { Command } from 'commander';
 import type { Api } from '../../api/client.ts';
 import { describeError } from '../../base/errors.ts';
 import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
 import { statusWord } from '../../model/agents/status-text.ts';
-import { targetOf, withHost } from '../command.ts';
-import { print, progress, table } from '../output.ts';
-
-export interface JsonOption {
-  json?: boolean;
-}
-
-export const jsonOption = ['--json', 'print JSON'] as const;
-
-/** Uses the running host, or else one of its own for as long as `work` takes. For what starts no agent. */
-export async function withAnyHost<T>(
-  command: Command,
-  work: (api: Api) => Promise<T>,
-  options: { relayPort?: number } = { relayPort: 0 },
-): Promise<T> {
-  const { workspace, on } = targetOf(command);
-  if (on !== undefined) return withHost(command, work);
-  const { findOrStartHost } = await import('../connect.ts');
-  const host = await findOrStartHost({ workspace, ...options });
-  try {
-    return await work(host.api);
-  } finally {
-    await host.close();
-  }
-}
+import { type JsonOption, print, progress, table } from '../output.ts';
 
 export function printStatuses(options: JsonOption, agents: AgentInfo[]): void {
   print(options, agents, () => table(agents.map((agent) => [agent.name, statusWord(agent).toLowerCase()])));
