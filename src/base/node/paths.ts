@@ -1,8 +1,9 @@
-import { extname, join } from 'node:path';
+import { findPackageJSON } from 'node:module';
+import { dirname, extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** The folder that holds `package.json`, both in a checkout and once installed. */
-export const packageRoot = fileURLToPath(new URL('../../../', import.meta.url));
+/** The folder that holds `package.json`. It is searched for, since Electron's bundle of this module lies at another depth. */
+export const packageRoot = dirname(findPackageJSON(import.meta.url) ?? '');
 
 export function resourcePath(...parts: string[]): string {
   return join(packageRoot, 'resources', ...parts);
