@@ -58,7 +58,7 @@ async function serve(options: ServeOptions, command: Command): Promise<void> {
     progress('Other hosts may control this one. `conclave cluster token` prints their token.');
   print(options, { url: host.url }, ({ url }) => url);
   await interrupted;
-  await host.close();
+  await host.quit();
 }
 
 async function open(options: ServeOptions, command: Command): Promise<void> {

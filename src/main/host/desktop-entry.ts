@@ -27,7 +27,7 @@ const starting = Promise.all([import('./host.ts'), import('../../workspace/works
 );
 
 async function close(): Promise<never> {
-  await starting.then((host) => host.close()).catch(() => {});
+  await starting.then((host) => host.quit()).catch(() => {});
   process.exit();
 }
 

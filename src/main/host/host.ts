@@ -12,6 +12,7 @@ import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
 import { startLoom } from './loom/service.ts';
 import { explainErrors } from './rpc-errors.ts';
+import { Shutdown } from './shutdown.ts';
 import { startTraffic } from './traffic/service.ts';
 import { startWebServer } from './web-server.ts';
 
@@ -22,7 +23,10 @@ export interface Host {
   api: Api;
   /** Serves the API to the desktop window. */
   attach(port: Parameters<PortHandler<object>['upgrade']>[0]): void;
+  /** Takes less than five seconds, whatever its parts are doing. */
   close(): Promise<void>;
+  /** Closes the host and ends the process. */
+  quit(): Promise<never>;
 }
 
 const IN_USE_HINT =
@@ -31,21 +35,15 @@ const IN_USE_HINT =
 /** Starts the relay, the supervisor, the store and the API for one workspace. */
 export async function startHost(options: HostOptions): Promise<Host> {
   const { workspace } = options;
-  const closers: (() => unknown)[] = [];
-  const own = <T extends { close(): unknown }>(part: T): T => {
-    closers.push(() => part.close());
-    return part;
-  };
-  let closing: Promise<void> | undefined;
-  const close = () => (closing ??= closeInReverse(closers));
+  const { own, close, quit } = new Shutdown();
 
   try {
-    closers.push(claimWorkspace(workspace, IN_USE_HINT));
+    own({ close: claimWorkspace(workspace, IN_USE_HINT) });
     const core = await openCore(options);
-    own(core.store);
-    const traffic = own(await startTraffic(core));
+    own(core.store, 'database');
+    const traffic = own(await startTraffic(core), 'relay');
     const withTraffic = { ...core, traffic };
-    const agents = own(await startAgents(withTraffic));
+    const agents = own(await startAgents(withTraffic), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
     const context = { ...withAgents, loom };
@@ -65,21 +63,17 @@ export async function startHost(options: HostOptions): Promise<Host> {
       await startWebServer(options.port ?? 0, (socket) => sockets.upgrade(socket)),
     );
     addressFile(workspace).write({ pid: process.pid, origin, token });
-    closers.push(() => rmSync(addressPath(workspace), { force: true }));
+    own({ close: () => rmSync(addressPath(workspace), { force: true }) });
 
     return {
       url: `${origin}/#token=${token}`,
       api: createRouterClient(router),
       attach: (port) => ports.upgrade(port),
       close,
+      quit,
     };
   } catch (error) {
     await close();
     throw error;
   }
-}
-
-/** One part's failure to close must not keep the others open. */
-async function closeInReverse(closers: (() => unknown)[]): Promise<void> {
-  for (const close of closers.toReversed()) await Promise.resolve().then(close).catch(console.error);
 }

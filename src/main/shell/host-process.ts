@@ -7,7 +7,8 @@ import { packageRoot } from '../../base/node/paths.ts';
 import type { HostState } from '../../model/shell.ts';
 import type { HostLaunch, HostReport, HostRequest } from '../host/desktop-entry.ts';
 
-const CLOSE_MS = 15_000;
+/** The host closes itself sooner than this, unless its own thread is blocked. */
+const CLOSE_MS = 4900;
 /** So many crashes with no start that succeeds between them, and restarting is left to the user. */
 const MAX_FAILED_STARTS = 3;
 

@@ -76,3 +76,11 @@ test('lowering the history limit prunes at once', async () => {
   core.limits.set({ ...core.limits.get(), historyBytes: 1_000_000 });
   await expect.poll(async () => (await messages.history()).pruned).toBe(128);
 });
+
+test('a send resolves when relaying it disconnects a slow peer', async () => {
+  const { hub, recorder, messages } = await recording();
+  hub.join('slow:1', { backlog: () => Infinity, destroy() {} });
+  hub.inject('last straw');
+  expect(await recorder.injected()).toMatchObject({ id: 1, content: 'last straw' });
+  expect((await messages.get(2)).dropped).toMatch(/^Disconnected for not reading/);
+});

@@ -65,8 +65,9 @@ export class Recorder {
 
   /** Call right after injecting a line. Resolves with that line once it is stored. */
   async injected(): Promise<RecordedMessage> {
-    const entry = this.#waiting.at(-1);
-    if (this.error || !entry) throw this.#notStored();
+    // It need not be the last entry: relaying it may have disconnected a slow peer, which is recorded too.
+    const entry = this.#waiting.findLast(({ arrival }) => isInjected(arrival));
+    if (this.error || this.#closed || !entry) throw this.#notStored();
     entry.stored = Promise.withResolvers();
     void this.flush();
     return entry.stored.promise;
@@ -134,7 +135,7 @@ export class Recorder {
     this.#waiting.splice(0, entries.length);
     this.#waitingBytes -= bytes;
     for (const { arrival, stored } of entries) {
-      const message = 'handling' in arrival && arrival.handling?.includes('injected') && injected.shift();
+      const message = isInjected(arrival) && injected.shift();
       if (message) stored?.resolve(message);
     }
     if (this.#waitingBytes < BEHIND_BYTES / 2) this.#release();
@@ -191,13 +192,15 @@ export class Recorder {
   #notStored(): ConclaveError {
     return new ConclaveError(
       'not_recorded',
-      `The message was sent, but not recorded. ${this.error?.message}`,
+      `The message was sent, but not recorded. ${this.error?.message ?? 'The host is stopping.'}`,
       {
         hint: this.error?.hint,
       },
     );
   }
 }
+
+const isInjected = (arrival: Arrival) => 'handling' in arrival && arrival.handling?.includes('injected');
 
 function entryOf(event: HubEvent): Entry | undefined {
   const { at } = event;

@@ -3,6 +3,7 @@ import { Hub } from '../../../relay/hub.ts';
 import { openPorts, type Ports } from '../../../relay/ports.ts';
 import type { RelayOptions } from '../../../relay/relay.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
+import { Shutdown } from '../shutdown.ts';
 import { BridgeManager, defaultHostName } from './bridge-manager.ts';
 import { Recorder } from './recorder.ts';
 
@@ -19,18 +20,14 @@ export interface StandaloneRelayOptions extends RelayOptions {
 export async function startStandaloneRelay(options: StandaloneRelayOptions): Promise<Ports> {
   const { workspace, nats, name = defaultHostName(workspace), log } = options;
   const hub = new Hub(options);
-  const parts: { close(): unknown }[] = [];
-  async function close(): Promise<void> {
-    for (const part of parts.splice(0).reverse()) await part.close();
-  }
+  const { own, close } = new Shutdown();
   hub.events.add((event) => {
     if ('reason' in event && event.reason) log(`${event.address}: ${event.reason}`);
   });
   try {
-    const recorder = options.record ? await record(hub, options, parts) : undefined;
-    if (nats) parts.push(await new BridgeManager(hub, recorder, log).join({ urls: nats, name }));
-    const ports = await openPorts(hub, options);
-    parts.push(ports);
+    const recorder = options.record ? await record(hub, options, own) : undefined;
+    if (nats) own(await new BridgeManager(hub, recorder, log).join({ urls: nats, name }), 'relay');
+    const ports = own(await openPorts(hub, options));
     return { ...ports, close };
   } catch (error) {
     await close();
@@ -41,13 +38,13 @@ export async function startStandaloneRelay(options: StandaloneRelayOptions): Pro
 async function record(
   hub: Hub,
   { workspace, log }: StandaloneRelayOptions,
-  parts: { close(): unknown }[],
+  own: Shutdown['own'],
 ): Promise<Recorder> {
   const { claimWorkspace, openCore } = await import('../core.ts');
-  parts.push({ close: claimWorkspace(workspace, 'Pass --no-record, or name another with --workspace.') });
+  own({ close: claimWorkspace(workspace, 'Pass --no-record, or name another with --workspace.') });
   const core = await openCore({ workspace });
-  const recorder = new Recorder(hub, core);
-  parts.push(core.store, recorder);
+  own(core.store, 'database');
+  const recorder = own(new Recorder(hub, core), 'relay');
   let reported: string | undefined;
   recorder.changed.add(() => {
     const { error } = recorder;
