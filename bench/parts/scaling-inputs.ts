@@ -1,11 +1,14 @@
 import { dirname } from 'node:path';
 import { loadConfig } from '../../src/client/config.ts';
-import { mergeWith } from '../../src/dna/merge/merge.ts';
+import { merge, mergeWith } from '../../src/dna/merge/merge.ts';
+import { preview } from '../../src/dna/merge/preview.ts';
 import { readDocument } from '../../src/dna/read/document.ts';
 import { genomeShape } from '../../src/dna/read/shape.ts';
 import { readSource } from '../../src/dna/read/source.ts';
 import { writeDocument } from '../../src/dna/write/document.ts';
 import { startHost } from '../../src/main/host/host.ts';
+import { applyChange } from '../../src/model/dna/changes.ts';
+import { newPlan } from '../../src/model/dna/plan.ts';
 import { turnLine, turnsOf } from '../../src/model/loom/turns.ts';
 import { summarize } from '../../src/model/messages/summary.ts';
 import { decodeLine } from '../../src/protocol/decode.ts';
@@ -83,6 +86,44 @@ const dna = (file: keyof typeof sources) => (genes: number, bench: Bench) => {
   };
 };
 
+/** A chain of states, listed from its end, with a receiver and a sender for each step. */
+const chains = {
+  'agent.ts': (steps: number[]) => [
+    "import { createAgent, move } from 'conclave';\nconst agent = createAgent({ name: 'A', flow: { triggers: ['ok'] } });",
+    "let state = 's0';\nagent.uploadStates(() => state);",
+    ...steps.flatMap((n) => [
+      `agent.receive('s${n} --> s${n + 1}', ({ content }) => (content.op === 'go${n}' ? move('ok') : null));`,
+      `agent.send('s${n} --> s${n + 1}', { onTriggers: ['ok'] }, () => ({ step: ${n} }));`,
+    ]),
+    'await agent.run();',
+  ],
+  'agent.py': (steps: number[]) => [
+    'from summoner.client import SummonerClient\nfrom summoner.protocol import Move',
+    'agent = SummonerClient(name="A")\nflow = agent.flow().activate()',
+    'flow.add_arrow_style(stem="-", brackets=("[", "]"), separator=",", tip=">")',
+    'Trigger = flow.triggers(json_dict={"ok": None})',
+    '@agent.upload_states()\nasync def report(message):\n    return "s0"',
+    ...steps.flatMap((n) => [
+      `@agent.receive("s${n} --> s${n + 1}")\nasync def r${n}(message):`,
+      `    if message["content"].get("op") == "go${n}":\n        return Move(Trigger.ok)`,
+      `@agent.send("s${n} --> s${n + 1}", on_triggers={Trigger.ok})\nasync def t${n}():\n    return ${n}`,
+    ]),
+    'agent.run()',
+  ],
+};
+
+/** What the editor does after each choice: it renames a state, checks the result and lays out its cards. */
+const dnaChecks = (file: keyof typeof chains) => (genes: number, bench: Bench) => {
+  const workspace = newWorkspace(bench);
+  const lines = chains[file](times(genes / 2, (n) => n).reverse());
+  const plan = applyChange(newPlan('B'), { type: 'renameState', strand: 'A', state: 's1', value: 'first' });
+  let edition = 0;
+  return () => {
+    const text = `${lines.join('\n')}\n${file === 'agent.py' ? '#' : '//'} ${edition++}\n`;
+    preview(merge(plan, [readSource(dirname(workspace.write(`agents/agent_A/${file}`, text)))]), []);
+  };
+};
+
 const config = (read: (file: string) => unknown) => (keys: number, bench: Bench) => {
   const file = newWorkspace(bench).write('config.json', JSON.stringify(fields(keys), null, 2));
   return () => read(file);
@@ -123,6 +164,8 @@ export const inputs: Input[] = [
   },
   { what: 'DNA of # TypeScript genes', size: 100, prepare: dna('agent.ts') },
   { what: 'DNA of # Python genes', size: 100, prepare: dna('agent.py') },
+  { what: 'Editing and checking # TypeScript genes', size: 100, prepare: dnaChecks('agent.ts') },
+  { what: 'Editing and checking # Python genes', size: 100, prepare: dnaChecks('agent.py') },
   {
     what: "An agent's config of # unknown keys",
     size: 200,

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { EnvName } from '../model/agents/config.ts';
 import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
 import { LeftOut, Origin } from '../model/dna/views.ts';
-import { StrandName, Wiring } from './genome.ts';
-import { pathFault } from './read/files.ts';
+import { pathFault, StrandName, Wiring } from './genome.ts';
 
 export const DNA_VERSION = 1;
 

@@ -54,6 +54,17 @@ export const languageOf = (path: string): Language => (path.endsWith('.py') ? 'p
 
 export const isCode = (path: string): boolean => /\.(py|[cm]?[jt]s)$/.test(path);
 
+/** Why `path` cannot be written below a folder on every system; undefined when it can. */
+export function pathFault(path: string): string | undefined {
+  const parts = path.split('/');
+  if (/^([/\\]|[a-z]:)/i.test(path) || path.split(/[/\\]/).includes('..'))
+    return "is outside its strand's folder";
+  const odd = (part: string) =>
+    /^$|[\p{Cc}\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/iu.test(part) ||
+    Buffer.byteLength(part) > 255;
+  return parts.some(odd) || parts.length > 32 ? 'is not a name that every system can store' : undefined;
+}
+
 export function textOf(files: Files, path: string): string | undefined {
   const content = files.get(path);
   return typeof content === 'string' ? content : undefined;

@@ -3,7 +3,7 @@ import type { Finding, FindingKind, Fix } from '../../model/dna/views.ts';
 import { strandFolder } from '../manifest.ts';
 import type { Placed } from '../merge/compose.ts';
 import type { MergedStrand, PlannedGene } from '../merge/merge.ts';
-import { contains, type Syntax } from '../parse/syntax.ts';
+import { ancestry, type Syntax } from '../parse/syntax.ts';
 import { geneSpans, type SourceFile } from '../read/analyse.ts';
 
 /** What a check reports. `subject` tells it from others of its kind, and stays the same between previews. */
@@ -61,12 +61,19 @@ export const placeOf = (strand: string, { path }: Pick<SourceFile, 'path'>, line
 export const placeOfGene = ({ strand, gene: { parsed } }: Placed<PlannedGene>) =>
   placeOf(strand, parsed.file, parsed.registration.call.line);
 
+const genesBySyntax = new WeakMap<MergedStrand, Map<Syntax, { span: Syntax; id: string }[]>>();
+
 /** The genes whose code holds any of `nodes`. */
-export function genesAt(strand: MergedStrand, file: SourceFile, nodes: Syntax[]): GeneKey[] {
-  return [...strand.genes]
-    .filter(([, gene]) => gene.file.path === file.path)
-    .filter(([, gene]) => geneSpans(gene).some((span) => nodes.some((node) => contains(span, node))))
-    .map(([id]) => geneKey(strand.name, id));
+export function genesAt(strand: MergedStrand, nodes: Syntax[]): GeneKey[] {
+  const index =
+    genesBySyntax.get(strand) ??
+    Map.groupBy(
+      [...strand.genes].flatMap(([id, gene]) => geneSpans(gene).map((span) => ({ span, id }))),
+      ({ span }) => span,
+    );
+  genesBySyntax.set(strand, index);
+  const holders = nodes.flatMap(ancestry).flatMap((node) => index.get(node) ?? []);
+  return [...new Set(holders.map(({ id }) => geneKey(strand.name, id)))];
 }
 
 export const listed = (items: string[]): string => new Intl.ListFormat('en-GB').format(items);

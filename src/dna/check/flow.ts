@@ -8,8 +8,8 @@ import { type Group, groupShape, type Placed } from '../merge/compose.ts';
 import type { PlannedGene } from '../merge/merge.ts';
 import type { EventSite, ShapeOf } from '../parse/module.ts';
 import { hasComputedRoute } from '../parse/registration.ts';
-import { contains } from '../parse/syntax.ts';
-import { geneSpans } from '../read/analyse.ts';
+import { ancestry } from '../parse/syntax.ts';
+import { type Analysis, geneSpans, type ParsedGene } from '../read/analyse.ts';
 import { routeIn, statesOf } from '../read/routes.ts';
 import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
 
@@ -62,8 +62,16 @@ export function invalidGenes(group: Pipeline): CheckResult[] {
     }
     if (shape.kind !== 'receiver' || !gene.gene.owner.analysis.shape.flow || isComputed(gene)) return [];
     try {
-      parseRoute(shape.route, group.styles);
-      return [];
+      if (parseRoute(shape.route, group.styles).text) return [];
+      const consequence = 'It never runs: in a flow, a receiver needs a state to wait in, or an arrow.';
+      return [
+        {
+          ...common,
+          title: `${named(gene)} has an empty route`,
+          consequence,
+          fixes: [routeFix(gene, shape.route), dropFix(gene)],
+        },
+      ];
     } catch (error) {
       const hint =
         group.styles.length > 0 ? '' : ` ${arrowStyleHint(gene.gene.owner.analysis.shape.language)}`;
@@ -80,28 +88,61 @@ export function invalidGenes(group: Pipeline): CheckResult[] {
   });
 }
 
-function receiversOf(group: Pipeline): { gene: Gene; route: Route }[] {
+interface Receiver {
+  gene: Gene;
+  route: Route;
+}
+
+function receiversOf(group: Pipeline): Receiver[] {
   return group.genes.flatMap((gene) => {
     const route = gene.shape.kind === 'receiver' ? routeIn(gene.shape.route, group) : undefined;
     return route ? [{ gene, route }] : [];
   });
 }
 
-/** The events that a receiver can return: those made in its own code, or in any helper of its strand. */
-function outcomesOf({ gene: { parsed, owner } }: Gene): EventSite[] {
-  const { code, genes } = owner.analysis;
-  const spansOf = (gene: typeof parsed) => [
+/** Tells the events that a receiver can return: those made in its own code, or in any helper of its strand. */
+function eventFinder({ code, genes }: Analysis): (gene: ParsedGene) => EventSite[] {
+  const spansOf = (gene: ParsedGene) => [
     ...geneSpans(gene),
     ...(gene.registration.handler ? [gene.registration.handler] : []),
   ];
-  return code.flatMap((file) =>
-    file.module.outcomes.filter(({ node }) => {
-      const holders = genes.filter(
-        (gene) => gene.file === file && spansOf(gene).some((span) => contains(span, node)),
-      );
-      return holders.length === 0 || holders.includes(parsed);
-    }),
+  const geneCode = new Set(genes.flatMap(spansOf));
+  const sites = code.flatMap(({ module }) => module.outcomes);
+  const held = sites.flatMap((site) =>
+    ancestry(site.node)
+      .filter((node) => geneCode.has(node))
+      .map((span) => ({ span, site })),
   );
+  const bySpan = Map.groupBy(held, ({ span }) => span);
+  const inGenes = new Set(held.map(({ site }) => site));
+  const inHelpers = sites.filter((site) => !inGenes.has(site));
+  const kindsInHelpers = [
+    ...new Map(inHelpers.map((site) => [`${site.action} ${site.trigger}`, site])).values(),
+  ];
+  return (gene) => [
+    ...kindsInHelpers,
+    ...spansOf(gene)
+      .flatMap((span) => bySpan.get(span) ?? [])
+      .map(({ site }) => site),
+  ];
+}
+
+const ANY_STATE = '*';
+
+/** The states that a gate accepts by name, or `ANY_STATE` for one such as `/all` that does not list them. */
+const acceptedNames = ({ kind, values }: FlowNode): readonly string[] =>
+  kind === 'plain' || kind === 'oneof' ? values : [ANY_STATE];
+
+/** Indexes receivers by one part of their routes. The result gives those that may match a node there. */
+function indexBy(receivers: Receiver[], part: 'source' | 'label' | 'target'): (node: FlowNode) => Receiver[] {
+  const entries = receivers.flatMap((receiver) =>
+    receiver.route[part].flatMap(acceptedNames).map((name) => ({ name, receiver })),
+  );
+  const byName = Map.groupBy(entries, ({ name }) => name);
+  return (node) =>
+    acceptedNames(node).includes(ANY_STATE)
+      ? receivers
+      : [...node.values, ANY_STATE].flatMap((name) => byName.get(name) ?? []).map(({ receiver }) => receiver);
 }
 
 export function statesNeverReached(group: Pipeline): CheckResult[] {
@@ -119,16 +160,23 @@ export function statesNeverReached(group: Pipeline): CheckResult[] {
     for (const node of nodes) reached.set(node.text, node);
   };
   reach(spelled.filter(({ state }) => /^[A-Za-z_]\w*$/.test(state)).map(({ state }) => parseNode(state)));
-  const opens = ({ source, isInitial }: Route) =>
-    isInitial || source.some((gate) => [...reached.values()].some((state) => accepts(gate, state)));
-  for (let size = -1; uploader && size !== reached.size; ) {
-    size = reached.size;
-    for (const { route } of receivers) if (opens(route)) reach([...route.label, ...route.target]);
+  const opened = new Set(receivers.filter(({ route }) => route.isInitial));
+  if (uploader) for (const { route } of opened) reach([...route.label, ...route.target]);
+  const waitingIn = indexBy(receivers, 'source');
+  // A map's iterator also visits what is added on the way, so each state is followed once.
+  for (const state of reached.values()) {
+    for (const receiver of waitingIn(state)) {
+      const { source, label, target } = receiver.route;
+      if (opened.has(receiver) || !source.some((gate) => accepts(gate, state))) continue;
+      opened.add(receiver);
+      reach([...label, ...target]);
+    }
   }
 
   // A receiver from a strand with no flow has a finding of its own.
   const shut = receivers.filter(
-    ({ gene, route }) => route.text && !opens(route) && gene.gene.owner.analysis.shape.flow,
+    (receiver) =>
+      receiver.route.text && !opened.has(receiver) && receiver.gene.gene.owner.analysis.shape.flow,
   );
   const [start] = reached.keys();
   return [...Map.groupBy(shut, ({ route }) => route.source.map(({ text }) => text).join(', '))].map(
@@ -163,6 +211,22 @@ export function statesNeverReached(group: Pipeline): CheckResult[] {
 
 export function idleSenders(group: Pipeline): CheckResult[] {
   const receivers = receiversOf(group);
+  const finders = new Map(
+    [...new Set(receivers.map(({ gene }) => gene.gene.owner))].map((owner) => [
+      owner,
+      eventFinder(owner.analysis),
+    ]),
+  );
+  const eventsOf = ({ gene: { gene } }: Receiver) => finders.get(gene.owner)?.(gene.parsed) ?? [];
+  const indexes = (['source', 'label', 'target'] as const).map((part) => ({
+    part,
+    find: indexBy(receivers, part),
+  }));
+  /** A receiver must match every node of the route, so the node with the fewest matches bounds the search. */
+  const candidatesFor = (route: Route) =>
+    indexes
+      .flatMap(({ part, find }) => route[part].map(find))
+      .reduce((fewest, next) => (next.length < fewest.length ? next : fewest), receivers);
   const unknowable = group.genes.some((gene) => 'route' in gene.shape && isComputed(gene));
   return group.genes.flatMap((gene): CheckResult[] => {
     const { shape } = gene;
@@ -178,15 +242,15 @@ export function idleSenders(group: Pipeline): CheckResult[] {
     if (!isReactive(shape) || !gene.gene.owner.analysis.shape.flow || unknowable) return [];
 
     const own = routeIn(shape.route, group);
-    const heard = receivers.filter(({ route }) => own && routeAccepts(own, route));
+    const candidates = own ? candidatesFor(own) : [];
+    const isHeard = ({ route }: Receiver) => own !== undefined && routeAccepts(own, route);
     const passes = ({ action, trigger }: EventSite) =>
       (shape.onActions?.includes(action) ?? true) &&
       (trigger === undefined || (shape.onTriggers?.includes(trigger) ?? true));
-    if (heard.some((receiver) => outcomesOf(receiver.gene).some(passes))) return [];
-    const consequence =
-      heard.length === 0
-        ? "No receiver's route matches its own, so it never sends."
-        : 'No receiver on its route returns an action and trigger that it waits for, so it never sends.';
+    if (candidates.some((receiver) => isHeard(receiver) && eventsOf(receiver).some(passes))) return [];
+    const consequence = !candidates.some(isHeard)
+      ? "No receiver's route matches its own, so it never sends."
+      : 'No receiver on its route returns an action and trigger that it waits for, so it never sends.';
     return [{ ...common, consequence, fixes: [routeFix(gene, shape.route), dropFix(gene)] }];
   });
 }

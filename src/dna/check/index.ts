@@ -3,7 +3,7 @@ import type { Merge } from '../merge/merge.ts';
 import { finish } from './finding.ts';
 import { idleSenders, invalidGenes, statesNeverReached } from './flow.ts';
 import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
-import { missingRequirements } from './packages.ts';
+import { missingRequirements, requirementsOutside } from './packages.ts';
 import {
   missingArguments,
   secretsInSource,
@@ -17,6 +17,7 @@ const STRAND_CHECKS = [
   undefinedNames,
   unknownTriggers,
   missingRequirements,
+  requirementsOutside,
   missingArguments,
   secretsInSource,
 ];

@@ -4,7 +4,7 @@ import type { Fix } from '../../model/dna/views.ts';
 import type { Clash, Group, Placed } from '../merge/compose.ts';
 import type { Merge, PlannedGene } from '../merge/merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';
-import { callArguments, contains } from '../parse/syntax.ts';
+import { callArguments, within } from '../parse/syntax.ts';
 import { resolve } from '../parse/values.ts';
 import { routeIn } from '../read/routes.ts';
 import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
@@ -119,8 +119,8 @@ function topicsOf({ gene: { parsed } }: Gene): string[] {
   const { module } = parsed.file;
   const { statement, handler = statement, call } = parsed.registration;
   const options = callArguments(call).slice(1, -1);
-  const schemas = module.references
-    .filter((use) => options.some((option) => contains(option, use)))
+  const schemas = options
+    .flatMap((option) => within(module.references, option))
     .flatMap((use) => resolve(use, module.constants) ?? []);
   const conditions = conditionsIn(module, [statement, handler, ...schemas]);
   return [...new Set(conditions.map(({ field, value }) => `${field} ${JSON.stringify(value)}`))];
@@ -128,9 +128,11 @@ function topicsOf({ gene: { parsed } }: Gene): string[] {
 
 export function doubleAnswers({ groups }: Merge): CheckResult[] {
   const answering = groups.flatMap((group) => {
-    const speakers = group.genes.filter(({ shape }) => shape.kind === 'sender').map(({ strand }) => strand);
+    const speakers = new Set(
+      group.genes.filter(({ shape }) => shape.kind === 'sender').map(({ strand }) => strand),
+    );
     return group.genes
-      .filter(({ shape, strand }) => shape.kind === 'receiver' && speakers.includes(strand))
+      .filter(({ shape, strand }) => shape.kind === 'receiver' && speakers.has(strand))
       .flatMap((gene) => {
         const topics = topicsOf(gene);
         const takesAll = topics.length === 0 && !group.flow;

@@ -1,14 +1,16 @@
 import { isBuiltin } from 'node:module';
+import { posix } from 'node:path';
 import { readJson } from '../../base/node/files.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import { bundledPackages } from '../../workspace/agents/requirements.ts';
-import type { StrandSource } from '../genome.ts';
+import { decodedText, languageOf, type StrandSource } from '../genome.ts';
 import type { MergedStrand } from '../merge/merge.ts';
 import type { Import } from '../parse/module.ts';
 import { pythonStandardModules } from '../parse/python-library.ts';
 import { inside } from '../parse/syntax.ts';
 import { localFiles, type SourceFile } from '../read/analyse.ts';
-import { requirementsOf } from '../requirements.ts';
+import { INCLUDING_LINE } from '../read/outside-requirements.ts';
+import { dependenciesOf, requirementsOf } from '../requirements.ts';
 import { type CheckResult, fix, placeOf } from './finding.ts';
 
 /** Modules whose package has another name. */
@@ -28,6 +30,65 @@ export function packageOf(each: Import, file: SourceFile, { files }: StrandSourc
   const [top = ''] = module.split('.');
   const own = [...files.keys()].some((path) => path.startsWith(`${top}/`) || path.endsWith(`/${top}.py`));
   return own || pythonStandardModules.has(top) ? undefined : top;
+}
+
+/** Whether an import names one of the strand's own modules, and that module is not among its files. */
+function isMissingModule(each: Import, { path }: SourceFile, { files }: StrandSource): boolean {
+  const found = localFiles(each, path, files);
+  if (/^[./]/.test(each.module)) return found.length === 0;
+  const parts = each.module.split('.');
+  const stem = parts.join('/');
+  // `app.logs` is the strand's own if `app` is a package of the strand.
+  if (parts.length < 2 || !found.includes(`${parts[0]}/__init__.py`)) return false;
+  return (
+    !files.has(`${stem}.py`) &&
+    ![...files.keys()].some((other) => other.startsWith(`${stem}/`) || other.startsWith(`${stem}.`))
+  );
+}
+
+/** The local files and folders that a strand's requirements name, each with the file that names it. */
+function requiredPaths({ entry, files }: StrandSource): { named: string; file: string }[] {
+  if (languageOf(entry) === 'typescript') {
+    return Object.values(dependenciesOf(files)).flatMap((range) => {
+      const named = /^(?:file:|link:|(?=\.\.?\/))(.*)/.exec(String(range))?.[1];
+      return named ? [{ named, file: 'package.json' }] : [];
+    });
+  }
+  const lists = new Set(['requirements.txt']);
+  const paths: { named: string; file: string }[] = [];
+  for (const file of lists) {
+    const text = decodedText(files, file) ?? '';
+    for (const [, , named = ''] of text.matchAll(INCLUDING_LINE)) {
+      if (named.includes('://')) continue;
+      paths.push({ named, file });
+      lists.add(posix.join(posix.dirname(file), named));
+    }
+    for (const [, named = ''] of text.matchAll(LOCAL_PACKAGE)) paths.push({ named, file });
+  }
+  return paths;
+}
+
+/** A line that installs from a relative path, such as `-e ../shared` or `--find-links ../wheels`. */
+const LOCAL_PACKAGE = /^[ \t]*(?:(?:-e|--editable|-f|--find-links)[ \t=]*)?(\.\.?\/[^\s[;#]*)/gm;
+
+export function requirementsOutside({ name, analysis: { source } }: MergedStrand): CheckResult[] {
+  const paths = [...source.files.keys()];
+  return requiredPaths(source).flatMap(({ named, file }): CheckResult[] => {
+    const path = posix.join(posix.dirname(file), named).replace(/\/$/, '');
+    if (path === '.' || paths.some((each) => each === path || each.startsWith(`${path}/`))) return [];
+    return [
+      {
+        kind: 'missing_requirement',
+        subject: `${name}:${file}:${named}`,
+        title: `${name} installs from ${named}, which is not among its files`,
+        consequence: "Its packages cannot be installed elsewhere until that is inside the agent's folder.",
+        strands: [name],
+        genes: [],
+        where: placeOf(name, { path: file }, undefined),
+        fixes: [],
+      },
+    ];
+  });
 }
 
 const plain = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
@@ -58,7 +119,7 @@ export function missingRequirements({
           genes: [],
           where: placeOf(name, file, each.statement.line),
         };
-        if (/^[./]/.test(each.module) && localFiles(each, file.path, source.files).length === 0) {
+        if (isMissingModule(each, file, source)) {
           const title = `${name} imports ${each.module}, which is not among its files`;
           const consequence = 'The strand will not load until that file is inside its folder.';
           return [{ ...common, subject: `${name}:${each.module}`, title, consequence, fixes: [] }];

@@ -55,7 +55,7 @@ export function undefinedNames(strand: MergedStrand, { strands }: Merge): CheckR
             const [binding] = other.analysis.code.at(-1)?.module.bindings.get(name) ?? [];
             return binding ? [bind(`Copy it from ${other.name}`, topStatement(binding).text)] : [];
           });
-        const genes = genesAt(strand, file, uses);
+        const genes = genesAt(strand, uses);
         const nothing = language === 'python' ? 'None' : 'undefined';
         return {
           kind: 'unbound_name',
@@ -110,7 +110,6 @@ export function unknownTriggers(strand: MergedStrand): CheckResult[] {
     return [...Map.groupBy(uses, (use) => use.name)].map(([trigger, places]): CheckResult => {
       const genes = genesAt(
         strand,
-        file,
         places.map(({ node }) => node),
       );
       return {
@@ -145,7 +144,7 @@ export function secretsInSource(strand: MergedStrand): CheckResult[] {
         ? 'It was masked when the agent was read, so the code that needs it will not work.'
         : 'Anyone who gets this DNA or folder can read it.',
       strands: [strand.name],
-      genes: genesAt(strand, file, [node]),
+      genes: genesAt(strand, [node]),
       where: placeOf(strand.name, file, node.line),
       fixes: [
         fix(

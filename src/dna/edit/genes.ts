@@ -20,7 +20,7 @@ export function dropEdits({ file, registration }: ParsedGene, others: ParsedGene
   const { statement, definition, call, name } = registration;
   if (statement.type === 'decorated_definition' && call.parent) {
     const stillRegistered = others.some((other) => other.registration.statement === statement);
-    const stillCalled = module.references.some((use) => use.text === name && !contains(statement, use));
+    const stillCalled = module.referencesTo.get(name)?.some((use) => !contains(statement, use));
     const { start, end } = call.parent;
     const next = end + (/^.*\n\s*/.exec(text.slice(end))?.[0].length ?? 0);
     if (stillRegistered || stillCalled) return [replace(path, { start, end: next }, '')];

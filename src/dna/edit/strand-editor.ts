@@ -1,8 +1,8 @@
 import { type Files, type StrandSource, textOf } from '../genome.ts';
 import { unindented } from '../parse/indentation.ts';
-import { contains, type Span } from '../parse/syntax.ts';
+import { type Span, within } from '../parse/syntax.ts';
 import { type Analysis, analyse, type ParsedGene } from '../read/analyse.ts';
-import { applyEdits, disjoint, shiftSpan, type TextEdit } from './text.ts';
+import { applyEdits, disjoint, spanShifter, type TextEdit } from './text.ts';
 
 interface Place extends Span {
   path: string;
@@ -45,8 +45,9 @@ export class StrandEditor {
     for (const [path, inFile] of Map.groupBy(edits, (edit) => edit.path)) {
       const applied = disjoint(inFile);
       files.set(path, applyEdits(textOf(files, path) ?? '', applied));
+      const shifted = spanShifter(applied);
       for (const [id, place] of this.#places) {
-        if (place.path === path) this.#places.set(id, { path, ...shiftSpan(place, applied) });
+        if (place.path === path) this.#places.set(id, { path, ...shifted(place) });
       }
     }
     this.setFiles(files);
@@ -68,11 +69,19 @@ export class StrandEditor {
       if (!this.#places.has(id)) this.#places.set(id, { path: gene.file.path, start, end });
       free.delete(gene);
     };
+    const calls = Map.groupBy(
+      this.analysis.genes
+        .map((gene) => ({ gene, start: gene.registration.call.start, end: gene.registration.call.end }))
+        .sort((a, b) => a.start - b.start),
+      ({ gene }) => gene.file.path,
+    );
+    const order = new Map(this.analysis.genes.map((gene, index) => [gene, index]));
     for (const [id, place] of this.#places) {
-      const within = [...free].filter(
-        ({ file, registration }) => file.path === place.path && contains(place, registration.call),
-      );
-      const gene = within.find(({ shape }) => shape.name === id) ?? within[0];
+      const there = within(calls.get(place.path) ?? [], place)
+        .map(({ gene }) => gene)
+        .filter((gene) => free.has(gene))
+        .sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
+      const gene = there.find(({ shape }) => shape.name === id) ?? there[0];
       if (gene) claim(id, gene);
     }
     for (const gene of free) {

@@ -1,5 +1,5 @@
 import { indentAt } from '../parse/indentation.ts';
-import type { Span } from '../parse/syntax.ts';
+import { firstWhere, type Span } from '../parse/syntax.ts';
 
 /** Replaces a span of one file. An empty span inserts. */
 export interface TextEdit extends Span {
@@ -34,20 +34,19 @@ export function disjoint(edits: TextEdit[]): TextEdit[] {
 
 /** `edits` must be disjoint. */
 export function applyEdits(text: string, edits: TextEdit[]): string {
-  return edits.reduceRight(
-    (rest, edit) => rest.slice(0, edit.start) + edit.text + rest.slice(edit.end),
-    text,
-  );
+  const pieces = edits.map((edit, index) => text.slice(edits[index - 1]?.end ?? 0, edit.start) + edit.text);
+  return pieces.join('') + text.slice(edits.at(-1)?.end ?? 0);
 }
 
-/** Where `span` lies after `edits`. What is inserted at either of its ends stays outside it. */
-export function shiftSpan({ start, end }: Span, edits: TextEdit[]): Span {
-  const growth = (before: (edit: TextEdit) => boolean) =>
-    edits.filter(before).reduce((sum, edit) => sum + edit.text.length - (edit.end - edit.start), 0);
-  return {
-    start: start + growth((edit) => edit.end <= start),
-    end: end + growth((edit) => edit.end <= end && edit.start < end),
-  };
+/** Tells where a span lies after disjoint `edits`. What is inserted at either of its ends stays outside it. */
+export function spanShifter(edits: TextEdit[]): (span: Span) => Span {
+  const growth = [0];
+  for (const { start, end, text } of edits) growth.push((growth.at(-1) ?? 0) + text.length - (end - start));
+  const growthBefore = (reached: (edit: TextEdit) => boolean) => growth[firstWhere(edits, reached)] ?? 0;
+  return ({ start, end }) => ({
+    start: start + growthBefore((edit) => edit.end > start),
+    end: end + growthBefore((edit) => edit.end > end || edit.start >= end),
+  });
 }
 
 /** Removes a statement with the comment lines right above it, and leaves no gap. */

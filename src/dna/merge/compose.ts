@@ -141,6 +141,8 @@ function fuse<Gene extends { shape: GeneShape }>(
     return lastOfEach([...rivals, ...won], ({ shape }) => shape.kind);
   });
 
+  const isKept = new Set(kept);
+
   return {
     name,
     language: members[0]?.language ?? 'typescript',
@@ -148,7 +150,7 @@ function fuse<Gene extends { shape: GeneShape }>(
     triggers: members.reduce<TriggerTree | null>((tree, member) => graft(tree, member.triggers), null),
     strands,
     // A receiver that replaces another takes its place in the order.
-    genes: members.length > 1 ? kept : placed.filter((gene) => kept.includes(gene)),
+    genes: members.length > 1 ? kept : placed.filter((gene) => isKept.has(gene)),
     hooks: { receive: [], send: [] },
     clashes,
   };

@@ -167,7 +167,8 @@ function inEffect(wiring: Wiring, groups: Group<PlannedGene>[], natural: Group<P
   const stored = (key: GeneKey) => keys.get(key) ?? key;
   const record = <Value>(pairs: [string, Value][]) => Object.fromEntries(sortedByKey(pairs));
 
-  const shares = [...keys.keys()].flatMap((key): [string, string[]][] => {
+  const shared = Object.keys(wiring.shared_hooks).filter((key) => keys.has(key));
+  const shares = shared.flatMap((key): [string, string[]][] => {
     const owner = splitGeneKey(key).strand;
     const hosts = groups.filter(
       (group) => !group.strands.includes(owner) && group.genes.some((gene) => gene.key === key),

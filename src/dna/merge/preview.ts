@@ -47,11 +47,13 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
   const { name, readsStdin, cards, analysis } = strand;
   const { shape, source, code } = analysis;
   const live = new Set(groups.flatMap(({ genes }) => genes.map(({ key }) => key)));
-  const ancestors = analyse({ ...source, files: source.ancestor }).genes;
+  const ancestors = new Map(
+    analyse({ ...source, files: source.ancestor }).genes.map((gene) => [gene.shape.id, gene]),
+  );
 
   const genes = [...cards].map(([id, card]): GeneView => {
     const key = geneKey(name, id);
-    const ancestor = ancestors.find((gene) => gene.shape.id === id);
+    const ancestor = ancestors.get(id);
     const then = ancestor && geneText(ancestor);
     return {
       key,

@@ -1,5 +1,5 @@
 import type { Module } from './module.ts';
-import { callArguments, callee, child, contains, isCall, lastName, type Syntax } from './syntax.ts';
+import { callArguments, callee, child, isCall, lastName, type Syntax, within } from './syntax.ts';
 import { elements, keyOf, memberValue, operator, stringValue } from './values.ts';
 
 /** A test of one field against one literal, such as `body.get("op") == "ping"`. */
@@ -38,9 +38,8 @@ function compared(node: Syntax): Pair[] {
     : [];
 }
 
-export function conditionsIn(module: Module, within: Syntax[] = [module.root]): Condition[] {
-  return module.nodes
-    .filter((node) => within.some((span) => contains(span, node)))
+export function conditionsIn(module: Module, spans: Syntax[] = [module.root]): Condition[] {
+  return [...new Set(spans.flatMap((span) => within(module.nodes, span)))]
     .flatMap(compared)
     .flatMap(([subject, literal]) => {
       const field = fieldOf(subject);

@@ -7,7 +7,7 @@ import { type Constants, elements, evaluate, resolve, stringValue } from './valu
 /** Finds the function that a registration names. */
 export function handlerByName(
   argument: Syntax,
-  { bindings, references }: Names,
+  { bindings, referencesTo }: Names,
 ): Pick<Registration, 'name' | 'handler' | 'definition'> {
   const name = lastName(argument) ?? '';
   const [binding] = argument.type === 'identifier' ? (bindings.get(name) ?? []) : [];
@@ -15,7 +15,7 @@ export function handlerByName(
   if (!statement || statement.type.startsWith('import') || contains(statement, argument)) return { name };
   const shared =
     statement.type === 'export_statement' ||
-    references.some((use) => use.text === name && use !== argument && !contains(statement, use));
+    referencesTo.get(name)?.some((use) => use !== argument && !contains(statement, use));
   return { name, handler: statement, definition: shared ? undefined : statement };
 }
 

@@ -15,6 +15,8 @@ export interface Names {
   bindings: Map<string, Syntax[]>;
   /** Every use of a name that no enclosing function binds. */
   references: Syntax[];
+  /** The same uses, by name. */
+  referencesTo: Map<string, Syntax[]>;
   constants: Constants;
 }
 
@@ -39,7 +41,8 @@ export function resolveNames(nodes: Syntax[], rules: ScopeRules): Names {
     if (role === 'global') {
       if (scope) note(globals, scope, node.text);
     } else if (scope && !globals.get(scope)?.has(node.text)) note(locals, scope, node.text);
-    else bindings.set(node.text, [...(bindings.get(node.text) ?? []), node]);
+    else if (bindings.has(node.text)) bindings.get(node.text)?.push(node);
+    else bindings.set(node.text, [node]);
   }
 
   const references = uses.filter(
@@ -51,5 +54,5 @@ export function resolveNames(nodes: Syntax[], rules: ScopeRules): Names {
     const assigned = others.length === 0 && only?.field === left && only.parent?.type === type;
     return assigned ? child(only.parent, value) : undefined;
   };
-  return { bindings, references, constants };
+  return { bindings, references, referencesTo: Map.groupBy(references, ({ text }) => text), constants };
 }

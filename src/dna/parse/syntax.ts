@@ -86,6 +86,13 @@ export function ancestor(node: Syntax, matches: (above: Syntax) => boolean): Syn
   return above;
 }
 
+/** A node and all that hold it, from the node outwards. */
+export function ancestry(node: Syntax): Syntax[] {
+  const nodes = [node];
+  for (let above = node.parent; above; above = above.parent) nodes.push(above);
+  return nodes;
+}
+
 export const inside = (node: Syntax, ...types: string[]): Syntax | undefined =>
   ancestor(node, (above) => types.includes(above.type));
 
@@ -101,6 +108,24 @@ export interface Span {
 
 export const contains = (outer: Span, inner: Span): boolean =>
   outer.start <= inner.start && inner.end <= outer.end;
+
+/** The index of the first of `items` for which `reached` holds. It must hold for all that follow. */
+export function firstWhere<Item>(items: readonly Item[], reached: (item: Item) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (reached(items[middle] as Item)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Those of `spans`, which are in source order, that lie inside `outer`. It does not read the others. */
+export function within<Inner extends Span>(spans: readonly Inner[], outer: Span): Inner[] {
+  const from = firstWhere(spans, ({ start }) => start >= outer.start);
+  const to = firstWhere(spans, ({ start }) => start > outer.end);
+  return spans.slice(from, to).filter(({ end }) => end <= outer.end);
+}
 
 /** Whether `node` is a call, or a `new`, in either language. */
 export const isCall = (node: Syntax): boolean =>

@@ -7,7 +7,7 @@ import { unindented } from '../parse/indentation.ts';
 import { parseModule } from '../parse/index.ts';
 import type { Import, Module, Registration } from '../parse/module.ts';
 import { geneShape } from '../parse/registration.ts';
-import type { Span } from '../parse/syntax.ts';
+import type { Syntax } from '../parse/syntax.ts';
 
 export interface SourceFile {
   path: string;
@@ -68,7 +68,7 @@ function loadOrder({ entry, files }: StrandSource): SourceFile[] {
 }
 
 /** The strand's own files that an import loads. */
-export function localFiles({ module, names }: Import, importer: string, files: Files): string[] {
+export function localFiles({ module, names }: Import, importer: string, files: Pick<Files, 'has'>): string[] {
   const here = posix.dirname(importer);
   if (languageOf(importer) === 'typescript') {
     return module.startsWith('.') ? [posix.join(here, module)].filter((path) => files.has(path)) : [];
@@ -111,7 +111,7 @@ export function triggerNames(tree: TriggerTree | null): string[] {
 }
 
 /** A gene's statements: its handler, where that stands apart, and its registration. */
-export const geneSpans = ({ registration: { definition, statement } }: ParsedGene): Span[] =>
+export const geneSpans = ({ registration: { definition, statement } }: ParsedGene): Syntax[] =>
   definition ? [definition, statement] : [statement];
 
 export function geneText(gene: ParsedGene): string {

@@ -22,6 +22,7 @@ import { isMergedFolder, readManifest, strandFolder } from '../manifest.ts';
 import type { RebuildOptions } from '../summoner/rebuild.ts';
 import { readDocument } from './document.ts';
 import { collectFiles } from './files.ts';
+import { withIncludedRequirements } from './outside-requirements.ts';
 
 export interface ReadOptions extends RebuildOptions {
   limits?: Limits;
@@ -80,7 +81,8 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   if (entry === 'dna.json') return withSettings(readDnaFolder(folder, options));
 
   const name = toStrandName(from.name);
-  const { files, leftOut } = ownFiles(folder, options, ['agent.json']);
+  const { files: own, leftOut } = ownFiles(folder, entry, options, ['agent.json']);
+  const files = withIncludedRequirements(folder, own, limits.configBytes);
   requireEntry(files, folder, entry);
   const strands = [freshStrand({ name, entry, files }, from)];
   return withSettings({
@@ -91,8 +93,18 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   });
 }
 
-function ownFiles(folder: string, { limits = defaultLimits, only }: ReadOptions, except: string[]) {
-  return collectFiles(folder, limits.dnaBytes, (path) => !except.includes(path) && (only?.(path) ?? true));
+function ownFiles(
+  folder: string,
+  entry: string | undefined,
+  { limits = defaultLimits, only }: ReadOptions,
+  except: string[],
+) {
+  return collectFiles(
+    folder,
+    entry,
+    limits.dnaBytes,
+    (path) => !except.includes(path) && (only?.(path) ?? true),
+  );
 }
 
 /** The folder's `dna.json`. DNA that carries no files gets those beside it, such as helpers and TRIGGERS. */
@@ -100,7 +112,7 @@ export function readDnaFolder(folder: string, options: ReadOptions = {}): Genome
   const { limits = defaultLimits } = options;
   const file = join(folder, 'dna.json');
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
-  const beside = () => ownFiles(folder, options, ['agent.json', 'dna.json']).files;
+  const beside = () => ownFiles(folder, undefined, options, ['agent.json', 'dna.json']).files;
   return {
     ...readDocument(readBytes(file, limits.dnaBytes), { ...options, file, from, beside }),
     name: from.name,
@@ -132,10 +144,11 @@ function readMergedFolder(
   const leftOut: LeftOut[] = [];
   const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandSource => {
     const home = join(folder, strandFolder(name));
-    const collected = collectFiles(home, limits.dnaBytes, only);
+    const collected = collectFiles(home, entry, limits.dnaBytes, only);
     requireEntry(collected.files, home, entry);
     leftOut.push(...collected.leftOut.map((each) => ({ strand: name, ...each })));
-    const strand = freshStrand({ name, entry, files: collected.files, args, env }, from);
+    const files = withIncludedRequirements(home, collected.files, limits.configBytes);
+    const strand = freshStrand({ name, entry, files, args, env }, from);
     const ancestor = ancestors.get(name);
     return origin && ancestor ? { ...strand, origin, ancestor: new Map(Object.entries(ancestor)) } : strand;
   });

@@ -2,7 +2,7 @@ import type { Json } from '../../base/json.ts';
 import { emptyContext, type PythonContext } from '../format.ts';
 import { unindented } from '../parse/indentation.ts';
 import { pythonBuiltins } from '../parse/python-library.ts';
-import { child, contains, type Syntax, topStatement } from '../parse/syntax.ts';
+import { child, type Syntax, topStatement, within } from '../parse/syntax.ts';
 import { evaluate, resolve } from '../parse/values.ts';
 import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../read/analyse.ts';
 import { routeKey } from '../read/routes.ts';
@@ -109,8 +109,8 @@ export function contextOf({ shape, code, genes, source }: Analysis): PythonConte
   context.var_name = code.findLast(({ module }) => module.client)?.module.client?.variable ?? 'agent';
   const seen = new Set([context.var_name, ...genes.map((gene) => gene.shape.name)]);
 
-  function need(within: Syntax, file: SourceFile): void {
-    for (const use of file.module.references) if (contains(within, use)) carry(use.text, file);
+  function need(code: Syntax, file: SourceFile): void {
+    for (const use of within(file.module.references, code)) carry(use.text, file);
   }
 
   function carryTriggers(name: string): void {

@@ -48,9 +48,7 @@ function storedStrand(analysis: Analysis) {
     context: language === 'python' ? contextOf(analysis) : undefined,
     genes: genes.map((gene) => {
       const { source: _place, ...options } = gene.shape;
-      const lines = geneSpans(gene).map(({ start, end }) =>
-        [start, end].map((at) => lineAt(gene.file.text, at)),
-      );
+      const lines = geneSpans(gene).map(({ line, text }) => [line, line + lineAt(text, text.length) - 1]);
       const stored = Object.entries(options).map(([key, value]) => [
         key.replace(/[A-Z]/g, '_$&').toLowerCase(),
         value,
