@@ -113,7 +113,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
     throw configError(
       'port_in_use',
       `Port ${port} is taken.`,
-      'StopReason the program that holds it, or choose another.',
+      'Stop the program that holds it, or choose another.',
     );
   }
   return {
