@@ -10,7 +10,7 @@ import { modulePath } from '../../base/node/paths.ts';
 import { openLoom } from '../../engine/index.ts';
 import { acpClient } from '../../engine/test-support/acp-client.ts';
 import { folderWith } from '../../engine/test-support/cantrips.ts';
-import { mockProvider, openAiReply, stream } from '../../engine/test-support/mock-provider.ts';
+import { mockProvider, openAiReply, stream } from '../../llm/test-support/mock-provider.ts';
 import { startHost } from '../../main/host/host.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 

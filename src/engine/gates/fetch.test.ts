@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { serve } from '../../llm/test-support/servers.ts';
 import { fetchGate } from '../index.ts';
 import { withCode } from '../test-support/cantrips.ts';
-import { serve } from '../test-support/servers.ts';
 import { AllowList } from './allow-list.ts';
 
 // Every name leads to this machine, and no real resolver is asked.

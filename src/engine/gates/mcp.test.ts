@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { serve } from '../../llm/test-support/servers.ts';
 import { gate, mcpGates } from '../index.ts';
 import { lastText, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 import { sumsServer } from '../test-support/mcp-tools.ts';
-import { serve } from '../test-support/servers.ts';
 
 const server = {
   command: process.execPath,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { serve } from '../../llm/test-support/servers.ts';
 import { lastText, scriptedCantrip } from '../test-support/cantrips.ts';
-import { serve } from '../test-support/servers.ts';
 
 const resolve = async () => ['127.0.0.1'];
 

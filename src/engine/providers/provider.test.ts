@@ -2,8 +2,6 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { configuredLlm, openLoom, providerLlm, scriptedLlm } from '../index.ts';
-import { counter, folderWith, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 import {
   anthropicReply,
   chunk,
@@ -12,7 +10,9 @@ import {
   protocols,
   refuse,
   stream,
-} from '../test-support/mock-provider.ts';
+} from '../../llm/test-support/mock-provider.ts';
+import { configuredLlm, openLoom, providerLlm, scriptedLlm } from '../index.ts';
+import { counter, folderWith, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -43,6 +43,13 @@ export const presets: Record<PresetName, Preset> = {
   custom: { ...local, label: 'OpenAI-compatible', baseUrl: '', window: 32_000 },
 };
 
+/** How hard a reasoning model thinks before it answers. Each model takes some of these. */
+export type ReasoningEffort = 'none' | 'minimal' | 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+/** @internal */
+export const ReasoningEffort = z.toZod<ReasoningEffort>()(
+  z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']),
+);
+
 /** US dollars for a million tokens. Cached input costs as much as other input unless `cached` is set. */
 export interface Price {
   input: number;

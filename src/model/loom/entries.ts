@@ -8,10 +8,17 @@ export interface Usage {
   prompt: number;
   completion: number;
   cached: number;
+  /** The part of one query's `prompt` that was written to the provider's cache, which costs more. */
+  cacheWrite?: number;
 }
 /** @internal */
 export const Usage = z.toZod<Usage>()(
-  z.object({ prompt: z.number(), completion: z.number(), cached: z.number() }),
+  z.object({
+    prompt: z.number(),
+    completion: z.number(),
+    cached: z.number(),
+    cacheWrite: z.number().optional(),
+  }),
 );
 
 /** `args` is the JSON text as the model wrote it, which may not parse. */

@@ -1,0 +1,67 @@
+import type { ServerResponse } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { dialectAt } from '../index.ts';
+import { anthropicReply, eventText, openAiReply, type ScriptedTurn, wireReplies } from './replies.ts';
+import { dialectRules, type Vendor, vendors } from './rules.ts';
+import { serve } from './servers.ts';
+
+export { anthropicReply, chunk, geminiReply, openAiReply, responsesReply } from './replies.ts';
+
+/** A turn, sent in whatever form was asked for; or the events of a stream; or a function that writes the response. */
+export type MockReply = ScriptedTurn | object[] | ((response: ServerResponse) => unknown);
+
+export function stream(response: ServerResponse, events: object[]): ServerResponse {
+  if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+  for (const event of events) response.write(eventText(event));
+  return response;
+}
+
+export const refuse =
+  (status: number, body: object, headers = {}) =>
+  (response: ServerResponse) =>
+    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+
+/**
+ * A provider on loopback whose model is scripted. It speaks all four dialects and refuses what each forbids, or with
+ * a `vendor`, that provider's dialects and its further rules. A refused request uses up no reply.
+ */
+export async function mockProvider(
+  replies: MockReply[] | ((body: any) => MockReply),
+  vendor?: keyof typeof vendors,
+) {
+  const own: Partial<Vendor> = vendor ? vendors[vendor] : {};
+  const requests: { path: string; body: any; text: string; headers: any }[] = [];
+  const rejected: string[] = [];
+  let answered = 0;
+
+  const { url, hits } = await serve(async (request, response) => {
+    const { url: path = '', headers } = request;
+    const dialect = dialectAt(path)?.name;
+    const sent = await text(request);
+    if (!dialect || own.dialects?.includes(dialect) === false)
+      return refuse(404, { detail: 'Not Found' })(response);
+    const body = JSON.parse(sent);
+    requests.push({ path, body, text: sent, headers });
+    const complain = (message: string) =>
+      refuse(400, { type: 'error', error: { type: 'invalid_request_error', message } })(response);
+    const complaint = [...dialectRules[dialect], own.rule].map((rule) => rule?.(body, headers)).find(Boolean);
+    if (complaint) return rejected.push(complaint) && complain(complaint);
+
+    const reply = typeof replies === 'function' ? replies(body) : replies[answered];
+    answered++;
+    if (!reply) return complain('The script has no further reply.');
+    if (typeof reply === 'function') return reply(response);
+    if (Array.isArray(reply)) return stream(response, reply).end();
+    const turn = { id: `reply_${answered}`, signature: own.sign?.(body), ...reply };
+    if (!body.stream && !path.includes(':stream'))
+      return refuse(200, wireReplies[dialect].whole(turn))(response);
+    const events = (dialect === 'chat-completions' && own.events) || wireReplies[dialect].events;
+    return stream(response, events(turn)).end();
+  });
+  return { baseUrl: url, hits, requests, rejected };
+}
+
+export const protocols = [
+  ['custom', openAiReply],
+  ['anthropic', anthropicReply],
+] as const;
