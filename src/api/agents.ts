@@ -9,16 +9,19 @@ import {
   type Diagnosis,
   type LogLine,
   type OutputChunk,
-  type SecretGrant,
+  type SecretList,
   Template,
   type TrashedAgent,
 } from '../model/agents/agent.ts';
-import { type AgentConfig, AgentConfigFile, EnvName, InstanceLabel } from '../model/agents/config.ts';
+import { type AgentConfig, AgentConfigFile, EnvName } from '../model/agents/config.ts';
+import { ConfigChange, type ImportReport, NewInstances } from '../model/agents/edits.ts';
 
 /** An agent is named by its folder, with or without `agent_`. */
 const named = z.object({ name: z.string() });
 const several = z.object({ names: z.array(z.string()) });
 const file = named.extend({ path: z.string() });
+const importRequest = z.object({ source: z.string().trim().min(1), name: z.string().optional() });
+const recipients = named.extend({ agents: z.array(z.string()) });
 const agent = type<AgentInfo>();
 const agents = type<AgentInfo[]>();
 const nothing = type<void>();
@@ -67,23 +70,16 @@ export const agentsContract = {
     update: oc
       .input(named.extend({ set: AgentConfigFile, unset: z.array(AgentConfigFile.keyof()).optional() }))
       .output(type<AgentConfig>()),
+    /** Changes single variables and fields, and keeps all that others have changed meanwhile. */
+    change: oc.input(named.extend(ConfigChange.shape)).output(type<AgentConfig>()),
   },
 
-  /** Those without a label are numbered. */
-  addInstances: oc
-    .input(
-      named.extend({
-        label: InstanceLabel.optional(),
-        args: z.array(z.string()).optional(),
-        count: z.int().min(1).max(200).default(1),
-      }),
-    )
-    .output(agents),
+  addInstances: oc.input(named.extend(NewInstances.shape)).output(agents),
   create: oc.input(named.extend({ template: Template })).output(agent),
-  /** Copies a folder, or clones a git URL. A source with `agents/agent_*` gives all of those. */
-  import: oc
-    .input(z.object({ source: z.string().trim().min(1), name: z.string().optional() }))
-    .output(agents),
+  /** Copies a folder, or clones a git URL. A source with `agents/agent_*` gives those whose names are free. */
+  importNew: oc.input(importRequest).output(type<ImportReport>()),
+  /** The same, without the list of those left out. */
+  import: oc.input(importRequest).output(agents),
   trust: oc.input(named).output(agent),
   /** Moves an agent's folder to the workspace's trash. Of an instance, only its entry goes. */
   remove: oc.input(named).output(type<TrashedAgent | undefined>()),
@@ -91,7 +87,7 @@ export const agentsContract = {
   trash: {
     list: oc.output(type<TrashedAgent[]>()),
     restore: oc.input(z.object({ id: z.string() })).output(agent),
-    empty: oc,
+    empty: oc.output(nothing),
   },
 
   files: {
@@ -111,9 +107,12 @@ export const agentsContract = {
   },
 
   secrets: {
-    list: oc.output(type<{ secrets: SecretGrant[]; keptIn?: 'keyring' | 'file' }>()),
-    set: oc.input(z.object({ name: EnvName, value: z.string().min(1) })),
-    grant: oc.input(named.extend({ agents: z.array(z.string()) })),
+    list: oc.output(type<SecretList>()),
+    set: oc.input(z.object({ name: EnvName, value: z.string() })).output(nothing),
+    /** Gives a secret to exactly these agents. `give` and `revoke` leave the other agents as they are. */
+    grant: oc.input(recipients).output(nothing),
+    give: oc.input(recipients).output(nothing),
+    revoke: oc.input(recipients).output(nothing),
     remove: oc.input(named).output(nothing),
   },
 };

@@ -1,13 +1,18 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RPCLink } from '@orpc/client/websocket';
 import { WebSocket as NodeWebSocket } from 'ws';
 import { type Api, apiProtocols, catchCall, createApi, rethrowCarried } from '../api/client.ts';
 import { onHost } from '../api/on-host.ts';
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { isLocked } from '../base/node/lock.ts';
 import { type HostOptions, startHost } from '../main/headless.ts';
-import { addressFile } from '../workspace/host-address.ts';
+import { addressFile, hostLockPath } from '../workspace/host-address.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Target } from './command.ts';
+
+const ANSWER_MS = 10_000;
+const RETRY_MS = 200;
 
 export interface Connection {
   api: Api;
@@ -21,14 +26,15 @@ export async function findHost(workspace: Workspace): Promise<Connection | undef
   const address = addressFile(workspace).read();
   if (!address) return undefined;
   const { origin, token } = address;
-  const socket = new NodeWebSocket(origin.replace('http', 'ws'), apiProtocols(token), {
-    handshakeTimeout: 10_000,
-  });
+  const socket = new NodeWebSocket(origin.replace('http', 'ws'), apiProtocols(token));
   socket.on('error', () => socket.terminate());
+  const deadline = AbortSignal.timeout(ANSWER_MS);
   try {
-    await once(socket, 'open');
+    await once(socket, 'open', { signal: deadline });
   } catch {
-    // A host that was killed leaves its address behind.
+    socket.terminate();
+    // A host that was killed leaves its address behind. Only a living one holds the lock.
+    if (deadline.aborted && isLocked(hostLockPath(workspace))) throw notAnswering(workspace, address.pid);
     return undefined;
   }
   const link = new RPCLink({ websocket: socket as unknown as WebSocket });
@@ -44,6 +50,14 @@ export async function findHost(workspace: Workspace): Promise<Connection | undef
   return { api, url: `${origin}/#token=${token}`, close: () => socket.close() };
 }
 
+function notAnswering(workspace: Workspace, pid: number): ConclaveError {
+  const message = `Conclave is running in this workspace as process ${pid}, but has not answered in ${ANSWER_MS / 1000} s.`;
+  return new ConclaveError('host_not_answering', message, {
+    where: { file: workspace.root },
+    hint: `If it was suspended, as by Ctrl+Z, resume it with \`fg\` or \`kill -CONT ${pid}\`. If it hangs, end it.`,
+  });
+}
+
 export async function connectToHost(workspace: Workspace): Promise<Connection> {
   const connection = await findHost(workspace);
   if (connection) return connection;
@@ -53,15 +67,26 @@ export async function connectToHost(workspace: Workspace): Promise<Connection> {
   });
 }
 
-type Hold = { api: Api; close(): unknown };
+/** A host's API, and how to let go of it. */
+interface HostHandle {
+  api: Api;
+  close(): unknown;
+}
 
 /** The running host, or else one in this process, which lasts until `close`. */
-export async function findOrStartHost(options: HostOptions): Promise<Hold> {
-  return (await findHost(options.workspace)) ?? startHost(options);
+export async function findOrStartHost(options: HostOptions): Promise<HostHandle> {
+  for (const deadline = Date.now() + ANSWER_MS; ; await sleep(RETRY_MS)) {
+    try {
+      return (await findHost(options.workspace)) ?? (await startHost(options));
+    } catch (error) {
+      // The host that holds the workspace may be starting, or be another command's and about to close.
+      if (errorInfo(error).code !== 'workspace_in_use' || Date.now() > deadline) throw error;
+    }
+  }
 }
 
 /** Another host is reached through the workspace's own. */
-export async function connectToTarget({ workspace, on }: Target): Promise<Hold> {
+export async function connectToTarget({ workspace, on }: Target): Promise<HostHandle> {
   if (on === undefined) return connectToHost(workspace);
   const { api, close } = await findOrStartHost({ workspace, relayPort: 0 });
   return { api: onHost(api, on), close };

@@ -35,6 +35,13 @@ export function tryLock(file: string, waitMs = 0): (() => void) | undefined {
   }
 }
 
+/** Whether a living process holds the lock. */
+export function isLocked(file: string): boolean {
+  const release = tryLock(file);
+  release?.();
+  return !release;
+}
+
 /** Runs long `work` under the lock, waiting for as long as another holds it. `onWait` is called once if so. */
 export async function withLock<T>(
   file: string,

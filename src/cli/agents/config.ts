@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { instanceLabel } from '../../model/agents/agent.ts';
-import { type AgentConfig, AgentConfigFile, EnvName, RestartPolicy } from '../../model/agents/config.ts';
-import { parseCount, withAnyHost } from '../command.ts';
-import { type JsonOption, jsonOption, print } from '../output.ts';
+import { AgentConfigFile, EnvName, RestartPolicy } from '../../model/agents/config.ts';
+import { type ConfigChange, sharedFields } from '../../model/agents/edits.ts';
+import { parseCount } from '../command.ts';
+import { type JsonOption, jsonOption, print, progress } from '../output.ts';
+import { withEditor } from './editor.ts';
 
 interface ConfigOptions extends JsonOption {
   env?: [string, string][];
@@ -36,12 +37,17 @@ export function addConfigCommands(program: Command): void {
     )
     .option(...jsonOption)
     .action((name: string, args: string[], options: ConfigOptions, command: Command) =>
-      withAnyHost(command, async ({ agents }) => {
-        let config = await agents.config.get({ name });
-        const label = instanceLabel(await agents.get({ name }));
-        const set = changes(config, label, args, options);
-        if (Object.keys(set).length > 0 || options.unset) {
-          config = await agents.config.update({ name, set, unset: options.unset });
+      withEditor(command, async (agents) => {
+        const change = changeOf(args, options);
+        const isChange = Object.values(change).some((value) => value !== undefined);
+        const config = await (isChange
+          ? agents.config.change({ name, ...change })
+          : agents.config.get({ name }));
+        const shared = sharedFields(change);
+        const instances = Object.keys(config.instances).length + 1;
+        if (shared.length > 0 && instances > 1) {
+          const { agent } = await agents.get({ name });
+          progress(`Changed for all ${instances} instances of ${agent}: ${shared.join(', ')}.`);
         }
         print({ json: true }, config, String);
       }),
@@ -64,7 +70,7 @@ export function addConfigCommands(program: Command): void {
         options: JsonOption & { add?: number; label?: string },
         command: Command,
       ) =>
-        withAnyHost(command, async ({ agents }) => {
+        withEditor(command, async (agents) => {
           const { add: count, label } = options;
           const { agent } = await agents.get({ name });
           const rows =
@@ -84,28 +90,24 @@ function addVariable(text: string, earlier: [string, string][] = []): [string, s
   return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
 }
 
-/** Arguments and variables go to the named instance; all else is the whole agent's. */
-function changes(
-  config: AgentConfig,
-  label: string | undefined,
-  args: string[],
-  options: ConfigOptions,
-): AgentConfigFile {
-  const { restart: when, maxRetries: max_retries, delayMs: delay_ms, reload, python } = options;
-  const instance = label === undefined ? undefined : config.instances[label];
-  const variables = [...Object.entries((instance ?? config).env ?? {}), ...(options.env ?? [])];
-  const own = given({
-    args: args.length > 0 ? args : undefined,
-    env:
-      (options.env ?? options.unsetEnv) &&
-      Object.fromEntries(variables.filter(([name]) => !options.unsetEnv?.includes(name))),
-  });
-  const restart = given({ when, max_retries, delay_ms });
+function changeOf(args: string[], options: ConfigOptions): ConfigChange {
+  const {
+    restart: when,
+    maxRetries: max_retries,
+    delayMs: delay_ms,
+    reload,
+    python,
+    unsetEnv,
+    unset,
+  } = options;
   return {
-    ...(label === undefined
-      ? own
-      : own && { instances: { ...config.instances, [label]: { ...instance, ...own } } }),
-    ...given({ reload, python, restart: restart && { ...config.restart, ...restart } }),
+    args: args.length > 0 ? args : undefined,
+    setEnv: options.env && Object.fromEntries(options.env),
+    unsetEnv,
+    restart: given({ when, max_retries, delay_ms }),
+    reload,
+    python,
+    unset,
   };
 }
 

@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Template } from '../../model/agents/agent.ts';
-import { withAnyHost } from '../command.ts';
+import { removalEffects } from '../../model/agents/edits.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
+import { withEditor } from './editor.ts';
 
 export function addFolderCommands(program: Command): void {
   program
@@ -16,7 +17,7 @@ export function addFolderCommands(program: Command): void {
     )
     .option(...jsonOption)
     .action((name: string, options: JsonOption & { template: Template }, command: Command) =>
-      withAnyHost(command, async ({ agents }) =>
+      withEditor(command, async (agents) =>
         print(options, await agents.create({ name, template: options.template }), ({ folder }) => folder),
       ),
     );
@@ -28,10 +29,11 @@ export function addFolderCommands(program: Command): void {
     .option('--trust', 'let them run with no further question')
     .option(...jsonOption)
     .action((given: string, options: JsonOption & { name?: string; trust?: boolean }, command: Command) =>
-      withAnyHost(command, async ({ agents }) => {
+      withEditor(command, async (agents) => {
         // The host has another working folder.
         const source = existsSync(given) || !given.includes(':') ? resolve(given) : given;
-        let imported = await agents.import({ source, name: options.name });
+        let { imported, skipped } = await agents.importNew({ source, name: options.name });
+        for (const { name, reason } of skipped) progress(`Left out: ${name}. ${reason}`);
         if (options.trust) imported = await Promise.all(imported.map(({ name }) => agents.trust({ name })));
         print(options, imported, () => table(imported.map(({ name, folder }) => [name, folder])));
         if (!options.trust)
@@ -43,7 +45,7 @@ export function addFolderCommands(program: Command): void {
     .command('trust <names...>')
     .description('let imported agents run')
     .action((names: string[], _: unknown, command: Command) =>
-      withAnyHost(command, async ({ agents }) => {
+      withEditor(command, async (agents) => {
         for (const name of names) progress(`${(await agents.trust({ name })).name} may run.`);
       }),
     );
@@ -52,14 +54,20 @@ export function addFolderCommands(program: Command): void {
     .command('remove <names...>')
     .description("move agents to the workspace's trash, or drop instances")
     .action((names: string[], _: unknown, command: Command) =>
-      withAnyHost(command, async ({ agents }) => {
+      withEditor(command, async (agents) => {
         for (const name of names) {
+          const { stopped, groups } = removalEffects(await agents.get({ name }), await agents.list());
           const trashed = await agents.remove({ name });
+          if (stopped.length > 0) progress(`Stopped ${stopped.join(', ')}.`);
           progress(
             trashed
               ? `${trashed.agent} is in the trash; \`conclave restore\` brings it back.`
               : `${name} is removed.`,
           );
+          for (const group of groups)
+            progress(
+              `The group ${group} cannot start until ${name} is back, or you save it without ${name}.`,
+            );
         }
       }),
     );
@@ -69,7 +77,7 @@ export function addFolderCommands(program: Command): void {
     .description('bring an agent back from the trash, by its name or its id there')
     .option(...jsonOption)
     .action((id: string, options: JsonOption, command: Command) =>
-      withAnyHost(command, async ({ agents }) =>
+      withEditor(command, async (agents) =>
         print(options, await agents.trash.restore({ id }), ({ folder }) => folder),
       ),
     );
@@ -80,7 +88,7 @@ export function addFolderCommands(program: Command): void {
     .option('--empty', 'delete them for good')
     .option(...jsonOption)
     .action((options: JsonOption & { empty?: boolean }, command: Command) =>
-      withAnyHost(command, async ({ agents }) => {
+      withEditor(command, async (agents) => {
         if (options.empty) await agents.trash.empty();
         print(options, await agents.trash.list(), (trashed) =>
           trashed.length === 0

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { withAnyHost, withHost } from '../command.ts';
+import { withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, table } from '../output.ts';
+import { withEditor } from './editor.ts';
 import { printStatuses, reportStart } from './statuses.ts';
 
 export function addGroupCommands(program: Command): void {
@@ -11,7 +12,7 @@ export function addGroupCommands(program: Command): void {
     .description('list the groups')
     .option(...jsonOption)
     .action((options: JsonOption, command: Command) =>
-      withAnyHost(command, async ({ agents }) =>
+      withEditor(command, async (agents) =>
         print(options, (await agents.list()).groups, (saved) =>
           saved.length === 0
             ? 'No groups yet. `conclave groups save GROUP NAME…` makes one.'
@@ -27,7 +28,7 @@ export function addGroupCommands(program: Command): void {
     .description('make or replace a group; each agent connects before the next starts')
     .option('--together', 'start them all at once instead')
     .action((name: string, members: string[], { together }: { together?: boolean }, command: Command) =>
-      withAnyHost(command, ({ agents }) => agents.groups.save({ name, members, together })),
+      withEditor(command, (agents) => agents.groups.save({ name, members, together })),
     );
 
   groups
@@ -50,6 +51,6 @@ export function addGroupCommands(program: Command): void {
     .command('remove <group>')
     .description('forget a group; its agents stay')
     .action((name: string, _: unknown, command: Command) =>
-      withAnyHost(command, ({ agents }) => agents.groups.remove({ name })),
+      withEditor(command, (agents) => agents.groups.remove({ name })),
     );
 }

@@ -1,7 +1,7 @@
-import { stripVTControlCharacters } from 'node:util';
 import type { Command } from 'commander';
 import type { Api } from '../../api/client.ts';
 import type { LogLine } from '../../model/agents/agent.ts';
+import { asLeftOnScreen } from '../../workspace/logs/screen-line.ts';
 import { parseCount, untilInterrupted, withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, printable, printableJson, progress } from '../output.ts';
 
@@ -71,6 +71,6 @@ async function* newLines({ agents }: Api, name: string, after: number | undefine
     if (chunk.skipped > 0) progress(`${chunk.skipped} characters came too fast to follow.`);
     const lines = (open + chunk.text).split('\n');
     open = lines.pop()?.slice(0, maxLineChars) ?? '';
-    for (const line of lines) yield stripVTControlCharacters(line).trimEnd().split('\r').at(-1) ?? '';
+    for (const line of lines) yield asLeftOnScreen(line);
   }
 }

@@ -4,7 +4,7 @@ import type { Api } from '../../api/client.ts';
 import { describeError, type ErrorInfo } from '../../base/errors.ts';
 import { formatBytes, plural } from '../../base/format.ts';
 import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
-import { formatUptime, statusWord } from '../../model/agents/status-text.ts';
+import { describeDemoListeners, formatUptime, statusWord } from '../../model/agents/status-text.ts';
 import { withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 import { printStatuses, reportStart } from './statuses.ts';
@@ -66,7 +66,12 @@ export function addRunningCommands(program: Command): void {
     .description('start a few of the example agents, and set them talking')
     .option(...jsonOption)
     .action((options: JsonOption, command: Command) =>
-      withHost(command, (api) => reportStart(api, options, api.agents.demo())),
+      withHost(command, async (api) => {
+        const started = api.agents.demo();
+        await reportStart(api, options, started);
+        const listeners = describeDemoListeners((await api.agents.list()).agents, await started);
+        if (listeners) progress(listeners);
+      }),
     );
 
   program

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import type { Api } from '../../api/client.ts';
-import { withAnyHost } from '../command.ts';
 import { readSecret } from '../input.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
+import { withEditor } from './editor.ts';
 
 export function addSecretCommands(program: Command): void {
   const secrets = program.command('secrets').description('store secrets, and give them to chosen agents');
@@ -12,7 +11,7 @@ export function addSecretCommands(program: Command): void {
     .description('list the secrets and who gets them, never their values')
     .option(...jsonOption)
     .action((options: JsonOption, command: Command) =>
-      withAnyHost(command, async ({ agents }) =>
+      withEditor(command, async (agents) =>
         print(options, (await agents.secrets.list()).secrets, (stored) =>
           stored.length === 0
             ? 'No secrets yet. `conclave secrets set NAME` stores one.'
@@ -32,10 +31,12 @@ export function addSecretCommands(program: Command): void {
     .option('--grant <names...>', 'give it to these agents too')
     .action(async (name: string, { grant }: { grant?: string[] }, command: Command) => {
       const value = await readSecret(name);
-      await withAnyHost(command, async (api) => {
-        await api.agents.secrets.set({ name, value });
-        if (grant) await changeGrant(api, name, (held) => [...held, ...grant]);
-        const { keptIn } = await api.agents.secrets.list();
+      await withEditor(command, async (agents) => {
+        await agents.secrets.set({ name, value });
+        if (grant) await agents.secrets.give({ name, agents: grant });
+        const { secrets: stored, keptIn } = await agents.secrets.list();
+        if (stored.find((secret) => secret.name === name)?.placeholder)
+          progress('This is a stand-in for a key, so it is not masked.');
         progress(
           keptIn === 'file'
             ? 'Stored. With no key ring here, its key is in a file that only you can read.'
@@ -48,37 +49,20 @@ export function addSecretCommands(program: Command): void {
     .command('grant <secret> <names...>')
     .description('put a secret in the environment of these agents, from their next start')
     .action((name: string, names: string[], _: unknown, command: Command) =>
-      withAnyHost(command, (api) => changeGrant(api, name, (held) => [...held, ...names])),
+      withEditor(command, (agents) => agents.secrets.give({ name, agents: names })),
     );
 
   secrets
     .command('revoke <secret> <names...>')
     .description('stop giving a secret to these agents, from their next start')
     .action((name: string, names: string[], _: unknown, command: Command) =>
-      withAnyHost(command, async (api) => {
-        await changeGrant(api, name, async (held) => {
-          // A grant outlives a folder that was deleted by hand.
-          const agentOf = async (each: string) =>
-            held.includes(each) ? each : (await api.agents.get({ name: each })).agent;
-          const revoked = await Promise.all(names.map(agentOf));
-          return held.filter((agent) => !revoked.includes(agent));
-        });
-      }),
+      withEditor(command, (agents) => agents.secrets.revoke({ name, agents: names })),
     );
 
   secrets
     .command('remove <secret>')
     .description('delete a secret')
     .action((name: string, _: unknown, command: Command) =>
-      withAnyHost(command, ({ agents }) => agents.secrets.remove({ name })),
+      withEditor(command, (agents) => agents.secrets.remove({ name })),
     );
-}
-
-async function changeGrant(
-  { agents }: Api,
-  name: string,
-  change: (held: string[]) => string[] | Promise<string[]>,
-): Promise<void> {
-  const held = (await agents.secrets.list()).secrets.find((secret) => secret.name === name)?.agents ?? [];
-  await agents.secrets.grant({ name, agents: await change(held) });
 }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { z } from 'zod';
 import { onHost } from '../../api/on-host.ts';
 import { describeError } from '../../base/errors.ts';
 import { accessWords, type ClusterStatus } from '../../model/cluster.ts';
@@ -60,7 +61,7 @@ export function addClusterCommands(program: Command): void {
   cluster
     .command('leave')
     .description("leave the cluster that was joined; hosts' tokens are kept")
-    .action((_: unknown, command: Command) => withAnyHost(command, (api) => api.cluster.leave()));
+    .action(leave);
 
   cluster
     .command('token')
@@ -83,9 +84,7 @@ export function addClusterCommands(program: Command): void {
     .command('forget')
     .description("delete another host's token")
     .argument('<host>', 'its name', parseHostName)
-    .action((host: string, _: unknown, command: Command) =>
-      withAnyHost(command, (api) => api.cluster.forget({ host })),
-    );
+    .action(forget);
 
   cluster
     .command('send')
@@ -114,12 +113,30 @@ async function join(url: string, flags: JoinFlags, command: Command): Promise<vo
 
 async function token(options: JsonOption & { new?: boolean }, command: Command): Promise<void> {
   const { openSecrets } = await import('../../workspace/secrets/secrets.ts');
+  const { whileLocked } = await import('../../workspace/shared-file.ts');
   const { newToken, OWN_TOKEN } = await import('../../workspace/secrets/control-tokens.ts');
-  // Read from the disk, since no route of the API gives a secret out.
-  const stored = options.new ? undefined : openSecrets(workspaceOf(command)).get(OWN_TOKEN);
-  const value = stored ?? newToken();
-  if (!stored) await withAnyHost(command, ({ agents }) => agents.secrets.set({ name: OWN_TOKEN, value }));
+  const workspace = workspaceOf(command);
+  // No route of the API gives a secret out, so this works on the disk. A running host follows the change.
+  const value = whileLocked(workspace, () => {
+    const secrets = openSecrets(workspace);
+    if (options.new || secrets.get(OWN_TOKEN) === undefined) secrets.set(OWN_TOKEN, newToken());
+    return secrets.get(OWN_TOKEN) ?? '';
+  });
   print(options, { token: value }, () => value);
+}
+
+async function forget(host: string, _: unknown, command: Command): Promise<void> {
+  const { openSecrets } = await import('../../workspace/secrets/secrets.ts');
+  const { forgetToken } = await import('../../workspace/secrets/control-tokens.ts');
+  forgetToken(openSecrets(workspaceOf(command)), host);
+}
+
+async function leave(_: unknown, command: Command): Promise<void> {
+  const workspace = workspaceOf(command);
+  const host = await (await import('../connect.ts')).findHost(workspace);
+  if (host) return void (await host.api.cluster.leave().finally(host.close));
+  const { openSettings } = await import('../../workspace/settings.ts');
+  openSettings(workspace).section('cluster', z.unknown()).set({});
 }
 
 function send(agent: string, host: string, flags: SendFlags, command: Command): Promise<void> {

@@ -19,6 +19,7 @@ import { markUntrusted, untrustedOrigin } from '../../workspace/agents/trust.ts'
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { openLimits } from '../../workspace/settings.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import { untilInterrupted } from '../command.ts';
 import { print } from '../output.ts';
 
 export interface DnaFlags {
@@ -103,6 +104,8 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
   const outside = paths.flatMap((path) =>
     statSync(path).isDirectory() ? (untrustedOrigin(path) ?? []) : basename(path),
   );
+  // With a listener, a signal waits for the write to end instead of leaving half a folder behind.
+  void untilInterrupted();
   writeFolder(folder, mergedFolder(result.genome), (draft) => {
     if (outside.length > 0) markUntrusted(draft, [...new Set(outside)].join(', '));
   });

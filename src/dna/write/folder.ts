@@ -1,17 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
+import { makeScratchFolder, type ScratchFolder } from '../../base/node/scratch-folder.ts';
 import type { Files } from '../genome.ts';
 
 export function writeFiles(folder: string, files: Files): void {
@@ -30,14 +21,17 @@ export function writeFolder(folder: string, files: Files, finish?: (draft: strin
       hint: 'Choose another name. A merge never replaces anything.',
     });
   }
-  const draft = join(dirname(folder), `.conclave-${randomUUID()}`);
+  let scratch: ScratchFolder | undefined;
   try {
+    scratch = makeScratchFolder(dirname(folder));
+    const draft = join(scratch.path, 'folder');
     writeFiles(draft, files);
     finish?.(draft);
     if (existsSync(folder)) rmdirSync(folder);
     renameSync(draft, folder);
   } catch (cause) {
-    if (existsSync(draft)) rmSync(draft, { recursive: true, force: true });
     throw fileError(cause, folder);
+  } finally {
+    scratch?.remove();
   }
 }

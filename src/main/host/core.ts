@@ -1,8 +1,9 @@
-import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { Limits } from '../../base/limits.ts';
 import { tryLock } from '../../base/node/lock.ts';
+import { pinFolder } from '../../base/node/pinned-folders.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
+import { hostLockPath } from '../../workspace/host-address.ts';
 import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
 import { openSettings, type Section, type Settings } from '../../workspace/settings.ts';
 import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
@@ -34,8 +35,14 @@ export interface Core {
 /** Makes this process the only one that records in the workspace, until the result is called. */
 export function claimWorkspace(workspace: Workspace, hint: string): () => void {
   prepareWorkspace(workspace);
-  const release = tryLock(join(workspace.data, 'host.lock'));
-  if (release) return release;
+  // A command takes the lock for a moment, to learn whether a host that does not answer is alive.
+  const release = tryLock(hostLockPath(workspace), 200);
+  if (release) {
+    const releases = [release, pinFolder(workspace.root), pinFolder(workspace.data)];
+    return () => {
+      for (const each of releases) each();
+    };
+  }
   throw new ConclaveError('workspace_in_use', 'Another Conclave is already running this workspace.', {
     where: { file: workspace.root },
     hint,

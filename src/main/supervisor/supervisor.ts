@@ -143,7 +143,9 @@ export class Supervisor {
   /** Reads the folders, and restarts the agents whose source has been saved. */
   reload(): void {
     this.refresh();
-    if (!this.closing.aborted) for (const instance of this.instances) instance.reloadIfSaved();
+    // Source that cannot be reached, as after a move of the workspace, has not been edited.
+    if (this.closing.aborted || this.#notices.has('Agents folder')) return;
+    for (const instance of this.instances) instance.reloadIfSaved();
   }
 
   /** The pids of each running row. Also brings the record of them up to date. */

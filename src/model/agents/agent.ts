@@ -139,6 +139,12 @@ export interface SecretGrant {
   placeholder?: boolean;
 }
 
+export interface SecretList {
+  secrets: SecretGrant[];
+  /** Where the key that encrypts them is, once there is one. */
+  keptIn?: 'keyring' | 'file';
+}
+
 export interface Diagnosis {
   subject: string;
   level: 'ok' | 'warning' | 'error';

@@ -33,3 +33,12 @@ export function formatUptime(ms: number): string {
   if (seconds < 86_400) return pair(seconds / 3600, 'h', (seconds / 60) % 60, 'm');
   return pair(seconds / 86_400, 'd', (seconds / 3600) % 24, 'h');
 }
+
+/** Every peer hears the demo's messages, so the user is told which of their own agents are connected. */
+export function describeDemoListeners(all: AgentInfo[], demo: AgentInfo[]): string | undefined {
+  const others = all.filter(
+    ({ name, status }) => status.type === 'connected' && !demo.some((row) => row.name === name),
+  );
+  if (others.length === 0) return undefined;
+  return `Also running, and hearing the demo's messages: ${others.map(({ name }) => name).join(', ')}.`;
+}

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
+import { requireInPlace } from '../../base/node/pinned-folders.ts';
 import { type AgentKind, agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
 import { type AgentConfig, withDefaults } from '../../model/agents/config.ts';
 import { readAgentConfig } from './config.ts';
@@ -44,6 +45,7 @@ export function readAgentFolder(path: string, configBytes?: number): AgentFolder
 export function findAgentFolders(parent: string, configBytes?: number): AgentFolder[] {
   let names: string[];
   try {
+    requireInPlace(parent);
     names = readdirSync(parent);
   } catch (cause) {
     if (systemCode(cause) === 'ENOENT') return [];

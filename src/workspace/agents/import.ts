@@ -4,7 +4,9 @@ import { cp } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
-import { ConclaveError, systemCode } from '../../base/errors.ts';
+import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
+import type { ImportReport } from '../../model/agents/edits.ts';
+import { whileLocked } from '../shared-file.ts';
 import type { Workspace } from '../workspace.ts';
 import {
   agentName,
@@ -29,21 +31,32 @@ export interface ImportRequest {
   name?: string;
 }
 
-/** Copies agents into the workspace, untrusted, and returns their names. None of their code is run. */
+export interface GitOptions {
+  /** The environment that git runs in. */
+  env?: NodeJS.ProcessEnv;
+  /** Cancels the import, which then adds no agent. */
+  signal?: AbortSignal;
+}
+
+type Skipped = ImportReport['skipped'];
+
+/**
+ * Copies agents into the workspace, untrusted, and returns their names. None of their code is run. Of several,
+ * those whose names are taken are left out; it fails only when none can be added.
+ */
 export function importAgents(
   workspace: Workspace,
   { source, name }: ImportRequest,
-  git: { env: NodeJS.ProcessEnv; signal: AbortSignal },
-): Promise<string[]> {
+  git: GitOptions = {},
+): Promise<{ imported: string[]; skipped: Skipped }> {
   return withStaging(workspace, async (staging) => {
     // A URL may hold a password, which must not be written into the folder.
     const origin = source.replace(/(?<=^https?:\/\/)[^/]*@/, '');
     const root = isGitUrl(source)
       ? await clone(source, origin, staging, git)
       : localFolder(workspace, source);
-    const found = chooseAgents(root, origin, name);
+    const { found, skipped } = withFreeNames(workspace, chooseAgents(root, origin, name));
     const drafts = found.map((each, index) => ({ ...each, draft: join(staging, `agent-${index}`) }));
-    for (const { name } of drafts) newAgentPath(workspace.agents, name);
     for (const { path, draft } of drafts) {
       const from = realpathSync(path);
       if ((realpathSync(staging) + sep).startsWith(from + sep)) {
@@ -55,11 +68,32 @@ export function importAgents(
       await cp(from, draft, { recursive: true, verbatimSymlinks: true, filter });
       markUntrusted(draft, origin);
     }
-    return drafts.map(({ name, draft }) => {
-      const target = newAgentPath(workspace.agents, name);
-      moveFolder(draft, target);
-      return agentName(basename(target));
-    });
+    git.signal?.throwIfAborted();
+    const imported = whileLocked(workspace, () =>
+      drafts.map(({ name, draft }) => {
+        const target = newAgentPath(workspace.agents, name);
+        moveFolder(draft, target);
+        return agentName(basename(target));
+      }),
+    );
+    return { imported, skipped };
+  });
+}
+
+function withFreeNames<T extends { name: string }>(workspace: Workspace, agents: T[]) {
+  const skipped: Skipped = [];
+  const found = agents.filter(({ name }) => {
+    try {
+      return newAgentPath(workspace.agents, name);
+    } catch (error) {
+      if (agents.length === 1) throw error;
+      skipped.push({ name, reason: errorInfo(error).message });
+      return false;
+    }
+  });
+  if (found.length > 0) return { found, skipped };
+  throw new ConclaveError('name_taken', `None of its ${agents.length} agents is new. ${skipped[0]?.reason}`, {
+    hint: 'To take one afresh, remove yours first, or import its own folder under another name.',
   });
 }
 
@@ -101,12 +135,7 @@ function chooseAgents(root: string, origin: string, name?: string): { path: stri
   );
 }
 
-async function clone(
-  url: string,
-  origin: string,
-  staging: string,
-  git: { env: NodeJS.ProcessEnv; signal: AbortSignal },
-) {
+async function clone(url: string, origin: string, staging: string, git: GitOptions) {
   const repository =
     url
       .replace(/(?:\/?\.git)?\/*$/, '')
@@ -116,12 +145,13 @@ async function clone(
   try {
     await promisify(execFile)('git', ['clone', '--quiet', '--depth=1', '--', url, target], {
       // No one could answer a prompt for a password.
-      env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...git.env, GIT_TERMINAL_PROMPT: '0' },
+      env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...(git.env ?? process.env), GIT_TERMINAL_PROMPT: '0' },
       signal: git.signal,
       timeout: cloneMs,
     });
     return target;
   } catch (cause) {
+    git.signal?.throwIfAborted();
     if (systemCode(cause) === 'ENOENT') {
       throw new ConclaveError('no_git', 'git was not found.', {
         hint: 'Install it, or import a folder instead.',

@@ -1,8 +1,11 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
 import { readText, writeAtomically } from '../../base/node/files.ts';
+import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import type { Workspace } from '../workspace.ts';
-import { agentName, isGenerated, newAgentPath } from './folders.ts';
+import { examplePath } from './examples.ts';
+import { agentName, isGenerated, newAgentPath, readAgentFolder } from './folders.ts';
+import { readSources } from './sources.ts';
 import { moveFolder, withStaging } from './staging.ts';
 
 /** What a template calls its agent. A valid name has no quote or backslash, so it is safe inside a string. */
@@ -23,4 +26,33 @@ export async function copyAgent(workspace: Workspace, source: string, given: str
     moveFolder(draft, newAgentPath(workspace.agents, given));
     return name;
   });
+}
+
+/**
+ * Finds an unchanged copy of one of our examples in the workspace, or adds one. Where the user has other code
+ * under the example's name, that is left alone and the copy is named `DemoNAME`.
+ */
+export async function placeExample(
+  workspace: Workspace,
+  example: string,
+): Promise<{ name: string; added: boolean }> {
+  const source = examplePath(example);
+  for (let attempt = 0; ; attempt++) {
+    const name = attempt === 0 ? example : `Demo${example}${attempt > 1 ? attempt : ''}`;
+    const path = join(workspace.agents, agentFolderPrefix + name);
+    if (!existsSync(path)) return { name: await copyAgent(workspace, source, name), added: true };
+    if (whatRuns(path) === whatRuns(source)) return { name, added: false };
+  }
+}
+
+/** Equal for two folders that run the same code. Their `.env` files may differ. */
+function whatRuns(path: string): string {
+  const folder = readAgentFolder(path);
+  const sources = [...readSources(folder)].map(([file, digest]) => [relative(path, file), digest]);
+  return JSON.stringify([
+    folder.config.command,
+    folder.untrusted,
+    folder.problem,
+    sources.filter(([file]) => file !== '.env'),
+  ]);
 }

@@ -1,14 +1,24 @@
-import { appendFileSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { systemCode } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
+import { makeFolder } from '../../base/node/pinned-folders.ts';
 import type { LogLine } from '../../model/agents/agent.ts';
+import type { Workspace } from '../workspace.ts';
+import { asLeftOnScreen } from './screen-line.ts';
 
 const maxFileBytes = 4 * 1024 * 1024;
 const maxLineChars = 16_384;
 const flushMs = 200;
+
+export const logFolder = ({ data }: Workspace): string => join(data, 'logs');
+
+/** The names of the files in `folder` that hold the logs of an agent and of its instances. */
+export function logFilesOf(agent: string, folder: string): string[] {
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  return files.filter((file) => /^(.*?)(?:#[^#.]+)?\.log(?:\.1)?$/.exec(file)?.[1]?.normalize() === agent);
+}
 
 /** An agent's output as plain lines, each after its time and a tab. The file before the current one is kept. */
 export class LogFile {
@@ -49,9 +59,9 @@ export class LogFile {
     this.#unwritten = '';
     if (!text) return;
     try {
-      const size = statSync(this.#file, { throwIfNoEntry: false })?.size;
-      if (size === undefined) mkdirSync(dirname(this.#file), { recursive: true });
-      else if (size >= maxFileBytes) renameSync(this.#file, `${this.#file}.1`);
+      makeFolder(dirname(this.#file));
+      const size = statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
+      if (size >= maxFileBytes) renameSync(this.#file, `${this.#file}.1`);
       appendFileSync(this.#file, text, { mode: 0o600 });
     } catch (cause) {
       this.#onFault(fileError(cause, this.#file));
@@ -77,19 +87,15 @@ export class LogFile {
 
   #format(lines: string): string {
     const time = new Date().toISOString();
-    // Masked again, since taking the colours out may join the halves of a secret.
-    return this.#mask(stripVTControlCharacters(lines))
+    // Masked again, since taking out the colours or a corrected letter may join the halves of a secret.
+    return this.#mask(lines.split('\n').map(asLeftOnScreen).join('\n'))
       .split('\n')
-      .map((line) => `${time}\t${asLeftOnScreen(line)}\n`)
+      .map(
+        (line) =>
+          `${time}\t${line.length > maxLineChars ? `${line.slice(0, maxLineChars)} [line cut]` : line}\n`,
+      )
       .join('');
   }
-}
-
-/** A progress bar redraws its line after a carriage return; only the last drawing is kept. */
-function asLeftOnScreen(line: string): string {
-  const trimmed = line.trimEnd();
-  const last = trimmed.slice(trimmed.lastIndexOf('\r') + 1).replace(/[^\P{Cc}\t]/gu, '');
-  return last.length > maxLineChars ? `${last.slice(0, maxLineChars)} [line cut]` : last;
 }
 
 async function readIfThere(file: string): Promise<Buffer> {

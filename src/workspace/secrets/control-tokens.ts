@@ -12,6 +12,12 @@ export const newToken = (): string => randomBytes(32).toString('base64url');
 /** The secret that holds another host's token. */
 export const tokenSecret = (host: string): string => OTHERS + host.replaceAll('-', '_');
 
+export function forgetToken(secrets: Secrets, host: string): void {
+  if (!secrets.get(tokenSecret(host)))
+    throw new ConclaveError('no_token', `No token for ${host} is stored here.`);
+  secrets.delete(tokenSecret(host));
+}
+
 export function hostsWithTokens(secrets: Secrets): string[] {
   return secrets
     .names()

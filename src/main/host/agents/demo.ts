@@ -1,39 +1,33 @@
-import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
-import { examplePath } from '../../../workspace/agents/examples.ts';
-import { copyAgent } from '../../../workspace/agents/templates.ts';
+import { placeExample } from '../../../workspace/agents/templates.ts';
 import type { Instance } from '../../supervisor/instance.ts';
-import type { Parts } from './parts.ts';
+import type { AgentsContext } from './context.ts';
 
-const cast = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];
+const examples = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];
 
 const question = { op: 'ask', text: 'What is 6 times 7?' };
 const visit = [{ op: 'coin', value: 1 }, { op: 'coin', value: 2 }, { op: 'push' }];
 const order = { op: 'buy' };
-/** About two minutes of visitors, which is time to look at each view. The model is asked only once. */
+/** About two minutes of messages, which is time to look at each view. The model is asked only once. */
 const script = [question, ...Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat()];
 const pauseMs = 2500;
 
-/** Starts a few of the examples, adding any that the workspace lacks, and plays their visitors. */
-export function demo({ supervisor, traffic, workspace, grants }: Parts): () => Promise<AgentInfo[]> {
+/** Starts a few of the examples, adding any that the workspace lacks, and sends them scripted messages. */
+export function demo({ supervisor, traffic, workspace, grants }: AgentsContext): () => Promise<AgentInfo[]> {
   let playing: AbortController | undefined;
 
-  async function findOrAdd(name: string): Promise<Instance | undefined> {
-    const example = examplePath(name);
-    if (!supervisor.find(name) && existsSync(example)) {
-      grants.revokeFrom(name);
-      await copyAgent(workspace, example, name);
-      supervisor.refresh();
-    }
-    return supervisor.find(name);
+  async function findOrAdd(example: string): Promise<string> {
+    const { name, added } = await placeExample(workspace, example);
+    if (added) grants.revokeFrom(name);
+    return name;
   }
 
-  async function play(actors: Instance[], signal: AbortSignal): Promise<void> {
-    const runs = actors.map((actor) => actor.run);
+  async function play(instances: Instance[], signal: AbortSignal): Promise<void> {
+    const runs = instances.map((instance) => instance.run);
     for (const line of script) {
-      // Once the user has stopped the cast, the relay is theirs again.
-      if (!actors.some((actor, at) => actor.run && actor.run === runs[at])) return;
+      // Once the user has stopped these agents, no more messages are sent.
+      if (!instances.some((instance, at) => instance.run && instance.run === runs[at])) return;
       await traffic.send(JSON.stringify(line));
       await sleep(pauseMs, undefined, { signal });
     }
@@ -41,16 +35,14 @@ export function demo({ supervisor, traffic, workspace, grants }: Parts): () => P
 
   return async () => {
     traffic.endpoint();
-    supervisor.refresh();
-    const found = await Promise.all(cast.map(findOrAdd));
-    const actors = found.flatMap((actor) => (actor && actor.folder.untrusted === undefined ? actor : []));
-    for (const actor of actors) actor.start();
-    const started = await Promise.all(actors.map((actor) => actor.settled()));
+    const instances = supervisor.current(await Promise.all(examples.map(findOrAdd)));
+    for (const instance of instances) instance.start();
+    const started = await Promise.all(instances.map((instance) => instance.settled()));
 
     playing?.abort();
     playing = new AbortController();
     const signal = AbortSignal.any([playing.signal, supervisor.closing]);
-    play(actors, signal).catch((error) => signal.aborted || console.error(error));
+    play(instances, signal).catch((error) => signal.aborted || console.error(error));
     return started;
   };
 }

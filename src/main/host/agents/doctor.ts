@@ -7,7 +7,7 @@ import { TerminalProcess } from '../../../launch/executor/terminal-process.ts';
 import { findPython, findUv } from '../../../launch/install/interpreter.ts';
 import { baseEnv } from '../../../launch/plan.ts';
 import { type Diagnosis, statusError } from '../../../model/agents/agent.ts';
-import type { Parts } from './parts.ts';
+import type { AgentsContext } from './context.ts';
 
 const lowDiskBytes = 500 * 1024 * 1024;
 
@@ -18,7 +18,15 @@ function fault(subject: string, level: Diagnosis['level'], { hint, ...error }: E
 }
 
 /** Checks what agents need of this machine and this workspace. An error is what stops every agent. */
-export async function diagnoseHost({ supervisor, workspace, traffic, secrets }: Parts): Promise<Diagnosis[]> {
+export async function diagnoseHost({
+  supervisor,
+  workspace,
+  traffic,
+  secrets,
+  monitor,
+}: AgentsContext): Promise<Diagnosis[]> {
+  monitor.check();
+  if (monitor.notice) return [monitor.notice];
   const env = await baseEnv(supervisor.context);
   supervisor.refresh();
   const agents = supervisor.list();

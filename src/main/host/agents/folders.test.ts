@@ -131,7 +131,7 @@ test('an imported agent runs only once it is trusted, and leaves its source alon
   expect(readdirSync(source).sort()).toEqual(['agent.json', 'main.mjs', 'node_modules']);
 });
 
-test('a git repository gives one of its agents, or all', async () => {
+test('a git repository gives one of its agents, or all that are new', async () => {
   const { agents, workspace } = await agentsHost();
   const repository = writeFiles(join(workspace.root, 'pack'), {
     'agents/agent_A/agent.py': '',
@@ -149,10 +149,11 @@ test('a git repository gives one of its agents, or all', async () => {
   expect(await agents.import({ source, name: 'B' })).toMatchObject([
     { name: 'B', kind: 'typescript', untrusted: source },
   ]);
-  await expect(agents.import({ source })).rejects.toMatchObject({ code: 'name_taken' });
-  expect(readdirSync(workspace.agents)).toEqual(['agent_B']);
-  await agents.remove({ name: 'B' });
-  expect(await agents.import({ source })).toMatchObject([{ name: 'A' }, { name: 'B' }]);
+  expect(await agents.importNew({ source })).toMatchObject({
+    imported: [{ name: 'A' }],
+    skipped: [{ name: 'B', reason: 'There is already an agent named B.' }],
+  });
+  await expect(agents.import({ source })).rejects.toThrow('None of its 2 agents is new.');
   await expect(agents.import({ source: `${source}-gone` })).rejects.toMatchObject({ code: 'clone_failed' });
 });
 

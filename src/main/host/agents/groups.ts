@@ -1,51 +1,24 @@
-import { z } from 'zod';
 import { ConclaveError } from '../../../base/errors.ts';
-import { didYouMean } from '../../../base/suggest.ts';
-import { AgentGroup, type AgentInfo, isActive, statusError } from '../../../model/agents/agent.ts';
-import type { Section, Settings } from '../../../workspace/settings.ts';
+import { type AgentInfo, isActive, statusError } from '../../../model/agents/agent.ts';
+import type { SavedGroups } from '../../../workspace/agents/groups.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
 
-const Saved = z.object({ saved: z.array(AgentGroup).default([]) });
-
-/** Saved sets of agents that start and stop together. */
-export class Groups {
-  readonly #section: Section<z.infer<typeof Saved>>;
+/** Starts and stops the agents of saved groups, in order. */
+export class GroupLauncher {
+  readonly #saved: SavedGroups;
   readonly #supervisor: Supervisor;
   /** The groups that are part of the way through their start order. */
   readonly #starting = new Map<string, AbortController>();
 
-  constructor(settings: Settings, supervisor: Supervisor) {
-    this.#section = settings.section('groups', Saved);
+  constructor(saved: SavedGroups, supervisor: Supervisor) {
+    this.#saved = saved;
     this.#supervisor = supervisor;
-    this.#section.onChange(() => supervisor.changes.emit());
-  }
-
-  list(): AgentGroup[] {
-    return this.#section.get().saved;
-  }
-
-  save(group: AgentGroup, replaces = group.name): void {
-    const members = this.#supervisor.current(group.members).map(({ name }) => name);
-    this.#section.update(({ saved }) => {
-      const names = saved.map(({ name }) => name);
-      if (replaces !== group.name && names.includes(group.name)) {
-        throw new ConclaveError('name_taken', `There is already a group named ${group.name}.`, {
-          hint: 'Choose another name.',
-        });
-      }
-      const at = names.includes(replaces) ? names.indexOf(replaces) : names.length;
-      return { saved: saved.toSpliced(at, 1, { ...group, members }) };
-    });
-  }
-
-  remove(name: string): void {
-    this.#get(name);
-    this.#section.update(({ saved }) => ({ saved: saved.filter((other) => other.name !== name) }));
   }
 
   /** A member that fails ends the order there, since those after it may depend on it. */
   async start(name: string): Promise<AgentInfo[]> {
-    const { members, together } = this.#get(name);
+    const { members, together } = this.#saved.get(name);
+    this.#requireMembers(name, members);
     const instances = this.#supervisor.current(members);
     for (const instance of instances) instance.requireTrust();
     const order = new AbortController();
@@ -68,7 +41,7 @@ export class Groups {
   }
 
   async stop(name: string): Promise<AgentInfo[]> {
-    const { members, together } = this.#get(name);
+    const { members, together } = this.#saved.get(name);
     this.#starting.get(name)?.abort();
     const instances = members.flatMap((member) => this.#supervisor.find(member) ?? []);
     if (together) await Promise.all(instances.map((instance) => instance.stop()));
@@ -80,12 +53,12 @@ export class Groups {
     for (const order of this.#starting.values()) order.abort();
   }
 
-  #get(name: string): AgentGroup {
-    const group = this.list().find((each) => each.name === name);
-    if (group) return group;
-    const names = this.list().map((each) => each.name);
-    throw new ConclaveError('unknown_group', `There is no group named "${name}".`, {
-      hint: didYouMean(name, names) ?? '`conclave groups` lists them.',
+  #requireMembers(group: string, members: string[]): void {
+    this.#supervisor.refresh();
+    const missing = members.filter((member) => !this.#supervisor.find(member));
+    if (missing.length === 0) return;
+    throw new ConclaveError('unknown_agent', `The group ${group} lacks ${missing.join(', ')}.`, {
+      hint: 'Restore what was removed, or save the group again without it.',
     });
   }
 }

@@ -2,22 +2,31 @@ import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { watch } from '../../../base/node/feed.ts';
+import { requireInPlace } from '../../../base/node/pinned-folders.ts';
 import { type LogLine, statusError } from '../../../model/agents/agent.ts';
 import { addRequirement } from '../../../workspace/agents/requirements.ts';
 import { homeOf } from '../../../workspace/agents/sources.ts';
+import { whileLocked } from '../../../workspace/shared-file.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
+import type { AgentsContext } from './context.ts';
 import { demo } from './demo.ts';
 import { diagnoseHost } from './doctor.ts';
-import { folderRoutes } from './folder-routes.ts';
-import type { Parts } from './parts.ts';
+import { editRoutes } from './edit-routes.ts';
 
-export function agentsRouter(parts: Parts) {
-  const { supervisor, groups, grants, secrets, traffic } = parts;
+export function agentsRouter(context: AgentsContext) {
+  const { supervisor, savedGroups, groups, monitor, traffic, workspace } = context;
   const api = implement(agentsContract);
-  const snapshot = () => ({ agents: supervisor.list(), groups: groups.list(), notices: supervisor.notices });
+  const edits = editRoutes(context);
+  const snapshot = () => ({
+    agents: supervisor.list(),
+    groups: savedGroups.list(),
+    // A fault of the whole workspace is the cause of any other.
+    notices: monitor.notice ? [monitor.notice] : supervisor.notices,
+  });
 
   function launch(how: 'start' | 'restart', { names, wait }: { names: string[]; wait?: boolean }) {
+    requireInPlace(workspace.data);
     const instances = supervisor.current(names);
     for (const instance of instances) instance.requireTrust();
     for (const instance of instances) instance[how]();
@@ -30,9 +39,10 @@ export function agentsRouter(parts: Parts) {
   }
 
   return api.router({
-    ...folderRoutes(parts),
+    ...edits,
 
     list: api.list.handler(() => {
+      monitor.check();
       supervisor.refresh();
       return snapshot();
     }),
@@ -61,7 +71,8 @@ export function agentsRouter(parts: Parts) {
     install: api.install.handler(({ input }) => {
       const instance = supervisor.get(input.name);
       instance.requireTrust();
-      addRequirement(homeOf(instance.folder.path, statusError(instance.status)?.where?.file), input.package);
+      const home = homeOf(instance.folder.path, statusError(instance.status)?.where?.file);
+      whileLocked(workspace, () => addRequirement(home, input.package));
       instance.restart();
       return instance.settled();
     }),
@@ -70,8 +81,8 @@ export function agentsRouter(parts: Parts) {
       if (!run?.details.travel) throw new ConclaveError('not_asking', `${name} is not asking to travel.`);
       run.answerTravel(input.allow);
     }),
-    demo: api.demo.handler(demo(parts)),
-    doctor: api.doctor.handler(() => diagnoseHost(parts)),
+    demo: api.demo.handler(demo(context)),
+    doctor: api.doctor.handler(() => diagnoseHost(context)),
 
     terminal: {
       read: api.terminal.read.handler(({ input, signal }) =>
@@ -100,22 +111,12 @@ export function agentsRouter(parts: Parts) {
     }),
 
     groups: {
-      save: api.groups.save.handler(({ input: { replaces, ...group } }) => groups.save(group, replaces)),
-      remove: api.groups.remove.handler(({ input }) => groups.remove(input.name)),
-      start: api.groups.start.handler(({ input }) => groups.start(input.name)),
-      stop: api.groups.stop.handler(({ input }) => groups.stop(input.name)),
-    },
-
-    secrets: {
-      list: api.secrets.list.handler(() => ({ secrets: grants.list(), keptIn: secrets.protection() })),
-      set: api.secrets.set.handler(({ input }) => secrets.set(input.name, input.value)),
-      grant: api.secrets.grant.handler(({ input }) => {
-        // A grant outlives a folder that was deleted by hand, and must not block changes to the others.
-        const held = grants.list().find(({ name }) => name === input.name)?.agents ?? [];
-        const agentOf = (name: string) => (held.includes(name) ? name : supervisor.get(name).folder.agent);
-        grants.grant(input.name, input.agents.map(agentOf));
+      ...edits.groups,
+      start: api.groups.start.handler(({ input }) => {
+        requireInPlace(workspace.data);
+        return groups.start(input.name);
       }),
-      remove: api.secrets.remove.handler(({ input }) => grants.remove(input.name)),
+      stop: api.groups.stop.handler(({ input }) => groups.stop(input.name)),
     },
   });
 }

@@ -1,23 +1,24 @@
+import { removeAbandonedScratch } from '../../../base/node/scratch-folder.ts';
+import { SavedGroups } from '../../../workspace/agents/groups.ts';
 import { markUntrusted } from '../../../workspace/agents/trust.ts';
 import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../../supervisor/seams.ts';
 import { Supervisor } from '../../supervisor/supervisor.ts';
 import type { Core } from '../core.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
-import { Groups } from './groups.ts';
+import { GroupLauncher } from './groups.ts';
 import { agentsRouter } from './router.ts';
+import { WorkspaceMonitor } from './workspace-monitor.ts';
 
 export async function startAgents(context: Core & { traffic: Traffic }) {
   const { workspace, settings, limits, secrets, traffic } = context;
   const grants = new Grants(settings, secrets);
+  const savedGroups = new SavedGroups(settings);
+  for (const parent of [workspace.data, workspace.agents]) removeAbandonedScratch(parent);
   const supervisor = await Supervisor.start({ workspace, limits, secrets, relay: traffic });
-  let groups: Groups;
-  try {
-    groups = new Groups(settings, supervisor);
-  } catch (error) {
-    await supervisor.close();
-    throw error;
-  }
+  const groups = new GroupLauncher(savedGroups, supervisor);
+  const monitor = new WorkspaceMonitor(context, () => supervisor.changes.emit());
+  savedGroups.onChange(() => supervisor.changes.emit());
   supervisor.provideEnv(({ agent }) => grants.envOf(agent));
 
   const seam: Agents = {
@@ -32,8 +33,9 @@ export async function startAgents(context: Core & { traffic: Traffic }) {
 
   return {
     ...seam,
-    router: agentsRouter({ ...context, supervisor, groups, grants }),
+    router: agentsRouter({ ...context, supervisor, savedGroups, groups, grants, monitor }),
     close() {
+      monitor.close();
       groups.abortStarts();
       return supervisor.close();
     },

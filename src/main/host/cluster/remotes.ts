@@ -3,7 +3,7 @@ import type { ApiLink } from '../../../api/client.ts';
 import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import { Listeners } from '../../../base/node/feed.ts';
 import { accessError, type HostAccess } from '../../../model/cluster.ts';
-import { tokenSecret } from '../../../workspace/secrets/control-tokens.ts';
+import { forgetToken, tokenSecret } from '../../../workspace/secrets/control-tokens.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
 import { openRemote, type Remote } from './remote.ts';
 
@@ -60,8 +60,7 @@ export class Remotes {
   }
 
   forget(host: string): void {
-    if (!this.#tokenOf(host)) throw new ConclaveError('no_token', `No token for ${host} is stored here.`);
-    this.#secrets.delete(tokenSecret(host));
+    forgetToken(this.#secrets, host);
   }
 
   close(): void {

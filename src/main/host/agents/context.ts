@@ -1,13 +1,17 @@
+import type { SavedGroups } from '../../../workspace/agents/groups.ts';
 import type { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
 import type { Core } from '../core.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
-import type { Groups } from './groups.ts';
+import type { GroupLauncher } from './groups.ts';
+import type { WorkspaceMonitor } from './workspace-monitor.ts';
 
 /** What the agents' routes work with. */
-export interface Parts extends Core {
+export interface AgentsContext extends Core {
   traffic: Traffic;
   supervisor: Supervisor;
-  groups: Groups;
+  savedGroups: SavedGroups;
+  groups: GroupLauncher;
   grants: Grants;
+  monitor: WorkspaceMonitor;
 }

@@ -1,0 +1,114 @@
+import { z } from 'zod';
+import { ConclaveError } from '../../base/errors.ts';
+import { type AgentInfo, type AgentsSnapshot, instanceLabel, instanceName, isActive } from './agent.ts';
+import { AgentConfigFile, EnvName, InstanceLabel, RestartPolicy } from './config.ts';
+
+const { when, max_retries, delay_ms } = RestartPolicy.shape;
+
+/**
+ * A change to `agent.json` that leaves all that it does not name as the file has it. `args` and the variables are
+ * the named instance's own; the rest holds for every instance of the agent.
+ */
+export const ConfigChange = z
+  .object({
+    args: z.array(z.string()),
+    setEnv: z.record(EnvName, z.string()),
+    unsetEnv: z.array(z.string()),
+    restart: z
+      .object({ when: when.unwrap(), max_retries: max_retries.unwrap(), delay_ms: delay_ms.unwrap() })
+      .partial(),
+    reload: z.boolean(),
+    python: z.string().min(1),
+    /** The fields that go back to their defaults. */
+    unset: z.array(AgentConfigFile.keyof()),
+  })
+  .partial();
+export type ConfigChange = z.infer<typeof ConfigChange>;
+
+const instanceFields: string[] = ['args', 'env'];
+
+/** `label` names the instance that is meant, or is undefined for the agent itself. */
+export function applyChange(
+  config: AgentConfigFile,
+  label: string | undefined,
+  change: ConfigChange,
+): AgentConfigFile {
+  const { args, setEnv, unsetEnv, restart, reload, python, unset = [] } = change;
+  const next = structuredClone(config);
+  const own = label === undefined ? next : next.instances?.[label];
+  if (!own) throw new ConclaveError('unknown_agent', `agent.json no longer lists the instance "${label}".`);
+
+  if (args) own.args = args;
+  if (setEnv ?? unsetEnv) {
+    const variables = Object.entries({ ...own.env, ...setEnv });
+    own.env = Object.fromEntries(variables.filter(([name]) => !unsetEnv?.includes(name)));
+  }
+  if (restart) next.restart = RestartPolicy.parse({ ...next.restart, ...restart });
+  if (reload !== undefined) next.reload = reload;
+  if (python !== undefined) next.python = python;
+  for (const field of unset) Reflect.deleteProperty(instanceFields.includes(field) ? own : next, field);
+  return next;
+}
+
+/** The fields that `change` alters for every instance of the agent, whichever instance it names. */
+export function sharedFields({ restart, reload, python, unset = [] }: ConfigChange): string[] {
+  const set = Object.entries({ restart, reload, python }).filter(([, value]) => value !== undefined);
+  return [...set.map(([field]) => field), ...unset.filter((field) => !instanceFields.includes(field))];
+}
+
+export const NewInstances = z.object({
+  /** Of the first. The others are numbered. */
+  label: InstanceLabel.optional(),
+  args: z.array(z.string()).optional(),
+  count: z.int().min(1).max(200).default(1),
+});
+
+/** The labels that new instances of `agent` get, beside those that are `taken`. */
+export function newLabels(
+  agent: string,
+  taken: string[],
+  { label, count }: z.infer<typeof NewInstances>,
+): string[] {
+  if (label !== undefined && taken.includes(label)) {
+    throw new ConclaveError('name_taken', `${instanceName(agent, label)} exists already.`, {
+      hint: 'Choose another label.',
+    });
+  }
+  const labels = label === undefined ? [] : [label];
+  for (let number = 2; labels.length < count; number++) {
+    if (!taken.includes(`${number}`) && label !== `${number}`) labels.push(`${number}`);
+  }
+  return labels;
+}
+
+/** What removing a row does beyond that row, for telling the user. */
+export interface RemovalEffects {
+  /** The rows that go: an instance alone, or an agent with all its instances. */
+  removed: string[];
+  /** Those of them that are running. */
+  stopped: string[];
+  /** The groups that have one of them as a member, and so cannot start. */
+  groups: string[];
+}
+
+export function removalEffects(
+  row: AgentInfo,
+  { agents, groups }: Pick<AgentsSnapshot, 'agents' | 'groups'>,
+): RemovalEffects {
+  const isInstance = instanceLabel(row) !== undefined;
+  const rows = agents.filter(({ name, agent }) => (isInstance ? name === row.name : agent === row.agent));
+  const removed = rows.map(({ name }) => name);
+  return {
+    removed,
+    stopped: rows.filter(({ status }) => isActive(status)).map(({ name }) => name),
+    groups: groups
+      .filter(({ members }) => members.some((name) => removed.includes(name)))
+      .map(({ name }) => name),
+  };
+}
+
+export interface ImportReport {
+  imported: AgentInfo[];
+  /** The agents of the source that were left out, such as those whose names are taken here. */
+  skipped: { name: string; reason: string }[];
+}

@@ -1,0 +1,186 @@
+import type { z } from 'zod';
+import { ConclaveError } from '../../base/errors.ts';
+import { resourcePath } from '../../base/node/paths.ts';
+import { requireInPlace } from '../../base/node/pinned-folders.ts';
+import { describeIssues } from '../../base/validate.ts';
+import {
+  AgentGroup,
+  type AgentInfo,
+  instanceLabel,
+  instanceName,
+  type SecretList,
+  type Template,
+} from '../../model/agents/agent.ts';
+import { type AgentConfig, type AgentConfigFile, withDefaults } from '../../model/agents/config.ts';
+import {
+  applyChange,
+  ConfigChange,
+  type ImportReport,
+  NewInstances,
+  newLabels,
+  removalEffects,
+} from '../../model/agents/edits.ts';
+import { Grants } from '../secrets/grants.ts';
+import { openSecrets, type Secrets } from '../secrets/secrets.ts';
+import { openLimits, openSettings, type Settings } from '../settings.ts';
+import { whileLocked } from '../shared-file.ts';
+import { prepareWorkspace, type Workspace } from '../workspace.ts';
+import { editAgentConfig, readAgentConfig } from './config.ts';
+import { SavedGroups } from './groups.ts';
+import { type GitOptions, type ImportRequest, importAgents } from './import.ts';
+import { type AgentRows, pickRow, stoppedRows } from './rows.ts';
+import { copyAgent } from './templates.ts';
+import { Trash } from './trash.ts';
+import { markTrusted } from './trust.ts';
+
+interface Named {
+  name: string;
+}
+
+interface Stores {
+  workspace: Workspace;
+  settings: Settings;
+  secrets: Secrets;
+}
+
+/**
+ * Every change to a workspace's agents, groups and secrets. The host's routes call it, and so does the command
+ * line when no host is running. Its methods have the names and arguments of those routes.
+ */
+export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: AgentRows) {
+  const limits = openLimits(workspace);
+  const grants = new Grants(settings, secrets);
+  const groups = new SavedGroups(settings);
+  const trash = new Trash(workspace);
+  const rowOf = (name: string) => pickRow(rows.list(), name);
+  const rowsOf = (names: string[]) => {
+    const all = rows.list();
+    return names.map((name) => pickRow(all, name));
+  };
+  const configOf = ({ folder }: AgentInfo) => withDefaults(readAgentConfig(folder, limits.get().configBytes));
+
+  function editConfig(row: AgentInfo, edit: (config: AgentConfigFile) => AgentConfigFile): AgentConfig {
+    whileLocked(workspace, () => editAgentConfig(row.folder, edit, limits.get().configBytes));
+    rows.filesChanged();
+    return configOf(row);
+  }
+
+  /** A new agent inherits neither the secrets nor the logs of an earlier one that had its name. */
+  function admit(name: string): AgentInfo {
+    grants.revokeFrom(name);
+    trash.discardLogs(name);
+    return rowOf(name);
+  }
+
+  /** A grant outlives a folder that was deleted by hand, so a name that holds one need not be an agent's. */
+  const agentsOf = (names: string[], held: string[]) =>
+    names.map((name) => (held.includes(name) ? name : rowOf(name).agent));
+
+  return {
+    list: async () => ({ agents: rows.list(), groups: groups.list() }),
+    get: async ({ name }: Named) => rowOf(name),
+
+    create: async ({ name, template }: Named & { template: Template }) =>
+      admit(await copyAgent(workspace, resourcePath('templates', template), name)),
+
+    async importNew(request: ImportRequest, git?: GitOptions): Promise<ImportReport> {
+      const { imported, skipped } = await importAgents(workspace, request, git);
+      return { imported: imported.map(admit), skipped };
+    },
+
+    async trust({ name }: Named) {
+      markTrusted(rowOf(name).folder);
+      return rowOf(name);
+    },
+
+    async remove({ name }: Named) {
+      const row = rowOf(name);
+      const label = instanceLabel(row);
+      requireInPlace(row.folder);
+      await rows.stop(removalEffects(row, { agents: rows.list(), groups: [] }).removed);
+      if (label !== undefined) {
+        editConfig(row, ({ instances: { [label]: _, ...instances } = {}, ...config }) => ({
+          ...config,
+          instances,
+        }));
+        return undefined;
+      }
+      const trashed = trash.add(row.folder);
+      grants.revokeFrom(row.agent);
+      rows.filesChanged();
+      return trashed;
+    },
+
+    async addInstances({ name, ...given }: Named & z.input<typeof NewInstances>) {
+      const wanted = checked(NewInstances, given);
+      const row = rowOf(name);
+      let labels: string[] = [];
+      editConfig(row, ({ instances = {}, ...config }) => {
+        labels = newLabels(row.agent, Object.keys(instances), wanted);
+        const added = Object.fromEntries(labels.map((label) => [label, { args: wanted.args }]));
+        return { ...config, instances: { ...instances, ...added } };
+      });
+      return rowsOf(labels.map((label) => instanceName(row.agent, label)));
+    },
+
+    config: {
+      get: async ({ name }: Named) => configOf(rowOf(name)),
+      update: async ({ name, set, unset }: Named & { set: AgentConfigFile } & Pick<ConfigChange, 'unset'>) =>
+        editConfig(rowOf(name), (config) => applyChange({ ...config, ...set }, undefined, { unset })),
+      async change({ name, ...given }: Named & ConfigChange) {
+        const change = checked(ConfigChange, given);
+        const row = rowOf(name);
+        return editConfig(row, (config) => applyChange(config, instanceLabel(row), change));
+      },
+    },
+
+    trash: {
+      list: async () => trash.list(),
+      async restore({ id }: { id: string }) {
+        const name = trash.restore(id);
+        grants.revokeFrom(name);
+        return rowOf(name);
+      },
+      empty: () => trash.empty(),
+    },
+
+    groups: {
+      async save({ replaces, ...given }: AgentGroup & { replaces?: string }) {
+        const group = checked(AgentGroup, given);
+        const members = new Set(rowsOf(group.members).map(({ name }) => name));
+        groups.save({ ...group, members: [...members] }, replaces);
+      },
+      remove: async ({ name }: Named) => groups.remove(name),
+    },
+
+    secrets: {
+      list: async (): Promise<SecretList> => ({ secrets: grants.list(), keptIn: secrets.protection() }),
+      set: async ({ name, value }: Named & { value: string }) => secrets.set(name, value),
+      grant: async ({ name, agents }: Named & { agents: string[] }) =>
+        grants.update(name, (held) => agentsOf(agents, held)),
+      give: async ({ name, agents }: Named & { agents: string[] }) =>
+        grants.update(name, (held) => [...held, ...agentsOf(agents, held)]),
+      revoke: async ({ name, agents }: Named & { agents: string[] }) =>
+        grants.update(name, (held) => {
+          const revoked = agentsOf(agents, held);
+          return held.filter((agent) => !revoked.includes(agent));
+        }),
+      remove: async ({ name }: Named) => grants.remove(name),
+    },
+  };
+}
+
+export type AgentEditor = ReturnType<typeof openAgentEditor>;
+
+export function openEditorWithoutHost(workspace: Workspace): AgentEditor {
+  prepareWorkspace(workspace);
+  const stores = { workspace, settings: openSettings(workspace), secrets: openSecrets(workspace) };
+  return openAgentEditor(stores, stoppedRows(workspace, openLimits(workspace).get().configBytes));
+}
+
+/** With no host there is no route to check the input first. */
+function checked<T>(schema: z.ZodType<T>, input: unknown): T {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  throw new ConclaveError('bad_input', describeIssues(parsed.error.issues));
+}
