@@ -111,7 +111,7 @@ describe.each(all)('$name', (dialect) => {
     expect(of('assistant')[0].thinking).toBe(other === dialect ? 'Let me see.' : undefined);
   });
 
-  test('no body makes it throw', () => {
+  test('no body makes it throw', async () => {
     const names =
       `messages input contents tools content parts role type choices delta message tool_calls function output
       response item candidates functionCall functionResponse usage error index content_block system partialArgs`.split(
@@ -127,9 +127,9 @@ describe.each(all)('$name', (dialect) => {
     }));
     const property = fc.property(fc.dictionary(fc.constantFrom(...names), value), (body) => {
       expect(dialect.readRequest(body).messages).toBeInstanceOf(Array);
-      expect(streamed(dialect, [body, body]).text).toBeTypeOf('string');
+      expect(readReply(dialect, JSON.stringify([body, body])).text).toBeTypeOf('string');
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 });
 
