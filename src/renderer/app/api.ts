@@ -8,6 +8,7 @@ import { isOutOfReach } from '../../model/cluster.ts';
 import type { HostState, Shell } from '../../model/shell.ts';
 import { shell } from '../ui/shell.ts';
 import { toast } from '../ui/toast.tsx';
+import { viewedHost } from '../ui/viewed-host.ts';
 
 interface Connection {
   state: HostState;
@@ -22,18 +23,8 @@ let link = Promise.withResolvers<ApiLink>();
 /** The API of the window's own host. A call made while the host is away waits for it. */
 export const localApi = createApi({ call: async (...request) => (await link.promise).call(...request) });
 
-/** The other host of the cluster that the window shows, if any. */
-export const viewedHost = sessionStorage.getItem('host') ?? undefined;
-
 /** The API of the host that the window shows. */
 export const api = viewedHost === undefined ? localApi : onHost(localApi, viewedHost);
-
-/** Loads the page anew, so that no view keeps anything of the host before. */
-export function viewHost(name: string | undefined): void {
-  if (name === undefined) sessionStorage.removeItem('host');
-  else sessionStorage.setItem('host', name);
-  location.reload();
-}
 
 /** Follows one of the API's streams until the result is called, opening it anew when the host restarts. */
 export function subscribe<T>(

@@ -47,16 +47,27 @@ export function installCommands(list: Command[]): void {
   commands = list;
   shell?.setMenu(list.map(({ id, title, group, shortcut }) => ({ id, title, group, shortcut })));
   shell?.onCommand((id) => runCommand(id as CommandId));
-  window.addEventListener('keydown', (event) => {
-    const command = commands.find((each) => answers(each, event));
-    if (!command) return;
-    event.preventDefault();
-    runCommand(command);
+  // An editor or a terminal takes every key that reaches it, so there a shortcut is caught on its way down.
+  window.addEventListener('keydown', (event) => takesAllKeys(event.target) && dispatch(event), {
+    capture: true,
   });
+  window.addEventListener('keydown', dispatch);
 }
 
+function dispatch(event: KeyboardEvent): void {
+  const command = commands.find((each) => answers(each, event));
+  if (!command) return;
+  event.preventDefault();
+  event.stopPropagation();
+  runCommand(command);
+}
+
+const takesAllKeys = (target: unknown) =>
+  target instanceof Element && target.closest('.monaco-editor, .xterm') !== null;
+
 const TEXT = 'input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable], .monaco-editor';
-const EDITING_KEYS = /^(Mod|Alt)\+(Shift\+)?([ACVXYZ]|Arrow\w+|Backspace|Delete)$/;
+/** Keys that edit text. Mod+Shift+X is not among them: it stops all agents, from anywhere. */
+const EDITING_KEYS = /^(Mod|Alt)\+([ACVXYZ]|Shift\+[CVZ]|(Shift\+)?(Arrow\w+|Backspace|Delete))$/;
 
 function answers({ shortcut, view }: Command, event: KeyboardEvent): boolean {
   if (!shortcut || event.defaultPrevented || !matchesShortcut(shortcut, event)) return false;

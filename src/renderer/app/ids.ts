@@ -35,6 +35,7 @@ export type CommandId =
   | 'agents.remove'
   | 'agents.start-all'
   | 'agents.stop-all'
+  | 'agents.save-file'
   | 'agents.terminal'
   | 'agents.logs'
   | 'agents.secrets'

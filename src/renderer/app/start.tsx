@@ -1,4 +1,5 @@
 import { createRoot } from 'react-dom/client';
+import { guardGestures } from '../ui/gestures.ts';
 import { connect } from './api.ts';
 import { App } from './app.tsx';
 import { installCommands } from './commands.ts';
@@ -6,6 +7,7 @@ import { contributed, features } from './features.ts';
 import { frameCommands } from './frame-commands.ts';
 import { services } from './services.ts';
 
+guardGestures();
 connect();
 installCommands([...frameCommands, ...contributed('commands')]);
 Object.assign(services, ...features.map((feature) => feature.services));

@@ -1,6 +1,8 @@
-import { type DependencyList, useCallback, useEffect, useState } from 'react';
+import { type DependencyList, useCallback, useEffect, useRef, useState } from 'react';
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { useOnReturn } from '../ui/use-on-return.ts';
 import { subscribe, useConnection } from './api.ts';
+import { useViewActive } from './navigation.ts';
 
 interface Answer<T> {
   /** The latest value. While a newer one loads, this is still the one before. */
@@ -11,23 +13,61 @@ interface Answer<T> {
 
 type Request<T> = (options: { signal: AbortSignal }) => Promise<T>;
 
+interface Query<T> extends Answer<T> {
+  /** Resolves once the new answer is in. */
+  reload(): Promise<void>;
+}
+
 /** Calls the API again whenever `deps` change, and drops an answer that a newer call has overtaken. */
-export function useQuery<T>(request: Request<T>, deps: DependencyList): Answer<T> & { reload(): void } {
+export function useQuery<T>(request: Request<T>, deps: DependencyList): Query<T> {
   const [answer, setAnswer] = useState<Answer<T>>({ loading: true });
-  const [reloads, setReloads] = useState(0);
   const epoch = useConnection((connection) => connection.epoch);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the caller names what `request` depends on
-  useEffect(() => {
-    const call = new AbortController();
-    const settle = (next: Answer<T>) => call.signal.aborted || setAnswer(next);
+  const latest = useRef<{ request: Request<T>; call?: AbortController; done?: Promise<unknown> }>({
+    request,
+  });
+  latest.current.request = request;
+
+  const reload = useCallback(async () => {
+    const query = latest.current;
+    query.call?.abort();
+    query.call = new AbortController();
+    const { signal } = query.call;
     setAnswer(({ data }) => ({ data, loading: true }));
-    request({ signal: call.signal }).then(
-      (data) => settle({ data, loading: false }),
-      (error: unknown) => settle({ error: errorInfo(error), loading: false }),
+    query.done = query.request({ signal }).then(
+      (data) => signal.aborted || setAnswer({ data, loading: false }),
+      (error: unknown) => signal.aborted || setAnswer({ error: errorInfo(error), loading: false }),
     );
-    return () => call.abort();
-  }, [...deps, reloads, epoch]);
-  return { ...answer, reload: useCallback(() => setReloads((count) => count + 1), []) };
+    // If a newer call overtakes this one, its answer is the one to wait for.
+    for (let awaited: unknown; awaited !== query.done; await awaited) awaited = query.done;
+  }, []);
+
+  useEffect(() => {
+    void reload();
+    return () => latest.current.call?.abort();
+  }, [...deps, epoch, reload]);
+  return { ...answer, reload };
+}
+
+const REREAD_MS = 2000;
+
+/**
+ * A stored value that a form edits. Another window, the command line or an editor may change it, so it is read
+ * again every few seconds while it is in view, and when the user returns to the window.
+ */
+export function useStoredValue<T>(request: Request<T>, deps: DependencyList): Query<T> {
+  const inView = useViewActive();
+  const query = useQuery(request, [...deps, inView]);
+  const { loading, reload } = query;
+  useOnReturn(reload);
+  useEffect(() => {
+    if (loading || !inView) return;
+    const timer = setInterval(reload, REREAD_MS);
+    return () => clearInterval(timer);
+  }, [loading, inView, reload]);
+  // An error stays on show during the next attempt, so that it does not blink.
+  const lastError = useRef(query.error);
+  if (!loading) lastError.current = query.error;
+  return { ...query, error: lastError.current };
 }
 
 /** The latest value of one of the API's streams. */

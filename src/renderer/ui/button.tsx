@@ -1,13 +1,60 @@
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
-import type { ComponentProps } from 'react';
+import {
+  type ComponentProps,
+  createContext,
+  type MouseEvent,
+  type ReactNode,
+  use,
+  useEffect,
+  useState,
+} from 'react';
+import { spendGesture } from './gestures.ts';
+import { attempt } from './toast.tsx';
 import { Tooltip } from './tooltip.tsx';
 
-interface Common extends ComponentProps<'button'> {
+/** How long it takes to notice that something has appeared, and to stop a click that was meant for what was there. */
+const NOTICING_MS = 600;
+
+const JustAppeared = createContext(false);
+
+/** Wraps what appears without the user's asking, such as an approval. Its buttons do nothing at first. */
+export function Unprompted({ children }: { children: ReactNode }) {
+  const [justAppeared, setJustAppeared] = useState(true);
+  useEffect(() => {
+    const timer = setTimeout(setJustAppeared, NOTICING_MS, false);
+    return () => clearTimeout(timer);
+  }, []);
+  return <JustAppeared value={justAppeared}>{children}</JustAppeared>;
+}
+
+/** The props that make a button wait. Unlike `disabled`, they leave it the focus. */
+function useGuardedClick(onClick: CommonProps['onClick']) {
+  const [running, setRunning] = useState(false);
+  const waiting = use(JustAppeared) || running;
+  return {
+    'aria-disabled': waiting || undefined,
+    onClick(event: MouseEvent<HTMLButtonElement>): void {
+      if (waiting) {
+        event.preventDefault();
+        return;
+      }
+      const result = onClick?.(event);
+      if (!(result instanceof Promise)) return;
+      spendGesture();
+      setRunning(true);
+      void attempt(() => result).then(() => setRunning(false));
+    },
+  };
+}
+
+interface CommonProps extends Omit<ComponentProps<'button'>, 'onClick'> {
+  /** If it returns a promise, the button takes no click until that has settled, and a failure is shown. */
+  onClick?(event: MouseEvent<HTMLButtonElement>): unknown;
   small?: boolean;
   pressed?: boolean;
 }
 
-interface ButtonProps extends Common {
+interface ButtonProps extends CommonProps {
   variant?: 'primary' | 'ghost' | 'danger';
   icon?: LucideIcon;
   /** Disables it, and shows a spinner. */
@@ -22,12 +69,15 @@ export function Button({
   busy,
   disabled,
   children,
+  onClick,
   ...rest
 }: ButtonProps) {
+  const guarded = useGuardedClick(onClick);
   return (
     <button
       type="button"
       {...rest}
+      {...guarded}
       className="button"
       data-variant={variant}
       data-small={small}
@@ -40,19 +90,29 @@ export function Button({
   );
 }
 
-interface IconButtonProps extends Common {
+interface IconButtonProps extends CommonProps {
   icon: LucideIcon;
   /** Its tooltip, and its name for a screen reader. */
   label: string;
   shortcut?: string;
 }
 
-export function IconButton({ icon: Icon, label, shortcut, small, pressed, ...rest }: IconButtonProps) {
+export function IconButton({
+  icon: Icon,
+  label,
+  shortcut,
+  small,
+  pressed,
+  onClick,
+  ...rest
+}: IconButtonProps) {
+  const guarded = useGuardedClick(onClick);
   return (
     <Tooltip text={label} shortcut={shortcut}>
       <button
         type="button"
         {...rest}
+        {...guarded}
         className="icon-button"
         aria-label={label}
         data-small={small}

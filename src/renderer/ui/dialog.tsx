@@ -3,8 +3,10 @@ import { Dialog as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from './button.tsx';
+import { ChangedElsewhere } from './changed-elsewhere.tsx';
 import { ErrorNotice } from './notice.tsx';
-import { useAction } from './use-action.ts';
+import { useAction, useUnmountSignal } from './use-action.ts';
+import type { FormStatus } from './use-form.ts';
 
 interface DialogProps {
   title: string;
@@ -41,7 +43,9 @@ export function Dialog(props: DialogProps) {
           aria-describedby={undefined}
           onOpenAutoFocus={focusFirstField}
           // A stray click must not throw away what was typed.
-          onInteractOutside={(event) => footer && event.preventDefault()}
+          onInteractOutside={(event) =>
+            (footer || (event.target as Element).closest('.toasts')) && event.preventDefault()
+          }
           // In an editor, Escape closes its suggestions.
           onEscapeKeyDown={(event) =>
             (event.target as Element).closest('.monaco-editor') && event.preventDefault()
@@ -55,6 +59,8 @@ export function Dialog(props: DialogProps) {
             <form
               onSubmit={(event) => {
                 event.preventDefault();
+                // React passes events up through portals, so this would also submit a dialog around this one.
+                event.stopPropagation();
                 onSubmit();
               }}
             >
@@ -80,25 +86,52 @@ interface FormDialogProps extends Pick<DialogProps, 'title' | 'size' | 'onClose'
   verb: string;
   danger?: boolean;
   disabled?: boolean;
-  /** The dialog closes when this succeeds, and shows what it throws. */
-  action(): unknown;
+  /** Its edits are dropped by Cancel or once `action` succeeds. Any other way out keeps them for next time. */
+  form?: FormStatus;
+  /** Says that `action` stops, and leaves nothing done, when its signal aborts. */
+  cancellable?: boolean;
+  /** More buttons, at the left of the footer. */
+  extraActions?: ReactNode;
+  /** The dialog closes when this succeeds, and shows what it throws. The signal aborts when it closes. */
+  action(options: { signal: AbortSignal }): unknown;
 }
 
-export function FormDialog({ verb, danger, disabled, action, children, ...dialog }: FormDialogProps) {
+export function FormDialog(props: FormDialogProps) {
+  const { verb, danger, disabled, form, cancellable, extraActions, action, children, ...dialog } = props;
+  const signal = useUnmountSignal();
   const submit = useAction(async () => {
-    await action();
-    dialog.onClose();
+    await (form ? form.submit(() => action({ signal })) : action({ signal }));
+    // By now `onClose` could close another dialog that has taken this one's place.
+    if (!signal.aborted) dialog.onClose();
   });
+  function cancel(): void {
+    form?.reset();
+    dialog.onClose();
+  }
   const footer = (
     <>
-      <Button onClick={dialog.onClose}>Cancel</Button>
-      <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={submit.busy} disabled={disabled}>
+      {extraActions}
+      <span className="grow small muted">{form?.restored && 'Kept from when you last left it.'}</span>
+      {submit.busy && !cancellable ? (
+        <Button title="It has begun, and goes on without this dialog." onClick={dialog.onClose}>
+          Hide
+        </Button>
+      ) : (
+        <Button onClick={cancel}>Cancel</Button>
+      )}
+      <Button
+        type="submit"
+        variant={danger ? 'danger' : 'primary'}
+        busy={submit.busy}
+        disabled={disabled || Boolean(form?.conflicts.length)}
+      >
         {verb}
       </Button>
     </>
   );
   return (
     <Dialog {...dialog} error={submit.error} footer={footer} onSubmit={submit.run}>
+      {form && !submit.busy && <ChangedElsewhere form={form} />}
       {children}
     </Dialog>
   );

@@ -1,9 +1,6 @@
-import { X } from 'lucide-react';
 import { create } from 'zustand';
 import { describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Tone } from './badge.tsx';
-import { Button, IconButton } from './button.tsx';
-import { Prose, toneIcons } from './notice.tsx';
 
 interface Toast {
   text: string;
@@ -12,24 +9,25 @@ interface Toast {
 }
 
 const SHOWN_MS = 5000;
-const MOST = 3;
+const SHOWN_WITH_ACTION_MS = 15_000;
+const MAX_SHOWN = 3;
 
-const useToasts = create<{ toasts: Toast[] }>(() => ({ toasts: [] }));
+export const useToasts = create<{ toasts: Toast[] }>(() => ({ toasts: [] }));
 
-function dismiss(gone: Toast): void {
+export function dismissToast(gone: Toast): void {
   useToasts.setState(({ toasts }) => ({ toasts: toasts.filter((each) => each !== gone) }));
 }
 
 function show(added: Toast): Toast {
   useToasts.setState(({ toasts }) => ({
-    toasts: [...toasts.filter(({ text }) => text !== added.text), added].slice(-MOST),
+    toasts: [...toasts.filter(({ text }) => text !== added.text), added].slice(-MAX_SHOWN),
   }));
   return added;
 }
 
 /** For what is safe to miss. */
 export function toast(text: string, action?: Toast['action']): void {
-  setTimeout(dismiss, SHOWN_MS, show({ text, action, tone: 'accent' }));
+  setTimeout(dismissToast, action ? SHOWN_WITH_ACTION_MS : SHOWN_MS, show({ text, action, tone: 'accent' }));
 }
 
 /** For a failure that has no place of its own. It stays until dismissed. */
@@ -43,34 +41,4 @@ export async function attempt<T>(action: () => T | Promise<T>): Promise<T | unde
     toast.error(errorInfo(error));
     return undefined;
   }
-}
-
-export function Toasts() {
-  const toasts = useToasts((state) => state.toasts);
-  return (
-    <section className="toasts stack" aria-label="Notifications" aria-live="polite">
-      {toasts.map((each) => {
-        const { text, tone, action } = each;
-        const Icon = toneIcons[tone];
-        const act = () => {
-          dismiss(each);
-          void attempt(() => action?.run());
-        };
-        return (
-          <div key={text} className="toast row" data-tone={tone}>
-            <Icon />
-            <span className="grow">
-              <Prose text={text} />
-            </span>
-            {action && (
-              <Button small onClick={act}>
-                {action.label}
-              </Button>
-            )}
-            <IconButton small icon={X} label="Dismiss" onClick={() => dismiss(each)} />
-          </div>
-        );
-      })}
-    </section>
-  );
 }

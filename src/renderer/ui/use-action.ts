@@ -1,22 +1,40 @@
-import { useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { spendGesture } from './gestures.ts';
+import { toast } from './toast.tsx';
 
-export interface Action<Args extends unknown[]> {
+export interface ActionState<Args extends unknown[]> {
+  /** Does nothing while an earlier run is under way. */
   run(...args: Args): Promise<void>;
   busy: boolean;
   error?: ErrorInfo;
 }
 
-/** An action whose progress and failure are shown beside its button. */
-export function useAction<Args extends unknown[]>(work: (...args: Args) => unknown): Action<Args> {
+/** A signal that aborts when the component leaves the page, as when its dialog is closed. */
+export function useUnmountSignal(): AbortSignal {
+  const [controller] = useState(() => new AbortController());
+  useEffect(() => () => controller.abort(), [controller]);
+  return controller.signal;
+}
+
+/** An action whose progress and failure are shown beside its button, or in a toast once the button is gone. */
+export function useAction<Args extends unknown[]>(work: (...args: Args) => unknown): ActionState<Args> {
   const [state, setState] = useState<{ busy: boolean; error?: ErrorInfo }>({ busy: false });
+  const running = useRef(false);
+  const unmounted = useUnmountSignal();
   async function run(...args: Args): Promise<void> {
+    if (running.current) return;
+    running.current = true;
+    spendGesture();
     setState({ busy: true });
     try {
       await work(...args);
       setState({ busy: false });
     } catch (error) {
-      setState({ busy: false, error: errorInfo(error) });
+      if (!unmounted.aborted) setState({ busy: false, error: errorInfo(error) });
+      else if ((error as Error).name !== 'AbortError') toast.error(errorInfo(error));
+    } finally {
+      running.current = false;
     }
   }
   return { ...state, run };

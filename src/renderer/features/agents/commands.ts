@@ -8,6 +8,7 @@ import {
   Layers,
   Play,
   RotateCw,
+  Save,
   ScrollText,
   Square,
   SquareTerminal,
@@ -22,6 +23,7 @@ import { useNavigation } from '../../app/navigation.ts';
 import { findAgent, useAgents } from '../../shared/agents.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
+import { shownFile } from './files-store.ts';
 
 type Entry = Omit<PaletteEntry, 'group'>;
 
@@ -89,6 +91,15 @@ export const commands = inGroup('Agents', [
     shortcut: 'Mod+Shift+X',
     unavailable: () => !all().some(({ status }) => isActive(status)) && 'No agent is running.',
     run: () => Promise.all([api.agents.stopAll(), api.loom.cancel({})]),
+  },
+  {
+    id: 'agents.save-file',
+    title: 'Save the file',
+    icon: Save,
+    shortcut: 'Mod+S',
+    view: 'files',
+    unavailable: () => !shownFile.current && 'Open a file in Files first.',
+    run: () => shownFile.current?.save(),
   },
   {
     id: 'agents.terminal',

@@ -1,15 +1,16 @@
-import { useEffect, useRef, useState } from 'react';
+import { type ReactNode, useImperativeHandle, useLayoutEffect, useRef, useState } from 'react';
+import type { ErrorInfo } from '../../../base/errors.ts';
 import { type AgentInfo, statusError } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { useViewActive } from '../../app/navigation.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useStoredValue } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';
+import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
 import { Editor } from '../../ui/editor/index.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { useOnReturn } from '../../ui/use-on-return.ts';
+import { useForm } from '../../ui/use-form.ts';
 import { startAgents } from './actions.ts';
-import { draftKey, setDraft, useFiles } from './files-store.ts';
+import { fileFormKey, shownFile } from './files-store.ts';
 import { ownPath } from './own-path.ts';
 
 const languages: [RegExp, string][] = [
@@ -26,6 +27,8 @@ interface FileEditorProps {
   agent: AgentInfo;
   path: string;
   cursor?: { line?: number };
+  /** More buttons for the toolbar. */
+  actions?: ReactNode;
 }
 
 /** What stopped the agent, or else its last handler error, if that was in this file. */
@@ -34,76 +37,66 @@ function faultIn({ folder, status, lastError }: AgentInfo, path: string) {
   return where?.line && ownPath(folder, where.file) === path ? { line: where.line, message } : undefined;
 }
 
-export function FileEditor({ agent, path, cursor }: FileEditorProps) {
-  const { name } = agent;
-  const key = draftKey(agent.folder, path);
-  const draft = useFiles((state) => state.drafts[key]);
-  const active = useViewActive();
+export function FileEditor(props: FileEditorProps) {
   const {
-    data: read,
-    error,
-    reload,
-  } = useQuery(
+    agent: { name },
+    path,
+  } = props;
+  const { data, error, reload } = useStoredValue(
     (options) => api.agents.files.read({ name, path }, options),
-    [name, path, active, agent.run?.id],
+    [name, path],
   );
-  // What we saved stands in for the file until it has been read again.
-  const [saved, setSaved] = useState<{ over: typeof read; text: string; revision: string }>();
-  const disk = saved && saved.over === read ? saved : read;
-  const conflict = draft && disk && draft.revision !== disk.revision;
+  return (data || error) && <FileForm {...props} disk={data} error={error} reload={reload} />;
+}
 
-  useOnReturn(reload);
+interface FileFormProps extends FileEditorProps {
+  /** Undefined when the file cannot be read. Unsaved edits are still shown then. */
+  disk?: { text: string; revision: string };
+  error?: ErrorInfo;
+  reload(): Promise<void>;
+}
 
-  const save = useAction(async (overwrite?: boolean) => {
-    const edited = useFiles.getState().drafts[key];
-    if (!edited) return;
-    const { text } = edited;
-    try {
-      const base = overwrite ? disk?.revision : edited.revision;
-      const { revision } = await api.agents.files.write({ name, path, text, revision: base });
-      const typedOn = useFiles.getState().drafts[key];
-      setSaved({ over: read, text, revision });
-      setDraft(key, typedOn && typedOn.text !== text ? { ...typedOn, revision } : undefined);
-    } finally {
-      reload();
-    }
-  });
+function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFormProps) {
+  const { name } = agent;
+  const revision = disk?.revision ?? 'unreadable';
+  const form = useForm(fileFormKey(agent.folder, path), { text: disk?.text ?? '' }, { revision });
+  const { text } = form.values;
+  const canSave = form.dirty && form.conflicts.length === 0;
+  const save = useAction(
+    () =>
+      canSave && form.submit(() => api.agents.files.write({ name, path, text, revision }).finally(reload)),
+  );
 
-  const shown = draft ?? disk;
-  // The editor keeps its own text while it has the focus, so one that has fallen behind the file is replaced.
-  const inEditor = useRef<string>(undefined);
+  // The editor keeps its own text while it has the focus, so one that has fallen behind the form is replaced.
+  const inEditor = useRef(text);
   const [edition, setEdition] = useState(0);
-  const shownText = shown?.text;
-  useEffect(() => {
-    if (inEditor.current !== undefined && inEditor.current !== shownText) setEdition((count) => count + 1);
-    inEditor.current = shownText;
-  }, [shownText]);
-
-  function edit(text: string, revision: string): void {
+  useLayoutEffect(() => {
+    if (inEditor.current !== text) setEdition((count) => count + 1);
     inEditor.current = text;
-    setDraft(key, text === disk?.text ? undefined : { text, revision });
+  }, [text]);
+
+  function edit(typed: string): void {
+    inEditor.current = typed;
+    form.set({ text: typed });
   }
 
-  const discard = () => setDraft(key, undefined);
+  // The commands reach the editor in view through this.
+  useImperativeHandle(shownFile, () => ({ save: save.run }));
+
   return (
     <>
       <div className="toolbar">
         <span className="mono truncate">{path}</span>
-        <span className="small muted grow truncate">{draft && 'Unsaved'}</span>
-        {draft && (
-          <Button small variant="ghost" onClick={discard}>
+        <span className="small muted grow truncate">{form.dirty && 'Unsaved'}</span>
+        {form.dirty && (
+          <Button small variant="ghost" onClick={form.discard}>
             Discard
           </Button>
         )}
-        <Button
-          small
-          variant="primary"
-          disabled={!draft || conflict}
-          busy={save.busy}
-          onClick={() => void save.run()}
-        >
+        <Button small variant="primary" disabled={!canSave} busy={save.busy} onClick={() => save.run()}>
           Save
         </Button>
+        {actions}
       </div>
       {agent.untrusted !== undefined && (
         <Notice
@@ -118,36 +111,17 @@ export function FileEditor({ agent, path, cursor }: FileEditorProps) {
           This came from {agent.untrusted}. None of it has run.
         </Notice>
       )}
-      {conflict && !save.busy ? (
-        <Notice
-          banner
-          tone="warning"
-          actions={
-            <>
-              <Button small onClick={discard}>
-                Load that version
-              </Button>
-              <Button small onClick={() => void save.run(true)}>
-                Save over it
-              </Button>
-            </>
-          }
-        >
-          This file has changed on disk since you began to edit it.
-        </Notice>
-      ) : (
-        <ErrorNotice banner error={(draft && save.error) ?? error} />
-      )}
-      {shown && (
+      {form.conflicts.length > 0 && !save.busy && <ChangedElsewhere banner form={form} subject="This file" />}
+      <ErrorNotice banner error={(canSave && save.error?.code !== 'file_changed' && save.error) || error} />
+      {(disk || form.dirty) && (
         <Editor
           key={edition}
           label={`Source of ${path}`}
           language={languageOf(path)}
-          value={shown.text}
+          value={text}
           cursor={cursor}
           fault={faultIn(agent, path)}
-          onChange={(text) => edit(text, shown.revision)}
-          onSave={() => void save.run()}
+          onChange={edit}
         />
       )}
     </>

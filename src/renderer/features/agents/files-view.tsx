@@ -1,17 +1,17 @@
 import { FileCode, FilePlus2, FileText } from 'lucide-react';
 import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { focusAgent, useNavigation, useViewActive } from '../../app/navigation.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { focusAgent, useNavigation } from '../../app/navigation.ts';
+import { useStoredValue } from '../../app/use-query.ts';
 import { useAgents } from '../../shared/agents.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
-import { useOnReturn } from '../../ui/use-on-return.ts';
+import { useUnsentEdits } from '../../ui/unsent.ts';
 import { openDialog } from './dialogs/state.ts';
 import { FileEditor, languageOf } from './file-editor.tsx';
-import { draftKey, pickFile, useFiles } from './files-store.ts';
+import { fileFormKey, pickFile, useOpenFiles } from './files-store.ts';
 
 export default function FilesView() {
   const agents = useAgents((state) => state.agents);
@@ -38,14 +38,8 @@ export default function FilesView() {
 
 function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   const name = agent.agent;
-  const open = useFiles((state) => state.open[name]);
-  const drafts = useFiles((state) => state.drafts);
-  const active = useViewActive();
-  const { data, error, reload } = useQuery(
-    (options) => api.agents.files.list({ name }, options),
-    [name, open, active, agent.run?.id],
-  );
-  useOnReturn(reload);
+  const open = useOpenFiles((files) => files[name]);
+  const { data, error } = useStoredValue((options) => api.agents.files.list({ name }, options), [name, open]);
   const files = data?.toSorted(byPlace) ?? [];
   const path =
     open?.path ??
@@ -78,9 +72,7 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
                 {file.path.slice(cut)}{' '}
                 <span className="small muted">{file.path.slice(0, Math.max(0, cut - 1))}</span>
               </span>
-              {drafts[draftKey(agent.folder, file.path)] && (
-                <span className="agents-unsaved" role="img" aria-label="unsaved" />
-              )}
+              <UnsavedMark formKey={fileFormKey(agent.folder, file.path)} />
             </button>
           );
         })}
@@ -100,6 +92,12 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
         </EmptyState>
       )}
     </Split>
+  );
+}
+
+function UnsavedMark({ formKey }: { formKey: string }) {
+  return (
+    'text' in useUnsentEdits(formKey) && <span className="agents-unsaved" role="img" aria-label="unsaved" />
   );
 }
 

@@ -13,8 +13,8 @@ const font = '12px "JetBrains Mono Variable"';
 // Measured before the font is there, every cell would have the wrong width.
 await document.fonts.load(font).catch(() => {});
 
-/** The frame's keys, and paste, which the browser handles. */
-const passedOn = ['K', 'J', 'B', 'I', ',', 'V', 'Shift+V', ...'123456789'].map((key) => `Mod+${key}`);
+/** The browser handles paste, and Shift+Tab is the keyboard's way out. */
+const leftToBrowser = ['Mod+V', 'Mod+Shift+V', 'Shift+Tab'];
 
 export default function Terminal({ name }: { name: string }) {
   const container = useRef<HTMLDivElement>(null);
@@ -73,8 +73,7 @@ function openTerminal(name: string, parent: HTMLElement) {
       if (event.type === 'keydown') void copyText(xterm.getSelection()).then(() => xterm.clearSelection());
       return false;
     }
-    // Shift+Tab is the keyboard's way out.
-    return ![...passedOn, 'Shift+Tab'].some((keys) => matchesShortcut(keys, event));
+    return !leftToBrowser.some((keys) => matchesShortcut(keys, event));
   });
 
   /** Asks for more only once the last piece is on screen, so a flood is skipped rather than queued. */

@@ -1,6 +1,6 @@
 import { KeyRound, Laptop, LogOut, Plug, Send, Server } from 'lucide-react';
-import { viewedHost, viewHost } from '../../app/api.ts';
 import { inGroup, type PaletteEntry } from '../../app/commands.ts';
+import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 

@@ -1,13 +1,14 @@
 import { useState } from 'react';
 import { onHost } from '../../../api/on-host.ts';
 import type { ClusterHost } from '../../../model/cluster.ts';
-import { localApi, viewedHost, viewHost } from '../../app/api.ts';
+import { localApi } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { attempt, toast } from '../../ui/toast.tsx';
+import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { JoinDialog } from './join-dialog.tsx';
 import { ShellLine } from './shell-line.tsx';
 import { type ClusterDialog, closeDialog, needsToken, useCluster } from './store.ts';

@@ -1,12 +1,12 @@
 import { Check, ChevronsUpDown, Laptop, LayoutGrid, Server } from 'lucide-react';
 import type { ErrorInfo } from '../../../base/errors.ts';
 import { accessError, accessWords, type ClusterStatus } from '../../../model/cluster.ts';
-import { viewedHost, viewHost } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
+import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 

@@ -1,6 +1,7 @@
 import { create } from 'zustand';
 import type { ClusterHost, ClusterStatus } from '../../../model/cluster.ts';
-import { localApi, subscribe, useConnection, viewedHost } from '../../app/api.ts';
+import { localApi, subscribe, useConnection } from '../../app/api.ts';
+import { viewedHost } from '../../ui/viewed-host.ts';
 
 export type ClusterDialog =
   { kind: 'join' } | { kind: 'leave' } | { kind: 'unlock'; host?: string } | { kind: 'send'; host?: string };

@@ -1,8 +1,8 @@
 import type { ClusterHost } from '../../../model/cluster.ts';
-import { viewHost } from '../../app/api.ts';
 import type { DrawerPaneId, ViewId } from '../../app/ids.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { showView, useNavigation } from '../../app/navigation.ts';
+import { viewHost } from '../../ui/viewed-host.ts';
 import { isViewed } from './store.ts';
 
 interface Destination {

@@ -12,8 +12,6 @@ export interface EditorProps {
   original?: string;
   /** Without this it is read-only. */
   onChange?(value: string): void;
-  /** Mod+S. */
-  onSave?(): void;
   /** Each new object puts the cursor on its line, so the same line can be asked for again. */
   cursor?: { line?: number };
   /** Underlines a line, and says why when it is pointed at. */
@@ -41,7 +39,6 @@ export default function MonacoEditor({
   language,
   original,
   onChange,
-  onSave,
   cursor,
   fault,
   names = [],
@@ -53,7 +50,6 @@ export default function MonacoEditor({
   const currentValue = useEffectEvent(() => value);
   const changed = useEffectEvent((text: string) => onChange?.(text));
   const currentNames = useEffectEvent(() => names);
-  const save = useEffectEvent(() => onSave?.());
 
   useEffect(() => applyTheme(dark), [dark]);
 
@@ -81,11 +77,7 @@ export default function MonacoEditor({
       editor.current = diff.getModifiedEditor();
       parts.push(diff, before);
     }
-    const keybindings = [monaco.KeyMod.CtrlCmd | monaco.KeyCode.KeyS];
-    parts.push(
-      editor.current.addAction({ id: 'save', label: 'Save', keybindings, run: () => void save() }),
-      model,
-    );
+    parts.push(model);
     // A flush is our own `setValue`, not the user's typing.
     model.onDidChangeContent(({ isFlush }) => isFlush || changed(model.getValue()));
     // The font may arrive after Monaco has measured its stand-in.

@@ -50,12 +50,12 @@ export function RemoveDialog({ name }: { name: string }) {
 
 export function TrashDialog() {
   const { data, error, reload } = useQuery((options) => api.agents.trash.list(undefined, options), []);
-  const change = useAction((call: Promise<unknown>) => call.finally(reload));
+  const change = useAction((call: () => Promise<unknown>) => call().finally(reload));
   const count = data?.length ?? 0;
   const empty = {
     label: `Delete ${plural(count, 'folder')} for good`,
     danger: true,
-    run: () => change.run(api.agents.trash.empty()),
+    run: () => change.run(() => api.agents.trash.empty()),
   };
   const footer = count > 0 && (
     <Menu items={[empty]}>
@@ -78,7 +78,7 @@ export function TrashDialog() {
             small
             icon={Undo2}
             aria-label={`Restore ${agent}`}
-            onClick={() => void change.run(api.agents.trash.restore({ id }))}
+            onClick={() => change.run(() => api.agents.trash.restore({ id }))}
           >
             Restore
           </Button>

@@ -1,7 +1,7 @@
 import { FolderOpen, FolderPlus } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import { BuiltInGate, builtInGates } from '../../../../model/engine/cantrip.ts';
-import { api, viewedHost } from '../../../app/api.ts';
+import { api } from '../../../app/api.ts';
 import { openSettings } from '../../../app/layout.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
@@ -10,6 +10,7 @@ import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { useAction } from '../../../ui/use-action.ts';
+import { viewedHost } from '../../../ui/viewed-host.ts';
 import { closeDialog, follow, showDialog } from '../store.ts';
 import { needsOf, specOf, useCastForm } from './cast-form.ts';
 import { ModelFields, useProviders } from './model-fields.tsx';
