@@ -1,9 +1,12 @@
 import { findPackageJSON } from 'node:module';
-import { dirname, extname, join } from 'node:path';
+import { dirname, extname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** The folder that holds `package.json`. It is searched for, since Electron's bundle of this module lies at another depth. */
-export const packageRoot = dirname(findPackageJSON(import.meta.url) ?? '');
+/**
+ * The folder that holds `package.json`, with a separator at its end. It is searched for, since Electron's bundle
+ * of this module lies at another depth than its source.
+ */
+export const packageRoot = dirname(findPackageJSON(import.meta.url) ?? '') + sep;
 
 export function resourcePath(...parts: string[]): string {
   return join(packageRoot, 'resources', ...parts);
