@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buildLibrary, ensureInterface } from './setup/build.js';
+import { ensureBundle } from './setup/bundle.js';
 import { ensureElectron } from './setup/electron.js';
 import { onFitNode } from './setup/node.js';
 import { ensurePackages } from './setup/packages.js';
@@ -44,12 +45,12 @@ function playwright(project, args) {
 const electronFolder = (executable) => dirname(executable.replace(/\.app\/.*/, ''));
 
 const tasks = {
-  check() {
+  async check() {
     say('checking style, imports, types and the API');
     const python = ensurePythonTools();
     node(binOf('@biomejs/biome', 'biome'), 'ci', '--error-on-warnings');
     for (const project of ['.', 'src/renderer']) node(binOf('typescript', 'tsc'), '-p', project);
-    buildLibrary();
+    await buildLibrary();
     node('scripts/api-report.ts');
     for (const tool of [['ruff', 'check'], ['ruff', 'format', '--check'], ['mypy']])
       show(python, ['-m', ...tool]);
@@ -67,15 +68,15 @@ const tasks = {
   e2e: (args) => playwright('app', args),
   release: (args) => playwright('release', args),
   screenshots: (args) => playwright('pictures', args),
-  accept() {
-    buildLibrary();
+  async accept() {
+    await buildLibrary();
     node('scripts/api-report.ts', '--accept');
     node(binOf('vitest'), 'run', 'docs/cli.test.ts', 'src/runner/python/api.test.ts', '--update');
   },
-  test() {
+  async test() {
     rmSync(join(root, reports), { recursive: true, force: true });
     mkdirSync(join(root, reports), { recursive: true });
-    tasks.check();
+    await tasks.check();
     tasks.unit(['--reporter=default', '--reporter=json', `--outputFile.json=${reports}/unit.json`]);
     process.env.PLAYWRIGHT_JSON_OUTPUT_FILE = join(root, reports, 'e2e.json');
     tasks.e2e(['--reporter=list,json']);
@@ -90,12 +91,12 @@ const tasks = {
   conformance: (args) =>
     show(process.execPath, [join(root, 'scripts/conformance/main.ts'), ...args], process.env.INIT_CWD),
   bench: (args) => nodeWithDisplay('bench/main.ts', ...args),
-  build() {
+  async build() {
     ensureInterface();
-    buildLibrary();
+    await buildLibrary();
   },
-  package(args) {
-    tasks.build();
+  async package(args) {
+    await tasks.build();
     // Packs the Electron that set-up found, so nothing more is downloaded. It is the running system's.
     const dist = electronFolder(ensureElectron());
     const version = readFileSync(join(dist, 'version'), 'utf8').trim().replace(/^v/, '');
@@ -109,9 +110,11 @@ const tasks = {
   },
 };
 
-await onFitNode(() => {
+await onFitNode(async () => {
   const [name, ...args] = process.argv.slice(2);
   if (!Object.hasOwn(tasks, name)) throw new SetupError(`Name a task: ${Object.keys(tasks).join(', ')}.`);
   ensurePackages();
-  tasks[name](args);
+  // Tests and benchmarks run from the source, and start their processes from this bundle.
+  if (name !== 'format') process.env.CONCLAVE_BUNDLE = await ensureBundle();
+  await tasks[name](args);
 });

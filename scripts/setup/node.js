@@ -3,13 +3,8 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { delimiter, dirname } from 'node:path';
+import { isFit } from './ready.js';
 import { cachePath, isWindows, run, SetupError, say, unlessDone, which } from './tools.js';
-
-/** From 22.18 Node strips types unasked. Before 22, better-sqlite3 crashes it outright. */
-function isFit(version) {
-  const [major, minor] = version.split('.').map(Number);
-  return major >= 24 || (major === 23 && minor >= 6) || (major === 22 && minor >= 18);
-}
 
 /** Runs `main` on a fit Node, starting this script again under another if need be. */
 export async function onFitNode(main) {

@@ -9,7 +9,7 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const isWindows = process.platform === 'win32';
 export const isRoot = process.getuid?.() === 0;
 
-/** A checkout runs its source; an installed copy has only the build. */
+/** A checkout is bundled from its source; an installed copy has only the build. */
 export const isCheckout = existsSync(join(root, 'src')) && !root.includes(`${sep}node_modules${sep}`);
 
 /** A failure whose message is all that the user needs. */
@@ -52,7 +52,10 @@ export function createFolder(folder, fill) {
   mkdirSync(dirname(folder), { recursive: true });
   try {
     fill(draft);
-    if (!existsSync(folder)) renameSync(draft, folder);
+    renameSync(draft, folder);
+  } catch (error) {
+    // Another set-up may have filled it meanwhile.
+    if (!existsSync(folder)) throw error;
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }

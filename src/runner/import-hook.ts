@@ -2,7 +2,7 @@ import nodeModule from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ConclaveError, systemCode } from '../base/errors.ts';
 import { readText } from '../base/node/files.ts';
-import { modulePath, packageRoot } from '../base/node/paths.ts';
+import { bundledZodPath, codeFolder, libraryPath, packageRoot } from '../base/node/paths.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { lineAt } from '../base/text.ts';
 
@@ -14,9 +14,14 @@ const library = new Map(
     'conclave/dna': 'runner/mergers/index',
     'conclave/engine': 'engine/index',
     'conclave/testing': 'testing/index',
-  }).map(([specifier, name]) => [specifier, pathToFileURL(modulePath(name)).href]),
+  }).map(([specifier, name]) => [specifier, pathToFileURL(libraryPath(name)).href]),
 );
-const ownCode = new URL('../', import.meta.url).href;
+const ownCode = pathToFileURL(codeFolder).href;
+const ownPackage = pathToFileURL(`${packageRoot}package.json`).href;
+const ownZod = new URL('node_modules/zod/index.js', ownPackage).href;
+const zodFile = bundledZodPath();
+/** The same zod as `ownZod`, in one file where that has a hundred. */
+const bundledZod = zodFile && { url: pathToFileURL(zodFile).href, shortCircuit: true };
 const entries = new Set<string>();
 let installed = false;
 
@@ -32,12 +37,14 @@ function installImportHook(): void {
     resolve(specifier, context, next) {
       const url = library.get(specifier);
       if (url) return { url, shortCircuit: true };
+      const { parentURL } = context;
+      const quickZod = specifier === 'zod' && parentURL && isUsers(parentURL) && bundledZod;
       try {
-        return next(specifier, context);
+        const found = next(specifier, context);
+        return quickZod && found.url === ownZod ? quickZod : found;
       } catch (error) {
-        const { parentURL } = context;
         if (/^zod(\/|$)/.test(specifier)) {
-          return next(specifier, { ...context, parentURL: pathToFileURL(`${packageRoot}package.json`).href });
+          return quickZod || next(specifier, { ...context, parentURL: ownPackage });
         }
         const missing = /ERR_MODULE_NOT_FOUND|NOT_EXPORTED/.test(systemCode(error) ?? '');
         throw missing && parentURL && isUsers(parentURL)

@@ -1,3 +1,4 @@
+import { flushCompileCache } from 'node:module';
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { ConclaveError, describeError } from '../base/errors.ts';
@@ -13,6 +14,8 @@ const ORPHAN_MS = 3000;
 /** How long timers and sockets that an agent left open may outlast it. */
 const LINGER_MS = 3000;
 const REPORT_MS = 1000;
+/** By then an agent has usually loaded its code. */
+const LOADED_MS = 1000;
 
 /** Makes this process the agent in `folder`: it reports to the host, if there is one, and ends with the agent. */
 export async function becomeAgent(folder: string, args: string[]): Promise<void> {
@@ -33,6 +36,8 @@ export async function becomeAgent(folder: string, args: string[]): Promise<void>
   }
 
   process.on('uncaughtException', fail);
+  // Node would save what it compiled only at a clean exit, too late for the next instance of this agent.
+  setTimeout(flushCompileCache, LOADED_MS).unref();
   // A terminal that has gone away is no reason to skip the drain.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   void link?.closed.then(() => {

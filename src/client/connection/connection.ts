@@ -1,4 +1,4 @@
-import { connect, isIPv6, type Socket } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import type { Phase } from '../../model/agents/reports.ts';
 import { type FrameSink, LineReader } from '../../protocol/framing.ts';
@@ -12,7 +12,8 @@ export interface Address {
 }
 
 export function showAddress({ host, port }: Address): string {
-  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+  // Only an IPv6 address has a colon. `isIPv6` would take milliseconds to compile its pattern.
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 export interface RelayChoice {

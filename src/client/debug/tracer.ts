@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { Channel } from '../../link/channel.ts';
 import {
   type GeneCount,
@@ -45,7 +44,8 @@ export class Tracer {
   enabled = false;
 
   readonly #link: Channel | undefined;
-  readonly #run = randomUUID().slice(0, 13);
+  /** Sets this run's trace ids apart from those of others. It is no secret, so it need not load `node:crypto`. */
+  readonly #run = Math.floor(Math.random() * 2 ** 52).toString(36);
   readonly #rateLimit = new RateLimit(TRACES_PER_SECOND, TRACE_BURST);
   readonly #changed = new Set<Trace>();
   readonly #counts = new Map<string, Map<string, GeneCount>>();

@@ -1,9 +1,8 @@
-import { dirname, sep } from 'node:path';
+import { sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type ErrorInfo, errorInfo, type SourcePlace } from '../../base/errors.ts';
-import { modulePath } from '../../base/node/paths.ts';
+import { codeFolder } from '../../base/node/paths.ts';
 
-const ownCode = dirname(modulePath('index')) + sep;
 const frame = /^(?:\s+at (?:async )?(?:.*? \()?)?(file:\/\/.+?|\/.+?|[A-Za-z]:[\\/].+?):(\d+)(?::(\d+)\)?)?$/;
 
 /** The frames of a stack that are in the user's code, innermost first. */
@@ -12,7 +11,7 @@ function userFrames(stack: string): { text: string; place: SourcePlace }[] {
     const [, location, line] = (text.length < 2000 && frame.exec(text)) || [];
     if (!location) return [];
     const file = location.startsWith('file:') ? fileURLToPath(location) : location;
-    const ours = file.startsWith(ownCode) && !/\.test\.ts$|[\\/]fixtures[\\/]/.test(file);
+    const ours = file.startsWith(codeFolder) && !/\.test\.ts$|[\\/]fixtures[\\/]/.test(file);
     return ours || file.includes(`${sep}node_modules${sep}`)
       ? []
       : [{ text, place: { file, line: Number(line) } }];

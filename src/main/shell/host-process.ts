@@ -1,9 +1,7 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { MessageChannelMain, type MessagePortMain, type UtilityProcess, utilityProcess } from 'electron';
 import { Listeners } from '../../base/node/feed.ts';
-import { packageRoot } from '../../base/node/paths.ts';
+import { modulePath } from '../../base/node/paths.ts';
 import type { HostState } from '../../model/shell.ts';
 import type { HostLaunch, HostReport, HostRequest } from '../host/desktop-entry.ts';
 
@@ -50,10 +48,7 @@ export class HostProcess {
   }
 
   #start(): void {
-    // The host is not bundled: it starts workers and agents by the paths of their modules.
-    const source = join(packageRoot, 'src/main/host/desktop-entry.ts');
-    const entry = existsSync(source) ? source : join(packageRoot, 'dist/main/host/desktop-entry.js');
-    const child = utilityProcess.fork(entry, [JSON.stringify(this.#launch)], {
+    const child = utilityProcess.fork(modulePath('main/host/desktop-entry'), [JSON.stringify(this.#launch)], {
       serviceName: 'Conclave host',
     });
     this.#child = child;

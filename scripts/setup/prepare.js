@@ -1,0 +1,30 @@
+import { ensureInterface } from './build.js';
+import { ensureBundle } from './bundle.js';
+import { ensureElectron, hasDisplay } from './electron.js';
+import { onFitNode } from './node.js';
+import { ensurePackages } from './packages.js';
+import { isCheckout, SetupError, say } from './tools.js';
+
+/** Does the set-up that `command` needs, and then calls `run` with the folder of the bundle. */
+export function prepareAndRun(command, run) {
+  return onFitNode(async () => {
+    if (isCheckout) ensurePackages();
+    if (isCheckout && (command === 'open' || command === 'serve')) ensureInterface();
+    if (command === 'open') offerWindow();
+    process.env.CONCLAVE_BUNDLE = await ensureBundle();
+    await run(process.env.CONCLAVE_BUNDLE);
+  });
+}
+
+/** `open` shows a window when CONCLAVE_ELECTRON is set, and else serves the UI to a browser. */
+function offerWindow() {
+  try {
+    if (!hasDisplay()) throw new SetupError('There is no display.');
+    process.env.CONCLAVE_ELECTRON = ensureElectron();
+  } catch (error) {
+    if (!(error instanceof SetupError)) throw error;
+    delete process.env.CONCLAVE_ELECTRON;
+    say(error.message);
+    say('The app will be served to your browser instead.');
+  }
+}
