@@ -41,6 +41,17 @@ function playwright(project, args) {
   nodeWithDisplay(binOf('@playwright/test', 'playwright'), 'test', `--project=${project}`, ...args);
 }
 
+/** Tests and benchmarks run from the source, and start their processes from this bundle. */
+async function offerBundle() {
+  delete process.env.CONCLAVE_BUNDLE;
+  try {
+    process.env.CONCLAVE_BUNDLE = await ensureBundle();
+  } catch (error) {
+    // One file that is half written must not keep the tests of the others from running.
+    say(`${error.message}\nProcesses will start from the source, which is slower.`);
+  }
+}
+
 /** On macOS the executable is deep inside Electron.app. */
 const electronFolder = (executable) => dirname(executable.replace(/\.app\/.*/, ''));
 
@@ -114,7 +125,6 @@ await onFitNode(async () => {
   const [name, ...args] = process.argv.slice(2);
   if (!Object.hasOwn(tasks, name)) throw new SetupError(`Name a task: ${Object.keys(tasks).join(', ')}.`);
   ensurePackages();
-  // Tests and benchmarks run from the source, and start their processes from this bundle.
-  if (name !== 'format') process.env.CONCLAVE_BUNDLE = await ensureBundle();
+  if (name !== 'format') await offerBundle();
   await tasks[name](args);
 });

@@ -8,7 +8,7 @@ import { strandOf } from '../define/agent.ts';
 import { createAgent, stay } from '../index.ts';
 import { runStrands } from '../runtime/runtime.ts';
 import { captureLog, listener, onHeard, senderConfig, stage, withData } from '../test-support/stage.ts';
-import { planItinerary } from './addresses.ts';
+import { chooseRelays } from './addresses.ts';
 
 async function deadPort() {
   await using relay = await startRelay({ port: 0 });
@@ -28,22 +28,22 @@ function run(agent, port, reconnection) {
 
 test('the environment beats the config, which beats the arguments of run', () => {
   const plan = (config, env = {}) =>
-    planItinerary({ host: 'code', port: 1 }, ClientConfig.parse(config), env, true);
+    chooseRelays({ host: 'code', port: 1 }, ClientConfig.parse(config), env, true);
   const withFallback = { port: 2, hyper_parameters: { reconnection: { default_port: 3 } } };
-  const held = { host: 'app', port: 4 };
-  expect(planItinerary({}, ClientConfig.parse({}), {}, false).primary).toEqual({
+  const hosted = { host: 'app', port: 4 };
+  expect(chooseRelays({}, ClientConfig.parse({}), {}, false).primary).toEqual({
     host: '127.0.0.1',
     port: 8888,
   });
   expect(plan(withFallback)).toEqual({
     primary: { host: 'code', port: 2 },
     fallback: { host: 'code', port: 3 },
-    held: false,
+    hosted: false,
   });
   expect(plan(withFallback, { CONCLAVE_HOST: 'app', CONCLAVE_PORT: '4' })).toEqual({
-    primary: held,
-    fallback: held,
-    held: true,
+    primary: hosted,
+    fallback: hosted,
+    hosted: true,
   });
 });
 
