@@ -1,11 +1,12 @@
 import { create } from 'zustand';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { AgentGroup } from '../../../model/agents/agent.ts';
+import { describeDemoListeners } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
-import { findAgent } from '../../shared/agents.ts';
-import { attempt } from '../../ui/toast.tsx';
+import { findAgent, useAgents } from '../../shared/agents.ts';
+import { attempt, toast } from '../../ui/toast.tsx';
 import { openDialog } from './dialogs/state.ts';
 import { pickFile } from './files-store.ts';
 import { ownPath } from './own-path.ts';
@@ -45,7 +46,10 @@ export async function startDemo(): Promise<void> {
   if (useDemo.getState().starting) return;
   useDemo.setState({ starting: true, error: undefined });
   try {
-    const lead = (await api.agents.demo()).find(({ status }) => status.type === 'connected');
+    const started = await api.agents.demo();
+    const listeners = describeDemoListeners(useAgents.getState().agents, started);
+    if (listeners) toast(listeners);
+    const lead = started.find(({ status }) => status.type === 'connected');
     if (lead && !useNavigation.getState().agent) focusAgent(lead.name);
     useDemo.setState({ starting: false });
   } catch (error) {

@@ -1,11 +1,11 @@
 import { Plus, Trash2, X } from 'lucide-react';
-import { type FormEvent, useState } from 'react';
+import { type FormEvent, type KeyboardEvent, useState } from 'react';
 import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
-import { Field, Input } from '../../ui/form.tsx';
+import { Field, Input, TextArea } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
@@ -18,10 +18,11 @@ export default function SecretsPage() {
   const [value, setValue] = useState('');
   const store = useAction(async (event: FormEvent) => {
     event.preventDefault();
-    await changeSecrets(api.agents.secrets.set({ name: name.trim(), value }));
+    await changeSecrets(api.agents.secrets.set({ name: name.trim(), value: value.replace(/\n$/, '') }));
     setName('');
     setValue('');
   });
+  const lines = value.trimEnd().split('\n').length;
   return (
     <div className="stack">
       <p className="muted">
@@ -39,12 +40,25 @@ export default function SecretsPage() {
           <Input required className="mono" placeholder="OPENAI_API_KEY" value={name} onChange={setName} />
         </Field>
         <Field label="Value">
-          <Input required type="password" autoComplete="off" value={value} onChange={setValue} />
+          {/* A password field would turn the line breaks of a pasted key into spaces. */}
+          <TextArea
+            required
+            className="agents-secret-value"
+            rows={1}
+            wrap="off"
+            autoComplete="off"
+            value={value}
+            onChange={setValue}
+            onKeyDown={submitOnEnter}
+          />
         </Field>
         <Button type="submit" variant="primary" busy={store.busy}>
           {data?.secrets.some((secret) => secret.name === name.trim()) ? 'Replace' : 'Store'}
         </Button>
       </form>
+      {lines > 1 && (
+        <p className="small muted">The value has {lines} lines, and is stored with its line breaks.</p>
+      )}
       <ErrorNotice error={store.error ?? error} />
       <ul className="agents-list stack" aria-label="Secrets">
         {data?.secrets.map((secret) => (
@@ -53,6 +67,12 @@ export default function SecretsPage() {
       </ul>
     </div>
   );
+}
+
+function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
 }
 
 function Secret({ secret }: { secret: SecretGrant }) {
@@ -65,6 +85,7 @@ function Secret({ secret }: { secret: SecretGrant }) {
     <li className="card agents-secret" aria-label={name}>
       <div className="row">
         <code className="grow truncate">{name}</code>
+        {secret.placeholder && <span className="small muted">A stand-in for a key, so not masked</span>}
         <Menu items={others.map((agent) => ({ label: agent, run: () => setGranted(secret, agent, true) }))}>
           <Button small icon={Plus} disabled={others.length === 0}>
             Give to

@@ -16,7 +16,6 @@ export async function changeSecrets(change: Promise<unknown>): Promise<void> {
   await change.finally(() => useChanges.setState((count) => count + 1));
 }
 
-export function setGranted({ name, agents }: SecretGrant, agent: string, granted: boolean): Promise<void> {
-  const others = agents.filter((other) => other !== agent);
-  return changeSecrets(api.agents.secrets.grant({ name, agents: granted ? [...others, agent] : others }));
+export function setGranted({ name }: SecretGrant, agent: string, granted: boolean): Promise<void> {
+  return changeSecrets(api.agents.secrets[granted ? 'give' : 'revoke']({ name, agents: [agent] }));
 }
