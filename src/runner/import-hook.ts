@@ -1,4 +1,5 @@
 import nodeModule from 'node:module';
+import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ConclaveError, systemCode } from '../base/errors.ts';
 import { readText } from '../base/node/files.ts';
@@ -17,7 +18,7 @@ const library = new Map(
   }).map(([specifier, name]) => [specifier, pathToFileURL(libraryPath(name)).href]),
 );
 const ownCode = pathToFileURL(codeFolder).href;
-const ownPackage = pathToFileURL(`${packageRoot}package.json`).href;
+const ownPackage = pathToFileURL(join(packageRoot, 'package.json')).href;
 const ownZod = new URL('node_modules/zod/index.js', ownPackage).href;
 const zodFile = bundledZodPath();
 /** The same zod as `ownZod`, in one file where that has a hundred. */
