@@ -46,6 +46,8 @@ export interface AgentInfo extends AgentActivity {
   description?: string;
   /** Where it was imported from, until the user trusts it. */
   untrusted?: string;
+  /** When an earlier agent of this name was removed. What was kept under the name until then is that one's. */
+  replacedAt?: number;
   status: AgentStatus;
   run?: { id: string; pid: number; startedAt: number };
   restarts: number;

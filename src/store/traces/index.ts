@@ -110,12 +110,13 @@ export class TraceStore {
   }
 
   /** An agent's latest run as of `at`. With no `at`, it has the full counts of a run that has ended. */
-  activity(agent: string, at?: number, key?: string): FlowActivity | undefined {
+  activity(agent: string, at?: number, key?: string, since = 0): FlowActivity | undefined {
     const until = at ?? Number.MAX_SAFE_INTEGER;
     const [run] = this.#all<StoredRun & { counts: string }>(
-      `SELECT ${RUN}, counts FROM trace_runs WHERE agent = ? AND connected_at <= ?
+      `SELECT ${RUN}, counts FROM trace_runs WHERE agent = ? AND connected_at BETWEEN ? AND ?
        ORDER BY connected_at DESC, id DESC LIMIT 1`,
       agent,
+      since,
       until,
     );
     if (!run) return undefined;
@@ -139,19 +140,19 @@ export class TraceStore {
   }
 
   /** The latest calls of a gene, newest first. Those that came to nothing are left out while there are others. */
-  calls(agent: string, { strand, gene }: GeneRef, at = Number.MAX_SAFE_INTEGER): GeneCall[] {
+  calls(agent: string, { strand, gene }: GeneRef, at = Number.MAX_SAFE_INTEGER, since = 0): GeneCall[] {
     this.#writer.settle();
     const latest = (results: string) =>
       this.#all<Omit<GeneCall, 'preview'> & { content: string }>(
         `SELECT messages.id AS messageId, messages.at, sender, content, result FROM (
            SELECT trace, step, result FROM trace_calls
-           WHERE run IN (SELECT id FROM trace_runs WHERE agent = ? AND connected_at <= ? ORDER BY id DESC LIMIT 5)
+           WHERE run IN (SELECT id FROM trace_runs WHERE agent = ? AND connected_at BETWEEN ? AND ? ORDER BY id DESC LIMIT 5)
              AND strand = ? AND gene = ? AND result IN (${results}) AND at <= ?
            ORDER BY trace DESC, step DESC LIMIT 8
          ) AS calls JOIN traces ON seq = calls.trace LEFT JOIN trace_answers AS answers USING (trace, step)
          JOIN messages ON messages.id = coalesce(answers.message_id, traces.message_id)
          ORDER BY calls.trace DESC, calls.step DESC`,
-        ...[agent, at, strand, gene, at],
+        ...[agent, since, at, strand, gene, at],
       );
     const telling = latest("'move', 'stay', 'test', 'sent', 'dropped', 'threw'");
     const calls = telling.length > 0 ? telling : latest("'none', 'passed', 'mismatch', 'filtered', 'silent'");

@@ -28,6 +28,7 @@ import { prepareWorkspace, type Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
 import { SavedGroups } from './groups.ts';
 import { type GitOptions, type ImportRequest, importAgents } from './import.ts';
+import { Removals } from './removals.ts';
 import { type AgentRows, pickRow, stoppedRows } from './rows.ts';
 import { copyAgent } from './templates.ts';
 import { Trash } from './trash.ts';
@@ -51,6 +52,7 @@ export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: 
   const limits = openLimits(workspace);
   const grants = new Grants(settings, secrets);
   const groups = new SavedGroups(settings);
+  const removals = new Removals(settings);
   const trash = new Trash(workspace);
   const rowOf = (name: string) => pickRow(rows.list(), name);
   const rowsOf = (names: string[]) => {
@@ -68,7 +70,8 @@ export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: 
   /** A new agent inherits neither the secrets nor the logs of an earlier one that had its name. */
   function admit(name: string): AgentInfo {
     grants.revokeFrom(name);
-    trash.discardLogs(name);
+    // Logs with no agent mean that one of this name was deleted by hand.
+    if (trash.discardLogs(name)) removals.record(name);
     return rowOf(name);
   }
 
@@ -105,8 +108,12 @@ export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: 
         }));
         return undefined;
       }
-      const trashed = trash.add(row.folder);
-      grants.revokeFrom(row.agent);
+      const trashed = whileLocked(workspace, () => {
+        const entry = trash.add(row.folder);
+        grants.revokeFrom(row.agent);
+        removals.record(row.agent, entry.removedAt);
+        return entry;
+      });
       rows.filesChanged();
       return trashed;
     },
@@ -137,9 +144,10 @@ export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: 
     trash: {
       list: async () => trash.list(),
       async restore({ id }: { id: string }) {
-        const name = trash.restore(id);
-        grants.revokeFrom(name);
-        return rowOf(name);
+        const { agent, removedAt } = trash.restore(id);
+        grants.revokeFrom(agent);
+        removals.restored(agent, removedAt);
+        return rowOf(agent);
       },
       empty: () => trash.empty(),
     },

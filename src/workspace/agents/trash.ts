@@ -29,7 +29,7 @@ export class Trash {
 
   /** The latest first. */
   list(): TrashedAgent[] {
-    return this.#entries().map(({ id, agent }) => ({ id, agent, removedAt: Number.parseInt(id, 10) }));
+    return this.#entries().map(({ folder: _, ...trashed }) => trashed);
   }
 
   add(path: string): TrashedAgent {
@@ -48,8 +48,8 @@ export class Trash {
     });
   }
 
-  /** Takes an id, or the name of the agent that was removed last under it. Returns the agent's name. */
-  restore(wanted: string): string {
+  /** Takes an id, or the name of the agent that was removed last under it. */
+  restore(wanted: string): TrashedAgent {
     return whileLocked(this.#workspace, () => {
       const entry = this.#entries().find(({ id, agent }) => id === wanted || agent === agentName(wanted));
       if (!entry) {
@@ -57,7 +57,7 @@ export class Trash {
           hint: '`conclave trash` lists what is.',
         });
       }
-      const { id, agent, folder } = entry;
+      const { id, agent, removedAt, folder } = entry;
       const target = join(this.#workspace.agents, folder);
       if (existsSync(target)) {
         throw new ConclaveError('name_taken', `There is another agent named ${agent} now.`, {
@@ -67,7 +67,7 @@ export class Trash {
       moveFolder(join(this.#folder, id, folder), target);
       moveLogs(agent, join(this.#folder, id, 'logs'), this.#logs);
       rmSync(join(this.#folder, id), { recursive: true });
-      return agent;
+      return { id, agent, removedAt };
     });
   }
 
@@ -85,12 +85,14 @@ export class Trash {
     });
   }
 
-  /** Deletes the logs that an earlier agent of this name left behind. */
-  discardLogs(agent: string): void {
-    for (const file of logFilesOf(agent, this.#logs)) rmSync(join(this.#logs, file));
+  /** Deletes the logs that an earlier agent of this name left behind, and returns whether there were any. */
+  discardLogs(agent: string): boolean {
+    const files = logFilesOf(agent, this.#logs);
+    for (const file of files) rmSync(join(this.#logs, file));
+    return files.length > 0;
   }
 
-  #entries(): { id: string; agent: string; folder: string }[] {
+  #entries(): (TrashedAgent & { folder: string })[] {
     const ids = existsSync(this.#folder) ? readdirSync(this.#folder).filter((id) => /^\d+-/.test(id)) : [];
     return ids
       .sort()
@@ -98,7 +100,7 @@ export class Trash {
       .flatMap((id) =>
         readdirSync(join(this.#folder, id))
           .filter((name) => name.startsWith('agent_'))
-          .map((folder) => ({ id, agent: agentName(folder), folder })),
+          .map((folder) => ({ id, agent: agentName(folder), removedAt: Number.parseInt(id, 10), folder })),
       );
   }
 }

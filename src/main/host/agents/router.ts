@@ -4,6 +4,7 @@ import { ConclaveError } from '../../../base/errors.ts';
 import { watch } from '../../../base/node/feed.ts';
 import { requireInPlace } from '../../../base/node/pinned-folders.ts';
 import { type LogLine, statusError } from '../../../model/agents/agent.ts';
+import { Removals } from '../../../workspace/agents/removals.ts';
 import { addRequirement } from '../../../workspace/agents/requirements.ts';
 import { homeOf } from '../../../workspace/agents/sources.ts';
 import { whileLocked } from '../../../workspace/shared-file.ts';
@@ -17,9 +18,10 @@ import { editRoutes } from './edit-routes.ts';
 export function agentsRouter(context: AgentsContext) {
   const { supervisor, savedGroups, groups, monitor, traffic, workspace } = context;
   const api = implement(agentsContract);
+  const removals = new Removals(context.settings);
   const edits = editRoutes(context);
   const snapshot = () => ({
-    agents: supervisor.list(),
+    agents: supervisor.list().map((row) => ({ ...row, replacedAt: removals.last(row.agent) })),
     groups: savedGroups.list(),
     // A fault of the whole workspace is the cause of any other.
     notices: monitor.notice ? [monitor.notice] : supervisor.notices,

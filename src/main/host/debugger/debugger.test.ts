@@ -169,3 +169,16 @@ test('breakpoints and trails outlive the host, and mistakes are refused with the
     again.setBreakpoint({ id: 'c', agent: 'Door', type: 'message', filter: 'is:odd' }),
   ).rejects.toMatchObject({ code: 'bad_filter' });
 });
+
+test('a new agent does not show the runs of a removed one that had its name, and a restored one shows its own', async () => {
+  const { api, debug, send, trail, write } = await debugHost('Door');
+  await trail((await send(coin)).id, /Sent +#/);
+  const { id } = await api.agents.remove({ name: 'Door' });
+  await api.agents.trash.restore({ id });
+  await expect.poll(async () => (await debug.activity({ agent: 'Door' })).counts).not.toEqual([]);
+
+  await api.agents.remove({ name: 'Door' });
+  write('Door', typescript());
+  const { run, counts } = await debug.activity({ agent: 'Door' });
+  expect({ run, counts }).toEqual({ run: undefined, counts: [] });
+});

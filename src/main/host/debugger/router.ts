@@ -6,6 +6,7 @@ import { watch } from '../../../base/node/feed.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/debugger/activity.ts';
 import { compileFilter } from '../../../model/messages/filter.ts';
+import { Removals } from '../../../workspace/agents/removals.ts';
 import type { DebuggerContext } from './context.ts';
 import type { Probes } from './probes.ts';
 import { readTrail } from './trail.ts';
@@ -16,6 +17,10 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
   const nameOf = (agent: string) => agents.get(agent).name;
   const inspect = () => import('../../../dna/read/shape.ts');
   const recording = () => import('./record-scenario.ts');
+
+  const removals = new Removals(context.settings);
+  /** The present shows only what this agent did, and the past also what an earlier one of its name did. */
+  const ownSince = (agent: string, at?: number) => (at === undefined ? removals.last(agent) : undefined);
 
   async function shapeOf(agent: string, run?: number): Promise<AgentShape> {
     const { name, folder, kind } = agents.get(agent);
@@ -31,7 +36,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
     const probe = probes.get(agent);
     if (probe && at === undefined) return probe.activity.snapshot(Date.now(), key);
     await probe?.flush();
-    return (await store.traces.activity(agent, at, key)) ?? noActivity;
+    return (await store.traces.activity(agent, at, key, ownSince(agent, at))) ?? noActivity;
   }
 
   function changeBreakpoints(change: (breakpoints: AgentBreakpoint[]) => AgentBreakpoint[]): void {
@@ -50,7 +55,10 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
       const subscribe = (wake: () => void) => probes.changed.add((agent) => agent === name && wake());
       return watch(subscribe, () => activityOf(name, undefined, input.key), { signal, everyMs: 80 });
     }),
-    calls: api.calls.handler(({ input }) => store.traces.calls(nameOf(input.agent), input, input.at)),
+    calls: api.calls.handler(({ input }) => {
+      const name = nameOf(input.agent);
+      return store.traces.calls(name, input, input.at, ownSince(name, input.at));
+    }),
     network: api.network.handler(({ input }) => store.traces.network(input.at ?? Date.now())),
     timeline: api.timeline.handler(({ input }) => store.traces.timeline(input.reach)),
 

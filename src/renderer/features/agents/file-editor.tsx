@@ -59,7 +59,7 @@ interface FileFormProps extends FileEditorProps {
 function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFormProps) {
   const { name } = agent;
   const revision = disk?.revision ?? 'unreadable';
-  const form = useForm(fileFormKey(agent.folder, path), { text: disk?.text ?? '' }, { revision });
+  const form = useForm(fileFormKey(agent, path), { text: disk?.text ?? '' }, { revision });
   const { text } = form.values;
   const canSave = form.dirty && form.conflicts.length === 0;
   const save = useAction(

@@ -1,5 +1,6 @@
 import { createRef } from 'react';
 import { create } from 'zustand';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
 
 /** The open file of each agent. */
 export const useOpenFiles = create<Record<string, { path: string; line?: number }>>(() => ({}));
@@ -8,7 +9,8 @@ export const useOpenFiles = create<Record<string, { path: string; line?: number 
 export const shownFile = createRef<{ save(): Promise<void> }>();
 
 /** The key of a file's unsaved edits. It is stored, so its form must not change. */
-export const fileFormKey = (folder: string, path: string): string => `${folder}/${path}`;
+export const fileFormKey = ({ folder, replacedAt }: AgentInfo, path: string): string =>
+  `${folder}${replacedAt ? `@${replacedAt}` : ''}/${path}`;
 
 export function pickFile(agent: string, path: string, line?: number): void {
   useOpenFiles.setState({ [agent]: { path, line } });

@@ -19,7 +19,11 @@ export default function FilesView() {
   const agent = agents.find(({ name }) => name === wanted) ?? agents[0];
   if (agent)
     return (
-      <AgentFiles key={agent.folder} agent={agent} names={[...new Set(agents.map((each) => each.agent))]} />
+      <AgentFiles
+        key={fileFormKey(agent, '')}
+        agent={agent}
+        names={[...new Set(agents.map((each) => each.agent))]}
+      />
     );
   return (
     <EmptyState
@@ -72,7 +76,7 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
                 {file.path.slice(cut)}{' '}
                 <span className="small muted">{file.path.slice(0, Math.max(0, cut - 1))}</span>
               </span>
-              <UnsavedMark formKey={fileFormKey(agent.folder, file.path)} />
+              <UnsavedMark formKey={fileFormKey(agent, file.path)} />
             </button>
           );
         })}

@@ -55,6 +55,8 @@ export function LaunchSettings({ agent }: { agent: AgentInfo }) {
     event.preventDefault();
     void save.run();
   };
+  const instances = Object.keys(config.instances).length + 1;
+  const shared = instances > 1 && `For all ${instances} instances of ${agent.agent}.`;
   return (
     <Section title="Launch">
       <form className="stack" onSubmit={submit}>
@@ -71,7 +73,7 @@ export function LaunchSettings({ agent }: { agent: AgentInfo }) {
             onChange={bind('env')}
           />
         </Field>
-        <Field label="Restart">
+        <Field label="Restart" hint={shared}>
           <Select options={policies} value={form.when} onChange={bind('when')} />
         </Field>
         {form.when !== 'never' && (
@@ -84,7 +86,12 @@ export function LaunchSettings({ agent }: { agent: AgentInfo }) {
             </Field>
           </div>
         )}
-        <Checkbox label="Reload when its source is saved" checked={form.reload} onChange={bind('reload')} />
+        <Checkbox
+          label="Reload when its source is saved"
+          hint={shared}
+          checked={form.reload}
+          onChange={bind('reload')}
+        />
         <ErrorNotice error={save.error} />
         {JSON.stringify(form) !== JSON.stringify(stored) && (
           <div className="row">

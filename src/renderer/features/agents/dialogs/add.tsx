@@ -42,11 +42,16 @@ export function ImportDialog() {
   const browse = async () => setSource((await shell?.pickFolder('Import agents')) ?? source);
 
   async function run(): Promise<void> {
-    const imported = await api.agents.import({ source, name: name.trim() || undefined });
+    const { imported, skipped } = await api.agents.importNew({ source, name: name.trim() || undefined });
     const [first] = imported;
     if (!first) return;
     focusAgent(first.name);
-    toast(`Imported ${imported.length > 1 ? plural(imported.length, 'agent') : first.name}`, {
+    const [one] = skipped;
+    const leftOut =
+      one &&
+      (skipped.length > 3 ? plural(skipped.length, 'other') : skipped.map((each) => each.name).join(', '));
+    const what = imported.length > 1 ? plural(imported.length, 'agent') : first.name;
+    toast(one ? `Imported ${what}, and left out ${leftOut}. ${one.reason}` : `Imported ${what}`, {
       label: 'Read the code',
       run: () => openFile(first.name),
     });
@@ -72,7 +77,7 @@ export function ImportDialog() {
       </div>
       <Field
         label="Name (optional)"
-        hint="For one agent, its new name. For a folder of agents, the one to take; leave it empty to take all."
+        hint="For one agent, its new name. For a folder of agents, the one to take; leave it empty to take all that are new."
       >
         <Input value={name} onChange={setName} />
       </Field>

@@ -1,30 +1,36 @@
 import { Trash2, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { formatDate, plural } from '../../../../base/format.ts';
-import { instanceLabel, isActive } from '../../../../model/agents/agent.ts';
+import { instanceLabel } from '../../../../model/agents/agent.ts';
+import { removalEffects } from '../../../../model/agents/edits.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { useQuery } from '../../../app/use-query.ts';
-import { findAgent } from '../../../shared/agents.ts';
+import { findAgent, useAgents } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button } from '../../../ui/button.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { Menu } from '../../../ui/menu.tsx';
-import { EmptyState, ErrorNotice } from '../../../ui/notice.tsx';
+import { EmptyState, ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { toast } from '../../../ui/toast.tsx';
 import { useAction } from '../../../ui/use-action.ts';
+import { useOpenFiles } from '../files-store.ts';
 import { closeDialog } from './state.ts';
 
 export function RemoveDialog({ name }: { name: string }) {
   const [agent] = useState(() => findAgent(name));
+  const snapshot = useAgents();
   if (!agent) return null;
+  const { removed, stopped, groups } = removalEffects(agent, snapshot);
   const isInstance = instanceLabel(agent) !== undefined;
 
   async function remove(): Promise<void> {
     const trashed = await api.agents.remove({ name });
     const { selection, agent: current } = useNavigation.getState();
-    if (selection && 'agent' in selection && selection.agent === name) select(undefined);
-    if (current === name) useNavigation.setState({ agent: undefined });
+    if (selection && 'agent' in selection && removed.some((each) => each === selection.agent))
+      select(undefined);
+    if (current && removed.includes(current)) useNavigation.setState({ agent: undefined });
+    useOpenFiles.setState(({ [name]: _, ...others }) => others, true);
     if (trashed)
       toast(`${name} is in the trash`, { label: 'Undo', run: () => api.agents.trash.restore(trashed) });
   }
@@ -38,11 +44,19 @@ export function RemoveDialog({ name }: { name: string }) {
       onClose={closeDialog}
     >
       <p>
-        {isActive(agent.status) && 'It will be stopped. '}
         {isInstance
           ? `Only this instance's entry in agent.json goes. ${agent.agent} and its files stay.`
-          : "Its folder goes to the workspace's trash with every file in it, and can be restored. It loses its secrets; its messages and threads stay."}
+          : "Its folder goes to the workspace's trash with its files and logs, and can be restored. It loses its secrets; its messages and threads stay."}
       </p>
+      {removed.length > 1 && <p>All {removed.length} of its instances go with it.</p>}
+      {stopped.length + groups.length > 0 && (
+        <Notice tone="warning">
+          {stopped.length > 0 &&
+            `This stops ${stopped.length > 4 ? plural(stopped.length, 'running instance') : stopped.join(', ')}. `}
+          {groups.length > 0 &&
+            `The ${groups.length > 1 ? 'groups' : 'group'} ${groups.join(', ')} cannot start until you edit ${groups.length > 1 ? 'them' : 'it'} or bring ${name} back.`}
+        </Notice>
+      )}
       {!isInstance && <p className="mono muted agents-command">{agent.folder}</p>}
     </FormDialog>
   );
