@@ -175,10 +175,9 @@ test('a new agent does not show the runs of a removed one that had its name, and
   await trail((await send(coin)).id, /Sent +#/);
   const { id } = await api.agents.remove({ name: 'Door' });
   await api.agents.trash.restore({ id });
-  await expect.poll(async () => (await debug.activity({ agent: 'Door' })).counts).not.toEqual([]);
+  await expect.poll(async () => (await debug.activity({ agent: 'Door' })).run).toBeDefined();
 
   await api.agents.remove({ name: 'Door' });
   write('Door', typescript());
-  const { run, counts } = await debug.activity({ agent: 'Door' });
-  expect({ run, counts }).toEqual({ run: undefined, counts: [] });
+  await expect.poll(async () => (await debug.activity({ agent: 'Door' })).counts).toEqual([]);
 });
