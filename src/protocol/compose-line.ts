@@ -1,8 +1,7 @@
 import { ConclaveError, errorInfo } from '../base/errors.ts';
-import { isExactNumber, parseExact, typeOfExact } from '../base/exact-json.ts';
-import { isRecord } from '../base/json.ts';
+import { parseExact, typeOfExact } from '../base/exact-json.ts';
 import { parseJson } from '../base/text.ts';
-import { fieldPath } from '../model/messages/filter.ts';
+import { fieldPath, setField } from '../model/messages/field-path.ts';
 import { payloadText, readPayload } from '../model/messages/payload.ts';
 import { WIRE_VERSION } from './encode.ts';
 
@@ -32,39 +31,13 @@ export function composeLine({ text, raw }: TypedMessage, maxDepth?: number): str
   return raw ? text : envelopeOf(readTyped(text, maxDepth));
 }
 
-/** `content` with one field of its payload set, wherever a filter would find it; failing that, added at the top. */
-export function withField(content: string, field: string, value: unknown): string {
+/** Returns `content` with one field of its payload set, or undefined if the payload has no place for that field. */
+export function withField(content: string, field: string, value: unknown): string | undefined {
   const payload = readPayload(content, parseExact);
-  const path = fieldPath(field);
-  let found = false;
-
-  function set(at: unknown, [step = '', ...rest]: string[]): void {
-    if (!isContainer(at)) return;
-    const wanted = (key: string) =>
-      Array.isArray(at) ? step === '[]' : key.toLowerCase() === step.toLowerCase();
-    for (const key of Object.keys(at).filter(wanted)) {
-      if (rest.length > 0) set(at[key], rest);
-      else {
-        at[key] = value;
-        found = true;
-      }
-    }
-  }
-
-  function visit(at: unknown): void {
-    if (!isContainer(at)) return;
-    for (const inner of Object.values(at)) visit(inner);
-    set(at, path);
-  }
-
-  visit(payload);
-  const addable = path.length === 1 && isRecord(payload) && isContainer(payload);
-  if (!found && !addable) return content;
-  const edited = found ? payload : { ...(payload as object), [path.join()]: value };
+  const before = JSON.stringify(payload);
+  if (!setField(payload, fieldPath(field), value)) return undefined;
+  const after = JSON.stringify(payload);
+  if (after === before) return content;
   // A peer that sends bare JSON expects no envelope back.
-  return payloadText(content) === content ? JSON.stringify(edited) : envelopeOf(edited);
-}
-
-function isContainer(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !isExactNumber(value);
+  return payloadText(content) === content ? after : envelopeOf(payload);
 }

@@ -1,6 +1,9 @@
-import { loomSchema } from './loom/schema.ts';
+import { estimatedTurnsMigration, loomSchema } from './loom/schema.ts';
 import { messagesSchema } from './messages/schema.ts';
-import { tracesSchema } from './traces/schema.ts';
+import { traceSizesMigration, tracesSchema } from './traces/schema.ts';
 
 /** Step n takes a database to version n + 1. A released step never changes: add another. */
-export const migrations: readonly string[] = [[messagesSchema, tracesSchema, loomSchema].join('\n')];
+export const migrations: readonly string[] = [
+  [messagesSchema, tracesSchema, loomSchema].join('\n'),
+  [traceSizesMigration, estimatedTurnsMigration].join('\n'),
+];

@@ -6,9 +6,10 @@ import { TraceStore } from './traces/index.ts';
 /** The database, on the calling thread. The host uses `startStore` instead. */
 export function openStore(file: string) {
   const database = openDatabase(file);
+  const messages = new MessageStore(database);
   return {
-    messages: new MessageStore(database),
-    traces: new TraceStore(database),
+    messages,
+    traces: new TraceStore(database, () => messages.keepWithinLimit()),
     loom: new SqlLoomStore(database),
     close: (): void => void database.close(),
   };

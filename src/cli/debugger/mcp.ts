@@ -8,7 +8,7 @@ import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
 import { printTrail } from '../../model/debugger/trail.ts';
 import { turnLine, turnsOf } from '../../model/loom/turns.ts';
 import type { RecordedMessage } from '../../model/messages/message.ts';
-import { payloadText } from '../../model/messages/payload.ts';
+import { readablePayload } from '../../model/messages/payload.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { connectToHost } from '../connect.ts';
 
@@ -147,7 +147,7 @@ function describeMessage({ id, at, sender, content, handling, dropped }: Recorde
     id,
     at: new Date(at).toISOString(),
     from: sender,
-    payload: payloadText(content),
+    payload: readablePayload(content),
     handling,
     dropped,
   };

@@ -44,6 +44,9 @@ test('a version 1 workspace opens whole', async () => {
   const [{ thread }] = (await api.loom.find({ text: 'calculator' })).rows;
   const turns = turnsOf(await api.loom.store.list({ threadId: thread.id }));
   expect(turns).toHaveLength(4);
+  const spend = await api.loom.watchSpend();
+  for (const totals of [thread, (await spend.next()).value[0].all]) expect(totals.estimated).toBe(4);
+  await spend.return(undefined);
   expect(JSON.stringify(turns)).toMatch(/6 times 7 gives 42.*2 plus 3 gives 5/);
   expect(await api.loom.export({}).then(Array.fromAsync)).toEqual([expect.stringContaining('"reward":0.5')]);
   expect((await api.loom.find({ bookmarked: true })).rows).toHaveLength(1);

@@ -19,6 +19,7 @@ export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
         line: string;
         digest: number;
         usage: Usage;
+        estimated?: boolean;
         calls: string[];
       })
     | {
@@ -103,6 +104,7 @@ export function briefOf(entry: Entry): Brief {
         line: utteranceLine(entry),
         digest: digestOf([reply.text, ...reply.calls.flatMap(({ gate, args }) => [gate, args])].join('\n')),
         usage: reply.usage,
+        estimated: reply.estimated,
         calls: reply.calls.map(({ gate }) => gate),
       };
       return { ...base, ...said, kind, sequence, provider, model, durationMs, cost };

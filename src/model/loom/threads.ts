@@ -25,6 +25,8 @@ export interface Totals extends Usage {
   cost: number;
   priced: number;
   unpriced: number;
+  /** How many of the turns have token counts that were estimated, since their provider gave none. */
+  estimated: number;
 }
 
 export const noTotals: Readonly<Totals> = Object.freeze({
@@ -37,6 +39,7 @@ export const noTotals: Readonly<Totals> = Object.freeze({
   cost: 0,
   priced: 0,
   unpriced: 0,
+  estimated: 0,
 });
 
 export function addTotals(a: Totals, b: Totals): Totals {
@@ -50,12 +53,14 @@ export function addTotals(a: Totals, b: Totals): Totals {
     cost: a.cost + b.cost,
     priced: a.priced + b.priced,
     unpriced: a.unpriced + b.unpriced,
+    estimated: a.estimated + b.estimated,
   };
 }
 
 export function turnTotals(
   { provider, cost, durationMs }: Pick<UtteranceEntry, 'provider' | 'cost' | 'durationMs'>,
   usage: Usage,
+  estimated = false,
 ): Totals {
   const billable = provider !== SCRIPTED && usage.prompt + usage.completion > 0;
   return {
@@ -66,6 +71,7 @@ export function turnTotals(
     cost: cost ?? 0,
     priced: cost === undefined ? 0 : 1,
     unpriced: cost === undefined && billable ? 1 : 0,
+    estimated: Number(estimated),
   };
 }
 

@@ -165,6 +165,7 @@ export function turnLine(turn: StoredTurn, cantripId: string | null) {
       tokens_prompt: reply.usage.prompt,
       tokens_completion: reply.usage.completion,
       tokens_cached: reply.usage.cached,
+      ...(reply.estimated && { tokens_estimated: true }),
       duration_ms: turn.durationMs,
       timestamp: new Date(at).toISOString(),
     },

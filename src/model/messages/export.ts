@@ -1,6 +1,6 @@
 import { messageMarks } from './filter.ts';
 import type { MessagePage, MessageQuery, RecordedMessage } from './message.ts';
-import { payloadText, readPayload } from './payload.ts';
+import { readablePayload, readPayload } from './payload.ts';
 import { summarize } from './summary.ts';
 
 export const EXPORT_FORMATS = ['jsonl', 'csv'] as const;
@@ -34,7 +34,7 @@ function csvLine(message: RecordedMessage): string {
     recipient,
     String(bytes),
     marks,
-    payloadText(message.content),
+    readablePayload(message.content),
   ]);
 }
 

@@ -29,7 +29,7 @@ export interface MessageSummary extends Omit<RecordedMessage, 'content' | 'origi
   kind?: string;
   /** The rest of the payload, in brief. */
   preview: string;
-  /** Equal for messages that say nothing new, such as one agent's heartbeats. */
+  /** Equal for messages with the same sender and payload, leaving aside a heartbeat's counter. */
   likeness?: string;
   heartbeat?: true;
 }
@@ -72,7 +72,7 @@ export interface MessageHistory {
   firstAt?: number;
   lastAt?: number;
   count: number;
-  /** What counts against the limit. */
+  /** What counts against the limit: the messages, and the debugger's traces of them. */
   bytes: number;
   /** How many of the oldest messages the limit has removed. */
   pruned: number;

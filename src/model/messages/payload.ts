@@ -40,6 +40,24 @@ export function unescaped(text: string): string {
   );
 }
 
+const ESCAPE = /(?:\\u[\da-fA-F]{4})+|\\./g;
+/** What JSON must escape, and what a reader could not see or tell from a space. */
+const KEPT_ESCAPED = /["\\\p{Cc}\p{Cs}\p{Zl}\p{Zp}]|(?!\u200c|\u200d)\p{Cf}/gu;
+
+/** Whether the text starts as JSON that can hold strings. In any other line, a backslash is only itself. */
+const mayHaveEscapes = (text: string) => /^\s*(?:"|\{\s*"|\[\s*[-\d"[{tfnNI])/.test(text);
+
+/** Like `payloadText`, but with the `\u` escapes that Python writes turned into letters. It is the same JSON value. */
+export function readablePayload(content: string): string {
+  const text = payloadText(content);
+  if (!mayHaveEscapes(text)) return text;
+  const escapeUnits = (char: string) =>
+    char.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(ESCAPE, (run) =>
+    run.length > 2 ? unescaped(run).replace(KEPT_ESCAPED, escapeUnits) : run,
+  );
+}
+
 const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?Infinity|NaN/g;
 
 /** The payload as a value. A line that is not JSON, or nests too deep, is its own text. */
@@ -61,7 +79,8 @@ export function readPayload(content: string, parse: (text: string) => unknown = 
 /** One line of at most `length` characters. */
 export function previewOf(content: string, length = 200): string {
   // An escape is at most six characters long.
-  const text = unescaped(payloadText(content).slice(0, 6 * length + 6)).replace(/[\s\p{Cc}]+/gu, ' ');
+  const start = payloadText(content).slice(0, 6 * length + 6);
+  const text = (mayHaveEscapes(start) ? unescaped(start) : start).replace(/[\s\p{Cc}]+/gu, ' ');
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
 

@@ -90,6 +90,8 @@ export interface RulesStatus {
   rules: Rule[];
   /** By rule id, since the host started. */
   hits: Record<string, number>;
+  /** By rule id, the matching lines that passed unchanged, since they had no place for the rule's field. */
+  misses: Record<string, number>;
   /** The oldest of the held messages, and how many there are in all. */
   held: HeldMessage[];
   heldCount: number;

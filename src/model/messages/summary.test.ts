@@ -41,3 +41,17 @@ test('a recipient is found in a header, and by name, address or alias', () => {
   const found = ['seller@b779', 'SHOP', '127.0.0.1:2', 'nobody'].map(senderCalled);
   expect(found).toEqual(['Seller', 'Seller', 'Seller', undefined]);
 });
+
+test('heartbeats are alike only if nothing but their counters differs', () => {
+  const likenessOf = (fields) => summary(JSON.stringify({ kind: 'ping', ...fields })).likeness;
+  expect(likenessOf({ n: 1, note: 'ok' })).toBe(likenessOf({ n: 2, note: 'ok' }));
+  const news = [
+    { note: 'ok' },
+    { note: 'DISK FULL' },
+    { status: 200 },
+    { status: 500 },
+    { at: 'a' },
+    { at: 'b' },
+  ];
+  expect(new Set(news.map(likenessOf)).size).toBe(news.length);
+});

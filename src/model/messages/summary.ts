@@ -1,37 +1,46 @@
 import { isExactNumber, parseExact } from '../../base/exact-json.ts';
-import { isRecord } from '../../base/json.ts';
 import { partiesOf } from './addressing.ts';
+import { isContainer } from './field-path.ts';
 import type { MessageSummary, RecordedMessage } from './message.ts';
-import { isOpaque, previewOf, readPayload } from './payload.ts';
+import { isOpaque, payloadText, previewOf, readPayload } from './payload.ts';
 
 const HEARTBEAT = /^(heart_?beat|keep_?alive|ping|pong|tick|register)$/i;
+/** The fields in which a heartbeat numbers or times itself. Any other difference between two is news. */
+const COUNTER = /^(n|seq|sequence|tick|beat|at|ts|time|timestamp)$/i;
 const KIND_FIELDS = ['kind', 'type', 'intent', 'event', 'op'];
 const KIND = /^[\p{L}\p{N}_./-]{1,32}$/u;
 /** Text that needs no quotes, since it cannot be taken for a number, a constant or two values. */
 const BARE = /^(?!(?:true|false|null)$)[\p{L}_][\p{L}\p{N}_.@/-]*$/u;
 const PREVIEW_LENGTH = 200;
+/** A summary must stay small, so a longer payload never folds. */
+const LONGEST_REPEAT = 400;
 const TOKEN_START = 6;
 const encoder = new TextEncoder();
 
 export function summarize({ content, original: _, ...message }: RecordedMessage): MessageSummary {
   const payload = readPayload(content, parseExact);
-  const fields = isRecord(payload) && !isExactNumber(payload) ? payload : undefined;
-  const text = previewOf(content, PREVIEW_LENGTH);
+  const fields = isContainer(payload) && !Array.isArray(payload) ? payload : undefined;
   const summary: MessageSummary = {
     ...message,
     ...partiesOf(payload),
     bytes: encoder.encode(content).length,
-    ...(fields ? gistOf(fields, message.sender) : { preview: text }),
+    ...(fields ? gistOf(fields, message.sender) : { preview: previewOf(content, PREVIEW_LENGTH) }),
   };
   // What was tampered with is always worth a row of its own.
   if (message.handling || message.dropped !== undefined) return summary;
 
-  const beat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].find(
+  const isHeartbeat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].some(
     (kind) => typeof kind === 'string' && HEARTBEAT.test(kind),
   );
-  if (beat)
-    return { ...summary, heartbeat: true, likeness: `${message.sender}\n${summary.recipient}\n${beat}` };
-  return text.length < PREVIEW_LENGTH ? { ...summary, likeness: `${message.sender}\n${text}` } : summary;
+  if (isHeartbeat) summary.heartbeat = true;
+  const isCounter = ([key, value]: [string, unknown]) =>
+    COUNTER.test(key) && (typeof value === 'number' || isExactNumber(value));
+  const said =
+    isHeartbeat && fields
+      ? JSON.stringify(Object.entries(fields).filter((field) => !isCounter(field)))
+      : payloadText(content);
+  if (said.length < LONGEST_REPEAT) summary.likeness = `${message.sender}\n${said}`;
+  return summary;
 }
 
 /** The fields much as a filter spells them, plain values first, without those that a row shows by other means. */
@@ -51,9 +60,6 @@ function gistOf(fields: Record<string, unknown>, sender: string): Pick<MessageSu
     ? { kind: String(fields[kindField]), preview }
     : { preview: preview || JSON.stringify(fields) };
 }
-
-const isContainer = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !isExactNumber(value);
 
 /** Writes a value in brief. It stops soon after `room` characters, however large the value is. */
 function spell(value: unknown, room: number): string {

@@ -6,8 +6,9 @@ import {
   type Thread,
   type ThreadFilter,
 } from '../../model/loom/threads.ts';
+import type { Database } from '../database.ts';
 import { type EntryRow, entryOf, type Sql, selectEntries, threadColumns } from './rows.ts';
-import { excerptOf, matchExpression, searchableText, termsOf } from './words.ts';
+import { excerptOf, holdsAll, matchExpression, searchableText, termsOf } from './words.ts';
 
 export interface FindQuery extends ThreadFilter {
   limit: number;
@@ -17,27 +18,50 @@ export interface FindQuery extends ThreadFilter {
 
 const isRunning = 't.id IN (SELECT value FROM json_each(@running))';
 
+/** Defines the SQL function with which `find` checks the terms that the index leaves out. */
+export function defineSearchFunctions(database: Database): void {
+  database.function('loom_holds', (body, literals) =>
+    Number(holdsAll(JSON.parse(body), JSON.parse(literals))),
+  );
+}
+
+/** The entry that a pasted id names. An entity's id names its first intent. */
+function seqOfId(sql: Sql, id: string): number | undefined {
+  const query = `SELECT coalesce((SELECT seq FROM loom_entries WHERE id = @id), (
+    SELECT e.seq FROM loom_entities entity JOIN loom_entries e ON e.thread = entity.thread AND e.entity = entity.seq
+    WHERE entity.id = @id AND e.seq > entity.seq ORDER BY e.seq LIMIT 1))`;
+  return sql<number | null>(query).pluck().get({ id }) ?? undefined;
+}
+
 /** Threads, newest first; or turns, when the filter names a text, a gate or bookmarks. */
 export function find(sql: Sql, query: FindQuery): FoundPage {
   const { agent, status, gate, bookmarked, since, until, limit } = query;
-  const terms = termsOf(query.text ?? '');
-  const match = matchExpression(terms, gate);
+  const text = query.text?.trim() ?? '';
+  const named = seqOfId(sql, text);
+  const { words, literals } = termsOf(named === undefined ? text : '');
+  const terms = [...words, ...literals];
+  const match = matchExpression(words, gate);
   const source = match
     ? 'loom_search s CROSS JOIN loom_entries e ON e.seq = s.rowid'
-    : bookmarked && 'loom_marks s CROSS JOIN loom_entries e ON e.seq = s.seq';
+    : bookmarked && !text
+      ? 'loom_marks s CROSS JOIN loom_entries e ON e.seq = s.seq'
+      : text !== '' && 'loom_entries s CROSS JOIN loom_entries e ON e.seq = s.seq';
   const conditions = [
     match && 'loom_search MATCH @match',
+    named !== undefined && 'e.seq = @named',
     agent !== undefined && 't.agent = @agent',
     status && (status === 'running' ? isRunning : `t.status = @status AND NOT ${isRunning}`),
     since !== undefined && `${source ? 'e.at' : 't.updated_at'} >= @since`,
     until !== undefined && `${source ? 'e.at' : 't.started_at'} <= @until`,
     // A turn's bookmark is on its utterance, which is the parent of its observation.
     bookmarked && 'EXISTS (SELECT 1 FROM loom_marks m WHERE m.bookmarked AND m.seq IN (e.seq, e.parent))',
-    bookmarked && !match && 's.bookmarked',
+    bookmarked && !match && !text && 's.bookmarked',
+    literals.length > 0 && 'loom_holds(e.body, @literals)',
   ].filter(Boolean);
   const from = `FROM ${source ? `${source} CROSS JOIN loom_threads t ON t.seq = e.thread` : 'loom_threads t'}
     WHERE ${conditions.join(' AND ') || 'true'}`;
-  const parameters = { match, agent, status, since, until, limit, running: JSON.stringify(query.running) };
+  const lists = { literals: JSON.stringify(literals), running: JSON.stringify(query.running) };
+  const parameters = { match, named, agent, status, since, until, limit, ...lists };
 
   const rows = sql<Thread & { hit: number | null }>(
     `SELECT ${threadColumns}, ${source ? 'e.seq' : 'NULL'} AS hit ${from}

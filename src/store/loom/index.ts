@@ -11,7 +11,7 @@ import {
   type Totals,
 } from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
-import { type FindQuery, find } from './find.ts';
+import { defineSearchFunctions, type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';
 import {
   dayOf,
@@ -54,6 +54,7 @@ export class SqlLoomStore {
 
   constructor(database: Database) {
     this.#sql = statements(database);
+    defineSearchFunctions(database);
     this.#catchUp = indexer(database, this.#sql);
     this.#write = database.transaction(
       (entries: Entry[], { exact, marks = {}, histories = [] }: Attachments) => {
@@ -137,16 +138,11 @@ export class SqlLoomStore {
   }
 
   marks(threadId: string): Record<string, Mark> {
-    const rows = this.#sql<{ id: string; reward: number | null; bookmarked: number }>(
-      `SELECT e.id, reward, bookmarked FROM loom_marks m JOIN loom_entries e USING (seq)
-       WHERE m.thread = (SELECT thread FROM loom_entities WHERE id = ?)`,
-    ).all(threadId);
-    return Object.fromEntries(
-      rows.map(({ id, reward, bookmarked }) => [
-        id,
-        { reward: reward ?? undefined, bookmarked: !!bookmarked },
-      ]),
-    );
+    return this.#marks('m.thread = (SELECT thread FROM loom_entities WHERE id = ?)', threadId);
+  }
+
+  marksOf(turnIds: string[]): Record<string, Mark> {
+    return this.#marks(`e.id IN ${anyOf}`, JSON.stringify(turnIds));
   }
 
   entity(id: string): { threadId: string; depth: number } | undefined {
@@ -242,6 +238,18 @@ export class SqlLoomStore {
     if (changes === 0)
       throw refusal('append_only', `The loom already holds ${id}, and never changes an entry.`);
     if (exact) this.#sql('INSERT INTO loom_exact VALUES (?, ?)').run(lastInsertRowid, exact);
+  }
+
+  #marks(condition: string, parameter: string): Record<string, Mark> {
+    const rows = this.#sql<{ id: string; reward: number | null; bookmarked: number }>(
+      `SELECT e.id, reward, bookmarked FROM loom_marks m JOIN loom_entries e USING (seq) WHERE ${condition}`,
+    ).all(parameter);
+    return Object.fromEntries(
+      rows.map(({ id, reward, bookmarked }) => [
+        id,
+        { reward: reward ?? undefined, bookmarked: !!bookmarked },
+      ]),
+    );
   }
 
   #entries(source: string, parameter: unknown): Entry[] {

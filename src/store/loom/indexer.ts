@@ -43,7 +43,10 @@ export function indexer(database: Database, sql: Sql): () => void {
       if (entry.kind !== 'utterance') continue;
       const { agent } = thread;
       const day = dayOf(entry.at);
-      const sum = addTotals(spend.get(`${day} ${agent}`) ?? noTotals, turnTotals(entry, entry.reply.usage));
+      const sum = addTotals(
+        spend.get(`${day} ${agent}`) ?? noTotals,
+        turnTotals(entry, entry.reply.usage, entry.reply.estimated),
+      );
       spend.set(`${day} ${agent}`, { ...sum, agent, day });
     }
     for (const [seq, thread] of threads) saveThread(seq, thread);
@@ -96,7 +99,7 @@ function advance(thread: Thread, entry: Entry, depth: number): void {
       if (depth === 0) thread.status = 'unfinished';
       break;
     case 'utterance':
-      Object.assign(thread, addTotals(thread, turnTotals(entry, entry.reply.usage)));
+      Object.assign(thread, addTotals(thread, turnTotals(entry, entry.reply.usage, entry.reply.estimated)));
       thread.provider ||= entry.provider;
       thread.model ||= entry.model;
       break;

@@ -98,3 +98,24 @@ test('a turn takes about a kilobyte, its search index included', () => {
   expect(find({ text: 'step 1999' })).toHaveLength(1);
   expect((database.serialize().length - empty) / 2000).toBeLessThan(1024);
 });
+
+test('pasted text is found, signs and all, and so is a pasted id', () => {
+  const product = new ThreadBuilder().intent('what is 6 * 7 ?').turn({ args: { path: 'C:\\new\\a.txt' } });
+  const sum = new ThreadBuilder()
+    .intent('what is 6 + 7 ?')
+    .turn({ text: 'José => 🙂', value: { total: 13 } });
+  const { titles, find } = open(product, sum);
+  const pasted = ['what is 6 * 7 ?', '*', 'C:\\new\\a.txt', '{"path": "C:\\\\new\\\\a.txt"}', product.id];
+  for (const text of pasted) expect(titles({ text }), text).toEqual(['what is 6 * 7 ?']);
+  for (const text of ['=> 🙂', 'Jos\\u00e9', '"total": 13', ` ${sum.turnId} `])
+    expect(find({ text }), text).toMatchObject([{ hit: { id: sum.turnId } }]);
+  expect(titles({ text: '6 / 7' })).toEqual([]);
+});
+
+test('totals say how many turns have estimated tokens', () => {
+  const root = new ThreadBuilder().intent('Count').turn().turn();
+  root.entries.at(-2).reply.estimated = true;
+  const { loom } = open(root);
+  for (const totals of [loom.threadOf(root.id), loom.spend()[0].all])
+    expect(totals).toMatchObject({ turns: 2, estimated: 1 });
+});

@@ -43,6 +43,7 @@ export const totalsColumns = [
   'cost',
   'priced',
   'unpriced',
+  'estimated',
 ];
 
 export const threadColumns = `t.id, t.agent, t.title, t.status, t.provider, t.model, t.forks,

@@ -74,3 +74,21 @@ CREATE VIRTUAL TABLE loom_search USING fts5 (
   text, gates, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
 );
 `;
+
+/** Adds the count of turns with estimated tokens to the totals, for the entries that they already cover. */
+export const estimatedTurnsMigration = `
+ALTER TABLE loom_threads ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE loom_spend ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0;
+
+CREATE TEMP TABLE estimated_turns AS
+  SELECT thread, replace(date(at / 1000, 'unixepoch', 'localtime'), '-0', '-') AS day FROM loom_entries
+  WHERE seq <= (SELECT through FROM loom_indexed)
+    -- SQLite refuses to read JSON that nests very deeply, and such an entry must not stop the migration.
+    AND iif(json_valid(body), body ->> '$.reply.estimated', 0);
+UPDATE loom_threads SET estimated = counted.turns
+  FROM (SELECT thread, count(*) AS turns FROM estimated_turns GROUP BY thread) AS counted WHERE seq = counted.thread;
+UPDATE loom_spend SET estimated = counted.turns
+  FROM (SELECT agent, day, count(*) AS turns FROM estimated_turns JOIN loom_threads ON seq = thread GROUP BY 1, 2) AS counted
+  WHERE loom_spend.agent = counted.agent AND loom_spend.day = counted.day;
+DROP TABLE estimated_turns;
+`;

@@ -1,6 +1,7 @@
 import type { Json } from '../../base/json.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
+import { spellingsOf } from '../../model/messages/filter.ts';
 
 /** All of an entry that a search should find. */
 export function searchableText(entry: Entry): string {
@@ -55,14 +56,42 @@ export function indexable(text: string): string {
 /** A gate's name as one token, whatever characters it has. */
 export const gateToken = (gate: string): string => Buffer.from(gate).toString('hex');
 
-/** The words and "quoted phrases" of a query. */
-export function termsOf(query: string): string[] {
-  return [...query.matchAll(/"([^"]*)"?|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word).filter(Boolean);
+/** A query's terms, by how each is looked for. */
+export interface Terms {
+  /** Words and "quoted phrases", which the index finds. */
+  words: string[];
+  /** What the index leaves out, such as signs, encoded data and the keys of JSON. These are found by reading. */
+  literals: string[];
 }
 
-/** Quoted, so that nothing typed is read as FTS syntax. Each term may be the start of a word. */
-export function matchExpression(terms: string[], gate?: string): string {
-  const parts = terms.map((term) => `text : "${indexable(term).replaceAll('\0', ' ')}" *`);
+export function termsOf(query: string): Terms {
+  const terms: Terms = { words: [], literals: [] };
+  for (const { 0: source, 1: phrase, index } of query.matchAll(/"([^"]*)"?|[^\s"]+/g)) {
+    const term = phrase ?? source;
+    const isKey = phrase !== undefined && query[index + source.length] === ':';
+    if (term.trim()) terms[!isKey && /[\p{L}\p{N}]/u.test(indexable(term)) ? 'words' : 'literals'].push(term);
+  }
+  return terms;
+}
+
+/** Whether the entry's text, or the JSON of its calls and results, holds each of the literals. */
+export function holdsAll(entry: Entry, literals: string[]): boolean {
+  const json =
+    entry.kind === 'utterance'
+      ? entry.reply.calls.map(({ args }) => args)
+      : entry.kind === 'observation' || entry.kind === 'amendment'
+        ? entry.gates.map(({ value }) => (typeof value === 'object' ? JSON.stringify(value) : ''))
+        : [];
+  const text = [searchableText(entry), ...json].join('\n').toLowerCase();
+  return literals.every((literal) => text.includes(literal.toLowerCase()));
+}
+
+/** Quoted, so that nothing typed is read as FTS syntax. Each word may be the start of one. */
+export function matchExpression(words: string[], gate?: string): string {
+  // Text copied from JSON has escapes where the stored text has line breaks and accents.
+  const phrases = (word: string) =>
+    spellingsOf(word).map((text) => `"${indexable(text).replace(/[\0"]/g, ' ')}" *`);
+  const parts = words.map((word) => `text : (${phrases(word).join(' OR ')})`);
   if (gate) parts.push(`gates : "${gateToken(gate)}"`);
   return parts.join(' AND ');
 }

@@ -4,7 +4,7 @@ import { type Handling, INJECTED_SENDER, type RecordedMessage } from '../../mode
 
 /** The next `bytes` of a batch's envelopes, or one line that went to no one. */
 export type Arrival = { at: number } & (
-  | { bytes: number; handling?: Handling[]; original?: string }
+  | { bytes: number; handling?: Handling[]; original?: string; injectedBy?: string }
   | { address: string; dropped: string; content: string }
 );
 
@@ -50,7 +50,7 @@ export function readBatch(
     offset += arrival.bytes;
     for (const line of text.split('\n')) {
       const { remote_addr: address, content } = readEnvelope(line);
-      const sender = injected ? INJECTED_SENDER : (names.get(address) ?? address);
+      const sender = injected ? (arrival.injectedBy ?? INJECTED_SENDER) : (names.get(address) ?? address);
       messages.push({ id: ++id, at, address, sender, content: mask(content), handling, original });
     }
   }

@@ -8,6 +8,7 @@ import type {
 } from '../../model/messages/message.ts';
 import { summarize } from '../../model/messages/summary.ts';
 import type { Database } from '../database.ts';
+import { TracePruner } from '../traces/pruner.ts';
 import { type ArrivalBatch, readBatch } from './arrivals.ts';
 import { idAt, storedIdRange } from './id-range.ts';
 import { COLUMNS, type MessageRow, messageOf, RowWriter } from './rows.ts';
@@ -28,11 +29,15 @@ export class MessageStore {
   readonly #index: WordIndex;
   readonly #search: MessageSearch;
   readonly #rows: RowWriter;
+  readonly #traces: TracePruner;
   readonly #sql;
+  /** The limit that came with the latest batch or pruning. */
+  #historyBytes = Number.POSITIVE_INFINITY;
 
   constructor(database: Database) {
     this.#database = database;
     this.#rows = new RowWriter(database);
+    this.#traces = new TracePruner(database);
     this.#index = new WordIndex(database);
     this.#search = new MessageSearch(database, this.#index);
     const number = (query: string) => database.prepare<number[], number>(query).pluck();
@@ -47,7 +52,7 @@ export class MessageStore {
         'UPDATE messages SET sender = ? WHERE id >= ? AND address = ? AND sender = address RETURNING id',
       ),
       totals: database.prepare<[], { lastId: number; bytes: number; pruned: number; revision: number }>(
-        'SELECT last_id AS lastId, bytes, pruned, revision FROM message_history',
+        'SELECT last_id AS lastId, bytes + trace_bytes AS bytes, pruned, revision FROM message_history',
       ),
       grow: database.prepare('UPDATE message_history SET last_id = ?, bytes = bytes + ?'),
       shrink: database.prepare('UPDATE message_history SET pruned = pruned + ?, bytes = bytes - ?'),
@@ -82,6 +87,11 @@ export class MessageStore {
     const removed = this.#database.transaction(() => this.#prune(historyBytes)).immediate();
     if (removed) this.#database.pragma('incremental_vacuum');
     return removed;
+  }
+
+  /** Prunes to the limit last given. Traces count against it too, and arrive without one. */
+  keepWithinLimit(): void {
+    this.#database.transaction(() => this.#prune(this.#historyBytes)).immediate();
   }
 
   /** Names the sender of what came from `address` since that time. Returns whether there was any. */
@@ -142,18 +152,26 @@ export class MessageStore {
     return this.#sql.between.all(first, last).map(messageOf);
   }
 
-  /** Removes whole blocks, as the index requires, and always keeps the newest block. */
+  /** Removes the oldest messages with their traces. It goes by blocks, as the index does, and keeps the newest. */
   #prune(historyBytes: number): boolean {
+    this.#historyBytes = historyBytes;
     const { lastId = 0, bytes = 0, pruned = 0 } = this.#sql.totals.get() ?? {};
+    if (bytes <= historyBytes) return false;
+    this.#traces.removeUnmatched();
+    this.#traces.removeThrough(pruned);
     let [end, freed] = [pruned, 0];
-    while (bytes - freed > historyBytes && end + BLOCK < lastId && end - pruned < PRUNE_BLOCKS * BLOCK) {
+    const isOver = () => (this.#sql.totals.get()?.bytes ?? 0) - freed > historyBytes;
+    while (isOver() && end + BLOCK < lastId && end - pruned < PRUNE_BLOCKS * BLOCK) {
       freed += this.#sql.sizeOf.get(end + 1, end + BLOCK) ?? 0;
       end += BLOCK;
+      this.#traces.removeThrough(end);
     }
-    if (end === pruned) return false;
-    this.#sql.remove.run(end);
-    this.#index.remove(pruned + 1, end);
-    this.#sql.shrink.run(end - pruned, freed);
-    return true;
+    if (end > pruned) {
+      this.#traces.removeStatesBefore((this.#sql.timeOf.get(end + 1) ?? 0) - 1);
+      this.#sql.remove.run(end);
+      this.#index.remove(pruned + 1, end);
+      this.#sql.shrink.run(end - pruned, freed);
+    }
+    return this.#sql.totals.get()?.bytes !== bytes;
   }
 }

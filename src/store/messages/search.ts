@@ -3,7 +3,7 @@ import type { MessageQuery, RecordedMessage } from '../../model/messages/message
 import type { Database } from '../database.ts';
 import { idAt, storedIdRange } from './id-range.ts';
 import { COLUMNS, type MessageRow, messageOf } from './rows.ts';
-import { BLOCK, blockEnd, indexQuery, type WordIndex } from './word-index.ts';
+import { BLOCK, blockEnd, type IndexQuery, indexQuery, type WordIndex } from './word-index.ts';
 
 /** The store has one thread, so a long search takes turns with recording and with the loom. */
 const TURN_MS = 25;
@@ -68,7 +68,7 @@ export class MessageSearch {
   }
 
   /** The parts of `range` that may hold a match, in reading order, each within one block. */
-  *#stretches(range: Stretch, words: string, descending: boolean): Generator<Stretch> {
+  *#stretches(range: Stretch, query: IndexQuery, descending: boolean): Generator<Stretch> {
     const { last: newest } = storedIdRange(this.#database);
     const indexed = newest - (newest % BLOCK);
     let { first, last } = range;
@@ -76,9 +76,9 @@ export class MessageSearch {
     for (let read = 0; first <= last; read += BLOCK) {
       let end = blockEnd(descending ? last : first);
       let senderOf: number | undefined;
-      if (words && read >= HEAD_START && end <= indexed) {
+      if (query.words && read >= HEAD_START && end <= indexed) {
         if (documents.length === 0) {
-          documents = this.#index.find(words, blockEnd(first) - BLOCK + 1, blockEnd(last), descending);
+          documents = this.#index.find(query, blockEnd(first) - BLOCK + 1, blockEnd(last), descending);
         }
         const [document] = documents;
         if (document === undefined) {

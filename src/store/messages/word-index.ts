@@ -1,7 +1,10 @@
+import type { Decimal } from '../../model/messages/decimal.ts';
+import { fieldPath, isListStep } from '../../model/messages/field-path.ts';
 import {
   comparisonOf,
-  fieldPath,
+  idOf,
   messageMarks,
+  spellingsOf,
   type Term,
   UNSPACED,
   WORD_CHARACTER,
@@ -28,6 +31,8 @@ function indexable(text: string): string {
   return /[^ -[\]-~]/.test(text) ? wordsOf(unescaped(text)) : text;
 }
 
+const FOUND_AT_ONCE = 256;
+
 export class WordIndex {
   readonly #insert;
   readonly #remove;
@@ -40,7 +45,7 @@ export class WordIndex {
     const find = (order: string) =>
       database
         .prepare<[string, bigint, bigint], number>(
-          `SELECT rowid FROM message_words(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid ${order} LIMIT 256`,
+          `SELECT rowid FROM message_words(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid ${order} LIMIT ${FOUND_AT_ONCE}`,
         )
         .pluck();
     this.#older = find('DESC');
@@ -68,40 +73,75 @@ export class WordIndex {
   }
 
   /** Ids of the next documents that match, from one end of `first..last`. */
-  find(query: string, first: number, last: number, descending: boolean): number[] {
-    return (descending ? this.#older : this.#newer).all(query, BigInt(first), BigInt(last));
+  find({ words, ids }: IndexQuery, first: number, last: number, descending: boolean): number[] {
+    const found = (descending ? this.#older : this.#newer).all(words, BigInt(first), BigInt(last));
+    const named = ids.filter((id) => first <= id && id <= last);
+    return [...found, ...named].sort((a, b) => (descending ? b - a : a - b)).slice(0, FOUND_AT_ONCE);
   }
 }
 
-/** An FTS5 query that every match of `terms` meets. Empty when the index cannot help. */
-export function indexQuery(terms: Term[]): string {
-  return terms
-    .filter((term) => !term.negated)
-    .flatMap(phrasesOf)
-    .join(' AND ');
+/** What the index can tell of where a filter's matches are. */
+export interface IndexQuery {
+  /** An FTS5 query that every match meets, unless it is one of `ids`. Empty when the index cannot help. */
+  words: string;
+  ids: number[];
 }
 
-function phrase(text: string, open = false): string[] {
+export function indexQuery(terms: Term[]): IndexQuery {
+  const required = terms.filter((term) => !term.negated);
+  return { words: allOf(required.map(queryFor)), ids: required.flatMap((term) => idOf(term) ?? []) };
+}
+
+// In these three, an empty query stands for one that every message meets.
+const allOf = (queries: string[]) => queries.filter(Boolean).join(' AND ');
+const anyOf = (queries: string[]) => (queries.includes('') ? '' : `(${[...new Set(queries)].join(' OR ')})`);
+
+function phrase(text: string, open = false): string {
   const words = wordsOf(text);
-  return words ? [`"${words}"${open ? '*' : ''}`] : [];
+  return words && `"${words}"${open ? '*' : ''}`;
 }
 
-function phrasesOf(term: Term): string[] {
-  const { field, value, quoted } = term;
-  if (field === undefined) return !quoted && value.startsWith('*') ? [] : phrase(value, true);
+function queryFor(term: Term): string {
+  const { field, written, quoted, source } = term;
+  if (field === undefined)
+    return !quoted && written.startsWith('*')
+      ? ''
+      : anyOf(spellingsOf(written).map((text) => phrase(text, true)));
+  // A term is also met by its own text, as when that was pasted.
+  return anyOf([fieldQuery(field, term), ...spellingsOf(source).map((text) => phrase(text))]);
+}
+
+function fieldQuery(field: string, term: Term): string {
   const comparison = comparisonOf(term);
   const path = fieldPath(field);
-  const key = path.findLast((step) => step !== '[]') ?? '';
-  if (comparison.type === 'range' || !wordsOf(comparison.text)) return field === 'from' ? [] : phrase(key);
+  const key = path.findLast((step) => !isListStep(step)) ?? '';
+  const hasKey = field === 'from' ? '' : phrase(key);
+  const hasValue = (text: string, open = false) => {
+    if (!wordsOf(text)) return hasKey;
+    return path.at(-1) === key ? phrase(`${key} ${text}`, open) : allOf([hasKey, phrase(text, open)]);
+  };
+  if (comparison.type === 'range') return hasKey;
+  if (comparison.type === 'prefix') return hasValue(comparison.text, true);
+  const { texts, number } = comparison;
+  if (!number) return anyOf(texts.map((text) => hasValue(text)));
+  if (number.digits.length > MOST_DIGITS) return hasKey;
+  const spellings = numberStarts(number).flatMap((start) => [
+    hasValue(start),
+    hasValue(`${start}e`, true),
+    hasValue(`${start}0`, true),
+  ]);
+  return anyOf([...texts.map((text) => hasValue(text)), ...spellings]);
+}
 
-  let { text } = comparison;
-  if (comparison.type === 'equal' && comparison.number !== undefined) {
-    // 10, 10.0 and 10.00 share only their whole part, and the very large or small have an exponent instead.
-    const size = Math.abs(comparison.number);
-    const plain = size === 0 || (size >= 1e-4 && size < 1e15);
-    if (!plain || !/^-?(0|[1-9]\d*)(\.|$)/.test(text)) return phrase(key);
-    text = String(Math.trunc(size));
-  }
-  const open = comparison.type === 'prefix';
-  return path.at(-1) === '[]' ? [...phrase(key), ...phrase(text, open)] : phrase(`${key} ${text}`, open);
+const MOST_DIGITS = 24;
+
+/**
+ * A number's significant digits with the decimal point in each place that JSON writers put it. Any spelling, such
+ * as `1500`, `1500.0` or `1.5e3`, is one of these, followed by nothing, by zeros or by an exponent.
+ */
+function numberStarts({ digits, magnitude }: Decimal): string[] {
+  if (digits === '') return ['0'];
+  const pointed = [...digits].map((_, at) => `${digits.slice(0, at) || '0'}.${digits.slice(at)}`);
+  const zeros = '0'.repeat(Math.min(MOST_DIGITS, Math.max(0, -magnitude)));
+  return [digits, ...pointed, `0.${zeros}${digits}`];
 }

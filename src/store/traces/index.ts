@@ -32,8 +32,11 @@ const TIMELINE_SAMPLES = 200;
 export class TraceStore {
   readonly #database: Database;
   readonly #writer: TraceWriter;
+  readonly #onGrown: () => void;
 
-  constructor(database: Database) {
+  /** `onGrown` is called after traces are added, so that the history can be brought back within its limit. */
+  constructor(database: Database, onGrown: () => void) {
+    this.#onGrown = onGrown;
     this.#database = database;
     this.#writer = new TraceWriter(database);
   }
@@ -56,6 +59,7 @@ export class TraceStore {
   /** The batch's messages must be stored first, and its secrets masked as theirs are. */
   append(run: number, batch: TraceBatch, at: number, kept = KEPT_TRACES): void {
     this.#writer.append(run, batch, at, kept);
+    if (batch.traces.length > 0) this.#onGrown();
   }
 
   /** The runs that were connected at some time between the two, in the order that they connected. */

@@ -1,9 +1,10 @@
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
 import { idAt, storedIdRange } from '../messages/id-range.ts';
+import { LineFinder } from './line-finder.ts';
 
 /** A line that an agent wrote, which the relay may hold for a long time before it is recorded. */
-export interface Answer {
+interface SentLine {
   trace: number;
   step: number;
   address: string;
@@ -32,27 +33,23 @@ const MOST_WAITING = 1000;
  */
 export class Matcher {
   readonly #database: Database;
+  readonly #finder: LineFinder;
   readonly #sql;
-  #waiting: (Answer & { after: number })[] = [];
+  #waiting: (SentLine & { after: number })[] = [];
 
   constructor(database: Database) {
     this.#database = database;
-    const received = (order: string) =>
-      database.prepare<[number, number, string, string], { id: number; at: number }>(
-        `SELECT id, at FROM messages WHERE id > ? AND id < ? AND address = ? AND content = ? AND dropped IS NULL
-         ORDER BY id ${order} LIMIT 1`,
-      );
+    this.#finder = new LineFinder(database);
     this.#sql = {
-      earliest: received('ASC'),
-      latest: received('DESC'),
-      sent: database
-        .prepare<[object], number>(
-          `SELECT id FROM messages WHERE id > :after AND address = :address AND coalesce(original, content) = :content
-           AND (:shared OR NOT EXISTS (SELECT 1 FROM trace_answers WHERE message_id = messages.id AND NOT shared))
-           ORDER BY id LIMIT 1`,
-        )
-        .pluck(),
-      link: database.prepare('INSERT OR REPLACE INTO trace_answers VALUES (?, ?, ?, ?)'),
+      received: database.prepare<[number, string, string], { id: number; at: number }>(
+        'SELECT id, at FROM messages WHERE id = ? AND address = ? AND content = ? AND dropped IS NULL',
+      ),
+      sent: database.prepare<[object]>(
+        `SELECT 1 FROM messages WHERE id = :id AND address = :address AND coalesce(original, content) = :content
+         AND (:shared OR NOT EXISTS (SELECT 1 FROM trace_answers WHERE message_id = :id AND NOT shared))`,
+      ),
+      // The trace may have been pruned while its answer was awaited.
+      link: database.prepare('REPLACE INTO trace_answers SELECT seq, ?, ?, ? FROM traces WHERE seq = ?'),
     };
   }
 
@@ -61,30 +58,41 @@ export class Matcher {
     if (from === null) return undefined;
     const end = idAt(this.#database, at + 1);
     const after = Math.max(cursor.id, end - REACH);
+    const stored = storedIdRange(this.#database);
+    /** Searches between two ids, both exclusive. */
+    const search = (low: number, high: number, newestFirst: boolean) => {
+      const range = { first: Math.max(low + 1, stored.first), last: Math.min(high - 1, stored.last) };
+      return this.#finder
+        .candidates({ version: 'heard', address: from, content, ...range, newestFirst })
+        .map((id) => this.#sql.received.get(id, from, content))
+        .find(Boolean);
+    };
     const found =
-      this.#sql[cursor.gap ? 'latest' : 'earliest'].get(after, end, from, content) ??
-      (cursor.fresh ? this.#sql.latest.get(end - REACH, end, from, content) : undefined) ??
+      search(after, end, cursor.gap) ??
+      (cursor.fresh ? search(end - REACH, end, true) : undefined) ??
       // On someone else's relay, or from a strand beside it, an agent may hear a line before it is recorded.
-      this.#sql.earliest.get(Math.max(after, end - 1), end + REACH, from, content);
+      search(Math.max(after, end - 1), end + REACH, false);
     if (found) Object.assign(cursor, { id: found.id, gap: false, fresh: false });
     return found;
   }
 
-  expect(answer: Answer): void {
+  expect(answer: SentLine): void {
     this.#waiting.push({ ...answer, after: idAt(this.#database, answer.at) - 1 });
   }
 
   /** Links each expected answer that has been recorded by now. */
   settle(): void {
     if (this.#waiting.length === 0) return;
-    const { last } = storedIdRange(this.#database);
+    const { first, last } = storedIdRange(this.#database);
     this.#waiting = this.#waiting
       .filter((answer) => {
         if (answer.after >= last) return true;
         const { trace, step, after, address, content } = answer;
         const shared = Number(answer.shared);
-        const id = this.#sql.sent.get({ after, address, content, shared });
-        if (id !== undefined) this.#sql.link.run(trace, step, id, shared);
+        const id = this.#finder
+          .candidates({ version: 'written', address, content, first: Math.max(first, after + 1), last })
+          .find((id) => this.#sql.sent.get({ id, address, content, shared }));
+        if (id !== undefined) this.#sql.link.run(step, id, shared, trace);
         answer.after = last;
         return id === undefined;
       })

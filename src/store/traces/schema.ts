@@ -1,4 +1,4 @@
-// Messages are pruned on their own, so nothing here has a foreign key to them.
+// No foreign key leads to messages, since checking one would slow their pruning. `TracePruner` follows them.
 // Each `at` but a run's is the time of the message that caused the row.
 export const tracesSchema = `
 CREATE TABLE trace_runs (
@@ -55,4 +55,26 @@ CREATE TABLE trace_answers (
   PRIMARY KEY (trace, step)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX trace_answers_by_message ON trace_answers (message_id);
+`;
+
+/** A trace's text, and an allowance for its other columns, its calls and their indexes. */
+const sizeOf = (row: string) => `octet_length(${row}.steps) + 128 + 48 * ${row}.step_count`;
+
+/** Makes traces count against the history's limit, and takes a trace's other rows away with it. */
+export const traceSizesMigration = `
+ALTER TABLE message_history ADD COLUMN trace_bytes INTEGER NOT NULL DEFAULT 0;
+UPDATE message_history SET trace_bytes = (SELECT coalesce(sum(${sizeOf('traces')}), 0) FROM traces);
+CREATE INDEX trace_states_by_time ON trace_states (at);
+
+CREATE TRIGGER trace_added AFTER INSERT ON traces BEGIN
+  UPDATE message_history SET trace_bytes = trace_bytes + ${sizeOf('new')};
+END;
+CREATE TRIGGER trace_grown AFTER UPDATE ON traces BEGIN
+  UPDATE message_history SET trace_bytes = trace_bytes + ${sizeOf('new')} - (${sizeOf('old')});
+END;
+CREATE TRIGGER trace_removed AFTER DELETE ON traces BEGIN
+  UPDATE message_history SET trace_bytes = trace_bytes - (${sizeOf('old')});
+  DELETE FROM trace_calls WHERE trace = old.seq;
+  DELETE FROM trace_answers WHERE trace = old.seq;
+END;
 `;

@@ -5,13 +5,14 @@ const [PEER, OWN] = ['127.0.0.1:1', '127.0.0.1:2'];
 const shape = { name: 'A', strands: [] };
 
 /** A store with the agent A connected since time 1000. */
-function setUp() {
+function setUp(historyBytes = 1e9) {
   const store = openStore(':memory:');
   onTestFinished(store.close);
   const { traces } = store;
   const run = traces.beginRun({ agent: 'A', address: OWN, at: 1000, shape });
   return {
     traces,
+    messages: store.messages,
     run,
     relay(at, address, content, more = {}) {
       const envelopes = Buffer.from(`${JSON.stringify({ remote_addr: address, content })}\n`);
@@ -20,7 +21,7 @@ function setUp() {
         [OWN, 'A'],
         [PEER, 'P'],
       ]);
-      store.messages.append({ envelopes, arrivals, names, secrets: [], historyBytes: 1e9 });
+      store.messages.append({ envelopes, arrivals, names, secrets: [], historyBytes });
     },
     report(list, { untraced = 0, kept = undefined } = {}) {
       const full = list.map((trace) => ({ strand: 'S', from: PEER, steps: [], ...trace }));
@@ -160,4 +161,38 @@ test('a run that a killed host left open ends with the last message', () => {
   relay(2000, PEER, 'x');
   traces.endAbandonedRuns();
   expect([2000, 2001].map((at) => traces.runsBetween(at, at).length)).toEqual([1, 0]);
+});
+
+test('an agent that lags far behind has each trace tied to its own message and answer', () => {
+  const { traces, relay, report } = setUp();
+  for (let n = 1; n <= 1000; n++) relay(2000, PEER, `job ${n}`);
+  const jobs = [1, 255, 256, 257, 999];
+  const traceOf = (n) => ({ id: `t${n}`, at: 5000, content: `job ${n}`, steps: [sent(5000, `done ${n}`)] });
+  report(jobs.map(traceOf), { untraced: 5 });
+  for (const n of jobs) relay(5001, OWN, `done ${n}`);
+  expect(jobs.map((_, at) => traces.causesOf(1001 + at)[0].messageId)).toEqual(jobs);
+});
+
+test('traces count against the limit, and go with their messages', () => {
+  const limit = 1_000_000;
+  const { traces, messages, relay, report } = setUp(limit);
+  for (let n = 1; n <= 640; n++) {
+    relay(2000 + n, PEER, `${n}`);
+    const steps = [states('committed', `s${n}`), sent(2000 + n, 'x'.repeat(5000))];
+    report([{ id: `t${n}`, at: 2000 + n, content: `${n}`, steps }]);
+    expect(messages.history().bytes).toBeLessThanOrEqual(limit);
+  }
+  const { firstId, firstAt, bytes } = messages.history();
+  expect(firstId).toBe(513);
+  expect(bytes).toBeGreaterThan(128 * 5000);
+  expect([512, 513].map((id) => traces.ofMessage(id).length)).toEqual([0, 1]);
+  expect(traces.activity('A', firstAt - 1).seen.map(({ state }) => state)).toEqual(['s512']);
+});
+
+test('traces whose messages are gone give way before any message does', () => {
+  const { messages, relay, report } = setUp(100_000);
+  for (let n = 0; n < 200; n++) relay(2000, PEER, `${n}`);
+  report([{ id: 'late', at: 9000, content: 'pruned long ago', steps: [sent(9000, 'x'.repeat(200_000))] }]);
+  expect(messages.history().count).toBe(200);
+  expect(messages.history().bytes).toBeLessThan(100_000);
 });

@@ -18,7 +18,7 @@ interface OpenRun extends RunStart {
   cursors: Map<string, Cursor>;
 }
 
-/** The oldest go first. A trace takes about a kilobyte. */
+/** No more are kept, however high the history's limit, since the debugger's views sum over a run's traces. */
 export const KEPT_TRACES = 200_000;
 
 /** The result under which a step counts as a call of its gene. */
@@ -32,10 +32,13 @@ export class TraceWriter {
   readonly #matcher: Matcher;
   readonly #runs = new Map<number, OpenRun>();
   readonly #sql;
+  /** Counted here, since SQLite would reuse the number of a pruned trace that an answer still refers to. */
+  #lastSeq: number;
 
   constructor(database: Database) {
     this.#database = database;
     this.#matcher = new Matcher(database);
+    this.#lastSeq = database.prepare<[], number>('SELECT max(seq) FROM traces').pluck().get() ?? 0;
     this.#sql = {
       begin: database.prepare('INSERT INTO trace_runs (agent, connected_at, shape) VALUES (?, ?, ?)'),
       end: database.prepare('UPDATE trace_runs SET ended_at = ?, counts = ? WHERE id = ?'),
@@ -43,7 +46,7 @@ export class TraceWriter {
       known: database.prepare<[string], { seq: number; at: number; count: number; message: number | null }>(
         'SELECT seq, at, step_count AS count, message_id AS message FROM traces WHERE id = ?',
       ),
-      insert: database.prepare('INSERT INTO traces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)'),
+      insert: database.prepare('INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)'),
       grow: database.prepare(
         'UPDATE traces SET message_id = ?, acted = ?, step_count = ?, steps = ? WHERE seq = ?',
       ),
@@ -101,8 +104,9 @@ export class TraceWriter {
       : this.#matcher.received(trace, this.#cursor(run, trace));
     const at = known?.at ?? message?.at ?? Math.floor(trace.at);
     const fields = [message?.id, Number(actors(steps).length > 0), steps.length, JSON.stringify(steps)];
-    if (known) this.#sql.grow.run(...fields, known.seq);
-    const seq = known?.seq ?? Number(this.#sql.insert.run(id, run.id, strand, at, ...fields).lastInsertRowid);
+    const seq = known?.seq ?? ++this.#lastSeq;
+    if (known) this.#sql.grow.run(...fields, seq);
+    else this.#sql.insert.run(seq, id, run.id, strand, at, ...fields);
     if (!known && seq > kept && seq % 100 === 0) this.#prune(seq - kept);
 
     const sharing = new Set(
@@ -141,12 +145,7 @@ export class TraceWriter {
   }
 
   #prune(through: number): void {
-    const statements = [
-      'DELETE FROM traces WHERE seq <= ?',
-      'DELETE FROM trace_calls WHERE trace <= ?',
-      'DELETE FROM trace_answers WHERE trace <= ?',
-    ];
-    for (const statement of statements) this.#database.prepare(statement).run(through);
+    this.#database.prepare('DELETE FROM traces WHERE seq <= ?').run(through);
     this.#database
       .prepare('DELETE FROM trace_states WHERE seq <= (SELECT max(seq) FROM trace_states) - ?')
       .run(KEPT_TRACES);

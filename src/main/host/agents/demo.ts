@@ -28,7 +28,7 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
     for (const line of script) {
       // Once the user has stopped these agents, no more messages are sent.
       if (!instances.some((instance, at) => instance.run && instance.run === runs[at])) return;
-      await traffic.send(JSON.stringify(line));
+      await traffic.send(JSON.stringify(line), 'Demo');
       await sleep(pauseMs, undefined, { signal });
     }
   }

@@ -135,10 +135,10 @@ function bodyOf(line: string): { payload: Json } | { line: string } {
 
 /** How many heartbeats there are depends on the machine's speed. */
 function heartbeatFilter(message: RecordedMessage): string | undefined {
-  const { heartbeat, likeness = '' } = summarize(message);
+  const { heartbeat, kind } = summarize(message);
   if (!heartbeat) return undefined;
-  const word = likeness.slice(likeness.lastIndexOf('\n') + 1);
   const payload = payloadOf(message.content);
+  const word = kind ?? String(payload);
   const field = isRecord(payload) && Object.keys(payload).find((key) => payload[key] === word);
   return `${formatTerm('from', message.sender)} ${field ? formatTerm(field, word) : word}`;
 }

@@ -81,6 +81,6 @@ test('a send resolves when relaying it disconnects a slow peer', async () => {
   const { hub, recorder, messages } = await recording();
   hub.join('slow:1', { backlog: () => Infinity, destroy() {} });
   hub.inject('last straw');
-  expect(await recorder.injected()).toMatchObject({ id: 1, content: 'last straw' });
+  expect(await recorder.injected('Demo')).toMatchObject({ id: 1, sender: 'Demo', content: 'last straw' });
   expect((await messages.get(2)).dropped).toMatch(/^Disconnected for not reading/);
 });

@@ -63,11 +63,12 @@ export class Recorder {
     );
   }
 
-  /** Call right after injecting a line. Resolves with that line once it is stored. */
-  async injected(): Promise<RecordedMessage> {
+  /** Call right after injecting a line. Resolves with that line once it is stored, as from `sender` or else "You". */
+  async injected(sender?: string): Promise<RecordedMessage> {
     // It need not be the last entry: relaying it may have disconnected a slow peer, which is recorded too.
     const entry = this.#waiting.findLast(({ arrival }) => isInjected(arrival));
     if (this.error || this.#closed || !entry) throw this.#notStored();
+    Object.assign(entry.arrival, { injectedBy: sender });
     entry.stored = Promise.withResolvers();
     void this.flush();
     return entry.stored.promise;

@@ -24,6 +24,7 @@ export class Rules {
   readonly #secrets;
   readonly #nameOf: (address: string) => string | undefined;
   readonly #hits = new Map<string, number>();
+  readonly #misses = new Map<string, number>();
   readonly #held = new Map<number, HeldMessage & { line: InterceptedLine }>();
   readonly #delayed = new Map<InterceptedLine, NodeJS.Timeout>();
   #lastId = 0;
@@ -43,6 +44,7 @@ export class Rules {
     return {
       rules: this.#section.get().rules,
       hits: Object.fromEntries(this.#hits),
+      misses: Object.fromEntries(this.#misses),
       held: [...held].map(({ id, at, sender, content }) => ({
         id,
         at,
@@ -99,15 +101,15 @@ export class Rules {
       const message = { address, content, sender: this.#nameOf(address) ?? address };
       const rule = rules.find(({ matches }) => matches(message));
       if (!rule) return false;
-      this.#hits.set(rule.id, (this.#hits.get(rule.id) ?? 0) + 1);
-      rule.apply(line);
+      const counts = rule.apply(line) === 'missed' ? this.#misses : this.#hits;
+      counts.set(rule.id, (counts.get(rule.id) ?? 0) + 1);
       this.changed.emit();
       return true;
     };
     this.#hub.interceptor = rules.length > 0 ? intercept : undefined;
   }
 
-  #actionOf({ action, filter }: Rule): (line: InterceptedLine) => void {
+  #actionOf({ action, filter }: Rule): CompiledRule['apply'] {
     switch (action.type) {
       case 'hold':
         return (line) => {
@@ -137,7 +139,9 @@ export class Rules {
         const value = readTyped(action.value);
         return (line) => {
           const content = withField(line.content, action.field, value);
-          this.#relay(line, content, content === line.content ? undefined : 'edited');
+          if (content === undefined || content === line.content) this.#relay(line, line.content);
+          else this.#relay(line, content, 'edited');
+          return content === undefined ? 'missed' : undefined;
         };
       }
     }
@@ -174,5 +178,6 @@ export class Rules {
 interface CompiledRule {
   id: string;
   matches: ReturnType<typeof compileFilter>;
-  apply(line: InterceptedLine): void;
+  /** Returns `'missed'` if the action could not be carried out, and the line passed as it was. */
+  apply(line: InterceptedLine): unknown;
 }

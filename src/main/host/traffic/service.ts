@@ -63,10 +63,10 @@ export async function startTraffic(core: Core) {
     },
     peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
     nameOf,
-    send: async (text) => traffic.inject(composeLine({ text }, core.limits.get().jsonDepth)),
-    async inject(line) {
+    send: async (text, sender) => traffic.inject(composeLine({ text }, core.limits.get().jsonDepth), sender),
+    async inject(line, sender) {
       binding.inject(line);
-      return recorder.injected();
+      return recorder.injected(sender);
     },
     onStored: recorder.changed.add,
     flush: () => recorder.flush(),

@@ -20,10 +20,10 @@ export interface Traffic {
   /** Returns a peer's name, even shortly after it has left. */
   nameOf(address: string): string | undefined;
 
-  /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. */
-  send(json: string): Promise<RecordedMessage>;
+  /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. `sender` defaults to "You". */
+  send(json: string, sender?: string): Promise<RecordedMessage>;
   /** Like `send`, but the line goes out exactly as given. */
-  inject(line: string): Promise<RecordedMessage>;
+  inject(line: string, sender?: string): Promise<RecordedMessage>;
 
   /** Called after each batch has been stored. */
   onStored(listener: () => void): () => void;
