@@ -141,6 +141,25 @@ const loomImport = (grow: (thread: ThreadBuilder) => unknown) => async (turns: n
   };
 };
 
+/** Many short threads, as agents leave them. The list, a search and an export then read them all back. */
+async function loomRoundTrip(turns: number, bench: Bench): Promise<Work> {
+  const host = await startHost({ workspace: newWorkspace(bench), relayPort: 0 });
+  bench.defer(host.close);
+  const { loom } = host.api;
+  let round = 0;
+  return async () => {
+    const agent = `Agent${++round}`;
+    const lines = times(turns / 10, (n) => {
+      const thread = new ThreadBuilder({ agent }).intent(`Task ${n}`);
+      times(10, (step) => thread.turn({ text: `Step ${step} of task ${n}` }));
+      return turnsOf(thread.end().entries).map((turn) => JSON.stringify(turnLine(turn, null)));
+    });
+    await loom.import({ file: 'loom.jsonl', text: lines.flat().join('\n') });
+    await Promise.all([loom.find({ agent }), loom.find({ text: agent })]);
+    await Array.fromAsync(await loom.export({ agent }));
+  };
+}
+
 export const inputs: Input[] = [
   { what: 'A line of # bytes, ten at a time', size: 5000, prepare: dribble },
   {
@@ -173,6 +192,7 @@ export const inputs: Input[] = [
   },
   { what: "A relay's config of # unknown keys", size: 200, prepare: config(readServerConfig) },
   { what: 'Importing a thread of # turns', size: 500, prepare: loomImport((thread) => thread.turn()) },
+  { what: 'Importing, listing and exporting # turns in threads of ten', size: 500, prepare: loomRoundTrip },
   {
     what: 'Importing # forks of one turn',
     size: 500,

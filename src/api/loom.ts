@@ -33,10 +33,23 @@ export interface Imported {
   turns: number;
   /** Turns that the loom held already. */
   known: number;
+  /** New threads that have no turn, such as one that failed before its first. */
+  turnless?: number;
+  /** Known turns that got a reward or a bookmark from the file. */
+  marked?: number;
+  /** Of those, the ones whose earlier reward was replaced. */
+  replaced?: number;
 }
 
-export function describeImport({ turns, known }: Imported): string {
-  return `Imported ${plural(turns, 'turn')}.${known > 0 ? ` The loom already held ${formatCount(known)}.` : ''}`;
+export function describeImport({ turns, known, turnless, marked, replaced }: Imported): string {
+  return [
+    `Imported ${plural(turns, 'turn')}${turnless ? ` and ${plural(turnless, 'thread')} with no turn` : ''}.`,
+    known > 0 && `The loom already held ${formatCount(known)}.`,
+    marked && `Of those, ${formatCount(marked)} got a new reward or bookmark.`,
+    replaced && `The file replaced ${plural(replaced, 'earlier reward')}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export const ExportScope = z.object({

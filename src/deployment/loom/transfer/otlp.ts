@@ -127,6 +127,7 @@ function stepsOf(entry: Entry): Span[] {
     'gen_ai.usage.output_tokens': reply.usage.completion,
     'gen_ai.usage.cache_read.input_tokens': reply.usage.cached,
     'gen_ai.usage.cost': entry.cost,
+    'conclave.usage.estimated': reply.estimated,
     'conclave.turn.id': id,
     'output.value': reply.text,
   };

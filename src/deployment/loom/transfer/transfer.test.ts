@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { describeImport } from '../../../api/loom.ts';
 import { linesOf, loomHost, mockModel } from '../../../main/host/loom/test-support/loom-host.ts';
 import { turnLine, turnsOf } from '../../../model/loom/turns.ts';
 import { ThreadBuilder } from '../../../store/loom/test-support/thread-builder.ts';
@@ -55,6 +56,42 @@ test("version 1, as the library wrote it, imports whole, and a fork of it has th
   expect(await ending(fork)).toEqual({ status: 'completed', value: ['desk', 90] });
 });
 
+test('marks in a file reach turns that the loom holds, and take none away', async () => {
+  const { loom, exported } = await loomHost();
+  await loom.import({ file: 'a.jsonl', text: sample().lines.join('\n') });
+  const lines = linesOf(await exported());
+  await loom.mark({ id: lines[0].id, reward: 1, bookmarked: true });
+  await loom.mark({ id: lines[1].id, reward: 1 });
+  const scored = [{}, { reward: 0 }, { bookmarked: true }, {}];
+  const text = lines.map((line, at) => JSON.stringify({ ...line, ...scored[at] })).join('\n');
+
+  expect(describeImport(await loom.import({ file: 'a.jsonl', text }))).toBe(
+    'Imported 0 turns. The loom already held 4. Of those, 2 got a new reward or bookmark. The file replaced 1 earlier reward.',
+  );
+  expect(linesOf(await exported()).map(({ reward, bookmarked }) => [reward, bookmarked])).toEqual([
+    [1, true],
+    [0, false],
+    [null, true],
+    [null, false],
+  ]);
+  expect(await loom.import({ file: 'a.jsonl', text })).toEqual({ turns: 0, known: 4 });
+});
+
+test('version 2 carries a thread that failed before its first turn, beside one of many batches', async () => {
+  const { loom, exported } = await loomHost();
+  const failed = readFileSync(join(import.meta.dirname, 'fixtures/version-2.jsonl'), 'utf8');
+  const long = new ThreadBuilder().intent('Count');
+  for (let n = 0; n < 600; n++) long.turn();
+  const lines = turnsOf(long.entries).map((turn) => JSON.stringify({ ...turnLine(turn, null), reward: 1 }));
+  const text = failed + lines.reverse().join('\n');
+
+  expect(await loom.import({ file: 'a.jsonl', text })).toEqual({ turns: 600, known: 0, turnless: 1 });
+  const [first, ...turns] = linesOf(await exported());
+  expect([first]).toEqual(linesOf(failed));
+  expect(turns.filter(({ reward }) => reward === 1)).toHaveLength(600);
+  expect((await loom.find({ status: 'failed' })).rows).toMatchObject([{ thread: { title: 'Buy a lamp' } }]);
+});
+
 test('a bad line is named, and nothing of its file is imported', async () => {
   const { loom, entries } = await loomHost();
   const { lines } = sample();
@@ -62,7 +99,7 @@ test('a bad line is named, and nothing of its file is imported', async () => {
   const faults = [
     [edit((line) => line.slice(0, 90)), /f.jsonl:3: This is not valid JSON/],
     [edit(() => '{"messages": []}'), /f.jsonl:3: .*no "entries"/],
-    [edit((line) => line.replace('"version":1', '"version":2')), /f.jsonl:3: This has format version 2/],
+    [edit((line) => line.replace('"version":1', '"version":3')), /f.jsonl:3: This has format version 3/],
     [edit((line) => line.replace('"stop":"end"', '"stop":7')), /f.jsonl:3: entries.2.reply.stop/],
     [edit((line) => line.replace(/"at":\d+/, '"at":1e300')), /f.jsonl:3: .*"at" is no time/],
     [lines.slice(1), /f.jsonl:1: This turn follows/],
