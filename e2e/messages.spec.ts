@@ -53,6 +53,8 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await expect(page.getByRole('checkbox', { name: 'Hold kind:offer' })).toBeChecked();
   peer.send({ kind: 'offer', price: 5 });
   await expect(view.getByText('holding 1 message')).toBeVisible();
+  const heldPayload = page.getByRole('region', { name: 'Held messages' }).getByText('"price":5');
+  expect(await heldPayload.evaluate((shown) => shown.scrollWidth <= shown.clientWidth)).toBe(true);
   await expectAccessible(page);
   await page.getByRole('region', { name: 'Held messages' }).getByRole('button', { name: 'Edit' }).click();
   await page.getByRole('textbox', { name: 'Payload' }).fill('{"kind": "offer", "price": 9}');
@@ -61,7 +63,14 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
 
   await view.getByRole('searchbox').fill('nothing');
   await expect(view.getByText('The filter hides 34 messages')).toBeVisible();
-  await view.getByRole('button', { name: 'Remove nothing' }).click();
+  await composer.fill('"Error: disk full"');
+  await composer.press('ControlOrMeta+Enter');
+  await expect(page.getByText('Sent as message 35. The filter hides it.')).toBeVisible();
+  await view.getByRole('searchbox').fill('Error: disk full');
+  await expect(rows).toHaveText([/Error: disk full/]);
+  await view.getByRole('searchbox').fill('#32');
+  await expect(rows).toHaveText([/<img src=x>/]);
+  await view.getByRole('button', { name: 'Remove #32' }).click();
   await view.getByRole('radio', { name: 'Sequence' }).click();
   await expect(rows.filter({ hasText: `${peer.address} to You` })).toHaveCount(1);
   await expectAccessible(page);
@@ -77,7 +86,8 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
 test('the log follows only while the reader is at its end, and scrolls through all history', async ({
   launch,
 }) => {
-  const { view, peer, rows, details } = await openLog(await launch());
+  const app = await launch();
+  const { view, peer, rows, details } = await openLog(app);
   const row = (n) => rows.filter({ hasText: new RegExp(`n:${n}$`) });
   const send = (count, first) => peer.send(...range(count, first).map((n) => ({ n })));
   const scrollBy = (top) => view.locator('.log').evaluate((log, by) => log.scrollBy(0, by), top);
@@ -112,6 +122,16 @@ test('the log follows only while the reader is at its end, and scrolls through a
   await expect(row(1)).toBeInViewport();
   await view.getByRole('grid').press('End');
   await expect(row(10_124)).toBeInViewport();
+
+  await test.step('a peer that has left loses its lane once its rows are off screen', async () => {
+    await view.getByRole('radio', { name: 'Sequence' }).click();
+    const visitor = await rawPeer((await app.api.messages.relay.status()).state.address);
+    visitor.send('passing by');
+    await expect(view.locator('.log-lane-name')).toHaveText([peer.address, visitor.address]);
+    visitor.socket.destroy();
+    send(100, 10_125);
+    await expect(view.locator('.log-lane-name')).toHaveText([peer.address]);
+  });
 });
 
 test('a taken port is named, and one click moves the relay to a free one', async ({ launch }) => {

@@ -6,7 +6,7 @@ import type { Totals } from '../../../model/loom/threads.ts';
 import { Button } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
 import { StatusBadge, statusOf } from './badges.tsx';
-import { describeCost, formatDollars, tokensIn } from './figures.ts';
+import { describeCost, formatDollars, roughly, tokensIn } from './figures.ts';
 import { useLoom } from './store.ts';
 import { Card } from './transcript/card.tsx';
 import { partingOf } from './tree/parting.ts';
@@ -38,7 +38,7 @@ export function Compare({ pair }: { pair: [string, string] }) {
   });
   const difference = [
     signed(totals[1].turns - totals[0].turns, (count) => plural(count, 'turn')),
-    `${signed(tokensIn(totals[1]) - tokensIn(totals[0]), formatCount)} tokens`,
+    `${roughly(...totals)}${signed(tokensIn(totals[1]) - tokensIn(totals[0]), formatCount)} tokens`,
     signed(timeOf(sides[1]) - timeOf(sides[0]), formatDuration),
     costDifference(...totals),
   ];
@@ -70,8 +70,9 @@ export function Compare({ pair }: { pair: [string, string] }) {
               />
               <p className="row small muted numeric">
                 {branch && <StatusBadge status={statusOf(branch, running)} />}
-                {plural(totals[side].turns, 'turn')} · {plural(tokensIn(totals[side]), 'token')} ·{' '}
-                {formatDuration(timeOf(sides[side]))} · {describeCost(totals[side])}
+                {plural(totals[side].turns, 'turn')} · {roughly(totals[side])}
+                {plural(tokensIn(totals[side]), 'token')} · {formatDuration(timeOf(sides[side]))} ·{' '}
+                {describeCost(totals[side])}
               </p>
             </div>
           );

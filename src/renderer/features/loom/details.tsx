@@ -53,9 +53,7 @@ function NodeFacts({ node }: { node: TreeNode }) {
   const counted = tokensIn(node.totals) > 0;
   const turnFacts = utterance && {
     Model: node.scripted ? <Scripted /> : `${utterance.model} (${utterance.provider})`,
-    Tokens: counted
-      ? `${describeTokens(node.totals)}${utterance.reply.estimated ? ', estimated' : ''}`
-      : 'Not reported',
+    Tokens: counted ? describeTokens(node.totals) : 'Not reported',
     Cost: counted && describeCost(node.totals),
     'Model time': formatDuration(node.modelMs),
     'First token': utterance.firstTokenMs !== undefined && formatDuration(utterance.firstTokenMs),

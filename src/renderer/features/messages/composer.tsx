@@ -1,6 +1,8 @@
 import { History, SendHorizontal } from 'lucide-react';
 import { type KeyboardEvent, useEffect, useRef } from 'react';
 import { MASK } from '../../../base/mask.ts';
+import { compileFilter } from '../../../model/messages/filter.ts';
+import { INJECTED_SENDER, type RecordedMessage } from '../../../model/messages/message.ts';
 import { previewOf } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { services } from '../../app/services.ts';
@@ -10,16 +12,30 @@ import { Checkbox, TextArea } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
+import { toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { type Draft, draftOf, faultOf, MASK_WARNING, useDraft } from './draft.ts';
-import { logWindow, useRelay } from './store.ts';
+import { logWindow, setFilter, useLog, useRelay } from './store.ts';
 
 const RECALLED = 20;
 
 /** What the user has sent, newest first. It comes from the history, where secrets are masked. */
 async function recall(): Promise<Draft[]> {
-  const { messages } = await api.messages.page({ filter: 'is:injected', limit: 5 * RECALLED });
+  const { messages } = await api.messages.page({
+    filter: `is:injected from:${INJECTED_SENDER}`,
+    limit: 5 * RECALLED,
+  });
   return [...new Set(messages.map(({ content }) => content).reverse())].slice(0, RECALLED).map(draftOf);
+}
+
+/** The new row is the usual sign that a message was sent, and a filter may hide that row. */
+function confirmIfHidden(sent: RecordedMessage): void {
+  const { filter, error } = useLog.getState();
+  if (!error && compileFilter(filter)(sent)) return;
+  toast(`Sent as message ${sent.id}. The filter hides it.`, {
+    label: 'Clear the filter',
+    run: () => setFilter(''),
+  });
 }
 
 export function Composer() {
@@ -33,7 +49,7 @@ export function Composer() {
   const ready = text.trim() !== '' && !fault;
 
   const send = useAction(async () => {
-    await api.messages.send({ text, raw });
+    confirmIfHidden(await api.messages.send({ text, raw }));
     if (useDraft.getState().text === text) useDraft.setState({ text: '' });
     services.returnToLive();
     logWindow.follow(true);

@@ -2,7 +2,7 @@ import { create } from 'zustand';
 import { errorInfo } from '../../../base/errors.ts';
 import { MASK } from '../../../base/mask.ts';
 import { parseJson } from '../../../base/text.ts';
-import { payloadText } from '../../../model/messages/payload.ts';
+import { payloadText, readablePayload } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { attempt } from '../../ui/toast.tsx';
@@ -18,11 +18,11 @@ export const useDraft = create<Draft & { calls: number }>(() => ({ text: '', raw
 
 /** The draft that would send `content` again. */
 export function draftOf(content: string): Draft {
-  const text = payloadText(content);
+  const text = readablePayload(content);
   // Bare NaN is not JSON, so such a payload can only be sent again as the line it was.
-  return text !== content && !faultOf({ text, raw: false })
+  return payloadText(content) !== content && !faultOf({ text, raw: false })
     ? { text, raw: false }
-    : { text: content, raw: true };
+    : { text: payloadText(content) === content ? text : content, raw: true };
 }
 
 /** Why a draft cannot be sent. */

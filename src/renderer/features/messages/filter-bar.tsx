@@ -88,12 +88,12 @@ function Chips({ filter }: { filter: string }) {
   if (terms.length === 0) return null;
   return (
     <div className="row wrap log-chips">
-      {terms.map(({ field, value, negated, source }, at) => (
+      {terms.map(({ field, written, negated, source }, at) => (
         <span key={at} className="log-chip small" data-tone={negated ? 'danger' : 'accent'}>
           <span className="truncate">
             {negated && 'not '}
             {field && `${field}: `}
-            <b>{value || 'any'}</b>
+            <b>{written || 'any'}</b>
           </span>
           <IconButton small icon={X} label={`Remove ${source}`} onClick={() => setFilter(without(at))} />
         </span>

@@ -90,3 +90,10 @@ test('heartbeats fold past each other, and never past news', () => {
   const rows = fold(sent.map(([sender, payload], at) => rowOf(summarize(message(at + 1, sender, payload)))));
   expect(rows.map(({ id, count }) => `${id}×${count}`)).toEqual(['1×2', '2×2', '5×2', '7×1']);
 });
+
+test('repeats do not fold across a long silence, or past messages that a filter hides', () => {
+  const rowAt = ([id, at]) => rowOf(summarize({ ...message(id, 'a', 'same'), at }));
+  const counts = (...sent) => fold(sent.map(rowAt)).map(({ count }) => count);
+  expect(counts([1, 0], [2, 50_000], [3, 100_000], [4, 22 * 60_000])).toEqual([3, 1]);
+  expect(counts([1, 0], [2, 1], [9, 2])).toEqual([2, 1]);
+});

@@ -33,9 +33,9 @@ export function Log() {
   const tail = useTail(rows, height, HEADER, selectedId);
   const highlight = useMemo(() => highlightOf(filter), [filter]);
   const recipientOf = useMemo(() => recipientsOf(rows), [rows]);
-  const lanes = useLanes(rows, recipientOf);
   const selected = selectedId === undefined ? -1 : indexOfMessage(rows, selectedId);
-  const drawn = rows.slice(tail.first, tail.end);
+  const drawn = useMemo(() => rows.slice(tail.first, tail.end), [rows, tail.first, tail.end]);
+  const lanes = useLanes(rows, drawn, recipientOf);
   const active = drawn[selected - tail.first];
 
   function onKeyDown(event: KeyboardEvent): void {

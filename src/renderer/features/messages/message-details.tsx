@@ -4,7 +4,7 @@ import { parseExact } from '../../../base/exact-json.ts';
 import { formatBytes, formatTime } from '../../../base/format.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
-import { payloadText, readPayload } from '../../../model/messages/payload.ts';
+import { readablePayload, readPayload } from '../../../model/messages/payload.ts';
 import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
@@ -61,7 +61,7 @@ function Loaded({ message }: { message: RecordedMessage }) {
         small
         icon={Copy}
         label="Copy"
-        onClick={() => copyText(form === 'raw' ? content : payloadText(content))}
+        onClick={() => copyText(form === 'raw' ? content : readablePayload(content))}
       />
       <IconButton small icon={PencilLine} label="Edit and resend" onClick={() => compose(draftOf(content))} />
     </>

@@ -12,7 +12,7 @@ import { useRelay } from './store.ts';
 
 function formOf({ host, port, join, messagesPerMinute, idleSeconds, webSocket }: RelaySettings) {
   return {
-    mode: (join ? 'guest' : 'own') as 'guest' | 'own',
+    mode: (join ? 'joined' : 'own') as 'joined' | 'own',
     webSocket: webSocket !== undefined,
     text: {
       host,
@@ -37,7 +37,7 @@ function settingsOf({ mode, webSocket, text }: Form): RelaySettings {
   return {
     host: text.host,
     port: Number(text.port),
-    join: mode === 'guest' ? text.join : undefined,
+    join: mode === 'joined' ? text.join : undefined,
     messagesPerMinute: number(text.messagesPerMinute),
     idleSeconds: number(text.idleSeconds),
     webSocket: webSocket
@@ -139,7 +139,7 @@ function RelayForm({ settings }: { settings: RelaySettings }) {
           onChange={(mode) => setForm({ ...form, mode })}
           options={[
             { value: 'own', label: 'Run my own' },
-            { value: 'guest', label: "Join someone else's" },
+            { value: 'joined', label: "Join someone else's" },
           ]}
         />
       </div>

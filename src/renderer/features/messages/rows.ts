@@ -15,17 +15,23 @@ export const rowOf = (message: MessageSummary): Row => ({
   lastAt: message.at,
 });
 
+/** A repeat after a longer silence is worth a row of its own. */
+const LONGEST_GAP_MS = 60_000;
+
 /**
- * Folds repeats into the first of their kind. Heartbeats fold past each other, but nothing folds past a
- * message with news in it, so the order of a conversation is never hidden.
+ * Folds repeats into the first of their kind. Heartbeats fold past each other, but nothing folds past a message
+ * with news in it, so the order of a conversation is never hidden. That goes for one that a filter hides too.
  */
 export function fold(rows: readonly Row[]): Row[] {
   const folded: Row[] = [];
   const open = new Map<string, number>();
+  let reached = 0;
   for (const row of rows) {
+    if (row.id > reached + 1) open.clear();
+    reached = Math.max(reached, row.lastId);
     const at = row.likeness === undefined ? undefined : open.get(row.likeness);
     const first = at === undefined ? undefined : folded[at];
-    if (at !== undefined && first) {
+    if (at !== undefined && first && row.at - first.lastAt <= LONGEST_GAP_MS) {
       folded[at] = { ...first, count: first.count + row.count, lastId: row.lastId, lastAt: row.lastAt };
       continue;
     }

@@ -25,11 +25,13 @@ function describe(action: RuleAction): string {
 
 export default function RulesPane() {
   const rules = useRelay((relay) => relay.rules);
-  const guest = useRelay(({ status }) => status?.state.type === 'joined' || status?.state.type === 'joining');
+  const joined = useRelay(
+    ({ status }) => status?.state.type === 'joined' || status?.state.type === 'joining',
+  );
   if (!rules) return <Loading />;
   return (
     <div className="fill">
-      {guest && (
+      {joined && (
         <Notice banner tone="warning">
           Rules act at your own relay, and you are on someone else's.
         </Notice>
@@ -47,7 +49,7 @@ export default function RulesPane() {
   );
 }
 
-function RuleList({ rules, hits }: RulesStatus) {
+function RuleList({ rules, hits, misses }: RulesStatus) {
   const raise = (rule: Rule, at: number) =>
     changeRules((all) => all.filter(({ id }) => id !== rule.id).toSpliced(at - 1, 0, rule));
   const remove = (rule: Rule) => changeRules((all) => all.filter(({ id }) => id !== rule.id));
@@ -78,6 +80,14 @@ function RuleList({ rules, hits }: RulesStatus) {
               />
               <Badge tone={rule.enabled ? 'warning' : 'neutral'}>{describe(rule.action)}</Badge>
               <span className="grow truncate mono">{rule.filter || 'every message'}</span>
+              {(misses[rule.id] ?? 0) > 0 && (
+                <Badge
+                  tone="danger"
+                  title="These matched, but had no place for the field, and passed unchanged"
+                >
+                  {misses[rule.id]} not set
+                </Badge>
+              )}
               <span className="small muted numeric">{plural(hits[rule.id] ?? 0, 'hit')}</span>
               <Menu
                 items={[
@@ -116,14 +126,15 @@ function HeldList({ held, heldCount }: RulesStatus) {
       )}
       <ul className="scroll">
         {held.map((message) => (
-          <li key={message.id} className="list-row" title={`Held since ${formatTime(message.at)}`}>
+          <li key={message.id} className="held-row">
             <AgentName name={message.sender} />
-            <span className="grow truncate mono">{previewOf(message.content)}</span>
+            <span className="grow truncate small muted numeric">{formatTime(message.at)}</span>
             <IconButton small icon={Trash2} label="Drop" onClick={drop([message.id])} />
             <IconButton small icon={Pencil} label="Edit" onClick={() => setEditing(message)} />
             <Button small onClick={release([message.id])}>
               Release
             </Button>
+            <span className="held-payload mono">{previewOf(message.content)}</span>
           </li>
         ))}
         {heldCount > held.length && <li className="muted rules-hint">and {heldCount - held.length} more</li>}

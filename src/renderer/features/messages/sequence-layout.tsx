@@ -1,24 +1,35 @@
 import { type CSSProperties, memo, useMemo, useRef } from 'react';
+import { useShallow } from 'zustand/react/shallow';
 import { formatTime } from '../../../base/format.ts';
 import { AgentName, hueOf } from '../../ui/badge.tsx';
 import { ResendButton } from './list-layout.tsx';
 import { Gist } from './row-parts.tsx';
 import type { Row } from './rows.ts';
+import { useRelay } from './store.ts';
 
 export const SEQUENCE_ROW = 42;
 const MOST_LANES = 24;
 const OTHERS = 'Others';
 
-/** One lane for each agent in the rows. A lane keeps its place for as long as it is there. */
-export function useLanes(rows: Row[], recipientOf: (row: Row) => string | undefined): string[] {
+/**
+ * One lane for each agent in the rows on screen, and for each connected agent that has a row elsewhere, so that
+ * its lane does not come and go with scrolling. A lane keeps its place for as long as it is there.
+ */
+export function useLanes(rows: Row[], drawn: Row[], recipientOf: (row: Row) => string | undefined): string[] {
   const known = useRef<string[]>([]);
+  const connected = useRelay(
+    useShallow(({ status }) => status?.peers.map(({ name, address }) => name ?? address) ?? []),
+  );
   return useMemo(() => {
-    const present = new Set(rows.flatMap((row) => [row.sender, recipientOf(row) || row.sender]));
+    const present = new Set([
+      ...rows.map(({ sender }) => sender).filter((sender) => connected.includes(sender)),
+      ...drawn.flatMap((row) => [row.sender, recipientOf(row) || row.sender]),
+    ]);
     const all = [...new Set([...known.current.filter((lane) => present.has(lane)), ...present])];
     const lanes = all.length > MOST_LANES ? [...all.slice(0, MOST_LANES - 1), OTHERS] : all;
     if (lanes.join('\n') !== known.current.join('\n')) known.current = lanes;
     return known.current;
-  }, [rows, recipientOf]);
+  }, [rows, drawn, connected, recipientOf]);
 }
 
 export function SequenceHeader({ lanes }: { lanes: string[] }) {

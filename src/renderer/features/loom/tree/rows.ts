@@ -39,7 +39,8 @@ export function rowsOf(tops: readonly TreeNode[], collapsed: ReadonlySet<string>
     return row;
   }
 
-  for (const [index, top] of tops.entries()) addRun(top, undefined, index > 0 ? [railOf(top)] : []);
+  // A fork of the first intent starts level with it. Indented, it would seem to part from the row above.
+  for (const top of tops) addRun(top, undefined, []);
   return rows;
 }
 

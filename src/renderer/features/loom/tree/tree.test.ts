@@ -160,3 +160,11 @@ test('replies and answers that differ only past their first line are told apart'
   expect([against(same).firstDifference, against(other).firstDifference]).toEqual([-1, 2]);
   expect(new Set([root, same, other].map(({ id }) => nodeOf(tree, id).ending.digest)).size).toBe(2);
 });
+
+test('a fork of the first intent is listed level with it, not under the last turn', () => {
+  const root = new ThreadBuilder();
+  const fork = root.fork();
+  root.intent('ask').turn({ text: 'one' });
+  fork.intent('ask again').turn({ text: 'other' });
+  expect(outline(treeOf(root))).toEqual(['ask', 'one', 'ask again', 'other']);
+});

@@ -123,7 +123,7 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
     else if (brief.kind === 'utterance') {
       const { line, digest, sequence, model, calls, durationMs, usage, provider } = brief;
       const said = { line, digest, sequence, model, calls, scripted: provider === SCRIPTED };
-      const spent = { durationMs, modelMs: durationMs, totals: turnTotals(brief, usage) };
+      const spent = { durationMs, modelMs: durationMs, totals: turnTotals(brief, usage, brief.estimated) };
       addNode(branch, brief, { kind: 'turn', open: true, ...said, ...spent });
     } else if (brief.kind === 'observation' && last) {
       attach(last, brief.id, brief.errors);
