@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { defaultServerConditions } from 'vite';
 import { defineConfig } from 'vitest/config';
 
@@ -15,7 +16,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
-    // Tests stay out of the developer's key ring and shell profile.
-    env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh' },
+    // Tests stay out of the developer's key ring, shell profile, secrets and model.
+    env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh', CONCLAVE_WORKSPACE: resolve('.cache/workspace') },
   },
 });

@@ -1,24 +1,28 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
-import { spawn } from '@lydell/node-pty';
-import { modulePath } from '../../src/base/node/paths.ts';
+import { ScratchDeployment } from '../../src/deployment/scratch/scratch-deployment.ts';
+import { inTerminal } from '../../src/launch/executor/terminal.ts';
+import { agentEnv, installVariable } from '../../src/model/agents/reports.ts';
 import { decodeLine, isMessage } from '../../src/protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../../src/protocol/encode.ts';
-import { startRelay } from '../../src/relay/index.ts';
+import { isLoopback } from '../../src/relay/address.ts';
+import { openConfig } from '../../src/workspace/config.ts';
+import { locateWorkspace } from '../../src/workspace/workspace.ts';
 
 const scriptedPeer = '127.0.0.1:1';
-const installSeconds = 600;
 
 export type Scene = Awaited<ReturnType<typeof openScene>>;
 export type Player = Awaited<ReturnType<Scene['launch']>>;
 
-/** A private relay, with agents on it that each run under the real runner, in a terminal of their own. */
+/** A scratch deployment whose agents each have a terminal, and are held on its relay whatever their code names. */
 export async function openScene(workspace: string) {
-  const relay = await startRelay({ port: 0 });
+  const config = openConfig(locateWorkspace(workspace));
+  const scratch = await ScratchDeployment.start({ config, mayTravelTo: isLoopback });
+  const { hub } = scratch.relay;
   const heard: string[] = [];
   const players: { output(): string; ended(): boolean; stop(): Promise<number> }[] = [];
-  relay.observe((event) => {
+  hub.events.add((event) => {
     if (event.type !== 'relayed') return;
     for (const line of event.envelopes.toString().trimEnd().split('\n')) {
       const message = decodeLine(line);
@@ -41,50 +45,43 @@ export async function openScene(workspace: string) {
 
   /** Resolves once the agent is connected. */
   async function launch(folder: string, args: string[] = [], env: Record<string, string> = {}) {
-    const peers = relay.peers().length;
-    const terminal = spawn(process.execPath, [modulePath('runner/main'), folder, '--', ...args], {
-      cwd: folder,
-      cols: 200,
+    let printed = '';
+    const run = scratch.launch({
+      name: `${basename(folder)}#${players.length}`,
+      folder,
+      args,
+      spawn: inTerminal(),
+      onOutput(text) {
+        printed += text;
+      },
       env: {
-        ...process.env,
-        // Holds the agent on this relay, whatever address its code names.
-        CONCLAVE_HOST: relay.host,
-        CONCLAVE_PORT: String(relay.port),
-        CONCLAVE_WORKSPACE: workspace,
-        CONCLAVE_INSTALL: 'yes',
+        // Some import packages that they do not declare, which `conclave run --install` installs.
+        [agentEnv.foreground]: '1',
+        [installVariable]: 'yes',
         PYTHONPATH: join(import.meta.dirname, 'site'),
         SDL_VIDEODRIVER: 'dummy',
         SDL_AUDIODRIVER: 'dummy',
         ...env,
       },
     });
-    let printed = '';
-    let ended = false;
-    const exit = Promise.withResolvers<number>();
-    terminal.onData((text) => {
-      printed += text;
-    });
-    terminal.onExit(({ exitCode, signal }) => {
-      ended = true;
-      exit.resolve(signal ? 128 + signal : exitCode);
-    });
+    const exited = run.ended.then(({ exit }) => exit?.code ?? 1);
     const output = () => stripVTControlCharacters(printed);
     const player = {
       output,
-      ended: () => ended,
-      exited: exit.promise,
-      type: (line: string) => terminal.write(`${line}\r`),
+      ended: () => run.outcome !== undefined,
+      exited,
+      type: (line: string) => run.write(`${line}\r`),
       prints: (pattern: RegExp, seconds?: number) =>
         until(`it printed ${pattern}`, () => pattern.test(output()), seconds),
       /** Presses Ctrl+C, and resolves with the exit code. */
       async stop(): Promise<number> {
-        if (!ended) terminal.write('\x03');
-        const force = setTimeout(() => terminal.kill('SIGKILL'), 15_000);
-        return exit.promise.finally(() => clearTimeout(force));
+        run.write('\x03');
+        const force = setTimeout(() => run.stop(0), 15_000);
+        return exited.finally(() => clearTimeout(force));
       },
     };
     players.push(player);
-    await until('it connected', () => relay.peers().length > peers, installSeconds);
+    await scratch.connected(run);
     return player;
   }
 
@@ -92,13 +89,13 @@ export async function openScene(workspace: string) {
     launch,
     /** The compact JSON of each payload that an agent has sent. */
     heard,
-    say: (payload: unknown) => relay.inject(encodeEnvelope(payload), scriptedPeer),
+    say: (payload: unknown) => hub.inject(encodeEnvelope(payload), scriptedPeer),
     /** Waits for an agent to send a payload whose compact JSON matches. */
     hears: (pattern: RegExp, seconds?: number) =>
       until(`${pattern} was sent`, () => heard.some((payload) => pattern.test(payload)), seconds),
     async [Symbol.asyncDispose]() {
       await Promise.all(players.map((player) => player.stop()));
-      await relay.close();
+      await scratch.close();
     },
   };
 }

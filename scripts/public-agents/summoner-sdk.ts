@@ -72,8 +72,8 @@ const PATIENCE_MS = 60_000;
 const scratch = mkdtempSync(join(tmpdir(), 'summoner-sdk-'));
 writeFileSync(join(scratch, 'probe.py'), client);
 
-function start(program: string, args: string[], env = {}) {
-  const child = spawn(program, args, { cwd: scratch, env: { ...process.env, ...env } });
+function start(program: string, args: string[]) {
+  const child = spawn(program, args, { cwd: scratch });
   const ended = once(child, 'close');
   const lines = on(createInterface({ input: program === python ? child.stdout : child.stderr }), 'line', {
     close: ['close'],
@@ -113,8 +113,8 @@ for (const [title, open] of Object.entries(relays)) {
     checks.set(`${name} on ${title}`, async () => {
       await using relay = await open();
       const folder = join(packageRoot, 'agents', `agent_${name}`);
-      const held = { CONCLAVE_HOST: '127.0.0.1', CONCLAVE_PORT: String(relay.port) };
-      await using agent = start(process.execPath, [modulePath('runner/main'), folder], held);
+      const run = ['run', folder, '--workspace', scratch, '--port', String(relay.port)];
+      await using agent = start(process.execPath, [modulePath('cli/main'), ...run]);
       await agent.prints('Connected');
       await using probe = start(python, ['-u', 'probe.py', String(relay.port)]);
       for (const [sent, answer] of steps) {

@@ -1,37 +1,33 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
-import { parseDotenv } from '../base/dotenv.ts';
-import { readText } from '../base/node/files.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 
-export type Env = Record<string, string>;
+/** The variables of a process's environment. */
+export type Variables = Record<string, string>;
 
-/** What the workspace's `.env` and then the agent's own set. */
-export function folderEnv(folder: string, workspace: string, configBytes: number): Env {
-  const files = [workspace, folder]
-    .map((parent) => join(parent, '.env'))
-    // Some people give that name to a virtual environment.
-    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
-  const env: Env = {};
-  for (const file of files) {
-    Object.assign(env, parseDotenv(readText(file, configBytes), file, { ...process.env, ...env }));
-  }
-  return env;
-}
+const notInherited = new Set<string>([...Object.values(agentEnv), 'ELECTRON_RUN_AS_NODE']);
+/** These describe the terminal that Conclave was started in, which an agent of the app does not share. */
+const ofOwnTerminal = ['FORCE_COLOR', 'COLUMNS', 'LINES'];
 
-const notInherited = new Set<string>([
-  ...Object.values(agentEnv),
-  'ELECTRON_RUN_AS_NODE',
-  'FORCE_COLOR',
-  'COLUMNS',
-  'LINES',
-]);
-
-/** The host's environment as an agent inherits it, with `path` as its PATH. */
-export function inheritedEnv(path: string): Env {
+/** This process's environment as an agent with a terminal of its own inherits it, with `path` as its PATH. */
+export function inheritedVariables(path = process.env.PATH ?? ''): Variables {
   const kept = Object.entries(process.env).filter(
     // Windows spells it Path, and two spellings in one environment leave the winner to chance.
-    ([name, value]) => value !== undefined && !notInherited.has(name) && name.toUpperCase() !== 'PATH',
+    ([name]) => !notInherited.has(name) && !ofOwnTerminal.includes(name) && name.toUpperCase() !== 'PATH',
   );
-  return { ...(Object.fromEntries(kept) as Env), PATH: path };
+  return { ...(Object.fromEntries(kept) as Variables), PATH: path };
+}
+
+/** The variables by which people configure npm, pip, uv and pyenv, or the network that they use. */
+const installerSetting =
+  /^(?:path|conclave_python|pyenv_version|(?:pip|uv|npm_config)_\w+|(?:https?|all|no)_proxy|ssl_cert_(?:file|dir)|requests_ca_bundle|node_extra_ca_certs)$/i;
+
+/**
+ * The environment of an installer, whose packages' scripts are strangers' code. It inherits neither a model's key
+ * nor a variable in `withheld`. Of the agent's `own` variables it gets only the installers' settings.
+ */
+export function installerVariables(inherited: Variables, own: Variables, withheld: string[]): Variables {
+  const isWithheld = (name: string) => withheld.includes(name) || name.endsWith('_API_KEY');
+  return Object.fromEntries([
+    ...Object.entries(inherited).filter(([name]) => !isWithheld(name)),
+    ...Object.entries(own).filter(([name]) => installerSetting.test(name)),
+  ]);
 }

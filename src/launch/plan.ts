@@ -1,104 +1,116 @@
-import { existsSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import which from 'which';
-import { ConclaveError } from '../base/errors.ts';
-import { isRecord } from '../base/json.ts';
-import { readJson, writeAtomically } from '../base/node/files.ts';
+import type { Limits } from '../base/limits.ts';
 import { modulePath } from '../base/node/paths.ts';
-import type { RunContext } from '../main/supervisor/context.ts';
-import type { RunIdentity } from '../main/supervisor/seams.ts';
 import { instanceLabel } from '../model/agents/agent.ts';
-import { agentEnv } from '../model/agents/reports.ts';
+import { agentEnv, pythonVariable } from '../model/agents/reports.ts';
 import type { Endpoint } from '../relay/address.ts';
-import { type AgentFolder, isFolder } from '../workspace/agents/folders.ts';
-import { type Env, folderEnv, inheritedEnv } from './environment.ts';
-import type { Command } from './executor/terminal-process.ts';
-import { pythonVariable } from './install/interpreter.ts';
+import type { AgentFolder } from '../workspace/agents/folders.ts';
+import { requireTrust } from '../workspace/agents/trust.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { installerVariables, type Variables } from './environment.ts';
+import type { Project } from './project.ts';
+
+export interface Command {
+  file: string;
+  args: string[];
+  cwd: string;
+  env: Variables;
+}
+
+/** What must be on the disk before an agent starts. A step that finds its work done does nothing. */
+export type InstallStep =
+  | ({ type: 'unpack' } & NonNullable<Project['packed']>)
+  | { type: 'npm' | 'python'; folder: string }
+  | { type: 'write'; file: string; text: string };
+
+export interface LaunchPlan {
+  installs: InstallStep[];
+  /** The environment of the installers, which has no secrets. */
+  installEnv: Variables;
+  /** Its program is as the project names it: `locate` finds it once the installs are done. */
+  command: Command;
+}
+
+/** What the user, and the deployment, give one start of an agent. */
+export interface LaunchInputs {
+  /** The instance, such as `Door` or `Door#2`. */
+  name: string;
+  workspace: Workspace;
+  limits: Limits;
+  inherited: Variables;
+  /** Set where the user has a shell at hand, whose variables then win over `.env` and the secrets. */
+  shellWins?: boolean;
+  /** The secrets that were granted to it. */
+  secrets: Variables;
+  /** The names of all stored secrets, which no installer may inherit. */
+  secretNames: string[];
+  /** Where it must connect, whatever its code names. */
+  relay?: Partial<Endpoint>;
+  /** In place of those in `agent.json`. */
+  args?: string[];
+  /** On top of all else that the user has set. */
+  env?: Variables;
+}
+
+const DEFAULT_RELAY: Endpoint = { host: '127.0.0.1', port: 8888 };
+
+/** Decides how a project is installed and started. It reads and writes nothing. Throws `untrusted`. */
+export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
+  requireTrust(project, inputs.name);
+  const { name, workspace, limits, inherited, secrets, relay } = inputs;
+  const settings = launchSettings(project, name);
+  const python = settings.python && { [pythonVariable]: programPath(settings.python, project.path) };
+  const notInShell = (variables: Variables) =>
+    Object.fromEntries(Object.entries(variables).filter(([key]) => !(inputs.shellWins && key in inherited)));
+  const own = { ...notInShell(project.dotenv), ...settings.env, ...python };
+  const env: Variables = {
+    PYTHONUNBUFFERED: '1',
+    ...inherited,
+    ...own,
+    ...notInShell(secrets),
+    [agentEnv.workspace]: workspace.root,
+    [agentEnv.agent]: name,
+    [agentEnv.lineBytes]: (inputs.shellWins && inherited[agentEnv.lineBytes]) || String(limits.lineBytes),
+    ...inputs.env,
+    ...relayVariables(relay),
+  };
+
+  const installs = installSteps(project);
+  const installEnv = installerVariables(inherited, { ...own, ...inputs.env }, inputs.secretNames);
+  const args = inputs.args ?? settings.args;
+  if (!settings.command)
+    return {
+      installs,
+      installEnv,
+      command: ownModuleCommand('runner/main', [project.path, '--', ...args], project.path, env),
+    };
+
+  const [file = '', ...rest] = [...settings.command, ...args];
+  const command = { file, args: rest, cwd: resolve(project.path, settings.cwd ?? '.'), env };
+  if (!relay) return { installs, installEnv, command };
+  const endpoint = { host: relay.host ?? DEFAULT_RELAY.host, port: relay.port ?? DEFAULT_RELAY.port };
+  // The port is in the name because a replay may run beside the agent of the same name.
+  const config = join(workspace.data, 'run', `${name}.${endpoint.port}.config.json`);
+  const text = JSON.stringify({ ...project.clientConfig, ...endpoint }, null, 2);
+  return {
+    installs: [...installs, { type: 'write', file: config, text }],
+    installEnv,
+    command: withRelay(command, endpoint, config),
+  };
+}
 
 /** The part of `agent.json` that shapes one instance's process. */
-export function launchSettings({ config }: AgentFolder, row: { name: string; agent: string }) {
-  const label = instanceLabel(row);
+export function launchSettings({ agent, config }: AgentFolder, name: string) {
+  const label = instanceLabel({ name, agent });
   const own = label === undefined ? undefined : config.instances[label];
   const { command, cwd, python, relay } = config;
   return { command, cwd, python, relay, args: own?.args ?? config.args, env: { ...config.env, ...own?.env } };
 }
 
-/** The environment with nothing of the agent's in it. Install scripts get this one, and so no secrets. */
-export async function baseEnv({ loginPath }: Pick<RunContext, 'loginPath'>): Promise<Env> {
-  return inheritedEnv((await loginPath).path);
-}
-
-export async function agentEnvironment(
-  context: Pick<RunContext, 'workspace' | 'limits' | 'loginPath' | 'envProviders'>,
-  folder: AgentFolder,
-  run: RunIdentity,
-  relay: Endpoint | undefined,
-): Promise<Env> {
-  const settings = launchSettings(folder, run);
-  let env: Env = {
-    PYTHONUNBUFFERED: '1',
-    ...(await baseEnv(context)),
-    ...folderEnv(folder.path, context.workspace.root, context.limits.get().configBytes),
-    ...settings.env,
-  };
-  for (const provide of context.envProviders) env = { ...env, ...(await provide({ ...run, env })) };
-  return {
-    ...env,
-    [agentEnv.workspace]: context.workspace.root,
-    [agentEnv.agent]: run.name,
-    [agentEnv.lineBytes]: String(context.limits.get().lineBytes),
-    ...(settings.python && { [pythonVariable]: programPath(settings.python, folder.path) }),
-    ...(relay && { [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) }),
-    ...(run.offRelay && { [agentEnv.offRelay]: '1' }),
-  };
-}
-
-export function runnerCommand(folder: AgentFolder, run: RunIdentity, env: Env): Command {
-  const { args } = launchSettings(folder, run);
-  return {
-    file: process.execPath,
-    args: [modulePath('runner/main'), folder.path, ...(args.length > 0 ? ['--', ...args] : [])],
-    cwd: folder.path,
-    env: process.versions.electron ? { ...env, ELECTRON_RUN_AS_NODE: '1' } : env,
-  };
-}
-
-/** The `command` of `agent.json`. It runs as it is written, with no shell. */
-export function ownCommand(
-  { workspace, limits }: Pick<RunContext, 'workspace' | 'limits'>,
-  folder: AgentFolder,
-  run: RunIdentity,
-  env: Env,
-  relay: Endpoint | undefined,
-): Command {
-  const settings = launchSettings(folder, run);
-  const where = { file: join(folder.path, 'agent.json') };
-  const cwd = resolve(folder.path, settings.cwd ?? '.');
-  if (!isFolder(cwd)) {
-    throw new ConclaveError('bad_cwd', `There is no folder ${cwd} to run in.`, {
-      where,
-      hint: 'Correct "cwd".',
-    });
-  }
-
-  const config = join(workspace.data, 'run', `${run.name}.config.json`);
-  if (relay) {
-    const own = clientConfig(folder, limits.get().configBytes);
-    writeAtomically(config, JSON.stringify({ ...own, ...relay }, null, 2), 0o600);
-  }
-  const fields: Record<string, string> = relay ? { host: relay.host, port: String(relay.port), config } : {};
-  const [program = '', ...args] = [...(settings.command ?? []), ...settings.args].map((word) =>
-    word.replace(/\{(host|port|config)\}/g, (text, name: string) => fields[name] ?? text),
-  );
-
-  const file = which.sync(programPath(program, cwd), { path: env.PATH, nothrow: true });
-  if (!file) {
-    throw new ConclaveError('no_program', `"${program}" was not found, or cannot be executed.`, {
-      where,
-      hint: 'Install it, or give its full path. "command" is a list: the program, then each argument.',
-    });
-  }
-  return { file, args, cwd, env: relay ? { ...env, CONCLAVE_CONFIG: config } : env };
+/** The command that runs one of Conclave's own modules on this Node, which may be Electron's. */
+export function ownModuleCommand(module: string, args: string[], cwd: string, env: Variables): Command {
+  const asNode = process.versions.electron && { ELECTRON_RUN_AS_NODE: '1' };
+  return { file: process.execPath, args: [modulePath(module), ...args], cwd, env: { ...env, ...asNode } };
 }
 
 /** A bare name is left for PATH; a relative path starts from `from`. */
@@ -106,8 +118,30 @@ export function programPath(program: string, from: string): string {
   return isAbsolute(program) || !/[\\/]/.test(program) ? program : resolve(from, program);
 }
 
-function clientConfig({ path }: AgentFolder, maxBytes: number): object {
-  const file = join(path, 'configs', 'client_config.json');
-  const config = existsSync(file) ? readJson(file, maxBytes) : undefined;
-  return isRecord(config) ? config : {};
+function installSteps({ packed, sources }: Project): InstallStep[] {
+  const packages = sources.map(({ path, language }) => ({
+    type: language === 'python' ? ('python' as const) : ('npm' as const),
+    folder: path,
+  }));
+  return packed ? [{ type: 'unpack', ...packed }, ...packages] : packages;
+}
+
+function relayVariables({ host, port }: Partial<Endpoint> = {}): Variables {
+  return {
+    ...(host !== undefined && { [agentEnv.host]: host }),
+    ...(port !== undefined && { [agentEnv.port]: String(port) }),
+  };
+}
+
+/** Fills in `{host}`, `{port}` and `{config}`. No shell ever sees the words. */
+function withRelay({ file, args, cwd, env }: Command, relay: Endpoint, config: string): Command {
+  const fields = { host: relay.host, port: String(relay.port), config };
+  const fill = (word: string) =>
+    word.replace(/\{(host|port|config)\}/g, (_, name: keyof typeof fields) => fields[name]);
+  return {
+    file: fill(file),
+    args: args.map(fill),
+    cwd,
+    env: { ...env, ...relayVariables(relay), CONCLAVE_CONFIG: config },
+  };
 }

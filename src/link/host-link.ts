@@ -5,12 +5,17 @@ import { hello } from './hello.ts';
 
 let link: Channel | undefined;
 
+/** Connects with the variables of an invitation. */
+export function openLink(env: NodeJS.ProcessEnv): Channel {
+  const channel = new Channel(connect(env[agentEnv.link] ?? ''), { unrefWhenIdle: true });
+  channel.notify(hello, env[agentEnv.linkToken] ?? '');
+  return channel;
+}
+
 /** This agent's channel to the host that started it; undefined when it runs on its own. */
 export function hostLink(): Channel | undefined {
-  const path = process.env[agentEnv.link];
-  if (link || !path) return link;
-  link = new Channel(connect(path), { unrefWhenIdle: true });
-  link.notify(hello, process.env[agentEnv.linkToken] ?? '');
+  if (link || !process.env[agentEnv.link]) return link;
+  link = openLink(process.env);
   // A program that the agent starts in turn must not pass for the agent.
   delete process.env[agentEnv.link];
   delete process.env[agentEnv.linkToken];

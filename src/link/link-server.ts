@@ -15,6 +15,8 @@ export interface Invitation {
 }
 
 export interface LinkServer {
+  /** Holds the socket, and is removed on `close`. */
+  readonly folder: string;
   /** Admits one process. `onLink` runs before any of its reports is read, so handlers set there miss none. */
   invite(onLink: (channel: Channel) => void): Invitation;
   close(): Promise<void>;
@@ -42,6 +44,7 @@ export async function startLinkServer(): Promise<LinkServer> {
   await once(server.listen(path), 'listening');
 
   return {
+    folder,
     invite(onLink) {
       const token = randomUUID();
       invited.set(token, onLink);

@@ -1,13 +1,9 @@
-import { spawn } from 'node:child_process';
-import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
-import { modulePath } from '../base/node/paths.ts';
+import { ConclaveError } from '../base/errors.ts';
 import { strandOf } from '../client/define/agent.ts';
 import type { Agent } from '../client/define/types.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
-import { startLinkServer } from '../link/link-server.ts';
-import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
-import { isLoopback } from '../relay/address.ts';
-import { hostEngine } from './engine-host.ts';
+import type { ScratchDeployment, ScratchLaunch } from '../deployment/scratch/scratch-deployment.ts';
+import { onPipes } from '../launch/executor/pipes.ts';
 import { Watched } from './watched.ts';
 
 /** An agent under test. */
@@ -46,21 +42,7 @@ export interface Launch<Started extends TestAgent> {
   connected: Promise<void>;
 }
 
-const KILL_MS = 10_000;
-
-function followPhases() {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  const state = {
-    address: '',
-    connected: promise,
-    onPhase(phase: Phase) {
-      if (phase.type !== 'connected') return;
-      state.address = phase.address;
-      resolve();
-    },
-  };
-  return state;
-}
+const STOP_GRACE_MS = 10_000;
 
 export function launchHere(
   agent: Pick<Agent, 'name'>,
@@ -68,14 +50,22 @@ export function launchHere(
   env: Record<string, string>,
 ): Launch<TestAgent> {
   const stopping = new AbortController();
-  const phases = followPhases();
+  const connected = Promise.withResolvers<void>();
+  let address = '';
   const options = { name: agent.name, strands: [strandOf(agent)], config, signal: stopping.signal };
-  const ended = runStrands(options, { env, onPhase: phases.onPhase });
+  const ended = runStrands(options, {
+    env,
+    onPhase(phase) {
+      if (phase.type !== 'connected') return;
+      address = phase.address;
+      connected.resolve();
+    },
+  });
   return {
-    connected: phases.connected,
+    connected: connected.promise,
     agent: {
       get address() {
-        return phases.address;
+        return address;
       },
       ended,
       async stop() {
@@ -86,52 +76,34 @@ export function launchHere(
   };
 }
 
-export async function launchProcess(
-  folder: string,
-  { args = [], env }: ProcessOptions,
-): Promise<Launch<TestProcess>> {
-  const links = await startLinkServer();
-  const phases = followPhases();
+export function launchProcess(
+  scratch: ScratchDeployment,
+  launch: Omit<ScratchLaunch, 'spawn'>,
+): Launch<TestProcess> {
   const watched = new Watched();
-  let fatal: ErrorInfo | undefined;
   let output = '';
-  let over = false;
-  const invitation = links.invite((channel) => {
-    channel.handle(phaseReport, phases.onPhase);
-    channel.handle(shapeReport, () => {});
-    hostEngine(channel, { ...process.env, ...env });
-    channel.handle(travelRequest, ({ host }) => isLoopback(host));
-    channel.handle(errorReport, (report) => {
-      if (report.fatal) fatal = report.error;
-    });
-  });
-
-  const child = spawn(process.execPath, [modulePath('runner/main'), folder, '--', ...args], {
-    env: { ...process.env, ...env, ...invitation.env },
-  });
-  child.stdin.on('error', () => {});
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.setEncoding('utf8').on('data', (text: string) => {
+  const run = scratch.launch({
+    ...launch,
+    spawn: onPipes({ input: true }),
+    onOutput(text) {
       output += text;
       watched.changed();
-    });
-  }
-  const ended = new Promise<number | string | null>((resolve, reject) => {
-    child.once('error', reject).once('close', (code, signal) => resolve(code ?? signal));
-  })
-    .finally(() => {
-      over = true;
-      watched.changed();
-      return links.close();
-    })
-    .then((status) => {
-      if (fatal) throw ConclaveError.from(fatal);
-      if (status !== 0) throw new ConclaveError('exit_failure', `The agent ended with ${status}.\n${output}`);
-    });
+    },
+  });
+  const ended = run.ended.then(({ stopped, exit, error }) => {
+    watched.changed();
+    if (error && error.code !== 'exit_failure') throw ConclaveError.from(error);
+    if (error || (stopped && exit?.code)) {
+      throw new ConclaveError(
+        'exit_failure',
+        `The agent ended with ${exit?.signal ?? exit?.code}.\n${output}`,
+      );
+    }
+  });
 
   const agent: TestProcess = {
     get address() {
-      return phases.address;
+      return scratch.relay.addressOf(run.name) ?? '';
     },
     get output() {
       return output;
@@ -141,17 +113,17 @@ export async function launchProcess(
       const missing = () => `The agent did not print ${text}. It printed:\n${output}`;
       await watched.until(() => {
         if (typeof text === 'string' ? output.includes(text) : output.search(text) !== -1) return true;
-        if (over) throw new ConclaveError('agent_ended', missing());
+        if (run.outcome) throw new ConclaveError('agent_ended', missing());
         return undefined;
       }, missing);
     },
-    type: (line) => void child.stdin.write(`${line}\n`),
-    async stop() {
-      child.kill();
-      const timer = setTimeout(() => child.kill('SIGKILL'), KILL_MS);
-      await ended.catch(() => {});
-      clearTimeout(timer);
-    },
+    type: (line) => run.write(`${line}\n`),
+    stop: () => run.stop(STOP_GRACE_MS),
   };
-  return { agent, connected: phases.connected };
+  // An agent that has ended is explained by `ended`, which has its output too.
+  const connected = scratch.connected(run).catch(async (error: unknown) => {
+    if (run.outcome) await ended;
+    throw error;
+  });
+  return { agent, connected };
 }

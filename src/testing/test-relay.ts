@@ -1,12 +1,18 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
 import { isRecord } from '../base/json.ts';
+import { PrivateRelay } from '../deployment/scratch/private-relay.ts';
+import { ScratchDeployment } from '../deployment/scratch/scratch-deployment.ts';
+import type { Variables } from '../launch/environment.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 import { decodeLine, isMessage, type Message } from '../protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../protocol/encode.ts';
-import { startRelay } from '../relay/index.ts';
+import { isLoopback } from '../relay/address.ts';
+import { agentName } from '../workspace/agents/folders.ts';
+import { openConfig } from '../workspace/config.ts';
+import { type Workspace, workspaceAround } from '../workspace/workspace.ts';
 import {
   type InProcessOptions,
   type Launch,
@@ -25,7 +31,10 @@ export interface TestRelay extends AsyncDisposable {
   /** All that the other peers have sent, in order. */
   readonly messages: readonly Message[];
 
-  /** Runs an agent's folder, in either language, in a process of its own. Resolves once it has connected. */
+  /**
+   * Runs an agent's folder in a process of its own, and resolves once it has connected. As in the app, it gets its
+   * `agent.json`, `.env` and packages, and its workspace's secrets and model. `CONCLAVE_WORKSPACE` names another.
+   */
   start(folder: string, options?: ProcessOptions): Promise<TestProcess>;
   /** Runs an agent in this process, in place of its `run()`. Resolves once it has connected. */
   start(agent: { readonly name: string }, options?: InProcessOptions): Promise<TestAgent>;
@@ -56,17 +65,20 @@ export interface TestRelay extends AsyncDisposable {
  * expect(await relay.next()).toMatchObject({ now: 'open' });
  */
 export async function startTestRelay(): Promise<TestRelay> {
-  const relay = await startRelay({ port: 0 });
+  const relay = await PrivateRelay.start({});
+  const { host, port } = relay.endpoint();
   const watched = new Watched();
   const peers = new Set<string>();
   const messages: Message[] = [];
   const untaken: Message[] = [];
   const agents: TestAgent[] = [];
-  const scratch: string[] = [];
-  const held = { [agentEnv.host]: relay.host, [agentEnv.port]: String(relay.port) };
+  /** The folder that each copy was made from. */
+  const originals = new Map<string, string>();
+  const deployments = new Map<string, Promise<ScratchDeployment>>();
+  const starts = new Map<string, number>();
   let failure: unknown;
 
-  relay.observe((event) => {
+  relay.hub.events.add((event) => {
     if (event.type === 'joined') peers.add(event.address);
     for (const line of event.type === 'relayed' ? event.envelopes.toString().split('\n') : []) {
       const message = readMessage(line);
@@ -101,29 +113,55 @@ export async function startTestRelay(): Promise<TestRelay> {
     source: string | { readonly name: string },
     options: ProcessOptions & InProcessOptions = {},
   ) {
-    if (typeof source !== 'string') return admit(launchHere(source, options, held));
-    return admit(await launchProcess(resolve(source), { ...options, env: { ...options.env, ...held } }));
+    if (typeof source === 'string') return admit(await launchFolder(resolve(source), options));
+    return admit(launchHere(source, options, { [agentEnv.host]: host, [agentEnv.port]: String(port) }));
+  }
+
+  async function launchFolder(folder: string, { args, env }: ProcessOptions): Promise<Launch<TestProcess>> {
+    const original = originals.get(folder) ?? folder;
+    const scratch = await deploymentOf(workspaceAround(original, env?.[agentEnv.workspace]));
+    const agent = agentName(basename(folder));
+    const count = (starts.get(agent) ?? 0) + 1;
+    starts.set(agent, count);
+    const name = count === 1 ? agent : `${agent}#${count}`;
+    const secrets = scratch.deployment.grantedTo(original);
+    return launchProcess(scratch, { name, folder, args, env, secrets, trusted: true });
+  }
+
+  function deploymentOf(workspace: Workspace): Promise<ScratchDeployment> {
+    const options = {
+      relay,
+      inherited: () => ({ ...process.env }) as Variables,
+      shellWins: true,
+      mayTravelTo: isLoopback,
+    };
+    const starting =
+      deployments.get(workspace.root) ??
+      ScratchDeployment.start({ ...options, config: openConfig(workspace) });
+    deployments.set(workspace.root, starting);
+    return starting;
   }
 
   async function close(): Promise<void> {
     await Promise.all(agents.map((agent) => agent.stop()));
+    await Promise.allSettled([...deployments.values()].map(async (scratch) => (await scratch).close()));
     await relay.close();
-    for (const folder of scratch) rmSync(folder, { recursive: true, force: true });
+    for (const copy of originals.keys()) rmSync(dirname(copy), { recursive: true, force: true });
   }
 
   return {
-    host: relay.host,
-    port: relay.port,
+    host,
+    port,
     messages,
     start: start as TestRelay['start'],
     copy(folder) {
       const parent = mkdtempSync(join(tmpdir(), 'conclave-test-'));
       const [from, to] = [resolve(folder), join(parent, basename(resolve(folder)))];
-      scratch.push(parent);
+      originals.set(to, originals.get(from) ?? from);
       cpSync(from, to, { recursive: true, filter: (path) => path !== join(from, 'state') });
       return to;
     },
-    send: (payload, { from } = {}) => relay.inject(encodeEnvelope(payload), from),
+    send: (payload, { from } = {}) => relay.hub.inject(encodeEnvelope(payload), from),
     async next<Content>(like?: Parameters<TestRelay['next']>[0], { timeout }: { timeout?: number } = {}) {
       const wanted =
         typeof like === 'function' ? like : ({ content }: Message) => !like || resembles(content, like);

@@ -50,6 +50,11 @@ export function locateWorkspace(named = process.env[agentEnv.workspace]): Worksp
 
 export const lockPath = ({ data }: Workspace, name: string): string => join(data, 'locks', name);
 
+/** The workspace that an agent's folder lies in, unless `named` says otherwise; else the nearest to this process. */
+export function workspaceAround(folder: string, named = process.env[agentEnv.workspace]): Workspace {
+  return locateWorkspace(named ?? workspaceAbove(folder));
+}
+
 /** Makes the workspace ready to be written to. A new home workspace starts with the examples. */
 export function prepareWorkspace({ root, agents, data }: Workspace): void {
   requireInPlace(data);

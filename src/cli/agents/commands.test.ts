@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
-import { TerminalProcess } from '../../launch/executor/terminal-process.ts';
+import { Execution } from '../../launch/executor/execution.ts';
+import { inTerminal } from '../../launch/executor/terminal.ts';
 import { agentsHost, joinRelay, script, writeFiles } from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { openEditorWithoutHost } from '../../workspace/agents/editor.ts';
@@ -109,7 +110,7 @@ test.each([
   const args = [modulePath('cli/main'), '--workspace', workspace.root, 'secrets', 'set', 'KEY'];
   let shown = '';
   const command = { file: process.execPath, args, cwd: workspace.root, env: process.env };
-  const terminal = new TerminalProcess(command, { cols: 80, rows: 24 }, (text) => {
+  const terminal = new Execution(command, inTerminal(), (text) => {
     shown += text;
   });
   await expect.poll(() => shown).toContain('Value of KEY');

@@ -7,21 +7,21 @@ import { cantripOf } from '../../engine/cantrip.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';
+import type { EngineSession } from './session.ts';
 import { exitCodes, showRun } from './show-run.ts';
-import type { Stage } from './stage.ts';
 
 export { chat } from './chat.ts';
-export { withStage } from './stage.ts';
+export { withSession } from './session.ts';
 
 /** Checks the flags and the model first, so that a mistake in them leaves no thread behind. */
-async function prepare(stage: Stage, options: CastOptions) {
+async function prepare(session: EngineSession, options: CastOptions) {
   const spec = specOf(options);
-  const cantrip = cantripOf(stage.blueprint(spec));
-  return { cantrip, llm: await stage.llmOf(spec) };
+  const cantrip = cantripOf(session.blueprint(spec));
+  return { cantrip, llm: await session.llmOf(spec) };
 }
 
-export async function cast(stage: Stage, options: CastOptions, intent: string): Promise<void> {
-  const { cantrip } = await prepare(stage, options);
+export async function cast(session: EngineSession, options: CastOptions, intent: string): Promise<void> {
+  const { cantrip } = await prepare(session, options);
   const { status } = await showRun(
     cantrip.cast(intent === '-' ? decodeText(await buffer(process.stdin), 'standard input') : intent),
     options,
@@ -29,8 +29,8 @@ export async function cast(stage: Stage, options: CastOptions, intent: string): 
   process.exitCode = exitCodes[status];
 }
 
-export async function http(stage: Stage, options: CastOptions & { port?: number }): Promise<void> {
-  const { cantrip, llm } = await prepare(stage, options);
+export async function http(session: EngineSession, options: CastOptions & { port?: number }): Promise<void> {
+  const { cantrip, llm } = await prepare(session, options);
   const interrupted = untilInterrupted();
   const { url, token, close } = await serveHttp(cantrip, {
     port: options.port,
@@ -42,16 +42,16 @@ export async function http(stage: Stage, options: CastOptions & { port?: number 
   await close();
 }
 
-export async function acp(stage: Stage, options: CastOptions & { check?: boolean }): Promise<void> {
+export async function acp(session: EngineSession, options: CastOptions & { check?: boolean }): Promise<void> {
   if (options.check) {
-    const { llm } = await prepare(stage, options);
+    const { llm } = await prepare(session, options);
     const messages = [{ role: 'user', text: 'Say ok.' } as const];
     await llm.query({ messages, tools: [], toolChoice: 'auto', identity: { maxTokens: 16 } });
     return progress(`${llm.model} answers, and the flags are valid.`);
   }
   // Not fatal: an editor shows the error of a prompt, and hides that of a process that would not start.
-  await prepare(stage, options).catch((error) => progress(describeError(errorInfo(error))));
+  await prepare(session, options).catch((error) => progress(describeError(errorInfo(error))));
   progress('Waiting for an ACP client on standard input. To check the set-up instead, pass --check.');
   void untilInterrupted().then(() => process.stdin.destroy());
-  await serveAcp(({ cwd, gates }) => cantripOf(stage.blueprint(specOf({ root: cwd, ...options }), gates)));
+  await serveAcp(({ cwd, gates }) => cantripOf(session.blueprint(specOf({ root: cwd, ...options }), gates)));
 }

@@ -8,13 +8,17 @@ import { untilAborted } from '../../engine/run/scope.ts';
 import type { Run } from '../../engine/run/types.ts';
 import { progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';
+import type { EngineSession } from './session.ts';
 import { exitCodes, showRun } from './show-run.ts';
-import type { Stage } from './stage.ts';
 
 /** One entity, and an intent for each line of standard input. */
-export async function chat(stage: Stage, options: CastOptions & { resume?: string }): Promise<void> {
+export async function chat(
+  session: EngineSession,
+  options: CastOptions & { resume?: string },
+): Promise<void> {
   const { resume } = options;
-  const earlier = resume === undefined ? undefined : identityOf(await pathOfEntity(stage.host.store, resume));
+  const earlier =
+    resume === undefined ? undefined : identityOf(await pathOfEntity(session.host.store, resume));
   if (earlier && !earlier.spec)
     throw configError(
       'needs_agent',
@@ -22,8 +26,8 @@ export async function chat(stage: Stage, options: CastOptions & { resume?: strin
       'Go on with it in the loom view.',
     );
   const spec = specOf(options, earlier?.spec);
-  const cantrip = cantripOf(stage.blueprint(spec));
-  const { model } = await stage.llmOf(spec);
+  const cantrip = cantripOf(session.blueprint(spec));
+  const { model } = await session.llmOf(spec);
   const entity = resume === undefined ? cantrip.summon() : await cantrip.resume(resume);
 
   const interactive = process.stdin.isTTY;

@@ -9,8 +9,8 @@ export function addEngineCommands(program: Command): void {
       const actions = await import('./actions.ts');
       const options = command.opts();
       const [intent = ''] = command.args;
-      await actions.withStage(workspaceOf(command), options, (stage) =>
-        actions[name](stage, options, intent),
+      await actions.withSession(workspaceOf(command), options, (session) =>
+        actions[name](session, options, intent),
       );
     });
   };

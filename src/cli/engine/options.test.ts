@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { folderWith } from '../../engine/test-support/cantrips.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { addCastOptions, specOf } from './options.ts';
-import { withStage } from './stage.ts';
+import { withSession } from './session.ts';
 
 test.each([
   ['--gates ehco', /Did you mean "echo"/],
@@ -16,8 +16,8 @@ test.each([
     .configureOutput({ writeErr() {} });
   await expect(async () => {
     const options = command.parse(flags.split(' '), { from: 'user' }).opts();
-    await withStage(locateWorkspace(folderWith()), options, async (stage) =>
-      stage.blueprint(specOf(options)),
+    await withSession(locateWorkspace(folderWith()), options, async (session) =>
+      session.blueprint(specOf(options)),
     );
   }).rejects.toThrow(message);
 });

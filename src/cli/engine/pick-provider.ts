@@ -1,14 +1,10 @@
 import { configError } from '../../engine/errors.ts';
 import { type ModelChoice, type Provider, providerFromEnvironment } from '../../model/llm/providers.ts';
-import { openProviders } from '../../workspace/providers.ts';
-import { openSecrets } from '../../workspace/secrets/secrets.ts';
-import { openSettings } from '../../workspace/settings.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import type { Providers } from '../../workspace/providers.ts';
 import type { CastOptions } from './options.ts';
 
 /** Gives a command's models: flags come first, then the environment, then the settings. Null when none is set. */
-export function providerPicker(options: CastOptions, workspace: Workspace, secrets = openSecrets(workspace)) {
-  const providers = openProviders({ settings: openSettings(workspace), secrets });
+export function providerPicker(options: CastOptions, providers: Providers) {
   return (choice: ModelChoice): Provider | null => {
     const fromSettings = () => providers.resolve(choice, process.env);
     const { OPENAI_BASE_URL, OPENAI_MODEL } = process.env;

@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import { describeError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { objectOf } from '../../engine/providers/wire.ts';
-import type { Result, Run } from '../../engine/run/types.ts';
+import type { Result } from '../../engine/run/types.ts';
 import { redact, redacted } from '../../engine/secrets.ts';
 import { clip } from '../../engine/text.ts';
 import type { RunEvent } from '../../model/engine/runs.ts';
@@ -13,10 +13,11 @@ import type { CastOptions } from './options.ts';
 export const exitCodes = { completed: 0, failed: 1, truncated: 2, cancelled: 130 } as const;
 
 /** Streams a run's progress to standard error, and prints its answer to standard output. Ctrl+C cancels it. */
-export async function showRun(run: Run, options: CastOptions): Promise<Result> {
-  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
-  const cancel = () => void run.cancel();
-  for (const signal of signals) process.once(signal, cancel);
+export async function showRun(
+  run: AsyncIterable<RunEvent> & { result: Promise<Result>; cancel(): unknown },
+  options: CastOptions,
+): Promise<Result> {
+  using _signals = cancelOnSignal(() => run.cancel());
   let streamed = '';
   let midLine = false;
   const write = (text: string, dim = false) => {
@@ -35,7 +36,6 @@ export async function showRun(run: Run, options: CastOptions): Promise<Result> {
     for (const text of describe(event)) line('  '.repeat(event.depth) + text);
   }
   const result = await run.result;
-  for (const signal of signals) process.off(signal, cancel);
   if (midLine) write('\n');
 
   const { events: _, ...outcome } = result;
@@ -48,6 +48,17 @@ export async function showRun(run: Run, options: CastOptions): Promise<Result> {
   if (result.status === 'cancelled') line('Cancelled.', false);
   if (!options.quiet && result.turns > 0) line(totalsOf(result));
   return result;
+}
+
+/** Has Ctrl+C, or another signal to stop, call `cancel` until the result is disposed of. */
+export function cancelOnSignal(cancel: () => unknown): Disposable {
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  for (const signal of signals) process.once(signal, cancel);
+  return {
+    [Symbol.dispose]() {
+      for (const signal of signals) process.off(signal, cancel);
+    },
+  };
 }
 
 function describe(event: RunEvent): string[] {

@@ -1,20 +1,27 @@
-import type { Api } from '../../api/client.ts';
+import { EventEmitter, on } from 'node:events';
 import { Forking } from '../../api/loom.ts';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import { parseJson } from '../../base/text.ts';
 import { describeIssues } from '../../base/validate.ts';
-import { askOnTerminal } from '../../engine/run/approval.ts';
+import { AgentRun, type LinkedRun } from '../../deployment/agent-run.ts';
+import type { Deployment } from '../../deployment/deployment.ts';
+import type { EngineLink } from '../../deployment/loom/engine-link.ts';
+import { ThreadLauncher } from '../../deployment/threads/launcher.ts';
+import { forkEventReport, forkResultReport } from '../../engine/host/requests.ts';
+import type { Result } from '../../engine/run/types.ts';
+import { redacted } from '../../engine/secrets.ts';
+import { onPipes } from '../../launch/executor/pipes.ts';
+import type { RunEvent } from '../../model/engine/runs.ts';
 import type { Provider } from '../../model/llm/providers.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
-import type { Ending, Entry } from '../../model/loom/entries.ts';
-import { SCRIPTED } from '../../model/loom/threads.ts';
+import type { Entry } from '../../model/loom/entries.ts';
+import { findAgent } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { findOrStartHost } from '../connect.ts';
-import { forkInTerminal, turnOf } from '../engine/fork.ts';
-import type { CastOptions } from '../engine/options.ts';
+import { type CastOptions, specOf } from '../engine/options.ts';
 import { providerPicker } from '../engine/pick-provider.ts';
-import { exitCodes } from '../engine/show-run.ts';
+import { withSession } from '../engine/session.ts';
+import { cancelOnSignal, exitCodes, showRun } from '../engine/show-run.ts';
 import { print, progress, table } from '../output.ts';
 
 interface ForkOptions extends CastOptions {
@@ -22,8 +29,8 @@ interface ForkOptions extends CastOptions {
   times?: number;
 }
 
-/** The flags that change a circle, which only a fork in this process can honour. */
-const circleFlags = [
+/** The flags that change a cantrip. An agent's thread keeps the cantrip that the agent's code gives it. */
+const cantripFlags = [
   'scripted',
   'medium',
   'root',
@@ -37,65 +44,44 @@ const circleFlags = [
   'timeout',
 ] as const;
 
-export async function forkThread(
+/** Forks as the app does. A cast's thread runs in this process, and an agent's in that agent, off the relay. */
+export function forkThread(
   workspace: Workspace,
-  from: string,
+  id: string,
   intent: string | undefined,
   options: ForkOptions,
-) {
-  const simple = !options.result && !options.times;
-  if (simple && (await forkInTerminal(from, intent, options, workspace))) return;
+): Promise<void> {
+  return withSession(workspace, options, async ({ deployment, host, link, llmOf }) => {
+    // `cast` and `chat` print an entity's id, which stands for its last turn.
+    const from =
+      (await host.store.list({ entityId: id })).findLast(({ kind }) => kind === 'utterance')?.id ?? id;
+    const path = await host.store.path(from);
+    const identity = path.findLast((entry) => entry.kind === 'identity');
+    const request = requestOf(from, intent, options);
+    // A missing model is found before the fork begins, so that it leaves no thread behind.
+    if (identity?.spec) await llmOf(specOf(options, identity.spec));
+    else if (identity) Object.assign(request, agentModel(path, options, deployment));
 
-  const request = requestOf(from, intent, options);
-  // With no app running, one is started for as long as the fork takes, with a relay that nobody knows of.
-  const host = await findOrStartHost({ workspace, relayPort: 0 });
-  try {
-    request.from = await turnOf(host.api.loom.store, from);
-    request.provider = providerFor(await host.api.loom.store.path({ id: request.from }), options, workspace);
-    report(await endingsOf(host.api, await host.api.loom.fork(request), options), options);
-  } finally {
-    await host.close();
-  }
-}
-
-/** The model that `cast` would use from this shell, whose environment the host does not have. */
-function providerFor(path: Entry[], options: ForkOptions, workspace: Workspace): Provider | undefined {
-  const spec = path.findLast((entry) => entry.kind === 'identity')?.spec;
-  // An agent's code chooses its model, and only a flag may send its thread elsewhere.
-  if (!spec && !options.baseUrl) return undefined;
-  const before = path.findLast((entry) => entry.kind === 'utterance');
-  const lastUsed = options.baseUrl && !process.env.OPENAI_MODEL ? before?.model : undefined;
-  const choice = {
-    provider: options.provider ?? spec?.model?.provider,
-    model: options.model ?? spec?.model?.model ?? lastUsed,
-  };
-  const provider = providerPicker(options, workspace)(choice);
-  if (provider || !before || before.provider === SCRIPTED) return provider ?? undefined;
-  // The host would answer from a script, which must not pass for the real thread's continuation.
-  throw new ConclaveError('no_model', 'No model is set.', {
-    hint: 'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings.',
-  });
-}
-
-function requestOf(from: string, intent: string | undefined, options: ForkOptions): Forking {
-  const flag = circleFlags.find((name) => options[name] !== undefined);
-  if (flag) {
-    const spelled = flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
-    throw new ConclaveError('bad_option', `--${spelled} cannot be used for this fork.`, {
-      hint: "An agent's thread keeps the circle that its code gives it, and so does any fork with --times or --result.",
+    const launcher = new ThreadLauncher(deployment, {
+      startCastProcess: async () => ({ link, async stop() {} }),
+      startAgent: (name) => startOffRelay(deployment, name, path),
     });
-  }
-  const { provider, model, baseUrl, system, times, result } = options;
-  const results = result?.map(parseResult);
-  const chosen = provider || model || baseUrl ? { provider, model } : undefined;
-  const parsed = Forking.safeParse({
-    from,
-    intent,
-    system,
-    times,
-    model: chosen,
-    results: results && Object.fromEntries(results),
+    const cancel = () => deployment.loom.activity.cancel();
+    try {
+      await launcher.fork({ ...request, reports: true }, (engine) => follow(engine, cancel, options));
+    } finally {
+      await launcher.close();
+    }
   });
+}
+
+function requestOf(
+  from: string,
+  intent: string | undefined,
+  { system, times, result }: ForkOptions,
+): Forking {
+  const results = result && Object.fromEntries(result.map(parseResult));
+  const parsed = Forking.safeParse({ from, intent, system, times, results });
   if (parsed.success) return parsed.data;
   throw new ConclaveError('bad_option', `--${describeIssues(parsed.error.issues)}`);
 }
@@ -108,49 +94,86 @@ function parseResult(text: string): [call: string, value: Json] {
   });
 }
 
-/** Waits for the forks, asking for what they need approved. Ctrl+C cancels them. */
-async function endingsOf({ loom }: Api, entityIds: string[], { yes }: ForkOptions) {
-  const cancel = () => void Promise.allSettled(entityIds.map((id) => loom.cancel({ id })));
-  process.once('SIGINT', cancel);
-  const threadId = await loom.locate({ id: entityIds[0] ?? '' });
-  const asked = new Set<string>();
-  for await (const { runs, approvals } of await loom.watchActivity()) {
-    if (!runs.some(({ entityId }) => entityIds.includes(entityId))) break;
-    const ours = (entityId: string) =>
-      entityIds.includes(entityId) ||
-      runs.some((run) => run.entityId === entityId && run.threadId === threadId && run.depth > 0);
-    for (const approval of approvals.filter(({ id, entityId }) => ours(entityId) && !asked.has(id))) {
-      asked.add(approval.id);
-      if (!yes && !process.stdin.isTTY)
-        progress(`Denied a call to ${approval.call.gate}; pass --yes to allow it.`);
-      const allow =
-        yes || (process.stdin.isTTY && (await askOnTerminal(approval, new AbortController().signal)));
-      // It may have been answered in the app meanwhile.
-      await loom.approve({ id: approval.id, allow: !!allow }).catch(() => {});
-    }
+const lastModel = (path: Entry[]) => path.findLast((entry) => entry.kind === 'utterance')?.model;
+
+/** An agent's code chooses its model, and only a flag may send its thread elsewhere. */
+function agentModel(
+  path: Entry[],
+  options: ForkOptions,
+  { config }: Deployment,
+): Pick<Forking, 'model' | 'provider'> {
+  const flag = cantripFlags.find((name) => options[name] !== undefined);
+  if (flag) {
+    const spelled = flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    throw new ConclaveError('bad_option', `--${spelled} cannot be used for this fork.`, {
+      hint: "An agent's thread keeps the circle that its code gives it.",
+    });
   }
-  process.off('SIGINT', cancel);
-  return Promise.all(
-    entityIds.map(async (entityId) => {
-      const last = (await loom.store.list({ entityId })).at(-1);
-      const error = { code: 'interrupted', message: 'Its process ended before it did.' };
-      const ending: Ending = last?.kind === 'end' ? last.ending : { status: 'failed', error };
-      return { entityId, ...ending };
-    }),
-  );
+  const { provider, model, baseUrl } = options;
+  if (!provider && !model && !baseUrl) return {};
+  const named = model ?? process.env.OPENAI_MODEL ?? lastModel(path);
+  const elsewhere: Provider | null = baseUrl
+    ? providerPicker(options, config.providers)({ model: named })
+    : null;
+  return { model: { provider, model }, provider: elsewhere ?? undefined };
 }
 
-function report(forks: (Ending & { entityId: string })[], options: ForkOptions): void {
-  const [first] = forks;
-  const others = forks.filter(({ status }) => status !== 'completed');
-  process.exitCode = exitCodes[others[0]?.status ?? 'completed'];
-  if (options.times || !first) {
-    print(options, forks, () =>
-      table(forks.map((fork) => [fork.entityId, fork.status, lineOf(describeEnding(fork))])),
+async function startOffRelay(deployment: Deployment, name: string, path: Entry[]): Promise<LinkedRun> {
+  // The shell's model is the thread's only if the agent was run from such a shell.
+  const isShells = process.env.OPENAI_MODEL === lastModel(path);
+  const withheld = isShells ? [] : ['OPENAI_MODEL', 'OPENAI_BASE_URL'];
+  const folder = findAgent(deployment.config.workspace, name);
+  const output = { write() {}, note() {} };
+  return new AgentRun({
+    deployment,
+    name,
+    folder,
+    withheld,
+    spawn: onPipes({ input: true }),
+    output,
+  }).loaded();
+}
+
+/** Shows one fork as `cast` shows its run, or several as a table. */
+async function follow(
+  { channel }: EngineLink,
+  cancel: () => Promise<void>,
+  options: ForkOptions,
+): Promise<void> {
+  const reports = new EventEmitter();
+  const results: Result[] = [];
+  const done = Promise.withResolvers<Result>();
+  channel.handle(forkEventReport, (event) => void reports.emit('event', event));
+  channel.handle(forkResultReport, (result) => {
+    if (results.push(result) < (options.times ?? 1)) return;
+    reports.emit('end');
+    done.resolve(result);
+  });
+  void channel.closed.then(() => {
+    reports.emit('end');
+    done.reject(new ConclaveError('interrupted', "The agent's process ended before the fork did."));
+  });
+  done.promise.catch(() => {});
+
+  if (options.times === undefined) {
+    const reported = on(reports, 'event', { close: ['end'] });
+    async function* events(): AsyncGenerator<RunEvent> {
+      for await (const [event] of reported) yield event;
+    }
+    const { status } = await showRun(
+      { [Symbol.asyncIterator]: events, result: done.promise, cancel },
+      options,
     );
-    progress(`${forks.length - others.length} of ${forks.length} completed.`);
+    process.exitCode = exitCodes[status];
     return;
   }
-  print(options, first, () => (others.length === 0 ? describeEnding(first) : ''));
-  if (others.length > 0) progress(`conclave: ${describeEnding(first)}`);
+  using _signals = cancelOnSignal(cancel);
+  await done.promise;
+  const forks = redacted(results.map(({ events: _, ...fork }) => fork));
+  const others = forks.filter(({ status }) => status !== 'completed');
+  process.exitCode = exitCodes[others[0]?.status ?? 'completed'];
+  print(options, forks, () =>
+    table(forks.map((fork) => [fork.entityId, fork.status, lineOf(describeEnding(fork))])),
+  );
+  progress(`${forks.length - others.length} of ${forks.length} completed.`);
 }

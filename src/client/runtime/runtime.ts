@@ -83,7 +83,7 @@ class Runtime {
 
     this.#name = name;
     this.#log = log.named(name);
-    this.#relays = chooseRelays(options, config, env, link !== undefined);
+    this.#relays = chooseRelays(options, config, env, link !== undefined && !env[agentEnv.foreground]);
     this.#offRelay = Boolean(env[agentEnv.offRelay]);
     this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
     const activity = new Activity();

@@ -6,12 +6,18 @@ import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
 import type { Approval, Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
 import { masked } from '../../store/loom/protect.ts';
 
-/** Whatever is running an entity: a process at the end of a link, or a call on its way through the proxy. */
+/** Whatever is running an entity: a process at the end of a link, or a call on its way through the gateway. */
 export interface Runner {
   /** Empty when it is no agent's. */
   agent: string;
   cancel(entityId: string): Promise<unknown>;
 }
+
+/** What another process is told in order to show the same runs. */
+export type ActivityEvent =
+  | { type: 'begin'; run: LiveRun }
+  | { type: 'live'; event: LiveEvent }
+  | { type: 'reply_stored' | 'finish'; entityId: string };
 
 /** A draft shows this much of its end. The whole reply arrives with the turn. */
 const DRAFT_LENGTH = 50_000;
@@ -21,6 +27,9 @@ export class Activity {
   /** A run began or ended, or a question was asked or settled. */
   readonly changed = new Listeners();
   readonly streamed = new Listeners<[threadId: string]>();
+  readonly events = new Listeners<[ActivityEvent]>();
+  /** How many runs have begun. */
+  begun = 0;
 
   readonly #masker: Masker;
   readonly #runs = new Map<string, { run: LiveRun; runner: Runner; draft?: Draft }>();
@@ -32,13 +41,17 @@ export class Activity {
 
   begin(run: Omit<LiveRun, 'agent'>, runner: Runner): void {
     this.#runs.set(run.entityId, { run: { ...run, agent: runner.agent }, runner });
+    this.begun++;
+    this.events.emit({ type: 'begin', run: { ...run, agent: runner.agent } });
     this.changed.emit();
   }
 
   finish(entityId: string): void {
     for (const { approval } of this.#questions.values())
       if (approval.entityId === entityId) this.answer(approval.id, false);
-    if (this.#runs.delete(entityId)) this.changed.emit();
+    if (!this.#runs.delete(entityId)) return;
+    this.events.emit({ type: 'finish', entityId });
+    this.changed.emit();
   }
 
   runsOf(runner: Runner): LiveRun[] {
@@ -61,6 +74,7 @@ export class Activity {
     if (event.type === 'delta') open.draft[event.kind] += event.text;
     if (event.type === 'rate') open.draft.charsPerSecond = event.charsPerSecond;
     if (event.type === 'retry') Object.assign(open.draft, blank, { retry: event.retry });
+    this.events.emit({ type: 'live', event });
     this.streamed.emit(open.run.threadId);
   }
 
@@ -68,6 +82,7 @@ export class Activity {
   dropDraft(entityId: string): void {
     const open = this.#runs.get(entityId);
     if (open) open.draft = undefined;
+    this.events.emit({ type: 'reply_stored', entityId });
   }
 
   drafts(threadId: string): Draft[] {

@@ -1,7 +1,7 @@
 import { Listeners } from '../../base/node/feed.ts';
 import type { Channel } from '../../link/channel.ts';
-import type { LoomContext } from '../../main/host/loom/context.ts';
 import {
+  type ApprovalRequest,
   approvalRequest,
   cancelRequest,
   cantripReport,
@@ -12,9 +12,11 @@ import {
   loomReward,
   loomRewards,
 } from '../../model/engine/runs.ts';
-import { type Env, type Provider, providerRequest } from '../../model/llm/providers.ts';
+import { type ModelChoice, type Provider, providerRequest } from '../../model/llm/providers.ts';
 import type { Entry } from '../../model/loom/entries.ts';
+import type { Topic } from '../../model/topic.ts';
 import type { Runner } from './activity.ts';
+import type { DeploymentLoom, OpenLoom } from './loom.ts';
 
 /** A process that may run the engine, as the host sees it. */
 export interface EngineLink extends Runner {
@@ -26,9 +28,20 @@ export interface EngineLink extends Runner {
   provider?: Provider;
 }
 
+export interface EngineServices {
+  /** Empty for a cast, which is no agent's. */
+  agent: string;
+  loom: DeploymentLoom;
+  provider(choice: ModelChoice): Provider | null;
+  approve(request: ApprovalRequest): boolean | Promise<boolean>;
+}
+
 /** Keeps the loom for one process, and follows its runs. */
-export function serveEngine(context: LoomContext, channel: Channel, agent: string, env: Env): EngineLink {
-  const { store, journal, activity, providers } = context;
+export function serveEngine(
+  channel: Channel,
+  { agent, loom, provider, approve }: EngineServices,
+): EngineLink {
+  const { activity } = loom;
   const announced = new Listeners();
   const link: EngineLink = {
     agent,
@@ -39,7 +52,7 @@ export function serveEngine(context: LoomContext, channel: Channel, agent: strin
   };
   let closed = false;
 
-  async function follow({ kind, entityId }: Entry): Promise<void> {
+  async function follow({ store }: OpenLoom, { kind, entityId }: Entry): Promise<void> {
     if (kind === 'utterance') activity.dropDraft(entityId);
     if (kind === 'end') activity.finish(entityId);
     if (kind !== 'intent') return;
@@ -47,17 +60,26 @@ export function serveEngine(context: LoomContext, channel: Channel, agent: strin
     if (place && !closed) activity.begin({ ...place, entityId }, link);
   }
 
-  channel.handle(loomAppend, async (entries) => {
-    await journal.append(entries);
-    for (const entry of entries) await follow(entry);
+  function handleStored<Body, Reply>(
+    topic: Topic<Body, Reply>,
+    handler: (open: OpenLoom, body: Body) => Promise<Reply>,
+  ) {
+    channel.handle(topic, async (body) => handler(await loom.open(), body));
+  }
+
+  handleStored(loomAppend, async (open, entries) => {
+    await open.journal.append(entries);
+    for (const entry of entries) await follow(open, entry);
   });
-  channel.handle(loomPath, async (id) => journal.unmask(await store.loom.path(id), agent));
-  channel.handle(loomList, async (query) => journal.unmask(await store.loom.list(query), agent));
-  channel.handle(loomReward, ({ turnId, reward }) => journal.mark(turnId, { reward }));
-  channel.handle(loomRewards, (ids) => store.loom.rewards(ids));
+  handleStored(loomPath, async ({ store, journal }, id) => journal.unmask(await store.loom.path(id), agent));
+  handleStored(loomList, async ({ store, journal }, query) =>
+    journal.unmask(await store.loom.list(query), agent),
+  );
+  handleStored(loomReward, ({ journal }, { turnId, reward }) => journal.mark(turnId, { reward }));
+  handleStored(loomRewards, ({ store }, ids) => store.loom.rewards(ids));
   channel.handle(liveReport, (event) => activity.hear(event));
-  channel.handle(approvalRequest, (request) => activity.ask(request, agent));
-  channel.handle(providerRequest, (choice) => link.provider ?? providers.resolve(choice, env));
+  channel.handle(approvalRequest, approve);
+  channel.handle(providerRequest, (choice) => link.provider ?? provider(choice));
   channel.handle(cantripReport, (name) => {
     link.cantrips.add(name);
     announced.emit();

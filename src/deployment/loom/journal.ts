@@ -1,15 +1,18 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import { costOf } from '../../llm/prices.ts';
-import type { Core } from '../../main/host/core.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import type { Thread } from '../../model/loom/threads.ts';
 import type { Attachments } from '../../store/loom/index.ts';
 import { protect } from '../../store/loom/protect.ts';
+import type { RemoteStore } from '../../store/remote.ts';
+import type { Secrets } from '../../workspace/secrets/secrets.ts';
 
 /** The one way into the stored loom: what goes in is priced and masked, and the views hear of it. */
-export function openJournal({ store: { loom }, secrets }: Pick<Core, 'store' | 'secrets'>) {
-  const changed = new Listeners();
+export function openJournal(
+  { store: { loom }, secrets }: { store: RemoteStore; secrets: Secrets },
+  changed = new Listeners(),
+) {
   return {
     changed,
 

@@ -1,6 +1,7 @@
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import {
   type ApprovalRequest,
   approvalRequest,
@@ -14,7 +15,9 @@ import {
 } from '../../model/engine/runs.ts';
 import { type ModelChoice, type Provider, providerRequest } from '../../model/llm/providers.ts';
 import type { LoomStore } from '../../model/loom/entries.ts';
+import type { Blueprint } from '../config/blueprint.ts';
 import type { Llm } from '../providers/llm.ts';
+import { askOnTerminal } from '../run/approval.ts';
 
 /** What the app, or the command line, gives an engine that runs under it. */
 export interface Host {
@@ -23,6 +26,8 @@ export interface Host {
   provider(choice: ModelChoice): Promise<Provider | null>;
   /** Answers for a cantrip that is plain data, while no provider is set. */
   fallback?: Llm;
+  /** Builds a thread's cantrip from its plain data, for a command whose flags change it. */
+  blueprintOf?(spec: CantripSpec): Blueprint;
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<boolean>;
   report(event: LiveEvent): void;
 }
@@ -41,7 +46,9 @@ export function hostOver(link: Channel): Host {
       rewards: (turnIds) => link.call(loomRewards, turnIds),
     },
     provider: (choice) => link.call(providerRequest, choice),
-    approve: (request) => link.call(approvalRequest, request),
+    approve: process.env[agentEnv.foreground]
+      ? askOnTerminal
+      : (request) => link.call(approvalRequest, request),
     report(event) {
       if (event.type !== 'delta' || link.backlog < MAX_BACKLOG) link.notify(liveReport, event);
     },

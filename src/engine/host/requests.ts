@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
@@ -8,9 +9,11 @@ import {
   type ForkRequest,
   forkRequest,
   type ResumeRequest,
+  type RunEvent,
   resumeRequest,
 } from '../../model/engine/runs.ts';
 import type { IdentityEntry } from '../../model/loom/entries.ts';
+import { topic } from '../../model/topic.ts';
 import { type Blueprint, blueprintOf } from '../config/blueprint.ts';
 import { configOf } from '../config/spec.ts';
 import { LiveEntity } from '../entity/entity.ts';
@@ -19,7 +22,12 @@ import { configError } from '../errors.ts';
 import { hostedLlm } from '../providers/configured.ts';
 import type { LlmSource } from '../providers/llm.ts';
 import type { LiveRun } from '../run/live-run.ts';
+import type { Result } from '../run/types.ts';
 import { cancelEntity, type Host } from './host.ts';
+
+/** What the engine sends of a fork that was asked for with `reports`. */
+export const forkEventReport = topic('loom.fork.event', z.custom<RunEvent>());
+export const forkResultReport = topic('loom.fork.result', z.custom<Result>());
 
 /** Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
 const named = new Map<string, Blueprint>();
@@ -36,7 +44,7 @@ export function register(blueprint: Blueprint): void {
 
 export function serveRequests(link: Channel, host: Host): void {
   link.handle(cancelRequest, cancelEntity);
-  link.handle(forkRequest, (request) => forkThread(request, host));
+  link.handle(forkRequest, (request) => forkThread(request, host, link));
   link.handle(resumeRequest, (request) => resumeThread(request, host));
 }
 
@@ -53,8 +61,16 @@ export async function castSpec(spec: CantripSpec, intent: string, host: Host): P
   return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent));
 }
 
-async function forkThread(request: ForkRequest, host: Host): Promise<string> {
-  return begun(await startFork(request, host, request.model && hostedLlm(host, request.model)));
+async function forkThread(request: ForkRequest, host: Host, link: Channel): Promise<string> {
+  const run = await startFork(request, host, request.model && hostedLlm(host, request.model));
+  const entityId = await begun(run);
+  if (request.reports) void reportRun(run, link);
+  return entityId;
+}
+
+async function reportRun(run: LiveRun, link: Channel): Promise<void> {
+  for await (const event of run) link.notify(forkEventReport, event);
+  link.notify(forkResultReport, { ...(await run.result), events: [] });
 }
 
 async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
@@ -72,7 +88,7 @@ async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Pro
 }
 
 function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Blueprint {
-  if (spec) return blueprintOfSpec(spec, host);
+  if (spec) return host.blueprintOf?.(spec) ?? blueprintOfSpec(spec, host);
   const blueprint = named.get(cantrip);
   if (blueprint) return blueprint;
   const hint = 'Make it when the agent loads, under that name.';

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Stage } from '../../deployment/stage.ts';
+import { until } from '../../base/node/feed.ts';
 import type { Scenario } from '../../model/evaluation/scenario.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
+import type { Harness } from '../harness.ts';
 import {
   type AnswerChange,
   comparable,
@@ -26,8 +27,6 @@ export interface AgentChanges {
   changes: AnswerChange[];
 }
 
-/** After the last expected answer, how long to listen for one too many. */
-const AFTERMATH_MS = 500;
 /** Shorter values would be mistaken for each other. */
 const SHORTEST_ALIAS = 6;
 
@@ -48,18 +47,18 @@ export class Playback {
   }
 
   /** Notes an answer, and does to it what the relay did to the recorded one. */
-  hear(name: string, line: InterceptedLine, stage: Stage): void {
+  hear(name: string, line: InterceptedLine, harness: Harness): void {
     const part = this.#parts.get(name);
     const compared = part && !this.#skips(name, line.content);
     const recorded = compared ? part.expected[part.heard.push(line.content) - 1] : undefined;
     if (recorded) this.#learn(lineOf(recorded), line.content);
     const { drop, deliver, copies = 0 } = recorded?.relay ?? {};
-    const content = deliver === undefined ? line.content : this.#today(deliver, stage);
+    const content = deliver === undefined ? line.content : this.#today(deliver, harness);
     if (!drop) for (let copy = 0; copy <= copies; copy++) line.release({ content });
   }
 
   /** Sends each input once the answers that came before it in the recording have come again. */
-  async play(stage: Stage, { timeoutMs, realTime, signal }: Pace): Promise<void> {
+  async play(harness: Harness, { timeoutMs, realTime, signal }: Pace): Promise<void> {
     const { messages, addresses } = this.#scenario;
     const due = new Map([...this.#parts.values()].map((part) => [part, 0]));
     const expected = new Set([...this.#parts.values()].flatMap((part) => part.expected));
@@ -67,8 +66,15 @@ export class Playback {
     let playedAt = 0;
     const catchUp = async (recordedAt: number) => {
       const answered = () =>
-        stage.failures.length > 0 || [...due].every(([{ heard }, count]) => heard.length >= count);
-      if (await stage.until(answered, timeoutMs + Math.max(0, recordedAt - playedAt))) return;
+        harness.failures.length > 0 || [...due].every(([{ heard }, count]) => heard.length >= count);
+      if (
+        await until(
+          harness.scratch.relay.changes.add,
+          answered,
+          AbortSignal.timeout(timeoutMs + Math.max(0, recordedAt - playedAt)),
+        )
+      )
+        return;
       // An answer that never came is waited for only once.
       for (const [part, count] of due) due.set(part, Math.min(count, part.heard.length));
     };
@@ -83,16 +89,16 @@ export class Playback {
       }
       await catchUp(answeredAt);
       if (realTime) await sleep(Math.max(0, startedAt + message.at_ms - Date.now()), undefined, { signal });
-      stage.inject(this.#today(lineOf(message), stage), addresses[message.from]);
+      harness.scratch.relay.hub.inject(this.#today(lineOf(message), harness), addresses[message.from]);
       playedAt = message.at_ms;
     }
     await catchUp(answeredAt);
-    await stage.quiet(AFTERMATH_MS, 2 * AFTERMATH_MS);
+    await harness.settle();
   }
 
-  compare(stage: Stage): AgentChanges[] {
+  compare(harness: Harness): AgentChanges[] {
     const { ignore, ordered } = this.#scenario;
-    const addresses = this.#addresses(stage);
+    const addresses = this.#addresses(harness);
     return [...this.#parts].map(([agent, { expected, heard }]) => {
       const recorded = expected.map((message) =>
         comparable(replaceStrings(lineOf(message), addresses), ignore),
@@ -119,14 +125,16 @@ export class Playback {
     }
   }
 
-  #addresses(stage: Stage): Map<string, string> {
+  #addresses(harness: Harness): Map<string, string> {
     const pairs = Object.entries(this.#scenario.addresses);
-    return new Map(pairs.map(([name, address]) => [address, stage.addressOf(name) ?? address]));
+    return new Map(
+      pairs.map(([name, address]) => [address, harness.scratch.relay.addressOf(name) ?? address]),
+    );
   }
 
   /** A recorded line as it would be said in this run. */
-  #today(line: string, stage: Stage): string {
-    return replaceStrings(replaceStrings(line, this.#aliases), this.#addresses(stage));
+  #today(line: string, harness: Harness): string {
+    return replaceStrings(replaceStrings(line, this.#aliases), this.#addresses(harness));
   }
 }
 

@@ -1,12 +1,11 @@
-import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
-import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
-import { didYouMean } from '../../base/suggest.ts';
-import { Stage } from '../../deployment/stage.ts';
+import type { ErrorInfo } from '../../base/errors.ts';
 import type { Scenario } from '../../model/evaluation/scenario.ts';
-import { agentName, findAgentFolders } from '../../workspace/agents/folders.ts';
+import { defaultPatience } from '../../model/evaluation/settlement.ts';
+import { findAgent } from '../../workspace/agents/folders.ts';
+import { requireTrust } from '../../workspace/agents/trust.ts';
+import { openConfig } from '../../workspace/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import { Harness } from '../harness.ts';
 import { type AgentChanges, type Pace, Playback } from './playback.ts';
 
 export interface ReplayOptions extends Pace {
@@ -21,73 +20,30 @@ export interface ReplayResult {
 
 /** Plays a scenario to fresh copies of its agents, on a private relay, and compares their answers. */
 export async function replayScenario(scenario: Scenario, options: ReplayOptions): Promise<ReplayResult> {
-  const { workspace, signal } = options;
-  const folders = scenario.agents.map((name) => ({ name, folder: folderOf(workspace, name) }));
-  const playback = new Playback(scenario);
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-replay-')));
-  const stage: Stage = new Stage({
-    workspace,
-    signal,
-    onLine: (name, line) => playback.hear(name, line, stage),
+  const { workspace, signal, timeoutMs } = options;
+  const folders = scenario.agents.map((name) => {
+    const folder = findAgent(workspace, name);
+    requireTrust(folder, name);
+    return { name, folder: folder.path };
   });
+  const playback = new Playback(scenario);
+  const harness: Harness = await Harness.start({
+    config: openConfig(workspace),
+    patience: { ...defaultPatience, timeoutMs },
+    signal,
+    onLine: (name, line) => playback.hear(name, line, harness),
+  });
+  const { scratch, failures } = harness;
   try {
     for (const { name, folder } of folders) {
-      if (!(await stage.start(name, freshCopy(folder, scratch))))
-        return { passed: false, agents: [], failures: stage.failures };
+      const launch = { name, folder: scratch.copy(folder), secrets: scratch.deployment.grantedTo(folder) };
+      if (!(await harness.start(launch))) return { passed: false, agents: [], failures };
     }
-    await playback.play(stage, options);
+    await playback.play(harness, options);
   } finally {
-    await stage.close();
-    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+    await harness.close();
   }
-  const agents = playback.compare(stage);
+  const agents = playback.compare(harness);
   const same = agents.every(({ changes }) => changes.every(({ type }) => type === 'same'));
-  return { passed: same && stage.failures.length === 0, agents, failures: stage.failures };
-}
-
-function folderOf(workspace: Workspace, name: string): string {
-  const folders = findAgentFolders(workspace.agents);
-  const wanted = agentName(name).replace(/#.*/, '');
-  const found = folders.find(({ agent }) => agent === wanted);
-  if (!found) {
-    throw new ConclaveError('unknown_agent', `The scenario needs an agent named ${wanted}.`, {
-      where: { file: workspace.agents },
-      hint:
-        didYouMean(
-          wanted,
-          folders.map(({ agent }) => agent),
-        ) ?? 'Name its workspace with --workspace.',
-    });
-  }
-  if (found.untrusted) {
-    throw new ConclaveError(
-      'untrusted',
-      `${wanted} came from ${found.untrusted}, and has not been trusted yet.`,
-      {
-        hint: 'Read its code, then trust it in the app.',
-      },
-    );
-  }
-  return found.path;
-}
-
-/** The agent without its `state/`. What it writes is thrown away. */
-function freshCopy(folder: string, scratch: string): string {
-  const copy = join(scratch, basename(folder));
-  if (existsSync(copy)) return copy;
-  const source = realpathSync(folder);
-  const leftOut = ['state', 'logs', 'node_modules', '.git', '.venv', 'venv'];
-  cpSync(source, copy, {
-    recursive: true,
-    filter: (path) => dirname(path) !== source || !leftOut.includes(basename(path)),
-  });
-  // The nearest packages, as the agent would have found them where it is.
-  for (const [from, to] of [
-    [source, copy],
-    [join(folder, '..', '..'), scratch],
-  ] as const) {
-    const [packages, link] = [join(from, 'node_modules'), join(to, 'node_modules')];
-    if (existsSync(packages) && !existsSync(link)) symlinkSync(packages, link, 'junction');
-  }
-  return copy;
+  return { passed: same && failures.length === 0, agents, failures };
 }

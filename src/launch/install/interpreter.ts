@@ -2,15 +2,13 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import which from 'which';
 import { ConclaveError } from '../../base/errors.ts';
+import { pythonVariable } from '../../model/agents/reports.ts';
 
 export interface Interpreter {
   /** The real program, past any shim such as pyenv's. */
   path: string;
   version: string;
 }
-
-/** Names the interpreter to use, in place of the first on the PATH. */
-export const pythonVariable = 'CONCLAVE_PYTHON';
 
 const oldestMinor = 9;
 const commands = [

@@ -2,24 +2,24 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
-import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
+import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { readBytes, readJson, readText, writeAtomically } from '../../base/node/files.ts';
-import type { Env } from '../environment.ts';
-import type { Command } from '../executor/terminal-process.ts';
+import { withLock } from '../../base/node/lock.ts';
+import { explainExit } from '../executor/explain-exit.ts';
+import { type InstallOptions, runInstaller } from './installer.ts';
 
 const lockFiles = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'package-lock.json': 'npm' };
 const maxLockBytes = 64 * 1024 * 1024;
 
 const stampFile = (folder: string) => join(folder, 'node_modules', '.conclave-installed');
 
-/** The command that installs what the folder's `package.json` names; undefined when there is nothing to do. */
-export function packageInstall(folder: string, env: Env): Command | undefined {
+/** Installs what the folder's `package.json` names, unless that has been done since it last changed. */
+export async function installPackages(folder: string, options: InstallOptions): Promise<void> {
   const file = join(folder, 'package.json');
-  if (!existsSync(file)) return undefined;
   const wanted = dependencies(file);
-  if (Object.keys(wanted).length === 0) return undefined;
-  if (existsSync(stampFile(folder)) && readText(stampFile(folder)) === digest(folder)) return undefined;
+  const isInstalled = () => existsSync(stampFile(folder)) && readText(stampFile(folder)) === digest(folder);
+  if (Object.keys(wanted).length === 0 || isInstalled()) return;
   if (typeof wanted.conclave === 'string' && !/[:/]/.test(wanted.conclave)) {
     throw new ConclaveError(
       'bad_dependency',
@@ -31,7 +31,7 @@ export function packageInstall(folder: string, env: Env): Command | undefined {
     );
   }
 
-  const path = [env.PATH, dirname(process.execPath)].join(delimiter);
+  const path = [options.env.PATH, dirname(process.execPath)].join(delimiter);
   const find = (tool: string) => which.sync(tool, { path, nothrow: true });
   const locked = Object.entries(lockFiles).find(([name]) => existsSync(join(folder, name)))?.[1];
   const tool = (locked && find(locked)) || find('npm');
@@ -47,18 +47,23 @@ export function packageInstall(folder: string, env: Env): Command | undefined {
     npm_config_progress: 'false',
     npm_config_update_notifier: 'false',
   };
-  return { file: tool, args: ['install'], cwd: folder, env: { ...env, ...quiet, PATH: path } };
-}
 
-export function installError(folder: string, { message }: ErrorInfo): ConclaveError {
-  return new ConclaveError('install_failed', `Its packages could not be installed: ${message}`, {
-    where: { file: join(folder, 'package.json') },
-    hint: 'Check their names and versions, and the network. The terminal has the details.',
-  });
-}
+  async function install(program: string): Promise<void> {
+    if (isInstalled()) return;
+    const env = { ...options.env, ...quiet, PATH: path };
+    const { exit, output } = await runInstaller([program, 'install'], folder, { ...options, env });
+    if (exit.code === 0) return writeAtomically(stampFile(folder), digest(folder));
+    const { message } = explainExit(exit, output);
+    throw new ConclaveError('install_failed', `Its packages could not be installed: ${message}`, {
+      where: { file },
+      hint: 'Check their names and versions, and the network. The terminal has the details.',
+    });
+  }
 
-export function markInstalled(folder: string): void {
-  writeAtomically(stampFile(folder), digest(folder));
+  options.onStep('Installing the packages of package.json');
+  // Instances of one agent share its folder, and may be started together.
+  const lock = join(folder, 'node_modules', '.conclave-lock');
+  await withLock(lock, () => install(tool), { signal: options.signal });
 }
 
 function dependencies(file: string): Record<string, unknown> {

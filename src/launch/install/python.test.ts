@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { folderWith } from '../../client/test-support/stage.ts';
 import { runFolder } from '../../runner/python/test-support/stage.ts';
 import { addRequirement, requirementsOf } from '../../workspace/agents/requirements.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 import { findPython } from './interpreter.ts';
 import { prepareEnvironment } from './python.ts';
 
@@ -25,8 +26,13 @@ async function localRegistry(packages: Record<string, string>): Promise<string> 
 
 async function prepare(folder: string, workspace: string) {
   const steps: string[] = [];
-  const env = { ...process.env, CONCLAVE_WORKSPACE: workspace };
-  return { python: await prepareEnvironment(folder, { env, onStep: (step) => steps.push(step) }), steps };
+  const options = {
+    workspace: locateWorkspace(workspace),
+    env: process.env,
+    onStep: (step) => steps.push(step),
+    onOutput() {},
+  };
+  return { python: await prepareEnvironment(folder, options), steps };
 }
 
 test('an agent that needs nothing starts with no install', async () => {

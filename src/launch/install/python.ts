@@ -1,25 +1,18 @@
-import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { stripVTControlCharacters } from 'node:util';
 import { ConclaveError } from '../../base/errors.ts';
 import { withLock } from '../../base/node/lock.ts';
 import { requirementsOf } from '../../workspace/agents/requirements.ts';
-import { locateWorkspace, prepareWorkspace } from '../../workspace/workspace.ts';
+import { prepareWorkspace } from '../../workspace/workspace.ts';
+import { type InstallOptions, runInstaller } from './installer.ts';
 import { findPython, findUv, hasModernPip, type Interpreter } from './interpreter.ts';
 
-export interface EnvironmentOptions {
-  env: NodeJS.ProcessEnv;
-  /** Called with each step of an install, in a few words. */
-  onStep(step: string): void;
+export interface EnvironmentOptions extends InstallOptions {
   /** Packages to hold beyond what the folder asks for. */
   extra?: string[];
 }
 
-const progressLine = /^(?:Collecting|Downloading|Building|Installing|Resolved|Prepared|Installed)\b/;
 const localPath = /^(?:-e|--editable|-f|--find-links|[./\\])|file:|\.whl$/;
 
 /**
@@ -31,7 +24,7 @@ export async function prepareEnvironment(folder: string, options: EnvironmentOpt
   const python = await findPython(options.env, folder);
   if (requirements.length === 0) return python.path;
 
-  const workspace = locateWorkspace(options.env.CONCLAVE_WORKSPACE);
+  const { workspace, signal } = options;
   const key = [python, requirements.toSorted(), requirements.some((line) => localPath.test(line)) && folder];
   const digest = createHash('sha256').update(JSON.stringify(key)).digest('hex').slice(0, 16);
   const home = join(workspace.data, 'environments', digest);
@@ -55,7 +48,7 @@ export async function prepareEnvironment(folder: string, options: EnvironmentOpt
       throw error;
     }
   };
-  await withLock(join(workspace.data, 'locks', `environment-${digest}`), install, { onWait });
+  await withLock(join(workspace.data, 'locks', `environment-${digest}`), install, { onWait, signal });
   return program;
 }
 
@@ -112,28 +105,20 @@ async function build(plan: Build, options: EnvironmentOptions) {
   }
 }
 
-/** Shows a tool's output as it comes. Resolves with the reason when it fails. */
-async function run([program = '', ...args]: string[], cwd: string, { env, onStep }: EnvironmentOptions) {
-  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
-  const end = () => child.kill();
-  process.once('exit', end);
-  let last: string[] = [];
-  for (const input of [child.stdout, child.stderr]) {
-    createInterface({ input }).on('line', (printed) => {
-      process.stderr.write(`${printed}\n`);
-      // With FORCE_COLOR set, pip colours its errors even in a pipe.
-      const line = stripVTControlCharacters(printed).trim();
-      if (line) last = [...last.slice(-19), line];
-      if (progressLine.test(line)) onStep(line.replace(/ \(from .*/, '').slice(0, 120));
-    });
-  }
-  const [code] = await once(child, 'close').finally(() => process.off('exit', end));
-  if (code === 0) return undefined;
+/** Resolves with the reason when the tool fails. */
+async function run(words: string[], cwd: string, options: InstallOptions): Promise<string | undefined> {
+  const { exit, output } = await runInstaller(words, cwd, options);
+  if (exit.code === 0) return undefined;
+  const last = output
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean)
+    .slice(-20);
   const from = last.findLastIndex((line) => /^(?:error\b|×|The virtual environment)/i.test(line));
   const reason = last
     .slice(from)
     .join(' ')
     .replace(/^(?:error:|×)\s*/i, '')
     .slice(0, 400);
-  return `${reason.replace(/\.$/, '') || `${program} ended with code ${code}`}.`;
+  return `${reason.replace(/\.$/, '') || `${words[0]} ended with code ${exit.code}`}.`;
 }

@@ -1,11 +1,9 @@
 import { ConclaveError } from '../../base/errors.ts';
-import { Limits } from '../../base/limits.ts';
 import { tryLock } from '../../base/node/lock.ts';
 import { pinFolder } from '../../base/node/pinned-folders.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
+import { openConfig, type WorkspaceConfig } from '../../workspace/config.ts';
 import { hostLockPath } from '../../workspace/host-address.ts';
-import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
-import { openSettings, type Section, type Settings } from '../../workspace/settings.ts';
 import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
 
 export interface HostOptions {
@@ -23,12 +21,8 @@ export interface HostOptions {
 }
 
 /** What every service of the host is given. */
-export interface Core {
+export interface Core extends WorkspaceConfig {
   options: HostOptions;
-  workspace: Workspace;
-  settings: Settings;
-  limits: Section<Limits>;
-  secrets: Secrets;
   store: RemoteStore;
 }
 
@@ -51,8 +45,5 @@ export function claimWorkspace(workspace: Workspace, hint: string): () => void {
 
 export async function openCore(options: HostOptions): Promise<Core> {
   const { workspace } = options;
-  const settings = openSettings(workspace);
-  const limits = settings.section('limits', Limits);
-  const secrets = openSecrets(workspace);
-  return { options, workspace, settings, limits, secrets, store: await startStore(workspace.database) };
+  return { ...openConfig(workspace), options, store: await startStore(workspace.database) };
 }

@@ -3,6 +3,8 @@ import { createRouterClient } from '@orpc/server';
 import { RPCHandler as PortHandler } from '@orpc/server/message-port';
 import { RPCHandler as SocketHandler } from '@orpc/server/ws';
 import type { Api } from '../../api/client.ts';
+import { Deployment } from '../../deployment/deployment.ts';
+import { LoginShell } from '../../launch/login-shell.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgents } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
@@ -42,8 +44,15 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const core = await openCore(options);
     own(core.store, 'database');
     const traffic = own(await startTraffic(core), 'relay');
-    const withTraffic = { ...core, traffic };
-    const agents = own(await startAgents(withTraffic), 'agents');
+    const loginShell = own(new LoginShell());
+    const deployment = await Deployment.start({
+      config: core,
+      // The relay's recorder uses the store too, so the host closes it.
+      openStore: async () => ({ ...core.store, async close() {} }),
+      inherited: () => loginShell.inherited(),
+    });
+    const withTraffic = { ...core, traffic, deployment: own(deployment, 'relay') };
+    const agents = own(await startAgents(withTraffic, loginShell), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
     const context = { ...withAgents, loom };

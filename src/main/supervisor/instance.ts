@@ -1,35 +1,43 @@
 import { join } from 'node:path';
 import { ConclaveError, describeError } from '../../base/errors.ts';
-import { Listeners, until } from '../../base/node/feed.ts';
-import type { TerminalSize } from '../../launch/executor/terminal-process.ts';
+import { Listeners } from '../../base/node/feed.ts';
+import {
+  AgentRun,
+  type AgentRunOptions,
+  type LinkedRun,
+  type RunOutcome,
+} from '../../deployment/agent-run.ts';
+import type { DeploymentRelay } from '../../deployment/relay.ts';
+import type { TerminalSize } from '../../launch/executor/execution.ts';
+import { inTerminal } from '../../launch/executor/terminal.ts';
 import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents/agent.ts';
 import { describeExit } from '../../model/agents/status-text.ts';
 import type { AgentFolder } from '../../workspace/agents/folders.ts';
+import { requireTrust } from '../../workspace/agents/trust.ts';
 import { Output } from '../../workspace/logs/output.ts';
-import type { RunContext } from './context.ts';
 import { Reloader } from './reloader.ts';
 import { decideRestart } from './restart-policy.ts';
-import { type Ending, Run, type RunOwner } from './run.ts';
-import type { AgentRun } from './seams.ts';
 
-/** How long a start is waited for, not counting installs or its turn to load. The agent is left running either way. */
-const patienceMs = 60_000;
+/** What all the runs of one supervisor share. */
+export type InstanceContext = Required<
+  Pick<AgentRunOptions, 'deployment' | 'relay' | 'awaitTurn' | 'onLinked' | 'onSpawned'>
+>;
 
 /** Why a run was started. An `early_reload` follows a change made while the run before it was loading. */
 type Cause = 'user' | 'policy' | 'reload' | 'early_reload';
 
 /** One row of the agent list, through all its runs: it starts, stops, restarts and reloads them. */
-export class Instance implements RunOwner {
+export class Instance {
   readonly name: string;
   readonly output: Output;
   readonly changes = new Listeners();
   size: TerminalSize = { cols: 120, rows: 24 };
   folder: AgentFolder;
   /** The one on the relay. */
-  run?: Run;
+  run?: AgentRun;
 
-  readonly #context: RunContext;
-  readonly #offRelay = new Set<Run>();
+  readonly #context: InstanceContext;
+  readonly #offRelay = new Set<AgentRun>();
   /** The status while there is no run. */
   #resting: AgentStatus = { type: 'stopped' };
   #cause: Cause = 'user';
@@ -41,14 +49,15 @@ export class Instance implements RunOwner {
   #attempt = 0;
   #backOff?: NodeJS.Timeout;
 
-  constructor(context: RunContext, name: string, folder: AgentFolder) {
+  constructor(context: InstanceContext, name: string, folder: AgentFolder) {
     this.#context = context;
     this.name = name;
     this.folder = folder;
-    this.output = new Output(join(context.workspace.data, 'logs'), name, context.secrets);
+    const { workspace, secrets } = context.deployment.config;
+    this.output = new Output(join(workspace.data, 'logs'), name, secrets);
   }
 
-  get runs(): Run[] {
+  get runs(): AgentRun[] {
     return this.run ? [this.run, ...this.#offRelay] : [...this.#offRelay];
   }
 
@@ -75,7 +84,7 @@ export class Instance implements RunOwner {
       untrusted,
       status: this.status,
       restarts: this.#restarts,
-      run: run?.process && { id: run.identity.runId, pid: run.process.pid, startedAt: run.startedAt },
+      run: run?.process && { id: run.id, pid: run.process.pid, startedAt: run.startedAt },
       ...run?.details,
     };
   }
@@ -110,31 +119,25 @@ export class Instance implements RunOwner {
     this.#reloader = undefined;
   }
 
-  async startOffRelay(): Promise<AgentRun> {
+  async startOffRelay(): Promise<LinkedRun> {
     this.requireTrust();
-    const { kind, problem } = this.folder;
-    if (problem) throw ConclaveError.from(problem);
-    if (kind === 'command') {
-      throw new ConclaveError('not_linked', `${this.name} is a command, which Conclave cannot call into.`);
-    }
-    const run = new Run(this.#context, this, this.folder, true);
+    const run = this.#newRun(undefined);
     this.#offRelay.add(run);
     void run.ended.then(() => {
       this.#offRelay.delete(run);
       this.changed();
     });
-    await this.#until(() => run.shape !== undefined || !this.#offRelay.has(run));
-    if (run.shape && run.linked && this.#offRelay.has(run)) return run.linked;
-    await run.stop();
-    const { error } = await run.ended;
-    throw ConclaveError.from(
-      error ?? { code: 'not_loaded', message: `${this.name} did not finish loading.` },
-    );
+    return run.loaded();
   }
 
   /** Resolves once the start has succeeded or failed. */
   async settled(): Promise<AgentInfo> {
-    await this.#until(() => !this.run || !isPending(this.run.status));
+    for (let { run } = this; run && isPending(run.status); run = this.run) {
+      const waited = run;
+      await run.until(() => !isPending(waited.status));
+      // A run that ended may have been followed by a restart. One that is still pending is left running.
+      if (this.run === run) break;
+    }
     return this.info();
   }
 
@@ -169,12 +172,21 @@ export class Instance implements RunOwner {
   }
 
   requireTrust(): void {
-    const origin = this.folder.untrusted;
-    if (origin === undefined) return;
-    throw new ConclaveError('untrusted', `${this.name} came from ${origin}, and has not been trusted yet.`, {
-      hint: `It would run with all your rights. Read it, then trust it in the app or with \`conclave trust\`.`,
-      context: { agent: this.name },
+    requireTrust(this.folder, this.name);
+  }
+
+  #newRun(relay: DeploymentRelay | undefined): AgentRun {
+    const { name, folder, output } = this;
+    const run = new AgentRun({
+      ...this.#context,
+      relay,
+      name,
+      folder,
+      output,
+      spawn: inTerminal(() => this.size),
     });
+    run.changes.add(() => this.changed());
+    return run;
   }
 
   #launch(cause: Cause): void {
@@ -192,13 +204,13 @@ export class Instance implements RunOwner {
     this.#loading = true;
     this.#reloader = new Reloader(this.name, this.folder);
     this.output.note(cause === 'user' ? 'Starting.' : 'Starting again.');
-    const run = new Run(this.#context, this, this.folder, false);
+    const run = this.#newRun(this.#context.relay);
     this.run = run;
     void run.ended.then((ending) => this.#onEnd(run, ending));
     this.changed();
   }
 
-  #onEnd(run: Run, { stopped, exit, error }: Ending): void {
+  #onEnd(run: AgentRun, { stopped, exit, error }: RunOutcome): void {
     this.run = undefined;
     this.#loading = false;
     // A process has printed its own error.
@@ -233,16 +245,5 @@ export class Instance implements RunOwner {
   #rest(status: AgentStatus): void {
     this.#resting = status;
     this.changed();
-  }
-
-  /** Gives up once nothing has changed for a long while. */
-  async #until(done: () => boolean): Promise<void> {
-    const patience = new AbortController();
-    const excused = () => this.runs.some((run) => run.status.type === 'installing' || !run.process);
-    const timer = setTimeout(() => (excused() ? timer.refresh() : patience.abort()), patienceMs);
-    const unsubscribe = this.changes.add(() => timer.refresh());
-    await until(this.changes.add, done, patience.signal);
-    unsubscribe();
-    clearTimeout(timer);
   }
 }

@@ -32,6 +32,6 @@ export class Reloader {
   }
 
   #settingsOf(folder: AgentFolder): string {
-    return JSON.stringify(launchSettings(folder, { name: this.#name, agent: folder.agent }));
+    return JSON.stringify(launchSettings(folder, this.#name));
   }
 }

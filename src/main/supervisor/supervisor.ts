@@ -5,61 +5,66 @@ import pLimit from 'p-limit';
 import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import type { LinkedRun } from '../../deployment/agent-run.ts';
+import type { Deployment } from '../../deployment/deployment.ts';
+import { currentAddress, type DeploymentRelay } from '../../deployment/relay.ts';
 import { RunRecords } from '../../launch/executor/process-records.ts';
 import { readProcessTable } from '../../launch/executor/process-table.ts';
-import { type LoginPath, readLoginPath } from '../../launch/login-path.ts';
-import { startLinkServer } from '../../link/link-server.ts';
+import type { LoginShell } from '../../launch/login-shell.ts';
 import { type AgentInfo, type Diagnosis, instanceName } from '../../model/agents/agent.ts';
 import { type AgentFolder, agentName, findAgentFolders } from '../../workspace/agents/folders.ts';
-import { currentAddress, type RunContext } from './context.ts';
-import { Instance } from './instance.ts';
-import type { AgentRun, EnvProvider } from './seams.ts';
+import { Instance, type InstanceContext } from './instance.ts';
 import { watchAgents } from './watcher.ts';
 
-type Given = Pick<RunContext, 'workspace' | 'limits' | 'relay' | 'secrets'>;
-
+/** An agent that loads for longer than this no longer keeps the next one waiting. */
+const loadingTurnMs = 3000;
 const surveyMs = 2000;
 
 /** Keeps a row for each agent in the workspace's folder, and owns all their processes. */
 export class Supervisor {
   readonly changes = new Listeners();
-  readonly linkedRuns = new Listeners<[AgentRun]>();
-  readonly context: RunContext;
+  readonly linkedRuns = new Listeners<[LinkedRun]>();
 
   #instances = new Map<string, Instance>();
   /** Rows whose folders have gone, until their processes have too. */
   readonly #leaving = new Set<Instance>();
   readonly #notices = new Map<string, Diagnosis>();
   readonly #closing = new AbortController();
+  readonly #context: InstanceContext;
+  /** A few agents load at a time, so that starting fifty leaves the window a core. */
+  readonly #loading = pLimit(Math.max(4, availableParallelism()));
   readonly #records: RunRecords;
   readonly #watcher: { close(): Promise<void> };
   readonly #surveyTimer = setInterval(() => this.#surveySoon(), surveyMs).unref();
-  #loginPath?: Promise<LoginPath>;
   #surveying?: Promise<unknown>;
 
-  static async start(given: Given): Promise<Supervisor> {
-    const records = new RunRecords(join(given.workspace.data, 'run'));
+  static async start(
+    deployment: Deployment,
+    relay: DeploymentRelay,
+    loginShell: LoginShell,
+  ): Promise<Supervisor> {
+    const records = new RunRecords(join(deployment.config.workspace.data, 'run'));
     await records.endLeftovers();
-    return new Supervisor({ ...given, links: await startLinkServer() }, records);
+    const supervisor = new Supervisor(deployment, relay, records);
+    loginShell.problems.add((problem) =>
+      supervisor.#setNotice('Login shell', problem && { level: 'warning', ...problem }),
+    );
+    return supervisor;
   }
 
-  private constructor(given: Given & Pick<RunContext, 'links'>, records: RunRecords) {
+  private constructor(deployment: Deployment, relay: DeploymentRelay, records: RunRecords) {
     this.#records = records;
-    const loginPath = () => this.askLoginShell();
-    this.context = {
-      ...given,
-      get loginPath() {
-        return loginPath();
-      },
-      envProviders: [],
-      loading: pLimit(Math.max(4, availableParallelism())),
+    this.#context = {
+      deployment,
+      relay,
+      awaitTurn: (loaded) => this.#awaitTurn(loaded),
       onLinked: (run) => this.linkedRuns.emit(run),
       onSpawned: () => this.#surveySoon(),
     };
-    given.relay.onChange(() => this.#followRelay());
+    relay.onChange(() => this.#followRelay());
     this.refresh();
     this.#watcher = watchAgents(
-      given.workspace.root,
+      deployment.config.workspace.root,
       () => this.reload(),
       (error) =>
         this.#setNotice('File watching', {
@@ -106,18 +111,6 @@ export class Supervisor {
   current(names: string[]): Instance[] {
     this.refresh();
     return [...new Set(names.map((name) => this.get(name)))];
-  }
-
-  /** Once, and only when needed: a brief command has no use for the user's shell profile. */
-  askLoginShell(): Promise<LoginPath> {
-    this.#loginPath ??= readLoginPath(this.closing, (problem) =>
-      this.#setNotice('Login shell', problem && { level: 'warning', ...problem }),
-    );
-    return this.#loginPath;
-  }
-
-  provideEnv(provider: EnvProvider): void {
-    this.context.envProviders.push(provider);
   }
 
   refresh(): void {
@@ -167,12 +160,21 @@ export class Supervisor {
     const stops = [...this.instances, ...this.#leaving].map((instance) => instance.stop());
     await Promise.all([...stops, this.#watcher.close(), this.#surveying]);
     for (const { output } of this.instances) output.log.flush();
-    await Promise.all([this.#records.close(), this.context.links.close()]);
+    await this.#records.close();
+  }
+
+  #awaitTurn(loaded: Promise<void>): Promise<void> {
+    return new Promise((begin) => {
+      void this.#loading(() => {
+        begin();
+        return Promise.race([loaded, sleep(loadingTurnMs, undefined, { ref: false })]);
+      });
+    });
   }
 
   /** A process learns the relay's address only as it starts. */
   #followRelay(): void {
-    const address = currentAddress(this.context.relay);
+    const address = currentAddress(this.#context.relay);
     if (!address || this.closing.aborted) return;
     for (const instance of this.instances) {
       const { run } = instance;
@@ -194,7 +196,7 @@ export class Supervisor {
   #readFolders(): AgentFolder[] {
     const subject = 'Agents folder';
     try {
-      const { workspace, limits } = this.context;
+      const { workspace, limits } = this.#context.deployment.config;
       const folders = findAgentFolders(workspace.agents, limits.get().configBytes);
       this.#setNotice(subject, undefined);
       return folders;
@@ -212,7 +214,7 @@ export class Supervisor {
   }
 
   #add(name: string, folder: AgentFolder): Instance {
-    const instance = new Instance(this.context, name, folder);
+    const instance = new Instance(this.#context, name, folder);
     instance.changes.add(() => this.changes.emit());
     return instance;
   }

@@ -19,7 +19,17 @@ export const agentEnv = {
   agent: 'CONCLAVE_AGENT',
   /** Set when the agent is started only to fork or resume a thread: it loads, and stays off the relay. */
   offRelay: 'CONCLAVE_OFF_RELAY',
+  /** Set by `conclave run`: the agent has the user's terminal, and no app holds it on a relay. */
+  foreground: 'CONCLAVE_FOREGROUND',
+  /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
+  interpreters: 'CONCLAVE_INTERPRETERS',
 } as const;
+
+/** `conclave run --install` sets it to `yes`, which accepts every offer to install a package. */
+export const installVariable = 'CONCLAVE_INSTALL';
+
+/** Names the interpreter to use, in place of the first on the PATH. */
+export const pythonVariable = 'CONCLAVE_PYTHON';
 
 export const Phase = z.discriminatedUnion('type', [
   z.object({ type: z.literal('installing'), step: z.string() }),
@@ -35,6 +45,11 @@ export const shapeReport = topic('shape', AgentShape);
 
 /** A `fatal` error ends the process; any other is one handler's, and the agent goes on. */
 export const errorReport = topic('error', z.object({ error: ErrorInfo, fatal: z.boolean() }));
+
+const PythonNeed = z.object({ folder: z.string(), extra: z.array(z.string()) });
+
+/** Asks for the Python of a folder that the launch could not know of, or with more packages than it names. */
+export const pythonRequest = topic<z.infer<typeof PythonNeed>, string>('python', PythonNeed);
 
 const Destination = z.object({ host: z.string(), port: z.number() });
 

@@ -3,6 +3,7 @@ import { Json } from '../../base/json.ts';
 import { ModelChoice } from '../llm/providers.ts';
 import { Call, Ending, Entry, EntryQuery, type GateRecord, type Reply, Retry } from '../loom/entries.ts';
 import { topic } from '../topic.ts';
+import { CantripSpec } from './cantrip.ts';
 
 export type DeltaKind = 'text' | 'thinking' | 'args';
 
@@ -72,6 +73,8 @@ export const ForkRequest = z.object({
   system: z.string().optional(),
   /** Other values for that turn's gates, by the id of the gate record. */
   results: z.record(z.string(), Json).optional(),
+  /** Has the engine report every event of the fork, and its result, to a command that shows them. */
+  reports: z.boolean().optional(),
 });
 export type ForkRequest = z.infer<typeof ForkRequest>;
 
@@ -95,6 +98,10 @@ export const approvalRequest = topic<ApprovalRequest, boolean>('loom.approve', A
 // From the host to an agent.
 /** Takes an entity's id, and replies once its ending is durable: false when it was not running there. */
 export const cancelRequest = topic<string, boolean>('loom.cancel', z.string());
-/** These two reply with the entity's id once its run has begun. An `end` entry follows. */
+/** These three reply with the entity's id once its run has begun. An `end` entry follows. */
+export const castRequest = topic<{ spec: CantripSpec; intent: string }, string>(
+  'loom.cast',
+  z.object({ spec: CantripSpec, intent: z.string() }),
+);
 export const forkRequest = topic<ForkRequest, string>('loom.fork', ForkRequest);
 export const resumeRequest = topic<ResumeRequest, string>('loom.resume', ResumeRequest);

@@ -3,13 +3,13 @@ import { z } from 'zod';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { runStrands } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
-import { prepareEnvironment } from '../../launch/install/python.ts';
 import { hostLink } from '../../link/host-link.ts';
-import { agentEnv, phaseReport } from '../../model/agents/reports.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
 import { Channel } from './channel.ts';
 import { type PythonChild, startChild } from './child.ts';
+import { pythonFor } from './interpreter.ts';
 import { offerToInstall } from './offer.ts';
 import { PythonRealm } from './realm.ts';
 import { workingFolder } from './working-folder.ts';
@@ -29,7 +29,7 @@ export async function loadPythonStrand(source: StrandSource): Promise<LoadedStra
   const folder = dirname(source.file);
   let accepted: string | undefined;
   for (;;) {
-    const python = await environmentFor(folder, accepted);
+    const python = await pythonFor(folder, accepted ? [accepted] : []);
     // Only now, so that a name that cannot be installed leaves the file as it was.
     if (accepted) addRequirement(folder, accepted);
     const child = await startChild(python, source, workingFolder(source));
@@ -37,21 +37,6 @@ export async function loadPythonStrand(source: StrandSource): Promise<LoadedStra
     if (!loaded || 'strand' in loaded) return loaded;
     accepted = await packageToInstall(loaded, folder);
   }
-}
-
-async function environmentFor(folder: string, extra: string | undefined): Promise<string> {
-  const link = hostLink();
-  let installing = false;
-  const python = await prepareEnvironment(folder, {
-    env: process.env,
-    extra: extra ? [extra] : [],
-    onStep(step) {
-      installing = true;
-      link?.notify(phaseReport, { type: 'installing', step });
-    },
-  });
-  if (installing) link?.notify(phaseReport, { type: 'starting' });
-  return python;
 }
 
 /** The package that the user wants installed to get past `error`. Throws the error when there is none. */
@@ -65,7 +50,7 @@ async function packageToInstall(error: ErrorInfo, folder: string): Promise<strin
     });
   }
   // The app makes its own offer, as a button.
-  if (hostLink()) throw ConclaveError.from(error);
+  if (hostLink() && !process.env[agentEnv.foreground]) throw ConclaveError.from(error);
   if (await offerToInstall(name)) return name;
   const hint = `To install it, add ${name} to requirements.txt, or use \`conclave run --install\`.`;
   throw ConclaveError.from({ ...error, hint });

@@ -1,9 +1,7 @@
 import { read } from 'node:fs';
 import { isatty } from 'node:tty';
 import { promisify } from 'node:util';
-
-/** `conclave run --install` sets it to `yes`, which accepts every offer. */
-export const installVariable = 'CONCLAVE_INSTALL';
+import { installVariable } from '../../model/agents/reports.ts';
 
 /** Asks in the terminal whether to install a package that the agent imports and does not declare. */
 export async function offerToInstall(name: string): Promise<boolean> {

@@ -3,8 +3,10 @@ import { basename, join } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
 import { requireInPlace } from '../../base/node/pinned-folders.ts';
+import { didYouMean } from '../../base/suggest.ts';
 import { type AgentKind, agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
 import { type AgentConfig, withDefaults } from '../../model/agents/config.ts';
+import type { Workspace } from '../workspace.ts';
 import { readAgentConfig } from './config.ts';
 import { untrustedOrigin } from './trust.ts';
 
@@ -30,6 +32,7 @@ export function readAgentFolder(path: string, configBytes?: number): AgentFolder
   const [entry, kind] = Object.entries(entryFiles).find(([file]) => existsSync(join(path, file))) ?? [];
   const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
   try {
+    requireFolder(path);
     const config = withDefaults(readAgentConfig(path, configBytes));
     if (config.command) return { ...folder, config, kind: 'command' };
     if (entry) return { ...folder, config, kind, entry };
@@ -39,6 +42,13 @@ export function readAgentFolder(path: string, configBytes?: number): AgentFolder
   } catch (error) {
     return { ...folder, config: withDefaults({}), kind, problem: errorInfo(error) };
   }
+}
+
+function requireFolder(path: string): void {
+  if (isFolder(path)) return;
+  throw new ConclaveError('not_a_folder', existsSync(path) ? 'This is a file.' : 'There is no such folder.', {
+    hint: "Name the agent's folder.",
+  });
 }
 
 /** Every `agent_*` folder directly inside `parent`, by name. */
@@ -57,6 +67,22 @@ export function findAgentFolders(parent: string, configBytes?: number): AgentFol
     .map((name) => join(parent, name))
     .filter(isFolder)
     .map((path) => readAgentFolder(path, configBytes));
+}
+
+/** The folder of the workspace's agent, or instance, of this name. Throws `unknown_agent`, with a suggestion. */
+export function findAgent({ agents }: Workspace, name: string): AgentFolder {
+  const folders = findAgentFolders(agents);
+  const wanted = agentName(name).replace(/#.*/, '');
+  const found = folders.find(({ agent }) => agent === wanted);
+  if (found) return found;
+  throw new ConclaveError('unknown_agent', `There is no agent named ${wanted}.`, {
+    where: { file: agents },
+    hint:
+      didYouMean(
+        wanted,
+        folders.map(({ agent }) => agent),
+      ) ?? 'Name its workspace with --workspace.',
+  });
 }
 
 /** Folders that tools make inside an agent's, and can make again. */

@@ -1,5 +1,5 @@
+import type { Deployment } from '../../../deployment/deployment.ts';
 import type { SavedGroups } from '../../../workspace/agents/groups.ts';
-import type { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
 import type { Core } from '../core.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
@@ -12,6 +12,6 @@ export interface AgentsContext extends Core {
   supervisor: Supervisor;
   savedGroups: SavedGroups;
   groups: GroupLauncher;
-  grants: Grants;
+  deployment: Deployment;
   monitor: WorkspaceMonitor;
 }

@@ -2,10 +2,10 @@ import { statfsSync } from 'node:fs';
 import { sep } from 'node:path';
 import which from 'which';
 import { describeError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
-import type { Env } from '../../../launch/environment.ts';
-import { TerminalProcess } from '../../../launch/executor/terminal-process.ts';
+import type { Variables } from '../../../launch/environment.ts';
+import { Execution } from '../../../launch/executor/execution.ts';
+import { inTerminal } from '../../../launch/executor/terminal.ts';
 import { findPython, findUv } from '../../../launch/install/interpreter.ts';
-import { baseEnv } from '../../../launch/plan.ts';
 import { type Diagnosis, statusError } from '../../../model/agents/agent.ts';
 import type { AgentsContext } from './context.ts';
 
@@ -20,6 +20,7 @@ function fault(subject: string, level: Diagnosis['level'], { hint, ...error }: E
 /** Checks what agents need of this machine and this workspace. An error is what stops every agent. */
 export async function diagnoseHost({
   supervisor,
+  deployment,
   workspace,
   traffic,
   secrets,
@@ -27,7 +28,7 @@ export async function diagnoseHost({
 }: AgentsContext): Promise<Diagnosis[]> {
   monitor.check();
   if (monitor.notice) return [monitor.notice];
-  const env = await baseEnv(supervisor.context);
+  const env = await deployment.inherited();
   supervisor.refresh();
   const agents = supervisor.list();
   const broken = agents.flatMap(({ name, folder, status }) => {
@@ -74,7 +75,7 @@ export async function diagnoseHost({
   ];
 }
 
-async function checkTerminal(env: Env, cwd: string): Promise<Diagnosis> {
+async function checkTerminal(env: Variables, cwd: string): Promise<Diagnosis> {
   try {
     const command = {
       file: process.execPath,
@@ -82,7 +83,7 @@ async function checkTerminal(env: Env, cwd: string): Promise<Diagnosis> {
       cwd,
       env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
     };
-    const { code } = await new TerminalProcess(command, { cols: 80, rows: 24 }, () => {}).ended;
+    const { code } = await new Execution(command, inTerminal(), () => {}).ended;
     if (code !== 0) throw new Error(`A trial process ended with code ${code}.`);
     return ok('Terminal', 'Processes start in a pseudo-terminal');
   } catch (error) {
@@ -90,7 +91,7 @@ async function checkTerminal(env: Env, cwd: string): Promise<Diagnosis> {
   }
 }
 
-async function checkPython(env: Env): Promise<Diagnosis> {
+async function checkPython(env: Variables): Promise<Diagnosis> {
   try {
     const { path, version } = await findPython(env);
     return ok('Python', `${version} at ${path}; environments by ${findUv(env) ? 'uv' : 'venv'}`);
@@ -99,7 +100,7 @@ async function checkPython(env: Env): Promise<Diagnosis> {
   }
 }
 
-function checkProgram(name: string, env: Env, without: string): Diagnosis {
+function checkProgram(name: string, env: Variables, without: string): Diagnosis {
   const path = which.sync(name, { path: env.PATH, nothrow: true });
   return path
     ? ok(name, path)

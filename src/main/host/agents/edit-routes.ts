@@ -1,6 +1,5 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
-import { baseEnv } from '../../../launch/plan.ts';
 import { openAgentEditor } from '../../../workspace/agents/editor.ts';
 import { listFiles, readAgentFile, writeAgentFile } from '../../../workspace/agents/files.ts';
 import type { ImportRequest } from '../../../workspace/agents/import.ts';
@@ -28,7 +27,7 @@ export function editRoutes(context: AgentsContext) {
 
   async function importNew(request: ImportRequest, cancel?: AbortSignal) {
     const signal = AbortSignal.any([supervisor.closing, ...(cancel ? [cancel] : [])]);
-    return editor.importNew(request, { env: await baseEnv(supervisor.context), signal });
+    return editor.importNew(request, { env: await context.deployment.inherited(), signal });
   }
 
   return {

@@ -51,7 +51,7 @@ export function agentsRouter(context: AgentsContext) {
     get: api.get.handler(({ input }) => supervisor.get(input.name).info()),
     watch: api.watch.handler(({ signal }) => {
       // A window has opened. Its first Start need not wait for the shell.
-      void supervisor.askLoginShell();
+      void context.deployment.inherited();
       return watch(supervisor.changes.add, snapshot, { signal, everyMs: 100 });
     }),
     usage: api.usage.handler(({ signal }) =>

@@ -1,4 +1,4 @@
-import type { Agents } from '../../supervisor/seams.ts';
+import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
 

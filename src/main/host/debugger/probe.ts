@@ -1,4 +1,5 @@
 import { mapStrings } from '../../../base/map-strings.ts';
+import type { LinkedRun } from '../../../deployment/agent-run.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import type { PausedAgent } from '../../../model/debugger/activity.ts';
 import {
@@ -18,7 +19,6 @@ import { compileFilter } from '../../../model/messages/filter.ts';
 import { INJECTED_SENDER } from '../../../model/messages/message.ts';
 import { previewOf } from '../../../model/messages/payload.ts';
 import { INJECTED_ADDRESS } from '../../../relay/hub.ts';
-import type { AgentRun } from '../../supervisor/seams.ts';
 import type { DebuggerContext } from './context.ts';
 import { LiveActivity } from './live-activity.ts';
 
@@ -42,14 +42,14 @@ export class Probe {
   readonly finished: Promise<void>;
 
   readonly #context: DebuggerContext;
-  readonly #run: AgentRun;
+  readonly #run: LinkedRun;
   readonly #owner: Owner;
   #storing: Promise<unknown> = Promise.resolve();
   #storedRun?: number;
   #unstored = 0;
   #shown = '';
 
-  constructor(context: DebuggerContext, run: AgentRun, owner: Owner) {
+  constructor(context: DebuggerContext, run: LinkedRun, owner: Owner) {
     this.#context = context;
     this.#run = run;
     this.#owner = owner;

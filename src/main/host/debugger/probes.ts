@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { Listeners } from '../../../base/node/feed.ts';
+import type { LinkedRun } from '../../../deployment/agent-run.ts';
 import { AgentBreakpoint, type DebuggerStatus } from '../../../model/debugger/activity.ts';
 import type { Section } from '../../../workspace/settings.ts';
-import type { AgentRun } from '../../supervisor/seams.ts';
 import type { DebuggerContext } from './context.ts';
 import { Probe } from './probe.ts';
 
@@ -48,7 +48,7 @@ export class Probes {
     };
   }
 
-  #attach(context: DebuggerContext, run: AgentRun): void {
+  #attach(context: DebuggerContext, run: LinkedRun): void {
     const { name } = run;
     // Being busy or sampled wears off with no report to say so.
     const calm = setTimeout(() => this.changed.emit(name), 2100).unref();

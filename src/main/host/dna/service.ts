@@ -1,11 +1,12 @@
 import { implement } from '@orpc/server';
 import { dnaContract } from '../../../api/dna.ts';
-import type { Agents } from '../../supervisor/seams.ts';
+import type { Deployment } from '../../../deployment/deployment.ts';
+import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import { Drafts } from './drafts.ts';
 import type { Workbench } from './workbench.ts';
 
-export async function startDna(context: Core & { agents: Agents }) {
+export async function startDna(context: Core & { agents: Agents; deployment: Deployment }) {
   const drafts = new Drafts(context);
   // The parsers load with the first call that needs them.
   let loading: Promise<Workbench> | undefined;

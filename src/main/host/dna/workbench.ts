@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
+import type { Deployment } from '../../../deployment/deployment.ts';
 import { type Genome, textOf, toStrandName } from '../../../dna/genome.ts';
 import { isMergedFolder } from '../../../dna/manifest.ts';
 import { type Merge, merge, requireStrands } from '../../../dna/merge/merge.ts';
@@ -12,7 +13,7 @@ import { writeDocument } from '../../../dna/write/document.ts';
 import { writeFolder } from '../../../dna/write/folder.ts';
 import { mergedFolder } from '../../../dna/write/merged-folder.ts';
 import { runTrial } from '../../../evaluation/trial/trial.ts';
-import { folderEnv } from '../../../launch/environment.ts';
+import { readDotenv } from '../../../launch/project.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
 import type {
   MergePreview,
@@ -23,12 +24,12 @@ import type {
   TrialReport,
 } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
-import type { Agents } from '../../supervisor/seams.ts';
+import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
 import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
 
-type Context = Core & { agents: Agents };
+type Context = Core & { agents: Agents; deployment: Deployment };
 
 /** What the DNA editor asks of the host. Only `trial` runs an agent's code, and never in this process. */
 export class Workbench {
@@ -93,7 +94,7 @@ export class Workbench {
     input: { plan: MergePlan; messages: string[]; trust: boolean },
     signal?: AbortSignal,
   ): Promise<TrialReport> {
-    const { workspace, limits, secrets, agents } = this.#context;
+    const { workspace, limits, secrets, agents, deployment } = this.#context;
     const { genome, sources, untrusted } = this.#finished(input.plan);
     if (untrusted && !input.trust) {
       throw new ConclaveError(
@@ -112,10 +113,11 @@ export class Workbench {
       .list()
       .filter(({ name }) => sources.some(({ opened }) => opened.kind === 'agent' && opened.name === name));
     const running = runTrial({
-      workspace,
+      deployment,
+      secrets: Object.assign({}, ...homes.map(({ folder }) => deployment.grantedTo(folder))),
       env: Object.assign(
         {},
-        ...homes.map(({ folder }) => folderEnv(folder, workspace.root, limits.get().configBytes)),
+        ...homes.map(({ folder }) => readDotenv([workspace.root, folder], limits.get())),
       ),
       parents: sources.map((source) => ({ id: source.opened.id, genome: source.genome })),
       result: genome,

@@ -1,7 +1,7 @@
+import type { Deployment } from '../../../deployment/deployment.ts';
 import type { Activity } from '../../../deployment/loom/activity.ts';
 import type { Journal } from '../../../deployment/loom/journal.ts';
-import type { Providers } from '../../../workspace/providers.ts';
-import type { Agents } from '../../supervisor/seams.ts';
+import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 
 /** What the parts of the loom service share. */
@@ -9,5 +9,5 @@ export interface LoomContext extends Core {
   agents: Agents;
   activity: Activity;
   journal: Journal;
-  providers: Providers;
+  deployment: Deployment;
 }

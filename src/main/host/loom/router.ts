@@ -1,18 +1,19 @@
 import { implement } from '@orpc/server';
 import { loomContract } from '../../../api/loom.ts';
 import { type Listeners, watch } from '../../../base/node/feed.ts';
+import { followSharedLoom } from '../../../deployment/loom/sharing.ts';
 import { exportLoom } from '../../../deployment/loom/transfer/export.ts';
 import { importLoom } from '../../../deployment/loom/transfer/import.ts';
+import type { ThreadLauncher } from '../../../deployment/threads/launcher.ts';
 import type { ThreadFilter } from '../../../model/loom/threads.ts';
 import { masked, publicForm } from '../../../store/loom/protect.ts';
 import { testConnection } from './connection-test.ts';
 import type { LoomContext } from './context.ts';
-import type { Launcher } from './launcher.ts';
 import { followThread, readEntries, readSent } from './reading.ts';
 import { saveAgent } from './save-agent.ts';
 
-export function loomRouter(context: LoomContext, launcher: Launcher, invite: () => Record<string, string>) {
-  const { store, secrets, journal, activity, providers } = context;
+export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
+  const { store, secrets, journal, activity, providers, deployment } = context;
   const api = implement(loomContract);
 
   async function find(filter: ThreadFilter & { limit: number }) {
@@ -59,7 +60,9 @@ export function loomRouter(context: LoomContext, launcher: Launcher, invite: () 
     cancel: api.cancel.handler(({ input }) => activity.cancel(input.id)),
     approve: api.approve.handler(({ input }) => activity.answer(input.id, input.allow)),
     saveAgent: api.saveAgent.handler(({ input }) => saveAgent(context, input.name, input.spec)),
-    invite: api.invite.handler(invite),
+    invite: api.invite.handler(
+      () => deployment.invite((channel) => followSharedLoom(channel, deployment.loom)).env,
+    ),
 
     export: api.export.handler(({ input }) => exportLoom(context, input)),
     import: api.import.handler(({ input }) => importLoom(context, input.file, input.text)),

@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
 import { userInfo } from 'node:os';
 import { delimiter } from 'node:path';
+import { Listeners } from '../base/node/feed.ts';
 import type { Diagnosis } from '../model/agents/agent.ts';
+import { inheritedVariables, type Variables } from './environment.ts';
 import { sendSignal } from './executor/process-tree.ts';
 
 const patienceMs = 4000;
@@ -9,18 +11,38 @@ const deadlineMs = 60_000;
 const barePath = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
 const fence = '__conclave_path__';
 
-export interface LoginPath {
+interface LoginPath {
   path: string;
 }
 
+type LoginProblem = Pick<Diagnosis, 'message' | 'hint'>;
+
+/** The PATH that the user's terminal has, for a host that was opened from the desktop and has a bare one. */
+export class LoginShell {
+  /** Emits why agents may miss programs, and undefined once that is over. */
+  readonly problems = new Listeners<[LoginProblem | undefined]>();
+  readonly #closing = new AbortController();
+  #asking?: Promise<LoginPath>;
+
+  /** The environment that agents inherit. The shell is asked once, since a brief command has no use for it. */
+  async inherited(): Promise<Variables> {
+    this.#asking ??= readLoginPath(this.#closing.signal, (problem) => this.problems.emit(problem));
+    return inheritedVariables((await this.#asking).path);
+  }
+
+  close(): void {
+    this.#closing.abort();
+  }
+}
+
 /**
- * The PATH that the user's terminal has. An app opened from the desktop inherits a bare one, without the
- * Python or npm that their profile adds. Never rejects, and waits only a few seconds: the answer of a slower
+ * Adds the folders that the user's shell profile puts on the PATH, such as those of Python or npm.
+ * Never rejects, and waits only a few seconds: the answer of a slower
  * profile is put into the result when it comes. `report` gets the problem, and undefined once that is over.
  */
-export async function readLoginPath(
+async function readLoginPath(
   signal: AbortSignal,
-  report: (problem: Pick<Diagnosis, 'message' | 'hint'> | undefined) => void = () => {},
+  report: (problem: LoginProblem | undefined) => void,
 ): Promise<LoginPath> {
   const result = { path: process.env.PATH ?? '' };
   if (process.platform === 'win32' || signal.aborted) return result;

@@ -1,8 +1,8 @@
-import { hostOver } from '../../../engine/host/host.ts';
-import { castSpec, serveRequests } from '../../../engine/host/requests.ts';
-import { standInLlm } from '../../../engine/providers/stand-in.ts';
-import { hostLink } from '../../../link/host-link.ts';
-import { castRequest } from './cast-request.ts';
+import { hostLink } from '../../link/host-link.ts';
+import { castRequest } from '../../model/engine/runs.ts';
+import { standInLlm } from '../providers/stand-in.ts';
+import { hostOver } from './host.ts';
+import { castSpec, serveRequests } from './requests.ts';
 
 const WORD_DELAY_MS = 25;
 

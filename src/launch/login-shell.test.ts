@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mergePaths } from './login-path.ts';
+import { mergePaths } from './login-shell.ts';
 
 test.each([
   ['the desktop', 'usr bin', 'brew usr bin', 'brew usr bin'],

@@ -1,20 +1,20 @@
-import type { ProcessTree } from '../../launch/executor/process-tree.ts';
-import { holdsPort } from '../../launch/executor/socket-owner.ts';
-import type { Phase } from '../../model/agents/reports.ts';
-import { type Endpoint, formatAddress } from '../../relay/address.ts';
-import type { RelayAccess } from './context.ts';
+import type { ProcessTree } from '../launch/executor/process-tree.ts';
+import { holdsPort } from '../launch/executor/socket-owner.ts';
+import type { Phase } from '../model/agents/reports.ts';
+import type { DeploymentRelay } from './relay.ts';
 
 /**
  * Follows the connections of a program that reports nothing itself. It is given a port of its own; one that
- * dials the relay's usual port regardless is known by the process that holds the socket.
+ * dials the relay's usual port regardless is known by the process that holds the socket. Returns
+ * a function that stops following.
  */
-export async function followCommandPeers(
-  relay: RelayAccess,
+export function followCommandPeers(
+  relay: DeploymentRelay,
   name: string,
+  ownPort: string,
   tree: () => ProcessTree | undefined,
   onPhase: (phase: Phase) => void,
-): Promise<{ endpoint: Endpoint; close(): Promise<void> }> {
-  const { host, port, close } = await relay.endpointFor(name);
+): () => void {
   let seen = new Set(relay.peers().map((peer) => peer.address));
   let connected = false;
 
@@ -24,7 +24,7 @@ export async function followCommandPeers(
     if (await holdsPort(pids, Number(address.split(':').at(-1)))) relay.namePeer(address, name);
   }
 
-  const unsubscribe = relay.onChange(() => {
+  return relay.onChange(() => {
     const peers = relay.peers();
     const strangers = peers.filter((peer) => peer.name === undefined && !seen.has(peer.address));
     seen = new Set(peers.map((peer) => peer.address));
@@ -33,15 +33,7 @@ export async function followCommandPeers(
     const own = peers.find((peer) => peer.name === name);
     if (connected === (own !== undefined)) return;
     connected = !connected;
-    if (own) onPhase({ type: 'connected', address: own.address, relay: formatAddress(host, port) });
+    if (own) onPhase({ type: 'connected', address: own.address, relay: ownPort });
     else onPhase({ type: 'retrying', attempt: 1, retryAt: Date.now(), reason: 'It has left the relay.' });
   });
-
-  return {
-    endpoint: { host, port },
-    close() {
-      unsubscribe();
-      return close();
-    },
-  };
 }

@@ -1,0 +1,110 @@
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { splitWords } from '../../base/words.ts';
+import type { Deployment } from '../../deployment/deployment.ts';
+import type { EngineLink } from '../../deployment/loom/engine-link.ts';
+import { type Blueprint, blueprintOf } from '../../engine/config/blueprint.ts';
+import { configOf } from '../../engine/config/spec.ts';
+import { configError } from '../../engine/errors.ts';
+import type { Gate } from '../../engine/gates/gate.ts';
+import { type McpGates, mcpGates } from '../../engine/gates/mcp.ts';
+import { type Host, hostOver } from '../../engine/host/host.ts';
+import { serveRequests } from '../../engine/host/requests.ts';
+import type { Llm } from '../../engine/providers/llm.ts';
+import { providerLlm } from '../../engine/providers/provider.ts';
+import { standInLlm } from '../../engine/providers/stand-in.ts';
+import { askOnTerminal } from '../../engine/run/approval.ts';
+import { guardSecret } from '../../engine/secrets.ts';
+import { openLink } from '../../link/host-link.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
+import type { ApprovalRequest } from '../../model/engine/runs.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { startCommandDeployment } from '../deployment.ts';
+import { progress } from '../output.ts';
+import { type CastOptions, specOf } from './options.ts';
+import { providerPicker } from './pick-provider.ts';
+
+/** The engine in a command's own process, set up as its flags say, with the workspace's loom and models. */
+export interface EngineSession {
+  deployment: Deployment;
+  host: Host;
+  /** The deployment's end of this engine's link. */
+  link: EngineLink;
+  llmOf(spec: CantripSpec): Promise<Llm>;
+  blueprint(spec: CantripSpec, more?: Gate[]): Blueprint;
+}
+
+/** The engine's own hints speak of options in code. */
+const flagHints: Record<string, string> = {
+  root_required: 'Name it with --root.',
+  write_scope_required: 'List the paths that it may change with --write.',
+  allow_list_required: 'List the hosts that it may reach with --allow.',
+};
+
+/** Gives `work` what every command of the engine needs, and releases it afterwards. */
+export async function withSession<T>(
+  workspace: Workspace,
+  options: CastOptions,
+  work: (session: EngineSession) => Promise<T>,
+): Promise<T> {
+  const { deployment, shared, close } = await startCommandDeployment(
+    workspace,
+    (request, agent) => options.yes || approve(request, new AbortController().signal, agent),
+  );
+  const linked = Promise.withResolvers<EngineLink>();
+  const invitation = deployment.invite((peer) =>
+    linked.resolve(deployment.serveEngine(peer, '', process.env)),
+  );
+  const channel = openLink(invitation.env);
+  const servers: McpGates[] = [];
+  const pick = providerPicker(options, deployment.config.providers);
+  const host: Host = {
+    ...hostOver(channel),
+    agent: undefined,
+    provider: async (choice) => pick(choice),
+    approve,
+  };
+
+  /** With no terminal to ask in, the question goes to the app. With no app either, `askOnTerminal` says so. */
+  async function approve(request: ApprovalRequest, signal: AbortSignal, agent = ''): Promise<boolean> {
+    const onAsked = () => progress(`Waiting for you to approve ${request.call.gate} in the app.`);
+    const inApp = process.stdin.isTTY ? undefined : await shared.ask(request, agent, onAsked);
+    return inApp ?? askOnTerminal(request, signal);
+  }
+
+  async function llmOf({ model = {} }: CantripSpec): Promise<Llm> {
+    if (options.scripted) return standInLlm();
+    const provider = pick(model);
+    if (provider) return providerLlm(provider);
+    const hint =
+      'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings. To try it without, pass --scripted.';
+    throw configError('no_model', 'No model is set.', hint);
+  }
+
+  function blueprint(spec: CantripSpec, more: Gate[] = []): Blueprint {
+    try {
+      const config = configOf(spec);
+      const gates = [...config.circle.gates, ...servers.flatMap((server) => server.gates), ...more];
+      return blueprintOf(
+        { ...config, llm: () => llmOf(spec), circle: { ...config.circle, gates } },
+        host,
+        spec,
+      );
+    } catch (error) {
+      const hint = flagHints[errorInfo(error).code];
+      throw hint ? ConclaveError.from({ ...errorInfo(error), hint }) : error;
+    }
+  }
+
+  try {
+    for (const secret of deployment.config.secrets.values()) guardSecret(secret);
+    for (const server of options.mcp ?? []) {
+      const [command = '', ...args] = splitWords(server);
+      const place = /^https?:/.test(server) ? { url: server } : { command, args };
+      servers.push(await mcpGates({ ...place, approval: !options.yes }));
+    }
+    serveRequests(channel, { ...host, blueprintOf: (earlier) => blueprint(specOf(options, earlier)) });
+    return await work({ deployment, host, link: await linked.promise, llmOf, blueprint });
+  } finally {
+    await Promise.all([close(), ...servers.map((server) => server.close())]);
+  }
+}

@@ -1,0 +1,310 @@
+import { randomUUID } from 'node:crypto';
+import { addAbortListener } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { mapStrings } from '../base/map-strings.ts';
+import { Listeners, until } from '../base/node/feed.ts';
+import { Execution, type Spawner } from '../launch/executor/execution.ts';
+import { asListed, explainExit } from '../launch/executor/explain-exit.ts';
+import type { Command } from '../launch/plan.ts';
+import type { Channel } from '../link/channel.ts';
+import type { AgentActivity, AgentInfo, AgentStatus, Exit } from '../model/agents/agent.ts';
+import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
+import type { AgentShape } from '../model/agents/shape.ts';
+import { type Endpoint, formatAddress } from '../relay/address.ts';
+import { followCommandPeers } from './command-peers.ts';
+import type { Deployment, Launch } from './deployment.ts';
+import type { EngineLink } from './loom/engine-link.ts';
+import { currentAddress, type DeploymentRelay } from './relay.ts';
+
+export interface AgentRunOptions extends Omit<Launch, 'relay' | 'offRelay'> {
+  deployment: Deployment;
+  /** Left out, the agent is loaded and kept off any relay. */
+  relay?: DeploymentRelay;
+  spawn: Spawner;
+  /** Gets what the agent and its installers print, unmasked, and the run's own remarks as notes. */
+  output: { write(text: string): void; note(text: string): void };
+  /** Resolves when the agent may begin to load. Its turn is over when `loaded` resolves. */
+  awaitTurn?(loaded: Promise<void>): Promise<void>;
+  /** Runs before the first of its reports is read. */
+  onLinked?(run: LinkedRun): void;
+  onSpawned?(): void;
+}
+
+/** An agent's process, once it has opened its link. A `command` agent has no link. */
+export interface LinkedRun {
+  /** The instance, such as `Door` or `Door#2`. */
+  name: string;
+  offRelay: boolean;
+  /** The run handles the topics for phases, shapes, errors and travel, and the deployment those of the engine. */
+  channel: Channel;
+  engine: EngineLink;
+  /** Settles once the process is gone; `stopped` is whether the user asked for that. */
+  ended: Promise<{ stopped: boolean }>;
+  onShape(listener: (shape: AgentShape) => void): void;
+  onPhase(listener: (phase: Phase) => void): void;
+  /** Shown on the agent's row until the run ends. */
+  setActivity(activity: AgentActivity): void;
+  stop(): Promise<void>;
+}
+
+export interface RunOutcome {
+  /** By Stop, or by Ctrl+C in its terminal. */
+  stopped: boolean;
+  /** Missing when no process was started. */
+  exit?: Exit;
+  error?: ErrorInfo;
+}
+
+const STOP_GRACE_MS = 3000;
+export const START_PATIENCE_MS = 60_000;
+/** An exit this soon after Ctrl+C is the user's doing. */
+const INTERRUPT_MS = 5000;
+/** This much of its output is kept, to explain a failure that it could not report. */
+const KEPT_CHARS = 32_000;
+
+/** One life of an agent in a deployment: its installs, then its process, with all that the process reports. */
+export class AgentRun {
+  readonly id = randomUUID();
+  readonly name: string;
+  readonly startedAt = Date.now();
+  /** Never rejects. */
+  readonly ended: Promise<RunOutcome>;
+  /** Emits when its status, its details or its process change. */
+  readonly changes = new Listeners();
+  /** Emits each error of a handler, which the agent survived. */
+  readonly handlerErrors = new Listeners<[ErrorInfo]>();
+  status: AgentStatus = { type: 'starting' };
+  /** What its row shows besides the status. */
+  details: Pick<AgentInfo, 'states' | 'paused' | 'lastError' | 'travel'> = {};
+  /** Set once it has ended. */
+  outcome?: RunOutcome;
+  process?: Execution;
+  linked?: LinkedRun;
+  shape?: AgentShape;
+  /** The relay's address when the process was given its own. */
+  relayAddress?: string;
+
+  readonly #options: AgentRunOptions;
+  readonly #phases = new Listeners<[Phase]>();
+  readonly #shapes = new Listeners<[AgentShape]>();
+  readonly #loaded = Promise.withResolvers<void>();
+  readonly #stopping = new AbortController();
+  readonly #cleanUps: (() => unknown)[] = [];
+  /** The address that it was told to connect to. */
+  #assigned?: string;
+  #interruptedAt = 0;
+  #fatal?: ErrorInfo;
+  #admission?: AbortController;
+  #consent?: PromiseWithResolvers<boolean>;
+
+  constructor(options: AgentRunOptions) {
+    this.#options = options;
+    this.name = options.name;
+    this.ended = this.#run()
+      .finally(() => Promise.all(this.#cleanUps.map((cleanUp) => cleanUp())))
+      .catch((error): Omit<RunOutcome, 'stopped'> => ({ error: errorInfo(error) }))
+      .then(({ exit, error }) => {
+        this.#loaded.resolve();
+        this.#admission?.abort();
+        this.answerTravel(false);
+        const stopped = this.#stopping.signal.aborted || Date.now() - this.#interruptedAt < INTERRUPT_MS;
+        this.outcome = { stopped, exit, error: stopped || !error ? undefined : this.#presented(error) };
+        return this.outcome;
+      });
+  }
+
+  async stop(graceMs = STOP_GRACE_MS): Promise<void> {
+    if (!this.#stopping.signal.aborted) {
+      this.#setStatus({ type: 'stopping' });
+      this.#stopping.abort();
+      this.answerTravel(false);
+      // The runner ends its own children in good order; of any other program we cannot know that.
+      await this.process?.stop(this.linked ? 'leader' : 'tree', graceMs);
+    }
+    await this.ended;
+  }
+
+  /** Waits until `done`, or the run's end. Gives up once its process has reported nothing for a minute. */
+  async until(done: () => boolean, signal?: AbortSignal): Promise<void> {
+    const patience = new AbortController();
+    const isExcused = () => !this.process || this.status.type === 'installing';
+    const timer = setTimeout(() => (isExcused() ? timer.refresh() : patience.abort()), START_PATIENCE_MS);
+    const unsubscribe = this.changes.add(() => timer.refresh());
+    void this.ended.then(() => patience.abort());
+    await until(
+      this.changes.add,
+      done,
+      AbortSignal.any(signal ? [signal, patience.signal] : [patience.signal]),
+    );
+    unsubscribe();
+    clearTimeout(timer);
+    signal?.throwIfAborted();
+  }
+
+  /** For a run off the relay: resolves once the agent has loaded, and otherwise stops it and throws the reason. */
+  async loaded(): Promise<LinkedRun> {
+    const isCommand = this.#options.folder.kind === 'command';
+    if (!isCommand) await this.until(() => this.shape !== undefined);
+    if (this.shape && this.linked && !this.outcome) return this.linked;
+    await this.stop();
+    if (isCommand)
+      throw new ConclaveError('not_linked', `${this.name} is a command, which Conclave cannot call into.`);
+    throw ConclaveError.from(
+      this.outcome?.error ?? { code: 'not_loaded', message: `${this.name} did not finish loading.` },
+    );
+  }
+
+  write(text: string): void {
+    if (text.includes('\x03')) this.#interruptedAt = Date.now();
+    this.process?.write(text);
+  }
+
+  answerTravel(allow: boolean): void {
+    if (!this.#consent) return;
+    this.#consent.resolve(allow);
+    this.#consent = undefined;
+    this.#setDetails({ travel: undefined });
+  }
+
+  async #run(): Promise<Omit<RunOutcome, 'stopped'>> {
+    const { deployment, folder, output, awaitTurn } = this.#options;
+    const { signal } = this.#stopping;
+    const relay = await this.#openEndpoint();
+    const { command, revoke } = await deployment.prepare(
+      { ...this.#options, relay, offRelay: !this.#options.relay },
+      {
+        signal,
+        onStep: (step) => this.#setStatus({ type: 'installing', step }),
+        onOutput: (text) => output.write(text.replace(/\r?\n/g, '\r\n')),
+        onLink: (channel, engine) => this.#onLink(channel, engine),
+      },
+    );
+    this.#cleanUps.push(revoke);
+    if (this.status.type === 'installing') this.#setStatus({ type: 'starting' });
+
+    const stopped = new Promise((resolve) => addAbortListener(signal, resolve));
+    await Promise.race([awaitTurn?.(this.#loaded.promise), stopped]);
+    if (signal.aborted) return {};
+    if (folder.kind === 'command' && !relay) this.#setStatus({ type: 'off_relay' });
+    return this.#execute(command);
+  }
+
+  /** Where the agent is to connect; undefined for one that stays off the relay. */
+  async #openEndpoint(): Promise<Endpoint | undefined> {
+    const { relay, folder, name } = this.#options;
+    const isCommand = folder.kind === 'command';
+    if (!relay || (isCommand && !folder.config.relay)) return undefined;
+    const own = isCommand || relay.portPerAgent ? await relay.endpointFor(name) : undefined;
+    const { host, port } = own ?? relay.endpoint();
+    this.#assigned = formatAddress(host, port);
+    this.relayAddress = currentAddress(relay);
+    if (own) this.#cleanUps.push(own.close);
+    if (isCommand) {
+      const tree = () => this.process?.tree;
+      this.#cleanUps.push(followCommandPeers(relay, name, this.#assigned, tree, (to) => this.#onPhase(to)));
+    }
+    return { host, port };
+  }
+
+  async #execute(command: Command): Promise<Omit<RunOutcome, 'stopped'>> {
+    const { spawn, output, onSpawned } = this.#options;
+    let printed = '';
+    this.process = new Execution(command, spawn, (text) => {
+      printed += text;
+      if (printed.length > 2 * KEPT_CHARS) printed = printed.slice(-KEPT_CHARS);
+      output.write(text);
+    });
+    onSpawned?.();
+    this.changes.emit();
+    const exit = await this.process.ended;
+    // Its last report may still be in the socket.
+    if (this.linked) await Promise.race([this.linked.channel.closed, sleep(1000, undefined, { ref: false })]);
+    this.linked?.channel.close();
+    const failed = exit.code !== 0;
+    return { exit, error: this.#fatal ?? (failed ? explainExit(exit, this.#masked(printed)) : undefined) };
+  }
+
+  #onLink(channel: Channel, engine: EngineLink): void {
+    const { output, relay, onLinked } = this.#options;
+    channel.onFault = (error) => output.note(`A report was dropped. ${describeError(error)}`);
+    channel.handle(phaseReport, (phase) => this.#onPhase(phase));
+    channel.handle(shapeReport, (shape) => {
+      this.shape = shape;
+      this.#loaded.resolve();
+      this.#shapes.emit(shape);
+      // A strand that a merger loaded late may have had packages to install.
+      const status = this.status.type === 'installing' ? ({ type: 'starting' } as const) : this.status;
+      this.#setStatus(relay ? status : { type: 'off_relay' });
+    });
+    channel.handle(errorReport, ({ error, fatal }) => {
+      if (fatal) {
+        this.#fatal ??= error;
+        return;
+      }
+      const count = (this.details.lastError?.count ?? 0) + 1;
+      const presented = this.#presented(error);
+      this.#setDetails({ lastError: { error: presented, at: Date.now(), count } });
+      this.handlerErrors.emit(presented);
+    });
+    channel.handle(travelRequest, (travel) => {
+      // A second request must not ride on the consent that the user is about to give to the first.
+      if (this.#consent) return false;
+      const consent = Promise.withResolvers<boolean>();
+      this.#consent = consent;
+      output.note(`It asks to travel to ${travel.host}:${travel.port}, and waits for your answer.`);
+      this.#setDetails({ travel });
+      return consent.promise;
+    });
+
+    this.linked = {
+      name: this.name,
+      offRelay: !relay,
+      channel,
+      engine,
+      ended: this.ended,
+      onShape: this.#shapes.add,
+      onPhase: this.#phases.add,
+      setActivity: (activity) => this.#setDetails(activity),
+      stop: () => this.stop(),
+    };
+    onLinked?.(this.linked);
+  }
+
+  #onPhase(phase: Phase): void {
+    if (phase.type !== 'starting') this.#loaded.resolve();
+    if (phase.type === 'connected') this.#options.relay?.namePeer(phase.address, this.name);
+    this.#admission?.abort();
+    if (phase.type === 'connected' && phase.relay === this.#assigned) void this.#showOnceAdmitted(phase);
+    else this.#setStatus(this.#masked(phase));
+    this.#phases.emit(phase);
+  }
+
+  /** An agent knows that it is connected before the relay has accepted it, and would miss what is sent at once. */
+  async #showOnceAdmitted(phase: Phase & { type: 'connected' }): Promise<void> {
+    this.#admission = new AbortController();
+    const { signal } = this.#admission;
+    await this.#options.relay?.admitted(phase.address, signal);
+    if (!signal.aborted) this.#setStatus(phase);
+  }
+
+  #setStatus(status: AgentStatus): void {
+    if (this.#stopping.signal.aborted) return;
+    this.status = status;
+    this.changes.emit();
+  }
+
+  #setDetails(details: AgentRun['details']): void {
+    this.details = { ...this.details, ...details };
+    this.changes.emit();
+  }
+
+  #presented(error: ErrorInfo): ErrorInfo {
+    const { path } = this.#options.folder;
+    return this.#masked(error.where ? { ...error, where: asListed(error.where, path) } : error);
+  }
+
+  #masked<T>(data: T): T {
+    return mapStrings(data, this.#options.deployment.config.secrets.mask);
+  }
+}

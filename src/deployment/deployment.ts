@@ -1,0 +1,180 @@
+import { realpathSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { Listeners } from '../base/node/feed.ts';
+import { type Gateway, startGateway } from '../gateway/gateway.ts';
+import type { Variables } from '../launch/environment.ts';
+import { install } from '../launch/install/install.ts';
+import type { InstallOptions } from '../launch/install/installer.ts';
+import { type Command, type LaunchInputs, planLaunch } from '../launch/plan.ts';
+import { readProject } from '../launch/project.ts';
+import type { Channel } from '../link/channel.ts';
+import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
+import { agentEnv, pythonRequest } from '../model/agents/reports.ts';
+import type { ApprovalRequest } from '../model/engine/runs.ts';
+import {
+  type Env,
+  type ModelChoice,
+  type Provider,
+  providerFromEnvironment,
+} from '../model/llm/providers.ts';
+import type { RemoteStore } from '../store/remote.ts';
+import { type AgentFolder, agentName, isFolder } from '../workspace/agents/folders.ts';
+import type { WorkspaceConfig } from '../workspace/config.ts';
+import { type EngineLink, serveEngine } from './loom/engine-link.ts';
+import { DeploymentLoom } from './loom/loom.ts';
+
+export interface DeploymentOptions {
+  config: WorkspaceConfig;
+  /** Opens the store that keeps its turns. The deployment closes it. */
+  openStore(): Promise<RemoteStore>;
+  /** The environment that its agents inherit. */
+  inherited(): Variables | Promise<Variables>;
+  /** Set where the user has a shell at hand, whose variables then win over `.env`, secrets and the model. */
+  shellWins?: boolean;
+  /** Answers a gate's request for consent. By default the request waits in the loom's activity. */
+  approve?(request: ApprovalRequest, agent: string): boolean | Promise<boolean>;
+}
+
+/** One start of an agent. */
+export interface Launch extends Pick<LaunchInputs, 'name' | 'relay' | 'args' | 'env'> {
+  folder: AgentFolder;
+  /** In place of those granted to the folder, for a copy of an agent. */
+  secrets?: Variables;
+  /** Loads the agent and keeps it off the relay, to fork or resume its threads. */
+  offRelay?: boolean;
+  /** Variables that it is not to inherit. */
+  withheld?: string[];
+}
+
+export interface LaunchObserver extends Omit<InstallOptions, 'workspace' | 'env'> {
+  /** Runs before the first of the agent's reports is read. A command has no link. */
+  onLink?(channel: Channel, engine: EngineLink): void;
+}
+
+/**
+ * What a set of agents share: a link, a loom and the model gateway, with the user's settings. The workspace's
+ * host has one, and so has each test, trial, replay and `conclave run`. `AgentRun` joins an agent to its relay.
+ */
+export class Deployment {
+  readonly config: WorkspaceConfig;
+  readonly loom: DeploymentLoom;
+  readonly gateway: Gateway;
+  /** Emits when a model call or an engine's run begins or ends. */
+  readonly modelWork = new Listeners();
+
+  readonly #options: DeploymentOptions;
+  readonly #links: LinkServer;
+
+  static async start(options: DeploymentOptions): Promise<Deployment> {
+    const loom = new DeploymentLoom(options.config.secrets, options.openStore);
+    const [gateway, links] = await Promise.all([
+      startGateway({ ...options.config, loom: () => loom.open() }),
+      startLinkServer(),
+    ]);
+    return new Deployment(options, loom, gateway, links);
+  }
+
+  private constructor(options: DeploymentOptions, loom: DeploymentLoom, gateway: Gateway, links: LinkServer) {
+    this.config = options.config;
+    this.loom = loom;
+    this.gateway = gateway;
+    this.#options = options;
+    this.#links = links;
+    gateway.changes.add(() => this.modelWork.emit());
+    loom.activity.changed.add(() => this.modelWork.emit());
+  }
+
+  /** The gateway's calls and the engine's runs, which call their models directly. `begun` only grows. */
+  get modelCalls(): { open: number; begun: number } {
+    const [{ calls }, { activity }] = [this.gateway, this.loom];
+    return { open: calls.open + activity.snapshot().runs.length, begun: calls.begun + activity.begun };
+  }
+
+  /** Holds the link's socket. `close` removes it. */
+  get linkFolder(): string {
+    return this.#links.folder;
+  }
+
+  async inherited(): Promise<Variables> {
+    return this.#options.inherited();
+  }
+
+  /**
+   * Installs what an agent needs, and gives the command that starts it with its secrets, its model and its
+   * link. Call `revoke` once that process has ended, or will not be started.
+   */
+  async prepare(launch: Launch, observer: LaunchObserver): Promise<{ command: Command; revoke(): void }> {
+    const { workspace, limits, secrets } = this.config;
+    const { name, folder, offRelay } = launch;
+    const inherited = Object.entries(await this.inherited()).filter(
+      ([key]) => !launch.withheld?.includes(key),
+    );
+    const plan = planLaunch(await readProject(folder, workspace, limits.get()), {
+      ...launch,
+      workspace,
+      limits: limits.get(),
+      inherited: Object.fromEntries(inherited),
+      shellWins: this.#options.shellWins,
+      secrets: launch.secrets ?? this.grantedTo(folder.path),
+      secretNames: secrets.names(),
+    });
+    const installed = await install(plan, { ...observer, workspace });
+    const { env, cwd } = installed;
+    const model = this.gateway.admit({ name, agent: folder.agent, env, folder: cwd });
+
+    if (folder.kind === 'command') {
+      const { locate } = await import('../launch/executor/locate.ts');
+      return { command: locate({ ...installed, env: { ...env, ...model } }, folder.path), revoke() {} };
+    }
+    const invitation = this.invite((channel) => {
+      channel.handle(pythonRequest, async (request) => {
+        const { prepareEnvironment } = await import('../launch/install/python.ts');
+        return prepareEnvironment(request.folder, {
+          ...observer,
+          ...request,
+          workspace,
+          env: plan.installEnv,
+        });
+      });
+      const engine = this.serveEngine(channel, name, env);
+      observer.onLink?.(channel, engine);
+    });
+    const mode: Variables = offRelay ? { [agentEnv.offRelay]: '1' } : {};
+    const command = { ...installed, env: { ...env, ...model, ...invitation.env, ...mode } };
+    return { command, revoke: invitation.revoke };
+  }
+
+  /** Admits one process to the link. */
+  invite(onLink: (channel: Channel) => void): Invitation {
+    return this.#links.invite(onLink);
+  }
+
+  /** Keeps the loom for the engine at the other end of `channel`. `agent` is empty for a cast. */
+  serveEngine(channel: Channel, agent: string, env: Env): EngineLink {
+    const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
+    return serveEngine(channel, {
+      agent,
+      loom: this.loom,
+      provider: (choice) => this.#providerFor(choice, env),
+      approve: (request) => approve(request, agent),
+    });
+  }
+
+  /** Call it once the agents have ended. */
+  async close(): Promise<void> {
+    await Promise.all([this.gateway.close(), this.#links.close()]);
+    await this.loom.close();
+  }
+
+  /** The secrets of the agent in this folder. One outside the workspace gets none, whatever it is called. */
+  grantedTo(folder: string): Variables {
+    const listed = join(this.config.workspace.agents, basename(folder));
+    const isOwn = isFolder(listed) && realpathSync(listed) === realpathSync(folder);
+    return isOwn ? this.config.grants.envOf(agentName(basename(folder))) : {};
+  }
+
+  #providerFor(choice: ModelChoice, env: Env): Provider | null {
+    const named = this.#options.shellWins && !choice.provider && (env.OPENAI_MODEL || env.OPENAI_BASE_URL);
+    return (named && providerFromEnvironment(env, choice)) || this.config.providers.resolve(choice, env);
+  }
+}

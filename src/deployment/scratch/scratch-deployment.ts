@@ -1,0 +1,131 @@
+import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { ConclaveError } from '../../base/errors.ts';
+import { inheritedVariables } from '../../launch/environment.ts';
+import type { Patience, Settlement } from '../../model/evaluation/settlement.ts';
+import { startStore } from '../../store/remote.ts';
+import { readAgentFolder } from '../../workspace/agents/folders.ts';
+import { AgentRun, type AgentRunOptions, START_PATIENCE_MS } from '../agent-run.ts';
+import { Deployment, type DeploymentOptions } from '../deployment.ts';
+import { PrivateRelay } from './private-relay.ts';
+import { settle } from './settle.ts';
+
+export type ScratchOptions = Omit<DeploymentOptions, 'openStore' | 'inherited' | 'approve'> &
+  Partial<Pick<DeploymentOptions, 'inherited'>> & {
+    /** A relay that the caller keeps, and closes. By default the deployment has its own. */
+    relay?: PrivateRelay;
+    /** Whether an agent may leave for a relay on this host. By default none may. */
+    mayTravelTo?(host: string): boolean;
+  };
+
+export interface ScratchLaunch extends Pick<AgentRunOptions, 'name' | 'spawn' | 'secrets' | 'args' | 'env'> {
+  /** The agent may write to it. */
+  folder: string;
+  /** The agent that it is a copy of, when the folder is not named for that. */
+  agent?: string;
+  /** Runs it even though its folder awaits trust. */
+  trusted?: boolean;
+  onOutput?(text: string): void;
+}
+
+/** What a copy starts without: an agent's own state, and what tools can make again. */
+const notCopied = ['state', 'logs', 'node_modules', '.git', '.venv', 'venv'];
+
+/**
+ * Agents on a relay and a loom of their own, away from the workspace's traffic and history, yet with its secrets
+ * and models. Nobody is watching them, so a gate that asks for consent is refused.
+ */
+export class ScratchDeployment {
+  readonly deployment: Deployment;
+  readonly relay: PrivateRelay;
+  /** A folder that is removed on `close`. */
+  readonly folder: string;
+
+  readonly #options: ScratchOptions;
+  readonly #runs = new Set<AgentRun>();
+
+  static async start(options: ScratchOptions): Promise<ScratchDeployment> {
+    const folder = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-scratch-')));
+    const [deployment, relay] = await Promise.all([
+      Deployment.start({
+        inherited: inheritedVariables,
+        ...options,
+        openStore: () => startStore(join(folder, 'conclave.db')),
+        approve: () => false,
+      }),
+      options.relay ?? PrivateRelay.start(options.config.limits.get()),
+    ]);
+    return new ScratchDeployment(options, folder, deployment, relay);
+  }
+
+  private constructor(options: ScratchOptions, folder: string, deployment: Deployment, relay: PrivateRelay) {
+    this.#options = options;
+    this.folder = folder;
+    this.deployment = deployment;
+    this.relay = relay;
+  }
+
+  /** Copies an agent's folder without its state. The copy finds the packages that the original would. */
+  copy(folder: string): string {
+    const source = realpathSync(folder);
+    const parent = mkdtempSync(join(this.folder, 'copy-'));
+    const copy = join(parent, basename(folder));
+    const filter = (path: string) =>
+      basename(path) !== 'node_modules' && (dirname(path) !== source || !notCopied.includes(basename(path)));
+    cpSync(source, copy, { recursive: true, filter });
+    linkPackages(source, copy);
+    linkPackages(join(folder, '..', '..'), parent);
+    return copy;
+  }
+
+  launch({ folder, agent, trusted, onOutput = () => {}, ...launch }: ScratchLaunch): AgentRun {
+    const found = readAgentFolder(folder, this.#options.config.limits.get().configBytes);
+    const run = new AgentRun({
+      ...launch,
+      folder: { ...found, agent: agent ?? found.agent, untrusted: trusted ? undefined : found.untrusted },
+      deployment: this.deployment,
+      relay: this.relay,
+      output: { write: onOutput, note() {} },
+    });
+    run.changes.add(() => {
+      const { travel } = run.details;
+      if (travel) run.answerTravel(this.#options.mayTravelTo?.(travel.host) ?? false);
+    });
+    this.#runs.add(run);
+    void run.ended.then(() => this.#runs.delete(run));
+    return run;
+  }
+
+  /** Resolves once the agent is on the relay, or is a command that has no use for one. Throws the reason otherwise. */
+  async connected(run: AgentRun, signal?: AbortSignal): Promise<void> {
+    const isUp = () => this.relay.addressOf(run.name) !== undefined && run.status.type !== 'starting';
+    await run.until(() => isUp() || run.status.type === 'off_relay', signal);
+    if (this.relay.addressOf(run.name) || run.status.type === 'off_relay') return;
+    const { outcome } = run;
+    if (!outcome)
+      throw new ConclaveError('never_connected', `It did not connect within ${START_PATIENCE_MS / 1000} s.`);
+    const early = {
+      code: 'agent_ended',
+      message: 'The agent ended before it connected.',
+      hint: 'Does it call run()?',
+    };
+    throw ConclaveError.from(outcome.error ?? early);
+  }
+
+  settle(patience: Patience, signal?: AbortSignal): Promise<Settlement> {
+    return settle({ deployment: this.deployment, relay: this.relay, runs: this.#runs }, patience, signal);
+  }
+
+  /** Resolves once every process is gone. */
+  async close(graceMs?: number): Promise<void> {
+    await Promise.all([...this.#runs].map((run) => run.stop(graceMs)));
+    await Promise.all([this.#options.relay ?? this.relay.close(), this.deployment.close()]);
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function linkPackages(from: string, to: string): void {
+  const packages = join(from, 'node_modules');
+  if (existsSync(packages)) symlinkSync(packages, join(to, 'node_modules'), 'junction');
+}

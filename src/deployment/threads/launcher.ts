@@ -1,0 +1,122 @@
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { until } from '../../base/node/feed.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
+import {
+  castRequest,
+  type ForkRequest,
+  forkRequest,
+  type ResumeRequest,
+  resumeRequest,
+} from '../../model/engine/runs.ts';
+import type { Provider } from '../../model/llm/providers.ts';
+import { whyNotForkable } from '../../model/loom/forkable.ts';
+import type { LinkedRun } from '../agent-run.ts';
+import type { Deployment } from '../deployment.ts';
+import type { EngineLink } from '../loom/engine-link.ts';
+import { unknownTurn } from '../loom/journal.ts';
+import type { EngineProcess } from './cast-process.ts';
+
+/** Where threads can run. */
+export interface EngineSources {
+  /** For cantrips that are plain data. */
+  startCastProcess(): Promise<EngineProcess>;
+  /** Starts an agent off the relay, and resolves once it has loaded. */
+  startAgent(name: string): Promise<LinkedRun>;
+}
+
+/** How long an agent that has loaded is given to make a cantrip. */
+const CANTRIP_WAIT_MS = 5000;
+
+/** Casts, forks and resumes, each in a process that has the thread's gates. */
+export class ThreadLauncher {
+  readonly #deployment: Deployment;
+  readonly #sources: EngineSources;
+  readonly #engines = new Set<EngineProcess>();
+
+  constructor(deployment: Deployment, sources: EngineSources) {
+    this.#deployment = deployment;
+    this.#sources = sources;
+  }
+
+  /** Like `resume` and `fork`, this resolves with the entity's id once its run has begun. */
+  async cast(spec: CantripSpec, intent: string): Promise<string> {
+    const engine = await this.#sources.startCastProcess();
+    return this.#use(engine, ({ channel }) => channel.call(castRequest, { spec, intent }));
+  }
+
+  async resume(request: ResumeRequest): Promise<string> {
+    const { entityId } = request;
+    const { store, activity } = await this.#deployment.loom.open();
+    if (activity.snapshot().runs.some((run) => run.entityId === entityId))
+      throw cannotRun('This entity is still running.', 'Wait for it, or cancel it first.');
+    const [identity] = await store.loom.list({ entityId, limit: 1 });
+    const engine = await this.#engineFor(identity?.id ?? entityId);
+    return this.#use(engine, ({ channel }) => channel.call(resumeRequest, request));
+  }
+
+  /** `provider` answers these forks in place of one from the settings. `follow` may listen to their engine. */
+  async fork(
+    { times, provider, ...request }: ForkRequest & { times: number; provider?: Provider },
+    follow?: (link: EngineLink) => Promise<unknown>,
+  ): Promise<string[]> {
+    return this.#use(await this.#engineFor(request.from), async (link) => {
+      link.provider = provider;
+      const following = follow?.(link);
+      const entityIds: string[] = [];
+      while (entityIds.length < times) entityIds.push(await link.channel.call(forkRequest, request));
+      await following;
+      return entityIds;
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#engines].map((engine) => engine.stop()));
+  }
+
+  /** Stops `engine` once the runs that `begin` starts have ended. */
+  async #use<T>(engine: EngineProcess, begin: (link: EngineLink) => Promise<T>): Promise<T> {
+    const { activity } = this.#deployment.loom;
+    this.#engines.add(engine);
+    try {
+      return await begin(engine.link);
+    } finally {
+      // It is stopped a turn later, since its last entry has yet to be acknowledged.
+      void until(activity.changed.add, () => activity.runsOf(engine.link).length === 0).then(() =>
+        setImmediate(() => void engine.stop().then(() => this.#engines.delete(engine))),
+      );
+    }
+  }
+
+  async #engineFor(id: string): Promise<EngineProcess> {
+    const { store } = await this.#deployment.loom.open();
+    const identity = (await store.loom.path(id)).findLast((entry) => entry.kind === 'identity');
+    if (!identity) throw unknownTurn(id);
+    const obstacle = whyNotForkable(identity);
+    if (obstacle) throw ConclaveError.from(obstacle);
+    const { spec, agent, cantrip } = identity;
+    return !spec && agent && cantrip ? this.#startAgent(agent, cantrip) : this.#sources.startCastProcess();
+  }
+
+  async #startAgent(agent: string, cantrip: string): Promise<EngineProcess> {
+    const run = await this.#sources.startAgent(agent).catch((error: unknown) => {
+      throw cannotRun(
+        `This thread's gates are in ${agent}, which did not start.`,
+        describeError(errorInfo(error)),
+      );
+    });
+    const link = run.engine;
+    const isMade = () => link.cantrips.has(cantrip);
+    await Promise.race([until(link.onCantrip, isMade, AbortSignal.timeout(CANTRIP_WAIT_MS)), run.ended]);
+    if (isMade()) return { link, stop: () => run.stop() };
+    await run.stop();
+    const others = [...link.cantrips].map((name) => `"${name}"`).join(', ');
+    throw cannotRun(
+      `${agent} no longer makes a cantrip named "${cantrip}" when it loads${others && `; it has ${others}`}.`,
+      'Give the cantrip that name again, outside any handler.',
+    );
+  }
+}
+
+function cannotRun(message: string, hint: string): ConclaveError {
+  return new ConclaveError('cannot_run', message, { hint });
+}

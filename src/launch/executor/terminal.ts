@@ -1,0 +1,98 @@
+import { writeSync } from 'node:fs';
+import { constants } from 'node:os';
+import { type IPty, spawn } from '@lydell/node-pty';
+import { systemCode } from '../../base/errors.ts';
+import type { Exit } from '../../model/agents/agent.ts';
+import type { Command } from '../plan.ts';
+import { type Child, FLOOD_GRACE_MS, type Spawner, type TerminalSize } from './execution.ts';
+
+const WINDOW_MS = 100;
+/** Output past this in one window waits, which leaves the host's thread to the relay. */
+const WINDOW_CHARS = 100_000;
+const FLOOD_CHARS = WINDOW_CHARS / 10;
+const MAX_INPUT_BYTES = 4 * 1024 * 1024;
+
+/** Spawns in a pseudo-terminal. Its size is asked for at the spawn, since an install may come first. */
+export function inTerminal(size: () => TerminalSize = () => ({ cols: 200, rows: 50 })): Spawner {
+  return (command, onOutput) => new TerminalChild(command, size(), onOutput);
+}
+
+class TerminalChild implements Child {
+  readonly pid: number;
+  readonly exited: Promise<Exit>;
+
+  readonly #pty: IPty;
+  readonly #timers = new Set<NodeJS.Timeout>();
+  #window = { endsAt: 0, chars: 0 };
+  #floodedAt = 0;
+  #input = Buffer.alloc(0);
+
+  constructor({ file, args, cwd, env }: Command, size: TerminalSize, onOutput: (text: string) => void) {
+    this.#pty = spawn(file, args, { ...size, cwd, env, name: 'xterm-256color' });
+    this.pid = this.#pty.pid;
+    this.#pty.onData((text) => {
+      onOutput(text);
+      this.#throttle(text.length);
+    });
+    this.exited = new Promise((resolve) => {
+      this.#pty.onExit(({ exitCode, signal }) => {
+        for (const timer of this.#timers) clearTimeout(timer);
+        resolve(signal ? { code: 128 + signal, signal: signalName(signal) } : { code: exitCode });
+      });
+    });
+  }
+
+  write(text: string): void {
+    if (process.platform === 'win32') {
+      this.#pty.write(text);
+    } else if (this.#input.length < MAX_INPUT_BYTES) {
+      const idle = this.#input.length === 0;
+      this.#input = Buffer.concat([this.#input, Buffer.from(text)]);
+      if (idle) this.#feed();
+    }
+  }
+
+  resize({ cols, rows }: TerminalSize): void {
+    try {
+      this.#pty.resize(cols, rows);
+    } catch {
+      // The terminal closes a moment before the exit is reported.
+    }
+  }
+
+  isFlooding(): boolean {
+    return Date.now() - this.#floodedAt < FLOOD_GRACE_MS / 2 + WINDOW_MS;
+  }
+
+  #throttle(chars: number): void {
+    const now = Date.now();
+    if (now >= this.#window.endsAt) this.#window = { endsAt: now + WINDOW_MS, chars: 0 };
+    this.#window.chars += chars;
+    if (this.#window.chars >= FLOOD_CHARS) this.#floodedAt = now;
+    if (this.#window.chars < WINDOW_CHARS) return;
+    this.#pty.pause();
+    this.#after(this.#window.endsAt - now, () => this.#pty.resume());
+  }
+
+  /** This avoids `pty.write`, which blocks the thread when a long paste meets a program that is not reading. */
+  #feed(): void {
+    try {
+      this.#input = this.#input.subarray(writeSync((this.#pty as IPty & { fd: number }).fd, this.#input));
+    } catch (error) {
+      if (systemCode(error) !== 'EAGAIN') this.#input = Buffer.alloc(0);
+    }
+    if (this.#input.length > 0) this.#after(10, () => this.#feed());
+  }
+
+  #after(ms: number, action: () => void): void {
+    const timer = setTimeout(() => {
+      this.#timers.delete(timer);
+      action();
+    }, ms);
+    this.#timers.add(timer);
+  }
+}
+
+function signalName(number: number): string {
+  return Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? `signal ${number}`;
+}

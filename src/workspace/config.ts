@@ -1,0 +1,29 @@
+import { Limits } from '../base/limits.ts';
+import { openProviders, type Providers } from './providers.ts';
+import { Grants } from './secrets/grants.ts';
+import { openSecrets, type Secrets } from './secrets/secrets.ts';
+import { openSettings, type Section, type Settings } from './settings.ts';
+import type { Workspace } from './workspace.ts';
+
+/** All that the user has set for a workspace. Opening it writes nothing, and needs no running host. */
+export interface WorkspaceConfig {
+  workspace: Workspace;
+  settings: Settings;
+  limits: Section<Limits>;
+  secrets: Secrets;
+  grants: Grants;
+  providers: Providers;
+}
+
+export function openConfig(workspace: Workspace): WorkspaceConfig {
+  const settings = openSettings(workspace);
+  const secrets = openSecrets(workspace);
+  return {
+    workspace,
+    settings,
+    limits: settings.section('limits', Limits),
+    secrets,
+    grants: new Grants(settings, secrets),
+    providers: openProviders({ settings, secrets }),
+  };
+}
