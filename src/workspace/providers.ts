@@ -36,7 +36,9 @@ function fromEnvironment(env: Env, model?: string): Provider | undefined {
 /** The user's providers: their settings in `settings.json`, and their keys with the secrets. */
 export function openProviders({ settings, secrets }: { settings: Settings; secrets: Secrets }) {
   const section = settings.section('models', Models);
-  const change = (fields: Partial<z.infer<typeof Models>>) => section.set({ ...section.get(), ...fields });
+  type Stored = z.infer<typeof Models>;
+  const change = (fields: (now: Stored) => Partial<Stored>) =>
+    section.update((now) => ({ ...now, ...fields(now) }));
 
   function named(name: string): Provider {
     const { providers } = section.get();
@@ -92,43 +94,53 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     },
 
     list(): ProviderList {
-      const { providers, ...rest } = section.get();
+      const { providers, default: chosen, unrecorded } = section.get();
       const rows = Object.entries(providers).map(([name, provider]) => {
         return { ...provider, name, hasKey: secrets.get(keyName(name)) !== undefined };
       });
-      return { ...rest, providers: rows, fromEnvironment: fromEnvironment(process.env)?.model };
+      return {
+        providers: rows,
+        default: chosen,
+        unrecorded,
+        fromEnvironment: fromEnvironment(process.env)?.model,
+      };
     },
 
     save(form: ProviderForm): void {
-      const { apiKey } = fromForm(form);
-      if (apiKey) secrets.set(keyName(form.name), apiKey);
-      else forgetKey(form.name);
-      const { providers, default: chosen } = section.get();
-      const first = Object.keys(providers).length === 0;
-      change({
-        providers: { ...providers, [form.name]: form.settings },
-        default: first ? form.name : chosen,
+      change(({ providers, default: chosen }) => {
+        const { apiKey } = fromForm(form);
+        if (apiKey) secrets.set(keyName(form.name), apiKey);
+        else forgetKey(form.name);
+        const first = Object.keys(providers).length === 0;
+        return {
+          providers: { ...providers, [form.name]: form.settings },
+          default: first ? form.name : chosen,
+        };
       });
     },
 
     remove(name: string): void {
-      named(name);
-      const { providers, default: chosen } = section.get();
-      const { [name]: _, ...others } = providers;
-      change({ providers: others, default: chosen === name ? undefined : chosen });
-      forgetKey(name);
+      change(({ providers: { [name]: _, ...others }, default: chosen }) => {
+        named(name);
+        forgetKey(name);
+        return { providers: others, default: chosen === name ? undefined : chosen };
+      });
     },
 
     setDefault(name: string | undefined): void {
-      if (name !== undefined) named(name);
-      change({ default: name });
+      change(() => {
+        if (name !== undefined) named(name);
+        return { default: name };
+      });
     },
 
     records: (agent: string): boolean => !section.get().unrecorded.includes(agent),
 
     setRecording(agent: string, on: boolean): void {
-      const others = section.get().unrecorded.filter((name) => name !== agent);
-      change({ unrecorded: on ? others : [...others, agent] });
+      change(({ unrecorded }) => {
+        const others = unrecorded.filter((name) => name !== agent);
+        return { unrecorded: on ? others : [...others, agent] };
+      });
     },
   };
 }

@@ -36,7 +36,17 @@ export class Rules {
     this.#section = settings.section('relayRules', RuleSettings);
     this.#secrets = secrets;
     this.#nameOf = nameOf;
-    this.#install(this.#compile(this.#section.get().rules));
+    const install = () => this.#install(this.#compile(this.#section.get().rules));
+    install();
+    this.#section.onChange(() => {
+      try {
+        install();
+      } catch (error) {
+        // Only an edit by hand can store a rule that does not compile.
+        console.error(`The earlier rules stay in force. ${errorInfo(error).message}`);
+      }
+      this.changed.emit();
+    });
   }
 
   status(): RulesStatus {
@@ -58,10 +68,8 @@ export class Rules {
 
   /** Throws `bad_filter` or `bad_json`, and then changes nothing. */
   set(rules: Rule[]): void {
-    const compiled = this.#compile(rules);
+    this.#compile(rules);
     this.#section.set({ rules });
-    this.#install(compiled);
-    this.changed.emit();
   }
 
   release(ids = [...this.#held.keys()]): void {

@@ -2,14 +2,14 @@ import { create } from 'zustand';
 import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useLayers } from '../../app/layout.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useStoredValue } from '../../app/use-query.ts';
 
 const useChanges = create(() => 0);
 
 /** Read again after each change, and when the settings close, since other pages there store secrets too. */
 export function useSecrets() {
   const dependencies = [useChanges(), useLayers(({ open }) => open)];
-  return useQuery((options) => api.agents.secrets.list(undefined, options), dependencies);
+  return useStoredValue((options) => api.agents.secrets.list(undefined, options), dependencies);
 }
 
 export async function changeSecrets(change: Promise<unknown>): Promise<void> {
