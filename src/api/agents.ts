@@ -22,6 +22,12 @@ const several = z.object({ names: z.array(z.string()) });
 const file = named.extend({ path: z.string() });
 const importRequest = z.object({ source: z.string().trim().min(1), name: z.string().optional() });
 const recipients = named.extend({ agents: z.array(z.string()) });
+const logQuery = z.object({
+  name: z.string().optional(),
+  search: z.string().optional(),
+  limit: z.int().min(1).max(100_000).default(200),
+});
+const logLines = type<{ lines: LogLine[]; total: number; cursor?: number }>();
 const agent = type<AgentInfo>();
 const agents = type<AgentInfo[]>();
 const nothing = type<void>();
@@ -54,15 +60,9 @@ export const agentsContract = {
   },
 
   /** The last `limit` kept lines that contain `search`, oldest first. With no name, of every agent. */
-  logs: oc
-    .input(
-      z.object({
-        name: z.string().optional(),
-        search: z.string().optional(),
-        limit: z.int().min(1).max(100_000).default(200),
-      }),
-    )
-    .output(type<{ lines: LogLine[]; total: number; cursor?: number }>()),
+  logs: oc.input(logQuery).output(logLines),
+  /** The same, now and again after each new output. */
+  watchLogs: oc.input(logQuery).output(eventIterator(logLines)),
 
   config: {
     get: oc.input(named).output(type<AgentConfig>()),
@@ -91,12 +91,18 @@ export const agentsContract = {
   },
 
   files: {
-    list: oc.input(named).output(type<AgentFile[]>()),
+    /** With `emptyFolders`, each folder that lists nothing is listed itself, with `/` at its end. */
+    list: oc.input(named.extend({ emptyFolders: z.boolean().optional() })).output(type<AgentFile[]>()),
     read: oc.input(file).output(type<{ text: string; revision: string }>()),
     /** Refused when the file is no longer at `revision`. With none, the file must be new. */
     write: oc
       .input(file.extend({ text: z.string(), revision: z.string().optional() }))
       .output(type<{ revision: string }>()),
+    makeFolder: oc.input(file).output(nothing),
+    /** Never replaces another file. A `to` that ends with `/` names the folder to move it into. */
+    rename: oc.input(file.extend({ to: z.string() })).output(type<{ path: string }>()),
+    /** Deletes a file, or an empty folder, for good. */
+    remove: oc.input(file).output(nothing),
   },
 
   groups: {

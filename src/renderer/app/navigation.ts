@@ -23,6 +23,8 @@ interface Place {
 interface Navigation extends Place {
   /** The past moment that every view shows, in epoch milliseconds; undefined when they are live. */
   replayTime?: number;
+  /** The id of the message at that moment. Many may share one millisecond, so the log ends by this. */
+  replayMessage?: number;
   back: Place[];
   forward: Place[];
 }

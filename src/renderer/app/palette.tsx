@@ -8,6 +8,7 @@ import { Shortcut } from '../ui/shortcut.tsx';
 import { allCommands, type PaletteEntry, runCommand } from './commands.ts';
 import { features } from './features.ts';
 import { showLayer } from './layout.ts';
+import { rankEntries } from './palette-ranking.ts';
 import { useQuery } from './use-query.ts';
 
 const RECENT = 5;
@@ -18,8 +19,11 @@ export function Palette() {
   const [query, setQuery] = useState('');
   const recentIds = useRecent(({ ids }) => ids);
   const { data: found = [] } = useQuery(() => searchFeatures(query), [query]);
-  const matching = [...allCommands(), ...found].filter((command) => matches(command, query));
-  const recent = recentIds.flatMap((id) => matching.filter((command) => command.id === id));
+  const entries = [...allCommands(), ...found];
+  const recents = recentIds.flatMap((id) => entries.filter((entry) => entry.id === id));
+  const matching = rankEntries([...new Set([...recents, ...entries])], query);
+  // Once something is typed, the best match comes first, however recent the others are.
+  const recent = query.trim() ? [] : recents;
   const others = Map.groupBy(
     matching.filter((command) => !recent.includes(command)),
     ({ group }) => group,
@@ -73,12 +77,4 @@ function Entry({ command }: { command: PaletteEntry }) {
 async function searchFeatures(query: string): Promise<PaletteEntry[]> {
   const answers = await Promise.allSettled(features.map(async (feature) => feature.search?.(query)));
   return answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []);
-}
-
-function matches({ title, group, keywords = [] }: PaletteEntry, query: string): boolean {
-  const text = [title, group, ...keywords].join(' ').toLowerCase();
-  return query
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
 }

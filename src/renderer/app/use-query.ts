@@ -70,11 +70,12 @@ export function useStoredValue<T>(request: Request<T>, deps: DependencyList): Qu
   return { ...query, error: lastError.current };
 }
 
-/** The latest value of one of the API's streams. */
-export function useStream<T>(open: Request<AsyncIterable<T>>, deps: DependencyList): Answer<T> {
+/** The latest value of one of the API's streams. While `open` is false there is none. */
+export function useStream<T>(open: Request<AsyncIterable<T>> | false, deps: DependencyList): Answer<T> {
   const [answer, setAnswer] = useState<Answer<T>>({ loading: true });
   useEffect(() => {
-    setAnswer({ loading: true });
+    setAnswer({ loading: open !== false });
+    if (!open) return;
     return subscribe(
       open,
       (data) => setAnswer({ data, loading: false }),

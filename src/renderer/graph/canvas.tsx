@@ -207,9 +207,9 @@ function Surface({
         <Background gap={20} size={1.2} />
         <ViewportPortal>{children}</ViewportPortal>
         <Panel position="bottom-left" className="canvas-tools">
-          <IconButton icon={Minus} label="Zoom out" onClick={() => flow.zoomOut()} />
-          <IconButton icon={Plus} label="Zoom in" onClick={() => flow.zoomIn()} />
-          <IconButton icon={Maximize} label="Fit" onClick={() => fit()} />
+          <IconButton icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
+          <IconButton icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
+          <IconButton icon={Maximize} label="Fit" onClick={() => void fit()} />
           {tools}
         </Panel>
         {minimap && (

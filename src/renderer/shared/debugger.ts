@@ -57,12 +57,7 @@ export function toggleBreakpoint(stop: Stop): Promise<unknown> {
   );
 }
 
-async function* nothing(): AsyncGenerator<never> {}
-
 /** A message's trail, as it grows. */
 export function useTrail(id: number | undefined) {
-  return useStream<Trail>(
-    async (options) => (id === undefined ? nothing() : api.debugger.watchTrail({ id }, options)),
-    [id],
-  );
+  return useStream<Trail>(id !== undefined && ((options) => api.debugger.watchTrail({ id }, options)), [id]);
 }

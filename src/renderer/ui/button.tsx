@@ -27,10 +27,13 @@ export function Unprompted({ children }: { children: ReactNode }) {
   return <JustAppeared value={justAppeared}>{children}</JustAppeared>;
 }
 
-/** The props that make a button wait. Unlike `disabled`, they leave it the focus. */
-function useGuardedClick(onClick: CommonProps['onClick']) {
-  const [running, setRunning] = useState(false);
-  const waiting = use(JustAppeared) || running;
+/**
+ * The props that make a button wait. Unlike `disabled`, they leave it the focus. A button whose `name` has
+ * changed, as from Start to Stop, does not wait for what it began under the old one.
+ */
+function useGuardedClick(onClick: CommonProps['onClick'], name: string) {
+  const [running, setRunning] = useState<string[]>([]);
+  const waiting = use(JustAppeared) || running.includes(name);
   return {
     'aria-disabled': waiting || undefined,
     onClick(event: MouseEvent<HTMLButtonElement>): void {
@@ -41,8 +44,8 @@ function useGuardedClick(onClick: CommonProps['onClick']) {
       const result = onClick?.(event);
       if (!(result instanceof Promise)) return;
       spendGesture();
-      setRunning(true);
-      void attempt(() => result).then(() => setRunning(false));
+      setRunning((names) => [...names, name]);
+      void attempt(() => result).then(() => setRunning((names) => names.filter((other) => other !== name)));
     },
   };
 }
@@ -72,7 +75,7 @@ export function Button({
   onClick,
   ...rest
 }: ButtonProps) {
-  const guarded = useGuardedClick(onClick);
+  const guarded = useGuardedClick(onClick, typeof children === 'string' ? children : '');
   return (
     <button
       type="button"
@@ -106,7 +109,7 @@ export function IconButton({
   onClick,
   ...rest
 }: IconButtonProps) {
-  const guarded = useGuardedClick(onClick);
+  const guarded = useGuardedClick(onClick, label);
   return (
     <Tooltip text={label} shortcut={shortcut}>
       <button

@@ -19,6 +19,7 @@ export class Output {
   readonly #secrets: Masker;
   readonly #filter: SecretFilter;
   readonly #changes = new Listeners();
+  readonly onChange = this.#changes.add;
   #recent = '';
   #cursor = 0;
   #atLineStart = true;

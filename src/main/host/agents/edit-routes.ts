@@ -1,7 +1,14 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
 import { openAgentEditor } from '../../../workspace/agents/editor.ts';
-import { listFiles, readAgentFile, writeAgentFile } from '../../../workspace/agents/files.ts';
+import {
+  listFiles,
+  makeAgentFolder,
+  readAgentFile,
+  removeAgentFile,
+  renameAgentFile,
+  writeAgentFile,
+} from '../../../workspace/agents/files.ts';
 import type { ImportRequest } from '../../../workspace/agents/import.ts';
 import { whileLocked } from '../../../workspace/shared-file.ts';
 import type { AgentsContext } from './context.ts';
@@ -24,6 +31,13 @@ export function editRoutes(context: AgentsContext) {
     },
     filesChanged: () => supervisor.reload(),
   });
+
+  function changeFiles<T>(name: string, change: (folder: string) => T): T {
+    // The file may be agent.json, which a command can be changing at this moment.
+    const result = whileLocked(workspace, () => change(folderOf(name)));
+    supervisor.reload();
+    return result;
+  }
 
   async function importNew(request: ImportRequest, cancel?: AbortSignal) {
     const signal = AbortSignal.any([supervisor.closing, ...(cancel ? [cancel] : [])]);
@@ -65,14 +79,20 @@ export function editRoutes(context: AgentsContext) {
     },
 
     files: {
-      list: api.files.list.handler(({ input }) => listFiles(folderOf(input.name))),
+      list: api.files.list.handler(({ input }) => listFiles(folderOf(input.name), input.emptyFolders)),
       read: api.files.read.handler(({ input }) => readAgentFile(folderOf(input.name), input.path)),
-      write: api.files.write.handler(({ input: { name, path, text, revision } }) => {
-        // The file may be agent.json, which a command can be changing at this moment.
-        const saved = whileLocked(workspace, () => writeAgentFile(folderOf(name), path, text, revision));
-        supervisor.reload();
-        return { revision: saved };
-      }),
+      write: api.files.write.handler(({ input: { name, path, text, revision } }) => ({
+        revision: changeFiles(name, (folder) => writeAgentFile(folder, path, text, revision)),
+      })),
+      makeFolder: api.files.makeFolder.handler(({ input: { name, path } }) =>
+        changeFiles(name, (folder) => makeAgentFolder(folder, path)),
+      ),
+      rename: api.files.rename.handler(({ input: { name, path, to } }) => ({
+        path: changeFiles(name, (folder) => renameAgentFile(folder, path, to)),
+      })),
+      remove: api.files.remove.handler(({ input: { name, path } }) =>
+        changeFiles(name, (folder) => removeAgentFile(folder, path)),
+      ),
     },
   };
 }

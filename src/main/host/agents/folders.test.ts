@@ -198,6 +198,33 @@ test('the editor keeps line ends, refuses a stale save, and stays inside the fol
   }
 });
 
+test('files are renamed and deleted, folders are made, and nothing is replaced', async () => {
+  const { agents, write } = await agentsHost();
+  const folder = write('Tidy', { 'agent.py': 'main', 'old.py': 'old', 'cache/__pycache__/x.pyc': '' });
+  const { files } = agents;
+  const name = 'Tidy';
+  const paths = async () => (await files.list({ name, emptyFolders: true })).map(({ path }) => path).sort();
+
+  await expect(files.write({ name, path: 'lib/', text: '' })).rejects.toThrow('names a folder');
+  await files.makeFolder({ name, path: 'lib/' });
+  expect(await paths()).toEqual(['agent.py', 'cache/', 'lib/', 'old.py']);
+  expect(await files.list({ name })).toHaveLength(2);
+
+  await expect(files.rename({ name, path: 'old.py', to: 'agent.py' })).rejects.toThrow('exists already');
+  await expect(files.rename({ name, path: 'old.py', to: '../old.py' })).rejects.toThrow(
+    "not a file in the agent's",
+  );
+  expect(await files.rename({ name, path: 'old.py', to: 'lib/' })).toEqual({ path: 'lib/old.py' });
+  expect(readFileSync(join(folder, 'lib/old.py'), 'utf8')).toBe('old');
+
+  await expect(files.remove({ name, path: 'cache/' })).rejects.toThrow('still holds __pycache__');
+  await expect(files.remove({ name, path: '.' })).rejects.toMatchObject({ code: 'outside_folder' });
+  await files.remove({ name, path: 'lib/old.py' });
+  expect(await files.rename({ name, path: 'lib/', to: 'util' })).toEqual({ path: 'util/' });
+  await files.remove({ name, path: 'util/' });
+  expect(await paths()).toEqual(['agent.py', 'cache/']);
+});
+
 test('a name that is a path, an instance or a way out of a string is refused', async () => {
   const { agents } = await agentsHost();
   for (const name of ['../up', 'a/b', 'a#b', '', "it's"]) {

@@ -40,6 +40,24 @@ export function agentsRouter(context: AgentsContext) {
     return instances.map((instance) => instance.info());
   }
 
+  const instancesOf = (name?: string) => (name === undefined ? supervisor.instances : [supervisor.get(name)]);
+
+  async function readLogs({ name, search = '', limit }: { name?: string; search?: string; limit: number }) {
+    const instances = instancesOf(name);
+    const cursor = name === undefined ? undefined : instances[0]?.output.cursor;
+    const found = { lines: [] as LogLine[], total: 0, cursor };
+    // One at a time: each log may be megabytes.
+    for (const { output } of instances) {
+      const { lines, total } = await output.log.read(search, limit);
+      found.lines = found.lines
+        .concat(lines)
+        .sort((a, b) => a.at - b.at)
+        .slice(-limit);
+      found.total += total;
+    }
+    return found;
+  }
+
   return api.router({
     ...edits,
 
@@ -96,20 +114,15 @@ export function agentsRouter(context: AgentsContext) {
       ),
     },
 
-    logs: api.logs.handler(async ({ input: { name, search = '', limit } }) => {
-      const instances = name === undefined ? supervisor.instances : [supervisor.get(name)];
-      const cursor = name === undefined ? undefined : instances[0]?.output.cursor;
-      const found = { lines: [] as LogLine[], total: 0, cursor };
-      // One at a time: each log may be megabytes.
-      for (const { output } of instances) {
-        const { lines, total } = await output.log.read(search, limit);
-        found.lines = found.lines
-          .concat(lines)
-          .sort((a, b) => a.at - b.at)
-          .slice(-limit);
-        found.total += total;
-      }
-      return found;
+    logs: api.logs.handler(({ input }) => readLogs(input)),
+    watchLogs: api.watchLogs.handler(({ input, signal }) => {
+      const onOutput = (changed: () => void) => {
+        const stops = instancesOf(input.name).map(({ output }) => output.onChange(changed));
+        return () => {
+          for (const stop of stops) stop();
+        };
+      };
+      return watch(onOutput, () => readLogs(input), { signal, everyMs: 500 });
     }),
 
     groups: {

@@ -4,9 +4,8 @@ import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { showView } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
-import { Button } from '../../ui/button.tsx';
+import { Button, Unprompted } from '../../ui/button.tsx';
 import { Notice } from '../../ui/notice.tsx';
-import { attempt } from '../../ui/toast.tsx';
 import { showDetails } from './actions.ts';
 
 export function AgentCounts() {
@@ -51,16 +50,16 @@ export function StopAll() {
 export function TravelRequests() {
   const agents = useAgents((state) => state.agents);
   return agents.map(({ name, travel }) => {
-    const answer = (allow: boolean) => () => void attempt(() => api.agents.answerTravel({ name, allow }));
+    const answer = (allow: boolean) => () => api.agents.answerTravel({ name, allow });
     const actions = (
-      <>
+      <Unprompted key={`${travel?.host}:${travel?.port}`}>
         <Button small onClick={answer(true)}>
           Allow
         </Button>
         <Button small variant="primary" onClick={answer(false)}>
           Keep it here
         </Button>
-      </>
+      </Unprompted>
     );
     return (
       travel && (

@@ -54,7 +54,7 @@ export function AgentSummary({ selection }: { selection: Selection }) {
           Files
         </Button>
         {run && (
-          <Button small icon={RotateCw} onClick={() => void restartAgent(name)}>
+          <Button small icon={RotateCw} onClick={() => restartAgent(name)}>
             Restart
           </Button>
         )}

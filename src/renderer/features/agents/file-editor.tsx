@@ -103,7 +103,7 @@ function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFor
           banner
           tone="warning"
           actions={
-            <Button small onClick={() => void startAgents([name])}>
+            <Button small onClick={() => startAgents([name])}>
               Trust…
             </Button>
           }

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 
 /** The open file of each agent. */
-export const useOpenFiles = create<Record<string, { path: string; line?: number }>>(() => ({}));
+export const useOpenFiles = create<Record<string, { path: string; line?: number } | undefined>>(() => ({}));
 
 /** The file in the editor, for the Save command. It is empty while there is none. */
 export const shownFile = createRef<{ save(): Promise<void> }>();

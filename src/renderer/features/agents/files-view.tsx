@@ -1,4 +1,4 @@
-import { FileCode, FilePlus2, FileText } from 'lucide-react';
+import { FileCode, FilePlus2, FileText, Folder, Pencil, Trash2 } from 'lucide-react';
 import { type AgentFile, type AgentInfo, entryFiles } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { focusAgent, useNavigation } from '../../app/navigation.ts';
@@ -9,7 +9,7 @@ import { Select } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { useUnsentEdits } from '../../ui/unsent.ts';
-import { openDialog } from './dialogs/state.ts';
+import { openDialog, useDialog } from './dialogs/state.ts';
 import { FileEditor, languageOf } from './file-editor.tsx';
 import { fileFormKey, pickFile, useOpenFiles } from './files-store.ts';
 
@@ -43,7 +43,11 @@ export default function FilesView() {
 function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   const name = agent.agent;
   const open = useOpenFiles((files) => files[name]);
-  const { data, error } = useStoredValue((options) => api.agents.files.list({ name }, options), [name, open]);
+  const dialog = useDialog((state) => state.open);
+  const { data, error } = useStoredValue(
+    (options) => api.agents.files.list({ name, emptyFolders: true }, options),
+    [name, open, dialog],
+  );
   const files = data?.toSorted(byPlace) ?? [];
   const path =
     open?.path ??
@@ -60,8 +64,12 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
       <nav className="agents-files scroll" aria-label="Files of the agent">
         <ErrorNotice error={error} />
         {files.map((file) => {
-          const Icon = languageOf(file.path) === 'text' ? FileText : FileCode;
-          const cut = file.path.lastIndexOf('/') + 1;
+          const Icon = file.path.endsWith('/')
+            ? Folder
+            : languageOf(file.path) === 'text'
+              ? FileText
+              : FileCode;
+          const cut = file.path.slice(0, -1).lastIndexOf('/') + 1;
           return (
             <button
               key={file.path}
@@ -85,7 +93,30 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   );
   return (
     <Split id="files" side="left" size={190} pane={list}>
-      {path !== undefined && <FileEditor key={path} agent={agent} path={path} cursor={open} />}
+      {path?.endsWith('/') ? (
+        <EmptyState
+          icon={Folder}
+          title={`${path} is a folder`}
+          actions={
+            <>
+              <Button onClick={() => openDialog({ kind: 'new-file', name, folder: path })}>
+                New file in it…
+              </Button>
+              <FileActions name={name} path={path} />
+            </>
+          }
+        />
+      ) : (
+        path !== undefined && (
+          <FileEditor
+            key={path}
+            agent={agent}
+            path={path}
+            cursor={open}
+            actions={<FileActions name={name} path={path} />}
+          />
+        )
+      )}
       {path === undefined && data && (
         <EmptyState
           icon={FileCode}
@@ -96,6 +127,23 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
         </EmptyState>
       )}
     </Split>
+  );
+}
+
+function FileActions(file: { name: string; path: string }) {
+  return (
+    <>
+      <IconButton
+        icon={Pencil}
+        label="Rename…"
+        onClick={() => openDialog({ kind: 'rename-file', ...file })}
+      />
+      <IconButton
+        icon={Trash2}
+        label="Delete…"
+        onClick={() => openDialog({ kind: 'delete-file', ...file })}
+      />
+    </>
   );
 }
 

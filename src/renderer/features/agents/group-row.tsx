@@ -45,7 +45,7 @@ export function GroupRow({ group }: { group: AgentGroup }) {
             icon={Play}
             label={`Start group ${name}`}
             data-run="start"
-            onClick={() => void startGroup(group)}
+            onClick={() => startGroup(group)}
           />
         )}
         {running > 0 && (
@@ -53,7 +53,7 @@ export function GroupRow({ group }: { group: AgentGroup }) {
             icon={Square}
             label={`Stop group ${name}`}
             data-run="stop"
-            onClick={() => void attempt(() => api.agents.groups.stop({ name }))}
+            onClick={() => attempt(() => api.agents.groups.stop({ name }))}
           />
         )}
       </div>

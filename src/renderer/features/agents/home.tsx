@@ -22,6 +22,7 @@ import { startDemo, useDemo } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
 import { templates } from './templates.ts';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
+import { useRemedied } from './use-remedied.ts';
 
 const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
   ['flow', 'Flow', Workflow, "Watch an agent's states move, and set breakpoints."],
@@ -34,6 +35,7 @@ const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
 export default function Home() {
   const running = useAgents((state) => state.agents).filter(({ status }) => isActive(status));
   const { starting, error } = useDemo();
+  const remedied = useRemedied(error);
   const active = useViewActive();
   const busy = running.length > 0;
   return (
@@ -51,7 +53,7 @@ export default function Home() {
               variant={busy ? undefined : 'primary'}
               icon={CirclePlay}
               busy={starting}
-              onClick={() => void startDemo()}
+              onClick={() => startDemo()}
             >
               Run the demo
             </Button>
@@ -62,7 +64,7 @@ export default function Home() {
             )}
           </div>
         </header>
-        <ErrorNotice error={error} />
+        <ErrorNotice error={remedied ? undefined : error} />
 
         {busy && active && <Overview agents={running} />}
 

@@ -1,11 +1,11 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { Download, RotateCw } from 'lucide-react';
-import { useEffect, useRef, useState } from 'react';
+import { ArrowDown, Download } from 'lucide-react';
+import { type UIEvent, useEffect, useLayoutEffect, useRef, useState } from 'react';
+import type { ErrorInfo } from '../../../base/errors.ts';
 import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
 import type { LogLine } from '../../../model/agents/agent.ts';
-import { api } from '../../app/api.ts';
+import { api, subscribe } from '../../app/api.ts';
 import { focusAgent, useNavigation } from '../../app/navigation.ts';
-import { useQuery } from '../../app/use-query.ts';
 import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
@@ -31,10 +31,24 @@ export default function LogsPane() {
   }, [typed]);
 
   const name = all ? undefined : current?.name;
-  const { data, error, reload } = useQuery(
-    (options) => api.agents.logs({ name, search, limit }, options),
-    [name, search, current?.status.type],
-  );
+  // While the reader has scrolled up, the lines hold still. Another agent or search starts at the end again.
+  const scope = JSON.stringify([name, search]);
+  const [heldScope, setHeldScope] = useState<string>();
+  const following = heldScope !== scope;
+  const [{ data, error }, setAnswer] = useState<{
+    data?: { lines: LogLine[]; total: number };
+    error?: ErrorInfo;
+  }>({});
+  const everyName = agents.map((agent) => agent.name).join();
+  useEffect(() => {
+    if (!following) return;
+    return subscribe(
+      (options) => api.agents.watchLogs({ name, search, limit }, options),
+      (found) => setAnswer({ data: found }),
+      (failure) => setAnswer({ error: failure }),
+    );
+  }, [name, search, following, everyName]);
+  const setFollowing = (on: boolean) => setHeldScope(on ? undefined : scope);
   const { lines = [], total = 0 } = data ?? {};
   const choose = (chosen: string) => {
     setAll(chosen === '');
@@ -60,7 +74,12 @@ export default function LogsPane() {
           {total > lines.length && `last ${formatCount(lines.length)} of `}
           {plural(total, 'line')}
         </span>
-        <IconButton icon={RotateCw} label="Read again" onClick={reload} />
+        <IconButton
+          icon={ArrowDown}
+          label="Follow new lines"
+          pressed={following}
+          onClick={() => setFollowing(!following)}
+        />
         <IconButton icon={Download} label="Save these lines" disabled={total === 0} onClick={download} />
       </div>
       <ErrorNotice banner error={error} />
@@ -69,13 +88,28 @@ export default function LogsPane() {
           {search ? `No line contains "${search}".` : 'Nothing has been printed yet.'}
         </p>
       ) : (
-        <Lines lines={lines} search={search} named={name === undefined} />
+        <Lines
+          lines={lines}
+          search={search}
+          named={name === undefined}
+          following={following}
+          onFollow={setFollowing}
+        />
       )}
     </>
   );
 }
 
-function Lines({ lines, search, named }: { lines: LogLine[]; search: string; named: boolean }) {
+interface LinesProps {
+  lines: LogLine[];
+  search: string;
+  /** Whether each line says whose it is. */
+  named: boolean;
+  following: boolean;
+  onFollow(following: boolean): void;
+}
+
+function Lines({ lines, search, named, following, onFollow }: LinesProps) {
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: lines.length,
@@ -83,20 +117,33 @@ function Lines({ lines, search, named }: { lines: LogLine[]; search: string; nam
     estimateSize: () => 18,
     overscan: 10,
   });
-  useEffect(() => {
-    if (lines.length > 0) list.scrollToIndex(lines.length - 1);
-  }, [lines, list]);
+  const height = list.getTotalSize();
+  const room = list.scrollRect?.height;
+  const lastTop = useRef(0);
+  useLayoutEffect(() => {
+    if (!following || !scroller.current) return;
+    scroller.current.scrollTop = scroller.current.scrollHeight;
+    lastTop.current = scroller.current.scrollTop;
+  }, [lines, height, room, following]);
+
+  function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: UIEvent): void {
+    const atEnd = scrollHeight - scrollTop - clientHeight < 2;
+    if (atEnd ? scrollTop > lastTop.current : scrollTop < lastTop.current) onFollow(atEnd);
+    lastTop.current = scrollTop;
+  }
+
   return (
     <div
       className="scroll mono"
       ref={scroller}
+      onScroll={onScroll}
       role="log"
       aria-label="Log lines"
       aria-live="off"
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
       tabIndex={0}
     >
-      <div className="agents-log" style={{ height: list.getTotalSize() }}>
+      <div className="agents-log" style={{ height }}>
         {list.getVirtualItems().map(({ index, start }) => {
           const line = lines[index];
           return (

@@ -4,9 +4,10 @@ import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
 import { Prose } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
-import { openFile, showDetails, showTerminal } from './actions.ts';
+import { openFile, showDetails, showTerminal, startAgents } from './actions.ts';
 import { openDialog } from './dialogs/state.ts';
 import { ownPath } from './own-path.ts';
+import { useRemedied } from './use-remedied.ts';
 
 interface Remedy {
   label: string;
@@ -56,6 +57,18 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
   const remedy = remedyFor(agent, error);
   const path = ownPath(agent.folder, where?.file);
   const place = where && describePlace({ ...where, file: path ?? where.file });
+  if (useRemedied(error)) {
+    return (
+      <div className="agents-problem small" data-tone="warning">
+        <p>There was no relay when it started. There is one now.</p>
+        <div className="row">
+          <Button small onClick={() => startAgents([agent.name])}>
+            Start again
+          </Button>
+        </div>
+      </div>
+    );
+  }
   return (
     <div className="agents-problem small" data-tone={tone} data-brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
@@ -65,7 +78,7 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
         </p>
       )}
       <div className="row wrap">
-        <Button small onClick={() => void attempt(remedy.run)}>
+        <Button small onClick={() => attempt(remedy.run)}>
           {remedy.label}
         </Button>
         {path ? (

@@ -104,7 +104,7 @@ function Secret({ secret }: { secret: SecretGrant }) {
               small
               icon={X}
               label={`Take ${name} from ${agent}`}
-              onClick={() => void attempt(() => setGranted(secret, agent, false))}
+              onClick={() => attempt(() => setGranted(secret, agent, false))}
             />
           </span>
         ))}

@@ -11,7 +11,7 @@ export function StartStop({ agent: { name, status } }: { agent: AgentInfo }) {
       label={`${active ? 'Stop' : 'Start'} ${name}`}
       data-run={active ? 'stop' : 'start'}
       disabled={status.type === 'broken'}
-      onClick={() => void (active ? stopAgents : startAgents)([name])}
+      onClick={() => (active ? stopAgents : startAgents)([name])}
     />
   );
 }

@@ -31,7 +31,7 @@ export function TerminalPane() {
         <Terminal key={current.name} name={current.name} />
         {!isActive(current.status) && current.status.type !== 'broken' && (
           <div className="agents-terminal-start">
-            <Button small icon={Play} onClick={() => void startAgents([current.name])}>
+            <Button small icon={Play} onClick={() => startAgents([current.name])}>
               Start
             </Button>
           </div>

@@ -73,6 +73,11 @@ function openTerminal(name: string, parent: HTMLElement) {
       if (event.type === 'keydown') void copyText(xterm.getSelection()).then(() => xterm.clearSelection());
       return false;
     }
+    // Pressed out of habit, this key would freeze the agent's output, with nothing on screen to say why.
+    if (matchesShortcut('Mod+S', event)) {
+      event.preventDefault();
+      return false;
+    }
     return !leftToBrowser.some((keys) => matchesShortcut(keys, event));
   });
 

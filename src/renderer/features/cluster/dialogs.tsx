@@ -8,6 +8,7 @@ import { FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { attempt, toast } from '../../ui/toast.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { JoinDialog } from './join-dialog.tsx';
 import { ShellLine } from './shell-line.tsx';
@@ -31,12 +32,14 @@ function useHostChoice(fits: (host: ClusterHost) => boolean, first: string | und
 function UnlockDialog({ first }: { first?: string }) {
   const choice = useHostChoice(needsToken, first);
   const host = choice.value;
-  const [token, setToken] = useState('');
+  const form = useForm(`unlock:${first ?? ''}`, { token: '' }, { secret: ['token'] });
+  const { token } = form.values;
   return (
     <FormDialog
       title={first ? `Enter the token of ${first}` : "Enter a host's token"}
       verb="Connect"
       disabled={!token.trim()}
+      form={form}
       action={() => localApi.cluster.unlock({ host, token })}
       onClose={closeDialog}
     >
@@ -48,7 +51,7 @@ function UnlockDialog({ first }: { first?: string }) {
       <p>In the workspace on {host}, this prints it:</p>
       <ShellLine text="conclave cluster token" />
       <Field label="Token" hint="It is kept with this workspace's secrets, and never crosses the network.">
-        <Input type="password" autoComplete="off" className="mono" value={token} onChange={setToken} />
+        <Input type="password" autoComplete="off" className="mono" {...form.bind('token')} />
       </Field>
     </FormDialog>
   );
@@ -64,8 +67,8 @@ function SendDialog({ first }: { first?: string }) {
   const sendable = own?.filter(({ name, agent, kind }) => name === agent && kind && kind !== 'command') ?? [];
   const [picked, pick] = useState(useNavigation.getState().agent);
   const agent = sendable.find(({ name }) => name === picked) ?? sendable[0];
-  const [typed, setTyped] = useState('');
-  const [wantsStart, setStart] = useState(true);
+  const form = useForm('send-agent', { typed: '', wantsStart: true });
+  const { typed, wantsStart } = form.values;
   const name = typed.trim() || agent?.name;
   const replace = taken?.some((each) => each.name === name) ?? false;
   const trusted = agent?.untrusted === undefined;
@@ -84,6 +87,7 @@ function SendDialog({ first }: { first?: string }) {
       verb={replace ? 'Replace' : 'Send'}
       danger={replace}
       disabled={!agent}
+      form={form}
       action={send}
       onClose={closeDialog}
     >
@@ -99,14 +103,14 @@ function SendDialog({ first }: { first?: string }) {
         </Field>
       </div>
       <Field label="Name there">
-        <Input placeholder={agent?.name} value={typed} onChange={setTyped} />
+        <Input placeholder={agent?.name} {...form.bind('typed')} />
       </Field>
       <Checkbox
         label="Start it"
         hint={!trusted && 'You have not trusted it here, so it arrives untrusted.'}
         checked={wantsStart && trusted}
         disabled={!trusted}
-        onChange={setStart}
+        onChange={form.bind('wantsStart').onChange}
       />
       {replace && (
         <Notice tone="warning">

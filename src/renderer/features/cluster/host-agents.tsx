@@ -89,7 +89,7 @@ function Row({ agent, host, api }: { agent: AgentInfo; host: ClusterHost; api: A
             label={`${active ? 'Stop' : 'Start'} ${where}`}
             data-run={active ? 'stop' : 'start'}
             disabled={!active && !canStart(agent)}
-            onClick={() => void toggle.run()}
+            onClick={() => toggle.run()}
           />
         </span>
       </div>

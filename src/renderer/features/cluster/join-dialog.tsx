@@ -1,24 +1,31 @@
-import { useState } from 'react';
 import { HostName, type JoinRequest } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input } from '../../ui/form.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { closeDialog, useCluster } from './store.ts';
 
 export function JoinDialog() {
   const status = useCluster((cluster) => cluster.status);
-  const [request, setRequest] = useState<Partial<JoinRequest>>({ ...status?.saved });
+  // The server's address may hold a password too.
+  const form = useForm<Partial<JoinRequest>>(
+    'join-cluster',
+    { ...status?.saved },
+    { secret: ['url', 'password'] },
+  );
+  const request = form.values;
   const { url = '' } = request;
   const nameError = HostName.optional().safeParse(request.name).error?.issues[0]?.message;
   const field = (key: keyof JoinRequest) => ({
     value: request[key] ?? '',
-    onChange: (value: string) => setRequest({ ...request, [key]: value || undefined }),
+    onChange: (value: string) => form.set({ [key]: value || undefined }),
   });
   return (
     <FormDialog
       title="Join a cluster"
       verb="Join"
       disabled={!url.trim() || nameError !== undefined}
+      form={form}
       action={() => localApi.cluster.join({ ...request, url })}
       onClose={closeDialog}
     >

@@ -20,6 +20,7 @@ import { openDrawer } from '../../app/layout.ts';
 import { selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { findAgent } from '../../shared/agents.ts';
 import { toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
+import { spendGesture } from '../../ui/gestures.ts';
 import { currentPause, openDialog, showTrail, useDebuggerUi } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
@@ -59,7 +60,11 @@ export const commands = inGroup('Debug', [
     icon: Play,
     shortcut: 'F8',
     unavailable: notPaused,
-    run: () => tell(currentPause()?.agent, 'continue'),
+    run() {
+      // The second click of a double click would continue from a breakpoint that the user has not seen.
+      spendGesture();
+      return tell(currentPause()?.agent, 'continue');
+    },
   },
   {
     id: 'debug.breakpoint',

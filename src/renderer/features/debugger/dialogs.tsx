@@ -11,6 +11,7 @@ import { Dialog, FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { copyText } from '../../ui/transfer.ts';
+import { useForm } from '../../ui/use-form.ts';
 import { openDialog, useDebuggerUi } from './store.ts';
 
 const close = () => openDialog(undefined);
@@ -30,18 +31,20 @@ function BreakpointDialog() {
   const [agent, setAgent] = useState(
     names.find((name) => name === useNavigation.getState().agent) ?? names[0] ?? '',
   );
-  const [filter, setFilter] = useState('');
+  const form = useForm('break-on-messages', { filter: '' });
+  const { filter } = form.values;
   const add = () => api.debugger.setBreakpoint({ id: crypto.randomUUID(), type: 'message', agent, filter });
   return (
     <FormDialog
       title="Break on messages"
       verb="Add breakpoint"
       disabled={!agent}
+      form={form}
       action={add}
       onClose={close}
     >
       <Field label="Filter" hint="As in the log. The agent pauses before its first gene sees a match.">
-        <Input className="mono" placeholder="from:buyer kind:offer" value={filter} onChange={setFilter} />
+        <Input className="mono" placeholder="from:buyer kind:offer" {...form.bind('filter')} />
       </Field>
       <Field label="Agent">
         <Select value={agent} options={names} onChange={setAgent} />
@@ -53,7 +56,7 @@ function BreakpointDialog() {
 const idOf = (text: string | undefined) => (/^\d+$/.test(text ?? '') ? Number(text) : undefined);
 
 /** A field that is undefined has not been touched, and shows what the host suggests. */
-interface Draft {
+interface ScenarioFields {
   name: string;
   first?: string;
   last?: string;
@@ -63,13 +66,14 @@ interface Draft {
 }
 
 function ScenarioDialog() {
-  const [draft, setDraft] = useState<Draft>(() => {
+  const [marked] = useState((): ScenarioFields => {
     const { stretchStart, position } = useDebuggerUi.getState();
     const last = position === stretchStart ? undefined : position;
     return { name: '', first: stretchStart?.toString(), last: last?.toString() };
   });
+  const form = useForm(`scenario:${marked.first ?? ''}-${marked.last ?? ''}`, marked);
+  const { values: draft, set: change } = form;
 
-  const change = (fields: Partial<Draft>) => setDraft({ ...draft, ...fields });
   const source = { first: idOf(draft.first), last: idOf(draft.last), agents: draft.agents };
   const { data: preview, error } = useQuery(
     (options) => api.debugger.scenario.preview(source, options),
@@ -92,7 +96,7 @@ function ScenarioDialog() {
       replace,
       ignore: fields,
     });
-    useDebuggerUi.setState({ savedScenario: file });
+    useDebuggerUi.setState({ savedScenario: file, stretchStart: undefined });
   }
 
   return (
@@ -100,6 +104,7 @@ function ScenarioDialog() {
       title="Save as scenario"
       verb="Save"
       disabled={!draft.name.trim() || !preview || agents.length === 0}
+      form={form}
       action={save}
       onClose={close}
     >

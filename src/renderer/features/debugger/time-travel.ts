@@ -12,18 +12,18 @@ export async function travelTo(id: number): Promise<void> {
   const move = ++moves;
   useDebuggerUi.setState({ position: id, timelineOpen: true });
   const { at } = await api.messages.get({ id });
-  if (move === moves) useNavigation.setState({ replayTime: at });
+  if (move === moves) useNavigation.setState({ replayTime: at, replayMessage: id });
 }
 
-/** Messages of one millisecond are one step, since a moment cannot part them. Past the last, it goes live. */
+/** Moves by one message. Past the last, it goes live. */
 export function stepInTime(direction: 'back' | 'forward'): Promise<void> {
   const first = async (query: MessageQuery) =>
     (await api.messages.summaries({ ...query, limit: 1 })).messages[0];
   const step = async () => {
-    const now = useNavigation.getState().replayTime ?? (await first({}))?.at;
+    const now = useDebuggerUi.getState().position ?? (await first({}))?.id;
     if (now === undefined) return;
-    const next = await first(direction === 'back' ? { until: now - 1 } : { since: now + 1, from: 'oldest' });
-    if (next) await travelTo((await first({ until: next.at }))?.id ?? next.id);
+    const next = await first(direction === 'back' ? { before: now } : { after: now, from: 'oldest' });
+    if (next) await travelTo(next.id);
     else if (direction === 'forward') returnToLive();
   };
   const done = stepping.then(step);
@@ -34,11 +34,11 @@ export function stepInTime(direction: 'back' | 'forward'): Promise<void> {
 export function returnToLive(): void {
   moves++;
   useDebuggerUi.setState({ position: undefined });
-  useNavigation.setState({ replayTime: undefined });
+  useNavigation.setState({ replayTime: undefined, replayMessage: undefined });
 }
 
 export function toggleTimeline(): void {
   const { timelineOpen } = useDebuggerUi.getState();
   if (timelineOpen) returnToLive();
-  useDebuggerUi.setState({ timelineOpen: !timelineOpen });
+  useDebuggerUi.setState({ timelineOpen: !timelineOpen, stretchStart: undefined });
 }

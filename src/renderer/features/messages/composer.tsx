@@ -14,7 +14,7 @@ import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { type Draft, draftOf, faultOf, MASK_WARNING, useDraft } from './draft.ts';
+import { type Draft, draftOf, faultOf, loadDraft, MASK_WARNING, restoreDraft, useDraft } from './draft.ts';
 import { logWindow, setFilter, useLog, useRelay } from './store.ts';
 
 const RECALLED = 20;
@@ -39,7 +39,7 @@ function confirmIfHidden(sent: RecordedMessage): void {
 }
 
 export function Composer() {
-  const { text, raw, calls } = useDraft();
+  const { text, raw, calls, setAside } = useDraft();
   const field = useRef<HTMLTextAreaElement>(null);
   const { data: earlier = [], reload } = useQuery(recall, []);
   const alone = useRelay(
@@ -50,10 +50,13 @@ export function Composer() {
 
   const send = useAction(async () => {
     confirmIfHidden(await api.messages.send({ text, raw }));
-    if (useDraft.getState().text === text) useDraft.setState({ text: '' });
+    if (useDraft.getState().text === text) {
+      useDraft.setState({ text: '' });
+      restoreDraft();
+    }
     services.returnToLive();
     logWindow.follow(true);
-    reload();
+    void reload();
     field.current?.focus();
   });
 
@@ -72,7 +75,8 @@ export function Composer() {
     const at = earlier.findIndex((draft) => draft.text === text && draft.raw === raw);
     if (!step || (text !== '' && at === -1) || at + step >= earlier.length) return;
     event.preventDefault();
-    useDraft.setState(earlier[at + step] ?? { text: '' });
+    const recalled = earlier[at + step] ?? { text: '' };
+    useDraft.setState({ ...recalled, loaded: recalled.text });
   }
 
   const note = text.includes(MASK)
@@ -82,11 +86,21 @@ export function Composer() {
       : '';
   const recalls = earlier.map((draft, at) => ({
     label: `${at + 1}. ${previewOf(draft.text, 60)}`,
-    run: () => useDraft.setState(draft),
+    run: () => loadDraft(draft),
   }));
   return (
     <div className="composer">
       <ErrorNotice error={send.error} />
+      {setAside.length > 0 && (
+        <div className="row small">
+          <span className="grow truncate muted">
+            Set aside until this is sent: <span className="mono">{setAside.at(-1)?.text}</span>
+          </span>
+          <Button small onClick={restoreDraft}>
+            Bring it back
+          </Button>
+        </div>
+      )}
       <TextArea
         ref={field}
         className="mono"

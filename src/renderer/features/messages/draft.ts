@@ -13,8 +13,36 @@ export interface Draft {
   raw: boolean;
 }
 
-/** What is in the composer. `calls` rises each time the composer should take the focus. */
-export const useDraft = create<Draft & { calls: number }>(() => ({ text: '', raw: false, calls: 0 }));
+interface ComposerState extends Draft {
+  /** Rises each time the composer should take the focus. */
+  calls: number;
+  /** The text as it was loaded from the history. While it is unchanged, replacing it loses nothing. */
+  loaded?: string;
+  /** Unsent texts that a loaded message has taken the place of. */
+  setAside: Draft[];
+}
+
+/** What is in the composer. It may hold a secret, so it stays in memory. */
+export const useDraft = create<ComposerState>(() => ({ text: '', raw: false, calls: 0, setAside: [] }));
+
+/** Puts an earlier message in the composer. Text that the user has typed there is set aside, not lost. */
+export function loadDraft(draft: Draft): void {
+  useDraft.setState(({ text, raw, loaded, setAside }) => ({
+    ...draft,
+    loaded: draft.text,
+    setAside: text.trim() && text !== loaded && text !== draft.text ? [...setAside, { text, raw }] : setAside,
+  }));
+}
+
+/** Brings back the text that was last set aside. */
+export function restoreDraft(): void {
+  const { setAside } = useDraft.getState();
+  const draft = setAside.at(-1);
+  if (!draft) return;
+  useDraft.setState({ setAside: setAside.slice(0, -1) });
+  loadDraft(draft);
+  useDraft.setState({ loaded: undefined });
+}
 
 /** The draft that would send `content` again. */
 export function draftOf(content: string): Draft {
@@ -42,7 +70,8 @@ export const MASK_WARNING = `${MASK} stands for a masked secret, and would be se
 
 export function compose(draft?: Draft): void {
   showView('messages');
-  useDraft.setState(({ calls }) => ({ ...draft, calls: calls + 1 }));
+  if (draft) loadDraft(draft);
+  useDraft.setState(({ calls }) => ({ calls: calls + 1 }));
 }
 
 export function editAndResend(id: number): Promise<void> {

@@ -4,14 +4,15 @@ import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { toast } from '../../ui/toast.tsx';
 import { saveFile } from '../../ui/transfer.ts';
-import { useHistory, useLog } from './store.ts';
+import { useLog } from './store.ts';
+import { lastShownId } from './use-log-feed.ts';
 
 /** Saves every message that the filter matches, up to the replay time. */
 export async function exportMessages(format: ExportFormat): Promise<void> {
   const range = {
     filter: useLog.getState().filter,
     until: useNavigation.getState().replayTime,
-    before: useHistory.getState().lastId + 1,
+    before: lastShownId() + 1,
   };
   // As blobs, the pages leave this page's heap, and the browser may keep them on disk.
   const parts = [new Blob([exportHeader(format)])];

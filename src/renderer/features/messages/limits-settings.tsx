@@ -1,13 +1,14 @@
-import { useState } from 'react';
 import { formatBytes, plural } from '../../../base/format.ts';
 import { defaultLimits, type Limits } from '../../../base/limits.ts';
 import { api } from '../../app/api.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useStoredValue } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';
+import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
 import { Field, Input } from '../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
+import { useForm } from '../../ui/use-form.ts';
 import { useHistory } from './store.ts';
 
 const KiB = 1024;
@@ -31,20 +32,32 @@ const FIELDS: Record<keyof Limits, { label: string; unit: number; hint: string }
 };
 const NAMES = Object.keys(FIELDS) as (keyof Limits)[];
 
-const formOf = (limits: Limits) =>
-  new Map(NAMES.map((name) => [name, String(limits[name] / FIELDS[name].unit)]));
+const fieldsOf = (limits: Limits) =>
+  Object.fromEntries(NAMES.map((name) => [name, String(limits[name] / FIELDS[name].unit)])) as Record<
+    keyof Limits,
+    string
+  >;
 
 export default function LimitsPage() {
-  const { data, error } = useQuery(() => api.app.limits(), []);
-  return data ? <LimitsForm limits={data} /> : error ? <ErrorNotice error={error} /> : <Loading />;
+  const { data, error, reload } = useStoredValue(() => api.app.limits(), []);
+  return data ? (
+    <LimitsForm limits={data} reload={reload} />
+  ) : error ? (
+    <ErrorNotice error={error} />
+  ) : (
+    <Loading />
+  );
 }
 
-function LimitsForm({ limits }: { limits: Limits }) {
-  const [form, setForm] = useState(() => formOf(limits));
+function LimitsForm({ limits, reload }: { limits: Limits; reload(): Promise<void> }) {
+  const form = useForm('limits', fieldsOf(limits));
   const { bytes, count } = useHistory();
-  const amountOf = (name: keyof Limits) => Math.round(Number(form.get(name)) * FIELDS[name].unit);
+  const amountOf = (name: keyof Limits) => Math.round(Number(form.values[name]) * FIELDS[name].unit);
   const apply = useAction(async () => {
-    await api.app.setLimits(Object.fromEntries(NAMES.map((name) => [name, amountOf(name)])));
+    const edited = NAMES.filter((name) => name in form.changes).map((name) => [name, amountOf(name)]);
+    await form.submit(async () =>
+      api.app.setLimits({ ...(await api.app.limits()), ...Object.fromEntries(edited) }).finally(reload),
+    );
     toast('The limits are saved.');
   });
   const excess = bytes - amountOf('historyBytes');
@@ -62,26 +75,21 @@ function LimitsForm({ limits }: { limits: Limits }) {
       <div className="limits">
         {NAMES.map((name) => (
           <Field key={name} label={FIELDS[name].label} hint={FIELDS[name].hint}>
-            <Input
-              type="number"
-              required
-              min={1}
-              step="any"
-              value={form.get(name)}
-              onChange={(value) => setForm(new Map(form).set(name, value))}
-            />
+            <Input type="number" required min={1} step="any" {...form.bind(name)} />
           </Field>
         ))}
       </div>
       {excess > 0 && (
         <Notice tone="warning">This removes the oldest {formatBytes(excess)} of messages for good.</Notice>
       )}
+      {!apply.busy && <ChangedElsewhere form={form} subject="A limit that you edited" />}
       <ErrorNotice error={apply.error} />
       <div className="row">
-        <Button type="submit" variant="primary" busy={apply.busy}>
+        <Button type="submit" variant="primary" busy={apply.busy} disabled={form.conflicts.length > 0}>
           Apply
         </Button>
-        <Button onClick={() => setForm(formOf(defaultLimits))}>Fill in the defaults</Button>
+        <Button onClick={() => form.set(fieldsOf(defaultLimits))}>Fill in the defaults</Button>
+        {form.dirty && <Button onClick={form.discard}>Discard</Button>}
       </div>
     </form>
   );

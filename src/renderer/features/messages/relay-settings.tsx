@@ -1,36 +1,35 @@
-import { useState } from 'react';
 import type { RelaySettings } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useQuery, useStoredValue } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';
+import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
+import { useForm } from '../../ui/use-form.ts';
 import { useRelay } from './store.ts';
 
-function formOf({ host, port, join, messagesPerMinute, idleSeconds, webSocket }: RelaySettings) {
+function fieldsOf({ host, port, join, messagesPerMinute, idleSeconds, webSocket }: RelaySettings) {
   return {
     mode: (join ? 'joined' : 'own') as 'joined' | 'own',
     webSocket: webSocket !== undefined,
-    text: {
-      host,
-      port: String(port),
-      join: join ?? '',
-      messagesPerMinute: String(messagesPerMinute ?? ''),
-      idleSeconds: String(idleSeconds ?? ''),
-      webHost: webSocket?.host ?? '127.0.0.1',
-      webPort: String(webSocket?.port ?? 8890),
-      tokenSecret: webSocket?.tokenSecret ?? '',
-      certFile: webSocket?.certFile ?? '',
-      keyFile: webSocket?.keyFile ?? '',
-    },
+    host,
+    port: String(port),
+    join: join ?? '',
+    messagesPerMinute: String(messagesPerMinute ?? ''),
+    idleSeconds: String(idleSeconds ?? ''),
+    webHost: webSocket?.host ?? '127.0.0.1',
+    webPort: String(webSocket?.port ?? 8890),
+    tokenSecret: webSocket?.tokenSecret ?? '',
+    certFile: webSocket?.certFile ?? '',
+    keyFile: webSocket?.keyFile ?? '',
   };
 }
-type Form = ReturnType<typeof formOf>;
+type RelayFields = ReturnType<typeof fieldsOf>;
 
-function settingsOf({ mode, webSocket, text }: Form): RelaySettings {
+function settingsOf({ mode, webSocket, ...text }: RelayFields): RelaySettings {
   const given = (value: string) => value.trim() || undefined;
   const number = (value: string) => (given(value) ? Number(value) : undefined);
   const files = { certFile: given(text.certFile), keyFile: given(text.keyFile) };
@@ -47,24 +46,30 @@ function settingsOf({ mode, webSocket, text }: Form): RelaySettings {
 }
 
 export default function RelayPage() {
-  const { data, error } = useQuery(() => api.messages.relay.settings(), []);
-  return data ? <RelayForm settings={data} /> : error ? <ErrorNotice error={error} /> : <Loading />;
+  const { data, error, reload } = useStoredValue(() => api.messages.relay.settings(), []);
+  return data ? (
+    <RelayForm settings={data} reload={reload} />
+  ) : error ? (
+    <ErrorNotice error={error} />
+  ) : (
+    <Loading />
+  );
 }
 
-function RelayForm({ settings }: { settings: RelaySettings }) {
-  const [form, setForm] = useState(() => formOf(settings));
+function RelayForm({ settings, reload }: { settings: RelaySettings; reload(): Promise<void> }) {
+  const form = useForm('relay-settings', fieldsOf(settings));
+  const { values, bind } = form;
   const { data: stored } = useQuery(() => api.agents.secrets.list(), []);
   const apply = useAction(async () => {
-    await api.messages.relay.configure(settingsOf(form));
+    await form.submit(async () => {
+      const current = fieldsOf(await api.messages.relay.settings());
+      await api.messages.relay.configure(settingsOf({ ...current, ...form.changes })).finally(reload);
+    });
     toast('The relay has its new settings.');
-  });
-  const bind = (name: keyof Form['text']) => ({
-    value: form.text[name],
-    onChange: (value: string) => setForm({ ...form, text: { ...form.text, [name]: value } }),
   });
   const port = { type: 'number', required: true, min: 0, max: 65535 };
   const secrets = new Set(
-    [form.text.tokenSecret, ...(stored?.secrets.map(({ name }) => name) ?? [])].filter(Boolean),
+    [values.tokenSecret, ...(stored?.secrets.map(({ name }) => name) ?? [])].filter(Boolean),
   );
 
   const own = (
@@ -77,7 +82,7 @@ function RelayForm({ settings }: { settings: RelaySettings }) {
           <Input {...port} {...bind('port')} />
         </Field>
       </div>
-      {!/^\s*(localhost|::1|127\.[\d.]+)?\s*$/.test(form.text.host) && (
+      {!/^\s*(localhost|::1|127\.[\d.]+)?\s*$/.test(values.host) && (
         <Notice tone="warning">
           The plain protocol has no authentication or encryption. Anyone who can reach this machine will be
           able to read and send messages.
@@ -94,10 +99,10 @@ function RelayForm({ settings }: { settings: RelaySettings }) {
       <Checkbox
         label="Take WebSocket peers too"
         hint="Programs only: a web page is always refused."
-        checked={form.webSocket}
-        onChange={(webSocket) => setForm({ ...form, webSocket })}
+        checked={values.webSocket}
+        onChange={bind('webSocket').onChange}
       />
-      {form.webSocket && (
+      {values.webSocket && (
         <>
           <div className="row">
             <Field label="WebSocket host">
@@ -131,19 +136,18 @@ function RelayForm({ settings }: { settings: RelaySettings }) {
         void apply.run();
       }}
     >
-      <Standing />
+      <RelayState />
       <div>
         <Segmented
           label="Which relay"
-          value={form.mode}
-          onChange={(mode) => setForm({ ...form, mode })}
+          {...bind('mode')}
           options={[
             { value: 'own', label: 'Run my own' },
             { value: 'joined', label: "Join someone else's" },
           ]}
         />
       </div>
-      {form.mode === 'own' ? (
+      {values.mode === 'own' ? (
         own
       ) : (
         <Field
@@ -153,18 +157,20 @@ function RelayForm({ settings }: { settings: RelaySettings }) {
           <Input required placeholder="host:8888" {...bind('join')} />
         </Field>
       )}
+      {!apply.busy && <ChangedElsewhere form={form} subject="A field that you edited" />}
       <ErrorNotice error={apply.error} />
       <div className="row">
-        <Button type="submit" variant="primary" busy={apply.busy}>
+        <Button type="submit" variant="primary" busy={apply.busy} disabled={form.conflicts.length > 0}>
           Apply
         </Button>
+        {form.dirty && <Button onClick={form.discard}>Discard</Button>}
         <span className="small muted">A change of address disconnects every peer.</span>
       </div>
     </form>
   );
 }
 
-function Standing() {
+function RelayState() {
   const status = useRelay((relay) => relay.status);
   if (!status) return null;
   const { state, bridge } = status;

@@ -15,9 +15,11 @@ export async function changeRules(change: (rules: Rule[]) => Rule[]): Promise<vo
   await api.messages.rules.set({ rules: change((await api.messages.rules.status()).rules) });
 }
 
-export function saveRule(rule: Rule): Promise<void> {
-  return changeRules((rules) => {
-    const at = rules.findIndex(({ id }) => id === rule.id);
-    return at === -1 ? [...rules, rule] : rules.with(at, rule);
-  });
+/** Changes a rule as the host has it now, and adds it if the host lacks it. */
+export function saveRule(rule: Rule, change: (current: Rule) => Partial<Rule>): Promise<void> {
+  return changeRules((rules) =>
+    (rules.some(({ id }) => id === rule.id) ? rules : [...rules, rule]).map((each) =>
+      each.id === rule.id ? { ...each, ...change(each) } : each,
+    ),
+  );
 }

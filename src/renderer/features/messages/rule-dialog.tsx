@@ -3,7 +3,9 @@ import type { Rule, RuleAction } from '../../../model/messages/relay.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input, Select } from '../../ui/form.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { saveRule, useEditedRule } from './rule-actions.ts';
+import { useRelay } from './store.ts';
 
 const ACTIONS = [
   { value: 'hold', label: 'Hold it until I release it' },
@@ -13,31 +15,30 @@ const ACTIONS = [
   { value: 'duplicate', label: 'Duplicate it' },
 ] as const;
 
+function fieldsOf({ filter, action }: Rule) {
+  return {
+    filter,
+    type: action.type,
+    ms: String(action.type === 'delay' ? action.ms : 1000),
+    copies: String(action.type === 'duplicate' ? action.copies : 1),
+    field: action.type === 'edit' ? action.field : '',
+    value: action.type === 'edit' ? action.value : '',
+  };
+}
+
 export default function RuleDialog({ rule }: { rule: Rule }) {
-  const [filter, setFilter] = useState(rule.filter);
-  const [form, setForm] = useState<{
-    type: RuleAction['type'];
-    ms: string | number;
-    copies: string | number;
-    field: string;
-    value: string;
-  }>({
-    ms: 1000,
-    copies: 1,
-    field: '',
-    value: '',
-    ...rule.action,
-  });
-  const bind = (name: Exclude<keyof typeof form, 'type'>) => ({
-    required: true,
-    value: form[name],
-    onChange: (value: string) => setForm({ ...form, [name]: value }),
-  });
+  const stored = useRelay(({ rules }) => rules?.rules.find(({ id }) => id === rule.id));
+  const [key] = useState(stored ? `rule:${rule.id}` : `new-rule:${JSON.stringify(fieldsOf(rule))}`);
+  const form = useForm(key, fieldsOf(stored ?? rule));
+  const { type } = form.values;
+  const bind = (name: 'ms' | 'copies' | 'field' | 'value') => ({ required: true, ...form.bind(name) });
 
   async function save(): Promise<void> {
-    // The host keeps only the fields that this type of action has.
-    const action = { ...form, ms: Number(form.ms), copies: Number(form.copies) } as RuleAction;
-    await saveRule({ ...rule, filter, action });
+    await saveRule(rule, (current) => {
+      const { filter, ms, copies, ...rest } = { ...fieldsOf(current), ...form.changes };
+      // The host keeps only the fields that this type of action has.
+      return { filter, action: { ...rest, ms: Number(ms), copies: Number(copies) } as RuleAction };
+    });
     openDrawer('rules');
   }
 
@@ -45,6 +46,7 @@ export default function RuleDialog({ rule }: { rule: Rule }) {
     <FormDialog
       title="Relay rule"
       verb="Save rule"
+      form={form}
       action={save}
       onClose={() => useEditedRule.setState({ rule: undefined })}
     >
@@ -52,22 +54,22 @@ export default function RuleDialog({ rule }: { rule: Rule }) {
         label="When a message matches"
         hint="The same filter as in the log. Empty matches all that peers send. What you send yourself always passes."
       >
-        <Input className="mono" placeholder="from:seller kind:offer" value={filter} onChange={setFilter} />
+        <Input className="mono" placeholder="from:seller kind:offer" {...form.bind('filter')} />
       </Field>
       <Field label="Then">
-        <Select value={form.type} options={ACTIONS} onChange={(type) => setForm({ ...form, type })} />
+        <Select options={ACTIONS} {...form.bind('type')} />
       </Field>
-      {form.type === 'delay' && (
+      {type === 'delay' && (
         <Field label="Milliseconds">
           <Input type="number" min={1} max={3_600_000} {...bind('ms')} />
         </Field>
       )}
-      {form.type === 'duplicate' && (
+      {type === 'duplicate' && (
         <Field label="Extra copies">
           <Input type="number" min={1} max={100} {...bind('copies')} />
         </Field>
       )}
-      {form.type === 'edit' && (
+      {type === 'edit' && (
         <div className="row">
           <Field label="Field">
             <Input className="mono" placeholder="order.price" {...bind('field')} />

@@ -12,6 +12,7 @@ import { Field, TextArea } from '../../ui/form.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Loading, Notice } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { draftOf, faultOf, MASK_WARNING } from './draft.ts';
 import { changeRules, editRule, saveRule } from './rule-actions.ts';
 import { useRelay } from './store.ts';
@@ -51,7 +52,9 @@ export default function RulesPane() {
 
 function RuleList({ rules, hits, misses }: RulesStatus) {
   const raise = (rule: Rule, at: number) =>
-    changeRules((all) => all.filter(({ id }) => id !== rule.id).toSpliced(at - 1, 0, rule));
+    changeRules((all) =>
+      all.filter(({ id }) => id !== rule.id).toSpliced(at - 1, 0, ...all.filter(({ id }) => id === rule.id)),
+    );
   const remove = (rule: Rule) => changeRules((all) => all.filter(({ id }) => id !== rule.id));
   return (
     <section className="fill" aria-label="Rules">
@@ -76,7 +79,7 @@ function RuleList({ rules, hits, misses }: RulesStatus) {
                 type="checkbox"
                 aria-label={name}
                 checked={rule.enabled}
-                onChange={() => attempt(() => saveRule({ ...rule, enabled: !rule.enabled }))}
+                onChange={() => attempt(() => saveRule(rule, () => ({ enabled: !rule.enabled })))}
               />
               <Badge tone={rule.enabled ? 'warning' : 'neutral'}>{describe(rule.action)}</Badge>
               <span className="grow truncate mono">{rule.filter || 'every message'}</span>
@@ -108,16 +111,18 @@ function RuleList({ rules, hits, misses }: RulesStatus) {
 
 function HeldList({ held, heldCount }: RulesStatus) {
   const [editing, setEditing] = useState<HeldMessage>();
+  // "All" means those in the list, and none that is held while the click is on its way.
+  const shownIds = heldCount === held.length ? held.map(({ id }) => id) : undefined;
   const release = (ids?: number[]) => () => attempt(() => api.messages.rules.release({ ids }));
   const drop = (ids?: number[]) => () => attempt(() => api.messages.rules.drop({ ids }));
   return (
     <section className="fill" aria-label="Held messages">
       <div className="row rules-heading">
         <h3 className="eyebrow grow">Held {heldCount > 0 && `(${heldCount})`}</h3>
-        <Button small variant="ghost" disabled={heldCount === 0} onClick={drop()}>
+        <Button small variant="ghost" disabled={heldCount === 0} onClick={drop(shownIds)}>
           Drop all
         </Button>
-        <Button small disabled={heldCount === 0} onClick={release()}>
+        <Button small disabled={heldCount === 0} onClick={release(shownIds)}>
           Release all
         </Button>
       </div>
@@ -152,7 +157,8 @@ function HeldDialog({
   onClose(): void;
 }) {
   const [asSent] = useState(() => draftOf(content));
-  const [text, setText] = useState(asSent.text);
+  const form = useForm(`held:${id}`, { text: asSent.text }, { secret: ['text'] });
+  const { text } = form.values;
   const draft = { ...asSent, text };
   const fault = faultOf(draft);
   const release = () =>
@@ -164,6 +170,7 @@ function HeldDialog({
       title={`Held message from ${sender}`}
       verb="Release"
       disabled={fault !== undefined}
+      form={form}
       action={release}
       onClose={onClose}
     >
@@ -172,13 +179,7 @@ function HeldDialog({
         error={fault}
         hint={text.includes(MASK) ? MASK_WARNING : `Peers get it as from ${sender}.`}
       >
-        <TextArea
-          className="mono"
-          rows={8}
-          aria-invalid={fault !== undefined}
-          value={text}
-          onChange={setText}
-        />
+        <TextArea className="mono" rows={8} aria-invalid={fault !== undefined} {...form.bind('text')} />
       </Field>
     </FormDialog>
   );

@@ -9,16 +9,20 @@ function scope(): Scope {
   return { filter, until: useNavigation.getState().replayTime, folds: usePreferences.getState().folds };
 }
 
+/** The id of the newest message that the log may show: the one at the playhead, or else the latest. */
+export const lastShownId = (): number =>
+  useNavigation.getState().replayMessage ?? useHistory.getState().lastId;
+
 /** Reads the log afresh: at its end, or around one message. */
 export function openLog(around?: number): void {
-  logWindow.open(scope(), useHistory.getState().lastId, around);
+  logWindow.open(scope(), lastShownId(), around);
 }
 
 /** Keeps the log's rows in step with the history, the filter and the selection, while the view is in front. */
 export function useLogFeed(): void {
   const active = useViewActive();
   const filter = useLog((log) => log.filter);
-  const until = useNavigation(({ replayTime }) => replayTime);
+  const until = useNavigation(({ replayMessage }) => replayMessage);
   const folds = usePreferences((preferences) => preferences.folds);
   const revision = useHistory((history) => history.revision);
   const selectedId = useNavigation(selectedMessage);
@@ -39,7 +43,7 @@ export function useLogFeed(): void {
 
   useEffect(() => {
     if (!active) return;
-    logWindow.grow(useHistory.getState().lastId);
-    return useHistory.subscribe(({ lastId }) => logWindow.grow(lastId));
+    logWindow.grow(lastShownId());
+    return useHistory.subscribe(() => logWindow.grow(lastShownId()));
   }, [active]);
 }

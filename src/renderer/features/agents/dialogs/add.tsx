@@ -1,5 +1,4 @@
 import { FolderOpen } from 'lucide-react';
-import { useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { splitWords } from '../../../../base/words.ts';
 import type { Template } from '../../../../model/agents/agent.ts';
@@ -11,24 +10,32 @@ import { Field, Input } from '../../../ui/form.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { toast } from '../../../ui/toast.tsx';
+import { useForm } from '../../../ui/use-form.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
 import { openFile } from '../actions.ts';
 import { templates } from '../templates.ts';
 import { closeDialog } from './state.ts';
 
 export function NewAgentDialog({ template: first = 'typescript' }: { template?: Template }) {
-  const [name, setName] = useState('');
-  const [template, setTemplate] = useState(first);
+  const form = useForm(`new-agent:${first}`, { name: '', template: first });
+  const { name, template } = form.values;
   const create = async () => openFile((await api.agents.create({ name, template })).name);
   return (
-    <FormDialog title="New agent" verb="Create" disabled={!name.trim()} action={create} onClose={closeDialog}>
+    <FormDialog
+      title="New agent"
+      verb="Create"
+      disabled={!name.trim()}
+      form={form}
+      action={create}
+      onClose={closeDialog}
+    >
       <Field label="Name" hint={`Its folder will be agents/agent_${name.trim() || 'Name'}.`}>
-        <Input value={name} onChange={setName} />
+        <Input {...form.bind('name')} />
       </Field>
       <div className="field">
         <span className="field-label">Template</span>
         <div>
-          <Segmented label="Template" value={template} options={templates} onChange={setTemplate} />
+          <Segmented label="Template" options={templates} {...form.bind('template')} />
         </div>
         <span className="small muted">{templates.find(({ value }) => value === template)?.about}</span>
       </div>
@@ -37,12 +44,16 @@ export function NewAgentDialog({ template: first = 'typescript' }: { template?: 
 }
 
 export function ImportDialog() {
-  const [source, setSource] = useState('');
-  const [name, setName] = useState('');
-  const browse = async () => setSource((await shell?.pickFolder('Import agents')) ?? source);
+  // A git URL may hold a password.
+  const form = useForm('import-agents', { source: '', name: '' }, { secret: ['source'] });
+  const { source, name } = form.values;
+  const browse = async () => form.set({ source: (await shell?.pickFolder('Import agents')) ?? source });
 
-  async function run(): Promise<void> {
-    const { imported, skipped } = await api.agents.importNew({ source, name: name.trim() || undefined });
+  async function run(options: { signal: AbortSignal }): Promise<void> {
+    const { imported, skipped } = await api.agents.importNew(
+      { source, name: name.trim() || undefined },
+      options,
+    );
     const [first] = imported;
     if (!first) return;
     focusAgent(first.name);
@@ -62,15 +73,17 @@ export function ImportDialog() {
       title="Import agents"
       verb="Import"
       disabled={!source.trim()}
+      cancellable
+      form={form}
       action={run}
       onClose={closeDialog}
     >
       <div className="agents-browse">
         <Field label="Folder or git URL">
-          <Input className="mono" value={source} onChange={setSource} />
+          <Input className="mono" {...form.bind('source')} />
         </Field>
         {shell && !viewedHost && (
-          <Button icon={FolderOpen} onClick={() => void browse()}>
+          <Button icon={FolderOpen} onClick={() => browse()}>
             Browse…
           </Button>
         )}
@@ -79,7 +92,7 @@ export function ImportDialog() {
         label="Name (optional)"
         hint="For one agent, its new name. For a folder of agents, the one to take; leave it empty to take all that are new."
       >
-        <Input value={name} onChange={setName} />
+        <Input {...form.bind('name')} />
       </Field>
       <p className="muted">The files are copied. Nothing runs until you trust it.</p>
     </FormDialog>
@@ -87,44 +100,20 @@ export function ImportDialog() {
 }
 
 export function InstancesDialog({ name }: { name: string }) {
-  const [count, setCount] = useState('1');
-  const [args, setArgs] = useState('');
+  const form = useForm(`add-instances:${name}`, { count: '1', args: '' });
+  const { count, args } = form.values;
   const add = () =>
     api.agents.addInstances({ name, count: Number(count), args: args.trim() ? splitWords(args) : undefined });
   return (
-    <FormDialog title={`Add instances of ${name}`} verb="Add" action={add} onClose={closeDialog}>
+    <FormDialog title={`Add instances of ${name}`} verb="Add" form={form} action={add} onClose={closeDialog}>
       <p className="muted">
         Each has its own process, name, arguments and log. They share the agent's folder.
       </p>
       <Field label="How many">
-        <Input type="number" required min={1} max={200} value={count} onChange={setCount} />
+        <Input type="number" required min={1} max={200} {...form.bind('count')} />
       </Field>
       <Field label="Arguments (optional)" hint="In place of the agent's own.">
-        <Input className="mono" value={args} onChange={setArgs} />
-      </Field>
-    </FormDialog>
-  );
-}
-
-export function NewFileDialog({ name }: { name: string }) {
-  const [typed, setTyped] = useState('');
-  const path = typed.trim().replaceAll('\\', '/').replace(/^\.\//, '');
-
-  async function create(): Promise<void> {
-    await api.agents.files.write({ name, path, text: path.endsWith('.json') ? '{}\n' : '' });
-    openFile(name, path);
-  }
-
-  return (
-    <FormDialog
-      title={`New file in ${name}`}
-      verb="Create"
-      disabled={!path}
-      action={create}
-      onClose={closeDialog}
-    >
-      <Field label="Path" hint="Such as agent.ts, requirements.txt or lib/prices.py.">
-        <Input className="mono" value={typed} onChange={setTyped} />
+        <Input className="mono" {...form.bind('args')} />
       </Field>
     </FormDialog>
   );

@@ -8,17 +8,24 @@ import { AgentName } from '../../../ui/badge.tsx';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../../ui/form.tsx';
+import { useForm } from '../../../ui/use-form.ts';
 import { closeDialog } from './state.ts';
 
 /** A new group begins as the agents that are running. */
 export function GroupDialog({ group }: { group?: AgentGroup }) {
   const { agents, groups } = useAgents();
   const known = agents.map((agent) => agent.name);
-  const [name, setName] = useState(group?.name ?? '');
-  const [ordered, setOrdered] = useState(!group?.together);
-  const [members, setMembers] = useState(
-    group?.members ?? agents.filter(({ status }) => isActive(status)).map((agent) => agent.name),
+  const [running] = useState(() =>
+    agents.filter(({ status }) => isActive(status)).map((agent) => agent.name),
   );
+  const stored = group && (groups.find((each) => each.name === group.name) ?? group);
+  const form = useForm(`group:${group?.name ?? ''}`, {
+    name: stored?.name ?? '',
+    ordered: !stored?.together,
+    members: stored?.members ?? running,
+  });
+  const { name, ordered, members } = form.values;
+  const setMembers = (chosen: string[]) => form.set({ members: chosen });
   const others = known.filter((other) => !members.includes(other));
   const move = (from: number, to: number) =>
     setMembers(members.toSpliced(from, 1).toSpliced(to, 0, ...members.slice(from, from + 1)));
@@ -37,17 +44,18 @@ export function GroupDialog({ group }: { group?: AgentGroup }) {
       title={group ? `Edit ${group.name}` : 'New group'}
       verb="Save"
       disabled={!name.trim() || members.length === 0}
+      form={form}
       action={save}
       onClose={closeDialog}
     >
       <Field label="Name">
-        <Input maxLength={60} value={name} onChange={setName} />
+        <Input maxLength={60} {...form.bind('name')} />
       </Field>
       <Checkbox
         label="Start in order"
         hint="Each agent connects before the next one starts, and they stop in reverse."
         checked={ordered}
-        onChange={setOrdered}
+        onChange={form.bind('ordered').onChange}
       />
       <div className="row">
         <h3 className="grow small">Agents</h3>

@@ -1,14 +1,18 @@
-import { ImportDialog, InstancesDialog, NewAgentDialog, NewFileDialog } from './add.tsx';
+import { ImportDialog, InstancesDialog, NewAgentDialog } from './add.tsx';
+import { DeleteFileDialog, NewFileDialog, RenameFileDialog } from './files.tsx';
 import { GroupDialog } from './group.tsx';
 import { RemoveDialog, TrashDialog } from './remove.tsx';
 import { InterpreterDialog, TrustDialog } from './run.tsx';
-import { useDialog } from './state.ts';
+import { type AgentDialog, useDialog } from './state.ts';
 
 export function AgentDialogs() {
   const open = useDialog((state) => state.open);
-  switch (open?.kind) {
-    case undefined:
-      return null;
+  // The key keeps a dialog for one agent from passing its state to the same dialog for another.
+  return open && <OpenDialog key={JSON.stringify(open)} open={open} />;
+}
+
+function OpenDialog({ open }: { open: AgentDialog }) {
+  switch (open.kind) {
     case 'new':
       return <NewAgentDialog {...open} />;
     case 'import':
@@ -17,6 +21,10 @@ export function AgentDialogs() {
       return <InstancesDialog {...open} />;
     case 'new-file':
       return <NewFileDialog {...open} />;
+    case 'rename-file':
+      return <RenameFileDialog {...open} />;
+    case 'delete-file':
+      return <DeleteFileDialog {...open} />;
     case 'group':
       return <GroupDialog {...open} />;
     case 'trust':

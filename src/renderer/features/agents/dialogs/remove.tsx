@@ -5,7 +5,7 @@ import { instanceLabel } from '../../../../model/agents/agent.ts';
 import { removalEffects } from '../../../../model/agents/edits.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
-import { useQuery } from '../../../app/use-query.ts';
+import { useStoredValue } from '../../../app/use-query.ts';
 import { findAgent, useAgents } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Button } from '../../../ui/button.tsx';
@@ -63,7 +63,7 @@ export function RemoveDialog({ name }: { name: string }) {
 }
 
 export function TrashDialog() {
-  const { data, error, reload } = useQuery((options) => api.agents.trash.list(undefined, options), []);
+  const { data, error, reload } = useStoredValue((options) => api.agents.trash.list(undefined, options), []);
   const change = useAction((call: () => Promise<unknown>) => call().finally(reload));
   const count = data?.length ?? 0;
   const empty = {

@@ -8,6 +8,7 @@ import { Button } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input } from '../../../ui/form.tsx';
 import { Notice } from '../../../ui/notice.tsx';
+import { useForm } from '../../../ui/use-form.ts';
 import { openFile } from '../actions.ts';
 import { closeDialog } from './state.ts';
 
@@ -53,7 +54,8 @@ export function TrustDialog({ names, proceed }: { names: string[]; proceed(): un
 }
 
 export function InterpreterDialog({ name }: { name: string }) {
-  const [python, setPython] = useState('');
+  const form = useForm(`interpreter:${name}`, { python: '' });
+  const { python } = form.values;
 
   async function choose(): Promise<void> {
     await api.agents.config.update(
@@ -63,12 +65,18 @@ export function InterpreterDialog({ name }: { name: string }) {
   }
 
   return (
-    <FormDialog title={`Python for ${name}`} verb="Save and start" action={choose} onClose={closeDialog}>
+    <FormDialog
+      title={`Python for ${name}`}
+      verb="Save and start"
+      form={form}
+      action={choose}
+      onClose={closeDialog}
+    >
       <Field
         label="Interpreter"
         hint="The path of a Python program. Leave it empty to use the first one on your PATH."
       >
-        <Input className="mono" placeholder="/usr/local/bin/python3" value={python} onChange={setPython} />
+        <Input className="mono" placeholder="/usr/local/bin/python3" {...form.bind('python')} />
       </Field>
     </FormDialog>
   );

@@ -5,7 +5,9 @@ export type AgentDialog =
   | { kind: 'new'; template?: Template }
   | { kind: 'import' | 'trash' }
   | { kind: 'group'; group?: AgentGroup }
-  | { kind: 'remove' | 'instances' | 'interpreter' | 'new-file'; name: string }
+  | { kind: 'remove' | 'instances' | 'interpreter'; name: string }
+  | { kind: 'new-file'; name: string; folder?: string }
+  | { kind: 'rename-file' | 'delete-file'; name: string; path: string }
   /** `proceed` is what the user was doing when trust was found missing. */
   | { kind: 'trust'; names: string[]; proceed(): unknown };
 

@@ -1,10 +1,9 @@
 import { printable } from '../../../../base/printable.ts';
 import type { Approval } from '../../../../model/loom/threads.ts';
 import { api } from '../../../app/api.ts';
-import { Button } from '../../../ui/button.tsx';
+import { Button, Unprompted } from '../../../ui/button.tsx';
 import { Code } from '../../../ui/code.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
-import { ErrorNotice } from '../../../ui/notice.tsx';
 import { useAction } from '../../../ui/use-action.ts';
 import { useLoom } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
@@ -15,7 +14,7 @@ export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }
   const cancel = useAction(() => api.loom.cancel({ id: entityId }));
   const putOff = () => useLoom.setState(({ approvals }) => ({ postponed: approvals.map((each) => each.id) }));
   const footer = (
-    <>
+    <Unprompted>
       <Button variant="ghost" onClick={() => cancel.run()}>
         Cancel the run
       </Button>
@@ -24,10 +23,16 @@ export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }
       <Button variant="primary" busy={answer.busy} onClick={() => answer.run(true)}>
         Allow
       </Button>
-    </>
+    </Unprompted>
   );
   return (
-    <Dialog title={`Allow ${call.gate}?`} size={diff ? 'large' : undefined} footer={footer} onClose={putOff}>
+    <Dialog
+      title={`Allow ${call.gate}?`}
+      size={diff ? 'large' : undefined}
+      error={answer.error ?? cancel.error}
+      footer={footer}
+      onClose={putOff}
+    >
       <p>
         {agent || 'A cast'} is waiting to {diff ? 'make this change' : 'call it with these arguments'}. If you
         deny it, the model is told so and goes on.
@@ -39,7 +44,6 @@ export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }
           <Code text={printable(JSON.stringify(parsed(call.args), null, 2))} language="json" />
         )}
       </div>
-      <ErrorNotice error={answer.error ?? cancel.error} />
     </Dialog>
   );
 }

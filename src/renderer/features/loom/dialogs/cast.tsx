@@ -1,19 +1,19 @@
 import { FolderOpen, FolderPlus } from 'lucide-react';
-import type { ComponentProps } from 'react';
+import { type ComponentProps, useState } from 'react';
 import { BuiltInGate, builtInGates } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
 import { openSettings } from '../../../app/layout.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';
-import { Dialog } from '../../../ui/dialog.tsx';
+import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input, TextArea } from '../../../ui/form.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { Notice } from '../../../ui/notice.tsx';
 import { Segmented } from '../../../ui/segmented.tsx';
 import { shell } from '../../../ui/shell.ts';
-import { useAction } from '../../../ui/use-action.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
-import { closeDialog, follow, showDialog } from '../store.ts';
+import { closeDialog, follow } from '../store.ts';
 import { needsOf, specOf, useCastForm } from './cast-form.ts';
 import { ModelFields, useProviders } from './model-fields.tsx';
+import { SaveAgentDialog } from './save-agent.tsx';
 
 const set = useCastForm.setState;
 
@@ -33,34 +33,31 @@ export function CastDialog() {
   const form = useCastForm();
   const { data: list } = useProviders();
   const noModel = list && !list.default && !list.fromEnvironment && !form.model.provider;
-  const cast = useAction(async () => {
+  const [saving, setSaving] = useState(false);
+  async function cast(): Promise<void> {
     const entityId = await api.loom.cast({ spec: specOf(form), intent: form.intent });
     set({ intent: '' });
-    closeDialog();
     await follow(entityId);
-  });
+  }
   function setUp(): void {
     closeDialog();
     openSettings('models');
   }
-  const footer = (
-    <>
-      <Button
-        variant="ghost"
-        icon={FolderPlus}
-        onClick={() => showDialog({ type: 'save', spec: specOf(form) })}
-      >
-        Save as an agent
-      </Button>
-      <span className="grow" />
-      <Button onClick={closeDialog}>Cancel</Button>
-      <Button type="submit" variant="primary" busy={cast.busy} disabled={!form.intent.trim()}>
-        Cast
-      </Button>
-    </>
+  const saveAsAgent = (
+    <Button variant="ghost" icon={FolderPlus} onClick={() => setSaving(true)}>
+      Save as an agent
+    </Button>
   );
   return (
-    <Dialog title="New cast" size="large" footer={footer} onSubmit={cast.run} onClose={closeDialog}>
+    <FormDialog
+      title="New cast"
+      size="large"
+      verb="Cast"
+      disabled={!form.intent.trim()}
+      extraActions={saveAsAgent}
+      action={cast}
+      onClose={closeDialog}
+    >
       <div className="loom-form stack">
         {noModel && (
           <Notice
@@ -120,8 +117,10 @@ export function CastDialog() {
           onChange={(requireDone) => set({ requireDone })}
         />
       </div>
-      <ErrorNotice error={cast.error} />
-    </Dialog>
+      {saving && (
+        <SaveAgentDialog spec={specOf(form)} onClose={() => setSaving(false)} onSaved={closeDialog} />
+      )}
+    </FormDialog>
   );
 }
 

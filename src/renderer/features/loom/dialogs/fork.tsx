@@ -1,4 +1,3 @@
-import { useState } from 'react';
 import { MAX_FORKS } from '../../../../api/loom.ts';
 import { plural } from '../../../../base/format.ts';
 import { printable } from '../../../../base/printable.ts';
@@ -12,6 +11,7 @@ import { useQuery } from '../../../app/use-query.ts';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { useForm } from '../../../ui/use-form.ts';
 import { describeReach } from '../reach.ts';
 import { closeDialog, follow, pick } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
@@ -23,6 +23,15 @@ const harmless =
   /^(done|echo|read|read_text|repo_files|repo_read|list_dir|search_text|call_entity|call_entity_batch)$/;
 const EDITABLE_RESULTS = 10;
 const EDITABLE_LENGTH = 100_000;
+
+/** A field that is undefined is as the thread has it. */
+interface ForkFields {
+  intent?: string;
+  system?: string;
+  chosen?: ModelChoice;
+  results: Record<string, string>;
+  times: string;
+}
 
 export function ForkDialog({ node }: { node: TreeNode }) {
   // Whole, since an edit to a text that was cut short would drop its end.
@@ -36,11 +45,8 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     entries.find((entry) => entry.kind === 'observation')?.gates.slice(0, EDITABLE_RESULTS) ?? [];
   const asked = entries.find((entry) => entry.kind === 'intent')?.text ?? '';
 
-  const [intent, setIntent] = useState<string>();
-  const [system, setSystem] = useState<string>();
-  const [chosen, setChosen] = useState<ModelChoice>();
-  const [results, setResults] = useState<Record<string, string>>({});
-  const [times, setTimes] = useState('1');
+  const form = useForm<ForkFields>(`fork:${node.id}`, { results: {}, times: '1' });
+  const { intent, system, chosen, results, times } = form.values;
   const inherited = identity?.spec?.model ?? {};
   const model = chosen ?? inherited;
 
@@ -76,6 +82,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       title={`Fork from ${titleOf(node).toLowerCase()}`}
       verb={Number(times) > 1 ? `Run ${times} forks` : 'Fork'}
       disabled={!identity}
+      form={form}
       action={fork}
       onClose={closeDialog}
     >
@@ -86,17 +93,25 @@ export function ForkDialog({ node }: { node: TreeNode }) {
           label={node.kind === 'intent' ? 'Intent' : 'New intent'}
           hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
         >
-          <TextArea rows={2} value={intent ?? asked} onChange={setIntent} />
+          <TextArea rows={2} value={intent ?? asked} onChange={form.bind('intent').onChange} />
         </Field>
-        <ModelFields value={model} agent={identity?.spec ? undefined : identity?.agent} onChange={setChosen}>
+        <ModelFields
+          value={model}
+          agent={identity?.spec ? undefined : identity?.agent}
+          onChange={form.bind('chosen').onChange}
+        >
           <Field label="Runs" hint="Repeat it to compare.">
-            <Input type="number" required min={1} max={MAX_FORKS} value={times} onChange={setTimes} />
+            <Input type="number" required min={1} max={MAX_FORKS} {...form.bind('times')} />
           </Field>
         </ModelFields>
         <details>
           <summary>Change the system prompt</summary>
           <Field label="System prompt">
-            <TextArea rows={5} value={system ?? identity?.identity.system ?? ''} onChange={setSystem} />
+            <TextArea
+              rows={5}
+              value={system ?? identity?.identity.system ?? ''}
+              onChange={form.bind('system').onChange}
+            />
           </Field>
         </details>
         {records.length > 0 && (
@@ -113,7 +128,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
                     className="mono"
                     rows={2}
                     value={results[record.id] ?? editable(record)}
-                    onChange={(text) => setResults({ ...results, [record.id]: text })}
+                    onChange={(text) => form.set({ results: { ...results, [record.id]: text } })}
                   />
                 </Field>
               ))}

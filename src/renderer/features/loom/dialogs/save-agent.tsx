@@ -1,16 +1,24 @@
-import { useState } from 'react';
 import type { CantripSpec } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
 import { select } from '../../../app/navigation.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Field, Input } from '../../../ui/form.tsx';
 import { toast } from '../../../ui/toast.tsx';
-import { closeDialog } from '../store.ts';
+import { useForm } from '../../../ui/use-form.ts';
 
-export function SaveAgentDialog({ spec }: { spec: CantripSpec }) {
-  const [name, setName] = useState('');
-  async function save(): Promise<void> {
+interface SaveAgentProps {
+  spec: CantripSpec;
+  onClose(): void;
+  /** Closes the dialog that this one was opened over, if any. */
+  onSaved?(): void;
+}
+
+export function SaveAgentDialog({ spec, onClose, onSaved }: SaveAgentProps) {
+  const form = useForm('save-cast', { name: '' });
+  const { name } = form.values;
+  async function save({ signal }: { signal: AbortSignal }): Promise<void> {
     const agent = await api.loom.saveAgent({ name, spec });
+    if (!signal.aborted) onSaved?.();
     select({ kind: 'agent', agent });
     toast(`Saved ${agent}.`, { label: 'Start', run: () => api.agents.start({ names: [agent] }) });
   }
@@ -19,15 +27,16 @@ export function SaveAgentDialog({ spec }: { spec: CantripSpec }) {
       title="Save as an agent"
       verb="Save"
       disabled={!name.trim()}
+      form={form}
       action={save}
-      onClose={closeDialog}
+      onClose={onClose}
     >
       <p>
         The agent has this model, system prompt, medium, gates and wards. It answers each{' '}
         <code>{'{"ask": "…"}'}</code> on the relay.
       </p>
       <Field label="Name" hint={`It goes in agents/agent_${name.trim() || 'Name'}.`}>
-        <Input value={name} onChange={setName} />
+        <Input {...form.bind('name')} />
       </Field>
     </FormDialog>
   );

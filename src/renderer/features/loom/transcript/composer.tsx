@@ -1,10 +1,10 @@
 import { FolderPlus, Play, SendHorizontal } from 'lucide-react';
-import { useState } from 'react';
 import { api } from '../../../app/api.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { TextArea } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { useAction } from '../../../ui/use-action.ts';
+import { useForm } from '../../../ui/use-form.ts';
 import { statusOf } from '../badges.tsx';
 import { describeReach } from '../reach.ts';
 import { follow, showDialog, useLoom } from '../store.ts';
@@ -15,10 +15,11 @@ import { useParts } from '../use-entries.ts';
 export function Composer({ node: { branch } }: { node: TreeNode }) {
   const { identity } = useParts([branch.identityId]);
   const status = useLoom(({ running }) => statusOf(branch, running));
-  const [text, setText] = useState('');
-  const send = useAction(async (intent?: string) => {
-    await follow(await api.loom.resume({ entityId: branch.id, intent }));
-    if (intent) setText('');
+  const form = useForm(`intent:${branch.id}`, { text: '' });
+  const { text } = form.values;
+  const send = useAction((intent?: string) => {
+    const run = async () => follow(await api.loom.resume({ entityId: branch.id, intent }));
+    return intent ? form.submit(run) : run();
   });
   if (!identity || identity.depth > 0) return null;
 
@@ -46,8 +47,7 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
             rows={1}
             aria-label="Next intent"
             placeholder="Say something more…"
-            value={text}
-            onChange={setText}
+            {...form.bind('text')}
             onKeyDown={(event) => {
               if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
               event.preventDefault();
