@@ -23,6 +23,7 @@ export { type Gate, type GateContext, gate } from './gates/gate.ts';
 export { mcpGates } from './gates/mcp.ts';
 export { workspace } from './gates/workspace.ts';
 export { type Loom, openLoom } from './loom/loom.ts';
+export { aiSdkLlm } from './providers/ai-sdk.ts';
 export { configuredLlm } from './providers/configured.ts';
 export type { Llm, QueryOptions } from './providers/llm.ts';
 export { providerLlm } from './providers/provider.ts';

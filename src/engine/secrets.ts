@@ -1,16 +1,13 @@
 import { maskKeyForms } from '../base/key-forms.ts';
 import { mapStrings } from '../base/map-strings.ts';
-import { createMasker } from '../base/mask.ts';
-
-/** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
-export const SHORTEST_KEY = 12;
+import { createMasker, isPlaceholderKey } from '../base/mask.ts';
 
 const known = new Set<string>();
 let masker = createMasker([]);
 
-/** From now on no entity in this process records, shows or is shown `value`. */
+/** From now on no entity in this process records, shows or is shown `value`, unless it is only a placeholder. */
 export function guardSecret(value: string | undefined): void {
-  if (!value || value.length < SHORTEST_KEY || known.has(value)) return;
+  if (!value || isPlaceholderKey(value) || known.has(value)) return;
   known.add(value);
   masker = createMasker([...known]);
 }

@@ -36,7 +36,7 @@ export function upstreamFor(
     // Anthropic serves the OpenAI protocol too, one level down.
     baseUrl: (provider.baseUrl ?? presets[preset].baseUrl).replace(
       /\/*$/,
-      presets[preset].protocol === 'anthropic' ? '/v1' : '',
+      presets[preset].dialect === 'anthropic' ? '/v1' : '',
     ),
     headers: apiKey ? { ...rest, authorization: `Bearer ${apiKey}` } : rest,
     preset,

@@ -6,6 +6,7 @@ import { SCRIPTED } from '../model/loom/threads.ts';
 const unlisted = new Set([SCRIPTED, 'ollama', 'llama.cpp']);
 const listNames: Record<string, string> = {
   openai: 'openai',
+  azure: 'azure',
   anthropic: 'anthropic',
   openrouter: 'openrouter',
   gemini: 'google',
@@ -14,7 +15,7 @@ const listNames: Record<string, string> = {
 /** US dollars, at the user's price or else by the bundled list, which is never fetched anew. Undefined when unknown. */
 export async function costOf(
   { provider, model, price }: { provider: string; model: string; price?: Price },
-  { prompt, completion, cached: reported }: Usage,
+  { prompt, completion, cached: reported, cacheWrite = 0 }: Usage,
 ): Promise<number | undefined> {
   // A query that was cut off reports no tokens, and may still be billed.
   if (prompt + completion === 0) return undefined;
@@ -25,7 +26,12 @@ export async function costOf(
   }
   if (unlisted.has(provider)) return undefined;
   const { calcPrice } = await import('@pydantic/genai-prices');
-  const tokens = { input_tokens: prompt, cache_read_tokens: cached, output_tokens: completion };
+  const tokens = {
+    input_tokens: prompt,
+    cache_read_tokens: cached,
+    cache_write_tokens: Math.min(cacheWrite, prompt - cached),
+    output_tokens: completion,
+  };
   try {
     return calcPrice(tokens, model, { providerId: listNames[provider] })?.total_price;
   } catch {

@@ -24,10 +24,10 @@ function charsOf({ text = '', thinking = '', calls = [], images = [] }: Written)
 
 /** Counts for a call whose provider gave none. Whoever shows them must say that they are estimated. */
 export function estimateUsage(
-  { system = '', messages, tools }: Pick<LlmRequest, 'system' | 'messages' | 'tools'>,
+  { system = '', messages, tools }: Pick<LlmRequest, 'system' | 'tools'> & { messages: readonly Written[] },
   reply: Written & { alternatives?: Written[] },
 ): Usage {
-  const tokens = (written: Written[], more = 0) =>
+  const tokens = (written: readonly Written[], more = 0) =>
     Math.ceil(written.reduce((sum, each) => sum + charsOf(each), more) / CHARS_PER_TOKEN);
   const declared = JSON.stringify(
     tools.map(({ name, description, parameters }) => [name, description, parameters]),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ConclaveError } from '../base/errors.ts';
 import { didYouMean } from '../base/suggest.ts';
 import {
+  baseUrlOf,
   type Env,
   type ModelChoice,
   type Provider,
@@ -9,7 +10,6 @@ import {
   type ProviderList,
   ProviderName,
   ProviderSettings,
-  presets,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
 import type { Secrets } from './secrets/secrets.ts';
@@ -22,9 +22,6 @@ const Models = z.object({
 });
 
 const keyName = (provider: string) => `PROVIDER_KEY_${provider.toUpperCase().replaceAll('-', '_')}`;
-
-export const baseUrlOf = ({ baseUrl, preset }: ProviderSettings): string =>
-  baseUrl ?? presets[preset].baseUrl;
 
 /** With neither a key nor an address, a model's name only picks among the default provider's. */
 function fromEnvironment(env: Env, model?: string): Provider | undefined {

@@ -1,10 +1,10 @@
 import { styleText } from 'node:util';
 import { describeError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
-import { objectOf } from '../../engine/providers/wire.ts';
 import type { Result } from '../../engine/run/types.ts';
 import { redact, redacted } from '../../engine/secrets.ts';
 import { clip } from '../../engine/text.ts';
+import { objectIn } from '../../llm/fields.ts';
 import type { RunEvent } from '../../model/engine/runs.ts';
 import { describeRecord, textOf } from '../../model/loom/context.ts';
 import { print, printable } from '../output.ts';
@@ -65,7 +65,7 @@ function describe(event: RunEvent): string[] {
   switch (event.type) {
     case 'reply':
       return event.reply.calls
-        .flatMap(({ gate, args }) => (gate === 'js' ? String(objectOf(args)?.code).split('\n') : []))
+        .flatMap(({ gate, args }) => (gate === 'js' ? String(objectIn(args)?.code).split('\n') : []))
         .map((code) => `│ ${code}`);
     case 'gate.call':
       return event.call.gate === 'done' ? [] : [`→ ${event.call.gate} ${clip(event.call.args, 100)}`];

@@ -48,7 +48,11 @@ export async function runAgent(source: AcpCantrip, input: Readable, output: Writ
     if (!session)
       throw configError('no_such_entity', `There is no session "${sessionId}".`, 'Start or load one.');
     const approve = (request: ApprovalRequest) => askEditor(client, sessionId, request);
-    const run = session.entity.send(intentOf(prompt), { approve, signal });
+    const images = prompt.flatMap((part) =>
+      part.type === 'image' ? `data:${part.mimeType};base64,${part.data}` : [],
+    );
+    const intent = intentOf(prompt) || (images.length > 0 ? 'See the image.' : '');
+    const run = session.entity.send(intent, { images, approve, signal });
     session.run = run;
     let said = '';
     for await (const event of run) {
@@ -72,7 +76,7 @@ export async function runAgent(source: AcpCantrip, input: Readable, output: Writ
     .onRequest('initialize', () => ({
       protocolVersion: acp.PROTOCOL_VERSION,
       agentInfo: { name: 'conclave', version },
-      agentCapabilities: { loadSession: true, promptCapabilities: { embeddedContext: true } },
+      agentCapabilities: { loadSession: true, promptCapabilities: { embeddedContext: true, image: true } },
     }))
     .onRequest('session/new', ({ params }) =>
       explained(async () => {

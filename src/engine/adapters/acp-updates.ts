@@ -1,9 +1,9 @@
 import type { ContentBlock, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
+import { objectIn } from '../../llm/fields.ts';
 import type { RunEvent } from '../../model/engine/runs.ts';
 import { describeRecord, textOf } from '../../model/loom/context.ts';
 import type { Call, GateRecord } from '../../model/loom/entries.ts';
 import type { Turn } from '../../model/loom/turns.ts';
-import { objectOf } from '../providers/wire.ts';
 import { clip, head } from '../text.ts';
 
 const kinds: Record<string, ToolKind> = {
@@ -31,7 +31,7 @@ export function toolCallOf({ id, gate, args }: Call, diff?: string): ToolCall {
   const content = diff
     ? [{ type: 'content' as const, content: block(`\`\`\`diff\n${diff}\`\`\``) }]
     : undefined;
-  return { toolCallId: id, title, kind: kinds[gate] ?? 'other', rawInput: objectOf(args), content };
+  return { toolCallId: id, title, kind: kinds[gate] ?? 'other', rawInput: objectIn(args), content };
 }
 
 function outcomeOf(record: GateRecord) {

@@ -32,7 +32,11 @@ export interface HttpServer {
 const MAX_BODY = 4 * 1024 * 1024;
 const BODY = 'the request';
 
-const Send = z.strictObject({ intent: z.string(), output: z.record(z.string(), z.unknown()).optional() });
+const Send = z.strictObject({
+  intent: z.string(),
+  images: z.array(z.string()).optional(),
+  output: z.record(z.string(), z.unknown()).optional(),
+});
 const Submit = z.strictObject({
   batchId: z.string(),
   outcomes: z.array(
@@ -68,15 +72,15 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
     const json = (body: unknown, status = 200) => reply(response, status, body);
     switch (`${request.method} ${id ? `/v1/entities/ID${action}` : request.url}`) {
       case 'POST /v1/cast': {
-        const { intent, output } = await readSend(request);
-        return follow(pool.track(cantrip.cast(intent, { output })), request, response);
+        const { intent, ...options } = await readSend(request);
+        return follow(pool.track(cantrip.cast(intent, options)), request, response);
       }
       case 'POST /v1/entities':
         return json({ id: pool.add(cantrip.summon()).id }, 201);
       case 'POST /v1/entities/ID/send': {
-        const { intent, output } = await readSend(request);
+        const { intent, ...options } = await readSend(request);
         const entity = await pool.find(id, () => cantrip.resume(id));
-        return follow(pool.track(entity.send(intent, { output })), request, response);
+        return follow(pool.track(entity.send(intent, options)), request, response);
       }
       case 'POST /v1/entities/ID/cancel':
         return json(await outcomeOf(pool.runOf(id).cancel()));
@@ -157,9 +161,9 @@ async function readBody<T>(request: IncomingMessage, schema: z.ZodType<T>): Prom
 }
 
 async function readSend(request: IncomingMessage) {
-  const { intent, output } = await readBody(request, Send);
+  const { output, ...given } = await readBody(request, Send);
   try {
-    return { intent, output: output && z.fromJSONSchema(output) };
+    return { ...given, output: output && z.fromJSONSchema(output) };
   } catch (error) {
     throw configError(
       'bad_schema',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isRecord } from '../../base/json.ts';
 import { type CantripSpec, Identity, type Wards } from '../../model/engine/cantrip.ts';
 import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Turn } from '../../model/loom/turns.ts';
@@ -86,7 +87,7 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
   refuseStrayKeys('cantrip()', config, known);
   const { name, llm, loom, approve, children = {}, folding = {}, retry = {} } = config;
   refuseStrayKeys('children', children, ['llm', 'llms', 'grantable', 'wards']);
-  if (typeof llm !== 'function' && typeof llm?.query !== 'function')
+  if (typeof llm !== 'function' && !(isRecord(llm) && (llm.query || llm.doStream)))
     throw configError('llm_required', 'A cantrip needs an llm.', 'Pass llm: configuredLlm(), or another.');
 
   const { requireDone, ...identity } = withOurNames(config.identity ?? {});

@@ -11,7 +11,7 @@ import { type NewEntry, ThreadWriter } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
 import { openMedium } from '../mediums/open.ts';
 import { refuseStrayKeys } from '../options.ts';
-import { LiveRun, type RunOwner } from '../run/live-run.ts';
+import { ActiveRun, type RunOwner } from '../run/active-run.ts';
 import type { RunScope } from '../run/scope.ts';
 import type { Entity, SendOptions } from '../run/types.ts';
 import { delegationGatesOf } from './children.ts';
@@ -40,7 +40,7 @@ export class LiveEntity implements Entity {
   readonly #options: EntityOptions;
   readonly #thread: ThreadWriter;
   #medium: MediumSession | undefined;
-  #run: LiveRun<unknown> | undefined;
+  #run: ActiveRun<unknown> | undefined;
   /** The output schema of the latest intent, which holds for as long as that intent does. */
   #output: z.ZodType | undefined;
   #closed = false;
@@ -61,17 +61,20 @@ export class LiveEntity implements Entity {
     return this.#thread.usage;
   }
 
-  send<T = Json>(intent: string, options: SendOptions<T> = {}): LiveRun<T> {
+  send<T = Json>(intent: string, options: SendOptions<T> = {}): ActiveRun<T> {
     if (typeof intent !== 'string' || !intent.trim()) throw intentRequired();
     return this.#start(intent, options);
   }
 
-  proceed<T = Json>(options: SendOptions<T> = {}): LiveRun<T> {
+  proceed<T = Json>(options: SendOptions<T> = {}): ActiveRun<T> {
     const last = this.#thread.context.query().messages.at(-1);
     if (!last || last.role === 'system') throw intentRequired();
     const output = options.output ?? (this.#output as z.ZodType<T> | undefined);
     // Providers refuse a history that ends with the model's own words, or take them as a reply to finish.
-    return this.#start(last.role === 'assistant' ? 'Go on.' : undefined, { ...options, output });
+    return this.#start(last.role === 'assistant' || options.images?.length ? 'Go on.' : undefined, {
+      ...options,
+      output,
+    });
   }
 
   async save(root: string): Promise<string> {
@@ -86,8 +89,8 @@ export class LiveEntity implements Entity {
     await this.#medium?.close();
   }
 
-  #start<T>(intent: string | undefined, options: SendOptions<T>): LiveRun<T> {
-    refuseStrayKeys('A run', options, ['output', 'signal', 'approve']);
+  #start<T>(intent: string | undefined, options: SendOptions<T>): ActiveRun<T> {
+    refuseStrayKeys('A run', options, ['output', 'images', 'signal', 'approve']);
     if (this.#closed) throw configError('entity_closed', 'This entity is closed.', 'Resume it by its id.');
     if (this.#run || (this.#blueprint.host && running.has(this.id)))
       throw configError('entity_busy', 'This entity is already running.', 'Await its result, or cancel it.');
@@ -108,7 +111,7 @@ export class LiveEntity implements Entity {
         if (once) await this.close();
       },
     };
-    const run = new LiveRun(owner, intent, options);
+    const run = new ActiveRun(owner, intent, options);
     this.#run = run;
     this.#output = options.output;
     return run;

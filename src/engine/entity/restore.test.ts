@@ -256,7 +256,7 @@ test('an export keeps an entity that took no turn', async () => {
 });
 
 describe('state.json', () => {
-  const fixtures = join(import.meta.dirname, 'fixtures');
+  const fixtures = join(import.meta.dirname, '../fixtures');
 
   test('version 1 resumes', async () => {
     const { resume, loom } = scriptedCantrip([{ code: 'done(total)' }], { medium: 'code' });

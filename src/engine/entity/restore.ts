@@ -119,7 +119,8 @@ async function amend(medium: MediumSession, path: Entry[], results: Record<strin
   }
   const records = observed.gates.map((record): GateRecord => {
     if (!Object.hasOwn(results, record.id)) return record;
-    return { ...record, value: results[record.id], error: undefined, diff: undefined, image: undefined };
+    const { id, gate, args, at, durationMs, ephemeral } = record;
+    return { id, gate, args, at, durationMs, ephemeral, value: results[id] };
   });
   await medium.restore(path.slice(0, -2));
   const amended = await medium.amend(utterance.reply.calls, observed, records);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Gate, makeGate } from './gate.ts';
+import { type Gate, makeGate, passingJsonOn } from './gate.ts';
 
 export const echo = makeGate({
   name: 'echo',
@@ -23,3 +23,5 @@ export function typedDone(answer: z.ZodType, onAnswer?: (answer: unknown) => voi
 }
 
 export const done = typedDone(z.unknown());
+// An answer of no particular type only goes into the loom.
+passingJsonOn(done.input);

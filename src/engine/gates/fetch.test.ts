@@ -13,6 +13,10 @@ const site = () =>
     if (to || url === '/loop') response.writeHead(302, { location: to ?? url }).end();
     else if (url === '/latin')
       response.writeHead(404, { 'content-type': 'text/plain; charset=latin1' }).end(Buffer.from([233]));
+    else if (url === '/meta')
+      response
+        .writeHead(200, { 'content-type': 'text/html' })
+        .end(Buffer.from('<meta charset="shift_jis">\x93\x8c', 'latin1'));
     else if (url === '/stall') response.write('a start');
     else response.end(`Hello from ${headers.host}`);
   });
@@ -89,6 +93,7 @@ test('bounds the size, the time and the redirects, and decodes by charset', asyn
   const fetch = fetchGate({ allow: [host], maxBytes: 8 });
   expect(await fetch.call({ url })).toMatchObject({ text: 'Hello fr', truncated: true });
   expect(await fetch.call({ url: `${url}/latin` })).toMatchObject({ status: 404, text: 'é' });
+  expect((await fetchGate({ allow: [host] }).call({ url: `${url}/meta` })).text).toMatch(/>東$/);
   await expect(fetch.call({ url: `${url}/loop` })).rejects.toThrow(withCode('too_many_redirects'));
   await expect(fetchGate({ allow: [host], timeoutMs: 100 }).call({ url: `${url}/stall` })).rejects.toThrow(
     withCode('fetch_timeout'),

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import sniffEncoding from 'html-encoding-sniffer';
 import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import { version } from '../../base/node/version.ts';
@@ -89,8 +90,14 @@ async function readBody(response: IncomingMessage, contentType: string, maxBytes
     if (size > maxBytes) break;
   }
   const bytes = Buffer.concat(chunks).subarray(0, maxBytes);
-  const [, charset = ''] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
-  const text = legacyHookDecode(bytes, normalizeEncoding(charset) ?? undefined);
+  const [, charset] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
+  // A page may name its charset in a <meta> tag. Any other type can only in an XML declaration.
+  const labels = {
+    xml: !/html|^$/i.test(contentType),
+    transportLayerEncodingLabel: charset,
+    defaultEncoding: 'UTF-8',
+  };
+  const text = legacyHookDecode(bytes, sniffEncoding(bytes, labels));
   if (text.includes('\0'))
     throw new GateError('not_text', `The reply is not text, but ${contentType || 'binary'}.`);
   return { text, truncated: size > maxBytes };

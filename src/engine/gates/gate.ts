@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import type { ImageSource } from '../../base/images.ts';
 import { isRecord, type Json } from '../../base/json.ts';
 import { findTooDeep } from '../../base/text.ts';
 import { describeIssues } from '../../base/validate.ts';
 import { configError, GateError } from '../errors.ts';
 import { refuseStrayKeys } from '../options.ts';
+import { fitArguments, MAX_VALUE_DEPTH, storedValue, stringifyKeepingDigits } from './arguments.ts';
 
 export interface GateContext {
   /** Aborts when the run is cancelled or out of time. */
@@ -12,6 +14,8 @@ export interface GateContext {
   callId: string;
   /** Records a diff or a screenshot with this call, for people. The model does not see it. */
   attach(evidence: { diff?: string; image?: string }): void;
+  /** Shows the model a text or images beside this call's result. */
+  show(content: { text?: string; images?: readonly ImageSource[] }): void;
 }
 
 export interface GateDefinition<Input, Output> {
@@ -26,7 +30,7 @@ export interface GateDefinition<Input, Output> {
   approval?: boolean;
   /** What a throw that is no `GateError` does: end the run (the default), or go to the model. */
   onCrash?: 'fail' | 'observe';
-  /** A unified diff of what the call would change, shown when the user is asked. */
+  /** A unified diff of what the call would change. The user is asked again if it differs once they have agreed. */
   preview?(input: Input): string | Promise<string>;
   /** Without it, the program answers the call itself: see the event `gate.batch`. */
   run?(input: Input, context: GateContext): Output | Promise<Output>;
@@ -101,8 +105,9 @@ export function makeGate<Input, Output>(definition: GateDefinition<Input, Output
     async call(args: unknown, signal = new AbortController().signal) {
       if (!definition.run)
         throw configError('bad_gate', `The gate "${made.name}" has no run function.`, 'Give it one.');
-      const output = await definition.run(checkInput(made, args), { signal, callId: 'direct', attach() {} });
-      return checkOutput(made, output) as Output;
+      const context = { signal, callId: 'direct', attach() {}, show() {} };
+      const { value } = await checkOutput(made, await definition.run(await checkInput(made, args), context));
+      return value as Output;
     },
   });
   return made;
@@ -111,11 +116,19 @@ export function makeGate<Input, Output>(definition: GateDefinition<Input, Output
 /** Some gates are made anew for each run, and writing a schema costs more than a turn does. */
 const written = new WeakMap<z.ZodType, Json>();
 
+/** The inputs of gates that only pass their arguments on as JSON, so that no number in them need be read. */
+const passedOn = new WeakSet<z.ZodType>();
+
+export function passingJsonOn<Schema extends z.ZodType>(input: Schema): Schema {
+  passedOn.add(input);
+  return input;
+}
+
 /** An input that takes any object and is shown as `schema`, for a gate whose other end checks its arguments. */
 export function uncheckedInput(schema: Json): z.ZodType<Record<string, unknown>> {
   const input = z.record(z.string(), z.unknown());
   written.set(input, schema);
-  return input;
+  return passingJsonOn(input);
 }
 
 export function schemaOf(schema: z.ZodType, subject: string): Json {
@@ -126,13 +139,18 @@ export function schemaOf(schema: z.ZodType, subject: string): Json {
   return json;
 }
 
+const bigIntAsInteger: z.core.ToJSONSchemaParams['unrepresentable'] = ({ zodSchema }) =>
+  zodSchema._zod.def.type === 'bigint' ? { type: 'integer', format: 'int64' } : 'throw';
+
 function writeSchema(schema: z.ZodType, subject: string): Json {
   try {
     // Zod bounds every integer at 2^53, which only costs tokens.
-    const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), (key, value) =>
-      key === '$schema' || value === Number.MAX_SAFE_INTEGER || value === Number.MIN_SAFE_INTEGER
-        ? undefined
-        : value,
+    const text = JSON.stringify(
+      z.toJSONSchema(schema, { io: 'input', unrepresentable: bigIntAsInteger }),
+      (key, value) =>
+        key === '$schema' || value === Number.MAX_SAFE_INTEGER || value === Number.MIN_SAFE_INTEGER
+          ? undefined
+          : value,
     );
     return JSON.parse(text);
   } catch (error) {
@@ -158,8 +176,11 @@ function undescribed(schema: Json | undefined): string[] {
   return [...own, ...[schema.items, schema.anyOf, schema.oneOf, schema.allOf].flatMap(undescribed)];
 }
 
-export function checkInput<Input>({ name, input }: Gate<Input>, args: unknown): Input {
-  const parsed = input.safeParse(args, {
+export async function checkInput<Input>(
+  { name, input, parameters }: Gate<Input>,
+  args: unknown,
+): Promise<Input> {
+  const parsed = await input.safeParseAsync(fitArguments(args, parameters, passedOn.has(input)), {
     error: (issue) => (issue.input === undefined ? 'missing required argument' : undefined),
   });
   if (parsed.success) return parsed.data;
@@ -167,27 +188,27 @@ export function checkInput<Input>({ name, input }: Gate<Input>, args: unknown): 
   throw new GateError('bad_arguments', message, 'Correct them and call it again.');
 }
 
-/** Leaves room for the entry around a value, within what the readers of saved files accept. */
-export const MAX_VALUE_DEPTH = 150;
-
 /** The result as plain JSON, which is all that the loom and the sandbox can hold. */
-export function checkOutput({ name, output }: Gate, value: unknown): Json {
+export async function checkOutput(
+  { name, output }: Gate,
+  value: unknown,
+): Promise<{ value: Json; json?: string }> {
   const refuse = (problem: string) =>
     new ConclaveError('bad_gate_output', `The result of ${name} is not valid: ${problem}`, {
       hint: 'Return plain JSON data that fits its output schema.',
       domain: 'output',
       retry: 'no',
     });
-  const parsed = output?.safeParse(value);
+  const parsed = await output?.safeParseAsync(value);
   if (parsed?.error) throw refuse(describeIssues(parsed.error.issues));
   const data = parsed ? parsed.data : value;
-  if (typeof data === 'string') return data;
+  if (typeof data === 'string') return { value: data };
   let text: string;
   try {
-    text = JSON.stringify(data) ?? 'null';
+    text = stringifyKeepingDigits(data);
   } catch (error) {
     throw refuse(`${errorInfo(error).message}.`);
   }
   if (findTooDeep(text, MAX_VALUE_DEPTH) !== -1) throw refuse(`it nests over ${MAX_VALUE_DEPTH} levels.`);
-  return JSON.parse(text);
+  return storedValue(text);
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, Tool, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
@@ -8,7 +9,9 @@ import { configError, GateError } from '../errors.ts';
 import { checkOptions } from '../options.ts';
 import { redact } from '../secrets.ts';
 import { clip } from '../text.ts';
+import { parseKeepingDigits } from './arguments.ts';
 import { type Gate, type GateContext, makeGate, reservedNames, uncheckedInput } from './gate.ts';
+import { EXACT_KEY, fetchKeepingDigits, keepDigitsOnStdio } from './mcp-exact.ts';
 
 export type McpOptions = (
   | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
@@ -91,8 +94,11 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
       input: uncheckedInput({ properties: {}, ...inputSchema } as Json),
       approval,
       onCrash: 'observe',
-      run: async (args, { signal, attach }) =>
-        resultOf(await client.callTool({ name, arguments: args }, { signal, timeout: timeoutMs }), attach),
+      run: async (args, context) =>
+        resultOf(
+          await client.callTool({ name, arguments: args }, { signal: context.signal, timeout: timeoutMs }),
+          context,
+        ),
     });
   const gates = tools.filter(({ name }) => only?.includes(name) ?? true).map(gateOf);
   return { gates, close: () => client.close() };
@@ -103,13 +109,17 @@ async function transportOf(options: McpOptions): Promise<{ transport: Transport;
     const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
     const requestInit = { headers: options.headers };
     return {
-      transport: new StreamableHTTPClientTransport(new URL(options.url), { requestInit }),
+      transport: new StreamableHTTPClientTransport(new URL(options.url), {
+        requestInit,
+        fetch: fetchKeepingDigits,
+      }),
       complaint: () => '',
     };
   }
   const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio');
   const { command, args, env, cwd } = options;
   const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
+  keepDigitsOnStdio(transport);
   let said = '';
   transport.stderr?.on('data', (chunk) => {
     said = (said + chunk).slice(-1000);
@@ -123,13 +133,48 @@ function gateName(name: string): string {
   return (/^\d/.test(safe) || reservedNames.includes(safe) ? `mcp_${safe}` : safe).slice(0, 64);
 }
 
-function resultOf({ content, structuredContent, isError }: CallToolResult, attach: GateContext['attach']) {
-  const parts = content.map((block) => {
-    if (block.type === 'text') return block.text;
-    if (block.type === 'image') attach({ image: `data:${block.mimeType};base64,${block.data}` });
+/** The value is the structured content where there is any, else the text. The model is shown all the rest too. */
+function resultOf(
+  { content, structuredContent, isError, _meta }: CallToolResult,
+  { attach, show }: GateContext,
+) {
+  const structured = structuredContent === undefined ? undefined : JSON.stringify(structuredContent);
+  const exact = _meta?.[EXACT_KEY];
+  const texts = content.flatMap((block) => {
+    const media =
+      block.type === 'resource' && 'blob' in block.resource
+        ? { ...block.resource, data: block.resource.blob }
+        : block;
+    if ('data' in media && media.mimeType?.startsWith('image/')) {
+      try {
+        const image = `data:${media.mimeType};base64,${media.data}`;
+        attach({ image });
+        show({ images: [image] });
+        return `[${media.mimeType}]`;
+      } catch (error) {
+        // The tool has run, so an image that no model takes must not fail the call.
+        return `[${errorInfo(error).message}]`;
+      }
+    }
     if (block.type === 'resource' && 'text' in block.resource) return block.resource.text;
-    return block.type === 'resource_link' ? block.uri : `[${block.type}, not shown]`;
+    if (block.type !== 'text')
+      return block.type === 'resource_link' ? block.uri : `[${block.type}, not shown]`;
+    // The specification asks a server to repeat its structured content as text, which the model need not read twice.
+    return structured !== undefined && isDeepStrictEqual(tryParse(block.text), structuredContent)
+      ? []
+      : block.text;
   });
-  if (isError) throw new GateError('mcp_tool_failed', parts.join('\n') || 'The tool failed.');
-  return structuredContent ?? parts.join('\n');
+  const text = texts.join('\n');
+  if (isError) throw new GateError('mcp_tool_failed', text || structured || 'The tool failed.');
+  if (structured === undefined) return text;
+  if (text) show({ text });
+  return typeof exact === 'string' ? parseKeepingDigits(exact) : structuredContent;
+}
+
+function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

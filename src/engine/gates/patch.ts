@@ -140,7 +140,7 @@ export function applyPatch(changes: readonly Change[]): void {
   const beside = ({ absolute }: Place) => join(dirname(absolute), `.${randomUUID()}.tmp`);
   const steps = changes.map((change) => ({
     ...change,
-    newEntry: beside(change.place),
+    temporary: beside(change.place),
     old: beside(change.place),
   }));
   const attempt = (place: Place, work: () => void) => {
@@ -156,22 +156,22 @@ export function applyPatch(changes: readonly Change[]): void {
     undo.push(() => renameSync(to, from));
   };
 
-  for (const { place, before, after, stored, newEntry } of steps) {
+  for (const { place, before, after, stored, temporary } of steps) {
     if (after === undefined) continue;
     attempt(place, () => {
-      const made = mkdirSync(dirname(newEntry), { recursive: true });
-      undo.push(() => rmSync(made ?? newEntry, { recursive: true, force: true }));
-      writeFileSync(newEntry, encodeLike(stored, after), { flag: 'wx', flush: true });
-      if (before !== undefined) chmodSync(newEntry, statSync(place.absolute).mode);
+      const made = mkdirSync(dirname(temporary), { recursive: true });
+      undo.push(() => rmSync(made ?? temporary, { recursive: true, force: true }));
+      writeFileSync(temporary, encodeLike(stored, after), { flag: 'wx', flush: true });
+      if (before !== undefined) chmodSync(temporary, statSync(place.absolute).mode);
     });
   }
-  for (const { place, before, after, newEntry, old } of steps) {
+  for (const { place, before, after, temporary, old } of steps) {
     attempt(place, () => {
       if (before !== undefined) move(place.absolute, old);
       // Two edits can name one new file in different letter cases, or one as a folder of the other.
       else if (existsSync(place.absolute))
         throw new GateError('patch_mismatch', `Nothing was changed. The patch makes ${place.path} twice.`);
-      if (after !== undefined) move(newEntry, place.absolute);
+      if (after !== undefined) move(temporary, place.absolute);
     });
   }
   for (const { old } of steps) rmSync(old, { force: true });

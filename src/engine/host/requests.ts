@@ -21,7 +21,7 @@ import { fork, identityOf, pathOfEntity, resume, sharedPath } from '../entity/re
 import { configError } from '../errors.ts';
 import { hostedLlm } from '../providers/configured.ts';
 import type { LlmSource } from '../providers/llm.ts';
-import type { LiveRun } from '../run/live-run.ts';
+import type { ActiveRun } from '../run/active-run.ts';
 import type { Result } from '../run/types.ts';
 import { cancelEntity, type Host } from './host.ts';
 
@@ -68,7 +68,7 @@ async function forkThread(request: ForkRequest, host: Host, link: Channel): Prom
   return entityId;
 }
 
-async function reportRun(run: LiveRun, link: Channel): Promise<void> {
+async function reportRun(run: ActiveRun, link: Channel): Promise<void> {
   for await (const event of run) link.notify(forkEventReport, event);
   link.notify(forkResultReport, { ...(await run.result), events: [] });
 }
@@ -78,7 +78,7 @@ async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Pr
   return begun(await runOnce(await resume(blueprint, entityId), intent));
 }
 
-async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<LiveRun> {
+async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<ActiveRun> {
   const { from, intent, system, results } = request;
   const path = await sharedPath(host.store, from, intent !== undefined);
   const blueprint = blueprintFor(identityOf(path), host);
@@ -95,7 +95,7 @@ function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Bluepr
   throw configError('cantrip_missing', `The agent no longer has a cantrip named "${cantrip}".`, hint);
 }
 
-async function runOnce(entity: LiveEntity, intent: string | undefined): Promise<LiveRun> {
+async function runOnce(entity: LiveEntity, intent: string | undefined): Promise<ActiveRun> {
   try {
     const run = intent === undefined ? entity.proceed() : entity.send(intent);
     void run.result.then(() => entity.close());
@@ -106,7 +106,7 @@ async function runOnce(entity: LiveEntity, intent: string | undefined): Promise<
   }
 }
 
-async function begun(run: LiveRun): Promise<string> {
+async function begun(run: ActiveRun): Promise<string> {
   if (await run.begun) return run.entityId;
   const result = await run.result;
   if (result.status === 'failed') throw ConclaveError.from(result.error);

@@ -32,7 +32,10 @@ test('drives a real page, and records a screenshot', async () => {
     '["Shop","/found?q=lamp","shop.test"]',
     expect.stringContaining('missing is not defined'),
   ]);
-  expect(thread[1].observation.gates[2].image).toMatch(/^data:image\/jpeg;base64,\/9j\//);
+  const { image } = thread[1].observation.gates[2];
+  expect(image).toMatch(/^data:image\/jpeg;base64,\/9j\//);
+  // The model sees the screenshot that it asked for, and not the pictures that other actions take for people.
+  expect(queries.at(-1).messages.flatMap(({ images = [] }) => images)).toEqual([image]);
 });
 
 test('no navigation, redirect, image, request or socket gets past the allow-list', async () => {

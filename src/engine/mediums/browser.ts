@@ -103,7 +103,7 @@ export function openBrowser(options: BrowserOptions): Surface {
   /** Where an action has led. The picture is only for people, so failing to take it fails nothing. */
   async function where(page: Page, context: GateContext) {
     await page.waitForLoadState('domcontentloaded');
-    await photograph(page, context, PICTURE_MS).catch(() => {});
+    context.attach({ image: await photograph(page, PICTURE_MS).catch(() => undefined) });
     return { url: page.url(), title: await page.title() };
   }
 
@@ -157,18 +157,20 @@ export function openBrowser(options: BrowserOptions): Surface {
     ),
     action(
       'screenshot',
-      'Record a picture of the page for the user. You do not see it.',
+      'Take a picture of the page. You see it after your code has run.',
       {},
       async (page, _, context) => {
-        await photograph(page, context);
-        return 'The picture is in the loom.';
+        const image = await photograph(page);
+        context.attach({ image });
+        context.show({ images: [image] });
+        return 'The picture is attached.';
       },
     ),
   ];
   return { gates, note, close };
 }
 
-async function photograph(page: Page, { attach }: GateContext, timeout?: number): Promise<void> {
+async function photograph(page: Page, timeout?: number): Promise<string> {
   const picture = await page.screenshot({ type: 'jpeg', quality: 60, timeout });
-  attach({ image: `data:image/jpeg;base64,${picture.toString('base64')}` });
+  return `data:image/jpeg;base64,${picture.toString('base64')}`;
 }

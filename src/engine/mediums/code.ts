@@ -5,9 +5,10 @@ import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/
 import { threadOf } from '../../model/loom/turns.ts';
 import { type Circle, delegationGates, nameOf } from '../config/circle.ts';
 import { GateError } from '../errors.ts';
+import { parseArguments } from '../gates/arguments.ts';
 import type { Gate } from '../gates/gate.ts';
 import { now } from '../ids.ts';
-import { type GateDispatcher, parseArguments } from '../run/gate-dispatcher.ts';
+import type { GateDispatcher } from '../run/gate-dispatcher.ts';
 import { head } from '../text.ts';
 import type { MediumSession, Observed } from './medium.ts';
 import { type Evaluation, type GateAnswer, type GateRequest, MAX_LOG_CHARS } from './sandbox/messages.ts';
@@ -43,6 +44,7 @@ const guide = `You act by running JavaScript with the js tool. Variables last fr
 Long values are shown only in part, so keep data in variables and work on it with code.
 There are no modules, files, timers or network. The functions below are your only way out.
 They are synchronous, throw on failure, and take their arguments in order or as one object.
+A number with too many digits for JavaScript, such as a long id, comes as a string. Pass it on as it is.
 When you have the answer, call done(answer) in your code.`;
 
 const undone = 'Variables are as they were before this code ran. What its gate calls did remains.';
@@ -228,5 +230,8 @@ function report(
   const quiet = answered
     ? `Answered: ${head(describeRecord(answered), 200)}`
     : 'The code ran, and gave no value.';
-  return [printed, ending].filter(Boolean).join('\n') || quiet;
+  const shown = records.flatMap((record) =>
+    record.shown?.text ? `${record.gate} said: ${record.shown.text}` : [],
+  );
+  return [head(shown.join('\n'), MAX_LOG_CHARS), printed, ending].filter(Boolean).join('\n') || quiet;
 }

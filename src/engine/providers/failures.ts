@@ -1,8 +1,7 @@
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
-import { isRecord } from '../../base/json.ts';
+import type { LlmError } from '../../llm/types.ts';
 import { redact } from '../secrets.ts';
 import { clip } from '../text.ts';
-import type { Endpoint } from './wire.ts';
 
 export function providerError(code: string, message: string, retry: ErrorInfo['retry'], hint?: string) {
   return new ConclaveError(code, message, { domain: 'provider', retry, hint });
@@ -21,48 +20,71 @@ export function overflow(message: string): ConclaveError {
   return new ConclaveError('context_overflow', message, { domain: 'context', retry: 'no', hint });
 }
 
-/** No two providers word this alike. */
-const tooLong =
-  /context_length_exceeded|exceed_context_size|prompt is too long|maximum context length|context (size|window|length).{0,40}exceed|exceeds? .{0,40}(context|maximum number of tokens)/i;
-
-/** An error inside a stream has no status, only a type. */
-const statusOfType: [RegExp, number][] = [
-  [/insufficient_quota|billing/, 402],
-  [/rate_limit|RESOURCE_EXHAUSTED/, 429],
-  [/authentication|permission/, 401],
-  [/invalid_request|INVALID_ARGUMENT/, 400],
-];
-
-/** Turns whatever an SDK threw into an error that names the cause, and says whether to try again. */
-export function explainFailure(error: unknown, { baseUrl, model }: Endpoint): ConclaveError {
-  if (error instanceof ConclaveError) return error;
-  // Both SDKs' errors have these fields, and neither's `name` tells them apart.
-  const {
-    status: given,
-    headers,
-    error: body,
-  } = error as { status?: number; headers?: Headers; error?: unknown };
-  const server = new URL(baseUrl).host;
-  if (given === undefined && body === undefined) {
-    const message = `The provider at ${server} could not be reached or read: ${rootCause(error)}.`;
+/** A failure to connect, or a connection that broke. `route` names a proxy, if the request went through one. */
+export function unreachable(error: unknown, server: string, route = ''): ConclaveError {
+  let cause = error;
+  while (cause instanceof Error && cause.cause instanceof Error) cause = cause.cause;
+  const code = systemCode(cause) ?? '';
+  const reason = redact(errorInfo(cause).message || code || 'no reason given').replace(/\.$/, '');
+  const message = `The provider at ${server} could not be reached or read${route}: ${reason}.`;
+  if (!/CERT|VERIFY_LEAF/.test(code))
     return providerError(
       'provider_unreachable',
       message,
       'yes',
       'Check its address, and that it is running.',
     );
-  }
+  const hint =
+    "If your network has its own certificate authority, set SSL_CERT_FILE to that authority's file.";
+  return providerError('provider_untrusted', message, 'after_user_action', hint);
+}
 
-  const detail = innermost(body);
-  const text = typeof detail.message === 'string' ? detail.message : errorInfo(error).message;
-  const kind = [detail.type, detail.code, detail.status].join(' ');
-  const typed = statusOfType.find(([pattern]) => pattern.test(kind))?.[1];
-  const status = given ?? typed ?? (typeof detail.code === 'number' ? detail.code : 500);
-  const message = `${server} answered${given ? ` ${given}` : ''}: ${redact(clip(text, 400)).replace(/\.?$/, '.')}`;
-  if (status !== 429 && tooLong.test(`${kind} ${text}`)) return overflow(message);
+/** No two providers word this alike. */
+const tooLong =
+  /context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum context length|context (size|window|length).{0,40}exceed|exceeds? .{0,40}(context|maximum number of tokens)/i;
+
+/** An error inside a stream has no status, only a type. */
+const statusOfKind: [RegExp, number][] = [
+  [/insufficient_quota|billing/, 402],
+  [/rate_limit|RESOURCE_EXHAUSTED/, 429],
+  [/authentication|permission/, 401],
+  [/invalid_request|invalid_prompt|INVALID_ARGUMENT/, 400],
+];
+
+/** Refusals of one part of a request, which can be sent again without that part. Only the wording tells them apart. */
+const partsRefused: [RegExp, code: string, hint: string][] = [
+  [/tool.choice|forces tool use/i, 'tool_choice_refused', 'Use a model that can call tools.'],
+  [/invalid.{0,3}signature|encrypted.content/i, 'signature_refused', 'Start a new thread.'],
+  [
+    /\bimages?\b|image_url|input_image|multi-?modal|\bvision\b/i,
+    'images_refused',
+    'Use a model that can see images.',
+  ],
+];
+
+export interface FailedResponse {
+  /** Where the request went, as the user would name it. */
+  server: string;
+  /** What to check when the server knows no such model. */
+  notFoundHint: string;
+  /** Left out for an error inside a stream. */
+  status?: number;
+  headers?: Headers;
+}
+
+/** Turns a provider's error into one that names the cause, and says whether to try again. */
+export function refusal(
+  error: LlmError,
+  { server, notFoundHint, status: given, headers }: FailedResponse,
+): ConclaveError {
+  const typed = statusOfKind.find(([pattern]) => pattern.test(error.kind))?.[1];
+  const status = given ?? typed ?? error.status ?? 500;
+  const said = `${error.kind} ${error.message}`;
+  const message = `${server} answered${given ? ` ${given}` : ''}: ${redact(clip(error.message, 400)).replace(/\.?$/, '.')}`;
+  if (status !== 429 && tooLong.test(said)) return overflow(message);
 
   const fail = (code: string, retry: ErrorInfo['retry'], hint: string) => {
-    const wait = retryAfterMs(headers);
+    const wait = retryAfterMs(headers) ?? error.retryAfterMs;
     const context = { status: String(status), ...(wait !== undefined && { retryAfterMs: String(wait) }) };
     return new ConclaveError(code, message, { domain: 'provider', retry, hint, context });
   };
@@ -70,29 +92,12 @@ export function explainFailure(error: unknown, { baseUrl, model }: Endpoint): Co
     return fail('quota_exhausted', 'after_user_action', "Check the account's credit.");
   if (status === 429) return fail('rate_limited', 'yes', 'Wait a while, or run fewer entities at once.');
   if (status === 401 || status === 403) return fail('key_refused', 'after_user_action', 'Check the API key.');
-  if (status === 404)
-    return fail(
-      'model_not_found',
-      'after_user_action',
-      `Check that ${baseUrl} is right and serves "${model}".`,
-    );
-  if (/tool.choice|forces tool use/i.test(`${text} ${detail.param}`))
-    return fail('tool_choice_refused', 'no', 'Use a model that can call tools.');
+  const [, code, hint] = partsRefused.find(([pattern]) => pattern.test(said)) ?? [];
+  // OpenRouter answers 404 when no endpoint takes some part of a request, and llama.cpp answers 500.
+  if (code && hint && (status !== 404 || /support/i.test(said))) return fail(code, 'no', hint);
+  if (status === 404) return fail('model_not_found', 'after_user_action', notFoundHint);
   if (status >= 500) return fail('provider_failed', 'yes', 'Try again later.');
   return fail('request_refused', 'no', 'Check that the model takes tools and these settings.');
-}
-
-/** Gemini wraps its error in an array, and Anthropic in a second object. */
-function innermost(body: unknown): Record<string, unknown> {
-  if (Array.isArray(body)) return innermost(body[0]);
-  if (typeof body === 'string') return { message: body };
-  if (!isRecord(body)) return {};
-  return body.error ? innermost(body.error) : body;
-}
-
-function rootCause(error: unknown): string {
-  if (error instanceof Error && error.cause) return rootCause(error.cause);
-  return redact(errorInfo(error).message || (systemCode(error) ?? 'no reason given')).replace(/\.$/, '');
 }
 
 function retryAfterMs(headers: Headers | undefined): number | undefined {

@@ -39,7 +39,7 @@ describe.each(protocols)('%s', (preset, reply) => {
       {
         text: 'Looking.',
         calls: calls.map(([id, gate, args]) => ({ id, gate, args: JSON.stringify(args) })),
-        usage: { prompt: 1000, cached: 800, completion: 5 },
+        usage: { prompt: 1000, cached: 800, completion: 5, cacheWrite: anthropic ? 50 : undefined },
         stop: 'end',
       },
     );
@@ -333,7 +333,8 @@ describe('Anthropic', () => {
     const { messages, tools: _, ...rest } = requests[1].body;
     expect(rest).toEqual({
       model: 'm',
-      system: 'S',
+      system: [{ type: 'text', text: 'S', cache_control: { type: 'ephemeral' } }],
+      cache_control: { type: 'ephemeral' },
       max_tokens: 32_000,
       stream: true,
       thinking: { type: 'adaptive' },

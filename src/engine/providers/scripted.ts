@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError } from '../../base/errors.ts';
+import { estimateUsage } from '../../llm/tokens.ts';
 import type { Price } from '../../model/llm/providers.ts';
 import type { Query } from '../../model/loom/context.ts';
 import type { Call, Reply, Usage } from '../../model/loom/entries.ts';
 import { SCRIPTED } from '../../model/loom/threads.ts';
 import { newId } from '../ids.ts';
-import { estimateUsage, type Llm } from './llm.ts';
+import type { Llm } from './llm.ts';
 
 /** One reply of a scripted model. A string is its text. */
 export type ScriptedReply =

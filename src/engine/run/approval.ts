@@ -43,6 +43,7 @@ export const APPROVAL_PROMPT = 'Allow it? [y/N] ';
 export const isYes = (answer: string): boolean => /^y(es)?$/i.test(answer.trim());
 
 /** Printable, so that a model cannot hide part of what it asks for. */
-export function describeRequest({ call, diff }: ApprovalRequest): string {
-  return `\nThe entity wants to call ${call.gate}:\n${printable(diff ?? call.args).trimEnd()}\n`;
+export function describeRequest({ call, diff, changed }: ApprovalRequest): string {
+  const again = changed ? 'This is no longer the change that you allowed. ' : '';
+  return `\n${again}The entity wants to call ${call.gate}:\n${printable(diff ?? call.args).trimEnd()}\n`;
 }

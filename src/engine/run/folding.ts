@@ -1,8 +1,8 @@
 import { plural } from '../../base/format.ts';
+import { CHARS_PER_TOKEN } from '../../llm/tokens.ts';
 import { charsIn, type Part, type TurnPart } from '../../model/loom/context.ts';
-import type { Reply } from '../../model/loom/entries.ts';
+import type { Reply, Tool } from '../../model/loom/entries.ts';
 import { publicTurn, type Turn, turnsOf } from '../../model/loom/turns.ts';
-import { CHARS_PER_TOKEN, estimateTokens } from '../providers/llm.ts';
 import { clip } from '../text.ts';
 import { type RunScope, untilAborted } from './scope.ts';
 
@@ -10,6 +10,9 @@ import { type RunScope, untilAborted } from './scope.ts';
 const KEPT = 0.35;
 const SUMMARY = 0.1;
 const LONGEST_SUMMARY = 8000;
+
+/** The tools seldom change, and writing them out would cost more than the rest of a turn. */
+const toolChars = new WeakMap<Tool[], number>();
 
 const isTurn = (part: Part): part is Part & TurnPart => 'utterance' in part;
 
@@ -49,7 +52,9 @@ export class Folding {
 
   #estimate(): number {
     const { presentation, chars } = this.#scope.thread.context;
-    return estimateTokens(presentation.tools, chars);
+    const forTools = toolChars.get(presentation.tools) ?? JSON.stringify(presentation.tools).length;
+    toolChars.set(presentation.tools, forTools);
+    return Math.ceil((forTools + chars) / CHARS_PER_TOKEN);
   }
 
   #turns(): (Part & TurnPart)[] {

@@ -1,12 +1,13 @@
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { type ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { imageUrl } from '../../base/images.ts';
 import type { Json } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { parseJson } from '../../base/text.ts';
 import { interrupted } from '../../model/loom/context.ts';
 import type { Call, Ending, GateRecord } from '../../model/loom/entries.ts';
 import { isDelegation } from '../config/circle.ts';
 import { engineError, GateError, policyError } from '../errors.ts';
-import { checkInput, checkOutput, type Gate, MAX_VALUE_DEPTH } from '../gates/gate.ts';
+import { parseArguments, stringifyKeepingDigits } from '../gates/arguments.ts';
+import { checkInput, checkOutput, type Gate, type GateContext } from '../gates/gate.ts';
 import { now, since } from '../ids.ts';
 import { masked } from '../secrets.ts';
 import { requireConsent } from './approval.ts';
@@ -16,7 +17,12 @@ import { type RunScope, untilAborted } from './scope.ts';
 /** How long a gate has to stop once its run is cancelled. */
 const GRACE_MS = 1000;
 
-/** The circle's boundary during one turn. Every gate call, in any medium, goes through here. */
+/** How often the user is asked about one call whose effect keeps changing. */
+const MAX_QUESTIONS = 5;
+
+const STOPPED_FIRST = 'Not run: the run was stopped first.';
+
+/** Checks, approves, runs and records the gate calls of one turn. Every call, in any medium, goes through here. */
 export class GateDispatcher {
   readonly records: GateRecord[] = [];
   /** Set by the first valid `done`, or by a gate that crashed. */
@@ -36,7 +42,7 @@ export class GateDispatcher {
 
   /** Why no further call may run, if none may. */
   get closed(): string | undefined {
-    if (this.#scope.signal.aborted) return 'Not run: the run was stopped first.';
+    if (this.#scope.signal.aborted) return STOPPED_FIRST;
     return this.ending && 'Not run: an earlier call had ended the run.';
   }
 
@@ -51,13 +57,13 @@ export class GateDispatcher {
     const gate = this.#gates.get(call.gate);
     const extras: Partial<GateRecord> = gate?.ephemeral ? { ephemeral: true } : {};
     this.#scope.emit({ type: 'gate.call', call: masked(call) });
-    let result: { value: Json } | { error: ErrorInfo };
+    let result: { value: Json; json?: string } | { error: ErrorInfo };
     try {
       if (this.closed && !this.answered(call)) throw new GateError('skipped', this.closed);
       if (!gate) throw this.#unknown(call.gate);
-      result = { value: checkOutput(gate, await this.#run(gate, call, extras)) };
+      result = await checkOutput(gate, await this.#run(gate, call, extras));
     } catch (error) {
-      result = { error: this.#judge(error, gate) };
+      result = { error: this.#classify(error, gate) };
     }
     const record: GateRecord = masked({ ...call, ...result, ...extras, at, durationMs: since(at) });
     if (call.gate === 'done' && !record.error)
@@ -71,20 +77,43 @@ export class GateDispatcher {
     if (!gate.run) return this.#askProgram(call);
     const { signal } = this.#scope;
     const input = await this.#admit(gate, call);
-    const work = gate.run(input, { signal, callId: call.id, attach: (more) => Object.assign(extras, more) });
+    const work = gate.run(input, {
+      signal,
+      callId: call.id,
+      attach: ({ diff = extras.diff, image = extras.image }) => void Object.assign(extras, { diff, image }),
+      show: (content) => void Object.assign(extras, { shown: addShown(extras.shown, content) }),
+    });
     // Children always stop, and their endings must be durable before their parent's.
     return isDelegation(gate.name) ? work : untilAborted(work, signal, GRACE_MS);
   }
 
+  /** Checks a call and gets consent for it. A run that stops meanwhile is known not to have made the call. */
   async #admit(gate: Gate, call: Call): Promise<unknown> {
-    const input = checkInput(gate, parseArguments(call));
-    const { blueprint, thread, turnId } = this.#scope;
-    if (gate.approval || blueprint.circle.approve.includes(gate.name)) {
-      const diff = await gate.preview?.(input);
-      await requireConsent(this.#scope, masked({ entityId: thread.entityId, turnId, call, diff }));
-      this.#scope.signal.throwIfAborted();
+    const { blueprint, signal } = this.#scope;
+    try {
+      const input = await untilAborted(checkInput(gate, parseArguments(call)), signal);
+      if (gate.approval || blueprint.circle.approve.includes(gate.name))
+        await this.#getConsent(gate, call, input);
+      signal.throwIfAborted();
+      return input;
+    } catch (error) {
+      throw signal.aborted ? new GateError('skipped', STOPPED_FIRST) : error;
     }
-    return input;
+  }
+
+  /** Consent covers the change that was shown. The files may have changed while the user was reading it. */
+  async #getConsent(gate: Gate, call: Call, input: unknown): Promise<void> {
+    const { thread, turnId, signal } = this.#scope;
+    const preview = () => untilAborted(gate.preview?.(input), signal);
+    let diff = await preview();
+    for (let asked = 0; asked < MAX_QUESTIONS; asked++) {
+      const request = { entityId: thread.entityId, turnId, call, diff, ...(asked > 0 && { changed: true }) };
+      await requireConsent(this.#scope, masked(request));
+      diff = await preview();
+      if (diff === request.diff) return;
+    }
+    const message = `Not run: what ${gate.name} would change was different each time that the user had agreed to it.`;
+    throw policyError('change_moved', message, 'Something else keeps changing it. Try again later.');
   }
 
   async #askProgram(call: Call): Promise<unknown> {
@@ -105,12 +134,14 @@ export class GateDispatcher {
       const gate = this.#gates.get(call.gate);
       if (!gate || gate.run) continue;
       try {
-        calls.push({ ...call, args: JSON.stringify(await this.#admit(gate, call)) });
+        calls.push({ ...call, args: stringifyKeepingDigits(await this.#admit(gate, call)) });
       } catch (error) {
         if (error instanceof Error) this.#answers.set(call.id, error);
       }
     }
     const { batches, signal, emit } = this.#scope;
+    if (signal.aborted)
+      for (const { id } of calls) this.#answers.set(id, new GateError('skipped', STOPPED_FIRST));
     if (calls.length === 0 || signal.aborted) return;
     const { id, outcomes } = batches.open(calls, signal);
     emit({ type: 'gate.batch', batchId: id, calls });
@@ -118,7 +149,7 @@ export class GateDispatcher {
   }
 
   /** Decides whether the model gets another try, or the run ends. */
-  #judge(error: unknown, gate: Gate | undefined): ErrorInfo {
+  #classify(error: unknown, gate: Gate | undefined): ErrorInfo {
     const { domain } = errorInfo(error);
     const info = engineError(error, 'gate', 'gate_crashed');
     if (domain === 'gate' || domain === 'policy') return info;
@@ -140,13 +171,10 @@ export class GateDispatcher {
   }
 }
 
-export function parseArguments({ gate, args }: Call): Json {
-  try {
-    // Some servers send no text at all for a call with no arguments.
-    return parseJson(args.trim() || '{}', gate, MAX_VALUE_DEPTH);
-  } catch (error) {
-    const reason = error instanceof ConclaveError ? error.info.message : String(error);
-    const message = `The arguments of ${gate} could not be read. ${reason}`;
-    throw new GateError('bad_arguments', message, 'Call it again with one JSON object.');
-  }
+function addShown(earlier: GateRecord['shown'], { text, images = [] }: Parameters<GateContext['show']>[0]) {
+  const all = [...(earlier?.images ?? []), ...images.map((image) => imageUrl(image))];
+  return {
+    text: [earlier?.text, text].filter(Boolean).join('\n') || undefined,
+    images: all.length > 0 ? all : undefined,
+  };
 }

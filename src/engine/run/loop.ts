@@ -99,5 +99,6 @@ function judge(
   if (reply.stop === 'length')
     return { nudge: 'Your reply was cut off at the length limit. Give a shorter one.' };
   if (setup.mustCall) return { nudge: 'Reply with a tool call. To finish, call done with your answer.' };
-  return { ending: { status: 'completed', value: reply.text ?? '' } };
+  if (!reply.text) return { nudge: 'Go on, or give your answer.' };
+  return { ending: { status: 'completed', value: reply.text } };
 }

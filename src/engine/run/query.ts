@@ -3,6 +3,7 @@ import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { describeIssues } from '../../base/validate.ts';
 import { costOf } from '../../llm/prices.ts';
 import type { DeltaKind } from '../../model/engine/runs.ts';
+import type { Query } from '../../model/loom/context.ts';
 import { Reply, type Retry, type UtteranceEntry } from '../../model/loom/entries.ts';
 import { noUsage } from '../../model/loom/turns.ts';
 import { engineError } from '../errors.ts';
@@ -32,7 +33,7 @@ export async function queryModel(
     const query = thread.context.query();
     try {
       const answer = await untilAborted(llm.query(query, { signal, onDelta: stream.add }), signal);
-      reply = masked(checkReply(answer));
+      reply = masked(checkReply(answer, query));
       folding.calibrate(reply);
     } catch (thrown) {
       if (signal.aborted) break;
@@ -73,7 +74,7 @@ export async function queryModel(
   return { utterance, error };
 }
 
-function checkReply(reply: Reply): Reply {
+function checkReply(reply: Reply, { messages }: Query): Reply {
   const refuse = (code: string, message: string) =>
     new ConclaveError(code, message, {
       domain: 'provider',
@@ -83,7 +84,8 @@ function checkReply(reply: Reply): Reply {
   // Any object may be an Llm, and what it gives goes into the loom for good.
   const { error } = Reply.safeParse(reply);
   if (error) throw refuse('bad_reply', `The model's reply is not valid: ${describeIssues(error.issues)}`);
-  if (!reply.text && reply.calls.length === 0 && reply.stop === 'end')
+  // Claude may end its turn with nothing after a gate's result. The loop then asks it once to go on.
+  if (!reply.text && reply.calls.length === 0 && reply.stop === 'end' && messages.at(-1)?.role !== 'tool')
     throw refuse('empty_reply', 'The model gave neither text nor a gate call.');
   if (new Set(reply.calls.map(({ id }) => id)).size < reply.calls.length)
     throw refuse('duplicate_call_id', 'The model gave two gate calls the same id.');

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ErrorInfo } from '../../base/errors.ts';
+import type { ImageSource } from '../../base/images.ts';
 import type { Json } from '../../base/json.ts';
 import type { RunEvent } from '../../model/engine/runs.ts';
 import type { Usage } from '../../model/loom/entries.ts';
@@ -10,6 +11,8 @@ import type { Outcome } from './batches.ts';
 export interface SendOptions<T = Json> {
   /** The schema that the answer must fit. Only `done` can then end the run. */
   output?: z.ZodType<T>;
+  /** Images for the model to see with the intent: a file's bytes, a `data:` URL or an address. */
+  images?: readonly ImageSource[];
   /** Cancels the run. */
   signal?: AbortSignal;
   /** Asks the user about this run's calls and its children's, in place of the cantrip's way. */

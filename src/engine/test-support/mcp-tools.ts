@@ -1,5 +1,6 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { pixel } from '../../llm/test-support/pixel.ts';
 
 export function sumsServer(): McpServer {
   const server = new McpServer({ name: 'sums', version: '1.0.0' });
@@ -18,5 +19,13 @@ export function sumsServer(): McpServer {
   server.registerTool('env', { description: 'Show two variables.' }, () =>
     say(`${process.env.GIVEN} ${process.env.KEPT_BACK}`),
   );
+  server.registerTool('chart', { description: 'Draw the sales.' }, () => ({
+    content: [
+      ...say('Sales rose.').content,
+      { type: 'image', mimeType: 'image/png', data: pixel.slice(pixel.indexOf(',') + 1) },
+      ...say('{"total": 3}').content,
+    ],
+    structuredContent: { total: 3 },
+  }));
   return server;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Json } from '../../base/json.ts';
-import { ModelChoice } from '../llm/providers.ts';
+import { ModelChoice, ReasoningEffort } from '../llm/providers.ts';
 
 const count = z.number().int().positive();
 
@@ -21,6 +21,8 @@ export interface Identity {
   maxTokens?: number;
   stop?: string[];
   toolChoice?: ToolChoice;
+  /** How hard a reasoning model thinks. */
+  effort?: ReasoningEffort;
   /** Passed to the provider as further fields of the request. */
   extra?: Record<string, Json>;
 }
@@ -33,6 +35,7 @@ export const Identity = z.toZod<Identity>()(
     maxTokens: count.optional(),
     stop: z.array(z.string()).optional(),
     toolChoice: ToolChoice.optional(),
+    effort: ReasoningEffort.optional(),
     extra: z.record(z.string(), Json).optional(),
   }),
 );

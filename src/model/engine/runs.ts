@@ -53,6 +53,8 @@ export interface ApprovalRequest {
   call: Call;
   /** A unified diff of what the call would change. */
   diff?: string;
+  /** Set when the user has allowed this call before, and what it would change is no longer what they saw. */
+  changed?: boolean;
 }
 /** @internal */
 export const ApprovalRequest = z.toZod<ApprovalRequest>()(
@@ -61,6 +63,7 @@ export const ApprovalRequest = z.toZod<ApprovalRequest>()(
     turnId: z.string(),
     call: Call,
     diff: z.string().optional(),
+    changed: z.boolean().optional(),
   }),
 );
 

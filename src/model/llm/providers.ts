@@ -1,38 +1,58 @@
 import { z } from 'zod';
+import { Json } from '../../base/json.ts';
 import { topic } from '../topic.ts';
 
-export type PresetName = 'openai' | 'anthropic' | 'openrouter' | 'gemini' | 'ollama' | 'llama.cpp' | 'custom';
+export type PresetName =
+  'openai' | 'anthropic' | 'openrouter' | 'gemini' | 'ollama' | 'llama.cpp' | 'custom' | 'azure';
 /** @internal */
 export const PresetName = z.toZod<PresetName>()(
-  z.enum(['openai', 'anthropic', 'openrouter', 'gemini', 'ollama', 'llama.cpp', 'custom']),
+  z.enum(['openai', 'azure', 'anthropic', 'openrouter', 'gemini', 'ollama', 'llama.cpp', 'custom']),
 );
 
 export interface Preset {
   label: string;
-  protocol: 'openai' | 'anthropic';
+  /** The API in which the engine speaks to it. */
+  dialect: 'chat-completions' | 'responses' | 'anthropic';
   /** Empty when the user must supply it. */
   baseUrl: string;
   needsKey: boolean;
+  /** The header that carries the key, where it is not sent as a bearer token. */
+  keyHeader?: string;
   /** The context window assumed when the user gives none. Too small only folds early; too large overflows. */
   window: number;
   /** OpenAI refuses `max_tokens` on its reasoning models, and most compatible servers know no other name. */
   maxTokensField: 'max_tokens' | 'max_completion_tokens';
 }
 
-const hosted = { protocol: 'openai', needsKey: true, window: 128_000, maxTokensField: 'max_tokens' } as const;
+const hosted = {
+  dialect: 'chat-completions',
+  needsKey: true,
+  window: 128_000,
+  maxTokensField: 'max_tokens',
+} as const;
 const local = { ...hosted, needsKey: false, window: 4096 } as const;
 
 export const presets: Record<PresetName, Preset> = {
   openai: {
     ...hosted,
     label: 'OpenAI',
+    dialect: 'responses',
     baseUrl: 'https://api.openai.com/v1',
+    maxTokensField: 'max_completion_tokens',
+  },
+  azure: {
+    ...hosted,
+    label: 'Azure OpenAI',
+    dialect: 'responses',
+    baseUrl: '',
+    keyHeader: 'api-key',
     maxTokensField: 'max_completion_tokens',
   },
   anthropic: {
     ...hosted,
     label: 'Anthropic',
-    protocol: 'anthropic',
+    dialect: 'anthropic',
+    keyHeader: 'x-api-key',
     baseUrl: 'https://api.anthropic.com',
     window: 200_000,
   },
@@ -74,6 +94,10 @@ export interface ProviderSettings {
   /** The model's context window, in tokens. */
   window?: number;
   price?: Price;
+  /** Left out, the model's own default holds. An identity's `effort` comes before it. */
+  effort?: ReasoningEffort;
+  /** Further fields for every request. An identity's `extra` is merged over them. */
+  extra?: Record<string, Json>;
 }
 /** @internal */
 export const ProviderSettings = z.toZod<ProviderSettings>()(
@@ -83,8 +107,21 @@ export const ProviderSettings = z.toZod<ProviderSettings>()(
     baseUrl: z.url({ protocol: /^https?$/ }).optional(),
     window: z.number().int().positive().optional(),
     price: Price.optional(),
+    effort: ReasoningEffort.optional(),
+    extra: z.record(z.string(), Json).optional(),
   }),
 );
+
+/** The address to which the paths of the provider's API are added. Empty when it has none. */
+export function baseUrlOf({
+  preset,
+  baseUrl = presets[preset].baseUrl,
+}: Pick<ProviderSettings, 'preset' | 'baseUrl'>): string {
+  const url = preset === 'azure' && URL.parse(baseUrl);
+  if (!url) return baseUrl;
+  // Azure's portal shows a resource's endpoint, or a deployment's whole address. Either leads to the v1 API.
+  return `${url.origin}${url.pathname.replace(/\/(openai(\/.*)?)?$/, '')}/openai/v1`;
+}
 
 /** All that is needed to query a model. */
 export interface Provider extends ProviderSettings {
@@ -124,7 +161,9 @@ export function providerFromEnvironment(
 /** The preset whose host this is. */
 export function presetAt(baseUrl: string): PresetName {
   const host = URL.parse(baseUrl)?.host;
-  return PresetName.options.find((name) => URL.parse(presets[name].baseUrl)?.host === host) ?? 'custom';
+  return (
+    PresetName.options.find((name) => host && URL.parse(presets[name].baseUrl)?.host === host) ?? 'custom'
+  );
 }
 
 /** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */

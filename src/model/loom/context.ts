@@ -14,9 +14,9 @@ import type {
 } from './entries.ts';
 
 export type Message =
-  | { role: 'system' | 'user'; text: string }
+  | { role: 'system' | 'user'; text: string; images?: string[] }
   | { role: 'assistant'; text?: string; calls: Call[]; sealed?: string }
-  | { role: 'tool'; callId: string; text: string; isError: boolean };
+  | { role: 'tool'; callId: string; text: string; isError: boolean; images?: string[] };
 
 /** Everything that a model is sent. */
 export interface Query {
@@ -65,7 +65,10 @@ export class Context {
       case 'intent':
         this.presentation = entry.presentation ?? this.presentation;
         if (entry.text !== undefined)
-          this.parts.push({ intent: entry.text, messages: [{ role: 'user', text: entry.text }] });
+          this.parts.push({
+            intent: entry.text,
+            messages: [{ role: 'user', text: entry.text, ...withImages(entry.images) }],
+          });
         break;
       case 'utterance':
         if (entry.reply.stop !== 'aborted') this.#addTurn(entry);
@@ -143,12 +146,21 @@ export function sentFor(path: readonly Entry[]): Query {
   return new Context(path.slice(0, -1)).query();
 }
 
+/** A screenshot takes about a thousand tokens of a model's window. */
+const CHARS_PER_IMAGE = 4000;
+
+/** The most images that go to the model with one result. Code can take a screenshot in a loop. */
+const MAX_IMAGES_SHOWN = 10;
+
+const withImages = (images: string[] = []) => (images.length > 0 ? { images } : {});
+
 /** The length of the messages, with an allowance for what frames each. */
 export function charsIn(messages: readonly Message[]): number {
   let chars = 0;
   for (const message of messages) {
     chars += 16 + (message.text?.length ?? 0);
     if (message.role === 'assistant') for (const call of message.calls) chars += 32 + call.args.length;
+    else chars += CHARS_PER_IMAGE * (message.images?.length ?? 0);
   }
   return chars;
 }
@@ -158,8 +170,14 @@ export function textOf(value: Json | undefined): string {
 }
 
 /** A gate's result as the model reads it. */
-export function describeRecord({ value, error }: Pick<GateRecord, 'value' | 'error'>): string {
-  return error ? `Error: ${describeError(error)}` : textOf(value);
+export function describeRecord({
+  value,
+  error,
+  json,
+  shown,
+}: Pick<GateRecord, 'value' | 'error' | 'json' | 'shown'>): string {
+  const result = error ? `Error: ${describeError(error)}` : (json ?? textOf(value));
+  return shown?.text ? `${shown.text}\n${result}` : result;
 }
 
 function hasEphemeral({ gates, outputs }: ObservationEntry | AmendmentEntry): boolean {
@@ -178,7 +196,12 @@ function messagesOf({ utterance, observed }: TurnPart, fresh: boolean): Message[
     const shown = faded
       ? `[${result.text.length} characters, no longer shown. Call ${gate} again to see them.]`
       : result.text;
-    return { role: 'tool', callId, text: shown, isError: result.isError };
+    // The calls that a piece of code made have its id as their prefix.
+    const made = faded
+      ? []
+      : (observed?.gates ?? []).filter(({ id }) => id === callId || id.startsWith(`${callId}.`));
+    const images = made.flatMap((each) => each.shown?.images ?? []).slice(-MAX_IMAGES_SHOWN);
+    return { role: 'tool', callId, text: shown, isError: result.isError, ...withImages(images) };
   });
   if (observed?.nudge) results.push({ role: 'user', text: observed.nudge });
   return [{ role: 'assistant', text, calls, sealed }, ...results];

@@ -75,6 +75,10 @@ export interface GateRecord extends Call {
   diff?: string;
   /** A screenshot, as a `data:` URL. It is for people; the model does not see it. */
   image?: string;
+  /** What the gate showed the model beside its value. Each image is a `data:` URL or an address. */
+  shown?: { text?: string; images?: string[] };
+  /** The value as JSON, when it has a number too long for JavaScript. `value` then holds those digits as a string. */
+  json?: string;
 }
 /** @internal */
 export const GateRecord = z.toZod<GateRecord>()(
@@ -86,6 +90,8 @@ export const GateRecord = z.toZod<GateRecord>()(
     ephemeral: z.boolean().optional(),
     diff: z.string().optional(),
     image: z.string().optional(),
+    shown: z.object({ text: z.string().optional(), images: z.array(z.string()).optional() }).optional(),
+    json: z.string().optional(),
   }),
 );
 
@@ -173,6 +179,8 @@ export type Presentation = z.infer<typeof Presentation>;
 export const IntentEntry = Base.extend({
   kind: z.literal('intent'),
   text: z.string().optional(),
+  /** The images sent with the text, each a `data:` URL or an address. */
+  images: z.array(z.string()).optional(),
   /** The trace of the relayed message whose handler sent this. */
   traceId: z.string().optional(),
   /** Left out when it is the same as at the intent before. */

@@ -11,6 +11,9 @@ import { describeRecord } from '../../../model/loom/context.ts';
 import type { Entry, IdentityEntry } from '../../../model/loom/entries.ts';
 import { type Source, threadsIn } from './threads.ts';
 
+/** OpenTelemetry's own names for the providers that our presets name otherwise. */
+const providerNames: Record<string, string> = { gemini: 'gcp.gemini', azure: 'azure.ai.openai' };
+
 interface Span {
   id: string;
   parentId?: string;
@@ -121,7 +124,7 @@ function stepsOf(entry: Entry): Span[] {
   const { id, at, durationMs, model, reply } = entry;
   const attributes = {
     'gen_ai.operation.name': 'chat',
-    'gen_ai.provider.name': entry.provider,
+    'gen_ai.provider.name': providerNames[entry.provider] ?? entry.provider,
     'gen_ai.request.model': model,
     'gen_ai.usage.input_tokens': reply.usage.prompt,
     'gen_ai.usage.output_tokens': reply.usage.completion,

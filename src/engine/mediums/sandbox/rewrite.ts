@@ -1,4 +1,5 @@
-import { parse } from 'acorn';
+import { parse, tokenizer } from 'acorn';
+import { losesDigits } from '../../gates/arguments.ts';
 
 /**
  * Turns top-level `const`, `let` and `class` into `var`. Models declare the same name turn after turn, which
@@ -27,4 +28,25 @@ export function withVars(code: string): string {
     }
   }
   return text;
+}
+
+/** Makes a BigInt of each integer that would lose digits, so that an id reaches its gate whole. Sums are left alone. */
+export function withBigInts(code: string): string {
+  if (!/\d{16}/.test(code)) return code;
+  let tokens: { text: string; end: number }[];
+  try {
+    tokens = [...tokenizer(code, { ecmaVersion: 'latest' })].map(({ start, end }) => ({
+      text: code.slice(start, end),
+      end,
+    }));
+  } catch {
+    // QuickJS words the error.
+    return code;
+  }
+  return tokens.reduceRight((text, token, index) => {
+    const before = tokens[index - (tokens[index - 1]?.text === '-' ? 2 : 1)]?.text ?? '';
+    const alone = /^[(,:=[]$/.test(before) && !/^[-+*/%&|^<>]/.test(tokens[index + 1]?.text ?? '');
+    const long = alone && /^\d+$/.test(token.text) && losesDigits(token.text);
+    return long ? `${text.slice(0, token.end)}n${text.slice(token.end)}` : text;
+  }, code);
 }

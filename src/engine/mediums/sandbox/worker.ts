@@ -2,7 +2,7 @@ import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_thread
 import { newQuickJSWASMModule, newVariant, type QuickJSHandle, RELEASE_SYNC } from 'quickjs-emscripten';
 import type { Evaluation, FromWorker, Job, SandboxSetup } from './messages.ts';
 import { prelude } from './prelude.ts';
-import { withVars } from './rewrite.ts';
+import { withBigInts, withVars } from './rewrite.ts';
 
 type Outcome = Omit<Evaluation, 'logs'>;
 
@@ -48,7 +48,7 @@ function evaluate({ code, ...job }: Job): Outcome {
   vm.newString(JSON.stringify(job)).consume((text) =>
     vm.unwrapResult(vm.callMethod(helpers, 'begin', [text])).dispose(),
   );
-  const started = vm.evalCode(withVars(code), 'code.js', TOP_LEVEL_AWAIT);
+  const started = vm.evalCode(withVars(withBigInts(code)), 'code.js', TOP_LEVEL_AWAIT);
   if (started.error) return describe(started.error, true);
   return started.value.consume((promise) => {
     const jobs = runtime.executePendingJobs();

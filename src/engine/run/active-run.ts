@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
+import { imageUrl } from '../../base/images.ts';
 import type { Json } from '../../base/json.ts';
 import { currentTrace } from '../../link/current-trace.ts';
+import { orNone } from '../../llm/fields.ts';
 import { costOf } from '../../llm/prices.ts';
 import type { LiveEvent, RunEvent } from '../../model/engine/runs.ts';
 import type { Ending, IntentEntry } from '../../model/loom/entries.ts';
@@ -15,6 +17,7 @@ import { running } from '../host/host.ts';
 import { loomOn } from '../loom/loom.ts';
 import type { NewEntry, ThreadWriter } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
+import { aiSdkLlm } from '../providers/ai-sdk.ts';
 import type { Llm } from '../providers/llm.ts';
 import { masked } from '../secrets.ts';
 import { Batches, type Outcome } from './batches.ts';
@@ -41,7 +44,7 @@ const live = new Set<RunEvent['type']>(['turn.start', 'delta', 'rate', 'retry', 
 const isLive = (event: RunEvent): event is LiveEvent => live.has(event.type);
 
 /** A run: it opens with an intent, loops, and records its ending whatever happens in between. */
-export class LiveRun<T = Json> implements Run<T> {
+export class ActiveRun<T = Json> implements Run<T> {
   readonly entityId: string;
   readonly result: Promise<Result<T>>;
   /** True once the intent is in the loom; false when the run has ended without getting that far. */
@@ -56,12 +59,19 @@ export class LiveRun<T = Json> implements Run<T> {
   readonly #output: z.ZodType | undefined;
   /** What the output schema made of the answer, which may be more than JSON can hold. */
   #decoded: unknown;
+  /** The answer as JSON, when it has a number too long for JavaScript. */
+  #exactAnswer: string | undefined;
   #scope: RunScope | undefined;
   #opened = false;
 
-  constructor(owner: RunOwner, intent: string | undefined, { output, signal, approve }: SendOptions<T>) {
+  constructor(
+    owner: RunOwner,
+    intent: string | undefined,
+    { output, images = [], signal, approve }: SendOptions<T>,
+  ) {
     const { thread, parent, blueprint } = owner;
     const schema = output && schemaOf(output, 'The output');
+    const urls = [images].flat().map((image, index) => imageUrl(image, `Image ${index + 1}`));
     this.entityId = thread.entityId;
     this.#owner = owner;
     this.#output = output;
@@ -72,7 +82,12 @@ export class LiveRun<T = Json> implements Run<T> {
     setMaxListeners(0, this.#abort.signal);
     const begun = Promise.withResolvers<boolean>();
     this.begun = begun.promise;
-    const newEntry: NewEntry<IntentEntry> = { kind: 'intent', text: intent, output: schema };
+    const newEntry: NewEntry<IntentEntry> = {
+      kind: 'intent',
+      text: intent,
+      images: orNone(urls),
+      output: schema,
+    };
     this.result = this.#run({ ...newEntry, traceId: currentTrace.getStore() }, signal, begun.resolve);
   }
 
@@ -216,7 +231,7 @@ export class LiveRun<T = Json> implements Run<T> {
     const facts = { entityId: this.entityId, leafId, turns, usage, cost, events: this.#events.kept };
     if (ending.status !== 'completed') return { ...facts, ...ending };
     const value = (this.#output ? this.#decoded : ending.value) as T;
-    return { ...facts, status: 'completed', value, json: JSON.stringify(ending.value) };
+    return { ...facts, status: 'completed', value, json: this.#exactAnswer ?? JSON.stringify(ending.value) };
   }
 
   #emit(untagged: UntaggedEvent): void {
@@ -227,6 +242,7 @@ export class LiveRun<T = Json> implements Run<T> {
       turnId: this.#scope?.turnId ?? '',
       depth,
     };
+    if (event.type === 'gate.result' && event.record.gate === 'done') this.#exactAnswer ??= event.record.json;
     if (isLive(event)) blueprint.host?.report(event);
     this.#forward(event);
   }
@@ -239,7 +255,8 @@ export class LiveRun<T = Json> implements Run<T> {
 }
 
 async function resolveLlm({ llm, circle }: Blueprint): Promise<Llm> {
-  const model = typeof llm === 'function' ? await llm() : llm;
+  const given = typeof llm === 'function' ? await llm() : llm;
+  const model = 'query' in given ? given : aiSdkLlm(given);
   const oneToken = { prompt: 1, completion: 0, cached: 0 };
   if (circle.wards.maxCost === undefined || (await costOf(model, oneToken)) !== undefined) return model;
   const message = `The ward maxCost needs the price of ${model.model}, which is unknown.`;
