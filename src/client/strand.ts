@@ -69,7 +69,7 @@ export type Outcome =
 export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
 
 /**
- * Where genes run and their values live: this process, or a Python child. The runtime makes every decision,
+ * Where genes run and their values live: this process, or a child process. The runtime makes every decision,
  * and hands a realm as much as it can in one call, since each may cost a round trip.
  *
  * A method rejects when the gene that it names throws, unless its result has room for the error.
@@ -153,6 +153,8 @@ export interface StrandSource {
   /** The absolute path of its `agent.ts` or `agent.py`. */
   file: string;
   args: string[];
+  /** Its whole environment. */
+  env: NodeJS.ProcessEnv;
   /** Whether standard input is this strand's. */
   stdin: boolean;
 }

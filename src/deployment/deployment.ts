@@ -9,7 +9,7 @@ import { type Command, type LaunchInputs, planLaunch } from '../launch/plan.ts';
 import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
-import { agentEnv, pythonRequest } from '../model/agents/reports.ts';
+import { agentEnv, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
 import type { ApprovalRequest } from '../model/engine/runs.ts';
 import {
   type Env,
@@ -22,6 +22,7 @@ import { type AgentFolder, agentName, isFolder } from '../workspace/agents/folde
 import type { WorkspaceConfig } from '../workspace/config.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
 import { DeploymentLoom } from './loom/loom.ts';
+import { serveStrandVariables } from './strand-variables.ts';
 
 export interface DeploymentOptions {
   config: WorkspaceConfig;
@@ -109,7 +110,8 @@ export class Deployment {
     const inherited = Object.entries(await this.inherited()).filter(
       ([key]) => !launch.withheld?.includes(key),
     );
-    const plan = planLaunch(await readProject(folder, workspace, limits.get()), {
+    const project = await readProject(folder, workspace, limits.get());
+    const inputs = {
       ...launch,
       workspace,
       limits: limits.get(),
@@ -117,10 +119,12 @@ export class Deployment {
       shellWins: this.#options.shellWins,
       secrets: launch.secrets ?? this.grantedTo(folder.path),
       secretNames: secrets.names(),
-    });
+    };
+    const plan = planLaunch(project, inputs);
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
-    const model = this.gateway.admit({ name, agent: folder.agent, env, folder: cwd });
+    const caller = { name, agent: folder.agent, env, folder: cwd };
+    const model = this.gateway.admit(caller);
 
     if (folder.kind === 'command') {
       const { locate } = await import('../launch/executor/locate.ts');
@@ -136,7 +140,13 @@ export class Deployment {
           env: plan.installEnv,
         });
       });
-      const engine = this.serveEngine(channel, name, env);
+      channel.handle(packagesRequest, async (path) => {
+        const { installPackages } = await import('../launch/install/npm.ts');
+        await installPackages(path, { ...observer, workspace, env: plan.installEnv });
+      });
+      const admit = (strand: string, env: Variables) => this.gateway.admit({ ...caller, strand, env });
+      const strands = serveStrandVariables(channel, { project, inputs, model, admit });
+      const engine = this.serveEngine(channel, name, env, strands);
       observer.onLink?.(channel, engine);
     });
     const mode: Variables = offRelay ? { [agentEnv.offRelay]: '1' } : {};
@@ -150,12 +160,12 @@ export class Deployment {
   }
 
   /** Keeps the loom for the engine at the other end of `channel`. `agent` is empty for a cast. */
-  serveEngine(channel: Channel, agent: string, env: Env): EngineLink {
+  serveEngine(channel: Channel, agent: string, env: Env, strands?: ReadonlyMap<string, Env>): EngineLink {
     const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
     return serveEngine(channel, {
       agent,
       loom: this.loom,
-      provider: (choice) => this.#providerFor(choice, env),
+      provider: ({ strand = '', ...choice }) => this.#providerFor(choice, strands?.get(strand) ?? env),
       approve: (request) => approve(request, agent),
     });
   }

@@ -55,8 +55,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       const { name, env } = caller;
       const borrows = !env.OPENAI_API_KEY && !env.OPENAI_BASE_URL ? providers.preferred() : undefined;
       if (!borrows && !providers.records(caller.agent)) return {};
-      const token = tokens.get(name) ?? randomBytes(18).toString('base64url');
-      tokens.set(name, token);
+      const key = JSON.stringify([name, caller.strand]);
+      const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
+      tokens.set(key, token);
       callers.set(token, caller);
       return {
         CONCLAVE_GATEWAY: origin,

@@ -10,6 +10,8 @@ export interface Caller {
   /** The instance, under whose name its threads are kept. */
   name: string;
   agent: string;
+  /** Set for a strand with variables of its own, which needs addresses apart from its agent's. */
+  strand?: string;
   /** Its environment as it was before the gateway's variables went into it. */
   env: Env;
   /** Its working folder, where its own code may load a `.env`. */

@@ -20,7 +20,7 @@ export interface Command {
 /** What must be on the disk before an agent starts. A step that finds its work done does nothing. */
 export type InstallStep =
   | ({ type: 'unpack' } & NonNullable<Project['packed']>)
-  | { type: 'npm' | 'python'; folder: string }
+  | { type: 'npm' | 'python'; folder: string; env?: Variables }
   | { type: 'write'; file: string; text: string };
 
 export interface LaunchPlan {
@@ -75,7 +75,7 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
     ...relayVariables(relay),
   };
 
-  const installs = installSteps(project);
+  const installs = installSteps(project, { ...settings.env, ...python, ...inputs.env });
   const installEnv = installerVariables(inherited, { ...own, ...inputs.env }, inputs.secretNames);
   const args = inputs.args ?? settings.args;
   if (!settings.command)
@@ -118,10 +118,12 @@ export function programPath(program: string, from: string): string {
   return isAbsolute(program) || !/[\\/]/.test(program) ? program : resolve(from, program);
 }
 
-function installSteps({ packed, sources }: Project): InstallStep[] {
-  const packages = sources.map(({ path, language }) => ({
+/** A strand's installer also gets the installers' settings among the strand's variables, unless `overrides` has them. */
+function installSteps({ packed, sources }: Project, overrides: Variables): InstallStep[] {
+  const packages = sources.map(({ path, language, env }) => ({
     type: language === 'python' ? ('python' as const) : ('npm' as const),
     folder: path,
+    ...(env && { env: installerVariables({}, { ...env, ...overrides }, []) }),
   }));
   return packed ? [{ type: 'unpack', ...packed }, ...packages] : packages;
 }

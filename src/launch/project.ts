@@ -13,6 +13,8 @@ import type { Variables } from './environment.ts';
 export interface SourceFolder {
   path: string;
   language: 'typescript' | 'python';
+  /** A strand's own `env`, which may name its package index or its Python. */
+  env?: Variables;
 }
 
 /** All that a launch needs to know of an agent's folder, read without running any of it. */

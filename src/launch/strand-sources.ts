@@ -4,6 +4,7 @@ import { languageOf } from '../dna/genome.ts';
 import { isMergedFolder, readManifest, strandFolder } from '../dna/manifest.ts';
 import { readDnaFolder } from '../dna/read/source.ts';
 import { strandFiles } from '../dna/write/merged-folder.ts';
+import type { Variables } from './environment.ts';
 import type { Project, SourceFolder } from './project.ts';
 
 /** Where the strands of a merged folder are, or where those of a DNA agent will be once they are unpacked. */
@@ -20,9 +21,10 @@ export function readStrandSources(
   return { sources: sourcesIn(state, genome.strands), packed: { folder: state, files: strandFiles(genome) } };
 }
 
-function sourcesIn(root: string, strands: { name: string; entry: string }[]): SourceFolder[] {
-  return strands.map(({ name, entry }) => ({
+function sourcesIn(root: string, strands: { name: string; entry: string; env: Variables }[]): SourceFolder[] {
+  return strands.map(({ name, entry, env }) => ({
     path: join(root, strandFolder(name)),
     language: languageOf(entry),
+    env,
   }));
 }

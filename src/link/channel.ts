@@ -21,6 +21,7 @@ export class Channel {
 
   readonly #socket: Socket;
   readonly #handlers = new Map<string, (body: unknown) => unknown>();
+  readonly #interceptors = new Map<string, (body: unknown) => unknown>();
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #unrefWhenIdle: boolean;
   #lastId = 0;
@@ -73,6 +74,19 @@ export class Channel {
     this.#handlers.set(topic.name, (body) => handler(topic.body.parse(body)));
   }
 
+  /**
+   * Answers a topic ahead of its handler, which is given to `interceptor` if there is one by then.
+   */
+  intercept<Body, Reply>(
+    topic: Topic<Body, Reply>,
+    interceptor: (body: Body, handler?: (body: Body) => Reply | Promise<Reply>) => Promise<Reply>,
+  ): void {
+    const { name } = topic;
+    this.#interceptors.set(name, (body) =>
+      interceptor(topic.body.parse(body), this.#handlers.get(name) as Parameters<typeof interceptor>[1]),
+    );
+  }
+
   close(): void {
     this.#socket.destroySoon();
   }
@@ -95,7 +109,7 @@ export class Channel {
 
   async #answer(topic: string, { id, body }: Frame): Promise<void> {
     try {
-      const handler = this.#handlers.get(topic);
+      const handler = this.#interceptors.get(topic) ?? this.#handlers.get(topic);
       if (!handler) throw new ConclaveError('unknown_topic', `Nothing at the other end handles "${topic}".`);
       const reply = await handler(body);
       if (id !== undefined) this.#write({ id, body: reply });

@@ -1,8 +1,9 @@
+import { realpathSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ConclaveError, systemCode } from '../base/errors.ts';
-import { readText } from '../base/node/files.ts';
+import { fileError, readText } from '../base/node/files.ts';
 import { bundledZodPath, codeFolder, libraryPath, packageRoot } from '../base/node/paths.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { lineAt } from '../base/text.ts';
@@ -70,6 +71,15 @@ export async function importEntry(file: string): Promise<void> {
   const url = new URL(entries.has(href) ? `${href}?copy=${entries.size}` : href);
   entries.add(href).add(url.href);
   await import(url.href);
+}
+
+/** The file past any links, which is how Node names a module. */
+export function realFile(file: string): string {
+  try {
+    return realpathSync(file);
+  } catch (cause) {
+    throw fileError(cause, file);
+  }
 }
 
 function isUsers(url: string): boolean {

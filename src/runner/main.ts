@@ -1,10 +1,11 @@
 // The program of an agent's process: main FOLDER [-- ARGS]
+// A merged agent starts it again for each TypeScript strand: main --strand …
 import { enableCompileCache } from 'node:module';
 
 // It must be on before the rest is loaded, hence the late import.
 enableCompileCache();
-const { becomeAgent } = await import('./process.ts');
 
 const [folder = '.', ...rest] = process.argv.slice(2);
-// Not awaited: Node treats a module that is still waiting when the process ends as a failure.
-void becomeAgent(folder, rest[0] === '--' ? rest.slice(1) : rest);
+// Neither is awaited: Node treats a module that is still waiting when the process ends as a failure.
+if (folder === '--strand') void (await import('./typescript/process.ts')).becomeStrand(rest);
+else void (await import('./process.ts')).becomeAgent(folder, rest[0] === '--' ? rest.slice(1) : rest);

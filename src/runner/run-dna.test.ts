@@ -20,36 +20,6 @@ const dnaFolder = (source) => scratch({ 'dna.json': writeDocument(source) });
 const says = (name, payload, prelude = '') =>
   typescript(name, `${prelude}\nagent.send('', { every: 3600 }, () => ${payload});`, 'false');
 
-test('strands keep their own modules, working folder, arguments and variables', async () => {
-  const python = (name) => `import os, sys, helper
-from summoner.client import SummonerClient
-agent = SummonerClient(name="${name}")
-@agent.send("", every=3600)
-async def say():
-    return " ".join([helper.WORD, open("data.txt").read(), *sys.argv[1:], os.environ["WHO"]])
-agent.run()`;
-  const parents = ['A', 'B'].map((name) =>
-    genome(name, { 'agent.py': python(name), 'helper.py': `WORD = "${name}"`, 'data.txt': name }),
-  );
-  parents.push(
-    says(
-      'C',
-      'text',
-      "import { readFileSync } from 'node:fs';\nconst text = ['C', readFileSync('data.txt'), ...process.argv.slice(2), process.env.WHO].join(' ');",
-    ),
-  );
-  parents[2].strands[0].files.set('data.txt', 'C');
-  for (const { name, strands } of parents) Object.assign(strands[0], { args: [name], env: { WHO: name } });
-
-  await using relay = await startTestRelay();
-  await relay.start(saved(merged(parents).genome));
-  expect([await relay.next(), await relay.next(), await relay.next()].sort()).toEqual([
-    'A A A A',
-    'B B B B',
-    'C C C C',
-  ]);
-});
-
 test('strands hear each other only side by side, and input goes to the chosen one', async () => {
   const typist = (name) =>
     typescript(

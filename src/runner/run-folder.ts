@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
 import { entryFiles } from '../model/agents/agent.ts';
-import { importEntry } from './import-hook.ts';
-import { loadStrand, realFile } from './load-strand.ts';
+import { importEntry, realFile } from './import-hook.ts';
 
 /** The file that makes `folder` an agent. */
 function findEntry(folder: string): string {
@@ -34,7 +33,12 @@ export async function runFolder(folder: string, args: string[]): Promise<void> {
   if (file.endsWith('.ts')) return importEntry(file);
   if (file.endsWith('.json')) return (await import('./run-dna.ts')).runDna(folder, args);
 
-  const loaded = await loadStrand({ file, args, stdin: true });
+  const loaded = await (await import('./python/index.ts')).loadPythonStrand({
+    file,
+    args,
+    env: process.env,
+    stdin: true,
+  });
   if (!loaded) return;
   const { strand, options, finished } = loaded;
   // Both are awaited, so that the script's own clean-up runs even when the agent failed.

@@ -1,88 +1,75 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { checkRunOptions } from '../client/define/options.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
 import type { LoadedStrand, RunOptions, Strand } from '../client/strand.ts';
+import { within } from '../client/waiting.ts';
 import type { StrandHeader } from '../dna/format.ts';
-import { CONFIG_FILE, languageOf, type Wiring } from '../dna/genome.ts';
-import { readManifest, strandFolder } from '../dna/manifest.ts';
+import { CONFIG_FILE, type Wiring } from '../dna/genome.ts';
+import { readManifest } from '../dna/manifest.ts';
 import { compose, groupShape } from '../dna/merge/compose.ts';
 import { splitGeneKey } from '../model/dna/plan.ts';
-import { loadStrand } from './load-strand.ts';
+import { loadStrand, prepareStrand } from './load-strand.ts';
+import { loadingStrand } from './typescript/capture-strand.ts';
 
-export interface Joining {
+/** When one strand fails to load, how long the others get to clean up. One of them may be waiting for input. */
+const CLEAN_UP_MS = 2000;
+
+export interface StrandLoader {
+  name: string;
+  /** Resolves to undefined when the source ends without making an agent. */
+  load(): Promise<LoadedStrand | undefined>;
+}
+
+export interface MergedAgent {
   name: string;
   wiring: Wiring;
-  /** Holds the connection's config and log. */
+  /** The folder that holds the connection's config and log. */
   folder: string;
-  /** In order, each with the means to load it. */
-  strands: { name: string; load(): Promise<LoadedStrand | undefined> }[];
+  strands: StrandLoader[];
   options: RunOptions;
 }
 
-/** Sets each strand's variables in turn. Those that the process was started with always win. */
-export function environmentSetter(): (env: Record<string, string>) => void {
-  const given = new Set(Object.keys(process.env));
-  return (env) => {
-    for (const [variable, value] of Object.entries(env))
-      if (!given.has(variable)) process.env[variable] = value;
-  };
+/** Whether standard input goes to the strand called `name`. */
+export function getsInput(name: string, strands: unknown[], { stdin }: Wiring): boolean {
+  return strands.length === 1 || stdin === name;
 }
 
-/**
- * The means to load each strand from its folder under `root`. `args` come after a strand's own. `ownsProcess`
- * lets TypeScript strands work in their folders: each while it loads, and the last from then on.
- */
-export function loadersOf(
+/** Loaders that start each strand in its folder under `root`. `args` come after a strand's own. */
+export function folderLoaders(
   root: string,
   headers: StrandHeader[],
-  { stdin }: Wiring,
-  { args = [], ownsProcess = false }: { args?: string[]; ownsProcess?: boolean } = {},
-): Joining['strands'] {
-  const setEnvironment = environmentSetter();
-  return headers.map(({ name, entry, env, arguments: own }) => ({
-    name,
-    load() {
-      const home = join(root, strandFolder(name));
-      setEnvironment(env);
-      if (ownsProcess && languageOf(entry) === 'typescript' && existsSync(home)) process.chdir(home);
-      return loadStrand({
-        file: join(home, entry),
-        args: [...own, ...args],
-        stdin: headers.length === 1 || stdin === name,
-      });
-    },
-  }));
+  wiring: Wiring,
+  args: string[],
+): StrandLoader[] {
+  return headers.map((header) => {
+    const options = { args, stdin: getsInput(header.name, headers, wiring) };
+    return { name: header.name, load: async () => loadStrand(await prepareStrand(root, header, options)) };
+  });
 }
 
-/** The name of the strand whose source is loading. */
-const loading = new AsyncLocalStorage<string>();
-
 /** Runs strands on one connection, and resolves once each has also finished the code after its `run()`. */
-export async function runJoined({ name, wiring, folder, strands, options }: Joining): Promise<void> {
-  const outer = loading.getStore();
+export async function runMergedAgent({ name, wiring, folder, strands, options }: MergedAgent): Promise<void> {
+  const outer = loadingStrand.getStore();
   if (outer !== undefined) {
     throw new ConclaveError('nested_merge', `The strand ${outer} runs a merger of its own.`, {
       hint: "Merge that merger's DNA instead: dna(merger) gives it.",
     });
   }
-  const loaded: LoadedStrand[] = [];
+  const loading = strands.map(loadNamed);
+  let loaded: LoadedStrand[];
   let joined: Strand[];
   try {
-    for (const source of strands) {
-      const next = await loading.run(source.name, source.load);
-      if (next) loaded.push({ ...next, strand: { ...next.strand, name: source.name } });
-      else console.error(`The strand ${source.name} ended without running an agent.`);
-    }
+    loaded = (await Promise.all(loading)).filter((each) => each !== undefined);
     joined = joinStrands(
       loaded.map(({ strand }) => strand),
       wiring,
     );
   } catch (error) {
-    await Promise.allSettled(
-      loaded.flatMap(({ strand }) => strand.realms.map((realm) => realm.stop(errorInfo(error)))),
+    await within(
+      CLEAN_UP_MS,
+      Promise.allSettled(loading.map(async (each) => stopUnstarted(await each, error))),
     );
     throw error;
   }
@@ -97,6 +84,19 @@ export async function runJoined({ name, wiring, folder, strands, options }: Join
     ...loaded.map(({ finished }) => finished),
   ]);
   for (const result of results) if (result.status === 'rejected') throw result.reason;
+}
+
+async function loadNamed({ name, load }: StrandLoader): Promise<LoadedStrand | undefined> {
+  const loaded = await load();
+  if (!loaded) console.error(`The strand ${name} ended without running an agent.`);
+  // It may fail while another strand is still loading, before anything waits for it.
+  loaded?.finished.catch(() => {});
+  return loaded && { ...loaded, strand: { ...loaded.strand, name } };
+}
+
+async function stopUnstarted(loaded: LoadedStrand | undefined, error: unknown): Promise<void> {
+  for (const realm of loaded?.strand.realms ?? []) await realm.stop(errorInfo(error));
+  await loaded?.finished;
 }
 
 function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
@@ -128,11 +128,8 @@ export async function runMerge(folder: string, options: RunOptions = {}): Promis
   checkRunOptions(options);
   const root = resolve(folder);
   const manifest = readManifest(root);
-  const strands = loadersOf(root, manifest.strands, manifest, {
-    args: process.argv.slice(2),
-    ownsProcess: true,
-  });
-  await runJoined({
+  const strands = folderLoaders(root, manifest.strands, manifest, process.argv.slice(2));
+  await runMergedAgent({
     name: manifest.name,
     wiring: manifest,
     folder: root,
@@ -141,6 +138,7 @@ export async function runMerge(folder: string, options: RunOptions = {}): Promis
   });
 }
 
+/** Names the folder's own config, if it has one. */
 export function ownConfig(folder: string): RunOptions {
   const config = join(folder, CONFIG_FILE);
   return existsSync(config) ? { config } : {};

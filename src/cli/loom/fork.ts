@@ -8,11 +8,10 @@ import { AgentRun, type LinkedRun } from '../../deployment/agent-run.ts';
 import type { Deployment } from '../../deployment/deployment.ts';
 import type { EngineLink } from '../../deployment/loom/engine-link.ts';
 import { ThreadLauncher } from '../../deployment/threads/launcher.ts';
-import { forkEventReport, forkResultReport } from '../../engine/host/requests.ts';
 import type { Result } from '../../engine/run/types.ts';
 import { redacted } from '../../engine/secrets.ts';
 import { onPipes } from '../../launch/executor/pipes.ts';
-import type { RunEvent } from '../../model/engine/runs.ts';
+import { forkEventReport, forkResultReport, type RunEvent } from '../../model/engine/runs.ts';
 import type { Provider } from '../../model/llm/providers.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
@@ -144,7 +143,8 @@ async function follow(
   const results: Result[] = [];
   const done = Promise.withResolvers<Result>();
   channel.handle(forkEventReport, (event) => void reports.emit('event', event));
-  channel.handle(forkResultReport, (result) => {
+  channel.handle(forkResultReport, (body) => {
+    const result = body as Result;
     if (results.push(result) < (options.times ?? 1)) return;
     reports.emit('end');
     done.resolve(result);

@@ -33,6 +33,9 @@ interface Box {
   readonly type?: unknown;
 }
 
+/** The part of the runtime that an agent's own methods use. */
+export type AgentControl = Pick<StrandControl, 'log' | 'quit' | 'travelTo'>;
+
 const senderCall = new AsyncLocalStorage<Call>();
 const codeOf = (gene: Gene) => gene.code as LocalCode;
 const open = (value: Value) => (value as Box | undefined)?.inner;
@@ -42,7 +45,7 @@ const actions: unknown[] = ['move', 'stay', 'test'];
 /** Runs the genes of one TypeScript source. */
 export class LocalRealm implements Realm {
   readonly local = true;
-  control: StrandControl | undefined;
+  control: AgentControl | undefined;
   /** Settles when the realm is stopped, with the error that ended it, if any. */
   readonly stopped: Promise<ErrorInfo | undefined>;
 
@@ -65,7 +68,7 @@ export class LocalRealm implements Realm {
     return senderCall.getStore() ?? this.#receiving;
   }
 
-  start(control: StrandControl): void {
+  start(control: AgentControl): void {
     this.control = control;
   }
 

@@ -11,6 +11,7 @@ import {
   loomPath,
   loomReward,
   loomRewards,
+  lostRunsReport,
 } from '../../model/engine/runs.ts';
 import { type ModelChoice, type Provider, providerRequest } from '../../model/llm/providers.ts';
 import type { Entry } from '../../model/loom/entries.ts';
@@ -32,7 +33,7 @@ export interface EngineServices {
   /** Empty for a cast, which is no agent's. */
   agent: string;
   loom: DeploymentLoom;
-  provider(choice: ModelChoice): Provider | null;
+  provider(choice: ModelChoice & { strand?: string }): Provider | null;
   approve(request: ApprovalRequest): boolean | Promise<boolean>;
 }
 
@@ -78,6 +79,9 @@ export function serveEngine(
   handleStored(loomReward, ({ journal }, { turnId, reward }) => journal.mark(turnId, { reward }));
   handleStored(loomRewards, ({ store }, ids) => store.loom.rewards(ids));
   channel.handle(liveReport, (event) => activity.hear(event));
+  channel.handle(lostRunsReport, (entityIds) => {
+    for (const entityId of entityIds) activity.finish(entityId);
+  });
   channel.handle(approvalRequest, approve);
   channel.handle(providerRequest, (choice) => link.provider ?? provider(choice));
   channel.handle(cantripReport, (name) => {

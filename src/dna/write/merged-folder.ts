@@ -1,7 +1,7 @@
 import { CONFIG_FILE, type Files, type Genome, languageOf, sortedByKey } from '../genome.ts';
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
 import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/source.ts';
-import { dependenciesOf, requirementsOf } from '../requirements.ts';
+import { requirementsOf } from '../requirements.ts';
 import { strandHeader } from './document.ts';
 
 const ENTRY = `// Runs the strands in strands/ on one connection, joined as ${MANIFEST_FILE} says.
@@ -25,26 +25,11 @@ export function mergedFolder(genome: Genome): Files {
   return new Map(sortedByKey([...files, ...strandFiles(genome)]));
 }
 
-/** What running the genome needs on the disk. */
+/** What running the genome needs on the disk. Each strand keeps its own package.json or requirements. */
 export function strandFiles({ strands, config }: Genome): Files {
   const files = new Map<string, string | Uint8Array>(config === undefined ? [] : [[CONFIG_FILE, config]]);
   for (const strand of strands) {
     for (const [path, content] of strand.files) files.set(`${strandFolder(strand.name)}/${path}`, content);
-  }
-  // Node finds a strand's packages here, above its folder, so they are installed once for all.
-  const dependencies = strands.flatMap(({ name, files: own }) =>
-    Object.entries(dependenciesOf(own))
-      .filter(([dependency]) => dependency !== 'conclave')
-      .map(
-        ([dependency, range]) =>
-          [dependency, String(range).replace(/^file:(?!\/)/, () => `file:${strandFolder(name)}/`)] as const,
-      ),
-  );
-  if (dependencies.length > 0) {
-    files.set(
-      'package.json',
-      json({ private: true, type: 'module', dependencies: Object.fromEntries(sortedByKey(dependencies)) }),
-    );
   }
   return files;
 }

@@ -1,5 +1,6 @@
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
+import { askOnTerminal } from '../../link/terminal-approval.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import {
@@ -17,7 +18,6 @@ import { type ModelChoice, type Provider, providerRequest } from '../../model/ll
 import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Blueprint } from '../config/blueprint.ts';
 import type { Llm } from '../providers/llm.ts';
-import { askOnTerminal } from '../run/approval.ts';
 
 /** What the app, or the command line, gives an engine that runs under it. */
 export interface Host {
@@ -45,7 +45,7 @@ export function hostOver(link: Channel): Host {
       reward: (turnId, reward) => link.call(loomReward, { turnId, reward }),
       rewards: (turnIds) => link.call(loomRewards, turnIds),
     },
-    provider: (choice) => link.call(providerRequest, choice),
+    provider: (choice) => link.call(providerRequest, { ...choice, strand: process.env[agentEnv.strand] }),
     approve: process.env[agentEnv.foreground]
       ? askOnTerminal
       : (request) => link.call(approvalRequest, request),

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
@@ -7,13 +6,13 @@ import {
   cancelRequest,
   cantripReport,
   type ForkRequest,
+  forkEventReport,
   forkRequest,
+  forkResultReport,
   type ResumeRequest,
-  type RunEvent,
   resumeRequest,
 } from '../../model/engine/runs.ts';
 import type { IdentityEntry } from '../../model/loom/entries.ts';
-import { topic } from '../../model/topic.ts';
 import { type Blueprint, blueprintOf } from '../config/blueprint.ts';
 import { configOf } from '../config/spec.ts';
 import { LiveEntity } from '../entity/entity.ts';
@@ -22,12 +21,7 @@ import { configError } from '../errors.ts';
 import { hostedLlm } from '../providers/configured.ts';
 import type { LlmSource } from '../providers/llm.ts';
 import type { ActiveRun } from '../run/active-run.ts';
-import type { Result } from '../run/types.ts';
 import { cancelEntity, type Host } from './host.ts';
-
-/** What the engine sends of a fork that was asked for with `reports`. */
-export const forkEventReport = topic('loom.fork.event', z.custom<RunEvent>());
-export const forkResultReport = topic('loom.fork.result', z.custom<Result>());
 
 /** Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
 const named = new Map<string, Blueprint>();

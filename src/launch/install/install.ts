@@ -10,9 +10,9 @@ import type { InstallOptions } from './installer.ts';
  * Each installer is loaded only by a start that needs it.
  */
 export async function install(plan: LaunchPlan, given: Omit<InstallOptions, 'env'>): Promise<Command> {
-  const options = { ...given, env: plan.installEnv };
   const interpreters: Record<string, string> = {};
   for (const step of plan.installs) {
+    const options = { ...given, env: { ...plan.installEnv, ...('env' in step && step.env) } };
     if (step.type === 'write') {
       writeAtomically(step.file, step.text, 0o600);
     } else if (step.type === 'unpack') {

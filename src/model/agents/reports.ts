@@ -17,6 +17,8 @@ export const agentEnv = {
   workspace: 'CONCLAVE_WORKSPACE',
   /** The name of this instance of the agent. */
   agent: 'CONCLAVE_AGENT',
+  /** In a strand's process, the strand's name. */
+  strand: 'CONCLAVE_STRAND',
   /** Set when the agent is started only to fork or resume a thread: it loads, and stays off the relay. */
   offRelay: 'CONCLAVE_OFF_RELAY',
   /** Set by `conclave run`: the agent has the user's terminal, and no app holds it on a relay. */
@@ -51,10 +53,29 @@ const PythonNeed = z.object({ folder: z.string(), extra: z.array(z.string()) });
 /** Asks for the Python of a folder that the launch could not know of, or with more packages than it names. */
 export const pythonRequest = topic<z.infer<typeof PythonNeed>, string>('python', PythonNeed);
 
+/** Asks for the npm packages of a folder that the launch could not know of to be installed. */
+export const packagesRequest = topic('packages', z.string());
+
 const Destination = z.object({ host: z.string(), port: z.number() });
 
 /** Asks whether a held agent may leave for another relay. The reply is the user's consent. */
 export const travelRequest = topic<z.infer<typeof Destination>, boolean>('travel', Destination);
+
+const Variables = z.record(z.string(), z.string());
+/** What a strand's `.env` files set, and the `env` that it had in its parent's `agent.json`. */
+const StrandSettings = z.object({ strand: z.string(), dotenv: Variables, env: Variables });
+export type StrandSettings = z.infer<typeof StrandSettings>;
+/** Null stands for a variable that is to be unset. */
+export type VariableChanges = Record<string, string | null>;
+
+/**
+ * Asks how a strand's environment differs from its agent's. Only the deployment can say: it knows which values are
+ * secrets, and a strand with a key or a server of its own needs its own way through the gateway.
+ */
+export const strandVariablesRequest = topic<StrandSettings, VariableChanges>(
+  'strand.variables',
+  StrandSettings,
+);
 
 export interface IdleReply {
   /** The lines that the agent has written on its current connection. */

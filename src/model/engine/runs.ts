@@ -95,6 +95,11 @@ export const loomRewards = topic<string[], Record<string, number>>('loom.rewards
 export const liveReport = topic('loom.live', LiveEvent);
 /** A cantrip of this name now exists, and its threads can be forked and resumed. */
 export const cantripReport = topic('loom.cantrip', z.string());
+/** What the engine sends of a fork that was asked for with `reports`: each event, and then the engine's `Result`. */
+export const forkEventReport = topic('loom.fork.event', z.custom<RunEvent>());
+export const forkResultReport = topic('loom.fork.result', z.unknown());
+/** The process of the strand that ran these entities has gone, so they will never end. */
+export const lostRunsReport = topic('loom.lost', z.array(z.string()));
 /** The reply is the user's consent. */
 export const approvalRequest = topic<ApprovalRequest, boolean>('loom.approve', ApprovalRequest);
 

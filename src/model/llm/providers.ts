@@ -166,8 +166,14 @@ export function presetAt(baseUrl: string): PresetName {
   );
 }
 
-/** Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set. */
-export const providerRequest = topic<ModelChoice, Provider | null>('provider', ModelChoice);
+/**
+ * Asked of the host at each intent, so that a change in Settings needs no restart. Null when none is set.
+ * `strand` names the strand that asks, whose own variables may choose another model.
+ */
+export const providerRequest = topic<ModelChoice & { strand?: string }, Provider | null>(
+  'provider',
+  ModelChoice.extend({ strand: z.string().optional() }),
+);
 
 export const ProviderName = z
   .string()

@@ -157,6 +157,8 @@ export const IdentityEntry = Base.extend({
   /** The agent that ran it, and the name of its cantrip there: what a fork needs, unless there is a `spec`. */
   agent: z.string().optional(),
   cantrip: z.string().optional(),
+  /** In a merged agent, the strand that has that cantrip. Two strands may use one name. */
+  strand: z.string().optional(),
   spec: CantripSpec.optional(),
   identity: Identity,
   medium: Medium,

@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { closeAgent } from '../../client/define/agent.ts';
 import { aBoolean, anObject, aString, checkOptions, checkRunOptions } from '../../client/define/options.ts';
@@ -10,22 +7,29 @@ import type { LoadedStrand, RunOptions } from '../../client/strand.ts';
 import { check } from '../../dna/check/index.ts';
 import { type Finding, reported } from '../../dna/check/report.ts';
 import { unboundIn } from '../../dna/edit/names.ts';
-import { type Merge, type MergeChoices, mergeWith, requireStrands } from '../../dna/merge/merge.ts';
+import type { Genome } from '../../dna/genome.ts';
+import {
+  type Merge,
+  type MergeChoices,
+  type MergedStrand,
+  mergeWith,
+  requireStrands,
+} from '../../dna/merge/merge.ts';
 import { withoutSecrets } from '../../dna/secrets.ts';
-import { strandHeader, writeDocument } from '../../dna/write/document.ts';
-import { writeFiles } from '../../dna/write/folder.ts';
-import { strandFiles } from '../../dna/write/merged-folder.ts';
+import { writeDocument } from '../../dna/write/document.ts';
 import type { GeneKind } from '../../model/agents/shape.ts';
 import { isReactive } from '../../model/agents/shape.ts';
-import { loadersOf, runJoined } from '../run-strands.ts';
-import { bindingsFor, lend } from './rebind.ts';
+import { runMergedAgent, type StrandLoader } from '../run-strands.ts';
+import { bindingsFor, exposeValues, sharesObjects } from './rebind.ts';
+import { ScratchStrands } from './scratch-strands.ts';
 import { type DnaList, type LiveAgent, type MergeSource, type OpenSource, openSource } from './sources.ts';
 
 export interface ReplayOptions {
   name?: string;
   /**
    * Values for names that the sources use: missing ones, and the top-level ones of DNA. A live agent keeps the
-   * variables that it closed over. Only JSON reaches a Python strand.
+   * variables that it closed over. Only JSON reaches a Python strand. A TypeScript strand that is given an object
+   * or a function runs in this process, and not in one of its own.
    */
   rebindGlobals?: Record<string, unknown>;
   /** False leaves out the import lines of a `__context__` entry. Defaults to true. */
@@ -167,39 +171,31 @@ export class ClientMerger {
     }
     this.#started = true;
     const values = this.#options.rebindGlobals ?? {};
-    using lent = lend(values);
-    const { genome, strands } = this.#mergeOf(
+    using exposed = exposeValues(values);
+    const { genome } = this.#mergeOf(
       this.#sources.map((source) => source.genome),
-      { lent: lent.expression },
+      { exposed: exposed.expression },
     );
     const wiring = this.#initiated.has('hook') ? genome.wiring : { ...genome.wiring, shared_hooks: {} };
-    const scratch = mkdtempSync(join(tmpdir(), 'conclave-merger-'));
+    using scratch = new ScratchStrands(genome);
+    scratch.write();
+    const strands = genome.strands.map((strand, index) => this.#loader(scratch, strand, index));
     const globals = this.#freeNames().filter((name) => Object.hasOwn(values, name));
     for (const name of globals) Reflect.set(globalThis, name, values[name]);
     const stop = () => this.quit();
     if (!options.signal) for (const signal of stopSignals) process.once(signal, stop);
     try {
-      writeFiles(scratch, strandFiles(genome));
-      const loaders = loadersOf(scratch, genome.strands.map(strandHeader), wiring).map(
-        ({ name, load }, index) => {
-          const live = this.#sources[strands[index]?.source ?? -1]?.live;
-          const loaded = async () =>
-            live ? { strand: live, options: {}, finished: Promise.resolve() } : load();
-          return { name, load: async () => this.#initiatedPart(await loaded()) };
-        },
-      );
       const signal = AbortSignal.any([this.#stop.signal, ...(options.signal ? [options.signal] : [])]);
-      await runJoined({
+      await runMergedAgent({
         name: this.name,
         wiring,
         folder: process.cwd(),
-        strands: loaders,
+        strands,
         options: { ...options, signal },
       });
     } finally {
       for (const signal of stopSignals) process.off(signal, stop);
       for (const name of globals) Reflect.deleteProperty(globalThis, name);
-      rmSync(scratch, { recursive: true, force: true });
     }
   }
 
@@ -208,11 +204,25 @@ export class ClientMerger {
     this.#stop.abort();
   }
 
-  #mergeOf(genomes: OpenSource['genome'][], rebind?: { lent?: string }): Merge {
+  #loader(scratch: ScratchStrands, strand: Genome['strands'][number], index: number): StrandLoader {
+    const { source, analysis } = this.#merge.strands[index] as MergedStrand;
+    const { live, envFolders } = this.#sources[source] as OpenSource;
+    const position = this.#merge.strands.slice(0, index).filter((each) => each.source === source).length;
+    const load = live
+      ? async () => ({ strand: live, options: {}, finished: Promise.resolve() })
+      : () =>
+          scratch.load(strand, {
+            envFolders: envFolders?.[position] ?? [],
+            sharesObjects: sharesObjects(analysis.source, this.#options.rebindGlobals ?? {}),
+          });
+    return { name: strand.name, load: async () => this.#initiatedPart(await load()) };
+  }
+
+  #mergeOf(genomes: Genome[], rebind?: { exposed?: string }): Merge {
     const values = (rebind && this.#options.rebindGlobals) ?? {};
     return mergeWith(genomes, this.#options, (strands) => ({
       strands: Object.fromEntries(
-        strands.map((strand) => [strand.name, { bindings: bindingsFor(strand, values, rebind?.lent) }]),
+        strands.map((strand) => [strand.name, { bindings: bindingsFor(strand, values, rebind?.exposed) }]),
       ),
     }));
   }

@@ -14,8 +14,8 @@ function isJson(value: unknown, depth = 0): boolean {
   return value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
 }
 
-/** Lets modules that load in this process reach `values` themselves, not copies. */
-export function lend(values: Record<string, unknown>): { expression: string } & Disposable {
+/** Lets modules that load in this process reach `values` themselves, through `expression`, until it is disposed. */
+export function exposeValues(values: Record<string, unknown>): { expression: string } & Disposable {
   const holder = globalThis as Record<symbol, Map<string, unknown> | undefined>;
   const registry = holder[Symbol.for(REGISTRY)] ?? new Map();
   holder[Symbol.for(REGISTRY)] = registry;
@@ -27,24 +27,38 @@ export function lend(values: Record<string, unknown>): { expression: string } & 
   };
 }
 
+function usedBy(strand: StrandSource, values: Record<string, unknown>): [string, unknown][] {
+  const used = new Set(
+    analyse(strand).code.flatMap(({ module }) => module.references.map(({ text }) => text)),
+  );
+  return Object.entries(values).filter(([name]) => used.has(name));
+}
+
+/** Whether a copy of `value` cannot be told from the original. */
+const isPlain = (value: unknown) => value === null || (typeof value !== 'object' && isJson(value));
+
+/** Whether a strand is given an object or a function itself, which keeps it in this process. */
+export function sharesObjects(strand: StrandSource, values: Record<string, unknown>): boolean {
+  return (
+    languageOf(strand.entry) === 'typescript' && usedBy(strand, values).some(([, value]) => !isPlain(value))
+  );
+}
+
 /**
- * The bindings that give a strand those of `values` that it uses. With `lent`, the strand is about to run, and
- * TypeScript gets the very objects. Without, it is being exported, and only JSON can be written down.
+ * The bindings that give a strand those of `values` that it uses. With `exposed`, the expression that
+ * `exposeValues` gave, the strand is about to run, and TypeScript gets the objects themselves. Without it, the
+ * strand is being exported, and only JSON can be written down.
  */
 export function bindingsFor(
   strand: StrandSource,
   values: Record<string, unknown>,
-  lent?: string,
+  exposed?: string,
 ): Record<string, string> {
-  const used = new Set(
-    analyse(strand).code.flatMap(({ module }) => module.references.map(({ text }) => text)),
-  );
   const python = languageOf(strand.entry) === 'python';
-  const bindings = Object.entries(values).flatMap(([name, value]) => {
-    if (!used.has(name)) return [];
-    if (lent && !python) return [[name, `${lent}.${name}`]];
+  const bindings = usedBy(strand, values).flatMap(([name, value]) => {
+    if (exposed && !python && !isPlain(value)) return [[name, `${exposed}.${name}`]];
     if (isJson(value)) return [[name, python ? pythonLiteral(value) : JSON.stringify(value)]];
-    if (!lent) return [];
+    if (!exposed) return [];
     throw new ConclaveError(
       'bad_rebind',
       `The Python strand ${strand.name} uses ${name}, whose value is not JSON.`,

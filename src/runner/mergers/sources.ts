@@ -1,9 +1,12 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { strandOf } from '../../client/define/agent.ts';
 import type { Agent } from '../../client/define/types.ts';
 import type { Strand } from '../../client/strand.ts';
 import type { Genome } from '../../dna/genome.ts';
+import { strandFolder } from '../../dna/manifest.ts';
 import { readDocument } from '../../dna/read/document.ts';
 import { readSource } from '../../dna/read/source.ts';
 import type { RebuildOptions } from '../../dna/summoner/rebuild.ts';
@@ -29,6 +32,8 @@ export interface OpenSource {
   /** What is merged. For a live agent it only stands in for `live`, which is what runs. */
   genome: Genome;
   live?: Strand;
+  /** For an agent's folder: for each of its strands, the folders whose `.env` files it runs with. */
+  envFolders?: string[][];
   /** What is exported. */
   whole(): Genome;
 }
@@ -49,8 +54,16 @@ export function openSource(source: MergeSource, index: number, given: RebuildOpt
       }),
     );
 
-  if (typeof inner === 'string')
-    return /^\s*\[\s*\{/.test(inner) ? fromText(inner) : fixed(readSource(inner, { ...given, varName }));
+  if (typeof inner === 'string') {
+    if (/^\s*\[\s*\{/.test(inner)) return fromText(inner);
+    const genome = readSource(inner, { ...given, varName });
+    if (!statSync(inner).isDirectory()) return fixed(genome);
+    const folder = resolve(inner);
+    return {
+      ...fixed(genome),
+      envFolders: genome.strands.map(({ name }) => [folder, join(folder, strandFolder(name))]),
+    };
+  }
   if (Array.isArray(inner)) return fromText(JSON.stringify(inner));
   if (isRecord(inner) && typeof inner.dna === 'function') return fromText(JSON.stringify(inner.dna()));
   if (isRecord(inner) && typeof inner.run === 'function') {

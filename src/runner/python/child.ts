@@ -3,11 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import type { StrandSource } from '../../client/strand.ts';
-import { onLines } from './channel.ts';
+import { onLines } from '../bridge/channel.ts';
+import { explainExit, standardStreams } from '../bridge/child.ts';
 
 export interface PythonChild {
   /** Each call of `run()` opens a socket for its calls. */
@@ -65,7 +66,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       // Its last words may still be on their way. A process that it forked can hold the socket open, though.
       if (control?.readable)
         await once(control, 'close', { signal: AbortSignal.timeout(250) }).catch(() => {});
-      return reported ?? (stopping ? undefined : explainExit(source.file, code, signal));
+      return reported ?? (stopping ? undefined : explainExit('Python', source.file, code, signal));
     } catch (error) {
       return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
     } finally {
@@ -96,15 +97,11 @@ async function listen(server: Server): Promise<string | number> {
 }
 
 function spawnLauncher(python: string, source: StrandSource, cwd: string, bridge: string): ChildProcess {
-  // Node makes a pipe non-blocking when it first uses it, which Python's print cannot cope with. Spawning
-  // makes it blocking again, so Node must go first.
-  void [process.stdout.isTTY, process.stderr.isTTY];
-  const { ELECTRON_RUN_AS_NODE: _, ...env } = process.env;
+  const { ELECTRON_RUN_AS_NODE: _, ...env } = source.env;
   return spawn(python, ['-u', resourcePath('python', 'launch.py'), source.file, ...source.args], {
     cwd,
     env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...env, CONCLAVE_BRIDGE: bridge },
-    // A pipe that stays silent: a strand without the terminal waits in input() rather than meeting its end.
-    stdio: [source.stdin ? 'inherit' : 'pipe', 'inherit', 'inherit'],
+    stdio: standardStreams(source),
   });
 }
 
@@ -116,14 +113,4 @@ function whenProven(socket: Socket, token: string, accept: () => void): void {
     if (greeting.toString() === `${token}\n`) accept();
     else socket.destroy();
   });
-}
-
-function explainExit(file: string, code: number | null, signal: string | null): ErrorInfo | undefined {
-  const interrupted = code === 130 || signal === 'SIGINT' || signal === 'SIGTERM';
-  if (code === 0 || interrupted) return undefined;
-  return {
-    code: signal ? 'killed' : 'exit_failure',
-    message: `Python ${signal ? `was ended by ${signal}` : `exited with code ${code}`} while running ${basename(file)}.`,
-    hint: signal === 'SIGKILL' ? 'The system may have run out of memory.' : undefined,
-  };
 }

@@ -7,7 +7,7 @@ import { hostLink } from '../../link/host-link.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
-import { Channel } from './channel.ts';
+import { Channel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { pythonFor } from './interpreter.ts';
 import { offerToInstall } from './offer.ts';

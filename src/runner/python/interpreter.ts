@@ -12,17 +12,8 @@ export async function pythonFor(folder: string, extra: string[]): Promise<string
   return known || (hostLink()?.call(pythonRequest, { folder, extra }) ?? prepareHere(folder, extra));
 }
 
-/** For a program that uses a merger as a library, with no deployment around it. */
 async function prepareHere(folder: string, extra: string[]): Promise<string> {
   const { prepareEnvironment } = await import('../../launch/install/python.ts');
-  const { installerVariables } = await import('../../launch/environment.ts');
-  const { locateWorkspace } = await import('../../workspace/workspace.ts');
-  return prepareEnvironment(folder, {
-    extra,
-    workspace: locateWorkspace(),
-    env: installerVariables(process.env as Record<string, string>, {}, []),
-    sharesTerminal: true,
-    onStep() {},
-    onOutput: (text) => process.stderr.write(text),
-  });
+  const { localInstallOptions } = await import('../local-install.ts');
+  return prepareEnvironment(folder, { ...localInstallOptions(), extra });
 }

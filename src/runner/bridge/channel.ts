@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import type { Call } from '../../client/strand.ts';
 
-/** What Python says unasked: its kind, the call whose handler said it, and the details. */
+/** What a child says unasked: its kind, the call whose handler said it, and the details. */
 export type Notice = [kind: string, call: Call | undefined, ...details: unknown[]];
 
 interface Pending {
@@ -11,11 +11,13 @@ interface Pending {
   call: Call | undefined;
 }
 
-/** Calls into a Python child. `resources/python/summoner/_bridge/channel.py` describes the lines. */
+/** Calls into a strand's child process. `resources/python/summoner/_bridge/channel.py` describes the lines. */
 export class Channel {
   readonly #hello = Promise.withResolvers<unknown>();
   /** The first thing that `run()` says: what its client is made of. */
   readonly hello = this.#hello.promise;
+  /** The error that the child said it is ending with. */
+  failure: ErrorInfo | undefined;
   #early: Notice[] = [];
   #onNotice = (notice: Notice) => void this.#early.push(notice);
   readonly #socket: Socket;
@@ -76,6 +78,7 @@ export class Channel {
     if (typeof message[0] === 'string') {
       const [kind, id, ...details] = message;
       if (kind === 'hello') this.#hello.resolve(details[0]);
+      else if (kind === 'failed') this.failure ??= details[0] as ErrorInfo;
       else this.#onNotice([kind, this.#pending.get(id as number)?.call, ...details]);
       return;
     }
@@ -86,11 +89,11 @@ export class Channel {
   }
 }
 
-/** Python escapes all but ASCII, so any split of the stream falls between characters. */
+/** Calls `take` with each line. Readline would also break lines at U+2028. */
 export function onLines(socket: Socket, take: (line: string) => void): void {
   let partial = '';
-  socket.on('data', (chunk: Buffer) => {
-    const lines = chunk.toString('latin1').split('\n');
+  socket.setEncoding('utf8').on('data', (chunk: string) => {
+    const lines = chunk.split('\n');
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? '';
     for (const line of lines) take(line);

@@ -1,0 +1,34 @@
+import type { Logger } from '../../client/log.ts';
+import type { Filtered, RunOptions } from '../../client/strand.ts';
+import type { StrandShape } from '../../model/agents/shape.ts';
+
+// What a TypeScript strand's process and its agent's process tell each other, beyond what Python's does.
+
+/** The descriptor, in the strand's process, of the socket that carries the realm's requests. */
+export const REALM_FD = 3;
+/** The descriptor of the socket that its engine uses. */
+export const LINK_FD = 4;
+
+/** The first argument of the process. The strand's own arguments follow it. */
+export interface StrandStart {
+  name: string;
+  file: string;
+  hasHost: boolean;
+}
+
+/** What the source passed to `createAgent` and to `run()`. */
+export interface Hello {
+  shape: StrandShape;
+  options: Omit<RunOptions, 'signal'>;
+}
+
+/** The first argument of every request: the number of its call's signal, and its trace. */
+export type CallTag = [signal: number, trace: string | null] | null;
+
+export interface FilterReply extends Filtered {
+  /** Takes the place of `states` when the upload returned an object or a Map. */
+  keyed?: [string | null, unknown][];
+}
+
+/** Each field's value is an envelope, which keeps the numbers that JSON would lose. */
+export type LogLine = [level: keyof Logger, message: string, fields: [string, string][]];

@@ -1,0 +1,66 @@
+import type { Call, Filtered, Gene, StrandControl, Value } from '../../client/strand.ts';
+import { decodeContent } from '../../protocol/decode.ts';
+import type { Notice } from '../bridge/channel.ts';
+import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
+import type { CallTag, FilterReply, LogLine } from './messages.ts';
+
+/** The genes of a TypeScript strand that has a process of its own. `RealmServer` is the other end. */
+export class TypeScriptRealm extends ChildRealm {
+  /** One for each strand that has called, since a shared hook serves strands that stop at different times. */
+  readonly #signals: AbortSignal[] = [];
+
+  override start(control: StrandControl): void {
+    super.start(control);
+    this.#tell('start');
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    this.#tell('stop');
+    this.channel.close(stoppedError);
+  }
+
+  async filter(
+    hooks: Gene<'hook'>[],
+    value: Value,
+    upload: Gene<'upload'> | undefined,
+    call: Call,
+  ): Promise<Filtered> {
+    const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
+    return reply.keyed ? { ...reply, states: new Map(reply.keyed) } : reply;
+  }
+
+  protected request<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
+    const tag: CallTag = call ? [this.#numberOf(call.signal), call.trace ?? null] : null;
+    return this.channel.call(call, method, tag, ...args);
+  }
+
+  protected onNotice(control: StrandControl, [kind, call, ...details]: Notice): void {
+    if (kind === 'log') {
+      const [level, message, fields] = details as LogLine;
+      control.log[level](
+        message,
+        Object.fromEntries(fields.map(([key, text]) => [key, decodeContent(text)])),
+      );
+    }
+    if (this.stopping) return;
+    if (kind === 'quit') control.quit(call);
+    if (kind === 'travel') control.travelTo(details[0] as string, details[1] as number, call);
+    if (kind === 'signalled') this.onChildSignal(() => this.#signals.some(({ aborted }) => aborted));
+  }
+
+  #numberOf(signal: AbortSignal): number {
+    const known = this.#signals.indexOf(signal);
+    if (known !== -1) return known;
+    const number = this.#signals.push(signal) - 1;
+    const abort = () => this.#tell('abort', number);
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort, { once: true });
+    return number;
+  }
+
+  #tell(method: string, ...args: unknown[]): void {
+    this.channel.post(method, ...args);
+    this.channel.flushSoon();
+  }
+}
