@@ -4,12 +4,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { mapStrings } from '../base/map-strings.ts';
 import { Listeners, until } from '../base/node/feed.ts';
-import { Execution, type Spawner } from '../launch/executor/execution.ts';
+import { CTRL_C, Execution, type Spawner, STOP_GRACE_MS } from '../launch/executor/execution.ts';
 import { asListed, explainExit } from '../launch/executor/explain-exit.ts';
 import type { Command } from '../launch/plan.ts';
 import type { Channel } from '../link/channel.ts';
 import type { AgentActivity, AgentInfo, AgentStatus, Exit } from '../model/agents/agent.ts';
-import { errorReport, type Phase, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
+import {
+  errorReport,
+  interruptReport,
+  type Phase,
+  phaseReport,
+  shapeReport,
+  travelRequest,
+} from '../model/agents/reports.ts';
 import type { AgentShape } from '../model/agents/shape.ts';
 import { type Endpoint, formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
@@ -49,17 +56,15 @@ export interface LinkedRun {
 }
 
 export interface RunOutcome {
-  /** By Stop, or by Ctrl+C in its terminal. */
+  /** By Stop, or by Ctrl+C or Ctrl+D in its terminal. */
   stopped: boolean;
   /** Missing when no process was started. */
   exit?: Exit;
   error?: ErrorInfo;
 }
 
-const STOP_GRACE_MS = 3000;
 export const START_PATIENCE_MS = 60_000;
-/** An exit this soon after Ctrl+C is the user's doing. */
-const INTERRUPT_MS = 5000;
+const CTRL_D = '\x04';
 /** This much of its output is kept, to explain a failure that it could not report. */
 const KEPT_CHARS = 32_000;
 
@@ -93,7 +98,10 @@ export class AgentRun {
   readonly #cleanUps: (() => unknown)[] = [];
   /** The address that it was told to connect to. */
   #assigned?: string;
-  #interruptedAt = 0;
+  /** The last key that the user typed, without what a terminal answers by itself. */
+  #lastKey?: string;
+  /** Set when the runtime reports that SIGINT is why it is ending. */
+  #interrupted = false;
   #fatal?: ErrorInfo;
   #admission?: AbortController;
   #consent?: PromiseWithResolvers<boolean>;
@@ -108,7 +116,7 @@ export class AgentRun {
         this.#loaded.resolve();
         this.#admission?.abort();
         this.answerTravel(false);
-        const stopped = this.#stopping.signal.aborted || Date.now() - this.#interruptedAt < INTERRUPT_MS;
+        const stopped = this.#stopping.signal.aborted || this.#endedByUser(exit);
         this.outcome = { stopped, exit, error: stopped || !error ? undefined : this.#presented(error) };
         return this.outcome;
       });
@@ -156,7 +164,7 @@ export class AgentRun {
   }
 
   write(text: string): void {
-    if (text.includes('\x03')) this.#interruptedAt = Date.now();
+    if (!text.startsWith('\x1b')) this.#lastKey = text.at(-1);
     this.process?.write(text);
   }
 
@@ -186,8 +194,7 @@ export class AgentRun {
     const stopped = new Promise((resolve) => addAbortListener(signal, resolve));
     await Promise.race([awaitTurn?.(this.#loaded.promise), stopped]);
     if (signal.aborted) return {};
-    if (folder.kind === 'command' && !relay) this.#setStatus({ type: 'off_relay' });
-    return this.#execute(command);
+    return this.#execute(command, folder.kind === 'command' && !relay);
   }
 
   /** Where the agent is to connect; undefined for one that stays off the relay. */
@@ -207,7 +214,7 @@ export class AgentRun {
     return { host, port };
   }
 
-  async #execute(command: Command): Promise<Omit<RunOutcome, 'stopped'>> {
+  async #execute(command: Command, isUpAtOnce: boolean): Promise<Omit<RunOutcome, 'stopped'>> {
     const { spawn, output, onSpawned } = this.#options;
     let printed = '';
     this.process = new Execution(command, spawn, (text) => {
@@ -216,6 +223,8 @@ export class AgentRun {
       output.write(text);
     });
     onSpawned?.();
+    await this.process.started;
+    if (isUpAtOnce) this.#setStatus({ type: 'off_relay' });
     this.changes.emit();
     const exit = await this.process.ended;
     // Its last report may still be in the socket.
@@ -225,10 +234,24 @@ export class AgentRun {
     return { exit, error: this.#fatal ?? (failed ? explainExit(exit, this.#masked(printed)) : undefined) };
   }
 
+  /** Whether a key in its terminal ended it. A failure that merely followed the key is a crash. */
+  #endedByUser(exit: Exit | undefined): boolean {
+    const key = this.#lastKey;
+    // Python's `input` and Node's `question` throw when the user ends them with one of these keys.
+    if (this.#fatal)
+      return (key === CTRL_C || key === CTRL_D) && ['stdin_closed', 'aborted'].includes(this.#fatal.code);
+    if (this.process?.killed) return true;
+    // A program that handles SIGINT itself reports nothing, so its exit code is all that it tells.
+    return (this.#interrupted || key === CTRL_C) && (exit?.code === 0 || exit?.code === 130);
+  }
+
   #onLink(channel: Channel, engine: EngineLink): void {
     const { output, relay, onLinked } = this.#options;
     channel.onFault = (error) => output.note(`A report was dropped. ${describeError(error)}`);
     channel.handle(phaseReport, (phase) => this.#onPhase(phase));
+    channel.handle(interruptReport, () => {
+      this.#interrupted = true;
+    });
     channel.handle(shapeReport, (shape) => {
       this.shape = shape;
       this.#loaded.resolve();

@@ -141,10 +141,11 @@ function listing(rows: Row[], withUsage?: boolean): string {
   ]);
 }
 
-function detail({ status, travel, states, folder, lastError }: AgentInfo): string {
+function detail({ status, travel, states, folder, lastError, problem }: AgentInfo): string {
   const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
   const error = statusError(status);
   if (error) return describe(error);
+  if (problem) return `runs as it was started, and cannot restart: ${describe(problem)}`;
   if (travel) return `asks to travel to ${travel.host}:${travel.port}; answer with \`conclave travel\``;
   if (status.type === 'installing') return status.step;
   if (status.type === 'retrying') return status.reason;

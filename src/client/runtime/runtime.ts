@@ -8,6 +8,7 @@ import {
   busyRequest,
   type IdleReply,
   idleRequest,
+  interruptReport,
   type Phase,
   phaseReport,
   shapeReport,
@@ -332,7 +333,10 @@ export async function runStrands(
     throw error;
   }
   const { signal } = options;
-  const stop = () => runtime.stop();
+  const stop = (cause?: unknown) => {
+    if (cause === 'SIGINT') environment.link?.notify(interruptReport, null);
+    runtime.stop();
+  };
   // Listening once leaves a second Ctrl+C to end the process at once.
   if (!signal) for (const name of stopSignals) process.once(name, stop);
   signal?.addEventListener('abort', stop);

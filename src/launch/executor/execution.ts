@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Exit } from '../../model/agents/agent.ts';
 import type { Command } from '../plan.ts';
-import { markVariable } from './process-table.ts';
+import { markVariable, readProcessTable } from './process-table.ts';
 import { ProcessTree, sendSignal } from './process-tree.ts';
 
 export interface TerminalSize {
@@ -12,6 +13,8 @@ export interface TerminalSize {
 /** A process that has just been spawned, with whatever its standard streams are joined to. */
 export interface Child {
   readonly pid: number;
+  /** Set when `pid` is a shell that only holds the terminal, and the program is its child. */
+  readonly isHolder?: boolean;
   readonly exited: Promise<Exit>;
   write(text: string): void;
   resize?(size: TerminalSize): void;
@@ -24,34 +27,47 @@ export type Spawner = (command: Command, onOutput: (text: string) => void) => Ch
 
 /** A process that prints without pause seldom gets round to its signal handlers, so it gets only this long. */
 export const FLOOD_GRACE_MS = 400;
-const CTRL_C = '\x03';
+export const STOP_GRACE_MS = 3000;
+export const CTRL_C = '\x03';
+const POLL_MS = 25;
 
 /** One command at work, with every process that it starts. All of Conclave's agents and installers are one. */
 export class Execution {
-  readonly pid: number;
+  /** The program's own, once `started` has resolved. */
+  pid: number;
   readonly tree: ProcessTree;
+  readonly started: Promise<void>;
   /** Settles once the whole tree is gone. */
   readonly ended: Promise<Exit>;
+  /** Whether it outstayed a stop or a Ctrl+C, and was killed here. */
+  killed = false;
 
   readonly #child: Child;
   readonly #timers = new Set<NodeJS.Timeout>();
   #exited = false;
+  #graceEndsAt = 0;
+  #grace?: Promise<void>;
 
   constructor(command: Command, spawn: Spawner, onOutput: (text: string) => void) {
     const mark = randomUUID();
     this.#child = spawn({ ...command, env: { ...command.env, [markVariable]: mark } }, onOutput);
     this.pid = this.#child.pid;
     this.tree = new ProcessTree({ root: this.pid, marks: [mark] });
-    this.ended = this.#child.exited.finally(() => {
+    this.started = this.#child.isHolder ? this.#findProgram().catch(console.error) : Promise.resolve();
+    this.ended = this.#child.exited.finally(async () => {
       this.#exited = true;
+      await this.#grace;
       for (const timer of this.#timers) clearTimeout(timer);
-      return this.tree.end(FLOOD_GRACE_MS);
+      await this.tree.end(FLOOD_GRACE_MS);
     });
   }
 
   write(text: string): void {
     if (this.#exited) return;
-    if (text === CTRL_C) this.#killIfFlooding();
+    if (text === CTRL_C) {
+      this.#killIfFlooding();
+      if (this.#child.isHolder) this.#giveGrace(STOP_GRACE_MS);
+    }
     this.#child.write(text);
   }
 
@@ -61,14 +77,56 @@ export class Execution {
 
   /** Asks the program, or its whole tree, to end, and kills the tree after `graceMs`. */
   async stop(whom: 'leader' | 'tree', graceMs: number): Promise<void> {
+    await this.started;
     // The tree is read before anything ends, while every child can still be traced to its parent.
-    await this.tree.refresh();
+    await (whom === 'tree' ? this.tree.refreshWithDaemons() : this.tree.refresh());
     if (this.#exited) return;
     if (process.platform === 'win32' && this.#child.resize) this.#child.write(CTRL_C);
-    else if (whom === 'tree') this.tree.signal('SIGTERM');
-    else sendSignal(this.pid, 'SIGTERM');
+    else if (whom === 'leader') sendSignal(this.pid, 'SIGTERM');
+    else {
+      this.#giveGrace(graceMs);
+      for (const pid of this.#programs()) sendSignal(pid, 'SIGTERM');
+    }
     this.#killIfFlooding();
     this.#timers.add(setTimeout(() => this.#kill(), graceMs));
+  }
+
+  async #findProgram(): Promise<void> {
+    let program: number | undefined;
+    while (program === undefined && !this.#exited)
+      program = (await readProcessTable()).find(({ parent }) => parent === this.#child.pid)?.pid;
+    this.pid = program ?? this.pid;
+  }
+
+  /** The tree's processes, without a holder. */
+  #programs(): number[] {
+    const pids = this.tree.members.map(({ pid }) => pid);
+    return this.#child.isHolder ? pids.filter((pid) => pid !== this.#child.pid) : pids;
+  }
+
+  /** Lets every process of the tree take up to `ms` to end, even if the first one ends at once. */
+  #giveGrace(ms: number): void {
+    this.#graceEndsAt = Date.now() + ms;
+    this.#grace ??= this.#waitForPrograms()
+      .catch(console.error)
+      .finally(() => {
+        this.#grace = undefined;
+      });
+  }
+
+  async #waitForPrograms(): Promise<void> {
+    const { pid, isHolder } = this.#child;
+    // While it is suspended the holder cannot end, so the terminal stays open.
+    if (isHolder) sendSignal(pid, 'SIGSTOP');
+    try {
+      await this.tree.refresh();
+      while (this.#programs().length > 0 && Date.now() < this.#graceEndsAt) {
+        await sleep(POLL_MS);
+        await this.tree.refresh();
+      }
+    } finally {
+      if (isHolder && !this.#exited) sendSignal(pid, 'SIGCONT');
+    }
   }
 
   #killIfFlooding(): void {
@@ -76,7 +134,8 @@ export class Execution {
   }
 
   #kill(): void {
+    this.killed = true;
     this.tree.signal('SIGKILL');
-    sendSignal(this.pid, 'SIGKILL');
+    if (!this.#exited) sendSignal(this.#child.pid, 'SIGKILL');
   }
 }

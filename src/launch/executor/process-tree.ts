@@ -32,6 +32,14 @@ export class ProcessTree {
     this.update(await readProcessTable());
   }
 
+  /** A daemon has left both its parent and its session, and is known only by the mark that it inherited. */
+  async refreshWithDaemons(): Promise<void> {
+    const table = await readProcessTable();
+    const marked = this.marks.length > 0 ? table.filter((row) => this.marks.includes(markOf(row) ?? '')) : [];
+    this.members = [...this.members, ...marked];
+    this.update(table);
+  }
+
   signal(signal: NodeJS.Signals): void {
     for (const { pid } of this.members) sendSignal(pid, signal);
   }
@@ -41,11 +49,7 @@ export class ProcessTree {
     const killAt = Date.now() + graceMs;
     // A process stuck in the kernel survives even SIGKILL, and must not hold up the app.
     const giveUpAt = killAt + 2000;
-    const table = await readProcessTable();
-    // A daemon has left both its parent and its session, and is known only by what it inherited.
-    const marked = this.marks.length > 0 ? table.filter((row) => this.marks.includes(markOf(row) ?? '')) : [];
-    this.members = [...this.members, ...marked];
-    this.update(table);
+    await this.refreshWithDaemons();
     this.signal('SIGTERM');
     while (this.members.length > 0 && Date.now() < giveUpAt) {
       if (Date.now() >= killAt) this.signal('SIGKILL');

@@ -1,4 +1,4 @@
-import { writeSync } from 'node:fs';
+import { existsSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { type IPty, spawn } from '@lydell/node-pty';
 import { systemCode } from '../../base/errors.ts';
@@ -12,13 +12,47 @@ const WINDOW_CHARS = 100_000;
 const FLOOD_CHARS = WINDOW_CHARS / 10;
 const MAX_INPUT_BYTES = 4 * 1024 * 1024;
 
-/** Spawns in a pseudo-terminal. Its size is asked for at the spawn, since an install may come first. */
-export function inTerminal(size: () => TerminalSize = () => ({ cols: 200, rows: 50 })): Spawner {
-  return (command, onOutput) => new TerminalChild(command, size(), onOutput);
+/**
+ * Runs its arguments, survives the terminal's Ctrl+C, and ends as they did. Its own standard error is closed off,
+ * since a shell would print "Terminated" there.
+ */
+const HOLDER_SCRIPT = 'trap : INT QUIT; exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-); exit $?';
+
+interface TerminalOptions {
+  /** Asked for at the spawn, since an install may come first. */
+  size?(): TerminalSize;
+  /**
+   * Runs the program under a shell that holds the terminal. When a terminal's first process ends, the system sends
+   * SIGHUP to the rest, so a wrapper such as `sh` or `npm` that ends at once would take its workers with it.
+   */
+  withHolder?: boolean;
+}
+
+/** Spawns in a pseudo-terminal. */
+export function inTerminal({ size, withHolder }: TerminalOptions = {}): Spawner {
+  const isHolder = !!withHolder && process.platform !== 'win32';
+  return (command, onOutput) =>
+    new TerminalChild(
+      isHolder ? underHolder(command) : command,
+      size?.() ?? { cols: 200, rows: 50 },
+      isHolder,
+      onOutput,
+    );
+}
+
+function underHolder(command: Command): Command {
+  // Where `sh` is dash, it drops variables with names such as `log.level`.
+  const [file = '', ...flags] = existsSync('/bin/bash') ? ['/bin/bash', '--posix'] : ['/bin/sh'];
+  return {
+    ...command,
+    file,
+    args: [...flags, '-c', HOLDER_SCRIPT, 'conclave-terminal', command.file, ...command.args],
+  };
 }
 
 class TerminalChild implements Child {
   readonly pid: number;
+  readonly isHolder: boolean;
   readonly exited: Promise<Exit>;
 
   readonly #pty: IPty;
@@ -27,7 +61,13 @@ class TerminalChild implements Child {
   #floodedAt = 0;
   #input = Buffer.alloc(0);
 
-  constructor({ file, args, cwd, env }: Command, size: TerminalSize, onOutput: (text: string) => void) {
+  constructor(
+    { file, args, cwd, env }: Command,
+    size: TerminalSize,
+    isHolder: boolean,
+    onOutput: (text: string) => void,
+  ) {
+    this.isHolder = isHolder;
     this.#pty = spawn(file, args, { ...size, cwd, env, name: 'xterm-256color' });
     this.pid = this.#pty.pid;
     this.#pty.onData((text) => {
@@ -37,7 +77,9 @@ class TerminalChild implements Child {
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => {
         for (const timer of this.#timers) clearTimeout(timer);
-        resolve(signal ? { code: 128 + signal, signal: signalName(signal) } : { code: exitCode });
+        // A shell reports that its child was ended by a signal as 128 plus the signal's number.
+        const number = signal || (isHolder && exitCode > 128 && exitCode < 160 ? exitCode - 128 : 0);
+        resolve(number ? { code: 128 + number, signal: signalName(number) } : { code: exitCode });
       });
     });
   }

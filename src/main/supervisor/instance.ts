@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { ConclaveError, describeError } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import {
@@ -14,6 +13,7 @@ import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../mod
 import { describeExit } from '../../model/agents/status-text.ts';
 import type { AgentFolder } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
+import { logFolder } from '../../workspace/logs/log-file.ts';
 import { Output } from '../../workspace/logs/output.ts';
 import { Reloader } from './reloader.ts';
 import { decideRestart } from './restart-policy.ts';
@@ -44,6 +44,9 @@ export class Instance {
   /** A start that waits for the current run to end. */
   #next?: Cause;
   #reloader?: Reloader;
+  /** Set when a start was called for while the folder was faulty. It is made once the fault is mended. */
+  #awaitsFix = false;
+  /** Whether the current run has yet to come up. */
   #loading = false;
   #restarts = 0;
   #attempt = 0;
@@ -54,7 +57,7 @@ export class Instance {
     this.name = name;
     this.folder = folder;
     const { workspace, secrets } = context.deployment.config;
-    this.output = new Output(join(workspace.data, 'logs'), name, secrets);
+    this.output = new Output(logFolder(workspace), name, secrets);
   }
 
   get runs(): AgentRun[] {
@@ -73,7 +76,7 @@ export class Instance {
   }
 
   info(): AgentInfo {
-    const { agent, path, kind, config, untrusted } = this.folder;
+    const { agent, path, kind, config, untrusted, problem } = this.folder;
     const [run] = this.runs;
     return {
       name: this.name,
@@ -83,6 +86,7 @@ export class Instance {
       description: config.description,
       untrusted,
       status: this.status,
+      problem: run && problem,
       restarts: this.#restarts,
       run: run?.process && { id: run.id, pid: run.process.pid, startedAt: run.startedAt },
       ...run?.details,
@@ -102,6 +106,8 @@ export class Instance {
       this.#launch(cause);
       return;
     }
+    // It could not start again, so it is left running.
+    if (cause === 'user' && this.folder.problem) throw ConclaveError.from(this.folder.problem);
     this.#next = cause;
     void this.run.stop();
   }
@@ -109,13 +115,14 @@ export class Instance {
   async stop(): Promise<void> {
     clearTimeout(this.#backOff);
     this.#next = undefined;
-    this.#reloader = undefined;
+    this.ignoreSaves();
     this.#rest({ type: 'stopped' });
     await Promise.all(this.runs.map((run) => run.stop()));
   }
 
   /** Keeps a save from starting it, and leaves the account of its crash in sight. */
   ignoreSaves(): void {
+    this.#awaitsFix = false;
     this.#reloader = undefined;
   }
 
@@ -164,6 +171,11 @@ export class Instance {
   reloadIfSaved(): void {
     const { config, problem, untrusted } = this.folder;
     if (!config.reload || problem || untrusted || this.#next) return;
+    if (this.#awaitsFix) {
+      this.output.note('Its fault was mended.');
+      this.#launch('reload');
+      return;
+    }
     const state = { loading: this.#loading, trustEntry: this.#cause !== 'early_reload' };
     const saved = this.#reloader?.check(this.folder, state);
     if (!saved) return;
@@ -183,7 +195,7 @@ export class Instance {
       name,
       folder,
       output,
-      spawn: inTerminal(() => this.size),
+      spawn: inTerminal({ size: () => this.size, withHolder: folder.kind === 'command' }),
     });
     run.changes.add(() => this.changed());
     return run;
@@ -193,6 +205,7 @@ export class Instance {
     clearTimeout(this.#backOff);
     this.#next = undefined;
     this.#resting = { type: 'stopped' };
+    this.#awaitsFix = !!this.folder.problem && !this.folder.untrusted;
     if (this.folder.problem || this.folder.untrusted) {
       this.changed();
       return;
@@ -211,6 +224,7 @@ export class Instance {
   }
 
   #onEnd(run: AgentRun, { stopped, exit, error }: RunOutcome): void {
+    const neverCameUp = this.#loading && !stopped;
     this.run = undefined;
     this.#loading = false;
     // A process has printed its own error.
@@ -226,8 +240,9 @@ export class Instance {
 
     const life = { failed: !!error, lastedMs: Date.now() - run.startedAt, attempt: this.#attempt };
     const next = stopped ? undefined : decideRestart(this.folder.config.restart, life);
-    // One that failed comes back with the next save, which may be its fix. Any other waits to be started.
-    if (!error) this.#reloader = undefined;
+    // One that failed, or ended before it came up, comes back with the next save, which may be its fix.
+    if (!error && !neverCameUp) this.#reloader = undefined;
+    this.#awaitsFix = !!this.#reloader && !!this.folder.problem;
     if (next?.type === 'restart') {
       this.#attempt = next.attempt;
       this.#backOff = setTimeout(() => this.#launch('policy'), next.delayMs);

@@ -1,10 +1,9 @@
 import { availableParallelism } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
-import { didYouMean } from '../../base/suggest.ts';
 import type { LinkedRun } from '../../deployment/agent-run.ts';
 import type { Deployment } from '../../deployment/deployment.ts';
 import { currentAddress, type DeploymentRelay } from '../../deployment/relay.ts';
@@ -13,12 +12,14 @@ import { readProcessTable } from '../../launch/executor/process-table.ts';
 import type { LoginShell } from '../../launch/login-shell.ts';
 import { type AgentInfo, type Diagnosis, instanceName } from '../../model/agents/agent.ts';
 import { type AgentFolder, agentName, findAgentFolders } from '../../workspace/agents/folders.ts';
+import { unknownAgent } from '../../workspace/agents/rows.ts';
 import { Instance, type InstanceContext } from './instance.ts';
 import { watchAgents } from './watcher.ts';
 
 /** An agent that loads for longer than this no longer keeps the next one waiting. */
 const loadingTurnMs = 3000;
 const surveyMs = 2000;
+const agentsFolderNotice = 'Agents folder';
 
 /** Keeps a row for each agent in the workspace's folder, and owns all their processes. */
 export class Supervisor {
@@ -97,14 +98,11 @@ export class Supervisor {
 
   get(given: string): Instance {
     if (this.closing.aborted) throw new ConclaveError('closing', 'Conclave is closing.');
-    // The folder may be younger than the watcher's last word.
+    // The folder may be so new that the watcher has not reported it yet.
     if (!this.find(given)) this.refresh();
     const found = this.find(given);
     if (found) return found;
-    throw new ConclaveError('unknown_agent', `There is no agent named "${given}".`, {
-      hint:
-        didYouMean(agentName(basename(given)), [...this.#instances.keys()]) ?? '`conclave ls` lists them.',
-    });
+    throw unknownAgent(given, [...this.#instances.keys()]);
   }
 
   /** The named rows as their folders now stand. One unknown name refuses them all. */
@@ -137,7 +135,7 @@ export class Supervisor {
   reload(): void {
     this.refresh();
     // Source that cannot be reached, as after a move of the workspace, has not been edited.
-    if (this.closing.aborted || this.#notices.has('Agents folder')) return;
+    if (this.closing.aborted || this.#notices.has(agentsFolderNotice)) return;
     for (const instance of this.instances) instance.reloadIfSaved();
   }
 
@@ -194,14 +192,13 @@ export class Supervisor {
   }
 
   #readFolders(): AgentFolder[] {
-    const subject = 'Agents folder';
     try {
       const { workspace, limits } = this.#context.deployment.config;
       const folders = findAgentFolders(workspace.agents, limits.get().configBytes);
-      this.#setNotice(subject, undefined);
+      this.#setNotice(agentsFolderNotice, undefined);
       return folders;
     } catch (error) {
-      this.#setNotice(subject, { level: 'error', message: describeError(errorInfo(error)) });
+      this.#setNotice(agentsFolderNotice, { level: 'error', message: describeError(errorInfo(error)) });
       return [...new Set(this.instances.map(({ folder }) => folder))];
     }
   }

@@ -49,6 +49,8 @@ export interface AgentInfo extends AgentActivity {
   /** When an earlier agent of this name was removed. What was kept under the name until then is that one's. */
   replacedAt?: number;
   status: AgentStatus;
+  /** A fault that its folder has got while it runs. It goes on as it was started, and could not start again. */
+  problem?: ErrorInfo;
   run?: { id: string; pid: number; startedAt: number };
   restarts: number;
   /** The latest error of a handler, which the agent survived. */

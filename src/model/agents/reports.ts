@@ -56,6 +56,9 @@ export const pythonRequest = topic<z.infer<typeof PythonNeed>, string>('python',
 /** Asks for the npm packages of a folder that the launch could not know of to be installed. */
 export const packagesRequest = topic('packages', z.string());
 
+/** The runtime has got SIGINT, and is ending for that reason. */
+export const interruptReport = topic('interrupted', z.null());
+
 const Destination = z.object({ host: z.string(), port: z.number() });
 
 /** Asks whether a held agent may leave for another relay. The reply is the user's consent. */

@@ -44,7 +44,7 @@ export function Status({ agent, iconOnly }: { agent: AgentInfo; iconOnly?: boole
   const word = statusWord(agent);
   const [tone, Icon] = looks[word];
   return (
-    <span className="agent-status" data-tone={tone}>
+    <span className="agent-status" data-tone={agent.problem && tone === 'success' ? 'warning' : tone}>
       <Icon className={Icon === LoaderCircle ? 'spin' : undefined} />
       {iconOnly ? <span className="visually-hidden">{word}</span> : word}
     </span>

@@ -20,9 +20,7 @@ import {
   newLabels,
   removalEffects,
 } from '../../model/agents/edits.ts';
-import { Grants } from '../secrets/grants.ts';
-import { openSecrets, type Secrets } from '../secrets/secrets.ts';
-import { openLimits, openSettings, type Settings } from '../settings.ts';
+import { openConfig, type WorkspaceConfig } from '../config.ts';
 import { whileLocked } from '../shared-file.ts';
 import { prepareWorkspace, type Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
@@ -38,19 +36,14 @@ interface Named {
   name: string;
 }
 
-interface Stores {
-  workspace: Workspace;
-  settings: Settings;
-  secrets: Secrets;
-}
-
 /**
  * Every change to a workspace's agents, groups and secrets. The host's routes call it, and so does the command
  * line when no host is running. Its methods have the names and arguments of those routes.
  */
-export function openAgentEditor({ workspace, settings, secrets }: Stores, rows: AgentRows) {
-  const limits = openLimits(workspace);
-  const grants = new Grants(settings, secrets);
+export function openAgentEditor(
+  { workspace, settings, secrets, limits, grants }: WorkspaceConfig,
+  rows: AgentRows,
+) {
   const groups = new SavedGroups(settings);
   const removals = new Removals(settings);
   const trash = new Trash(workspace);
@@ -182,8 +175,8 @@ export type AgentEditor = ReturnType<typeof openAgentEditor>;
 
 export function openEditorWithoutHost(workspace: Workspace): AgentEditor {
   prepareWorkspace(workspace);
-  const stores = { workspace, settings: openSettings(workspace), secrets: openSecrets(workspace) };
-  return openAgentEditor(stores, stoppedRows(workspace, openLimits(workspace).get().configBytes));
+  const config = openConfig(workspace);
+  return openAgentEditor(config, stoppedRows(workspace, config.limits.get().configBytes));
 }
 
 /** With no host there is no route to check the input first. */

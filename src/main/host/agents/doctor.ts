@@ -31,8 +31,8 @@ export async function diagnoseHost({
   const env = await deployment.inherited();
   supervisor.refresh();
   const agents = supervisor.list();
-  const broken = agents.flatMap(({ name, folder, status }) => {
-    const error = statusError(status);
+  const broken = agents.flatMap(({ name, folder, status, problem }) => {
+    const error = statusError(status) ?? problem;
     if (!error) return [];
     const where = error.where && { ...error.where, file: error.where.file.replace(folder + sep, '') };
     return fault(name, 'warning', { ...error, where });

@@ -13,7 +13,7 @@ import { StartStop } from './start-stop.tsx';
 export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) {
   const { name, status, run, restarts, lastError } = agent;
   const current = useNavigation((place) => place.agent === name);
-  const error = statusError(status);
+  const error = statusError(status) ?? agent.problem;
   return (
     <li
       className="agents-row"

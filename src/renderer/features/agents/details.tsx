@@ -23,7 +23,7 @@ export function AgentSummary({ selection }: { selection: Selection }) {
   const agent = useSelectedAgent(selection);
   if (!agent) return null;
   const { name, status, run, lastError } = agent;
-  const error = statusError(status);
+  const error = statusError(status) ?? agent.problem;
   return (
     <Section
       title={<AgentName name={name} />}

@@ -32,8 +32,8 @@ interface FileEditorProps {
 }
 
 /** What stopped the agent, or else its last handler error, if that was in this file. */
-function faultIn({ folder, status, lastError }: AgentInfo, path: string) {
-  const { message = '', where } = statusError(status) ?? lastError?.error ?? {};
+function faultIn({ folder, status, problem, lastError }: AgentInfo, path: string) {
+  const { message = '', where } = statusError(status) ?? problem ?? lastError?.error ?? {};
   return where?.line && ownPath(folder, where.file) === path ? { line: where.line, message } : undefined;
 }
 

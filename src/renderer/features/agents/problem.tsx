@@ -72,6 +72,7 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
   return (
     <div className="agents-problem small" data-tone={tone} data-brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
+      {error === agent.problem && <p className="muted">It runs on as it was started.</p>}
       {!brief && hint && (
         <p className="muted">
           <Prose text={hint} />
