@@ -48,7 +48,10 @@ agent.send('locked', { onTriggers: ['refused'] }, function refuse() {
 });
 
 agent.send('keyboard', async function sayTyped() {
-  const line: string = (await typed.next()).value?.trim() ?? '';
+  const { value, done } = await typed.next();
+  // In a terminal, the input ends when the user presses Ctrl+D.
+  if (done && process.stdin.isTTY) agent.quit();
+  const line: string = value?.trim() ?? '';
   if (line === '/open' || line === '/lock') {
     gate = line === '/open' ? 'opened' : 'locked';
     show(`The gate is ${gate}.`);

@@ -21,20 +21,21 @@ export interface Connection {
   close(): void;
 }
 
-/** The workspace's running host, or undefined when it has none. */
-export async function findHost(workspace: Workspace): Promise<Connection | undefined> {
+/** The workspace's running host, or undefined when it has none. Throws if it has one that does not answer. */
+export async function findHost(workspace: Workspace, answerMs = ANSWER_MS): Promise<Connection | undefined> {
   const address = addressFile(workspace).read();
   if (!address) return undefined;
   const { origin, token } = address;
   const socket = new NodeWebSocket(origin.replace('http', 'ws'), apiProtocols(token));
   socket.on('error', () => socket.terminate());
-  const deadline = AbortSignal.timeout(ANSWER_MS);
+  const deadline = AbortSignal.timeout(answerMs);
   try {
     await once(socket, 'open', { signal: deadline });
   } catch {
     socket.terminate();
     // A host that was killed leaves its address behind. Only a living one holds the lock.
-    if (deadline.aborted && isLocked(hostLockPath(workspace))) throw notAnswering(workspace, address.pid);
+    if (deadline.aborted && isLocked(hostLockPath(workspace)))
+      throw notAnswering(workspace, address.pid, answerMs);
     return undefined;
   }
   const link = new RPCLink({ websocket: socket as unknown as WebSocket });
@@ -50,8 +51,8 @@ export async function findHost(workspace: Workspace): Promise<Connection | undef
   return { api, url: `${origin}/#token=${token}`, close: () => socket.close() };
 }
 
-function notAnswering(workspace: Workspace, pid: number): ConclaveError {
-  const message = `Conclave is running in this workspace as process ${pid}, but has not answered in ${ANSWER_MS / 1000} s.`;
+function notAnswering(workspace: Workspace, pid: number, waitedMs: number): ConclaveError {
+  const message = `Conclave is running in this workspace as process ${pid}, but has not answered in ${waitedMs / 1000} s.`;
   return new ConclaveError('host_not_answering', message, {
     where: { file: workspace.root },
     hint: `If it was suspended, as by Ctrl+Z, resume it with \`fg\` or \`kill -CONT ${pid}\`. If it hangs, end it.`,

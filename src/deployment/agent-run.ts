@@ -64,7 +64,6 @@ export interface RunOutcome {
 }
 
 export const START_PATIENCE_MS = 60_000;
-const CTRL_D = '\x04';
 /** This much of its output is kept, to explain a failure that it could not report. */
 const KEPT_CHARS = 32_000;
 
@@ -100,7 +99,7 @@ export class AgentRun {
   #assigned?: string;
   /** The last key that the user typed, without what a terminal answers by itself. */
   #lastKey?: string;
-  /** Set when the runtime reports that SIGINT is why it is ending. */
+  /** Set when the runtime reports that a key in its terminal is why it is ending. */
   #interrupted = false;
   #fatal?: ErrorInfo;
   #admission?: AbortController;
@@ -236,13 +235,10 @@ export class AgentRun {
 
   /** Whether a key in its terminal ended it. A failure that merely followed the key is a crash. */
   #endedByUser(exit: Exit | undefined): boolean {
-    const key = this.#lastKey;
-    // Python's `input` and Node's `question` throw when the user ends them with one of these keys.
-    if (this.#fatal)
-      return (key === CTRL_C || key === CTRL_D) && ['stdin_closed', 'aborted'].includes(this.#fatal.code);
+    if (this.#fatal) return this.#fatal.code === 'input_ended';
     if (this.process?.killed) return true;
     // A program that handles SIGINT itself reports nothing, so its exit code is all that it tells.
-    return (this.#interrupted || key === CTRL_C) && (exit?.code === 0 || exit?.code === 130);
+    return (this.#interrupted || this.#lastKey === CTRL_C) && (exit?.code === 0 || exit?.code === 130);
   }
 
   #onLink(channel: Channel, engine: EngineLink): void {

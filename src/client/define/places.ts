@@ -27,6 +27,9 @@ export function callerPlace(): SourcePlace | undefined {
 export function describeThrown(error: unknown): ErrorInfo {
   const info = errorInfo(error, 'exception');
   if (!(error instanceof Error)) return info;
+  // This is how Node's `question` says that the user ended it.
+  const [key] = (error.name === 'AbortError' && /Ctrl\+[CD]$/.exec(error.message)) || [];
+  if (key) return { code: 'input_ended', message: `Ended with ${key}.` };
   if (error.name === 'AbortError') return { code: 'aborted', message: error.message };
   const frames = userFrames(error.stack ?? '');
   const named =

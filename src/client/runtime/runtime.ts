@@ -111,7 +111,15 @@ class Runtime {
       },
       this.#log,
     );
-    this.#shared = { config, connection, activity, tracer, pauser, link };
+    this.#shared = {
+      interrupt: () => this.interrupt(),
+      config,
+      connection,
+      activity,
+      tracer,
+      pauser,
+      link,
+    };
 
     const owner: StrandOwner = {
       write: (from, line) => this.#write(from, line),
@@ -153,6 +161,12 @@ class Runtime {
     await Promise.all(this.#stoppedRealms.values());
     const error = this.#strands.find((strand) => strand.error)?.error;
     if (error) throw ConclaveError.from(error);
+  }
+
+  /** Stops, and tells the host that the user asked for it, with Ctrl+C or with Ctrl+D at a prompt. */
+  interrupt(): void {
+    this.#shared.link?.notify(interruptReport, null);
+    this.stop();
   }
 
   /** Stops reading, finishes the work in hand, and makes `run` return. */
@@ -333,10 +347,7 @@ export async function runStrands(
     throw error;
   }
   const { signal } = options;
-  const stop = (cause?: unknown) => {
-    if (cause === 'SIGINT') environment.link?.notify(interruptReport, null);
-    runtime.stop();
-  };
+  const stop = (cause?: unknown) => (cause === 'SIGINT' ? runtime.interrupt() : runtime.stop());
   // Listening once leaves a second Ctrl+C to end the process at once.
   if (!signal) for (const name of stopSignals) process.once(name, stop);
   signal?.addEventListener('abort', stop);

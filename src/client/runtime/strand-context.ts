@@ -20,6 +20,8 @@ export interface SharedServices {
   readonly tracer: Tracer;
   readonly pauser: Pauser;
   readonly link: Channel | undefined;
+  /** Stops the agent because its user asked for that in the terminal. */
+  interrupt(): void;
 }
 
 const REPEATS_PER_SECOND = 1;
@@ -61,6 +63,10 @@ export class StrandContext {
   failed(gene: Gene, error: ErrorInfo, consequence: string): void {
     // A wait that was cut short because we are stopping is no fault.
     if (this.signal.aborted && error.code === 'aborted') return;
+    if (error.code === 'input_ended') {
+      this.shared.interrupt();
+      return;
+    }
     const { id, kind, source } = gene.shape;
     this.count(gene, 'errors');
     const message = `The ${kind} "${id}" failed, so ${consequence}: ${error.message}`;

@@ -56,7 +56,7 @@ export const pythonRequest = topic<z.infer<typeof PythonNeed>, string>('python',
 /** Asks for the npm packages of a folder that the launch could not know of to be installed. */
 export const packagesRequest = topic('packages', z.string());
 
-/** The runtime has got SIGINT, and is ending for that reason. */
+/** The agent is ending because of Ctrl+C, or of Ctrl+D at its prompt. */
 export const interruptReport = topic('interrupted', z.null());
 
 const Destination = z.object({ host: z.string(), port: z.number() });

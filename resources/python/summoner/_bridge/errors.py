@@ -42,12 +42,21 @@ def describe(error: BaseException) -> dict[str, Any]:
     elif isinstance(error, SystemExit):
         info.update(_reason_for_leaving(error))
     elif isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line"):
-        info.update(
-            code="stdin_closed", message="Standard input has ended.", hint="Run the agent in a terminal."
-        )
+        info.update(_end_of_input())
     elif isinstance(error, ModuleNotFoundError) and _is_installable(error.name):
         info.update(_missing_package(str(error.name).partition(".")[0]))
     return info
+
+
+def _end_of_input() -> dict[str, str]:
+    # A terminal's input ends only when its user asks for that.
+    if os.isatty(0):
+        return {"code": "input_ended", "message": "Ended with Ctrl+D."}
+    return {
+        "code": "stdin_closed",
+        "message": "Standard input has ended.",
+        "hint": "Run the agent in a terminal.",
+    }
 
 
 def in_handler(error: BaseException) -> dict[str, Any]:

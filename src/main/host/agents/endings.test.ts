@@ -62,7 +62,8 @@ client.run()`,
 };
 
 const question = `import { createInterface } from 'node:readline/promises';
-  void createInterface({ input: process.stdin, output: process.stdout }).question('prompt> ');`;
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  agent.send('keyboard', () => terminal.question('prompt> '));`;
 
 test('a key that ends an agent stops it, and a failure after the key is a crash', async () => {
   const { agents, write, start, printed } = await agentsHost();
