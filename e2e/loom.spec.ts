@@ -96,6 +96,7 @@ test("a provider is set up, a Python agent's calls are recorded, and Cancel outl
     '**Noted** \x1b[2J\u202e <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/pixel.png)';
   const model = await startMockModel(({ messages }) => {
     const { content } = messages.at(-1);
+    if (content.includes?.('Call ping')) return { calls: [['ping', { word: 'hello' }]] };
     if (content === 'Edit')
       return { calls: [['apply_patch', { edits: [{ path: 'note.txt', new_text: 'fresh' }] }]] };
     return messages[0].content === 'Edit'
@@ -132,7 +133,7 @@ client.run(config_dict={})
     await dialog.getByLabel('Base URL').fill(model.baseUrl);
     await dialog.getByRole('textbox', { name: 'Model' }).fill('gpt-4o');
     await dialog.getByRole('button', { name: 'Test connection' }).click();
-    await expect(dialog.getByText('It answered in')).toBeVisible();
+    await expect(dialog.getByText('It called a tool')).toBeVisible();
     await dialog.getByRole('button', { name: 'Save' }).click();
     await expect(dialog.getByRole('region', { name: 'custom' })).toContainText('Default');
     await page.keyboard.press('Escape');

@@ -1,11 +1,10 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
-import type { ErrorInfo } from '../base/errors.ts';
 import { formatCount, plural } from '../base/format.ts';
 import type { Json } from '../base/json.ts';
 import { CantripSpec } from '../model/engine/cantrip.ts';
-import { ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
-import { Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
+import { CastRequest, ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
+import { type ConnectionTest, Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
 import type { Query } from '../model/loom/context.ts';
 import { type Entry, EntryQuery } from '../model/loom/entries.ts';
 import {
@@ -17,8 +16,6 @@ import {
 } from '../model/loom/threads.ts';
 
 export const MAX_FORKS = 20;
-
-export type ConnectionTest = { ok: true; ms: number; reply: string } | { ok: false; error: ErrorInfo };
 
 /** An engine's query, or the body of a request that an agent made itself. */
 export type Sent = { type: 'query'; query: Query } | { type: 'request'; body: Json };
@@ -93,7 +90,7 @@ export const loomContract = {
   },
 
   /** These three answer with the ids of the entities once their runs have begun. */
-  cast: oc.input(z.object({ spec: CantripSpec, intent: z.string().trim().min(1) })).output(type<string>()),
+  cast: oc.input(CastRequest).output(type<string>()),
   resume: oc.input(ResumeRequest).output(type<string>()),
   fork: oc.input(Forking).output(type<string[]>()),
   /** Ends the runs of one entity or one thread, or with neither all. Answers once their endings are stored. */

@@ -50,7 +50,7 @@ export function cantripOf(blueprint: Blueprint): Cantrip {
       return resume(blueprint, id);
     },
     async fork(turnId, options = {}) {
-      refuseStrayKeys('fork()', options, ['llm', 'system', 'results']);
+      refuseStrayKeys('fork()', options, ['llm', 'system', 'effort', 'extra', 'results']);
       return fork(blueprint, await sharedPath(store, turnId), options);
     },
   });

@@ -42,7 +42,9 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     const found = Object.hasOwn(providers, name) ? providers[name] : undefined;
     if (found) return { ...found, apiKey: secrets.get(keyName(name)) };
     throw new ConclaveError('unknown_provider', `There is no provider named "${name}".`, {
-      hint: didYouMean(name, Object.keys(providers)) ?? 'Add it under Settings, Models.',
+      hint:
+        didYouMean(name, Object.keys(providers)) ??
+        'Add it under Settings, Models, or with `conclave providers add`.',
       domain: 'config',
     });
   }

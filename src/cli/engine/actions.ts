@@ -4,6 +4,7 @@ import { decodeText } from '../../base/text.ts';
 import { serveAcp } from '../../engine/adapters/acp.ts';
 import { serveHttp } from '../../engine/adapters/http.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
+import { callTestTool } from '../../engine/providers/connection-test.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { type CastOptions, specOf } from './options.ts';
@@ -23,7 +24,9 @@ async function prepare(session: EngineSession, options: CastOptions) {
 export async function cast(session: EngineSession, options: CastOptions, intent: string): Promise<void> {
   const { cantrip } = await prepare(session, options);
   const { status } = await showRun(
-    cantrip.cast(intent === '-' ? decodeText(await buffer(process.stdin), 'standard input') : intent),
+    cantrip.cast(intent === '-' ? decodeText(await buffer(process.stdin), 'standard input') : intent, {
+      images: options.image,
+    }),
     options,
   );
   process.exitCode = exitCodes[status];
@@ -45,8 +48,7 @@ export async function http(session: EngineSession, options: CastOptions & { port
 export async function acp(session: EngineSession, options: CastOptions & { check?: boolean }): Promise<void> {
   if (options.check) {
     const { llm } = await prepare(session, options);
-    const messages = [{ role: 'user', text: 'Say ok.' } as const];
-    await llm.query({ messages, tools: [], toolChoice: 'auto', identity: { maxTokens: 16 } });
+    if (!options.scripted) await callTestTool(llm);
     return progress(`${llm.model} answers, and the flags are valid.`);
   }
   // Not fatal: an editor shows the error of a prompt, and hides that of a process that would not start.

@@ -26,7 +26,7 @@ export async function chat(
       "That entity runs on an agent's own gates.",
       'Go on with it in the loom view.',
     );
-  const spec = specOf(options, earlier?.spec);
+  const spec = specOf(options, earlier?.spec, session.deployment.config.workspace.root);
   const cantrip = cantripOf(session.blueprint(spec));
   const { model } = await session.llmOf(spec);
   const entity = resume === undefined ? cantrip.summon() : await cantrip.resume(resume);
@@ -39,6 +39,7 @@ export async function chat(
   const lines = terminal[Symbol.asyncIterator]();
   let run: Run | undefined;
   let pending: Promise<IteratorResult<string>> | undefined;
+  let images = options.image;
   let open = true;
   terminal.on('close', () => {
     open = false;
@@ -70,7 +71,8 @@ export async function chat(
       // Lines are read as they come, so the decoder of whole files cannot be used.
       if (!interactive && /[\0\ufffd]/.test(line))
         throw configError('bad_encoding', 'Standard input is not UTF-8 text.', 'Save the file as UTF-8.');
-      run = entity.send(line.trim(), interactive ? { approve } : {});
+      run = entity.send(line.trim(), { images, approve: interactive ? approve : undefined });
+      images = undefined;
       const { status } = await showRun(run, options);
       run = undefined;
       if (interactive || status === 'completed') continue;

@@ -11,6 +11,7 @@ import { openLoom } from '../../engine/index.ts';
 import { acpClient } from '../../engine/test-support/acp-client.ts';
 import { folderWith } from '../../engine/test-support/cantrips.ts';
 import { mockProvider, openAiReply, stream } from '../../llm/test-support/mock-provider.ts';
+import { pixel } from '../../llm/test-support/pixel.ts';
 import { startHost } from '../../main/host/host.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 
@@ -150,4 +151,50 @@ test('http prints its address and token', async () => {
   });
   child.kill('SIGINT');
   expect(await once(child, 'exit')).toEqual([0, null]);
+});
+
+test('providers are added, listed, tested, used and removed, with a host and without', async () => {
+  const { root, run, start, finish } = open({ 'dot.png': Buffer.from(pixel.split(',')[1], 'base64') });
+  const key = 'made-up-key-4f9a1c7e';
+  const ping = { calls: [['a', 'ping', { word: 'hello' }]] };
+  const mock = await mockProvider([ping, { text: 'ok' }, { text: 'A dot.' }, { text: 'Hello!' }], 'openai');
+  const settings = ['--preset', 'openai', ...flags(mock), '--effort', 'low', '--extra', '{"user":"me"}'];
+  const adding = start('providers', 'add', 'work', ...settings);
+  adding.stdin.end(`${key}\n`);
+  expect(await finish(adding)).toMatchObject({
+    code: 0,
+    err: expect.stringContaining('Added work, the default'),
+  });
+
+  const listed = await run('providers', 'ls', '--json');
+  expect(JSON.parse(listed.out)).toMatchObject([
+    { name: 'work', effort: 'low', hasKey: true, default: true },
+  ]);
+  expect(listed.out + readFileSync(join(locateWorkspace(root).data, 'settings.json'))).not.toContain(key);
+  expect(await run('providers', 'test')).toMatchObject({
+    code: 0,
+    out: expect.stringContaining('called a tool'),
+  });
+  expect((await run('cast', 'What is it?', '--image', join(root, 'dot.png'), '--effort', 'high')).out).toBe(
+    'A dot.\n',
+  );
+  expect(mock.requests[0].headers.authorization).toBe(`Bearer ${key}`);
+  expect(mock.requests.map(({ body }) => [body.reasoning.effort, body.user])).toEqual([
+    ['low', 'me'],
+    ['low', 'me'],
+    ['high', 'me'],
+  ]);
+  expect(mock.requests[2].text).toContain(pixel);
+  expect(await run('providers', 'test', 'work')).toMatchObject({
+    code: 1,
+    err: expect.stringContaining('did not call the tool'),
+  });
+
+  const host = await startHost({ workspace: locateWorkspace(root), relayPort: 0 });
+  onTestFinished(() => host.close());
+  const lists = await host.api.loom.providers.watch();
+  expect((await lists.next()).value.providers).toHaveLength(1);
+  expect((await run('providers', 'remove', 'work')).code).toBe(0);
+  for await (const list of lists) if (list.providers.length === 0) break;
+  expect((await host.api.agents.secrets.list()).secrets).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { parsePort, workspaceOf } from '../command.ts';
-import { addCastOptions } from './options.ts';
+import { addCastOptions, imageOption } from './options.ts';
+import { addProviderCommands } from './providers.ts';
 
 export function addEngineCommands(program: Command): void {
   const add = (name: 'cast' | 'chat' | 'http' | 'acp', description: string) => {
@@ -17,10 +18,14 @@ export function addEngineCommands(program: Command): void {
 
   add('cast', 'have a model carry out one intent, and print its answer')
     .argument('<intent>', 'what to do; - reads it from standard input')
+    .addOption(imageOption('show it an image; may be repeated'))
     .option('--json', 'print JSON');
   add('chat', 'talk with one entity, a line at a time')
-    // A resumed entity keeps its system prompt; only a fork can have another.
-    .addOption(new Option('--resume <entity>', 'go on with an earlier one').conflicts('system'))
+    .addOption(imageOption('show it an image with your first line; may be repeated'))
+    // A resumed entity keeps its identity; only a fork can have another.
+    .addOption(
+      new Option('--resume <entity>', 'go on with an earlier one').conflicts(['system', 'effort', 'extra']),
+    )
     .option('--json', 'print JSON');
   add('http', 'serve casts and entities over HTTP, behind a token')
     .option('--port <n>', 'any free one by default', parsePort)
@@ -29,4 +34,5 @@ export function addEngineCommands(program: Command): void {
     '--check',
     'only check the flags and the model',
   );
+  addProviderCommands(program);
 }

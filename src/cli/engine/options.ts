@@ -1,7 +1,18 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { errorInfo, systemCode } from '../../base/errors.ts';
+import { imageUrl } from '../../base/images.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { BuiltInGate, type CantripSpec, Medium, type Wards } from '../../model/engine/cantrip.ts';
+import {
+  BuiltInGate,
+  type CantripSpec,
+  type Identity,
+  Medium,
+  type Wards,
+} from '../../model/engine/cantrip.ts';
+import { parseExtra } from '../../model/llm/extra.ts';
+import { ReasoningEffort } from '../../model/llm/providers.ts';
 import { parseCount } from '../command.ts';
 
 export interface CastOptions {
@@ -11,6 +22,10 @@ export interface CastOptions {
   scripted?: boolean;
   medium?: Medium;
   system?: string;
+  effort?: ReasoningEffort;
+  extra?: Identity['extra'];
+  /** The images themselves, as URLs. */
+  image?: string[];
   root?: string;
   write?: string[];
   allow?: string[];
@@ -45,10 +60,36 @@ function parseGates(text: string, earlier?: string[]): BuiltInGate[] {
   });
 }
 
-function parseUrl(text: string): string {
+export function parseUrl(text: string): string {
   if (/^https?:$/.test(URL.parse(text)?.protocol ?? '')) return text;
   throw new InvalidArgumentError('Give a whole address, such as http://127.0.0.1:8080/v1.');
 }
+
+/** Words an error as commander's own about that argument. */
+function parsing<T>(parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    const { message, hint = '' } = errorInfo(error);
+    throw new InvalidArgumentError(
+      systemCode(error) === 'ENOENT' ? 'There is no such file.' : `${message} ${hint}`.trim(),
+    );
+  }
+}
+
+export const effortOption = (): Option =>
+  new Option('--effort <level>', 'how hard a reasoning model thinks').choices(ReasoningEffort.options);
+
+export const extraOption = (): Option =>
+  new Option('--extra <json>', 'further fields for each request, such as {"seed":1}').argParser((text) =>
+    parsing(() => parseExtra(text)),
+  );
+
+export const imageOption = (description: string): Option =>
+  new Option('--image <file or url>', description).argParser((text, earlier: string[] = []) => [
+    ...earlier,
+    parsing(() => imageUrl(/^https?:\/\//.test(text) ? text : readFileSync(text), 'It')),
+  ]);
 
 export function addCastOptions(command: Command): Command {
   return command
@@ -62,6 +103,8 @@ export function addCastOptions(command: Command): Command {
     .option('--scripted', 'try it out with a scripted stand-in for a model')
     .addOption(new Option('--medium <name>', 'what the entity works in').choices(Medium.options))
     .option('--system <text>', 'the system prompt')
+    .addOption(effortOption())
+    .addOption(extraOption())
     .option('--root <dir>', 'let it read, list and search this folder')
     .option('--write <paths>', 'let it patch these paths under the root, asking each time', list)
     .option('--allow <hosts>', 'let it fetch from these hosts, or browse them', list)
@@ -77,11 +120,13 @@ export function addCastOptions(command: Command): Command {
 
 const readingGates = ['read_text', 'list_dir', 'search_text'] as const;
 
-/** What the flags say, over `base`: the thread's own cantrip when it is forked or resumed. */
-export function specOf(options: CastOptions, base?: CantripSpec): CantripSpec {
-  const { provider, model, system, write, allow, maxTurns, maxTokens, maxCost, timeout } = options;
+/** What the flags say, over `base`: the thread's own cantrip, whose folder is found from `workspaceRoot`. */
+export function specOf(options: CastOptions, base?: CantripSpec, workspaceRoot = ''): CantripSpec {
+  const { provider, model, system, effort, extra, write, allow, maxTurns, maxTokens, maxCost, timeout } =
+    options;
   const medium = options.medium ?? base?.medium;
-  const root = options.root ?? base?.root ?? (write && '.');
+  const root = options.root ?? (base?.root && resolve(workspaceRoot, base.root)) ?? (write && '.');
+  const identity = given({ system, effort, extra });
   const gates = new Set([
     ...(base?.gates ?? []),
     ...(options.root || write ? readingGates : []),
@@ -106,7 +151,7 @@ export function specOf(options: CastOptions, base?: CantripSpec): CantripSpec {
     }),
     ...(options.yes && { approve: [] }),
     ...((provider || model) && { model: { provider, model } }),
-    ...(system !== undefined && { identity: { ...base?.identity, system } }),
+    ...(Object.keys(identity).length > 0 && { identity: { ...base?.identity, ...identity } }),
     gates: [...gates],
     wards: { ...(base?.wards ?? { maxTurns: 20 }), ...wards },
   };

@@ -76,7 +76,7 @@ export async function withSession<T>(
     const provider = pick(model);
     if (provider) return providerLlm(provider);
     const hint =
-      'Pass --base-url and --model, set OPENAI_MODEL, or add one in Settings. To try it without, pass --scripted.';
+      'Pass --base-url and --model, set OPENAI_MODEL, or run `conclave providers add`. To try it without, pass --scripted.';
     throw configError('no_model', 'No model is set.', hint);
   }
 
@@ -102,7 +102,10 @@ export async function withSession<T>(
       const place = /^https?:/.test(server) ? { url: server } : { command, args };
       servers.push(await mcpGates({ ...place, approval: !options.yes }));
     }
-    serveRequests(channel, { ...host, blueprintOf: (earlier) => blueprint(specOf(options, earlier)) });
+    serveRequests(channel, {
+      ...host,
+      blueprintOf: (earlier) => blueprint(specOf(options, earlier, workspace.root)),
+    });
     return await work({ deployment, host, link: await linked.promise, llmOf, blueprint });
   } finally {
     await Promise.all([close(), ...servers.map((server) => server.close())]);

@@ -58,7 +58,7 @@ export function forkThread(
     const identity = path.findLast((entry) => entry.kind === 'identity');
     const request = requestOf(from, intent, options);
     // A missing model is found before the fork begins, so that it leaves no thread behind.
-    if (identity?.spec) await llmOf(specOf(options, identity.spec));
+    if (identity?.spec) await llmOf(specOf(options, identity.spec, workspace.root));
     else if (identity) Object.assign(request, agentModel(path, options, deployment));
 
     const launcher = new ThreadLauncher(deployment, {
@@ -77,10 +77,10 @@ export function forkThread(
 function requestOf(
   from: string,
   intent: string | undefined,
-  { system, times, result }: ForkOptions,
+  { system, effort, extra, times, result }: ForkOptions,
 ): Forking {
   const results = result && Object.fromEntries(result.map(parseResult));
-  const parsed = Forking.safeParse({ from, intent, system, times, results });
+  const parsed = Forking.safeParse({ from, intent, system, effort, extra, times, results });
   if (parsed.success) return parsed.data;
   throw new ConclaveError('bad_option', `--${describeIssues(parsed.error.issues)}`);
 }

@@ -1,7 +1,7 @@
 import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { until } from '../../base/node/feed.ts';
-import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import {
+  type CastRequest,
   castRequest,
   type ForkRequest,
   forkRequest,
@@ -39,9 +39,9 @@ export class ThreadLauncher {
   }
 
   /** Like `resume` and `fork`, this resolves with the entity's id once its run has begun. */
-  async cast(spec: CantripSpec, intent: string): Promise<string> {
+  async cast(request: CastRequest): Promise<string> {
     const engine = await this.#sources.startCastProcess();
-    return this.#use(engine, ({ channel }) => channel.call(castRequest, { spec, intent }));
+    return this.#use(engine, ({ channel }) => channel.call(castRequest, request));
   }
 
   async resume(request: ResumeRequest): Promise<string> {

@@ -1,5 +1,6 @@
 import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
+import type { Identity } from '../../model/engine/cantrip.ts';
 import type { Entry, GateRecord, IdentityEntry, LoomStore } from '../../model/loom/entries.ts';
 import { type Blueprint, checkIdentity } from '../config/blueprint.ts';
 import { nameOf } from '../config/circle.ts';
@@ -16,6 +17,8 @@ export interface ForkOptions {
   llm?: LlmSource;
   /** Another system prompt. */
   system?: string;
+  effort?: Identity['effort'];
+  extra?: Identity['extra'];
   /** Other values for the gates of that turn, by the id of their record. */
   results?: Record<string, Json>;
 }
@@ -32,9 +35,10 @@ export async function resume(blueprint: Blueprint, id: string): Promise<LiveEnti
 
 /** A new entity that shares `path`, which ends with a turn's observation or just before an intent. */
 export async function fork(blueprint: Blueprint, path: Entry[], options: ForkOptions): Promise<LiveEntity> {
-  const { llm, system, results = {} } = options;
+  const { llm, results = {}, ...changes } = options;
   const adapted = adapt(blueprint, identityOf(path));
-  const identity = system === undefined ? adapted.identity : checkIdentity({ ...adapted.identity, system });
+  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+  const identity = checkIdentity({ ...adapted.identity, ...Object.fromEntries(given) });
   const own = ownPart(path);
   const turnId = path.findLast((entry) => entry.kind === 'utterance')?.id ?? null;
   const strategy = adapted.circle.medium === 'conversation' ? 'none' : 'replay';

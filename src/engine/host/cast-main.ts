@@ -12,7 +12,7 @@ delete process.env.ELECTRON_RUN_AS_NODE;
 
 const host = { ...hostOver(link), fallback: standInLlm(WORD_DELAY_MS) };
 serveRequests(link, host);
-link.handle(castRequest, ({ spec, intent }) => castSpec(spec, intent, host));
+link.handle(castRequest, (request) => castSpec(request, host));
 
 // An idle link does not keep a process alive.
 setInterval(() => {}, 2 ** 30);

@@ -3,6 +3,7 @@ import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import {
+  type CastRequest,
   cancelRequest,
   cantripReport,
   type ForkRequest,
@@ -51,8 +52,8 @@ function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
 }
 
 /** Like the two below, this resolves with the entity's id once its run has begun. */
-export async function castSpec(spec: CantripSpec, intent: string, host: Host): Promise<string> {
-  return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent));
+export async function castSpec({ spec, intent, images }: CastRequest, host: Host): Promise<string> {
+  return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent, images));
 }
 
 async function forkThread(request: ForkRequest, host: Host, link: Channel): Promise<string> {
@@ -73,12 +74,12 @@ async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Pr
 }
 
 async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<ActiveRun> {
-  const { from, intent, system, results } = request;
+  const { from, intent, system, effort, extra, results } = request;
   const path = await sharedPath(host.store, from, intent !== undefined);
   const blueprint = blueprintFor(identityOf(path), host);
   // A thread that came from a spec goes on with the model that its fork chose.
   const spec = blueprint.spec && { ...blueprint.spec, model: request.model ?? blueprint.spec.model };
-  return runOnce(await fork({ ...blueprint, spec }, path, { llm, system, results }), intent);
+  return runOnce(await fork({ ...blueprint, spec }, path, { llm, system, effort, extra, results }), intent);
 }
 
 function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Blueprint {
@@ -89,9 +90,13 @@ function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Bluepr
   throw configError('cantrip_missing', `The agent no longer has a cantrip named "${cantrip}".`, hint);
 }
 
-async function runOnce(entity: LiveEntity, intent: string | undefined): Promise<ActiveRun> {
+async function runOnce(
+  entity: LiveEntity,
+  intent: string | undefined,
+  images?: string[],
+): Promise<ActiveRun> {
   try {
-    const run = intent === undefined ? entity.proceed() : entity.send(intent);
+    const run = intent === undefined ? entity.proceed() : entity.send(intent, { images });
     void run.result.then(() => entity.close());
     return run;
   } catch (error) {

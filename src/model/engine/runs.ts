@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Json } from '../../base/json.ts';
-import { ModelChoice } from '../llm/providers.ts';
+import { ModelChoice, ReasoningEffort } from '../llm/providers.ts';
 import { Call, Ending, Entry, EntryQuery, type GateRecord, type Reply, Retry } from '../loom/entries.ts';
 import { topic } from '../topic.ts';
 import { CantripSpec } from './cantrip.ts';
@@ -67,6 +67,13 @@ export const ApprovalRequest = z.toZod<ApprovalRequest>()(
   }),
 );
 
+export const CastRequest = z.object({
+  spec: CantripSpec,
+  intent: z.string().trim().min(1),
+  images: z.array(z.string()).optional(),
+});
+export type CastRequest = z.infer<typeof CastRequest>;
+
 export const ForkRequest = z.object({
   /** A turn, to go on after it; or an intent entry, to start that run again. */
   from: z.string(),
@@ -74,6 +81,8 @@ export const ForkRequest = z.object({
   intent: z.string().optional(),
   model: ModelChoice.optional(),
   system: z.string().optional(),
+  effort: ReasoningEffort.optional(),
+  extra: z.record(z.string(), Json).optional(),
   /** Other values for that turn's gates, by the id of the gate record. */
   results: z.record(z.string(), Json).optional(),
   /** Has the engine report every event of the fork, and its result, to a command that shows them. */
@@ -107,9 +116,6 @@ export const approvalRequest = topic<ApprovalRequest, boolean>('loom.approve', A
 /** Takes an entity's id, and replies once its ending is durable: false when it was not running there. */
 export const cancelRequest = topic<string, boolean>('loom.cancel', z.string());
 /** These three reply with the entity's id once its run has begun. An `end` entry follows. */
-export const castRequest = topic<{ spec: CantripSpec; intent: string }, string>(
-  'loom.cast',
-  z.object({ spec: CantripSpec, intent: z.string() }),
-);
+export const castRequest = topic<CastRequest, string>('loom.cast', CastRequest);
 export const forkRequest = topic<ForkRequest, string>('loom.fork', ForkRequest);
 export const resumeRequest = topic<ResumeRequest, string>('loom.resume', ResumeRequest);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ErrorInfo } from '../../base/errors.ts';
 import { Json } from '../../base/json.ts';
 import { topic } from '../topic.ts';
 
@@ -195,3 +196,6 @@ export const ProviderForm = z.object({
   apiKey: z.string().trim().optional(),
 });
 export type ProviderForm = z.infer<typeof ProviderForm>;
+
+/** `ms` covers a tool call and the reply to its result. */
+export type ConnectionTest = { ok: true; ms: number; reply: string } | { ok: false; error: ErrorInfo };

@@ -76,28 +76,40 @@ test('a patch waits for the user with its diff, and only an allowed one is appli
 });
 
 test('a cast saved as an agent answers on the relay, and one that could not start is refused', async () => {
-  const { loom, api, start, threads, useModel } = await loomHost();
-  const model = await mockModel(() => ({ text: 'Forty-two.' }));
+  const { loom, api, start, threads, useModel, workspace } = await loomHost();
+  const model = await mockModel(({ messages }) => {
+    const { role, content } = messages.at(-1);
+    if (role === 'tool') return { text: content };
+    if (content === 'Hang') return { hang: true };
+    return content === 'Fail' ? { refuse: [401, 'Bad key'] } : { calls: [['read', { path: 'answer.txt' }]] };
+  });
   await useModel(model);
   await expect(loom.saveAgent({ name: 'Sage', spec: { ...spec, gates: ['read'] } })).rejects.toThrow(
     /needs a folder/,
   );
   await expect(loom.saveAgent({ name: 'Sage', spec: { ...spec, wards: {} } })).rejects.toThrow(/ward/);
   const system = 'Say `this`, \\ and "that".\nThen stop.';
-  await loom.saveAgent({ name: 'Sage', spec: { ...spec, identity: { system } } });
+  writeFileSync(join(workspace.root, 'answer.txt'), 'Forty-two.');
+  await loom.saveAgent({ name: 'Sage', spec: { ...spec, identity: { system }, gates: ['read'], root: '.' } });
   await expect(loom.saveAgent({ name: 'Sage', spec })).rejects.toThrow(/already/);
 
   expect((await start('Sage')).status.type).toBe('connected');
-  await api.messages.send({ text: '{"ask": "What is it?"}' });
+  for (const ask of ['Hang', 'Fail', 'What is it?'])
+    await api.messages.send({ text: JSON.stringify({ ask }) });
+  await expect
+    .poll(async () => JSON.stringify(await api.messages.page({})))
+    .toMatch(/Fail.{1,40}failed.*Bad key/);
   await expect.poll(async () => JSON.stringify(await api.messages.page({}))).toContain('Forty-two.');
   expect(model.requests[0].body.messages[0].content).toBe(system);
-  expect(await threads()).toMatchObject([{ agent: 'Sage', title: 'What is it?' }]);
+  expect(await threads()).toContainEqual(expect.objectContaining({ agent: 'Sage', title: 'What is it?' }));
 });
 
 test('the connection test says what is wrong, and a stored key never follows a changed address', async () => {
   const { loom, useModel } = await loomHost();
   const key = 'sk-made-up-for-this-test';
-  const good = await mockModel(() => ({ text: 'ok' }));
+  const good = await mockModel(({ messages }) =>
+    messages.length > 1 ? { text: 'ok' } : { calls: [['ping', { word: 'hello' }]] },
+  );
   const bad = await mockModel(() => ({ refuse: [401, `Incorrect key: ${key}`] }));
   const form = ({ baseUrl }, apiKey?) => ({
     name: 'mock',

@@ -13,17 +13,17 @@ const SHOWN_LENGTH = 20_000;
 const FIRST_PAGE = 400;
 const LARGEST_PAGE = 1600;
 
-function show<T>(whole: T, uncut = false): Shown<T> {
+function show<T>(whole: T, uncut = false, withImages = false): Shown<T> {
   if (uncut) return { value: whole, clipped: false };
-  const value = mapStrings(whole, (text, key) => {
-    if (text.length <= SHOWN_LENGTH || (key === 'image' && text.startsWith('data:image/'))) return text;
+  const value = mapStrings(whole, (text) => {
+    if (text.length <= SHOWN_LENGTH || (withImages && text.startsWith('data:image/'))) return text;
     return `${text.slice(0, SHOWN_LENGTH).toWellFormed()}… [${text.length.toLocaleString('en')} characters in all]`;
   });
   return { value, clipped: value !== whole };
 }
 
 export async function readEntries({ store, secrets }: LoomContext, ids: string[], whole?: boolean) {
-  return (await store.loom.get(ids)).map((entry) => show(publicForm(entry, secrets), whole));
+  return (await store.loom.get(ids)).map((entry) => show(publicForm(entry, secrets), whole, true));
 }
 
 export async function readSent({ store, secrets }: LoomContext, id: string, whole?: boolean) {

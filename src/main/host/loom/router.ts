@@ -7,7 +7,6 @@ import { importLoom } from '../../../deployment/loom/transfer/import.ts';
 import type { ThreadLauncher } from '../../../deployment/threads/launcher.ts';
 import type { ThreadFilter } from '../../../model/loom/threads.ts';
 import { masked, publicForm } from '../../../store/loom/protect.ts';
-import { testConnection } from './connection-test.ts';
 import type { LoomContext } from './context.ts';
 import { followThread, readEntries, readSent } from './reading.ts';
 import { saveAgent } from './save-agent.ts';
@@ -54,7 +53,7 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
       ),
     },
 
-    cast: api.cast.handler(({ input }) => launcher.cast(input.spec, input.intent)),
+    cast: api.cast.handler(({ input }) => launcher.cast(input)),
     resume: api.resume.handler(({ input }) => launcher.resume(input)),
     fork: api.fork.handler(({ input }) => launcher.fork(input)),
     cancel: api.cancel.handler(({ input }) => activity.cancel(input.id)),
@@ -77,9 +76,10 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
       save: api.providers.save.handler(({ input }) => providers.save(input)),
       remove: api.providers.remove.handler(({ input }) => providers.remove(input.name)),
       setDefault: api.providers.setDefault.handler(({ input }) => providers.setDefault(input.name)),
-      test: api.providers.test.handler(({ input, signal }) =>
-        testConnection(providers.fromForm(input), signal),
-      ),
+      test: api.providers.test.handler(async ({ input, signal }) => {
+        const { testConnection } = await import('../../../engine/providers/connection-test.ts');
+        return testConnection(providers.fromForm(input), signal);
+      }),
       record: api.providers.record.handler(({ input }) => providers.setRecording(input.agent, input.on)),
     },
   });

@@ -4,12 +4,17 @@ import { api } from '../../../app/api.ts';
 import { Button, Unprompted } from '../../../ui/button.tsx';
 import { Code } from '../../../ui/code.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
+import { Notice } from '../../../ui/notice.tsx';
 import { useAction } from '../../../ui/use-action.ts';
 import { useLoom } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 
 /** Shows the call whole: what is folded away would be approved unseen. No button has the focus, so no stray key answers. */
-export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }: { approval: Approval }) {
+export function ApprovalDialog({
+  approval: { id, agent, call, diff, changed, entityId },
+}: {
+  approval: Approval;
+}) {
   const answer = useAction((allow: boolean) => api.loom.approve({ id, allow }));
   const cancel = useAction(() => api.loom.cancel({ id: entityId }));
   const putOff = () => useLoom.setState(({ approvals }) => ({ postponed: approvals.map((each) => each.id) }));
@@ -33,6 +38,11 @@ export function ApprovalDialog({ approval: { id, agent, call, diff, entityId } }
       footer={footer}
       onClose={putOff}
     >
+      {changed && (
+        <Notice tone="warning">
+          Nothing was done. The change is no longer the one that you allowed, so it is shown again.
+        </Notice>
+      )}
       <p>
         {agent || 'A cast'} is waiting to {diff ? 'make this change' : 'call it with these arguments'}. If you
         deny it, the model is told so and goes on.

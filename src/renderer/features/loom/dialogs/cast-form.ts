@@ -1,12 +1,13 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { BuiltInGate, CantripSpec, Medium } from '../../../../model/engine/cantrip.ts';
-import type { ModelChoice } from '../../../../model/llm/providers.ts';
+import type { ModelChoice, ReasoningEffort } from '../../../../model/llm/providers.ts';
 
 const blank = {
   intent: '',
   system: '',
   model: {} as ModelChoice,
+  effort: '' as ReasoningEffort | '',
   medium: 'conversation' as Medium,
   gates: [] as BuiltInGate[],
   root: '',
@@ -24,6 +25,9 @@ export type CastForm = typeof blank;
 
 /** Remembered, so that neither a reload nor a visit to the settings loses what was typed. */
 export const useCastForm = create(persist(() => blank, { name: 'cast', version: 1 }));
+
+/** Kept apart, and only while the window is open: images would overflow the browser's storage. */
+export const useCastImages = create(() => ({ images: [] as { name: string; url: string }[] }));
 
 const fileGates: BuiltInGate[] = [
   'read',
@@ -51,7 +55,7 @@ export function specOf(form: CastForm): CantripSpec {
   const number = (text: string, scale = 1) => (text === '' ? undefined : Number(text) * scale);
   return {
     model: form.model,
-    identity: { system: form.system.trim() || undefined },
+    identity: { system: form.system.trim() || undefined, effort: form.effort || undefined },
     medium: form.medium,
     gates: form.gates,
     wards: {

@@ -11,8 +11,9 @@ import { Segmented } from '../../../ui/segmented.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
 import { closeDialog, follow } from '../store.ts';
-import { needsOf, specOf, useCastForm } from './cast-form.ts';
-import { ModelFields, useProviders } from './model-fields.tsx';
+import { AttachedImages, attachImages } from './attached-images.tsx';
+import { needsOf, specOf, useCastForm, useCastImages } from './cast-form.ts';
+import { EffortField, ModelFields, useProviders } from './model-fields.tsx';
 import { SaveAgentDialog } from './save-agent.tsx';
 
 const set = useCastForm.setState;
@@ -35,7 +36,9 @@ export function CastDialog() {
   const noModel = list && !list.default && !list.fromEnvironment && !form.model.provider;
   const [saving, setSaving] = useState(false);
   async function cast(): Promise<void> {
-    const entityId = await api.loom.cast({ spec: specOf(form), intent: form.intent });
+    const images = useCastImages.getState().images.map(({ url }) => url);
+    const entityId = await api.loom.cast({ spec: specOf(form), intent: form.intent, images });
+    useCastImages.setState({ images: [] });
     set({ intent: '' });
     await follow(entityId);
   }
@@ -77,6 +80,9 @@ export function CastDialog() {
               rows={2}
               placeholder="What is it to do?"
               value={form.intent}
+              onPaste={({ clipboardData }) =>
+                clipboardData.getData('text') || attachImages(clipboardData.files)
+              }
               onChange={(intent) => set({ intent })}
             />
           </Field>
@@ -89,7 +95,10 @@ export function CastDialog() {
             />
           </Field>
         </div>
-        <ModelFields value={form.model} onChange={(model) => set({ model })} />
+        <AttachedImages />
+        <ModelFields value={form.model} onChange={(model) => set({ model })}>
+          <EffortField unset="The provider's" value={form.effort} onChange={(effort) => set({ effort })} />
+        </ModelFields>
         <div className="row">
           <span className="field-label">Medium</span>
           <Segmented
@@ -151,7 +160,7 @@ function Gates() {
       {(needs.root || needs.allow) && (
         <div className="row">
           {needs.root && (
-            <Field label="Folder" hint="The file gates see nothing outside it.">
+            <Field label="Folder" hint="Found from the workspace. The file gates see nothing outside it.">
               <span className="row">
                 <Input className="grow" required value={form.root} onChange={(root) => set({ root })} />
                 {shell && !viewedHost && <IconButton icon={FolderOpen} label="Browse" onClick={browse} />}

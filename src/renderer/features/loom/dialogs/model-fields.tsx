@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { ModelChoice, ProviderList } from '../../../../model/llm/providers.ts';
+import { type ModelChoice, type ProviderList, ReasoningEffort } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useStream } from '../../../app/use-query.ts';
 import { Field, Input, Select } from '../../../ui/form.tsx';
@@ -47,5 +47,20 @@ export function ModelFields({ value, agent, onChange, children }: ModelFieldsPro
       </Field>
       {children}
     </div>
+  );
+}
+
+interface EffortFieldProps {
+  value: ReasoningEffort | '';
+  /** What holds when no effort is chosen. */
+  unset: string;
+  onChange(effort: ReasoningEffort | ''): void;
+}
+
+export function EffortField({ unset, ...control }: EffortFieldProps) {
+  return (
+    <Field label="Reasoning effort">
+      <Select options={[{ value: '', label: unset }, ...ReasoningEffort.options]} {...control} />
+    </Field>
   );
 }

@@ -12,16 +12,22 @@ import { Checkbox } from '../../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../../ui/notice.tsx';
 import { attempt } from '../../../ui/toast.tsx';
 import { useProviders } from '../dialogs/model-fields.tsx';
-import { ProviderEditor, type StoredProvider } from './provider-editor.tsx';
+import { ProviderEditor } from './provider-editor.tsx';
 
 export default function ModelSettings() {
   const { data: list, error } = useProviders();
-  const [editing, setEditing] = useState<{ stored?: StoredProvider }>();
+  const [editing, setEditing] = useState<{ name?: string }>();
   const [removing, setRemoving] = useState<string>();
   if (!list) return error ? <ErrorNotice error={error} /> : <Loading />;
   const names = list.providers.map(({ name }) => name);
   if (editing)
-    return <ProviderEditor stored={editing.stored} taken={names} onDone={() => setEditing(undefined)} />;
+    return (
+      <ProviderEditor
+        stored={list.providers.find(({ name }) => name === editing.name)}
+        taken={names}
+        onDone={() => setEditing(undefined)}
+      />
+    );
   return (
     <>
       <div className="row">
@@ -38,7 +44,7 @@ export default function ModelSettings() {
         </Notice>
       )}
       {list.providers.map((stored) => {
-        const { name, preset, model, hasKey } = stored;
+        const { name, preset, model, effort, hasKey } = stored;
         const isDefault = name === list.default;
         return (
           <section key={name} className="card row padded" aria-label={name}>
@@ -50,6 +56,7 @@ export default function ModelSettings() {
               </div>
               <p className="muted small truncate">
                 {presets[preset].label} · {model}
+                {effort && ` · effort ${effort}`}
               </p>
             </div>
             <Button
@@ -61,7 +68,7 @@ export default function ModelSettings() {
             >
               {isDefault ? 'Use no default' : 'Make default'}
             </Button>
-            <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEditing({ stored })} />
+            <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEditing({ name })} />
             <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setRemoving(name)} />
           </section>
         );

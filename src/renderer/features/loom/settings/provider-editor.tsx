@@ -1,14 +1,23 @@
 import { PlugZap } from 'lucide-react';
 import { useRef, useState } from 'react';
-import type { ConnectionTest } from '../../../../api/loom.ts';
+import { errorInfo } from '../../../../base/errors.ts';
 import { formatDuration } from '../../../../base/format.ts';
-import type { ProviderForm, ProviderList } from '../../../../model/llm/providers.ts';
+import { parseExtra } from '../../../../model/llm/extra.ts';
+import type {
+  ConnectionTest,
+  ProviderForm,
+  ProviderList,
+  ProviderSettings,
+} from '../../../../model/llm/providers.ts';
 import { PresetName, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { Button } from '../../../ui/button.tsx';
+import { ChangedElsewhere } from '../../../ui/changed-elsewhere.tsx';
 import { Field, Input, Select } from '../../../ui/form.tsx';
 import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { useAction } from '../../../ui/use-action.ts';
+import { useForm } from '../../../ui/use-form.ts';
+import { EffortField } from '../dialogs/model-fields.tsx';
 
 export type StoredProvider = ProviderList['providers'][number];
 
@@ -28,32 +37,43 @@ function freeName(preset: PresetName, taken: string[]): string {
   return name;
 }
 
-export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
-  const [fields, setFields] = useState({
+function fieldsOf(stored: StoredProvider | undefined) {
+  return {
     preset: stored?.preset ?? 'openai',
     name: stored?.name ?? '',
     baseUrl: stored?.baseUrl ?? '',
     model: stored?.model ?? '',
+    effort: stored?.effort ?? ('' as const),
     apiKey: '',
+    extra: stored?.extra ? JSON.stringify(stored.extra) : '',
     window: String(stored?.window ?? ''),
     input: String(stored?.price?.input ?? ''),
     output: String(stored?.price?.output ?? ''),
     cached: String(stored?.price?.cached ?? ''),
-  });
-  const [tested, setTested] = useState<ConnectionTest>();
+  };
+}
+
+function readExtra(text: string): { value?: ProviderSettings['extra']; error?: string } {
+  try {
+    return { value: text.trim() ? parseExtra(text) : undefined };
+  } catch (error) {
+    return { error: errorInfo(error).message };
+  }
+}
+
+export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
+  const form = useForm(`provider:${stored?.name ?? ''}`, fieldsOf(stored), { secret: ['apiKey'] });
+  const { values: fields, bind } = form;
+  // An outcome is shown only while the fields are those that were tested, which they may stop being meanwhile.
+  const [lastTest, setLastTest] = useState<{ fields: string; outcome: ConnectionTest }>();
+  const tested = lastTest?.fields === JSON.stringify(fields) ? lastTest.outcome : undefined;
+  const [advanced] = useState(Boolean(fields.extra || fields.window || fields.input));
   const element = useRef<HTMLFormElement>(null);
   const preset = presets[fields.preset];
+  const isAzure = fields.preset === 'azure';
   const name = fields.name || freeName(fields.preset, taken);
-  const clash = !stored && taken.includes(name);
   const hasPrice = Boolean(fields.input || fields.output || fields.cached);
-
-  const bind = <Name extends keyof typeof fields>(field: Name) => ({
-    value: fields[field],
-    onChange(value: (typeof fields)[Name]) {
-      setFields({ ...fields, [field]: value });
-      setTested(undefined);
-    },
-  });
+  const extra = readExtra(fields.extra);
 
   function entered(): ProviderForm {
     const number = (text: string) => (text === '' ? undefined : Number(text));
@@ -68,18 +88,27 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
       baseUrl: fields.baseUrl.trim() || undefined,
       window: number(fields.window),
       price: hasPrice ? price : undefined,
+      effort: fields.effort || undefined,
+      extra: extra.value,
     };
     return { name, settings, apiKey: fields.apiKey || undefined };
   }
 
   const test = useAction(async () => {
-    setTested(undefined);
-    if (element.current?.reportValidity()) setTested(await api.loom.providers.test(entered()));
+    setLastTest(undefined);
+    if (element.current?.reportValidity())
+      setLastTest({ fields: JSON.stringify(fields), outcome: await api.loom.providers.test(entered()) });
   });
   const save = useAction(async () => {
-    await api.loom.providers.save(entered());
+    await form.submit(() => api.loom.providers.save(entered()));
     onDone();
   });
+  // The name of a provider that has just been saved is taken, by itself.
+  const clash = !stored && !save.busy && taken.includes(name);
+  const cancel = () => {
+    if (form.dirty) form.discard();
+    onDone();
+  };
   const price = { type: 'number', min: 0, step: 'any', placeholder: 'List price' };
 
   return (
@@ -92,6 +121,7 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
       }}
     >
       <h3>{stored ? `Edit ${stored.name}` : 'Add a provider'}</h3>
+      <ChangedElsewhere form={form} subject="This provider" />
       <div className="row">
         <Field label="Kind">
           <Select options={kinds} {...bind('preset')} />
@@ -105,13 +135,18 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
           <Input
             type="url"
             required={!preset.baseUrl}
-            placeholder={preset.baseUrl || 'http://127.0.0.1:8000/v1'}
+            placeholder={
+              preset.baseUrl || (isAzure ? 'https://NAME.openai.azure.com' : 'http://127.0.0.1:8000/v1')
+            }
             {...bind('baseUrl')}
           />
         </Field>
-        <Field label="Model">
+      </div>
+      <div className="row">
+        <Field label={isAzure ? 'Deployment' : 'Model'}>
           <Input required {...bind('model')} />
         </Field>
+        <EffortField unset="The model's default" {...bind('effort')} />
       </div>
       <Field
         label="API key"
@@ -128,8 +163,8 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
           {...bind('apiKey')}
         />
       </Field>
-      <details open={stored?.price !== undefined || stored?.window !== undefined}>
-        <summary>Context window, and dollars for a million tokens</summary>
+      <details open={advanced}>
+        <summary>Context window, dollars for a million tokens, and extra fields</summary>
         <div className="row">
           <Field label="Window">
             <Input type="number" min={1} placeholder={String(preset.window)} {...bind('window')} />
@@ -144,22 +179,34 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
             <Input {...price} {...bind('cached')} />
           </Field>
         </div>
+        <Field
+          label="Extra fields"
+          hint="A JSON object that is merged into each request."
+          error={extra.error}
+        >
+          <Input className="mono" placeholder='{"service_tier": "flex"}' {...bind('extra')} />
+        </Field>
       </details>
       {tested?.ok && (
         <Notice tone="success">
-          It answered in {formatDuration(tested.ms)}
+          It called a tool and took its result in {formatDuration(tested.ms)}
           {tested.reply ? `: ${tested.reply}` : '.'}
         </Notice>
       )}
       <ErrorNotice error={test.error ?? (tested?.ok === false ? tested.error : undefined)} />
       <ErrorNotice error={save.error} />
       <div className="row">
-        <Button icon={PlugZap} busy={test.busy} onClick={() => test.run()}>
+        <Button icon={PlugZap} busy={test.busy} disabled={!!extra.error} onClick={() => test.run()}>
           Test connection
         </Button>
         <span className="grow" />
-        <Button onClick={onDone}>Cancel</Button>
-        <Button type="submit" variant="primary" busy={save.busy} disabled={clash}>
+        <Button onClick={cancel}>Cancel</Button>
+        <Button
+          type="submit"
+          variant="primary"
+          busy={save.busy}
+          disabled={clash || !!extra.error || form.conflicts.length > 0}
+        >
           Save
         </Button>
       </div>

@@ -7,6 +7,7 @@ import { showApprovals, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
+import { Images } from './images.tsx';
 import { Prose, Value } from './value.tsx';
 
 interface BodyProps {
@@ -49,6 +50,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
       {intent?.text !== undefined ? (
         <div className="loom-intent">
           <Prose text={intent.text} lines={20} />
+          <Images urls={intent.images ?? []} label="An image sent with the intent" />
         </div>
       ) : (
         intent && <p className="muted small">Goes on with the intent that it had.</p>

@@ -10,6 +10,7 @@ import { ErrorNotice } from '../../../ui/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { follow, useLoom } from '../store.ts';
 import { summaryOf, type TreeNode } from '../tree/tree.ts';
+import { Images } from './images.tsx';
 import { Fields, parsed, Value } from './value.tsx';
 
 const FIRST_CALLS = 8;
@@ -71,14 +72,13 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
   );
 }
 
-function Result({ record: { gate, value, error, diff, image } }: { record: GateRecord }) {
+function Result({ record: { gate, value, error, diff, image, shown } }: { record: GateRecord }) {
   return (
     <>
       {diff && <Value value={diff} language="diff" lines={30} />}
       {error ? <ErrorNotice error={error} /> : <Outcome label="Result" value={value} />}
-      {image?.startsWith('data:image/') && (
-        <img className="loom-screenshot" src={image} alt={`The page after ${gate}`} />
-      )}
+      {shown?.text && <Outcome label="Also shown to the model" value={shown.text} />}
+      <Images urls={[image, ...(shown?.images ?? [])]} label={`An image from ${gate}`} />
     </>
   );
 }
