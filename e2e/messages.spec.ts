@@ -65,7 +65,7 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await expect(view.getByText('The filter hides 34 messages')).toBeVisible();
   await composer.fill('"Error: disk full"');
   await composer.press('ControlOrMeta+Enter');
-  await expect(page.getByText('Sent as message 35. The filter hides it.')).toBeVisible();
+  await expect(page.getByText('Sent as #35. The filter hides it.')).toBeVisible();
   await view.getByRole('searchbox').fill('Error: disk full');
   await expect(rows).toHaveText([/Error: disk full/]);
   await view.getByRole('searchbox').fill('#32');

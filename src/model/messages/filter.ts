@@ -148,7 +148,8 @@ export function textPattern({ written, quoted }: Term): RegExp {
   return literalPattern(written.replace(/^\*|\*$/g, ''), { anywhere: written.startsWith('*') });
 }
 
-function literalPattern(literal: string, { anywhere = false, wholeWords = false } = {}): RegExp {
+/** Matches the text itself, in lower case and from the start of a word. */
+export function literalPattern(literal: string, { anywhere = false, wholeWords = false } = {}): RegExp {
   const patterns = spellingsOf(literal).map((spelling) => {
     const text = spelling.toLowerCase();
     const start = !anywhere && STARTS_WITH_WORD.test(text) ? `(?<!${WORD_CHARACTER})` : '';

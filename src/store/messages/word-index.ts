@@ -124,24 +124,25 @@ function fieldQuery(field: string, term: Term): string {
   if (comparison.type === 'prefix') return hasValue(comparison.text, true);
   const { texts, number } = comparison;
   if (!number) return anyOf(texts.map((text) => hasValue(text)));
-  if (number.digits.length > MOST_DIGITS) return hasKey;
-  const spellings = numberStarts(number).flatMap((start) => [
-    hasValue(start),
-    hasValue(`${start}e`, true),
-    hasValue(`${start}0`, true),
+  if (Math.max(number.digits.length, Math.abs(number.magnitude)) > MOST_DIGITS) return hasKey;
+  const { whole, pointed } = mantissasOf(number);
+  return anyOf([
+    ...texts.map((text) => hasValue(text)),
+    ...[...whole, ...pointed].flatMap((mantissa) => [hasValue(mantissa), hasValue(`${mantissa}e`, true)]),
+    ...pointed.map((mantissa) => hasValue(`${mantissa}0`, true)),
   ]);
-  return anyOf([...texts.map((text) => hasValue(text)), ...spellings]);
 }
 
 const MOST_DIGITS = 24;
 
 /**
- * A number's significant digits with the decimal point in each place that JSON writers put it. Any spelling, such
- * as `1500`, `1500.0` or `1.5e3`, is one of these, followed by nothing, by zeros or by an exponent.
+ * The ways in which JSON writers begin a number, such as `1500`, `15` or `1.5` for 1500. An exponent may follow,
+ * and so may zeros after a decimal point.
  */
-function numberStarts({ digits, magnitude }: Decimal): string[] {
-  if (digits === '') return ['0'];
+function mantissasOf({ digits, magnitude }: Decimal): { whole: string[]; pointed: string[] } {
+  const mostZeros = Math.max(0, magnitude - digits.length);
+  const whole = Array.from({ length: mostZeros + 1 }, (_, zeros) => digits + '0'.repeat(zeros) || '0');
   const pointed = [...digits].map((_, at) => `${digits.slice(0, at) || '0'}.${digits.slice(at)}`);
-  const zeros = '0'.repeat(Math.min(MOST_DIGITS, Math.max(0, -magnitude)));
-  return [digits, ...pointed, `0.${zeros}${digits}`];
+  if (magnitude < 0) pointed.push(`0.${'0'.repeat(-magnitude)}${digits}`);
+  return { whole, pointed };
 }

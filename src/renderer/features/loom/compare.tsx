@@ -20,7 +20,7 @@ function signed(difference: number, format: (size: number) => string): string {
 
 function costDifference(a: Totals, b: Totals): string | false {
   if (a.unpriced + b.unpriced > 0) return 'cost unknown';
-  return a.priced + b.priced > 0 && signed(b.cost - a.cost, formatDollars);
+  return a.priced + b.priced > 0 && roughly(a, b) + signed(b.cost - a.cost, formatDollars);
 }
 
 export function Compare({ pair }: { pair: [string, string] }) {

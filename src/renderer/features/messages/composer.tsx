@@ -32,7 +32,7 @@ async function recall(): Promise<Draft[]> {
 function confirmIfHidden(sent: RecordedMessage): void {
   const { filter, error } = useLog.getState();
   if (!error && compileFilter(filter)(sent)) return;
-  toast(`Sent as message ${sent.id}. The filter hides it.`, {
+  toast(`Sent as #${sent.id}. The filter hides it.`, {
     label: 'Clear the filter',
     run: () => setFilter(''),
   });

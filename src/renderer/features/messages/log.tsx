@@ -1,7 +1,7 @@
 import { ArrowDown } from 'lucide-react';
 import { type CSSProperties, type KeyboardEvent, useMemo } from 'react';
 import { formatCount, plural } from '../../../base/format.ts';
-import { parseFilter, textPattern } from '../../../model/messages/filter.ts';
+import { literalPattern, parseFilter, textPattern } from '../../../model/messages/filter.ts';
 import { setRegion } from '../../app/layout.ts';
 import { select, selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
@@ -19,7 +19,10 @@ function highlightOf(filter: string): RegExp | undefined {
   const sought = parseFilter(filter)
     .filter(({ negated, field, value }) => !negated && field !== 'is' && /[^*]/.test(value))
     .map((term) => textPattern(term).source);
-  return sought.length > 0 ? new RegExp(`(${sought.join('|')})`, 'iv') : undefined;
+  if (sought.length === 0) return undefined;
+  // Pasted text is marked whole, whatever terms it was read as.
+  const pasted = literalPattern(filter.trim()).source;
+  return new RegExp(`(${[pasted, ...sought].join('|')})`, 'iv');
 }
 
 const pick = (row: Row | undefined) => row && select({ kind: 'message', id: row.id });

@@ -81,8 +81,10 @@ function RuleList({ rules, hits, misses }: RulesStatus) {
                 checked={rule.enabled}
                 onChange={() => attempt(() => saveRule(rule, () => ({ enabled: !rule.enabled })))}
               />
-              <Badge tone={rule.enabled ? 'warning' : 'neutral'}>{describe(rule.action)}</Badge>
-              <span className="grow truncate mono">{rule.filter || 'every message'}</span>
+              <span className="grow rule-text" title={name}>
+                <Badge tone={rule.enabled ? 'warning' : 'neutral'}>{describe(rule.action)}</Badge>
+                <span className="truncate mono">{rule.filter || 'every message'}</span>
+              </span>
               {(misses[rule.id] ?? 0) > 0 && (
                 <Badge
                   tone="danger"
@@ -131,9 +133,10 @@ function HeldList({ held, heldCount }: RulesStatus) {
       )}
       <ul className="scroll">
         {held.map((message) => (
-          <li key={message.id} className="held-row">
-            <AgentName name={message.sender} />
-            <span className="grow truncate small muted numeric">{formatTime(message.at)}</span>
+          <li key={message.id} className="held-row" title={`Held since ${formatTime(message.at)}`}>
+            <span className="grow row">
+              <AgentName name={message.sender} />
+            </span>
             <IconButton small icon={Trash2} label="Drop" onClick={drop([message.id])} />
             <IconButton small icon={Pencil} label="Edit" onClick={() => setEditing(message)} />
             <Button small onClick={release([message.id])}>
