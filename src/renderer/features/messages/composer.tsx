@@ -14,13 +14,21 @@ import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { type Draft, draftOf, faultOf, loadDraft, MASK_WARNING, restoreDraft, useDraft } from './draft.ts';
+import {
+  draftOf,
+  faultOf,
+  loadDraft,
+  MASK_WARNING,
+  type MessageDraft,
+  restoreDraft,
+  useDraft,
+} from './draft.ts';
 import { logWindow, setFilter, useLog, useRelay } from './store.ts';
 
 const RECALLED = 20;
 
 /** What the user has sent, newest first. It comes from the history, where secrets are masked. */
-async function recall(): Promise<Draft[]> {
+async function recall(): Promise<MessageDraft[]> {
   const { messages } = await api.messages.page({
     filter: `is:injected from:${INJECTED_SENDER}`,
     limit: 5 * RECALLED,

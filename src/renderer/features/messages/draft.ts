@@ -7,26 +7,26 @@ import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
 import { attempt } from '../../ui/toast.tsx';
 
-export interface Draft {
+export interface MessageDraft {
   text: string;
   /** The text is the very line, not a payload to wrap. */
   raw: boolean;
 }
 
-interface ComposerState extends Draft {
+interface ComposerState extends MessageDraft {
   /** Rises each time the composer should take the focus. */
   calls: number;
   /** The text as it was loaded from the history. While it is unchanged, replacing it loses nothing. */
   loaded?: string;
   /** Unsent texts that a loaded message has taken the place of. */
-  setAside: Draft[];
+  setAside: MessageDraft[];
 }
 
 /** What is in the composer. It may hold a secret, so it stays in memory. */
 export const useDraft = create<ComposerState>(() => ({ text: '', raw: false, calls: 0, setAside: [] }));
 
 /** Puts an earlier message in the composer. Text that the user has typed there is set aside, not lost. */
-export function loadDraft(draft: Draft): void {
+export function loadDraft(draft: MessageDraft): void {
   useDraft.setState(({ text, raw, loaded, setAside }) => ({
     ...draft,
     loaded: draft.text,
@@ -45,7 +45,7 @@ export function restoreDraft(): void {
 }
 
 /** The draft that would send `content` again. */
-export function draftOf(content: string): Draft {
+export function draftOf(content: string): MessageDraft {
   const text = readablePayload(content);
   // Bare NaN is not JSON, so such a payload can only be sent again as the line it was.
   return payloadText(content) !== content && !faultOf({ text, raw: false })
@@ -54,7 +54,7 @@ export function draftOf(content: string): Draft {
 }
 
 /** Why a draft cannot be sent. */
-export function faultOf({ text, raw }: Draft): string | undefined {
+export function faultOf({ text, raw }: MessageDraft): string | undefined {
   if (raw) return text.includes('\n') ? 'A raw line cannot have a line break.' : undefined;
   try {
     if (text.trim()) parseJson(text, 'message');
@@ -68,7 +68,7 @@ export function faultOf({ text, raw }: Draft): string | undefined {
 
 export const MASK_WARNING = `${MASK} stands for a masked secret, and would be sent as it is written.`;
 
-export function compose(draft?: Draft): void {
+export function compose(draft?: MessageDraft): void {
   showView('messages');
   if (draft) loadDraft(draft);
   useDraft.setState(({ calls }) => ({ calls: calls + 1 }));

@@ -4,7 +4,7 @@ import { formatBytes, formatTime } from '../../../base/format.ts';
 import { AgentName } from '../../ui/badge.tsx';
 import { editAndResend } from './draft.ts';
 import { Gist } from './row-parts.tsx';
-import type { Row } from './rows.ts';
+import type { LogRow } from './rows.ts';
 
 export const LIST_ROW = 28;
 
@@ -21,7 +21,7 @@ export function ListHeader() {
 }
 
 interface ListCellsProps {
-  row: Row;
+  row: LogRow;
   recipient: string | undefined;
   highlight: RegExp | undefined;
 }
@@ -46,7 +46,7 @@ export const ListCells = memo(function ListCells({ row, recipient, highlight }: 
 });
 
 /** A plain button: a tooltip in each of forty rows, ten times a second, is too dear. */
-export function ResendButton({ row }: { row: Row }) {
+export function ResendButton({ row }: { row: LogRow }) {
   if (row.bytes === 0) return null;
   return (
     <button

@@ -1,7 +1,7 @@
 import type { Api } from '../../../api/client.ts';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { MessageQuery } from '../../../model/messages/message.ts';
-import { cutNear, fold, type Row, rowOf } from './rows.ts';
+import { cutNear, fold, type LogRow, rowOf } from './rows.ts';
 
 const PAGE = 200;
 const MOST_ROWS = 2000;
@@ -16,7 +16,7 @@ export interface Scope {
 }
 
 export interface WindowState {
-  rows: Row[];
+  rows: LogRow[];
   loaded: boolean;
   /** What lies before the rows: `paused` is more that is read only on request. */
   earlier: 'none' | 'more' | 'paused';
@@ -44,7 +44,7 @@ export const emptyWindow: WindowState = {
 /** How far one scope has been read. A new scope or a jump starts a new one, and answers to the old are dropped. */
 interface Reading {
   scope: Scope;
-  rows: Row[];
+  rows: LogRow[];
   /** The rows stand for every match with an id in `(after, through]`. */
   after: number;
   through: number;
@@ -182,7 +182,7 @@ export class LogWindow {
   }
 
   /** Keeps the rows at one end when there are too many. */
-  #place(reading: Reading, all: Row[], keep: 'start' | 'end'): void {
+  #place(reading: Reading, all: LogRow[], keep: 'start' | 'end'): void {
     const rows = reading.scope.folds ? fold(all) : all;
     reading.rows = rows;
     if (rows.length <= MOST_ROWS) return;

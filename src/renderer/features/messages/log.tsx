@@ -6,7 +6,7 @@ import { setRegion } from '../../app/layout.ts';
 import { select, selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { LIST_ROW, ListCells, ListHeader } from './list-layout.tsx';
-import { indexOfMessage, type Row, recipientsOf } from './rows.ts';
+import { indexOfMessage, type LogRow, recipientsOf } from './rows.ts';
 import { SEQUENCE_ROW, SequenceCells, SequenceHeader, useLanes } from './sequence-layout.tsx';
 import { logWindow, useHistory, useLog, usePreferences } from './store.ts';
 import { openLog } from './use-log-feed.ts';
@@ -25,7 +25,7 @@ function highlightOf(filter: string): RegExp | undefined {
   return new RegExp(`(${[pasted, ...sought].join('|')})`, 'iv');
 }
 
-const pick = (row: Row | undefined) => row && select({ kind: 'message', id: row.id });
+const pick = (row: LogRow | undefined) => row && select({ kind: 'message', id: row.id });
 
 export function Log() {
   const rows = useLog((log) => log.rows);

@@ -4,7 +4,7 @@ import { messageMarks } from '../../../model/messages/filter.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { MaskedText } from '../../ui/json-view.tsx';
-import type { Row } from './rows.ts';
+import type { LogRow } from './rows.ts';
 
 export function Marks({ message }: { message: Pick<RecordedMessage, 'handling' | 'dropped'> }) {
   return messageMarks(message).map((mark) => (
@@ -15,7 +15,7 @@ export function Marks({ message }: { message: Pick<RecordedMessage, 'handling' |
 }
 
 /** A row's marks, its count of repeats, and its kind and preview with what `highlight` finds marked. */
-export function Gist({ row, highlight }: { row: Row; highlight: RegExp | undefined }) {
+export function Gist({ row, highlight }: { row: LogRow; highlight: RegExp | undefined }) {
   const marked = (text = '') =>
     (highlight ? text.split(highlight) : [text]).map((piece, at) => (
       <Fragment key={at}>{at % 2 === 1 ? <mark>{piece}</mark> : <MaskedText text={piece} />}</Fragment>

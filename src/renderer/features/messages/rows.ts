@@ -2,13 +2,13 @@ import { directoryOf } from '../../../model/messages/addressing.ts';
 import type { MessageSummary } from '../../../model/messages/message.ts';
 
 /** One line of the log: a message, and the later ones like it that were folded in. */
-export interface Row extends MessageSummary {
+export interface LogRow extends MessageSummary {
   count: number;
   lastId: number;
   lastAt: number;
 }
 
-export const rowOf = (message: MessageSummary): Row => ({
+export const rowOf = (message: MessageSummary): LogRow => ({
   ...message,
   count: 1,
   lastId: message.id,
@@ -22,8 +22,8 @@ const LONGEST_GAP_MS = 60_000;
  * Folds repeats into the first of their kind. Heartbeats fold past each other, but nothing folds past a message
  * with news in it, so the order of a conversation is never hidden. That goes for one that a filter hides too.
  */
-export function fold(rows: readonly Row[]): Row[] {
-  const folded: Row[] = [];
+export function fold(rows: readonly LogRow[]): LogRow[] {
+  const folded: LogRow[] = [];
   const open = new Map<string, number>();
   let reached = 0;
   for (const row of rows) {
@@ -43,7 +43,7 @@ export function fold(rows: readonly Row[]): Row[] {
 }
 
 /** The first index from `wanted` at which rows can be cut without parting a fold from its repeats. */
-export function cutNear(rows: readonly Row[], wanted: number): number {
+export function cutNear(rows: readonly LogRow[], wanted: number): number {
   let reach = 0;
   for (const [at, row] of rows.entries()) {
     if (at >= wanted && reach < row.id) return at;
@@ -53,12 +53,12 @@ export function cutNear(rows: readonly Row[], wanted: number): number {
 }
 
 /** The row that shows message `id`, or -1. */
-export function indexOfMessage(rows: readonly Row[], id: number): number {
+export function indexOfMessage(rows: readonly LogRow[], id: number): number {
   return rows.findLastIndex((row) => row.id <= id && id <= row.lastId);
 }
 
 /** Gives the agent that a row is addressed to or, when that one has not spoken, its `to` as written. */
-export function recipientsOf(rows: readonly Row[]): (row: Row) => string | undefined {
+export function recipientsOf(rows: readonly LogRow[]): (row: LogRow) => string | undefined {
   const senderCalled = directoryOf(rows);
   return ({ recipient }) => recipient && (senderCalled(recipient) ?? recipient);
 }

@@ -4,7 +4,7 @@ import { formatTime } from '../../../base/format.ts';
 import { AgentName, hueOf } from '../../ui/badge.tsx';
 import { ResendButton } from './list-layout.tsx';
 import { Gist } from './row-parts.tsx';
-import type { Row } from './rows.ts';
+import type { LogRow } from './rows.ts';
 import { useRelay } from './store.ts';
 
 export const SEQUENCE_ROW = 42;
@@ -15,7 +15,11 @@ const OTHERS = 'Others';
  * One lane for each agent in the rows on screen, and for each connected agent that has a row elsewhere, so that
  * its lane does not come and go with scrolling. A lane keeps its place for as long as it is there.
  */
-export function useLanes(rows: Row[], drawn: Row[], recipientOf: (row: Row) => string | undefined): string[] {
+export function useLanes(
+  rows: LogRow[],
+  drawn: LogRow[],
+  recipientOf: (row: LogRow) => string | undefined,
+): string[] {
   const known = useRef<string[]>([]);
   const connected = useRelay(
     useShallow(({ status }) => status?.peers.map(({ name, address }) => name ?? address) ?? []),
@@ -48,7 +52,7 @@ export function SequenceHeader({ lanes }: { lanes: string[] }) {
 }
 
 interface SequenceCellsProps {
-  row: Row;
+  row: LogRow;
   recipient: string | undefined;
   lanes: string[];
   highlight: RegExp | undefined;

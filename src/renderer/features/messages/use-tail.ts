@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'react';
-import { indexOfMessage, type Row } from './rows.ts';
+import { indexOfMessage, type LogRow } from './rows.ts';
 import { logWindow, useLog } from './store.ts';
 
 /** Rows drawn beyond each edge of the viewport. */
@@ -11,7 +11,7 @@ const NEAR = 60;
  * Scrolls rows of one height under a sticky header. It stays at the bottom while following, and otherwise holds
  * the reader's row still as rows come and go around it. Both happen before paint, so nothing flickers.
  */
-export function useTail(rows: Row[], height: number, header: number, selectedId: number | undefined) {
+export function useTail(rows: LogRow[], height: number, header: number, selectedId: number | undefined) {
   const scroller = useRef<HTMLDivElement>(null);
   const following = useLog((log) => log.following);
   const [view, setView] = useState({ top: 0, height: 0 });

@@ -1,9 +1,9 @@
-import type { Row } from './rows.ts';
+import type { OutlineRow } from './rows.ts';
 import { isHead } from './tree.ts';
 
 /** A row, or with `count` that many rows of a straight run that begins at it. */
 export interface Box {
-  row: Row;
+  row: OutlineRow;
   count?: number;
 }
 
@@ -19,12 +19,12 @@ const LONGEST_RUN = 8;
 const MOST_BOXES = 600;
 
 /** The outline's rows as a graph that stays legible however long the thread is. */
-export function shapeOf(rows: readonly Row[], pickedId: string | undefined) {
-  const plain = ({ node }: Row) => !isHead(node) && node.next && node.offshoots.length === 0;
+export function shapeOf(rows: readonly OutlineRow[], pickedId: string | undefined) {
+  const plain = ({ node }: OutlineRow) => !isHead(node) && node.next && node.offshoots.length === 0;
   const all: Box[] = [];
-  let run: Row[] = [];
+  let run: OutlineRow[] = [];
 
-  function addStretch(stretch: Row[]): void {
+  function addStretch(stretch: OutlineRow[]): void {
     const [first, second] = stretch;
     const last = stretch.at(-1);
     if (!first || !second || !last || stretch.length <= LONGEST_RUN)

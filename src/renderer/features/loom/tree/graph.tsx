@@ -11,7 +11,7 @@ import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import { BOX, layOutThread } from './graph-layout.ts';
 import { type Box, type Link, shapeOf } from './graph-shape.ts';
-import type { Row } from './rows.ts';
+import type { OutlineRow } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
 const LEGIBLE = { width: 490, height: 600 };
@@ -19,7 +19,7 @@ const nodeTypes = { turn: TurnBox };
 
 type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }>;
 
-export default function Graph({ rows }: { rows: Row[] }) {
+export default function Graph({ rows }: { rows: OutlineRow[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
   const camera = useRef<Camera>(null);
   const { boxes, links, leftOut } = useMemo(() => shapeOf(rows, pickedId), [rows, pickedId]);

@@ -3,7 +3,7 @@ import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from '
 import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { PickList, usePickList } from '../pick-list.tsx';
 import { inspect, pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
-import type { Row } from './rows.ts';
+import type { OutlineRow } from './rows.ts';
 import { isHead, summaryOf, titleOf } from './tree.ts';
 
 const ROW_HEIGHT = 28;
@@ -15,9 +15,9 @@ export function RowList({
   label,
   figures,
 }: {
-  rows: Row[];
+  rows: OutlineRow[];
   label: string;
-  figures(row: Row): ReactNode;
+  figures(row: OutlineRow): ReactNode;
 }) {
   const picked = useLoom(pickedNode);
   const caused = useLoom((state) => state.caused);
@@ -82,7 +82,7 @@ export function RowList({
   );
 }
 
-function RowLabel({ row: { node, rails, expanded, totals } }: { row: Row }) {
+function RowLabel({ row: { node, rails, expanded, totals } }: { row: OutlineRow }) {
   const bookmarked = useLoom(({ marks }) => marks[node.id]?.bookmarked);
   const running = useLoom((state) => !node.next && !node.ending && state.running.includes(node.branch.id));
   const status = running ? 'running' : node.ending?.status;

@@ -2,10 +2,10 @@ import { addTotals, type Totals } from '../../../../model/loom/threads.ts';
 import { isHead, type TreeNode } from './tree.ts';
 
 /** A node as the outline lists it. */
-export interface Row {
+export interface OutlineRow {
   node: TreeNode;
   /** The row that folds it away. */
-  owner?: Row;
+  owner?: OutlineRow;
   /** The kind of each branch that it is inside, outermost first. A straight run adds none. */
   rails: ('fork' | 'child')[];
   level: number;
@@ -17,15 +17,20 @@ export interface Row {
 }
 
 /** A branch's first row folds the whole branch; any other row folds what begins at it. */
-export function rowsOf(tops: readonly TreeNode[], collapsed: ReadonlySet<string>): Row[] {
-  const rows: Row[] = [];
+export function rowsOf(tops: readonly TreeNode[], collapsed: ReadonlySet<string>): OutlineRow[] {
+  const rows: OutlineRow[] = [];
 
-  function addRun(first: TreeNode, owner: Row | undefined, rails: Row['rails']): void {
+  function addRun(first: TreeNode, owner: OutlineRow | undefined, rails: OutlineRow['rails']): void {
     const head = addRow(first, owner, rails, true);
     for (let node = first.next; node && head.expanded; node = node.next) addRow(node, head, rails, false);
   }
 
-  function addRow(node: TreeNode, owner: Row | undefined, rails: Row['rails'], leads: boolean): Row {
+  function addRow(
+    node: TreeNode,
+    owner: OutlineRow | undefined,
+    rails: OutlineRow['rails'],
+    leads: boolean,
+  ): OutlineRow {
     const folds = node.offshoots.length > 0 || (leads && node.next !== undefined);
     const expanded = folds ? !collapsed.has(node.id) : undefined;
     let { totals, durationMs } = node;

@@ -1,7 +1,7 @@
 import { useMemo } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import { RowList } from './row-list.tsx';
-import type { Row } from './rows.ts';
+import type { OutlineRow } from './rows.ts';
 import { timelineOf } from './timeline.ts';
 
 /** A loop in code may call a gate thousands of times. */
@@ -9,7 +9,7 @@ const MOST_BARS = 40;
 /** The legend names the model, and those that took longest. */
 const NAMED = 3;
 
-export function Waterfall({ rows }: { rows: Row[] }) {
+export function Waterfall({ rows }: { rows: OutlineRow[] }) {
   const { busyMs, place, spent } = useMemo(() => timelineOf(rows.map(({ node }) => node)), [rows]);
   const legend = spent.filter(({ kind }, rank) => rank < NAMED || kind === 'model');
 
@@ -27,7 +27,7 @@ export function Waterfall({ rows }: { rows: Row[] }) {
     );
   }
 
-  const figures = ({ node: { kind, at, modelMs, durationMs, gates }, ...row }: Row) => (
+  const figures = ({ node: { kind, at, modelMs, durationMs, gates }, ...row }: OutlineRow) => (
     <>
       <span className="loom-track">
         {kind === 'turn' && [
