@@ -231,5 +231,7 @@ function valueTest(term: Term): (value: unknown) => boolean {
 function textsOf(value: unknown): string[] {
   if (value === undefined || isContainer(value)) return [];
   if (!isExactNumber(value)) return [String(value).toLowerCase()];
-  return [value.rawJSON.toLowerCase(), value.rawJSON.replace(/\.0+$|(\.\d*[1-9])0+$/, '$1')];
+  const texts = [value.rawJSON.toLowerCase(), String(Number(value.rawJSON))];
+  const [sent, respelt] = texts.map(parseDecimal);
+  return sent && respelt && compareDecimals(sent, respelt) === 0 ? texts : texts.slice(0, 1);
 }

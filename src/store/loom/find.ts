@@ -40,12 +40,15 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
   const named = seqOfId(sql, text);
   const { words, literals } = termsOf(named === undefined ? text : '');
   const terms = [...words, ...literals];
+  const readsEntries = named !== undefined || literals.length > 0;
+  // A sign is stored as it is, so SQLite can rule out most entries without their being parsed.
+  const sign = literals.find((literal) => /^[^\p{L}\p{Cc}\\"]+$/u.test(literal));
   const match = matchExpression(words, gate);
   const source = match
     ? 'loom_search s CROSS JOIN loom_entries e ON e.seq = s.rowid'
-    : bookmarked && !text
+    : bookmarked && !readsEntries
       ? 'loom_marks s CROSS JOIN loom_entries e ON e.seq = s.seq'
-      : text !== '' && 'loom_entries s CROSS JOIN loom_entries e ON e.seq = s.seq';
+      : readsEntries && 'loom_entries s CROSS JOIN loom_entries e ON e.seq = s.seq';
   const conditions = [
     match && 'loom_search MATCH @match',
     named !== undefined && 'e.seq = @named',
@@ -55,13 +58,14 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
     until !== undefined && `${source ? 'e.at' : 't.started_at'} <= @until`,
     // A turn's bookmark is on its utterance, which is the parent of its observation.
     bookmarked && 'EXISTS (SELECT 1 FROM loom_marks m WHERE m.bookmarked AND m.seq IN (e.seq, e.parent))',
-    bookmarked && !match && !text && 's.bookmarked',
+    bookmarked && !match && !readsEntries && 's.bookmarked',
+    sign && 'instr(e.body, @sign)',
     literals.length > 0 && 'loom_holds(e.body, @literals)',
   ].filter(Boolean);
   const from = `FROM ${source ? `${source} CROSS JOIN loom_threads t ON t.seq = e.thread` : 'loom_threads t'}
     WHERE ${conditions.join(' AND ') || 'true'}`;
   const lists = { literals: JSON.stringify(literals), running: JSON.stringify(query.running) };
-  const parameters = { match, named, agent, status, since, until, limit, ...lists };
+  const parameters = { match, named, sign, agent, status, since, until, limit, ...lists };
 
   const rows = sql<Thread & { hit: number | null }>(
     `SELECT ${threadColumns}, ${source ? 'e.seq' : 'NULL'} AS hit ${from}

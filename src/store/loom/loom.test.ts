@@ -110,6 +110,7 @@ test('pasted text is found, signs and all, and so is a pasted id', () => {
   for (const text of ['=> 🙂', 'Jos\\u00e9', '"total": 13', ` ${sum.turnId} `])
     expect(find({ text }), text).toMatchObject([{ hit: { id: sum.turnId } }]);
   expect(titles({ text: '6 / 7' })).toEqual([]);
+  expect(find({ text: '"' })).toEqual(find());
 });
 
 test('totals say how many turns have estimated tokens', () => {

@@ -165,3 +165,14 @@ test('hosts on NATS record each other’s agents by name', async () => {
   await here.messages.send({ text: '{"op": "status"}' });
   await expect.poll(async () => (await here.stored()).map(({ sender }) => sender)).toEqual(['You', 'Door']);
 });
+
+test('a rule that cannot set its field passes the message unchanged, and counts no hit', async () => {
+  const { messages, peers } = await hostWith(2);
+  const action = { type: 'edit', field: 'items[0].sku', value: '"b2"' };
+  await messages.rules.set({ rules: [{ id: 'swap', filter: 'items:', action }] });
+  peers[0].send({ items: [] }, { items: [{ sku: 'a1' }] });
+  await expect.poll(peers[1].payloads).toEqual([{ items: [] }, { items: [{ sku: 'b2' }] }]);
+  expect(await messages.rules.status()).toMatchObject({ hits: { swap: 1 }, misses: { swap: 1 } });
+  const found = await messages.page({ filter: 'items[0].sku:b2' });
+  expect(found.messages).toMatchObject([{ id: 2, handling: ['edited'] }]);
+});
