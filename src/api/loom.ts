@@ -6,7 +6,7 @@ import { CantripSpec } from '../model/engine/cantrip.ts';
 import { CastRequest, ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
 import { type ConnectionTest, Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
 import type { Query } from '../model/loom/context.ts';
-import { type Entry, EntryQuery } from '../model/loom/entries.ts';
+import { type Entry, EntryQuery, type Tool } from '../model/loom/entries.ts';
 import {
   type FoundPage,
   type LoomActivity,
@@ -18,7 +18,8 @@ import {
 export const MAX_FORKS = 20;
 
 /** An engine's query, or the body of a request that an agent made itself. */
-export type Sent = { type: 'query'; query: Query } | { type: 'request'; body: Json };
+export type Sent =
+  { type: 'query'; query: Query } | { type: 'request'; body: Json; system?: string; tools: Tool[] };
 
 /** `clipped` says that a long text in it was cut short. */
 export interface Shown<T> {

@@ -80,7 +80,7 @@ export class AgentRun {
   readonly handlerErrors = new Listeners<[ErrorInfo]>();
   status: AgentStatus = { type: 'starting' };
   /** What its row shows besides the status. */
-  details: Pick<AgentInfo, 'states' | 'paused' | 'lastError' | 'travel'> = {};
+  details: Pick<AgentInfo, 'states' | 'paused' | 'lastError' | 'travel' | 'notRecorded'> = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -187,13 +187,29 @@ export class AgentRun {
         onLink: (channel, engine) => this.#onLink(channel, engine),
       },
     );
-    this.#cleanUps.push(revoke);
+    this.#cleanUps.push(revoke, this.#followNotices());
     if (this.status.type === 'installing') this.#setStatus({ type: 'starting' });
 
     const stopped = new Promise((resolve) => addAbortListener(signal, resolve));
     await Promise.race([awaitTurn?.(this.#loaded.promise), stopped]);
     if (signal.aborted) return {};
-    return this.#execute(command, folder.kind === 'command' && !relay);
+    const outcome = await this.#execute(command, folder.kind === 'command' && !relay);
+    // A copy that is off the relay shares its name with the agent, which may still be running.
+    if (this.#options.relay)
+      await deployment.gateway.dismiss(this.name, !outcome.error && !signal.aborted && !this.#interrupted);
+    return outcome;
+  }
+
+  /** Keeps the row up with what the gateway cannot record, and gives the way to stop that. */
+  #followNotices(): () => void {
+    const { notices } = this.#options.deployment.gateway;
+    const show = () => {
+      const all = notices.of(this.name).map((notice) => this.#presented(notice));
+      if (all.length > 0 || this.details.notRecorded)
+        this.#setDetails({ notRecorded: all.length > 0 ? all : undefined });
+    };
+    show();
+    return notices.changed.add((name) => name === this.name && show());
   }
 
   /** Where the agent is to connect; undefined for one that stays off the relay. */

@@ -1,7 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Listeners } from '../base/node/feed.ts';
+import { sourceFiles } from '../base/node/source-files.ts';
 import { type Gateway, startGateway } from '../gateway/gateway.ts';
+import type { RecordingRange } from '../gateway/replay/make-recording.ts';
+import type { Replayer } from '../gateway/replay/replayer.ts';
 import type { Variables } from '../launch/environment.ts';
 import { install } from '../launch/install/install.ts';
 import type { InstallOptions } from '../launch/install/installer.ts';
@@ -17,6 +20,7 @@ import {
   type Provider,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
+import { type Recording, type ReplayOptions, replayRequest } from '../model/loom/recording.ts';
 import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
@@ -34,6 +38,10 @@ export interface DeploymentOptions {
   shellWins?: boolean;
   /** Answers a gate's request for consent. By default the request waits in the loom's activity. */
   approve?(request: ApprovalRequest, agent: string): boolean | Promise<boolean>;
+  /** Answers every model call, the engine's too, from a recording. `replayer.report()` then says what differed. */
+  replay?: ReplayOptions;
+  /** Records even the agents whose recording is switched off, so that `recording()` holds every call. */
+  recordsAll?: boolean;
 }
 
 /** One start of an agent. */
@@ -60,6 +68,7 @@ export class Deployment {
   readonly config: WorkspaceConfig;
   readonly loom: DeploymentLoom;
   readonly gateway: Gateway;
+  readonly replayer: Replayer | undefined;
   /** Emits when a model call or an engine's run begins or ends. */
   readonly modelWork = new Listeners();
 
@@ -68,17 +77,28 @@ export class Deployment {
 
   static async start(options: DeploymentOptions): Promise<Deployment> {
     const loom = new DeploymentLoom(options.config.secrets, options.openStore);
+    const { config, replay, recordsAll } = options;
+    const replayer =
+      replay && new (await import('../gateway/replay/replayer.ts')).Replayer(replay, config.secrets);
+    const providers = recordsAll ? { ...config.providers, records: () => true } : config.providers;
     const [gateway, links] = await Promise.all([
-      startGateway({ ...options.config, loom: () => loom.open() }),
+      startGateway({ providers, secrets: config.secrets, replayer, loom: () => loom.open() }),
       startLinkServer(),
     ]);
-    return new Deployment(options, loom, gateway, links);
+    return new Deployment(options, loom, gateway, links, replayer);
   }
 
-  private constructor(options: DeploymentOptions, loom: DeploymentLoom, gateway: Gateway, links: LinkServer) {
+  private constructor(
+    options: DeploymentOptions,
+    loom: DeploymentLoom,
+    gateway: Gateway,
+    links: LinkServer,
+    replayer?: Replayer,
+  ) {
     this.config = options.config;
     this.loom = loom;
     this.gateway = gateway;
+    this.replayer = replayer;
     this.#options = options;
     this.#links = links;
     gateway.changes.add(() => this.modelWork.emit());
@@ -123,7 +143,7 @@ export class Deployment {
     const plan = planLaunch(project, inputs);
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
-    const caller = { name, agent: folder.agent, env, folder: cwd };
+    const caller = { name, agent: folder.agent, env, folder: cwd, files: sourceFiles(cwd) };
     const model = this.gateway.admit(caller);
 
     if (folder.kind === 'command') {
@@ -149,7 +169,10 @@ export class Deployment {
       const engine = this.serveEngine(channel, name, env, strands);
       observer.onLink?.(channel, engine);
     });
-    const mode: Variables = offRelay ? { [agentEnv.offRelay]: '1' } : {};
+    const mode: Variables = {
+      ...(offRelay && { [agentEnv.offRelay]: '1' }),
+      ...(this.replayer && { [agentEnv.replay]: '1' }),
+    };
     const command = { ...installed, env: { ...env, ...model, ...invitation.env, ...mode } };
     return { command, revoke: invitation.revoke };
   }
@@ -162,12 +185,26 @@ export class Deployment {
   /** Keeps the loom for the engine at the other end of `channel`. `agent` is empty for a cast. */
   serveEngine(channel: Channel, agent: string, env: Env, strands?: ReadonlyMap<string, Env>): EngineLink {
     const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
+    const { replayer } = this;
+    if (replayer) channel.handle(replayRequest, (query) => replayer.answerQuery(agent, query));
     return serveEngine(channel, {
       agent,
       loom: this.loom,
-      provider: ({ strand = '', ...choice }) => this.#providerFor(choice, strands?.get(strand) ?? env),
+      provider: ({ strand = '', ...choice }) => {
+        const today = () => this.#providerFor(choice, strands?.get(strand) ?? env);
+        return replayer ? replayer.providerFor(agent, choice, today) : today();
+      },
       approve: (request) => approve(request, agent),
     });
+  }
+
+  /** The model calls that its loom holds, for a later deployment's `replay`. A call still in flight is left out. */
+  async recording(range?: RecordingRange): Promise<Recording> {
+    const [{ store }, { makeRecording }] = await Promise.all([
+      this.loom.open(),
+      import('../gateway/replay/make-recording.ts'),
+    ]);
+    return makeRecording({ store, secrets: this.config.secrets }, range);
   }
 
   /** Call it once the agents have ended. */

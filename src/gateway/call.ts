@@ -1,104 +1,242 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { buffer } from 'node:stream/consumers';
-import pLimit from 'p-limit';
-import { describeError, errorInfo } from '../base/errors.ts';
-import { isRecord, type Json } from '../base/json.ts';
-import { createMasker } from '../base/mask.ts';
-import { masked } from '../store/loom/protect.ts';
-import { chatCompletions } from './chat-completions.ts';
-import { jsonIn, listenIn } from './listen-in.ts';
-import type { Caller, GatewayOptions } from './options.ts';
-import { handBack, sendOn } from './pass-through.ts';
-import { beginRecording, type Recording } from './recorder.ts';
-import { responses } from './responses.ts';
-import { upstreamFor } from './upstream.ts';
+import type { Duplex } from 'node:stream';
+import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { createMasker, isPlaceholderKey } from '../base/mask.ts';
+import { type Dialect, dialectAt, objectIn, readReply } from '../llm/index.ts';
+import type { Notices } from './notices.ts';
+import type { Admission, Caller, GatewayOptions } from './options.ts';
+import { decompress, overhear } from './recording/overhear.ts';
+import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './recording/recorder.ts';
+import { writeReply } from './replay/write-reply.ts';
+import { handBack, sendOn, type Target, TRACE_HEADER, targetOf, tunnel } from './routing/forward.ts';
+import { Network } from './routing/network.ts';
 
-/** Local servers take any key, and people give them words such as "ollama", which must not be masked. */
-const SHORTEST_KEY = 12;
+/** A larger request passes as it arrives, and is not recorded. No provider takes one. */
+const LARGEST_RECORDED = 128 * 1024 * 1024;
 
-const dialects = new Map([
-  ['/chat/completions', chatCompletions],
-  ['/responses', responses],
-]);
+/** One request from an agent, with where it goes. */
+interface Exchange {
+  request: IncomingMessage;
+  response: ServerResponse;
+  admission: Admission;
+  target: Target;
+  /** Aborted when the agent leaves, or the user cancels the call. */
+  stop: AbortController;
+}
 
-/** Makes the function that passes one call on and records it. That function never rejects. */
-export function callHandler(
-  { providers, secrets, loom }: GatewayOptions,
-  callers: ReadonlyMap<string, Caller>,
-) {
-  // Two calls that extend one history must not both take it to be unextended.
-  const inTurn = pLimit(1);
+/** Takes each of the agents' calls to its provider, or to a recording, and back. No method rejects. */
+export class CallHandler {
+  readonly recorder: Recorder;
 
-  async function pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const [, token = '', path = '', query = ''] = /^\/([\w-]+)\/v1([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
-    const caller = request.headers.origin === undefined ? callers.get(token) : undefined;
-    if (!caller)
-      return refuse(response, 404, "This is no running agent's address. Use OPENAI_BASE_URL as it is.");
+  readonly #options: GatewayOptions;
+  readonly #admissions: ReadonlyMap<string, Admission>;
+  readonly #notices: Notices;
+  readonly #networks = new Map<string, { caller: Caller; network: Network }>();
 
-    const { baseUrl, headers, preset, priced } = upstreamFor(providers, caller.env, request.headers);
-    const url = new URL(baseUrl.replace(/\/+$/, '') + path + query);
-    const left = new AbortController();
-    response.once('close', () => left.abort());
+  constructor(options: GatewayOptions, admissions: ReadonlyMap<string, Admission>, notices: Notices) {
+    this.#options = options;
+    this.#admissions = admissions;
+    this.#notices = notices;
+    this.recorder = new Recorder(options, notices);
+  }
 
-    // The engine keeps its own turns.
-    const ours = request.headers['user-agent']?.startsWith('conclave/');
-    const dialect =
-      request.method === 'POST' && !ours && providers.records(caller.agent) && dialects.get(path);
-    const bytes = dialect ? await buffer(request) : undefined;
-    const body = bytes && jsonIn(bytes.toString());
-    const stored = Promise.withResolvers<void>();
-    let recording: Recording | undefined;
-    if (dialect && isRecord(body)) {
-      const key = headers.authorization?.replace(/^Bearer /, '') ?? '';
-      const masker = createMasker(key.length < SHORTEST_KEY ? [] : [key]);
-      const call = {
-        agent: caller.name,
-        dialect,
-        body: body as Record<string, Json>,
-        preset,
-        price: priced && priced.model === body.model ? priced.price : undefined,
-        hide: <T>(value: T) => masked(value, masker),
-        runner: {
-          agent: caller.name,
-          cancel() {
-            left.abort();
-            return stored.promise;
-          },
-        },
-      };
-      // A full disk must not take the agent's model away.
-      recording = await inTurn(async () => beginRecording(await loom(), call)).catch(
-        (error) => void console.error(error),
-      );
-    }
-
-    let heard: Promise<void> | undefined;
-    let failure: string | undefined;
+  async pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const stop = new AbortController();
+    if (response.destroyed) return;
+    response.once('close', () => response.writableFinished || stop.abort());
     try {
-      const answer = await sendOn(request, { url, headers, signal: left.signal, body: bytes });
-      if (dialect && recording) heard = listenIn(answer, dialect, recording.answer, recording.delta);
-      await handBack(answer, response);
+      const routed = this.#route(request);
+      if (routed) await this.#pass({ request, response, stop, ...routed });
+      else
+        this.#refuse(response, 404, {
+          code: 'unknown_address',
+          message: "This is no agent's address. Use the one in its environment as it is.",
+        });
     } catch (error) {
-      failure = `The call to ${url.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
+      this.#refuse(response, 400, errorInfo(error));
     }
-    const cancelled = left.signal.aborted;
-    await heard;
-    if (recording && !recording.answer.stop) recording.answer.error ??= failure;
-    await inTurn(() => recording?.finish(cancelled)).catch(console.error);
-    stored.resolve();
-
-    if (!failure) response.end();
-    // Not a 5xx, which the agent's library would try again.
-    else if (cancelled) refuse(response, 400, 'The call was cancelled in Conclave.');
-    else refuse(response, 502, failure);
   }
 
-  function refuse(response: ServerResponse, status: number, message: string): void {
+  /** A WebSocket counts as an open call until the provider has answered its handshake. */
+  async passSocket(request: IncomingMessage, socket: Duplex): Promise<void> {
+    const refuse = (status: string) => void socket.end(`HTTP/1.1 ${status}\r\nconnection: close\r\n\r\n`);
+    try {
+      const routed = this.#route(request);
+      if (!routed || socket.destroyed) return refuse('404 Not Found');
+      const { caller } = routed.admission;
+      if (this.#options.replayer?.unanswerable(caller.name, `WebSocket ${pathOnly(routed.target)}`))
+        return refuse('400 Bad Request');
+      this.#notice(
+        caller,
+        'sockets',
+        'Its WebSockets pass through, and what they carry is not recorded or counted.',
+      );
+      await tunnel(request, socket, routed.target, this.#networkOf(caller));
+    } catch {
+      refuse('502 Bad Gateway');
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const { network } of this.#networks.values()) network.close();
+    await this.recorder.close();
+  }
+
+  #route({ url = '', headers }: IncomingMessage): Pick<Exchange, 'admission' | 'target'> | undefined {
+    const [, token = '', path = ''] = /^\/([\w-]+)\/?(.*)$/.exec(url) ?? [];
+    const admission = this.#admissions.get(token);
+    // Some WebSocket libraries name the server as their origin. Any other is a web page's.
+    if (!admission || (headers.origin && !admission.address.startsWith(`${headers.origin}/`)))
+      return undefined;
+    const { providers, replayer } = this.#options;
+    const lender = () => providers.preferred() ?? replayer?.absentProvider;
+    return { admission, target: targetOf(admission, `/${path}`, headers, lender) };
+  }
+
+  async #pass(exchange: Exchange): Promise<void> {
+    const { request, response, target } = exchange;
+    const { caller } = exchange.admission;
+    const { providers, replayer } = this.#options;
+    // The engine keeps its own turns, and asks the recording itself.
+    const fromEngine = request.headers['user-agent']?.startsWith('conclave/');
+    const watched = !fromEngine && (replayer !== undefined || providers.records(caller.agent));
+    const isPost = request.method === 'POST';
+    const small = Number(request.headers['content-length'] ?? 0) <= LARGEST_RECORDED;
+    const dialect = watched && isPost && small ? dialectAt(target.path) : undefined;
+    const bytes = dialect && (await readBody(request));
+    const call = dialect && bytes && readCall(exchange, dialect, bytes);
+
+    const path = pathOnly(target);
+    if (watched && !call && isPost && !/count_?tokens|input_tokens|oauth/i.test(path))
+      this.#notice(
+        caller,
+        'unread',
+        `Calls such as POST ${path} pass through, and are not recorded or counted.`,
+      );
+
+    const attempt = call && this.recorder.begin(call);
+    const replayed = call && replayer?.answerCall(call);
+    const refusal = !call && replayer?.unanswerable(caller.name, `${request.method} ${path}`);
+    if (refusal) return this.#refuse(response, 400, refusal);
+    if (!replayed) return this.#passOn(exchange, bytes, dialect, attempt);
+
+    if ('failure' in replayed) {
+      this.#refuse(response, Number(replayed.failure.context?.status ?? 400), replayed.failure);
+      return attempt?.finish({
+        reply: readReply(dialect, ''),
+        failure: { ...replayed.failure, retry: 'no' },
+      });
+    }
+    const { type, body } = writeReply(call.request, replayed.reply, target.path);
+    response.writeHead(200, { 'content-type': type }).end(body);
+    return attempt?.finish({ reply: replayed.reply });
+  }
+
+  /** The one way by which a request reaches a provider. */
+  async #passOn(exchange: Exchange, bytes?: Buffer, dialect?: Dialect, attempt?: Attempt): Promise<void> {
+    const { request, response, admission, target, stop } = exchange;
+    let heard: ReturnType<typeof overhear> | undefined;
+    let broken: ErrorInfo | undefined;
+    try {
+      const answer = await sendOn(request, target, this.#networkOf(admission.caller), stop.signal, bytes);
+      const handed = handBack(answer, response, target, admission.address, stop.signal);
+      heard = dialect && attempt && overhear(answer, dialect, attempt.hear);
+      await handed;
+    } catch (error) {
+      const message = `The call to ${target.base.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
+      broken = { code: 'provider_error', message, domain: 'provider', retry: 'yes' };
+    }
+
+    const cancelled = stop.signal.aborted;
+    if (broken) this.#refuse(response, cancelled ? 400 : 502, cancelled ? CANCELLED : broken);
+    if (!dialect || !attempt) return;
+    // A library that gives up waiting for an answer may try again, so that turn waits for a retry too.
+    const failure = cancelled ? GAVE_UP : broken;
+    const unanswered: CallOutcome = { reply: readReply(dialect, ''), failure, cancelled };
+    await attempt.finish(heard?.outcome({ broken, cancelled }) ?? unanswered);
+  }
+
+  /** Answers in a form that the libraries of all four dialects read as an error, and that only a 502 makes them retry. */
+  #refuse(response: ServerResponse, status: number, error: ErrorInfo): void {
     if (response.headersSent) return void response.destroy();
-    const error = { message: secrets.mask(message), type: 'conclave_proxy' };
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
+    const message = this.#options.secrets.mask(describeError(error));
+    const body = { type: 'error', error: { message, type: 'conclave_proxy', code: error.code } };
+    const headers = {
+      'content-type': 'application/json',
+      ...(status !== 502 && { 'x-should-retry': 'false' }),
+    };
+    response.writeHead(status, headers).end(JSON.stringify(body));
   }
 
-  return (request: IncomingMessage, response: ServerResponse): Promise<void> =>
-    pass(request, response).catch((error: unknown) => refuse(response, 400, describeError(errorInfo(error))));
+  #notice({ name, agent }: Caller, subject: 'sockets' | 'unread', message: string): void {
+    if (this.#options.providers.records(agent))
+      this.#notices.set(name, subject, { code: 'not_recorded', message });
+  }
+
+  #networkOf(caller: Caller): Network {
+    const key = `${caller.name} ${caller.strand}`;
+    const known = this.#networks.get(key);
+    if (known?.caller === caller) return known.network;
+    // The agent has started again, perhaps with other settings. The old connections close once they are idle.
+    const network = new Network(caller, this.#options.lookup);
+    this.#networks.set(key, { caller, network });
+    return network;
+  }
+}
+
+const CANCELLED: ErrorInfo = { code: 'cancelled', message: 'The call was cancelled in Conclave.' };
+const GAVE_UP: ErrorInfo = {
+  code: 'gave_up',
+  message: 'The agent stopped waiting for the answer.',
+  retry: 'yes',
+};
+
+const pathOnly = ({ path }: Target): string => path.replace(/\?.*/, '');
+
+function readBody(request: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  return new Promise((resolve, reject) => {
+    if (request.destroyed) reject(new Error('The agent left.'));
+    request.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+  });
+}
+
+/** Undefined when the body is not JSON, or asks for a reply that will be fetched later. */
+function readCall(
+  { request, admission, target, stop }: Exchange,
+  dialect: Dialect,
+  bytes: Buffer,
+): ModelCall | undefined {
+  const body = objectIn(decompress(bytes, request.headers['content-encoding'], LARGEST_RECORDED).toString());
+  if (!body || (body.background && !body.stream)) return undefined;
+  const { base, lender, preset } = target;
+  const path = pathOnly(target);
+  const read = dialect.readRequest(body, path);
+  const traceId = request.headers[TRACE_HEADER];
+  return {
+    agent: admission.caller.name,
+    route: { dialect: dialect.name, path, address: base.origin + base.pathname, borrowed: lender && true },
+    body,
+    request: read,
+    at: Date.now(),
+    bytes: bytes.length,
+    traceId: typeof traceId === 'string' ? traceId.slice(0, 200) : undefined,
+    provider: preset,
+    price: lender?.model === read.model ? lender.price : undefined,
+    mask: createMasker(keysIn(target)).mask,
+    cancel: () => stop.abort(),
+  };
+}
+
+function keysIn({ headers, path }: Target): string[] {
+  const inQuery = /[?&]key=([^&]+)/.exec(path)?.[1];
+  const given = [
+    headers.authorization?.replace(/^\w+ /, ''),
+    headers['api-key'],
+    headers['x-api-key'],
+    headers['x-goog-api-key'],
+    inQuery,
+  ];
+  return given.filter((key): key is string => typeof key === 'string' && !isPlaceholderKey(key));
 }

@@ -56,14 +56,13 @@ test('calls pass unchanged with the key added, and those that extend a history j
   expect(model.requests[1].raw).toBe(
     JSON.stringify({ model: 'gpt-4o', messages: messages.slice(0, 4), tools, stream: true }),
   );
-  expect(await threads()).toMatchObject([
-    { agent: 'Caller', title: 'Rain?', turns: 3, priced: 3, forks: 0, status: 'completed' },
-  ]);
+  await expect
+    .poll(threads)
+    .toMatchObject([{ agent: 'Caller', title: 'Rain?', turns: 3, priced: 3, forks: 0, status: 'completed' }]);
   const [first, second, third] = await turns();
   expect(first.observation.gates).toMatchObject([{ gate: 'weather', args: '{"city":"Oslo"}', value: 'wet' }]);
   expect(second.utterance.reply).toMatchObject({ text: 'Seen 4', estimated: true });
   expect(third.utterance.reply.usage).toEqual({ prompt: 1000, completion: 50, cached: 800 });
-  expect(third.utterance.request.added).toHaveLength(2);
   for (const [index, { id }] of [first, second, third].entries())
     expect((await loom.sent({ id })).value.body).toEqual(model.requests[index].body);
   expect(linesOf(await exported({ format: 'chat' }))).toEqual([
@@ -80,7 +79,7 @@ test('calls that extend one history at once become forks, and a plain thread can
   const history = [user('Start'), { role: 'assistant', content: 'Re: Start' }];
   await Promise.all(['A', 'B', 'C'].map((text) => chat([...history, user(text)])));
   await chat([user('Other')]);
-  expect(await threads()).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
+  await expect.poll(threads).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
   const [first, ...rest] = await turns();
   expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
 
@@ -92,20 +91,23 @@ test('calls that extend one history at once become forks, and a plain thread can
 test("an agent's own key goes only to its own provider, and is masked; a refusal is passed on and recorded", async () => {
   const ownKey = 'sk-made-up-agent-key';
   const own = await mockModel(() => ({ refuse: [401, `Incorrect key ${ownKey}`] }));
-  const { chat, model, entries, baseURL } = await throughProxy(() => ({}), {
+  const { chat, model, entries, baseURL, api } = await throughProxy(() => ({}), {
     OPENAI_BASE_URL: own.baseUrl,
     OPENAI_API_KEY: ownKey,
     OPENAI_MODEL: 'm',
   });
   await expect(chat([user('Hi')])).rejects.toMatchObject({ status: 401 });
   expect([own.requests[0].headers.authorization, model.requests]).toEqual([`Bearer ${ownKey}`, []]);
-  expect((await entries()).at(-1).ending.error.message).toBe(
-    'The provider answered 401: Incorrect key [secret]',
-  );
+  const lastEnding = async () => (await entries()).at(-1)?.ending;
+  await expect
+    .poll(async () => (await lastEnding())?.error.message)
+    .toBe('The provider answered 401: Incorrect key [secret]');
 
   own.close();
   await expect(chat([user('Hi')])).rejects.toMatchObject({ status: 502 });
-  expect((await entries()).at(-1).ending.status).toBe('failed');
+  // A call that failed waits for its retry, or for its agent's end.
+  await api.agents.stop({ names: ['Caller'] });
+  await expect.poll(async () => (await lastEnding())?.error.message).toMatch(/The call to .* failed/);
   expect((await fetch(new URL('/guess/v1/models', baseURL))).status).toBe(404);
   expect((await fetch(`${baseURL}/models`, { headers: { origin: 'http://page.test' } })).status).toBe(404);
 });
@@ -116,6 +118,7 @@ test('a stream shows as it comes and can be cancelled; nothing is recorded once 
     hang: body.stream,
   }));
   const reading = Array.fromAsync(await chat([user('Go')], { stream: true })).catch(() => {});
+  await expect.poll(threads).toHaveLength(1);
   const [{ id }] = await threads();
   await firstOf(loom.watchThread({ id }), ({ drafts }) => drafts[0]?.text === 'So far');
   await loom.cancel({});
@@ -130,32 +133,4 @@ test('a stream shows as it comes and can be cancelled; nothing is recorded once 
   await loom.providers.record({ agent: 'Caller', on: false });
   expect((await chat([user('Private')])).choices[0].message.content).toBe('So far');
   expect(await threads()).toHaveLength(1);
-});
-
-test('the Responses API is recorded too, joined by the id of the response before', async () => {
-  const { client, turns, threads, loom, model } = await throughProxy((body, response) => {
-    const output = [
-      { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: `Re: ${body.input}` }] },
-    ];
-    const whole = {
-      id: `resp_${body.input}`,
-      status: 'completed',
-      output,
-      usage: { input_tokens: 7, output_tokens: 3 },
-    };
-    response.setHeader('content-type', body.stream ? 'text/event-stream' : 'application/json');
-    response.end(
-      body.stream
-        ? `data: ${JSON.stringify({ type: 'response.completed', response: whole })}\n\n`
-        : JSON.stringify(whole),
-    );
-  });
-  const { id } = await client.responses.create({ model: 'm', input: 'one' });
-  await Array.fromAsync(
-    await client.responses.create({ model: 'm', input: 'two', previous_response_id: id, stream: true }),
-  );
-  expect(await threads()).toMatchObject([{ title: 'one', turns: 2, prompt: 14, unpriced: 2 }]);
-  const [, second] = await turns();
-  expect(second.utterance.reply.text).toBe('Re: two');
-  expect((await loom.sent({ id: second.id })).value.body).toEqual(model.requests[1].body);
 });

@@ -2,20 +2,26 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { Listeners } from '../base/node/feed.ts';
-import type { Env } from '../model/llm/providers.ts';
-import type { Caller, GatewayOptions } from './options.ts';
-import { BORROWED_KEY } from './upstream.ts';
+import type { CallHandler } from './call.ts';
+import { Notices } from './notices.ts';
+import type { Admission, Caller, GatewayOptions } from './options.ts';
+import { PLACEHOLDER_KEY, planRoutes, proxyExemption, type Route, services } from './routing/routes.ts';
+import { Survey } from './routing/survey.ts';
 
 export type { Caller, GatewayLoom, GatewayOptions } from './options.ts';
 
 export interface Gateway {
   /** Gives the variables that lead an agent's model calls through the gateway. */
   admit(caller: Caller): Record<string, string>;
+  /** Call it when an agent's process has ended. `finished` is whether it did so by itself, and without failing. */
+  dismiss(name: string, finished: boolean): Promise<void>;
   /** `open` counts each call in flight, recorded or not, until it is stored. `begun` only grows. */
   readonly calls: { readonly open: number; readonly begun: number };
   /** Emits when a call begins or ends. */
   readonly changes: Listeners;
+  readonly notices: Pick<Notices, 'of' | 'changed'>;
   /** Cuts off the open calls, and waits until they are stored. */
   close(): Promise<void>;
 }
@@ -25,47 +31,79 @@ export interface Gateway {
  * waits for this, so the code that handles a call is loaded only when the first one comes.
  */
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { providers } = options;
-  const callers = new Map<string, Caller>();
+  const { providers, replayer } = options;
+  const admissions = new Map<string, Admission>();
   const tokens = new Map<string, string>();
   const open = new Set<Promise<void>>();
+  const sockets = new Set<Duplex>();
   const changes = new Listeners();
+  const notices = new Notices();
   let begun = 0;
+  let loading: Promise<CallHandler> | undefined;
 
-  const load = async () => (await import('./call.ts')).callHandler(options, callers);
-  let handler: ReturnType<typeof load> | undefined;
-
-  const server = createServer((request, response) => {
-    handler ??= load();
-    const call = handler
-      .then((handle) => handle(request, response))
-      .finally(() => {
-        open.delete(call);
-        changes.emit();
-      });
+  function count(handle: (handler: CallHandler) => Promise<void>): void {
+    loading ??= import('./call.ts').then(({ CallHandler }) => new CallHandler(options, admissions, notices));
+    const call = loading.then(handle).finally(() => {
+      open.delete(call);
+      changes.emit();
+    });
     open.add(call);
     begun++;
     changes.emit();
+  }
+
+  // Only the agent and its provider decide how long a call may take, or a connection may lie idle.
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 128 * 1024 });
+  server.on('request', (request, response) => count((handler) => handler.pass(request, response)));
+  server.on('upgrade', (request, socket, early) => {
+    sockets.add(socket);
+    socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket));
+    socket.unshift(early);
+    count((handler) => handler.passSocket(request, socket));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
+  /** A token stands for one upstream for good, so that a process which outlives a change still reaches its own. */
+  function addressFor(caller: Caller, route: Route, borrows: boolean): string {
+    const { variable, upstream } = route;
+    const key = JSON.stringify([caller.name, caller.strand, variable, upstream.href, borrows]);
+    const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
+    tokens.set(key, token);
+    admissions.set(token, { caller, route, borrows, address: `${origin}/${token}` });
+    // All but the origin is kept as it was written, since libraries look at it and add to it.
+    const written = caller.env[variable]?.trim() || upstream.href.replace(/\/$/, '');
+    const [, user = '', rest = ''] = /^\w+:\/\/([^/]*@)?[^/?#]*(.*)/.exec(written) ?? [];
+    return `${origin.replace('//', () => `//${user}`)}/${token}${rest}`;
+  }
+
   return {
     admit(caller) {
-      const { name, env } = caller;
-      const borrows = !env.OPENAI_API_KEY && !env.OPENAI_BASE_URL ? providers.preferred() : undefined;
-      if (!borrows && !providers.records(caller.agent)) return {};
-      const key = JSON.stringify([name, caller.strand]);
-      const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
-      tokens.set(key, token);
-      callers.set(token, caller);
-      return {
-        CONCLAVE_GATEWAY: origin,
-        OPENAI_BASE_URL: `${origin}/${token}/v1`,
-        ...(borrows && { OPENAI_API_KEY: BORROWED_KEY, OPENAI_MODEL: env.OPENAI_MODEL || borrows.model }),
-        // An HTTP proxy elsewhere cannot reach this machine's loopback.
-        ...bypass(env),
-      };
+      const { name, agent, env, files = [] } = caller;
+      const plan = planRoutes(env, new Survey(files));
+      const records = replayer !== undefined || providers.records(agent);
+      notices.set(name, `routes ${caller.strand ?? ''}`, ...(records ? plan.notices : []));
+      const lent = plan.mayBorrow
+        ? (replayer?.borrowedModel(name) ?? providers.preferred()?.model)
+        : undefined;
+
+      const variables: Record<string, string> = {};
+      for (const route of plan.routes) {
+        const borrows = lent !== undefined && route.service === 'openai';
+        if (records || borrows) variables[route.variable] = addressFor(caller, route, borrows);
+        // A replay needs no key, but a library refuses to start without one.
+        const { keys } = services[route.service];
+        if (borrows || (replayer?.standsInFor(name, route.service) && !keys.some((key) => env[key])))
+          variables[keys[0]] = PLACEHOLDER_KEY;
+      }
+      if (Object.keys(variables).length === 0) return {};
+      if (lent !== undefined) variables.OPENAI_MODEL = env.OPENAI_MODEL || lent;
+      // The OpenAI Agents SDK uploads its traces, prompts included, whenever it finds a key.
+      if (variables.OPENAI_API_KEY) variables.OPENAI_AGENTS_DISABLE_TRACING = '1';
+      return { ...variables, ...proxyExemption(env), CONCLAVE_GATEWAY: origin };
+    },
+    async dismiss(name, finished) {
+      await (await loading)?.recorder.dismiss(name, finished);
     },
     calls: {
       get open() {
@@ -76,15 +114,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       },
     },
     changes,
+    notices,
     async close() {
       server.close().closeAllConnections();
-      await Promise.all(open);
+      for (const socket of sockets) socket.destroy();
+      await Promise.all([(await loading)?.close(), ...open]);
     },
   };
-}
-
-function bypass(env: Env): Record<string, string> {
-  if (!Object.keys(env).some((name) => /^(http|all)_proxy$/i.test(name))) return {};
-  const hosts = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
-  return { NO_PROXY: hosts, no_proxy: hosts };
 }

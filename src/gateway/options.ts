@@ -1,9 +1,13 @@
+import type { LookupFunction } from 'node:net';
+import type { SourceFile } from '../base/node/source-files.ts';
 import type { LiveEvent } from '../model/engine/runs.ts';
 import type { Env, Provider } from '../model/llm/providers.ts';
 import type { Entry } from '../model/loom/entries.ts';
 import type { LiveRun } from '../model/loom/threads.ts';
 import type { Attachments } from '../store/loom/index.ts';
 import type { RemoteStore } from '../store/remote.ts';
+import type { Replayer } from './replay/replayer.ts';
+import type { Route } from './routing/routes.ts';
 
 /** An agent whose model calls pass through the gateway. */
 export interface Caller {
@@ -14,8 +18,20 @@ export interface Caller {
   strand?: string;
   /** Its environment as it was before the gateway's variables went into it. */
   env: Env;
-  /** Its working folder, where its own code may load a `.env`. */
+  /** Its working folder, from which the paths in its environment start. */
   folder?: string;
+  /** Its code and `.env` files, which may hold addresses that its environment does not show. */
+  files?: SourceFile[];
+}
+
+/** What one of the gateway's addresses stands for. */
+export interface Admission {
+  caller: Caller;
+  route: Route;
+  /** The gateway's origin with this address's token, which takes the place of the route's origin. */
+  address: string;
+  /** Whether the placeholder key asks for the default provider here. */
+  borrows: boolean;
 }
 
 /** What the gateway needs of a loom. */
@@ -40,4 +56,8 @@ export interface GatewayOptions {
   secrets: { mask(text: string): string };
   /** Called for each recorded call and never before the first, so that it may open the store only then. */
   loom(): Promise<GatewayLoom>;
+  /** Answers the calls from a recording. */
+  replayer?: Replayer;
+  /** Finds a host's address in place of the system, so that a test dials no provider. */
+  lookup?: LookupFunction;
 }

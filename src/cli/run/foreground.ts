@@ -5,7 +5,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { modulePath } from '../../base/node/paths.ts';
 import type { Command } from '../../launch/plan.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Preparation, RunRequest } from './services.ts';
+import type { Farewell, Preparation, RunRequest } from './services.ts';
 
 export interface RunFlags {
   host?: string;
@@ -13,6 +13,7 @@ export interface RunFlags {
   install?: boolean;
 }
 
+const FAREWELL_MS = 4000;
 const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /**
@@ -33,8 +34,13 @@ export async function runInForeground(
   const prepared = await untilPrepared(services);
   services.unref();
   if (prepared.type === 'failed') throw ConclaveError.from(prepared.error);
-  // The thread ends with the process, and gets no chance to clean up.
-  process.once('exit', () => rmSync(prepared.linkFolder, { recursive: true, force: true }));
+  // The thread ends with the process, so the exit waits for it to store the last model calls.
+  process.once('exit', (code) => {
+    const done = new Int32Array(new SharedArrayBuffer(4));
+    services.postMessage({ finished: code === 0, done } satisfies Farewell);
+    Atomics.wait(done, 0, 0, FAREWELL_MS);
+    rmSync(prepared.linkFolder, { recursive: true, force: true });
+  });
   if (prepared.runnerArgs) {
     Object.assign(process.env, prepared.command.env);
     return (await runner).becomeAgent(path, prepared.runnerArgs);

@@ -1,7 +1,8 @@
 // The thread that holds the deployment of `conclave run`: it installs, and then serves the agent's link and gateway.
 import { writeSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Gateway } from '../../gateway/gateway.ts';
 import type { Command } from '../../launch/plan.ts';
 import { agentEnv, installVariable } from '../../model/agents/reports.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
@@ -16,6 +17,12 @@ export interface RunRequest {
   workspace: Workspace;
 }
 
+/** Sent as the process exits, which waits until `done` holds 1. */
+export interface Farewell {
+  finished: boolean;
+  done: Int32Array;
+}
+
 export type Preparation =
   | {
       type: 'ready';
@@ -27,9 +34,16 @@ export type Preparation =
   | { type: 'failed'; error: ErrorInfo };
 
 const interrupted = new AbortController();
-parentPort?.once('message', () =>
-  interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.')),
-);
+/** Stores the model calls that the agent made last. `finished` is whether it ended without failing. */
+let finish: ((finished: boolean) => Promise<void>) | undefined;
+
+parentPort?.on('message', async (message: 'interrupt' | Farewell) => {
+  if (message === 'interrupt')
+    return interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.'));
+  await finish?.(message.finished);
+  Atomics.store(message.done, 0, 1);
+  Atomics.notify(message.done, 0);
+});
 
 /** A worker's `process.stderr` goes through the main thread, and would be lost when that exits at once. */
 function show(text: string): void {
@@ -53,6 +67,9 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
       args: args.length > 0 ? args : found.config.args,
       env: { [agentEnv.foreground]: '1', ...(install && { [installVariable]: 'yes' }) },
     };
+    const { gateway } = deployment;
+    showNotices(gateway);
+    finish = (finished) => gateway.dismiss(launch.name, finished).then(gateway.close);
     const { signal } = interrupted;
     const { command } = await deployment.prepare(launch, {
       signal,
@@ -67,6 +84,18 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     await close();
     throw error;
   }
+}
+
+/** Says once each reason why a model call is not recorded, as the agent's row would in the app. */
+function showNotices({ notices }: Gateway): void {
+  const shown = new Set<string>();
+  notices.changed.add((name) => {
+    for (const notice of notices.of(name)) {
+      const reason = notice.message.replace(/^\d+ model calls?/, '');
+      if (!shown.has(reason)) show(`conclave: ${describeError(notice)}\n`);
+      shown.add(reason);
+    }
+  });
 }
 
 let installing = false;

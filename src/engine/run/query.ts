@@ -7,6 +7,7 @@ import type { Query } from '../../model/loom/context.ts';
 import { Reply, type Retry, type UtteranceEntry } from '../../model/loom/entries.ts';
 import { noUsage } from '../../model/loom/turns.ts';
 import { engineError } from '../errors.ts';
+import { askModel } from '../host/replay.ts';
 import { now, since } from '../ids.ts';
 import type { NewEntry } from '../loom/thread-writer.ts';
 import { masked, streamMasker } from '../secrets.ts';
@@ -32,7 +33,7 @@ export async function queryModel(
   while (!reply && !signal.aborted) {
     const query = thread.context.query();
     try {
-      const answer = await untilAborted(llm.query(query, { signal, onDelta: stream.add }), signal);
+      const answer = await untilAborted(askModel(llm, query, { signal, onDelta: stream.add }), signal);
       reply = masked(checkReply(answer, query));
       folding.calibrate(reply);
     } catch (thrown) {

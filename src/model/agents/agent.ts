@@ -55,6 +55,8 @@ export interface AgentInfo extends AgentActivity {
   restarts: number;
   /** The latest error of a handler, which the agent survived. */
   lastError?: { error: ErrorInfo; at: number; count: number };
+  /** Which of its model calls are not recorded, and why. Left out when none is known to be missed. */
+  notRecorded?: ErrorInfo[];
   /** Where it asks to go, while the user has yet to answer. */
   travel?: { host: string; port: number };
 }

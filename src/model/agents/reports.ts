@@ -23,6 +23,8 @@ export const agentEnv = {
   offRelay: 'CONCLAVE_OFF_RELAY',
   /** Set by `conclave run`: the agent has the user's terminal, and no app holds it on a relay. */
   foreground: 'CONCLAVE_FOREGROUND',
+  /** Set when the model's replies come from a recording, which the engine must then ask first. */
+  replay: 'CONCLAVE_REPLAY',
   /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
   interpreters: 'CONCLAVE_INTERPRETERS',
 } as const;

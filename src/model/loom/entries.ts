@@ -160,6 +160,10 @@ export const IdentityEntry = Base.extend({
   /** In a merged agent, the strand that has that cantrip. Two strands may use one name. */
   strand: z.string().optional(),
   spec: CantripSpec.optional(),
+  /** Set when a program made these calls itself, and the gateway recorded them. */
+  recorded: z.literal(true).optional(),
+  /** A digest of the agent's source as it was when its process started. */
+  code: z.string().optional(),
   identity: Identity,
   medium: Medium,
   gates: z.array(z.string()),
@@ -192,6 +196,21 @@ export const IntentEntry = Base.extend({
 });
 export type IntentEntry = z.infer<typeof IntentEntry>;
 
+/** What only a recorded turn has. Its request holds its system prompt and its tools whole. */
+export const TurnDetails = z.object({
+  /** Set when its system prompt is not that of the turn before. */
+  newSystem: z.literal(true).optional(),
+  /** The names of its tools, when they are not those of the turn before. */
+  newTools: z.array(z.string()).optional(),
+  /** The calls that the provider ran itself, such as a web search. */
+  providerCalls: z.array(Call.extend({ result: z.string().optional() })).optional(),
+  /** The images that the model made, as `data:` URLs or addresses. */
+  images: z.array(z.string()).optional(),
+  /** The choices after the first, when the request asked for several. */
+  alternatives: z.array(z.object({ text: z.string(), calls: z.array(Call) })).optional(),
+});
+export type TurnDetails = z.infer<typeof TurnDetails>;
+
 /** The first half of a turn. Its id is the turn's. */
 export const UtteranceEntry = Base.extend({
   kind: z.literal('utterance'),
@@ -208,8 +227,9 @@ export const UtteranceEntry = Base.extend({
   /** US dollars, when the engine was told the price. */
   cost: z.number().optional(),
   retries: z.array(Retry).optional(),
-  /** The request as it was sent, for a call that did not come from the engine. */
+  /** A recorded turn's call, less what the entries before it hold. The gateway's `CallLog` gives it back whole. */
   request: Json.optional(),
+  details: TurnDetails.optional(),
 });
 export type UtteranceEntry = z.infer<typeof UtteranceEntry>;
 

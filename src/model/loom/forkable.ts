@@ -2,7 +2,7 @@ import type { ErrorInfo } from '../../base/errors.ts';
 import type { IdentityEntry } from './entries.ts';
 
 /** Why the app has no way to run this entity's thread again; undefined when it has one to try. */
-export function whyNotForkable({ spec, agent, cantrip, wards }: IdentityEntry): ErrorInfo | undefined {
+export function whyNotForkable({ spec, agent, cantrip, recorded }: IdentityEntry): ErrorInfo | undefined {
   const because = (message: string, hint: string) => ({ code: 'cannot_run', message, hint });
   if (spec || (agent && cantrip)) return undefined;
   if (!agent) {
@@ -11,8 +11,7 @@ export function whyNotForkable({ spec, agent, cantrip, wards }: IdentityEntry): 
       'Fork it from that program, with cantrip.fork().',
     );
   }
-  // Every circle has a ward, so only a recorded call has none.
-  if (Object.keys(wards).length === 0) {
+  if (recorded) {
     return because(
       `These calls were recorded from ${agent}'s own code, which ran their tools and kept their history.`,
       'Send the agent its message again instead.',

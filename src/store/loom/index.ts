@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { type Brief, briefOf, utteranceLine } from '../../model/loom/briefs.ts';
-import type { Entry, EntryQuery } from '../../model/loom/entries.ts';
+import type { Entry, EntryQuery, UtteranceEntry } from '../../model/loom/entries.ts';
 import {
   type CausedTurn,
   type FoundPage,
@@ -14,6 +14,7 @@ import type { Database } from '../database.ts';
 import { defineSearchFunctions, type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';
 import {
+  bodyOf,
   dayOf,
   type EntryRow,
   entryColumns,
@@ -34,11 +35,20 @@ export interface Attachments {
   histories?: History[];
 }
 
-/** Lets a recorded call find the turn that it follows. `fields` is a hash of the rest of that turn's request. */
+/** Lets a recorded call find the turn that it follows. `hash` is a key, a colon, and a suffix that sorts by time. */
 export interface History {
   hash: string;
   turn: string;
+  /** Tells apart the turns that share a key. Only the gateway reads it. */
   fields: string;
+}
+
+/** A turn that a call may follow. It is `open` while its entity has gone no further and is not running. */
+export interface QuotedTurn extends Omit<History, 'hash'> {
+  entityId: string;
+  /** The entity's last entry. */
+  lastId: string;
+  open: boolean;
 }
 
 type Place = { seq: number; thread: number };
@@ -58,7 +68,11 @@ export class SqlLoomStore {
     this.#catchUp = indexer(database, this.#sql);
     this.#write = database.transaction(
       (entries: Entry[], { exact, marks = {}, histories = [] }: Attachments) => {
-        for (const entry of entries) this.#insert(entry, exact?.[entry.id]);
+        let turn: UtteranceEntry | undefined;
+        for (const entry of entries) {
+          this.#insert(entry, bodyOf(entry, turn), exact?.[entry.id]);
+          if (entry.kind === 'utterance') turn = entry;
+        }
         for (const [id, mark] of Object.entries(marks)) this.mark(id, mark);
         for (const history of histories)
           this.#sql('REPLACE INTO loom_histories VALUES (@hash, @turn, @fields)').run(history);
@@ -210,17 +224,35 @@ export class SqlLoomStore {
     });
   }
 
-  histories(hashes: string[]): History[] {
-    return this.#sql<History>(`SELECT * FROM loom_histories WHERE hash IN ${anyOf}`).all(
-      JSON.stringify(hashes),
-    );
+  /** The latest 200 turns that were stored with this key, the latest first. */
+  quoted(key: string): QuotedTurn[] {
+    const rows = this.#sql<QuotedTurn>(
+      `SELECT h.turn, h.fields, entity.id AS entityId, last.id AS lastId,
+         (last.seq = e.seq OR last.body ->> 'kind' = 'end') AND NOT EXISTS (
+           SELECT 1 FROM loom_entries WHERE thread = e.thread AND entity = e.entity AND seq > e.seq
+             AND body ->> '$.reply.stop' != 'aborted') AS open
+       FROM loom_histories h CROSS JOIN loom_entries e ON e.id = h.turn ${joinEntity}
+       CROSS JOIN loom_entries last ON last.seq = (
+         SELECT seq FROM loom_entries WHERE thread = e.thread AND entity = e.entity ORDER BY seq DESC LIMIT 1)
+       WHERE h.hash > @key || ':' AND h.hash < @key || ';' ORDER BY h.hash DESC LIMIT 200`,
+    ).all({ key });
+    return rows.map((row) => ({ ...row, open: !!row.open }));
   }
 
-  #insert({ id, parentId, entityId, at, ...body }: Entry, exact: Uint8Array | undefined): void {
+  /** The agents' threads that were under way at some time from `from` to `to`, oldest first. */
+  threadsDuring(from: number, to: number): { id: string; agent: string }[] {
+    this.#catchUp();
+    return this.#sql<{ id: string; agent: string }>(
+      "SELECT id, agent FROM loom_threads WHERE updated_at >= ? AND started_at <= ? AND agent != '' ORDER BY seq",
+    ).all(from, to);
+  }
+
+  #insert(entry: Entry, body: string, exact: Uint8Array | undefined): void {
+    const { id, parentId, entityId, at } = entry;
     const parent = parentId === null ? undefined : this.#require(parentId);
     let entity = this.#sql<Place>('SELECT seq, thread FROM loom_entities WHERE id = ?').get(entityId);
     if (!entity) {
-      if (body.kind !== 'identity')
+      if (entry.kind !== 'identity')
         throw refusal('unknown_entity', `The entity ${entityId} has no identity yet.`);
       const seq = 1 + (this.#sql<number>('SELECT max(seq) FROM loom_entries').pluck().get() ?? 0);
       entity = { seq, thread: parent?.thread ?? seq };
@@ -228,13 +260,13 @@ export class SqlLoomStore {
         seq,
         entityId,
         entity.thread,
-        body.depth,
+        entry.depth,
       );
     }
     const { changes, lastInsertRowid } = this.#sql(
       `INSERT INTO loom_entries (id, parent, entity, thread, at, body) VALUES (?, ?, ?, ?, ?, ?)
        ON CONFLICT (id) DO NOTHING`,
-    ).run(id, parent?.seq, entity.seq, entity.thread, at, JSON.stringify(body));
+    ).run(id, parent?.seq, entity.seq, entity.thread, at, body);
     if (changes === 0)
       throw refusal('append_only', `The loom already holds ${id}, and never changes an entry.`);
     if (exact) this.#sql('INSERT INTO loom_exact VALUES (?, ?)').run(lastInsertRowid, exact);

@@ -1,4 +1,4 @@
-import { requestFor } from '../../../gateway/stored-request.ts';
+import { recordedConversations } from '../../../gateway/recording/training.ts';
 import { Context, type Message } from '../../../model/loom/context.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
 import type { WholeThread } from './threads.ts';
@@ -15,12 +15,11 @@ export function* trainingLines({ entries }: WholeThread) {
     const path: Entry[] = [];
     for (let entry: Entry | undefined = last; entry; entry = byId.get(entry.parentId ?? '')) path.push(entry);
     path.reverse();
-    const answer = chatMessage({ role: 'assistant', ...last.reply });
-    const recorded = requestFor(path);
-    if (recorded && Array.isArray(recorded.messages)) {
-      yield { messages: [...recorded.messages, answer], tools: recorded.tools };
+    if (last.request !== undefined) {
+      yield* recordedConversations(path);
       continue;
     }
+    const answer = chatMessage({ role: 'assistant', ...last.reply });
     // Folds are left out: a trainer wants the turns themselves.
     const { messages, tools } = new Context(path.slice(0, -1).filter(({ kind }) => kind !== 'fold')).query();
     yield {

@@ -2,7 +2,7 @@ import type { Sent, Shown } from '../../../api/loom.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { watch } from '../../../base/node/feed.ts';
 import { unknownTurn } from '../../../deployment/loom/journal.ts';
-import { requestFor } from '../../../gateway/stored-request.ts';
+import { CallLog, readCall } from '../../../gateway/recording/call-log.ts';
 import { sentFor } from '../../../model/loom/context.ts';
 import type { Thread, ThreadUpdate } from '../../../model/loom/threads.ts';
 import { masked, publicForm } from '../../../store/loom/protect.ts';
@@ -29,8 +29,15 @@ export async function readEntries({ store, secrets }: LoomContext, ids: string[]
 export async function readSent({ store, secrets }: LoomContext, id: string, whole?: boolean) {
   const path = (await store.loom.path(id)).map((entry) => publicForm(entry, secrets));
   if (path.at(-1)?.kind !== 'utterance') throw unknownTurn(id);
-  const body = requestFor(path);
-  return show<Sent>(body ? { type: 'request', body } : { type: 'query', query: sentFor(path) }, whole);
+  const { call } = new CallLog(path);
+  if (!call) return show<Sent>({ type: 'query', query: sentFor(path) }, whole);
+  const { system, tools } = readCall(call);
+  const declared = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  // Written out and read again, since a number that keeps its spelling cannot cross to the window.
+  const sent: Sent = JSON.parse(
+    JSON.stringify({ type: 'request', body: call.body, system, tools: declared }),
+  );
+  return show(masked(sent, secrets), whole);
 }
 
 /** Every entry of a thread in brief, a page at a time, and then whatever is added or streamed. */

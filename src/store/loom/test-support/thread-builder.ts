@@ -17,7 +17,13 @@ export class ThreadBuilder {
     this.entries = entries;
     this.#last = identity.parentId ?? null;
     this.#at = identity.at ?? Date.now();
-    const blank = { origin: { type: 'root' }, depth: 0, identity: {}, medium: 'conversation', wards: {} };
+    const blank = {
+      origin: { type: 'root' },
+      depth: 0,
+      identity: {},
+      medium: 'conversation',
+      wards: { maxTurns: 10 },
+    };
     this.#add({ kind: 'identity', gates: ['done', 'echo'], ...blank, ...identity });
   }
 

@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { decodeLossily } from '../text.ts';
+
+export interface SourceFile {
+  path: string;
+  text: string;
+}
+
+const MAX_FOLDERS = 200;
+const MAX_BYTES = 4 * 1024 * 1024;
+const WANTED = /\.(py|[cm]?[jt]sx?)$|^dna\.json$|^\.env(\.|$)/;
+const TESTS_AND_SAMPLES = /^test_|[._](test|spec)\.\w+$|\.(example|sample|template)$/;
+const NOT_SOURCE = /^(\..*|node_modules|__pycache__|tests?|docs|examples|state|logs)$/;
+
+/**
+ * A project's own Python, JavaScript and `.env` files, the shallowest first and always in the same order. It
+ * stops at 200 folders and 4 MB, since an agent's start waits for it.
+ */
+export function sourceFiles(root: string): SourceFile[] {
+  const files: SourceFile[] = [];
+  const folders = [root];
+  let room = MAX_BYTES;
+  for (const [visited, folder] of folders.entries()) {
+    if (visited === MAX_FOLDERS) break;
+    const entries = unlessUnreadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    if (folder !== root && entries.some(({ name }) => name === 'pyvenv.cfg')) continue;
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory() && !NOT_SOURCE.test(entry.name)) folders.push(path);
+      if (!WANTED.test(entry.name) || TESTS_AND_SAMPLES.test(entry.name)) continue;
+      const stats = unlessUnreadable(() => statSync(path));
+      const bytes = stats?.isFile() && stats.size <= room && unlessUnreadable(() => readFileSync(path));
+      if (!bytes) continue;
+      room -= bytes.length;
+      files.push({ path, text: decodeLossily(bytes) });
+    }
+  }
+  return files;
+}
+
+export const isEnvFile = ({ path }: SourceFile): boolean => basename(path).startsWith('.env');
+
+function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    // The program could not load it either, and will say so itself.
+    return undefined;
+  }
+}

@@ -1,0 +1,401 @@
+import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
+import { maskKeyForms } from '../../base/key-forms.ts';
+import { estimateUsage, type LlmReply, type LlmRequest, type OnDelta } from '../../llm/index.ts';
+import { costOf } from '../../llm/prices.ts';
+import type { DeltaKind } from '../../model/engine/runs.ts';
+import type { Price } from '../../model/llm/providers.ts';
+import type { Ending, Entry, Reply, Retry } from '../../model/loom/entries.ts';
+import { noUsage } from '../../model/loom/turns.ts';
+import type { History } from '../../store/loom/index.ts';
+import { masked } from '../../store/loom/protect.ts';
+import type { Notices } from '../notices.ts';
+import type { GatewayLoom, GatewayOptions } from '../options.ts';
+import { Branch, type TurnFacts } from './branch.ts';
+import type { LoggedCall } from './call-log.ts';
+import { digest, findJoint, historiesOf } from './joining.ts';
+
+/** One request for a model's reply. */
+export interface ModelCall extends Omit<LoggedCall, 'reply'> {
+  /** The instance, under whose name its threads are kept. */
+  agent: string;
+  request: LlmRequest;
+  at: number;
+  bytes: number;
+  traceId?: string;
+  /** A preset's name. */
+  provider: string;
+  price?: Price;
+  /** Masks the key that the call carried, which need not be one of the stored secrets. */
+  mask(text: string): string;
+  /** Cuts the call off. */
+  cancel(): void;
+}
+
+/** How one request ended. With neither `failure` nor `cancelled`, its reply is whole. */
+export interface CallOutcome {
+  reply: LlmReply;
+  /** Its `retry` is `yes` when a library may send the request again. */
+  failure?: ErrorInfo;
+  cancelled?: boolean;
+  retryAfterMs?: number;
+}
+
+/** A request that the recorder is following. */
+export interface Attempt {
+  hear: OnDelta;
+  /** Settles once the turn is stored, has been taken over by a retry, or waits for a store that has failed. */
+  finish(outcome: CallOutcome | Promise<CallOutcome>): Promise<void>;
+}
+
+/** A turn from its first request until it is stored. */
+interface OpenTurn {
+  id: string;
+  at: number;
+  call: ModelCall;
+  retries: Retry[];
+  firstTokenMs?: number;
+  /** What has streamed while the turn was not yet shown. */
+  unshown: [DeltaKind, string][];
+  /** Set once the entries that lead up to it are stored, and it shows as running. */
+  shown?: { branch: Branch; loom: GatewayLoom };
+  cancelled?: boolean;
+  /** Ends its wait for a retry. */
+  release?(retried: boolean): void;
+  stored: PromiseWithResolvers<void>;
+}
+
+interface EndedTurn {
+  turn: OpenTurn;
+  outcome: CallOutcome;
+  endedAt: number;
+  batch?: { branch: Branch; entries: Entry[]; histories: History[] };
+}
+
+/** A call that is quicker than this is stored in one write, without first being shown as running. */
+const SHOW_AFTER_MS = 50;
+const KEPT_BRANCHES = 64;
+/** Calls wait in memory for a store that has failed, up to this size. */
+const BACKLOG_BYTES = 64 * 1024 * 1024;
+const BACKLOG_RETRY_MS = 5000;
+
+/** How long a failed turn waits for its retry: longer than the providers' libraries back off for. */
+const retryWaitMs = (retries: number, askedMs = 0) =>
+  Math.min(60_000, Math.max(askedMs, 2000 * 2 ** retries)) + 3000;
+
+/** Turns calls into threads. No call waits for it, and none fails because of it. */
+export class Recorder {
+  readonly #options: GatewayOptions;
+  readonly #notices: Notices;
+  /** Two calls that extend one history must not both find it unextended, so one job runs at a time. */
+  readonly #inOrder = pLimit(1);
+  /** By the id of their last entry, the least recently used first. */
+  readonly #branches = new Map<string, Branch>();
+  readonly #awaitingRetry = new Map<OpenTurn, string>();
+  /** By agent, then by entity: the turn whose calls have had no results. */
+  readonly #awaitingResults = new Map<string, Map<string, string>>();
+  readonly #backlog: EndedTurn[] = [];
+  readonly #lost = new Map<string, { count: number; cause: string }>();
+  #backlogTimer: NodeJS.Timeout | undefined;
+  #closing = false;
+
+  constructor(options: GatewayOptions, notices: Notices) {
+    this.#options = options;
+    this.#notices = notices;
+  }
+
+  begin(call: ModelCall): Attempt {
+    const turn = this.#retried(call) ?? {
+      id: randomUUID(),
+      at: call.at,
+      call,
+      retries: [],
+      unshown: [],
+      stored: Promise.withResolvers<void>(),
+    };
+    const timer = setTimeout(() => this.#show(turn), SHOW_AFTER_MS);
+    return {
+      hear: (kind, text) => {
+        turn.firstTokenMs ??= Date.now() - turn.at;
+        if (turn.shown) this.#tell(turn, { type: 'delta', kind, text: call.mask(text) });
+        else turn.unshown.push([kind, text]);
+      },
+      finish: async (outcome) => {
+        clearTimeout(timer);
+        const endedAt = Date.now();
+        // It takes its place in the order at once, since the agent may already be sending the call that follows.
+        const failed = await this.#inOrder(async () => {
+          const ended = { turn, outcome: await outcome, endedAt };
+          const mayRetry = ended.outcome.failure?.retry === 'yes' && !turn.cancelled && !this.#closing;
+          return mayRetry ? { ended, retried: this.#awaitRetry(ended) } : this.#store(ended);
+        });
+        if (failed && !(await failed.retried)) await this.#inOrder(() => this.#store(failed.ended));
+      },
+    };
+  }
+
+  /** No retry and no result will come from this agent now. If it finished by itself, its last calls were its results. */
+  async dismiss(agent: string, finished: boolean): Promise<void> {
+    await this.#inOrder(() => {
+      for (const turn of this.#awaitingRetry.keys()) if (turn.call.agent === agent) turn.release?.(false);
+    });
+    await this.#inOrder(async () => {
+      const waiting = this.#awaitingResults.get(agent);
+      this.#awaitingResults.delete(agent);
+      if (!finished || !waiting?.size) return;
+      const loom = await this.#options.loom();
+      for (const [entityId, turnId] of waiting) {
+        if ((await loom.store.loom.list({ entityId, after: turnId, limit: 1 })).length > 0) continue;
+        const branch = await this.#takeBranch(loom, turnId);
+        branch.conclude();
+        await loom.journal.append(branch.take());
+      }
+    }).catch(() => {
+      // The threads then stay unfinished, which is all that the loom knows of them.
+    });
+  }
+
+  /** Stops waiting for retries, and gives the backlog its last try. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    for (const turn of this.#awaitingRetry.keys()) turn.release?.(false);
+    await this.#inOrder(() => this.#storeBacklog());
+  }
+
+  /** The failed turn that this call tries again, perhaps with another model. */
+  #retried(call: ModelCall): OpenTurn | undefined {
+    if (this.#awaitingRetry.size === 0) return undefined;
+    const key = retryKey(call);
+    const [turn] = [...this.#awaitingRetry].find(([, waiting]) => waiting === key) ?? [];
+    turn?.release?.(true);
+    return turn && Object.assign(turn, { call, firstTokenMs: undefined, unshown: [] });
+  }
+
+  #awaitRetry({ turn, outcome: { failure, retryAfterMs }, endedAt }: EndedTurn): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    const timer = setTimeout(() => turn.release?.(false), retryWaitMs(turn.retries.length, retryAfterMs));
+    this.#awaitingRetry.set(turn, retryKey(turn.call));
+    turn.release = (retried) => {
+      clearTimeout(timer);
+      this.#awaitingRetry.delete(turn);
+      turn.release = undefined;
+      if (retried && failure) {
+        const retry = masked({ at: endedAt, error: failure, waitMs: Date.now() - endedAt }, turn.call);
+        turn.retries.push(retry);
+        this.#tell(turn, { type: 'retry', retry });
+      }
+      resolve(retried);
+    };
+    this.#show(turn);
+    return promise;
+  }
+
+  #show(turn: OpenTurn): void {
+    this.#inOrder(async () => {
+      if (turn.shown || this.#backlog.length > 0) return;
+      const loom = await this.#options.loom();
+      const branch = await this.#place(loom, turn);
+      await loom.journal.append(masked(branch.take(), turn.call));
+      const { entityId } = branch;
+      const { threadId = entityId } = (await loom.store.loom.entity(entityId)) ?? {};
+      const cancel = () => {
+        turn.cancelled = true;
+        turn.release?.(false);
+        turn.call.cancel();
+        return turn.stored.promise;
+      };
+      turn.shown = { branch, loom };
+      loom.activity.begin({ entityId, threadId, depth: 0 }, { agent: turn.call.agent, cancel });
+      this.#tell(turn, { type: 'turn.start' });
+      for (const [kind, text] of turn.unshown.splice(0))
+        this.#tell(turn, { type: 'delta', kind, text: turn.call.mask(text) });
+    }).catch(() => {
+      // The turn is placed again when it ends, and a failure then is reported.
+    });
+  }
+
+  #tell(
+    { id, shown }: OpenTurn,
+    event:
+      | { type: 'turn.start' }
+      | { type: 'retry'; retry: Retry }
+      | { type: 'delta'; kind: DeltaKind; text: string },
+  ): void {
+    shown?.loom.activity.hear({ entityId: shown.branch.entityId, turnId: id, depth: 0, ...event });
+  }
+
+  /** Joins a call to the turn that it follows; as a fork, when another call already has. */
+  async #place(loom: GatewayLoom, { call, at }: OpenTurn): Promise<Branch> {
+    const { agent, request, traceId } = call;
+    const joint = await findJoint((key) => loom.store.loom.quoted(key), agent, request, traceId);
+    let branch = new Branch();
+    if (joint?.open) branch = await this.#takeBranch(loom, joint.lastId);
+    else if (joint) {
+      const [observed, next] = await loom.store.loom.list({
+        entityId: joint.entityId,
+        after: joint.turn,
+        limit: 2,
+      });
+      branch = await this.#takeBranch(loom, (next?.kind === 'end' ? next : observed)?.id ?? joint.turn);
+    }
+    if (joint?.open) this.#awaitingResults.get(agent)?.delete(joint.entityId);
+    branch.lead(agent, request, request.messages.slice(joint?.newFrom), {
+      fork: joint?.open === false,
+      at,
+      traceId,
+    });
+    return branch;
+  }
+
+  async #takeBranch(loom: GatewayLoom, lastId: string): Promise<Branch> {
+    const kept = this.#branches.get(lastId);
+    this.#branches.delete(lastId);
+    return kept ?? new Branch(await loom.store.loom.path(lastId));
+  }
+
+  async #store(ended: EndedTurn): Promise<undefined> {
+    const { turn } = ended;
+    const waitingBytes = this.#backlog.reduce((sum, each) => sum + each.turn.call.bytes, 0);
+    if (waitingBytes < BACKLOG_BYTES) this.#backlog.push(ended);
+    else this.#lose(turn, 'Too many were waiting for the database.');
+    await this.#storeBacklog();
+    turn.shown?.loom.activity.finish(turn.shown.branch.entityId);
+    turn.stored.resolve();
+  }
+
+  /** Stores the ended turns in order, since each may follow the one before. */
+  async #storeBacklog(): Promise<void> {
+    const agents = new Set(this.#backlog.map(({ turn }) => turn.call.agent));
+    let failure: ErrorInfo | undefined;
+    for (let [next] = this.#backlog; next; [next] = this.#backlog) {
+      try {
+        await this.#write(next);
+      } catch (error) {
+        failure = errorInfo(error);
+        // A fault of the database's file may pass. One of these entries would hold up all the others for good.
+        if (failure.domain === 'store' && failure.where) break;
+        this.#lose(next.turn, failure.message);
+      }
+      this.#backlog.shift();
+    }
+    for (const agent of agents) this.#report(agent, failure?.message);
+    clearTimeout(this.#backlogTimer);
+    if (this.#backlog.length > 0 && !this.#closing)
+      this.#backlogTimer = setTimeout(
+        () => void this.#inOrder(() => this.#storeBacklog()),
+        BACKLOG_RETRY_MS,
+      ).unref();
+  }
+
+  async #write(ended: EndedTurn): Promise<void> {
+    const loom = await this.#options.loom();
+    ended.batch ??= await this.#batchOf(loom, ended);
+    const { branch, entries, histories } = ended.batch;
+    await loom.journal.append(entries, { histories });
+
+    const { id, call } = ended.turn;
+    this.#branches.set(branch.lastId ?? '', branch);
+    for (const oldest of this.#branches.keys().take(Math.max(0, this.#branches.size - KEPT_BRANCHES)))
+      this.#branches.delete(oldest);
+    if (branch.lastId === id) {
+      const waiting = this.#awaitingResults.get(call.agent) ?? new Map<string, string>();
+      this.#awaitingResults.set(call.agent, waiting.set(branch.entityId, id));
+    }
+  }
+
+  async #batchOf(loom: GatewayLoom, ended: EndedTurn) {
+    const { turn, outcome } = ended;
+    const { call } = turn;
+    const branch = turn.shown?.branch ?? (await this.#place(loom, turn));
+    const failure = failureOf(outcome);
+    const mask = (text: string) => maskKeyForms(this.#options.secrets.mask(call.mask(text)));
+    branch.addTurn(await factsOf(ended), call, call.request, outcome.reply, { failure, mask });
+    // An agent that leaves a stream may still quote as much of it as it read.
+    const quotable = !failure || outcome.reply.text !== '';
+    const histories = quotable
+      ? historiesOf(call.agent, turn.id, call.request, outcome.reply, call.traceId)
+      : [];
+    return { branch, entries: masked(branch.take(), call), histories };
+  }
+
+  #lose({ call: { agent } }: OpenTurn, cause: string): void {
+    this.#lost.set(agent, { count: (this.#lost.get(agent)?.count ?? 0) + 1, cause });
+    this.#report(agent);
+  }
+
+  #report(agent: string, cause = ''): void {
+    const waiting = this.#backlog.filter(({ turn }) => turn.call.agent === agent).length;
+    const lost = this.#lost.get(agent);
+    const notices: ErrorInfo[] = [];
+    if (waiting > 0) {
+      notices.push({
+        code: 'not_stored',
+        message: `${plural(waiting, 'model call')} could not be recorded or counted yet. ${cause}`.trim(),
+        hint: 'Such calls wait in memory and are stored once that is put right, unless Conclave quits first.',
+      });
+    }
+    if (lost)
+      notices.push({
+        code: 'not_stored',
+        message: `${plural(lost.count, 'model call')} went unrecorded and uncounted. ${lost.cause}`,
+      });
+    this.#notices.set(agent, 'store', ...notices);
+  }
+}
+
+function retryKey({ agent, traceId, request }: ModelCall): string {
+  return digest(
+    20,
+    agent,
+    traceId,
+    request.system,
+    request.messages,
+    request.tools,
+    request.previousResponseId,
+  );
+}
+
+function failureOf({ failure, cancelled }: CallOutcome): Ending | undefined {
+  if (cancelled) return { status: 'cancelled' };
+  return failure && { status: 'failed', error: failure };
+}
+
+const stops = {
+  end: 'end',
+  paused: 'end',
+  length: 'length',
+  overflow: 'length',
+  refusal: 'refusal',
+} as const;
+
+async function factsOf({ turn, outcome, endedAt }: EndedTurn): Promise<TurnFacts> {
+  const { id, at, call, retries, firstTokenMs } = turn;
+  const { text, thinking, calls, usage: counted, ...reply } = outcome.reply;
+  const stop: Reply['stop'] = reply.stop && !failureOf(outcome) ? stops[reply.stop] : 'aborted';
+  const wrote = stop !== 'aborted' || text !== '' || thinking !== '' || calls.length > 0;
+  const usage = counted ?? (wrote ? estimateUsage(call.request, outcome.reply) : noUsage);
+  const source = { provider: call.provider, model: reply.model ?? call.request.model };
+  return {
+    id,
+    at,
+    ...source,
+    reply: {
+      text: text || undefined,
+      thinking: thinking || undefined,
+      calls:
+        stop === 'aborted'
+          ? []
+          : calls.map(({ id, gate, args }, n) => ({ id: id || `${gate}-${n + 1}`, gate, args })),
+      usage,
+      estimated: counted || !wrote ? undefined : true,
+      stop,
+    },
+    durationMs: endedAt - at,
+    firstTokenMs: call.request.stream ? firstTokenMs : undefined,
+    // The journal looks up a price in the bundled list.
+    cost: call.price && (await costOf({ ...source, price: call.price }, usage)),
+    retries: retries.length > 0 ? retries : undefined,
+  };
+}

@@ -1,0 +1,98 @@
+import type { ErrorInfo } from '../../base/errors.ts';
+import { maskKeyForms } from '../../base/key-forms.ts';
+import { Context } from '../../model/loom/context.ts';
+import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
+import type { RecordedCall, Recording } from '../../model/loom/recording.ts';
+import { masked } from '../../store/loom/protect.ts';
+import type { RemoteStore } from '../../store/remote.ts';
+import { CallLog, type LoggedCall, readCall } from '../recording/call-log.ts';
+import { queryParts, requestParts } from './request-parts.ts';
+
+/** Which turns go into a recording. Times are in milliseconds since 1970, and a turn counts by when it began. */
+export interface RecordingRange {
+  /** The names of instances, such as `Door` or `Door#2`. Left out, every agent's turns are taken. */
+  agents?: readonly string[];
+  from?: number;
+  to?: number;
+}
+
+type TakenCall = Omit<RecordedCall, 'request'> & { parts: string[] };
+
+/** Makes a recording of the turns that agents took, whether the engine took them or the gateway recorded them. */
+export async function makeRecording(
+  { store, secrets }: { store: Pick<RemoteStore, 'loom'>; secrets: { mask(text: string): string } },
+  { agents, from = 0, to = Number.MAX_SAFE_INTEGER }: RecordingRange = {},
+): Promise<Recording> {
+  const taken: TakenCall[] = [];
+  for (const { id, agent } of await store.loom.threadsDuring(from, to)) {
+    if (agents && !agents.includes(agent)) continue;
+    const entries = await store.loom.list({ threadId: id });
+    taken.push(...callsIn(entries, agent, ({ at }) => at >= from && at <= to));
+  }
+
+  const mask = (text: string) => maskKeyForms(secrets.mask(text));
+  const indexes = new Map<string, number>();
+  const indexOf = (part: string) => indexes.get(part) ?? indexes.set(part, indexes.size).size - 1;
+  const calls = taken
+    .sort((a, b) => a.at - b.at)
+    .map(({ parts, ...call }) => ({ ...masked(call, { mask }), request: parts.map(indexOf) }));
+  return JSON.parse(JSON.stringify({ version: 1, parts: [...indexes.keys()].map(mask), calls }));
+}
+
+/** Each entity's path is followed once, since a turn's request is made of all the entries before it. */
+function* callsIn(
+  entries: Entry[],
+  agent: string,
+  wanted: (turn: UtteranceEntry) => boolean,
+): Generator<TakenCall> {
+  const byId = new Map(entries.map((entry) => [entry.id, entry]));
+  const endings = new Map(
+    entries.flatMap((entry) => (entry.kind === 'end' ? [[entry.turnId, entry.ending]] : [])),
+  );
+  const turns = entries.filter((entry) => entry.kind === 'utterance').filter(wanted);
+  for (const [entityId, last] of new Map(turns.map((turn) => [turn.entityId, turn]))) {
+    const path: Entry[] = [];
+    for (let entry: Entry | undefined = last; entry; entry = byId.get(entry.parentId ?? '')) path.push(entry);
+    const [log, context] = [new CallLog(), new Context()];
+    for (const entry of path.reverse()) {
+      log.add(entry);
+      if (entry.kind === 'utterance' && entry.entityId === entityId && wanted(entry)) {
+        const { at, provider, model, reply } = entry;
+        const ending = endings.get(entry.id);
+        const failure = ending?.status === 'failed' ? ending.error : CUT_OFF;
+        yield {
+          agent,
+          at,
+          provider,
+          reply: { ...reply, sealed: undefined },
+          failure: reply.stop === 'aborted' ? failure : undefined,
+          ...(log.call
+            ? recorded(entry, log.call)
+            : { via: 'engine', model, parts: queryParts(model, context.query()) }),
+        };
+      }
+      context.add(entry);
+    }
+  }
+}
+
+const CUT_OFF: ErrorInfo = { code: 'cancelled', message: 'This call was cut off when it was recorded.' };
+
+function recorded({ model, details }: UtteranceEntry, call: LoggedCall) {
+  const request = readCall(call);
+  const { providerCalls, images } = details ?? {};
+  const more = JSON.stringify({
+    model: model === request.model ? undefined : model,
+    providerCalls,
+    images,
+    ...call.reply,
+  });
+  const { dialect: via, borrowed } = call.route;
+  return {
+    via,
+    borrowed,
+    model: request.model,
+    parts: requestParts(request),
+    more: more === '{}' ? undefined : more,
+  };
+}
