@@ -97,7 +97,7 @@ export function CastDialog() {
         </div>
         <AttachedImages />
         <ModelFields value={form.model} onChange={(model) => set({ model })}>
-          <EffortField unset="The provider's" value={form.effort} onChange={(effort) => set({ effort })} />
+          <EffortField unset="As in Settings" value={form.effort} onChange={(effort) => set({ effort })} />
         </ModelFields>
         <div className="row">
           <span className="field-label">Medium</span>
