@@ -1,3 +1,4 @@
+import type { ReactNode } from 'react';
 import { Button, Unprompted } from './button.tsx';
 import { Notice } from './notice.tsx';
 import type { FormStatus } from './use-form.ts';
@@ -7,15 +8,33 @@ interface ChangedElsewhereProps {
   /** What has changed, as the subject of a sentence. */
   subject?: string;
   banner?: boolean;
+  /** A control that shows the other version, for one that is too long to quote. */
+  compare?: ReactNode;
 }
 
 /** Asks which version stays when an edited field has also changed elsewhere. Otherwise it draws nothing. */
-export function ChangedElsewhere({ form, subject = 'What you are editing', banner }: ChangedElsewhereProps) {
+export function ChangedElsewhere({
+  form,
+  subject = 'What you are editing',
+  banner,
+  compare,
+}: ChangedElsewhereProps) {
   if (form.conflicts.length === 0) return null;
   return (
     <Notice tone="warning" banner={banner}>
       <div className="row wrap">
-        <p className="changed-elsewhere">{subject} has changed elsewhere since you began.</p>
+        <div className="changed-elsewhere">
+          <p>
+            {subject} has changed elsewhere{compare ? '.' : ', to:'}
+          </p>
+          {!compare &&
+            form.theirs.map((value, at) => (
+              <pre key={at} className="mono">
+                {quote(value)}
+              </pre>
+            ))}
+        </div>
+        {compare}
         <Unprompted>
           <Button small onClick={form.takeTheirs}>
             Load that version
@@ -28,3 +47,5 @@ export function ChangedElsewhere({ form, subject = 'What you are editing', banne
     </Notice>
   );
 }
+
+const quote = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value)) || '(empty)';

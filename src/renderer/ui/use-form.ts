@@ -16,6 +16,8 @@ export interface FormStatus {
   restored: boolean;
   /** The edited fields that have changed elsewhere too. Show `ChangedElsewhere`, and do not save. */
   conflicts: string[];
+  /** What is stored now in each of those fields. */
+  theirs: unknown[];
   /** Settles the conflicts for the user's values. */
   keepMine(): void;
   /** Settles the conflicts for the stored values, and offers Undo. */
@@ -90,6 +92,7 @@ export function useForm<Values extends object>(
     dirty,
     restored: restored && dirty,
     conflicts,
+    theirs: conflicts.map((field) => stored[field]),
     set,
     bind: (field) => ({
       value: values[field],

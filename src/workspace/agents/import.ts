@@ -1,9 +1,10 @@
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, realpathSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
-import { promisify } from 'node:util';
+import { text } from 'node:stream/consumers';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import type { ImportReport } from '../../model/agents/edits.ts';
 import { whileLocked } from '../shared-file.ts';
@@ -143,12 +144,7 @@ async function clone(url: string, origin: string, staging: string, git: GitOptio
       .at(-1) ?? '';
   const target = join(staging, 'clone', repository.replace(/[^\p{L}\p{N}_-]/gu, '_') || 'repository');
   try {
-    await promisify(execFile)('git', ['clone', '--quiet', '--depth=1', '--', url, target], {
-      // No one could answer a prompt for a password.
-      env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...(git.env ?? process.env), GIT_TERMINAL_PROMPT: '0' },
-      signal: git.signal,
-      timeout: cloneMs,
-    });
+    await runGit(['clone', '--quiet', '--depth=1', '--', url, target], git);
     return target;
   } catch (cause) {
     git.signal?.throwIfAborted();
@@ -167,4 +163,29 @@ async function clone(url: string, origin: string, staging: string, git: GitOptio
       },
     );
   }
+}
+
+/** Resolves once git has succeeded. A failure carries what it printed as `stderr`. */
+async function runGit(args: string[], { env = process.env, signal }: GitOptions): Promise<void> {
+  signal?.throwIfAborted();
+  // A helper of git's does the download and outlives git, so a cancel must reach their whole process group.
+  // Without a signal git stays in our group, where a terminal's Ctrl+C reaches it.
+  const detached = signal !== undefined && process.platform !== 'win32';
+  const child = spawn('git', args, {
+    // No one could answer a prompt for a password.
+    env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...env, GIT_TERMINAL_PROMPT: '0' },
+    stdio: ['ignore', 'ignore', 'pipe'],
+    detached,
+  });
+  const ended = once(child, 'exit');
+  const printed = text(child.stderr);
+  const kill = () => child.pid && process.kill(detached ? -child.pid : child.pid, 'SIGKILL');
+  const deadline = setTimeout(kill, cloneMs);
+  signal?.addEventListener('abort', kill);
+  const [code] = await ended.finally(() => {
+    clearTimeout(deadline);
+    signal?.removeEventListener('abort', kill);
+  });
+  if (code !== 0)
+    throw Object.assign(new Error('git failed'), { stderr: code === null ? '' : await printed });
 }

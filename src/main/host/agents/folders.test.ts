@@ -1,5 +1,7 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
@@ -155,6 +157,22 @@ test('a git repository gives one of its agents, or all that are new', async () =
   });
   await expect(agents.import({ source })).rejects.toThrow('None of its 2 agents is new.');
   await expect(agents.import({ source: `${source}-gone` })).rejects.toMatchObject({ code: 'clone_failed' });
+});
+
+test('a cancelled import stops its download, and leaves nothing behind', async () => {
+  const { agents, workspace } = await agentsHost();
+  await using silent = createServer().listen(0, '127.0.0.1');
+  await once(silent, 'listening');
+  const cancel = new AbortController();
+  const source = `http://127.0.0.1:${silent.address().port}/slow.git`;
+  const importing = agents.importNew({ source }, { signal: cancel.signal });
+  const [{ socket }] = await once(silent, 'request');
+  cancel.abort();
+  await Promise.all([
+    expect(importing).rejects.toThrow(/abort/i),
+    new Promise((closed) => socket.once('close', closed)),
+  ]);
+  expect(readdirSync(workspace.data).filter((name) => name.startsWith('staging'))).toEqual([]);
 });
 
 test('removal stops an agent and keeps every file in the trash; of a link, only the link goes', async () => {

@@ -61,6 +61,8 @@ function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFor
   const revision = disk?.revision ?? 'unreadable';
   const form = useForm(fileFormKey(agent, path), { text: disk?.text ?? '' }, { revision });
   const { text } = form.values;
+  const [comparing, setComparing] = useState(false);
+  if (comparing && form.conflicts.length === 0) setComparing(false);
   const canSave = form.dirty && form.conflicts.length === 0;
   const save = useAction(
     () =>
@@ -111,7 +113,18 @@ function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFor
           This came from {agent.untrusted}. None of it has run.
         </Notice>
       )}
-      {form.conflicts.length > 0 && !save.busy && <ChangedElsewhere banner form={form} subject="This file" />}
+      {!save.busy && (
+        <ChangedElsewhere
+          banner
+          form={form}
+          subject="This file"
+          compare={
+            <Button small pressed={comparing} onClick={() => setComparing(!comparing)}>
+              Compare
+            </Button>
+          }
+        />
+      )}
       <ErrorNotice banner error={(canSave && save.error?.code !== 'file_changed' && save.error) || error} />
       {(disk || form.dirty) && (
         <Editor
@@ -119,6 +132,7 @@ function FileForm({ agent, path, cursor, actions, disk, error, reload }: FileFor
           label={`Source of ${path}`}
           language={languageOf(path)}
           value={text}
+          original={comparing ? (disk?.text ?? '') : undefined}
           cursor={cursor}
           fault={faultIn(agent, path)}
           onChange={edit}

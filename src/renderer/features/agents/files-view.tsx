@@ -96,7 +96,7 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
       {path?.endsWith('/') ? (
         <EmptyState
           icon={Folder}
-          title={`${path} is a folder`}
+          title={`The folder ${path}`}
           actions={
             <>
               <Button onClick={() => openDialog({ kind: 'new-file', name, folder: path })}>

@@ -1,5 +1,5 @@
 import { Plus, Trash2, X } from 'lucide-react';
-import { type FormEvent, type KeyboardEvent, useState } from 'react';
+import type { FormEvent, KeyboardEvent } from 'react';
 import type { SecretGrant } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useAgents } from '../../shared/agents.ts';
@@ -10,18 +10,22 @@ import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
+import { useForm } from '../../ui/use-form.ts';
 import { changeSecrets, setGranted, useSecrets } from './secrets-store.ts';
 
 export default function SecretsPage() {
   const { data, error } = useSecrets();
-  const [name, setName] = useState('');
-  const [value, setValue] = useState('');
-  const store = useAction(async (event: FormEvent) => {
+  const form = useForm('new-secret', { name: '', value: '' }, { secret: ['value'] });
+  const { name, value } = form.values;
+  const store = useAction(() =>
+    form.submit(() =>
+      changeSecrets(api.agents.secrets.set({ name: name.trim(), value: value.replace(/\n$/, '') })),
+    ),
+  );
+  function submit(event: FormEvent): void {
     event.preventDefault();
-    await changeSecrets(api.agents.secrets.set({ name: name.trim(), value: value.replace(/\n$/, '') }));
-    setName('');
-    setValue('');
-  });
+    void store.run();
+  }
   const lines = value.trimEnd().split('\n').length;
   return (
     <div className="stack">
@@ -35,9 +39,9 @@ export default function SecretsPage() {
           read.
         </Notice>
       )}
-      <form className="agents-secret-form" onSubmit={store.run}>
+      <form className="agents-secret-form" onSubmit={submit}>
         <Field label="Name">
-          <Input required className="mono" placeholder="OPENAI_API_KEY" value={name} onChange={setName} />
+          <Input required className="mono" placeholder="OPENAI_API_KEY" {...form.bind('name')} />
         </Field>
         <Field label="Value">
           {/* A password field would turn the line breaks of a pasted key into spaces. */}
@@ -47,8 +51,7 @@ export default function SecretsPage() {
             rows={1}
             wrap="off"
             autoComplete="off"
-            value={value}
-            onChange={setValue}
+            {...form.bind('value')}
             onKeyDown={submitOnEnter}
           />
         </Field>
