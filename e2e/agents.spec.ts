@@ -112,6 +112,8 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   const file = join(workspace.agents, 'agent_Lampe à huile', 'agent.ts');
   workspace.write('agents/agent_Lampe à huile/agent.ts', `// From elsewhere\n${readFileSync(file, 'utf8')}`);
   await page.keyboard.press('Control+S');
+  await page.getByRole('button', { name: 'Compare' }).click();
+  await expect(page.locator('.monaco-diff-editor')).toContainText('From elsewhere');
   await page.getByRole('button', { name: 'Load that version' }).click();
   await expect(editor).toContainText('From elsewhere');
 

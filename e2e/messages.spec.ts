@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
-import { expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 
 async function openLog({ page, api }) {
   const view = await openView(page, 'Messages');
@@ -134,14 +134,20 @@ test('the log follows only while the reader is at its end, and scrolls through a
   });
 });
 
-test('a taken port is named, and one click moves the relay to a free one', async ({ launch }) => {
+test('a taken port is named, and one click moves the relay to a free one', async ({ workspace, launch }) => {
+  workspace.add('Echo');
   const holder = createServer().listen(0, '127.0.0.1').unref();
   await once(holder, 'listening');
   const taken = holder.address().port;
   const { page, api } = await launch({ relayPort: taken });
   const alert = page.getByRole('alert').filter({ hasText: `Port ${taken}` });
+  const row = agentRow(page, 'Echo');
+  await row.getByRole('button', { name: 'Start Echo' }).click();
+  await expect(row).toContainText(`Port ${taken}`);
   await alert.getByRole('button', { name: /^Use port/ }).click();
-  await expect(alert).toBeHidden();
+  await expect(page.getByText(`Port ${taken}`).filter({ visible: true })).toHaveCount(0);
+  await row.getByRole('button', { name: 'Start again' }).click();
+  await expect(row).toContainText('Connected');
   const { state } = await api.messages.relay.status();
   await expect(page.getByRole('button', { name: state.address })).toBeVisible();
 

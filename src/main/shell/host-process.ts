@@ -7,7 +7,7 @@ import type { HostLaunch, HostReport, HostRequest } from '../host/desktop-entry.
 
 /** The host closes itself sooner than this, unless its own thread is blocked. */
 const CLOSE_MS = 4900;
-/** So many crashes with no start that succeeds between them, and restarting is left to the user. */
+/** After this many crashes in a row with no successful start, restarting is left to the user. */
 const MAX_FAILED_STARTS = 3;
 
 /** Keeps the host running in a process of its own, so that traffic never stalls the window. */

@@ -3,7 +3,7 @@ import type { MenuCommand } from '../../model/shell.ts';
 
 const isMac = process.platform === 'darwin';
 
-/** What the system does itself, after the page's commands of the same group. */
+/** The menu items that the system carries out. They follow the page's commands of the same group. */
 const nativeItems: Record<string, MenuItemConstructorOptions[]> = {
   File: [{ role: isMac ? 'close' : 'quit' }],
   View: [{ role: 'resetZoom' }, { role: 'zoomIn' }, { role: 'zoomOut' }, { role: 'togglefullscreen' }],

@@ -25,7 +25,7 @@ export function servePage(folder: string): void {
   });
 
   const { defaultSession } = session;
-  // The policy already forbids these. This also stops what Chromium would fetch for itself.
+  // The content policy already forbids the page these requests. This also stops those that Chromium makes itself.
   const outside = { urls: ['http://*/*', 'https://*/*', 'ws://*/*', 'wss://*/*'] };
   defaultSession.webRequest.onBeforeRequest(outside, (_, answer) => answer({ cancel: true }));
   defaultSession.setSpellCheckerLanguages([]);

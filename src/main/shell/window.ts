@@ -20,7 +20,7 @@ export function openWindow(out: string): BrowserWindow {
     void offerLink(window, url);
     return { action: 'deny' };
   });
-  // All that matters lives in the host, so a page that died is simply loaded again.
+  // The host holds all state, so a page that has crashed is simply loaded again.
   page.on('render-process-gone', (_, { reason }) => {
     // Reloading from inside this event crashes Electron itself.
     if (reason !== 'clean-exit' && reason !== 'launch-failed') setImmediate(() => page.reload());

@@ -26,7 +26,7 @@ export const localApi = createApi({ call: async (...request) => (await link.prom
 /** The API of the host that the window shows. */
 export const api = viewedHost === undefined ? localApi : onHost(localApi, viewedHost);
 
-/** Follows one of the API's streams until the result is called, opening it anew when the host restarts. */
+/** Follows one of the API's streams, and reopens it when the host restarts. Returns the function that stops it. */
 export function subscribe<T>(
   open: (options: { signal: AbortSignal }) => Promise<AsyncIterable<T>>,
   onValue: (value: T) => void,
@@ -41,7 +41,7 @@ export function subscribe<T>(
     try {
       for await (const value of await open({ signal })) if (!signal.aborted) onValue(value);
     } catch (error) {
-      // A broken connection has its own banner.
+      // A broken connection is not reported here, since it has a banner of its own.
       if (signal.aborted || (error as Error).name === 'AbortError') return;
       const carried = ErrorInfo.safeParse((error as { data?: unknown }).data);
       const info = carried.success ? carried.data : errorInfo(error);

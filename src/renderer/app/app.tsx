@@ -7,19 +7,19 @@ import { useMediaQuery } from '../ui/use-media-query.ts';
 import { useConnection } from './api.ts';
 import { Details } from './details.tsx';
 import { Drawer } from './drawer.tsx';
-import type { Part } from './feature.ts';
-import { contributed } from './features.ts';
+import type { Contribution } from './feature.ts';
+import { contributionsTo } from './features.ts';
 import { HostBanner, HostFailure } from './host-state.tsx';
 import { KeysDialog } from './keys-dialog.tsx';
-import { setRegion, useLayers, useLayout } from './layout.ts';
+import { setRegion, useFrameDialog, useLayout } from './layout.ts';
 import { useNavigation } from './navigation.ts';
 import { Palette } from './palette.tsx';
 import { SettingsDialog } from './settings-dialog.tsx';
 import { TitleBar } from './title-bar.tsx';
 import { Views } from './views.tsx';
 
-const status = contributed('status');
-const isWide = (view: string) => contributed('views').some(({ id, wide }) => wide && id === view);
+const status = contributionsTo('status');
+const isWide = (view: string) => contributionsTo('views').some(({ id, wide }) => wide && id === view);
 
 export function App() {
   const state = useConnection((connection) => connection.state);
@@ -31,18 +31,18 @@ export function App() {
       ) : (
         <div className="frame" data-replaying={replaying}>
           <TitleBar>
-            <Parts parts={contributed('toolbar')} />
+            <Contributions items={contributionsTo('toolbar')} />
           </TitleBar>
           <HostBanner />
           <Regions />
-          <Parts parts={contributed('bars')} />
+          <Contributions items={contributionsTo('bars')} />
           <footer className="status-bar">
-            <Parts parts={status.filter(({ order }) => order < 50)} />
+            <Contributions items={status.filter(({ order }) => order < 50)} />
             <span className="grow" />
-            <Parts parts={status.filter(({ order }) => order >= 50)} />
+            <Contributions items={status.filter(({ order }) => order >= 50)} />
           </footer>
-          <Parts parts={contributed('overlays')} />
-          <Layers />
+          <Contributions items={contributionsTo('overlays')} />
+          <FrameDialogs />
         </div>
       )}
       <Toasts />
@@ -59,7 +59,7 @@ function Regions() {
   const details = open.details && hasSelection;
   const sidebar = (
     <aside className="sidebar" aria-label="Sidebar">
-      <Parts parts={contributed('sidebar')} />
+      <Contributions items={contributionsTo('sidebar')} />
     </aside>
   );
   return (
@@ -101,16 +101,16 @@ function Regions() {
   );
 }
 
-function Parts({ parts }: { parts: Part[] }) {
-  return parts.map(({ component: Component }, at) => (
+function Contributions({ items }: { items: Contribution[] }) {
+  return items.map(({ component: Component }, at) => (
     <Boundary key={at}>
       <Component />
     </Boundary>
   ));
 }
 
-function Layers() {
-  const open = useLayers((layers) => layers.open);
+function FrameDialogs() {
+  const open = useFrameDialog((dialog) => dialog.open);
   if (open === 'palette') return <Palette />;
   if (open === 'keys') return <KeysDialog />;
   return open === 'settings' && <SettingsDialog />;

@@ -1,10 +1,10 @@
 import { X } from 'lucide-react';
 import { Boundary } from '../ui/boundary.tsx';
 import { IconButton } from '../ui/button.tsx';
-import { contributed } from './features.ts';
+import { contributionsTo } from './features.ts';
 import { select, useNavigation } from './navigation.ts';
 
-const sections = contributed('details');
+const sections = contributionsTo('details');
 
 export function Details() {
   const selection = useNavigation((place) => place.selection);

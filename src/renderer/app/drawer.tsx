@@ -2,10 +2,10 @@ import { ChevronDown } from 'lucide-react';
 import { Boundary } from '../ui/boundary.tsx';
 import { IconButton } from '../ui/button.tsx';
 import { Segmented } from '../ui/segmented.tsx';
-import { contributed } from './features.ts';
+import { contributionsTo } from './features.ts';
 import { openDrawer, setRegion, useLayout } from './layout.ts';
 
-const panes = contributed('drawer');
+const panes = contributionsTo('drawer');
 
 export function Drawer() {
   const wanted = useLayout(({ drawerPane }) => drawerPane);

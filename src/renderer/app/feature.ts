@@ -5,21 +5,21 @@ import type { DrawerPaneId, SettingsPageId, ViewId } from './ids.ts';
 import type { Selection } from './navigation.ts';
 import type { Services } from './services.ts';
 
-export interface Part<Props = object> {
-  /** Lower comes first. */
+export interface Contribution<Props = object> {
+  /** Contributions to one slot are shown in rising order. */
   order: number;
   /** May be `React.lazy`. */
   component: ComponentType<Props>;
 }
 
-export interface Pane<Id extends string> extends Part {
+export interface Pane<Id extends string> extends Contribution {
   id: Id;
   title: string;
   icon: LucideIcon;
 }
 
 export interface View extends Pane<ViewId> {
-  /** It needs the whole width, so details of what was picked in another view wait behind it. */
+  /** The view needs the whole width, so the details pane stays closed for a selection made in another view. */
   wide?: boolean;
 }
 
@@ -29,20 +29,20 @@ export interface Feature {
   start?(): void;
   /** Tabs of the main area. Once opened a view stays mounted, so it keeps its scroll and zoom. */
   views?: View[];
-  sidebar?: Part[];
+  sidebar?: Contribution[];
   /** Tabs of the bottom drawer. */
   drawer?: Pane<DrawerPaneId>[];
   /** Sections of the details pane. Each renders nothing for a selection that is not its own. */
-  details?: Part<{ selection: Selection }>[];
+  details?: Contribution<{ selection: Selection }>[];
   /** Controls at the right of the title bar, in reach from every view. */
-  toolbar?: Part[];
+  toolbar?: Contribution[];
   /** Strips across the window, above the status bar. */
-  bars?: Part[];
+  bars?: Contribution[];
   /** Items of the status bar: an order below 50 goes on the left. */
-  status?: Part[];
+  status?: Contribution[];
   settings?: Pane<SettingsPageId>[];
   /** Always mounted, for dialogs. */
-  overlays?: Part[];
+  overlays?: Contribution[];
   /** In the palette, the native menu and the list of keys. */
   commands?: Command[];
   /** What other features may ask this one to do. */

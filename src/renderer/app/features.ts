@@ -7,7 +7,7 @@ type Slot = Exclude<keyof Feature, 'start' | 'search' | 'services'>;
 type Item<S extends Slot> = NonNullable<Feature[S]>[number];
 
 /** What all features put in one slot, in order. */
-export function contributed<S extends Slot>(slot: S): Item<S>[] {
+export function contributionsTo<S extends Slot>(slot: S): Item<S>[] {
   const order = (item: Item<S>) => ('order' in item ? item.order : 0);
   return features.flatMap((feature): Item<S>[] => feature[slot] ?? []).sort((a, b) => order(a) - order(b));
 }

@@ -17,8 +17,8 @@ import {
 import { shell } from '../ui/shell.ts';
 import { setTheme } from '../ui/theme.ts';
 import { type Command, inGroup } from './commands.ts';
-import { contributed } from './features.ts';
-import { openSettings, setRegion, showLayer } from './layout.ts';
+import { contributionsTo } from './features.ts';
+import { openSettings, setRegion, showFrameDialog } from './layout.ts';
 import { goBack, goForward, select, showView, useNavigation } from './navigation.ts';
 
 const desktopOnly = () => !shell && 'Only the desktop app can do this.';
@@ -31,9 +31,9 @@ export const frameCommands: Command[] = [
       title: 'Search commands',
       icon: Search,
       shortcut: 'Mod+K',
-      run: () => showLayer('palette'),
+      run: () => showFrameDialog('palette'),
     },
-    ...contributed('views').map(({ id, title, icon }, at) => ({
+    ...contributionsTo('views').map(({ id, title, icon }, at) => ({
       id: `view.${id}` as const,
       title: `Go to ${title}`,
       icon,
@@ -100,6 +100,12 @@ export const frameCommands: Command[] = [
     { id: 'settings', title: 'Settings', icon: Settings, shortcut: 'Mod+,', run: () => openSettings() },
   ]),
   ...inGroup('Help', [
-    { id: 'keys', title: 'Keyboard shortcuts', icon: Keyboard, shortcut: '?', run: () => showLayer('keys') },
+    {
+      id: 'keys',
+      title: 'Keyboard shortcuts',
+      icon: Keyboard,
+      shortcut: '?',
+      run: () => showFrameDialog('keys'),
+    },
   ]),
 ];

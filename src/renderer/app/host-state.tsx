@@ -6,7 +6,7 @@ import { EmptyState, Notice, Prose } from '../ui/notice.tsx';
 import { shell } from '../ui/shell.ts';
 import { useConnection } from './api.ts';
 
-/** Says that the host crashed, until the user has seen it. */
+/** Says that the host crashed, and stays until the user dismisses it. */
 export function HostBanner() {
   const state = useConnection((connection) => connection.state);
   const [reason, setReason] = useState<string>();

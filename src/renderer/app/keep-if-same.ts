@@ -1,4 +1,4 @@
-/** `now`, or `before` when they hold the same data, so that what depends on it is not drawn again. */
+/** Returns `before` if it holds the same data as `now`, so that components that depend on it do not render again. */
 export function keepIfSame<T>(before: T | undefined, now: T): T {
   return before !== undefined && JSON.stringify(before) === JSON.stringify(now) ? before : now;
 }

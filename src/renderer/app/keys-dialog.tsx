@@ -1,7 +1,7 @@
 import { Dialog } from '../ui/dialog.tsx';
 import { Shortcut } from '../ui/shortcut.tsx';
 import { allCommands } from './commands.ts';
-import { showLayer } from './layout.ts';
+import { showFrameDialog } from './layout.ts';
 
 const inLists = [
   { group: 'Lists and trees', title: 'Previous row', shortcut: 'ArrowUp' },
@@ -14,7 +14,7 @@ const inLists = [
 export function KeysDialog() {
   const bound = [...allCommands(), ...inLists].filter(({ shortcut }) => shortcut);
   return (
-    <Dialog title="Keyboard shortcuts" size="large" onClose={() => showLayer(undefined)}>
+    <Dialog title="Keyboard shortcuts" size="large" onClose={() => showFrameDialog(undefined)}>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div className="keys" tabIndex={0}>
         {[...Map.groupBy(bound, ({ group }) => group)].map(([group, commands]) => (

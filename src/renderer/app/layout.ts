@@ -21,18 +21,18 @@ export function openDrawer(drawerPane: DrawerPaneId): void {
   useLayout.setState({ drawer: true, drawerPane });
 }
 
-interface Layers {
+interface FrameDialog {
   open?: 'palette' | 'keys' | 'settings';
   settingsPage?: SettingsPageId;
 }
 
 /** The frame's own dialogs, one at a time. */
-export const useLayers = create<Layers>(() => ({}));
+export const useFrameDialog = create<FrameDialog>(() => ({}));
 
-export function showLayer(open: Layers['open']): void {
-  useLayers.setState({ open });
+export function showFrameDialog(open: FrameDialog['open']): void {
+  useFrameDialog.setState({ open });
 }
 
 export function openSettings(settingsPage?: SettingsPageId): void {
-  useLayers.setState({ open: 'settings', settingsPage });
+  useFrameDialog.setState({ open: 'settings', settingsPage });
 }

@@ -91,5 +91,5 @@ export function goForward(): void {
 
 export const ViewActive = createContext(true);
 
-/** Whether the view around this component is the one in front. A hidden view should rest. */
+/** Whether the view around this component is the one in front. A hidden view should stop fetching. */
 export const useViewActive = (): boolean => use(ViewActive);

@@ -7,7 +7,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Shortcut } from '../ui/shortcut.tsx';
 import { allCommands, type PaletteEntry, runCommand } from './commands.ts';
 import { features } from './features.ts';
-import { showLayer } from './layout.ts';
+import { showFrameDialog } from './layout.ts';
 import { rankEntries } from './palette-ranking.ts';
 import { useQuery } from './use-query.ts';
 
@@ -30,7 +30,7 @@ export function Palette() {
   );
 
   return (
-    <Dialog title="Search commands" bare onClose={() => showLayer(undefined)}>
+    <Dialog title="Search commands" bare onClose={() => showFrameDialog(undefined)}>
       <List className="palette" label="Search commands" shouldFilter={false} loop>
         <List.Input
           value={query}
@@ -60,7 +60,7 @@ function Entry({ command }: { command: PaletteEntry }) {
   const reason = command.unavailable?.();
   function choose(): void {
     useRecent.setState(({ ids }) => ({ ids: [...new Set([id, ...ids])].slice(0, RECENT) }));
-    showLayer(undefined);
+    showFrameDialog(undefined);
     // The dialog gives the focus back first, so that a command can move it.
     setTimeout(() => runCommand(command), 10);
   }

@@ -6,9 +6,9 @@ import { Segmented } from '../ui/segmented.tsx';
 import { setTheme, useTheme } from '../ui/theme.ts';
 import { api } from './api.ts';
 import type { Pane } from './feature.ts';
-import { contributed } from './features.ts';
+import { contributionsTo } from './features.ts';
 import type { SettingsPageId } from './ids.ts';
-import { openSettings, showLayer, useLayers } from './layout.ts';
+import { openSettings, showFrameDialog, useFrameDialog } from './layout.ts';
 import { useQuery } from './use-query.ts';
 
 const general: Pane<SettingsPageId> = {
@@ -18,13 +18,13 @@ const general: Pane<SettingsPageId> = {
   order: 0,
   component: General,
 };
-const pages = [general, ...contributed('settings')];
+const pages = [general, ...contributionsTo('settings')];
 
 export function SettingsDialog() {
-  const wanted = useLayers(({ settingsPage }) => settingsPage);
+  const wanted = useFrameDialog(({ settingsPage }) => settingsPage);
   const page = pages.find(({ id }) => id === wanted) ?? general;
   return (
-    <Dialog title="Settings" size="large" flush onClose={() => showLayer(undefined)}>
+    <Dialog title="Settings" size="large" flush onClose={() => showFrameDialog(undefined)}>
       <div className="settings">
         <nav aria-label="Settings pages">
           {pages.map(({ id, title, icon: Icon }) => (

@@ -3,13 +3,13 @@ import { guardGestures } from '../ui/gestures.ts';
 import { connect } from './api.ts';
 import { App } from './app.tsx';
 import { installCommands } from './commands.ts';
-import { contributed, features } from './features.ts';
+import { contributionsTo, features } from './features.ts';
 import { frameCommands } from './frame-commands.ts';
 import { services } from './services.ts';
 
 guardGestures();
 connect();
-installCommands([...frameCommands, ...contributed('commands')]);
+installCommands([...frameCommands, ...contributionsTo('commands')]);
 Object.assign(services, ...features.map((feature) => feature.services));
 for (const feature of features) feature.start?.();
 createRoot(document.getElementById('root') as HTMLElement).render(<App />);

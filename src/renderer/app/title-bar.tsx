@@ -4,7 +4,7 @@ import icon from '../../../resources/icon.svg';
 import { shortcutText } from '../ui/shortcut.tsx';
 import { api } from './api.ts';
 import { CommandButton } from './command-button.tsx';
-import { showLayer, useLayout } from './layout.ts';
+import { showFrameDialog, useLayout } from './layout.ts';
 import { showView, useNavigation } from './navigation.ts';
 import { useQuery } from './use-query.ts';
 import { views } from './views.tsx';
@@ -48,7 +48,7 @@ export function TitleBar({ children }: { children: ReactNode }) {
         type="button"
         className="palette-button"
         aria-label="Search commands"
-        onClick={() => showLayer('palette')}
+        onClick={() => showFrameDialog('palette')}
       >
         <Search />
         <span className="grow">Search</span>

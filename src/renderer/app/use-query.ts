@@ -4,7 +4,7 @@ import { useOnReturn } from '../ui/use-on-return.ts';
 import { subscribe, useConnection } from './api.ts';
 import { useViewActive } from './navigation.ts';
 
-interface Answer<T> {
+interface QueryState<T> {
   /** The latest value. While a newer one loads, this is still the one before. */
   data?: T;
   error?: ErrorInfo;
@@ -13,14 +13,14 @@ interface Answer<T> {
 
 type Request<T> = (options: { signal: AbortSignal }) => Promise<T>;
 
-interface Query<T> extends Answer<T> {
+interface Query<T> extends QueryState<T> {
   /** Resolves once the new answer is in. */
   reload(): Promise<void>;
 }
 
 /** Calls the API again whenever `deps` change, and drops an answer that a newer call has overtaken. */
 export function useQuery<T>(request: Request<T>, deps: DependencyList): Query<T> {
-  const [answer, setAnswer] = useState<Answer<T>>({ loading: true });
+  const [answer, setAnswer] = useState<QueryState<T>>({ loading: true });
   const epoch = useConnection((connection) => connection.epoch);
   const latest = useRef<{ request: Request<T>; call?: AbortController; done?: Promise<unknown> }>({
     request,
@@ -71,8 +71,8 @@ export function useStoredValue<T>(request: Request<T>, deps: DependencyList): Qu
 }
 
 /** The latest value of one of the API's streams. While `open` is false there is none. */
-export function useStream<T>(open: Request<AsyncIterable<T>> | false, deps: DependencyList): Answer<T> {
-  const [answer, setAnswer] = useState<Answer<T>>({ loading: true });
+export function useStream<T>(open: Request<AsyncIterable<T>> | false, deps: DependencyList): QueryState<T> {
+  const [answer, setAnswer] = useState<QueryState<T>>({ loading: true });
   useEffect(() => {
     setAnswer({ loading: open !== false });
     if (!open) return;

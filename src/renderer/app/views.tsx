@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import { Boundary } from '../ui/boundary.tsx';
 import type { View } from './feature.ts';
-import { contributed } from './features.ts';
+import { contributionsTo } from './features.ts';
 import { useNavigation, ViewActive } from './navigation.ts';
 
-export const views = contributed('views');
+export const views = contributionsTo('views');
 
 export function Views() {
   const current = useNavigation(({ view }) => view);

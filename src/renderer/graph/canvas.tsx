@@ -38,7 +38,7 @@ interface CanvasProps {
   /** Each has its size, so that it is never hidden while it waits to be measured. */
   nodes: (Node & { width: number; height: number })[];
   nodeTypes: NodeTypes;
-  /** All that there is to see. */
+  /** The box around the whole graph. */
   extent: Box;
   /** What is in view at first, when that is not everything. */
   opening?: Box;
@@ -128,7 +128,7 @@ function Surface({
       getViewportForBounds(area, width, clientHeight, zooms.least, zooms.fitted, `${margin}px`);
     const [whole, spared] = [within(clientWidth), within(Math.max(1, clientWidth - spareRight))];
     const { x, y, zoom } = spared.zoom >= Math.min(0.9, whole.zoom) ? spared : whole;
-    // As near the middle as it can be.
+    // The graph is placed as near the middle as it can be.
     const centred = clientWidth / 2 - centre(area).x * zoom;
     const clear = clientWidth - spareRight - margin - (area.x + area.width) * zoom;
     show({ x: Math.max(x, Math.min(centred, clear)), y, zoom });
@@ -148,7 +148,7 @@ function Surface({
 
   const lastSize = useRef(sizeOf(null));
   const resized = useEffectEvent(() => {
-    // The bar of a paused agent would otherwise cover the very gene that it names.
+    // When the pane shrinks, as for the bar of a paused agent, the followed node must stay in sight.
     if (follow && isInSight(follow, flow.getViewport(), lastSize.current)) reveal(follow);
     lastSize.current = sizeOf(element.current);
   });

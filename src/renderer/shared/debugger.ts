@@ -30,9 +30,12 @@ export function followDebugger(): void {
 }
 
 /** A gene or a state. */
-export type Stop = Extract<Selection, { kind: 'gene' | 'state' }>;
+export type BreakpointTarget = Extract<Selection, { kind: 'gene' | 'state' }>;
 
-export function breakpointOn(breakpoints: AgentBreakpoint[], stop: Stop): AgentBreakpoint | undefined {
+export function breakpointOn(
+  breakpoints: AgentBreakpoint[],
+  stop: BreakpointTarget,
+): AgentBreakpoint | undefined {
   return breakpoints.find((each) => {
     if (each.agent !== stop.agent || each.type === 'message' || (each.strand ?? stop.strand) !== stop.strand)
       return false;
@@ -42,7 +45,7 @@ export function breakpointOn(breakpoints: AgentBreakpoint[], stop: Stop): AgentB
   });
 }
 
-export function toggleBreakpoint(stop: Stop): Promise<unknown> {
+export function toggleBreakpoint(stop: BreakpointTarget): Promise<unknown> {
   const set = breakpointOn(useDebugger.getState().breakpoints, stop);
   const { agent, strand } = stop;
   const id = set?.id ?? crypto.randomUUID();

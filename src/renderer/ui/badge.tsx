@@ -20,7 +20,7 @@ export function Badge({
 
 const HUES = 'hues';
 const MOST_HUES = 500;
-/** From orange round to pink. Red is left to errors, or a healthy state would look like one. */
+/** Agents' hues run from orange to pink. Red is left out, so that no agent looks as if it had failed. */
 const wheel = { start: 60, span: 290 };
 /** The golden section: each new hue falls in the widest gap that is left. */
 const STEP = 0.381966;
@@ -30,16 +30,16 @@ const seen: string[] = JSON.parse(localStorage.getItem(HUES) ?? '[]');
 
 /** Gives an element, and all inside it, `--agent` and `--agent-soft`: the same for one name everywhere. */
 export function hueOf(name: string): CSSProperties {
-  // The user is no agent, and is grey.
+  // Messages from the user are grey, to set them apart from any agent's.
   if (name === INJECTED_SENDER) return { '--hue': 0, '--vivid': 0 } as CSSProperties;
   const share = (FIRST + placeOf(name) * STEP) % 1;
   return { '--hue': Math.round(wheel.start + share * wheel.span), '--vivid': 1 } as CSSProperties;
 }
 
-/** Names take hues in the order met, since a hash would often give two of a few agents the same one. */
+/** Names get their hues in the order that they are first seen, since a hash would often give two agents the same one. */
 function placeOf(name: string): number {
   if (seen.includes(name)) return seen.indexOf(name);
-  // A peer known only by its address is gone with its socket, and not worth remembering.
+  // A peer that is known only by its address never comes back under it, so its hue is not stored.
   if (name.includes(':') || seen.length >= MOST_HUES) {
     return [...name].reduce((sum, char) => sum + char.charCodeAt(0), 0);
   }

@@ -3,7 +3,7 @@ import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { Button } from './button.tsx';
 import { ErrorNotice, Loading } from './notice.tsx';
 
-/** Waits for a part that loads late, and keeps a part that fails from taking the window with it. */
+/** Shows a spinner while a lazy component loads, and an error in its place if it throws. */
 export class Boundary extends Component<{ children: ReactNode }, { error?: ErrorInfo }> {
   override state: { error?: ErrorInfo } = {};
 

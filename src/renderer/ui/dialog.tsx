@@ -13,7 +13,7 @@ interface DialogProps {
   size?: 'large' | 'full';
   /** The body has no padding and does not scroll. */
   flush?: boolean;
-  /** No header either. */
+  /** Like `flush`, and the header is hidden too. */
   bare?: boolean;
   /** Shown above the footer, where scrolling cannot hide it. */
   error?: ErrorInfo;
@@ -23,7 +23,7 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** Open for as long as it is rendered. */
+/** A modal dialog. It is open for as long as it is rendered. */
 export function Dialog(props: DialogProps) {
   const { title, size, flush, bare, error, footer, onClose, onSubmit, children } = props;
   const content = (

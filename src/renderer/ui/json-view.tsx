@@ -13,7 +13,7 @@ export type JsonPath = (string | number)[];
 
 interface JsonViewProps {
   value: unknown;
-  /** Offers to keep, or to leave out, what has this text at this path. */
+  /** Lets the user filter for, or against, values that have this text at this path. */
   onFilter?(path: JsonPath, text: string, exclude: boolean): void;
 }
 

@@ -35,7 +35,7 @@ export function Notice({ tone = 'neutral', banner, actions, children }: NoticePr
   );
 }
 
-/** Our own words, which a terminal shows too, with what is between backticks set as code. */
+/** Shows one of our own messages, with the parts between backticks set as code. */
 export function Prose({ text }: { text: string }) {
   return text.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
 }

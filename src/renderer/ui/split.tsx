@@ -9,7 +9,7 @@ interface SplitProps {
   pane: ReactNode;
   /** The pane's first size, in pixels. */
   size: number;
-  /** The pane gives way rather than leave the children less than this. */
+  /** The least room that the children keep, in pixels. The pane shrinks to leave it. */
   leave?: number;
   open?: boolean;
   /** With this, dragging the pane shut closes it. */

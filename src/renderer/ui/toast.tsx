@@ -25,15 +25,15 @@ function show(added: Toast): Toast {
   return added;
 }
 
-/** For what is safe to miss. */
+/** Shows a passing notice. Use it only for what is safe to miss. */
 export function toast(text: string, action?: Toast['action']): void {
   setTimeout(dismissToast, action ? SHOWN_WITH_ACTION_MS : SHOWN_MS, show({ text, action, tone: 'accent' }));
 }
 
-/** For a failure that has no place of its own. It stays until dismissed. */
+/** Shows a failure that has no other place in the window. It stays until it is dismissed. */
 toast.error = (error: ErrorInfo): void => void show({ text: describeError(error), tone: 'danger' });
 
-/** Runs an action that has no place to show its failure. */
+/** Runs an action, and shows what it throws in a toast. */
 export async function attempt<T>(action: () => T | Promise<T>): Promise<T | undefined> {
   try {
     return await action();

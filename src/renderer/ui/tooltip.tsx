@@ -13,7 +13,7 @@ export function Tooltip({
 }) {
   return (
     <Radix.Root disableHoverableContent>
-      {/* Opened by focus, it would swallow the Escape that is meant for a dialog. */}
+      {/* A tooltip that opened on focus would take the Escape key that is meant for a dialog. */}
       <Radix.Trigger asChild onFocus={(event) => event.preventDefault()}>
         {children}
       </Radix.Trigger>

@@ -7,9 +7,9 @@ import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
 import { findAgent, useAgents } from '../../shared/agents.ts';
 import { attempt, toast } from '../../ui/toast.tsx';
-import { openDialog } from './dialogs/state.ts';
-import { pickFile } from './files-store.ts';
-import { ownPath } from './own-path.ts';
+import { openAgentDialog } from './dialogs/state.ts';
+import { ownPath } from './files/own-path.ts';
+import { pickFile } from './files/store.ts';
 
 /** The drawer opens with the first start only, so that closing it is respected. */
 let drawerOffered = false;
@@ -41,7 +41,7 @@ export async function startGroup({ name, members }: AgentGroup): Promise<void> {
 
 export const useDemo = create<{ starting: boolean; error?: ErrorInfo }>(() => ({ starting: false }));
 
-/** The view in front comes to life. Only a failure leads to Home, where it is shown. */
+/** Starts the demo and stays on the current view. If it fails, Home is shown with the error. */
 export async function startDemo(): Promise<void> {
   if (useDemo.getState().starting) return;
   useDemo.setState({ starting: true, error: undefined });
@@ -79,6 +79,6 @@ export function openFile(name: string, file?: string, line?: number): void {
 
 async function withTrust(wanted: string[], start: () => Promise<unknown>): Promise<void> {
   const names = wanted.filter((name) => findAgent(name)?.untrusted !== undefined);
-  if (names.length > 0) openDialog({ kind: 'trust', names, proceed: () => void attempt(start) });
+  if (names.length > 0) openAgentDialog({ kind: 'trust', names, proceed: () => void attempt(start) });
   else await attempt(start);
 }

@@ -46,7 +46,7 @@ export function StopAll() {
   );
 }
 
-/** Not a dialog: a peer can prompt the request, and must not be able to steal a keystroke for "Allow". */
+/** Asks whether an agent may travel. It is no dialog, since a peer can prompt it, and a dialog would take the keyboard. */
 export function TravelRequests() {
   const agents = useAgents((state) => state.agents);
   return agents.map(({ name, travel }) => {

@@ -22,8 +22,8 @@ import { openDrawer, openSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { findAgent, useAgents } from '../../shared/agents.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
-import { openDialog } from './dialogs/state.ts';
-import { shownFile } from './files-store.ts';
+import { openAgentDialog } from './dialogs/state.ts';
+import { shownFile } from './files/store.ts';
 
 type Entry = Omit<PaletteEntry, 'group'>;
 
@@ -35,17 +35,17 @@ function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unava
   return { unavailable: () => !current() && 'Pick an agent first.', run: () => run(current() ?? '') };
 }
 
-export const commands = inGroup('Agents', [
+export const agentCommands = inGroup('Agents', [
   { id: 'agents.demo', title: 'Run the demo', icon: CirclePlay, run: startDemo },
-  { id: 'agents.new', title: 'New agent…', icon: FilePlus2, run: () => openDialog({ kind: 'new' }) },
+  { id: 'agents.new', title: 'New agent…', icon: FilePlus2, run: () => openAgentDialog({ kind: 'new' }) },
   {
     id: 'agents.import',
     title: 'Import agents…',
     icon: FolderInput,
     keywords: ['git', 'clone'],
-    run: () => openDialog({ kind: 'import' }),
+    run: () => openAgentDialog({ kind: 'import' }),
   },
-  { id: 'agents.group', title: 'New group…', icon: Layers, run: () => openDialog({ kind: 'group' }) },
+  { id: 'agents.group', title: 'New group…', icon: Layers, run: () => openAgentDialog({ kind: 'group' }) },
   {
     id: 'agents.start',
     title: 'Start the selected agent',
@@ -69,13 +69,13 @@ export const commands = inGroup('Agents', [
     id: 'agents.instances',
     title: 'Add instances of the selected agent…',
     icon: CopyPlus,
-    ...onCurrent((name) => openDialog({ kind: 'instances', name })),
+    ...onCurrent((name) => openAgentDialog({ kind: 'instances', name })),
   },
   {
     id: 'agents.remove',
     title: 'Remove the selected agent…',
     icon: Trash2,
-    ...onCurrent((name) => openDialog({ kind: 'remove', name })),
+    ...onCurrent((name) => openAgentDialog({ kind: 'remove', name })),
   },
   {
     id: 'agents.start-all',
@@ -120,7 +120,7 @@ export const commands = inGroup('Agents', [
     title: 'Open the trash…',
     icon: Trash2,
     keywords: ['restore'],
-    run: () => openDialog({ kind: 'trash' }),
+    run: () => openAgentDialog({ kind: 'trash' }),
   },
   {
     id: 'agents.doctor',

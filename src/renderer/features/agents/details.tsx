@@ -9,11 +9,11 @@ import { AgentName } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { openFile, restartAgent, showTerminal } from './actions.ts';
-import { AgentMenu } from './agent-menu.tsx';
-import { AgentSecrets } from './agent-secrets.tsx';
-import { LaunchSettings } from './launch-settings.tsx';
+import { LaunchSettings } from './launch/launch-form.tsx';
 import { Problem } from './problem.tsx';
-import { StartStop } from './start-stop.tsx';
+import { AgentSecrets } from './secrets/agent-secrets.tsx';
+import { AgentMenu } from './sidebar/agent-menu.tsx';
+import { StartStop } from './sidebar/start-stop.tsx';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
 
 const useSelectedAgent = (selection: Selection) =>

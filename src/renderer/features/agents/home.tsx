@@ -19,7 +19,7 @@ import { Button } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Shortcut } from '../../ui/shortcut.tsx';
 import { startDemo, useDemo } from './actions.ts';
-import { openDialog } from './dialogs/state.ts';
+import { openAgentDialog } from './dialogs/state.ts';
 import { templates } from './templates.ts';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
 import { useRemedied } from './use-remedied.ts';
@@ -85,14 +85,14 @@ export default function Home() {
                 key={value}
                 title={`${label} agent`}
                 {...{ icon, about }}
-                onClick={() => openDialog({ kind: 'new', template: value })}
+                onClick={() => openAgentDialog({ kind: 'new', template: value })}
               />
             ))}
             <Card
               title="Import"
               icon={FolderInput}
               about="From a folder or a git URL. Summoner agents run unchanged."
-              onClick={() => openDialog({ kind: 'import' })}
+              onClick={() => openAgentDialog({ kind: 'import' })}
             />
           </div>
         </section>

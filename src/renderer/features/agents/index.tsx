@@ -6,12 +6,12 @@ import type { Feature } from '../../app/feature.ts';
 import { followAgents } from '../../shared/agents.ts';
 import { openFile, startAgents, stopAgents } from './actions.ts';
 import { AgentCounts, StopAll, TravelRequests } from './bars.tsx';
-import { commands, searchAgents } from './commands.ts';
+import { agentCommands, searchAgents } from './commands.ts';
 import { AgentSettings, AgentSummary } from './details.tsx';
 import { AgentDialogs } from './dialogs/index.tsx';
 import Home from './home.tsx';
-import { Sidebar } from './sidebar.tsx';
-import { TerminalPane } from './terminal-pane.tsx';
+import { TerminalPane } from './output/terminal-pane.tsx';
+import { Sidebar } from './sidebar/sidebar.tsx';
 
 export const feature: Feature = {
   start: followAgents,
@@ -22,7 +22,7 @@ export const feature: Feature = {
       title: 'Files',
       icon: FileCode,
       order: 60,
-      component: lazy(() => import('./files-view.tsx')),
+      component: lazy(() => import('./files/files-view.tsx')),
     },
   ],
   sidebar: [{ order: 0, component: Sidebar }],
@@ -33,7 +33,7 @@ export const feature: Feature = {
       title: 'Logs',
       icon: ScrollText,
       order: 5,
-      component: lazy(() => import('./logs-pane.tsx')),
+      component: lazy(() => import('./output/logs-pane.tsx')),
     },
   ],
   details: [
@@ -51,7 +51,7 @@ export const feature: Feature = {
       title: 'Secrets',
       icon: KeyRound,
       order: 30,
-      component: lazy(() => import('./secrets-page.tsx')),
+      component: lazy(() => import('./secrets/secrets-page.tsx')),
     },
     {
       id: 'machine',
@@ -62,7 +62,7 @@ export const feature: Feature = {
     },
   ],
   overlays: [{ order: 0, component: AgentDialogs }],
-  commands,
+  commands: agentCommands,
   search: searchAgents,
   services: { openFile, startAgents, stopAgents },
 };

@@ -5,8 +5,8 @@ import { Button } from '../../ui/button.tsx';
 import { Prose } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { openFile, showDetails, showTerminal, startAgents } from './actions.ts';
-import { openDialog } from './dialogs/state.ts';
-import { ownPath } from './own-path.ts';
+import { openAgentDialog } from './dialogs/state.ts';
+import { ownPath } from './files/own-path.ts';
 import { useRemedied } from './use-remedied.ts';
 
 interface Remedy {
@@ -21,13 +21,13 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
     return { label: `Install ${missing}`, run: () => api.agents.install({ name, package: missing }) };
   }
   if (error.code === 'no_python') {
-    return { label: 'Choose interpreter…', run: () => openDialog({ kind: 'interpreter', name }) };
+    return { label: 'Choose interpreter…', run: () => openAgentDialog({ kind: 'interpreter', name }) };
   }
   if (error.code === 'port_in_use' && freePort) {
     return { label: `Use port ${freePort}`, run: () => moveRelayAndStart(Number(freePort), name) };
   }
   if (error.code === 'no_entry')
-    return { label: 'Add a file…', run: () => openDialog({ kind: 'new-file', name }) };
+    return { label: 'Add a file…', run: () => openAgentDialog({ kind: 'new-file', name }) };
   if (error.code === 'bad_arguments' || /arguments are required|required option/.test(error.message)) {
     return { label: 'Set arguments', run: () => showDetails(name) };
   }

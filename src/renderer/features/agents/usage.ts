@@ -2,7 +2,7 @@ import type { AgentUsage } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';
 
-/** By agent, each second. The host measures only while someone asks. */
+/** The CPU, memory and traffic of each agent, renewed every second. The host measures only while this is in use. */
 export function useUsage(): Record<string, AgentUsage | undefined> {
   const { data } = useStream<Record<string, AgentUsage>>(
     (options) => api.agents.usage(undefined, options),

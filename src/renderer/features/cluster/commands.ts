@@ -1,7 +1,7 @@
 import { KeyRound, Laptop, LogOut, Plug, Send, Server } from 'lucide-react';
 import { inGroup, type PaletteEntry } from '../../app/commands.ts';
 import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
-import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
+import { isReachable, isViewed, needsToken, openClusterDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 
 const status = () => useCluster.getState().status;
@@ -9,7 +9,7 @@ const hosts = () => status()?.hosts ?? [];
 const outside = () => !status()?.link && 'Join a cluster first.';
 const fixed = () => status()?.fixed && 'This host was started with --nats.';
 
-export const commands = inGroup('Cluster', [
+export const clusterCommands = inGroup('Cluster', [
   {
     id: 'cluster.join',
     title: 'Join a cluster…',
@@ -17,14 +17,14 @@ export const commands = inGroup('Cluster', [
     keywords: ['nats', 'machines'],
     view: 'cluster',
     unavailable: fixed,
-    run: () => openDialog({ kind: 'join' }),
+    run: () => openClusterDialog({ kind: 'join' }),
   },
   {
     id: 'cluster.unlock',
     title: "Enter a host's token…",
     icon: KeyRound,
     unavailable: () => outside() || (!hosts().some(needsToken) && 'No host needs one.'),
-    run: () => openDialog({ kind: 'unlock' }),
+    run: () => openClusterDialog({ kind: 'unlock' }),
   },
   {
     id: 'cluster.send',
@@ -34,7 +34,7 @@ export const commands = inGroup('Cluster', [
     unavailable: () =>
       outside() ||
       (!hosts().some(({ access }) => access.type === 'granted') && "Enter a host's token first."),
-    run: () => openDialog({ kind: 'send' }),
+    run: () => openClusterDialog({ kind: 'send' }),
   },
   {
     id: 'cluster.home',
@@ -48,7 +48,7 @@ export const commands = inGroup('Cluster', [
     title: 'Leave the cluster…',
     icon: LogOut,
     unavailable: () => outside() || fixed(),
-    run: () => openDialog({ kind: 'leave' }),
+    run: () => openClusterDialog({ kind: 'leave' }),
   },
 ]);
 

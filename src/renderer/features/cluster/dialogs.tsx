@@ -12,7 +12,7 @@ import { useForm } from '../../ui/use-form.ts';
 import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { JoinDialog } from './join-dialog.tsx';
 import { ShellLine } from './shell-line.tsx';
-import { type ClusterDialog, closeDialog, needsToken, useCluster } from './store.ts';
+import { type ClusterDialog, closeClusterDialog, needsToken, useCluster } from './store.ts';
 
 export default function OpenDialog({ dialog }: { dialog: ClusterDialog }) {
   if (dialog.kind === 'join') return <JoinDialog />;
@@ -41,7 +41,7 @@ function UnlockDialog({ first }: { first?: string }) {
       disabled={!token.trim()}
       form={form}
       action={() => localApi.cluster.unlock({ host, token })}
-      onClose={closeDialog}
+      onClose={closeClusterDialog}
     >
       {!first && (
         <Field label="Host">
@@ -89,7 +89,7 @@ function SendDialog({ first }: { first?: string }) {
       disabled={!agent}
       form={form}
       action={send}
-      onClose={closeDialog}
+      onClose={closeClusterDialog}
     >
       <p className="muted">
         Its code and files travel as DNA. Its <code>.env</code>, secrets, state and logs stay here.
@@ -128,7 +128,7 @@ function LeaveDialog() {
     if (viewedHost !== undefined) viewHost(undefined);
   }
   return (
-    <FormDialog title="Leave the cluster" verb="Leave" danger action={leave} onClose={closeDialog}>
+    <FormDialog title="Leave the cluster" verb="Leave" danger action={leave} onClose={closeClusterDialog}>
       <p>
         Agents here and on the other hosts keep running, and no longer hear each other. The server's address
         and password are forgotten; the hosts' tokens are kept.

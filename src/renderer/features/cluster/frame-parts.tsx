@@ -7,10 +7,10 @@ import { Menu } from '../../ui/menu.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
-import { isReachable, isViewed, needsToken, openDialog, useCluster } from './store.ts';
+import { isReachable, isViewed, needsToken, openClusterDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';
 
-/** Says whose agents the sidebar lists. Outside a cluster there is only one answer, so it is left out. */
+/** Names the host whose agents the sidebar lists, and switches to another. It is hidden outside a cluster. */
 export function HostSwitcher() {
   const status = useCluster((cluster) => cluster.status);
   const name = viewedHost ?? (status?.link && status.name);
@@ -44,7 +44,7 @@ export function HostSwitcher() {
   );
 }
 
-/** Start, Stop all and Save act on another machine, which must show even with the sidebar closed. */
+/** Names the remote host in the status bar, so that it is clear where actions go even with the sidebar closed. */
 export function RemoteItem() {
   if (viewedHost === undefined) return null;
   return (
@@ -65,7 +65,11 @@ export function HostTrouble() {
   const actions = (
     <>
       {host && needsToken(host) && (
-        <Button small variant="primary" onClick={() => openDialog({ kind: 'unlock', host: host.name })}>
+        <Button
+          small
+          variant="primary"
+          onClick={() => openClusterDialog({ kind: 'unlock', host: host.name })}
+        >
           Enter its token…
         </Button>
       )}

@@ -17,7 +17,7 @@ import { AgentName } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { openDialog } from './store.ts';
+import { openClusterDialog } from './store.ts';
 import { openHost } from './switching.ts';
 
 /** A host's agents, whichever host the other views show. */
@@ -33,7 +33,7 @@ export function HostAgents({ host }: { host: ClusterHost }) {
       <div className="cluster-aside">
         <p className="muted">No agents yet.</p>
         {!own && (
-          <Button icon={Send} onClick={() => openDialog({ kind: 'send', host: name })}>
+          <Button icon={Send} onClick={() => openClusterDialog({ kind: 'send', host: name })}>
             Send it one…
           </Button>
         )}

@@ -22,7 +22,7 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { HostAgents } from './host-agents.tsx';
-import { isReachable, isViewed, needsToken, openDialog } from './store.ts';
+import { isReachable, isViewed, needsToken, openClusterDialog } from './store.ts';
 import { openHost } from './switching.ts';
 
 const looks: Record<HostAccess['type'], { tone: Tone; icon: LucideIcon; about?: string }> = {
@@ -82,7 +82,7 @@ export function HostCard({ host }: { host: ClusterHost }) {
               granted && {
                 label: 'Send an agent…',
                 icon: Send,
-                run: () => openDialog({ kind: 'send', host: name }),
+                run: () => openClusterDialog({ kind: 'send', host: name }),
               },
               granted && {
                 label: 'Show its threads',
@@ -112,7 +112,7 @@ export function HostCard({ host }: { host: ClusterHost }) {
         <div className="cluster-aside">
           <p className="muted">{explanation}</p>
           {needsToken(host) && (
-            <Button icon={KeyRound} onClick={() => openDialog({ kind: 'unlock', host: name })}>
+            <Button icon={KeyRound} onClick={() => openClusterDialog({ kind: 'unlock', host: name })}>
               Enter its token…
             </Button>
           )}

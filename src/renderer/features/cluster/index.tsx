@@ -2,7 +2,7 @@ import './cluster.css';
 import { Server } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import type { Feature } from '../../app/feature.ts';
-import { commands, searchHosts } from './commands.ts';
+import { clusterCommands, searchHosts } from './commands.ts';
 import { HostSwitcher, HostTrouble, RemoteItem } from './frame-parts.tsx';
 import { followCluster, useCluster } from './store.ts';
 import { finishSwitch } from './switching.ts';
@@ -26,6 +26,6 @@ export const feature: Feature = {
   bars: [{ order: -10, component: HostTrouble }],
   status: [{ order: -10, component: RemoteItem }],
   overlays: [{ order: 70, component: Dialogs }],
-  commands,
+  commands: clusterCommands,
   search: searchHosts,
 };

@@ -3,7 +3,7 @@ import { localApi } from '../../app/api.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input } from '../../ui/form.tsx';
 import { useForm } from '../../ui/use-form.ts';
-import { closeDialog, useCluster } from './store.ts';
+import { closeClusterDialog, useCluster } from './store.ts';
 
 export function JoinDialog() {
   const status = useCluster((cluster) => cluster.status);
@@ -27,7 +27,7 @@ export function JoinDialog() {
       disabled={!url.trim() || nameError !== undefined}
       form={form}
       action={() => localApi.cluster.join({ ...request, url })}
-      onClose={closeDialog}
+      onClose={closeClusterDialog}
     >
       <Field
         label="NATS server"

@@ -14,8 +14,8 @@ interface ClusterState {
 
 export const useCluster = create<ClusterState>(() => ({}));
 
-export const openDialog = (dialog: ClusterDialog): void => useCluster.setState({ dialog });
-export const closeDialog = (): void => useCluster.setState({ dialog: undefined });
+export const openClusterDialog = (dialog: ClusterDialog): void => useCluster.setState({ dialog });
+export const closeClusterDialog = (): void => useCluster.setState({ dialog: undefined });
 
 export const isReachable = ({ access }: ClusterHost): boolean =>
   access.type === 'self' || access.type === 'granted';
@@ -36,7 +36,7 @@ export function followCluster(): void {
         useCluster.setState({ status });
       const access = status.hosts.find(isViewed)?.access;
       if (access?.type !== 'granted' || access.session === session) return;
-      // The views' streams ended with the session before, as they do when the window's own host restarts.
+      // A new session has ended the views' streams. A new epoch reopens them, as after a restart of our own host.
       session = access.session;
       useConnection.setState(({ epoch }) => ({ epoch: epoch + 1 }));
     },

@@ -11,7 +11,7 @@ interface Destination {
   drawer?: DrawerPaneId;
 }
 
-/** Crosses the reload that a switch of hosts is. */
+/** Switching hosts reloads the page, so the place to go to is kept under this key in the session's storage. */
 const DESTINATION = 'cluster.destination';
 
 /** Makes every view show `host`. */

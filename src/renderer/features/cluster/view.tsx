@@ -10,7 +10,7 @@ import { Menu } from '../../ui/menu.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
 import { HostCard } from './host-card.tsx';
 import { ShellLine } from './shell-line.tsx';
-import { openDialog, useCluster } from './store.ts';
+import { openClusterDialog, useCluster } from './store.ts';
 
 const serveLine = (servers: string) => `conclave serve --nats ${servers.replaceAll(' ', '')} --allow-control`;
 
@@ -22,7 +22,7 @@ export default function ClusterView() {
 
 function Welcome() {
   const join = (
-    <Button variant="primary" icon={Plug} onClick={() => openDialog({ kind: 'join' })}>
+    <Button variant="primary" icon={Plug} onClick={() => openClusterDialog({ kind: 'join' })}>
       Join a cluster…
     </Button>
   );
@@ -60,7 +60,7 @@ function LinkBadge({ link }: { link: BridgeStatus }) {
 function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatus; link: BridgeStatus }) {
   const [filter, setFilter] = useState('');
   const shown = hosts.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
-  const change = () => openDialog({ kind: 'join' });
+  const change = () => openClusterDialog({ kind: 'join' });
   return (
     <>
       <div className="toolbar cluster-toolbar">
@@ -71,7 +71,7 @@ function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatu
         <Button
           icon={Send}
           disabled={!hosts.some(({ access }) => access.type === 'granted')}
-          onClick={() => openDialog({ kind: 'send' })}
+          onClick={() => openClusterDialog({ kind: 'send' })}
         >
           Send an agent…
         </Button>
@@ -79,7 +79,12 @@ function Hosts({ status: { hosts, fixed, saved }, link }: { status: ClusterStatu
           <Menu
             items={[
               { label: 'Join another…', icon: Plug, run: change },
-              { label: 'Leave…', icon: LogOut, danger: true, run: () => openDialog({ kind: 'leave' }) },
+              {
+                label: 'Leave…',
+                icon: LogOut,
+                danger: true,
+                run: () => openClusterDialog({ kind: 'leave' }),
+              },
             ]}
           >
             <IconButton icon={Ellipsis} label="More for the cluster" />

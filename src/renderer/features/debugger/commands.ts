@@ -37,7 +37,7 @@ function selectedStop() {
   return selection?.kind === 'gene' || selection?.kind === 'state' ? selection : undefined;
 }
 
-export const commands = inGroup('Debug', [
+export const debuggerCommands = inGroup('Debug', [
   {
     id: 'debug.pause',
     title: 'Pause agent',

@@ -3,7 +3,7 @@ import { Bug } from 'lucide-react';
 import { lazy } from 'react';
 import type { Feature } from '../../app/feature.ts';
 import { followDebugger } from '../../shared/debugger.ts';
-import { commands } from './commands.ts';
+import { debuggerCommands } from './commands.ts';
 import { DebuggerDialogs } from './dialogs.tsx';
 import { DebugTools, PauseBar, TracingStatus } from './pause-bar.tsx';
 import { showTrail } from './store.ts';
@@ -24,6 +24,6 @@ export const feature: Feature = {
   ],
   status: [{ order: 40, component: TracingStatus }],
   overlays: [{ order: 10, component: DebuggerDialogs }],
-  commands,
+  commands: debuggerCommands,
   services: { returnToLive, showTrail },
 };

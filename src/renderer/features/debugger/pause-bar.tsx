@@ -93,7 +93,7 @@ export function WherePaused({ pause: { agent, held, breakpoint } }: { pause: Pau
   );
 }
 
-/** Says why trails are missing. */
+/** Says in the status bar that tracing is off or sampled, which is why some messages have no trail. */
 export function TracingStatus() {
   const tracing = useDebugger((state) => state.tracing);
   const sampled = useDebugger((state) => state.sampled);

@@ -26,7 +26,7 @@ export function TimelineBar() {
   return useDebuggerUi((state) => state.timelineOpen) && <Scrubber />;
 }
 
-/** It goes by messages, not by the clock, so an idle night takes no room. */
+/** The timeline's scale counts messages rather than time, so that idle hours take no room. */
 function Scrubber() {
   const replayTime = useNavigation((place) => place.replayTime);
   const position = useDebuggerUi((state) => state.position);
@@ -34,7 +34,7 @@ function Scrubber() {
   const [reach, setReach] = useState('200');
   const now = useNow();
   const live = position === undefined;
-  // The range holds still while the user is in it, and follows when they step out of it.
+  // The range is fixed while the playhead is inside it, and is read again when the playhead leaves it.
   const [shown, setShown] = useState<Timeline>();
   const outside = !live && shown !== undefined && position > shown.lastId;
   if (!live && shown && position < shown.firstId && reach !== '') setReach('');

@@ -50,7 +50,7 @@ const icons: Record<TrailStep['type'], LucideIcon> = {
   refused: Ban,
 };
 
-/** With more routes than this passed over, they are folded into one line. */
+/** When more routes than this were skipped, they are folded into one line. */
 const unfoldedClosed = 2;
 const namedAbsent = 4;
 

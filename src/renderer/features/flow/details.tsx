@@ -8,10 +8,10 @@ import { api } from '../../app/api.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { marksOf } from '../../graph/flow-marks.ts';
-import { describeSender, type FlowModel, flowModel, geneId, stateId } from '../../graph/flow-model.ts';
+import { marksOf } from '../../graph/agent-flow/marks.ts';
+import { describeSender, type FlowModel, flowModel, geneId, stateId } from '../../graph/agent-flow/model.ts';
 import { useAgent } from '../../shared/agents.ts';
-import { breakpointOn, type Stop, toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
+import { type BreakpointTarget, breakpointOn, toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
@@ -20,15 +20,15 @@ import { Facts, Section } from '../../ui/section.tsx';
 import { useNow } from '../../ui/use-now.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
-type Gene = Extract<Stop, { kind: 'gene' }>;
-type State = Extract<Stop, { kind: 'state' }>;
+type Gene = Extract<BreakpointTarget, { kind: 'gene' }>;
+type State = Extract<BreakpointTarget, { kind: 'state' }>;
 
-export default function FlowDetails({ stop }: { stop: Stop }) {
+export default function FlowDetails({ stop }: { stop: BreakpointTarget }) {
   const agent = useAgent(stop.agent);
   return agent && <Loaded stop={stop} agent={agent} />;
 }
 
-function Loaded({ stop, agent }: { stop: Stop; agent: AgentInfo }) {
+function Loaded({ stop, agent }: { stop: BreakpointTarget; agent: AgentInfo }) {
   const activity = useActivity(agent.name);
   const { data: shape, error } = useShape(agent, activity);
   const model = useMemo(() => shape && flowModel(shape), [shape]);
@@ -46,7 +46,7 @@ function Loaded({ stop, agent }: { stop: Stop; agent: AgentInfo }) {
   );
 }
 
-function BreakpointButton({ stop }: { stop: Stop }) {
+function BreakpointButton({ stop }: { stop: BreakpointTarget }) {
   const set = useDebugger(({ breakpoints }) => breakpointOn(breakpoints, stop)?.enabled ?? false);
   return (
     <Button small icon={CircleDot} pressed={set} onClick={() => toggleBreakpoint(stop)}>

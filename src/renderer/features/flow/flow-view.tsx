@@ -9,14 +9,26 @@ import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
 import { focusAgent, select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
-import { toMermaid, toSvg } from '../../graph/flow-export.ts';
-import { FlowGraph, type FlowHandle } from '../../graph/flow-graph.tsx';
-import { layOutFlow } from '../../graph/flow-layout.ts';
-import { marksOf } from '../../graph/flow-marks.ts';
-import { type FlowModel, type FlowNode, flowModel, geneId, stateId } from '../../graph/flow-model.ts';
-import { layoutEngine } from '../../graph/use-layout.ts';
+import { toMermaid, toSvg } from '../../graph/agent-flow/export.ts';
+import { FlowGraph, type FlowHandle } from '../../graph/agent-flow/graph.tsx';
+import { layOutFlow } from '../../graph/agent-flow/layout.ts';
+import { marksOf } from '../../graph/agent-flow/marks.ts';
+import {
+  type FlowGraphNode,
+  type FlowModel,
+  flowModel,
+  geneId,
+  stateId,
+} from '../../graph/agent-flow/model.ts';
+import { layoutEngine } from '../../graph/layout/use-graph-layout.ts';
 import { useAgents } from '../../shared/agents.ts';
-import { breakpointOn, type Stop, toggleBreakpoint, useDebugger, useTrail } from '../../shared/debugger.ts';
+import {
+  type BreakpointTarget,
+  breakpointOn,
+  toggleBreakpoint,
+  useDebugger,
+  useTrail,
+} from '../../shared/debugger.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Select } from '../../ui/form.tsx';
@@ -210,7 +222,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
   );
 }
 
-function stopOf(agent: string, { strand, gene, title }: FlowNode): Stop {
+function stopOf(agent: string, { strand, gene, title }: FlowGraphNode): BreakpointTarget {
   return gene
     ? { kind: 'gene', agent, strand, gene: gene.id }
     : { kind: 'state', agent, strand, state: title };

@@ -79,7 +79,7 @@ const commands: Omit<Command, 'group'>[] = [
 /** The states and genes of the running agents, and of the one in view. */
 async function search(query: string): Promise<PaletteEntry[]> {
   if (query.trim().length < 2) return [];
-  const { flowModel } = await import('../../graph/flow-model.ts');
+  const { flowModel } = await import('../../graph/agent-flow/model.ts');
   const all = useAgents.getState().agents;
   const inView = agentInView(all, useNavigation.getState().agent);
   const agents = all.filter((agent) => agent.run || agent === inView);

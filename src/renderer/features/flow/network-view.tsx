@@ -13,7 +13,7 @@ import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Canvas } from '../../graph/canvas.tsx';
 import { type Box, bounds } from '../../graph/geometry.ts';
-import { arc, ring } from '../../graph/ring.ts';
+import { arc, ring } from '../../graph/layout/ring.ts';
 import { Status } from '../../shared/agent-status.tsx';
 import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName, hueOf } from '../../ui/badge.tsx';

@@ -2,8 +2,8 @@ import { ArrowDown, ArrowUp } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import { select } from '../../app/navigation.ts';
-import type { Mark } from '../../graph/flow-marks.ts';
-import { type FlowModel, type FlowNode, stateId } from '../../graph/flow-model.ts';
+import type { NodeMark } from '../../graph/agent-flow/marks.ts';
+import { type FlowGraphNode, type FlowModel, stateId } from '../../graph/agent-flow/model.ts';
 import { Badge } from '../../ui/badge.tsx';
 
 const columns = ['Gene', 'Strand', 'Kind', 'Route', 'Count', 'Errors', 'Note'] as const;
@@ -12,7 +12,7 @@ type Column = (typeof columns)[number];
 interface RouteTableProps {
   agent: string;
   model: FlowModel;
-  marks: Map<string, Mark>;
+  marks: Map<string, NodeMark>;
   picked?: string;
 }
 
@@ -92,7 +92,7 @@ export function RouteTable({ agent, model, marks, picked }: RouteTableProps) {
   );
 }
 
-function noteOn({ id, kind, strand, route, problem }: FlowNode, marks: Map<string, Mark>): string {
+function noteOn({ id, kind, strand, route, problem }: FlowGraphNode, marks: Map<string, NodeMark>): string {
   const sources = kind === 'receiver' ? (route?.source ?? []) : [];
   const stranded =
     sources.length > 0 && sources.every(({ text }) => marks.get(stateId(strand, text))?.unreachable);

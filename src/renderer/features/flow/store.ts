@@ -20,7 +20,7 @@ export const useFlow = create<FlowState>()(
   }),
 );
 
-/** The one last picked; before that, the first that runs. */
+/** The agent that the Flow view shows: the one last picked, or else the first that is running. */
 export function agentInView(agents: AgentInfo[], picked?: string): AgentInfo | undefined {
   return agents.find(({ name }) => name === picked) ?? agents.find(({ run }) => run) ?? agents[0];
 }
@@ -35,7 +35,7 @@ export function resetPositions(agent: string): void {
   useFlow.setState(({ positions: { [agent]: _, ...positions } }) => ({ positions }));
 }
 
-/** What the commands do to the graph on show. It is empty while there is none. */
+/** Lets the commands act on the graph in view. It is empty while there is none. */
 export const shownGraph = createRef<{
   fit(): void;
   reset(): void;

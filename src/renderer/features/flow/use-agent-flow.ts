@@ -27,7 +27,7 @@ export function useActivity(agent: string, key?: string, awake = true): FlowActi
   return activity;
 }
 
-/** Its genes: as reported, as its source says, or as they were in the replayed run. */
+/** An agent's genes: as it reported them, as its source has them, or as they were in the replayed run. */
 export function useShape(
   { name: agent, status, run: process }: AgentInfo,
   activity?: FlowActivity,

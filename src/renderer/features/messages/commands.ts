@@ -29,7 +29,7 @@ function relayAddress(): string | undefined {
 
 const withoutHistory = () => useHistory.getState().count === 0 && 'There are no messages yet.';
 
-export const commands = inGroup('Messages', [
+export const messageCommands = inGroup('Messages', [
   {
     id: 'messages.compose',
     title: 'Send a message',

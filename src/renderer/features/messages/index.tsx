@@ -2,7 +2,7 @@ import { Gauge, MessagesSquare, RadioTower, SlidersHorizontal } from 'lucide-rea
 import { lazy, Suspense } from 'react';
 import type { Feature } from '../../app/feature.ts';
 import type { Selection } from '../../app/navigation.ts';
-import { commands } from './commands.ts';
+import { messageCommands } from './commands.ts';
 import { RelayItems, RelayTrouble, TrafficItems } from './relay-status.tsx';
 import { useEditedRule } from './rule-actions.ts';
 import { showMessages, watchTraffic } from './store.ts';
@@ -63,6 +63,6 @@ export const feature: Feature = {
     },
   ],
   overlays: [{ order: 30, component: Dialogs }],
-  commands,
+  commands: messageCommands,
   services: { showMessages },
 };

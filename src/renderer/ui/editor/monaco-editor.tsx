@@ -10,7 +10,7 @@ export interface EditorProps {
   language: string;
   /** Shows `value` as a diff against this. */
   original?: string;
-  /** Without this it is read-only. */
+  /** Without this the editor is read-only. */
   onChange?(value: string): void;
   /** Each new object puts the cursor on its line, so the same line can be asked for again. */
   cursor?: { line?: number };
@@ -55,7 +55,7 @@ export default function MonacoEditor({
 
   useEffect(() => {
     if (!container.current) return;
-    // JSON reads well in TypeScript's colours, which spares shipping its language server.
+    // JSON is highlighted as TypeScript, so that Monaco's JSON language server need not be shipped.
     const grammar = language === 'json' ? 'typescript' : language;
     const model = monaco.editor.createModel(currentValue(), grammar);
     namesInScope.set(model, currentNames);
@@ -80,7 +80,7 @@ export default function MonacoEditor({
     parts.push(model);
     // A flush is our own `setValue`, not the user's typing.
     model.onDidChangeContent(({ isFlush }) => isFlush || changed(model.getValue()));
-    // The font may arrive after Monaco has measured its stand-in.
+    // Monaco may have measured a fallback font before ours was loaded.
     void document.fonts.ready.then(() => monaco.editor.remeasureFonts());
     return () => {
       for (const part of parts) part.dispose();

@@ -14,7 +14,7 @@ import { useForm } from '../../../ui/use-form.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
 import { openFile } from '../actions.ts';
 import { templates } from '../templates.ts';
-import { closeDialog } from './state.ts';
+import { closeAgentDialog } from './state.ts';
 
 export function NewAgentDialog({ template: first = 'typescript' }: { template?: Template }) {
   const form = useForm(`new-agent:${first}`, { name: '', template: first });
@@ -27,7 +27,7 @@ export function NewAgentDialog({ template: first = 'typescript' }: { template?: 
       disabled={!name.trim()}
       form={form}
       action={create}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Field label="Name" hint={`Its folder will be agents/agent_${name.trim() || 'Name'}.`}>
         <Input {...form.bind('name')} />
@@ -76,7 +76,7 @@ export function ImportDialog() {
       cancellable
       form={form}
       action={run}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <div className="agents-browse">
         <Field label="Folder or git URL">
@@ -105,7 +105,13 @@ export function InstancesDialog({ name }: { name: string }) {
   const add = () =>
     api.agents.addInstances({ name, count: Number(count), args: args.trim() ? splitWords(args) : undefined });
   return (
-    <FormDialog title={`Add instances of ${name}`} verb="Add" form={form} action={add} onClose={closeDialog}>
+    <FormDialog
+      title={`Add instances of ${name}`}
+      verb="Add"
+      form={form}
+      action={add}
+      onClose={closeAgentDialog}
+    >
       <p className="muted">
         Each has its own process, name, arguments and log. They share the agent's folder.
       </p>

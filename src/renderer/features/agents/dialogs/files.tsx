@@ -5,8 +5,8 @@ import { Field, Input } from '../../../ui/form.tsx';
 import { keepEdits, unsentEdits } from '../../../ui/unsent.ts';
 import { useForm } from '../../../ui/use-form.ts';
 import { openFile } from '../actions.ts';
-import { fileFormKey, pickFile, useOpenFiles } from '../files-store.ts';
-import { closeDialog } from './state.ts';
+import { fileFormKey, pickFile, useOpenFiles } from '../files/store.ts';
+import { closeAgentDialog } from './state.ts';
 
 const tidyPath = (typed: string) => typed.trim().replaceAll('\\', '/').replace(/^\.\//, '');
 
@@ -33,7 +33,7 @@ export function NewFileDialog({ name, folder = '' }: { name: string; folder?: st
       disabled={!path || !form.dirty}
       form={form}
       action={create}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Field label="Path" hint="Such as agent.ts or lib/prices.py. End it with / to make a folder.">
         <Input className="mono" {...form.bind('path')} />
@@ -65,7 +65,7 @@ export function RenameFileDialog({ name, path }: FileDialogProps) {
       disabled={!to || to === path}
       form={form}
       action={rename}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Field
         label="New path"
@@ -87,7 +87,7 @@ export function DeleteFileDialog({ name, path }: FileDialogProps) {
   }
 
   return (
-    <FormDialog danger title={`Delete ${path}?`} verb="Delete" action={remove} onClose={closeDialog}>
+    <FormDialog danger title={`Delete ${path}?`} verb="Delete" action={remove} onClose={closeAgentDialog}>
       <p>
         It is deleted from {name}'s folder for good{'text' in unsentEdits(key) && ', with your unsaved edits'}
         .

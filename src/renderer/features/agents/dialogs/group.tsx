@@ -9,7 +9,7 @@ import { Button, IconButton } from '../../../ui/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../../ui/form.tsx';
 import { useForm } from '../../../ui/use-form.ts';
-import { closeDialog } from './state.ts';
+import { closeAgentDialog } from './state.ts';
 
 /** A new group begins as the agents that are running. */
 export function GroupDialog({ group }: { group?: AgentGroup }) {
@@ -46,7 +46,7 @@ export function GroupDialog({ group }: { group?: AgentGroup }) {
       disabled={!name.trim() || members.length === 0}
       form={form}
       action={save}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Field label="Name">
         <Input maxLength={60} {...form.bind('name')} />

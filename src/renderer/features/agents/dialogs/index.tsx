@@ -3,10 +3,10 @@ import { DeleteFileDialog, NewFileDialog, RenameFileDialog } from './files.tsx';
 import { GroupDialog } from './group.tsx';
 import { RemoveDialog, TrashDialog } from './remove.tsx';
 import { InterpreterDialog, TrustDialog } from './run.tsx';
-import { type AgentDialog, useDialog } from './state.ts';
+import { type AgentDialog, useAgentDialog } from './state.ts';
 
 export function AgentDialogs() {
-  const open = useDialog((state) => state.open);
+  const open = useAgentDialog((state) => state.open);
   // The key keeps a dialog for one agent from passing its state to the same dialog for another.
   return open && <OpenDialog key={JSON.stringify(open)} open={open} />;
 }

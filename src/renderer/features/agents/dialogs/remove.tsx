@@ -14,8 +14,8 @@ import { Menu } from '../../../ui/menu.tsx';
 import { EmptyState, ErrorNotice, Notice } from '../../../ui/notice.tsx';
 import { toast } from '../../../ui/toast.tsx';
 import { useAction } from '../../../ui/use-action.ts';
-import { useOpenFiles } from '../files-store.ts';
-import { closeDialog } from './state.ts';
+import { useOpenFiles } from '../files/store.ts';
+import { closeAgentDialog } from './state.ts';
 
 export function RemoveDialog({ name }: { name: string }) {
   const [agent] = useState(() => findAgent(name));
@@ -41,7 +41,7 @@ export function RemoveDialog({ name }: { name: string }) {
       title={`Remove ${name}?`}
       verb={isInstance ? 'Remove' : 'Move to trash'}
       action={remove}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <p>
         {isInstance
@@ -77,7 +77,7 @@ export function TrashDialog() {
     </Menu>
   );
   return (
-    <Dialog title="Trash" footer={footer} onClose={closeDialog}>
+    <Dialog title="Trash" footer={footer} onClose={closeAgentDialog}>
       <ErrorNotice error={change.error ?? error} />
       {data?.length === 0 && (
         <EmptyState icon={Trash2} title="The trash is empty">

@@ -10,7 +10,7 @@ import { Field, Input } from '../../../ui/form.tsx';
 import { Notice } from '../../../ui/notice.tsx';
 import { useForm } from '../../../ui/use-form.ts';
 import { openFile } from '../actions.ts';
-import { closeDialog } from './state.ts';
+import { closeAgentDialog } from './state.ts';
 
 export function TrustDialog({ names, proceed }: { names: string[]; proceed(): unknown }) {
   const [agents] = useState(() =>
@@ -23,7 +23,7 @@ export function TrustDialog({ names, proceed }: { names: string[]; proceed(): un
   }
 
   function read(name: string): void {
-    closeDialog();
+    closeAgentDialog();
     openFile(name);
   }
 
@@ -32,7 +32,7 @@ export function TrustDialog({ names, proceed }: { names: string[]; proceed(): un
       title={`Trust ${agents.length === 1 ? agents[0]?.name : plural(agents.length, 'agent')}?`}
       verb="Trust and start"
       action={trust}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Notice tone="warning">
         An agent runs with all your rights: it can read and change your files, use the network and install
@@ -70,7 +70,7 @@ export function InterpreterDialog({ name }: { name: string }) {
       verb="Save and start"
       form={form}
       action={choose}
-      onClose={closeDialog}
+      onClose={closeAgentDialog}
     >
       <Field
         label="Interpreter"

@@ -11,8 +11,8 @@ export type AgentDialog =
   /** `proceed` is what the user was doing when trust was found missing. */
   | { kind: 'trust'; names: string[]; proceed(): unknown };
 
-export const useDialog = create<{ open?: AgentDialog }>(() => ({}));
+export const useAgentDialog = create<{ open?: AgentDialog }>(() => ({}));
 
-export const openDialog = (open: AgentDialog): void => useDialog.setState({ open });
+export const openAgentDialog = (open: AgentDialog): void => useAgentDialog.setState({ open });
 
-export const closeDialog = (): void => useDialog.setState({ open: undefined });
+export const closeAgentDialog = (): void => useAgentDialog.setState({ open: undefined });

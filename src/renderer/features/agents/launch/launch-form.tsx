@@ -1,0 +1,109 @@
+import type { FormEvent } from 'react';
+import { joinWords } from '../../../../base/words.ts';
+import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
+import type { AgentConfig, RestartPolicy } from '../../../../model/agents/config.ts';
+import { api } from '../../../app/api.ts';
+import { useStoredValue } from '../../../app/use-query.ts';
+import { Button } from '../../../ui/button.tsx';
+import { ChangedElsewhere } from '../../../ui/changed-elsewhere.tsx';
+import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/form.tsx';
+import { ErrorNotice } from '../../../ui/notice.tsx';
+import { Section } from '../../../ui/section.tsx';
+import { useAction } from '../../../ui/use-action.ts';
+import { useForm } from '../../../ui/use-form.ts';
+import { configChangeOf, launchFieldsOf, mergeVariables } from './launch-fields.ts';
+
+const policies: { value: RestartPolicy['when']; label: string }[] = [
+  { value: 'never', label: 'Never' },
+  { value: 'on_failure', label: 'After a crash' },
+  { value: 'always', label: 'Whenever it ends' },
+];
+
+/** `agent.json` as a form. For an instance, the arguments and the environment are its own. */
+export function LaunchSettings({ agent }: { agent: AgentInfo }) {
+  const { name } = agent;
+  const { data: config, reload } = useStoredValue(
+    (options) => api.agents.config.get({ name }, options),
+    [name],
+  );
+  // The summary above says what is wrong with a file that cannot be read.
+  return config && <LaunchForm agent={agent} config={config} reload={reload} />;
+}
+
+interface LaunchFormProps {
+  agent: AgentInfo;
+  config: AgentConfig;
+  reload(): Promise<void>;
+}
+
+function LaunchForm({ agent, config, reload }: LaunchFormProps) {
+  const { name, run } = agent;
+  const label = instanceLabel(agent);
+  const stored = launchFieldsOf(config, label);
+  const form = useForm(`launch:${name}:${agent.replacedAt ?? ''}`, stored, {
+    merge: { env: mergeVariables },
+  });
+  const { values, changes } = form;
+  const save = useAction(() =>
+    form.submit(() => api.agents.config.change({ name, ...configChangeOf(stored, changes) }).finally(reload)),
+  );
+  const submit = (event: FormEvent) => {
+    event.preventDefault();
+    if (form.dirty) void save.run();
+  };
+  const instances = Object.keys(config.instances).length + 1;
+  const shared = instances > 1 && `For all ${instances} instances of ${agent.agent}.`;
+  return (
+    <Section title="Launch">
+      <form className="stack" onSubmit={submit}>
+        {config.command && <p className="mono muted agents-command">{joinWords(config.command)}</p>}
+        <Field label="Arguments">
+          <Input className="mono" placeholder="--flag value" {...form.bind('args')} />
+        </Field>
+        <Field
+          label="Environment"
+          hint={`As in a .env file, but comments are not kept.${label ? ` On top of ${agent.agent}'s own.` : ''}`}
+        >
+          <TextArea className="mono" rows={2} placeholder="NAME=value" {...form.bind('env')} />
+        </Field>
+        <Field label="Restart" hint={shared}>
+          <Select options={policies} {...form.bind('when')} />
+        </Field>
+        {values.when !== 'never' && (
+          <div className="row">
+            <Field label="Tries in a row">
+              <Input type="number" required min={1} {...form.bind('retries')} />
+            </Field>
+            <Field label="First wait (ms)">
+              <Input type="number" required min={0} {...form.bind('delay')} />
+            </Field>
+          </div>
+        )}
+        <Checkbox
+          label="Reload when its source is saved"
+          hint={shared}
+          checked={values.reload}
+          onChange={form.bind('reload').onChange}
+        />
+        {!save.busy && <ChangedElsewhere form={form} subject="A field that you edited" />}
+        <ErrorNotice error={form.dirty ? save.error : undefined} />
+        {form.dirty && (
+          <div className="row">
+            <Button
+              small
+              type="submit"
+              variant="primary"
+              busy={save.busy}
+              disabled={form.conflicts.length > 0}
+            >
+              {run && values.reload && ('args' in changes || 'env' in changes) ? 'Save and restart' : 'Save'}
+            </Button>
+            <Button small variant="ghost" onClick={form.discard}>
+              Discard
+            </Button>
+          </div>
+        )}
+      </form>
+    </Section>
+  );
+}

@@ -1,0 +1,35 @@
+import type { AgentInfo } from '../../../../model/agents/agent.ts';
+import { openSettings } from '../../../app/layout.ts';
+import { Button } from '../../../ui/button.tsx';
+import { Checkbox } from '../../../ui/form.tsx';
+import { Section } from '../../../ui/section.tsx';
+import { attempt } from '../../../ui/toast.tsx';
+import { setGranted, useSecrets } from './store.ts';
+
+export function AgentSecrets({ agent: { agent } }: { agent: AgentInfo }) {
+  const secrets = useSecrets().data?.secrets;
+  const manage = (
+    <Button small variant="ghost" onClick={() => openSettings('secrets')}>
+      Manage…
+    </Button>
+  );
+  return (
+    secrets && (
+      <Section title="Secrets" actions={manage}>
+        {secrets.map((secret) => (
+          <Checkbox
+            key={secret.name}
+            label={<code>{secret.name}</code>}
+            checked={secret.agents.includes(agent)}
+            onChange={(granted) => void attempt(() => setGranted(secret, agent, granted))}
+          />
+        ))}
+        <p className="small muted">
+          {secrets.length > 0
+            ? 'Those ticked are in its environment from its next start.'
+            : 'None stored yet.'}
+        </p>
+      </Section>
+    )
+  );
+}

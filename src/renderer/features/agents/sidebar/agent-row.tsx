@@ -1,0 +1,87 @@
+import { RotateCw, TriangleAlert } from 'lucide-react';
+import { memo } from 'react';
+import { plural } from '../../../../base/format.ts';
+import { type AgentInfo, statusError } from '../../../../model/agents/agent.ts';
+import { describeExit } from '../../../../model/agents/status-text.ts';
+import { select, useNavigation } from '../../../app/navigation.ts';
+import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
+import { AgentName } from '../../../ui/badge.tsx';
+import { Problem } from '../problem.tsx';
+import { AgentMenu } from './agent-menu.tsx';
+import { StartStop } from './start-stop.tsx';
+
+export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) {
+  const { name, status, run, restarts, lastError } = agent;
+  const current = useNavigation((place) => place.agent === name);
+  const error = statusError(status) ?? agent.problem;
+  return (
+    <li
+      className="agents-row"
+      aria-label={name}
+      data-current={current}
+      draggable
+      onDragStart={({ dataTransfer }) => dataTransfer.setData('application/x-conclave-agent', agent.agent)}
+    >
+      <div className="agents-row-head">
+        <button
+          type="button"
+          className="agents-row-main"
+          aria-current={current}
+          onClick={() => select({ kind: 'agent', agent: name })}
+        >
+          <span className="row">
+            <AgentName name={name} />
+            {lastError && (
+              <span
+                className="agent-status small numeric"
+                data-tone="warning"
+                title={`${plural(lastError.count, 'handler error')}. The last: ${lastError.error.message}`}
+              >
+                <TriangleAlert />
+                {lastError.count}
+              </span>
+            )}
+            {restarts > 0 && (
+              <span
+                className="agent-status small numeric"
+                data-tone="neutral"
+                title={plural(restarts, 'restart')}
+              >
+                <RotateCw />
+                {restarts}
+              </span>
+            )}
+          </span>
+          <span className="agents-row-facts small muted">
+            <Status agent={agent} />
+            <Detail agent={agent} />
+            {run && <Uptime since={run.startedAt} />}
+          </span>
+        </button>
+        <AgentMenu agent={agent} />
+        <StartStop agent={agent} />
+      </div>
+      {error && <Problem brief agent={agent} error={error} />}
+    </li>
+  );
+});
+
+function Detail({ agent }: { agent: AgentInfo }) {
+  if (agent.status.type === 'restarting') return <Countdown to={agent.status.retryAt} />;
+  const text = detailOf(agent);
+  return (
+    text && (
+      <span className="truncate" title={text}>
+        {text}
+      </span>
+    )
+  );
+}
+
+function detailOf({ status, states, kind, run }: AgentInfo): string | undefined {
+  if (status.type === 'installing') return status.step;
+  if (status.type === 'retrying') return status.reason;
+  if (status.type === 'crashed' && status.crashLoop) return 'crash loop';
+  if (status.type === 'crashed' && status.exit) return describeExit(status.exit);
+  return run ? states?.join(', ') : kind && kindNames[kind];
+}

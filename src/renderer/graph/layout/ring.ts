@@ -1,0 +1,53 @@
+import { arrowHead, type Box, centre, type Point, type Size } from '../geometry.ts';
+
+/** Places boxes of one size round an ellipse, clockwise from the left. */
+export function ring(ids: readonly string[], size: Size): Map<string, Box> {
+  const step = (2 * Math.PI) / ids.length;
+  // Neighbours are then a box's diagonal apart, with room for a line between.
+  const radius = Math.max(230, (Math.hypot(size.width, size.height) + 50) / (2 * Math.sin(step / 2) || 1));
+  const reach = ids.length === 1 ? 0 : radius;
+  return new Map(
+    ids.map((id, index) => {
+      const angle = Math.PI + index * step;
+      return [
+        id,
+        {
+          x: Math.round(1.15 * reach * Math.cos(angle)),
+          y: Math.round(0.8 * reach * Math.sin(angle)),
+          ...size,
+        },
+      ];
+    }),
+  );
+}
+
+/**
+ * A curve between two boxes of a ring. It bows to its left, so that the way back is a line of its own, and
+ * towards the ring's middle, so that it keeps off the boxes that it passes.
+ */
+export function arc(from: Box, to: Box): { line: string; head: string; middle: Point } {
+  const [a, b] = [centre(from), centre(to)];
+  const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
+  const bow = 56 / length;
+  const outwards = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
+  const pull = Math.min(0.5, 80 / (Math.hypot(outwards.x, outwards.y) || 1));
+  const control = {
+    x: (a.x + b.x) / 2 + (b.y - a.y) * bow - outwards.x * pull,
+    y: (a.y + b.y) / 2 - (b.x - a.x) * bow - outwards.y * pull,
+  };
+  const [start, end] = [edgeTowards(from, control), edgeTowards(to, control)];
+  return {
+    line: `M${start.x} ${start.y}Q${control.x} ${control.y} ${end.x} ${end.y}`,
+    head: arrowHead([control, end]),
+    middle: { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 },
+  };
+}
+
+function edgeTowards(box: Box, point: Point): Point {
+  const { x, y } = centre(box);
+  const share = Math.min(
+    (box.width / 2 + 6) / Math.abs(point.x - x),
+    (box.height / 2 + 6) / Math.abs(point.y - y),
+  );
+  return { x: x + (point.x - x) * share, y: y + (point.y - y) * share };
+}
