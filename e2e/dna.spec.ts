@@ -58,6 +58,11 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
 
   await test.step('rename a state in the graph', async () => {
     await dna.graph.locator('.flow-node[data-state=unlocked]').click();
+    await dialog.getByLabel('New name').fill('locked');
+    await expect(dialog.getByRole('checkbox', { name: 'locked --[coin]--> locked' }).first()).toBeChecked();
+    await expect(dialog.getByRole('checkbox', { name: 'Make unlocked and locked one state' })).toBeVisible();
+    await expect(dialog.getByRole('button', { name: 'Rename' })).toBeDisabled();
+    await expectAccessible(page);
     await dialog.getByLabel('New name').fill('not locked');
     await page.keyboard.press('Enter');
     await expect(dialog.getByRole('alert')).toContainText('cannot name a state');
@@ -199,11 +204,12 @@ test("a parent's later change is merged in three ways, and bad DNA is refused by
   await dna.retype('Come', 'Step');
   await dna.save('Gate');
   const door = join(workspace.agents, 'agent_Door', 'agent.ts');
+  await dna.dialog.getByRole('button', { name: 'Done' }).click();
+  await expect(dna.view.getByRole('heading', { name: 'Merge agents' })).toBeVisible();
   writeFileSync(
     door,
     readFileSync(door, 'utf8').replace('Come in.', 'Enter.').replace('Goodbye.', 'Farewell.'),
   );
-  await dna.dialog.getByRole('button', { name: 'Done' }).click();
 
   await dna.view.getByRole('button', { name: 'Re-merge…' }).click();
   await expect(dna.dialog.getByRole('status')).toHaveText('1 conflict left.');
@@ -215,4 +221,88 @@ test("a parent's later change is merged in three ways, and bad DNA is refused by
   expect(filesOf(join(workspace.agents, 'agent_Gate2'))['strands/Door/agent.ts']).toMatch(
     /Step in\..*Farewell\./s,
   );
+});
+
+test("a gene's form, its source and a second window each keep what the others did", async ({
+  workspace,
+  serve,
+}) => {
+  workspace.add('Door', 'Turnstile');
+  const { page, api } = await serve();
+  const one = await dnaEditor(page);
+  await one.merge('Door', 'Turnstile');
+  const route = one.gene.getByLabel('Route');
+  const lines = one.gene.locator('.view-lines');
+
+  await test.step('an empty route is refused, and kept as typed', async () => {
+    await one.pick('Door/onCoin');
+    await route.fill('');
+    await one.pick('Door/onPush');
+    await one.pick('Door/onCoin');
+    await expect(one.gene).toContainText('empty route never runs');
+    await expect(one.card('Door/onCoin')).toContainText('closed --[coin]--> open');
+  });
+
+  await test.step('a route survives typing in the source straight afterwards', async () => {
+    await expect(lines).toContainText('onCoin');
+    await route.fill('closed --[token]--> open');
+    await lines.click();
+    await page.keyboard.press('Control+End');
+    await page.keyboard.type(' // one');
+    await expect(lines).toContainText(/token.*one/);
+    await page.keyboard.type(' two');
+    await one.settled();
+    await expect(lines).toContainText(/token.*one\stwo/);
+    await expect(route).toHaveValue('closed --[token]--> open');
+  });
+
+  const other = await page.context().newPage();
+  const token = await page.evaluate(() => sessionStorage.getItem('token'));
+  // While this is set, the second window hears nothing from the host.
+  let held: (string | Buffer)[] | undefined;
+  let release = () => {};
+  await other.routeWebSocket(/./, (socket) => {
+    socket.connectToServer().onMessage((message) => (held ? held.push(message) : socket.send(message)));
+    release = () => {
+      for (const message of held ?? []) socket.send(message);
+      held = undefined;
+    };
+  });
+  await other.goto(`${page.url()}#token=${token}`);
+  const two = await dnaEditor(other);
+  const drop = (editor, key) =>
+    editor.card(key, editor.parents).getByRole('button', { name: 'Leave out' }).click();
+
+  await test.step('each window takes in the choices of the other', async () => {
+    await drop(two, 'Door/farewell');
+    await expect(one.card('Door/farewell')).toBeHidden();
+    await expect(one.view).toContainText('with a change from another window');
+    await drop(one, 'Door/welcome');
+    await expect(two.card('Door/welcome')).toBeHidden();
+    await two.settled();
+  });
+
+  await test.step('choices made at once become two drafts', async () => {
+    held = [];
+    await drop(one, 'Door/status');
+    await expect(one.card('Door/status')).toBeHidden();
+    await one.settled();
+    await drop(two, 'Turnstile/refuse');
+    release();
+    await expect(two.view).toContainText('Your version is now a separate draft');
+    const dropped = (await api.dna.drafts()).map(({ plan }) =>
+      Object.keys(plan.genes).filter((key) => plan.genes[key].dropped),
+    );
+    expect(dropped).toEqual([
+      ['Door/farewell', 'Door/welcome', 'Turnstile/refuse'],
+      ['Door/farewell', 'Door/status', 'Door/welcome'],
+    ]);
+  });
+
+  await test.step('a draft that is discarded elsewhere can be kept', async () => {
+    for (const { id } of await api.dna.drafts()) await api.dna.deleteDraft({ id });
+    await one.view.getByRole('button', { name: 'Keep it as a draft' }).click();
+    await one.settled();
+    expect(await api.dna.drafts()).toHaveLength(1);
+  });
 });

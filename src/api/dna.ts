@@ -1,14 +1,15 @@
-import { oc, type } from '@orpc/contract';
+import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
 import { MergePlan } from '../model/dna/plan.ts';
 import {
-  type Draft,
   type LeftOut,
+  type MergeDraft,
   type MergePreview,
   type OpenedSource,
   type Remerge,
   RemergeChoice,
   type StaleMerge,
+  type StateOccurrence,
   type TrialReport,
 } from '../model/dna/views.ts';
 
@@ -24,10 +25,28 @@ export const dnaContract = {
   preview: oc.input(z.object({ plan })).output(type<MergePreview>()),
   /** The text of one of the preview's `files`. */
   previewFile: oc.input(z.object({ plan, path: z.string() })).output(type<string>()),
+  /** Where these strands of the result spell a state, and which of those places a renaming would change. */
+  stateOccurrences: oc
+    .input(z.object({ plan, strands: z.array(z.string()), state: z.string() }))
+    .output(type<StateOccurrence[]>()),
 
   /** Newest first. */
-  drafts: oc.output(type<Draft[]>()),
-  saveDraft: oc.input(z.object({ id: draftId, plan })).output(type<void>()),
+  drafts: oc.output(type<MergeDraft[]>()),
+  /** The drafts now, and again after each change to one. */
+  watchDrafts: oc.output(eventIterator(type<MergeDraft[]>())),
+  /**
+   * `from` names the window that saves, and the revision that it began from. With it, the save fails with
+   * `changed_elsewhere` if another window has saved since.
+   */
+  saveDraft: oc
+    .input(
+      z.object({
+        id: draftId,
+        plan,
+        from: z.object({ window: z.string(), revision: z.string().optional() }).optional(),
+      }),
+    )
+    .output(type<{ revision: string }>()),
   deleteDraft: oc.input(z.object({ id: draftId })).output(type<void>()),
 
   /**
@@ -38,7 +57,10 @@ export const dnaContract = {
     .input(z.object({ plan, messages: z.array(z.string()).max(200), trust: z.boolean().default(false) }))
     .output(type<TrialReport>()),
 
-  /** Writes a new agent folder, and fails with `already_exists` before it would replace one. */
+  /**
+   * Writes a new agent folder, with the variables and grants that the plan passes on. It fails with
+   * `already_exists` before it would replace one.
+   */
   saveFolder: oc.input(z.object({ plan })).output(type<{ agent: string; folder: string }>()),
   /** The result as a DNA document, for the window to save. */
   exportDna: oc
@@ -46,6 +68,8 @@ export const dnaContract = {
     .output(type<{ fileName: string; text: string; leftOut: LeftOut[] }>()),
 
   staleMerges: oc.output(type<StaleMerge[]>()),
+  /** Stops listing a merge as stale, until a parent changes again. Saving its re-merge does this too. */
+  dismissStale: oc.input(z.object({ agent, digest: z.string() })).output(type<void>()),
   /** Carries the parents' changes into a saved merge. It writes no agent: save a plan made from its `source`. */
   remerge: oc
     .input(z.object({ agent, choices: z.record(z.string(), RemergeChoice).default({}) }))

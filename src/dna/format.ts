@@ -2,7 +2,14 @@ import { z } from 'zod';
 import { EnvName } from '../model/agents/config.ts';
 import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
 import { LeftOut, Origin } from '../model/dna/views.ts';
-import { pathFault, StrandName, Wiring } from './genome.ts';
+import {
+  ProcessSettings,
+  pathFault,
+  StrandName,
+  StrandSettings,
+  type StrandSource,
+  Wiring,
+} from './genome.ts';
 
 export const DNA_VERSION = 1;
 
@@ -92,12 +99,35 @@ export const StrandHeader = z.object({
 });
 export type StrandHeader = z.infer<typeof StrandHeader>;
 
+/** What a DNA document and a merged folder's lineage both keep of a strand for a re-merge. Each may be absent. */
+export const StrandHistory = z.object({
+  settings: ProcessSettings.optional(),
+  ancestor_settings: StrandSettings.optional(),
+  renamed_states: z
+    .record(z.string(), z.string().regex(/^[A-Za-z_][\p{L}\p{N}_]*$/u, "Expected a state's name"))
+    .optional(),
+});
+type StrandHistory = z.infer<typeof StrandHistory>;
+
+export function storedHistory({ settings, ancestorSettings, renamedStates }: StrandSource): StrandHistory {
+  return { settings, ancestor_settings: ancestorSettings, renamed_states: renamedStates };
+}
+
+export function historyFrom(stored: StrandHistory = {}): Partial<StrandSource> {
+  return {
+    settings: stored.settings,
+    ancestorSettings: stored.ancestor_settings,
+    renamedStates: stored.renamed_states,
+  };
+}
+
 const StoredFile = z.union([z.strictObject({ text: z.string() }), z.strictObject({ base64: z.base64() })], {
   error: 'Expected {"text": …} or {"base64": …}',
 });
 
 /** A strand's flow, styles, triggers and requirements are also listed, for other tools. Its files decide. */
 const StoredStrand = StrandHeader.extend({
+  ...StrandHistory.shape,
   files: byPath(StoredFile),
   genes: z.array(z.object({ file: Path })).default([]),
   /** The files that differed in the origin; null for one that was not there. */

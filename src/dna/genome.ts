@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { decodeText } from '../base/text.ts';
+import { AgentConfigFile } from '../model/agents/config.ts';
 import type { Language } from '../model/agents/shape.ts';
 import type { LeftOut, Origin } from '../model/dna/views.ts';
 
@@ -17,10 +18,33 @@ export interface StrandSource {
   files: Files;
   args: string[];
   env: Record<string, string>;
+  /** The rest of its `agent.json`. A merged agent takes each setting from the first strand that has it. */
+  settings?: ProcessSettings;
   origin: Origin;
   /** Its files when it left its origin: the base of a three-way merge. */
   ancestor: Fingerprints;
+  /** What its origin's `agent.json` said then. The first release did not record it. */
+  ancestorSettings?: StrandSettings;
+  /** For each of the ancestor's states that a merge has renamed, its name now. */
+  renamedStates?: Record<string, string>;
 }
+
+/** The settings of `agent.json` that hold for a whole agent, and so for all the strands of a merge. */
+export const ProcessSettings = AgentConfigFile.pick({ python: true, restart: true, reload: true });
+export type ProcessSettings = z.infer<typeof ProcessSettings>;
+
+/** All that a strand takes from `agent.json`. */
+export const StrandSettings = AgentConfigFile.pick({ args: true, env: true }).extend(ProcessSettings.shape);
+export type StrandSettings = z.infer<typeof StrandSettings>;
+
+export const settingsOf = ({ args, env, settings }: StrandSource): StrandSettings => ({
+  ...(args.length > 0 && { args }),
+  ...(Object.keys(env).length > 0 && { env }),
+  ...settings,
+});
+
+export const processSettings = (strands: StrandSource[]): ProcessSettings =>
+  Object.assign({}, ...strands.map(({ settings }) => settings).reverse());
 
 /** How strands are joined. Genes are named `strand/id`. The fields are spelled as they are stored. */
 export const Wiring = z.object({

@@ -3,7 +3,7 @@ import { MASK } from '../base/mask.ts';
 import type { LeftOut } from '../model/dna/views.ts';
 import { importEdit } from './edit/names.ts';
 import { replace, type TextEdit } from './edit/text.ts';
-import { digest, type Genome, languageOf, type StrandSource, searchable } from './genome.ts';
+import { digest, type Genome, languageOf, type StrandSource, searchable, settingsOf } from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
 import type { Analysis, SourceFile } from './read/analyse.ts';
@@ -65,10 +65,20 @@ export function secretEdits(analysis: Analysis, variables: Map<string, string>):
   ];
 }
 
+/** Whether DNA leaves out this variable of an `agent.json`. `mask` hides the secrets that the workspace stores. */
+export function isSecretVariable(name: string, value: string, mask: (text: string) => string): boolean {
+  return SECRET_NAME.test(name) || /_KEY$/i.test(name) || hasKeyForm(value) || mask(value) !== value;
+}
+
+export const secretVariableReason = (name: string): string => `The variable ${name} looks like a secret.`;
+
 /** Takes private keys, the secrets that `mask` knows and secret variables out of a genome, and lists them. */
 export function withoutSecrets(genome: Genome, mask: (text: string) => string = (text) => text): Genome {
   const leftOut: LeftOut[] = [...genome.leftOut];
   const clean = (text: string) => mask(text).replace(PRIVATE_KEY_BLOCK, MASK);
+  const cleanArgs = (args: string[]) => args.map((arg) => maskKeyForms(clean(arg)));
+  const cleanEnv = (env: Record<string, string>) =>
+    Object.fromEntries(Object.entries(env).filter(([name, value]) => !isSecretVariable(name, value, clean)));
 
   const strands = genome.strands.map((strand): StrandSource => {
     const note = (path: string, reason: string) => leftOut.push({ strand: strand.name, path, reason });
@@ -81,19 +91,25 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
       else files.delete(path);
       note(path, typeof content === 'string' ? `A secret in it became ${MASK}.` : 'It holds a secret.');
     }
-    const env = Object.entries(strand.env).filter(([name, value]) => {
-      const secret =
-        SECRET_NAME.test(name) || /_KEY$/i.test(name) || hasKeyForm(value) || clean(value) !== value;
-      if (secret) note('agent.json', `The variable ${name} looks like a secret.`);
-      return !secret;
-    });
-    const args = strand.args.map((arg) => maskKeyForms(clean(arg)));
+    const env = cleanEnv(strand.env);
+    for (const name of Object.keys(strand.env))
+      if (!Object.hasOwn(env, name)) note('agent.json', secretVariableReason(name));
+    const args = cleanArgs(strand.args);
     if (args.some((arg, index) => arg !== strand.args[index]))
       note('agent.json', `A secret in its arguments became ${MASK}.`);
     const ancestor = [...strand.ancestor]
       .filter(([path]) => files.has(path) || !strand.files.has(path))
       .map(([path, text]) => [path, clean(text)] as const);
-    return { ...strand, files, args, env: Object.fromEntries(env), ancestor: new Map(ancestor) };
+    const then = strand.ancestorSettings;
+    const ancestorSettings =
+      then &&
+      settingsOf({
+        ...strand,
+        args: cleanArgs(then.args ?? []),
+        env: cleanEnv(then.env ?? {}),
+        settings: { python: then.python, restart: then.restart, reload: then.reload },
+      });
+    return { ...strand, files, args, env, ancestor: new Map(ancestor), ancestorSettings };
   });
   return { ...genome, strands, config: genome.config && clean(genome.config), leftOut };
 }

@@ -3,10 +3,20 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { ConclaveError, describePlace } from '../../base/errors.ts';
 import { formatBytes, plural } from '../../base/format.ts';
 import { writeAtomically } from '../../base/node/files.ts';
+import { didYouMean } from '../../base/suggest.ts';
 import { check } from '../../dna/check/index.ts';
 import { type Finding, reported } from '../../dna/check/report.ts';
 import type { Genome } from '../../dna/genome.ts';
 import { isMergedFolder, strandFolder } from '../../dna/manifest.ts';
+import {
+  chosenInheritance,
+  type Donor,
+  findInheritance,
+  grantSecrets,
+  type Inheritance,
+  leftOutOf,
+  writeVariables,
+} from '../../dna/merge/inheritance.ts';
 import { type Merge, mergeWith } from '../../dna/merge/merge.ts';
 import { agentNameOf, readSource } from '../../dna/read/source.ts';
 import { withoutSecrets } from '../../dna/secrets.ts';
@@ -16,8 +26,9 @@ import { mergedFolder } from '../../dna/write/merged-folder.ts';
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import type { LeftOut } from '../../model/dna/views.ts';
 import { markUntrusted, untrustedOrigin } from '../../workspace/agents/trust.ts';
+import { Grants } from '../../workspace/secrets/grants.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
-import { openLimits } from '../../workspace/settings.ts';
+import { openLimits, openSettings } from '../../workspace/settings.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { untilInterrupted } from '../command.ts';
 import { print } from '../output.ts';
@@ -28,6 +39,8 @@ export interface DnaFlags {
   fuse?: boolean;
   hearing?: boolean;
   strict?: boolean;
+  carryEnv?: boolean;
+  grant?: string[];
   json?: boolean;
 }
 
@@ -100,21 +113,39 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
       },
     );
   }
-  const result = mergeWith(read(paths, workspace), { ...flags, name: flags.name ?? agentNameOf(folder) });
+  const merged = mergeWith(read(paths, workspace), { ...flags, name: flags.name ?? agentNameOf(folder) });
+  const secrets = openSecrets(workspace);
+  const grants = new Grants(openSettings(workspace), secrets);
+  const heirs = merged.strands.map(({ name, source, nameInSource }) => ({
+    name,
+    donors: donorAt(paths[source] ?? '', nameInSource, grants, workspace),
+  }));
+  const inheritance = findInheritance(heirs, secrets.mask);
+  const result = {
+    ...merged,
+    plan: { ...merged.plan, inherit: inheritanceChoices(inheritance, flags, workspace) },
+  };
+  const inherited = chosenInheritance(inheritance, result.plan);
   const outside = paths.flatMap((path) =>
     statSync(path).isDirectory() ? (untrustedOrigin(path) ?? []) : basename(path),
   );
   // With a listener, a signal waits for the write to end instead of leaving half a folder behind.
   void untilInterrupted();
   writeFolder(folder, mergedFolder(result.genome), (draft) => {
+    writeVariables(draft, inherited);
     if (outside.length > 0) markUntrusted(draft, [...new Set(outside)].join(', '));
   });
+  if (isWorkspaceAgent(folder, workspace)) grantSecrets(grants, agentNameOf(folder), inherited);
 
-  const findings = reported(check(result)).map((finding) => ({
+  const findings = reported(check(result, inheritance)).map((finding) => ({
     ...finding,
+    fixes:
+      finding.kind === 'missing_variable'
+        ? ['Merge with --carry-env for variables, or --grant NAME for a secret']
+        : finding.fixes,
     where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
   }));
-  const summary = { folder, ...summarise(result) };
+  const summary = { folder, ...summarise(result), leftOut: leftOutOf(result, inheritance) };
   const isUnlisted = dirname(folder) === workspace.agents && !basename(folder).startsWith(agentFolderPrefix);
   const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
   print(flags, { ...summary, findings }, () =>
@@ -125,6 +156,44 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
       ...(isUnlisted ? [`The app lists only folders whose names start with ${agentFolderPrefix}.`] : []),
     ].join('\n'),
   );
+}
+
+const isWorkspaceAgent = (folder: string, { agents }: Workspace) =>
+  dirname(resolve(folder)) === agents && basename(resolve(folder)).startsWith(agentFolderPrefix);
+
+/** The agent at `path`, as the holder of a strand's variables and secrets. A DNA file holds none. */
+function donorAt(path: string, strand: string, grants: Grants, workspace: Workspace): Donor[] {
+  if (!statSync(path).isDirectory()) return [];
+  const agent = agentNameOf(path);
+  const granted = isWorkspaceAgent(path, workspace)
+    ? grants.list().filter(({ agents }) => agents.includes(agent))
+    : [];
+  return [{ agent, folder: path, strand, secrets: granted.map(({ name }) => name) }];
+}
+
+/** What the flags pass on to the new agent, as a plan's choices. */
+function inheritanceChoices(
+  inheritance: Inheritance[],
+  { carryEnv, grant = [], output }: DnaFlags,
+  workspace: Workspace,
+): Record<string, boolean> {
+  const held = inheritance.flatMap((item) => (item.kind === 'secret' ? item.name : []));
+  const unknown = grant.find((name) => !held.includes(name));
+  if (unknown !== undefined) {
+    throw new ConclaveError('unknown_secret', `No parent is granted a secret named "${unknown}".`, {
+      hint: didYouMean(unknown, held) ?? 'Merge without it, then use `conclave secrets grant`.',
+    });
+  }
+  if (grant.length > 0 && !isWorkspaceAgent(output, workspace)) {
+    throw new ConclaveError('bad_output', "Secrets are granted only to the workspace's own agents.", {
+      where: { file: output },
+      hint: `Name a folder such as ${join(workspace.agents, `${agentFolderPrefix}Name`)}.`,
+    });
+  }
+  const chosen = inheritance.filter((item) =>
+    item.kind === 'secret' ? grant.includes(item.name) : carryEnv,
+  );
+  return Object.fromEntries(chosen.map(({ id }) => [id, true]));
 }
 
 function summarise({ strands, genome }: Merge) {

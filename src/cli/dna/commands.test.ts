@@ -4,6 +4,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
 import { contents, exampleFolder, scratch, summonerDna } from '../../dna/test-support/agents.ts';
+import { Grants } from '../../workspace/secrets/grants.ts';
+import { openSecrets } from '../../workspace/secrets/secrets.ts';
+import { openSettings } from '../../workspace/settings.ts';
+import { locateWorkspace } from '../../workspace/workspace.ts';
 
 const dna = (cwd, ...args) =>
   spawnSync(process.execPath, [modulePath('cli/main'), '--workspace', cwd, 'dna', ...args], {
@@ -58,4 +62,26 @@ test('merge reports each loser of a fuse, and writes nothing when it refuses', (
   });
   expect(dna(folder, 'merge', ...sources, '-o', 'agent_Both').stderr).toContain('already exists');
   expect(contents(folder)).toEqual(written);
+});
+
+test("merge says which of the parents' variables and secrets it lacks, and passes on those asked for", () => {
+  const root = scratch({ 'agents/agent_A/agent.py': '', 'agents/agent_A/.env': 'COLOUR=red' });
+  const workspace = locateWorkspace(root);
+  const secrets = openSecrets(workspace);
+  secrets.set('KEY', 'hush-0123456789');
+  const grants = () => new Grants(openSettings(workspace), secrets);
+  grants().grant('KEY', ['A', 'Bare']);
+
+  expect(dna(root, 'merge', 'A', '-o', 'agents/agent_Bare').stdout).toMatch(
+    /runs without COLOUR.*--carry-env.*granted the secret KEY/s,
+  );
+  expect(dna(root, 'merge', 'A', '-o', 'elsewhere', '--grant', 'KEY').stderr).toContain(
+    "only to the workspace's own agents",
+  );
+  expect(dna(root, 'merge', 'A', '-o', 'agents/agent_Full', '--carry-env', '--grant', 'KEY').stdout).toMatch(
+    /^Wrote/,
+  );
+  expect(readFileSync(join(root, 'agents/agent_Full/strands/A/.env'), 'utf8')).toBe('COLOUR=red\n');
+  // Bare's grant was left by an earlier agent of that name.
+  expect(grants().list()).toEqual([{ name: 'KEY', agents: ['A', 'Full'] }]);
 });

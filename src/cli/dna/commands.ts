@@ -37,6 +37,12 @@ export function addDnaCommands(program: Command): void {
     .option('--fuse', 'make one flow with one state; the last source wins each clash')
     .option('--no-hearing', 'keep the strands from hearing each other')
     .option('--name <name>', "the agent's name; the folder's by default")
+    .option('--carry-env', "give each strand a copy of its parent's .env, which git ignores")
+    .option(
+      '--grant <secret>',
+      "grant the new agent this secret of a parent's; repeat it for more",
+      (name, names: string[] = []) => [...names, name],
+    )
     .option('--json', 'print JSON')
     .action(async (sources: string[], flags: DnaFlags, command: Command) =>
       (await load()).mergeDna(sources.map(pathIn(command)), flags, workspaceOf(command)),

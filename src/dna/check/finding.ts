@@ -1,5 +1,5 @@
 import { type GeneKey, geneKey, type PlanChange, splitGeneKey } from '../../model/dna/plan.ts';
-import type { Finding, FindingKind, Fix } from '../../model/dna/views.ts';
+import type { FindingKind, Fix, MergeFinding } from '../../model/dna/views.ts';
 import { strandFolder } from '../manifest.ts';
 import type { Placed } from '../merge/compose.ts';
 import type { MergedStrand, PlannedGene } from '../merge/merge.ts';
@@ -7,7 +7,7 @@ import { ancestry, type Syntax } from '../parse/syntax.ts';
 import { geneSpans, type SourceFile } from '../read/analyse.ts';
 
 /** What a check reports. `subject` tells it from others of its kind, and stays the same between previews. */
-export interface CheckResult extends Omit<Finding, 'id' | 'settled' | 'severity'> {
+export interface CheckResult extends Omit<MergeFinding, 'id' | 'settled' | 'severity'> {
   subject: string;
   settled?: boolean;
 }
@@ -19,10 +19,11 @@ const ERRORS: FindingKind[] = [
   'unknown_trigger',
   'missing_requirement',
   'missing_argument',
+  'unshared_hook',
 ];
 
 /** Every finding can be lived with, since a check that does not run the code can be wrong. */
-export function finish({ subject, settled, ...found }: CheckResult, accepted: string[]): Finding {
+export function finish({ subject, settled, ...found }: CheckResult, accepted: string[]): MergeFinding {
   const id = `${found.kind}:${subject}`;
   const chosen = accepted.includes(id);
   const accept: Fix = {

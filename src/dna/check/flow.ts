@@ -1,9 +1,8 @@
 import { errorInfo } from '../../base/errors.ts';
 import { arrowStyleHint, isReactive } from '../../model/agents/shape.ts';
-import type { GeneOptions } from '../../model/dna/plan.ts';
+import type { OptionChanges } from '../../model/dna/plan.ts';
 import { accepts, type FlowNode, parseNode } from '../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
-import { stateLiterals } from '../edit/states.ts';
 import { type Group, groupShape, type Placed } from '../merge/compose.ts';
 import type { PlannedGene } from '../merge/merge.ts';
 import type { EventSite, ShapeOf } from '../parse/module.ts';
@@ -11,6 +10,7 @@ import { hasComputedRoute } from '../parse/registration.ts';
 import { ancestry } from '../parse/syntax.ts';
 import { type Analysis, geneSpans, type ParsedGene } from '../read/analyse.ts';
 import { routeIn, statesOf } from '../read/routes.ts';
+import { findStateNames } from '../read/state-names.ts';
 import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
 
 type Gene = Placed<PlannedGene>;
@@ -28,7 +28,7 @@ const routeFix = (gene: Gene, initial: string) =>
   fix('Change its route', { type: 'route', gene: gene.key, value: initial }, { label: 'Route', initial });
 
 /** What the runtime refuses in a sender's options, with the options that would mend it. */
-function senderFault({ gene }: Gene, sender: ShapeOf<'sender'>): [string, GeneOptions] | undefined {
+function senderFault({ gene }: Gene, sender: ShapeOf<'sender'>): [string, OptionChanges] | undefined {
   const { options } = gene.parsed.registration;
   // An option that is computed is there, though its value is unknown.
   const filtered = isReactive(sender) || options.has('onTriggers') || options.has('onActions');
@@ -152,7 +152,9 @@ export function statesNeverReached(group: Pipeline): CheckResult[] {
   const states = new Set(statesOf(groupShape(group)));
   const uploader = group.genes.find(({ shape }) => shape.kind === 'upload')?.gene.owner;
   // Any state that the code spells out may be where it starts.
-  const spelled = uploader?.analysis.code.flatMap((file) => stateLiterals(file, states)) ?? [];
+  const spelled = (uploader ? findStateNames(uploader.analysis, states) : []).filter(
+    ({ role }) => role === 'state' || role === 'other',
+  );
   if (uploader && spelled.length === 0) return [];
 
   const reached = new Map<string, FlowNode>();

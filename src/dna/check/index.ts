@@ -1,9 +1,12 @@
-import type { Finding } from '../../model/dna/views.ts';
+import type { MergeFinding } from '../../model/dna/views.ts';
+import type { Inheritance } from '../merge/inheritance.ts';
 import type { Merge } from '../merge/merge.ts';
 import { finish } from './finding.ts';
 import { idleSenders, invalidGenes, statesNeverReached } from './flow.ts';
+import { missingVariables, unsetVariables } from './inheritance.ts';
 import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
 import { missingRequirements, requirementsOutside } from './packages.ts';
+import { joinedStates, replacedReceivers, unsharedHooks } from './side-effects.ts';
 import {
   missingArguments,
   secretsInSource,
@@ -20,14 +23,19 @@ const STRAND_CHECKS = [
   requirementsOutside,
   missingArguments,
   secretsInSource,
+  joinedStates,
+  replacedReceivers,
 ];
 const GROUP_CHECKS = [invalidGenes, clashes, flowClashes, statesNeverReached, idleSenders];
 
 /** All that can be told without running anything. Errors come first. */
-export function check(merge: Merge): Finding[] {
+export function check(merge: Merge, inheritance: Inheritance[] = []): MergeFinding[] {
   const found = [
+    ...missingVariables(inheritance, merge),
+    ...unsetVariables(inheritance, merge),
     ...merge.strands.flatMap((strand) => STRAND_CHECKS.flatMap((run) => run(strand, merge))),
     ...merge.groups.flatMap((group) => GROUP_CHECKS.flatMap((run) => run(group, merge))),
+    ...unsharedHooks(merge),
     ...doubleAnswers(merge),
     ...sharedInput(merge),
   ];

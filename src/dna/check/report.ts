@@ -1,4 +1,4 @@
-import type { Finding as EditorFinding } from '../../model/dna/views.ts';
+import type { MergeFinding } from '../../model/dna/views.ts';
 
 /** Something that a check of the source found. */
 export interface Finding {
@@ -18,7 +18,7 @@ export interface Finding {
 }
 
 /** The open findings, as the library and the command line give them. A fix's change is only for the editor. */
-export function reported(findings: EditorFinding[]): Finding[] {
+export function reported(findings: MergeFinding[]): Finding[] {
   return findings
     .filter(({ settled }) => !settled)
     .map(({ id: _id, settled: _settled, fixes, ...finding }) => ({

@@ -9,11 +9,9 @@ import { triggerNames } from '../read/analyse.ts';
 import { findSecrets } from '../secrets.ts';
 import { type CheckResult, dropFixes, fix, genesAt, listed, placeOf } from './finding.ts';
 
-export function syntaxErrors(strand: MergedStrand, { plan }: Merge): CheckResult[] {
+export function syntaxErrors(strand: MergedStrand): CheckResult[] {
   const { name, analysis, cards } = strand;
-  const edited = [...cards.keys()]
-    .map((id) => geneKey(name, id))
-    .filter((key) => plan.genes[key]?.source !== undefined);
+  const edited = [...cards].filter(([, { changed }]) => changed.size > 0).map(([id]) => geneKey(name, id));
   return analysis.code
     .filter(({ module }) => module.errorLine !== undefined)
     .map((file) => ({

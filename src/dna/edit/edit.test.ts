@@ -1,8 +1,10 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { PlanChange } from '../../model/dna/plan.ts';
+import { applyChange } from '../../model/dna/changes.ts';
+import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { startTestRelay } from '../../testing/index.ts';
 import { check } from '../check/index.ts';
+import { merge } from '../merge/merge.ts';
 import { preview } from '../merge/preview.ts';
 import { example, genome, merged, python, saved, sourceOf, typescript } from '../test-support/agents.ts';
 import { mergedFolder } from '../write/merged-folder.ts';
@@ -196,6 +198,77 @@ switch (current) { case 'fine': log(); }
 const next = { fine: 'done', done: 'fine' };
 agent.receive('fine --[fine]--> done', ({ content }) => (content.op === 'ok' && state === 'fine' ? move('ok', { ok: content['ok'], n: 1 }) : null));`,
   );
+});
+
+describe('a choice does what it shows', () => {
+  const greeter = example('Greeter');
+  const titlesOf = (result) => check(result).map(({ title }) => title);
+
+  test('a priority moves a hook that was put in order by hand, now or in an earlier merge', () => {
+    const value = ['Greeter/refuse_blocked', 'Greeter/require_object'];
+    const reorder = { type: 'hookOrder', group: 'Greeter', direction: 'receive', value };
+    const first = { type: 'options', gene: 'Greeter/require_object', value: { priority: [-5] } };
+    const earlier = merged([greeter], reorder);
+    expect(preview(earlier, []).groups[0]).toMatchObject({
+      hooks: { receive: value },
+      reordered: ['receive'],
+    });
+    for (const result of [merged([greeter], reorder, first), merged([earlier.genome], first)])
+      expect(result.groups[0].hooks.receive).toEqual(value.toReversed());
+    expect(merged([greeter], first, reorder).groups[0].hooks.receive).toEqual(value);
+  });
+
+  test('a receiver that can no longer run is a to-do', () => {
+    const withRoute = (value) => titlesOf(merged([door], { type: 'route', gene: 'Door/onPush', value }));
+    expect(withRoute(' ')).toContain("Door's onPush has an empty route");
+    expect(withRoute('closed--[coin]-->open')).toContain("Door's onPush replaces onCoin");
+  });
+
+  test('a shared hook that loses a clash is a to-do', () => {
+    const hook = (name) => typescript(name, "agent.hook('receive', function guard(m) { return m; });");
+    const result = merged(
+      [hook('A'), hook('B'), door],
+      { type: 'share', gene: 'A/guard', value: ['Door'] },
+      { type: 'fuses', value: [['A', 'B']] },
+    );
+    expect(errorsOf(result).map(({ title }) => title)).toEqual(["A's hook guard no longer runs for Door"]);
+  });
+
+  test('typing keeps what the form and the to-dos put into a gene', () => {
+    const key = ['sk', 'abcdefghijklmnopqrstuvwx'].join('-');
+    const parent = python('P', `@agent.send("a")\nasync def one():\n    token = "${key}"`);
+    const choices = [
+      { type: 'moveSecret', strand: 'P', secret: 'agent.py:token', value: 'TOKEN' },
+      { type: 'options', gene: 'P/one', value: { onActions: ['move'] } },
+    ];
+    const value = `${cardOf(merged([parent], ...choices), 'P/one').source}\n    return 1`;
+    const result = merged([parent], ...choices, { type: 'source', gene: 'P/one', value });
+    expect(errorsOf(result)).toEqual([]);
+    expect(titlesOf(result)).toContain('P now reads TOKEN from its environment');
+    expect([...mergedFolder(result.genome).values()].join()).not.toContain(key);
+  });
+
+  test("a strand never takes over the choices about a removed parent's", () => {
+    const plan = [
+      { type: 'drop', gene: 'Door/farewell', value: true },
+      { type: 'drop', gene: 'Door_2/welcome', value: true },
+      {
+        type: 'removeSource',
+        value: 'a',
+        strands: [
+          { name: 'Door', source: 'a' },
+          { name: 'Door_2', source: 'b' },
+        ],
+      },
+    ].reduce(applyChange, newPlan('Result', ['a', 'b']));
+    const droppedIn = (result) =>
+      preview(result, []).strands.flatMap(({ genes }) =>
+        genes.filter(({ status }) => status === 'dropped').map(({ key }) => key),
+      );
+    expect(droppedIn(merge(applyChange(plan, { type: 'sources', value: ['b', 'c'] }), [door, door]))).toEqual(
+      ['Door_2/welcome'],
+    );
+  });
 });
 
 test('a repeated name gets a number', () => {

@@ -11,7 +11,10 @@ export function sourceEdits(gene: ParsedGene, source: string): TextEdit[] {
   const wanted = source.replace(/\r\n?/g, '\n').trim();
   if (wanted === geneText(gene)) return [];
   const edit = replace(path, statement, indented(wanted, gene.file, statement.start));
-  return definition ? [removal(path, text, definition), edit] : [edit];
+  // The form writes `Action.MOVE`, and its import must stay once the options have become part of the text.
+  const imports =
+    languageOf(path) === 'python' && /\bAction\./.test(wanted) ? apiImportEdits(gene.file, ['Action']) : [];
+  return [...(definition ? [removal(path, text, definition)] : []), edit, ...imports];
 }
 
 /** `others` are the genes that stay. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Action, type GeneKind } from '../../model/agents/shape.ts';
-import type { GeneOptions } from '../../model/dna/plan.ts';
+import type { OptionChanges } from '../../model/dna/plan.ts';
 import { languageOf } from '../genome.ts';
 import { indentAt } from '../parse/indentation.ts';
 import { OPTION_NAMES, snakeCase } from '../parse/module.ts';
@@ -13,8 +13,8 @@ import { pythonPriority } from '../summoner/rebuild.ts';
 import { importEdit } from './names.ts';
 import { insert, quote, replace, type TextEdit } from './text.ts';
 
-type Option = keyof GeneOptions;
-type Changes = Map<Option, GeneOptions[Option]>;
+type Option = keyof OptionChanges;
+type Changes = Map<Option, OptionChanges[Option]>;
 
 const APPLICABLE: Record<GeneKind, readonly Option[]> = {
   receiver: ['route', 'priority'],
@@ -25,8 +25,8 @@ const APPLICABLE: Record<GeneKind, readonly Option[]> = {
 };
 
 /** Rewrites the options in a gene's registration. Choosing what the source already says changes no byte. */
-export function optionEdits(gene: ParsedGene, options: GeneOptions): TextEdit[] {
-  const now: GeneOptions = { ...gene.shape, route: 'route' in gene.shape ? gene.shape.route : undefined };
+export function optionEdits(gene: ParsedGene, options: OptionChanges): TextEdit[] {
+  const now: OptionChanges = { ...gene.shape, route: 'route' in gene.shape ? gene.shape.route : undefined };
   const changes: Changes = new Map();
   for (const name of APPLICABLE[gene.shape.kind]) {
     const wanted = normal(name, options[name]);
@@ -40,7 +40,7 @@ export function optionEdits(gene: ParsedGene, options: GeneOptions): TextEdit[] 
 }
 
 /** Null for every way of saying the default. */
-function normal(name: Option, value: GeneOptions[Option]): GeneOptions[Option] {
+function normal(name: Option, value: OptionChanges[Option]): OptionChanges[Option] {
   if (name === 'route') return String(value).trim();
   if (Array.isArray(value) && value.length === 0) return null;
   if (Array.isArray(value) && name === 'onActions')

@@ -1,71 +1,92 @@
-import { conditionsIn } from '../parse/conditions.ts';
-import { callee, contains, lastName, type Syntax } from '../parse/syntax.ts';
-import { keyOf, resolve, stringValue } from '../parse/values.ts';
-import type { Analysis, SourceFile } from '../read/analyse.ts';
+import { geneKey, occurrenceId, type StateRenaming } from '../../model/dna/plan.ts';
+import type { StateOccurrence } from '../../model/dna/views.ts';
+import { strandFolder } from '../manifest.ts';
+import { type Analysis, analyse } from '../read/analyse.ts';
 import { routeIn, statesOf } from '../read/routes.ts';
-import { quote, replace, type TextEdit } from './text.ts';
+import { findStateNames, type StateName } from '../read/state-names.ts';
+import type { StrandEditor } from './strand-editor.ts';
+import { replace } from './text.ts';
 
-const NAME = /(?<![\p{L}\p{N}_/])[\p{L}_][\p{L}\p{N}_]*/gu;
-
-/** Renames states in routes, and in the strings that the code uses for them. */
-export function renameEdits(analysis: Analysis, renames: Map<string, string>): TextEdit[] {
-  if (renames.size === 0) return [];
-  const { genes, code, shape } = analysis;
-
-  const routes = genes.flatMap(({ file, registration, shape: gene }) => {
-    const node = resolve(registration.options.get('route'), file.module.constants);
-    if (!node || !('route' in gene) || !routeIn(gene.route, shape)) return [];
-    // A label of that name goes too, since a move proposes it as the state.
-    const text = gene.route.replace(NAME, (name) => renames.get(name) ?? name);
-    return text === gene.route ? [] : [replace(file.path, node, quote(file.path, text))];
-  });
-
-  const states = new Set(statesOf(shape));
-  const strings = code.flatMap((file) =>
-    stateLiterals(file, states).flatMap(({ node, state }) => {
-      const to = renames.get(state);
-      const text = node.type === 'string' ? node.text.replace(state, () => to ?? '') : to;
-      return to && text ? [replace(file.path, node, text)] : [];
-    }),
-  );
-  return [...routes, ...strings];
+/** What one renaming met. */
+export interface RenamingReport {
+  occurrences: StateOccurrence[];
+  /** Pairs of an old name and a new one that the strand's routes already used. */
+  collisions: [from: string, to: string][];
 }
 
-/**
- * The strings that stand for one of `states`. Those that the outside world sees are not among them: a
- * trigger, the name of a field, or a value that a message's field is tested for.
- */
-export function stateLiterals(
-  { module }: SourceFile,
-  states: Set<string>,
-): { node: Syntax; state: string }[] {
-  const tested = conditionsIn(module).filter(({ field, variable }) =>
-    variable
-      ? /^(op|cmd|command|kind|type|intent|content|text)$/.test(field)
-      : !/state|phase|stage|node/i.test(field),
-  );
-  const excluded = [
-    ...tested.map(({ literal }) => literal),
-    ...module.outcomes.flatMap(({ node }) => node.parent?.children[1]?.children[0] ?? []),
-    ...module.registrations.flatMap(({ options }) =>
-      [...options].flatMap(([name, node]) => (name === 'runWhile' || name === 'whenData' ? [] : node)),
-    ),
-    ...(module.triggers?.tree
-      ? [resolve(module.triggers.node, module.constants) ?? module.triggers.node]
-      : []),
-  ];
+/** The most of a line that is shown on either side of a name. */
+const CONTEXT = 45;
 
-  return module.nodes.flatMap((node) => {
-    const { parent } = node;
-    const isKey = node.field === 'key' && parent?.type === 'pair';
-    const state = isKey ? keyOf(parent) : node.type === 'string' ? stringValue(node) : undefined;
-    if (state === undefined || !states.has(state) || excluded.some((span) => contains(span, node))) return [];
-    // Only a table whose keys are all states is keyed by state.
-    if (isKey)
-      return parent.parent?.children.every((pair) => states.has(keyOf(pair) ?? '')) ? [{ node, state }] : [];
-    const call = parent?.children[0] === node ? parent.parent : undefined;
-    const isField =
-      node.field === 'subscript' || node.field === 'index' || (call && lastName(callee(call)) === 'get');
-    return isField ? [] : [{ node, state }];
+/** Renames states in the routes, and wherever else their names are ticked. */
+export function renameStates(
+  editor: StrandEditor,
+  { names, ticks = {} }: Pick<StateRenaming, 'names' | 'ticks'>,
+): RenamingReport {
+  const { analysis } = editor;
+  const renames = new Map(Object.entries(names));
+  const found = findStateNames(analysis, new Set([...statesOf(analysis.shape), ...renames.keys()])).filter(
+    ({ state }) => renames.has(state),
+  );
+  const counts = new Map<string, number>();
+  const chosen: StateName[] = [];
+  const occurrences = found.map((name): StateOccurrence => {
+    const { file, node, role } = name;
+    const gene = editor.geneAt(file.path, node);
+    // Routes are counted apart, so that a route which is edited later leaves the other ids as they are.
+    const owner =
+      (role === 'route' ? 'route:' : '') +
+      (gene === undefined ? file.path : geneKey(analysis.source.name, gene));
+    counts.set(owner, (counts.get(owner) ?? 0) + 1);
+    const id = occurrenceId(owner, counts.get(owner) ?? 1);
+    const ticked = role === 'route' || (ticks[id] ?? (role === 'state' || editor.isMarked(file.path, name)));
+    if (ticked) chosen.push(name);
+    return { id, strand: analysis.source.name, role, ticked, ...lineAround(name, analysis) };
   });
+
+  const used = namesInRoutes(analysis);
+  // The marks keep a place ticked when its state is renamed again.
+  for (const name of chosen) editor.mark(name.file.path, name);
+  editor.edit(chosen.map((name) => replace(name.file.path, name, renames.get(name.state) ?? name.state)));
+  const collisions = [...renames].filter(([from, to]) => used.has(from) && used.has(to) && !renames.has(to));
+  return { occurrences, collisions };
 }
+
+function lineAround({ file: { path, text }, node, start, end }: StateName, { source }: Analysis) {
+  const lineEnd = text.indexOf('\n', end);
+  const head = text.slice(text.lastIndexOf('\n', start) + 1, start).trimStart();
+  const tail = text.slice(end, lineEnd === -1 ? undefined : lineEnd);
+  const before = head.length > CONTEXT ? `…${head.slice(-CONTEXT)}` : head;
+  const after = tail.length > CONTEXT ? `${tail.slice(0, CONTEXT)}…` : tail;
+  return {
+    where: { file: `${strandFolder(source.name)}/${path}`, line: node.line },
+    before,
+    after,
+  };
+}
+
+/** Labels count as well as states, since a move proposes its label as a state. */
+function namesInRoutes({ shape }: Analysis): Set<string> {
+  const routes = shape.genes.flatMap((gene) => ('route' in gene && routeIn(gene.route, shape)) || []);
+  return new Set(
+    routes
+      .flatMap(({ source, label, target }) => [...source, ...label, ...target])
+      .flatMap(({ values }) => values),
+  );
+}
+
+/** What each of `names` is called after the renamings. A name that ends as it began is not listed. */
+export function finalNames(
+  names: Record<string, string>,
+  renamings: StateRenaming[],
+): Record<string, string> {
+  const steps = renamings.map((renaming) => new Map(Object.entries(renaming.names)));
+  const ends = Object.entries(names).map(([first, name]) => [
+    first,
+    steps.reduce((now, step) => step.get(now) ?? now, name),
+  ]);
+  return Object.fromEntries(ends.filter(([first, last]) => first !== last).sort());
+}
+
+/** The states of a strand, each mapped to itself. */
+export const unrenamed = (source: Analysis['source']): Record<string, string> =>
+  Object.fromEntries(statesOf(analyse(source).shape).map((state) => [state, state]));

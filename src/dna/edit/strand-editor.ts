@@ -1,6 +1,6 @@
 import { type Files, type StrandSource, textOf } from '../genome.ts';
 import { unindented } from '../parse/indentation.ts';
-import { type Span, within } from '../parse/syntax.ts';
+import { contains, type Span, type Syntax, within } from '../parse/syntax.ts';
 import { type Analysis, analyse, type ParsedGene } from '../read/analyse.ts';
 import { applyEdits, disjoint, spanShifter, type TextEdit } from './text.ts';
 
@@ -17,6 +17,7 @@ export class StrandEditor {
   /** By the id that each had when it was first seen. One that an edit has broken is absent. */
   genes = new Map<string, ParsedGene>();
   readonly #places = new Map<string, Place>();
+  #marks: Place[] = [];
 
   constructor(source: StrandSource) {
     this.analysis = analyse(source);
@@ -34,6 +35,25 @@ export class StrandEditor {
     return unindented({ path: place.path, text: textOf(this.source.files, place.path) ?? '' }, place);
   }
 
+  /** The id of the gene whose text holds `node`. */
+  geneAt(path: string, node: Syntax): string | undefined {
+    for (const [id, place] of this.#places) {
+      const definition = this.genes.get(id)?.registration.definition;
+      if (place.path === path && (contains(place, node) || (definition && contains(definition, node))))
+        return id;
+    }
+    return undefined;
+  }
+
+  /** Remembers a span, and follows it through later edits. */
+  mark(path: string, { start, end }: Span): void {
+    this.#marks.push({ path, start, end });
+  }
+
+  isMarked(path: string, { start, end }: Span): boolean {
+    return this.#marks.some((mark) => mark.path === path && mark.start === start && mark.end === end);
+  }
+
   forget(id: string): void {
     this.#places.delete(id);
     this.genes.delete(id);
@@ -49,6 +69,7 @@ export class StrandEditor {
       for (const [id, place] of this.#places) {
         if (place.path === path) this.#places.set(id, { path, ...shifted(place) });
       }
+      this.#marks = this.#marks.map((mark) => (mark.path === path ? { path, ...shifted(mark) } : mark));
     }
     this.setFiles(files);
   }

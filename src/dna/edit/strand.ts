@@ -1,13 +1,19 @@
 import type { GeneShape } from '../../model/agents/shape.ts';
-import type { GenePlan, StrandPlan } from '../../model/dna/plan.ts';
+import {
+  geneKey,
+  type MergePlan,
+  type OptionChanges,
+  type StrandPlan,
+  type TypedEdits,
+} from '../../model/dna/plan.ts';
 import { type StrandSource, sortedByKey } from '../genome.ts';
 import { type Analysis, geneText, type ParsedGene } from '../read/analyse.ts';
 import { withRequirements } from '../requirements.ts';
-import { findSecrets, secretEdits, withoutMoved } from '../secrets.ts';
+import { type FoundSecret, findSecrets, secretEdits, withoutMoved } from '../secrets.ts';
 import { dropEdits, receiverEdits, sourceEdits } from './genes.ts';
 import { addTrigger, bindingEdits } from './names.ts';
 import { optionEdits } from './options.ts';
-import { renameEdits } from './states.ts';
+import { finalNames, type RenamingReport, renameStates, unrenamed } from './states.ts';
 import { StrandEditor } from './strand-editor.ts';
 import type { TextEdit } from './text.ts';
 
@@ -19,61 +25,118 @@ export interface GeneState {
 export interface EditedStrand {
   /** The result, with every choice applied to its files. */
   analysis: Analysis;
-  /** Every gene by its id in the plan, the dropped ones too. `parent` is null for one that the plan adds. */
-  cards: Map<string, GeneState & { parent: GeneState | null }>;
+  /** Every gene by its id in the plan, the dropped ones too. */
+  cards: Map<string, GeneCard>;
   /** The genes of the result, by their ids in the plan. */
   genes: Map<string, ParsedGene>;
+  /** One for each of the plan's renamings. */
+  renamings: RenamingReport[];
+  /** For each of the parent's states that the plan renames, its name now. */
+  renamed: Record<string, string>;
+}
+
+interface GeneCard extends GeneState {
+  /** Null for a gene that the plan adds. */
+  parent: GeneState | null;
+  /** What of it the plan changes. */
+  changed: Set<'source' | keyof OptionChanges>;
 }
 
 const stateOf = (gene: ParsedGene): GeneState => ({ shape: gene.shape, source: geneText(gene) });
 const entries = (record: Record<string, string> = {}) => new Map(sortedByKey(Object.entries(record)));
 
-/** Applies a plan to a strand's source. The steps have a fixed order, so the order of the user's choices never shows. */
+/**
+ * Applies a plan to a strand's source. Each renaming comes after the edits that were typed before it. Otherwise
+ * the steps have a fixed order, so the order of the user's choices does not show.
+ */
 export function editStrand(
   source: StrandSource,
   plan: StrandPlan,
-  planOf: (id: string) => GenePlan,
+  genePlans: MergePlan['genes'],
 ): EditedStrand {
   const editor = new StrandEditor({ ...source, args: plan.arguments ?? source.args });
-  const parents = new Map([...editor.genes].map(([id, gene]) => [id, stateOf(gene)]));
-  const eachGene = (edits: (gene: ParsedGene, plan: GenePlan) => TextEdit[]) => {
-    const all = [...editor.genes].flatMap(([id, gene]) => edits(gene, planOf(id)));
-    // Two genes may ask for the same import.
-    editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
-  };
-
-  editor.edit(receiverEdits(editor.analysis, plan.receivers ?? []));
-  const before = new Map([...editor.genes].map(([id, gene]) => [id, stateOf(gene)]));
-  const retyping = (gene: ParsedGene, { source: text }: GenePlan) =>
-    text === undefined ? [] : sourceEdits(gene, text);
-  const retyped = new Set(
-    [...editor.genes].flatMap(([id, gene]) => (retyping(gene, planOf(id)).length > 0 ? id : [])),
-  );
-  eachGene(retyping);
-  eachGene((gene, { options }) => (options ? optionEdits(gene, options) : []));
-  editor.edit(renameEdits(editor.analysis, entries(plan.renamedStates)));
-  const secrets = entries(plan.secrets);
-  const moved = secrets.size > 0 ? findSecrets(editor.analysis).filter(({ id }) => secrets.has(id)) : [];
-  editor.edit(secretEdits(editor.analysis, secrets));
-
+  const keyOf = (id: string) => geneKey(source.name, id);
   const cards: EditedStrand['cards'] = new Map();
-  for (const [id, state] of before)
-    cards.set(id, { ...state, source: editor.textAt(id), parent: parents.get(id) ?? null });
-  for (const [id, gene] of editor.genes) {
-    // What the user typed may hold helpers beside the gene, and must come back whole.
-    const text = retyped.has(id) ? editor.textAt(id) : geneText(gene);
-    cards.set(id, { shape: gene.shape, source: text, parent: parents.get(id) ?? null });
+  for (const [id, gene] of editor.genes)
+    cards.set(id, { ...stateOf(gene), parent: stateOf(gene), changed: new Set() });
+  const retyped = new Set<string>();
+  const secrets = entries(plan.secrets);
+  const moved: FoundSecret[] = [];
+
+  function noteNewGenes(): void {
+    for (const [id, gene] of editor.genes)
+      if (!cards.has(id)) cards.set(id, { ...stateOf(gene), parent: null, changed: new Set() });
   }
 
-  const dropped = [...editor.genes].filter(([id]) => planOf(id).dropped);
-  const staying = [...editor.genes].filter(([id]) => !planOf(id).dropped).map(([, gene]) => gene);
+  function editEachGene(editsOf: (gene: ParsedGene, id: string) => TextEdit[]): void {
+    const all = [...editor.genes].flatMap(([id, gene]) => editsOf(gene, id));
+    // Two genes may ask for the same import.
+    editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
+    noteNewGenes();
+  }
+
+  function editGenes({ receivers = [], genes = {} }: TypedEdits): void {
+    editor.edit(receiverEdits(editor.analysis, receivers));
+    noteNewGenes();
+    editEachGene((gene, id) => {
+      const text = genes[keyOf(id)]?.source;
+      if (text !== undefined) cards.get(id)?.changed.add('source');
+      const edits = text === undefined ? [] : sourceEdits(gene, text);
+      if (edits.length > 0) retyped.add(id);
+      return edits;
+    });
+    editEachGene((gene, id) => {
+      const { options = {} } = genes[keyOf(id)] ?? {};
+      for (const name of Object.keys(options)) cards.get(id)?.changed.add(name as keyof OptionChanges);
+      return optionEdits(gene, options);
+    });
+  }
+
+  function bindNames({ bindings }: TypedEdits): void {
+    for (const [name, value] of entries(bindings)) editor.edit(bindingEdits(editor.analysis, name, value));
+  }
+
+  function moveSecrets(): void {
+    if (secrets.size === 0) return;
+    moved.push(...findSecrets(editor.analysis).filter(({ id }) => secrets.has(id)));
+    editor.edit(secretEdits(editor.analysis, secrets));
+  }
+
+  // Secrets move first, since a gene that was retyped afterwards no longer shows that it had one.
+  moveSecrets();
+  const steps = plan.renamings ?? [];
+  const renamings = steps.map(({ before = {}, ...renaming }) => {
+    editGenes(before);
+    bindNames(before);
+    return renameStates(editor, renaming);
+  });
+  editGenes({ ...plan, genes: genePlans });
+  moveSecrets();
+
+  for (const [id, card] of cards) {
+    const gene = editor.genes.get(id);
+    // What the user typed may hold helpers beside the gene, and must come back whole.
+    const text = gene && !retyped.has(id) ? geneText(gene) : editor.textAt(id);
+    cards.set(id, { ...card, shape: gene?.shape ?? card.shape, source: text });
+  }
+
+  const dropped = [...editor.genes].filter(([id]) => genePlans[keyOf(id)]?.dropped);
   for (const [id] of dropped) editor.forget(id);
+  const staying = [...editor.genes.values()];
   editor.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
 
-  for (const [name, value] of entries(plan.bindings)) editor.edit(bindingEdits(editor.analysis, name, value));
+  bindNames(plan);
   for (const name of plan.triggers ?? []) addTrigger(editor, name);
   editor.setFiles(withRequirements(editor.source, plan.requirements ?? []));
 
-  const result = { ...editor.source, ancestor: withoutMoved(editor.source, moved) };
-  return { analysis: { ...editor.analysis, source: result }, cards, genes: editor.genes };
+  const isRenamed = steps.length > 0;
+  const inAncestor = isRenamed ? unrenamed({ ...source, files: source.ancestor }) : {};
+  const renamedStates = finalNames({ ...inAncestor, ...source.renamedStates }, steps);
+  const result = {
+    ...editor.source,
+    ancestor: withoutMoved(editor.source, moved),
+    renamedStates: Object.keys(renamedStates).length > 0 ? renamedStates : undefined,
+  };
+  const renamed = isRenamed ? finalNames(unrenamed(source), steps) : {};
+  return { analysis: { ...editor.analysis, source: result }, cards, genes: editor.genes, renamings, renamed };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ConclaveError } from '../../base/errors.ts';
 import { canonicalPlan, withFused } from '../../model/dna/changes.ts';
 import {
@@ -9,12 +10,15 @@ import {
   newPlan,
   splitGeneKey,
 } from '../../model/dna/plan.ts';
+import type { LeftOut } from '../../model/dna/views.ts';
 import { type EditedStrand, editStrand } from '../edit/strand.ts';
 import {
   type Genome,
+  processSettings,
   type StrandSource,
   sideBySide,
   sortedByKey,
+  toStrandName,
   uniqueNames,
   type Wiring,
 } from '../genome.ts';
@@ -25,6 +29,8 @@ export interface MergedStrand extends EditedStrand {
   name: string;
   /** The index of the source that it came in. */
   source: number;
+  /** What it is called in that source. */
+  nameInSource: string;
   readsStdin: boolean;
 }
 
@@ -48,13 +54,16 @@ export interface Merge {
 /** Carries out a plan. It is a pure function: nothing is run or written, and the sources are not changed. */
 export function merge(given: MergePlan, sources: Genome[]): Merge {
   const plan = canonicalPlan(given);
-  const pool = pooled(sources);
-  const strands = pool.strands.map(({ source, strand }): MergedStrand => {
+  const pool = pooled(
+    sources,
+    plan.sources.map((id) => plan.strandNames?.[id]),
+  );
+  const strands = pool.strands.map(({ source, strand, nameInSource }): MergedStrand => {
     const { name } = strand;
     const choices = Object.hasOwn(plan.strands, name) ? plan.strands[name] : undefined;
-    const edited = editStrand(strand, choices ?? {}, (id) => plan.genes[geneKey(name, id)] ?? {});
+    const edited = editStrand(strand, choices ?? {}, plan.genes);
     const readsStdin = edited.analysis.code.some(({ module }) => module.readsStdin);
-    return { ...edited, name, source, readsStdin };
+    return { ...edited, name, source, nameInSource, readsStdin };
   });
 
   const wiring = planned(pool.wiring, plan, strands);
@@ -66,7 +75,7 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
     strands: strands.map(({ analysis }) => analysis.source),
     wiring: inEffect(wiring, groups, natural),
     config: sources.find(({ config }) => config !== undefined)?.config,
-    leftOut: pool.leftOut,
+    leftOut: [...pool.leftOut, ...overruledSettings(strands.map(({ analysis }) => analysis.source))],
   };
   return { plan, strands, groups, wiring, genome };
 }
@@ -100,6 +109,20 @@ export function requireStrands({ strands }: Merge): void {
     });
 }
 
+/** The settings that a strand had alone, but that an earlier strand decides for the merged agent. */
+function overruledSettings(strands: StrandSource[]): LeftOut[] {
+  const used: Record<string, unknown> = processSettings(strands);
+  return strands.flatMap(({ name, settings = {} }) =>
+    Object.entries(settings)
+      .filter(([key, value]) => !isDeepStrictEqual(value, used[key]))
+      .map(([key]) => ({
+        strand: name,
+        path: 'agent.json',
+        reason: `An agent has one "${key}" setting, and an earlier parent's is used.`,
+      })),
+  );
+}
+
 function plannedGenes(owner: MergedStrand): PlannedGene[] {
   const ids = new Map([...owner.genes].map(([id, gene]) => [gene, id]));
   return owner.analysis.genes.map((parsed) => ({
@@ -109,14 +132,15 @@ function plannedGenes(owner: MergedStrand): PlannedGene[] {
   }));
 }
 
-/** The sources' strands under unique names, with the wiring that each source brings. */
-function pooled(sources: Genome[]) {
+/** The sources' strands under unique names, with the wiring that each source brings. `fixed` has names to keep. */
+function pooled(sources: Genome[], fixed: (string[] | undefined)[] = []) {
   const unique = uniqueNames();
-  const strands: { source: number; strand: StrandSource }[] = [];
+  const kept = fixed.map((names) => names?.map((name) => unique(toStrandName(name))));
+  const strands: { source: number; strand: StrandSource; nameInSource: string }[] = [];
   const wiring = sideBySide();
   const leftOut: Genome['leftOut'] = [];
   for (const [source, genome] of sources.entries()) {
-    const names = new Map(genome.strands.map(({ name }) => [name, unique(name)]));
+    const names = new Map(genome.strands.map(({ name }, at) => [name, kept[source]?.[at] ?? unique(name)]));
     const strand = (name: string) => names.get(name) ?? name;
     const gene = (key: GeneKey) => geneKey(strand(splitGeneKey(key).strand), splitGeneKey(key).id);
     /** Renames the group at `index` among the colon-separated parts of a key. */
@@ -127,7 +151,13 @@ function pooled(sources: Genome[]) {
         .join(':');
     const own = genome.wiring;
 
-    strands.push(...genome.strands.map((each) => ({ source, strand: { ...each, name: strand(each.name) } })));
+    strands.push(
+      ...genome.strands.map((each) => ({
+        source,
+        strand: { ...each, name: strand(each.name) },
+        nameInSource: each.name,
+      })),
+    );
     leftOut.push(...genome.leftOut.map((each) => ({ ...each, strand: strand(each.strand) })));
     wiring.fuses.push(...own.fuses.map((fuse) => fuse.map(strand)));
     for (const [id, winner] of Object.entries(own.winners)) wiring.winners[inGroup(id, 1)] = strand(winner);
@@ -146,6 +176,14 @@ function planned(inherited: Wiring, plan: MergePlan, strands: MergedStrand[]): W
     sharedWith ? [[key, sharedWith]] : [],
   );
   const reader = strands.find(({ readsStdin }) => readsStdin)?.name;
+  // A hook that is given a priority goes where that puts it, whatever place an earlier merge moved it to.
+  const prioritised = strands.flatMap(({ name, cards }) =>
+    [...cards].filter(([, card]) => card.changed.has('priority')).map(([id]) => geneKey(name, id)),
+  );
+  const orders = Object.entries(inherited.hook_order).map(([chain, order]) => [
+    chain,
+    order.filter((key) => !prioritised.includes(key)),
+  ]);
   return {
     fuses: (plan.fuses ?? inherited.fuses)
       .map((fuse) => fuse.filter(exists))
@@ -154,7 +192,7 @@ function planned(inherited: Wiring, plan: MergePlan, strands: MergedStrand[]): W
       .sort(),
     winners: { ...inherited.winners, ...plan.winners },
     shared_hooks: { ...inherited.shared_hooks, ...Object.fromEntries(shares) },
-    hook_order: { ...inherited.hook_order, ...plan.hookOrder },
+    hook_order: { ...Object.fromEntries(orders), ...plan.hookOrder },
     hearing: plan.hearing ?? inherited.hearing,
     stdin: [plan.stdin, inherited.stdin, reader].find(exists) ?? null,
   };

@@ -1,6 +1,6 @@
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import { sortedSet } from '../../model/dna/changes.ts';
-import { geneKey } from '../../model/dna/plan.ts';
+import { chainKey, Direction, geneKey } from '../../model/dna/plan.ts';
 import type { GeneView, MergePreview, OpenedSource, StrandView } from '../../model/dna/views.ts';
 import { check } from '../check/index.ts';
 import { packageOf } from '../check/packages.ts';
@@ -9,10 +9,15 @@ import { statesOf } from '../read/routes.ts';
 import { requirementsOf } from '../requirements.ts';
 import { mergedFolder } from '../write/merged-folder.ts';
 import { groupShape } from './compose.ts';
+import { type Inheritance, leftOutOf } from './inheritance.ts';
 import type { Merge, MergedStrand } from './merge.ts';
 
 /** All that the editor shows of a merge. `sources` are in the order that the merge was given them. */
-export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {
+export function preview(
+  merge: Merge,
+  sources: OpenedSource[],
+  inheritance: Inheritance[] = [],
+): MergePreview {
   const { plan, strands, groups, wiring, genome } = merge;
   const imports = strands.flatMap(({ analysis: { code, source } }) =>
     code.flatMap((file) => file.module.imports.flatMap((each) => packageOf(each, file, source) ?? [])),
@@ -24,10 +29,13 @@ export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {
       name,
       strands: members,
       hooks,
+      reordered: Direction.options.filter((direction) =>
+        Object.hasOwn(genome.wiring.hook_order, chainKey(name, direction)),
+      ),
       keys: Object.fromEntries(genes.map(({ key, shape }) => [shape.id, key])),
     })),
     shape: { name: plan.name, strands: groups.map(groupShape) },
-    findings: check(merge),
+    findings: check(merge, inheritance),
     fuses: wiring.fuses,
     hearing: wiring.hearing,
     stdin: wiring.stdin,
@@ -39,7 +47,11 @@ export function preview(merge: Merge, sources: OpenedSource[]): MergePreview {
     })),
     imports: sortedSet(imports),
     requirements: sortedSet(genome.strands.flatMap(requirementsOf)),
-    leftOut: genome.leftOut,
+    leftOut: leftOutOf(merge, inheritance),
+    inheritance: inheritance.map((item) => ({
+      what: item.kind === 'secret' ? `the secret ${item.name}` : `${item.agent}'s ${item.names.join(', ')}`,
+      given: plan.inherit?.[item.id] ?? false,
+    })),
   };
 }
 
@@ -51,7 +63,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     analyse({ ...source, files: source.ancestor }).genes.map((gene) => [gene.shape.id, gene]),
   );
 
-  const genes = [...cards].map(([id, card]): GeneView => {
+  const genes = [...cards].map(([id, { changed, ...card }]): GeneView => {
     const key = geneKey(name, id);
     const ancestor = ancestors.get(id);
     const then = ancestor && geneText(ancestor);
@@ -65,6 +77,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
         : live.has(key) || !strand.genes.has(id)
           ? 'kept'
           : 'overridden',
+      edited: changed.size > 0 && card.source !== card.parent?.source,
       sharedWith: wiring.shared_hooks[key] ?? [],
       origin: source.origin,
       ...(card.parent && then !== undefined && then !== card.parent.source && { ancestor: then }),
@@ -77,6 +90,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     flow: shape.flow,
     triggers: shape.triggers,
     states: statesOf(shape),
+    formerNames: Object.fromEntries(Object.entries(strand.renamed).map(([former, now]) => [now, former])),
     names: sortedSet([...(code.at(-1)?.module.bindings.keys() ?? [])]),
     arguments: source.args,
     requirements: requirementsOf(source),

@@ -1,14 +1,22 @@
 import { diff3Merge } from 'node-diff3';
 import { MASK } from '../../base/mask.ts';
 import type { RemergeChoice, RemergedFile } from '../../model/dna/views.ts';
+import { renameStates } from '../edit/states.ts';
+import { StrandEditor } from '../edit/strand-editor.ts';
 import {
   BINARY_PREFIX,
+  CONFIG_FILE,
   digest,
   type Fingerprints,
   fingerprints,
   type Genome,
+  type StrandSettings,
   type StrandSource,
+  settingsOf,
+  sortedByKey,
+  textOf,
 } from '../genome.ts';
+import { followHooks } from './follow-hooks.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
 export type ParentOf = (strand: StrandSource) => StrandSource | undefined;
@@ -37,13 +45,25 @@ function changedPaths(strand: StrandSource, parent: StrandSource): string[] {
     .sort();
 }
 
-/** The parents that have changed since the merge was made. */
-export function changedParents({ strands }: Genome, parentOf: ParentOf): string[] {
-  const changed = strands.filter((strand) => {
+/** The parents that have changed since the merge was made. `digest` is the same until one changes again. */
+export function changedParents(
+  { strands }: Genome,
+  parentOf: ParentOf,
+): { parents: string[]; digest: string } {
+  const changes = strands.flatMap((strand) => {
     const parent = parentOf(strand);
-    return parent && changedPaths(strand, parent).length > 0;
+    if (!parent) return [];
+    const now = parentNow(strand, parent);
+    const changed = [
+      ...changedPaths(strand, parent).map((path) => [path, now.get(path)]),
+      ...changedSettings(strand, parent).map(({ key, theirs }) => [key, theirs]),
+    ];
+    return changed.length > 0 ? [{ parent: strand.origin.name, changed }] : [];
   });
-  return [...new Set(changed.map(({ origin }) => origin.name))];
+  return {
+    parents: [...new Set(changes.map(({ parent }) => parent))],
+    digest: digest(JSON.stringify(changes)),
+  };
 }
 
 /** Carries the parents' changes into a merge, line by line, and keeps the merge's own edits. */
@@ -51,24 +71,149 @@ export function remerge(
   genome: Genome,
   parentOf: ParentOf,
   choices: Record<string, RemergeChoice>,
-): { genome: Genome; files: RemergedFile[] } {
-  const report: RemergedFile[] = [];
+): { genome: Genome; files: RemergedFile[]; notes: string[] } {
+  const files: RemergedFile[] = [];
+  const notes: string[] = [];
+  let { wiring, config } = genome;
   const strands = genome.strands.map((strand) => {
     const parent = parentOf(strand);
-    if (!parent) return strand;
-    const files = new Map(strand.files);
-    const [own, theirs] = [fingerprints(strand.files), parentNow(strand, parent)];
-    for (const path of changedPaths(strand, parent)) {
-      const versions = { base: strand.ancestor.get(path), ours: own.get(path), theirs: theirs.get(path) };
-      const { file, taken } = mergeFile({ strand: strand.name, path }, versions, choices);
-      report.push(file);
-      const content = taken ? (taken === 'ours' ? strand : parent).files.get(path) : file.merged;
-      if (content === undefined) files.delete(path);
-      else files.set(path, content);
+    if (!parent) {
+      if (strand.origin.kind === 'agent')
+        notes.push(
+          `${strand.origin.name} is gone or cannot be read, so the strand ${strand.name} stays as it is.`,
+        );
+      return strand;
     }
-    return { ...strand, files, ancestor: theirs };
+    const code = mergeFiles(strand, parent, choices);
+    const settings = mergeSettings(strand, parent, choices);
+    const result = { ...strand, ...code.strand, ...settings.strand };
+    const followed = followHooks(wiring, strand, result);
+    wiring = followed.wiring;
+    // The connection's config began as a copy of this strand's, so it follows that until it is edited.
+    if (config === textOf(strand.files, CONFIG_FILE)) config = textOf(result.files, CONFIG_FILE);
+    files.push(...code.report, ...settings.report);
+    notes.push(...code.notes, ...followed.notes);
+    return result;
   });
-  return { genome: { ...genome, strands }, files: report };
+  return { genome: { ...genome, strands, wiring, config }, files, notes };
+}
+
+function mergeFiles(strand: StrandSource, parent: StrandSource, choices: Record<string, RemergeChoice>) {
+  const ancestor = parentNow(strand, parent);
+  // With the merge's names for the states on all three sides, what the parent has added gets those names too.
+  const base = withRenamedStates(strand, strand.ancestor);
+  const theirs = withRenamedStates({ ...strand, entry: parent.entry }, ancestor);
+  const own = fingerprints(strand.files);
+  const files = new Map(strand.files);
+  const report = changedPaths(strand, parent).map((path) => {
+    const versions = { base: base.files.get(path), ours: own.get(path), theirs: theirs.files.get(path) };
+    const { file, taken } = mergeFile({ strand: strand.name, path }, versions, choices);
+    const whole = {
+      ours: strand.files.get(path),
+      theirs: isText(versions.theirs) ? versions.theirs : parent.files.get(path),
+    };
+    const content = taken ? whole[taken] : file.merged;
+    if (content === undefined) files.delete(path);
+    else files.set(path, content);
+    return file;
+  });
+  const notes = theirs.collisions
+    .filter(([from]) => !base.collisions.some(([earlier]) => earlier === from))
+    .map(
+      ([from, to]) =>
+        `${strand.origin.name} now has a state ${to}, which is also your name for ${from}. The two become one.`,
+    );
+  const entry = files.has(parent.entry) ? parent.entry : strand.entry;
+  return { strand: { entry, files, ancestor }, report, notes };
+}
+
+function withRenamedStates(strand: StrandSource, files: Fingerprints) {
+  if (!strand.renamedStates) return { files, collisions: [] };
+  const editor = new StrandEditor({ ...strand, files });
+  const { collisions } = renameStates(editor, { names: strand.renamedStates });
+  return { files: fingerprints(editor.source.files), collisions };
+}
+
+const VARIABLE_PREFIX = 'env.';
+
+/** Each setting as JSON text. Every variable is a setting of its own, so changes to different ones never conflict. */
+function flattened({ env = {}, ...rest }: StrandSettings): Map<string, string> {
+  const variables = Object.entries(env).map(([name, value]) => [VARIABLE_PREFIX + name, value] as const);
+  const given = [...Object.entries(rest), ...variables].filter(([, value]) => value !== undefined);
+  return new Map(given.map(([key, value]) => [key, JSON.stringify(value)]));
+}
+
+function nested(settings: Map<string, string>): StrandSettings {
+  const all = sortedByKey(settings).map(([key, json]) => [key, JSON.parse(json)] as const);
+  const isVariable = ([key]: (typeof all)[number]) => key.startsWith(VARIABLE_PREFIX);
+  const env = all.filter(isVariable).map(([key, value]) => [key.slice(VARIABLE_PREFIX.length), value]);
+  return {
+    ...Object.fromEntries(all.filter((each) => !isVariable(each))),
+    ...(env.length > 0 && { env: Object.fromEntries(env) }),
+  };
+}
+
+/** The settings of `agent.json` that the parent has changed. */
+function changedSettings(strand: StrandSource, parent: StrandSource): (Versions & { key: string })[] {
+  const base = flattened(strand.ancestorSettings ?? {});
+  const own = flattened(settingsOf(strand));
+  // Where the earlier settings are not on record, only the arguments and variables that differ now can tell.
+  const now = flattened(settingsOf(strand.ancestorSettings ? parent : { ...parent, settings: undefined }));
+  return [...new Set([...base.keys(), ...now.keys()])]
+    .sort()
+    .map((key) => ({ key, base: base.get(key), ours: own.get(key), theirs: now.get(key) }))
+    .filter((versions) => versions.theirs !== (strand.ancestorSettings ? versions.base : versions.ours));
+}
+
+function mergeSettings(strand: StrandSource, parent: StrandSource, choices: Record<string, RemergeChoice>) {
+  const place = { strand: strand.name, path: 'agent.json' };
+  const changes = changedSettings(strand, parent);
+  const { conflicts, choose } = conflictList(place, choices);
+  const merged = flattened(
+    settingsOf(strand.ancestorSettings ? strand : { ...strand, settings: parent.settings }),
+  );
+  for (const { key, base, ours, theirs } of changes) {
+    const line = (value: string | undefined) => (value === undefined ? '' : `${key}: ${value}`);
+    const untouched = ours === base || ours === theirs;
+    if (!untouched && choose({ base: line(base), ours: line(ours), theirs: line(theirs) }, true) !== 'theirs')
+      continue;
+    if (theirs === undefined) merged.delete(key);
+    else merged.set(key, theirs);
+  }
+  const { args = [], env = {}, ...settings } = nested(merged);
+  const text = (all: StrandSettings = {}) => `${JSON.stringify(nested(flattened(all)), null, 2)}\n`;
+  const file = {
+    ...place,
+    base: text(strand.ancestorSettings),
+    ours: text(settingsOf(strand)),
+    theirs: text(settingsOf(parent)),
+    merged: text(nested(merged)),
+    conflicts,
+  };
+  return {
+    strand: {
+      args,
+      env,
+      settings: Object.keys(settings).length > 0 ? settings : undefined,
+      ancestorSettings: settingsOf(parent),
+    },
+    report: changes.length > 0 || file.merged !== file.ours ? [file] : [],
+  };
+}
+
+type FilePlace = Pick<RemergedFile, 'strand' | 'path'>;
+
+/** Collects a file's conflicts. `choose` gives the user's choice for one, and `ours` until there is one. */
+function conflictList({ strand, path }: FilePlace, choices: Record<string, RemergeChoice>) {
+  const conflicts: RemergedFile['conflicts'] = [];
+  function choose(sides: Record<keyof Versions, string>, exclusive = false): RemergeChoice {
+    // The id follows the text, so a choice never lands on lines that the user has not seen.
+    const id = `${strand}/${path}#${conflicts.length + 1}-${digest(JSON.stringify(sides)).slice(0, 8)}`;
+    const choice = exclusive && choices[id] === 'both' ? undefined : choices[id];
+    conflicts.push({ id, ...sides, exclusive, choice });
+    return choice ?? 'ours';
+  }
+  return { conflicts, choose };
 }
 
 type Versions = Record<'base' | 'ours' | 'theirs', string | undefined>;
@@ -79,29 +224,23 @@ const shown = (version: string | undefined) =>
 
 /** `taken` is set where one side's file is taken whole: it is not text, or one side has removed it. */
 function mergeFile(
-  place: Pick<RemergedFile, 'strand' | 'path'>,
+  place: FilePlace,
   versions: Versions,
   choices: Record<string, RemergeChoice>,
 ): { file: RemergedFile; taken?: 'ours' | 'theirs' } {
   const whole = { base: shown(versions.base), ours: shown(versions.ours), theirs: shown(versions.theirs) };
-  const conflicts: RemergedFile['conflicts'] = [];
-  function conflict(sides: typeof whole): RemergeChoice {
-    // The id follows the text, so a choice never lands on lines that the user has not seen.
-    const id = `${place.strand}/${place.path}#${conflicts.length + 1}-${digest(JSON.stringify(sides)).slice(0, 8)}`;
-    conflicts.push({ id, ...sides, choice: choices[id] });
-    return choices[id] ?? 'ours';
-  }
+  const { conflicts, choose } = conflictList(place, choices);
 
   if (!isText(versions.ours) || !isText(versions.theirs)) {
     const untouched = versions.ours === versions.base || versions.ours === versions.theirs;
-    const taken = untouched || conflict(whole) === 'theirs' ? 'theirs' : 'ours';
+    const taken = untouched || choose(whole, true) === 'theirs' ? 'theirs' : 'ours';
     return { file: { ...place, ...whole, merged: whole[taken], conflicts }, taken };
   }
   const lines = (text: string) => text.split('\n');
   const merged = diff3Merge(lines(whole.ours), lines(whole.base), lines(whole.theirs)).flatMap((region) => {
     if (!region.conflict) return region.ok ?? [];
     const { a: ours, o: base, b: theirs } = region.conflict;
-    const choice = conflict({ base: base.join('\n'), ours: ours.join('\n'), theirs: theirs.join('\n') });
+    const choice = choose({ base: base.join('\n'), ours: ours.join('\n'), theirs: theirs.join('\n') });
     return { ours, theirs, both: [...ours, ...theirs] }[choice];
   });
   return { file: { ...place, ...whole, merged: merged.join('\n'), conflicts } };

@@ -5,10 +5,7 @@ import { elements, keyOf, memberValue, operator, stringValue } from './values.ts
 /** A test of one field against one literal, such as `body.get("op") == "ping"`. */
 export interface Condition {
   field: string;
-  /** The field is a variable of that name, so it may hold anything. */
-  variable: boolean;
   value: string;
-  literal: Syntax;
 }
 
 /** `op` for `x.op`, `x["op"]`, `x.get("op")` and `op`. */
@@ -23,7 +20,7 @@ function fieldOf(node: Syntax | undefined): string | undefined {
 type Pair = [subject: Syntax | undefined, literal: Syntax | undefined];
 
 /** Each literal with what it is compared to, in comparisons, `switch`, `match` and `z.literal` schemas. */
-function compared(node: Syntax): Pair[] {
+export function comparedPairs(node: Syntax): Pair[] {
   const [left, right] = node.children;
   const isComparison = node.type === 'comparison_operator' || node.type === 'binary_expression';
   if (isComparison && /^([!=]==?|(not )?in)$/.test(operator(node))) {
@@ -40,11 +37,10 @@ function compared(node: Syntax): Pair[] {
 
 export function conditionsIn(module: Module, spans: Syntax[] = [module.root]): Condition[] {
   return [...new Set(spans.flatMap((span) => within(module.nodes, span)))]
-    .flatMap(compared)
+    .flatMap(comparedPairs)
     .flatMap(([subject, literal]) => {
       const field = fieldOf(subject);
       const value = literal?.type === 'string' ? stringValue(literal) : undefined;
-      const variable = subject?.type === 'identifier';
-      return field && literal && value !== undefined ? [{ field, variable, value, literal }] : [];
+      return field && literal && value !== undefined ? [{ field, value }] : [];
     });
 }

@@ -13,6 +13,7 @@ import {
   emptyContext,
   HANDLER_TYPES,
   HandlerEntry,
+  historyFrom,
   PythonContext,
 } from '../format.ts';
 import { type Files, fingerprints, type Genome, type StrandSource, Wiring } from '../genome.ts';
@@ -192,7 +193,16 @@ function fromConclaveEntry(entry: ConclaveEntry, { from }: DocumentOptions): Gen
       else ancestor.set(path, text);
     }
     const { name, env, origin = { ...from, strand: name } } = strand;
-    return { name, entry: strand.entry, files, args: strand.arguments, env, origin, ancestor };
+    return {
+      name,
+      entry: strand.entry,
+      files,
+      args: strand.arguments,
+      env,
+      origin,
+      ancestor,
+      ...historyFrom(strand),
+    };
   });
   return {
     name: entry.name,

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { defaultLimits, type Limits } from '../../base/limits.ts';
@@ -7,13 +8,17 @@ import { documentFile } from '../../base/node/document.ts';
 import { readBytes, readText } from '../../base/node/files.ts';
 import { decodeText } from '../../base/text.ts';
 import { agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
+import type { AgentConfigFile } from '../../model/agents/config.ts';
 import type { LeftOut, Origin } from '../../model/dna/views.ts';
 import { readAgentConfig } from '../../workspace/agents/config.ts';
+import { historyFrom, StrandHistory } from '../format.ts';
 import {
   CONFIG_FILE,
   freshStrand,
   type Genome,
+  processSettings,
   type StrandSource,
+  settingsOf,
   sideBySide,
   toStrandName,
   Wiring,
@@ -32,7 +37,10 @@ export interface ReadOptions extends RebuildOptions {
 
 export const LINEAGE_FILE = 'lineage.json';
 export const LINEAGE_VERSION = 1;
-const Lineage = z.object({ ancestors: z.record(z.string(), z.record(z.string(), z.string())) });
+const Lineage = z.object({
+  ancestors: z.record(z.string(), z.record(z.string(), z.string())),
+  strands: z.record(z.string(), StrandHistory).default({}),
+});
 
 /** Reads an agent's folder or a DNA file, and runs none of it. */
 export function readSource(path: string, options: ReadOptions = {}): Genome {
@@ -53,7 +61,8 @@ export const agentNameOf = (folder: string): string =>
 function readFolder(folder: string, options: ReadOptions): Genome {
   const { limits = defaultLimits } = options;
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
-  const { command, args = [], env = {} } = readAgentConfig(folder, limits.configBytes);
+  const agentConfig = readAgentConfig(folder, limits.configBytes);
+  const { command } = agentConfig;
   const entry = Object.keys(entryFiles).find((file) => existsSync(join(folder, file)));
   if (command || !entry) {
     const message = command
@@ -67,14 +76,9 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   const configFile = join(folder, CONFIG_FILE);
   const config = existsSync(configFile) ? readText(configFile, limits.configBytes) : undefined;
   const withSettings = (genome: Genome): Genome => ({
-    ...genome,
+    ...withAgentConfig(genome, agentConfig),
     name: from.name,
     config: config ?? genome.config,
-    strands: genome.strands.map((strand) => ({
-      ...strand,
-      args: [...strand.args, ...args],
-      env: { ...strand.env, ...env },
-    })),
   });
   if (isMergedFolder(folder)) return withSettings(readMergedFolder(folder, from, options));
 
@@ -85,12 +89,47 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   const files = withIncludedRequirements(folder, own, limits.configBytes);
   requireEntry(files, folder, entry);
   const strands = [freshStrand({ name, entry, files }, from)];
-  return withSettings({
+  const genome = withSettings({
     name,
     strands,
     wiring: sideBySide(),
     leftOut: leftOut.map((each) => ({ strand: name, ...each })),
   });
+  return {
+    ...genome,
+    strands: genome.strands.map((strand) => ({ ...strand, ancestorSettings: settingsOf(strand) })),
+  };
+}
+
+/** Gives each strand what its folder's `agent.json` says, and lists what of that a copy elsewhere cannot use. */
+function withAgentConfig(genome: Genome, config: AgentConfigFile): Genome {
+  const { args = [], env = {}, python, restart, reload, instances = {} } = config;
+  const isLocalPython = python !== undefined && /[/\\]/.test(python) && !isAbsolute(python);
+  const reasons = [
+    ...(isLocalPython ? [`Its interpreter, ${python}, is found from the agent's own folder.`] : []),
+    ...(Object.keys(instances).length > 0 ? ['Its instances are further copies of the agent itself.'] : []),
+  ];
+  const own = Object.entries({ python: isLocalPython ? undefined : python, restart, reload });
+  // A merged folder's file starts as a copy of its strands' settings, so only what differs is news to them.
+  const inherited: Record<string, unknown> = processSettings(genome.strands);
+  const changed = own.filter(([key, value]) => !isDeepStrictEqual(value, inherited[key]));
+  const strands = genome.strands.map((strand): StrandSource => {
+    const settings = [...new Map([...Object.entries(strand.settings ?? {}), ...changed])].filter(
+      ([, value]) => value !== undefined,
+    );
+    return {
+      ...strand,
+      args: [...strand.args, ...args],
+      env: { ...strand.env, ...env },
+      settings: settings.length > 0 ? Object.fromEntries(settings) : undefined,
+    };
+  });
+  const strand = strands[0]?.name ?? genome.name;
+  return {
+    ...genome,
+    strands,
+    leftOut: [...genome.leftOut, ...reasons.map((reason) => ({ strand, path: 'agent.json', reason }))],
+  };
 }
 
 function ownFiles(
@@ -140,7 +179,9 @@ function readMergedFolder(
     schema: Lineage,
     maxBytes: 2 * limits.dnaBytes,
   });
-  const ancestors = new Map(only ? [] : Object.entries(lineage.read()?.ancestors ?? {}));
+  const stored = only ? undefined : lineage.read();
+  const ancestors = new Map(Object.entries(stored?.ancestors ?? {}));
+  const histories = new Map(Object.entries(stored?.strands ?? {}));
   const leftOut: LeftOut[] = [];
   const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandSource => {
     const home = join(folder, strandFolder(name));
@@ -150,7 +191,14 @@ function readMergedFolder(
     const files = withIncludedRequirements(home, collected.files, limits.configBytes);
     const strand = freshStrand({ name, entry, files, args, env }, from);
     const ancestor = ancestors.get(name);
-    return origin && ancestor ? { ...strand, origin, ancestor: new Map(Object.entries(ancestor)) } : strand;
+    return origin && ancestor
+      ? {
+          ...strand,
+          origin,
+          ancestor: new Map(Object.entries(ancestor)),
+          ...historyFrom(histories.get(name)),
+        }
+      : strand;
   });
   return { name: manifest.name, strands, wiring: Wiring.parse(manifest), leftOut };
 }

@@ -1,7 +1,7 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { defaultLimits } from '../../base/limits.ts';
 import { lineAt } from '../../base/text.ts';
-import { DNA_VERSION, type StrandHeader } from '../format.ts';
+import { DNA_VERSION, type StrandHeader, storedHistory } from '../format.ts';
 import { fingerprints, type Genome, languageOf, type StrandSource, sortedByKey } from '../genome.ts';
 import { type Analysis, analyse, geneSpans } from '../read/analyse.ts';
 import { requirementsOf } from '../requirements.ts';
@@ -62,5 +62,6 @@ function storedStrand(analysis: Analysis) {
       ]),
     ),
     ancestor: Object.fromEntries(changed.sort().map((path) => [path, source.ancestor.get(path) ?? null])),
+    ...storedHistory(source),
   };
 }

@@ -1,4 +1,6 @@
-import { CONFIG_FILE, type Files, type Genome, languageOf, sortedByKey } from '../genome.ts';
+import { agentConfigVersion } from '../../model/agents/config.ts';
+import { storedHistory } from '../format.ts';
+import { CONFIG_FILE, type Files, type Genome, languageOf, processSettings, sortedByKey } from '../genome.ts';
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
 import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/source.ts';
 import { requirementsOf } from '../requirements.ts';
@@ -16,12 +18,23 @@ const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
 export function mergedFolder(genome: Genome): Files {
   const { name, strands, wiring } = genome;
   const ancestors = strands.map((strand) => [strand.name, Object.fromEntries(sortedByKey(strand.ancestor))]);
+  const histories = strands.map((strand) => [strand.name, storedHistory(strand)]);
   const files = new Map<string, string | Uint8Array>([
     ['agent.ts', ENTRY],
     ['README.md', readme(genome)],
     [MANIFEST_FILE, json({ version: MANIFEST_VERSION, name, strands: strands.map(strandHeader), ...wiring })],
-    [LINEAGE_FILE, json({ version: LINEAGE_VERSION, ancestors: Object.fromEntries(ancestors) })],
+    [
+      LINEAGE_FILE,
+      json({
+        version: LINEAGE_VERSION,
+        ancestors: Object.fromEntries(ancestors),
+        strands: Object.fromEntries(histories),
+      }),
+    ],
   ]);
+  const settings = sortedByKey(Object.entries(processSettings(strands)));
+  if (settings.length > 0)
+    files.set('agent.json', json({ version: agentConfigVersion, ...Object.fromEntries(settings) }));
   return new Map(sortedByKey([...files, ...strandFiles(genome)]));
 }
 

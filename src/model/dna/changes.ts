@@ -1,6 +1,16 @@
 import { isRecord } from '../../base/json.ts';
 import { splitWords } from '../../base/words.ts';
-import { chainKey, type GenePlan, MergePlan, type PlanChange, type StrandPlan } from './plan.ts';
+import {
+  chainKey,
+  type GeneKey,
+  type GenePlan,
+  MergePlan,
+  type PlanChange,
+  type StateRenaming,
+  type StrandPlan,
+  splitGeneKey,
+  type TypedEdits,
+} from './plan.ts';
 import type { Fix } from './views.ts';
 
 /** Returns the plan with one more choice made. Equal choices give equal plans, in whatever order they came. */
@@ -45,13 +55,32 @@ function changed(plan: MergePlan, change: PlanChange): Partial<MergePlan> {
       return { [change.type]: change.value ?? undefined };
     case 'drop':
       return gene(change.gene, () => ({ dropped: change.value || undefined }));
+    case 'removeSource':
+      return withoutSource(plan, change.value, change.strands);
+    case 'inherit':
+      return { inherit: put(plan.inherit, change.id, change.value) };
     case 'source':
-      // The text that the user edited already shows the options chosen so far.
-      return gene(change.gene, () => ({ source: change.value ?? undefined, options: undefined }));
-    case 'options':
-      return gene(change.gene, (now) => ({
-        options: change.value ? { ...now.options, ...change.value } : undefined,
-      }));
+      return {
+        ...gene(change.gene, (now) => ({
+          source: change.value ?? undefined,
+          options: change.keepOptions ? now.options : undefined,
+        })),
+        ...strand(splitGeneKey(change.gene).strand, ({ renamings }) => ({
+          renamings: renamings && withoutEditsOf(change.gene, renamings),
+        })),
+      };
+    case 'options': {
+      const options = change.value ? { ...plan.genes[change.gene]?.options, ...change.value } : undefined;
+      // A hook that is given a priority goes where that puts it, whatever place it was moved to before.
+      const orders = Object.entries(plan.hookOrder).map(([chain, order]) => [
+        chain,
+        order.filter((key) => key !== change.gene),
+      ]);
+      return {
+        ...gene(change.gene, () => ({ options })),
+        ...(change.value?.priority !== undefined && { hookOrder: Object.fromEntries(orders) }),
+      };
+    }
     case 'route':
       return gene(change.gene, (now) => ({ options: { ...now.options, route: change.value } }));
     case 'share':
@@ -62,10 +91,10 @@ function changed(plan: MergePlan, change: PlanChange): Partial<MergePlan> {
       return { winners: put(plan.winners, change.clash, change.value) };
     case 'addReceiver':
       return strand(change.strand, (now) => ({ receivers: including(now.receivers, change.value) }));
-    case 'renameState':
-      return strand(change.strand, (now) => ({
-        renamedStates: renamed(now.renamedStates ?? {}, change.state, change.value),
-      }));
+    case 'renameState': {
+      const { state, value, ticks, join } = change;
+      return withRenaming(plan, change.strand, { names: { [state]: value }, ticks, join });
+    }
     case 'bind':
       return strand(change.strand, (now) => ({ bindings: put(now.bindings, change.name, change.value) }));
     case 'addTrigger':
@@ -83,10 +112,67 @@ function changed(plan: MergePlan, change: PlanChange): Partial<MergePlan> {
   }
 }
 
-function renamed(renames: Record<string, string>, shown: string, next: string): Record<string, string> {
-  const earlier = Object.entries(renames).map(([from, to]) => [from, to === shown ? next : to] as const);
-  // The shown name is mapped too, since a gene edited after the first renaming spells it out.
-  return Object.fromEntries([[shown, next] as const, ...earlier].filter(([from, to]) => from !== to));
+/** Adds a renaming to a strand, and moves what has been typed into the strand so far in front of it. */
+export function withRenaming(plan: MergePlan, strand: string, renaming: StateRenaming): MergePlan {
+  const { receivers, bindings, renamings = [], ...rest } = plan.strands[strand] ?? {};
+  const genes = { ...plan.genes };
+  const typed: TypedEdits['genes'] = {};
+  for (const [key, { source, options, ...others }] of Object.entries(plan.genes)) {
+    if (splitGeneKey(key).strand !== strand) continue;
+    typed[key] = { source, options };
+    genes[key] = others;
+  }
+  const before = { genes: typed, receivers, bindings };
+  return {
+    ...plan,
+    genes,
+    strands: { ...plan.strands, [strand]: { ...rest, renamings: [...renamings, { ...renaming, before }] } },
+  };
+}
+
+/** Forgets a gene's earlier edits, and the ticks that were made on the text that they gave. */
+function withoutEditsOf(gene: GeneKey, renamings: StateRenaming[]): StateRenaming[] {
+  const first = renamings.findIndex(({ before }) => before?.genes?.[gene]);
+  return renamings.map((renaming, index) => {
+    if (first === -1 || index < first) return renaming;
+    const { before, ticks = {} } = renaming;
+    return {
+      ...renaming,
+      before: { ...before, genes: put(before?.genes, gene, null) },
+      ticks: filtered(ticks, (id) => !id.startsWith(`${gene}@`)),
+    };
+  });
+}
+
+/** Removes a source with the choices about its strands, which a strand that takes their names must not inherit. */
+function withoutSource(
+  plan: MergePlan,
+  removed: string,
+  strands: { name: string; source: string }[],
+): Partial<MergePlan> {
+  const staying = strands.filter(({ source }) => source !== removed);
+  const stays = (name: string) => staying.some((strand) => strand.name === name);
+  const names = [...Map.groupBy(staying, ({ source }) => source)].map(([source, own]) => [
+    source,
+    own.map(({ name }) => name),
+  ]);
+  const genes = Object.entries(filtered(plan.genes, (key) => stays(splitGeneKey(key).strand)));
+  return {
+    sources: plan.sources.filter((id) => id !== removed),
+    strandNames: Object.fromEntries(names),
+    strands: filtered(plan.strands, stays),
+    genes: Object.fromEntries(
+      genes.map(([key, gene]) => [key, { ...gene, sharedWith: gene.sharedWith?.filter(stays) }]),
+    ),
+    fuses: plan.fuses?.map((fuse) => fuse.filter(stays)),
+  };
+}
+
+function filtered<Value>(
+  record: Record<string, Value>,
+  keeps: (key: string) => boolean,
+): Record<string, Value> {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => keeps(key)));
 }
 
 function put<Value>(record: Record<string, Value> = {}, key: string, value: Value | null) {
@@ -106,8 +192,13 @@ export function canonicalPlan(plan: MergePlan): MergePlan {
 function pruned(record: Record<string, unknown>): Record<string, unknown> {
   const entries = Object.keys(record)
     .sort()
-    .map((key) => [key, isRecord(record[key]) ? pruned(record[key]) : record[key]] as const);
+    .map((key) => [key, prunedValue(record[key])] as const);
   const saysNothing = (value: unknown) =>
     value === undefined || (isRecord(value) && Object.keys(value).length === 0);
   return Object.fromEntries(entries.filter(([, value]) => !saysNothing(value)));
+}
+
+function prunedValue(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(prunedValue);
+  return isRecord(value) ? pruned(value) : value;
 }

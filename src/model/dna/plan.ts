@@ -16,7 +16,7 @@ export const Direction = z.enum(['receive', 'send']);
 export type Direction = z.infer<typeof Direction>;
 
 /** What the forms change. An absent option stays as the source has it, and null removes it. */
-export const GeneOptions = z
+export const OptionChanges = z
   .object({
     route: z.string(),
     priority: z.array(z.number().int()).nullable(),
@@ -31,27 +31,53 @@ export const GeneOptions = z
     whenData: z.string().nullable(),
   })
   .partial();
-export type GeneOptions = z.infer<typeof GeneOptions>;
+export type OptionChanges = z.infer<typeof OptionChanges>;
 
-const GenePlan = z
+const GeneEdit = z
   .object({
-    dropped: z.boolean(),
-    /** Replaces the gene's text. `options` and renamed states then apply on top of it. */
+    /** Replaces the gene's text. `options` then apply on top of it. */
     source: z.string(),
-    options: GeneOptions,
-    /** For a hook: the other strands whose traffic it also sees. */
-    sharedWith: z.array(z.string()),
+    options: OptionChanges,
   })
   .partial();
+
+const GenePlan = GeneEdit.extend({
+  dropped: z.boolean(),
+  /** For a hook: the other strands whose traffic it also sees. */
+  sharedWith: z.array(z.string()),
+}).partial();
 export type GenePlan = z.infer<typeof GenePlan>;
 
-const StrandPlan = z
+/** What the user has typed into one strand. It spells the states as they were called at the time. */
+const TypedEdits = z
   .object({
+    genes: z.record(GeneKey, GeneEdit),
     /** Routes of the receivers added to the strand. */
     receivers: z.array(z.string()),
-    renamedStates: z.record(z.string(), z.string()),
     /** For each missing name, an expression or the statement that defines it. */
     bindings: z.record(z.string(), z.string()),
+  })
+  .partial();
+export type TypedEdits = z.infer<typeof TypedEdits>;
+
+/** For each occurrence of a state's name, by its id, whether to rename it. One that is not listed gets its default. */
+const Ticks = z.record(z.string(), z.boolean());
+
+/** A renaming reaches what was typed before it, so it holds those edits. It leaves what is typed afterwards. */
+const StateRenaming = z.object({
+  /** From the old name to the new. */
+  names: z.record(z.string(), z.string()),
+  ticks: Ticks.optional(),
+  /** The user knows that the new name is in use, and wants the two to become one. */
+  join: z.boolean().optional(),
+  before: TypedEdits.optional(),
+});
+export type StateRenaming = z.infer<typeof StateRenaming>;
+
+const StrandPlan = TypedEdits.omit({ genes: true })
+  .extend({
+    /** In the order that they were made. */
+    renamings: z.array(StateRenaming),
     /** Triggers added at the root of the strand's tree. */
     triggers: z.array(z.string()),
     requirements: z.array(z.string()),
@@ -85,6 +111,10 @@ export const MergePlan = z.object({
   hearing: z.boolean().optional(),
   /** The strand that gets standard input. Absent: the first that reads it. */
   stdin: z.string().optional(),
+  /** For a source, the names of its strands. They are fixed once another source is removed, so choices stay with them. */
+  strandNames: z.record(z.string(), z.array(z.string())).optional(),
+  /** For each of the parents' variables and secrets, by its id, whether the saved agent gets it. */
+  inherit: z.record(z.string(), z.boolean()).optional(),
   /** Findings that the user has chosen to live with. */
   accepted: z.array(z.string()).default([]),
 });
@@ -105,9 +135,16 @@ const strand = z.string();
 export const PlanChange = z.discriminatedUnion('type', [
   change('name', { value: z.string() }),
   change('sources', { value: z.array(z.string()) }),
+  /** `strands` are all those of the preview, each with the source that it came in. */
+  change('removeSource', {
+    value: z.string(),
+    strands: z.array(z.object({ name: strand, source: z.string() })),
+  }),
+  change('inherit', { id: z.string(), value: z.boolean().nullable() }),
   change('drop', { gene, value: z.boolean() }),
-  change('source', { gene, value: z.string().nullable() }),
-  change('options', { gene, value: GeneOptions.nullable() }),
+  /** `keepOptions` says that the text does not show the options chosen so far, so they still apply. */
+  change('source', { gene, value: z.string().nullable(), keepOptions: z.boolean().optional() }),
+  change('options', { gene, value: OptionChanges.nullable() }),
   change('route', { gene, value: z.string() }),
   change('share', { gene, value: z.array(strand) }),
   change('hookOrder', { group: z.string(), direction: Direction, value: z.array(gene).nullable() }),
@@ -118,7 +155,13 @@ export const PlanChange = z.discriminatedUnion('type', [
   change('stdin', { value: strand.nullable() }),
   change('addReceiver', { strand, value: z.string() }),
   /** `state` is the name that shows now. */
-  change('renameState', { strand, state: z.string(), value: z.string() }),
+  change('renameState', {
+    strand,
+    state: z.string(),
+    value: z.string(),
+    ticks: Ticks.optional(),
+    join: z.boolean().optional(),
+  }),
   change('bind', { strand, name: z.string(), value: z.string().nullable() }),
   change('addTrigger', { strand, value: z.string() }),
   change('addRequirement', { strand, value: z.string() }),
@@ -127,3 +170,6 @@ export const PlanChange = z.discriminatedUnion('type', [
   change('accept', { finding: z.string(), value: z.boolean() }),
 ]);
 export type PlanChange = z.infer<typeof PlanChange>;
+
+/** The id of an occurrence of a state's name: its number within a gene, or within the rest of a file. */
+export const occurrenceId = (geneOrPath: string, number: number): string => `${geneOrPath}@${number}`;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ErrorInfo, SourcePlace } from '../../base/errors.ts';
 import { AgentShape, GeneShape, Language, TriggerTree } from '../agents/shape.ts';
-import { GeneKey, MergePlan, PlanChange } from './plan.ts';
+import { Direction, GeneKey, MergePlan, PlanChange } from './plan.ts';
 
 export const LeftOut = z.object({ strand: z.string(), path: z.string(), reason: z.string() });
 export type LeftOut = z.infer<typeof LeftOut>;
@@ -30,6 +30,8 @@ export const GeneView = z.object({
   source: z.string(),
   /** `overridden`: it lost a clash in a fuse, or a later gene of its strand replaces it. */
   status: z.enum(['kept', 'dropped', 'overridden']),
+  /** The plan changes this gene itself. Without that, it differs from its parent's only by choices about the strand. */
+  edited: z.boolean(),
   sharedWith: z.array(z.string()),
   origin: Origin,
   /** Its text in the origin, when an earlier merge has changed it since. */
@@ -46,6 +48,8 @@ export const StrandView = z.object({
   flow: z.boolean(),
   triggers: TriggerTree.nullable(),
   states: z.array(z.string()),
+  /** For each state that the plan has renamed, its name in the parent. */
+  formerNames: z.record(z.string(), z.string()),
   /** Its top-level names, for completion. */
   names: z.array(z.string()),
   arguments: z.array(z.string()),
@@ -61,17 +65,39 @@ export const GroupView = z.object({
   strands: z.array(z.string()),
   /** Each chain in the order it runs, with the hooks shared into it. */
   hooks: z.object({ receive: z.array(GeneKey), send: z.array(GeneKey) }),
+  /** The chains that were put in order by hand, and do not follow their priorities. */
+  reordered: z.array(Direction),
   /** The card of each gene id in the shape. */
   keys: z.record(z.string(), GeneKey),
 });
 export type GroupView = z.infer<typeof GroupView>;
+
+/**
+ * What a state's name stands for where it is written. A `route` is always renamed, and a `state` unless it is
+ * unticked. The rest are the same word in another role, and stay unless they are ticked.
+ */
+export const OccurrenceRole = z.enum(['route', 'state', 'trigger', 'incoming', 'outgoing', 'field', 'other']);
+export type OccurrenceRole = z.infer<typeof OccurrenceRole>;
+
+/** One place where a strand's code spells a state's name. */
+export const StateOccurrence = z.object({
+  id: z.string(),
+  strand: z.string(),
+  where: SourcePlace,
+  /** The text of its line, before and after the name. */
+  before: z.string(),
+  after: z.string(),
+  role: OccurrenceRole,
+  ticked: z.boolean(),
+});
+export type StateOccurrence = z.infer<typeof StateOccurrence>;
 
 /** Apply it with `applyFix`. */
 export const Fix = z.object({
   label: z.string(),
   change: PlanChange,
   /** Present when the user must type the change's value. */
-  ask: z.object({ label: z.string(), initial: z.string() }).optional(),
+  ask: z.object({ label: z.string(), hint: z.string().optional(), initial: z.string() }).optional(),
   /** This is the choice in force. */
   chosen: z.boolean().optional(),
 });
@@ -84,7 +110,11 @@ export const FindingKind = z.enum([
   'unknown_trigger',
   'missing_requirement',
   'missing_argument',
+  'unshared_hook',
   'secret_in_source',
+  'missing_variable',
+  'joined_states',
+  'replaced_gene',
   'unreachable_state',
   'idle_sender',
   'double_answer',
@@ -97,7 +127,7 @@ export const FindingKind = z.enum([
 ]);
 export type FindingKind = z.infer<typeof FindingKind>;
 
-export const Finding = z.object({
+export const MergeFinding = z.object({
   /** The same from one preview to the next. */
   id: z.string(),
   kind: FindingKind,
@@ -113,7 +143,7 @@ export const Finding = z.object({
   /** Accepted, or a clash with its winner chosen: ticked off, but still listed so it can be changed. */
   settled: z.boolean(),
 });
-export type Finding = z.infer<typeof Finding>;
+export type MergeFinding = z.infer<typeof MergeFinding>;
 
 export const MergePreview = z.object({
   sources: z.array(OpenedSource),
@@ -121,7 +151,7 @@ export const MergePreview = z.object({
   groups: z.array(GroupView),
   /** The result, for its flow graph. */
   shape: AgentShape,
-  findings: z.array(Finding),
+  findings: z.array(MergeFinding),
   /** The choices in force, whether the plan or a source made them. */
   fuses: z.array(z.array(z.string())),
   hearing: z.boolean(),
@@ -132,11 +162,19 @@ export const MergePreview = z.object({
   imports: z.array(z.string()),
   requirements: z.array(z.string()),
   leftOut: z.array(LeftOut),
+  /** The parents' variables and secrets, by name alone, and whether saving gives each to the new agent. */
+  inheritance: z.array(z.object({ what: z.string(), given: z.boolean() })),
 });
 export type MergePreview = z.infer<typeof MergePreview>;
 
-export const Draft = z.object({ id: z.string(), plan: MergePlan, savedAt: z.number() });
-export type Draft = z.infer<typeof Draft>;
+export const MergeDraft = z.object({
+  id: z.string(),
+  plan: MergePlan,
+  savedAt: z.number(),
+  /** It is different after each save. */
+  revision: z.string(),
+});
+export type MergeDraft = z.infer<typeof MergeDraft>;
 
 /** Payloads are JSON text, so that `10.0` and big integers stay as they were sent. */
 export const TrialStep = z.object({
@@ -157,7 +195,12 @@ export const TrialReport = z.object({
 export type TrialReport = z.infer<typeof TrialReport>;
 
 /** A saved merge with parents that have changed since. */
-export const StaleMerge = z.object({ agent: z.string(), parents: z.array(z.string()) });
+export const StaleMerge = z.object({
+  agent: z.string(),
+  parents: z.array(z.string()),
+  /** Stands for those changes. It is the same until a parent changes again. */
+  digest: z.string(),
+});
 export type StaleMerge = z.infer<typeof StaleMerge>;
 
 /** `ours` is the saved merge, and `theirs` the parent as it is now. */
@@ -172,12 +215,22 @@ export const RemergedFile = z.object({
   ...versions,
   /** With `ours` standing in wherever a conflict has no choice yet. */
   merged: z.string(),
-  conflicts: z.array(z.object({ id: z.string(), ...versions, choice: RemergeChoice.optional() })),
+  conflicts: z.array(
+    z.object({
+      id: z.string(),
+      ...versions,
+      /** Only one side can be kept: it is a setting, a file that is not text, or one that a side has removed. */
+      exclusive: z.boolean(),
+      choice: RemergeChoice.optional(),
+    }),
+  ),
 });
 export type RemergedFile = z.infer<typeof RemergedFile>;
 
 export const Remerge = z.object({
   files: z.array(RemergedFile),
+  /** What else the re-merge does, or cannot do, a sentence each. */
+  notes: z.array(z.string()),
   /** The merge brought up to date, to start a plan from. Null while a conflict has no choice. */
   source: OpenedSource.nullable(),
 });

@@ -2,8 +2,9 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contents, summonerDna } from '../../../dna/test-support/agents.ts';
+import { writeFiles } from '../../../dna/write/folder.ts';
 import { compareStep, envelopeOf, payloadText } from '../../../evaluation/trial/payloads.ts';
-import { applyChange } from '../../../model/dna/changes.ts';
+import { applyChange, applyFix } from '../../../model/dna/changes.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
 import { startTestRelay } from '../../../testing/index.ts';
 import { openSecrets } from '../../../workspace/secrets/secrets.ts';
@@ -83,6 +84,96 @@ test('version 1 of a draft and of its source still opens', async () => {
     ['Bell/ring dropped'],
     ['Seal/seal kept'],
   ]);
+});
+
+test('a draft of version 1 keeps its renaming, over what was typed', async () => {
+  const { dna, plan, workspace } = await lobby();
+  const old = {
+    ...plan,
+    genes: { 'Door/onPush': { options: { route: 'open --[shove]--> closed' } } },
+    strands: { Door: { renamedStates: { open: 'ajar' } } },
+  };
+  writeFiles(
+    join(workspace.data, 'dna', 'drafts'),
+    new Map([['old.json', JSON.stringify({ version: 1, plan: old, savedAt: 1 })]]),
+  );
+  const [draft] = await dna.drafts();
+  const text = await dna.previewFile({ plan: draft.plan, path: 'strands/Door/agent.ts' });
+  expect(text).toMatch(/closed --\[coin\]--> ajar.*ajar --\[shove\]--> closed/s);
+
+  // A window saves over the revision that it has seen, or over its own.
+  const save = (window, name) =>
+    dna.saveDraft({ id: 'old', plan: { ...draft.plan, name }, from: { window, revision: draft.revision } });
+  await save('one', 'First');
+  await save('one', 'Again');
+  await expect(save('two', 'Second')).rejects.toMatchObject({ code: 'changed_elsewhere' });
+  expect(await dna.drafts()).toMatchObject([{ plan: { ...draft.plan, name: 'Again' } }]);
+});
+
+test("each of the parents' variables and secrets is a to-do, and saving passes on those chosen", async () => {
+  const workspace = testWorkspace();
+  const names = ['COLOUR', 'API_TOKEN', 'GRANTED', 'REFUSED'];
+  const token = `hush "\\n' \${HOME}\nmore`;
+  writeFiles(
+    workspace.agents,
+    new Map([
+      ['agent_P/.env', 'COLOUR=hush-red'],
+      ['agent_P/agent.json', JSON.stringify({ env: { API_TOKEN: token } })],
+      [
+        'agent_P/agent.py',
+        `import json, os\nfrom summoner.client import SummonerClient\njson.dump([os.environ.get(name) for name in ${JSON.stringify(names)}], open(${JSON.stringify(join(workspace.root, 'P.json'))}, "w"))\nSummonerClient(name="P").run()`,
+      ],
+      ['agent_T/.env', 'COLOUR=hush-blue'],
+      [
+        'agent_T/agent.ts',
+        `import { writeFileSync } from 'node:fs';\nimport { createAgent } from 'conclave';\nwriteFileSync(${JSON.stringify(join(workspace.root, 'T.json'))}, JSON.stringify(process.env.COLOUR));\nawait createAgent({ name: 'T' }).run();`,
+      ],
+    ]),
+  );
+  const { dna, agents } = (await testHost(workspace)).api;
+  for (const name of ['GRANTED', 'REFUSED']) {
+    await agents.secrets.set({ name, value: `hush-${name}-0123` });
+    await agents.secrets.grant({ name, agents: ['P'] });
+  }
+  const opened = [await dna.openAgent({ agent: 'P' }), await dna.openAgent({ agent: 'T' })];
+  const plain = newPlan(
+    'Both',
+    opened.map(({ id }) => id),
+  );
+  const { findings } = await dna.preview({ plan: plain });
+  expect(findings.map(({ title }) => title)).toEqual([
+    'P has variables that DNA leaves out',
+    'T has variables that DNA leaves out',
+    'P is granted the secret GRANTED',
+    'P is granted the secret REFUSED',
+  ]);
+  const plan = findings.reduce((each, { fixes }, index) => applyFix(each, fixes[index < 3 ? 0 : 1]), plain);
+  const shown = await dna.preview({ plan });
+  expect([shown.findings.filter(({ settled }) => !settled), shown.leftOut]).toEqual([[], []]);
+
+  await dna.saveDraft({ id: 'one', plan });
+  const { folder } = await dna.saveFolder({ plan });
+  const tracked = Object.entries(contents(folder)).filter(([path]) => !path.endsWith('.env'));
+  expect(tracked).toContainEqual(['.gitignore', '.env\n']);
+  expect(
+    JSON.stringify([shown, tracked, await dna.exportDna({ plan }), contents(join(workspace.data, 'dna'))]),
+  ).not.toContain('hush');
+
+  await agents.start({ names: ['Both'], wait: true });
+  const seenBy = (name) => JSON.parse(readFileSync(join(workspace.root, `${name}.json`), 'utf8'));
+  expect([seenBy('P'), seenBy('T')]).toEqual([['hush-red', token, 'hush-GRANTED-0123', null], 'hush-blue']);
+
+  // A copy of the merge is offered what the merge has, and what only its parents have.
+  const copy = await dna.preview({ plan: newPlan('Copy', [(await dna.openAgent({ agent: 'Both' })).id]) });
+  expect(copy.inheritance.map(({ what }) => what)).toEqual([
+    "Both's COLOUR, API_TOKEN",
+    "Both's COLOUR",
+    'the secret GRANTED',
+    'the secret REFUSED',
+  ]);
+  // DNA from a file names P as its origin, and is offered nothing of P's.
+  const file = await upload(dna, 'both.json', (await dna.exportDna({ plan })).text);
+  expect((await dna.preview({ plan: newPlan('Guest', [file.id]) })).inheritance).toEqual([]);
 });
 
 test('a trial shows where the answers differ, and writes nothing to the parents', async () => {
@@ -185,7 +276,7 @@ test("a parent's change is merged in three ways, and a conflict waits for a choi
   const before = contents(folder);
   expect(await dna.staleMerges()).toEqual([]);
   editDoor('Goodbye.', 'See you.');
-  expect(await dna.staleMerges()).toEqual([{ agent: 'Lobby', parents: ['Door'] }]);
+  expect(await dna.staleMerges()).toMatchObject([{ agent: 'Lobby', parents: ['Door'] }]);
   const clean = await dna.remerge({ agent: 'Lobby' });
   expect(clean.files).toMatchObject([
     { path: 'agent.ts', conflicts: [], merged: expect.stringMatching(/Welcome!.*See you\./s) },
@@ -209,6 +300,11 @@ test("a parent's change is merged in three ways, and a conflict waits for a choi
     'agent.ts': expect.stringContaining('Enter.'),
     'bell.wav': '\0\x01',
   });
-  expect(await dna.staleMerges()).toEqual([{ agent: 'Lobby', parents: ['Door'] }]);
+  expect(await dna.staleMerges()).toEqual([]);
   expect(contents(folder)).toEqual(before);
+
+  editDoor('Enter.', 'Step in.');
+  const [old, current] = await dna.staleMerges();
+  await dna.dismissStale(old);
+  expect(await dna.staleMerges()).toEqual([{ ...current, agent: 'Next' }]);
 });

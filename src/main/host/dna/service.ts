@@ -1,5 +1,6 @@
 import { implement } from '@orpc/server';
 import { dnaContract } from '../../../api/dna.ts';
+import { watch } from '../../../base/node/feed.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
@@ -25,14 +26,23 @@ export async function startDna(context: Core & { agents: Agents; deployment: Dep
     previewFile: dna.previewFile.handler(async ({ input }) =>
       (await bench()).previewFile(input.plan, input.path),
     ),
+    stateOccurrences: dna.stateOccurrences.handler(async ({ input }) =>
+      (await bench()).stateOccurrences(input.plan, input.strands, input.state),
+    ),
     drafts: dna.drafts.handler(() => drafts.list()),
-    saveDraft: dna.saveDraft.handler(({ input }) => drafts.save(input.id, input.plan)),
+    watchDrafts: dna.watchDrafts.handler(({ signal }) =>
+      watch(drafts.onChange, () => drafts.list(), { signal }),
+    ),
+    saveDraft: dna.saveDraft.handler(({ input }) => drafts.save(input.id, input.plan, input.from)),
     deleteDraft: dna.deleteDraft.handler(({ input }) => drafts.delete(input.id)),
     trial: dna.trial.handler(async ({ input, signal }) => (await bench()).trial(input, signal)),
     saveFolder: dna.saveFolder.handler(async ({ input }) => (await bench()).saveFolder(input.plan)),
     exportDna: dna.exportDna.handler(async ({ input }) => (await bench()).exportDna(input.plan)),
-    staleMerges: dna.staleMerges.handler(async () => (await bench()).staleMerges()),
-    remerge: dna.remerge.handler(async ({ input }) => (await bench()).remerge(input.agent, input.choices)),
+    staleMerges: dna.staleMerges.handler(async () => (await bench()).parentChanges.staleMerges()),
+    dismissStale: dna.dismissStale.handler(async ({ input }) => (await bench()).parentChanges.dismiss(input)),
+    remerge: dna.remerge.handler(async ({ input }) =>
+      (await bench()).parentChanges.remerge(input.agent, input.choices),
+    ),
   });
   return { router, close: async () => (await loading)?.close() };
 }

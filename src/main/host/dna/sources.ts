@@ -16,6 +16,8 @@ const Stored = z.object({
   name: z.string(),
   /** Where its code came from, until the user trusts it. */
   untrusted: z.string().optional(),
+  /** Set for a re-merge: the digest of the parents' changes that it has taken in. */
+  remerged: z.string().optional(),
   dna: z.string(),
 });
 type Stored = z.infer<typeof Stored>;
@@ -24,6 +26,7 @@ export interface SourceSnapshot {
   opened: OpenedSource;
   genome: Genome;
   untrusted: string | undefined;
+  remerged: string | undefined;
 }
 
 const KEPT_IN_MEMORY = 16;
@@ -70,9 +73,9 @@ export class SourceSnapshots {
   }
 
   #load(id: string): SourceSnapshot {
-    const { kind, name, untrusted, dna } = this.#read(id);
+    const { kind, name, untrusted, remerged, dna } = this.#read(id);
     const genome = readDocument(dna, { file: name, from: { kind, name }, limits: this.#core.limits.get() });
-    return { opened: { id, kind, name, shape: genomeShape(genome) }, genome, untrusted };
+    return { opened: { id, kind, name, shape: genomeShape(genome) }, genome, untrusted, remerged };
   }
 
   #read(id: string): Stored {

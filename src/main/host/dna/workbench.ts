@@ -2,10 +2,16 @@ import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
 import { type Genome, textOf, toStrandName } from '../../../dna/genome.ts';
-import { isMergedFolder } from '../../../dna/manifest.ts';
+import {
+  chosenInheritance,
+  type Donor,
+  findInheritance,
+  grantSecrets,
+  type Inheritance,
+  writeVariables,
+} from '../../../dna/merge/inheritance.ts';
 import { type Merge, merge, requireStrands } from '../../../dna/merge/merge.ts';
 import { preview } from '../../../dna/merge/preview.ts';
-import { changedParents, type ParentOf, remerge } from '../../../dna/merge/remerge.ts';
 import { readDocument } from '../../../dna/read/document.ts';
 import { agentNameOf, readSource } from '../../../dna/read/source.ts';
 import { withoutSecrets } from '../../../dna/secrets.ts';
@@ -14,33 +20,33 @@ import { writeFolder } from '../../../dna/write/folder.ts';
 import { mergedFolder } from '../../../dna/write/merged-folder.ts';
 import { runTrial } from '../../../evaluation/trial/trial.ts';
 import { readDotenv } from '../../../launch/project.ts';
+import { applyChange } from '../../../model/dna/changes.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
-import type {
-  MergePreview,
-  OpenedSource,
-  Remerge,
-  RemergeChoice,
-  StaleMerge,
-  TrialReport,
-} from '../../../model/dna/views.ts';
+import type { MergePreview, OpenedSource, StateOccurrence, TrialReport } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
+import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
+import { ParentChanges } from './parent-changes.ts';
 import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
 
-type Context = Core & { agents: Agents; deployment: Deployment };
+type WorkbenchContext = Core & { agents: Agents; deployment: Deployment };
 
 /** What the DNA editor asks of the host. Only `trial` runs an agent's code, and never in this process. */
 export class Workbench {
-  readonly #context: Context;
+  readonly parentChanges: ParentChanges;
+  readonly #context: WorkbenchContext;
   readonly #sources: SourceSnapshots;
+  readonly #grants: Grants;
   readonly #closing = new AbortController();
   readonly #trials = new Set<Promise<unknown>>();
 
-  constructor(context: Context, drafts: Drafts) {
+  constructor(context: WorkbenchContext, drafts: Drafts) {
     this.#context = context;
     this.#sources = new SourceSnapshots(context);
+    this.#grants = new Grants(context.settings, context.secrets);
+    this.parentChanges = new ParentChanges(context, this.#sources, (folder) => this.#read(folder));
     const readable = drafts.list();
     // A draft that cannot be read here may still need its sources.
     if (readable.length === drafts.ids().length)
@@ -64,7 +70,18 @@ export class Workbench {
     return preview(
       result,
       sources.map(({ opened }) => opened),
+      this.#inheritance(result, sources),
     );
+  }
+
+  stateOccurrences(plan: MergePlan, strands: string[], state: string): StateOccurrence[] {
+    // Renaming the state to itself meets the very places that any new name would.
+    const probe = strands.reduce(
+      (each, strand) => applyChange(each, { type: 'renameState', strand, state, value: state }),
+      plan,
+    );
+    const probed = this.#merge(probe).result.strands.filter(({ name }) => strands.includes(name));
+    return probed.flatMap(({ renamings }) => renamings.at(-1)?.occurrences ?? []);
   }
 
   previewFile(plan: MergePlan, path: string): string {
@@ -75,13 +92,19 @@ export class Workbench {
 
   saveFolder(plan: MergePlan): { agent: string; folder: string } {
     const { workspace, agents } = this.#context;
-    const { genome, untrusted } = this.#finished(plan);
+    const { genome, result, sources, untrusted } = this.#finished(plan);
+    const inherited = chosenInheritance(this.#inheritance(result, sources), plan);
     const folder = freePath(workspace.agents, plan.name);
+    const agent = agentNameOf(folder);
     writeFolder(folder, mergedFolder(genome), (draft) => {
+      writeVariables(draft, inherited);
       if (untrusted) agents.markUntrusted(draft, untrusted);
     });
+    grantSecrets(this.#grants, agent, inherited);
+    for (const { opened, remerged } of sources)
+      if (remerged) this.parentChanges.dismiss({ agent: opened.name, digest: remerged });
     agents.refresh();
-    return { agent: agentNameOf(folder), folder };
+    return { agent, folder };
   }
 
   exportDna(plan: MergePlan) {
@@ -129,30 +152,6 @@ export class Workbench {
     return running.finally(() => this.#trials.delete(running));
   }
 
-  staleMerges(): StaleMerge[] {
-    const merges = this.#context.agents
-      .list()
-      .filter(({ name, agent, folder }) => name === agent && isMergedFolder(folder));
-    return merges.flatMap(({ agent, folder }) => {
-      const genome = this.#readIfSound(folder);
-      const parents = genome ? changedParents(genome, this.#parentsOf(agent)) : [];
-      return parents.length > 0 ? [{ agent, parents }] : [];
-    });
-  }
-
-  remerge(name: string, choices: Record<string, RemergeChoice>): Remerge {
-    const { agents } = this.#context;
-    const { agent, folder, untrusted } = agents.get(name);
-    const { genome, files } = remerge(this.#read(folder), this.#parentsOf(agent), choices);
-    if (files.some(({ conflicts }) => conflicts.some(({ choice }) => !choice)))
-      return { files, source: null };
-    const parents = agents
-      .list()
-      .filter((each) => genome.strands.some(({ origin }) => origin.name === each.name));
-    const outside = untrusted ?? parents.find((parent) => parent.untrusted)?.untrusted;
-    return { files, source: this.#sources.add(genome, { kind: 'agent', name: agent, untrusted: outside }) };
-  }
-
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.allSettled(this.#trials);
@@ -174,7 +173,7 @@ export class Workbench {
     const { result, sources } = this.#merge(plan);
     requireStrands(result);
     const untrusted = [...new Set(sources.flatMap((source) => source.untrusted ?? []))].join(', ');
-    return { genome: this.#clean(result.genome), sources, untrusted };
+    return { genome: this.#clean(result.genome), result, sources, untrusted };
   }
 
   #clean(genome: Genome): Genome {
@@ -185,22 +184,27 @@ export class Workbench {
     return this.#clean(readSource(folder, { limits: this.#context.limits.get() }));
   }
 
-  /** A broken folder shows its fault in the list of agents, and is no reason to offer a re-merge. */
-  #readIfSound(folder: string): Genome | undefined {
-    try {
-      return this.#read(folder);
-    } catch (error) {
-      if (error instanceof ConclaveError) return undefined;
-      throw error;
-    }
-  }
-
-  #parentsOf(child: string): ParentOf {
-    return ({ origin }) => {
-      const parent = this.#context.agents.list().find(({ name }) => name === origin.name);
-      if (origin.kind !== 'agent' || !parent || parent.name === child) return undefined;
-      return this.#readIfSound(parent.folder)?.strands.find(({ name }) => name === origin.strand);
+  /** The variables and secrets that the parents have now. They are never part of a snapshot. */
+  #inheritance({ strands }: Merge, sources: SourceSnapshot[]): Inheritance[] {
+    const agents = this.#context.agents.list();
+    const grants = this.#grants.list();
+    const donor = (agent: string, strand: string): Donor[] => {
+      const folder = agents.find(({ name }) => name === agent)?.folder;
+      const secrets = grants.filter((grant) => grant.agents.includes(agent)).map(({ name }) => name);
+      return folder ? [{ agent, folder, strand, secrets }] : [];
     };
+    const heirs = strands.map(({ name, source, nameInSource, analysis }) => {
+      const { opened, untrusted } = sources[source] as SourceSnapshot;
+      const { origin } = analysis.source;
+      // Code from outside may claim any origin, and must not be offered that agent's secrets.
+      const asksOrigin = !untrusted && origin.kind === 'agent' && origin.name !== opened.name;
+      const donors = [
+        ...donor(opened.name, nameInSource),
+        ...(asksOrigin ? donor(origin.name, origin.strand) : []),
+      ];
+      return { name, donors: opened.kind === 'agent' ? donors : [] };
+    });
+    return findInheritance(heirs, this.#context.secrets.mask);
   }
 }
 

@@ -6,6 +6,7 @@ import { Field, Input } from '../../ui/form.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { useAgentPicker } from './agent-picker.tsx';
 import { RemergeDialog } from './remerge-dialog.tsx';
+import { RenameDialog } from './rename-dialog.tsx';
 import { SaveDialog } from './save-dialog.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
 import { closeDialog, type Question, useEditor } from './store.ts';
@@ -20,6 +21,8 @@ export function Dialogs() {
       return <QuestionDialog {...dialog.question} />;
     case 'remerge':
       return <RemergeDialog agent={dialog.agent} />;
+    case 'rename':
+      return plan && preview && <RenameDialog plan={plan} preview={preview} {...dialog} />;
     case 'trial':
       return plan && preview && <TrialDialog plan={plan} preview={preview} />;
     case 'save':

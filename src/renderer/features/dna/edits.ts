@@ -1,13 +1,11 @@
 // Each edit that a drag makes is here, so that a menu or a key can make the very same one.
 
-import { ConclaveError } from '../../../base/errors.ts';
 import { joinWords, splitWords } from '../../../base/words.ts';
 import { withFused, withoutFused } from '../../../model/dna/changes.ts';
 import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
-import { parseNode } from '../../../protocol/index.ts';
 import { findGene, findingInFocus, openFindings } from './genes.ts';
-import { ask, change, pick, useEditor } from './store.ts';
+import { ask, change, chooseFix, openDialog, pick, useEditor } from './store.ts';
 
 export function setDropped(gene: GeneKey, value: boolean): void {
   change({ type: 'drop', gene, value });
@@ -48,41 +46,17 @@ export function unfuse({ fuses }: MergePreview, strand: string): void {
 }
 
 export function askForReceiver(strand: string, initial = ''): void {
-  ask({
-    title: `Add a receiver to ${strand}`,
-    label: 'Route',
-    hint: 'Such as idle --[offer]--> bidding. A state that is new is made.',
-    initial,
-    answer: (value) => change({ type: 'addReceiver', strand, value }),
+  chooseFix({
+    label: `Add a receiver to ${strand}`,
+    change: { type: 'addReceiver', strand, value: initial },
+    ask: { label: 'Route', hint: 'Such as idle --[offer]--> bidding. A state that is new is made.', initial },
   });
 }
 
 /** Renames the state in each of these strands that has it. */
-export function askToRename(strands: StrandView[], state: string): void {
-  const having = strands.filter(({ states }) => states.includes(state));
-  if (having.length === 0) return;
-  ask({
-    title: `Rename the state ${state}`,
-    label: 'New name',
-    hint: `It changes in the routes and code of ${having.map(({ name }) => name).join(' and ')}.`,
-    initial: state,
-    answer(value) {
-      if (!isStateName(value)) {
-        throw new ConclaveError('bad_node', `"${value}" cannot name a state.`, {
-          hint: 'Use letters, digits and _, and start with A-Z, a-z or _.',
-        });
-      }
-      change(...having.map(({ name }) => ({ type: 'renameState', strand: name, state, value }) as const));
-    },
-  });
-}
-
-function isStateName(text: string): boolean {
-  try {
-    return parseNode(text).kind === 'plain';
-  } catch {
-    return false;
-  }
+export function askToRename(strands: StrandView[], state: string, initial?: string): void {
+  const having = strands.filter(({ states }) => states.includes(state)).map(({ name }) => name);
+  if (having.length > 0) openDialog({ type: 'rename', strands: having, state, initial });
 }
 
 export function askForArguments({ name, arguments: now }: StrandView): void {

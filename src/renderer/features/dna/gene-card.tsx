@@ -4,7 +4,7 @@ import { splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView } from '../../../model/dna/views.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { dragProps } from './drag.ts';
-import { describeGene, findingInFocus, geneIcons, openFindings, type Stage } from './genes.ts';
+import { describeGene, findingInFocus, geneIcons, openFindings, type PipelineStage } from './genes.ts';
 import { pick, useEditor } from './store.ts';
 
 interface GeneCardProps extends ComponentProps<'li'> {
@@ -122,7 +122,7 @@ function neighbourOf(face: HTMLElement, by: number): HTMLElement | undefined {
   return faces[faces.indexOf(face) + by];
 }
 
-export function StageList({ stage, children }: { stage: Stage; children: ReactNode[] }) {
+export function StageList({ stage, children }: { stage: PipelineStage; children: ReactNode[] }) {
   return (
     children.length > 0 && (
       <>

@@ -1,14 +1,17 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Action, type GeneShape } from '../../../model/agents/shape.ts';
-import type { GeneOptions } from '../../../model/dna/plan.ts';
+import type { OptionChanges } from '../../../model/dna/plan.ts';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { listTriggers } from '../../../protocol/triggers.ts';
+import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
+import { useForm } from '../../ui/use-form.ts';
+import { receiverRouteFault } from './answers.ts';
 import { setShared } from './edits.ts';
 import { groupOf } from './genes.ts';
 import { change, useEditor } from './store.ts';
 
-type SetOptions = (value: GeneOptions) => void;
+type SetOptions = (value: OptionChanges) => void;
 
 export function GeneForm({
   gene,
@@ -24,16 +27,28 @@ export function GeneForm({
   const shape = withOptions(gene.shape, chosen);
   const set: SetOptions = (value) => change({ type: 'options', gene: gene.key, value });
   const others = preview.strands.filter(({ name }) => !groupOf(preview, gene.key)?.strands.includes(name));
+  const isMoved = shape.kind === 'hook' && groupOf(preview, gene.key)?.reordered.includes(shape.direction);
   if (shape.kind === 'upload' || shape.kind === 'download') return null;
   return (
     <div className="dna-form stack">
       {'route' in shape && (
-        <TextOption label="Route" value={shape.route} commit={(route) => set({ route })} />
+        <TextOption
+          label="Route"
+          value={shape.route}
+          check={(route) =>
+            shape.kind === 'receiver' ? receiverRouteFault(preview, strand.name, route) : undefined
+          }
+          commit={(route) => set({ route })}
+        />
       )}
       {'priority' in shape && (
         <TextOption
           label="Priority"
-          hint="Lower runs first."
+          hint={
+            isMoved
+              ? 'This chain was put in order by hand. A new priority moves this hook.'
+              : 'Lower runs first.'
+          }
           value={shape.priority.join(', ')}
           check={(text) =>
             /^(-?\d+([, ]+-?\d+)*)?$/.test(text) ? undefined : 'Give whole numbers, such as 1, 0.'
@@ -58,7 +73,7 @@ export function GeneForm({
   );
 }
 
-function withOptions(shape: GeneShape, options: GeneOptions = {}): GeneShape {
+function withOptions(shape: GeneShape, options: OptionChanges = {}): GeneShape {
   const given = Object.entries(options).map(([name, value]) => [
     name,
     value ?? (name === 'priority' ? [] : undefined),
@@ -146,7 +161,7 @@ function SenderOptions({
   );
 }
 
-function parseGuard(text: string): GeneOptions['runWhile'] {
+function parseGuard(text: string): OptionChanges['runWhile'] {
   if (/^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
   return text || null;
 }
@@ -197,21 +212,30 @@ interface TextOptionProps {
 
 /** Takes effect on Enter or on leaving, since half a route would redraw the graph with each key. */
 function TextOption({ label, hint, value, check, commit }: TextOptionProps) {
-  const [typed, setTyped] = useState<{ text: string; over: string }>();
-  if (typed && typed.over !== value) setTyped(undefined);
-  const text = typed?.text ?? value;
-  const error = check?.(text.trim());
-  const finish = () => !error && text.trim() !== value && commit(text.trim());
+  const subject = useEditor(({ draft, picked }) => `${draft.id}:${picked}`);
+  const form = useForm(`gene:${subject}:${label}`, { text: value });
+  const text = form.values.text.trim();
+  const error = form.dirty ? check?.(text) : undefined;
+  function finish(): void {
+    if (!form.dirty || error || form.conflicts.length > 0) return;
+    if (text !== value) commit(text);
+    form.reset();
+  }
   return (
-    <Field label={label} hint={hint} error={error}>
-      <Input
-        className="mono"
-        value={text}
-        aria-invalid={Boolean(error)}
-        onChange={(next) => setTyped({ text: next, over: value })}
-        onBlur={finish}
-        onKeyDown={({ key }) => key === 'Enter' && finish()}
-      />
-    </Field>
+    <div className="stack">
+      <Field label={label} hint={form.restored ? 'Not applied yet. Press Enter.' : hint} error={error}>
+        <Input
+          className="mono"
+          {...form.bind('text')}
+          aria-invalid={Boolean(error)}
+          onBlur={finish}
+          onKeyDown={({ key }) => {
+            if (key === 'Enter') finish();
+            if (key === 'Escape') form.reset();
+          }}
+        />
+      </Field>
+      <ChangedElsewhere form={form} subject={label} />
+    </div>
   );
 }

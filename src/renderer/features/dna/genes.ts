@@ -1,7 +1,13 @@
 import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, type LucideIcon, Send } from 'lucide-react';
 import type { GeneKind, GeneShape, Language } from '../../../model/agents/shape.ts';
 import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
-import type { Finding, GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
+import type {
+  GeneView,
+  GroupView,
+  MergeFinding,
+  MergePreview,
+  StrandView,
+} from '../../../model/dna/views.ts';
 
 export const geneIcons: Record<GeneKind, LucideIcon> = {
   receiver: Inbox,
@@ -15,9 +21,9 @@ export const languageNames: Record<Language, string> = { typescript: 'TypeScript
 
 /** In the order that a message meets them. */
 export const stages = ['Receive hooks', 'State', 'Receivers', 'Senders', 'Send hooks'] as const;
-export type Stage = (typeof stages)[number];
+export type PipelineStage = (typeof stages)[number];
 
-function stageOf(shape: GeneShape): Stage {
+function stageOf(shape: GeneShape): PipelineStage {
   if (shape.kind === 'hook') return shape.direction === 'receive' ? 'Receive hooks' : 'Send hooks';
   if (shape.kind === 'receiver') return 'Receivers';
   return shape.kind === 'sender' ? 'Senders' : 'State';
@@ -26,7 +32,7 @@ function stageOf(shape: GeneShape): Stage {
 const routeOf = (shape: GeneShape) => ('route' in shape ? shape.route : '');
 
 /** The genes of one stage, with those of one route together. Hooks have none, and so keep their order. */
-export function atStage(genes: GeneView[], stage: Stage): GeneView[] {
+export function atStage(genes: GeneView[], stage: PipelineStage): GeneView[] {
   // By the parent's route, so that a card stays put while its route is edited.
   const route = ({ parent, shape }: GeneView) => routeOf(parent?.shape ?? shape);
   return genes
@@ -58,8 +64,8 @@ export function groupOf({ groups }: MergePreview, key: GeneKey): GroupView | und
 }
 
 /** What is left to settle, errors first. */
-export function openFindings(preview: MergePreview | undefined): Finding[] {
-  const rank = ({ severity }: Finding) => (severity === 'error' ? 0 : 1);
+export function openFindings(preview: MergePreview | undefined): MergeFinding[] {
+  const rank = ({ severity }: MergeFinding) => (severity === 'error' ? 0 : 1);
   return (preview?.findings ?? []).filter(({ settled }) => !settled).sort((a, b) => rank(a) - rank(b));
 }
 
@@ -70,6 +76,6 @@ export function findingInFocus({
 }: {
   preview?: MergePreview;
   focus?: string;
-}): Finding | undefined {
+}): MergeFinding | undefined {
   return preview?.findings.find(({ id }) => id === focus) ?? openFindings(preview)[0];
 }

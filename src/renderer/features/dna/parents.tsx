@@ -28,9 +28,8 @@ export function Parents({ preview }: { preview: MergePreview }) {
   );
 }
 
-function Parent({ strand, preview: { sources } }: { strand: StrandView; preview: MergePreview }) {
+function Parent({ strand, preview: { sources, strands } }: { strand: StrandView; preview: MergePreview }) {
   const source = sources.find(({ id }) => id === strand.source);
-  const others = sources.filter((each) => each !== source).map(({ id }) => id);
   const genes = strand.genes.filter(({ parent }) => parent);
   return (
     <section className="dna-strand" aria-label={strand.name}>
@@ -43,8 +42,8 @@ function Parent({ strand, preview: { sources } }: { strand: StrandView; preview:
           small
           icon={X}
           label={`Remove ${source?.name} from the merge`}
-          disabled={others.length === 0}
-          onClick={() => change({ type: 'sources', value: others })}
+          disabled={sources.length < 2}
+          onClick={() => change({ type: 'removeSource', value: strand.source, strands })}
         />
       </header>
       {source && source.name !== strand.name && <p className="small muted truncate">from {source.name}</p>}

@@ -9,7 +9,7 @@ import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Editor } from '../../ui/editor/index.tsx';
-import { ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { closeDialog, openPlan } from './store.ts';
 
@@ -50,6 +50,9 @@ export function RemergeDialog({ agent }: { agent: string }) {
     <Dialog title={`Re-merge ${agent}`} size="full" footer={footer} onClose={closeDialog}>
       <ErrorNotice error={error} />
       {!data && !error && <Loading />}
+      {data?.notes.map((note) => (
+        <Notice key={note}>{note}</Notice>
+      ))}
       {data?.files.map((file) => (
         <File
           key={`${file.strand}/${file.path}`}
@@ -80,7 +83,7 @@ function File({ file, choose }: { file: RemergedFile; choose(id: string, choice:
       <h3 className="row">
         <AgentName name={file.strand} /> <code>{file.path}</code>
       </h3>
-      {file.conflicts.map(({ id, base, ours, theirs, choice }) => (
+      {file.conflicts.map(({ id, base, ours, theirs, exclusive, choice }) => (
         <div key={id} className="card stack padded">
           <div className="dna-versions">
             {Object.entries({ 'In common': base, Mine: ours, "The parent's": theirs }).map(
@@ -96,7 +99,7 @@ function File({ file, choose }: { file: RemergedFile; choose(id: string, choice:
             <Segmented
               label="Choice"
               value={choice ?? ('' as RemergeChoice)}
-              options={choices}
+              options={exclusive ? choices.slice(0, 2) : choices}
               onChange={(next) => choose(id, next)}
             />
             {!choice && <Badge tone="warning">Pick one</Badge>}

@@ -21,7 +21,7 @@ import { Menu, type MenuItem } from '../../ui/menu.tsx';
 import { dragProps, useDrop } from './drag.ts';
 import * as edits from './edits.ts';
 import { GeneCard, StageList } from './gene-card.tsx';
-import { atStage, findGene, type Stage, stages } from './genes.ts';
+import { atStage, findGene, type PipelineStage, stages } from './genes.ts';
 import { change, pick } from './store.ts';
 
 interface GroupProps {
@@ -30,7 +30,7 @@ interface GroupProps {
 }
 
 /** What the merged agent will run: one pipeline for each strand, or for each fuse of strands. */
-export function Result({ preview }: { preview: MergePreview }) {
+export function ResultColumn({ preview }: { preview: MergePreview }) {
   const drop = useDrop({ gene: (key) => edits.setDropped(key, false) });
   return (
     <section className="dna-column fill" aria-label="Result" {...drop}>
@@ -90,7 +90,7 @@ function Group({ group, preview }: GroupProps) {
 }
 
 /** Hooks come in the order they run; overridden ones, which do not run, come last. */
-function genesAt(stage: Stage, { group, preview }: GroupProps): GeneView[] {
+function genesAt(stage: PipelineStage, { group, preview }: GroupProps): GeneView[] {
   const chained = [...group.hooks.receive, ...group.hooks.send].flatMap(
     (key) => findGene(preview, key) ?? [],
   );

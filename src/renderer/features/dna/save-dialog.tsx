@@ -24,14 +24,17 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
   const [saved, setSaved] = useState<{ agent: string; folder: string }>();
   const previewError = useEditor((editor) => editor.previewError);
   const errors = openFindings(preview).filter(({ severity }) => severity === 'error');
+  const inherited = (given: boolean) =>
+    preview.inheritance.filter((each) => each.given === given).map(({ what }) => what);
+  const [given, lacking] = [inherited(true), inherited(false)];
 
   // A refusal is about the plan that was tried, and goes when the name is changed.
   const [tried, setTried] = useState<MergePlan>();
   const save = useAction(async () => {
-    const { draftId } = useEditor.getState();
+    const { draft } = useEditor.getState();
     setTried(plan);
     setSaved(await api.dna.saveFolder({ plan }));
-    await deleteDraft(draftId);
+    await deleteDraft(draft);
   });
   const download = useAction(async () => {
     setTried(plan);
@@ -68,16 +71,24 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
           {errors.map(({ title }) => title).join('; ')}.
         </Notice>
       )}
+      {lacking.length > 0 && (
+        <Notice tone="warning">
+          The new agent will not have {lacking.join(', nor ')}. The to-do list can pass each on.
+        </Notice>
+      )}
       <Files plan={plan} files={preview.files} />
       <Facts
         facts={{
           Imports: preview.imports.join(', ') || 'None',
           Requirements: preview.requirements.join(', ') || 'None',
+          ...(given.length > 0 && {
+            'Passed on': `A saved agent gets ${given.join(', and ')}. DNA never does.`,
+          }),
           'Left out':
             preview.leftOut.length === 0
               ? 'Nothing'
               : preview.leftOut.map(({ strand, path, reason }) => (
-                  <p key={`${strand}/${path}`}>
+                  <p key={`${strand}/${path} ${reason}`}>
                     <code>
                       {strand}/{path}
                     </code>{' '}

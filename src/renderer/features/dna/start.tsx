@@ -1,20 +1,21 @@
-import { FileJson, FilePlus2, GitMerge, Merge, Trash2 } from 'lucide-react';
+import { FileJson, FilePlus2, GitMerge, Merge, Trash2, X } from 'lucide-react';
 import type { ErrorInfo } from '../../../base/errors.ts';
 import { formatDate, plural } from '../../../base/format.ts';
 import { isOutOfReach } from '../../../model/cluster.ts';
+import type { MergeDraft } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useViewActive } from '../../app/navigation.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useStoredValue } from '../../app/use-query.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { attempt, toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { useAgentPicker } from './agent-picker.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
-import { deleteDraft, listDrafts, openDialog, openPlan } from './store.ts';
+import { deleteDraft, openDialog, openDraft } from './store.ts';
 
-export function Start() {
+export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsError?: ErrorInfo }) {
   const { control, picked } = useAgentPicker();
   const open = useAction((work: () => Promise<void>) => work());
   return (
@@ -50,7 +51,7 @@ export function Start() {
         </div>
         <ErrorNotice error={open.error} />
         <StaleMerges />
-        <Drafts />
+        <Drafts drafts={drafts} error={draftsError} />
       </div>
     </div>
   );
@@ -63,13 +64,17 @@ function Unlisted({ error }: { error?: ErrorInfo }) {
 
 function StaleMerges() {
   const active = useViewActive();
-  const { data: stale = [], error } = useQuery(async () => (active ? api.dna.staleMerges() : []), [active]);
+  const {
+    data: stale = [],
+    error,
+    reload,
+  } = useStoredValue(async () => (active ? api.dna.staleMerges() : []), []);
   if (stale.length === 0) return <Unlisted error={error} />;
   return (
     <section className="stack" aria-label="Changed parents">
       <h3 className="eyebrow">Changed parents</h3>
       <ul className="dna-list card">
-        {stale.map(({ agent, parents }) => (
+        {stale.map(({ agent, parents, digest }) => (
           <li key={agent} className="row">
             <span className="grow">
               <b>{agent}</b> <span className="muted">was merged before {parents.join(' and ')} changed.</span>
@@ -77,6 +82,12 @@ function StaleMerges() {
             <Button small icon={GitMerge} onClick={() => openDialog({ type: 'remerge', agent })}>
               Re-merge…
             </Button>
+            <IconButton
+              small
+              icon={X}
+              label={`Leave ${agent} as it is`}
+              onClick={() => attempt(() => api.dna.dismissStale({ agent, digest }).then(reload))}
+            />
           </li>
         ))}
       </ul>
@@ -84,20 +95,19 @@ function StaleMerges() {
   );
 }
 
-function Drafts() {
-  const { data: drafts = [], error, reload } = useQuery(listDrafts, []);
+function Drafts({ drafts, error }: { drafts: MergeDraft[]; error?: ErrorInfo }) {
   if (drafts.length === 0) return <Unlisted error={error} />;
   return (
     <section className="stack" aria-label="Drafts">
       <h3 className="eyebrow">Drafts</h3>
       <ul className="dna-list card">
-        {drafts.map(({ id, plan, savedAt }) => {
+        {drafts.map((draft) => {
+          const { id, plan, savedAt } = draft;
           async function discard(): Promise<void> {
-            await deleteDraft(id);
-            reload();
+            await deleteDraft({ id });
             toast(`Discarded the draft ${plan.name}.`, {
               label: 'Undo',
-              run: () => api.dna.saveDraft({ id, plan }).then(reload),
+              run: () => api.dna.saveDraft({ id, plan }),
             });
           }
           return (
@@ -108,7 +118,7 @@ function Drafts() {
                   {plural(plan.sources.length, 'parent')} · {formatDate(savedAt)}
                 </span>
               </span>
-              <Button small onClick={() => openPlan(plan, id)}>
+              <Button small onClick={() => openDraft(draft)}>
                 Continue
               </Button>
               <IconButton

@@ -1,9 +1,10 @@
 import { create } from 'zustand';
-import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { applyChange, applyFix } from '../../../model/dna/changes.ts';
 import type { GeneKey, MergePlan, PlanChange } from '../../../model/dna/plan.ts';
-import type { Draft, Fix, MergePreview } from '../../../model/dna/views.ts';
+import type { Fix, MergeDraft, MergePreview } from '../../../model/dna/views.ts';
 import { api, useConnection } from '../../app/api.ts';
+import { answerFault } from './answers.ts';
 
 export interface Question {
   title: string;
@@ -18,10 +19,20 @@ export type DnaDialog =
   | { type: 'trial' }
   | { type: 'save' }
   | { type: 'remerge'; agent: string }
+  | { type: 'rename'; strands: string[]; state: string; initial?: string }
   | { type: 'question'; question: Question };
 
-interface Editor {
-  draftId: string;
+/** The draft that an open merge is kept in. Each save updates it, also after the merge is closed. */
+interface DraftLink {
+  id: string;
+  /** The stored revision that the plan builds on. Undefined while nothing is stored. */
+  revision?: string;
+  /** A save is under way, so a new revision may be this window's own. */
+  saving?: boolean;
+}
+
+interface EditorState {
+  draft: DraftLink;
   /** Undefined on the start screen. */
   plan?: MergePlan;
   past: MergePlan[];
@@ -33,6 +44,8 @@ interface Editor {
   /** The plan that is safely in the draft. */
   kept?: MergePlan;
   draftError?: ErrorInfo;
+  /** What another window did to the draft: changed it, changed it while this one did, or removed it. */
+  elsewhere?: 'changed' | 'diverged' | 'removed';
   picked?: GeneKey;
   /** The finding that the user has opened. */
   focus?: string;
@@ -44,13 +57,22 @@ const UNDO_STEPS = 500;
 /** Typing with no pause longer than this is undone as one step. */
 const BURST_MS = 1500;
 
-const blank = (): Editor => ({ draftId: crypto.randomUUID(), past: [], future: [] });
+const THIS_WINDOW = crypto.randomUUID();
 
-export const useEditor = create<Editor>(blank);
+const blank = (): EditorState => ({ draft: { id: crypto.randomUUID() }, past: [], future: [] });
 
-export function openPlan(plan: MergePlan, draftId: string = crypto.randomUUID()): void {
-  localStorage.setItem(OPEN_DRAFT, draftId);
-  useEditor.setState({ ...blank(), plan, draftId }, true);
+export const useEditor = create<EditorState>(blank);
+
+/** Starts a new draft. */
+export function openPlan(plan: MergePlan): void {
+  const state = blank();
+  localStorage.setItem(OPEN_DRAFT, state.draft.id);
+  useEditor.setState({ ...state, plan }, true);
+}
+
+export function openDraft({ id, revision, plan }: MergeDraft): void {
+  localStorage.setItem(OPEN_DRAFT, id);
+  useEditor.setState({ ...blank(), draft: { id, revision }, plan, kept: plan }, true);
 }
 
 /** Back to the start screen. The draft stays. */
@@ -62,8 +84,8 @@ export function closePlan(): void {
 /** Opens the draft that was open when the page last went away. */
 export async function restoreDraft(): Promise<void> {
   const id = localStorage.getItem(OPEN_DRAFT);
-  const draft = id && (await listDrafts()).find((each) => each.id === id);
-  if (draft && !useEditor.getState().plan) openPlan(draft.plan, draft.id);
+  const draft = id && (await api.dna.drafts()).find((each) => each.id === id);
+  if (draft && !useEditor.getState().plan) openDraft(draft);
 }
 
 let burst: { subject: string; at: number } | undefined;
@@ -107,7 +129,12 @@ export const closeDialog = (): void => useEditor.setState({ dialog: undefined })
 export const ask = (question: Question): void => openDialog({ type: 'question', question });
 
 export function chooseFix(fix: Fix): void {
-  const answer = (text?: string) => step((plan) => applyFix(plan, fix, text));
+  function answer(text?: string): void {
+    const { preview } = useEditor.getState();
+    const fault = preview && text !== undefined ? answerFault(preview, fix.change, text) : undefined;
+    if (fault) throw new ConclaveError('bad_answer', fault);
+    step((plan) => applyFix(plan, fix, text));
+  }
   if (fix.ask) ask({ title: fix.label, ...fix.ask, answer });
   else answer();
 }
@@ -117,16 +144,16 @@ export function chooseFix(fix: Fix): void {
  * The result waits for the runs so far.
  */
 function followPlan(
-  work: (plan: MergePlan, draftId: string) => Promise<Partial<Editor>>,
+  work: (plan: MergePlan, draft: DraftLink) => Promise<Partial<EditorState>>,
 ): () => Promise<void> {
   let queue = Promise.resolve();
   function enqueue(): void {
-    const { plan, draftId } = useEditor.getState();
+    const { plan, draft } = useEditor.getState();
     if (!plan) return;
-    const isOpen = () => useEditor.getState().draftId === draftId;
+    const isOpen = () => useEditor.getState().draft === draft;
     queue = queue.then(async () => {
       if (isOpen() && useEditor.getState().plan !== plan) return;
-      const outcome = await work(plan, draftId);
+      const outcome = await work(plan, draft);
       if (isOpen()) useEditor.setState(outcome);
     });
   }
@@ -143,20 +170,61 @@ followPlan((plan) =>
   ),
 );
 
-const draftWritten = followPlan((plan, id) =>
-  api.dna.saveDraft({ id, plan }).then(
-    () => ({ kept: plan, draftError: undefined }),
-    (error: unknown) => ({ draftError: errorInfo(error) }),
-  ),
-);
+/** Saves the plan. If another window has saved the draft meanwhile, the plan becomes a draft of its own. */
+async function keepDraft(plan: MergePlan, draft: DraftLink): Promise<Partial<EditorState>> {
+  const editor = useEditor.getState();
+  if (editor.draft === draft && editor.kept === plan) return {};
+  draft.saving = true;
+  try {
+    const from = { window: THIS_WINDOW, revision: draft.revision };
+    Object.assign(draft, await api.dna.saveDraft({ id: draft.id, plan, from }));
+    return {
+      kept: plan,
+      draftError: undefined,
+      ...(editor.elsewhere !== 'diverged' && { elsewhere: undefined }),
+    };
+  } catch (error) {
+    const draftError = errorInfo(error);
+    if (draftError.code !== 'changed_elsewhere') return { kept: undefined, draftError };
+    Object.assign(draft, { id: crypto.randomUUID(), revision: undefined });
+    if (useEditor.getState().draft === draft) localStorage.setItem(OPEN_DRAFT, draft.id);
+    return { ...(await keepDraft(plan, draft)), elsewhere: 'diverged' };
+  } finally {
+    draft.saving = false;
+  }
+}
 
-export async function listDrafts(): Promise<Draft[]> {
-  await draftWritten();
-  return api.dna.drafts();
+const draftWritten = followPlan(keepDraft);
+
+/** Takes in what another window has done to the open draft. A choice made here and not yet saved is left alone. */
+export function followDrafts(drafts: MergeDraft[]): void {
+  const { draft, plan, kept, past } = useEditor.getState();
+  const stored = drafts.find(({ id }) => id === draft.id);
+  if (!plan || kept !== plan || draft.saving || !draft.revision || stored?.revision === draft.revision)
+    return;
+  draft.revision = stored?.revision;
+  burst = undefined;
+  useEditor.setState(
+    stored
+      ? {
+          plan: stored.plan,
+          kept: stored.plan,
+          past: [...past, plan].slice(-UNDO_STEPS),
+          future: [],
+          elsewhere: 'changed',
+        }
+      : { kept: undefined, elsewhere: 'removed' },
+  );
+}
+
+/** Stores the open merge again, after another window has removed its draft. */
+export function keepAgain(): void {
+  useEditor.setState(({ plan }) => ({ plan: plan && { ...plan } }));
 }
 
 /** Waits for the writes that are under way, or one of them would bring the draft back. */
-export async function deleteDraft(id: string): Promise<void> {
+export async function deleteDraft(draft: DraftLink): Promise<void> {
   await draftWritten();
-  await api.dna.deleteDraft({ id });
+  draft.revision = undefined;
+  await api.dna.deleteDraft({ id: draft.id });
 }

@@ -1,7 +1,7 @@
 import { Check, CircleCheck } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { describePlace } from '../../../base/errors.ts';
-import type { Finding, MergePreview } from '../../../model/dna/views.ts';
+import type { MergeFinding, MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
@@ -40,7 +40,7 @@ export function ToDo({ preview }: { preview: MergePreview }) {
   );
 }
 
-function Item({ finding, open }: { finding: Finding; open: boolean }) {
+function Item({ finding, open }: { finding: MergeFinding; open: boolean }) {
   const { id, title, consequence, fixes, genes, where, settled } = finding;
   const accepted = useEditor(({ plan }) => plan?.accepted.includes(id));
   const editing = useEditor(({ picked }) => picked === genes[0]);
@@ -94,7 +94,7 @@ function Item({ finding, open }: { finding: Finding; open: boolean }) {
                 Edit the gene
               </Button>
             )}
-            {(accepted || !settled) && (
+            {fixes.some((fix) => fix.change.type === 'accept') && (
               <Button small onClick={accept}>
                 {accepted ? 'Reopen' : 'Leave as it is'}
               </Button>

@@ -2,12 +2,14 @@ import './dna.css';
 import { FlaskConical, Save } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { MergePlan } from '../../../model/dna/plan.ts';
-import type { MergePreview } from '../../../model/dna/views.ts';
+import type { MergeDraft, MergePreview } from '../../../model/dna/views.ts';
+import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
+import { useStream } from '../../app/use-query.ts';
 import { Button } from '../../ui/button.tsx';
 import { Input } from '../../ui/form.tsx';
-import { ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { Dialogs } from './dialogs.tsx';
@@ -15,32 +17,39 @@ import { useDrop } from './drag.ts';
 import { GenePane } from './gene-pane.tsx';
 import { findGene, strandOf } from './genes.ts';
 import { Parents } from './parents.tsx';
-import { Result } from './result.tsx';
+import { ResultColumn } from './result.tsx';
 import { ResultGraph } from './result-graph.tsx';
 import { mergeAgent, mergeFiles } from './sources.ts';
 import { Start } from './start.tsx';
-import { change, restoreDraft, useEditor } from './store.ts';
+import { change, followDrafts, keepAgain, restoreDraft, useEditor } from './store.ts';
 import { ToDo } from './to-do.tsx';
 
 export default function DnaView() {
   const plan = useEditor((editor) => editor.plan);
   const [restored, setRestored] = useState(false);
   useEffect(() => void attempt(restoreDraft).then(() => setRestored(true)), []);
+  const drafts = useStream<MergeDraft[]>((options) => api.dna.watchDrafts(undefined, options), []);
+  useEffect(() => drafts.data && followDrafts(drafts.data), [drafts.data]);
   const drop = useDrop({
     agent: (agent) => void attempt(() => mergeAgent(agent)),
     files: (_, files) => void attempt(() => mergeFiles(files)),
   });
   return (
     <div className="dna fill" {...drop}>
-      {plan ? <Merge plan={plan} /> : restored && <Start />}
+      {plan ? (
+        <Merge plan={plan} />
+      ) : (
+        restored && <Start drafts={drafts.data ?? []} draftsError={drafts.error} />
+      )}
       <Dialogs />
     </div>
   );
 }
 
 function Merge({ plan }: { plan: MergePlan }) {
-  const { preview, previewed, previewError, kept, draftError, past, future } = useEditor();
-  const progress = kept === plan && previewed === plan ? 'Draft kept' : 'Working…';
+  const { preview, previewed, previewError, kept, draftError, elsewhere, past, future } = useEditor();
+  const note = elsewhere === 'changed' ? ', with a change from another window' : '';
+  const progress = kept === plan && previewed === plan ? `Draft kept${note}` : 'Working…';
   return (
     <>
       <header className="toolbar">
@@ -52,7 +61,9 @@ function Merge({ plan }: { plan: MergePlan }) {
         />
         <CommandButton id="dna.undo" disabled={past.length === 0} />
         <CommandButton id="dna.redo" disabled={future.length === 0} />
-        <span className="small muted grow truncate">{draftError ? 'Draft not kept' : progress}</span>
+        <span className="small muted grow truncate">
+          {draftError || elsewhere === 'removed' ? 'Draft not kept' : progress}
+        </span>
         <Button icon={FlaskConical} disabled={!preview} onClick={() => runCommand('dna.trial')}>
           Trial run
         </Button>
@@ -62,6 +73,33 @@ function Merge({ plan }: { plan: MergePlan }) {
         <CommandButton id="dna.close" />
       </header>
       <ErrorNotice banner error={previewError ?? draftError} />
+      {elsewhere === 'diverged' && (
+        <Notice
+          banner
+          tone="warning"
+          actions={
+            <Button small onClick={() => useEditor.setState({ elsewhere: undefined })}>
+              Dismiss
+            </Button>
+          }
+        >
+          Another window changed this draft at the same time. Your version is now a separate draft, and both
+          are kept.
+        </Notice>
+      )}
+      {elsewhere === 'removed' && (
+        <Notice
+          banner
+          tone="warning"
+          actions={
+            <Button small onClick={keepAgain}>
+              Keep it as a draft
+            </Button>
+          }
+        >
+          Another window has saved or discarded this draft.
+        </Notice>
+      )}
       {preview ? <Board preview={preview} /> : !previewError && <Loading />}
     </>
   );
@@ -85,7 +123,13 @@ function Board({ preview }: { preview: MergePreview }) {
   return (
     <Split id="gene" side="bottom" size={down(0.4)} pane={pane} open={Boolean(pane)}>
       <Split id="parents" side="left" size={across(0.18)} leave={480} pane={<Parents preview={preview} />}>
-        <Split id="result" side="left" size={across(0.2)} leave={260} pane={<Result preview={preview} />}>
+        <Split
+          id="result"
+          side="left"
+          size={across(0.2)}
+          leave={260}
+          pane={<ResultColumn preview={preview} />}
+        >
           <Split id="to-do" side="bottom" size={down(0.26)} pane={toDo} open={!pane}>
             <ResultGraph preview={preview} />
           </Split>

@@ -8,6 +8,8 @@ export interface EditorProps {
   value: string;
   /** `typescript`, `python`, `json` or `markdown`; anything else is plain text. */
   language: string;
+  /** `value` has all that was typed, and more. It is then shown even while the editor has the focus. */
+  current?: boolean;
   /** Shows `value` as a diff against this. */
   original?: string;
   /** Without this the editor is read-only. */
@@ -37,6 +39,7 @@ export default function MonacoEditor({
   label,
   value,
   language,
+  current,
   original,
   onChange,
   cursor,
@@ -45,6 +48,7 @@ export default function MonacoEditor({
 }: EditorProps) {
   const container = useRef<HTMLDivElement>(null);
   const editor = useRef<monaco.editor.IStandaloneCodeEditor>(null);
+  const applying = useRef(false);
   const dark = useDark();
   const readOnly = !onChange;
   const currentValue = useEffectEvent(() => value);
@@ -79,7 +83,7 @@ export default function MonacoEditor({
     }
     parts.push(model);
     // A flush is our own `setValue`, not the user's typing.
-    model.onDidChangeContent(({ isFlush }) => isFlush || changed(model.getValue()));
+    model.onDidChangeContent(({ isFlush }) => isFlush || applying.current || changed(model.getValue()));
     // Monaco may have measured a fallback font before ours was loaded.
     void document.fonts.ready.then(() => monaco.editor.remeasureFonts());
     return () => {
@@ -92,6 +96,14 @@ export default function MonacoEditor({
     if (!editor.current?.hasTextFocus() && editor.current?.getValue() !== value)
       editor.current?.setValue(value);
   }, [value]);
+
+  useEffect(() => {
+    const model = editor.current?.getModel();
+    if (!current || !model || model.getValue().trim() === value.trim()) return;
+    applying.current = true;
+    model.pushEditOperations(null, [differingPart(model, value)], () => null);
+    applying.current = false;
+  }, [value, current]);
 
   useEffect(() => {
     if (!cursor?.line) return;
@@ -110,4 +122,18 @@ export default function MonacoEditor({
       <div ref={container} />
     </div>
   );
+}
+
+/** The one edit that makes a model's text `text`. It spares what they begin and end with, so the cursor stays. */
+function differingPart(
+  model: monaco.editor.ITextModel,
+  text: string,
+): monaco.editor.IIdentifiedSingleEditOperation {
+  const old = model.getValue();
+  const most = Math.min(old.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === text[head]) head++;
+  while (head + tail < most && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  const range = monaco.Range.fromPositions(model.getPositionAt(head), model.getPositionAt(old.length - tail));
+  return { range, text: text.slice(head, text.length - tail) };
 }
