@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import sys
 import threading
@@ -23,7 +24,8 @@ def main() -> None:
     sys.modules["__main__"] = module
     try:
         with open(script, "rb") as file:
-            code = compile(file.read(), script, "exec", dont_inherit=True)
+            source = file.read()
+        code = compile(source, script, "exec", dont_inherit=True)
         exec(code, vars(module))
     except KeyboardInterrupt:
         sys.exit(130)
@@ -39,8 +41,30 @@ def main() -> None:
         link.report(info)
         sys.exit(1)
     if _forgot_to_run():
-        # Not a failure: a flag such as --keygen may skip it on purpose.
+        _explain_missing_run(link, script, ast.parse(source))
+
+
+def _explain_missing_run(link: parent.Parent, script: str, tree: ast.AST) -> None:
+    """It is a failure, unless the script may have skipped `run()` on purpose, as for --keygen."""
+
+    def is_run(node: ast.AST) -> bool:
+        return isinstance(node, ast.Attribute) and node.attr == "run"
+
+    nodes = list(ast.walk(tree))
+    uncalled = next((node for node in nodes if isinstance(node, ast.Expr) and is_run(node.value)), None)
+    has_call = any(isinstance(node, ast.Call) and is_run(node.func) for node in nodes)
+    if not uncalled and (has_call or len(sys.argv) > 1):
         print(f"{script} made an agent, and ended without calling its run().", file=sys.stderr)
+        return
+    link.report(
+        {
+            "code": "never_ran",
+            "message": "This made an agent, and never called run().",
+            "hint": "Add the parentheses: run()." if uncalled else "End it with: agent.run()",
+            "where": {"file": script, **({"line": uncalled.lineno} if uncalled else {})},
+        }
+    )
+    sys.exit(1)
 
 
 def _forgot_to_run() -> bool:

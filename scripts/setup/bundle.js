@@ -5,18 +5,6 @@ import { join, relative } from 'node:path';
 import { bundleRecord, readyBundle, stampOf } from './ready.js';
 import { createFolder, readJson, root, SetupError } from './tools.js';
 
-/** The programs, as `modulePath` names them. One that is not listed runs unbundled. */
-const programs = [
-  'cli/main',
-  'runner/main',
-  'main/host/desktop-entry',
-  'engine/host/cast-main',
-  'cli/run/services',
-  'store/worker',
-  'engine/mediums/sandbox/worker',
-  'launch/executor/reaper',
-];
-
 /** The packages that are read at every start. The others stay in node_modules. */
 const inlined = ['zod', 'commander', 'jsonc-parser', 'fastest-levenshtein', '@exodus/bytes'];
 
@@ -30,6 +18,8 @@ const groups = [
   },
   { name: 'commands', test: /src[\\/]cli[\\/]program\.ts$/, priority: 1 },
 ];
+
+const programName = /\b(?:modulePath|ownModuleCommand)\(\s*'([\w/-]+)'/g;
 
 const KEPT_BUNDLES = 5;
 const KEPT_MS = 24 * 60 * 60 * 1000;
@@ -61,7 +51,7 @@ async function bundle() {
   const library = Object.values(readJson('package.json').exports).flatMap(
     (entry) => entry['conclave-source'] ?? [],
   );
-  const sources = [...programs.map((name) => `./src/${name}.ts`), ...library];
+  const sources = [...findPrograms().map((name) => `./src/${name}.ts`), ...library];
   const input = Object.fromEntries(sources.map((file) => [file.slice(6, -3).replaceAll('/', '-'), file]));
   const recipe = [
     'package.json',
@@ -98,6 +88,16 @@ async function bundle() {
   });
   const files = output.map(({ fileName, code }) => [fileName, withoutBuiltinImports(code)]);
   return { files: [...files, ['licences.md', licences()]], stamps: [...stamps] };
+}
+
+/** The command line, and every module that the source starts by name, as in `modulePath('store/worker')`. */
+function findPrograms() {
+  const named = readdirSync(join(root, 'src'), { recursive: true })
+    .filter((file) => file.endsWith('.ts') && !/\.test\.ts$|test-support/.test(file))
+    .flatMap((file) =>
+      [...readFileSync(join(root, 'src', file), 'utf8').matchAll(programName)].map(([, name]) => name),
+    );
+  return [...new Set(['cli/main', ...named])].sort();
 }
 
 /**

@@ -68,6 +68,12 @@ export type Outcome =
 /** One payload of a sender, after the send hooks. `line` is its envelope, with no LF. */
 export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
 
+export interface RunningGenes {
+  isRunning(gene: Gene): boolean;
+  /** Whether it keeps its event loop from running anything else. */
+  isBlocking(gene: Gene): boolean;
+}
+
 /**
  * Where genes run and their values live: this process, or a child process. The runtime makes every decision,
  * and hands a realm as much as it can in one call, since each may cost a round trip.
@@ -77,6 +83,11 @@ export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
 export interface Realm {
   /** Set when its genes run in this process. */
   readonly local?: true;
+
+  /** Asks another process which genes it is in. Undefined when it does not say. */
+  locate?(): Promise<RunningGenes | undefined>;
+  /** Whether the receiver's schema lets it be called with the value. Left out where genes have no schemas. */
+  accepts?(receiver: Gene<'receiver'>, value: Value): Promise<boolean>;
 
   /** Called once, before any gene. */
   start(control: StrandControl): void;

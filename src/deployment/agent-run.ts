@@ -10,6 +10,7 @@ import type { Command } from '../launch/plan.ts';
 import type { Channel } from '../link/channel.ts';
 import type { AgentActivity, AgentInfo, AgentStatus, Exit } from '../model/agents/agent.ts';
 import {
+  deadGenesReport,
   errorReport,
   interruptReport,
   type Phase,
@@ -80,7 +81,7 @@ export class AgentRun {
   readonly handlerErrors = new Listeners<[ErrorInfo]>();
   status: AgentStatus = { type: 'starting' };
   /** What its row shows besides the status. */
-  details: Pick<AgentInfo, 'states' | 'paused' | 'lastError' | 'travel' | 'notRecorded'> = {};
+  details: AgentActivity & Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded'> = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -282,6 +283,9 @@ export class AgentRun {
       this.#setDetails({ lastError: { error: presented, at: Date.now(), count } });
       this.handlerErrors.emit(presented);
     });
+    channel.handle(deadGenesReport, (errors) =>
+      this.#setDetails({ deadGenes: errors.map((error) => this.#presented(error)) }),
+    );
     channel.handle(travelRequest, (travel) => {
       // A second request must not ride on the consent that the user is about to give to the first.
       if (this.#consent) return false;

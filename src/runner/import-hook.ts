@@ -7,6 +7,7 @@ import { fileError, readText } from '../base/node/files.ts';
 import { bundledZodPath, codeFolder, libraryPath, packageRoot } from '../base/node/paths.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { lineAt } from '../base/text.ts';
+import { tagGatewayRequests } from '../link/trace-header.ts';
 
 const library = new Map(
   Object.entries({
@@ -67,6 +68,7 @@ function installImportHook(): void {
 /** Runs an agent's entry file afresh, as the main module that its author took it for. */
 export async function importEntry(file: string): Promise<void> {
   installImportHook();
+  tagGatewayRequests();
   const { href } = pathToFileURL(file);
   const url = new URL(entries.has(href) ? `${href}?copy=${entries.size}` : href);
   entries.add(href).add(url.href);

@@ -126,6 +126,12 @@ class Genome:
         self.active.insert(place, gene)
 
 
+def function_of(handler: Any) -> Any:
+    """The function under any decorators and partials."""
+    handler = inspect.unwrap(handler)
+    return function_of(handler.func) if hasattr(handler, "func") else handler
+
+
 def name_of(function: Guard) -> str:
     return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__))
 

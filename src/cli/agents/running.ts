@@ -4,7 +4,12 @@ import type { Api } from '../../api/client.ts';
 import { describeError, type ErrorInfo } from '../../base/errors.ts';
 import { formatBytes, plural } from '../../base/format.ts';
 import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
-import { describeDemoListeners, formatUptime, statusWord } from '../../model/agents/status-text.ts';
+import {
+  describeBacklog,
+  describeDemoListeners,
+  formatUptime,
+  statusWord,
+} from '../../model/agents/status-text.ts';
 import { withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 import { printStatuses, reportStart } from './statuses.ts';
@@ -141,7 +146,8 @@ function listing(rows: Row[], withUsage?: boolean): string {
   ]);
 }
 
-function detail({ status, travel, states, folder, lastError, problem }: AgentInfo): string {
+function detail(agent: AgentInfo): string {
+  const { status, travel, states, folder, lastError, problem, deadGenes = [] } = agent;
   const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
   const error = statusError(status);
   if (error) return describe(error);
@@ -151,5 +157,7 @@ function detail({ status, travel, states, folder, lastError, problem }: AgentInf
   if (status.type === 'retrying') return status.reason;
   const faults =
     lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
-  return [states?.join(', '), faults].filter(Boolean).join('; ');
+  return [describeBacklog(agent), ...deadGenes.map(describe), states?.join(', '), faults]
+    .filter(Boolean)
+    .join('; ');
 }

@@ -29,6 +29,8 @@ export interface ConnectionEvents extends FrameSink {
   ready(): void;
   /** Every line that was waiting has been handed to the socket. */
   flushed(): void;
+  /** A socket that was connected has closed, after `read` lines. */
+  disconnected(read: number): void;
 }
 
 export interface FrameCounts {
@@ -166,7 +168,9 @@ export class Connection {
         longest,
         limits.retry_delay_seconds * 2 ** Math.min(20, Math.max(0, failures - 1)),
       );
-      this.#log.warn(`${problem} Trying ${showAddress(target)} in ${delay} s.`, this.counts);
+      // What the relay had for this agent is lost too, and only a host can count that, so `dropped` is left out.
+      const { dropped: _, ...counts } = this.counts;
+      this.#log.warn(`${problem} Trying ${showAddress(target)} in ${delay} s.`, counts);
       const retryAt = Date.now() + delay * 1000;
       this.#events.phase({ type: 'retrying', attempt: Math.max(1, failures), retryAt, reason: problem });
       await this.#sleeper.sleep(delay * 1000);
@@ -187,6 +191,7 @@ export class Connection {
       },
     };
     const reader = new LineReader(sink, this.#settings.receiver.max_bytes_per_line);
+    const { generation } = this;
     let reason = 'it closed the connection';
     this.#socket = socket;
     socket.on('connect', () => this.#onConnect(socket, target));
@@ -204,6 +209,7 @@ export class Connection {
       socket.on('close', () => {
         this.#connected = false;
         this.#socket = undefined;
+        if (this.generation !== generation) this.#events.disconnected(this.lines.read);
         resolve(reason);
       });
     });

@@ -19,6 +19,10 @@ export interface PauseView {
 const PREVIEWED = 20;
 const REPORT_MS = 20;
 
+function isAtGene(point: Breakpoint, strand: string, gene: string): boolean {
+  return point.type === 'gene' && point.gene === gene && (point.strand ?? strand) === strand;
+}
+
 /** Breakpoints, pause, step and continue. A paused agent holds every gene just before its call. */
 export class Pauser {
   readonly #link: Channel | undefined;
@@ -67,10 +71,12 @@ export class Pauser {
     this.#over = true;
   }
 
+  breaksAt(strand: string, gene: string): boolean {
+    return this.#breakpoints.some((point) => isAtGene(point, strand, gene));
+  }
+
   async before(strand: string, gene: string, work: Work): Promise<void> {
-    this.#breakOn(
-      (point) => point.type === 'gene' && point.gene === gene && (point.strand ?? strand) === strand,
-    );
+    this.#breakOn((point) => isAtGene(point, strand, gene));
     if (!this.#paused) return;
     await new Promise<void>((release) => {
       this.#waiters.splice(this.#placeFor(work), 0, { strand, gene, work, release });

@@ -6,6 +6,7 @@ import { currentTrace } from '../../link/current-trace.ts';
 import { decodeContent, envelopeType, isMessage } from '../../protocol/decode.ts';
 import { encodeEnvelopeLike } from '../../protocol/encode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
+import { callMarker } from '../debug/call-marker.ts';
 import type { Logger } from '../log.ts';
 import type { Call, Filtered, Gene, Outcome, Realm, StrandControl, Value } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
@@ -125,9 +126,23 @@ export class LocalRealm implements Realm {
 
   receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]> {
     const started = receivers.map((receiver) => this.#receive(receiver, open(value), call));
-    return started.length === 1 && started[0]
-      ? started[0].then((outcome) => [outcome])
-      : Promise.all(started);
+    if (started.length === 1 && started[0]) return started[0].then((outcome) => [outcome]);
+    const unfinished = new Map(receivers.entries());
+    return Promise.all(
+      started.map((outcome, index) =>
+        outcome.then((result) => {
+          unfinished.delete(index);
+          call.running([...unfinished.values()]);
+          return result;
+        }),
+      ),
+    );
+  }
+
+  async accepts(receiver: Gene<'receiver'>, value: Value): Promise<boolean> {
+    const { schema } = codeOf(receiver);
+    // A schema that throws is the receiver's error, which its call will report.
+    return !schema || !('reason' in (await checkContent(schema, open(value)).catch(() => ({}))));
   }
 
   async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
@@ -173,6 +188,7 @@ export class LocalRealm implements Realm {
     const { shape } = gene;
     const { handler } = codeOf(gene);
     const context: Context = { log: this.#rules.log, signal: call.signal };
+    callMarker.mark(shape.id);
     if (shape.kind === 'sender') {
       return senderCall.run(call, () => (shape.useData ? handler(input, context) : handler(context)));
     }

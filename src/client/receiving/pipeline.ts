@@ -13,7 +13,7 @@ import { listProposals, listStates, rawMessage } from '../debug/tracer.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { PlannedReceiver, StrandPlan } from '../runtime/strand-plan.ts';
 import type { RealmValue, Work } from '../runtime/work.ts';
-import type { FirstReceivers, Outcome, Realm } from '../strand.ts';
+import type { FirstReceivers, Gene, Outcome, Realm, Value } from '../strand.ts';
 import { runHooks } from './hooks.ts';
 
 /** What a receiver returned, on its way to the senders. */
@@ -184,8 +184,8 @@ export class Pipeline {
     const started = [];
     for (const activation of activations) {
       const { gene } = activation.receiver;
-      if (this.#context.debugging) await this.#context.before(gene, work);
       const { value } = copies.find((copy) => copy.realm === gene.realm) ?? home;
+      if (this.#context.debugging) await this.#beforeReceiver(gene, value, work);
       started.push(
         gene.realm.receive([gene], value, work).then(
           ([outcome]) => record(activation, outcome),
@@ -194,6 +194,14 @@ export class Pipeline {
       );
     }
     return Promise.all(started);
+  }
+
+  /** A message that the receiver's schema rejects is no call of it, and so does not stop at its breakpoint. */
+  async #beforeReceiver(gene: Gene<'receiver'>, value: Value, work: Work): Promise<void> {
+    const { name, shared } = this.#context;
+    const isRejected =
+      shared.pauser.breaksAt(name, gene.shape.id) && (await gene.realm.accepts?.(gene, value)) === false;
+    if (!isRejected || shared.pauser.paused) await this.#context.before(gene, work);
   }
 
   #recordOutcome(
@@ -210,7 +218,7 @@ export class Pipeline {
       outcome.type === 'event' ? outcome.action : outcome.type === 'error' ? 'threw' : outcome.type;
     const reason = outcome.type === 'mismatch' ? outcome.reason : undefined;
     const error = outcome.type === 'error' ? outcome.error : undefined;
-    context.count(gene);
+    if (outcome.type !== 'mismatch') context.count(gene);
     context.step(work, {
       type: 'receiver',
       gene: gene.shape.id,

@@ -49,12 +49,14 @@ test('is idle only once a slow sender has answered every line, and names it mean
     reply = value;
   });
   say('a\nb');
-  await expect.poll(busy).toEqual({ running: [{ gene: 'slow', sinceMs: expect.any(Number) }], waiting: 1 });
+  await expect
+    .poll(busy)
+    .toMatchObject({ running: [{ gene: 'slow', sinceMs: expect.any(Number) }], waiting: 1 });
   expect(reply).toBeUndefined();
   gate.resolve();
   await asked;
   expect(reply).toEqual({ sent: 2, unprompted: [] });
-  expect(await busy()).toEqual({ running: [], waiting: 0 });
+  expect(await busy()).toEqual({ running: [], waiting: 0, queued: 0, started: 2 });
 });
 
 test('counts a skipped line, and lists the senders that need no message', async () => {

@@ -64,9 +64,9 @@ export class RunningStrand {
     this.#reading ??= this.#read();
   }
 
-  /** The messages and events that no gene has started on. */
-  get waiting(): number {
-    return this.ended ? 0 : this.inbox.length + this.#senders.waiting;
+  /** The events that await a call of their sender. */
+  get queuedEvents(): number {
+    return this.ended ? 0 : this.#senders.waiting;
   }
 
   get unprompted(): string[] {

@@ -1,14 +1,15 @@
 import { resolve } from 'node:path';
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import {
   agentEnv,
-  type BusyReply,
   busyRequest,
-  type IdleReply,
+  deadGenesReport,
   idleRequest,
   interruptReport,
+  lossRequest,
   type Phase,
   phaseReport,
   shapeReport,
@@ -19,17 +20,19 @@ import { relayLine } from '../../protocol/framing.ts';
 import { loadConfig } from '../config.ts';
 import { checkAddress, chooseRelays } from '../connection/addresses.ts';
 import { type Address, Connection, type RelayChoice, showAddress } from '../connection/connection.ts';
+import { callMarker } from '../debug/call-marker.ts';
 import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
 import { Log, type Logger } from '../log.ts';
 import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from '../strand.ts';
 import { within } from '../waiting.ts';
-import { Activity, type Job } from './activity.ts';
+import { Activity } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
 import type { SharedServices } from './strand-context.ts';
 import { planStrand } from './strand-plan.ts';
 import { Work } from './work.ts';
+import { Workload } from './workload.ts';
 
 export interface StrandsOptions extends RunOptions {
   name: string;
@@ -48,6 +51,8 @@ export interface Environment {
 }
 
 const FIRST_STATE_MS = 1000;
+const LOSS_REPLY_MS = 500;
+const FULL_WARNING_MS = 10_000;
 
 /** The realms whose code `strand` runs. */
 function realmsOf(strand: Strand): Realm[] {
@@ -65,6 +70,10 @@ class Runtime {
   readonly #strands: RunningStrand[];
   readonly #stoppedRealms = new Map<Realm, Promise<void>>();
   readonly #ended = Promise.withResolvers<void>();
+  readonly #workload: Workload;
+  readonly #deadGenes: ErrorInfo[];
+  #readBeforeDisconnect: number | undefined;
+  #countingLoss: Promise<void> = Promise.resolve();
   #overheard: { from: RunningStrand; line: string }[] = [];
 
   /** Throws for a bad config, address or sender, before anything has started. */
@@ -102,12 +111,17 @@ class Runtime {
         phase: (phase) => {
           link?.notify(phaseReport, phase);
           onPhase?.(phase);
+          if (phase.type === 'connected') this.#countingLoss = this.#countLoss();
         },
         ready: () => {
           this.#wake();
           activity.changed();
         },
         flushed: () => activity.changed(),
+        disconnected: (read) => {
+          this.#readBeforeDisconnect = read;
+          this.#countingLoss = this.#countLoss();
+        },
       },
       this.#log,
     );
@@ -130,9 +144,11 @@ class Runtime {
     for (const warning of warnings) this.#log.warn(warning);
     this.#strands = planned.map(({ strand, plan }) => {
       const logger = log.named(strand.name);
-      for (const warning of plan.warnings) logger.warn(warning);
+      for (const warning of plan.warnings) logger.warn(describeError(warning));
       return new RunningStrand(strand, plan, this.#shared, logger, owner);
     });
+    this.#deadGenes = planned.flatMap(({ plan }) => plan.warnings).filter(({ code }) => code === 'dead_gene');
+    this.#workload = new Workload(this.#shared, this.#strands, () => this.#overheard.length > 0);
   }
 
   /** Resolves once every strand has ended, and rejects if one of them, or the connection, failed. */
@@ -145,17 +161,19 @@ class Runtime {
       name: this.#name,
       strands: this.#strands.map(({ strand }) => shapeOf(strand)),
     });
-    link?.handle(idleRequest, ({ received }) => this.#whenIdle(received));
-    link?.handle(busyRequest, () => this.#busy());
+    link?.handle(idleRequest, ({ received }) => this.#workload.whenIdle(received));
+    link?.handle(busyRequest, () => this.#workload.busy().finally(() => tracer.flush()));
+    if (this.#deadGenes.length > 0) link?.notify(deadGenesReport, this.#deadGenes);
     void link?.closed.then(() => this.stop());
 
-    // With no socket open, nothing else would keep the process alive.
-    const idle = this.#offRelay ? setInterval(() => {}, 2 ** 30) : undefined;
+    // This also keeps the process alive off the relay, and while a full inbox has paused the socket.
+    const watch = setInterval(() => void this.#warnIfFull(), FULL_WARNING_MS);
     const connected = this.#offRelay ? undefined : this.#connect();
     await this.#ended.promise;
-    clearInterval(idle);
+    clearInterval(watch);
     await connection.close();
     await connected;
+    await within(LOSS_REPLY_MS, this.#countingLoss);
     tracer.flush();
     if (!this.#offRelay) this.#log.info('Stopped.', connection.counts);
     await Promise.all(this.#stoppedRealms.values());
@@ -185,7 +203,9 @@ class Runtime {
         };
         link.handle(debugUpdate, apply);
         link.handle(debugCommand, (command) => pauser.command(command));
-        await link.call(debugRequest, null).then(apply, () => {});
+        const settings = await link.call(debugRequest, null).catch(() => undefined);
+        if (settings) apply(settings);
+        if (settings?.markFile) callMarker.useFile(settings.markFile, () => this.#workload.started);
         await within(FIRST_STATE_MS, Promise.all(this.#strands.map((strand) => strand.showFirstState())));
       }
       await connection.run();
@@ -195,33 +215,25 @@ class Runtime {
     }
   }
 
-  #whenIdle(received: number): Promise<IdleReply> {
-    const { connection, activity } = this.#shared;
-    const { generation } = connection;
-    return activity.until(() => {
-      // What was written to an earlier connection will never be read.
-      const behind = connection.generation === generation && connection.lines.read < received;
-      if (behind || !connection.flushed || this.#overheard.length > 0) return undefined;
-      if (this.#jobs().length > 0 || this.#strands.some((strand) => strand.waiting > 0)) return undefined;
-      const unprompted = this.#strands.flatMap((strand) => strand.unprompted);
-      return { sent: connection.lines.written, unprompted };
-    });
+  /** Asks the host what was lost with the last connection, which only its relay knows. */
+  async #countLoss(): Promise<void> {
+    const { link, connection } = this.#shared;
+    const read = this.#readBeforeDisconnect;
+    const lost = read !== undefined && (await link?.call(lossRequest, { read }).catch(() => 0));
+    if (!lost) return;
+    connection.counts.dropped += lost;
+    this.#log.warn(`The relay dropped this agent, which lost ${plural(lost, 'message')}.`, connection.counts);
   }
 
-  #busy(): BusyReply {
-    const now = performance.now();
-    return {
-      running: this.#jobs().flatMap(({ genes, since }) =>
-        genes.map((gene) => ({ gene: gene.shape.id, sinceMs: Math.round(now - since) })),
-      ),
-      waiting: this.#strands.reduce((sum, strand) => sum + strand.waiting, 0),
-    };
-  }
-
-  /** Leaves out what a strand left unfinished when it ended, since nothing can come of that. */
-  #jobs(): Job[] {
-    const ended = this.#strands.filter((strand) => strand.ended).map(({ context }) => context.signal);
-    return [...this.#shared.activity.jobs].filter(({ signal }) => !ended.includes(signal));
+  /** Says why the agent has stopped reading. */
+  async #warnIfFull(): Promise<void> {
+    if (!this.#strands.some((strand) => strand.full) || this.#shared.pauser.paused) return;
+    const { running, waiting } = await this.#workload.busy();
+    const genes = running
+      .slice(0, 3)
+      .map(({ gene, sinceMs }) => ` "${gene}" has run for ${Math.round(sinceMs / 1000)} s.`);
+    const message = `It has stopped reading, with at least ${plural(waiting, 'message')} waiting.${genes.join('')}`;
+    this.#log.warn(`${message} A relay drops a peer that falls too far behind.`);
   }
 
   #controlFor(realm: Realm): StrandControl {
@@ -273,6 +285,7 @@ class Runtime {
     const { connection, pauser } = this.#shared;
     const at = Date.now();
     if (!except) connection.counts.received++;
+    if (!except && this.#strands.every(({ context }) => context.signal.aborted)) connection.counts.dropped++;
     for (const strand of this.#strands) {
       if (strand !== except) strand.deliver(line, at);
       if (strand.full) connection.setReading(false);

@@ -1,4 +1,4 @@
-import { describeError, errorInfo } from '../../base/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { arrowStyleHint, isReactive } from '../../model/agents/shape.ts';
 import { comparePriorities } from '../../protocol/flow.ts';
 import { parseRoute, type Route, routeAccepts } from '../../protocol/route.ts';
@@ -28,18 +28,18 @@ export interface StrandPlan {
   /** Receivers of equal priority, lowest first. */
   readonly groups: PlannedReceiver[][];
   readonly senders: PlannedSender[];
-  /** About genes that were replaced, or can never run. */
-  readonly warnings: string[];
+  /** About genes that were replaced, which have the code `gene_replaced`, or that can never run. */
+  readonly warnings: ErrorInfo[];
 }
 
 const noRoute = parseRoute('');
 
 /** Throws `bad_sender`. Anything that Summoner would load gets no more than a warning. */
 export function planStrand(strand: Strand): StrandPlan {
-  const warnings: string[] = [];
-  const warn = ({ shape }: Gene, problem: string, hint?: string) => {
+  const warnings: ErrorInfo[] = [];
+  const warn = ({ shape }: Gene, problem: string, hint?: string, code = 'dead_gene') => {
     const message = `The ${shape.kind} "${shape.id}" ${problem}`;
-    warnings.push(describeError({ code: 'gene', message, hint, where: shape.source }));
+    warnings.push({ code, message, hint, where: shape.source });
   };
   const routeOf = (gene: Gene<'receiver' | 'sender'>, matters: boolean): Route | undefined => {
     try {
@@ -66,7 +66,13 @@ export function planStrand(strand: Strand): StrandPlan {
     }
     const key = `${realms.indexOf(gene.realm)} ${route?.text ?? gene.shape.route.trim()}`;
     const earlier = byRoute.get(key)?.gene.shape.id;
-    if (earlier) warn(gene, `replaces "${earlier}", which has the same route.`, 'Give each its own route.');
+    if (earlier)
+      warn(
+        gene,
+        `replaces "${earlier}", which has the same route.`,
+        'Give each its own route.',
+        'gene_replaced',
+      );
     byRoute.set(key, { gene, route: route ?? noRoute });
   }
   const receivers = [...byRoute.values()];
@@ -85,7 +91,8 @@ export function planStrand(strand: Strand): StrandPlan {
 
   const stateHandler = <Kind extends 'upload' | 'download'>(kind: Kind) => {
     const genes = genesOf(strand, kind);
-    for (const gene of genes.slice(0, -1)) warn(gene, `is replaced by a later ${kind}.`);
+    for (const gene of genes.slice(0, -1))
+      warn(gene, `is replaced by a later ${kind}.`, undefined, 'gene_replaced');
     const last = genes.at(-1);
     if (strand.flow || !last) return last;
     warn(last, 'will never run: without a flow, every receiver gets every message.', 'Turn the flow on.');

@@ -7,6 +7,7 @@ import { recordHooks, runHooks } from '../receiving/hooks.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import { type RealmValue, Work } from '../runtime/work.ts';
 import type { Gene } from '../strand.ts';
+import { PossibleCauses } from './possible-causes.ts';
 
 /** Why a sender is called. */
 export interface SendCause {
@@ -26,13 +27,11 @@ export interface SenderOutput {
 
 /** No line of this many characters can grow past the default limit when a relay escapes it. */
 const SURELY_FITS = 10_000;
-/** How long after a message the first output of a plain sender is taken for an answer to it. */
-const INFERENCE_MS = 5000;
 
 /** Makes one sender's calls, and takes what they return through the send hooks to the wire. */
 export class SenderCaller {
-  /** The last message that the strand handled, for a sender that no event drives. */
-  lastHandled: Trace | undefined;
+  /** Stays empty unless this is a plain sender. */
+  readonly possibleCauses = new PossibleCauses();
 
   readonly #context: StrandContext;
   readonly #gene: Gene<'sender'>;
@@ -119,13 +118,12 @@ export class SenderCaller {
     if (!this.#warnedOfString) this.#checkStrings(line);
     this.#output.write(line);
 
-    const guess = this.lastHandled;
-    this.lastHandled = undefined;
-    if (!work.trace && !guess) return true;
+    const possible = this.possibleCauses.take();
+    if (!work.trace && possible.length === 0) return true;
     const step = { type: 'sent', gene: this.#gene.shape.id, at: Date.now(), content: line } as const;
-    if (!guess) context.step(work, step);
-    else if (step.at - guess.at < INFERENCE_MS)
-      context.step({ traces: [guess] }, { ...step, inferred: true });
+    if (work.trace) context.step(work, step);
+    const traces = possible.filter((trace) => trace !== undefined);
+    context.step({ traces }, { ...step, inferred: true, others: possible.length - 1 || undefined });
     return true;
   }
 

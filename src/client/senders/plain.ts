@@ -27,7 +27,12 @@ export class PlainSchedule implements Schedule {
 
   /** A receiver is about to run, and may give the sender something to say. */
   follow(trace: Trace | undefined): void {
-    this.#caller.lastHandled = trace;
+    this.#caller.possibleCauses.add(trace);
+  }
+
+  onHandled(): void {
+    this.#caller.possibleCauses.onHandled();
+    this.wake();
   }
 
   async drain(): Promise<void> {
@@ -42,7 +47,9 @@ export class PlainSchedule implements Schedule {
         continue;
       }
       const started = performance.now();
+      this.#caller.possibleCauses.onCall();
       const sent = await this.#caller.call();
+      if (!sent) this.#caller.possibleCauses.onEmptyCall();
       pause = sent ? 0 : Math.min(LONGEST_PAUSE_MS, Math.max(FIRST_PAUSE_MS, pause * 2));
       // A sender that does its own waiting has rested already.
       const rest = pause - (performance.now() - started);

@@ -88,7 +88,7 @@ export class Senders {
 
   /** Hands over a message's events. Does not resolve while a queue is full, which stops receiving. */
   async dispatch(events: ReceiverEvent[], work: Work): Promise<void> {
-    for (const schedule of this.#plain) schedule.wake();
+    for (const schedule of this.#plain) schedule.onHandled();
     if (events.length === 0) return;
     let heard = false;
     let called: Set<string> | undefined;

@@ -29,10 +29,28 @@ export interface Exit {
   signal?: string;
 }
 
+/** How an agent is failing to keep up with its messages. */
+export interface Backlog {
+  /**
+   * `busy`: one call is taking long, and nothing waits for it. `lagging`: messages wait for seconds. `stuck`: they
+   * wait for one call that does not end. `blocked`: its thread does not answer. `dropped`: the relay has
+   * disconnected it.
+   */
+  state: 'busy' | 'lagging' | 'stuck' | 'blocked' | 'dropped';
+  /** The gene that has run longest, or that a blocked thread called last. */
+  gene?: string;
+  forMs?: number;
+  /** The messages that it has not handled, wherever they are. */
+  waiting?: number;
+}
+
 /** What a debugger knows of a running agent. */
 export interface AgentActivity {
   states?: string[];
   paused?: boolean;
+  backlog?: Backlog;
+  /** The messages that it never got because the relay dropped it. */
+  lost?: number;
 }
 
 /** One row of the agent list: an agent, or a further instance of one. */
@@ -57,6 +75,8 @@ export interface AgentInfo extends AgentActivity {
   lastError?: { error: ErrorInfo; at: number; count: number };
   /** Which of its model calls are not recorded, and why. Left out when none is known to be missed. */
   notRecorded?: ErrorInfo[];
+  /** Why some of its genes can never run. */
+  deadGenes?: ErrorInfo[];
   /** Where it asks to go, while the user has yet to answer. */
   travel?: { host: string; port: number };
 }

@@ -27,7 +27,12 @@ export const agentEnv = {
   replay: 'CONCLAVE_REPLAY',
   /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
   interpreters: 'CONCLAVE_INTERPRETERS',
+  /** The origin of the model gateway. */
+  gateway: 'CONCLAVE_GATEWAY',
 } as const;
+
+/** On a request to the gateway, the trace of the message whose handler made it. */
+export const TRACE_HEADER = 'x-conclave-trace';
 
 /** `conclave run --install` sets it to `yes`, which accepts every offer to install a package. */
 export const installVariable = 'CONCLAVE_INSTALL';
@@ -60,6 +65,9 @@ export const packagesRequest = topic('packages', z.string());
 
 /** The agent is ending because of Ctrl+C, or of Ctrl+D at its prompt. */
 export const interruptReport = topic('interrupted', z.null());
+
+/** The genes that can never run, each with the reason. The agent runs without them. */
+export const deadGenesReport = topic('dead_genes', z.array(ErrorInfo));
 
 const Destination = z.object({ host: z.string(), port: z.number() });
 
@@ -100,7 +108,19 @@ export interface BusyReply {
   running: { gene: string; sinceMs: number }[];
   /** The messages and events that no gene has started on. */
   waiting: number;
+  /** The events among those. */
+  queued: number;
+  /** The lines of the current connection that it has started on. */
+  started: number;
+  /** A gene that is blocking the event loop of its own process. */
+  blocking?: string;
 }
 
 /** Answered at once, so that whoever tires of waiting for an agent can name the gene. */
 export const busyRequest = topic<null, BusyReply>('busy', z.null());
+
+/**
+ * Asked when a connection has ended after `read` lines, and again once the next has begun. The reply is how many
+ * more messages were lost because the host's relay dropped that connection.
+ */
+export const lossRequest = topic<{ read: number }, number>('loss', z.object({ read: z.number() }));

@@ -1,3 +1,4 @@
+import { plural } from '../../base/format.ts';
 import type { AgentInfo, Exit } from './agent.ts';
 
 const words = {
@@ -14,11 +15,36 @@ const words = {
   broken: 'Broken',
 } as const;
 
+const backlogWords = {
+  busy: 'Busy',
+  lagging: 'Lagging',
+  stuck: 'Stuck',
+  blocked: 'Blocked',
+  dropped: 'Dropped',
+} as const;
+
 /** The one word that the window and the command line both use for a row. */
-export function statusWord({ status, paused, untrusted }: AgentInfo) {
-  if (paused && status.type === 'connected') return 'Paused';
+export function statusWord({ status, paused, backlog, deadGenes, untrusted }: AgentInfo) {
+  if (status.type === 'connected') {
+    if (paused && backlog?.state !== 'dropped') return 'Paused';
+    if (backlog) return backlogWords[backlog.state];
+    if (deadGenes?.length) return 'Impaired';
+  }
   if (untrusted !== undefined && status.type === 'stopped') return 'Untrusted';
   return words[status.type];
+}
+
+/** What an agent is behind with, and what it has lost. Undefined for one that has kept up. */
+export function describeBacklog({ status, paused, backlog, lost }: AgentInfo): string | undefined {
+  const isDropped = backlog?.state === 'dropped';
+  const { gene, forMs, waiting } = (status.type === 'connected' && (isDropped || !paused) && backlog) || {};
+  const parts = [
+    gene && `in ${gene}${forMs ? ` for ${formatUptime(forMs)}` : ''}`,
+    !gene && backlog?.state === 'blocked' && forMs && `no answer for ${formatUptime(forMs)}`,
+    waiting && `${plural(waiting, 'message')} ${isDropped ? 'not handled' : 'waiting'}`,
+    lost && `${plural(lost, 'message')} lost when the relay dropped it`,
+  ];
+  return parts.filter(Boolean).join('; ') || undefined;
 }
 
 export const describeExit = ({ code, signal }: Exit): string => signal ?? `exit code ${code}`;

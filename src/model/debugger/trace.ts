@@ -62,8 +62,10 @@ export const TraceStep = z.discriminatedUnion('type', [
     at: z.number(),
     /** The line as written, which is the `content` that the relay records. */
     content: z.string(),
-    /** Set for a plain sender, which no event drives: this is only the first thing it sent afterwards. */
+    /** Set for a plain sender, which no event drives: it only sent this soon afterwards. */
     inferred: z.boolean().optional(),
+    /** With `inferred`, how many other messages it may answer instead. */
+    others: z.number().optional(),
   }),
   /** A payload that was not sent, such as one too long for the relay. */
   z.object({ type: z.literal('refused'), gene, error: ErrorInfo }),
@@ -141,8 +143,12 @@ export const PauseState = z.object({
 });
 export type PauseState = z.infer<typeof PauseState>;
 
+/** The first line of the file in which an agent notes each call. Both are left out while calls are too many. */
+export const CallMark = z.object({ gene: gene.optional(), started: z.number().optional() });
+export type CallMark = z.infer<typeof CallMark>;
+
 /** Agent to host, once, before it connects. A host that does not answer gets no traces. */
-export const debugRequest = topic<null, DebugSettings>('debug.request', z.null());
+export const debugRequest = topic<null, DebugSettings & { markFile?: string }>('debug.request', z.null());
 export const traceReport = topic('debug.traces', TraceBatch);
 /** Agent to host, at each change. */
 export const pauseReport = topic('debug.paused', PauseState);

@@ -1,4 +1,5 @@
 import { describeError, describePlace, type ErrorInfo, type SourcePlace } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
 import { type CausedTurn, SCRIPTED } from '../loom/threads.ts';
 import type { RecordedMessage } from '../messages/message.ts';
 import { previewOf } from '../messages/payload.ts';
@@ -35,7 +36,7 @@ export type Absence = 'offline' | 'waiting' | 'sampled' | 'untraced' | 'pending'
 /** All that came of one message. */
 export interface Trail {
   message: RecordedMessage;
-  /** The messages that this one answers. `inferred`: it is only the first thing that was sent afterwards. */
+  /** The messages that this one answers. `inferred`: it was only sent soon afterwards. */
   causes: { messageId: number; sender: string; preview: string; gene: string; inferred: boolean }[];
   strands: StrandTrail[];
   absent: { agent: string; reason: Absence }[];
@@ -156,7 +157,10 @@ function wordsOf(step: TrailStep): StepWords {
       return { label: 'No sender', text: step.reason, tone: 'stop' };
     case 'sent': {
       const notes = [
-        step.inferred && 'the next thing it sent',
+        step.inferred &&
+          (step.others
+            ? `may answer this or ${plural(step.others, 'other message')}`
+            : 'the next thing it sent'),
         step.messageId === undefined && 'not relayed yet',
       ].filter(Boolean);
       const text = previewOf(step.content, 160) + (notes.length > 0 ? ` (${notes.join('; ')})` : '');

@@ -4,17 +4,23 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ErrorInfo } from '../../base/errors.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import type { StrandSource } from '../../client/strand.ts';
 import { onLines } from '../bridge/channel.ts';
 import { explainExit, standardStreams } from '../bridge/child.ts';
+
+/** Each function is its file and its first line. `blocking` is the stack of any event loop that is blocked. */
+export type RunningFunctions = Record<'awaiting' | 'blocking', [file: string, line: number][]>;
 
 export interface PythonChild {
   /** Each call of `run()` opens a socket for its calls. */
   onRun?(socket: Socket): void;
   /** Resolves once the process is gone, with its error if it failed. */
   ended: Promise<ErrorInfo | undefined>;
+  /** Asks which functions are running. Undefined when Python does not answer in time. */
+  running(): Promise<RunningFunctions | undefined>;
   /** Interrupts a handler that is blocking the event loop, so that it cannot hold up a stop. */
   unblock(): void;
   /** Interrupts the script unless it is already cleaning up, and kills it if it does not end. */
@@ -23,6 +29,8 @@ export interface PythonChild {
 
 /** After a failure or a stop, a thread that never ends must not keep the process alive. */
 const lingerMs = { failed: 1000, stopped: 5000 };
+/** Python takes 400 ms to find that a loop is blocked, and cannot answer at all while native code holds its lock. */
+const runningReplyMs = 800;
 const longestSocketPath = 100;
 
 /**
@@ -44,6 +52,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
   let control: Socket | undefined;
   let reported: ErrorInfo | undefined;
   let stopping = false;
+  let asked: PromiseWithResolvers<RunningFunctions> | undefined;
   server.on('connection', (socket) => {
     sockets.add(socket.on('error', () => socket.destroy()));
     whenProven(socket, token, () => {
@@ -54,7 +63,13 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       }
       control = socket;
       onLines(socket, (line) => {
-        reported ??= ErrorInfo.parse(JSON.parse(line));
+        const { error, running } = JSON.parse(line);
+        if (running) {
+          asked?.resolve(running);
+          asked = undefined;
+          return;
+        }
+        reported ??= error;
         setTimeout(kill, lingerMs.failed).unref();
       });
     });
@@ -78,6 +93,11 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
 
   const handle: PythonChild = {
     ended: ended(),
+    running() {
+      if (!asked && control?.writable) control.write('=');
+      asked ??= Promise.withResolvers();
+      return Promise.race([asked.promise, sleep(runningReplyMs, undefined, { ref: false })]);
+    },
     unblock: () => control?.writable && control.write('?'),
     end() {
       stopping = true;

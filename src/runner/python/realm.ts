@@ -1,10 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorInfo } from '../../base/errors.ts';
-import type { Call, Filtered, FirstReceivers, Gene, StrandControl, Value } from '../../client/strand.ts';
+import type {
+  Call,
+  Filtered,
+  FirstReceivers,
+  Gene,
+  RunningGenes,
+  StrandControl,
+  Value,
+} from '../../client/strand.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import type { Channel, Notice } from '../bridge/channel.ts';
 import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
-import type { PythonChild } from './child.ts';
+import type { PythonChild, RunningFunctions } from './child.ts';
 
 const lastDownloadMs = 1000;
 
@@ -29,6 +37,20 @@ export class PythonRealm extends ChildRealm {
     super(channel, child.ended);
     this.#child = child;
     this.#home = home;
+  }
+
+  async locate(): Promise<RunningGenes | undefined> {
+    const functions = await this.#child.running();
+    const among =
+      (places: RunningFunctions['awaiting']) =>
+      ({ shape: { source } }: Gene) =>
+        places.some(([file, line]) => file === source?.file && line === source.line);
+    return (
+      functions && {
+        isRunning: among([...functions.awaiting, ...functions.blocking]),
+        isBlocking: among(functions.blocking),
+      }
+    );
   }
 
   async stop(): Promise<void> {
@@ -89,6 +111,7 @@ export class PythonRealm extends ChildRealm {
       this.#watched = call.signal;
       call.signal.addEventListener('abort', () => this.#child.unblock(), { once: true });
     }
+    if (call?.trace) this.channel.post('trace', call.trace);
     return this.channel.call(call, method, ...args);
   }
 

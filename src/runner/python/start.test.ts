@@ -21,6 +21,16 @@ test.for<[string, Record<string, string | Buffer>, RegExp]>([
     /agent\.py:6: .*async def/,
   ],
   [
+    'a decorator without its parentheses',
+    { 'agent.py': script('\n@agent.upload_states\nasync def report(message): pass') },
+    /agent\.py:6: .*Write @client\.upload_states\(\)/,
+  ],
+  [
+    'a run that is not called',
+    { 'agent.py': script('\n@agent.receive("a")\nasync def hear(message): pass', 'agent.run') },
+    /agent\.py:8: .*never called run\(\)\. Add the parentheses/,
+  ],
+  [
     'a name that we lack',
     { 'agent.py': script('\nimport summoner.server') },
     /agent\.py:6: .*does not provide/,
@@ -63,8 +73,11 @@ test('a script runs as __main__, with its arguments, and may end without connect
   expect(agent.output()).toContain(`__main__ ['--name', 'a b'] ${join(folder, 'agent.py')}`);
 });
 
-test('a script that skips run() is told so, and has not failed', async () => {
-  const source = script('\n@agent.receive("a")\nasync def hear(message): pass', '');
+test('a script that skips run() on purpose is told so, and has not failed', async () => {
+  const source = script(
+    '\n@agent.receive("a")\nasync def hear(message): pass',
+    'if sys.argv[1:]: agent.run()',
+  );
   const agent = await runFolder(folderWith({ 'agent.py': source }));
   expect(await agent.exited).toBe(0);
   expect(agent.output()).toContain('ended without calling its run()');

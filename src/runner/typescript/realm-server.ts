@@ -116,6 +116,8 @@ export class RealmServer {
         each.type === 'event' ? { ...each, data: this.#keep(each.data) } : each,
       );
     },
+    accepts: (_, receiver: number, value: number) =>
+      this.#realm.accepts(this.#gene(receiver), this.#values.get(value)),
     download: (call, gene: number, keyed: boolean, proposals: never[]) =>
       this.#realm.download(this.#gene(gene), keyed ? new Map(proposals) : proposals, call),
 

@@ -30,6 +30,10 @@ export class TypeScriptRealm extends ChildRealm {
     return reply.keyed ? { ...reply, states: new Map(reply.keyed) } : reply;
   }
 
+  accepts(receiver: Gene<'receiver'>, value: Value): Promise<boolean> {
+    return this.request(undefined, 'accepts', receiver.code, value);
+  }
+
   protected request<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
     const tag: CallTag = call ? [this.#numberOf(call.signal), call.trace ?? null] : null;
     return this.channel.call(call, method, tag, ...args);

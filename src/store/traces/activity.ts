@@ -1,3 +1,4 @@
+import type { AgentShape } from '../../model/agents/shape.ts';
 import {
   actors,
   type FlowActivity,
@@ -8,9 +9,6 @@ import {
 } from '../../model/debugger/activity.ts';
 import type { GeneCount, TraceStep } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
-
-/** Results that say that a gene was passed over, or that repeat a call which is already counted. */
-const NOT_CALLS = new Set(['mismatch', 'merged', 'armed', 'filtered', 'silent', 'sent']);
 
 /** What a run had done about every message up to `at`, as far as traces tell. */
 export function activityAt(
@@ -54,14 +52,30 @@ function countsAt(database: Database, run: number, at: number): GeneCount[] {
        GROUP BY strand, gene, result`,
     )
     .all(run, at);
+  const senders = sendersOf(database, run);
   const counts = new Map<string, GeneCount>();
   for (const { strand, gene, result, count } of groups) {
     const id = `${strand}\n${gene}`;
     const total = counts.get(id) ?? { strand, gene, calls: 0, move: 0, stay: 0, test: 0, errors: 0 };
     counts.set(id, total);
-    if (!NOT_CALLS.has(result)) total.calls += count;
+    // A sender that throws has a `called` step as well, unless it was only its filter that threw.
+    const isCall = senders.has(id) ? result === 'called' : result !== 'mismatch';
+    if (isCall) total.calls += count;
     if (result === 'move' || result === 'stay' || result === 'test') total[result] += count;
     if (result === 'threw') total.errors += count;
   }
   return [...counts.values()];
+}
+
+function sendersOf(database: Database, run: number): Set<string> {
+  const stored = database
+    .prepare<[number], string>('SELECT shape FROM trace_runs WHERE id = ?')
+    .pluck()
+    .get(run);
+  const { strands = [] }: Partial<AgentShape> = JSON.parse(stored ?? '{}');
+  return new Set(
+    strands.flatMap(({ name, genes }) =>
+      genes.filter(({ kind }) => kind === 'sender').map(({ id }) => `${name}\n${id}`),
+    ),
+  );
 }

@@ -159,7 +159,8 @@ export class TraceStore {
         ...[agent, since, at, strand, gene, at],
       );
     const telling = latest("'move', 'stay', 'test', 'sent', 'dropped', 'threw'");
-    const calls = telling.length > 0 ? telling : latest("'none', 'passed', 'mismatch', 'filtered', 'silent'");
+    const calls =
+      telling.length > 0 ? telling : latest("'none', 'ran', 'passed', 'mismatch', 'filtered', 'silent'");
     return calls.map(({ content, ...call }) => ({ ...call, preview: previewOf(content) }));
   }
 

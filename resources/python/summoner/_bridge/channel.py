@@ -2,6 +2,7 @@
 
 The runtime sends `[id, method, *arguments]`, with an id of 0 when it wants no answer. We send `[id, result]`,
 `[id, null, error]`, and notices such as `["quit", id]`.
+`[0, "trace", trace]` names the trace of the next call.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from collections.abc import Coroutine
 from contextvars import ContextVar
 from typing import Any, cast
 
-from . import errors
+from . import errors, tracing
 from .realm import HANDLER_ERRORS, Realm
 
 # The call whose handler is running, so that the runtime knows who asks to quit or travel.
@@ -31,6 +32,7 @@ class Channel(asyncio.BufferedProtocol):
         self._partial = b""
         self._outbox: list[Any] = [["hello", 0, hello]]
         self._flush_due = False
+        self._next_trace: str | None = None
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -50,9 +52,12 @@ class Channel(asyncio.BufferedProtocol):
             for number, method, *arguments in json.loads(line.decode()):
                 if method == "stop":
                     self._end()
+                elif method == "trace":
+                    self._next_trace = arguments[0]
                 elif number:
                     work = getattr(self._realm, method)(*arguments)
-                    self._tasks[number] = self._loop.create_task(self._answer(number, work))
+                    self._tasks[number] = self._loop.create_task(self._answer(number, work, self._next_trace))
+                    self._next_trace = None
                 else:
                     getattr(self._realm, method)(*arguments)
         # Queued behind the new tasks, so those that never wait are answered in this same turn of the loop.
@@ -72,9 +77,11 @@ class Channel(asyncio.BufferedProtocol):
         for task in self._tasks.values():
             task.cancel()
 
-    async def _answer(self, number: int, work: Coroutine[Any, Any, Any]) -> None:
+    async def _answer(self, number: int, work: Coroutine[Any, Any, Any], trace: str | None) -> None:
         current_call.set(number)
         try:
+            if trace:
+                tracing.enter(trace)
             self._outbox.append([number, await work])
         except HANDLER_ERRORS as error:
             if not self.ended.done():

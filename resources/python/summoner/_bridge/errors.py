@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import json
 import os
 import re
 import sys
-import sysconfig
 import traceback
 from pathlib import Path
 from typing import Any
@@ -94,6 +92,8 @@ def _place(error: BaseException) -> dict[str, Any] | None:
     """The innermost line that is neither ours nor a library's."""
     if isinstance(error, SyntaxError) and error.filename and os.path.exists(error.filename):
         return {"file": error.filename, "line": error.lineno or 1}
+    import sysconfig
+
     libraries = (*_HIDDEN, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file = frame.f_code.co_filename
@@ -103,6 +103,8 @@ def _place(error: BaseException) -> dict[str, Any] | None:
 
 
 def _reason_for_leaving(leaving: SystemExit) -> dict[str, str]:
+    import argparse
+
     for frame, _ in traceback.walk_tb(leaving.__traceback__):
         if frame.f_code is argparse.ArgumentParser.error.__code__:
             return {

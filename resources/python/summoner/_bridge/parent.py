@@ -1,4 +1,4 @@
-"""The tie to the runtime that started this process. It holds even when no event loop is running."""
+"""The control socket to the runtime that started this process. It needs no event loop."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ import threading
 import time
 from typing import Any
 
+from . import running
+
 # How long a handler that blocks the loop may hold up a stop, and how long clean-up may outlive the runtime.
 _PATIENCE_SECONDS = 0.4
 _ORPHAN_SECONDS = 2
@@ -22,8 +24,8 @@ class Parent:
     def __init__(self, address: str, token: str) -> None:
         self._address = address
         self._token = token
-        #: The loop of each client that is in `run()`.
-        self.loops: set[asyncio.AbstractEventLoop] = set()
+        #: The loop of each client that is in `run()`, with the id of its thread.
+        self.loops: dict[asyncio.AbstractEventLoop, int] = {}
         #: Set once the agent has been told to stop and has not.
         self.impatient = False
         #: Set once `run()` has returned on the main thread, so the script is in its own clean-up.
@@ -44,13 +46,30 @@ class Parent:
 
     def report(self, error: dict[str, Any]) -> None:
         """Names the error that is ending the agent."""
+        self._send({"error": error})
+
+    def _send(self, message: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
-            self._control.sendall(json.dumps(error).encode() + b"\n")
+            self._control.sendall(json.dumps(message).encode() + b"\n")
+
+    def _report_running(self) -> None:
+        loops = list(self.loops.items())
+        blocked = [thread for loop, thread in loops if _is_blocked(loop)]
+        awaiting = {place for loop, _ in loops for place in running.awaiting(loop)}
+        blocking = [place for thread in blocked for place in running.executing(thread)]
+        self._send({"running": {"awaiting": list(awaiting), "blocking": blocking}})
 
     def _watch(self) -> None:
-        """`?` means that the agent is draining, and `!` that it must end. So does the runtime's death."""
+        """Obeys the runtime's orders, which are one byte each.
+
+        `=` asks what is running. `?` says that the agent is draining. `!` says that it must end, and so does
+        the end of the socket.
+        """
         with contextlib.suppress(OSError):
             while order := self._control.recv(1):
+                if order == b"=":
+                    self._report_running()
+                    continue
                 if order == b"!":
                     time.sleep(_PATIENCE_SECONDS)
                 if order == b"!" or any(map(_is_blocked, list(self.loops))):

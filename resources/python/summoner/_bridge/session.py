@@ -6,15 +6,14 @@ import asyncio
 import contextlib
 import signal
 import threading
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
 
+from .._genes import Gene
+from ..protocol import Flow
 from . import parent
 from .channel import Channel, current_call
 from .realm import Realm
 from .shape import describe_client
-
-if TYPE_CHECKING:
-    from ..client import SummonerClient
 
 _CANCEL_SECONDS = 1
 
@@ -28,10 +27,9 @@ class Usage:
 
 
 class Session:
-    def __init__(self, client: SummonerClient) -> None:
+    def __init__(self) -> None:
         self.config: dict[str, Any] = {}
         self.config_file: str | None = None
-        self._client = client
         self._channel: Channel | None = None
         self._merged_into: Session | None = None
         # What was asked for before there was a runtime to ask.
@@ -54,35 +52,34 @@ class Session:
             raise ValueError(f"travel_to needs a port from 1 to 65535, not {port!r}.")
         self._notify("travel", host and str(host), port and int(port))
 
-    async def serve(self, host: str, port: int) -> None:
+    async def serve(self, name: str, flow: Flow, genes: list[Gene], host: str, port: int) -> None:
         link = parent.current()
         Usage.put_to_use = True
         self._merged_into = None
         loop = asyncio.get_running_loop()
         on_main_thread = threading.current_thread() is threading.main_thread()
-        client = self._client
         options = {"host": host, "port": port, "config": self.config_file or self.config}
-        hello = {**describe_client(client.name, client.flow(), client._genome.active), "options": options}
-        channel = Channel(loop, Realm(client._genome.active), hello)
+        hello = {**describe_client(name, flow, genes), "options": options}
+        channel = Channel(loop, Realm(genes), hello)
         await loop.create_connection(lambda: channel, sock=link.open())
         self._channel = channel
-        link.loops.add(loop)
+        link.loops[loop] = threading.get_ident()
         link.winding_down &= not on_main_thread
         while self._early:
             channel.notify(self._early.pop(0))
         try:
             await channel.ended
         finally:
-            link.loops.discard(loop)
+            link.loops.pop(loop, None)
             link.winding_down |= on_main_thread
             channel.close()
 
-    def catch_signals(self, shutdown: Callable[[], None]) -> None:
+    def catch_signals(self, on_signal: Callable[[], object]) -> None:
         def handle(number: int, frame: object) -> None:
             if parent.current().impatient:
                 raise KeyboardInterrupt
             self._signalled = True
-            self._client.loop.call_soon_threadsafe(shutdown)
+            on_signal()
 
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):

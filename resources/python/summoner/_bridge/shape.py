@@ -6,8 +6,7 @@ import dataclasses
 import os
 from typing import Any
 
-from .._dna.syntax import function_of
-from .._genes import Gene, name_of
+from .._genes import Gene, function_of, name_of
 from ..protocol import Flow
 from ..protocol.triggers import loaded_triggers
 

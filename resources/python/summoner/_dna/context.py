@@ -11,8 +11,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from .._genes import function_of
 from ..protocol.triggers import TriggerSet
-from .syntax import free_names, function_of, source_of, standalone
+from .syntax import free_names, source_of, standalone
 from .values import NotPortableError, expression, holds_secret, is_exact_json
 
 _UNBOUND = object()

@@ -6,16 +6,13 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .._genes import Gene, Guard, name_of
+from .._genes import Gene, Genome, Guard, function_of, name_of
 from ..protocol import Flow
 from ..protocol.triggers import loaded_triggers
 from .context import Context, namespace_of
-from .syntax import function_of, lambda_as_def, source_of
-
-if TYPE_CHECKING:
-    from ..client import SummonerClient
+from .syntax import lambda_as_def, source_of
 
 Entry = dict[str, Any]
 
@@ -25,13 +22,13 @@ FORMAT_VERSION = 1
 _ORDER = ("upload_states", "download_states", "receive", "send", "hook")
 
 
-def export_dna(client: SummonerClient, include_context: bool) -> list[Entry]:
-    genome = client._genome
-    strand_of = _name_strands(genome.all, client.name)
-    contexts = {name: Context(client) for name in strand_of.values() or [client.name]}
+def export_dna(client: object, name: str, flow: Flow, genome: Genome, include_context: bool) -> list[Entry]:
+    """`client` is only looked for among the handlers' globals, to learn the name that they call it by."""
+    strand_of = _name_strands(genome.all, name)
+    contexts = {strand: Context(client) for strand in strand_of.values() or [name]}
     entries = []
     for gene in sorted(genome.all, key=lambda gene: _ORDER.index(gene.kind)):
-        entry = _entry(gene, client.flow())
+        entry = _entry(gene, flow)
         entries.append(entry)
         if len(contexts) > 1:
             entry["strand"] = strand_of[gene]
@@ -45,8 +42,8 @@ def export_dna(client: SummonerClient, include_context: bool) -> list[Entry]:
                     context.add(getattr(gene.sending, option), entry[f"{option}_source"])
     if not include_context:
         return entries
-    written = {name: context.to_json() for name, context in contexts.items()}
-    return [_header(list(written.values())), *entries, _trailer(client, written)]
+    written = {strand: context.to_json() for strand, context in contexts.items()}
+    return [_header(list(written.values())), *entries, _trailer(name, flow, written)]
 
 
 def route_key(route: str, flow: Flow) -> str:
@@ -83,8 +80,7 @@ def _header(contexts: list[Entry]) -> Entry:
     return header
 
 
-def _trailer(client: SummonerClient, contexts: dict[str, Entry]) -> Entry:
-    flow = client.flow()
+def _trailer(client_name: str, flow: Flow, contexts: dict[str, Entry]) -> Entry:
     shared = {
         "language": "python",
         "flow": flow.in_use,
@@ -94,7 +90,7 @@ def _trailer(client: SummonerClient, contexts: dict[str, Entry]) -> Entry:
     return {
         "type": "__conclave__",
         "version": FORMAT_VERSION,
-        "name": client.name,
+        "name": client_name,
         "strands": [{"name": name, **shared, "context": context} for name, context in contexts.items()],
         "fuses": [list(contexts)] if len(contexts) > 1 else [],
     }

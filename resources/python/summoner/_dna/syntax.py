@@ -10,15 +10,9 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, Union, get_args
 
-from .._genes import Kind
+from .._genes import Kind, function_of
 
 Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]
-
-
-def function_of(handler: Any) -> Any:
-    """The function under any decorators and partials."""
-    handler = inspect.unwrap(handler)
-    return function_of(handler.func) if hasattr(handler, "func") else handler
 
 
 def source_of(value: Any) -> str | None:

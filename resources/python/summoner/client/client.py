@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import json
 from collections.abc import Collection
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, TypeVar, cast
 
 from .._bridge.session import Session, Usage, cancel_tasks
 from .._files import FilePath, locate
@@ -21,6 +22,23 @@ __all__ = ["SummonerClient"]
 __getattr__ = module_getattr(__name__, "SendInvocation", "ServerDisconnected", "TimedSenderRuntime")
 
 H = TypeVar("H", bound=Handler)
+M = TypeVar("M", bound=Callable[..., Any])
+
+
+def _written_as(arguments: str) -> Callable[[M], M]:
+    """Refuses a decorator without its parentheses, which gets the handler as its argument."""
+
+    def guard(method: M) -> M:
+        @functools.wraps(method)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            if len(args) == 2 and callable(args[1]) and not isinstance(args[1], type):
+                name = method.__name__
+                raise TypeError(f"@{name} needs its parentheses. Write @client.{name}({arguments}).")
+            return method(*args, **kwargs)
+
+        return cast(M, checked)
+
+    return guard
 
 
 # The parts of Summoner's own connection and scheduling, which the runtime does instead.
@@ -49,29 +67,34 @@ class SummonerClient:
         self.default_port: int | None = None
         self._flow = Flow()
         self._genome = Genome()
-        self._bridge = Session(self)
+        self._bridge = Session()
 
     def flow(self) -> Flow:
         return self._flow
 
+    @_written_as("")
     def upload_states(self) -> Callable[[H], H]:
         """The handler reports the states that a message finds the agent in."""
         return self._decorator("upload_states")
 
+    @_written_as("")
     def download_states(self) -> Callable[[H], H]:
         """The handler is given the states that receivers propose, and commits the ones it wants."""
         return self._decorator("download_states")
 
+    @_written_as("Direction.RECEIVE")
     def hook(self, direction: Direction, priority: int | tuple[int, ...] = ()) -> Callable[[H], H]:
         """The handler sees each payload going one way. It returns a payload, or None to drop it."""
         if not isinstance(direction, Direction):
             raise TypeError(f"A hook's direction is Direction.RECEIVE or Direction.SEND, not {direction!r}.")
         return self._decorator("hook", direction=direction, priority=checked_priority(priority))
 
+    @_written_as('route="ready"')
     def receive(self, route: str, priority: int | tuple[int, ...] = ()) -> Callable[[H], H]:
         """The handler is given each message that its route accepts, and may return an event."""
         return self._decorator("receive", route=checked_route(route), priority=checked_priority(priority))
 
+    @_written_as('route="ready"')
     def send(
         self,
         route: str,
@@ -94,7 +117,7 @@ class SummonerClient:
         from .._dna.export import export_dna
 
         Usage.put_to_use = True
-        return json.dumps(export_dna(self, include_context))
+        return json.dumps(export_dna(self, self.name, self.flow(), self._genome, include_context))
 
     async def travel_to(self, host: str | None, port: int | None) -> None:
         """Moves to another relay. None stands for the address that the agent started with."""
@@ -114,11 +137,11 @@ class SummonerClient:
 
     def set_termination_signals(self) -> None:
         """Makes SIGINT and SIGTERM call `shutdown()`. Does nothing off the main thread."""
-        self._bridge.catch_signals(self.shutdown)
+        self._bridge.catch_signals(lambda: self.loop.call_soon_threadsafe(self.shutdown))
 
     async def run_client(self, host: str = "127.0.0.1", port: int = 8888) -> None:
         """Serves the handlers until the agent stops. `run()` calls this."""
-        await self._bridge.serve(host, port)
+        await self._bridge.serve(self.name, self.flow(), self._genome.active, host, port)
 
     def run(
         self,

@@ -6,11 +6,11 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._dna import sources
 from .._dna.export import route_key
 from .._dna.sandbox import ReplayOptions
 from .._genes import Gene, Kind, Origin
 from .._missing import leaves_out, module_getattr
+from . import _sources as sources
 from .client import SummonerClient
 
 __all__ = ["ClientMerger", "ClientTranslation"]

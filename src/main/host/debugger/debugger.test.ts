@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { statusWord } from '../../../model/agents/status-text.ts';
 import { typescript } from '../agents/test-support/agents.ts';
 import { testHost } from '../test-support/test-host.ts';
 import { debugHost } from './test-support/debug-host.ts';
@@ -180,4 +181,93 @@ test('a new agent does not show the runs of a removed one that had its name, and
   await api.agents.remove({ name: 'Door' });
   write('Door', typescript());
   await expect.poll(async () => (await debug.activity({ agent: 'Door' })).counts).toEqual([]);
+});
+
+test('a message that was handled while tracing was off is not said to be waiting', async () => {
+  const { debug, send, trail, heard, write, start } = await debugHost('Door');
+  write('Hung', typescript("agent.receive('a', () => new Promise(() => {}));"));
+  await start('Hung');
+  await debug.setTracing({ tracing: false });
+  const [first, second] = [await send('first'), await send({ op: 'status' })];
+  await heard('from:Door');
+  await debug.setTracing({ tracing: true });
+  const reasons = async (id: number) =>
+    (await debug.trail({ id })).absent.map((each) => `${each.agent} ${each.reason}`);
+  expect((await reasons(first.id)).sort()).toEqual(['Door untraced', 'Hung untraced']);
+  expect((await reasons(second.id)).sort()).toEqual(['Door untraced', 'Hung pending']);
+  await trail((await send('third')).id, 'still busy');
+});
+
+test("a polling sender's answer is on the trail of each message that it may answer", async () => {
+  const { send, trail, write, start, api } = await debugHost();
+  write(
+    'Poller',
+    typescript(`const heard = [];
+      agent.receive('a', ({ content }) => void heard.push(content));
+      const both = async () => { while (heard.length < 2) await new Promise((done) => setTimeout(done, 5)); };
+      agent.send('', function flush() { return both().then(() => heard.splice(0)[0]); });`),
+  );
+  await start('Poller');
+  const [hello, noise] = [await send('hello'), await send('noise')];
+  for (const { id } of [hello, noise]) await trail(id, /Sent +#3 .*may answer this or 1 other message/);
+  expect((await api.debugger.trail({ id: 3 })).causes.map(({ messageId }) => messageId)).toEqual([
+    hello.id,
+    noise.id,
+  ]);
+});
+
+test('calls are counted alike live and on the timeline, and a rejected message is no call', async () => {
+  const { debug, send, trail, write, start, paused } = await debugHost();
+  write('Picky', {
+    'agent.ts': `import { createAgent, stay } from 'conclave';
+      import { z } from 'zod';
+      const agent = createAgent({ name: 'Picky', flow: true });
+      agent.uploadStates(function report() { return 'on'; });
+      agent.receive('on', { schema: z.number() }, function onNumber() { return stay('ok'); });
+      agent.send('on', { onTriggers: ['ok'] }, function fail() { throw new Error('no'); });
+      await agent.run();`,
+  });
+  await start('Picky');
+  await trail((await send(1)).id, 'threw');
+  await debug.setBreakpoint({ id: 'b', agent: 'Picky', type: 'gene', gene: 'onNumber' });
+  const rejected = await send('text');
+  await trail(rejected.id, 'skipped it');
+  const calls = async (at?: number) =>
+    Object.fromEntries(
+      (await debug.activity({ agent: 'Picky', at })).counts.map(({ gene, calls }) => [gene, calls]),
+    );
+  expect(await calls()).toEqual({ report: 2, onNumber: 1, fail: 1 });
+  expect(await calls(rejected.at)).toEqual(await calls());
+  await send(2);
+  await paused().toMatchObject({ held: [{ gene: 'onNumber' }] });
+});
+
+test('a route that cannot be read, and a run that is never called, show on the row until they are mended', async () => {
+  const { write, start, agents, status } = await debugHost();
+  const source = (route: string, end: string) => `from summoner.client import SummonerClient
+agent = SummonerClient(name="Lamp")
+agent.flow().activate().add_arrow_style(stem="-", brackets=("[", "]"), separator=",", tip=">")
+@agent.receive("${route}")
+async def switch(message): pass
+${end}`;
+  write('Lamp', { 'agent.py': source('off -> on', 'agent.run') });
+  expect((await start('Lamp')).status).toMatchObject({
+    type: 'crashed',
+    error: { code: 'never_ran', where: { line: 6 } },
+  });
+  write('Lamp', { 'agent.py': source('off -> on', 'agent.run()') });
+  await status('Lamp').toMatchObject({ type: 'connected' });
+  const row = await agents.get({ name: 'Lamp' });
+  expect(statusWord(row)).toBe('Impaired');
+  expect(row.deadGenes).toMatchObject([
+    { message: expect.stringContaining('"switch" will never run'), where: { line: 4 } },
+  ]);
+  write('Lamp', { 'agent.py': source('off --> on', 'agent.run()') });
+  await expect.poll(async () => statusWord(await agents.get({ name: 'Lamp' }))).toBe('Connected');
+
+  const plain = typescript()['agent.ts'];
+  write('Mute', { 'agent.ts': plain.replace('run()', 'run') });
+  expect((await start('Mute')).status).toMatchObject({ type: 'crashed', error: { code: 'never_ran' } });
+  write('Mute', { 'agent.ts': plain });
+  await status('Mute').toMatchObject({ type: 'connected' });
 });

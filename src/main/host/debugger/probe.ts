@@ -19,6 +19,7 @@ import { compileFilter } from '../../../model/messages/filter.ts';
 import { INJECTED_SENDER } from '../../../model/messages/message.ts';
 import { previewOf } from '../../../model/messages/payload.ts';
 import { INJECTED_ADDRESS } from '../../../relay/hub.ts';
+import { BacklogWatch } from './backlog-watch.ts';
 import type { DebuggerContext } from './context.ts';
 import { LiveActivity } from './live-activity.ts';
 
@@ -36,6 +37,7 @@ interface Owner {
 /** The host's end of the debugger in one agent's process. */
 export class Probe {
   readonly activity = new LiveActivity();
+  readonly backlog: BacklogWatch;
   shape?: AgentShape;
   pause?: PauseState;
   /** Settles once the run is over and all its traces are stored. */
@@ -54,7 +56,8 @@ export class Probe {
     this.#run = run;
     this.#owner = owner;
     const { channel } = run;
-    channel.handle(debugRequest, () => owner.settings());
+    this.backlog = new BacklogWatch(context, run);
+    channel.handle(debugRequest, () => ({ ...owner.settings(), markFile: this.backlog.markFile }));
     channel.handle(traceReport, (batch) => this.#record(this.#masked(batch)));
     channel.handle(breakRequest, (message) => this.#breakpointFor(message));
     channel.handle(pauseReport, (state) => {

@@ -3,6 +3,7 @@ import { Listeners } from '../../../base/node/feed.ts';
 import type { LinkedRun } from '../../../deployment/agent-run.ts';
 import { AgentBreakpoint, type DebuggerStatus } from '../../../model/debugger/activity.ts';
 import type { Section } from '../../../workspace/settings.ts';
+import { resetMarks } from './backlog-watch.ts';
 import type { DebuggerContext } from './context.ts';
 import { Probe } from './probe.ts';
 
@@ -17,11 +18,16 @@ export class Probes {
   readonly settings: Section<DebuggerSettings>;
   /** With the agent's name, unless it is the settings that changed. */
   readonly changed = new Listeners<[agent?: string]>();
+  /** When tracing was last turned on, or 0 if it has been on since the host started. Infinite while it is off. */
+  tracedSince: number;
   readonly #probes = new Map<string, Probe>();
 
   constructor(context: DebuggerContext) {
+    resetMarks(context);
     this.settings = context.settings.section('debugger', DebuggerSettings);
+    this.tracedSince = this.settings.get().tracing ? 0 : Infinity;
     this.settings.onChange(() => {
+      this.tracedSince = this.settings.get().tracing ? Math.min(this.tracedSince, Date.now()) : Infinity;
       for (const probe of this.#probes.values()) probe.sendSettings();
       this.changed.emit();
     });
@@ -33,6 +39,14 @@ export class Probes {
 
   get(agent: string): Probe | undefined {
     return this.#probes.get(agent);
+  }
+
+  /** How many messages each agent has yet to start on. Their traces of all the others are then on their way. */
+  async waiting(): Promise<Map<string, number>> {
+    const asked = [...this.#probes].map(
+      async ([name, { backlog }]) => [name, await backlog.waitingNow()] as const,
+    );
+    return new Map(await Promise.all(asked));
   }
 
   async flush(): Promise<void> {

@@ -13,8 +13,10 @@ import type { Probes } from './probes.ts';
 /** Puts together all that came of a message. With no `id`, of the last one that an agent acted or failed on. */
 export async function readTrail(context: DebuggerContext, probes: Probes, id?: number): Promise<Trail> {
   const { store, traffic } = context;
+  const waiting = await probes.waiting();
   await Promise.all([traffic.flush(), probes.flush()]);
-  const wanted = id ?? (await store.traces.lastHandled()) ?? (await store.messages.history()).lastId;
+  const { lastId } = await store.messages.history();
+  const wanted = id ?? (await store.traces.lastHandled()) ?? lastId;
   const message = await store.messages.get(wanted);
   if (!message) {
     throw id === undefined
@@ -46,7 +48,10 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
   // Those that did something come first.
   const idle = ({ steps, pausedAt }: StrandTrail) => Number(!pausedAt && actors(steps).length === 0);
   strands.sort((a, b) => idle(a) - idle(b));
-  const absent = message.dropped === undefined ? absentFrom(context, probes, message, runs) : [];
+  const absent =
+    message.dropped === undefined
+      ? absentFrom(context, probes, message, { runs, waiting, later: lastId - wanted })
+      : [];
   return {
     message,
     causes,
@@ -55,17 +60,22 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
   };
 }
 
+/** `waiting` has each agent's backlog, and `later` is how many messages have followed this one. */
 function absentFrom(
   { agents }: DebuggerContext,
   probes: Probes,
   message: RecordedMessage,
-  runs: StoredRun[],
+  { runs, waiting, later }: { runs: StoredRun[]; waiting: Map<string, number>; later: number },
 ): Trail['absent'] {
   const reasonOf = (run: StoredRun): Absence => {
     const probe = run.endedAt === null ? probes.get(run.agent) : undefined;
-    if (probe?.pause) return probe.pause.waiting > 0 ? 'waiting' : 'untraced';
-    if (run.untraced > 0) return 'sampled';
-    return probe && probes.settings.get().tracing ? 'pending' : 'untraced';
+    if (message.at > (probe?.backlog.droppedAt ?? Infinity)) return 'offline';
+    const behind = probe ? (waiting.get(run.agent) ?? 0) : 0;
+    const wasTraced = message.at >= probes.tracedSince;
+    // It waits if it is among the latest that many, or if it would have a trace had it been started.
+    const isWaiting = behind > later || (behind > 0 && wasTraced && run.untraced === 0);
+    if (isWaiting) return probe?.pause ? 'waiting' : 'pending';
+    return run.untraced > 0 && wasTraced ? 'sampled' : 'untraced';
   };
   const reasons = new Map<string, Absence>();
   for (const { name, kind, status, run } of agents.list()) {

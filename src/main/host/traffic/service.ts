@@ -5,6 +5,7 @@ import { listenTcp } from '../../../relay/tcp.ts';
 import type { Core } from '../core.ts';
 import { BridgeManager } from './bridge-manager.ts';
 import { ClusterMembership } from './cluster-membership.ts';
+import { followPeer } from './followed-peer.ts';
 import { Recorder } from './recorder.ts';
 import { RelayBinding } from './relay-binding.ts';
 import { messagesRouter } from './router.ts';
@@ -62,6 +63,7 @@ export async function startTraffic(core: Core) {
       return until(changed.add, () => isPeer() || binding.state().type !== 'listening', signal);
     },
     peers: () => hub.counts().map((peer) => ({ ...peer, name: nameOf(peer.address) })),
+    followPeer: (address) => followPeer(hub, address),
     nameOf,
     send: async (text, sender) => traffic.inject(composeLine({ text }, core.limits.get().jsonDepth), sender),
     async inject(line, sender) {

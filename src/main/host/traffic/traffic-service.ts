@@ -1,6 +1,7 @@
 import type { RecordedMessage } from '../../../model/messages/message.ts';
 import type { PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
 import type { Endpoint } from '../../../relay/address.ts';
+import type { FollowedPeer } from './followed-peer.ts';
 
 /** What the host's other services use of the relay. */
 export interface Traffic {
@@ -18,6 +19,8 @@ export interface Traffic {
   admitted(address: string, signal: AbortSignal): Promise<unknown>;
   peers(): PeerInfo[];
   /** Returns a peer's name, even shortly after it has left. */
+  /** Undefined unless the peer is connected. */
+  followPeer(address: string): FollowedPeer | undefined;
   nameOf(address: string): string | undefined;
 
   /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. `sender` defaults to "You". */

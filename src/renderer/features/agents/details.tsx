@@ -10,7 +10,7 @@ import { Button } from '../../ui/button.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { openFile, restartAgent, showTerminal } from './actions.ts';
 import { LaunchSettings } from './launch/launch-form.tsx';
-import { Problem } from './problem.tsx';
+import { Problem, RunWarnings } from './problem.tsx';
 import { AgentSecrets } from './secrets/agent-secrets.tsx';
 import { AgentMenu } from './sidebar/agent-menu.tsx';
 import { StartStop } from './sidebar/start-stop.tsx';
@@ -36,6 +36,7 @@ export function AgentSummary({ selection }: { selection: Selection }) {
     >
       {agent.description && <p className="muted">{agent.description}</p>}
       {error && <Problem agent={agent} error={error} />}
+      <RunWarnings agent={agent} />
       {run && <Usage name={name} />}
       <Facts facts={factsOf(agent)} />
       {lastError && (

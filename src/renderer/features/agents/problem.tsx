@@ -1,5 +1,6 @@
 import { describePlace, type ErrorInfo } from '../../../base/errors.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
+import { describeBacklog } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
 import { Prose } from '../../ui/notice.tsx';
@@ -99,5 +100,23 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
         )}
       </div>
     </div>
+  );
+}
+
+/** What is amiss in an agent that still runs: messages that it is behind with or lost, and genes that cannot run. */
+export function RunWarnings({ agent, brief }: Pick<ProblemProps, 'agent' | 'brief'>) {
+  const backlog = describeBacklog(agent);
+  const deadGenes = agent.deadGenes?.slice(0, brief ? 1 : undefined);
+  return (
+    <>
+      {backlog && (
+        <div className="agents-problem small" data-tone="warning" data-brief={brief}>
+          <p>{backlog.replace(/^./, (first) => first.toUpperCase())}.</p>
+        </div>
+      )}
+      {deadGenes?.map((error) => (
+        <Problem key={error.message} tone="warning" brief={brief} agent={agent} error={error} />
+      ))}
+    </>
   );
 }

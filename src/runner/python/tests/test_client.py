@@ -23,6 +23,11 @@ async def none():
 
 
 class Registration(AgentTest):
+    def test_a_decorator_needs_its_parentheses(self):
+        for name in ("upload_states", "download_states", "hook", "receive", "send"):
+            with self.subTest(name), self.assertRaisesRegex(TypeError, rf"parentheses.*@client\.{name}\("):
+                getattr(SummonerClient("A"), name)(one)
+
     def test_mistakes_are_refused_with_the_fix(self):
         client = SummonerClient("A")
 
@@ -35,7 +40,7 @@ class Registration(AgentTest):
             "does not yield": lambda: client.send("a")(yields),
             "one argument": lambda: client.hook(Direction.SEND)(none),
             "no arguments": lambda: client.send("a")(one),
-            "route is text": lambda: client.receive(one),
+            "route is text": lambda: client.receive(1),
             "Direction.RECEIVE": lambda: client.hook("receive"),
             "tuple of integers": lambda: client.receive("a", priority="high"),
             "above zero": lambda: client.send("a", every=0),
@@ -65,7 +70,7 @@ class Registration(AgentTest):
         for name, listed in rows:
             module = importlib.import_module(name)
             self.assertCountEqual(re.findall(r"`(\w+)`", listed), module.__all__, name)
-            self.assertLessEqual(set(module.__all__), set(vars(module)))
+            self.assertLessEqual(set(module.__all__), set(dir(module)))
 
     def test_helpers_are_where_summoners_dna_imports_them_from(self):
         self.assertIs(importlib.import_module("summoner.utils.json_handlers").load_config, load_config)

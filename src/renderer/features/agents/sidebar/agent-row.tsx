@@ -6,7 +6,7 @@ import { describeExit } from '../../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
 import { AgentName } from '../../../ui/badge.tsx';
-import { Problem } from '../problem.tsx';
+import { Problem, RunWarnings } from '../problem.tsx';
 import { AgentMenu } from './agent-menu.tsx';
 import { StartStop } from './start-stop.tsx';
 
@@ -62,6 +62,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
         <StartStop agent={agent} />
       </div>
       {error && <Problem brief agent={agent} error={error} />}
+      <RunWarnings brief agent={agent} />
     </li>
   );
 });

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from typing import Any, Union
 
 from .._bridge.session import cancel_tasks
+from .._dna.context import namespace_of
+from .._dna.document import Strand, optional, read_strands
+from .._dna.export import Entry
+from .._dna.sandbox import ReplayOptions, Sandbox
 from .._files import MIB, locate, read_json
 from .._genes import ACTIONS, Gene, Kind, Sending, checked_priority
-from ..client.client import SummonerClient
 from ..protocol import Direction, Signal
 from ..protocol.process import ArrowStyle
 from ..protocol.triggers import load_triggers
-from .context import namespace_of
-from .document import Strand, optional, read_strands
-from .export import Entry
-from .sandbox import ReplayOptions, Sandbox
+from .client import SummonerClient
 
 MAX_DNA_BYTES = 20 * MIB
 
