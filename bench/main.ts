@@ -15,6 +15,9 @@ const command = new Command('npm run bench --')
   .option('--summoner <python>', "a Python that has Summoner's SDK, for its client and Python relay", program)
   .option('--summoner-rust <python>', "one that has Summoner's Rust relay too", program)
   .option('--nats <server>', 'nats-server', program)
+  .option('--first-release <folder>', 'a checkout of the first release, with its packages', (folder) =>
+    resolve(process.env.INIT_CWD ?? '', folder),
+  )
   .option('--rounds <n>', 'how often each subject is measured', parseCount, 5)
   .parse();
 if (process.platform !== 'linux') command.error('The benchmark reads /proc, so it needs Linux.');

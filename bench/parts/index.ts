@@ -10,6 +10,7 @@ import { launch } from './launch.ts';
 import { limits } from './limits.ts';
 import { latency, relay } from './relay.ts';
 import { scaling } from './scaling.ts';
+import { start } from './start.ts';
 import { soak, stream } from './stream.ts';
 import { views } from './views.ts';
 
@@ -22,6 +23,7 @@ export const parts: Record<string, { title: string; part: Part }> = {
   scaling: { title: 'CPU for an input, against a tenth of it', part: scaling },
   limits: { title: 'going far past each limit', part: limits },
   history: { title: '1,000,000 messages and 100,000 turns, against a hundredth of that', part: history },
+  start: { title: 'from the command until an agent has connected', part: start },
   launch: { title: 'opening the app', part: launch },
   stream: { title: 'the window under 5,000 messages a second', part: stream },
   views: { title: 'a thread of 10,000 turns with a 5 MB value, and 100,000 messages', part: views },

@@ -6,6 +6,7 @@ export interface Peers {
   summoner?: string;
   summonerRust?: string;
   nats?: string;
+  firstRelease?: string;
 }
 
 /** What a part is given. */

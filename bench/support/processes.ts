@@ -33,7 +33,7 @@ export async function start(
   workspace: ScratchWorkspace,
   [file, ...args]: Command,
 ): Promise<Started> {
-  const env = { ...process.env, ...workspace.env, PYTHONDONTWRITEBYTECODE: '1' };
+  const env = { ...process.env, PYTHONDONTWRITEBYTECODE: '1', ...workspace.env };
   const child = spawn(file, args, { cwd: workspace.root, env, stdio: ['ignore', 'ignore', 'pipe'] });
   await once(child, 'spawn');
   let output = '';
