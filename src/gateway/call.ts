@@ -3,12 +3,13 @@ import type { Duplex } from 'node:stream';
 import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker, isPlaceholderKey } from '../base/mask.ts';
 import { type Dialect, dialectAt, objectIn, readReply } from '../llm/index.ts';
+import { TRACE_HEADER } from '../model/agents/reports.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
 import { decompress, overhear } from './recording/overhear.ts';
 import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './recording/recorder.ts';
 import { writeReply } from './replay/write-reply.ts';
-import { handBack, sendOn, type Target, TRACE_HEADER, targetOf, tunnel } from './routing/forward.ts';
+import { handBack, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
 
 /** A larger request passes as it arrives, and is not recorded. No provider takes one. */

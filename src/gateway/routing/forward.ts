@@ -8,13 +8,11 @@ import {
 import { request as secureRequest } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { ConclaveError } from '../../base/errors.ts';
+import { TRACE_HEADER } from '../../model/agents/reports.ts';
 import { baseUrlOf, type PresetName, type Provider, presetAt, presets } from '../../model/llm/providers.ts';
 import type { Admission } from '../options.ts';
 import type { Network } from './network.ts';
 import { PLACEHOLDER_KEY } from './routes.ts';
-
-/** The runtime names in this header the message whose handler makes a call. It is for the gateway alone. */
-export const TRACE_HEADER = 'x-conclave-trace';
 
 /** These describe one connection, so they are not passed to the next. */
 const hopByHop = [
