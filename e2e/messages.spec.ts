@@ -96,8 +96,12 @@ test('the log follows only while the reader is at its end, and scrolls through a
   expect(await rows.count()).toBeLessThan(100);
 
   // Near the top of what is loaded, so that earlier rows are put in above the reader's.
-  await scrollBy(-28 * 150);
-  await expect(row(9845)).toBeInViewport();
+  // A busy store returns a shorter page, and then one scroll stops at the top before it gets there.
+  await expect(async () => {
+    const [, first] = /n:(\d+)$/.exec(await rows.first().textContent());
+    await scrollBy(28 * (9825 - Number(first)));
+    await expect(row(9845)).toBeInViewport({ timeout: 2000 });
+  }).toPass();
   // Found and measured in one step, since its element is replaced when those rows come.
   const top = () =>
     view
