@@ -3,11 +3,11 @@ import { EnvName } from '../model/agents/config.ts';
 import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
 import { LeftOut, Origin } from '../model/dna/views.ts';
 import {
+  InheritedSettings,
   ProcessSettings,
   pathFault,
+  type StrandDna,
   StrandName,
-  StrandSettings,
-  type StrandSource,
   Wiring,
 } from './genome.ts';
 
@@ -102,18 +102,18 @@ export type StrandHeader = z.infer<typeof StrandHeader>;
 /** What a DNA document and a merged folder's lineage both keep of a strand for a re-merge. Each may be absent. */
 export const StrandHistory = z.object({
   settings: ProcessSettings.optional(),
-  ancestor_settings: StrandSettings.optional(),
+  ancestor_settings: InheritedSettings.optional(),
   renamed_states: z
     .record(z.string(), z.string().regex(/^[A-Za-z_][\p{L}\p{N}_]*$/u, "Expected a state's name"))
     .optional(),
 });
 type StrandHistory = z.infer<typeof StrandHistory>;
 
-export function storedHistory({ settings, ancestorSettings, renamedStates }: StrandSource): StrandHistory {
+export function storedHistory({ settings, ancestorSettings, renamedStates }: StrandDna): StrandHistory {
   return { settings, ancestor_settings: ancestorSettings, renamed_states: renamedStates };
 }
 
-export function historyFrom(stored: StrandHistory = {}): Partial<StrandSource> {
+export function historyFrom(stored: StrandHistory = {}): Partial<StrandDna> {
   return {
     settings: stored.settings,
     ancestorSettings: stored.ancestor_settings,

@@ -5,14 +5,14 @@ import { AgentConfigFile } from '../model/agents/config.ts';
 import type { Language } from '../model/agents/shape.ts';
 import type { LeftOut, Origin } from '../model/dna/views.ts';
 
-/** By path, with `/` between its parts. What is not text is bytes. */
+/** A strand's files by path, with `/` as the separator. A text file is a string, and any other is bytes. */
 export type Files = ReadonlyMap<string, string | Uint8Array>;
 
 /** Files as they once were: text in full, anything else as its digest. */
 export type Fingerprints = ReadonlyMap<string, string>;
 
 /** One strand, with all that it takes to run it elsewhere. */
-export interface StrandSource {
+export interface StrandDna {
   name: string;
   entry: string;
   files: Files;
@@ -24,7 +24,7 @@ export interface StrandSource {
   /** Its files when it left its origin: the base of a three-way merge. */
   ancestor: Fingerprints;
   /** What its origin's `agent.json` said then. The first release did not record it. */
-  ancestorSettings?: StrandSettings;
+  ancestorSettings?: InheritedSettings;
   /** For each of the ancestor's states that a merge has renamed, its name now. */
   renamedStates?: Record<string, string>;
 }
@@ -34,16 +34,18 @@ export const ProcessSettings = AgentConfigFile.pick({ python: true, restart: tru
 export type ProcessSettings = z.infer<typeof ProcessSettings>;
 
 /** All that a strand takes from `agent.json`. */
-export const StrandSettings = AgentConfigFile.pick({ args: true, env: true }).extend(ProcessSettings.shape);
-export type StrandSettings = z.infer<typeof StrandSettings>;
+export const InheritedSettings = AgentConfigFile.pick({ args: true, env: true }).extend(
+  ProcessSettings.shape,
+);
+export type InheritedSettings = z.infer<typeof InheritedSettings>;
 
-export const settingsOf = ({ args, env, settings }: StrandSource): StrandSettings => ({
+export const settingsOf = ({ args, env, settings }: StrandDna): InheritedSettings => ({
   ...(args.length > 0 && { args }),
   ...(Object.keys(env).length > 0 && { env }),
   ...settings,
 });
 
-export const processSettings = (strands: StrandSource[]): ProcessSettings =>
+export const processSettings = (strands: StrandDna[]): ProcessSettings =>
   Object.assign({}, ...strands.map(({ settings }) => settings).reverse());
 
 /** How strands are joined. Genes are named `strand/id`. The fields are spelled as they are stored. */
@@ -65,7 +67,7 @@ export const sideBySide = (): Wiring => Wiring.parse({});
 /** An agent as data, whether it came from a folder, a DNA file or a merge. */
 export interface Genome {
   name: string;
-  strands: StrandSource[];
+  strands: StrandDna[];
   wiring: Wiring;
   /** The text of the connection's config. */
   config?: string;
@@ -89,7 +91,7 @@ export function pathFault(path: string): string | undefined {
   return parts.some(odd) || parts.length > 32 ? 'is not a name that every system can store' : undefined;
 }
 
-export function textOf(files: Files, path: string): string | undefined {
+export function fileText(files: Files, path: string): string | undefined {
   const content = files.get(path);
   return typeof content === 'string' ? content : undefined;
 }
@@ -100,7 +102,7 @@ export function decodedText(files: Files, path: string, shownAs = path): string 
   return content === undefined ? undefined : decodeText(Buffer.from(content), shownAs);
 }
 
-/** Any content as text to search for secrets. Without its zeros, ASCII that was saved as UTF-16 shows too. */
+/** Turns any content into text to search for secrets. Zero bytes are removed, so that ASCII saved as UTF-16 matches. */
 export function searchable(content: string | Uint8Array): string {
   return typeof content === 'string' ? content : Buffer.from(content).toString().replaceAll('\0', '');
 }
@@ -123,7 +125,7 @@ export function sortedByKey<Value>(
   return [...entries].sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
 }
 
-/** It becomes a folder's name, and stands between the `/`, `+` and `:` of keys. */
+/** A strand's name is also a folder's name, and is joined into keys with `/`, `+` and `:`, so it has none of those. */
 export const StrandName = z
   .string()
   .regex(
@@ -147,11 +149,11 @@ export function uniqueNames(): (wanted: string) => string {
   };
 }
 
-/** A strand that no merge has touched. */
+/** Makes a strand that is its own origin, as one is before any merge. */
 export function freshStrand(
-  strand: Pick<StrandSource, 'name' | 'entry' | 'files'> & Partial<Pick<StrandSource, 'args' | 'env'>>,
+  strand: Pick<StrandDna, 'name' | 'entry' | 'files'> & Partial<Pick<StrandDna, 'args' | 'env'>>,
   from: Omit<Origin, 'strand'>,
-): StrandSource {
+): StrandDna {
   const origin = { ...from, strand: strand.name };
   return { args: [], env: {}, ...strand, origin, ancestor: fingerprints(strand.files) };
 }

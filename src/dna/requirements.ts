@@ -1,10 +1,10 @@
 import { isRecord } from '../base/json.ts';
 import { requirementLines } from '../workspace/agents/requirements.ts';
-import { decodedText, type Files, languageOf, type StrandSource, textOf } from './genome.ts';
+import { decodedText, type Files, fileText, languageOf, type StrandDna } from './genome.ts';
 
 function packageJson(files: Files): Record<string, unknown> {
   try {
-    const json: unknown = JSON.parse(textOf(files, 'package.json') ?? '');
+    const json: unknown = JSON.parse(fileText(files, 'package.json') ?? '');
     return isRecord(json) ? json : {};
   } catch {
     return { type: 'module' };
@@ -17,7 +17,7 @@ export function dependenciesOf(files: Files): Record<string, unknown> {
 }
 
 /** The lines of `requirements.txt`, or the dependencies of `package.json` as `name@range`. */
-export function requirementsOf({ name: strand, entry, files }: StrandSource): string[] {
+export function strandRequirements({ name: strand, entry, files }: StrandDna): string[] {
   if (languageOf(entry) === 'typescript') {
     return Object.entries(dependenciesOf(files)).map(([name, range]) => `${name}@${range}`);
   }
@@ -25,12 +25,12 @@ export function requirementsOf({ name: strand, entry, files }: StrandSource): st
   return requirementLines('requirements.txt', read).map(({ line }) => line);
 }
 
-export function withRequirements(strand: StrandSource, wanted: string[]): Files {
+export function withRequirements(strand: StrandDna, wanted: string[]): Files {
   const { entry, files } = strand;
-  const added = wanted.filter((each) => !requirementsOf(strand).includes(each));
+  const added = wanted.filter((each) => !strandRequirements(strand).includes(each));
   if (added.length === 0) return files;
   if (languageOf(entry) === 'python') {
-    const lines = [textOf(files, 'requirements.txt')?.trimEnd(), ...added].filter(Boolean);
+    const lines = [fileText(files, 'requirements.txt')?.trimEnd(), ...added].filter(Boolean);
     return new Map(files).set('requirements.txt', `${lines.join('\n')}\n`);
   }
   const named = added.map((each) => {

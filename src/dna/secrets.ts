@@ -3,7 +3,7 @@ import { MASK } from '../base/mask.ts';
 import type { LeftOut } from '../model/dna/views.ts';
 import { importEdit } from './edit/names.ts';
 import { replace, type TextEdit } from './edit/text.ts';
-import { digest, type Genome, languageOf, type StrandSource, searchable, settingsOf } from './genome.ts';
+import { digest, type Genome, languageOf, type StrandDna, searchable, settingsOf } from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
 import type { Analysis, SourceFile } from './read/analyse.ts';
@@ -11,7 +11,7 @@ import type { Analysis, SourceFile } from './read/analyse.ts';
 const SECRET_NAME = /(api_?key|secret(_?key)?|token|passw(or)?d|passphrase|private_?key|access_?key)$/i;
 
 export interface FoundSecret {
-  /** Tells nothing of the value. */
+  /** It names the secret in a plan, and does not reveal its value. */
   id: string;
   /** What the code calls it, if anything. */
   name: string | undefined;
@@ -80,7 +80,7 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
   const cleanEnv = (env: Record<string, string>) =>
     Object.fromEntries(Object.entries(env).filter(([name, value]) => !isSecretVariable(name, value, clean)));
 
-  const strands = genome.strands.map((strand): StrandSource => {
+  const strands = genome.strands.map((strand): StrandDna => {
     const note = (path: string, reason: string) => leftOut.push({ strand: strand.name, path, reason });
     const files = new Map(strand.files);
     for (const [path, content] of strand.files) {
@@ -114,8 +114,8 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
   return { ...genome, strands, config: genome.config && clean(genome.config), leftOut };
 }
 
-/** The text with each secret that the plan moved masked, so that a strand's ancestor does not keep it. */
-export function withoutMoved(strand: StrandSource, found: FoundSecret[]): StrandSource['ancestor'] {
+/** The strand's ancestor with the found secrets masked, so that moving one out of the source leaves no copy. */
+export function withoutMoved(strand: StrandDna, found: FoundSecret[]): StrandDna['ancestor'] {
   const values = found.flatMap(({ node }) => stringValue(node) ?? []);
   const masked = (text: string) => values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
   return new Map([...strand.ancestor].map(([path, text]) => [path, masked(text)]));

@@ -8,7 +8,7 @@ import { within } from '../client/waiting.ts';
 import type { StrandHeader } from '../dna/format.ts';
 import { CONFIG_FILE, type Wiring } from '../dna/genome.ts';
 import { readManifest } from '../dna/manifest.ts';
-import { compose, groupShape } from '../dna/merge/compose.ts';
+import { composeStrands, groupShape } from '../dna/merge/compose.ts';
 import { splitGeneKey } from '../model/dna/plan.ts';
 import { loadStrand, prepareStrand } from './load-strand.ts';
 import { loadingStrand } from './typescript/capture-strand.ts';
@@ -113,7 +113,7 @@ function joinStrands(strands: Strand[], wiring: Wiring): Strand[] {
       },
     );
   }
-  return compose(strands, wiring).map((group) => ({
+  return composeStrands(strands, wiring).map((group) => ({
     ...groupShape(group),
     genes: group.genes.map(({ gene, shape }) => ({ ...gene, shape })),
     realms: strands.filter(({ name }) => group.strands.includes(name)).flatMap(({ realms }) => realms),

@@ -22,7 +22,7 @@ const ERRORS: FindingKind[] = [
   'unshared_hook',
 ];
 
-/** Every finding can be lived with, since a check that does not run the code can be wrong. */
+/** Completes a check's result. The user may accept any finding, since a check that does not run the code can be wrong. */
 export function finish({ subject, settled, ...found }: CheckResult, accepted: string[]): MergeFinding {
   const id = `${found.kind}:${subject}`;
   const chosen = accepted.includes(id);
@@ -35,7 +35,7 @@ export function finish({ subject, settled, ...found }: CheckResult, accepted: st
     id,
     ...found,
     severity: ERRORS.includes(found.kind) ? 'error' : 'warning',
-    // Where there is a winner to pick, picking is how to accept.
+    // A finding that asks for a choice is settled by that choice, so it needs no fix that accepts it.
     fixes: settled === undefined ? [...found.fixes, accept] : found.fixes,
     settled: settled ?? chosen,
   };
@@ -47,7 +47,7 @@ export const fix = (label: string, change: PlanChange, ask?: Fix['ask']): Fix =>
   ...(ask && { ask }),
 });
 
-/** `Door's on_coin`. */
+/** Names a gene in a sentence, as in `Door's on_coin`. */
 export const named = ({ strand, gene }: Placed<PlannedGene>): string =>
   `${strand}'s ${gene.shape.name || gene.shape.kind}`;
 

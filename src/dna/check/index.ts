@@ -1,6 +1,7 @@
 import type { MergeFinding } from '../../model/dna/views.ts';
 import type { Inheritance } from '../merge/inheritance.ts';
 import type { Merge } from '../merge/merge.ts';
+import { missingFiles } from './files.ts';
 import { finish } from './finding.ts';
 import { idleSenders, invalidGenes, statesNeverReached } from './flow.ts';
 import { missingVariables, unsetVariables } from './inheritance.ts';
@@ -8,6 +9,7 @@ import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
 import { missingRequirements, requirementsOutside } from './packages.ts';
 import { joinedStates, replacedReceivers, unsharedHooks } from './side-effects.ts';
 import {
+  maskedArguments,
   missingArguments,
   secretsInSource,
   syntaxErrors,
@@ -22,13 +24,15 @@ const STRAND_CHECKS = [
   missingRequirements,
   requirementsOutside,
   missingArguments,
+  maskedArguments,
+  missingFiles,
   secretsInSource,
   joinedStates,
   replacedReceivers,
 ];
 const GROUP_CHECKS = [invalidGenes, clashes, flowClashes, statesNeverReached, idleSenders];
 
-/** All that can be told without running anything. Errors come first. */
+/** Runs every check on a merge, without running its code. Errors come first. */
 export function check(merge: Merge, inheritance: Inheritance[] = []): MergeFinding[] {
   const found = [
     ...missingVariables(inheritance, merge),

@@ -4,7 +4,7 @@ import type { Fix } from '../../model/dna/views.ts';
 import type { Clash, Group, Placed } from '../merge/compose.ts';
 import type { Merge, PlannedGene } from '../merge/merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';
-import { callArguments, within } from '../parse/syntax.ts';
+import { callArguments, spansWithin } from '../parse/syntax.ts';
 import { resolve } from '../parse/values.ts';
 import { routeIn } from '../read/routes.ts';
 import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
@@ -120,7 +120,7 @@ function topicsOf({ gene: { parsed } }: Gene): string[] {
   const { statement, handler = statement, call } = parsed.registration;
   const options = callArguments(call).slice(1, -1);
   const schemas = options
-    .flatMap((option) => within(module.references, option))
+    .flatMap((option) => spansWithin(module.references, option))
     .flatMap((use) => resolve(use, module.constants) ?? []);
   const conditions = conditionsIn(module, [statement, handler, ...schemas]);
   return [...new Set(conditions.map(({ field, value }) => `${field} ${JSON.stringify(value)}`))];

@@ -3,25 +3,25 @@ import { posix } from 'node:path';
 import { readJson } from '../../base/node/files.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import { bundledPackages } from '../../workspace/agents/requirements.ts';
-import { decodedText, languageOf, type StrandSource } from '../genome.ts';
+import { decodedText, languageOf, type StrandDna } from '../genome.ts';
 import type { MergedStrand } from '../merge/merge.ts';
 import type { Import } from '../parse/module.ts';
 import { pythonStandardModules } from '../parse/python-library.ts';
 import { inside } from '../parse/syntax.ts';
 import { localFiles, type SourceFile } from '../read/analyse.ts';
 import { INCLUDING_LINE } from '../read/outside-requirements.ts';
-import { dependenciesOf, requirementsOf } from '../requirements.ts';
+import { dependenciesOf, strandRequirements } from '../requirements.ts';
 import { type CheckResult, fix, placeOf } from './finding.ts';
 
 /** Modules whose package has another name. */
 const DISTRIBUTIONS = new Map(
   Object.entries(readJson(resourcePath('python', 'packages.json')) as Record<string, string>),
 );
-/** Every agent has these without asking. */
+/** Every agent can import these without requiring them. */
 const PROVIDED = { python: ['summoner', ...bundledPackages.keys()], typescript: ['conclave', 'zod'] };
 
 /** The package that an import needs; undefined for the standard library and the strand's own files. */
-export function packageOf(each: Import, file: SourceFile, { files }: StrandSource): string | undefined {
+export function packageOf(each: Import, file: SourceFile, { files }: StrandDna): string | undefined {
   const { module } = each;
   if (/^[./#]/.test(module) || localFiles(each, file.path, files).length > 0) return undefined;
   if (!file.path.endsWith('.py')) {
@@ -33,7 +33,7 @@ export function packageOf(each: Import, file: SourceFile, { files }: StrandSourc
 }
 
 /** Whether an import names one of the strand's own modules, and that module is not among its files. */
-function isMissingModule(each: Import, { path }: SourceFile, { files }: StrandSource): boolean {
+function isMissingModule(each: Import, { path }: SourceFile, { files }: StrandDna): boolean {
   const found = localFiles(each, path, files);
   if (/^[./]/.test(each.module)) return found.length === 0;
   const parts = each.module.split('.');
@@ -47,7 +47,7 @@ function isMissingModule(each: Import, { path }: SourceFile, { files }: StrandSo
 }
 
 /** The local files and folders that a strand's requirements name, each with the file that names it. */
-function requiredPaths({ entry, files }: StrandSource): { named: string; file: string }[] {
+function requiredPaths({ entry, files }: StrandDna): { named: string; file: string }[] {
   if (languageOf(entry) === 'typescript') {
     return Object.values(dependenciesOf(files)).flatMap((range) => {
       const named = /^(?:file:|link:|(?=\.\.?\/))(.*)/.exec(String(range))?.[1];
@@ -97,7 +97,7 @@ export function missingRequirements({
   name,
   analysis: { code, source, shape },
 }: MergedStrand): CheckResult[] {
-  const declared = requirementsOf(source).map((line) => plain(/^@?[\w./-]+/.exec(line)?.[0] ?? ''));
+  const declared = strandRequirements(source).map((line) => plain(/^@?[\w./-]+/.exec(line)?.[0] ?? ''));
   // A package is often its module's name with a prefix or a suffix, as python-dotenv is.
   const isDeclared = (wanted: string) =>
     declared.some(

@@ -1,4 +1,6 @@
+import { MASK } from '../../base/mask.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { joinWords } from '../../base/words.ts';
 import { geneKey, splitGeneKey } from '../../model/dna/plan.ts';
 import { unboundIn } from '../edit/names.ts';
 import type { Merge, MergedStrand } from '../merge/merge.ts';
@@ -178,9 +180,30 @@ export function missingArguments({ name, analysis: { code, source } }: MergedStr
           fix(
             'Give it arguments',
             { type: 'arguments', strand: name, value },
-            { label: 'Arguments', initial: value.join(' ') },
+            { label: 'Arguments', initial: joinWords(value) },
           ),
         ],
       };
     });
+}
+
+export function maskedArguments({ name, analysis: { source } }: MergedStrand): CheckResult[] {
+  if (!source.args.some((arg) => arg.includes(MASK))) return [];
+  return [
+    {
+      kind: 'missing_argument',
+      subject: `${name}:masked`,
+      title: `${name} had a secret in its arguments`,
+      consequence: `It would be given the text ${MASK} instead. Have the code read the secret from its environment.`,
+      strands: [name],
+      genes: [],
+      fixes: [
+        fix(
+          'Change its arguments',
+          { type: 'arguments', strand: name, value: source.args },
+          { label: 'Arguments', initial: joinWords(source.args) },
+        ),
+      ],
+    },
+  ];
 }

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { applyChange } from '../../model/dna/changes.ts';
+import { applyChange, retypings } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { startTestRelay } from '../../testing/index.ts';
 import { check } from '../check/index.ts';
@@ -216,6 +216,19 @@ describe('a choice does what it shows', () => {
     for (const result of [merged([greeter], reorder, first), merged([earlier.genome], first)])
       expect(result.groups[0].hooks.receive).toEqual(value.toReversed());
     expect(merged([greeter], first, reorder).groups[0].hooks.receive).toEqual(value);
+  });
+
+  test('a function with two decorators keeps what was typed on either card', () => {
+    const parent = python('P', '@agent.receive("a")\n@agent.receive("b")\nasync def both(msg):\n    pass');
+    const changes = [];
+    for (const [index, key] of ['P/both', 'P/both#2', 'P/both'].entries()) {
+      const card = cardOf(merged([parent], ...changes), key);
+      changes.push(...retypings(card, `${card.source}\n    print(${index})`));
+    }
+    expect(sourceOf(merged([parent], ...changes), 'P')).toContain(
+      'pass\n    print(0)\n    print(1)\n    print(2)\n\nagent.run',
+    );
+    expect(cardOf(merged([parent], ...changes), 'P/both#2').edited).toBe(true);
   });
 
   test('a receiver that can no longer run is a to-do', () => {

@@ -17,7 +17,7 @@ export function sourceEdits(gene: ParsedGene, source: string): TextEdit[] {
   return [...(definition ? [removal(path, text, definition)] : []), edit, ...imports];
 }
 
-/** `others` are the genes that stay. */
+/** Removes a gene from its file. `others` are the genes that stay, which may share its function or its block. */
 export function dropEdits({ file, registration }: ParsedGene, others: ParsedGene[]): TextEdit[] {
   const { path, text, module } = file;
   const { statement, definition, call, name } = registration;

@@ -41,7 +41,7 @@ export function unboundIn(file: SourceFile, { code, source }: Analysis): Map<str
   });
 }
 
-/** Defines `name` wherever it is missing. Where it is not, its first value is replaced. */
+/** Defines `name` in each file that lacks it. In a file that has it, its first value is replaced. */
 export function bindingEdits(analysis: Analysis, name: string, value: string): TextEdit[] {
   return analysis.code.flatMap((file) => {
     const { path, module } = file;

@@ -39,7 +39,7 @@ export function optionEdits(gene: ParsedGene, options: OptionChanges): TextEdit[
     : typescriptEdits(gene, changes);
 }
 
-/** Null for every way of saying the default. */
+/** Puts an option's value in one form for comparing. Every way of saying the default becomes null. */
 function normal(name: Option, value: OptionChanges[Option]): OptionChanges[Option] {
   if (name === 'route') return String(value).trim();
   if (Array.isArray(value) && value.length === 0) return null;

@@ -1,6 +1,6 @@
-import { type Files, type StrandSource, textOf } from '../genome.ts';
+import { type Files, fileText, type StrandDna } from '../genome.ts';
 import { unindented } from '../parse/indentation.ts';
-import { contains, type Span, type Syntax, within } from '../parse/syntax.ts';
+import { contains, type Span, type Syntax, spansWithin } from '../parse/syntax.ts';
 import { type Analysis, analyse, type ParsedGene } from '../read/analyse.ts';
 import { applyEdits, disjoint, spanShifter, type TextEdit } from './text.ts';
 
@@ -19,12 +19,12 @@ export class StrandEditor {
   readonly #places = new Map<string, Place>();
   #marks: Place[] = [];
 
-  constructor(source: StrandSource) {
+  constructor(source: StrandDna) {
     this.analysis = analyse(source);
     this.#locate();
   }
 
-  get source(): StrandSource {
+  get source(): StrandDna {
     return this.analysis.source;
   }
 
@@ -32,7 +32,7 @@ export class StrandEditor {
   textAt(id: string): string {
     const place = this.#places.get(id);
     if (!place) return '';
-    return unindented({ path: place.path, text: textOf(this.source.files, place.path) ?? '' }, place);
+    return unindented({ path: place.path, text: fileText(this.source.files, place.path) ?? '' }, place);
   }
 
   /** The id of the gene whose text holds `node`. */
@@ -64,7 +64,7 @@ export class StrandEditor {
     const files = new Map(this.source.files);
     for (const [path, inFile] of Map.groupBy(edits, (edit) => edit.path)) {
       const applied = disjoint(inFile);
-      files.set(path, applyEdits(textOf(files, path) ?? '', applied));
+      files.set(path, applyEdits(fileText(files, path) ?? '', applied));
       const shifted = spanShifter(applied);
       for (const [id, place] of this.#places) {
         if (place.path === path) this.#places.set(id, { path, ...shifted(place) });
@@ -74,7 +74,7 @@ export class StrandEditor {
     this.setFiles(files);
   }
 
-  /** For files with no genes in them. */
+  /** Replaces the files without moving the genes' places, so only files with no genes in them may differ. */
   setFiles(files: Files): void {
     if (files === this.source.files) return;
     this.analysis = analyse({ ...this.source, files });
@@ -98,7 +98,7 @@ export class StrandEditor {
     );
     const order = new Map(this.analysis.genes.map((gene, index) => [gene, index]));
     for (const [id, place] of this.#places) {
-      const there = within(calls.get(place.path) ?? [], place)
+      const there = spansWithin(calls.get(place.path) ?? [], place)
         .map(({ gene }) => gene)
         .filter((gene) => free.has(gene))
         .sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));

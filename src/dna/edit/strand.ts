@@ -3,10 +3,10 @@ import {
   geneKey,
   type MergePlan,
   type OptionChanges,
-  type StrandPlan,
+  type StrandChoices,
   type TypedEdits,
 } from '../../model/dna/plan.ts';
-import { type StrandSource, sortedByKey } from '../genome.ts';
+import { type StrandDna, sortedByKey } from '../genome.ts';
 import { type Analysis, geneText, type ParsedGene } from '../read/analyse.ts';
 import { withRequirements } from '../requirements.ts';
 import { type FoundSecret, findSecrets, secretEdits, withoutMoved } from '../secrets.ts';
@@ -40,6 +40,8 @@ interface GeneCard extends GeneState {
   parent: GeneState | null;
   /** What of it the plan changes. */
   changed: Set<'source' | keyof OptionChanges>;
+  /** The ids of the other genes that the same statement registers. */
+  siblings: string[];
 }
 
 const stateOf = (gene: ParsedGene): GeneState => ({ shape: gene.shape, source: geneText(gene) });
@@ -50,22 +52,30 @@ const entries = (record: Record<string, string> = {}) => new Map(sortedByKey(Obj
  * the steps have a fixed order, so the order of the user's choices does not show.
  */
 export function editStrand(
-  source: StrandSource,
-  plan: StrandPlan,
+  source: StrandDna,
+  plan: StrandChoices,
   genePlans: MergePlan['genes'],
 ): EditedStrand {
   const editor = new StrandEditor({ ...source, args: plan.arguments ?? source.args });
   const keyOf = (id: string) => geneKey(source.name, id);
+  const byStatement = Map.groupBy(editor.genes, ([, gene]) => gene.registration.statement);
+  const siblingsOf = (id: string, { registration }: ParsedGene) =>
+    (byStatement.get(registration.statement) ?? []).map(([other]) => other).filter((other) => other !== id);
   const cards: EditedStrand['cards'] = new Map();
   for (const [id, gene] of editor.genes)
-    cards.set(id, { ...stateOf(gene), parent: stateOf(gene), changed: new Set() });
+    cards.set(id, {
+      ...stateOf(gene),
+      parent: stateOf(gene),
+      changed: new Set(),
+      siblings: siblingsOf(id, gene),
+    });
   const retyped = new Set<string>();
   const secrets = entries(plan.secrets);
   const moved: FoundSecret[] = [];
 
   function noteNewGenes(): void {
     for (const [id, gene] of editor.genes)
-      if (!cards.has(id)) cards.set(id, { ...stateOf(gene), parent: null, changed: new Set() });
+      if (!cards.has(id)) cards.set(id, { ...stateOf(gene), parent: null, changed: new Set(), siblings: [] });
   }
 
   function editEachGene(editsOf: (gene: ParsedGene, id: string) => TextEdit[]): void {
@@ -80,9 +90,10 @@ export function editStrand(
     noteNewGenes();
     editEachGene((gene, id) => {
       const text = genes[keyOf(id)]?.source;
-      if (text !== undefined) cards.get(id)?.changed.add('source');
+      const inText = [id, ...(cards.get(id)?.siblings ?? [])];
+      if (text !== undefined) for (const each of inText) cards.get(each)?.changed.add('source');
       const edits = text === undefined ? [] : sourceEdits(gene, text);
-      if (edits.length > 0) retyped.add(id);
+      if (edits.length > 0) for (const each of inText) retyped.add(each);
       return edits;
     });
     editEachGene((gene, id) => {

@@ -20,7 +20,7 @@ export const insert = (path: string, at: number, text: string): TextEdit => ({
   text,
 });
 
-/** In the order of the text. Of edits that overlap, the one that starts first is kept. */
+/** Sorts edits into the order of the text. Of edits that overlap, the one that starts first is kept. */
 export function disjoint(edits: TextEdit[]): TextEdit[] {
   const kept: TextEdit[] = [];
   const isInsertion = ({ start, end }: TextEdit) => Number(start === end);

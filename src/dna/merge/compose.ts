@@ -14,7 +14,7 @@ export interface Placed<Gene> {
   /** The strand that it belongs to. */
   strand: string;
   gene: Gene;
-  /** As it is in its group: the id is unique there, and a hook's priority gives its place in the chain. */
+  /** The gene's shape within its group: its id is unique there, and a hook's priority gives its place in the chain. */
   shape: GeneShape;
 }
 
@@ -40,7 +40,7 @@ export interface Group<Gene> extends Omit<StrandShape, 'genes'> {
 }
 
 /** Joins strands as `wiring` says. Wiring that names what is not there is ignored. */
-export function compose<Gene extends { shape: GeneShape }>(
+export function composeStrands<Gene extends { shape: GeneShape }>(
   parts: StrandGenes<Gene>[],
   wiring: Wiring,
 ): Group<Gene>[] {

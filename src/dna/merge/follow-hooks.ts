@@ -1,5 +1,5 @@
 import { geneKey, splitGeneKey } from '../../model/dna/plan.ts';
-import type { StrandSource, Wiring } from '../genome.ts';
+import type { StrandDna, Wiring } from '../genome.ts';
 import { analyse, geneText, type ParsedGene } from '../read/analyse.ts';
 
 /** Ends the id of a shared hook that is gone, so that no other hook which takes its id is shared in its place. */
@@ -11,8 +11,8 @@ export const GONE = ' (gone)';
  */
 export function followHooks(
   wiring: Wiring,
-  before: StrandSource,
-  after: StrandSource,
+  before: StrandDna,
+  after: StrandDna,
 ): { wiring: Wiring; notes: string[] } {
   const ids = matchHooks(hooksOf(before), hooksOf(after));
   const follow = (key: string) => {
@@ -38,7 +38,7 @@ export function followHooks(
   };
 }
 
-const hooksOf = (strand: StrandSource) => analyse(strand).genes.filter(({ shape }) => shape.kind === 'hook');
+const hooksOf = (strand: StrandDna) => analyse(strand).genes.filter(({ shape }) => shape.kind === 'hook');
 
 const directionOf = ({ shape }: ParsedGene) => (shape.kind === 'hook' ? shape.direction : '');
 

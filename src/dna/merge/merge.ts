@@ -15,7 +15,7 @@ import { type EditedStrand, editStrand } from '../edit/strand.ts';
 import {
   type Genome,
   processSettings,
-  type StrandSource,
+  type StrandDna,
   sideBySide,
   sortedByKey,
   toStrandName,
@@ -23,7 +23,7 @@ import {
   type Wiring,
 } from '../genome.ts';
 import type { ParsedGene } from '../read/analyse.ts';
-import { compose, type Group } from './compose.ts';
+import { composeStrands, type Group } from './compose.ts';
 
 export interface MergedStrand extends EditedStrand {
   name: string;
@@ -68,8 +68,8 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
 
   const wiring = planned(pool.wiring, plan, strands);
   const parts = strands.map((owner) => ({ ...owner.analysis.shape, genes: plannedGenes(owner) }));
-  const groups = compose(parts, wiring);
-  const natural = compose(parts, { ...wiring, hook_order: {} });
+  const groups = composeStrands(parts, wiring);
+  const natural = composeStrands(parts, { ...wiring, hook_order: {} });
   const genome = {
     name: plan.name,
     strands: strands.map(({ analysis }) => analysis.source),
@@ -92,7 +92,7 @@ export interface MergeChoices {
 export function mergeWith(
   sources: Genome[],
   { name = sources.map((source) => source.name).join('+'), fuse, hearing }: MergeChoices,
-  adjust: (strands: StrandSource[]) => Partial<MergePlan> = () => ({}),
+  adjust: (strands: StrandDna[]) => Partial<MergePlan> = () => ({}),
 ): Merge {
   const strands = pooled(sources).strands.map(({ strand }) => strand);
   const fuses = fuse ? [strands.map((strand) => strand.name)] : undefined;
@@ -110,7 +110,7 @@ export function requireStrands({ strands }: Merge): void {
 }
 
 /** The settings that a strand had alone, but that an earlier strand decides for the merged agent. */
-function overruledSettings(strands: StrandSource[]): LeftOut[] {
+function overruledSettings(strands: StrandDna[]): LeftOut[] {
   const used: Record<string, unknown> = processSettings(strands);
   return strands.flatMap(({ name, settings = {} }) =>
     Object.entries(settings)
@@ -136,7 +136,7 @@ function plannedGenes(owner: MergedStrand): PlannedGene[] {
 function pooled(sources: Genome[], fixed: (string[] | undefined)[] = []) {
   const unique = uniqueNames();
   const kept = fixed.map((names) => names?.map((name) => unique(toStrandName(name))));
-  const strands: { source: number; strand: StrandSource; nameInSource: string }[] = [];
+  const strands: { source: number; strand: StrandDna; nameInSource: string }[] = [];
   const wiring = sideBySide();
   const leftOut: Genome['leftOut'] = [];
   for (const [source, genome] of sources.entries()) {
@@ -198,7 +198,7 @@ function planned(inherited: Wiring, plan: MergePlan, strands: MergedStrand[]): W
   };
 }
 
-/** The wiring as it is stored: genes go by the ids that their edited source gives, and idle choices are gone. */
+/** The wiring to store. Genes have the ids that their edited source gives, and choices with no effect are removed. */
 function inEffect(wiring: Wiring, groups: Group<PlannedGene>[], natural: Group<PlannedGene>[]): Wiring {
   const placed = groups.flatMap(({ genes }) => genes);
   const keys = new Map(placed.map(({ key, strand, gene }) => [key, geneKey(strand, gene.parsed.shape.id)]));

@@ -6,7 +6,7 @@ import { check } from '../check/index.ts';
 import { packageOf } from '../check/packages.ts';
 import { analyse, geneText } from '../read/analyse.ts';
 import { statesOf } from '../read/routes.ts';
-import { requirementsOf } from '../requirements.ts';
+import { strandRequirements } from '../requirements.ts';
 import { mergedFolder } from '../write/merged-folder.ts';
 import { groupShape } from './compose.ts';
 import { type Inheritance, leftOutOf } from './inheritance.ts';
@@ -46,7 +46,7 @@ export function preview(
       binary: typeof content !== 'string',
     })),
     imports: sortedSet(imports),
-    requirements: sortedSet(genome.strands.flatMap(requirementsOf)),
+    requirements: sortedSet(genome.strands.flatMap(strandRequirements)),
     leftOut: leftOutOf(merge, inheritance),
     inheritance: inheritance.map((item) => ({
       what: item.kind === 'secret' ? `the secret ${item.name}` : `${item.agent}'s ${item.names.join(', ')}`,
@@ -63,7 +63,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     analyse({ ...source, files: source.ancestor }).genes.map((gene) => [gene.shape.id, gene]),
   );
 
-  const genes = [...cards].map(([id, { changed, ...card }]): GeneView => {
+  const genes = [...cards].map(([id, { changed, siblings, ...card }]): GeneView => {
     const key = geneKey(name, id);
     const ancestor = ancestors.get(id);
     const then = ancestor && geneText(ancestor);
@@ -78,6 +78,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
           ? 'kept'
           : 'overridden',
       edited: changed.size > 0 && card.source !== card.parent?.source,
+      inSameText: siblings.map((sibling) => geneKey(name, sibling)),
       sharedWith: wiring.shared_hooks[key] ?? [],
       origin: source.origin,
       ...(card.parent && then !== undefined && then !== card.parent.source && { ancestor: then }),
@@ -93,7 +94,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     formerNames: Object.fromEntries(Object.entries(strand.renamed).map(([former, now]) => [now, former])),
     names: sortedSet([...(code.at(-1)?.module.bindings.keys() ?? [])]),
     arguments: source.args,
-    requirements: requirementsOf(source),
+    requirements: strandRequirements(source),
     readsStdin,
     genes,
   };

@@ -98,14 +98,14 @@ describe("a parent's agent.json", () => {
         scratch({ 'agent.py': '', 'agent.json': JSON.stringify(config), ...files }, `agent_${name}`),
       ),
     );
-  const before = parent({ args: ['-a'], env: { KEPT: '1', GONE: '1' } });
+  const before = () => parent({ args: ['-a'], env: { KEPT: '1', GONE: '1' } });
 
   test('is noticed and carried, without its secrets', () => {
-    const first = merged([before]);
+    const first = merged([before()]);
     const now = parent({ args: ['-b'], env: { KEPT: '1', NEW: '2', API_TOKEN: 'hush' }, restart: 'always' });
     const stale = (genome, ...parents) =>
       changedParents(readSource(saved(genome)), among(...parents)).parents;
-    expect([stale(first.genome, before), stale(first.genome, now)]).toEqual([[], ['A']]);
+    expect([stale(first.genome, before()), stale(first.genome, now)]).toEqual([[], ['A']]);
 
     const { genome } = remerged(first, [now]).result;
     expect([genome.strands[0].args, genome.strands[0].env]).toEqual([['-b'], { KEPT: '1', NEW: '2' }]);
@@ -115,7 +115,7 @@ describe("a parent's agent.json", () => {
   });
 
   test('conflicts with arguments that the merge gave, and with nothing else', () => {
-    const first = merged([before], { type: 'arguments', strand: 'A', value: ['-mine'] });
+    const first = merged([before()], { type: 'arguments', strand: 'A', value: ['-mine'] });
     const argsOf = ({ result }) => result.genome.strands[0].args;
     expect(argsOf(remerged(first, [parent({ args: ['-a'] })]))).toEqual(['-mine']);
     const now = [parent({ args: ['-b'] })];

@@ -8,21 +8,21 @@ import {
   CONFIG_FILE,
   digest,
   type Fingerprints,
+  fileText,
   fingerprints,
   type Genome,
-  type StrandSettings,
-  type StrandSource,
+  type InheritedSettings,
+  type StrandDna,
   settingsOf,
   sortedByKey,
-  textOf,
 } from '../genome.ts';
 import { followHooks } from './follow-hooks.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
-export type ParentOf = (strand: StrandSource) => StrandSource | undefined;
+export type ParentOf = (strand: StrandDna) => StrandDna | undefined;
 
 /** The parent's files now. A secret that the merge masked in its ancestor stays masked, and is no change. */
-function parentNow({ ancestor }: StrandSource, parent: StrandSource): Fingerprints {
+function parentNow({ ancestor }: StrandDna, parent: StrandDna): Fingerprints {
   const now = new Map(fingerprints(parent.files));
   for (const [path, text] of now) {
     const masked = (ancestor.get(path) ?? '').split('\n').filter((line) => line.includes(MASK));
@@ -36,7 +36,7 @@ function parentNow({ ancestor }: StrandSource, parent: StrandSource): Fingerprin
   return now;
 }
 
-function changedPaths(strand: StrandSource, parent: StrandSource): string[] {
+function changedPaths(strand: StrandDna, parent: StrandDna): string[] {
   const now = parentNow(strand, parent);
   const paths = new Set([...now.keys(), ...strand.ancestor.keys()]);
   // A database that the parent has written to since is not a change to its DNA.
@@ -90,7 +90,7 @@ export function remerge(
     const followed = followHooks(wiring, strand, result);
     wiring = followed.wiring;
     // The connection's config began as a copy of this strand's, so it follows that until it is edited.
-    if (config === textOf(strand.files, CONFIG_FILE)) config = textOf(result.files, CONFIG_FILE);
+    if (config === fileText(strand.files, CONFIG_FILE)) config = fileText(result.files, CONFIG_FILE);
     files.push(...code.report, ...settings.report);
     notes.push(...code.notes, ...followed.notes);
     return result;
@@ -98,7 +98,7 @@ export function remerge(
   return { genome: { ...genome, strands, wiring, config }, files, notes };
 }
 
-function mergeFiles(strand: StrandSource, parent: StrandSource, choices: Record<string, RemergeChoice>) {
+function mergeFiles(strand: StrandDna, parent: StrandDna, choices: Record<string, RemergeChoice>) {
   const ancestor = parentNow(strand, parent);
   // With the merge's names for the states on all three sides, what the parent has added gets those names too.
   const base = withRenamedStates(strand, strand.ancestor);
@@ -127,7 +127,7 @@ function mergeFiles(strand: StrandSource, parent: StrandSource, choices: Record<
   return { strand: { entry, files, ancestor }, report, notes };
 }
 
-function withRenamedStates(strand: StrandSource, files: Fingerprints) {
+function withRenamedStates(strand: StrandDna, files: Fingerprints) {
   if (!strand.renamedStates) return { files, collisions: [] };
   const editor = new StrandEditor({ ...strand, files });
   const { collisions } = renameStates(editor, { names: strand.renamedStates });
@@ -137,13 +137,13 @@ function withRenamedStates(strand: StrandSource, files: Fingerprints) {
 const VARIABLE_PREFIX = 'env.';
 
 /** Each setting as JSON text. Every variable is a setting of its own, so changes to different ones never conflict. */
-function flattened({ env = {}, ...rest }: StrandSettings): Map<string, string> {
+function flattened({ env = {}, ...rest }: InheritedSettings): Map<string, string> {
   const variables = Object.entries(env).map(([name, value]) => [VARIABLE_PREFIX + name, value] as const);
   const given = [...Object.entries(rest), ...variables].filter(([, value]) => value !== undefined);
   return new Map(given.map(([key, value]) => [key, JSON.stringify(value)]));
 }
 
-function nested(settings: Map<string, string>): StrandSettings {
+function nested(settings: Map<string, string>): InheritedSettings {
   const all = sortedByKey(settings).map(([key, json]) => [key, JSON.parse(json)] as const);
   const isVariable = ([key]: (typeof all)[number]) => key.startsWith(VARIABLE_PREFIX);
   const env = all.filter(isVariable).map(([key, value]) => [key.slice(VARIABLE_PREFIX.length), value]);
@@ -154,7 +154,7 @@ function nested(settings: Map<string, string>): StrandSettings {
 }
 
 /** The settings of `agent.json` that the parent has changed. */
-function changedSettings(strand: StrandSource, parent: StrandSource): (Versions & { key: string })[] {
+function changedSettings(strand: StrandDna, parent: StrandDna): (Versions & { key: string })[] {
   const base = flattened(strand.ancestorSettings ?? {});
   const own = flattened(settingsOf(strand));
   // Where the earlier settings are not on record, only the arguments and variables that differ now can tell.
@@ -165,7 +165,7 @@ function changedSettings(strand: StrandSource, parent: StrandSource): (Versions 
     .filter((versions) => versions.theirs !== (strand.ancestorSettings ? versions.base : versions.ours));
 }
 
-function mergeSettings(strand: StrandSource, parent: StrandSource, choices: Record<string, RemergeChoice>) {
+function mergeSettings(strand: StrandDna, parent: StrandDna, choices: Record<string, RemergeChoice>) {
   const place = { strand: strand.name, path: 'agent.json' };
   const changes = changedSettings(strand, parent);
   const { conflicts, choose } = conflictList(place, choices);
@@ -181,7 +181,7 @@ function mergeSettings(strand: StrandSource, parent: StrandSource, choices: Reco
     else merged.set(key, theirs);
   }
   const { args = [], env = {}, ...settings } = nested(merged);
-  const text = (all: StrandSettings = {}) => `${JSON.stringify(nested(flattened(all)), null, 2)}\n`;
+  const text = (all: InheritedSettings = {}) => `${JSON.stringify(nested(flattened(all)), null, 2)}\n`;
   const file = {
     ...place,
     base: text(strand.ancestorSettings),

@@ -1,5 +1,5 @@
 import type { Module } from './module.ts';
-import { callArguments, callee, child, isCall, lastName, type Syntax, within } from './syntax.ts';
+import { callArguments, callee, child, isCall, lastName, type Syntax, spansWithin } from './syntax.ts';
 import { elements, keyOf, memberValue, operator, stringValue } from './values.ts';
 
 /** A test of one field against one literal, such as `body.get("op") == "ping"`. */
@@ -36,7 +36,7 @@ export function comparedPairs(node: Syntax): Pair[] {
 }
 
 export function conditionsIn(module: Module, spans: Syntax[] = [module.root]): Condition[] {
-  return [...new Set(spans.flatMap((span) => within(module.nodes, span)))]
+  return [...new Set(spans.flatMap((span) => spansWithin(module.nodes, span)))]
     .flatMap(comparedPairs)
     .flatMap(([subject, literal]) => {
       const field = fieldOf(subject);

@@ -25,7 +25,7 @@ export function indented(
   return indent ? replaceBreaks(path, code, /\n(?=.)/g, `\n${indent}`) : code;
 }
 
-/** The lines of a string are its value, so they stay as they are. */
+/** Replaces line breaks, except inside strings, where changing the indentation would change the value. */
 function replaceBreaks(path: string, code: string, breaks: RegExp, replacement: string): string {
   const strings = parseModule(languageOf(path), code).nodes.filter(
     ({ type }) => type === 'string' || type === 'template_string',

@@ -3,7 +3,7 @@ import type { Module } from './module.ts';
 import { parsePython } from './python.ts';
 import { parseTypeScript } from './typescript.ts';
 
-/** The editor asks again after each choice, and most files have not changed. */
+/** Recent results are kept, because the editor parses every file again after each choice and few have changed. */
 const recent = new Map<string, Module>();
 const MAX_RECENT_CHARACTERS = 1_500_000;
 let held = 0;

@@ -20,7 +20,10 @@ export interface Names {
   constants: Constants;
 }
 
-/** Errs towards "bound": a block shares its function's scope, and a class's names reach its methods. */
+/**
+ * Finds where each name is bound and used. In doubt a name counts as bound: a block shares its function's scope,
+ * and a class's names reach its methods.
+ */
 export function resolveNames(nodes: Syntax[], rules: ScopeRules): Names {
   const locals = new Map<Syntax, Set<string>>();
   const globals = new Map<Syntax, Set<string>>();

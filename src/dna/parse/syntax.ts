@@ -121,7 +121,7 @@ export function firstWhere<Item>(items: readonly Item[], reached: (item: Item) =
 }
 
 /** Those of `spans`, which are in source order, that lie inside `outer`. It does not read the others. */
-export function within<Inner extends Span>(spans: readonly Inner[], outer: Span): Inner[] {
+export function spansWithin<Inner extends Span>(spans: readonly Inner[], outer: Span): Inner[] {
   const from = firstWhere(spans, ({ start }) => start >= outer.start);
   const to = firstWhere(spans, ({ start }) => start > outer.end);
   return spans.slice(from, to).filter(({ end }) => end <= outer.end);
@@ -136,7 +136,7 @@ export const callee = (call: Syntax): Syntax | undefined =>
 
 export const callArguments = (call: Syntax): Syntax[] => child(call, 'arguments')?.children ?? [];
 
-/** `c` for both `c` and `a.b.c`. */
+/** The last name in an expression, which is `c` for both `c` and `a.b.c`. */
 export function lastName(node: Syntax | undefined): string | undefined {
   if (node?.type === 'identifier') return node.text;
   return (child(node, 'attribute') ?? child(node, 'property'))?.text;

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { type GeneShape, geneIds, type StrandShape, type TriggerTree } from '../../model/agents/shape.ts';
 import { listTriggers, parseTriggers } from '../../protocol/triggers.ts';
-import { decodedText, type Files, isCode, languageOf, type StrandSource, textOf } from '../genome.ts';
+import { decodedText, type Files, fileText, isCode, languageOf, type StrandDna } from '../genome.ts';
 import { unindented } from '../parse/indentation.ts';
 import { parseModule } from '../parse/index.ts';
 import type { Import, Module, Registration } from '../parse/module.ts';
@@ -23,7 +23,7 @@ export interface ParsedGene {
 
 /** What a strand's source says, with none of it run. */
 export interface Analysis {
-  source: StrandSource;
+  source: StrandDna;
   shape: StrandShape;
   /** The entry and what it imports, in the order they load. */
   code: SourceFile[];
@@ -32,7 +32,7 @@ export interface Analysis {
   triggerFault?: ErrorInfo;
 }
 
-export function analyse(source: StrandSource): Analysis {
+export function analyse(source: StrandDna): Analysis {
   const code = loadOrder(source);
   const nextId = geneIds();
   const genes = code.flatMap((file) =>
@@ -54,10 +54,10 @@ export function analyse(source: StrandSource): Analysis {
   return { source, shape, code, genes, triggerFault: fault };
 }
 
-function loadOrder({ entry, files }: StrandSource): SourceFile[] {
+function loadOrder({ entry, files }: StrandDna): SourceFile[] {
   const seen = new Set<string>();
   function visit(path: string): SourceFile[] {
-    const text = textOf(files, path);
+    const text = fileText(files, path);
     if (seen.has(path) || text === undefined || !isCode(path)) return [];
     seen.add(path);
     const module = parseModule(languageOf(path), text);

@@ -16,13 +16,13 @@ import {
   historyFrom,
   PythonContext,
 } from '../format.ts';
-import { type Files, fingerprints, type Genome, type StrandSource, Wiring } from '../genome.ts';
+import { type Files, fingerprints, type Genome, type StrandDna, Wiring } from '../genome.ts';
 import { globalsReader, NAN } from '../summoner/literals.ts';
 import { type RebuildOptions, rebuildGenome } from '../summoner/rebuild.ts';
 import { asContent } from './files.ts';
 
 export interface DocumentOptions extends RebuildOptions {
-  /** For errors. */
+  /** The name by which errors refer to the document. */
   file: string;
   /** Names the agent and its strand's origin, when the DNA does not. */
   from: Omit<Origin, 'strand'>;
@@ -109,7 +109,7 @@ function isBare(entry: Entry | undefined): boolean {
   );
 }
 
-/** Python writes these three as bare words. As numbers they parse, and keep their meaning in Python source. */
+/** Python writes NaN and the infinities as bare words, which are not JSON. This puts numbers in their place. */
 function withFiniteNumbers(text: string): string {
   if (!/[\s:,[]-?(NaN|Infinity)\s*[,\]}]/.test(text)) return text;
   return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/g, (token) =>
@@ -180,7 +180,7 @@ function refusal(
 }
 
 function fromConclaveEntry(entry: ConclaveEntry, { from }: DocumentOptions): Genome {
-  const strands = entry.strands.map((strand): StrandSource => {
+  const strands = entry.strands.map((strand): StrandDna => {
     const files: Files = new Map(
       Object.entries(strand.files).map(([path, stored]) => [
         path,

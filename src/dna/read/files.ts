@@ -4,7 +4,7 @@ import { join, sep } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { fileError, readBytes } from '../../base/node/files.ts';
 import { decodeText } from '../../base/text.ts';
-import { isCode, languageOf, pathFault, searchable, textOf } from '../genome.ts';
+import { fileText, isCode, languageOf, pathFault, searchable } from '../genome.ts';
 import { parseModule } from '../parse/index.ts';
 import { localFiles } from './analyse.ts';
 
@@ -44,7 +44,7 @@ function exclusionsAlong(path: string): Exclusion[] {
   return names[0] === 'state/' ? [STATE_FOLDER, ...rules] : rules;
 }
 
-/** Nobody would miss these, so they are not even listed. */
+/** Caches and files of the system. They are left out without being listed. */
 const LITTER = /^(__pycache__\/|\.DS_Store|\.untrusted|Thumbs\.db)$|\.pyc$/;
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY|"(private_?key|secret_?key|ciphertext)"\s*:\s*"|"kty"[^}]*"d"\s*:|"d"\s*:[^}]*"kty"/i;
@@ -118,7 +118,7 @@ export function collectFiles(
           );
         add(path);
       }
-      const text = isCode(path) ? textOf(collected.files, path) : undefined;
+      const text = isCode(path) ? fileText(collected.files, path) : undefined;
       const imports = text === undefined ? [] : parseModule(languageOf(path), text).imports;
       for (const next of imports.flatMap((each) => localFiles(each, path, known))) loaded.add(next);
     }

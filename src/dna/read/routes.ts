@@ -3,7 +3,7 @@ import { parseRoute, type Route } from '../../protocol/index.ts';
 
 type Flow = Pick<StrandShape, 'flow' | 'styles'>;
 
-/** Undefined where the route is only a label: with no flow, or when it does not parse. */
+/** Parses a route as its strand would. It gives undefined when there is no flow, or the route does not parse. */
 export function routeIn(text: string, { flow, styles }: Flow): Route | undefined {
   try {
     return flow ? parseRoute(text, styles) : undefined;

@@ -3,17 +3,17 @@ import type { AgentShape, Language } from '../../model/agents/shape.ts';
 import { geneKey } from '../../model/dna/plan.ts';
 import { type Genome, isCode } from '../genome.ts';
 import { isMergedFolder, strandFolder } from '../manifest.ts';
-import { compose, groupShape } from '../merge/compose.ts';
+import { composeStrands, groupShape } from '../merge/compose.ts';
 import { type Analysis, analyse, geneSpans, geneText } from './analyse.ts';
 import { readSource } from './source.ts';
 
 const partOf = ({ shape, genes }: Analysis) => ({ ...shape, genes });
 
 export function genomeShape({ name, strands, wiring }: Genome): AgentShape {
-  return { name, strands: compose(strands.map(analyse).map(partOf), wiring).map(groupShape) };
+  return { name, strands: composeStrands(strands.map(analyse).map(partOf), wiring).map(groupShape) };
 }
 
-/** Data files are not opened, so an agent too large to export still has a shape. */
+/** Parses an agent's code into its groups. Data files are not opened, so one too large to export has a shape too. */
 function readParts(folder: string) {
   const genome = readSource(folder, { only: (path) => isCode(path) || /triggers/i.test(path) });
   const merged = isMergedFolder(folder);
@@ -27,7 +27,7 @@ function readParts(folder: string) {
       return { parsed: gene, file, language: shape.language, shape: { ...gene.shape, source } };
     }),
   }));
-  return { name: genome.name, groups: compose(parts, genome.wiring) };
+  return { name: genome.name, groups: composeStrands(parts, genome.wiring) };
 }
 
 /** What a stopped agent is made of, read from its source. Files are relative to `folder`. */

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { check } from '../check/index.ts';
-import { requirementsOf } from '../requirements.ts';
+import { strandRequirements } from '../requirements.ts';
+import { withoutSecrets } from '../secrets.ts';
 import { merged, scratch } from '../test-support/agents.ts';
 import { writeDocument } from '../write/document.ts';
 import { readSource } from './source.ts';
@@ -72,7 +73,7 @@ describe('requirements outside the folder', () => {
       },
       '-r ../../requirements.txt  # shared\nyarl\n',
     );
-    expect(requirementsOf(genome.strands[0])).toEqual([
+    expect(strandRequirements(genome.strands[0])).toEqual([
       'rich>=13',
       'httpx[http2]; python_version > "3"',
       '-c included-pins.txt',
@@ -106,4 +107,24 @@ describe('requirements outside the folder', () => {
       'Scratch installs from ../a, which is not among its files',
     ]);
   });
+});
+
+test('a file or an argument that the code needs, and DNA lacks, is a to-do', () => {
+  const folder = scratch({
+    'agent.py':
+      'import lib.a\nopen("keys/me.key"), open("./.config/a.json"), open("../shared.csv"), open("state/a.json"), open("table.csv"), print("../")',
+    'lib/a.py': 'open("../table.csv")',
+    'agent.json': '{"args": ["--key=sk-0123456789abcdefghij"]}',
+    'keys/me.key': '',
+    'keys/unused.key': '',
+    '.config/a.json': '',
+    'state/a.json': '',
+    'table.csv': '',
+  });
+  expect(titlesOf(withoutSecrets(readSource(folder)))).toEqual([
+    'Scratch had a secret in its arguments',
+    'Scratch names keys/me.key, which DNA leaves out',
+    'Scratch names ./.config/a.json, which DNA leaves out',
+    'Scratch names ../shared.csv, which is outside its folder',
+  ]);
 });

@@ -17,7 +17,7 @@ import {
   freshStrand,
   type Genome,
   processSettings,
-  type StrandSource,
+  type StrandDna,
   settingsOf,
   sideBySide,
   toStrandName,
@@ -31,7 +31,7 @@ import { withIncludedRequirements } from './outside-requirements.ts';
 
 export interface ReadOptions extends RebuildOptions {
   limits?: Limits;
-  /** Files that it rejects are not opened. */
+  /** If given, only the files whose paths it accepts are opened. */
   only?(path: string): boolean;
 }
 
@@ -113,7 +113,7 @@ function withAgentConfig(genome: Genome, config: AgentConfigFile): Genome {
   // A merged folder's file starts as a copy of its strands' settings, so only what differs is news to them.
   const inherited: Record<string, unknown> = processSettings(genome.strands);
   const changed = own.filter(([key, value]) => !isDeepStrictEqual(value, inherited[key]));
-  const strands = genome.strands.map((strand): StrandSource => {
+  const strands = genome.strands.map((strand): StrandDna => {
     const settings = [...new Map([...Object.entries(strand.settings ?? {}), ...changed])].filter(
       ([, value]) => value !== undefined,
     );
@@ -158,7 +158,7 @@ export function readDnaFolder(folder: string, options: ReadOptions = {}): Genome
   };
 }
 
-function requireEntry(files: StrandSource['files'], folder: string, entry: string): void {
+function requireEntry(files: StrandDna['files'], folder: string, entry: string): void {
   const content = files.get(entry);
   if (content instanceof Uint8Array) decodeText(content, join(folder, entry));
   if (content !== undefined) return;
@@ -183,7 +183,7 @@ function readMergedFolder(
   const ancestors = new Map(Object.entries(stored?.ancestors ?? {}));
   const histories = new Map(Object.entries(stored?.strands ?? {}));
   const leftOut: LeftOut[] = [];
-  const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandSource => {
+  const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandDna => {
     const home = join(folder, strandFolder(name));
     const collected = collectFiles(home, entry, limits.dnaBytes, only);
     requireEntry(collected.files, home, entry);

@@ -8,7 +8,7 @@ import {
   isCall,
   lastName,
   type Syntax,
-  within,
+  spansWithin,
 } from '../parse/syntax.ts';
 import { keyOf, resolve, stringValue } from '../parse/values.ts';
 import { type Analysis, geneSpans, type SourceFile } from './analyse.ts';
@@ -149,7 +149,7 @@ function roleFinder(
       .filter(({ shape }) => shape.kind !== 'download' && shape.kind !== 'sender')
       .flatMap(
         ({ registration: { handler } }) =>
-          (handler && within(module.nodes, handler).find(({ type }) => FUNCTIONS.includes(type))) ?? [],
+          (handler && spansWithin(module.nodes, handler).find(({ type }) => FUNCTIONS.includes(type))) ?? [],
       ),
   );
   const subjects = new Map(
@@ -179,9 +179,9 @@ function roleFinder(
     const handler = root && ancestry(root).find((node) => handlers.has(node));
     if (!root || !handler || hops > 8) return false;
     const spells = (part: Syntax | undefined) =>
-      part !== undefined && within(module.nodes, part).some(({ text }) => text === root.text);
+      part !== undefined && spansWithin(module.nodes, part).some(({ text }) => text === root.text);
     if (spells(child(handler, 'parameters')?.children[0] ?? child(handler, 'parameter'))) return true;
-    return within(module.nodes, handler).some((node) => {
+    return spansWithin(module.nodes, handler).some((node) => {
       const target =
         node.type === 'assignment'
           ? child(node, 'left')

@@ -2,7 +2,7 @@ import type { Json } from '../../base/json.ts';
 import { emptyContext, type PythonContext } from '../format.ts';
 import { unindented } from '../parse/indentation.ts';
 import { pythonBuiltins } from '../parse/python-library.ts';
-import { child, type Syntax, topStatement, within } from '../parse/syntax.ts';
+import { child, type Syntax, spansWithin, topStatement } from '../parse/syntax.ts';
 import { evaluate, resolve } from '../parse/values.ts';
 import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../read/analyse.ts';
 import { routeKey } from '../read/routes.ts';
@@ -110,7 +110,7 @@ export function contextOf({ shape, code, genes, source }: Analysis): PythonConte
   const seen = new Set([context.var_name, ...genes.map((gene) => gene.shape.name)]);
 
   function need(code: Syntax, file: SourceFile): void {
-    for (const use of within(file.module.references, code)) carry(use.text, file);
+    for (const use of spansWithin(file.module.references, code)) carry(use.text, file);
   }
 
   function carryTriggers(name: string): void {

@@ -42,7 +42,7 @@ function readAttribute(node: Syntax | undefined): { owner?: string; name?: strin
   return { owner: owner?.text, name: stringValue(name) };
 }
 
-/** The triggers that `module` names, and what else than `Trigger` it calls their holder. */
+/** The triggers that `module` names, and the names other than `Trigger` through which it reaches them. */
 export function inferTriggers(module: Module): { names: string[]; aliases: string[] } {
   const unbound = unboundNames('python', module);
   const owners = module.outcomes.flatMap(({ node }) => {

@@ -19,7 +19,7 @@ export interface RebuildOptions {
   varName?: string;
   /** False leaves out the import lines that the context recorded. */
   contextImports?: boolean;
-  /** Hears of each recorded import line, and whether it was kept. */
+  /** It is called with each recorded import line, and whether that was kept. */
   onImport?(line: string, kept: boolean): void;
 }
 

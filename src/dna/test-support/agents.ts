@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
 import { applyChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
-import { freshStrand, type Genome, sideBySide, textOf } from '../genome.ts';
+import { fileText, freshStrand, type Genome, sideBySide } from '../genome.ts';
 import { type Merge, merge } from '../merge/merge.ts';
 import { readSource } from '../read/source.ts';
 import { writeFiles, writeFolder } from '../write/folder.ts';
@@ -85,5 +85,5 @@ export function merged(sources: Genome[], ...changes: PlanChange[]): Merge {
 
 export function sourceOf({ genome: { strands } }: Merge, strand: string, path?: string): string {
   const found = strands.find(({ name }) => name === strand);
-  return (found && textOf(found.files, path ?? found.entry)) ?? '';
+  return (found && fileText(found.files, path ?? found.entry)) ?? '';
 }

@@ -2,9 +2,9 @@ import { ConclaveError } from '../../base/errors.ts';
 import { defaultLimits } from '../../base/limits.ts';
 import { lineAt } from '../../base/text.ts';
 import { DNA_VERSION, type StrandHeader, storedHistory } from '../format.ts';
-import { fingerprints, type Genome, languageOf, type StrandSource, sortedByKey } from '../genome.ts';
+import { fingerprints, type Genome, languageOf, type StrandDna, sortedByKey } from '../genome.ts';
 import { type Analysis, analyse, geneSpans } from '../read/analyse.ts';
-import { requirementsOf } from '../requirements.ts';
+import { strandRequirements } from '../requirements.ts';
 import { contextOf, summonerEntries } from '../summoner/entries.ts';
 
 /** The genome as DNA. Equal genomes give equal text. */
@@ -29,7 +29,7 @@ export function writeDocument(genome: Genome, maxBytes = defaultLimits.dnaBytes)
   });
 }
 
-export function strandHeader({ name, entry, args, env, origin }: StrandSource): StrandHeader {
+export function strandHeader({ name, entry, args, env, origin }: StrandDna): StrandHeader {
   return { name, language: languageOf(entry), entry, arguments: args, env, origin };
 }
 
@@ -44,7 +44,7 @@ function storedStrand(analysis: Analysis) {
     flow,
     styles,
     triggers,
-    requirements: requirementsOf(source),
+    requirements: strandRequirements(source),
     context: language === 'python' ? contextOf(analysis) : undefined,
     genes: genes.map((gene) => {
       const { source: _place, ...options } = gene.shape;

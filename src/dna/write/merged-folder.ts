@@ -3,7 +3,7 @@ import { storedHistory } from '../format.ts';
 import { CONFIG_FILE, type Files, type Genome, languageOf, processSettings, sortedByKey } from '../genome.ts';
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
 import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/source.ts';
-import { requirementsOf } from '../requirements.ts';
+import { strandRequirements } from '../requirements.ts';
 import { strandHeader } from './document.ts';
 
 const ENTRY = `// Runs the strands in strands/ on one connection, joined as ${MANIFEST_FILE} says.
@@ -55,7 +55,7 @@ function readme({ name, strands, wiring }: Genome): string {
       .find((fuse) => fuse.includes(strand.name))
       ?.filter((each) => each !== strand.name);
     const runs = partners ? `fused with ${partners.join(', ')}` : 'side by side';
-    return `| [${strand.name}](${path}) | ${language} | ${strand.origin.name} | ${runs} | ${requirementsOf(strand).join(', ')} |`;
+    return `| [${strand.name}](${path}) | ${language} | ${strand.origin.name} | ${runs} | ${strandRequirements(strand).join(', ')} |`;
   });
   return `# ${name}
 

@@ -7,11 +7,11 @@ import {
   MergePlan,
   type PlanChange,
   type StateRenaming,
-  type StrandPlan,
+  type StrandChoices,
   splitGeneKey,
   type TypedEdits,
 } from './plan.ts';
-import type { Fix } from './views.ts';
+import type { Fix, GeneView } from './views.ts';
 
 /** Returns the plan with one more choice made. Equal choices give equal plans, in whatever order they came. */
 export function applyChange(plan: MergePlan, change: PlanChange): MergePlan {
@@ -42,7 +42,7 @@ function changed(plan: MergePlan, change: PlanChange): Partial<MergePlan> {
   const gene = (key: string, update: (now: GenePlan) => GenePlan) => ({
     genes: { ...plan.genes, [key]: { ...plan.genes[key], ...update(plan.genes[key] ?? {}) } },
   });
-  const strand = (name: string, update: (now: StrandPlan) => StrandPlan) => ({
+  const strand = (name: string, update: (now: StrandChoices) => StrandChoices) => ({
     strands: { ...plan.strands, [name]: { ...plan.strands[name], ...update(plan.strands[name] ?? {}) } },
   });
 
@@ -201,4 +201,19 @@ function pruned(record: Record<string, unknown>): Record<string, unknown> {
 function prunedValue(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(prunedValue);
   return isRecord(value) ? pruned(value) : value;
+}
+
+/**
+ * The changes that give a gene new text, or with null its parent's. The new text replaces that of every gene in
+ * the same text, so their earlier edits must go.
+ */
+export function retypings(
+  { key, inSameText }: Pick<GeneView, 'key' | 'inSameText'>,
+  value: string | null,
+  keepOptions?: boolean,
+): PlanChange[] {
+  return [
+    { type: 'source', gene: key, value, keepOptions },
+    ...inSameText.map((gene) => ({ type: 'source', gene, value: null }) as const),
+  ];
 }

@@ -74,7 +74,7 @@ const StateRenaming = z.object({
 });
 export type StateRenaming = z.infer<typeof StateRenaming>;
 
-const StrandPlan = TypedEdits.omit({ genes: true })
+const StrandChoices = TypedEdits.omit({ genes: true })
   .extend({
     /** In the order that they were made. */
     renamings: z.array(StateRenaming),
@@ -86,7 +86,7 @@ const StrandPlan = TypedEdits.omit({ genes: true })
     arguments: z.array(z.string()),
   })
   .partial();
-export type StrandPlan = z.infer<typeof StrandPlan>;
+export type StrandChoices = z.infer<typeof StrandChoices>;
 
 /** Settles a clash by keeping every side. */
 export const KEEP_ALL = '*';
@@ -100,7 +100,7 @@ export const MergePlan = z.object({
   /** Ids of opened sources. The order is a choice too: in a fuse the last one wins an unsettled clash. */
   sources: z.array(z.string()),
   genes: z.record(GeneKey, GenePlan).default({}),
-  strands: z.record(z.string(), StrandPlan).default({}),
+  strands: z.record(z.string(), StrandChoices).default({}),
   /** Chains of hooks, each in the order it runs, by `chainKey`. */
   hookOrder: z.record(z.string(), z.array(GeneKey)).default({}),
   /** Sets of strands that share one flow and one state. Absent: as the sources have them. */
@@ -115,7 +115,7 @@ export const MergePlan = z.object({
   strandNames: z.record(z.string(), z.array(z.string())).optional(),
   /** For each of the parents' variables and secrets, by its id, whether the saved agent gets it. */
   inherit: z.record(z.string(), z.boolean()).optional(),
-  /** Findings that the user has chosen to live with. */
+  /** The ids of the findings that the user has chosen to leave as they are. */
   accepted: z.array(z.string()).default([]),
 });
 export type MergePlan = z.infer<typeof MergePlan>;

@@ -32,6 +32,8 @@ export const GeneView = z.object({
   status: z.enum(['kept', 'dropped', 'overridden']),
   /** The plan changes this gene itself. Without that, it differs from its parent's only by choices about the strand. */
   edited: z.boolean(),
+  /** The other genes in the same text, as when two decorators register one function. */
+  inSameText: z.array(GeneKey),
   sharedWith: z.array(z.string()),
   origin: Origin,
   /** Its text in the origin, when an earlier merge has changed it since. */
@@ -92,7 +94,7 @@ export const StateOccurrence = z.object({
 });
 export type StateOccurrence = z.infer<typeof StateOccurrence>;
 
-/** Apply it with `applyFix`. */
+/** One way to mend a finding. Apply it with `applyFix`. */
 export const Fix = z.object({
   label: z.string(),
   change: PlanChange,
@@ -113,6 +115,7 @@ export const FindingKind = z.enum([
   'unshared_hook',
   'secret_in_source',
   'missing_variable',
+  'missing_file',
   'joined_states',
   'replaced_gene',
   'unreachable_state',

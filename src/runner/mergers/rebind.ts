@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
-import { languageOf, type StrandSource } from '../../dna/genome.ts';
+import { languageOf, type StrandDna } from '../../dna/genome.ts';
 import { analyse } from '../../dna/read/analyse.ts';
 import { pythonLiteral } from '../../dna/summoner/literals.ts';
 
@@ -27,7 +27,7 @@ export function exposeValues(values: Record<string, unknown>): { expression: str
   };
 }
 
-function usedBy(strand: StrandSource, values: Record<string, unknown>): [string, unknown][] {
+function usedBy(strand: StrandDna, values: Record<string, unknown>): [string, unknown][] {
   const used = new Set(
     analyse(strand).code.flatMap(({ module }) => module.references.map(({ text }) => text)),
   );
@@ -38,7 +38,7 @@ function usedBy(strand: StrandSource, values: Record<string, unknown>): [string,
 const isPlain = (value: unknown) => value === null || (typeof value !== 'object' && isJson(value));
 
 /** Whether a strand is given an object or a function itself, which keeps it in this process. */
-export function sharesObjects(strand: StrandSource, values: Record<string, unknown>): boolean {
+export function sharesObjects(strand: StrandDna, values: Record<string, unknown>): boolean {
   return (
     languageOf(strand.entry) === 'typescript' && usedBy(strand, values).some(([, value]) => !isPlain(value))
   );
@@ -50,7 +50,7 @@ export function sharesObjects(strand: StrandSource, values: Record<string, unkno
  * strand is being exported, and only JSON can be written down.
  */
 export function bindingsFor(
-  strand: StrandSource,
+  strand: StrandDna,
   values: Record<string, unknown>,
   exposed?: string,
 ): Record<string, string> {

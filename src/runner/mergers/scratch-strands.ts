@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { LoadedStrand } from '../../client/strand.ts';
-import { type Genome, languageOf, type StrandSource } from '../../dna/genome.ts';
+import { type Genome, languageOf, type StrandDna } from '../../dna/genome.ts';
 import { strandHeader } from '../../dna/write/document.ts';
 import { writeFiles } from '../../dna/write/folder.ts';
 import { strandFiles } from '../../dna/write/merged-folder.ts';
@@ -36,7 +36,7 @@ export class ScratchStrands implements Disposable {
 
   /** Call it for every strand in one turn, so that none inherits the variables of one in this process. */
   async load(
-    strand: StrandSource,
+    strand: StrandDna,
     { envFolders, sharesObjects }: ScratchOptions,
   ): Promise<LoadedStrand | undefined> {
     const stdin = getsInput(strand.name, this.#genome.strands, this.#genome.wiring);

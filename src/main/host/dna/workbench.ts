@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
-import { type Genome, textOf, toStrandName } from '../../../dna/genome.ts';
+import { fileText, type Genome, toStrandName } from '../../../dna/genome.ts';
 import {
   chosenInheritance,
   type Donor,
@@ -85,7 +85,7 @@ export class Workbench {
   }
 
   previewFile(plan: MergePlan, path: string): string {
-    const text = textOf(mergedFolder(this.#finished(plan).genome), path);
+    const text = fileText(mergedFolder(this.#finished(plan).genome), path);
     if (text !== undefined) return text;
     throw new ConclaveError('not_found', 'The result has no such text file.', { where: { file: path } });
   }

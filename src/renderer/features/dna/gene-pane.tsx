@@ -1,5 +1,6 @@
 import { Undo2, X } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
+import { retypings } from '../../../model/dna/changes.ts';
 import { splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { AgentName } from '../../ui/badge.tsx';
@@ -45,12 +46,7 @@ export function GenePane({
         {origin.name !== strand.name && <span className="muted truncate">first from {origin.name}</span>}
         <span className="grow" />
         {parent && gene.edited && (
-          <Button
-            small
-            variant="ghost"
-            icon={Undo2}
-            onClick={() => change({ type: 'source', gene: key, value: null })}
-          >
+          <Button small variant="ghost" icon={Undo2} onClick={() => change(...retypings(gene, null))}>
             Revert
           </Button>
         )}
@@ -88,12 +84,7 @@ function GeneSource({ gene, strand, original }: { gene: GeneView; strand: Strand
     const isParents = text === gene.parent?.source && !plan?.strands[strand.name]?.renamings;
     const value = isParents ? null : text;
     setTyped(value ?? undefined);
-    change({
-      type: 'source',
-      gene: gene.key,
-      value,
-      keepOptions: JSON.stringify(options) !== shownOptions.current,
-    });
+    change(...retypings(gene, value, JSON.stringify(options) !== shownOptions.current));
   }
 
   const isOnlyTyping = typed !== undefined && chosen?.source === typed && !chosen.options;

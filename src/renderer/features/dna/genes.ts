@@ -51,12 +51,12 @@ export function describeGene(shape: GeneShape): string {
   return [routeOf(shape), ...facts].filter(Boolean).join(' · ') || 'every message';
 }
 
-export function strandOf({ strands }: MergePreview, key: GeneKey): StrandView | undefined {
+export function strandOfGene({ strands }: MergePreview, key: GeneKey): StrandView | undefined {
   return strands.find(({ name }) => name === splitGeneKey(key).strand);
 }
 
 export function findGene(preview: MergePreview, key: GeneKey): GeneView | undefined {
-  return strandOf(preview, key)?.genes.find((gene) => gene.key === key);
+  return strandOfGene(preview, key)?.genes.find((gene) => gene.key === key);
 }
 
 export function groupOf({ groups }: MergePreview, key: GeneKey): GroupView | undefined {

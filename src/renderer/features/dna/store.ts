@@ -82,7 +82,7 @@ export function closePlan(): void {
 }
 
 /** Opens the draft that was open when the page last went away. */
-export async function restoreDraft(): Promise<void> {
+export async function reopenDraft(): Promise<void> {
   const id = localStorage.getItem(OPEN_DRAFT);
   const draft = id && (await api.dna.drafts()).find((each) => each.id === id);
   if (draft && !useEditor.getState().plan) openDraft(draft);

@@ -15,19 +15,19 @@ import { attempt } from '../../ui/toast.tsx';
 import { Dialogs } from './dialogs.tsx';
 import { useDrop } from './drag.ts';
 import { GenePane } from './gene-pane.tsx';
-import { findGene, strandOf } from './genes.ts';
+import { findGene, strandOfGene } from './genes.ts';
 import { Parents } from './parents.tsx';
 import { ResultColumn } from './result.tsx';
 import { ResultGraph } from './result-graph.tsx';
 import { mergeAgent, mergeFiles } from './sources.ts';
 import { Start } from './start.tsx';
-import { change, followDrafts, keepAgain, restoreDraft, useEditor } from './store.ts';
+import { change, followDrafts, keepAgain, reopenDraft, useEditor } from './store.ts';
 import { ToDo } from './to-do.tsx';
 
 export default function DnaView() {
   const plan = useEditor((editor) => editor.plan);
   const [restored, setRestored] = useState(false);
-  useEffect(() => void attempt(restoreDraft).then(() => setRestored(true)), []);
+  useEffect(() => void attempt(reopenDraft).then(() => setRestored(true)), []);
   const drafts = useStream<MergeDraft[]>((options) => api.dna.watchDrafts(undefined, options), []);
   useEffect(() => drafts.data && followDrafts(drafts.data), [drafts.data]);
   const drop = useDrop({
@@ -112,7 +112,7 @@ const down = (share: number) => Math.round(share * Math.max(720, window.innerHei
 function Board({ preview }: { preview: MergePreview }) {
   const picked = useEditor((editor) => editor.picked) ?? '';
   const gene = findGene(preview, picked);
-  const strand = strandOf(preview, picked);
+  const strand = strandOfGene(preview, picked);
   const toDo = <ToDo preview={preview} />;
   // The to-do list moves in beside an open gene: above it, it would leave the graph no room.
   const pane = gene && strand && (
