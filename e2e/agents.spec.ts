@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
+import { openSecrets } from '../src/workspace/secrets/secrets.ts';
 import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
 
 const parrot = `import { createInterface } from 'node:readline';
@@ -35,9 +36,10 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
 
   await runCommand(page, 'Secrets');
   await dialog.getByLabel('Name').fill('TEST_KEY');
-  await dialog.getByLabel('Value').fill('canary-value');
+  await dialog.getByLabel('Value').fill('canary-value\nand a second line');
   await dialog.getByRole('button', { name: 'Store' }).click();
   await dialog.getByRole('button', { name: 'Give to' }).click();
+  expect(openSecrets(workspace).get('TEST_KEY')).toBe('canary-value\nand a second line');
   await page.getByRole('menuitem', { name: 'Parrot' }).click();
   await expect(dialog.getByRole('listitem', { name: 'TEST_KEY' })).toContainText('Parrot');
   await expectAccessible(page);
@@ -127,6 +129,11 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await dialog.getByRole('button', { name: 'Save' }).click();
   await page.getByRole('button', { name: 'Start group Lamps' }).click();
   await expect(page.getByRole('contentinfo')).toContainText('2 connected');
+  await runCommand(page, 'Remove the selected agent');
+  await expect(dialog).toContainText(
+    'This stops Lampe à huile, Lampe à huile#2. The group Lamps cannot start',
+  );
+  await dialog.getByRole('button', { name: 'Cancel' }).click();
   await page.getByRole('button', { name: 'Stop all' }).click();
   await expect(page.getByRole('contentinfo')).toContainText('0 connected');
 });

@@ -19,7 +19,7 @@ export function targetOf(command: Command): Target {
   return { workspace: locateWorkspace(workspace), on };
 }
 
-/** For a command that acts only here. Under `--on` it must not, so it fails. */
+/** The workspace of a command that can act only on this machine. It throws if `--on` was given. */
 export function workspaceOf(command: Command): Workspace {
   const { workspace, on } = targetOf(command);
   if (on === undefined) return workspace;
@@ -28,7 +28,7 @@ export function workspaceOf(command: Command): Workspace {
   });
 }
 
-/** Runs `work` against the workspace's running host, or the one that `--on` names, then hangs up. */
+/** Runs `work` against the workspace's running host, or the one that `--on` names, then disconnects. */
 export async function withHost<T>(command: Command, work: (api: Api) => Promise<T>): Promise<T> {
   const { connectToTarget } = await import('./connect.ts');
   const { api, close } = await connectToTarget(targetOf(command));

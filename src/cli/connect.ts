@@ -86,7 +86,7 @@ export async function findOrStartHost(options: HostOptions): Promise<HostHandle>
   }
 }
 
-/** Another host is reached through the workspace's own. */
+/** Connects to the workspace's host, or through it to the host that `--on` names. */
 export async function connectToTarget({ workspace, on }: Target): Promise<HostHandle> {
   if (on === undefined) return connectToHost(workspace);
   const { api, close } = await findOrStartHost({ workspace, relayPort: 0 });

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { pinFolder } from '../base/node/pinned-folders.ts';
 import { Deployment, type DeploymentOptions } from '../deployment/deployment.ts';
 import { SharedLoom } from '../deployment/loom/sharing.ts';
 import type { Variables } from '../launch/environment.ts';
@@ -20,6 +21,8 @@ export async function startCommandDeployment(
   workspace: Workspace,
   approve?: DeploymentOptions['approve'],
 ): Promise<CommandDeployment> {
+  // If the workspace is moved while the command runs, its turns must not go to a new one at the old path.
+  if (existsSync(workspace.root)) pinFolder(workspace.root);
   const deployment = await Deployment.start({
     config: openConfig(workspace),
     inherited: () => ({ ...process.env }) as Variables,

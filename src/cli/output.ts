@@ -14,7 +14,7 @@ export function printableJson(data: unknown, indent?: number): string {
   return json.replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
 }
 
-/** Prints `data` as JSON under `--json`, and else as `text` words it. */
+/** Prints `data` as JSON under `--json`, and otherwise as the string that `text` makes of it. */
 export function print<T>({ json }: JsonOption, data: T, text: (data: T) => string): void {
   const output = json ? printableJson(data, 2) : printable(text(data));
   if (output) process.stdout.write(`${output}\n`);

@@ -88,6 +88,8 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     resolve(choice: ModelChoice, env: Env): Provider | null {
       const found = pick(choice, env);
       if (!found) return null;
+      // The key goes to an agent's process, and must stay masked for as long as that may hold it.
+      secrets.handOut(secrets.names().filter((name) => secrets.get(name) === found.apiKey));
       const model = choice.model ?? found.model;
       return { ...found, model, price: model === found.model ? found.price : undefined };
     },

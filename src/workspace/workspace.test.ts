@@ -7,6 +7,7 @@ import { exampleNames } from './agents/examples.ts';
 import { locateWorkspace, prepareWorkspace } from './workspace.ts';
 
 function standIn(folder, home) {
+  vi.stubEnv('CONCLAVE_WORKSPACE', undefined);
   vi.spyOn(process, 'cwd').mockReturnValue(folder);
   for (const name of ['HOME', 'USERPROFILE']) vi.stubEnv(name, home);
   onTestFinished(() => void vi.restoreAllMocks().unstubAllEnvs());

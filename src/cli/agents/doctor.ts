@@ -10,7 +10,7 @@ export function addDoctorCommand(program: Command): void {
     .description('check that this machine and workspace can run agents')
     .option(...jsonOption)
     .action(async (options: JsonOption, command: Command) => {
-      // On the relay's own port, to learn whether that is free.
+      // With no host running, one is started on the relay's usual port, to learn whether that port is free.
       const found = await withAnyHost(command, ({ agents }) => agents.doctor(), {}).catch(
         (error): Diagnosis[] => [
           { subject: 'Workspace', level: 'error', message: describeError(errorInfo(error)) },

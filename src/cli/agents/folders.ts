@@ -30,7 +30,7 @@ export function addFolderCommands(program: Command): void {
     .option(...jsonOption)
     .action((given: string, options: JsonOption & { name?: string; trust?: boolean }, command: Command) =>
       withEditor(command, async (agents) => {
-        // The host has another working folder.
+        // A relative path is resolved here, since the host's working folder is not this command's.
         const source = existsSync(given) || !given.includes(':') ? resolve(given) : given;
         let { imported, skipped } = await agents.importNew({ source, name: options.name });
         for (const { name, reason } of skipped) progress(`Left out: ${name}. ${reason}`);

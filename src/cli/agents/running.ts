@@ -106,7 +106,7 @@ function requireNames(names: string[], { all }: { all?: boolean }, command: Comm
   if (names.length > 0 === !!all) command.error('error: name one or more agents, or pass --all');
 }
 
-/** The first reading has nothing to be compared with. */
+/** Returns the second reading, since rates need an earlier one to compare with. */
 async function measure({ agents }: Api): Promise<Record<string, AgentUsage>> {
   let readings = 0;
   for await (const usage of await agents.usage()) if (++readings === 2) return usage;

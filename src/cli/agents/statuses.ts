@@ -12,7 +12,7 @@ export function printStatuses(options: JsonOption, agents: AgentInfo[]): void {
 export async function reportStart(api: Api, options: JsonOption, start: Promise<AgentInfo[]>): Promise<void> {
   const done = new AbortController();
   showInstalls(api, done.signal).catch(() => {
-    // Only the end of the feed; a lost host also fails `start`.
+    // The feed throws when it is aborted. If the host is lost, `start` reports that.
   });
   const agents = await start.finally(() => done.abort());
   printStatuses(options, agents);

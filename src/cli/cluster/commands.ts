@@ -29,7 +29,7 @@ export function addClusterCommands(program: Command): void {
   const cluster = program
     .command('cluster')
     .description('join hosts over NATS; --on HOST then runs other commands there')
-    // These act from this host alone, which `workspaceOf` insists on.
+    // These commands act only from this host, and `workspaceOf` refuses `--on`.
     .hook('preAction', (_, action) => void workspaceOf(action));
 
   cluster

@@ -34,7 +34,7 @@ interface Source {
   close(): unknown;
 }
 
-/** The running host, or with none the database itself. */
+/** Reads through the running host, or straight from the database when there is none. */
 async function openSource(target: Target, follow = false): Promise<Source> {
   const { workspace, on } = target;
   const host = await (follow || on ? connectToTarget(target) : findHost(workspace));
@@ -133,7 +133,7 @@ function textLine(message: RecordedMessage): string {
 }
 
 async function write(text: string): Promise<void> {
-  // A file or a pipe gets an export exactly, and a terminal nothing that it would obey.
+  // Control characters are escaped for a terminal, and kept for a file or a pipe.
   if (!process.stdout.write(process.stdout.isTTY ? printable(text) : text))
     await once(process.stdout, 'drain');
 }

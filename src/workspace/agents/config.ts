@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { readText, writeAtomically } from '../../base/node/files.ts';
+import { requireInPlace } from '../../base/node/pinned-folders.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { parseJson, placesInJson } from '../../base/text.ts';
 import { requireVersion } from '../../base/validate.ts';
@@ -11,13 +12,14 @@ import { AgentConfigFile, agentConfigVersion } from '../../model/agents/config.t
 
 const configFile = (folder: string) => join(folder, 'agent.json');
 
-/** What `agent.json` says, and no more. A folder without one says nothing. */
+/** The fields of `agent.json`, without defaults. A folder that has no such file gives none. */
 export function readAgentConfig(folder: string, maxBytes?: number): AgentConfigFile {
   const file = configFile(folder);
+  requireInPlace(file);
   return existsSync(file) ? parseConfig(readText(file, maxBytes), file) : {};
 }
 
-/** Rewrites `agent.json`. One that cannot be read is refused, never replaced. */
+/** Rewrites `agent.json`; the caller holds the workspace's lock. A faulty file is refused and left as it is. */
 export function editAgentConfig(
   folder: string,
   edit: (config: AgentConfigFile) => AgentConfigFile,
@@ -33,7 +35,7 @@ export function editAgentConfig(
 function parseConfig(text: string, file: string): AgentConfigFile {
   const json = parseJson(text, file);
   if (isRecord(json)) requireVersion(json.version, agentConfigVersion, file);
-  const { data, error } = AgentConfigFile.safeParse(asMeant(json));
+  const { data, error } = AgentConfigFile.safeParse(expandShortForms(json));
   if (data) return data;
 
   const [issue] = error.issues;
@@ -61,8 +63,8 @@ const asText = (value: unknown) =>
 const asNumber = (value: unknown) =>
   typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value;
 
-/** Takes what people write for what they mean: a command line as one string, numbers in quotes or out. */
-function asMeant(config: unknown): unknown {
+/** Accepts the short forms that people write: a command line as one string, and numbers with or without quotes. */
+function expandShortForms(config: unknown): unknown {
   if (!isRecord(config)) return config;
   return mapValues(config, (value, key) => {
     const isWords = key === 'args' || key === 'command';
@@ -72,6 +74,6 @@ function asMeant(config: unknown): unknown {
     if (!isRecord(value)) return value;
     if (key === 'restart') return mapValues(value, asNumber);
     if (key === 'env') return mapValues(value, asText);
-    return key === 'instances' ? mapValues(value, asMeant) : value;
+    return key === 'instances' ? mapValues(value, expandShortForms) : value;
   });
 }

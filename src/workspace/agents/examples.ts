@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { packageRoot } from '../../base/node/paths.ts';
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 
-/** Named one by one, since a checkout's `agents/` also holds its user's own, which must never be shipped. */
+/** The examples are listed by name, since a checkout's `agents/` may also hold private agents that must not ship. */
 export const exampleNames = [
   'Buyer',
   'Chat',

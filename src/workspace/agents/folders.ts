@@ -10,7 +10,7 @@ import type { Workspace } from '../workspace.ts';
 import { readAgentConfig } from './config.ts';
 import { untrustedOrigin } from './trust.ts';
 
-/** What reading an agent's folder tells, with none of its code run. */
+/** What is known of an agent from reading its folder, without running any of its code. */
 export interface AgentFolder {
   agent: string;
   path: string;
@@ -23,7 +23,7 @@ export interface AgentFolder {
   problem?: ErrorInfo;
 }
 
-/** macOS hands accents back decomposed, and a keyboard types them composed. */
+/** The name without `agent_`. It is normalised, since macOS decomposes the accents in a folder's name. */
 export function agentName(given: string): string {
   return (given.startsWith(agentFolderPrefix) ? given.slice(agentFolderPrefix.length) : given).normalize();
 }
@@ -85,7 +85,7 @@ export function findAgent({ agents }: Workspace, name: string): AgentFolder {
   });
 }
 
-/** Folders that tools make inside an agent's, and can make again. */
+/** Whether this names a folder that a tool makes inside an agent's folder, and can make again. */
 export function isGenerated(name: string): boolean {
   return /^(?:node_modules|__pycache__|\.git|\.?venv|\.(?:mypy|ruff|pytest)_cache)$/.test(name);
 }

@@ -28,7 +28,7 @@ const isGitUrl = (source: string): boolean =>
 export interface ImportRequest {
   /** A folder or a git URL. */
   source: string;
-  /** Of a single agent, its new name. Of a source with several, the one to take. */
+  /** For a source with one agent, this is its new name. For a source with several, it picks one. */
   name?: string;
 }
 

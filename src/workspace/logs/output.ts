@@ -8,7 +8,7 @@ import { LogFile } from './log-file.ts';
 const keptChars = 200_000;
 const earlierLines = 200;
 
-/** A program that is killed leaves the terminal as it had it: on its other screen, or with no cursor. */
+/** Returns to the main screen and shows the cursor, which a program that was killed had no chance to do. */
 const restoreScreen = '\x1b[?1047l\x1b[?25h';
 
 const dim = (text: string) => `\x1b[0;2m${text}\x1b[0m`;
@@ -69,7 +69,7 @@ export class Output {
     return { ...chunk, text: this.#secrets.mask(chunk.text) };
   }
 
-  /** What it printed before the app was last closed. */
+  /** The end of the log, for an agent that has printed nothing since the host started. */
   async #earlier(): Promise<OutputChunk> {
     const { lines } = await this.log.read('', earlierLines);
     return { text: lines.map(({ text }) => `${dim(text)}\r\n`).join(''), cursor: 0, skipped: 0 };

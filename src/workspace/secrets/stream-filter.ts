@@ -1,6 +1,6 @@
 import type { Masker } from '../../base/mask.ts';
 
-/** So short a start gives nothing away, and holding it back would hide a prompt or a typed letter. */
+/** This much of a secret's start is let through, since holding it back would hide a prompt or a typed letter. */
 const harmlessChars = 3;
 
 /** Masks a stream, in which a secret may be cut anywhere between two writes. */

@@ -36,7 +36,7 @@ export function openVault(workspace: Workspace): Vault {
     return key;
   }
 
-  /** Under the lock, since a second key would leave what the first had sealed unreadable. */
+  /** It takes the lock, since a second process's new key would make what the first had sealed unreadable. */
   function storeNewKey(): KeyRecord {
     return whileLocked(workspace, () => {
       const record = file.read() ?? makeKey();
@@ -73,7 +73,7 @@ export function openVault(workspace: Workspace): Vault {
   };
 }
 
-/** Not Electron's safeStorage: `conclave serve` and the command line must read the same key as the window. */
+/** Electron's safeStorage is not used, since the command line must read the same key as the window. */
 function keyringEntry(id: string) {
   const { Entry } = createRequire(import.meta.url)('@napi-rs/keyring') as typeof import('@napi-rs/keyring');
   // Linux's other store, the kernel's, forgets everything at a restart.

@@ -46,7 +46,7 @@ export function agentsRouter(context: AgentsContext) {
     const instances = instancesOf(name);
     const cursor = name === undefined ? undefined : instances[0]?.output.cursor;
     const found = { lines: [] as LogLine[], total: 0, cursor };
-    // One at a time: each log may be megabytes.
+    // The logs are read one at a time, since each may be megabytes.
     for (const { output } of instances) {
       const { lines, total } = await output.log.read(search, limit);
       found.lines = found.lines
@@ -68,7 +68,7 @@ export function agentsRouter(context: AgentsContext) {
     }),
     get: api.get.handler(({ input }) => supervisor.get(input.name).info()),
     watch: api.watch.handler(({ signal }) => {
-      // A window has opened. Its first Start need not wait for the shell.
+      // A window has opened, so the login shell is asked now and its first Start need not wait.
       void context.deployment.inherited();
       return watch(supervisor.changes.add, snapshot, { signal, everyMs: 100 });
     }),

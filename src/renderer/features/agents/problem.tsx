@@ -73,12 +73,12 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
   return (
     <div className="agents-problem small" data-tone={tone} data-brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
-      {error === agent.problem && <p className="muted">It runs on as it was started.</p>}
       {!brief && hint && (
         <p className="muted">
           <Prose text={hint} />
         </p>
       )}
+      {error === agent.problem && <p className="muted">The agent keeps running as it was started.</p>}
       <div className="row wrap">
         <Button small onClick={() => attempt(remedy.run)}>
           {remedy.label}

@@ -1,3 +1,4 @@
+import { findAgent } from '../../shared/agents.ts';
 import './flow.css';
 import { Download, FileCode, List, Play, Workflow } from 'lucide-react';
 import { useImperativeHandle, useMemo, useRef, useState } from 'react';
@@ -200,7 +201,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
     <FlowGraph
       ref={graph}
       {...{ shape, marks, picked, neighboursOnly }}
-      fitKey={`flow ${agent}`}
+      fitKey={`flow ${agent} ${findAgent(agent)?.replacedAt ?? ''}`}
       spareRight={selection ? 0 : detailsWidth}
       keyed={keyed && Boolean(activity?.keyCount)}
       animated={activity?.running && !activity.busy && !replaying}
