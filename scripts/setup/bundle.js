@@ -8,16 +8,22 @@ import { createFolder, readJson, root, SetupError } from './tools.js';
 /** The packages that are read at every start. The others stay in node_modules. */
 const inlined = ['zod', 'commander', 'jsonc-parser', 'fastest-levenshtein', '@exodus/bytes'];
 
-/** Each file costs a millisecond to load, so what every start needs is kept together with all that it imports. */
+/** Threads share no module state with the rest, so each is bundled alone, with only the parts of zod that it uses. */
+const threads = ['cli/run/services', 'store/worker'];
+
+const sourcesNamed = (...names) => new RegExp(`src/(${names.join('|')})\\.ts$`.replaceAll('/', '[\\\\/]'));
+
+/**
+ * Each file costs a millisecond to load, so what a start needs is kept together with all that it imports. A group
+ * takes only what those before it have left. `first` holds what starts another process or thread before the rest loads.
+ */
 const groups = [
-  { name: 'zod', test: /node_modules[\\/]zod[\\/]/, priority: 3 },
-  {
-    name: 'agent',
-    test: /src[\\/](runner[\\/]process|client[\\/]define[\\/]\w+|base[\\/]node[\\/]require-node)\.ts$/,
-    priority: 2,
-  },
-  { name: 'commands', test: /src[\\/]cli[\\/]program\.ts$/, priority: 1 },
-];
+  { name: 'first', test: sourcesNamed('runner/python/early-start', 'cli/run/services-thread') },
+  { name: 'zod', test: /node_modules[\\/]zod[\\/]/ },
+  { name: 'agent', test: sourcesNamed('runner/process', 'client/define/\\w+', 'base/node/require-node') },
+  { name: 'run', test: sourcesNamed('cli/execute', 'cli/run/program', 'cli/run/foreground') },
+  { name: 'commands', test: sourcesNamed('cli/program') },
+].map((group, index, all) => ({ ...group, priority: all.length - index }));
 
 const programName = /\b(?:modulePath|ownModuleCommand)\(\s*'([\w/-]+)'/g;
 
@@ -46,13 +52,6 @@ export async function writeBundle(folder) {
 }
 
 async function bundle() {
-  const { build } = await import('rolldown');
-  // The library is in the same bundle as the runner, so that an agent's imports share its module state.
-  const library = Object.values(readJson('package.json').exports).flatMap(
-    (entry) => entry['conclave-source'] ?? [],
-  );
-  const sources = [...findPrograms().map((name) => `./src/${name}.ts`), ...library];
-  const input = Object.fromEntries(sources.map((file) => [file.slice(6, -3).replaceAll('/', '-'), file]));
   const recipe = [
     'package.json',
     'package-lock.json',
@@ -60,20 +59,58 @@ async function bundle() {
     'scripts/setup/bundle.js',
   ];
   const stamps = new Map(recipe.map((file) => [file, stampOf(join(root, file))]));
+  // The library is in the same bundle as the runner, so that an agent's imports share its module state.
+  const library = Object.values(readJson('package.json').exports).flatMap(
+    (entry) => entry['conclave-source']?.replace(/^\.\/src\/|\.ts$/g, '') ?? [],
+  );
+  const shared = [...findPrograms().filter((name) => !threads.includes(name)), ...library];
+  const input = Object.fromEntries(shared.map((name) => [fileStem(name), `./src/${name}.ts`]));
+  const parts = await Promise.all([
+    compile({ ...input, zod: 'zod' }, { groups }, stamps),
+    ...threads.map((name) => compileThread(name, stamps)),
+  ]);
+  return { files: [...parts.flat(), ['licences.md', licences()]], stamps: [...stamps] };
+}
+
+/** `modulePath` looks for a program under this name. */
+const fileStem = (name) => name.replaceAll('/', '-');
+
+/** A thread does not inherit the compile cache, so a small entry turns it on before the code is loaded. */
+async function compileThread(name, stamps) {
+  const stem = fileStem(name);
+  // The program itself stays out of the group, since it awaits at its top level what it imports lazily.
+  const imported = { name: stem, tags: ['$initial'], test: (id) => id !== join(root, 'src', `${name}.ts`) };
+  const entry = `const { enableCompileCache, flushCompileCache } = process.getBuiltinModule("node:module");
+enableCompileCache();
+await import("./${stem}.code.mjs");
+flushCompileCache();
+`;
+  return [
+    [`${stem}.mjs`, entry],
+    ...(await compile({ [`${stem}.code`]: `./src/${name}.ts` }, { groups: [imported] }, stamps)),
+  ];
+}
+
+/** Gives the name and the text of each file, and adds the sources that it read to `stamps`. */
+async function compile(input, codeSplitting, stamps) {
+  const { build } = await import('rolldown');
   const stampSources = {
     name: 'stamp-sources',
-    // Stamped before it is read, so that an edit during the build is noticed by the next start.
+    // A file is stamped before it is read, so that an edit during the build is noticed by the next start.
     load(id) {
-      if (id.startsWith(join(root, 'src'))) stamps.set(relative(root, id), stampOf(id));
+      const file = relative(root, id);
+      if (id.startsWith(join(root, 'src')) && !stamps.has(file)) stamps.set(file, stampOf(id));
     },
   };
   const { output } = await build({
     cwd: root,
-    input: { ...input, zod: 'zod' },
+    input,
     platform: 'node',
     external: (id) => /^[@a-z][^:]*$/.test(id) && !inlined.some((name) => `${id}/`.startsWith(`${name}/`)),
     resolve: { mainFields: ['module', 'main'] },
     transform: { define: { IS_BUNDLED: 'true' } },
+    // A schema or a topic that nothing uses need not be built.
+    treeshake: { manualPureFunctions: ['z', 'topic'] },
     plugins: [stampSources],
     logLevel: 'silent',
     write: false,
@@ -81,13 +118,12 @@ async function bundle() {
       entryFileNames: '[name].mjs',
       chunkFileNames: '[name]-[hash].mjs',
       comments: false,
-      codeSplitting: { groups },
+      codeSplitting,
     },
   }).catch((error) => {
     throw new SetupError(`The source cannot be bundled. ${error.message}`);
   });
-  const files = output.map(({ fileName, code }) => [fileName, withoutBuiltinImports(code)]);
-  return { files: [...files, ['licences.md', licences()]], stamps: [...stamps] };
+  return output.map(({ fileName, code }) => [fileName, withoutBuiltinImports(code)]);
 }
 
 /** The command line, and every module that the source starts by name, as in `modulePath('store/worker')`. */

@@ -1,17 +1,11 @@
-import { ConclaveError, describeError, errorInfo, systemCode } from '../base/errors.ts';
-import { progress } from './output.ts';
-import { program } from './program.ts';
+// Trials and tests start agents by the hundred, so `run` loads none of the other commands, and its thread starts first.
+import { servicesThread } from './run/services-thread.ts';
 
-// A reader such as `head` may leave early, which is no failure.
-process.stdout.on('error', (error) => {
-  if (systemCode(error) !== 'EPIPE') throw error;
-  process.exit();
-});
+const args = process.argv.slice(2);
+const isRun =
+  args.find((arg, at) => !arg.startsWith('-') && !['--workspace', '--on'].includes(args[at - 1] ?? '')) ===
+  'run';
+if (isRun) servicesThread();
 
-try {
-  await program.parseAsync(process.argv, { from: 'node' });
-} catch (error) {
-  const unexpected = error instanceof Error && !(error instanceof ConclaveError) ? error.stack : undefined;
-  progress(`conclave: ${unexpected ?? describeError(errorInfo(error))}`);
-  process.exitCode = 1;
-}
+const { program } = await (isRun ? import('./run/program.ts') : import('./program.ts'));
+await (await import('./execute.ts')).execute(program);

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import { ConclaveError } from '../../base/errors.ts';
-import { modulePath } from '../../base/node/paths.ts';
 import type { Command } from '../../launch/plan.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Farewell, Preparation, RunRequest } from './services.ts';
+import { servicesThread } from './services-thread.ts';
 
 export interface RunFlags {
   host?: string;
@@ -28,7 +28,9 @@ export async function runInForeground(
   workspace: Workspace,
 ): Promise<void> {
   const request: RunRequest = { path, args, flags, workspace };
-  const services = new Worker(modulePath('cli/run/services'), { workerData: request });
+  const services = servicesThread();
+  services.ref();
+  services.postMessage(request);
   const runner = import('../../runner/process.ts');
 
   const prepared = await untilPrepared(services);

@@ -1,6 +1,6 @@
 // The thread that holds the deployment of `conclave run`: it installs, and then serves the agent's link and gateway.
 import { writeSync } from 'node:fs';
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Command } from '../../launch/plan.ts';
@@ -37,9 +37,10 @@ const interrupted = new AbortController();
 /** Stores the model calls that the agent made last. `finished` is whether it ended without failing. */
 let finish: ((finished: boolean) => Promise<void>) | undefined;
 
-parentPort?.on('message', async (message: 'interrupt' | Farewell) => {
+parentPort?.on('message', async (message: RunRequest | 'interrupt' | Farewell) => {
   if (message === 'interrupt')
     return interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.'));
+  if ('path' in message) return parentPort?.postMessage(await prepare(message).catch(asFailure));
   await finish?.(message.finished);
   Atomics.store(message.done, 0, 1);
   Atomics.notify(message.done, 0);
@@ -106,6 +107,6 @@ function showFirstStep(step: string): void {
   installing = true;
 }
 
-parentPort?.postMessage(
-  await prepare(workerData).catch((error): Preparation => ({ type: 'failed', error: errorInfo(error) })),
-);
+function asFailure(error: unknown): Preparation {
+  return { type: 'failed', error: errorInfo(error) };
+}

@@ -15,8 +15,8 @@ const commands = [
   ...(process.platform === 'win32' ? ['py', 'python'] : ['python3', 'python']),
   ...[14, 13, 12, 11, 10, 9].map((minor) => `python3.${minor}`),
 ];
-// Python 2 can run this too, and JSON keeps a path with accents clear of the console's encoding.
-const probe = 'import json, sys; print(json.dumps([sys.executable, sys.version_info[:3]]))';
+// Python 2 can run this too. Code points keep a path clear of the console's encoding, and importing json would double the time.
+const probe = 'import sys; print([[ord(c) for c in sys.executable], list(sys.version_info[:3])])';
 
 const installHints: Partial<Record<NodeJS.Platform, string>> = {
   darwin: 'from python.org, or with `brew install python`',
@@ -29,7 +29,7 @@ export async function findPython(env: NodeJS.ProcessEnv = process.env, cwd?: str
   const programs = named ? [named] : commands.flatMap((command) => onPath(command, env));
   let tooOld: string | undefined;
   for (const program of programs) {
-    const found = await ask(program, env, cwd);
+    const found = await askOnce(program, env, cwd);
     if (!found) continue;
     const [path, [major, minor, patch]] = found;
     const version = `${major}.${minor}.${patch}`;
@@ -67,16 +67,22 @@ function onPath(command: string, env: NodeJS.ProcessEnv): readonly string[] {
 
 type Answer = [path: string, version: [number, number, number]];
 
+const asking = new Map<string, Promise<Answer | undefined>>();
+
+/** Instances that start together share one answer. None is kept, since a shim may name another Python next time. */
+function askOnce(program: string, env: NodeJS.ProcessEnv, cwd?: string): Promise<Answer | undefined> {
+  const key = JSON.stringify([program, env, cwd]);
+  const answer = asking.get(key) ?? ask(program, env, cwd).finally(() => asking.delete(key));
+  asking.set(key, answer);
+  return answer;
+}
+
 async function ask(program: string, env: NodeJS.ProcessEnv, cwd?: string): Promise<Answer | undefined> {
   try {
     const options = { env, cwd, timeout: 30_000, windowsHide: true };
-    // With -c alone, a json.py in the working folder would be imported.
-    const { stdout } = await promisify(execFile)(
-      program,
-      ['-Sc', `import sys; del sys.path[0]; ${probe}`],
-      options,
-    );
-    return JSON.parse(stdout);
+    const { stdout } = await promisify(execFile)(program, ['-Sc', probe], options);
+    const [path, version] = JSON.parse(stdout);
+    return [String.fromCodePoint(...path), version];
   } catch {
     // A stub, such as the one that Windows ships, or a shim with nothing behind it.
     return undefined;

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import type { Call } from '../../client/strand.ts';
+import { onLines } from './lines.ts';
 
 /** What a child says unasked: its kind, the call whose handler said it, and the details. */
 export type Notice = [kind: string, call: Call | undefined, ...details: unknown[]];
@@ -87,16 +88,4 @@ export class Channel {
     if (message[2]) pending?.reject(ConclaveError.from(message[2] as ErrorInfo));
     else pending?.resolve(message[1]);
   }
-}
-
-/** Calls `take` with each line. Readline would also break lines at U+2028. */
-export function onLines(socket: Socket, take: (line: string) => void): void {
-  let partial = '';
-  socket.setEncoding('utf8').on('data', (chunk: string) => {
-    const lines = chunk.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    for (const line of lines) take(line);
-  });
-  socket.resume();
 }

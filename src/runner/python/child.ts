@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
@@ -8,15 +8,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import type { StrandSource } from '../../client/strand.ts';
-import { onLines } from '../bridge/channel.ts';
 import { explainExit, standardStreams } from '../bridge/child.ts';
+import { onLines } from '../bridge/lines.ts';
 
 /** Each function is its file and its first line. `blocking` is the stack of any event loop that is blocked. */
 export type RunningFunctions = Record<'awaiting' | 'blocking', [file: string, line: number][]>;
 
 export interface PythonChild {
-  /** Each call of `run()` opens a socket for its calls. */
-  onRun?(socket: Socket): void;
+  /** Each call of `run()` opens a socket for its calls. The listener also gets those that were opened before. */
+  onRun(listener: (socket: Socket) => void): void;
   /** Resolves once the process is gone, with its error if it failed. */
   ended: Promise<ErrorInfo | undefined>;
   /** Asks which functions are running. Undefined when Python does not answer in time. */
@@ -52,13 +52,15 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
   let control: Socket | undefined;
   let reported: ErrorInfo | undefined;
   let stopping = false;
+  const unheard: Socket[] = [];
+  let onRun = (socket: Socket) => void unheard.push(socket);
   let asked: PromiseWithResolvers<RunningFunctions> | undefined;
   server.on('connection', (socket) => {
     sockets.add(socket.on('error', () => socket.destroy()));
     whenProven(socket, token, () => {
       if (control) {
         if (stopping) socket.destroy();
-        else handle.onRun?.(socket);
+        else onRun(socket);
         return;
       }
       control = socket;
@@ -91,8 +93,12 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
     }
   }
 
-  const handle: PythonChild = {
+  return {
     ended: ended(),
+    onRun(listener) {
+      onRun = (socket) => void listener(socket);
+      for (const socket of unheard.splice(0)) listener(socket);
+    },
     running() {
       if (!asked && control?.writable) control.write('=');
       asked ??= Promise.withResolvers();
@@ -105,7 +111,6 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       setTimeout(kill, lingerMs.stopped).unref();
     },
   };
-  return handle;
 }
 
 /** A local socket costs half of what TCP does. Python has none on Windows, and its path must be short. */
@@ -118,6 +123,8 @@ async function listen(server: Server): Promise<string | number> {
 
 function spawnLauncher(python: string, source: StrandSource, cwd: string, bridge: string): ChildProcess {
   const { ELECTRON_RUN_AS_NODE: _, ...env } = source.env;
+  // An import would load this module of Node's for TypeScript agents too.
+  const { spawn } = process.getBuiltinModule('node:child_process');
   return spawn(python, ['-u', resourcePath('python', 'launch.py'), source.file, ...source.args], {
     cwd,
     env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...env, CONCLAVE_BRIDGE: bridge },

@@ -9,6 +9,7 @@ import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
 import { Channel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
+import { takeEarlyChild } from './early-start.ts';
 import { pythonFor } from './interpreter.ts';
 import { offerToInstall } from './offer.ts';
 import { PythonRealm } from './realm.ts';
@@ -32,7 +33,7 @@ export async function loadPythonStrand(source: StrandSource): Promise<LoadedStra
     const python = await pythonFor(folder, accepted ? [accepted] : []);
     // Only now, so that a name that cannot be installed leaves the file as it was.
     if (accepted) addRequirement(folder, accepted);
-    const child = await startChild(python, source, workingFolder(source));
+    const child = await (takeEarlyChild(source.file) ?? startChild(python, source, workingFolder(source)));
     const loaded = await Promise.race([firstClient(child, folder), child.ended]);
     if (!loaded || 'strand' in loaded) return loaded;
     accepted = await packageToInstall(loaded, folder);
@@ -58,15 +59,18 @@ async function packageToInstall(error: ErrorInfo, folder: string): Promise<strin
 
 /** A script may run more clients, in threads or in turn. Each is a peer of its own, which the app does not follow. */
 function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> {
+  let isFirst = true;
   return new Promise((resolve) => {
-    child.onRun = (socket) => {
-      resolve(greet(child, new Channel(socket)));
-      // A failure here is left unhandled on purpose: that fails the agent, with the cause.
-      child.onRun = async (later) => {
-        const { strand, options } = await greet(child, new Channel(later));
-        await runStrands({ ...options, name: strand.name, strands: [strand], folder }, { env: process.env });
-      };
-    };
+    // A later client's failure is left unhandled on purpose: that fails the agent, with the cause.
+    child.onRun(async (socket) => {
+      const greeting = greet(child, new Channel(socket));
+      if (isFirst) {
+        isFirst = false;
+        return resolve(greeting);
+      }
+      const { strand, options } = await greeting;
+      await runStrands({ ...options, name: strand.name, strands: [strand], folder }, { env: process.env });
+    });
   });
 }
 

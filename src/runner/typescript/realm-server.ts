@@ -8,7 +8,7 @@ import type { Call, Emitted, Gene, Strand, Value } from '../../client/strand.ts'
 import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
-import { onLines } from '../bridge/channel.ts';
+import { onLines } from '../bridge/lines.ts';
 import type { CallTag, FilterReply, LogLine } from './messages.ts';
 
 /** An id of 0 wants no reply. */

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { statusWord } from '../../../model/agents/status-text.ts';
 import { typescript } from '../agents/test-support/agents.ts';
 import { testHost } from '../test-support/test-host.ts';
@@ -270,4 +272,35 @@ ${end}`;
   expect((await start('Mute')).status).toMatchObject({ type: 'crashed', error: { code: 'never_ran' } });
   write('Mute', { 'agent.ts': plain });
   await status('Mute').toMatchObject({ type: 'connected' });
+});
+
+test("a model call that a Python receiver makes in a thread is in its message's trail", async () => {
+  const reply = {
+    model: 'scripted-here',
+    choices: [{ index: 0, message: { role: 'assistant', content: 'Hi' }, finish_reason: 'stop' }],
+  };
+  const provider = createServer((request, response) => {
+    request.resume();
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(reply));
+  }).listen(0, '127.0.0.1');
+  await once(provider, 'listening');
+  onTestFinished(() => provider.close().closeAllConnections());
+  const { send, trail, write, start } = await debugHost();
+  write('Asker', {
+    '.env': `OPENAI_BASE_URL=http://127.0.0.1:${provider.address().port}/v1\nOPENAI_API_KEY=none`,
+    'agent.py': `import asyncio, json, os
+from urllib.request import Request, urlopen
+from summoner.client import SummonerClient
+agent = SummonerClient(name="Asker")
+@agent.receive("ask")
+async def ask(message):
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": message["content"]}]}).encode()
+    request = Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, {"content-type": "application/json"})
+    await asyncio.get_running_loop().run_in_executor(None, lambda: urlopen(request).read())
+agent.run()`,
+  });
+  await start('Asker');
+  for (const { id } of [await send('one'), await send('two')]) {
+    expect((await trail(id, 'LLM turn')).match(/LLM turn/g)).toHaveLength(1);
+  }
 });
