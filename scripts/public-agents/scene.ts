@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { ScratchDeployment } from '../../src/deployment/scratch/scratch-deployment.ts';
 import { inTerminal } from '../../src/launch/executor/terminal.ts';
-import { agentEnv, installVariable } from '../../src/model/agents/reports.ts';
+import { installVariable } from '../../src/model/agents/reports.ts';
 import { decodeLine, isMessage } from '../../src/protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../../src/protocol/encode.ts';
 import { isLoopback } from '../../src/relay/address.ts';
@@ -56,7 +56,6 @@ export async function openScene(workspace: string) {
       },
       env: {
         // Some import packages that they do not declare, which `conclave run --install` installs.
-        [agentEnv.foreground]: '1',
         [installVariable]: 'yes',
         PYTHONPATH: join(import.meta.dirname, 'site'),
         SDL_VIDEODRIVER: 'dummy',

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { runStrands } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
-import { hostLink } from '../../link/host-link.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
@@ -11,7 +10,7 @@ import { Channel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { takeEarlyChild } from './early-start.ts';
 import { pythonFor } from './interpreter.ts';
-import { offerToInstall } from './offer.ts';
+import { isUnwatched, offerToInstall } from './offer.ts';
 import { PythonRealm } from './realm.ts';
 import { workingFolder } from './working-folder.ts';
 
@@ -50,9 +49,9 @@ async function packageToInstall(error: ErrorInfo, folder: string): Promise<strin
       hint: 'Name the package that provides that module in requirements.txt.',
     });
   }
-  // The app makes its own offer, as a button.
-  if (hostLink() && !process.env[agentEnv.foreground]) throw ConclaveError.from(error);
   if (await offerToInstall(name)) return name;
+  // The app makes its own offer, as a button.
+  if (isUnwatched()) throw ConclaveError.from(error);
   const hint = `To install it, add ${name} to requirements.txt, or use \`conclave run --install\`.`;
   throw ConclaveError.from({ ...error, hint });
 }
