@@ -111,10 +111,11 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
   await test.step('the scenario passes, and fails with a diff once the Seller is changed', async () => {
     await page.getByRole('button', { name: 'Save as scenario' }).click();
     await dialog.getByLabel('Name', { exact: true }).fill('deal');
-    await expect(dialog).toContainText('plays 3 messages and expects 12 answers');
+    await expect(dialog).toContainText('Saving plays 3 messages');
     await expectAccessible(page);
     await dialog.getByRole('button', { name: 'Save' }).click();
-    await expect(dialog).toContainText('conclave replay scenarios/deal.json');
+    await expect(dialog).toContainText('conclave replay scenarios/deal.json', { timeout: 90_000 });
+    await expect(dialog).toContainText(/The same in \d+ answers\. Ignored: .*nonce/);
     await api.agents.stopAll();
 
     const replay = () =>

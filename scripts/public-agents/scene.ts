@@ -50,6 +50,7 @@ export async function openScene(workspace: string) {
       name: `${basename(folder)}#${players.length}`,
       folder,
       args,
+      trusted: true,
       spawn: inTerminal(),
       onOutput(text) {
         printed += text;

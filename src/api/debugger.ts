@@ -11,7 +11,13 @@ import {
 } from '../model/debugger/activity.ts';
 import { DebugCommand } from '../model/debugger/trace.ts';
 import type { Trail } from '../model/debugger/trail.ts';
-import { ScenarioName, type ScenarioPreview, ScenarioSource } from '../model/evaluation/scenario.ts';
+import type { Progress } from '../model/evaluation/progress.ts';
+import {
+  type SavedScenario,
+  type ScenarioPreview,
+  ScenarioRequest,
+  ScenarioSource,
+} from '../model/evaluation/scenario.ts';
 
 const agent = z.object({ agent: z.string() });
 const gene = agent.extend({ strand: z.string(), gene: z.string() });
@@ -50,14 +56,6 @@ export const debuggerContract = {
   scenario: {
     preview: oc.input(ScenarioSource).output(type<ScenarioPreview>()),
     /** Writes `scenarios/NAME.json` in the workspace. Fails with `already_exists` unless told to replace it. */
-    save: oc
-      .input(
-        ScenarioSource.extend({
-          name: ScenarioName,
-          ignore: z.array(z.string()).optional(),
-          replace: z.boolean().optional(),
-        }),
-      )
-      .output(type<{ file: string }>()),
+    save: oc.input(ScenarioRequest).output(eventIterator(type<Progress<SavedScenario>>())),
   },
 };

@@ -10,8 +10,9 @@ import {
   RemergeChoice,
   type StaleMerge,
   type StateOccurrence,
-  type TrialReport,
 } from '../model/dna/views.ts';
+import type { Progress } from '../model/evaluation/progress.ts';
+import { type TrialReport, TrialScript } from '../model/evaluation/trial.ts';
 
 const agent = z.string();
 const plan = MergePlan;
@@ -54,8 +55,8 @@ export const dnaContract = {
    * workspace fails with `untrusted` until `trust` is set. Aborting the call ends the processes.
    */
   trial: oc
-    .input(z.object({ plan, messages: z.array(z.string()).max(200), trust: z.boolean().default(false) }))
-    .output(type<TrialReport>()),
+    .input(TrialScript.extend({ plan, trust: z.boolean().default(false) }))
+    .output(eventIterator(type<Progress<TrialReport>>())),
 
   /**
    * Writes a new agent folder, with the variables and grants that the plan passes on. It fails with

@@ -1,72 +1,205 @@
 import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { mapStrings } from '../base/map-strings.ts';
+import type { AgentRun } from '../deployment/agent-run.ts';
 import {
   ScratchDeployment,
   type ScratchLaunch,
   type ScratchOptions,
 } from '../deployment/scratch/scratch-deployment.ts';
 import { inTerminal } from '../launch/executor/terminal.ts';
-import type { Patience, Settlement } from '../model/evaluation/settlement.ts';
+import { agentEnv, type SenderKind, unpromptedReport } from '../model/agents/reports.ts';
+import { describeSettlement, type Patience, type Settlement } from '../model/evaluation/settlement.ts';
+import type { Failure } from '../model/evaluation/verdict.ts';
 import type { InterceptedLine } from '../relay/events.ts';
+import { payloadOf, replaceStrings } from './compare/payloads.ts';
 
-export interface HarnessOptions extends ScratchOptions {
+/** What every trial and replay is given. */
+export interface EvaluationOptions extends Pick<ScratchOptions, 'config' | 'inherited' | 'shellWins'> {
   patience: Patience;
-  /** Ends every wait with the signal's reason. The harness must still be closed. */
+  /** Ends every wait with the signal's reason. */
   signal?: AbortSignal;
-  /** Decides what becomes of each line that an agent sends. By default it is relayed. */
-  onLine?(name: string, line: InterceptedLine): void;
+  /** Hears what is being done, in a few words. */
+  onProgress?(doing: string): void;
 }
 
-const MOST_ANSWERS = 100_000;
+/** A message that an agent sent. Its secrets are masked, and agents' addresses made comparable. */
+export interface Sent {
+  name: string;
+  line: string;
+  payload: unknown;
+  sender: SenderKind;
+  /** The harness's `step` when it came. */
+  step: number;
+}
+
+/** All that one run of some agents showed. */
+export interface Transcript {
+  sent: Sent[];
+  failures: (Failure & { step: number })[];
+  /** The waits that ended on patience, and not on a report. */
+  waits: Extract<Settlement, { type: 'waited' }>[];
+}
+
+const MOST_MESSAGES = 100_000;
 const STOP_GRACE_MS = 1000;
 
-/** Agents under test in a scratch deployment, with all that they answered and all that went wrong in them. */
-export class Harness {
+/** Agents under test in a scratch deployment, with all that they sent and all that went wrong in them. */
+export class Harness implements AsyncDisposable {
   readonly scratch: ScratchDeployment;
-  /** Every line that an agent has sent, in the relay's order. */
-  readonly answers: { name: string; content: string }[] = [];
-  /** The agents that failed, at the start or later. */
-  readonly failures: { name: string; error: ErrorInfo }[] = [];
+  /** The caller counts its inputs here, so that each message is known by the input that it followed. */
+  step = 0;
+  /** Decides what becomes of each line that an agent sends. */
+  onLine = (_name: string, line: InterceptedLine): void => line.release();
 
-  readonly #options: HarnessOptions;
-  #closing = false;
+  readonly #options: EvaluationOptions;
+  readonly #lines: { name: string; line: string; step: number }[] = [];
+  /** The kinds of sender behind the lines that no event caused, by agent and line. */
+  readonly #unprompted = new Map<string, SenderKind[]>();
+  readonly #addresses = new Map<string, string>();
+  readonly #runs = new Map<string, AgentRun>();
+  readonly #failures: Transcript['failures'] = [];
+  readonly #waits: Transcript['waits'] = [];
+  #halted = false;
 
-  static async start(options: HarnessOptions): Promise<Harness> {
+  static async start(options: EvaluationOptions & ScratchOptions): Promise<Harness> {
     return new Harness(await ScratchDeployment.start(options), options);
   }
 
-  private constructor(scratch: ScratchDeployment, options: HarnessOptions) {
+  private constructor(scratch: ScratchDeployment, options: EvaluationOptions) {
     this.scratch = scratch;
     this.#options = options;
+    scratch.relay.hub.events.add((event) => {
+      if (event.type === 'joined' && event.name !== undefined) this.#addresses.set(event.address, event.name);
+    });
     scratch.relay.onLine = (name, line) => {
-      if (name === undefined || this.#closing || this.answers.length >= MOST_ANSWERS) return;
-      this.answers.push({ name, content: line.content });
-      if (options.onLine) options.onLine(name, line);
-      else line.release();
+      if (name === undefined || this.#halted) return;
+      if (this.#lines.push({ name, line: line.content, step: this.step }) < MOST_MESSAGES)
+        this.onLine(name, line);
+      else
+        this.#halt(name, {
+          code: 'too_many_messages',
+          message: `More than ${MOST_MESSAGES} messages were sent.`,
+        });
     };
   }
 
-  /** Resolves to whether the agent connected; if not, `failures` says why. */
-  async start(launch: Omit<ScratchLaunch, 'spawn'>): Promise<boolean> {
-    const { name } = launch;
-    const run = this.scratch.launch({ ...launch, spawn: inTerminal() });
+  /** Set once going on would show nothing true: an agent did not start, or work never ended. */
+  get halted(): boolean {
+    return this.#halted;
+  }
+
+  /** Resolves once the agent has connected, or has failed to. `shownAs` takes the place of its folder in errors. */
+  async start(launch: Omit<ScratchLaunch, 'spawn'>, shownAs = ''): Promise<void> {
+    const { name, folder } = launch;
+    const { signal, onProgress } = this.#options;
+    const run = this.scratch.launch({
+      ...launch,
+      env: { ...launch.env, [agentEnv.reportUnprompted]: '1' },
+      spawn: inTerminal(),
+      onLinked: ({ channel }) =>
+        channel.handle(unpromptedReport, ({ line, sender }) => {
+          const kinds = this.#unprompted.get(`${name}\n${line}`) ?? [];
+          kinds.push(sender);
+          this.#unprompted.set(`${name}\n${line}`, kinds);
+        }),
+    });
+    const shown = (error: ErrorInfo) =>
+      mapStrings(error, (text) =>
+        shownAs ? text.replaceAll(folder, shownAs) : text.replaceAll(`${folder}/`, ''),
+      );
+    this.#runs.set(name, run);
+    run.handlerErrors.add((error) => this.#fail(name, shown(error)));
+    run.changes.add(() => run.status.type === 'installing' && onProgress?.(`${name}: ${run.status.step}`));
     try {
-      await this.scratch.connected(run, this.#options.signal);
+      await this.scratch.connected(run, signal);
+      void run.ended.then(({ error }) => error && this.#fail(name, shown(error)));
     } catch (error) {
-      this.#options.signal?.throwIfAborted();
-      this.failures.push({ name, error: errorInfo(error) });
-      return false;
+      signal?.throwIfAborted();
+      this.#halt(name, shown(errorInfo(error)));
     }
-    void run.ended.then(({ error }) => error && this.failures.push({ name, error }));
-    return true;
   }
 
-  settle(): Promise<Settlement> {
-    return this.scratch.settle(this.#options.patience, this.#options.signal);
+  async stop(name: string): Promise<void> {
+    await this.#runs.get(name)?.stop();
   }
 
-  /** What agents send while they shut down is not an answer. */
-  close(): Promise<void> {
-    this.#closing = true;
-    return this.scratch.close(STOP_GRACE_MS);
+  /** Sends one wire line to every agent, as if from `address`. */
+  inject(line: string, address?: string): void {
+    this.scratch.relay.hub.inject(line, address);
   }
+
+  /** Waits for the deployment to settle, and notes a wait or a timeout. */
+  async settle(patience = this.#options.patience): Promise<Settlement> {
+    return this.note(await this.scratch.settle(patience, this.#options.signal));
+  }
+
+  note(settlement: Settlement): Settlement {
+    if (settlement.type === 'waited') this.#waits.push(settlement);
+    if (settlement.type === 'timed_out') {
+      const hint = 'If it is only slow, allow it more time.';
+      this.#halt([...this.#runs.keys()].join(', '), {
+        code: 'timeout',
+        message: describeSettlement(settlement),
+        hint,
+      });
+    }
+    return settlement;
+  }
+
+  /** `addressOf` gives what stands for an agent's address, which is another in every run. */
+  transcript(addressOf: (name: string) => string | undefined): Transcript {
+    const { mask } = this.#options.config.secrets;
+    const addresses = new Map(
+      [...this.#addresses].map(([address, name]) => [address, addressOf(name) ?? address]),
+    );
+    const unprompted = structuredClone(this.#unprompted);
+    const sent = this.#lines.map(({ name, line: raw, step }): Sent => {
+      const line = mask(replaceStrings(raw, addresses));
+      return {
+        name,
+        line,
+        payload: payloadOf(line),
+        step,
+        sender: unprompted.get(`${name}\n${raw}`)?.shift() ?? 'event',
+      };
+    });
+    return { sent, failures: [...this.#failures], waits: [...this.#waits] };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#halted = true;
+    await this.scratch.close(STOP_GRACE_MS);
+  }
+
+  #fail(name: string, error: ErrorInfo): void {
+    const isKnown = this.#failures.some(
+      (other) => other.step === this.step && other.name === name && other.error.message === error.message,
+    );
+    if (!isKnown) this.#failures.push({ name, error, step: this.step });
+  }
+
+  #halt(name: string, error: ErrorInfo): void {
+    this.#fail(name, error);
+    this.#halted = true;
+  }
+}
+
+/** Each distinct failure once, without its step. */
+export function distinctFailures(...transcripts: Transcript[]): Failure[] {
+  const all = transcripts.flatMap(({ failures }) => failures);
+  return [...new Map(all.map(({ name, error }) => [`${name}\n${error.message}`, { name, error }])).values()];
+}
+
+/** One sentence for all the waits of some runs; none when everything reported that it was done. */
+export function describeWaits(patienceMs: number, ...transcripts: Transcript[]): string[] {
+  const on = [...new Set(transcripts.flatMap(({ waits }) => waits.flatMap((wait) => wait.on)))];
+  return on.length > 0 ? [describeSettlement({ type: 'waited', patienceMs, on })] : [];
+}
+
+/** Like `Promise.all`, but a failure waits for the others, so that no process outlives the call. */
+export async function allOf<T extends readonly unknown[] | []>(
+  work: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
 }

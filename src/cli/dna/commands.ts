@@ -6,7 +6,7 @@ const load = () => import('./actions.ts');
 const pathIn = (command: Command) => (given: string) => pathOrAgent(given, workspaceOf(command));
 
 export function addDnaCommands(program: Command): void {
-  const dna = program.command('dna').description("export, check and merge agents' DNA, without running it");
+  const dna = program.command('dna').description("export, check and merge agents' DNA; only `trial` runs it");
 
   dna
     .command('export')

@@ -1,4 +1,5 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { agentEnv, unpromptedReport } from '../../model/agents/reports.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
@@ -25,6 +26,7 @@ export interface SenderOutput {
   fail(error: ErrorInfo): void;
 }
 
+const reportsUnprompted = Boolean(process.env[agentEnv.reportUnprompted]);
 /** No line of this many characters can grow past the default limit when a relay escapes it. */
 const SURELY_FITS = 10_000;
 
@@ -116,6 +118,7 @@ export class SenderCaller {
       return false;
     }
     if (!this.#warnedOfString) this.#checkStrings(line);
+    if (reportsUnprompted) this.#reportUnprompted(line, work);
     this.#output.write(line);
 
     const possible = this.possibleCauses.take();
@@ -125,6 +128,14 @@ export class SenderCaller {
     const traces = possible.filter((trace) => trace !== undefined);
     context.step({ traces }, { ...step, inferred: true, others: possible.length - 1 || undefined });
     return true;
+  }
+
+  #reportUnprompted(line: string, { driven }: Work): void {
+    const { every, useData } = this.#gene.shape;
+    // A timer with data makes one call for each event, however often it ticks.
+    if (driven && (every === undefined || useData)) return;
+    const sender = every === undefined ? 'loop' : driven ? 'armed_timer' : 'timer';
+    this.#context.shared.link?.notify(unpromptedReport, { line, sender });
   }
 
   #checkStrings(line: string): void {

@@ -19,7 +19,8 @@ export type ScratchOptions = Omit<DeploymentOptions, 'openStore' | 'inherited' |
     mayTravelTo?(host: string): boolean;
   };
 
-export interface ScratchLaunch extends Pick<AgentRunOptions, 'name' | 'spawn' | 'secrets' | 'args' | 'env'> {
+export interface ScratchLaunch
+  extends Pick<AgentRunOptions, 'name' | 'spawn' | 'secrets' | 'args' | 'env' | 'onLinked'> {
   /** The agent may write to it. */
   folder: string;
   /** The agent that it is a copy of, when the folder is not named for that. */

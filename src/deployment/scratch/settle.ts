@@ -34,7 +34,7 @@ export async function settle(parts: Settling, patience: Patience, signal?: Abort
     let callsBefore: number;
     do {
       callsBefore = parts.deployment.modelCalls.begun;
-      await sleep(patienceMs, undefined, { signal: either });
+      await waitOut(patienceMs, parts, either);
       for (const each of await finishKnownWork(parts, either)) unreported.add(each);
     } while (parts.deployment.modelCalls.begun !== callsBefore);
     return { type: 'waited', patienceMs, on: [...unreported] };
@@ -45,6 +45,14 @@ export async function settle(parts: Settling, patience: Patience, signal?: Abort
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** There is nothing left to wait for once every agent has ended. */
+async function waitOut(patienceMs: number, { runs }: Settling, signal: AbortSignal): Promise<void> {
+  const over = new AbortController();
+  const allEnded = Promise.all([...runs].map(({ ended }) => ended));
+  const patience = sleep(patienceMs, undefined, { signal: AbortSignal.any([signal, over.signal]) });
+  await Promise.race([patience, allEnded]).finally(() => over.abort());
 }
 
 /** Asks everyone until a whole round passes in which nothing new began. Gives what may still send unprompted. */

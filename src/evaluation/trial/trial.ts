@@ -1,109 +1,140 @@
-import { join } from 'node:path';
-import { mapStrings } from '../../base/map-strings.ts';
-import type { Deployment } from '../../deployment/deployment.ts';
-import type { Files, Genome } from '../../dna/genome.ts';
-import { writeFiles } from '../../dna/write/folder.ts';
-import { mergedFolder } from '../../dna/write/merged-folder.ts';
-import type { TrialReport } from '../../model/dna/views.ts';
-import { defaultPatience } from '../../model/evaluation/settlement.ts';
-import { Harness } from '../harness.ts';
-import { compareStep, envelopeOf, payloadText } from './payloads.ts';
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
+import type { ScratchDeployment, ScratchLaunch } from '../../deployment/scratch/scratch-deployment.ts';
+import type { TrialReport } from '../../model/evaluation/trial.ts';
+import type { Recording } from '../../model/loom/recording.ts';
+import { SCRIPTED } from '../../model/loom/threads.ts';
+import { composeLine } from '../../protocol/compose-line.ts';
+import type { InterceptedLine } from '../../relay/events.ts';
+import { allOf, describeWaits, type EvaluationOptions, Harness, type Transcript } from '../harness.ts';
+import { judgeTrial } from './judge.ts';
 
-export interface Trial {
-  deployment: Deployment;
-  env: Record<string, string>;
-  secrets: Record<string, string>;
-  parents: { id: string; genome: Genome }[];
-  result: Genome;
+/** A parent, or the result. */
+export interface Contestant {
+  /** Unique within its side. */
+  name: string;
+  /** Makes a fresh folder for it inside the deployment's, and says what it is started with. */
+  prepare(scratch: ScratchDeployment): Pick<ScratchLaunch, 'folder' | 'secrets' | 'agent'>;
+}
+
+export interface Trial extends EvaluationOptions {
+  parents: Contestant[];
+  result: Contestant;
   /** Payloads, as JSON text. */
   messages: string[];
-  mask(text: string): string;
-  signal: AbortSignal;
 }
 
-const MOST_ANSWERS_A_STEP = 200;
-
-/** A parent of one strand runs as the plain agent that it is, so that nothing of merging is on both sides. */
-function parentFolder(genome: Genome): Files {
-  const [only, ...others] = genome.strands;
-  if (!only || others.length > 0 || !/^agent\.(ts|py)$/.test(only.entry)) return mergedFolder(genome);
-  return new Map(only.files).set('agent.json', JSON.stringify({ args: only.args, env: only.env }));
+interface Played extends Transcript {
+  recording?: Recording;
+  liveCalls: number;
 }
 
-/** Plays the same messages to the parents, together on one private relay, and to the result on another. */
-export async function runTrial({
-  deployment,
-  env,
-  secrets,
-  parents,
-  result,
-  messages,
-  mask,
-  signal,
-}: Trial): Promise<TrialReport> {
+/** A coin falls the same way this many times in a row only once in sixteen trials. */
+const MOST_REPEATS = 4;
+
+/**
+ * Plays the same messages to the parents, together, and then to the result. The parents call their models, and the
+ * result gets the same replies wherever it asks the same. Where answers differ, the parents are run again, to learn
+ * whether they differ from themselves too. The caller has the user's trust for all of them.
+ */
+export async function runTrial(trial: Trial): Promise<TrialReport> {
+  const { parents, result, messages, patience, onProgress } = trial;
   const lines = messages.map(envelopeOf);
-  const options = {
-    config: deployment.config,
-    inherited: () => deployment.inherited(),
-    patience: defaultPatience,
-    signal,
-  };
-  const stages = await Promise.all([Harness.start(options), Harness.start(options)]);
-  const [ofParents, ofResult] = stages;
-  const cast = [
-    ...parents.map(({ id, genome }, index) => ({
-      id,
-      stage: ofParents,
-      name: `${genome.name}#${index + 1}`,
-      files: parentFolder(genome),
-    })),
-    { id: null, stage: ofResult, name: 'Result', files: mergedFolder(result) },
-  ];
-  const idOf = (name: string) => cast.find((member) => member.name === name)?.id ?? null;
+  onProgress?.('Playing the messages to the parents');
+  const first = await play(trial, parents, lines);
+  const { recording } = first;
 
-  try {
-    const starts = cast.map(async ({ stage, name, files }, index) => {
-      const folder = join(stage.scratch.folder, `agent_${index}`);
-      writeFiles(folder, files);
-      return stage.start({ name, folder, env, secrets });
+  onProgress?.('Playing the messages to the result');
+  const isPlayable = first.failures.length === 0;
+  const [ofResult, quiet] = await allOf([
+    play(trial, [result], lines, recording),
+    // Only a run with no messages can show what an agent sends by itself.
+    isPlayable && first.waits.length > 0 ? play(trial, parents, [undefined], recording) : undefined,
+  ]);
+
+  const repeats: Played[] = [];
+  const judge = () =>
+    judgeTrial({
+      messages: messages.map(trial.config.secrets.mask),
+      first,
+      repeats,
+      quiet,
+      result: ofResult,
     });
-    // Every process must exist before any failure is allowed to close the stages.
-    await Promise.allSettled(starts);
-    const connected = await Promise.all(starts);
+  let report = judge();
+  while (
+    report.differences > 0 &&
+    report.failures.length === 0 &&
+    report.mayVary &&
+    repeats.length < MOST_REPEATS
+  ) {
+    onProgress?.('Running the parents again, to see what varies between their own runs');
+    repeats.push(
+      ...(await allOf([play(trial, parents, lines, recording), play(trial, parents, lines, recording)])),
+    );
+    report = judge();
+  }
 
-    const steps: TrialReport['steps'] = [];
-    const read = new Map(stages.map((stage) => [stage, 0]));
-    const take = (stage: Harness) => {
-      const fresh = stage.answers.slice(read.get(stage)).slice(0, MOST_ANSWERS_A_STEP);
-      read.set(stage, stage.answers.length);
-      return fresh.map(({ name, content }) => ({
-        source: idOf(name) ?? '',
-        payload: mask(payloadText(content)),
-      }));
-    };
-    for (const [index, input] of (connected.includes(true) ? [null, ...messages] : []).entries()) {
-      const line = lines[index - 1];
-      if (line !== undefined) for (const stage of stages) stage.scratch.relay.hub.inject(line);
-      await Promise.all(stages.map((stage) => stage.settle()));
-      steps.push(
-        compareStep(
-          input && mask(input),
-          take(ofParents),
-          take(ofResult).map(({ payload }) => payload),
-        ),
-      );
-    }
+  const liveCalls = [first, ofResult, quiet, ...repeats].reduce((sum, run) => sum + (run?.liveCalls ?? 0), 0);
+  const calls =
+    liveCalls > 0
+      ? [
+          `The model was called ${plural(liveCalls, 'time')}; a request that it had answered already got the same reply.`,
+        ]
+      : [];
+  const { mayVary: _, ...verdict } = report;
+  return { ...verdict, notes: [...describeWaits(patience.patienceMs, first, ofResult), ...calls] };
+}
 
-    const presented = (text: string) =>
-      mask(text)
-        .replaceAll(ofParents.scratch.folder, '')
-        .replaceAll(ofResult.scratch.folder, '')
-        .replace(/[/\\]agent_\d+[/\\]/g, '');
-    const errors = stages
-      .flatMap(({ failures }) => failures)
-      .map(({ name, error }) => ({ source: idOf(name), error: mapStrings(error, presented) }));
-    return { steps, errors };
-  } finally {
-    await Promise.all(stages.map((stage) => stage.close()));
+/** A step with no line only waits. */
+async function play(
+  trial: Trial,
+  side: Contestant[],
+  lines: (string | undefined)[],
+  recording?: Recording,
+): Promise<Played> {
+  await using harness = await Harness.start({
+    ...trial,
+    recordsAll: true,
+    replay: recording && { recording, whenDifferent: 'live' },
+  });
+  // Strands hear each other from the first line, so what one parent says must wait for the others to connect.
+  const early: InterceptedLine[] = [];
+  harness.onLine = (_, line) => void early.push(line);
+  await allOf(
+    side.map(({ name, prepare }) => harness.start({ name, trusted: true, ...prepare(harness.scratch) })),
+  );
+  harness.onLine = (_, line) => line.release();
+  for (const line of early) line.release();
+
+  if (!harness.halted) await harness.settle();
+  for (const line of lines) {
+    if (harness.halted) break;
+    harness.step++;
+    if (line !== undefined) harness.inject(line);
+    await harness.settle();
+  }
+
+  const transcript = harness.transcript(() => "an agent's address");
+  const { deployment } = harness.scratch;
+  if (recording) return { ...transcript, liveCalls: deployment.replayer?.report().differences.length ?? 0 };
+  const made =
+    deployment.modelCalls.begun > 0
+      ? await deployment.recording()
+      : { version: 1 as const, parts: [], calls: [] };
+  return {
+    ...transcript,
+    recording: made,
+    liveCalls: made.calls.filter(({ provider }) => provider !== SCRIPTED).length,
+  };
+}
+
+function envelopeOf(text: string, index: number): string {
+  try {
+    return composeLine({ text });
+  } catch (cause) {
+    const { code, message, hint } = errorInfo(cause);
+    const reason = code === 'bad_json' ? ' is not valid JSON.' : `: ${message}`;
+    throw new ConclaveError(code, `Message ${index + 1}${reason}`, { hint, cause });
   }
 }

@@ -12,6 +12,7 @@ import { startCluster } from './cluster/service.ts';
 import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
+import { EvaluationJobs } from './jobs.ts';
 import { startLoom } from './loom/service.ts';
 import { explainErrors } from './rpc-errors.ts';
 import { Shutdown } from './shutdown.ts';
@@ -55,7 +56,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const agents = own(await startAgents(withTraffic, loginShell), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
-    const context = { ...withAgents, loom };
+    const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment), 'agents') };
 
     const shared = {
       app: appRouter(core),
@@ -63,7 +64,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
       agents: agents.router,
       loom: loom.router,
       debugger: own(await startDebugger(context)).router,
-      dna: own(await startDna(context)).router,
+      dna: (await startDna(context)).router,
     };
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };
     const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });

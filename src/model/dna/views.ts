@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ErrorInfo, SourcePlace } from '../../base/errors.ts';
+import { SourcePlace } from '../../base/errors.ts';
 import { AgentShape, GeneShape, Language, TriggerTree } from '../agents/shape.ts';
 import { Direction, GeneKey, MergePlan, PlanChange } from './plan.ts';
 
@@ -180,23 +180,6 @@ export const MergeDraft = z.object({
 export type MergeDraft = z.infer<typeof MergeDraft>;
 
 /** Payloads are JSON text, so that `10.0` and big integers stay as they were sent. */
-export const TrialStep = z.object({
-  /** Null for what was sent before the first message. */
-  input: z.string().nullable(),
-  /** `matched` is false where the other side did not send the same. */
-  parents: z.array(z.object({ source: z.string(), payload: z.string(), matched: z.boolean() })),
-  result: z.array(z.object({ payload: z.string(), matched: z.boolean() })),
-  same: z.boolean(),
-});
-export type TrialStep = z.infer<typeof TrialStep>;
-
-export const TrialReport = z.object({
-  steps: z.array(TrialStep),
-  /** What went wrong, in a source (by its id) or in the result (null). */
-  errors: z.array(z.object({ source: z.string().nullable(), error: ErrorInfo })),
-});
-export type TrialReport = z.infer<typeof TrialReport>;
-
 /** A saved merge with parents that have changed since. */
 export const StaleMerge = z.object({
   agent: z.string(),

@@ -16,7 +16,6 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
   const api = implement(debuggerContract);
   const nameOf = (agent: string) => agents.get(agent).name;
   const inspect = () => import('../../../dna/read/shape.ts');
-  const recording = () => import('./record-scenario.ts');
 
   const removals = new Removals(context.settings);
   /** The present shows only what this agent did, and the past also what an earlier one of its name did. */
@@ -114,10 +113,19 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
     }),
 
     scenario: {
-      preview: api.scenario.preview.handler(async ({ input }) =>
-        (await recording()).previewScenario(context, input),
-      ),
-      save: api.scenario.save.handler(async ({ input }) => (await recording()).saveScenario(context, input)),
+      preview: api.scenario.preview.handler(async ({ input }) => {
+        const { previewStretch, readStretch } = await import('../../../evaluation/scenario/stretch.ts');
+        await context.traffic.flush();
+        return previewStretch(context.store, await readStretch(context.store, context.workspace, input));
+      }),
+      save: api.scenario.save.handler(async ({ input, signal }) => {
+        const { saveScenario } = await import('../../../evaluation/scenario/save.ts');
+        await Promise.all([context.traffic.flush(), probes.flush()]);
+        return context.jobs.run(
+          (options) => saveScenario(input, { ...options, store: context.store }),
+          signal,
+        );
+      }),
     },
   });
 }

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contents, summonerDna } from '../../../dna/test-support/agents.ts';
 import { writeFiles } from '../../../dna/write/folder.ts';
-import { compareStep, envelopeOf, payloadText } from '../../../evaluation/trial/payloads.ts';
 import { applyChange, applyFix } from '../../../model/dna/changes.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
+import { resultOf } from '../../../model/evaluation/progress.ts';
 import { startTestRelay } from '../../../testing/index.ts';
 import { openSecrets } from '../../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
@@ -177,40 +177,27 @@ test("each of the parents' variables and secrets is a to-do, and saving passes o
 });
 
 test('a trial shows where the answers differ, and writes nothing to the parents', async () => {
-  const { dna, plan, opened, workspace } = await lobby();
+  const { dna, plan, workspace } = await lobby();
   const before = contents(workspace.agents);
-  const { steps, errors } = await dna.trial({ plan, messages: ['{"op": "coin", "value": 2}'] });
-  expect(errors).toEqual([]);
+  const { steps, ...verdict } = await resultOf(dna.trial({ plan, messages: ['{"op": "coin", "value": 2}'] }));
+  expect(verdict).toMatchObject({ verdict: 'differs', compared: 2, differences: 1, failures: [] });
   expect(steps.map(({ input }) => input)).toEqual([null, '{"op": "coin", "value": 2}']);
-  const [, { parents, result, same }] = steps;
-  expect(same).toBe(false);
+  const [, { parents, result }] = steps;
   expect(parents).toContainEqual({
-    source: opened[1].id,
-    payload: '{"kind":"moved","now":"unlocked"}',
+    name: 'Turnstile',
+    payload: expect.stringContaining('"unlocked"'),
     matched: true,
   });
   expect(parents).toContainEqual({
-    source: opened[0].id,
+    name: 'Door',
     payload: expect.stringContaining('Come in.'),
     matched: false,
   });
-  expect(result.filter(({ matched }) => !matched)).toEqual([
-    { payload: expect.stringContaining('Welcome!'), matched: false },
+  expect(result.filter(({ matched }) => !matched)).toMatchObject([
+    { payload: expect.stringContaining('Welcome!') },
   ]);
   expect(contents(workspace.agents)).toEqual(before);
-  await expect(dna.trial({ plan, messages: ['{'] })).rejects.toThrow('Message 1 is not valid JSON');
-});
-
-test('trials compare payloads as the wire has them', () => {
-  const line = envelopeOf('{"a": 10.0, "b": [12345678901234567890, "1", null]}', 0);
-  expect(JSON.parse(line)._type).toEqual({ a: 'float', b: ['int', 'str', 'null'] });
-  expect(payloadText(line)).toBe('{"a":10.0,"b":[12345678901234567890,"1",null]}');
-  const same = (parent, ...result) => compareStep(null, [{ source: 'p', payload: parent }], result).same;
-  expect([same('{"a":1,"b":2}', '{"b":2,"a":1}'), same('1.0', '1'), same('1', '1', '1')]).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  await expect(resultOf(dna.trial({ plan, messages: ['{'] }))).rejects.toThrow('Message 1 is not valid JSON');
 });
 
 test('code from a file is never run to look at it, and needs trust for its first run', async () => {
@@ -230,10 +217,14 @@ test('code from a file is never run to look at it, and needs trust for its first
     await expect(api.dna.trial({ plan: each, messages: [] })).rejects.toMatchObject({ code: 'untrusted' });
   expect(existsSync(proof)).toBe(false);
 
-  const { errors } = await api.dna.trial({ plan, messages: [], trust: true });
+  const { verdict, failures } = await resultOf(api.dna.trial({ plan, messages: [], trust: true }));
   expect(existsSync(proof)).toBe(true);
-  expect(errors.map(({ source }) => source)).toEqual([plan.sources[0], null]);
-  expect(errors[1].error.message).toContain('ZeroDivisionError');
+  expect([verdict, ...failures.map(({ name }) => name)]).toEqual([
+    'nothing_compared',
+    'guest.json',
+    'The result',
+  ]);
+  expect(failures[1].error.message).toContain('ZeroDivisionError');
 });
 
 test('bad DNA is refused with nothing written', async () => {

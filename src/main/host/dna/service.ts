@@ -1,13 +1,13 @@
 import { implement } from '@orpc/server';
 import { dnaContract } from '../../../api/dna.ts';
 import { watch } from '../../../base/node/feed.ts';
-import type { Deployment } from '../../../deployment/deployment.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
+import type { EvaluationJobs } from '../jobs.ts';
 import { Drafts } from './drafts.ts';
 import type { Workbench } from './workbench.ts';
 
-export async function startDna(context: Core & { agents: Agents; deployment: Deployment }) {
+export async function startDna(context: Core & { agents: Agents; jobs: EvaluationJobs }) {
   const drafts = new Drafts(context);
   // The parsers load with the first call that needs them.
   let loading: Promise<Workbench> | undefined;
@@ -35,7 +35,12 @@ export async function startDna(context: Core & { agents: Agents; deployment: Dep
     ),
     saveDraft: dna.saveDraft.handler(({ input }) => drafts.save(input.id, input.plan, input.from)),
     deleteDraft: dna.deleteDraft.handler(({ input }) => drafts.delete(input.id)),
-    trial: dna.trial.handler(async ({ input, signal }) => (await bench()).trial(input, signal)),
+    trial: dna.trial.handler(async ({ input, signal }) => {
+      const sides = (await bench()).trialSides(input);
+      const { runTrial } = await import('../../../evaluation/trial/trial.ts');
+      const { messages, patience } = input;
+      return context.jobs.run((options) => runTrial({ ...options, ...sides, messages, patience }), signal);
+    }),
     saveFolder: dna.saveFolder.handler(async ({ input }) => (await bench()).saveFolder(input.plan)),
     exportDna: dna.exportDna.handler(async ({ input }) => (await bench()).exportDna(input.plan)),
     staleMerges: dna.staleMerges.handler(async () => (await bench()).parentChanges.staleMerges()),
@@ -44,5 +49,5 @@ export async function startDna(context: Core & { agents: Agents; deployment: Dep
       (await bench()).parentChanges.remerge(input.agent, input.choices),
     ),
   });
-  return { router, close: async () => (await loading)?.close() };
+  return { router };
 }

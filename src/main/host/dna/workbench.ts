@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
-import type { Deployment } from '../../../deployment/deployment.ts';
 import { fileText, type Genome, toStrandName } from '../../../dna/genome.ts';
 import {
   chosenInheritance,
@@ -18,11 +17,10 @@ import { withoutSecrets } from '../../../dna/secrets.ts';
 import { writeDocument } from '../../../dna/write/document.ts';
 import { writeFolder } from '../../../dna/write/folder.ts';
 import { mergedFolder } from '../../../dna/write/merged-folder.ts';
-import { runTrial } from '../../../evaluation/trial/trial.ts';
-import { readDotenv } from '../../../launch/project.ts';
+import type { Trial } from '../../../evaluation/trial/trial.ts';
 import { applyChange } from '../../../model/dna/changes.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
-import type { MergePreview, OpenedSource, StateOccurrence, TrialReport } from '../../../model/dna/views.ts';
+import type { MergePreview, OpenedSource, StateOccurrence } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
 import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../agents/agents-service.ts';
@@ -30,17 +28,16 @@ import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
 import { ParentChanges } from './parent-changes.ts';
 import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
+import { trialSides } from './trial-sides.ts';
 
-type WorkbenchContext = Core & { agents: Agents; deployment: Deployment };
+type WorkbenchContext = Core & { agents: Agents };
 
-/** What the DNA editor asks of the host. Only `trial` runs an agent's code, and never in this process. */
+/** What the DNA editor asks of the host. None of it runs an agent's code. */
 export class Workbench {
   readonly parentChanges: ParentChanges;
   readonly #context: WorkbenchContext;
   readonly #sources: SourceSnapshots;
   readonly #grants: Grants;
-  readonly #closing = new AbortController();
-  readonly #trials = new Set<Promise<unknown>>();
 
   constructor(context: WorkbenchContext, drafts: Drafts) {
     this.#context = context;
@@ -113,12 +110,10 @@ export class Workbench {
     return { fileName: `${toStrandName(plan.name)}_dna.json`, text, leftOut: genome.leftOut };
   }
 
-  async trial(
-    input: { plan: MergePlan; messages: string[]; trust: boolean },
-    signal?: AbortSignal,
-  ): Promise<TrialReport> {
-    const { workspace, limits, secrets, agents, deployment } = this.#context;
-    const { genome, sources, untrusted } = this.#finished(input.plan);
+  /** What a trial of the draft runs. Throws `untrusted` for code from outside, unless `trust` is set. */
+  trialSides(input: { plan: MergePlan; trust: boolean }): Pick<Trial, 'parents' | 'result'> {
+    const { secrets, agents } = this.#context;
+    const { genome, result, sources, untrusted } = this.#finished(input.plan);
     if (untrusted && !input.trust) {
       throw new ConclaveError(
         'untrusted',
@@ -130,31 +125,8 @@ export class Workbench {
       );
     }
     for (const source of sources) if (source.untrusted) this.#sources.trust(source.opened.id);
-
-    // DNA leaves .env out, yet the parents may not start without theirs.
-    const homes = agents
-      .list()
-      .filter(({ name }) => sources.some(({ opened }) => opened.kind === 'agent' && opened.name === name));
-    const running = runTrial({
-      deployment,
-      secrets: Object.assign({}, ...homes.map(({ folder }) => deployment.grantedTo(folder))),
-      env: Object.assign(
-        {},
-        ...homes.map(({ folder }) => readDotenv([workspace.root, folder], limits.get())),
-      ),
-      parents: sources.map((source) => ({ id: source.opened.id, genome: source.genome })),
-      result: genome,
-      messages: input.messages,
-      mask: secrets.mask,
-      signal: AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]),
-    });
-    this.#trials.add(running);
-    return running.finally(() => this.#trials.delete(running));
-  }
-
-  async close(): Promise<void> {
-    this.#closing.abort();
-    await Promise.allSettled(this.#trials);
+    const inherited = chosenInheritance(this.#inheritance(result, sources), input.plan);
+    return trialSides({ genome, sources, inherited }, agents.list(), secrets);
   }
 
   #merge(plan: MergePlan): { result: Merge; sources: SourceSnapshot[] } {

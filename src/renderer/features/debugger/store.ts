@@ -1,5 +1,6 @@
 import { create } from 'zustand';
 import type { PausedAgent } from '../../../model/debugger/activity.ts';
+import type { SavedScenario } from '../../../model/evaluation/scenario.ts';
 import type { ViewId } from '../../app/ids.ts';
 import { setRegion } from '../../app/layout.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
@@ -12,7 +13,7 @@ interface DebuggerUi {
   /** The first message of the stretch to save. */
   stretchStart?: number;
   dialog?: 'scenario' | 'breakpoint';
-  savedScenario?: string;
+  savedScenario?: SavedScenario;
   /** The message whose trail is to be scrolled to, once it has loaded. */
   wantedTrail?: number;
 }

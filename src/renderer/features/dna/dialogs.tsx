@@ -24,7 +24,7 @@ export function Dialogs() {
     case 'rename':
       return plan && preview && <RenameDialog plan={plan} preview={preview} {...dialog} />;
     case 'trial':
-      return plan && preview && <TrialDialog plan={plan} preview={preview} />;
+      return plan && <TrialDialog plan={plan} />;
     case 'save':
       return plan && preview && <SaveDialog plan={plan} preview={preview} />;
     default:

@@ -1,39 +1,36 @@
-import {
-  Equal,
-  EqualNot,
-  FlaskConical,
-  History,
-  LoaderCircle,
-  Play,
-  ShieldCheck,
-  Square,
-} from 'lucide-react';
+import { Equal, EqualNot, FlaskConical, History, Minus, Play, ShieldCheck, Square } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { describeError } from '../../../base/errors.ts';
 import { plural } from '../../../base/format.ts';
-import { parseJson } from '../../../base/text.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
-import type { MergePreview, TrialReport, TrialStep } from '../../../model/dna/views.ts';
+import { resultOf } from '../../../model/evaluation/progress.ts';
+import {
+  readTrialMessages,
+  type TrialAnswer,
+  type TrialReport,
+  type TrialStep,
+} from '../../../model/evaluation/trial.ts';
 import { INJECTED_SENDER } from '../../../model/messages/message.ts';
-import { decodeContent } from '../../../protocol/decode.ts';
-import { stringifyPayload } from '../../../protocol/encode.ts';
+import { readablePayload } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
+import { defaultWaits, patienceOf, VerdictNotice, WaitFields, Working } from '../../shared/verdict.tsx';
 import { AgentName, Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../ui/form.tsx';
-import { EmptyState, ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { closeDialog } from './store.ts';
 
 const RECORDED = 20;
 
-const useScript = create(persist(() => ({ text: '' }), { name: 'dna.trial', version: 1 }));
+const useScript = create(persist(() => ({ text: '', ...defaultWaits }), { name: 'dna.trial', version: 1 }));
 
-export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: MergePreview }) {
-  const text = useScript((script) => script.text);
+export function TrialDialog({ plan }: { plan: MergePlan }) {
+  const { text, ...waits } = useScript();
+  const [doing, setDoing] = useState('Starting');
   const [report, setReport] = useState<TrialReport>();
   const running = useRef<AbortController>(undefined);
   useEffect(() => () => running.current?.abort(), []);
@@ -42,7 +39,14 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
     running.current = new AbortController();
     const { signal } = running.current;
     setReport(undefined);
-    const played = api.dna.trial({ plan, messages: readScript(text), trust }, { signal });
+    setDoing('Starting');
+    const request = {
+      plan,
+      messages: readTrialMessages(text, 'Messages'),
+      patience: patienceOf(waits),
+      trust,
+    };
+    const played = resultOf(api.dna.trial(request, { signal }), setDoing);
     setReport(await played.catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error))));
   });
   const trustButton = trial.error?.code === 'untrusted' && (
@@ -58,13 +62,14 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
           <Field label="Messages" hint="One JSON payload on each line.">
             <TextArea
               className="mono"
-              rows={12}
+              rows={8}
               placeholder={'{"op": "coin", "value": 2}'}
               value={text}
               onChange={(next) => useScript.setState({ text: next })}
             />
           </Field>
           <Recorded />
+          <WaitFields waits={waits} onChange={(next) => useScript.setState(next)} />
           {trial.busy ? (
             <Button icon={Square} onClick={() => running.current?.abort()}>
               Stop
@@ -78,16 +83,15 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
         </div>
         <div className="fill">
           {trial.busy && (
-            <p className="dna-playing row muted" role="status">
-              <LoaderCircle className="spin" />
-              Starting the parents and the result, and playing the messages to them…
-            </p>
+            <div className="dna-playing">
+              <Working doing={doing} />
+            </div>
           )}
-          {report && <Report report={report} preview={preview} />}
+          {report && <Report report={report} />}
           {!report && !trial.busy && (
             <EmptyState icon={FlaskConical} title="See where the answers differ">
               The parents and the result get the same messages, in scratch copies on a private relay. Your
-              running agents hear nothing.
+              running agents hear nothing, but the copies call their models, and their tools really run.
             </EmptyState>
           )}
         </div>
@@ -96,23 +100,12 @@ export function TrialDialog({ plan, preview }: { plan: MergePlan; preview: Merge
   );
 }
 
-function readScript(text: string): string[] {
-  return text.split('\n').flatMap((line, at) => {
-    if (!line.trim()) return [];
-    // Padded with the lines before it, so that an error names the line that the user sees.
-    parseJson('\n'.repeat(at) + line, 'Messages');
-    return [line];
-  });
-}
-
 function Recorded() {
   const [filter, setFilter] = useState(`from:${INJECTED_SENDER}`);
   const [found, setFound] = useState<number>();
   const load = useAction(async () => {
     const { messages } = await api.messages.page({ filter, limit: RECORDED });
-    const lines = messages
-      .filter(({ dropped }) => !dropped)
-      .map(({ content }) => stringifyPayload(decodeContent(content)));
+    const lines = messages.filter(({ dropped }) => !dropped).map(({ content }) => readablePayload(content));
     setFound(lines.length);
     useScript.setState(({ text }) => ({ text: [text.trimEnd(), ...lines].filter(Boolean).join('\n') }));
   });
@@ -132,29 +125,13 @@ function Recorded() {
   );
 }
 
-function Report({ report: { steps, errors }, preview }: { report: TrialReport; preview: MergePreview }) {
-  const nameOf = (id: string | null) =>
-    preview.sources.find((source) => source.id === id)?.name ?? 'The result';
-  const differing = steps.filter(({ same }) => !same).length;
-  const shown = steps.filter(
+function Report({ report }: { report: TrialReport }) {
+  const shown = report.steps.filter(
     ({ input, parents, result }) => input !== null || parents.length + result.length > 0,
   );
   return (
     <>
-      {errors.map(({ source, error }) => (
-        <ErrorNotice
-          key={`${source} ${error.message}`}
-          banner
-          error={{ ...error, message: `${nameOf(source)}: ${error.message}` }}
-        />
-      ))}
-      {(differing > 0 || errors.length === 0) && (
-        <Notice banner tone={differing > 0 ? 'warning' : 'success'}>
-          {differing > 0
-            ? `The answers differ at ${plural(differing, 'step')}.`
-            : 'The result answers just as its parents do.'}
-        </Notice>
-      )}
+      <VerdictNotice banner verdict={report} />
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div className="scroll" tabIndex={0}>
         <table className="table dna-steps">
@@ -167,7 +144,7 @@ function Report({ report: { steps, errors }, preview }: { report: TrialReport; p
           </thead>
           <tbody>
             {shown.map((step, at) => (
-              <Step key={at} step={step} nameOf={nameOf} />
+              <Step key={at} step={step} />
             ))}
           </tbody>
         </table>
@@ -176,20 +153,20 @@ function Report({ report: { steps, errors }, preview }: { report: TrialReport; p
   );
 }
 
-function Step({
-  step: { input, same, parents, result },
-  nameOf,
-}: {
-  step: TrialStep;
-  nameOf(id: string): string;
-}) {
-  const answers = (sent: { source?: string; payload: string; matched: boolean }[]) => (
+const stepBadges = {
+  same: { tone: 'success', icon: Equal, children: 'same' },
+  differs: { tone: 'warning', icon: EqualNot, children: 'differs' },
+  nothing_compared: { tone: 'neutral', icon: Minus, children: 'nothing compared' },
+} as const;
+
+function Step({ step: { input, verdict, parents, result } }: { step: TrialStep }) {
+  const answers = (sent: TrialAnswer[], named: boolean) => (
     <td>
       {sent.length === 0 && <span className="muted">Nothing</span>}
-      {sent.map(({ source, payload, matched }, at) => (
+      {sent.map(({ name, payload, matched }, at) => (
         <p key={at} data-matched={matched}>
           {!matched && <EqualNot role="img" aria-hidden={false} aria-label="Only on this side" />}
-          {source && <AgentName name={nameOf(source)} />} <code>{payload}</code>
+          {named && name && <AgentName name={name} />} <code>{payload}</code>
         </p>
       ))}
     </td>
@@ -198,12 +175,10 @@ function Step({
     <tr>
       <td>
         <p>{input === null ? <span className="muted">On starting</span> : <code>{input}</code>}</p>
-        <Badge tone={same ? 'success' : 'warning'} icon={same ? Equal : EqualNot}>
-          {same ? 'same' : 'differs'}
-        </Badge>
+        <Badge {...stepBadges[verdict]} />
       </td>
-      {answers(parents)}
-      {answers(result)}
+      {answers(parents, true)}
+      {answers(result, false)}
     </tr>
   );
 }

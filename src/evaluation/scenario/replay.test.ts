@@ -2,13 +2,13 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { joinRelay, script, writeFiles } from '../../main/host/agents/test-support/agents.ts';
-import { recordScenario } from '../../main/host/debugger/record-scenario.ts';
-import { debugHost } from '../../main/host/debugger/test-support/debug-host.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { encodeEnvelope } from '../../protocol/index.ts';
-import { comparable, diffAnswers } from './answers.ts';
+import { openConfig } from '../../workspace/config.ts';
+import { generateAgent } from '../test-support/generated-agents.ts';
+import { readScenario, writeScenario } from './file.ts';
 import { replayScenario } from './replay.ts';
-import { readScenario, writeScenario } from './scenario-file.ts';
+import { draftScenario } from './stretch.ts';
 
 const fixture = join(import.meta.dirname, 'fixtures', 'scenario-v1.json');
 const changed = ({ agents }) =>
@@ -32,16 +32,25 @@ const answering = (answer: string) =>
     const id = randomUUID();
     createInterface(socket).on('line', (line) => (${answer})(JSON.parse(JSON.parse(line).content)._payload));`);
 
-function play(answer: string, messages, timeoutMs = 20_000) {
+const options = (workspace) => ({
+  config: openConfig(workspace),
+  patience: { patienceMs: 500, timeoutMs: 30_000 },
+});
+const draft = (messages) => draftScenario({ messages: recorded(messages), agents: ['A'], runs: [] });
+
+/** Plays to a command, which reports nothing. The recording gives it 30 s for each answer that it owes. */
+function play(answer: string, messages, fields = {}, msPerMessage = 30_000) {
   const workspace = testWorkspace();
   writeFiles(join(workspace.agents, 'agent_A'), answering(answer));
-  return replayScenario(recordScenario(recorded(messages), ['A']), { workspace, timeoutMs });
+  const scenario = draft(messages);
+  for (const message of scenario.messages) message.at_ms *= msPerMessage;
+  return replayScenario({ ...scenario, ...fields }, options(workspace));
 }
 
 test('a version 1 scenario passes on a Python agent, and shows what an edit to it changed', async () => {
   const workspace = testWorkspace('Turnstile');
-  const replay = () => replayScenario(readScenario(fixture), { workspace, timeoutMs: 20_000 });
-  expect(await replay()).toMatchObject({ passed: true, failures: [] });
+  const replay = () => replayScenario(readScenario(fixture), options(workspace));
+  expect(await replay()).toMatchObject({ passed: true, verdict: 'same', compared: 3, failures: [] });
 
   const file = join(workspace.agents, 'agent_Turnstile', 'agent.py');
   writeFileSync(file, readFileSync(file, 'utf8').replace('FARE - paid', 'FARE'));
@@ -53,25 +62,34 @@ test('a version 1 scenario passes on a Python agent, and shows what an edit to i
   ]);
 });
 
-test('a signed negotiation replays with new keys and nonces, and leaves state/ alone', async () => {
-  const { send, heard, debug, workspace, agents } = await debugHost('Seller', 'Buyer');
-  await send({ op: 'buy' });
-  await heard('kind:receipt');
-  await agents.stopAll();
-  const { file } = await debug.scenario.save({ name: 'deal' });
-  await expect(debug.scenario.save({ name: 'deal' })).rejects.toMatchObject({ code: 'already_exists' });
-  const scenario = readScenario(file);
-  expect(scenario.agents).toEqual(['Seller', 'Buyer']);
-  expect(scenario.ignore).not.toContain('price');
+test('a version 2 scenario replays with no model, from its recording', async () => {
+  const scenario = readScenario(join(import.meta.dirname, 'fixtures', 'scenario-v2.json'));
+  const workspace = testWorkspace();
+  const design = {
+    language: 'python',
+    slow: false,
+    sender: 'event',
+    model: true,
+    noisy: true,
+    factor: 2,
+  } as const;
+  writeFiles(join(workspace.agents, 'agent_Subject'), generateAgent(design));
+  expect(await replayScenario(scenario, options(workspace))).toMatchObject({ verdict: 'same', compared: 2 });
+});
 
-  const state = join(workspace.agents, 'agent_Seller', 'state', 'ledger.json');
-  const before = readFileSync(state, 'utf8');
-  const result = await replayScenario(scenario, { workspace, timeoutMs: 20_000 });
-  expect([changed(result), result.passed]).toEqual([[], true]);
-  expect(readFileSync(state, 'utf8')).toBe(before);
-  expect(await debug.scenario.preview({ first: 6 })).toMatchObject({
-    inputs: 0,
-    midway: ['Seller', 'Buyer'],
+test('a scenario whose answers are all skipped compares nothing', async () => {
+  const result = await play(
+    '() => {}',
+    [
+      ['You', 1],
+      ['A', { kind: 'pong' }],
+    ],
+    { skip: ['kind:pong'] },
+  );
+  expect(result).toMatchObject({
+    passed: false,
+    verdict: 'nothing_compared',
+    ignored: ['messages that match kind:pong'],
   });
 });
 
@@ -84,7 +102,7 @@ test('an id that the agent made up is put into the inputs that quote it', async 
     ['A', { closed: true }],
   ];
   const answer = `(p) => say(p === 'open' ? { ticket: id } : { closed: p.close === id })`;
-  expect(await play(answer, messages)).toMatchObject({ passed: true });
+  expect(await play(answer, messages, { ignore: ['ticket'] })).toMatchObject({ passed: true });
 });
 
 test('an answer too many fails, and so does one that never comes', async () => {
@@ -95,7 +113,7 @@ test('an answer too many fails, and so does one that never comes', async () => {
   expect(changed(await play('(n) => { say({ n }); say({ n }); }', messages))).toEqual([
     { type: 'extra', payload: '{"n":1}' },
   ]);
-  expect(changed(await play('() => {}', messages, 100))).toEqual([{ type: 'missing', payload: '{"n":1}' }]);
+  expect(changed(await play('() => {}', messages, {}, 1))).toEqual([{ type: 'missing', payload: '{"n":1}' }]);
 });
 
 test('an agent that crashes fails the replay with its error', async () => {
@@ -112,33 +130,29 @@ test('an agent that crashes fails the replay with its error', async () => {
 test('a scenario cannot start an agent that is missing or not trusted', async () => {
   const workspace = testWorkspace('Turnstile');
   const scenario = readScenario(fixture);
-  const replay = (agents) => replayScenario({ ...scenario, agents }, { workspace, timeoutMs: 1 });
+  const replay = (agents) => replayScenario({ ...scenario, agents }, options(workspace));
   await expect(replay(['Turnstyle'])).rejects.toThrow('Did you mean "Turnstile"?');
   writeFileSync(join(workspace.agents, 'agent_Turnstile', '.untrusted'), 'a download');
   await expect(replay(['Turnstile'])).rejects.toMatchObject({ code: 'untrusted' });
   expect(existsSync(workspace.data)).toBe(false);
 });
 
-test('recording keeps what the relay did, skips heartbeats, and ignores only what the agent made up', () => {
+test('a draft keeps what the relay did, and is read as it was written', () => {
   const given = 'aaaaaaaa-1111-2222-3333-444444444444';
-  const scenario = recordScenario(
-    recorded([
-      ['You', { order: given }],
-      ['You', 'lost', { dropped: 'A rule dropped it.' }],
-      ['A', { kind: 'ping' }],
-      ['A', { order: given, price: 3, at: 1.8e9, auth: { nonce: 7 } }],
-      ['A', { order: given, price: 3, at: 1.8e9, auth: { nonce: 7 } }, { handling: ['duplicated'] }],
-      ['A', 'after', { original: encodeEnvelope('before'), handling: ['edited'] }],
-      ['A', 2n ** 70n, { dropped: 'A rule dropped it.' }],
-    ]),
-    ['A'],
-  );
+  const scenario = draft([
+    ['You', { order: given }],
+    ['You', 'lost', { dropped: 'A rule dropped it.' }],
+    ['A', { order: given, price: 3, at: 1.8e9, auth: { nonce: 7 } }],
+    ['A', { order: given, price: 3, at: 1.8e9, auth: { nonce: 7 } }, { handling: ['duplicated'] }],
+    ['A', 'after', { original: encodeEnvelope('before'), handling: ['edited'] }],
+    ['A', 2n ** 70n, { dropped: 'A rule dropped it.' }],
+  ]);
   expect(scenario).toMatchObject({
-    ignore: ['at', 'auth.nonce'],
-    skip: ['from:A kind:ping'],
+    ignore: [],
+    skip: [],
     messages: [
       { from: 'You', payload: { order: given } },
-      { from: 'A', at_ms: 3, relay: { copies: 1 } },
+      { from: 'A', at_ms: 2, relay: { copies: 1 } },
       { payload: 'before', relay: { deliver: encodeEnvelope('after') } },
       { line: encodeEnvelope(2n ** 70n), relay: { drop: true } },
     ],
@@ -148,17 +162,8 @@ test('recording keeps what the relay did, skips heartbeats, and ignores only wha
   expect(readScenario(file)).toEqual(scenario);
 });
 
-test('key order never matters, an ignored key must be there, and answer order matters unless waived', () => {
-  const text = (payload) => comparable(encodeEnvelope(payload), ['id']);
-  expect(text({ a: 1, b: [{ id: 1 }] })).toBe(text({ b: [{ id: 2 }], a: 1 }));
-  expect(text({ a: 1, id: 1 })).not.toBe(text({ a: 1 }));
-  expect(text({ paid: 1 })).not.toBe(text({ paid: 2 }));
-  const same = (ordered) => diffAnswers(['1', '2'], ['2', '1'], ordered).every(({ type }) => type === 'same');
-  expect([same(true), same(false)]).toEqual([false, true]);
-});
-
 test.each([
-  ['a newer version', { version: 2 }, 'Update Conclave'],
+  ['a newer version', { version: 3 }, 'Update Conclave'],
   ['another kind of file', { format: undefined }, 'This is not a scenario'],
   ['a misspelt field', { ignores: [] }, 'Did you mean "ignore"?'],
   ['a message with no body', { messages: [{ from: 'You' }] }, 'messages.0: Give either "payload" or "line"'],

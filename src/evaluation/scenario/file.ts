@@ -1,10 +1,11 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { formatBytes } from '../../base/format.ts';
 import { isRecord } from '../../base/json.ts';
 import { readJson, writeAtomically } from '../../base/node/files.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { requireVersion, validate } from '../../base/validate.ts';
 import { Scenario, scenarioVersion } from '../../model/evaluation/scenario.ts';
-import { skipper } from './answers.ts';
+import { skipper } from './messages.ts';
 
 const FORMAT = 'conclave-scenario';
 const MOST_BYTES = 64 * 1024 * 1024;
@@ -17,7 +18,7 @@ export function readScenario(file: string): Scenario {
   if (format !== FORMAT || typeof version !== 'number' || version < 1) {
     throw refuse(
       `This is not a scenario, which begins {"format": "${FORMAT}", "version": ${scenarioVersion}.`,
-      'Save one from the timeline in the app.',
+      'Save one from the timeline in the app, or with `conclave scenario save`.',
     );
   }
   requireVersion(version, scenarioVersion, file);
@@ -40,10 +41,27 @@ export function readScenario(file: string): Scenario {
 }
 
 /** One message to a line, so that the file reads like a log and its diffs stay small. */
-export function writeScenario(file: string, { messages, ...settings }: Scenario): void {
-  const head = Object.entries({ format: FORMAT, version: scenarioVersion, ...settings }).map(
-    ([key, value]) => `  ${JSON.stringify(key)}: ${JSON.stringify(value)},\n`,
-  );
-  const lines = messages.map((message) => `    ${JSON.stringify(message)}`);
-  writeAtomically(file, `{\n${head.join('')}  "messages": [\n${lines.join(',\n')}\n  ]\n}\n`);
+export function writeScenario(file: string, { messages, recording, ...settings }: Scenario): void {
+  const list = (items: unknown[], indent: string) =>
+    items.length === 0
+      ? '[]'
+      : `[\n${items.map((item) => `${indent}  ${JSON.stringify(item)}`).join(',\n')}\n${indent}]`;
+  const fields = Object.entries({ format: FORMAT, version: scenarioVersion, ...settings })
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `"${key}": ${JSON.stringify(value)}`);
+  fields.push(`"messages": ${list(messages, '  ')}`);
+  if (recording) {
+    const { version, parts, calls } = recording;
+    fields.push(
+      `"recording": {\n    "version": ${version},\n    "parts": ${list(parts, '    ')},\n    "calls": ${list(calls, '    ')}\n  }`,
+    );
+  }
+  const text = `{\n  ${fields.join(',\n  ')}\n}\n`;
+  if (Buffer.byteLength(text) > MOST_BYTES) {
+    throw new ConclaveError('too_large', `A scenario has at most ${formatBytes(MOST_BYTES)}.`, {
+      where: { file },
+      hint: 'Choose a shorter stretch.',
+    });
+  }
+  writeAtomically(file, text);
 }

@@ -1,0 +1,59 @@
+import { type Genome, sideBySide } from '../../../dna/genome.ts';
+import { type Inheritance, writeVariables } from '../../../dna/merge/inheritance.ts';
+import { mergedFolder } from '../../../dna/write/merged-folder.ts';
+import {
+  contestantAt,
+  folderWith,
+  parentContestant,
+  withUniqueNames,
+} from '../../../evaluation/trial/contestants.ts';
+import type { Contestant, Trial } from '../../../evaluation/trial/trial.ts';
+import type { AgentInfo } from '../../../model/agents/agent.ts';
+import type { Secrets } from '../../../workspace/secrets/secrets.ts';
+import type { SourceSnapshot } from './sources.ts';
+
+export interface DraftUnderTrial {
+  genome: Genome;
+  sources: SourceSnapshot[];
+  /** The variables and secrets that the user chose to give the result. */
+  inherited: Inheritance[];
+}
+
+/** The two sides of a draft's trial. The result gets just what it will get once it is saved. */
+export function trialSides(
+  { genome, sources, inherited }: DraftUnderTrial,
+  agents: AgentInfo[],
+  secrets: Secrets,
+): Pick<Trial, 'parents' | 'result'> {
+  const granted = inherited.flatMap((each) =>
+    each.kind === 'secret' ? [[each.name, secrets.get(each.name) ?? '']] : [],
+  );
+  const result: Contestant = {
+    name: 'The result',
+    prepare(scratch) {
+      const folder = folderWith(scratch, mergedFolder(genome));
+      writeVariables(folder, inherited);
+      return { folder, secrets: Object.fromEntries(granted), agent: genome.name };
+    },
+  };
+  return { parents: withUniqueNames(sources.flatMap((source) => parentsOf(source, agents))), result };
+}
+
+/** A re-merge is the result already, so it is tried against the agents that its strands came from, as they are now. */
+function parentsOf({ opened, genome, remerged }: SourceSnapshot, agents: AgentInfo[]): Contestant[] {
+  const folderOf = (agent: string) => agents.find(({ name }) => name === agent)?.folder;
+  if (!remerged)
+    return [
+      parentContestant(opened.name, genome, opened.kind === 'agent' ? folderOf(opened.name) : undefined),
+    ];
+  return [...Map.groupBy(genome.strands, ({ origin }) => origin.name)].map(([name, strands]) => {
+    const folder = strands[0]?.origin.kind === 'agent' && name !== opened.name ? folderOf(name) : undefined;
+    if (folder) return contestantAt(folder, name);
+    // A parent that is gone is run as it was when its strands were taken.
+    const asTaken = strands.map((strand) => ({
+      ...strand,
+      files: new Map([...strand.files, ...strand.ancestor]),
+    }));
+    return parentContestant(name, { ...genome, name, strands: asTaken, wiring: sideBySide() }, undefined);
+  });
+}

@@ -1,0 +1,115 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { modulePath } from '../../../base/node/paths.ts';
+import { changefulModel, evaluationHost } from '../../../evaluation/test-support/evaluation-host.ts';
+import { generateAgent, probes } from '../../../evaluation/test-support/generated-agents.ts';
+import { applyChange } from '../../../model/dna/changes.ts';
+import { newPlan } from '../../../model/dna/plan.ts';
+import { resultOf } from '../../../model/evaluation/progress.ts';
+import { writeFiles } from '../agents/test-support/agents.ts';
+
+const design = {
+  language: 'python',
+  slow: false,
+  sender: 'event',
+  model: false,
+  noisy: false,
+  factor: 2,
+} as const;
+const messages = probes.map((probe) => JSON.stringify(probe));
+
+function withPrelude(prelude: string, changes = {}) {
+  const files = generateAgent({ ...design, ...changes });
+  return { ...files, 'agent.py': `${prelude}\n${files['agent.py']}` };
+}
+
+test('a result fails its trial until it is given the secret of its parent, and then gets the same reply from the model', async () => {
+  const host = await evaluationHost();
+  const { dna } = host.api;
+  const model = await changefulModel();
+  await host.useModel(model, 'a-scripted-key-for-the-test');
+  host.write('Parent', withPrelude('import os; os.environ["PASS"]', { model: true }));
+  await host.agents.secrets.set({ name: 'PASS', value: 'open-sesame-42' });
+  await host.agents.secrets.grant({ name: 'PASS', agents: ['Parent'] });
+  const plan = newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]);
+
+  expect(await resultOf(dna.trial({ plan, messages }))).toMatchObject({
+    verdict: 'differs',
+    failures: [
+      {
+        name: 'The result',
+        error: {
+          message: expect.stringContaining('KeyError'),
+          where: { file: 'strands/Parent/agent.py', line: 1 },
+        },
+      },
+    ],
+  });
+  model.requests.length = 0;
+  const granted = applyChange(plan, { type: 'inherit', id: 'secret:PASS', value: true });
+  expect(await resultOf(dna.trial({ plan: granted, messages }))).toMatchObject({
+    verdict: 'same',
+    compared: 2,
+    ignored: [],
+  });
+  expect(model.requests).toHaveLength(2);
+});
+
+test('a re-merge is tried against its parents as they are now', async () => {
+  const host = await evaluationHost();
+  const { dna } = host.api;
+  host.write('Parent', generateAgent(design));
+  const { folder } = await dna.saveFolder({
+    plan: newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]),
+  });
+  writeFiles(join(folder, 'strands', 'Parent'), generateAgent({ ...design, factor: 3 }));
+  host.write('Parent', withPrelude('# A change that the re-merge carries.'));
+
+  const { source } = await dna.remerge({ agent: 'Child' });
+  const { steps } = await resultOf(dna.trial({ plan: newPlan('Child2', [source.id]), messages }));
+  expect(steps.map(({ verdict }) => verdict)).toEqual(['nothing_compared', 'differs', 'same']);
+});
+
+test('dna trial exits with its verdict, and gives the remedy for a missing package at once', async () => {
+  const host = await evaluationHost();
+  const { root } = host.workspace;
+  for (const name of ['Parent', 'Twin']) host.write(name, generateAgent(design));
+  host.write('Thrower', generateAgent(design, 'throw'));
+  host.write('Needy', withPrelude('import some_missing_package'));
+  writeFiles(root, {
+    'two.jsonl': `${messages.join('\r\n\r\n')}\r\n`,
+    'none.jsonl': '',
+    'bad.jsonl': '1\n{op: 1}',
+  });
+  const trial = (result, parent, file) =>
+    new Promise((resolve) => {
+      const args = [
+        modulePath('cli/main'),
+        '--workspace',
+        root,
+        'dna',
+        'trial',
+        result,
+        '--parents',
+        parent,
+        '--messages',
+        file,
+      ];
+      execFile(process.execPath, args, { cwd: root }, (error, stdout, stderr) =>
+        resolve(`${error?.code ?? 0} ${stdout}${stderr}`),
+      );
+    });
+
+  expect(await trial('Twin', 'Parent', 'two.jsonl')).toMatch(
+    /^0 .*The same in 2 answers\. Nothing was ignored\./s,
+  );
+  expect(await trial('Twin', 'Parent', 'none.jsonl')).toMatch(/^2 Nothing was compared/);
+  expect(await trial('Thrower', 'Parent', 'two.jsonl')).toMatch(
+    /^1 .*Thrower failed: agent\.py:\d+: .*planted/s,
+  );
+  expect(await trial('Twin', 'Needy', 'two.jsonl')).toMatch(
+    /^2 .*Needy failed: agent\.py:1: .*requirements\.txt/s,
+  );
+  expect(await trial('Twin', 'Parent', 'bad.jsonl')).toMatch(/^1 conclave: bad\.jsonl:2: /);
+});
