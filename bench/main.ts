@@ -18,6 +18,7 @@ const command = new Command('npm run bench --')
   .option('--first-release <folder>', 'a checkout of the first release, with its packages', (folder) =>
     resolve(process.env.INIT_CWD ?? '', folder),
   )
+  .option('--litellm <command>', "the command of LiteLLM's proxy", program)
   .option('--rounds <n>', 'how often each subject is measured', parseCount, 5)
   .parse();
 if (process.platform !== 'linux') command.error('The benchmark reads /proc, so it needs Linux.');

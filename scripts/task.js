@@ -7,7 +7,7 @@ import { ensureBundle } from './setup/bundle.js';
 import { ensureElectron } from './setup/electron.js';
 import { onFitNode } from './setup/node.js';
 import { ensurePackages } from './setup/packages.js';
-import { ensurePythonTools } from './setup/python-tools.js';
+import { ensurePythonSdks, ensurePythonTools } from './setup/python-tools.js';
 import { ensureCommands } from './setup/system.js';
 import { binOf, readJson, root, SetupError, say } from './setup/tools.js';
 
@@ -98,6 +98,10 @@ const tasks = {
     );
   },
   live: (args) => node(binOf('vitest'), 'run', '--config', 'vitest.live.config.ts', ...args),
+  sdks(args) {
+    process.env.CONCLAVE_SDK_PYTHON ??= ensurePythonSdks();
+    node(binOf('vitest'), 'run', '--config', 'vitest.sdks.config.ts', ...args);
+  },
   // Paths are the caller's, and npm has moved to the package's folder.
   conformance: (args) =>
     show(process.execPath, [join(root, 'scripts/conformance/main.ts'), ...args], process.env.INIT_CWD),

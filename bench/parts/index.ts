@@ -4,6 +4,7 @@ import { cluster } from './cluster.ts';
 import { engine } from './engine.ts';
 import { fleet } from './fleet.ts';
 import { flood } from './flood.ts';
+import { gateway } from './gateway.ts';
 import { graphs } from './graphs.ts';
 import { history } from './history.ts';
 import { launch } from './launch.ts';
@@ -20,6 +21,7 @@ export const parts: Record<string, { title: string; part: Part }> = {
   client: { title: "an echo agent, against Summoner's client", part: client },
   tracing: { title: 'what tracing costs an agent', part: tracing },
   engine: { title: 'a durable turn', part: engine },
+  gateway: { title: "passing on and storing another program's model calls", part: gateway },
   scaling: { title: 'CPU for an input, against a tenth of it', part: scaling },
   limits: { title: 'going far past each limit', part: limits },
   history: { title: '1,000,000 messages and 100,000 turns, against a hundredth of that', part: history },

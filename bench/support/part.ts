@@ -7,6 +7,7 @@ export interface Peers {
   summonerRust?: string;
   nats?: string;
   firstRelease?: string;
+  litellm?: string;
 }
 
 /** What a part is given. */

@@ -83,6 +83,8 @@ export const loomContract = {
   entries: oc.input(z.object({ ids: z.array(z.string()), whole })).output(type<Shown<Entry>[]>()),
   /** Exactly what the model was sent for a turn. */
   sent: oc.input(id.extend({ whole })).output(type<Shown<Sent>>()),
+  /** Whether a fork from this entry would run other code than its agent had then. */
+  codeChanged: oc.input(id).output(type<boolean>()),
   mark: oc.input(id.extend({ reward: z.number().nullable().optional(), bookmarked: z.boolean().optional() })),
 
   store: {

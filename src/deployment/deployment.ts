@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Listeners } from '../base/node/feed.ts';
-import { sourceFiles } from '../base/node/source-files.ts';
+import { codeDigest, sourceFiles } from '../base/node/source-files.ts';
 import { type Gateway, startGateway } from '../gateway/gateway.ts';
 import type { RecordingRange } from '../gateway/replay/make-recording.ts';
 import type { Replayer } from '../gateway/replay/replayer.ts';
@@ -20,9 +20,10 @@ import {
   type Provider,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
+import type { IdentityEntry } from '../model/loom/entries.ts';
 import { type Recording, type ReplayOptions, replayRequest } from '../model/loom/recording.ts';
 import type { RemoteStore } from '../store/remote.ts';
-import { type AgentFolder, agentName, isFolder } from '../workspace/agents/folders.ts';
+import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
 import { DeploymentLoom } from './loom/loom.ts';
@@ -125,25 +126,13 @@ export class Deployment {
    * link. Call `revoke` once that process has ended, or will not be started.
    */
   async prepare(launch: Launch, observer: LaunchObserver): Promise<{ command: Command; revoke(): void }> {
-    const { workspace, limits, secrets } = this.config;
+    const { workspace } = this.config;
     const { name, folder, offRelay } = launch;
-    const inherited = Object.entries(await this.inherited()).filter(
-      ([key]) => !launch.withheld?.includes(key),
-    );
-    const project = await readProject(folder, workspace, limits.get());
-    const inputs = {
-      ...launch,
-      workspace,
-      limits: limits.get(),
-      inherited: Object.fromEntries(inherited),
-      shellWins: this.#options.shellWins,
-      secrets: launch.secrets ?? this.grantedTo(folder.path),
-      secretNames: secrets.names(),
-    };
-    const plan = planLaunch(project, inputs);
+    const { project, inputs, plan } = await this.#plan(launch);
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
-    const caller = { name, agent: folder.agent, env, folder: cwd, files: sourceFiles(cwd) };
+    const files = sourceFiles(cwd);
+    const caller = { name, agent: folder.agent, env, folder: cwd, files };
     const model = this.gateway.admit(caller);
 
     if (folder.kind === 'command') {
@@ -166,7 +155,7 @@ export class Deployment {
       });
       const admit = (strand: string, env: Variables) => this.gateway.admit({ ...caller, strand, env });
       const strands = serveStrandVariables(channel, { project, inputs, model, admit });
-      const engine = this.serveEngine(channel, name, env, strands);
+      const engine = this.serveEngine(channel, name, env, { strands, code: codeDigest(files) });
       observer.onLink?.(channel, engine);
     });
     const mode: Variables = {
@@ -177,18 +166,40 @@ export class Deployment {
     return { command, revoke: invitation.revoke };
   }
 
+  /** The environment that an instance of one of the workspace's agents would get from the app, before the gateway's part. */
+  async environmentOf(name: string): Promise<Variables> {
+    return (await this.#plan({ name, folder: this.#folderOf(name) }, false)).plan.command.env;
+  }
+
+  /** Whether the agent that began this entity has other code now; false where that is not known. */
+  codeChangedSince({ agent, code }: IdentityEntry): boolean {
+    if (agent === undefined || code === undefined) return false;
+    try {
+      return code !== codeDigest(sourceFiles(this.#folderOf(agent).path));
+    } catch {
+      // The agent is gone, which the fork itself will say.
+      return false;
+    }
+  }
+
   /** Admits one process to the link. */
   invite(onLink: (channel: Channel) => void): Invitation {
     return this.#links.invite(onLink);
   }
 
   /** Keeps the loom for the engine at the other end of `channel`. `agent` is empty for a cast. */
-  serveEngine(channel: Channel, agent: string, env: Env, strands?: ReadonlyMap<string, Env>): EngineLink {
+  serveEngine(
+    channel: Channel,
+    agent: string,
+    env: Env,
+    { strands, code }: { strands?: ReadonlyMap<string, Env>; code?: string } = {},
+  ): EngineLink {
     const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
     const { replayer } = this;
     if (replayer) channel.handle(replayRequest, (query) => replayer.answerQuery(agent, query));
     return serveEngine(channel, {
       agent,
+      code,
       loom: this.loom,
       provider: ({ strand = '', ...choice }) => {
         const today = () => this.#providerFor(choice, strands?.get(strand) ?? env);
@@ -218,6 +229,28 @@ export class Deployment {
     const listed = join(this.config.workspace.agents, basename(folder));
     const isOwn = isFolder(listed) && realpathSync(listed) === realpathSync(folder);
     return isOwn ? this.config.grants.envOf(agentName(basename(folder))) : {};
+  }
+
+  #folderOf(instance: string): AgentFolder {
+    return findAgent(this.config.workspace, instance.replace(/#.*/, ''));
+  }
+
+  async #plan(launch: Launch, shellWins = this.#options.shellWins) {
+    const { workspace, limits, secrets } = this.config;
+    const inherited = Object.entries(await this.inherited()).filter(
+      ([key]) => !launch.withheld?.includes(key),
+    );
+    const project = await readProject(launch.folder, workspace, limits.get());
+    const inputs = {
+      ...launch,
+      workspace,
+      limits: limits.get(),
+      inherited: Object.fromEntries(inherited),
+      shellWins,
+      secrets: launch.secrets ?? this.grantedTo(launch.folder.path),
+      secretNames: secrets.names(),
+    };
+    return { project, inputs, plan: planLaunch(project, inputs) };
   }
 
   #providerFor(choice: ModelChoice, env: Env): Provider | null {

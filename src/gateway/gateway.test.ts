@@ -1,5 +1,8 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import OpenAI from 'openai';
 import { expect, test } from 'vitest';
+import { modulePath } from '../base/node/paths.ts';
 import { joinRelay, script } from '../main/host/agents/test-support/agents.ts';
 import { firstOf, linesOf, loomHost, mockModel } from '../main/host/loom/test-support/loom-host.ts';
 
@@ -10,7 +13,7 @@ const tools = [
 const user = (content) => ({ role: 'user', content });
 
 /** OpenAI's own client, on the address that the host gave a running agent. */
-async function throughProxy(reply, env?) {
+async function throughGateway(reply, env?) {
   const host = await loomHost();
   const model = await mockModel(reply);
   await host.useModel(model, KEY);
@@ -30,7 +33,7 @@ async function throughProxy(reply, env?) {
 }
 
 test('calls pass unchanged with the key added, and those that extend a history join its thread', async () => {
-  const { chat, model, apiKey, threads, turns, loom, exported } = await throughProxy(({ messages }) =>
+  const { chat, model, apiKey, threads, turns, loom, exported } = await throughGateway(({ messages }) =>
     messages.at(-1).content === 'Rain?'
       ? { calls: [['weather', { city: 'Oslo' }]] }
       : { text: `Seen ${messages.length}` },
@@ -72,7 +75,7 @@ test('calls pass unchanged with the key added, and those that extend a history j
 });
 
 test('calls that extend one history at once become forks, and a plain thread can be forked from the app', async () => {
-  const { chat, threads, turns, loom, ending } = await throughProxy(({ messages }) => ({
+  const { chat, threads, turns, loom, ending } = await throughGateway(({ messages }) => ({
     text: `Re: ${messages.at(-1).content}`,
   }));
   await chat([user('Start')]);
@@ -83,7 +86,7 @@ test('calls that extend one history at once become forks, and a plain thread can
   const [first, ...rest] = await turns();
   expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
 
-  // The last of the three is in a branch that the proxy forked.
+  // The last of the three is in a branch that the gateway forked.
   const [fork] = await loom.fork({ from: rest[2].id, intent: 'Mine' });
   expect(await ending(fork)).toEqual({ status: 'completed', value: 'Re: Mine' });
 });
@@ -91,7 +94,7 @@ test('calls that extend one history at once become forks, and a plain thread can
 test("an agent's own key goes only to its own provider, and is masked; a refusal is passed on and recorded", async () => {
   const ownKey = 'sk-made-up-agent-key';
   const own = await mockModel(() => ({ refuse: [401, `Incorrect key ${ownKey}`] }));
-  const { chat, model, entries, baseURL, api } = await throughProxy(() => ({}), {
+  const { chat, model, entries, baseURL, api } = await throughGateway(() => ({}), {
     OPENAI_BASE_URL: own.baseUrl,
     OPENAI_API_KEY: ownKey,
     OPENAI_MODEL: 'm',
@@ -112,8 +115,60 @@ test("an agent's own key goes only to its own provider, and is masked; a refusal
   expect((await fetch(`${baseURL}/models`, { headers: { origin: 'http://page.test' } })).status).toBe(404);
 });
 
+test('a fork of a recorded turn goes where that call went, with its key and its own system prompt, or is refused', async () => {
+  const own = await mockModel(() => ({ text: 'Mine' }));
+  const env = { OPENAI_BASE_URL: own.baseUrl, OPENAI_API_KEY: 'sk-made-up-agent-key', OPENAI_MODEL: 'm' };
+  const { chat, model, turns, loom, ending, write, workspace } = await throughGateway(
+    () => ({ text: 'Default' }),
+    env,
+  );
+  const system = (content) => ({ role: 'system', content });
+  await chat([system('First'), user('One')]);
+  await chat([system('Second'), user('One'), { role: 'assistant', content: 'Mine' }, user('Two')]);
+  await expect.poll(turns).toHaveLength(2);
+  const from = (await turns())[1].id;
+
+  await ending((await loom.fork({ from, intent: 'Three' }))[0]);
+  const shell = { ...process.env, OPENAI_BASE_URL: model.baseUrl, OPENAI_MODEL: 'm' };
+  const command = [modulePath('cli/main'), '--workspace', workspace.root, 'loom', 'fork', from, 'Four'];
+  expect((await promisify(execFile)(process.execPath, command, { env: shell })).stdout).toBe('Mine\n');
+  for (const { headers, body } of own.requests.slice(2))
+    expect([headers.authorization, body.messages[0]]).toEqual([
+      `Bearer ${env.OPENAI_API_KEY}`,
+      system('Second'),
+    ]);
+  expect([own.requests.length, model.requests.length]).toEqual([4, 0]);
+
+  write('Caller', script('', { env: {} }));
+  await expect(loom.fork({ from, intent: 'Five' })).rejects.toThrow(
+    /This call went to http.*Choose the provider/,
+  );
+  const [chosen] = await loom.fork({ from, intent: 'Five', model: { provider: 'mock' } });
+  expect(await ending(chosen)).toMatchObject({ value: 'Default' });
+});
+
+test('a program that exits at once has its last call stored and concluded, and its row keeps what was not recorded', async () => {
+  const host = await loomHost();
+  const model = await mockModel(() => ({ calls: [['final_result', { total: 3 }]] }));
+  const source = `const post = (path) => fetch(process.env.OPENAI_BASE_URL + path, { method: 'POST', body: '{"messages":[]}' });
+    await post('/embeddings');
+    await (await post('/chat/completions')).text();
+    process.exit(0);`;
+  const folder = host.write(
+    'Once',
+    script(source, { relay: false, env: { OPENAI_BASE_URL: model.baseUrl } }),
+  );
+  await host.agents.start({ names: ['Once'] });
+  await host.status('Once').toEqual({ type: 'exited' });
+  expect((await host.agents.get({ name: 'Once' })).notRecorded[0].message).toMatch(/POST \/v1\/embeddings/);
+
+  const run = [modulePath('cli/main'), '--workspace', host.workspace.root, 'run', folder];
+  expect((await promisify(execFile)(process.execPath, run)).stderr).toMatch(/POST \/v1\/embeddings/);
+  expect(await host.threads()).toMatchObject([{ status: 'completed' }, { status: 'completed' }]);
+});
+
 test('a stream shows as it comes and can be cancelled; nothing is recorded once that is switched off', async () => {
-  const { chat, client, model, loom, threads } = await throughProxy((body) => ({
+  const { chat, client, model, loom, threads } = await throughGateway((body) => ({
     text: 'So far',
     hang: body.stream,
   }));

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { decodeLossily } from '../text.ts';
@@ -40,6 +41,13 @@ export function sourceFiles(root: string): SourceFile[] {
 }
 
 export const isEnvFile = ({ path }: SourceFile): boolean => basename(path).startsWith('.env');
+
+/** Changes whenever the code does. The `.env` files are left out, so that it says nothing about a secret. */
+export function codeDigest(files: SourceFile[]): string {
+  const hash = createHash('sha256');
+  for (const file of files) if (!isEnvFile(file)) hash.update(`${basename(file.path)}\0${file.text}\0`);
+  return hash.digest('base64url').slice(0, 16);
+}
 
 function unlessUnreadable<T>(read: () => T): T | undefined {
   try {

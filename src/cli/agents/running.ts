@@ -147,7 +147,7 @@ function listing(rows: Row[], withUsage?: boolean): string {
 }
 
 function detail(agent: AgentInfo): string {
-  const { status, travel, states, folder, lastError, problem, deadGenes = [] } = agent;
+  const { status, travel, states, folder, lastError, problem, deadGenes = [], notRecorded = [] } = agent;
   const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
   const error = statusError(status);
   if (error) return describe(error);
@@ -157,7 +157,7 @@ function detail(agent: AgentInfo): string {
   if (status.type === 'retrying') return status.reason;
   const faults =
     lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
-  return [describeBacklog(agent), ...deadGenes.map(describe), states?.join(', '), faults]
+  return [describeBacklog(agent), ...deadGenes.map(describe), states?.join(', '), faults, ...notRecorded.map(describe)]
     .filter(Boolean)
     .join('; ');
 }

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import pLimit from 'p-limit';
+import { recordedSetting } from '../../deployment/threads/recorded.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
 import { identityOf, pathOfEntity } from '../../engine/entity/restore.ts';
 import { configError } from '../../engine/errors.ts';
@@ -18,8 +19,8 @@ export async function chat(
   options: CastOptions & { resume?: string },
 ): Promise<void> {
   const { resume } = options;
-  const earlier =
-    resume === undefined ? undefined : identityOf(await pathOfEntity(session.host.store, resume));
+  const path = resume === undefined ? undefined : await pathOfEntity(session.host.store, resume);
+  const earlier = path && identityOf(path);
   if (earlier && !earlier.spec)
     throw configError(
       'needs_agent',
@@ -27,6 +28,12 @@ export async function chat(
       'Go on with it in the loom view.',
     );
   const spec = specOf(options, earlier?.spec, session.deployment.config.workspace.root);
+  const last = path?.at(-1);
+  const elsewhere = Boolean(options.baseUrl || options.scripted);
+  if (last)
+    session.link.provider = (
+      await recordedSetting(session.deployment, last.id, spec.model, elsewhere)
+    ).provider;
   const cantrip = cantripOf(session.blueprint(spec));
   const { model } = await session.llmOf(spec);
   const entity = resume === undefined ? cantrip.summon() : await cantrip.resume(resume);

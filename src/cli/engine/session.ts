@@ -17,6 +17,7 @@ import { openLink } from '../../link/host-link.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import type { ApprovalRequest } from '../../model/engine/runs.ts';
+import type { ModelChoice } from '../../model/llm/providers.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { startCommandDeployment } from '../deployment.ts';
 import { progress } from '../output.ts';
@@ -56,11 +57,13 @@ export async function withSession<T>(
   );
   const channel = openLink(invitation.env);
   const servers: McpGates[] = [];
-  const pick = providerPicker(options, deployment.config.providers);
+  const fromFlags = providerPicker(options, deployment.config.providers);
+  // A thread that the gateway recorded goes on with the provider that its agent used.
+  const pick = async (choice: ModelChoice) => (await linked.promise).provider ?? fromFlags(choice);
   const host: Host = {
     ...hostOver(channel),
     agent: undefined,
-    provider: async (choice) => pick(choice),
+    provider: pick,
     approve,
   };
 
@@ -73,7 +76,7 @@ export async function withSession<T>(
 
   async function llmOf({ model = {} }: CantripSpec): Promise<Llm> {
     if (options.scripted) return standInLlm();
-    const provider = pick(model);
+    const provider = await pick(model);
     if (provider) return providerLlm(provider);
     const hint =
       'Pass --base-url and --model, set OPENAI_MODEL, or run `conclave providers add`. To try it without, pass --scripted.';

@@ -11,6 +11,7 @@ import { ThreadLauncher } from '../../deployment/threads/launcher.ts';
 import type { Result } from '../../engine/run/types.ts';
 import { redacted } from '../../engine/secrets.ts';
 import { onPipes } from '../../launch/executor/pipes.ts';
+import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import { forkEventReport, forkResultReport, type RunEvent } from '../../model/engine/runs.ts';
 import type { Provider } from '../../model/llm/providers.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
@@ -58,8 +59,12 @@ export function forkThread(
     const identity = path.findLast((entry) => entry.kind === 'identity');
     const request = requestOf(from, intent, options);
     // A missing model is found before the fork begins, so that it leaves no thread behind.
-    if (identity?.spec) await llmOf(specOf(options, identity.spec, workspace.root));
+    if (identity?.spec && isRecorded(path))
+      Object.assign(request, recordedModel(identity.spec, options, deployment));
+    else if (identity?.spec) await llmOf(specOf(options, identity.spec, workspace.root));
     else if (identity) Object.assign(request, agentModel(path, options, deployment));
+    if (identity && !identity.spec && deployment.codeChangedSince(identity))
+      progress(`${identity.agent}'s code has changed since this thread ran. The fork runs today's.`);
 
     const launcher = new ThreadLauncher(deployment, {
       startCastProcess: async () => ({ link, async stop() {} }),
@@ -91,6 +96,21 @@ function parseResult(text: string): [call: string, value: Json] {
   throw new ConclaveError('bad_option', `--result ${text} names no call and value.`, {
     hint: "Write the call's id and its JSON, as in call_1=42.",
   });
+}
+
+const isRecorded = ([root]: Entry[]) => root?.kind === 'identity' && root.recorded;
+
+/** A recorded thread goes where its calls went. Only a flag may send it elsewhere, and never the shell's variables. */
+function recordedModel(
+  spec: CantripSpec,
+  options: ForkOptions,
+  { config }: Deployment,
+): Pick<Forking, 'model' | 'provider'> {
+  const { provider, model, baseUrl } = options;
+  const elsewhere = baseUrl
+    ? providerPicker(options, config.providers)({ model: model ?? spec.model?.model })
+    : null;
+  return { model: provider || model ? { provider, model } : undefined, provider: elsewhere ?? undefined };
 }
 
 const lastModel = (path: Entry[]) => path.findLast((entry) => entry.kind === 'utterance')?.model;

@@ -32,6 +32,8 @@ export interface EngineLink extends Runner {
 export interface EngineServices {
   /** Empty for a cast, which is no agent's. */
   agent: string;
+  /** A digest of the agent's source, which each entity that it begins is marked with. */
+  code?: string;
   loom: DeploymentLoom;
   provider(choice: ModelChoice & { strand?: string }): Provider | null;
   approve(request: ApprovalRequest): boolean | Promise<boolean>;
@@ -40,7 +42,7 @@ export interface EngineServices {
 /** Keeps the loom for one process, and follows its runs. */
 export function serveEngine(
   channel: Channel,
-  { agent, loom, provider, approve }: EngineServices,
+  { agent, code, loom, provider, approve }: EngineServices,
 ): EngineLink {
   const { activity } = loom;
   const announced = new Listeners();
@@ -61,6 +63,14 @@ export function serveEngine(
     if (place && !closed) activity.begin({ ...place, entityId }, link);
   }
 
+  async function withCode({ store }: OpenLoom, entry: Entry): Promise<Entry> {
+    if (entry.kind !== 'identity' || code === undefined) return entry;
+    const before =
+      entry.origin.type === 'fork' && entry.parentId ? await store.loom.path(entry.parentId) : [];
+    const earlier = before.findLast((each) => each.kind === 'identity')?.code ?? code;
+    return { ...entry, code, codeChanged: earlier === code ? undefined : true };
+  }
+
   function handleStored<Body, Reply>(
     topic: Topic<Body, Reply>,
     handler: (open: OpenLoom, body: Body) => Promise<Reply>,
@@ -69,7 +79,7 @@ export function serveEngine(
   }
 
   handleStored(loomAppend, async (open, entries) => {
-    await open.journal.append(entries);
+    await open.journal.append(await Promise.all(entries.map((entry) => withCode(open, entry))));
     for (const entry of entries) await follow(open, entry);
   });
   handleStored(loomPath, async ({ store, journal }, id) => journal.unmask(await store.loom.path(id), agent));

@@ -15,6 +15,7 @@ import type { Deployment } from '../deployment.ts';
 import type { EngineLink } from '../loom/engine-link.ts';
 import { unknownTurn } from '../loom/journal.ts';
 import type { EngineProcess } from './cast-process.ts';
+import { recordedSetting } from './recorded.ts';
 
 /** Where threads can run. */
 export interface EngineSources {
@@ -50,8 +51,16 @@ export class ThreadLauncher {
     if (activity.snapshot().runs.some((run) => run.entityId === entityId))
       throw cannotRun('This entity is still running.', 'Wait for it, or cancel it first.');
     const [identity] = await store.loom.list({ entityId, limit: 1 });
+    const last =
+      identity?.kind === 'identity' && identity.spec
+        ? (await store.loom.list({ entityId })).at(-1)
+        : undefined;
+    const { provider } = last ? await recordedSetting(this.#deployment, last.id, undefined, false) : {};
     const engine = await this.#engineFor(identity?.id ?? entityId);
-    return this.#use(engine, ({ channel }) => channel.call(resumeRequest, request));
+    return this.#use(engine, (link) => {
+      link.provider = provider;
+      return link.channel.call(resumeRequest, request);
+    });
   }
 
   /** `provider` answers these forks in place of one from the settings. `follow` may listen to their engine. */
@@ -59,8 +68,15 @@ export class ThreadLauncher {
     { times, provider, ...request }: ForkRequest & { times: number; provider?: Provider },
     follow?: (link: EngineLink) => Promise<unknown>,
   ): Promise<string[]> {
+    const recorded = await recordedSetting(
+      this.#deployment,
+      request.from,
+      request.model,
+      provider !== undefined,
+    );
+    request.system ??= recorded.system;
     return this.#use(await this.#engineFor(request.from), async (link) => {
-      link.provider = provider;
+      link.provider = provider ?? recorded.provider;
       const following = follow?.(link);
       const entityIds: string[] = [];
       while (entityIds.length < times) entityIds.push(await link.channel.call(forkRequest, request));

@@ -48,6 +48,7 @@ export class Instance {
   #awaitsFix = false;
   /** Whether the current run has yet to come up. */
   #loading = false;
+  #notRecorded: AgentInfo['notRecorded'];
   #restarts = 0;
   #attempt = 0;
   #backOff?: NodeJS.Timeout;
@@ -89,6 +90,8 @@ export class Instance {
       problem: run && problem,
       restarts: this.#restarts,
       run: run?.process && { id: run.id, pid: run.process.pid, startedAt: run.startedAt },
+      // A short-lived program is gone before anyone has read why its calls were missed.
+      notRecorded: run ? undefined : this.#notRecorded,
       ...run?.details,
     };
   }
@@ -225,6 +228,7 @@ export class Instance {
 
   #onEnd(run: AgentRun, { stopped, exit, error }: RunOutcome): void {
     const neverCameUp = this.#loading && !stopped;
+    this.#notRecorded = this.run?.details.notRecorded;
     this.run = undefined;
     this.#loading = false;
     // A process has printed its own error.

@@ -164,6 +164,8 @@ export const IdentityEntry = Base.extend({
   recorded: z.literal(true).optional(),
   /** A digest of the agent's source as it was when its process started. */
   code: z.string().optional(),
+  /** Set on a fork that ran other code than the entity that it parts from. */
+  codeChanged: z.literal(true).optional(),
   identity: Identity,
   medium: Medium,
   gates: z.array(z.string()),

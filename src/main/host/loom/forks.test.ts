@@ -60,6 +60,13 @@ test("a fork within a child runs no earlier gate again, after a restart and a ch
   await status('Counter').toEqual({ type: 'stopped' });
   expect((await api.agents.get({ name: 'Counter' })).run).toBeUndefined();
 
+  const changed = () => loom.codeChanged({ id: afterB.id });
+  expect([await changed(), (await entries(forks[0]))[0].codeChanged]).toEqual([false, undefined]);
+  write('Counter', { 'helper.ts': 'export const added = true;' });
+  const [later] = await loom.fork({ from: afterB.id });
+  await ending(later);
+  expect([await changed(), (await entries(later))[0].codeChanged]).toEqual([true, true]);
+
   write('Counter', counter('renamed'));
   await expect(loom.fork({ from: afterB.id })).rejects.toThrow(
     /no longer makes a cantrip named "counter".*"renamed"/,

@@ -42,6 +42,10 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
     locate: api.locate.handler(async ({ input }) => (await journal.threadOf(input.id)).id),
     entries: api.entries.handler(({ input }) => readEntries(context, input.ids, input.whole)),
     sent: api.sent.handler(({ input }) => readSent(context, input.id, input.whole)),
+    codeChanged: api.codeChanged.handler(async ({ input }) => {
+      const identity = (await store.loom.path(input.id)).findLast((entry) => entry.kind === 'identity');
+      return identity !== undefined && deployment.codeChangedSince(identity);
+    }),
     mark: api.mark.handler(({ input: { id, ...mark } }) => journal.mark(id, mark)),
 
     store: {

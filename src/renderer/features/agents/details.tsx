@@ -37,6 +37,9 @@ export function AgentSummary({ selection }: { selection: Selection }) {
       {agent.description && <p className="muted">{agent.description}</p>}
       {error && <Problem agent={agent} error={error} />}
       <RunWarnings agent={agent} />
+      {agent.notRecorded?.map((notice) => (
+        <Problem key={notice.message} tone="warning" agent={agent} error={notice} />
+      ))}
       {run && <Usage name={name} />}
       <Facts facts={factsOf(agent)} />
       {lastError && (

@@ -15,7 +15,7 @@ interface Remedy {
   run(): unknown;
 }
 
-function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
+function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy | undefined {
   const { name } = agent;
   const { package: missing, freePort } = error.context ?? {};
   if (error.code === 'missing_package' && missing) {
@@ -34,6 +34,8 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy {
   }
   const path = ownPath(agent.folder, error.where?.file);
   if (path) return { label: 'Open in editor', run: () => openFile(name, path, error.where?.line) };
+  // The gateway's notices are about nothing that the agent printed.
+  if (agent.notRecorded?.includes(error)) return undefined;
   return { label: 'Show output', run: () => showTerminal(name) };
 }
 
@@ -80,9 +82,11 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
       )}
       {error === agent.problem && <p className="muted">The agent keeps running as it was started.</p>}
       <div className="row wrap">
-        <Button small onClick={() => attempt(remedy.run)}>
-          {remedy.label}
-        </Button>
+        {remedy && (
+          <Button small onClick={() => attempt(remedy.run)}>
+            {remedy.label}
+          </Button>
+        )}
         {path ? (
           <button
             type="button"

@@ -1,4 +1,4 @@
-import { RotateCw, TriangleAlert } from 'lucide-react';
+import { EyeOff, RotateCw, TriangleAlert } from 'lucide-react';
 import { memo } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { type AgentInfo, statusError } from '../../../../model/agents/agent.ts';
@@ -11,7 +11,7 @@ import { AgentMenu } from './agent-menu.tsx';
 import { StartStop } from './start-stop.tsx';
 
 export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) {
-  const { name, status, run, restarts, lastError } = agent;
+  const { name, status, run, restarts, lastError, notRecorded } = agent;
   const current = useNavigation((place) => place.agent === name);
   const error = statusError(status) ?? agent.problem;
   return (
@@ -57,6 +57,16 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
             <Detail agent={agent} />
             {run && <Uptime since={run.startedAt} />}
           </span>
+          {notRecorded && (
+            <span
+              className="agent-status small"
+              data-tone="warning"
+              title={notRecorded.map(({ message }) => message).join('\n')}
+            >
+              <EyeOff />
+              Not all calls are recorded
+            </span>
+          )}
         </button>
         <AgentMenu agent={agent} />
         <StartStop agent={agent} />

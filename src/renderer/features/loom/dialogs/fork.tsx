@@ -45,6 +45,15 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     entries.find((entry) => entry.kind === 'observation')?.gates.slice(0, EDITABLE_RESULTS) ?? [];
   const asked = entries.find((entry) => entry.kind === 'intent')?.text ?? '';
 
+  const { data: codeChanged } = useQuery(() => api.loom.codeChanged({ id: node.id }), [node]);
+  // A recorded turn has a system prompt of its own, which only its request holds.
+  const isRecordedTurn = identity?.recorded && node.kind === 'turn';
+  const { data: sent } = useQuery(
+    async () => (isRecordedTurn ? api.loom.sent({ id: node.id, whole: true }) : undefined),
+    [node, isRecordedTurn],
+  );
+  const ownSystem = sent?.value.type === 'request' ? sent.value.system : identity?.identity.system;
+
   const form = useForm<ForkFields>(`fork:${node.id}`, { results: {}, times: '1' });
   const { intent, system, chosen, results, times } = form.values;
   const inherited = identity?.spec?.model ?? {};
@@ -89,6 +98,11 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       <div className="loom-form stack">
         <ErrorNotice error={error} />
         {identity && <Preview node={node} identity={identity} />}
+        {codeChanged && (
+          <Notice tone="warning">
+            {identity?.agent}'s code has changed since this thread ran. The fork runs today's.
+          </Notice>
+        )}
         <Field
           label={node.kind === 'intent' ? 'Intent' : 'New intent'}
           hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
@@ -98,6 +112,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
         <ModelFields
           value={model}
           agent={identity?.spec ? undefined : identity?.agent}
+          unsetLabel={identity?.spec && identity.recorded ? 'Where the call went' : undefined}
           onChange={form.bind('chosen').onChange}
         >
           <Field label="Runs" hint="Repeat it to compare.">
@@ -107,11 +122,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
         <details>
           <summary>Change the system prompt</summary>
           <Field label="System prompt">
-            <TextArea
-              rows={5}
-              value={system ?? identity?.identity.system ?? ''}
-              onChange={form.bind('system').onChange}
-            />
+            <TextArea rows={5} value={system ?? ownSystem ?? ''} onChange={form.bind('system').onChange} />
           </Field>
         </details>
         {records.length > 0 && (

@@ -11,12 +11,14 @@ interface ModelFieldsProps {
   value: ModelChoice;
   /** The agent whose code picks the model when neither field is set. */
   agent?: string;
+  /** What a choice of no provider means, where that is not the default one. */
+  unsetLabel?: string;
   onChange(choice: ModelChoice): void;
   /** More fields for the same row. */
   children?: ReactNode;
 }
 
-export function ModelFields({ value, agent, onChange, children }: ModelFieldsProps) {
+export function ModelFields({ value, agent, unsetLabel, onChange, children }: ModelFieldsProps) {
   const { data: list } = useProviders();
   const providers = list?.providers ?? [];
   const chosen = providers.find(({ name }) => name === (value.provider ?? list?.default));
@@ -31,7 +33,7 @@ export function ModelFields({ value, agent, onChange, children }: ModelFieldsPro
         <Select
           value={value.provider ?? ''}
           options={[
-            { value: '', label: unset },
+            { value: '', label: unsetLabel ?? unset },
             ...providers.map(({ name }) => name),
             ...missing.map((name) => ({ value: name, label: list ? `${name} (not set up)` : name })),
           ]}
@@ -41,7 +43,9 @@ export function ModelFields({ value, agent, onChange, children }: ModelFieldsPro
       <Field label="Model">
         <Input
           value={value.model ?? ''}
-          placeholder={leftToAgent ? `As ${agent} picks today` : usual}
+          placeholder={
+            unsetLabel && !value.provider ? undefined : leftToAgent ? `As ${agent} picks today` : usual
+          }
           onChange={(model) => onChange({ ...value, model: model.trim() || undefined })}
         />
       </Field>

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import type { Sent } from '../../../../api/loom.ts';
 import { plural } from '../../../../base/format.ts';
 import type { Message, Query } from '../../../../model/loom/context.ts';
+import type { Tool } from '../../../../model/loom/entries.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Button } from '../../../ui/button.tsx';
@@ -44,9 +45,38 @@ export function SentDialog({ node }: { node: TreeNode }) {
     >
       <ErrorNotice error={error} />
       {!sent && !error && <Loading />}
-      {sent?.type === 'request' && <Value value={sent.body} lines={300} />}
+      {sent?.type === 'request' && <RequestParts sent={sent} />}
       {sent?.type === 'query' && <QueryParts query={sent.query} />}
     </Dialog>
+  );
+}
+
+function RequestParts({ sent: { system, tools, body } }: { sent: Extract<Sent, { type: 'request' }> }) {
+  return (
+    <>
+      {system && (
+        <Part label="System">
+          <Value value={system} lines={20} />
+        </Part>
+      )}
+      <Part label="Request">
+        <Tools tools={tools} />
+        <Value value={body} lines={300} />
+      </Part>
+    </>
+  );
+}
+
+function Tools({ tools }: { tools: Tool[] }) {
+  return (
+    tools.length > 0 && (
+      <details>
+        <summary className="small">
+          {plural(tools.length, 'tool')}: {tools.map(({ name }) => name).join(', ')}
+        </summary>
+        <Value value={tools} lines={200} />
+      </details>
+    )
   );
 }
 
@@ -57,14 +87,7 @@ function QueryParts({ query: { messages, tools, toolChoice, identity } }: { quer
     <>
       <Part label="Settings">
         <Value value={JSON.stringify({ toolChoice, ...sampling })} language="json" />
-        {tools.length > 0 && (
-          <details>
-            <summary className="small">
-              {plural(tools.length, 'tool')}: {tools.map(({ name }) => name).join(', ')}
-            </summary>
-            <Value value={tools} lines={200} />
-          </details>
-        )}
+        <Tools tools={tools} />
       </Part>
       {messages.slice(0, length).map((message, index) => (
         <MessagePart key={index} message={message} />

@@ -96,9 +96,9 @@ function Recording({ list }: { list: ProviderList }) {
       <>
         <h3>Record agents' own calls</h3>
         <p className="muted">
-          An agent that uses an OpenAI library gets an address that passes its calls on unchanged and keeps
-          them in the loom. With no key of its own, it uses the default provider. Restart an agent after
-          switching it on.
+          An agent's calls to OpenAI, Azure, Anthropic and Gemini are passed on unchanged and kept in the
+          loom. Its row says when some are not. With no key of its own, it uses the default provider. Restart
+          an agent after switching it on.
         </p>
         <div className="loom-recorded">
           {agents.map((agent) => (

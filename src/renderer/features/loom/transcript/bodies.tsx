@@ -8,6 +8,7 @@ import type { TreeNode } from '../tree/tree.ts';
 import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
 import { Images } from './images.tsx';
+import { RecordedExtras, RecordedLead } from './recorded.tsx';
 import { Prose, Value } from './value.tsx';
 
 interface BodyProps {
@@ -29,6 +30,11 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
   });
   return (
     <>
+      {identity?.codeChanged && (
+        <Notice tone="warning">
+          {identity.agent}'s code had changed since the original ran. This fork ran the newer code.
+        </Notice>
+      )}
       {(differs || (system && !before.identity)) && (
         <details open={differs}>
           <summary className="muted small">
@@ -61,7 +67,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
 
 export function TurnBody({ parts: { utterance, observation, end }, node }: BodyProps) {
   if (!utterance) return <p className="muted truncate">{node.line}</p>;
-  const { reply, retries = [] } = utterance;
+  const { reply, retries = [], details } = utterance;
   // A `done` that worked is shown as the answer.
   const calls = reply.calls.filter(
     ({ id, gate }) =>
@@ -74,6 +80,7 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
       {retries.map((retry) => (
         <RetryNotice key={retry.at} retry={retry} />
       ))}
+      {details && <RecordedLead turnId={utterance.id} details={details} />}
       {reply.thinking && (
         <details>
           <summary className="muted small">Thinking</summary>
@@ -86,6 +93,7 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
       {calls.map((call) => (
         <CallCard key={call.id} call={call} observed={observation} offspring={node.offshoots} />
       ))}
+      {details && <RecordedExtras details={details} />}
       {node.open && <AwaitedApproval turnId={node.id} />}
       {observation?.nudge && <Notice>The model was told: {observation.nudge}</Notice>}
     </>

@@ -20,10 +20,12 @@ interface CallProps {
   observed?: ObservationEntry | AmendmentEntry;
   /** The heads of the children that the turn called. */
   offspring?: TreeNode[];
+  /** Set for a call that the provider ran itself: what it said came of that, or null. */
+  providerResult?: string | null;
 }
 
 /** A call together with all that came of it. Code is a call too, and holds the gate calls that it made. */
-export function CallCard({ call, observed, offspring = [] }: CallProps) {
+export function CallCard({ call, observed, offspring = [], providerResult }: CallProps) {
   const record = observed?.gates.find(({ id }) => id === call.id);
   const output = observed?.outputs?.find(({ callId }) => callId === call.id);
   const made = observed?.gates.filter(({ id }) => id.startsWith(`${call.id}.`)) ?? [];
@@ -49,7 +51,7 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
         </span>
         {record?.ephemeral && <Badge title="The model sees this result for one turn only.">Ephemeral</Badge>}
         {failed && <Badge tone="danger">Error</Badge>}
-        {!observed && <Badge>No result yet</Badge>}
+        {!observed && <Badge>{providerResult === undefined ? 'No result yet' : 'Run by the provider'}</Badge>}
         {record && <span className="muted numeric">{formatDuration(record.durationMs)}</span>}
       </header>
       {code !== undefined ? (
@@ -66,6 +68,7 @@ export function CallCard({ call, observed, offspring = [] }: CallProps) {
         </button>
       )}
       <Children heads={children} />
+      {providerResult && <Outcome label="Result" value={providerResult} />}
       {record && <Result record={record} />}
       {output && !repeats && <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />}
     </section>

@@ -1,0 +1,61 @@
+// The parts of a turn that only a recorded call has.
+
+import { useState } from 'react';
+import { printable } from '../../../../base/printable.ts';
+import type { TurnDetails } from '../../../../model/loom/entries.ts';
+import { api } from '../../../app/api.ts';
+import { useQuery } from '../../../app/use-query.ts';
+import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
+import { CallCard } from './calls.tsx';
+import { Prose } from './value.tsx';
+
+/** What came before the reply: a change of prompt or tools, and the calls that the provider ran itself. */
+export function RecordedLead({ turnId, details }: { turnId: string; details: TurnDetails }) {
+  const { newSystem, newTools, providerCalls = [] } = details;
+  const [opened, setOpened] = useState(false);
+  return (
+    <>
+      {newSystem && (
+        <details onToggle={() => setOpened(true)}>
+          <summary className="muted small">With another system prompt</summary>
+          {opened && <SystemPrompt turnId={turnId} />}
+        </details>
+      )}
+      {newTools && (
+        <p className="muted small">
+          {newTools.length > 0 ? `With other tools: ${printable(newTools.join(', '))}` : 'With no tools'}
+        </p>
+      )}
+      {providerCalls.map(({ result, ...call }, index) => (
+        <CallCard key={index} call={call} providerResult={result ?? null} />
+      ))}
+    </>
+  );
+}
+
+function SystemPrompt({ turnId }: { turnId: string }) {
+  const { data, error } = useQuery(() => api.loom.sent({ id: turnId }), [turnId]);
+  if (data?.value.type === 'request') return <Prose text={data.value.system ?? '(none)'} />;
+  return error ? <ErrorNotice error={error} /> : <Loading />;
+}
+
+/** What the reply held besides its text and calls. An image that is only an address is never fetched. */
+export function RecordedExtras({ details: { images = [], alternatives = [] } }: { details: TurnDetails }) {
+  return (
+    <>
+      {images.map((image, index) =>
+        image.startsWith('data:image/') ? (
+          <img key={index} className="loom-screenshot" src={image} alt="Made by the model" />
+        ) : (
+          <Prose key={index} text={`[image: ${image}]`} />
+        ),
+      )}
+      {alternatives.map(({ text, calls }, index) => (
+        <details key={index}>
+          <summary className="muted small">Choice {index + 2}</summary>
+          <Prose text={[text, ...calls.map(({ gate, args }) => `\`${gate}(${args})\``)].join('\n\n')} />
+        </details>
+      ))}
+    </>
+  );
+}
