@@ -82,7 +82,7 @@ test('calls that extend one history at once become forks, and a plain thread can
   const history = [user('Start'), { role: 'assistant', content: 'Re: Start' }];
   await Promise.all(['A', 'B', 'C'].map((text) => chat([...history, user(text)])));
   await chat([user('Other')]);
-  await expect.poll(threads).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
+  await expect.poll(() => threads()).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
   const [first, ...rest] = await turns();
   expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
 
@@ -125,7 +125,7 @@ test('a fork of a recorded turn goes where that call went, with its key and its 
   const system = (content) => ({ role: 'system', content });
   await chat([system('First'), user('One')]);
   await chat([system('Second'), user('One'), { role: 'assistant', content: 'Mine' }, user('Two')]);
-  await expect.poll(turns).toHaveLength(2);
+  await expect.poll(() => turns()).toHaveLength(2);
   const from = (await turns())[1].id;
 
   await ending((await loom.fork({ from, intent: 'Three' }))[0]);
@@ -173,7 +173,7 @@ test('a stream shows as it comes and can be cancelled; nothing is recorded once 
     hang: body.stream,
   }));
   const reading = Array.fromAsync(await chat([user('Go')], { stream: true })).catch(() => {});
-  await expect.poll(threads).toHaveLength(1);
+  await expect.poll(() => threads()).toHaveLength(1);
   const [{ id }] = await threads();
   await firstOf(loom.watchThread({ id }), ({ drafts }) => drafts[0]?.text === 'So far');
   await loom.cancel({});

@@ -162,16 +162,16 @@ export const IdentityEntry = Base.extend({
   spec: CantripSpec.optional(),
   /** Set when a program made these calls itself, and the gateway recorded them. */
   recorded: z.literal(true).optional(),
-  /** A digest of the agent's source as it was when its process started. */
-  code: z.string().optional(),
-  /** Set on a fork that ran other code than the entity that it parts from. */
-  codeChanged: z.literal(true).optional(),
   identity: Identity,
   medium: Medium,
   gates: z.array(z.string()),
   wards: Wards,
   /** What a parent handed to its child. */
   context: Json.optional(),
+  /** A digest of the agent's source as it was when its process started. */
+  code: z.string().optional(),
+  /** Set on a fork that ran other code than the entity that it parts from. */
+  codeChanged: z.literal(true).optional(),
 });
 export type IdentityEntry = z.infer<typeof IdentityEntry>;
 
