@@ -1,7 +1,7 @@
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { turnLine, turnsOf } from '../src/model/loom/turns.ts';
 import { ThreadBuilder } from '../src/store/loom/test-support/thread-builder.ts';
-import { expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
 
 const exportOf = ({ entries }: ThreadBuilder) =>
   turnsOf(entries)
@@ -112,12 +112,14 @@ from summoner.client import SummonerClient
 
 client = SummonerClient(name="Scribe")
 llm = AsyncOpenAI()
+spare = AsyncOpenAI(base_url="http://localhost:1/v1")
 history = []
 
 @client.receive(route="")
 async def note(message):
     history.append({"role": "user", "content": message["content"]["text"]})
-    stream = await llm.chat.completions.create(model=os.environ["OPENAI_MODEL"], messages=history, stream=True)
+    system = {"role": "system", "content": f"Note number {len(history)}"}
+    stream = await llm.chat.completions.create(model=os.environ["OPENAI_MODEL"], messages=[system, *history], stream=True)
     reply = "".join([chunk.choices[0].delta.content or "" async for chunk in stream])
     history.append({"role": "assistant", "content": reply})
 
@@ -151,6 +153,11 @@ client.run(config_dict={})
     }
     await expect(view.getByRole('option')).toContainText([/Scribe.*2 turns.*\$0\.00/]);
     await expect(page.getByRole('button', { name: /\$0\.00\d+ today/ })).toBeVisible();
+    await expect(view.getByRole('button', { name: 'Show the message that caused this' })).toHaveCount(2);
+    const second = view.getByRole('article', { name: 'Turn 2' });
+    await second.getByText('With another system prompt').click();
+    await expect(second).toContainText('Note number 3');
+    await expect(agentRow(page, 'Scribe')).toContainText('Not all calls are recorded');
 
     await view.getByRole('button', { name: 'New cast' }).click();
     await dialog.getByLabel('Intent').fill('Edit');

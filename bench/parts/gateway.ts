@@ -34,7 +34,11 @@ async function startModel({ defer }: Bench): Promise<string> {
     }
     response.setHeader('content-type', 'text/event-stream');
     const send = (delta: object, finish_reason: string | null) => {
-      const chunk = { ...head, object: 'chat.completion.chunk', choices: [{ index: 0, delta, finish_reason }] };
+      const chunk = {
+        ...head,
+        object: 'chat.completion.chunk',
+        choices: [{ index: 0, delta, finish_reason }],
+      };
       response.write(`data: ${JSON.stringify(chunk)}\n\n`);
     };
     for (const piece of content.match(/.{1,40}/g) ?? []) send({ role: 'assistant', content: piece }, null);
@@ -52,11 +56,17 @@ async function startOurs(bench: Bench, workspace: ScratchWorkspace, model: strin
   const source = "fs.writeFileSync('address', process.env.OPENAI_BASE_URL); setInterval(() => {}, 1e6)";
   const env = { OPENAI_BASE_URL: model, OPENAI_API_KEY: KEY };
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, 'agent.json'), JSON.stringify({ command: [process.execPath, '-e', source], relay: false, env }));
+  writeFileSync(
+    join(folder, 'agent.json'),
+    JSON.stringify({ command: [process.execPath, '-e', source], relay: false, env }),
+  );
   const { api } = await serve(bench, workspace);
   await api.agents.start({ names: ['Caller'] });
   const file = join(folder, 'address');
-  const address = await until("the agent's address", () => (existsSync(file) && readFileSync(file, 'utf8')) || undefined);
+  const address = await until(
+    "the agent's address",
+    () => (existsSync(file) && readFileSync(file, 'utf8')) || undefined,
+  );
   async function stored(turns: number): Promise<void> {
     const feed = await api.loom.watchSpend(undefined, { signal: AbortSignal.timeout(60_000) });
     for await (const [spend] of feed) if (spend?.all.turns === turns) return;
@@ -69,14 +79,33 @@ async function startOurs(bench: Bench, workspace: ScratchWorkspace, model: strin
 async function startLiteLlm(bench: Bench, command: string, model: string): Promise<string> {
   const workspace = newWorkspace(bench);
   const config = join(workspace.root, 'litellm.yaml');
-  const model_list = [{ model_name: 'gpt-4o', litellm_params: { model: 'openai/gpt-4o', api_base: model, api_key: KEY } }];
-  writeFileSync(config, JSON.stringify({ model_list, general_settings: { master_key: KEY }, litellm_settings: { telemetry: false } }));
-  const lists = ['MODEL_COST_MAP', 'ANTHROPIC_BETA_HEADERS', 'AUTOROUTER_PRESETS', 'BLOG_POSTS', 'POLICY_TEMPLATES'];
+  const model_list = [
+    { model_name: 'gpt-4o', litellm_params: { model: 'openai/gpt-4o', api_base: model, api_key: KEY } },
+  ];
+  writeFileSync(
+    config,
+    JSON.stringify({
+      model_list,
+      general_settings: { master_key: KEY },
+      litellm_settings: { telemetry: false },
+    }),
+  );
+  const lists = [
+    'MODEL_COST_MAP',
+    'ANTHROPIC_BETA_HEADERS',
+    'AUTOROUTER_PRESETS',
+    'BLOG_POSTS',
+    'POLICY_TEMPLATES',
+  ];
   const variables = [...lists.map((name) => `LITELLM_LOCAL_${name}=True`), 'LITELLM_MODE=PRODUCTION'];
   const port = await freePort();
   const flags = ['--config', config, '--host', '127.0.0.1', '--port', String(port)];
   const { failed } = await start(bench, workspace, ['env', ...variables, command, ...flags]);
-  const isUp = () => fetch(`http://127.0.0.1:${port}/health/liveliness`).then(({ ok }) => ok || undefined, () => undefined);
+  const isUp = () =>
+    fetch(`http://127.0.0.1:${port}/health/liveliness`).then(
+      ({ ok }) => ok || undefined,
+      () => undefined,
+    );
   await Promise.race([until('LiteLLM', isUp, 500), failed]);
   return `http://127.0.0.1:${port}/v1`;
 }
@@ -88,7 +117,10 @@ async function call(address: string, seed: number, fields: object): Promise<numb
   const body = JSON.stringify({ model: 'gpt-4o', seed, ...fields });
   const headers = { 'content-type': 'application/json', authorization: `Bearer ${KEY}` };
   const began = performance.now();
-  const [response] = await once(request(`${address}/chat/completions`, { method: 'POST', headers, agent: connections }).end(body), 'response');
+  const [response] = await once(
+    request(`${address}/chat/completions`, { method: 'POST', headers, agent: connections }).end(body),
+    'response',
+  );
   const answer = await text(response);
   const took = performance.now() - began;
   if (readReply(dialects['chat-completions'], answer).text === prose(seed, MESSAGE_LENGTH)) return took;
@@ -104,7 +136,12 @@ async function* delays(bench: Bench, model: string) {
   async function round(address: string, stream: boolean) {
     const times: number[] = [];
     while (times.length < CALLS)
-      times.push(await call(address, ++seed, { stream, messages: [{ role: 'user', content: prose(-seed, MESSAGE_LENGTH) }] }));
+      times.push(
+        await call(address, ++seed, {
+          stream,
+          messages: [{ role: 'user', content: prose(-seed, MESSAGE_LENGTH) }],
+        }),
+      );
     if (address === ours.address) {
       recorded += CALLS;
       await ours.stored(recorded);
@@ -125,7 +162,8 @@ const prompts = [prose(1, 4000), prose(2, 4000)];
 const systems: Record<string, (turn: number) => string> = {
   'a fixed system prompt': () => `${prompts[0]}`,
   'the time in it': (turn) => `It is ${new Date(1.8e12 + 1000 * turn).toISOString()}. ${prompts[0]}`,
-  'two that take turns, with the time': (turn) => `${prompts[turn % 2]} It is ${new Date(1.8e12 + 1000 * turn).toISOString()}.`,
+  'two that take turns, with the time': (turn) =>
+    `${prompts[turn % 2]} It is ${new Date(1.8e12 + 1000 * turn).toISOString()}.`,
 };
 
 /** The database's growth over the last request's size, once its host has quit. That includes the search index. */
@@ -138,7 +176,9 @@ async function storedSize(bench: Bench, model: string, systemAt: (turn: number) 
       const { api, address, stored } = await startOurs(inner, workspace, model);
       for (let turn = 0; turn < turns; turn++) {
         history.push({ role: 'user', content: prose(TURNS + 10 + turn, MESSAGE_LENGTH) });
-        await call(address, 10 + turn, { messages: [{ role: 'system', content: systemAt(turn) }, ...history] });
+        await call(address, 10 + turn, {
+          messages: [{ role: 'system', content: systemAt(turn) }, ...history],
+        });
         history.push({ role: 'assistant', content: prose(10 + turn, MESSAGE_LENGTH) });
       }
       if (turns === 0) return;
@@ -146,7 +186,9 @@ async function storedSize(bench: Bench, model: string, systemAt: (turn: number) 
       const { total } = await api.loom.find({});
       if (total !== 1) throw new Error(`The conversation became ${total} threads.`);
     });
-    const files = ['', '-wal'].map((suffix) => statSync(workspace.database + suffix, { throwIfNoEntry: false }));
+    const files = ['', '-wal'].map((suffix) =>
+      statSync(workspace.database + suffix, { throwIfNoEntry: false }),
+    );
     sizes.push(files.reduce((sum, file) => sum + (file?.size ?? 0), 0));
   }
   const [empty = 0, full = 0] = sizes;
@@ -158,5 +200,10 @@ export const gateway: Part = async function* (bench) {
   bench.defer(() => connections.destroy());
   yield* await scoped(bench, (inner) => Array.fromAsync(delays(inner, model)));
   for (const [name, systemAt] of Object.entries(systems))
-    yield measured(`${TURNS} calls stored, with ${name}`, await storedSize(bench, model, systemAt), '× its size', atMost(3));
+    yield measured(
+      `${TURNS} calls stored, with ${name}`,
+      await storedSize(bench, model, systemAt),
+      '× its size',
+      atMost(3),
+    );
 };

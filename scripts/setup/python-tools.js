@@ -2,7 +2,12 @@ import { join } from 'node:path';
 import { cachePath, isWindows, run, SetupError, say, unlessDone, which } from './tools.js';
 
 const tools = ['ruff==0.17.8', 'mypy==2.5.0'];
-const sdks = ['openai[realtime]==3.76.1', 'anthropic==2.25.0', 'google-genai==3.12.0', 'openai-agents==0.28.0'];
+const sdks = [
+  'openai[realtime]==3.76.1',
+  'anthropic==2.25.0',
+  'google-genai==3.12.0',
+  'openai-agents==0.28.0',
+];
 
 /** A Python that has the linter and the type checker. */
 export const ensurePythonTools = () => ensurePython('python-tools', 'Ruff and mypy', tools);

@@ -82,7 +82,9 @@ test('calls that extend one history at once become forks, and a plain thread can
   const history = [user('Start'), { role: 'assistant', content: 'Re: Start' }];
   await Promise.all(['A', 'B', 'C'].map((text) => chat([...history, user(text)])));
   await chat([user('Other')]);
-  await expect.poll(() => threads()).toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
+  await expect
+    .poll(() => threads())
+    .toMatchObject([{ title: 'Other' }, { title: 'Start', turns: 4, forks: 2 }]);
   const [first, ...rest] = await turns();
   expect(rest.map(({ parentId }) => parentId)).toEqual([first.id, first.id, first.id, null]);
 

@@ -157,7 +157,13 @@ function detail(agent: AgentInfo): string {
   if (status.type === 'retrying') return status.reason;
   const faults =
     lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
-  return [describeBacklog(agent), ...deadGenes.map(describe), states?.join(', '), faults, ...notRecorded.map(describe)]
+  return [
+    describeBacklog(agent),
+    ...deadGenes.map(describe),
+    states?.join(', '),
+    faults,
+    ...notRecorded.map(describe),
+  ]
     .filter(Boolean)
     .join('; ');
 }

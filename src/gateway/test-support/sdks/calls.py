@@ -51,7 +51,12 @@ def anthropic_messages():
     result = {"type": "tool_result", "tool_use_id": call.id, "content": "there"}
     messages = [*ASK, {"role": "assistant", "content": first.content}, {"role": "user", "content": [result]}]
     second = client.messages.create(messages=messages, **settings)
-    return [json.dumps(call.input), second.content[0].text, first.content[0].signature, second.usage.input_tokens]
+    return [
+        json.dumps(call.input),
+        second.content[0].text,
+        first.content[0].signature,
+        second.usage.input_tokens,
+    ]
 
 
 def gemini():
@@ -67,7 +72,11 @@ def gemini():
     client = genai.Client()
     conversation = client.chats.create(model="m", config={"tools": [look]})
     first = conversation.send_message("Look it up")
-    return [json.dumps(seen), first.text, "".join(c.text or "" for c in conversation.send_message_stream("More"))]
+    return [
+        json.dumps(seen),
+        first.text,
+        "".join(c.text or "" for c in conversation.send_message_stream("More")),
+    ]
 
 
 def errors():
@@ -78,7 +87,9 @@ def errors():
     results = []
     for content in ["Busy", "Wrong"]:
         try:
-            reply = client.messages.create(model="m", max_tokens=9, messages=[{"role": "user", "content": content}])
+            reply = client.messages.create(
+                model="m", max_tokens=9, messages=[{"role": "user", "content": content}]
+            )
             results.append(reply.content[0].text)
         except anthropic.APIStatusError as error:
             results.append([type(error).__name__, error.message])

@@ -45,7 +45,11 @@ const toolRun: MockReply[] = [
 
 /** Runs a program without the gateway and then through it. Each provider must get the same bytes and headers. */
 async function bothWays(program: string, settings: (url: string) => Variables, replies: MockReply[]) {
-  const [alone, behind, parts] = await Promise.all([mockProvider(replies), mockProvider(replies), testGateway()]);
+  const [alone, behind, parts] = await Promise.all([
+    mockProvider(replies),
+    mockProvider(replies),
+    testGateway(),
+  ]);
   const env = settings(behind.baseUrl);
   const expected = await python(program, settings(alone.baseUrl));
   expect(await python(program, { ...env, ...parts.admit(env) })).toEqual(expected);
@@ -63,27 +67,41 @@ test.each([
   ['azure', azure, 2],
   ['anthropic_messages', anthropic, 2],
   ['gemini', gemini, 3],
-])('%s gives the same results alone, through the gateway and from its recording', async (program, settings, turns) => {
-  const { expected, env, behind, threads, recording } = await bothWays(program, settings, toolRun);
-  expect(expected.slice(0, 2)).toEqual([expect.stringContaining('1234567890123456789'), 'Found it']);
-  expect(await threads()).toMatchObject([{ turns, forks: 0, status: 'completed', prompt: 1000 * turns }]);
+])(
+  '%s gives the same results alone, through the gateway and from its recording',
+  async (program, settings, turns) => {
+    const { expected, env, behind, threads, recording } = await bothWays(program, settings, toolRun);
+    expect(expected.slice(0, 2)).toEqual([expect.stringContaining('1234567890123456789'), 'Found it']);
+    expect(await threads()).toMatchObject([{ turns, forks: 0, status: 'completed', prompt: 1000 * turns }]);
 
-  const { admit, replayer } = await testGateway({ replay: { recording: await recording() } });
-  expect(await python(program, { ...env, ...admit(env) })).toEqual(expected);
-  expect([replayer.report().answered, behind.requests.length]).toEqual([turns, turns]);
-});
+    const { admit, replayer } = await testGateway({ replay: { recording: await recording() } });
+    expect(await python(program, { ...env, ...admit(env) })).toEqual(expected);
+    expect([replayer.report().answered, behind.requests.length]).toEqual([turns, turns]);
+  },
+);
 
 test("a package's own retries are one turn, and a refusal is the same exception", async () => {
-  const error = (status: number) => refuse(status, { type: 'error', error: { message: 'No' } }, { 'retry-after-ms': 20 });
-  const { expected, turns } = await bothWays('errors', anthropic, [error(429), error(529), { text: 'At last' }, error(401)]);
+  const error = (status: number) =>
+    refuse(status, { type: 'error', error: { message: 'No' } }, { 'retry-after-ms': 20 });
+  const { expected, turns } = await bothWays('errors', anthropic, [
+    error(429),
+    error(529),
+    { text: 'At last' },
+    error(401),
+  ]);
   expect(expected).toEqual(['At last', ['AuthenticationError', expect.stringContaining('401')]]);
-  expect(await turns()).toMatchObject([{ utterance: { retries: [{}, {}] } }, { ending: { status: 'failed' } }]);
+  expect(await turns()).toMatchObject([
+    { utterance: { retries: [{}, {}] } },
+    { ending: { status: 'failed' } },
+  ]);
 });
 
 test("OpenAI's realtime WebSocket passes", async () => {
   const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => server.close());
-  server.on('connection', (socket, { url, headers }) => socket.on('message', (data) => socket.send(`${url} ${headers.authorization} ${data}`)));
+  server.on('connection', (socket, { url, headers }) =>
+    socket.on('message', (data) => socket.send(`${url} ${headers.authorization} ${data}`)),
+  );
   await once(server, 'listening');
   const env = openai(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
   const expected = await python('realtime', env);
