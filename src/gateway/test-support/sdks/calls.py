@@ -1,4 +1,4 @@
-"""Uses the providers' own packages as a program would, set up by its environment alone, and prints what came back."""
+"""Uses the providers' own packages, set up by the environment alone, and prints what came back."""
 
 import json
 import sys
@@ -92,7 +92,7 @@ def errors():
             )
             results.append(reply.content[0].text)
         except anthropic.APIStatusError as error:
-            results.append([type(error).__name__, error.message])
+            results.append([type(error).__name__, error.status_code, error.body])
     return results
 
 
@@ -105,11 +105,10 @@ def realtime():
 
 
 def agents_sdk():
-    from agents import Agent, Runner
-    from agents.tracing import get_trace_provider
+    import agents
 
-    answer = Runner.run_sync(Agent(name="Helper", model="m"), "Hello").final_output
-    get_trace_provider().force_flush()
+    answer = agents.Runner.run_sync(agents.Agent(name="Helper", model="m"), "Hello").final_output
+    agents.tracing.get_trace_provider().force_flush()
     return answer
 
 

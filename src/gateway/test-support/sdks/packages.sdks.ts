@@ -89,7 +89,10 @@ test("a package's own retries are one turn, and a refusal is the same exception"
     { text: 'At last' },
     error(401),
   ]);
-  expect(expected).toEqual(['At last', ['AuthenticationError', expect.stringContaining('401')]]);
+  expect(expected).toEqual([
+    'At last',
+    ['AuthenticationError', 401, { type: 'error', error: { message: 'No' } }],
+  ]);
   expect(await turns()).toMatchObject([
     { utterance: { retries: [{}, {}] } },
     { ending: { status: 'failed' } },
