@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Listeners } from '../base/node/feed.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import type { CallHandler } from './call.ts';
 import { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
@@ -53,7 +54,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   }
 
   // Only the agent and its provider decide how long a call may take, or a connection may lie idle.
-  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 128 * 1024 });
+  const server = createServer({
+    requestTimeout: 0,
+    keepAliveTimeout: 0,
+    maxHeaderSize: 128 * 1024,
+    // Java's client offers HTTP/2 on an ordinary request, which must be read as that request.
+    shouldUpgradeCallback: ({ headers }) => headers.upgrade?.toLowerCase() === 'websocket',
+  });
   server.on('request', (request, response) => count((handler) => handler.pass(request, response)));
   server.on('upgrade', (request, socket, early) => {
     sockets.add(socket);
@@ -100,7 +107,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       if (lent !== undefined) variables.OPENAI_MODEL = env.OPENAI_MODEL || lent;
       // The OpenAI Agents SDK uploads its traces, prompts included, whenever it finds a key.
       if (variables.OPENAI_API_KEY) variables.OPENAI_AGENTS_DISABLE_TRACING = '1';
-      return { ...variables, ...proxyExemption(env), CONCLAVE_GATEWAY: origin };
+      return { ...variables, ...proxyExemption(env), [agentEnv.gateway]: origin };
     },
     async dismiss(name, finished) {
       await (await loading)?.recorder.dismiss(name, finished);

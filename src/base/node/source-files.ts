@@ -10,9 +10,11 @@ export interface SourceFile {
 
 const MAX_FOLDERS = 200;
 const MAX_BYTES = 4 * 1024 * 1024;
+/** A larger file of code is a bundle, whose libraries would pass for the project's own settings. */
+const MAX_CODE_BYTES = 512 * 1024;
 const WANTED = /\.(py|[cm]?[jt]sx?)$|^dna\.json$|^\.env(\.|$)/;
 const TESTS_AND_SAMPLES = /^test_|[._](test|spec)\.\w+$|\.(example|sample|template)$/;
-const NOT_SOURCE = /^(\..*|node_modules|__pycache__|tests?|docs|examples|state|logs)$/;
+const NOT_SOURCE = /^(\..*|node_modules|__pycache__|tests?|docs|examples|state|logs|dist|build|vendor)$/;
 
 /**
  * A project's own Python, JavaScript and `.env` files, the shallowest first and always in the same order. It
@@ -31,7 +33,8 @@ export function sourceFiles(root: string): SourceFile[] {
       if (entry.isDirectory() && !NOT_SOURCE.test(entry.name)) folders.push(path);
       if (!WANTED.test(entry.name) || TESTS_AND_SAMPLES.test(entry.name)) continue;
       const stats = unlessUnreadable(() => statSync(path));
-      const bytes = stats?.isFile() && stats.size <= room && unlessUnreadable(() => readFileSync(path));
+      const most = entry.name === 'dna.json' ? room : Math.min(room, MAX_CODE_BYTES);
+      const bytes = stats?.isFile() && stats.size <= most && unlessUnreadable(() => readFileSync(path));
       if (!bytes) continue;
       room -= bytes.length;
       files.push({ path, text: decodeLossily(bytes) });

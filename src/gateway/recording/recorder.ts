@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
-import { plural } from '../../base/format.ts';
+import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
 import { estimateUsage, type LlmReply, type LlmRequest, type OnDelta } from '../../llm/index.ts';
 import { costOf } from '../../llm/prices.ts';
@@ -13,6 +12,7 @@ import type { History } from '../../store/loom/index.ts';
 import { masked } from '../../store/loom/protect.ts';
 import type { Notices } from '../notices.ts';
 import type { GatewayLoom, GatewayOptions } from '../options.ts';
+import { Backlog } from './backlog.ts';
 import { Branch, type TurnFacts } from './branch.ts';
 import type { LoggedCall } from './call-log.ts';
 import { digest, findJoint, historiesOf } from './joining.ts';
@@ -62,8 +62,10 @@ interface OpenTurn {
   /** Set once the entries that lead up to it are stored, and it shows as running. */
   shown?: { branch: Branch; loom: GatewayLoom };
   cancelled?: boolean;
-  /** Ends its wait for a retry. */
-  release?(retried: boolean): void;
+  /** Set once no retry can follow, and it is to be stored. */
+  ended?: boolean;
+  /** Ends its wait for a retry. `retriedAt` is when one came. */
+  release?(retriedAt?: number): void;
   stored: PromiseWithResolvers<void>;
 }
 
@@ -77,8 +79,6 @@ interface EndedTurn {
 /** A call that is quicker than this is stored in one write, without first being shown as running. */
 const SHOW_AFTER_MS = 50;
 const KEPT_BRANCHES = 64;
-/** Calls wait in memory for a store that has failed, up to this size. */
-const BACKLOG_BYTES = 64 * 1024 * 1024;
 const BACKLOG_RETRY_MS = 5000;
 
 /** How long a failed turn waits for its retry: longer than the providers' libraries back off for. */
@@ -88,7 +88,6 @@ const retryWaitMs = (retries: number, askedMs = 0) =>
 /** Turns calls into threads. No call waits for it, and none fails because of it. */
 export class Recorder {
   readonly #options: GatewayOptions;
-  readonly #notices: Notices;
   /** Two calls that extend one history must not both find it unextended, so one job runs at a time. */
   readonly #inOrder = pLimit(1);
   /** By the id of their last entry, the least recently used first. */
@@ -96,18 +95,17 @@ export class Recorder {
   readonly #awaitingRetry = new Map<OpenTurn, string>();
   /** By agent, then by entity: the turn whose calls have had no results. */
   readonly #awaitingResults = new Map<string, Map<string, string>>();
-  readonly #backlog: EndedTurn[] = [];
-  readonly #lost = new Map<string, { count: number; cause: string }>();
+  readonly #backlog: Backlog;
   #backlogTimer: NodeJS.Timeout | undefined;
   #closing = false;
 
   constructor(options: GatewayOptions, notices: Notices) {
     this.#options = options;
-    this.#notices = notices;
+    this.#backlog = new Backlog(notices);
   }
 
   begin(call: ModelCall): Attempt {
-    const turn = this.#retried(call) ?? {
+    let turn: OpenTurn = {
       id: randomUUID(),
       at: call.at,
       call,
@@ -115,12 +113,16 @@ export class Recorder {
       unshown: [],
       stored: Promise.withResolvers<void>(),
     };
-    const timer = setTimeout(() => this.#show(turn), SHOW_AFTER_MS);
+    // This waits in the order, where the failure that it retries may still be.
+    void this.#inOrder(() => {
+      turn = this.#takeOver(turn);
+    });
+    const timer = setTimeout(() => void this.#inOrder(() => this.#show(turn)), SHOW_AFTER_MS);
     return {
       hear: (kind, text) => {
         turn.firstTokenMs ??= Date.now() - turn.at;
-        if (turn.shown) this.#tell(turn, { type: 'delta', kind, text: call.mask(text) });
-        else turn.unshown.push([kind, text]);
+        turn.unshown.push([kind, text]);
+        this.#showDeltas(turn);
       },
       finish: async (outcome) => {
         clearTimeout(timer);
@@ -139,7 +141,7 @@ export class Recorder {
   /** No retry and no result will come from this agent now. If it finished by itself, its last calls were its results. */
   async dismiss(agent: string, finished: boolean): Promise<void> {
     await this.#inOrder(() => {
-      for (const turn of this.#awaitingRetry.keys()) if (turn.call.agent === agent) turn.release?.(false);
+      for (const turn of this.#awaitingRetry.keys()) if (turn.call.agent === agent) turn.release?.();
     });
     await this.#inOrder(async () => {
       const waiting = this.#awaitingResults.get(agent);
@@ -160,41 +162,45 @@ export class Recorder {
   /** Stops waiting for retries, and gives the backlog its last try. */
   async close(): Promise<void> {
     this.#closing = true;
-    for (const turn of this.#awaitingRetry.keys()) turn.release?.(false);
-    await this.#inOrder(() => this.#storeBacklog());
+    for (const turn of this.#awaitingRetry.keys()) turn.release?.();
+    await this.#inOrder(() => this.#flush());
   }
 
-  /** The failed turn that this call tries again, perhaps with another model. */
-  #retried(call: ModelCall): OpenTurn | undefined {
-    if (this.#awaitingRetry.size === 0) return undefined;
-    const key = retryKey(call);
+  /** The failed turn that `fresh` tries again, perhaps with another model; `fresh` itself when there is none. */
+  #takeOver(fresh: OpenTurn): OpenTurn {
+    const { call, at, firstTokenMs, unshown } = fresh;
+    const key = this.#awaitingRetry.size > 0 && retryKey(call);
     const [turn] = [...this.#awaitingRetry].find(([, waiting]) => waiting === key) ?? [];
-    turn?.release?.(true);
-    return turn && Object.assign(turn, { call, firstTokenMs: undefined, unshown: [] });
+    if (!turn) return fresh;
+    turn.release?.(at);
+    return Object.assign(turn, { call, unshown, firstTokenMs: firstTokenMs && firstTokenMs + at - turn.at });
   }
 
   #awaitRetry({ turn, outcome: { failure, retryAfterMs }, endedAt }: EndedTurn): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
-    const timer = setTimeout(() => turn.release?.(false), retryWaitMs(turn.retries.length, retryAfterMs));
+    const timer = setTimeout(() => turn.release?.(), retryWaitMs(turn.retries.length, retryAfterMs));
     this.#awaitingRetry.set(turn, retryKey(turn.call));
-    turn.release = (retried) => {
+    turn.release = (retriedAt) => {
       clearTimeout(timer);
       this.#awaitingRetry.delete(turn);
       turn.release = undefined;
-      if (retried && failure) {
-        const retry = masked({ at: endedAt, error: failure, waitMs: Date.now() - endedAt }, turn.call);
+      if (retriedAt && failure) {
+        const retry = masked(
+          { at: endedAt, error: failure, waitMs: Math.max(0, retriedAt - endedAt) },
+          turn.call,
+        );
         turn.retries.push(retry);
         this.#tell(turn, { type: 'retry', retry });
       }
-      resolve(retried);
+      resolve(retriedAt !== undefined);
     };
-    this.#show(turn);
+    void this.#inOrder(() => this.#show(turn));
     return promise;
   }
 
-  #show(turn: OpenTurn): void {
-    this.#inOrder(async () => {
-      if (turn.shown || this.#backlog.length > 0) return;
+  async #show(turn: OpenTurn): Promise<void> {
+    if (turn.shown || turn.ended || !this.#backlog.isEmpty) return;
+    try {
       const loom = await this.#options.loom();
       const branch = await this.#place(loom, turn);
       await loom.journal.append(masked(branch.take(), turn.call));
@@ -202,18 +208,23 @@ export class Recorder {
       const { threadId = entityId } = (await loom.store.loom.entity(entityId)) ?? {};
       const cancel = () => {
         turn.cancelled = true;
-        turn.release?.(false);
+        turn.release?.();
         turn.call.cancel();
         return turn.stored.promise;
       };
       turn.shown = { branch, loom };
       loom.activity.begin({ entityId, threadId, depth: 0 }, { agent: turn.call.agent, cancel });
       this.#tell(turn, { type: 'turn.start' });
-      for (const [kind, text] of turn.unshown.splice(0))
-        this.#tell(turn, { type: 'delta', kind, text: turn.call.mask(text) });
-    }).catch(() => {
+      this.#showDeltas(turn);
+    } catch {
       // The turn is placed again when it ends, and a failure then is reported.
-    });
+    }
+  }
+
+  #showDeltas(turn: OpenTurn): void {
+    if (!turn.shown) return;
+    for (const [kind, text] of turn.unshown.splice(0))
+      this.#tell(turn, { type: 'delta', kind, text: turn.call.mask(text) });
   }
 
   #tell(
@@ -257,36 +268,18 @@ export class Recorder {
 
   async #store(ended: EndedTurn): Promise<undefined> {
     const { turn } = ended;
-    const waitingBytes = this.#backlog.reduce((sum, each) => sum + each.turn.call.bytes, 0);
-    if (waitingBytes < BACKLOG_BYTES) this.#backlog.push(ended);
-    else this.#lose(turn, 'Too many were waiting for the database.');
-    await this.#storeBacklog();
+    turn.ended = true;
+    this.#backlog.add({ agent: turn.call.agent, bytes: turn.call.bytes, write: () => this.#write(ended) });
+    await this.#flush();
     turn.shown?.loom.activity.finish(turn.shown.branch.entityId);
     turn.stored.resolve();
   }
 
-  /** Stores the ended turns in order, since each may follow the one before. */
-  async #storeBacklog(): Promise<void> {
-    const agents = new Set(this.#backlog.map(({ turn }) => turn.call.agent));
-    let failure: ErrorInfo | undefined;
-    for (let [next] = this.#backlog; next; [next] = this.#backlog) {
-      try {
-        await this.#write(next);
-      } catch (error) {
-        failure = errorInfo(error);
-        // A fault of the database's file may pass. One of these entries would hold up all the others for good.
-        if (failure.domain === 'store' && failure.where) break;
-        this.#lose(next.turn, failure.message);
-      }
-      this.#backlog.shift();
-    }
-    for (const agent of agents) this.#report(agent, failure?.message);
+  async #flush(): Promise<void> {
+    await this.#backlog.flush();
     clearTimeout(this.#backlogTimer);
-    if (this.#backlog.length > 0 && !this.#closing)
-      this.#backlogTimer = setTimeout(
-        () => void this.#inOrder(() => this.#storeBacklog()),
-        BACKLOG_RETRY_MS,
-      ).unref();
+    if (this.#backlog.isEmpty || this.#closing) return;
+    this.#backlogTimer = setTimeout(() => void this.#inOrder(() => this.#flush()), BACKLOG_RETRY_MS).unref();
   }
 
   async #write(ended: EndedTurn): Promise<void> {
@@ -318,30 +311,6 @@ export class Recorder {
       ? historiesOf(call.agent, turn.id, call.request, outcome.reply, call.traceId)
       : [];
     return { branch, entries: masked(branch.take(), call), histories };
-  }
-
-  #lose({ call: { agent } }: OpenTurn, cause: string): void {
-    this.#lost.set(agent, { count: (this.#lost.get(agent)?.count ?? 0) + 1, cause });
-    this.#report(agent);
-  }
-
-  #report(agent: string, cause = ''): void {
-    const waiting = this.#backlog.filter(({ turn }) => turn.call.agent === agent).length;
-    const lost = this.#lost.get(agent);
-    const notices: ErrorInfo[] = [];
-    if (waiting > 0) {
-      notices.push({
-        code: 'not_stored',
-        message: `${plural(waiting, 'model call')} could not be recorded or counted yet. ${cause}`.trim(),
-        hint: 'Such calls wait in memory and are stored once that is put right, unless Conclave quits first.',
-      });
-    }
-    if (lost)
-      notices.push({
-        code: 'not_stored',
-        message: `${plural(lost.count, 'model call')} went unrecorded and uncounted. ${lost.cause}`,
-      });
-    this.#notices.set(agent, 'store', ...notices);
   }
 }
 

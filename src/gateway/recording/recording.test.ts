@@ -151,6 +151,18 @@ test('two refusals and the retry that succeeds are one turn, and a failure that 
   expect((await threads())[1]).toMatchObject({ turns: 1, status: 'failed' });
 });
 
+test('calls do not wait for a store that is slow to open, and their retries are folded all the same', async () => {
+  const provider = await mockProvider([{ text: 'One' }, refuse(503, {}), { text: 'Two' }]);
+  const opening = Promise.withResolvers<void>();
+  const { admit, threads, turns } = await testGateway({ opened: opening.promise });
+  const base = admit({ OPENAI_BASE_URL: provider.baseUrl }).OPENAI_BASE_URL;
+  const next = [user('Go'), assistant('One'), user('On')];
+  for (const messages of [[user('Go')], next, next]) await ask(base, 'chat-completions', { messages });
+  opening.resolve();
+  expect(await threads()).toMatchObject([{ turns: 2, forks: 0, status: 'completed' }]);
+  expect((await turns())[1].utterance.retries).toHaveLength(1);
+});
+
 test('a run that ends on a call is complete once its program has finished, and not if that crashed', async () => {
   const { say, threads, turns, gateway } = await recorded(() => ({
     calls: [['c1', 'final_result', { total: 3 }]],

@@ -154,7 +154,15 @@ function ownAddress(
 
   // The `openai` package for Node takes OPENAI_BASE_URL for Azure's too, or throws when it has both.
   if (name === 'openai' && usesAzure(env, survey)) {
-    if (!hasKey) return 'unused';
+    if (!hasKey && services.azure.variables.some((variable) => env[variable])) return 'unused';
+    if (!hasKey) {
+      const where = survey.find(AZURE_CLIENT);
+      return notice(
+        'Azure OpenAI calls are not recorded, since their endpoint is not in the environment.',
+        "Set AZURE_OPENAI_ENDPOINT in the agent's .env.",
+        where,
+      );
+    }
     return notice('Calls to OpenAI itself are not recorded for an agent that is also set up for Azure.');
   }
   // A profile may name another host, and yields to the variable.
@@ -166,12 +174,14 @@ function ownAddress(
   return undefined;
 }
 
+const AZURE_CLIENT = /Azure(?:Chat)?OpenAI\b/;
+
 function usesAzure(env: Env, survey: Survey): boolean {
   const names = 'AZURE_(?:OPENAI|API)_\\w+|OPENAI_API_VERSION';
   const isAzures = new RegExp(`^(?:${names})$`);
   return (
     Object.keys(env).some((name) => isAzures.test(name) && env[name]) ||
-    Boolean(survey.inEnvFile(names) ?? survey.find(/Azure(?:Chat)?OpenAI\b/))
+    Boolean(survey.inEnvFile(names) ?? survey.find(AZURE_CLIENT))
   );
 }
 

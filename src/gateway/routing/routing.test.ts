@@ -114,6 +114,9 @@ test('code that goes around the gateway is named, and ordinary code is not', asy
     ),
   ).toBe('');
   expect(admit({}, { 'a.ts': 'new AzureOpenAI({ endpoint })' })).not.toHaveProperty('OPENAI_BASE_URL');
+  expect(gateway.notices.of('Caller')).toMatchObject([
+    { hint: expect.stringContaining('AZURE_OPENAI_ENDPOINT') },
+  ]);
 });
 
 test("only a project's own source is surveyed", () => {

@@ -26,7 +26,15 @@ export function tempFolder(): string {
 }
 
 /** A real gateway over a real database. Its resolver knows only `localhost`, so that nothing dials a provider. */
-export async function testGateway({ lender, replay }: { lender?: Provider; replay?: ReplayOptions } = {}) {
+export async function testGateway({
+  lender,
+  replay,
+  opened,
+}: {
+  lender?: Provider;
+  replay?: ReplayOptions;
+  opened?: Promise<unknown>;
+} = {}) {
   const database = openDatabase(':memory:');
   const sql = new SqlLoomStore(database);
   const call =
@@ -48,7 +56,7 @@ export async function testGateway({ lender, replay }: { lender?: Provider; repla
     providers: { preferred: () => lender, records: () => true },
     secrets,
     replayer,
-    loom: async () => ({ store, journal, activity }),
+    loom: () => Promise.resolve(opened).then(() => ({ store, journal, activity })),
     lookup(host, { all }, found) {
       resolved.push(host);
       if (host !== 'localhost') found(new Error(`${host} is not known`), '');

@@ -1,4 +1,4 @@
-import type { Json } from '../../base/json.ts';
+import { isRecord, type Json } from '../../base/json.ts';
 import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { spellingsOf } from '../../model/messages/filter.ts';
@@ -12,7 +12,12 @@ export function searchableText(entry: Entry): string {
       return entry.text ?? '';
     case 'utterance': {
       const { text, thinking, calls } = entry.reply;
-      return [text, thinking, ...calls.map(({ args }) => argumentText(args))].filter(Boolean).join('\n');
+      // A recorded turn's request holds the words that are new in its system prompt.
+      const prompt = entry.details?.newSystem && isRecord(entry.request) ? [entry.request.texts].flat(3) : [];
+      const newWords = prompt.filter((piece) => typeof piece === 'string' && !piece.startsWith('data:'));
+      return [text, thinking, ...calls.map(({ args }) => argumentText(args)), ...newWords]
+        .filter(Boolean)
+        .join('\n');
     }
     case 'observation':
     case 'amendment':
