@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Listeners } from '../base/node/feed.ts';
-import { codeDigest, sourceFiles } from '../base/node/source-files.ts';
+import { codeDigest, isEnvFile, sourceFiles } from '../base/node/source-files.ts';
 import { type Gateway, startGateway } from '../gateway/gateway.ts';
 import type { RecordingRange } from '../gateway/replay/make-recording.ts';
 import type { Replayer } from '../gateway/replay/replayer.ts';
@@ -132,7 +132,10 @@ export class Deployment {
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
     const files = sourceFiles(cwd);
-    const caller = { name, agent: folder.agent, env, folder: cwd, files };
+    // A strand with a `.env` is admitted by itself, so that file is none of the agent's.
+    const strandFolders = project.sources.slice(1).map(({ path }) => path);
+    const own = files.filter((file) => !isEnvFile(file) || !strandFolders.includes(dirname(file.path)));
+    const caller = { name, agent: folder.agent, env, folder: cwd, files: own };
     const model = this.gateway.admit(caller);
 
     if (folder.kind === 'command') {
@@ -153,7 +156,10 @@ export class Deployment {
         const { installPackages } = await import('../launch/install/npm.ts');
         await installPackages(path, { ...observer, workspace, env: plan.installEnv });
       });
-      const admit = (strand: string, env: Variables) => this.gateway.admit({ ...caller, strand, env });
+      const admit = (strand: string, env: Variables) => {
+        const path = strandFolders.find((each) => basename(each) === strand);
+        return this.gateway.admit({ ...caller, strand, env, files: path ? sourceFiles(path) : own });
+      };
       const strands = serveStrandVariables(channel, { project, inputs, model, admit });
       const engine = this.serveEngine(channel, name, env, { strands, code: codeDigest(files) });
       observer.onLink?.(channel, engine);
