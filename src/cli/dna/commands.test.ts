@@ -1,5 +1,6 @@
-import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
@@ -84,4 +85,15 @@ test("merge says which of the parents' variables and secrets it lacks, and passe
   expect(readFileSync(join(root, 'agents/agent_Full/strands/A/.env'), 'utf8')).toBe('COLOUR=red\n');
   // Bare's grant was left by an earlier agent of that name.
   expect(grants().list()).toEqual([{ name: 'KEY', agents: ['A', 'Full'] }]);
+});
+
+test('a merge that is told to stop while it writes leaves no half-made folder', async () => {
+  const data = Array.from({ length: 500 }, (_, index) => [`agent_A/data/${index}`, '']);
+  const root = scratch({ 'agent_A/agent.py': '', 'out/kept': '', ...Object.fromEntries(data) });
+  const args = [modulePath('cli/main'), '--workspace', root, 'dna', 'merge', 'agent_A', '-o', 'out/agent_B'];
+  const merging = spawn(process.execPath, args, { cwd: root });
+  const watcher = watch(join(root, 'out'), () => merging.kill('SIGTERM'));
+  await once(merging, 'exit');
+  watcher.close();
+  expect(readdirSync(join(root, 'out')).sort()).toEqual(['agent_B', 'kept']);
 });

@@ -22,6 +22,17 @@ function describe(item: Inheritance) {
 /** What the parents run with and the result lacks, until the user has chosen for each. */
 export function missingVariables(inheritance: Inheritance[], { plan }: Merge): CheckResult[] {
   return inheritance.map((item) => {
+    if (item.kind === 'variables' && item.fault) {
+      return {
+        kind: 'missing_variable',
+        subject: item.id,
+        title: `${item.agent}'s variables cannot be read`,
+        consequence: `The strand ${item.strand} runs without them. ${item.fault}`,
+        strands: [item.strand],
+        genes: [],
+        fixes: [],
+      };
+    }
     const { labels, ...words } = describe(item);
     const choice = plan.inherit?.[item.id];
     const fixes = labels.map((label, index) => {

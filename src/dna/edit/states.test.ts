@@ -158,6 +158,17 @@ describe('renamings and edits, in turn', () => {
     expect(preview(reverted, []).strands[0].formerNames).toEqual({ ajar: 'open', open: 'closed' });
   });
 
+  test('a strand of a fuse that holds the state is renamed, though its routes do not name it', () => {
+    const keeper = python('K', '@agent.upload_states()\nasync def report(msg):\n    return "open"');
+    const result = merged(
+      [door, keeper],
+      { type: 'fuses', value: [['Door', 'K']] },
+      swap[0],
+      rename('K', 'open', 'ajar'),
+    );
+    expect(sourceOf(result, 'K')).toContain('return "ajar"');
+  });
+
   test.each(['closed', 'coin'])(
     'taking the name %s, which is in use, is a to-do unless it was asked for',
     (name) => {

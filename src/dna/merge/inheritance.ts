@@ -4,6 +4,7 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseDotenv } from '../../base/dotenv.ts';
+import { ConclaveError, describeError } from '../../base/errors.ts';
 import { readText } from '../../base/node/files.ts';
 import type { MergePlan } from '../../model/dna/plan.ts';
 import type { LeftOut } from '../../model/dna/views.ts';
@@ -32,6 +33,8 @@ export interface InheritedVariables {
   names: string[];
   /** In the form of a `.env`. It must never be shown, or stored anywhere but in one. */
   text: string;
+  /** Why they could not be read. There is then nothing to carry. */
+  fault?: string;
 }
 
 export interface InheritedSecret {
@@ -52,15 +55,12 @@ export function findInheritance(
   const variables = strands.flatMap(({ name: strand, donors }) => {
     const given = new Set<string>();
     return donors.flatMap((donor): InheritedVariables[] => {
-      const files = variableFiles(donor, mask);
-      const all = files.flatMap(({ file, text }) => Object.keys(parseDotenv(text, file)));
-      const names = [...new Set(all)].filter((name) => !given.has(name));
-      for (const name of names) given.add(name);
-      const text = files.map((each) => `${each.text.trimEnd()}\n`).join('');
       const { agent } = donor;
-      return names.length > 0
-        ? [{ kind: 'variables', id: `variables:${strand}:${agent}`, agent, strand, names, text }]
-        : [];
+      const found = readVariables(donor, mask);
+      const names = found.names.filter((name) => !given.has(name));
+      for (const name of names) given.add(name);
+      if (names.length === 0 && !found.fault) return [];
+      return [{ kind: 'variables', id: `variables:${strand}:${agent}`, agent, strand, ...found, names }];
     });
   });
   const grants = strands.flatMap(({ name: strand, donors }) =>
@@ -76,6 +76,21 @@ export function findInheritance(
     }),
   );
   return [...variables, ...secrets];
+}
+
+/** A parent may have been broken since the merge was opened, and that must not keep the merge from opening. */
+function readVariables(
+  donor: Donor,
+  mask: (text: string) => string,
+): Pick<InheritedVariables, 'names' | 'text' | 'fault'> {
+  try {
+    const files = variableFiles(donor, mask);
+    const names = new Set(files.flatMap(({ file, text }) => Object.keys(parseDotenv(text, file))));
+    return { names: [...names], text: files.map(({ text }) => `${text.trimEnd()}\n`).join('') };
+  } catch (error) {
+    if (!(error instanceof ConclaveError)) throw error;
+    return { names: [], text: '', fault: describeError(error.info) };
+  }
 }
 
 /** A donor's variables that DNA leaves out, in the order that they are set. */
@@ -105,7 +120,7 @@ function dotenvLine(name: string, value: string): string {
 
 /** What the plan has chosen to pass on. */
 export const chosenInheritance = (all: Inheritance[], { inherit = {} }: MergePlan): Inheritance[] =>
-  all.filter(({ id }) => inherit[id]);
+  all.filter((item) => inherit[item.id] && !('fault' in item));
 
 /** Gives each strand in a merged folder its `.env`, which only the user can read and git ignores. */
 export function writeVariables(folder: string, chosen: Inheritance[]): void {

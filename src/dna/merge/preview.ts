@@ -9,7 +9,7 @@ import { statesOf } from '../read/routes.ts';
 import { strandRequirements } from '../requirements.ts';
 import { mergedFolder } from '../write/merged-folder.ts';
 import { groupShape } from './compose.ts';
-import { type Inheritance, leftOutOf } from './inheritance.ts';
+import { chosenInheritance, type Inheritance, leftOutOf } from './inheritance.ts';
 import type { Merge, MergedStrand } from './merge.ts';
 
 /** All that the editor shows of a merge. `sources` are in the order that the merge was given them. */
@@ -49,8 +49,11 @@ export function preview(
     requirements: sortedSet(genome.strands.flatMap(strandRequirements)),
     leftOut: leftOutOf(merge, inheritance),
     inheritance: inheritance.map((item) => ({
-      what: item.kind === 'secret' ? `the secret ${item.name}` : `${item.agent}'s ${item.names.join(', ')}`,
-      given: plan.inherit?.[item.id] ?? false,
+      what:
+        item.kind === 'secret'
+          ? `the secret ${item.name}`
+          : `${item.agent}'s ${item.names.join(', ') || 'variables'}`,
+      given: chosenInheritance([item], plan).length > 0,
     })),
   };
 }

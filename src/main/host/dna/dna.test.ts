@@ -74,11 +74,15 @@ test('a draft outlives the host and changes to its parents, and a broken one hid
   expect(await api.dna.drafts()).toEqual([]);
 });
 
-test('version 1 of a draft and of its source still opens', async () => {
+test('each version of a draft and of its source still opens', async () => {
   const workspace = testWorkspace();
-  cpSync(join(import.meta.dirname, 'fixtures', 'v1'), join(workspace.data, 'dna'), { recursive: true });
+  for (const version of ['v1', 'v2'])
+    cpSync(join(import.meta.dirname, 'fixtures', version), join(workspace.data, 'dna'), { recursive: true });
   const { dna } = (await testHost(workspace)).api;
-  const [{ plan }] = await dna.drafts();
+  const [second, { plan }] = await dna.drafts();
+  expect(await dna.previewFile({ plan: second.plan, path: 'strands/Bell/agent.ts' })).toMatch(
+    /'gong', { every: 60 }.*'bong'/s,
+  );
   const { strands } = await dna.preview({ plan });
   expect(strands.map(({ genes }) => genes.map(({ key, status }) => `${key} ${status}`))).toEqual([
     ['Bell/ring dropped'],
@@ -171,6 +175,12 @@ test("each of the parents' variables and secrets is a to-do, and saving passes o
     'the secret GRANTED',
     'the secret REFUSED',
   ]);
+  writeFileSync(join(workspace.agents, 'agent_T', '.env'), 'COLOUR="hush');
+  const broken = await dna.preview({ plan });
+  expect(broken.findings.filter(({ settled }) => !settled)).toMatchObject([
+    { title: "T's variables cannot be read", consequence: expect.stringContaining('.env:1') },
+  ]);
+  expect(JSON.stringify(broken)).not.toContain('hush');
   // DNA from a file names P as its origin, and is offered nothing of P's.
   const file = await upload(dna, 'both.json', (await dna.exportDna({ plan })).text);
   expect((await dna.preview({ plan: newPlan('Guest', [file.id]) })).inheritance).toEqual([]);

@@ -53,10 +53,10 @@ export function askForReceiver(strand: string, initial = ''): void {
   });
 }
 
-/** Renames the state in each of these strands that has it. */
+/** Renames a state in all the strands of a flow, since one strand of a fuse may hold the state that another's routes name. */
 export function askToRename(strands: StrandView[], state: string, initial?: string): void {
-  const having = strands.filter(({ states }) => states.includes(state)).map(({ name }) => name);
-  if (having.length > 0) openDialog({ type: 'rename', strands: having, state, initial });
+  if (strands.some(({ states }) => states.includes(state)))
+    openDialog({ type: 'rename', strands: strands.map(({ name }) => name), state, initial });
 }
 
 export function askForArguments({ name, arguments: now }: StrandView): void {
