@@ -199,3 +199,8 @@ test('a package that an included requirements file names is required', () => {
   const files = { 'requirements.txt': '-r more/base.txt', 'more/base.txt': 'PyYAML' };
   expect(check(merged([python('P', 'import yaml', files)]))).toEqual([]);
 });
+
+test('a state in a constant that a route is made from may be where the agent starts', () => {
+  const body = `START = "a"\nLAST = ["c"]\n@agent.upload_states()\nasync def up(msg):\n    return START\n@agent.receive(f"{START} --> b")\nasync def one(msg):\n    pass\n${receiver('b --> c', 'pass', 'two')}`;
+  expect(check(merged([python('P', body)]))).toEqual([]);
+});

@@ -10,7 +10,7 @@ import { hasComputedRoute } from '../parse/registration.ts';
 import { ancestry } from '../parse/syntax.ts';
 import { type Analysis, geneSpans, type ParsedGene } from '../read/analyse.ts';
 import { routeIn, statesOf } from '../read/routes.ts';
-import { findStateNames } from '../read/state-names.ts';
+import { findStateNames, type StateName } from '../read/state-names.ts';
 import { type CheckResult, dropFix, fix, listed, named, placeOfGene } from './finding.ts';
 
 type Gene = Placed<PlannedGene>;
@@ -145,16 +145,20 @@ function indexBy(receivers: Receiver[], part: 'source' | 'label' | 'target'): (n
       : [...node.values, ANY_STATE].flatMap((name) => byName.get(name) ?? []).map(({ receiver }) => receiver);
 }
 
+/** Any state that the code spells out may be where it starts. So may one in a constant that routes are made from. */
+function mayBeStart({ role, node, state }: StateName): boolean {
+  const isConstant =
+    node.text === state && /^(assignment|variable_declarator)$/.test(node.parent?.parent?.type ?? '');
+  return role === 'state' || role === 'other' || isConstant;
+}
+
 export function statesNeverReached(group: Pipeline): CheckResult[] {
   if (!group.flow || group.genes.some((gene) => gene.shape.kind === 'receiver' && isComputed(gene)))
     return [];
   const receivers = receiversOf(group);
   const states = new Set(statesOf(groupShape(group)));
   const uploader = group.genes.find(({ shape }) => shape.kind === 'upload')?.gene.owner;
-  // Any state that the code spells out may be where it starts.
-  const spelled = (uploader ? findStateNames(uploader.analysis, states) : []).filter(
-    ({ role }) => role === 'state' || role === 'other',
-  );
+  const spelled = uploader ? findStateNames(uploader.analysis, states).filter(mayBeStart) : [];
   if (uploader && spelled.length === 0) return [];
 
   const reached = new Map<string, FlowNode>();
