@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { mapStrings } from '../../base/map-strings.ts';
@@ -283,41 +285,36 @@ test('calls made while the disk is full succeed, are reported, and are stored on
   expect(await threads()).toMatchObject([{ turns: 2, prompt: 2000 }]);
 });
 
-test("the first release's recorded calls still open, and are known as recorded", async () => {
-  const { sql } = await testGateway();
-  const reply = { text: 'OK', calls: [], usage: { prompt: 1, completion: 1, cached: 0 }, stop: 'end' };
-  const turn = {
-    kind: 'utterance',
-    parentTurnId: null,
-    sequence: 1,
-    provider: 'openai',
-    model: 'm',
-    durationMs: 1,
-    reply,
-  };
-  const [one, two] = ['One', 'Two'].map((content) => ({ role: 'user', content }));
-  const identity = {
-    kind: 'identity',
-    origin: { type: 'root' },
-    depth: 0,
-    agent: 'Old',
-    identity: {},
-    medium: 'conversation',
-  };
-  const entries = [
-    { ...identity, gates: [], wards: {} },
-    { ...turn, request: { list: 'messages', shared: 0, added: [one], fields: { model: 'm' } } },
-    { ...turn, request: { list: 'messages', shared: 1, added: [two] } },
-  ];
-  sql.append(
-    entries.map((entry, n) => ({
-      ...entry,
-      id: `${n}`,
-      parentId: n ? `${n - 1}` : null,
-      entityId: 'e',
-      at: 1,
-    })),
-  );
-  expect(new CallLog(sql.path('2')).call.body).toEqual({ model: 'm', messages: [one, two] });
-  expect(whyNotForkable(sql.path('0')[0]).message).toMatch(/recorded from Old's own code/);
-});
+test.each([1, 2])(
+  'calls that were stored in version %i open whole, and are known as recorded',
+  async (version) => {
+    const { sql, turns, sent, recording } = await testGateway();
+    const lines = readFileSync(
+      join(import.meta.dirname, `../fixtures/stored-calls-${version}.jsonl`),
+      'utf8',
+    );
+    sql.append(
+      lines
+        .trim()
+        .split('\n')
+        .flatMap((line) => JSON.parse(line).entries),
+    );
+    const [, last] = await turns();
+    const system =
+      version === 1
+        ? /^You tell people .* one short sentence.$/
+        : /^It is 10:02. You tell people .* one short sentence.$/;
+    expect(sent(last.id).body).toMatchObject({
+      model: 'm',
+      tools: [{ function: { name: 'look' } }],
+      messages: [
+        { role: 'system', content: expect.stringMatching(system) },
+        { role: 'user', content: 'Will it rain in Oslo this afternoon?' },
+        { role: 'assistant', tool_calls: [{ id: 'call_1' }] },
+        { role: 'tool', content: 'Dark clouds over the fjord, and 9 degrees.' },
+      ],
+    });
+    expect(whyNotForkable(sql.path(last.id)[0]).message).toMatch(/recorded from Weather's own code/);
+    expect((await recording()).calls).toHaveLength(2);
+  },
+);

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
 import OpenAI from 'openai';
 import { expect, test } from 'vitest';
@@ -175,6 +177,21 @@ test('a prompt that holds the time is answered, and the report counts that', asy
   recording.calls[0].at = Date.parse('2020-03-01T08:00:01Z');
   const replayed = await replay((base) => say(base, 'Hi', { system: `Now: ${new Date().toISOString()}` }));
   expect(replayed).toMatchObject({ result: { text: 'Morning' }, clockIgnored: 1, differences: [] });
+});
+
+test('a recording of version 1 still answers', async () => {
+  const recording = Recording.parse(
+    JSON.parse(readFileSync(join(import.meta.dirname, '../fixtures/recording-1.json'), 'utf8')),
+  );
+  const { admit } = await testGateway({ replay: { recording } });
+  const system = recording.parts.find((part) => part.startsWith('system: ')).slice('system: '.length);
+  const messages = [
+    { role: 'system', content: system },
+    { role: 'user', content: 'Will it rain in Oslo this afternoon?' },
+  ];
+  const tools = [{ type: 'function', function: { name: 'look', parameters: { type: 'object' } } }];
+  const response = await post(`${admit().OPENAI_BASE_URL}/chat/completions`, { model: 'm', messages, tools });
+  expect((await response.json()).choices[0].message.tool_calls).toMatchObject([{ id: 'call_1' }]);
 });
 
 const [then, now] = [new Date('2025-03-01T08:07:09Z'), new Date('2026-11-24T17:41:30Z')];
