@@ -113,6 +113,8 @@ export interface LlmError {
 /** A reply as far as it has come. Its own fields are those of the first choice. */
 export interface LlmReply extends LlmChoice {
   id?: string;
+  /** Responses: the id of the last item, by which a later request may refer to this reply in place of quoting it. */
+  itemId?: string;
   model?: string;
   /** The choices after the first, when the request asked for several. */
   alternatives: LlmChoice[];

@@ -2,6 +2,7 @@
 // identity, since programs change both from one call to the next.
 
 import { createHash, hash } from 'node:crypto';
+import { textIn } from '../../llm/fields.ts';
 import { type LlmMessage, type LlmReply, type LlmRequest, messageOf, objectIn } from '../../llm/index.ts';
 import type { History, QuotedTurn } from '../../store/loom/index.ts';
 
@@ -57,6 +58,12 @@ function idKey(agent: string, { calls = [] }: LlmMessage): string | undefined {
   return given ? digest(14, agent, 'call', first.id) : undefined;
 }
 
+/** The id by which a message stands for a reply that the provider has stored, as the AI SDK sends them. */
+export function referenceIn({ native }: LlmMessage): string | undefined {
+  const item = native?.items.at(-1);
+  return item?.type === 'item_reference' ? textIn(item.id) : undefined;
+}
+
 const markOf = (message: LlmMessage) =>
   digest(MARK_LENGTH, message.role, essence(message.text), names(message));
 const replyKey = (agent: string, reply: LlmMessage) =>
@@ -109,7 +116,7 @@ export function historiesOf(
       [idKey(agent, last), ''],
     ];
   });
-  for (const id of request.dialect === 'responses' ? [reply.id, request.conversationId] : [])
+  for (const id of request.dialect === 'responses' ? [reply.id, reply.itemId, request.conversationId] : [])
     rows.push([id && providerKey(agent, id), '']);
   // Several turns may share a key, and the time puts the latest first.
   const suffix = `${Date.now().toString(36)}${turn.slice(0, 3)}`;
@@ -136,7 +143,8 @@ export async function findJoint(
   for (const place of places.toReversed()) {
     const reply = said[place] as Said;
     const own = marksOf(request, said, place, traceId);
-    const byId = idKey(agent, reply);
+    const referred = referenceIn(reply);
+    const byId = referred ? providerKey(agent, referred) : idKey(agent, reply);
     let found = likeliest(await lookUp(keys.get(place) ?? ''), own, () => 0);
     found ??= byId ? likeliest(await lookUp(byId), undefined, () => 0) : undefined;
     if (!found && (place > 0 || places.length === 1)) {

@@ -223,6 +223,29 @@ test("a custom tool's call and output are kept, beside what the provider ran its
   expect(first.utterance.details.providerCalls).toMatchObject([{ gate: 'web_search' }]);
 });
 
+test('a request that refers to stored replies by their ids joins them, and is exported with their text', async () => {
+  const said = (id, text) =>
+    refuse(200, {
+      output: [{ type: 'message', id, role: 'assistant', content: [{ type: 'output_text', text }] }],
+    });
+  const { base, threads, turns, sql } = await recorded([
+    said('msg_1', 'One'),
+    said('msg_2', 'Two'),
+    said('msg_3', 'Three'),
+  ]);
+  const input = [];
+  for (const n of [1, 2, 3]) {
+    input.push({ role: 'user', content: `Say ${n}` });
+    await (await post(`${base}/responses`, { model: 'm', input })).text();
+    input.push({ type: 'item_reference', id: `msg_${n}` });
+  }
+  expect(await threads()).toMatchObject([{ turns: 3, forks: 0 }]);
+  const lines = [...recordedConversations(sql.path((await turns())[2].id))];
+  expect(lines.map(({ messages }) => messages.map(({ content }) => content).join())).toEqual([
+    'Say 1,One,Say 2,Two,Say 3,Three',
+  ]);
+});
+
 test('a long conversation takes under three times its size, with two long prompts that take turns and hold the time', async () => {
   let n = 0;
   const { talk, database, threads, turns, sent } = await recorded(() => ({ text: prose(1000 + n, 800) }));

@@ -2,6 +2,7 @@ import { itemsOf, orNone } from '../../llm/fields.ts';
 import { dialects, type Fields, type LlmMessage, type LlmRequest } from '../../llm/index.ts';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
 import { CallLog, type LoggedCall, readCall } from './call-log.ts';
+import { referenceIn } from './joining.ts';
 
 /** A conversation in OpenAI's chat format. */
 export interface TrainingLine {
@@ -33,6 +34,10 @@ export function* recordedConversations(path: readonly Entry[]): Generator<Traini
     // The provider kept the history, so the request holds only what was new.
     if (stretch && request.dialect === 'responses' && (request.previousResponseId ?? request.conversationId))
       request.messages.unshift(...stretch.request.messages, replyOf(stretch));
+    const known = stretch ? [...stretch.request.messages, replyOf(stretch)] : [];
+    request.messages = request.messages.map((message, n) =>
+      referenceIn(message) && known[n]?.role === 'assistant' ? known[n] : message,
+    );
     const goesOn = !stretch || extendsRequest(request, stretch.request);
     if (stretch && !goesOn && stretch.turn.entityId === path.at(-1)?.entityId) yield lineOf(stretch);
     const earlier = goesOn

@@ -34,13 +34,11 @@ const ABSENT: Provider = {
 const DIFF_LENGTH = 20_000;
 const DIFF_MS = 200;
 
-const serviceOf: Record<RecordedCall['via'], ServiceName | undefined> = {
-  engine: undefined,
-  'chat-completions': 'openai',
-  responses: 'openai',
-  anthropic: 'anthropic',
-  gemini: 'gemini',
-};
+function serviceOf({ via, provider }: RecordedCall): ServiceName | undefined {
+  if (via === 'engine') return undefined;
+  if (via === 'anthropic' || via === 'gemini') return via;
+  return provider === 'azure' ? provider : 'openai';
+}
 
 /**
  * Answers one deployment's model calls from a recording. A request is matched by what it holds and never by when
@@ -134,8 +132,7 @@ export class Replayer {
   /** Whether the agent's calls to this service are answered here, so that it needs no key for it. */
   standsInFor(agent: string, service: ServiceName): boolean {
     return (
-      this.#whenDifferent !== 'live' &&
-      this.#callsOf(agent).some(({ call }) => serviceOf[call.via] === service)
+      this.#whenDifferent !== 'live' && this.#callsOf(agent).some(({ call }) => serviceOf(call) === service)
     );
   }
 

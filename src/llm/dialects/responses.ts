@@ -251,6 +251,7 @@ function accumulate(onDelta: OnDelta): Accumulator {
         stop,
         native: plain ? undefined : { dialect, items },
         id: textIn(response.id) || undefined,
+        itemId: textIn(items.at(-1)?.id) || undefined,
         model: textIn(response.model) || undefined,
         alternatives: [],
         usage: usageOf(

@@ -59,7 +59,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
           </span>
           {notRecorded && (
             <span
-              className="agent-status small"
+              className="agent-status agents-row-notice small"
               data-tone="warning"
               title={notRecorded.map(({ message }) => message).join('\n')}
             >

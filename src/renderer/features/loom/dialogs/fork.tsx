@@ -16,6 +16,7 @@ import { describeReach } from '../reach.ts';
 import { closeDialog, follow, pick } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
+import { useParts } from '../use-entries.ts';
 import { ModelFields } from './model-fields.tsx';
 
 /** The gates that are known to change nothing outside the thread. */
@@ -45,6 +46,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
     entries.find((entry) => entry.kind === 'observation')?.gates.slice(0, EDITABLE_RESULTS) ?? [];
   const asked = entries.find((entry) => entry.kind === 'intent')?.text ?? '';
 
+  const root = useParts([(pathTo(node)[0] ?? node).branch.identityId]).identity;
   const { data: codeChanged } = useQuery(() => api.loom.codeChanged({ id: node.id }), [node]);
   // A recorded turn has a system prompt of its own, which only its request holds.
   const isRecordedTurn = identity?.recorded && node.kind === 'turn';
@@ -112,7 +114,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
         <ModelFields
           value={model}
           agent={identity?.spec ? undefined : identity?.agent}
-          unsetLabel={identity?.spec && identity.recorded ? 'Where the call went' : undefined}
+          unsetLabel={identity?.spec && root?.recorded ? 'Where the call went' : undefined}
           onChange={form.bind('chosen').onChange}
         >
           <Field label="Runs" hint="Repeat it to compare.">
