@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import base from './vitest.config.ts';
 
-// `npm run test:live`: the tests that install packages or need a real model. docs/engine.md says how to name one.
+// `npm run test:live`: the tests that install packages or need a real model. docs/models.md says how to name one.
 export default defineConfig({
   ...base,
   test: {

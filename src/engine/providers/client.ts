@@ -21,6 +21,7 @@ import type { Usage } from '../../model/loom/entries.ts';
 import { addUsage } from '../../model/loom/turns.ts';
 import { cutShort, overflow, providerError, refusal, unreachable } from './failures.ts';
 import { type Exchange, type OpenedQuery, type RawReply, systemOf } from './remote.ts';
+import { type Route, routeTo } from './route.ts';
 
 type Endpoint = Provider & { baseUrl: string };
 
@@ -57,6 +58,7 @@ const corrections: [RegExp, Partial<Wording>][] = [
 /** Sends the engine's queries to one provider, and learns from its refusals how it wants them written. */
 export class ProviderClient {
   readonly #endpoint: Endpoint;
+  readonly #route: Route;
   readonly #http: OpenAI;
   /** The wording of the last request that was answered. */
   #wording: Wording;
@@ -65,7 +67,8 @@ export class ProviderClient {
     const { dialect, maxTokensField, baseUrl } = presets[endpoint.preset];
     const mayLackResponses = dialect === 'responses' && endpoint.baseUrl !== baseUrl;
     this.#endpoint = endpoint;
-    this.#http = httpClient(endpoint);
+    this.#route = routeTo(new URL(endpoint.baseUrl));
+    this.#http = httpClient(endpoint, this.#route);
     this.#wording = {
       dialect,
       mayLackResponses,
@@ -178,7 +181,7 @@ export class ProviderClient {
       }
     } catch (error) {
       if (!(error instanceof OpenAI.APIError) || error.status === undefined)
-        throw unreachable(error, place.server);
+        throw unreachable(error, place.server, this.#route.proxy);
       const said = readError(Array.isArray(error.error) ? error.error : { error: error.error }) ?? {
         message: error.message.replace(/^\d+ /, ''),
         kind: '',
@@ -226,7 +229,7 @@ function joined(parts: LlmReply[]): Omit<RawReply<Native>, 'stop'> {
 }
 
 /** OpenAI's client carries every dialect. It only posts the body and hands back the response. */
-function httpClient({ preset, baseUrl, apiKey }: Endpoint): OpenAI {
+function httpClient({ preset, baseUrl, apiKey }: Endpoint, { fetch }: Route): OpenAI {
   const { keyHeader, dialect } = presets[preset];
   const defaultHeaders = {
     // By the user agent, the app's gateway knows that the loom has this call already.
@@ -239,7 +242,14 @@ function httpClient({ preset, baseUrl, apiKey }: Endpoint): OpenAI {
   const hidden = Object.entries(process.env).filter(([name]) => name.startsWith('OPENAI_'));
   for (const [name] of hidden) delete process.env[name];
   try {
-    return new OpenAI({ baseURL: baseUrl, apiKey: 'unused', defaultHeaders, maxRetries: 0, logLevel: 'off' });
+    return new OpenAI({
+      baseURL: baseUrl,
+      apiKey: 'unused',
+      defaultHeaders,
+      fetch,
+      maxRetries: 0,
+      logLevel: 'off',
+    });
   } finally {
     Object.assign(process.env, Object.fromEntries(hidden));
   }

@@ -20,12 +20,13 @@ export function overflow(message: string): ConclaveError {
   return new ConclaveError('context_overflow', message, { domain: 'context', retry: 'no', hint });
 }
 
-/** A failure to connect, or a connection that broke. `route` names a proxy, if the request went through one. */
-export function unreachable(error: unknown, server: string, route = ''): ConclaveError {
+/** A failure to connect, or a connection that broke. `proxy` is the one that the request went through. */
+export function unreachable(error: unknown, server: string, proxy?: string): ConclaveError {
   let cause = error;
   while (cause instanceof Error && cause.cause instanceof Error) cause = cause.cause;
   const code = systemCode(cause) ?? '';
   const reason = redact(errorInfo(cause).message || code || 'no reason given').replace(/\.$/, '');
+  const route = proxy ? ` through the proxy at ${proxy}` : '';
   const message = `The provider at ${server} could not be reached or read${route}: ${reason}.`;
   if (!/CERT|VERIFY_LEAF/.test(code))
     return providerError(

@@ -47,7 +47,7 @@ const concessions: Record<string, (query: Query) => Query | undefined> = {
         ? {
             ...message,
             images: undefined,
-            text: `${message.text}\n[An image is left out, since this model takes none.]`,
+            text: `${message.text}\n[An image is left out, since the provider refused it.]`,
           }
         : undefined,
     ),
@@ -100,6 +100,12 @@ export function remoteLlm<T>({ sealer, send, idleMs = 300_000, ...facts }: Remot
       return await attempt(conceded, options);
     } catch (error) {
       const { code } = errorInfo(error);
+      // The word "image" may have been the name of a tool or a field.
+      if (
+        code === 'images_refused' &&
+        !conceded.messages.some((message) => 'images' in message && message.images)
+      )
+        throw ConclaveError.from({ ...errorInfo(error), code: 'request_refused', hint: undefined });
       if (!Object.hasOwn(concessions, code) || !concessions[code]?.(conceded)) throw error;
       refusals.add(code);
       return query(given, options);

@@ -8,12 +8,12 @@ import { gzipSync } from 'node:zlib';
 import { AzureOpenAI } from 'openai';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
+import { proxyFor } from '../../base/node/network-settings.ts';
 import { sourceFiles } from '../../base/node/source-files.ts';
 import { mockProvider } from '../../llm/test-support/mock-provider.ts';
 import { serve } from '../../llm/test-support/servers.ts';
 import { certificate } from '../../relay/test-support/certificate.ts';
 import { ask, post, tempFolder, testGateway, user } from '../test-support/test-gateway.ts';
-import { proxyFor } from './network.ts';
 
 const hi = { messages: [user('Hi')] };
 const lender = {

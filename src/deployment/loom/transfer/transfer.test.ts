@@ -132,7 +132,10 @@ test('training data is one conversation for each branch and child, with calls an
 
 test('a thread reaches a collector as one trace whose spans nest, and a refusal is reported', async () => {
   const { loom } = await loomHost();
-  await loom.import({ file: 'a.jsonl', text: sample().lines.join('\n') });
+  const text = sample()
+    .lines.join('\n')
+    .replaceAll(/"provider":"\w+"/g, '"provider":"gemini"');
+  await loom.import({ file: 'a.jsonl', text });
   const collector = await mockModel((_, response) => void response.end('{}'));
   const url = new URL(collector.baseUrl).origin;
   expect(await loom.sendTraces({ url, headers: { authorization: 'Basic abc' } })).toEqual({ spans: 12 });
@@ -140,6 +143,7 @@ test('a thread reaches a collector as one trace whose spans nest, and a refusal 
   expect(request).toMatchObject({ url: '/v1/traces', headers: { authorization: 'Basic abc' } });
   const [root, ...spans] = request.body.resourceSpans[0].scopeSpans[0].spans;
   expect(root.name).toBe('invoke_agent Buyer');
+  expect(request.raw).toContain('{"key":"gen_ai.provider.name","value":{"stringValue":"gcp.gemini"}}');
   for (const span of spans) {
     expect(span.traceId).toBe(root.traceId);
     expect([root, ...spans].map(({ spanId }) => spanId)).toContain(span.parentSpanId);

@@ -11,7 +11,10 @@ export function describeReach({
   const paths = writeScope.includes('.') ? 'all of it' : writeScope.join(', ');
   const asks = approve.includes('apply_patch') ? 'if you approve' : 'without asking';
   const change = gates.includes('apply_patch') ? `, and change ${paths} ${asks}` : '';
-  return [root && `It can read ${root}${change}.`, allow.length > 0 && `It can reach ${allow.join(', ')}.`]
+  return [
+    root && `It can read ${root === '.' ? 'the workspace' : root}${change}.`,
+    allow.length > 0 && `It can reach ${allow.join(', ')}.`,
+  ]
     .filter(Boolean)
     .join(' ');
 }

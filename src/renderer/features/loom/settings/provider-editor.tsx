@@ -141,6 +141,17 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
             {...bind('baseUrl')}
           />
         </Field>
+        <Field
+          label="API key"
+          hint={stored?.hasKey ? 'Empty keeps the stored key for this address.' : 'Stored encrypted.'}
+        >
+          <Input
+            type="password"
+            autoComplete="off"
+            placeholder={preset.needsKey ? '' : 'Usually not needed'}
+            {...bind('apiKey')}
+          />
+        </Field>
       </div>
       <div className="row">
         <Field label={isAzure ? 'Deployment' : 'Model'}>
@@ -148,44 +159,31 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
         </Field>
         <EffortField unset="The model's default" {...bind('effort')} />
       </div>
-      <Field
-        label="API key"
-        hint={
-          stored?.hasKey
-            ? 'The stored key stays, unless you enter another or change the address.'
-            : 'Stored encrypted, and masked wherever it turns up.'
-        }
-      >
-        <Input
-          type="password"
-          autoComplete="off"
-          placeholder={preset.needsKey ? '' : 'Usually not needed'}
-          {...bind('apiKey')}
-        />
-      </Field>
       <details open={advanced}>
         <summary>Context window, dollars for a million tokens, and extra fields</summary>
-        <div className="row">
-          <Field label="Window">
-            <Input type="number" min={1} placeholder={String(preset.window)} {...bind('window')} />
-          </Field>
-          <Field label="Input">
-            <Input {...price} required={hasPrice} {...bind('input')} />
-          </Field>
-          <Field label="Output">
-            <Input {...price} required={hasPrice} {...bind('output')} />
-          </Field>
-          <Field label="Cached input">
-            <Input {...price} {...bind('cached')} />
+        <div className="stack">
+          <div className="row">
+            <Field label="Window">
+              <Input type="number" min={1} placeholder={String(preset.window)} {...bind('window')} />
+            </Field>
+            <Field label="Input">
+              <Input {...price} required={hasPrice} {...bind('input')} />
+            </Field>
+            <Field label="Output">
+              <Input {...price} required={hasPrice} {...bind('output')} />
+            </Field>
+            <Field label="Cached input">
+              <Input {...price} {...bind('cached')} />
+            </Field>
+          </div>
+          <Field
+            label="Extra fields"
+            hint="A JSON object that is merged into each request."
+            error={extra.error}
+          >
+            <Input className="mono" placeholder='{"service_tier": "flex"}' {...bind('extra')} />
           </Field>
         </div>
-        <Field
-          label="Extra fields"
-          hint="A JSON object that is merged into each request."
-          error={extra.error}
-        >
-          <Input className="mono" placeholder='{"service_tier": "flex"}' {...bind('extra')} />
-        </Field>
       </details>
       {tested?.ok && (
         <Notice tone="success">
