@@ -7,7 +7,7 @@ import { configOf } from '../../engine/config/spec.ts';
 import { configError } from '../../engine/errors.ts';
 import type { Gate } from '../../engine/gates/gate.ts';
 import { type McpGates, mcpGates } from '../../engine/gates/mcp.ts';
-import { type Host, hostOver } from '../../engine/host/host.ts';
+import { type EngineHost, hostOver } from '../../engine/host/host.ts';
 import { serveRequests } from '../../engine/host/requests.ts';
 import type { Llm } from '../../engine/providers/llm.ts';
 import { providerLlm } from '../../engine/providers/provider.ts';
@@ -27,7 +27,7 @@ import { providerPicker } from './pick-provider.ts';
 /** The engine in a command's own process, set up as its flags say, with the workspace's loom and models. */
 export interface EngineSession {
   deployment: Deployment;
-  host: Host;
+  host: EngineHost;
   /** The deployment's end of this engine's link. */
   link: EngineLink;
   llmOf(spec: CantripSpec): Promise<Llm>;
@@ -60,7 +60,7 @@ export async function withSession<T>(
   const fromFlags = providerPicker(options, deployment.config.providers);
   // A thread that the gateway recorded goes on with the provider that its agent used.
   const pick = async (choice: ModelChoice) => (await linked.promise).provider ?? fromFlags(choice);
-  const host: Host = {
+  const host: EngineHost = {
     ...hostOver(channel),
     agent: undefined,
     provider: pick,

@@ -1,7 +1,7 @@
 import { configError } from '../errors.ts';
 import type { Entity, Run } from '../run/types.ts';
 
-/** Each may hold a sandbox. One that is closed to make room is resumed from the loom when next needed. */
+/** The most entities kept open, since each may hold a sandbox. One that is closed to make room is resumed from the loom when next needed. */
 const MAX_OPEN = 64;
 
 /** The entities and runs that a server holds for its clients. */

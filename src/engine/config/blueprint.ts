@@ -1,16 +1,18 @@
 import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
-import { type CantripSpec, Identity, type Wards } from '../../model/engine/cantrip.ts';
+import { askOnTerminal } from '../../link/terminal-approval.ts';
+import type { CantripSpec, Identity, Wards } from '../../model/engine/cantrip.ts';
 import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Turn } from '../../model/loom/turns.ts';
 import { configError } from '../errors.ts';
-import type { Host } from '../host/host.ts';
+import { nameOf } from '../gates/gate.ts';
+import type { EngineHost } from '../host/host.ts';
 import { type Loom, storeOf } from '../loom/loom.ts';
 import { memoryStore } from '../loom/memory.ts';
 import { browserGates } from '../mediums/medium.ts';
 import { checkOptions, refuseStrayKeys } from '../options.ts';
 import type { LlmSource } from '../providers/llm.ts';
-import type { Approve } from '../run/approval.ts';
+import type { Approve } from '../run/types.ts';
 import {
   type Circle,
   type CircleConfig,
@@ -18,8 +20,8 @@ import {
   checkCircle,
   checkGates,
   type GateChoice,
-  nameOf,
 } from './circle.ts';
+import { checkIdentity } from './identity.ts';
 import { composeWards, withOurNames } from './wards.ts';
 
 export interface ChildrenConfig {
@@ -38,7 +40,7 @@ export interface FoldingConfig {
   atFraction?: number;
   /** Also folds when more turns than this are in view. */
   afterTurns?: number;
-  /** Words the summary of these turns and of the summary before them. By default each turn gets a line. */
+  /** Writes the summary that replaces these turns and the earlier summary. By default each turn gets a line. */
   summarize?(turns: Turn[], earlier: string | undefined, signal: AbortSignal): string | Promise<string>;
 }
 
@@ -46,7 +48,7 @@ export interface CantripConfig {
   /** Lets the app fork and resume this cantrip's threads. Unique within an agent. */
   name?: string;
   llm: LlmSource;
-  /** `requireDone` is a ward, and is taken as one. */
+  /** Cantrip's Python puts `requireDone` here. It is moved to the wards. */
   identity?: Identity & { requireDone?: boolean };
   circle: CircleConfig;
   /** The app's loom in an agent that the app started, else a new one in memory. */
@@ -60,12 +62,13 @@ export interface CantripConfig {
 }
 
 /** A configuration that has been checked: all that is needed to make an entity. */
-export interface Blueprint extends Pick<CantripConfig, 'name' | 'llm' | 'approve'> {
+export interface Blueprint extends Pick<CantripConfig, 'name' | 'llm'> {
+  approve: Approve;
   spec: CantripSpec | undefined;
   identity: Identity;
   circle: Circle;
   store: LoomStore;
-  host: Host | undefined;
+  host: EngineHost | undefined;
   children: Omit<ChildrenConfig, 'grantable'> & { grantable: readonly CircleGate[] };
   folding: FoldingConfig;
   retry: { max: number; baseMs: number };
@@ -82,7 +85,11 @@ const RetryOptions = z.object({
   baseMs: z.number().nonnegative().default(1000),
 });
 
-export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?: CantripSpec): Blueprint {
+export function blueprintOf(
+  config: CantripConfig,
+  host: EngineHost | undefined,
+  spec?: CantripSpec,
+): Blueprint {
   const known = ['name', 'llm', 'identity', 'circle', 'loom', 'children', 'folding', 'retry', 'approve'];
   refuseStrayKeys('cantrip()', config, known);
   const { name, llm, loom, approve, children = {}, folding = {}, retry = {} } = config;
@@ -103,7 +110,7 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
     name,
     llm,
     spec,
-    approve: approve ?? host?.approve,
+    approve: approve ?? host?.approve ?? askOnTerminal,
     // The app can neither show nor fork what is kept in another loom.
     host: loom ? undefined : host,
     folding: checkOptions('folding', FoldingOptions, folding),
@@ -113,14 +120,4 @@ export function blueprintOf(config: CantripConfig, host: Host | undefined, spec?
     store: loom ? storeOf(loom) : (host?.store ?? memoryStore()),
     children: { ...children, grantable, wards: composeWards(children.wards ?? {}) },
   };
-}
-
-export function checkIdentity(fields: object): Identity {
-  const given = Object.entries(withOurNames(fields)).filter(([, value]) => value !== null);
-  return deepFreeze(structuredClone(checkOptions('The identity', Identity, Object.fromEntries(given))));
-}
-
-function deepFreeze<T>(value: T): T {
-  if (typeof value === 'object' && value !== null) Object.values(value).forEach(deepFreeze);
-  return Object.freeze(value);
 }

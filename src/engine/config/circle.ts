@@ -2,20 +2,16 @@ import { didYouMean } from '../../base/suggest.ts';
 import { builtInGates, Medium, type Wards } from '../../model/engine/cantrip.ts';
 import { configError } from '../errors.ts';
 import { echo } from '../gates/basic.ts';
-import type { Gate } from '../gates/gate.ts';
+import { delegationGates, type Gate, nameOf } from '../gates/gate.ts';
 import type { BrowserOptions } from '../mediums/browser.ts';
 import { refuseStrayKeys } from '../options.ts';
 import { composeWards } from './wards.ts';
 
-export const delegationGates = ['call_entity', 'call_entity_batch'] as const;
-
 /** A gate, or the name of a built-in one that needs no set-up. */
 export type GateChoice = Gate | 'done' | 'echo' | 'call_entity' | 'call_entity_batch';
 
-/** Those that stay names are made anew for each run, since they need to know it. */
+/** A gate in a checked circle. `done` and the delegation gates stay names, since each run makes its own. */
 export type CircleGate = Exclude<GateChoice, 'echo'>;
-
-export const isDelegation = (gate: Gate | string): boolean => delegationGates.some((name) => name === gate);
 
 export interface CircleConfig {
   /** `conversation` by default. */
@@ -35,8 +31,6 @@ export interface Circle {
   readonly approve: readonly string[];
   readonly browser: BrowserOptions | undefined;
 }
-
-export const nameOf = (gate: CircleGate): string => (typeof gate === 'string' ? gate : gate.name);
 
 export function checkCircle(config: CircleConfig | undefined): Circle {
   if (!Array.isArray(config?.gates)) {

@@ -24,7 +24,7 @@ const cantripNames: Record<string, string> = {
   system_prompt: 'system',
 };
 
-/** Models, and people who know Cantrip, write `max_turns`. */
+/** Renames fields to our spelling, since models and people who know Cantrip write `max_turns`. */
 export function withOurNames(fields: object): Record<string, unknown> {
   const rename = (name: string) => cantripNames[name] ?? name.replace(/_(\w)/g, (_, c) => c.toUpperCase());
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [rename(name), value]));

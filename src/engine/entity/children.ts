@@ -4,11 +4,12 @@ import { describeError, errorInfo } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import { Medium } from '../../model/engine/cantrip.ts';
 import { textOf } from '../../model/loom/context.ts';
-import { type Blueprint, checkIdentity } from '../config/blueprint.ts';
-import { type CircleGate, isDelegation, nameOf } from '../config/circle.ts';
+import type { Blueprint } from '../config/blueprint.ts';
+import type { CircleGate } from '../config/circle.ts';
+import { checkIdentity } from '../config/identity.ts';
 import { composeWards } from '../config/wards.ts';
 import { GateError, policyError } from '../errors.ts';
-import { type Gate, makeGate } from '../gates/gate.ts';
+import { type Gate, isDelegation, makeGate, nameOf } from '../gates/gate.ts';
 import type { RunScope } from '../run/scope.ts';
 import type { Entity } from '../run/types.ts';
 import type { EntityOptions } from './entity.ts';
@@ -53,7 +54,7 @@ export function delegationGatesOf(scope: RunScope, summon: Summon): Gate[] {
       context: data,
       once: true,
     });
-    // A sandbox holds the context as a variable; a conversation has only words.
+    // In the code medium the context is a variable. In a conversation it must be added to the intent.
     const inWords = data !== undefined && blueprint.circle.medium === 'conversation';
     try {
       return await child.send(inWords ? `${intent}\n\nContext:\n${textOf(data)}` : intent).answer();
@@ -116,7 +117,7 @@ function childOf({ blueprint: parent, llm: parentLlm }: RunScope, proposal: Prop
     throw new GateError('unknown_llm', `There is no model "${proposal.llm}".`, hint);
   }
   const given = checkIdentity(typeof identity === 'string' ? { system: identity } : identity);
-  // These go into the request as they are, and could name another model.
+  // Extra fields go into the request unchecked, so a parent could use them to name another model.
   if (given.extra) throw policyError('identity_not_granted', "A child's identity cannot have `extra`.");
 
   const gates = proposal.gates ? grant(parent, ['done', ...proposal.gates]) : circle.gates;

@@ -3,8 +3,8 @@ import type { Json } from '../../base/json.ts';
 import { interrupted } from '../../model/loom/context.ts';
 import type { Entry, IdentityEntry, IntentEntry } from '../../model/loom/entries.ts';
 import type { Blueprint } from '../config/blueprint.ts';
-import { nameOf } from '../config/circle.ts';
 import { configError } from '../errors.ts';
+import { nameOf } from '../gates/gate.ts';
 import { running } from '../host/host.ts';
 import { newId } from '../ids.ts';
 import { type NewEntry, ThreadWriter } from '../loom/thread-writer.ts';
@@ -17,7 +17,7 @@ import type { Entity, SendOptions } from '../run/types.ts';
 import { delegationGatesOf } from './children.ts';
 import { checkEntityId, writeState } from './saved.ts';
 
-/** Where an entity comes from. With none of these it is a new root. */
+/** How an entity starts: resumed, forked or as a child. With no option set, it starts a new thread. */
 export interface EntityOptions {
   id?: string;
   /** The thread that it resumes or forks. */

@@ -2,10 +2,11 @@ import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import type { Identity } from '../../model/engine/cantrip.ts';
 import type { Entry, GateRecord, IdentityEntry, LoomStore } from '../../model/loom/entries.ts';
-import { type Blueprint, checkIdentity } from '../config/blueprint.ts';
-import { nameOf } from '../config/circle.ts';
+import type { Blueprint } from '../config/blueprint.ts';
+import { checkIdentity } from '../config/identity.ts';
 import { composeWards } from '../config/wards.ts';
 import { configError } from '../errors.ts';
+import { nameOf } from '../gates/gate.ts';
 import { noSuchTurn, pathThrough } from '../loom/loom.ts';
 import type { NewEntry } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
@@ -23,7 +24,7 @@ export interface ForkOptions {
   results?: Record<string, Json>;
 }
 
-/** The same entity again, with all that it saw and the variables that it had. */
+/** Rebuilds an entity from the loom, with its history and its sandbox's variables. */
 export async function resume(blueprint: Blueprint, id: string): Promise<LiveEntity> {
   const path = await pathOfEntity(blueprint.store, id);
   const adapted = adapt(blueprint, identityOf(path));
@@ -89,12 +90,12 @@ async function restoreEntity(
   }
 }
 
-/** Leaves out the parent's entries above a child, whose sandbox was another. */
+/** The entries of the path's last entity. A child's path begins with its parent's entries, which ran in another sandbox. */
 function ownPart(path: Entry[]): Entry[] {
   return path.slice(path.findLastIndex((entry) => entry.kind === 'identity' && entry.origin.type !== 'fork'));
 }
 
-/** The thread keeps its identity. Gates and wards are today's, and a child keeps the narrower circle that it had. */
+/** Fits a blueprint to a stored thread, which keeps its identity. Gates and wards are the blueprint's, and a child keeps the narrower circle that it had. */
 function adapt(blueprint: Blueprint, { identity, medium, depth, gates, wards }: IdentityEntry): Blueprint {
   const { circle, children } = blueprint;
   if (depth === 0 ? medium !== circle.medium : medium === 'browser' && !circle.browser) {

@@ -46,7 +46,7 @@ export function fetchGate(options: FetchOptions): Gate<{ url: string }, Fetched>
         signal,
         agent: false,
       });
-      // An abort after the response has begun is reported here as well as there.
+      // An abort in mid-response is emitted on the request too, and would crash the process if nothing listened.
       request.on('error', () => {});
       const [response] = (await once(request, 'response')) as [IncomingMessage];
       const { statusCode: status = 0, headers: given } = response;

@@ -23,7 +23,7 @@ export function gateFileError(cause: unknown, { path, absolute }: Place): Concla
 export function readStart(place: Place, maxBytes: number): { bytes: Buffer; whole: boolean } {
   try {
     const stats = statSync(place.absolute);
-    // Opening a pipe would wait for ever.
+    // Only regular files are read, since opening a named pipe would wait for ever.
     if (!stats.isFile())
       throw new GateError('not_a_file', `${place.path || '.'} is not a file.`, 'Name a file.');
     const buffer = Buffer.alloc(Math.min(stats.size, maxBytes));

@@ -55,6 +55,13 @@ const definitionKeys = [
   'preview',
 ];
 
+export const delegationGates = ['call_entity', 'call_entity_batch'] as const;
+
+export const isDelegation = (gate: Gate | string): boolean => delegationGates.some((name) => name === gate);
+
+/** The name of a gate, or of a built-in one that a circle holds by name alone. */
+export const nameOf = (gate: Gate | string): string => (typeof gate === 'string' ? gate : gate.name);
+
 export const reservedNames = [
   'done',
   'submit_answer',
@@ -90,7 +97,7 @@ export function gate<Input, Output>(definition: GateDefinition<Input, Output>): 
   const parameters = schemaOf(input, `The input of "${name}"`);
   if (!isRecord(parameters) || parameters.type !== 'object')
     throw refuse('has an input that is no object', 'Wrap it in z.object({ … }).');
-  // The fields of an MCP server's gate are that server's to describe.
+  // A gate made from an MCP tool has that server's schema, whose fields need no description.
   const ownInput = input instanceof z.ZodRecord ? null : parameters;
   const [bare] = undescribed([ownInput, output ? schemaOf(output, `The output of "${name}"`) : null]);
   if (bare) throw refuse(`does not describe its field "${bare}"`, "Add .describe('…') to it.");
@@ -113,7 +120,7 @@ export function makeGate<Input, Output>(definition: GateDefinition<Input, Output
   return made;
 }
 
-/** Some gates are made anew for each run, and writing a schema costs more than a turn does. */
+/** Each zod schema's JSON Schema. Some gates are made anew for each run, and converting costs more than a turn does. */
 const written = new WeakMap<z.ZodType, Json>();
 
 /** The inputs of gates that only pass their arguments on as JSON, so that no number in them need be read. */
@@ -159,7 +166,7 @@ function writeSchema(schema: z.ZodType, subject: string): Json {
   }
 }
 
-export function fieldsOf(schema: Json | undefined): [name: string, schema: Json][] {
+export function propertiesOf(schema: Json | undefined): [name: string, schema: Json][] {
   return isRecord(schema) && isRecord(schema.properties) ? Object.entries(schema.properties) : [];
 }
 
@@ -172,7 +179,9 @@ function isDescribed(field: unknown): boolean {
 function undescribed(schema: Json | undefined): string[] {
   if (Array.isArray(schema)) return schema.flatMap(undescribed);
   if (!isRecord(schema)) return [];
-  const own = fieldsOf(schema).flatMap(([name, field]) => (isDescribed(field) ? undescribed(field) : [name]));
+  const own = propertiesOf(schema).flatMap(([name, field]) =>
+    isDescribed(field) ? undescribed(field) : [name],
+  );
   return [...own, ...[schema.items, schema.anyOf, schema.oneOf, schema.allOf].flatMap(undescribed)];
 }
 

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import picomatch from 'picomatch';
 import { configError, GateError, policyError } from '../errors.ts';
 
-/** These hold keys, or run code when something else reads them. */
+/** No gate may touch these paths: they hold keys, or run code when another program reads them. */
 const alwaysForbidden = ['**/.git', '**/.conclave', '**/.env', '**/.env.!(example|sample)'];
 
 export interface Place {
@@ -13,7 +13,7 @@ export interface Place {
   path: string;
 }
 
-/** The spellings that some file system takes for the same name, made equal. */
+/** Makes equal the spellings that some file system takes for the same name. */
 function fold(path: string): string {
   return path
     .normalize('NFKC')
@@ -52,7 +52,7 @@ export class PathGuard {
         'Write it relative to the root.',
       );
     };
-    // A link in either list stands for what it leads to as well.
+    // A symbolic link in the write scope or the forbidden list also covers its target.
     const both = (path: string) => [
       inside(path),
       this.#relative(follow(resolve(this.root, path))) ?? inside(path),
@@ -96,7 +96,7 @@ export class PathGuard {
 
   forWriting(given: string): Place {
     const place = this.forReading(given);
-    // Not folded: where `SRC` is another folder than `src`, it must not pass for it.
+    // The write scope is compared exactly: where `SRC` is another folder than `src`, it must not pass for it.
     if (this.#writeScope.some((folder) => within(place.path, folder))) return place;
     const scope = [...new Set(this.#writeScope)].map((path) => path || '.').join(', ');
     const hint = scope ? `It covers ${scope}.` : 'The workspace is read-only.';

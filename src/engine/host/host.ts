@@ -20,7 +20,7 @@ import type { Blueprint } from '../config/blueprint.ts';
 import type { Llm } from '../providers/llm.ts';
 
 /** What the app, or the command line, gives an engine that runs under it. */
-export interface Host {
+export interface EngineHost {
   store: LoomStore;
   agent?: string;
   provider(choice: ModelChoice): Promise<Provider | null>;
@@ -32,10 +32,10 @@ export interface Host {
   report(event: LiveEvent): void;
 }
 
-/** Past this, a host that is not reading misses deltas. The turn's text still reaches it in the loom. */
+/** Deltas are dropped while this many bytes wait for the host to read them. The turn's text still reaches it in the loom. */
 const MAX_BACKLOG = 1024 * 1024;
 
-export function hostOver(link: Channel): Host {
+export function hostOver(link: Channel): EngineHost {
   return {
     agent: process.env[agentEnv.agent],
     store: {
@@ -56,7 +56,7 @@ export function hostOver(link: Channel): Host {
 }
 
 /** The app that started this process, if one did. */
-export function linkedHost(): Host | undefined {
+export function linkedHost(): EngineHost | undefined {
   const link = hostLink();
   return link && hostOver(link);
 }

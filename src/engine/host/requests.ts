@@ -22,9 +22,9 @@ import { configError } from '../errors.ts';
 import { hostedLlm } from '../providers/configured.ts';
 import type { LlmSource } from '../providers/llm.ts';
 import type { ActiveRun } from '../run/active-run.ts';
-import { cancelEntity, type Host } from './host.ts';
+import { cancelEntity, type EngineHost } from './host.ts';
 
-/** Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
+/** This process's cantrips, by name. Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
 const named = new Map<string, Blueprint>();
 
 /** Lets the app that started this process cancel, fork and resume the cantrip's threads. */
@@ -37,13 +37,13 @@ export function register(blueprint: Blueprint): void {
   link.notify(cantripReport, blueprint.name);
 }
 
-export function serveRequests(link: Channel, host: Host): void {
+export function serveRequests(link: Channel, host: EngineHost): void {
   link.handle(cancelRequest, cancelEntity);
   link.handle(forkRequest, (request) => forkThread(request, host, link));
   link.handle(resumeRequest, (request) => resumeThread(request, host));
 }
 
-function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
+function blueprintOfSpec(spec: CantripSpec, host: EngineHost): Blueprint {
   return blueprintOf(
     { ...configOf(spec), llm: hostedLlm(host, spec.model ?? {}, host.fallback) },
     host,
@@ -51,12 +51,12 @@ function blueprintOfSpec(spec: CantripSpec, host: Host): Blueprint {
   );
 }
 
-/** Like the two below, this resolves with the entity's id once its run has begun. */
-export async function castSpec({ spec, intent, images }: CastRequest, host: Host): Promise<string> {
+/** Casts a cantrip that is plain data, and resolves with the entity's id once its run has begun. */
+export async function castSpec({ spec, intent, images }: CastRequest, host: EngineHost): Promise<string> {
   return begun(await runOnce(new LiveEntity(blueprintOfSpec(spec, host)), intent, images));
 }
 
-async function forkThread(request: ForkRequest, host: Host, link: Channel): Promise<string> {
+async function forkThread(request: ForkRequest, host: EngineHost, link: Channel): Promise<string> {
   const run = await startFork(request, host, request.model && hostedLlm(host, request.model));
   const entityId = await begun(run);
   if (request.reports) void reportRun(run, link);
@@ -68,12 +68,12 @@ async function reportRun(run: ActiveRun, link: Channel): Promise<void> {
   link.notify(forkResultReport, { ...(await run.result), events: [] });
 }
 
-async function resumeThread({ entityId, intent }: ResumeRequest, host: Host): Promise<string> {
+async function resumeThread({ entityId, intent }: ResumeRequest, host: EngineHost): Promise<string> {
   const blueprint = blueprintFor(identityOf(await pathOfEntity(host.store, entityId)), host);
   return begun(await runOnce(await resume(blueprint, entityId), intent));
 }
 
-async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Promise<ActiveRun> {
+async function startFork(request: ForkRequest, host: EngineHost, llm?: LlmSource): Promise<ActiveRun> {
   const { from, intent, system, effort, extra, results } = request;
   const path = await sharedPath(host.store, from, intent !== undefined);
   const blueprint = blueprintFor(identityOf(path), host);
@@ -82,7 +82,7 @@ async function startFork(request: ForkRequest, host: Host, llm?: LlmSource): Pro
   return runOnce(await fork({ ...blueprint, spec }, path, { llm, system, effort, extra, results }), intent);
 }
 
-function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: Host): Blueprint {
+function blueprintFor({ spec, cantrip = '' }: IdentityEntry, host: EngineHost): Blueprint {
   if (spec) return host.blueprintOf?.(spec) ?? blueprintOfSpec(spec, host);
   const blueprint = named.get(cantrip);
   if (blueprint) return blueprint;

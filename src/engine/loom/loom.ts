@@ -14,7 +14,7 @@ export interface Loom {
   thread(id: string): Promise<Turn[]>;
   /** The turns that no other follows: one for each thread. */
   leaves(): Promise<Turn[]>;
-  /** The one thing about a turn that can change. */
+  /** Sets a turn's reward, which is the only thing about a turn that can change. */
   reward(turnId: string, reward: number): Promise<void>;
   /** One line of JSON a turn, each with its newline. Secrets are masked unless `redact` is false. */
   exportJsonl(options?: { redact?: boolean }): AsyncIterable<string>;
@@ -50,7 +50,7 @@ export function loomOn(store: LoomStore, close = async () => {}): Loom {
     async leaves() {
       const turns = await loom.turns();
       const entityOf = new Map(turns.map(({ id, entityId }) => [id, entityId]));
-      // A child hangs from its parent's turn, yet that thread may end there.
+      // A child's first turn follows its parent's turn, but does not continue the parent's thread.
       const followed = turns.filter((turn) => turn.sequence > 1 && entityOf.has(turn.parentId ?? ''));
       const parents = new Set(followed.map(({ parentId }) => parentId));
       return turns.filter(({ id }) => !parents.has(id));

@@ -32,7 +32,7 @@ export class ThreadWriter {
     for (const entry of path) this.#advance(entry);
   }
 
-  /** The only append. It settles once the entries are durable. */
+  /** Appends the entries to the loom, and settles once they are durable. Nothing else in the engine appends turns. */
   async commit(...newEntries: NewEntry[]): Promise<void> {
     let parentId = this.head;
     const placed = newEntries.map((newEntry): Entry => {

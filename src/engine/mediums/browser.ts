@@ -6,7 +6,7 @@ import { GateError } from '../errors.ts';
 import { AllowList, type NetworkOptions } from '../gates/allow-list.ts';
 import { type GateContext, makeGate } from '../gates/gate.ts';
 import { clip, head } from '../text.ts';
-import type { Surface } from './code.ts';
+import type { MediumExtension } from './code.ts';
 import { REFUSED_HEADER, startFilterProxy } from './filter-proxy.ts';
 import type { browserGates } from './medium.ts';
 
@@ -27,7 +27,7 @@ const note = `You also control one page of a web browser, through goto and the f
 Your own code does not run in the page; evaluate does.`;
 
 /** One page in a Chromium of its own, started on first use. A fork starts with a blank one. */
-export function openBrowser(options: BrowserOptions): Surface {
+export function openBrowser(options: BrowserOptions): MediumExtension {
   const { timeoutMs = 15_000, executablePath } = options;
   const allowList = new AllowList(options);
   const refusals = new Map<string, unknown>();

@@ -38,9 +38,9 @@ export function launchChromium(proxy: string, executablePath: string | undefined
       '--webrtc-ip-handling-policy=disable_non_proxied_udp',
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
     ],
-    // It refuses to start its sandbox as root.
+    // Chromium refuses to start its sandbox as root.
     chromiumSandbox: process.getuid?.() !== 0 && process.env.CONCLAVE_CHROMIUM_SANDBOX !== 'off',
-    // Signals are the program's to handle. Playwright still ends the browser when the process exits.
+    // The user's program handles signals itself. Playwright still ends the browser when the process exits.
     handleSIGINT: false,
     handleSIGTERM: false,
     handleSIGHUP: false,

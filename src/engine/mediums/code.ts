@@ -3,10 +3,10 @@ import { isRecord, type Json } from '../../base/json.ts';
 import { describeRecord } from '../../model/loom/context.ts';
 import type { Call, Entry, GateRecord, Output, Presentation } from '../../model/loom/entries.ts';
 import { threadOf } from '../../model/loom/turns.ts';
-import { type Circle, delegationGates, nameOf } from '../config/circle.ts';
+import type { Circle } from '../config/circle.ts';
 import { GateError } from '../errors.ts';
 import { parseArguments } from '../gates/arguments.ts';
-import type { Gate } from '../gates/gate.ts';
+import { delegationGates, type Gate, nameOf } from '../gates/gate.ts';
 import { now } from '../ids.ts';
 import type { GateDispatcher } from '../run/gate-dispatcher.ts';
 import { head } from '../text.ts';
@@ -15,10 +15,10 @@ import { type Evaluation, type GateAnswer, type GateRequest, MAX_LOG_CHARS } fro
 import { Sandbox } from './sandbox/sandbox.ts';
 import { argumentsFor, describeGate } from './signatures.ts';
 
-/** Something with state outside the sandbox, which code works on through gates. */
-export interface Surface {
+/** Adds gates to the code medium that work on state outside the sandbox, as the browser does. */
+export interface MediumExtension {
   gates: readonly Gate[];
-  /** For the model. */
+  /** Tells the model what these gates are for. */
   note: string;
   close(): Promise<void>;
 }
@@ -56,26 +56,28 @@ export class CodeMedium implements MediumSession {
   readonly #evalMs: number;
   readonly #memoryMb: number;
   readonly #context: Json | undefined;
-  readonly #surface: Surface | undefined;
+  readonly #extension: MediumExtension | undefined;
   readonly #steps: Step[] = [];
-  /** The gates that are functions in the sandbox. A replay needs all from its start: code can name one uncalled. */
+  /** The gates that are functions in the sandbox. A replay defines all of them first, since code may name one without calling it. */
   readonly #functions: Set<string>;
   #presented = new Map<string, Gate>();
   #sandbox: Sandbox | undefined;
 
-  constructor({ gates, wards }: Circle, context: Json | undefined, surface?: Surface) {
-    this.gates = surface?.gates ?? [];
+  constructor({ gates, wards }: Circle, context: Json | undefined, extension?: MediumExtension) {
+    this.gates = extension?.gates ?? [];
     this.#functions = new Set([...gates, ...this.gates, ...delegationGates].map(nameOf));
     this.#evalMs = wards.evalMs ?? 5000;
     this.#memoryMb = wards.memoryMb ?? 64;
     this.#context = context;
-    this.#surface = surface;
+    this.#extension = extension;
   }
 
   present(gates: readonly Gate[]): Presentation {
     this.#presented = new Map(gates.map((gate) => [gate.name, gate]));
     const given = this.#context === undefined ? '' : 'The variable `context` holds data for your task.';
-    const text = [guide, this.#surface?.note, given, ...gates.map(describeGate)].filter(Boolean).join('\n\n');
+    const text = [guide, this.#extension?.note, given, ...gates.map(describeGate)]
+      .filter(Boolean)
+      .join('\n\n');
     return { tools: [tool], toolChoice: 'required', text };
   }
 
@@ -95,7 +97,7 @@ export class CodeMedium implements MediumSession {
     for (const name of path.flatMap(gatesNamedIn)) this.#functions.add(name);
     for (const { utterance, observation } of threadOf(path))
       for (const call of utterance.reply.calls) this.#steps.push(...stepsOf(call, observation));
-    // At once, so that a thread that cannot be rebuilt is refused before anything is added to the loom.
+    // The replay runs now, so that a thread that cannot be rebuilt is refused before anything is added to the loom.
     if (this.#steps.length > 0) await this.#open();
   }
 
@@ -118,7 +120,7 @@ export class CodeMedium implements MediumSession {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#sandbox?.close(), this.#surface?.close()]);
+    await Promise.all([this.#sandbox?.close(), this.#extension?.close()]);
     this.#sandbox = undefined;
   }
 
@@ -152,7 +154,7 @@ export class CodeMedium implements MediumSession {
     for (const { code, clock, records } of this.#steps) {
       const asked: string[] = [];
       const onGate = ({ name }: GateRequest) => answerOf(records[asked.push(name) - 1] ?? { value: null });
-      // It finished in time once, so more time only allows for a busier machine.
+      // This code has finished in time before, so a replay gets more time in case the machine is busier.
       const evalMs = Math.min(this.#evalMs * 4 + 5000, 2 ** 31 - 1);
       const { broken } = await sandbox.evaluate({ code, clock, gates }, { evalMs, signal, onGate });
       // The code that was about to run is stopped by the same signal, which discards this sandbox.
@@ -199,7 +201,7 @@ function answerOf({ value = null, error }: Pick<GateRecord, 'value' | 'error'>):
   return error ? { error: describeError(error), code: error.code } : { value };
 }
 
-/** With another result, code can go on to make calls that it never made. A fork runs none of them. */
+/** The recorded result for a call in a fork. A changed result can lead code to new calls, and those are refused, not run. */
 function recordFor({ name, args }: GateRequest, id: string, records: GateRecord[]): GateRecord {
   const recorded = records.find((record) => record.id === id && record.gate === name);
   const before: Json = recorded ? JSON.parse(recorded.args) : null;

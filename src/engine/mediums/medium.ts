@@ -9,7 +9,7 @@ import type {
 import type { Gate } from '../gates/gate.ts';
 import type { GateDispatcher } from '../run/gate-dispatcher.ts';
 
-/** Named here, so that a circle can be checked without loading the browser. */
+/** The browser's gates are listed here, so that a circle can be checked without loading the browser. */
 export const browserGates = [
   'goto',
   'click',

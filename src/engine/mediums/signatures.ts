@@ -1,9 +1,9 @@
 import { isRecord, type Json } from '../../base/json.ts';
-import { fieldsOf, type Gate } from '../gates/gate.ts';
+import { type Gate, propertiesOf } from '../gates/gate.ts';
 
 /** A gate as a function for code: how to call it, what it does, and what its arguments are. */
 export function describeGate({ name, description, parameters }: Gate): string {
-  const notes = fieldsOf(parameters).flatMap(([field, schema]) =>
+  const notes = propertiesOf(parameters).flatMap(([field, schema]) =>
     isRecord(schema) && schema.description ? [`\n    ${field}: ${schema.description}`] : [],
   );
   return `${name}(${membersOf(parameters)})\n  ${description}${notes.join('')}`;
@@ -11,7 +11,7 @@ export function describeGate({ name, description, parameters }: Gate): string {
 
 function membersOf(schema: Json): string {
   const required = isRecord(schema) && Array.isArray(schema.required) ? schema.required : [];
-  return fieldsOf(schema)
+  return propertiesOf(schema)
     .map(([name, field]) => `${name}${required.includes(name) ? '' : '?'}: ${typeOf(field)}`)
     .join(', ');
 }
@@ -23,13 +23,13 @@ function typeOf(schema: Json | undefined): string {
   if (Array.isArray(schema.enum)) return schema.enum.map((value) => JSON.stringify(value)).join(' | ');
   if (Array.isArray(anyOf)) return anyOf.map(typeOf).join(' | ');
   if (type === 'array') return `Array<${typeOf(items)}>`;
-  if (fieldsOf(schema).length > 0) return `{ ${membersOf(schema)} }`;
+  if (propertiesOf(schema).length > 0) return `{ ${membersOf(schema)} }`;
   return type === undefined ? 'any' : [type].flat().join(' | ');
 }
 
 /** Code may pass a gate's arguments in order, or as one object of them by name. */
 export function argumentsFor(name: string, gate: Gate | undefined, args: Json[]): Json {
-  const fields = fieldsOf(gate?.parameters);
+  const fields = propertiesOf(gate?.parameters);
   const [first] = args;
   if (name !== 'done' && args.length === 1 && isRecord(first)) {
     const [, leading] = fields[0] ?? [];

@@ -1,6 +1,6 @@
 import { type ModelChoice, providerFromEnvironment } from '../../model/llm/providers.ts';
 import { configError } from '../errors.ts';
-import { type Host, linkedHost } from '../host/host.ts';
+import { type EngineHost, linkedHost } from '../host/host.ts';
 import { refuseStrayKeys } from '../options.ts';
 import type { Llm } from './llm.ts';
 import { providerLlm } from './provider.ts';
@@ -20,7 +20,11 @@ export function configuredLlm(options: ConfiguredOptions = {}): () => Promise<Ll
   return () => hostedLlm(linkedHost(), choice, fallback)();
 }
 
-export function hostedLlm(host: Host | undefined, choice: ModelChoice, fallback?: Llm): () => Promise<Llm> {
+export function hostedLlm(
+  host: EngineHost | undefined,
+  choice: ModelChoice,
+  fallback?: Llm,
+): () => Promise<Llm> {
   return async () => {
     const provider = host ? await host.provider(choice) : providerFromEnvironment(process.env, choice);
     if (provider) return providerLlm(provider);

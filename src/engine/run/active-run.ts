@@ -26,7 +26,7 @@ import { type LoopSetup, loop, stopped } from './loop.ts';
 import type { RunScope, StopReason, UntaggedEvent } from './scope.ts';
 import type { Result, Run, SendOptions } from './types.ts';
 
-/** The entity, as its run sees it. */
+/** What a run needs from the entity that started it. */
 export interface RunOwner {
   readonly blueprint: Blueprint;
   readonly thread: ThreadWriter;
@@ -78,7 +78,7 @@ export class ActiveRun<T = Json> implements Run<T> {
     this.#approve = approve ?? parent?.approve ?? blueprint.approve;
     this.#batches = parent?.batches ?? new Batches();
     this.#budget = new RunBudget(blueprint.circle.wards, parent?.budget);
-    // Eight children and their gates listen at once.
+    // Eight children and their gates may listen to this signal at once, which Node would warn of.
     setMaxListeners(0, this.#abort.signal);
     const begun = Promise.withResolvers<boolean>();
     this.begun = begun.promise;

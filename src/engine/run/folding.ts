@@ -26,7 +26,7 @@ export class Folding {
     this.#scope = scope;
   }
 
-  /** Only upwards: a server that silently cuts the prompt short reports too few. */
+  /** Scales our estimate up to the provider's count. It is never scaled down, since a server that cuts a prompt short counts too few. */
   calibrate({ usage, estimated }: Reply): void {
     if (!estimated) this.#density = Math.min(4, Math.max(1, usage.prompt / this.#estimate()));
   }
@@ -44,7 +44,7 @@ export class Folding {
     }
   }
 
-  /** After the provider refused the context as too long. False when nothing is left to fold. */
+  /** Folds most turns, after the provider refused the context as too long. Returns false when nothing is left to fold. */
   foldHard(): Promise<boolean> {
     const third = Math.floor(this.#turns().length / 3);
     return this.#fold(Math.min(third, this.#turnsWithin(this.#scope.llm.window * KEPT)));
@@ -95,7 +95,7 @@ function turnsIn(parts: Part[]): Turn[] {
     if (!isTurn(part)) return [];
     const before = parts[index - 1];
     const intent = before && !isTurn(before) ? before.intent : undefined;
-    // A turn view takes an observation, which is what an amendment stands in for.
+    // `turnsOf` reads only observations, so a fork's amendment is passed as one.
     const observed = part.observed ? [{ ...part.observed, kind: 'observation' as const }] : [];
     return turnsOf([part.utterance, ...observed]).map((turn) => publicTurn({ ...turn, intent }));
   });

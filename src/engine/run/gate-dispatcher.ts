@@ -4,13 +4,11 @@ import type { Json } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { interrupted } from '../../model/loom/context.ts';
 import type { Call, Ending, GateRecord } from '../../model/loom/entries.ts';
-import { isDelegation } from '../config/circle.ts';
 import { engineError, GateError, policyError } from '../errors.ts';
 import { parseArguments, stringifyKeepingDigits } from '../gates/arguments.ts';
-import { checkInput, checkOutput, type Gate, type GateContext } from '../gates/gate.ts';
+import { checkInput, checkOutput, type Gate, type GateContext, isDelegation } from '../gates/gate.ts';
 import { now, since } from '../ids.ts';
 import { masked } from '../secrets.ts';
-import { requireConsent } from './approval.ts';
 import type { Outcome } from './batches.ts';
 import { type RunScope, untilAborted } from './scope.ts';
 
@@ -46,12 +44,12 @@ export class GateDispatcher {
     return this.ending && 'Not run: an earlier call had ended the run.';
   }
 
-  /** Whether the program has answered this call already, so that it counts whatever came between. */
+  /** Whether the program has answered this call in a batch. Such a call is recorded even if the run has ended since. */
   answered(call: Call): boolean {
     return this.#answers.has(call.id);
   }
 
-  /** Never throws: a failure is part of the record. */
+  /** Makes one call and records it. It never throws, since a failure is part of the record. */
   async dispatch(call: Call): Promise<GateRecord> {
     const at = now();
     const gate = this.#gates.get(call.gate);
@@ -83,7 +81,7 @@ export class GateDispatcher {
       attach: ({ diff = extras.diff, image = extras.image }) => void Object.assign(extras, { diff, image }),
       show: (content) => void Object.assign(extras, { shown: addShown(extras.shown, content) }),
     });
-    // Children always stop, and their endings must be durable before their parent's.
+    // A delegation is always awaited: children obey the signal, and their endings must be stored before their parent's.
     return isDelegation(gate.name) ? work : untilAborted(work, signal, GRACE_MS);
   }
 
@@ -103,12 +101,15 @@ export class GateDispatcher {
 
   /** Consent covers the change that was shown. The files may have changed while the user was reading it. */
   async #getConsent(gate: Gate, call: Call, input: unknown): Promise<void> {
-    const { thread, turnId, signal } = this.#scope;
+    const { thread, turnId, signal, approve } = this.#scope;
     const preview = () => untilAborted(gate.preview?.(input), signal);
     let diff = await preview();
     for (let asked = 0; asked < MAX_QUESTIONS; asked++) {
       const request = { entityId: thread.entityId, turnId, call, diff, ...(asked > 0 && { changed: true }) };
-      await requireConsent(this.#scope, masked(request));
+      if ((await untilAborted(approve(masked(request), signal), signal)) !== true) {
+        const hint = 'Do not repeat it; find another way, or say why you cannot.';
+        throw policyError('declined', `The user declined this call to ${call.gate}.`, hint);
+      }
       diff = await preview();
       if (diff === request.diff) return;
     }

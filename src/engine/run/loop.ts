@@ -72,13 +72,13 @@ async function takeTurn(scope: RunScope, setup: LoopSetup, folding: Folding): Pr
   return ending;
 }
 
-/** Arguments that were cut off can still parse, and mean something else. */
+/** Why no call runs after these stops. Arguments that were cut off can still parse, and mean something else. */
 const unfinished: Partial<Record<Reply['stop'], string>> = {
   length: 'Not run: your reply was cut off at the length limit. Send a shorter one.',
   refusal: 'Not run: the provider refused to finish the reply.',
 };
 
-/** What follows from the reply itself, apart from its calls. */
+/** Whether the reply itself, apart from its calls, ends the run or earns a reminder. */
 function judge(
   reply: Reply,
   error: ErrorInfo | undefined,

@@ -17,7 +17,7 @@ import { type RunScope, untilAborted } from './scope.ts';
 const LONGEST_WAIT_MS = 60_000;
 const RATE_EVERY_MS = 500;
 
-/** The first half of a turn. Retries are part of it. When they run out, the utterance is `aborted`. */
+/** Asks the model, with retries, and returns the turn's utterance. When the retries run out, that is `aborted`. */
 export async function queryModel(
   scope: RunScope,
   folding: Folding,
@@ -93,7 +93,7 @@ function checkReply(reply: Reply, { messages }: Query): Reply {
   return reply;
 }
 
-/** Turns one attempt's deltas into events. After `close`, an attempt that was abandoned is not heard. */
+/** Turns one attempt's deltas into events. Deltas that arrive after `close` are ignored. */
 function watchStream({ emit }: RunScope) {
   const maskers = new Map<DeltaKind, ReturnType<typeof streamMasker>>();
   let open = true;

@@ -3,8 +3,8 @@ import type { Blueprint } from '../config/blueprint.ts';
 import type { RunBudget } from '../config/wards.ts';
 import type { ThreadWriter } from '../loom/thread-writer.ts';
 import type { Llm } from '../providers/llm.ts';
-import type { Approve } from './approval.ts';
 import type { Batches } from './batches.ts';
+import type { Approve } from './types.ts';
 
 export type UntaggedEvent<E = RunEvent> = E extends RunEvent ? Omit<E, keyof EventTag> : never;
 
@@ -16,7 +16,7 @@ export interface RunScope {
   readonly llm: Llm;
   readonly budget: RunBudget;
   readonly batches: Batches;
-  readonly approve: Approve | undefined;
+  readonly approve: Approve;
   /** Its reason is a `StopReason`. */
   readonly signal: AbortSignal;
   /** The id that the current turn has, or will have. */

@@ -2,11 +2,12 @@ import type { z } from 'zod';
 import type { ErrorInfo } from '../../base/errors.ts';
 import type { ImageSource } from '../../base/images.ts';
 import type { Json } from '../../base/json.ts';
-import type { RunEvent } from '../../model/engine/runs.ts';
+import type { ApprovalRequest, RunEvent } from '../../model/engine/runs.ts';
 import type { Usage } from '../../model/loom/entries.ts';
 import type { Turn } from '../../model/loom/turns.ts';
-import type { Approve } from './approval.ts';
 import type { Outcome } from './batches.ts';
+
+export type Approve = (request: ApprovalRequest, signal: AbortSignal) => boolean | Promise<boolean>;
 
 export interface SendOptions<T = Json> {
   /** The schema that the answer must fit. Only `done` can then end the run. */

@@ -10,7 +10,7 @@ export function withVars(code: string): string {
   try {
     ({ body } = parse(code, { ecmaVersion: 'latest', allowAwaitOutsideFunction: true }));
   } catch {
-    // QuickJS words the error.
+    // The code does not parse. It is left as it is, so that QuickJS reports the syntax error.
     return code;
   }
   let text = code;
@@ -40,7 +40,7 @@ export function withBigInts(code: string): string {
       end,
     }));
   } catch {
-    // QuickJS words the error.
+    // The code does not parse. It is left as it is, so that QuickJS reports the syntax error.
     return code;
   }
   return tokens.reduceRight((text, token, index) => {

@@ -5,7 +5,7 @@ import type { Json } from '../../../base/json.ts';
 import { modulePath } from '../../../base/node/paths.ts';
 import type { Evaluation, FromWorker, GateAnswer, GateRequest, Job, SandboxSetup } from './messages.ts';
 
-/** Time in gates is not counted, so a loop around one needs a bound of its own. */
+/** The time limit leaves out time in gates, so the number of gate calls is limited too. */
 const MAX_GATE_CALLS = 10_000;
 
 export interface EvalOptions {
@@ -54,7 +54,7 @@ export class Sandbox {
       transferList: [answers],
       // QuickJS must meet its own stack limit, which it can report, before it meets the thread's.
       resourceLimits: { stackSizeMb: 16 },
-      // The parent's flags, such as --eval or a test runner's, are not meant for it.
+      // The worker must not inherit the process's flags, such as --eval or a test runner's.
       execArgv: ['--disable-warning=ExperimentalWarning'],
     });
     this.#worker.on('error', () => {});

@@ -33,7 +33,7 @@ given.dispose();
 
 const outOfMemory: Outcome = { broken: `The code ran out of memory (${memoryMb} MB).` };
 
-/** Takes over the handle. */
+/** Disposes of the handle, so the caller must not use it again. */
 function describe(handle: QuickJSHandle, failed: boolean): Outcome {
   // With no memory left even for an error, QuickJS throws null.
   const exhausted = failed && vm.sameValue(handle, vm.null);
