@@ -149,7 +149,8 @@ test('a taken port is named, and one click moves the relay to a free one', async
   await row.getByRole('button', { name: 'Start Echo' }).click();
   await expect(row).toContainText(`Port ${taken}`);
   await alert.getByRole('button', { name: /^Use port/ }).click();
-  await expect(page.getByText(`Port ${taken}`).filter({ visible: true })).toHaveCount(0);
+  await expect(alert).toBeHidden();
+  await expect(row).not.toContainText('is taken');
   await row.getByRole('button', { name: 'Start again' }).click();
   await expect(row).toContainText('Connected');
   const { state } = await api.messages.relay.status();

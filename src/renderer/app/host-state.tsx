@@ -2,7 +2,7 @@ import { FolderOpen, RotateCw, Unplug, X } from 'lucide-react';
 import { useState } from 'react';
 import { describeError, type ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from '../ui/button.tsx';
-import { EmptyState, Notice, Prose } from '../ui/notice.tsx';
+import { EmptyState, Notice, TextWithCode } from '../ui/notice.tsx';
 import { shell } from '../ui/shell.ts';
 import { useConnection } from './api.ts';
 
@@ -48,7 +48,7 @@ export function HostFailure({ error }: { error: ErrorInfo }) {
     <main className="fill">
       <EmptyState icon={Unplug} title="This workspace is not available" actions={actions}>
         <span role="alert">
-          <Prose text={describeError(error)} />
+          <TextWithCode text={describeError(error)} />
         </span>
       </EmptyState>
     </main>

@@ -36,7 +36,7 @@ export function Notice({ tone = 'neutral', banner, actions, children }: NoticePr
 }
 
 /** Shows one of our own messages, with the parts between backticks set as code. */
-export function Prose({ text }: { text: string }) {
+export function TextWithCode({ text }: { text: string }) {
   return text.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 === 1 ? <code key={at}>{piece}</code> : piece));
 }
 
@@ -52,7 +52,7 @@ export function ErrorNotice({
         {error.where && <p className="mono muted">{describePlace(error.where)}</p>}
         {error.hint && (
           <p className="muted">
-            <Prose text={error.hint} />
+            <TextWithCode text={error.hint} />
           </p>
         )}
       </Notice>

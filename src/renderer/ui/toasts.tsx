@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { Button, IconButton, Unprompted } from './button.tsx';
-import { Prose, toneIcons } from './notice.tsx';
+import { TextWithCode, toneIcons } from './notice.tsx';
 import { attempt, dismissToast, useToasts } from './toast.tsx';
 
 export function Toasts() {
@@ -18,7 +18,7 @@ export function Toasts() {
           <div key={text} className="toast row" data-tone={tone}>
             <Icon />
             <span className="grow">
-              <Prose text={text} />
+              <TextWithCode text={text} />
             </span>
             {action && (
               <Unprompted>

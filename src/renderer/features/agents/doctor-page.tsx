@@ -3,7 +3,7 @@ import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { ErrorNotice, Prose, toneIcons } from '../../ui/notice.tsx';
+import { ErrorNotice, TextWithCode, toneIcons } from '../../ui/notice.tsx';
 
 const levels = {
   ok: ['success', 'OK'],
@@ -38,7 +38,7 @@ export default function DoctorPage() {
                 </td>
                 <td>
                   {message}
-                  <p className="muted">{hint && <Prose text={hint} />}</p>
+                  <p className="muted">{hint && <TextWithCode text={hint} />}</p>
                 </td>
               </tr>
             );

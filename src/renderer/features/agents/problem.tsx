@@ -3,7 +3,7 @@ import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { describeBacklog } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
 import { Button } from '../../ui/button.tsx';
-import { Prose } from '../../ui/notice.tsx';
+import { TextWithCode } from '../../ui/notice.tsx';
 import { attempt } from '../../ui/toast.tsx';
 import { openFile, showDetails, showTerminal, startAgents } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
@@ -77,7 +77,7 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
       {!brief && hint && (
         <p className="muted">
-          <Prose text={hint} />
+          <TextWithCode text={hint} />
         </p>
       )}
       {error === agent.problem && <p className="muted">The agent keeps running as it was started.</p>}

@@ -1,18 +1,18 @@
 import { FileJson } from 'lucide-react';
-import { useState } from 'react';
 import { Button } from '../../ui/button.tsx';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, Input } from '../../ui/form.tsx';
 import { attempt } from '../../ui/toast.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { useAgentPicker } from './agent-picker.tsx';
 import { RemergeDialog } from './remerge-dialog.tsx';
 import { RenameDialog } from './rename-dialog.tsx';
 import { SaveDialog } from './save-dialog.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
-import { closeDialog, type Question, useEditor } from './store.ts';
+import { closeDnaDialog, type Question, useEditor } from './store.ts';
 import { TrialDialog } from './trial-dialog.tsx';
 
-export function Dialogs() {
+export function DnaDialogs() {
   const { dialog, plan, preview } = useEditor();
   switch (dialog?.type) {
     case 'parents':
@@ -38,7 +38,7 @@ function ParentsDialog() {
     sources.flatMap(({ kind, name }) => (kind === 'agent' ? name : [])),
   );
   function openFiles(): void {
-    closeDialog();
+    closeDnaDialog();
     void attempt(pickDnaFiles);
   }
   return (
@@ -47,7 +47,7 @@ function ParentsDialog() {
       verb="Add"
       disabled={picked.length === 0}
       action={() => mergeAgent(...picked)}
-      onClose={closeDialog}
+      onClose={closeDnaDialog}
     >
       {control || <p className="muted">This workspace has no agent with source to add.</p>}
       <div>
@@ -60,11 +60,18 @@ function ParentsDialog() {
 }
 
 function QuestionDialog({ title, label, hint, initial, answer }: Question) {
-  const [text, setText] = useState(initial);
+  const draftId = useEditor((editor) => editor.draft.id);
+  const form = useForm(`dna-question:${draftId}:${title}:${initial}`, { text: initial });
   return (
-    <FormDialog title={title} verb="Apply" action={() => answer(text.trim())} onClose={closeDialog}>
+    <FormDialog
+      title={title}
+      verb="Apply"
+      form={form}
+      action={() => answer(form.values.text.trim())}
+      onClose={closeDnaDialog}
+    >
       <Field label={label} hint={hint}>
-        <Input className="mono" value={text} onChange={setText} onFocus={({ target }) => target.select()} />
+        <Input className="mono" {...form.bind('text')} onFocus={({ target }) => target.select()} />
       </Field>
     </FormDialog>
   );

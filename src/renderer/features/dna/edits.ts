@@ -5,7 +5,7 @@ import { withFused, withoutFused } from '../../../model/dna/changes.ts';
 import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { findGene, findingInFocus, openFindings } from './genes.ts';
-import { ask, change, chooseFix, openDialog, pick, useEditor } from './store.ts';
+import { ask, change, chooseFix, openDnaDialog, pickGene, useEditor } from './store.ts';
 
 export function setDropped(gene: GeneKey, value: boolean): void {
   change({ type: 'drop', gene, value });
@@ -56,7 +56,7 @@ export function askForReceiver(strand: string, initial = ''): void {
 /** Renames a state in all the strands of a flow, since one strand of a fuse may hold the state that another's routes name. */
 export function askToRename(strands: StrandView[], state: string, initial?: string): void {
   if (strands.some(({ states }) => states.includes(state)))
-    openDialog({ type: 'rename', strands: strands.map(({ name }) => name), state, initial });
+    openDnaDialog({ type: 'rename', strands: strands.map(({ name }) => name), state, initial });
 }
 
 export function askForArguments({ name, arguments: now }: StrandView): void {
@@ -77,5 +77,5 @@ export function stepFinding(by: 1 | -1): void {
   const at = open ? left.indexOf(open) : -1;
   const next = left.at(at === -1 ? Math.min(0, by) : (at + by) % left.length);
   useEditor.setState({ focus: next?.id });
-  if (editor.picked && next?.genes[0]) pick(next.genes[0]);
+  if (editor.picked && next?.genes[0]) pickGene(next.genes[0]);
 }

@@ -5,7 +5,7 @@ import type { GeneView } from '../../../model/dna/views.ts';
 import { Badge, hueOf } from '../../ui/badge.tsx';
 import { dragProps } from './drag.ts';
 import { describeGene, findingInFocus, geneIcons, openFindings, type PipelineStage } from './genes.ts';
-import { pick, useEditor } from './store.ts';
+import { pickGene, useEditor } from './store.ts';
 
 interface GeneCardProps extends ComponentProps<'li'> {
   gene: GeneView;
@@ -66,7 +66,12 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
       data-idle={side === 'result' ? gene.status !== 'kept' : gene.status === 'dropped'}
       data-focus={side === 'result' && inFocus}
     >
-      <button type="button" className="dna-card-face" onClick={() => pick(gene.key)} onKeyDown={onKeyDown}>
+      <button
+        type="button"
+        className="dna-card-face"
+        onClick={() => pickGene(gene.key)}
+        onKeyDown={onKeyDown}
+      >
         <Icon />
         <span className="grow">
           <span className="dna-card-name">

@@ -10,7 +10,7 @@ import { Segmented } from '../../ui/segmented.tsx';
 import { askToRename } from './edits.ts';
 import { GeneForm } from './gene-form.tsx';
 import { geneIcons, groupOf } from './genes.ts';
-import { change, pick, useEditor } from './store.ts';
+import { change, pickGene, useEditor } from './store.ts';
 
 type Mode = 'source' | 'parent' | 'ancestor';
 
@@ -56,7 +56,7 @@ export function GenePane({
           </Button>
         )}
         <Segmented label="Show" value={mode} options={modes} onChange={setMode} />
-        <IconButton icon={X} label="Close the gene" onClick={() => pick(undefined)} />
+        <IconButton icon={X} label="Close the gene" onClick={() => pickGene(undefined)} />
       </header>
       <div className="dna-gene">
         <GeneForm gene={gene} strand={strand} preview={preview} />

@@ -15,7 +15,7 @@ import { type Command, inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { stepFinding } from './edits.ts';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
-import { closePlan, openDialog, redo, undo, useEditor } from './store.ts';
+import { closePlan, openDnaDialog, redo, undo, useEditor } from './store.ts';
 
 const noMerge = () => !useEditor.getState().plan && 'No merge is open.';
 
@@ -41,14 +41,14 @@ const onMerge: Omit<Command, 'group'>[] = [
     title: 'Trial run…',
     icon: FlaskConical,
     shortcut: 'T',
-    run: () => openDialog({ type: 'trial' }),
+    run: () => openDnaDialog({ type: 'trial' }),
   },
   {
     id: 'dna.save',
     title: 'Save the merge…',
     icon: Save,
     shortcut: 'Mod+S',
-    run: () => openDialog({ type: 'save' }),
+    run: () => openDnaDialog({ type: 'save' }),
   },
   { id: 'dna.close', title: 'Close the merge, keeping its draft', icon: X, run: closePlan },
 ];
@@ -59,7 +59,7 @@ const commands: Omit<Command, 'group'>[] = [
     title: 'Add a parent to merge…',
     icon: Plus,
     shortcut: 'A',
-    run: () => openDialog({ type: 'parents' }),
+    run: () => openDnaDialog({ type: 'parents' }),
   },
   { id: 'dna.open', title: 'Open a DNA file…', icon: FileJson, run: pickDnaFiles },
   ...onMerge.map((command) => ({ ...command, unavailable: noMerge })),

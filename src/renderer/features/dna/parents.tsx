@@ -6,7 +6,7 @@ import { useDrop } from './drag.ts';
 import { setDropped } from './edits.ts';
 import { GeneCard, StageList } from './gene-card.tsx';
 import { atStage, languageNames, stages } from './genes.ts';
-import { change, openDialog } from './store.ts';
+import { change, openDnaDialog } from './store.ts';
 
 /** Every gene that the parents have. One dragged back here leaves the result. */
 export function Parents({ preview }: { preview: MergePreview }) {
@@ -15,7 +15,7 @@ export function Parents({ preview }: { preview: MergePreview }) {
     <section className="dna-column dna-parents fill" aria-label="Parents" {...drop}>
       <header className="dna-heading">
         <h2 className="eyebrow grow">Parents</h2>
-        <Button small variant="ghost" icon={Plus} onClick={() => openDialog({ type: 'parents' })}>
+        <Button small variant="ghost" icon={Plus} onClick={() => openDnaDialog({ type: 'parents' })}>
           Add a parent
         </Button>
       </header>

@@ -11,7 +11,7 @@ import { Dialog } from '../../ui/dialog.tsx';
 import { Editor } from '../../ui/editor/index.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
-import { closeDialog, openPlan } from './store.ts';
+import { closeDnaDialog, openPlan } from './store.ts';
 
 const choices = [
   { value: 'ours', label: 'Keep mine' },
@@ -36,7 +36,7 @@ export function RemergeDialog({ agent }: { agent: string }) {
           ? `${plural(left, 'conflict')} left.`
           : `${agent} stays as it is; the result is saved as a new agent.`}
       </span>
-      <Button onClick={closeDialog}>Cancel</Button>
+      <Button onClick={closeDnaDialog}>Cancel</Button>
       <Button
         variant="primary"
         disabled={!source || loading}
@@ -47,7 +47,7 @@ export function RemergeDialog({ agent }: { agent: string }) {
     </>
   );
   return (
-    <Dialog title={`Re-merge ${agent}`} size="full" footer={footer} onClose={closeDialog}>
+    <Dialog title={`Re-merge ${agent}`} size="full" footer={footer} onClose={closeDnaDialog}>
       <ErrorNotice error={error} />
       {!data && !error && <Loading />}
       {data?.notes.map((note) => (

@@ -8,8 +8,9 @@ import { useQuery } from '../../app/use-query.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
+import { useForm } from '../../ui/use-form.ts';
 import { isNameInUse, stateNameFault } from './answers.ts';
-import { change, closeDialog } from './store.ts';
+import { change, closeDnaDialog, useEditor } from './store.ts';
 
 const roleNames: Record<OccurrenceRole, string> = {
   route: 'a route',
@@ -34,8 +35,12 @@ const keyOf = ({ strand, id, before, after }: StateOccurrence) => JSON.stringify
 
 /** Shows each place that spells a state's name, and renames those that are ticked. */
 export function RenameDialog({ plan, preview, strands, state, initial = state }: RenameDialogProps) {
-  const [typed, setTyped] = useState(initial);
-  const [choices, setChoices] = useState<Record<string, boolean>>({});
+  const draftId = useEditor((editor) => editor.draft.id);
+  const form = useForm(`rename-state:${draftId}:${strands}:${state}:${initial}`, {
+    typed: initial,
+    choices: {} as Record<string, boolean>,
+  });
+  const { typed, choices } = form.values;
   const [joinedWith, setJoinedWith] = useState<string>();
   const { data, error, loading } = useQuery(
     () => api.dna.stateOccurrences({ plan, strands, state }),
@@ -67,11 +72,12 @@ export function RenameDialog({ plan, preview, strands, state, initial = state }:
       size="large"
       verb="Rename"
       disabled={loading || !data || (inUse && joinedWith !== name)}
+      form={form}
       action={rename}
-      onClose={closeDialog}
+      onClose={closeDnaDialog}
     >
       <Field label="New name">
-        <Input className="mono" value={typed} onChange={setTyped} onFocus={({ target }) => target.select()} />
+        <Input className="mono" {...form.bind('typed')} onFocus={({ target }) => target.select()} />
       </Field>
       {inUse && (
         <Notice tone="warning">
@@ -99,7 +105,7 @@ export function RenameDialog({ plan, preview, strands, state, initial = state }:
                 <Checkbox
                   checked={isTicked(each)}
                   disabled={each.role === 'route'}
-                  onChange={(on) => setChoices({ ...choices, [keyOf(each)]: on })}
+                  onChange={(on) => form.set({ choices: { ...choices, [keyOf(each)]: on } })}
                   label={
                     <>
                       <span className="dna-line-number muted numeric">{each.where.line}</span>{' '}

@@ -7,7 +7,7 @@ import { geneId } from '../../graph/agent-flow/model.ts';
 import { attempt } from '../../ui/toast.tsx';
 import { askForReceiver, askToRename } from './edits.ts';
 import { groupOf } from './genes.ts';
-import { pick, useEditor } from './store.ts';
+import { pickGene, useEditor } from './store.ts';
 
 /** The result's flow. To the graph, each group is a strand. */
 export function ResultGraph({ preview }: { preview: MergePreview }) {
@@ -43,7 +43,7 @@ export function ResultGraph({ preview }: { preview: MergePreview }) {
         shape={shape}
         picked={home && pickedId && geneId(home.name, pickedId)}
         colorOf={(name, id) => splitGeneKey(group(name)?.keys[id] ?? `${name}/`).strand}
-        onPickGene={(name, id) => pick(group(name)?.keys[id])}
+        onPickGene={(name, id) => pickGene(group(name)?.keys[id])}
         onPickState={(name, state) => askToRename(members(name), state)}
         onConnect={(...edge) => void attempt(() => connect(...edge))}
       />

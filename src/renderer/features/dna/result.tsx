@@ -22,7 +22,7 @@ import { dragProps, useDrop } from './drag.ts';
 import * as edits from './edits.ts';
 import { GeneCard, StageList } from './gene-card.tsx';
 import { atStage, findGene, type PipelineStage, stages } from './genes.ts';
-import { change, pick } from './store.ts';
+import { change, pickGene } from './store.ts';
 
 interface GroupProps {
   group: GroupView;
@@ -156,7 +156,7 @@ function ResultGene({ gene, group, preview }: GroupProps & { gene: GeneView }) {
   const unshared = preview.groups.filter((other) => !edits.chainOf(other, gene).includes(gene.key));
 
   const actions = [
-    { label: 'Edit', icon: Pencil, shortcut: 'Enter', run: () => pick(gene.key) },
+    { label: 'Edit', icon: Pencil, shortcut: 'Enter', run: () => pickGene(gene.key) },
     ...(place === -1
       ? []
       : [

@@ -17,7 +17,7 @@ import { toast } from '../../ui/toast.tsx';
 import { saveFile } from '../../ui/transfer.ts';
 import { useAction } from '../../ui/use-action.ts';
 import { openFindings } from './genes.ts';
-import { change, closeDialog, closePlan, deleteDraft, useEditor } from './store.ts';
+import { change, closeDnaDialog, closePlan, deleteDraft, useEditor } from './store.ts';
 
 /** Shows all that would be written, before it is. */
 export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergePreview }) {
@@ -57,7 +57,7 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
     </>
   );
   return (
-    <Dialog title="Save the merge" size="large" footer={footer} onSubmit={save.run} onClose={closeDialog}>
+    <Dialog title="Save the merge" size="large" footer={footer} onSubmit={save.run} onClose={closeDnaDialog}>
       <Field
         label="Name"
         hint={`A new folder${named ? `, ${preview.folder}` : ''}. The parents stay as they are.`}

@@ -13,7 +13,7 @@ import { attempt, toast } from '../../ui/toast.tsx';
 import { useAction } from '../../ui/use-action.ts';
 import { useAgentPicker } from './agent-picker.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
-import { deleteDraft, openDialog, openDraft } from './store.ts';
+import { deleteDraft, openDnaDialog, openDraft } from './store.ts';
 
 export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsError?: ErrorInfo }) {
   const { control, picked } = useAgentPicker();
@@ -79,7 +79,7 @@ function StaleMerges() {
             <span className="grow">
               <b>{agent}</b> <span className="muted">was merged before {parents.join(' and ')} changed.</span>
             </span>
-            <Button small icon={GitMerge} onClick={() => openDialog({ type: 'remerge', agent })}>
+            <Button small icon={GitMerge} onClick={() => openDnaDialog({ type: 'remerge', agent })}>
               Re-merge…
             </Button>
             <IconButton

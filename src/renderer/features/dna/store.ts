@@ -123,10 +123,10 @@ export function redo(): void {
     useEditor.setState({ plan: future[0], past: [...past, plan], future: future.slice(1) });
 }
 
-export const pick = (picked: GeneKey | undefined): void => useEditor.setState({ picked });
-export const openDialog = (dialog: DnaDialog): void => useEditor.setState({ dialog });
-export const closeDialog = (): void => useEditor.setState({ dialog: undefined });
-export const ask = (question: Question): void => openDialog({ type: 'question', question });
+export const pickGene = (picked: GeneKey | undefined): void => useEditor.setState({ picked });
+export const openDnaDialog = (dialog: DnaDialog): void => useEditor.setState({ dialog });
+export const closeDnaDialog = (): void => useEditor.setState({ dialog: undefined });
+export const ask = (question: Question): void => openDnaDialog({ type: 'question', question });
 
 export function chooseFix(fix: Fix): void {
   function answer(text?: string): void {

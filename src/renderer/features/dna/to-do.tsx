@@ -7,7 +7,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Trouble } from './gene-card.tsx';
 import { findingInFocus, openFindings } from './genes.ts';
-import { change, chooseFix, pick, useEditor } from './store.ts';
+import { change, chooseFix, pickGene, useEditor } from './store.ts';
 
 export function ToDo({ preview }: { preview: MergePreview }) {
   const open = useEditor(findingInFocus);
@@ -90,7 +90,7 @@ function Item({ finding, open }: { finding: MergeFinding; open: boolean }) {
                 </Button>
               ))}
             {genes[0] && !editing && (
-              <Button small onClick={() => pick(genes[0])}>
+              <Button small onClick={() => pickGene(genes[0])}>
                 Edit the gene
               </Button>
             )}

@@ -22,7 +22,7 @@ import { Dialog } from '../../ui/dialog.tsx';
 import { Field, Input, TextArea } from '../../ui/form.tsx';
 import { EmptyState, ErrorNotice } from '../../ui/notice.tsx';
 import { useAction } from '../../ui/use-action.ts';
-import { closeDialog } from './store.ts';
+import { closeDnaDialog } from './store.ts';
 
 const RECORDED = 20;
 
@@ -56,7 +56,7 @@ export function TrialDialog({ plan }: { plan: MergePlan }) {
   );
 
   return (
-    <Dialog title="Trial run" size="full" flush onClose={closeDialog}>
+    <Dialog title="Trial run" size="full" flush onClose={closeDnaDialog}>
       <div className="dna-trial">
         <div className="stack padded">
           <Field label="Messages" hint="One JSON payload on each line.">

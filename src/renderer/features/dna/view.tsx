@@ -12,7 +12,7 @@ import { Input } from '../../ui/form.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { attempt } from '../../ui/toast.tsx';
-import { Dialogs } from './dialogs.tsx';
+import { DnaDialogs } from './dialogs.tsx';
 import { useDrop } from './drag.ts';
 import { GenePane } from './gene-pane.tsx';
 import { findGene, strandOfGene } from './genes.ts';
@@ -41,7 +41,7 @@ export default function DnaView() {
       ) : (
         restored && <Start drafts={drafts.data ?? []} draftsError={drafts.error} />
       )}
-      <Dialogs />
+      <DnaDialogs />
     </div>
   );
 }

@@ -20,7 +20,7 @@ import { copyText } from '../../ui/transfer.ts';
 import { compose, editAndResend } from './draft.ts';
 import { exportMessages } from './export.ts';
 import { editRule } from './rule-actions.ts';
-import { logWindow, setFilter, useHistory, useLog, usePreferences, useRelay } from './store.ts';
+import { logWindow, setMessageFilter, useHistory, useLog, usePreferences, useRelay } from './store.ts';
 
 function relayAddress(): string | undefined {
   const state = useRelay.getState().status?.state;
@@ -57,7 +57,7 @@ export const messageCommands = inGroup('Messages', [
     icon: X,
     view: 'messages',
     unavailable: () => !useLog.getState().filter && 'There is no filter.',
-    run: () => setFilter(''),
+    run: () => setMessageFilter(''),
   },
   {
     id: 'messages.layout',

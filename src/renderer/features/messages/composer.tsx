@@ -20,10 +20,10 @@ import {
   loadDraft,
   MASK_WARNING,
   type MessageDraft,
-  restoreDraft,
+  restoreSetAside,
   useDraft,
 } from './draft.ts';
-import { logWindow, setFilter, useLog, useRelay } from './store.ts';
+import { logWindow, setMessageFilter, useLog, useRelay } from './store.ts';
 
 const RECALLED = 20;
 
@@ -42,11 +42,11 @@ function confirmIfHidden(sent: RecordedMessage): void {
   if (!error && compileFilter(filter)(sent)) return;
   toast(`Sent as #${sent.id}. The filter hides it.`, {
     label: 'Clear the filter',
-    run: () => setFilter(''),
+    run: () => setMessageFilter(''),
   });
 }
 
-export function Composer() {
+export function MessageComposer() {
   const { text, raw, calls, setAside } = useDraft();
   const field = useRef<HTMLTextAreaElement>(null);
   const { data: earlier = [], reload } = useQuery(recall, []);
@@ -60,7 +60,7 @@ export function Composer() {
     confirmIfHidden(await api.messages.send({ text, raw }));
     if (useDraft.getState().text === text) {
       useDraft.setState({ text: '' });
-      restoreDraft();
+      restoreSetAside();
     }
     services.returnToLive();
     logWindow.follow(true);
@@ -104,7 +104,7 @@ export function Composer() {
           <span className="grow truncate muted">
             Set aside until this is sent: <span className="mono">{setAside.at(-1)?.text}</span>
           </span>
-          <Button small onClick={restoreDraft}>
+          <Button small onClick={restoreSetAside}>
             Bring it back
           </Button>
         </div>

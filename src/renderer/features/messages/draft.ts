@@ -35,7 +35,7 @@ export function loadDraft(draft: MessageDraft): void {
 }
 
 /** Brings back the text that was last set aside. */
-export function restoreDraft(): void {
+export function restoreSetAside(): void {
   const { setAside } = useDraft.getState();
   const draft = setAside.at(-1);
   if (!draft) return;

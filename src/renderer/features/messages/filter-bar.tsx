@@ -10,9 +10,9 @@ import { Menu } from '../../ui/menu.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { exportMessages } from './export.ts';
 import { editRule } from './rule-actions.ts';
-import { setFilter, useHistory, useLog, usePreferences } from './store.ts';
+import { setMessageFilter, useHistory, useLog, usePreferences } from './store.ts';
 
-export function FilterBar() {
+export function MessageFilterBar() {
   const filter = useLog((log) => log.filter);
   const { layout, folds } = usePreferences();
   return (
@@ -23,7 +23,7 @@ export function FilterBar() {
           placeholder="Search, or filter: from:seller kind:offer"
           maxLength={2000}
           value={filter}
-          onChange={setFilter}
+          onChange={setMessageFilter}
         />
         <Total />
         <Segmented
@@ -95,10 +95,15 @@ function Chips({ filter }: { filter: string }) {
             {field && `${field}: `}
             <b>{written || 'any'}</b>
           </span>
-          <IconButton small icon={X} label={`Remove ${source}`} onClick={() => setFilter(without(at))} />
+          <IconButton
+            small
+            icon={X}
+            label={`Remove ${source}`}
+            onClick={() => setMessageFilter(without(at))}
+          />
         </span>
       ))}
-      <Button small variant="ghost" onClick={() => setFilter('')}>
+      <Button small variant="ghost" onClick={() => setMessageFilter('')}>
         Clear
       </Button>
     </div>

@@ -6,11 +6,11 @@ import { useNavigation } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
 import { Button } from '../../ui/button.tsx';
 import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
-import { Composer } from './composer.tsx';
+import { MessageComposer } from './composer.tsx';
 import { compose } from './draft.ts';
-import { FilterBar } from './filter-bar.tsx';
+import { MessageFilterBar } from './filter-bar.tsx';
 import { Log } from './log.tsx';
-import { setFilter, useHistory, useLog, useRelay } from './store.ts';
+import { setMessageFilter, useHistory, useLog, useRelay } from './store.ts';
 import { useLogFeed } from './use-log-feed.ts';
 import './log.css';
 
@@ -20,11 +20,11 @@ export default function MessagesView() {
   const error = useLog((log) => log.error);
   return (
     <div className="fill">
-      <FilterBar />
+      <MessageFilterBar />
       <Held />
       <ErrorNotice banner error={error} />
       {empty ? <div className="fill scroll">{!error && <Nothing />}</div> : <Log />}
-      <Composer />
+      <MessageComposer />
     </div>
   );
 }
@@ -55,7 +55,7 @@ function Nothing() {
       <EmptyState
         icon={SearchX}
         title="No message matches"
-        actions={<Button onClick={() => setFilter('')}>Clear the filter</Button>}
+        actions={<Button onClick={() => setMessageFilter('')}>Clear the filter</Button>}
       >
         The filter hides {plural(count, 'message')}. Words match from their start; put * in front to match
         inside one.

@@ -51,13 +51,13 @@ export function watchTraffic(): void {
   );
 }
 
-export function setFilter(filter: string): void {
+export function setMessageFilter(filter: string): void {
   useLog.setState({ filter });
 }
 
 /** Opens the log on a filter. */
 export function showMessages(filter: string): void {
-  setFilter(filter);
+  setMessageFilter(filter);
   showView('messages');
 }
 

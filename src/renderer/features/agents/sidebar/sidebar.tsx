@@ -7,7 +7,7 @@ import { useAgents } from '../../../shared/agents.ts';
 import { Button, IconButton } from '../../../ui/button.tsx';
 import { SearchInput } from '../../../ui/form.tsx';
 import { Menu } from '../../../ui/menu.tsx';
-import { Notice, Prose } from '../../../ui/notice.tsx';
+import { Notice, TextWithCode } from '../../../ui/notice.tsx';
 import { openAgentDialog } from '../dialogs/state.ts';
 import { AgentRow } from './agent-row.tsx';
 import { GroupRow } from './group-row.tsx';
@@ -52,7 +52,7 @@ export function Sidebar() {
         {notices.map(({ subject, level, message, hint }) => (
           <Notice key={subject} tone={level === 'error' ? 'danger' : 'warning'}>
             <p className="small">{message}</p>
-            <p className="small muted">{hint && <Prose text={hint} />}</p>
+            <p className="small muted">{hint && <TextWithCode text={hint} />}</p>
           </Notice>
         ))}
         {groups.length > 0 && (

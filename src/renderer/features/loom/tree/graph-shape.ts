@@ -2,7 +2,7 @@ import type { OutlineRow } from './rows.ts';
 import { isHead } from './tree.ts';
 
 /** A row, or with `count` that many rows of a straight run that begins at it. */
-export interface Box {
+export interface RowGroup {
   row: OutlineRow;
   count?: number;
 }
@@ -21,7 +21,7 @@ const MOST_BOXES = 600;
 /** The outline's rows as a graph that stays legible however long the thread is. */
 export function shapeOf(rows: readonly OutlineRow[], pickedId: string | undefined) {
   const plain = ({ node }: OutlineRow) => !isHead(node) && node.next && node.offshoots.length === 0;
-  const all: Box[] = [];
+  const all: RowGroup[] = [];
   let run: OutlineRow[] = [];
 
   function addStretch(stretch: OutlineRow[]): void {

@@ -10,14 +10,14 @@ import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import { BOX, layOutThread } from './graph-layout.ts';
-import { type Box, type Link, shapeOf } from './graph-shape.ts';
+import { type Link, type RowGroup, shapeOf } from './graph-shape.ts';
 import type { OutlineRow } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
 const LEGIBLE = { width: 490, height: 600 };
 const nodeTypes = { turn: TurnBox };
 
-type TurnNode = Node<{ box: Box; emphasis?: 'picked' | 'near' }>;
+type TurnNode = Node<{ box: RowGroup; emphasis?: 'picked' | 'near' }>;
 
 export default function Graph({ rows }: { rows: OutlineRow[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
