@@ -1,5 +1,6 @@
 import { agentsContract } from './agents.ts';
 import { appContract } from './app.ts';
+import { budgetContract } from './budget.ts';
 import { clusterContract } from './cluster.ts';
 import { debuggerContract } from './debugger.ts';
 import { dnaContract } from './dna.ts';
@@ -14,5 +15,6 @@ export const contract = {
   loom: loomContract,
   debugger: debuggerContract,
   dna: dnaContract,
+  budget: budgetContract,
   cluster: clusterContract,
 };

@@ -9,6 +9,7 @@ import { startStore } from '../store/remote.ts';
 import { openConfig } from '../workspace/config.ts';
 import { addressPath } from '../workspace/host-address.ts';
 import { prepareWorkspace, type Workspace } from '../workspace/workspace.ts';
+import { progress } from './output.ts';
 
 /** A deployment that lasts for one command. It records to the workspace's loom, with or without a host. */
 export interface CommandDeployment {
@@ -33,6 +34,7 @@ export async function startCommandDeployment(
       return startStore(workspace.database);
     },
   });
+  deployment.meter.warned.add(progress);
   const shared = new SharedLoom(deployment.loom, () => linkToApp(workspace));
   return { deployment, shared, close: () => deployment.close().then(() => shared.close()) };
 }

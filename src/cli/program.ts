@@ -1,5 +1,6 @@
 import { addAgentsCommands } from './agents/commands.ts';
 import { addAppCommands } from './app/commands.ts';
+import { addBudgetCommands } from './budget/commands.ts';
 import { addClusterCommands } from './cluster/commands.ts';
 import { addDebuggerCommands } from './debugger/commands.ts';
 import { addFlowCommand } from './debugger/flow.ts';
@@ -22,5 +23,6 @@ addFlowCommand(program);
 addDnaCommands(program);
 addEvaluationCommands(program);
 addEngineCommands(program);
+addBudgetCommands(program);
 addLoomCommands(program);
 addClusterCommands(program);

@@ -25,6 +25,7 @@ import { type Recording, type ReplayOptions, replayRequest } from '../model/loom
 import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
+import { Meter, type Spender } from './budget/meter.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
 import { DeploymentLoom } from './loom/loom.ts';
 import { serveStrandVariables } from './strand-variables.ts';
@@ -69,6 +70,7 @@ export class Deployment {
   readonly config: WorkspaceConfig;
   readonly loom: DeploymentLoom;
   readonly gateway: Gateway;
+  readonly meter: Meter;
   readonly replayer: Replayer | undefined;
   /** Emits when a model call or an engine's run begins or ends. */
   readonly modelWork = new Listeners();
@@ -82,11 +84,12 @@ export class Deployment {
     const replayer =
       replay && new (await import('../gateway/replay/replayer.ts')).Replayer(replay, config.secrets);
     const providers = recordsAll ? { ...config.providers, records: () => true } : config.providers;
+    const meter = new Meter(config);
     const [gateway, links] = await Promise.all([
-      startGateway({ providers, secrets: config.secrets, replayer, loom: () => loom.open() }),
+      startGateway({ providers, secrets: config.secrets, replayer, meter, loom: () => loom.open() }),
       startLinkServer(),
     ]);
-    return new Deployment(options, loom, gateway, links, replayer);
+    return new Deployment(options, loom, gateway, links, meter, replayer);
   }
 
   private constructor(
@@ -94,11 +97,13 @@ export class Deployment {
     loom: DeploymentLoom,
     gateway: Gateway,
     links: LinkServer,
+    meter: Meter,
     replayer?: Replayer,
   ) {
     this.config = options.config;
     this.loom = loom;
     this.gateway = gateway;
+    this.meter = meter;
     this.replayer = replayer;
     this.#options = options;
     this.#links = links;
@@ -161,7 +166,7 @@ export class Deployment {
         return this.gateway.admit({ ...caller, strand, env, files: path ? sourceFiles(path) : own });
       };
       const strands = serveStrandVariables(channel, { project, inputs, model, admit });
-      const engine = this.serveEngine(channel, name, env, { strands, code: codeDigest(files) });
+      const engine = this.serveEngine(channel, caller, env, { strands, code: codeDigest(files) });
       observer.onLink?.(channel, engine);
     });
     const mode: Variables = {
@@ -193,13 +198,15 @@ export class Deployment {
     return this.#links.invite(onLink);
   }
 
-  /** Keeps the loom for the engine at the other end of `channel`. `agent` is empty for a cast. */
+  /** Keeps the loom for the engine at the other end of `channel`. The names are empty for a cast. */
   serveEngine(
     channel: Channel,
-    agent: string,
+    spender: Spender,
     env: Env,
     { strands, code }: { strands?: ReadonlyMap<string, Env>; code?: string } = {},
   ): EngineLink {
+    const agent = spender.name;
+    this.meter.serve(channel, spender);
     const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
     const { replayer } = this;
     if (replayer) channel.handle(replayRequest, (query) => replayer.answerQuery(agent, query));
@@ -227,7 +234,7 @@ export class Deployment {
   /** Call it once the agents have ended. */
   async close(): Promise<void> {
     await Promise.all([this.gateway.close(), this.#links.close()]);
-    await this.loom.close();
+    await Promise.all([this.loom.close(), this.meter.close()]);
   }
 
   /** The secrets of the agent in this folder. One outside the workspace gets none, whatever it is called. */

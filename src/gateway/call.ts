@@ -4,6 +4,7 @@ import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker, isPlaceholderKey } from '../base/mask.ts';
 import { type Dialect, dialectAt, objectIn, readReply } from '../llm/index.ts';
 import { TRACE_HEADER } from '../model/agents/reports.ts';
+import type { AdmittedCall } from '../model/budget/calls.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
 import { decompress, overhear } from './recording/overhear.ts';
@@ -11,6 +12,7 @@ import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './reco
 import { writeReply } from './replay/write-reply.ts';
 import { handBack, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
+import { planOf, usageOf } from './usage.ts';
 
 /** A larger request passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
@@ -25,6 +27,17 @@ interface Exchange {
   stop: AbortController;
 }
 
+/** What is known of a request that goes to its provider. Only a model call has been read. */
+interface Outgoing {
+  bytes?: Buffer;
+  dialect?: Dialect;
+  call?: ModelCall;
+  /** Set when it is recorded. */
+  attempt?: Attempt;
+  /** Whether it is the gateway that holds it to the budget. The engine asks for itself. */
+  metered: boolean;
+}
+
 /** Takes each of the agents' calls to its provider, or to a recording, and back. No method rejects. */
 export class CallHandler {
   readonly recorder: Recorder;
@@ -33,6 +46,8 @@ export class CallHandler {
   readonly #admissions: ReadonlyMap<string, Admission>;
   readonly #notices: Notices;
   readonly #networks = new Map<string, { caller: Caller; network: Network }>();
+  /** The calls that have been answered, and are yet to be charged. */
+  readonly #charging = new Set<Promise<void>>();
 
   constructor(options: GatewayOptions, admissions: ReadonlyMap<string, Admission>, notices: Notices) {
     this.#options = options;
@@ -72,9 +87,10 @@ export class CallHandler {
         'sockets',
         'Its WebSockets pass through, and what they carry is not recorded or counted.',
       );
+      await this.#admit(caller, undefined, new AbortController().signal);
       await tunnel(request, socket, routed.target, this.#networkOf(caller));
-    } catch {
-      refuse('502 Bad Gateway');
+    } catch (error) {
+      refuse(errorInfo(error).code === 'budget_exceeded' ? '402 Payment Required' : '502 Bad Gateway');
     }
   }
 
@@ -97,29 +113,32 @@ export class CallHandler {
   async #pass(exchange: Exchange): Promise<void> {
     const { request, response, target } = exchange;
     const { caller } = exchange.admission;
-    const { providers, replayer } = this.#options;
+    const { providers, replayer, meter } = this.#options;
     // The engine keeps its own turns, and asks the recording itself.
-    const fromEngine = request.headers['user-agent']?.startsWith('conclave/');
+    const { 'user-agent': client = '' } = request.headers;
+    const fromEngine = client.startsWith('conclave/');
     const watched = !fromEngine && (replayer !== undefined || providers.records(caller.agent));
     const isPost = request.method === 'POST';
     const small = Number(request.headers['content-length'] ?? 0) <= LARGEST_RECORDED;
-    const dialect = watched && isPost && small ? dialectAt(target.path) : undefined;
+    const path = pathOnly(target);
+    const mayCost = isPost && !/count_?tokens|input_tokens|oauth|[/:]cancel$/i.test(path);
+    const metered = meter !== undefined && mayCost && (!fromEngine || client.includes('(uncounted)'));
+    const dialect = (watched || metered) && isPost && small ? dialectAt(target.path) : undefined;
     const bytes = dialect && (await readBody(request));
     const call = dialect && bytes && readCall(exchange, dialect, bytes);
 
-    const path = pathOnly(target);
-    if (watched && !call && isPost && !/count_?tokens|input_tokens|oauth/i.test(path))
+    if (watched && !call && mayCost)
       this.#notice(
         caller,
         'unread',
         `Calls such as POST ${path} pass through, and are not recorded or counted.`,
       );
 
-    const attempt = call && this.recorder.begin(call);
-    const replayed = call && replayer?.answerCall(call);
-    const refusal = !call && replayer?.unanswerable(caller.name, `${request.method} ${path}`);
+    const attempt = call && watched ? this.recorder.begin(call) : undefined;
+    const replayed = call && watched && replayer?.answerCall(call);
+    const refusal = !(call && watched) && replayer?.unanswerable(caller.name, `${request.method} ${path}`);
     if (refusal) return this.#refuse(response, 400, refusal);
-    if (!replayed) return this.#passOn(exchange, bytes, dialect, attempt);
+    if (!replayed) return this.#passOn(exchange, { bytes, dialect, call, attempt, metered });
 
     if ('failure' in replayed) {
       this.#refuse(response, Number(replayed.failure.context?.status ?? 400), replayed.failure);
@@ -134,14 +153,25 @@ export class CallHandler {
   }
 
   /** The one way by which a request reaches a provider. */
-  async #passOn(exchange: Exchange, bytes?: Buffer, dialect?: Dialect, attempt?: Attempt): Promise<void> {
+  async #passOn(exchange: Exchange, { bytes, dialect, call, attempt, metered }: Outgoing): Promise<void> {
     const { request, response, admission, target, stop } = exchange;
+    let admitted: AdmittedCall | undefined;
+    try {
+      if (metered) admitted = await this.#admit(admission.caller, call, stop.signal);
+    } catch (error) {
+      const cancelled = stop.signal.aborted;
+      const failure = cancelled ? CANCELLED : errorInfo(error);
+      // No library retries a 402, whereas each retries the 429 that a provider gives for a spent quota.
+      this.#refuse(response, cancelled ? 400 : 402, failure);
+      return dialect && attempt?.finish({ reply: readReply(dialect, ''), failure, cancelled });
+    }
+
     let heard: ReturnType<typeof overhear> | undefined;
     let broken: ErrorInfo | undefined;
     try {
       const answer = await sendOn(request, target, this.#networkOf(admission.caller), stop.signal, bytes);
       const handed = handBack(answer, response, target, admission.address, stop.signal);
-      heard = dialect && attempt && overhear(answer, dialect, attempt.hear);
+      heard = dialect && call && overhear(answer, dialect, attempt?.hear ?? (() => {}));
       await handed;
     } catch (error) {
       const message = `The call to ${target.base.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
@@ -150,11 +180,20 @@ export class CallHandler {
 
     const cancelled = stop.signal.aborted;
     if (broken) this.#refuse(response, cancelled ? 400 : 502, cancelled ? CANCELLED : broken);
-    if (!dialect || !attempt) return;
+    if (!dialect || !call) return;
     // A library that gives up waiting for an answer may try again, so that turn waits for a retry too.
     const failure = cancelled ? GAVE_UP : broken;
     const unanswered: CallOutcome = { reply: readReply(dialect, ''), failure, cancelled };
-    await attempt.finish(heard?.outcome({ broken, cancelled }) ?? unanswered);
+    const outcome = heard?.outcome({ broken, cancelled }) ?? Promise.resolve(unanswered);
+    const charged = outcome.then((ended) => admitted?.end(usageOf(call, ended)));
+    this.#charging.add(charged);
+    await Promise.all([charged.finally(() => this.#charging.delete(charged)), attempt?.finish(outcome)]);
+  }
+
+  async #admit(caller: Caller, call: ModelCall | undefined, signal: AbortSignal) {
+    // An agent has its answer before that is charged, and may already be making its next call.
+    await Promise.all(this.#charging);
+    return this.#options.meter?.admit(caller, call && planOf(call), signal);
   }
 
   /** Answers in a form that the libraries of all four dialects read as an error, and that only a 502 makes them retry. */

@@ -32,7 +32,7 @@ export interface Gateway {
  * waits for this, so the code that handles a call is loaded only when the first one comes.
  */
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { providers, replayer } = options;
+  const { providers, replayer, meter } = options;
   const admissions = new Map<string, Admission>();
   const tokens = new Map<string, string>();
   const open = new Set<Promise<void>>();
@@ -89,7 +89,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       const { name, agent, env, files = [] } = caller;
       const plan = planRoutes(env, new Survey(files));
       const records = replayer !== undefined || providers.records(agent);
-      notices.set(name, `routes ${caller.strand ?? ''}`, ...(records ? plan.notices : []));
+      const routed = meter?.routes(caller, records) ?? records;
+      notices.set(name, `routes ${caller.strand ?? ''}`, ...(routed ? plan.notices : []));
       const lent = plan.mayBorrow
         ? (replayer?.borrowedModel(name) ?? providers.preferred()?.model)
         : undefined;
@@ -97,7 +98,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       const variables: Record<string, string> = {};
       for (const route of plan.routes) {
         const borrows = lent !== undefined && route.service === 'openai';
-        if (records || borrows) variables[route.variable] = addressFor(caller, route, borrows);
+        if (routed || borrows) variables[route.variable] = addressFor(caller, route, borrows);
         // A replay needs no key, but a library refuses to start without one.
         const { keys } = services[route.service];
         if (borrows || (replayer?.standsInFor(name, route.service) && !keys.some((key) => env[key])))

@@ -1,5 +1,6 @@
 import type { LookupFunction } from 'node:net';
 import type { SourceFile } from '../base/node/source-files.ts';
+import type { AdmittedCall, PlannedCall } from '../model/budget/calls.ts';
 import type { LiveEvent } from '../model/engine/runs.ts';
 import type { Env, Provider } from '../model/llm/providers.ts';
 import type { Entry } from '../model/loom/entries.ts';
@@ -56,6 +57,11 @@ export interface GatewayOptions {
   secrets: { mask(text: string): string };
   /** Called for each recorded call and never before the first, so that it may open the store only then. */
   loom(): Promise<GatewayLoom>;
+  /** Holds the calls that reach a provider to the workspace's daily caps. */
+  meter?: {
+    routes(caller: Caller, recorded: boolean): boolean;
+    admit(caller: Caller, call: PlannedCall | undefined, signal: AbortSignal): Promise<AdmittedCall>;
+  };
   /** Answers the calls from a recording. */
   replayer?: Replayer;
   /** Finds a host's address in place of the system, so that a test dials no provider. */

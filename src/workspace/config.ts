@@ -1,4 +1,5 @@
 import { Limits } from '../base/limits.ts';
+import { Budgets } from './budgets.ts';
 import { openProviders, type Providers } from './providers.ts';
 import { Grants } from './secrets/grants.ts';
 import { openSecrets, type Secrets } from './secrets/secrets.ts';
@@ -13,6 +14,7 @@ export interface WorkspaceConfig {
   secrets: Secrets;
   grants: Grants;
   providers: Providers;
+  budgets: Budgets;
 }
 
 export function openConfig(workspace: Workspace): WorkspaceConfig {
@@ -25,5 +27,6 @@ export function openConfig(workspace: Workspace): WorkspaceConfig {
     secrets,
     grants: new Grants(settings, secrets),
     providers: openProviders({ settings, secrets }),
+    budgets: new Budgets(settings),
   };
 }

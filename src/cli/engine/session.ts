@@ -7,6 +7,7 @@ import { configOf } from '../../engine/config/spec.ts';
 import { configError } from '../../engine/errors.ts';
 import type { Gate } from '../../engine/gates/gate.ts';
 import { type McpGates, mcpGates } from '../../engine/gates/mcp.ts';
+import { countCallsOver } from '../../engine/host/budget.ts';
 import { type EngineHost, hostOver } from '../../engine/host/host.ts';
 import { serveRequests } from '../../engine/host/requests.ts';
 import type { Llm } from '../../engine/providers/llm.ts';
@@ -53,9 +54,10 @@ export async function withSession<T>(
   );
   const linked = Promise.withResolvers<EngineLink>();
   const invitation = deployment.invite((peer) =>
-    linked.resolve(deployment.serveEngine(peer, '', process.env)),
+    linked.resolve(deployment.serveEngine(peer, { name: '', agent: '' }, process.env)),
   );
   const channel = openLink(invitation.env);
+  countCallsOver(channel);
   const servers: McpGates[] = [];
   const fromFlags = providerPicker(options, deployment.config.providers);
   // A thread that the gateway recorded goes on with the provider that its agent used.

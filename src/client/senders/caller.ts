@@ -119,11 +119,13 @@ export class SenderCaller {
     }
     if (!this.#warnedOfString) this.#checkStrings(line);
     if (reportsUnprompted) this.#reportUnprompted(line, work);
+    // Read before the write, so that no message seems to arrive before it was sent.
+    const at = Date.now();
     this.#output.write(line);
 
     const possible = this.possibleCauses.take();
     if (!work.trace && possible.length === 0) return true;
-    const step = { type: 'sent', gene: this.#gene.shape.id, at: Date.now(), content: line } as const;
+    const step = { type: 'sent', gene: this.#gene.shape.id, at, content: line } as const;
     if (work.trace) context.step(work, step);
     const traces = possible.filter((trace) => trace !== undefined);
     context.step({ traces }, { ...step, inferred: true, others: possible.length - 1 || undefined });

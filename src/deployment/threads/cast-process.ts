@@ -19,7 +19,7 @@ export async function startCastProcess(deployment: Deployment): Promise<EnginePr
   const { workspace, secrets } = deployment.config;
   const linked = Promise.withResolvers<EngineLink>();
   const invitation = deployment.invite((channel) =>
-    linked.resolve(deployment.serveEngine(channel, '', process.env)),
+    linked.resolve(deployment.serveEngine(channel, { name: '', agent: '' }, process.env)),
   );
   const env = { ...(await deployment.inherited()), ...invitation.env, [agentEnv.workspace]: workspace.root };
   let printed = '';

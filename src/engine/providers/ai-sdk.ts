@@ -17,6 +17,7 @@ import { readError } from '../../llm/reply.ts';
 import { Price } from '../../model/llm/providers.ts';
 import type { Call, Reply, Usage } from '../../model/loom/entries.ts';
 import { configError } from '../errors.ts';
+import { userAgent } from '../host/budget.ts';
 import { checkOptions } from '../options.ts';
 import { redact } from '../secrets.ts';
 import { cutShort, providerError, refusal, unreachable } from './failures.ts';
@@ -59,7 +60,11 @@ export function aiSdkLlm(model: AiSdkModel, options: AiSdkOptions = {}): Llm {
     price,
     sealer: new Sealer([provider, modelId]),
     async send(query, exchange) {
-      const call = { ...callOptionsOf(query, model.specificationVersion), abortSignal: exchange.signal };
+      const call = {
+        ...callOptionsOf(query, model.specificationVersion),
+        abortSignal: exchange.signal,
+        headers: { 'user-agent': userAgent() },
+      };
       let began = false;
       try {
         const { stream } = await (model as LanguageModelV4).doStream(call);

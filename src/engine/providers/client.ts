@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import OpenAI from 'openai';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
-import { version } from '../../base/node/version.ts';
 import { fieldsOf, itemsOf, mergeFields, textIn } from '../../llm/fields.ts';
 import {
   type DialectName,
@@ -19,6 +18,7 @@ import {
 import { type Provider, presets, ReasoningEffort } from '../../model/llm/providers.ts';
 import type { Usage } from '../../model/loom/entries.ts';
 import { addUsage } from '../../model/loom/turns.ts';
+import { userAgent } from '../host/budget.ts';
 import { cutShort, overflow, providerError, refusal, unreachable } from './failures.ts';
 import { type Exchange, type OpenedQuery, type RawReply, systemOf } from './remote.ts';
 import { type Route, routeTo } from './route.ts';
@@ -233,7 +233,7 @@ function httpClient({ preset, baseUrl, apiKey }: Endpoint, { fetch }: Route): Op
   const { keyHeader, dialect } = presets[preset];
   const defaultHeaders = {
     // By the user agent, the app's gateway knows that the loom has this call already.
-    'User-Agent': `conclave/${version}`,
+    'User-Agent': userAgent(),
     Authorization: apiKey && !keyHeader ? `Bearer ${apiKey}` : null,
     ...(keyHeader && { [keyHeader]: apiKey ?? 'none' }),
     ...(dialect === 'anthropic' && { 'anthropic-version': '2023-06-01' }),

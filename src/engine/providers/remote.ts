@@ -3,8 +3,10 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { estimateUsage } from '../../llm/tokens.ts';
 import type { OnDelta } from '../../llm/types.ts';
+import type { CallUsage } from '../../model/budget/calls.ts';
 import type { Message, Query } from '../../model/loom/context.ts';
 import type { Reply, Usage } from '../../model/loom/entries.ts';
+import { admitCall } from '../host/budget.ts';
 import { newId } from '../ids.ts';
 import { providerError } from './failures.ts';
 import type { Llm, QueryOptions } from './llm.ts';
@@ -93,11 +95,39 @@ export function remoteLlm<T>({ sealer, send, idleMs = 300_000, ...facts }: Remot
     }
   }
 
+  /** Makes one attempt within the workspace's budget. */
+  async function counted(query: Query, { signal, onDelta }: QueryOptions): Promise<Reply> {
+    const { provider, model, price } = facts;
+    const { maxTokens } = query.identity;
+    const plan = () => ({ provider, model, price, maxTokens, promptTokens: estimateUsage(query, {}).prompt });
+    const admitted = await admitCall(plan, signal);
+    if (!admitted) return attempt(query, { signal, onDelta });
+    let text = '';
+    let used: CallUsage | undefined;
+    try {
+      const reply = await attempt(query, {
+        signal,
+        onDelta(kind, delta) {
+          text += delta;
+          onDelta?.(kind, delta);
+        },
+      });
+      used = { usage: reply.usage, estimated: reply.estimated };
+      return reply;
+    } catch (error) {
+      // A provider bills a reply that was cut off, but not a request that it refused.
+      if (text || signal?.aborted) used = { usage: estimateUsage(query, { text }), estimated: true };
+      throw error;
+    } finally {
+      await admitted.end(used);
+    }
+  }
+
   async function query(given: Query, options: QueryOptions = {}): Promise<Reply> {
     checkPairing(given.messages);
     const conceded = [...refusals].reduce((rest, code) => concessions[code]?.(rest) ?? rest, given);
     try {
-      return await attempt(conceded, options);
+      return await counted(conceded, options);
     } catch (error) {
       const { code } = errorInfo(error);
       // The word "image" may have been the name of a tool or a field.

@@ -8,6 +8,7 @@ import { LoginShell } from '../../launch/login-shell.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgents } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
+import { startBudget } from './budget/service.ts';
 import { startCluster } from './cluster/service.ts';
 import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
@@ -57,13 +58,15 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
     const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment), 'agents') };
+    const { probes, router: debuggerRouter } = own(await startDebugger(context));
 
     const shared = {
       app: appRouter(core),
       messages: traffic.router,
       agents: agents.router,
       loom: loom.router,
-      debugger: own(await startDebugger(context)).router,
+      debugger: debuggerRouter,
+      budget: own(startBudget({ ...context, probes })).router,
       dna: (await startDna(context)).router,
     };
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };

@@ -4,7 +4,7 @@ export type ViewId = 'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' |
 
 export type DrawerPaneId = 'terminal' | 'logs' | 'debugger' | 'rules';
 
-export type SettingsPageId = 'general' | 'models' | 'relay' | 'secrets' | 'limits' | 'machine';
+export type SettingsPageId = 'general' | 'models' | 'budgets' | 'relay' | 'secrets' | 'limits' | 'machine';
 
 /** The palette stores the ids of recent commands, so an id keeps its spelling. */
 export type CommandId =
@@ -41,6 +41,7 @@ export type CommandId =
   | 'agents.secrets'
   | 'agents.trash'
   | 'agents.doctor'
+  | 'budget.settings'
   | 'cluster.join'
   | 'cluster.unlock'
   | 'cluster.send'

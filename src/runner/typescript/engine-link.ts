@@ -1,6 +1,7 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import type { Channel } from '../../link/channel.ts';
 import { errorReport } from '../../model/agents/reports.ts';
+import { type CallUsage, callBeginRequest, callEndRequest, promptOnly } from '../../model/budget/calls.ts';
 import {
   approvalRequest,
   cancelRequest,
@@ -60,6 +61,7 @@ export function shareLink(host: Channel, strand: Channel, { name, loaded }: Link
       entries.map((entry) => (entry.kind === 'identity' ? { ...entry, strand: name } : entry)),
     );
   });
+  shareBudget(host, strand);
   strand.handle(liveReport, (event) => {
     if (event.type !== 'delta' || host.backlog < MAX_BACKLOG) host.notify(liveReport, event);
   });
@@ -85,6 +87,22 @@ export function shareLink(host: Channel, strand: Channel, { name, loaded }: Link
       own,
     ),
   );
+}
+
+/** The host ends the model calls of a link that closes, but the agent's link outlives a strand's. */
+function shareBudget(host: Channel, strand: Channel): void {
+  const open = new Map<string, CallUsage>();
+  strand.handle(callBeginRequest, async (request) => {
+    open.set(request.id, promptOnly(request.call));
+    await host.call(callBeginRequest, request);
+  });
+  strand.handle(callEndRequest, (request) => {
+    open.delete(request.id);
+    return host.call(callEndRequest, request);
+  });
+  void strand.closed.then(() => {
+    for (const [id, used] of open) host.notify(callEndRequest, { id, used });
+  });
 }
 
 /** Passes a request to the strand that made `thread`. If that is not known, each process is tried in turn. */

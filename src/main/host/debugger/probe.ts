@@ -30,6 +30,7 @@ const SHOWN_STATES = 4;
 interface Owner {
   settings(): DebugSettings;
   onChange(): void;
+  onTraces(traces: TraceBatch['traces']): void;
   /** Traces have reached the store. */
   onStored(): void;
 }
@@ -58,7 +59,10 @@ export class Probe {
     const { channel } = run;
     this.backlog = new BacklogWatch(context, run);
     channel.handle(debugRequest, () => ({ ...owner.settings(), markFile: this.backlog.markFile }));
-    channel.handle(traceReport, (batch) => this.#record(this.#masked(batch)));
+    channel.handle(traceReport, (batch) => {
+      owner.onTraces(batch.traces);
+      this.#record(this.#masked(batch));
+    });
     channel.handle(breakRequest, (message) => this.#breakpointFor(message));
     channel.handle(pauseReport, (state) => {
       this.pause = state.paused ? this.#masked(state) : undefined;

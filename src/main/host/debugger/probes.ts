@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Listeners } from '../../../base/node/feed.ts';
 import type { LinkedRun } from '../../../deployment/agent-run.ts';
 import { AgentBreakpoint, type DebuggerStatus } from '../../../model/debugger/activity.ts';
+import type { Trace } from '../../../model/debugger/trace.ts';
 import type { Section } from '../../../workspace/settings.ts';
 import { resetMarks } from './backlog-watch.ts';
 import type { DebuggerContext } from './context.ts';
@@ -20,6 +21,8 @@ export class Probes {
   readonly changed = new Listeners<[agent?: string]>();
   /** When tracing was last turned on, or 0 if it has been on since the host started. Infinite while it is off. */
   tracedSince: number;
+  /** Emits the traces that an agent has just reported, unmasked, so that they must not be shown or stored. */
+  readonly traced = new Listeners<[agent: string, traces: Trace[]]>();
   readonly #probes = new Map<string, Probe>();
 
   constructor(context: DebuggerContext) {
@@ -78,6 +81,7 @@ export class Probes {
         calm.refresh();
         this.changed.emit(name);
       },
+      onTraces: (traces) => this.traced.emit(name, traces),
       onStored: () => this.changed.emit(name),
     });
     this.#probes.set(name, probe);

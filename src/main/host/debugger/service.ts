@@ -5,5 +5,5 @@ import { debuggerRouter } from './router.ts';
 export async function startDebugger(context: DebuggerContext) {
   await context.store.traces.endAbandonedRuns();
   const probes = new Probes(context);
-  return { router: debuggerRouter(context, probes), close: () => probes.flush() };
+  return { probes, router: debuggerRouter(context, probes), close: () => probes.flush() };
 }

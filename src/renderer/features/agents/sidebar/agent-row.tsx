@@ -5,6 +5,7 @@ import { type AgentInfo, statusError } from '../../../../model/agents/agent.ts';
 import { describeExit } from '../../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
+import { BudgetProblem } from '../../../shared/budget.tsx';
 import { AgentName } from '../../../ui/badge.tsx';
 import { Problem, RunWarnings } from '../problem.tsx';
 import { AgentMenu } from './agent-menu.tsx';
@@ -73,6 +74,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
       </div>
       {error && <Problem brief agent={agent} error={error} />}
       <RunWarnings brief agent={agent} />
+      <BudgetProblem agent={agent} />
     </li>
   );
 });

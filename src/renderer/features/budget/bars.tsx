@@ -1,0 +1,84 @@
+import { Pause, Play, Square } from 'lucide-react';
+import { useState } from 'react';
+import { formatTime } from '../../../base/format.ts';
+import { describeReached, reachedCaps } from '../../../model/budget/caps.ts';
+import { describeLoop, type Loop } from '../../../model/budget/status.ts';
+import { api } from '../../app/api.ts';
+import { openSettings } from '../../app/layout.ts';
+import { services } from '../../app/services.ts';
+import { RaiseButton, useBudget } from '../../shared/budget.tsx';
+import { useDebugger } from '../../shared/debugger.ts';
+import { Button, Unprompted } from '../../ui/button.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+
+/** Says that the workspace has reached its cap, or the amount at which it warns. */
+export function SpendBar() {
+  const status = useBudget((state) => state.status);
+  const [dismissed, setDismissed] = useState<string>();
+  if (!status) return null;
+  const { workspace, warning, fault, resetsAt, warnAt } = status;
+  if (fault) return <ErrorNotice banner error={fault} />;
+  const reached = reachedCaps([workspace]);
+  const [cap] = reached;
+  // What was dismissed comes back on another day, and for another amount.
+  const subject = JSON.stringify([resetsAt, cap ? [cap.cap, cap.unit] : warnAt]);
+  if (!(cap || warning) || dismissed === subject) return null;
+  const calls = cap?.unit === 'tokens' ? 'Calls to models of unknown price' : 'Model calls';
+  const actions = (
+    <Unprompted key={subject}>
+      {cap && <RaiseButton reached={reached} />}
+      <Button small onClick={() => openSettings('budgets')}>
+        {workspace.cap ? 'Budgets…' : 'Set a cap…'}
+      </Button>
+      <Button small variant="ghost" onClick={() => setDismissed(subject)}>
+        Dismiss
+      </Button>
+    </Unprompted>
+  );
+  return (
+    <Notice banner tone={cap ? 'danger' : 'warning'} actions={actions}>
+      <p>{cap ? `${calls} are refused until midnight. ${describeReached(cap)}` : warning}</p>
+    </Notice>
+  );
+}
+
+export function LoopBars() {
+  const loops = useBudget((state) => state.status?.loops);
+  return loops?.map((loop) => <LoopBar key={String(loop.agents)} loop={loop} />);
+}
+
+function LoopBar({ loop }: { loop: Loop }) {
+  const { agents, lastAt } = loop;
+  const paused = useDebugger((state) =>
+    agents.every((name) => state.paused.some(({ agent }) => agent === name)),
+  );
+  const resume = () =>
+    Promise.all(agents.map((agent) => api.debugger.command({ agent, command: 'continue' })));
+  const actions = (
+    <Unprompted key={String(paused)}>
+      {paused ? (
+        <Button small icon={Play} onClick={resume}>
+          Continue the loop
+        </Button>
+      ) : (
+        <Button small icon={Pause} variant="primary" onClick={() => api.budget.pauseLoop({ agents })}>
+          Pause the loop
+        </Button>
+      )}
+      <Button small icon={Square} onClick={() => services.stopAgents(agents)}>
+        Stop them
+      </Button>
+      <Button small variant="ghost" onClick={() => api.budget.dismissLoop({ agents })}>
+        Dismiss
+      </Button>
+    </Unprompted>
+  );
+  return (
+    <Notice banner tone="warning" actions={actions}>
+      <p>
+        {describeLoop(loop)}{' '}
+        {paused ? 'The loop is paused.' : `The latest was at ${formatTime(lastAt).slice(0, 8)}.`}
+      </p>
+    </Notice>
+  );
+}

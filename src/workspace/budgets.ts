@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { BudgetSettings, type Cap, capOf, tokenCap } from '../model/budget/caps.ts';
+import type { Section, Settings } from './settings.ts';
+import type { Workspace } from './workspace.ts';
+
+/** The day's spend is kept apart from the history, which the user may prune and a trial does not share. */
+export const ledgerPath = ({ data }: Workspace): string => join(data, 'spend.db');
+
+/** The daily caps and warnings. Every process reads them anew at each model call. */
+export class Budgets {
+  readonly #section: Section<BudgetSettings>;
+
+  constructor(settings: Settings) {
+    this.#section = settings.section('budgets', BudgetSettings);
+  }
+
+  get(): BudgetSettings {
+    return this.#section.get();
+  }
+
+  onChange(listener: () => void): () => void {
+    return this.#section.onChange(listener);
+  }
+
+  /** Whether any cap holds for this agent. */
+  covers(agent: string): boolean {
+    const settings = this.get();
+    return (settings.workspace ?? capOf(settings, agent)) !== undefined;
+  }
+
+  /** With no `agent`, the workspace's. With no `cap`, it is removed. */
+  setCap(agent: string | undefined, cap: Cap | undefined): void {
+    this.#changeCap(agent, () => cap);
+  }
+
+  /** Never lowers a cap nor brings one back, so a second window's click on the same offer changes nothing. */
+  raiseCap(agent: string | undefined, to: Cap): void {
+    this.#changeCap(agent, (cap) => {
+      if (!cap) return undefined;
+      const tokens = cap.tokens === undefined ? undefined : Math.max(cap.tokens, tokenCap(to));
+      return { dollars: Math.max(cap.dollars, to.dollars), tokens };
+    });
+  }
+
+  setWarnings({ warnAt, loopAfter }: Partial<Pick<BudgetSettings, 'warnAt' | 'loopAfter'>>): void {
+    this.#section.update((all) => ({
+      ...all,
+      ...(warnAt !== undefined && { warnAt }),
+      ...(loopAfter !== undefined && { loopAfter }),
+    }));
+  }
+
+  #changeCap(agent: string | undefined, change: (cap: Cap | undefined) => Cap | undefined): void {
+    this.#section.update((all) => {
+      const cap = change(capOf(all, agent));
+      if (agent === undefined) return { ...all, workspace: cap };
+      const { [agent]: _, ...others } = all.agents;
+      return { ...all, agents: cap ? { ...others, [agent]: cap } : others };
+    });
+  }
+}
