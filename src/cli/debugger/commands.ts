@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { parseCount, withHost, workspaceOf } from '../command.ts';
+import { addScenarioCommands } from '../evaluation/commands.ts';
 import { print } from '../output.ts';
 
 export function addDebuggerCommands(program: Command): void {
@@ -14,6 +15,8 @@ export function addDebuggerCommands(program: Command): void {
       const { printTrail } = await import('../../model/debugger/trail.ts');
       print(options, await withHost(command, (api) => api.debugger.trail({ id })), printTrail);
     });
+
+  addScenarioCommands(program);
 
   program
     .command('mcp')

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { pathOrAgent, workspaceOf } from '../command.ts';
+import { addTrialCommand } from '../evaluation/commands.ts';
 import type { DnaFlags } from './actions.ts';
 
 const load = () => import('./actions.ts');
 const pathIn = (command: Command) => (given: string) => pathOrAgent(given, workspaceOf(command));
 
 export function addDnaCommands(program: Command): void {
-  const dna = program.command('dna').description("export, check and merge agents' DNA; only `trial` runs it");
+  const dna = program.command('dna').description("export, check and merge agents' DNA, without running it");
 
   dna
     .command('export')
@@ -47,4 +48,6 @@ export function addDnaCommands(program: Command): void {
     .action(async (sources: string[], flags: DnaFlags, command: Command) =>
       (await load()).mergeDna(sources.map(pathIn(command)), flags, workspaceOf(command)),
     );
+
+  addTrialCommand(dna);
 }

@@ -7,8 +7,7 @@ const PATIENCE_HELP =
   'how long to wait for a sender or a command that cannot report that it is done; 3 by default';
 const TIMEOUT_HELP = 'how long a handler or a model call may take; 120 by default';
 
-/** `dna` must have been added already. */
-export function addEvaluationCommands(program: Command): void {
+export function addScenarioCommands(program: Command): void {
   program
     .command('replay')
     .description('play a scenario to fresh agents, and fail if their answers changed')
@@ -44,10 +43,11 @@ export function addEvaluationCommands(program: Command): void {
     .action(async (name: string, flags, command: Command) =>
       (await load()).save(name, flags, workspaceOf(command)),
     );
+}
 
-  program.commands
-    .find((command) => command.name() === 'dna')
-    ?.command('trial')
+export function addTrialCommand(dna: Command): void {
+  dna
+    .command('trial')
     .description(
       'run a merge and its parents on the same messages: 0 is the same, 1 differs, 2 compared nothing',
     )
