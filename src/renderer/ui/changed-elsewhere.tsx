@@ -34,15 +34,17 @@ export function ChangedElsewhere({
               </pre>
             ))}
         </div>
-        {compare}
-        <Unprompted>
-          <Button small onClick={form.takeTheirs}>
-            Load that version
-          </Button>
-          <Button small onClick={form.keepMine}>
-            Keep mine
-          </Button>
-        </Unprompted>
+        <div className="row">
+          {compare}
+          <Unprompted>
+            <Button small onClick={form.takeTheirs}>
+              Load that version
+            </Button>
+            <Button small onClick={form.keepMine}>
+              Keep mine
+            </Button>
+          </Unprompted>
+        </div>
       </div>
     </Notice>
   );
