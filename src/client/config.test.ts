@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ClientConfig, loadConfig } from './config.ts';
 import { readFlow } from './define/registration.ts';
-import { Log } from './log.ts';
+import { LogWriter } from './log.ts';
 import { captureLog, folderWith } from './test-support/stage.ts';
 
 const load = (content) => loadConfig(undefined, folderWith({ 'configs/client_config.json': content }));
@@ -80,7 +80,7 @@ test("the defaults are Summoner's", () => {
 });
 
 describe('the log', () => {
-  const logTo = (file, logger) => new Log(ClientConfig.parse({ logger }).logger, file).named('A');
+  const logTo = (file, logger) => new LogWriter(ClientConfig.parse({ logger }).logger, file).named('A');
 
   test('rotates its file, one JSON event a line', () => {
     const folder = folderWith({});

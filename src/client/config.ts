@@ -11,7 +11,7 @@ import { describeIssues } from '../base/validate.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 import type { RunOptions } from './strand.ts';
 
-// People put numbers and booleans in quotes, and mean no harm by it.
+// Numbers and booleans are accepted in quotes too, since people often write them so.
 const number = (schema: z.ZodNumber) =>
   z.preprocess(
     (value) =>

@@ -22,7 +22,7 @@ export function makeLogger(write: (level: Level, message: string, fields?: objec
 }
 
 /** An agent's log: the console, and a file that rotates. */
-export class Log {
+export class LogWriter {
   readonly #config: LoggerConfig;
   #file: RotatingFile | undefined;
   #credit = 1;
@@ -80,7 +80,7 @@ function toJson(value: unknown): string {
 }
 
 function showField([key, value]: [string, unknown]): string {
-  // The one thing that is worth several lines.
+  // A traceback is the only field that may span several lines.
   if (key === 'traceback') return `\n${printable(String(value).trimEnd())}`;
   return ` ${oneLine(`${key}=${typeof value === 'string' && /^[^\s"]+$/.test(value) ? value : toJson(value)}`)}`;
 }

@@ -30,7 +30,7 @@ export function shapeOf({ name, language, flow, styles, triggers, genes }: Stran
 export type Value = unknown;
 
 /** One piece of work: the handling of a message, or one call of a sender. */
-export interface Call {
+export interface RealmCall {
   /** Aborts when the strand begins to stop. */
   readonly signal: AbortSignal;
   /** The trace of the message that caused it, when there is one. */
@@ -50,14 +50,14 @@ export interface Filtered {
   /** With every hook passed, this is the upload's. */
   error?: ErrorInfo;
   /** Set when the first receivers have run too. */
-  outcomes?: Outcome[];
+  outcomes?: ReceiverOutcome[];
 }
 
 /** The receivers that run first for what an upload returned. The answer never changes, so it can be kept. */
 export type FirstReceivers = (states: unknown) => Gene<'receiver'>[];
 
 /** What a receiver did. */
-export type Outcome =
+export type ReceiverOutcome =
   | { type: 'none' }
   /** `data` is left out when the event has none. */
   | { type: 'event'; action: Action; trigger: string; data?: Value }
@@ -112,21 +112,21 @@ export interface Realm {
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
-    call: Call,
+    call: RealmCall,
     first?: FirstReceivers,
   ): Promise<Filtered>;
   /** Starts `receivers` in order, to run concurrently on the one value. A gene may be listed twice. */
-  receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]>;
-  download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void>;
+  receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]>;
+  download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void>;
 
   /** Calls a sender, with `data` if it uses data. Gives its payloads without the nulls. */
-  produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Value[]>;
+  produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Value[]>;
   /** `produce`, then `filter` and `encode` for each payload, for a realm that gains by doing it all at once. */
   emit?(
     sender: Gene<'sender'>,
     data: Value | undefined,
     hooks: Gene<'hook'>[],
-    call: Call,
+    call: RealmCall,
   ): Promise<Emitted[]>;
   /** Only called when the sender's `runWhile` is a function. */
   runWhile(sender: Gene<'sender'>): Promise<boolean>;
@@ -137,9 +137,9 @@ export interface Realm {
 export interface StrandControl {
   readonly log: Logger;
   /** Ends the strand. What `call` would have sent is discarded. */
-  quit(call?: Call): void;
+  quit(call?: RealmCall): void;
   /** Moves the whole agent, once `call` has finished. */
-  travelTo(host: string, port: number, call?: Call): void;
+  travelTo(host: string, port: number, call?: RealmCall): void;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
   /** Counts `gene` as running until `done` resolves, though the call that started it has returned. */

@@ -56,7 +56,7 @@ const reasons: Record<string, string> = {
 };
 
 /** One agent's connection to a relay, kept up across drops, failover and travel. */
-export class Connection {
+export class RelayConnection {
   readonly counts: FrameCounts = { received: 0, sent: 0, retried: 0, dropped: 0 };
   /** Our own end of the latest socket, which is how peers know this agent. */
   address = '';

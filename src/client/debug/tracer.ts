@@ -25,7 +25,7 @@ export function rawMessage(line: string): RawMessage {
       return { from: String(parsed.remote_addr), content: parsed.content };
     }
   } catch {
-    // A bare line.
+    // The line is not JSON, so it has no sender.
   }
   return { from: null, content: line };
 }

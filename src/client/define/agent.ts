@@ -3,7 +3,7 @@ import { ConclaveError, errorInfo, type SourcePlace } from '../../base/errors.ts
 import { type GeneKind, type GeneShape, geneIds } from '../../model/agents/shape.ts';
 import { ClientConfig } from '../config.ts';
 import { checkAddress } from '../connection/addresses.ts';
-import { Log, makeLogger } from '../log.ts';
+import { LogWriter, makeLogger } from '../log.ts';
 import { checkSender, triggerCheck } from '../runtime/gene-checks.ts';
 import { runs } from '../runtime/runs.ts';
 import { runStrands } from '../runtime/runtime.ts';
@@ -63,7 +63,7 @@ function define(options: AgentOptions, folder: string): Agent {
   for (const trigger of Object.keys(dataSchemas)) checkTrigger(trigger);
 
   // Until the agent runs there is no config, so what it logs goes to the console.
-  const early = new Log(ClientConfig.parse({}).logger).named(name);
+  const early = new LogWriter(ClientConfig.parse({}).logger).named(name);
   const log = makeLogger((level, message, fields) => (realm.control?.log ?? early)[level](message, fields));
   const realm: LocalRealm = new LocalRealm({ log, checkTrigger, dataSchemas });
   const strand: Strand = { name, language: 'typescript', ...flow, genes: [], realms: [realm] };

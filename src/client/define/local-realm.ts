@@ -8,7 +8,7 @@ import { encodeEnvelopeLike } from '../../protocol/encode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import type { Logger } from '../log.ts';
-import type { Call, Filtered, Gene, Outcome, Realm, StrandControl, Value } from '../strand.ts';
+import type { Filtered, Gene, Realm, RealmCall, ReceiverOutcome, StrandControl, Value } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
 import { describeThrown } from './places.ts';
 import type { Context, Schema } from './types.ts';
@@ -37,7 +37,7 @@ interface Box {
 /** The part of the runtime that an agent's own methods use. */
 export type AgentControl = Pick<StrandControl, 'log' | 'quit' | 'travelTo'>;
 
-const senderCall = new AsyncLocalStorage<Call>();
+const senderCall = new AsyncLocalStorage<RealmCall>();
 const codeOf = (gene: Gene) => gene.code as LocalCode;
 const open = (value: Value) => (value as Box | undefined)?.inner;
 const isNothing = (value: unknown) => value === null || value === undefined;
@@ -52,7 +52,7 @@ export class LocalRealm implements Realm {
 
   readonly #rules: LocalRules;
   readonly #stop: (error: ErrorInfo | undefined) => void;
-  #receiving: Call | undefined;
+  #receiving: RealmCall | undefined;
 
   constructor(rules: LocalRules) {
     const { promise, resolve } = Promise.withResolvers<ErrorInfo | undefined>();
@@ -65,7 +65,7 @@ export class LocalRealm implements Realm {
    * The call whose gene is running now. Messages are handled one at a time, so only senders, which overlap, pay
    * for a context that follows their awaits.
    */
-  get call(): Call | undefined {
+  get call(): RealmCall | undefined {
     return senderCall.getStore() ?? this.#receiving;
   }
 
@@ -97,7 +97,7 @@ export class LocalRealm implements Realm {
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
-    call: Call,
+    call: RealmCall,
   ): Promise<Filtered> {
     let inner = open(value);
     let passed = 0;
@@ -124,7 +124,7 @@ export class LocalRealm implements Realm {
     }
   }
 
-  receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]> {
+  receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]> {
     const started = receivers.map((receiver) => this.#receive(receiver, open(value), call));
     if (started.length === 1 && started[0]) return started[0].then((outcome) => [outcome]);
     const unfinished = new Map(receivers.entries());
@@ -145,7 +145,7 @@ export class LocalRealm implements Realm {
     return !schema || !('reason' in (await checkContent(schema, open(value)).catch(() => ({}))));
   }
 
-  async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
+  async download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void> {
     try {
       const result = this.#invoke(gene, call, proposals);
       if (isThenable(result)) await result;
@@ -154,7 +154,7 @@ export class LocalRealm implements Realm {
     }
   }
 
-  async produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Box[]> {
+  async produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Box[]> {
     let result: unknown;
     try {
       result = this.#invoke(sender, call, open(data));
@@ -177,14 +177,14 @@ export class LocalRealm implements Realm {
     return ask(() => codeOf(sender).whenData?.(open(data)));
   }
 
-  #invoke(gene: Gene, call: Call, input: unknown): unknown {
+  #invoke(gene: Gene, call: RealmCall, input: unknown): unknown {
     const { trace } = call;
     return trace === undefined
       ? this.#run(gene, call, input)
       : currentTrace.run(trace, () => this.#run(gene, call, input));
   }
 
-  #run(gene: Gene, call: Call, input: unknown): unknown {
+  #run(gene: Gene, call: RealmCall, input: unknown): unknown {
     const { shape } = gene;
     const { handler } = codeOf(gene);
     const context: Context = { log: this.#rules.log, signal: call.signal };
@@ -196,7 +196,7 @@ export class LocalRealm implements Realm {
     return handler(input, context);
   }
 
-  async #receive(receiver: Gene<'receiver'>, payload: unknown, call: Call): Promise<Outcome> {
+  async #receive(receiver: Gene<'receiver'>, payload: unknown, call: RealmCall): Promise<ReceiverOutcome> {
     try {
       const { schema } = codeOf(receiver);
       const checked = schema ? await checkContent(schema, payload) : { value: payload };

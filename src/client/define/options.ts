@@ -11,7 +11,11 @@ export const aString: OptionCheck = ['a string', (value) => typeof value === 'st
 export const anObject: OptionCheck = ['an object', isRecord];
 
 /** Throws for an option that `checks` does not have, or that fails its check. */
-export function checkOptions(subject: string, options: unknown, checks: Record<string, OptionCheck>): void {
+export function checkOptionValues(
+  subject: string,
+  options: unknown,
+  checks: Record<string, OptionCheck>,
+): void {
   checkOptionNames(subject, options, Object.keys(checks), { code: 'bad_option' });
   for (const [key, [description, fits]] of Object.entries(checks)) {
     if (options[key] !== undefined && !fits(options[key])) {
@@ -21,7 +25,7 @@ export function checkOptions(subject: string, options: unknown, checks: Record<s
 }
 
 export function checkRunOptions(options: unknown): void {
-  checkOptions('run()', options, {
+  checkOptionValues('run()', options, {
     host: aString,
     port: ['a number', (value) => typeof value === 'number' || typeof value === 'string'],
     config: ['a path or an object', (value) => typeof value === 'string' || isRecord(value)],

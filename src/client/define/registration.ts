@@ -7,7 +7,7 @@ import { ArrowStyle, type GeneKind, type StrandShape } from '../../model/agents/
 import { checkArrowStyle, defaultArrowStyle } from '../../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../../protocol/triggers.ts';
 import type { LocalCode } from './local-realm.ts';
-import { aBoolean, aString, checkOptions, type OptionCheck } from './options.ts';
+import { aBoolean, aString, checkOptionValues, type OptionCheck } from './options.ts';
 import type { AgentOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
 
 export type GivenOptions = ReceiveOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
@@ -73,7 +73,7 @@ export function readArguments(
       hint: 'Return a value. A sender with multi: true returns a list of payloads.',
     });
   }
-  checkOptions(`The ${kind}`, options, geneChecks[kind]);
+  checkOptionValues(`The ${kind}`, options, geneChecks[kind]);
   return { options, handler: handler as LocalCode['handler'] };
 }
 
@@ -93,11 +93,11 @@ export function readFlow(
   agent: AgentOptions,
   folder: string,
 ): Pick<StrandShape, 'flow' | 'styles' | 'triggers'> {
-  checkOptions('The agent', agent, agentChecks);
+  checkOptionValues('The agent', agent, agentChecks);
   const { flow } = agent;
   if (!flow) return { flow: false, styles: [], triggers: null };
   const options = flow === true ? {} : flow;
-  checkOptions('The flow', options, flowChecks);
+  checkOptionValues('The flow', options, flowChecks);
   const styles = [...(options.styles ?? [defaultArrowStyle])];
   for (const style of styles) checkArrowStyle(style);
   const given = options.triggers;

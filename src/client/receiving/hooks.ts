@@ -1,14 +1,14 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { RealmValue, Work } from '../runtime/work.ts';
-import type { Filtered, FirstReceivers, Gene, Outcome } from '../strand.ts';
+import type { Filtered, FirstReceivers, Gene, ReceiverOutcome } from '../strand.ts';
 
 export interface HookResult {
   payload: RealmValue;
   /** What the upload returned, or threw. */
   states?: unknown;
   error?: ErrorInfo;
-  outcomes?: Outcome[];
+  outcomes?: ReceiverOutcome[];
 }
 
 /**

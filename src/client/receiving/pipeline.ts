@@ -13,7 +13,7 @@ import { listProposals, listStates, rawMessage } from '../debug/tracer.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { PlannedReceiver, StrandPlan } from '../runtime/strand-plan.ts';
 import type { RealmValue, Work } from '../runtime/work.ts';
-import type { FirstReceivers, Gene, Outcome, Realm, Value } from '../strand.ts';
+import type { FirstReceivers, Gene, Realm, ReceiverOutcome, Value } from '../strand.ts';
 import { runHooks } from './hooks.ts';
 
 /** What a receiver returned, on its way to the senders. */
@@ -63,7 +63,7 @@ export class Pipeline {
         : group.map((receiver) => ({ receiver, key: null }));
       if (activations.length === 0) continue;
       if (!selected) this.#beforeReceivers(work);
-      const record = (activation: Activation<PlannedReceiver>, outcome: Outcome = { type: 'none' }) =>
+      const record = (activation: Activation<PlannedReceiver>, outcome: ReceiverOutcome = { type: 'none' }) =>
         this.#recordOutcome(line, work, states, activation, outcome);
       const { realm, value } = passed.payload;
       const genes = activations.map(({ receiver }) => receiver.gene);
@@ -175,7 +175,7 @@ export class Pipeline {
     activations: Activation<PlannedReceiver>[],
     copies: RealmValue[],
     work: Work,
-    record: (activation: Activation<PlannedReceiver>, outcome?: Outcome) => ReceiverEvent | undefined,
+    record: (activation: Activation<PlannedReceiver>, outcome?: ReceiverOutcome) => ReceiverEvent | undefined,
   ): Promise<(ReceiverEvent | undefined)[]> {
     const [home] = copies as [RealmValue];
     for (const { realm } of activations.map(({ receiver }) => receiver.gene)) {
@@ -209,7 +209,7 @@ export class Pipeline {
     work: Work,
     states: States,
     { receiver, key }: Activation<PlannedReceiver>,
-    outcome: Outcome,
+    outcome: ReceiverOutcome,
   ): ReceiverEvent | undefined {
     const context = this.#context;
     const { gene } = receiver;

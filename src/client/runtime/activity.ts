@@ -1,7 +1,7 @@
 import type { Gene } from '../strand.ts';
 
 /** Work that a message caused, with the genes that it is waiting for. */
-export interface Job {
+export interface ActiveJob {
   /** Aborts when its strand begins to stop. */
   readonly signal: AbortSignal;
   readonly genes: readonly Gene[];
@@ -10,19 +10,19 @@ export interface Job {
 }
 
 /** The work that an agent has in hand, and those who wait for it to end. */
-export class Activity {
-  readonly #jobs = new Set<Job>();
+export class ActiveJobs {
+  readonly #jobs = new Set<ActiveJob>();
   readonly #waiters = new Set<() => void>();
 
-  get jobs(): ReadonlySet<Job> {
+  get jobs(): ReadonlySet<ActiveJob> {
     return this.#jobs;
   }
 
-  begin(job: Job): void {
+  begin(job: ActiveJob): void {
     this.#jobs.add(job);
   }
 
-  end(job: Job): void {
+  end(job: ActiveJob): void {
     this.#jobs.delete(job);
     this.changed();
   }

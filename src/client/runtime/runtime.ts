@@ -19,14 +19,14 @@ import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../
 import { relayLine } from '../../protocol/framing.ts';
 import { loadConfig } from '../config.ts';
 import { checkAddress, chooseRelays } from '../connection/addresses.ts';
-import { type Address, Connection, type RelayChoice, showAddress } from '../connection/connection.ts';
+import { type Address, type RelayChoice, RelayConnection, showAddress } from '../connection/connection.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
-import { Log, type Logger } from '../log.ts';
+import { type Logger, LogWriter } from '../log.ts';
 import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from '../strand.ts';
 import { within } from '../waiting.ts';
-import { Activity } from './activity.ts';
+import { ActiveJobs } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
 import type { SharedServices } from './strand-context.ts';
@@ -89,20 +89,20 @@ class Runtime {
       config.logger.log_file_path ?? '',
       name.replace(/[\\/:*?"<>|]/g, '_') + ending,
     );
-    const log = new Log(config.logger, file);
+    const log = new LogWriter(config.logger, file);
 
     this.#name = name;
     this.#log = log.named(name);
     this.#relays = chooseRelays(options, config, env, link !== undefined && !env[agentEnv.foreground]);
     this.#offRelay = Boolean(env[agentEnv.offRelay]);
     this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
-    const activity = new Activity();
+    const activity = new ActiveJobs();
     const tracer = new Tracer(link);
     const pauser = new Pauser(link, {
       backlog: () => this.#strands.map(({ inbox }) => inbox).reduce((a, b) => (b.length > a.length ? b : a)),
       beforeReport: () => tracer.flush(),
     });
-    const connection = new Connection(
+    const connection = new RelayConnection(
       this.#relays,
       config,
       {

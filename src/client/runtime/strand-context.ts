@@ -3,20 +3,20 @@ import type { Channel } from '../../link/channel.ts';
 import { errorReport } from '../../model/agents/reports.ts';
 import type { TraceStep } from '../../model/debugger/trace.ts';
 import type { ClientConfig } from '../config.ts';
-import type { Connection } from '../connection/connection.ts';
+import type { RelayConnection } from '../connection/connection.ts';
 import type { Pauser } from '../debug/pauser.ts';
 import type { Tracer } from '../debug/tracer.ts';
 import type { Logger } from '../log.ts';
 import type { Gene } from '../strand.ts';
 import { RateLimit } from '../waiting.ts';
-import type { Activity } from './activity.ts';
+import type { ActiveJobs } from './activity.ts';
 import type { Work } from './work.ts';
 
 /** What all the strands of an agent share. */
 export interface SharedServices {
   readonly config: ClientConfig;
-  readonly connection: Connection;
-  readonly activity: Activity;
+  readonly connection: RelayConnection;
+  readonly activity: ActiveJobs;
   readonly tracer: Tracer;
   readonly pauser: Pauser;
   readonly link: Channel | undefined;

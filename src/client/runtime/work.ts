@@ -1,6 +1,6 @@
 import type { Trace } from '../../model/debugger/trace.ts';
-import type { Call, Gene, Realm, Value } from '../strand.ts';
-import type { Job } from './activity.ts';
+import type { Gene, Realm, RealmCall, Value } from '../strand.ts';
+import type { ActiveJob } from './activity.ts';
 
 /** A value, with the realm that it lives in. */
 export interface RealmValue {
@@ -9,7 +9,7 @@ export interface RealmValue {
 }
 
 /** The handling of one message, or one call of a sender. It owns the values that realms give out for it. */
-export class Work implements Call, Job {
+export class Work implements RealmCall, ActiveJob {
   readonly signal: AbortSignal;
   /** The traces that its steps go to: several when one call answers several messages. */
   readonly traces: readonly Trace[];

@@ -1,6 +1,6 @@
 import type { BusyReply, IdleReply } from '../../model/agents/reports.ts';
 import type { Gene, Realm, RunningGenes } from '../strand.ts';
-import type { Job } from './activity.ts';
+import type { ActiveJob } from './activity.ts';
 import type { RunningStrand } from './running-strand.ts';
 import type { SharedServices } from './strand-context.ts';
 
@@ -69,7 +69,7 @@ export class Workload {
   }
 
   /** Leaves out what a strand left unfinished when it ended, since nothing can come of that. */
-  #jobs(): Job[] {
+  #jobs(): ActiveJob[] {
     const ended = this.#strands.filter((strand) => strand.ended).map(({ context }) => context.signal);
     return [...this.#shared.activity.jobs].filter(({ signal }) => !ended.includes(signal));
   }
@@ -81,7 +81,7 @@ export class Workload {
   }
 
   /** One call into a child process may run hooks, the upload and receivers, and only the child knows how far it is. */
-  #genesOf(job: Job, located: Map<Realm, RunningGenes | undefined>): readonly Gene[] {
+  #genesOf(job: ActiveJob, located: Map<Realm, RunningGenes | undefined>): readonly Gene[] {
     const [first] = job.genes;
     const where = first && located.get(first.realm);
     if (!where) return job.genes;

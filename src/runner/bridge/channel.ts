@@ -1,26 +1,26 @@
 import type { Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
-import type { Call } from '../../client/strand.ts';
+import type { RealmCall } from '../../client/strand.ts';
 import { onLines } from './lines.ts';
 
 /** What a child says unasked: its kind, the call whose handler said it, and the details. */
-export type Notice = [kind: string, call: Call | undefined, ...details: unknown[]];
+export type RealmNotice = [kind: string, call: RealmCall | undefined, ...details: unknown[]];
 
 interface Pending {
   resolve(result: unknown): void;
   reject(error: Error): void;
-  call: Call | undefined;
+  call: RealmCall | undefined;
 }
 
 /** Calls into a strand's child process. `resources/python/summoner/_bridge/channel.py` describes the lines. */
-export class Channel {
+export class RealmChannel {
   readonly #hello = Promise.withResolvers<unknown>();
   /** The first thing that `run()` says: what its client is made of. */
   readonly hello = this.#hello.promise;
   /** The error that the child said it is ending with. */
   failure: ErrorInfo | undefined;
-  #early: Notice[] = [];
-  #onNotice = (notice: Notice) => void this.#early.push(notice);
+  #early: RealmNotice[] = [];
+  #onNotice = (notice: RealmNotice) => void this.#early.push(notice);
   readonly #socket: Socket;
   readonly #pending = new Map<number, Pending>();
   #outbox: unknown[][] = [];
@@ -36,12 +36,12 @@ export class Channel {
   }
 
   /** Also delivers the notices that came before. */
-  listen(onNotice: (notice: Notice) => void): void {
+  listen(onNotice: (notice: RealmNotice) => void): void {
     this.#onNotice = (notice) => void onNotice(notice);
     for (const notice of this.#early.splice(0)) onNotice(notice);
   }
 
-  call<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
+  call<Result>(call: RealmCall | undefined, method: string, ...args: unknown[]): Promise<Result> {
     if (this.#closed) return Promise.reject(ConclaveError.from(this.#closed));
     return new Promise((resolve, reject) => {
       this.#pending.set(++this.#lastId, { resolve: resolve as Pending['resolve'], reject, call });

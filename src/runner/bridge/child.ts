@@ -13,7 +13,7 @@ export function standardStreams({ stdin }: Pick<StrandSource, 'stdin'>): IOType[
 }
 
 /** The error of a child that ended without reporting one; undefined when it ended well or was interrupted. */
-export function explainExit(
+export function explainChildExit(
   program: string,
   file: string,
   code: number | null,

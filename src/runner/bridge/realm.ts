@@ -1,17 +1,17 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import type {
-  Call,
   Emitted,
   Filtered,
   FirstReceivers,
   Gene,
-  Outcome,
   Realm,
+  RealmCall,
+  ReceiverOutcome,
   StrandControl,
   Value,
 } from '../../client/strand.ts';
 import type { Proposals } from '../../protocol/flow.ts';
-import type { Channel, Notice } from './channel.ts';
+import type { RealmChannel, RealmNotice } from './channel.ts';
 
 export const stoppedError: ErrorInfo = { code: 'aborted', message: 'The strand has stopped.' };
 const SHARED_SIGNAL_MS = 200;
@@ -23,7 +23,7 @@ export const codesOf = (genes: Pick<Gene, 'code'>[]): unknown[] => genes.map((ge
  * A gene's code is its position among those that its source registered.
  */
 export abstract class ChildRealm implements Realm {
-  protected readonly channel: Channel;
+  protected readonly channel: RealmChannel;
   protected control: StrandControl | undefined;
   /** Set by `stop`. From then on, the end of the process is expected. */
   protected stopping = false;
@@ -31,7 +31,7 @@ export abstract class ChildRealm implements Realm {
   #lastHandle = 0;
 
   /** `ended` resolves once the process is gone, with its error if it failed. */
-  constructor(channel: Channel, ended: Promise<ErrorInfo | undefined>) {
+  constructor(channel: RealmChannel, ended: Promise<ErrorInfo | undefined>) {
     this.channel = channel;
     this.#ended = ended;
   }
@@ -74,19 +74,19 @@ export abstract class ChildRealm implements Realm {
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
-    call: Call,
+    call: RealmCall,
     first?: FirstReceivers,
   ): Promise<Filtered>;
 
-  receive(receivers: Gene<'receiver'>[], value: Value, call: Call): Promise<Outcome[]> {
+  receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]> {
     return this.request(call, 'receive', codesOf(receivers), value);
   }
 
-  download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
+  download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void> {
     return this.request(call, 'download', gene.code, !Array.isArray(proposals), [...proposals]);
   }
 
-  produce(sender: Gene<'sender'>, data: Value | undefined, call: Call): Promise<Value[]> {
+  produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Value[]> {
     return this.request(call, 'produce', sender.code, data);
   }
 
@@ -94,7 +94,7 @@ export abstract class ChildRealm implements Realm {
     sender: Gene<'sender'>,
     data: Value | undefined,
     hooks: Gene<'hook'>[],
-    call: Call,
+    call: RealmCall,
   ): Promise<Emitted[]> {
     return this.request(call, 'emit', sender.code, data, codesOf(hooks));
   }
@@ -109,12 +109,12 @@ export abstract class ChildRealm implements Realm {
 
   /** Sends one request to the child, on behalf of `call`, and resolves with the reply. */
   protected abstract request<Result>(
-    call: Call | undefined,
+    call: RealmCall | undefined,
     method: string,
     ...args: unknown[]
   ): Promise<Result>;
 
-  protected abstract onNotice(control: StrandControl, notice: Notice): void;
+  protected abstract onNotice(control: StrandControl, notice: RealmNotice): void;
 
   /**
    * The child got a signal to stop. Ctrl+C reaches this process too, which then drains, and quitting would cut

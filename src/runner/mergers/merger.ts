@@ -1,6 +1,12 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { closeAgent } from '../../client/define/agent.ts';
-import { aBoolean, anObject, aString, checkOptions, checkRunOptions } from '../../client/define/options.ts';
+import {
+  aBoolean,
+  anObject,
+  aString,
+  checkOptionValues,
+  checkRunOptions,
+} from '../../client/define/options.ts';
 import { checkSender } from '../../client/runtime/gene-checks.ts';
 import { stopSignals } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, RunOptions } from '../../client/strand.ts';
@@ -79,7 +85,7 @@ export class ClientMerger {
         hint: 'Write new ClientMerger([a, b]).',
       });
     }
-    checkOptions('The merger', options, optionChecks);
+    checkOptionValues('The merger', options, optionChecks);
     const { allowContextImports: contextImports, verboseContextImports, closeSubclients = true } = options;
     const onImport = (line: string, kept: boolean) => {
       if (verboseContextImports) console.error(`Context import ${kept ? 'kept' : 'skipped'}: ${line}`);

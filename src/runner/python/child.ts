@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import type { StrandSource } from '../../client/strand.ts';
-import { explainExit, standardStreams } from '../bridge/child.ts';
+import { explainChildExit, standardStreams } from '../bridge/child.ts';
 import { onLines } from '../bridge/lines.ts';
 
 /** Each function is its file and its first line. `blocking` is the stack of any event loop that is blocked. */
@@ -83,7 +83,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       // Its last words may still be on their way. A process that it forked can hold the socket open, though.
       if (control?.readable)
         await once(control, 'close', { signal: AbortSignal.timeout(250) }).catch(() => {});
-      return reported ?? (stopping ? undefined : explainExit('Python', source.file, code, signal));
+      return reported ?? (stopping ? undefined : explainChildExit('Python', source.file, code, signal));
     } catch (error) {
       return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
     } finally {

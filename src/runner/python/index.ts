@@ -6,7 +6,7 @@ import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
-import { Channel } from '../bridge/channel.ts';
+import { RealmChannel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { takeEarlyChild } from './early-start.ts';
 import { pythonFor } from './interpreter.ts';
@@ -62,7 +62,7 @@ function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> 
   return new Promise((resolve) => {
     // A later client's failure is left unhandled on purpose: that fails the agent, with the cause.
     child.onRun(async (socket) => {
-      const greeting = greet(child, new Channel(socket));
+      const greeting = greet(child, new RealmChannel(socket));
       if (isFirst) {
         isFirst = false;
         return resolve(greeting);
@@ -73,7 +73,7 @@ function firstClient(child: PythonChild, folder: string): Promise<LoadedStrand> 
   });
 }
 
-async function greet(child: PythonChild, channel: Channel): Promise<LoadedStrand> {
+async function greet(child: PythonChild, channel: RealmChannel): Promise<LoadedStrand> {
   const { genes, options, ...settings } = Hello.parse(await channel.hello);
   const named = { host: options.host ?? '127.0.0.1', port: options.port ?? 8888 };
   const home = {

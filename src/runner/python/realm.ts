@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorInfo } from '../../base/errors.ts';
 import type {
-  Call,
   Filtered,
   FirstReceivers,
   Gene,
+  RealmCall,
   RunningGenes,
   StrandControl,
   Value,
 } from '../../client/strand.ts';
 import type { Proposals } from '../../protocol/flow.ts';
-import type { Channel, Notice } from '../bridge/channel.ts';
+import type { RealmChannel, RealmNotice } from '../bridge/channel.ts';
 import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
 import type { PythonChild, RunningFunctions } from './child.ts';
 
@@ -33,7 +33,7 @@ export class PythonRealm extends ChildRealm {
   #quit = false;
 
   /** `home` is where the agent travels when it names no address. */
-  constructor(child: PythonChild, channel: Channel, home: { host: string; port: number }) {
+  constructor(child: PythonChild, channel: RealmChannel, home: { host: string; port: number }) {
     super(channel, child.ended);
     this.#child = child;
     this.#home = home;
@@ -68,7 +68,7 @@ export class PythonRealm extends ChildRealm {
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
-    call: Call,
+    call: RealmCall,
     first?: FirstReceivers,
   ): Promise<Filtered> {
     // A shared hook serves other strands too, and what follows it differs for each.
@@ -95,7 +95,7 @@ export class PythonRealm extends ChildRealm {
    * Resolves at once, so that what follows shares its round trip: Python holds those calls until it is done.
    * A traced message does wait, so that a failure shows in its trail.
    */
-  override async download(gene: Gene<'download'>, proposals: Proposals, call: Call): Promise<void> {
+  override async download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void> {
     const done = super.download(gene, proposals, call);
     if (call.trace) return done;
     this.#downloading = done.catch((thrown) => {
@@ -106,7 +106,11 @@ export class PythonRealm extends ChildRealm {
     this.control?.continues(gene, this.#downloading);
   }
 
-  protected request<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
+  protected request<Result>(
+    call: RealmCall | undefined,
+    method: string,
+    ...args: unknown[]
+  ): Promise<Result> {
     if (call && !this.#watched) {
       this.#watched = call.signal;
       call.signal.addEventListener('abort', () => this.#child.unblock(), { once: true });
@@ -115,7 +119,7 @@ export class PythonRealm extends ChildRealm {
     return this.channel.call(call, method, ...args);
   }
 
-  protected onNotice(control: StrandControl, [kind, call, host, port]: Notice): void {
+  protected onNotice(control: StrandControl, [kind, call, host, port]: RealmNotice): void {
     if (this.stopping) return;
     if (kind === 'travel') {
       control.travelTo((host as string) || this.#home.host, (port as number) || this.#home.port, call);

@@ -5,11 +5,11 @@ import { dirname } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { modulePath } from '../../base/node/paths.ts';
 import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
-import { Channel as Link } from '../../link/channel.ts';
+import { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { askForStrand } from '../../link/terminal-approval.ts';
-import { Channel } from '../bridge/channel.ts';
-import { explainExit, standardStreams } from '../bridge/child.ts';
+import { RealmChannel } from '../bridge/channel.ts';
+import { explainChildExit, standardStreams } from '../bridge/child.ts';
 import { realFile } from '../import-hook.ts';
 import { shareLink } from './engine-link.ts';
 import { type Hello, LINK_FD, REALM_FD, type StrandStart } from './messages.ts';
@@ -49,13 +49,13 @@ function startChild(name: string, source: StrandSource) {
   );
   const kill = () => child.kill('SIGKILL');
   process.once('exit', kill);
-  const channel = new Channel((child.stdio[REALM_FD] as Socket).on('error', () => {}));
+  const channel = new RealmChannel((child.stdio[REALM_FD] as Socket).on('error', () => {}));
 
   async function ended(): Promise<ErrorInfo | undefined> {
     try {
       // By 'close' its sockets have been read to their end, so its last report is in.
       const [code, signal] = await once(child, 'close');
-      const error = channel.failure ?? explainExit('Node', source.file, code, signal);
+      const error = channel.failure ?? explainChildExit('Node', source.file, code, signal);
       return error && { ...error, where: error.where ?? { file: source.file } };
     } catch (error) {
       return {
@@ -67,7 +67,7 @@ function startChild(name: string, source: StrandSource) {
     }
   }
   const end = ended();
-  const engine = new Link(child.stdio[LINK_FD] as Socket);
+  const engine = new Channel(child.stdio[LINK_FD] as Socket);
   askForStrand(engine);
   if (link) shareLink(link, engine, { name, loaded: Promise.race([channel.hello, end]) });
   return { channel, ended: end };

@@ -4,7 +4,7 @@ import { errorInfo } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import type { AgentControl, LocalRealm } from '../../client/define/local-realm.ts';
 import { makeLogger } from '../../client/log.ts';
-import type { Call, Emitted, Gene, Strand, Value } from '../../client/strand.ts';
+import type { Emitted, Gene, RealmCall, Strand, Value } from '../../client/strand.ts';
 import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
@@ -14,7 +14,7 @@ import type { CallTag, FilterReply, LogLine } from './messages.ts';
 /** An id of 0 wants no reply. */
 type Request = [id: number, method: string, ...args: unknown[]];
 
-interface ServedCall extends Call {
+interface ServedCall extends RealmCall {
   /** The id of its request, by which the agent's process knows which call quit or travelled. */
   readonly id: number;
 }
@@ -96,7 +96,7 @@ export class RealmServer {
     },
   };
 
-  readonly #methods: Record<string, (call: Call, ...args: never[]) => Promise<unknown>> = {
+  readonly #methods: Record<string, (call: RealmCall, ...args: never[]) => Promise<unknown>> = {
     encode: (_, value: number) => this.#realm.encode(this.#values.get(value)),
     copy: async (_, value: number) => this.#keep(await this.#realm.copy(this.#values.get(value))),
 
@@ -138,7 +138,7 @@ export class RealmServer {
       this.#realm.whenData(this.#gene(sender), this.#values.get(data)),
   };
 
-  async #encodeAfter(hooks: Gene<'hook'>[], payload: Value, call: Call): Promise<Emitted> {
+  async #encodeAfter(hooks: Gene<'hook'>[], payload: Value, call: RealmCall): Promise<Emitted> {
     const { passed, value, error } = await this.#realm.filter(hooks, payload, undefined, call);
     if (value === undefined) return { passed, error };
     try {
@@ -149,7 +149,7 @@ export class RealmServer {
   }
 
   #control(): AgentControl {
-    const notify = (kind: string, call: Call | undefined, ...details: unknown[]) =>
+    const notify = (kind: string, call: RealmCall | undefined, ...details: unknown[]) =>
       send(this.#socket, kind, (call as ServedCall | undefined)?.id ?? 0, ...details);
     return {
       log: makeLogger((level, message, fields) => {

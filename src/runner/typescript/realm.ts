@@ -1,6 +1,6 @@
-import type { Call, Filtered, Gene, StrandControl, Value } from '../../client/strand.ts';
+import type { Filtered, Gene, RealmCall, StrandControl, Value } from '../../client/strand.ts';
 import { decodeContent } from '../../protocol/decode.ts';
-import type { Notice } from '../bridge/channel.ts';
+import type { RealmNotice } from '../bridge/channel.ts';
 import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
 import type { CallTag, FilterReply, LogLine } from './messages.ts';
 
@@ -24,7 +24,7 @@ export class TypeScriptRealm extends ChildRealm {
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
-    call: Call,
+    call: RealmCall,
   ): Promise<Filtered> {
     const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
     return reply.keyed ? { ...reply, states: new Map(reply.keyed) } : reply;
@@ -34,12 +34,16 @@ export class TypeScriptRealm extends ChildRealm {
     return this.request(undefined, 'accepts', receiver.code, value);
   }
 
-  protected request<Result>(call: Call | undefined, method: string, ...args: unknown[]): Promise<Result> {
+  protected request<Result>(
+    call: RealmCall | undefined,
+    method: string,
+    ...args: unknown[]
+  ): Promise<Result> {
     const tag: CallTag = call ? [this.#numberOf(call.signal), call.trace ?? null] : null;
     return this.channel.call(call, method, tag, ...args);
   }
 
-  protected onNotice(control: StrandControl, [kind, call, ...details]: Notice): void {
+  protected onNotice(control: StrandControl, [kind, call, ...details]: RealmNotice): void {
     if (kind === 'log') {
       const [level, message, fields] = details as LogLine;
       control.log[level](
