@@ -34,6 +34,14 @@ export interface StrandPlan {
 
 const noRoute = parseRoute('');
 
+/** For a route that cannot be read, what to do if the fault may be in its arrow. */
+function arrowHint(route: string, { styles, language }: Strand): string | undefined {
+  const [style] = styles;
+  if (!style) return arrowStyleHint(language);
+  const isMisspelt = /\w\s*(->|=>|→)/.test(route);
+  return isMisspelt ? `Write the arrow as ${style.stem}${style.stem}${style.tip}.` : undefined;
+}
+
 /** Throws `bad_sender`. Anything that Summoner would load gets no more than a warning. */
 export function planStrand(strand: Strand): StrandPlan {
   const warnings: ErrorInfo[] = [];
@@ -46,7 +54,7 @@ export function planStrand(strand: Strand): StrandPlan {
       return strand.flow ? parseRoute(gene.shape.route, strand.styles) : undefined;
     } catch (error) {
       const { message, hint } = errorInfo(error);
-      const remedy = strand.styles.length > 0 ? hint : arrowStyleHint(strand.language);
+      const remedy = arrowHint(gene.shape.route, strand) ?? hint;
       if (matters) warn(gene, `will never run. ${message}`, remedy);
       return undefined;
     }

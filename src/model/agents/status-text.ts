@@ -39,7 +39,8 @@ export function describeBacklog({ status, paused, backlog, lost }: AgentInfo): s
   const isDropped = backlog?.state === 'dropped';
   const { gene, forMs, waiting } = (status.type === 'connected' && (isDropped || !paused) && backlog) || {};
   const parts = [
-    gene && `in ${gene}${forMs ? ` for ${formatUptime(forMs)}` : ''}`,
+    isDropped && status.type === 'connected' && 'the relay disconnected it',
+    gene && `in "${gene}"${forMs ? ` for ${formatUptime(forMs)}` : ''}`,
     !gene && backlog?.state === 'blocked' && forMs && `no answer for ${formatUptime(forMs)}`,
     waiting && `${plural(waiting, 'message')} ${isDropped ? 'not handled' : 'waiting'}`,
     lost && `${plural(lost, 'message')} lost when the relay dropped it`,

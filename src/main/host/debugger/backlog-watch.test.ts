@@ -66,16 +66,22 @@ test('an agent that falls behind says so, with the gene and the count, and later
   const flood = (count: number, bytes: number) => peer.write(`${'x'.repeat(bytes)}\n`.repeat(count));
 
   flood(5000, 10);
-  await expect.poll(() => row('Hung')).toMatch(/^(Lagging|Stuck): in hang for \d+s; 4,999 messages waiting$/);
-  await expect.poll(() => row('Spinner')).toMatch(/^Blocked: in spin for \d+s; 4,999 messages waiting$/);
+  await expect
+    .poll(() => row('Hung'))
+    .toMatch(/^(Lagging|Stuck): in "hang" for \d+s; 4,999 messages waiting$/);
+  await expect.poll(() => row('Spinner')).toMatch(/^Blocked: in "spin" for \d+s; 4,999 messages waiting$/);
   await expect
     .poll(() => row('Waiter'))
-    .toMatch(/^(Lagging|Stuck): in slow for \d+s; 4,999 messages waiting$/);
-  await expect.poll(() => row('Sleeper')).toMatch(/^Blocked: in slow for \d+s; 4,999 messages waiting$/);
+    .toMatch(/^(Lagging|Stuck): in "slow" for \d+s; 4,999 messages waiting$/);
+  await expect.poll(() => row('Sleeper')).toMatch(/^Blocked: in "slow" for \d+s; 4,999 messages waiting$/);
 
   flood(1000, 30_000);
-  await expect.poll(() => row('Hung')).toMatch(/^Dropped: in hang .*; 5,999 messages not handled$/);
-  await expect.poll(() => row('Spinner')).toMatch(/^Dropped: in spin .*; 5,999 messages not handled$/);
+  await expect
+    .poll(() => row('Hung'))
+    .toMatch(/^Dropped: the relay disconnected it; in "hang" .*; 5,999 messages not handled$/);
+  await expect
+    .poll(() => row('Spinner'))
+    .toMatch(/^Dropped: the relay disconnected it; in "spin" .*; 5,999 messages not handled$/);
 
   writeFileSync(join((await host.agents.get({ name: 'Spinner' })).folder, 'go'), '');
   await expect

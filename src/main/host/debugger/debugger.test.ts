@@ -262,7 +262,11 @@ ${end}`;
   const row = await agents.get({ name: 'Lamp' });
   expect(statusWord(row)).toBe('Impaired');
   expect(row.deadGenes).toMatchObject([
-    { message: expect.stringContaining('"switch" will never run'), where: { line: 4 } },
+    {
+      message: expect.stringContaining('"switch" will never run'),
+      hint: 'Write the arrow as -->.',
+      where: { line: 4 },
+    },
   ]);
   write('Lamp', { 'agent.py': source('off --> on', 'agent.run()') });
   await expect.poll(async () => statusWord(await agents.get({ name: 'Lamp' }))).toBe('Connected');

@@ -10,7 +10,9 @@ import { showDetails } from './actions.ts';
 
 export function AgentCounts() {
   const agents = useAgents((state) => state.agents);
-  const connected = agents.filter(({ status }) => status.type === 'connected').length;
+  const connected = agents.filter(
+    ({ status, backlog }) => status.type === 'connected' && backlog?.state !== 'dropped',
+  ).length;
   const crashed = agents.filter(({ status }) => status.type === 'crashed');
   const [first] = crashed;
   return (
