@@ -108,7 +108,7 @@ function describeOutcome(verdict: Verdict): string[] {
 
 function describeTrial(report: TrialReport): string {
   const lines = report.steps.flatMap(({ input, parents, result, verdict }) => {
-    if (input === null && parents.length + result.length === 0) return [];
+    if (input === null && verdict === 'nothing_compared' && parents.length === 0) return [];
     return [
       `${verdict.replace('_', ' ')}: ${input ?? 'on starting'}`,
       ...parents.map(

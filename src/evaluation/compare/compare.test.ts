@@ -74,3 +74,13 @@ test.each([
     verdict,
   );
 });
+
+test('a message that both sides failed on is shown as failed, and not as a difference', () => {
+  const side = () => run([[], [1], []], failed(2));
+  const runs = { messages: ['1', '2'], first: side(), result: side(), repeats: [], quiet: undefined };
+  expect(judgeTrial(runs).steps.map(({ verdict }) => verdict)).toEqual([
+    'nothing_compared',
+    'same',
+    'failed',
+  ]);
+});

@@ -148,7 +148,12 @@ function stepOf(input: string | null, parents: Row[], result: Row[], failed: boo
     payload: readablePayload(sent.line),
     matched,
   });
-  const differs = failed || [...parents, ...result].some(({ matched }) => !matched);
-  const verdict = differs ? 'differs' : parents.some(isComparable) ? 'same' : 'nothing_compared';
-  return { input, parents: parents.map(shown), result: result.map(shown), verdict };
+  const differs = [...parents, ...result].some(({ matched }) => !matched);
+  const compared = differs ? 'differs' : parents.some(isComparable) ? 'same' : 'nothing_compared';
+  return {
+    input,
+    parents: parents.map(shown),
+    result: result.map(shown),
+    verdict: failed ? 'failed' : compared,
+  };
 }

@@ -26,7 +26,8 @@ export interface TrialStep {
   input: string | null;
   parents: TrialAnswer[];
   result: TrialAnswer[];
-  verdict: Verdict['verdict'];
+  /** A step has failed when an agent on either side crashed, threw or timed out in it. */
+  verdict: Verdict['verdict'] | 'failed';
 }
 
 export interface TrialReport extends Verdict {

@@ -1,4 +1,14 @@
-import { Equal, EqualNot, FlaskConical, History, Minus, Play, ShieldCheck, Square } from 'lucide-react';
+import {
+  CircleAlert,
+  Equal,
+  EqualNot,
+  FlaskConical,
+  History,
+  Minus,
+  Play,
+  ShieldCheck,
+  Square,
+} from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
@@ -156,6 +166,7 @@ function Report({ report }: { report: TrialReport }) {
 const stepBadges = {
   same: { tone: 'success', icon: Equal, children: 'same' },
   differs: { tone: 'warning', icon: EqualNot, children: 'differs' },
+  failed: { tone: 'danger', icon: CircleAlert, children: 'failed' },
   nothing_compared: { tone: 'neutral', icon: Minus, children: 'nothing compared' },
 } as const;
 
