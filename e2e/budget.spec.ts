@@ -2,7 +2,7 @@ import { engineAgent } from '../src/main/host/budget/test-support/agents.ts';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
 
-test('a cap typed in Settings stops a loop, one click raises it, and the loop can be paused', async ({
+test('a cap typed in Settings refuses calls, one click raises it, and the loop can be paused', async ({
   workspace,
   launch,
 }) => {

@@ -45,4 +45,5 @@ export function describeLoop({ agents, answers, callsModels, inferred }: Loop): 
   return `${names.format(agents)} ${verb} answered ${whom} ${formatCount(answers)} times in a row${cost}.`;
 }
 
-export const UNCOUNTED = 'Its own model calls are not capped: it was started with recording off and no cap.';
+export const UNCOUNTED =
+  'Its model calls may not be capped, since it was started with recording off and no cap.';

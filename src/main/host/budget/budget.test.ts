@@ -201,6 +201,26 @@ test('a loop of an engine and a Python agent is named and paused, and a cap then
   expect((await budget.status()).loops).toEqual([]);
 });
 
+test('strands share one cap, an engine behind the gateway is counted once, and a restart keeps the spend', async () => {
+  const [workspace, model] = [emptyWorkspace(), await mockModel(() => ({ text: 'And you?' }))];
+  const sources = ['Ann', 'Bob'].map((name) =>
+    writeFiles(join(workspace.root, name), { 'agent.ts': engineAgent['agent.ts'].replace('Test', name) }),
+  );
+  const folder = join(workspace.agents, 'agent_Both');
+  expect(await conclave(workspace, 'dna', 'merge', ...sources, '-o', folder)).toMatchObject({ code: 0 });
+  writeFiles(folder, { '.env': `OPENAI_BASE_URL=${model.baseUrl}\nOPENAI_MODEL=gpt-4o\n` });
+  const host = await loomHost(workspace);
+  await host.api.budget.setCap({ agent: 'Both', cap: { dollars: 3 * CALL } });
+  expect((await host.start('Both')).status).toMatchObject({ type: 'connected' });
+  for (const text of ['1', '2', '3']) await host.api.messages.send({ text });
+  await expect.poll(async () => (await host.api.budget.status()).workspace.spent.refused).toBeGreaterThan(1);
+  await host.close();
+
+  const { agents } = await (await loomHost(workspace)).api.budget.status();
+  expect(agents).toMatchObject([{ agent: 'Both', spent: { calls: 3 } }]);
+  expect(model.requests).toHaveLength(3);
+});
+
 test('an agent whose recording is off is capped from its next start, and until then its row is told so', async () => {
   const [host, model] = [await loomHost(), await mockModel(() => ({ text: 'Hello' }))];
   const source = `

@@ -67,8 +67,8 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
           <tr className="small muted">
             <th>For</th>
             <th>Spent today</th>
-            <th>US dollars</th>
-            <th>Tokens of unknown price</th>
+            <th>Cap, US dollars</th>
+            <th>Cap, unpriced tokens</th>
           </tr>
         </thead>
         <tbody>
@@ -95,7 +95,7 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
           A loop through {name} may go unnoticed: {unwatchedReasons[reason]}.
         </Notice>
       ))}
-      <div className="stack budgets-actions">
+      <div className="stack">
         {!apply.busy && <ChangedElsewhere form={form} subject="An amount that you edited" />}
         <ErrorNotice error={apply.error} />
         <div className="row">

@@ -1,4 +1,4 @@
-/** Answers every message with the engine. */
+/** Answers every message with the engine, even when its call is refused. */
 export const engineAgent = {
   'agent.ts': `
 import { createAgent, stay } from 'conclave';
@@ -6,7 +6,7 @@ import { cantrip, configuredLlm } from 'conclave/engine';
 const agent = createAgent({ name: 'Test', flow: { triggers: ['heard'] } });
 const talk = cantrip({ llm: configuredLlm(), identity: { system: 'Answer.' }, circle: { gates: ['done'], wards: { maxTurns: 1 } } });
 agent.uploadStates(() => 'idle');
-agent.receive('idle', async ({ content }) => stay('heard', await talk.cast(String(content))));
+agent.receive('idle', async ({ content }) => stay('heard', (await talk.cast(String(content)).result).status));
 agent.send('idle', { onTriggers: ['heard'], useData: true }, (answer) => answer);
 await agent.run();
 `,
