@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { parseCount } from '../src/cli/command.ts';
 import { parts } from './parts/index.ts';
-import { type Figure, show, table } from './support/figures.ts';
+import { type Figure, figureTable, show } from './support/figures.ts';
 import { type Peers, scoped } from './support/part.ts';
 
 /** A relative path is the caller's, and npm has moved to the package's folder. */
@@ -45,7 +45,7 @@ for (const [name, { title, part }] of chosen) {
     failed++;
     console.error('This part failed.', error);
   }
-  if (figures.length > 0) console.log(table(figures));
+  if (figures.length > 0) console.log(figureTable(figures));
   all.push(...figures);
 }
 
@@ -53,5 +53,5 @@ const count = (verdict: Figure['verdict']) => all.filter((figure) => figure.verd
 console.log(
   `\n${count('met')} met, ${count('missed')} missed, ${count('not measured')} not measured, ${failed} failed`,
 );
-// A part that failed may have left a wait behind.
+// A benchmark that failed may have left a timer or a socket that would keep the process alive.
 process.exit(count('missed') + failed > 0 ? 1 : 0);

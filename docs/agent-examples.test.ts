@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { modulePath } from '../src/base/node/paths.ts';
-import { folderWith } from '../src/client/test-support/stage.ts';
+import { folderWith } from '../src/client/test-support/setup.ts';
 import { example, exampleFolder } from '../src/dna/test-support/agents.ts';
 import { writeDocument } from '../src/dna/write/document.ts';
 import { startTestRelay } from '../src/testing/test-relay.ts';

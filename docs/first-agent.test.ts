@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../src/client/test-support/stage.ts';
+import { folderWith } from '../src/client/test-support/setup.ts';
 import { startTestRelay } from '../src/testing/test-relay.ts';
 
 const guide = readFileSync(join(import.meta.dirname, 'first-agent.md'), 'utf8');

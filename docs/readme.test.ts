@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../src/base/node/paths.ts';
-import { folderWith } from '../src/client/test-support/stage.ts';
+import { folderWith } from '../src/client/test-support/setup.ts';
 import { startTestRelay } from '../src/testing/test-relay.ts';
 
 test("the README's agent answers a ring", async () => {

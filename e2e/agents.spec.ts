@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
 import { openSecrets } from '../src/workspace/secrets/secrets.ts';
-import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
 
 const parrot = `import { createInterface } from 'node:readline';
 import { createAgent } from 'conclave';
@@ -34,7 +34,7 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
   await dialog.getByRole('button', { name: 'Import' }).click();
   await expect(row).toContainText('Untrusted');
 
-  await runCommand(page, 'Secrets');
+  await runFromPalette(page, 'Secrets');
   await dialog.getByLabel('Name').fill('TEST_KEY');
   await dialog.getByLabel('Value').fill('canary-value\nand a second line');
   await dialog.getByRole('button', { name: 'Store' }).click();
@@ -71,11 +71,11 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
   await page.getByLabel('Search logs').fill('HEARD');
   await expect(page.getByRole('log', { name: 'Log lines' }).locator('mark')).toHaveText(['heard']);
 
-  await runCommand(page, 'Remove the selected agent');
+  await runFromPalette(page, 'Remove the selected agent');
   await dialog.getByRole('button', { name: 'Move to trash' }).click();
   await expect(row).toBeHidden();
   expect(existsSync(join(workspace.agents, 'agent_Parrot'))).toBe(false);
-  await runCommand(page, 'Open the trash');
+  await runFromPalette(page, 'Open the trash');
   await dialog.getByRole('button', { name: 'Restore Parrot' }).click();
   await expect(dialog).toContainText('The trash is empty');
   expect(readFileSync(join(workspace.agents, 'agent_Parrot', 'agent.ts'), 'utf8')).toBe(parrot);
@@ -119,17 +119,17 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await page.getByRole('button', { name: 'Load that version' }).click();
   await expect(editor).toContainText('From elsewhere');
 
-  await runCommand(page, 'Add instances');
+  await runFromPalette(page, 'Add instances');
   await dialog.getByRole('button', { name: 'Add' }).click();
   await expect(agentRow(page, 'Lampe à huile#2')).toBeVisible();
-  await runCommand(page, 'New group');
+  await runFromPalette(page, 'New group');
   await dialog.getByLabel('Name').fill('Lamps');
   await dialog.getByRole('button', { name: 'Select all' }).click();
   await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Save' }).click();
   await page.getByRole('button', { name: 'Start group Lamps' }).click();
   await expect(page.getByRole('contentinfo')).toContainText('2 connected');
-  await runCommand(page, 'Remove the selected agent');
+  await runFromPalette(page, 'Remove the selected agent');
   await expect(dialog).toContainText(
     'This stops Lampe à huile, Lampe à huile#2. The group Lamps cannot start',
   );

@@ -1,6 +1,6 @@
 import { engineAgent } from '../src/main/host/budget/test-support/agents.ts';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
-import { agentRow, expect, expectAccessible, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
 
 test('a cap typed in Settings refuses calls, one click raises it, and the loop can be paused', async ({
   workspace,
@@ -16,7 +16,7 @@ test('a cap typed in Settings refuses calls, one click raises it, and the loop c
   });
   const started = api.agents.start({ names: ['Ann', 'Bob'], wait: true });
 
-  await runCommand(page, 'Budgets and daily caps');
+  await runFromPalette(page, 'Budgets and daily caps');
   const settings = page.getByRole('dialog', { name: 'Settings' });
   const cap = settings.getByLabel('Ann: dollars a day');
   await cap.fill('five');

@@ -1,6 +1,6 @@
 import { test } from './support/cluster.ts';
 import { dnaEditor } from './support/dna.ts';
-import { agentRow, expect, expectAccessible, openView, runCommand } from './support/index.ts';
+import { agentRow, expect, expectAccessible, openView, runFromPalette } from './support/index.ts';
 import { reachHost } from './support/launch.ts';
 
 test('the app joins a cluster, sends an agent to another host, and works there through an outage', async ({
@@ -13,7 +13,7 @@ test('the app joins a cluster, sends an agent to another host, and works there t
   const dialog = page.getByRole('dialog');
   const card = page.getByRole('list', { name: 'Hosts' }).getByRole('listitem', { name: 'lab', exact: true });
 
-  await runCommand(page, 'Join a cluster');
+  await runFromPalette(page, 'Join a cluster');
   await dialog.getByLabel('NATS server').fill(nats.address);
   await dialog.getByLabel("This host's name").fill('my desk');
   await expect(dialog).toContainText('up to 32 letters');
@@ -39,7 +39,7 @@ test('the app joins a cluster, sends an agent to another host, and works there t
   await expect(page.getByRole('main').getByText('closed', { exact: true }).first()).toBeVisible();
   await expect(agentRow(page, 'Door')).toContainText('Connected');
   await expect(agentRow(page, 'Echo')).toHaveCount(0);
-  await runCommand(page, 'Search logs');
+  await runFromPalette(page, 'Search logs');
   await expect(page.getByText(/Connected to/).first()).toBeVisible();
 
   const dna = await dnaEditor(page);
@@ -65,9 +65,9 @@ test('the app joins a cluster, sends an agent to another host, and works there t
   expect((await there.api.agents.get({ name: 'Door' })).status.type).toBe('stopped');
   there.close();
 
-  await runCommand(page, 'Back to this host');
+  await runFromPalette(page, 'Back to this host');
   await expect(agentRow(page, 'Echo')).toBeVisible();
-  await runCommand(page, 'Leave the cluster');
+  await runFromPalette(page, 'Leave the cluster');
   await dialog.getByRole('button', { name: 'Leave' }).click();
   await expect(await openView(page, 'Cluster')).toContainText('Run agents on several machines');
   expect((await api.cluster.status()).link).toBeUndefined();

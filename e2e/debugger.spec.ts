@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { conclave, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { conclave, expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
 
 test('one negotiation, through breakpoint, trail, an edit at the relay, the scrubber and replay', async ({
   workspace,
@@ -16,7 +16,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
   await test.step('a breakpoint set on the stopped Seller pauses it at the first bid', async () => {
     await flow.getByLabel('Agent', { exact: true }).selectOption('Seller');
     await flow.getByRole('button', { name: 'Breakpoint on onBid' }).click();
-    await runCommand(page, 'Add a relay rule');
+    await runFromPalette(page, 'Add a relay rule');
     await dialog.getByLabel('When a message matches').fill('kind:accept');
     await dialog.getByRole('button', { name: 'Save rule' }).click();
     for (const name of ['Seller', 'Buyer']) await api.agents.start({ names: [name], wait: true });
@@ -64,7 +64,7 @@ test('one negotiation, through breakpoint, trail, an edit at the relay, the scru
   });
 
   await test.step("an acceptance edited at the relay is dropped by the Seller's signature hook", async () => {
-    await runCommand(page, 'Show relay rules');
+    await runFromPalette(page, 'Show relay rules');
     await page.getByRole('region', { name: 'Held messages' }).getByRole('button', { name: 'Edit' }).click();
     const payload = dialog.getByRole('textbox', { name: 'Payload' });
     await payload.fill((await payload.inputValue()).replace(/"price": ?72/, '"price": 1'));

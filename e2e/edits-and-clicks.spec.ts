@@ -6,7 +6,7 @@ import { chromium, type Locator } from '@playwright/test';
 import which from 'which';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
-import { agentRow, conclave, expect, openView, runCommand, test } from './support/index.ts';
+import { agentRow, conclave, expect, openView, runFromPalette, test } from './support/index.ts';
 
 const slowAgent = `import { setTimeout as sleep } from 'node:timers/promises';
 import { createAgent } from 'conclave';
@@ -99,13 +99,13 @@ test('no edit is lost, whether to another window, another editor or a stray clic
   });
 
   await test.step('Escape keeps what was typed in a dialog, and Cancel drops it', async () => {
-    await runCommand(page, 'New agent');
+    await runFromPalette(page, 'New agent');
     await dialog.getByLabel('Name').fill('Half');
     await page.keyboard.press('Escape');
-    await runCommand(page, 'New agent');
+    await runFromPalette(page, 'New agent');
     await expect(dialog.getByLabel('Name')).toHaveValue('Half');
     await dialog.getByRole('button', { name: 'Cancel' }).click();
-    await runCommand(page, 'New agent');
+    await runFromPalette(page, 'New agent');
     await expect(dialog.getByLabel('Name')).toHaveValue('');
     await page.keyboard.press('Escape');
   });
@@ -116,7 +116,7 @@ test('no edit is lost, whether to another window, another editor or a stray clic
     const composer = messages.getByRole('textbox', { name: 'Message' });
     await composer.fill('{"half');
     await messages.getByRole('row', { name: /earlier/ }).click();
-    await runCommand(page, 'Edit and resend');
+    await runFromPalette(page, 'Edit and resend');
     await expect(composer).toHaveValue('"earlier"');
     await messages.getByRole('button', { name: 'Send', exact: true }).click();
     await expect(composer).toHaveValue('{"half');
@@ -161,7 +161,7 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
       name: 'mock',
       settings: { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl },
     });
-    await runCommand(page, 'New cast');
+    await runFromPalette(page, 'New cast');
     await dialog.getByLabel('Intent').fill('Edit');
     await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
     await dialog.getByRole('textbox', { name: 'Folder' }).fill(join(workspace.root, 'nowhere'));
@@ -207,7 +207,7 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
       rules: [{ id: 'r', enabled: true, filter: '', action: { type: 'hold' } }],
     });
     peer.send({ n: 1 }, { n: 2 }, { n: 3 });
-    await runCommand(page, 'Show relay rules');
+    await runFromPalette(page, 'Show relay rules');
     const held = page.getByRole('region', { name: 'Held messages' }).getByRole('listitem');
     await expect(held).toHaveCount(3);
     await doubleClick(held.first().getByRole('button', { name: 'Drop' }), () => expect(held).toHaveCount(2));
@@ -236,12 +236,12 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
     await using silent = createServer().listen(0, '127.0.0.1');
     await once(silent, 'listening');
     const asked = once(silent, 'request');
-    await runCommand(page, 'Import agents');
+    await runFromPalette(page, 'Import agents');
     await dialog.getByLabel('Folder or git URL').fill(`http://127.0.0.1:${silent.address().port}/slow.git`);
     await dialog.getByRole('button', { name: 'Import' }).click();
     const [{ socket }] = await asked;
     await dialog.getByRole('button', { name: 'Cancel' }).click();
-    await runCommand(page, 'New agent');
+    await runFromPalette(page, 'New agent');
     try {
       await expect.poll(() => socket.destroyed).toBe(true);
     } finally {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator } from '@playwright/test';
 import { tangledRoutes } from '../src/renderer/graph/test-support/shapes.ts';
-import { expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
 
 /** Where each node is, whether it shows, and where the camera is. */
 const picture = (view: Locator) =>
@@ -70,8 +70,8 @@ test('4,000 state changes at 200 a second move no node and no camera, through ta
       item.setSavePath(`${folder}/${item.getFilename()}`),
     );
   }, workspace.root);
-  await runCommand(page, 'Export the flow graph as SVG');
-  await runCommand(page, 'Export the flow graph as Mermaid');
+  await runFromPalette(page, 'Export the flow graph as SVG');
+  await runFromPalette(page, 'Export the flow graph as Mermaid');
   const saved = (name: string) => readFileSync(join(workspace.root, name), 'utf8');
   await expect(() =>
     expect([saved('Door.mmd'), saved('Door.svg')]).toEqual([
@@ -109,11 +109,11 @@ test('a stopped agent of 150 states is drawn with no overlap, and each route can
   expect(overlapping).toBe(0);
 
   // Of the four routes that leave s10 or return to it, one is a loop and two are parallel.
-  await runCommand(page, 's10 in Maze');
+  await runFromPalette(page, 's10 in Maze');
   const near = view.locator('.flow-node[data-faded=false]');
   const touching = routes.flatMap((route, at) => (/\bs10\b/.test(route) ? `r${at}` : []));
   await expect(near.and(view.locator('[data-gene]'))).toHaveCount(touching.length);
-  await runCommand(page, 'Show only the neighbours');
+  await runFromPalette(page, 'Show only the neighbours');
   await expect(view.locator('.flow-node[data-faded=true]')).toHaveCount(0);
   for (const gene of touching) {
     await view.locator(`[data-gene=${gene}]`).click();

@@ -5,7 +5,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { addressFile } from '../src/workspace/host-address.ts';
-import { agentRow, conclave, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import {
+  agentRow,
+  conclave,
+  expect,
+  expectAccessible,
+  openView,
+  runFromPalette,
+  test,
+} from './support/index.ts';
 import { openWindow } from './support/launch.ts';
 
 test('what version 1 of the window stored is there on opening', async ({ workspace, launch }) => {
@@ -29,7 +37,7 @@ test('what version 1 of the window stored is there on opening', async ({ workspa
   const flow = await openView(page, 'Flow');
   await expect(flow.locator('[data-id="Door/state/open"]')).toHaveCSS('transform', /, 40, 300\)$/);
   await expect(await openView(page, 'Files')).toContainText(/Unsaved.*half\san\sidea/);
-  await runCommand(page, 'New cast');
+  await runFromPalette(page, 'New cast');
   await expect(page.getByRole('dialog').getByLabel('Intent')).toHaveValue('Price the lot');
 });
 
@@ -108,7 +116,7 @@ await agent.run();
     expect(stdout).not.toContain('\x1b]');
   }
 
-  await runCommand(page, 'Settings');
+  await runFromPalette(page, 'Settings');
   for (const button of await page
     .getByRole('navigation', { name: 'Settings pages' })
     .getByRole('button')

@@ -1,7 +1,7 @@
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { turnLine, turnsOf } from '../src/model/loom/turns.ts';
 import { ThreadBuilder } from '../src/store/loom/test-support/thread-builder.ts';
-import { agentRow, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
 
 const exportOf = ({ entries }: ThreadBuilder) =>
   turnsOf(entries)
@@ -129,7 +129,7 @@ client.run(config_dict={})
   const { page, api } = await launch({ env: { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', OPENAI_MODEL: '' } });
   const dialog = page.getByRole('dialog');
   try {
-    await runCommand(page, 'Set up models');
+    await runFromPalette(page, 'Set up models');
     await dialog.getByRole('button', { name: 'Add a provider' }).click();
     await dialog.getByLabel('Kind').selectOption('custom');
     await dialog.getByLabel('Base URL').fill(model.baseUrl);

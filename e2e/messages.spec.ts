@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
-import { agentRow, expect, expectAccessible, openView, runCommand, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
 
 async function openLog({ page, api }) {
   const view = await openView(page, 'Messages');
@@ -48,7 +48,7 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await rows.getByRole('button', { name: 'Edit and resend' }).click();
   await expect(composer).toHaveValue(/^\{"kind":"offer"/);
 
-  await runCommand(page, 'Add a relay rule');
+  await runFromPalette(page, 'Add a relay rule');
   await page.getByRole('button', { name: 'Save rule' }).click();
   await expect(page.getByRole('checkbox', { name: 'Hold kind:offer' })).toBeChecked();
   peer.send({ kind: 'offer', price: 5 });
@@ -79,7 +79,7 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await electron.evaluate(({ session }, path) => {
     session.defaultSession.on('will-download', (_, item) => item.setSavePath(path));
   }, file);
-  await runCommand(page, 'Export messages as CSV');
+  await runFromPalette(page, 'Export messages as CSV');
   await expect(() => expect(readFileSync(file, 'utf8')).toContain(`"'=HYPERLINK(""x"")"`)).toPass();
 });
 
@@ -156,7 +156,7 @@ test('a taken port is named, and one click moves the relay to a free one', async
   const { state } = await api.messages.relay.status();
   await expect(page.getByRole('button', { name: state.address })).toBeVisible();
 
-  await runCommand(page, 'Relay settings');
+  await runFromPalette(page, 'Relay settings');
   await page.getByLabel('Listen on').fill('0.0.0.0');
   await expect(page.getByText('no authentication or encryption')).toBeVisible();
   await expectAccessible(page);

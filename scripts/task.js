@@ -9,16 +9,16 @@ import { onFitNode } from './setup/node.js';
 import { ensurePackages } from './setup/packages.js';
 import { ensurePythonSdks, ensurePythonTools } from './setup/python-tools.js';
 import { ensureCommands } from './setup/system.js';
-import { binOf, readJson, root, SetupError, say } from './setup/tools.js';
+import { announce, binOf, readProjectJson, root, SetupError } from './setup/tools.js';
 
 const isLinux = process.platform === 'linux';
 const reports = '.cache/reports';
 
-/** Runs a tool in full view. A failure fails the task, but the tools after it still have their say. */
+/** Runs a tool with its output shown. A failure fails the task, but the tools after it still run. */
 function show(command, args, cwd = root) {
   const { status, error } = spawnSync(command, args, { cwd, stdio: 'inherit' });
   if (status === 0) return;
-  say(`failed: ${[command, ...args].join(' ')}${error ? ` (${error.message})` : ''}`);
+  announce(`failed: ${[command, ...args].join(' ')}${error ? ` (${error.message})` : ''}`);
   process.exitCode = 1;
 }
 
@@ -48,7 +48,7 @@ async function offerBundle() {
     process.env.CONCLAVE_BUNDLE = await ensureBundle();
   } catch (error) {
     // One file that is half written must not keep the tests of the others from running.
-    say(`${error.message}\nProcesses will start from the source, which is slower.`);
+    announce(`${error.message}\nProcesses will start from the source, which is slower.`);
   }
 }
 
@@ -57,7 +57,7 @@ const electronFolder = (executable) => dirname(executable.replace(/\.app\/.*/, '
 
 const tasks = {
   async check() {
-    say('checking style, imports, types and the API');
+    announce('checking style, imports, types and the API');
     const python = ensurePythonTools();
     node(binOf('@biomejs/biome', 'biome'), 'ci', '--error-on-warnings');
     for (const project of ['.', 'src/renderer']) node(binOf('typescript', 'tsc'), '-p', project);
@@ -91,8 +91,8 @@ const tasks = {
     tasks.unit(['--reporter=default', '--reporter=json', `--outputFile.json=${reports}/unit.json`]);
     process.env.PLAYWRIGHT_JSON_OUTPUT_FILE = join(root, reports, 'e2e.json');
     tasks.e2e(['--reporter=list,json']);
-    const unit = readJson(reports, 'unit.json');
-    const { stats } = readJson(reports, 'e2e.json');
+    const unit = readProjectJson(reports, 'unit.json');
+    const { stats } = readProjectJson(reports, 'e2e.json');
     console.log(
       `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed, ${stats.flaky} flaky`,
     );

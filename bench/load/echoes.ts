@@ -40,7 +40,7 @@ export class Echoes {
     return faultsOf([this.#order], this.#sent);
   }
 
-  /** The median in milliseconds, of lone messages with a pause after each answer, as in a conversation. */
+  /** Returns the median round trip in milliseconds. It pauses after each answer, as in a conversation. */
   async roundTrip(seconds: number): Promise<number> {
     const times: number[] = [];
     for (const end = performance.now() + seconds * 1000; performance.now() < end; await sleep(2)) {

@@ -3,12 +3,12 @@ import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LineSplitter } from '../../src/relay/line-splitter.ts';
 import { LOOPBACK } from '../support/ports.ts';
-import { until } from '../support/sampling.ts';
-import { type Dialect, summonerDialect } from './dialects.ts';
+import { poll } from '../support/sampling.ts';
+import { type RelayDialect, summonerDialect } from './dialects.ts';
 import { contentOf, Numbered } from './numbered.ts';
 import { type Faults, faultsOf, Order } from './order.ts';
 
-/** Messages in flight. One is in flight until every reader has it. */
+/** The most messages in flight. A message is in flight until every reader has it. */
 const WINDOW = 256;
 /** One delivery in this many is parsed and compared in full. */
 const COMPARE_EVERY = 251;
@@ -31,7 +31,7 @@ export interface Delivered {
 
 /** Clients of one relay, for one run: the first sends, and the others check all that they get. */
 export class FanOut {
-  readonly #dialect: Dialect;
+  readonly #dialect: RelayDialect;
   readonly #numbered: Numbered;
   readonly #buffer = Buffer.allocUnsafe(1 << 20);
   readonly #sockets: Socket[] = [];
@@ -58,7 +58,7 @@ export class FanOut {
       this.#sockets[0]?.write(this.#dialect.frame(PROBE));
       return false;
     };
-    await until('a probe to reach every client', reachesAll, 50);
+    await poll('a probe to reach every client', reachesAll, 50);
     return this;
   }
 
@@ -94,7 +94,7 @@ export class FanOut {
     const deadline = performance.now() + SILENCE_MS;
     const behind = () => this.#orders.slice(1).some(({ arrived }) => arrived < this.#sent);
     while (behind() && performance.now() < deadline) await sleep(10);
-    // A repeat of the last message would come after it.
+    // The wait leaves time for a duplicate of the last message to arrive.
     await sleep(50);
   }
 

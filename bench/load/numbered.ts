@@ -1,8 +1,8 @@
-import type { Dialect } from './dialects.ts';
+import type { RelayDialect } from './dialects.ts';
 
 const MESSAGE_BYTES = 200;
 
-/** "@". No JSON encoder escapes it, so a message's number can be read without parsing. */
+/** The byte of "@". No JSON encoder escapes it, so a message's number can be read without parsing. */
 const MARK = 0x40;
 const DIGITS = 9;
 const ZERO = 0x30;
@@ -18,7 +18,7 @@ export class Numbered {
   readonly #lastDigit: number;
   #markAt = 0;
 
-  constructor(dialect: Dialect) {
+  constructor(dialect: RelayDialect) {
     this.#template = Buffer.from(dialect.frame(contentOf(0)));
     this.#lastDigit = this.#template.indexOf(MARK) + DIGITS;
   }

@@ -22,7 +22,7 @@ export class Order {
 
 export type Faults = Record<'lost' | 'repeated' | 'reordered' | 'altered', number>;
 
-/** Over readers that should each have had `sent` messages. */
+/** Adds up the faults of readers that should each have had `sent` messages. */
 export function faultsOf(readers: Order[], sent: number, altered = 0): Faults {
   const sum = (count: (order: Order) => number) => readers.reduce((total, order) => total + count(order), 0);
   return {
@@ -33,7 +33,7 @@ export function faultsOf(readers: Order[], sent: number, altered = 0): Faults {
   };
 }
 
-/** Empty when there is none. */
+/** Describes the faults, or returns an empty string when there are none. */
 export function describeFaults(faults: Faults): string {
   return Object.entries(faults)
     .flatMap(([kind, count]) => (count === 0 ? [] : `${count} ${kind}`))

@@ -4,21 +4,21 @@ import { relayLine } from '../../src/protocol/framing.ts';
 import { Echoes } from '../load/echoes.ts';
 import { describeFaults, requireWhole } from '../load/order.ts';
 import { atLeast, compared, oneIn } from '../support/figures.ts';
-import { addAgent, serve, startAgent } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part } from '../support/part.ts';
+import { addAgent, serveHost, startAgent } from '../support/host.ts';
+import { type Bench, type Benchmark, newWorkspace } from '../support/part.ts';
 import { LOOPBACK, listenAnywhere, relayPort } from '../support/ports.ts';
-import { benchPath, type Command, conclave, cpuSeconds, start } from '../support/processes.ts';
+import { type Argv, benchPath, conclaveArgv, cpuSeconds, startProgram } from '../support/processes.ts';
 import { interleave } from '../support/sampling.ts';
 
-/** Wide enough that Summoner's client, which polls, never runs out of work. */
+/** This many messages are in flight, so that Summoner's client, which polls, never runs out of work. */
 const WINDOW = 2048;
 
 /** Starts an agent, and stands in for its relay. */
-async function standIn(bench: Bench, command: (port: string) => Command): Promise<Echoes> {
+async function standIn(bench: Bench, command: (port: string) => Argv): Promise<Echoes> {
   const { server, port } = await listenAnywhere();
   bench.defer(() => server.close());
   const connected = once(server, 'connection');
-  const { failed } = await start(bench, newWorkspace(bench), command(String(port)));
+  const { failed } = await startProgram(bench, newWorkspace(bench), command(String(port)));
   const [socket] = (await Promise.race([connected, failed])) as [Socket];
   bench.defer(() => socket.destroy());
   const echoes = new Echoes(socket, (envelope) => relayLine('127.0.0.1:50000', envelope));
@@ -26,11 +26,11 @@ async function standIn(bench: Bench, command: (port: string) => Command): Promis
   return echoes;
 }
 
-export const client: Part = async function* (bench) {
+export const client: Benchmark = async function* (bench) {
   const { summoner: interpreter } = bench.peers;
   const ours = (name: string) =>
     standIn(bench, (port) =>
-      conclave(newWorkspace(bench), 'run', benchPath('agents', name), '--port', port, '--', port),
+      conclaveArgv(newWorkspace(bench), 'run', benchPath('agents', name), '--port', port, '--', port),
     );
   const agents = { TypeScript: await ours('Echo'), Python: await ours('PythonEcho') };
   const script = benchPath('agents', 'PythonEcho', 'agent.py');
@@ -68,10 +68,10 @@ export const client: Part = async function* (bench) {
 };
 
 /** The agent runs under a host, as it does in the app, with tracing switched on and off. */
-export const tracing: Part = async function* (bench) {
+export const tracing: Benchmark = async function* (bench) {
   const workspace = newWorkspace(bench);
   addAgent(workspace, 'Echo');
-  const { api } = await serve(bench, workspace);
+  const { api } = await serveHost(bench, workspace);
   const pid = await startAgent(api, 'Echo');
   const socket = connect({ host: LOOPBACK, port: await relayPort(api), noDelay: true });
   bench.defer(() => socket.destroy());

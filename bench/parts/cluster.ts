@@ -15,8 +15,8 @@ import { type Figure, measured } from '../support/figures.ts';
 import { reach } from '../support/host.ts';
 import { type Bench, newWorkspace, scoped } from '../support/part.ts';
 import { freePort } from '../support/ports.ts';
-import { cpuSeconds, start } from '../support/processes.ts';
-import { median, quantile, timed, until } from '../support/sampling.ts';
+import { cpuSeconds, startProgram } from '../support/processes.ts';
+import { median, poll, quantile, timed } from '../support/sampling.ts';
 
 const SECONDS = 8;
 
@@ -40,7 +40,7 @@ interface Server {
 async function startNats(bench: Bench, program: string): Promise<Server> {
   const [workspace, port] = [newWorkspace(bench), await freePort()];
   const flags = ['-js', '-a', '127.0.0.1', '-p', `${port}`, '-sd', workspace.root];
-  const { pid } = await start(bench, workspace, [program, ...flags]);
+  const { pid } = await startProgram(bench, workspace, [program, ...flags]);
   return { address: `127.0.0.1:${port}`, pid };
 }
 
@@ -58,9 +58,9 @@ async function startMember(bench: Bench, server: Server, name: string) {
   const workspace = newWorkspace(bench);
   const flags = ['--relay-port=0', `--nats=${server.address}`, `--name=${name}`, '--allow-control'];
   const serve = [modulePath('cli/main'), `--workspace=${workspace.root}`, 'serve', ...flags];
-  const { failed } = await start(bench, workspace, [process.execPath, ...serve]);
+  const { failed } = await startProgram(bench, workspace, [process.execPath, ...serve]);
   const { api, pid } = await Promise.race([reach(bench, workspace), failed]);
-  await until('NATS', async () => (await api.messages.relay.status()).bridge?.connected);
+  await poll('NATS', async () => (await api.messages.relay.status()).bridge?.connected);
   const { state } = await api.messages.relay.status();
   if (state.type !== 'listening') throw new Error(`${name} has no relay.`);
   const socket = connect({ ...parseAddress(state.address), noDelay: true });
@@ -94,7 +94,7 @@ async function threeHosts(bench: Bench, server: Server): Promise<Figure[]> {
         cpuSeconds(pid),
   );
   const shares = await paced(rate, send, meters);
-  await until('the messages', () => orders.every(({ next }) => next === sentAt.length));
+  await poll('the messages', () => orders.every(({ next }) => next === sentAt.length));
   const [sending = 0, hearing = 0, nats = 0] = shares();
   requireWhole('Three hosts', faultsOf(orders, sentAt.length));
 
@@ -113,7 +113,7 @@ async function threeHosts(bench: Bench, server: Server): Promise<Figure[]> {
   ];
 }
 
-/** The relays share this process, and take turns to send, so that each message is a parcel of its own. */
+/** The relays share this process and send in turn, so that no two messages travel in one batch. */
 async function manyRelays(bench: Bench, server: Server, count: number): Promise<Figure[]> {
   const rate = 100;
   const hubs = Array.from({ length: count }, () => new Hub());
@@ -121,11 +121,11 @@ async function manyRelays(bench: Bench, server: Server, count: number): Promise<
     const bridge = new Bridge(hub, { urls: server.address, name: `relay-${at}`, env: {} });
     bridge.open();
     bench.defer(() => bridge.close());
-    await until('NATS', () => bridge.status().connected);
+    await poll('NATS', () => bridge.status().connected);
   }
   const send = (number: number) => hubs[number % count]?.inject(contentOf(number));
   const shares = await paced(rate, send, [() => cpuSeconds(server.pid), () => cpuSeconds(process.pid)]);
-  await until('the messages', () => hubs.every(({ relayed }) => relayed >= rate * SECONDS));
+  await poll('the messages', () => hubs.every(({ relayed }) => relayed >= rate * SECONDS));
   const [nats = 0, relays = 0] = shares();
   if (hubs.some(({ relayed }) => relayed !== rate * SECONDS)) throw new Error('A message was repeated.');
   const what = `${count} relays, 100 messages/s in all`;

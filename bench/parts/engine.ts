@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { atMost, compared, oneIn } from '../support/figures.ts';
-import { newWorkspace, type Part } from '../support/part.ts';
+import { type Benchmark, newWorkspace } from '../support/part.ts';
 import { benchPath } from '../support/processes.ts';
 import { interleave } from '../support/sampling.ts';
 import type { TurnCost } from '../support/turn-cost.ts';
@@ -19,7 +19,7 @@ async function installLangGraph(): Promise<void> {
   await run('npm', ['ci', '--ignore-scripts'], { cwd: langGraph });
 }
 
-export const engine: Part = async function* (bench) {
+export const engine: Benchmark = async function* (bench) {
   await installLangGraph();
   const long: Subject = [benchPath('peers', 'our-engine.ts'), '1000'];
   const short: Subject = [long[0], '10'];

@@ -1,20 +1,20 @@
 import { readFileSync } from 'node:fs';
 import type { Api } from '../../src/api/client.ts';
 import { type Figure, measured } from '../support/figures.ts';
-import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { family, megabytes } from '../support/processes.ts';
-import { timed, until } from '../support/sampling.ts';
+import { poll, timed } from '../support/sampling.ts';
 import { openApp, timeTo } from '../support/window.ts';
 
 const COUNT = 50;
 
-/** The host keeps one, for as long as it runs, to end its agents should it be killed. */
+/** The reaper is the process that the host keeps to end its agents, should the host be killed. */
 const isReaper = (pid: number) => readFileSync(`/proc/${pid}/cmdline`, 'latin1').includes('conclave-reaper');
 
 /** Asks the example doors and turnstiles for their state, and waits for one answer from each. */
 export async function askAll({ messages }: Api, expected: number): Promise<void> {
   const { id } = await messages.send({ text: '{"op":"status"}' });
-  const senders = await until('the answers', async () => {
+  const senders = await poll('the answers', async () => {
     const answers = (await messages.page({ after: id, limit: 500 })).messages;
     return answers.length >= expected ? answers.map(({ sender }) => sender) : undefined;
   });
@@ -41,7 +41,7 @@ async function run(bench: Bench, language: string, name: string): Promise<Figure
   const memory = pids.reduce((sum, pid) => sum + megabytes(pid, 'Pss'), 0);
   const stop = await timed(async () => {
     await page.getByRole('contentinfo').getByRole('button', { name: 'Stop all' }).click();
-    await until('all to stop', async () => !(await family(host.pid)).some((pid) => pids.includes(pid)), 25);
+    await poll('all to stop', async () => !(await family(host.pid)).some((pid) => pids.includes(pid)), 25);
   });
   return [
     measured(`${language}: all connected`, start / 1000, 's'),
@@ -51,7 +51,7 @@ async function run(bench: Bench, language: string, name: string): Promise<Figure
   ];
 }
 
-export const fleet: Part = async function* (bench) {
+export const fleet: Benchmark = async function* (bench) {
   yield* await scoped(bench, (inner) => run(inner, 'TypeScript', 'Door'));
   yield* await scoped(bench, (inner) => run(inner, 'Python', 'Turnstile'));
 };

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { atMost, longest, measured } from '../support/figures.ts';
 import { addAgent, startAgent } from '../support/host.ts';
-import { newWorkspace, type Part } from '../support/part.ts';
+import { type Benchmark, newWorkspace } from '../support/part.ts';
 import { megabytes } from '../support/processes.ts';
-import { gauge, lateGrowth, timed, until } from '../support/sampling.ts';
+import { gauge, lateGrowth, poll, timed } from '../support/sampling.ts';
 import { longestTask, openApp, rendererPid } from '../support/window.ts';
 import { askAll } from './fleet.ts';
 
 const name = 'Flood';
 
 /** An agent prints all that it can for 30 s, with its terminal on screen. */
-export const flood: Part = async function* (bench) {
+export const flood: Benchmark = async function* (bench) {
   const workspace = newWorkspace(bench);
   workspace.add('Door');
   addAgent(workspace, name);
@@ -19,7 +19,7 @@ export const flood: Part = async function* (bench) {
   const { agents } = host.api;
   const row = page.getByRole('list', { name: 'Agents' }).getByRole('listitem', { name, exact: true });
   const stopped = () =>
-    until('it to stop', async () => (await agents.get({ name })).status.type === 'stopped');
+    poll('it to stop', async () => (await agents.get({ name })).status.type === 'stopped');
   const renderer = await rendererPid(app);
   await startAgent(host.api, 'Door');
   await row.getByRole('button', { name: `Start ${name}` }).click();

@@ -9,11 +9,11 @@ import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import { prose } from '../../src/gateway/test-support/prose.ts';
 import { dialects, readReply } from '../../src/llm/index.ts';
 import { atMost, compared, measured, oneIn } from '../support/figures.ts';
-import { serve } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { serveHost } from '../support/host.ts';
+import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { freePort } from '../support/ports.ts';
-import { start } from '../support/processes.ts';
-import { interleave, median, until } from '../support/sampling.ts';
+import { startProgram } from '../support/processes.ts';
+import { interleave, median, poll } from '../support/sampling.ts';
 
 const CALLS = 100;
 const TURNS = 400;
@@ -60,10 +60,10 @@ async function startOurs(bench: Bench, workspace: ScratchWorkspace, model: strin
     join(folder, 'agent.json'),
     JSON.stringify({ command: [process.execPath, '-e', source], relay: false, env }),
   );
-  const { api } = await serve(bench, workspace);
+  const { api } = await serveHost(bench, workspace);
   await api.agents.start({ names: ['Caller'] });
   const file = join(folder, 'address');
-  const address = await until(
+  const address = await poll(
     "the agent's address",
     () => (existsSync(file) && readFileSync(file, 'utf8')) || undefined,
   );
@@ -75,7 +75,7 @@ async function startOurs(bench: Bench, workspace: ScratchWorkspace, model: strin
   return { api, address, stored };
 }
 
-/** On loopback, and with each list that it would download taken from its own package. It logs no calls. */
+/** Starts LiteLLM on loopback, logging no calls. It reads its lists from its own package rather than download them. */
 async function startLiteLlm(bench: Bench, command: string, model: string): Promise<string> {
   const workspace = newWorkspace(bench);
   const config = join(workspace.root, 'litellm.yaml');
@@ -100,13 +100,13 @@ async function startLiteLlm(bench: Bench, command: string, model: string): Promi
   const variables = [...lists.map((name) => `LITELLM_LOCAL_${name}=True`), 'LITELLM_MODE=PRODUCTION'];
   const port = await freePort();
   const flags = ['--config', config, '--host', '127.0.0.1', '--port', String(port)];
-  const { failed } = await start(bench, workspace, ['env', ...variables, command, ...flags]);
+  const { failed } = await startProgram(bench, workspace, ['env', ...variables, command, ...flags]);
   const isUp = () =>
     fetch(`http://127.0.0.1:${port}/health/liveliness`).then(
       ({ ok }) => ok || undefined,
       () => undefined,
     );
-  await Promise.race([until('LiteLLM', isUp, 500), failed]);
+  await Promise.race([poll('LiteLLM', isUp, 500), failed]);
   return `http://127.0.0.1:${port}/v1`;
 }
 
@@ -166,7 +166,10 @@ const systems: Record<string, (turn: number) => string> = {
     `${prompts[turn % 2]} It is ${new Date(1.8e12 + 1000 * turn).toISOString()}.`,
 };
 
-/** The database's growth over the last request's size, once its host has quit. That includes the search index. */
+/**
+ * Returns the database's growth, search index included, divided by the last request's size. The host has quit by
+ * then.
+ */
 async function storedSize(bench: Bench, model: string, systemAt: (turn: number) => string): Promise<number> {
   const sizes: number[] = [];
   const history: object[] = [];
@@ -195,7 +198,7 @@ async function storedSize(bench: Bench, model: string, systemAt: (turn: number) 
   return (full - empty) / (JSON.stringify(history).length + systemAt(0).length);
 }
 
-export const gateway: Part = async function* (bench) {
+export const gateway: Benchmark = async function* (bench) {
   const model = await startModel(bench);
   bench.defer(() => connections.destroy());
   yield* await scoped(bench, (inner) => Array.fromAsync(delays(inner, model)));

@@ -2,7 +2,7 @@ import { tangledRoutes } from '../../src/renderer/graph/test-support/shapes.ts';
 import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { atMost, type Figure, longest, measured } from '../support/figures.ts';
 import { addAgent, startAgent } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { interleave } from '../support/sampling.ts';
 import { seed } from '../support/seed.ts';
 import { freshPage, longestTask, openApp, timeTo, viewButton } from '../support/window.ts';
@@ -31,7 +31,7 @@ async function layouts(bench: Bench): Promise<Figure[]> {
   workspace.write('agents/agent_Maze/agent.ts', mazeSource());
   seed(workspace, ({ loom }) => loom.append(wideThread().entries));
   const { page } = await openApp(bench, workspace);
-  const scenes = [
+  const screens = [
     { title: 'A flow of 150 states', node: '.flow-node', show: () => viewButton(page, 'Flow').click() },
     {
       title: 'A loom of 5 × 20 children',
@@ -42,7 +42,7 @@ async function layouts(bench: Bench): Promise<Figure[]> {
       },
     },
   ];
-  const medians = await interleave(bench.rounds, scenes, async ({ node, show }) => {
+  const medians = await interleave(bench.rounds, screens, async ({ node, show }) => {
     // Forgets which layout the Loom view was left in.
     await page.evaluate(() => localStorage.clear());
     await freshPage(page);
@@ -52,9 +52,9 @@ async function layouts(bench: Bench): Promise<Figure[]> {
     });
     return { drawn, task };
   });
-  return scenes.flatMap((scene) => [
-    measured(`${scene.title}: laid out and drawn`, medians(scene, 'drawn'), 'ms', atMost(2000)),
-    longest(scene.title, medians(scene, 'task'), 200),
+  return screens.flatMap((screen) => [
+    measured(`${screen.title}: laid out and drawn`, medians(screen, 'drawn'), 'ms', atMost(2000)),
+    longest(screen.title, medians(screen, 'task'), 200),
   ]);
 }
 
@@ -74,7 +74,7 @@ async function liveFlow(bench: Bench): Promise<Figure> {
   return longest('200 state changes a second for 20 s, all counted', task, 100);
 }
 
-export const graphs: Part = async function* (bench) {
+export const graphs: Benchmark = async function* (bench) {
   yield* await scoped(bench, layouts);
   yield await scoped(bench, liveFlow);
 };

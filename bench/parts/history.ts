@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import { openStore, type Store } from '../../src/store/store.ts';
 import { atMost, compared, type Figure, measured } from '../support/figures.ts';
-import { type Bench, newWorkspace, type Part } from '../support/part.ts';
+import { type Bench, type Benchmark, newWorkspace } from '../support/part.ts';
 import { interleave, timed } from '../support/sampling.ts';
 import { addMessages, addThreads, NEEDLES, seed } from '../support/seed.ts';
 import { freshPage, openApp, scrollFrames, timeTo, viewButton } from '../support/window.ts';
@@ -25,7 +25,7 @@ function fill(bench: Bench, messages: number): History {
   return history;
 }
 
-/** What a person waits for. */
+/** Measures searches in the window, which is the time that a person waits. */
 async function* inWindow(bench: Bench, histories: [History, History]): AsyncIterable<Figure> {
   const large = { ...histories[0], ...(await openApp(bench, histories[0].workspace)) };
   const small = { ...histories[1], ...(await openApp(bench, histories[1].workspace)) };
@@ -62,7 +62,7 @@ function searchMessages({ messages }: Store, filter: string, expected: number): 
   if (found !== expected) throw new Error(`"${filter}" found ${found} messages, not ${expected}.`);
 }
 
-/** The database's share of that, which drawing would otherwise hide. */
+/** Measures the database's share of that time, which drawing would otherwise hide. */
 async function* inStore(bench: Bench, histories: [History, History]): AsyncIterable<Figure> {
   const open = (history: History) => {
     const store = openStore(history.workspace.database);
@@ -92,7 +92,7 @@ async function* inStore(bench: Bench, histories: [History, History]): AsyncItera
   }
 }
 
-export const history: Part = async function* (bench) {
+export const history: Benchmark = async function* (bench) {
   const histories: [History, History] = [fill(bench, MESSAGES), fill(bench, MESSAGES / 100)];
   yield measured('The larger database', statSync(histories[0].workspace.database).size / 2 ** 20, 'MB');
   yield* inStore(bench, histories);

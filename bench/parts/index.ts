@@ -1,4 +1,4 @@
-import type { Part } from '../support/part.ts';
+import type { Benchmark } from '../support/part.ts';
 import { client, tracing } from './client.ts';
 import { cluster } from './cluster.ts';
 import { engine } from './engine.ts';
@@ -15,7 +15,7 @@ import { start } from './start.ts';
 import { soak, stream } from './stream.ts';
 import { views } from './views.ts';
 
-export const parts: Record<string, { title: string; part: Part }> = {
+export const parts: Record<string, { title: string; part: Benchmark }> = {
   relay: { title: 'deliveries of 200 B for each CPU-second', part: relay },
   latency: { title: 'until the last of ten clients has a message', part: latency },
   client: { title: "an echo agent, against Summoner's client", part: client },

@@ -1,10 +1,10 @@
 import { openWindow } from '../../e2e/support/launch.ts';
 import { atMost, measured } from '../support/figures.ts';
-import { newWorkspace, type Part, scoped } from '../support/part.ts';
+import { type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { interleave } from '../support/sampling.ts';
 
 /** Usable means that the host is up, and the window lists its agents. */
-export const launch: Part = async function* (bench) {
+export const launch: Benchmark = async function* (bench) {
   const workspace = newWorkspace(bench);
   workspace.add('Door', 'Turnstile', 'Oracle');
   const medians = await interleave(bench.rounds, [workspace], () =>

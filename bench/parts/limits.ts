@@ -7,20 +7,20 @@ import { errorInfo } from '../../src/base/errors.ts';
 import { FanOut } from '../load/fan-out.ts';
 import { requireWhole } from '../load/order.ts';
 import { atMost, measured } from '../support/figures.ts';
-import { serve } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { serveHost } from '../support/host.ts';
+import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { LOOPBACK, relayPort } from '../support/ports.ts';
 import { megabytes } from '../support/processes.ts';
-import { timed, until } from '../support/sampling.ts';
+import { poll, timed } from '../support/sampling.ts';
 
 const MIB = 2 ** 20;
 
-interface Scene extends Bench {
+interface BenchWithHost extends Bench {
   api: Api;
   workspace: ScratchWorkspace;
 }
 
-async function peerOf({ api, defer }: Scene): Promise<Socket> {
+async function peerOf({ api, defer }: BenchWithHost): Promise<Socket> {
   const socket = connect(await relayPort(api), LOOPBACK).on('error', () => {});
   defer(() => socket.destroy());
   await once(socket, 'connect');
@@ -35,54 +35,56 @@ async function refused(code: string, call: Promise<unknown>): Promise<void> {
   if (got !== code) throw new Error(`Expected ${code}, and got ${got}.`);
 }
 
-/** A sparse file, so that making it costs nothing. */
-const gigabyte = ({ workspace }: Scene, path: string) => truncateSync(workspace.write(path, '['), 1024 * MIB);
+/** The file is sparse, so that making it costs nothing. */
+const gigabyte = ({ workspace }: BenchWithHost, path: string) =>
+  truncateSync(workspace.write(path, '['), 1024 * MIB);
 
 const found = (api: Api, filter: string) => async () =>
   (await api.messages.page({ filter })).messages.length > 0;
 
 /** Each goes far past one limit, and resolves with the milliseconds until it was refused. */
-const excesses: Record<string, (scene: Scene) => Promise<number>> = {
-  async 'A line of 1 GB'(scene) {
-    const peer = await peerOf(scene);
+const excesses: Record<string, (bench: BenchWithHost) => Promise<number>> = {
+  async 'A line of 1 GB'(bench) {
+    const peer = await peerOf(bench);
     const chunk = Buffer.alloc(MIB, 'x');
     const warned = timed(() => once(peer, 'data'));
     for (let sent = 0; sent < 1024; sent++) if (!peer.write(chunk)) await once(peer, 'drain');
     peer.write('\nafterwards\n');
-    await until('the next line', found(scene.api, 'afterwards'));
+    await poll('the next line', found(bench.api, 'afterwards'));
     return warned;
   },
   'JSON 1,000,000 levels deep': ({ api }) =>
     timed(() => refused('too_deep', api.messages.send({ text: '['.repeat(1e6) }))),
-  async 'A peer that never reads'(scene) {
-    const [, sender] = [await peerOf(scene), await peerOf(scene)];
+  async 'A peer that never reads'(bench) {
+    const [, sender] = [await peerOf(bench), await peerOf(bench)];
     const line = `${'x'.repeat(50_000)}\n`;
-    const dropped = async () => (await scene.api.messages.relay.status()).peers.length === 1;
+    const dropped = async () => (await bench.api.messages.relay.status()).peers.length === 1;
     return timed(async () => {
       for (let sent = 0; sent < 1000 && !(await dropped()); sent++)
         if (!sender.write(line)) await once(sender, 'drain');
-      await until('the reason', found(scene.api, '"not reading"'));
+      await poll('the reason', found(bench.api, '"not reading"'));
     });
   },
-  'A DNA file of 1 GB'(scene) {
-    gigabyte(scene, 'agents/agent_Vast/dna.json');
-    return seen(scene).then(() =>
-      timed(() => refused('too_large', scene.api.dna.openAgent({ agent: 'Vast' }))),
+  'A DNA file of 1 GB'(bench) {
+    gigabyte(bench, 'agents/agent_Vast/dna.json');
+    return seen(bench).then(() =>
+      timed(() => refused('too_large', bench.api.dna.openAgent({ agent: 'Vast' }))),
     );
   },
-  async 'A config of 1 GB'(scene) {
-    scene.workspace.write('agents/agent_Vast/agent.ts', '');
-    gigabyte(scene, 'agents/agent_Vast/agent.json');
-    await seen(scene);
-    return timed(() => refused('too_large', scene.api.agents.config.get({ name: 'Vast' })));
+  async 'A config of 1 GB'(bench) {
+    bench.workspace.write('agents/agent_Vast/agent.ts', '');
+    gigabyte(bench, 'agents/agent_Vast/agent.json');
+    await seen(bench);
+    return timed(() => refused('too_large', bench.api.agents.config.get({ name: 'Vast' })));
   },
 };
 
-const seen = ({ api }: Scene) => until('the agent', async () => (await api.agents.list()).agents.length > 0);
+const seen = ({ api }: BenchWithHost) =>
+  poll('the agent', async () => (await api.agents.list()).agents.length > 0);
 
 /** The history is not refused but pruned, so what counts is that it stays at its limit. */
 async function fullHistory(bench: Bench): Promise<number> {
-  const { api } = await serve(bench, newWorkspace(bench));
+  const { api } = await serveHost(bench, newWorkspace(bench));
   await api.app.setLimits({ ...(await api.app.limits()), historyBytes: 10 * MIB });
   const fanOut = await new FanOut().connect(await relayPort(api), 2);
   requireWhole('The relay', (await fanOut.run({ seconds: 5 })).faults);
@@ -91,11 +93,11 @@ async function fullHistory(bench: Bench): Promise<number> {
   return bytes / MIB;
 }
 
-export const limits: Part = async function* (outer) {
+export const limits: Benchmark = async function* (outer) {
   for (const [what, exceed] of Object.entries(excesses)) {
     yield* await scoped(outer, async (bench) => {
       const workspace = newWorkspace(bench);
-      const { api, pid } = await serve(bench, workspace);
+      const { api, pid } = await serveHost(bench, workspace);
       const before = megabytes(pid, 'VmHWM');
       return [
         measured(`${what}: refused after`, await exceed({ ...bench, api, workspace }), 'ms', atMost(2000)),

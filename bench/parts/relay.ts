@@ -1,6 +1,6 @@
 import { natsRelay, ourRecordingRelay, ourRelay, summonerRelay } from '../peers/relays.ts';
 import { above, atLeast, atMost, compared } from '../support/figures.ts';
-import type { Part } from '../support/part.ts';
+import type { Benchmark } from '../support/part.ts';
 import { interleave, quantile } from '../support/sampling.ts';
 
 const crowds = [
@@ -8,8 +8,8 @@ const crowds = [
   { clients: 100, plain: 40, recording: 30 },
 ];
 
-/** Deliveries for each second of the relay's processor time. */
-export const relay: Part = async function* (bench) {
+/** Measures deliveries for each second of the relay's processor time. */
+export const relay: Benchmark = async function* (bench) {
   const ours = await ourRelay(bench);
   const recording = await ourRecordingRelay(bench);
   const python = await summonerRelay(bench, 'Python');
@@ -40,7 +40,7 @@ export const relay: Part = async function* (bench) {
     if (peer?.faults) yield { what: `${peer.name}, in one run`, ours: '', against: peer.faults };
 };
 
-export const latency: Part = async function* (bench) {
+export const latency: Benchmark = async function* (bench) {
   const [recording, plain] = [await ourRecordingRelay(bench), await ourRelay(bench)];
   const medians = await interleave(bench.rounds, [recording, plain], async (subject) => {
     const { latencies } = await subject.load(10, { seconds: 4, rate: 1000 });

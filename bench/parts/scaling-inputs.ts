@@ -7,7 +7,7 @@ import { genomeShape } from '../../src/dna/read/shape.ts';
 import { readSource } from '../../src/dna/read/source.ts';
 import { writeDocument } from '../../src/dna/write/document.ts';
 import { startHost } from '../../src/main/host/host.ts';
-import { applyChange } from '../../src/model/dna/changes.ts';
+import { applyPlanChange } from '../../src/model/dna/changes.ts';
 import { newPlan } from '../../src/model/dna/plan.ts';
 import { turnLine, turnsOf } from '../../src/model/loom/turns.ts';
 import { summarize } from '../../src/model/messages/summary.ts';
@@ -37,7 +37,7 @@ const times = <T>(count: number, make: (n: number) => T): T[] =>
 const fields = (count: number) => Object.fromEntries(times(count, (n) => [`key_${n}`, n]));
 const states = (count: number) => times(count, (n) => `s${n}`).join(',');
 
-/** Through the relay's splitter and envelope, and the client's reader. */
+/** Passes the bytes through the relay's splitter and envelope writer, and then the client's reader. */
 function dribble(bytes: number): Work {
   const chunks = [...times(bytes / 10, () => Buffer.from('"é" plain')), Buffer.from('\n')];
   const hub = new Hub();
@@ -77,7 +77,7 @@ const dna = (file: keyof typeof sources) => (genes: number, bench: Bench) => {
   const workspace = newWorkspace(bench);
   let edition = 0;
   return () => {
-    // A new text each time, since parses are cached.
+    // The text is new each time, since parses are cached.
     const text = `${sources[file](genes).join('\n')}${`\n${file === 'agent.py' ? '#' : '//'} ${edition++}`}\n`;
     const parent = readSource(dirname(workspace.write(`agents/agent_A/${file}`, text)));
     const copy = readDocument(writeDocument(parent), { file: 'dna.json', from: { kind: 'file', name: 'B' } });
@@ -116,7 +116,12 @@ const chains = {
 const dnaChecks = (file: keyof typeof chains) => (genes: number, bench: Bench) => {
   const workspace = newWorkspace(bench);
   const lines = chains[file](times(genes / 2, (n) => n).reverse());
-  const plan = applyChange(newPlan('B'), { type: 'renameState', strand: 'A', state: 's1', value: 'first' });
+  const plan = applyPlanChange(newPlan('B'), {
+    type: 'renameState',
+    strand: 'A',
+    state: 's1',
+    value: 'first',
+  });
   let edition = 0;
   return () => {
     const text = `${lines.join('\n')}\n${file === 'agent.py' ? '#' : '//'} ${edition++}\n`;
@@ -129,7 +134,7 @@ const config = (read: (file: string) => unknown) => (keys: number, bench: Bench)
   return () => read(file);
 };
 
-/** Newest first, so that every turn has to wait for its parent. */
+/** The turns are listed newest first, so that each has to wait for its parent. */
 const loomImport = (grow: (thread: ThreadBuilder) => unknown) => async (turns: number, bench: Bench) => {
   const host = await startHost({ workspace: newWorkspace(bench), relayPort: 0 });
   bench.defer(host.close);

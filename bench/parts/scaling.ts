@@ -1,5 +1,5 @@
 import { atMost, compared } from '../support/figures.ts';
-import { type Part, scoped } from '../support/part.ts';
+import { type Benchmark, scoped } from '../support/part.ts';
 import { cpuTimed, interleave } from '../support/sampling.ts';
 import { inputs } from './scaling-inputs.ts';
 
@@ -14,7 +14,7 @@ async function costOf(work: () => unknown): Promise<{ milliseconds: number }> {
   return { milliseconds: total / times };
 }
 
-export const scaling: Part = async function* (outer) {
+export const scaling: Benchmark = async function* (outer) {
   for (const { what, size, prepare } of inputs) {
     yield await scoped(outer, async (bench) => {
       const [large, small] = [await prepare(10 * size, bench), await prepare(size, bench)];

@@ -7,11 +7,11 @@ import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { addressPath } from '../../src/workspace/host-address.ts';
 import { atMost, compared, type Figure, oneIn } from '../support/figures.ts';
-import { addAgent, serve, startAgent } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part, scoped } from '../support/part.ts';
+import { addAgent, serveHost, startAgent } from '../support/host.ts';
+import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { listenAnywhere } from '../support/ports.ts';
-import { benchPath, type Command, conclave, start as startProgram } from '../support/processes.ts';
-import { interleave, timed, until } from '../support/sampling.ts';
+import { type Argv, benchPath, conclaveArgv, startProgram } from '../support/processes.ts';
+import { interleave, poll, timed } from '../support/sampling.ts';
 
 const FLEET = 50;
 /** A single start is short and varies, so it is measured this many times in each round. */
@@ -46,7 +46,7 @@ async function medians(rounds: number, subjects: (Subject | undefined)[]) {
 }
 
 /** From running a command until it has connected to a port. */
-function fromCommand(bench: Bench, workspace: ScratchWorkspace, command: (port: string) => Command): Subject {
+function fromCommand(bench: Bench, workspace: ScratchWorkspace, command: (port: string) => Argv): Subject {
   return () =>
     scoped(bench, async (inner) => {
       const { server, port } = await listenAnywhere();
@@ -67,11 +67,11 @@ async function single(bench: Bench): Promise<Figure[]> {
   for (const name of ['Echo', 'PythonEcho']) addAgent(hosted, name);
   // The host overrides this port, which the script takes as its argument.
   hosted.write('agents/agent_PythonEcho/agent.json', '{ "args": ["1"] }');
-  const { api } = await serve(bench, hosted);
+  const { api } = await serveHost(bench, hosted);
 
   const run = (name: string) =>
     fromCommand(bench, alone, (port) =>
-      conclave(alone, 'run', benchPath('agents', name), '--port', port, '--', port),
+      conclaveArgv(alone, 'run', benchPath('agents', name), '--port', port, '--', port),
     );
   const inApp = (name: string) => async () => {
     const ms = await timed(() => startAgent(api, name));
@@ -108,7 +108,7 @@ async function fleetOf(bench: Bench, cli: string, name: string): Promise<Subject
     'serve',
     '--relay-port=0',
   ]);
-  await Promise.race([until('the host', async () => existsSync(addressPath(workspace))), failed]);
+  await Promise.race([poll('the host', async () => existsSync(addressPath(workspace))), failed]);
   const env = { ...process.env, ...workspace.env };
   const ask = (...words: string[]) => promisify(execFile)(process.execPath, [...args, ...words], { env });
 
@@ -126,7 +126,7 @@ async function fleetOf(bench: Bench, cli: string, name: string): Promise<Subject
 async function fleet(bench: Bench, language: string, name: string): Promise<Figure> {
   const { firstRelease } = bench.peers;
   const ours = await fleetOf(bench, join(packageRoot, 'bin', 'conclave.js'), name);
-  // Its own `bin` would build its window first, and so write into that checkout.
+  // The older checkout's own `bin` is avoided, since it would build its window and so write into that checkout.
   const before = firstRelease ? await fleetOf(bench, join(firstRelease, 'src/cli/main.ts'), name) : undefined;
   const ms = await medians(bench.rounds, [ours, before]);
   return compared(
@@ -137,7 +137,7 @@ async function fleet(bench: Bench, language: string, name: string): Promise<Figu
   );
 }
 
-export const start: Part = async function* (bench) {
+export const start: Benchmark = async function* (bench) {
   yield* await scoped(bench, single);
   yield await scoped(bench, (inner) => fleet(inner, 'TypeScript', 'Door'));
   yield await scoped(bench, (inner) => fleet(inner, 'Python', 'Turnstile'));

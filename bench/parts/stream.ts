@@ -2,17 +2,17 @@ import { FanOut } from '../load/fan-out.ts';
 import { requireWhole } from '../load/order.ts';
 import { atLeast, atMost, type Figure, longest, measured } from '../support/figures.ts';
 import { startAgent } from '../support/host.ts';
-import { type Bench, newWorkspace, type Part } from '../support/part.ts';
+import { type Bench, type Benchmark, newWorkspace } from '../support/part.ts';
 import { relayPort } from '../support/ports.ts';
 import { megabytes } from '../support/processes.ts';
 import { gauge, lateGrowth } from '../support/sampling.ts';
-import { type App, longestTask, openApp, rendererPid, viewButton } from '../support/window.ts';
+import { type BenchApp, longestTask, openApp, rendererPid, viewButton } from '../support/window.ts';
 
 const RATE = 5000;
 const LEVEL = atMost(1.1);
 
-/** The app on its Messages view, with a traced agent that reads all the traffic. */
-async function watchingApp(bench: Bench): Promise<App> {
+/** Opens the app on its Messages view, with a traced agent that reads all the traffic. */
+async function watchingApp(bench: Bench): Promise<BenchApp> {
   const workspace = newWorkspace(bench);
   workspace.add('Door');
   const app = await openApp(bench, workspace);
@@ -23,7 +23,7 @@ async function watchingApp(bench: Bench): Promise<App> {
 }
 
 /** Resolves with the rate that was kept up, once every message is known to be delivered and stored. */
-async function pour({ host: { api } }: App, seconds: number): Promise<number> {
+async function pour({ host: { api } }: BenchApp, seconds: number): Promise<number> {
   const stored = async () => (await api.messages.page({ limit: 1 })).messages[0]?.id ?? 0;
   const fanOut = await new FanOut().connect(await relayPort(api), 2);
   const before = await stored();
@@ -37,10 +37,10 @@ async function pour({ host: { api } }: App, seconds: number): Promise<number> {
 const keptUp = (what: string, rate: number): Figure =>
   measured(`${what}: messages a second`, rate, '', atLeast(0.98 * RATE));
 
-export const stream: Part = async function* (bench) {
+export const stream: Benchmark = async function* (bench) {
   const app = await watchingApp(bench);
   const { page } = app;
-  const scenes = {
+  const screens = {
     'The log': async () => {},
     'The log, filtered': () =>
       page.getByRole('searchbox', { name: 'Filter messages' }).fill('kind:load lorem'),
@@ -49,16 +49,16 @@ export const stream: Part = async function* (bench) {
     Network: () => viewButton(page, 'Network').click(),
   };
   const rates: number[] = [];
-  for (const [scene, show] of Object.entries(scenes)) {
+  for (const [screen, show] of Object.entries(screens)) {
     await show();
     // Opening a view is timed in `views`.
     await page.waitForTimeout(2000);
-    yield longest(scene, await longestTask(page, async () => rates.push(await pour(app, 12))), 100);
+    yield longest(screen, await longestTask(page, async () => rates.push(await pour(app, 12))), 100);
   }
   yield keptUp('The slowest of those', Math.min(...rates));
 };
 
-export const soak: Part = async function* (bench) {
+export const soak: Benchmark = async function* (bench) {
   const app = await watchingApp(bench);
   const renderer = await rendererPid(app);
   const pouring = pour(app, 600);

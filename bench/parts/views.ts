@@ -1,6 +1,6 @@
 import { ThreadBuilder } from '../../src/store/loom/test-support/thread-builder.ts';
 import { atMost, longest, measured } from '../support/figures.ts';
-import { newWorkspace, type Part } from '../support/part.ts';
+import { type Benchmark, newWorkspace } from '../support/part.ts';
 import { interleave } from '../support/sampling.ts';
 import { addMessages, seed } from '../support/seed.ts';
 import { freshPage, longestTask, openApp, scrollFrames, timeTo, viewButton } from '../support/window.ts';
@@ -8,7 +8,7 @@ import { freshPage, longestTask, openApp, scrollFrames, timeTo, viewButton } fro
 const TURNS = 10_000;
 const MESSAGES = 100_000;
 
-const scenes = [
+const screens = [
   {
     view: 'Messages',
     list: '.log',
@@ -23,8 +23,8 @@ const scenes = [
   },
 ];
 
-/** One thread of 10,000 turns that ends in 5 MB of base64, and 100,000 messages. */
-export const views: Part = async function* (bench) {
+/** Measures the views on 100,000 messages, and on one thread of 10,000 turns that ends in 5 MB of base64. */
+export const views: Benchmark = async function* (bench) {
   const workspace = newWorkspace(bench);
   seed(workspace, (store) => {
     const thread = new ThreadBuilder().intent('Go on and on');
@@ -33,7 +33,7 @@ export const views: Part = async function* (bench) {
     addMessages(store, MESSAGES);
   });
   const { page } = await openApp(bench, workspace);
-  const medians = await interleave(bench.rounds, scenes, async ({ view, list, rows, last }) => {
+  const medians = await interleave(bench.rounds, screens, async ({ view, list, rows, last }) => {
     await freshPage(page);
     let [open, whole] = [0, 0];
     const task = await longestTask(page, async () => {
@@ -44,10 +44,10 @@ export const views: Part = async function* (bench) {
     });
     return { open, whole, task, rows: await page.locator(rows).count() };
   });
-  for (const scene of scenes) {
-    yield measured(`${scene.view}: first rows`, medians(scene, 'open'), 'ms', atMost(1000));
-    yield measured(`${scene.view}: the last of them`, medians(scene, 'whole'), 'ms');
-    yield longest(`${scene.view}, opened and scrolled`, medians(scene, 'task'), 200);
-    yield measured(`${scene.view}: rows in the page`, medians(scene, 'rows'), '', atMost(300));
+  for (const screen of screens) {
+    yield measured(`${screen.view}: first rows`, medians(screen, 'open'), 'ms', atMost(1000));
+    yield measured(`${screen.view}: the last of them`, medians(screen, 'whole'), 'ms');
+    yield longest(`${screen.view}, opened and scrolled`, medians(screen, 'task'), 200);
+    yield measured(`${screen.view}: rows in the page`, medians(screen, 'rows'), '', atMost(300));
   }
 };

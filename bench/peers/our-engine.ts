@@ -1,12 +1,12 @@
-// Our engine on a SQLite loom, as a process of its own: our-engine.ts FOLDER LENGTH
+// Runs our engine on a SQLite loom, in a process of its own. Usage: our-engine.ts FOLDER LENGTH
 import { cantrip, gate, openLoom, scriptedLlm, z } from '../../src/engine/index.ts';
-import { printTurnCost, script } from '../support/turn-cost.ts';
+import { printTurnCost, turnScript } from '../support/turn-cost.ts';
 
 const lookUp = gate({
   name: 'look_up',
   description: 'Describes a lot.',
   input: z.object({ lot: z.number().describe('Its number') }),
-  run: ({ lot }) => script.result(lot),
+  run: ({ lot }) => turnScript.result(lot),
 });
 
 await printTurnCost((file) => {
@@ -17,11 +17,11 @@ await printTurnCost((file) => {
       const usage = { prompt: 100, completion: 10 };
       const llm = scriptedLlm(() =>
         ++turn < turns
-          ? { text: script.say(turn), calls: [{ gate: 'look_up', args: { lot: turn } }], usage }
+          ? { text: turnScript.say(turn), calls: [{ gate: 'look_up', args: { lot: turn } }], usage }
           : { done: 'ok', usage },
       );
       const circle = { gates: ['done', lookUp], wards: { maxTurns: turns } } as const;
-      const { status } = await cantrip({ llm, loom, circle }).cast(script.intent).result;
+      const { status } = await cantrip({ llm, loom, circle }).cast(turnScript.intent).result;
       return status === 'completed' ? turn : 0;
     },
     close: loom.close,

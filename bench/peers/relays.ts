@@ -1,15 +1,15 @@
 import { openStore } from '../../src/store/store.ts';
-import { type Dialect, natsDialect } from '../load/dialects.ts';
+import { natsDialect, type RelayDialect } from '../load/dialects.ts';
 import { type Delivered, FanOut, type Load } from '../load/fan-out.ts';
 import { contentOf } from '../load/numbered.ts';
 import { describeFaults, requireWhole } from '../load/order.ts';
 import { type Bench, newWorkspace } from '../support/part.ts';
 import { freePort, LOOPBACK, listening } from '../support/ports.ts';
-import { benchPath, type Command, conclave, cpuSeconds, start } from '../support/processes.ts';
-import { until } from '../support/sampling.ts';
+import { type Argv, benchPath, conclaveArgv, cpuSeconds, startProgram } from '../support/processes.ts';
+import { poll } from '../support/sampling.ts';
 
 /** A running relay, ours or a peer's. */
-export interface Relay {
+export interface MeasuredRelay {
   name: string;
   /** What went wrong in the latest run that had a fault. In one of ours, a fault throws. */
   faults?: string;
@@ -18,16 +18,16 @@ export interface Relay {
 
 interface Kind {
   name: string;
-  dialect?: Dialect;
+  dialect?: RelayDialect;
   /** Its work counts towards the relay's time. */
   check?(delivered: Delivered): unknown;
 }
 
-async function startRelay(bench: Bench, kind: Kind, command: (port: string) => Command): Promise<Relay> {
+async function startRelay(bench: Bench, kind: Kind, command: (port: string) => Argv): Promise<MeasuredRelay> {
   const port = await freePort();
-  const { pid, failed } = await start(bench, newWorkspace(bench), command(String(port)));
+  const { pid, failed } = await startProgram(bench, newWorkspace(bench), command(String(port)));
   await listening(port, failed);
-  const relay: Relay = {
+  const relay: MeasuredRelay = {
     name: kind.name,
     async load(clients, load) {
       const fanOut = await new FanOut(kind.dialect).connect(port, clients);
@@ -39,21 +39,21 @@ async function startRelay(bench: Bench, kind: Kind, command: (port: string) => C
       return { ...delivered, cpuSeconds: cpuSeconds(pid) - before };
     },
   };
-  // Lets a compiler that works at run time do so, for whoever has one.
+  // A first run warms up any relay whose runtime compiles just in time.
   await relay.load(10, { seconds: 1 });
   return relay;
 }
 
-export function ourRelay(bench: Bench): Promise<Relay> {
+export function ourRelay(bench: Bench): Promise<MeasuredRelay> {
   const workspace = newWorkspace(bench);
   const check = ({ faults }: Delivered) => requireWhole('Our relay', faults);
   return startRelay(bench, { name: 'ours', check }, (port) =>
-    conclave(workspace, 'relay', '--port', port, '--no-record'),
+    conclaveArgv(workspace, 'relay', '--port', port, '--no-record'),
   );
 }
 
 /** A run is over only once all of it is stored, and a search finds a message from its middle. */
-export function ourRecordingRelay(bench: Bench): Promise<Relay> {
+export function ourRecordingRelay(bench: Bench): Promise<MeasuredRelay> {
   const workspace = newWorkspace(bench);
   let lastId = 0;
   async function check({ sent, faults }: Delivered): Promise<void> {
@@ -64,7 +64,7 @@ export function ourRecordingRelay(bench: Bench): Promise<Relay> {
         messages
           .page({ after: lastId, limit: 1 })
           .messages.find(({ content }) => content === contentOf(sent - 1));
-      const { id } = await until('the last message to be stored', newest);
+      const { id } = await poll('the last message to be stored', newest);
       const first = id - sent + 1;
       const filter = `id:${JSON.parse(contentOf(sent >> 1)).id}`;
       const [found] = messages.page({ filter, after: lastId, limit: 1 }).messages;
@@ -76,11 +76,14 @@ export function ourRecordingRelay(bench: Bench): Promise<Relay> {
     }
   }
   return startRelay(bench, { name: 'ours, recording', check }, (port) =>
-    conclave(workspace, 'relay', '--port', port),
+    conclaveArgv(workspace, 'relay', '--port', port),
   );
 }
 
-export async function summonerRelay(bench: Bench, language: 'Python' | 'Rust'): Promise<Relay | undefined> {
+export async function summonerRelay(
+  bench: Bench,
+  language: 'Python' | 'Rust',
+): Promise<MeasuredRelay | undefined> {
   const python = language === 'Python' ? bench.peers.summoner : bench.peers.summonerRust;
   if (!python) return undefined;
   const script = benchPath('peers', 'summoner_relay.py');
@@ -92,7 +95,7 @@ export async function summonerRelay(bench: Bench, language: 'Python' | 'Rust'): 
   ]);
 }
 
-export async function natsRelay(bench: Bench): Promise<Relay | undefined> {
+export async function natsRelay(bench: Bench): Promise<MeasuredRelay | undefined> {
   const { nats } = bench.peers;
   if (!nats) return undefined;
   return startRelay(bench, { name: 'nats-server', dialect: natsDialect }, (port) => [

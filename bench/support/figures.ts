@@ -8,32 +8,41 @@ export interface Figure {
   verdict?: 'met' | 'missed' | 'not measured';
 }
 
-export interface Target {
+export interface FigureTarget {
   text: string;
   holds(value: number): boolean;
 }
 
-export const atLeast = (bound: number): Target => ({ text: `≥ ${show(bound)}`, holds: (n) => n >= bound });
-export const atMost = (bound: number): Target => ({ text: `≤ ${show(bound)}`, holds: (n) => n <= bound });
-export const above = (bound: number): Target => ({ text: `> ${show(bound)}`, holds: (n) => n > bound });
-export const oneIn = (parts: number): Target => ({ text: `≤ 1/${parts}`, holds: (n) => n <= 1 / parts });
+export const atLeast = (bound: number): FigureTarget => ({
+  text: `≥ ${show(bound)}`,
+  holds: (n) => n >= bound,
+});
+export const atMost = (bound: number): FigureTarget => ({
+  text: `≤ ${show(bound)}`,
+  holds: (n) => n <= bound,
+});
+export const above = (bound: number): FigureTarget => ({ text: `> ${show(bound)}`, holds: (n) => n > bound });
+export const oneIn = (parts: number): FigureTarget => ({
+  text: `≤ 1/${parts}`,
+  holds: (n) => n <= 1 / parts,
+});
 
 const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 export const show = (value: number, unit = ''): string => `${digits.format(value)} ${unit}`.trim();
 
-/** A figure of ours alone. */
-export function measured(what: string, value: number, unit: string, target?: Target): Figure {
+/** Makes a figure that is not compared with a peer. */
+export function measured(what: string, value: number, unit: string, target?: FigureTarget): Figure {
   const judged = target && { target: `${target.text} ${unit}`.trim(), verdict: verdictOf(target, value) };
   return { what, ours: show(value, unit), ...judged };
 }
 
-/** Ours over theirs. `theirs` is undefined for a peer that was not given. */
+/** Makes a figure of our result divided by a peer's. `theirs` is undefined when the peer was not given. */
 export function compared(
   what: string,
   [ours, theirs]: [number, number | undefined],
   unit: string,
-  target?: Target,
+  target?: FigureTarget,
 ): Figure {
   const figure = { what, ours: show(ours, unit), target: target?.text };
   if (theirs === undefined) return { ...figure, verdict: 'not measured' };
@@ -46,11 +55,11 @@ export function compared(
   };
 }
 
-const verdictOf = (target: Target, value: number) =>
+const verdictOf = (target: FigureTarget, value: number) =>
   (target.holds(value) ? 'met' : 'missed') as 'met' | 'missed';
 
-/** Markdown, which reads well in a terminal too. */
-export function table(figures: Figure[]): string {
+/** Formats the figures as a Markdown table, which reads well in a terminal too. */
+export function figureTable(figures: Figure[]): string {
   const all = ['what', 'ours', 'against', 'ratio', 'target', 'verdict'] as const;
   const columns = all
     .filter((key) => figures.some((figure) => figure[key]))

@@ -5,24 +5,24 @@ import type { Api } from '../../src/api/client.ts';
 import { findHost } from '../../src/cli/connect.ts';
 import { addressFile } from '../../src/workspace/host-address.ts';
 import type { Bench } from './part.ts';
-import { benchPath, conclave, start } from './processes.ts';
-import { until } from './sampling.ts';
+import { benchPath, conclaveArgv, startProgram } from './processes.ts';
+import { poll } from './sampling.ts';
 
-export interface Host {
+export interface BenchHost {
   api: Api;
   pid: number;
 }
 
-/** The workspace's host, once it is up. */
-export async function reach({ defer }: Bench, workspace: ScratchWorkspace): Promise<Host> {
-  const { api, close } = await until('the host', () => findHost(workspace), 50);
+/** Connects to the workspace's host, once it is up. */
+export async function reach({ defer }: Bench, workspace: ScratchWorkspace): Promise<BenchHost> {
+  const { api, close } = await poll('the host', () => findHost(workspace), 50);
   defer(close);
   return { api, pid: addressFile(workspace).read()?.pid ?? 0 };
 }
 
-/** A host with no window. */
-export async function serve(bench: Bench, workspace: ScratchWorkspace): Promise<Host> {
-  const { failed } = await start(bench, workspace, conclave(workspace, 'serve', '--relay-port=0'));
+/** Starts a host with no window. */
+export async function serveHost(bench: Bench, workspace: ScratchWorkspace): Promise<BenchHost> {
+  const { failed } = await startProgram(bench, workspace, conclaveArgv(workspace, 'serve', '--relay-port=0'));
   return Promise.race([reach(bench, workspace), failed]);
 }
 

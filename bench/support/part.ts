@@ -10,7 +10,7 @@ export interface Peers {
   litellm?: string;
 }
 
-/** What a part is given. */
+/** What each benchmark is given. */
 export interface Bench {
   peers: Peers;
   rounds: number;
@@ -19,7 +19,7 @@ export interface Bench {
 }
 
 /** Yields its figures, and throws if anything of ours is lost, repeated, reordered or wrong. */
-export type Part = (bench: Bench) => AsyncIterable<Figure>;
+export type Benchmark = (bench: Bench) => AsyncIterable<Figure>;
 
 /** Runs `work` with a `defer` of its own. */
 export async function scoped<T>(outer: Omit<Bench, 'defer'>, work: (bench: Bench) => Promise<T>): Promise<T> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server } from 'node:net';
 import type { Api } from '../../src/api/client.ts';
 import { parseAddress } from '../../src/relay/address.ts';
-import { until } from './sampling.ts';
+import { poll } from './sampling.ts';
 
 export const LOOPBACK = '127.0.0.1';
 
@@ -12,7 +12,7 @@ export async function listenAnywhere(): Promise<{ server: Server; port: number }
   return { server, port: (server.address() as AddressInfo).port };
 }
 
-/** For a peer that cannot say which port it took. */
+/** Finds a free port, for a peer that cannot say which one it took. */
 export async function freePort(): Promise<number> {
   const { server, port } = await listenAnywhere();
   await once(server.close(), 'close');
@@ -26,7 +26,7 @@ export async function listening(port: number, failed: Promise<never>): Promise<v
     socket.destroy();
     return answered;
   }
-  await until(`port ${port}`, () => Promise.race([answers(), failed]), 25);
+  await poll(`port ${port}`, () => Promise.race([answers(), failed]), 25);
 }
 
 export async function relayPort({ messages }: Api): Promise<number> {

@@ -10,11 +10,11 @@ import type { Bench } from './part.ts';
 
 const TICKS_PER_SECOND = 100;
 
-export type Command = [file: string, ...args: string[]];
+export type Argv = [file: string, ...args: string[]];
 
 export const benchPath = (...parts: string[]): string => join(packageRoot, 'bench', ...parts);
 
-export const conclave = ({ root }: ScratchWorkspace, ...args: string[]): Command => [
+export const conclaveArgv = ({ root }: ScratchWorkspace, ...args: string[]): Argv => [
   process.execPath,
   join(packageRoot, 'bin', 'conclave.js'),
   `--workspace=${root}`,
@@ -28,10 +28,10 @@ export interface Started {
 }
 
 /** Runs a program in a workspace until the part ends. */
-export async function start(
+export async function startProgram(
   { defer }: Bench,
   workspace: ScratchWorkspace,
-  [file, ...args]: Command,
+  [file, ...args]: Argv,
 ): Promise<Started> {
   const env = { ...process.env, PYTHONDONTWRITEBYTECODE: '1', ...workspace.env };
   const child = spawn(file, args, { cwd: workspace.root, env, stdio: ['ignore', 'ignore', 'pipe'] });
@@ -54,7 +54,7 @@ export async function start(
   return { pid: child.pid as number, failed };
 }
 
-/** A process, and all that it started in turn. */
+/** Lists a process and all its descendants. */
 export async function family(root: number): Promise<number[]> {
   const table = await readProcessTable();
   const tree = new ProcessTree({ members: table.filter(({ pid }) => pid === root) });
@@ -62,7 +62,7 @@ export async function family(root: number): Promise<number[]> {
   return tree.members.map(({ pid }) => pid);
 }
 
-/** User and system time, over all threads. */
+/** Returns a process's user and system time, over all its threads. */
 export function cpuSeconds(...pids: number[]): number {
   let ticks = 0;
   for (const pid of pids) {
@@ -73,7 +73,10 @@ export function cpuSeconds(...pids: number[]): number {
   return ticks / TICKS_PER_SECOND;
 }
 
-/** Resident now, resident at its peak, or proportional: each shared page divided among all who share it. */
+/**
+ * Reads memory as resident now, resident at its peak, or proportional, which divides each shared page among its
+ * users.
+ */
 export function megabytes(pid: number, kind: 'VmRSS' | 'VmHWM' | 'Pss' = 'VmRSS'): number {
   const text = readFileSync(`/proc/${pid}/${kind === 'Pss' ? 'smaps_rollup' : 'status'}`, 'latin1');
   return Number(new RegExp(`^${kind}:\\s+(\\d+)`, 'm').exec(text)?.[1]) / 1024;

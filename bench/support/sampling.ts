@@ -43,7 +43,7 @@ export async function timed(work: () => unknown): Promise<number> {
   return performance.now() - start;
 }
 
-/** The processor's milliseconds, over all of this process's threads. */
+/** Returns the processor milliseconds that the work took, over all of this process's threads. */
 export async function cpuTimed(work: () => unknown): Promise<number> {
   const start = process.cpuUsage();
   await work();
@@ -52,11 +52,7 @@ export async function cpuTimed(work: () => unknown): Promise<number> {
 }
 
 /** Asks until there is an answer, and returns it. */
-export async function until<T>(
-  what: string,
-  ask: () => T | Promise<T>,
-  everyMs = 5,
-): Promise<NonNullable<T>> {
+export async function poll<T>(what: string, ask: () => T | Promise<T>, everyMs = 5): Promise<NonNullable<T>> {
   for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(everyMs)) {
     const answer = await ask();
     if (answer) return answer;
@@ -72,7 +68,10 @@ export async function gauge<T>(read: () => T, work: Promise<unknown>): Promise<T
   return readings;
 }
 
-/** The median of the last quarter over that of the third. A level gauge gives 1, whatever it took to warm up. */
+/**
+ * Divides the median of the last quarter of the readings by that of the third. A level gauge gives 1 after any
+ * warm-up.
+ */
 export function lateGrowth(readings: number[]): number {
   const quarter = Math.floor(readings.length / 4);
   return median(readings.slice(-quarter)) / median(readings.slice(-2 * quarter, -quarter));

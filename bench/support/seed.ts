@@ -28,7 +28,7 @@ export function seed(workspace: ScratchWorkspace, fill: (store: Store) => void):
   store.close();
 }
 
-/** Four agents taking turns. Message `n` has the order `order-n`. */
+/** Adds messages from four agents in turn. Message `n` has the order `order-n`. */
 export function addMessages({ messages }: Store, size: number): void {
   function line(n: number): string {
     const payload = {
@@ -48,7 +48,7 @@ export function addMessages({ messages }: Store, size: number): void {
   }
 }
 
-/** Threads of ten turns. The newest is titled `Task ${turns}`. */
+/** Adds threads of ten turns. The newest is titled `Task ${turns}`. */
 export function addThreads({ loom }: Store, turns: number): void {
   const start = Date.now() - 3 * turns;
   for (let n = 0; n < turns; ) {

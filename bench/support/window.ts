@@ -1,13 +1,13 @@
 import type { ElectronApplication, Page } from '@playwright/test';
 import { openWindow } from '../../e2e/support/launch.ts';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
-import { type Host, reach } from './host.ts';
+import { type BenchHost, reach } from './host.ts';
 import type { Bench } from './part.ts';
 
-export interface App {
+export interface BenchApp {
   electron: ElectronApplication;
   page: Page;
-  host: Host;
+  host: BenchHost;
 }
 
 /** An element that is on screen, and holds that text if one is given. */
@@ -19,8 +19,8 @@ export interface Sight {
 export const viewButton = (page: Page, title: string) =>
   page.getByRole('navigation', { name: 'Views' }).getByRole('button', { name: title });
 
-/** The real desktop app, until the part ends. */
-export async function openApp(bench: Bench, workspace: ScratchWorkspace): Promise<App> {
+/** Opens the real desktop app, and closes it when the benchmark ends. */
+export async function openApp(bench: Bench, workspace: ScratchWorkspace): Promise<BenchApp> {
   const { electron, page, close } = await openWindow(workspace);
   bench.defer(close);
   page.setDefaultTimeout(60_000);
@@ -94,7 +94,7 @@ export function scrollFrames(page: Page, selector: string, pixels: number): Prom
   }, pixels);
 }
 
-export async function rendererPid({ electron }: App): Promise<number> {
+export async function rendererPid({ electron }: BenchApp): Promise<number> {
   const pid = await electron.evaluate(({ BrowserWindow }) =>
     BrowserWindow.getAllWindows()[0]?.webContents.getOSProcessId(),
   );

@@ -3,7 +3,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { dnaEditor } from '../support/dna.ts';
-import { expect, openView, setTheme, test } from '../support/index.ts';
+import { emulateTheme, expect, openView, test } from '../support/index.ts';
 
 const examples = join(packageRoot, 'examples');
 
@@ -35,7 +35,7 @@ test('the pictures', async ({ workspace, launch }) => {
   for (const payload of [{ op: 'ask', text: 'What is 6 times 7?' }, { op: 'coin', value: 2 }, { op: 'buy' }])
     await api.messages.send({ text: JSON.stringify(payload) });
 
-  await setTheme(page, 'dark');
+  await emulateTheme(page, 'dark');
   const log = await openView(page, 'Messages');
   await expect(log).toContainText('receipt');
   await log.getByRole('row').filter({ hasText: 'bid price' }).first().click();
@@ -52,7 +52,7 @@ test('the pictures', async ({ workspace, launch }) => {
   await page.keyboard.press('f');
   await take('flow');
 
-  await setTheme(page, 'light');
+  await emulateTheme(page, 'light');
   await page.keyboard.press('Escape');
   const loom = await openView(page, 'Loom');
   await loom.getByRole('option', { name: /Which item sells best/ }).click();

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, test } from '../support/index.ts';
 import { reachHost } from '../support/launch.ts';
-import { addProbes, run, runProbes } from './parts.ts';
+import { addProbes, runProbes, runProgram } from './parts.ts';
 
 // The Node that ran npm, however old, rather than the one that set-up found for the tests.
 const usersNode = dirname(process.env.npm_node_execpath ?? process.execPath);
@@ -31,7 +31,7 @@ console.log([answer, [ClientMerger, parseRoute, startRelay, startTestRelay].ever
 
 const sources = {
   async 'a tarball'(folder: string) {
-    const { stdout } = await run('npm', ['pack', '--silent', '--pack-destination', folder], {
+    const { stdout } = await runProgram('npm', ['pack', '--silent', '--pack-destination', folder], {
       cwd: packageRoot,
       env,
     });
@@ -49,15 +49,15 @@ for (const [name, source] of Object.entries(sources)) {
     const cwd = join(workspace.root, '..', 'project');
     mkdirSync(cwd);
     writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
-    await run('npm', ['install', await source(dirname(cwd))], { cwd, env });
+    await runProgram('npm', ['install', await source(dirname(cwd))], { cwd, env });
     const command = join(cwd, 'node_modules', '.bin', 'conclave');
 
     await test.step('its types', async () => {
       writeFileSync(join(cwd, 'program.ts'), program);
       const tsc = join(packageRoot, 'node_modules', '.bin', 'tsc');
-      await run(tsc, ['--strict', '--module', 'nodenext', '--skipLibCheck', 'program.ts'], { cwd });
-      expect((await run(process.execPath, ['program.js'], { cwd })).stdout).toBe('hello true\n');
-      const onUsersNode = await run('node', ['program.js'], { cwd, env }).catch((failure) => failure);
+      await runProgram(tsc, ['--strict', '--module', 'nodenext', '--skipLibCheck', 'program.ts'], { cwd });
+      expect((await runProgram(process.execPath, ['program.js'], { cwd })).stdout).toBe('hello true\n');
+      const onUsersNode = await runProgram('node', ['program.js'], { cwd, env }).catch((failure) => failure);
       expect(onUsersNode.stdout + onUsersNode.stderr).toMatch(/^hello true|needs Node 22\.18 or later/);
     });
 

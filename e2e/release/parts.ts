@@ -4,7 +4,7 @@ import type { Page } from '@playwright/test';
 import { agentRow, expect, openView } from '../support/index.ts';
 import type { ScratchWorkspace } from '../support/workspace.ts';
 
-export const run = promisify(execFile);
+export const runProgram = promisify(execFile);
 
 /** Adds two agents that need what packing most easily loses: a terminal, Python, workers and WebAssembly. */
 export function addProbes(workspace: ScratchWorkspace) {

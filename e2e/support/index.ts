@@ -1,6 +1,6 @@
 import { test as base, expect, type Page } from '@playwright/test';
 import axe from 'axe-core';
-import { type LaunchOptions, openBrowser, openWindow, reachHost, watchForFaults } from './launch.ts';
+import { type LaunchOptions, openServedPage, openWindow, reachHost, watchForFaults } from './launch.ts';
 import { type ScratchWorkspace, scratchWorkspace } from './workspace.ts';
 
 export { conclave } from './launch.ts';
@@ -14,7 +14,7 @@ export const test = base.extend<{
   /** Opens the desktop app on `workspace`. `api` is its host's, for arranging and checking. */
   launch(options?: LaunchOptions): Promise<Opened<typeof openWindow>>;
   /** The same, as `conclave serve` in Chromium. */
-  serve(options?: LaunchOptions): Promise<Opened<typeof openBrowser>>;
+  serve(options?: LaunchOptions): Promise<Opened<typeof openServedPage>>;
 }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads the pattern to find what a fixture needs
   workspace: async ({}, use) => {
@@ -23,7 +23,7 @@ export const test = base.extend<{
     workspace.remove();
   },
   launch: ({ workspace }, use, info) => manage(openWindow, workspace, use, info),
-  serve: ({ workspace }, use, info) => manage(openBrowser, workspace, use, info),
+  serve: ({ workspace }, use, info) => manage(openServedPage, workspace, use, info),
 });
 
 /** Closes whatever a test opened, and fails the test if a page met a fault on the way. */
@@ -55,13 +55,13 @@ export async function openView(page: Page, title: string) {
 }
 
 /** Runs a command from the palette. */
-export async function runCommand(page: Page, title: string) {
+export async function runFromPalette(page: Page, title: string) {
   await page.getByRole('button', { name: 'Search commands' }).click();
   await page.getByRole('combobox', { name: 'Search commands' }).fill(title);
   await page.getByRole('dialog').getByRole('option', { name: title }).first().click();
 }
 
-export async function setTheme(page: Page, colorScheme: 'light' | 'dark') {
+export async function emulateTheme(page: Page, colorScheme: 'light' | 'dark') {
   await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
   // The page hears of the change in one frame, and draws it in the next.
   await page.evaluate(
@@ -78,7 +78,7 @@ export async function expectAccessible(page: Page) {
     ['light', {}],
   ] as const;
   for (const [theme, options] of themes) {
-    await setTheme(page, theme);
+    await emulateTheme(page, theme);
     // The terminal and the editor take up a theme in their own time.
     await expect(async () => {
       const violations = await page.evaluate(

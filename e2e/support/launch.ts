@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { _electron, chromium, expect, type Page } from '@playwright/test';
 import which from 'which';
 import { packageRoot } from '../../src/base/node/paths.ts';
-import { type Connection, connectToHost } from '../../src/cli/connect.ts';
+import { connectToHost, type HostConnection } from '../../src/cli/connect.ts';
 import type { ScratchWorkspace } from './workspace.ts';
 
 const bin = join(packageRoot, 'bin', 'conclave.js');
@@ -40,7 +40,7 @@ export async function openWindow(
 }
 
 /** `conclave serve`, with its UI in Chromium. */
-export async function openBrowser(
+export async function openServedPage(
   workspace: ScratchWorkspace,
   { relayPort = 0, env, command: [program, ...args] = [process.execPath, bin, 'serve'] }: LaunchOptions = {},
 ) {
@@ -67,7 +67,7 @@ export async function reachHost(workspace: ScratchWorkspace) {
   await expect(async () => {
     connection = await connectToHost(workspace);
   }).toPass({ timeout: 60_000, intervals: [100] });
-  return connection as unknown as Connection;
+  return connection as unknown as HostConnection;
 }
 
 /** Runs the `conclave` command in a workspace. */

@@ -7,7 +7,7 @@ import { isRecord } from '../../src/base/json.ts';
 import { readText } from '../../src/base/node/files.ts';
 import { validate } from '../../src/base/validate.ts';
 import { Case } from './cantrip/cases.ts';
-import { check } from './cantrip/expectations.ts';
+import { checkExpectations } from './cantrip/expectations.ts';
 import { perform } from './cantrip/perform.ts';
 import type { Report } from './report.ts';
 
@@ -60,7 +60,7 @@ export async function runCantrip(file: string, report: Report): Promise<void> {
     try {
       const original = validate(Case, given, file);
       const test = { ...original, ...difference?.instead(original) };
-      check(test.expect, await perform(test, folder));
+      checkExpectations(test.expect, await perform(test, folder));
       if (difference) report.waive(id, difference.why);
       else report.pass(id);
     } catch (error) {

@@ -1,34 +1,34 @@
-import type { Player, Scene } from './scene.ts';
+import type { LaunchedAgent, TestRun } from './test-run.ts';
 
-/** One of Summoner's public agents, and a sign that it is doing its job. */
+/** One of Summoner's public agents, and a check that it is doing its job. */
 export interface PublicAgent {
   args?: string[];
   /** Absent for an agent that has no handlers. */
-  works?(scene: Scene, agent: Player): Promise<void>;
+  works?(testRun: TestRun, agent: LaunchedAgent): Promise<void>;
 }
 
-const sends = (pattern: RegExp): PublicAgent => ({ works: (scene) => scene.hears(pattern) });
+const sends = (pattern: RegExp): PublicAgent => ({ works: (testRun) => testRun.hears(pattern) });
 
 const answers = (payload: unknown, pattern: RegExp): PublicAgent => ({
-  works(scene) {
-    scene.say(payload);
-    return scene.hears(pattern);
+  works(testRun) {
+    testRun.say(payload);
+    return testRun.hears(pattern);
   },
 });
 
 const logs = (payload: unknown, pattern: RegExp): PublicAgent => ({
-  works(scene, agent) {
-    scene.say(payload);
+  works(testRun, agent) {
+    testRun.say(payload);
     return agent.prints(pattern);
   },
 });
 
 const chats: PublicAgent = {
-  async works(scene, agent) {
+  async works(testRun, agent) {
     await agent.prints(/> /);
     agent.type('typed by hand');
-    await scene.hears(/typed by hand/);
-    scene.say('from a peer');
+    await testRun.hears(/typed by hand/);
+    testRun.say('from a peer');
     await agent.prints(/\[Received\] from a peer/);
   },
 };

@@ -13,7 +13,7 @@ import { parseArgs } from 'node:util';
 import { modulePath, packageRoot } from '../../src/base/node/paths.ts';
 import { offlineAgents } from './agents.ts';
 import { runChecks } from './checks.ts';
-import { openScene, type Player, type Scene } from './scene.ts';
+import { type LaunchedAgent, startTestRun, type TestRun } from './test-run.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -43,22 +43,22 @@ function merged(names: string[]): string {
   return folder;
 }
 
-async function turnstileWorks(scene: Scene): Promise<void> {
-  scene.say({ op: 'coin', value: 2 });
-  await scene.hears(/"kind":"moved","now":"unlocked"/);
+async function turnstileWorks(testRun: TestRun): Promise<void> {
+  testRun.say({ op: 'coin', value: 2 });
+  await testRun.hears(/"kind":"moved","now":"unlocked"/);
 }
 
-/** Beyond each parent's own sign of life: that what breaks in Summoner's merge of the pair does not. */
-const merges: Record<string, ((scene: Scene, agent: Player) => Promise<void>) | undefined> = {
-  async 'SendAgent_1 RateLimitAgent_0'(scene) {
-    await scene.hears(/"count":40,/);
-    const greetings = scene.heard.filter((payload) => payload.includes('Hello Server!')).length;
+/** Further checks for some pairs: what breaks in Summoner's merge of the pair must work in ours. */
+const merges: Record<string, ((testRun: TestRun, agent: LaunchedAgent) => Promise<void>) | undefined> = {
+  async 'SendAgent_1 RateLimitAgent_0'(testRun) {
+    await testRun.hears(/"count":40,/);
+    const greetings = testRun.heard.filter((payload) => payload.includes('Hello Server!')).length;
     assert(greetings <= 8, `The slow sender holds up the fast one: ${greetings} of its messages to 40.`);
   },
   'EchoAgent_0 SendAgent_0': undefined,
   'EchoAgent_0 RecvAgent_0': undefined,
-  async 'EchoAgent_2 SendAgent_1'(scene) {
-    const signers = () => new Set(scene.heard.map((payload) => JSON.parse(payload).from));
+  async 'EchoAgent_2 SendAgent_1'(testRun) {
+    const signers = () => new Set(testRun.heard.map((payload) => JSON.parse(payload).from));
     assert(signers().size === 2 && !signers().has(undefined), 'Each strand must sign with its own id.');
   },
   'ChatAgent_3 Turnstile': undefined,
@@ -69,33 +69,33 @@ const merges: Record<string, ((scene: Scene, agent: Player) => Promise<void>) | 
       /^(?=.*HSBuy[^\n]*Success rate: [\d.]+% \([1-9])(?=.*HSSell[^\n]*Success rate: [\d.]+% \([1-9])/s,
       300,
     ),
-  async 'RecvAgent_2 HSAgent_0'(scene, agent) {
-    await scene.launch(clone('HSAgent_0'));
+  async 'RecvAgent_2 HSAgent_0'(testRun, agent) {
+    await testRun.launch(clone('HSAgent_0'));
     await agent.prints(/CLOSE SUCCESS/, 120);
   },
 };
 
-const checks = new Map<string, (scene: Scene) => Promise<Player>>();
+const checks = new Map<string, (testRun: TestRun) => Promise<LaunchedAgent>>();
 for (const [name, { args, works }] of Object.entries(offlineAgents)) {
-  checks.set(`clone ${name}`, async (scene) => {
-    const agent = await scene.launch(clone(name), args);
-    await works?.(scene, agent);
+  checks.set(`clone ${name}`, async (testRun) => {
+    const agent = await testRun.launch(clone(name), args);
+    await works?.(testRun, agent);
     return agent;
   });
 }
 for (const [pair, alsoWorks] of Object.entries(merges)) {
-  checks.set(`merge ${pair}`, async (scene) => {
+  checks.set(`merge ${pair}`, async (testRun) => {
     const names = pair.split(' ');
-    const agent = await scene.launch(merged(names));
-    for (const name of names) await (offlineAgents[name]?.works ?? turnstileWorks)(scene, agent);
-    await alsoWorks?.(scene, agent);
+    const agent = await testRun.launch(merged(names));
+    for (const name of names) await (offlineAgents[name]?.works ?? turnstileWorks)(testRun, agent);
+    await alsoWorks?.(testRun, agent);
     return agent;
   });
 }
 
-async function stage(check: (scene: Scene) => Promise<Player>): Promise<void> {
-  await using scene = await openScene(resolve(values.workspace ?? scratch));
-  const agent = await check(scene);
+async function inTestRun(check: (testRun: TestRun) => Promise<LaunchedAgent>): Promise<void> {
+  await using testRun = await startTestRun(resolve(values.workspace ?? scratch));
+  const agent = await check(testRun);
   const code = await agent.stop();
   assert(
     code === 0 && !agent.output().includes('Traceback'),
@@ -103,5 +103,5 @@ async function stage(check: (scene: Scene) => Promise<Player>): Promise<void> {
   );
 }
 
-await runChecks(checks, stage, values.only);
+await runChecks(checks, inTestRun, values.only);
 rmSync(scratch, { recursive: true, force: true });

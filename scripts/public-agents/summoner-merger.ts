@@ -47,7 +47,7 @@ async def ready() -> Any:
     return {"kind": "ready"}
 agent.run(host="127.0.0.1", port=int(port), config_dict={"logger": {"log_level": "ERROR"}})
 `;
-/** As long as each step was given when the cases were recorded. */
+/** Each step gets as long as it did when the cases were recorded. */
 const STEP_MS = 900;
 
 const scratch = mkdtempSync(join(tmpdir(), 'summoner-merger-'));

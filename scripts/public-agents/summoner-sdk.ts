@@ -98,7 +98,7 @@ function start(program: string, args: string[]) {
 }
 
 async function theirRelay() {
-  // It does not say which port 0 gave it, so it gets one that was free a moment ago.
+  // Summoner's server does not report the port that it took, so it is given one that was free a moment ago.
   const { port, close } = await startRelay({ port: 0 });
   await close();
   const relay = start(python, ['-uc', server, String(port)]);

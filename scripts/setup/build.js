@@ -2,23 +2,23 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeBundle } from './bundle.js';
-import { binOf, root, run, say, unlessDone } from './tools.js';
+import { announce, binOf, root, runStep, unlessDone } from './tools.js';
 
 const bundled = ['api', 'base', 'main/shell', 'model', 'preload', 'protocol', 'renderer', 'workspace'];
 
 /** Bundles the window. `bundle.js` does the same for the host and the agents. */
 export function ensureInterface() {
   unlessDone(join(root, process.env.CONCLAVE_OUT ?? 'out', '.sources'), hashSources(), () => {
-    say('building the interface');
-    run(process.execPath, [binOf('electron-vite'), 'build', '--logLevel', 'warn']);
+    announce('building the interface');
+    runStep(process.execPath, [binOf('electron-vite'), 'build', '--logLevel', 'warn']);
   });
 }
 
 /** Compiles what an installed copy runs, since Node strips no types under node_modules. */
 export async function buildLibrary() {
-  say('compiling the library');
+  announce('compiling the library');
   rmSync(join(root, 'dist'), { recursive: true, force: true });
-  run(process.execPath, [binOf('typescript', 'tsc'), '-p', 'tsconfig.build.json']);
+  runStep(process.execPath, [binOf('typescript', 'tsc'), '-p', 'tsconfig.build.json']);
   await writeBundle(join(root, 'dist', 'bundle'));
 }
 

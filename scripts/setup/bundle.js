@@ -3,7 +3,7 @@ import crypto from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { bundleRecord, readyBundle, stampOf } from './ready.js';
-import { createFolder, readJson, root, SetupError } from './tools.js';
+import { createFolder, readProjectJson, root, SetupError } from './tools.js';
 
 /** The packages that are read at every start. The others stay in node_modules. */
 const inlined = ['zod', 'commander', 'jsonc-parser', 'fastest-levenshtein', '@exodus/bytes'];
@@ -60,7 +60,7 @@ async function bundle() {
   ];
   const stamps = new Map(recipe.map((file) => [file, stampOf(join(root, file))]));
   // The library is in the same bundle as the runner, so that an agent's imports share its module state.
-  const library = Object.values(readJson('package.json').exports).flatMap(
+  const library = Object.values(readProjectJson('package.json').exports).flatMap(
     (entry) => entry['conclave-source']?.replace(/^\.\/src\/|\.ts$/g, '') ?? [],
   );
   const shared = [...findPrograms().filter((name) => !threads.includes(name)), ...library];

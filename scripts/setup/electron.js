@@ -3,7 +3,16 @@ import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeF
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { ensureLibraries } from './system.js';
-import { cachePath, createFolder, readJson, root, run, SetupError, say, which } from './tools.js';
+import {
+  announce,
+  cachePath,
+  createFolder,
+  readProjectJson,
+  root,
+  runStep,
+  SetupError,
+  which,
+} from './tools.js';
 
 const DOWNLOAD_MS = 90_000;
 
@@ -47,13 +56,13 @@ function ownCopy() {
 }
 
 function download() {
-  say('downloading Electron');
+  announce('downloading Electron');
   if (!packageFolder()) {
-    const { electron } = readJson('package.json').optionalDependencies;
+    const { electron } = readProjectJson('package.json').optionalDependencies;
     createFolder(latePackage, (draft) => {
       mkdirSync(draft);
       writeFileSync(join(draft, 'package.json'), JSON.stringify({ optionalDependencies: { electron } }));
-      run('npm', ['install', '--ignore-scripts'], { cwd: draft });
+      runStep('npm', ['install', '--ignore-scripts'], { cwd: draft });
     });
   }
   const folder = packageFolder();
@@ -68,16 +77,16 @@ function fromCondaForge() {
       'Electron could not be downloaded. Try again online, or name a copy in CONCLAVE_ELECTRON.',
     );
   }
-  say(`Electron could not be downloaded; taking ${carrier.electron} from conda-forge`);
+  announce(`Electron could not be downloaded; taking ${carrier.electron} from conda-forge`);
   // The solver cannot install this package, so it is named by its address.
-  const found = JSON.parse(run('micromamba', ['search', '-c', 'conda-forge', carrier.spec, '--json']));
+  const found = JSON.parse(runStep('micromamba', ['search', '-c', 'conda-forge', carrier.spec, '--json']));
   const build = found.result.pkgs.find(({ sha256 }) => sha256 === carrier.sha256);
   if (!build) throw new SetupError(`conda-forge no longer has the expected build of ${carrier.spec}.`);
 
   createFolder(dirname(carriedCopy), (draft) => {
     const prefix = `${draft}.conda`;
     try {
-      run('micromamba', ['create', '-y', '-p', prefix, build.url]);
+      runStep('micromamba', ['create', '-y', '-p', prefix, build.url]);
       const filter = (path) => !/(resources\/app|\/libGLESv2\.so)$/.test(path);
       cpSync(join(prefix, 'usr/pgadmin4/bin'), draft, { recursive: true, dereference: true, filter });
       renameSync(join(draft, 'pgadmin4'), join(draft, 'electron'));

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { isFit } from './ready.js';
-import { cachePath, isWindows, run, SetupError, say, unlessDone, which } from './tools.js';
+import { announce, cachePath, isWindows, runStep, SetupError, unlessDone, which } from './tools.js';
 
 /** Runs `main` on a fit Node, starting this script again under another if need be. */
 export async function onFitNode(main) {
@@ -15,7 +15,7 @@ export async function onFitNode(main) {
     } else await runAgainUnder(provideNode());
   } catch (error) {
     if (!(error instanceof SetupError)) throw error;
-    say(error.message);
+    announce(error.message);
     process.exitCode = 1;
   }
 }
@@ -26,9 +26,9 @@ function provideNode() {
     if (!which('micromamba')) {
       throw new SetupError(`Node ${process.versions.node} is too old. Install Node 22.18 or later.`);
     }
-    say(`Node ${process.versions.node} is too old; putting Node 24 in ${cachePath('node')}`);
+    announce(`Node ${process.versions.node} is too old; putting Node 24 in ${cachePath('node')}`);
     const verb = existsSync(node) ? 'install' : 'create';
-    run('micromamba', [verb, '-y', '-p', cachePath('node'), '-c', 'conda-forge', 'nodejs=24']);
+    runStep('micromamba', [verb, '-y', '-p', cachePath('node'), '-c', 'conda-forge', 'nodejs=24']);
   });
   return node;
 }
@@ -45,7 +45,7 @@ async function runAgainUnder(node) {
   process.exit(code ?? 128 + constants.signals[signal]);
 }
 
-/** Whoever kills the process that they started must not be left with this one. */
+/** Ends this process when its parent ends, so that killing the command leaves nothing running. */
 function followParent() {
   if (!process.env.CONCLAVE_RELAUNCHED) return;
   delete process.env.CONCLAVE_RELAUNCHED;

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readJson, root, run, say } from './tools.js';
+import { announce, readProjectJson, root, runStep } from './tools.js';
 
 export function ensurePackages() {
   if (areInstalled()) return;
-  say('installing packages');
+  announce('installing packages');
   // Every native module ships prebuilt, so no package needs to run a script.
-  run('npm', ['ci', '--ignore-scripts', '--include=dev', '--include=optional']);
+  runStep('npm', ['ci', '--ignore-scripts', '--include=dev', '--include=optional']);
 }
 
 function areInstalled() {
   if (!existsSync(join(root, 'node_modules', '.package-lock.json'))) return false;
-  const installed = readJson('node_modules', '.package-lock.json').packages;
-  return Object.entries(readJson('package-lock.json').packages).every(
+  const installed = readProjectJson('node_modules', '.package-lock.json').packages;
+  return Object.entries(readProjectJson('package-lock.json').packages).every(
     ([path, { version, optional, devOptional }]) =>
       path === '' || installed[path]?.version === version || ((optional || devOptional) && !installed[path]),
   );

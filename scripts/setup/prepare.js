@@ -3,7 +3,7 @@ import { ensureBundle } from './bundle.js';
 import { ensureElectron, hasDisplay } from './electron.js';
 import { onFitNode } from './node.js';
 import { ensurePackages } from './packages.js';
-import { isCheckout, SetupError, say } from './tools.js';
+import { announce, isCheckout, SetupError } from './tools.js';
 
 /** Does the set-up that `command` needs, and then calls `run` with the folder of the bundle. */
 export function prepareAndRun(command, run) {
@@ -24,7 +24,7 @@ function offerWindow() {
   } catch (error) {
     if (!(error instanceof SetupError)) throw error;
     delete process.env.CONCLAVE_ELECTRON;
-    say(error.message);
-    say('The app will be served to your browser instead.');
+    announce(error.message);
+    announce('The app will be served to your browser instead.');
   }
 }

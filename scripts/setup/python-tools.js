@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { cachePath, isWindows, run, SetupError, say, unlessDone, which } from './tools.js';
+import { announce, cachePath, isWindows, runStep, SetupError, unlessDone, which } from './tools.js';
 
 const tools = ['ruff==0.17.8', 'mypy==2.5.0'];
 const sdks = [
@@ -21,9 +21,9 @@ function ensurePython(name, label, packages) {
   unlessDone(join(folder, '.ready'), packages.join(), () => {
     const system = which('python3') ?? which('python');
     if (!system) throw new SetupError('The checks need Python. Install Python 3.10 or later.');
-    say(`installing ${label}`);
-    run(system, ['-m', 'venv', '--clear', folder]);
-    run(python, ['-m', 'pip', 'install', ...packages]);
+    announce(`installing ${label}`);
+    runStep(system, ['-m', 'venv', '--clear', folder]);
+    runStep(python, ['-m', 'pip', 'install', ...packages]);
   });
   return python;
 }

@@ -1,4 +1,4 @@
-// Every command asks this first, so it imports nothing: importing `node:fs` alone costs a tenth of a start.
+// Every command loads this file first, so it imports nothing: importing `node:fs` alone costs a tenth of a start.
 
 /** From 22.18 Node strips types unasked. Before 22, better-sqlite3 crashes it outright. */
 export function isFit(version) {
@@ -9,7 +9,7 @@ export function isFit(version) {
 /** Names a checkout's latest bundle, and the stamp of each file that went into it. */
 export const bundleRecord = '.cache/bundles/latest.json';
 
-/** Changes whenever the file does. */
+/** Returns a string that changes whenever the file does. */
 export function stampOf(file) {
   const stats = process.getBuiltinModule('node:fs').statSync(file, { throwIfNoEntry: false });
   return stats ? `${stats.size} ${stats.mtimeMs}` : '';

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../src/client/test-support/stage.ts';
+import { folderWith } from '../../src/client/test-support/setup.ts';
 
 /** A copy of the module in a package of its own, since it finds the root from where it is. */
 function packageWith(files: Record<string, string>) {

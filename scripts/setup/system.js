@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { isRoot, run, SetupError, say, which } from './tools.js';
+import { announce, isRoot, runStep, SetupError, which } from './tools.js';
 
 /** Installs the Debian packages behind whichever of these commands are missing. */
 export function ensureCommands(packagesByCommand) {
@@ -19,8 +19,8 @@ function install(packages) {
       `Some system packages are missing. On Debian or Ubuntu, run: sudo apt-get install ${packages.join(' ')}`,
     );
   }
-  say(`installing ${packages.join(', ')} with apt-get`);
+  announce(`installing ${packages.join(', ')} with apt-get`);
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  run('apt-get', ['update', '-qq'], { env });
-  run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...packages], { env });
+  runStep('apt-get', ['update', '-qq'], { env });
+  runStep('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...packages], { env });
 }

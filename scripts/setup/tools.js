@@ -15,7 +15,7 @@ export const isCheckout = existsSync(join(root, 'src')) && !root.includes(`${sep
 /** A failure whose message is all that the user needs. */
 export class SetupError extends Error {}
 
-export function say(line) {
+export function announce(line) {
   process.stderr.write(`conclave: ${line}\n`);
 }
 
@@ -32,7 +32,7 @@ export function which(name) {
 }
 
 /** Runs a step quietly and returns what it printed. Standard output may be carrying a protocol. */
-export function run(command, args, options = {}) {
+export function runStep(command, args, options = {}) {
   const shell = isWindows && command === 'npm';
   const result = spawnSync(command, args, {
     cwd: root,
@@ -69,12 +69,12 @@ export function unlessDone(file, key, work) {
   writeFileSync(file, key);
 }
 
-export function readJson(...parts) {
+export function readProjectJson(...parts) {
   return JSON.parse(readFileSync(join(root, ...parts), 'utf8'));
 }
 
 /** The script behind one of a package's commands, to be run by this Node on any system. */
 export function binOf(name, command = name) {
-  const { bin } = readJson('node_modules', name, 'package.json');
+  const { bin } = readProjectJson('node_modules', name, 'package.json');
   return join(root, 'node_modules', name, typeof bin === 'string' ? bin : bin[command]);
 }

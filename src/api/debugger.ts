@@ -6,8 +6,8 @@ import {
   type DebuggerStatus,
   type FlowActivity,
   type GeneCall,
+  type MessageTimeline,
   type Network,
-  type Timeline,
 } from '../model/debugger/activity.ts';
 import { DebugCommand } from '../model/debugger/trace.ts';
 import type { Trail } from '../model/debugger/trail.ts';
@@ -37,7 +37,9 @@ export const debuggerContract = {
   calls: oc.input(gene.extend({ at })).output(type<GeneCall[]>()),
   network: oc.input(z.object({ at })).output(type<Network>()),
   /** Of the latest `reach` messages, or all. Undefined while there are none. */
-  timeline: oc.input(z.object({ reach: z.int().positive().optional() })).output(type<Timeline | undefined>()),
+  timeline: oc
+    .input(z.object({ reach: z.int().positive().optional() }))
+    .output(type<MessageTimeline | undefined>()),
 
   /** With no `id`, of the last message that an agent acted or failed on. */
   trail: oc.input(z.object({ id: z.int().optional() })).output(type<Trail>()),

@@ -1,6 +1,5 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
-import { formatCount, plural } from '../base/format.ts';
 import type { Json } from '../base/json.ts';
 import { CantripSpec } from '../model/engine/cantrip.ts';
 import { CastRequest, ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
@@ -14,11 +13,12 @@ import {
   ThreadFilter,
   type ThreadUpdate,
 } from '../model/loom/threads.ts';
+import { ExportRequest, ExportScope, type Imported } from '../model/loom/transfer.ts';
 
 export const MAX_FORKS = 20;
 
 /** An engine's query, or the body of a request that an agent made itself. */
-export type Sent =
+export type SentToModel =
   { type: 'query'; query: Query } | { type: 'request'; body: Json; system?: string; tools: Tool[] };
 
 /** `clipped` says that a long text in it was cut short. */
@@ -26,39 +26,6 @@ export interface Shown<T> {
   value: T;
   clipped: boolean;
 }
-
-export interface Imported {
-  turns: number;
-  /** Turns that the loom held already. */
-  known: number;
-  /** New threads that have no turn, such as one that failed before its first. */
-  turnless?: number;
-  /** Known turns that got a reward or a bookmark from the file. */
-  marked?: number;
-  /** Of those, the ones whose earlier reward was replaced. */
-  replaced?: number;
-}
-
-export function describeImport({ turns, known, turnless, marked, replaced }: Imported): string {
-  return [
-    `Imported ${plural(turns, 'turn')}${turnless ? ` and ${plural(turnless, 'thread')} with no turn` : ''}.`,
-    known > 0 && `The loom already held ${formatCount(known)}.`,
-    marked && `Of those, ${formatCount(marked)} got a new reward or bookmark.`,
-    replaced && `The file replaced ${plural(replaced, 'earlier reward')}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
-}
-
-export const ExportScope = z.object({
-  /** Any turn or entity of the one thread to take. */
-  thread: z.string().optional(),
-  agent: z.string().optional(),
-});
-export type ExportScope = z.infer<typeof ExportScope>;
-
-export const ExportRequest = ExportScope.extend({ format: z.enum(['turns', 'chat']).default('turns') });
-export type ExportRequest = z.infer<typeof ExportRequest>;
 
 export const Forking = ForkRequest.extend({
   times: z.int().min(1).max(MAX_FORKS).default(1),
@@ -82,7 +49,7 @@ export const loomContract = {
   locate: oc.input(id).output(type<string>()),
   entries: oc.input(z.object({ ids: z.array(z.string()), whole })).output(type<Shown<Entry>[]>()),
   /** Exactly what the model was sent for a turn. */
-  sent: oc.input(id.extend({ whole })).output(type<Shown<Sent>>()),
+  sent: oc.input(id.extend({ whole })).output(type<Shown<SentToModel>>()),
   /** Whether a fork from this entry would run other code than its agent had then. */
   codeChanged: oc.input(id).output(type<boolean>()),
   mark: oc.input(id.extend({ reward: z.number().nullable().optional(), bookmarked: z.boolean().optional() })),

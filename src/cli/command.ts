@@ -9,19 +9,19 @@ import { HostName } from '../model/cluster.ts';
 import { locateWorkspace, type Workspace } from '../workspace/workspace.ts';
 
 /** What a command acts on: a workspace, or with `on` another host of its cluster. */
-export interface Target {
+export interface CommandTarget {
   workspace: Workspace;
   on?: string;
 }
 
-export function targetOf(command: Command): Target {
+export function commandTarget(command: Command): CommandTarget {
   const { workspace, on } = command.optsWithGlobals<{ workspace?: string; on?: string }>();
   return { workspace: locateWorkspace(workspace), on };
 }
 
 /** The workspace of a command that can act only on this machine. It throws if `--on` was given. */
 export function workspaceOf(command: Command): Workspace {
-  const { workspace, on } = targetOf(command);
+  const { workspace, on } = commandTarget(command);
   if (on === undefined) return workspace;
   throw new ConclaveError('local_only', `\`${command.name()}\` cannot act on another host.`, {
     hint: `Leave out --on, or run it on ${on} itself.`,
@@ -31,7 +31,8 @@ export function workspaceOf(command: Command): Workspace {
 /** Runs `work` against the workspace's running host, or the one that `--on` names, then disconnects. */
 export async function withHost<T>(command: Command, work: (api: Api) => Promise<T>): Promise<T> {
   const { connectToTarget } = await import('./connect.ts');
-  const { api, close } = await connectToTarget(targetOf(command));
+  const { workspace, on } = commandTarget(command);
+  const { api, close } = await connectToTarget(workspace, on);
   try {
     return await work(api);
   } finally {
@@ -45,7 +46,7 @@ export async function withAnyHost<T>(
   work: (api: Api) => Promise<T>,
   options: { relayPort?: number } = { relayPort: 0 },
 ): Promise<T> {
-  const { workspace, on } = targetOf(command);
+  const { workspace, on } = commandTarget(command);
   if (on !== undefined) return withHost(command, work);
   const { findOrStartHost } = await import('./connect.ts');
   const host = await findOrStartHost({ workspace, ...options });

@@ -9,12 +9,11 @@ import { isLocked } from '../base/node/lock.ts';
 import { type HostOptions, startHost } from '../main/headless.ts';
 import { addressFile, hostLockPath } from '../workspace/host-address.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import type { Target } from './command.ts';
 
 const ANSWER_MS = 10_000;
 const RETRY_MS = 200;
 
-export interface Connection {
+export interface HostConnection {
   api: Api;
   /** The UI's address, token included. */
   url: string;
@@ -22,7 +21,10 @@ export interface Connection {
 }
 
 /** The workspace's running host, or undefined when it has none. Throws if it has one that does not answer. */
-export async function findHost(workspace: Workspace, answerMs = ANSWER_MS): Promise<Connection | undefined> {
+export async function findHost(
+  workspace: Workspace,
+  answerMs = ANSWER_MS,
+): Promise<HostConnection | undefined> {
   const address = addressFile(workspace).read();
   if (!address) return undefined;
   const { origin, token } = address;
@@ -59,7 +61,7 @@ function notAnswering(workspace: Workspace, pid: number, waitedMs: number): Conc
   });
 }
 
-export async function connectToHost(workspace: Workspace): Promise<Connection> {
+export async function connectToHost(workspace: Workspace): Promise<HostConnection> {
   const connection = await findHost(workspace);
   if (connection) return connection;
   throw new ConclaveError('no_host', 'Conclave is not running in this workspace.', {
@@ -87,7 +89,7 @@ export async function findOrStartHost(options: HostOptions): Promise<HostHandle>
 }
 
 /** Connects to the workspace's host, or through it to the host that `--on` names. */
-export async function connectToTarget({ workspace, on }: Target): Promise<HostHandle> {
+export async function connectToTarget(workspace: Workspace, on?: string): Promise<HostHandle> {
   if (on === undefined) return connectToHost(workspace);
   const { api, close } = await findOrStartHost({ workspace, relayPort: 0 });
   return { api: onHost(api, on), close };

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { ClientConfig, loadConfig } from './config.ts';
 import { readFlow } from './define/registration.ts';
 import { LogWriter } from './log.ts';
-import { captureLog, folderWith } from './test-support/stage.ts';
+import { captureLog, folderWith } from './test-support/setup.ts';
 
 const load = (content) => loadConfig(undefined, folderWith({ 'configs/client_config.json': content }));
 const asSaved = {

@@ -1,9 +1,9 @@
 import '../base/node/require-node.ts';
 
 export { ConclaveError } from '../base/errors.ts';
+export type { Action, ArrowStyle } from '../model/agents/shape.ts';
 export type { Message } from '../protocol/decode.ts';
-export type { Action, Proposals } from '../protocol/flow.ts';
-export type { ArrowStyle } from '../protocol/route.ts';
+export type { Proposals } from '../protocol/flow.ts';
 export { createAgent } from './define/agent.ts';
 export { type FlowEvent, move, stay, test } from './define/events.ts';
 export type {

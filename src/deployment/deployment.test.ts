@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
 import { onPipes } from '../launch/executor/pipes.ts';
-import { joinRelay, script, writeFiles } from '../main/host/agents/test-support/agents.ts';
+import { joinRelay, nodeScriptAgent, writeAgentFiles } from '../main/host/agents/test-support/agents.ts';
 import { firstOf, loomHost, mockModel } from '../main/host/loom/test-support/loom-host.ts';
 import { testWorkspace } from '../main/host/test-support/test-host.ts';
 import { encodeEnvelope } from '../protocol/encode.ts';
@@ -39,9 +39,9 @@ await agent.run();`,
 };
 const answer = { mood: 'calm', pass: 14, engine: 'Scripted.', program: 'Scripted.' };
 
-async function workspaceWithAsker(script = () => ({ text: 'Scripted.' })) {
+async function workspaceWithAsker(nodeScriptAgent = () => ({ text: 'Scripted.' })) {
   const host = await loomHost();
-  await host.useModel(await mockModel(script), 'a-key-for-the-scripted-model');
+  await host.useModel(await mockModel(nodeScriptAgent), 'a-key-for-the-scripted-model');
   const folder = host.write('Asker', asker);
   await host.agents.secrets.set({ name: 'PASS', value: 'open-sesame-42' });
   await host.agents.secrets.grant({ name: 'PASS', agents: ['Asker'] });
@@ -57,7 +57,7 @@ test("a test's agent gets its .env, secret and model, and a stranger of the same
   expect(await relay.next()).toEqual(answer);
   await agent.stop();
 
-  await relay.start(writeFiles(join(testWorkspace().root, 'agent_Asker'), asker), { env });
+  await relay.start(writeAgentFiles(join(testWorkspace().root, 'agent_Asker'), asker), { env });
   relay.send('Hello');
   expect(await relay.next()).toMatchObject({ pass: 0 });
   expect(await host.threads()).toEqual([]);
@@ -100,7 +100,7 @@ async function scratchWith(files, config = openConfig(testWorkspace())) {
     scratch.launch({
       name,
       secrets,
-      folder: writeFiles(join(scratch.folder, `agent_${name}`), files[name]),
+      folder: writeAgentFiles(join(scratch.folder, `agent_${name}`), files[name]),
       spawn: onPipes(),
     });
   return { scratch, lines, launch };
@@ -152,7 +152,7 @@ test('a deployment settles only once slow agents of both languages have finished
 });
 
 test('a command cannot report, so the deployment says that it waited', async () => {
-  const { scratch, launch } = await scratchWith({ C: script(joinRelay) });
+  const { scratch, launch } = await scratchWith({ C: nodeScriptAgent(joinRelay) });
   await scratch.connected(launch('C'));
   expect(await scratch.settle({ patienceMs: 10, timeoutMs: 50_000 })).toEqual({
     type: 'waited',
@@ -164,7 +164,7 @@ test('a command cannot report, so the deployment says that it waited', async () 
 test("an install comes before the start, with progress, and its scripts get neither the agent's secrets nor a terminal", async () => {
   const probe = `node -e "fs.writeFileSync('seen.json', JSON.stringify([process.env.PASS, process.env.OWN, tty.isatty(0)]))"`;
   const files = {
-    ...script(joinRelay),
+    ...nodeScriptAgent(joinRelay),
     '.env': 'OWN=private',
     'package.json': { dependencies: { local: 'file:local' }, scripts: { postinstall: probe } },
     'local/package.json': { name: 'local', version: '1.0.0' },

@@ -3,14 +3,14 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Harness } from '../evaluation/harness.ts';
 import { tempFolder } from '../gateway/test-support/test-gateway.ts';
 import { mockProvider } from '../llm/test-support/mock-provider.ts';
-import { typescript, writeFiles } from '../main/host/agents/test-support/agents.ts';
+import { listeningAgent, writeAgentFiles } from '../main/host/agents/test-support/agents.ts';
 import { defaultPatience } from '../model/evaluation/settlement.ts';
 import { openConfig } from '../workspace/config.ts';
 import { locateWorkspace, prepareWorkspace } from '../workspace/workspace.ts';
 
 /** As it loads, it asks the model through the engine and then by itself, and prints both answers. */
 const asker = (topic: string) =>
-  typescript(`
+  listeningAgent(`
 import { cantrip, configuredLlm } from 'conclave/engine';
 const helper = cantrip({ llm: configuredLlm(), identity: { system: \`It is \${new Date().toISOString()}.\` }, circle: { gates: ['done'], wards: { maxTurns: 2 } } });
 const cast = await helper.cast('Price ${topic}').answer().catch((error) => error.code);
@@ -35,7 +35,7 @@ test("a deployment's calls, the engine's and the agent's own, are answered from 
     const harness = await Harness.start({ config, patience: defaultPatience, ...options });
     onTestFinished(() => harness.close());
     const output: string[] = [];
-    const folder = writeFiles(join(workspace.agents, 'agent_Asker'), asker(topic));
+    const folder = writeAgentFiles(join(workspace.agents, 'agent_Asker'), asker(topic));
     await harness.start({ name: 'Asker', folder, onOutput: (text) => output.push(text) });
     await harness.settle();
     const printed = output.join('');

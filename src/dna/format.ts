@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { EnvName } from '../model/agents/config.ts';
-import { ArrowStyle, Language, TriggerTree } from '../model/agents/shape.ts';
+import { ArrowStyleSchema, Language, TriggerTreeSchema } from '../model/agents/shape.ts';
 import { LeftOut, Origin } from '../model/dna/views.ts';
 import {
   InheritedSettings,
@@ -174,8 +174,8 @@ export const BareStrand = z.object({
   language: z.literal('python'),
   context: PythonContext.optional(),
   flow: z.boolean().optional(),
-  styles: z.array(ArrowStyle).optional(),
-  triggers: TriggerTree.nullish(),
+  styles: z.array(ArrowStyleSchema).optional(),
+  triggers: TriggerTreeSchema.nullish(),
 });
 export type BareStrand = z.infer<typeof BareStrand>;
 

@@ -6,7 +6,7 @@ import { replace, type TextEdit } from './edit/text.ts';
 import { digest, type Genome, languageOf, type StrandDna, searchable, settingsOf } from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
-import type { Analysis, SourceFile } from './read/analyse.ts';
+import type { AnalysedFile, Analysis } from './read/analyse.ts';
 
 const SECRET_NAME = /(api_?key|secret(_?key)?|token|passw(or)?d|passphrase|private_?key|access_?key)$/i;
 
@@ -17,7 +17,7 @@ export interface FoundSecret {
   name: string | undefined;
   /** It was masked when the agent was read, so the code no longer has it. */
   masked: boolean;
-  file: SourceFile;
+  file: AnalysedFile;
   node: Syntax;
 }
 
@@ -48,7 +48,7 @@ export function findSecrets({ code }: Analysis): FoundSecret[] {
 export function secretEdits(analysis: Analysis, variables: Map<string, string>): TextEdit[] {
   if (variables.size === 0) return [];
   const moved = findSecrets(analysis).filter(({ id }) => variables.has(id));
-  const isPython = ({ path }: SourceFile) => languageOf(path) === 'python';
+  const isPython = ({ path }: AnalysedFile) => languageOf(path) === 'python';
   const files = [...new Set(moved.map(({ file }) => file))];
   return [
     ...files

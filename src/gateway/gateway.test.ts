@@ -3,8 +3,8 @@ import { promisify } from 'node:util';
 import OpenAI from 'openai';
 import { expect, test } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
-import { joinRelay, script } from '../main/host/agents/test-support/agents.ts';
-import { firstOf, linesOf, loomHost, mockModel } from '../main/host/loom/test-support/loom-host.ts';
+import { joinRelay, nodeScriptAgent } from '../main/host/agents/test-support/agents.ts';
+import { firstOf, loomHost, mockModel, parseJsonLines } from '../main/host/loom/test-support/loom-host.ts';
 
 const KEY = 'sk-made-up-provider-key';
 const tools = [
@@ -21,7 +21,7 @@ async function throughGateway(reply, env?) {
     'const { OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL } = process.env;\nconsole.log("GIVEN", OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL, "END");';
   host.write(
     'Caller',
-    script(`${joinRelay}${shown}`, {
+    nodeScriptAgent(`${joinRelay}${shown}`, {
       env: env ?? { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', OPENAI_MODEL: '' },
     }),
   );
@@ -68,7 +68,7 @@ test('calls pass unchanged with the key added, and those that extend a history j
   expect(third.utterance.reply.usage).toEqual({ prompt: 1000, completion: 50, cached: 800 });
   for (const [index, { id }] of [first, second, third].entries())
     expect((await loom.sent({ id })).value.body).toEqual(model.requests[index].body);
-  expect(linesOf(await exported({ format: 'chat' }))).toEqual([
+  expect(parseJsonLines(await exported({ format: 'chat' }))).toEqual([
     { tools, messages: [...model.requests[2].body.messages, { role: 'assistant', content: 'Seen 6' }] },
   ]);
   await expect(loom.fork({ from: first.id })).rejects.toThrow(/recorded from Caller's own code/);
@@ -141,7 +141,7 @@ test('a fork of a recorded turn goes where that call went, with its key and its 
     ]);
   expect([own.requests.length, model.requests.length]).toEqual([4, 0]);
 
-  write('Caller', script('', { env: {} }));
+  write('Caller', nodeScriptAgent('', { env: {} }));
   await expect(loom.fork({ from, intent: 'Five' })).rejects.toThrow(
     /This call went to http.*Choose the provider/,
   );
@@ -158,7 +158,7 @@ test('a program that exits at once has its last call stored and concluded, and i
     process.exit(0);`;
   const folder = host.write(
     'Once',
-    script(source, { relay: false, env: { OPENAI_BASE_URL: model.baseUrl } }),
+    nodeScriptAgent(source, { relay: false, env: { OPENAI_BASE_URL: model.baseUrl } }),
   );
   await host.agents.start({ names: ['Once'] });
   await host.status('Once').toEqual({ type: 'exited' });

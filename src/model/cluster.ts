@@ -49,14 +49,14 @@ export interface ClusterHost {
   name: string;
   access: HostAccess;
   hasToken: boolean;
-  /** What the host says of itself, to anyone on the NATS server. */
+  /** What the host announces about itself to anyone on the NATS server. */
   about?: { version: string; platform: string };
   /** More than one host answers to this name. */
   clash: boolean;
 }
 
 export interface ClusterStatus {
-  /** This host's. */
+  /** This host's name. */
   name: string;
   /** Undefined outside a cluster. */
   link?: BridgeStatus;
@@ -109,7 +109,7 @@ export function accessError(host: string, why: 'locked' | 'refused' | 'closed' |
   }[why];
 }
 
-/** Whether a call failed for want of a way to its host, and not for anything that it asked. */
+/** Whether a call failed because its host could not be reached, rather than because of what it asked. */
 export function isOutOfReach({ code }: ErrorInfo): boolean {
   return ['no_cluster', 'no_token', 'wrong_token', 'control_off', 'host_offline'].includes(code);
 }

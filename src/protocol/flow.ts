@@ -1,10 +1,8 @@
 import { errorInfo } from '../base/errors.ts';
 import { isRecord } from '../base/json.ts';
+import type { Action } from '../model/agents/shape.ts';
 import { accepts, type FlowNode, parseNode } from './node.ts';
 import type { Route } from './route.ts';
-
-/** What kind of event a receiver returns. */
-export type Action = 'move' | 'stay' | 'test';
 
 /** What an upload reported. A lone state or a list has one entry, under the null key. */
 export interface States {

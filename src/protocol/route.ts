@@ -1,13 +1,6 @@
 import { ConclaveError, errorInfo } from '../base/errors.ts';
+import type { ArrowStyle } from '../model/agents/shape.ts';
 import { accepts, type FlowNode, parseNode } from './node.ts';
-
-/** The parts of an arrow. The stem is one character, and is written twice. */
-export interface ArrowStyle {
-  stem: string;
-  brackets: [open: string, close: string];
-  separator: string;
-  tip: string;
-}
 
 /** `source --[label]--> target`, where each part is a list. */
 export interface Route {

@@ -1,9 +1,7 @@
 import { ConclaveError, type SourcePlace } from '../base/errors.ts';
 import { isRecord } from '../base/json.ts';
 import { defaultLimits } from '../base/limits.ts';
-
-/** Trigger names, each with its children or null. */
-export type TriggerTree = { [name: string]: TriggerTree | null };
+import type { TriggerTree } from '../model/agents/shape.ts';
 
 export interface Trigger {
   readonly name: string;

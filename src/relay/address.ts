@@ -57,7 +57,7 @@ export async function listen(server: Server, endpoint: Endpoint): Promise<number
   const { host, port } = endpoint;
   try {
     const bound = await bind(server, endpoint);
-    // Accepting can fail, as when descriptors run out. The peers already here must not suffer for it.
+    // Accepting a connection can fail, as when descriptors run out. That must not end the existing connections.
     server.on('error', () => {});
     return bound;
   } catch (cause) {

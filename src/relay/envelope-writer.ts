@@ -17,7 +17,7 @@ export function envelopePrefix(address: string): Buffer {
   return Buffer.from(`${ENVELOPE_OPENING}${JSON.stringify(address).slice(1)}, "content": "`);
 }
 
-export type Refusal = 'too_long' | 'bad_encoding';
+export type LineRefusal = 'too_long' | 'bad_encoding';
 
 /** Builds envelopes end to end in one reused buffer, byte by byte, so that no line is ever decoded. */
 export class EnvelopeWriter {
@@ -25,7 +25,13 @@ export class EnvelopeWriter {
   #buffer = Buffer.allocUnsafeSlow(256 * 1024);
 
   /** Appends the envelope of `source[start, end)`, or appends nothing and says why. */
-  wrap(prefix: Buffer, source: Buffer, start: number, end: number, maxBytes: number): Refusal | undefined {
+  wrap(
+    prefix: Buffer,
+    source: Buffer,
+    start: number,
+    end: number,
+    maxBytes: number,
+  ): LineRefusal | undefined {
     if (end - start > maxBytes) return 'too_long';
     const out = this.#reserve(prefix.length + (end - start) * MAX_GROWTH + SUFFIX.length);
     out.set(prefix, this.length);

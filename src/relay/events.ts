@@ -36,7 +36,7 @@ export interface InterceptedLine {
    * Throws `too_long` or `bad_line` for `content` that cannot be relayed.
    */
   release(change?: { content?: string; handling?: Handling[] }): void;
-  /** Reports that it will never be relayed. */
+  /** Reports that the line will never be relayed. */
   drop(reason: string): void;
 }
 

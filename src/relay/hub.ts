@@ -3,7 +3,7 @@ import { ConclaveError } from '../base/errors.ts';
 import { defaultLimits } from '../base/limits.ts';
 import { Listeners } from '../base/node/feed.ts';
 import type { Handling } from '../model/messages/message.ts';
-import { EnvelopeWriter, envelopePrefix, type Refusal } from './envelope-writer.ts';
+import { EnvelopeWriter, envelopePrefix, type LineRefusal } from './envelope-writer.ts';
 import type { HubEvent, Interceptor } from './events.ts';
 import { countLines } from './line-splitter.ts';
 import { Peer, type Transport } from './peer.ts';
@@ -22,7 +22,7 @@ export interface RelayLimits {
 /** The `remote_addr` of an injected line. No socket has port 0, so it is never a peer's. */
 export const INJECTED_ADDRESS = '127.0.0.1:0';
 
-/** A batch this large goes out before the turn ends, which keeps it in the processor's cache. */
+/** A batch this large is sent without waiting for the event loop's turn to end, so it stays in the processor's cache. */
 const FULL_BATCH_BYTES = 256 * 1024;
 const PATIENCE_MS = 500;
 
@@ -126,7 +126,7 @@ export class Hub {
     }
   }
 
-  refuse(peer: Peer, refusal: Refusal | 'rate_limit'): void {
+  refuse(peer: Peer, refusal: LineRefusal | 'rate_limit'): void {
     const count = peer.countRefusal();
     if (count === 0) return;
     const others = count > 1 ? ` So were ${count - 1} more since the last warning.` : '';
@@ -184,7 +184,7 @@ export class Hub {
     };
   }
 
-  /** Whether more lines now would risk disconnecting a peer, or outrun an observer. */
+  /** Whether more lines now would risk disconnecting a peer, or come faster than an observer can take them. */
   congested(): boolean {
     const half = this.limits.backlogBytes / 2;
     return this.#brakes > 0 || this.peers.values().some((peer) => peer.transport.backlog() > half);
@@ -252,7 +252,7 @@ export class Hub {
     });
   }
 
-  #explain(refusal: Refusal | 'rate_limit'): string {
+  #explain(refusal: LineRefusal | 'rate_limit'): string {
     if (refusal === 'bad_encoding') return 'it is not valid UTF-8';
     if (refusal === 'too_long')
       return `once relayed it would pass the limit of ${this.limits.lineBytes} bytes`;

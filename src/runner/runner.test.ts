@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
-import { folderWith, stage } from '../client/test-support/stage.ts';
+import { folderWith, relayAndLog } from '../client/test-support/setup.ts';
 import { startLinkServer } from '../link/link-server.ts';
 import { errorReport, phaseReport, shapeReport, travelRequest } from '../model/agents/reports.ts';
 
@@ -48,7 +48,7 @@ process.exit();
 `;
 
 test("an agent in any folder is held on the host's relay, and ends when the host goes", async () => {
-  const { relay } = await stage();
+  const { relay } = await relayAndLog();
   const files = {
     'agent.ts': wanderer,
     'package.json': '{ "type": "commonjs" }',
@@ -109,7 +109,7 @@ describe('conclave run', () => {
     launch([modulePath('cli/main'), 'run', folder, '--workspace', folder, ...args]);
 
   test('passes on arguments and the environment, and drains on a signal', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const folder = folderWith({ 'agent.ts': wanderer, '.env': 'WORD=please' });
     const run = conclave(folder, '--port', String(relay.port), '--', '--port', 'theirs');
     expect(await relay.next()).toEqual({ args: ['--port', 'theirs'], word: 'please' });

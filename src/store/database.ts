@@ -16,7 +16,8 @@ export function openDatabase(file: string, steps = migrations): Database {
     // Lets the file shrink when old messages are pruned; it only takes effect before the first table.
     if (version === 0) database.pragma('auto_vacuum = INCREMENTAL');
     database.pragma('journal_mode = WAL');
-    // Survives a crash of the app; a power cut may cost the last commits, but never the file.
+    // With this setting a commit survives a crash of the app. A power cut may cost the last commits, but never the
+    // file.
     database.pragma('synchronous = NORMAL');
     database.pragma('foreign_keys = ON');
     if (version < steps.length) migrate(database, version, steps);
@@ -35,7 +36,7 @@ function migrate(database: Database, from: number, steps: readonly string[]): vo
   }
   database
     .transaction(() => {
-      // Read again under the lock: another process may have just done this.
+      // The version is read again under the lock, since another process may have just migrated the file.
       const version = database.pragma('user_version', { simple: true }) as number;
       for (const step of steps.slice(version)) database.exec(step);
       database.pragma(`user_version = ${steps.length}`);
@@ -50,7 +51,7 @@ const faults: [RegExp, code: string, message: string, hint: string][] = [
     'The database is damaged.',
     'It was left as it is. Restore a backup, or move it away to start with an empty one.',
   ],
-  // The second is how opening fails when there is no room for the log's index.
+  // The second code is the one that opening gives when the disk has no room for the write-ahead log's index.
   [
     /^SQLITE_(FULL|IOERR_SHMSIZE)/,
     'disk_full',

@@ -54,7 +54,7 @@ export async function startStore(file: string): Promise<RemoteStore> {
       return reply(lastId);
     };
     return new Proxy({} as RemoteStore[A], {
-      // With a `then`, returning an area from an async function would send it as a call.
+      // The proxy has no `then`, or returning it from an async function would send a call of that name to the store.
       get: (_, method: string) =>
         method === 'then' ? undefined : (...args: unknown[]) => call(method, args),
     });

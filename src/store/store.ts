@@ -3,7 +3,7 @@ import { SqlLoomStore } from './loom/index.ts';
 import { MessageStore } from './messages/index.ts';
 import { TraceStore } from './traces/index.ts';
 
-/** The database, on the calling thread. The host uses `startStore` instead. */
+/** Opens the database on the calling thread. The host uses `startStore` instead. */
 export function openStore(file: string) {
   const database = openDatabase(file);
   const messages = new MessageStore(database);

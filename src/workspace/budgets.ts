@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { BudgetSettings, type Cap, capOf, tokenCap } from '../model/budget/caps.ts';
-import type { Section, Settings } from './settings.ts';
+import type { Settings, SettingsSection } from './settings.ts';
 import type { Workspace } from './workspace.ts';
 
 /** The day's spend is kept apart from the history, which the user may prune and a trial does not share. */
@@ -8,7 +8,7 @@ export const ledgerPath = ({ data }: Workspace): string => join(data, 'spend.db'
 
 /** The daily caps and warnings. Every process reads them anew at each model call. */
 export class Budgets {
-  readonly #section: Section<BudgetSettings>;
+  readonly #section: SettingsSection<BudgetSettings>;
 
   constructor(settings: Settings) {
     this.#section = settings.section('budgets', BudgetSettings);

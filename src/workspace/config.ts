@@ -3,14 +3,14 @@ import { Budgets } from './budgets.ts';
 import { openProviders, type Providers } from './providers.ts';
 import { Grants } from './secrets/grants.ts';
 import { openSecrets, type Secrets } from './secrets/secrets.ts';
-import { openSettings, type Section, type Settings } from './settings.ts';
+import { openSettings, type Settings, type SettingsSection } from './settings.ts';
 import type { Workspace } from './workspace.ts';
 
 /** All that the user has set for a workspace. Opening it writes nothing, and needs no running host. */
 export interface WorkspaceConfig {
   workspace: Workspace;
   settings: Settings;
-  limits: Section<Limits>;
+  limits: SettingsSection<Limits>;
   secrets: Secrets;
   grants: Grants;
   providers: Providers;

@@ -5,7 +5,7 @@ import { validate } from '../base/validate.ts';
 import { FileValue, SharedFile, whileLocked } from './shared-file.ts';
 import type { Workspace } from './workspace.ts';
 
-export interface Section<T> {
+export interface SettingsSection<T> {
   /** The value as the file has it now, whichever process wrote it. */
   get(): T;
   /** Stores what `change` makes of the current value, with no other writer in between. */
@@ -17,7 +17,7 @@ export interface Section<T> {
 
 export interface Settings {
   /** One top-level key of `settings.json`. Its schema must accept `{}`, which gives the defaults. */
-  section<T>(name: string, schema: z.ZodType<T>): Section<T>;
+  section<T>(name: string, schema: z.ZodType<T>): SettingsSection<T>;
   /** Makes one change of several updates, also of secrets: no other writer comes between them. */
   atomically<T>(work: () => T): T;
   /** Tells listeners of what other processes have changed. Throws if the file has become faulty. */
@@ -29,7 +29,7 @@ export function openSettings(workspace: Workspace): Settings {
     version: 1,
     schema: z.record(z.string(), z.unknown()),
   });
-  const sections = new Map<string, Section<unknown> & { refresh(): void }>();
+  const sections = new Map<string, SettingsSection<unknown> & { refresh(): void }>();
 
   function open<T>(name: string, schema: z.ZodType<T>) {
     const wrapped = z.record(z.string(), schema);
@@ -57,7 +57,7 @@ export function openSettings(workspace: Workspace): Settings {
   return {
     section<T>(name: string, schema: z.ZodType<T>) {
       if (!sections.has(name)) sections.set(name, open(name, schema as z.ZodType<unknown>));
-      return sections.get(name) as Section<T>;
+      return sections.get(name) as SettingsSection<T>;
     },
     atomically: (work) => whileLocked(workspace, work),
     refresh() {
@@ -67,6 +67,6 @@ export function openSettings(workspace: Workspace): Settings {
 }
 
 /** The workspace's limits, for a command that needs no other setting. */
-export function openLimits(workspace: Workspace): Section<Limits> {
+export function openLimits(workspace: Workspace): SettingsSection<Limits> {
   return openSettings(workspace).section('limits', Limits);
 }

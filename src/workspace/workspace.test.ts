@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { packageRoot } from '../base/node/paths.ts';
-import { folderWith } from '../client/test-support/stage.ts';
+import { folderWith } from '../client/test-support/setup.ts';
 import { exampleNames } from './agents/examples.ts';
 import { locateWorkspace, prepareWorkspace } from './workspace.ts';
 

@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import { Annotation, DeltaChannel, END, START, StateGraph } from '@langchain/langgraph';
 import { SqliteSaver } from '@langchain/langgraph-checkpoint-sqlite';
-import { printTurnCost, script } from '../../support/turn-cost.ts';
+import { printTurnCost, turnScript } from '../../support/turn-cost.ts';
 
 interface Message {
   role: 'user' | 'assistant' | 'tool';
@@ -19,17 +19,17 @@ const durability = process.argv[4] as 'sync' | 'async';
 
 await printTurnCost((file) => {
   const checkpointer = SqliteSaver.fromConnString(file);
-  // As in our store: a commit survives a crash of the process, and does not wait for the disk.
+  // This matches our store: a commit survives a crash of the process, and does not wait for the disk.
   checkpointer.db.pragma('synchronous = NORMAL');
   let [turn, length] = [0, 0];
   const messages = () => new DeltaChannel<Message[], Message[]>((all, writes) => all.concat(...writes));
   const graph = new StateGraph(Annotation.Root({ messages }))
     .addNode('model', () => {
       const call = { id: `call_${++turn}`, name: 'look_up', args: { lot: turn } };
-      return { messages: [{ role: 'assistant', content: script.say(turn), call }] };
+      return { messages: [{ role: 'assistant', content: turnScript.say(turn), call }] };
     })
     .addNode('tool', (state: State) => ({
-      messages: [{ role: 'tool', content: script.result(state.messages.at(-1)?.call?.args.lot ?? 0) }],
+      messages: [{ role: 'tool', content: turnScript.result(state.messages.at(-1)?.call?.args.lot ?? 0) }],
     }))
     .addEdge(START, 'model')
     .addEdge('model', 'tool')
@@ -41,7 +41,7 @@ await printTurnCost((file) => {
     async run(turns) {
       [turn, length] = [0, turns];
       const state = await graph.invoke(
-        { messages: [{ role: 'user', content: script.intent }] },
+        { messages: [{ role: 'user', content: turnScript.intent }] },
         { configurable: { thread_id: randomUUID() }, recursionLimit: 2 * turns + 2, durability },
       );
       return (state.messages.length - 1) / 2;

@@ -36,34 +36,24 @@ def locate(path: FilePath) -> Path:
     return next((root / path for root in roots if (root / path).exists()), Path(path))
 
 
-def _read_bytes(path: Path, max_bytes: int) -> bytes:
+def read_text(path: Path, max_bytes: int = MIB) -> str:
+    """Reads UTF-8, UTF-16 or UTF-32 as the standard library reads JSON, which honours a byte-order mark."""
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise BadFileError(
             path, None, f"It is larger than {max_bytes} bytes. Check that it is the right file."
         )
-    return data
-
-
-def _not_text(path: Path, error: UnicodeDecodeError) -> BadFileError:
-    line = error.object.count(b"\n", 0, error.start) + 1
-    return BadFileError(path, line, "This is not UTF-8 text. Save the file as UTF-8.")
-
-
-def read_text(path: Path, max_bytes: int = MIB) -> str:
-    """Reads UTF-8, with or without a byte-order mark."""
     try:
-        return _read_bytes(path, max_bytes).decode("utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise _not_text(path, error) from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadFileError(path, line, "This is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def read_json(path: Path, max_bytes: int = MIB) -> Any:
     try:
-        return json.loads(_read_bytes(path, max_bytes))
-    except UnicodeDecodeError as error:
-        raise _not_text(path, error) from None
+        return json.loads(read_text(path, max_bytes))
     except json.JSONDecodeError as error:
         raise BadFileError(path, error.lineno, f"This is not valid JSON: {error.msg}.") from None
     except RecursionError:

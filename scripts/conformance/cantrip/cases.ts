@@ -5,8 +5,8 @@ const object = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(sha
 const [text, number, flag, anything] = [z.string(), z.number(), z.boolean(), z.unknown()];
 const fields = z.record(text, anything);
 
-const Usage = object({ prompt_tokens: number, completion_tokens: number, total_tokens: number });
-export type Usage = z.infer<typeof Usage>;
+const CaseUsage = object({ prompt_tokens: number, completion_tokens: number, total_tokens: number });
+export type CaseUsage = z.infer<typeof CaseUsage>;
 
 const Response = object({
   content: text.nullable(),
@@ -14,14 +14,14 @@ const Response = object({
   code: text,
   error: z.strictObject({ status: number, message: text }),
   tool_result: z.strictObject({ tool_call_id: text, content: text }),
-  usage: Usage,
+  usage: CaseUsage,
 });
 
 const Model = object({
   responses: z.array(Response),
   raw_response: z.looseObject({ choices: z.array(z.looseObject({ message: fields })) }),
   name: text,
-  usage: Usage,
+  usage: CaseUsage,
   // These describe how other runners fake a model. Ours always records, and keeps no state.
   type: text,
   provider: text,
@@ -65,7 +65,7 @@ const Setup = object({
 });
 export type Setup = z.infer<typeof Setup>;
 
-const Action = object({
+const CaseAction = object({
   construct_cantrip: flag,
   cast: object({ intent: text.nullable(), llm: z.enum(['llm_terminated', 'llm_truncated']) }),
   acp_exchange: z.array(z.strictObject({ id: text, method: text, params: fields })),
@@ -79,14 +79,14 @@ const Action = object({
     export_loom: z.strictObject({ format: z.literal('jsonl'), redaction: z.literal('default') }),
   }),
 });
-export type Action = z.infer<typeof Action>;
+export type CaseAction = z.infer<typeof CaseAction>;
 
 export const Case = z.strictObject({
   rule: text,
   name: text,
   description: text.optional(),
   setup: Setup,
-  action: z.union([Action, z.array(Action)]),
+  action: z.union([CaseAction, z.array(CaseAction)]),
   expect: fields,
 });
 export type Case = z.infer<typeof Case>;

@@ -18,7 +18,7 @@ const errorCodes: Record<string, string> = {
   'loom is append-only': 'undeletable',
 };
 
-/** Stands where a value would, and judges the expectation itself. */
+/** Takes the place of a value in what happened, and checks the expectation for it by a rule of its own. */
 type Judge = (expected: unknown, at: string) => void;
 
 const holds =
@@ -40,7 +40,7 @@ const prefix =
       : match(items.length, expected, at);
 
 /** Throws unless the case's expectations hold. Each key is looked up in a view of what happened. */
-export function check(expected: Record<string, unknown>, seen: Happened): void {
+export function checkExpectations(expected: Record<string, unknown>, seen: Happened): void {
   const onlyChild = Object.keys(expected).every((key) => key.startsWith('child_'));
   assert(Object.keys(expected).length > 0, 'The case expects nothing.');
   assert('error' in expected || onlyChild || !seen.error, `It failed with ${seen.error}.`);

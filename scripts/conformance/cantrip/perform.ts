@@ -11,8 +11,8 @@ import {
   serveAcp,
   type Turn,
 } from '../../../src/engine/index.ts';
-import type { Action, Case } from './cases.ts';
-import { modelOf, stageOf } from './stage.ts';
+import type { Case, CaseAction } from './cases.ts';
+import { buildSetup, modelOf } from './setup.ts';
 
 /** All that happened in one case. */
 export interface Happened {
@@ -32,7 +32,7 @@ export interface Happened {
 }
 
 export async function perform({ setup, action }: Case, folder: string): Promise<Happened> {
-  const { loom, effects, cantripOn } = stageOf(setup, folder);
+  const { loom, effects, cantripOn } = buildSetup(setup, folder);
   const llm = setup.llm ? modelOf(setup.llm) : undefined;
   const forkLlm = modelOf(setup.fork_llm ?? {});
   const seen: Happened = {
@@ -55,7 +55,7 @@ export async function perform({ setup, action }: Case, folder: string): Promise<
   const idOf = async (index: number) =>
     (await loom.turns())[index]?.id ?? assert.fail(`There is no turn ${index}.`);
 
-  async function afterwards(cantrip: Cantrip, then: NonNullable<Action['then']>): Promise<void> {
+  async function afterwards(cantrip: Cantrip, then: NonNullable<CaseAction['then']>): Promise<void> {
     const {
       mutate_identity: changed,
       delete_turn: doomed,
@@ -121,7 +121,7 @@ function captureOutput(seen: Happened): () => void {
 /** The cases leave out the session's id, and look for an answer in the response, where ACP has it in updates. */
 async function talk(
   cantrip: Cantrip,
-  requests: NonNullable<Action['acp_exchange']>,
+  requests: NonNullable<CaseAction['acp_exchange']>,
 ): Promise<Happened['acp']> {
   const [input, output] = [new PassThrough(), new PassThrough()];
   const served = serveAcp(cantrip, { input, output });

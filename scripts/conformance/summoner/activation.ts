@@ -38,7 +38,7 @@ export const checkActivation: Check<ActivationCase> = async (vector, file) => {
   return 'A string is one state, and a bad value is left out without voiding the rest.';
 };
 
-/** The upload as its author should have written it. */
+/** Corrects a faulty upload to what its author should have written. */
 function repair(upload: unknown): unknown {
   const isState = (value: unknown) =>
     typeof value === 'string' &&

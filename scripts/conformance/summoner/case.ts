@@ -11,11 +11,11 @@ export interface Vectors {
 /** Throws when the case fails. Returns the reason when it passed as a declared difference. */
 export type Check<Case> = (vector: Case, file: Vectors) => string | undefined | Promise<string | undefined>;
 
-export interface Refusal {
+export interface RecordedError {
   error: unknown;
 }
 
-/** A crash is no refusal. */
+/** Checks that the input is refused with an error of ours. A crash does not count. */
 export function refuses(action: () => unknown): undefined {
   throws(action, ConclaveError);
 }

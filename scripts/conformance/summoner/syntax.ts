@@ -7,7 +7,7 @@ import type { ArrowStyle } from '../../../src/protocol/index.ts';
 import { accepts, type FlowNode, parseNode } from '../../../src/protocol/node.ts';
 import { checkArrowStyle, parseRoute } from '../../../src/protocol/route.ts';
 import { isWithin, listTriggers, parseTriggers, toTriggerTree } from '../../../src/protocol/triggers.ts';
-import { type Check, type Refusal, refuses, stylesOf, type Vectors } from './case.ts';
+import { type Check, type RecordedError, refuses, stylesOf, type Vectors } from './case.ts';
 
 const showNode = ({ kind, values, text }: FlowNode) => ({
   kind,
@@ -99,7 +99,7 @@ interface TriggersCase {
   text?: string;
   dict?: object;
   expect:
-    | Refusal
+    | RecordedError
     | {
         tree: object;
         signals: { name: string }[];

@@ -5,7 +5,12 @@ import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
 import { Execution } from '../../launch/executor/execution.ts';
 import { inTerminal } from '../../launch/executor/terminal.ts';
-import { agentsHost, joinRelay, script, writeFiles } from '../../main/host/agents/test-support/agents.ts';
+import {
+  agentsHost,
+  joinRelay,
+  nodeScriptAgent,
+  writeAgentFiles,
+} from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { openEditorWithoutHost } from '../../workspace/agents/editor.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
@@ -24,7 +29,7 @@ test('the command line imports, configures, starts, types to and stops an agent'
   const { workspace, printed } = await agentsHost();
   const conclave = commandLine(workspace);
   const source = `${joinRelay} process.stdin.on('data', (line) => console.log(process.argv[2], process.env.MOOD, process.env.TEST_KEY, String(line)));`;
-  writeFiles(join(workspace.root, 'guest'), script(source));
+  writeAgentFiles(join(workspace.root, 'guest'), nodeScriptAgent(source));
 
   await conclave('import guest --name Guest');
   expect(await conclave('start Guest')).toMatchObject({
@@ -46,7 +51,7 @@ test('the command line imports, configures, starts, types to and stops an agent'
 test('a start that fails exits non-zero, and ls shows the cause', async () => {
   const { workspace, write } = await agentsHost();
   const conclave = commandLine(workspace);
-  write('Bad', script(`\nthrow new Error('no stock');`));
+  write('Bad', nodeScriptAgent(`\nthrow new Error('no stock');`));
   expect(await conclave('start Bad')).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/main\.mjs:2: Error: no stock/),
@@ -65,7 +70,8 @@ test('with no host, folders can still be managed, and what needs one says so', a
 
 test.each(['with', 'without'])('commands that run at once %s a host lose no change', async (host) => {
   const { workspace } = host === 'with' ? await agentsHost() : { workspace: testWorkspace() };
-  for (const name of ['A', 'B', 'C']) writeFiles(join(workspace.agents, `agent_${name}`), script(''));
+  for (const name of ['A', 'B', 'C'])
+    writeAgentFiles(join(workspace.agents, `agent_${name}`), nodeScriptAgent(''));
   const editor = openEditorWithoutHost(workspace);
   await editor.secrets.set({ name: 'KEY', value: 'canary-value' });
   await editor.secrets.give({ name: 'KEY', agents: ['A', 'B', 'C'] });
@@ -86,7 +92,7 @@ test.each(['with', 'without'])('commands that run at once %s a host lose no chan
 test('a change that reaches other instances or a group says so', async () => {
   const { workspace, agents, write } = await agentsHost();
   const conclave = commandLine(workspace);
-  write('Door', script(joinRelay, { args: ['--wide'], instances: { 2: { args: ['--narrow'] } } }));
+  write('Door', nodeScriptAgent(joinRelay, { args: ['--wide'], instances: { 2: { args: ['--narrow'] } } }));
   await agents.groups.save({ name: 'Hall', members: ['Door#2'] });
   await agents.groups.start({ name: 'Hall' });
 

@@ -18,7 +18,7 @@ import { agentName, findAgent } from '../../workspace/agents/folders.ts';
 import { unknownAgent } from '../../workspace/agents/rows.ts';
 import { Budgets } from '../../workspace/budgets.ts';
 import { openSettings } from '../../workspace/settings.ts';
-import { targetOf, withHost } from '../command.ts';
+import { commandTarget, withHost } from '../command.ts';
 import { findHost } from '../connect.ts';
 import { type JsonOption, print, table } from '../output.ts';
 
@@ -46,7 +46,7 @@ async function edit(
     if (status.fault) throw ConclaveError.from(status.fault);
     print(options, status, describe);
   }
-  const { workspace, on } = targetOf(command);
+  const { workspace, on } = commandTarget(command);
   if (on !== undefined) return withHost(command, ({ budget }) => work(budget));
   const host = await findHost(workspace);
   if (host) return work(host.api.budget).finally(host.close);
@@ -58,9 +58,9 @@ async function edit(
   });
 }
 
-/** A cap under a misspelt name would hold nothing back. */
+/** Checks the agent's name, since a cap under a misspelt one would limit nothing. */
 async function knownAgent(name: string, command: Command): Promise<string> {
-  const { workspace, on } = targetOf(command);
+  const { workspace, on } = commandTarget(command);
   if (on === undefined) return findAgent(workspace, name).agent;
   const { agents } = await withHost(command, (api) => api.agents.list());
   const names = agents.map(({ agent }) => agent);

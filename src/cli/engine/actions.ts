@@ -7,7 +7,7 @@ import { cantripOf } from '../../engine/cantrip.ts';
 import { callTestTool } from '../../engine/providers/connection-test.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
-import { type CastOptions, specOf } from './options.ts';
+import { type CastOptions, specFromFlags } from './options.ts';
 import type { EngineSession } from './session.ts';
 import { exitCodes, showRun } from './show-run.ts';
 
@@ -16,7 +16,7 @@ export { withSession } from './session.ts';
 
 /** Checks the flags and the model first, so that a mistake in them leaves no thread behind. */
 async function prepare(session: EngineSession, options: CastOptions) {
-  const spec = specOf(options);
+  const spec = specFromFlags(options);
   const cantrip = cantripOf(session.blueprint(spec));
   return { cantrip, llm: await session.llmOf(spec) };
 }
@@ -51,9 +51,11 @@ export async function acp(session: EngineSession, options: CastOptions & { check
     if (!options.scripted) await callTestTool(llm);
     return progress(`${llm.model} answers, and the flags are valid.`);
   }
-  // Not fatal: an editor shows the error of a prompt, and hides that of a process that would not start.
+  // A failure here does not end the process: an editor shows a prompt's error, but hides that of a failed start.
   await prepare(session, options).catch((error) => progress(describeError(errorInfo(error))));
   progress('Waiting for an ACP client on standard input. To check the set-up instead, pass --check.');
   void untilInterrupted().then(() => process.stdin.destroy());
-  await serveAcp(({ cwd, gates }) => cantripOf(session.blueprint(specOf({ root: cwd, ...options }), gates)));
+  await serveAcp(({ cwd, gates }) =>
+    cantripOf(session.blueprint(specFromFlags({ root: cwd, ...options }), gates)),
+  );
 }

@@ -8,11 +8,11 @@ import { untilAborted } from '../../engine/run/scope.ts';
 import type { Approve, Run } from '../../engine/run/types.ts';
 import { APPROVAL_PROMPT, describeRequest, isYes } from '../../link/terminal-approval.ts';
 import { progress } from '../output.ts';
-import { type CastOptions, specOf } from './options.ts';
+import { type CastOptions, specFromFlags } from './options.ts';
 import type { EngineSession } from './session.ts';
 import { exitCodes, showRun } from './show-run.ts';
 
-/** One entity, and an intent for each line of standard input. */
+/** Talks with one entity, sending each line of standard input as an intent. */
 export async function chat(
   session: EngineSession,
   options: CastOptions & { resume?: string },
@@ -26,7 +26,7 @@ export async function chat(
       "That entity runs on an agent's own gates.",
       'Go on with it in the loom view.',
     );
-  const spec = specOf(options, earlier?.spec, session.deployment.config.workspace.root);
+  const spec = specFromFlags(options, earlier?.spec, session.deployment.config.workspace.root);
   const last = path?.at(-1);
   const elsewhere = Boolean(options.baseUrl || options.scripted);
   if (last)

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../engine/test-support/cantrips.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
-import { addCastOptions, specOf } from './options.ts';
+import { addCastOptions, specFromFlags } from './options.ts';
 import { withSession } from './session.ts';
 
 test.each([
@@ -17,7 +17,7 @@ test.each([
   await expect(async () => {
     const options = command.parse(flags.split(' '), { from: 'user' }).opts();
     await withSession(locateWorkspace(folderWith()), options, async (session) =>
-      session.blueprint(specOf(options)),
+      session.blueprint(specFromFlags(options)),
     );
   }).rejects.toThrow(message);
 });

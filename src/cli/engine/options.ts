@@ -24,7 +24,7 @@ export interface CastOptions {
   system?: string;
   effort?: ReasoningEffort;
   extra?: Identity['extra'];
-  /** The images themselves, as URLs. */
+  /** The images, which have been read into URLs. */
   image?: string[];
   root?: string;
   write?: string[];
@@ -65,7 +65,7 @@ export function parseUrl(text: string): string {
   throw new InvalidArgumentError('Give a whole address, such as http://127.0.0.1:8080/v1.');
 }
 
-/** Words an error as commander's own about that argument. */
+/** Wraps a parser so that commander reports its error as one about that argument. */
 function parsing<T>(parse: () => T): T {
   try {
     return parse();
@@ -120,8 +120,8 @@ export function addCastOptions(command: Command): Command {
 
 const readingGates = ['read_text', 'list_dir', 'search_text'] as const;
 
-/** What the flags say, over `base`: the thread's own cantrip, whose folder is found from `workspaceRoot`. */
-export function specOf(options: CastOptions, base?: CantripSpec, workspaceRoot = ''): CantripSpec {
+/** Applies the flags to `base`, the thread's own cantrip, whose folder is relative to `workspaceRoot`. */
+export function specFromFlags(options: CastOptions, base?: CantripSpec, workspaceRoot = ''): CantripSpec {
   const { provider, model, system, effort, extra, write, allow, maxTurns, maxTokens, maxCost, timeout } =
     options;
   const medium = options.medium ?? base?.medium;

@@ -21,7 +21,7 @@ interface AddOptions extends ProviderSettings, JsonOption {
   key: boolean;
 }
 
-/** These edit the settings' own files, under their lock. A running host follows the change. */
+/** These commands edit the settings files directly, under their lock. A running host follows the change. */
 async function providersOf(command: Command): Promise<Providers> {
   const workspace = workspaceOf(command);
   const { openConfig } = await import('../../workspace/config.ts');

@@ -22,7 +22,7 @@ import type { ModelChoice } from '../../model/llm/providers.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { startCommandDeployment } from '../deployment.ts';
 import { progress } from '../output.ts';
-import { type CastOptions, specOf } from './options.ts';
+import { type CastOptions, specFromFlags } from './options.ts';
 import { providerPicker } from './pick-provider.ts';
 
 /** The engine in a command's own process, set up as its flags say, with the workspace's loom and models. */
@@ -35,7 +35,7 @@ export interface EngineSession {
   blueprint(spec: CantripSpec, more?: Gate[]): Blueprint;
 }
 
-/** The engine's own hints speak of options in code. */
+/** The engine's hints name options in code, so these replace them with hints that name flags. */
 const flagHints: Record<string, string> = {
   root_required: 'Name it with --root.',
   write_scope_required: 'List the paths that it may change with --write.',
@@ -109,7 +109,7 @@ export async function withSession<T>(
     }
     serveRequests(channel, {
       ...host,
-      blueprintOf: (earlier) => blueprint(specOf(options, earlier, workspace.root)),
+      blueprintOf: (earlier) => blueprint(specFromFlags(options, earlier, workspace.root)),
     });
     return await work({ deployment, host, link: await linked.promise, llmOf, blueprint });
   } finally {

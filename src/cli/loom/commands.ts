@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { parseCount, targetOf, withHost, workspaceOf } from '../command.ts';
+import { commandTarget, parseCount, withHost, workspaceOf } from '../command.ts';
 import { addCastOptions, repeated } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
@@ -22,7 +22,7 @@ export function addLoomCommands(program: Command): void {
     .option('--json', 'print JSON, as it does anyway')
     .action(async (options, command: Command) => {
       const { exportThreads, exportThreadsOf } = await import('./transfer.ts');
-      const { workspace, on } = targetOf(command);
+      const { workspace, on } = commandTarget(command);
       if (on === undefined) await exportThreads(workspace, options);
       else await withHost(command, (api) => exportThreadsOf(api, options));
     });

@@ -14,11 +14,11 @@ import { onPipes } from '../../launch/executor/pipes.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import { forkEventReport, forkResultReport, type RunEvent } from '../../model/engine/runs.ts';
 import type { Provider } from '../../model/llm/providers.ts';
-import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
+import { describeEnding, oneLineStart } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { findAgent } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { type CastOptions, specOf } from '../engine/options.ts';
+import { type CastOptions, specFromFlags } from '../engine/options.ts';
 import { providerPicker } from '../engine/pick-provider.ts';
 import { withSession } from '../engine/session.ts';
 import { cancelOnSignal, exitCodes, showRun } from '../engine/show-run.ts';
@@ -61,7 +61,7 @@ export function forkThread(
     // A missing model is found before the fork begins, so that it leaves no thread behind.
     if (identity?.spec && isRecorded(path))
       Object.assign(request, recordedModel(identity.spec, options, deployment));
-    else if (identity?.spec) await llmOf(specOf(options, identity.spec, workspace.root));
+    else if (identity?.spec) await llmOf(specFromFlags(options, identity.spec, workspace.root));
     else if (identity) Object.assign(request, agentModel(path, options, deployment));
     if (identity && !identity.spec && deployment.codeChangedSince(identity))
       progress(`${identity.agent}'s code has changed since this thread ran. The fork runs today's.`);
@@ -138,7 +138,7 @@ function agentModel(
 }
 
 async function startOffRelay(deployment: Deployment, name: string, path: Entry[]): Promise<LinkedRun> {
-  // The shell's model is the thread's only if the agent was run from such a shell.
+  // The model that the shell's variables name is the thread's own only if the agent was run from such a shell.
   const isShells = process.env.OPENAI_MODEL === lastModel(path);
   const withheld = isShells ? [] : ['OPENAI_MODEL', 'OPENAI_BASE_URL'];
   const folder = findAgent(deployment.config.workspace, name);
@@ -193,7 +193,7 @@ async function follow(
   const others = forks.filter(({ status }) => status !== 'completed');
   process.exitCode = exitCodes[others[0]?.status ?? 'completed'];
   print(options, forks, () =>
-    table(forks.map((fork) => [fork.entityId, fork.status, lineOf(describeEnding(fork))])),
+    table(forks.map((fork) => [fork.entityId, fork.status, oneLineStart(describeEnding(fork))])),
   );
   progress(`${forks.length - others.length} of ${forks.length} completed.`);
 }

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
-import { linesOf, loomHost, mockModel } from '../../main/host/loom/test-support/loom-host.ts';
+import { loomHost, mockModel, parseJsonLines } from '../../main/host/loom/test-support/loom-host.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 
 function conclave({ root }, args, model = {}) {
@@ -48,7 +48,7 @@ test("an agent's thread is forked with the app running or not, and moves to anot
   const file = join(workspace.root, 'loom.jsonl');
   await loom(workspace, 'export', '-o', file);
   const text = readFileSync(file, 'utf8');
-  expect(linesOf(text).map((line) => line.parent_id)).toEqual([null, id, id, id, id]);
+  expect(parseJsonLines(text).map((line) => line.parent_id)).toEqual([null, id, id, id, id]);
   expect(await loom(workspace, 'export', '--thread', 'nothing', '-o', file)).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('no turn "nothing"'),

@@ -3,13 +3,13 @@ import { rename, rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Api } from '../../api/client.ts';
-import { describeImport, type ExportRequest } from '../../api/loom.ts';
 import { ConclaveError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { fileError } from '../../base/node/files.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
 import { exportLoom } from '../../deployment/loom/transfer/export.ts';
 import { importLoom } from '../../deployment/loom/transfer/import.ts';
+import { describeImport, type ExportRequest } from '../../model/loom/transfer.ts';
 import { type RemoteStore, startStore } from '../../store/remote.ts';
 import { openSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
 import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
@@ -49,7 +49,7 @@ export async function exportThreads(workspace: Workspace, { output, otlp, json, 
   });
 }
 
-/** The same from another host, which sends any traces itself. */
+/** Exports the threads of another host. That host sends any traces itself. */
 export async function exportThreadsOf({ loom }: Api, { output, otlp, json, ...request }: ExportOptions) {
   if (otlp === undefined) await writeLines(await loom.export(request), output);
   else print({ json }, await loom.sendTraces({ ...request, url: otlp }), describeSpans);
@@ -59,7 +59,7 @@ const describeSpans = ({ spans }: { spans: number }) => `Sent ${plural(spans, 's
 
 async function writeLines(lines: AsyncIterable<string>, output: string | undefined): Promise<void> {
   if (output === undefined) return pipeline(lines, process.stdout, { end: false });
-  // An export that fails must not take the place of an earlier one.
+  // The export is written to a draft first, so that a failure leaves an earlier file as it was.
   const draft = `${output}.${process.pid}.tmp`;
   try {
     await pipeline(lines, createWriteStream(draft));

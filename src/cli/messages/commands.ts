@@ -2,10 +2,10 @@ import { type Command, Option } from 'commander';
 import { describeError } from '../../base/errors.ts';
 import type { RelayState } from '../../model/messages/relay.ts';
 import {
+  commandTarget,
   parseCount,
   parseHostName,
   parsePort,
-  targetOf,
   untilInterrupted,
   withHost,
   workspaceOf,
@@ -65,7 +65,7 @@ export function addTrafficCommands(program: Command): void {
     .showHelpAfterError('(a term that starts with - goes after --)')
     .action(async (filter: string[], options: MessagesOptions, command: Command) => {
       const { printMessages } = await import('./history.ts');
-      await printMessages(targetOf(command), filter.join(' '), options);
+      await printMessages(commandTarget(command), filter.join(' '), options);
     });
 }
 

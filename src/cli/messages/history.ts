@@ -16,7 +16,7 @@ import type {
   RecordedMessage,
 } from '../../model/messages/message.ts';
 import { previewOf } from '../../model/messages/payload.ts';
-import { type Target, untilInterrupted } from '../command.ts';
+import { type CommandTarget, untilInterrupted } from '../command.ts';
 import { connectToTarget, findHost } from '../connect.ts';
 import { printable, progress } from '../output.ts';
 
@@ -35,9 +35,8 @@ interface Source {
 }
 
 /** Reads through the running host, or straight from the database when there is none. */
-async function openSource(target: Target, follow = false): Promise<Source> {
-  const { workspace, on } = target;
-  const host = await (follow || on ? connectToTarget(target) : findHost(workspace));
+async function openSource({ workspace, on }: CommandTarget, follow = false): Promise<Source> {
+  const host = await (follow || on ? connectToTarget(workspace, on) : findHost(workspace));
   if (host) {
     const { messages } = host.api;
     return {
@@ -60,7 +59,11 @@ async function openSource(target: Target, follow = false): Promise<Source> {
   return { page: store.messages.page, close: store.close };
 }
 
-export async function printMessages(target: Target, filter: string, options: MessagesOptions): Promise<void> {
+export async function printMessages(
+  target: CommandTarget,
+  filter: string,
+  options: MessagesOptions,
+): Promise<void> {
   compileFilter(filter);
   const source = await openSource(target, options.follow);
   const format = options.format ?? (options.json && options.follow ? 'jsonl' : undefined);

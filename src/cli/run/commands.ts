@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parsePort, pathOrAgent, workspaceOf } from '../command.ts';
-import type { RunFlags } from './foreground.ts';
+import type { RunFlags } from './services.ts';
 
 export function addRunCommands(program: Command): void {
   program

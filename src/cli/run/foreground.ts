@@ -4,14 +4,8 @@ import type { Worker } from 'node:worker_threads';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Command } from '../../launch/plan.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Farewell, Preparation, RunRequest } from './services.ts';
+import type { Farewell, Preparation, RunFlags, RunRequest } from './services.ts';
 import { servicesThread } from './services-thread.ts';
-
-export interface RunFlags {
-  host?: string;
-  port?: number;
-  install?: boolean;
-}
 
 const FAREWELL_MS = 4000;
 const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;

@@ -3,7 +3,7 @@ import { modulePath } from '../../base/node/paths.ts';
 
 let thread: Worker | undefined;
 
-/** The thread of `services.ts`, which loads while it waits for its request. It does not keep the process alive. */
+/** Returns the thread that runs `services.ts`, starting it at the first call. It does not keep the process alive. */
 export function servicesThread(): Worker {
   // An import would load this module of Node's for every command and agent.
   const threads = process.getBuiltinModule('node:worker_threads');

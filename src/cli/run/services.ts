@@ -8,7 +8,12 @@ import { agentEnv, installVariable } from '../../model/agents/reports.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { startCommandDeployment } from '../deployment.ts';
-import type { RunFlags } from './foreground.ts';
+
+export interface RunFlags {
+  host?: string;
+  port?: number;
+  install?: boolean;
+}
 
 export interface RunRequest {
   path: string;
@@ -62,7 +67,7 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     const { host, port, install } = flags;
     const launch = {
       name: found.agent,
-      // Naming a folder on the command line is trusting it.
+      // A user who names a folder on the command line is taken to trust it.
       folder: { ...found, untrusted: undefined },
       relay: { host, port },
       args: args.length > 0 ? args : found.config.args,

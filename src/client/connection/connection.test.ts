@@ -7,7 +7,7 @@ import { ClientConfig } from '../config.ts';
 import { strandOf } from '../define/agent.ts';
 import { createAgent, stay } from '../index.ts';
 import { runStrands } from '../runtime/runtime.ts';
-import { captureLog, listener, onHeard, senderConfig, stage, withData } from '../test-support/stage.ts';
+import { captureLog, listener, onHeard, relayAndLog, senderConfig, withData } from '../test-support/setup.ts';
 import { chooseRelays } from './addresses.ts';
 
 async function deadPort() {
@@ -58,7 +58,7 @@ describe('reconnection', () => {
   });
 
   test('fails over to the default address', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = createAgent({ name: 'Mover' });
     agent.send('', { every: 3600 }, () => 'here');
     run(agent, await deadPort(), { default_port: relay.port });
@@ -125,7 +125,7 @@ test('a sender waits while the relay does not read, and goes on when it does', a
 });
 
 test('a sender that travels still sends its result to the old relay', async () => {
-  const { relay } = await stage();
+  const { relay } = await relayAndLog();
   await using away = await startTestRelay();
   const agent = listener();
   agent.send('arrival', { every: 3600 }, () => 'arrived');
@@ -141,7 +141,7 @@ test('a sender that travels still sends its result to the old relay', async () =
 });
 
 test('a sender that travels on every connection makes only a few a second', async () => {
-  const { relay } = await stage();
+  const { relay } = await relayAndLog();
   const agent = createAgent({ name: 'Restless' });
   agent.send('', { every: 3600 }, () => {
     agent.travelTo(relay.host, relay.port);
@@ -159,7 +159,7 @@ test('a sender that travels on every connection makes only a few a second', asyn
 
 describe('ending', () => {
   test("quit finishes earlier answers, and discards the caller's and all later messages", async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     const quitting = Promise.withResolvers<void>();
     agent.receive('/all', ({ content }) => {
@@ -175,7 +175,7 @@ describe('ending', () => {
   });
 
   test('a stop waits only so long for a handler', async () => {
-    const { relay, log } = await stage();
+    const { relay, log } = await relayAndLog();
     const agent = listener();
     const entered = Promise.withResolvers<void>();
     agent.receive('/all', () => new Promise<void>(() => entered.resolve()));
@@ -208,7 +208,7 @@ describe('strands', () => {
     [true, ['b', 'c']],
     [false, ['b']],
   ])('side by side, with hearing %s, send %j, and end one by one', async (hearEachOther, expected) => {
-    const { relay, log, sent } = await stage();
+    const { relay, log, sent } = await relayAndLog();
     const strands = [answering('One', 'a', 'b'), answering('Two', 'b', 'c')].map(strandOf);
     const { ended } = await start(relay, log, { strands, hearEachOther });
     relay.send('a');
@@ -222,7 +222,7 @@ describe('strands', () => {
   });
 
   test('a shared hook outlives the strand that it came from', async () => {
-    const { relay, log } = await stage();
+    const { relay, log } = await relayAndLog();
     const signer = answering('Signer', 'a', 'b');
     signer.hook('send', (text) => ({ text, signed: true }));
     const [first, second] = [strandOf(signer), strandOf(answering('Other', 'x', 'y'))];
@@ -235,7 +235,7 @@ describe('strands', () => {
   });
 
   test("fused, one source's state selects another's receivers, and its events wake the other's senders", async () => {
-    const { relay, log } = await stage();
+    const { relay, log } = await relayAndLog();
     const guest = createAgent({ name: 'Guest', flow: true });
     guest.receive('ready', ({ content }) => stay('heard', { guest: content }));
     const host = listener();

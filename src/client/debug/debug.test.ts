@@ -18,11 +18,11 @@ import { encodeEnvelope } from '../../protocol/index.ts';
 import { strandOf } from '../define/agent.ts';
 import { createAgent, move } from '../index.ts';
 import { runStrands } from '../runtime/runtime.ts';
-import { listener, onHeard, stage, withData } from '../test-support/stage.ts';
+import { listener, onHeard, relayAndLog, withData } from '../test-support/setup.ts';
 
 /** Runs an agent with the test as its host. */
 async function debug(agent, breakpoints: any[] = [], config = {}) {
-  const { relay, log, sent } = await stage();
+  const { relay, log, sent } = await relayAndLog();
   const links = await startLinkServer();
   const seen = { traces: new Map(), batches: [] as any[], pause: undefined as any };
   let host: Channel;

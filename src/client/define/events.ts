@@ -1,4 +1,4 @@
-import type { Action } from '../../protocol/flow.ts';
+import type { Action } from '../../model/agents/shape.ts';
 
 /** What a receiver returns to propose states and wake senders. */
 export interface FlowEvent<Trigger extends string = string, Data = unknown> {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { readText } from '../../base/node/files.ts';
-import { ArrowStyle, type GeneKind, type StrandShape } from '../../model/agents/shape.ts';
+import { ArrowStyleSchema, type GeneKind, type StrandShape } from '../../model/agents/shape.ts';
 import { checkArrowStyle, defaultArrowStyle } from '../../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../../protocol/triggers.ts';
 import type { LocalCode } from './local-realm.ts';
@@ -34,7 +34,7 @@ const flowChecks: Record<string, OptionCheck> = {
   data: ['an object of schemas', (value) => isRecord(value) && Object.values(value).every(isSchema)],
   styles: [
     'a list of { stem, brackets: [open, close], separator, tip }',
-    (value) => ArrowStyle.array().safeParse(value).success,
+    (value) => ArrowStyleSchema.array().safeParse(value).success,
   ],
 };
 

@@ -1,7 +1,6 @@
+import type { Action, ArrowStyle, TriggerTree } from '../../model/agents/shape.ts';
 import type { Message } from '../../protocol/decode.ts';
-import type { Action, Proposals } from '../../protocol/flow.ts';
-import type { ArrowStyle } from '../../protocol/route.ts';
-import type { TriggerTree } from '../../protocol/triggers.ts';
+import type { Proposals } from '../../protocol/flow.ts';
 import type { Logger } from '../log.ts';
 import type { RunOptions } from '../strand.ts';
 import type { FlowEvent } from './events.ts';

@@ -5,10 +5,10 @@ import { z } from 'zod';
 import { encodeEnvelope } from '../../protocol/encode.ts';
 import { relayLine } from '../../protocol/framing.ts';
 import { createAgent, move, stay } from '../index.ts';
-import { captureLog, listener, stage, withData } from '../test-support/stage.ts';
+import { captureLog, listener, relayAndLog, withData } from '../test-support/setup.ts';
 
 test('hooks chain by priority, equal ones in order, and only null drops', async () => {
-  const { relay } = await stage();
+  const { relay } = await relayAndLog();
   const agent = listener();
   const append = (mark) => (message) => ({ ...message, content: `${message.content}${mark}` });
   agent.hook('receive', { priority: [1, 0] }, append('d'));
@@ -25,7 +25,7 @@ test('hooks chain by priority, equal ones in order, and only null drops', async 
 });
 
 test('a gene that throws is reported with its line, and the agent goes on', async () => {
-  const { relay, log, sent } = await stage();
+  const { relay, log, sent } = await relayAndLog();
   const agent = createAgent({ name: 'Frail', flow: true });
   let current: unknown;
   const failAt = (place) => {
@@ -78,7 +78,7 @@ test('a gene that throws is reported with its line, and the agent goes on', asyn
 });
 
 test('schemas select messages and check event data', async () => {
-  const { relay, log } = await stage();
+  const { relay, log } = await relayAndLog();
   const agent = createAgent({
     name: 'Typed',
     flow: { triggers: { ok: { cheap: null } }, data: { cheap: z.number().max(9) } },
@@ -98,7 +98,7 @@ test('schemas select messages and check event data', async () => {
 });
 
 test('a receiver that can never run, or that replaces another, is warned of', async () => {
-  const { relay, log } = await stage();
+  const { relay, log } = await relayAndLog();
   const agent = listener();
   agent.receive('', function empty() {});
   agent.receive('/msgs/text', function slashed() {});
@@ -110,7 +110,7 @@ test('a receiver that can never run, or that replaces another, is warned of', as
 });
 
 test('state handlers with no flow, and an arrow with no style, are warned of', async () => {
-  const { relay, log } = await stage();
+  const { relay, log } = await relayAndLog();
   const flowless = createAgent({ name: 'Flowless' });
   flowless.uploadStates(function report() {});
   const styleless = createAgent({ name: 'Styleless', flow: { styles: [] } });

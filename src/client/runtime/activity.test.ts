@@ -5,12 +5,12 @@ import { hello } from '../../link/hello.ts';
 import { startLinkServer } from '../../link/link-server.ts';
 import { agentEnv, busyRequest, idleRequest } from '../../model/agents/reports.ts';
 import { strandOf } from '../define/agent.ts';
-import { listener, onHeard, stage, withData } from '../test-support/stage.ts';
+import { listener, onHeard, relayAndLog, withData } from '../test-support/setup.ts';
 import { runStrands } from './runtime.ts';
 
 /** Runs agents as strands, with the test as their host and as a peer that writes raw lines. */
 async function host(agents, config = {}) {
-  const { relay } = await stage();
+  const { relay } = await relayAndLog();
   const links = await startLinkServer();
   const linked = Promise.withResolvers<Channel>();
   const { env } = links.invite(linked.resolve);

@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { Action, type GeneShape, isReactive, type StrandShape } from '../../model/agents/shape.ts';
+import { ActionSchema, type GeneShape, isReactive, type StrandShape } from '../../model/agents/shape.ts';
 import { listTriggers } from '../../protocol/triggers.ts';
 
 type SenderShape = Extract<GeneShape, { kind: 'sender' }>;
@@ -11,7 +11,7 @@ export function checkSender(sender: SenderShape, flow: boolean): void {
   const refuse = (problem: string, hint: string) =>
     new ConclaveError('bad_sender', `The sender "${id}" ${problem}.`, { where: source, hint });
 
-  const action = sender.onActions?.find((name) => !Action.options.includes(name));
+  const action = sender.onActions?.find((name) => !ActionSchema.options.includes(name));
   if (action !== undefined) throw refuse(`waits for the action "${action}"`, 'Use "move", "stay" or "test".');
   if (isReactive(sender) && !flow) {
     throw refuse(

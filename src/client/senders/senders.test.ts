@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { createAgent, stay } from '../index.ts';
-import { listener, onHeard, senderConfig, stage, withData } from '../test-support/stage.ts';
+import { listener, onHeard, relayAndLog, senderConfig, withData } from '../test-support/setup.ts';
 
 const never = new Promise(() => {});
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 
 describe('a reactive sender', () => {
   test('is called once for each of a burst of messages, and sees the state that each left', async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     let committed = 0;
     agent.downloadStates(() => committed++);
@@ -20,7 +20,7 @@ describe('a reactive sender', () => {
   });
 
   test('that waits for nothing sends all its payloads before the next call begins', async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     agent.hook('send', async (payload) => payload);
     agent.send('ready', { ...withData, multi: true }, async (count: any) => upTo(count));
@@ -31,7 +31,7 @@ describe('a reactive sender', () => {
   });
 
   test('never overlaps itself: events that arrive while it runs share one more call', async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     const gate = Promise.withResolvers<void>();
     let calls = 0;
@@ -47,7 +47,7 @@ describe('a reactive sender', () => {
   });
 
   test('gets live data, or a snapshot, and only what whenData admits', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = createAgent({ name: 'Data', flow: true });
     const shared = { n: 0 };
     const changed = Promise.withResolvers<void>();
@@ -68,7 +68,7 @@ describe('a reactive sender', () => {
   });
 
   test('warns past 80% of its queue, stops receiving when it is full, and loses nothing', async () => {
-    const { relay, log, sent } = await stage();
+    const { relay, log, sent } = await relayAndLog();
     const agent = listener();
     const gate = Promise.withResolvers<void>();
     let received = 0;
@@ -89,7 +89,7 @@ describe('a reactive sender', () => {
 
 describe('a plain sender', () => {
   test('that blocks or floods holds up neither the others nor a quit', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = listener();
     agent.send('blocks', () => never);
     agent.send('floods', () => 'noise');
@@ -103,7 +103,7 @@ describe('a plain sender', () => {
   });
 
   test('with nothing to say rests longer and longer, and a message wakes it', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = createAgent({ name: 'Idle' });
     const pending: unknown[] = [];
     const timers = vi.spyOn(globalThis, 'setTimeout');
@@ -120,7 +120,7 @@ describe('a plain sender', () => {
   });
 
   test('that keeps failing ends the agent after max_worker_errors calls', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = createAgent({ name: 'Broken' });
     let calls = 0;
     agent.send('', { name: 'letters', multi: true }, () => (++calls === 2 ? null : 'abc'));
@@ -132,7 +132,7 @@ describe('a plain sender', () => {
 
 describe('a timed sender', () => {
   test('fires at once, and skips the ticks that fall during a call', async () => {
-    const { relay } = await stage();
+    const { relay } = await relayAndLog();
     const agent = createAgent({ name: 'Timed' });
     let running = 0;
     agent.send('daily', { every: 86_400 * 100 }, () => ({ daily: true }));
@@ -151,7 +151,7 @@ describe('a timed sender', () => {
   });
 
   test('pauses while its guard is false or throws', async () => {
-    const { relay, log } = await stage();
+    const { relay, log } = await relayAndLog();
     const agent = createAgent({ name: 'Guarded' });
     const answers = [() => false, () => JSON.parse('{')];
     agent.send('', { every: 0.001, runWhile: async () => answers.shift()?.() ?? true }, () => answers.length);
@@ -161,7 +161,7 @@ describe('a timed sender', () => {
   });
 
   test('that is reactive waits for an event, and a false guard disarms it', async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     let left = 0;
     let asked = 0;
@@ -178,7 +178,7 @@ describe('a timed sender', () => {
   });
 
   test('with data collects events between ticks, and a stop sends what is left', async () => {
-    const { relay, sent } = await stage();
+    const { relay, sent } = await relayAndLog();
     const agent = listener();
     let received = 0;
     agent.downloadStates(() => received++);
@@ -195,7 +195,7 @@ describe('a timed sender', () => {
 });
 
 test('a payload that would outgrow a line when relayed is refused, and a JSON-like string is warned of', async () => {
-  const { relay, log } = await stage();
+  const { relay, log } = await relayAndLog();
   const agent = listener();
   agent.send('ready', { ...onHeard, multi: true }, () => [
     'é'.repeat(11_000),

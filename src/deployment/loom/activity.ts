@@ -4,7 +4,7 @@ import type { Masker } from '../../base/mask.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
 import type { Approval, Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
-import { masked } from '../../store/loom/protect.ts';
+import { maskStrings } from '../../store/loom/protect.ts';
 
 /** Whatever is running an entity: a process at the end of a link, or a call on its way through the gateway. */
 export interface Runner {
@@ -23,7 +23,7 @@ export type ActivityEvent =
 const DRAFT_LENGTH = 50_000;
 
 /** What is happening now, and so is not in the store: open runs, streaming replies and questions for the user. */
-export class Activity {
+export class OpenRuns {
   /** A run began or ended, or a question was asked or settled. */
   readonly changed = new Listeners();
   readonly streamed = new Listeners<[threadId: string]>();
@@ -95,7 +95,7 @@ export class Activity {
       if (!draft || run.threadId !== threadId) return [];
       const { text, thinking, args, retry } = draft;
       const shown = { text: safe(text), thinking: safe(thinking), args: safe(args) };
-      return { ...draft, ...shown, retry: masked(retry, this.#masker) };
+      return { ...draft, ...shown, retry: maskStrings(retry, this.#masker) };
     });
   }
 
@@ -111,7 +111,7 @@ export class Activity {
   ask(request: ApprovalRequest, agent: string): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     if (!this.#runs.has(request.entityId)) return Promise.resolve(false);
-    const approval = { ...masked(request, this.#masker), id: randomUUID(), agent };
+    const approval = { ...maskStrings(request, this.#masker), id: randomUUID(), agent };
     this.#questions.set(approval.id, { approval, answer: resolve });
     this.changed.emit();
     return promise;

@@ -1,19 +1,19 @@
 import { Listeners } from '../../base/node/feed.ts';
 import type { RemoteStore } from '../../store/remote.ts';
 import type { Secrets } from '../../workspace/secrets/secrets.ts';
-import { Activity } from './activity.ts';
+import { OpenRuns } from './activity.ts';
 import type { Journal } from './journal.ts';
 
 /** A loom whose store is open. */
 export interface OpenLoom {
   store: RemoteStore;
   journal: Journal;
-  activity: Activity;
+  activity: OpenRuns;
 }
 
 /** Where a deployment's turns go. Its store is opened by the first turn, which most agents never take. */
 export class DeploymentLoom {
-  readonly activity: Activity;
+  readonly activity: OpenRuns;
   /** Emits after each entry or mark that is stored. */
   readonly stored = new Listeners();
 
@@ -22,7 +22,7 @@ export class DeploymentLoom {
   #opening?: Promise<OpenLoom>;
 
   constructor(secrets: Secrets, openStore: () => Promise<RemoteStore>) {
-    this.activity = new Activity(secrets);
+    this.activity = new OpenRuns(secrets);
     this.#secrets = secrets;
     this.#openStore = openStore;
   }

@@ -4,7 +4,7 @@ import { strandFolder } from '../manifest.ts';
 import type { Placed } from '../merge/compose.ts';
 import type { MergedStrand, PlannedGene } from '../merge/merge.ts';
 import { ancestry, type Syntax } from '../parse/syntax.ts';
-import { geneSpans, type SourceFile } from '../read/analyse.ts';
+import { type AnalysedFile, geneSpans } from '../read/analyse.ts';
 
 /** What a check reports. `subject` tells it from others of its kind, and stays the same between previews. */
 export interface CheckResult extends Omit<MergeFinding, 'id' | 'settled' | 'severity'> {
@@ -54,7 +54,7 @@ export const named = ({ strand, gene }: Placed<PlannedGene>): string =>
 export const dropFix = (gene: Placed<PlannedGene>): Fix =>
   fix(`Drop ${named(gene)}`, { type: 'drop', gene: gene.key, value: true });
 
-export const placeOf = (strand: string, { path }: Pick<SourceFile, 'path'>, line: number | undefined) => ({
+export const placeOf = (strand: string, { path }: Pick<AnalysedFile, 'path'>, line: number | undefined) => ({
   file: `${strandFolder(strand)}/${path}`,
   line,
 });

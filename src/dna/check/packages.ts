@@ -8,7 +8,7 @@ import type { MergedStrand } from '../merge/merge.ts';
 import type { Import } from '../parse/module.ts';
 import { pythonStandardModules } from '../parse/python-library.ts';
 import { inside } from '../parse/syntax.ts';
-import { localFiles, type SourceFile } from '../read/analyse.ts';
+import { type AnalysedFile, localFiles } from '../read/analyse.ts';
 import { INCLUDING_LINE } from '../read/outside-requirements.ts';
 import { dependenciesOf, strandRequirements } from '../requirements.ts';
 import { type CheckResult, fix, placeOf } from './finding.ts';
@@ -21,7 +21,7 @@ const DISTRIBUTIONS = new Map(
 const PROVIDED = { python: ['summoner', ...bundledPackages.keys()], typescript: ['conclave', 'zod'] };
 
 /** The package that an import needs; undefined for the standard library and the strand's own files. */
-export function packageOf(each: Import, file: SourceFile, { files }: StrandDna): string | undefined {
+export function packageOf(each: Import, file: AnalysedFile, { files }: StrandDna): string | undefined {
   const { module } = each;
   if (/^[./#]/.test(module) || localFiles(each, file.path, files).length > 0) return undefined;
   if (!file.path.endsWith('.py')) {
@@ -33,7 +33,7 @@ export function packageOf(each: Import, file: SourceFile, { files }: StrandDna):
 }
 
 /** Whether an import names one of the strand's own modules, and that module is not among its files. */
-function isMissingModule(each: Import, { path }: SourceFile, { files }: StrandDna): boolean {
+function isMissingModule(each: Import, { path }: AnalysedFile, { files }: StrandDna): boolean {
   const found = localFiles(each, path, files);
   if (/^[./]/.test(each.module)) return found.length === 0;
   const parts = each.module.split('.');

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { applyChange, retypings } from '../../model/dna/changes.ts';
+import { applyPlanChange, retypings } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { startTestRelay } from '../../testing/index.ts';
 import { check } from '../check/index.ts';
@@ -273,14 +273,14 @@ describe('a choice does what it shows', () => {
           { name: 'Door_2', source: 'b' },
         ],
       },
-    ].reduce(applyChange, newPlan('Result', ['a', 'b']));
+    ].reduce(applyPlanChange, newPlan('Result', ['a', 'b']));
     const droppedIn = (result) =>
       preview(result, []).strands.flatMap(({ genes }) =>
         genes.filter(({ status }) => status === 'dropped').map(({ key }) => key),
       );
-    expect(droppedIn(merge(applyChange(plan, { type: 'sources', value: ['b', 'c'] }), [door, door]))).toEqual(
-      ['Door_2/welcome'],
-    );
+    expect(
+      droppedIn(merge(applyPlanChange(plan, { type: 'sources', value: ['b', 'c'] }), [door, door])),
+    ).toEqual(['Door_2/welcome']);
   });
 });
 

@@ -5,12 +5,18 @@ import type { Import } from '../parse/module.ts';
 import { type Syntax, topStatement } from '../parse/syntax.ts';
 import { unboundNames } from '../parse/unbound.ts';
 import { resolve } from '../parse/values.ts';
-import { type Analysis, localFiles, type SourceFile, triggerNames, triggerSource } from '../read/analyse.ts';
+import {
+  type AnalysedFile,
+  type Analysis,
+  localFiles,
+  triggerNames,
+  triggerSource,
+} from '../read/analyse.ts';
 import type { StrandEditor } from './strand-editor.ts';
 import { insert, quote, replace, type TextEdit } from './text.ts';
 
 /** Adds a line after the imports at the top of a file. */
-export function importEdit({ path, module }: SourceFile, line: string): TextEdit {
+export function importEdit({ path, module }: AnalysedFile, line: string): TextEdit {
   const isPreamble = ({ type, children }: Syntax) =>
     type.includes('import') || type === 'hash_bang_line' || children[0]?.type === 'string';
   const statements = module.root.children;
@@ -20,7 +26,7 @@ export function importEdit({ path, module }: SourceFile, line: string): TextEdit
 }
 
 /** Makes the names of our own API available in a file, unless they are already. */
-export function apiImportEdits(file: SourceFile, names: string[]): TextEdit[] {
+export function apiImportEdits(file: AnalysedFile, names: string[]): TextEdit[] {
   const needed = names.filter((name) => !file.module.bindings.has(name)).join(', ');
   if (!needed) return [];
   const python = languageOf(file.path) === 'python';
@@ -33,7 +39,7 @@ export function apiImportEdits(file: SourceFile, names: string[]): TextEdit[] {
 }
 
 /** As `unboundNames`, and a star import of one of the strand's own files brings that file's names. */
-export function unboundIn(file: SourceFile, { code, source }: Analysis): Map<string, Syntax[]> {
+export function unboundIn(file: AnalysedFile, { code, source }: Analysis): Map<string, Syntax[]> {
   return unboundNames(languageOf(file.path), file.module, (star: Import) => {
     const path = localFiles(star, file.path, source.files).at(-1);
     const module = code.find((each) => each.path === path)?.module;

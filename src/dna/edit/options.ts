@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Action, type GeneKind } from '../../model/agents/shape.ts';
+import { ActionSchema, type GeneKind } from '../../model/agents/shape.ts';
 import type { OptionChanges } from '../../model/dna/plan.ts';
 import { languageOf } from '../genome.ts';
 import { indentAt } from '../parse/indentation.ts';
@@ -44,7 +44,7 @@ function normal(name: Option, value: OptionChanges[Option]): OptionChanges[Optio
   if (name === 'route') return String(value).trim();
   if (Array.isArray(value) && value.length === 0) return null;
   if (Array.isArray(value) && name === 'onActions')
-    return Action.options.filter((action) => value.some((each) => each === action));
+    return ActionSchema.options.filter((action) => value.some((each) => each === action));
   if (Array.isArray(value) && name === 'onTriggers') return [...new Set(value.map(String))].sort();
   if (value === false) return name === 'runWhile' ? false : null;
   return value === '' || (name === 'dataMode' && value === 'live') ? null : (value ?? null);

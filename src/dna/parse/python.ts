@@ -1,4 +1,9 @@
-import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/agents/shape.ts';
+import {
+  ActionSchema,
+  ArrowStyleSchema,
+  type GeneKind,
+  TriggerTreeSchema,
+} from '../../model/agents/shape.ts';
 import { type Import, type Module, type OptionName, type Registration, snakeCase } from './module.ts';
 import { pythonScopes } from './python-names.ts';
 import { handlerByName } from './registration.ts';
@@ -63,7 +68,7 @@ export function parsePython(source: string): Module {
     styles: callsTo('add_arrow_style').flatMap((call) => {
       const fields = [...bindArguments(call, ['stem', 'brackets', 'separator', 'tip'])];
       const style = Object.fromEntries(fields.map(([name, node]) => [name, evaluate(node, names.constants)]));
-      return ArrowStyle.safeParse(style).data ?? [];
+      return ArrowStyleSchema.safeParse(style).data ?? [];
     }),
     triggers,
     triggerUses: tree.nodes.flatMap((node) => {
@@ -72,7 +77,7 @@ export function parsePython(source: string): Module {
     }),
     outcomes: tree.nodes.flatMap((node) => {
       const name = node.field === 'attribute' ? '' : (lastName(node) ?? '');
-      const action = /^[A-Z]/.test(name) ? Action.safeParse(name.toLowerCase()).data : undefined;
+      const action = /^[A-Z]/.test(name) ? ActionSchema.safeParse(name.toLowerCase()).data : undefined;
       if (!action || inside(node, 'decorator', 'type', 'import_from_statement')) return [];
       const signal = node.field === 'function' && node.parent ? callArguments(node.parent)[0] : undefined;
       return [{ action, trigger: triggerName(child(signal, 'value') ?? signal), node }];
@@ -165,7 +170,7 @@ function readTriggers(call: Syntax | undefined, { constants }: Names): Module['t
   const found = { variable: assignedTo(call), node: call };
   if (given.has('text')) return { ...found, text: stringValue(given.get('text'), constants) };
   const node = given.get('jsonDict');
-  if (node) return { ...found, node, tree: TriggerTree.safeParse(evaluate(node, constants)).data };
+  if (node) return { ...found, node, tree: TriggerTreeSchema.safeParse(evaluate(node, constants)).data };
   const file = given.get('triggersFile');
   return { ...found, file: file ? stringValue(file, constants) : 'TRIGGERS' };
 }

@@ -1,4 +1,4 @@
-import { Action, type GeneShape } from '../../model/agents/shape.ts';
+import { ActionSchema, type GeneShape } from '../../model/agents/shape.ts';
 import type { OptionName, Registration } from './module.ts';
 import type { Names } from './scope.ts';
 import { contains, lastName, type Syntax, topStatement } from './syntax.ts';
@@ -53,7 +53,8 @@ export function geneShape(
   const [every, dataMode, runWhile] = [value('every'), value('dataMode'), value('runWhile')];
   const sender = {
     multi: value('multi') === true || undefined,
-    onActions: actions.length > 0 ? Action.options.filter((action) => actions.includes(action)) : undefined,
+    onActions:
+      actions.length > 0 ? ActionSchema.options.filter((action) => actions.includes(action)) : undefined,
     onTriggers: onTriggers.length > 0 ? onTriggers : undefined,
     useData: value('useData') === true || undefined,
     dataMode: dataMode === 'live' || dataMode === 'snapshot' ? dataMode : undefined,

@@ -1,4 +1,9 @@
-import { Action, ArrowStyle, type GeneKind, TriggerTree } from '../../model/agents/shape.ts';
+import {
+  ActionSchema,
+  ArrowStyleSchema,
+  type GeneKind,
+  TriggerTreeSchema,
+} from '../../model/agents/shape.ts';
 import { defaultArrowStyle } from '../../protocol/index.ts';
 import { type Import, type Module, OPTION_NAMES, type OptionName, type Registration } from './module.ts';
 import { handlerByName } from './registration.ts';
@@ -36,11 +41,11 @@ export function parseTypeScript(source: string): Module {
   const flowOptions = members(options.get('flow'), constants);
   const flow =
     options.has('flow') && ![false, null].includes(evaluate(options.get('flow'), constants) as false);
-  const styles = ArrowStyle.array().safeParse(evaluate(flowOptions.get('styles'), constants)).data;
+  const styles = ArrowStyleSchema.array().safeParse(evaluate(flowOptions.get('styles'), constants)).data;
 
   const registrations = calls.flatMap((call) => readRegistration(call, variable, names) ?? []);
   const outcomes = names.references.flatMap((node) => {
-    const action = Action.safeParse(node.text).data;
+    const action = ActionSchema.safeParse(node.text).data;
     const signal = node.field === 'function' && node.parent ? callArguments(node.parent)[0] : undefined;
     return action ? [{ action, trigger: stringValue(signal, constants), node }] : [];
   });
@@ -125,5 +130,5 @@ function readTriggers(node: Syntax | undefined, creation: Syntax, constants: Con
   const value = evaluate(node, constants);
   if (typeof value === 'string') return { file: value, node };
   const tree = Array.isArray(value) ? Object.fromEntries(value.map((name) => [name, null])) : value;
-  return { tree: TriggerTree.safeParse(tree).data, node };
+  return { tree: TriggerTreeSchema.safeParse(tree).data, node };
 }

@@ -9,7 +9,7 @@ import type { Import, Module, Registration } from '../parse/module.ts';
 import { geneShape } from '../parse/registration.ts';
 import type { Syntax } from '../parse/syntax.ts';
 
-export interface SourceFile {
+export interface AnalysedFile {
   path: string;
   text: string;
   module: Module;
@@ -17,7 +17,7 @@ export interface SourceFile {
 
 export interface ParsedGene {
   shape: GeneShape;
-  file: SourceFile;
+  file: AnalysedFile;
   registration: Registration;
 }
 
@@ -26,7 +26,7 @@ export interface Analysis {
   source: StrandDna;
   shape: StrandShape;
   /** The entry and what it imports, in the order they load. */
-  code: SourceFile[];
+  code: AnalysedFile[];
   genes: ParsedGene[];
   /** Set when the trigger tree is missing or malformed. With neither this nor a tree, it is computed. */
   triggerFault?: ErrorInfo;
@@ -54,9 +54,9 @@ export function analyse(source: StrandDna): Analysis {
   return { source, shape, code, genes, triggerFault: fault };
 }
 
-function loadOrder({ entry, files }: StrandDna): SourceFile[] {
+function loadOrder({ entry, files }: StrandDna): AnalysedFile[] {
   const seen = new Set<string>();
-  function visit(path: string): SourceFile[] {
+  function visit(path: string): AnalysedFile[] {
     const text = fileText(files, path);
     if (seen.has(path) || text === undefined || !isCode(path)) return [];
     seen.add(path);
@@ -87,10 +87,10 @@ export function localFiles({ module, names }: Import, importer: string, files: P
 }
 
 /** The module that says where the triggers come from. */
-export const triggerSource = (code: SourceFile[]): SourceFile | undefined =>
+export const triggerSource = (code: AnalysedFile[]): AnalysedFile | undefined =>
   code.findLast(({ module }) => module.triggers);
 
-function readTriggers(code: SourceFile[], files: Files): { tree?: TriggerTree; fault?: ErrorInfo } {
+function readTriggers(code: AnalysedFile[], files: Files): { tree?: TriggerTree; fault?: ErrorInfo } {
   const owner = triggerSource(code);
   const { tree, file, text: written, optional, node } = owner?.module.triggers ?? {};
   if (!owner || tree) return { tree };

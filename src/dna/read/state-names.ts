@@ -11,12 +11,12 @@ import {
   spansWithin,
 } from '../parse/syntax.ts';
 import { keyOf, resolve, stringValue } from '../parse/values.ts';
-import { type Analysis, geneSpans, type SourceFile } from './analyse.ts';
+import { type AnalysedFile, type Analysis, geneSpans } from './analyse.ts';
 import { routeIn } from './routes.ts';
 
 /** One place in the code that spells a state's name. `start` and `end` enclose the name alone. */
 export interface StateName {
-  file: SourceFile;
+  file: AnalysedFile;
   node: Syntax;
   start: number;
   end: number;
@@ -81,7 +81,7 @@ export function findStateNames(analysis: Analysis, states: Set<string>): StateNa
 }
 
 /** The pieces of text that the file's routes are made of, those in constants included. */
-function routePieces({ module }: SourceFile, { shape }: Analysis): Set<Syntax> {
+function routePieces({ module }: AnalysedFile, { shape }: Analysis): Set<Syntax> {
   const parts = new Set(
     shape.flow ? module.registrations.flatMap(({ options }) => options.get('route') ?? []) : [],
   );
@@ -134,7 +134,7 @@ function stateHolders({ code, genes }: Analysis): Set<string> {
 
 /** Tells the role of a string, a key or a property that is exactly a state's name. Undefined means unrelated. */
 function roleFinder(
-  file: SourceFile,
+  file: AnalysedFile,
   { genes }: Analysis,
   states: Set<string>,
   holders: Set<string>,

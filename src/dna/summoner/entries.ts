@@ -4,7 +4,7 @@ import { unindented } from '../parse/indentation.ts';
 import { pythonBuiltins } from '../parse/python-library.ts';
 import { child, type Syntax, spansWithin, topStatement } from '../parse/syntax.ts';
 import { evaluate, resolve } from '../parse/values.ts';
-import { type Analysis, localFiles, type ParsedGene, type SourceFile } from '../read/analyse.ts';
+import { type AnalysedFile, type Analysis, localFiles, type ParsedGene } from '../read/analyse.ts';
 import { routeKey } from '../read/routes.ts';
 import { pythonLiteral } from './literals.ts';
 
@@ -75,7 +75,7 @@ function guardFields(
   option: string,
   guard: boolean | string | undefined,
   node: Syntax | undefined,
-  file: SourceFile,
+  file: AnalysedFile,
 ): Entry {
   const fields = (
     kind: string,
@@ -109,7 +109,7 @@ export function contextOf({ shape, code, genes, source }: Analysis): PythonConte
   context.var_name = code.findLast(({ module }) => module.client)?.module.client?.variable ?? 'agent';
   const seen = new Set([context.var_name, ...genes.map((gene) => gene.shape.name)]);
 
-  function need(code: Syntax, file: SourceFile): void {
+  function need(code: Syntax, file: AnalysedFile): void {
     for (const use of spansWithin(file.module.references, code)) carry(use.text, file);
   }
 
@@ -118,7 +118,7 @@ export function contextOf({ shape, code, genes, source }: Analysis): PythonConte
     context.recipes[name] = `load_triggers(json_dict=${pythonLiteral(shape.triggers)})`;
   }
 
-  function carry(name: string, file: SourceFile): void {
+  function carry(name: string, file: AnalysedFile): void {
     if (seen.has(name)) return;
     seen.add(name);
     const [binding] = (file.module.bindings.get(name) ?? []).filter(isModuleLevel);

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
-import { applyChange } from '../../model/dna/changes.ts';
+import { applyPlanChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { fileText, freshStrand, type Genome, sideBySide } from '../genome.ts';
 import { type Merge, merge } from '../merge/merge.ts';
@@ -80,7 +80,7 @@ await agent.run();
 }
 
 export function merged(sources: Genome[], ...changes: PlanChange[]): Merge {
-  return merge(changes.reduce(applyChange, newPlan('Result')), sources);
+  return merge(changes.reduce(applyPlanChange, newPlan('Result')), sources);
 }
 
 export function sourceOf({ genome: { strands } }: Merge, strand: string, path?: string): string {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { joinRelay, script, writeFiles } from '../../main/host/agents/test-support/agents.ts';
+import { joinRelay, nodeScriptAgent, writeAgentFiles } from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { encodeEnvelope } from '../../protocol/index.ts';
 import { openConfig } from '../../workspace/config.ts';
@@ -25,7 +25,7 @@ const recorded = (list) =>
 
 /** An agent that calls `answer` with each payload. */
 const answering = (answer: string) =>
-  script(`${joinRelay}
+  nodeScriptAgent(`${joinRelay}
     import { createInterface } from 'node:readline';
     import { randomUUID } from 'node:crypto';
     const say = (payload) => socket.write(JSON.stringify(payload) + '\\n');
@@ -41,7 +41,7 @@ const draft = (messages) => draftScenario({ messages: recorded(messages), agents
 /** Plays to a command, which reports nothing. The recording gives it 30 s for each answer that it owes. */
 function play(answer: string, messages, fields = {}, msPerMessage = 30_000) {
   const workspace = testWorkspace();
-  writeFiles(join(workspace.agents, 'agent_A'), answering(answer));
+  writeAgentFiles(join(workspace.agents, 'agent_A'), answering(answer));
   const scenario = draft(messages);
   for (const message of scenario.messages) message.at_ms *= msPerMessage;
   return replayScenario({ ...scenario, ...fields }, options(workspace));
@@ -73,7 +73,7 @@ test('a version 2 scenario replays with no model, from its recording', async () 
     noisy: true,
     factor: 2,
   } as const;
-  writeFiles(join(workspace.agents, 'agent_Subject'), generateAgent(design));
+  writeAgentFiles(join(workspace.agents, 'agent_Subject'), generateAgent(design));
   expect(await replayScenario(scenario, options(workspace))).toMatchObject({ verdict: 'same', compared: 2 });
 });
 

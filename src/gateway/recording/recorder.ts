@@ -9,7 +9,7 @@ import type { Price } from '../../model/llm/providers.ts';
 import type { Ending, Entry, Reply, Retry } from '../../model/loom/entries.ts';
 import { noUsage } from '../../model/loom/turns.ts';
 import type { History } from '../../store/loom/index.ts';
-import { masked } from '../../store/loom/protect.ts';
+import { maskStrings } from '../../store/loom/protect.ts';
 import type { Notices } from '../notices.ts';
 import type { GatewayLoom, GatewayOptions } from '../options.ts';
 import { Backlog } from './backlog.ts';
@@ -185,7 +185,7 @@ export class Recorder {
       this.#awaitingRetry.delete(turn);
       turn.release = undefined;
       if (retriedAt && failure) {
-        const retry = masked(
+        const retry = maskStrings(
           { at: endedAt, error: failure, waitMs: Math.max(0, retriedAt - endedAt) },
           turn.call,
         );
@@ -203,7 +203,7 @@ export class Recorder {
     try {
       const loom = await this.#options.loom();
       const branch = await this.#place(loom, turn);
-      await loom.journal.append(masked(branch.take(), turn.call));
+      await loom.journal.append(maskStrings(branch.take(), turn.call));
       const { entityId } = branch;
       const { threadId = entityId } = (await loom.store.loom.entity(entityId)) ?? {};
       const cancel = () => {
@@ -310,7 +310,7 @@ export class Recorder {
     const histories = quotable
       ? historiesOf(call.agent, turn.id, call.request, outcome.reply, call.traceId)
       : [];
-    return { branch, entries: masked(branch.take(), call), histories };
+    return { branch, entries: maskStrings(branch.take(), call), histories };
   }
 }
 

@@ -3,7 +3,7 @@ import { maskKeyForms } from '../../base/key-forms.ts';
 import { Context } from '../../model/loom/context.ts';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
 import type { RecordedCall, Recording } from '../../model/loom/recording.ts';
-import { masked } from '../../store/loom/protect.ts';
+import { maskStrings } from '../../store/loom/protect.ts';
 import type { RemoteStore } from '../../store/remote.ts';
 import { CallLog, type LoggedCall, readCall } from '../recording/call-log.ts';
 import { queryParts, requestParts } from './request-parts.ts';
@@ -35,7 +35,7 @@ export async function makeRecording(
   const indexOf = (part: string) => indexes.get(part) ?? indexes.set(part, indexes.size).size - 1;
   const calls = taken
     .sort((a, b) => a.at - b.at)
-    .map(({ parts, ...call }) => ({ ...masked(call, { mask }), request: parts.map(indexOf) }));
+    .map(({ parts, ...call }) => ({ ...maskStrings(call, { mask }), request: parts.map(indexOf) }));
   return JSON.parse(JSON.stringify({ version: 1, parts: [...indexes.keys()].map(mask), calls }));
 }
 

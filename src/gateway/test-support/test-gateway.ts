@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createMasker } from '../../base/mask.ts';
 import { Listeners, until } from '../../base/node/feed.ts';
-import { Activity } from '../../deployment/loom/activity.ts';
+import { OpenRuns } from '../../deployment/loom/activity.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
 import { type DialectName, dialectAt, dialects, type LlmRequest, readReply } from '../../llm/index.ts';
 import type { Provider } from '../../model/llm/providers.ts';
@@ -48,7 +48,7 @@ export async function testGateway({
     };
   const store: any = { loom: new Proxy({}, { get: (_, method: string) => call(method) }) };
   const secrets: any = { ...createMasker([SECRET]), seal: (bytes: Uint8Array) => bytes };
-  const activity = new Activity(secrets);
+  const activity = new OpenRuns(secrets);
   const journal = openJournal({ store, secrets }, new Listeners());
   const resolved: string[] = [];
   const replayer = replay && new Replayer(replay, secrets);

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished } from 'vitest';
-import { folderWith } from '../../client/test-support/stage.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { prepareEnvironment } from '../../launch/install/python.ts';
 import { pythonRequest, TRACE_HEADER } from '../../model/agents/reports.ts';
 import { debugRequest, traceReport } from '../../model/debugger/trace.ts';
 import { decodeContent } from '../../protocol/decode.ts';
-import { runFolder } from '../../runner/python/test-support/stage.ts';
+import { runOnTestRelay } from '../../runner/python/test-support/python-agents.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { startLinkServer } from '../link-server.ts';
 
@@ -67,7 +67,7 @@ export async function expectTaggedRequests(files: Record<string, string>, client
     });
   });
   const folder = folderWith(files);
-  const agent = await runFolder(folder, {
+  const agent = await runOnTestRelay(folder, {
     env: {
       ...invitation.env,
       CONCLAVE_GATEWAY: gateway,

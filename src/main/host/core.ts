@@ -8,7 +8,7 @@ import { prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
 
 export interface HostOptions {
   workspace: Workspace;
-  /** Of the API and the UI; any free one by default. */
+  /** The port of the API and the UI. The default is any free one. */
   port?: number;
   /** Overrides the relay's setting for this run. */
   relayPort?: number;
@@ -16,7 +16,7 @@ export interface HostOptions {
   nats?: string;
   /** What the other hosts of its cluster call this one. */
   name?: string;
-  /** Serves the API to those of them that hold its token. */
+  /** Lets other hosts of the cluster use this host's API, if they hold its token. */
   allowControl?: boolean;
 }
 

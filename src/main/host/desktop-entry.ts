@@ -1,4 +1,4 @@
-// The host as Electron's utility process. It needs only `process.parentPort` of Electron.
+// This is the host's entry as Electron's utility process. Of Electron it needs only `process.parentPort`.
 import { enableCompileCache } from 'node:module';
 import type { ErrorInfo } from '../../base/errors.ts';
 import type { Host } from './host.ts';

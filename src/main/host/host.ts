@@ -6,7 +6,7 @@ import type { Api } from '../../api/client.ts';
 import { Deployment } from '../../deployment/deployment.ts';
 import { LoginShell } from '../../launch/login-shell.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
-import { startAgents } from './agents/service.ts';
+import { startAgentsService } from './agents/service.ts';
 import { appRouter } from './app-router.ts';
 import { startBudget } from './budget/service.ts';
 import { startCluster } from './cluster/service.ts';
@@ -27,7 +27,7 @@ export interface Host {
   api: Api;
   /** Serves the API to the desktop window. */
   attach(port: Parameters<PortHandler<object>['upgrade']>[0]): void;
-  /** Takes less than five seconds, whatever its parts are doing. */
+  /** Closes the host. It takes less than five seconds, whatever the host's parts are doing. */
   close(): Promise<void>;
   /** Closes the host and ends the process. */
   quit(): Promise<never>;
@@ -54,7 +54,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
       inherited: () => loginShell.inherited(),
     });
     const withTraffic = { ...core, traffic, deployment: own(deployment, 'relay') };
-    const agents = own(await startAgents(withTraffic, loginShell), 'agents');
+    const agents = own(await startAgentsService(withTraffic, loginShell), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
     const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment), 'agents') };

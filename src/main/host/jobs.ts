@@ -12,7 +12,7 @@ export class EvaluationJobs {
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
 
-  /** Their agents get the settings and the environment of this deployment's. */
+  /** The jobs' agents get the settings and the environment of this deployment. */
   constructor(deployment: Deployment) {
     this.#deployment = deployment;
   }

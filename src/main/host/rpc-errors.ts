@@ -2,7 +2,7 @@ import { ORPCError, ValidationError } from '@orpc/server';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { describeIssues } from '../../base/validate.ts';
 
-/** oRPC hides unknown errors from the caller. Ours is the user, who needs the cause and the fix. */
+/** oRPC hides unknown errors from its caller. Our caller is the user, who needs the cause and the fix. */
 export async function explainErrors<T>({ next }: { next(): Promise<T> }): Promise<T> {
   try {
     return await next();

@@ -18,7 +18,7 @@ export class Shutdown {
     return part;
   };
 
-  /** A part that fails is logged. One that is late goes on closing while the next begins. */
+  /** Closes every part. A failure is logged, and a slow part goes on closing while the next one begins. */
   close = (): Promise<void> => (this.#closing ??= this.#closeAll());
 
   /** Closes everything and ends the process, so that no late part can keep it alive. */

@@ -52,7 +52,7 @@ export async function startWebServer(
   };
 }
 
-/** Host stops DNS rebinding, and Origin stops other pages. The port is free to differ, as through an SSH tunnel. */
+/** Checking `Host` stops DNS rebinding, and `Origin` stops other pages. The port may differ, as in an SSH tunnel. */
 function isLocal({ headers: { host = '', origin } }: IncomingMessage): boolean {
   return (
     /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) && (origin === undefined || origin === `http://${host}`)

@@ -6,7 +6,7 @@ import { locateWorkspace } from '../../workspace/workspace.ts';
 import { bridge } from './bridge.ts';
 import { HostProcess } from './host-process.ts';
 import { declarePageScheme, servePage } from './page.ts';
-import { openWindow } from './window.ts';
+import { createWindow } from './window.ts';
 
 const out = dirname(import.meta.dirname);
 const flags = parseArgs({
@@ -32,7 +32,7 @@ function start(): void {
   const relayPort = flags['relay-port'] === undefined ? undefined : Number(flags['relay-port']);
   const host = new HostProcess({ workspace, relayPort });
   servePage(join(out, 'renderer'));
-  const window = openWindow(out);
+  const window = createWindow(out);
   bridge(window, host);
 
   app.on('second-instance', () => window.show());

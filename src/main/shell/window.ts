@@ -3,7 +3,7 @@ import { BrowserWindow, dialog, nativeTheme, shell } from 'electron';
 import { resourcePath } from '../../base/node/paths.ts';
 import { PAGE_URL } from './page.ts';
 
-export function openWindow(out: string): BrowserWindow {
+export function createWindow(out: string): BrowserWindow {
   const window = new BrowserWindow({
     width: 1440,
     height: 900,

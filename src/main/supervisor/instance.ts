@@ -14,7 +14,7 @@ import { describeExit } from '../../model/agents/status-text.ts';
 import type { AgentFolder } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
 import { logFolder } from '../../workspace/logs/log-file.ts';
-import { Output } from '../../workspace/logs/output.ts';
+import { AgentOutput } from '../../workspace/logs/output.ts';
 import { Reloader } from './reloader.ts';
 import { decideRestart } from './restart-policy.ts';
 
@@ -29,11 +29,11 @@ type Cause = 'user' | 'policy' | 'reload' | 'early_reload';
 /** One row of the agent list, through all its runs: it starts, stops, restarts and reloads them. */
 export class Instance {
   readonly name: string;
-  readonly output: Output;
+  readonly output: AgentOutput;
   readonly changes = new Listeners();
   size: TerminalSize = { cols: 120, rows: 24 };
   folder: AgentFolder;
-  /** The one on the relay. */
+  /** The run that is on the relay, if there is one. */
   run?: AgentRun;
 
   readonly #context: InstanceContext;
@@ -58,7 +58,7 @@ export class Instance {
     this.name = name;
     this.folder = folder;
     const { workspace, secrets } = context.deployment.config;
-    this.output = new Output(logFolder(workspace), name, secrets);
+    this.output = new AgentOutput(logFolder(workspace), name, secrets);
   }
 
   get runs(): AgentRun[] {
@@ -96,7 +96,7 @@ export class Instance {
     };
   }
 
-  /** Does nothing to one that is running. */
+  /** Starts the agent, unless it is running already. */
   start(): void {
     this.requireTrust();
     if (!this.run) this.#launch('user');
@@ -109,7 +109,7 @@ export class Instance {
       this.#launch(cause);
       return;
     }
-    // It could not start again, so it is left running.
+    // The agent could not be started again, so its current run is kept.
     if (cause === 'user' && this.folder.problem) throw ConclaveError.from(this.folder.problem);
     this.#next = cause;
     void this.run.stop();
@@ -123,7 +123,7 @@ export class Instance {
     await Promise.all(this.runs.map((run) => run.stop()));
   }
 
-  /** Keeps a save from starting it, and leaves the account of its crash in sight. */
+  /** Keeps a saved file from starting the agent, so that the report of its crash stays on show. */
   ignoreSaves(): void {
     this.#awaitsFix = false;
     this.#reloader = undefined;
@@ -145,7 +145,7 @@ export class Instance {
     for (let { run } = this; run && isPending(run.status); run = this.run) {
       const waited = run;
       await run.until(() => !isPending(waited.status));
-      // A run that ended may have been followed by a restart. One that is still pending is left running.
+      // A run that ended may have been followed by a restart. A start that is still pending is not cancelled.
       if (this.run === run) break;
     }
     return this.info();
@@ -244,7 +244,7 @@ export class Instance {
 
     const life = { failed: !!error, lastedMs: Date.now() - run.startedAt, attempt: this.#attempt };
     const next = stopped ? undefined : decideRestart(this.folder.config.restart, life);
-    // One that failed, or ended before it came up, comes back with the next save, which may be its fix.
+    // An agent that failed, or ended before it came up, starts again on the next save, which may be its fix.
     if (!error && !neverCameUp) this.#reloader = undefined;
     this.#awaitsFix = !!this.#reloader && !!this.folder.problem;
     if (next?.type === 'restart') {

@@ -7,7 +7,7 @@ const healthyMs = 60_000;
 export type RestartDecision =
   { type: 'stay' } | { type: 'give_up' } | { type: 'restart'; attempt: number; delayMs: number };
 
-/** What follows a run that ended by itself. `attempt` is the number of restarts in a row that led to it. */
+/** Decides whether to restart a run that ended by itself. `attempt` counts the restarts in a row that led to it. */
 export function decideRestart(
   policy: RestartPolicy,
   run: { failed: boolean; lastedMs: number; attempt: number },

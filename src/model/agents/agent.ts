@@ -64,10 +64,10 @@ export interface AgentInfo extends AgentActivity {
   description?: string;
   /** Where it was imported from, until the user trusts it. */
   untrusted?: string;
-  /** When an earlier agent of this name was removed. What was kept under the name until then is that one's. */
+  /** When an earlier agent of this name was removed. Whatever was recorded under the name until then belongs to it. */
   replacedAt?: number;
   status: AgentStatus;
-  /** A fault that its folder has got while it runs. It goes on as it was started, and could not start again. */
+  /** A fault that appeared in its folder while it was running. The agent keeps running, but could not start again. */
   problem?: ErrorInfo;
   run?: { id: string; pid: number; startedAt: number };
   restarts: number;
@@ -77,7 +77,7 @@ export interface AgentInfo extends AgentActivity {
   notRecorded?: ErrorInfo[];
   /** Why some of its genes can never run. */
   deadGenes?: ErrorInfo[];
-  /** Where it asks to go, while the user has yet to answer. */
+  /** The relay that the agent asks to travel to, while the user has yet to answer. */
   travel?: { host: string; port: number };
 }
 
@@ -109,7 +109,7 @@ export function instanceLabel({ name, agent }: Pick<AgentInfo, 'name' | 'agent'>
   return name === agent ? undefined : name.slice(agent.length + 1);
 }
 
-/** Of an agent's whole process tree. Rates are messages a second. */
+/** What an agent's whole process tree uses. Rates are messages a second. */
 export interface AgentUsage {
   /** 100 is one core. */
   cpu: number;
@@ -135,7 +135,7 @@ export interface LogLine {
 
 export const AgentGroup = z.object({
   name: z.string().trim().min(1).max(60),
-  /** In start order: each is connected before the next starts. */
+  /** The members in start order. Each is connected before the next one starts. */
   members: z.array(z.string()).min(1),
   /** Starts them all at once instead. */
   together: z.boolean().optional(),

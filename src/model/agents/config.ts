@@ -21,9 +21,9 @@ export const RestartPolicy = z.strictObject({
 export type RestartPolicy = z.infer<typeof RestartPolicy>;
 
 const InstanceConfig = z.strictObject({
-  /** In place of the agent's own. */
+  /** These arguments replace the agent's own. */
   args: z.array(z.string()).optional(),
-  /** On top of the agent's own. */
+  /** These variables are added to the agent's own. */
   env: Env.optional(),
 });
 export type InstanceConfig = z.infer<typeof InstanceConfig>;

@@ -28,7 +28,7 @@ export type ConfigChange = z.infer<typeof ConfigChange>;
 const instanceFields: string[] = ['args', 'env'];
 
 /** `label` names the instance that is meant, or is undefined for the agent itself. */
-export function applyChange(
+export function applyConfigChange(
   config: AgentConfigFile,
   label: string | undefined,
   change: ConfigChange,
@@ -57,7 +57,7 @@ export function sharedFields({ restart, reload, python, unset = [] }: ConfigChan
 }
 
 export const NewInstances = z.object({
-  /** Of the first. The others are numbered. */
+  /** The label of the first new instance. The others are numbered. */
   label: InstanceLabel.optional(),
   args: z.array(z.string()).optional(),
   count: z.int().min(1).max(200).default(1),
@@ -85,9 +85,9 @@ export function newLabels(
 export interface RemovalEffects {
   /** The rows that go: an instance alone, or an agent with all its instances. */
   removed: string[];
-  /** Those of them that are running. */
+  /** The removed rows that are running. */
   stopped: string[];
-  /** The groups that have one of them as a member, and so cannot start. */
+  /** The groups that have a removed row as a member, and so can no longer start. */
   groups: string[];
 }
 

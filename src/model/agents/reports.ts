@@ -117,7 +117,7 @@ export interface BusyReply {
   running: { gene: string; sinceMs: number }[];
   /** The messages and events that no gene has started on. */
   waiting: number;
-  /** The events among those. */
+  /** How many of the waiting items are events. */
   queued: number;
   /** The lines of the current connection that it has started on. */
   started: number;
@@ -125,7 +125,7 @@ export interface BusyReply {
   blocking?: string;
 }
 
-/** Answered at once, so that whoever tires of waiting for an agent can name the gene. */
+/** The agent answers this at once, so that a caller that gives up waiting can name the gene that is at work. */
 export const busyRequest = topic<null, BusyReply>('busy', z.null());
 
 /**

@@ -1,20 +1,29 @@
 import { z } from 'zod';
 import { SourcePlace } from '../../base/errors.ts';
 
-export const ArrowStyle = z.object({
+/** The parts of an arrow. The stem is one character, and is written twice. */
+export interface ArrowStyle {
+  stem: string;
+  brackets: [open: string, close: string];
+  separator: string;
+  tip: string;
+}
+export const ArrowStyleSchema: z.ZodType<ArrowStyle> = z.object({
   stem: z.string(),
   brackets: z.tuple([z.string(), z.string()]),
   separator: z.string(),
   tip: z.string(),
 });
-export type ArrowStyle = z.infer<typeof ArrowStyle>;
 
 /** Trigger names, each with its children or null. */
 export type TriggerTree = { [name: string]: TriggerTree | null };
-export const TriggerTree: z.ZodType<TriggerTree> = z.lazy(() => z.record(z.string(), TriggerTree.nullable()));
+export const TriggerTreeSchema: z.ZodType<TriggerTree> = z.lazy(() =>
+  z.record(z.string(), TriggerTreeSchema.nullable()),
+);
 
-export const Action = z.enum(['move', 'stay', 'test']);
-export type Action = z.infer<typeof Action>;
+/** What kind of event a receiver returns. */
+export type Action = 'move' | 'stay' | 'test';
+export const ActionSchema = z.enum(['move', 'stay', 'test'] satisfies Action[]);
 
 export const Language = z.enum(['typescript', 'python']);
 export type Language = z.infer<typeof Language>;
@@ -38,7 +47,7 @@ export const GeneShape = z.discriminatedUnion('kind', [
     kind: z.literal('sender'),
     route: z.string(),
     multi: z.boolean().optional(),
-    onActions: z.array(Action).optional(),
+    onActions: z.array(ActionSchema).optional(),
     onTriggers: z.array(z.string()).optional(),
     useData: z.boolean().optional(),
     dataMode: z.enum(['live', 'snapshot']).optional(),
@@ -65,8 +74,8 @@ export const StrandShape = z.object({
   name: z.string(),
   language: Language,
   flow: z.boolean(),
-  styles: z.array(ArrowStyle),
-  triggers: TriggerTree.nullable(),
+  styles: z.array(ArrowStyleSchema),
+  triggers: TriggerTreeSchema.nullable(),
   genes: z.array(GeneShape),
 });
 export type StrandShape = z.infer<typeof StrandShape>;

@@ -59,7 +59,7 @@ export interface BudgetReport extends Pick<BudgetSettings, 'warnAt' | 'loopAfter
   /** The next local midnight, in milliseconds since 1970. */
   resetsAt: number;
   workspace: Account;
-  /** Those that have a cap, or have called a model today. */
+  /** The agents that have a cap, or have called a model today. */
   agents: Account[];
   /** Set once the workspace has spent `warnAt`. */
   warning?: string;

@@ -124,7 +124,7 @@ export interface GeneCall {
   messageId: number;
   at: number;
   sender: string;
-  /** Of the message that it was called for; for a sender, of what it sent. */
+  /** The start of the message that the gene was called for or, for a sender, of what it sent. */
   preview: string;
   result: string;
 }
@@ -139,7 +139,7 @@ export interface Network {
 }
 
 /** A range of messages, and who sent some that are spread evenly over it. */
-export interface Timeline {
+export interface MessageTimeline {
   firstId: number;
   lastId: number;
   senders: string[];

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ErrorInfo } from '../../base/errors.ts';
-import { Action } from '../agents/shape.ts';
+import { ActionSchema } from '../agents/shape.ts';
 import { topic } from '../topic.ts';
 
 /** States by key. A lone state or a list has the null key, and so do the proposals of an initial route. */
@@ -33,7 +33,7 @@ export const TraceStep = z.discriminatedUnion('type', [
     gene,
     key: z.string().nullable(),
     /** `mismatch`: the payload did not fit its schema, for `reason`. */
-    result: z.enum([...Action.options, 'none', 'mismatch', 'threw']),
+    result: z.enum([...ActionSchema.options, 'none', 'mismatch', 'threw']),
     trigger: z.string().optional(),
     reason: z.string().optional(),
     error,
@@ -147,14 +147,14 @@ export type PauseState = z.infer<typeof PauseState>;
 export const CallMark = z.object({ gene: gene.optional(), started: z.number().optional() });
 export type CallMark = z.infer<typeof CallMark>;
 
-/** Agent to host, once, before it connects. A host that does not answer gets no traces. */
+/** The agent sends this once, before it connects. A host that does not answer gets no traces. */
 export const debugRequest = topic<null, DebugSettings & { markFile?: string }>('debug.request', z.null());
 export const traceReport = topic('debug.traces', TraceBatch);
-/** Agent to host, at each change. */
+/** The agent sends this whenever its pause changes. */
 export const pauseReport = topic('debug.paused', PauseState);
-/** Agent to host, for each message while it has a message breakpoint. The reply is the id of one that matches. */
+/** An agent with a message breakpoint sends this for each message. The reply is the id of a breakpoint that matches. */
 export const breakRequest = topic<RawMessage, string | null>('debug.match', RawMessage);
 
-/** Host to agent. */
+/** The host sends these two to the agent. */
 export const debugUpdate = topic('debug.update', DebugSettings);
 export const debugCommand = topic('debug.command', DebugCommand);

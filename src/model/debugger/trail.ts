@@ -13,7 +13,7 @@ export type TrailStep = (
 ) & {
   route?: string;
   source?: SourcePlace;
-  /** Of a `sent` step, once the relay has recorded the line. */
+  /** The message of a `sent` step, once the relay has recorded the line. */
   messageId?: number;
 };
 
@@ -22,7 +22,7 @@ export interface StrandTrail {
   agent: string;
   /** Set when the agent has several. */
   strand?: string;
-  /** The strand's name in any case, for linking to its genes. */
+  /** The strand's name, which is set even for a lone strand so that a view can link to its genes. */
   strandName: string;
   traceId: string;
   steps: TrailStep[];
@@ -50,7 +50,7 @@ export const absences: Record<Absence, string> = {
   pending: 'No report yet: still busy with an earlier message',
 };
 
-/** The agents of each reason, so that thirty stopped ones take one line. */
+/** Groups the agents by their reason, so that thirty stopped ones take one line. */
 export function groupAbsent({ absent }: Trail): { reason: Absence; agents: string[] }[] {
   return [...Map.groupBy(absent, ({ reason }) => reason)]
     .map(([reason, group]) => ({ reason, agents: group.map(({ agent }) => agent) }))

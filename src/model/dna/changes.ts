@@ -14,18 +14,18 @@ import {
 import type { Fix, GeneView } from './views.ts';
 
 /** Returns the plan with one more choice made. Equal choices give equal plans, in whatever order they came. */
-export function applyChange(plan: MergePlan, change: PlanChange): MergePlan {
+export function applyPlanChange(plan: MergePlan, change: PlanChange): MergePlan {
   return canonicalPlan({ ...plan, ...changed(plan, change) });
 }
 
 /** `answer` is what the user typed, for a fix that asks. */
 export function applyFix(plan: MergePlan, { change, ask }: Fix, answer = ask?.initial): MergePlan {
-  if (!ask || answer === undefined) return applyChange(plan, change);
+  if (!ask || answer === undefined) return applyPlanChange(plan, change);
   const value = change.type === 'arguments' ? splitWords(answer) : answer;
-  return applyChange(plan, { ...change, value } as PlanChange);
+  return applyPlanChange(plan, { ...change, value } as PlanChange);
 }
 
-/** The fuses once `strands`, and whatever each was already fused with, are one. */
+/** Returns the fuses after joining `strands`, and whatever each was already fused with, into one. */
 export function withFused(fuses: string[][], strands: string[]): string[][] {
   const touches = (fuse: string[]) => fuse.some((strand) => strands.includes(strand));
   return [

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Action } from '../agents/shape.ts';
+import { ActionSchema } from '../agents/shape.ts';
 
 /** `strand/id`: names a gene among all the strands of a merge. Strand names hold no slash. */
 export const GeneKey = z.string();
@@ -21,7 +21,7 @@ export const OptionChanges = z
     route: z.string(),
     priority: z.array(z.number().int()).nullable(),
     multi: z.boolean().nullable(),
-    onActions: z.array(Action).nullable(),
+    onActions: z.array(ActionSchema).nullable(),
     onTriggers: z.array(z.string()).nullable(),
     useData: z.boolean().nullable(),
     dataMode: z.enum(['live', 'snapshot']).nullable(),
@@ -63,7 +63,7 @@ export type TypedEdits = z.infer<typeof TypedEdits>;
 /** For each occurrence of a state's name, by its id, whether to rename it. One that is not listed gets its default. */
 const Ticks = z.record(z.string(), z.boolean());
 
-/** A renaming reaches what was typed before it, so it holds those edits. It leaves what is typed afterwards. */
+/** A renaming applies to what was typed before it, so it holds those edits. It does not apply to later ones. */
 const StateRenaming = z.object({
   /** From the old name to the new. */
   names: z.record(z.string(), z.string()),

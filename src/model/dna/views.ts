@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { SourcePlace } from '../../base/errors.ts';
-import { AgentShape, GeneShape, Language, TriggerTree } from '../agents/shape.ts';
+import { AgentShape, GeneShape, Language, TriggerTreeSchema } from '../agents/shape.ts';
 import { Direction, GeneKey, MergePlan, PlanChange } from './plan.ts';
 
 export const LeftOut = z.object({ strand: z.string(), path: z.string(), reason: z.string() });
@@ -48,7 +48,7 @@ export const StrandView = z.object({
   source: z.string(),
   language: Language,
   flow: z.boolean(),
-  triggers: TriggerTree.nullable(),
+  triggers: TriggerTreeSchema.nullable(),
   states: z.array(z.string()),
   /** For each state that the plan has renamed, its name in the parent. */
   formerNames: z.record(z.string(), z.string()),

@@ -36,7 +36,7 @@ export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
 const LINE_LENGTH = 140;
 
 /** The start of a text, on one line. */
-export function lineOf(text: string): string {
+export function oneLineStart(text: string): string {
   const line = printable(text.slice(0, 4 * LINE_LENGTH).replace(/\s+/g, ' ')).trim();
   return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH).toWellFormed()}…` : line;
 }
@@ -49,7 +49,7 @@ function digestOf(text: string): number {
 }
 
 /** Without the commonest marks of Markdown, which a row does not render. */
-const proseLine = (text: string) => lineOf(text).replace(/\*\*|`|^#+ /g, '');
+const proseLine = (text: string) => oneLineStart(text).replace(/\*\*|`|^#+ /g, '');
 
 export function describeEnding(ending: Ending): string {
   switch (ending.status) {
@@ -75,10 +75,10 @@ export function utteranceLine({ reply }: UtteranceEntry): string {
 function argumentLine(args: string): string {
   try {
     return Object.values(JSON.parse(args))
-      .map((value) => lineOf(typeof value === 'string' ? value : JSON.stringify(value)))
+      .map((value) => oneLineStart(typeof value === 'string' ? value : JSON.stringify(value)))
       .join(' ');
   } catch {
-    return lineOf(args);
+    return oneLineStart(args);
   }
 }
 
@@ -97,7 +97,12 @@ export function briefOf(entry: Entry): Brief {
     case 'identity':
       return { ...base, kind: entry.kind, origin: entry.origin, medium: entry.medium };
     case 'intent':
-      return { ...base, kind: entry.kind, line: entry.text && lineOf(entry.text), traceId: entry.traceId };
+      return {
+        ...base,
+        kind: entry.kind,
+        line: entry.text && oneLineStart(entry.text),
+        traceId: entry.traceId,
+      };
     case 'utterance': {
       const { kind, sequence, provider, model, durationMs, cost, reply } = entry;
       const said = {
@@ -118,7 +123,7 @@ export function briefOf(entry: Entry): Brief {
       return { ...base, kind, turnId, durationMs, gates, errors: errorsIn(entry) };
     }
     case 'fold':
-      return { ...base, kind: entry.kind, line: lineOf(entry.summary) };
+      return { ...base, kind: entry.kind, line: oneLineStart(entry.summary) };
     case 'end': {
       const { kind, turnId, ending } = entry;
       const text = describeEnding(ending);

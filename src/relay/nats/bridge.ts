@@ -20,7 +20,7 @@ const HEADER_BYTES = 512;
 
 export interface BridgeOptions {
   urls: string;
-  /** Stands for 127.0.0.1 in the addresses that other relays see. */
+  /** This name replaces 127.0.0.1 in the addresses that other relays see. */
   name: string;
   /** Holds credentials and TLS files. Defaults to the process's. */
   env?: Record<string, string | undefined>;
@@ -37,7 +37,7 @@ export interface BridgeOptions {
 export class Bridge {
   readonly changed = new Listeners();
   readonly name: string;
-  /** While NATS can be reached. Each outage brings a new one. */
+  /** The connection, while NATS can be reached. A new one is made after each outage. */
   connection: NatsConnection | undefined;
   readonly #hub: Hub;
   readonly #names: BridgeOptions['names'];
@@ -121,7 +121,7 @@ export class Bridge {
     }
   }
 
-  /** One connection's life. It ends with the reason. */
+  /** Connects, and carries lines until the connection is lost. It resolves with the reason. */
   async #stayConnected(): Promise<unknown> {
     const connection = await dial(this.#options);
     const ended = new AbortController();
@@ -159,7 +159,7 @@ export class Bridge {
       }
       const { number, envelopes } = packet;
       if (envelopes.length + HEADER_BYTES > maxPayload) {
-        // Trying again would hold up every line behind it for good.
+        // The packet is given up, since trying it again would block every later line for ever.
         this.#report(`A line did not reach other relays: NATS's max_payload is ${maxPayload} bytes.`);
       } else {
         const msgID = `${this.#id}:${number}`;

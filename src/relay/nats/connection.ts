@@ -28,7 +28,7 @@ export function connectionOptions(urls: string, env: Env): ConnectionOptions & {
     ...(secure && { tls }),
     timeout: 5000,
     pingInterval: 5000,
-    // Each connection starts afresh from what was acknowledged, so nothing half-done crosses an outage.
+    // The bridge reconnects by itself, and resumes from the last acknowledged packet, so none is half delivered.
     reconnect: false,
   };
 }
@@ -43,7 +43,7 @@ export async function dial(options: ConnectionOptions, tries = 8): Promise<NatsC
   }
 }
 
-/** `urls` without credentials, and those of the first. A token is a `password` with no `user`. */
+/** Separates `urls` from their credentials, keeping those of the first. A token is a `password` with no `user`. */
 export function splitCredentials(urls: string): { url: string; user?: string; password?: string } {
   const parsed = urls.split(',').map(parseUrl);
   const url = parsed.map(({ protocol, host }) => `${protocol}//${host}`).join(',');
@@ -66,7 +66,7 @@ function parseUrl(text: string): URL {
 
 export function explainNatsFailure(error: unknown, servers: string[]): ErrorInfo {
   const { message } = errorInfo(error);
-  // A host may be called nats-tls, which says nothing of the failure.
+  // The host's name is left out of the match, since a name such as nats-tls says nothing about the failure.
   const said = servers.reduce((text, server) => text.replaceAll(server.replace(/:\d+$/, ''), ''), message);
   const detail = `${said} ${systemCode((error as Error).cause) ?? ''} ${(error as Error).name}`;
   const fault = (code: string, what: string, hint: string) => ({

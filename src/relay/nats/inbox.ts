@@ -19,7 +19,7 @@ interface Hooks {
   report(reason: string): void;
 }
 
-/** Reads the stream on from where it left off, and hands the hub each packet of other relays once. */
+/** Reads the stream from where it left off, and hands each packet of the other relays to the hub exactly once. */
 export class Inbox {
   readonly #hub: Hub;
   readonly #hooks: Hooks;
@@ -36,7 +36,7 @@ export class Inbox {
     this.#hooks = hooks;
   }
 
-  /** `waited` says that NATS was away at first, so this relay is owed all that was sent since its start. */
+  /** `waited` says that NATS could not be reached at first, so reading begins at the time that this relay started. */
   async open(client: JetStreamClient, stream: StreamInfo, waited: boolean): Promise<ConsumerMessages> {
     const sequence = this.#resumeAfter(stream, waited);
     this.#place = { created: Date.parse(stream.created), sequence };
@@ -72,7 +72,7 @@ export class Inbox {
     if (known.sequence === undefined) return undefined;
     // A recreated stream counts from 1 again. An unchanged stream's creation time may still shift a little.
     if (Math.abs(known.created - Date.parse(created)) >= 1000) return 0;
-    // A power cut can take the stream's end. Packets that are read again are known by their numbers.
+    // A power cut can lose the stream's last packets. Any that are read twice are recognised by their numbers.
     return known.sequence <= state.last_seq ? known.sequence : undefined;
   }
 

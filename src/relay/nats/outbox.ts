@@ -29,14 +29,14 @@ export class Outbox {
   }
 
   add(envelopes: Buffer): void {
-    // Every machine has a 127.0.0.1, and agents tell each other apart by address.
+    // Loopback addresses get this relay's name, since every machine has a 127.0.0.1 and agents go by address.
     const text = envelopes.toString('latin1').replace(LOOPBACK_SENDER, `{"remote_addr": "${this.#name}:`);
     this.#waiting.push(Buffer.from(text, 'latin1'));
     this.bytes += text.length + PIECE_BYTES;
     if (this.bytes > this.#capacity) this.#releaseBrake ??= this.#hub.brake();
   }
 
-  /** The same packet until it is acknowledged: whole lines, within `maxBytes` unless one line is longer. */
+  /** Returns the same packet until it is acknowledged. It holds whole lines, within `maxBytes` unless one is longer. */
   next(maxBytes: number): Packet | undefined {
     if (this.#packet || this.#waiting.length === 0) return this.#packet;
     let [count, size] = [0, 0];

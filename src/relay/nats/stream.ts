@@ -11,7 +11,7 @@ export const SUBJECT = 'conclave.relay.v1';
 export const HEADERS = {
   /** The agents behind the packet's addresses. */
   names: 'Conclave-Names',
-  /** The packet waited out an outage. */
+  /** This header marks a packet that was held back during an outage. */
   late: 'Conclave-Late',
 };
 

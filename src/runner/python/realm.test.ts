@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../client/test-support/stage.ts';
-import { runFolder, runScript, script } from './test-support/stage.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
+import { pythonScript, runOnTestRelay, runScript } from './test-support/python-agents.ts';
 
 const flow = `
     flow = agent.flow().activate()
@@ -163,8 +163,8 @@ test('travel_to moves to another relay', async () => {
     @agent.receive("")
     async def go(message):
         await agent.travel_to("127.0.0.1", message["content"])`;
-  const folder = folderWith({ 'agent.py': script(body, `agent.run(port=${other.relay.port})`) });
-  const agent = await runFolder(folder, { env: { CONCLAVE_HOST: undefined, CONCLAVE_PORT: undefined } });
+  const folder = folderWith({ 'agent.py': pythonScript(body, `agent.run(port=${other.relay.port})`) });
+  const agent = await runOnTestRelay(folder, { env: { CONCLAVE_HOST: undefined, CONCLAVE_PORT: undefined } });
   await expect.poll(() => other.relay.peers()).toHaveLength(2);
   other.say(agent.relay.port);
   await agent.connected();
@@ -200,7 +200,9 @@ test('a handler that blocks the loop cannot hold up a stop', async () => {
 });
 
 test('Python ends with a killed runner even before run()', async () => {
-  const agent = await runFolder(folderWith({ 'agent.py': script('\nprint("waiting")\ntime.sleep(3600)') }));
+  const agent = await runOnTestRelay(
+    folderWith({ 'agent.py': pythonScript('\nprint("waiting")\ntime.sleep(3600)') }),
+  );
   await agent.printed('waiting');
   agent.child.kill('SIGKILL');
   expect(await agent.exited).toBeNull();
@@ -219,8 +221,8 @@ test.for([
 
 test('where there is no local socket, as on Windows, calls go over loopback', async () => {
   const long = 'long'.repeat(30);
-  const folder = folderWith({ 'agent.py': script(echo), [`${long}/.keep`]: '' });
-  const agent = await runFolder(folder, { env: { TMPDIR: join(folder, long) } });
+  const folder = folderWith({ 'agent.py': pythonScript(echo), [`${long}/.keep`]: '' });
+  const agent = await runOnTestRelay(folder, { env: { TMPDIR: join(folder, long) } });
   await agent.connected();
   agent.say('hello');
   expect(await agent.sent(1)).toEqual(['hello']);

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
-import { folderWith } from '../../client/test-support/stage.ts';
-import { runFolder } from './test-support/stage.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
+import { runOnTestRelay } from './test-support/python-agents.ts';
 
 const fixture = (name: string) => join(import.meta.dirname, 'fixtures', name);
 const { solo, merges } = JSON.parse(readFileSync(fixture('merge-cases.json'), 'utf8'));
@@ -12,7 +12,7 @@ const { solo, merges } = JSON.parse(readFileSync(fixture('merge-cases.json'), 'u
 const byKind = (payloads: any[]) => payloads.toSorted((a, b) => a.kind.localeCompare(b.kind));
 
 async function expectSteps(folder: string, steps: { send: unknown; outputs: unknown[] }[]) {
-  const agent = await runFolder(folder);
+  const agent = await runOnTestRelay(folder);
   await agent.connected();
   let seen = 0;
   for (const { send, outputs } of steps) {

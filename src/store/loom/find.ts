@@ -7,7 +7,7 @@ import {
   type ThreadFilter,
 } from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
-import { type EntryRow, entryOf, type Sql, selectEntries, threadColumns } from './rows.ts';
+import { type EntryRow, entryFromRow, type Sql, selectEntries, threadColumns } from './rows.ts';
 import { excerptOf, holdsAll, matchExpression, searchableText, termsOf } from './words.ts';
 
 export interface FindQuery extends ThreadFilter {
@@ -33,7 +33,7 @@ function seqOfId(sql: Sql, id: string): number | undefined {
   return sql<number | null>(query).pluck().get({ id }) ?? undefined;
 }
 
-/** Threads, newest first; or turns, when the filter names a text, a gate or bookmarks. */
+/** Finds threads, newest first. It finds turns instead when the filter names a text, a gate or bookmarks. */
 export function find(sql: Sql, query: FindQuery): FoundPage {
   const { agent, status, gate, bookmarked, since, until, limit } = query;
   const text = query.text?.trim() ?? '';
@@ -41,7 +41,7 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
   const { words, literals } = termsOf(named === undefined ? text : '');
   const terms = [...words, ...literals];
   const readsEntries = named !== undefined || literals.length > 0;
-  // A sign is stored as it is, so SQLite can rule out most entries without their being parsed.
+  // Punctuation is stored unescaped, so SQLite can rule out most entries before any is parsed.
   const sign = literals.find((literal) => /^[^\p{L}\p{Cc}\\"]+$/u.test(literal));
   const match = matchExpression(words, gate);
   const source = match
@@ -90,7 +90,7 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
 function describeHit(sql: Sql, seq: number, terms: string[]): Found['hit'] {
   const row = sql<EntryRow>(`${selectEntries} WHERE e.seq = ?`).get(seq);
   if (!row) return undefined;
-  const entry = entryOf(row);
+  const entry = entryFromRow(row);
   const excerpt =
     entry.kind === 'utterance' && terms.length === 0
       ? utteranceLine(entry)

@@ -14,15 +14,15 @@ import type { Database } from '../database.ts';
 import { defineSearchFunctions, type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';
 import {
-  bodyOf,
   dayOf,
   type EntryRow,
   entryColumns,
-  entryOf,
+  entryFromRow,
   joinEntity,
   type Sql,
   selectEntries,
   statements,
+  storedBody,
   threadColumns,
   totalsColumns,
 } from './rows.ts';
@@ -70,7 +70,7 @@ export class SqlLoomStore {
       (entries: Entry[], { exact, marks = {}, histories = [] }: Attachments) => {
         let turn: UtteranceEntry | undefined;
         for (const entry of entries) {
-          this.#insert(entry, bodyOf(entry, turn), exact?.[entry.id]);
+          this.#insert(entry, storedBody(entry, turn), exact?.[entry.id]);
           if (entry.kind === 'utterance') turn = entry;
         }
         for (const [id, mark] of Object.entries(marks)) this.mark(id, mark);
@@ -80,7 +80,7 @@ export class SqlLoomStore {
     ).immediate;
   }
 
-  /** All or none. An entry's parent and its entity's identity must come before it. */
+  /** Appends all of the entries or none. An entry's parent and its entity's identity must come before it. */
   append(entries: Entry[], attachments: Attachments = {}): void {
     // Indexing comes first, so that its failure is never reported for entries that were in fact stored.
     if (this.#unindexed >= INDEX_EVERY) {
@@ -115,7 +115,7 @@ export class SqlLoomStore {
     });
   }
 
-  /** Those of the entries that exist, in the order appended. */
+  /** Returns those of the entries that exist, in the order in which they were appended. */
   get(ids: string[]): Entry[] {
     return this.#entries(`${selectEntries} WHERE e.id IN ${anyOf} ORDER BY e.seq`, JSON.stringify(ids));
   }
@@ -285,7 +285,7 @@ export class SqlLoomStore {
   }
 
   #entries(source: string, parameter: unknown): Entry[] {
-    return this.#sql<EntryRow>(source).all(parameter).map(entryOf);
+    return this.#sql<EntryRow>(source).all(parameter).map(entryFromRow);
   }
 
   #require(id: string): Place {

@@ -1,11 +1,11 @@
-import { errorsIn, lineOf } from '../../model/loom/briefs.ts';
+import { errorsIn, oneLineStart } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { addTotals, noTotals, type Thread, type Totals, turnTotals } from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
 import {
   dayOf,
   type EntryRow,
-  entryOf,
+  entryFromRow,
   type Sql,
   selectEntries,
   threadColumns,
@@ -33,7 +33,7 @@ export function indexer(database: Database, sql: Sql): () => void {
     const threads = new Map<number, Thread>();
     const spend = new Map<string, Totals & { agent: string; day: string }>();
     for (const row of rows) {
-      const entry = entryOf(row);
+      const entry = entryFromRow(row);
       const thread = threads.get(row.thread) ?? storedThread(row.thread) ?? newThread(entry);
       threads.set(row.thread, thread);
       advance(thread, entry, row.depth);
@@ -95,7 +95,7 @@ function advance(thread: Thread, entry: Entry, depth: number): void {
       if (entry.origin.type === 'fork') thread.forks++;
       break;
     case 'intent':
-      thread.title ||= lineOf(entry.text ?? '');
+      thread.title ||= oneLineStart(entry.text ?? '');
       if (depth === 0) thread.status = 'unfinished';
       break;
     case 'utterance':

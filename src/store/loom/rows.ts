@@ -22,14 +22,14 @@ export const joinEntity = 'CROSS JOIN loom_entities entity ON entity.seq = e.ent
 export const selectEntries = `SELECT ${entryColumns} FROM loom_entries e ${joinEntity}`;
 
 /** The JSON for an entry's `body`. An ending whose answer is the text of `turn` does not store that a second time. */
-export function bodyOf(entry: Entry, turn?: UtteranceEntry): string {
+export function storedBody(entry: Entry, turn?: UtteranceEntry): string {
   const { id, parentId, entityId, at, ...body } = entry;
   const ending = entry.kind === 'end' && entry.turnId === turn?.id ? entry.ending : undefined;
   const repeats = ending?.status === 'completed' && ending.value === turn?.reply.text;
   return JSON.stringify(repeats ? { kind: 'end', repeats: turn?.id, ending: { status: 'completed' } } : body);
 }
 
-export function entryOf({ id, parentId, entityId, at, body, answer }: EntryRow): Entry {
+export function entryFromRow({ id, parentId, entityId, at, body, answer }: EntryRow): Entry {
   const stored = JSON.parse(body);
   const fields =
     answer === null

@@ -1,5 +1,5 @@
 import { isRecord, type Json } from '../../base/json.ts';
-import { describeEnding, lineOf } from '../../model/loom/briefs.ts';
+import { describeEnding, oneLineStart } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { spellingsOf } from '../../model/messages/filter.ts';
 
@@ -35,7 +35,7 @@ export function searchableText(entry: Entry): string {
   }
 }
 
-/** Parsed first, or the `n` of an escaped line break would cling to the next word. */
+/** The arguments are parsed first, or the `n` of an escaped line break would be joined to the next word. */
 function argumentText(args: string): string {
   try {
     return leaves(JSON.parse(args));
@@ -51,7 +51,7 @@ function leaves(value: Json | undefined): string {
 
 const unspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
 
-/** Drops encoded data, and parts the characters of scripts that have no spaces so that any run of them matches. */
+/** Drops encoded data, and separates the characters of scripts that have no spaces, so that any run of them matches. */
 export function indexable(text: string): string {
   const words =
     text.length < 200 ? text : text.replace(/[\w+/=-]+/g, (run) => (run.length < 200 ? run : ' '));
@@ -91,7 +91,7 @@ export function holdsAll(entry: Entry, literals: string[]): boolean {
   return literals.every((literal) => text.includes(literal.toLowerCase()));
 }
 
-/** Quoted, so that nothing typed is read as FTS syntax. Each word may be the start of one. */
+/** Each term is quoted, so that nothing typed is read as FTS syntax. A word also matches as a prefix. */
 export function matchExpression(words: string[], gate?: string): string {
   // Text copied from JSON has escapes where the stored text has line breaks and accents.
   const phrases = (word: string) =>
@@ -104,7 +104,7 @@ export function matchExpression(words: string[], gate?: string): string {
 export function excerptOf(text: string, [term = '']: string[]): string {
   const found = text.toLowerCase().indexOf(term.toLowerCase());
   const before = Math.max(0, found - 20);
-  // At the start of a word, where there is one before the term.
+  // The excerpt begins at the start of a word, where there is one before the term.
   const start = before === 0 ? 0 : before + text.slice(before, found).search(/\s/) + 1;
-  return `${start > 0 ? '…' : ''}${lineOf(text.slice(start)).toWellFormed()}`;
+  return `${start > 0 ? '…' : ''}${oneLineStart(text.slice(start)).toWellFormed()}`;
 }

@@ -65,7 +65,7 @@ function readEnvelope(line: string): Envelope {
       return value as unknown as Envelope;
     }
   } catch {
-    // Kept as it came, below.
+    // A line that is not an envelope is kept as it came, below.
   }
   return { remote_addr: 'relay', content: line };
 }

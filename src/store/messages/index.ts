@@ -11,7 +11,7 @@ import type { Database } from '../database.ts';
 import { TracePruner } from '../traces/pruner.ts';
 import { type ArrivalBatch, readBatch } from './arrivals.ts';
 import { idAt, storedIdRange } from './id-range.ts';
-import { COLUMNS, type MessageRow, messageOf, RowWriter } from './rows.ts';
+import { COLUMNS, type MessageRow, messageFromRow, RowWriter } from './rows.ts';
 import { MessageSearch } from './search.ts';
 import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
 
@@ -94,7 +94,7 @@ export class MessageStore {
     this.#database.transaction(() => this.#prune(this.#historyBytes)).immediate();
   }
 
-  /** Names the sender of what came from `address` since that time. Returns whether there was any. */
+  /** Names the sender of the messages that came from `address` since that time. Returns whether there were any. */
   rename(address: string, name: string, since: number): boolean {
     return this.#database
       .transaction(() => {
@@ -149,7 +149,7 @@ export class MessageStore {
   }
 
   #between(first: number, last: number): RecordedMessage[] {
-    return this.#sql.between.all(first, last).map(messageOf);
+    return this.#sql.between.all(first, last).map(messageFromRow);
   }
 
   /** Removes the oldest messages with their traces. It goes by blocks, as the index does, and keeps the newest. */

@@ -6,7 +6,7 @@ export const COLUMNS = 'id, at, address, sender, content, handling, dropped, ori
 type Nullable = string | null;
 export type MessageRow = [number, number, string, string, string, Nullable, Nullable, Nullable];
 
-export function messageOf([
+export function messageFromRow([
   id,
   at,
   address,

@@ -2,7 +2,7 @@ import { compileFilter, parseFilter } from '../../model/messages/filter.ts';
 import type { MessageQuery, RecordedMessage } from '../../model/messages/message.ts';
 import type { Database } from '../database.ts';
 import { idAt, storedIdRange } from './id-range.ts';
-import { COLUMNS, type MessageRow, messageOf } from './rows.ts';
+import { COLUMNS, type MessageRow, messageFromRow } from './rows.ts';
 import { BLOCK, blockEnd, type IndexQuery, indexQuery, type WordIndex } from './word-index.ts';
 
 /** The store has one thread, so a long search takes turns with recording and with the loom. */
@@ -59,7 +59,7 @@ export class MessageSearch {
       const { first, last, senderOf } = stretch;
       const rows = senderOf ? this.#readSender.all(first, last, senderOf) : this.#read.all(first, last);
       for (const row of descending ? rows.reverse() : rows) {
-        const message = messageOf(row);
+        const message = messageFromRow(row);
         if (matches(message) && !visit(message)) return resumeAt(message.id);
       }
       if (performance.now() > deadline) return resumeAt(descending ? first : last);

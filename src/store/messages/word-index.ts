@@ -92,7 +92,7 @@ export function indexQuery(terms: Term[]): IndexQuery {
   return { words: allOf(required.map(queryFor)), ids: required.flatMap((term) => idOf(term) ?? []) };
 }
 
-// In these three, an empty query stands for one that every message meets.
+// In the next three functions, an empty query stands for one that every message matches.
 const allOf = (queries: string[]) => queries.filter(Boolean).join(' AND ');
 const anyOf = (queries: string[]) => (queries.includes('') ? '' : `(${[...new Set(queries)].join(' OR ')})`);
 

@@ -33,7 +33,7 @@ const migrations = [
 /** Spend is summed by the quarter hour, on which every time zone's midnight falls. So no zone is stored. */
 const PERIOD_MS = 15 * 60_000;
 const KEPT_MS = 7 * 24 * 60 * 60_000;
-/** A call that has been open for longer holds nothing back, or one that hangs would stop all others. */
+/** After this long an open call no longer reserves any budget, or one that hangs would stop all the others. */
 const LONGEST_HOLD_MS = 10 * 60_000;
 
 /**

@@ -1,5 +1,11 @@
 import type { AgentShape } from '../../model/agents/shape.ts';
-import type { FlowActivity, GeneCall, GeneRef, Network, Timeline } from '../../model/debugger/activity.ts';
+import type {
+  FlowActivity,
+  GeneCall,
+  GeneRef,
+  MessageTimeline,
+  Network,
+} from '../../model/debugger/activity.ts';
 import type { GeneCount, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
 import type { Trail } from '../../model/debugger/trail.ts';
 import { previewOf } from '../../model/messages/payload.ts';
@@ -168,8 +174,8 @@ export class TraceStore {
     return networkAt(this.#database, at);
   }
 
-  /** Of the latest `reach` messages; undefined while there are none. */
-  timeline(reach = Number.MAX_SAFE_INTEGER): Timeline | undefined {
+  /** Returns the timeline of the latest `reach` messages, or undefined while there are none. */
+  timeline(reach = Number.MAX_SAFE_INTEGER): MessageTimeline | undefined {
     const { first, last: lastId } = storedIdRange(this.#database);
     const firstId = Math.max(first, lastId - reach + 1);
     const count = lastId - firstId + 1;

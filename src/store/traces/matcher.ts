@@ -17,7 +17,7 @@ interface SentLine {
 /** How far one strand has read. */
 export interface Cursor {
   id: number;
-  /** Messages after `id` went untraced, so the next one like it is not known to be the one. */
+  /** Messages after `id` went untraced, so the next one with the same text may not be the one that a trace is about. */
   gap: boolean;
   /** Nothing has been matched yet, and `id` is only where the host heard that the agent had connected. */
   fresh: boolean;

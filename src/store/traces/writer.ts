@@ -117,7 +117,7 @@ export class TraceWriter {
       if (index < (known?.count ?? 0)) continue;
       const result = callResult(step);
       if (result && 'gene' in step) this.#sql.call.run(seq, index, run.id, strand, step.gene, at, result);
-      // The state that a message found was there before it.
+      // The state that a message found is dated before that message.
       if (step.type === 'state') this.#noteStates(run, strand, step.states, at - 1);
       if (step.type === 'committed') this.#noteStates(run, strand, step.states, at);
       if (step.type === 'sent') {

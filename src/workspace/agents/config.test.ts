@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../client/test-support/stage.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { AgentConfigFile } from '../../model/agents/config.ts';
 import { readAgentConfig } from './config.ts';
 

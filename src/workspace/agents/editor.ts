@@ -13,7 +13,7 @@ import {
 } from '../../model/agents/agent.ts';
 import { type AgentConfig, type AgentConfigFile, withDefaults } from '../../model/agents/config.ts';
 import {
-  applyChange,
+  applyConfigChange,
   ConfigChange,
   type ImportReport,
   NewInstances,
@@ -126,11 +126,11 @@ export function openAgentEditor(
     config: {
       get: async ({ name }: Named) => configOf(rowOf(name)),
       update: async ({ name, set, unset }: Named & { set: AgentConfigFile } & Pick<ConfigChange, 'unset'>) =>
-        editConfig(rowOf(name), (config) => applyChange({ ...config, ...set }, undefined, { unset })),
+        editConfig(rowOf(name), (config) => applyConfigChange({ ...config, ...set }, undefined, { unset })),
       async change({ name, ...given }: Named & ConfigChange) {
         const change = checked(ConfigChange, given);
         const row = rowOf(name);
-        return editConfig(row, (config) => applyChange(config, instanceLabel(row), change));
+        return editConfig(row, (config) => applyConfigChange(config, instanceLabel(row), change));
       },
     },
 

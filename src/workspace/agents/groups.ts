@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { AgentGroup } from '../../model/agents/agent.ts';
-import type { Section, Settings } from '../settings.ts';
+import type { Settings, SettingsSection } from '../settings.ts';
 
 const Saved = z.object({ saved: z.array(AgentGroup).default([]) });
 
 /** The saved sets of agents that start and stop together. */
 export class SavedGroups {
-  readonly #section: Section<z.infer<typeof Saved>>;
+  readonly #section: SettingsSection<z.infer<typeof Saved>>;
 
   constructor(settings: Settings) {
     this.#section = settings.section('groups', Saved);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Section, Settings } from '../settings.ts';
+import type { Settings, SettingsSection } from '../settings.ts';
 
 const TimesByAgent = z.record(z.string(), z.array(z.number()));
 
@@ -8,7 +8,7 @@ const TimesByAgent = z.record(z.string(), z.array(z.number()));
  * a new agent from those of an earlier one that had its name.
  */
 export class Removals {
-  readonly #section: Section<z.infer<typeof TimesByAgent>>;
+  readonly #section: SettingsSection<z.infer<typeof TimesByAgent>>;
 
   constructor(settings: Settings) {
     this.#section = settings.section('removals', TimesByAgent);

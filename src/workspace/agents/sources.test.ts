@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeFiles } from '../../main/host/agents/test-support/agents.ts';
+import { writeAgentFiles } from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
 import { readAgentFolder } from './folders.ts';
 import { homeOf, readSources } from './sources.ts';
@@ -18,7 +18,7 @@ test("a merged agent's source reaches into each strand, and leaves out what they
     'strands/B/purse.ts': '',
   };
   const written = { 'strands/A/dna.json': '[]', 'strands/A/unused.py': '', 'state/purse.json': '{}' };
-  const folder = writeFiles(join(testWorkspace().agents, 'agent_M'), { ...source, ...written });
+  const folder = writeAgentFiles(join(testWorkspace().agents, 'agent_M'), { ...source, ...written });
   const found = [...readSources(readAgentFolder(folder)).keys()].map((file) => relative(folder, file));
   expect(found.sort()).toEqual(Object.keys(source).sort());
   expect(homeOf(folder, join(folder, 'strands/A/lib/stock.py'))).toBe(join(folder, 'strands/A'));

@@ -14,7 +14,7 @@ const restoreScreen = '\x1b[?1047l\x1b[?25h';
 const dim = (text: string) => `\x1b[0;2m${text}\x1b[0m`;
 
 /** All that one agent prints, masked: the recent part for terminals, and the rest in its log. */
-export class Output {
+export class AgentOutput {
   readonly log: LogFile;
   readonly #secrets: Masker;
   readonly #filter: SecretFilter;

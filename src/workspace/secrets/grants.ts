@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import type { SecretGrant } from '../../model/agents/agent.ts';
-import type { Section, Settings } from '../settings.ts';
+import type { Settings, SettingsSection } from '../settings.ts';
 import type { Secrets } from './secrets.ts';
 
 const AgentsBySecret = z.record(z.string(), z.array(z.string()));
@@ -10,7 +10,7 @@ const AgentsBySecret = z.record(z.string(), z.array(z.string()));
 /** Which agents get which secrets. Kept in the settings, where no agent's folder can grant itself one. */
 export class Grants {
   readonly #settings: Settings;
-  readonly #section: Section<z.infer<typeof AgentsBySecret>>;
+  readonly #section: SettingsSection<z.infer<typeof AgentsBySecret>>;
   readonly #secrets: Secrets;
 
   constructor(settings: Settings, secrets: Secrets) {

@@ -1,5 +1,5 @@
-import type { ExportRequest } from '../../../api/loom.ts';
 import { describeEnding } from '../../../model/loom/briefs.ts';
+import type { ExportRequest } from '../../../model/loom/transfer.ts';
 import { turnLines } from '../../../model/loom/turns.ts';
 import { EXPORT_VERSION } from './export-file.ts';
 import { type Source, threadsIn, type WholeThread } from './threads.ts';

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Imported } from '../../../api/loom.ts';
 import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import { plural } from '../../../base/format.ts';
 import { readText } from '../../../base/node/files.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
 import type { Mark } from '../../../model/loom/threads.ts';
+import type { Imported } from '../../../model/loom/transfer.ts';
 import type { Journal } from '../journal.ts';
 import { conflict, entryOf, type FileEntry, parentsFirst, readExport } from './export-file.ts';
 import { exportForm, type Source } from './threads.ts';

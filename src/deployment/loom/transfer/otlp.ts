@@ -3,12 +3,12 @@ import { type Attributes, type HrTime, SpanKind, SpanStatusCode, TraceFlags } fr
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace';
-import type { ExportScope } from '../../../api/loom.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { version } from '../../../base/node/version.ts';
 import { describeEnding } from '../../../model/loom/briefs.ts';
 import { describeRecord } from '../../../model/loom/context.ts';
 import type { Entry, IdentityEntry } from '../../../model/loom/entries.ts';
+import type { ExportScope } from '../../../model/loom/transfer.ts';
 import { type Source, threadsIn } from './threads.ts';
 
 /** OpenTelemetry's own names for the providers that our presets name otherwise. */

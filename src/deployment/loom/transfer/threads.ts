@@ -1,8 +1,8 @@
-import type { ExportScope } from '../../../api/loom.ts';
 import { ConclaveError } from '../../../base/errors.ts';
-import { redact } from '../../../engine/secrets.ts';
+import { maskKeyForms } from '../../../base/key-forms.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
 import type { Mark } from '../../../model/loom/threads.ts';
+import type { ExportScope } from '../../../model/loom/transfer.ts';
 import { publicForm } from '../../../store/loom/protect.ts';
 import type { RemoteStore } from '../../../store/remote.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
@@ -22,7 +22,7 @@ const PAGE = 2000;
 
 /** What leaves the workspace also loses whatever looks like a well-known kind of key, stored or not. */
 export const exportForm = (entry: Entry, { secrets }: Source): Entry =>
-  publicForm(entry, { mask: (text) => redact(secrets.mask(text)) });
+  publicForm(entry, { mask: (text) => maskKeyForms(secrets.mask(text)) });
 
 /** The threads in scope, oldest first and one at a time, as they may leave the workspace. */
 export async function* threadsIn(source: Source, scope: ExportScope): AsyncGenerator<WholeThread> {

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { describeImport } from '../../../api/loom.ts';
-import { linesOf, loomHost, mockModel } from '../../../main/host/loom/test-support/loom-host.ts';
+import { loomHost, mockModel, parseJsonLines } from '../../../main/host/loom/test-support/loom-host.ts';
+import { describeImport } from '../../../model/loom/transfer.ts';
 import { turnLine, turnsOf } from '../../../model/loom/turns.ts';
 import { ThreadBuilder } from '../../../store/loom/test-support/thread-builder.ts';
 
@@ -29,7 +29,7 @@ test('an export imports whole into another loom, with its marks, and a second ti
   await first.loom.import({ file: 'a.jsonl', text: lines.toReversed().join('\n') });
   await first.loom.mark({ id: root.turnId, reward: -0.5, bookmarked: true });
   const text = await first.exported();
-  const exported = linesOf(text);
+  const exported = parseJsonLines(text);
   expect(exported.filter((line) => line.parent_id === exported[0].id)).toHaveLength(2);
 
   const second = await loomHost();
@@ -38,7 +38,7 @@ test('an export imports whole into another loom, with its marks, and a second ti
   expect(await second.loom.import({ file })).toEqual({ turns: 4, known: 0 });
   expect(await second.loom.import({ file })).toEqual({ turns: 0, known: 4 });
   expect(byId(await second.entries())).toEqual(byId(root.entries));
-  expect(linesOf(await second.exported({ agent: 'agent_Buyer' }))).toContainEqual(
+  expect(parseJsonLines(await second.exported({ agent: 'agent_Buyer' }))).toContainEqual(
     expect.objectContaining({ id: root.turnId, reward: -0.5, bookmarked: true }),
   );
   await expect(second.exported({ agent: 'Seller' })).rejects.toThrow(/no thread of an agent named "Seller"/);
@@ -47,9 +47,9 @@ test('an export imports whole into another loom, with its marks, and a second ti
 test("version 1, as the library wrote it, imports whole, and a fork of it has the code's variables", async () => {
   const { loom, exported, useModel, ending } = await loomHost();
   const file = join(import.meta.dirname, 'fixtures/version-1.jsonl');
-  const lines = linesOf(readFileSync(file, 'utf8'));
+  const lines = parseJsonLines(readFileSync(file, 'utf8'));
   await loom.import({ file });
-  expect(linesOf(await exported())).toMatchObject(lines);
+  expect(parseJsonLines(await exported())).toMatchObject(lines);
 
   await useModel(await mockModel(() => ({ calls: [['js', { code: 'done([item, price])' }]] })));
   const [fork] = await loom.fork({ from: lines.at(-1).id, intent: 'Recall them' });
@@ -59,7 +59,7 @@ test("version 1, as the library wrote it, imports whole, and a fork of it has th
 test('marks in a file reach turns that the loom holds, and take none away', async () => {
   const { loom, exported } = await loomHost();
   await loom.import({ file: 'a.jsonl', text: sample().lines.join('\n') });
-  const lines = linesOf(await exported());
+  const lines = parseJsonLines(await exported());
   await loom.mark({ id: lines[0].id, reward: 1, bookmarked: true });
   await loom.mark({ id: lines[1].id, reward: 1 });
   const scored = [{}, { reward: 0 }, { bookmarked: true }, {}];
@@ -68,7 +68,7 @@ test('marks in a file reach turns that the loom holds, and take none away', asyn
   expect(describeImport(await loom.import({ file: 'a.jsonl', text }))).toBe(
     'Imported 0 turns. The loom already held 4. Of those, 2 got a new reward or bookmark. The file replaced 1 earlier reward.',
   );
-  expect(linesOf(await exported()).map(({ reward, bookmarked }) => [reward, bookmarked])).toEqual([
+  expect(parseJsonLines(await exported()).map(({ reward, bookmarked }) => [reward, bookmarked])).toEqual([
     [1, true],
     [0, false],
     [null, true],
@@ -86,8 +86,8 @@ test('version 2 carries a thread that failed before its first turn, beside one o
   const text = failed + lines.reverse().join('\n');
 
   expect(await loom.import({ file: 'a.jsonl', text })).toEqual({ turns: 600, known: 0, turnless: 1 });
-  const [first, ...turns] = linesOf(await exported());
-  expect([first]).toEqual(linesOf(failed));
+  const [first, ...turns] = parseJsonLines(await exported());
+  expect([first]).toEqual(parseJsonLines(failed));
   expect(turns.filter(({ reward }) => reward === 1)).toHaveLength(600);
   expect((await loom.find({ status: 'failed' })).rows).toMatchObject([{ thread: { title: 'Buy a lamp' } }]);
 });
@@ -120,7 +120,7 @@ test('a bad line is named, and nothing of its file is imported', async () => {
 test('training data is one conversation for each branch and child, with calls and results paired', async () => {
   const { loom, exported } = await loomHost();
   await loom.import({ file: 'a.jsonl', text: sample().lines.join('\n') });
-  const conversations = linesOf(await exported({ format: 'chat' })).map(({ messages }) => messages);
+  const conversations = parseJsonLines(await exported({ format: 'chat' })).map(({ messages }) => messages);
   expect(conversations.map((messages) => messages.map(({ content }) => content))).toEqual([
     ['Haggle.', 'Buy a lamp', null, 'ten', 'Sold.'],
     ['Find the price', 'Ten.'],

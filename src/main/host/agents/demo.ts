@@ -9,7 +9,7 @@ const examples = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];
 const question = { op: 'ask', text: 'What is 6 times 7?' };
 const visit = [{ op: 'coin', value: 1 }, { op: 'coin', value: 2 }, { op: 'push' }];
 const order = { op: 'buy' };
-/** About two minutes of messages, which is time to look at each view. The model is asked only once. */
+/** The script lasts about two minutes, which leaves time to look at each view. It asks the model only once. */
 const script = [question, ...Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat()];
 const pauseMs = 2500;
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { agentsHost, joinRelay, script, typescript } from './test-support/agents.ts';
+import { agentsHost, joinRelay, listeningAgent, nodeScriptAgent } from './test-support/agents.ts';
 
 const worker = `
   import { writeFileSync } from 'node:fs';
@@ -40,7 +40,7 @@ test('a worker gets its time to save, whatever wraps it', async () => {
 test('a command keeps its own pid, variables and cause of death', async () => {
   const { write, start, printed, status, output } = await agentsHost();
   const source = `console.log('pid', process.pid, process.env['log.level']); setInterval(() => {}, 1000);`;
-  write('Own', { ...script(source, { relay: false }), '.env': 'log.level=loud' });
+  write('Own', { ...nodeScriptAgent(source, { relay: false }), '.env': 'log.level=loud' });
   const { run } = await start('Own');
   expect(await printed('Own', /pid (.*)/)).toBe(`${run.pid} loud`);
   process.kill(run.pid, 'SIGKILL');
@@ -70,10 +70,10 @@ test('a key that ends an agent stops it, and a failure after the key is a crash'
   const failing = (exit) => `process.on('SIGINT', () => { ${exit} }); console.log('prompt>');`;
   const cases = {
     PythonEnd: [pythonChat, '\x04', 'stopped'],
-    NodeEnd: [typescript(question), '\x04', 'stopped'],
-    Interrupted: [typescript("console.log('prompt>');"), '\x03more', 'stopped'],
-    Throws: [typescript(failing("throw new Error('no stock');")), '\x03', 'crashed'],
-    Fails: [script(joinRelay + failing('process.exit(3);')), '\x03', 'crashed'],
+    NodeEnd: [listeningAgent(question), '\x04', 'stopped'],
+    Interrupted: [listeningAgent("console.log('prompt>');"), '\x03more', 'stopped'],
+    Throws: [listeningAgent(failing("throw new Error('no stock');")), '\x03', 'crashed'],
+    Fails: [nodeScriptAgent(joinRelay + failing('process.exit(3);')), '\x03', 'crashed'],
   };
   await Promise.all(
     Object.entries(cases).map(async ([name, [files, text, type]]) => {
@@ -89,7 +89,7 @@ test('a key that ends an agent stops it, and a failure after the key is a crash'
 
 test('a faulty agent.json shows on a running agent, and mending it starts one that it kept down', async () => {
   const { agents, write, start, status } = await agentsHost();
-  const files = script(joinRelay);
+  const files = nodeScriptAgent(joinRelay);
   write('Live', files);
   const { run } = await start('Live');
   write('Live', { 'agent.json': '{\n"command": }' });

@@ -1,13 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { agentsHost, joinRelay, script, typescript } from './test-support/agents.ts';
+import { agentsHost, joinRelay, listeningAgent, nodeScriptAgent } from './test-support/agents.ts';
 
 test('instances run side by side, each with its own name, arguments and log', async () => {
   const { agents, write, printed } = await agentsHost();
   write(
     'Bidder',
-    script(`${joinRelay} console.log(process.env.CONCLAVE_AGENT, process.argv[2]);`, { args: ['low'] }),
+    nodeScriptAgent(`${joinRelay} console.log(process.env.CONCLAVE_AGENT, process.argv[2]);`, {
+      args: ['low'],
+    }),
   );
   await agents.addInstances({ name: 'Bidder', label: 'rich', args: ['high'] });
   const { run } = (await agents.start({ names: ['Bidder'], wait: true }))[0];
@@ -31,7 +33,7 @@ test('instances run side by side, each with its own name, arguments and log', as
 
 test('an agent hears what is sent the moment that its start returns, however busy the host is', async () => {
   const { api, write, start, printed } = await agentsHost();
-  write('Ear', typescript("agent.receive('all', () => console.log('heard'));"));
+  write('Ear', listeningAgent("agent.receive('all', () => console.log('heard'));"));
   // Makes the agent's report and its connection arrive in one turn of the event loop.
   const stalling = setInterval(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50), 1);
   onTestFinished(() => clearInterval(stalling));
@@ -45,10 +47,12 @@ test('a group starts in order, halts at a failure, and is kept', async () => {
   const { agents, write, printed, status } = host;
   write(
     'First',
-    script(`console.log('waiting'); await new Promise((go) => process.stdin.once('data', go)); ${joinRelay}`),
+    nodeScriptAgent(
+      `console.log('waiting'); await new Promise((go) => process.stdin.once('data', go)); ${joinRelay}`,
+    ),
   );
-  write('Second', script(joinRelay));
-  write('Broken', script('process.exit(1)'));
+  write('Second', nodeScriptAgent(joinRelay));
+  write('Broken', nodeScriptAgent('process.exit(1)'));
   await agents.groups.save({ name: 'Pair', members: ['agent_First', 'Second'] });
 
   const started = agents.groups.start({ name: 'Pair' });
@@ -92,7 +96,7 @@ test('a secret reaches only the agents that were picked, and shows nowhere', asy
     await new Promise((next) => setTimeout(next, 50));
     console.log(key.slice(9));
     throw new Error('bad key ' + key);`;
-  for (const name of ['Picked', 'Other']) write(name, script(leak));
+  for (const name of ['Picked', 'Other']) write(name, nodeScriptAgent(leak));
   await agents.secrets.set({ name: 'TEST_KEY', value });
   await agents.secrets.grant({ name: 'TEST_KEY', agents: ['agent_Picked'] });
 

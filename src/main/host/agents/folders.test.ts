@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { agentsHost, alive, joinRelay, script, writeFiles } from './test-support/agents.ts';
+import { agentsHost, alive, joinRelay, nodeScriptAgent, writeAgentFiles } from './test-support/agents.ts';
 
 test('folders appear and vanish live, and a vanished agent is stopped', async () => {
   const { agents, write, start } = await agentsHost();
@@ -14,7 +14,7 @@ test('folders appear and vanish live, and a vanished agent is stopped', async ()
     while (String((await feed.next()).value.agents.map(({ name }) => name)) !== names);
   };
   await until('');
-  const folder = write('Late', script(joinRelay));
+  const folder = write('Late', nodeScriptAgent(joinRelay));
   await until('Late');
   const { run } = await start('Late');
   rmSync(folder, { recursive: true });
@@ -31,7 +31,7 @@ test('each broken folder names its own cause', async () => {
     [{ 'agent.json': '{"command": {"run": "x.py"}}' }, { code: 'bad_agent_config' }],
     [{ 'agent.json': '{"version": 2}' }, { code: 'newer_format' }],
     [{ 'agent.json': { command: ['no-such-program'] } }, { code: 'no_program' }],
-    [script('', { cwd: 'missing' }), { code: 'bad_cwd' }],
+    [nodeScriptAgent('', { cwd: 'missing' }), { code: 'bad_cwd' }],
   ];
   for (const [at, [files, error]] of cases.entries()) {
     write(`Bad${at}`, files);
@@ -42,7 +42,7 @@ test('each broken folder names its own cause', async () => {
 test('agent.json and .env are read as people save them', async () => {
   const { write, start, printed } = await agentsHost();
   const utf16 = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
-  const files = script('console.log(process.argv[2], process.env.WORD)', { args: ['déjà'] });
+  const files = nodeScriptAgent('console.log(process.argv[2], process.env.WORD)', { args: ['déjà'] });
   write('Saved', {
     ...files,
     'agent.json': utf16(JSON.stringify(files['agent.json'], null, 2)),
@@ -54,8 +54,8 @@ test('agent.json and .env are read as people save them', async () => {
 
 test('the limit on a config holds for agent.json and .env, as it is set', async () => {
   const { api, agents, write, start } = await agentsHost();
-  write('Wordy', script('', { description: 'x'.repeat(1_100_000), relay: false }));
-  write('Padded', { ...script(''), '.env': `A=${'x'.repeat(2000)}` });
+  write('Wordy', nodeScriptAgent('', { description: 'x'.repeat(1_100_000), relay: false }));
+  write('Padded', { ...nodeScriptAgent(''), '.env': `A=${'x'.repeat(2000)}` });
   expect((await start('Wordy')).status).toMatchObject({ type: 'broken', error: { code: 'too_large' } });
   await api.app.setLimits({ configBytes: 2_000_000 });
   expect((await agents.list()).agents.map(({ status }) => status.type)).toEqual(['stopped', 'stopped']);
@@ -65,7 +65,7 @@ test('the limit on a config holds for agent.json and .env, as it is set', async 
 
 test('an unknown name is refused with a suggestion, before anything starts', async () => {
   const { agents, write } = await agentsHost();
-  write('Turnstile', script(joinRelay));
+  write('Turnstile', nodeScriptAgent(joinRelay));
   await expect(agents.start({ names: ['Turnstile', 'Turnstyle'] })).rejects.toThrow(
     'Did you mean "Turnstile"?',
   );
@@ -83,7 +83,7 @@ test("a save reloads an agent, even out of a crash, and the agent's own writes d
     ${joinRelay}
     console.log('word', word);
     process.stdin.on('data', () => { scribble('dna.json', 'output.py'); console.log('scribbled'); });`;
-  write('Live', { ...script(source), 'lib/word.mjs': 'export const word = 1;' });
+  write('Live', { ...nodeScriptAgent(source), 'lib/word.mjs': 'export const word = 1;' });
   const { run } = await start('Live');
   await agents.terminal.write({ name: 'Live', text: '\r' });
   await printed('Live', /scribbled/);
@@ -101,7 +101,7 @@ test("a save reloads an agent, even out of a crash, and the agent's own writes d
 
 test('an agent that crashes at its first start comes up with the save that fixes it', async () => {
   const { write, start, status } = await agentsHost();
-  write('Fresh', script('throw new Error("Not yet");'));
+  write('Fresh', nodeScriptAgent('throw new Error("Not yet");'));
   expect((await start('Fresh')).status.type).toBe('crashed');
   write('Fresh', { 'main.mjs': joinRelay });
   await status('Fresh').toMatchObject({ type: 'connected' });
@@ -109,7 +109,7 @@ test('an agent that crashes at its first start comes up with the save that fixes
 
 test('after Stop all, a save starts no crashed agent', async () => {
   const { agents, write, start } = await agentsHost();
-  write('Down', script('throw new Error("Not yet");'));
+  write('Down', nodeScriptAgent('throw new Error("Not yet");'));
   await start('Down');
   await agents.stopAll();
   const { revision } = await agents.files.read({ name: 'Down', path: 'main.mjs' });
@@ -119,8 +119,8 @@ test('after Stop all, a save starts no crashed agent', async () => {
 
 test('an imported agent runs only once it is trusted, and leaves its source alone', async () => {
   const { agents, workspace, start } = await agentsHost();
-  const source = writeFiles(join(workspace.root, 'else where', 'agent_Guest'), {
-    ...script(joinRelay),
+  const source = writeAgentFiles(join(workspace.root, 'else where', 'agent_Guest'), {
+    ...nodeScriptAgent(joinRelay),
     'node_modules/big.js': '',
   });
   const [guest] = await agents.import({ source });
@@ -135,7 +135,7 @@ test('an imported agent runs only once it is trusted, and leaves its source alon
 
 test('a git repository gives one of its agents, or all that are new', async () => {
   const { agents, workspace } = await agentsHost();
-  const repository = writeFiles(join(workspace.root, 'pack'), {
+  const repository = writeAgentFiles(join(workspace.root, 'pack'), {
     'agents/agent_A/agent.py': '',
     'agents/agent_B/agent.ts': '',
   });
@@ -177,7 +177,7 @@ test('a cancelled import stops its download, and leaves nothing behind', async (
 
 test('removal stops an agent and keeps every file in the trash; of a link, only the link goes', async () => {
   const { agents, workspace, write, start } = await agentsHost();
-  const folder = write('Old', { ...script(joinRelay), 'state/data.db': 'precious' });
+  const folder = write('Old', { ...nodeScriptAgent(joinRelay), 'state/data.db': 'precious' });
   const { run } = await start('Old');
   const { id } = await agents.remove({ name: 'Old' });
   expect(await alive([run.pid])).toEqual([]);
@@ -185,7 +185,7 @@ test('removal stops an agent and keeps every file in the trash; of a link, only 
   await agents.trash.restore({ id });
   expect(readFileSync(join(folder, 'state/data.db'), 'utf8')).toBe('precious');
 
-  const mine = writeFiles(join(workspace.root, 'mine'), { 'agent.py': '' });
+  const mine = writeAgentFiles(join(workspace.root, 'mine'), { 'agent.py': '' });
   symlinkSync(mine, join(workspace.agents, 'agent_Linked'));
   await agents.remove({ name: 'Linked' });
   expect(await agents.trash.list()).toMatchObject([{ agent: 'Linked' }]);
@@ -197,7 +197,7 @@ test('removal stops an agent and keeps every file in the trash; of a link, only 
 test('the editor keeps line ends, refuses a stale save, and stays inside the folder', async () => {
   const { agents, workspace, write } = await agentsHost();
   const folder = write('Edit', { 'agent.py': 'a\r\nb\r\n', '__pycache__/agent.pyc': '' });
-  writeFiles(workspace.root, { 'private.txt': 'mine' });
+  writeAgentFiles(workspace.root, { 'private.txt': 'mine' });
   symlinkSync(workspace.root, join(folder, 'link'));
   const file = { name: 'Edit', path: 'agent.py' };
   expect(await agents.files.list(file)).toEqual([{ path: 'agent.py', bytes: 6 }]);

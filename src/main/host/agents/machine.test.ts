@@ -8,12 +8,12 @@ import { connectToHost } from '../../../cli/connect.ts';
 import { readProcessTable } from '../../../launch/executor/process-table.ts';
 import { ProcessTree } from '../../../launch/executor/process-tree.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
-import { agentsHost, alive, joinRelay, script, writeFiles } from './test-support/agents.ts';
+import { agentsHost, alive, joinRelay, nodeScriptAgent, writeAgentFiles } from './test-support/agents.ts';
 
 test('killing the host leaves no process, not even one that ignores its terminal', async () => {
   const workspace = testWorkspace('Door', 'Turnstile');
   const deaf = `process.on('SIGHUP', () => {}).on('SIGTERM', () => {}).on('uncaughtException', () => {}); setInterval(() => {}, 1000);`;
-  writeFiles(join(workspace.agents, 'agent_Deaf'), script(joinRelay + deaf));
+  writeAgentFiles(join(workspace.agents, 'agent_Deaf'), nodeScriptAgent(joinRelay + deaf));
   const args = [modulePath('cli/main'), 'serve', '--workspace', workspace.root, '--relay-port', '0'];
   const host = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'ignore'], detached: true });
   const tree = new ProcessTree({ root: host.pid });
@@ -41,7 +41,7 @@ test('the next host ends what a record names, but not a stranger with the same p
     { pid: leftover.pid, started },
     { pid: stranger.pid, started: 'at another time' },
   ];
-  writeFiles(workspace.data, { 'run/old.processes.json': { version: 1, processes } });
+  writeAgentFiles(workspace.data, { 'run/old.processes.json': { version: 1, processes } });
 
   await agentsHost(workspace);
   expect(await alive([leftover.pid, stranger.pid])).toEqual([stranger.pid]);
@@ -50,7 +50,7 @@ test('the next host ends what a record names, but not a stranger with the same p
 /** A desktop launch: a bare PATH, and a home whose profile is the given text. */
 function openFromDesktop(profile) {
   const workspace = testWorkspace();
-  const home = writeFiles(join(workspace.root, 'home'), {
+  const home = writeAgentFiles(join(workspace.root, 'home'), {
     '.profile': profile,
     'tools/rare-tool': '#!/bin/sh\necho found; exec sleep 600',
   });
@@ -71,12 +71,12 @@ test("agents find the programs that the user's shell profile adds", async () => 
 test('a profile that hangs is reported, agents still start, and a late answer is used', async () => {
   const profile = 'until [ -e "$HOME/go" ]; do sleep 0.1; done; export PATH="$HOME/tools:$PATH"';
   const { agents, workspace, write, start } = await openFromDesktop(profile);
-  write('Plain', script(joinRelay));
+  write('Plain', nodeScriptAgent(joinRelay));
   write('Tool', { 'agent.json': { command: ['rare-tool'], relay: false } });
   expect((await start('Plain')).status.type).toBe('connected');
   expect((await agents.list()).notices).toMatchObject([{ subject: 'Login shell', level: 'warning' }]);
 
-  writeFiles(workspace.root, { 'home/go': '' });
+  writeAgentFiles(workspace.root, { 'home/go': '' });
   await expect.poll(async () => (await agents.list()).notices).toEqual([]);
   expect((await start('Tool')).status.type).toBe('off_relay');
 });

@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { agentsHost, alive, joinRelay, script } from './test-support/agents.ts';
+import { agentsHost, alive, joinRelay, nodeScriptAgent } from './test-support/agents.ts';
 
 test('an agent gets its arguments and environment, takes input, and stops', async () => {
   const { agents, write, start, printed } = await agentsHost();
@@ -8,7 +8,7 @@ test('an agent gets its arguments and environment, takes input, and stops', asyn
     console.log(process.argv.slice(2).join('|'), process.env.FROM_FILE, process.env.BOTH, process.stdin.isTTY);
     process.stdin.on('data', (line) => console.log('got', String(line).trim()));`;
   write('Café 1', {
-    ...script(source, { args: ['a b', '$HOME'], env: { BOTH: 'config' } }),
+    ...nodeScriptAgent(source, { args: ['a b', '$HOME'], env: { BOTH: 'config' } }),
     '.env': 'FROM_FILE=é\nBOTH=file',
   });
 
@@ -32,9 +32,12 @@ test("a command's messages carry its name, whichever way it learns the address",
     import { connect } from 'node:net';
     import { readFileSync } from 'node:fs';
     connect(Number(${port}), '127.0.0.1').resume().write('"hello"\\n');`;
-  write('Env', script(say('process.env.CONCLAVE_PORT')));
-  write('Config', script(say('JSON.parse(readFileSync(process.argv[2])).port'), { args: ['{config}'] }));
-  write('Fixed', script(say(state.address.split(':')[1])));
+  write('Env', nodeScriptAgent(say('process.env.CONCLAVE_PORT')));
+  write(
+    'Config',
+    nodeScriptAgent(say('JSON.parse(readFileSync(process.argv[2])).port'), { args: ['{config}'] }),
+  );
+  write('Fixed', nodeScriptAgent(say(state.address.split(':')[1])));
 
   for (const name of ['Env', 'Config', 'Fixed']) expect((await start(name)).status.type).toBe('connected');
   const senders = async () => (await api.messages.page({})).messages.map(({ sender }) => sender).sort();
@@ -43,7 +46,7 @@ test("a command's messages carry its name, whichever way it learns the address",
 
 test("a live process is not connected, and a stranger's connection does not make it so", async () => {
   const { api, agents, write, printed } = await agentsHost();
-  write('Shy', script(`console.log('up'); setInterval(() => {}, 1000);`));
+  write('Shy', nodeScriptAgent(`console.log('up'); setInterval(() => {}, 1000);`));
   await agents.start({ names: ['Shy'] });
   await printed('Shy', /up/);
   const { state } = await api.messages.relay.status();
@@ -59,7 +62,7 @@ test.each(['stop', 'close'])('%s ends the whole tree, detached and deaf children
   const child = `process.on('SIGTERM', () => {}).on('SIGHUP', () => {}); console.log('child', process.pid, 'up'); setInterval(() => {}, 1000);`;
   host.write(
     'Parent',
-    script(`${joinRelay}
+    nodeScriptAgent(`${joinRelay}
       import { spawn } from 'node:child_process';
       spawn(process.execPath, ['-e', ${JSON.stringify(child)}], { detached: true, stdio: 'inherit' });`),
   );
@@ -84,7 +87,7 @@ test('a crash loop backs off, and then stops with the real error', async () => {
   const { agents, write, status, output } = await agentsHost();
   write(
     'Loop',
-    script(`\nthrow new RangeError('no such lot');`, {
+    nodeScriptAgent(`\nthrow new RangeError('no such lot');`, {
       restart: { when: 'on_failure', max_retries: 2, delay_ms: 1 },
     }),
   );
@@ -104,8 +107,8 @@ test('a crash loop backs off, and then stops with the real error', async () => {
 
 test('Stop cancels a restart that is waiting, and a clean exit is no failure', async () => {
   const { agents, write, status } = await agentsHost();
-  write('Wait', script('process.exit(3)', { restart: { when: 'always', delay_ms: 600_000 } }));
-  write('Done', script('', { restart: { when: 'on_failure' } }));
+  write('Wait', nodeScriptAgent('process.exit(3)', { restart: { when: 'always', delay_ms: 600_000 } }));
+  write('Done', nodeScriptAgent('', { restart: { when: 'on_failure' } }));
   await agents.start({ names: ['Wait', 'Done'] });
   await status('Wait').toMatchObject({ type: 'restarting', attempt: 1 });
   await status('Done').toEqual({ type: 'exited' });
@@ -114,7 +117,7 @@ test('Stop cancels a restart that is waiting, and a clean exit is no failure', a
 
 test('a stop that overtakes its start leaves nothing running', async () => {
   const { agents, write } = await agentsHost();
-  write('Brief', script(joinRelay));
+  write('Brief', nodeScriptAgent(joinRelay));
   const [started] = await Promise.all([
     agents.start({ names: ['Brief'], wait: true }),
     agents.stop({ names: ['Brief'] }),
@@ -132,8 +135,8 @@ test.each([
     process.on('SIGINT', () => {}).on('SIGTERM', () => {});
     writeSync(1, 'x'.repeat(600_000) + '\\n');
     for (;;) writeSync(1, 'flood '.repeat(20) + '\\n');`;
-  write('Flood', script(flood, { relay: false, restart: { when: 'always' } }));
-  write('Talker', script(`${joinRelay} socket.write('"still here"\\n');`));
+  write('Flood', nodeScriptAgent(flood, { relay: false, restart: { when: 'always' } }));
+  write('Talker', nodeScriptAgent(`${joinRelay} socket.write('"still here"\\n');`));
   await start('Flood');
   const read = () => agents.terminal.read({ name: 'Flood' });
   await expect.poll(async () => (await read()).cursor).toBeGreaterThan(900_000);
@@ -149,7 +152,7 @@ test.each([
 
 test('usage covers CPU, memory and message rates', async () => {
   const { agents, write, start } = await agentsHost();
-  write('Busy', script(`${joinRelay} setInterval(() => socket.write('1\\n'), 20);`));
+  write('Busy', nodeScriptAgent(`${joinRelay} setInterval(() => socket.write('1\\n'), 20);`));
   await start('Busy');
   for await (const { Busy } of await agents.usage()) {
     if (Busy.sent === 0) continue;
@@ -163,7 +166,7 @@ test('usage covers CPU, memory and message rates', async () => {
 test('logs outlive the host, and are searched across agents', async () => {
   const first = await agentsHost();
   for (const name of ['A', 'B']) {
-    first.write(name, script(`console.log('\\x1b[31mLot ${name} sold\\x1b[0m\\nother');`));
+    first.write(name, nodeScriptAgent(`console.log('\\x1b[31mLot ${name} sold\\x1b[0m\\nother');`));
     await first.start(name);
   }
   await first.close();

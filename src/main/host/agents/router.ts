@@ -23,7 +23,7 @@ export function agentsRouter(context: AgentsContext) {
   const snapshot = () => ({
     agents: supervisor.list().map((row) => ({ ...row, replacedAt: removals.last(row.agent) })),
     groups: savedGroups.list(),
-    // A fault of the whole workspace is the cause of any other.
+    // A fault of the whole workspace is listed first, since it would explain any other.
     notices: monitor.notice ? [monitor.notice] : supervisor.notices,
   });
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { startRelay } from '../../../relay/index.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
-import { agentsHost, joinRelay, script, typescript } from './test-support/agents.ts';
+import { agentsHost, joinRelay, listeningAgent, nodeScriptAgent } from './test-support/agents.ts';
 
 const contentsOf = (api, sender) => async () =>
   (await api.messages.page({})).messages
@@ -63,7 +63,7 @@ test("a TypeScript agent's packages are installed once, with no secret in reach 
     scripts: { postinstall: 'node -p "\'script sees \' + process.env.TEST_KEY"' },
   };
   write('Packaged', {
-    ...typescript("console.log((await import('greeting')).default);"),
+    ...listeningAgent("console.log((await import('greeting')).default);"),
     'package.json': manifest,
     'vendor/package.json': { name: 'greeting', version: '1.0.0', type: 'module' },
     'vendor/index.js': "export default 'hello from a package';",
@@ -81,7 +81,7 @@ test('an agent travels only with consent, and its handler errors do not end it',
   const { api, agents, write, start, status } = await agentsHost();
   const travel = `agent.receive('go', async () => { await agent.travelTo('127.0.0.1', ${elsewhere.port}); });
     agent.receive('fail', () => { throw new Error('no luggage'); });`;
-  write('Rover', typescript(travel));
+  write('Rover', listeningAgent(travel));
   await start('Rover');
   const row = () => agents.get({ name: 'Rover' });
 
@@ -103,7 +103,7 @@ test('a taken port is named, another is offered, and agents follow the relay the
   await once(holder, 'listening');
   const { port } = holder.address();
   const { api, write, start, status } = await agentsHost(testWorkspace('Door'), { relayPort: port });
-  write('Command', script(joinRelay));
+  write('Command', nodeScriptAgent(joinRelay));
 
   const { error } = (await start('Door')).status;
   expect(error).toMatchObject({ code: 'port_in_use', message: expect.stringContaining(`${port}`) });

@@ -11,7 +11,7 @@ import { GroupLauncher } from './groups.ts';
 import { agentsRouter } from './router.ts';
 import { WorkspaceMonitor } from './workspace-monitor.ts';
 
-export async function startAgents(
+export async function startAgentsService(
   context: Core & { traffic: Traffic; deployment: Deployment },
   loginShell: LoginShell,
 ) {

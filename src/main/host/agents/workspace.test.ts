@@ -5,9 +5,9 @@ import { openEditorWithoutHost } from '../../../workspace/agents/editor.ts';
 import { examplePath } from '../../../workspace/agents/examples.ts';
 import { placeExample } from '../../../workspace/agents/templates.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
-import { agentsHost, joinRelay, script, writeFiles } from './test-support/agents.ts';
+import { agentsHost, joinRelay, nodeScriptAgent, writeAgentFiles } from './test-support/agents.ts';
 
-const echoKey = script(`${joinRelay}
+const echoKey = nodeScriptAgent(`${joinRelay}
   process.stdin.on('data', (line) => {
     console.log('key', process.env.TEST_KEY, String(line).trim());
     socket.write(JSON.stringify(process.env.TEST_KEY) + '\\n');
@@ -15,7 +15,7 @@ const echoKey = script(`${joinRelay}
 
 test('a running host follows changes made on the disk, and names a file that has become faulty', async () => {
   const { agents, workspace, write } = await agentsHost();
-  write('Door', script(''));
+  write('Door', nodeScriptAgent(''));
   const feed = await agents.watch();
   const until = async (met) => {
     while (!met((await feed.next()).value));
@@ -77,14 +77,14 @@ test('while its folder is renamed a workspace keeps its agents running, says so,
 
 test('logs go to the trash with their agent, come back with it, and are deleted with it', async () => {
   const { agents, workspace, write, start, printed, output } = await agentsHost();
-  write('Old', script(`${joinRelay} console.log('old words');`, { instances: { 2: {} } }));
+  write('Old', nodeScriptAgent(`${joinRelay} console.log('old words');`, { instances: { 2: {} } }));
   await agents.groups.save({ name: 'Pair', members: ['Old', 'Old#2'], together: true });
   await agents.groups.start({ name: 'Pair' });
   await printed('Old#2', /old words/);
   const { id } = await agents.remove({ name: 'Old' });
   await expect(agents.groups.start({ name: 'Pair' })).rejects.toThrow('The group Pair lacks Old, Old#2.');
 
-  write('Old', script(`console.log('new words');`));
+  write('Old', nodeScriptAgent(`console.log('new words');`));
   expect(await output('Old')).toBe('');
   await start('Old');
   await agents.remove({ name: 'Old' });
@@ -93,7 +93,7 @@ test('logs go to the trash with their agent, come back with it, and are deleted 
   expect(await output('Old')).not.toContain('new words');
 
   await agents.remove({ name: 'Old' });
-  writeFiles(workspace.data, {
+  writeAgentFiles(workspace.data, {
     'trash/1-first/agent_Older/agent.py': '',
     'logs/Older.log': '',
     'logs/Other.log': '',
@@ -106,9 +106,9 @@ test('logs go to the trash with their agent, come back with it, and are deleted 
 
 test("the demo takes an example that is unchanged, and never the user's own agent of that name", async () => {
   const workspace = testWorkspace('Door');
-  writeFiles(join(workspace.agents, 'agent_Buyer'), { 'agent.ts': '// Spends real money.' });
+  writeAgentFiles(join(workspace.agents, 'agent_Buyer'), { 'agent.ts': '// Spends real money.' });
   cpSync(examplePath('Seller'), join(workspace.agents, 'agent_Seller'), { recursive: true });
-  writeFiles(join(workspace.agents, 'agent_Seller'), { 'agent.json': { command: ['./sell'] } });
+  writeAgentFiles(join(workspace.agents, 'agent_Seller'), { 'agent.json': { command: ['./sell'] } });
   const place = () =>
     Promise.all(['Door', 'Buyer', 'Seller', 'Oracle'].map((name) => placeExample(workspace, name)));
 

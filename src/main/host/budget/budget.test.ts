@@ -8,7 +8,7 @@ import { readBudget } from '../../../deployment/budget/report.ts';
 import { ScratchDeployment } from '../../../deployment/scratch/scratch-deployment.ts';
 import { ledgerPath } from '../../../workspace/budgets.ts';
 import { openConfig } from '../../../workspace/config.ts';
-import { script, writeFiles } from '../agents/test-support/agents.ts';
+import { nodeScriptAgent, writeAgentFiles } from '../agents/test-support/agents.ts';
 import { loomHost, mockModel } from '../loom/test-support/loom-host.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
 import { engineAgent, pythonAgent } from './test-support/agents.ts';
@@ -139,7 +139,7 @@ test('the commands work with no host, and a cast in another process is counted, 
     emptyWorkspace(),
     await mockModel(() => ({ calls: [['done', { answer: 'Hi' }]] })),
   ];
-  writeFiles(join(workspace.agents, 'agent_Chat'), engineAgent);
+  writeAgentFiles(join(workspace.agents, 'agent_Chat'), engineAgent);
   mkdirSync(workspace.data);
   copyFileSync(
     join(packageRoot, 'src/store/spend/fixtures/v1/settings.json'),
@@ -228,7 +228,10 @@ test('an agent whose recording is off is capped from its next start, and until t
     const ask = async () => (await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body })).status;
     console.log('got', await ask(), await ask());
     setInterval(() => {}, 1000);`;
-  host.write('Quiet', script(source, { env: { OPENAI_BASE_URL: model.baseUrl, OPENAI_API_KEY: 'own' } }));
+  host.write(
+    'Quiet',
+    nodeScriptAgent(source, { env: { OPENAI_BASE_URL: model.baseUrl, OPENAI_API_KEY: 'own' } }),
+  );
   await host.loom.providers.record({ agent: 'Quiet', on: false });
   await host.agents.start({ names: ['Quiet'] });
   await host.printed('Quiet', /got.*200.*200/);

@@ -14,7 +14,7 @@ const SPREAD = { leastDepth: 8, timesAnswers: 4 };
 /** Without a model, only a fast exchange is a loop, since a ping and its pong may rightly go on for ever. */
 const WITHOUT_MODEL = { timesAnswers: 10, mostMsEach: 100 };
 
-/** The answers that lead up to one message, each caused by the one before. */
+/** The answers that lead up to one message. Each was caused by the one before it. */
 interface Chain {
   depth: number;
   /** How many of them a model was called for. */
@@ -157,7 +157,7 @@ function loopOf(
     ? depth >= loopAfter || (depth >= SPREAD.leastDepth && origin.answers >= loopAfter * SPREAD.timesAnswers)
     : depth >= loopAfter * WITHOUT_MODEL.timesAnswers && at - origin.at <= depth * WITHOUT_MODEL.mostMsEach;
   if (!isLoop) return undefined;
-  // An agent that only set it going, or has since dropped out, is no part of it.
+  // An agent that only started the exchange, or has since dropped out, is not a member of the loop.
   const members = [...speakers].filter(([, last]) => last.repeats && last.depth > depth - loopAfter);
   if (members.length === 0) return undefined;
   const agents = members.map(([name]) => name).sort();

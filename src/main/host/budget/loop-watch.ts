@@ -29,7 +29,7 @@ export class LoopWatch {
   /** The running instances that have called a model. */
   readonly #callers = new Set<string>();
   #loops: Loop[] = [];
-  /** The sets of agents whose loop the user has let be, until one of them ends. */
+  /** The sets of agents whose warning the user dismissed. A set is forgotten when one of its agents ends. */
   #dismissed: string[][] = [];
   #timer?: NodeJS.Timeout;
 

@@ -10,7 +10,7 @@ export const FRAME_OVERHEAD = NONCE_BYTES + 1 + TAG_BYTES;
 const KINDS = ['part', 'last', 'ping', 'pong', 'bye'] as const;
 
 export interface Frame {
-  /** Counts from 0 in each direction. It is the nonce too, so it cannot be changed on the way. */
+  /** The frame's number, from 0 in each direction. It is also the nonce, so it cannot be changed in transit. */
   number: number;
   kind: (typeof KINDS)[number];
   body: Uint8Array;
@@ -24,7 +24,7 @@ export function sealFrame(key: Buffer, { number, kind, body }: Frame): Buffer {
   return Buffer.concat([nonce, ...sealed, cipher.getAuthTag()]);
 }
 
-/** Undefined for anything that was not sealed with `key`. */
+/** Decrypts a frame. Returns undefined for anything that was not sealed with `key`. */
 export function openFrame(key: Buffer, bytes: Uint8Array): Frame | undefined {
   if (bytes.length < FRAME_OVERHEAD) return undefined;
   const nonce = Buffer.from(bytes.subarray(0, NONCE_BYTES));

@@ -16,17 +16,17 @@ export const OfferReply = z.union([Offer, z.object({ refused: z.enum(['refused',
 export type OfferReply = z.infer<typeof OfferReply>;
 
 /** One direction of a session: its AES key, and the random word that its subject ends in. */
-export interface Channel {
+export interface DirectionKeys {
   key: Buffer;
   id: string;
 }
 
 export interface Channels {
-  send: Channel;
-  receive: Channel;
+  send: DirectionKeys;
+  receive: DirectionKeys;
 }
 
-/** The controller's side. `finish` gives nothing unless the host has proved that it holds the token too. */
+/** Starts a handshake as the controller. `finish` returns nothing unless the host proves that it holds the token. */
 export function offerSession(host: string, token: string) {
   const own = newKey();
   return {
@@ -40,7 +40,7 @@ export function offerSession(host: string, token: string) {
   };
 }
 
-/** The host's side. Its key is new each time, so an offer that is replayed leads to keys that no one has. */
+/** Answers a handshake as the host. Its key is new each time, so a replayed offer leads to keys that no one has. */
 export function acceptSession(host: string, token: string, offer: Offer) {
   if (!proves(offer, token, ['offer', host, offer.key])) return undefined;
   const own = newKey();
@@ -72,7 +72,7 @@ function proves({ proof }: Offer, token: string, words: string[]): boolean {
 }
 
 function channelsOf(shared: Buffer, token: string, transcript: string[]) {
-  return (direction: string): Channel => {
+  return (direction: string): DirectionKeys => {
     const bytes = Buffer.from(hkdfSync('sha256', shared, token, label([direction, ...transcript]), 48));
     return { key: bytes.subarray(0, 32), id: bytes.toString('hex', 32) };
   };

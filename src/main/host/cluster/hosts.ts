@@ -27,7 +27,7 @@ export class Hosts {
     if (this.#watchers > 0) void this.#survey();
   }
 
-  /** This host comes first. A host whose token is stored here stays listed while it is offline. */
+  /** Lists the hosts, this one first. A host whose token is stored here stays listed while it is offline. */
   list(self: string): ClusterHost[] {
     const unlocked = new Set(hostsWithTokens(this.#secrets));
     const others = [...new Set([...this.#discovery.names(), ...unlocked])].filter((name) => name !== self);
@@ -66,7 +66,7 @@ export class Hosts {
 
   async #survey(): Promise<void> {
     this.#discovery.poll();
-    // How each attempt ends shows in its host's access.
+    // Failures are not thrown, since each host's `access` shows how the attempt ended.
     await Promise.allSettled(hostsWithTokens(this.#secrets).map((host) => this.#remotes.link(host)));
   }
 

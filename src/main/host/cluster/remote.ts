@@ -51,7 +51,7 @@ export async function openRemote(nats: NatsConnection, host: string, token: stri
     try {
       yield* stream;
     } catch (error) {
-      // Only this kind of error keeps its data when it ends a stream.
+      // oRPC keeps an error's data at the end of a stream only if it is an `ORPCError`.
       const info = explain(error);
       throw new ORPCError('CONCLAVE', { message: info.message, data: info });
     }

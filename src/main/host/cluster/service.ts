@@ -44,7 +44,7 @@ export async function startCluster(context: Context, shared: AnyRouter) {
   }
   const stopFollowing = bridges.changed.add(followBridge);
   followBridge();
-  // Once the host has started, others must find it.
+  // The subscriptions must reach the server first, so that other hosts find this one as soon as it has started.
   await nats?.flush().catch(() => {});
 
   function connection(): NatsConnection {

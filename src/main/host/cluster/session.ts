@@ -5,11 +5,11 @@ import type { Channels } from './handshake.ts';
 import { subjects } from './subjects.ts';
 
 const FRAME_BYTES = 128 * 1024;
-/** Frames under way. NATS cuts off a client that falls far behind, and the relay shares its connection. */
+/** The most frames in flight. NATS cuts off a client that falls far behind, and the relay shares its connection. */
 const WINDOW = 32;
 const RECEIPT_MS = 30_000;
 const BEAT_MS = 2000;
-/** Counted in beats, so that a stall of this process is not taken for the other side's silence. */
+/** Silence is counted in heartbeats, so that a stall of this process is not blamed on the other side. */
 const MAX_SILENT_BEATS = 6;
 
 const EMPTY = new Uint8Array();
@@ -48,7 +48,7 @@ export class Session extends EventTarget {
     return this.readyState === WebSocket.OPEN;
   }
 
-  /** Resolves once the other side has it or the session has ended, so a stream goes at its reader's pace. */
+  /** Resolves once the other side has the message or the session has ended, so a stream goes at its reader's pace. */
   async send(message: string | Uint8Array): Promise<void> {
     const bytes = typeof message === 'string' ? Buffer.from(message) : message;
     const size = Math.min(FRAME_BYTES, this.#nats.info?.max_payload ?? FRAME_BYTES) - FRAME_OVERHEAD;

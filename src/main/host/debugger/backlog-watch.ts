@@ -33,7 +33,7 @@ export function resetMarks(context: DebuggerContext): void {
   mkdirSync(markFolder(context), { recursive: true });
 }
 
-/** Undefined for an agent that keeps up. */
+/** Says how an agent is falling behind, or returns undefined if it keeps up. */
 export function judgeBacklog({ dropped, blocked, overdue, ...shown }: BacklogFacts): Backlog | undefined {
   const { forMs = 0 } = shown;
   if (dropped) return { state: 'dropped', ...shown };
@@ -56,7 +56,7 @@ export class BacklogWatch {
   #lost = 0;
   #reply?: BusyReply;
   #unansweredChecks = 0;
-  /** What was due to the agent at each of the latest checks. */
+  /** How many lines the relay had sent to the agent, at each of the latest checks. */
   #dueBefore: number[] = [];
   #shown?: string;
 
@@ -93,7 +93,7 @@ export class BacklogWatch {
 
   async #follow(address: string, signal: AbortSignal): Promise<void> {
     const { traffic } = this.#context;
-    // An agent that has travelled is never admitted here.
+    // An agent that has travelled to another relay never connects to this one.
     await traffic.admitted(address, AbortSignal.any([signal, AbortSignal.timeout(PROMPT_REPLY_MS)]));
     if (signal.aborted) return;
     this.#noteDrop();
@@ -109,7 +109,7 @@ export class BacklogWatch {
     if (peer?.droppedAt !== undefined && this.#dropped?.peer !== peer) this.#dropped = { peer, counted: 0 };
   }
 
-  /** All that was relayed from its last line read until it connected again, less what is counted already. */
+  /** Counts as lost what was relayed between the agent's last read and its reconnection, unless counted already. */
   #countLoss(read: number): number {
     this.#noteDrop();
     const dropped = this.#dropped;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { statusWord } from '../../../model/agents/status-text.ts';
-import { typescript } from '../agents/test-support/agents.ts';
+import { listeningAgent } from '../agents/test-support/agents.ts';
 import { testHost } from '../test-support/test-host.ts';
 import { debugHost } from './test-support/debug-host.ts';
 
@@ -130,7 +130,7 @@ test('the trail shown by default is that of a message on which a handler threw',
   const { debug, write, start, send, trail } = await debugHost();
   write(
     'Picky',
-    typescript(`agent.receive('in', ({ content }) => { if (content === 1) throw new Error('Odd'); });`),
+    listeningAgent(`agent.receive('in', ({ content }) => { if (content === 1) throw new Error('Odd'); });`),
   );
   await start('Picky');
   const failed = await send(1);
@@ -149,7 +149,10 @@ test('a secret is masked in a trail, which is still tied to its message', async 
 test("a secret written into a guard is masked in the agent's shape, stopped or running", async () => {
   const { api, debug, write, start } = await debugHost();
   await api.agents.secrets.set({ name: 'KEY', value: 'canary-value' });
-  write('Keyed', typescript("agent.send('tick', { every: 9, runWhile: () => !'canary-value' }, () => 1);"));
+  write(
+    'Keyed',
+    listeningAgent("agent.send('tick', { every: 9, runWhile: () => !'canary-value' }, () => 1);"),
+  );
   const shape = async () => JSON.stringify(await debug.shape({ agent: 'Keyed' }));
   expect(await shape()).toContain('[secret]');
   await start('Keyed');
@@ -181,13 +184,13 @@ test('a new agent does not show the runs of a removed one that had its name, and
   await expect.poll(async () => (await debug.activity({ agent: 'Door' })).run).toBeDefined();
 
   await api.agents.remove({ name: 'Door' });
-  write('Door', typescript());
+  write('Door', listeningAgent());
   await expect.poll(async () => (await debug.activity({ agent: 'Door' })).counts).toEqual([]);
 });
 
 test('a message that was handled while tracing was off is not said to be waiting', async () => {
   const { debug, send, trail, heard, write, start } = await debugHost('Door');
-  write('Hung', typescript("agent.receive('a', () => new Promise(() => {}));"));
+  write('Hung', listeningAgent("agent.receive('a', () => new Promise(() => {}));"));
   await start('Hung');
   await debug.setTracing({ tracing: false });
   const [first, second] = [await send('first'), await send({ op: 'status' })];
@@ -204,7 +207,7 @@ test("a polling sender's answer is on the trail of each message that it may answ
   const { send, trail, write, start, api } = await debugHost();
   write(
     'Poller',
-    typescript(`const heard = [];
+    listeningAgent(`const heard = [];
       agent.receive('a', ({ content }) => void heard.push(content));
       const both = async () => { while (heard.length < 2) await new Promise((done) => setTimeout(done, 5)); };
       agent.send('', function flush() { return both().then(() => heard.splice(0)[0]); });`),
@@ -271,7 +274,7 @@ ${end}`;
   write('Lamp', { 'agent.py': source('off --> on', 'agent.run()') });
   await expect.poll(async () => statusWord(await agents.get({ name: 'Lamp' }))).toBe('Connected');
 
-  const plain = typescript()['agent.ts'];
+  const plain = listeningAgent()['agent.ts'];
   write('Mute', { 'agent.ts': plain.replace('run()', 'run') });
   expect((await start('Mute')).status).toMatchObject({ type: 'crashed', error: { code: 'never_ran' } });
   write('Mute', { 'agent.ts': plain });

@@ -12,7 +12,7 @@ import type { GeneCount, TraceBatch } from '../../../model/debugger/trace.ts';
 /** An agent may have a key for every order that it ever took. The ones that changed last are kept. */
 const MOST_KEYS = 10_000;
 const MOST_SEEN = 2000;
-/** More events than this in a second blur into one. */
+/** An agent with more events than this in a second is shown as busy, rather than event by event. */
 const BUSY_EVENTS = 20;
 const WINDOW_MS = 1000;
 

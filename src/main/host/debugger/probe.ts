@@ -139,7 +139,7 @@ export class Probe {
     });
   }
 
-  /** One write at a time, in order. A full disk is reported by the recorder, and must not stop the agent. */
+  /** Stores traces in order, one write at a time. The recorder reports a full disk, which must not stop the agent. */
   #store(write: (store: DebuggerContext['store']) => Promise<void>): void {
     this.#storing = this.#storing.then(() => write(this.#context.store)).then(this.#owner.onStored, () => {});
   }

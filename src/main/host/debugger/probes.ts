@@ -3,7 +3,7 @@ import { Listeners } from '../../../base/node/feed.ts';
 import type { LinkedRun } from '../../../deployment/agent-run.ts';
 import { AgentBreakpoint, type DebuggerStatus } from '../../../model/debugger/activity.ts';
 import type { Trace } from '../../../model/debugger/trace.ts';
-import type { Section } from '../../../workspace/settings.ts';
+import type { SettingsSection } from '../../../workspace/settings.ts';
 import { resetMarks } from './backlog-watch.ts';
 import type { DebuggerContext } from './context.ts';
 import { Probe } from './probe.ts';
@@ -14,10 +14,10 @@ const DebuggerSettings = z.object({
 });
 type DebuggerSettings = z.infer<typeof DebuggerSettings>;
 
-/** A probe in every running agent, and the settings that they follow. */
+/** Keeps a probe in every running agent, and holds the settings that the probes follow. */
 export class Probes {
-  readonly settings: Section<DebuggerSettings>;
-  /** With the agent's name, unless it is the settings that changed. */
+  readonly settings: SettingsSection<DebuggerSettings>;
+  /** Emits the name of the agent that changed, or nothing when the settings did. */
   readonly changed = new Listeners<[agent?: string]>();
   /** When tracing was last turned on, or 0 if it has been on since the host started. Infinite while it is off. */
   tracedSince: number;
@@ -44,7 +44,7 @@ export class Probes {
     return this.#probes.get(agent);
   }
 
-  /** How many messages each agent has yet to start on. Their traces of all the others are then on their way. */
+  /** Asks each agent how many messages it has yet to start on. By then it has sent its traces of all the others. */
   async waiting(): Promise<Map<string, number>> {
     const asked = [...this.#probes].map(
       async ([name, { backlog }]) => [name, await backlog.waitingNow()] as const,
@@ -67,7 +67,7 @@ export class Probes {
 
   #attach(context: DebuggerContext, run: LinkedRun): void {
     const { name } = run;
-    // Being busy or sampled wears off with no report to say so.
+    // No report says that an agent is no longer busy or sampled, so a timer checks.
     const calm = setTimeout(() => this.changed.emit(name), 2100).unref();
     const probe = new Probe(context, run, {
       settings: () => {

@@ -18,7 +18,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
   const inspect = () => import('../../../dna/read/shape.ts');
 
   const removals = new Removals(context.settings);
-  /** The present shows only what this agent did, and the past also what an earlier one of its name did. */
+  /** A live view shows only this agent's own traces. A view of the past includes an earlier agent of the same name. */
   const ownSince = (agent: string, at?: number) => (at === undefined ? removals.last(agent) : undefined);
 
   async function shapeOf(agent: string, run?: number): Promise<AgentShape> {

@@ -45,7 +45,7 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
       };
     }),
   );
-  // Those that did something come first.
+  // Agents that acted on the message are listed first.
   const idle = ({ steps, pausedAt }: StrandTrail) => Number(!pausedAt && actors(steps).length === 0);
   strands.sort((a, b) => idle(a) - idle(b));
   const absent =
@@ -72,7 +72,7 @@ function absentFrom(
     if (message.at > (probe?.backlog.droppedAt ?? Infinity)) return 'offline';
     const behind = probe ? (waiting.get(run.agent) ?? 0) : 0;
     const wasTraced = message.at >= probes.tracedSince;
-    // It waits if it is among the latest that many, or if it would have a trace had it been started.
+    // The message is waiting if it is within the agent's backlog, or if starting on it would have left a trace.
     const isWaiting = behind > later || (behind > 0 && wasTraced && run.untraced === 0);
     if (isWaiting) return probe?.pause ? 'waiting' : 'pending';
     return run.untraced > 0 && wasTraced ? 'sampled' : 'untraced';
@@ -102,7 +102,7 @@ function explainSteps(
   const closed = upload && lastDecision !== -1 ? genes.filter((gene) => isClosed(gene, styles, states)) : [];
   explained.splice(lastDecision + 1, 0, ...closed.map(({ id }) => ({ type: 'closed' as const, gene: id })));
 
-  // A turn ran inside a receiver or a sender, so before what was sent after it.
+  // A turn ran inside a receiver or a sender, so it is listed before the messages that were sent after it.
   for (const turn of turns) {
     const before = explained.findIndex((step) => step.type === 'sent' && step.at >= turn.at);
     explained.splice(before === -1 ? explained.length : before, 0, { type: 'turn', ...turn });
@@ -119,7 +119,7 @@ function isClosed(gene: GeneShape, styles: ArrowStyle[], states: string[]): bool
     const { isInitial, source } = parseRoute(gene.route, styles);
     return !isInitial && !source.some((gate) => states.some((state) => accepts(gate, parseNode(state))));
   } catch {
-    // A route that cannot be read never opens.
+    // A route that cannot be parsed is never active.
     return true;
   }
 }

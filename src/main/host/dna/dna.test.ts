@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contents, summonerDna } from '../../../dna/test-support/agents.ts';
 import { writeFiles } from '../../../dna/write/folder.ts';
-import { applyChange, applyFix } from '../../../model/dna/changes.ts';
+import { applyFix, applyPlanChange } from '../../../model/dna/changes.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
 import { resultOf } from '../../../model/evaluation/progress.ts';
 import { startTestRelay } from '../../../testing/index.ts';
@@ -21,7 +21,7 @@ async function lobby(workspace = testWorkspace('Door', 'Turnstile')) {
   );
   const { strands } = await dna.preview({ plan: plain });
   const { source } = strands[0].genes.find(({ key }) => key === 'Door/welcome');
-  const plan = applyChange(plain, {
+  const plan = applyPlanChange(plain, {
     type: 'source',
     gene: 'Door/welcome',
     value: source.replace('Come in.', 'Welcome!'),
@@ -254,7 +254,7 @@ test('a stored secret reaches no DNA, folder, draft or preview', async () => {
   first.editDoor('Goodbye.', 'canary-0123456789');
 
   const { dna, plan: opened } = await lobby(workspace);
-  const plan = applyChange(opened, {
+  const plan = applyPlanChange(opened, {
     type: 'source',
     gene: 'Door/status',
     value: "agent.send('', () => 'canary-0123456789');",

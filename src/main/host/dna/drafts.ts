@@ -26,7 +26,7 @@ const Version1Renames = z.object({
     .default({}),
 });
 
-/** A plan of either version, as a current one. */
+/** Reads a plan of either version, and gives it in the current form. */
 const StoredPlan = z.unknown().transform((json, context) => {
   const [plan, old] = [MergePlan.safeParse(json), Version1Renames.safeParse(json)];
   for (const { message, path } of (plan.error ?? old.error)?.issues ?? [])
@@ -46,7 +46,7 @@ const StoredDraft = z.object({
   revision: z.string().default('first'),
 });
 
-/** Unsaved merges, a file each. A draft is on the disk by the time its save is acknowledged. */
+/** Stores each unsaved merge in a file. A draft is on the disk by the time its save is acknowledged. */
 export class Drafts {
   readonly #core: Core;
   readonly #folder: string;
@@ -62,7 +62,7 @@ export class Drafts {
     return jsonFileIds(this.#folder);
   }
 
-  /** Newest first. A file that cannot be read stays where it is, and hides no other. */
+  /** Lists the drafts, newest first. A file that cannot be read is left in place, and the others are still listed. */
   list(): MergeDraft[] {
     const drafts = this.ids().flatMap((id) => {
       try {

@@ -70,7 +70,10 @@ export class ParentChanges {
     return { files, notes, source };
   }
 
-  /** Reads each folder once. A broken one shows its fault in the list of agents, and here counts as absent. */
+  /**
+   * Returns a reader that reads each folder once. A broken folder counts as absent: the list of agents shows its
+   * fault.
+   */
   #reader(): (folder: string) => Genome | undefined {
     const genomes = new Map<string, Genome | undefined>();
     return (folder) => {

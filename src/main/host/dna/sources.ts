@@ -46,7 +46,7 @@ export class SourceSnapshots {
   add(genome: Genome, about: Omit<Stored, 'dna'>): OpenedSource {
     const stored = { ...about, dna: writeDocument(genome, this.#core.limits.get().dnaBytes) };
     const id = digest(JSON.stringify(stored)).slice(0, 24);
-    // Writing it again keeps it from being pruned. The stored copy knows whether it has been trusted since.
+    // Writing the snapshot again keeps it from being pruned. The stored copy is kept, since it records any trust given.
     this.#file(id).write(this.#file(id).read() ?? stored);
     return this.get(id).opened;
   }

@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { modulePath } from '../../../base/node/paths.ts';
 import { changefulModel, evaluationHost } from '../../../evaluation/test-support/evaluation-host.ts';
 import { generateAgent, probes } from '../../../evaluation/test-support/generated-agents.ts';
-import { applyChange } from '../../../model/dna/changes.ts';
+import { applyPlanChange } from '../../../model/dna/changes.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
 import { resultOf } from '../../../model/evaluation/progress.ts';
-import { writeFiles } from '../agents/test-support/agents.ts';
+import { writeAgentFiles } from '../agents/test-support/agents.ts';
 
 const design = {
   language: 'python',
@@ -47,7 +47,7 @@ test('a result fails its trial until it is given the secret of its parent, and t
     ],
   });
   model.requests.length = 0;
-  const granted = applyChange(plan, { type: 'inherit', id: 'secret:PASS', value: true });
+  const granted = applyPlanChange(plan, { type: 'inherit', id: 'secret:PASS', value: true });
   expect(await resultOf(dna.trial({ plan: granted, messages }))).toMatchObject({
     verdict: 'same',
     compared: 2,
@@ -63,7 +63,7 @@ test('a re-merge is tried against its parents as they are now', async () => {
   const { folder } = await dna.saveFolder({
     plan: newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]),
   });
-  writeFiles(join(folder, 'strands', 'Parent'), generateAgent({ ...design, factor: 3 }));
+  writeAgentFiles(join(folder, 'strands', 'Parent'), generateAgent({ ...design, factor: 3 }));
   host.write('Parent', withPrelude('# A change that the re-merge carries.'));
 
   const { source } = await dna.remerge({ agent: 'Child' });
@@ -77,7 +77,7 @@ test('dna trial exits with its verdict, and gives the remedy for a missing packa
   for (const name of ['Parent', 'Twin']) host.write(name, generateAgent(design));
   host.write('Thrower', generateAgent(design, 'throw'));
   host.write('Needy', withPrelude('import some_missing_package'));
-  writeFiles(root, {
+  writeAgentFiles(root, {
     'two.jsonl': `${messages.join('\r\n\r\n')}\r\n`,
     'none.jsonl': '',
     'bad.jsonl': '1\n{op: 1}',

@@ -18,7 +18,7 @@ import { writeDocument } from '../../../dna/write/document.ts';
 import { writeFolder } from '../../../dna/write/folder.ts';
 import { mergedFolder } from '../../../dna/write/merged-folder.ts';
 import type { Trial } from '../../../evaluation/trial/trial.ts';
-import { applyChange } from '../../../model/dna/changes.ts';
+import { applyPlanChange } from '../../../model/dna/changes.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
 import type { MergePreview, OpenedSource, StateOccurrence } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
@@ -72,9 +72,9 @@ export class Workbench {
   }
 
   stateOccurrences(plan: MergePlan, strands: string[], state: string): StateOccurrence[] {
-    // Renaming the state to itself meets the very places that any new name would.
+    // Renaming the state to its own name finds the same places that any new name would change.
     const probe = strands.reduce(
-      (each, strand) => applyChange(each, { type: 'renameState', strand, state, value: state }),
+      (each, strand) => applyPlanChange(each, { type: 'renameState', strand, state, value: state }),
       plan,
     );
     const probed = this.#merge(probe).result.strands.filter(({ name }) => strands.includes(name));
@@ -140,7 +140,7 @@ export class Workbench {
     };
   }
 
-  /** The result as it may leave the editor: the user may have typed a stored secret into a gene. */
+  /** Prepares the result to leave the editor, since the user may have typed a stored secret into a gene. */
   #finished(plan: MergePlan) {
     const { result, sources } = this.#merge(plan);
     requireStrands(result);

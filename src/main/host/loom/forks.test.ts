@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../../../base/node/paths.ts';
 import { connectToHost } from '../../../cli/connect.ts';
-import { writeFiles } from '../agents/test-support/agents.ts';
+import { writeAgentFiles } from '../agents/test-support/agents.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
 import { loomHost, mockModel } from './test-support/loom-host.ts';
 
@@ -109,7 +109,7 @@ test('every acknowledged turn outlives a host that is killed in mid-write, and t
   const model = await mockModel(() =>
     killed ? { text: 'Resumed' } : { calls: [['echo', { text: 'again' }]] },
   );
-  writeFiles(workspace.data, {
+  writeAgentFiles(workspace.data, {
     'settings.json': {
       version: 1,
       models: {

@@ -1,11 +1,11 @@
-import type { Sent, Shown } from '../../../api/loom.ts';
+import type { SentToModel, Shown } from '../../../api/loom.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { watch } from '../../../base/node/feed.ts';
 import { unknownTurn } from '../../../deployment/loom/journal.ts';
 import { CallLog, readCall } from '../../../gateway/recording/call-log.ts';
 import { sentFor } from '../../../model/loom/context.ts';
 import type { Thread, ThreadUpdate } from '../../../model/loom/threads.ts';
-import { masked, publicForm } from '../../../store/loom/protect.ts';
+import { maskStrings, publicForm } from '../../../store/loom/protect.ts';
 import type { LoomContext } from './context.ts';
 
 const SHOWN_LENGTH = 20_000;
@@ -30,17 +30,17 @@ export async function readSent({ store, secrets }: LoomContext, id: string, whol
   const path = (await store.loom.path(id)).map((entry) => publicForm(entry, secrets));
   if (path.at(-1)?.kind !== 'utterance') throw unknownTurn(id);
   const { call } = new CallLog(path);
-  if (!call) return show<Sent>({ type: 'query', query: sentFor(path) }, whole);
+  if (!call) return show<SentToModel>({ type: 'query', query: sentFor(path) }, whole);
   const { system, tools } = readCall(call);
   const declared = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  // Written out and read again, since a number that keeps its spelling cannot cross to the window.
-  const sent: Sent = JSON.parse(
+  // The body goes through JSON text, since the objects that keep a number's spelling cannot be sent to the window.
+  const sent: SentToModel = JSON.parse(
     JSON.stringify({ type: 'request', body: call.body, system, tools: declared }),
   );
-  return show(masked(sent, secrets), whole);
+  return show(maskStrings(sent, secrets), whole);
 }
 
-/** Every entry of a thread in brief, a page at a time, and then whatever is added or streamed. */
+/** Yields a thread's entries in brief, a page at a time, and then whatever is added or streamed. */
 export async function* followThread(context: LoomContext, id: string, signal: AbortSignal | undefined) {
   const { store, journal, activity, secrets } = context;
   const threadId = (await journal.threadOf(id)).id;
@@ -61,7 +61,7 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
   }
 
   async function read(): Promise<ThreadUpdate> {
-    // Before the entries: the other way round, a turn stored in between would be in neither.
+    // Drafts are read before the entries. In the other order, a turn stored in between would be in neither.
     const drafts = activity.drafts(threadId);
     const runs = activity.snapshot().runs.filter((run) => run.threadId === threadId);
     const [briefs, marks, stored] = await Promise.all([
@@ -75,10 +75,10 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
     if (more) wake();
     const thread: Thread = runs.length > 0 ? { ...stored, status: 'running' } : stored;
     const running = runs.map((run) => run.entityId);
-    return { ...masked({ thread, briefs }, secrets), more, marks, running, drafts };
+    return { ...maskStrings({ thread, briefs }, secrets), more, marks, running, drafts };
   }
 
-  // Another thread's entries wake this feed too, and then there is nothing to say.
+  // Another thread's entries wake this feed too, so an update that repeats the last one is left out.
   let previous: string | undefined;
   for await (const update of watch(subscribe, read, { signal })) {
     const rest = JSON.stringify({ ...update, briefs: undefined });

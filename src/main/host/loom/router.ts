@@ -6,7 +6,7 @@ import { exportLoom } from '../../../deployment/loom/transfer/export.ts';
 import { importLoom } from '../../../deployment/loom/transfer/import.ts';
 import type { ThreadLauncher } from '../../../deployment/threads/launcher.ts';
 import type { ThreadFilter } from '../../../model/loom/threads.ts';
-import { masked, publicForm } from '../../../store/loom/protect.ts';
+import { maskStrings, publicForm } from '../../../store/loom/protect.ts';
 import type { LoomContext } from './context.ts';
 import { followThread, readEntries, readSent } from './reading.ts';
 import { saveAgent } from './save-agent.ts';
@@ -17,7 +17,7 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
 
   async function find(filter: ThreadFilter & { limit: number }) {
     const running = activity.snapshot().runs.map((run) => run.threadId);
-    return masked(await store.loom.find({ ...filter, running }), secrets);
+    return maskStrings(await store.loom.find({ ...filter, running }), secrets);
   }
 
   const anyChange: Listeners['add'] = (changed) => {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createMasker } from '../../../base/mask.ts';
-import { masked } from '../../../store/loom/protect.ts';
+import { maskStrings } from '../../../store/loom/protect.ts';
 import { firstOf, loomHost, mockModel } from './test-support/loom-host.ts';
 
 const CANARY = 'canary-0123456789abcdef';
@@ -54,8 +54,8 @@ test('a secret is in no view, file, export or trace, yet a fork of its thread st
 test('masking reaches keys, leaves numbers alone, and copies nothing that has no secret', () => {
   const masker = createMasker(['123456']);
   const clean = { at: 1712345678, list: ['a'] };
-  expect(masked(clean, masker)).toBe(clean);
-  expect(masked({ ...clean, x123456: ['pin 123456'] }, masker)).toEqual({
+  expect(maskStrings(clean, masker)).toBe(clean);
+  expect(maskStrings({ ...clean, x123456: ['pin 123456'] }, masker)).toEqual({
     ...clean,
     'x[secret]': ['pin [secret]'],
   });

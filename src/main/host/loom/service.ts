@@ -21,7 +21,7 @@ export async function startLoom(given: Core & { agents: Agents; deployment: Depl
 
   return {
     router: loomRouter(context, launcher),
-    /** Hears of every entry and mark that is stored. */
+    /** Calls the listener for every entry and mark that is stored. */
     onChange: journal.changed.add,
     async close(): Promise<void> {
       await Promise.race([activity.cancel(), sleep(CANCEL_MS, null, { ref: false })]);

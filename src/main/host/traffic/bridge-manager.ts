@@ -5,7 +5,7 @@ import { Listeners } from '../../../base/node/feed.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import type { Bridge, BridgeOptions } from '../../../relay/nats/bridge.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
-import type { Recorder } from './recorder.ts';
+import type { MessageRecorder } from './recorder.ts';
 
 /** The name is stable across restarts, since other hosts store this host's token under it. */
 export function defaultHostName({ root }: Workspace): string {
@@ -19,10 +19,10 @@ export class BridgeManager {
   readonly changed = new Listeners();
   bridge: Bridge | undefined;
   readonly #hub: Hub;
-  readonly #recorder: Recorder | undefined;
+  readonly #recorder: MessageRecorder | undefined;
   readonly #log: (line: string) => void;
 
-  constructor(hub: Hub, recorder: Recorder | undefined, log: (line: string) => void) {
+  constructor(hub: Hub, recorder: MessageRecorder | undefined, log: (line: string) => void) {
     this.#hub = hub;
     this.#recorder = recorder;
     this.#log = log;

@@ -7,7 +7,7 @@ import type { Core } from '../core.ts';
 import { type BridgeManager, defaultHostName } from './bridge-manager.ts';
 
 const ClusterSettings = z.object({
-  /** The password is sealed, and not a secret of its own: a short one could not be masked. */
+  /** The password is encrypted here rather than stored as a secret, since a short one could not be masked. */
   joined: Membership.extend({ sealedPassword: z.base64().optional() }).optional(),
 });
 

@@ -1,6 +1,6 @@
 import type { Hub } from '../../../relay/hub.ts';
 
-/** One connection's counts, which go on after it has ended so that what it missed can be told. */
+/** One connection's counts. They go on after it has ended, so that the lines that it missed can be counted. */
 export interface FollowedPeer {
   /** When the relay disconnected it, as for not reading. Undefined when it is connected, or left by itself. */
   droppedAt?: number;

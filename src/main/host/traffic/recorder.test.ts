@@ -4,7 +4,7 @@ import { Hub } from '../../../relay/hub.ts';
 import { prepareWorkspace } from '../../../workspace/workspace.ts';
 import { openCore } from '../core.ts';
 import { testWorkspace } from '../test-support/test-host.ts';
-import { Recorder } from './recorder.ts';
+import { MessageRecorder } from './recorder.ts';
 
 /** A recorder on a real store, each of whose writes first waits for `disk.gate`. */
 async function recording() {
@@ -15,7 +15,7 @@ async function recording() {
   const disk = { gate: async () => {} };
   const append = (batch) => disk.gate().then(() => messages.append(batch));
   const hub = new Hub();
-  const recorder = new Recorder(hub, {
+  const recorder = new MessageRecorder(hub, {
     ...core,
     store: { messages: { append, rename: messages.rename, prune: messages.prune } },
   });

@@ -29,7 +29,7 @@ export type RecorderContext = Pick<Core, 'store' | 'secrets' | 'limits'>;
  * Stores all that a hub relays, in batches. When the store is slow, senders are slowed. When it fails, the
  * relay goes on: what fits in memory waits for it, and the rest is counted and noted in the log.
  */
-export class Recorder {
+export class MessageRecorder {
   readonly names = new PeerNames();
   /** After each change to the history, and when recording fails or recovers. */
   readonly changed = new Listeners();

@@ -34,7 +34,7 @@ export class RelayBinding {
     core.limits.onChange(() => this.#applyLimits());
   }
 
-  /** Never throws: with no relay, all else still runs, and the state says why. */
+  /** Opens the relay, and never throws. With no relay the rest of the host still runs, and the state says why. */
   async open(): Promise<void> {
     this.#applyLimits();
     this.#place = await this.#occupy(this.#settings).catch((error) => ({

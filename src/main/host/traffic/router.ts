@@ -68,7 +68,7 @@ export function messagesRouter({ store, limits }: Core, { traffic, binding, rule
 
 const PAGE_CHARACTERS = 8 * 1024 * 1024;
 
-/** Asks the store, a turn at a time, until the page is full or the range is exhausted. */
+/** Asks the store repeatedly, until the page is full or the range is exhausted. */
 async function fullPage(
   read: (query: MessageQuery) => Promise<MessagePage>,
   query: MessageQuery,

@@ -42,7 +42,7 @@ export class Rules {
       try {
         install();
       } catch (error) {
-        // Only an edit by hand can store a rule that does not compile.
+        // A stored rule can fail to compile only if the settings file was edited by hand.
         console.error(`The earlier rules stay in force. ${errorInfo(error).message}`);
       }
       this.changed.emit();
@@ -86,7 +86,7 @@ export class Rules {
     for (const id of ids) this.#settle(id, (line) => line.drop(reason));
   }
 
-  /** What is still waiting goes into the log as dropped, from where it can be sent again. */
+  /** Logs the messages that are still waiting as dropped, so that they can be sent again from the log. */
   close(): void {
     this.#hub.interceptor = undefined;
     this.drop(undefined, 'Still held when the relay stopped.');

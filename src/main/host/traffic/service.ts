@@ -6,7 +6,7 @@ import type { Core } from '../core.ts';
 import { BridgeManager } from './bridge-manager.ts';
 import { ClusterMembership } from './cluster-membership.ts';
 import { followPeer } from './followed-peer.ts';
-import { Recorder } from './recorder.ts';
+import { MessageRecorder } from './recorder.ts';
 import { RelayBinding } from './relay-binding.ts';
 import { messagesRouter } from './router.ts';
 import { Rules } from './rules.ts';
@@ -15,7 +15,7 @@ import type { Traffic } from './traffic-service.ts';
 export async function startTraffic(core: Core) {
   const hub = new Hub();
   const binding = new RelayBinding(hub, core, () => bridges.bridge !== undefined);
-  const recorder = new Recorder(hub, core);
+  const recorder = new MessageRecorder(hub, core);
   const bridges: BridgeManager = new BridgeManager(hub, recorder, console.error);
   const nameOf = (address: string) => recorder.names.byAddress.get(address);
   const rules = new Rules(hub, core, nameOf);

@@ -5,7 +5,7 @@ import type { RelayOptions } from '../../../relay/relay.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import { Shutdown } from '../shutdown.ts';
 import { BridgeManager, defaultHostName } from './bridge-manager.ts';
-import { Recorder } from './recorder.ts';
+import { MessageRecorder } from './recorder.ts';
 
 export interface StandaloneRelayOptions extends RelayOptions {
   workspace: Workspace;
@@ -39,12 +39,12 @@ async function record(
   hub: Hub,
   { workspace, log }: StandaloneRelayOptions,
   own: Shutdown['own'],
-): Promise<Recorder> {
+): Promise<MessageRecorder> {
   const { claimWorkspace, openCore } = await import('../core.ts');
   own({ close: claimWorkspace(workspace, 'Pass --no-record, or name another with --workspace.') });
   const core = await openCore({ workspace });
   own(core.store, 'database');
-  const recorder = own(new Recorder(hub, core), 'relay');
+  const recorder = own(new MessageRecorder(hub, core), 'relay');
   let reported: string | undefined;
   recorder.changed.add(() => {
     const { error } = recorder;

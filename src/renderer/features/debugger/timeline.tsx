@@ -1,7 +1,7 @@
 import { Radio, X } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount, formatDate, formatTime } from '../../../base/format.ts';
-import type { Timeline } from '../../../model/debugger/activity.ts';
+import type { MessageTimeline } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
@@ -35,7 +35,7 @@ function Scrubber() {
   const now = useNow();
   const live = position === undefined;
   // The range is fixed while the playhead is inside it, and is read again when the playhead leaves it.
-  const [shown, setShown] = useState<Timeline>();
+  const [shown, setShown] = useState<MessageTimeline>();
   const outside = !live && shown !== undefined && position > shown.lastId;
   if (!live && shown && position < shown.firstId && reach !== '') setReach('');
   const { data } = useQuery(
@@ -84,7 +84,7 @@ function Track({
   position,
   stretchStart,
 }: {
-  timeline: Timeline;
+  timeline: MessageTimeline;
   position: number;
   stretchStart?: number;
 }) {

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { Action, type GeneShape } from '../../../model/agents/shape.ts';
+import { ActionSchema, type GeneShape } from '../../../model/agents/shape.ts';
 import type { OptionChanges } from '../../../model/dna/plan.ts';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { listTriggers } from '../../../protocol/triggers.ts';
@@ -97,7 +97,7 @@ function SenderOptions({
       {strand.flow && (
         <Filter
           label="On actions"
-          all={Action.options}
+          all={ActionSchema.options}
           chosen={onActions}
           commit={(onActions) => set({ onActions })}
         />

@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
-import { applyChange, applyFix } from '../../../model/dna/changes.ts';
+import { applyFix, applyPlanChange } from '../../../model/dna/changes.ts';
 import type { GeneKey, MergePlan, PlanChange } from '../../../model/dna/plan.ts';
 import type { Fix, MergeDraft, MergePreview } from '../../../model/dna/views.ts';
 import { api, useConnection } from '../../app/api.ts';
@@ -92,7 +92,7 @@ let burst: { subject: string; at: number } | undefined;
 
 /** Makes choices, as one step to undo. */
 export function change(...changes: PlanChange[]): void {
-  step((plan) => changes.reduce(applyChange, plan), typedInto(changes[0]));
+  step((plan) => changes.reduce(applyPlanChange, plan), typedInto(changes[0]));
 }
 
 function step(update: (plan: MergePlan) => MergePlan, subject?: string): void {

@@ -1,6 +1,6 @@
-import { describeImport, type ExportRequest } from '../../../api/loom.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { decodeText } from '../../../base/text.ts';
+import { describeImport, type ExportRequest } from '../../../model/loom/transfer.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
 import { toast } from '../../ui/toast.tsx';

@@ -93,16 +93,12 @@ class Registration(AgentTest):
 
 
 class Files(AgentTest):
-    def test_a_file_is_read_alike_or_refused_however_it_was_saved(self):
+    def test_a_file_is_read_alike_however_it_was_saved(self):
         for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"):
             with self.subTest(encoding):
                 file = self.folder / "saved"
                 file.write_bytes("ok\r\n\r\nerror # é\r\n\tshort\r\n".encode(encoding))
-                if encoding.startswith("utf-8"):
-                    self.assertEqual(load_triggers(file).short.path, (1, 0))
-                else:
-                    with self.assertRaisesRegex(ValueError, "saved:.*Save the file as UTF-8"):
-                        load_triggers(file)
+                self.assertEqual(load_triggers(file).short.path, (1, 0))
                 file.write_bytes('{\r\n"host": "é"}'.encode(encoding))
                 self.assertEqual(load_config(file), {"host": "é"})
 

@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { readProcessTable } from '../../../../launch/executor/process-table.ts';
 import { testHost } from '../../test-support/test-host.ts';
 
-export function writeFiles(folder: string, files: Record<string, string | Buffer | object>): string {
+export function writeAgentFiles(folder: string, files: Record<string, string | Buffer | object>): string {
   mkdirSync(folder, { recursive: true });
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
@@ -16,7 +16,7 @@ export function writeFiles(folder: string, files: Record<string, string | Buffer
 }
 
 /** A command agent that runs a Node script. It starts in a fraction of the time that the runner takes. */
-export function script(source: string, config = {}) {
+export function nodeScriptAgent(source: string, config = {}) {
   return { 'main.mjs': source, 'agent.json': { command: [process.execPath, 'main.mjs'], ...config } };
 }
 
@@ -27,7 +27,7 @@ const socket = connect(Number(process.env.CONCLAVE_PORT), process.env.CONCLAVE_H
 `;
 
 /** A TypeScript agent that runs `prelude`, and then only listens. */
-export function typescript(prelude = '') {
+export function listeningAgent(prelude = '') {
   return {
     'agent.ts': `import { createAgent } from 'conclave';\nconst agent = createAgent({ name: 'Test' });\n${prelude}\nagent.receive('any', () => {});\nawait agent.run();\n`,
   };
@@ -48,8 +48,8 @@ export async function agentsHost(...given: Parameters<typeof testHost>) {
     ...host,
     agents,
     output,
-    write: (name: string, files: Parameters<typeof writeFiles>[1]) =>
-      writeFiles(join(host.workspace.agents, `agent_${name}`), files),
+    write: (name: string, files: Parameters<typeof writeAgentFiles>[1]) =>
+      writeAgentFiles(join(host.workspace.agents, `agent_${name}`), files),
     start: async (name: string) => (await agents.start({ names: [name], wait: true }))[0],
     status: (name: string) => expect.poll(async () => (await agents.get({ name })).status),
     /** Waits for a line of its output, and gives what the pattern's first group caught. */

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import type { ExportRequest } from '../../../../api/loom.ts';
+import type { ExportRequest } from '../../../../model/loom/transfer.ts';
 import { turnsOf } from '../../../../model/loom/turns.ts';
 import { agentsHost } from '../../agents/test-support/agents.ts';
 import { startMockModel } from './mock-model.ts';
@@ -34,13 +34,13 @@ export async function loomHost(...given: Parameters<typeof agentsHost>) {
   };
 }
 
-/** The first value of a feed that `holds`. */
+/** Resolves with the feed's first value for which `holds` is true. */
 export async function firstOf<T>(feed: Promise<AsyncIterable<T>>, holds: (value: T) => unknown): Promise<T> {
   for await (const value of await feed) if (holds(value)) return value;
   throw new Error('The feed ended.');
 }
 
-export const linesOf = (text: string) =>
+export const parseJsonLines = (text: string) =>
   text
     .trimEnd()
     .split('\n')

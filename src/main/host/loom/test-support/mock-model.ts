@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text as readBody } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 
-export interface MockReply {
+export interface MockModelReply {
   text?: string;
   calls?: [gate: string, args: object][];
   /** Streams the text, and then neither ends nor closes. */
@@ -24,7 +24,7 @@ const usage = { prompt_tokens: 1000, completion_tokens: 50, prompt_tokens_detail
 
 /** A scripted model behind a real OpenAI-compatible server on loopback. */
 export async function startMockModel(
-  script: (body: any, response: ServerResponse) => MockReply | undefined | Promise<MockReply>,
+  script: (body: any, response: ServerResponse) => MockModelReply | undefined | Promise<MockModelReply>,
 ) {
   const requests: MockRequest[] = [];
   let callCount = 0;

@@ -1,6 +1,6 @@
 import { Copy } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Sent } from '../../../../api/loom.ts';
+import type { SentToModel } from '../../../../api/loom.ts';
 import { plural } from '../../../../base/format.ts';
 import type { Message, Query } from '../../../../model/loom/context.ts';
 import type { Tool } from '../../../../model/loom/entries.ts';
@@ -17,7 +17,7 @@ import { type TreeNode, titleOf } from '../tree/tree.ts';
 
 const PAGE = 60;
 
-const payloadOf = (sent: Sent) => (sent.type === 'query' ? sent.query : sent.body);
+const payloadOf = (sent: SentToModel) => (sent.type === 'query' ? sent.query : sent.body);
 
 export function SentDialog({ node }: { node: TreeNode }) {
   const { data, error } = useQuery(() => api.loom.sent({ id: node.id }), [node]);
@@ -51,7 +51,11 @@ export function SentDialog({ node }: { node: TreeNode }) {
   );
 }
 
-function RequestParts({ sent: { system, tools, body } }: { sent: Extract<Sent, { type: 'request' }> }) {
+function RequestParts({
+  sent: { system, tools, body },
+}: {
+  sent: Extract<SentToModel, { type: 'request' }>;
+}) {
   return (
     <>
       {system && (

@@ -2,17 +2,17 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished, vi } from 'vitest';
 import { modulePath } from '../../../base/node/paths.ts';
-import { folderWith } from '../../../client/test-support/stage.ts';
+import { folderWith } from '../../../client/test-support/setup.ts';
 import { decodeContent } from '../../../protocol/decode.ts';
 import { encodeEnvelope } from '../../../protocol/encode.ts';
 import { startRelay } from '../../../relay/index.ts';
 
 const peer = '127.0.0.1:1';
 
-export const until = (holds: () => unknown) => vi.waitUntil(holds, { timeout: 50_000, interval: 10 });
+export const waitUntil = (holds: () => unknown) => vi.waitUntil(holds, { timeout: 50_000, interval: 10 });
 
 /** An `agent.py` with a client named `agent`. `body` starts on line 6. */
-export function script(body: string, run = 'agent.run(config_dict={})'): string {
+export function pythonScript(body: string, run = 'agent.run(config_dict={})'): string {
   const indent = /^\n?( *)/.exec(body)?.[1] ?? '';
   return `import asyncio, os, sys, time
 from summoner.client import SummonerClient
@@ -24,7 +24,7 @@ ${run}
 }
 
 /** Runs a folder under the real runner, held on a relay of its own. */
-export async function runFolder(folder: string, { args = [] as string[], env = {} } = {}) {
+export async function runOnTestRelay(folder: string, { args = [] as string[], env = {} } = {}) {
   const relay = await startRelay({ port: 0 });
   const lines: string[] = [];
   relay.observe((event) => {
@@ -62,7 +62,7 @@ export async function runFolder(folder: string, { args = [] as string[], env = {
   });
 
   async function reach(holds: () => boolean): Promise<void> {
-    await until(() => holds() || ended);
+    await waitUntil(() => holds() || ended);
     if (!holds()) throw new Error(`The agent ended early:\n${output}`);
   }
 
@@ -88,8 +88,8 @@ export async function runFolder(folder: string, { args = [] as string[], env = {
 
 /** Runs one script, and waits for it to connect. */
 export async function runScript(body: string, run?: string) {
-  const folder = folderWith({ 'agent.py': script(body, run) });
-  const agent = await runFolder(folder);
+  const folder = folderWith({ 'agent.py': pythonScript(body, run) });
+  const agent = await runOnTestRelay(folder);
   await agent.connected();
   return { ...agent, folder };
 }

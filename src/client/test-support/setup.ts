@@ -28,7 +28,7 @@ export function captureLog() {
 }
 
 /** A relay that closes with the test, and the log. */
-export async function stage() {
+export async function relayAndLog() {
   const log = captureLog();
   const relay = await startTestRelay();
   onTestFinished(() => relay.close());

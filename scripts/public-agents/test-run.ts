@@ -12,16 +12,16 @@ import { locateWorkspace } from '../../src/workspace/workspace.ts';
 
 const scriptedPeer = '127.0.0.1:1';
 
-export type Scene = Awaited<ReturnType<typeof openScene>>;
-export type Player = Awaited<ReturnType<Scene['launch']>>;
+export type TestRun = Awaited<ReturnType<typeof startTestRun>>;
+export type LaunchedAgent = Awaited<ReturnType<TestRun['launch']>>;
 
-/** A scratch deployment whose agents each have a terminal, and are held on its relay whatever their code names. */
-export async function openScene(workspace: string) {
+/** Starts a scratch deployment whose agents each have a terminal, and are held on its relay whatever their code names. */
+export async function startTestRun(workspace: string) {
   const config = openConfig(locateWorkspace(workspace));
   const scratch = await ScratchDeployment.start({ config, mayTravelTo: isLoopback });
   const { hub } = scratch.relay;
   const heard: string[] = [];
-  const players: { output(): string; ended(): boolean; stop(): Promise<number> }[] = [];
+  const launched: { output(): string; ended(): boolean; stop(): Promise<number> }[] = [];
   hub.events.add((event) => {
     if (event.type !== 'relayed') return;
     for (const line of event.envelopes.toString().trimEnd().split('\n')) {
@@ -34,9 +34,9 @@ export async function openScene(workspace: string) {
   async function until(what: string, holds: () => boolean, seconds = 60): Promise<void> {
     const deadline = Date.now() + seconds * 1000;
     while (!holds()) {
-      const ended = players.find((player) => player.ended());
+      const ended = launched.find((agent) => agent.ended());
       if (ended || Date.now() > deadline) {
-        const tail = (ended ?? players.at(-1))?.output().slice(-1500);
+        const tail = (ended ?? launched.at(-1))?.output().slice(-1500);
         throw new Error(`${ended ? 'An agent ended' : 'Time ran out'} before ${what}.\n${tail}`);
       }
       await sleep(50);
@@ -47,7 +47,7 @@ export async function openScene(workspace: string) {
   async function launch(folder: string, args: string[] = [], env: Record<string, string> = {}) {
     let printed = '';
     const run = scratch.launch({
-      name: `${basename(folder)}#${players.length}`,
+      name: `${basename(folder)}#${launched.length}`,
       folder,
       args,
       trusted: true,
@@ -66,7 +66,7 @@ export async function openScene(workspace: string) {
     });
     const exited = run.ended.then(({ exit }) => exit?.code ?? 1);
     const output = () => stripVTControlCharacters(printed);
-    const player = {
+    const agent = {
       output,
       ended: () => run.outcome !== undefined,
       exited,
@@ -80,9 +80,9 @@ export async function openScene(workspace: string) {
         return exited.finally(() => clearTimeout(force));
       },
     };
-    players.push(player);
+    launched.push(agent);
     await scratch.connected(run);
-    return player;
+    return agent;
   }
 
   return {
@@ -94,7 +94,7 @@ export async function openScene(workspace: string) {
     hears: (pattern: RegExp, seconds?: number) =>
       until(`${pattern} was sent`, () => heard.some((payload) => pattern.test(payload)), seconds),
     async [Symbol.asyncDispose]() {
-      await Promise.all(players.map((player) => player.stop()));
+      await Promise.all(launched.map((agent) => agent.stop()));
       await scratch.close();
     },
   };

@@ -5,12 +5,12 @@ import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as engine from '../../../src/engine/index.ts';
-import type { GateSetup, Model, Setup, Usage } from './cases.ts';
+import type { CaseUsage, GateSetup, Model, Setup } from './cases.ts';
 
 export type Recorded = engine.Llm & { queries: engine.Query[] };
 
 /** What a case's setup describes, made with the engine's public API alone. `folder` stands for the disk's root. */
-export function stageOf(setup: Setup, folder: string) {
+export function buildSetup(setup: Setup, folder: string) {
   for (const [path, text] of Object.entries(setup.filesystem ?? {})) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text);
@@ -64,7 +64,7 @@ function gateOf(setup: GateSetup, folder: string, effects: { count: number }) {
 /** With `reversed`, earlier replies take longer, so that children finish in the opposite order to their requests. */
 export function modelOf({ responses = [], raw_response: raw, usage }: Model, reversed = false): Recorded {
   const queries: engine.Query[] = [];
-  const counts = (given: Usage = {}) => ({
+  const counts = (given: CaseUsage = {}) => ({
     prompt: given.prompt_tokens ?? 0,
     completion: given.completion_tokens ?? 0,
   });
