@@ -34,7 +34,7 @@ interface Row extends Expected {
   matched: boolean;
 }
 
-/** `mayVary` is false when no further run of the parents could explain the differences. */
+/** `mayVary` is true when a step differs in a way that a further run of the parents could explain. */
 export function judgeTrial(runs: TrialRuns): TrialReport & { mayVary: boolean } {
   const { messages, first, repeats, quiet, result } = runs;
   // The result is one agent, so it does not count which parent sent a message.
@@ -86,7 +86,7 @@ export function judgeTrial(runs: TrialRuns): TrialReport & { mayVary: boolean } 
     ...verdict,
     verdict: isVoid ? 'nothing_compared' : verdict.verdict,
     steps,
-    mayVary: result.sent.length > 0,
+    mayVary: result.sent.length > 0 && steps.some((step) => step.verdict === 'differs'),
   };
 }
 

@@ -62,12 +62,7 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
       result: ofResult,
     });
   let report = judge();
-  while (
-    report.differences > 0 &&
-    report.failures.length === 0 &&
-    report.mayVary &&
-    repeats.length < MOST_REPEATS
-  ) {
+  while (report.mayVary && repeats.length < MOST_REPEATS) {
     onProgress?.('Running the parents again, to see what varies between their own runs');
     repeats.push(
       ...(await allOf([play(trial, parents, lines, recording), play(trial, parents, lines, recording)])),

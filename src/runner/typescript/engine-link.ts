@@ -20,6 +20,7 @@ import {
 } from '../../model/engine/runs.ts';
 import { providerRequest } from '../../model/llm/providers.ts';
 import type { Entry } from '../../model/loom/entries.ts';
+import { replayRequest } from '../../model/loom/recording.ts';
 import type { Topic } from '../../model/topic.ts';
 
 /** Past this many unread bytes, the host misses deltas. The turn's text still reaches it in the loom. */
@@ -32,6 +33,7 @@ const callsToHost: Topic<unknown, unknown>[] = [
   loomRewards,
   providerRequest,
   approvalRequest,
+  replayRequest,
 ];
 
 const notesToHost: Topic<unknown>[] = [cantripReport, forkEventReport, forkResultReport, errorReport];

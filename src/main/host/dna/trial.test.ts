@@ -56,6 +56,33 @@ test('a result fails its trial until it is given the secret of its parent, and t
   expect(model.requests).toHaveLength(2);
 });
 
+test("a strand's cantrip gets its parent's reply, and a failure on one message leaves the others' verdicts right", async () => {
+  const host = await evaluationHost();
+  const { dna } = host.api;
+  const model = await changefulModel();
+  await host.useModel(model, 'a-scripted-key-for-the-test');
+  host.write('Clerk', {
+    'agent.ts': `import { createAgent, stay } from 'conclave';
+import { cantrip, configuredLlm } from 'conclave/engine';
+const clerk = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 1 } } });
+const agent = createAgent({ name: 'Clerk', flow: { triggers: ['said'] } });
+agent.uploadStates(() => 'idle');
+agent.receive('idle', async ({ content }) => {
+  if (content === 'fail') throw new Error('planted');
+  return stay('said', await clerk.cast(content).answer());
+});
+agent.send('idle', { onTriggers: ['said'], useData: true }, (text) => ({ text, id: crypto.randomUUID() }));
+await agent.run();
+`,
+  });
+  const plan = newPlan('Child', [(await dna.openAgent({ agent: 'Clerk' })).id]);
+
+  const { steps, ignored } = await resultOf(dna.trial({ plan, messages: ['"hello"', '"fail"'] }));
+  expect(steps.map(({ verdict }) => verdict)).toEqual(['nothing_compared', 'same', 'failed']);
+  expect(ignored).toEqual(['"id" in 1 answer, where it varies between runs']);
+  expect(model.requests).toHaveLength(1);
+});
+
 test('a re-merge is tried against its parents as they are now', async () => {
   const host = await evaluationHost();
   const { dna } = host.api;
