@@ -23,6 +23,8 @@ const KEY = 'sk-made-up-benchmark-key';
 /** A scripted model that answers at once. Its reply follows from the request's `seed`. */
 async function startModel({ defer }: Bench): Promise<string> {
   const server = createServer(async (incoming, response) => {
+    // LiteLLM asks for the list of models as it starts.
+    if (incoming.method !== 'POST') return void response.writeHead(404).end();
     const { stream, seed, model } = JSON.parse(await text(incoming));
     const content = prose(seed, MESSAGE_LENGTH);
     const head = { id: `chatcmpl-${randomUUID()}`, created: 1, model };
