@@ -148,15 +148,19 @@ async function* delays(bench: Bench, model: string) {
       recorded += CALLS;
       await ours.stored(recorded);
     }
-    return { ms: median(times) };
+    return { median: median(times), mean: times.reduce((sum, time) => sum + time) / CALLS };
   }
   const addresses = [model, ours.address, ...(theirs ? [theirs] : [])];
   for (const stream of [false, true]) {
     for (const address of addresses) await round(address, stream);
     const medians = await interleave(bench.rounds, addresses, (address) => round(address, stream));
-    const added = (address: string) => medians(address, 'ms') - medians(model, 'ms');
-    const what = `Added to a ${stream ? 'streamed' : 'whole'} reply, against LiteLLM`;
-    yield compared(what, [added(ours.address), theirs ? added(theirs) : undefined], 'ms', oneIn(15));
+    // Calls are stored in bursts, which only the mean shows.
+    for (const figure of medians.keys) {
+      const added = (address: string) => medians(address, figure) - medians(model, figure);
+      const what = `Added to a ${stream ? 'streamed' : 'whole'} reply, against LiteLLM: ${figure}`;
+      const target = figure === 'median' ? oneIn(15) : undefined;
+      yield compared(what, [added(ours.address), theirs ? added(theirs) : undefined], 'ms', target);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
@@ -78,6 +79,9 @@ interface EndedTurn {
 
 /** A call that is quicker than this is stored in one write, without first being shown as running. */
 const SHOW_AFTER_MS = 50;
+/** Storing waits until no call has begun for this long, but never for longer than the second. */
+const QUIET_MS = 10;
+const LONGEST_DELAY_MS = 250;
 const KEPT_BRANCHES = 64;
 const BACKLOG_RETRY_MS = 5000;
 
@@ -98,6 +102,9 @@ export class Recorder {
   readonly #backlog: Backlog;
   #backlogTimer: NodeJS.Timeout | undefined;
   #closing = false;
+  #begun = 0;
+  /** The turns that ended up to this time have waited their share, and are stored in one go. */
+  #dueThrough = 0;
 
   constructor(options: GatewayOptions, notices: Notices) {
     this.#options = options;
@@ -105,6 +112,7 @@ export class Recorder {
   }
 
   begin(call: ModelCall): Attempt {
+    this.#begun++;
     let turn: OpenTurn = {
       id: randomUUID(),
       at: call.at,
@@ -129,6 +137,7 @@ export class Recorder {
         const endedAt = Date.now();
         // It takes its place in the order at once, since the agent may already be sending the call that follows.
         const failed = await this.#inOrder(async () => {
+          await this.#untilQuiet(endedAt);
           const ended = { turn, outcome: await outcome, endedAt };
           const mayRetry = ended.outcome.failure?.retry === 'yes' && !turn.cancelled && !this.#closing;
           return mayRetry ? { ended, retried: this.#awaitRetry(ended) } : this.#store(ended);
@@ -164,6 +173,18 @@ export class Recorder {
     this.#closing = true;
     for (const turn of this.#awaitingRetry.keys()) turn.release?.();
     await this.#inOrder(() => this.#flush());
+  }
+
+  /** An agent often sends its next call at once, and that must not wait behind the storing of its last. */
+  async #untilQuiet(endedAt: number): Promise<void> {
+    if (endedAt <= this.#dueThrough) return;
+    for (
+      let seen = -1;
+      seen !== this.#begun && Date.now() - endedAt < LONGEST_DELAY_MS;
+      await sleep(QUIET_MS)
+    )
+      seen = this.#begun;
+    this.#dueThrough = Date.now();
   }
 
   /** The failed turn that `fresh` tries again, perhaps with another model; `fresh` itself when there is none. */
