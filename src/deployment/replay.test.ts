@@ -33,7 +33,7 @@ test("a deployment's calls, the engine's and the agent's own, are answered from 
 
   async function run(topic: string, options: object) {
     const harness = await Harness.start({ config, patience: defaultPatience, ...options });
-    onTestFinished(() => harness.close());
+    onTestFinished(() => harness[Symbol.asyncDispose]());
     const output: string[] = [];
     const folder = writeAgentFiles(join(workspace.agents, 'agent_Asker'), asker(topic));
     await harness.start({ name: 'Asker', folder, onOutput: (text) => output.push(text) });
