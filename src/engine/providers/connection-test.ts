@@ -1,16 +1,20 @@
 import { errorInfo } from '../../base/errors.ts';
+import type { ToolChoice } from '../../model/engine/cantrip.ts';
 import type { ConnectionTest, Provider } from '../../model/llm/providers.ts';
 import type { Message } from '../../model/loom/context.ts';
-import { redacted } from '../secrets.ts';
+import type { Reply } from '../../model/loom/entries.ts';
+import { redact, redacted } from '../secrets.ts';
 import { clip } from '../text.ts';
 import { providerError } from './failures.ts';
-import type { Llm } from './llm.ts';
+import type { Llm, QueryOptions } from './llm.ts';
 import { providerLlm } from './provider.ts';
 
 const DEADLINE_MS = 120_000;
 
 /** Enough for a reasoning model to think before so simple a call. */
 const MAX_TOKENS = 4096;
+
+const MAX_CHARS = 600;
 
 const tool = {
   name: 'ping',
@@ -27,13 +31,8 @@ const tool = {
  * question would prove less: some models answer one, and refuse any request that has tools.
  */
 export async function callTestTool(llm: Llm, signal?: AbortSignal): Promise<string> {
-  const ask = (messages: Message[], toolChoice: 'required' | 'auto') =>
-    llm.query({ messages, tools: [tool], toolChoice, identity: { maxTokens: MAX_TOKENS } }, { signal });
-  const question: Message = {
-    role: 'user',
-    text: 'Call ping with the word "hello". After its result, say ok.',
-  };
-  const { text, calls, sealed } = await ask([question], 'required');
+  const question: Message = { role: 'user', text: 'Call ping with the word "hello".' };
+  const { text, calls, sealed } = await ask(llm, [question], 'required', signal);
   if (!calls.some(({ gate }) => gate === tool.name)) {
     const message = `${llm.model} answers, but did not call the tool that it was asked to call.`;
     const hint =
@@ -43,8 +42,40 @@ export async function callTestTool(llm: Llm, signal?: AbortSignal): Promise<stri
   const results = calls.map(
     ({ id }): Message => ({ role: 'tool', callId: id, text: 'pong', isError: false }),
   );
-  const closing = await ask([question, { role: 'assistant', text, calls, sealed }, ...results], 'auto');
-  return clip(closing.text ?? '', 120).trim();
+  const closing = await ask(
+    llm,
+    [question, { role: 'assistant', text, calls, sealed }, ...results],
+    'auto',
+    signal,
+  );
+  return clip(redact(closing.text ?? ''), 80).trim();
+}
+
+/** A small model may ramble for minutes, so a reply is cut off once it has `MAX_CHARS` of text. */
+async function ask(
+  llm: Llm,
+  messages: Message[],
+  toolChoice: ToolChoice,
+  signal?: AbortSignal,
+): Promise<Pick<Reply, 'text' | 'calls' | 'sealed'>> {
+  const rambling = new AbortController();
+  let text = '';
+  const options: QueryOptions = {
+    signal: AbortSignal.any(signal ? [signal, rambling.signal] : [rambling.signal]),
+    onDelta(kind, delta) {
+      if (kind === 'text') text += delta;
+      if (text.length > MAX_CHARS) rambling.abort();
+    },
+  };
+  try {
+    return await llm.query(
+      { messages, tools: [tool], toolChoice, identity: { maxTokens: MAX_TOKENS } },
+      options,
+    );
+  } catch (error) {
+    if (!rambling.signal.aborted) throw error;
+    return { text, calls: [] };
+  }
 }
 
 /** Never rejects. The provider's key is masked in the outcome, since providers quote a key that they refuse. */

@@ -60,6 +60,7 @@ describe.each(presets)('%s', (preset) => {
   });
 
   test('the connection test passes', async () => {
-    await expect(callTestTool(llm)).resolves.toBeTypeOf('string');
+    const steady = providerLlm({ ...provider, preset, extra: { temperature: 0 } });
+    await expect(callTestTool(steady)).resolves.toBeTypeOf('string');
   });
 });

@@ -2,11 +2,12 @@
 
 import { createCipheriv, createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { anthropicReply, chunk, mockProvider, refuse } from '../../llm/test-support/mock-provider.ts';
+import { anthropicReply, chunk, mockProvider, refuse, stream } from '../../llm/test-support/mock-provider.ts';
 import { pixel } from '../../llm/test-support/pixel.ts';
 import { serve } from '../../llm/test-support/servers.ts';
 import { providerLlm } from '../index.ts';
 import { echo, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
+import { callTestTool } from './connection-test.ts';
 
 async function connect(preset, vendor, replies, options = {}) {
   const mock = await mockProvider(replies, vendor);
@@ -338,3 +339,10 @@ test.each(['ollama', 'none', 'sk-no-key-required'])(
     expect(requests[0].headers.authorization).toBe(`Bearer ${apiKey}`);
   },
 );
+
+test('the connection test does not wait for the end of a rambling reply', async () => {
+  const endless = (response) => stream(response, [chunk({ content: 'Well, '.repeat(200) })]);
+  const { llm } = await connect('custom', 'chatOnly', [calling('ping'), endless, endless]);
+  expect(await callTestTool(llm)).toMatch(/^Well, .*…$/);
+  await expect(callTestTool(llm)).rejects.toThrow(withCode('no_tool_call'));
+});
