@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { format, promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { packageRoot } from '../src/base/node/paths.ts';
-import { folderWith } from '../src/engine/test-support/cantrips.ts';
+import { folderWith } from '../src/client/test-support/setup.ts';
 import { mockModel } from '../src/main/host/loom/test-support/loom-host.ts';
 
 function blocksIn(page: string, language: string): string {

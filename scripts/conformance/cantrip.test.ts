@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { folderWith } from '../../src/engine/test-support/cantrips.ts';
+import { folderWith } from '../../src/client/test-support/setup.ts';
 import { runCantrip } from './cantrip.ts';
 import { printingReport } from './report.ts';
 

@@ -7,7 +7,7 @@ import {
   type FlowActivity,
   type GeneCall,
   type MessageTimeline,
-  type Network,
+  type PeerNetwork,
 } from '../model/debugger/activity.ts';
 import { DebugCommand } from '../model/debugger/trace.ts';
 import type { Trail } from '../model/debugger/trail.ts';
@@ -35,7 +35,7 @@ export const debuggerContract = {
   activity: oc.input(keyed.extend({ at })).output(type<FlowActivity>()),
   watchActivity: oc.input(keyed).output(eventIterator(type<FlowActivity>())),
   calls: oc.input(gene.extend({ at })).output(type<GeneCall[]>()),
-  network: oc.input(z.object({ at })).output(type<Network>()),
+  network: oc.input(z.object({ at })).output(type<PeerNetwork>()),
   /** Of the latest `reach` messages, or all. Undefined while there are none. */
   timeline: oc
     .input(z.object({ reach: z.int().positive().optional() }))

@@ -7,9 +7,9 @@ import { type ConnectionTest, Provider, ProviderForm, type ProviderList } from '
 import type { Query } from '../model/loom/context.ts';
 import { type Entry, EntryQuery, type Tool } from '../model/loom/entries.ts';
 import {
+  type AgentSpend,
   type FoundPage,
   type LoomActivity,
-  type Spend,
   ThreadFilter,
   type ThreadUpdate,
 } from '../model/loom/threads.ts';
@@ -44,7 +44,7 @@ export const loomContract = {
   /** Follows the thread that holds this turn or entity. */
   watchThread: oc.input(id).output(eventIterator(type<ThreadUpdate>())),
   watchActivity: oc.output(eventIterator(type<LoomActivity>())),
-  watchSpend: oc.output(eventIterator(type<Spend[]>())),
+  watchSpend: oc.output(eventIterator(type<AgentSpend[]>())),
   /** The id of the thread that holds this turn or entity. */
   locate: oc.input(id).output(type<string>()),
   entries: oc.input(z.object({ ids: z.array(z.string()), whole })).output(type<Shown<Entry>[]>()),

@@ -9,7 +9,17 @@ import { didYouMean } from '../base/suggest.ts';
 import { parseJson, placesInJson } from '../base/text.ts';
 import { describeIssues } from '../base/validate.ts';
 import { agentEnv } from '../model/agents/reports.ts';
-import type { RunOptions } from './strand.ts';
+
+export interface RunOptions {
+  /** Defaults to 127.0.0.1. The config's `host` wins over it. */
+  host?: string;
+  /** Defaults to 8888. The config's `port` wins over it. */
+  port?: number;
+  /** A file in the format of `client_config.json`, or its contents. */
+  config?: string | Record<string, unknown>;
+  /** Stops the agent, letting it drain. */
+  signal?: AbortSignal;
+}
 
 // Numbers and booleans are accepted in quotes too, since people often write them so.
 const number = (schema: z.ZodNumber) =>

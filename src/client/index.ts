@@ -4,6 +4,7 @@ export { ConclaveError } from '../base/errors.ts';
 export type { Action, ArrowStyle } from '../model/agents/shape.ts';
 export type { Message } from '../protocol/decode.ts';
 export type { Proposals } from '../protocol/flow.ts';
+export type { RunOptions } from './config.ts';
 export { createAgent } from './define/agent.ts';
 export { type FlowEvent, move, stay, test } from './define/events.ts';
 export type {
@@ -16,4 +17,3 @@ export type {
   Schema,
 } from './define/types.ts';
 export type { Logger } from './log.ts';
-export type { RunOptions } from './strand.ts';

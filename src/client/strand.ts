@@ -1,6 +1,7 @@
 import type { ErrorInfo } from '../base/errors.ts';
 import type { Action, GeneKind, GeneShape, StrandShape } from '../model/agents/shape.ts';
 import type { Proposals } from '../protocol/flow.ts';
+import type { RunOptions } from './config.ts';
 import type { Logger } from './log.ts';
 
 /** One source's genes, with its own flow and state. An agent is one or more of these on one connection. */
@@ -146,17 +147,6 @@ export interface StrandControl {
   continues(gene: Gene, done: Promise<void>): void;
   /** Logs an error that no call can carry, and shows it in the app. The strand goes on. */
   report(error: ErrorInfo): void;
-}
-
-export interface RunOptions {
-  /** Defaults to 127.0.0.1. The config's `host` wins over it. */
-  host?: string;
-  /** Defaults to 8888. The config's `port` wins over it. */
-  port?: number;
-  /** A file in the format of `client_config.json`, or its contents. */
-  config?: string | Record<string, unknown>;
-  /** Stops the agent, letting it drain. */
-  signal?: AbortSignal;
 }
 
 /** Where a strand's code is, and what it may see of the process. */

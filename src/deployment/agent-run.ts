@@ -19,7 +19,8 @@ import {
   travelRequest,
 } from '../model/agents/reports.ts';
 import type { AgentShape } from '../model/agents/shape.ts';
-import { type Endpoint, formatAddress } from '../relay/address.ts';
+import type { Endpoint } from '../model/messages/relay.ts';
+import { formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
 import type { Deployment, Launch } from './deployment.ts';
 import type { EngineLink } from './loom/engine-link.ts';

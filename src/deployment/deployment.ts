@@ -15,13 +15,13 @@ import { type Invitation, type LinkServer, startLinkServer } from '../link/link-
 import { agentEnv, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
 import type { ApprovalRequest } from '../model/engine/runs.ts';
 import {
-  type Env,
   type ModelChoice,
+  type ProcessEnv,
   type Provider,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
 import type { IdentityEntry } from '../model/loom/entries.ts';
-import { type Recording, type ReplayOptions, replayRequest } from '../model/loom/recording.ts';
+import { type ModelReplayOptions, type Recording, replayRequest } from '../model/loom/recording.ts';
 import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
@@ -41,7 +41,7 @@ export interface DeploymentOptions {
   /** Answers a gate's request for consent. By default the request waits in the loom's activity. */
   approve?(request: ApprovalRequest, agent: string): boolean | Promise<boolean>;
   /** Answers every model call, the engine's too, from a recording. `replayer.report()` then says what differed. */
-  replay?: ReplayOptions;
+  replay?: ModelReplayOptions;
   /** Records even the agents whose recording is switched off, so that `recording()` holds every call. */
   recordsAll?: boolean;
 }
@@ -202,8 +202,8 @@ export class Deployment {
   serveEngine(
     channel: Channel,
     spender: Spender,
-    env: Env,
-    { strands, code }: { strands?: ReadonlyMap<string, Env>; code?: string } = {},
+    env: ProcessEnv,
+    { strands, code }: { strands?: ReadonlyMap<string, ProcessEnv>; code?: string } = {},
   ): EngineLink {
     const agent = spender.name;
     this.meter.serve(channel, spender);
@@ -266,7 +266,7 @@ export class Deployment {
     return { project, inputs, plan: planLaunch(project, inputs) };
   }
 
-  #providerFor(choice: ModelChoice, env: Env): Provider | null {
+  #providerFor(choice: ModelChoice, env: ProcessEnv): Provider | null {
     const named = this.#options.shellWins && !choice.provider && (env.OPENAI_MODEL || env.OPENAI_BASE_URL);
     return (named && providerFromEnvironment(env, choice)) || this.config.providers.resolve(choice, env);
   }

@@ -1,5 +1,5 @@
-import type { PeerInfo } from '../model/messages/relay.ts';
-import { type Endpoint, formatAddress } from '../relay/address.ts';
+import type { Endpoint, PeerInfo } from '../model/messages/relay.ts';
+import { formatAddress } from '../relay/address.ts';
 
 /** What a running agent needs of its deployment's relay. */
 export interface DeploymentRelay {

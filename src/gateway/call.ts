@@ -2,9 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker, isPlaceholderKey } from '../base/mask.ts';
-import { type Dialect, dialectAt, objectIn, readReply } from '../llm/index.ts';
+import { type Dialect, dialectAt, estimateUsage, objectIn, readReply } from '../llm/index.ts';
 import { TRACE_HEADER } from '../model/agents/reports.ts';
-import type { AdmittedCall } from '../model/budget/calls.ts';
+import type { AdmittedCall, CallUsage, PlannedCall } from '../model/budget/calls.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
 import { decompress, overhear } from './recording/overhear.ts';
@@ -12,7 +12,6 @@ import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './reco
 import { writeReply } from './replay/write-reply.ts';
 import { handBack, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
-import { planOf, usageOf } from './usage.ts';
 
 /** A larger request passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
@@ -185,7 +184,7 @@ export class CallHandler {
     const failure = cancelled ? GAVE_UP : broken;
     const unanswered: CallOutcome = { reply: readReply(dialect, ''), failure, cancelled };
     const outcome = heard?.outcome({ broken, cancelled }) ?? Promise.resolve(unanswered);
-    const charged = outcome.then((ended) => admitted?.end(usageOf(call, ended)));
+    const charged = outcome.then((ended) => admitted?.end(chargedUsage(call, ended)));
     this.#charging.add(charged);
     await Promise.all([charged.finally(() => this.#charging.delete(charged)), attempt?.finish(outcome)]);
   }
@@ -279,4 +278,29 @@ function keysIn({ headers, path }: Target): string[] {
     inQuery,
   ];
   return given.filter((key): key is string => typeof key === 'string' && !isPlaceholderKey(key));
+}
+
+/** What the budget needs to know of a call before it is sent. */
+function planOf({ provider, price, traceId, request }: ModelCall): PlannedCall {
+  const { model, maxTokens } = request;
+  const limit = maxTokens !== undefined && maxTokens > 0 ? maxTokens : undefined;
+  return {
+    provider,
+    model,
+    price,
+    traceId,
+    promptTokens: estimateUsage(request, {}).prompt,
+    maxTokens: limit,
+  };
+}
+
+/** What a call is charged. Undefined when the provider refused it or was never reached. */
+function chargedUsage({ request }: ModelCall, { reply, cancelled }: CallOutcome): CallUsage | undefined {
+  const { usage, model, stop, text, thinking, calls } = reply;
+  if (usage && stop) return { usage, model };
+  if (!usage && !stop && !cancelled && !text && !thinking && calls.length === 0) return undefined;
+  // A stream that was cut off has at most the counts from its start.
+  const estimate = estimateUsage(request, reply);
+  const completion = Math.max(estimate.completion, usage?.completion ?? 0);
+  return { usage: { ...(usage ?? estimate), completion }, model, estimated: true };
 }

@@ -8,7 +8,13 @@ import { agentEnv } from '../model/agents/reports.ts';
 import type { CallHandler } from './call.ts';
 import { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
-import { PLACEHOLDER_KEY, planRoutes, proxyExemption, type Route, services } from './routing/routes.ts';
+import {
+  type GatewayRoute,
+  modelServices,
+  PLACEHOLDER_KEY,
+  planRoutes,
+  proxyExemption,
+} from './routing/routes.ts';
 import { Survey } from './routing/survey.ts';
 
 export type { Caller, GatewayLoom, GatewayOptions } from './options.ts';
@@ -72,7 +78,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   /** A token stands for one upstream for good, so that a process which outlives a change still reaches its own. */
-  function addressFor(caller: Caller, route: Route, borrows: boolean): string {
+  function addressFor(caller: Caller, route: GatewayRoute, borrows: boolean): string {
     const { variable, upstream } = route;
     const key = JSON.stringify([caller.name, caller.strand, variable, upstream.href, borrows]);
     const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
@@ -100,7 +106,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         const borrows = lent !== undefined && route.service === 'openai';
         if (routed || borrows) variables[route.variable] = addressFor(caller, route, borrows);
         // A replay needs no key, but a library refuses to start without one.
-        const { keys } = services[route.service];
+        const { keys } = modelServices[route.service];
         if (borrows || (replayer?.standsInFor(name, route.service) && !keys.some((key) => env[key])))
           variables[keys[0]] = PLACEHOLDER_KEY;
       }

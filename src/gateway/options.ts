@@ -2,13 +2,13 @@ import type { LookupFunction } from 'node:net';
 import type { SourceFile } from '../base/node/source-files.ts';
 import type { AdmittedCall, PlannedCall } from '../model/budget/calls.ts';
 import type { LiveEvent } from '../model/engine/runs.ts';
-import type { Env, Provider } from '../model/llm/providers.ts';
+import type { ProcessEnv, Provider } from '../model/llm/providers.ts';
 import type { Entry } from '../model/loom/entries.ts';
 import type { LiveRun } from '../model/loom/threads.ts';
 import type { Attachments } from '../store/loom/index.ts';
 import type { RemoteStore } from '../store/remote.ts';
 import type { Replayer } from './replay/replayer.ts';
-import type { Route } from './routing/routes.ts';
+import type { GatewayRoute } from './routing/routes.ts';
 
 /** An agent whose model calls pass through the gateway. */
 export interface Caller {
@@ -18,7 +18,7 @@ export interface Caller {
   /** Set for a strand with variables of its own, which needs addresses apart from its agent's. */
   strand?: string;
   /** Its environment as it was before the gateway's variables went into it. */
-  env: Env;
+  env: ProcessEnv;
   /** Its working folder, from which the paths in its environment start. */
   folder?: string;
   /** Its code and `.env` files, which may hold addresses that its environment does not show. */
@@ -28,7 +28,7 @@ export interface Caller {
 /** What one of the gateway's addresses stands for. */
 export interface Admission {
   caller: Caller;
-  route: Route;
+  route: GatewayRoute;
   /** The gateway's origin with this address's token, which takes the place of the route's origin. */
   address: string;
   /** Whether the placeholder key asks for the default provider here. */

@@ -3,7 +3,7 @@ import type { Limits } from '../base/limits.ts';
 import { modulePath } from '../base/node/paths.ts';
 import { instanceLabel } from '../model/agents/agent.ts';
 import { agentEnv, pythonVariable } from '../model/agents/reports.ts';
-import type { Endpoint } from '../relay/address.ts';
+import type { Endpoint } from '../model/messages/relay.ts';
 import type { AgentFolder } from '../workspace/agents/folders.ts';
 import { requireTrust } from '../workspace/agents/trust.ts';
 import type { Workspace } from '../workspace/workspace.ts';

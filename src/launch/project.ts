@@ -8,23 +8,12 @@ import { readJson, readText } from '../base/node/files.ts';
 import type { AgentFolder } from '../workspace/agents/folders.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Variables } from './environment.ts';
-
-/** A folder of source files that runs in one language: the agent itself, or one of its strands. */
-export interface SourceFolder {
-  path: string;
-  language: 'typescript' | 'python';
-  /** A strand's own `env`, which may name its package index or its Python. */
-  env?: Variables;
-}
+import type { ProjectSources, SourceFolder } from './strand-sources.ts';
 
 /** All that a launch needs to know of an agent's folder, read without running any of it. */
-export interface Project extends AgentFolder {
+export interface Project extends AgentFolder, ProjectSources {
   /** What the workspace's `.env` and then the agent's own set. */
   dotenv: Variables;
-  /** The folders that may name packages. Those of a DNA agent exist only once `packed` has been written. */
-  sources: SourceFolder[];
-  /** The files that a DNA agent runs from, by their paths under `folder`. */
-  packed?: { folder: string; files: ReadonlyMap<string, string | Uint8Array> };
   /** The content of `configs/client_config.json`, for a command. */
   clientConfig: object;
 }
@@ -49,7 +38,7 @@ export async function readProject(
 export function readDotenv(folders: string[], { configBytes }: Limits): Variables {
   const variables: Variables = {};
   for (const file of folders.map((folder) => join(folder, '.env'))) {
-    // Some people give that name to a virtual environment.
+    // Some people name a virtual environment `.env`, so the path may be a folder.
     if (!statSync(file, { throwIfNoEntry: false })?.isFile()) continue;
     Object.assign(
       variables,

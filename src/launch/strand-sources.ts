@@ -5,14 +5,24 @@ import { isMergedFolder, readManifest, strandFolder } from '../dna/manifest.ts';
 import { readDnaFolder } from '../dna/read/source.ts';
 import { strandFiles } from '../dna/write/merged-folder.ts';
 import type { Variables } from './environment.ts';
-import type { Project, SourceFolder } from './project.ts';
+
+/** A folder of source files that runs in one language: the agent itself, or one of its strands. */
+export interface SourceFolder {
+  path: string;
+  language: 'typescript' | 'python';
+  /** A strand's own `env`, which may name its package index or its Python. */
+  env?: Variables;
+}
+
+export interface ProjectSources {
+  /** The folders that may name packages. Those of a DNA agent exist only once `packed` has been written. */
+  sources: SourceFolder[];
+  /** The files that a DNA agent runs from, by their paths under `folder`. */
+  packed?: { folder: string; files: ReadonlyMap<string, string | Uint8Array> };
+}
 
 /** Where the strands of a merged folder are, or where those of a DNA agent will be once they are unpacked. */
-export function readStrandSources(
-  folder: string,
-  isDna: boolean,
-  limits: Limits,
-): Pick<Project, 'sources' | 'packed'> {
+export function readStrandSources(folder: string, isDna: boolean, limits: Limits): ProjectSources {
   if (!isDna)
     return { sources: isMergedFolder(folder) ? sourcesIn(folder, readManifest(folder).strands) : [] };
   const genome = readDnaFolder(folder, { limits });

@@ -1,10 +1,6 @@
 import { isIPv4, isIPv6, type Server } from 'node:net';
 import { ConclaveError, errorInfo, systemCode } from '../base/errors.ts';
-
-export interface Endpoint {
-  host: string;
-  port: number;
-}
+import type { Endpoint } from '../model/messages/relay.ts';
 
 export function formatAddress(host: string, port: number): string {
   const plain = host.replace(/^::ffff:(?=\d+\.)/, '');

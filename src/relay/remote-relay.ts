@@ -1,6 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo, systemCode } from '../base/errors.ts';
-import { type Endpoint, formatAddress } from './address.ts';
+import type { Endpoint } from '../model/messages/relay.ts';
+import { formatAddress } from './address.ts';
 import type { Hub } from './hub.ts';
 import { LineSplitter } from './line-splitter.ts';
 

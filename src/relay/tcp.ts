@@ -1,5 +1,6 @@
 import { createServer, type Socket } from 'node:net';
-import { type Endpoint, formatAddress, listen } from './address.ts';
+import type { Endpoint } from '../model/messages/relay.ts';
+import { formatAddress, listen } from './address.ts';
 import type { Hub } from './hub.ts';
 import { LineSplitter } from './line-splitter.ts';
 import type { Transport } from './peer.ts';

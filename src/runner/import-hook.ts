@@ -35,7 +35,7 @@ let installed = false;
 function installImportHook(): void {
   if (installed) return;
   installed = true;
-  // Not a named import, on which an old Node would fail before it could be told that it is old.
+  // This is not a named import, which would make an old Node fail before it could be told to upgrade.
   nodeModule.registerHooks({
     resolve(specifier, context, next) {
       const url = library.get(specifier);

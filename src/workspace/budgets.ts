@@ -28,7 +28,7 @@ export class Budgets {
     return (settings.workspace ?? capOf(settings, agent)) !== undefined;
   }
 
-  /** With no `agent`, the workspace's. With no `cap`, it is removed. */
+  /** Sets an agent's cap or, with no `agent`, the workspace's. With no `cap`, it removes the cap. */
   setCap(agent: string | undefined, cap: Cap | undefined): void {
     this.#changeCap(agent, () => cap);
   }

@@ -3,8 +3,8 @@ import { ConclaveError } from '../base/errors.ts';
 import { didYouMean } from '../base/suggest.ts';
 import {
   baseUrlOf,
-  type Env,
   type ModelChoice,
+  type ProcessEnv,
   type Provider,
   type ProviderForm,
   type ProviderList,
@@ -23,8 +23,8 @@ const Models = z.object({
 
 const keyName = (provider: string) => `PROVIDER_KEY_${provider.toUpperCase().replaceAll('-', '_')}`;
 
-/** With neither a key nor an address, a model's name only picks among the default provider's. */
-function fromEnvironment(env: Env, model?: string): Provider | undefined {
+/** With neither a key nor an address, the name picks one of the default provider's models. */
+function fromEnvironment(env: ProcessEnv, model?: string): Provider | undefined {
   return (
     ((env.OPENAI_BASE_URL || env.OPENAI_API_KEY) && providerFromEnvironment(env, { model })) || undefined
   );
@@ -54,9 +54,9 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     return name === undefined ? undefined : named(name);
   }
 
-  function pick({ provider, model }: ModelChoice, env: Env): Provider | undefined {
+  function pick({ provider, model }: ModelChoice, env: ProcessEnv): Provider | undefined {
     if (provider !== undefined) return named(provider);
-    // What was set for one agent comes before the settings, and what the shell had comes after them.
+    // A variable that was set for one agent overrides the settings, which in turn override the shell's variables.
     const own = ['OPENAI_BASE_URL', 'OPENAI_MODEL'].some((name) => env[name] !== process.env[name]);
     const fromEnv = fromEnvironment(env, model);
     return own ? (fromEnv ?? preferred()) : (preferred() ?? fromEnv);
@@ -85,7 +85,7 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     fromForm,
 
     /** Null when no model is set. */
-    resolve(choice: ModelChoice, env: Env): Provider | null {
+    resolve(choice: ModelChoice, env: ProcessEnv): Provider | null {
       const found = pick(choice, env);
       if (!found) return null;
       // The key goes to an agent's process, and must stay masked for as long as that may hold it.

@@ -41,7 +41,7 @@ function nearestWorkspace(): string {
   return existsSync(join(here, 'agents')) ? here : (workspaceAbove(here) ?? homeWorkspace());
 }
 
-/** The folder named; else the current one, when it has `agents/`; else one above it; else the one in the home. */
+/** Finds the workspace: the folder named, or the current one if it has `agents/`, or one above it, or the home one. */
 export function locateWorkspace(named = process.env[agentEnv.workspace]): Workspace {
   const root = resolve(named ?? nearestWorkspace());
   const data = join(root, '.conclave');
@@ -50,7 +50,7 @@ export function locateWorkspace(named = process.env[agentEnv.workspace]): Worksp
 
 export const lockPath = ({ data }: Workspace, name: string): string => join(data, 'locks', name);
 
-/** The workspace that an agent's folder lies in, unless `named` says otherwise; else the nearest to this process. */
+/** Finds the workspace that `named` gives, or that holds the agent's folder, or else the one nearest to this process. */
 export function workspaceAround(folder: string, named = process.env[agentEnv.workspace]): Workspace {
   return locateWorkspace(named ?? workspaceAbove(folder));
 }

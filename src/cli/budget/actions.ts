@@ -111,7 +111,7 @@ export function pause(options: JsonOption, command: Command): Promise<void> {
   });
 }
 
-export function resume(options: JsonOption, command: Command): Promise<void> {
+export function resumeAgents(options: JsonOption, command: Command): Promise<void> {
   return withHost(command, async (api) => {
     const continued = (await api.budget.status()).loops.flatMap(({ agents }) => agents);
     for (const agent of continued) await api.debugger.command({ agent, command: 'continue' });

@@ -50,5 +50,5 @@ export function addBudgetCommands(program: Command): void {
     .command('continue')
     .description('let the agents of a paused loop go on')
     .option(...jsonOption)
-    .action(async (options, command) => (await actions()).resume(options, command));
+    .action(async (options, command) => (await actions()).resumeAgents(options, command));
 }

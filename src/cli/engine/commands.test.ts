@@ -7,10 +7,10 @@ import { text } from 'node:stream/consumers';
 import { spawn as spawnTerminal } from '@lydell/node-pty';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { openLoom } from '../../engine/index.ts';
 import { acpClient } from '../../engine/test-support/acp-client.ts';
-import { folderWith } from '../../engine/test-support/cantrips.ts';
-import { mockProvider, openAiReply, stream } from '../../llm/test-support/mock-provider.ts';
+import { mockProvider, openAiReply, streamEvents } from '../../llm/test-support/mock-provider.ts';
 import { pixel } from '../../llm/test-support/pixel.ts';
 import { startHost } from '../../main/host/host.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
@@ -42,6 +42,16 @@ function open(files = {}) {
 
 const flags = ({ baseUrl }) => ['--base-url', baseUrl, '--model', 'm'];
 
+test('cast marks its tokens as estimated when the provider gives no counts', async () => {
+  const withoutUsage = openAiReply({ text: 'Milk.' }).slice(0, -1);
+  const { err } = await open().run(
+    'cast',
+    'What should I buy?',
+    ...flags(await mockProvider([withoutUsage])),
+  );
+  expect(err).toMatch(/1 turn, ≈[\d,]+ tokens/);
+});
+
 test('cast prints only the answer, and records its turns with no app running', async () => {
   const { root, run, turns } = open({ 'note.txt': 'Buy milk' });
   const mock = await mockProvider([
@@ -69,7 +79,7 @@ test('while the app runs, cast goes through it, and Ctrl+C leaves a cancelled tu
   const host = await startHost({ workspace: locateWorkspace(root), relayPort: 0 });
   onTestFinished(() => host.close());
   const asked = Promise.withResolvers();
-  const mock = await mockProvider([(response) => asked.resolve(stream(response, []))]);
+  const mock = await mockProvider([(response) => asked.resolve(streamEvents(response, []))]);
   const child = start('cast', 'Hi', '--json', ...flags(mock));
   const finished = finish(child);
   await asked.promise;

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { folderWith } from '../../engine/test-support/cantrips.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { addCastOptions, specFromFlags } from './options.ts';
 import { withSession } from './session.ts';

@@ -20,6 +20,7 @@ export async function showRun(
   using _signals = cancelOnSignal(() => run.cancel());
   let streamed = '';
   let midLine = false;
+  let estimated = false;
   const write = (text: string, dim = false) => {
     const safe = printable(redact(text));
     process.stderr.write(dim ? styleText('dim', safe, { stream: process.stderr }) : safe);
@@ -29,6 +30,7 @@ export async function showRun(
 
   for await (const event of options.quiet ? [] : run) {
     if (event.type === 'turn.start' && event.depth === 0) streamed = '';
+    if (event.type === 'reply' && event.reply.estimated) estimated = true;
     if (event.type === 'delta' && event.depth === 0 && event.kind !== 'args') {
       write(event.text, event.kind === 'thinking');
       if (event.kind === 'text') streamed += event.text;
@@ -46,7 +48,7 @@ export async function showRun(
   if (result.status === 'failed') line(`conclave: ${describeError(result.error)}`, false);
   if (result.status === 'truncated') line(result.summary, false);
   if (result.status === 'cancelled') line('Cancelled.', false);
-  if (!options.quiet && result.turns > 0) line(totalsOf(result));
+  if (!options.quiet && result.turns > 0) line(totalsOf(result, estimated));
   return result;
 }
 
@@ -82,11 +84,13 @@ function describe(event: RunEvent): string[] {
   }
 }
 
-function totalsOf({ turns, usage, cost, entityId }: Result): string {
-  const price = cost === undefined ? [] : [`$${cost.toFixed(4)}`];
+/** `estimated` says that a provider gave no token counts. The figures then get the same mark as in the window. */
+function totalsOf({ turns, usage, cost, entityId }: Result, estimated: boolean): string {
+  const mark = estimated ? '≈' : '';
+  const price = cost === undefined ? [] : [`${mark}$${cost.toFixed(4)}`];
   return [
     plural(turns, 'turn'),
-    plural(usage.prompt + usage.completion, 'token'),
+    mark + plural(usage.prompt + usage.completion, 'token'),
     ...price,
     `entity ${entityId}`,
   ].join(', ');

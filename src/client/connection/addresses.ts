@@ -1,10 +1,10 @@
 import { ConclaveError } from '../../base/errors.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
-import type { ClientConfig } from '../config.ts';
-import type { RunOptions } from '../strand.ts';
-import type { Address, RelayChoice } from './connection.ts';
+import type { Endpoint } from '../../model/messages/relay.ts';
+import type { ClientConfig, RunOptions } from '../config.ts';
+import type { RelayChoice } from './connection.ts';
 
-export function checkAddress(host: unknown, port: unknown): Address {
+export function checkAddress(host: unknown, port: unknown): Endpoint {
   const number = typeof port === 'string' ? Number(port) : port;
   const valid = typeof number === 'number' && Number.isInteger(number) && number >= 1 && number <= 65_535;
   if (valid && typeof host === 'string' && host.trim()) return { host: host.trim(), port: number };

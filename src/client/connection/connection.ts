@@ -1,24 +1,20 @@
 import { connect, type Socket } from 'node:net';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import type { Phase } from '../../model/agents/reports.ts';
+import type { Endpoint } from '../../model/messages/relay.ts';
 import { type FrameSink, LineReader } from '../../protocol/framing.ts';
 import type { ClientConfig } from '../config.ts';
 import type { Logger } from '../log.ts';
 import { InterruptibleSleep, within } from '../waiting.ts';
 
-export interface Address {
-  host: string;
-  port: number;
-}
-
-export function showAddress({ host, port }: Address): string {
+export function showAddress({ host, port }: Endpoint): string {
   // Only an IPv6 address has a colon. `isIPv6` would take milliseconds to compile its pattern.
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 export interface RelayChoice {
-  primary: Address;
-  fallback: Address;
+  primary: Endpoint;
+  fallback: Endpoint;
   /** Whether a host started the agent on its own relay. That one is retried for ever, since the agent ends with the host. */
   hosted: boolean;
 }
@@ -74,7 +70,7 @@ export class RelayConnection {
   #connected = false;
   #reading = true;
   #closing = false;
-  #destination: Address | undefined;
+  #destination: Endpoint | undefined;
   #outbox: string[] = [];
   /** What is in the outbox, and what the socket has yet to write. */
   #unwritten = 0;
@@ -115,7 +111,7 @@ export class RelayConnection {
     else this.#socket?.pause();
   }
 
-  travelTo(destination: Address): void {
+  travelTo(destination: Endpoint): void {
     this.#destination = destination;
     void this.#hangUp();
   }
@@ -178,7 +174,7 @@ export class RelayConnection {
   }
 
   /** Connects, and resolves with the reason once the socket has closed. */
-  #attempt(target: Address): Promise<string> {
+  #attempt(target: Endpoint): Promise<string> {
     const socket = connect({ ...target, noDelay: true, keepAlive: true, timeout: CONNECT_TIMEOUT_MS });
     const sink: FrameSink = {
       line: (line) => {
@@ -215,7 +211,7 @@ export class RelayConnection {
     });
   }
 
-  #onConnect(socket: Socket, target: Address): void {
+  #onConnect(socket: Socket, target: Endpoint): void {
     socket.setTimeout(0);
     this.#connected = true;
     this.generation++;

@@ -1,13 +1,14 @@
 import { dirname, resolve } from 'node:path';
 import { ConclaveError, errorInfo, type SourcePlace } from '../../base/errors.ts';
 import { type GeneKind, type GeneShape, geneIds } from '../../model/agents/shape.ts';
+import type { RunOptions } from '../config.ts';
 import { ClientConfig } from '../config.ts';
 import { checkAddress } from '../connection/addresses.ts';
 import { LogWriter, makeLogger } from '../log.ts';
 import { checkSender, triggerCheck } from '../runtime/gene-checks.ts';
 import { runs } from '../runtime/runs.ts';
 import { runStrands } from '../runtime/runtime.ts';
-import type { RunOptions, Strand } from '../strand.ts';
+import type { Strand } from '../strand.ts';
 import { type LocalCode, LocalRealm } from './local-realm.ts';
 import { checkRunOptions } from './options.ts';
 import { callerPlace } from './places.ts';

@@ -1,8 +1,8 @@
 import type { Action, ArrowStyle, TriggerTree } from '../../model/agents/shape.ts';
 import type { Message } from '../../protocol/decode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
+import type { RunOptions } from '../config.ts';
 import type { Logger } from '../log.ts';
-import type { RunOptions } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
 
 type Awaitable<T> = T | Promise<T>;

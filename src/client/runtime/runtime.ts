@@ -16,15 +16,16 @@ import {
   travelRequest,
 } from '../../model/agents/reports.ts';
 import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../../model/debugger/trace.ts';
+import type { Endpoint } from '../../model/messages/relay.ts';
 import { relayLine } from '../../protocol/framing.ts';
-import { loadConfig } from '../config.ts';
+import { loadConfig, type RunOptions } from '../config.ts';
 import { checkAddress, chooseRelays } from '../connection/addresses.ts';
-import { type Address, type RelayChoice, RelayConnection, showAddress } from '../connection/connection.ts';
+import { type RelayChoice, RelayConnection, showAddress } from '../connection/connection.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
 import { type Logger, LogWriter } from '../log.ts';
-import { type Realm, type RunOptions, type Strand, type StrandControl, shapeOf } from '../strand.ts';
+import { type Realm, type Strand, type StrandControl, shapeOf } from '../strand.ts';
 import { within } from '../waiting.ts';
 import { ActiveJobs } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
@@ -275,7 +276,7 @@ class Runtime {
     this.#shared.connection.travelTo(destination);
   }
 
-  async #mayTravel(destination: Address): Promise<boolean> {
+  async #mayTravel(destination: Endpoint): Promise<boolean> {
     const { hosted, primary } = this.#relays;
     if (!hosted || showAddress(destination) === showAddress(primary)) return true;
     return (await this.#shared.link?.call(travelRequest, destination).catch(() => false)) === true;

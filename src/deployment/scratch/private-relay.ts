@@ -1,6 +1,5 @@
 import { Listeners, until } from '../../base/node/feed.ts';
-import type { PeerInfo } from '../../model/messages/relay.ts';
-import type { Endpoint } from '../../relay/address.ts';
+import type { Endpoint, PeerInfo } from '../../model/messages/relay.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
 import { Hub, type RelayLimits } from '../../relay/hub.ts';
 import { closeListeners } from '../../relay/ports.ts';

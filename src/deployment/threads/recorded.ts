@@ -3,7 +3,7 @@
 
 import { ConclaveError } from '../../base/errors.ts';
 import { CallLog, type LoggedCall, readCall } from '../../gateway/recording/call-log.ts';
-import { planRoutes, services } from '../../gateway/routing/routes.ts';
+import { modelServices, planRoutes } from '../../gateway/routing/routes.ts';
 import { Survey } from '../../gateway/routing/survey.ts';
 import {
   baseUrlOf,
@@ -84,7 +84,7 @@ async function providerOf(deployment: Deployment, agent: string, { route }: Logg
   const own = plan?.routes.find(({ upstream, service }) =>
     address ? bare(upstream.origin + upstream.pathname) === bare(address) : service === 'openai',
   );
-  const apiKey = own && services[own.service].keys.map((name) => env?.[name]).find(Boolean);
+  const apiKey = own && modelServices[own.service].keys.map((name) => env?.[name]).find(Boolean);
   const configured = providers.list().providers.find((each) => bare(baseUrlOf(each)) === bare(address ?? ''));
   if (configured && (borrowed || !apiKey))
     return providers.resolve({ provider: configured.name, model }, {}) ?? undefined;

@@ -5,7 +5,7 @@ import { ancestry } from '../parse/syntax.ts';
 import { stringValue } from '../parse/values.ts';
 import { type CheckResult, genesAt, placeOf } from './finding.ts';
 
-/** A new agent makes its own state and logs, installs its own packages, and is offered the `.env`. */
+/** These are not reported: a new agent makes its own state and logs, installs its packages, and is offered the `.env`. */
 const NOT_NEEDED = /(^|\/)(state|logs|node_modules|\.?venv)\/$|\.log(\.\d+)?$|^\.env$|^agent\.json$/;
 
 /** Paths that the code spells out, and that lead to what DNA has left out or to a place outside the folder. */

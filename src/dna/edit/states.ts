@@ -44,7 +44,7 @@ export function renameStates(
   });
 
   const used = namesInRoutes(analysis);
-  // The marks keep a place ticked when its state is renamed again.
+  // The marks keep an occurrence selected when its state is renamed again.
   for (const name of chosen) editor.mark(name.file.path, name);
   editor.edit(chosen.map((name) => replace(name.file.path, name, renames.get(name.state) ?? name.state)));
   const collisions = [...renames].filter(([from, to]) => used.has(from) && used.has(to) && !renames.has(to));

@@ -14,7 +14,7 @@ interface Place extends Span {
  */
 export class StrandEditor {
   analysis: Analysis;
-  /** By the id that each had when it was first seen. One that an edit has broken is absent. */
+  /** The genes, by the id that each had when it was first seen. One that an edit has broken is absent. */
   genes = new Map<string, ParsedGene>();
   readonly #places = new Map<string, Place>();
   #marks: Place[] = [];

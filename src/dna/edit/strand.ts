@@ -38,7 +38,7 @@ export interface EditedStrand {
 interface GeneCard extends GeneState {
   /** Null for a gene that the plan adds. */
   parent: GeneState | null;
-  /** What of it the plan changes. */
+  /** The parts of the gene that the plan changes. */
   changed: Set<'source' | keyof OptionChanges>;
   /** The ids of the other genes that the same statement registers. */
   siblings: string[];

@@ -83,7 +83,7 @@ function fuse<Gene extends { shape: GeneShape }>(
     const id = `${kind}_clash:${name}:${subject}`;
     const options = kind === 'route' || kind === 'hook' ? [...rivals, KEEP_ALL] : rivals;
     const choice = options.find((option) => option === winners[id]);
-    // Of two styles for one arrow, the parser tries the first.
+    // When two styles share an arrow, the parser tries the first.
     const winner = choice ?? rivals.at(kind === 'style' ? 0 : -1) ?? '';
     clashes.push({ id, kind, subject, strands: rivals, genes, winner, chosen: choice !== undefined });
     return winner;

@@ -42,7 +42,7 @@ const hooksOf = (strand: StrandDna) => analyse(strand).genes.filter(({ shape }) 
 
 const directionOf = ({ shape }: ParsedGene) => (shape.kind === 'hook' ? shape.direction : '');
 
-/** What tells that two hooks are one, from the surest sign down. Undefined is no sign. */
+/** The ways to recognise a hook after a change, the most reliable first. One that gives undefined does not apply. */
 const SIGNS: ((hook: ParsedGene) => string | undefined)[] = [
   geneText,
   (hook) =>

@@ -101,7 +101,7 @@ function variableFiles(
   const homes = isMergedFolder(folder) ? [folder, join(folder, strandFolder(strand))] : [folder];
   const dotenvs = homes
     .map((home) => join(home, '.env'))
-    // Some people give that name to a virtual environment.
+    // Some people name a virtual environment `.env`, so the path may be a folder.
     .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile())
     .map((file) => ({ file, text: readText(file) }));
   const lines = Object.entries(readAgentConfig(folder).env ?? {})
@@ -114,7 +114,7 @@ function variableFiles(
 
 function dotenvLine(name: string, value: string): string {
   const escaped = value.replace(/[\\"]/g, '\\$&').replaceAll('\r', '\\r');
-  // A `.env` has no escape for a reference, so its dollar is written as the default of a variable with no name.
+  // A `.env` cannot escape a `$`, so one is written as the default value of a variable with no name.
   return `${name}="${escaped.replace(/\$(?=\{)/g, () => `\${:-$}`)}"`;
 }
 
@@ -127,7 +127,7 @@ export function writeVariables(folder: string, chosen: Inheritance[]): void {
   const variables = chosen.filter((each) => each.kind === 'variables');
   if (variables.length > 0) writeFileSync(join(folder, '.gitignore'), '.env\n');
   for (const [strand, parts] of Map.groupBy(variables, (each) => each.strand)) {
-    // The last line that sets a variable wins, and the first donor must.
+    // The last line that sets a variable wins, so the first donor's lines are written last.
     const text = parts
       .map((each) => each.text)
       .reverse()

@@ -123,7 +123,7 @@ function readRegistration(call: Syntax, names: Names): Registration | undefined 
     const handler = child(parent.parent, 'definition');
     return { ...found, name: child(handler, 'name')?.text ?? '', statement: parent.parent, handler };
   }
-  // The decorator applied by hand: agent.receive("route")(handler).
+  // This is the decorator applied by hand, as in agent.receive("route")(handler).
   const [handler] = call.field === 'function' ? callArguments(parent) : [];
   if (!handler) return undefined;
   const statement = inside(call, 'expression_statement') ?? parent;

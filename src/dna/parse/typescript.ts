@@ -98,7 +98,7 @@ function readRegistration(call: Syntax, agent: string | undefined, names: Names)
   const last = given.at(-1);
   if (!method || !last || given.length < (method.first ? 2 : 1)) return undefined;
 
-  // Sockets have a `send` too: away from the agent's own variable, it takes a function to count.
+  // Sockets have a `send` too. On anything but the agent's own variable, a call counts only if it is given a function.
   const inline = FUNCTION_EXPRESSIONS.includes(last.type);
   const owner = child(member, 'object')?.text ?? '';
   if (owner !== agent && !/agent$/i.test(owner) && !(inline && method.kind !== 'sender')) return undefined;

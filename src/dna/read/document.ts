@@ -92,7 +92,7 @@ export function readDocument(data: Uint8Array | string, options: DocumentOptions
     ),
   }));
   const genome = rebuildGenome(name, strands, listed?.fuses ?? [], options);
-  // Summoner skips a type that it does not know. Where that costs a handler, the user should hear of it.
+  // Summoner skips a type that it does not know. The user is told when that would lose a handler.
   const leftOut = entries.flatMap(({ type, source }, index) => {
     if (source === undefined || HANDLER_TYPES.includes(String(type))) return [];
     const reason = `Its type, ${JSON.stringify(type)}, is not a handler's.`;

@@ -110,7 +110,7 @@ function withAgentConfig(genome: Genome, config: AgentConfigFile): Genome {
     ...(Object.keys(instances).length > 0 ? ['Its instances are further copies of the agent itself.'] : []),
   ];
   const own = Object.entries({ python: isLocalPython ? undefined : python, restart, reload });
-  // A merged folder's file starts as a copy of its strands' settings, so only what differs is news to them.
+  // A merged folder's file starts as a copy of its strands' settings, so only the values that differ are applied.
   const inherited: Record<string, unknown> = processSettings(genome.strands);
   const changed = own.filter(([key, value]) => !isDeepStrictEqual(value, inherited[key]));
   const strands = genome.strands.map((strand): StrandDna => {

@@ -108,7 +108,7 @@ function moduleFiles(
   return files;
 }
 
-/** Values first, then definitions, except that each comes after what it needs when the module loads. */
+/** Orders values before definitions, except that each comes after what it needs when the module loads. */
 function inLoadOrder(values: Map<string, string>, definitions: Map<string, string>): string[] {
   const statements = new Map([...values].map(([name, value]) => [name, `${name} = ${value}`]));
   for (const [name, source] of definitions) statements.set(name, source);
@@ -167,7 +167,7 @@ function guards(context: PythonContext): { definitions: Map<string, string>; gua
 const identifier = (name: string | undefined, fallback: string) =>
   name && /^\w+$/.test(name) ? name : fallback;
 
-/** Written from the entry's fields: the recorded decorator may use names that did not travel. */
+/** The decorator is written from the entry's fields, since the recorded one may use names that the DNA lacks. */
 function decorator(handler: HandlerEntry, guard: Guard): string {
   const call = (name: string, options: Record<string, string | false | undefined>) => {
     const given = Object.entries(options).filter(([, value]) => value);

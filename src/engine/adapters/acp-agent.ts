@@ -5,12 +5,16 @@ import { isRecord } from '../../base/json.ts';
 import { version } from '../../base/node/version.ts';
 import type { ApprovalRequest } from '../../model/engine/runs.ts';
 import { textOf } from '../../model/loom/context.ts';
+import type { Cantrip } from '../cantrip.ts';
 import { configError } from '../errors.ts';
+import type { Gate } from '../gates/gate.ts';
 import { type McpGates, mcpGates } from '../gates/mcp.ts';
 import type { Entity, Result, Run } from '../run/types.ts';
 import { redacted } from '../secrets.ts';
-import type { AcpCantrip } from './acp.ts';
 import { intentOf, replayOf, say, toolCallOf, updatesOf } from './acp-updates.ts';
+
+/** One cantrip for every session, or one made for each from its folder and the tools of its MCP servers. */
+export type AcpCantrip = Cantrip | ((session: { cwd: string; gates: Gate[] }) => Cantrip);
 
 const INTERNAL_ERROR = -32603;
 

@@ -1,9 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Cantrip } from '../cantrip.ts';
-import type { Gate } from '../gates/gate.ts';
-
-/** One cantrip for every session, or one made for each from its folder and the tools of its MCP servers. */
-export type AcpCantrip = Cantrip | ((session: { cwd: string; gates: Gate[] }) => Cantrip);
+import type { AcpCantrip } from './acp-agent.ts';
 
 export interface AcpOptions {
   /** Standard input and output by default. */

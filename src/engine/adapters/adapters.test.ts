@@ -6,7 +6,7 @@ import { serveHttp } from '../index.ts';
 import { acpPair } from '../test-support/acp-client.ts';
 import {
   call,
-  echo,
+  callEcho,
   hanging,
   lastText,
   plainGate,
@@ -128,7 +128,7 @@ describe('HTTP', () => {
 
 describe('ACP, with the official client', () => {
   test('PROD-6, PROD-7: a session streams its text and tool calls, remembers, and can be loaded again', async () => {
-    const cantrip = scriptedCantrip([echo('x'), { done: 'One.' }, 'Two words.', 'Three.']);
+    const cantrip = scriptedCantrip([callEcho('x'), { done: 'One.' }, 'Two words.', 'Three.']);
     const { agent, open, prompt, updates, said } = await acpPair(cantrip);
     const sessionId = await open();
     expect(await prompt(sessionId, 'First')).toEqual({ stopReason: 'end_turn' });
@@ -170,7 +170,7 @@ describe('ACP, with the official client', () => {
     const work = hanging();
     const gates = ['echo', plainGate('wait', (_, { signal }) => work.wait(signal))];
     const { agent, open, prompt } = await acpPair(
-      scriptedCantrip([call('wait'), echo('x')], { gates, wards: { maxTurns: 1 } }),
+      scriptedCantrip([call('wait'), callEcho('x')], { gates, wards: { maxTurns: 1 } }),
     );
     const sessionId = await open();
     const answer = prompt(sessionId, 'One');

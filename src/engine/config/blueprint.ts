@@ -2,17 +2,18 @@ import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
 import type { CantripSpec, Identity, Wards } from '../../model/engine/cantrip.ts';
+import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
+import type { ModelChoice, Provider } from '../../model/llm/providers.ts';
 import type { LoomStore } from '../../model/loom/entries.ts';
 import type { Turn } from '../../model/loom/turns.ts';
 import { configError } from '../errors.ts';
 import { nameOf } from '../gates/gate.ts';
-import type { EngineHost } from '../host/host.ts';
 import { type Loom, storeOf } from '../loom/loom.ts';
 import { memoryStore } from '../loom/memory.ts';
-import { browserGates } from '../mediums/medium.ts';
 import { checkOptions, refuseStrayKeys } from '../options.ts';
-import type { LlmSource } from '../providers/llm.ts';
+import type { Llm, LlmSource } from '../providers/llm.ts';
 import type { Approve } from '../run/types.ts';
+import { browserGates } from './browser.ts';
 import {
   type Circle,
   type CircleConfig,
@@ -59,6 +60,19 @@ export interface CantripConfig {
   retry?: { max?: number; baseMs?: number };
   /** Asks the user about a call. By default the app does, or the terminal. */
   approve?: Approve;
+}
+
+/** What the app, or the command line, gives an engine that runs under it. */
+export interface EngineHost {
+  store: LoomStore;
+  agent?: string;
+  provider(choice: ModelChoice): Promise<Provider | null>;
+  /** Answers for a cantrip that is plain data, while no provider is set. */
+  fallback?: Llm;
+  /** Builds a thread's cantrip from its plain data, for a command whose flags change it. */
+  blueprintOf?(spec: CantripSpec): Blueprint;
+  approve(request: ApprovalRequest, signal: AbortSignal): Promise<boolean>;
+  report(event: LiveEvent): void;
 }
 
 /** A configuration that has been checked: all that is needed to make an entity. */

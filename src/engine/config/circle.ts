@@ -3,8 +3,8 @@ import { builtInGates, Medium, type Wards } from '../../model/engine/cantrip.ts'
 import { configError } from '../errors.ts';
 import { echo } from '../gates/basic.ts';
 import { delegationGates, type Gate, nameOf } from '../gates/gate.ts';
-import type { BrowserOptions } from '../mediums/browser.ts';
 import { refuseStrayKeys } from '../options.ts';
+import type { BrowserOptions } from './browser.ts';
 import { composeWards } from './wards.ts';
 
 /** A gate, or the name of a built-in one that needs no set-up. */

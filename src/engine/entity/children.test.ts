@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { scriptedLlm } from '../index.ts';
 import {
   call,
+  callEcho,
   counter,
-  echo,
   hanging,
-  intentOf,
+  lastIntent,
   lastText,
   scriptedCantrip,
   texts,
@@ -35,7 +35,7 @@ test('COMP-2, COMP-4, COMP-10, COMP-11: a child starts afresh, as a worker that 
 });
 
 test('COMP-5, LOOM-8, LOOM-12: a child hangs from the turn that called it, in the same loom', async () => {
-  const { cast, loom } = scriptedCantrip([delegate(), echo('a'), { done: 'child' }, { done: 'parent' }], {
+  const { cast, loom } = scriptedCantrip([delegate(), callEcho('a'), { done: 'child' }, { done: 'parent' }], {
     gates,
   });
   const { events, entityId } = await cast('Main').result;
@@ -107,7 +107,7 @@ test('COMP-3: a batch runs eight at once and answers in order, with a failure in
   let [active, most] = [0, 0];
   const llm = scriptedLlm(async (query) => {
     most = Math.max(most, ++active);
-    const n = Number(intentOf(query));
+    const n = Number(lastIntent(query));
     // Each full set finishes backwards.
     await new Promise((resolve) => {
       if (waiting.unshift(resolve) === 8 || n >= 48) for (const release of waiting.splice(0)) release();
@@ -128,7 +128,7 @@ test('COMP-3: a batch runs eight at once and answers in order, with a failure in
 });
 
 test("children spend from their parent's budget", async () => {
-  const llm = scriptedLlm(() => ({ ...echo('x'), usage: { prompt: 300 } }));
+  const llm = scriptedLlm(() => ({ ...callEcho('x'), usage: { prompt: 300 } }));
   const script = [{ ...delegate(), usage: { prompt: 500 } }];
   const { result } = scriptedCantrip(script, { gates, wards: { maxTokens: 1000 }, children: { llm } }).cast(
     'Main',

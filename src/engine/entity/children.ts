@@ -12,7 +12,7 @@ import { GateError, policyError } from '../errors.ts';
 import { type Gate, isDelegation, makeGate, nameOf } from '../gates/gate.ts';
 import type { RunScope } from '../run/scope.ts';
 import type { Entity } from '../run/types.ts';
-import type { EntityOptions } from './entity.ts';
+import type { EntityOptions } from './entity-options.ts';
 
 const MAX_BATCH = 50;
 const AT_ONCE = 8;

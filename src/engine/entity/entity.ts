@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '../../base/json.ts';
 import { interrupted } from '../../model/loom/context.ts';
-import type { Entry, IdentityEntry, IntentEntry } from '../../model/loom/entries.ts';
+import type { IdentityEntry, IntentEntry } from '../../model/loom/entries.ts';
 import type { Blueprint } from '../config/blueprint.ts';
 import { configError } from '../errors.ts';
 import { nameOf } from '../gates/gate.ts';
@@ -12,26 +12,10 @@ import type { MediumSession } from '../mediums/medium.ts';
 import { openMedium } from '../mediums/open.ts';
 import { refuseStrayKeys } from '../options.ts';
 import { ActiveRun, type RunOwner } from '../run/active-run.ts';
-import type { RunScope } from '../run/scope.ts';
 import type { Entity, SendOptions } from '../run/types.ts';
 import { delegationGatesOf } from './children.ts';
+import type { EntityOptions } from './entity-options.ts';
 import { checkEntityId, writeState } from './saved.ts';
-
-/** How an entity starts: resumed, forked or as a child. With no option set, it starts a new thread. */
-export interface EntityOptions {
-  id?: string;
-  /** The thread that it resumes or forks. */
-  path?: readonly Entry[];
-  origin?: IdentityEntry['origin'];
-  /** What follows its identity in the loom, ahead of its first intent. */
-  amendment?: NewEntry;
-  medium?: MediumSession;
-  parent?: RunScope;
-  depth?: number;
-  context?: Json;
-  /** Closes when its first run ends. */
-  once?: boolean;
-}
 
 export class LiveEntity implements Entity {
   readonly id: string;

@@ -3,12 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { openLoom, scriptedLlm, z } from '../index.ts';
 import {
   call,
+  callEcho,
   counter,
-  echo,
-  folderWith,
   lastText,
   scriptedCantrip,
   texts,
@@ -34,7 +34,7 @@ describe.each([
     const usage = { prompt: 9, completion: 2, cached: 1 };
     const script = async () => {
       const whole = (await loom.turns()).filter((turn) => turn.observation).length;
-      return whole < 2 ? { ...echo(`${whole}`), usage } : { done: whole };
+      return whole < 2 ? { ...callEcho(`${whole}`), usage } : { done: whole };
     };
     const [first, second, third] = await scriptedCantrip(script, { loom, identity: { system: 'S' } })
       .cast('Go')
@@ -64,7 +64,7 @@ describe.each([
 
   test('PROD-8: an export is a line a turn, with keys masked unless asked otherwise', async () => {
     const loom = open();
-    await scriptedCantrip([echo('sk-made-up-key-123'), 'Bye.'], { loom }).cast('Go').result;
+    await scriptedCantrip([callEcho('sk-made-up-key-123'), 'Bye.'], { loom }).cast('Go').result;
     const [first, second] = (await exported(loom))
       .trim()
       .split('\n')
@@ -77,7 +77,7 @@ describe.each([
 
   test('LOOM-4: a fork shares the path to its turn, and leaves the original as it was', async () => {
     const loom = open();
-    const { cast, fork } = scriptedCantrip([echo('A'), echo('B'), { done: 1 }], {
+    const { cast, fork } = scriptedCantrip([callEcho('A'), callEcho('B'), { done: 1 }], {
       loom,
       identity: { system: 'Old' },
     });
@@ -124,7 +124,7 @@ describe.each([
 describe('forks', () => {
   test('with another gate result', async () => {
     const { cast, fork } = scriptedCantrip((query) =>
-      query.messages.length === 1 ? echo('real') : { done: lastText(query) },
+      query.messages.length === 1 ? callEcho('real') : { done: lastText(query) },
     );
     const [first] = await cast('Go').thread();
     const results = { [first.observation.gates[0].id]: 'imagined' };
@@ -168,7 +168,7 @@ describe('forks', () => {
   });
 
   test('keep the output schema of their intent', async () => {
-    const { cast, fork } = scriptedCantrip([echo('x'), { done: 1 }, { done: 'one' }, { done: 2 }]);
+    const { cast, fork } = scriptedCantrip([callEcho('x'), { done: 1 }, { done: 'one' }, { done: 2 }]);
     const [first] = await cast('Go', { output: z.number() }).thread();
     expect(await (await fork(first.id)).proceed().answer()).toBe(2);
   });

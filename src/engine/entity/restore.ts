@@ -12,7 +12,8 @@ import type { NewEntry } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
 import { openMedium } from '../mediums/open.ts';
 import type { LlmSource } from '../providers/llm.ts';
-import { type EntityOptions, LiveEntity } from './entity.ts';
+import { LiveEntity } from './entity.ts';
+import type { EntityOptions } from './entity-options.ts';
 
 export interface ForkOptions {
   llm?: LlmSource;

@@ -42,7 +42,7 @@ export function readStart(place: Place, maxBytes: number): { bytes: Buffer; whol
 }
 
 /** The text within the limit, with LF line ends. Where the file is longer, it ends at a line's end if it has one. */
-export function readText(
+export function readWithinLimit(
   place: Place,
   maxBytes: number,
   { lossy = false } = {},

@@ -1,8 +1,9 @@
 import { chmodSync, existsSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { workspace } from '../index.ts';
-import { call, folderWith, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
+import { call, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 
 const open = (files, options = {}) => {
   const root = folderWith(files);

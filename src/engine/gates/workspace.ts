@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { GateError } from '../errors.ts';
 import { checkOptions } from '../options.ts';
 import { clip } from '../text.ts';
-import { childrenOf, type EntryKind, filesUnder, linesOf, readText, tooLarge } from './files.ts';
+import { childrenOf, type EntryKind, filesUnder, linesOf, readWithinLimit, tooLarge } from './files.ts';
 import { type Gate, type GateDefinition, makeGate } from './gate.ts';
 import { applyPatch, diffOf, Edit, planPatch } from './patch.ts';
 import { PathGuard, type Place } from './path-guard.ts';
@@ -94,7 +94,7 @@ function readers(guard: PathGuard, { maxBytes, maxReadLines }: Limits) {
 
   function readWindow({ path, start_line, max_lines }: LineRange) {
     const place = guard.forReading(path);
-    const { text, whole } = readText(place, maxBytes);
+    const { text, whole } = readWithinLimit(place, maxBytes);
     const all = linesOf(text);
     if (start_line > Math.max(1, all.length)) {
       if (!whole) throw tooLarge(place, maxBytes, `Only its first ${all.length} lines can be read.`);
@@ -112,7 +112,7 @@ function readers(guard: PathGuard, { maxBytes, maxReadLines }: Limits) {
       input: z.strictObject({ path: file }),
       run({ path }) {
         const place = guard.forReading(path);
-        const { text, whole } = readText(place, maxBytes);
+        const { text, whole } = readWithinLimit(place, maxBytes);
         if (!whole) throw tooLarge(place, maxBytes, 'Read a part of it instead.');
         return text;
       },
@@ -151,7 +151,7 @@ function finders(guard: PathGuard, { maxBytes, maxEntries, maxMatches }: Limits)
   function searchableLines(place: Place): { lines: string[]; whole: boolean } {
     try {
       // A file in a legacy encoding still has its ASCII words.
-      const { text, whole } = readText(place, maxBytes, { lossy: true });
+      const { text, whole } = readWithinLimit(place, maxBytes, { lossy: true });
       return { lines: linesOf(text), whole };
     } catch {
       // One binary or unreadable file must not fail a search of a whole folder.

@@ -2,11 +2,8 @@ import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
-import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import {
-  type ApprovalRequest,
   approvalRequest,
-  type LiveEvent,
   liveReport,
   loomAppend,
   loomList,
@@ -14,23 +11,8 @@ import {
   loomReward,
   loomRewards,
 } from '../../model/engine/runs.ts';
-import { type ModelChoice, type Provider, providerRequest } from '../../model/llm/providers.ts';
-import type { LoomStore } from '../../model/loom/entries.ts';
-import type { Blueprint } from '../config/blueprint.ts';
-import type { Llm } from '../providers/llm.ts';
-
-/** What the app, or the command line, gives an engine that runs under it. */
-export interface EngineHost {
-  store: LoomStore;
-  agent?: string;
-  provider(choice: ModelChoice): Promise<Provider | null>;
-  /** Answers for a cantrip that is plain data, while no provider is set. */
-  fallback?: Llm;
-  /** Builds a thread's cantrip from its plain data, for a command whose flags change it. */
-  blueprintOf?(spec: CantripSpec): Blueprint;
-  approve(request: ApprovalRequest, signal: AbortSignal): Promise<boolean>;
-  report(event: LiveEvent): void;
-}
+import { providerRequest } from '../../model/llm/providers.ts';
+import type { EngineHost } from '../config/blueprint.ts';
 
 /** Deltas are dropped while this many bytes wait for the host to read them. The turn's text still reaches it in the loom. */
 const MAX_BACKLOG = 1024 * 1024;

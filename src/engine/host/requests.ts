@@ -14,7 +14,7 @@ import {
   resumeRequest,
 } from '../../model/engine/runs.ts';
 import type { IdentityEntry } from '../../model/loom/entries.ts';
-import { type Blueprint, blueprintOf } from '../config/blueprint.ts';
+import { type Blueprint, blueprintOf, type EngineHost } from '../config/blueprint.ts';
 import { configOf } from '../config/spec.ts';
 import { LiveEntity } from '../entity/entity.ts';
 import { fork, identityOf, pathOfEntity, resume, sharedPath } from '../entity/restore.ts';
@@ -22,7 +22,7 @@ import { configError } from '../errors.ts';
 import { hostedLlm } from '../providers/configured.ts';
 import type { LlmSource } from '../providers/llm.ts';
 import type { ActiveRun } from '../run/active-run.ts';
-import { cancelEntity, type EngineHost } from './host.ts';
+import { cancelEntity } from './host.ts';
 
 /** This process's cantrips, by name. Gates are closures, so a thread can only be forked in a process that has made its cantrip. */
 const named = new Map<string, Blueprint>();

@@ -16,7 +16,10 @@ export interface Loom {
   leaves(): Promise<Turn[]>;
   /** Sets a turn's reward, which is the only thing about a turn that can change. */
   reward(turnId: string, reward: number): Promise<void>;
-  /** One line of JSON a turn, each with its newline. Secrets are masked unless `redact` is false. */
+  /**
+   * One line of JSON a turn, each with its newline. Secrets are masked unless `redact` is false. A thread that has
+   * no turn goes with the last line's `entries`, so a loom with no turn at all exports nothing.
+   */
   exportJsonl(options?: { redact?: boolean }): AsyncIterable<string>;
   close(): Promise<void>;
 }

@@ -2,20 +2,13 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Page } from 'playwright';
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import type { BrowserOptions, browserGates } from '../config/browser.ts';
 import { GateError } from '../errors.ts';
-import { AllowList, type NetworkOptions } from '../gates/allow-list.ts';
+import { AllowList } from '../gates/allow-list.ts';
 import { type GateContext, makeGate } from '../gates/gate.ts';
 import { clip, head } from '../text.ts';
 import type { MediumExtension } from './code.ts';
 import { REFUSED_HEADER, startFilterProxy } from './filter-proxy.ts';
-import type { browserGates } from './medium.ts';
-
-export interface BrowserOptions extends NetworkOptions {
-  /** By default `CONCLAVE_CHROMIUM`, or the Chromium, Chrome or Edge that is installed. */
-  executablePath?: string;
-  /** For each action; 15 s by default. */
-  timeoutMs?: number;
-}
 
 const MAX_TEXT = 1024 * 1024;
 /** How long an action waits for the picture that it takes unasked. */

@@ -1,14 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { GateError, gate, workspace, z } from '../index.ts';
-import {
-  call,
-  counter,
-  folderWith,
-  hanging,
-  lastText,
-  plainGate,
-  scriptedCantrip,
-} from '../test-support/cantrips.ts';
+import { call, counter, hanging, lastText, plainGate, scriptedCantrip } from '../test-support/cantrips.ts';
 
 /** What the model is told after each piece of code, all run by one entity. */
 async function observe(codes: string[], options = {}) {

@@ -9,18 +9,6 @@ import type {
 import type { Gate } from '../gates/gate.ts';
 import type { GateDispatcher } from '../run/gate-dispatcher.ts';
 
-/** The browser's gates are listed here, so that a circle can be checked without loading the browser. */
-export const browserGates = [
-  'goto',
-  'click',
-  'fill',
-  'press',
-  'page_text',
-  'page_outline',
-  'evaluate',
-  'screenshot',
-] as const;
-
 export type Observed = Pick<ObservationEntry, 'gates' | 'outputs'>;
 
 /** What an entity works in. It lasts as long as the entity. */

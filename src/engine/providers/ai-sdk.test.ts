@@ -1,7 +1,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { expect, test } from 'vitest';
-import { mockProvider, openAiReply, refuse, stream } from '../../llm/test-support/mock-provider.ts';
+import { mockProvider, openAiReply, refuse, streamEvents } from '../../llm/test-support/mock-provider.ts';
 import { pixel } from '../../llm/test-support/pixel.ts';
 import { aiSdkLlm } from '../index.ts';
 import { plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
@@ -64,7 +64,7 @@ test('its failures are told apart, and tried again where that can help', async (
 });
 
 test('a run is cancelled in mid-stream', async () => {
-  const { cast } = await compatible([(response) => stream(response, openAiReply(fine).slice(0, 1))]);
+  const { cast } = await compatible([(response) => streamEvents(response, openAiReply(fine).slice(0, 1))]);
   const run = cast('Go');
   for await (const event of run) if (event.type === 'delta') void run.cancel();
   expect((await run.result).status).toBe('cancelled');

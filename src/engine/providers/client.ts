@@ -21,9 +21,9 @@ import { addUsage } from '../../model/loom/turns.ts';
 import { userAgent } from '../host/budget.ts';
 import { cutShort, overflow, providerError, refusal, unreachable } from './failures.ts';
 import { type Exchange, type OpenedQuery, type RawReply, systemOf } from './remote.ts';
-import { type Route, routeTo } from './route.ts';
+import { type ProviderRoute, routeTo } from './route.ts';
 
-type Endpoint = Provider & { baseUrl: string };
+type AddressedProvider = Provider & { baseUrl: string };
 
 /** How requests are written for one server. */
 interface Wording extends WriteOptions {
@@ -57,13 +57,13 @@ const corrections: [RegExp, Partial<Wording>][] = [
 
 /** Sends the engine's queries to one provider, and learns from its refusals how it wants them written. */
 export class ProviderClient {
-  readonly #endpoint: Endpoint;
-  readonly #route: Route;
+  readonly #endpoint: AddressedProvider;
+  readonly #route: ProviderRoute;
   readonly #http: OpenAI;
   /** The wording of the last request that was answered. */
   #wording: Wording;
 
-  constructor(endpoint: Endpoint) {
+  constructor(endpoint: AddressedProvider) {
     const { dialect, maxTokensField, baseUrl } = presets[endpoint.preset];
     const mayLackResponses = dialect === 'responses' && endpoint.baseUrl !== baseUrl;
     this.#endpoint = endpoint;
@@ -229,7 +229,7 @@ function joined(parts: LlmReply[]): Omit<RawReply<Native>, 'stop'> {
 }
 
 /** OpenAI's client carries every dialect. It only posts the body and hands back the response. */
-function httpClient({ preset, baseUrl, apiKey }: Endpoint, { fetch }: Route): OpenAI {
+function httpClient({ preset, baseUrl, apiKey }: AddressedProvider, { fetch }: ProviderRoute): OpenAI {
   const { keyHeader, dialect } = presets[preset];
   const defaultHeaders = {
     // By the user agent, the app's gateway knows that the loom has this call already.

@@ -1,6 +1,7 @@
 import { type ModelChoice, providerFromEnvironment } from '../../model/llm/providers.ts';
+import type { EngineHost } from '../config/blueprint.ts';
 import { configError } from '../errors.ts';
-import { type EngineHost, linkedHost } from '../host/host.ts';
+import { linkedHost } from '../host/host.ts';
 import { refuseStrayKeys } from '../options.ts';
 import type { Llm } from './llm.ts';
 import { providerLlm } from './provider.ts';

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { folderWith } from '../../client/test-support/setup.ts';
 import {
   anthropicReply,
   chunk,
@@ -9,10 +10,10 @@ import {
   openAiReply,
   protocols,
   refuse,
-  stream,
+  streamEvents,
 } from '../../llm/test-support/mock-provider.ts';
 import { configuredLlm, openLoom, providerLlm, scriptedLlm } from '../index.ts';
-import { counter, folderWith, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
+import { counter, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -49,7 +50,7 @@ describe.each(protocols)('%s', (preset, reply) => {
   test('cancel closes the connection, and the turn is stored as cancelled with what had arrived', async () => {
     let closed;
     const endless = (response) =>
-      (closed = once(stream(response, fine.slice(0, anthropic ? 3 : 1)), 'close'));
+      (closed = once(streamEvents(response, fine.slice(0, anthropic ? 3 : 1)), 'close'));
     const run = (await connect(preset, [endless])).cast();
     for await (const event of run) if (event.type === 'delta') void run.cancel();
     await closed;
@@ -92,7 +93,7 @@ describe.each(protocols)('%s', (preset, reply) => {
   });
 
   test('a stalled stream is given up', async () => {
-    const { llm } = await connect(preset, [(response) => stream(response, fine.slice(0, 1))], {
+    const { llm } = await connect(preset, [(response) => streamEvents(response, fine.slice(0, 1))], {
       idleMs: 200,
     });
     await expect(llm.query(hello)).rejects.toMatchObject({

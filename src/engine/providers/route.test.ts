@@ -4,10 +4,11 @@ import { connect } from 'node:net';
 import { createServer as createSecureServer } from 'node:tls';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { certificateVariables } from '../../base/node/network-settings.ts';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { mockProvider } from '../../llm/test-support/mock-provider.ts';
 import { certificate } from '../../relay/test-support/certificate.ts';
 import { providerLlm } from '../index.ts';
-import { folderWith, withCode } from '../test-support/cantrips.ts';
+import { withCode } from '../test-support/cantrips.ts';
 
 const hello = { messages: [{ role: 'user', text: 'Hi' }], tools: [], toolChoice: 'auto', identity: {} };
 const ask = async (baseUrl) =>

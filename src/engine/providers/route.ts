@@ -2,7 +2,7 @@ import type { Dispatcher } from 'undici';
 import { authoritiesOf, certificateVariables, proxyFor } from '../../base/node/network-settings.ts';
 
 /** How a provider is reached. With neither field, the process's own `fetch` does. */
-export interface Route {
+export interface ProviderRoute {
   fetch?: typeof fetch;
   /** The proxy's host and port, without any password. */
   proxy?: string;
@@ -12,7 +12,7 @@ export interface Route {
 const dispatchers = new Map<string, Dispatcher>();
 
 /** The route that the proxy and certificate variables of this process call for. Node's `fetch` ignores most of them. */
-export function routeTo(url: URL): Route {
+export function routeTo(url: URL): ProviderRoute {
   const { env } = process;
   // A model on this machine, such as Ollama's, cannot be reached from an office's proxy.
   const local = url.protocol === 'http:' && /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/.test(url.hostname);

@@ -2,11 +2,17 @@
 
 import { createCipheriv, createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { anthropicReply, chunk, mockProvider, refuse, stream } from '../../llm/test-support/mock-provider.ts';
+import {
+  anthropicReply,
+  chunk,
+  mockProvider,
+  refuse,
+  streamEvents,
+} from '../../llm/test-support/mock-provider.ts';
 import { pixel } from '../../llm/test-support/pixel.ts';
 import { serve } from '../../llm/test-support/servers.ts';
 import { providerLlm } from '../index.ts';
-import { echo, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
+import { callEcho, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
 import { callTestTool } from './connection-test.ts';
 
 async function connect(preset, vendor, replies, options = {}) {
@@ -21,7 +27,7 @@ const fine = { text: 'Fine.' };
 
 /** Forks a scripted thread that has made a call, so that its history has nothing signed. */
 async function forkTo(llm) {
-  const { cast, fork } = scriptedCantrip([echo('x'), 'Scripted.']);
+  const { cast, fork } = scriptedCantrip([callEcho('x'), 'Scripted.']);
   const [turn] = await cast('Go').thread();
   return (await fork(turn.id, { llm })).proceed().answer();
 }
@@ -341,7 +347,7 @@ test.each(['ollama', 'none', 'sk-no-key-required'])(
 );
 
 test('the connection test does not wait for the end of a rambling reply', async () => {
-  const endless = (response) => stream(response, [chunk({ content: 'Well, '.repeat(200) })]);
+  const endless = (response) => streamEvents(response, [chunk({ content: 'Well, '.repeat(200) })]);
   const { llm } = await connect('custom', 'chatOnly', [calling('ping'), endless, endless]);
   expect(await callTestTool(llm)).toMatch(/^Well, .*…$/);
   await expect(callTestTool(llm)).rejects.toThrow(withCode('no_tool_call'));

@@ -3,10 +3,10 @@ import { mockProvider, protocols } from '../../llm/test-support/mock-provider.ts
 import { sentFor } from '../../model/loom/context.ts';
 import { providerLlm } from '../index.ts';
 import { storeOf } from '../loom/loom.ts';
-import { echo, lastText, plainGate, scriptedCantrip, texts } from '../test-support/cantrips.ts';
+import { callEcho, lastText, plainGate, scriptedCantrip, texts } from '../test-support/cantrips.ts';
 
 const steps = (length, size = 1) => [
-  ...Array.from({ length }, (_, n) => echo(`step ${n + 1} `.repeat(size))),
+  ...Array.from({ length }, (_, n) => callEcho(`step ${n + 1} `.repeat(size))),
   { done: 'ok' },
 ];
 

@@ -1,16 +1,9 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { folderWith } from '../../client/test-support/setup.ts';
 import { gate, workspace, z } from '../index.ts';
-import {
-  call,
-  counter,
-  folderWith,
-  hanging,
-  lastText,
-  plainGate,
-  scriptedCantrip,
-} from '../test-support/cantrips.ts';
+import { call, counter, hanging, lastText, plainGate, scriptedCantrip } from '../test-support/cantrips.ts';
 
 /** What the model is told after it calls `only` with these arguments. */
 async function resultOf(only, args) {

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { ConclaveError, cantrip, composeWards, GateError, gate, openLoom, scriptedLlm, z } from '../index.ts';
 import {
   call,
+  callEcho,
   counter,
-  echo,
   hanging,
   lastText,
   plainGate,
@@ -89,7 +89,7 @@ describe('construction', () => {
 
 describe('turns', () => {
   test('LOOP-1, LOOP-5, INTENT-2, INTENT-3, IDENTITY-2, CIRCLE-4, LLM-1: each query holds all that came before', async () => {
-    const { cast, queries } = scriptedCantrip([echo('one'), echo('two'), { done: 'ok' }], {
+    const { cast, queries } = scriptedCantrip([callEcho('one'), callEcho('two'), { done: 'ok' }], {
       identity: { system: 'S' },
     });
     expect(await cast('Task').result).toMatchObject({
@@ -208,7 +208,7 @@ describe('turns', () => {
 
   test('PROD-5: an ephemeral result is seen for one turn, and kept in the loom', async () => {
     const big = plainGate('big', () => 'a large text', { ephemeral: true });
-    const { cast, queries } = scriptedCantrip([call('big'), echo('x'), { done: 1 }], {
+    const { cast, queries } = scriptedCantrip([call('big'), callEcho('x'), { done: 1 }], {
       gates: [big, 'echo'],
     });
     const [first] = await cast('Go').thread();
@@ -243,7 +243,7 @@ describe('turns', () => {
 });
 
 describe('wards', () => {
-  const forever = () => ({ ...echo('again'), usage: { prompt: 900, completion: 100 } });
+  const forever = () => ({ ...callEcho('again'), usage: { prompt: 900, completion: 100 } });
   test.each([
     ['maxTurns', { maxTurns: 2 }, 2],
     ['maxTokens', { maxTokens: 2500 }, 3],
@@ -358,7 +358,7 @@ describe('retries', () => {
 
 describe('events and cancellation', () => {
   test('deltas are live only, and a late reader gets the rest', async () => {
-    const run = scriptedCantrip([{ text: 'Let me see.', ...echo('x') }, { done: 1 }]).cast('Go');
+    const run = scriptedCantrip([{ text: 'Let me see.', ...callEcho('x') }, { done: 1 }]).cast('Go');
     const live = await Array.fromAsync(run);
     const turn = ['turn.start', 'reply', 'gate.call', 'gate.result', 'turn.end'];
     expect(live.flatMap((event) => (event.type === 'delta' ? event.text : [])).join('')).toBe('Let me see.');

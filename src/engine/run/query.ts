@@ -1,15 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { describeIssues } from '../../base/validate.ts';
+import { hostLink } from '../../link/host-link.ts';
 import { costOf } from '../../llm/prices.ts';
+import { agentEnv } from '../../model/agents/reports.ts';
 import type { DeltaKind } from '../../model/engine/runs.ts';
 import type { Query } from '../../model/loom/context.ts';
 import { Reply, type Retry, type UtteranceEntry } from '../../model/loom/entries.ts';
+import { replayRequest } from '../../model/loom/recording.ts';
+import { SCRIPTED } from '../../model/loom/threads.ts';
 import { noUsage } from '../../model/loom/turns.ts';
 import { engineError } from '../errors.ts';
-import { askModel } from '../host/replay.ts';
 import { now, since } from '../ids.ts';
 import type { NewEntry } from '../loom/thread-writer.ts';
+import type { Llm, QueryOptions } from '../providers/llm.ts';
 import { masked, streamMasker } from '../secrets.ts';
 import type { Folding } from './folding.ts';
 import { type RunScope, untilAborted } from './scope.ts';
@@ -126,4 +130,20 @@ function watchStream({ emit }: RunScope) {
       return { text, firstAt };
     },
   };
+}
+
+/** Asks the model, unless this process is part of a replay whose recording answers in its place. */
+async function askModel(llm: Llm, query: Query, options: QueryOptions): Promise<Reply> {
+  const link = process.env[agentEnv.replay] ? hostLink() : undefined;
+  if (!link) return llm.query(query, options);
+  const answer = await link.call(replayRequest, {
+    model: llm.model,
+    query,
+    scripted: llm.provider === SCRIPTED,
+  });
+  if (!answer) return llm.query(query, options);
+  if ('failure' in answer) throw ConclaveError.from(answer.failure);
+  options.onDelta?.('thinking', answer.reply.thinking ?? '');
+  options.onDelta?.('text', answer.reply.text ?? '');
+  return answer.reply;
 }

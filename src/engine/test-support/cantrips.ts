@@ -1,11 +1,8 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { cantrip, gate, type Script, scriptedLlm, z } from '../index.ts';
 
 export const call = (gate: string, args: object | string = {}) => ({ calls: [{ gate, args }] });
-export const echo = (text: string) => call('echo', { text });
+export const callEcho = (text: string) => call('echo', { text });
 
 /** A cantrip on a scripted model, with `done` and ten turns unless told otherwise. */
 export function scriptedCantrip(script: Script, options: any = {}) {
@@ -45,15 +42,5 @@ export function hanging() {
 
 export const texts = (query) => query.messages.map(({ text }) => text);
 export const lastText = (query): string => query.messages.at(-1).text;
-export const intentOf = (query): string => query.messages.findLast(({ role }) => role === 'user').text;
+export const lastIntent = (query): string => query.messages.findLast(({ role }) => role === 'user').text;
 export const withCode = (code: string) => expect.objectContaining({ code });
-
-export function folderWith(files: Record<string, string | Uint8Array> = {}): string {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-engine-')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
-  for (const [path, data] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), data);
-  }
-  return root;
-}

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../base/node/feed.ts';
 import type { Scenario, ScenarioMessage } from '../../model/evaluation/scenario.ts';
-import type { ReplayOptions, ReplayReport } from '../../model/loom/recording.ts';
+import type { ModelReplayOptions, ReplayReport } from '../../model/loom/recording.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
 import { findAgent } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
@@ -13,7 +13,7 @@ import { expectedAnswers, lineOf, type RecordedAnswer } from './messages.ts';
 
 export interface PlaybackOptions extends EvaluationOptions {
   /** Answers the agents' model calls. Left out, they call their models. */
-  replay?: ReplayOptions;
+  replay?: ModelReplayOptions;
   /** Keeps the recorded pauses, for agents that go by the clock. */
   realTime?: boolean;
   /** Set while it is not yet known what varies, so that any value that differs may be one that inputs quote. */

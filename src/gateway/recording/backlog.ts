@@ -12,7 +12,7 @@ export interface Unstored {
 const MAX_BYTES = 64 * 1024 * 1024;
 
 /** Keeps turns in memory while the database cannot take them, as on a full disk, and tells each agent's row. */
-export class Backlog {
+export class UnstoredTurns {
   readonly #notices: Notices;
   readonly #waiting: Unstored[] = [];
   readonly #lost = new Map<string, { count: number; cause: string }>();

@@ -11,7 +11,7 @@ import type {
   UtteranceEntry,
 } from '../../model/loom/entries.ts';
 import { CallLog, type LoggedCall, readCall } from './call-log.ts';
-import { digest } from './joining.ts';
+import { shortDigest } from './joining.ts';
 
 type NewEntry<E = Entry> = E extends Entry
   ? Omit<E, 'id' | 'parentId' | 'entityId' | 'at'> & Partial<E>
@@ -158,7 +158,7 @@ export class Branch {
     { providerCalls, images, alternatives }: LlmReply,
   ): TurnDetails | undefined {
     const before = this.#answered?.call && readCall(this.#answered.call);
-    const toolsOf = ({ tools }: LlmRequest) => digest(20, tools);
+    const toolsOf = ({ tools }: LlmRequest) => shortDigest(20, tools);
     const details: TurnDetails = {
       newSystem: (before && before.system !== request.system) || undefined,
       newTools:

@@ -4,7 +4,7 @@ import { Json } from '../../base/json.ts';
 import { fieldsOf, isFields, jsonIn } from '../../llm/fields.ts';
 import { type DialectName, dialects, type Fields, type LlmReply, type LlmRequest } from '../../llm/index.ts';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
-import { applyPatch, closestText, makePatch, wordsOf } from './text-patch.ts';
+import { applyTextPatch, closestText, makePatch, wordsOf } from './text-patch.ts';
 
 /** Where a call went. The first release kept only its dialect. */
 export interface CallRoute {
@@ -185,7 +185,7 @@ export class CallLog {
 
   #unpackCall({ texts = [], items, fields = {}, route, reply }: StoredCall): LoggedCall {
     for (const text of texts) {
-      const whole = typeof text === 'string' ? text : applyPatch(this.#texts[text[0]] ?? '', text[1]);
+      const whole = typeof text === 'string' ? text : applyTextPatch(this.#texts[text[0]] ?? '', text[1]);
       if (whole.length >= SHORTEST_PATCHED) this.#prompts.push(this.#texts.length);
       this.#keep(whole);
     }

@@ -15,7 +15,7 @@ const UNIQUE_ID = 16;
 const UNIQUE_TEXT = 100;
 const MARK_LENGTH = 5;
 
-export const digest = (length: number, ...parts: unknown[]): string =>
+export const shortDigest = (length: number, ...parts: unknown[]): string =>
   hash('sha1', JSON.stringify(parts), 'base64url').slice(0, length);
 
 /** Programs hand a reply back trimmed, reformatted or without its thinking. */
@@ -55,7 +55,7 @@ function idKey(agent: string, { calls = [] }: LlmMessage): string | undefined {
   const [first] = calls;
   // The reader numbers Gemini's calls after their names.
   const given = first && first.id.length >= UNIQUE_ID && !first.id.startsWith(first.gate);
-  return given ? digest(14, agent, 'call', first.id) : undefined;
+  return given ? shortDigest(14, agent, 'call', first.id) : undefined;
 }
 
 /** The id by which a message stands for a reply that the provider has stored, as the AI SDK sends them. */
@@ -65,15 +65,15 @@ export function referenceIn({ native }: LlmMessage): string | undefined {
 }
 
 const markOf = (message: LlmMessage) =>
-  digest(MARK_LENGTH, message.role, essence(message.text), names(message));
+  shortDigest(MARK_LENGTH, message.role, essence(message.text), names(message));
 const replyKey = (agent: string, reply: LlmMessage) =>
-  digest(14, agent, 'reply', essence(reply.text), names(reply));
-const providerKey = (agent: string, id: string) => digest(14, agent, 'provider', id);
+  shortDigest(14, agent, 'reply', essence(reply.text), names(reply));
+const providerKey = (agent: string, id: string) => shortDigest(14, agent, 'provider', id);
 
 /** Short digests of a turn's circumstances, which choose among the turns that one key finds. */
 function marksOf(request: LlmRequest, said: Said[], place: number, traceId: string | undefined) {
   const calls = said[place]?.calls ?? [];
-  const mark = (value: unknown) => digest(MARK_LENGTH, value);
+  const mark = (value: unknown) => shortDigest(MARK_LENGTH, value);
   return {
     ids: mark(calls.map(({ id }) => id)),
     args: mark(calls.map(({ args }) => objectIn(args) ?? args)),

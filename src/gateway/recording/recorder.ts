@@ -13,10 +13,10 @@ import type { History } from '../../store/loom/index.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
 import type { Notices } from '../notices.ts';
 import type { GatewayLoom, GatewayOptions } from '../options.ts';
-import { Backlog } from './backlog.ts';
+import { UnstoredTurns } from './backlog.ts';
 import { Branch, type TurnFacts } from './branch.ts';
 import type { LoggedCall } from './call-log.ts';
-import { digest, findJoint, historiesOf } from './joining.ts';
+import { findJoint, historiesOf, shortDigest } from './joining.ts';
 
 /** One request for a model's reply. */
 export interface ModelCall extends Omit<LoggedCall, 'reply'> {
@@ -99,7 +99,7 @@ export class Recorder {
   readonly #awaitingRetry = new Map<OpenTurn, string>();
   /** By agent, then by entity: the turn whose calls have had no results. */
   readonly #awaitingResults = new Map<string, Map<string, string>>();
-  readonly #backlog: Backlog;
+  readonly #backlog: UnstoredTurns;
   #backlogTimer: NodeJS.Timeout | undefined;
   #closing = false;
   #begun = 0;
@@ -108,7 +108,7 @@ export class Recorder {
 
   constructor(options: GatewayOptions, notices: Notices) {
     this.#options = options;
-    this.#backlog = new Backlog(notices);
+    this.#backlog = new UnstoredTurns(notices);
   }
 
   begin(call: ModelCall): Attempt {
@@ -336,7 +336,7 @@ export class Recorder {
 }
 
 function retryKey({ agent, traceId, request }: ModelCall): string {
-  return digest(
+  return shortDigest(
     20,
     agent,
     traceId,

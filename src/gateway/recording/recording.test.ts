@@ -9,7 +9,7 @@ import { whyNotForkable } from '../../model/loom/forkable.ts';
 import { prose } from '../test-support/prose.ts';
 import { ask, assistant, post, SECRET, testGateway, tool, user } from '../test-support/test-gateway.ts';
 import { CallLog } from './call-log.ts';
-import { applyPatch, makePatch } from './text-patch.ts';
+import { applyTextPatch, makePatch } from './text-patch.ts';
 import { recordedConversations } from './training.ts';
 
 const allDialects: DialectName[] = ['chat-completions', 'responses', 'anthropic', 'gemini'];
@@ -284,7 +284,7 @@ test('a patch gives back its text', () => {
       text,
       text,
       text,
-      (a, b, c) => void expect(applyPatch(a + b, makePatch(a + b, b + c + a))).toBe(b + c + a),
+      (a, b, c) => void expect(applyTextPatch(a + b, makePatch(a + b, b + c + a))).toBe(b + c + a),
     ),
     { seed: 1 },
   );

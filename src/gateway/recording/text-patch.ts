@@ -47,7 +47,7 @@ export function makePatch(earlier: string, text: string): Patch {
   return patch;
 }
 
-export function applyPatch(earlier: string, patch: Patch): string {
+export function applyTextPatch(earlier: string, patch: Patch): string {
   const source = wordsOf(earlier);
   return patch
     .map((piece) =>

@@ -5,9 +5,9 @@ import { emptyChoice } from '../../llm/dialects/common.ts';
 import { type LlmReply, type LlmRequest, objectIn } from '../../llm/index.ts';
 import { type ModelChoice, PresetName, type Provider } from '../../model/llm/providers.ts';
 import type {
+  ModelReplayOptions,
   RecordedCall,
   ReplayAnswer,
-  ReplayOptions,
   ReplayQuery,
   ReplayReport,
   RequestDifference,
@@ -57,7 +57,7 @@ export class Replayer {
   #clockIgnored = 0;
 
   constructor(
-    { recording, whenDifferent = 'refuse' }: ReplayOptions,
+    { recording, whenDifferent = 'refuse' }: ModelReplayOptions,
     secrets: { mask(text: string): string },
   ) {
     this.#whenDifferent = whenDifferent;

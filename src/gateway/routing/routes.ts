@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ErrorInfo, SourcePlace } from '../../base/errors.ts';
 import type { SourceFile } from '../../base/node/source-files.ts';
-import type { Env } from '../../model/llm/providers.ts';
+import type { ProcessEnv } from '../../model/llm/providers.ts';
 import type { Survey } from './survey.ts';
 
 /** Stands in an agent's environment for a key that it is not given. */
@@ -20,7 +20,7 @@ interface Service {
   secureSockets?: RegExp;
 }
 
-export const services = {
+export const modelServices = {
   openai: {
     label: 'OpenAI',
     variables: ['OPENAI_BASE_URL', 'OPENAI_API_BASE'],
@@ -49,12 +49,12 @@ export const services = {
   },
 } satisfies Record<string, Service>;
 
-export type ServiceName = keyof typeof services;
-const everyService = Object.entries(services) as [ServiceName, Service][];
+export type ServiceName = keyof typeof modelServices;
+const everyService = Object.entries(modelServices) as [ServiceName, Service][];
 const anyVariable = new RegExp(everyService.flatMap(([, { variables }]) => variables).join('|'));
 
 /** A variable that the gateway replaces, and where its calls would have gone. */
-export interface Route {
+export interface GatewayRoute {
   service: ServiceName;
   variable: string;
   upstream: URL;
@@ -63,7 +63,7 @@ export interface Route {
 }
 
 export interface RoutePlan {
-  routes: Route[];
+  routes: GatewayRoute[];
   /** Whether the agent has no model of its own, so that it may be lent the default provider. */
   mayBorrow: boolean;
   /** Which of its calls go around the gateway, and why. */
@@ -71,8 +71,8 @@ export interface RoutePlan {
 }
 
 /** Decides which variables can point at the gateway without changing what any call does. */
-export function planRoutes(env: Env, survey: Survey): RoutePlan {
-  const routes: Route[] = [];
+export function planRoutes(env: ProcessEnv, survey: Survey): RoutePlan {
+  const routes: GatewayRoute[] = [];
   const notices: ErrorInfo[] = [];
   const network = ownNetwork(env, survey);
   if (network) return { routes, mayBorrow: false, notices: [network] };
@@ -114,7 +114,7 @@ function notice(message: string, hint?: string, where?: SourcePlace): ErrorInfo 
 }
 
 /** Network settings that the gateway cannot take over, and that would keep the agent from reaching it. */
-function ownNetwork(env: Env, survey: Survey): ErrorInfo | undefined {
+function ownNetwork(env: ProcessEnv, survey: Survey): ErrorInfo | undefined {
   const socks = Object.keys(env).find(
     (name) => /^(https?|all)_proxy$/i.test(name) && /^socks/i.test(env[name] ?? ''),
   );
@@ -141,10 +141,10 @@ function ownNetwork(env: Env, survey: Survey): ErrorInfo | undefined {
 function ownAddress(
   name: ServiceName,
   usual: string,
-  env: Env,
+  env: ProcessEnv,
   survey: Survey,
 ): ErrorInfo | 'unused' | undefined {
-  const { label, variables, keys } = services[name];
+  const { label, variables, keys } = modelServices[name];
   const hint = `Set ${variables[0]} in the agent's .env to record them.`;
   const names = `(?:${variables.join('|')})`;
   const where = survey.inEnvFile(names) ?? survey.defaultFor(names, usual);
@@ -154,7 +154,7 @@ function ownAddress(
 
   // The `openai` package for Node takes OPENAI_BASE_URL for Azure's too, or throws when it has both.
   if (name === 'openai' && usesAzure(env, survey)) {
-    if (!hasKey && services.azure.variables.some((variable) => env[variable])) return 'unused';
+    if (!hasKey && modelServices.azure.variables.some((variable) => env[variable])) return 'unused';
     if (!hasKey) {
       const where = survey.find(AZURE_CLIENT);
       return notice(
@@ -176,7 +176,7 @@ function ownAddress(
 
 const AZURE_CLIENT = /Azure(?:Chat)?OpenAI\b/;
 
-function usesAzure(env: Env, survey: Survey): boolean {
+function usesAzure(env: ProcessEnv, survey: Survey): boolean {
   const names = 'AZURE_(?:OPENAI|API)_\\w+|OPENAI_API_VERSION';
   const isAzures = new RegExp(`^(?:${names})$`);
   return (
@@ -186,7 +186,7 @@ function usesAzure(env: Env, survey: Survey): boolean {
 }
 
 /** Programs pick their provider by the key that is set, so a placeholder could win over a real one. */
-function hasOwnKey(env: Env, survey: Survey): boolean {
+function hasOwnKey(env: ProcessEnv, survey: Survey): boolean {
   const keys = everyService.flatMap(([, service]) => service.keys);
   // What the user's shell had is no choice that was made for this agent.
   const chosen = (key: string) => env[key] && env[key] !== process.env[key];
@@ -195,7 +195,7 @@ function hasOwnKey(env: Env, survey: Survey): boolean {
 }
 
 /** Calls that still work as they did, but that no variable leads through the gateway. */
-function waysAround(env: Env, survey: Survey, routes: Route[]): ErrorInfo[] {
+function waysAround(env: ProcessEnv, survey: Survey, routes: GatewayRoute[]): ErrorInfo[] {
   const notices: ErrorInfo[] = [];
   const replaced = routes.find(({ isDefault }) => !isDefault)?.variable;
   const reload = survey.find(/load_dotenv\([^\n]*override\s*=\s*True|config\(\{[^}]*override:\s*true/);
@@ -239,7 +239,7 @@ function waysAround(env: Env, survey: Survey, routes: Route[]): ErrorInfo[] {
 }
 
 /** The variables that keep an agent's proxy, which may be on another machine, out of its way to the gateway. */
-export function proxyExemption(env: Env): Record<string, string> {
+export function proxyExemption(env: ProcessEnv): Record<string, string> {
   if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name])) return {};
   const exempt = env.no_proxy || env.NO_PROXY;
   // Some libraries honour the star only when it stands alone.

@@ -8,7 +8,7 @@ import { OpenRuns } from '../../deployment/loom/activity.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
 import { type DialectName, dialectAt, dialects, type LlmRequest, readReply } from '../../llm/index.ts';
 import type { Provider } from '../../model/llm/providers.ts';
-import type { ReplayOptions } from '../../model/loom/recording.ts';
+import type { ModelReplayOptions } from '../../model/loom/recording.ts';
 import { turnsOf } from '../../model/loom/turns.ts';
 import { openDatabase, storeError } from '../../store/database.ts';
 import { SqlLoomStore } from '../../store/loom/index.ts';
@@ -32,7 +32,7 @@ export async function testGateway({
   opened,
 }: {
   lender?: Provider;
-  replay?: ReplayOptions;
+  replay?: ModelReplayOptions;
   opened?: Promise<unknown>;
 } = {}) {
   const database = openDatabase(':memory:');

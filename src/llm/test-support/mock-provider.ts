@@ -10,7 +10,7 @@ export { anthropicReply, chunk, geminiReply, openAiReply, responsesReply } from 
 /** A turn, sent in whatever form was asked for; or the events of a stream; or a function that writes the response. */
 export type MockReply = ScriptedTurn | object[] | ((response: ServerResponse) => unknown);
 
-export function stream(response: ServerResponse, events: object[]): ServerResponse {
+export function streamEvents(response: ServerResponse, events: object[]): ServerResponse {
   if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
   for (const event of events) response.write(eventText(event));
   return response;
@@ -51,12 +51,12 @@ export async function mockProvider(
     answered++;
     if (!reply) return complain('The script has no further reply.');
     if (typeof reply === 'function') return reply(response);
-    if (Array.isArray(reply)) return stream(response, reply).end();
+    if (Array.isArray(reply)) return streamEvents(response, reply).end();
     const turn = { id: `reply_${answered}`, signature: own.sign?.(body), ...reply };
     if (!body.stream && !path.includes(':stream'))
       return refuse(200, wireReplies[dialect].whole(turn))(response);
     const events = (dialect === 'chat-completions' && own.events) || wireReplies[dialect].events;
-    return stream(response, events(turn)).end();
+    return streamEvents(response, events(turn)).end();
   });
   return { baseUrl: url, hits, requests, rejected };
 }

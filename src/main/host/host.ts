@@ -1,15 +1,17 @@
 import { rmSync } from 'node:fs';
-import { createRouterClient } from '@orpc/server';
+import { createRouterClient, implement } from '@orpc/server';
 import { RPCHandler as PortHandler } from '@orpc/server/message-port';
 import { RPCHandler as SocketHandler } from '@orpc/server/ws';
+import { appContract } from '../../api/app.ts';
 import type { Api } from '../../api/client.ts';
+import { version } from '../../base/node/version.ts';
 import { Deployment } from '../../deployment/deployment.ts';
 import { LoginShell } from '../../launch/login-shell.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgentsService } from './agents/service.ts';
-import { appRouter } from './app-router.ts';
 import { startBudget } from './budget/service.ts';
 import { startCluster } from './cluster/service.ts';
+import type { Core } from './core.ts';
 import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
@@ -89,4 +91,13 @@ export async function startHost(options: HostOptions): Promise<Host> {
     await close();
     throw error;
   }
+}
+
+function appRouter({ workspace, limits }: Core) {
+  const api = implement(appContract);
+  return api.router({
+    info: api.info.handler(() => ({ version, workspace: workspace.root, platform: process.platform })),
+    limits: api.limits.handler(() => limits.get()),
+    setLimits: api.setLimits.handler(({ input }) => limits.set(input)),
+  });
 }

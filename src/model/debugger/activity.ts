@@ -130,7 +130,7 @@ export interface GeneCall {
 }
 
 /** Who talked to whom, over the latest messages. */
-export interface Network {
+export interface PeerNetwork {
   /** How many messages this covers. */
   messages: number;
   peers: { name: string; sent: number }[];

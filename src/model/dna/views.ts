@@ -131,7 +131,7 @@ export const FindingKind = z.enum([
 export type FindingKind = z.infer<typeof FindingKind>;
 
 export const MergeFinding = z.object({
-  /** The same from one preview to the next. */
+  /** The id stays the same from one preview to the next. */
   id: z.string(),
   kind: FindingKind,
   /** An error means that code will fail; a warning, that it may not do what was meant. */
@@ -184,7 +184,7 @@ export type MergeDraft = z.infer<typeof MergeDraft>;
 export const StaleMerge = z.object({
   agent: z.string(),
   parents: z.array(z.string()),
-  /** Stands for those changes. It is the same until a parent changes again. */
+  /** Identifies those changes. It stays the same until a parent changes again. */
   digest: z.string(),
 });
 export type StaleMerge = z.infer<typeof StaleMerge>;
@@ -199,7 +199,7 @@ export const RemergedFile = z.object({
   strand: z.string(),
   path: z.string(),
   ...versions,
-  /** With `ours` standing in wherever a conflict has no choice yet. */
+  /** The merged text, which has `ours` wherever a conflict has no choice yet. */
   merged: z.string(),
   conflicts: z.array(
     z.object({

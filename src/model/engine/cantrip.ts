@@ -86,7 +86,7 @@ export type BuiltInGate =
   | 'call_entity'
   | 'call_entity_batch';
 
-/** A line about each, for a form. */
+/** One line that describes each built-in gate, for a form. */
 export const builtInGates: Record<BuiltInGate, string> = {
   done: 'Finish with an answer',
   echo: 'Repeat a text',

@@ -21,7 +21,7 @@ export type RunEvent = EventTag &
     | { type: 'turn.start' }
     | { type: 'delta'; kind: DeltaKind; text: string }
     | { type: 'rate'; charsPerSecond: number }
-    // The deltas shown so far are void.
+    // The deltas that were shown so far must be discarded.
     | { type: 'retry'; retry: Retry }
     | { type: 'reply'; reply: Reply }
     | { type: 'gate.call'; call: Call }
@@ -95,7 +95,7 @@ export type ResumeRequest = z.infer<typeof ResumeRequest>;
 
 const Reward = z.object({ turnId: z.string(), reward: z.number() });
 
-// From an agent to the host. The first five are LoomStore's methods.
+// An agent sends the following to the host. The first five are the methods of `LoomStore`.
 export const loomAppend = topic('loom.append', z.array(Entry));
 export const loomPath = topic<string, Entry[]>('loom.path', z.string());
 export const loomList = topic<EntryQuery, Entry[]>('loom.list', EntryQuery);
@@ -112,7 +112,7 @@ export const lostRunsReport = topic('loom.lost', z.array(z.string()));
 /** The reply is the user's consent. */
 export const approvalRequest = topic<ApprovalRequest, boolean>('loom.approve', ApprovalRequest);
 
-// From the host to an agent.
+// The host sends the following to an agent.
 /** Takes an entity's id, and replies once its ending is durable: false when it was not running there. */
 export const cancelRequest = topic<string, boolean>('loom.cancel', z.string());
 /** These three reply with the entity's id once its run has begun. An `end` entry follows. */

@@ -19,7 +19,7 @@ export interface Preset {
   needsKey: boolean;
   /** The header that carries the key, where it is not sent as a bearer token. */
   keyHeader?: string;
-  /** The context window assumed when the user gives none. Too small only folds early; too large overflows. */
+  /** The context window to assume when the user gives none. One that is too small only folds early, which is safer. */
   window: number;
   /** OpenAI refuses `max_tokens` on its reasoning models, and most compatible servers know no other name. */
   maxTokensField: 'max_tokens' | 'max_completion_tokens';
@@ -95,7 +95,7 @@ export interface ProviderSettings {
   /** The model's context window, in tokens. */
   window?: number;
   price?: Price;
-  /** Left out, the model's own default holds. An identity's `effort` comes before it. */
+  /** When this is left out, the model's own default holds. An identity's `effort` overrides it. */
   effort?: ReasoningEffort;
   /** Further fields for every request. An identity's `extra` is merged over them. */
   extra?: Record<string, Json>;
@@ -141,11 +141,11 @@ export const ModelChoice = z.toZod<ModelChoice>()(
   z.object({ provider: z.string().optional(), model: z.string().optional() }),
 );
 
-export type Env = Readonly<Record<string, string | undefined>>;
+export type ProcessEnv = Readonly<Record<string, string | undefined>>;
 
-/** The provider that the `OPENAI_` variables name. A key alone is none: nobody has chosen a model to spend it on. */
+/** Returns the provider that the `OPENAI_` variables name. A key alone gives none, since no model has been chosen. */
 export function providerFromEnvironment(
-  env: Env,
+  env: ProcessEnv,
   { model = env.OPENAI_MODEL, baseUrl = env.OPENAI_BASE_URL }: { model?: string; baseUrl?: string } = {},
 ): Provider | null {
   if (!model) return null;
@@ -192,7 +192,7 @@ export interface ProviderList {
 export const ProviderForm = z.object({
   name: ProviderName,
   settings: ProviderSettings,
-  /** Left out, the stored key stays. Empty, it is removed. */
+  /** When this is left out, the stored key is kept. An empty string removes it. */
   apiKey: z.string().trim().optional(),
 });
 export type ProviderForm = z.infer<typeof ProviderForm>;

@@ -41,14 +41,14 @@ export function oneLineStart(text: string): string {
   return line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH).toWellFormed()}…` : line;
 }
 
-/** FNV-1a. It tells apart two texts whose lines are the same. */
+/** Hashes with FNV-1a, to tell apart two texts that begin with the same line. */
 function digestOf(text: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return hash;
 }
 
-/** Without the commonest marks of Markdown, which a row does not render. */
+/** Gives the start of a text without the commonest marks of Markdown, which a row does not render. */
 const proseLine = (text: string) => oneLineStart(text).replace(/\*\*|`|^#+ /g, '');
 
 export function describeEnding(ending: Ending): string {
@@ -65,13 +65,13 @@ export function describeEnding(ending: Ending): string {
 }
 
 export function utteranceLine({ reply }: UtteranceEntry): string {
-  // An answer and a piece of code speak for themselves.
+  // An answer and a piece of code are shown without the name of their gate.
   const named = (gate: string) => (gate === 'done' || gate === 'js' ? '' : gate);
   const calls = reply.calls.map(({ gate, args }) => `${named(gate)} ${argumentLine(args)}`);
   return proseLine(reply.text?.trim() || calls.join(', '));
 }
 
-/** The values alone: on one line they say more than the names do. */
+/** Lists the arguments' values alone, since on one line they say more than their names do. */
 function argumentLine(args: string): string {
   try {
     return Object.values(JSON.parse(args))

@@ -63,7 +63,7 @@ export const Reply = z.toZod<Reply>()(
   }),
 );
 
-/** One crossing of the circle's boundary. It has a `value` or an `error`. */
+/** One call of a gate. It has a `value` or an `error`. */
 export interface GateRecord extends Call {
   value?: Json;
   error?: ErrorInfo;
@@ -240,7 +240,7 @@ const Observed = Base.extend({
   /** In the order called. A call made from code has the id `<the code's call id>.<n>`. */
   gates: z.array(GateRecord),
   outputs: z.array(Output).optional(),
-  /** Said to a model that called nothing when it had to. */
+  /** What the model was told when it had to call a gate and called none. */
   nudge: z.string().optional(),
   durationMs: z.number(),
 });
@@ -290,7 +290,7 @@ export type EntryQuery = z.infer<typeof EntryQuery>;
 
 /** Where a loom is kept: memory, SQLite, or the host at the other end of the link. */
 export interface LoomStore {
-  /** All or none. Settles once they are durable; refuses an id that it holds, with the code `append_only`. */
+  /** Appends all or none, and settles once they are durable. An id that it holds is refused with `append_only`. */
   append(entries: Entry[]): Promise<void>;
   /** From the root down to that entry, by `parentId`. Empty when there is no such entry. */
   path(id: string): Promise<Entry[]>;

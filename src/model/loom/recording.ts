@@ -48,7 +48,7 @@ export type Recording = z.infer<typeof Recording>;
  */
 export type WhenDifferent = 'refuse' | 'live' | 'nearest';
 
-export interface ReplayOptions {
+export interface ModelReplayOptions {
   recording: Recording;
   /** `refuse` by default. */
   whenDifferent?: WhenDifferent;

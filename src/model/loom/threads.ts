@@ -82,7 +82,7 @@ export interface Thread extends Totals {
   agent: string;
   /** The start of its first intent. */
   title: string;
-  /** Of the latest run that was no child's. */
+  /** The status of the latest run, not counting children's runs. */
   status: ThreadStatus;
   provider: string;
   model: string;
@@ -116,7 +116,7 @@ export interface FoundPage {
 
 export const COUNT_LIMIT = 1000;
 
-export interface Spend {
+export interface AgentSpend {
   agent: string;
   today: Totals;
   all: Totals;
@@ -127,7 +127,7 @@ export interface Mark {
   bookmarked?: boolean;
 }
 
-/** Where a message's handler set a model to work. */
+/** A turn that a message's handler caused. */
 export interface CausedTurn {
   threadId: string;
   /** The turn's id. */

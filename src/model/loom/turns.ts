@@ -42,7 +42,7 @@ export interface StoredTurn extends Turn {
   entries: Entry[];
 }
 
-/** Only what `Turn` promises, so that no program comes to rely on how the loom is stored. */
+/** Keeps only the fields of `Turn`, so that no program comes to rely on how the loom is stored. */
 export function publicTurn({ entries: _, utterance, observation, ...turn }: StoredTurn): Turn {
   const { reply, provider, model, at, cost, retries } = utterance;
   const outputs = observation?.outputs?.map(({ callId, text, isError }) => ({ callId, text, isError }));

@@ -98,3 +98,9 @@ export interface RulesStatus {
   /** So much is held or delayed that senders are paused. */
   full: boolean;
 }
+
+/** Where a relay listens. */
+export interface Endpoint {
+  host: string;
+  port: number;
+}

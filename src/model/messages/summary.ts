@@ -5,7 +5,7 @@ import type { MessageSummary, RecordedMessage } from './message.ts';
 import { isOpaque, payloadText, previewOf, readPayload } from './payload.ts';
 
 const HEARTBEAT = /^(heart_?beat|keep_?alive|ping|pong|tick|register)$/i;
-/** The fields in which a heartbeat numbers or times itself. Any other difference between two is news. */
+/** The fields that hold a heartbeat's counter or time. Messages that differ in any other field are not repeats. */
 const COUNTER = /^(n|seq|sequence|tick|beat|at|ts|time|timestamp)$/i;
 const KIND_FIELDS = ['kind', 'type', 'intent', 'event', 'op'];
 const KIND = /^[\p{L}\p{N}_./-]{1,32}$/u;
@@ -26,7 +26,7 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
     bytes: encoder.encode(content).length,
     ...(fields ? gistOf(fields, message.sender) : { preview: previewOf(content, PREVIEW_LENGTH) }),
   };
-  // What was tampered with is always worth a row of its own.
+  // A message that the relay changed or dropped always gets a row of its own.
   if (message.handling || message.dropped !== undefined) return summary;
 
   const isHeartbeat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].some(
@@ -43,7 +43,7 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
   return summary;
 }
 
-/** The fields much as a filter spells them, plain values first, without those that a row shows by other means. */
+/** Writes the fields much as a filter spells them, plain values first. It omits those that a row shows elsewhere. */
 function gistOf(fields: Record<string, unknown>, sender: string): Pick<MessageSummary, 'kind' | 'preview'> {
   const kindField = KIND_FIELDS.find((key) => typeof fields[key] === 'string' && KIND.test(fields[key]));
   const news = Object.entries(fields).filter(

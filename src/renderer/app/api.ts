@@ -6,8 +6,8 @@ import { onHost } from '../../api/on-host.ts';
 import { ConclaveError, ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { isOutOfReach } from '../../model/cluster.ts';
 import type { HostState, Shell } from '../../model/shell.ts';
+import { toast } from '../ui/feedback/toast.tsx';
 import { shell } from '../ui/shell.ts';
-import { toast } from '../ui/toast.tsx';
 import { viewedHost } from '../ui/viewed-host.ts';
 
 interface Connection {

@@ -1,5 +1,5 @@
 import { Circle } from 'lucide-react';
-import { IconButton } from '../ui/button.tsx';
+import { IconButton } from '../ui/controls/button.tsx';
 import { allCommands, runCommand } from './commands.ts';
 import type { CommandId } from './ids.ts';
 

@@ -1,8 +1,8 @@
 import type { LucideIcon } from 'lucide-react';
 import type { MenuCommand } from '../../model/shell.ts';
+import { matchesShortcut } from '../ui/controls/shortcut.tsx';
+import { attempt, toast } from '../ui/feedback/toast.tsx';
 import { shell } from '../ui/shell.ts';
-import { matchesShortcut } from '../ui/shortcut.tsx';
-import { attempt, toast } from '../ui/toast.tsx';
 import type { CommandId, ViewId } from './ids.ts';
 import { showView, useNavigation } from './navigation.ts';
 

@@ -29,10 +29,10 @@ interface FrameDialog {
 /** The frame's own dialogs, one at a time. */
 export const useFrameDialog = create<FrameDialog>(() => ({}));
 
-export function showFrameDialog(open: FrameDialog['open']): void {
+export function openFrameDialog(open: FrameDialog['open']): void {
   useFrameDialog.setState({ open });
 }
 
-export function openSettings(settingsPage?: SettingsPageId): void {
+export function showSettings(settingsPage?: SettingsPageId): void {
   useFrameDialog.setState({ open: 'settings', settingsPage });
 }

@@ -1,10 +1,10 @@
 import { createRoot } from 'react-dom/client';
 import { guardGestures } from '../ui/gestures.ts';
 import { connect } from './api.ts';
-import { App } from './app.tsx';
 import { installCommands } from './commands.ts';
 import { contributionsTo, features } from './features.ts';
-import { frameCommands } from './frame-commands.ts';
+import { App } from './frame/app.tsx';
+import { frameCommands } from './frame/frame-commands.ts';
 import { services } from './services.ts';
 
 guardGestures();

@@ -24,7 +24,7 @@ import {
   useRef,
   useState,
 } from 'react';
-import { IconButton } from '../ui/button.tsx';
+import { IconButton } from '../ui/controls/button.tsx';
 import { type Box, centre, type Point, type Size } from './geometry.ts';
 
 export interface Camera {

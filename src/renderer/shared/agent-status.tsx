@@ -16,7 +16,7 @@ import {
 } from 'lucide-react';
 import type { AgentInfo, AgentKind } from '../../model/agents/agent.ts';
 import { formatUptime, statusWord } from '../../model/agents/status-text.ts';
-import type { Tone } from '../ui/badge.tsx';
+import type { Tone } from '../ui/controls/badge.tsx';
 import { useNow } from '../ui/use-now.ts';
 
 const looks: Record<ReturnType<typeof statusWord>, [Tone, LucideIcon]> = {

@@ -15,7 +15,7 @@ export function useAgent(name: string | undefined): AgentInfo | undefined {
   return useAgents(({ agents }) => agents.find((agent) => agent.name === name));
 }
 
-export function findAgent(name: string | undefined): AgentInfo | undefined {
+export function listedAgent(name: string | undefined): AgentInfo | undefined {
   return useAgents.getState().agents.find((agent) => agent.name === name);
 }
 
@@ -24,7 +24,7 @@ export function followAgents(): void {
     (options) => api.agents.watch(undefined, options),
     ({ agents, groups, notices }) =>
       useAgents.setState((before) => ({
-        agents: agents.map((agent) => keepIfSame(findAgent(agent.name), agent)),
+        agents: agents.map((agent) => keepIfSame(listedAgent(agent.name), agent)),
         groups: keepIfSame(before.groups, groups),
         notices: keepIfSame(before.notices, notices),
         loaded: true,

@@ -12,8 +12,8 @@ import {
 import { type BudgetStatus, UNCOUNTED } from '../../model/budget/status.ts';
 import { api, subscribe } from '../app/api.ts';
 import { keepIfSame } from '../app/keep-if-same.ts';
-import { Button, Unprompted } from '../ui/button.tsx';
-import { toast } from '../ui/toast.tsx';
+import { Button, Unprompted } from '../ui/controls/button.tsx';
+import { toast } from '../ui/feedback/toast.tsx';
 
 /** The caps, today's spend and the loops, live. */
 export const useBudget = create<{ status?: BudgetStatus }>(() => ({}));

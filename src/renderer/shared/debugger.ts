@@ -6,7 +6,7 @@ import { api, subscribe } from '../app/api.ts';
 import { keepIfSame } from '../app/keep-if-same.ts';
 import type { Selection } from '../app/navigation.ts';
 import { useStream } from '../app/use-query.ts';
-import { attempt } from '../ui/toast.tsx';
+import { attempt } from '../ui/feedback/toast.tsx';
 
 /** The host's breakpoints and paused agents, live. */
 export const useDebugger = create<DebuggerStatus>(() => ({

@@ -3,8 +3,8 @@ import './verdict.css';
 import { ConclaveError } from '../../base/errors.ts';
 import { defaultPatience, type Patience } from '../../model/evaluation/settlement.ts';
 import { describeVerdict, type Verdict } from '../../model/evaluation/verdict.ts';
-import { Field, Input } from '../ui/form.tsx';
-import { ErrorNotice, Notice } from '../ui/notice.tsx';
+import { ErrorNotice, Notice } from '../ui/feedback/notice.tsx';
+import { Field, Input } from '../ui/forms/form.tsx';
 
 const tones = { same: 'success', differs: 'warning', nothing_compared: 'neutral' } as const;
 /** The verdict says how many there are in all. */

@@ -2,11 +2,11 @@ import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
 import type { ErrorInfo } from '../../base/errors.ts';
-import { Button, IconButton } from './button.tsx';
-import { ChangedElsewhere } from './changed-elsewhere.tsx';
-import { ErrorNotice } from './notice.tsx';
-import { useAction, useUnmountSignal } from './use-action.ts';
-import type { FormStatus } from './use-form.ts';
+import { Button, IconButton } from './controls/button.tsx';
+import { ErrorNotice } from './feedback/notice.tsx';
+import { ChangedElsewhere } from './forms/changed-elsewhere.tsx';
+import { useAction, useUnmountSignal } from './forms/use-action.ts';
+import type { FormStatus } from './forms/use-form.ts';
 
 interface DialogProps {
   title: string;

@@ -4,8 +4,8 @@ import { isExactNumber } from '../../base/exact-json.ts';
 import { formatCount, plural } from '../../base/format.ts';
 import { MASK } from '../../base/mask.ts';
 import { isOpaque } from '../../model/messages/payload.ts';
-import { IconButton } from './button.tsx';
-import { Menu } from './menu.tsx';
+import { IconButton } from './controls/button.tsx';
+import { Menu } from './controls/menu.tsx';
 import { copyText } from './transfer.ts';
 import './styles/json-view.css';
 

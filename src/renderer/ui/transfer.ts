@@ -1,4 +1,4 @@
-import { attempt, toast } from './toast.tsx';
+import { attempt, toast } from './feedback/toast.tsx';
 
 export function copyText(text: string, what = 'Copied'): Promise<void> {
   return attempt(async () => {

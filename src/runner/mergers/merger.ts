@@ -1,4 +1,5 @@
 import { ConclaveError } from '../../base/errors.ts';
+import type { RunOptions } from '../../client/config.ts';
 import { closeAgent } from '../../client/define/agent.ts';
 import {
   aBoolean,
@@ -9,7 +10,7 @@ import {
 } from '../../client/define/options.ts';
 import { checkSender } from '../../client/runtime/gene-checks.ts';
 import { stopSignals } from '../../client/runtime/runtime.ts';
-import type { LoadedStrand, RunOptions } from '../../client/strand.ts';
+import type { LoadedStrand } from '../../client/strand.ts';
 import { check } from '../../dna/check/index.ts';
 import { type Finding, reported } from '../../dna/check/report.ts';
 import { unboundIn } from '../../dna/edit/names.ts';

@@ -12,7 +12,7 @@ import { applyChanges, loadStrand, loadStrandHere, prepareStrand } from '../load
 import { localInstallOptions } from '../local-install.ts';
 import { getsInput } from '../run-strands.ts';
 
-export interface ScratchOptions {
+export interface ScratchStrandOptions {
   /** The folders whose `.env` files the strand had. No copy is made of those. */
   envFolders: string[];
   /** Whether it must run in this process. */
@@ -37,7 +37,7 @@ export class ScratchStrands implements Disposable {
   /** Call it for every strand in one turn, so that none inherits the variables of one in this process. */
   async load(
     strand: StrandDna,
-    { envFolders, sharesObjects }: ScratchOptions,
+    { envFolders, sharesObjects }: ScratchStrandOptions,
   ): Promise<LoadedStrand | undefined> {
     const stdin = getsInput(strand.name, this.#genome.strands, this.#genome.wiring);
     const source = await prepareStrand(this.#root, strandHeader(strand), { stdin, envFolders });

@@ -1,16 +1,18 @@
+import { read, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { isatty } from 'node:tty';
+import { promisify } from 'node:util';
 import { z } from 'zod';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { runStrands } from '../../client/runtime/runtime.ts';
 import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
-import { agentEnv } from '../../model/agents/reports.ts';
+import { hostLink } from '../../link/host-link.ts';
+import { agentEnv, installVariable, pythonRequest } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
 import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
 import { RealmChannel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { takeEarlyChild } from './early-start.ts';
-import { pythonFor } from './interpreter.ts';
-import { isUnwatched, offerToInstall } from './offer.ts';
 import { PythonRealm } from './realm.ts';
 import { workingFolder } from './working-folder.ts';
 
@@ -98,4 +100,35 @@ async function greet(child: PythonChild, channel: RealmChannel): Promise<LoadedS
     options: { ...named, config: options.config },
     finished,
   };
+}
+
+/**
+ * The Python that runs the script in `folder`. The launch has prepared one for each folder that it knew of. One that
+ * a merger loads later is asked of the deployment, whose installers get none of this process's secrets.
+ */
+async function pythonFor(folder: string, extra: string[]): Promise<string> {
+  const prepared: Record<string, string> = JSON.parse(process.env[agentEnv.interpreters] ?? '{}');
+  const known = extra.length === 0 && prepared[realpathSync(folder)];
+  return known || (hostLink()?.call(pythonRequest, { folder, extra }) ?? prepareHere(folder, extra));
+}
+
+async function prepareHere(folder: string, extra: string[]): Promise<string> {
+  const { prepareEnvironment } = await import('../../launch/install/python.ts');
+  const { localInstallOptions } = await import('../local-install.ts');
+  return prepareEnvironment(folder, { ...localInstallOptions(), extra });
+}
+
+/** Whether the agent's terminal is one that the user may not be looking at, as in the app or a trial. */
+function isUnwatched(): boolean {
+  return hostLink() !== undefined && !process.env[agentEnv.foreground];
+}
+
+/** Asks in the terminal whether to install a package that the agent imports and does not declare. */
+async function offerToInstall(name: string): Promise<boolean> {
+  if (process.env[installVariable] === 'yes') return true;
+  if (!isatty(0) || isUnwatched()) return false;
+  process.stderr.write(`Install ${name}, and add it to requirements.txt? [y/N] `);
+  // `process.stdin` would go on reading, and take the lines that are typed for the agent.
+  const { buffer, bytesRead } = await promisify(read)(0, Buffer.alloc(256), 0, 256, null);
+  return /^y(?:es)?$/i.test(buffer.toString('utf8', 0, bytesRead).trim());
 }

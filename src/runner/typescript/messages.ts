@@ -1,5 +1,6 @@
+import type { RunOptions } from '../../client/config.ts';
 import type { Logger } from '../../client/log.ts';
-import type { Filtered, RunOptions } from '../../client/strand.ts';
+import type { Filtered } from '../../client/strand.ts';
 import type { StrandShape } from '../../model/agents/shape.ts';
 
 // What a TypeScript strand's process and its agent's process tell each other, beyond what Python's does.
@@ -31,4 +32,4 @@ export interface FilterReply extends Filtered {
 }
 
 /** Each field's value is an envelope, which keeps the numbers that JSON would lose. */
-export type LogLine = [level: keyof Logger, message: string, fields: [string, string][]];
+export type LogCall = [level: keyof Logger, message: string, fields: [string, string][]];

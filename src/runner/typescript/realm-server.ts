@@ -9,7 +9,7 @@ import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
 import { onLines } from '../bridge/lines.ts';
-import type { CallTag, FilterReply, LogLine } from './messages.ts';
+import type { CallTag, FilterReply, LogCall } from './messages.ts';
 
 /** An id of 0 wants no reply. */
 type Request = [id: number, method: string, ...args: unknown[]];
@@ -153,7 +153,7 @@ export class RealmServer {
       send(this.#socket, kind, (call as ServedCall | undefined)?.id ?? 0, ...details);
     return {
       log: makeLogger((level, message, fields) => {
-        notify('log', undefined, ...([level, String(message), fieldsAsEnvelopes(fields)] satisfies LogLine));
+        notify('log', undefined, ...([level, String(message), fieldsAsEnvelopes(fields)] satisfies LogCall));
       }),
       quit: (call) => notify('quit', call),
       travelTo: (host, port, call) => notify('travel', call, host, port),
@@ -186,7 +186,7 @@ function statesAsJson(states: unknown): Pick<FilterReply, 'states' | 'keyed'> {
   return { keyed: pairs.map(([key, value]) => [key, nodes(value)]) };
 }
 
-function fieldsAsEnvelopes(fields: object | undefined): LogLine[2] {
+function fieldsAsEnvelopes(fields: object | undefined): LogCall[2] {
   const given = Object.entries(fields instanceof Error ? { error: fields } : (fields ?? {}));
   return given
     .filter(([, value]) => value !== undefined)

@@ -2,7 +2,7 @@ import type { Filtered, Gene, RealmCall, StrandControl, Value } from '../../clie
 import { decodeContent } from '../../protocol/decode.ts';
 import type { RealmNotice } from '../bridge/channel.ts';
 import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
-import type { CallTag, FilterReply, LogLine } from './messages.ts';
+import type { CallTag, FilterReply, LogCall } from './messages.ts';
 
 /** The genes of a TypeScript strand that has a process of its own. `RealmServer` is the other end. */
 export class TypeScriptRealm extends ChildRealm {
@@ -45,7 +45,7 @@ export class TypeScriptRealm extends ChildRealm {
 
   protected onNotice(control: StrandControl, [kind, call, ...details]: RealmNotice): void {
     if (kind === 'log') {
-      const [level, message, fields] = details as LogLine;
+      const [level, message, fields] = details as LogCall;
       control.log[level](
         message,
         Object.fromEntries(fields.map(([key, text]) => [key, decodeContent(text)])),

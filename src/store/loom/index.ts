@@ -2,11 +2,11 @@ import { ConclaveError } from '../../base/errors.ts';
 import { type Brief, briefOf, utteranceLine } from '../../model/loom/briefs.ts';
 import type { Entry, EntryQuery, UtteranceEntry } from '../../model/loom/entries.ts';
 import {
+  type AgentSpend,
   type CausedTurn,
   type FoundPage,
   type Mark,
   noTotals,
-  type Spend,
   type Thread,
   type Totals,
 } from '../../model/loom/threads.ts';
@@ -190,7 +190,7 @@ export class SqlLoomStore {
     return find(this.#sql, query);
   }
 
-  spend(now = Date.now()): Spend[] {
+  spend(now = Date.now()): AgentSpend[] {
     this.#catchUp();
     const sums = totalsColumns.map((name) => `sum(${name}) AS ${name}`).join(', ');
     const sum = this.#sql<Totals & { agent: string }>(

@@ -4,7 +4,7 @@ import type {
   GeneCall,
   GeneRef,
   MessageTimeline,
-  Network,
+  PeerNetwork,
 } from '../../model/debugger/activity.ts';
 import type { GeneCount, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
 import type { Trail } from '../../model/debugger/trail.ts';
@@ -170,7 +170,7 @@ export class TraceStore {
     return calls.map(({ content, ...call }) => ({ ...call, preview: previewOf(content) }));
   }
 
-  network(at: number): Network {
+  network(at: number): PeerNetwork {
     return networkAt(this.#database, at);
   }
 

@@ -1,4 +1,4 @@
-import type { Network } from '../../model/debugger/activity.ts';
+import type { PeerNetwork } from '../../model/debugger/activity.ts';
 import { directoryOf, partiesOf } from '../../model/messages/addressing.ts';
 import { readPayload } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
@@ -16,7 +16,7 @@ interface Row {
 }
 
 /** Who talked to whom in the latest messages up to `at`. */
-export function networkAt(database: Database, at: number): Network {
+export function networkAt(database: Database, at: number): PeerNetwork {
   const end = idAt(database, Math.floor(at) + 1);
   const messages = database
     .prepare<[number, number], Row>(
@@ -37,7 +37,7 @@ export function networkAt(database: Database, at: number): Network {
   const sent = new Map<string, number>();
   for (const { sender } of messages) sent.set(sender, (sent.get(sender) ?? 0) + 1);
 
-  const links = new Map<string, Network['links'][number]>();
+  const links = new Map<string, PeerNetwork['links'][number]>();
   for (const { id, sender: source, recipient } of messages) {
     const named = recipient === undefined ? undefined : senderCalled(recipient);
     for (const target of new Set([named, ...(actedOn.get(id) ?? []).map(({ agent }) => agent)])) {

@@ -23,7 +23,10 @@ export class Removals {
     this.#change(agent, (times) => [...times, at]);
   }
 
-  /** The agent that was removed `at` is back. If another had its name meanwhile, the latest runs are not its own. */
+  /**
+   * Notes that the agent removed `at` was restored. If another had its name meanwhile, the latest runs are not its
+   * own.
+   */
   restored(agent: string, at: number): void {
     this.#change(agent, (times) =>
       times.some((time) => time > at) ? [...times, Date.now()] : times.filter((time) => time !== at),

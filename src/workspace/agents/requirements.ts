@@ -79,7 +79,7 @@ function readRequirements(path: string): string[] {
 function bundledImports(folder: string): string[] {
   const skipped = (path: string) => /^(?:\.|venv$|env$|node_modules$|__pycache__$)/.test(basename(path));
   const found = new Set<string>();
-  // Not a named import, on which an old Node would fail before it could be told that it is old.
+  // This is not a named import, which would make an old Node fail before it could be told to upgrade.
   for (const name of fs.globSync(['*.py', '*/*.py', '*/*/*.py', '*dna*.json'], {
     cwd: folder,
     exclude: skipped,

@@ -74,7 +74,7 @@ export class LogFile {
     const size = statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
     const openLine = this.#openLine && this.#format(this.#openLine);
     const [older, newer] = await Promise.all([readIfThere(`${this.#file}.1`), readIfThere(this.#file)]);
-    // Masked again, for a secret that was stored after it had been printed.
+    // The lines are masked again, in case a secret was stored after it had been printed.
     const text = this.#mask(`${older}${newer.subarray(0, size)}${openLine}`);
     const needle = search.toLowerCase();
     const body = (line: string) => line.slice(line.indexOf('\t') + 1);
@@ -87,7 +87,7 @@ export class LogFile {
 
   #format(lines: string): string {
     const time = new Date().toISOString();
-    // Masked again, since taking out the colours or a corrected letter may join the halves of a secret.
+    // The line is masked again, since removing colours or a corrected letter may join the halves of a secret.
     return this.#mask(lines.split('\n').map(asLeftOnScreen).join('\n'))
       .split('\n')
       .map(

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConclaveError, errorInfo } from '../../../base/errors.ts';
 import { Listeners } from '../../../base/node/feed.ts';
-import { RelaySettings, type RelayState } from '../../../model/messages/relay.ts';
-import { type Endpoint, parseAddress } from '../../../relay/address.ts';
+import { type Endpoint, RelaySettings, type RelayState } from '../../../model/messages/relay.ts';
+import { parseAddress } from '../../../relay/address.ts';
 import type { Hub } from '../../../relay/hub.ts';
 import { openPorts, type PortOptions, type Ports } from '../../../relay/ports.ts';
 import { RemoteRelay } from '../../../relay/remote-relay.ts';

@@ -1,6 +1,5 @@
 import type { RecordedMessage } from '../../../model/messages/message.ts';
-import type { PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
-import type { Endpoint } from '../../../relay/address.ts';
+import type { Endpoint, PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
 import type { FollowedPeer } from './followed-peer.ts';
 
 /** What the host's other services use of the relay. */

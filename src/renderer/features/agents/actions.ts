@@ -5,8 +5,8 @@ import { describeDemoListeners } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
-import { findAgent, useAgents } from '../../shared/agents.ts';
-import { attempt, toast } from '../../ui/toast.tsx';
+import { listedAgent, useAgents } from '../../shared/agents.ts';
+import { attempt, toast } from '../../ui/feedback/toast.tsx';
 import { openAgentDialog } from './dialogs/state.ts';
 import { ownPath } from './files/own-path.ts';
 import { pickFile } from './files/store.ts';
@@ -70,7 +70,7 @@ export function showTerminal(name: string): void {
 
 /** Opens the Files view on an agent, and on `file` if that is one of its own. */
 export function openFile(name: string, file?: string, line?: number): void {
-  const { agent = name, folder = '' } = findAgent(name) ?? {};
+  const { agent = name, folder = '' } = listedAgent(name) ?? {};
   const path = ownPath(folder, file);
   if (path) pickFile(agent, path, line);
   focusAgent(name);
@@ -78,7 +78,7 @@ export function openFile(name: string, file?: string, line?: number): void {
 }
 
 async function withTrust(wanted: string[], start: () => Promise<unknown>): Promise<void> {
-  const names = wanted.filter((name) => findAgent(name)?.untrusted !== undefined);
+  const names = wanted.filter((name) => listedAgent(name)?.untrusted !== undefined);
   if (names.length > 0) openAgentDialog({ kind: 'trust', names, proceed: () => void attempt(start) });
   else await attempt(start);
 }

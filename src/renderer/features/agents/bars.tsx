@@ -4,8 +4,8 @@ import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { showView } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
-import { Button, Unprompted } from '../../ui/button.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Button, Unprompted } from '../../ui/controls/button.tsx';
+import { Notice } from '../../ui/feedback/notice.tsx';
 import { showDetails } from './actions.ts';
 
 export function AgentCounts() {

@@ -18,9 +18,9 @@ import {
 import { canStart, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { type Command, inGroup, type PaletteEntry } from '../../app/commands.ts';
-import { openDrawer, openSettings } from '../../app/layout.ts';
+import { openDrawer, showSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
-import { findAgent, useAgents } from '../../shared/agents.ts';
+import { listedAgent, useAgents } from '../../shared/agents.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
 import { shownFile } from './files/store.ts';
@@ -31,7 +31,7 @@ const all = () => useAgents.getState().agents;
 const startable = () => all().filter((agent) => canStart(agent) && !isActive(agent.status));
 
 function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unavailable'> {
-  const current = () => findAgent(useNavigation.getState().agent)?.name;
+  const current = () => listedAgent(useNavigation.getState().agent)?.name;
   return { unavailable: () => !current() && 'Pick an agent first.', run: () => run(current() ?? '') };
 }
 
@@ -113,7 +113,7 @@ export const agentCommands = inGroup('Agents', [
     title: 'Secrets…',
     icon: KeyRound,
     keywords: ['key', 'token'],
-    run: () => openSettings('secrets'),
+    run: () => showSettings('secrets'),
   },
   {
     id: 'agents.trash',
@@ -127,7 +127,7 @@ export const agentCommands = inGroup('Agents', [
     title: 'Check this machine',
     icon: Stethoscope,
     keywords: ['doctor'],
-    run: () => openSettings('machine'),
+    run: () => showSettings('machine'),
   },
 ]);
 

@@ -1,9 +1,9 @@
 import { RotateCw } from 'lucide-react';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { Badge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
-import { ErrorNotice, TextWithCode, toneIcons } from '../../ui/notice.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { ErrorNotice, TextWithCode, toneIcons } from '../../ui/feedback/notice.tsx';
 
 const levels = {
   ok: ['success', 'OK'],

@@ -4,12 +4,12 @@ import { formatTime } from '../../../base/format.ts';
 import { describeReached, reachedCaps } from '../../../model/budget/caps.ts';
 import { describeLoop, type Loop } from '../../../model/budget/status.ts';
 import { api } from '../../app/api.ts';
-import { openSettings } from '../../app/layout.ts';
+import { showSettings } from '../../app/layout.ts';
 import { services } from '../../app/services.ts';
 import { RaiseButton, useBudget } from '../../shared/budget.tsx';
 import { useDebugger } from '../../shared/debugger.ts';
-import { Button, Unprompted } from '../../ui/button.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { Button, Unprompted } from '../../ui/controls/button.tsx';
+import { ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
 
 /** Says that the workspace has reached its cap, or the amount at which it warns. */
 export function SpendBar() {
@@ -27,7 +27,7 @@ export function SpendBar() {
   const actions = (
     <Unprompted key={subject}>
       {cap && <RaiseButton reached={reached} />}
-      <Button small onClick={() => openSettings('budgets')}>
+      <Button small onClick={() => showSettings('budgets')}>
         {workspace.cap ? 'Budgets…' : 'Set a cap…'}
       </Button>
       <Button small variant="ghost" onClick={() => setDismissed(subject)}>

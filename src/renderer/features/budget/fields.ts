@@ -10,11 +10,11 @@ import {
   parseTokens,
 } from '../../../model/budget/caps.ts';
 
-export type Fields = Record<string, string>;
+export type BudgetFields = Record<string, string>;
 
 export const fieldOf = (unit: keyof Cap, { agent = '' }: Account): string => `${unit}:${agent}`;
 
-export function fieldsOf({ warnAt, loopAfter }: BudgetReport, accounts: Account[]): Fields {
+export function budgetFieldsOf({ warnAt, loopAfter }: BudgetReport, accounts: Account[]): BudgetFields {
   const caps = accounts.flatMap((account) =>
     (['dollars', 'tokens'] as const).map((unit) => [
       fieldOf(unit, account),
@@ -25,8 +25,8 @@ export function fieldsOf({ warnAt, loopAfter }: BudgetReport, accounts: Account[
 }
 
 /** What the edited fields ask for. An empty one means none. `errors` is by field, and nothing is saved with any. */
-export function readFields(values: Fields, edited: string[], accounts: Account[]) {
-  const errors: Fields = {};
+export function readFields(values: BudgetFields, edited: string[], accounts: Account[]) {
+  const errors: BudgetFields = {};
   function read(field: string, parse: (text: string) => number): number | undefined {
     const text = values[field]?.trim();
     try {

@@ -2,7 +2,7 @@ import { Wallet } from 'lucide-react';
 import { lazy } from 'react';
 import { inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
-import { openSettings } from '../../app/layout.ts';
+import { showSettings } from '../../app/layout.ts';
 import { followBudget } from '../../shared/budget.tsx';
 import { LoopBars, SpendBar } from './bars.tsx';
 
@@ -20,7 +20,7 @@ export const feature: Feature = {
       id: 'budget.settings',
       title: 'Budgets and daily caps…',
       icon: Wallet,
-      run: () => openSettings('budgets'),
+      run: () => showSettings('budgets'),
     },
   ]),
 };

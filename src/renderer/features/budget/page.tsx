@@ -6,15 +6,15 @@ import { type BudgetStatus, unwatchedReasons } from '../../../model/budget/statu
 import { api } from '../../app/api.ts';
 import { useAgents } from '../../shared/agents.ts';
 import { useBudget } from '../../shared/budget.tsx';
-import { Badge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
-import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
-import { Field, Input } from '../../ui/form.tsx';
-import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
-import { toast } from '../../ui/toast.tsx';
-import { useAction } from '../../ui/use-action.ts';
-import { type Form, useForm } from '../../ui/use-form.ts';
-import { type Fields, fieldOf, fieldsOf, readFields } from './fields.ts';
+import { Badge } from '../../ui/controls/badge.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
+import { ChangedElsewhere } from '../../ui/forms/changed-elsewhere.tsx';
+import { Field, Input } from '../../ui/forms/form.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
+import { type Form, useForm } from '../../ui/forms/use-form.ts';
+import { type BudgetFields, budgetFieldsOf, fieldOf, readFields } from './fields.ts';
 
 export default function BudgetsPage() {
   const status = useBudget((state) => state.status);
@@ -30,7 +30,7 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
       (agent) => status.agents.find((each) => each.agent === agent) ?? { agent, spent: noSpend },
     ),
   ];
-  const form = useForm('budgets', fieldsOf(status, accounts));
+  const form = useForm('budgets', budgetFieldsOf(status, accounts));
   const { caps, warnings, errors } = readFields(form.values, Object.keys(form.changes), accounts);
   // An amount that is half typed is no mistake yet.
   const [tried, setTried] = useState(false);
@@ -114,7 +114,15 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
   );
 }
 
-function CapRow({ account, form, errors }: { account: Account; form: Form<Fields>; errors: Fields }) {
+function CapRow({
+  account,
+  form,
+  errors,
+}: {
+  account: Account;
+  form: Form<BudgetFields>;
+  errors: BudgetFields;
+}) {
   const { agent, cap, spent } = account;
   const name = agent ?? 'The whole workspace';
   const [dollars, tokens] = [fieldOf('dollars', account), fieldOf('tokens', account)];

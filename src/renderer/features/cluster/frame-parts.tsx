@@ -2,10 +2,10 @@ import { Check, ChevronsUpDown, Laptop, LayoutGrid, Server } from 'lucide-react'
 import type { ErrorInfo } from '../../../base/errors.ts';
 import { accessError, accessWords, type ClusterStatus } from '../../../model/cluster.ts';
 import { showView } from '../../app/navigation.ts';
-import { Button } from '../../ui/button.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
-import { Tooltip } from '../../ui/tooltip.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Tooltip } from '../../ui/controls/tooltip.tsx';
+import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { viewedHost, viewHost } from '../../ui/viewed-host.ts';
 import { isReachable, isViewed, needsToken, openClusterDialog, useCluster } from './store.ts';
 import { openHost } from './switching.ts';

@@ -13,10 +13,10 @@ import type { ClusterHost } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';
 import { Status } from '../../shared/agent-status.tsx';
-import { AgentName } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { ErrorNotice, Loading } from '../../ui/notice.tsx';
-import { useAction } from '../../ui/use-action.ts';
+import { AgentName } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
 import { openClusterDialog } from './store.ts';
 import { openHost } from './switching.ts';
 

@@ -17,10 +17,10 @@ import {
 import { accessWords, type ClusterHost, type HostAccess } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useViewActive } from '../../app/navigation.ts';
-import { Badge, type Tone } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { Notice } from '../../ui/notice.tsx';
+import { Badge, type Tone } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Notice } from '../../ui/feedback/notice.tsx';
 import { HostAgents } from './host-agents.tsx';
 import { isReachable, isViewed, needsToken, openClusterDialog } from './store.ts';
 import { openHost } from './switching.ts';

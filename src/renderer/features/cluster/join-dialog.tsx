@@ -1,8 +1,8 @@
 import { HostName, type JoinRequest } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
-import { Field, Input } from '../../ui/form.tsx';
-import { useForm } from '../../ui/use-form.ts';
+import { Field, Input } from '../../ui/forms/form.tsx';
+import { useForm } from '../../ui/forms/use-form.ts';
 import { closeClusterDialog, useCluster } from './store.ts';
 
 export function JoinDialog() {

@@ -1,5 +1,5 @@
 import { Copy } from 'lucide-react';
-import { IconButton } from '../../ui/button.tsx';
+import { IconButton } from '../../ui/controls/button.tsx';
 import { copyText } from '../../ui/transfer.ts';
 
 /** A command to run on another machine. */

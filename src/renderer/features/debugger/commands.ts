@@ -18,10 +18,10 @@ import { api } from '../../app/api.ts';
 import { inGroup } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { selectedMessage, useNavigation } from '../../app/navigation.ts';
-import { findAgent } from '../../shared/agents.ts';
+import { listedAgent } from '../../shared/agents.ts';
 import { toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
 import { spendGesture } from '../../ui/gestures.ts';
-import { currentPause, openDialog, showTrail, useDebuggerUi } from './store.ts';
+import { currentPause, openDebuggerDialog, showTrail, useDebuggerUi } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
 const here = () => useNavigation.getState();
@@ -43,7 +43,7 @@ export const debuggerCommands = inGroup('Debug', [
     title: 'Pause agent',
     icon: Pause,
     shortcut: 'F6',
-    unavailable: () => !findAgent(here().agent)?.run && 'Pick a running agent first.',
+    unavailable: () => !listedAgent(here().agent)?.run && 'Pick a running agent first.',
     run: () => tell(here().agent, 'pause'),
   },
   {
@@ -81,7 +81,7 @@ export const debuggerCommands = inGroup('Debug', [
     id: 'debug.break-on-messages',
     title: 'Break on messages…',
     icon: CircleDot,
-    run: () => openDialog('breakpoint'),
+    run: () => openDebuggerDialog('breakpoint'),
   },
   {
     id: 'debug.clear',
@@ -157,6 +157,6 @@ export const debuggerCommands = inGroup('Debug', [
     title: 'Save as scenario…',
     icon: Save,
     keywords: ['replay', 'test'],
-    run: () => openDialog('scenario'),
+    run: () => openDebuggerDialog('scenario'),
   },
 ]);

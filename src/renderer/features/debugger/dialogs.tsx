@@ -3,12 +3,12 @@ import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
-import { Field, Input, Select } from '../../ui/form.tsx';
-import { useForm } from '../../ui/use-form.ts';
+import { Field, Input, Select } from '../../ui/forms/form.tsx';
+import { useForm } from '../../ui/forms/use-form.ts';
 import { SavedScenarioDialog, ScenarioDialog } from './scenario-dialogs.tsx';
-import { openDialog, useDebuggerUi } from './store.ts';
+import { openDebuggerDialog, useDebuggerUi } from './store.ts';
 
-const close = () => openDialog(undefined);
+const close = () => openDebuggerDialog(undefined);
 
 export function DebuggerDialogs() {
   const dialog = useDebuggerUi((state) => state.dialog);

@@ -8,12 +8,12 @@ import {
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { useDebugger } from '../../shared/debugger.ts';
-import { AgentName } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Checkbox } from '../../ui/form.tsx';
-import { attempt } from '../../ui/toast.tsx';
+import { AgentName } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
+import { Checkbox } from '../../ui/forms/form.tsx';
 import { WherePaused } from './pause-bar.tsx';
-import { openDialog } from './store.ts';
+import { openDebuggerDialog } from './store.ts';
 
 export default function DebuggerPanel() {
   const breakpoints = useDebugger((state) => state.breakpoints);
@@ -24,7 +24,7 @@ export default function DebuggerPanel() {
       <section className="stack scroll" aria-label="Breakpoints">
         <div className="row">
           <h3 className="eyebrow grow">Breakpoints</h3>
-          <Button small icon={Plus} onClick={() => openDialog('breakpoint')}>
+          <Button small icon={Plus} onClick={() => openDebuggerDialog('breakpoint')}>
             On messages
           </Button>
           <CommandButton id="debug.clear" disabled={breakpoints.length === 0} />

@@ -8,9 +8,9 @@ import { focusAgent, select, useNavigation } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
 import { useAgent } from '../../shared/agents.ts';
 import { useDebugger } from '../../shared/debugger.ts';
-import { AgentName } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
-import { attempt } from '../../ui/toast.tsx';
+import { AgentName } from '../../ui/controls/badge.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
 import { currentPause, showTrail, useDebuggerUi } from './store.ts';
 
 export function DebugTools() {

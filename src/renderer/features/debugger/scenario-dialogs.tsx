@@ -13,16 +13,16 @@ import {
   type Waits,
   Working,
 } from '../../shared/verdict.tsx';
-import { Button } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
+import { Button } from '../../ui/controls/button.tsx';
 import { Dialog, FormDialog } from '../../ui/dialog.tsx';
-import { Checkbox, Field, Input } from '../../ui/form.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
+import { Checkbox, Field, Input } from '../../ui/forms/form.tsx';
+import { useForm } from '../../ui/forms/use-form.ts';
 import { copyText } from '../../ui/transfer.ts';
-import { useForm } from '../../ui/use-form.ts';
-import { openDialog, useDebuggerUi } from './store.ts';
+import { openDebuggerDialog, useDebuggerUi } from './store.ts';
 
-const close = () => openDialog(undefined);
+const close = () => openDebuggerDialog(undefined);
 
 const idOf = (text: string | undefined) => (/^\d+$/.test(text ?? '') ? Number(text) : undefined);
 

@@ -20,7 +20,7 @@ interface DebuggerUi {
 
 export const useDebuggerUi = create<DebuggerUi>(() => ({ timelineOpen: false }));
 
-export function openDialog(dialog: DebuggerUi['dialog']): void {
+export function openDebuggerDialog(dialog: DebuggerUi['dialog']): void {
   useDebuggerUi.setState({ dialog });
 }
 

@@ -28,9 +28,9 @@ import type { ViewId } from '../../app/ids.ts';
 import { type Selection, select } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
 import { useTrail } from '../../shared/debugger.ts';
-import { AgentName, Badge, hueOf } from '../../ui/badge.tsx';
-import { IconButton } from '../../ui/button.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
+import { AgentName, Badge, hueOf } from '../../ui/controls/badge.tsx';
+import { IconButton } from '../../ui/controls/button.tsx';
+import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { Section } from '../../ui/section.tsx';
 import { showTrail, useDebuggerUi } from './store.ts';
 

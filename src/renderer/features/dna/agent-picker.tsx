@@ -1,8 +1,8 @@
 import { useState } from 'react';
 import { useAgents } from '../../shared/agents.ts';
-import { hueOf } from '../../ui/badge.tsx';
-import { Checkbox } from '../../ui/form.tsx';
-import { languageNames } from './genes.ts';
+import { hueOf } from '../../ui/controls/badge.tsx';
+import { Checkbox } from '../../ui/forms/form.tsx';
+import { languageNames } from './genes/genes.ts';
 
 const kindNames = { ...languageNames, dna: 'DNA' };
 

@@ -6,7 +6,7 @@ import type { StrandShape } from '../../../model/agents/shape.ts';
 import { type PlanChange, splitGeneKey } from '../../../model/dna/plan.ts';
 import type { MergePreview } from '../../../model/dna/views.ts';
 import { parseNode, parseRoute } from '../../../protocol/index.ts';
-import { findGene } from './genes.ts';
+import { findGene } from './genes/genes.ts';
 
 /** The strand, or the fuse, that `strand` runs as. */
 function pipelineOf({ groups, shape }: MergePreview, strand: string): StrandShape | undefined {

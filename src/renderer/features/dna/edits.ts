@@ -4,8 +4,8 @@ import { joinWords, splitWords } from '../../../base/words.ts';
 import { withFused, withoutFused } from '../../../model/dna/changes.ts';
 import { type GeneKey, splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, GroupView, MergePreview, StrandView } from '../../../model/dna/views.ts';
-import { findGene, findingInFocus, openFindings } from './genes.ts';
-import { ask, change, chooseFix, openDnaDialog, pickGene, useEditor } from './store.ts';
+import { findGene, findingInFocus, openFindings } from './genes/genes.ts';
+import { askQuestion, change, chooseFix, openDnaDialog, pickGene, useEditor } from './store.ts';
 
 export function setDropped(gene: GeneKey, value: boolean): void {
   change({ type: 'drop', gene, value });
@@ -60,7 +60,7 @@ export function askToRename(strands: StrandView[], state: string, initial?: stri
 }
 
 export function askForArguments({ name, arguments: now }: StrandView): void {
-  ask({
+  askQuestion({
     title: `Arguments of ${name}`,
     label: 'Arguments',
     hint: 'As on a command line. Put quotes around one that has spaces.',

@@ -1,11 +1,11 @@
 import { Check, Plus, X } from 'lucide-react';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
-import { AgentName, Badge } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { useDrop } from './drag.ts';
+import { AgentName, Badge } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { setDropped } from './edits.ts';
-import { GeneCard, StageList } from './gene-card.tsx';
-import { atStage, languageNames, stages } from './genes.ts';
+import { useDrop } from './genes/drag.ts';
+import { GeneCard, StageList } from './genes/gene-card.tsx';
+import { atStage, languageNames, stages } from './genes/genes.ts';
 import { change, openDnaDialog } from './store.ts';
 
 /** Every gene that the parents have. One dragged back here leaves the result. */

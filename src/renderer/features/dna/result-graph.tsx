@@ -4,9 +4,9 @@ import type { MergePreview } from '../../../model/dna/views.ts';
 import { parseNode, printRoute } from '../../../protocol/index.ts';
 import { FlowGraph } from '../../graph/agent-flow/graph.tsx';
 import { geneId } from '../../graph/agent-flow/model.ts';
-import { attempt } from '../../ui/toast.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
 import { askForReceiver, askToRename } from './edits.ts';
-import { groupOf } from './genes.ts';
+import { groupOf } from './genes/genes.ts';
 import { pickGene, useEditor } from './store.ts';
 
 /** The result's flow. To the graph, each group is a strand. */

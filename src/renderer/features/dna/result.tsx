@@ -14,14 +14,14 @@ import {
 } from 'lucide-react';
 import { splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, GroupView, MergePreview } from '../../../model/dna/views.ts';
-import { AgentName, Badge } from '../../ui/badge.tsx';
-import { IconButton } from '../../ui/button.tsx';
-import { Checkbox } from '../../ui/form.tsx';
-import { Menu, type MenuItem } from '../../ui/menu.tsx';
-import { dragProps, useDrop } from './drag.ts';
+import { AgentName, Badge } from '../../ui/controls/badge.tsx';
+import { IconButton } from '../../ui/controls/button.tsx';
+import { Menu, type MenuItem } from '../../ui/controls/menu.tsx';
+import { Checkbox } from '../../ui/forms/form.tsx';
 import * as edits from './edits.ts';
-import { GeneCard, StageList } from './gene-card.tsx';
-import { atStage, findGene, type PipelineStage, stages } from './genes.ts';
+import { dragProps, useDrop } from './genes/drag.ts';
+import { GeneCard, StageList } from './genes/gene-card.tsx';
+import { atStage, findGene, type PipelineStage, stages } from './genes/genes.ts';
 import { change, pickGene } from './store.ts';
 
 interface GroupProps {

@@ -126,7 +126,7 @@ export function redo(): void {
 export const pickGene = (picked: GeneKey | undefined): void => useEditor.setState({ picked });
 export const openDnaDialog = (dialog: DnaDialog): void => useEditor.setState({ dialog });
 export const closeDnaDialog = (): void => useEditor.setState({ dialog: undefined });
-export const ask = (question: Question): void => openDnaDialog({ type: 'question', question });
+export const askQuestion = (question: Question): void => openDnaDialog({ type: 'question', question });
 
 export function chooseFix(fix: Fix): void {
   function answer(text?: string): void {
@@ -135,7 +135,7 @@ export function chooseFix(fix: Fix): void {
     if (fault) throw new ConclaveError('bad_answer', fault);
     step((plan) => applyFix(plan, fix, text));
   }
-  if (fix.ask) ask({ title: fix.label, ...fix.ask, answer });
+  if (fix.ask) askQuestion({ title: fix.label, ...fix.ask, answer });
   else answer();
 }
 

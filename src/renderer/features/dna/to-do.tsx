@@ -3,10 +3,10 @@ import { useEffect, useRef } from 'react';
 import { describePlace } from '../../../base/errors.ts';
 import type { MergeFinding, MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
-import { Badge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
-import { Trouble } from './gene-card.tsx';
-import { findingInFocus, openFindings } from './genes.ts';
+import { Badge } from '../../ui/controls/badge.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { Trouble } from './genes/gene-card.tsx';
+import { findingInFocus, openFindings } from './genes/genes.ts';
 import { change, chooseFix, pickGene, useEditor } from './store.ts';
 
 export function ToDo({ preview }: { preview: MergePreview }) {

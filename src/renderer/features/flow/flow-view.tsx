@@ -1,4 +1,4 @@
-import { findAgent } from '../../shared/agents.ts';
+import { listedAgent } from '../../shared/agents.ts';
 import './flow.css';
 import { Download, FileCode, List, Play, Workflow } from 'lucide-react';
 import { useImperativeHandle, useMemo, useRef, useState } from 'react';
@@ -30,12 +30,12 @@ import {
   useDebugger,
   useTrail,
 } from '../../shared/debugger.ts';
-import { Badge, hueOf } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Select } from '../../ui/form.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
-import { Segmented } from '../../ui/segmented.tsx';
+import { Badge, hueOf } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Segmented } from '../../ui/controls/segmented.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { Select } from '../../ui/forms/form.tsx';
 import { saveFile } from '../../ui/transfer.ts';
 import { RouteTable } from './route-table.tsx';
 import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
@@ -201,7 +201,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
     <FlowGraph
       ref={graph}
       {...{ shape, marks, picked, neighboursOnly }}
-      fitKey={`flow ${agent} ${findAgent(agent)?.replacedAt ?? ''}`}
+      fitKey={`flow ${agent} ${listedAgent(agent)?.replacedAt ?? ''}`}
       spareRight={selection ? 0 : detailsWidth}
       keyed={keyed && Boolean(activity?.keyCount)}
       animated={activity?.running && !activity.busy && !replaying}

@@ -3,7 +3,7 @@ import type { NodeProps } from '@xyflow/react';
 import { Network as NetworkIcon } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { formatCount, plural } from '../../../base/format.ts';
-import type { Network } from '../../../model/debugger/activity.ts';
+import type { PeerNetwork } from '../../../model/debugger/activity.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
 import { INJECTED_SENDER } from '../../../model/messages/message.ts';
 import { api } from '../../app/api.ts';
@@ -16,10 +16,10 @@ import { type Box, bounds } from '../../graph/geometry.ts';
 import { arc, ring } from '../../graph/layout/ring.ts';
 import { Status } from '../../shared/agent-status.tsx';
 import { useAgent, useAgents } from '../../shared/agents.ts';
-import { AgentName, hueOf } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
-import { Checkbox } from '../../ui/form.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { AgentName, hueOf } from '../../ui/controls/badge.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { Checkbox } from '../../ui/forms/form.tsx';
 import { useNow } from '../../ui/use-now.ts';
 
 const card = { width: 184, height: 62 };
@@ -73,7 +73,7 @@ export default function NetworkView() {
 const nodeTypes = { peer: Peer };
 
 /** Peers sit on a ring, in the order of their names, so that traffic never moves them. */
-function Graph({ names, network, live }: { names: string[]; network: Network; live: boolean }) {
+function Graph({ names, network, live }: { names: string[]; network: PeerNetwork; live: boolean }) {
   const key = JSON.stringify(names);
   const boxes = useMemo(() => ring(JSON.parse(key), card), [key]);
   const picked = useNavigation(({ selection }) =>

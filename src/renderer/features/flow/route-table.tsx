@@ -4,7 +4,7 @@ import { formatCount } from '../../../base/format.ts';
 import { select } from '../../app/navigation.ts';
 import type { NodeMark } from '../../graph/agent-flow/marks.ts';
 import { type FlowGraphNode, type FlowModel, stateId } from '../../graph/agent-flow/model.ts';
-import { Badge } from '../../ui/badge.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
 
 const columns = ['Gene', 'Strand', 'Kind', 'Route', 'Count', 'Errors', 'Note'] as const;
 type Column = (typeof columns)[number];

@@ -3,10 +3,10 @@ import { decodeText } from '../../../base/text.ts';
 import { describeImport, type ExportRequest } from '../../../model/loom/transfer.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
-import { toast } from '../../ui/toast.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
 import { pickFiles, saveFile } from '../../ui/transfer.ts';
 import { useLoom } from './store.ts';
-import { type Branch, type Tree, type TreeNode, waysOn } from './tree/tree.ts';
+import { type EntityBranch, type Tree, type TreeNode, waysOn } from './tree/tree.ts';
 
 /** More than this cannot cross to the host in one message. */
 const LARGEST_UPLOAD = 64 * 1024 * 1024;
@@ -41,7 +41,7 @@ export async function showCause(traceId: string): Promise<void> {
 }
 
 /** A branch and the one that it is most worth comparing with: where it came from, or its latest fork. */
-export function pairFor(tree: Tree, branch: Branch): [string, string] | undefined {
+export function pairFor(tree: Tree, branch: EntityBranch): [string, string] | undefined {
   const rivals = [...tree.branches.values()].filter((other) => other !== branch && other.origin === 'fork');
   if (branch.origin !== 'fork') {
     const fork = rivals.findLast((other) => other.nodes[0]?.parent?.branch === branch) ?? rivals.at(-1);
@@ -52,6 +52,6 @@ export function pairFor(tree: Tree, branch: Branch): [string, string] | undefine
   return source && [source.id, branch.id];
 }
 
-export function compare(branch: Branch): void {
+export function compare(branch: EntityBranch): void {
   useLoom.setState(({ tree }) => ({ comparing: pairFor(tree, branch) }));
 }

@@ -18,8 +18,8 @@ import {
 } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
 import type { ThreadStatus } from '../../../model/loom/threads.ts';
-import { AgentName, Badge, type Tone } from '../../ui/badge.tsx';
-import { type Branch, isHead, type TreeNode } from './tree/tree.ts';
+import { AgentName, Badge, type Tone } from '../../ui/controls/badge.tsx';
+import { type EntityBranch, isHead, type TreeNode } from './tree/tree.ts';
 
 export const statuses: Record<ThreadStatus, { label: string; tone: Tone; icon: LucideIcon }> = {
   running: { label: 'Running', tone: 'accent', icon: LoaderCircle },
@@ -30,7 +30,7 @@ export const statuses: Record<ThreadStatus, { label: string; tone: Tone; icon: L
   failed: { label: 'Failed', tone: 'danger', icon: CircleX },
 };
 
-export function statusOf({ id, nodes }: Branch, running: readonly string[]): ThreadStatus {
+export function statusOf({ id, nodes }: EntityBranch, running: readonly string[]): ThreadStatus {
   return nodes.at(-1)?.ending?.status ?? (running.includes(id) ? 'running' : 'unfinished');
 }
 

@@ -13,10 +13,10 @@ import {
 } from 'lucide-react';
 import { api } from '../../app/api.ts';
 import { inGroup, type PaletteEntry } from '../../app/commands.ts';
-import { openSettings } from '../../app/layout.ts';
+import { showSettings } from '../../app/layout.ts';
 import { select } from '../../app/navigation.ts';
 import { compare, exportToFile, importFromFile, pairFor, toggleBookmark } from './actions.ts';
-import { follow, type Mode, pickedNode, setMode, showDialog, useLoom } from './store.ts';
+import { follow, type Mode, openLoomDialog, pickedNode, setMode, useLoom } from './store.ts';
 import type { TreeNode } from './tree/tree.ts';
 
 const { getState } = useLoom;
@@ -44,14 +44,14 @@ const noThread = () => !getState().thread && 'Open a thread first.';
 const modes: Mode[] = ['outline', 'graph', 'waterfall'];
 
 export const loomCommands = inGroup('Loom', [
-  { id: 'loom.cast', title: 'New cast…', icon: WandSparkles, run: () => showDialog({ type: 'cast' }) },
+  { id: 'loom.cast', title: 'New cast…', icon: WandSparkles, run: () => openLoomDialog({ type: 'cast' }) },
   {
     id: 'loom.fork',
     title: 'Fork from here…',
     icon: GitBranch,
     shortcut: 'F',
     ...onPicked(
-      (node) => showDialog({ type: 'fork', node }),
+      (node) => openLoomDialog({ type: 'fork', node }),
       ({ kind }) => kind === 'fold' && 'Pick a turn or an intent.',
     ),
   },
@@ -70,7 +70,7 @@ export const loomCommands = inGroup('Loom', [
     title: 'Show what the model was sent',
     icon: Eye,
     shortcut: 'S',
-    ...onPicked((node) => showDialog({ type: 'sent', node }), notATurn),
+    ...onPicked((node) => openLoomDialog({ type: 'sent', node }), notATurn),
   },
   {
     id: 'loom.bookmark',
@@ -124,15 +124,15 @@ export const loomCommands = inGroup('Loom', [
     id: 'loom.traces',
     title: 'Send to an OTLP collector…',
     icon: RadioTower,
-    run: () => showDialog({ type: 'traces' }),
+    run: () => openLoomDialog({ type: 'traces' }),
   },
-  { id: 'loom.spend', title: 'Show spend by agent', run: () => showDialog({ type: 'spend' }) },
+  { id: 'loom.spend', title: 'Show spend by agent', run: () => openLoomDialog({ type: 'spend' }) },
   {
     id: 'loom.models',
     title: 'Set up models…',
     icon: Cpu,
     keywords: ['provider', 'key'],
-    run: () => openSettings('models'),
+    run: () => showSettings('models'),
   },
 ]);
 

@@ -4,16 +4,16 @@ import { useMemo } from 'react';
 import { formatDate, formatDuration, plural } from '../../../base/format.ts';
 import { api } from '../../app/api.ts';
 import { showView, useNavigation } from '../../app/navigation.ts';
-import { Badge } from '../../ui/badge.tsx';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Input } from '../../ui/form.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
+import { Input } from '../../ui/forms/form.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
-import { attempt } from '../../ui/toast.tsx';
 import { copyText } from '../../ui/transfer.ts';
 import { showCause, toggleBookmark } from './actions.ts';
 import { Author, Scripted, StatusBadge, statusOf } from './badges.tsx';
 import { describeCost, describeTokens, tokensIn } from './figures.ts';
-import { showDialog, useLoom } from './store.ts';
+import { openLoomDialog, useLoom } from './store.ts';
 import { nodeOf, pathTo, summaryOf, type TreeNode, timeOf, titleOf, totalsOf } from './tree/tree.ts';
 import { useParts } from './use-entries.ts';
 
@@ -72,12 +72,12 @@ function NodeFacts({ node }: { node: TreeNode }) {
           </Button>
         )}
         {node.kind !== 'fold' && (
-          <Button small icon={GitBranch} onClick={() => showDialog({ type: 'fork', node })}>
+          <Button small icon={GitBranch} onClick={() => openLoomDialog({ type: 'fork', node })}>
             Fork from here
           </Button>
         )}
         {isTurn && (
-          <Button small icon={Eye} onClick={() => showDialog({ type: 'sent', node })}>
+          <Button small icon={Eye} onClick={() => openLoomDialog({ type: 'sent', node })}>
             What was sent
           </Button>
         )}

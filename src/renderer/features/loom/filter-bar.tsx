@@ -3,9 +3,9 @@ import { useState } from 'react';
 import { type ThreadFilter, ThreadStatus } from '../../../model/loom/threads.ts';
 import { allCommands, runCommand } from '../../app/commands.ts';
 import type { CommandId } from '../../app/ids.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Input, SearchInput, Select } from '../../ui/form.tsx';
-import { Menu } from '../../ui/menu.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Input, SearchInput, Select } from '../../ui/forms/form.tsx';
 import { statuses } from './badges.tsx';
 import { isFiltered, setFilter, useLoom } from './store.ts';
 

@@ -2,7 +2,7 @@ import { CircleStop, Coins, LoaderCircle, ShieldQuestion } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
-import { attempt } from '../../ui/toast.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
 import { formatCost, formatTokens } from './figures.ts';
 import { follow, showApprovals, useLoom } from './store.ts';
 

@@ -2,11 +2,11 @@ import { create } from 'zustand';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { CantripSpec } from '../../../model/engine/cantrip.ts';
 import type { Brief } from '../../../model/loom/briefs.ts';
-import type { LoomActivity, Spend, ThreadFilter, ThreadUpdate } from '../../../model/loom/threads.ts';
+import type { AgentSpend, LoomActivity, ThreadFilter, ThreadUpdate } from '../../../model/loom/threads.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { setRegion } from '../../app/layout.ts';
 import { type Selection, select, showView, useNavigation } from '../../app/navigation.ts';
-import { toast } from '../../ui/toast.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
 import { foldersOf } from './tree/rows.ts';
 import { buildTree, nodeOf, type Tree, type TreeNode } from './tree/tree.ts';
 
@@ -35,7 +35,7 @@ interface LoomState extends Reading, LoomActivity {
   mode: Mode;
   listOpen: boolean;
   dialog?: LoomDialog;
-  spend: Spend[];
+  spend: AgentSpend[];
   /** The turns that the selected message caused. */
   caused: ReadonlySet<string>;
   /** Approvals that the user has put off. */
@@ -166,11 +166,11 @@ export function setMode(mode: Mode): void {
   setState({ mode, listOpen: mode === 'outline' });
 }
 
-export function showDialog(dialog?: LoomDialog): void {
+export function openLoomDialog(dialog?: LoomDialog): void {
   setState({ dialog });
 }
 
-export const closeDialog = (): void => showDialog();
+export const closeLoomDialog = (): void => openLoomDialog();
 
 async function obey(selection: Selection | undefined): Promise<void> {
   const current = () => useNavigation.getState().selection === selection;

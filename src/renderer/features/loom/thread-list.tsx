@@ -1,7 +1,7 @@
 import type { KeyboardEvent } from 'react';
 import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
 import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/loom/threads.ts';
-import { Button } from '../../ui/button.tsx';
+import { Button } from '../../ui/controls/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
 import { labelCost } from './figures.ts';
 import { PickList, usePickList } from './pick-list.tsx';

@@ -6,14 +6,14 @@ import type { FoundPage } from '../../../model/loom/threads.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';
-import { Button } from '../../ui/button.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { Compare } from './compare.tsx';
 import { FilterBar } from './filter-bar.tsx';
 import { isFiltered, openThread, useLoom } from './store.ts';
 import { ThreadList } from './thread-list.tsx';
-import { Transcript } from './transcript/transcript.tsx';
+import { TranscriptPane } from './transcript/transcript.tsx';
 import { TreePane } from './tree/pane.tsx';
 
 const PAGE = 100;
@@ -75,7 +75,7 @@ export default function LoomView() {
         leave={NARROWEST_TRANSCRIPT}
         pane={navigator}
       >
-        <Transcript />
+        <TranscriptPane />
       </Split>
     </div>
   );

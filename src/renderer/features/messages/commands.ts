@@ -14,12 +14,12 @@ import {
 } from 'lucide-react';
 import { api } from '../../app/api.ts';
 import { inGroup } from '../../app/commands.ts';
-import { openDrawer, openSettings } from '../../app/layout.ts';
+import { openDrawer, showSettings } from '../../app/layout.ts';
 import { selectedMessage } from '../../app/navigation.ts';
 import { copyText } from '../../ui/transfer.ts';
 import { compose, editAndResend } from './draft.ts';
 import { exportMessages } from './export.ts';
-import { editRule } from './rule-actions.ts';
+import { editRule } from './rules/rule-actions.ts';
 import { logWindow, setMessageFilter, useHistory, useLog, usePreferences, useRelay } from './store.ts';
 
 function relayAddress(): string | undefined {
@@ -120,6 +120,6 @@ export const messageCommands = inGroup('Messages', [
     title: 'Relay settings…',
     icon: RadioTower,
     keywords: ['port', 'join', 'websocket'],
-    run: () => openSettings('relay'),
+    run: () => showSettings('relay'),
   },
 ]);

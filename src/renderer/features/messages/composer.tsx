@@ -7,13 +7,13 @@ import { previewOf } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { Checkbox, TextArea } from '../../ui/form.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
-import { Shortcut } from '../../ui/shortcut.tsx';
-import { toast } from '../../ui/toast.tsx';
-import { useAction } from '../../ui/use-action.ts';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Shortcut } from '../../ui/controls/shortcut.tsx';
+import { ErrorNotice } from '../../ui/feedback/notice.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
+import { Checkbox, TextArea } from '../../ui/forms/form.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
 import {
   draftOf,
   faultOf,

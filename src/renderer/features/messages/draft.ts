@@ -5,7 +5,7 @@ import { parseJson } from '../../../base/text.ts';
 import { payloadText, readablePayload } from '../../../model/messages/payload.ts';
 import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
-import { attempt } from '../../ui/toast.tsx';
+import { attempt } from '../../ui/feedback/toast.tsx';
 
 export interface MessageDraft {
   text: string;

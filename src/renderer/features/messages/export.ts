@@ -2,10 +2,10 @@ import { plural } from '../../../base/format.ts';
 import { type ExportFormat, exportHeader, formatMessages, pagesOf } from '../../../model/messages/export.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
-import { toast } from '../../ui/toast.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
 import { saveFile } from '../../ui/transfer.ts';
+import { lastShownId } from './log/use-log-feed.ts';
 import { useLog } from './store.ts';
-import { lastShownId } from './use-log-feed.ts';
 
 /** Saves every message that the filter matches, up to the replay time. */
 export async function exportMessages(format: ExportFormat): Promise<void> {

@@ -2,14 +2,14 @@ import { Columns3, Ellipsis, List, SlidersHorizontal, X } from 'lucide-react';
 import { formatCount, plural } from '../../../base/format.ts';
 import { parseFilter } from '../../../model/messages/filter.ts';
 import { runCommand } from '../../app/commands.ts';
-import { openDrawer, openSettings } from '../../app/layout.ts';
+import { openDrawer, showSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
-import { SearchInput } from '../../ui/form.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { Segmented } from '../../ui/segmented.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Segmented } from '../../ui/controls/segmented.tsx';
+import { SearchInput } from '../../ui/forms/form.tsx';
 import { exportMessages } from './export.ts';
-import { editRule } from './rule-actions.ts';
+import { editRule } from './rules/rule-actions.ts';
 import { setMessageFilter, useHistory, useLog, usePreferences } from './store.ts';
 
 export function MessageFilterBar() {
@@ -72,7 +72,7 @@ function Total() {
           type="button"
           className="link"
           title="The history has reached its limit"
-          onClick={() => openSettings('limits')}
+          onClick={() => showSettings('limits')}
         >
           {formatCount(pruned)} oldest removed
         </button>

@@ -4,12 +4,12 @@ import type { Feature } from '../../app/feature.ts';
 import type { Selection } from '../../app/navigation.ts';
 import { messageCommands } from './commands.ts';
 import { RelayItems, RelayTrouble, TrafficItems } from './relay-status.tsx';
-import { useEditedRule } from './rule-actions.ts';
+import { useEditedRule } from './rules/rule-actions.ts';
 import { showMessages, watchTraffic } from './store.ts';
 import './messages.css';
 
 const MessageDetails = lazy(() => import('./message-details.tsx'));
-const RuleDialog = lazy(() => import('./rule-dialog.tsx'));
+const RuleDialog = lazy(() => import('./rules/rule-dialog.tsx'));
 
 function Details({ selection }: { selection: Selection }) {
   return selection.kind === 'message' && <MessageDetails id={selection.id} />;
@@ -38,7 +38,7 @@ export const feature: Feature = {
       title: 'Relay rules',
       icon: SlidersHorizontal,
       order: 30,
-      component: lazy(() => import('./rules-pane.tsx')),
+      component: lazy(() => import('./rules/rules-pane.tsx')),
     },
   ],
   bars: [{ order: 10, component: RelayTrouble }],

@@ -8,16 +8,16 @@ import { readablePayload, readPayload } from '../../../model/messages/payload.ts
 import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { AgentName } from '../../ui/badge.tsx';
-import { IconButton } from '../../ui/button.tsx';
+import { AgentName } from '../../ui/controls/badge.tsx';
+import { IconButton } from '../../ui/controls/button.tsx';
+import { Menu } from '../../ui/controls/menu.tsx';
+import { Segmented } from '../../ui/controls/segmented.tsx';
+import { ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
 import { type JsonPath, JsonView, MaskedText } from '../../ui/json-view.tsx';
-import { Menu } from '../../ui/menu.tsx';
-import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
-import { Segmented } from '../../ui/segmented.tsx';
 import { copyText } from '../../ui/transfer.ts';
 import { compose, draftOf } from './draft.ts';
-import { Marks } from './row-parts.tsx';
+import { Marks } from './log/row-parts.tsx';
 import { narrowFilter, useHistory, usePreferences } from './store.ts';
 
 /** A filter can hold only so much, so a long value is matched by how it begins. */

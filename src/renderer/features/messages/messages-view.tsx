@@ -4,15 +4,15 @@ import { runCommand } from '../../app/commands.ts';
 import { openDrawer } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
-import { Button } from '../../ui/button.tsx';
-import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { EmptyState, ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
 import { MessageComposer } from './composer.tsx';
 import { compose } from './draft.ts';
 import { MessageFilterBar } from './filter-bar.tsx';
-import { Log } from './log.tsx';
+import { Log } from './log/log.tsx';
+import { useLogFeed } from './log/use-log-feed.ts';
 import { setMessageFilter, useHistory, useLog, useRelay } from './store.ts';
-import { useLogFeed } from './use-log-feed.ts';
-import './log.css';
+import './log/log.css';
 
 export default function MessagesView() {
   useLogFeed();

@@ -1,14 +1,14 @@
 import type { RelaySettings } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 import { useQuery, useStoredValue } from '../../app/use-query.ts';
-import { Button } from '../../ui/button.tsx';
-import { ChangedElsewhere } from '../../ui/changed-elsewhere.tsx';
-import { Checkbox, Field, Input, Select } from '../../ui/form.tsx';
-import { ErrorNotice, Loading, Notice } from '../../ui/notice.tsx';
-import { Segmented } from '../../ui/segmented.tsx';
-import { toast } from '../../ui/toast.tsx';
-import { useAction } from '../../ui/use-action.ts';
-import { useForm } from '../../ui/use-form.ts';
+import { Button } from '../../ui/controls/button.tsx';
+import { Segmented } from '../../ui/controls/segmented.tsx';
+import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
+import { ChangedElsewhere } from '../../ui/forms/changed-elsewhere.tsx';
+import { Checkbox, Field, Input, Select } from '../../ui/forms/form.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
+import { useForm } from '../../ui/forms/use-form.ts';
 import { useRelay } from './store.ts';
 
 function fieldsOf({ host, port, join, messagesPerMinute, idleSeconds, webSocket }: RelaySettings) {

@@ -9,13 +9,13 @@ import {
 } from 'lucide-react';
 import { formatBytes, formatCount, plural } from '../../../base/format.ts';
 import { api } from '../../app/api.ts';
-import { openDrawer, openSettings } from '../../app/layout.ts';
+import { openDrawer, showSettings } from '../../app/layout.ts';
 import { showView } from '../../app/navigation.ts';
-import { Button } from '../../ui/button.tsx';
-import { ErrorNotice } from '../../ui/notice.tsx';
-import { Tooltip } from '../../ui/tooltip.tsx';
+import { Button } from '../../ui/controls/button.tsx';
+import { Tooltip } from '../../ui/controls/tooltip.tsx';
+import { ErrorNotice } from '../../ui/feedback/notice.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
 import { copyText } from '../../ui/transfer.ts';
-import { useAction } from '../../ui/use-action.ts';
 import { useRelay } from './store.ts';
 
 interface ItemProps {
@@ -37,7 +37,7 @@ function Item({ icon: Icon, tip, tone, onClick, children }: ItemProps) {
   );
 }
 
-const configure = () => openSettings('relay');
+const configure = () => showSettings('relay');
 
 export function RelayItems() {
   const status = useRelay((relay) => relay.status);

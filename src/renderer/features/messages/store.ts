@@ -5,7 +5,7 @@ import type { MessageHistory } from '../../../model/messages/message.ts';
 import type { RelayStatus, RulesStatus } from '../../../model/messages/relay.ts';
 import { api, subscribe } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
-import { emptyWindow, LogWindow, type WindowState } from './log-window.ts';
+import { emptyWindow, LogWindow, type WindowState } from './log/log-window.ts';
 
 /** How far the stored messages reach. */
 export const useHistory = create<MessageHistory>(() => ({

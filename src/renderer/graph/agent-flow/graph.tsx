@@ -11,8 +11,8 @@ import {
   useState,
 } from 'react';
 import type { AgentShape } from '../../../model/agents/shape.ts';
-import { hueOf } from '../../ui/badge.tsx';
-import { ErrorNotice, Loading } from '../../ui/notice.tsx';
+import { hueOf } from '../../ui/controls/badge.tsx';
+import { ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
 import { type Camera, Canvas } from '../canvas.tsx';
 import { type Box, bounds, type Point } from '../geometry.ts';
 import { useGraphLayout } from '../layout/use-graph-layout.ts';

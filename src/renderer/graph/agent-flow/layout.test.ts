@@ -2,7 +2,7 @@ import Elk from 'elkjs/lib/elk.bundled.js';
 import { expect, test } from 'vitest';
 import { bounds } from '../geometry.ts';
 import { ring } from '../layout/ring.ts';
-import { shapeOf, strandOf, tangledRoutes } from '../test-support/shapes.ts';
+import { agentShape, strandShape, tangledRoutes } from '../test-support/shapes.ts';
 import { toMermaid, toSvg } from './export.ts';
 import { layOutFlow, linkPath } from './layout.ts';
 import { marksOf } from './marks.ts';
@@ -27,7 +27,7 @@ function overlaps(boxes) {
 }
 
 test('150 states with cycles, loops and parallel routes: no boxes overlap, and no two lines coincide', async () => {
-  const model = flowModel(shapeOf(strandOf(tangledRoutes(), { genes })));
+  const model = flowModel(agentShape(strandShape(tangledRoutes(), { genes })));
   const layout = await layOutFlow(elk, model);
   expect(layout.boxes.size).toBe(model.nodes.size);
   expect(overlaps(layout.boxes)).toEqual([]);
@@ -41,7 +41,7 @@ test('150 states with cycles, loops and parallel routes: no boxes overlap, and n
 });
 
 test('a line to a sender goes round the genes beside its receiver', async () => {
-  const model = flowModel(shapeOf(strandOf(['a --> b', 'a --[x]--> b', 'b --> a'], { genes })));
+  const model = flowModel(agentShape(strandShape(['a --> b', 'a --[x]--> b', 'b --> a'], { genes })));
   const layout = await layOutFlow(elk, model);
   const levelRuns = model.links
     .filter(({ kind }) => kind === 'wakes')
@@ -52,7 +52,7 @@ test('a line to a sender goes round the genes beside its receiver', async () => 
 });
 
 test('a route that goes back sits between its states, beside the one that leads down', async () => {
-  const { boxes } = await layOutFlow(elk, flowModel(shapeOf(strandOf(['a --> b', 'b --> a']))));
+  const { boxes } = await layOutFlow(elk, flowModel(agentShape(strandShape(['a --> b', 'b --> a']))));
   const [a, down, back, b] = [stateId('S', 'a'), geneId('S', 'r0'), geneId('S', 'r1'), stateId('S', 'b')].map(
     (id) => boxes.get(id).y,
   );
@@ -60,7 +60,7 @@ test('a route that goes back sits between its states, beside the one that leads 
 });
 
 test('strands go in a row in a wide pane and a column in a tall one, and one can be collapsed', async () => {
-  const model = flowModel(shapeOf(...['A', 'B'].map((name) => strandOf(['a --> b'], { name, genes }))));
+  const model = flowModel(agentShape(...['A', 'B'].map((name) => strandShape(['a --> b'], { name, genes }))));
   const [wide, tall, folded] = await Promise.all(
     [{ aspect: 3 }, { aspect: 0.5 }, { collapsed: ['A'] }].map((options) => layOutFlow(elk, model, options)),
   );
@@ -77,7 +77,7 @@ test.each([1, 2, 3, 7, 12, 51])('%i peers on a ring never overlap', (count) => {
 
 test('Mermaid has every state, route and hub', () => {
   expect(
-    toMermaid(flowModel(shapeOf(strandOf(['end --[coin]--> open'], { genes: genes.slice(2) })))),
+    toMermaid(flowModel(agentShape(strandShape(['end --[coin]--> open'], { genes: genes.slice(2) })))),
   ).toBe(`flowchart TD
   n0(["end"])
   n1["coin<br>r0"]
@@ -91,7 +91,7 @@ test('Mermaid has every state, route and hub', () => {
 
 test('a name is exported as text, never as markup', async () => {
   const odd = { kind: 'sender', id: '<b a="1">&', route: '' };
-  const model = flowModel(shapeOf(strandOf(['a --> b'], { genes: [odd] })));
+  const model = flowModel(agentShape(strandShape(['a --> b'], { genes: [odd] })));
   const layout = await layOutFlow(elk, model);
   expect(toSvg(model, layout, layout.boxes, marksOf(model))).toContain(
     '>&#60;b a=&#34;1&#34;&#62;&#38;</text>',

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { noActivity } from '../../../model/debugger/activity.ts';
-import { shapeOf, strandOf } from '../test-support/shapes.ts';
+import { agentShape, strandShape } from '../test-support/shapes.ts';
 import { marksOf } from './marks.ts';
 import { flowModel, geneId, stateId } from './model.ts';
 import { neighbourhood, unreachableStates } from './reach.ts';
 
-const modelOf = (...given: Parameters<typeof strandOf>) => flowModel(shapeOf(strandOf(...given)));
+const modelOf = (...given: Parameters<typeof strandShape>) => flowModel(agentShape(strandShape(...given)));
 const nameOf = (model, id) => model.nodes.get(id).gene?.id ?? model.nodes.get(id).title;
 const names = (model, ids) => [...ids].map((id) => nameOf(model, id)).sort();
 const linksOf = (model) =>
@@ -68,7 +68,7 @@ test('hooks are chained by priority', () => {
 });
 
 test('strands that name the same state keep it apart', () => {
-  const model = flowModel(shapeOf(strandOf(['a --> b']), strandOf(['a --> b'], { name: 'T' })));
+  const model = flowModel(agentShape(strandShape(['a --> b']), strandShape(['a --> b'], { name: 'T' })));
   expect(model.nodes.size).toBe(6);
 });
 

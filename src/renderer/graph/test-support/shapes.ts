@@ -2,7 +2,7 @@ import type { AgentShape } from '../../../model/agents/shape.ts';
 import { defaultArrowStyle } from '../../../protocol/index.ts';
 
 /** A strand with a receiver `r0`, `r1`… on each route, and any other genes as given. */
-export function strandOf(routes: string[], { genes = [], ...fields }: any = {}) {
+export function strandShape(routes: string[], { genes = [], ...fields }: any = {}) {
   const receivers = routes.map((route, at) => ({
     kind: 'receiver',
     id: `r${at}`,
@@ -20,7 +20,7 @@ export function strandOf(routes: string[], { genes = [], ...fields }: any = {}) 
   return { ...defaults, ...fields, genes: [...receivers, ...genes] };
 }
 
-export const shapeOf = (...strands: AgentShape['strands']): AgentShape => ({ name: 'Agent', strands });
+export const agentShape = (...strands: AgentShape['strands']): AgentShape => ({ name: 'Agent', strands });
 
 /** 150 states in a ring, with shortcuts, ways back, self-loops and parallel routes. */
 export function tangledRoutes(): string[] {

@@ -1,5 +1,5 @@
 import { lazy } from 'react';
-import { Boundary } from '../boundary.tsx';
+import { Boundary } from '../feedback/boundary.tsx';
 import type { EditorProps } from './monaco-editor.tsx';
 
 const MonacoEditor = lazy(() => import('./monaco-editor.tsx'));

@@ -1,9 +1,9 @@
 import { api } from '../../../app/api.ts';
-import { findAgent } from '../../../shared/agents.ts';
+import { listedAgent } from '../../../shared/agents.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Field, Input } from '../../../ui/form.tsx';
-import { keepEdits, unsentEdits } from '../../../ui/unsent.ts';
-import { useForm } from '../../../ui/use-form.ts';
+import { Field, Input } from '../../../ui/forms/form.tsx';
+import { keepEdits, unsentEdits } from '../../../ui/forms/unsent.ts';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { openFile } from '../actions.ts';
 import { fileFormKey, pickFile, useOpenFiles } from '../files/store.ts';
 import { closeAgentDialog } from './state.ts';
@@ -11,7 +11,7 @@ import { closeAgentDialog } from './state.ts';
 const tidyPath = (typed: string) => typed.trim().replaceAll('\\', '/').replace(/^\.\//, '');
 
 function editsKeyOf(name: string, path: string): string {
-  const agent = findAgent(name);
+  const agent = listedAgent(name);
   return agent ? fileFormKey(agent, path) : path;
 }
 

@@ -4,11 +4,11 @@ import { ConclaveError } from '../../../../base/errors.ts';
 import { type AgentGroup, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/badge.tsx';
-import { Button, IconButton } from '../../../ui/button.tsx';
+import { AgentName } from '../../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Checkbox, Field, Input } from '../../../ui/form.tsx';
-import { useForm } from '../../../ui/use-form.ts';
+import { Checkbox, Field, Input } from '../../../ui/forms/form.tsx';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { closeAgentDialog } from './state.ts';
 
 /** A new group begins as the agents that are running. */

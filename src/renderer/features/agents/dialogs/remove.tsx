@@ -6,19 +6,19 @@ import { removalEffects } from '../../../../model/agents/edits.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { useStoredValue } from '../../../app/use-query.ts';
-import { findAgent, useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/badge.tsx';
-import { Button } from '../../../ui/button.tsx';
+import { listedAgent, useAgents } from '../../../shared/agents.ts';
+import { AgentName } from '../../../ui/controls/badge.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
+import { Menu } from '../../../ui/controls/menu.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
-import { Menu } from '../../../ui/menu.tsx';
-import { EmptyState, ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { toast } from '../../../ui/toast.tsx';
-import { useAction } from '../../../ui/use-action.ts';
+import { EmptyState, ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { toast } from '../../../ui/feedback/toast.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
 import { useOpenFiles } from '../files/store.ts';
 import { closeAgentDialog } from './state.ts';
 
 export function RemoveDialog({ name }: { name: string }) {
-  const [agent] = useState(() => findAgent(name));
+  const [agent] = useState(() => listedAgent(name));
   const snapshot = useAgents();
   if (!agent) return null;
   const { removed, stopped, groups } = removalEffects(agent, snapshot);

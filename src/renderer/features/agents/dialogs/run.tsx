@@ -2,19 +2,19 @@ import { FileCode } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
-import { findAgent } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/badge.tsx';
-import { Button } from '../../../ui/button.tsx';
+import { listedAgent } from '../../../shared/agents.ts';
+import { AgentName } from '../../../ui/controls/badge.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Field, Input } from '../../../ui/form.tsx';
-import { Notice } from '../../../ui/notice.tsx';
-import { useForm } from '../../../ui/use-form.ts';
+import { Notice } from '../../../ui/feedback/notice.tsx';
+import { Field, Input } from '../../../ui/forms/form.tsx';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { openFile } from '../actions.ts';
 import { closeAgentDialog } from './state.ts';
 
 export function TrustDialog({ names, proceed }: { names: string[]; proceed(): unknown }) {
   const [agents] = useState(() =>
-    [...new Set(names.map((name) => findAgent(name)?.agent))].flatMap((name) => findAgent(name) ?? []),
+    [...new Set(names.map((name) => listedAgent(name)?.agent))].flatMap((name) => listedAgent(name) ?? []),
   );
 
   async function trust(): Promise<void> {

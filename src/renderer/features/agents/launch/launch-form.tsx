@@ -4,13 +4,13 @@ import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts
 import type { AgentConfig, RestartPolicy } from '../../../../model/agents/config.ts';
 import { api } from '../../../app/api.ts';
 import { useStoredValue } from '../../../app/use-query.ts';
-import { Button } from '../../../ui/button.tsx';
-import { ChangedElsewhere } from '../../../ui/changed-elsewhere.tsx';
-import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/form.tsx';
-import { ErrorNotice } from '../../../ui/notice.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
+import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
+import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
+import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { Section } from '../../../ui/section.tsx';
-import { useAction } from '../../../ui/use-action.ts';
-import { useForm } from '../../../ui/use-form.ts';
 import { configChangeOf, launchFieldsOf, mergeVariables } from './launch-fields.ts';
 
 const policies: { value: RestartPolicy['when']; label: string }[] = [

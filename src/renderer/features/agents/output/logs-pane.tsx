@@ -7,10 +7,10 @@ import type { LogLine } from '../../../../model/agents/agent.ts';
 import { api, subscribe } from '../../../app/api.ts';
 import { focusAgent, useNavigation } from '../../../app/navigation.ts';
 import { useAgent, useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/badge.tsx';
-import { IconButton } from '../../../ui/button.tsx';
-import { SearchInput, Select } from '../../../ui/form.tsx';
-import { ErrorNotice } from '../../../ui/notice.tsx';
+import { AgentName } from '../../../ui/controls/badge.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
+import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
+import { SearchInput, Select } from '../../../ui/forms/form.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 
 const limit = 5000;

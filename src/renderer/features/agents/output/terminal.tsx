@@ -4,8 +4,8 @@ import { type ITheme, Terminal as Xterm } from '@xterm/xterm';
 import { useEffect, useRef } from 'react';
 import { formatCount } from '../../../../base/format.ts';
 import { api, subscribe } from '../../../app/api.ts';
-import { findAgent } from '../../../shared/agents.ts';
-import { matchesShortcut } from '../../../ui/shortcut.tsx';
+import { listedAgent } from '../../../shared/agents.ts';
+import { matchesShortcut } from '../../../ui/controls/shortcut.tsx';
 import { tokenColor, useDark } from '../../../ui/theme.ts';
 import { copyText } from '../../../ui/transfer.ts';
 
@@ -65,7 +65,7 @@ function openTerminal(name: string, parent: HTMLElement) {
   // Earlier output may hold an escape sequence that queries the terminal. Its reply must not be sent to the agent as input.
   let replaying = false;
   xterm.onData((text) => {
-    if (findAgent(name)?.run && !(replaying && text.startsWith('\x1b')))
+    if (listedAgent(name)?.run && !(replaying && text.startsWith('\x1b')))
       tell(api.agents.terminal.write({ name, text }));
   });
   xterm.attachCustomKeyEventHandler((event) => {

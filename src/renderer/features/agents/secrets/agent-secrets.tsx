@@ -1,15 +1,15 @@
 import type { AgentInfo } from '../../../../model/agents/agent.ts';
-import { openSettings } from '../../../app/layout.ts';
-import { Button } from '../../../ui/button.tsx';
-import { Checkbox } from '../../../ui/form.tsx';
+import { showSettings } from '../../../app/layout.ts';
+import { Button } from '../../../ui/controls/button.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
+import { Checkbox } from '../../../ui/forms/form.tsx';
 import { Section } from '../../../ui/section.tsx';
-import { attempt } from '../../../ui/toast.tsx';
 import { setGranted, useSecrets } from './store.ts';
 
 export function AgentSecrets({ agent: { agent } }: { agent: AgentInfo }) {
   const secrets = useSecrets().data?.secrets;
   const manage = (
-    <Button small variant="ghost" onClick={() => openSettings('secrets')}>
+    <Button small variant="ghost" onClick={() => showSettings('secrets')}>
       Manage…
     </Button>
   );

@@ -3,14 +3,14 @@ import type { FormEvent, KeyboardEvent } from 'react';
 import type { SecretGrant } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/badge.tsx';
-import { Button, IconButton } from '../../../ui/button.tsx';
-import { Field, Input, TextArea } from '../../../ui/form.tsx';
-import { Menu } from '../../../ui/menu.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { attempt } from '../../../ui/toast.tsx';
-import { useAction } from '../../../ui/use-action.ts';
-import { useForm } from '../../../ui/use-form.ts';
+import { AgentName } from '../../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { Menu } from '../../../ui/controls/menu.tsx';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
+import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { changeSecrets, setGranted, useSecrets } from './store.ts';
 
 export default function SecretsPage() {

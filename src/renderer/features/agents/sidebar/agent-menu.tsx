@@ -11,8 +11,8 @@ import {
 } from 'lucide-react';
 import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
 import { services } from '../../../app/services.ts';
-import { IconButton } from '../../../ui/button.tsx';
-import { Menu } from '../../../ui/menu.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
+import { Menu } from '../../../ui/controls/menu.tsx';
 import { copyText } from '../../../ui/transfer.ts';
 import { openFile, restartAgent, showDetails, showTerminal } from '../actions.ts';
 import { openAgentDialog } from '../dialogs/state.ts';

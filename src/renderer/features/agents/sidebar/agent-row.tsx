@@ -6,7 +6,7 @@ import { describeExit } from '../../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
 import { BudgetProblem } from '../../../shared/budget.tsx';
-import { AgentName } from '../../../ui/badge.tsx';
+import { AgentName } from '../../../ui/controls/badge.tsx';
 import { Problem, RunWarnings } from '../problem.tsx';
 import { AgentMenu } from './agent-menu.tsx';
 import { StartStop } from './start-stop.tsx';

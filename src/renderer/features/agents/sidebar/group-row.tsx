@@ -2,9 +2,9 @@ import { Ellipsis, Layers, Pencil, Play, Square, Trash2 } from 'lucide-react';
 import { type AgentGroup, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { IconButton } from '../../../ui/button.tsx';
-import { Menu } from '../../../ui/menu.tsx';
-import { attempt, toast } from '../../../ui/toast.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
+import { Menu } from '../../../ui/controls/menu.tsx';
+import { attempt, toast } from '../../../ui/feedback/toast.tsx';
 import { startGroup } from '../actions.ts';
 import { openAgentDialog } from '../dialogs/state.ts';
 

@@ -1,6 +1,6 @@
 import { Play, Square } from 'lucide-react';
 import { type AgentInfo, isActive } from '../../../../model/agents/agent.ts';
-import { IconButton } from '../../../ui/button.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
 import { startAgents, stopAgents } from '../actions.ts';
 
 export function StartStop({ agent: { name, status } }: { agent: AgentInfo }) {

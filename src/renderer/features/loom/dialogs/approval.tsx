@@ -1,11 +1,11 @@
 import { printable } from '../../../../base/printable.ts';
 import type { Approval } from '../../../../model/loom/threads.ts';
 import { api } from '../../../app/api.ts';
-import { Button, Unprompted } from '../../../ui/button.tsx';
 import { Code } from '../../../ui/code.tsx';
+import { Button, Unprompted } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
-import { Notice } from '../../../ui/notice.tsx';
-import { useAction } from '../../../ui/use-action.ts';
+import { Notice } from '../../../ui/feedback/notice.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
 import { useLoom } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 

@@ -1,8 +1,8 @@
 import { ImagePlus, X } from 'lucide-react';
 import { useRef } from 'react';
 import { imageTypes, imageUrl } from '../../../../base/images.ts';
-import { Button, IconButton } from '../../../ui/button.tsx';
-import { attempt } from '../../../ui/toast.tsx';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
 import { useCastImages } from './cast-form.ts';
 
 /** Adds the files to the cast's images. One that no model could be sent is named in a toast. */

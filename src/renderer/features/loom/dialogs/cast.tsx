@@ -2,15 +2,15 @@ import { FolderOpen, FolderPlus } from 'lucide-react';
 import { type ComponentProps, useState } from 'react';
 import { BuiltInGate, builtInGates } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
-import { openSettings } from '../../../app/layout.ts';
-import { Button, IconButton } from '../../../ui/button.tsx';
+import { showSettings } from '../../../app/layout.ts';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Checkbox, Field, Input, TextArea } from '../../../ui/form.tsx';
-import { Notice } from '../../../ui/notice.tsx';
-import { Segmented } from '../../../ui/segmented.tsx';
+import { Notice } from '../../../ui/feedback/notice.tsx';
+import { Checkbox, Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
-import { closeDialog, follow } from '../store.ts';
+import { closeLoomDialog, follow } from '../store.ts';
 import { AttachedImages, attachImages } from './attached-images.tsx';
 import { needsOf, specOf, useCastForm, useCastImages } from './cast-form.ts';
 import { EffortField, ModelFields, useProviders } from './model-fields.tsx';
@@ -43,8 +43,8 @@ export function CastDialog() {
     await follow(entityId);
   }
   function setUp(): void {
-    closeDialog();
-    openSettings('models');
+    closeLoomDialog();
+    showSettings('models');
   }
   const saveAsAgent = (
     <Button variant="ghost" icon={FolderPlus} onClick={() => setSaving(true)}>
@@ -59,7 +59,7 @@ export function CastDialog() {
       disabled={!form.intent.trim()}
       extraActions={saveAsAgent}
       action={cast}
-      onClose={closeDialog}
+      onClose={closeLoomDialog}
     >
       <div className="loom-form stack">
         {noModel && (
@@ -127,7 +127,7 @@ export function CastDialog() {
         />
       </div>
       {saving && (
-        <SaveAgentDialog spec={specOf(form)} onClose={() => setSaving(false)} onSaved={closeDialog} />
+        <SaveAgentDialog spec={specOf(form)} onClose={() => setSaving(false)} onSaved={closeLoomDialog} />
       )}
     </FormDialog>
   );

@@ -1,6 +1,6 @@
 import '../loom.css';
 import './dialogs.css';
-import { closeDialog, useLoom } from '../store.ts';
+import { closeLoomDialog, useLoom } from '../store.ts';
 import { ApprovalDialog } from './approval.tsx';
 import { CastDialog } from './cast.tsx';
 import { ForkDialog } from './fork.tsx';
@@ -17,7 +17,7 @@ export default function Dialogs() {
       {dialog?.type === 'cast' && <CastDialog />}
       {dialog?.type === 'fork' && <ForkDialog node={dialog.node} />}
       {dialog?.type === 'sent' && <SentDialog node={dialog.node} />}
-      {dialog?.type === 'save' && <SaveAgentDialog spec={dialog.spec} onClose={closeDialog} />}
+      {dialog?.type === 'save' && <SaveAgentDialog spec={dialog.spec} onClose={closeLoomDialog} />}
       {dialog?.type === 'spend' && <SpendDialog />}
       {dialog?.type === 'traces' && <TracesDialog />}
       {approval && <ApprovalDialog key={approval.id} approval={approval} />}

@@ -9,11 +9,11 @@ import { whyNotForkable } from '../../../../model/loom/forkable.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
-import { Field, Input, TextArea } from '../../../ui/form.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { useForm } from '../../../ui/use-form.ts';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { describeReach } from '../reach.ts';
-import { closeDialog, follow, pick } from '../store.ts';
+import { closeLoomDialog, follow, pick } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
@@ -82,7 +82,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
   const obstacle = identity && whyNotForkable(identity);
   if (obstacle) {
     return (
-      <Dialog title="This thread cannot be forked" onClose={closeDialog}>
+      <Dialog title="This thread cannot be forked" onClose={closeLoomDialog}>
         <ErrorNotice error={obstacle} />
       </Dialog>
     );
@@ -95,7 +95,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       disabled={!identity}
       form={form}
       action={fork}
-      onClose={closeDialog}
+      onClose={closeLoomDialog}
     >
       <div className="loom-form stack">
         <ErrorNotice error={error} />

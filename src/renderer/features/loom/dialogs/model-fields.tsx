@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { type ModelChoice, type ProviderList, ReasoningEffort } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useStream } from '../../../app/use-query.ts';
-import { Field, Input, Select } from '../../../ui/form.tsx';
+import { Field, Input, Select } from '../../../ui/forms/form.tsx';
 
 export const useProviders = () =>
   useStream<ProviderList>((options) => api.loom.providers.watch(undefined, options), []);

@@ -2,9 +2,9 @@ import type { CantripSpec } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
 import { select } from '../../../app/navigation.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Field, Input } from '../../../ui/form.tsx';
-import { toast } from '../../../ui/toast.tsx';
-import { useForm } from '../../../ui/use-form.ts';
+import { toast } from '../../../ui/feedback/toast.tsx';
+import { Field, Input } from '../../../ui/forms/form.tsx';
+import { useForm } from '../../../ui/forms/use-form.ts';
 
 interface SaveAgentProps {
   spec: CantripSpec;

@@ -6,13 +6,13 @@ import type { Message, Query } from '../../../../model/loom/context.ts';
 import type { Tool } from '../../../../model/loom/entries.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
-import { Button } from '../../../ui/button.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
-import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
-import { attempt } from '../../../ui/toast.tsx';
+import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
 import { copyText } from '../../../ui/transfer.ts';
-import { closeDialog } from '../store.ts';
-import { Value } from '../transcript/value.tsx';
+import { closeLoomDialog } from '../store.ts';
+import { ValueView } from '../transcript/value.tsx';
 import { type TreeNode, titleOf } from '../tree/tree.ts';
 
 const PAGE = 60;
@@ -41,7 +41,7 @@ export function SentDialog({ node }: { node: TreeNode }) {
       title={`What the model was sent for ${titleOf(node).toLowerCase()}`}
       size="large"
       footer={footer}
-      onClose={closeDialog}
+      onClose={closeLoomDialog}
     >
       <ErrorNotice error={error} />
       {!sent && !error && <Loading />}
@@ -60,12 +60,12 @@ function RequestParts({
     <>
       {system && (
         <Part label="System">
-          <Value value={system} lines={20} />
+          <ValueView value={system} lines={20} />
         </Part>
       )}
       <Part label="Request">
         <Tools tools={tools} />
-        <Value value={body} lines={300} />
+        <ValueView value={body} lines={300} />
       </Part>
     </>
   );
@@ -78,7 +78,7 @@ function Tools({ tools }: { tools: Tool[] }) {
         <summary className="small">
           {plural(tools.length, 'tool')}: {tools.map(({ name }) => name).join(', ')}
         </summary>
-        <Value value={tools} lines={200} />
+        <ValueView value={tools} lines={200} />
       </details>
     )
   );
@@ -90,7 +90,7 @@ function QueryParts({ query: { messages, tools, toolChoice, identity } }: { quer
   return (
     <>
       <Part label="Settings">
-        <Value value={JSON.stringify({ toolChoice, ...sampling })} language="json" />
+        <ValueView value={JSON.stringify({ toolChoice, ...sampling })} language="json" />
         <Tools tools={tools} />
       </Part>
       {messages.slice(0, length).map((message, index) => (
@@ -109,9 +109,9 @@ function MessagePart({ message }: { message: Message }) {
   const calls = message.role === 'assistant' ? message.calls : [];
   return (
     <Part label={message.role}>
-      {message.text !== undefined && <Value value={message.text} lines={20} />}
+      {message.text !== undefined && <ValueView value={message.text} lines={20} />}
       {calls.map(({ id, gate, args }) => (
-        <Value key={id} value={`${gate}(${args})`} language="js" />
+        <ValueView key={id} value={`${gate}(${args})`} language="js" />
       ))}
     </Part>
   );

@@ -1,16 +1,16 @@
 import { formatCount, formatDuration } from '../../../../base/format.ts';
-import { addTotals, noTotals, type Spend } from '../../../../model/loom/threads.ts';
+import { type AgentSpend, addTotals, noTotals } from '../../../../model/loom/threads.ts';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { Author } from '../badges.tsx';
 import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
-import { closeDialog, useLoom } from '../store.ts';
+import { closeLoomDialog, useLoom } from '../store.ts';
 
 export function SpendDialog() {
   const spend = useLoom((state) => state.spend);
   const sum = (period: 'today' | 'all') =>
     spend.reduce((total, each) => addTotals(total, each[period]), noTotals);
   return (
-    <Dialog title="Spend on models" onClose={closeDialog}>
+    <Dialog title="Spend on models" onClose={closeLoomDialog}>
       <table className="table loom-spend">
         <thead>
           <tr>
@@ -44,7 +44,7 @@ export function SpendDialog() {
   );
 }
 
-function Cells({ today, all }: Omit<Spend, 'agent'>) {
+function Cells({ today, all }: Omit<AgentSpend, 'agent'>) {
   return (
     <>
       <td>{formatCount(all.turns)}</td>

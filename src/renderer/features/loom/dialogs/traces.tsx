@@ -1,10 +1,10 @@
 import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Checkbox, Field, Input } from '../../../ui/form.tsx';
-import { toast } from '../../../ui/toast.tsx';
-import { useForm } from '../../../ui/use-form.ts';
-import { closeDialog, useLoom } from '../store.ts';
+import { toast } from '../../../ui/feedback/toast.tsx';
+import { Checkbox, Field, Input } from '../../../ui/forms/form.tsx';
+import { useForm } from '../../../ui/forms/use-form.ts';
+import { closeLoomDialog, useLoom } from '../store.ts';
 
 const REMEMBERED = 'loom.collector';
 
@@ -20,7 +20,13 @@ export function TracesDialog() {
     toast(`Sent ${plural(spans, 'span')}.`);
   }
   return (
-    <FormDialog title="Send to an OTLP collector" verb="Send" form={form} action={send} onClose={closeDialog}>
+    <FormDialog
+      title="Send to an OTLP collector"
+      verb="Send"
+      form={form}
+      action={send}
+      onClose={closeLoomDialog}
+    >
       <p>
         Each thread goes as one trace, once, with its intents, replies and gate results. Secrets are masked.
       </p>

@@ -5,12 +5,12 @@ import type { ProviderList } from '../../../../model/llm/providers.ts';
 import { presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { Badge } from '../../../ui/badge.tsx';
-import { Button, IconButton } from '../../../ui/button.tsx';
+import { Badge } from '../../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { Checkbox } from '../../../ui/form.tsx';
-import { ErrorNotice, Loading, Notice } from '../../../ui/notice.tsx';
-import { attempt } from '../../../ui/toast.tsx';
+import { ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
+import { Checkbox } from '../../../ui/forms/form.tsx';
 import { useProviders } from '../dialogs/model-fields.tsx';
 import { ProviderEditor } from './provider-editor.tsx';
 

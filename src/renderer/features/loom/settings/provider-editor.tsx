@@ -11,12 +11,12 @@ import type {
 } from '../../../../model/llm/providers.ts';
 import { PresetName, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
-import { Button } from '../../../ui/button.tsx';
-import { ChangedElsewhere } from '../../../ui/changed-elsewhere.tsx';
-import { Field, Input, Select } from '../../../ui/form.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { useAction } from '../../../ui/use-action.ts';
-import { useForm } from '../../../ui/use-form.ts';
+import { Button } from '../../../ui/controls/button.tsx';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
+import { Field, Input, Select } from '../../../ui/forms/form.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { EffortField } from '../dialogs/model-fields.tsx';
 
 export type StoredProvider = ProviderList['providers'][number];

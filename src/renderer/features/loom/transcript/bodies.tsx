@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../../base/format.ts';
 import type { Ending as EndingInfo, Retry } from '../../../../model/loom/entries.ts';
-import { Button } from '../../../ui/button.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { StatusBadge } from '../badges.tsx';
 import { showApprovals, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
@@ -9,7 +9,7 @@ import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
 import { Images } from './images.tsx';
 import { RecordedExtras, RecordedLead } from './recorded.tsx';
-import { Prose, Value } from './value.tsx';
+import { Prose, ValueView } from './value.tsx';
 
 interface BodyProps {
   parts: Parts;
@@ -46,7 +46,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
       {identity?.context !== undefined && (
         <details>
           <summary className="muted small">Context from its parent</summary>
-          <Value value={identity.context} />
+          <ValueView value={identity.context} />
         </details>
       )}
       {changed && changed.length > 0 && <p className="muted small">With another result:</p>}
@@ -125,7 +125,7 @@ export function RetryNotice({ retry: { error, waitMs } }: { retry: Retry }) {
 }
 
 /** `said` is the turn's own text, which an answer need not repeat. */
-export function Ending({ ending, said }: { ending: EndingInfo; said?: string }) {
+export function EndingBody({ ending, said }: { ending: EndingInfo; said?: string }) {
   if (ending.status === 'failed') return <ErrorNotice error={ending.error} />;
   if (ending.status === 'cancelled') return <Notice>Cancelled.</Notice>;
   if (ending.status === 'truncated') {
@@ -136,7 +136,7 @@ export function Ending({ ending, said }: { ending: EndingInfo; said?: string }) 
         </p>
         <details>
           <summary className="small">What it had done last</summary>
-          <Value value={ending.summary} />
+          <ValueView value={ending.summary} />
         </details>
       </Notice>
     );
@@ -146,7 +146,7 @@ export function Ending({ ending, said }: { ending: EndingInfo; said?: string }) 
   return (
     <div className="loom-answer">
       <StatusBadge status="completed" />
-      {typeof value === 'string' ? <Prose text={value} /> : <Value value={value} lines={30} />}
+      {typeof value === 'string' ? <Prose text={value} /> : <ValueView value={value} lines={30} />}
     </div>
   );
 }

@@ -5,13 +5,13 @@ import { isRecord } from '../../../../base/json.ts';
 import { printable } from '../../../../base/printable.ts';
 import { textOf } from '../../../../model/loom/context.ts';
 import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom/entries.ts';
-import { Badge } from '../../../ui/badge.tsx';
-import { ErrorNotice } from '../../../ui/notice.tsx';
+import { Badge } from '../../../ui/controls/badge.tsx';
+import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { follow, useLoom } from '../store.ts';
 import { summaryOf, type TreeNode } from '../tree/tree.ts';
 import { Images } from './images.tsx';
-import { Fields, parsed, Value } from './value.tsx';
+import { FieldsView, parsed, ValueView } from './value.tsx';
 
 const FIRST_CALLS = 8;
 
@@ -55,9 +55,9 @@ export function CallCard({ call, observed, offspring = [], providerResult }: Cal
         {record && <span className="muted numeric">{formatDuration(record.durationMs)}</span>}
       </header>
       {code !== undefined ? (
-        <Value value={code} language="js" lines={24} />
+        <ValueView value={code} language="js" lines={24} />
       ) : (
-        !brief && !record?.diff && children.length === 0 && <Fields value={args} />
+        !brief && !record?.diff && children.length === 0 && <FieldsView value={args} />
       )}
       {inner.slice(0, shown).map((each) => (
         <CallCard key={each.id} call={each} observed={observed} offspring={offspring} />
@@ -78,7 +78,7 @@ export function CallCard({ call, observed, offspring = [], providerResult }: Cal
 function Result({ record: { gate, value, error, diff, image, shown } }: { record: GateRecord }) {
   return (
     <>
-      {diff && <Value value={diff} language="diff" lines={30} />}
+      {diff && <ValueView value={diff} language="diff" lines={30} />}
       {error ? <ErrorNotice error={error} /> : <Outcome label="Result" value={value} />}
       {shown?.text && <Outcome label="Also shown to the model" value={shown.text} />}
       <Images urls={[image, ...(shown?.images ?? [])]} label={`An image from ${gate}`} />
@@ -90,7 +90,7 @@ function Outcome({ label, value }: { label: string; value: GateRecord['value'] }
   return (
     <div className="loom-outcome">
       <span className="eyebrow">{label}</span>
-      <Fields value={value} />
+      <FieldsView value={value} />
     </div>
   );
 }

@@ -2,18 +2,18 @@ import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Info, Mail } from 
 import { useEffect, useRef } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
-import { Badge } from '../../../ui/badge.tsx';
-import { Button, IconButton } from '../../../ui/button.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { attempt } from '../../../ui/toast.tsx';
+import { Badge } from '../../../ui/controls/badge.tsx';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
 import { describeCost, describeTokens, formatTokens, labelCost, tokensIn } from '../figures.ts';
-import { follow, inspect, showDialog, useLoom } from '../store.ts';
+import { follow, inspect, openLoomDialog, useLoom } from '../store.ts';
 import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
-import { Ending, IntentBody, TurnBody } from './bodies.tsx';
+import { EndingBody, IntentBody, TurnBody } from './bodies.tsx';
 import { Prose } from './value.tsx';
 
 interface CardProps {
@@ -82,7 +82,7 @@ export function Card({ node, bare, unended }: CardProps) {
           <Prose text={parts.fold.summary} />
         </details>
       )}
-      {parts.end && !unended && <Ending ending={parts.end.ending} said={parts.utterance?.reply.text} />}
+      {parts.end && !unended && <EndingBody ending={parts.end.ending} said={parts.utterance?.reply.text} />}
       {parts.clipped && (
         <Notice
           actions={
@@ -110,7 +110,7 @@ function Tools({ node }: { node: TreeNode }) {
             small
             icon={Eye}
             label="What the model was sent"
-            onClick={() => showDialog({ type: 'sent', node })}
+            onClick={() => openLoomDialog({ type: 'sent', node })}
           />
           <IconButton
             small
@@ -127,7 +127,7 @@ function Tools({ node }: { node: TreeNode }) {
           small
           icon={GitBranch}
           label="Fork from here"
-          onClick={() => showDialog({ type: 'fork', node })}
+          onClick={() => openLoomDialog({ type: 'fork', node })}
         />
       )}
     </span>

@@ -1,13 +1,13 @@
 import { FolderPlus, Play, SendHorizontal } from 'lucide-react';
 import { api } from '../../../app/api.ts';
-import { Button, IconButton } from '../../../ui/button.tsx';
-import { TextArea } from '../../../ui/form.tsx';
-import { ErrorNotice, Notice } from '../../../ui/notice.tsx';
-import { useAction } from '../../../ui/use-action.ts';
-import { useForm } from '../../../ui/use-form.ts';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { TextArea } from '../../../ui/forms/form.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
+import { useForm } from '../../../ui/forms/use-form.ts';
 import { statusOf } from '../badges.tsx';
 import { describeReach } from '../reach.ts';
-import { follow, showDialog, useLoom } from '../store.ts';
+import { follow, openLoomDialog, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
 
@@ -69,7 +69,7 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
           <IconButton
             icon={FolderPlus}
             label="Save as an agent"
-            onClick={() => showDialog({ type: 'save', spec: { ...spec, identity: identity.identity } })}
+            onClick={() => openLoomDialog({ type: 'save', spec: { ...spec, identity: identity.identity } })}
           />
         </div>
       )}

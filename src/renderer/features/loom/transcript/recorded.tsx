@@ -5,7 +5,7 @@ import { printable } from '../../../../base/printable.ts';
 import type { TurnDetails } from '../../../../model/loom/entries.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
-import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
+import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
 import { CallCard } from './calls.tsx';
 import { Prose } from './value.tsx';
 

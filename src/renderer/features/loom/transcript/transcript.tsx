@@ -4,9 +4,9 @@ import { plural } from '../../../../base/format.ts';
 import { printable } from '../../../../base/printable.ts';
 import { api } from '../../../app/api.ts';
 import { useNavigation } from '../../../app/navigation.ts';
-import { Button } from '../../../ui/button.tsx';
-import { ErrorNotice, Loading } from '../../../ui/notice.tsx';
-import { attempt } from '../../../ui/toast.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
+import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
+import { attempt } from '../../../ui/feedback/toast.tsx';
 import { compare, pairFor } from '../actions.ts';
 import { Author, StatusBadge, statusOf } from '../badges.tsx';
 import { follow, pickedNode, useLoom } from '../store.ts';
@@ -21,7 +21,7 @@ import { Markdown } from './markdown.tsx';
 const PAGE = 12;
 
 /** The conversation from the root down to the picked node. */
-export function Transcript() {
+export function TranscriptPane() {
   const node = useLoom(pickedNode);
   const picked = useLoom((state) => state.picked);
   const error = useLoom((state) => state.error);

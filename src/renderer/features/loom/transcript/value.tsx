@@ -34,7 +34,7 @@ export function Prose({ text, lines = 60 }: { text: string; lines?: number }) {
 const LONGEST = 40_000;
 
 /** A text as it is, and any other value as JSON. */
-export function Value({
+export function ValueView({
   value,
   language,
   lines = 10,
@@ -56,19 +56,19 @@ export function Value({
   );
 }
 
-/** As `Value`, but a field of several lines, such as a file, is read as text and not through JSON's escapes. */
-export function Fields({ value }: { value: Json | undefined }) {
+/** As `ValueView`, but a field of several lines, such as a file, is read as text and not through JSON's escapes. */
+export function FieldsView({ value }: { value: Json | undefined }) {
   const fields = Object.entries<Json>(isRecord(value) ? value : {});
   const texts = fields.filter(([, field]) => typeof field === 'string' && field.includes('\n')).slice(0, 4);
-  if (texts.length === 0) return <Value value={value} />;
+  if (texts.length === 0) return <ValueView value={value} />;
   const others = fields.filter((field) => !texts.includes(field));
   return (
     <div className="loom-fields">
-      {others.length > 0 && <Value value={Object.fromEntries(others)} />}
+      {others.length > 0 && <ValueView value={Object.fromEntries(others)} />}
       {texts.map(([name, text]) => (
         <div key={name}>
           <span className="mono muted">{name}:</span>
-          <Value value={text} />
+          <ValueView value={text} />
         </div>
       ))}
     </div>

@@ -19,7 +19,7 @@ const LONGEST_RUN = 8;
 const MOST_BOXES = 600;
 
 /** The outline's rows as a graph that stays legible however long the thread is. */
-export function shapeOf(rows: readonly OutlineRow[], pickedId: string | undefined) {
+export function graphShapeOf(rows: readonly OutlineRow[], pickedId: string | undefined) {
   const plain = ({ node }: OutlineRow) => !isHead(node) && node.next && node.offshoots.length === 0;
   const all: RowGroup[] = [];
   let run: OutlineRow[] = [];

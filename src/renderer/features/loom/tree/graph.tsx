@@ -5,12 +5,12 @@ import { useEffect, useEffectEvent, useMemo, useRef } from 'react';
 import { formatCount, formatDuration, plural } from '../../../../base/format.ts';
 import { type Camera, Canvas } from '../../../graph/canvas.tsx';
 import { type Box as Area, arrowHead, centre, type Point, roundedPath } from '../../../graph/geometry.ts';
-import { Notice } from '../../../ui/notice.tsx';
+import { Notice } from '../../../ui/feedback/notice.tsx';
 import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { formatCost, formatTokens } from '../figures.ts';
 import { pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import { BOX, layOutThread } from './graph-layout.ts';
-import { type Link, type RowGroup, shapeOf } from './graph-shape.ts';
+import { graphShapeOf, type Link, type RowGroup } from './graph-shape.ts';
 import type { OutlineRow } from './rows.ts';
 import { summaryOf, titleOf } from './tree.ts';
 
@@ -22,7 +22,7 @@ type TurnNode = Node<{ box: RowGroup; emphasis?: 'picked' | 'near' }>;
 export default function Graph({ rows }: { rows: OutlineRow[] }) {
   const pickedId = useLoom((state) => pickedNode(state)?.id);
   const camera = useRef<Camera>(null);
-  const { boxes, links, leftOut } = useMemo(() => shapeOf(rows, pickedId), [rows, pickedId]);
+  const { boxes, links, leftOut } = useMemo(() => graphShapeOf(rows, pickedId), [rows, pickedId]);
   const ids = useMemo(() => boxes.map(({ row }) => row.node.id), [boxes]);
   const layout = useMemo(() => layOutThread(ids, links), [ids, links]);
   const touches = ({ source, target }: Link) => source === pickedId || target === pickedId;

@@ -1,12 +1,14 @@
 import { ChevronRight, List } from 'lucide-react';
 import { lazy, useMemo } from 'react';
+import { formatDuration } from '../../../../base/format.ts';
 import { addTotals, noTotals } from '../../../../model/loom/threads.ts';
-import { Boundary } from '../../../ui/boundary.tsx';
-import { IconButton } from '../../../ui/button.tsx';
-import { Segmented } from '../../../ui/segmented.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
+import { Segmented } from '../../../ui/controls/segmented.tsx';
+import { Boundary } from '../../../ui/feedback/boundary.tsx';
 import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
 import { setMode, useLoom } from '../store.ts';
-import { Outline } from './outline.tsx';
+import { RowList } from './row-list.tsx';
+import type { OutlineRow } from './rows.ts';
 import { rowsOf } from './rows.ts';
 import { isHead, nodeOf, pathTo, type TreeNode, titleOf } from './tree.ts';
 import { Waterfall } from './waterfall.tsx';
@@ -77,4 +79,26 @@ function Breadcrumb({ top }: { top: TreeNode }) {
       {titleOf(top)}
     </nav>
   );
+}
+
+function Outline({ rows }: { rows: OutlineRow[] }) {
+  const longest = useMemo(() => rows.reduce((most, row) => Math.max(most, row.durationMs), 1), [rows]);
+  const hasCost = useMemo(() => rows.some(({ totals }) => totals.priced + totals.unpriced > 0), [rows]);
+  const figures = ({ durationMs, totals }: OutlineRow) =>
+    totals.turns > 0 && (
+      <>
+        <span className="loom-meter" title={formatDuration(durationMs)}>
+          <span style={{ width: `${(100 * durationMs) / longest}%` }} />
+        </span>
+        <span className="loom-figure" title={describeTokens(totals)}>
+          {tokensIn(totals) > 0 && formatTokens(totals)}
+        </span>
+        {hasCost && (
+          <span className="loom-figure" data-wide title={describeCost(totals)}>
+            {formatCost(totals)}
+          </span>
+        )}
+      </>
+    );
+  return <RowList rows={rows} label="Outline" figures={figures} />;
 }

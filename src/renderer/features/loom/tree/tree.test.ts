@@ -3,7 +3,7 @@ import { briefOf } from '../../../../model/loom/briefs.ts';
 import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
 import { formatCost } from '../figures.ts';
 import { layOutThread } from './graph-layout.ts';
-import { shapeOf } from './graph-shape.ts';
+import { graphShapeOf } from './graph-shape.ts';
 import { partingOf } from './parting.ts';
 import { foldersOf, rowsOf } from './rows.ts';
 import { timelineOf } from './timeline.ts';
@@ -98,7 +98,7 @@ test('a long run is drawn as its ends and the picked turn, in one unbroken line'
   const root = new ThreadBuilder().intent('long');
   for (let n = 0; n < 10_000; n++) root.turn();
   const rows = rowsOf(treeOf(root).roots, new Set());
-  const { boxes, links } = shapeOf(rows, rows[5000].node.id);
+  const { boxes, links } = graphShapeOf(rows, rows[5000].node.id);
   expect(boxes.length).toBeLessThan(10);
   expect(boxes.reduce((sum, { count = 1 }) => sum + count, 0)).toBe(10_001);
   expect(boxes.filter(({ row, count }) => row === rows[5000] && !count).length).toBe(1);
@@ -113,7 +113,7 @@ test('five parents of twenty children each are laid out with no overlap, each ch
     });
   }
   const tree = treeOf(root);
-  const { boxes, links } = shapeOf(rowsOf(tree.roots, new Set()), undefined);
+  const { boxes, links } = graphShapeOf(rowsOf(tree.roots, new Set()), undefined);
   const children = links.filter(({ kind }) => kind === 'child');
   expect(children).toHaveLength(100);
   expect(

@@ -7,7 +7,7 @@ export interface TreeNode {
   /** Its first entry that is no identity or amendment. */
   id: string;
   kind: 'intent' | 'turn' | 'fold';
-  branch: Branch;
+  branch: EntityBranch;
   parent?: TreeNode;
   /** The same entity's next node. */
   next?: TreeNode;
@@ -36,7 +36,7 @@ export interface TreeNode {
 }
 
 /** One entity's nodes. */
-export interface Branch {
+export interface EntityBranch {
   id: string;
   origin: 'root' | 'fork' | 'child';
   /** `Original`, `Fork 2` or `Child 1`. */
@@ -50,7 +50,7 @@ export interface Branch {
 export interface Tree {
   /** There are several when a fork replaced the first intent. */
   roots: TreeNode[];
-  branches: Map<string, Branch>;
+  branches: Map<string, EntityBranch>;
   /** By the id of each entry. */
   nodes: Map<string, TreeNode>;
 }
@@ -75,7 +75,7 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
   }
 
   function addNode(
-    branch: Branch,
+    branch: EntityBranch,
     { id, at }: Brief,
     fields: Pick<TreeNode, 'kind' | 'line'> & Partial<TreeNode>,
   ) {

@@ -1,0 +1,195 @@
+import {
+  CircleAlert,
+  Equal,
+  EqualNot,
+  FlaskConical,
+  History,
+  Minus,
+  Play,
+  ShieldCheck,
+  Square,
+} from 'lucide-react';
+import { useEffect, useRef, useState } from 'react';
+import { create } from 'zustand';
+import { persist } from 'zustand/middleware';
+import { describeError } from '../../../../base/errors.ts';
+import { plural } from '../../../../base/format.ts';
+import type { MergePlan } from '../../../../model/dna/plan.ts';
+import { resultOf } from '../../../../model/evaluation/progress.ts';
+import {
+  readTrialMessages,
+  type TrialAnswer,
+  type TrialReport,
+  type TrialStep,
+} from '../../../../model/evaluation/trial.ts';
+import { INJECTED_SENDER } from '../../../../model/messages/message.ts';
+import { readablePayload } from '../../../../model/messages/payload.ts';
+import { api } from '../../../app/api.ts';
+import { defaultWaits, patienceOf, VerdictNotice, WaitFields, Working } from '../../../shared/verdict.tsx';
+import { AgentName, Badge } from '../../../ui/controls/badge.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
+import { Dialog } from '../../../ui/dialog.tsx';
+import { EmptyState, ErrorNotice } from '../../../ui/feedback/notice.tsx';
+import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
+import { useAction } from '../../../ui/forms/use-action.ts';
+import { closeDnaDialog } from '../store.ts';
+
+const RECORDED = 20;
+
+const useScript = create(persist(() => ({ text: '', ...defaultWaits }), { name: 'dna.trial', version: 1 }));
+
+export function TrialDialog({ plan }: { plan: MergePlan }) {
+  const { text, ...waits } = useScript();
+  const [doing, setDoing] = useState('Starting');
+  const [report, setReport] = useState<TrialReport>();
+  const running = useRef<AbortController>(undefined);
+  useEffect(() => () => running.current?.abort(), []);
+
+  const trial = useAction(async (trust: boolean) => {
+    running.current = new AbortController();
+    const { signal } = running.current;
+    setReport(undefined);
+    setDoing('Starting');
+    const request = {
+      plan,
+      messages: readTrialMessages(text, 'Messages'),
+      patience: patienceOf(waits),
+      trust,
+    };
+    const played = resultOf(api.dna.trial(request, { signal }), setDoing);
+    setReport(await played.catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error))));
+  });
+  const trustButton = trial.error?.code === 'untrusted' && (
+    <Button small icon={ShieldCheck} onClick={() => trial.run(true)}>
+      Trust and run
+    </Button>
+  );
+
+  return (
+    <Dialog title="Trial run" size="full" flush onClose={closeDnaDialog}>
+      <div className="dna-trial">
+        <div className="stack padded">
+          <Field label="Messages" hint="One JSON payload on each line.">
+            <TextArea
+              className="mono"
+              rows={8}
+              placeholder={'{"op": "coin", "value": 2}'}
+              value={text}
+              onChange={(next) => useScript.setState({ text: next })}
+            />
+          </Field>
+          <Recorded />
+          <WaitFields waits={waits} onChange={(next) => useScript.setState(next)} />
+          {trial.busy ? (
+            <Button icon={Square} onClick={() => running.current?.abort()}>
+              Stop
+            </Button>
+          ) : (
+            <Button variant="primary" icon={Play} onClick={() => trial.run(false)}>
+              Run
+            </Button>
+          )}
+          <ErrorNotice error={trial.error} actions={trustButton} />
+        </div>
+        <div className="fill">
+          {trial.busy && (
+            <div className="dna-playing">
+              <Working doing={doing} />
+            </div>
+          )}
+          {report && <Report report={report} />}
+          {!report && !trial.busy && (
+            <EmptyState icon={FlaskConical} title="See where the answers differ">
+              The parents and the result get the same messages, in scratch copies on a private relay. Your
+              running agents hear nothing, but the copies call their models, and their tools really run.
+            </EmptyState>
+          )}
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function Recorded() {
+  const [filter, setFilter] = useState(`from:${INJECTED_SENDER}`);
+  const [found, setFound] = useState<number>();
+  const load = useAction(async () => {
+    const { messages } = await api.messages.page({ filter, limit: RECORDED });
+    const lines = messages.filter(({ dropped }) => !dropped).map(({ content }) => readablePayload(content));
+    setFound(lines.length);
+    useScript.setState(({ text }) => ({ text: [text.trimEnd(), ...lines].filter(Boolean).join('\n') }));
+  });
+  const hint =
+    found === undefined
+      ? `Adds the last ${RECORDED} that match this filter.`
+      : `Added ${plural(found, 'message')}.`;
+  return (
+    <>
+      <Field label="Recorded messages" hint={hint} error={load.error && describeError(load.error)}>
+        <Input className="mono" value={filter} onChange={setFilter} />
+      </Field>
+      <Button icon={History} busy={load.busy} onClick={load.run}>
+        Add recorded messages
+      </Button>
+    </>
+  );
+}
+
+function Report({ report }: { report: TrialReport }) {
+  const shown = report.steps.filter(
+    ({ input, parents, result }) => input !== null || parents.length + result.length > 0,
+  );
+  return (
+    <>
+      <VerdictNotice banner verdict={report} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div className="scroll" tabIndex={0}>
+        <table className="table dna-steps">
+          <thead>
+            <tr>
+              <th>Message</th>
+              <th>The parents sent</th>
+              <th>The result sent</th>
+            </tr>
+          </thead>
+          <tbody>
+            {shown.map((step, at) => (
+              <Step key={at} step={step} />
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </>
+  );
+}
+
+const stepBadges = {
+  same: { tone: 'success', icon: Equal, children: 'same' },
+  differs: { tone: 'warning', icon: EqualNot, children: 'differs' },
+  failed: { tone: 'danger', icon: CircleAlert, children: 'failed' },
+  nothing_compared: { tone: 'neutral', icon: Minus, children: 'nothing compared' },
+} as const;
+
+function Step({ step: { input, verdict, parents, result } }: { step: TrialStep }) {
+  const answers = (sent: TrialAnswer[], named: boolean) => (
+    <td>
+      {sent.length === 0 && <span className="muted">Nothing</span>}
+      {sent.map(({ name, payload, matched }, at) => (
+        <p key={at} data-matched={matched}>
+          {!matched && <EqualNot role="img" aria-hidden={false} aria-label="Only on this side" />}
+          {named && name && <AgentName name={name} />} <code>{payload}</code>
+        </p>
+      ))}
+    </td>
+  );
+  return (
+    <tr>
+      <td>
+        <p>{input === null ? <span className="muted">On starting</span> : <code>{input}</code>}</p>
+        <Badge {...stepBadges[verdict]} />
+      </td>
+      {answers(parents, true)}
+      {answers(result, false)}
+    </tr>
+  );
+}
