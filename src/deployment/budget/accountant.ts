@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError } from '../../base/errors.ts';
@@ -13,6 +14,7 @@ import {
   type ReachedCap,
   reachedCaps,
   refusalOf,
+  type Spend,
   totalSpend,
   warningOf,
 } from '../../model/budget/caps.ts';
@@ -25,12 +27,22 @@ import { prepareWorkspace } from '../../workspace/workspace.ts';
 const USUAL_REPLY_TOKENS = 4096;
 /** How often a waiting call looks for what other processes have ended, and for a changed cap. */
 const POLL_MS = 100;
+/** While the ledger cannot be written, this many ended calls are kept for it. Later ones go uncounted. */
+const MOST_UNWRITTEN = 100_000;
 
 /** What a call may cost, and what it has cost as soon as it is sent. */
 interface Estimate {
   most: Amount;
   prompt: Amount;
   priced: boolean;
+}
+
+/** A call that has ended. It has no `spend` when it cost nothing. */
+interface Charge {
+  agent: string;
+  at: number;
+  hold?: number;
+  spend?: Partial<Spend>;
 }
 
 type Decision =
@@ -44,7 +56,9 @@ export class Accountant {
   readonly #config: WorkspaceConfig;
   readonly #warn: (message: string) => void;
   /** The latest in each agent's line of calls, which are decided in the order that they came. */
-  readonly #lines = new Map<string, Promise<unknown>>();
+  readonly #lines = new Map<string, Promise<void>>();
+  /** The charges that the ledger could not take, as on a full disk. Each later use of it writes them first. */
+  #unwritten: Charge[] = [];
   readonly #ended = new Listeners();
   #ledger?: Ledger;
   #warnedUntil = 0;
@@ -62,22 +76,28 @@ export class Accountant {
   ): Promise<number | undefined> {
     const estimate = call && (await estimateOf(call));
     const line = JSON.stringify([agent, estimate?.priced]);
-    const turn = Promise.resolve(this.#lines.get(line)).then(() => this.#awaitRoom(agent, estimate, signal));
+    const ahead = Promise.resolve(this.#lines.get(line));
+    const [left, decided] = [Promise.withResolvers<unknown>(), Promise.withResolvers<void>()];
     this.#lines.set(
       line,
-      turn.catch(() => {}),
+      ahead.then(() => decided.promise),
     );
-    return turn;
+    // A call that is cancelled leaves the line at once, however long those ahead of it wait.
+    using _cancel = addAbortListener(signal, left.resolve);
+    try {
+      await Promise.race([ahead, left.promise]);
+      return await this.#awaitRoom(agent, estimate, signal);
+    } finally {
+      decided.resolve();
+    }
   }
 
   async end(agent: string, hold: number | undefined, call: PlannedCall, used?: CallUsage): Promise<void> {
     const amount = used && (await amountOf(call, used));
-    const ledger = this.#open();
+    const spend = amount && { ...amount, calls: 1, estimated: Number(used.estimated ?? false) };
     const at = Date.now();
-    ledger.atomically(() => {
-      if (hold !== undefined) ledger.release(hold);
-      if (amount) ledger.add(agent, at, { ...amount, calls: 1, estimated: Number(used.estimated ?? false) });
-    });
+    if (this.#unwritten.length < MOST_UNWRITTEN) this.#unwritten.push({ agent, at, hold, spend });
+    const ledger = this.#upToDate();
     this.#ended.emit();
     if (!amount || at < this.#warnedUntil) return;
     const warning = warningOf(this.#config.budgets.get(), totalSpend(ledger.spending(at).values()));
@@ -86,15 +106,19 @@ export class Accountant {
     this.#warn(`${warning} \`conclave budget set DOLLARS\` sets the cap.`);
   }
 
+  /** Throws if some charges still cannot be written. */
   close(): void {
-    this.#ledger?.close();
-    this.#ledger = undefined;
+    try {
+      if (this.#unwritten.length > 0) this.#upToDate();
+    } finally {
+      this.#closeLedger();
+    }
   }
 
   async #awaitRoom(agent: string, estimate: Estimate | undefined, signal: AbortSignal) {
     for (;;) {
       signal.throwIfAborted();
-      const ledger = this.#open();
+      const ledger = this.#upToDate();
       const decision = ledger.atomically(() => this.#decide(ledger, agent, estimate));
       if (decision.type === 'admitted') return decision.hold;
       if (decision.type === 'refused') throw ConclaveError.from(refusalOf(decision.reached));
@@ -137,12 +161,31 @@ export class Accountant {
     unsubscribe();
   }
 
+  /** The ledger, with every call that has ended in it. */
+  #upToDate(): Ledger {
+    const ledger = this.#open();
+    if (this.#unwritten.length === 0) return ledger;
+    ledger.atomically(() => {
+      for (const { agent, at, hold, spend } of this.#unwritten) {
+        if (hold !== undefined) ledger.release(hold);
+        if (spend) ledger.add(agent, at, spend);
+      }
+    });
+    this.#unwritten = [];
+    return ledger;
+  }
+
+  #closeLedger(): void {
+    this.#ledger?.close();
+    this.#ledger = undefined;
+  }
+
   #open(): Ledger {
     const { workspace } = this.#config;
     const file = ledgerPath(workspace);
     // A user who removes the file starts the day again, in every process alike.
     if (this.#ledger && existsSync(file)) return this.#ledger;
-    this.close();
+    this.#closeLedger();
     prepareWorkspace(workspace);
     const ledger = new Ledger(file);
     this.#ledger = ledger;

@@ -100,7 +100,11 @@ export class Meter {
   /** Call it once the gateway and the links are closed. */
   async close(): Promise<void> {
     await Promise.all(this.#ending);
-    (await this.#accountant)?.close();
+    try {
+      (await this.#accountant)?.close();
+    } catch (error) {
+      this.#fail(error);
+    }
   }
 
   /** A cap that cannot be checked refuses the call too. */

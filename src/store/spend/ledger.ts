@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Statement } from 'better-sqlite3';
-import { systemCode } from '../../base/errors.ts';
+import { isAlive } from '../../base/node/process-alive.ts';
 import { type Amount, dayAround, noSpend, type Spend } from '../../model/budget/caps.ts';
 import { type Database, openDatabase, storeError } from '../database.ts';
 
@@ -146,13 +146,5 @@ export function readSpending(file: string, at: number): Map<string, Spend> {
     throw storeError(cause, file);
   } finally {
     ledger.close();
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return systemCode(error) !== 'ESRCH';
   }
 }

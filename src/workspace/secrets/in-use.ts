@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { systemCode } from '../../base/errors.ts';
 import { documentFile } from '../../base/node/document.ts';
+import { isAlive } from '../../base/node/process-alive.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Vault } from './vault.ts';
 
@@ -47,13 +47,4 @@ export function valuesInUse(workspace: Workspace, vault: Vault): string[] {
 
 function removeRecords(): void {
   for (const file of recorded.keys()) rmSync(file, { force: true });
-}
-
-/** A reused pid only keeps an old value masked for longer. */
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return systemCode(error) === 'EPERM';
-  }
 }

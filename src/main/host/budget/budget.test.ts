@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test } from 'vitest';
 import { packageRoot } from '../../../base/node/paths.ts';
@@ -132,6 +133,40 @@ test("a recording's answers are free under any cap, and a damaged ledger stops o
   await expect(damaged.caller()()).rejects.toMatchObject({ status: 402, code: 'spend_unknown' });
   await damaged.caller('Other')();
   expect((await damaged.report()).fault).toMatchObject({ code: 'database_damaged' });
+});
+
+test('a call that ends while the ledger cannot be written is charged once it can, and holds nothing back', async () => {
+  const [workspace, model] = [emptyWorkspace(), await mockModel(() => ({ text: 'Hello' }))];
+  const { caller, budgets, report } = await deploy(workspace, model);
+  const ask = caller();
+  budgets.setCap(undefined, { dollars: 1 });
+  await ask();
+  await report();
+  const ledger = new Sqlite(ledgerPath(workspace));
+  onTestFinished(() => void ledger.close());
+  ledger.exec("CREATE TRIGGER full BEFORE INSERT ON spend BEGIN SELECT RAISE(FAIL, 'No room'); END");
+  await ask();
+  await expect(ask()).rejects.toMatchObject({ status: 402, code: 'spend_unknown' });
+  ledger.exec('DROP TRIGGER full');
+  await ask();
+  expect((await report()).workspace.spent).toMatchObject({ calls: 3, dollars: expect.closeTo(3 * CALL, 6) });
+  expect(ledger.prepare('SELECT * FROM open_calls').all()).toEqual([]);
+});
+
+test('a call that waits behind others for room can be cancelled, and those keep their places', async () => {
+  const { deployment, budgets } = await deploy(emptyWorkspace(), { baseUrl: '' });
+  budgets.setCap(undefined, { dollars: 1 });
+  const call = { provider: 'custom', model: 'm', price: { input: 1, output: 1e6 }, promptTokens: 1 };
+  const admit = ({ signal } = new AbortController()) =>
+    deployment.meter.admit({ name: 'Chat', agent: 'Chat' }, call, signal);
+  const inFlight = await admit();
+  const cancel = new AbortController();
+  const [second, third, fourth] = [admit(), admit(cancel), admit()];
+  cancel.abort(new Error('Cancelled'));
+  await expect(third).rejects.toThrow('Cancelled');
+  await inFlight.end();
+  await (await second).end();
+  await (await fourth).end();
 });
 
 test('the commands work with no host, and a cast in another process is counted, warned and refused', async () => {
