@@ -59,7 +59,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const agents = own(await startAgentsService(withTraffic, loginShell), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
-    const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment), 'agents') };
+    const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment)) };
     const { probes, router: debuggerRouter } = own(await startDebugger(context));
 
     const shared = {
