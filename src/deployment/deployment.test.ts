@@ -10,6 +10,7 @@ import { firstOf, loomHost, mockModel } from '../main/host/loom/test-support/loo
 import { testWorkspace } from '../main/host/test-support/test-host.ts';
 import { encodeEnvelope } from '../protocol/encode.ts';
 import { startTestRelay } from '../testing/index.ts';
+import { findAgent } from '../workspace/agents/folders.ts';
 import { openConfig } from '../workspace/config.ts';
 import { ScratchDeployment } from './scratch/scratch-deployment.ts';
 
@@ -39,9 +40,9 @@ await agent.run();`,
 };
 const answer = { mood: 'calm', pass: 14, engine: 'Scripted.', program: 'Scripted.' };
 
-async function workspaceWithAsker(nodeScriptAgent = () => ({ text: 'Scripted.' })) {
+async function workspaceWithAsker(script = () => ({ text: 'Scripted.' })) {
   const host = await loomHost();
-  await host.useModel(await mockModel(nodeScriptAgent), 'a-key-for-the-scripted-model');
+  await host.useModel(await mockModel(script), 'a-key-for-the-scripted-model');
   const folder = host.write('Asker', asker);
   await host.agents.secrets.set({ name: 'PASS', value: 'open-sesame-42' });
   await host.agents.secrets.grant({ name: 'PASS', agents: ['Asker'] });
@@ -180,4 +181,31 @@ test("an install comes before the start, with progress, and its scripts get neit
     null,
     false,
   ]);
+});
+
+const loadsEnv = 'from dotenv import load_dotenv\nload_dotenv()';
+const ownAddress = 'OPENAI_BASE_URL=http://localhost:1/v1';
+
+test.each([
+  ['../.env', { 'agent.py': loadsEnv, '../.env': ownAddress }],
+  ['prod.env', { 'agent.py': loadsEnv, 'prod.env': ownAddress }],
+  [
+    'agent.py',
+    {
+      'agent.py': 'os.getenv("OPENAI_BASE_URL", "http://localhost:1/v1")',
+      'agent.json': '{"cwd": "data"}',
+      'data/notes.txt': '',
+    },
+  ],
+])("an address that only %s holds is not overridden by the gateway's", async (file, files) => {
+  const workspace = testWorkspace();
+  const folder = writeAgentFiles(join(workspace.agents, 'agent_Own'), files);
+  const config = { command: [process.execPath], ...JSON.parse(files['agent.json'] ?? '{}') };
+  writeAgentFiles(folder, { 'agent.json': JSON.stringify(config) });
+  const scratch = await ScratchDeployment.start({ config: openConfig(workspace) });
+  onTestFinished(() => scratch.close(0));
+  const { deployment } = scratch;
+  const { command } = await deployment.prepare({ name: 'Own', folder: findAgent(workspace, 'Own') }, {});
+  expect(command.env).not.toHaveProperty('OPENAI_BASE_URL');
+  expect(deployment.gateway.notices.of('Own')).toMatchObject([{ where: { file: join(folder, file) } }]);
 });

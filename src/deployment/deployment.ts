@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { Listeners } from '../base/node/feed.ts';
 import { codeDigest, isEnvFile, sourceFiles } from '../base/node/source-files.ts';
 import { type Gateway, startGateway } from '../gateway/gateway.ts';
@@ -136,7 +136,9 @@ export class Deployment {
     const { project, inputs, plan } = await this.#plan(launch);
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
-    const files = sourceFiles(cwd);
+    const source = sourceFiles(folder.path);
+    // An agent that is set to run in another folder may have its code and `.env` files in either.
+    const files = cwd === resolve(folder.path) ? source : [...source, ...sourceFiles(cwd)];
     // A strand with a `.env` is admitted by itself, so that file is none of the agent's.
     const strandFolders = project.sources.slice(1).map(({ path }) => path);
     const own = files.filter((file) => !isEnvFile(file) || !strandFolders.includes(dirname(file.path)));
@@ -166,7 +168,7 @@ export class Deployment {
         return this.gateway.admit({ ...caller, strand, env, files: path ? sourceFiles(path) : own });
       };
       const strands = serveStrandVariables(channel, { project, inputs, model, admit });
-      const engine = this.serveEngine(channel, caller, env, { strands, code: codeDigest(files) });
+      const engine = this.serveEngine(channel, caller, env, { strands, code: codeDigest(source) });
       observer.onLink?.(channel, engine);
     });
     const mode: Variables = {

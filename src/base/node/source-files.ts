@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { decodeLossily } from '../text.ts';
 
 export interface SourceFile {
@@ -12,13 +12,17 @@ const MAX_FOLDERS = 200;
 const MAX_BYTES = 4 * 1024 * 1024;
 /** A larger file of code is a bundle, whose libraries would pass for the project's own settings. */
 const MAX_CODE_BYTES = 512 * 1024;
-const WANTED = /\.(py|[cm]?[jt]sx?)$|^dna\.json$|^\.env(\.|$)/;
-const TESTS_AND_SAMPLES = /^test_|[._](test|spec)\.\w+$|\.(example|sample|template)$/;
+const CODE = /\.(py|[cm]?[jt]sx?)$|^dna\.json$/;
+const ENV_FILE = /^\.env\.|\.env$/;
+const LOADS_ENV_FILES = /dotenv|env_file|loadEnvFile/;
+const TESTS_AND_SAMPLES =
+  /^test_|[._](test|spec)\.\w+$|\.(example|sample|template)$|^(example|sample|template)\.env$/;
 const NOT_SOURCE = /^(\..*|node_modules|__pycache__|tests?|docs|examples|state|logs|dist|build|vendor)$/;
 
 /**
  * A project's own Python, JavaScript and `.env` files, the shallowest first and always in the same order. It
- * stops at 200 folders and 4 MB, since an agent's start waits for it.
+ * stops at 200 folders and 4 MB, since an agent's start waits for it. For code that loads `.env` files by itself,
+ * those in the folders above follow, since Python's `load_dotenv()` looks there.
  */
 export function sourceFiles(root: string): SourceFile[] {
   const files: SourceFile[] = [];
@@ -31,19 +35,33 @@ export function sourceFiles(root: string): SourceFile[] {
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = join(folder, entry.name);
       if (entry.isDirectory() && !NOT_SOURCE.test(entry.name)) folders.push(path);
-      if (!WANTED.test(entry.name) || TESTS_AND_SAMPLES.test(entry.name)) continue;
-      const stats = unlessUnreadable(() => statSync(path));
-      const most = entry.name === 'dna.json' ? room : Math.min(room, MAX_CODE_BYTES);
-      const bytes = stats?.isFile() && stats.size <= most && unlessUnreadable(() => readFileSync(path));
+      if (!(CODE.test(entry.name) || ENV_FILE.test(entry.name)) || TESTS_AND_SAMPLES.test(entry.name))
+        continue;
+      const bytes = readUpTo(path, entry.name === 'dna.json' ? room : Math.min(room, MAX_CODE_BYTES));
       if (!bytes) continue;
       room -= bytes.length;
       files.push({ path, text: decodeLossily(bytes) });
     }
   }
-  return files;
+  return files.some(({ text }) => LOADS_ENV_FILES.test(text)) ? [...files, ...envFilesAbove(root)] : files;
 }
 
-export const isEnvFile = ({ path }: SourceFile): boolean => basename(path).startsWith('.env');
+function envFilesAbove(folder: string): SourceFile[] {
+  const parent = dirname(folder);
+  if (parent === folder) return [];
+  const path = join(parent, '.env');
+  const bytes = readUpTo(path, MAX_CODE_BYTES);
+  return [...(bytes ? [{ path, text: decodeLossily(bytes) }] : []), ...envFilesAbove(parent)];
+}
+
+function readUpTo(path: string, maxBytes: number): Buffer | undefined {
+  return unlessUnreadable(() => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= maxBytes ? readFileSync(path) : undefined;
+  });
+}
+
+export const isEnvFile = ({ path }: SourceFile): boolean => ENV_FILE.test(basename(path));
 
 /** Changes whenever the code does. The `.env` files are left out, so that it says nothing about a secret. */
 export function codeDigest(files: SourceFile[]): string {
