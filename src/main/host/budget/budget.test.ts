@@ -239,11 +239,13 @@ test('a loop of an engine and a Python agent is named and paused, and a cap then
 test('strands share one cap, an engine behind the gateway is counted once, and a restart keeps the spend', async () => {
   const [workspace, model] = [emptyWorkspace(), await mockModel(() => ({ text: 'And you?' }))];
   const sources = ['Ann', 'Bob'].map((name) =>
-    writeFiles(join(workspace.root, name), { 'agent.ts': engineAgent['agent.ts'].replace('Test', name) }),
+    writeAgentFiles(join(workspace.root, name), {
+      'agent.ts': engineAgent['agent.ts'].replace('Test', name),
+    }),
   );
   const folder = join(workspace.agents, 'agent_Both');
   expect(await conclave(workspace, 'dna', 'merge', ...sources, '-o', folder)).toMatchObject({ code: 0 });
-  writeFiles(folder, { '.env': `OPENAI_BASE_URL=${model.baseUrl}\nOPENAI_MODEL=gpt-4o\n` });
+  writeAgentFiles(folder, { '.env': `OPENAI_BASE_URL=${model.baseUrl}\nOPENAI_MODEL=gpt-4o\n` });
   const host = await loomHost(workspace);
   await host.api.budget.setCap({ agent: 'Both', cap: { dollars: 3 * CALL } });
   expect((await host.start('Both')).status).toMatchObject({ type: 'connected' });
