@@ -19,7 +19,7 @@ import { type Provider, presets, ReasoningEffort } from '../../model/llm/provide
 import type { Usage } from '../../model/loom/entries.ts';
 import { addUsage } from '../../model/loom/turns.ts';
 import { userAgent } from '../host/budget.ts';
-import { cutShort, overflow, providerError, refusal, unreachable } from './failures.ts';
+import { addressHint, cutShort, overflow, providerError, refusal, unreachable, webPage } from './failures.ts';
 import { type Exchange, type OpenedQuery, type RawReply, systemOf } from './remote.ts';
 import { type ProviderRoute, routeTo } from './route.ts';
 
@@ -97,7 +97,8 @@ export class ProviderClient {
       if (!isDeepStrictEqual(corrected, wording)) return this.send(query, exchange, corrected);
       if (dialect !== 'responses' || !wording.mayLackResponses || !suggestsNoSuchApi(error)) throw error;
       // When neither API answers, a missing route says less than any other error does.
-      const routeMissing = ['404', '405', '501'].includes(context?.status ?? '');
+      const routeMissing =
+        code === 'provider_web_page' || ['404', '405', '501'].includes(context?.status ?? '');
       return this.send(query, exchange, { ...wording, dialect: 'chat-completions' }).catch((second) => {
         throw routeMissing ? second : error;
       });
@@ -167,13 +168,15 @@ export class ProviderClient {
     const dialect = dialects[wording.dialect];
     const place = {
       server: new URL(baseUrl).host,
-      notFoundHint: `Check that ${baseUrl} is right and serves "${model}".`,
+      notFoundHint: addressHint(baseUrl, model),
     };
     const body = dialect.writeRequest(request, wording);
     const reader = replyReader(dialect, onDelta);
     let blank = true;
+    let isHtml = false;
     try {
       const response = await this.#http.post(dialect.pathOf(request), { body, signal }).asResponse();
+      isHtml = /^text\/html/i.test(response.headers.get('content-type') ?? '');
       for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
         alive();
         blank &&= /^\s*(data: ?\[DONE\]\s*)?$/.test(text);
@@ -191,6 +194,8 @@ export class ProviderClient {
     if (blank) throw overflow('The provider sent an empty reply, as some do when the context is too long.');
     const reply = reader.end();
     if (reply.error) throw refusal(reply.error, place);
+    // Some small servers label a real reply as HTML.
+    if (isHtml && !reply.stop && !reply.text) throw webPage(place.server, place.notFoundHint);
     return reply;
   }
 }
@@ -198,9 +203,14 @@ export class ProviderClient {
 /** Servers answer a route that they lack in every way: 404, 400, 403, 500, or 200 with something else. */
 function suggestsNoSuchApi(error: unknown): boolean {
   if (!(error instanceof ConclaveError) || Number(error.info.context?.status) > 501) return false;
-  return ['model_not_found', 'request_refused', 'key_refused', 'provider_failed', 'reply_cut_short'].includes(
-    error.code,
-  );
+  return [
+    'model_not_found',
+    'request_refused',
+    'key_refused',
+    'provider_failed',
+    'provider_web_page',
+    'reply_cut_short',
+  ].includes(error.code);
 }
 
 function joined(parts: LlmReply[]): Omit<RawReply<Native>, 'stop'> {

@@ -15,6 +15,21 @@ export function cutShort(): ConclaveError {
   );
 }
 
+/** A server's own interface, or a proxy's sign-in page, answered in place of the API. */
+export function webPage(server: string, hint: string): ConclaveError {
+  const message = `${server} answered with a web page, not a model's reply.`;
+  return providerError('provider_web_page', message, 'after_user_action', hint);
+}
+
+/** What to check when an address leads to no model. Two slips are usual: too little of the path, and too much. */
+export function addressHint(baseUrl: string, model: string): string {
+  const check = `Check that ${baseUrl} is right and serves "${model}".`;
+  const { pathname } = new URL(baseUrl);
+  const [endpoint] = /\/(chat\/completions|responses|messages)\/?$/.exec(pathname) ?? [];
+  if (endpoint) return `${check} A base URL leaves out ${endpoint}.`;
+  return pathname === '/' ? `${check} Most base URLs end in /v1.` : check;
+}
+
 export function overflow(message: string): ConclaveError {
   const hint = "Set the provider's window to the model's real one, or send less.";
   return new ConclaveError('context_overflow', message, { domain: 'context', retry: 'no', hint });

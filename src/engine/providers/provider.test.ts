@@ -79,6 +79,7 @@ describe.each(protocols)('%s', (preset, reply) => {
   test.each([
     [refuse(401, { error: { message: 'Bad key' } }), 'key_refused'],
     [refuse(404, { error: { message: 'No model' } }), 'model_not_found'],
+    [(response) => response.setHeader('content-type', 'text/html').end('<p>Sign in'), 'provider_web_page'],
     [refuse(408, {}), 'request_refused'],
     [refuse(409, {}), 'request_refused'],
     [refuse(429, { error: { code: 'insufficient_quota', message: 'Pay' } }), 'quota_exhausted'],
@@ -401,4 +402,15 @@ test('an error that is sent with status 200 is reported as itself', async () => 
   const refusal = refuse(200, { error: { type: 'invalid_request_error', message: 'model not loaded' } });
   const { llm } = await connect('custom', [refusal]);
   await expect(llm.query(hello)).rejects.toThrow('model not loaded');
+});
+
+test.each([
+  ['', '"m". Most base URLs end in /v1.'],
+  ['/v1/chat/completions', '"m". A base URL leaves out /chat/completions.'],
+  ['/v1', 'serves "m".'],
+])('a 404 under the path "%s" names the likely slip', async (path, ending) => {
+  const { baseUrl } = await mockProvider([refuse(404, {})]);
+  const llm = providerLlm({ preset: 'custom', model: 'm', baseUrl: baseUrl + path });
+  const { info } = await llm.query(hello).catch((error) => error);
+  expect(info.hint.slice(-ending.length)).toBe(ending);
 });
