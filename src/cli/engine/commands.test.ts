@@ -169,7 +169,7 @@ test('providers are added, listed, tested, used and removed, with a host and wit
   const ping = { calls: [['a', 'ping', { word: 'hello' }]] };
   const mock = await mockProvider([ping, { text: 'ok' }, { text: 'A dot.' }, { text: 'Hello!' }], 'openai');
   const settings = ['--preset', 'openai', ...flags(mock), '--effort', 'low', '--extra', '{"user":"me"}'];
-  const adding = start('providers', 'add', 'work', ...settings);
+  const adding = start('providers', 'add', 'work', ...settings, '--window', '32k', '--price', '$2.50, $10');
   adding.stdin.end(`${key}\n`);
   expect(await finish(adding)).toMatchObject({
     code: 0,
@@ -178,7 +178,14 @@ test('providers are added, listed, tested, used and removed, with a host and wit
 
   const listed = await run('providers', 'ls', '--json');
   expect(JSON.parse(listed.out)).toMatchObject([
-    { name: 'work', effort: 'low', hasKey: true, default: true },
+    {
+      name: 'work',
+      effort: 'low',
+      window: 32_000,
+      price: { input: 2.5, output: 10 },
+      hasKey: true,
+      default: true,
+    },
   ]);
   expect(listed.out + readFileSync(join(locateWorkspace(root).data, 'settings.json'))).not.toContain(key);
   expect(await run('providers', 'test')).toMatchObject({

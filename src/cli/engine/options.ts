@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { errorInfo, systemCode } from '../../base/errors.ts';
 import { imageUrl } from '../../base/images.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { parseDollars, parseTokens } from '../../model/budget/caps.ts';
 import {
   BuiltInGate,
   type CantripSpec,
@@ -77,6 +78,12 @@ function parsing<T>(parse: () => T): T {
   }
 }
 
+/** Tokens and dollars are read as `conclave budget` reads them. */
+export const parseTokenCount = (text: string): number => parseCount(String(parsing(() => parseTokens(text))));
+
+export const parseMoney = (text: string): number =>
+  text.trim() && Number(text) >= 0 ? Number(text) : parsing(() => parseDollars(text));
+
 export const effortOption = (): Option =>
   new Option('--effort <level>', 'how hard a reasoning model thinks').choices(ReasoningEffort.options);
 
@@ -112,8 +119,8 @@ export function addCastOptions(command: Command): Command {
     .option('--mcp <command or url>', "give it an MCP server's tools, asking each time", repeated)
     .option('-y, --yes', 'do not ask before a patch or an MCP call')
     .option('--max-turns <n>', 'for each intent; 20 by default', parseCount)
-    .option('--max-tokens <n>', 'for each intent', parseCount)
-    .option('--max-cost <dollars>', 'for each intent', parseAmount)
+    .option('--max-tokens <n>', 'for each intent', parseTokenCount)
+    .option('--max-cost <dollars>', 'for each intent', (text) => parseAmount(String(parseMoney(text))))
     .option('--timeout <seconds>', 'for each intent', parseAmount)
     .option('-q, --quiet', 'show no progress');
 }

@@ -11,10 +11,10 @@ import {
   presets,
 } from '../../model/llm/providers.ts';
 import type { Providers } from '../../workspace/providers.ts';
-import { parseCount, workspaceOf } from '../command.ts';
+import { workspaceOf } from '../command.ts';
 import { readSecret } from '../input.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
-import { effortOption, extraOption, parseUrl } from './options.ts';
+import { effortOption, extraOption, parseMoney, parseTokenCount, parseUrl } from './options.ts';
 
 interface AddOptions extends ProviderSettings, JsonOption {
   default?: boolean;
@@ -54,7 +54,7 @@ export function addProviderCommands(program: Command): void {
     .option('--no-key', 'ask for no key, and keep any that is stored for this name and address')
     .addOption(effortOption())
     .addOption(extraOption())
-    .option('--window <tokens>', "the model's context window", parseCount)
+    .option('--window <tokens>', "the model's context window", parseTokenCount)
     .option(
       '--price <input,output[,cached]>',
       'dollars for a million tokens; else the list price',
@@ -163,9 +163,9 @@ function parseModel(text: string): string {
 }
 
 function parsePrice(text: string): Price {
-  const amounts = text.split(',').map((amount) => (amount.trim() ? Number(amount) : Number.NaN));
+  const amounts = text.split(',').map((amount) => (amount.trim() ? parseMoney(amount) : Number.NaN));
   const [input, output, cached] = amounts;
-  const valid = amounts.length <= 3 && amounts.every((amount) => Number.isFinite(amount) && amount >= 0);
+  const valid = amounts.length <= 3 && amounts.every((amount) => Number.isFinite(amount));
   if (valid && input !== undefined && output !== undefined) return { input, output, cached };
   throw new InvalidArgumentError('Give two or three amounts, such as 3,15,0.3.');
 }
