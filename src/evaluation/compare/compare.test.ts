@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { encodeEnvelope } from '../../protocol/encode.ts';
+import { diffAnswers } from '../scenario/replay.ts';
 import { judgeTrial } from '../trial/judge.ts';
 import { compareRuns, expectedOf, match } from './expected.ts';
 import { comparable, ignoring } from './payloads.ts';
@@ -9,6 +10,24 @@ test('key order never matters, and an ignored key must still be there', () => {
   expect(text({ a: 1, b: [{ id: 1 }] })).toBe(text({ b: [{ id: 2 }], a: 1 }));
   expect(text({ a: 1, id: 1 })).not.toBe(text({ a: 1 }));
   expect(text({ paid: 1 })).not.toBe(text({ paid: 2 }));
+});
+
+test.each([
+  ['sku', ['…', '…']],
+  ['items.sku', ['…', '…']],
+  ['items[].sku', ['…', '…']],
+  ['items[1].sku', ['a', '…']],
+])('ignoring %s leaves %j', (field, skus) => {
+  const order = (list) => ({ order: { items: list.map((sku) => ({ sku })) } });
+  expect(JSON.parse(comparable(order(['a', 'b']), ignoring([], [field])))).toEqual(order(skus));
+});
+
+test('a changed answer is shown without the values that were ignored in it', () => {
+  const expected = [{ payload: { id: 'a', price: 10 }, varies: ['id'] }];
+  expect(diffAnswers(expected, [{ id: 'b', price: 11 }], { ignore: [], ordered: true })).toEqual([
+    { type: 'missing', payload: '{"id":"…","price":10}' },
+    { type: 'extra', payload: '{"id":"…","price":11}' },
+  ]);
 });
 
 test('answers that come in another order are paired by their content, and only the time is seen to vary', () => {

@@ -64,11 +64,16 @@ export function valuesIn(value: unknown, path = ''): [path: string, value: unkno
   return [[path, value], ...children];
 }
 
-/** Tests for the paths in `varies`, and for the fields in `ignore`, which go by name or by the end of their path. */
+/**
+ * Tests for the paths in `varies`, and for the fields in `ignore`, which go by name or by the end of their path.
+ * `items[0].sku` is one item's, and `items[].sku` and `items.sku` are every item's.
+ */
 export function ignoring(varies: readonly string[], ignore: readonly string[] = []): PathTest {
   return (path) =>
     varies.includes(path) ||
-    ignore.some((field) => `.${path.replace(/\[\d+\]/g, '')}.`.includes(`.${field}.`));
+    ignore.some((field) =>
+      ['$&', '[]', ''].some((index) => `.${path.replace(/\[\d+\]/g, index)}.`.includes(`.${field}.`)),
+    );
 }
 
 /** Replaces whole JSON strings in a line, and leaves every other byte as it is. */

@@ -30,6 +30,8 @@ export function readScenario(file: string): Scenario {
   const scenario = validate(Scenario, fields, file);
   const twice = scenario.agents.find((name, index) => scenario.agents.indexOf(name) !== index);
   if (twice) throw refuse(`"agents" names ${twice} twice.`, 'Name each agent once.');
+  if (scenario.ignore.some((field) => !field.trim()))
+    throw refuse('An empty field in "ignore" would ignore all of every answer.', 'Remove it.');
   if (scenario.skip.some((filter) => !filter.trim()))
     throw refuse('An empty filter in "skip" would skip every answer.', 'Remove it.');
   try {

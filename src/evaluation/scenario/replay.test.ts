@@ -169,6 +169,7 @@ test.each([
   ['a message with no body', { messages: [{ from: 'You' }] }, 'messages.0: Give either "payload" or "line"'],
   ['no messages', { messages: [] }, 'messages'],
   ['a filter that skips everything', { skip: [' '] }, 'would skip every answer'],
+  ['a field that ignores everything', { ignore: [''] }, 'would ignore all of every answer'],
   ['a bad filter', { skip: ['is:odd'] }, 'In "skip"'],
 ])('%s is refused, with its fix', (_, change, words) => {
   const file = join(testWorkspace().root, 'bad.json');

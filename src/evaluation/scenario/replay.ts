@@ -4,7 +4,7 @@ import type { Scenario } from '../../model/evaluation/scenario.ts';
 import { decideVerdict, type Verdict } from '../../model/evaluation/verdict.ts';
 import type { RequestDifference } from '../../model/loom/recording.ts';
 import { absentFrom, describeBackground, isBackground } from '../compare/background.ts';
-import { describeVarying, type Expected, isComparable, match } from '../compare/expected.ts';
+import { closest, describeVarying, type Expected, isComparable, match } from '../compare/expected.ts';
 import { comparable, ignoring } from '../compare/payloads.ts';
 import { describeWaits, distinctFailures, type EvaluationOptions, type Sent } from '../harness.ts';
 import { expectedAnswers, skipper } from './messages.ts';
@@ -111,8 +111,13 @@ export function diffAnswers(
   if (expected.length === actual.length && expected.every(isInPlace))
     return before.map((payload) => ({ type: 'same', payload }));
 
-  const partners = new Map(match(expected, actual, ignore).map((found, at) => [found, before[at]]));
-  const after = actual.map((payload, at) => partners.get(at) ?? textOf({ payload, varies: [] }, ignore));
+  const pairs = match(expected, actual, ignore);
+  const partners = new Map(pairs.map((found, at) => [found, before[at]]));
+  const missing = expected.filter((_, at) => pairs[at] === undefined);
+  // A changed answer is blanked like the one that it replaces, so that an ignored value does not look like the cause.
+  const changedText = (payload: unknown) =>
+    textOf({ payload, varies: closest(payload, missing, (each) => each.payload)?.varies ?? [] }, ignore);
+  const after = actual.map((payload, at) => partners.get(at) ?? changedText(payload));
   const parts = ordered ? diffArrays(before, after) : diffArrays(before.toSorted(), after.toSorted());
   return parts.flatMap(({ added, removed, value }) =>
     value.map((payload): AnswerChange => ({ type: added ? 'extra' : removed ? 'missing' : 'same', payload })),

@@ -100,6 +100,18 @@ test('a scenario reaches to the answers of its last input, through a restart, an
   expect(existsSync(join(host.workspace.root, 'scenarios', 'midway.json'))).toBe(false);
 });
 
+test('an input whose secret the history masked is named as the cause', async () => {
+  const host = await evaluationHost();
+  const agent = answering('(password) => ({ admitted: password === process.env.PASS })');
+  host.write('A', agent);
+  await host.agents.secrets.set({ name: 'PASS', value: 'open-sesame-42' });
+  await host.agents.secrets.grant({ name: 'PASS', agents: ['A'] });
+  await host.start('A');
+  const { id } = await host.send('open-sesame-42');
+  await host.heard('admitted:true');
+  await expect(host.save()).rejects.toThrow(`Message ${id} is played with [secret] in place of its secret.`);
+});
+
 test('thirty requests at once pass in any order, and a wrong answer among them does not', async () => {
   const agent = (factor: string) =>
     answering(

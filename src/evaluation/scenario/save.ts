@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConclaveError, describeError } from '../../base/errors.ts';
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
+import { MASK } from '../../base/mask.ts';
 import { makeRecording } from '../../gateway/replay/make-recording.ts';
 import type { SavedScenario, Scenario, ScenarioRequest } from '../../model/evaluation/scenario.ts';
 import { defaultPatience } from '../../model/evaluation/settlement.ts';
@@ -79,7 +80,7 @@ export async function saveScenario(request: ScenarioRequest, given: SaveOptions)
     const failed = checks.find(({ verdict }) => verdict === 'differs');
     const problem = failed ? unsteady(failed) : departureFromHistory(scenario, stretch, quiet);
     if (problem && runs.length + 1 < MOST_RUNS) continue;
-    if (problem) throw problem;
+    if (problem) throw maskedInput(stretch, problem) ?? problem;
     const { passed, agents: _agents, requests: _requests, ...check } = checks[0] as ReplayResult;
     if (!passed) {
       throw new ConclaveError(
@@ -149,6 +150,17 @@ function unsteady({ agents, requests }: ReplayResult): ConclaveError {
     `${example} in some runs and not in others.`,
     'Leave that agent out, or choose a stretch without that message.',
   );
+}
+
+/** The history keeps no secret, so an input that held one is not played as the agents first heard it. */
+function maskedInput({ messages, agents }: Stretch, cause: ConclaveError): ConclaveError | undefined {
+  const input = messages.find(({ sender, content }) => !agents.includes(sender) && content.includes(MASK));
+  if (!input) return undefined;
+  const { code, message, hint, context } = errorInfo(cause);
+  return new ConclaveError(code, message, {
+    hint: `Message ${input.id} is played with ${MASK} in place of its secret. If the agent checks it, test its sender too, or choose a stretch without it. If not: ${hint}`,
+    context,
+  });
 }
 
 /** A scenario must expect what really happened, and not only what fresh agents happen to agree on. */
