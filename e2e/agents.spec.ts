@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
 import { openSecrets } from '../src/workspace/secrets/secrets.ts';
-import { agentRow, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
+import { agentRow, doubleClick, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
 
 const parrot = `import { createInterface } from 'node:readline';
 import { createAgent } from 'conclave';
@@ -76,8 +76,9 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
   await expect(row).toBeHidden();
   expect(existsSync(join(workspace.agents, 'agent_Parrot'))).toBe(false);
   await runFromPalette(page, 'Open the trash');
-  await dialog.getByRole('button', { name: 'Restore Parrot' }).click();
+  await doubleClick(dialog.getByRole('button', { name: 'Restore Parrot' }));
   await expect(dialog).toContainText('The trash is empty');
+  await expect(page.getByRole('alert')).toHaveCount(0);
   expect(readFileSync(join(workspace.agents, 'agent_Parrot', 'agent.ts'), 'utf8')).toBe(parrot);
 });
 

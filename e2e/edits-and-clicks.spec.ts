@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { chromium, type Locator } from '@playwright/test';
+import { chromium } from '@playwright/test';
 import which from 'which';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
-import { agentRow, conclave, expect, openView, runFromPalette, test } from './support/index.ts';
+import { agentRow, conclave, doubleClick, expect, openView, runFromPalette, test } from './support/index.ts';
 
 const slowAgent = `import { setTimeout as sleep } from 'node:timers/promises';
 import { createAgent } from 'conclave';
@@ -18,19 +18,6 @@ agent.receive('any', async ({ content }) => {
 await sleep(1000);
 await agent.run();
 `;
-
-/** Two clicks at one spot. The second lands on whatever is there by then, as a person's would. */
-async function doubleClick(control: Locator, between: () => Promise<unknown> = async () => {}) {
-  await control.click({ trial: true });
-  const { x, y, width, height } = await control.boundingBox();
-  const { mouse } = control.page();
-  await mouse.move(x + width / 2, y + height / 2);
-  for (const clickCount of [1, 2]) {
-    await mouse.down({ clickCount });
-    await mouse.up({ clickCount });
-    if (clickCount === 1) await between();
-  }
-}
 
 test('no edit is lost, whether to another window, another editor or a stray click', async ({
   workspace,
@@ -72,6 +59,17 @@ test('no edit is lost, whether to another window, another editor or a stray clic
     await details.getByRole('button', { name: 'Keep mine' }).click();
     await details.getByRole('button', { name: 'Save' }).click();
     await expect(otherDetails.getByLabel('Arguments')).toHaveValue('--first');
+  });
+
+  await test.step('nor is one that changed in the file a moment before the save', async () => {
+    await details.getByLabel('Arguments').fill('--mine');
+    workspace.write('agents/agent_Door/agent.json', '{"args": ["--theirs"]}');
+    // The button is already disabled if the form has noticed by itself.
+    await details.getByRole('button', { name: 'Save' }).click({ force: true });
+    await details.getByRole('button', { name: 'Load that version' }).click();
+    await expect(details.getByLabel('Arguments')).toHaveValue('--theirs');
+    expect((await config()).args).toEqual(['--theirs']);
+    await page.reload();
   });
 
   await test.step('Discard can be undone, and unsaved text follows a renamed file', async () => {

@@ -19,15 +19,15 @@ import { openWindow } from './support/launch.ts';
 test('what version 1 of the window stored is there on opening', async ({ workspace, launch }) => {
   workspace.add('Door');
   const { page } = await launch();
-  const fixture = readFileSync(join(import.meta.dirname, 'fixtures', 'window-v1.json'), 'utf8');
   const folder = JSON.stringify(join(workspace.agents, 'agent_Door')).slice(1, -1);
+  const itemsOf = (file) => {
+    const fixture = readFileSync(join(import.meta.dirname, 'fixtures', file), 'utf8');
+    return Object.entries(JSON.parse(fixture.replace('FOLDER', folder)));
+  };
   await expect(agentRow(page, 'Door')).toBeVisible();
-  await page.evaluate(
-    (entries) => {
-      for (const [key, value] of entries) localStorage.setItem(key, JSON.stringify(value));
-    },
-    Object.entries(JSON.parse(fixture.replace('FOLDER', folder))),
-  );
+  await page.evaluate((entries) => {
+    for (const [key, value] of entries) localStorage.setItem(key, JSON.stringify(value));
+  }, ['window-v1.json', 'unsent-v1.json'].flatMap(itemsOf));
   await page.reload();
 
   await expect(page.locator('html')).toHaveCSS('color-scheme', 'dark');
@@ -39,6 +39,9 @@ test('what version 1 of the window stored is there on opening', async ({ workspa
   await expect(await openView(page, 'Files')).toContainText(/Unsaved.*half\san\sidea/);
   await runFromPalette(page, 'New cast');
   await expect(page.getByRole('dialog').getByLabel('Intent')).toHaveValue('Price the lot');
+  await page.keyboard.press('Escape');
+  await runFromPalette(page, 'Break on messages');
+  await expect(page.getByRole('dialog').getByRole('textbox')).toHaveValue('kind:order');
 });
 
 test('the palette and the native menu offer the same commands, and either runs them', async ({ launch }) => {

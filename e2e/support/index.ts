@@ -1,4 +1,4 @@
-import { test as base, expect, type Page } from '@playwright/test';
+import { test as base, expect, type Locator, type Page } from '@playwright/test';
 import axe from 'axe-core';
 import { type LaunchOptions, openServedPage, openWindow, reachHost, watchForFaults } from './launch.ts';
 import { type ScratchWorkspace, scratchWorkspace } from './workspace.ts';
@@ -97,4 +97,17 @@ export async function expectAccessible(page: Page) {
 
 export function agentRow(page: Page, name: string) {
   return page.getByRole('list', { name: 'Agents' }).getByRole('listitem', { name, exact: true });
+}
+
+/** Two clicks at one spot. The second lands on whatever is there by then, as a person's would. */
+export async function doubleClick(control: Locator, between: () => Promise<unknown> = async () => {}) {
+  await control.click({ trial: true });
+  const { x, y, width, height } = await control.boundingBox();
+  const { mouse } = control.page();
+  await mouse.move(x + width / 2, y + height / 2);
+  for (const clickCount of [1, 2]) {
+    await mouse.down({ clickCount });
+    await mouse.up({ clickCount });
+    if (clickCount === 1) await between();
+  }
 }

@@ -50,7 +50,7 @@ export default function LimitsPage() {
 }
 
 function LimitsForm({ limits, reload }: { limits: Limits; reload(): Promise<void> }) {
-  const form = useForm('limits', fieldsOf(limits));
+  const form = useForm('limits', fieldsOf(limits), { reread: async () => fieldsOf(await api.app.limits()) });
   const { bytes, count } = useHistory();
   const amountOf = (name: keyof Limits) => Math.round(Number(form.values[name]) * FIELDS[name].unit);
   const apply = useAction(async () => {

@@ -45,6 +45,8 @@ function settingsOf({ mode, webSocket, ...text }: RelayFields): RelaySettings {
   };
 }
 
+const reread = async () => fieldsOf(await api.messages.relay.settings());
+
 export default function RelayPage() {
   const { data, error, reload } = useStoredValue(() => api.messages.relay.settings(), []);
   return data ? (
@@ -57,12 +59,12 @@ export default function RelayPage() {
 }
 
 function RelayForm({ settings, reload }: { settings: RelaySettings; reload(): Promise<void> }) {
-  const form = useForm('relay-settings', fieldsOf(settings));
+  const form = useForm('relay-settings', fieldsOf(settings), { reread });
   const { values, bind } = form;
   const { data: stored } = useQuery(() => api.agents.secrets.list(), []);
   const apply = useAction(async () => {
     await form.submit(async () => {
-      const current = fieldsOf(await api.messages.relay.settings());
+      const current = await reread();
       await api.messages.relay.configure(settingsOf({ ...current, ...form.changes })).finally(reload);
     });
     toast('The relay has its new settings.');

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { ConclaveError } from '../../../base/errors.ts';
 import { toast } from '../feedback/toast.tsx';
 import { type EditRules, type FieldEdit, type FieldEdits, isSame, rebaseEdits } from './edits.ts';
 import { keepEdits, unsentEdits, useUnsentEdits } from './unsent.ts';
@@ -6,6 +7,8 @@ import { keepEdits, unsentEdits, useUnsentEdits } from './unsent.ts';
 export interface FormOptions<Values> extends EditRules<Values> {
   /** Fields that may hold a secret. Their unsent text is never written to disk. */
   secret?: readonly (keyof Values & string)[];
+  /** Reads the stored value just before a save, for a form that would otherwise learn of a change seconds late. */
+  reread?(): Promise<Values>;
 }
 
 /** The part of a form that does not depend on its fields. */
@@ -103,6 +106,11 @@ export function useForm<Values extends object>(
     discard: () => discard(Object.keys(edits)),
     reset: () => keep({}),
     async submit(send) {
+      const now = options.reread && (await options.reread());
+      if (now && rebaseEdits(now, unsentEdits(key), options).conflicts.length > 0) {
+        const message = 'Nothing was saved, because a field that you edited had just changed elsewhere.';
+        throw new ConclaveError('changed_elsewhere', message, { hint: 'Choose a version, and save again.' });
+      }
       keep(mapEdits(current(), (edit) => ({ ...edit, sent: edit.value })));
       await send();
       keep(

@@ -42,6 +42,7 @@ function LaunchForm({ agent, config, reload }: LaunchFormProps) {
   const stored = launchFieldsOf(config, label);
   const form = useForm(`launch:${name}:${agent.replacedAt ?? ''}`, stored, {
     merge: { env: mergeVariables },
+    reread: async () => launchFieldsOf(await api.agents.config.get({ name }), label),
   });
   const { values, changes } = form;
   const save = useAction(() =>
