@@ -84,12 +84,18 @@ export class ProviderClient {
     wording = this.#wording,
   ): Promise<RawReply<Native>> {
     const { request, dialect } = this.#requestOf(query, wording.dialect);
+    let began = false;
+    const onDelta: Exchange['onDelta'] = (kind, text) => {
+      began = true;
+      exchange.onDelta(kind, text);
+    };
     try {
-      const reply = await this.#converse(request, { ...wording, dialect }, exchange);
+      const reply = await this.#converse(request, { ...wording, dialect }, { ...exchange, onDelta });
       this.#wording = dialect === wording.dialect ? { ...wording, mayLackResponses: false } : wording;
       return reply;
     } catch (error) {
-      if (exchange.signal.aborted) throw error;
+      // A server that began its reply has understood the request, and bills it. Another wording would not help.
+      if (exchange.signal.aborted || began) throw error;
       const { code, message, context } = errorInfo(error);
       const [, correction] =
         corrections.find(([asks]) => code === 'request_refused' && asks.test(message)) ?? [];

@@ -88,6 +88,14 @@ describe('OpenAI', () => {
     await expect(cantrip().cast('Go').answer()).rejects.toThrow('temperature');
   });
 
+  test('a reply that breaks off is tried again on Responses, as a retry', async () => {
+    const half = [{ type: 'response.output_text.delta', delta: 'Half' }];
+    const { cantrip, hits } = await connect('openai', 'openai', [half, fine]);
+    const [{ utterance, ending }] = await cantrip().cast('Go').thread();
+    expect([ending.value, utterance.retries.length]).toEqual(['Fine.', 1]);
+    expect(hits).toEqual(['/responses', '/responses']);
+  });
+
   test("a program's Chat Completions settings keep their meaning", async () => {
     const { cantrip, requests } = await connect('openai', 'openai', () => fine);
     await cantrip({ identity: { extra: { reasoning_effort: 'low' } } })
