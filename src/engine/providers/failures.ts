@@ -1,4 +1,5 @@
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
+import { retryAfterMs } from '../../llm/retry-after.ts';
 import type { LlmError } from '../../llm/types.ts';
 import { redact } from '../secrets.ts';
 import { clip } from '../text.ts';
@@ -100,7 +101,7 @@ export function refusal(
   if (status !== 429 && tooLong.test(said)) return overflow(message);
 
   const fail = (code: string, retry: ErrorInfo['retry'], hint: string) => {
-    const wait = retryAfterMs(headers) ?? error.retryAfterMs;
+    const wait = retryAfterMs((name) => headers?.get(name)) ?? error.retryAfterMs;
     const context = { status: String(status), ...(wait !== undefined && { retryAfterMs: String(wait) }) };
     return new ConclaveError(code, message, { domain: 'provider', retry, hint, context });
   };
@@ -114,14 +115,4 @@ export function refusal(
   if (status === 404) return fail('model_not_found', 'after_user_action', notFoundHint);
   if (status >= 500) return fail('provider_failed', 'yes', 'Try again later.');
   return fail('request_refused', 'no', 'Check that the model takes tools and these settings.');
-}
-
-function retryAfterMs(headers: Headers | undefined): number | undefined {
-  const after = headers?.get('retry-after') ?? '';
-  const waits = [
-    Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
-    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
-  ];
-  const wait = waits.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
 }

@@ -1,10 +1,11 @@
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import type { Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import * as zlib from 'node:zlib';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { type Dialect, type OnDelta, replyReader } from '../../llm/index.ts';
+import { retryAfterMs } from '../../llm/retry-after.ts';
 import type { CallOutcome } from './recorder.ts';
 
 type Codec = [
@@ -56,7 +57,7 @@ export function overhear(answer: IncomingMessage, dialect: Dialect, onDelta: OnD
       const reply = reader.end();
       const fail = (message: string, mayRetry: boolean): CallOutcome => ({
         reply,
-        retryAfterMs: reply.error?.retryAfterMs ?? retryAfterMs(headers),
+        retryAfterMs: reply.error?.retryAfterMs ?? retryAfterMs((name) => headers[name]),
         failure: {
           code: 'provider_error',
           message,
@@ -75,11 +76,4 @@ export function overhear(answer: IncomingMessage, dialect: Dialect, onDelta: OnD
       return fail(broken?.message ?? "The provider's answer ended before it was whole.", true);
     },
   };
-}
-
-function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
-  const asked = headers['retry-after'] ?? '';
-  return (
-    Number(headers['retry-after-ms']) || Number(asked) * 1000 || Date.parse(asked) - Date.now() || undefined
-  );
 }
