@@ -13,7 +13,7 @@ import { writeReply } from './replay/write-reply.ts';
 import { handBack, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
 
-/** A larger request passes as it arrives, and is not recorded. No provider takes one. */
+/** A request that declares a greater length passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
 
 /** One request from an agent, with where it goes. */

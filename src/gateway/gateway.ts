@@ -96,6 +96,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       const plan = planRoutes(env, new Survey(files));
       const records = replayer !== undefined || providers.records(agent);
       const routed = meter?.routes(caller, records) ?? records;
+      notices.starting(name);
       notices.set(name, `routes ${caller.strand ?? ''}`, ...(routed ? plan.notices : []));
       const lent = plan.mayBorrow
         ? (replayer?.borrowedModel(name) ?? providers.preferred()?.model)
@@ -117,6 +118,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       return { ...variables, ...proxyExemption(env), [agentEnv.gateway]: origin };
     },
     async dismiss(name, finished) {
+      notices.ended(name);
       await (await loading)?.recorder.dismiss(name, finished);
     },
     calls: {

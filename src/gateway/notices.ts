@@ -5,11 +5,25 @@ import { Listeners } from '../base/node/feed.ts';
 export class Notices {
   readonly changed = new Listeners<[name: string]>();
   readonly #byAgent = new Map<string, Map<string, ErrorInfo[]>>();
+  readonly #ended = new Set<string>();
 
   of(name: string): ErrorInfo[] {
     const all = [...(this.#byAgent.get(name)?.values() ?? [])].flat();
     // The strands of one agent often have the same reason.
     return [...new Map(all.map((notice) => [notice.message, notice])).values()];
+  }
+
+  /** The agent's row keeps its notices until `starting`. */
+  ended(name: string): void {
+    if (this.#byAgent.has(name)) this.#ended.add(name);
+  }
+
+  /** Forgets what an earlier run did, since the code may have changed. Calls that are not stored remain so. */
+  starting(name: string): void {
+    const subjects = this.#byAgent.get(name);
+    if (!subjects || !this.#ended.delete(name)) return;
+    this.#byAgent.set(name, new Map([...subjects].filter(([subject]) => subject === 'store')));
+    this.changed.emit(name);
   }
 
   /** Replaces what was said of this agent on this subject. */

@@ -59,12 +59,12 @@ export class UnstoredTurns {
     if (waiting > 0) {
       notices.push({
         code: 'not_stored',
-        message: `${plural(waiting, 'model call')} could not be recorded or counted yet. ${cause}`,
+        message: `${plural(waiting, 'model call')} could not be recorded yet. ${cause}`,
         hint: 'Such calls wait in memory and are stored once that is put right, unless Conclave quits first.',
       });
     }
     if (lost) {
-      const message = `${plural(lost.count, 'model call')} went unrecorded and uncounted. ${lost.cause}`;
+      const message = `${plural(lost.count, 'model call')} went unrecorded. ${lost.cause}`;
       notices.push({ code: 'not_stored', message });
     }
     this.#notices.set(agent, 'store', ...notices);

@@ -299,7 +299,7 @@ test('calls made while the disk is full succeed, are reported, and are stored on
   for (const text of ['One', 'Two']) await talk(history, text);
   await stored();
   expect(gateway.notices.of('Caller')[0].message).toBe(
-    '2 model calls could not be recorded or counted yet. The disk is full.',
+    '2 model calls could not be recorded yet. The disk is full.',
   );
 
   database.pragma('max_page_count = 100000');

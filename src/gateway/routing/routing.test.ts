@@ -280,4 +280,11 @@ test('bytes pass as they are, and a redirect or an upload comes back through the
   expect(gateway.notices.of('Caller')).toMatchObject([
     { message: expect.stringMatching(/POST \/embeddings/) },
   ]);
+
+  // The notice outlasts a second copy of the agent and the end of its run, but not the next start.
+  admit({ OPENAI_BASE_URL: url });
+  await gateway.dismiss('Caller', true);
+  expect(gateway.notices.of('Caller')).toHaveLength(1);
+  admit({ OPENAI_BASE_URL: url });
+  expect(gateway.notices.of('Caller')).toEqual([]);
 });
