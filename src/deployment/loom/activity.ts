@@ -6,6 +6,8 @@ import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
 import type { Approval, Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
 
+const ANSWERS_KEPT = 100;
+
 /** Whatever is running an entity: a process at the end of a link, or a call on its way through the gateway. */
 export interface Runner {
   /** Empty when it is no agent's. */
@@ -34,6 +36,8 @@ export class OpenRuns {
   readonly #masker: Masker;
   readonly #runs = new Map<string, { run: LiveRun; runner: Runner; draft?: Draft }>();
   readonly #questions = new Map<string, { approval: Approval; answer(allow: boolean): void }>();
+  /** The latest answers, so that a window whose click came second is told what was decided. */
+  #answered: { id: string; allow: boolean }[] = [];
 
   constructor(masker: Masker) {
     this.#masker = masker;
@@ -119,7 +123,12 @@ export class OpenRuns {
 
   answer(id: string, allow: boolean): void {
     const question = this.#questions.get(id);
-    if (!question) throw new ConclaveError('no_question', 'That call is no longer waiting for an answer.');
+    if (!question) {
+      const earlier = this.#answered.find((each) => each.id === id);
+      const outcome = earlier ? `: it was already ${earlier.allow ? 'allowed' : 'denied'}` : '';
+      throw new ConclaveError('no_question', `That call is no longer waiting for an answer${outcome}.`);
+    }
+    this.#answered = [...this.#answered, { id, allow }].slice(-ANSWERS_KEPT);
     this.#questions.delete(id);
     question.answer(allow);
     this.changed.emit();

@@ -69,9 +69,10 @@ test('a patch waits for the user with its diff, and only an allowed one is appli
   await loom.approve({ id: first.id, allow: false });
   const second = await asked(first.id);
   expect(readFileSync(file, 'utf8')).toBe('old\n');
-  await expect(loom.approve({ id: first.id, allow: true })).rejects.toThrow(/no longer waiting/);
+  await expect(loom.approve({ id: first.id, allow: true })).rejects.toThrow(/already denied/);
   await loom.approve({ id: second.id, allow: true });
   await ending(id);
+  await expect(loom.approve({ id: second.id, allow: false })).rejects.toThrow(/already allowed/);
   expect(readFileSync(file, 'utf8')).toBe('new\n');
 });
 
