@@ -64,6 +64,16 @@ test("a test's agent gets its .env, secret and model, and a stranger of the same
   expect(await host.threads()).toEqual([]);
 });
 
+test('a test that waits in vain is told of the error in the handler', async () => {
+  const { host, folder } = await workspaceWithAsker(() => ({ refuse: [400, 'No such model.'] }));
+  await using relay = await startTestRelay();
+  await relay.start(folder, { env: { CONCLAVE_WORKSPACE: host.workspace.root } });
+  relay.send('Hello');
+  await expect
+    .poll(() => relay.next(undefined, { timeout: 1 }).catch(String))
+    .toMatch(/in Asker: .*agent\.ts:\d+: .*No such model/);
+});
+
 test('conclave run gives the same, shows its turns live in the app, and goes on recording without it', async () => {
   const released = Promise.withResolvers<void>();
   const { host, folder } = await workspaceWithAsker(() =>

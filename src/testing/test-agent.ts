@@ -1,4 +1,4 @@
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError, type ErrorInfo } from '../base/errors.ts';
 import { strandOf } from '../client/define/agent.ts';
 import type { Agent } from '../client/define/types.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
@@ -79,6 +79,7 @@ export function launchHere(
 export function launchProcess(
   scratch: ScratchDeployment,
   launch: Omit<ScratchLaunch, 'spawn'>,
+  onHandlerError: (error: ErrorInfo) => void,
 ): Launch<TestProcess> {
   const watched = new Watched();
   let output = '';
@@ -90,6 +91,7 @@ export function launchProcess(
       watched.changed();
     },
   });
+  run.handlerErrors.add(onHandlerError);
   const ended = run.ended.then(({ stopped, exit, error }) => {
     watched.changed();
     if (error && error.code !== 'exit_failure') throw ConclaveError.from(error);

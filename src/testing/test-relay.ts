@@ -1,7 +1,7 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError, describeError } from '../base/errors.ts';
 import { isRecord } from '../base/json.ts';
 import { PrivateRelay } from '../deployment/scratch/private-relay.ts';
 import { ScratchDeployment } from '../deployment/scratch/scratch-deployment.ts';
@@ -77,6 +77,8 @@ export async function startTestRelay(): Promise<TestRelay> {
   const deployments = new Map<string, Promise<ScratchDeployment>>();
   const starts = new Map<string, number>();
   let failure: unknown;
+  /** A handler's error does not end its agent, but is the likely reason that no answer comes. */
+  let lastHandlerError = '';
 
   relay.hub.events.add((event) => {
     if (event.type === 'joined') peers.add(event.address);
@@ -125,7 +127,9 @@ export async function startTestRelay(): Promise<TestRelay> {
     starts.set(agent, count);
     const name = count === 1 ? agent : `${agent}#${count}`;
     const secrets = scratch.deployment.grantedTo(original);
-    return launchProcess(scratch, { name, folder, args, env, secrets, trusted: true });
+    return launchProcess(scratch, { name, folder, args, env, secrets, trusted: true }, (error) => {
+      lastHandlerError = `\nThe last error in a handler was in ${name}: ${describeError(error)}`;
+    });
   }
 
   function deploymentOf(workspace: Workspace): Promise<ScratchDeployment> {
@@ -172,7 +176,8 @@ export async function startTestRelay(): Promise<TestRelay> {
       };
       const describe = () =>
         `No ${isRecord(like) ? `message like ${stringifyPayload(like)}` : 'such message'} came. ` +
-        `The last that were not taken: ${stringifyPayload(untaken.slice(-5).map(({ content }) => content))}`;
+        `The last that were not taken: ${stringifyPayload(untaken.slice(-5).map(({ content }) => content))}` +
+        lastHandlerError;
       return (await watched.until(take, describe, timeout)).content as Content;
     },
     close,
