@@ -1,4 +1,4 @@
-import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { mapStrings } from '../base/map-strings.ts';
 import type { AgentRun } from '../deployment/agent-run.ts';
 import {
@@ -60,6 +60,7 @@ export class Harness implements AsyncDisposable {
   readonly #failures: Transcript['failures'] = [];
   readonly #waits: Transcript['waits'] = [];
   #halted = false;
+  #refusal?: ErrorInfo;
 
   static async start(options: EvaluationOptions & ScratchOptions): Promise<Harness> {
     return new Harness(await ScratchDeployment.start(options), options);
@@ -70,6 +71,10 @@ export class Harness implements AsyncDisposable {
     this.#options = options;
     scratch.relay.hub.events.add((event) => {
       if (event.type === 'joined' && event.name !== undefined) this.#addresses.set(event.address, event.name);
+    });
+    scratch.deployment.meter.refused.add((_, error) => {
+      this.#refusal ??= error;
+      this.#halted = true;
     });
     scratch.relay.onLine = (name, line) => {
       if (name === undefined || this.#halted) return;
@@ -83,7 +88,7 @@ export class Harness implements AsyncDisposable {
     };
   }
 
-  /** Set once going on would show nothing true: an agent did not start, or work never ended. */
+  /** Set once going on would show nothing true: an agent did not start, work never ended, or a cap was reached. */
   get halted(): boolean {
     return this.#halted;
   }
@@ -146,8 +151,16 @@ export class Harness implements AsyncDisposable {
     return settlement;
   }
 
-  /** `addressOf` gives what stands for an agent's address, which is another in every run. */
+  /**
+   * `addressOf` gives what stands for an agent's address, which is another in every run. Throws if the budget refused
+   * a model call, since an agent that catches the refusal answers alike whatever its code would have done.
+   */
   transcript(addressOf: (name: string) => string | undefined): Transcript {
+    if (this.#refusal)
+      throw ConclaveError.from({
+        ...this.#refusal,
+        message: `There is no verdict. ${this.#refusal.message}`,
+      });
     const { mask } = this.#options.config.secrets;
     const addresses = new Map(
       [...this.#addresses].map(([address, name]) => [address, addressOf(name) ?? address]),

@@ -28,6 +28,8 @@ export interface Spender {
 export class Meter {
   /** Emits as a call is let through. */
   readonly admitted = new Listeners<[spender: Spender, traceId: string | undefined]>();
+  /** Emits as a call is refused, before its caller hears of that. */
+  readonly refused = new Listeners<[spender: Spender, error: ErrorInfo]>();
   /** Emits when this process has changed the day's spend, or has failed to. */
   readonly changed = new Listeners();
   /** Emits what a user with no window should be told: that the warning's amount is spent, or a fault. */
@@ -62,7 +64,7 @@ export class Meter {
     const isFree = call?.price?.input === 0 && call.price.output === 0;
     // With no cap there is nothing to decide, so the call is not delayed.
     const hold =
-      !isFree && this.#config.budgets.covers(agent) ? await this.#hold(agent, call, signal) : undefined;
+      !isFree && this.#config.budgets.covers(agent) ? await this.#hold(spender, call, signal) : undefined;
     if (call) this.admitted.emit(spender, call.traceId);
     return {
       end: async (used) => (call && !isFree ? this.#track(this.#charge(agent, hold, call, used)) : undefined),
@@ -109,16 +111,17 @@ export class Meter {
 
   /** A cap that cannot be checked refuses the call too. */
   async #hold(
-    agent: string,
+    spender: Spender,
     call: PlannedCall | undefined,
     signal: AbortSignal,
   ): Promise<number | undefined> {
     try {
-      return await (await this.#load()).admit(agent, call, signal);
+      return await (await this.#load()).admit(spender.agent, call, signal);
     } catch (error) {
       if (signal.aborted) throw error;
       const isRefusal = errorInfo(error).code === 'budget_exceeded';
       const thrown = isRefusal ? error : ConclaveError.from(this.#fail(error));
+      this.refused.emit(spender, errorInfo(thrown));
       this.changed.emit();
       throw thrown;
     }

@@ -8,6 +8,7 @@ import { applyPlanChange } from '../../../model/dna/changes.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
 import { resultOf } from '../../../model/evaluation/progress.ts';
 import { writeAgentFiles } from '../agents/test-support/agents.ts';
+import { engineAgent } from '../budget/test-support/agents.ts';
 
 const design = {
   language: 'python',
@@ -139,4 +140,15 @@ test('dna trial exits with its verdict, and gives the remedy for a missing packa
     /^2 .*Needy failed: agent\.py:1: .*requirements\.txt/s,
   );
   expect(await trial('Twin', 'Parent', 'bad.jsonl')).toMatch(/^1 conclave: bad\.jsonl:2: /);
+});
+
+test('a trial that reaches a cap has no verdict, though its agents answer the refusal alike', async () => {
+  const host = await evaluationHost();
+  const { dna, budget } = host.api;
+  await host.useModel(await changefulModel(), 'a-scripted-key-for-the-test');
+  host.write('Parent', engineAgent);
+  await budget.setCap({ cap: { dollars: 0 } });
+  const plan = newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]);
+  await expect(resultOf(dna.trial({ plan, messages }))).rejects.toThrow(/no verdict.*daily cap is \$0\.00/);
+  expect((await budget.status()).workspace.spent.refused).toBe(1);
 });
