@@ -39,3 +39,14 @@ export async function costOf(
     return undefined;
   }
 }
+
+/** A reply may name a snapshot or an alias that the list lacks. It then costs what the model that was asked for does. */
+export async function costOfReply(
+  asked: Parameters<typeof costOf>[0],
+  usage: Usage,
+  model = asked.model,
+): Promise<number | undefined> {
+  return (
+    (await costOf({ ...asked, model }, usage)) ?? (model === asked.model ? undefined : costOf(asked, usage))
+  );
+}

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
-import { costOf } from '../../llm/prices.ts';
+import { costOfReply } from '../../llm/prices.ts';
 import type { CallUsage, PlannedCall } from '../../model/budget/calls.ts';
 import {
   type Account,
@@ -205,10 +205,8 @@ function withHeld(account: Account, held: ReadonlyMap<string, Amount>): Account 
   };
 }
 
-async function amountOf(call: PlannedCall, { usage, model = call.model }: CallUsage): Promise<Amount> {
-  const dollars =
-    (await costOf({ ...call, model }, usage)) ??
-    (model === call.model ? undefined : await costOf(call, usage));
+async function amountOf(call: PlannedCall, { usage, model }: CallUsage): Promise<Amount> {
+  const dollars = await costOfReply(call, usage, model);
   return dollars === undefined
     ? { dollars: 0, tokens: usage.prompt + usage.completion }
     : { dollars, tokens: 0 };

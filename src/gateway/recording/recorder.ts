@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
 import { estimateUsage, type LlmReply, type LlmRequest, type OnDelta } from '../../llm/index.ts';
-import { costOf } from '../../llm/prices.ts';
+import { costOfReply } from '../../llm/prices.ts';
 import type { DeltaKind } from '../../model/engine/runs.ts';
 import type { Price } from '../../model/llm/providers.ts';
 import type { Ending, Entry, Reply, Retry } from '../../model/loom/entries.ts';
@@ -366,11 +366,12 @@ async function factsOf({ turn, outcome, endedAt }: EndedTurn): Promise<TurnFacts
   const stop: Reply['stop'] = reply.stop && !failureOf(outcome) ? stops[reply.stop] : 'aborted';
   const wrote = stop !== 'aborted' || text !== '' || thinking !== '' || calls.length > 0;
   const usage = counted ?? (wrote ? estimateUsage(call.request, outcome.reply) : noUsage);
-  const source = { provider: call.provider, model: reply.model ?? call.request.model };
+  const { provider, request, price } = call;
   return {
     id,
     at,
-    ...source,
+    provider,
+    model: reply.model ?? request.model,
     reply: {
       text: text || undefined,
       thinking: thinking || undefined,
@@ -384,8 +385,7 @@ async function factsOf({ turn, outcome, endedAt }: EndedTurn): Promise<TurnFacts
     },
     durationMs: endedAt - at,
     firstTokenMs: call.request.stream ? firstTokenMs : undefined,
-    // The journal looks up a price in the bundled list.
-    cost: call.price && (await costOf({ ...source, price: call.price }, usage)),
+    cost: await costOfReply({ provider, model: request.model, price }, usage, reply.model),
     retries: retries.length > 0 ? retries : undefined,
   };
 }

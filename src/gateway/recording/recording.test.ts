@@ -341,3 +341,9 @@ test.each([1, 2])(
     expect((await recording()).calls).toHaveLength(2);
   },
 );
+
+test('a reply that names a model of no known price costs what the model that was asked for does', async () => {
+  const { say, turns } = await recorded([{ text: 'Hi' }]);
+  await say([user('Hello')], { model: 'gpt-4o' });
+  expect(await turns()).toMatchObject([{ utterance: { model: 'm', cost: expect.closeTo(0.00155, 6) } }]);
+});
