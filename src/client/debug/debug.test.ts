@@ -107,7 +107,14 @@ describe('a trace', () => {
       .toEqual([
         { type: 'hook', gene: 'check', direction: 'receive', result: 'passed' },
         { type: 'state', gene: 'report', states: at('closed') },
-        { type: 'receiver', gene: 'onCoin', key: null, result: 'move', trigger: 'paid' },
+        {
+          type: 'receiver',
+          gene: 'onCoin',
+          key: null,
+          result: 'move',
+          at: expect.any(Number),
+          trigger: 'paid',
+        },
         { type: 'proposed', gene: 'commit', states: at('coin', 'open') },
         { type: 'committed', states: at('open') },
         { type: 'sender', gene: 'welcome', result: 'called' },

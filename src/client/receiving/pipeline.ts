@@ -224,6 +224,7 @@ export class Pipeline {
       gene: gene.shape.id,
       key,
       result,
+      at: Date.now(),
       trigger: event?.trigger,
       reason,
       error,

@@ -34,6 +34,8 @@ export const TraceStep = z.discriminatedUnion('type', [
     key: z.string().nullable(),
     /** `mismatch`: the payload did not fit its schema, for `reason`. */
     result: z.enum([...ActionSchema.options, 'none', 'mismatch', 'threw']),
+    /** When it returned. Traces that were stored by the first release lack it. */
+    at: z.number().optional(),
     trigger: z.string().optional(),
     reason: z.string().optional(),
     error,

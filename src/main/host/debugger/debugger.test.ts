@@ -308,6 +308,7 @@ agent.run()`,
   });
   await start('Asker');
   for (const { id } of [await send('one'), await send('two')]) {
-    expect((await trail(id, 'LLM turn')).match(/LLM turn/g)).toHaveLength(1);
+    const steps = await trail(id, /LLM turn.*\n +Receiver +ask/);
+    expect(steps.match(/LLM turn/g)).toHaveLength(1);
   }
 });

@@ -102,9 +102,13 @@ function explainSteps(
   const closed = upload && lastDecision !== -1 ? genes.filter((gene) => isClosed(gene, styles, states)) : [];
   explained.splice(lastDecision + 1, 0, ...closed.map(({ id }) => ({ type: 'closed' as const, gene: id })));
 
-  // A turn ran inside a receiver or a sender, so it is listed before the messages that were sent after it.
+  // A turn ran inside a receiver or a sender, so it is listed before whatever returned or was sent after it.
   for (const turn of turns) {
-    const before = explained.findIndex((step) => step.type === 'sent' && step.at >= turn.at);
+    const before = explained.findIndex(
+      (step) =>
+        (step.type === 'receiver' && (step.at ?? 0) > turn.at) ||
+        (step.type === 'sent' && step.at >= turn.at),
+    );
     explained.splice(before === -1 ? explained.length : before, 0, { type: 'turn', ...turn });
   }
   return explained.map((step) => {
