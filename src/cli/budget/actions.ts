@@ -5,7 +5,7 @@ import { readBudget } from '../../deployment/budget/report.ts';
 import {
   type Account,
   type Cap,
-  describeReached,
+  describeRefusals,
   formatMoney,
   parseDollars,
   parseLoopAfter,
@@ -21,6 +21,8 @@ import { openSettings } from '../../workspace/settings.ts';
 import { commandTarget, withHost } from '../command.ts';
 import { findHost } from '../connect.ts';
 import { type JsonOption, print, table } from '../output.ts';
+
+const LET_GO = 'The loop is paused, and `conclave budget continue` lets it go on.';
 
 interface CapOptions extends JsonOption {
   agent?: string;
@@ -153,9 +155,11 @@ function describe({
     '',
     warnings.length > 0 ? `Conclave warns ${warnings.join(', and ')}.` : 'The warnings are off.',
     ...(warning ? [warning] : []),
-    ...reachedCaps(accounts).map((reached) => `Calls are refused. ${describeReached(reached)}`),
+    ...reachedCaps(accounts).map((reached) => describeRefusals([reached])),
     ...uncounted.map((name) => `${name}: ${UNCOUNTED} Restart it.`),
-    ...loops.map((loop) => `${describeLoop(loop)} \`conclave budget pause\` pauses the loop.`),
+    ...loops.map(
+      (loop) => `${describeLoop(loop)} ${loop.paused ? LET_GO : '`conclave budget pause` pauses the loop.'}`,
+    ),
     ...unwatched.map(
       ({ name, reason }) => `A loop through ${name} may go unnoticed: ${unwatchedReasons[reason]}.`,
     ),

@@ -2,12 +2,14 @@ import { afterEach, expect, test, vi } from 'vitest';
 import {
   BudgetSettings,
   dayAround,
+  describeRefusals,
   formatMoney,
   noSpend,
   parseDollars,
   parseTokens,
   raisedCap,
   reachedCaps,
+  refusalOf,
   warningOf,
 } from './caps.ts';
 
@@ -89,4 +91,15 @@ test('a day runs from one local midnight to the next, also when the clocks chang
     from: Date.parse('2026-11-01T00:00-04:00'),
     to: Date.parse('2026-11-02T00:00-05:00'),
   });
+});
+
+test.each([
+  [{ dollars: 1 }, 'Model calls are refused until midnight.', /^Wait until midnight/],
+  [{ dollars: 0 }, 'Model calls are refused.', /^Raise it/],
+  [{ dollars: 5, tokens: 10 }, 'Calls to models of unknown price are refused until midnight.', /^Wait/],
+  [{ dollars: 5, tokens: 0 }, 'Calls to models of unknown price are refused.', /^Raise it/],
+])('the cap %o says which calls it stops, and whether waiting helps', (cap, words, hint) => {
+  const reached = reachedCaps([{ cap, spent: spent(1, 10) }]);
+  expect(describeRefusals(reached)).toContain(words);
+  expect(refusalOf(reached).hint).toMatch(hint);
 });

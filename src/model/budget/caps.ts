@@ -126,11 +126,24 @@ export function describeSpend({ dollars, tokens, estimated }: Spend): string {
   return (estimated > 0 ? 'about ' : '') + parts.filter(Boolean).join(' and ');
 }
 
-export function describeReached({ agent, cap, spent, unit }: ReachedCap): string {
+function describeReached({ agent, cap, spent, unit }: ReachedCap): string {
   const who = agent ?? 'The workspace';
   return unit === 'dollars'
     ? `${who} has spent ${formatMoney(spent.dollars)} today, and its daily cap is ${formatMoney(cap.dollars)}.`
     : `${who} has used ${formatCount(spent.tokens)} tokens of unknown price today, and its daily cap is ${formatCount(tokenCap(cap))}.`;
+}
+
+/** A cap of 0 is reached again as soon as the day begins. */
+const endsAtMidnight = (reached: readonly ReachedCap[]): boolean =>
+  reached.every(({ cap, unit }) => (unit === 'dollars' ? cap.dollars : tokenCap(cap)) > 0);
+
+/** Which calls these caps stop, for how long, and why. */
+export function describeRefusals(reached: readonly ReachedCap[]): string {
+  const calls = reached.some(({ unit }) => unit === 'dollars')
+    ? 'Model calls'
+    : 'Calls to models of unknown price';
+  const until = endsAtMidnight(reached) ? ' until midnight' : '';
+  return `${calls} are refused${until}. ${reached.map(describeReached).join(' ')}`;
 }
 
 /** The error of a call that these caps stop. */
@@ -144,7 +157,7 @@ export function refusalOf(reached: readonly ReachedCap[]): ErrorInfo {
   return {
     code: 'budget_exceeded',
     message: `Conclave refused this model call. ${reached.map(describeReached).join(' ')}`,
-    hint: `Wait until midnight, or raise it under Settings, Budgets or with ${commands.join(' and ')}.`,
+    hint: `${endsAtMidnight(reached) ? 'Wait until midnight, or raise' : 'Raise'} it under Settings, Budgets or with ${commands.join(' and ')}.`,
     domain: 'policy',
     retry: 'after_user_action',
   };

@@ -28,7 +28,7 @@ export const unwatchedReasons = {
 
 /** The day's budget, with what only a running host knows. */
 export interface BudgetStatus extends BudgetReport {
-  loops: Loop[];
+  loops: (Loop & { paused: boolean })[];
   unwatched: UnwatchedAgent[];
   /** The running instances that have a cap, and were started outside the gateway before they had one. */
   uncounted: string[];

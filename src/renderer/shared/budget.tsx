@@ -2,7 +2,7 @@ import { create } from 'zustand';
 import { formatCount } from '../../base/format.ts';
 import type { AgentInfo } from '../../model/agents/agent.ts';
 import {
-  describeReached,
+  describeRefusals,
   formatMoney,
   type ReachedCap,
   raisedCap,
@@ -70,7 +70,7 @@ export function BudgetProblem({ agent: { name, agent, run } }: { agent: AgentInf
   if (reached.length === 0) return null;
   return (
     <div className="agents-problem small" data-tone="danger" role="status">
-      <p>Model calls are refused. {reached.map(describeReached).join(' ')}</p>
+      <p>{describeRefusals(reached)}</p>
       <div className="row">
         <RaiseButton reached={reached} />
       </div>

@@ -218,12 +218,14 @@ test('a loop of an engine and a Python agent is named and paused, and a cap then
   await host.api.messages.send({ text: '"Hello"' });
   await expect
     .poll(async () => (await budget.status()).loops)
-    .toMatchObject([{ agents: ['Ann', 'Bob'], callsModels: true, inferred: false }]);
+    .toMatchObject([{ agents: ['Ann', 'Bob'], callsModels: true, inferred: false, paused: false }]);
 
-  await budget.pauseLoop({ agents: ['Ann', 'Bob'] });
+  const command = async (name: string) => (await conclave(host.workspace, 'budget', name)).stdout;
+  expect(await command('pause')).toContain('Paused Ann, Bob.');
   await expect.poll(async () => (await host.api.debugger.status()).paused).toHaveLength(2);
+  expect(await command('ls')).toContain('The loop is paused');
   await budget.setCap({ cap: { dollars: 0 } });
-  for (const agent of ['Ann', 'Bob']) await host.api.debugger.command({ agent, command: 'continue' });
+  expect(await command('continue')).toContain('Continued Ann, Bob.');
   await host.api.messages.send({ text: '"Again"' });
   await expect
     .poll(async () => (await budget.status()).agents.map(({ spent }) => spent.refused > 0))

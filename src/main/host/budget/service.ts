@@ -27,7 +27,9 @@ export function startBudget(context: BudgetContext) {
     return {
       ...report,
       fault: report.fault ?? meter.fault,
-      loops: loops.loops(),
+      loops: loops
+        .loops()
+        .map((loop) => ({ ...loop, paused: loop.agents.every((name) => probes.get(name)?.pause) })),
       unwatched: loops.unwatched(),
       uncounted: uncounted.map(({ name }) => name),
     };

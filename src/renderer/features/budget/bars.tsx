@@ -1,7 +1,7 @@
 import { Pause, Play, Square } from 'lucide-react';
 import { useState } from 'react';
 import { formatTime } from '../../../base/format.ts';
-import { describeReached, reachedCaps } from '../../../model/budget/caps.ts';
+import { describeRefusals, reachedCaps } from '../../../model/budget/caps.ts';
 import { describeLoop, type Loop } from '../../../model/budget/status.ts';
 import { api } from '../../app/api.ts';
 import { showSettings } from '../../app/layout.ts';
@@ -23,7 +23,6 @@ export function SpendBar() {
   // What was dismissed comes back on another day, and for another amount.
   const subject = JSON.stringify([resetsAt, cap ? [cap.cap, cap.unit] : warnAt]);
   if (!(cap || warning) || dismissed === subject) return null;
-  const calls = cap?.unit === 'tokens' ? 'Calls to models of unknown price' : 'Model calls';
   const actions = (
     <Unprompted key={subject}>
       {cap && <RaiseButton reached={reached} />}
@@ -37,7 +36,7 @@ export function SpendBar() {
   );
   return (
     <Notice banner tone={cap ? 'danger' : 'warning'} actions={actions}>
-      <p>{cap ? `${calls} are refused until midnight. ${describeReached(cap)}` : warning}</p>
+      <p>{cap ? describeRefusals(reached) : warning}</p>
     </Notice>
   );
 }
