@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
@@ -97,6 +97,26 @@ test('conclave run gives the same, shows its turns live in the app, and goes on 
   expect(await once(child, 'close')).toEqual([0, null]);
   const threads = await (await loomHost(host.workspace)).threads();
   expect(threads.map(({ agent, status }) => `${agent} ${status}`)).toEqual(Array(4).fill('Asker completed'));
+});
+
+test('conclave run goes on without secrets while the key ring is locked, and leaves no config file', () => {
+  const { root, data } = testWorkspace();
+  writeAgentFiles(data, {
+    'key.json': JSON.stringify({ version: 1, keptIn: 'keyring', id: 'in-no-key-ring' }),
+    'secrets.json': JSON.stringify({ version: 1, sealed: { PASS: 'AAAA' } }),
+  });
+  const folder = writeAgentFiles(
+    join(root, 'agent_A'),
+    nodeScriptAgent('console.log(process.env.CONCLAVE_CONFIG)'),
+  );
+  const args = [modulePath('cli/main'), 'run', folder, '--workspace', root];
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+  expect([status, stderr, stdout]).toEqual([
+    0,
+    expect.stringContaining('locked'),
+    expect.stringContaining('A.config.json'),
+  ]);
+  expect(existsSync(stdout.trim())).toBe(false);
 });
 
 async function scratchWith(files, config = openConfig(testWorkspace())) {

@@ -117,7 +117,7 @@ export class Deployment {
     return { open: calls.open + activity.snapshot().runs.length, begun: calls.begun + activity.begun };
   }
 
-  /** Holds the link's socket. `close` removes it. */
+  /** Holds the link's socket and the commands' config files. `close` removes it. */
   get linkFolder(): string {
     return this.#links.folder;
   }
@@ -259,6 +259,7 @@ export class Deployment {
     const inputs = {
       ...launch,
       workspace,
+      tempFolder: this.linkFolder,
       limits: limits.get(),
       inherited: Object.fromEntries(inherited),
       shellWins,

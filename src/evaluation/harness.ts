@@ -28,6 +28,8 @@ export interface Sent {
   line: string;
   payload: unknown;
   sender: SenderKind;
+  /** False when the deployment may have settled before it was sent, so that an earlier input may be its cause. */
+  isTimely: boolean;
   /** The harness's `step` when it came. */
   step: number;
 }
@@ -168,13 +170,10 @@ export class Harness implements AsyncDisposable {
     const unprompted = structuredClone(this.#unprompted);
     const sent = this.#lines.map(({ name, line: raw, step }): Sent => {
       const line = mask(replaceStrings(raw, addresses));
-      return {
-        name,
-        line,
-        payload: payloadOf(line),
-        step,
-        sender: unprompted.get(`${name}\n${raw}`)?.shift() ?? 'event',
-      };
+      const sender = unprompted.get(`${name}\n${raw}`)?.shift() ?? 'event';
+      // A command reports nothing, so nothing is known of what made it send.
+      const isTimely = sender === 'event' && this.#runs.get(name)?.linked !== undefined;
+      return { name, line, payload: payloadOf(line), step, sender, isTimely };
     });
     return { sent, failures: [...this.#failures], waits: [...this.#waits] };
   }

@@ -19,6 +19,7 @@ function plan(project = {}, inputs = {}, config = {}) {
     {
       name: 'A',
       workspace: locateWorkspace('/nowhere'),
+      tempFolder: '/temp',
       limits: defaultLimits,
       inherited: {},
       secrets: {},

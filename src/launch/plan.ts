@@ -36,6 +36,8 @@ export interface LaunchInputs {
   /** The instance, such as `Door` or `Door#2`. */
   name: string;
   workspace: Workspace;
+  /** A folder that is removed with the deployment, for the config file of a `command`. */
+  tempFolder: string;
   limits: Limits;
   inherited: Variables;
   /** Set where the user has a shell at hand, whose variables then win over `.env` and the secrets. */
@@ -89,8 +91,7 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
   const command = { file, args: rest, cwd: resolve(project.path, settings.cwd ?? '.'), env };
   if (!relay) return { installs, installEnv, command };
   const endpoint = { host: relay.host ?? DEFAULT_RELAY.host, port: relay.port ?? DEFAULT_RELAY.port };
-  // The port is in the name because a replay may run beside the agent of the same name.
-  const config = join(workspace.data, 'run', `${name}.${endpoint.port}.config.json`);
+  const config = join(inputs.tempFolder, `${name}.config.json`);
   const text = JSON.stringify({ ...project.clientConfig, ...endpoint }, null, 2);
   return {
     installs: [...installs, { type: 'write', file: config, text }],

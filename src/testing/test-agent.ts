@@ -94,7 +94,8 @@ export function launchProcess(
   run.handlerErrors.add(onHandlerError);
   const ended = run.ended.then(({ stopped, exit, error }) => {
     watched.changed();
-    if (error && error.code !== 'exit_failure') throw ConclaveError.from(error);
+    // Any other failure is one that the agent reported, which says more than its exit does.
+    if (error && error.code !== 'exit_failure' && error.code !== 'killed') throw ConclaveError.from(error);
     if (error || (stopped && exit?.code)) {
       throw new ConclaveError(
         'exit_failure',

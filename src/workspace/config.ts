@@ -17,9 +17,8 @@ export interface WorkspaceConfig {
   budgets: Budgets;
 }
 
-export function openConfig(workspace: Workspace): WorkspaceConfig {
+export function openConfig(workspace: Workspace, secrets = openSecrets(workspace)): WorkspaceConfig {
   const settings = openSettings(workspace);
-  const secrets = openSecrets(workspace);
   return {
     workspace,
     settings,

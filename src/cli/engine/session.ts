@@ -48,10 +48,9 @@ export async function withSession<T>(
   options: CastOptions,
   work: (session: EngineSession) => Promise<T>,
 ): Promise<T> {
-  const { deployment, shared, close } = await startCommandDeployment(
-    workspace,
-    (request, agent) => options.yes || approve(request, new AbortController().signal, agent),
-  );
+  const { deployment, shared, close } = await startCommandDeployment(workspace, {
+    approve: (request, agent) => options.yes || approve(request, new AbortController().signal, agent),
+  });
   const linked = Promise.withResolvers<EngineLink>();
   const invitation = deployment.invite((peer) =>
     linked.resolve(deployment.serveEngine(peer, { name: '', agent: '' }, process.env)),

@@ -48,7 +48,7 @@ function optionsOf({ timeout, patience }: Flags, workspace: Workspace): Evaluati
 
 export async function replay(
   file: string,
-  flags: Flags & { live?: boolean; realTime?: boolean; isTimeoutGiven: boolean },
+  flags: Flags & { timeout: number; live?: boolean; realTime?: boolean; isTimeoutGiven: boolean },
   workspace: Workspace,
 ): Promise<void> {
   const scenario = readScenario(file);
@@ -62,6 +62,7 @@ export async function replay(
     ...optionsOf({ timeout, patience }, workspace),
     live,
     realTime,
+    overdueMs: flags.timeout * 1000,
   });
   print(flags, result, describeReplay);
   process.exitCode = verdictExitCodes[result.verdict];

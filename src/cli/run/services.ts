@@ -61,7 +61,12 @@ function show(text: string): void {
 }
 
 async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Preparation> {
-  const { deployment, close } = await startCommandDeployment(workspace);
+  const { deployment, close } = await startCommandDeployment(workspace, {
+    onKeyRingLocked: () =>
+      show(
+        'conclave: The key ring is locked, so the agent gets no stored secret or key, and its turns are not kept.\n',
+      ),
+  });
   try {
     const found = readAgentFolder(path, deployment.config.limits.get().configBytes);
     const { host, port, install } = flags;

@@ -1,6 +1,6 @@
-import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { inheritedVariables } from '../../launch/environment.ts';
 import type { Patience, Settlement } from '../../model/evaluation/settlement.ts';
@@ -8,6 +8,7 @@ import { startStore } from '../../store/remote.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import { AgentRun, type AgentRunOptions, START_PATIENCE_MS } from '../agent-run.ts';
 import { Deployment, type DeploymentOptions } from '../deployment.ts';
+import { copyAgent } from './copy-agent.ts';
 import { PrivateRelay } from './private-relay.ts';
 import { settle } from './settle.ts';
 
@@ -30,9 +31,6 @@ export interface ScratchLaunch
   onOutput?(text: string): void;
 }
 
-/** What a copy starts without: an agent's own state, and what tools can make again. */
-const notCopied = ['state', 'logs', 'node_modules', '.git', '.venv', 'venv'];
-
 /**
  * Agents on a relay and a loom of their own, away from the workspace's traffic and history, yet with its secrets
  * and models. Nobody is watching them, so a gate that asks for consent is refused.
@@ -48,16 +46,21 @@ export class ScratchDeployment {
 
   static async start(options: ScratchOptions): Promise<ScratchDeployment> {
     const folder = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-scratch-')));
-    const [deployment, relay] = await Promise.all([
-      Deployment.start({
+    let deployment: Deployment | undefined;
+    try {
+      deployment = await Deployment.start({
         inherited: inheritedVariables,
         ...options,
         openStore: () => startStore(join(folder, 'conclave.db')),
         approve: () => false,
-      }),
-      options.relay ?? PrivateRelay.start(options.config.limits.get()),
-    ]);
-    return new ScratchDeployment(options, folder, deployment, relay);
+      });
+      const relay = options.relay ?? (await PrivateRelay.start(options.config.limits.get()));
+      return new ScratchDeployment(options, folder, deployment, relay);
+    } catch (error) {
+      await deployment?.close();
+      rmSync(folder, { recursive: true, force: true });
+      throw error;
+    }
   }
 
   private constructor(options: ScratchOptions, folder: string, deployment: Deployment, relay: PrivateRelay) {
@@ -69,15 +72,7 @@ export class ScratchDeployment {
 
   /** Copies an agent's folder without its state. The copy finds the packages that the original would. */
   copy(folder: string): string {
-    const source = realpathSync(folder);
-    const parent = mkdtempSync(join(this.folder, 'copy-'));
-    const copy = join(parent, basename(folder));
-    const filter = (path: string) =>
-      basename(path) !== 'node_modules' && (dirname(path) !== source || !notCopied.includes(basename(path)));
-    cpSync(source, copy, { recursive: true, filter });
-    linkPackages(source, copy);
-    linkPackages(join(folder, '..', '..'), parent);
-    return copy;
+    return copyAgent(folder, mkdtempSync(join(this.folder, 'copy-')));
   }
 
   launch({ folder, agent, trusted, onOutput = () => {}, ...launch }: ScratchLaunch): AgentRun {
@@ -100,9 +95,12 @@ export class ScratchDeployment {
 
   /** Resolves once the agent is on the relay, or is a command that has no use for one. Throws the reason otherwise. */
   async connected(run: AgentRun, signal?: AbortSignal): Promise<void> {
-    const isUp = () => this.relay.addressOf(run.name) !== undefined && run.status.type !== 'starting';
-    await run.until(() => isUp() || run.status.type === 'off_relay', signal);
-    if (this.relay.addressOf(run.name) || run.status.type === 'off_relay') return;
+    // An agent that is started again is still known by the address of its last life.
+    const earlier = this.relay.addressOf(run.name);
+    const hasJoined = () => this.relay.addressOf(run.name) !== earlier || run.status.type === 'connected';
+    const isOffRelay = () => run.status.type === 'off_relay';
+    await run.until(() => (hasJoined() && run.status.type !== 'starting') || isOffRelay(), signal);
+    if (hasJoined() || isOffRelay()) return;
     const { outcome } = run;
     if (!outcome)
       throw new ConclaveError('never_connected', `It did not connect within ${START_PATIENCE_MS / 1000} s.`);
@@ -121,12 +119,8 @@ export class ScratchDeployment {
   /** Resolves once every process is gone. */
   async close(graceMs?: number): Promise<void> {
     await Promise.all([...this.#runs].map((run) => run.stop(graceMs)));
-    await Promise.all([this.#options.relay ?? this.relay.close(), this.deployment.close()]);
+    const ownRelay = this.#options.relay ? undefined : this.relay;
+    await Promise.all([ownRelay?.close(), this.deployment.close()]);
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
-}
-
-function linkPackages(from: string, to: string): void {
-  const packages = join(from, 'node_modules');
-  if (existsSync(packages)) symlinkSync(packages, join(to, 'node_modules'), 'junction');
 }

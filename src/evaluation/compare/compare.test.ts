@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { Scenario } from '../../model/evaluation/scenario.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
-import { diffAnswers } from '../scenario/replay.ts';
+import { diffAnswers, judgeReplay } from '../scenario/replay.ts';
 import { judgeTrial } from '../trial/judge.ts';
 import { compareRuns, expectedOf, match } from './expected.ts';
 import { comparable, ignoring } from './payloads.ts';
@@ -66,15 +67,24 @@ test('a lenient expectation does not take the only answer that fits a strict one
   ).toEqual([1, 0]);
 });
 
-const waited = [{ type: 'waited', patienceMs: 1, on: [] }];
-const run = (steps, rest = {}) => ({
+const run = (steps, { sender = 'event', ...rest } = {}) => ({
   sent: steps.flatMap((payloads, step) =>
-    payloads.map((payload) => ({ name: 'A', line: encodeEnvelope(payload), payload, sender: 'event', step })),
+    payloads.map((payload) => ({
+      name: 'A',
+      line: encodeEnvelope(payload),
+      payload,
+      sender,
+      isTimely: sender === 'event',
+      step,
+    })),
   ),
   failures: [],
   waits: [],
   ...rest,
 });
+const waited = { waits: [{ type: 'waited', patienceMs: 1, on: [] }] };
+const loop = (...steps) => run(steps, { ...waited, sender: 'loop' });
+const timer = (...steps) => run(steps, { ...waited, sender: 'timer' });
 const failed = (step) => ({ failures: [{ name: 'A', step, error: { code: 'thrown', message: 'No.' } }] });
 
 test.each([
@@ -84,8 +94,14 @@ test.each([
   ['a lost answer', run([[], [1], [2]]), run([[], [1], []]), 'differs'],
   ['an answer too many', run([[], [], []]), run([[], [1], []]), 'differs'],
   ['an answer to another message', run([[], [1], []]), run([[], [], [1]]), 'differs'],
-  ['an answer that outlasted a wait', run([[], [1], [2]]), run([[], [], [1, 2]], { waits: waited }), 'same'],
-  ['swapped answers after a wait', run([[], [1], [2]]), run([[], [2], [1]], { waits: waited }), 'differs'],
+  ['an answer that outlasted a wait', loop([], [1], [2]), loop([], [], [1, 2]), 'same'],
+  [
+    'a late answer of an agent that said it was done',
+    run([[], [1], []]),
+    run([[], [], [1]], waited),
+    'differs',
+  ],
+  ['swapped answers after a wait', loop([], [1], [2]), loop([], [2], [1]), 'differs'],
   ['one error on both sides', run([[], [1], []], failed(2)), run([[], [1], []], failed(2)), 'differs'],
   ['a parent that did not start', run([[]], failed(0)), run([[], [1], [2]]), 'nothing_compared'],
 ])('a trial with %s', (_, first, result, verdict) => {
@@ -102,4 +118,64 @@ test('a message that both sides failed on is shown as failed, and not as a diffe
     'same',
     'failed',
   ]);
+});
+
+const both = (one, other) => ({ ...one, sent: [...one.sent, ...other.sent] });
+const answers = run([[], ['a'], ['b']]);
+const states = (...counts) => counts.map((count) => ({ count }));
+/** The verdict on a result, when its parents' runs were these. Each run also gave two ordinary answers. */
+function verdictOn(result, quiet, ...runs) {
+  const [first, ...repeats] = runs.map((each) => both(each, answers));
+  return judgeTrial({ messages: ['1', '2'], first, repeats, quiet, result: both(result, answers) }).verdict;
+}
+
+test.each([timer, loop])(
+  'a state that only a heartbeat shows is compared, however often it is sent (%#)',
+  (sender) => {
+    const parents = [
+      sender(states(0), states(0, 0), states(0, 0)),
+      sender(states(0), states(1, 1), states(2, 2)),
+      sender(states(0, 0), states(1, 1, 1), states(2, 2)),
+    ];
+    expect(verdictOn(sender(states(0), states(0, 1), states(1, 2, 2, 2)), ...parents)).toBe('same');
+    expect(verdictOn(sender(states(0), states(1, 1), states(1, 1)), ...parents)).toBe('differs');
+  },
+);
+
+test('a slow heartbeat with the time in it is known, though it came only once with no input', () => {
+  const beat = (at) => loop([], [{ at }], []);
+  expect(verdictOn(beat(4), beat(1), beat(2), beat(3))).toBe('same');
+  expect(verdictOn(loop(), beat(1), beat(2), beat(3))).toBe('differs');
+});
+
+test("a timer's outbox holds answers, even several for each message", () => {
+  const outbox = (last) => timer([], states(1, 2), states(3, last));
+  expect(verdictOn(outbox(4), timer(), outbox(4))).toBe('same');
+  expect(verdictOn(outbox(5), timer(), outbox(4), outbox(4))).toBe('differs');
+});
+
+test.each([
+  [(id) => id, 'nothing_compared'],
+  [(id) => ({ reply: { text: id } }), 'nothing_compared'],
+  [(id) => ({ id, items: [] }), 'same'],
+])('an answer counts only if some value in it does not vary (%#)', (answer, verdict) => {
+  const [first, again, result] = ['x', 'y', 'z'].map((id) => run([[], [answer(id)]]));
+  expect(judgeTrial({ messages: ['1'], first, repeats: [again], quiet: undefined, result }).verdict).toBe(
+    verdict,
+  );
+});
+
+test.each([
+  ['@@ -1 +1 @@\n-id 1\n+id 2\n', 'same'],
+  ['@@ -1 +1 @@\n-id 1\n+id 2\n the rest was cut…', 'differs'],
+  ['The two requests have too little in common to show a diff.', 'differs'],
+])('a changed request passes only if all that changed was seen to vary: %j', (diff, verdict) => {
+  const scenario = Scenario.parse({
+    agents: ['A'],
+    messages: [{ from: 'A', payload: 1 }],
+    varying_request_lines: ['id 1'],
+    recording: { version: 1, parts: [], calls: [] },
+  });
+  const model = { differences: [{ agent: 'A', kind: 'changed', diff }], unused: [] };
+  expect(judgeReplay(scenario, { ...run([[1]]), model }, 0).verdict).toBe(verdict);
 });

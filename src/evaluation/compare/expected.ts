@@ -1,4 +1,12 @@
-import { comparable, type Difference, differences, ignoring, outlineOf, valuesIn } from './payloads.ts';
+import {
+  comparable,
+  type Difference,
+  differences,
+  hasValueBesides,
+  ignoring,
+  outlineOf,
+  valuesIn,
+} from './payloads.ts';
 
 /** An answer that is looked for, but for the paths that were seen to vary. */
 export interface Expected {
@@ -90,8 +98,10 @@ export function expectedOf(payloads: readonly unknown[], seen: readonly Differen
   }));
 }
 
-/** An answer that varies as a whole shows only that something was sent. */
-export const isComparable = ({ varies }: Expected): boolean => !varies.includes('');
+/** An answer in which every value varies shows only that something was sent. */
+export function isComparable({ payload, varies }: Expected): boolean {
+  return varies.length === 0 || hasValueBesides(payload, ignoring(varies));
+}
 
 /** Phrases for a verdict's list of what it ignored. */
 export function describeVarying(expected: readonly Expected[]): string[] {

@@ -58,10 +58,20 @@ export function differences(before: unknown, after: unknown, path = ''): Differe
 
 /** Every value in a payload, itself included, with its path. */
 export function valuesIn(value: unknown, path = ''): [path: string, value: unknown][] {
-  const children = Array.isArray(value)
-    ? value.flatMap((item, at) => valuesIn(item, `${path}[${at}]`))
-    : Object.entries(isRecord(value) ? value : {}).flatMap(([key, item]) => valuesIn(item, child(path, key)));
-  return [[path, value], ...children];
+  return [[path, value], ...partsOf(value, path).flatMap(([at, part]) => valuesIn(part, at))];
+}
+
+/** Whether anything is left to compare in a payload, once the ignored paths are taken out. */
+export function hasValueBesides(value: unknown, isIgnored: PathTest, path = ''): boolean {
+  if (isIgnored(path)) return false;
+  const parts = partsOf(value, path);
+  return parts.length === 0 || parts.some(([at, part]) => hasValueBesides(part, isIgnored, at));
+}
+
+/** The items of a list or the fields of an object, with their paths. */
+function partsOf(value: unknown, path: string): [path: string, value: unknown][] {
+  if (Array.isArray(value)) return value.map((item, at) => [`${path}[${at}]`, item]);
+  return Object.entries(isRecord(value) ? value : {}).map(([key, item]) => [child(path, key), item]);
 }
 
 /**

@@ -9,6 +9,8 @@ import { skipper } from './messages.ts';
 
 const FORMAT = 'conclave-scenario';
 const MOST_BYTES = 64 * 1024 * 1024;
+/** A file of version 1 lists no slow heartbeat, so a longer wait than it was made for would find messages too many. */
+const VERSION_1_PATIENCE_MS = 500;
 
 export function readScenario(file: string): Scenario {
   const json = readJson(file, MOST_BYTES);
@@ -39,7 +41,7 @@ export function readScenario(file: string): Scenario {
   } catch (error) {
     throw refuse(`In "skip": ${errorInfo(error).message}`, 'Correct that filter.');
   }
-  return scenario;
+  return version === 1 ? { patience_ms: VERSION_1_PATIENCE_MS, ...scenario } : scenario;
 }
 
 /** One message to a line, so that the file reads like a log and its diffs stay small. */

@@ -5,17 +5,19 @@ import type { ModelReplayOptions, ReplayReport } from '../../model/loom/recordin
 import type { InterceptedLine } from '../../relay/events.ts';
 import { findAgent } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
-import { resembles } from '../compare/background.ts';
+import { absentFrom, resembles } from '../compare/background.ts';
 import { closest } from '../compare/expected.ts';
 import { differences, ignoring, payloadOf, replaceStrings } from '../compare/payloads.ts';
 import { type EvaluationOptions, Harness, type Transcript } from '../harness.ts';
-import { expectedAnswers, lineOf, type RecordedAnswer } from './messages.ts';
+import { expectedAnswers, lineOf, type RecordedAnswer, skipper } from './messages.ts';
 
 export interface PlaybackOptions extends EvaluationOptions {
   /** Answers the agents' model calls. Left out, they call their models. */
   replay?: ModelReplayOptions;
   /** Keeps the recorded pauses, for agents that go by the clock. */
   realTime?: boolean;
+  /** How much longer than recorded a sender that cannot report may take over an answer, if more than the patience. */
+  overdueMs?: number;
   /** Set while it is not yet known what varies, so that any value that differs may be one that inputs quote. */
   learning?: boolean;
   /** How many further waits follow the last message. */
@@ -32,6 +34,8 @@ export interface Playback extends Transcript {
   modelCalls: number;
 }
 
+/** A slow heartbeat is looked for over this many waits after the first. */
+export const HEARTBEAT_WAITS = 2;
 /** Shorter values would be mistaken for each other. */
 const SHORTEST_ALIAS = 6;
 
@@ -69,10 +73,12 @@ class Player {
   readonly #unheard: Map<string, Set<RecordedAnswer>>;
   /** Those of them that must come before the next input. */
   readonly #due = new Set<RecordedAnswer>();
+  /** Those that were waited for in full, and have still not come. */
+  readonly #overdue = new Set<RecordedAnswer>();
+  readonly #isSkipped: (sender: string, content: string) => boolean;
   /** What the fresh agents say in place of a recorded id or nonce. */
   readonly #aliases = new Map<string, string>();
   #heard = 0;
-  #missedOne = false;
 
   constructor(
     scenario: Scenario,
@@ -84,6 +90,7 @@ class Player {
     this.#harness = harness;
     this.#folders = folders;
     this.#options = options;
+    this.#isSkipped = skipper(scenario);
     this.#unheard = new Map(
       [...expectedAnswers(scenario)].map(([name, answers]) => [name, new Set(answers)]),
     );
@@ -93,7 +100,7 @@ class Player {
   /** Sends each input once the answers that came before it in the recording have come again. */
   async play(): Promise<void> {
     const { agents, messages, addresses } = this.#scenario;
-    const { realTime, signal, extraWaits = 0 } = this.#options;
+    const { realTime, signal } = this.#options;
     const harness = this.#harness;
     const answers = new Map(
       [...this.#unheard.values()].flatMap((set) => [...set]).map((answer) => [answer.message, answer]),
@@ -118,8 +125,19 @@ class Player {
       else this.#send(message, addresses[from]);
     }
     await this.#awaitDue(answeredAt - playedAt);
-    for (let wait = 0; wait <= extraWaits && !harness.halted; wait++, harness.step++) {
-      if ((await harness.settle()).type === 'settled') break;
+    await this.#awaitRest();
+  }
+
+  /** Listens for an answer too many, and for longer while a heartbeat has yet to come. */
+  async #awaitRest(): Promise<void> {
+    const harness = this.#harness;
+    const { background, addresses } = this.#scenario;
+    const { extraWaits = 0 } = this.#options;
+    const lacksHeartbeat = () =>
+      absentFrom(harness.transcript((name) => addresses[name]).sent, background).length > 0;
+    for (let waits = 0; !harness.halted; waits++, harness.step++) {
+      if ((await harness.settle()).type === 'settled') return;
+      if (waits >= extraWaits && (waits >= HEARTBEAT_WAITS || !lacksHeartbeat())) return;
     }
   }
 
@@ -148,10 +166,11 @@ class Player {
   async #awaitDue(recordedMs: number): Promise<void> {
     const harness = this.#harness;
     if (this.#due.size === 0 || harness.halted) return;
-    const { patience, signal } = this.#options;
+    const { patience, overdueMs = 0, signal } = this.#options;
     const timeoutMs = patience.timeoutMs + Math.max(0, recordedMs);
-    // An answer that never came is waited for in full only once. A late one still counts at the end.
-    const patienceMs = this.#missedOne ? 0 : patience.patienceMs + Math.max(0, recordedMs);
+    // Once an answer is missing the verdict is known, so the others are not waited for unless it comes after all.
+    const patienceMs =
+      this.#overdue.size > 0 ? 0 : Math.max(patience.patienceMs, overdueMs) + Math.max(0, recordedMs);
     const over = new AbortController();
     const either = AbortSignal.any(signal ? [signal, over.signal] : [over.signal]);
     const settling = harness.scratch.settle({ patienceMs, timeoutMs }, either);
@@ -159,7 +178,7 @@ class Player {
     const outcome = await Promise.race([settling, answered]).finally(() => over.abort());
     signal?.throwIfAborted();
     if (typeof outcome === 'object') harness.note(outcome);
-    this.#missedOne ||= this.#due.size > 0;
+    for (const answer of this.#due) this.#overdue.add(answer);
     this.#due.clear();
   }
 
@@ -172,11 +191,13 @@ class Player {
     const isHeartbeat = this.#scenario.background.some(
       (each) => each.from === name && resembles(each, payload),
     );
-    const recorded = isHeartbeat && changes.length > 0 ? undefined : nearest;
+    const isAnswer = !this.#isSkipped(name, line.content) && !(isHeartbeat && changes.length > 0);
+    const recorded = isAnswer ? nearest : undefined;
     this.happenings.push({ sent: this.#heard++, recorded: recorded?.message });
     if (recorded) {
       unheard.delete(recorded);
       this.#due.delete(recorded);
+      this.#overdue.delete(recorded);
       const isIgnored = ignoring(recorded.varies, this.#scenario.ignore);
       for (const { path, before, after } of changes) {
         const mayBeQuoted =

@@ -116,6 +116,29 @@ test('an answer too many fails, and so does one that never comes', async () => {
   expect(changed(await play('() => {}', messages, {}, 1))).toEqual([{ type: 'missing', payload: '{"n":1}' }]);
 });
 
+test('a command that answers later than recorded passes while it is within the time allowed', async () => {
+  const workspace = testWorkspace();
+  writeAgentFiles(join(workspace.agents, 'agent_A'), answering('(n) => setTimeout(say, 300, { n })'));
+  const patience = { patienceMs: 1, timeoutMs: 30_000 };
+  const scenario = draft([
+    ['You', 1],
+    ['A', { n: 1 }],
+  ]);
+  const result = await replayScenario(scenario, { ...options(workspace), patience, overdueMs: 30_000 });
+  expect(result.verdict).toBe('same');
+});
+
+test('a skipped message is not taken for the answer that it resembles', async () => {
+  const answer = `(p) => p === 1 ? (say({ kind: 'beat' }), setTimeout(() => say({ kind: (globalThis.state = 'open') }), 200)) : say({ was: globalThis.state })`;
+  const messages = [
+    ['You', 1],
+    ['A', { kind: 'open' }],
+    ['You', 2],
+    ['A', { was: 'open' }],
+  ];
+  expect(await play(answer, messages, { skip: ['kind:beat'] })).toMatchObject({ verdict: 'same' });
+});
+
 test('an agent that crashes fails the replay with its error', async () => {
   const result = await play(`() => { throw new Error('out of stock'); }`, [
     ['You', 1],

@@ -8,7 +8,7 @@ import { closest, describeVarying, type Expected, isComparable, match } from '..
 import { comparable, ignoring } from '../compare/payloads.ts';
 import { describeWaits, distinctFailures, type EvaluationOptions, type Sent } from '../harness.ts';
 import { expectedAnswers, skipper } from './messages.ts';
-import { type Playback, playScenario } from './playback.ts';
+import { type Playback, type PlaybackOptions, playScenario } from './playback.ts';
 
 export interface AnswerChange {
   /** `missing` was recorded and not sent now; `extra` the other way round. */
@@ -23,10 +23,9 @@ export interface ReplayResult extends Verdict {
   requests: Pick<RequestDifference, 'agent' | 'diff'>[];
 }
 
-export interface ReplayRequest extends EvaluationOptions {
+export interface ReplayRequest extends EvaluationOptions, Pick<PlaybackOptions, 'realTime' | 'overdueMs'> {
   /** Calls the model, in place of answering from the scenario's recording. */
   live?: boolean;
-  realTime?: boolean;
 }
 
 /** Plays a scenario to fresh copies of its agents, in a scratch deployment, and compares their answers. */
@@ -77,7 +76,7 @@ export function judgeReplay(scenario: Scenario, playback: Playback, patienceMs: 
       ...describeVarying(all),
       ...ignore.map((field) => `the field "${field}"`),
       ...skip.map((filter) => `messages that match ${filter}`),
-      ...background.map(describeBackground),
+      ...describeBackground(background),
       ...(ordered ? [] : ['the order of the answers']),
       ...(model && scenario.varying_request_lines.length > 0
         ? [
@@ -139,8 +138,11 @@ function changedRequests(
   if (!model || !recording) return [];
   const isExplained = ({ kind, diff }: RequestDifference) => {
     const removed = changedLines(diff, '-');
+    // A diff that was cut short, or could not be made, does not show all that changed.
+    const isWhole = diff.endsWith('\n');
     return (
       kind === 'changed' &&
+      isWhole &&
       removed.length === changedLines(diff, '+').length &&
       removed.every((line) => varying.includes(line))
     );

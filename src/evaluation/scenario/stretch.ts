@@ -27,6 +27,8 @@ export interface Stretch {
 
 const MOST_MESSAGES = 20_000;
 const PAGE = 5000;
+/** An answer that came this long after the stretch is not waited for, though it still counts if it comes. */
+const ANSWER_REACH_MS = 120_000;
 
 export async function readStretch(
   store: RemoteStore,
@@ -73,6 +75,17 @@ export async function readStretch(
   const endOf = (name: string) => runs.findLast(({ agent }) => agent === name)?.endedAt ?? Infinity;
   const later = following.messages.filter(({ sender, at }) => at <= endOf(sender));
   return { messages, later, candidates, agents, runs };
+}
+
+/** The stretch, with what its agents sent between its end and the next input. */
+export function withAnswers(stretch: Stretch): Stretch {
+  const { messages, later, agents } = stretch;
+  const next = later.findIndex(({ sender }) => !agents.includes(sender));
+  const soon = (messages.at(-1)?.at ?? 0) + ANSWER_REACH_MS;
+  return {
+    ...stretch,
+    messages: [...messages, ...later.slice(0, next === -1 ? undefined : next).filter(({ at }) => at < soon)],
+  };
 }
 
 export async function previewStretch(store: RemoteStore, stretch: Stretch): Promise<ScenarioPreview> {

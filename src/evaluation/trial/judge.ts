@@ -1,3 +1,4 @@
+import { plural } from '../../base/format.ts';
 import type { TrialAnswer, TrialReport, TrialStep } from '../../model/evaluation/trial.ts';
 import { decideVerdict } from '../../model/evaluation/verdict.ts';
 import { readablePayload } from '../../model/messages/payload.ts';
@@ -58,8 +59,15 @@ export function judgeTrial(runs: TrialRuns): TrialReport & { mayVary: boolean } 
     answers.map((sent): Row => ({ sent, payload: sent.payload, varies: [], matched: false })),
   );
   for (const [step, rows] of parents.entries()) pairUp(rows, results[step] ?? []);
-  if (first.waits.length + result.waits.length > 0) pairLateAnswers(parents, results);
-  addBackground(parents, background, result);
+  const hasSeveral = parents.some((rows) => rows.length > 1);
+  const late = pairLateAnswers(parents, results);
+  // A slow heartbeat that even a run of the parents ended without cannot be asked of the result.
+  const missed = [first, ...repeats].flatMap(({ sent }) => absentFrom(sent, background));
+  addBackground(
+    parents,
+    background.filter((each) => !missed.includes(each)),
+    result,
+  );
 
   const failedSteps = new Set([...first.failures, ...result.failures].map(({ step }) => step));
   const steps = inputs.map((input, step) =>
@@ -75,8 +83,9 @@ export function judgeTrial(runs: TrialRuns): TrialReport & { mayVary: boolean } 
     failures: distinctFailures(first, result),
     ignored: [
       ...describeVarying(parents.flat()),
-      ...background.map(describeBackground),
-      ...(parents.some((rows) => rows.length > 1) ? ['the order of the answers to one message'] : []),
+      ...describeBackground(background),
+      ...(late > 0 ? [`which message ${plural(late, 'late answer')} followed`] : []),
+      ...(hasSeveral ? ['the order of the answers to one message'] : []),
     ],
     notes: [],
   });
@@ -104,7 +113,8 @@ function expectedRows(first: Sent[][], repeats: Sent[][][]): Row[][] {
   );
 }
 
-function pairUp(expected: Row[], actual: Row[]): void {
+/** Marks the rows that have a partner, and gives how many pairs there are. */
+function pairUp(expected: Row[], actual: Row[]): number {
   const pairs = match(
     expected,
     actual.map(({ payload }) => payload),
@@ -113,13 +123,16 @@ function pairUp(expected: Row[], actual: Row[]): void {
     const partner = actual[pairs[at] ?? -1];
     if (partner) row.matched = partner.matched = true;
   }
+  return pairs.filter((found) => found !== undefined).length;
 }
 
 /**
  * An answer that outlasted the wait comes under a later message, so one side has too few there and too many
- * elsewhere. Those are compared over the whole run. A step with as many on both sides has really changed.
+ * elsewhere. Those are compared over the whole run. A step with as many on both sides has really changed, and
+ * so has any step of agents that reported when they were done.
  */
-function pairLateAnswers(parents: Row[][], results: Row[][]): void {
+function pairLateAnswers(parents: Row[][], results: Row[][]): number {
+  if ([...parents, ...results].flat().every(({ sent }) => sent.isTimely)) return 0;
   const isUneven = (step: number) => parents[step]?.length !== results[step]?.length;
   const [from, to] = [
     parents.findIndex((_, step) => isUneven(step)),
@@ -130,14 +143,14 @@ function pairLateAnswers(parents: Row[][], results: Row[][]): void {
       .slice(from, to + 1)
       .flat()
       .filter(({ matched }) => !matched);
-  if (from !== -1) pairUp(open(parents), open(results));
+  return from === -1 ? 0 : pairUp(open(parents), open(results));
 }
 
 /** Shows each heartbeat that the result lacks once, under the start. */
 function addBackground(parents: Row[][], background: Background[], result: Transcript): void {
   if (result.failures.length > 0) return;
   for (const { payload, sender } of absentFrom(result.sent, background)) {
-    const sent = { name: '', line: stringifyPayload(payload), payload, sender, step: 0 };
+    const sent = { name: '', line: stringifyPayload(payload), payload, sender, isTimely: false, step: 0 };
     parents[0]?.push({ sent, payload, varies: [], matched: false });
   }
 }

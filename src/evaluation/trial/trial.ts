@@ -46,10 +46,12 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
 
   onProgress?.('Playing the messages to the result');
   const isPlayable = first.failures.length === 0;
+  // Only a run with no messages can show what an agent sends by itself. It lasts as long as the others, since a slow
+  // heartbeat would otherwise count as an answer.
+  const pauses = Array.from({ length: Math.max(1, lines.length) }, () => undefined);
   const [ofResult, quiet] = await allOf([
     play(trial, [result], lines, recording),
-    // Only a run with no messages can show what an agent sends by itself.
-    isPlayable && first.waits.length > 0 ? play(trial, parents, [undefined], recording) : undefined,
+    isPlayable && first.waits.length > 0 ? play(trial, parents, pauses, recording) : undefined,
   ]);
 
   const repeats: Played[] = [];
@@ -97,7 +99,9 @@ async function play(
   const early: InterceptedLine[] = [];
   harness.onLine = (_, line) => void early.push(line);
   await allOf(
-    side.map(({ name, prepare }) => harness.start({ name, trusted: true, ...prepare(harness.scratch) })),
+    side.map(async ({ name, prepare }) =>
+      harness.start({ name, trusted: true, ...prepare(harness.scratch) }),
+    ),
   );
   harness.onLine = (_, line) => line.release();
   for (const line of early) line.release();

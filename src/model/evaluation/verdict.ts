@@ -10,7 +10,7 @@ export interface Failure {
 /** What a trial or a replay found. */
 export interface Verdict {
   verdict: 'same' | 'differs' | 'nothing_compared';
-  /** The expected answers that were looked for. Heartbeats, and answers that vary as a whole, do not count. */
+  /** The expected answers that were looked for. Heartbeats, and answers in which every value varies, do not count. */
   compared: number;
   /** Messages that only one side sent. An answer that changed counts once. */
   differences: number;

@@ -89,6 +89,28 @@ export function openSecrets(workspace: Workspace): Secrets {
   };
 }
 
+/** Stands in for secrets that cannot be read. It holds none, and throws `reason` at any use of the key. */
+export function noSecrets(reason: unknown): Secrets {
+  const refuse = (): never => {
+    throw reason;
+  };
+  return {
+    ...createMasker([]),
+    protection: () => undefined,
+    seal: refuse,
+    unseal: refuse,
+    set: refuse,
+    delete: refuse,
+    names: () => [],
+    values: () => [],
+    get: () => undefined,
+    isPlaceholder: () => false,
+    handOut: () => ({}),
+    onChange: () => () => {},
+    refresh() {},
+  };
+}
+
 function checkSecret(name: string, value: string): void {
   if (!/^[A-Za-z_]\w*$/.test(name)) {
     throw new ConclaveError('bad_secret', `"${name}" cannot be the name of an environment variable.`, {

@@ -39,6 +39,18 @@ export function trialSides(
   return { parents: withUniqueNames(sources.flatMap((source) => parentsOf(source, agents))), result };
 }
 
+/** Where the code came from that a re-merge's trial would run from its parents' folders, while that awaits trust. */
+export function untrustedParents(sources: SourceSnapshot[], agents: AgentInfo[]): string[] {
+  const names = sources
+    .filter(({ remerged }) => remerged)
+    .flatMap(({ genome }) =>
+      genome.strands.flatMap(({ origin }) => (origin.kind === 'agent' ? origin.name : [])),
+    );
+  return agents.flatMap(({ name, untrusted }) =>
+    untrusted !== undefined && names.includes(name) ? untrusted : [],
+  );
+}
+
 /** A re-merge is the result already, so it is tried against the agents that its strands came from, as they are now. */
 function parentsOf({ opened, genome, remerged }: SourceSnapshot, agents: AgentInfo[]): Contestant[] {
   const folderOf = (agent: string) => agents.find(({ name }) => name === agent)?.folder;

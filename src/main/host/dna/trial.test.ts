@@ -97,6 +97,14 @@ test('a re-merge is tried against its parents as they are now', async () => {
   const { source } = await dna.remerge({ agent: 'Child' });
   const { steps } = await resultOf(dna.trial({ plan: newPlan('Child2', [source.id]), messages }));
   expect(steps.map(({ verdict }) => verdict)).toEqual(['nothing_compared', 'differs', 'same']);
+
+  host.write('Parent', { '.untrusted': 'a download' });
+  await expect
+    .poll(async () => (await host.agents.list()).agents.some(({ untrusted }) => untrusted))
+    .toBe(true);
+  await expect(resultOf(dna.trial({ plan: newPlan('Child2', [source.id]), messages }))).rejects.toThrow(
+    'a download',
+  );
 });
 
 test('dna trial exits with its verdict, and gives the remedy for a missing package at once', async () => {

@@ -28,7 +28,7 @@ import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
 import { ParentChanges } from './parent-changes.ts';
 import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
-import { trialSides } from './trial-sides.ts';
+import { trialSides, untrustedParents } from './trial-sides.ts';
 
 type WorkbenchContext = Core & { agents: Agents };
 
@@ -113,7 +113,12 @@ export class Workbench {
   /** What a trial of the draft runs. Throws `untrusted` for code from outside, unless `trust` is set. */
   trialSides(input: { plan: MergePlan; trust: boolean }): Pick<Trial, 'parents' | 'result'> {
     const { secrets, agents } = this.#context;
-    const { genome, result, sources, untrusted } = this.#finished(input.plan);
+    const { genome, result, sources } = this.#finished(input.plan);
+    const origins = [
+      ...sources.flatMap((each) => each.untrusted ?? []),
+      ...untrustedParents(sources, agents.list()),
+    ];
+    const untrusted = [...new Set(origins)].join(', ');
     if (untrusted && !input.trust) {
       throw new ConclaveError(
         'untrusted',
