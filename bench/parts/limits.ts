@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { truncateSync } from 'node:fs';
+import { existsSync, truncateSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import type { ScratchWorkspace } from '../../e2e/support/workspace.ts';
 import type { Api } from '../../src/api/client.ts';
@@ -7,7 +7,7 @@ import { errorInfo } from '../../src/base/errors.ts';
 import { FanOut } from '../load/fan-out.ts';
 import { requireWhole } from '../load/order.ts';
 import { atMost, measured } from '../support/figures.ts';
-import { serveHost } from '../support/host.ts';
+import { serveHost, startAgent } from '../support/host.ts';
 import { type Bench, type Benchmark, newWorkspace, scoped } from '../support/part.ts';
 import { LOOPBACK, relayPort } from '../support/ports.ts';
 import { megabytes } from '../support/processes.ts';
@@ -93,6 +93,27 @@ async function fullHistory(bench: Bench): Promise<number> {
   return bytes / MIB;
 }
 
+const slowAgent = `import { setTimeout as sleep } from 'node:timers/promises';
+import { createAgent } from 'conclave';
+const agent = createAgent({ name: 'Slow' });
+agent.receive('any', () => sleep(10));
+await agent.run();
+`;
+
+/** The milliseconds from SIGTERM to the host's end, while two traced agents are far behind. */
+async function quitUnderLoad(bench: Bench): Promise<number> {
+  const workspace = newWorkspace(bench);
+  const names = ['First', 'Second'];
+  for (const name of names) workspace.write(`agents/agent_${name}/agent.ts`, slowAgent);
+  const { api, pid } = await serveHost(bench, workspace);
+  for (const name of names) await startAgent(api, name);
+  const sender = (await peerOf({ ...bench, api, workspace })).resume();
+  for (let n = 0; n < 60_000; n++)
+    if (!sender.write(`${JSON.stringify({ n, text: 'x'.repeat(1000) })}\n`)) await once(sender, 'drain');
+  process.kill(pid);
+  return timed(() => poll("the host's end", () => !existsSync(`/proc/${pid}`)));
+}
+
 export const limits: Benchmark = async function* (outer) {
   for (const [what, exceed] of Object.entries(excesses)) {
     yield* await scoped(outer, async (bench) => {
@@ -110,5 +131,11 @@ export const limits: Benchmark = async function* (outer) {
     await scoped(outer, fullHistory),
     'MB',
     atMost(10),
+  );
+  yield measured(
+    'Quitting after 60,000 messages to slow agents',
+    await scoped(outer, quitUnderLoad),
+    'ms',
+    atMost(5000),
   );
 };

@@ -12,6 +12,9 @@ const listNames: Record<string, string> = {
   gemini: 'google',
 };
 
+/** It is large, so it is loaded for the first call that needs it. */
+let priceList: Promise<typeof import('@pydantic/genai-prices')> | undefined;
+
 /** US dollars, at the user's price or else by the bundled list, which is never fetched anew. Undefined when unknown. */
 export async function costOf(
   { provider, model, price }: { provider: string; model: string; price?: Price },
@@ -25,7 +28,8 @@ export async function costOf(
     return (input + completion * price.output) / 1e6;
   }
   if (unlisted.has(provider)) return undefined;
-  const { calcPrice } = await import('@pydantic/genai-prices');
+  priceList ??= import('@pydantic/genai-prices');
+  const { calcPrice } = await priceList;
   const tokens = {
     input_tokens: prompt,
     cache_read_tokens: cached,
