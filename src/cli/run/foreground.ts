@@ -4,10 +4,10 @@ import type { Worker } from 'node:worker_threads';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Command } from '../../launch/plan.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Farewell, Preparation, RunFlags, RunRequest } from './services.ts';
+import type { ExitNotice, Preparation, RunFlags, RunRequest } from './services.ts';
 import { servicesThread } from './services-thread.ts';
 
-const FAREWELL_MS = 4000;
+const EXIT_WAIT_MS = 4000;
 const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /**
@@ -33,8 +33,8 @@ export async function runInForeground(
   // The thread ends with the process, so the exit waits for it to store the last model calls.
   process.once('exit', (code) => {
     const done = new Int32Array(new SharedArrayBuffer(4));
-    services.postMessage({ finished: code === 0, done } satisfies Farewell);
-    Atomics.wait(done, 0, 0, FAREWELL_MS);
+    services.postMessage({ finished: code === 0, done } satisfies ExitNotice);
+    Atomics.wait(done, 0, 0, EXIT_WAIT_MS);
     rmSync(prepared.linkFolder, { recursive: true, force: true });
   });
   if (prepared.runnerArgs) {

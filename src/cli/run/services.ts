@@ -23,7 +23,7 @@ export interface RunRequest {
 }
 
 /** Sent as the process exits, which waits until `done` holds 1. */
-export interface Farewell {
+export interface ExitNotice {
   finished: boolean;
   done: Int32Array;
 }
@@ -42,7 +42,7 @@ const interrupted = new AbortController();
 /** Stores the model calls that the agent made last. `finished` is whether it ended without failing. */
 let finish: ((finished: boolean) => Promise<void>) | undefined;
 
-parentPort?.on('message', async (message: RunRequest | 'interrupt' | Farewell) => {
+parentPort?.on('message', async (message: RunRequest | 'interrupt' | ExitNotice) => {
   if (message === 'interrupt')
     return interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.'));
   if ('path' in message) return parentPort?.postMessage(await prepare(message).catch(asFailure));

@@ -1,4 +1,4 @@
-import { Context } from '../../model/loom/context.ts';
+import { ModelContext } from '../../model/loom/context.ts';
 import type { Entry, IdentityEntry, LoomStore, Usage } from '../../model/loom/entries.ts';
 import { addUsage, noUsage } from '../../model/loom/turns.ts';
 import { storeFailure } from '../errors.ts';
@@ -13,7 +13,7 @@ export type NewEntry<E = Entry> = E extends Entry ? Omit<E, Place> & { id?: stri
 /** One entity's place in the loom, and what its model sees. Both move only through `commit`. */
 export class ThreadWriter {
   readonly entityId: string;
-  readonly context = new Context();
+  readonly context = new ModelContext();
   /** The latest entry. */
   head: string | null = null;
   lastTurnId: string | null = null;

@@ -1,6 +1,6 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
-import { Context } from '../../model/loom/context.ts';
+import { ModelContext } from '../../model/loom/context.ts';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
 import type { RecordedCall, Recording } from '../../model/loom/recording.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
@@ -53,7 +53,7 @@ function* callsIn(
   for (const [entityId, last] of new Map(turns.map((turn) => [turn.entityId, turn]))) {
     const path: Entry[] = [];
     for (let entry: Entry | undefined = last; entry; entry = byId.get(entry.parentId ?? '')) path.push(entry);
-    const [log, context] = [new CallLog(), new Context()];
+    const [log, context] = [new CallLog(), new ModelContext()];
     for (const entry of path.reverse()) {
       log.add(entry);
       if (entry.kind === 'utterance' && entry.entityId === entityId && wanted(entry)) {

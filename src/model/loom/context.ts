@@ -38,7 +38,7 @@ export const interrupted =
   'Interrupted: the outcome of this call is unknown. It may or may not have taken effect.';
 
 /** What the model sees of a thread. The engine and the loom view both build it here, an entry at a time. */
-export class Context {
+export class ModelContext {
   identity: Identity = {};
   presentation: Presentation = { tools: [], toolChoice: 'auto' };
   /** What has not been folded away, oldest first. */
@@ -143,7 +143,7 @@ export class Context {
 
 /** Exactly what the model was sent for the utterance that ends `path`. */
 export function sentFor(path: readonly Entry[]): Query {
-  return new Context(path.slice(0, -1)).query();
+  return new ModelContext(path.slice(0, -1)).query();
 }
 
 /** A screenshot takes about a thousand tokens of a model's window. */

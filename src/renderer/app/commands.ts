@@ -18,18 +18,18 @@ export interface PaletteEntry extends MenuCommand {
   run(): unknown;
 }
 
-export interface Command extends PaletteEntry {
+export interface WindowCommand extends PaletteEntry {
   id: CommandId;
 }
 
 /** Puts commands under one heading of the palette and the menu. */
-export function inGroup(group: string, list: Omit<Command, 'group'>[], view?: ViewId): Command[] {
+export function inGroup(group: string, list: Omit<WindowCommand, 'group'>[], view?: ViewId): WindowCommand[] {
   return list.map((command) => ({ view, ...command, group }));
 }
 
-let commands: Command[] = [];
+let commands: WindowCommand[] = [];
 
-export const allCommands = (): readonly Command[] => commands;
+export const allCommands = (): readonly WindowCommand[] => commands;
 
 export function runCommand(which: CommandId | PaletteEntry): void {
   const command = typeof which === 'string' ? commands.find(({ id }) => id === which) : which;
@@ -43,7 +43,7 @@ export function runCommand(which: CommandId | PaletteEntry): void {
 }
 
 /** Gives the keyboard, the native menu and the palette their one list of commands. */
-export function installCommands(list: Command[]): void {
+export function installCommands(list: WindowCommand[]): void {
   commands = list;
   shell?.setMenu(list.map(({ id, title, group, shortcut }) => ({ id, title, group, shortcut })));
   shell?.onCommand((id) => runCommand(id as CommandId));
@@ -69,7 +69,7 @@ const TEXT = 'input:not([type=checkbox], [type=radio]), textarea, select, [conte
 /** Keys that edit text. Mod+Shift+X is not among them: it stops all agents, from anywhere. */
 const EDITING_KEYS = /^(Mod|Alt)\+([ACVXYZ]|Shift\+[CVZ]|(Shift\+)?(Arrow\w+|Backspace|Delete))$/;
 
-function answers({ shortcut, view }: Command, event: KeyboardEvent): boolean {
+function answers({ shortcut, view }: WindowCommand, event: KeyboardEvent): boolean {
   if (!shortcut || event.defaultPrevented || !matchesShortcut(shortcut, event)) return false;
   if (view && view !== useNavigation.getState().view) return false;
   const target = event.target instanceof Element ? event.target : document.body;

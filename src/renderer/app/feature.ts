@@ -1,6 +1,6 @@
 import type { LucideIcon } from 'lucide-react';
 import type { ComponentType } from 'react';
-import type { Command, PaletteEntry } from './commands.ts';
+import type { PaletteEntry, WindowCommand } from './commands.ts';
 import type { DrawerPaneId, SettingsPageId, ViewId } from './ids.ts';
 import type { Selection } from './navigation.ts';
 import type { Services } from './services.ts';
@@ -44,7 +44,7 @@ export interface Feature {
   /** Always mounted, for dialogs. */
   overlays?: Contribution[];
   /** In the palette, the native menu and the list of keys. */
-  commands?: Command[];
+  commands?: WindowCommand[];
   /** What other features may ask this one to do. */
   services?: Partial<Services>;
   /** Things to jump to from the palette. The palette filters them by title and `keywords`. */

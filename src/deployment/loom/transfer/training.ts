@@ -1,5 +1,5 @@
 import { recordedConversations } from '../../../gateway/recording/training.ts';
-import { Context, type Message } from '../../../model/loom/context.ts';
+import { type Message, ModelContext } from '../../../model/loom/context.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
 import type { WholeThread } from './threads.ts';
 
@@ -21,7 +21,9 @@ export function* trainingLines({ entries }: WholeThread) {
     }
     const answer = chatMessage({ role: 'assistant', ...last.reply });
     // Folds are left out: a trainer wants the turns themselves.
-    const { messages, tools } = new Context(path.slice(0, -1).filter(({ kind }) => kind !== 'fold')).query();
+    const { messages, tools } = new ModelContext(
+      path.slice(0, -1).filter(({ kind }) => kind !== 'fold'),
+    ).query();
     yield {
       messages: [...messages.map(chatMessage), answer],
       tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,

@@ -16,7 +16,7 @@ import {
 } from 'lucide-react';
 import { shell } from '../../ui/shell.ts';
 import { setTheme } from '../../ui/theme.ts';
-import { type Command, inGroup } from '../commands.ts';
+import { inGroup, type WindowCommand } from '../commands.ts';
 import { contributionsTo } from '../features.ts';
 import { openFrameDialog, setRegion, showSettings } from '../layout.ts';
 import { goBack, goForward, select, showView, useNavigation } from '../navigation.ts';
@@ -24,7 +24,7 @@ import { goBack, goForward, select, showView, useNavigation } from '../navigatio
 const desktopOnly = () => !shell && 'Only the desktop app can do this.';
 const filterField = () => document.querySelector<HTMLInputElement>('.view:not([inert]) input[type=search]');
 
-export const frameCommands: Command[] = [
+export const frameCommands: WindowCommand[] = [
   ...inGroup('View', [
     {
       id: 'palette',

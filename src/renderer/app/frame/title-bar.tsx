@@ -7,7 +7,7 @@ import { CommandButton } from '../command-button.tsx';
 import { openFrameDialog, useLayout } from '../layout.ts';
 import { showView, useNavigation } from '../navigation.ts';
 import { useQuery } from '../use-query.ts';
-import { views } from './views.tsx';
+import { featureViews } from './views.tsx';
 
 export function TitleBar({ children }: { children: ReactNode }) {
   const current = useNavigation(({ view }) => view);
@@ -29,7 +29,7 @@ export function TitleBar({ children }: { children: ReactNode }) {
       <CommandButton id="back" disabled={!canGoBack} />
       <CommandButton id="forward" disabled={!canGoForward} />
       <nav className="view-tabs" aria-label="Views">
-        {views.map(({ id, title, icon: Icon }) => (
+        {featureViews.map(({ id, title, icon: Icon }) => (
           <button
             key={id}
             type="button"

@@ -4,13 +4,13 @@ import type { View } from '../feature.ts';
 import { contributionsTo } from '../features.ts';
 import { useNavigation, ViewActive } from '../navigation.ts';
 
-export const views = contributionsTo('views');
+export const featureViews = contributionsTo('views');
 
 export function Views() {
   const current = useNavigation(({ view }) => view);
   return (
     <main className="views">
-      {views.map((view) => (
+      {featureViews.map((view) => (
         <MountedView key={view.id} view={view} active={view.id === current} />
       ))}
     </main>

@@ -17,7 +17,7 @@ import {
 } from 'lucide-react';
 import { canStart, isActive } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
-import { type Command, inGroup, type PaletteEntry } from '../../app/commands.ts';
+import { inGroup, type PaletteEntry, type WindowCommand } from '../../app/commands.ts';
 import { openDrawer, showSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { listedAgent, useAgents } from '../../shared/agents.ts';
@@ -30,7 +30,7 @@ type Entry = Omit<PaletteEntry, 'group'>;
 const all = () => useAgents.getState().agents;
 const startable = () => all().filter((agent) => canStart(agent) && !isActive(agent.status));
 
-function onCurrent(run: (name: string) => unknown): Pick<Command, 'run' | 'unavailable'> {
+function onCurrent(run: (name: string) => unknown): Pick<WindowCommand, 'run' | 'unavailable'> {
   const current = () => listedAgent(useNavigation.getState().agent)?.name;
   return { unavailable: () => !current() && 'Pick an agent first.', run: () => run(current() ?? '') };
 }

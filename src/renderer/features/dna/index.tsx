@@ -11,7 +11,7 @@ import {
   X,
 } from 'lucide-react';
 import { lazy } from 'react';
-import { type Command, inGroup } from '../../app/commands.ts';
+import { inGroup, type WindowCommand } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { stepFinding } from './edits.ts';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
@@ -19,7 +19,7 @@ import { closePlan, openDnaDialog, redo, undo, useEditor } from './store.ts';
 
 const noMerge = () => !useEditor.getState().plan && 'No merge is open.';
 
-const onMerge: Omit<Command, 'group'>[] = [
+const onMerge: Omit<WindowCommand, 'group'>[] = [
   { id: 'dna.undo', title: 'Undo the last choice', icon: Undo2, shortcut: 'Mod+Z', run: undo },
   { id: 'dna.redo', title: 'Redo the choice', icon: Redo2, shortcut: 'Mod+Shift+Z', run: redo },
   {
@@ -53,7 +53,7 @@ const onMerge: Omit<Command, 'group'>[] = [
   { id: 'dna.close', title: 'Close the merge, keeping its draft', icon: X, run: closePlan },
 ];
 
-const commands: Omit<Command, 'group'>[] = [
+const commands: Omit<WindowCommand, 'group'>[] = [
   {
     id: 'dna.add',
     title: 'Add a parent to merge…',

@@ -11,7 +11,7 @@ import {
 } from 'lucide-react';
 import { lazy } from 'react';
 import { api } from '../../app/api.ts';
-import { type Command, inGroup, type PaletteEntry } from '../../app/commands.ts';
+import { inGroup, type PaletteEntry, type WindowCommand } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
@@ -25,7 +25,7 @@ function Details({ selection }: { selection: Selection }) {
 
 const unavailable = () => !shownGraph.current && 'Open the Flow view on an agent first.';
 
-const commands: Omit<Command, 'group'>[] = [
+const commands: Omit<WindowCommand, 'group'>[] = [
   {
     id: 'flow.fit',
     title: 'Fit the flow graph',
