@@ -37,7 +37,7 @@ export interface InProcessOptions {
 }
 
 /** An agent that has been started, and may not have connected yet. */
-export interface Launch<Started extends TestAgent> {
+export interface StartingAgent<Started extends TestAgent> {
   agent: Started;
   connected: Promise<void>;
 }
@@ -48,7 +48,7 @@ export function launchHere(
   agent: Pick<Agent, 'name'>,
   { config = {} }: InProcessOptions,
   env: Record<string, string>,
-): Launch<TestAgent> {
+): StartingAgent<TestAgent> {
   const stopping = new AbortController();
   const connected = Promise.withResolvers<void>();
   let address = '';
@@ -80,7 +80,7 @@ export function launchProcess(
   scratch: ScratchDeployment,
   launch: Omit<ScratchLaunch, 'spawn'>,
   onHandlerError: (error: ErrorInfo) => void,
-): Launch<TestProcess> {
+): StartingAgent<TestProcess> {
   const watched = new Watched();
   let output = '';
   const run = scratch.launch({

@@ -15,10 +15,10 @@ import { openConfig } from '../workspace/config.ts';
 import { type Workspace, workspaceAround } from '../workspace/workspace.ts';
 import {
   type InProcessOptions,
-  type Launch,
   launchHere,
   launchProcess,
   type ProcessOptions,
+  type StartingAgent,
   type TestAgent,
   type TestProcess,
 } from './test-agent.ts';
@@ -91,7 +91,10 @@ export async function startTestRelay(): Promise<TestRelay> {
     watched.changed();
   });
 
-  async function admit<Started extends TestAgent>({ agent, connected }: Launch<Started>): Promise<Started> {
+  async function admit<Started extends TestAgent>({
+    agent,
+    connected,
+  }: StartingAgent<Started>): Promise<Started> {
     agents.push(agent);
     const early = agent.ended.then(() => {
       throw new ConclaveError('agent_ended', 'The agent ended before it connected.', {
@@ -119,7 +122,10 @@ export async function startTestRelay(): Promise<TestRelay> {
     return admit(launchHere(source, options, { [agentEnv.host]: host, [agentEnv.port]: String(port) }));
   }
 
-  async function launchFolder(folder: string, { args, env }: ProcessOptions): Promise<Launch<TestProcess>> {
+  async function launchFolder(
+    folder: string,
+    { args, env }: ProcessOptions,
+  ): Promise<StartingAgent<TestProcess>> {
     const original = originals.get(folder) ?? folder;
     const scratch = await deploymentOf(workspaceAround(original, env?.[agentEnv.workspace]));
     const agent = agentName(basename(folder));

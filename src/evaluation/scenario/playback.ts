@@ -49,18 +49,18 @@ export async function playScenario(scenario: Scenario, options: PlaybackOptions)
     }),
   );
   await using harness = await Harness.start(options);
-  const player = new Player(scenario, harness, folders, options);
-  await player.play();
+  const runner = new ScenarioRunner(scenario, harness, folders, options);
+  await runner.play();
   const { deployment } = harness.scratch;
   return {
     ...harness.transcript((name) => scenario.addresses[name]),
-    happenings: player.happenings,
+    happenings: runner.happenings,
     model: deployment.replayer?.report(),
     modelCalls: deployment.modelCalls.begun,
   };
 }
 
-class Player {
+class ScenarioRunner {
   readonly happenings: Happening[] = [];
 
   readonly #scenario: Scenario;

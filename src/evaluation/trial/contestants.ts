@@ -17,7 +17,7 @@ export function contestantAt(path: string, name = agentName(basename(path))): Co
     };
   }
   const files = new Map([['dna.json', readBytes(path, Infinity)]]);
-  return { name, prepare: (scratch) => ({ folder: folderWith(scratch, files), secrets: {} }) };
+  return { name, prepare: (scratch) => ({ folder: writeScratchFolder(scratch, files), secrets: {} }) };
 }
 
 /** A parent as the editor opened it. It gets the `.env` and the secrets that the agent in `folder` has now. */
@@ -25,7 +25,7 @@ export function parentContestant(name: string, genome: Genome, folder: string | 
   return {
     name,
     prepare(scratch) {
-      const copy = folderWith(scratch, parentFiles(genome));
+      const copy = writeScratchFolder(scratch, parentFiles(genome));
       if (folder && existsSync(join(folder, '.env')) && !isFolder(join(folder, '.env'))) {
         copyFileSync(join(folder, '.env'), join(copy, '.env'));
       }
@@ -35,7 +35,7 @@ export function parentContestant(name: string, genome: Genome, folder: string | 
 }
 
 /** Writes a new folder inside the deployment's. */
-export function folderWith(scratch: ScratchDeployment, files: Files): string {
+export function writeScratchFolder(scratch: ScratchDeployment, files: Files): string {
   const folder = mkdtempSync(join(scratch.folder, 'agent_'));
   writeFiles(folder, files);
   return folder;

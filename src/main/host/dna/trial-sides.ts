@@ -3,9 +3,9 @@ import { type Inheritance, writeVariables } from '../../../dna/merge/inheritance
 import { mergedFolder } from '../../../dna/write/merged-folder.ts';
 import {
   contestantAt,
-  folderWith,
   parentContestant,
   withUniqueNames,
+  writeScratchFolder,
 } from '../../../evaluation/trial/contestants.ts';
 import type { Contestant, Trial } from '../../../evaluation/trial/trial.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
@@ -31,7 +31,7 @@ export function trialSides(
   const result: Contestant = {
     name: 'The result',
     prepare(scratch) {
-      const folder = folderWith(scratch, mergedFolder(genome));
+      const folder = writeScratchFolder(scratch, mergedFolder(genome));
       writeVariables(folder, inherited);
       return { folder, secrets: Object.fromEntries(granted), agent: genome.name };
     },
