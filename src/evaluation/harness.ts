@@ -40,6 +40,8 @@ export interface Transcript {
   failures: (Failure & { step: number })[];
   /** The waits that ended on patience, and not on a report. */
   waits: Extract<Settlement, { type: 'waited' }>[];
+  /** The gates that asked for consent, which nobody was there to give. */
+  refused: string[];
 }
 
 const MOST_MESSAGES = 100_000;
@@ -61,15 +63,19 @@ export class Harness implements AsyncDisposable {
   readonly #runs = new Map<string, AgentRun>();
   readonly #failures: Transcript['failures'] = [];
   readonly #waits: Transcript['waits'] = [];
+  readonly #refused: string[];
   #halted = false;
   #refusal?: ErrorInfo;
 
   static async start(options: EvaluationOptions & ScratchOptions): Promise<Harness> {
-    return new Harness(await ScratchDeployment.start(options), options);
+    const refused: string[] = [];
+    const scratch = await ScratchDeployment.start({ ...options, onRefused: (gate) => refused.push(gate) });
+    return new Harness(scratch, options, refused);
   }
 
-  private constructor(scratch: ScratchDeployment, options: EvaluationOptions) {
+  private constructor(scratch: ScratchDeployment, options: EvaluationOptions, refused: string[]) {
     this.scratch = scratch;
+    this.#refused = refused;
     this.#options = options;
     scratch.relay.hub.events.add((event) => {
       if (event.type === 'joined' && event.name !== undefined) this.#addresses.set(event.address, event.name);
@@ -175,7 +181,7 @@ export class Harness implements AsyncDisposable {
       const isTimely = sender === 'event' && this.#runs.get(name)?.linked !== undefined;
       return { name, line, payload: payloadOf(line), step, sender, isTimely };
     });
-    return { sent, failures: [...this.#failures], waits: [...this.#waits] };
+    return { sent, failures: [...this.#failures], waits: [...this.#waits], refused: [...this.#refused] };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -206,6 +212,12 @@ export function distinctFailures(...transcripts: Transcript[]): Failure[] {
 export function describeWaits(patienceMs: number, ...transcripts: Transcript[]): string[] {
   const on = [...new Set(transcripts.flatMap(({ waits }) => waits.flatMap((wait) => wait.on)))];
   return on.length > 0 ? [describeSettlement({ type: 'waited', patienceMs, on })] : [];
+}
+
+/** One sentence for the gates that some runs were refused; none when no gate asked. */
+export function describeRefusals(...transcripts: Transcript[]): string[] {
+  const gates = [...new Set(transcripts.flatMap(({ refused }) => refused))].join(', ');
+  return gates ? [`Nobody was there to approve ${gates}, so those calls were refused and did not run.`] : [];
 }
 
 /** Like `Promise.all`, but a failure waits for the others, so that no process outlives the call. */

@@ -18,6 +18,8 @@ export type ScratchOptions = Omit<DeploymentOptions, 'openStore' | 'inherited' |
     relay?: PrivateRelay;
     /** Whether an agent may leave for a relay on this host. By default none may. */
     mayTravelTo?(host: string): boolean;
+    /** Hears of each gate that asked for consent, and so did not run. */
+    onRefused?(gate: string): void;
   };
 
 export interface ScratchLaunch
@@ -52,7 +54,10 @@ export class ScratchDeployment {
         inherited: inheritedVariables,
         ...options,
         openStore: () => startStore(join(folder, 'conclave.db')),
-        approve: () => false,
+        approve({ call }) {
+          options.onRefused?.(call.gate);
+          return false;
+        },
       });
       const relay = options.relay ?? (await PrivateRelay.start(options.config.limits.get()));
       return new ScratchDeployment(options, folder, deployment, relay);

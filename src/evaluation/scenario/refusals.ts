@@ -1,11 +1,12 @@
 // The reasons why a stretch of history cannot be saved as a scenario, each with what to do about it.
 
-import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { ConclaveError, describeError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { MASK } from '../../base/mask.ts';
 import type { Scenario } from '../../model/evaluation/scenario.ts';
 import { closest, match } from '../compare/expected.ts';
 import { comparable, differences, outlineOf } from '../compare/payloads.ts';
+import { describeRefusals } from '../harness.ts';
 import { expectedAnswers } from './messages.ts';
 import type { Playback } from './playback.ts';
 import type { ReplayResult } from './replay.ts';
@@ -49,15 +50,20 @@ export function unsteady({ agents, requests }: ReplayResult): ConclaveError {
   );
 }
 
-/** The history keeps no secret, so an input that held one is not played as the agents first heard it. */
-export function maskedInput({ messages, agents }: Stretch, cause: ConclaveError): ConclaveError | undefined {
-  const input = messages.find(({ sender, content }) => !agents.includes(sender) && content.includes(MASK));
-  if (!input) return undefined;
-  const { code, message, hint, context } = errorInfo(cause);
-  return new ConclaveError(code, message, {
-    hint: `Message ${input.id} is played with ${MASK} in place of its secret. If the agent checks it, test its sender too, or choose a stretch without it. If not: ${hint}`,
-    context,
-  });
+/** Puts before the usual advice each way in which the fresh copies are known not to have run as the agents did. */
+export function withKnownCauses(
+  problem: ConclaveError,
+  { messages, agents }: Stretch,
+  run: Playback,
+): ConclaveError {
+  const masked = messages.find(({ sender, content }) => !agents.includes(sender) && content.includes(MASK));
+  const causes = [
+    ...(masked ? [`Message ${masked.id} is played with ${MASK} in place of its secret.`] : []),
+    ...describeRefusals(run),
+  ];
+  if (causes.length === 0) return problem;
+  const hint = `${causes.join(' ')} If that is the cause, choose a stretch without it. If not: ${problem.info.hint}`;
+  return ConclaveError.from({ ...problem.info, hint });
 }
 
 /** A scenario must expect what really happened, and not only what fresh agents happen to agree on. */

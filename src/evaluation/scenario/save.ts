@@ -13,7 +13,7 @@ import { writeScenario } from './file.ts';
 import { learnScenario } from './learn.ts';
 import { lineOf } from './messages.ts';
 import { HEARTBEAT_WAITS, type Playback, playScenario } from './playback.ts';
-import { departureFromHistory, maskedInput, requireSound, unsteady } from './refusals.ts';
+import { departureFromHistory, requireSound, unsteady, withKnownCauses } from './refusals.ts';
 import { judgeReplay, type ReplayResult } from './replay.ts';
 import { draftScenario, readStretch, withAnswers } from './stretch.ts';
 
@@ -76,7 +76,7 @@ export async function saveScenario(request: ScenarioRequest, given: SaveOptions)
     const failed = checks.find(({ verdict }) => verdict === 'differs');
     const problem = failed ? unsteady(failed) : departureFromHistory(scenario, stretch, quiet);
     if (problem && runs.length + 1 < MOST_RUNS) continue;
-    if (problem) throw maskedInput(stretch, problem) ?? problem;
+    if (problem) throw withKnownCauses(problem, stretch, first);
     const { passed, agents: _agents, requests: _requests, ...check } = checks[0] as ReplayResult;
     if (!passed) {
       throw new ConclaveError(

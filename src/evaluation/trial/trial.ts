@@ -6,7 +6,14 @@ import type { Recording } from '../../model/loom/recording.ts';
 import { SCRIPTED } from '../../model/loom/threads.ts';
 import { composeLine } from '../../protocol/compose-line.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
-import { allOf, describeWaits, type EvaluationOptions, Harness, type Transcript } from '../harness.ts';
+import {
+  allOf,
+  describeRefusals,
+  describeWaits,
+  type EvaluationOptions,
+  Harness,
+  type Transcript,
+} from '../harness.ts';
 import { judgeTrial } from './judge.ts';
 
 /** A parent, or the result. */
@@ -80,7 +87,14 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
         ]
       : [];
   const { mayVary: _, ...verdict } = report;
-  return { ...verdict, notes: [...describeWaits(patience.patienceMs, first, ofResult), ...calls] };
+  return {
+    ...verdict,
+    notes: [
+      ...describeWaits(patience.patienceMs, first, ofResult),
+      ...describeRefusals(first, ofResult),
+      ...calls,
+    ],
+  };
 }
 
 /** A step with no line only waits. */

@@ -84,6 +84,31 @@ await agent.run();
   expect(model.requests).toHaveLength(1);
 });
 
+test('a verdict says which gates did not run for want of approval', async () => {
+  const host = await evaluationHost();
+  const { dna } = host.api;
+  host.write('Payer', {
+    'agent.ts': `import { createAgent, stay } from 'conclave';
+import { cantrip, gate, scriptedLlm, z } from 'conclave/engine';
+const pay = gate({ name: 'pay', description: 'Pays.', input: z.object({}), approval: true, run: () => 'paid' });
+const llm = scriptedLlm(({ messages }) =>
+  messages.at(-1).role === 'tool' ? { done: 'Finished' } : { calls: [{ gate: 'pay', args: {} }] });
+const payer = cantrip({ llm, circle: { gates: [pay, 'done'], wards: { maxTurns: 2 } } });
+const agent = createAgent({ name: 'Payer', flow: { triggers: ['said'] } });
+agent.uploadStates(() => 'idle');
+agent.receive('idle', async ({ content }) => stay('said', await payer.cast(content).answer()));
+agent.send('idle', { onTriggers: ['said'], useData: true }, (text) => ({ text }));
+await agent.run();
+`,
+  });
+  const plan = newPlan('Child', [(await dna.openAgent({ agent: 'Payer' })).id]);
+
+  expect(await resultOf(dna.trial({ plan, messages: ['"Pay"'] }))).toMatchObject({
+    verdict: 'same',
+    notes: ['Nobody was there to approve pay, so those calls were refused and did not run.'],
+  });
+});
+
 test('a re-merge is tried against its parents as they are now', async () => {
   const host = await evaluationHost();
   const { dna } = host.api;
