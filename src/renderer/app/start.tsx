@@ -1,3 +1,5 @@
+// The frame's styles load before the features', which may override them.
+import './frame/frame.css';
 import { createRoot } from 'react-dom/client';
 import { guardGestures } from '../ui/gestures.ts';
 import { connect } from './api.ts';

@@ -1,4 +1,3 @@
-import './frame.css';
 import { Tooltip } from 'radix-ui';
 import { Boundary } from '../../ui/feedback/boundary.tsx';
 import { Toasts } from '../../ui/feedback/toasts.tsx';
