@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeAgentFiles } from '../../main/host/agents/test-support/agents.ts';
 import { testWorkspace } from '../../main/host/test-support/test-host.ts';
-import { copyAgent } from './copy-agent.ts';
+import { copyAgentFolder } from './copy-agent.ts';
 
 function agentWith(...paths) {
   const folder = join(testWorkspace().agents, 'agent_A');
   writeAgentFiles(folder, Object.fromEntries(paths.map((path) => [path, 'original'])));
-  return { folder, copy: () => copyAgent(folder, testWorkspace().root) };
+  return { folder, copy: () => copyAgentFolder(folder, testWorkspace().root) };
 }
 
 test("a merge's copy has none of its strands' state", () => {

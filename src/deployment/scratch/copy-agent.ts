@@ -10,7 +10,7 @@ const packageFolders = ['node_modules', '.venv', 'venv'];
  * Copies an agent's folder into the empty folder `parent`, without its state, and gives the copy's path. The copy
  * finds the packages that the original would.
  */
-export function copyAgent(folder: string, parent: string): string {
+export function copyAgentFolder(folder: string, parent: string): string {
   const source = realpathSync(folder);
   const copy = join(parent, basename(folder));
   const inCopy = (path: string) => join(copy, relative(source, path));

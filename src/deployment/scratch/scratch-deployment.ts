@@ -8,7 +8,7 @@ import { startStore } from '../../store/remote.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import { AgentRun, type AgentRunOptions, START_PATIENCE_MS } from '../agent-run.ts';
 import { Deployment, type DeploymentOptions } from '../deployment.ts';
-import { copyAgent } from './copy-agent.ts';
+import { copyAgentFolder } from './copy-agent.ts';
 import { PrivateRelay } from './private-relay.ts';
 import { settle } from './settle.ts';
 
@@ -77,7 +77,7 @@ export class ScratchDeployment {
 
   /** Copies an agent's folder without its state. The copy finds the packages that the original would. */
   copy(folder: string): string {
-    return copyAgent(folder, mkdtempSync(join(this.folder, 'copy-')));
+    return copyAgentFolder(folder, mkdtempSync(join(this.folder, 'copy-')));
   }
 
   launch({ folder, agent, trusted, onOutput = () => {}, ...launch }: ScratchLaunch): AgentRun {
