@@ -42,6 +42,8 @@ export interface Transcript {
   waits: Extract<Settlement, { type: 'waited' }>[];
   /** The gates that asked for consent, which nobody was there to give. */
   refused: string[];
+  /** What the gateway said of model calls that it could not record, each after its agent's name. */
+  unrecorded: string[];
 }
 
 const MOST_MESSAGES = 100_000;
@@ -181,7 +183,17 @@ export class Harness implements AsyncDisposable {
       const isTimely = sender === 'event' && this.#runs.get(name)?.linked !== undefined;
       return { name, line, payload: payloadOf(line), step, sender, isTimely };
     });
-    return { sent, failures: [...this.#failures], waits: [...this.#waits], refused: [...this.#refused] };
+    const { notices } = this.scratch.deployment.gateway;
+    const unrecorded = [...this.#runs.keys()].flatMap((name) =>
+      notices.of(name).map(({ message }) => `${name}: ${message}`),
+    );
+    return {
+      sent,
+      failures: [...this.#failures],
+      waits: [...this.#waits],
+      refused: [...this.#refused],
+      unrecorded,
+    };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -206,18 +218,6 @@ export class Harness implements AsyncDisposable {
 export function distinctFailures(...transcripts: Transcript[]): Failure[] {
   const all = transcripts.flatMap(({ failures }) => failures);
   return [...new Map(all.map(({ name, error }) => [`${name}\n${error.message}`, { name, error }])).values()];
-}
-
-/** One sentence for all the waits of some runs; none when everything reported that it was done. */
-export function describeWaits(patienceMs: number, ...transcripts: Transcript[]): string[] {
-  const on = [...new Set(transcripts.flatMap(({ waits }) => waits.flatMap((wait) => wait.on)))];
-  return on.length > 0 ? [describeSettlement({ type: 'waited', patienceMs, on })] : [];
-}
-
-/** One sentence for the gates that some runs were refused; none when no gate asked. */
-export function describeRefusals(...transcripts: Transcript[]): string[] {
-  const gates = [...new Set(transcripts.flatMap(({ refused }) => refused))].join(', ');
-  return gates ? [`Nobody was there to approve ${gates}, so those calls were refused and did not run.`] : [];
 }
 
 /** Like `Promise.all`, but a failure waits for the others, so that no process outlives the call. */

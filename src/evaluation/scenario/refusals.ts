@@ -6,7 +6,7 @@ import { MASK } from '../../base/mask.ts';
 import type { Scenario } from '../../model/evaluation/scenario.ts';
 import { closest, match } from '../compare/expected.ts';
 import { comparable, differences, outlineOf } from '../compare/payloads.ts';
-import { describeRefusals } from '../harness.ts';
+import { describeUnapproved, describeUnrecorded } from '../notes.ts';
 import { expectedAnswers } from './messages.ts';
 import type { Playback } from './playback.ts';
 import type { ReplayResult } from './replay.ts';
@@ -59,7 +59,8 @@ export function withKnownCauses(
   const masked = messages.find(({ sender, content }) => !agents.includes(sender) && content.includes(MASK));
   const causes = [
     ...(masked ? [`Message ${masked.id} is played with ${MASK} in place of its secret.`] : []),
-    ...describeRefusals(run),
+    ...describeUnapproved(run),
+    ...describeUnrecorded(run),
   ];
   if (causes.length === 0) return problem;
   const hint = `${causes.join(' ')} If that is the cause, choose a stretch without it. If not: ${problem.info.hint}`;

@@ -6,13 +6,8 @@ import type { RequestDifference } from '../../model/loom/recording.ts';
 import { absentFrom, describeBackground, isBackground } from '../compare/background.ts';
 import { closest, describeVarying, type Expected, isComparable, match } from '../compare/expected.ts';
 import { comparable, ignoring } from '../compare/payloads.ts';
-import {
-  describeRefusals,
-  describeWaits,
-  distinctFailures,
-  type EvaluationOptions,
-  type Sent,
-} from '../harness.ts';
+import { distinctFailures, type EvaluationOptions, type Sent } from '../harness.ts';
+import { describeUnapproved, describeUnrecorded, describeWaits } from '../notes.ts';
 import { expectedAnswers, skipper } from './messages.ts';
 import { type Playback, type PlaybackOptions, playScenario } from './playback.ts';
 
@@ -95,7 +90,8 @@ export function judgeReplay(scenario: Scenario, playback: Playback, patienceMs: 
     ],
     notes: [
       ...describeWaits(patienceMs, playback),
-      ...describeRefusals(playback),
+      ...describeUnapproved(playback),
+      ...describeUnrecorded(playback),
       ...(model?.answered ? [`${plural(model.answered, 'model call')} got the recorded reply.`] : []),
       ...(!model && modelCalls > 0 ? ['The model was called live.'] : []),
     ],

@@ -157,6 +157,10 @@ test('an agent with a secret and the default model replays on its recorded repli
     notes: ['The model was called live.'],
   });
 
+  const ownAddress = "const openai = { baseURL: 'http://127.0.0.1:1/v1' };";
+  host.write('A', { ...agent('Be brief.'), 'client.ts': ownAddress });
+  expect((await host.replay(scenario)).notes.join()).toMatch(/A: .*its own address.*No recording answers/);
+
   host.write('A', agent('Be wordy.'));
   const { verdict, requests } = await host.replay(scenario);
   expect([verdict, model.requests.length]).toEqual(['differs', 2]);

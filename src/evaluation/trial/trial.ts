@@ -6,14 +6,8 @@ import type { Recording } from '../../model/loom/recording.ts';
 import { SCRIPTED } from '../../model/loom/threads.ts';
 import { composeLine } from '../../protocol/compose-line.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
-import {
-  allOf,
-  describeRefusals,
-  describeWaits,
-  type EvaluationOptions,
-  Harness,
-  type Transcript,
-} from '../harness.ts';
+import { allOf, type EvaluationOptions, Harness, type Transcript } from '../harness.ts';
+import { describeUnapproved, describeUnrecorded, describeWaits } from '../notes.ts';
 import { judgeTrial } from './judge.ts';
 
 /** A parent, or the result. */
@@ -91,7 +85,8 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
     ...verdict,
     notes: [
       ...describeWaits(patience.patienceMs, first, ofResult),
-      ...describeRefusals(first, ofResult),
+      ...describeUnapproved(first, ofResult),
+      ...describeUnrecorded(first, ofResult),
       ...calls,
     ],
   };
