@@ -7,7 +7,7 @@ import {
   type ScratchOptions,
 } from '../deployment/scratch/scratch-deployment.ts';
 import { inTerminal } from '../launch/executor/terminal.ts';
-import { agentEnv, type SenderKind, unpromptedReport } from '../model/agents/reports.ts';
+import { agentEnv, type SenderKind, senderReport } from '../model/agents/reports.ts';
 import { describeSettlement, type Patience, type Settlement } from '../model/evaluation/settlement.ts';
 import type { Failure } from '../model/evaluation/verdict.ts';
 import type { InterceptedLine } from '../relay/events.ts';
@@ -59,8 +59,8 @@ export class Harness implements AsyncDisposable {
 
   readonly #options: EvaluationOptions;
   readonly #lines: { name: string; line: string; step: number }[] = [];
-  /** The kinds of sender behind the lines that no event caused, by agent and line. */
-  readonly #unprompted = new Map<string, SenderKind[]>();
+  /** The kinds of sender behind the lines, in order, by agent and line. */
+  readonly #senders = new Map<string, SenderKind[]>();
   readonly #addresses = new Map<string, string>();
   readonly #runs = new Map<string, AgentRun>();
   readonly #failures: Transcript['failures'] = [];
@@ -109,13 +109,13 @@ export class Harness implements AsyncDisposable {
     const { signal, onProgress } = this.#options;
     const run = this.scratch.launch({
       ...launch,
-      env: { ...launch.env, [agentEnv.reportUnprompted]: '1' },
+      env: { ...launch.env, [agentEnv.reportSenders]: '1' },
       spawn: inTerminal(),
       onLinked: ({ channel }) =>
-        channel.handle(unpromptedReport, ({ line, sender }) => {
-          const kinds = this.#unprompted.get(`${name}\n${line}`) ?? [];
+        channel.handle(senderReport, ({ line, sender }) => {
+          const kinds = this.#senders.get(`${name}\n${line}`) ?? [];
           kinds.push(sender);
-          this.#unprompted.set(`${name}\n${line}`, kinds);
+          this.#senders.set(`${name}\n${line}`, kinds);
         }),
     });
     const shown = (error: ErrorInfo) =>
@@ -175,10 +175,10 @@ export class Harness implements AsyncDisposable {
     const addresses = new Map(
       [...this.#addresses].map(([address, name]) => [address, addressOf(name) ?? address]),
     );
-    const unprompted = structuredClone(this.#unprompted);
+    const senders = structuredClone(this.#senders);
     const sent = this.#lines.map(({ name, line: raw, step }): Sent => {
       const line = mask(replaceStrings(raw, addresses));
-      const sender = unprompted.get(`${name}\n${raw}`)?.shift() ?? 'event';
+      const sender = senders.get(`${name}\n${raw}`)?.shift() ?? 'event';
       // A command reports nothing, so nothing is known of what made it send.
       const isTimely = sender === 'event' && this.#runs.get(name)?.linked !== undefined;
       return { name, line, payload: payloadOf(line), step, sender, isTimely };

@@ -1,5 +1,5 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
-import { agentEnv, unpromptedReport } from '../../model/agents/reports.ts';
+import { agentEnv, senderReport } from '../../model/agents/reports.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
@@ -26,7 +26,7 @@ export interface SenderOutput {
   fail(error: ErrorInfo): void;
 }
 
-const reportsUnprompted = Boolean(process.env[agentEnv.reportUnprompted]);
+const reportsSenders = Boolean(process.env[agentEnv.reportSenders]);
 /** No line of this many characters can grow past the default limit when a relay escapes it. */
 const SURELY_FITS = 10_000;
 
@@ -118,7 +118,7 @@ export class SenderCaller {
       return false;
     }
     if (!this.#warnedOfString) this.#checkStrings(line);
-    if (reportsUnprompted) this.#reportUnprompted(line, work);
+    if (reportsSenders) this.#reportSender(line, work);
     // Read before the write, so that no message seems to arrive before it was sent.
     const at = Date.now();
     this.#output.write(line);
@@ -132,12 +132,13 @@ export class SenderCaller {
     return true;
   }
 
-  #reportUnprompted(line: string, { driven }: Work): void {
+  #reportSender(line: string, { driven }: Work): void {
     const { every, useData } = this.#gene.shape;
     // A timer with data makes one call for each event, however often it ticks.
-    if (driven && (every === undefined || useData)) return;
-    const sender = every === undefined ? 'loop' : driven ? 'armed_timer' : 'timer';
-    this.#context.shared.link?.notify(unpromptedReport, { line, sender });
+    const byEvent = driven && (every === undefined || useData);
+    const byClock = every === undefined ? 'loop' : driven ? 'armed_timer' : 'timer';
+    const sender = byEvent ? 'event' : byClock;
+    this.#context.shared.link?.notify(senderReport, { line, sender });
   }
 
   #checkStrings(line: string): void {

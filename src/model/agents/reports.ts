@@ -25,8 +25,8 @@ export const agentEnv = {
   foreground: 'CONCLAVE_FOREGROUND',
   /** Set when the model's replies come from a recording, which the engine must then ask first. */
   replay: 'CONCLAVE_REPLAY',
-  /** Set by a trial or a replay, which must know the lines that no message caused. */
-  reportUnprompted: 'CONCLAVE_REPORT_UNPROMPTED',
+  /** Set by a trial or a replay, which must know the kind of sender behind each line. */
+  reportSenders: 'CONCLAVE_REPORT_SENDERS',
   /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
   interpreters: 'CONCLAVE_INTERPRETERS',
   /** The origin of the model gateway. */
@@ -109,8 +109,8 @@ export const idleRequest = topic<{ received: number }, IdleReply>('idle', z.obje
 export const SenderKind = z.enum(['event', 'loop', 'timer', 'armed_timer']);
 export type SenderKind = z.infer<typeof SenderKind>;
 
-/** Sent, when `agentEnv.reportUnprompted` is set, for each line whose sender no event called. */
-export const unpromptedReport = topic('unprompted', z.object({ line: z.string(), sender: SenderKind }));
+/** Sent, when `agentEnv.reportSenders` is set, for every line in order, since a heartbeat may be just like an answer. */
+export const senderReport = topic('sender', z.object({ line: z.string(), sender: SenderKind }));
 
 export interface BusyReply {
   /** The genes at work on a message or an event, each with how long it has been running. */
