@@ -230,5 +230,5 @@ function intentOf(messages: LlmMessage[]): string | undefined {
   const [only, second] = messages;
   if (!only) return undefined;
   if (!second && only.role === 'user') return textOf(only);
-  return messages.map((message) => `**${message.role}:** ${textOf(message)}`).join('\n\n');
+  return messages.map((message) => `${message.role}: ${textOf(message)}`).join('\n\n');
 }
