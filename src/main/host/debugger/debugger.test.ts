@@ -281,21 +281,8 @@ ${end}`;
   await status('Mute').toMatchObject({ type: 'connected' });
 });
 
-test("a model call that a Python receiver makes in a thread is in its message's trail", async () => {
-  const reply = {
-    model: 'scripted-here',
-    choices: [{ index: 0, message: { role: 'assistant', content: 'Hi' }, finish_reason: 'stop' }],
-  };
-  const provider = createServer((request, response) => {
-    request.resume();
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(reply));
-  }).listen(0, '127.0.0.1');
-  await once(provider, 'listening');
-  onTestFinished(() => provider.close().closeAllConnections());
-  const { send, trail, write, start } = await debugHost();
-  write('Asker', {
-    '.env': `OPENAI_BASE_URL=http://127.0.0.1:${provider.address().port}/v1\nOPENAI_API_KEY=none`,
-    'agent.py': `import asyncio, json, os
+const askers = {
+  'agent.py': `import asyncio, json, os
 from urllib.request import Request, urlopen
 from summoner.client import SummonerClient
 agent = SummonerClient(name="Asker")
@@ -305,10 +292,37 @@ async def ask(message):
     request = Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, {"content-type": "application/json"})
     await asyncio.get_running_loop().run_in_executor(None, lambda: urlopen(request).read())
 agent.run()`,
-  });
-  await start('Asker');
-  for (const { id } of [await send('one'), await send('two')]) {
-    const steps = await trail(id, /LLM turn.*\n +Receiver +ask/);
-    expect(steps.match(/LLM turn/g)).toHaveLength(1);
-  }
+  'agent.ts': `import { createAgent } from 'conclave';
+const agent = createAgent({ name: 'Asker' });
+agent.receive('ask', async function ask({ content }) {
+  const body = JSON.stringify({ model: 'm', messages: [{ role: 'user', content }] });
+  await (await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body })).text();
 });
+await agent.run();`,
+};
+
+test.each(Object.keys(askers))(
+  "a model call that a receiver in %s makes is in its message's trail",
+  async (file) => {
+    const reply = {
+      model: 'scripted-here',
+      choices: [{ index: 0, message: { role: 'assistant', content: 'Hi' }, finish_reason: 'stop' }],
+    };
+    const provider = createServer((request, response) => {
+      request.resume();
+      response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(reply));
+    }).listen(0, '127.0.0.1');
+    await once(provider, 'listening');
+    onTestFinished(() => provider.close().closeAllConnections());
+    const { send, trail, write, start } = await debugHost();
+    write('Asker', {
+      '.env': `OPENAI_BASE_URL=http://127.0.0.1:${provider.address().port}/v1\nOPENAI_API_KEY=none`,
+      [file]: askers[file],
+    });
+    await start('Asker');
+    for (const { id } of [await send('one'), await send('two')]) {
+      const steps = await trail(id, /LLM turn.*\n +Receiver +ask/);
+      expect(steps.match(/LLM turn/g)).toHaveLength(1);
+    }
+  },
+);
