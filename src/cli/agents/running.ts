@@ -10,11 +10,13 @@ import {
   formatUptime,
   statusWord,
 } from '../../model/agents/status-text.ts';
+import { describeRefusals } from '../../model/budget/caps.ts';
+import { capsStopping } from '../../model/budget/status.ts';
 import { withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 import { printStatuses, reportStart } from './statuses.ts';
 
-type Row = AgentInfo & { usage?: AgentUsage };
+type Row = AgentInfo & { usage?: AgentUsage; capped?: string };
 type StartOptions = JsonOption & { all?: boolean; wait: boolean };
 
 export function addRunningCommands(program: Command): void {
@@ -27,7 +29,13 @@ export function addRunningCommands(program: Command): void {
       withHost(command, async (api) => {
         const usage = options.usage ? await measure(api) : {};
         const { agents, notices } = await api.agents.list();
-        const rows = agents.map((agent): Row => ({ ...agent, usage: usage[agent.name] }));
+        // With --on, the host may be of a release that has no budgets.
+        const budget = await api.budget.status().catch(() => undefined);
+        const rows = agents.map((agent): Row => {
+          const caps = budget ? capsStopping(agent, budget) : [];
+          const capped = caps.length > 0 ? describeRefusals(caps) : undefined;
+          return { ...agent, usage: usage[agent.name], capped };
+        });
         print(options, rows, () => listing(rows, options.usage));
         for (const { subject, message } of notices) progress(`${subject}: ${message}`);
       }),
@@ -146,7 +154,7 @@ function listing(rows: Row[], withUsage?: boolean): string {
   ]);
 }
 
-function detail(agent: AgentInfo): string {
+function detail(agent: Row): string {
   const { status, travel, states, folder, lastError, problem, deadGenes = [], notRecorded = [] } = agent;
   const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
   const error = statusError(status);
@@ -158,6 +166,7 @@ function detail(agent: AgentInfo): string {
   const faults =
     lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
   return [
+    agent.capped,
     describeBacklog(agent),
     ...deadGenes.map(describe),
     states?.join(', '),

@@ -1,6 +1,7 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import { formatCount } from '../../base/format.ts';
-import type { BudgetReport } from './caps.ts';
+import type { AgentInfo } from '../agents/agent.ts';
+import { type BudgetReport, type ReachedCap, reachedCaps } from './caps.ts';
 
 /** Agents that keep answering each other. */
 export interface Loop {
@@ -34,6 +35,13 @@ export interface BudgetStatus extends BudgetReport {
   uncounted: string[];
   /** Why the day's spend cannot be read or written. */
   fault?: ErrorInfo;
+}
+
+/** The caps that an agent's row names. The workspace's is among them only once it has stopped this agent. */
+export function capsStopping({ agent, run }: AgentInfo, { agents, workspace }: BudgetReport): ReachedCap[] {
+  const own = agents.find((account) => account.agent === agent);
+  if (!own || !(run || own.spent.refused > 0)) return [];
+  return reachedCaps(own.spent.refused > 0 ? [own, workspace] : [own]);
 }
 
 const names = new Intl.ListFormat('en');

@@ -6,10 +6,9 @@ import {
   formatMoney,
   type ReachedCap,
   raisedCap,
-  reachedCaps,
   tokenCap,
 } from '../../model/budget/caps.ts';
-import { type BudgetStatus, UNCOUNTED } from '../../model/budget/status.ts';
+import { type BudgetStatus, capsStopping, UNCOUNTED } from '../../model/budget/status.ts';
 import { api, subscribe } from '../app/api.ts';
 import { keepIfSame } from '../app/keep-if-same.ts';
 import { Button, Unprompted } from '../ui/controls/button.tsx';
@@ -48,7 +47,8 @@ export function RaiseButton({ reached }: { reached: ReachedCap[] }) {
 }
 
 /** In an agent's row: why its model calls are refused, or why they are not capped. */
-export function BudgetProblem({ agent: { name, agent, run } }: { agent: AgentInfo }) {
+export function BudgetProblem({ agent }: { agent: AgentInfo }) {
+  const { name } = agent;
   const status = useBudget((state) => state.status);
   if (!status) return null;
   if (status.uncounted.includes(name)) {
@@ -63,10 +63,7 @@ export function BudgetProblem({ agent: { name, agent, run } }: { agent: AgentInf
       </div>
     );
   }
-  const own = status.agents.find((account) => account.agent === agent);
-  if (!own || !(run || own.spent.refused > 0)) return null;
-  // The workspace's cap has a bar of its own, so a row names it only once it has stopped this agent.
-  const reached = reachedCaps(own.spent.refused > 0 ? [own, status.workspace] : [own]);
+  const reached = capsStopping(agent, status);
   if (reached.length === 0) return null;
   return (
     <div className="agents-problem small" data-tone="danger" role="status">

@@ -230,6 +230,7 @@ test('a loop of an engine and a Python agent is named and paused, and a cap then
   await expect
     .poll(async () => (await budget.status()).agents.map(({ spent }) => spent.refused > 0))
     .toEqual([true, true]);
+  expect((await conclave(host.workspace, 'ls')).stdout).toMatch(/^Bob .*Model calls are refused/m);
   await expect
     .poll(async () => (await budget.status()).workspace.spent.calls - model.requests.length)
     .toBe(0);
