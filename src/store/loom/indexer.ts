@@ -53,6 +53,8 @@ export function indexer(database: Database, sql: Sql): () => void {
     for (const sum of spend.values()) addSpend(sum);
     const last = rows.at(-1);
     if (last) sql('UPDATE loom_indexed SET through = ?').run(last.seq);
+    // When the text index merges its parts, the pages of the old ones would stay in the file.
+    database.pragma('incremental_vacuum');
   });
 
   const storedThread = (seq: number) =>

@@ -120,3 +120,14 @@ test('totals say how many turns have estimated tokens', () => {
   for (const totals of [loom.threadOf(root.id), loom.spend()[0].all])
     expect(totals).toMatchObject({ turns: 2, estimated: 1 });
 });
+
+test('the text index leaves no free pages behind as it grows', () => {
+  const { database, loom, find } = open();
+  const freePages = Array.from({ length: 40 }, (_, thread) => {
+    const words = Array.from({ length: 2000 }, (_, at) => `w${thread}x${at}`);
+    loom.append(new ThreadBuilder().intent(words.join(' ')).entries);
+    find();
+    return database.pragma('freelist_count', { simple: true });
+  });
+  expect(Math.max(...freePages)).toBe(0);
+});
