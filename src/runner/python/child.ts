@@ -31,6 +31,7 @@ export interface PythonChild {
 const lingerMs = { failed: 1000, stopped: 5000 };
 /** Python takes 400 ms to find that a loop is blocked, and cannot answer at all while native code holds its lock. */
 const runningReplyMs = 800;
+const reportMs = { accepted: 250, unaccepted: 2000 };
 const longestSocketPath = 100;
 
 /**
@@ -50,6 +51,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
 
   const sockets = new Set<Socket>();
   let control: Socket | undefined;
+  const controlClosed = Promise.withResolvers<unknown>();
   let reported: ErrorInfo | undefined;
   let stopping = false;
   const unheard: Socket[] = [];
@@ -63,7 +65,7 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
         else onRun(socket);
         return;
       }
-      control = socket;
+      control = socket.once('close', controlClosed.resolve);
       onLines(socket, (line) => {
         const { error, running } = JSON.parse(line);
         if (running) {
@@ -80,9 +82,15 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
   async function ended(): Promise<ErrorInfo | undefined> {
     try {
       const [code, signal] = await once(child, 'exit');
-      // Its last words may still be on their way. A process that it forked can hold the socket open, though.
-      if (control?.readable)
-        await once(control, 'close', { signal: AbortSignal.timeout(250) }).catch(() => {});
+      // Its report may still be on its way, even on a socket that this busy process has yet to accept. A process
+      // that it forked can hold the socket open, though.
+      if (control || code) {
+        const waited = new AbortController();
+        const patience = sleep(control ? reportMs.accepted : reportMs.unaccepted, undefined, {
+          signal: waited.signal,
+        });
+        await Promise.race([controlClosed.promise, patience]).finally(() => waited.abort());
+      }
       return reported ?? (stopping ? undefined : explainChildExit('Python', source.file, code, signal));
     } catch (error) {
       return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
