@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import ast
+import asyncio
+import atexit
+import gc
 import os
 import sys
 import threading
@@ -17,6 +20,7 @@ def main() -> None:
     script = sys.argv[0]
     sys.path.insert(0, os.path.dirname(script))
     link = parent.connect()
+    atexit.register(_close_idle_loops)
     threading.excepthook = lambda failure: _thread_failed(link, failure.exc_value)
 
     module = ModuleType("__main__")
@@ -65,6 +69,13 @@ def _explain_missing_run(link: parent.Parent, script: str, tree: ast.AST) -> Non
         }
     )
     sys.exit(1)
+
+
+def _close_idle_loops() -> None:
+    """Python prints a traceback at exit if it happens to collect an open loop after that loop's sockets."""
+    for each in gc.get_objects():
+        if issubclass(type(each), asyncio.BaseEventLoop) and not each.is_running():
+            each.close()
 
 
 def _forgot_to_run() -> bool:
