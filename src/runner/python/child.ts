@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import type { StrandSource } from '../../client/strand.ts';
+import { within } from '../../client/waiting.ts';
 import { explainChildExit, standardStreams } from '../bridge/child.ts';
 import { onLines } from '../bridge/lines.ts';
 
@@ -84,13 +85,8 @@ export async function startChild(python: string, source: StrandSource, cwd: stri
       const [code, signal] = await once(child, 'exit');
       // Its report may still be on its way, even on a socket that this busy process has yet to accept. A process
       // that it forked can hold the socket open, though.
-      if (control || code) {
-        const waited = new AbortController();
-        const patience = sleep(control ? reportMs.accepted : reportMs.unaccepted, undefined, {
-          signal: waited.signal,
-        });
-        await Promise.race([controlClosed.promise, patience]).finally(() => waited.abort());
-      }
+      if (control || code)
+        await within(control ? reportMs.accepted : reportMs.unaccepted, controlClosed.promise);
       return reported ?? (stopping ? undefined : explainChildExit('Python', source.file, code, signal));
     } catch (error) {
       return { code: 'no_python', message: `${python} could not be started: ${(error as Error).message}.` };
