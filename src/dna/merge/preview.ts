@@ -36,6 +36,7 @@ export function preview(
     })),
     shape: { name: plan.name, strands: groups.map(groupShape) },
     findings: check(merge, inheritance),
+    grafts: [],
     fuses: wiring.fuses,
     hearing: wiring.hearing,
     stdin: wiring.stdin,
@@ -100,5 +101,8 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     requirements: strandRequirements(source),
     readsStdin,
     genes,
+    llmAgents: [],
+    runs: true,
+    asTool: null,
   };
 }

@@ -83,6 +83,17 @@ function changed(plan: MergePlan, change: PlanChange): Partial<MergePlan> {
     }
     case 'route':
       return gene(change.gene, (now) => ({ options: { ...now.options, route: change.value } }));
+    case 'set':
+      return gene(change.gene, () => ({ value: change.value ?? undefined, mergedWith: undefined }));
+    case 'mergePrompt':
+      return gene(change.gene, () => ({ value: undefined, mergedWith: change.value ?? undefined }));
+    case 'graft':
+      return gene(change.gene, ({ graftedOnto = [] }) => {
+        const others = graftedOnto.filter((key) => key !== change.onto);
+        return { graftedOnto: nonEmpty(change.value ? including(others, change.onto) : others) };
+      });
+    case 'runs':
+      return strand(change.strand, () => ({ runs: change.value ?? undefined }));
     case 'share':
       return gene(change.gene, () => ({ sharedWith: sortedSet(change.value) }));
     case 'hookOrder':
@@ -156,13 +167,22 @@ function withoutSource(
     source,
     own.map(({ name }) => name),
   ]);
-  const genes = Object.entries(filtered(plan.genes, (key) => stays(splitGeneKey(key).strand)));
+  const geneStays = (key: GeneKey) => stays(splitGeneKey(key).strand);
+  const genes = Object.entries(filtered(plan.genes, geneStays));
   return {
     sources: plan.sources.filter((id) => id !== removed),
     strandNames: Object.fromEntries(names),
     strands: filtered(plan.strands, stays),
     genes: Object.fromEntries(
-      genes.map(([key, gene]) => [key, { ...gene, sharedWith: gene.sharedWith?.filter(stays) }]),
+      genes.map(([key, gene]) => [
+        key,
+        {
+          ...gene,
+          sharedWith: gene.sharedWith?.filter(stays),
+          graftedOnto: nonEmpty(gene.graftedOnto?.filter(geneStays)),
+          mergedWith: gene.mergedWith && geneStays(gene.mergedWith.prompt) ? gene.mergedWith : undefined,
+        },
+      ]),
     ),
     fuses: plan.fuses?.map((fuse) => fuse.filter(stays)),
   };
@@ -181,6 +201,7 @@ function put<Value>(record: Record<string, Value> = {}, key: string, value: Valu
 }
 
 export const sortedSet = (items: string[]): string[] => [...new Set(items)].sort();
+const nonEmpty = (items: string[] = []) => (items.length > 0 ? items : undefined);
 const including = (items: string[] = [], item: string) => sortedSet([...items, item]);
 
 /** Sorts keys and sets, and removes choices that say nothing. */

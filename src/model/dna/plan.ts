@@ -41,10 +41,29 @@ const GeneEdit = z
   })
   .partial();
 
+/** The value of a prompt, a model, a sampling setting or a ward, or the description of a tool. */
+export const GeneValue = z.union([z.string(), z.number(), z.boolean()]);
+export type GeneValue = z.infer<typeof GeneValue>;
+
+export const ParagraphPick = z.enum(['ours', 'theirs', 'both', 'neither']);
+export type ParagraphPick = z.infer<typeof ParagraphPick>;
+
+/** Takes paragraphs from another prompt. `picks` are by the index of the row that `alignParagraphs` gives. */
+export const PromptMerge = z.object({
+  prompt: GeneKey,
+  picks: z.record(z.string(), ParagraphPick).optional(),
+});
+export type PromptMerge = z.infer<typeof PromptMerge>;
+
 const GenePlan = GeneEdit.extend({
   dropped: z.boolean(),
   /** For a hook: the other strands whose traffic it also sees. */
   sharedWith: z.array(z.string()),
+  /** For a gene of an LLM agent. A prompt has this or `mergedWith`, whichever was chosen last. */
+  value: GeneValue,
+  mergedWith: PromptMerge,
+  /** For a tool, or a parent that answers asks: the prompts of the agents that get it. */
+  graftedOnto: z.array(GeneKey),
 }).partial();
 export type GenePlan = z.infer<typeof GenePlan>;
 
@@ -84,6 +103,8 @@ const StrandChoices = TypedEdits.omit({ genes: true })
     /** For each secret's id, the environment variable that is read in its place. */
     secrets: z.record(z.string(), z.string()),
     arguments: z.array(z.string()),
+    /** Whether it is part of the result. Absent: it is, unless all that the plan does is take tools or paragraphs from it. */
+    runs: z.boolean(),
   })
   .partial();
 export type StrandChoices = z.infer<typeof StrandChoices>;
@@ -146,6 +167,11 @@ export const PlanChange = z.discriminatedUnion('type', [
   change('source', { gene, value: z.string().nullable(), keepOptions: z.boolean().optional() }),
   change('options', { gene, value: OptionChanges.nullable() }),
   change('route', { gene, value: z.string() }),
+  change('set', { gene, value: GeneValue.nullable() }),
+  change('mergePrompt', { gene, value: PromptMerge.nullable() }),
+  /** `gene` is the tool, and `onto` the prompt of the agent that gets it. False takes the graft back. */
+  change('graft', { gene, onto: gene, value: z.boolean() }),
+  change('runs', { strand, value: z.boolean().nullable() }),
   change('share', { gene, value: z.array(strand) }),
   change('hookOrder', { group: z.string(), direction: Direction, value: z.array(gene).nullable() }),
   /** The whole list of fuses; `withFused` and `withoutFused` make it from the preview's. */

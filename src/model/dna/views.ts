@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { SourcePlace } from '../../base/errors.ts';
 import { AgentShape, GeneShape, Language, TriggerTreeSchema } from '../agents/shape.ts';
+import { GraftOption, LlmAgentView } from './llm-genes.ts';
 import { Direction, GeneKey, MergePlan, PlanChange } from './plan.ts';
 
 export const LeftOut = z.object({ strand: z.string(), path: z.string(), reason: z.string() });
@@ -58,6 +59,11 @@ export const StrandView = z.object({
   requirements: z.array(z.string()),
   readsStdin: z.boolean(),
   genes: z.array(GeneView),
+  llmAgents: z.array(LlmAgentView),
+  /** False for a parent that only gives tools or paragraphs. It is then in no group, and is not saved. */
+  runs: z.boolean(),
+  /** For a parent that answers asks, the key by which it is grafted whole. */
+  asTool: GeneKey.nullable(),
 });
 export type StrandView = z.infer<typeof StrandView>;
 
@@ -127,6 +133,12 @@ export const FindingKind = z.enum([
   'state_clash',
   'style_clash',
   'flow_clash',
+  'duplicate_tool',
+  'missing_tool',
+  'unfilled_placeholder',
+  'unreachable_model',
+  'loosened_ward',
+  'refused_edit',
 ]);
 export type FindingKind = z.infer<typeof FindingKind>;
 
@@ -155,6 +167,8 @@ export const MergePreview = z.object({
   /** The result, for its flow graph. */
   shape: AgentShape,
   findings: z.array(MergeFinding),
+  /** Every pair of a parent's tool and another agent. */
+  grafts: z.array(GraftOption),
   /** The choices in force, whether the plan or a source made them. */
   fuses: z.array(z.array(z.string())),
   hearing: z.boolean(),
