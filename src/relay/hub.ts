@@ -1,11 +1,15 @@
+import { isUtf8 } from 'node:buffer';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError } from '../base/errors.ts';
 import { defaultLimits } from '../base/limits.ts';
 import { Listeners } from '../base/node/feed.ts';
+import { ASKING_MARK, readAsking, readPresence } from '../model/asking/wire.ts';
 import type { Handling } from '../model/messages/message.ts';
+import { readRelayed } from '../model/messages/payload.ts';
+import { Dispatcher } from './dispatcher.ts';
 import { EnvelopeWriter, envelopePrefix, type LineRefusal } from './envelope-writer.ts';
 import type { HubEvent, Interceptor } from './events.ts';
-import { countLines } from './line-splitter.ts';
+import { countLines, LineSearch } from './line-splitter.ts';
 import { Peer, type Transport } from './peer.ts';
 
 export interface RelayLimits {
@@ -34,7 +38,9 @@ export class Hub {
   readonly peers = new Set<Peer>();
   readonly events = new Listeners<[HubEvent]>();
   readonly limits: RelayLimits = { lineBytes: 0, backlogBytes: 0 };
+  readonly dispatcher = new Dispatcher((address, line) => this.send(address, line));
   interceptor: Interceptor | undefined;
+  readonly #asking = new LineSearch(ASKING_MARK);
   readonly #writer = new EnvelopeWriter();
   readonly #paused = new Set<Peer>();
   /** Bytes by which an envelope must stay under the limit, since it may grow on its way to other relays. */
@@ -84,6 +90,7 @@ export class Hub {
     this.#paused.delete(peer);
     this.flush();
     this.events.emit({ type: 'left', at: Date.now(), address: peer.address, reason });
+    this.dispatcher.left(peer.address);
   }
 
   /** Ends a connection, telling the peer why. */
@@ -107,6 +114,7 @@ export class Hub {
       this.refuse(peer, 'rate_limit');
       return;
     }
+    if (this.#asking.finds(bytes, start, end) && this.#takeAsking(peer, bytes.subarray(start, end))) return;
     if (this.interceptor && this.#offer(this.interceptor, peer, bytes.subarray(start, end))) return;
     const offset = this.#writer.length;
     const refusal = this.#writer.wrap(peer.prefix, bytes, start, end, this.#maxBytes);
@@ -143,6 +151,13 @@ export class Hub {
         hint: 'Send it as JSON, where a line break is written \\n.',
       });
     }
+    const deliver = (line = content) => this.#relay(address, line, handling, original);
+    const asking = readAsking(content);
+    if (asking) this.dispatcher.route(address, asking, deliver);
+    else deliver();
+  }
+
+  #relay(address: string, content: string, handling?: Handling[], original?: string): void {
     this.flush();
     const bytes = Buffer.from(content);
     const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.#maxBytes);
@@ -166,6 +181,12 @@ export class Hub {
     this.flush();
     this.relayed += countLines(envelopes);
     this.#broadcast({ type: 'relayed', at: Date.now(), envelopes, foreign: true });
+    if (!envelopes.includes(ASKING_MARK)) return;
+    for (const line of envelopes.toString().split('\n')) {
+      const sent = line.includes(ASKING_MARK) ? readRelayed(line) : undefined;
+      const asking = sent && readAsking(sent.content);
+      if (asking) this.dispatcher.observe(sent.address, asking);
+    }
   }
 
   /** Stops reading from each peer that sends, until the returned function is called. Nothing is lost. */
@@ -234,6 +255,17 @@ export class Hub {
       this.leave(peer, `Disconnected for not reading: more than ${backlogBytes} bytes were waiting for it.`);
       peer.transport.destroy();
     }
+  }
+
+  /** Returns whether the line is dealt with. If it is not, it goes the way of any other. */
+  #takeAsking({ address, prefix }: Peer, line: Buffer): boolean {
+    if (!isUtf8(line) || !this.#writer.fits(prefix, line, this.#maxBytes)) return false;
+    const content = line.toString();
+    const presence = readPresence(content);
+    if (presence) this.dispatcher.notePresence(address, presence);
+    else if (this.interceptor) return false;
+    else this.send(address, content);
+    return true;
   }
 
   #offer(interceptor: Interceptor, { address, prefix }: Peer, line: Buffer): boolean {

@@ -6,6 +6,26 @@ export function countLines(bytes: Buffer): number {
   return count;
 }
 
+/** Tells which lines hold a text, with one search for a whole chunk in which none does. */
+export class LineSearch {
+  readonly #text: Buffer;
+  #chunk: Buffer | undefined;
+  #foundAt = -1;
+
+  constructor(text: string) {
+    this.#text = Buffer.from(text);
+  }
+
+  /** The lines of one chunk must be given in order. A buffer may be filled again, for a line that starts at 0. */
+  finds(bytes: Buffer, start: number, end: number): boolean {
+    if (bytes !== this.#chunk || start === 0 || (this.#foundAt !== -1 && this.#foundAt < start)) {
+      this.#chunk = bytes;
+      this.#foundAt = bytes.indexOf(this.#text, start);
+    }
+    return this.#foundAt !== -1 && this.#foundAt < end;
+  }
+}
+
 export interface LineSink {
   /** `bytes[start, end)` is one line without its LF. It is only valid during the call. */
   line(bytes: Buffer, start: number, end: number): void;

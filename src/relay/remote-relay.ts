@@ -30,6 +30,7 @@ export class RemoteRelay {
     this.#hub = hub;
     this.#endpoint = endpoint;
     this.#changed = changed;
+    hub.dispatcher.knowsEveryone = false;
     this.#connect();
   }
 
@@ -42,6 +43,7 @@ export class RemoteRelay {
   close(): void {
     const socket = this.#socket;
     this.#socket = undefined;
+    this.#hub.dispatcher.knowsEveryone = true;
     clearTimeout(this.#retry);
     socket?.destroy();
   }

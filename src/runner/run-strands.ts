@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { within } from '../base/node/waiting.ts';
 import type { RunOptions } from '../client/config.ts';
 import { checkRunOptions } from '../client/define/options.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
 import type { LoadedStrand, Strand } from '../client/strand.ts';
-import { within } from '../client/waiting.ts';
 import type { StrandHeader } from '../dna/format.ts';
 import { CONFIG_FILE, type Wiring } from '../dna/genome.ts';
 import { readManifest } from '../dna/manifest.ts';

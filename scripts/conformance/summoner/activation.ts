@@ -1,7 +1,7 @@
 import { deepEqual, ok } from 'node:assert/strict';
 import { isRecord } from '../../../src/base/json.ts';
+import { within } from '../../../src/base/node/waiting.ts';
 import { type Action, createAgent, type Proposals } from '../../../src/client/index.ts';
-import { within } from '../../../src/client/waiting.ts';
 import { startTestRelay } from '../../../src/testing/test-relay.ts';
 import { type Check, stylesOf, type Vectors } from './case.ts';
 

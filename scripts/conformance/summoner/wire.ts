@@ -2,7 +2,7 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { ConclaveError } from '../../../src/base/errors.ts';
-import { within } from '../../../src/client/waiting.ts';
+import { within } from '../../../src/base/node/waiting.ts';
 import { decodeLine, isMessage } from '../../../src/protocol/decode.ts';
 import { encodeEnvelopeLike, stringifyPayload } from '../../../src/protocol/encode.ts';
 import { LineReader } from '../../../src/protocol/framing.ts';

@@ -1,11 +1,12 @@
 import { connect, type Socket } from 'node:net';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
+import { within } from '../../base/node/waiting.ts';
 import type { Phase } from '../../model/agents/reports.ts';
 import type { Endpoint } from '../../model/messages/relay.ts';
 import { type FrameSink, LineReader } from '../../protocol/framing.ts';
 import type { ClientConfig } from '../config.ts';
 import type { Logger } from '../log.ts';
-import { InterruptibleSleep, within } from '../waiting.ts';
+import { InterruptibleSleep } from '../waiting.ts';
 
 export function showAddress({ host, port }: Endpoint): string {
   // Only an IPv6 address has a colon. `isIPv6` would take milliseconds to compile its pattern.

@@ -7,7 +7,7 @@ import {
   type TraceStep,
   traceReport,
 } from '../../model/debugger/trace.ts';
-import { isMessage } from '../../protocol/decode.ts';
+import { readRelayed } from '../../model/messages/payload.ts';
 import type { Proposals, States } from '../../protocol/flow.ts';
 import { RateLimit } from '../waiting.ts';
 
@@ -19,15 +19,8 @@ const MAX_STEPS = 500;
 
 /** Splits a relayed line into the two things that the relay recorded of it. */
 export function rawMessage(line: string): RawMessage {
-  try {
-    const parsed: unknown = JSON.parse(line);
-    if (isMessage(parsed) && typeof parsed.content === 'string') {
-      return { from: String(parsed.remote_addr), content: parsed.content };
-    }
-  } catch {
-    // The line is not JSON, so it has no sender.
-  }
-  return { from: null, content: line };
+  const sent = readRelayed(line);
+  return { from: sent?.address ?? null, content: sent?.content ?? line };
 }
 
 export function listStates({ entries }: Pick<States, 'entries'>): KeyedStates {

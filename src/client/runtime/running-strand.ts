@@ -1,10 +1,10 @@
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { within } from '../../base/node/waiting.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Logger } from '../log.ts';
 import { Pipeline } from '../receiving/pipeline.ts';
 import { Senders } from '../senders/senders.ts';
 import type { Strand } from '../strand.ts';
-import { within } from '../waiting.ts';
 import { type SharedServices, StrandContext } from './strand-context.ts';
 import type { StrandPlan } from './strand-plan.ts';
 import { Work } from './work.ts';

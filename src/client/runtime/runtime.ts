@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
+import { within } from '../../base/node/waiting.ts';
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import {
@@ -26,7 +27,6 @@ import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
 import { type Logger, LogWriter } from '../log.ts';
 import { type Realm, type Strand, type StrandControl, shapeOf } from '../strand.ts';
-import { within } from '../waiting.ts';
 import { ActiveJobs } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';

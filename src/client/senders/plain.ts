@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { within } from '../../base/node/waiting.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
-import { InterruptibleSleep, within } from '../waiting.ts';
+import { InterruptibleSleep } from '../waiting.ts';
 import type { SenderCaller, SenderOutput } from './caller.ts';
 import { GRACE_MS, type Schedule } from './schedule.ts';
 

@@ -1,6 +1,7 @@
+import { within } from '../../base/node/waiting.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { Gene } from '../strand.ts';
-import { InterruptibleSleep, within } from '../waiting.ts';
+import { InterruptibleSleep } from '../waiting.ts';
 import type { SendCause, SenderCaller } from './caller.ts';
 import type { ReactiveSchedule } from './schedule.ts';
 

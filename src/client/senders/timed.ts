@@ -1,8 +1,9 @@
 import { errorInfo } from '../../base/errors.ts';
+import { within } from '../../base/node/waiting.ts';
 import { isReactive } from '../../model/agents/shape.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { Gene } from '../strand.ts';
-import { afterMicrotasks, InterruptibleSleep, within } from '../waiting.ts';
+import { afterMicrotasks, InterruptibleSleep } from '../waiting.ts';
 import type { SendCause, SenderCaller } from './caller.ts';
 import { GRACE_MS, type ReactiveSchedule } from './schedule.ts';
 

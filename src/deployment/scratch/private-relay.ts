@@ -2,6 +2,7 @@ import { Listeners, until } from '../../base/node/feed.ts';
 import type { Endpoint, PeerInfo } from '../../model/messages/relay.ts';
 import type { InterceptedLine } from '../../relay/events.ts';
 import { Hub, type RelayLimits } from '../../relay/hub.ts';
+import { type Asking, askingOn } from '../../relay/hub-asker.ts';
 import { closeListeners } from '../../relay/ports.ts';
 import { type Listener, listenTcp } from '../../relay/tcp.ts';
 import type { DeploymentRelay } from '../relay.ts';
@@ -15,6 +16,7 @@ export type LineHandler = (name: string | undefined, line: InterceptedLine) => v
 export class PrivateRelay implements DeploymentRelay {
   readonly portPerAgent = true;
   readonly hub: Hub;
+  readonly asking: Asking;
   /** Emits when a peer comes, goes or sends a line. */
   readonly changes = new Listeners();
   onLine: LineHandler = (_, line) => line.release();
@@ -32,6 +34,7 @@ export class PrivateRelay implements DeploymentRelay {
 
   private constructor(hub: Hub, shared: Listener) {
     this.hub = hub;
+    this.asking = askingOn(hub);
     this.#shared = shared;
     this.#peerChanges.add(() => this.changes.emit());
     hub.events.add((event) => {
@@ -85,6 +88,7 @@ export class PrivateRelay implements DeploymentRelay {
   }
 
   close(): Promise<void> {
+    this.asking.close();
     return closeListeners(this.hub, [this.#shared, ...this.#ports]);
   }
 }

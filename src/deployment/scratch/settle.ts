@@ -1,6 +1,6 @@
-import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../base/node/feed.ts';
+import { abortable } from '../../base/node/waiting.ts';
 import { busyRequest, idleRequest } from '../../model/agents/reports.ts';
 import type { Patience, Settlement } from '../../model/evaluation/settlement.ts';
 import type { AgentRun } from '../agent-run.ts';
@@ -104,10 +104,4 @@ async function describeWork({ deployment, runs }: Settling): Promise<string[]> {
   const calls = deployment.modelCalls.open > 0 ? ['a model call'] : [];
   const busy = [...new Set([...(await Promise.all(ofAgents)).flat(), ...calls])];
   return busy.length > 0 ? busy : ['messages that keep coming'];
-}
-
-async function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  const aborted = Promise.withResolvers<never>();
-  using _listener = addAbortListener(signal, () => aborted.reject(signal.reason));
-  return await Promise.race([work, aborted.promise]);
 }

@@ -17,6 +17,18 @@ export function payloadText(content: string): string {
   return content.slice(start, content.lastIndexOf(',', end));
 }
 
+/** What a peer sent, out of the line that a relay delivers. Undefined for a bare line, such as a relay's warning. */
+export function readRelayed(line: string): { address: string; content: string } | undefined {
+  try {
+    const { remote_addr, content } = JSON.parse(line);
+    if (remote_addr !== undefined && typeof content === 'string')
+      return { address: String(remote_addr), content };
+  } catch {
+    // The line is no JSON object, so it has no sender.
+  }
+  return undefined;
+}
+
 function valueEnd(text: string, start: number): number {
   let depth = 0;
   for (let at = start, quoted = false; at < text.length; at++) {

@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
+import { within } from '../../base/node/waiting.ts';
 import type { StrandSource } from '../../client/strand.ts';
-import { within } from '../../client/waiting.ts';
 import { explainChildExit, standardStreams } from '../bridge/child.ts';
 import { onLines } from '../bridge/lines.ts';
 

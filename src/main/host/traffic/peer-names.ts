@@ -1,3 +1,4 @@
+import { RELAY_ADDRESS } from '../../../model/asking/wire.ts';
 import type { HubEvent } from '../../../relay/events.ts';
 
 /** How many peers that are not connected here keep their names, for lines and reports that come late. */
@@ -7,7 +8,7 @@ const UNSEEN_MS = 5000;
 
 /** Which agent is behind each address. The relay knows only sockets, and the wire carries no names. */
 export class PeerNames {
-  readonly byAddress = new Map<string, string>();
+  readonly byAddress = new Map([[RELAY_ADDRESS, 'Relay']]);
   readonly #joinedAt = new Map<string, number>();
   /** Oldest first. */
   readonly #absent = new Set<string>();

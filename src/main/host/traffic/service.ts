@@ -1,6 +1,7 @@
 import { Listeners, until } from '../../../base/node/feed.ts';
 import { composeLine } from '../../../protocol/compose-line.ts';
 import { Hub } from '../../../relay/hub.ts';
+import { askingOn } from '../../../relay/hub-asker.ts';
 import { listenTcp } from '../../../relay/tcp.ts';
 import type { Core } from '../core.ts';
 import { BridgeManager } from './bridge-manager.ts';
@@ -40,6 +41,7 @@ export async function startTraffic(core: Core) {
   }, 1000);
 
   const traffic: Traffic = {
+    asking: askingOn(hub, (line) => binding.inject(line)),
     endpoint: () => binding.endpoint(),
     status: () => ({
       state: binding.state(),
@@ -81,6 +83,7 @@ export async function startTraffic(core: Core) {
     router: messagesRouter(core, { traffic, binding, rules, onStatus: statusChanged.add }),
     async close() {
       clearInterval(meter);
+      traffic.asking.close();
       rules.close();
       await binding.close();
       await membership.close();

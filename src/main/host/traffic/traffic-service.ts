@@ -1,9 +1,12 @@
 import type { RecordedMessage } from '../../../model/messages/message.ts';
 import type { Endpoint, PeerInfo, RelayStatus } from '../../../model/messages/relay.ts';
+import type { Asking } from '../../../relay/hub-asker.ts';
 import type { FollowedPeer } from './followed-peer.ts';
 
 /** What the host's other services use of the relay. */
 export interface Traffic {
+  /** Who answers, and a way to ask them. */
+  asking: Asking;
   /** Where agents connect. Throws the reason, such as `port_in_use`, while there is no relay. */
   endpoint(): Endpoint;
   status(): RelayStatus;

@@ -1,0 +1,241 @@
+import { type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { Listeners } from '../base/node/feed.ts';
+import { didYouMean } from '../base/suggest.ts';
+import {
+  type Answerer,
+  type Ask,
+  type AskingMessage,
+  askingLine,
+  isNamed,
+  type Presence,
+  RELAY_ADDRESS,
+} from '../model/asking/wire.ts';
+
+interface Member extends Answerer {
+  /** The address of its connection, or the id of the relay in the cluster that it is on. */
+  home: string;
+  remote: boolean;
+  draining: boolean;
+  /** How many of the asks that this relay knows of it has in hand. */
+  load: number;
+}
+
+interface OpenAsk {
+  ask: Ask;
+  /** The asker's address. */
+  address: string;
+  /** Missing while the ask waits for an agent that is starting. */
+  member?: Member;
+  /** Relays the ask. It is cleared once it has been called. */
+  deliver?: Deliver;
+}
+
+/** Relays a line under its sender's address: the line as it was sent, or `replacement`. Throws if it is too long. */
+export type Deliver = (replacement?: string) => void;
+
+const MOST_OPEN_ASKS = 100_000;
+const REMEMBERED_CONVERSATIONS = 10_000;
+
+/**
+ * The relay's part in asking. It knows who answers and which asks are open, so it gives each ask to one instance,
+ * and says at once when nobody is there or when either side has gone.
+ */
+export class Dispatcher {
+  /** Emits when an answerer comes, goes or begins to drain. */
+  readonly changes = new Listeners();
+  /** Emits each ask and reply that the peers get, with its sender's address. */
+  readonly messages = new Listeners<[AskingMessage, string]>();
+  /** Whether an agent of this name is starting, so that asks should wait for it. Call `reconsider` when that changes. */
+  isStarting: (name: string) => boolean = () => false;
+  /** Cleared where answers can come from peers that this relay does not know, so that it reports nobody as missing. */
+  knowsEveryone = true;
+
+  readonly #send: (address: string, line: string) => void;
+  readonly #members = new Map<string, Member>();
+  readonly #open = new Map<string, OpenAsk>();
+  /** The name of the instance that has each conversation, with the least recently used first. */
+  readonly #conversations = new Map<string, string>();
+
+  constructor(send: (address: string, line: string) => void) {
+    this.#send = send;
+  }
+
+  /** Those that take new asks. `address` is set for the peers of this relay. */
+  answerers(): (Answerer & { address?: string })[] {
+    return this.#available().map(({ name, instance, aliases, home, remote }) => ({
+      name,
+      instance,
+      aliases,
+      address: remote ? undefined : home,
+    }));
+  }
+
+  notePresence(address: string, presence: Presence): void {
+    const known = this.#members.get(presence.instance);
+    if (known && known.home !== address) return;
+    if (presence.kind === 'conclave.answering') this.#add(presence, address, false);
+    else if (known) known.draining = true;
+    this.#changed();
+  }
+
+  /** Says who takes asks on another relay of the cluster. That relay reports on the asks that they have in hand. */
+  setRemote(relay: string, answerers: Answerer[]): void {
+    for (const member of this.#members.values()) if (member.home === relay) member.draining = true;
+    for (const answerer of answerers) this.#add(answerer, relay, true);
+    for (const [instance, { home, draining, load }] of this.#members) {
+      if (home === relay && draining && load === 0) this.#members.delete(instance);
+    }
+    this.#changed();
+  }
+
+  /** A peer has disconnected, or another relay of the cluster is gone. */
+  left(home: string): void {
+    const gone = [...this.#members.values()].filter((member) => member.home === home);
+    for (const { instance } of gone) this.#members.delete(instance);
+    for (const open of [...this.#open.values()]) {
+      const { ask, member, address } = open;
+      const { id, request, to } = ask;
+      if (member?.home === home) {
+        const message = `${member.name} left the relay before it had answered.`;
+        this.#fail(open, { code: 'answerer_gone', message, hint: 'Its output may say why.', retry: 'yes' });
+      } else if (address === home) {
+        this.#conclude(open, { kind: 'conclave.cancel', to, reason: 'asker_gone', id, request });
+      }
+    }
+    if (gone.length > 0) this.#changed();
+  }
+
+  /** Takes a message of this relay's own peers, and calls `deliver` now or later. */
+  route(address: string, message: AskingMessage, deliver: Deliver): void {
+    const open = this.#open.get(message.id);
+    if (message.kind === 'conclave.ask' && !open) {
+      this.#assign({ ask: message, address, deliver });
+      return;
+    }
+    // An ask that is cancelled while it waits still goes out first, so that the history has both.
+    if (open && message.kind === 'conclave.cancel') this.#deliver(open);
+    deliver();
+    this.observe(address, message);
+  }
+
+  /** Takes note of a message that the peers have got, such as one from another relay. */
+  observe(address: string, message: AskingMessage): void {
+    const open = this.#open.get(message.id);
+    if (message.kind === 'conclave.ask') {
+      const member = this.#members.get(message.instance ?? '');
+      if (!open && member && !member.remote) this.#track({ ask: message, address }, member);
+    } else if (open && message.kind !== 'conclave.text' && message.kind !== 'conclave.offer')
+      this.#close(open);
+    this.messages.emit(message, address);
+  }
+
+  /** Looks again for someone to take the asks that wait for an agent to start. */
+  reconsider(): void {
+    for (const open of [...this.#open.values()]) if (!open.member) this.#assign(open);
+  }
+
+  #assign(open: OpenAsk): void {
+    const { ask } = open;
+    if (this.#open.size >= MOST_OPEN_ASKS && !this.#open.has(ask.id)) {
+      this.#fail(open, { code: 'busy', message: `The relay has ${MOST_OPEN_ASKS} open asks.`, retry: 'yes' });
+      return;
+    }
+    const member = this.#choose(ask);
+    if (member) {
+      this.#track(open, member);
+      this.#deliver(open, member.instance);
+    } else if (!this.knowsEveryone) {
+      this.#close(open);
+      this.#deliver(open);
+    } else if (this.isStarting(ask.to)) this.#open.set(ask.id, open);
+    else this.#fail(open, this.#nobodyError(ask.to));
+  }
+
+  #choose({ to, instance = '', conversation }: Ask): Member | undefined {
+    // An instance that is not known here is that of an earlier run, in a message that is being sent again.
+    const chosen = this.#members.get(instance);
+    if (chosen) return chosen;
+    const available = this.#available();
+    let candidates = available.filter(({ name }) => isNamed(name, to));
+    if (candidates.length === 0 && !this.isStarting(to))
+      candidates = available.filter(({ aliases }) => aliases?.some((alias) => isNamed(alias, to)));
+    const [idlest] = candidates.sort((a, b) => a.load - b.load || Number(a.remote) - Number(b.remote));
+    if (!idlest || conversation === undefined) return idlest;
+
+    const key = `${to.toLowerCase()}\n${conversation}`;
+    const placeOf = ({ name, home, remote }: Member) => (remote ? `${name}@${home}` : name);
+    const member = candidates.find((each) => placeOf(each) === this.#conversations.get(key)) ?? idlest;
+    this.#conversations.delete(key);
+    this.#conversations.set(key, placeOf(member));
+    const [oldest = ''] = this.#conversations.keys();
+    if (this.#conversations.size > REMEMBERED_CONVERSATIONS) this.#conversations.delete(oldest);
+    return member;
+  }
+
+  #deliver(open: OpenAsk, instance = open.ask.instance): void {
+    const { ask, address, deliver } = open;
+    if (!deliver) return;
+    open.deliver = undefined;
+    try {
+      deliver(instance === ask.instance ? undefined : askingLine({ ...ask, instance }));
+      this.messages.emit({ ...ask, instance }, address);
+    } catch (error) {
+      this.#fail(open, errorInfo(error));
+    }
+  }
+
+  #fail(open: OpenAsk, error: ErrorInfo): void {
+    const { id, request, from } = open.ask;
+    this.#conclude(open, { kind: 'conclave.error', to: from, error, id, request });
+  }
+
+  #conclude(open: OpenAsk, ending: AskingMessage): void {
+    this.#close(open);
+    this.#deliver(open);
+    // Not at once, since the hub may be in the middle of relaying the ask or of dropping a peer.
+    queueMicrotask(() => {
+      try {
+        this.#send(RELAY_ADDRESS, askingLine(ending));
+      } catch {
+        // The relay's limit on a line is too low even for this, and the asker's timeout ends the ask.
+      }
+    });
+  }
+
+  #track(open: OpenAsk, member: Member): void {
+    open.member = member;
+    member.load++;
+    this.#open.set(open.ask.id, open);
+  }
+
+  #close({ ask, member }: OpenAsk): void {
+    if (this.#open.delete(ask.id) && member) member.load--;
+  }
+
+  #add({ name, instance, aliases }: Answerer, home: string, remote: boolean): void {
+    const member = this.#members.get(instance) ?? { load: 0 };
+    this.#members.set(
+      instance,
+      Object.assign(member, { name, instance, aliases, home, remote, draining: false }),
+    );
+  }
+
+  #available(): Member[] {
+    return [...this.#members.values()].filter(({ draining }) => !draining);
+  }
+
+  #changed(): void {
+    this.reconsider();
+    this.changes.emit();
+  }
+
+  #nobodyError(to: string): ErrorInfo {
+    const names = [...new Set(this.#available().map(({ name }) => name.replace(/#\d+$/, '')))];
+    const others = names.length > 0 ? ` These answer now: ${names.slice(0, 10).join(', ')}.` : '';
+    return {
+      code: 'no_answerer',
+      message: `No agent called ${to} is answering.`,
+      hint: didYouMean(to, names) ?? `Start it, and check that it has an answer handler.${others}`,
+    };
+  }
+}

@@ -1,0 +1,30 @@
+import { Asker, type AskOptions, type StartedAsk } from '../model/asking/asker.ts';
+import { type Answerer, askingLine } from '../model/asking/wire.ts';
+import { INJECTED_SENDER } from '../model/messages/message.ts';
+import type { Hub } from './hub.ts';
+
+/** How a host, or a test, takes part in asking without being a peer of its own relay. */
+export interface Asking {
+  /** The instances that take asks now. `address` is missing for one on another relay of the cluster. */
+  answerers(): (Answerer & { address?: string })[];
+  /** Called when that list changes. Returns a function that removes the listener. */
+  onAnswerers(listener: () => void): () => void;
+  /** Starts an outside request. `from` names the asker in the messages, and defaults to "You". */
+  ask(agent: string, payload: unknown, options?: AskOptions & { from?: string }): StartedAsk;
+  /** Fails the asks that still wait. */
+  close(): void;
+}
+
+/** `inject` sends a line to every peer, and throws when it cannot. */
+export function askingOn(hub: Hub, inject: (line: string) => void = (line) => hub.inject(line)): Asking {
+  const { dispatcher } = hub;
+  const asker = new Asker((message) => inject(askingLine(message)));
+  dispatcher.messages.add((message, address) => asker.receive(message, address));
+  return {
+    answerers: () => dispatcher.answerers(),
+    onAnswerers: dispatcher.changes.add,
+    ask: (agent, payload, { from = INJECTED_SENDER, ...options } = {}) =>
+      asker.ask(agent, payload, options, { from }),
+    close: () => asker.failAll({ code: 'cancelled', message: 'The relay has closed.' }),
+  };
+}
