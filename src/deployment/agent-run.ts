@@ -23,6 +23,7 @@ import type { Endpoint } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
 import type { Deployment, Launch } from './deployment.ts';
+import type { LaunchRecorder } from './launch-record.ts';
 import type { EngineLink } from './loom/engine-link.ts';
 import { currentAddress, type DeploymentRelay } from './relay.ts';
 
@@ -104,6 +105,7 @@ export class AgentRun {
   /** Set when the runtime reports that a key in its terminal is why it is ending. */
   #interrupted = false;
   #fatal?: ErrorInfo;
+  #record?: LaunchRecorder;
   #admission?: AbortController;
   #consent?: PromiseWithResolvers<boolean>;
 
@@ -166,6 +168,7 @@ export class AgentRun {
 
   write(text: string): void {
     if (!text.startsWith('\x1b')) this.#lastKey = text.at(-1);
+    if (this.process) this.#record?.typed(text);
     this.process?.write(text);
   }
 
@@ -180,7 +183,7 @@ export class AgentRun {
     const { deployment, folder, output, awaitTurn } = this.#options;
     const { signal } = this.#stopping;
     const relay = await this.#openEndpoint();
-    const { command, revoke } = await deployment.prepare(
+    const { command, record, revoke } = await deployment.prepare(
       { ...this.#options, relay, offRelay: !this.#options.relay },
       {
         signal,
@@ -189,6 +192,7 @@ export class AgentRun {
         onLink: (channel, engine) => this.#onLink(channel, engine),
       },
     );
+    this.#record = record;
     this.#cleanUps.push(revoke, this.#followNotices());
     if (this.status.type === 'installing') this.#setStatus({ type: 'starting' });
 
@@ -196,6 +200,7 @@ export class AgentRun {
     await Promise.race([awaitTurn?.(this.#loaded.promise), stopped]);
     if (signal.aborted) return {};
     const outcome = await this.#execute(command, folder.kind === 'command' && !relay);
+    if (!signal.aborted && !this.#endedByUser(outcome.exit)) record.exited();
     // A copy that is off the relay shares its name with the agent, which may still be running.
     if (this.#options.relay)
       await deployment.gateway.dismiss(this.name, !outcome.error && !signal.aborted && !this.#interrupted);
@@ -237,6 +242,7 @@ export class AgentRun {
     this.process = new Execution(command, spawn, (text) => {
       printed += text;
       if (printed.length > 2 * KEPT_CHARS) printed = printed.slice(-KEPT_CHARS);
+      this.#record?.printed(text);
       output.write(text);
     });
     onSpawned?.();

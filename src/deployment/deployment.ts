@@ -2,13 +2,13 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Listeners } from '../base/node/feed.ts';
 import { codeDigest, isEnvFile, sourceFiles } from '../base/node/source-files.ts';
-import { type Gateway, startGateway } from '../gateway/gateway.ts';
+import { type Gateway, type GatewayOptions, startGateway } from '../gateway/gateway.ts';
 import type { RecordingRange } from '../gateway/replay/make-recording.ts';
 import type { Replayer } from '../gateway/replay/replayer.ts';
 import type { Variables } from '../launch/environment.ts';
 import { install } from '../launch/install/install.ts';
 import type { InstallOptions } from '../launch/install/installer.ts';
-import { type Command, type LaunchInputs, planLaunch } from '../launch/plan.ts';
+import { type Command, type LaunchInputs, launchSettings, planLaunch } from '../launch/plan.ts';
 import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
@@ -26,6 +26,7 @@ import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
 import { Meter, type Spender } from './budget/meter.ts';
+import { LaunchRecorder } from './launch-record.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
 import { DeploymentLoom } from './loom/loom.ts';
 import { serveStrandVariables } from './strand-variables.ts';
@@ -44,6 +45,10 @@ export interface DeploymentOptions {
   replay?: ModelReplayOptions;
   /** Records even the agents whose recording is switched off, so that `recording()` holds every call. */
   recordsAll?: boolean;
+  /** Answers the calls that come through the gateway, which then neither records nor counts them. */
+  answer?: GatewayOptions['answer'];
+  /** Set where the loom is thrown away, so that nothing is kept for a rerun of its turns. */
+  isScratch?: boolean;
 }
 
 /** One start of an agent. */
@@ -80,13 +85,13 @@ export class Deployment {
 
   static async start(options: DeploymentOptions): Promise<Deployment> {
     const loom = new DeploymentLoom(options.config.secrets, options.openStore);
-    const { config, replay, recordsAll } = options;
+    const { config, replay, recordsAll, answer } = options;
     const replayer =
       replay && new (await import('../gateway/replay/replayer.ts')).Replayer(replay, config.secrets);
     const providers = recordsAll ? { ...config.providers, records: () => true } : config.providers;
     const meter = new Meter(config);
     const [gateway, links] = await Promise.all([
-      startGateway({ providers, secrets: config.secrets, replayer, meter, loom: () => loom.open() }),
+      startGateway({ providers, secrets: config.secrets, replayer, meter, answer, loom: () => loom.open() }),
       startLinkServer(),
     ]);
     return new Deployment(options, loom, gateway, links, meter, replayer);
@@ -130,7 +135,10 @@ export class Deployment {
    * Installs what an agent needs, and gives the command that starts it with its secrets, its model and its
    * link. Call `revoke` once that process has ended, or will not be started.
    */
-  async prepare(launch: Launch, observer: LaunchObserver): Promise<{ command: Command; revoke(): void }> {
+  async prepare(
+    launch: Launch,
+    observer: LaunchObserver,
+  ): Promise<{ command: Command; record: LaunchRecorder; revoke(): void }> {
     const { workspace } = this.config;
     const { name, folder, offRelay } = launch;
     const { project, inputs, plan } = await this.#plan(launch);
@@ -142,12 +150,22 @@ export class Deployment {
     // A strand with a `.env` is admitted by itself, so that file is none of the agent's.
     const strandFolders = project.sources.slice(1).map(({ path }) => path);
     const own = files.filter((file) => !isEnvFile(file) || !strandFolders.includes(dirname(file.path)));
-    const caller = { name, agent: folder.agent, env, folder: cwd, files: own };
+    const record = new LaunchRecorder(this.config, {
+      folder: folder.path,
+      args: launch.args ?? launchSettings(folder, name).args,
+      isForeground: env[agentEnv.foreground] === '1',
+    });
+    const saveLaunch = this.#options.isScratch ? undefined : () => record.save();
+    const caller = { name, agent: folder.agent, env, folder: cwd, files: own, saveLaunch };
     const model = this.gateway.admit(caller);
 
     if (folder.kind === 'command') {
       const { locate } = await import('../launch/executor/locate.ts');
-      return { command: locate({ ...installed, env: { ...env, ...model } }, folder.path), revoke() {} };
+      return {
+        command: locate({ ...installed, env: { ...env, ...model } }, folder.path),
+        record,
+        revoke() {},
+      };
     }
     const invitation = this.invite((channel) => {
       channel.handle(pythonRequest, async (request) => {
@@ -176,12 +194,12 @@ export class Deployment {
       ...(this.replayer && { [agentEnv.replay]: '1' }),
     };
     const command = { ...installed, env: { ...env, ...model, ...invitation.env, ...mode } };
-    return { command, revoke: invitation.revoke };
+    return { command, record, revoke: invitation.revoke };
   }
 
   /** The environment that an instance of one of the workspace's agents would get from the app, before the gateway's part. */
-  async environmentOf(name: string): Promise<Variables> {
-    return (await this.#plan({ name, folder: this.#folderOf(name) }, false)).plan.command.env;
+  async environmentOf(name: string, folder = this.#folderOf(name)): Promise<Variables> {
+    return (await this.#plan({ name, folder }, false)).plan.command.env;
   }
 
   /** Whether the agent that began this entity has other code now; false where that is not known. */

@@ -1,16 +1,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
-import { createMasker, isPlaceholderKey } from '../base/mask.ts';
-import { type Dialect, dialectAt, estimateUsage, objectIn, readReply } from '../llm/index.ts';
+import { createMasker } from '../base/mask.ts';
+import { type Dialect, dialectAt, type LlmReply, objectIn, readReply } from '../llm/index.ts';
 import { TRACE_HEADER } from '../model/agents/reports.ts';
-import type { AdmittedCall, CallUsage, PlannedCall } from '../model/budget/calls.ts';
+import type { AdmittedCall } from '../model/budget/calls.ts';
+import { chargedUsage, planOf } from './metering.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
 import { decompress, overhear } from './recording/overhear.ts';
 import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './recording/recorder.ts';
 import { writeReply } from './replay/write-reply.ts';
-import { handBack, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
+import { handBack, keysIn, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
 
 /** A request that declares a greater length passes as it arrives, and is not recorded. No provider takes one. */
@@ -133,7 +134,24 @@ export class CallHandler {
         `Calls such as POST ${path} pass through, and are not recorded or counted.`,
       );
 
-    const attempt = call && watched ? this.recorder.begin(call) : undefined;
+    if (call && watched && this.#options.answer) {
+      const network = this.#networkOf(caller);
+      const { reply, failure } = await this.#options.answer({
+        call,
+        target,
+        network,
+        signal: exchange.stop.signal,
+      });
+      if (!failure) return void sendReply(exchange, call, reply);
+      return this.#refuse(
+        response,
+        failure.retry === 'yes' ? 502 : Number(failure.context?.status ?? 400),
+        failure,
+      );
+    }
+
+    const attempt =
+      call && watched ? this.recorder.begin({ ...call, launch: caller.saveLaunch?.() }) : undefined;
     const replayed = call && watched && replayer?.answerCall(call);
     const refusal = !(call && watched) && replayer?.unanswerable(caller.name, `${request.method} ${path}`);
     if (refusal) return this.#refuse(response, 400, refusal);
@@ -146,8 +164,7 @@ export class CallHandler {
         failure: { ...replayed.failure, retry: 'no' },
       });
     }
-    const { type, body } = writeReply(call.request, replayed.reply, target.path);
-    response.writeHead(200, { 'content-type': type }).end(body);
+    sendReply(exchange, call, replayed.reply);
     return attempt?.finish({ reply: replayed.reply });
   }
 
@@ -232,6 +249,11 @@ const GAVE_UP: ErrorInfo = {
 
 const pathOnly = ({ path }: Target): string => path.replace(/\?.*/, '');
 
+function sendReply({ response, target }: Exchange, { request }: ModelCall, reply: LlmReply): void {
+  const { type, body } = writeReply(request, reply, target.path);
+  response.writeHead(200, { 'content-type': type }).end(body);
+}
+
 function readBody(request: IncomingMessage): Promise<Buffer> {
   const chunks: Buffer[] = [];
   return new Promise((resolve, reject) => {
@@ -266,41 +288,4 @@ function readCall(
     mask: createMasker(keysIn(target)).mask,
     cancel: () => stop.abort(),
   };
-}
-
-function keysIn({ headers, path }: Target): string[] {
-  const inQuery = /[?&]key=([^&]+)/.exec(path)?.[1];
-  const given = [
-    headers.authorization?.replace(/^\w+ /, ''),
-    headers['api-key'],
-    headers['x-api-key'],
-    headers['x-goog-api-key'],
-    inQuery,
-  ];
-  return given.filter((key): key is string => typeof key === 'string' && !isPlaceholderKey(key));
-}
-
-/** What the budget needs to know of a call before it is sent. */
-function planOf({ provider, price, traceId, request }: ModelCall): PlannedCall {
-  const { model, maxTokens } = request;
-  const limit = maxTokens !== undefined && maxTokens > 0 ? maxTokens : undefined;
-  return {
-    provider,
-    model,
-    price,
-    traceId,
-    promptTokens: estimateUsage(request, {}).prompt,
-    maxTokens: limit,
-  };
-}
-
-/** What a call is charged. Undefined when the provider refused it or was never reached. */
-function chargedUsage({ request }: ModelCall, { reply, cancelled }: CallOutcome): CallUsage | undefined {
-  const { usage, model, stop, text, thinking, calls } = reply;
-  if (usage && stop) return { usage, model };
-  if (!usage && !stop && !cancelled && !text && !thinking && calls.length === 0) return undefined;
-  // A stream that was cut off has at most the counts from its start.
-  const estimate = estimateUsage(request, reply);
-  const completion = Math.max(estimate.completion, usage?.completion ?? 0);
-  return { usage: { ...(usage ?? estimate), completion }, model, estimated: true };
 }

@@ -7,7 +7,10 @@ import type { Entry } from '../model/loom/entries.ts';
 import type { LiveRun } from '../model/loom/threads.ts';
 import type { Attachments } from '../store/loom/index.ts';
 import type { RemoteStore } from '../store/remote.ts';
+import type { CallOutcome, ModelCall } from './recording/recorder.ts';
 import type { Replayer } from './replay/replayer.ts';
+import type { Target } from './routing/forward.ts';
+import type { Network } from './routing/network.ts';
 import type { GatewayRoute } from './routing/routes.ts';
 
 /** An agent whose model calls pass through the gateway. */
@@ -23,6 +26,8 @@ export interface Caller {
   folder?: string;
   /** Its code and `.env` files, which may hold addresses that its environment does not show. */
   files?: SourceFile[];
+  /** Saves what its process has been given so far, for a rerun, and gives that record's id. */
+  saveLaunch?(): string | undefined;
 }
 
 /** What one of the gateway's addresses stands for. */
@@ -48,6 +53,15 @@ export interface GatewayLoom {
   };
 }
 
+/** A model call, with all that it takes to send it on. */
+export interface InterceptedCall {
+  call: ModelCall;
+  target: Target;
+  network: Network;
+  /** Aborted when the agent leaves. */
+  signal: AbortSignal;
+}
+
 export interface GatewayOptions {
   providers: {
     /** The default provider, which is lent to an agent that has none of its own. */
@@ -64,6 +78,8 @@ export interface GatewayOptions {
   };
   /** Answers the calls from a recording. */
   replayer?: Replayer;
+  /** Answers every model call in place of the recording and the provider. A rerun decides between the two. */
+  answer?(call: InterceptedCall): Promise<CallOutcome>;
   /** Finds a host's address in place of the system, so that a test dials no provider. */
   lookup?: LookupFunction;
 }

@@ -80,15 +80,18 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     };
     const { gateway } = deployment;
     showNotices(gateway);
-    finish = (finished) => gateway.dismiss(launch.name, finished).then(gateway.close);
     const { signal } = interrupted;
-    const { command } = await deployment.prepare(launch, {
+    const { command, record } = await deployment.prepare(launch, {
       signal,
       sharesTerminal: true,
       onStep: showFirstStep,
       onOutput: show,
     });
     signal.throwIfAborted();
+    finish = (finished) => {
+      if (finished) record.exited();
+      return gateway.dismiss(launch.name, finished).then(gateway.close);
+    };
     const runnerArgs = found.kind === 'command' ? undefined : launch.args;
     return { type: 'ready', command, runnerArgs, linkFolder: deployment.linkFolder };
   } catch (error) {

@@ -53,6 +53,7 @@ export class ScratchDeployment {
       deployment = await Deployment.start({
         inherited: inheritedVariables,
         ...options,
+        isScratch: true,
         openStore: () => startStore(join(folder, 'conclave.db')),
         approve({ call }) {
           options.onRefused?.(call.gate);

@@ -20,7 +20,7 @@ type NewEntry<E = Entry> = E extends Entry
 /** What a turn's entry says of its call, besides the reply. */
 export type TurnFacts = Pick<
   UtteranceEntry,
-  'id' | 'at' | 'provider' | 'model' | 'reply' | 'durationMs' | 'firstTokenMs' | 'cost' | 'retries'
+  'id' | 'at' | 'provider' | 'model' | 'reply' | 'durationMs' | 'firstTokenMs' | 'cost' | 'retries' | 'launch'
 >;
 
 /** The end of one path of recorded calls. It writes the entries that follow, each after the last. */
@@ -48,11 +48,11 @@ export class Branch {
     agent: string,
     request: LlmRequest,
     news: LlmMessage[],
-    how: { fork: boolean; at: number; traceId?: string },
+    how: { fork: boolean; at: number; traceId?: string; identity?: Partial<IdentityEntry> },
   ): void {
     const { fork, at, traceId } = how;
     const previous = this.#answered;
-    if (fork || !this.#identity) this.#addIdentity(agent, request, at);
+    if (fork || !this.#identity) this.#addIdentity(agent, request, at, how.identity);
 
     const results = previous ? resultsOf(previous.turn, news, at) : [];
     if (
@@ -113,6 +113,13 @@ export class Branch {
     this.#close(turn.id, { status: 'completed', value }, turn.at + turn.durationMs);
   }
 
+  /** Ends the run for a reason that is no call's, such as a cancel or its program's failure. */
+  end(ending: Ending): void {
+    const turn = this.#lastTurn?.entityId === this.entityId ? this.#lastTurn : undefined;
+    if (turn && turn.id === this.lastId) this.#close(turn.id, ending);
+    else this.#add({ kind: 'end', turnId: turn?.id ?? null, ending });
+  }
+
   /** The entries that were written since the last time. */
   take(): Entry[] {
     return this.#unsaved.splice(0);
@@ -123,7 +130,12 @@ export class Branch {
     this.#add({ kind: 'end', at, turnId, ending });
   }
 
-  #addIdentity(agent: string, { system, temperature, tools, messages, model }: LlmRequest, at: number): void {
+  #addIdentity(
+    agent: string,
+    { system, temperature, tools, messages, model }: LlmRequest,
+    at: number,
+    own?: Partial<IdentityEntry>,
+  ): void {
     const parent = this.#identity;
     const identity = {
       system,
@@ -150,6 +162,7 @@ export class Branch {
       medium: 'conversation',
       gates: tools.map(({ name }) => name),
       wards: {},
+      ...own,
     });
   }
 

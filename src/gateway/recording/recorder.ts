@@ -26,6 +26,8 @@ export interface ModelCall extends Omit<LoggedCall, 'reply'> {
   at: number;
   bytes: number;
   traceId?: string;
+  /** The id of its program's launch record. */
+  launch?: string;
   /** A preset's name. */
   provider: string;
   price?: Price;
@@ -347,7 +349,7 @@ function retryKey({ agent, traceId, request }: ModelCall): string {
   );
 }
 
-function failureOf({ failure, cancelled }: CallOutcome): Ending | undefined {
+export function failureOf({ failure, cancelled }: CallOutcome): Ending | undefined {
   if (cancelled) return { status: 'cancelled' };
   return failure && { status: 'failed', error: failure };
 }
@@ -360,7 +362,15 @@ const stops = {
   refusal: 'refusal',
 } as const;
 
-async function factsOf({ turn, outcome, endedAt }: EndedTurn): Promise<TurnFacts> {
+export async function factsOf({
+  turn,
+  outcome,
+  endedAt,
+}: {
+  turn: Pick<OpenTurn, 'id' | 'at' | 'call' | 'retries' | 'firstTokenMs'>;
+  outcome: CallOutcome;
+  endedAt: number;
+}): Promise<TurnFacts> {
   const { id, at, call, retries, firstTokenMs } = turn;
   const { text, thinking, calls, usage: counted, ...reply } = outcome.reply;
   const stop: Reply['stop'] = reply.stop && !failureOf(outcome) ? stops[reply.stop] : 'aborted';
@@ -387,5 +397,6 @@ async function factsOf({ turn, outcome, endedAt }: EndedTurn): Promise<TurnFacts
     firstTokenMs: call.request.stream ? firstTokenMs : undefined,
     cost: await costOfReply({ provider, model: request.model, price }, usage, reply.model),
     retries: retries.length > 0 ? retries : undefined,
+    launch: call.launch,
   };
 }

@@ -8,6 +8,7 @@ import {
 import { request as secureRequest } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { ConclaveError } from '../../base/errors.ts';
+import { isPlaceholderKey } from '../../base/mask.ts';
 import { TRACE_HEADER } from '../../model/agents/reports.ts';
 import { baseUrlOf, type PresetName, type Provider, presetAt, presets } from '../../model/llm/providers.ts';
 import type { Admission } from '../options.ts';
@@ -82,14 +83,27 @@ export function targetOf(
   };
 }
 
+/** The keys that a call carries. */
+export function keysIn({ headers, path }: Target): string[] {
+  const inQuery = /[?&]key=([^&]+)/.exec(path)?.[1];
+  const given = [
+    headers.authorization?.replace(/^\w+ /, ''),
+    headers['api-key'],
+    headers['x-api-key'],
+    headers['x-goog-api-key'],
+    inQuery,
+  ];
+  return given.filter((key): key is string => typeof key === 'string' && !isPlaceholderKey(key));
+}
+
 function open(method: string | undefined, { base, path, headers }: Target, network: Network): ClientRequest {
   const send = base.protocol === 'https:' ? secureRequest : request;
   return send(base.origin, { ...network.optionsFor(base), method, path, headers });
 }
 
-/** Sends a request on as it came. `body` is given where it has been read already. Redirects are not followed. */
+/** Sends a request on as it came. `body` is given where it has been read already, or is a fork's, which has no `incoming`. Redirects are not followed. */
 export function sendOn(
-  incoming: IncomingMessage,
+  incoming: IncomingMessage | undefined,
   target: Target,
   network: Network,
   signal: AbortSignal,
@@ -97,13 +111,15 @@ export function sendOn(
 ) {
   return new Promise<IncomingMessage>((resolve, reject) => {
     signal.throwIfAborted();
-    const outgoing = open(incoming.method, target, network).on('response', resolve).on('error', reject);
+    const outgoing = open(incoming?.method ?? 'POST', target, network)
+      .on('response', resolve)
+      .on('error', reject);
     signal.addEventListener('abort', () => {
       outgoing.destroy();
       // A request that is still waiting for its proxy has no socket whose error would end it.
       reject(signal.reason);
     });
-    if (body) outgoing.end(body);
+    if (body || !incoming) outgoing.end(body);
     else incoming.pipe(outgoing);
   });
 }

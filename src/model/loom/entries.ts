@@ -139,6 +139,22 @@ const Base = z.object({
   at: z.number(),
 });
 
+const Replaced = z.object({ from: z.string(), to: z.string() });
+
+/** What the user changed in a fork of a recorded turn. */
+export const ForkChange = z.object({
+  /** `again` sent the stored request, and `rerun` ran the program. */
+  way: z.enum(['again', 'rerun']),
+  /** The recorded turn whose request was changed, or gone on from. */
+  turnId: z.string(),
+  system: Replaced.optional(),
+  /** `provider` is the name of one in the settings. */
+  model: Replaced.extend({ provider: z.string().optional() }).optional(),
+  message: Replaced.optional(),
+  results: z.array(Call.extend(Replaced.shape)).optional(),
+});
+export type ForkChange = z.infer<typeof ForkChange>;
+
 /** The first entry of every entity. A child's hangs from the utterance that called it, a fork's from where it parts. */
 export const IdentityEntry = Base.extend({
   kind: z.literal('identity'),
@@ -172,6 +188,8 @@ export const IdentityEntry = Base.extend({
   code: z.string().optional(),
   /** Set on a fork that ran other code than the entity that it parts from. */
   codeChanged: z.literal(true).optional(),
+  /** Set on a fork that the user made of a recorded turn. */
+  change: ForkChange.optional(),
 });
 export type IdentityEntry = z.infer<typeof IdentityEntry>;
 
@@ -210,6 +228,8 @@ export const TurnDetails = z.object({
   images: z.array(z.string()).optional(),
   /** The choices after the first, when the request asked for several. */
   alternatives: z.array(z.object({ text: z.string(), calls: z.array(Call) })).optional(),
+  /** On a rerun's first turn: a unified diff of each request, up to its own, that was not as recorded. */
+  differences: z.array(z.string()).optional(),
 });
 export type TurnDetails = z.infer<typeof TurnDetails>;
 
@@ -232,6 +252,8 @@ export const UtteranceEntry = Base.extend({
   /** A recorded turn's call, less what the entries before it hold. The gateway's `CallLog` gives it back whole. */
   request: Json.optional(),
   details: TurnDetails.optional(),
+  /** The id of the launch record of the program that made a recorded call. */
+  launch: z.string().optional(),
 });
 export type UtteranceEntry = z.infer<typeof UtteranceEntry>;
 
