@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { RequestListener, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { dialectAt } from '../index.ts';
 import { anthropicReply, eventText, openAiReply, type ScriptedTurn, wireReplies } from './replies.ts';
@@ -21,20 +21,19 @@ export const refuse =
   (response: ServerResponse) =>
     response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 
+type Script = MockReply[] | ((body: any, path: string) => MockReply | Promise<MockReply>);
+
 /**
- * A provider on loopback whose model is scripted. It speaks all four dialects and refuses what each forbids, or with
+ * A provider whose model is scripted. It speaks all four dialects and refuses what each forbids, or with
  * a `vendor`, that provider's dialects and its further rules. A refused request uses up no reply.
  */
-export async function mockProvider(
-  replies: MockReply[] | ((body: any) => MockReply),
-  vendor?: keyof typeof vendors,
-) {
+export function scriptedProvider(replies: Script, vendor?: keyof typeof vendors) {
   const own: Partial<Vendor> = vendor ? vendors[vendor] : {};
   const requests: { path: string; body: any; text: string; headers: any }[] = [];
   const rejected: string[] = [];
   let answered = 0;
 
-  const { url, hits } = await serve(async (request, response) => {
+  const listener: RequestListener = async (request, response) => {
     const { url: path = '', headers } = request;
     const dialect = dialectAt(path)?.name;
     const sent = await text(request);
@@ -47,17 +46,24 @@ export async function mockProvider(
     const complaint = [...dialectRules[dialect], own.rule].map((rule) => rule?.(body, headers)).find(Boolean);
     if (complaint) return rejected.push(complaint) && complain(complaint);
 
-    const reply = typeof replies === 'function' ? replies(body) : replies[answered];
-    answered++;
+    const number = ++answered;
+    const reply = typeof replies === 'function' ? await replies(body, path) : replies[number - 1];
     if (!reply) return complain('The script has no further reply.');
     if (typeof reply === 'function') return reply(response);
     if (Array.isArray(reply)) return streamEvents(response, reply).end();
-    const turn = { id: `reply_${answered}`, signature: own.sign?.(body), ...reply };
+    const turn = { id: `reply_${number}`, signature: own.sign?.(body), ...reply };
     if (!body.stream && !path.includes(':stream'))
       return refuse(200, wireReplies[dialect].whole(turn))(response);
     const events = (dialect === 'chat-completions' && own.events) || wireReplies[dialect].events;
     return streamEvents(response, events(turn)).end();
-  });
+  };
+  return { listener, requests, rejected };
+}
+
+/** A scripted provider on loopback, for the length of one test. */
+export async function mockProvider(replies: Script, vendor?: keyof typeof vendors) {
+  const { listener, requests, rejected } = scriptedProvider(replies, vendor);
+  const { url, hits } = await serve(listener);
   return { baseUrl: url, hits, requests, rejected };
 }
 

@@ -10,6 +10,8 @@ export interface ScriptedTurn {
   /** In the dialect's own words. */
   stop?: string;
   id?: string;
+  /** The model that the reply names; `m` by default. */
+  model?: string;
 }
 
 const textOf = (args: object | string) => (typeof args === 'string' ? args : JSON.stringify(args));
@@ -28,6 +30,7 @@ export const chunk = (delta: object, finish_reason: string | null = null) => ({
 const chatUsage = {
   prompt_tokens: 1000,
   completion_tokens: 5,
+  total_tokens: 1005,
   prompt_tokens_details: { cached_tokens: 800 },
 };
 
@@ -46,7 +49,14 @@ export function openAiReply({ text, thinking, calls = [], stop = 'stop' }: Scrip
   ];
 }
 
-function wholeChatReply({ text, thinking, calls = [], stop, id = 'chatcmpl-1' }: ScriptedTurn): object {
+function wholeChatReply({
+  text,
+  thinking,
+  calls = [],
+  stop,
+  id = 'chatcmpl-1',
+  model = 'm',
+}: ScriptedTurn): object {
   const tool_calls = calls.map(([id, name, args]) => ({
     id,
     type: 'function',
@@ -59,7 +69,7 @@ function wholeChatReply({ text, thinking, calls = [], stop, id = 'chatcmpl-1' }:
     ...(calls.length > 0 && { tool_calls }),
   };
   const choices = [{ index: 0, message, finish_reason: stop ?? (calls.length > 0 ? 'tool_calls' : 'stop') }];
-  return { id, object: 'chat.completion', created: 1, model: 'm', choices, usage: chatUsage };
+  return { id, object: 'chat.completion', created: 1, model, choices, usage: chatUsage };
 }
 
 function wholeResponsesReply({
@@ -69,6 +79,7 @@ function wholeResponsesReply({
   calls = [],
   stop,
   id = 'resp_1',
+  model = 'm',
 }: ScriptedTurn) {
   const summary = [{ type: 'summary_text', text: thinking }];
   const content = [{ type: 'output_text', text, annotations: [] }];
@@ -78,6 +89,7 @@ function wholeResponsesReply({
     ...calls.map(([call_id, name, args]) => ({
       type: 'function_call',
       id: `fc_${call_id}`,
+      status: 'completed',
       call_id,
       name,
       arguments: textOf(args),
@@ -93,7 +105,7 @@ function wholeResponsesReply({
   const ending = stop
     ? { status: 'incomplete', incomplete_details: { reason: stop } }
     : { status: 'completed' };
-  return { id, object: 'response', created_at: 1, model: 'm', error: null, ...ending, output, usage };
+  return { id, object: 'response', created_at: 1, model, error: null, ...ending, output, usage };
 }
 
 export function responsesReply(turn: ScriptedTurn): object[] {
@@ -133,7 +145,15 @@ const anthropicUsage = { input_tokens: 150, cache_read_input_tokens: 800, cache_
 
 /** `first` has further blocks to begin with, each with its deltas. */
 export function anthropicReply(
-  { text, thinking, signature = 'signed', calls = [], stop = 'end_turn', id = 'msg_1' }: ScriptedTurn,
+  {
+    text,
+    thinking,
+    signature = 'signed',
+    calls = [],
+    stop = 'end_turn',
+    id = 'msg_1',
+    model = 'm',
+  }: ScriptedTurn,
   first: [object, object[]][] = [],
 ): object[] {
   const blocks = [...first];
@@ -157,7 +177,7 @@ export function anthropicReply(
   return [
     {
       type: 'message_start',
-      message: { id, type: 'message', model: 'm', role: 'assistant', content: [], usage },
+      message: { id, type: 'message', model, role: 'assistant', content: [], usage },
     },
     ...blocks.flatMap(([content_block, deltas], index) => [
       { type: 'content_block_start', index, content_block },
@@ -176,6 +196,7 @@ function wholeAnthropicReply({
   calls = [],
   stop,
   id = 'msg_1',
+  model = 'm',
 }: ScriptedTurn) {
   const content = [
     ...(thinking ? [{ type: 'thinking', thinking, signature }] : []),
@@ -184,7 +205,7 @@ function wholeAnthropicReply({
   ];
   const stop_reason = stop ?? (calls.length > 0 ? 'tool_use' : 'end_turn');
   const usage = { ...anthropicUsage, output_tokens: 5 };
-  return { id, type: 'message', role: 'assistant', model: 'm', content, stop_reason, usage };
+  return { id, type: 'message', role: 'assistant', model, content, stop_reason, usage };
 }
 
 /** Gemini signs the first call of a turn, and gives its calls no id. */
@@ -195,6 +216,7 @@ export function geminiReply({
   calls = [],
   stop = 'STOP',
   id = 'r1',
+  model = 'm',
 }: ScriptedTurn) {
   const parts = [
     ...halves(thinking).map((part) => ({ text: part, thought: true })),
@@ -218,7 +240,7 @@ export function geminiReply({
       content: { role: 'model', parts: [part] },
       ...(last && { finishReason: stop }),
     };
-    return { candidates: [candidate], responseId: id, modelVersion: 'm', ...(last && { usageMetadata }) };
+    return { candidates: [candidate], responseId: id, modelVersion: model, ...(last && { usageMetadata }) };
   });
 }
 
@@ -229,9 +251,24 @@ function wholeGeminiReply(turn: ScriptedTurn): object {
   return { ...last, candidates: [{ ...last?.candidates[0], content: { role: 'model', parts } }] };
 }
 
+/** The chunks with all that OpenAI itself sends around them, which some frameworks insist on. */
+function fullChatReply(turn: ScriptedTurn): object[] {
+  const {
+    id = 'chatcmpl-1',
+    model = 'm',
+    calls = [],
+    stop = calls.length > 0 ? 'tool_calls' : 'stop',
+  } = turn;
+  const chunks = [chunk({ role: 'assistant' }), ...openAiReply({ ...turn, stop })];
+  return chunks.map((each) => ({ id, object: 'chat.completion.chunk', created: 1, model, ...each }));
+}
+
 /** By dialect: the events of a streamed reply, and the body of one that is not streamed. */
 export const wireReplies = {
-  'chat-completions': { events: openAiReply, whole: wholeChatReply },
+  'chat-completions': {
+    events: (turn: ScriptedTurn) => (turn.model ? fullChatReply : openAiReply)(turn),
+    whole: wholeChatReply,
+  },
   responses: { events: responsesReply, whole: wholeResponsesReply },
   anthropic: { events: (turn: ScriptedTurn) => anthropicReply(turn), whole: wholeAnthropicReply },
   gemini: { events: geminiReply, whole: wholeGeminiReply },

@@ -1,0 +1,4 @@
+import { Mastra } from '@mastra/core';
+import { gardener } from './agents/gardener';
+
+export const mastra = new Mastra({ agents: { gardener } });
