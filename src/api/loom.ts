@@ -1,6 +1,7 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
 import type { Json } from '../base/json.ts';
+import type { Approval } from '../model/approvals.ts';
 import { CantripSpec } from '../model/engine/cantrip.ts';
 import { CastRequest, ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
 import { type ConnectionTest, Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
@@ -65,7 +66,8 @@ export const loomContract = {
   fork: oc.input(Forking).output(type<string[]>()),
   /** Ends the runs of one entity or one thread, or with neither all. Answers once their endings are stored. */
   cancel: oc.input(z.object({ id: z.string().optional() })),
-  approve: oc.input(id.extend({ allow: z.boolean() })),
+  approvals: oc.output(type<Approval[]>()),
+  approve: oc.input(id.extend({ allow: z.boolean() })).output(type<Approval>()),
   saveAgent: oc.input(z.object({ name: z.string(), spec: CantripSpec })).output(type<string>()),
   /** The variables with which one process of the caller's can open a link, and cast as an agent does. */
   invite: oc.output(type<Record<string, string>>()),

@@ -1,5 +1,6 @@
 import { addAgentsCommands } from './agents/commands.ts';
 import { addAppCommands } from './app/commands.ts';
+import { addApprovalCommands } from './approvals/commands.ts';
 import { addBudgetCommands } from './budget/commands.ts';
 import { addClusterCommands } from './cluster/commands.ts';
 import { addDebuggerCommands } from './debugger/commands.ts';
@@ -16,6 +17,7 @@ export const program = rootCommand();
 addAppCommands(program);
 addAgentsCommands(program);
 addRunCommands(program);
+addApprovalCommands(program);
 addTrafficCommands(program);
 addDebuggerCommands(program);
 addFlowCommand(program);

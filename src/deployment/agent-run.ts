@@ -19,6 +19,7 @@ import {
   travelRequest,
 } from '../model/agents/reports.ts';
 import type { AgentShape } from '../model/agents/shape.ts';
+import { briefOfApproval, describeDropped } from '../model/approvals.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
@@ -83,7 +84,8 @@ export class AgentRun {
   readonly handlerErrors = new Listeners<[ErrorInfo]>();
   status: AgentStatus = { type: 'starting' };
   /** What its row shows besides the status. */
-  details: AgentActivity & Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded'> = {};
+  details: AgentActivity &
+    Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'approvals'> = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -127,6 +129,8 @@ export class AgentRun {
 
   async stop(graceMs = STOP_GRACE_MS): Promise<void> {
     if (!this.#stopping.signal.aborted) {
+      if (this.details.approvals)
+        this.#options.output.note(describeDropped(this.name, this.details.approvals));
       this.#setStatus({ type: 'stopping' });
       this.#stopping.abort();
       this.answerTravel(false);
@@ -219,6 +223,16 @@ export class AgentRun {
     return notices.changed.add((name) => name === this.name && show());
   }
 
+  /** Keeps the row up with the calls that wait for the user, and gives the way to stop that. */
+  #followApprovals(engine: EngineLink): () => void {
+    const { approvals } = this.#options.deployment.loom.activity;
+    return approvals.changed.add(() => {
+      const own = approvals.list(engine).map(briefOfApproval);
+      if (own.length > 0 || this.details.approvals)
+        this.#setDetails({ approvals: own.length > 0 ? own : undefined });
+    });
+  }
+
   /** Where the agent is to connect; undefined for one that stays off the relay. */
   async #openEndpoint(): Promise<Endpoint | undefined> {
     const { relay, folder, name } = this.#options;
@@ -302,6 +316,8 @@ export class AgentRun {
       this.#setDetails({ travel });
       return consent.promise;
     });
+
+    this.#cleanUps.push(this.#followApprovals(engine));
 
     this.linked = {
       name: this.name,

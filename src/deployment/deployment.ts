@@ -13,7 +13,7 @@ import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
 import { agentEnv, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
-import type { ApprovalRequest } from '../model/engine/runs.ts';
+import type { ApprovalQuestion } from '../model/approvals.ts';
 import {
   type ModelChoice,
   type ProcessEnv,
@@ -40,7 +40,7 @@ export interface DeploymentOptions {
   /** Set where the user has a shell at hand, whose variables then win over `.env`, secrets and the model. */
   shellWins?: boolean;
   /** Answers a gate's request for consent. By default the request waits in the loom's activity. */
-  approve?(request: ApprovalRequest, agent: string): boolean | Promise<boolean>;
+  approve?(question: ApprovalQuestion, agent: string): boolean | Promise<boolean>;
   /** Answers every model call, the engine's too, from a recording. `replayer.report()` then says what differed. */
   replay?: ModelReplayOptions;
   /** Records even the agents whose recording is switched off, so that `recording()` holds every call. */
@@ -227,7 +227,6 @@ export class Deployment {
   ): EngineLink {
     const agent = spender.name;
     this.meter.serve(channel, spender);
-    const { approve = (request) => this.loom.activity.ask(request, agent) } = this.#options;
     const { replayer } = this;
     if (replayer) channel.handle(replayRequest, (query) => replayer.answerQuery(agent, query));
     return serveEngine(channel, {
@@ -238,7 +237,7 @@ export class Deployment {
         const today = () => this.#providerFor(choice, strands?.get(strand) ?? env);
         return replayer ? replayer.providerFor(agent, choice, today) : today();
       },
-      approve: (request) => approve(request, agent),
+      approve: this.#options.approve,
     });
   }
 

@@ -4,12 +4,12 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { ConclaveError } from '../base/errors.ts';
 import { printable } from '../base/printable.ts';
-import { ApprovalRequest } from '../model/engine/runs.ts';
+import { ApprovalQuestion } from '../model/approvals.ts';
 import { topic } from '../model/topic.ts';
 import type { Channel } from './channel.ts';
 import { agentProcess } from './host-link.ts';
 
-const Question = z.object({ id: z.string(), request: ApprovalRequest });
+const Question = z.object({ id: z.string(), request: ApprovalQuestion });
 const questionRequest = topic<z.infer<typeof Question>, boolean>('terminal.ask', Question);
 /** The run that asked the question with this id was cancelled. */
 const withdrawalReport = topic('terminal.withdraw', z.string());
@@ -18,7 +18,7 @@ const withdrawalReport = topic('terminal.withdraw', z.string());
 const oneAtATime = pLimit(1);
 
 /** Asks the user on this process's terminal. A strand that was not given the input asks through its agent. */
-export async function askOnTerminal(request: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
+export async function askOnTerminal(request: ApprovalQuestion, signal: AbortSignal): Promise<boolean> {
   const agent = agentProcess();
   if (agent && !process.stdin.isTTY) return askThrough(agent, request, signal);
   if (!process.stdin.isTTY) {
@@ -39,7 +39,7 @@ export async function askOnTerminal(request: ApprovalRequest, signal: AbortSigna
   });
 }
 
-async function askThrough(agent: Channel, request: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
+async function askThrough(agent: Channel, request: ApprovalQuestion, signal: AbortSignal): Promise<boolean> {
   const id = crypto.randomUUID();
   const answer = agent.call(questionRequest, { id, request });
   using _withdrawal = addAbortListener(signal, () => agent.notify(withdrawalReport, id));
@@ -65,7 +65,7 @@ export const APPROVAL_PROMPT = 'Allow it? [y/N] ';
 export const isYes = (answer: string): boolean => /^y(es)?$/i.test(answer.trim());
 
 /** Printable, so that a model cannot hide part of what it asks for. */
-export function describeRequest({ call, diff, changed }: ApprovalRequest): string {
+export function describeRequest({ entityId, call, diff, changed }: ApprovalQuestion): string {
   const again = changed ? 'This is no longer the change that you allowed. ' : '';
-  return `\n${again}The entity wants to call ${call.gate}:\n${printable(diff ?? call.args).trimEnd()}\n`;
+  return `\n${again}The ${entityId ? 'entity' : 'agent'} wants to call ${call.gate}:\n${printable(diff ?? call.args).trimEnd()}\n`;
 }

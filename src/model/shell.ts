@@ -35,6 +35,8 @@ export interface Shell {
   setMenu(commands: MenuCommand[]): void;
   onCommand(run: (id: string) => void): void;
   setTheme(theme: Theme): void;
+  /** Shows a desktop notification, unless the user is in the window. A click on it brings the window forward. */
+  notify(notification: { title: string; body: string }): void;
   pickFolder(title: string): Promise<string | undefined>;
   /** Asks for a folder, and opens it in place of this workspace. */
   openWorkspace(): void;

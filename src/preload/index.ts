@@ -14,6 +14,7 @@ const shell: Shell = {
   setMenu: (commands) => ipcRenderer.send('menu', commands),
   onCommand: (run) => void ipcRenderer.on('command', (_, id: string) => run(id)),
   setTheme: (theme) => ipcRenderer.send('theme', theme),
+  notify: (notification) => ipcRenderer.send('notify', notification),
   pickFolder: (title) => ipcRenderer.invoke('pick-folder', title),
   openWorkspace: () => ipcRenderer.send('open-workspace'),
 };

@@ -10,6 +10,7 @@ import {
   formatUptime,
   statusWord,
 } from '../../model/agents/status-text.ts';
+import { describeDropped, nameApprovals } from '../../model/approvals.ts';
 import { describeRefusals } from '../../model/budget/caps.ts';
 import { capsStopping } from '../../model/budget/status.ts';
 import { withHost } from '../command.ts';
@@ -55,6 +56,7 @@ export function addRunningCommands(program: Command): void {
           const names = options.all
             ? (await api.agents.list()).agents.filter(fits).map(({ name }) => name)
             : given;
+          if (verb === 'restart') await reportDropped(api, names);
           const start = api.agents[verb]({ names, wait: options.wait });
           if (options.wait) await reportStart(api, options, start);
           else printStatuses(options, await start);
@@ -69,9 +71,10 @@ export function addRunningCommands(program: Command): void {
     .option(...jsonOption)
     .action((names: string[], options: JsonOption & { all?: boolean }, command: Command) => {
       requireNames(names, options, command);
-      return withHost(command, async ({ agents }) =>
-        printStatuses(options, await (options.all ? agents.stopAll() : agents.stop({ names }))),
-      );
+      return withHost(command, async (api) => {
+        await reportDropped(api, options.all ? undefined : names);
+        printStatuses(options, await (options.all ? api.agents.stopAll() : api.agents.stop({ names })));
+      });
     });
 
   program
@@ -112,6 +115,14 @@ export function addRunningCommands(program: Command): void {
 
 function requireNames(names: string[], { all }: { all?: boolean }, command: Command): void {
   if (names.length > 0 === !!all) command.error('error: name one or more agents, or pass --all');
+}
+
+/** Says which waiting calls go with the agents that are about to end: those named, or all. */
+async function reportDropped({ agents }: Api, names?: string[]): Promise<void> {
+  const rows = names
+    ? await Promise.all(names.map((name) => agents.get({ name })))
+    : (await agents.list()).agents;
+  for (const { name, approvals } of rows) if (approvals) progress(describeDropped(name, approvals));
 }
 
 /** Returns the second reading, since rates need an earlier one to compare with. */
@@ -166,6 +177,8 @@ function detail(agent: Row): string {
   const faults =
     lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
   return [
+    agent.approvals && `needs your approval of ${nameApprovals(agent.approvals)}; see \`conclave approvals\``,
+    agent.heldReload && `${agent.heldReload} was saved, and the reload waits`,
     agent.capped,
     describeBacklog(agent),
     ...deadGenes.map(describe),

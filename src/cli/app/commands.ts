@@ -57,6 +57,7 @@ async function serve(options: ServeOptions, command: Command): Promise<void> {
   if (options.allowControl)
     progress('Other hosts may control this one. `conclave cluster token` prints their token.');
   print(options, { url: host.url }, ({ url }) => url);
+  void (await import('../approvals/announce.ts')).announceApprovals(host.api);
   await interrupted;
   await host.quit();
 }

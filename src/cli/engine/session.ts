@@ -16,8 +16,8 @@ import { standInLlm } from '../../engine/providers/stand-in.ts';
 import { guardSecret } from '../../engine/secrets.ts';
 import { openLink } from '../../link/host-link.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
+import type { ApprovalQuestion } from '../../model/approvals.ts';
 import type { CantripSpec } from '../../model/engine/cantrip.ts';
-import type { ApprovalRequest } from '../../model/engine/runs.ts';
 import type { ModelChoice } from '../../model/llm/providers.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { startCommandDeployment } from '../deployment.ts';
@@ -69,7 +69,7 @@ export async function withSession<T>(
   };
 
   /** With no terminal to ask in, the question goes to the app. With no app either, `askOnTerminal` says so. */
-  async function approve(request: ApprovalRequest, signal: AbortSignal, agent = ''): Promise<boolean> {
+  async function approve(request: ApprovalQuestion, signal: AbortSignal, agent = ''): Promise<boolean> {
     const onAsked = () => progress(`Waiting for you to approve ${request.call.gate} in the app.`);
     const inApp = process.stdin.isTTY ? undefined : await shared.ask(request, agent, onAsked);
     return inApp ?? askOnTerminal(request, signal);

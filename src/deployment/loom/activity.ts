@@ -1,17 +1,13 @@
-import { randomUUID } from 'node:crypto';
-import { ConclaveError } from '../../base/errors.ts';
 import type { Masker } from '../../base/mask.ts';
 import { Listeners } from '../../base/node/feed.ts';
-import type { ApprovalRequest, LiveEvent } from '../../model/engine/runs.ts';
-import type { Approval, Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
+import type { ApprovalQuestion } from '../../model/approvals.ts';
+import type { LiveEvent } from '../../model/engine/runs.ts';
+import type { Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
-
-const ANSWERS_KEPT = 100;
+import { Approvals, type Asker } from '../approvals.ts';
 
 /** Whatever is running an entity: a process at the end of a link, or a call on its way through the gateway. */
-export interface Runner {
-  /** Empty when it is no agent's. */
-  agent: string;
+export interface Runner extends Asker {
   cancel(entityId: string): Promise<unknown>;
 }
 
@@ -30,17 +26,17 @@ export class OpenRuns {
   readonly changed = new Listeners();
   readonly streamed = new Listeners<[threadId: string]>();
   readonly events = new Listeners<[ActivityEvent]>();
+  readonly approvals: Approvals;
   /** How many runs have begun. */
   begun = 0;
 
   readonly #masker: Masker;
   readonly #runs = new Map<string, { run: LiveRun; runner: Runner; draft?: Draft }>();
-  readonly #questions = new Map<string, { approval: Approval; answer(allow: boolean): void }>();
-  /** The latest answers, so that a window whose click came second is told what was decided. */
-  #answered: { id: string; allow: boolean }[] = [];
 
   constructor(masker: Masker) {
     this.#masker = masker;
+    this.approvals = new Approvals(masker);
+    this.approvals.changed.add(() => this.changed.emit());
   }
 
   begin(run: Omit<LiveRun, 'agent'>, runner: Runner): void {
@@ -51,8 +47,7 @@ export class OpenRuns {
   }
 
   finish(entityId: string): void {
-    for (const { approval } of this.#questions.values())
-      if (approval.entityId === entityId) this.answer(approval.id, false);
+    this.approvals.withdraw((question) => question.entityId === entityId);
     if (!this.#runs.delete(entityId)) return;
     this.events.emit({ type: 'finish', entityId });
     this.changed.emit();
@@ -65,7 +60,7 @@ export class OpenRuns {
   snapshot(): LoomActivity {
     return {
       runs: [...this.#runs.values()].map(({ run }) => run),
-      approvals: [...this.#questions.values()].map(({ approval }) => approval),
+      approvals: this.approvals.list(),
     };
   }
 
@@ -112,25 +107,12 @@ export class OpenRuns {
     await Promise.allSettled(chosen.map(({ run, runner }) => runner.cancel(run.entityId)));
   }
 
-  ask(request: ApprovalRequest, agent: string): Promise<boolean> {
-    const { promise, resolve } = Promise.withResolvers<boolean>();
-    if (!this.#runs.has(request.entityId)) return Promise.resolve(false);
-    const approval = { ...maskStrings(request, this.#masker), id: randomUUID(), agent };
-    this.#questions.set(approval.id, { approval, answer: resolve });
-    this.changed.emit();
-    return promise;
-  }
-
-  answer(id: string, allow: boolean): void {
-    const question = this.#questions.get(id);
-    if (!question) {
-      const earlier = this.#answered.find((each) => each.id === id);
-      const outcome = earlier ? `: it was already ${earlier.allow ? 'allowed' : 'denied'}` : '';
-      throw new ConclaveError('no_question', `That call is no longer waiting for an answer${outcome}.`);
-    }
-    this.#answered = [...this.#answered, { id, allow }].slice(-ANSWERS_KEPT);
-    this.#questions.delete(id);
-    question.answer(allow);
-    this.changed.emit();
+  /** Puts a question to the user. An entity's question lapses when its run ends. */
+  ask(question: ApprovalQuestion, asker: Asker): Promise<boolean> {
+    if (question.entityId === undefined) return this.approvals.ask(question, asker);
+    const open = this.#runs.get(question.entityId);
+    return open
+      ? this.approvals.ask({ ...question, traceId: open.run.traceId }, asker)
+      : Promise.resolve(false);
   }
 }

@@ -1,8 +1,7 @@
 import { Listeners } from '../../base/node/feed.ts';
 import type { Channel } from '../../link/channel.ts';
+import { type ApprovalQuestion, approvalRequest, approvalWithdrawal } from '../../model/approvals.ts';
 import {
-  type ApprovalRequest,
-  approvalRequest,
   cancelRequest,
   cantripReport,
   liveReport,
@@ -36,7 +35,8 @@ export interface EngineServices {
   code?: string;
   loom: DeploymentLoom;
   provider(choice: ModelChoice & { strand?: string }): Provider | null;
-  approve(request: ApprovalRequest): boolean | Promise<boolean>;
+  /** Left out, a question waits for the user in the loom's activity. */
+  approve?(question: ApprovalQuestion, agent: string): boolean | Promise<boolean>;
 }
 
 /** Keeps the loom for one process, and follows its runs. */
@@ -55,12 +55,13 @@ export function serveEngine(
   };
   let closed = false;
 
-  async function follow({ store }: OpenLoom, { kind, entityId }: Entry): Promise<void> {
+  async function follow({ store }: OpenLoom, entry: Entry): Promise<void> {
+    const { kind, entityId } = entry;
     if (kind === 'utterance') activity.dropDraft(entityId);
     if (kind === 'end') activity.finish(entityId);
     if (kind !== 'intent') return;
     const place = await store.loom.entity(entityId);
-    if (place && !closed) activity.begin({ ...place, entityId }, link);
+    if (place && !closed) activity.begin({ ...place, entityId, traceId: entry.traceId }, link);
   }
 
   async function withCode({ store }: OpenLoom, entry: Entry): Promise<Entry> {
@@ -92,7 +93,10 @@ export function serveEngine(
   channel.handle(lostRunsReport, (entityIds) => {
     for (const entityId of entityIds) activity.finish(entityId);
   });
-  channel.handle(approvalRequest, approve);
+  channel.handle(approvalRequest, (question) => approve?.(question, agent) ?? activity.ask(question, link));
+  channel.handle(approvalWithdrawal, (callId) =>
+    activity.approvals.withdraw(({ call }, asker) => asker === link && call.id === callId),
+  );
   channel.handle(providerRequest, (choice) => link.provider ?? provider(choice));
   channel.handle(cantripReport, (name) => {
     link.cantrips.add(name);
@@ -100,6 +104,7 @@ export function serveEngine(
   });
   void channel.closed.then(() => {
     closed = true;
+    activity.approvals.withdraw((_, asker) => asker === link);
     for (const { entityId } of activity.runsOf(link)) activity.finish(entityId);
   });
   return link;

@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import type { Channel } from '../../link/channel.ts';
-import { ApprovalRequest, cancelRequest } from '../../model/engine/runs.ts';
+import { ApprovalQuestion } from '../../model/approvals.ts';
+import { cancelRequest } from '../../model/engine/runs.ts';
 import { topic } from '../../model/topic.ts';
 import type { ActivityEvent, Runner } from './activity.ts';
 import type { DeploymentLoom } from './loom.ts';
 
 const activityReport = topic('shared.activity', z.custom<ActivityEvent>());
 const storedReport = topic('shared.stored', z.null());
-const Question = z.object({ request: ApprovalRequest, agent: z.string() });
+const Question = z.object({ request: ApprovalQuestion, agent: z.string() });
 const questionRequest = topic<z.infer<typeof Question>, boolean>('shared.question', Question);
 
 /**
@@ -32,7 +33,7 @@ export class SharedLoom {
   }
 
   /** Puts a question to the user in the app. Undefined when no app is open. */
-  async ask(request: ApprovalRequest, agent: string, onAsked: () => void): Promise<boolean | undefined> {
+  async ask(request: ApprovalQuestion, agent: string, onAsked: () => void): Promise<boolean | undefined> {
     const app = await this.#app;
     if (app) onAsked();
     return app?.call(questionRequest, { request, agent });
@@ -62,7 +63,7 @@ export function followSharedLoom(channel: Channel, { activity, stored }: Deploym
   }
 
   channel.handle(storedReport, () => stored.emit());
-  channel.handle(questionRequest, ({ request, agent }) => activity.ask(request, agent));
+  channel.handle(questionRequest, ({ request, agent }) => activity.ask(request, runnerOf(agent)));
   channel.handle(activityReport, (event) => {
     if (event.type === 'begin') activity.begin(event.run, runnerOf(event.run.agent));
     else if (event.type === 'live') activity.hear(event.event);
@@ -70,7 +71,9 @@ export function followSharedLoom(channel: Channel, { activity, stored }: Deploym
     else activity.finish(event.entityId);
   });
   void channel.closed.then(() => {
-    for (const runner of runners.values())
+    for (const runner of runners.values()) {
+      activity.approvals.withdraw((_, asker) => asker === runner);
       for (const run of activity.runsOf(runner)) activity.finish(run.entityId);
+    }
   });
 }

@@ -2,8 +2,8 @@ import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
+import { approvalRequest } from '../../model/approvals.ts';
 import {
-  approvalRequest,
   liveReport,
   loomAppend,
   loomList,

@@ -1,4 +1,4 @@
-import { app, type BrowserWindow, dialog, nativeTheme } from 'electron';
+import { app, type BrowserWindow, dialog, Notification, nativeTheme } from 'electron';
 import type { MenuCommand, Theme } from '../../model/shell.ts';
 import type { HostProcess } from './host-process.ts';
 import { setMenu } from './menu.ts';
@@ -20,6 +20,15 @@ export function bridge(window: BrowserWindow, host: HostProcess): void {
     return picked.filePaths[0];
   }
 
+  /** Held, since a notification that is collected no longer hears its click. */
+  let notification: Notification | undefined;
+  function notify({ title, body }: { title: string; body: string }): void {
+    if (window.isFocused()) return;
+    notification?.close();
+    notification = new Notification({ title, body }).on('click', () => window.show());
+    notification.show();
+  }
+
   host.changes.add(tellState);
   page.ipc.on('connect', tellState);
   page.ipc.on('restart-host', () => void host.restart());
@@ -27,6 +36,7 @@ export function bridge(window: BrowserWindow, host: HostProcess): void {
   page.ipc.on('theme', (_, theme: Theme) => {
     nativeTheme.themeSource = theme;
   });
+  page.ipc.on('notify', (_, words) => notify(words));
   page.ipc.handle('pick-folder', (_, title: string) => pickFolder(title));
   page.ipc.on('open-workspace', async () => {
     const folder = await pickFolder('Open a workspace');

@@ -15,6 +15,7 @@ import type { AgentFolder } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
 import { logFolder } from '../../workspace/logs/log-file.ts';
 import { AgentOutput } from '../../workspace/logs/output.ts';
+import { finishApprovedWork } from './held-reload.ts';
 import { Reloader } from './reloader.ts';
 import { decideRestart } from './restart-policy.ts';
 
@@ -44,6 +45,8 @@ export class Instance {
   /** A start that waits for the current run to end. */
   #next?: Cause;
   #reloader?: Reloader;
+  /** A save whose reload would drop a call that waits for approval. It is `due` once that work has finished. */
+  #held?: { file: string; early: boolean; due?: boolean };
   /** Set when a start was called for while the folder was faulty. It is made once the fault is mended. */
   #awaitsFix = false;
   /** Whether the current run has yet to come up. */
@@ -92,6 +95,7 @@ export class Instance {
       run: run?.process && { id: run.id, pid: run.process.pid, startedAt: run.startedAt },
       // A short-lived program is gone before anyone has read why its calls were missed.
       notRecorded: run ? undefined : this.#notRecorded,
+      heldReload: this.#held?.due ? undefined : this.#held?.file,
       ...run?.details,
     };
   }
@@ -127,6 +131,7 @@ export class Instance {
   ignoreSaves(): void {
     this.#awaitsFix = false;
     this.#reloader = undefined;
+    this.#held = undefined;
   }
 
   async startOffRelay(): Promise<LinkedRun> {
@@ -180,14 +185,30 @@ export class Instance {
       return;
     }
     const state = { loading: this.#loading, trustEntry: this.#cause !== 'early_reload' };
-    const saved = this.#reloader?.check(this.folder, state);
-    if (!saved) return;
+    const saved = this.#reloader?.check(this.folder, state) ?? this.#held;
+    if (!saved || this.#holdsReload(saved)) return;
     this.output.note(`${saved.file} was saved.`);
     this.restart(saved.early ? 'early_reload' : 'reload');
   }
 
   requireTrust(): void {
     requireTrust(this.folder, this.name);
+  }
+
+  #holdsReload(saved: { file: string; early: boolean }): boolean {
+    const { run } = this;
+    if (this.#held && !this.#held.due) return true;
+    if (!run?.details.approvals) return false;
+    this.#held = { ...saved, due: false };
+    this.output.note(`${saved.file} was saved. The reload waits for the call that needs your approval.`);
+    void finishApprovedWork(run, this.#context.deployment).then(() => {
+      if (this.run !== run || !this.#held) return;
+      this.#held.due = true;
+      this.reloadIfSaved();
+      this.changed();
+    });
+    this.changed();
+    return true;
   }
 
   #newRun(relay: DeploymentRelay | undefined): AgentRun {
@@ -230,6 +251,7 @@ export class Instance {
     const neverCameUp = this.#loading && !stopped;
     this.#notRecorded = this.run?.details.notRecorded;
     this.run = undefined;
+    this.#held = undefined;
     this.#loading = false;
     // A process has printed its own error.
     const cause = exit

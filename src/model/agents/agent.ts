@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ErrorInfo } from '../../base/errors.ts';
+import type { ApprovalBrief } from '../approvals.ts';
 import type { Phase } from './reports.ts';
 
 export const agentFolderPrefix = 'agent_';
@@ -77,6 +78,10 @@ export interface AgentInfo extends AgentActivity {
   notRecorded?: ErrorInfo[];
   /** Why some of its genes can never run. */
   deadGenes?: ErrorInfo[];
+  /** Its calls that wait for the user's consent. Left out when there are none. */
+  approvals?: ApprovalBrief[];
+  /** The file that was saved, while the reload waits for work that needed approval. */
+  heldReload?: string;
   /** The relay that the agent asks to travel to, while the user has yet to answer. */
   travel?: { host: string; port: number };
 }

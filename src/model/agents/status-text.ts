@@ -24,7 +24,8 @@ const backlogWords = {
 } as const;
 
 /** The one word that the window and the command line both use for a row. */
-export function statusWord({ status, paused, backlog, deadGenes, untrusted }: AgentInfo) {
+export function statusWord({ status, paused, backlog, deadGenes, untrusted, approvals }: AgentInfo) {
+  if (approvals && status.type !== 'stopping' && backlog?.state !== 'dropped') return 'Waiting';
   if (status.type === 'connected') {
     if (paused && backlog?.state !== 'dropped') return 'Paused';
     if (backlog) return backlogWords[backlog.state];
@@ -35,7 +36,9 @@ export function statusWord({ status, paused, backlog, deadGenes, untrusted }: Ag
 }
 
 /** What an agent is behind with, and what it has lost. Undefined for one that has kept up. */
-export function describeBacklog({ status, paused, backlog, lost }: AgentInfo): string | undefined {
+export function describeBacklog({ status, paused, backlog, lost, approvals }: AgentInfo): string | undefined {
+  // A handler that waits for the user is not slow, and nothing else is held up by it.
+  if (approvals && backlog?.state === 'busy' && !lost) return undefined;
   const isDropped = backlog?.state === 'dropped';
   const { gene, forMs, waiting } = (status.type === 'connected' && (isDropped || !paused) && backlog) || {};
   const parts = [

@@ -109,8 +109,6 @@ export const forkEventReport = topic('loom.fork.event', z.custom<RunEvent>());
 export const forkResultReport = topic('loom.fork.result', z.unknown());
 /** The process of the strand that ran these entities has gone, so they will never end. */
 export const lostRunsReport = topic('loom.lost', z.array(z.string()));
-/** The reply is the user's consent. */
-export const approvalRequest = topic<ApprovalRequest, boolean>('loom.approve', ApprovalRequest);
 
 // The host sends the following to an agent.
 /** Takes an entity's id, and replies once its ending is durable: false when it was not running there. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ApprovalRequest } from '../engine/runs.ts';
+import type { Approval } from '../approvals.ts';
 import type { Brief } from './briefs.ts';
 import type { Ending, Retry, Usage, UtteranceEntry } from './entries.ts';
 
@@ -147,6 +147,8 @@ export interface LiveRun {
   threadId: string;
   agent: string;
   depth: number;
+  /** The trace of the message whose handler began it. */
+  traceId?: string;
 }
 
 /** What has arrived of a turn that the loom does not hold whole yet. */
@@ -159,11 +161,6 @@ export interface Draft {
   args: string;
   charsPerSecond?: number;
   retry?: Retry;
-}
-
-export interface Approval extends ApprovalRequest {
-  id: string;
-  agent: string;
 }
 
 export interface LoomActivity {

@@ -41,6 +41,7 @@ export type CommandId =
   | 'agents.secrets'
   | 'agents.trash'
   | 'agents.doctor'
+  | 'approvals.review'
   | 'budget.settings'
   | 'cluster.join'
   | 'cluster.unlock'

@@ -24,6 +24,7 @@ const looks: Record<ReturnType<typeof statusWord>, [Tone, LucideIcon]> = {
   Starting: ['accent', LoaderCircle],
   Connected: ['success', CircleDot],
   Running: ['success', CircleDot],
+  Waiting: ['warning', ShieldQuestion],
   Paused: ['warning', CirclePause],
   Busy: ['accent', Hourglass],
   Lagging: ['warning', Hourglass],

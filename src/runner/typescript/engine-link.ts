@@ -1,9 +1,9 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import type { Channel } from '../../link/channel.ts';
 import { errorReport } from '../../model/agents/reports.ts';
+import { approvalRequest } from '../../model/approvals.ts';
 import { type CallUsage, callBeginRequest, callEndRequest, promptOnly } from '../../model/budget/calls.ts';
 import {
-  approvalRequest,
   cancelRequest,
   cantripReport,
   forkEventReport,

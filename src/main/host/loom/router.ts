@@ -61,7 +61,8 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
     resume: api.resume.handler(({ input }) => launcher.resume(input)),
     fork: api.fork.handler(({ input }) => launcher.fork(input)),
     cancel: api.cancel.handler(({ input }) => activity.cancel(input.id)),
-    approve: api.approve.handler(({ input }) => activity.answer(input.id, input.allow)),
+    approvals: api.approvals.handler(() => activity.approvals.list()),
+    approve: api.approve.handler(({ input }) => activity.approvals.answer(input.id, input.allow)),
     saveAgent: api.saveAgent.handler(({ input }) => saveAgent(context, input.name, input.spec)),
     invite: api.invite.handler(
       () => deployment.invite((channel) => followSharedLoom(channel, deployment.loom)).env,

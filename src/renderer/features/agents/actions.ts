@@ -2,6 +2,7 @@ import { create } from 'zustand';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { AgentGroup } from '../../../model/agents/agent.ts';
 import { describeDemoListeners } from '../../../model/agents/status-text.ts';
+import { describeDropped } from '../../../model/approvals.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
@@ -28,10 +29,12 @@ export async function startAgents(names: string[]): Promise<void> {
 }
 
 export async function stopAgents(names: string[]): Promise<void> {
+  reportDropped(names);
   await attempt(() => api.agents.stop({ names }));
 }
 
 export async function restartAgent(name: string): Promise<void> {
+  reportDropped([name]);
   await withTrust([name], () => api.agents.restart({ names: [name] }));
 }
 
@@ -75,6 +78,13 @@ export function openFile(name: string, file?: string, line?: number): void {
   if (path) pickFile(agent, path, line);
   focusAgent(name);
   showView('files');
+}
+
+function reportDropped(names: string[]): void {
+  for (const name of names) {
+    const approvals = listedAgent(name)?.approvals;
+    if (approvals) toast(describeDropped(name, approvals));
+  }
 }
 
 async function withTrust(wanted: string[], start: () => Promise<unknown>): Promise<void> {

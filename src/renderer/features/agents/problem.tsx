@@ -2,6 +2,7 @@ import { describePlace, type ErrorInfo } from '../../../base/errors.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { describeBacklog } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
+import { WaitingApprovals } from '../../shared/approvals.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { TextWithCode } from '../../ui/feedback/notice.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
@@ -113,6 +114,7 @@ export function RunWarnings({ agent, brief }: Pick<ProblemProps, 'agent' | 'brie
   const deadGenes = agent.deadGenes?.slice(0, brief ? 1 : undefined);
   return (
     <>
+      <WaitingApprovals agent={agent} />
       {backlog && (
         <div className="agents-problem small" data-tone="warning" data-brief={brief}>
           <p>{backlog.replace(/^./, (first) => first.toUpperCase())}.</p>

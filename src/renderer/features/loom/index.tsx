@@ -10,7 +10,7 @@ const Dialogs = lazy(() => import('./dialogs/dialogs.tsx'));
 const TurnDetails = lazy(() => import('./details.tsx'));
 
 function Overlays() {
-  return useLoom(({ dialog, approvals }) => dialog !== undefined || approvals.length > 0) && <Dialogs />;
+  return useLoom(({ dialog }) => dialog !== undefined) && <Dialogs />;
 }
 
 function Details({ selection }: { selection: Selection }) {

@@ -1,10 +1,10 @@
-import { CircleStop, Coins, LoaderCircle, ShieldQuestion } from 'lucide-react';
+import { CircleStop, Coins, LoaderCircle } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
 import { attempt } from '../../ui/feedback/toast.tsx';
 import { formatCost, formatTokens } from './figures.ts';
-import { follow, showApprovals, useLoom } from './store.ts';
+import { follow, useLoom } from './store.ts';
 
 /** Today's spend and, from every view, the way to stop a model that is at work. */
 export function LoomStatus() {
@@ -12,17 +12,10 @@ export function LoomStatus() {
   // A child is part of its parent's run.
   const shallowest = Math.min(...all.map(({ depth }) => depth));
   const runs = all.filter(({ depth }) => depth === shallowest);
-  const waiting = useLoom(({ approvals }) => approvals.length);
   const today = useLoom((state) => state.spend).reduce((sum, { today }) => addTotals(sum, today), noTotals);
   const latest = runs.at(-1);
   return (
     <>
-      {waiting > 0 && (
-        <button type="button" className="status-item" onClick={showApprovals}>
-          <ShieldQuestion />
-          {waiting} to approve
-        </button>
-      )}
       {latest && (
         <>
           <button

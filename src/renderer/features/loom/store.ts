@@ -30,7 +30,7 @@ interface Reading extends Partial<Pick<ThreadUpdate, 'thread'>>, Omit<ThreadUpda
   comparing?: [string, string];
 }
 
-interface LoomState extends Reading, LoomActivity {
+interface LoomState extends Reading, Pick<LoomActivity, 'runs'> {
   filter: ThreadFilter;
   mode: Mode;
   listOpen: boolean;
@@ -38,8 +38,6 @@ interface LoomState extends Reading, LoomActivity {
   spend: AgentSpend[];
   /** The turns that the selected message caused. */
   caused: ReadonlySet<string>;
-  /** Approvals that the user has put off. */
-  postponed: string[];
 }
 
 const unread = (threadId?: string): Reading => ({
@@ -63,8 +61,6 @@ export const useLoom = create<LoomState>(() => ({
   mode: 'outline',
   listOpen: true,
   runs: [],
-  approvals: [],
-  postponed: [],
   spend: [],
   caused: new Set(),
 }));
@@ -158,9 +154,6 @@ export const clearFilter = (): void => setState({ filter: {} });
 export const isFiltered = (filter: ThreadFilter): boolean =>
   Object.values(filter).some((value) => value !== undefined);
 
-/** Asks again for the approvals that were put off. */
-export const showApprovals = (): void => setState({ postponed: [] });
-
 /** The graph and the waterfall need the room that the thread list takes. */
 export function setMode(mode: Mode): void {
   setState({ mode, listOpen: mode === 'outline' });
@@ -195,7 +188,7 @@ async function obey(selection: Selection | undefined): Promise<void> {
 export function followLoom(): void {
   subscribe(
     (options) => api.loom.watchActivity(undefined, options),
-    (activity) => setState(activity),
+    ({ runs }) => setState({ runs }),
   );
   subscribe(
     (options) => api.loom.watchSpend(undefined, options),

@@ -1,7 +1,6 @@
 import '../loom.css';
 import './dialogs.css';
 import { closeLoomDialog, useLoom } from '../store.ts';
-import { ApprovalDialog } from './approval.tsx';
 import { CastDialog } from './cast.tsx';
 import { ForkDialog } from './fork.tsx';
 import { SaveAgentDialog } from './save-agent.tsx';
@@ -11,7 +10,6 @@ import { TracesDialog } from './traces.tsx';
 
 export default function Dialogs() {
   const dialog = useLoom((state) => state.dialog);
-  const approval = useLoom(({ approvals, postponed }) => approvals.find(({ id }) => !postponed.includes(id)));
   return (
     <>
       {dialog?.type === 'cast' && <CastDialog />}
@@ -20,7 +18,6 @@ export default function Dialogs() {
       {dialog?.type === 'save' && <SaveAgentDialog spec={dialog.spec} onClose={closeLoomDialog} />}
       {dialog?.type === 'spend' && <SpendDialog />}
       {dialog?.type === 'traces' && <TracesDialog />}
-      {approval && <ApprovalDialog key={approval.id} approval={approval} />}
     </>
   );
 }

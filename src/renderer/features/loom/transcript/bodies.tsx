@@ -1,9 +1,9 @@
 import { formatDuration } from '../../../../base/format.ts';
 import type { Ending as EndingInfo, Retry } from '../../../../model/loom/entries.ts';
+import { reviewApprovals, useApprovals } from '../../../shared/approvals.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { StatusBadge } from '../badges.tsx';
-import { showApprovals, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
@@ -101,9 +101,9 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
 }
 
 function AwaitedApproval({ turnId }: { turnId: string }) {
-  const approval = useLoom(({ approvals }) => approvals.find((each) => each.turnId === turnId));
+  const approval = useApprovals(({ waiting }) => waiting.find((each) => each.turnId === turnId));
   const review = (
-    <Button small onClick={showApprovals}>
+    <Button small onClick={() => reviewApprovals(approval?.id)}>
       Review
     </Button>
   );
