@@ -12,7 +12,7 @@ import { createAgent } from 'conclave';
 import { cantrip, gate, scriptedLlm } from 'conclave/engine';
 import { z } from 'zod';
 
-const pay = gate({ name: 'pay', description: 'Pay.', input: z.object({ sum: z.number() }), approval: true, run: () => sleep(600, 'paid') });
+const pay = gate({ name: 'pay', description: 'Pay.', input: z.object({ sum: z.number().describe('Dollars') }), approval: true, run: () => sleep(600, 'paid') });
 const llm = scriptedLlm(({ messages }) =>
   messages.at(-1).role === 'tool' ? { done: messages.at(-1).text } : { calls: [{ gate: 'pay', args: { sum: 12 } }] });
 const payer = cantrip({ llm, circle: { gates: [pay, 'done'], wards: { maxTurns: 3 } } });
