@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { dnaEditor } from './support/dna.ts';
-import { expect, expectAccessible, test } from './support/index.ts';
+import { agentRow, expect, expectAccessible, test } from './support/index.ts';
 
 function filesOf(folder: string) {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
@@ -42,10 +42,12 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
   });
 
   await test.step("drop in a third parent, reorder its hooks, and share Python's with TypeScript", async () => {
-    await page
-      .getByRole('list', { name: 'Agents' })
-      .getByRole('listitem', { name: 'Greeter' })
-      .dragTo(parents);
+    await expect(agentRow(page, 'Greeter')).toBeHidden();
+    await page.keyboard.press('Control+B');
+    await agentRow(page, 'Greeter').dragTo(parents);
+    await expect(dna.group('Greeter')).toBeVisible();
+    // With the list out of the way, both ends of each drag are in sight.
+    await toDo.getByRole('button', { name: 'Fold the list' }).click();
     const hooks = dna.group('Greeter').getByRole('list', { name: 'Receive hooks' }).getByRole('listitem');
     await expect(hooks).toHaveText([/require_object/, /refuse_blocked/]);
     await card('Greeter/refuse_blocked').dragTo(card('Greeter/require_object'));

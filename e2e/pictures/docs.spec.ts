@@ -60,6 +60,5 @@ test('the pictures', async ({ workspace, launch }) => {
 
   const dna = await dnaEditor(page);
   await dna.merge('Door', 'Turnstile');
-  await page.keyboard.press('Control+B');
   await take('dna');
 });

@@ -1,3 +1,4 @@
+import { useLayoutEffect } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { DrawerPaneId, SettingsPageId } from './ids.ts';
@@ -13,12 +14,32 @@ export const useLayout = create<Layout>()(
   persist((): Layout => ({ sidebar: true, details: true, drawer: false }), { name: 'layout', version: 1 }),
 );
 
-export function setRegion(region: Region, open = !useLayout.getState()[region]): void {
-  useLayout.setState({ [region]: open });
+/** The regions that are closed for a view's sake. This is not stored, so they come back as the user had them. */
+const useSetAside = create<Partial<Record<Region, false>>>(() => ({}));
+
+/** Which regions are on show. */
+export function useOpenRegions(): Record<Region, boolean> {
+  return { ...useLayout(), ...useSetAside() };
+}
+
+/** Closes the sidebar and the drawer while `needed` holds. The user can still open either. */
+export function useWholeFrame(needed: boolean): void {
+  useLayoutEffect(() => {
+    if (!needed) return;
+    useSetAside.setState({ sidebar: false, drawer: false }, true);
+    return () => useSetAside.setState({}, true);
+  }, [needed]);
+}
+
+export function setRegion(region: Region, open?: boolean): void {
+  const { [region]: isOpen = useLayout.getState()[region], ...others } = useSetAside.getState();
+  useLayout.setState({ [region]: open ?? !isOpen });
+  useSetAside.setState(others, true);
 }
 
 export function openDrawer(drawerPane: DrawerPaneId): void {
-  useLayout.setState({ drawer: true, drawerPane });
+  useLayout.setState({ drawerPane });
+  setRegion('drawer', true);
 }
 
 interface FrameDialog {

@@ -46,6 +46,8 @@ interface CanvasProps {
   fitKey: string;
   /** A pane this wide may open over the right side, so a fit keeps clear of it where there is room. */
   spareRight?: number;
+  /** Where the whole graph would be too small to read, the view opens on this part of it instead. */
+  readableAround?: Box;
   /** Kept in sight, also when the pane shrinks. */
   follow?: Box;
   minimap?: boolean;
@@ -59,8 +61,9 @@ interface CanvasProps {
   children: ReactNode;
 }
 
-const zooms = { least: 0.02, most: 2, fitted: 1.2, legible: 0.3, close: 0.8 };
-const margin = 32;
+const zooms = { least: 0.02, most: 2, fitted: 1.2, legible: 0.3, readable: 0.7, close: 0.8 };
+/** A low pane cannot spare a wide margin. */
+const marginIn = (height: number) => Math.min(32, Math.round(height / 20));
 const nodesPerFrame = 60;
 const viewports = new Map<string, Viewport>();
 
@@ -85,6 +88,19 @@ function isInSight(box: Box, { x, y, zoom }: Viewport, room: Size): boolean {
   );
 }
 
+/** A readable view with `box` as near its middle as it can be without showing empty space beyond `area`. */
+function closeTo(box: Box, area: Box, room: Size): Viewport {
+  const zoom = zooms.readable;
+  const margin = marginIn(room.height);
+  const along = (axis: 'x' | 'y', span: 'width' | 'height') => {
+    const first = margin - area[axis] * zoom;
+    const last = room[span] - margin - (area[axis] + area[span]) * zoom;
+    const centred = room[span] / 2 - centre(box)[axis] * zoom;
+    return first < last ? (first + last) / 2 : Math.min(first, Math.max(last, centred));
+  };
+  return { x: along('x', 'width'), y: along('y', 'height'), zoom };
+}
+
 /** Mounting hundreds of nodes at once would hold up input, so they come a frame's worth at a time. */
 function useGradually<T>(all: T[]): T[] {
   const [count, setCount] = useState(nodesPerFrame);
@@ -105,6 +121,7 @@ function Surface({
   opening,
   fitKey,
   spareRight = 0,
+  readableAround,
   follow,
   minimap,
   camera,
@@ -122,12 +139,17 @@ function Surface({
     void flow.setViewport(viewport);
     setFar(viewport.zoom < zooms.legible);
   }
-  function fit(area = extent): void {
+  function fit(area = extent, around?: Box): void {
     const { clientWidth = 0, clientHeight = 0 } = element.current ?? {};
+    const margin = marginIn(clientHeight);
     const within = (width: number) =>
       getViewportForBounds(area, width, clientHeight, zooms.least, zooms.fitted, `${margin}px`);
     const [whole, spared] = [within(clientWidth), within(Math.max(1, clientWidth - spareRight))];
     const { x, y, zoom } = spared.zoom >= Math.min(0.9, whole.zoom) ? spared : whole;
+    if (around && zoom < zooms.readable) {
+      show(closeTo(around, area, sizeOf(element.current)));
+      return;
+    }
     // The graph is placed as near the middle as it can be.
     const centred = clientWidth / 2 - centre(area).x * zoom;
     const clear = clientWidth - spareRight - margin - (area.x + area.width) * zoom;
@@ -156,7 +178,7 @@ function Surface({
     if (!flow.viewportInitialized || !element.current?.clientWidth || fitted === fitKey) return;
     const remembered = viewports.get(fitKey);
     if (remembered) show(remembered);
-    else fit(opening);
+    else fit(opening, readableAround);
     setFitted(fitKey);
   });
   // A pane may have no size yet, and an observer also calls once at the start.

@@ -6,7 +6,7 @@ import { useMediaQuery } from '../../ui/use-media-query.ts';
 import { useConnection } from '../api.ts';
 import type { Contribution } from '../feature.ts';
 import { contributionsTo } from '../features.ts';
-import { setRegion, useFrameDialog, useLayout } from '../layout.ts';
+import { setRegion, useFrameDialog, useOpenRegions } from '../layout.ts';
 import { useNavigation } from '../navigation.ts';
 import { Details } from './details.tsx';
 import { Drawer } from './drawer.tsx';
@@ -50,7 +50,7 @@ export function App() {
 }
 
 function Regions() {
-  const open = useLayout();
+  const open = useOpenRegions();
   const hasSelection = useNavigation(
     ({ view, selection, selectedIn }) => selection !== undefined && (selectedIn === view || !isWide(view)),
   );

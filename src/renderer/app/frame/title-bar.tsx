@@ -4,7 +4,7 @@ import icon from '../../../../resources/icon.svg';
 import { shortcutText } from '../../ui/controls/shortcut.tsx';
 import { api } from '../api.ts';
 import { CommandButton } from '../command-button.tsx';
-import { openFrameDialog, useLayout } from '../layout.ts';
+import { openFrameDialog, useOpenRegions } from '../layout.ts';
 import { showView, useNavigation } from '../navigation.ts';
 import { useQuery } from '../use-query.ts';
 import { featureViews } from './views.tsx';
@@ -13,7 +13,7 @@ export function TitleBar({ children }: { children: ReactNode }) {
   const current = useNavigation(({ view }) => view);
   const canGoBack = useNavigation(({ back }) => back.length > 0);
   const canGoForward = useNavigation(({ forward }) => forward.length > 0);
-  const open = useLayout();
+  const open = useOpenRegions();
   const workspace = useQuery(() => api.app.info(), []).data?.workspace;
   const name = workspace?.split(/[\\/]/).at(-1);
   useEffect(() => {

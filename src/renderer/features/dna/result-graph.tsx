@@ -40,6 +40,7 @@ export function ResultGraph({ preview }: { preview: MergePreview }) {
   return (
     <section className="fill" aria-label="Flow of the result">
       <FlowGraph
+        readable
         shape={shape}
         picked={home && pickedId && geneId(home.name, pickedId)}
         colorOf={(name, id) => splitGeneKey(group(name)?.keys[id] ?? `${name}/`).strand}

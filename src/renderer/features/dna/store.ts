@@ -47,6 +47,8 @@ interface EditorState {
   /** What another window did to the draft: changed it, changed it while this one did, or removed it. */
   elsewhere?: 'changed' | 'diverged' | 'removed';
   picked?: GeneKey;
+  /** The open gene takes the graph's room too. */
+  enlarged?: boolean;
   /** The finding that the user has opened. */
   focus?: string;
   dialog?: DnaDialog;

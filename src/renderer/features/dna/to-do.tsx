@@ -1,35 +1,48 @@
-import { Check, CircleCheck } from 'lucide-react';
+import { Check, CircleCheck, PanelBottomClose, PanelBottomOpen } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { describePlace } from '../../../base/errors.ts';
 import type { MergeFinding, MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { Badge } from '../../ui/controls/badge.tsx';
-import { Button } from '../../ui/controls/button.tsx';
+import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Trouble } from './genes/gene-card.tsx';
 import { findingInFocus, openFindings } from './genes/genes.ts';
 import { change, chooseFix, pickGene, useEditor } from './store.ts';
 
-export function ToDo({ preview }: { preview: MergePreview }) {
+interface ToDoProps {
+  preview: MergePreview;
+  /** Without this, only the count shows. */
+  listed: boolean;
+  onFold(folded: boolean): void;
+}
+
+export function ToDo({ preview, listed, onFold }: ToDoProps) {
   const open = useEditor(findingInFocus);
   const left = openFindings(preview);
   const findings = [...left, ...preview.findings.filter(({ settled }) => settled)];
   return (
-    <section className="fill" aria-label="To do">
+    <section className={listed ? 'fill' : 'dna-to-do-folded'} aria-label="To do">
       <header className="dna-heading">
         <h2 className="eyebrow">To do</h2>
-        <span className="grow row" role="status">
+        <span className="row" role="status">
           <Badge tone={left.length > 0 ? 'warning' : 'success'}>
             {left.length > 0 ? `${left.length} left` : 'Nothing left'}
           </Badge>
         </span>
+        <span className="grow small muted truncate">
+          {findings.length === 0 && 'The checks found nothing. A trial run shows how it behaves.'}
+        </span>
         <CommandButton id="dna.previous-finding" disabled={left.length === 0} />
         <CommandButton id="dna.next-finding" disabled={left.length === 0} />
+        {findings.length > 0 && (
+          <IconButton
+            icon={listed ? PanelBottomClose : PanelBottomOpen}
+            label={listed ? 'Fold the list' : 'Show the list'}
+            onClick={() => onFold(listed)}
+          />
+        )}
       </header>
-      {findings.length === 0 ? (
-        <p className="muted padded">
-          The checks found no clash, missing name or dead end. A trial run shows how the result behaves.
-        </p>
-      ) : (
+      {listed && (
         <ul className="dna-findings scroll">
           {findings.map((finding) => (
             <Item key={finding.id} finding={finding} open={finding === open} />

@@ -54,6 +54,8 @@ export interface FlowGraphProps {
   onToggleBreakpoint?(node: FlowGraphNode): void;
   /** By default the view is fitted again whenever the layout changes. */
   fitKey?: string;
+  /** Opens on the picked node, or the first, where the whole graph would be too small to read. */
+  readable?: boolean;
   /** See `Canvas`. */
   spareRight?: number;
   tools?: ReactNode;
@@ -170,6 +172,7 @@ function Drawing(props: DrawingProps) {
         nodeTypes={flowNodeTypes}
         extent={extent}
         opening={isVast ? { x: start.x - 400, y: start.y - 120, width: 900, height: 800 } : undefined}
+        readableAround={props.readable ? start : undefined}
         fitKey={props.fitKey}
         spareRight={props.spareRight}
         follow={boxes.get(follow ?? '')}

@@ -33,10 +33,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
 
   const card = useRef<HTMLLIElement>(null);
   useEffect(() => {
-    if (!picked) return;
-    // By the next frame the gene's pane has taken its room from the column.
-    const frame = requestAnimationFrame(() => card.current?.scrollIntoView({ block: 'nearest' }));
-    return () => cancelAnimationFrame(frame);
+    if (picked) card.current?.scrollIntoView({ block: 'nearest' });
   }, [picked]);
 
   function remove(face: HTMLElement): void {
@@ -73,7 +70,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
         onKeyDown={onKeyDown}
       >
         <Icon />
-        <span className="grow">
+        <span className="dna-card-text">
           <span className="dna-card-name">
             <span className="truncate">{shape.name || id}</span>
             {side === 'result' && <Marks gene={gene} />}

@@ -1,16 +1,17 @@
-import { Undo2, X } from 'lucide-react';
+import { Undo2 } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { retypings } from '../../../../model/dna/changes.ts';
 import { splitGeneKey } from '../../../../model/dna/plan.ts';
 import type { GeneView, MergePreview, StrandView } from '../../../../model/dna/views.ts';
 import { AgentName } from '../../../ui/controls/badge.tsx';
-import { Button, IconButton } from '../../../ui/controls/button.tsx';
+import { Button } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Editor } from '../../../ui/editor/index.tsx';
 import { askToRename } from '../edits.ts';
-import { change, pickGene, useEditor } from '../store.ts';
+import { change, useEditor } from '../store.ts';
 import { GeneForm } from './gene-form.tsx';
 import { geneIcons, groupOf } from './genes.ts';
+import { PaneFrame } from './pane-frame.tsx';
 
 type Mode = 'source' | 'parent' | 'ancestor';
 
@@ -26,7 +27,6 @@ export function GenePane({
 }) {
   const [mode, setMode] = useState<Mode>('source');
   const { key, parent, origin, shape } = gene;
-  const Icon = geneIcons[shape.kind];
   const original = { source: undefined, parent: parent?.source, ancestor: gene.ancestor }[mode];
   const modes: { value: Mode; label: string }[] = [{ value: 'source', label: 'Source' }];
   if (parent) modes.push({ value: 'parent', label: 'Diff with parent' });
@@ -36,33 +36,34 @@ export function GenePane({
   const renamed = Object.entries(strand.formerNames).find(([now]) => words.has(now));
   const members = preview.strands.filter(({ name }) => groupOf(preview, key)?.strands.includes(name));
 
+  const about = (
+    <>
+      <AgentName name={strand.name} />
+      {origin.name !== strand.name && <span className="truncate">first from {origin.name}</span>}
+    </>
+  );
+  const tools = (
+    <>
+      {parent && gene.edited && (
+        <Button small variant="ghost" icon={Undo2} onClick={() => change(...retypings(gene, null))}>
+          Revert
+        </Button>
+      )}
+      {!gene.edited && renamed && (
+        <Button small variant="ghost" icon={Undo2} onClick={() => askToRename(members, ...renamed)}>
+          Revert {renamed[0]} to {renamed[1]}…
+        </Button>
+      )}
+      <Segmented label="Show" value={mode} options={modes} onChange={setMode} />
+    </>
+  );
   return (
-    <section className="fill" aria-label="Gene">
-      <header className="toolbar">
-        <Icon className="muted" />
-        <h2 className="mono truncate">{shape.name || splitGeneKey(key).id}</h2>
-        <span className="muted">{shape.kind} of</span>
-        <AgentName name={strand.name} />
-        {origin.name !== strand.name && <span className="muted truncate">first from {origin.name}</span>}
-        <span className="grow" />
-        {parent && gene.edited && (
-          <Button small variant="ghost" icon={Undo2} onClick={() => change(...retypings(gene, null))}>
-            Revert
-          </Button>
-        )}
-        {!gene.edited && renamed && (
-          <Button small variant="ghost" icon={Undo2} onClick={() => askToRename(members, ...renamed)}>
-            Revert {renamed[0]} to {renamed[1]}…
-          </Button>
-        )}
-        <Segmented label="Show" value={mode} options={modes} onChange={setMode} />
-        <IconButton icon={X} label="Close the gene" onClick={() => pickGene(undefined)} />
-      </header>
+    <PaneFrame icon={geneIcons[shape.kind]} title={shape.name || splitGeneKey(key).id} {...{ about, tools }}>
       <div className="dna-gene">
         <GeneForm gene={gene} strand={strand} preview={preview} />
         <GeneSource gene={gene} strand={strand} original={original} />
       </div>
-    </section>
+    </PaneFrame>
   );
 }
 
