@@ -89,6 +89,8 @@ export const loomContract = {
     watch: oc.output(eventIterator(type<ProviderList>())),
     save: oc.input(ProviderForm),
     remove: oc.input(z.object({ name: z.string() })),
+    /** Lets the stored key go to `address`, where the team file has moved its provider. */
+    allowKey: oc.input(z.object({ name: z.string(), address: z.string() })),
     setDefault: oc.input(z.object({ name: z.string().optional() })),
     test: oc.input(ProviderForm).output(type<ConnectionTest>()),
     record: oc.input(z.object({ agent: z.string(), on: z.boolean() })),

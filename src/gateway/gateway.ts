@@ -98,9 +98,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       const routed = meter?.routes(caller, records) ?? records;
       notices.starting(name);
       notices.set(name, `routes ${caller.strand ?? ''}`, ...(routed ? plan.notices : []));
-      const lent = plan.mayBorrow
-        ? (replayer?.borrowedModel(name) ?? providers.preferred()?.model)
-        : undefined;
+      const lent = plan.mayBorrow ? (replayer?.borrowedModel(name) ?? providers.defaultModel()) : undefined;
 
       const variables: Record<string, string> = {};
       for (const route of plan.routes) {

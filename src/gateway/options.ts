@@ -66,6 +66,7 @@ export interface GatewayOptions {
   providers: {
     /** The default provider, which is lent to an agent that has none of its own. */
     preferred(): Provider | undefined;
+    defaultModel(): string | undefined;
     records(agent: string): boolean;
   };
   secrets: { mask(text: string): string };

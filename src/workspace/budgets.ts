@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import { BudgetSettings, type Cap, capOf, tokenCap } from '../model/budget/caps.ts';
-import type { Settings, SettingsSection } from './settings.ts';
+import { type BudgetSettings, type Cap, capOf, tokenCap } from '../model/budget/caps.ts';
+import type { Settings } from './settings.ts';
+import type { TeamFile } from './team-file.ts';
 import type { Workspace } from './workspace.ts';
 
 /** The day's spend is kept apart from the history, which the user may prune and a trial does not share. */
@@ -8,18 +9,18 @@ export const ledgerPath = ({ data }: Workspace): string => join(data, 'spend.db'
 
 /** The daily caps and warnings. Every process reads them anew at each model call. */
 export class Budgets {
-  readonly #section: SettingsSection<BudgetSettings>;
+  readonly #team: TeamFile;
 
   constructor(settings: Settings) {
-    this.#section = settings.section('budgets', BudgetSettings);
+    this.#team = settings.team();
   }
 
   get(): BudgetSettings {
-    return this.#section.get();
+    return this.#team.get().budgets;
   }
 
   onChange(listener: () => void): () => void {
-    return this.#section.onChange(listener);
+    return this.#team.onChange(listener);
   }
 
   /** Whether any cap holds for this agent. */
@@ -43,15 +44,19 @@ export class Budgets {
   }
 
   setWarnings({ warnAt, loopAfter }: Partial<Pick<BudgetSettings, 'warnAt' | 'loopAfter'>>): void {
-    this.#section.update((all) => ({
+    this.#update((all) => ({
       ...all,
       ...(warnAt !== undefined && { warnAt }),
       ...(loopAfter !== undefined && { loopAfter }),
     }));
   }
 
+  #update(change: (current: BudgetSettings) => BudgetSettings): void {
+    this.#team.update((team) => ({ ...team, budgets: change(team.budgets) }));
+  }
+
   #changeCap(agent: string | undefined, change: (cap: Cap | undefined) => Cap | undefined): void {
-    this.#section.update((all) => {
+    this.#update((all) => {
       const cap = change(capOf(all, agent));
       if (agent === undefined) return { ...all, workspace: cap };
       const { [agent]: _, ...others } = all.agents;

@@ -6,7 +6,7 @@ import { openSecrets, type Secrets } from './secrets/secrets.ts';
 import { openSettings, type Settings, type SettingsSection } from './settings.ts';
 import type { Workspace } from './workspace.ts';
 
-/** All that the user has set for a workspace. Opening it writes nothing, and needs no running host. */
+/** All that the user has set for a workspace. Opening it needs no running host, and writes only to migrate. */
 export interface WorkspaceConfig {
   workspace: Workspace;
   settings: Settings;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { didYouMean } from '../base/suggest.ts';
 import {
   baseUrlOf,
@@ -8,16 +8,16 @@ import {
   type Provider,
   type ProviderForm,
   type ProviderList,
-  ProviderName,
-  ProviderSettings,
+  type ProviderSettings,
   providerFromEnvironment,
 } from '../model/llm/providers.ts';
 import type { Secrets } from './secrets/secrets.ts';
 import type { Settings } from './settings.ts';
 
+/** What stays on this machine. The providers themselves are in the team file, which others may change. */
 const Models = z.object({
-  providers: z.record(ProviderName, ProviderSettings).default({}),
-  default: z.string().optional(),
+  /** By provider, the address that the user stored its key for. The key goes to no other. */
+  keyAddresses: z.record(z.string(), z.string()).default({}),
   unrecorded: z.array(z.string()).default([]),
 });
 
@@ -30,17 +30,15 @@ function fromEnvironment(env: ProcessEnv, model?: string): Provider | undefined 
   );
 }
 
-/** The user's providers: their settings in `settings.json`, and their keys with the secrets. */
+/** The user's providers: their settings in `conclave.json`, and their keys with the secrets. */
 export function openProviders({ settings, secrets }: { settings: Settings; secrets: Secrets }) {
-  const section = settings.section('models', Models);
-  type Stored = z.infer<typeof Models>;
-  const change = (fields: (now: Stored) => Partial<Stored>) =>
-    section.update((now) => ({ ...now, ...fields(now) }));
+  const team = settings.team();
+  const local = settings.section('models', Models);
 
-  function named(name: string): Provider {
-    const { providers } = section.get();
+  function settingsOf(name: string): ProviderSettings {
+    const { providers } = team.get();
     const found = Object.hasOwn(providers, name) ? providers[name] : undefined;
-    if (found) return { ...found, apiKey: secrets.get(keyName(name)) };
+    if (found) return found;
     throw new ConclaveError('unknown_provider', `There is no provider named "${name}".`, {
       hint:
         didYouMean(name, Object.keys(providers)) ??
@@ -49,8 +47,32 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     });
   }
 
+  const keyAddress = (name: string) => new Map(Object.entries(local.get().keyAddresses)).get(name);
+
+  /** Says why the provider's stored key is not sent, if the team file gives it another address than the key's. */
+  function withheld(name: string, provider: ProviderSettings): ConclaveError | undefined {
+    const [stored, now] = [keyAddress(name), baseUrlOf(provider)];
+    if (stored === now || secrets.get(keyName(name)) === undefined) return undefined;
+    const storedFor = stored === undefined ? 'was not stored for that address' : `was stored for ${stored}`;
+    return new ConclaveError(
+      'key_withheld',
+      `conclave.json points ${name} at ${now}, but your key ${storedFor}, so it is not sent.`,
+      {
+        hint: `If you trust that address, allow it under Settings, Models, or with \`conclave providers allow ${name}\`.`,
+        domain: 'config',
+      },
+    );
+  }
+
+  function named(name: string): Provider {
+    const found = settingsOf(name);
+    const refusal = withheld(name, found);
+    if (refusal) throw refusal;
+    return { ...found, apiKey: secrets.get(keyName(name)) };
+  }
+
   function preferred(): Provider | undefined {
-    const name = section.get().default;
+    const name = team.get().defaultProvider;
     return name === undefined ? undefined : named(name);
   }
 
@@ -69,18 +91,38 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
         hint: 'Enter its base URL, such as http://127.0.0.1:8000/v1.',
       });
     }
-    const stored = section.get().providers[name];
-    const origin = (provider: ProviderSettings) => URL.parse(baseUrlOf(provider))?.origin;
-    const kept = stored && origin(stored) === origin(entered) ? secrets.get(keyName(name)) : undefined;
+    const origin = (address = '') => URL.parse(address)?.origin;
+    const [storedFor, address] = [keyAddress(name), baseUrlOf(entered)];
+    // The user may correct a path on the same host. One that the team file changed needs their consent.
+    const { providers } = team.get();
+    const typed = !Object.hasOwn(providers, name) || baseUrlOf(settingsOf(name)) !== address;
+    const allowed = typed ? origin(storedFor) === origin(address) : storedFor === address;
+    const kept = allowed ? secrets.get(keyName(name)) : undefined;
     return { ...entered, apiKey: (apiKey ?? kept) || undefined };
   }
 
-  function forgetKey(name: string): void {
-    if (secrets.get(keyName(name))) secrets.delete(keyName(name));
+  /** Stores a key for one address. With no key, it forgets the stored one. */
+  function storeKey(name: string, apiKey: string | undefined, address: string): void {
+    if (apiKey) secrets.set(keyName(name), apiKey);
+    else if (secrets.get(keyName(name))) secrets.delete(keyName(name));
+    local.update(({ keyAddresses: { [name]: _, ...others }, unrecorded }) => ({
+      unrecorded,
+      keyAddresses: apiKey ? { ...others, [name]: address } : others,
+    }));
   }
 
   return {
-    onChange: section.onChange,
+    onChange(listener: () => void): () => void {
+      const stops = [team, local, secrets].map((source) => source.onChange(listener));
+      return () => {
+        for (const stop of stops) stop();
+      };
+    },
+    /** The default provider's model, which needs no key to be known. */
+    defaultModel(): string | undefined {
+      const { defaultProvider } = team.get();
+      return defaultProvider === undefined ? undefined : settingsOf(defaultProvider).model;
+    },
     preferred,
     fromForm,
 
@@ -95,52 +137,85 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     },
 
     list(): ProviderList {
-      const { providers, default: chosen, unrecorded } = section.get();
+      const { providers, defaultProvider } = team.get();
       const rows = Object.entries(providers).map(([name, provider]) => {
-        return { ...provider, name, hasKey: secrets.get(keyName(name)) !== undefined };
+        const refusal = withheld(name, provider);
+        const hasKey = secrets.get(keyName(name)) !== undefined;
+        return { ...provider, name, hasKey, ...(refusal && { withheld: errorInfo(refusal) }) };
       });
       return {
         providers: rows,
-        default: chosen,
-        unrecorded,
+        default: defaultProvider,
+        unrecorded: local.get().unrecorded,
         fromEnvironment: fromEnvironment(process.env)?.model,
       };
     },
 
     save(form: ProviderForm): void {
-      change(({ providers, default: chosen }) => {
+      const { name, settings: entered } = form;
+      team.update((now) => {
         const { apiKey } = fromForm(form);
-        if (apiKey) secrets.set(keyName(form.name), apiKey);
-        else forgetKey(form.name);
-        const first = Object.keys(providers).length === 0;
+        const before = now.providers[name];
+        // To edit another field of a provider that was moved neither allows its key nor deletes it.
+        const stillWithheld =
+          form.apiKey === undefined &&
+          before &&
+          withheld(name, before) &&
+          baseUrlOf(before) === baseUrlOf(entered);
+        if (!stillWithheld) storeKey(name, apiKey, baseUrlOf(entered));
+        const first = Object.keys(now.providers).length === 0;
         return {
-          providers: { ...providers, [form.name]: form.settings },
-          default: first ? form.name : chosen,
+          ...now,
+          providers: { ...now.providers, [name]: entered },
+          defaultProvider: first ? name : now.defaultProvider,
         };
       });
     },
 
+    /**
+     * Has the provider use `apiKey`, or else the key that is stored, at `address`. That is the address that the
+     * user was shown, so a change of the team file meanwhile is not allowed with it.
+     */
+    allowKey(name: string, address: string, apiKey?: string): void {
+      settings.atomically(() => {
+        settingsOf(name);
+        const key = apiKey ?? secrets.get(keyName(name));
+        if (!key) {
+          throw new ConclaveError('key_required', `There is no key for ${name}.`, {
+            hint: `Type or pipe one into \`conclave providers key ${name}\`.`,
+          });
+        }
+        storeKey(name, key, address);
+      });
+    },
+
+    /** The address at which the team file has this provider now. */
+    addressOf: (name: string): string => baseUrlOf(settingsOf(name)),
+
     remove(name: string): void {
-      change(({ providers: { [name]: _, ...others }, default: chosen }) => {
-        named(name);
-        forgetKey(name);
-        return { providers: others, default: chosen === name ? undefined : chosen };
+      team.update(({ providers: { [name]: _, ...providers }, defaultProvider, ...rest }) => {
+        storeKey(name, undefined, baseUrlOf(settingsOf(name)));
+        return {
+          ...rest,
+          providers,
+          defaultProvider: defaultProvider === name ? undefined : defaultProvider,
+        };
       });
     },
 
     setDefault(name: string | undefined): void {
-      change(() => {
-        if (name !== undefined) named(name);
-        return { default: name };
+      team.update((now) => {
+        if (name !== undefined) settingsOf(name);
+        return { ...now, defaultProvider: name };
       });
     },
 
-    records: (agent: string): boolean => !section.get().unrecorded.includes(agent),
+    records: (agent: string): boolean => !local.get().unrecorded.includes(agent),
 
     setRecording(agent: string, on: boolean): void {
-      change(({ unrecorded }) => {
+      local.update(({ unrecorded, keyAddresses }) => {
         const others = unrecorded.filter((name) => name !== agent);
-        return { unrecorded: on ? others : [...others, agent] };
+        return { keyAddresses, unrecorded: on ? others : [...others, agent] };
       });
     },
   };

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Limits } from '../base/limits.ts';
 import { validate } from '../base/validate.ts';
 import { FileValue, SharedFile, whileLocked } from './shared-file.ts';
+import { moveTeamFromSettings, openTeamFile, type TeamFile } from './team-file.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface SettingsSection<T> {
@@ -18,6 +19,8 @@ export interface SettingsSection<T> {
 export interface Settings {
   /** One top-level key of `settings.json`. Its schema must accept `{}`, which gives the defaults. */
   section<T>(name: string, schema: z.ZodType<T>): SettingsSection<T>;
+  /** The groups, providers and budgets, which are in `conclave.json`. */
+  team(): TeamFile;
   /** Makes one change of several updates, also of secrets: no other writer comes between them. */
   atomically<T>(work: () => T): T;
   /** Tells listeners of what other processes have changed. Throws if the file has become faulty. */
@@ -30,6 +33,7 @@ export function openSettings(workspace: Workspace): Settings {
     schema: z.record(z.string(), z.unknown()),
   });
   const sections = new Map<string, SettingsSection<unknown> & { refresh(): void }>();
+  let team: TeamFile | undefined;
 
   function open<T>(name: string, schema: z.ZodType<T>) {
     const wrapped = z.record(z.string(), schema);
@@ -59,9 +63,16 @@ export function openSettings(workspace: Workspace): Settings {
       if (!sections.has(name)) sections.set(name, open(name, schema as z.ZodType<unknown>));
       return sections.get(name) as SettingsSection<T>;
     },
+    team() {
+      if (team) return team;
+      team = openTeamFile(workspace);
+      moveTeamFromSettings(file, team);
+      return team;
+    },
     atomically: (work) => whileLocked(workspace, work),
     refresh() {
       for (const section of sections.values()) section.refresh();
+      team?.refresh();
     },
   };
 }

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { type DocumentFormat, documentFile } from '../base/node/document.ts';
 import { Listeners } from '../base/node/feed.ts';
 import { withLockSync } from '../base/node/lock.ts';
@@ -15,7 +15,7 @@ export function whileLocked<T>(workspace: Workspace, work: () => T): T {
   return withLockSync(lockPath(workspace, 'write'), work);
 }
 
-/** A document in `.conclave` that the host, commands and a text editor may all change. */
+/** A document of the workspace that the host, commands and a text editor may all change. */
 export class SharedFile<T extends object> {
   readonly path: string;
   readonly #workspace: Workspace;
@@ -23,8 +23,9 @@ export class SharedFile<T extends object> {
   #stamp?: string;
   #content?: T;
 
+  /** `name` is a file in `.conclave`, or a whole path. */
   constructor(workspace: Workspace, name: string, format: DocumentFormat<T>) {
-    this.path = join(workspace.data, name);
+    this.path = resolve(workspace.data, name);
     this.#workspace = workspace;
     this.#document = documentFile(this.path, format);
   }

@@ -67,12 +67,33 @@ export function prepareWorkspace({ root, agents, data }: Workspace): void {
   try {
     if (root === homeWorkspace() && !existsSync(agents)) copyExamples(agents);
     mkdirSync(agents, { recursive: true });
+    if (!existsSync(data)) addIgnoreFile(root);
     mkdirSync(data, { recursive: true, mode: 0o700 });
     accessSync(data, constants.W_OK);
     keepPrivate(data);
   } catch (cause) {
     throw fileError(cause, root);
   }
+}
+
+const IGNORED = [
+  '# Keys, installed packages, and what agents write as they run, stay out of git.',
+  '.conclave/',
+  '.env',
+  '.env.*',
+  '!.env.example',
+  'node_modules/',
+  '.venv/',
+  'venv/',
+  '__pycache__/',
+  'agents/*/state/',
+  'agents/*/logs/',
+];
+
+/** Gives the workspace a `.gitignore`, unless the user has one. */
+export function addIgnoreFile(root: string): void {
+  const file = join(root, '.gitignore');
+  if (!existsSync(file)) writeFileSync(file, `${IGNORED.join('\n')}\n`);
 }
 
 /** Closes the folder to git and to other users. A copy or an archive may have left it open. */

@@ -17,12 +17,14 @@ export interface DocumentFormat<T> {
   version: number;
   schema: z.ZodType<T>;
   maxBytes?: number;
+  /** Gives the file the usual permissions. Without this, only the user can read it. */
+  forSharing?: boolean;
 }
 
-/** A JSON object on disk that carries its format's `version`. Only the user can read it. */
+/** A JSON object on disk that carries its format's `version`. */
 export function documentFile<T extends object>(
   file: string,
-  { version, schema, maxBytes = defaultLimits.configBytes }: DocumentFormat<T>,
+  { version, schema, maxBytes = defaultLimits.configBytes, forSharing }: DocumentFormat<T>,
 ): DocumentFile<T> {
   return {
     read() {
@@ -41,7 +43,7 @@ export function documentFile<T extends object>(
           hint: 'Store less in it. It was left as it is.',
         });
       }
-      writeAtomically(file, bytes, 0o600);
+      writeAtomically(file, bytes, forSharing ? undefined : 0o600);
     },
   };
 }

@@ -187,7 +187,7 @@ test('providers are added, listed, tested, used and removed, with a host and wit
       default: true,
     },
   ]);
-  expect(listed.out + readFileSync(join(locateWorkspace(root).data, 'settings.json'))).not.toContain(key);
+  expect(listed.out + readFileSync(join(root, 'conclave.json'))).not.toContain(key);
   expect(await run('providers', 'test')).toMatchObject({
     code: 0,
     out: expect.stringContaining('called a tool'),

@@ -64,6 +64,28 @@ export function addProviderCommands(program: Command): void {
     .action(add);
 
   providers
+    .command('key <name>')
+    .description('store your key for a provider of conclave.json; it is typed unseen or piped in')
+    .option(...jsonOption)
+    .action(async (name: string, options: JsonOption, command: Command) => {
+      const stored = await providersOf(command);
+      const address = stored.addressOf(name);
+      stored.allowKey(name, address, (await readKey(`the API key for ${address}`)) ?? '');
+      print(options, { name, address }, () => `Stored. The key goes only to ${address}.`);
+    });
+
+  providers
+    .command('allow <name>')
+    .description('let your stored key go to the address that conclave.json now gives its provider')
+    .option(...jsonOption)
+    .action(async (name: string, options: JsonOption, command: Command) => {
+      const stored = await providersOf(command);
+      const address = stored.addressOf(name);
+      stored.allowKey(name, address);
+      print(options, { name, address }, () => `The key of ${name} now goes to ${address}.`);
+    });
+
+  providers
     .command('test')
     .description('have the model call a tool and take its result; exits 1 if it cannot')
     .argument('[name]', 'the default provider if left out')
@@ -95,13 +117,7 @@ async function add(
       hint: 'Give it with --base-url.',
     });
   const replaced = providers.list().providers.some((provider) => provider.name === name);
-  const apiKey =
-    (key && (await readSecret(needsKey ? 'the API key' : 'the API key (Enter for none)')).trim()) ||
-    undefined;
-  if (apiKey && /\s/.test(apiKey))
-    throw new ConclaveError('bad_key', 'An API key is one word, and this has several.', {
-      hint: 'Pipe in the key alone.',
-    });
+  const apiKey = key ? await readKey(needsKey ? 'the API key' : 'the API key (Enter for none)') : undefined;
   const form = { name, settings, apiKey };
   if (needsKey && baseUrlOf(settings) === baseUrl && !providers.fromForm(form).apiKey && key)
     throw new ConclaveError('key_required', `${label} needs an API key.`, {
@@ -114,6 +130,14 @@ async function add(
     `${replaced ? 'Replaced' : 'Added'} ${name}${row?.default ? ', the default' : ''}. \`conclave providers test ${name}\` tries it.`,
   );
   print({ json }, row, () => '');
+}
+
+async function readKey(prompt: string): Promise<string | undefined> {
+  const key = (await readSecret(prompt)).trim();
+  if (!/\s/.test(key)) return key || undefined;
+  throw new ConclaveError('bad_key', 'An API key is one word, and this has several.', {
+    hint: 'Pipe in the key alone.',
+  });
 }
 
 async function test(name: string | undefined, options: JsonOption, command: Command): Promise<void> {
@@ -146,7 +170,7 @@ function describe(rows: Row[]): string {
       row.preset,
       row.effort ? `${row.model} (effort ${row.effort})` : row.model,
       baseUrlOf(row),
-      row.hasKey ? 'stored' : 'none',
+      row.withheld ? 'stored for another address' : row.hasKey ? 'stored' : 'none',
     ]),
   ]);
 }

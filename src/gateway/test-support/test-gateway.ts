@@ -53,7 +53,7 @@ export async function testGateway({
   const resolved: string[] = [];
   const replayer = replay && new Replayer(replay, secrets);
   const gateway = await startGateway({
-    providers: { preferred: () => lender, records: () => true },
+    providers: { preferred: () => lender, defaultModel: () => lender?.model, records: () => true },
     secrets,
     replayer,
     loom: () => Promise.resolve(opened).then(() => ({ store, journal, activity })),

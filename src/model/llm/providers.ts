@@ -181,7 +181,8 @@ export const ProviderName = z
   .regex(/^[a-z0-9][a-z0-9-]{0,39}$/, 'A provider is named with up to 40 small letters, digits and -');
 
 export interface ProviderList {
-  providers: (ProviderSettings & { name: string; hasKey: boolean })[];
+  /** `withheld` says why a stored key is not sent: the team file has moved its provider. */
+  providers: (ProviderSettings & { name: string; hasKey: boolean; withheld?: ErrorInfo })[];
   default?: string;
   /** The model that OPENAI_* variables name, which is used while there is no default. */
   fromEnvironment?: string;

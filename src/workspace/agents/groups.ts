@@ -1,25 +1,23 @@
-import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { AgentGroup } from '../../model/agents/agent.ts';
-import type { Settings, SettingsSection } from '../settings.ts';
-
-const Saved = z.object({ saved: z.array(AgentGroup).default([]) });
+import type { AgentGroup } from '../../model/agents/agent.ts';
+import type { Settings } from '../settings.ts';
+import type { TeamFile } from '../team-file.ts';
 
 /** The saved sets of agents that start and stop together. */
 export class SavedGroups {
-  readonly #section: SettingsSection<z.infer<typeof Saved>>;
+  readonly #team: TeamFile;
 
   constructor(settings: Settings) {
-    this.#section = settings.section('groups', Saved);
+    this.#team = settings.team();
   }
 
   onChange(listener: () => void): () => void {
-    return this.#section.onChange(listener);
+    return this.#team.onChange(listener);
   }
 
   list(): AgentGroup[] {
-    return this.#section.get().saved;
+    return this.#team.get().groups;
   }
 
   get(name: string): AgentGroup {
@@ -34,20 +32,20 @@ export class SavedGroups {
 
   /** Adds a group, or puts it in the place of the one named `replaces`. */
   save(group: AgentGroup, replaces = group.name): void {
-    this.#section.update(({ saved }) => {
-      const names = saved.map(({ name }) => name);
+    this.#team.update((team) => {
+      const names = team.groups.map(({ name }) => name);
       if (replaces !== group.name && names.includes(group.name)) {
         throw new ConclaveError('name_taken', `There is already a group named ${group.name}.`, {
           hint: 'Choose another name.',
         });
       }
       const at = names.includes(replaces) ? names.indexOf(replaces) : names.length;
-      return { saved: saved.toSpliced(at, 1, group) };
+      return { ...team, groups: team.groups.toSpliced(at, 1, group) };
     });
   }
 
   remove(name: string): void {
     this.get(name);
-    this.#section.update(({ saved }) => ({ saved: saved.filter((other) => other.name !== name) }));
+    this.#team.update((team) => ({ ...team, groups: team.groups.filter((other) => other.name !== name) }));
   }
 }

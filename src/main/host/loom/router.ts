@@ -80,6 +80,7 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
       ),
       save: api.providers.save.handler(({ input }) => providers.save(input)),
       remove: api.providers.remove.handler(({ input }) => providers.remove(input.name)),
+      allowKey: api.providers.allowKey.handler(({ input }) => providers.allowKey(input.name, input.address)),
       setDefault: api.providers.setDefault.handler(({ input }) => providers.setDefault(input.name)),
       test: api.providers.test.handler(async ({ input, signal }) => {
         const { testConnection } = await import('../../../engine/providers/connection-test.ts');

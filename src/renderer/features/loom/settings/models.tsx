@@ -2,7 +2,7 @@ import '../loom.css';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ProviderList } from '../../../../model/llm/providers.ts';
-import { presets } from '../../../../model/llm/providers.ts';
+import { baseUrlOf, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
@@ -12,7 +12,7 @@ import { ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
 import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Checkbox } from '../../../ui/forms/form.tsx';
 import { useProviders } from '../dialogs/model-fields.tsx';
-import { ProviderEditor } from './provider-editor.tsx';
+import { ProviderEditor, type StoredProvider } from './provider-editor.tsx';
 
 export default function ModelSettings() {
   const { data: list, error } = useProviders();
@@ -73,6 +73,9 @@ export default function ModelSettings() {
           </section>
         );
       })}
+      {list.providers.map((stored) => (
+        <WithheldKey key={stored.name} provider={stored} />
+      ))}
       <Recording list={list} />
       {removing && (
         <FormDialog
@@ -82,10 +85,31 @@ export default function ModelSettings() {
           action={() => api.loom.providers.remove({ name: removing })}
           onClose={() => setRemoving(undefined)}
         >
-          <p>Its key is deleted too. Its threads stay in the loom.</p>
+          <p>
+            It is taken out of conclave.json, and your key for it is deleted. Its threads stay in the loom.
+          </p>
         </FormDialog>
       )}
     </>
+  );
+}
+
+function WithheldKey({ provider }: { provider: StoredProvider }) {
+  const { name, withheld } = provider;
+  const allow = () => api.loom.providers.allowKey({ name, address: baseUrlOf(provider) });
+  return (
+    withheld && (
+      <Notice
+        tone="warning"
+        actions={
+          <Button small onClick={allow}>
+            Send my key there
+          </Button>
+        }
+      >
+        {withheld.message}
+      </Notice>
+    )
   );
 }
 
