@@ -1,9 +1,9 @@
 import { CircleStop, Coins, LoaderCircle } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
+import { formatCost, formatTokens } from '../../../model/loom/figures.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
 import { attempt } from '../../ui/feedback/toast.tsx';
-import { formatCost, formatTokens } from './figures.ts';
 import { follow, useLoom } from './store.ts';
 
 /** Today's spend and, from every view, the way to stop a model that is at work. */

@@ -1,9 +1,9 @@
 import type { KeyboardEvent } from 'react';
 import { formatCount, formatDate, formatTime, plural } from '../../../base/format.ts';
+import { labelCost } from '../../../model/loom/figures.ts';
 import { COUNT_LIMIT, type Found, type FoundPage, SCRIPTED } from '../../../model/loom/threads.ts';
 import { Button } from '../../ui/controls/button.tsx';
 import { Author, Scripted, StatusIcon } from './badges.tsx';
-import { labelCost } from './figures.ts';
 import { PickList, usePickList } from './pick-list.tsx';
 import { clearFilter, follow, isFiltered, pick, useLoom } from './store.ts';
 

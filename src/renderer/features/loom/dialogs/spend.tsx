@@ -1,8 +1,8 @@
 import { formatCount, formatDuration } from '../../../../base/format.ts';
+import { describeCost, describeTokens, formatCost, formatTokens } from '../../../../model/loom/figures.ts';
 import { type AgentSpend, addTotals, noTotals } from '../../../../model/loom/threads.ts';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { Author } from '../badges.tsx';
-import { describeCost, describeTokens, formatCost, formatTokens } from '../figures.ts';
 import { closeLoomDialog, useLoom } from '../store.ts';
 
 export function SpendDialog() {

@@ -1,6 +1,13 @@
 import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Info, Mail } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
+import {
+  describeCost,
+  describeTokens,
+  formatTokens,
+  labelCost,
+  tokensIn,
+} from '../../../../model/loom/figures.ts';
 import { api } from '../../../app/api.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
@@ -9,7 +16,6 @@ import { attempt } from '../../../ui/feedback/toast.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
-import { describeCost, describeTokens, formatTokens, labelCost, tokensIn } from '../figures.ts';
 import { follow, inspect, openLoomDialog, useLoom } from '../store.ts';
 import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';

@@ -1,6 +1,6 @@
 import { plural } from '../../../../base/format.ts';
+import { formatCost } from '../../../../model/loom/figures.ts';
 import { StatusIcon, statusOf } from '../badges.tsx';
-import { formatCost } from '../figures.ts';
 import { follow, useLoom } from '../store.ts';
 import { isHead, type TreeNode, totalsOf, waysOn } from '../tree/tree.ts';
 

@@ -7,6 +7,7 @@ import { useNavigation } from '../../../app/navigation.ts';
 import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
 import { attempt } from '../../../ui/feedback/toast.tsx';
+import { Markdown } from '../../../ui/markdown.tsx';
 import { compare, pairFor } from '../actions.ts';
 import { Author, StatusBadge, statusOf } from '../badges.tsx';
 import { follow, pickedNode, useLoom } from '../store.ts';
@@ -15,7 +16,6 @@ import { RetryNotice } from './bodies.tsx';
 import { Card } from './card.tsx';
 import { Composer } from './composer.tsx';
 import { Forks } from './forks.tsx';
-import { Markdown } from './markdown.tsx';
 
 /** How many nodes are read at first, and added each time that more are asked for. */
 const PAGE = 12;

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { isRecord, type Json } from '../../../../base/json.ts';
 import { printable } from '../../../../base/printable.ts';
 import { Code } from '../../../ui/code.tsx';
-import { Markdown } from './markdown.tsx';
+import { Markdown } from '../../../ui/markdown.tsx';
 
 /** Shows the start of a long text, and the rest when asked. */
 function Folded(props: { text: string; lines: number; length: number; children(shown: string): ReactNode }) {

@@ -1,11 +1,17 @@
 import { ChevronRight, List } from 'lucide-react';
 import { lazy, useMemo } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
+import {
+  describeCost,
+  describeTokens,
+  formatCost,
+  formatTokens,
+  tokensIn,
+} from '../../../../model/loom/figures.ts';
 import { addTotals, noTotals } from '../../../../model/loom/threads.ts';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Boundary } from '../../../ui/feedback/boundary.tsx';
-import { describeCost, describeTokens, formatCost, formatTokens, tokensIn } from '../figures.ts';
 import { setMode, useLoom } from '../store.ts';
 import { RowList } from './row-list.tsx';
 import type { OutlineRow } from './rows.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { briefOf } from '../../../../model/loom/briefs.ts';
+import { formatCost } from '../../../../model/loom/figures.ts';
 import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
-import { formatCost } from '../figures.ts';
 import { layOutThread } from './graph-layout.ts';
 import { graphShapeOf } from './graph-shape.ts';
 import { partingOf } from './parting.ts';

@@ -1,5 +1,5 @@
-import { formatCount, plural } from '../../../base/format.ts';
-import type { Totals } from '../../../model/loom/threads.ts';
+import { formatCount, plural } from '../../base/format.ts';
+import type { Totals } from './threads.ts';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 

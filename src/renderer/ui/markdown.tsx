@@ -1,7 +1,7 @@
 import { isValidElement, memo } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { Code } from '../../../ui/code.tsx';
+import { Code } from './code.tsx';
 
 const plugins = [remarkGfm];
 
@@ -25,7 +25,7 @@ const components: Components = {
 
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
   return (
-    <div className="loom-markdown">
+    <div className="markdown">
       <ReactMarkdown remarkPlugins={plugins} components={components}>
         {text}
       </ReactMarkdown>
