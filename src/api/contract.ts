@@ -1,11 +1,13 @@
 import { agentsContract } from './agents.ts';
 import { appContract } from './app.ts';
 import { budgetContract } from './budget.ts';
+import { chatContract } from './chat.ts';
 import { clusterContract } from './cluster.ts';
 import { debuggerContract } from './debugger.ts';
 import { dnaContract } from './dna.ts';
 import { loomContract } from './loom.ts';
 import { messagesContract } from './messages.ts';
+import { requestsContract } from './requests.ts';
 
 /** The one API behind the window, the browser and the command line. */
 export const contract = {
@@ -16,5 +18,7 @@ export const contract = {
   debugger: debuggerContract,
   dna: dnaContract,
   budget: budgetContract,
+  chat: chatContract,
+  requests: requestsContract,
   cluster: clusterContract,
 };

@@ -11,6 +11,9 @@ export function addLoomCommands(program: Command): void {
     .option('--thread <id>', 'only the thread that holds this turn or entity')
     .option('--agent <name>', "only this agent's threads")
     .addOption(
+      new Option('--request <id>', 'only the threads that this request ran').conflicts(['thread', 'agent']),
+    )
+    .addOption(
       new Option('--format <name>', 'chat is training data, a conversation on each line')
         .choices(['turns', 'chat'])
         .default('turns'),

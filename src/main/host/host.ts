@@ -10,6 +10,7 @@ import { LoginShell } from '../../launch/login-shell.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgentsService } from './agents/service.ts';
 import { startBudget } from './budget/service.ts';
+import { startChat } from './chat/service.ts';
 import { startCluster } from './cluster/service.ts';
 import type { Core } from './core.ts';
 import { claimWorkspace, type HostOptions, openCore } from './core.ts';
@@ -17,6 +18,7 @@ import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
 import { EvaluationJobs } from './jobs.ts';
 import { startLoom } from './loom/service.ts';
+import { startRequests } from './requests/service.ts';
 import { explainErrors } from './rpc-errors.ts';
 import { Shutdown } from './shutdown.ts';
 import { startTraffic } from './traffic/service.ts';
@@ -69,6 +71,8 @@ export async function startHost(options: HostOptions): Promise<Host> {
       loom: loom.router,
       debugger: debuggerRouter,
       budget: own(startBudget({ ...context, probes })).router,
+      chat: own(startChat(context)).router,
+      requests: startRequests(context).router,
       dna: (await startDna(context)).router,
     };
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };

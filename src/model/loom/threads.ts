@@ -96,6 +96,8 @@ export const ThreadFilter = z.object({
   agent: z.string().optional(),
   status: ThreadStatus.optional(),
   gate: z.string().optional(),
+  /** Only the threads in which this request caused a run. */
+  request: z.string().optional(),
   bookmarked: z.boolean().optional(),
   since: z.number().optional(),
   until: z.number().optional(),

@@ -29,6 +29,8 @@ export const ExportScope = z.object({
   /** Any turn or entity of the one thread to take. */
   thread: z.string().optional(),
   agent: z.string().optional(),
+  /** Only the threads in which this request caused a run. */
+  request: z.string().optional(),
 });
 export type ExportScope = z.infer<typeof ExportScope>;
 

@@ -2,6 +2,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { isExactNumber, parseExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { requestOf } from '../asking/wire.ts';
 import { compareDecimals, type Decimal, parseDecimal } from './decimal.ts';
 import { fieldPath, hasField, isContainer, isListStep, QUOTED_STEP } from './field-path.ts';
 import type { RecordedMessage } from './message.ts';
@@ -129,7 +130,11 @@ function testOf(term: Term): Test {
   }
   const path = fieldPath(field.toLowerCase());
   const key = `"${path.findLast((step) => !isListStep(step)) ?? ''}`;
-  return (subject) => subject.text.includes(key) && hasField(subject.payload, path, accepts);
+  const hasIt: Test = (subject) => subject.text.includes(key) && hasField(subject.payload, path, accepts);
+  // A plain message that a request caused names it on its envelope, and an outside ask need give only its own id.
+  return field === 'request'
+    ? (subject) => hasIt(subject) || accepts(requestOf(subject.message.content))
+    : hasIt;
 }
 
 /** Scripts that put no spaces between words. Each of their characters counts as a word. */

@@ -1,4 +1,5 @@
 import { isExactNumber, parseExact } from '../../base/exact-json.ts';
+import { type AskingMessage, readAsking } from '../asking/wire.ts';
 import { partiesOf } from './addressing.ts';
 import { isContainer } from './field-path.ts';
 import type { MessageSummary, RecordedMessage } from './message.ts';
@@ -26,8 +27,13 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
     bytes: encoder.encode(content).length,
     ...(fields ? gistOf(fields, message.sender) : { preview: previewOf(content, PREVIEW_LENGTH) }),
   };
+  const asking = readAsking(content);
+  if (asking) summary.preview = gistOfAsking(asking) ?? summary.preview;
   // A message that the relay changed or dropped always gets a row of its own.
   if (message.handling || message.dropped !== undefined) return summary;
+
+  // The pieces of one streamed answer fold into one row.
+  if (asking?.kind === 'conclave.text') return { ...summary, likeness: `${message.sender}\n${asking.id}` };
 
   const isHeartbeat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].some(
     (kind) => typeof kind === 'string' && HEARTBEAT.test(kind),
@@ -41,6 +47,15 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
       : payloadText(content);
   if (said.length < LONGEST_REPEAT) summary.likeness = `${message.sender}\n${said}`;
   return summary;
+}
+
+/** What an ask or a reply says, without the ids that would fill its row. */
+function gistOfAsking(message: AskingMessage): string | undefined {
+  const brief = (value: unknown) => spell(value, PREVIEW_LENGTH).toWellFormed();
+  if (message.kind === 'conclave.ask') return `to:${brief(message.to)} ${brief(message.payload ?? null)}`;
+  if (message.kind === 'conclave.answer') return brief(message.payload ?? null);
+  if (message.kind === 'conclave.text') return brief(message.text);
+  return message.kind === 'conclave.error' ? brief(message.error.message) : undefined;
 }
 
 /** Writes the fields much as a filter spells them, plain values first. It omits those that a row shows elsewhere. */

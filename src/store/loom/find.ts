@@ -7,6 +7,7 @@ import {
   type ThreadFilter,
 } from '../../model/loom/threads.ts';
 import type { Database } from '../database.ts';
+import { intentsOfRequest } from './requests.ts';
 import { type EntryRow, entryFromRow, type Sql, selectEntries, threadColumns } from './rows.ts';
 import { excerptOf, holdsAll, matchExpression, searchableText, termsOf } from './words.ts';
 
@@ -35,7 +36,7 @@ function seqOfId(sql: Sql, id: string): number | undefined {
 
 /** Finds threads, newest first. It finds turns instead when the filter names a text, a gate or bookmarks. */
 export function find(sql: Sql, query: FindQuery): FoundPage {
-  const { agent, status, gate, bookmarked, since, until, limit } = query;
+  const { agent, status, gate, bookmarked, since, until, limit, request } = query;
   const text = query.text?.trim() ?? '';
   const named = seqOfId(sql, text);
   const { words, literals } = termsOf(named === undefined ? text : '');
@@ -53,6 +54,7 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
     match && 'loom_search MATCH @match',
     named !== undefined && 'e.seq = @named',
     agent !== undefined && 't.agent = @agent',
+    request !== undefined && `t.seq IN (SELECT thread FROM loom_entries WHERE seq IN (${intentsOfRequest}))`,
     status && (status === 'running' ? isRunning : `t.status = @status AND NOT ${isRunning}`),
     since !== undefined && `${source ? 'e.at' : 't.updated_at'} >= @since`,
     until !== undefined && `${source ? 'e.at' : 't.started_at'} <= @until`,
@@ -65,7 +67,7 @@ export function find(sql: Sql, query: FindQuery): FoundPage {
   const from = `FROM ${source ? `${source} CROSS JOIN loom_threads t ON t.seq = e.thread` : 'loom_threads t'}
     WHERE ${conditions.join(' AND ') || 'true'}`;
   const lists = { literals: JSON.stringify(literals), running: JSON.stringify(query.running) };
-  const parameters = { match, named, sign, agent, status, since, until, limit, ...lists };
+  const parameters = { match, named, sign, agent, status, since, until, limit, request, ...lists };
 
   const rows = sql<Thread & { hit: number | null }>(
     `SELECT ${threadColumns}, ${source ? 'e.seq' : 'NULL'} AS hit ${from}

@@ -10,9 +10,11 @@ import {
   type Thread,
   type Totals,
 } from '../../model/loom/threads.ts';
+import type { CausedEntry } from '../../model/requests/request.ts';
 import type { Database } from '../database.ts';
 import { defineSearchFunctions, type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';
+import { agentsWithUntracedRuns, entriesOfRequest } from './requests.ts';
 import {
   dayOf,
   type EntryRow,
@@ -222,6 +224,16 @@ export class SqlLoomStore {
       }
       return turns;
     });
+  }
+
+  ofRequest(request: string): CausedEntry[] {
+    this.#catchUp();
+    return entriesOfRequest(this.#sql, request);
+  }
+
+  untraced(agents: string[], from: number, to: number): string[] {
+    this.#catchUp();
+    return agentsWithUntracedRuns(this.#sql, agents, from, to);
   }
 
   /** The latest 200 turns that were stored with this key, the latest first. */

@@ -1,3 +1,4 @@
+import { requestOf } from '../../model/asking/wire.ts';
 import type { Decimal } from '../../model/messages/decimal.ts';
 import { fieldPath, isListStep } from '../../model/messages/field-path.ts';
 import {
@@ -63,6 +64,8 @@ export class WordIndex {
         documents.set(key, document);
       }
       document.text += ` ${indexable(payloadText(content) + (dropped ? ` ${dropped}` : ''))}`;
+      const request = requestOf(content);
+      if (request) document.text += ` request ${request}`;
       if (handling || dropped !== undefined) document.text += ` is ${messageMarks(message).join(' is ')}`;
     }
     for (const { id, text } of documents.values()) this.#insert.run(BigInt(id), text);

@@ -38,7 +38,17 @@ export async function* threadsIn(source: Source, scope: ExportScope): AsyncGener
   }
 }
 
-async function idsIn({ store: { loom } }: Source, { thread, agent }: ExportScope): Promise<string[]> {
+async function idsIn(
+  { store: { loom } }: Source,
+  { thread, agent, request }: ExportScope,
+): Promise<string[]> {
+  if (request !== undefined) {
+    const ids = new Set((await loom.ofRequest(request)).map(({ threadId }) => threadId));
+    if (ids.size > 0) return [...ids];
+    throw new ConclaveError('no_threads', `The loom has no turn of a request with the id "${request}".`, {
+      hint: '`conclave requests` lists the latest.',
+    });
+  }
   if (thread !== undefined) {
     const found = await loom.threadOf(thread);
     if (!found) throw unknownTurn(thread);
