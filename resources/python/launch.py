@@ -6,10 +6,10 @@ import ast
 import asyncio
 import atexit
 import gc
-import os
 import sys
 import threading
-from types import ModuleType
+
+from conclave_script import main_module
 
 from summoner._bridge import errors, parent
 from summoner._bridge.session import Usage
@@ -18,15 +18,12 @@ from summoner._bridge.session import Usage
 def main() -> None:
     del sys.argv[0]
     script = sys.argv[0]
-    sys.path.insert(0, os.path.dirname(script))
     link = parent.connect()
     atexit.register(_close_idle_loops)
     threading.excepthook = lambda failure: _thread_failed(link, failure.exc_value)
 
-    module = ModuleType("__main__")
-    module.__file__ = script
-    sys.modules["__main__"] = module
     try:
+        module = main_module(script)
         with open(script, "rb") as file:
             source = file.read()
         code = compile(source, script, "exec", dont_inherit=True)

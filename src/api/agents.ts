@@ -14,13 +14,13 @@ import {
   type TrashedAgent,
 } from '../model/agents/agent.ts';
 import { type AgentConfig, AgentConfigFile, EnvName } from '../model/agents/config.ts';
-import { ConfigChange, type ImportReport, NewInstances } from '../model/agents/edits.ts';
+import { ConfigChange, type ImportReport, ImportRequest, NewInstances } from '../model/agents/edits.ts';
+import type { EntryChoice, FoundProject } from '../model/agents/projects.ts';
 
 /** An agent is named by its folder, with or without `agent_`. */
 const named = z.object({ name: z.string() });
 const several = z.object({ names: z.array(z.string()) });
 const file = named.extend({ path: z.string() });
-const importRequest = z.object({ source: z.string().trim().min(1), name: z.string().optional() });
 const recipients = named.extend({ agents: z.array(z.string()) });
 const logQuery = z.object({
   name: z.string().optional(),
@@ -76,10 +76,14 @@ export const agentsContract = {
 
   addInstances: oc.input(named.extend(NewInstances.shape)).output(agents),
   create: oc.input(named.extend({ template: Template })).output(agent),
-  /** Copies a folder, or clones a git URL. A source with `agents/agent_*` gives those whose names are free. */
-  importNew: oc.input(importRequest).output(type<ImportReport>()),
+  /** The agents and projects that a folder or a git URL offers. Nothing is imported or run. */
+  find: oc.input(ImportRequest.pick({ source: true })).output(type<FoundProject[]>()),
+  /** The ways to start an agent's project, the best guess first. */
+  entries: oc.input(named).output(type<EntryChoice[]>()),
+  /** Copies or links a folder, or clones a git URL. A source with several agents gives those whose names are free. */
+  importNew: oc.input(ImportRequest).output(type<ImportReport>()),
   /** The same, without the list of those left out. */
-  import: oc.input(importRequest).output(agents),
+  import: oc.input(ImportRequest).output(agents),
   trust: oc.input(named).output(agent),
   /** Moves an agent's folder to the workspace's trash. Of an instance, only its entry goes. */
   remove: oc.input(named).output(type<TrashedAgent | undefined>()),

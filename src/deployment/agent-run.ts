@@ -7,8 +7,15 @@ import { Listeners, until } from '../base/node/feed.ts';
 import { CTRL_C, Execution, type Spawner, STOP_GRACE_MS } from '../launch/executor/execution.ts';
 import { asListed, explainExit } from '../launch/executor/explain-exit.ts';
 import type { Command } from '../launch/plan.ts';
+import { reportFile } from '../launch/program.ts';
 import type { Channel } from '../link/channel.ts';
-import type { AgentActivity, AgentInfo, AgentStatus, Exit } from '../model/agents/agent.ts';
+import {
+  type AgentActivity,
+  type AgentInfo,
+  type AgentStatus,
+  type Exit,
+  isPlainProgram,
+} from '../model/agents/agent.ts';
 import {
   deadGenesReport,
   errorReport,
@@ -159,12 +166,12 @@ export class AgentRun {
 
   /** For a run off the relay: resolves once the agent has loaded, and otherwise stops it and throws the reason. */
   async loaded(): Promise<LinkedRun> {
-    const isCommand = this.#options.folder.kind === 'command';
+    const isCommand = isPlainProgram(this.#options.folder.kind);
     if (!isCommand) await this.until(() => this.shape !== undefined);
     if (this.shape && this.linked && !this.outcome) return this.linked;
     await this.stop();
     if (isCommand)
-      throw new ConclaveError('not_linked', `${this.name} is a command, which Conclave cannot call into.`);
+      throw new ConclaveError('not_linked', `${this.name} is a program that Conclave cannot call into.`);
     throw ConclaveError.from(
       this.outcome?.error ?? { code: 'not_loaded', message: `${this.name} did not finish loading.` },
     );
@@ -203,7 +210,10 @@ export class AgentRun {
     const stopped = new Promise((resolve) => addAbortListener(signal, resolve));
     await Promise.race([awaitTurn?.(this.#loaded.promise), stopped]);
     if (signal.aborted) return {};
-    const outcome = await this.#execute(command, folder.kind === 'command' && !relay);
+    const outcome = await this.#execute(
+      command,
+      folder.staysOffRelay || (folder.kind === 'command' && !relay),
+    );
     if (!signal.aborted && !this.#endedByUser(outcome.exit)) record.exited();
     // A copy that is off the relay shares its name with the agent, which may still be running.
     if (this.#options.relay)
@@ -237,7 +247,7 @@ export class AgentRun {
   async #openEndpoint(): Promise<Endpoint | undefined> {
     const { relay, folder, name } = this.#options;
     const isCommand = folder.kind === 'command';
-    if (!relay || (isCommand && !folder.config.relay)) return undefined;
+    if (!relay || folder.kind === 'project' || (isCommand && !folder.config.relay)) return undefined;
     const own = isCommand || relay.portPerAgent ? await relay.endpointFor(name) : undefined;
     const { host, port } = own ?? relay.endpoint();
     this.#assigned = formatAddress(host, port);
@@ -261,14 +271,24 @@ export class AgentRun {
     });
     onSpawned?.();
     await this.process.started;
-    if (isUpAtOnce) this.#setStatus({ type: 'off_relay' });
+    if (isUpAtOnce) {
+      this.#setStatus({ type: 'off_relay' });
+      this.#loaded.resolve();
+    }
     this.changes.emit();
     const exit = await this.process.ended;
     // Its last report may still be in the socket.
     if (this.linked) await Promise.race([this.linked.channel.closed, sleep(1000, undefined, { ref: false })]);
     this.linked?.channel.close();
-    const failed = exit.code !== 0;
-    return { exit, error: this.#fatal ?? (failed ? explainExit(exit, this.#masked(printed)) : undefined) };
+    if (exit.code === 0 && !this.#fatal) return { exit };
+    const { explainFailure, readReport } = await import('../launch/explain-failure.ts');
+    const { folder, deployment } = this.#options;
+    if (folder.program) this.#fatal = readReport(reportFile(deployment.linkFolder, this.name));
+    const said = this.#masked(printed);
+    return {
+      exit,
+      error: explainFailure(this.#fatal ?? explainExit(exit, said), { folder, env: command.env, said }),
+    };
   }
 
   /** Whether a key in its terminal ended it. A failure that merely followed the key is a crash. */
@@ -362,8 +382,8 @@ export class AgentRun {
   }
 
   #presented(error: ErrorInfo): ErrorInfo {
-    const { path } = this.#options.folder;
-    return this.#masked(error.where ? { ...error, where: asListed(error.where, path) } : error);
+    const { root } = this.#options.folder;
+    return this.#masked(error.where ? { ...error, where: asListed(error.where, root) } : error);
   }
 
   #masked<T>(data: T): T {

@@ -12,6 +12,7 @@ import { type Command, type LaunchInputs, launchSettings, planLaunch } from '../
 import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
+import { isPlainProgram } from '../model/agents/agent.ts';
 import { agentEnv, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
 import type { ApprovalQuestion } from '../model/approvals.ts';
 import {
@@ -144,9 +145,9 @@ export class Deployment {
     const { project, inputs, plan } = await this.#plan(launch);
     const installed = await install(plan, { ...observer, workspace });
     const { env, cwd } = installed;
-    const source = sourceFiles(folder.path);
+    const source = sourceFiles(folder.root);
     // An agent that is set to run in another folder may have its code and `.env` files in either.
-    const files = cwd === resolve(folder.path) ? source : [...source, ...sourceFiles(cwd)];
+    const files = cwd === resolve(folder.root) ? source : [...source, ...sourceFiles(cwd)];
     // A strand with a `.env` is admitted by itself, so that file is none of the agent's.
     const strandFolders = project.sources.slice(1).map(({ path }) => path);
     const own = files.filter((file) => !isEnvFile(file) || !strandFolders.includes(dirname(file.path)));
@@ -159,7 +160,7 @@ export class Deployment {
     const caller = { name, agent: folder.agent, env, folder: cwd, files: own, saveLaunch };
     const model = this.gateway.admit(caller);
 
-    if (folder.kind === 'command') {
+    if (isPlainProgram(folder.kind)) {
       const { locate } = await import('../launch/executor/locate.ts');
       return {
         command: locate({ ...installed, env: { ...env, ...model } }, folder.path),
@@ -172,7 +173,10 @@ export class Deployment {
         const { prepareEnvironment } = await import('../launch/install/python.ts');
         return prepareEnvironment(request.folder, {
           ...observer,
-          ...request,
+          extra: [
+            ...(request.folder === folder.root ? (folder.config.packages ?? []) : []),
+            ...request.extra,
+          ],
           workspace,
           env: plan.installEnv,
         });
@@ -206,7 +210,7 @@ export class Deployment {
   codeChangedSince({ agent, code }: IdentityEntry): boolean {
     if (agent === undefined || code === undefined) return false;
     try {
-      return code !== codeDigest(sourceFiles(this.#folderOf(agent).path));
+      return code !== codeDigest(sourceFiles(this.#folderOf(agent).root));
     } catch {
       // The agent is gone, which the fork itself will say.
       return false;

@@ -9,6 +9,7 @@ function plan(project = {}, inputs = {}, config = {}) {
     {
       agent: 'A',
       path: '/nowhere/agents/agent_A',
+      root: '/nowhere/agents/agent_A',
       kind: 'python',
       config: withDefaults(config),
       dotenv: {},

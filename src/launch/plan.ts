@@ -1,13 +1,14 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import type { Limits } from '../base/limits.ts';
 import { modulePath } from '../base/node/paths.ts';
-import { instanceLabel } from '../model/agents/agent.ts';
+import { entryFiles, instanceLabel } from '../model/agents/agent.ts';
 import { agentEnv, pythonVariable } from '../model/agents/reports.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
-import type { AgentFolder } from '../workspace/agents/folders.ts';
+import { type AgentFolder, isLinked } from '../workspace/agents/folders.ts';
 import { requireTrust } from '../workspace/agents/trust.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { installerVariables, type Variables } from './environment.ts';
+import { planProgram, reportFile } from './program.ts';
 import type { Project } from './project.ts';
 
 export interface Command {
@@ -20,8 +21,14 @@ export interface Command {
 /** What must be on the disk before an agent starts. A step that finds its work done does nothing. */
 export type InstallStep =
   | ({ type: 'unpack' } & NonNullable<Project['packed']>)
-  | { type: 'npm' | 'python'; folder: string; env?: Variables }
+  | { type: 'npm'; folder: string; env?: Variables }
+  | { type: 'python'; folder: string; use: PythonUse; script?: string; extra?: string[]; env?: Variables }
+  /** Finds the package manager that runs a script of `package.json`, and has it build first if `builds`. */
+  | { type: 'script'; folder: string; script: string; builds: boolean }
   | { type: 'write'; file: string; text: string };
+
+/** What runs on a Python environment: our runtime's agent or strand, a project's entry, or whatever a command starts. */
+type PythonUse = 'agent' | 'strand' | 'project' | 'command';
 
 export interface LaunchPlan {
   installs: InstallStep[];
@@ -61,12 +68,14 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
   requireTrust(project, inputs.name);
   const { name, workspace, limits, inherited, secrets, relay } = inputs;
   const settings = launchSettings(project, name);
-  const python = settings.python && { [pythonVariable]: programPath(settings.python, project.path) };
+  const python = settings.python && { [pythonVariable]: programPath(settings.python, project.root) };
   const notInShell = (variables: Variables) =>
     Object.fromEntries(Object.entries(variables).filter(([key]) => !(inputs.shellWins && key in inherited)));
   const own = { ...notInShell(project.dotenv), ...settings.env, ...python };
   const env: Variables = {
     PYTHONUNBUFFERED: '1',
+    // Python would otherwise leave `__pycache__` folders in a project that is not ours.
+    ...(isLinked(project) && { PYTHONPYCACHEPREFIX: join(workspace.data, 'environments', 'bytecode') }),
     ...inherited,
     ...own,
     ...notInShell(secrets),
@@ -80,15 +89,24 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
   const installs = installSteps(project, { ...settings.env, ...python, ...inputs.env });
   const installEnv = installerVariables(inherited, { ...own, ...inputs.env }, inputs.secretNames);
   const args = inputs.args ?? settings.args;
-  if (!settings.command)
+  const { root, program, entry } = project;
+  if (program) {
+    const report = reportFile(inputs.tempFolder, name);
+    const { steps, command } = planProgram(program, { ...project, args, env, report });
+    return { installs: [...installs, ...steps], installEnv, command };
+  }
+  if (!settings.command) {
+    const isNamed = entry !== undefined && (settings.entry !== undefined || !(entry in entryFiles));
+    const runnerEnv = isNamed ? { ...env, [agentEnv.entry]: entry } : env;
     return {
       installs,
       installEnv,
-      command: ownModuleCommand('runner/main', [project.path, '--', ...args], project.path, env),
+      command: ownModuleCommand('runner/main', [root, '--', ...args], root, runnerEnv),
     };
+  }
 
   const [file = '', ...rest] = [...settings.command, ...args];
-  const command = { file, args: rest, cwd: resolve(project.path, settings.cwd ?? '.'), env };
+  const command = { file, args: rest, cwd: resolve(root, settings.cwd ?? '.'), env };
   if (!relay) return { installs, installEnv, command };
   const endpoint = { host: relay.host ?? DEFAULT_RELAY.host, port: relay.port ?? DEFAULT_RELAY.port };
   const config = join(inputs.tempFolder, `${name}.config.json`);
@@ -104,8 +122,9 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
 export function launchSettings({ agent, config }: AgentFolder, name: string) {
   const label = instanceLabel({ name, agent });
   const own = label === undefined ? undefined : config.instances[label];
-  const { command, cwd, python, relay } = config;
-  return { command, cwd, python, relay, args: own?.args ?? config.args, env: { ...config.env, ...own?.env } };
+  const { command, cwd, python, relay, project, entry, packages } = config;
+  const [args, env] = [own?.args ?? config.args, { ...config.env, ...own?.env }];
+  return { command, cwd, python, relay, project, entry, packages, args, env };
 }
 
 /** The command that runs one of Conclave's own modules on this Node, which may be Electron's. */
@@ -120,12 +139,14 @@ export function programPath(program: string, from: string): string {
 }
 
 /** A strand's installer also gets the installers' settings among the strand's variables, unless `overrides` has them. */
-function installSteps({ packed, sources }: Project, overrides: Variables): InstallStep[] {
-  const packages = sources.map(({ path, language, env }) => ({
-    type: language === 'python' ? ('python' as const) : ('npm' as const),
-    folder: path,
-    ...(env && { env: installerVariables({}, { ...env, ...overrides }, []) }),
-  }));
+function installSteps({ packed, sources, root, kind, config }: Project, overrides: Variables): InstallStep[] {
+  const packages = sources.map(({ path: folder, language, script, env }): InstallStep => {
+    const step = { folder, ...(env && { env: installerVariables({}, { ...env, ...overrides }, []) }) };
+    if (language !== 'python') return { type: 'npm', ...step };
+    if (folder !== root) return { type: 'python', use: 'strand', ...step };
+    const use = kind === 'project' || kind === 'command' ? kind : 'agent';
+    return { type: 'python', use, script, extra: config.packages, ...step };
+  });
   return packed ? [{ type: 'unpack', ...packed }, ...packages] : packages;
 }
 

@@ -6,6 +6,10 @@ import { isRecord } from '../base/json.ts';
 import type { Limits } from '../base/limits.ts';
 import { readJson, readText } from '../base/node/files.ts';
 import type { AgentFolder } from '../workspace/agents/folders.ts';
+import { entryPaths } from '../workspace/agents/sources.ts';
+import { isPython } from '../workspace/projects/entries.ts';
+import { usesRelay } from '../workspace/projects/imports.ts';
+import { nodeScripts, readInlineMetadata } from '../workspace/projects/manifests.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Variables } from './environment.ts';
 import type { ProjectSources, SourceFolder } from './strand-sources.ts';
@@ -16,6 +20,8 @@ export interface Project extends AgentFolder, ProjectSources {
   dotenv: Variables;
   /** The content of `configs/client_config.json`, for a command. */
   clientConfig: object;
+  /** The scripts of its `package.json`, when it starts from one. */
+  scripts: ReadonlyMap<string, string>;
 }
 
 /** Throws the folder's problem, if it has one. */
@@ -24,13 +30,14 @@ export async function readProject(
   workspace: Workspace,
   limits: Limits,
 ): Promise<Project> {
-  const { path, kind, problem } = folder;
+  const { path, root, kind, problem } = folder;
   if (problem) throw ConclaveError.from({ where: { file: path }, ...problem });
   return {
     ...folder,
     ...(await readSources(folder, limits)),
-    dotenv: readDotenv([workspace.root, path], limits),
-    clientConfig: kind === 'command' ? readClientConfig(path, limits) : {},
+    dotenv: readDotenv([...new Set([workspace.root, root, path])], limits),
+    clientConfig: kind === 'command' ? readClientConfig(root, limits) : {},
+    scripts: folder.program?.type === 'node_script' ? nodeScripts(root) : new Map(),
   };
 }
 
@@ -49,16 +56,39 @@ export function readDotenv(folders: string[], { configBytes }: Limits): Variable
 }
 
 async function readSources(
-  { path, kind }: AgentFolder,
+  folder: AgentFolder,
   limits: Limits,
 ): Promise<Pick<Project, 'sources' | 'packed'>> {
-  const own: SourceFolder = { path, language: kind === 'python' ? 'python' : 'typescript' };
+  const { root: path, kind, program } = folder;
+  if (kind === 'command') return { sources: commandSources(folder) };
+  const language = kind === 'python' || (program && isPython(program)) ? 'python' : 'typescript';
+  const own: SourceFolder = {
+    path,
+    language,
+    script: language === 'python' ? entryPaths(folder)[0] : undefined,
+  };
   const mayBeMerged = kind === 'typescript' && existsSync(join(path, 'strands'));
   if (kind !== 'dna' && !mayBeMerged) return { sources: [own] };
   // The DNA readers are large, and an ordinary agent's start must not wait for them.
   const { readStrandSources } = await import('./strand-sources.ts');
   const { sources, packed } = readStrandSources(path, kind === 'dna', limits);
   return { sources: [own, ...sources], packed };
+}
+
+/** These bring an environment of their own, as does a Python that is named by its path. */
+const MANAGES_PYTHON =
+  /(?:^|[\\/])(?:uvx?|poetry|pipenv|pdm|hatch|pixi|(?:micro)?mamba|conda|docker)(?:\.exe)?$|[\\/]python[\d.]*(?:\.exe)?$/;
+
+function commandSources(folder: AgentFolder): SourceFolder[] {
+  const { root: path, config } = folder;
+  const scripts = entryPaths(folder).filter((file) => file.endsWith('.py'));
+  const hasNeeds = ['requirements.txt', 'pyproject.toml'].some((name) => existsSync(join(path, name)));
+  // A command that imports Summoner runs on the user's own copy of its SDK, wherever that is installed.
+  const bringsOwn =
+    MANAGES_PYTHON.test(config.command?.[0] ?? '') || scripts.some((file) => usesRelay(file, path));
+  const needsPython = (hasNeeds || config.packages || scripts.some(readInlineMetadata)) && !bringsOwn;
+  const python: SourceFolder[] = needsPython ? [{ path, language: 'python', script: scripts[0] }] : [];
+  return [{ path, language: 'typescript' }, ...python];
 }
 
 function readClientConfig(folder: string, { configBytes }: Limits): object {

@@ -10,6 +10,8 @@ import type { Variables } from './environment.ts';
 export interface SourceFolder {
   path: string;
   language: 'typescript' | 'python';
+  /** The Python file that is started, which may name its own packages. */
+  script?: string;
   /** A strand's own `env`, which may name its package index or its Python. */
   env?: Variables;
 }

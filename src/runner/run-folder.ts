@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
 import { entryFiles } from '../model/agents/agent.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 import { importEntry, realFile } from './import-hook.ts';
 
 /** The file that makes `folder` an agent. */
@@ -15,7 +16,8 @@ function findEntry(folder: string): string {
       hint: "Name the agent's folder.",
     });
   }
-  const entry = Object.keys(entryFiles)
+  const named = process.env[agentEnv.entry];
+  const entry = (named ? [named] : Object.keys(entryFiles))
     .map((name) => join(folder, name))
     .find((file) => existsSync(file));
   if (entry) return realFile(entry);
@@ -30,15 +32,18 @@ export async function runFolder(folder: string, args: string[]): Promise<void> {
   const file = findEntry(folder);
   process.chdir(folder);
   process.argv = [process.execPath, file, ...args];
-  if (file.endsWith('.ts')) return importEntry(file);
+  if (/\.[cm]?[jt]s$/.test(file)) return importEntry(file);
   if (file.endsWith('.json')) return (await import('./run-dna.ts')).runDna(folder, args);
 
-  const loaded = await (await import('./python/index.ts')).loadPythonStrand({
-    file,
-    args,
-    env: process.env,
-    stdin: true,
-  });
+  const loaded = await (await import('./python/index.ts')).loadPythonStrand(
+    {
+      file,
+      args,
+      env: process.env,
+      stdin: true,
+    },
+    folder,
+  );
   if (!loaded) return;
   const { strand, options, finished } = loaded;
   // Both are awaited, so that the script's own clean-up runs even when the agent failed.

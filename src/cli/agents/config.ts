@@ -13,6 +13,7 @@ interface ConfigOptions extends JsonOption {
   delayMs?: number;
   reload?: boolean;
   python?: string;
+  entry?: string;
   unset?: (keyof AgentConfigFile)[];
 }
 
@@ -32,6 +33,7 @@ export function addConfigCommands(program: Command): void {
     .option('--reload', 'restart it when its source is saved')
     .option('--no-reload', 'leave it running when its source is saved')
     .option('--python <path>', 'the interpreter to use')
+    .option('--entry <entry>', 'the file or script that starts it; `conclave entries` lists them')
     .addOption(
       new Option('--unset <fields...>', 'go back to the default').choices(AgentConfigFile.keyof().options),
     )
@@ -97,6 +99,7 @@ function changeOf(args: string[], options: ConfigOptions): ConfigChange {
     delayMs: delay_ms,
     reload,
     python,
+    entry,
     unsetEnv,
     unset,
   } = options;
@@ -107,6 +110,7 @@ function changeOf(args: string[], options: ConfigOptions): ConfigChange {
     restart: given({ when, max_retries, delay_ms }),
     reload,
     python,
+    entry,
     unset,
   };
 }

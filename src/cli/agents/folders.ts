@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Template } from '../../model/agents/agent.ts';
 import { removalEffects } from '../../model/agents/edits.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
 import { withEditor } from './editor.ts';
+import { addImportCommand } from './import.ts';
 
 export function addFolderCommands(program: Command): void {
   program
@@ -22,24 +21,7 @@ export function addFolderCommands(program: Command): void {
       ),
     );
 
-  program
-    .command('import <source>')
-    .description('copy in an agent, or a folder of them, from a folder or a git URL')
-    .option('--name <name>', 'a new name for the agent; or, of several, the one to take')
-    .option('--trust', 'let them run with no further question')
-    .option(...jsonOption)
-    .action((given: string, options: JsonOption & { name?: string; trust?: boolean }, command: Command) =>
-      withEditor(command, async (agents) => {
-        // A relative path is resolved here, since the host's working folder is not this command's.
-        const source = existsSync(given) || !given.includes(':') ? resolve(given) : given;
-        let { imported, skipped } = await agents.importNew({ source, name: options.name });
-        for (const { name, reason } of skipped) progress(`Left out: ${name}. ${reason}`);
-        if (options.trust) imported = await Promise.all(imported.map(({ name }) => agents.trust({ name })));
-        print(options, imported, () => table(imported.map(({ name, folder }) => [name, folder])));
-        if (!options.trust)
-          progress('Read the code; `conclave trust NAME` then lets it run, with all your rights.');
-      }),
-    );
+  addImportCommand(program);
 
   program
     .command('trust <names...>')
@@ -56,7 +38,8 @@ export function addFolderCommands(program: Command): void {
     .action((names: string[], _: unknown, command: Command) =>
       withEditor(command, async (agents) => {
         for (const name of names) {
-          const { stopped, groups } = removalEffects(await agents.get({ name }), await agents.list());
+          const row = await agents.get({ name });
+          const { stopped, groups } = removalEffects(row, await agents.list());
           const trashed = await agents.remove({ name });
           if (stopped.length > 0) progress(`Stopped ${stopped.join(', ')}.`);
           progress(
@@ -64,6 +47,7 @@ export function addFolderCommands(program: Command): void {
               ? `${trashed.agent} is in the trash; \`conclave restore\` brings it back.`
               : `${name} is removed.`,
           );
+          if (trashed && row.linked) progress(`Its project stays at ${row.root}.`);
           for (const group of groups)
             progress(
               `The group ${group} cannot start until ${name} is back, or you save it without ${name}.`,

@@ -1,5 +1,6 @@
 import type { Api } from '../../api/client.ts';
 import { describeError } from '../../base/errors.ts';
+import { joinWords } from '../../base/words.ts';
 import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
 import { statusWord } from '../../model/agents/status-text.ts';
 import { type JsonOption, print, progress, table } from '../output.ts';
@@ -23,8 +24,12 @@ export async function reportStart(api: Api, options: JsonOption, start: Promise<
       status.type === 'retrying' ? status.reason : `It has not connected. See \`conclave logs\`.`;
     progress(`${name}: ${error ? describeError(error) : reason}`);
     if (error?.code === 'missing_package' && error.context?.package) {
-      progress(`To install it: conclave install ${JSON.stringify(name)} ${error.context.package}`);
+      progress(
+        `To install it: conclave install ${JSON.stringify(name)} ${joinWords([error.context.package])}`,
+      );
     }
+    const variable = error?.context?.variable;
+    if (variable) progress(`To grant it: conclave secrets set ${variable} --grant ${JSON.stringify(name)}`);
     process.exitCode = 1;
   }
 }

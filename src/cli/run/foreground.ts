@@ -39,7 +39,7 @@ export async function runInForeground(
   });
   if (prepared.runnerArgs) {
     Object.assign(process.env, prepared.command.env);
-    return (await runner).becomeAgent(path, prepared.runnerArgs);
+    return (await runner).becomeAgent(prepared.command.cwd, prepared.runnerArgs);
   }
   process.exitCode = await runCommand(prepared.command);
 }

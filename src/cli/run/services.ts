@@ -1,9 +1,11 @@
 // The thread that holds the deployment of `conclave run`: it installs, and then serves the agent's link and gateway.
+
 import { writeSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Command } from '../../launch/plan.ts';
+import { isPlainProgram } from '../../model/agents/agent.ts';
 import { agentEnv, installVariable } from '../../model/agents/reports.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -92,7 +94,7 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
       if (finished) record.exited();
       return gateway.dismiss(launch.name, finished).then(gateway.close);
     };
-    const runnerArgs = found.kind === 'command' ? undefined : launch.args;
+    const runnerArgs = isPlainProgram(found.kind) ? undefined : launch.args;
     return { type: 'ready', command, runnerArgs, linkFolder: deployment.linkFolder };
   } catch (error) {
     await close();

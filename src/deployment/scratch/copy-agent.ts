@@ -1,5 +1,8 @@
 import { cpSync, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { editAgentConfig } from '../../workspace/agents/config.ts';
+import { isLinked, readAgentFolder } from '../../workspace/agents/folders.ts';
+import { homeOfProject } from '../../workspace/projects/find.ts';
 
 /** What a copy starts without, in the agent's own folder and in each strand's. */
 const leftOut = ['state', 'logs', '.git'];
@@ -8,11 +11,27 @@ const packageFolders = ['node_modules', '.venv', 'venv'];
 
 /**
  * Copies an agent's folder into the empty folder `parent`, without its state, and gives the copy's path. The copy
- * finds the packages that the original would.
+ * finds the packages that the original would. A linked project is copied too, so that a run cannot write to it.
  */
 export function copyAgentFolder(folder: string, parent: string): string {
-  const source = realpathSync(folder);
   const copy = join(parent, basename(folder));
+  copyWithoutState(folder, copy);
+  const ofWorkspace = resolve(folder, '..', '..', 'node_modules');
+  if (existsSync(ofWorkspace)) symlinkSync(ofWorkspace, join(parent, 'node_modules'), 'junction');
+
+  const original = readAgentFolder(folder);
+  if (isLinked(original) && !original.problem) {
+    const home = homeOfProject(original.root);
+    const homeCopy = join(parent, 'project', basename(home));
+    copyWithoutState(home, homeCopy);
+    const project = join(homeCopy, relative(home, original.root));
+    editAgentConfig(copy, (config) => ({ ...config, project }));
+  }
+  return copy;
+}
+
+function copyWithoutState(folder: string, copy: string): void {
+  const source = realpathSync(folder);
   const inCopy = (path: string) => join(copy, relative(source, path));
   const isHome = (path: string) => path === source || dirname(path) === join(source, 'strands');
   const links = new Map<string, string>();
@@ -22,7 +41,7 @@ export function copyAgentFolder(folder: string, parent: string): string {
     const name = basename(path);
     if (isHome(dirname(path)) && leftOut.includes(name)) return false;
     const stats = lstatSync(path);
-    if (packageFolders.includes(name)) {
+    if (packageFolders.includes(name) || existsSync(join(path, 'pyvenv.cfg'))) {
       links.set(inCopy(path), path);
       return false;
     }
@@ -37,10 +56,7 @@ export function copyAgentFolder(folder: string, parent: string): string {
   }
 
   cpSync(source, copy, { recursive: true, filter: isCopied });
-  const ofWorkspace = resolve(folder, '..', '..', 'node_modules');
-  if (existsSync(ofWorkspace)) links.set(join(parent, 'node_modules'), ofWorkspace);
   for (const [link, target] of links) symlinkSync(target, link, linkType(target));
-  return copy;
 }
 
 /** Windows lets anyone make a junction, but only to a folder. Other systems ignore the type. */

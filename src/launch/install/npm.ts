@@ -1,82 +1,84 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
-import which from 'which';
+import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
-import { isRecord } from '../../base/json.ts';
-import { readBytes, readJson, readText, writeAtomically } from '../../base/node/files.ts';
+import { readBytes, readText, writeAtomically } from '../../base/node/files.ts';
 import { withLock } from '../../base/node/lock.ts';
-import { explainExit } from '../executor/explain-exit.ts';
-import { type InstallOptions, runInstaller } from './installer.ts';
+import { lockFiles } from '../../model/agents/projects.ts';
+import { monorepoOf, readJsonManifest, tableAt } from '../../workspace/projects/manifests.ts';
+import { lockPath, prepareWorkspace } from '../../workspace/workspace.ts';
+import { type InstallOptions, MAX_LOCK_BYTES } from './installer.ts';
+import { findManager, quietNpm, runManager } from './node-managers.ts';
 
-const lockFiles = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'package-lock.json': 'npm' };
-const maxLockBytes = 64 * 1024 * 1024;
-
-const stampFile = (folder: string) => join(folder, 'node_modules', '.conclave-installed');
-
-/** Installs what the folder's `package.json` names, unless that has been done since it last changed. */
+/**
+ * Installs what the folder's `package.json` names, unless that has been done since it last changed. A member of a
+ * monorepo is installed from the monorepo's folder.
+ */
 export async function installPackages(folder: string, options: InstallOptions): Promise<void> {
-  const file = join(folder, 'package.json');
-  const wanted = dependencies(file);
-  const isInstalled = () => existsSync(stampFile(folder)) && readText(stampFile(folder)) === digest(folder);
+  const root = monorepoOf(folder, 'node');
+  const wanted = { ...nodeDependencies(root), ...nodeDependencies(folder) };
+  const stamp = join(folder, 'node_modules', '.conclave-installed');
+  const isInstalled = () =>
+    existsSync(stamp) && existsSync(join(root, 'node_modules')) && readText(stamp) === digest([root, folder]);
   if (Object.keys(wanted).length === 0 || isInstalled()) return;
   if (typeof wanted.conclave === 'string' && !/[:/]/.test(wanted.conclave)) {
     throw new ConclaveError(
       'bad_dependency',
       'A registry package named "conclave" would be somebody else\'s.',
       {
-        where: { file },
+        where: { file: join(folder, 'package.json') },
         hint: 'Remove it: agents import conclave without installing it.',
       },
     );
   }
 
-  const path = [options.env.PATH, dirname(process.execPath)].join(delimiter);
-  const find = (tool: string) => which.sync(tool, { path, nothrow: true });
-  const locked = Object.entries(lockFiles).find(([name]) => existsSync(join(folder, name)))?.[1];
-  const tool = (locked && find(locked)) || find('npm');
-  if (!tool) {
-    throw new ConclaveError('no_npm', 'This agent has packages to install, and npm was not found.', {
-      where: { file },
-      hint: 'Install Node.js, which includes npm.',
-    });
-  }
-  const quiet = {
-    npm_config_audit: 'false',
-    npm_config_fund: 'false',
-    npm_config_progress: 'false',
-    npm_config_update_notifier: 'false',
-  };
-
-  async function install(program: string): Promise<void> {
+  const { name, program, install, path } = await findManager(root, options);
+  const [lock = 'package.json'] =
+    Object.entries(lockFiles).find(([file, owner]) => owner === name && existsSync(join(root, file))) ?? [];
+  options.onStep(`Installing the packages of ${lock}`);
+  async function installOnce(): Promise<void> {
     if (isInstalled()) return;
-    const env = { ...options.env, ...quiet, PATH: path };
-    const { exit, output } = await runInstaller([program, 'install'], folder, { ...options, env });
-    if (exit.code === 0) return writeAtomically(stampFile(folder), digest(folder));
-    const { message } = explainExit(exit, output);
-    throw new ConclaveError('install_failed', `Its packages could not be installed: ${message}`, {
-      where: { file },
-      hint: 'Check their names and versions, and the network. The terminal has the details.',
+    // Without CI, pnpm asks before it replaces packages. In production, npm would leave out tools such as tsx.
+    const settings = { ...quietNpm, CI: '1', NODE_ENV: 'development', YARN_ENABLE_TELEMETRY: '0' };
+    await runManager([program, ...install], root, {
+      ...options,
+      env: { ...options.env, ...settings, PATH: path },
     });
+    writeAtomically(stamp, digest([root, folder]));
   }
-
-  options.onStep('Installing the packages of package.json');
-  // Instances of one agent share its folder, and may be started together.
-  const lock = join(folder, 'node_modules', '.conclave-lock');
-  await withLock(lock, () => install(tool), { signal: options.signal });
+  // Instances of one agent, and the members of a monorepo, share the folder and may be started together.
+  prepareWorkspace(options.workspace);
+  const lockName = `packages-${hash('sha256', root).slice(0, 16)}`;
+  await withLock(lockPath(options.workspace, lockName), installOnce, { signal: options.signal });
 }
 
-function dependencies(file: string): Record<string, unknown> {
-  const manifest = readJson(file);
-  if (!isRecord(manifest)) return {};
-  const lists = [manifest.dependencies, manifest.devDependencies, manifest.optionalDependencies];
-  return Object.assign({}, ...lists.filter(isRecord));
+/** The words that run one of the project's scripts, after its `build` script if asked, and the PATH that they need. */
+export async function prepareScript(
+  { folder, script, builds }: { folder: string; script: string; builds: boolean },
+  options: InstallOptions,
+): Promise<{ words: string[]; path: string }> {
+  const { name, program, path } = await findManager(monorepoOf(folder, 'node'), options);
+  if (builds) {
+    options.onStep('Running its build script');
+    const env = { ...options.env, ...quietNpm, PATH: path };
+    await runManager([program, 'run', 'build'], folder, { ...options, env }, 'Its build script failed');
+  }
+  // A manager's own report of a failure would follow the program's, and be taken for the cause.
+  const run = { npm: ['run', '--silent', script, '--'], pnpm: ['--silent', 'run', script] }[name as string];
+  return { words: [program, ...(run ?? ['run', script])], path };
 }
 
-function digest(folder: string): string {
-  const hash = createHash('sha256');
-  for (const name of ['package.json', ...Object.keys(lockFiles)]) {
-    if (existsSync(join(folder, name))) hash.update(readBytes(join(folder, name), maxLockBytes));
+function nodeDependencies(folder: string): Record<string, unknown> {
+  const manifest = readJsonManifest(folder, 'package.json');
+  const lists = ['dependencies', 'devDependencies', 'optionalDependencies'];
+  return Object.assign({}, ...lists.map((list) => tableAt(manifest, list)));
+}
+
+function digest(folders: string[]): string {
+  const sum = createHash('sha256');
+  for (const folder of new Set(folders)) {
+    const files = ['package.json', ...Object.keys(lockFiles)].map((name) => join(folder, name));
+    for (const file of files.filter(existsSync)) sum.update(readBytes(file, MAX_LOCK_BYTES));
   }
-  return hash.digest('hex');
+  return sum.digest('hex');
 }

@@ -5,7 +5,8 @@ import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { runOnTestRelay } from '../../runner/python/test-support/python-agents.ts';
-import { addRequirement, requirementsOf } from '../../workspace/agents/requirements.ts';
+import { addRequirement, impliedRequirements } from '../../workspace/agents/requirements.ts';
+import { readPythonNeeds } from '../../workspace/projects/python-needs.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { findPython } from './interpreter.ts';
 import { prepareEnvironment } from './python.ts';
@@ -77,13 +78,13 @@ test('requirements follow includes, and add what Summoner brings only when it is
     'agent.py': 'import os, aioconsole\nfrom dotenv import load_dotenv\n# import typing_extensions',
     'venv/other.py': 'import typing_extensions',
   });
-  expect(requirementsOf(folder)).toEqual([
+  expect(readPythonNeeds(folder).listed).toEqual([
     'a>=1',
     'b',
     `-c ${pathToFileURL(join(folder, 'more', 'pins.txt'))}`,
     'Python_Dotenv==1',
-    'aioconsole',
   ]);
+  expect(impliedRequirements(folder)).toEqual(['aioconsole', 'python-dotenv']);
 });
 
 test('adding a requirement keeps the encoding and line ends that pip freeze wrote on Windows', () => {

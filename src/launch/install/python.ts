@@ -1,124 +1,157 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { ConclaveError } from '../../base/errors.ts';
-import { withLock } from '../../base/node/lock.ts';
-import { requirementsOf } from '../../workspace/agents/requirements.ts';
-import { prepareWorkspace } from '../../workspace/workspace.ts';
-import { type InstallOptions, runInstaller } from './installer.ts';
-import { findPython, findUv, hasModernPip, type Interpreter } from './interpreter.ts';
+import { hash } from 'node:crypto';
+import fs, { mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { stringify } from 'smol-toml';
+import { isRecord } from '../../base/json.ts';
+import { readBytes } from '../../base/node/files.ts';
+import {
+  declares,
+  hasHashes,
+  impliedRequirements,
+  packageName,
+} from '../../workspace/agents/requirements.ts';
+import { readPyproject, strings, tableAt } from '../../workspace/projects/manifests.ts';
+import { type PythonNeeds, readPythonNeeds } from '../../workspace/projects/python-needs.ts';
+import { sharedFolder } from './environments.ts';
+import { type InstallOptions, MAX_LOCK_BYTES } from './installer.ts';
+import { findPython, findUv, type Interpreter, onPath } from './interpreter.ts';
+import { fetchTool, Venv, venvProgram } from './venv.ts';
 
 export interface EnvironmentOptions extends InstallOptions {
-  /** Packages to hold beyond what the folder asks for. */
+  /** Packages to hold beyond what the folder asks for. They are installed after its lock file. */
   extra?: string[];
+  /** The file that is started, which may name its own packages. By default `agent.py`. */
+  script?: string;
+  /** Lets it import the packages of the machine's Python too, as a `command` always could. */
+  inheritsPackages?: boolean;
+}
+
+export interface PythonEnvironment {
+  python: string;
+  /** Missing when the project needs no packages, and runs on the machine's own Python. */
+  home?: string;
+  /** The folders of the project's own packages. */
+  local: string[];
 }
 
 const localPath = /^(?:-e|--editable|-f|--find-links|[./\\])|file:|\.whl$/;
+/** The lines of a requirements file that say where packages come from, or which versions are allowed. */
+const installerOption =
+  /^(?:-[ifc]|--(?:(?:extra-)?index-url|no-index|find-links|trusted-host|pre|constraint))\b/;
+
+/** The interpreter that runs the agent in `folder`. */
+export async function prepareEnvironment(folder: string, options: EnvironmentOptions): Promise<string> {
+  return (await preparePython(folder, options)).python;
+}
 
 /**
- * The interpreter that runs the agent in `folder`. Agents with the same requirements share one environment,
- * which is made once and never changed; an agent with none runs on the machine's own Python.
+ * Installs what the project in `folder` needs, and writes nothing there. Projects with the same needs share one
+ * environment. Their own code is no part of it, so a scratch copy uses the original's.
  */
-export async function prepareEnvironment(folder: string, options: EnvironmentOptions): Promise<string> {
-  const requirements = requirementsOf(folder, options.extra);
-  const python = await findPython(options.env, folder);
-  if (requirements.length === 0) return python.path;
+export async function preparePython(folder: string, options: EnvironmentOptions): Promise<PythonEnvironment> {
+  const { extra = [], script = join(folder, 'agent.py'), inheritsPackages } = options;
+  const needs = readPythonNeeds(folder, script);
+  const { manager, listed, declared, local } = needs;
+  const base = await findPython(options.env, folder, needs.python);
+  const named = [...listed, ...declared, ...extra];
+  const added = [...extra, ...impliedRequirements(folder).filter((name) => !declares(named, name))];
+  const own = local.flatMap(identityOf);
+  if (!manager && named.length + added.length === 0) return { python: base.path, local };
 
-  const { workspace, signal } = options;
-  const key = [python, requirements.toSorted(), requirements.some((line) => localPath.test(line)) && folder];
-  const digest = createHash('sha256').update(JSON.stringify(key)).digest('hex').slice(0, 16);
-  const home = join(workspace.data, 'environments', digest);
-  const program = join(home, process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python');
-  const stamp = join(home, 'ready');
-  const isReady = () => existsSync(stamp) && existsSync(program);
-  if (isReady()) return program;
-
-  prepareWorkspace(workspace);
-  const onWait = () => options.onStep('Waiting for another agent that installs the same packages');
-  const install = async () => {
-    if (isReady()) return;
-    // What an interrupted install left cannot be trusted.
-    rmSync(home, { recursive: true, force: true });
-    mkdirSync(home, { recursive: true });
-    try {
-      await build({ folder, home, program, python, requirements }, options);
-      writeFileSync(stamp, '');
-    } catch (error) {
-      rmSync(home, { recursive: true, force: true });
-      throw error;
-    }
+  const lines = [...new Set([...named, ...added])].toSorted();
+  const locked = manager && [needs.source, join(folder, 'pyproject.toml')].map(digestOf);
+  const particular = [locked, own.length > 0 && own, inheritsPackages].filter(Boolean);
+  const key = [base, lines, lines.some((line) => localPath.test(line)) && folder, ...particular];
+  const fill = async (home: string) => {
+    const venv = new Venv(home, folder, options);
+    const uv =
+      findUv(options.env) ?? (manager?.name === 'uv' ? await fetchTool('uv', base, options) : undefined);
+    options.onStep(`Making an environment with Python ${base.version}`);
+    await venv.create(base, uv, inheritsPackages ? ['--system-site-packages'] : []);
+    await installAll({ venv, folder, needs, base, uv }, added, options);
+    for (const identity of own) recordAsInstalled(venv, identity);
   };
-  await withLock(join(workspace.data, 'locks', `environment-${digest}`), install, { onWait, signal });
-  return program;
+  const home = await sharedFolder(key, venvProgram('python'), fill, options);
+  return { python: join(home, venvProgram('python')), home, local };
 }
+
+const digestOf = (file?: string) => file && hash('sha256', readBytes(file, MAX_LOCK_BYTES));
 
 interface Build {
+  venv: Venv;
   folder: string;
-  home: string;
-  program: string;
-  python: Interpreter;
-  requirements: string[];
+  needs: PythonNeeds;
+  base: Interpreter;
+  uv?: string;
 }
 
-/** The commands that make an empty environment and install into it, with the fastest tool at hand. */
-async function toolsFor({ home, program, python }: Build, env: NodeJS.ProcessEnv) {
-  const uv = findUv(env);
-  if (uv) {
-    return {
-      make: [uv, 'venv', '--quiet', '--no-project', '--python', python.path, home],
-      install: [uv, 'pip', 'install', '--python', program],
-    };
-  }
-  // Giving an environment its own pip takes longer than most installs.
-  const borrow = await hasModernPip(python);
-  const pip = borrow ? [python.path, '-Ium', 'pip', '--python', program] : [program, '-Ium', 'pip'];
-  return {
-    make: [python.path, '-Im', 'venv', ...(borrow ? ['--without-pip'] : []), home],
-    install: [...pip, 'install', '--disable-pip-version-check', '--no-input', '--no-compile'],
-  };
+async function installAll(build: Build, added: string[], options: InstallOptions): Promise<void> {
+  const { venv, folder, uv = 'uv' } = build;
+  const { manager, listed, declared, source } = build.needs;
+  const pyproject = join(folder, 'pyproject.toml');
+  if (!manager && !hasHashes(listed)) return venv.install([...listed, ...declared, ...added], source);
+
+  await venv.install(listed, source);
+  if (manager)
+    options.onStep(`Installing from ${manager.isLocked ? `${manager.name}.lock` : 'pyproject.toml'}`);
+  if (manager?.name === 'poetry') await installWithPoetry(build, options);
+  else if (manager?.isLocked) {
+    const sync = [uv, 'sync', '--frozen', '--no-install-workspace', '--python', venv.python];
+    await venv.run(sync, source, { UV_PROJECT_ENVIRONMENT: venv.home, VIRTUAL_ENV: venv.home });
+  } else if (manager) await venv.installFrom(pyproject, pyproject);
+
+  // A lock file may be older than pyproject.toml. What it has installed already satisfies the rest.
+  const settings = listed.filter((line) => installerOption.test(line));
+  if (manager?.name !== 'poetry') await venv.install([...settings, ...declared], pyproject);
+  await venv.install([...settings, ...added]);
 }
 
-async function build(plan: Build, options: EnvironmentOptions) {
-  const { folder, home, python, requirements } = plan;
-  options.onStep(`Making an environment with Python ${python.version}`);
-  const { make, install } = await toolsFor(plan, options.env);
-  const unmade = await run(make, folder, options);
-  if (unmade) {
-    throw new ConclaveError('no_venv', `Python could not make an environment: ${unmade}`, {
-      hint: "Install Python's venv module (`apt install python3-venv`), or uv.",
-      retry: 'after_user_action',
-    });
-  }
-
-  const list = join(home, 'requirements.txt');
-  // Without a byte-order mark, pip reads the file in the system's encoding.
-  writeFileSync(list, `\ufeff${requirements.join('\n')}\n`);
-  options.onStep(`Installing ${requirements.filter((line) => !line.startsWith('-')).join(', ')}`);
-  const failure = await run([...install, '-r', list], folder, options);
-  if (failure) {
-    const file = join(folder, 'requirements.txt');
-    throw new ConclaveError('install_failed', `The packages could not be installed: ${failure}`, {
-      where: existsSync(file) ? { file } : undefined,
-      hint: 'Check the names, the versions and the network, then start the agent again.',
-      retry: 'after_user_action',
-    });
-  }
+async function installWithPoetry(
+  { venv, folder, needs, base }: Build,
+  options: InstallOptions,
+): Promise<void> {
+  const poetry = onPath('poetry', options.env)[0] ?? (await fetchTool('poetry', base, options));
+  const project = needs.manager?.isLocked ? folder : unlockedCopy(folder, join(venv.home, 'project'));
+  const install = [poetry, 'install', '--no-root', '--no-interaction', '--no-ansi', '--directory', project];
+  await venv.run(install, needs.source, { VIRTUAL_ENV: venv.home });
 }
 
-/** Resolves with the reason when the tool fails. */
-async function run(words: string[], cwd: string, options: InstallOptions): Promise<string | undefined> {
-  const { exit, output } = await runInstaller(words, cwd, options);
-  if (exit.code === 0) return undefined;
-  const last = output
-    .split('\n')
-    .map((line) => line.trim())
-    .filter(Boolean)
-    .slice(-20);
-  const from = last.findLastIndex((line) => /^(?:error\b|×|The virtual environment)/i.test(line));
-  const reason = last
-    .slice(from)
-    .join(' ')
-    .replace(/^(?:error:|×)\s*/i, '')
-    .slice(0, 400);
-  return `${reason.replace(/\.$/, '') || `${words[0]} ended with code ${exit.code}`}.`;
+/** Poetry writes a lock file where it finds none, so it is given a copy of `pyproject.toml` elsewhere. */
+function unlockedCopy(folder: string, copy: string): string {
+  const text = JSON.stringify(readPyproject(folder), (key, value) => {
+    if (key === 'readme' || key === 'license') return undefined;
+    return key === 'path' && typeof value === 'string' ? resolve(folder, value) : value;
+  });
+  mkdirSync(copy);
+  writeFileSync(join(copy, 'pyproject.toml'), stringify(JSON.parse(text)));
+  return copy;
+}
+
+interface Identity {
+  name: string;
+  version: string;
+  entryPoints: Record<string, unknown>;
+}
+
+function identityOf(folder: string): Identity[] {
+  const pyproject = readPyproject(folder);
+  const { name, version } = { ...tableAt(pyproject, 'tool.poetry'), ...tableAt(pyproject, 'project') };
+  const entryPoints = tableAt(pyproject, 'project.entry-points');
+  return strings(name).map((each) => ({
+    name: packageName(each),
+    version: strings(version)[0] ?? '0',
+    entryPoints,
+  }));
+}
+
+/** Code often asks `importlib.metadata` for its own version or plug-ins, and a package that was never built has none. */
+function recordAsInstalled({ home }: Venv, { name, version, entryPoints }: Identity): void {
+  const stem = name.replaceAll('-', '_');
+  const [packages = ''] = fs.globSync(['lib/*/site-packages', 'Lib/site-packages'], { cwd: home });
+  if (fs.globSync(`${stem}-*.dist-info`, { cwd: join(home, packages) }).length > 0) return;
+  const record = join(home, packages, `${stem}-${version.replace(/[^\w.+]/g, '_')}.dist-info`);
+  mkdirSync(record);
+  writeFileSync(join(record, 'METADATA'), `Metadata-Version: 2.1\nName: ${name}\nVersion: ${version}\n`);
+  const groups = Object.entries(entryPoints).filter(([, points]) => isRecord(points));
+  writeFileSync(join(record, 'entry_points.txt'), stringify(Object.fromEntries(groups)).replaceAll('"', ''));
 }

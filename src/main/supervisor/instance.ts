@@ -9,9 +9,15 @@ import {
 import type { DeploymentRelay } from '../../deployment/relay.ts';
 import type { TerminalSize } from '../../launch/executor/execution.ts';
 import { inTerminal } from '../../launch/executor/terminal.ts';
-import { type AgentInfo, type AgentStatus, isActive, isPending } from '../../model/agents/agent.ts';
+import {
+  type AgentInfo,
+  type AgentStatus,
+  isActive,
+  isPending,
+  isPlainProgram,
+} from '../../model/agents/agent.ts';
 import { describeExit } from '../../model/agents/status-text.ts';
-import type { AgentFolder } from '../../workspace/agents/folders.ts';
+import { type AgentFolder, describeFolder } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
 import { logFolder } from '../../workspace/logs/log-file.ts';
 import { AgentOutput } from '../../workspace/logs/output.ts';
@@ -23,6 +29,8 @@ import { decideRestart } from './restart-policy.ts';
 export type InstanceContext = Required<
   Pick<AgentRunOptions, 'deployment' | 'relay' | 'awaitTurn' | 'onLinked' | 'onSpawned'>
 >;
+
+const EARLY_FAILURE_MS = 2000;
 
 /** Why a run was started. An `early_reload` follows a change made while the run before it was loading. */
 type Cause = 'user' | 'policy' | 'reload' | 'early_reload';
@@ -80,15 +88,11 @@ export class Instance {
   }
 
   info(): AgentInfo {
-    const { agent, path, kind, config, untrusted, problem } = this.folder;
+    const { problem } = this.folder;
     const [run] = this.runs;
     return {
       name: this.name,
-      agent,
-      folder: path,
-      kind,
-      description: config.description,
-      untrusted,
+      ...describeFolder(this.folder),
       status: this.status,
       problem: run && problem,
       restarts: this.#restarts,
@@ -152,6 +156,13 @@ export class Instance {
       await run.until(() => !isPending(waited.status));
       // A run that ended may have been followed by a restart. A start that is still pending is not cancelled.
       if (this.run === run) break;
+    }
+    // A program that stays off the relay never says that it has loaded, and most that fail do so at once.
+    if (this.folder.staysOffRelay && this.run?.status.type === 'off_relay') {
+      const { run } = this;
+      await run
+        .until(() => run.status.type !== 'off_relay', AbortSignal.timeout(EARLY_FAILURE_MS))
+        .catch(() => {});
     }
     return this.info();
   }
@@ -219,7 +230,7 @@ export class Instance {
       name,
       folder,
       output,
-      spawn: inTerminal({ size: () => this.size, withHolder: folder.kind === 'command' }),
+      spawn: inTerminal({ size: () => this.size, withHolder: isPlainProgram(folder.kind) }),
     });
     run.changes.add(() => this.changed());
     return run;
@@ -267,7 +278,11 @@ export class Instance {
     const life = { failed: !!error, lastedMs: Date.now() - run.startedAt, attempt: this.#attempt };
     const next = stopped ? undefined : decideRestart(this.folder.config.restart, life);
     // An agent that failed, or ended before it came up, starts again on the next save, which may be its fix.
-    if (!error && !neverCameUp) this.#reloader = undefined;
+    // So does a program that runs once and ends, which a save would otherwise seldom find running.
+    const ranOnce = this.folder.staysOffRelay && !stopped;
+    if (ranOnce && !error && next?.type === 'stay' && this.#reloader && this.folder.config.reload)
+      this.output.note('Saving its source runs it again.');
+    if (!error && !neverCameUp && !ranOnce) this.#reloader = undefined;
     this.#awaitsFix = !!this.#reloader && !!this.folder.problem;
     if (next?.type === 'restart') {
       this.#attempt = next.attempt;

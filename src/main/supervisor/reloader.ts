@@ -28,7 +28,7 @@ export class Reloader {
     const file = changedSources(this.#sources, now).find((each) => !early || entries.includes(each));
     this.#loading = loading;
     this.#sources = now;
-    return file === undefined ? undefined : { file: relative(folder.path, file), early };
+    return file === undefined ? undefined : { file: relative(folder.root, file), early };
   }
 
   #settingsOf(folder: AgentFolder): string {

@@ -11,10 +11,16 @@ import { RunRecords } from '../../launch/executor/process-records.ts';
 import { readProcessTable } from '../../launch/executor/process-table.ts';
 import type { LoginShell } from '../../launch/login-shell.ts';
 import { type AgentInfo, type Diagnosis, instanceName } from '../../model/agents/agent.ts';
-import { type AgentFolder, agentName, findAgentFolders } from '../../workspace/agents/folders.ts';
+import {
+  type AgentFolder,
+  agentName,
+  findAgentFolders,
+  isFolder,
+  isLinked,
+} from '../../workspace/agents/folders.ts';
 import { unknownAgent } from '../../workspace/agents/rows.ts';
 import { Instance, type InstanceContext } from './instance.ts';
-import { watchAgents } from './watcher.ts';
+import { type AgentWatcher, watchAgents } from './watcher.ts';
 
 /** An agent that loads for longer than this no longer keeps the next one waiting. */
 const loadingTurnMs = 3000;
@@ -35,7 +41,7 @@ export class Supervisor {
   /** A few agents load at a time, so that starting fifty leaves the window a core. */
   readonly #loading = pLimit(Math.max(4, availableParallelism()));
   readonly #records: RunRecords;
-  readonly #watcher: { close(): Promise<void> };
+  readonly #watcher: AgentWatcher;
   readonly #surveyTimer = setInterval(() => this.#surveySoon(), surveyMs).unref();
   #surveying?: Promise<unknown>;
 
@@ -63,7 +69,6 @@ export class Supervisor {
       onSpawned: () => this.#surveySoon(),
     };
     relay.onChange(() => this.#followRelay());
-    this.refresh();
     this.#watcher = watchAgents(
       deployment.config.workspace.root,
       () => this.reload(),
@@ -74,6 +79,7 @@ export class Supervisor {
           hint: 'On Linux, raise fs.inotify.max_user_watches.',
         }),
     );
+    this.refresh();
   }
 
   get instances(): Instance[] {
@@ -123,6 +129,8 @@ export class Supervisor {
       }),
     );
     this.#instances = new Map(rows);
+    const linked = this.instances.filter(({ folder }) => isLinked(folder) && isFolder(folder.root));
+    this.#watcher.follow(linked.map(({ folder }) => folder.root));
     for (const [name, instance] of before) {
       if (this.#instances.has(name)) continue;
       this.#leaving.add(instance);

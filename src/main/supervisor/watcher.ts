@@ -1,13 +1,25 @@
-import { basename, relative, sep } from 'node:path';
-import { watch } from 'chokidar';
+import { existsSync } from 'node:fs';
+import { basename, join, relative, sep } from 'node:path';
+import { type FSWatcher, watch } from 'chokidar';
 import { isGenerated } from '../../workspace/agents/folders.ts';
 
 const quietMs = 120;
+const unwatchedFolder = /^(?:state|logs|\.(?:conclave|next|mastra|turbo|yarn|tox))$/;
 const watchedFile =
-  /\.(?:py|[cm]?[jt]s|sh)$|^(?:(?:agent|dna|merge|package|client_config)\.json|TRIGGERS|requirements\.txt|\.env|\.untrusted)$/;
+  /\.(?:py|[cm]?[jt]sx?|sh)$|^(?:(?:agent|dna|merge|package|client_config|langgraph)\.json|TRIGGERS|requirements\.txt|pyproject\.toml|\.env|\.untrusted)$/;
+
+export interface AgentWatcher {
+  /** Watches these linked projects too, and no others. */
+  follow(projects: string[]): void;
+  close(): Promise<void>;
+}
 
 /** Calls `onChange` soon after agent folders, or files that could be source, come, go or change. */
-export function watchAgents(workspace: string, onChange: () => void, onFault: (error: unknown) => void) {
+export function watchAgents(
+  workspace: string,
+  onChange: () => void,
+  onFault: (error: unknown) => void,
+): AgentWatcher {
   let timer: NodeJS.Timeout | undefined;
   const changed = () => {
     timer ??= setTimeout(() => {
@@ -15,22 +27,40 @@ export function watchAgents(workspace: string, onChange: () => void, onFault: (e
       onChange();
     }, quietMs);
   };
+  /** `within` gives the part of a path that is inside an agent's code, or undefined for a path of no agent's. */
+  const watchUnder = (root: string, within: (parts: string[]) => string[] | undefined) =>
+    watch(root, {
+      depth: 6,
+      ignoreInitial: true,
+      ignorePermissionErrors: true,
+      ignored(path, stats) {
+        const inside = within(relative(root, path).split(sep));
+        if (!inside || inside.some((name) => isGenerated(name) || unwatchedFolder.test(name))) return true;
+        if (stats?.isDirectory()) return existsSync(join(path, 'pyvenv.cfg'));
+        return !!stats?.isFile() && !watchedFile.test(basename(path));
+      },
+    })
+      .on('all', changed)
+      .on('ready', changed)
+      .on('error', onFault);
+
   // From the workspace down, so that `agents/` itself may be removed and made again.
-  const watcher = watch(workspace, {
-    depth: 6,
-    ignoreInitial: true,
-    ignorePermissionErrors: true,
-    ignored(path, stats) {
-      const [top, , ...inside] = relative(workspace, path).split(sep);
-      if (top && top !== 'agents') return true;
-      if (inside.some((name) => isGenerated(name) || name === 'state' || name === 'logs')) return true;
-      return !!stats?.isFile() && !watchedFile.test(basename(path));
-    },
-  });
-  watcher.on('all', changed).on('ready', changed).on('error', onFault);
+  const own = watchUnder(workspace, ([top, , ...inside]) => (top && top !== 'agents' ? undefined : inside));
+  const linked = new Map<string, FSWatcher>();
   return {
+    follow(projects) {
+      for (const [root, watcher] of linked) {
+        if (!projects.includes(root) && linked.delete(root)) void watcher.close();
+      }
+      for (const root of projects)
+        if (!linked.has(root))
+          linked.set(
+            root,
+            watchUnder(root, (parts) => parts),
+          );
+    },
     async close() {
-      await watcher.close();
+      await Promise.all([own, ...linked.values()].map((watcher) => watcher.close()));
       clearTimeout(timer);
     },
   };

@@ -5,7 +5,12 @@ import type { Phase } from './reports.ts';
 
 export const agentFolderPrefix = 'agent_';
 
-export type AgentKind = 'typescript' | 'python' | 'dna' | 'command';
+/** A `project` is an ordinary program, which was not written for a relay. */
+export type AgentKind = 'typescript' | 'python' | 'dna' | 'command' | 'project';
+
+/** Whether it runs without our runtime, and so has no link, genes, flow or breakpoints. */
+export const isPlainProgram = (kind: AgentKind | undefined): boolean =>
+  kind === 'command' || kind === 'project';
 
 /** The files that an agent starts from. The first that is there wins. */
 export const entryFiles = { 'agent.ts': 'typescript', 'agent.py': 'python', 'dna.json': 'dna' } as const;
@@ -14,7 +19,7 @@ export type AgentStatus =
   | Phase
   /** Never started, or stopped by the user. */
   | { type: 'stopped' }
-  /** Started only to fork or resume a thread, or a command that has no use for the relay. */
+  /** Started only to fork or resume a thread, or a program that has no use for the relay. */
   | { type: 'off_relay' }
   | { type: 'stopping' }
   /** Ended by itself, with exit code 0. */
@@ -61,7 +66,13 @@ export interface AgentInfo extends AgentActivity {
   /** The folder's name without `agent_`, which all its instances share. */
   agent: string;
   folder: string;
+  /** Where its code is, when that is not `folder`: a linked project, or a member of a monorepo. */
+  root?: string;
+  /** Whether its code lies outside `folder`, and so stays when the agent is removed. */
+  linked?: boolean;
   kind?: AgentKind;
+  /** The file or the script that it starts from. */
+  entry?: string;
   description?: string;
   /** Where it was imported from, until the user trusts it. */
   untrusted?: string;

@@ -33,6 +33,16 @@ export const AgentConfigFile = z
   .strictObject({
     version: z.literal(agentConfigVersion),
     description: z.string(),
+    /** The folder of its code, when that is not the agent's own: absolute, or relative to the agent's. */
+    project: z.string().min(1),
+    /** What starts it: a Python or Node file, or the name of a script in `pyproject.toml` or `package.json`. */
+    entry: z.string().min(1),
+    /** An object of the project, as `FILE:NAME`, that answers messages. */
+    serve: z.string().min(1),
+    /** Python packages to install besides those that the project names. */
+    packages: z.array(
+      z.string().regex(/^[A-Za-z0-9][^\r\n]*$/, 'A package is named as in "rich" or "rich>=13"'),
+    ),
     args: z.array(z.string()),
     env: Env,
     restart: RestartPolicy,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { type AgentInfo, type AgentsSnapshot, instanceLabel, instanceName, isActive } from './agent.ts';
 import { AgentConfigFile, EnvName, InstanceLabel, RestartPolicy } from './config.ts';
+import { isServed } from './projects.ts';
 
 const { when, max_retries, delay_ms } = RestartPolicy.shape;
 
@@ -19,6 +20,8 @@ export const ConfigChange = z
       .partial(),
     reload: z.boolean(),
     python: z.string().min(1),
+    /** As an `EntryChoice` has it. It replaces both `entry` and `serve`. */
+    entry: z.string().min(1),
     /** The fields that go back to their defaults. */
     unset: z.array(AgentConfigFile.keyof()),
   })
@@ -33,8 +36,8 @@ export function applyConfigChange(
   label: string | undefined,
   change: ConfigChange,
 ): AgentConfigFile {
-  const { args, setEnv, unsetEnv, restart, reload, python, unset = [] } = change;
-  const next = structuredClone(config);
+  const { args, setEnv, unsetEnv, restart, reload, python, entry, unset = [] } = change;
+  const next = structuredClone(entry === undefined ? config : withEntry(config, entry));
   const own = label === undefined ? next : next.instances?.[label];
   if (!own) throw new ConclaveError('unknown_agent', `agent.json no longer lists the instance "${label}".`);
 
@@ -50,9 +53,16 @@ export function applyConfigChange(
   return next;
 }
 
+export function withEntry(
+  { entry: _, serve: __, ...config }: AgentConfigFile,
+  entry: string,
+): AgentConfigFile {
+  return isServed(entry) ? { ...config, serve: entry } : { ...config, entry };
+}
+
 /** The fields that `change` alters for every instance of the agent, whichever instance it names. */
-export function sharedFields({ restart, reload, python, unset = [] }: ConfigChange): string[] {
-  const set = Object.entries({ restart, reload, python }).filter(([, value]) => value !== undefined);
+export function sharedFields({ restart, reload, python, entry, unset = [] }: ConfigChange): string[] {
+  const set = Object.entries({ restart, reload, python, entry }).filter(([, value]) => value !== undefined);
   return [...set.map(([field]) => field), ...unset.filter((field) => !instanceFields.includes(field))];
 }
 
@@ -106,6 +116,23 @@ export function removalEffects(
       .map(({ name }) => name),
   };
 }
+
+export const ImportRequest = z.object({
+  /** A folder or a git URL. */
+  source: z.string().trim().min(1),
+  /** The new name of the one agent that is taken. Of several, with no `pick`, it chooses one. */
+  name: z.string().optional(),
+  /** Those to take, each by its path or its name, with the entry that it is to start from. */
+  pick: z
+    .array(z.object({ path: z.string(), entry: z.string().optional() }))
+    .min(1)
+    .optional(),
+  /** What the one agent that is taken starts from. */
+  entry: z.string().min(1).optional(),
+  /** Runs the code where it lies, and copies nothing. */
+  link: z.boolean().optional(),
+});
+export type ImportRequest = z.infer<typeof ImportRequest>;
 
 export interface ImportReport {
   imported: AgentInfo[];

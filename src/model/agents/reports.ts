@@ -17,6 +17,8 @@ export const agentEnv = {
   workspace: 'CONCLAVE_WORKSPACE',
   /** The name of this instance of the agent. */
   agent: 'CONCLAVE_AGENT',
+  /** The file that the runner starts from, when that is not `agent.ts`, `agent.py` or `dna.json`. */
+  entry: 'CONCLAVE_ENTRY',
   /** In a strand's process, the strand's name. */
   strand: 'CONCLAVE_STRAND',
   /** Set when the agent is started only to fork or resume a thread: it loads, and stays off the relay. */

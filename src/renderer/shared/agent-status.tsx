@@ -47,6 +47,7 @@ export const kindNames: Record<AgentKind, string> = {
   python: 'Python',
   dna: 'DNA',
   command: 'Command',
+  project: 'Project',
 };
 
 export function Status({ agent, iconOnly }: { agent: AgentInfo; iconOnly?: boolean }) {

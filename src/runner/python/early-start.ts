@@ -5,9 +5,10 @@ import type { agentEnv } from '../../model/agents/reports.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { workingFolder } from './working-folder.ts';
 
-const names: Pick<typeof agentEnv, 'link' | 'linkToken' | 'interpreters'> = {
+const names: Pick<typeof agentEnv, 'link' | 'linkToken' | 'interpreters' | 'entry'> = {
   link: 'CONCLAVE_LINK',
   linkToken: 'CONCLAVE_LINK_TOKEN',
+  entry: 'CONCLAVE_ENTRY',
   interpreters: 'CONCLAVE_INTERPRETERS',
 };
 
@@ -17,7 +18,7 @@ let early: { file: string; child: PythonChild } | undefined;
 export async function startPythonEarly(folder: string, args: string[]): Promise<void> {
   // The link is this process's own, and Python must not be able to pass for it.
   const { [names.link]: _link, [names.linkToken]: _token, ...env } = process.env;
-  if (!env[names.interpreters] || existsSync(join(folder, 'agent.ts'))) return;
+  if (!env[names.interpreters] || env[names.entry] || existsSync(join(folder, 'agent.ts'))) return;
   try {
     const file = realpathSync(join(folder, 'agent.py'));
     const python: string | undefined = JSON.parse(env[names.interpreters] ?? '')[dirname(file)];

@@ -9,7 +9,7 @@ import type { LoadedStrand, StrandSource } from '../../client/strand.ts';
 import { hostLink } from '../../link/host-link.ts';
 import { agentEnv, installVariable, pythonRequest } from '../../model/agents/reports.ts';
 import { GeneShape, geneIds, StrandShape } from '../../model/agents/shape.ts';
-import { addRequirement, declares, requirementsOf } from '../../workspace/agents/requirements.ts';
+import { addPackage, checkOffer } from '../../workspace/projects/packages.ts';
 import { RealmChannel } from '../bridge/channel.ts';
 import { type PythonChild, startChild } from './child.ts';
 import { takeEarlyChild } from './early-start.ts';
@@ -27,14 +27,17 @@ const Hello = StrandShape.omit({ language: true }).extend({
 });
 
 /** Runs an `agent.py` in a Python child as far as its call of `run()`. Undefined when it ends before that. */
-export async function loadPythonStrand(source: StrandSource): Promise<LoadedStrand | undefined> {
-  const folder = dirname(source.file);
+export async function loadPythonStrand(
+  source: StrandSource,
+  folder = dirname(source.file),
+): Promise<LoadedStrand | undefined> {
   let accepted: string | undefined;
   for (;;) {
     const python = await pythonFor(folder, accepted ? [accepted] : []);
     // Only now, so that a name that cannot be installed leaves the file as it was.
-    if (accepted) addRequirement(folder, accepted);
-    const child = await (takeEarlyChild(source.file) ?? startChild(python, source, workingFolder(source)));
+    if (accepted) addPackage({ path: folder, root: folder }, accepted);
+    const child = await (takeEarlyChild(source.file) ??
+      startChild(python, source, workingFolder(source, folder)));
     const loaded = await Promise.race([firstClient(child, folder), child.ended]);
     if (!loaded || 'strand' in loaded) return loaded;
     accepted = await packageToInstall(loaded, folder);
@@ -42,15 +45,10 @@ export async function loadPythonStrand(source: StrandSource): Promise<LoadedStra
 }
 
 /** The package that the user wants installed to get past `error`. Throws the error when there is none. */
-async function packageToInstall(error: ErrorInfo, folder: string): Promise<string> {
-  const { module, package: name } = error.context ?? {};
+async function packageToInstall(reported: ErrorInfo, folder: string): Promise<string> {
+  const error = checkOffer(reported, folder);
+  const name = error.context?.package;
   if (error.code !== 'missing_package' || !name) throw ConclaveError.from(error);
-  if (declares(requirementsOf(folder), name)) {
-    throw new ConclaveError('missing_module', `${name} is installed, but it has no module ${module}.`, {
-      where: error.where,
-      hint: 'Name the package that provides that module in requirements.txt.',
-    });
-  }
   if (await offerToInstall(name)) return name;
   // The app makes its own offer, as a button.
   if (isUnwatched()) throw ConclaveError.from(error);

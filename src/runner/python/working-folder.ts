@@ -8,8 +8,7 @@ const quotedPath = /["']((?:[\p{L}\p{N}_.-]+\/)+[\p{L}\p{N}_.-]+)["']/gu;
  * Where the script's author ran it from. That is its own folder, unless its source or its arguments name a
  * file that is only found from the repository's root, where Summoner's examples are started.
  */
-export function workingFolder({ file, args }: StrandSource): string {
-  const folder = dirname(file);
+export function workingFolder({ file, args }: StrandSource, folder = dirname(file)): string {
   if (basename(dirname(folder)) !== 'agents') return folder;
   const root = dirname(dirname(folder));
   const named = [

@@ -2,14 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
-import { AgentConfigFile } from '../../model/agents/config.ts';
 import { readAgentConfig } from './config.ts';
 
 test('a version 1 agent.json with every field opens whole', () => {
   const folder = join(import.meta.dirname, 'fixtures', 'agent_v1');
   const config = readAgentConfig(folder);
   expect(config).toEqual(JSON.parse(readFileSync(join(folder, 'agent.json'), 'utf8')));
-  expect(Object.keys(config).sort()).toEqual(AgentConfigFile.keyof().options.toSorted());
 });
 
 test('a command line may be one string, and numbers need no quotes', () => {

@@ -16,16 +16,19 @@ import {
   applyConfigChange,
   ConfigChange,
   type ImportReport,
+  type ImportRequest,
   NewInstances,
   newLabels,
   removalEffects,
 } from '../../model/agents/edits.ts';
 import { openConfig, type WorkspaceConfig } from '../config.ts';
+import { findEntries, requireEntry } from '../projects/entries.ts';
 import { whileLocked } from '../shared-file.ts';
 import { prepareWorkspace, type Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
+import type { GitOptions } from './git.ts';
 import { SavedGroups } from './groups.ts';
-import { type GitOptions, type ImportRequest, importAgents } from './import.ts';
+import { findInSource, importAgents } from './import.ts';
 import { Removals } from './removals.ts';
 import { type AgentRows, pickRow, stoppedRows } from './rows.ts';
 import { copyAgent } from './templates.ts';
@@ -52,6 +55,7 @@ export function openAgentEditor(
     const all = rows.list();
     return names.map((name) => pickRow(all, name));
   };
+  const rootOf = ({ root, folder }: AgentInfo) => root ?? folder;
   const configOf = ({ folder }: AgentInfo) => withDefaults(readAgentConfig(folder, limits.get().configBytes));
 
   function editConfig(row: AgentInfo, edit: (config: AgentConfigFile) => AgentConfigFile): AgentConfig {
@@ -83,6 +87,9 @@ export function openAgentEditor(
       const { imported, skipped } = await importAgents(workspace, request, git);
       return { imported: imported.map(admit), skipped };
     },
+
+    find: ({ source }: { source: string }, git?: GitOptions) => findInSource(workspace, source, git),
+    entries: async ({ name }: Named) => findEntries(rootOf(rowOf(name))),
 
     async trust({ name }: Named) {
       markTrusted(rowOf(name).folder);
@@ -130,6 +137,7 @@ export function openAgentEditor(
       async change({ name, ...given }: Named & ConfigChange) {
         const change = checked(ConfigChange, given);
         const row = rowOf(name);
+        if (change.entry !== undefined) requireEntry(rootOf(row), change.entry);
         return editConfig(row, (config) => applyConfigChange(config, instanceLabel(row), change));
       },
     },

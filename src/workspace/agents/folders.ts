@@ -1,11 +1,13 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, resolve, sep } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
 import { requireInPlace } from '../../base/node/pinned-folders.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { type AgentKind, agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
+import { type AgentKind, agentFolderPrefix } from '../../model/agents/agent.ts';
 import { type AgentConfig, withDefaults } from '../../model/agents/config.ts';
+import type { Program } from '../projects/entries.ts';
+import { readStart, runnerEntry } from '../projects/start.ts';
 import type { Workspace } from '../workspace.ts';
 import { readAgentConfig } from './config.ts';
 import { untrustedOrigin } from './trust.ts';
@@ -13,11 +15,18 @@ import { untrustedOrigin } from './trust.ts';
 /** What is known of an agent from reading its folder, without running any of its code. */
 export interface AgentFolder {
   agent: string;
+  /** Holds `agent.json` and the mark of trust. It is all that goes when the agent is removed. */
   path: string;
+  /** Holds its code. It is `path`, unless `agent.json` names a `project`. */
+  root: string;
   config: AgentConfig;
   kind?: AgentKind;
-  /** The file that the runner starts from. */
+  /** The file that the runner starts from, relative to `root`; or a project's file or script. */
   entry?: string;
+  /** What a project's entry runs. */
+  program?: Program;
+  /** Set when its source shows that it has no use for the relay, so that it is up once it runs. */
+  staysOffRelay?: boolean;
   untrusted?: string;
   /** Why it cannot run. */
   problem?: ErrorInfo;
@@ -29,19 +38,47 @@ export function agentName(given: string): string {
 }
 
 export function readAgentFolder(path: string, configBytes?: number): AgentFolder {
-  const [entry, kind] = Object.entries(entryFiles).find(([file]) => existsSync(join(path, file))) ?? [];
-  const folder = { agent: agentName(basename(path)), path, untrusted: untrustedOrigin(path) };
+  const folder = { agent: agentName(basename(path)), path, root: path, untrusted: untrustedOrigin(path) };
+  let config = withDefaults({});
   try {
     requireFolder(path);
-    const config = withDefaults(readAgentConfig(path, configBytes));
-    if (config.command) return { ...folder, config, kind: 'command' };
-    if (entry) return { ...folder, config, kind, entry };
-    throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {
-      hint: 'Add one, or name a command in agent.json.',
-    });
+    config = withDefaults(readAgentConfig(path, configBytes));
+    folder.root = resolve(path, config.project ?? '.');
+    if (config.project !== undefined) requireProject(folder.root, path);
+    return { ...folder, config, ...readStart(folder.root, config) };
   } catch (error) {
-    return { ...folder, config: withDefaults({}), kind, problem: errorInfo(error) };
+    return { ...folder, config, kind: runnerEntry(folder.root)?.kind, problem: errorInfo(error) };
   }
+}
+
+/** The folder of the code of the agent in `path`. */
+export const projectRoot = (path: string): string => resolve(path, readAgentConfig(path).project ?? '.');
+
+/** Whether its code lies outside its own folder, and so is not ours to write to or to remove. */
+export const isLinked = ({ path, root }: Pick<AgentFolder, 'path' | 'root'>): boolean =>
+  !(root + sep).startsWith(resolve(path) + sep);
+
+/** The part of an agent's row that its folder decides. */
+export function describeFolder(folder: AgentFolder) {
+  const { agent, path, root, kind, entry, config, untrusted } = folder;
+  const elsewhere = config.project !== undefined && { root, linked: isLinked(folder) };
+  return {
+    agent,
+    folder: path,
+    ...elsewhere,
+    kind,
+    entry: config.serve ?? entry,
+    description: config.description,
+    untrusted,
+  };
+}
+
+function requireProject(root: string, path: string): void {
+  if (isFolder(root)) return;
+  throw new ConclaveError('no_project', `Its project is no longer at ${root}.`, {
+    where: { file: join(path, 'agent.json') },
+    hint: 'Put the folder back, or correct "project" in agent.json.',
+  });
 }
 
 function requireFolder(path: string): void {

@@ -1,73 +1,62 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, join, resolve, sep } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
-import type { ImportReport } from '../../model/agents/edits.ts';
+import { basename, join, posix, relative, resolve, sep } from 'node:path';
+import { ConclaveError, errorInfo } from '../../base/errors.ts';
+import { plural } from '../../base/format.ts';
+import type { AgentConfigFile } from '../../model/agents/config.ts';
+import { type ImportReport, type ImportRequest, withEntry } from '../../model/agents/edits.ts';
+import { clearEntry, type FoundProject, isGitUrl } from '../../model/agents/projects.ts';
+import { requireEntry } from '../projects/entries.ts';
+import { findProjects, homeOfProject } from '../projects/find.ts';
 import { whileLocked } from '../shared-file.ts';
 import type { Workspace } from '../workspace.ts';
-import {
-  agentName,
-  findAgentFolders,
-  isFolder,
-  isGenerated,
-  newAgentPath,
-  readAgentFolder,
-} from './folders.ts';
+import { editAgentConfig, readAgentConfig } from './config.ts';
+import { agentName, isFolder, isGenerated, isLinked, newAgentPath, readAgentFolder } from './folders.ts';
+import { clone, type GitOptions } from './git.ts';
 import { moveFolder, withStaging } from './staging.ts';
 import { markUntrusted } from './trust.ts';
 
-const cloneMs = 5 * 60_000;
-
-const isGitUrl = (source: string): boolean =>
-  /^(?:(?:https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/.test(source);
-
-export interface ImportRequest {
-  /** A folder or a git URL. */
-  source: string;
-  /** For a source with one agent, this is its new name. For a source with several, it picks one. */
-  name?: string;
-}
-
-export interface GitOptions {
-  /** The environment that git runs in. */
-  env?: NodeJS.ProcessEnv;
-  /** Cancels the import, which then adds no agent. */
-  signal?: AbortSignal;
-}
-
 type Skipped = ImportReport['skipped'];
+type Chosen = FoundProject & { entry?: string };
+
+interface Source {
+  root: string;
+  /** How the source is shown. */
+  origin: string;
+  found: FoundProject[];
+  staging: string;
+}
+
+/** The agents and projects that a folder or a git URL offers. */
+export function findInSource(
+  workspace: Workspace,
+  source: string,
+  git: GitOptions = {},
+): Promise<FoundProject[]> {
+  return withSource(workspace, source, git, async ({ found }) => found);
+}
 
 /**
- * Copies agents into the workspace, untrusted, and returns their names. None of their code is run. Of several,
- * those whose names are taken are left out; it fails only when none can be added.
+ * Copies or links agents into the workspace, untrusted, and returns their names. None of their code is run. Of
+ * several, those whose names are taken are left out; it fails only when none can be added.
  */
-export function importAgents(
+export async function importAgents(
   workspace: Workspace,
-  { source, name }: ImportRequest,
+  request: ImportRequest,
   git: GitOptions = {},
 ): Promise<{ imported: string[]; skipped: Skipped }> {
-  return withStaging(workspace, async (staging) => {
-    // A URL may hold a password, which must not be written into the folder.
-    const origin = source.replace(/(?<=^https?:\/\/)[^/]*@/, '');
-    const root = isGitUrl(source)
-      ? await clone(source, origin, staging, git)
-      : localFolder(workspace, source);
-    const { found, skipped } = withFreeNames(workspace, chooseAgents(root, origin, name));
-    const drafts = found.map((each, index) => ({ ...each, draft: join(staging, `agent-${index}`) }));
-    for (const { path, draft } of drafts) {
-      const from = realpathSync(path);
-      if ((realpathSync(staging) + sep).startsWith(from + sep)) {
-        throw new ConclaveError('bad_source', 'This folder holds the workspace itself.', {
-          where: { file: path },
-        });
-      }
-      const filter = (file: string) => file === from || !isGenerated(basename(file));
-      await cp(from, draft, { recursive: true, verbatimSymlinks: true, filter });
-      markUntrusted(draft, origin);
+  if (request.link && isGitUrl(request.source)) {
+    throw new ConclaveError('bad_source', 'A git URL cannot be linked.', {
+      hint: 'Clone it and link that folder, or import a copy.',
+    });
+  }
+  return withSource(workspace, request.source, git, async (source) => {
+    const { free, skipped } = withFreeNames(workspace, choose(source, request));
+    const drafts = free.map((each, index) => ({ ...each, draft: join(source.staging, `agent-${index}`) }));
+    for (const { draft, ...chosen } of drafts) {
+      await writeDraft(draft, chosen, source, request.link);
+      markUntrusted(draft, source.origin);
     }
     git.signal?.throwIfAborted();
     const imported = whileLocked(workspace, () =>
@@ -81,9 +70,77 @@ export function importAgents(
   });
 }
 
-function withFreeNames<T extends { name: string }>(workspace: Workspace, agents: T[]) {
+function withSource<T>(
+  workspace: Workspace,
+  given: string,
+  git: GitOptions,
+  work: (source: Source) => Promise<T>,
+) {
+  return withStaging(workspace, async (staging) => {
+    // A URL may hold a password, which must not be written into the folder.
+    const origin = given.replace(/(?<=^https?:\/\/)[^/]*@/, '');
+    const root = isGitUrl(given) ? await clone(given, origin, staging, git) : localFolder(workspace, given);
+    const found = findProjects(root, workspace);
+    if (found.length > 0) return work({ root, origin, found, staging });
+    throw new ConclaveError('no_agents', `${origin} holds no agent, and no program to run.`, {
+      hint: 'Give a Python or Node project, a folder with agent.ts, agent.py, dna.json or agent.json, or a folder of these.',
+    });
+  });
+}
+
+/** Makes the agent's folder: a copy of the project, or else only an `agent.json` that says where the project is. */
+async function writeDraft(
+  draft: string,
+  chosen: Chosen,
+  { root, staging }: Source,
+  link?: boolean,
+): Promise<void> {
+  const folder = realpathSync(join(root, chosen.path));
+  const own = readAgentFolder(folder);
+  // Somebody else's agent.json must not bring in a folder from elsewhere on this machine.
+  if (isLinked(own)) {
+    throw new ConclaveError('bad_source', `This only links to ${own.root}.`, {
+      where: { file: join(folder, 'agent.json') },
+      hint: 'Import that folder itself.',
+    });
+  }
+  if (chosen.entry !== undefined) requireEntry(own.root, chosen.entry);
+  // The guess is written down, so that a file that is added later cannot change what starts.
+  const entry = chosen.entry ?? clearEntry(chosen.entries);
+  let settings: AgentConfigFile | undefined;
+  if (link) {
+    mkdirSync(draft);
+    settings = { ...readAgentConfig(folder), project: own.root };
+  } else {
+    const home = own.root === folder ? homeOfProject(folder) : folder;
+    await copyFolder(home, draft, staging);
+    if (home !== folder)
+      settings = { ...readAgentConfig(folder), project: relative(home, folder).replaceAll(sep, '/') };
+  }
+  if (!settings && entry === undefined) return;
+  editAgentConfig(draft, (config) =>
+    entry === undefined ? (settings ?? config) : withEntry(settings ?? config, entry),
+  );
+}
+
+async function copyFolder(from: string, to: string, staging: string): Promise<void> {
+  if ((realpathSync(staging) + sep).startsWith(from + sep)) {
+    throw new ConclaveError('bad_source', 'This folder holds the workspace itself.', {
+      where: { file: from },
+      hint: 'Link it instead.',
+    });
+  }
+  const isMade = (path: string) => isGenerated(basename(path)) || existsSync(join(path, 'pyvenv.cfg'));
+  await cp(from, to, {
+    recursive: true,
+    verbatimSymlinks: true,
+    filter: (path) => path === from || !isMade(path),
+  });
+}
+
+function withFreeNames(workspace: Workspace, agents: Chosen[]) {
   const skipped: Skipped = [];
-  const found = agents.filter(({ name }) => {
+  const free = agents.filter(({ name }) => {
     try {
       return newAgentPath(workspace.agents, name);
     } catch (error) {
@@ -92,7 +149,7 @@ function withFreeNames<T extends { name: string }>(workspace: Workspace, agents:
       return false;
     }
   });
-  if (found.length > 0) return { found, skipped };
+  if (free.length > 0) return { free, skipped };
   throw new ConclaveError('name_taken', `None of its ${agents.length} agents is new. ${skipped[0]?.reason}`, {
     hint: 'To take one afresh, remove yours first, or import its own folder under another name.',
   });
@@ -103,89 +160,36 @@ function localFolder(workspace: Workspace, source: string): string {
   if (isFolder(path)) return path;
   throw new ConclaveError('bad_source', existsSync(path) ? 'This is a file.' : 'There is no such folder.', {
     where: { file: path },
-    hint: "Give an agent's folder, a folder of agents, or a git URL.",
+    hint: "Give a project's folder, a folder of them, or a git URL.",
   });
 }
 
-function chooseAgents(root: string, origin: string, name?: string): { path: string; name: string }[] {
-  const single = readAgentFolder(root);
-  // A link in someone's repository must not bring in a folder from elsewhere on this machine.
-  const inside = (path: string) => realpathSync(path).startsWith(realpathSync(root) + sep);
-  const found =
-    single.problem?.code === 'no_entry'
-      ? [root, join(root, 'agents')]
-          .filter(isFolder)
-          .flatMap((parent) => findAgentFolders(parent))
-          .filter(({ path }) => inside(path))
-      : [single];
-  const [first] = found;
-  if (!first) {
-    throw new ConclaveError('no_agents', `${origin} holds no agent.`, {
-      hint: 'An agent is a folder with agent.ts, agent.py, dna.json or agent.json. Several may be in agents/agent_*.',
-    });
-  }
-  if (found.length === 1) return [{ path: first.path, name: name ?? first.agent }];
-  const chosen = found.filter(({ agent }) => name === undefined || agent === agentName(name));
-  if (chosen.length > 0) return chosen.map(({ path, agent }) => ({ path, name: agent }));
-  throw new ConclaveError(
-    'unknown_agent',
-    `${origin} holds ${found.length} agents, and none is named ${name}.`,
-    {
-      hint: 'Name one of them, or give no name to import them all.',
-    },
-  );
-}
-
-async function clone(url: string, origin: string, staging: string, git: GitOptions) {
-  const repository =
-    url
-      .replace(/(?:\/?\.git)?\/*$/, '')
-      .split(/[/:]/)
-      .at(-1) ?? '';
-  const target = join(staging, 'clone', repository.replace(/[^\p{L}\p{N}_-]/gu, '_') || 'repository');
-  try {
-    await runGit(['clone', '--quiet', '--depth=1', '--', url, target], git);
-    return target;
-  } catch (cause) {
-    git.signal?.throwIfAborted();
-    if (systemCode(cause) === 'ENOENT') {
-      throw new ConclaveError('no_git', 'git was not found.', {
-        hint: 'Install it, or import a folder instead.',
-      });
-    }
-    const said =
-      /^fatal: (.*)/m.exec((cause as { stderr?: string }).stderr ?? '')?.[1] ?? 'git did not finish';
+function choose({ found, origin }: Source, { name, pick, entry }: ImportRequest): Chosen[] {
+  function named(wanted: string): FoundProject {
+    const path = posix.normalize(wanted.replaceAll('\\', '/')).replace(/\/$/, '');
+    const match =
+      found.find((each) => each.path === path) ?? found.find((each) => each.name === agentName(wanted));
+    if (match) return match;
     throw new ConclaveError(
-      'clone_failed',
-      `${origin} could not be cloned: ${said.replaceAll(url, origin)}`,
+      'unknown_agent',
+      `${origin} holds ${plural(found.length, 'agent')}, and none is named ${wanted}.`,
       {
-        hint: 'Check the URL, and that `git clone` works on it without a password prompt.',
+        hint: 'Name one of them, or give no name to import them all. `conclave import --list` lists them.',
       },
     );
   }
-}
-
-/** Resolves once git has succeeded. A failure carries what it printed as `stderr`. */
-async function runGit(args: string[], { env = process.env, signal }: GitOptions): Promise<void> {
-  signal?.throwIfAborted();
-  // A helper of git's does the download and outlives git, so a cancel must reach their whole process group.
-  // Without a signal git stays in our group, where a terminal's Ctrl+C reaches it.
-  const detached = signal !== undefined && process.platform !== 'win32';
-  const child = spawn('git', args, {
-    // No one could answer a prompt for a password.
-    env: { GIT_SSH_COMMAND: 'ssh -o BatchMode=yes', ...env, GIT_TERMINAL_PROMPT: '0' },
-    stdio: ['ignore', 'ignore', 'pipe'],
-    detached,
-  });
-  const ended = once(child, 'exit');
-  const printed = text(child.stderr);
-  const kill = () => child.pid && process.kill(detached ? -child.pid : child.pid, 'SIGKILL');
-  const deadline = setTimeout(kill, cloneMs);
-  signal?.addEventListener('abort', kill);
-  const [code] = await ended.finally(() => {
-    clearTimeout(deadline);
-    signal?.removeEventListener('abort', kill);
-  });
-  if (code !== 0)
-    throw Object.assign(new Error('git failed'), { stderr: code === null ? '' : await printed });
+  const usual = found.filter(({ byDefault }) => byDefault);
+  const picked = pick && new Map(pick.map((each) => [named(each.path), each.entry]));
+  const chosen: Chosen[] = picked ? [...picked].map(([each, entry]) => ({ ...each, entry })) : usual;
+  const [only] = chosen;
+  if (only && chosen.length === 1) return [{ ...only, name: name ?? only.name, entry: entry ?? only.entry }];
+  if (name !== undefined && !pick) return [{ ...named(name), entry }];
+  if (name === undefined && entry === undefined) return chosen;
+  throw new ConclaveError(
+    'bad_input',
+    `A name or an entry is for one agent, and this takes ${chosen.length}.`,
+    {
+      hint: 'Pick one of them.',
+    },
+  );
 }

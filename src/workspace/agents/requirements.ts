@@ -18,17 +18,22 @@ const maxSourceBytes = 4 * 1024 * 1024;
 
 const requirementsFile = (folder: string) => join(folder, 'requirements.txt');
 
-/** All that an agent's environment holds, as the lines of one requirements file. */
-export function requirementsOf(folder: string, extra: string[] = []): string[] {
-  const file = requirementsFile(folder);
-  const declared = [...(existsSync(file) ? readRequirements(file) : []), ...extra];
-  const implied = bundledImports(folder).filter((name) => !declares(declared, name));
-  return [...new Set([...declared.filter((line) => !provided.test(line)), ...implied])];
+export const isProvided = (line: string): boolean => provided.test(line);
+
+/** The lines of the folder's `requirements.txt`, and of those that it includes. */
+export function listedRequirements(folder: string): string[] {
+  return existsSync(requirementsFile(folder)) ? readRequirements(requirementsFile(folder)) : [];
 }
 
+export const hasHashes = (lines: string[]): boolean =>
+  lines.some((line) => /--(?:hash|require-hashes)\b/.test(line));
+
+/** The name that a requirement begins with, as registries spell it. */
+export const packageName = (line: string): string =>
+  (/^[\w.-]*/.exec(line)?.[0] ?? '').toLowerCase().replace(/[-_.]+/g, '-');
+
 export function declares(requirements: string[], name: string): boolean {
-  const normal = (text: string) => /^[\w.-]*/.exec(text)?.[0].toLowerCase().replace(/[_.]/g, '-');
-  return requirements.some((line) => normal(line) === normal(name));
+  return requirements.some((line) => packageName(line) === packageName(name));
 }
 
 /** Adds a line to the folder's `requirements.txt`, in the file's own encoding and line ends. */
@@ -76,7 +81,8 @@ function readRequirements(path: string): string[] {
   });
 }
 
-function bundledImports(folder: string): string[] {
+/** The packages that Summoner's SDK would have brought, and that the code in `folder` imports. */
+export function impliedRequirements(folder: string): string[] {
   const skipped = (path: string) => /^(?:\.|venv$|env$|node_modules$|__pycache__$)/.test(basename(path));
   const found = new Set<string>();
   // This is not a named import, which would make an old Node fail before it could be told to upgrade.

@@ -3,7 +3,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type AgentInfo, instanceName } from '../../model/agents/agent.ts';
 import type { Workspace } from '../workspace.ts';
-import { agentName, findAgentFolders } from './folders.ts';
+import { agentName, describeFolder, findAgentFolders } from './folders.ts';
 
 /** The agent list, with a row for each agent and instance: a running host's, or else one read from the disk. */
 export interface AgentRows {
@@ -19,20 +19,15 @@ export interface AgentRows {
 export function stoppedRows(workspace: Workspace, configBytes: number): AgentRows {
   return {
     list: () =>
-      findAgentFolders(workspace.agents, configBytes).flatMap(
-        ({ agent, path, kind, config, untrusted, problem }) =>
-          [undefined, ...Object.keys(config.instances)].map(
-            (label): AgentInfo => ({
-              name: instanceName(agent, label),
-              agent,
-              folder: path,
-              kind,
-              description: config.description,
-              untrusted,
-              status: problem ? { type: 'broken', error: problem } : { type: 'stopped' },
-              restarts: 0,
-            }),
-          ),
+      findAgentFolders(workspace.agents, configBytes).flatMap((folder) =>
+        [undefined, ...Object.keys(folder.config.instances)].map(
+          (label): AgentInfo => ({
+            name: instanceName(folder.agent, label),
+            ...describeFolder(folder),
+            status: folder.problem ? { type: 'broken', error: folder.problem } : { type: 'stopped' },
+            restarts: 0,
+          }),
+        ),
       ),
     stop: async () => {},
     filesChanged() {},

@@ -1,5 +1,6 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
+import type { ImportRequest } from '../../../model/agents/edits.ts';
 import { openAgentEditor } from '../../../workspace/agents/editor.ts';
 import {
   listFiles,
@@ -9,7 +10,6 @@ import {
   renameAgentFile,
   writeAgentFile,
 } from '../../../workspace/agents/files.ts';
-import type { ImportRequest } from '../../../workspace/agents/import.ts';
 import { whileLocked } from '../../../workspace/shared-file.ts';
 import type { AgentsContext } from './context.ts';
 
@@ -17,7 +17,7 @@ import type { AgentsContext } from './context.ts';
 export function editRoutes(context: AgentsContext) {
   const { supervisor, workspace } = context;
   const api = implement(agentsContract);
-  const folderOf = (name: string) => supervisor.get(name).folder.path;
+  const folderOf = (name: string) => supervisor.get(name).folder.root;
 
   const editor = openAgentEditor(context, {
     list() {
@@ -39,15 +39,19 @@ export function editRoutes(context: AgentsContext) {
     return result;
   }
 
-  async function importNew(request: ImportRequest, cancel?: AbortSignal) {
-    const signal = AbortSignal.any([supervisor.closing, ...(cancel ? [cancel] : [])]);
-    return editor.importNew(request, { env: await context.deployment.inherited(), signal });
-  }
+  const gitOptions = async (cancel?: AbortSignal) => ({
+    env: await context.deployment.inherited(),
+    signal: AbortSignal.any([supervisor.closing, ...(cancel ? [cancel] : [])]),
+  });
+  const importNew = async (request: ImportRequest, cancel?: AbortSignal) =>
+    editor.importNew(request, await gitOptions(cancel));
 
   return {
     create: api.create.handler(({ input }) => editor.create(input)),
     importNew: api.importNew.handler(({ input, signal }) => importNew(input, signal)),
     import: api.import.handler(async ({ input, signal }) => (await importNew(input, signal)).imported),
+    find: api.find.handler(async ({ input, signal }) => editor.find(input, await gitOptions(signal))),
+    entries: api.entries.handler(({ input }) => editor.entries(input)),
     trust: api.trust.handler(({ input }) => editor.trust(input)),
     remove: api.remove.handler(({ input }) => editor.remove(input)),
     addInstances: api.addInstances.handler(({ input }) => editor.addInstances(input)),

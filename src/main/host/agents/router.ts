@@ -5,8 +5,8 @@ import { watch } from '../../../base/node/feed.ts';
 import { requireInPlace } from '../../../base/node/pinned-folders.ts';
 import { type LogLine, statusError } from '../../../model/agents/agent.ts';
 import { Removals } from '../../../workspace/agents/removals.ts';
-import { addRequirement } from '../../../workspace/agents/requirements.ts';
 import { homeOf } from '../../../workspace/agents/sources.ts';
+import { addPackage } from '../../../workspace/projects/packages.ts';
 import { whileLocked } from '../../../workspace/shared-file.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import { watchUsage } from '../../supervisor/usage.ts';
@@ -91,8 +91,11 @@ export function agentsRouter(context: AgentsContext) {
     install: api.install.handler(({ input }) => {
       const instance = supervisor.get(input.name);
       instance.requireTrust();
-      const home = homeOf(instance.folder.path, statusError(instance.status)?.where?.file);
-      whileLocked(workspace, () => addRequirement(home, input.package));
+      const { folder } = instance;
+      const home = homeOf(folder.root, statusError(instance.status)?.where?.file);
+      const target = home === folder.root ? folder : { path: home, root: home };
+      whileLocked(workspace, () => addPackage(target, input.package));
+      supervisor.refresh();
       instance.restart();
       return instance.settled();
     }),

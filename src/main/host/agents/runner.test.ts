@@ -13,10 +13,10 @@ const contentsOf = (api, sender) => async () =>
 
 test('each broken agent shows its own cause, with file and line, beside a healthy one', async () => {
   const { agents, write } = await agentsHost(testWorkspace('Door'));
-  write('PySyntax', { 'agent.py': 'x = 1\ndef broken(:\n' });
-  write('PyImport', { 'agent.py': '\n\nimport yaml_of_nowhere\n' });
-  write('TsSyntax', { 'agent.ts': 'const a = 1;\nconst b = ;\n' });
-  write('TsImport', { 'agent.ts': "\nimport './nowhere.ts';\n" });
+  write('PySyntax', { 'agent.py': 'import summoner\ndef broken(:\n' });
+  write('PyImport', { 'agent.py': 'import summoner\n\nimport yaml_of_nowhere\n' });
+  write('TsSyntax', { 'agent.ts': "import 'conclave';\nconst b = ;\n" });
+  write('TsImport', { 'agent.ts': "import 'conclave';\nimport './nowhere.ts';\n" });
   write('Empty', {});
   const names = ['PySyntax', 'PyImport', 'TsSyntax', 'TsImport', 'Empty', 'Door'];
   const at = (file, line) => ({ file: expect.stringContaining(file), line });

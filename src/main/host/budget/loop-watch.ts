@@ -1,4 +1,5 @@
 import { Listeners } from '../../../base/node/feed.ts';
+import { isPlainProgram } from '../../../model/agents/agent.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import type { Loop, UnwatchedAgent } from '../../../model/budget/status.ts';
 import type { Trace } from '../../../model/debugger/trace.ts';
@@ -63,7 +64,7 @@ export class LoopWatch {
     const { agents, probes } = this.#context;
     return agents.list().flatMap(({ name, kind, run }): UnwatchedAgent[] => {
       if (!run || !this.#callers.has(name)) return [];
-      if (kind === 'command') return [{ name, reason: 'command' }];
+      if (isPlainProgram(kind)) return [{ name, reason: 'command' }];
       if (!probes.settings.get().tracing) return [{ name, reason: 'untraced' }];
       const genes = probes.get(name)?.shape?.strands.flatMap((strand) => strand.genes) ?? [];
       const hasPlainSender = genes.some(

@@ -3,6 +3,7 @@ import { debuggerContract } from '../../../api/debugger.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { watch } from '../../../base/node/feed.ts';
+import { isPlainProgram } from '../../../model/agents/agent.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/debugger/activity.ts';
 import { compileFilter } from '../../../model/messages/filter.ts';
@@ -25,7 +26,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
     const { name, folder, kind } = agents.get(agent);
     const known = run === undefined ? probes.get(name)?.shape : await store.traces.shapeOf(run);
     if (known) return known;
-    if (kind !== 'command') return mapStrings((await inspect()).readAgentShape(folder), secrets.mask);
+    if (!isPlainProgram(kind)) return mapStrings((await inspect()).readAgentShape(folder), secrets.mask);
     throw new ConclaveError('no_genes', `${name} runs as a command, so its handlers cannot be seen.`, {
       hint: 'Its messages are still in the log and the network view.',
     });
@@ -105,7 +106,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
       const { name, kind } = agents.get(agent);
       const probe = probes.get(name);
       if (probe) return probe.command(command);
-      throw kind === 'command'
+      throw isPlainProgram(kind)
         ? new ConclaveError('no_genes', `${name} runs as a command, so it cannot be paused.`, {
             hint: 'Hold its messages with a rule at the relay instead.',
           })

@@ -73,8 +73,8 @@ export function showTerminal(name: string): void {
 
 /** Opens the Files view on an agent, and on `file` if that is one of its own. */
 export function openFile(name: string, file?: string, line?: number): void {
-  const { agent = name, folder = '' } = listedAgent(name) ?? {};
-  const path = ownPath(folder, file);
+  const { agent = name, folder = '', root = folder } = listedAgent(name) ?? {};
+  const path = ownPath(root, file);
   if (path) pickFile(agent, path, line);
   focusAgent(name);
   showView('files');

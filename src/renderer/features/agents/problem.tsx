@@ -33,7 +33,7 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy | undefined {
   if (error.code === 'bad_arguments' || /arguments are required|required option/.test(error.message)) {
     return { label: 'Set arguments', run: () => showDetails(name) };
   }
-  const path = ownPath(agent.folder, error.where?.file);
+  const path = ownPath(agent.root ?? agent.folder, error.where?.file);
   if (path) return { label: 'Open in editor', run: () => openFile(name, path, error.where?.line) };
   // The gateway's notices are about nothing that the agent printed.
   if (agent.notRecorded?.includes(error)) return undefined;
@@ -59,7 +59,7 @@ interface ProblemProps {
 export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) {
   const { message, hint, where } = error;
   const remedy = remedyFor(agent, error);
-  const path = ownPath(agent.folder, where?.file);
+  const path = ownPath(agent.root ?? agent.folder, where?.file);
   const place = where && describePlace({ ...where, file: path ?? where.file });
   if (useRemedied(error)) {
     return (

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { onHost } from '../../../api/on-host.ts';
+import { isPlainProgram } from '../../../model/agents/agent.ts';
 import type { ClusterHost } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
@@ -64,7 +65,8 @@ function SendDialog({ first }: { first?: string }) {
   const own = useQuery(() => localApi.agents.list(), []).data?.agents;
   const taken = useQuery(() => there.agents.list(), [host]).data?.agents;
   // An instance has no folder of its own, and a command has no DNA.
-  const sendable = own?.filter(({ name, agent, kind }) => name === agent && kind && kind !== 'command') ?? [];
+  const sendable =
+    own?.filter(({ name, agent, kind }) => name === agent && kind && !isPlainProgram(kind)) ?? [];
   const [picked, pick] = useState(useNavigation.getState().agent);
   const agent = sendable.find(({ name }) => name === picked) ?? sendable[0];
   const form = useForm('send-agent', { typed: '', wantsStart: true });

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { isPlainProgram } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
@@ -20,7 +21,7 @@ export function DebuggerDialogs() {
 
 function BreakpointDialog() {
   const names = useAgents(({ agents }) => agents).flatMap(({ name, kind }) =>
-    kind === 'command' ? [] : name,
+    isPlainProgram(kind) ? [] : name,
   );
   const [agent, setAgent] = useState(
     names.find((name) => name === useNavigation.getState().agent) ?? names[0] ?? '',

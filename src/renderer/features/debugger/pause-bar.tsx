@@ -1,5 +1,6 @@
 import { Footprints, Pause, Play, Square, StepForward } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
+import { isPlainProgram } from '../../../model/agents/agent.ts';
 import { describeBreakpoint, type PausedAgent } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
@@ -18,7 +19,7 @@ export function DebugTools() {
   const timelineOpen = useDebuggerUi((state) => state.timelineOpen);
   return (
     <>
-      <CommandButton id="debug.pause" disabled={!agent?.run || agent.paused || agent.kind === 'command'} />
+      <CommandButton id="debug.pause" disabled={!agent?.run || agent.paused || isPlainProgram(agent.kind)} />
       <CommandButton id="time.timeline" pressed={timelineOpen} />
     </>
   );

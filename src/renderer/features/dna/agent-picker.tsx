@@ -4,7 +4,7 @@ import { hueOf } from '../../ui/controls/badge.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';
 import { languageNames } from './genes/genes.ts';
 
-const kindNames = { ...languageNames, dna: 'DNA' };
+const kindNames = { ...languageNames, project: 'Project', dna: 'DNA' };
 
 /** The agents that can be merged, and the control to pick among them. They come in the list's order. */
 export function useAgentPicker(except: string[] = []) {

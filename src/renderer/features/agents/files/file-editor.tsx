@@ -32,9 +32,9 @@ interface FileEditorProps {
 }
 
 /** What stopped the agent, or else its last handler error, if that was in this file. */
-function faultIn({ folder, status, problem, lastError }: AgentInfo, path: string) {
+function faultIn({ folder, root = folder, status, problem, lastError }: AgentInfo, path: string) {
   const { message = '', where } = statusError(status) ?? problem ?? lastError?.error ?? {};
-  return where?.line && ownPath(folder, where.file) === path ? { line: where.line, message } : undefined;
+  return where?.line && ownPath(root, where.file) === path ? { line: where.line, message } : undefined;
 }
 
 export function FileEditor(props: FileEditorProps) {

@@ -51,7 +51,9 @@ function AgentFiles({ agent, names }: { agent: AgentInfo; names: string[] }) {
   const files = data?.toSorted(byPlace) ?? [];
   const path =
     open?.path ??
-    Object.keys(entryFiles).find((entry) => files.some((file) => file.path === entry)) ??
+    [agent.entry?.replace(/:.*/, ''), ...Object.keys(entryFiles), 'pyproject.toml', 'package.json'].find(
+      (entry) => files.some((file) => file.path === entry),
+    ) ??
     files[0]?.path;
   const addFile = () => openAgentDialog({ kind: 'new-file', name });
 

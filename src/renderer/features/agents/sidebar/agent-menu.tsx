@@ -9,7 +9,7 @@ import {
   SquareTerminal,
   Trash2,
 } from 'lucide-react';
-import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
+import { type AgentInfo, instanceLabel, isPlainProgram } from '../../../../model/agents/agent.ts';
 import { services } from '../../../app/services.ts';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
@@ -28,7 +28,7 @@ export function AgentMenu({ agent }: { agent: AgentInfo }) {
         { label: 'Arguments and environment', icon: SlidersHorizontal, run: () => showDetails(name) },
         'separator',
         { label: 'Add instances…', icon: CopyPlus, run: () => openAgentDialog({ kind: 'instances', name }) },
-        agent.kind !== 'command' && {
+        !isPlainProgram(agent.kind) && {
           label: 'Merge with…',
           icon: GitMerge,
           run: () => services.mergeAgent(agent.agent),

@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { ErrorInfo } from '../base/errors.ts';
+import type { AgentFolder } from '../workspace/agents/folders.ts';
+import { codeOf } from '../workspace/projects/manifests.ts';
+import { checkOffer } from '../workspace/projects/packages.ts';
+import type { Variables } from './environment.ts';
+
+/** The error that a project's Python wrote as it failed, if it did. */
+export function readReport(file: string): ErrorInfo | undefined {
+  try {
+    return ErrorInfo.parse(JSON.parse(codeOf(file)));
+  } catch {
+    return undefined;
+  }
+}
+
+interface Failure {
+  folder: AgentFolder;
+  /** The environment that it ran with. */
+  env: Variables;
+  /** The end of its output. */
+  said: string;
+}
+
+const KEY_NAME = /\b[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD)\b/g;
+/** What the SDKs that name no variable say when they have no key, with the variable that each reads. */
+const SDK_ERRORS: [RegExp, string][] = [
+  [/Could not resolve authentication method\. Expected (?:either|one of) api_?key/i, 'ANTHROPIC_API_KEY'],
+  [/Missing key inputs argument|No API key was provided\. Please pass a valid API key/, 'GOOGLE_API_KEY'],
+];
+const SAYS_MISSING =
+  /missing|not (?:set|found|defined|provided)|must (?:be )?set|required|\bset\b|KeyError|undefined/i;
+const SAMPLE_FILES = ['.env.example', '.env.sample', '.env.template', 'example.env', 'env.example'];
+
+/** Adds what the project's files and environment show about why it failed, so that the error has a remedy. */
+export function explainFailure(error: ErrorInfo, { folder, env, said }: Failure): ErrorInfo {
+  const { root, program, config } = folder;
+  if (error.code === 'missing_package' && program) {
+    const checked = checkOffer(error, root, program.file, config.packages);
+    const hint = "Install it for this agent, or add it to the project's own dependencies.";
+    return checked.code === error.code ? { ...checked, hint } : checked;
+  }
+  if (!['python_error', 'exit_failure', 'internal'].includes(error.code)) return error;
+
+  // A program that checks for its key may print several lines before it exits, and Node ends with a stack.
+  const lines =
+    error.code === 'exit_failure'
+      ? stripVTControlCharacters(said)
+          .trim()
+          .split(/[\r\n]+/)
+          .slice(-3)
+      : [];
+  for (const text of [error.message, ...lines]) {
+    const named = SAYS_MISSING.test(text) ? (text.match(KEY_NAME) ?? []) : [];
+    const keys = [...named, ...SDK_ERRORS.flatMap(([pattern, key]) => (pattern.test(text) ? key : []))];
+    const [variable] = keys;
+    // An error may name several variables, of which any one will do.
+    if (variable && !keys.some((key) => env[key])) return missingKey(variable, text, error);
+  }
+  const unset = declaredKeys(root).filter(({ key }) => !env[key]);
+  if (!unset[0]) return error;
+  const declared = `${unset[0].file} lists ${unset.map(({ key }) => key).join(', ')}, which it was not given.`;
+  return {
+    ...error,
+    hint: [error.hint, declared].filter(Boolean).join(' '),
+    context: { ...error.context, variable: unset[0].key },
+  };
+}
+
+function missingKey(variable: string, said: string, { where }: ErrorInfo): ErrorInfo {
+  return {
+    code: 'missing_key',
+    message: `It asked for ${variable}, which it was not given.`,
+    hint: `It said: ${said.trim().replace(/\.?$/, '.')}`,
+    where,
+    retry: 'after_user_action',
+    context: { variable },
+  };
+}
+
+/** The keys that a project's sample of a `.env` lists. */
+function declaredKeys(root: string): { file: string; key: string }[] {
+  const file = SAMPLE_FILES.find((name) => existsSync(join(root, name)));
+  const names = file ? codeOf(join(root, file)).match(/^(?:export )?\w+(?= *=)/gm) : [];
+  return (names ?? [])
+    .flatMap((name) => name.match(KEY_NAME) ?? [])
+    .map((key) => ({ file: file ?? '', key }));
+}
