@@ -7,6 +7,9 @@ import {
   type TypedEdits,
 } from '../../model/dna/plan.ts';
 import { type StrandDna, sortedByKey } from '../genome.ts';
+import { editLlmAgents } from '../llm-genes/edit/agents.ts';
+import type { RefusedEdit } from '../llm-genes/edit/strand.ts';
+import type { LlmStrand } from '../llm-genes/views.ts';
 import { type Analysis, geneText, type ParsedGene } from '../read/analyse.ts';
 import { withRequirements } from '../requirements.ts';
 import { type FoundSecret, findSecrets, secretEdits, withoutMoved } from '../secrets.ts';
@@ -33,6 +36,9 @@ export interface EditedStrand {
   renamings: RenamingReport[];
   /** For each of the parent's states that the plan renames, its name now. */
   renamed: Record<string, string>;
+  /** The strand before and after the plan, for its LLM agents. */
+  llm: LlmStrand;
+  refused: RefusedEdit[];
 }
 
 interface GeneCard extends GeneState {
@@ -49,12 +55,14 @@ const entries = (record: Record<string, string> = {}) => new Map(sortedByKey(Obj
 
 /**
  * Applies a plan to a strand's source. Each renaming comes after the edits that were typed before it. Otherwise
- * the steps have a fixed order, so the order of the user's choices does not show.
+ * the steps have a fixed order, so the order of the user's choices does not show. `parents` are all the merge's
+ * strands, from which it may take tools and paragraphs.
  */
 export function editStrand(
   source: StrandDna,
   plan: StrandChoices,
   genePlans: MergePlan['genes'],
+  parents: StrandDna[],
 ): EditedStrand {
   const editor = new StrandEditor({ ...source, args: plan.arguments ?? source.args });
   const keyOf = (id: string) => geneKey(source.name, id);
@@ -136,6 +144,7 @@ export function editStrand(
   const staying = [...editor.genes.values()];
   editor.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
 
+  const { refused, grafted } = editLlmAgents(editor, genePlans, parents);
   bindNames(plan);
   for (const name of plan.triggers ?? []) addTrigger(editor, name);
   editor.setFiles(withRequirements(editor.source, plan.requirements ?? []));
@@ -149,5 +158,13 @@ export function editStrand(
     renamedStates: Object.keys(renamedStates).length > 0 ? renamedStates : undefined,
   };
   const renamed = isRenamed ? finalNames(unrenamed(source), steps) : {};
-  return { analysis: { ...editor.analysis, source: result }, cards, genes: editor.genes, renamings, renamed };
+  return {
+    analysis: { ...editor.analysis, source: result },
+    cards,
+    genes: editor.genes,
+    renamings,
+    renamed,
+    llm: { parent: source, result, grafted },
+    refused,
+  };
 }

@@ -24,6 +24,7 @@ import {
 } from '../genome.ts';
 import type { ParsedGene } from '../read/analyse.ts';
 import { composeStrands, type Group } from './compose.ts';
+import { isRunning } from './donors.ts';
 
 export interface MergedStrand extends EditedStrand {
   name: string;
@@ -44,6 +45,8 @@ export interface PlannedGene {
 export interface Merge {
   plan: MergePlan;
   strands: MergedStrand[];
+  /** The strands that only give tools or paragraphs, and are no part of the result. */
+  donors: MergedStrand[];
   groups: Group<PlannedGene>[];
   /** With genes under their ids in the plan. */
   wiring: Wiring;
@@ -58,13 +61,16 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
     sources,
     plan.sources.map((id) => plan.strandNames?.[id]),
   );
-  const strands = pool.strands.map(({ source, strand, nameInSource }): MergedStrand => {
+  const parents = pool.strands.map(({ strand }) => strand);
+  const all = pool.strands.map(({ source, strand, nameInSource }): MergedStrand => {
     const { name } = strand;
     const choices = Object.hasOwn(plan.strands, name) ? plan.strands[name] : undefined;
-    const edited = editStrand(strand, choices ?? {}, plan.genes);
+    const edited = editStrand(strand, choices ?? {}, plan.genes, parents);
     const readsStdin = edited.analysis.code.some(({ module }) => module.readsStdin);
     return { ...edited, name, source, nameInSource, readsStdin };
   });
+  const strands = all.filter(({ name }) => isRunning(plan, name));
+  const donors = all.filter((strand) => !strands.includes(strand));
 
   const wiring = planned(pool.wiring, plan, strands);
   const parts = strands.map((owner) => ({ ...owner.analysis.shape, genes: plannedGenes(owner) }));
@@ -74,10 +80,13 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
     name: plan.name,
     strands: strands.map(({ analysis }) => analysis.source),
     wiring: inEffect(wiring, groups, natural),
-    config: sources.find(({ config }) => config !== undefined)?.config,
-    leftOut: [...pool.leftOut, ...overruledSettings(strands.map(({ analysis }) => analysis.source))],
+    config: strands.map(({ source }) => sources[source]?.config).find((config) => config !== undefined),
+    leftOut: [
+      ...pool.leftOut.filter(({ strand }) => !donors.some(({ name }) => name === strand)),
+      ...overruledSettings(strands.map(({ analysis }) => analysis.source)),
+    ],
   };
-  return { plan, strands, groups, wiring, genome };
+  return { plan, strands, donors, groups, wiring, genome };
 }
 
 export interface MergeChoices {

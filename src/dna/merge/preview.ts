@@ -4,6 +4,7 @@ import { chainKey, Direction, geneKey } from '../../model/dna/plan.ts';
 import type { GeneView, MergePreview, OpenedSource, StrandView } from '../../model/dna/views.ts';
 import { check } from '../check/index.ts';
 import { packageOf } from '../check/packages.ts';
+import { llmAgentViews } from '../llm-genes/views.ts';
 import { analyse, geneText } from '../read/analyse.ts';
 import { statesOf } from '../read/routes.ts';
 import { strandRequirements } from '../requirements.ts';
@@ -24,7 +25,9 @@ export function preview(
   );
   return {
     sources,
-    strands: strands.map((strand) => strandView(strand, merge, sources[strand.source]?.id ?? '')),
+    strands: [...strands, ...merge.donors]
+      .sort((a, b) => a.source - b.source)
+      .map((strand) => strandView(strand, merge, sources[strand.source]?.id ?? '')),
     groups: groups.map(({ name, strands: members, hooks, genes }) => ({
       name,
       strands: members,
@@ -59,7 +62,11 @@ export function preview(
   };
 }
 
-function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourceId: string): StrandView {
+function strandView(
+  strand: MergedStrand,
+  { plan, groups, wiring, donors }: Merge,
+  sourceId: string,
+): StrandView {
   const { name, readsStdin, cards, analysis } = strand;
   const { shape, source, code } = analysis;
   const live = new Set(groups.flatMap(({ genes }) => genes.map(({ key }) => key)));
@@ -78,7 +85,7 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
       // A gene that an edit has broken is in no group, but stays until the user drops it.
       status: plan.genes[key]?.dropped
         ? 'dropped'
-        : live.has(key) || !strand.genes.has(id)
+        : live.has(key) || donors.includes(strand) || !strand.genes.has(id)
           ? 'kept'
           : 'overridden',
       edited: changed.size > 0 && card.source !== card.parent?.source,
@@ -101,8 +108,8 @@ function strandView(strand: MergedStrand, { plan, groups, wiring }: Merge, sourc
     requirements: strandRequirements(source),
     readsStdin,
     genes,
-    llmAgents: [],
-    runs: true,
+    llmAgents: llmAgentViews(strand.llm, plan.genes),
+    runs: !donors.includes(strand),
     asTool: null,
   };
 }

@@ -68,22 +68,41 @@ function loadOrder({ entry, files }: StrandDna): AnalysedFile[] {
 }
 
 /** The strand's own files that an import loads. */
-export function localFiles({ module, names }: Import, importer: string, files: Pick<Files, 'has'>): string[] {
+export function localFiles(
+  { module, names }: Pick<Import, 'module' | 'names'>,
+  importer: string,
+  files: Pick<Files, 'has'>,
+): string[] {
   const here = posix.dirname(importer);
   if (languageOf(importer) === 'typescript') {
-    return module.startsWith('.') ? [posix.join(here, module)].filter((path) => files.has(path)) : [];
+    // Bundlers and TypeScript find `a.ts` by the names `a` and `a.js`, and most projects mean their root by `@/`.
+    const stems = module.startsWith('.')
+      ? [posix.join(here, module)]
+      : module.startsWith('@/')
+        ? [`src${module.slice(1)}`, module.slice(2)]
+        : [];
+    const endings = ['.ts', '.js', '/index.ts', '/index.js'];
+    return stems
+      .flatMap((stem) => [stem, stem.replace(/js$/, 'ts'), ...endings.map((ending) => stem + ending)])
+      .filter((path) => files.has(path))
+      .slice(0, 1);
   }
   const dots = /^\.*/.exec(module)?.[0].length ?? 0;
-  const base = dots > 0 ? posix.join(here, '../'.repeat(dots - 1)) : '.';
   const parts = module.slice(dots).split('.');
   const stems = [
     ...parts.map((_, index) => parts.slice(0, index + 1)),
     ...names.map((name) => [...parts, name]),
   ];
-  return stems
-    .map((stem) => posix.join(base, ...stem))
-    .flatMap((stem) => [`${stem}.py`, posix.join(stem, '__init__.py')])
-    .filter((path) => files.has(path));
+  const below = (base: string) =>
+    stems
+      .map((stem) => posix.join(base, ...stem))
+      .flatMap((stem) => [`${stem}.py`, posix.join(stem, '__init__.py')])
+      .filter((path) => files.has(path));
+  if (dots > 0) return below(posix.join(here, '../'.repeat(dots - 1)));
+  // Python also looks beside the script that it runs, which may be in any folder that is no package.
+  const folders = here.split('/').map((_, index, all) => all.slice(0, index + 1).join('/'));
+  const roots = ['.', 'src', ...folders.filter((folder) => !files.has(`${folder}/__init__.py`))];
+  return roots.map(below).find((found) => found.length > 0) ?? [];
 }
 
 /** The module that says where the triggers come from. */

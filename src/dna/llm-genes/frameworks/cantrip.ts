@@ -1,0 +1,22 @@
+import { Wards } from '../../../model/engine/cantrip.ts';
+import { type Framework, under } from './framework.ts';
+
+export const cantrip: Framework = {
+  label: 'Cantrip',
+  modules: /^conclave\/engine$/,
+  agents: [
+    {
+      names: ['cantrip'],
+      prompt: ['identity.system', 'identity.system_prompt'],
+      model: ['llm'],
+      sampling: under('identity', ['temperature', 'topP', 'maxTokens', 'effort', 'toolChoice']),
+      tools: 'circle.gates',
+      wards: [
+        ...under('circle.wards', Object.keys(Wards.shape)),
+        ...under('children.wards', ['maxTurns', 'maxTokens', 'maxCost']),
+      ],
+      guardrails: ['circle.approve'],
+      required: [under('circle.wards', ['maxTurns', 'timeoutMs', 'maxTokens']), ['done']],
+    },
+  ],
+};

@@ -1,0 +1,65 @@
+// The providers' own packages spell their options in snake case in both languages.
+
+import type { Framework } from './framework.ts';
+
+const methods = (owner: string, names: string[]) => names.map((name) => `${owner}.${name}`);
+
+const common = {
+  model: ['model'],
+  tools: 'tools',
+  needTools: ['tools', 'tool_choice', 'parallel_tool_calls'],
+};
+
+export const openai: Framework = {
+  label: 'openai',
+  modules: /^openai([./]|$)/,
+  vendor: 'openai',
+  agents: [
+    {
+      ...common,
+      names: [
+        ...methods('chat.completions', ['create', 'parse', 'stream', 'runTools']),
+        'ChatCompletion.create',
+      ],
+      messages: ['messages'],
+      sampling: [
+        'temperature',
+        'top_p',
+        'max_completion_tokens',
+        'max_tokens',
+        'frequency_penalty',
+        'presence_penalty',
+        'seed',
+        'reasoning_effort',
+        'tool_choice',
+      ],
+    },
+    {
+      ...common,
+      names: methods('responses', ['create', 'parse', 'stream']),
+      prompt: ['instructions'],
+      messages: ['input'],
+      sampling: ['temperature', 'top_p', 'max_output_tokens', 'reasoning.effort', 'tool_choice'],
+      wards: ['max_tool_calls'],
+    },
+  ],
+  runsNoTools: true,
+};
+
+export const anthropic: Framework = {
+  label: 'anthropic',
+  modules: /^(anthropic|@anthropic-ai\/[\w-]*sdk)([./]|$)/,
+  vendor: 'anthropic',
+  agents: [
+    {
+      ...common,
+      names: methods('messages', ['create', 'parse', 'stream', 'tool_runner', 'toolRunner']),
+      prompt: ['system'],
+      messages: ['messages'],
+      sampling: ['temperature', 'top_p', 'top_k', 'max_tokens'],
+      wards: ['max_iterations'],
+      required: [['max_tokens']],
+    },
+  ],
+  runsNoTools: true,
+};

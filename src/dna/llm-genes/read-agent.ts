@@ -1,0 +1,221 @@
+import { uniqueNames } from '../genome.ts';
+import { isCall } from '../parse/syntax.ts';
+import type { Framework, RunCall, Site } from './frameworks/framework.ts';
+import {
+  idWord,
+  type LlmAgent,
+  type LlmGene,
+  locate,
+  type Reading,
+  readValue,
+  type Slot,
+  unsetReading,
+} from './gene.ts';
+import { type ModelSource, readModel, vendorOf } from './models.ts';
+import { readPrompts } from './prompts.ts';
+import { decoratedBy, describeTool, readTool, type Tool } from './tools.ts';
+import { follow, optionOf, positionalOf, spelled, textOf } from './trace/follow.ts';
+import { type Item, itemsOf, laterItems } from './trace/lists.ts';
+import { calledName, type Expr, isPython, isSame, receiverOf } from './trace/program.ts';
+
+export interface NamedSite extends Site {
+  id: string;
+  name: string;
+  framework: Framework;
+}
+
+/** A gene whose `id` is still only the part after its agent's. */
+type Draft = LlmGene & { isUnset?: boolean };
+
+interface Run {
+  call: Expr;
+  shape: RunCall;
+}
+
+/** Reads the genes of one agent. `all` are the strand's agents, to which it may hand off. */
+export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
+  const { call, shape, framework, id, name } = site;
+  const runs = runsOf(site);
+  const { model, gene: modelGene } = readModelGene(site, runs);
+  const { list, tools } = readTools(site, model);
+  const agentAt = (expr: Expr | undefined) => {
+    const same = all.filter((other) => isSame(other.call, expr));
+    return same.find(({ call: made }) =>
+      [...made.frames].every(([owner, by]) => isSame(expr?.frames.get(owner), by)),
+    );
+  };
+
+  const drafts: Draft[] = [
+    ...readPrompts(site, framework).map(({ label, ...prompt }, index): Draft => {
+      const own = label && index > 0 ? `prompt.${idWord(label)}` : 'prompt';
+      return { ...prompt, id: own, kind: 'prompt', name: label && index > 0 ? `${name}: ${label}` : name };
+    }),
+    { ...modelGene, id: 'model', kind: 'model', name },
+    ...(model.maker && calledName(model.maker.node) === 'configuredLlm'
+      ? settings('provider', model.maker, ['provider'])
+      : []),
+    ...settings('sampling', call, shape.sampling, shape),
+    ...(model.maker ? settings('sampling', model.maker, framework.modelSampling) : []),
+    ...tools.map(({ agent, ...tool }): Draft => {
+      const required = shape.required?.flat().includes(tool.name);
+      return { ...tool, id: `tool.${idWord(tool.name)}`, kind: 'tool', required, target: agentAt(agent)?.id };
+    }),
+    ...readHandoffs(site, all, agentAt),
+    ...settings('ward', call, shape.wards, shape),
+    ...runs.flatMap((run) => settings('ward', run.call, wardsIn(run), run.shape)),
+    ...(shape.guardrails ?? []).flatMap((path) => readGuardrails(call, path)),
+  ];
+  const unique = uniqueNames();
+  const stated = drafts.filter(({ isUnset }) => !isUnset);
+  const unset = drafts.filter((draft, index) => {
+    const isSecond = (other: Draft, at: number) => other.id === draft.id && (!other.isUnset || at < index);
+    return draft.isUnset && !drafts.some(isSecond);
+  });
+  const finished = ({ isUnset: _, ...draft }: Draft): LlmGene => ({
+    ...draft,
+    id: `${id}.${unique(draft.id)}`,
+  });
+  const vendor = vendorOf(model) ?? (model.maker ? undefined : framework.vendor);
+  return {
+    id,
+    name,
+    framework,
+    site,
+    vendor,
+    genes: stated.map(finished),
+    unset: unset.map(finished),
+    toolList: list,
+  };
+}
+
+const wardsIn = ({ call, shape: { wards, optionsAt } }: Run) =>
+  isPython(call) || optionsAt === undefined
+    ? wards
+    : wards.map((path) => `${optionsAt}.${path.split('.').at(-1)}`);
+
+/** The calls that run this agent. */
+function runsOf({ call: made, framework, isRunBy }: NamedSite): Run[] {
+  return (framework.runs ?? []).flatMap((shape) =>
+    made.program.callsTo(...shape.names).flatMap((call) => {
+      const given = shape.agent
+        ? shape.agent.map((path) => locate(call, path).given).find(Boolean)
+        : receiverOf(call);
+      return given && (isSame(follow(given), made) || isRunBy?.(given)) ? [{ call, shape }] : [];
+    }),
+  );
+}
+
+function readModelGene(site: NamedSite, runs: Run[]): { model: ModelSource; gene: Reading } {
+  const { call, shape } = site;
+  const own = (shape.model ?? []).map((path) => locate(call, path, shape.positional));
+  const atRuns = runs.map((run) => (run.shape.model ? locate(run.call, run.shape.model).given : undefined));
+  const given =
+    (atRuns.every(Boolean) ? atRuns[0] : undefined) ?? site.model ?? own.find((each) => each.given)?.given;
+  if (!given) return { model: { methods: [] }, gene: unsetReading(call, own[0]?.slot) };
+  const model = readModel(given);
+  if (!model.name)
+    return {
+      model,
+      gene: unsetReading(model.maker ?? given, model.maker && locate(model.maker, 'model').slot),
+    };
+  const gene = readValue(model.name);
+  // Where the code needs a model's object, a name cannot stand in for one that is computed.
+  const needsObject = site.model || site.framework.label === 'Cantrip' || site.framework.keyedTools;
+  return { model, gene: gene.computed && !model.maker && needsObject ? { ...gene, slot: undefined } : gene };
+}
+
+function settings(
+  kind: 'provider' | 'sampling' | 'ward',
+  owner: Expr,
+  paths: string[] = [],
+  { positional, required = [] }: { positional?: string[]; required?: string[][] } = {},
+): Draft[] {
+  const isGiven = (path: string) => locate(owner, path, positional).given !== undefined;
+  return paths.flatMap((path): Draft[] => {
+    const keys = path.split('.');
+    const name = spelled(owner, `${keys[0] === 'children' ? 'children.' : ''}${keys.at(-1)}`);
+    const named = { id: kind === 'ward' ? `ward.${name}` : name, kind, name };
+    const { given, slot } = locate(owner, path, positional);
+    // These are objects of the framework's own, which a plain value cannot make.
+    const canBeAdded = slot && !/^(stopWhen|middleware)/.test(path);
+    if (!given) return canBeAdded ? [{ ...unsetReading(owner, slot), ...named, isUnset: true }] : [];
+    const isLast = required.some((group) => group.includes(path) && group.filter(isGiven).length === 1);
+    return [{ ...readValue(stepCount(given) ?? given), ...named, entry: given, required: isLast }];
+  });
+}
+
+/** The number in the AI SDK's `stopWhen: stepCountIs(5)`. */
+function stepCount(condition: Expr): Expr | undefined {
+  const calls = itemsOf(condition).map(({ expr }) => follow(expr));
+  const counter = calls.find(({ node }) => /stepCount/i.test(calledName(node) ?? ''));
+  return counter && positionalOf(counter, 0);
+}
+
+function readGuardrails(call: Expr, path: string): Draft[] {
+  const { given } = locate(call, path);
+  return (given ? itemsOf(given) : []).map(({ expr }) => {
+    const name = textOf(expr) ?? textOf(optionOf(expr, 'name')) ?? idWord(expr.node.text);
+    const value = spelled(call, path.slice(path.lastIndexOf('.') + 1));
+    return { ...unsetReading(expr), value, id: `ward.${idWord(name)}`, kind: 'ward', name, entry: expr };
+  });
+}
+
+function readTools(
+  { call, shape, framework }: NamedSite,
+  model: ModelSource,
+): { list?: Slot; tools: Tool[] } {
+  const binder = model.methods.find(({ node }) => framework.toolBinders?.includes(calledName(node) ?? ''));
+  const own = shape.tools ? locate(call, shape.tools, shape.positional) : {};
+  const given = own.given ?? (binder && (positionalOf(binder, 0) ?? optionOf(binder, 'tools')));
+  const items: Item[] = [
+    ...(given ? itemsOf(given, framework.keyedTools) : []),
+    ...(shape.tools ? laterItems(call, shape.tools) : []),
+  ];
+  const decorated = decoratedBy(call, framework.decorators?.tools).flatMap(({ decorator, definition }) => {
+    const tool = describeTool(definition, framework);
+    return tool ? [{ ...tool, entry: decorator }] : [];
+  });
+  return {
+    list: given ? { type: 'value', expr: follow(given), written: given } : own.slot,
+    tools: [...items.map((item) => readTool(item, framework)), ...decorated],
+  };
+}
+
+function readHandoffs(
+  site: NamedSite,
+  all: NamedSite[],
+  agentAt: (expr: Expr) => NamedSite | undefined,
+): Draft[] {
+  const { call, shape, framework } = site;
+  const draft = (expr: Expr, to: NamedSite | undefined, entry?: Expr): Draft => ({
+    id: `handoff.${to?.id ?? idWord(expr.node.text)}`,
+    kind: 'handoff',
+    name: to?.name ?? expr.node.text,
+    ...unsetReading(expr),
+    value: to?.name ?? expr.node.text,
+    computed: !to,
+    entry,
+    target: to?.id,
+  });
+  const { given } = shape.handoffs ? locate(call, shape.handoffs, shape.positional) : {};
+  const items = [
+    ...(given ? itemsOf(given) : []),
+    ...(shape.handoffs ? laterItems(call, shape.handoffs) : []),
+  ];
+  const listed = items.map(({ expr }) => {
+    const made = follow(expr);
+    const wrapped = isCall(made.node) ? (optionOf(made, 'agent') ?? positionalOf(made, 0)) : undefined;
+    return draft(expr, agentAt(made) ?? (wrapped && agentAt(follow(wrapped))), expr);
+  });
+  const edges = framework.otherHandoffs?.(site, all) ?? [];
+  const others = [...new Map(edges.map(({ to, expr }) => [to, expr]))];
+  return [
+    ...listed,
+    ...others.map(([to, expr]) =>
+      draft(
+        expr,
+        all.find((each) => each === to),
+      ),
+    ),
+  ];
+}

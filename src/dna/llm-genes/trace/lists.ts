@@ -1,0 +1,57 @@
+import { callArguments, child } from '../../parse/syntax.ts';
+import { operator } from '../../parse/values.ts';
+import { follow, isObject, isSpread } from './follow.ts';
+import { at, calledName, type Expr, isSame, receiverOf } from './program.ts';
+
+export const isList = ({ node }: Expr): boolean => ['list', 'tuple', 'array'].includes(node.type);
+
+/** One entry of a list or an object. */
+export interface Item {
+  expr: Expr;
+  /** It stands for any number of entries, which only running the code would tell. */
+  many: boolean;
+}
+
+/** The entries of a list, with those that are spread or added into it. With `keyed`, the members of an object. */
+export function itemsOf(written: Expr, keyed = false, depth = 0): Item[] {
+  const list = follow(written);
+  const { node } = list;
+  const within = (part: Expr) => itemsOf(part, keyed, depth + 1);
+  if (['none', 'null', 'undefined'].includes(node.type) || depth > 6) return [];
+  if (node.type === 'binary_operator' && operator(node) === '+')
+    return node.children.flatMap((side) => within(at(list, side)));
+  if (!(keyed ? isObject(node) : isList(list))) return [{ expr: written, many: true }];
+  return node.children.flatMap((item) => {
+    const [spread] = isSpread(item) ? item.children : [];
+    return spread ? within(at(list, spread)) : { expr: at(list, item), many: false };
+  });
+}
+
+/** What the code appends to the list that `isTarget` recognises, once that is made. */
+export function appendedTo({ program }: Expr, isTarget: (list: Expr) => boolean): Item[] {
+  return program.callsTo('append', 'insert', 'extend', 'push', 'unshift').flatMap((call) => {
+    const [list, added] = [receiverOf(call), callArguments(call.node).at(-1)];
+    if (!list || !added || !isTarget(list)) return [];
+    return calledName(call.node) === 'extend'
+      ? itemsOf(at(call, added))
+      : { expr: at(call, added), many: false };
+  });
+}
+
+/** What the code gives a field of an object once that is made, as in `triage.handoffs = [billing]`. */
+export function laterItems(object: Expr, field: string): Item[] {
+  const { program } = object;
+  if (!program.mentions(new RegExp(`\\.${field}\\s*(\\+?=|\\.)`))) return [];
+  const isField = (expr: Expr) => {
+    const owner = expr.node.text.endsWith(`.${field}`) ? child(expr.node, 'object') : undefined;
+    return owner !== undefined && isSame(follow(at(expr, owner)), object);
+  };
+  const assigned = program
+    .search(
+      `.${field}`,
+      ({ field: side, parent }) => side === 'left' && /assignment/.test(parent?.type ?? ''),
+    )
+    .filter(isField)
+    .flatMap((target) => itemsOf(at(target, child(target.node.parent, 'right') ?? target.node)));
+  return [...assigned, ...appendedTo(object, isField)];
+}
