@@ -92,7 +92,7 @@ export class AgentRun {
   status: AgentStatus = { type: 'starting' };
   /** What its row shows besides the status. */
   details: AgentActivity &
-    Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'approvals'> = {};
+    Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'missingKey' | 'approvals'> = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -225,6 +225,8 @@ export class AgentRun {
   #followNotices(): () => void {
     const { notices } = this.#options.deployment.gateway;
     const show = () => {
+      const missingKey = notices.missingKeyOf(this.name);
+      if (missingKey) this.#setDetails({ missingKey });
       const all = notices.of(this.name).map((notice) => this.#presented(notice));
       if (all.length > 0 || this.details.notRecorded)
         this.#setDetails({ notRecorded: all.length > 0 ? all : undefined });
@@ -287,7 +289,12 @@ export class AgentRun {
     const said = this.#masked(printed);
     return {
       exit,
-      error: explainFailure(this.#fatal ?? explainExit(exit, said), { folder, env: command.env, said }),
+      error: explainFailure(this.#fatal ?? explainExit(exit, said), {
+        folder,
+        env: command.env,
+        said,
+        missingKey: this.details.missingKey,
+      }),
     };
   }
 

@@ -13,6 +13,7 @@ import { type Attempt, type CallOutcome, type ModelCall, Recorder } from './reco
 import { writeReply } from './replay/write-reply.ts';
 import { handBack, keysIn, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
+import { modelServices } from './routing/routes.ts';
 
 /** A request that declares a greater length passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
@@ -186,6 +187,7 @@ export class CallHandler {
     let broken: ErrorInfo | undefined;
     try {
       const answer = await sendOn(request, target, this.#networkOf(admission.caller), stop.signal, bytes);
+      if (answer.statusCode === 401 || answer.statusCode === 403) this.#noteRefusal(admission, target);
       const handed = handBack(answer, response, target, admission.address, stop.signal);
       heard = dialect && call && overhear(answer, dialect, attempt?.hear ?? (() => {}));
       await handed;
@@ -227,6 +229,14 @@ export class CallHandler {
   #notice({ name, agent }: Caller, subject: 'sockets' | 'unread', message: string): void {
     if (this.#options.providers.records(agent))
       this.#notices.set(name, subject, { code: 'not_recorded', message });
+  }
+
+  #noteRefusal({ caller, route }: Admission, target: Target): void {
+    const { keys } = modelServices[route.service];
+    // A program that reads an unset variable itself sends the word that its language has for nothing.
+    const hasKey = keysIn(target).some((key) => !/^(?:|Bearer|None|undefined|null)$/.test(key));
+    if (!hasKey && !target.lender && !keys.some((key) => caller.env[key]))
+      this.#notices.refusedWithoutKey(caller.name, target.base.host, keys[0]);
   }
 
   #networkOf(caller: Caller): Network {

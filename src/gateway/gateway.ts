@@ -28,7 +28,7 @@ export interface Gateway {
   readonly calls: { readonly open: number; readonly begun: number };
   /** Emits when a call begins or ends. */
   readonly changes: Listeners;
-  readonly notices: Pick<Notices, 'of' | 'changed'>;
+  readonly notices: Pick<Notices, 'of' | 'missingKeyOf' | 'changed'>;
   /** Cuts off the open calls, and waits until they are stored. */
   close(): Promise<void>;
 }

@@ -5,12 +5,29 @@ import { Listeners } from '../base/node/feed.ts';
 export class Notices {
   readonly changed = new Listeners<[name: string]>();
   readonly #byAgent = new Map<string, Map<string, ErrorInfo[]>>();
+  readonly #missingKeys = new Map<string, ErrorInfo>();
   readonly #ended = new Set<string>();
 
   of(name: string): ErrorInfo[] {
     const all = [...(this.#byAgent.get(name)?.values() ?? [])].flat();
     // The strands of one agent often have the same reason.
     return [...new Map(all.map((notice) => [notice.message, notice])).values()];
+  }
+
+  /** What is known of a key that this run of the agent lacks. */
+  missingKeyOf(name: string): ErrorInfo | undefined {
+    return this.#missingKeys.get(name);
+  }
+
+  /** Notes that a provider refused a call that carried no key. `variable` is where its libraries look for one. */
+  refusedWithoutKey(name: string, provider: string, variable: string): void {
+    this.#missingKeys.set(name, {
+      code: 'missing_key',
+      message: `${provider} refused a call that had no key, and ${variable} is not set.`,
+      retry: 'after_user_action',
+      context: { variable },
+    });
+    this.changed.emit(name);
   }
 
   /** The agent's row keeps its notices until `starting`. */
@@ -20,6 +37,7 @@ export class Notices {
 
   /** Forgets what an earlier run did, since the code may have changed. Calls that are not stored remain so. */
   starting(name: string): void {
+    this.#missingKeys.delete(name);
     const subjects = this.#byAgent.get(name);
     if (!subjects || !this.#ended.delete(name)) return;
     this.#byAgent.set(name, new Map([...subjects].filter(([subject]) => subject === 'store')));

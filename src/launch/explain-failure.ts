@@ -22,6 +22,8 @@ interface Failure {
   env: Variables;
   /** The end of its output. */
   said: string;
+  /** The gateway's report of a call that was refused for having no key. */
+  missingKey?: ErrorInfo;
 }
 
 const KEY_NAME = /\b[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD)\b/g;
@@ -35,7 +37,7 @@ const SAYS_MISSING =
 const SAMPLE_FILES = ['.env.example', '.env.sample', '.env.template', 'example.env', 'env.example'];
 
 /** Adds what the project's files and environment show about why it failed, so that the error has a remedy. */
-export function explainFailure(error: ErrorInfo, { folder, env, said }: Failure): ErrorInfo {
+export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey }: Failure): ErrorInfo {
   const { root, program, config } = folder;
   if (error.code === 'missing_package' && program) {
     const checked = checkOffer(error, root, program.file, config.packages);
@@ -57,8 +59,9 @@ export function explainFailure(error: ErrorInfo, { folder, env, said }: Failure)
     const keys = [...named, ...SDK_ERRORS.flatMap(([pattern, key]) => (pattern.test(text) ? key : []))];
     const [variable] = keys;
     // An error may name several variables, of which any one will do.
-    if (variable && !keys.some((key) => env[key])) return missingKey(variable, text, error);
+    if (variable && !keys.some((key) => env[key])) return askedForKey(variable, text, error);
   }
+  if (missingKey) return { ...missingKey, hint: `It ended with: ${error.message}`, where: error.where };
   const unset = declaredKeys(root).filter(({ key }) => !env[key]);
   if (!unset[0]) return error;
   const declared = `${unset[0].file} lists ${unset.map(({ key }) => key).join(', ')}, which it was not given.`;
@@ -69,7 +72,7 @@ export function explainFailure(error: ErrorInfo, { folder, env, said }: Failure)
   };
 }
 
-function missingKey(variable: string, said: string, { where }: ErrorInfo): ErrorInfo {
+function askedForKey(variable: string, said: string, { where }: ErrorInfo): ErrorInfo {
   return {
     code: 'missing_key',
     message: `It asked for ${variable}, which it was not given.`,

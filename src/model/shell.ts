@@ -38,6 +38,8 @@ export interface Shell {
   /** Shows a desktop notification, unless the user is in the window. A click on it brings the window forward. */
   notify(notification: { title: string; body: string }): void;
   pickFolder(title: string): Promise<string | undefined>;
+  /** Where a file or a folder that was dropped on the page is. */
+  pathOf(dropped: object): string;
   /** Asks for a folder, and opens it in place of this workspace. */
   openWorkspace(): void;
 }

@@ -1,4 +1,4 @@
-import { contextBridge, ipcRenderer } from 'electron';
+import { contextBridge, ipcRenderer, webUtils } from 'electron';
 import type { HostState, Shell } from '../model/shell.ts';
 
 const shell: Shell = {
@@ -16,6 +16,7 @@ const shell: Shell = {
   setTheme: (theme) => ipcRenderer.send('theme', theme),
   notify: (notification) => ipcRenderer.send('notify', notification),
   pickFolder: (title) => ipcRenderer.invoke('pick-folder', title),
+  pathOf: (dropped) => webUtils.getPathForFile(dropped as File),
   openWorkspace: () => ipcRenderer.send('open-workspace'),
 };
 

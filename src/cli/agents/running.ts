@@ -181,6 +181,7 @@ function detail(agent: Row): string {
     agent.heldReload && `${agent.heldReload} was saved, and the reload waits`,
     agent.capped,
     describeBacklog(agent),
+    agent.missingKey?.message,
     ...deadGenes.map(describe),
     states?.join(', '),
     faults,

@@ -29,9 +29,15 @@ export async function reportStart(api: Api, options: JsonOption, start: Promise<
       );
     }
     const variable = error?.context?.variable;
-    if (variable) progress(`To grant it: conclave secrets set ${variable} --grant ${JSON.stringify(name)}`);
+    if (variable)
+      progress(`To grant it: conclave secrets ${await grantWords(api, variable)} ${JSON.stringify(name)}`);
     process.exitCode = 1;
   }
+}
+
+async function grantWords({ agents }: Api, variable: string): Promise<string> {
+  const { secrets } = await agents.secrets.list();
+  return secrets.some(({ name }) => name === variable) ? `grant ${variable}` : `set ${variable} --grant`;
 }
 
 async function showInstalls(api: Api, signal: AbortSignal): Promise<void> {

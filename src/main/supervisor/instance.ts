@@ -59,7 +59,8 @@ export class Instance {
   #awaitsFix = false;
   /** Whether the current run has yet to come up. */
   #loading = false;
-  #notRecorded: AgentInfo['notRecorded'];
+  /** The warnings of the last run. */
+  #warnings: Pick<AgentInfo, 'notRecorded' | 'missingKey'> = {};
   #restarts = 0;
   #attempt = 0;
   #backOff?: NodeJS.Timeout;
@@ -98,7 +99,7 @@ export class Instance {
       restarts: this.#restarts,
       run: run?.process && { id: run.id, pid: run.process.pid, startedAt: run.startedAt },
       // A short-lived program is gone before anyone has read why its calls were missed.
-      notRecorded: run ? undefined : this.#notRecorded,
+      ...(!run && this.#warnings),
       heldReload: this.#held?.due ? undefined : this.#held?.file,
       ...run?.details,
     };
@@ -260,7 +261,8 @@ export class Instance {
 
   #onEnd(run: AgentRun, { stopped, exit, error }: RunOutcome): void {
     const neverCameUp = this.#loading && !stopped;
-    this.#notRecorded = this.run?.details.notRecorded;
+    const { notRecorded, missingKey } = run.details;
+    this.#warnings = { notRecorded, missingKey: error ? undefined : missingKey };
     this.run = undefined;
     this.#held = undefined;
     this.#loading = false;

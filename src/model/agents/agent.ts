@@ -87,6 +87,8 @@ export interface AgentInfo extends AgentActivity {
   lastError?: { error: ErrorInfo; at: number; count: number };
   /** Which of its model calls are not recorded, and why. Left out when none is known to be missed. */
   notRecorded?: ErrorInfo[];
+  /** Set once a provider has refused a call of its that carried no key. */
+  missingKey?: ErrorInfo;
   /** Why some of its genes can never run. */
   deadGenes?: ErrorInfo[];
   /** Its calls that wait for the user's consent. Left out when there are none. */

@@ -100,7 +100,7 @@ function pythonScriptEntries(folder: string): Candidate[] {
     .filter(([, target], index, all) => all.findIndex(([, other]) => other === target) === index)
     .map(([entry, target]) => ({
       entry,
-      about: `script in pyproject.toml: ${target}`,
+      about: `A script of pyproject.toml, which calls ${target}`,
       rank: AUXILIARY.test(entry) ? 'auxiliary' : 'declared',
     }));
 }
@@ -116,7 +116,7 @@ function pythonFileEntries(folder: string): Candidate[] {
   return files.flatMap(({ path, code }): Candidate[] => {
     const name = basename(path);
     const isImported = imported.has(join(folder, path));
-    const file = (rank: Candidate['rank']) => [{ entry: path, about: 'Python file', rank }];
+    const file = (rank: Candidate['rank']) => [{ entry: path, about: 'A Python file', rank }];
     const isGuarded = MAIN_GUARD.test(code) || /^# \/\/\/ script/m.test(code);
     const isMain = name === '__main__.py' || (name === 'main.py' && (isGuarded || path === name));
     if (isMain || isGuarded) {
@@ -126,7 +126,9 @@ function pythonFileEntries(folder: string): Candidate[] {
     }
     // Google's ADK finds a project's agent by this name.
     if (/^root_agent *[:=]/m.test(code))
-      return [{ entry: `${path}:root_agent`, about: 'ADK agent, served', rank: 'served' }];
+      return [
+        { entry: `${path}:root_agent`, about: 'An ADK agent, served to answer messages', rank: 'served' },
+      ];
     // A script needs no guard, but it must call something: a file of definitions would do nothing.
     const acts = /^(?:[\w.]+\(|(?:for|while|with|try)\b)/m.test(code);
     return acts && !isImported && /^(?:src\/)?[^_/][^/]*$/.test(path) ? file('top_level') : [];
@@ -162,7 +164,7 @@ function graphEntries(folder: string): Candidate[] {
           : path;
         return {
           entry: posix.normalize(entry),
-          about: `graph "${name}" of langgraph.json, served`,
+          about: `The graph "${name}" of langgraph.json, served to answer messages`,
           rank: 'graph',
         };
       }),
@@ -172,7 +174,9 @@ function graphEntries(folder: string): Candidate[] {
 function nodeEntries(folder: string): Candidate[] {
   if (!existsSync(join(folder, 'package.json'))) return [];
   const scripts = [...nodeScripts(folder)].flatMap(([entry, line]): Candidate[] => {
-    const script = (rank: Candidate['rank']) => [{ entry, about: `script in package.json: ${line}`, rank }];
+    const script = (rank: Candidate['rank']) => [
+      { entry, about: `A script of package.json, which runs "${line}"`, rank },
+    ];
     if (entry === 'start') return script('declared');
     if (entry === 'dev') return script('runnable');
     const runsFile = /(?:^|\s)(?:node|tsx|ts-node|bun)\s/.test(line);
@@ -187,6 +191,6 @@ function nodeEntries(folder: string): Candidate[] {
   );
   const files = [...strings(isRecord(bin) ? Object.values(bin) : bin), ...strings(main), ...usual]
     .filter((path) => NODE_FILE.test(path) && existsSync(join(folder, path)))
-    .map((path): Candidate => ({ entry: posix.normalize(path), about: 'Node file', rank: 'top_level' }));
+    .map((path): Candidate => ({ entry: posix.normalize(path), about: 'A Node file', rank: 'top_level' }));
   return [...scripts, ...files];
 }

@@ -93,6 +93,9 @@ function factsOf(agent: AgentInfo) {
     Relay: status.type === 'connected' && status.relay,
     Process: run?.pid,
     Kind: kind && kindNames[kind],
+    [agent.linked ? 'Linked to' : 'Project']: agent.root && (
+      <span className="mono agents-command">{agent.root}</span>
+    ),
     'Came from': agent.untrusted,
   };
 }

@@ -91,7 +91,7 @@ export default function Home() {
             <Card
               title="Import"
               icon={FolderInput}
-              about="From a folder or a git URL. Summoner agents run unchanged."
+              about="Your own project, unchanged: a folder or a git URL. Or drop it here."
               onClick={() => openAgentDialog({ kind: 'import' })}
             />
           </div>

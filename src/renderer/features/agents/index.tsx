@@ -9,6 +9,7 @@ import { AgentCounts, StopAll, TravelRequests } from './bars.tsx';
 import { agentCommands, searchAgents } from './commands.ts';
 import { AgentSettings, AgentSummary } from './details.tsx';
 import { AgentDialogs } from './dialogs/index.tsx';
+import { DropImport } from './drop-import.tsx';
 import Home from './home.tsx';
 import { TerminalPane } from './output/terminal-pane.tsx';
 import { Sidebar } from './sidebar/sidebar.tsx';
@@ -61,7 +62,10 @@ export const feature: Feature = {
       component: lazy(() => import('./doctor-page.tsx')),
     },
   ],
-  overlays: [{ order: 0, component: AgentDialogs }],
+  overlays: [
+    { order: 0, component: AgentDialogs },
+    { order: 1, component: DropImport },
+  ],
   commands: agentCommands,
   search: searchAgents,
   services: { openFile, startAgents, stopAgents },

@@ -18,10 +18,17 @@ interface Remedy {
 
 function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy | undefined {
   const { name } = agent;
-  const { package: missing, freePort } = error.context ?? {};
+  const { package: missing, freePort, variable } = error.context ?? {};
   if (error.code === 'missing_package' && missing) {
-    return { label: `Install ${missing}`, run: () => api.agents.install({ name, package: missing }) };
+    return {
+      label: `Install ${/^[\w.-]*/.exec(missing)}`,
+      run: () => api.agents.install({ name, package: missing }),
+    };
   }
+  if (variable)
+    return { label: `Grant ${variable}…`, run: () => openAgentDialog({ kind: 'grant', name, variable }) };
+  if (error.code === 'unclear_entry' || error.code === 'unknown_entry')
+    return { label: 'Choose entry…', run: () => openAgentDialog({ kind: 'entry', name }) };
   if (error.code === 'no_python') {
     return { label: 'Choose interpreter…', run: () => openAgentDialog({ kind: 'interpreter', name }) };
   }
@@ -120,6 +127,7 @@ export function RunWarnings({ agent, brief }: Pick<ProblemProps, 'agent' | 'brie
           <p>{backlog.replace(/^./, (first) => first.toUpperCase())}.</p>
         </div>
       )}
+      {agent.missingKey && <Problem tone="warning" brief={brief} agent={agent} error={agent.missingKey} />}
       {deadGenes?.map((error) => (
         <Problem key={error.message} tone="warning" brief={brief} agent={agent} error={error} />
       ))}

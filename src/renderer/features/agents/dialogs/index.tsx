@@ -1,6 +1,8 @@
-import { ImportDialog, InstancesDialog, NewAgentDialog } from './add.tsx';
+import { InstancesDialog, NewAgentDialog } from './add.tsx';
 import { DeleteFileDialog, NewFileDialog, RenameFileDialog } from './files.tsx';
 import { GroupDialog } from './group.tsx';
+import { ChooseDialog, ImportDialog } from './import.tsx';
+import { EntryDialog, GrantDialog } from './remedies.tsx';
 import { RemoveDialog, TrashDialog } from './remove.tsx';
 import { InterpreterDialog, TrustDialog } from './run.tsx';
 import { type AgentDialog, useAgentDialog } from './state.ts';
@@ -16,7 +18,13 @@ function OpenDialog({ open }: { open: AgentDialog }) {
     case 'new':
       return <NewAgentDialog {...open} />;
     case 'import':
-      return <ImportDialog />;
+      return <ImportDialog {...open} />;
+    case 'choose-import':
+      return <ChooseDialog {...open} />;
+    case 'entry':
+      return <EntryDialog {...open} />;
+    case 'grant':
+      return <GrantDialog {...open} />;
     case 'instances':
       return <InstancesDialog {...open} />;
     case 'new-file':

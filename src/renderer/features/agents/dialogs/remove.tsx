@@ -48,6 +48,11 @@ export function RemoveDialog({ name }: { name: string }) {
           ? `Only this instance's entry in agent.json goes. ${agent.agent} and its files stay.`
           : "Its folder goes to the workspace's trash with its files and logs, and can be restored. It loses its secrets; its messages and threads stay."}
       </p>
+      {agent.linked && !isInstance && (
+        <p className="agents-command">
+          The project that it links to stays as it is, at <code>{agent.root}</code>.
+        </p>
+      )}
       {removed.length > 1 && <p>All {removed.length} of its instances go with it.</p>}
       {stopped.length + groups.length > 0 && (
         <Notice tone="warning">

@@ -12,6 +12,7 @@ export type LaunchFields = ReturnType<typeof launchFieldsOf>;
 export function launchFieldsOf(config: AgentConfig, label: string | undefined) {
   const instance = label === undefined ? undefined : config.instances[label];
   return {
+    entry: config.serve ?? config.entry ?? '',
     args: joinWords(instance?.args ?? config.args),
     env: formatVariables((instance ?? config).env ?? {}),
     when: config.restart.when,
@@ -23,13 +24,14 @@ export function launchFieldsOf(config: AgentConfig, label: string | undefined) {
 
 /** Names only the fields and variables that were edited, so that the host leaves all others as it finds them. */
 export function configChangeOf(stored: LaunchFields, edited: Partial<LaunchFields>): ConfigChange {
-  const { args, env, when, retries, delay, reload } = edited;
+  const { entry, args, env, when, retries, delay, reload } = edited;
   const restart = {
     ...(when && { when }),
     ...(retries && { max_retries: Number(retries) }),
     ...(delay && { delay_ms: Number(delay) }),
   };
   return {
+    ...(entry && { entry }),
     ...(args !== undefined && { args: splitWords(args) }),
     ...(env !== undefined && variableChanges(stored.env, env)),
     ...(Object.keys(restart).length > 0 && { restart }),

@@ -3,7 +3,7 @@ import { joinWords } from '../../../../base/words.ts';
 import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
 import type { AgentConfig, RestartPolicy } from '../../../../model/agents/config.ts';
 import { api } from '../../../app/api.ts';
-import { useStoredValue } from '../../../app/use-query.ts';
+import { useQuery, useStoredValue } from '../../../app/use-query.ts';
 import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
@@ -11,6 +11,7 @@ import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { Section } from '../../../ui/section.tsx';
+import { EntrySelect } from '../entry-select.tsx';
 import { configChangeOf, launchFieldsOf, mergeVariables } from './launch-fields.ts';
 
 const policies: { value: RestartPolicy['when']; label: string }[] = [
@@ -39,6 +40,11 @@ interface LaunchFormProps {
 function LaunchForm({ agent, config, reload }: LaunchFormProps) {
   const { name, run } = agent;
   const label = instanceLabel(agent);
+  const hasEntry = agent.kind === 'project' || Boolean(config.entry ?? config.serve);
+  const { data: entries } = useQuery(
+    async (options) => (hasEntry ? api.agents.entries({ name }, options) : undefined),
+    [name, hasEntry],
+  );
   const stored = launchFieldsOf(config, label);
   const form = useForm(`launch:${name}:${agent.replacedAt ?? ''}`, stored, {
     merge: { env: mergeVariables },
@@ -58,6 +64,13 @@ function LaunchForm({ agent, config, reload }: LaunchFormProps) {
     <Section title="Launch">
       <form className="stack" onSubmit={submit}>
         {config.command && <p className="mono muted agents-command">{joinWords(config.command)}</p>}
+        {entries && (
+          <EntrySelect
+            entries={entries}
+            value={values.entry || agent.entry}
+            onChange={form.bind('entry').onChange}
+          />
+        )}
         <Field label="Arguments">
           <Input className="mono" placeholder="--flag value" {...form.bind('args')} />
         </Field>
@@ -97,7 +110,9 @@ function LaunchForm({ agent, config, reload }: LaunchFormProps) {
               busy={save.busy}
               disabled={form.conflicts.length > 0}
             >
-              {run && values.reload && ('args' in changes || 'env' in changes) ? 'Save and restart' : 'Save'}
+              {run && values.reload && ['entry', 'args', 'env'].some((field) => field in changes)
+                ? 'Save and restart'
+                : 'Save'}
             </Button>
             <Button small variant="ghost" onClick={form.discard}>
               Discard

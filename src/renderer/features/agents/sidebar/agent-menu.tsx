@@ -33,7 +33,7 @@ export function AgentMenu({ agent }: { agent: AgentInfo }) {
           icon: GitMerge,
           run: () => services.mergeAgent(agent.agent),
         },
-        { label: 'Copy folder path', icon: Copy, run: () => copyText(agent.folder) },
+        { label: 'Copy folder path', icon: Copy, run: () => copyText(agent.root ?? agent.folder) },
         'separator',
         {
           label: instanceLabel(agent) ? 'Remove instance…' : 'Move to trash…',
