@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../base/errors.ts';
 import type { Action, GeneKind, GeneShape, StrandShape } from '../model/agents/shape.ts';
+import type { AskOptions } from '../model/asking/asker.ts';
 import type { Proposals } from '../protocol/flow.ts';
 import type { RunOptions } from './config.ts';
 import type { Logger } from './log.ts';
@@ -30,12 +31,21 @@ export function shapeOf({ name, language, flow, styles, triggers, genes }: Stran
 /** A payload or an event's data. Only the realm that gave it out can look inside. */
 export type Value = unknown;
 
-/** One piece of work: the handling of a message, or one call of a sender. */
+/** The ask that a piece of work answers. */
+export interface Asked {
+  /** What its handler is told of it. */
+  readonly details: { request: string; conversation?: string; from?: string };
+  /** Aborts when the ask has ended without its answer. */
+  readonly cancelled: AbortSignal;
+}
+
+/** One piece of work: the handling of a message or an ask, or one call of a sender. */
 export interface RealmCall {
   /** Aborts when the strand begins to stop. */
   readonly signal: AbortSignal;
   /** The trace of the message that caused it, when there is one. */
   readonly trace: string | undefined;
+  readonly asked?: Asked;
   /** Notes the genes that the work now waits for, so that a stuck one can be named. */
   running(genes: readonly Gene[]): void;
 }
@@ -65,6 +75,9 @@ export type ReceiverOutcome =
   /** The payload did not fit the receiver's schema, so it was not called. */
   | { type: 'mismatch'; reason: string }
   | { type: 'error'; error: ErrorInfo };
+
+/** What an answer gene did. `isNothing` is set for null, which no send hook is given. */
+export type AnswerOutcome = { value: Value; isNothing: boolean } | { error: ErrorInfo };
 
 /** One payload of a sender, after the send hooks. `line` is its envelope, with no LF. */
 export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
@@ -120,6 +133,11 @@ export interface Realm {
   receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]>;
   download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void>;
 
+  /** Why the message's content does not fit the gene's schema. Undefined when it does. */
+  misfit(gene: Gene<'answer'>, message: Value): Promise<string | undefined>;
+  /** Calls the gene with the message's content, or with the whole value if hooks have made it no message. */
+  answer(gene: Gene<'answer'>, message: Value, call: RealmCall): Promise<AnswerOutcome>;
+
   /** Calls a sender, with `data` if it uses data. Gives its payloads without the nulls. */
   produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Value[]>;
   /** `produce`, then `filter` and `encode` for each payload, for a realm that gains by doing it all at once. */
@@ -141,6 +159,14 @@ export interface StrandControl {
   quit(call?: RealmCall): void;
   /** Moves the whole agent, once `call` has finished. */
   travelTo(host: string, port: number, call?: RealmCall): void;
+  /** Asks another agent. The payload and the answer are envelopes. */
+  ask(agent: string, envelope: string, options: AskOptions, call?: RealmCall): Promise<string>;
+  /** Sends text ahead of the answer that `call` is working on. */
+  stream(text: string, call?: RealmCall): void;
+  /** Sends a plain message, through the send hooks. */
+  send(envelope: string, call?: RealmCall): Promise<void>;
+  /** Resolves to whether the user allows the action. `details` is JSON text, and `signal` withdraws the question. */
+  approve(action: string, details: string, signal?: AbortSignal, call?: RealmCall): Promise<boolean>;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
   /** Counts `gene` as running until `done` resolves, though the call that started it has returned. */

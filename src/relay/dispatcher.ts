@@ -7,6 +7,7 @@ import {
   type AskingMessage,
   askingLine,
   isNamed,
+  OWN_INSTANCE,
   type Presence,
   RELAY_ADDRESS,
 } from '../model/asking/wire.ts';
@@ -108,7 +109,7 @@ export class Dispatcher {
   /** Takes a message of this relay's own peers, and calls `deliver` now or later. */
   route(address: string, message: AskingMessage, deliver: Deliver): void {
     const open = this.#open.get(message.id);
-    if (message.kind === 'conclave.ask' && !open) {
+    if (message.kind === 'conclave.ask' && !open && message.instance !== OWN_INSTANCE) {
       this.#assign({ ask: message, address, deliver });
       return;
     }
@@ -140,7 +141,7 @@ export class Dispatcher {
       this.#fail(open, { code: 'busy', message: `The relay has ${MOST_OPEN_ASKS} open asks.`, retry: 'yes' });
       return;
     }
-    const member = this.#choose(ask);
+    const member = this.#choose(open);
     if (member) {
       this.#track(open, member);
       this.#deliver(open, member.instance);
@@ -151,11 +152,12 @@ export class Dispatcher {
     else this.#fail(open, this.#nobodyError(ask.to));
   }
 
-  #choose({ to, instance = '', conversation }: Ask): Member | undefined {
+  #choose({ ask: { to, instance = '', conversation }, address }: OpenAsk): Member | undefined {
     // An instance that is not known here is that of an earlier run, in a message that is being sent again.
     const chosen = this.#members.get(instance);
     if (chosen) return chosen;
-    const available = this.#available();
+    // No peer gets its own lines back.
+    const available = this.#available().filter(({ home }) => home !== address);
     let candidates = available.filter(({ name }) => isNamed(name, to));
     if (candidates.length === 0 && !this.isStarting(to))
       candidates = available.filter(({ aliases }) => aliases?.some((alias) => isNamed(alias, to)));

@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Awaitable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
+from functools import cached_property
 from typing import Any, Callable, Literal, NamedTuple
 
 from .protocol import Direction, Event, Move, Signal, Stay, Test
@@ -13,7 +14,7 @@ from .protocol import Direction, Event, Move, Signal, Stay, Test
 Handler = Callable[..., Awaitable[Any]]
 Guard = Callable[..., Any]
 # The decorators' names, which are also the types of DNA entries.
-Kind = Literal["upload_states", "download_states", "hook", "receive", "send"]
+Kind = Literal["upload_states", "download_states", "hook", "receive", "send", "answer"]
 
 ACTIONS: dict[str, type[Event]] = {"Move": Move, "Stay": Stay, "Test": Test}
 
@@ -77,6 +78,36 @@ class Sending:
         return sorted(action.__name__ for action in self.on_actions or ())
 
 
+@dataclass(frozen=True)
+class Answering:
+    """The options of `@answer`."""
+
+    schema: Any = None
+    concurrency: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.schema is not None and not callable(self.schema):
+            raise TypeError(f"schema is a class, such as a Pydantic model, or a function, not {self.schema!r}.")
+        if self.concurrency is not None and (type(self.concurrency) is not int or self.concurrency < 1):
+            raise ValueError(f"concurrency is a whole number above zero, not {self.concurrency!r}.")
+
+    def parse(self, payload: Any) -> Any:
+        """What the schema makes of a payload. It raises for one that does not fit."""
+        schema = self.schema
+        if hasattr(schema, "model_validate"):
+            return schema.model_validate(payload)
+        if is_dataclass(schema) and isinstance(schema, type):
+            if not isinstance(payload, dict):
+                raise TypeError(f"expected an object, not {type(payload).__name__}")
+            return schema(**payload)
+        if schema in (str, int, float, bool, list, dict):
+            # Calling one of these would convert nearly anything, and check nothing.
+            if type(payload) is not schema and (schema, type(payload)) != (float, int):
+                raise TypeError(f"expected {schema.__name__}, not {type(payload).__name__}")
+            return payload
+        return schema(payload)
+
+
 class Origin(NamedTuple):
     """The source that a merger took a gene from."""
 
@@ -93,6 +124,7 @@ class Gene:
     direction: Direction | None = None
     sending: Sending = field(default_factory=Sending)
     origin: Origin | None = None
+    answering: Answering = field(default_factory=Answering)
 
     def __post_init__(self) -> None:
         if not _is_async(self.handler):
@@ -100,11 +132,16 @@ class Gene:
                 f"The @{self.kind} handler {self.name} must be an `async def` that does not yield."
             )
         takes_value = self.kind != "send" or self.sending.use_data
-        try:
-            inspect.signature(self.handler).bind(*[None] * takes_value)
-        except TypeError:
+        if self.kind == "answer":
+            if not (self.takes_context or _accepts(self.handler, 1)):
+                raise TypeError(f"The @answer handler {self.name} must take a payload, and may take a context.")
+        elif not _accepts(self.handler, int(takes_value)):
             wanted = "one argument" if takes_value else "no arguments, unless use_data=True"
-            raise TypeError(f"The @{self.kind} handler {self.name} must take {wanted}.") from None
+            raise TypeError(f"The @{self.kind} handler {self.name} must take {wanted}.")
+
+    @cached_property
+    def takes_context(self) -> bool:
+        return _accepts(self.handler, 2)
 
     @property
     def name(self) -> str:
@@ -151,6 +188,14 @@ def checked_priority(priority: object) -> tuple[int, ...]:
 
 def _holds(items: object, test: Callable[[object], bool]) -> bool:
     return items is None or (isinstance(items, (set, frozenset, list, tuple)) and all(map(test, items)))
+
+
+def _accepts(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True
 
 
 def _is_async(function: Any) -> bool:

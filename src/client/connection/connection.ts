@@ -104,6 +104,11 @@ export class RelayConnection {
     }
   }
 
+  /** Writes a line that Conclave's relay keeps to itself, and that no count includes. It is about this socket alone. */
+  tellRelay(line: string): void {
+    if (this.#connected) this.#socket?.write(`${line}\n`);
+  }
+
   /** While off, the relay holds our messages. */
   setReading(reading: boolean): void {
     if (reading === this.#reading) return;

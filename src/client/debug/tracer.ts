@@ -8,6 +8,7 @@ import {
   traceReport,
 } from '../../model/debugger/trace.ts';
 import { readRelayed } from '../../model/messages/payload.ts';
+import { TRACE_SEPARATOR } from '../../model/requests/ids.ts';
 import type { Proposals, States } from '../../protocol/flow.ts';
 import { RateLimit } from '../waiting.ts';
 
@@ -16,6 +17,14 @@ const TRACE_BURST = 500;
 const BATCH_MS = 50;
 const MAX_BACKLOG_BYTES = 1024 * 1024;
 const MAX_STEPS = 500;
+
+/** Sets this process's trace ids apart from those of others. It is no secret, so it need not load `node:crypto`. */
+const processId = Math.floor(Math.random() * 2 ** 52).toString(36);
+let traced = 0;
+
+export function newTraceId(request?: string): string {
+  return `${request === undefined ? '' : request + TRACE_SEPARATOR}${processId}-${++traced}`;
+}
 
 /** Splits a relayed line into the two things that the relay recorded of it. */
 export function rawMessage(line: string): RawMessage {
@@ -37,13 +46,10 @@ export class Tracer {
   enabled = false;
 
   readonly #link: Channel | undefined;
-  /** Sets this run's trace ids apart from those of others. It is no secret, so it need not load `node:crypto`. */
-  readonly #run = Math.floor(Math.random() * 2 ** 52).toString(36);
   readonly #rateLimit = new RateLimit(TRACES_PER_SECOND, TRACE_BURST);
   readonly #changed = new Set<Trace>();
   readonly #counts = new Map<string, Map<string, GeneCount>>();
   readonly #states = new Map<string, Map<string | null, States['entries'][number][1]>>();
-  #traced = 0;
   #untraced = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -52,14 +58,14 @@ export class Tracer {
   }
 
   /** A trace for the message, unless tracing is off or it falls outside the sample. */
-  begin(strand: string, line: string, at: number, always: boolean): Trace | undefined {
+  begin(strand: string, line: string, at: number, always: boolean, request?: string): Trace | undefined {
     if (!this.enabled) return undefined;
     this.#schedule();
     if (!always && (!this.#rateLimit.take(at) || (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
       this.#untraced++;
       return undefined;
     }
-    const trace = { id: `${this.#run}-${++this.#traced}`, strand, at, ...rawMessage(line), steps: [] };
+    const trace = { id: newTraceId(request), strand, at, ...rawMessage(line), steps: [] };
     this.#changed.add(trace);
     return trace;
   }

@@ -143,6 +143,14 @@ function define(options: AgentOptions, folder: string): Agent {
           return { direction, priority: readPriority(priority) };
         throw new ConclaveError('bad_option', "A hook's first argument must be 'receive' or 'send'.");
       }),
+    answer: (...args: unknown[]) =>
+      register('answer', args, ({ schema, concurrency }) => ({ schema: schema && true, concurrency })),
+    async ask(agent, payload, options) {
+      // Under the app, run() hands the agent over, and its runtime starts a moment later.
+      if (started && !realm.control) await Promise.race([realm.started, realm.stopped]);
+      control();
+      return realm.ask(agent, payload, options) as Promise<never>;
+    },
     uploadStates: (...args: unknown[]) => register('upload', args, () => ({})),
     downloadStates: (...args: unknown[]) => register('download', args, () => ({})),
     run,

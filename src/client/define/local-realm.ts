@@ -2,16 +2,19 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { describeIssues } from '../../base/validate.ts';
+import { currentCancel, processAgent } from '../../link/current-ask.ts';
+import type { AskOptions } from '../../model/asking/asker.ts';
+import { checkAskOptions } from './options.ts';
 import { currentTrace } from '../../link/current-trace.ts';
 import { decodeContent, envelopeType, isMessage } from '../../protocol/decode.ts';
-import { encodeEnvelopeLike } from '../../protocol/encode.ts';
+import { encodeEnvelope, encodeEnvelopeLike, stringifyPayload } from '../../protocol/encode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import type { Logger } from '../log.ts';
-import type { Filtered, Gene, Realm, RealmCall, ReceiverOutcome, StrandControl, Value } from '../strand.ts';
+import type { AnswerOutcome, Filtered, Gene, Realm, RealmCall, ReceiverOutcome, StrandControl, Value } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
 import { describeThrown } from './places.ts';
-import type { Context, Schema } from './types.ts';
+import type { AnswerContext, HandlerContext, Schema } from './types.ts';
 
 /** The `code` of a gene that runs in this process. */
 export interface LocalCode {
@@ -35,9 +38,11 @@ interface Box {
 }
 
 /** The part of the runtime that an agent's own methods use. */
-export type AgentControl = Pick<StrandControl, 'log' | 'quit' | 'travelTo'>;
+export type AgentControl = Pick<StrandControl, 'log' | 'quit' | 'travelTo' | 'ask' | 'stream' | 'send' | 'approve'>;
 
-const senderCall = new AsyncLocalStorage<RealmCall>();
+const currentCall = new AsyncLocalStorage<{ realm: LocalRealm; call: RealmCall }>();
+/** Runs the runtime's own work apart from the handler that caused it, since it goes on to serve other handlers. */
+const outsideHandlers = AsyncLocalStorage.snapshot();
 const codeOf = (gene: Gene) => gene.code as LocalCode;
 const open = (value: Value) => (value as Box | undefined)?.inner;
 const isNothing = (value: unknown) => value === null || value === undefined;
@@ -47,30 +52,51 @@ const actions: unknown[] = ['move', 'stay', 'test'];
 export class LocalRealm implements Realm {
   readonly local = true;
   control: AgentControl | undefined;
+  /** Settles when its runtime has started. */
+  readonly started: Promise<void>;
   /** Settles when the realm is stopped, with the error that ended it, if any. */
   readonly stopped: Promise<ErrorInfo | undefined>;
 
   readonly #rules: LocalRules;
   readonly #stop: (error: ErrorInfo | undefined) => void;
+  readonly #start = Promise.withResolvers<void>();
+  /** What each schema made of a message, so that it is not checked twice. */
+  readonly #fitted = new WeakMap<Box, unknown>();
   #receiving: RealmCall | undefined;
 
   constructor(rules: LocalRules) {
     const { promise, resolve } = Promise.withResolvers<ErrorInfo | undefined>();
     this.#rules = rules;
+    this.started = this.#start.promise;
     this.stopped = promise;
     this.#stop = resolve;
   }
 
   /**
-   * The call whose gene is running now. Messages are handled one at a time, so only senders, which overlap, pay
-   * for a context that follows their awaits.
+   * The call whose gene is running now. Messages are handled one at a time, so only what overlaps or is traced pays
+   * for a context that follows its awaits.
    */
   get call(): RealmCall | undefined {
-    return senderCall.getStore() ?? this.#receiving;
+    return currentCall.getStore()?.call ?? this.#receiving;
   }
 
   start(control: AgentControl): void {
     this.control = control;
+    processAgent.ask = (...args) => (currentCall.getStore()?.realm ?? this).ask(...args);
+    this.#start.resolve();
+  }
+
+  /** By default the ask is made on behalf of the gene that is running. */
+  async ask(
+    agent: string,
+    payload: unknown,
+    options: AskOptions = {},
+    call = currentCall.getStore()?.call,
+  ): Promise<unknown> {
+    checkAskOptions(options);
+    const envelope = encodeEnvelope(payload);
+    const settings = { ...options, onText: options.onText && AsyncLocalStorage.bind(options.onText) };
+    return decodeContent(await this.#tell((control) => control.ask(agent, envelope, settings, call)));
   }
 
   async stop(error?: ErrorInfo): Promise<void> {
@@ -154,6 +180,27 @@ export class LocalRealm implements Realm {
     }
   }
 
+  async misfit(gene: Gene<'answer'>, message: Value): Promise<string | undefined> {
+    const { schema } = codeOf(gene);
+    if (!schema) return undefined;
+    const checked = await check(schema, contentOf(open(message))).catch((error) => ({
+      reason: describeThrown(error).message,
+    }));
+    if ('reason' in checked) return checked.reason;
+    this.#fitted.set(message as Box, checked.value);
+    return undefined;
+  }
+
+  async answer(gene: Gene<'answer'>, message: Value, call: RealmCall): Promise<AnswerOutcome> {
+    const payload = codeOf(gene).schema ? this.#fitted.get(message as Box) : contentOf(open(message));
+    try {
+      const inner = await this.#invoke(gene, call, payload);
+      return { value: { inner }, isNothing: isNothing(inner) };
+    } catch (error) {
+      return { error: describeThrown(error) };
+    }
+  }
+
   async produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Box[]> {
     let result: unknown;
     try {
@@ -170,30 +217,59 @@ export class LocalRealm implements Realm {
   }
 
   runWhile(sender: Gene<'sender'>): Promise<boolean> {
-    return ask(() => codeOf(sender).runWhile?.());
+    return holds(() => codeOf(sender).runWhile?.());
   }
 
   whenData(sender: Gene<'sender'>, data: Value | undefined): Promise<boolean> {
-    return ask(() => codeOf(sender).whenData?.(open(data)));
+    return holds(() => codeOf(sender).whenData?.(open(data)));
   }
 
   #invoke(gene: Gene, call: RealmCall, input: unknown): unknown {
-    const { trace } = call;
-    return trace === undefined
-      ? this.#run(gene, call, input)
-      : currentTrace.run(trace, () => this.#run(gene, call, input));
+    const { trace, asked } = call;
+    if (trace === undefined && gene.shape.kind !== 'sender') return this.#run(gene, call, input);
+    const inCall = () => currentCall.run({ realm: this, call }, () => this.#run(gene, call, input));
+    if (trace === undefined) return inCall();
+    return currentTrace.run(trace, asked ? () => currentCancel.run(asked.cancelled, inCall) : inCall);
   }
 
   #run(gene: Gene, call: RealmCall, input: unknown): unknown {
     const { shape } = gene;
     const { handler } = codeOf(gene);
-    const context: Context = { log: this.#rules.log, signal: call.signal };
+    const context = this.#contextFor(call);
     callMarker.mark(shape.id);
-    if (shape.kind === 'sender') {
-      return senderCall.run(call, () => (shape.useData ? handler(input, context) : handler(context)));
-    }
-    if (shape.kind !== 'hook' || shape.direction === 'receive') this.#receiving = call;
+    if (shape.kind === 'sender') return shape.useData ? handler(input, context) : handler(context);
+    if (!call.asked && (shape.kind !== 'hook' || shape.direction === 'receive')) this.#receiving = call;
     return handler(input, context);
+  }
+
+  #contextFor(call: RealmCall): HandlerContext | AnswerContext {
+    const context: HandlerContext = {
+      log: this.#rules.log,
+      signal: call.signal,
+      ask: (agent, payload, options) => this.ask(agent, payload, options, call) as Promise<never>,
+      send: async (payload) => {
+        const envelope = encodeEnvelope(payload);
+        if (!isNothing(payload)) await this.#tell((control) => control.send(envelope, call));
+      },
+      approve: async (action, details = {}) => {
+        const text = stringifyPayload(details);
+        return this.#tell((control) => control.approve(String(action), text, undefined, call));
+      },
+    };
+    if (!call.asked) return context;
+    const { details, cancelled } = call.asked;
+    return {
+      ...context,
+      request: details.request,
+      conversation: details.conversation,
+      from: details.from,
+      signal: cancelled,
+      stream: (text) => this.#tell((control) => control.stream(String(text), call)),
+    };
+  }
+
+  #tell<Result>(action: (control: AgentControl) => Result): Result {
+    return outsideHandlers(() => action(this.control as AgentControl));
   }
 
   async #receive(receiver: Gene<'receiver'>, payload: unknown, call: RealmCall): Promise<ReceiverOutcome> {
@@ -223,6 +299,8 @@ export class LocalRealm implements Realm {
   }
 }
 
+const contentOf = (value: unknown) => (isMessage(value) ? value.content : value);
+
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }
@@ -231,7 +309,7 @@ function located(error: unknown): ConclaveError {
   return ConclaveError.from(describeThrown(error));
 }
 
-async function ask(guard: () => unknown): Promise<boolean> {
+async function holds(guard: () => unknown): Promise<boolean> {
   try {
     return Boolean(await guard());
   } catch (error) {

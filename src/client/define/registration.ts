@@ -8,9 +8,9 @@ import { checkArrowStyle, defaultArrowStyle } from '../../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../../protocol/triggers.ts';
 import type { LocalCode } from './local-realm.ts';
 import { aBoolean, aString, checkOptionValues, type OptionCheck } from './options.ts';
-import type { AgentOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
+import type { AgentOptions, AnswerOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
 
-export type GivenOptions = ReceiveOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
+export type GivenOptions = ReceiveOptions & AnswerOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
 
 const isFunction = (value: unknown) => typeof value === 'function';
 const isSchema = (value: unknown) => '~standard' in Object(value);
@@ -41,6 +41,11 @@ const flowChecks: Record<string, OptionCheck> = {
 const geneChecks: Record<GeneKind, Record<string, OptionCheck>> = {
   receiver: ordered,
   hook: ordered,
+  answer: {
+    name: aString,
+    schema: ordered.schema,
+    concurrency: ['a whole number above 0', (value) => Number.isInteger(value) && Number(value) > 0],
+  },
   upload: {},
   download: {},
   sender: {
@@ -62,15 +67,17 @@ export function readArguments(
   args: unknown[],
 ): { options: GivenOptions; handler: LocalCode['handler'] } {
   const handler = args.at(-1);
+  const gene = kind === 'answer' ? 'An answer' : `A ${kind}`;
   const options = args.length > 1 ? args[0] : {};
   if (typeof handler !== 'function' || !isRecord(options) || args.length > 2) {
-    throw new ConclaveError('bad_handler', `A ${kind} needs a function as its last argument.`, {
+    throw new ConclaveError('bad_handler', `${gene} needs a function as its last argument.`, {
       hint: 'Options, if there are any, go before it.',
     });
   }
   if (handler.constructor.name.includes('Generator')) {
-    throw new ConclaveError('bad_handler', `A ${kind} cannot be a generator.`, {
-      hint: 'Return a value. A sender with multi: true returns a list of payloads.',
+    throw new ConclaveError('bad_handler', `${gene} cannot be a generator.`, {
+      hint:
+ kind === 'answer' ? 'Return the answer, and send text ahead of it with stream(text).' : 'Return a value. A sender with multi: true returns a list of payloads.',
     });
   }
   checkOptionValues(`The ${kind}`, options, geneChecks[kind]);

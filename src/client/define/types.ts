@@ -1,4 +1,5 @@
 import type { Action, ArrowStyle, TriggerTree } from '../../model/agents/shape.ts';
+import type { AskOptions } from '../../model/asking/asker.ts';
 import type { Message } from '../../protocol/decode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import type { RunOptions } from '../config.ts';
@@ -29,6 +30,35 @@ export interface Context {
   readonly log: Logger;
   /** Aborts when the agent begins to stop. Pass it to anything that waits. */
   readonly signal: AbortSignal;
+}
+
+/**
+ * Asks another agent, and resolves with its answer. Rejects with a `ConclaveError`: the answerer's own, or
+ * `no_answerer`, `answerer_gone`, `bad_payload`, `timeout` or `cancelled`.
+ */
+export type Ask = <Answer = unknown>(agent: string, payload?: unknown, options?: AskOptions) => Promise<Answer>;
+
+/** What a handler can do besides returning. All of it counts as part of the request that caused the call. */
+export interface HandlerContext extends Context {
+  readonly ask: Ask;
+  /** Sends a plain message, through the send hooks. */
+  send(payload: unknown): Promise<void>;
+  /** Resolves to whether the user allows `action`. They are shown `details`. */
+  approve(action: string, details?: unknown): Promise<boolean>;
+}
+
+/** The last argument of an `answer` handler. */
+export interface AnswerContext extends HandlerContext {
+  /** Aborts when the asker cancels, times out or leaves, and when the agent stops before it has answered. */
+  readonly signal: AbortSignal;
+  /** The id that all of one outside request shares. */
+  readonly request: string;
+  /** The asker's id for the conversation that this ask continues. */
+  readonly conversation: string | undefined;
+  /** The name that the asker gives itself. */
+  readonly from: string | undefined;
+  /** Sends the asker a piece of text ahead of the answer. */
+  stream(text: string): void;
 }
 
 /** Lower runs first: `[] < -1 < [0, 9] < 1 < [1, 0]`. The default is `[]`. */
@@ -67,7 +97,7 @@ export type EventsOf<Flow> = {
 
 type AnyEvent<Events> = { [Name in keyof Events & string]: FlowEvent<Name, Events[Name]> }[keyof Events &
   string];
-type Receiver<Input, Events> = (message: Input, context: Context) => Awaitable<AnyEvent<Events> | Nothing>;
+type Receiver<Input, Events> = (message: Input, context: HandlerContext) => Awaitable<AnyEvent<Events> | Nothing>;
 type Hook<Input> = (payload: Input, context: Context) => unknown;
 
 export interface GeneOptions {
@@ -77,6 +107,11 @@ export interface GeneOptions {
 
 export interface ReceiveOptions extends GeneOptions {
   priority?: Priority;
+}
+
+export interface AnswerOptions extends GeneOptions {
+  /** How many asks it works on at once. The rest wait. Defaults to the config's `concurrency_limit`, 50. */
+  concurrency?: number;
 }
 
 export interface SendOptions<Trigger = string> extends GeneOptions {
@@ -148,6 +183,18 @@ export interface Agent<Events = Record<string, unknown>> {
   ): void;
   hook(direction: 'receive', options: ReceiveOptions, handler: Hook<Incoming>): void;
   hook(direction: 'send', options: ReceiveOptions, handler: Hook<unknown>): void;
+
+  /**
+   * Answers other agents' asks with what the handler returns, or with the error that it throws. It needs no flow.
+   * With a `schema`, it takes only the payloads that fit.
+   */
+  answer(handler: (payload: unknown, context: AnswerContext) => unknown): void;
+  answer<Payload>(
+    options: AnswerOptions & { schema: Schema<Payload> },
+    handler: (payload: Payload, context: AnswerContext) => unknown,
+  ): void;
+  answer(options: AnswerOptions, handler: (payload: unknown, context: AnswerContext) => unknown): void;
+  readonly ask: Ask;
 
   /** Reports the state that selects the receivers of each message. It should change nothing. */
   uploadStates(handler: (message: Incoming, context: Context) => Awaitable<Upload>): void;

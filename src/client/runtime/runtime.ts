@@ -19,6 +19,7 @@ import {
 import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../../model/debugger/trace.ts';
 import type { Endpoint } from '../../model/messages/relay.ts';
 import { relayLine } from '../../protocol/framing.ts';
+import { Asking } from '../asking/asking.ts';
 import { loadConfig, type RunOptions } from '../config.ts';
 import { checkAddress, chooseRelays } from '../connection/addresses.ts';
 import { type RelayChoice, RelayConnection, showAddress } from '../connection/connection.ts';
@@ -26,7 +27,7 @@ import { callMarker } from '../debug/call-marker.ts';
 import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
 import { type Logger, LogWriter } from '../log.ts';
-import { type Realm, type Strand, type StrandControl, shapeOf } from '../strand.ts';
+import { genesOf, type Realm, type RealmCall, type Strand, type StrandControl, shapeOf } from '../strand.ts';
 import { ActiveJobs } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
@@ -72,6 +73,7 @@ class Runtime {
   readonly #stoppedRealms = new Map<Realm, Promise<void>>();
   readonly #ended = Promise.withResolvers<void>();
   readonly #workload: Workload;
+  readonly #asking: Asking;
   readonly #deadGenes: ErrorInfo[];
   #readBeforeDisconnect: number | undefined;
   #countingLoss: Promise<void> = Promise.resolve();
@@ -110,6 +112,7 @@ class Runtime {
         line: (line) => this.#onLine(line),
         skipped: (reason) => this.#onSkipped(reason),
         phase: (phase) => {
+          if (phase.type === 'connected') this.#asking.onConnected();
           link?.notify(phaseReport, phase);
           onPhase?.(phase);
           if (phase.type === 'connected') this.#countingLoss = this.#countLoss();
@@ -120,6 +123,7 @@ class Runtime {
         },
         flushed: () => activity.changed(),
         disconnected: (read) => {
+          this.#asking.onDisconnected();
           this.#readBeforeDisconnect = read;
           this.#countingLoss = this.#countLoss();
         },
@@ -140,6 +144,11 @@ class Runtime {
       write: (from, line) => this.#write(from, line),
       anyInboxFull: () => this.#hearEachOther && this.#strands.some((strand) => strand.full),
       onRoom: () => this.#onRoom(),
+      drainAnswers: (strand) => {
+        const answering = this.#strands.filter((each) => genesOf(each.strand, 'answer').length > 0);
+        if (answering.every(({ context }) => context.signal.aborted)) this.#asking.drain();
+        return this.#asking.answers.drain(strand);
+      },
       onEnd: (strand) => this.#onEnd(strand),
     };
     for (const warning of warnings) this.#log.warn(warning);
@@ -147,6 +156,12 @@ class Runtime {
       const logger = log.named(strand.name);
       for (const warning of plan.warnings) logger.warn(describeError(warning));
       return new RunningStrand(strand, plan, this.#shared, logger, owner);
+    });
+    this.#asking = new Asking(this.#shared, this.#strands, {
+      name: env[agentEnv.agent] || name,
+      codeName: name,
+      offRelay: this.#offRelay,
+      onAsk: () => connection.setReading(true),
     });
     this.#deadGenes = planned.flatMap(({ plan }) => plan.warnings).filter(({ code }) => code === 'dead_gene');
     this.#workload = new Workload(this.#shared, this.#strands, () => this.#overheard.length > 0);
@@ -172,6 +187,7 @@ class Runtime {
     const connected = this.#offRelay ? undefined : this.#connect();
     await this.#ended.promise;
     clearInterval(watch);
+    this.#asking.close();
     await connection.close();
     await connected;
     await within(LOSS_REPLY_MS, this.#countingLoss);
@@ -240,9 +256,19 @@ class Runtime {
   #controlFor(realm: Realm): StrandControl {
     const owners = this.#strands.filter(({ strand }) => strand.realms.includes(realm));
     const users = this.#strands.filter(({ strand }) => realmsOf(strand).includes(realm));
-    const { context } = (owners[0] ?? users[0]) as RunningStrand;
+    const home = (owners[0] ?? users[0]) as RunningStrand;
+    const { context } = home;
+    const workOf = (call: RealmCall | undefined) => (call instanceof Work ? call : undefined);
     return {
       log: context.log,
+      ask: (agent, envelope, options, call) => this.#asking.ask(context, agent, envelope, options, workOf(call)),
+      stream: (text, call) => workOf(call)?.asked?.stream(text),
+      send: (envelope, call) => home.send(envelope, workOf(call)),
+      approve: async (action, details, signal, call) => {
+        const { askApproval } = await import('../asking/approval.ts');
+        const signals = [signal, call?.asked?.cancelled ?? context.signal].filter((each) => each !== undefined);
+        return askApproval(this.#shared.link, { action, details, traceId: call?.trace }, AbortSignal.any(signals));
+      },
       report: (error) => context.report(error),
       continues: (gene, done) => {
         const job = { signal: context.signal, genes: [gene], since: performance.now() };
@@ -286,10 +312,15 @@ class Runtime {
     const { connection, pauser } = this.#shared;
     const at = Date.now();
     if (!except) connection.counts.received++;
+    if (!except && this.#asking.takes(line)) {
+      this.#shared.activity.changed();
+      return;
+    }
     if (!except && this.#strands.every(({ context }) => context.signal.aborted)) connection.counts.dropped++;
     for (const strand of this.#strands) {
       if (strand !== except) strand.deliver(line, at);
-      if (strand.full) connection.setReading(false);
+      // A receiver may be waiting for an answer, which is behind the lines that are not read.
+      if (strand.full && !this.#asking.waiting) connection.setReading(false);
     }
     pauser.onArrival();
     if (!except) this.#shared.activity.changed();
@@ -327,7 +358,9 @@ class Runtime {
     if (this.#hearEachOther) this.#wake();
   }
 
-  #onEnd({ strand, error, context }: RunningStrand): void {
+  #onEnd(ended: RunningStrand): void {
+    const { strand, error, context } = ended;
+    this.#asking.answers.onStrandEnd(ended);
     const alive = this.#strands.filter((other) => !other.ended);
     const needed = new Set(alive.flatMap((other) => realmsOf(other.strand)));
     for (const realm of realmsOf(strand)) {

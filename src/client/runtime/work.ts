@@ -1,4 +1,6 @@
 import type { Trace } from '../../model/debugger/trace.ts';
+import type { OpenAnswer } from '../asking/open-answer.ts';
+import { newTraceId } from '../debug/tracer.ts';
 import type { Gene, Realm, RealmCall, Value } from '../strand.ts';
 import type { ActiveJob } from './activity.ts';
 
@@ -8,13 +10,18 @@ export interface RealmValue {
   readonly value: Value;
 }
 
-/** The handling of one message, or one call of a sender. It owns the values that realms give out for it. */
+/** The handling of one message or ask, or one call of a sender. It owns the values that realms give out for it. */
 export class Work implements RealmCall, ActiveJob {
   readonly signal: AbortSignal;
   /** The traces that its steps go to: several when one call answers several messages. */
   readonly traces: readonly Trace[];
   /** Whether a message drives it, and not a timer or a loop. */
   readonly driven: boolean;
+  /** The outside request that caused it. */
+  readonly request: string | undefined;
+  readonly asked: OpenAnswer | undefined;
+  /** Work for a request has an id even when it is not traced, since its turns are costed by that. */
+  readonly trace: string | undefined;
   /** Set once one of its genes has quit. */
   discarded = false;
   genes: readonly Gene[] = [];
@@ -25,14 +32,18 @@ export class Work implements RealmCall, ActiveJob {
   #finished = false;
   #afterwards: (() => void)[] | undefined;
 
-  constructor(signal: AbortSignal, traces: readonly Trace[], driven: boolean) {
+  constructor(signal: AbortSignal, traces: readonly Trace[], driven: boolean, request?: string, asked?: OpenAnswer) {
     this.signal = signal;
     this.traces = traces;
     this.driven = driven;
+    this.request = request;
+    this.asked = asked;
+    this.trace = traces[0]?.id ?? (request === undefined ? undefined : newTraceId(request));
   }
 
-  get trace(): string | undefined {
-    return this.traces[0]?.id;
+  /** The gene that is running, for a trail. Receivers that run side by side cannot be told apart. */
+  get geneLabel(): string {
+    return [...new Set(this.genes.map(({ shape }) => shape.id))].join(' or ');
   }
 
   running(genes: readonly Gene[]): void {

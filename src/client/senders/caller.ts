@@ -1,5 +1,7 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
-import { agentEnv, senderReport } from '../../model/agents/reports.ts';
+import type { SenderKind } from '../../model/agents/reports.ts';
+import { withRequest } from '../../model/asking/wire.ts';
+import { checkLength, reportSender } from './outgoing.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
 import { relayedBytes } from '../../protocol/framing.ts';
@@ -13,6 +15,8 @@ import { PossibleCauses } from './possible-causes.ts';
 /** Why a sender is called. */
 export interface SendCause {
   readonly traces: readonly Trace[];
+  /** The outside request that the event belongs to. */
+  readonly request?: string;
   readonly data?: RealmValue;
   /** The work that owns `data`, which is released after the call. */
   readonly owner?: Work;
@@ -25,10 +29,6 @@ export interface SenderOutput {
   anyInboxFull(): boolean;
   fail(error: ErrorInfo): void;
 }
-
-const reportsSenders = Boolean(process.env[agentEnv.reportSenders]);
-/** No line of this many characters can grow past the default limit when a relay escapes it. */
-const SURELY_FITS = 10_000;
 
 /** Makes one sender's calls, and takes what they return through the send hooks to the wire. */
 export class SenderCaller {
@@ -55,7 +55,7 @@ export class SenderCaller {
   async call(cause?: SendCause): Promise<boolean> {
     const context = this.#context;
     const gene = this.#gene;
-    const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined);
+    const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined, cause?.request);
     const { activity } = context.shared;
     // A timed sender is called by its clock, even when an event armed it.
     const prompted = work.driven && gene.shape.every === undefined;
@@ -108,17 +108,18 @@ export class SenderCaller {
     }
   }
 
-  #write(line: string, work: Work): boolean {
+  #write(envelope: string, work: Work): boolean {
     if (work.discarded) return false;
     const context = this.#context;
-    const bytes = line.length > SURELY_FITS ? relayedBytes(context.shared.connection.address, line) : 0;
-    if (bytes > 0 && bytes > relayLineBytes()) {
-      const message = `Relayed, it would have ${bytes} bytes, and the limit is ${relayLineBytes()}.`;
-      this.#refuse(new ConclaveError('too_long', message, { hint: 'Send it in parts.' }).info, work);
+    const line = work.request === undefined ? envelope : withRequest(envelope, work.request);
+    try {
+      checkLength(line, context.shared.connection.address);
+    } catch (error) {
+      this.#refuse(errorInfo(error), work);
       return false;
     }
     if (!this.#warnedOfString) this.#checkStrings(line);
-    if (reportsSenders) this.#reportSender(line, work);
+    reportSender(context.shared.link, line, this.#kindFor(work));
     // Read before the write, so that no message seems to arrive before it was sent.
     const at = Date.now();
     this.#output.write(line);
@@ -132,13 +133,12 @@ export class SenderCaller {
     return true;
   }
 
-  #reportSender(line: string, { driven }: Work): void {
+  #kindFor({ driven }: Work): SenderKind {
     const { every, useData } = this.#gene.shape;
     // A timer with data makes one call for each event, however often it ticks.
     const byEvent = driven && (every === undefined || useData);
     const byClock = every === undefined ? 'loop' : driven ? 'armed_timer' : 'timer';
-    const sender = byEvent ? 'event' : byClock;
-    this.#context.shared.link?.notify(senderReport, { line, sender });
+    return byEvent ? 'event' : byClock;
   }
 
   #checkStrings(line: string): void {

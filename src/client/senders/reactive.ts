@@ -67,7 +67,9 @@ export class EventSchedule implements ReactiveSchedule {
     if (this.#gene.shape.useData || (!next && this.#running === 0)) queue.push(cause);
     else {
       this.#context.step(cause, { type: 'sender', gene: this.#gene.shape.id, result: 'merged' });
-      queue[0] = { traces: [...(next?.traces ?? []), ...cause.traces].slice(-MAX_MERGED_TRACES) };
+      const traces = [...(next?.traces ?? []), ...cause.traces].slice(-MAX_MERGED_TRACES);
+      // One call for several events is put down to the first, as its trace is.
+      queue[0] = { traces, request: (next ?? cause).request };
     }
     this.wake();
   }

@@ -112,7 +112,7 @@ export class Senders {
           : undefined;
         if (identity && called?.has(identity)) break;
         if (identity) called = (called ?? new Set()).add(identity);
-        const turn = schedule.offer({ traces: work.traces });
+        const turn = schedule.offer({ traces: work.traces, request: work.request });
         if (turn) await turn;
         if (inTurn) await afterMicrotasks();
         break;
@@ -160,7 +160,7 @@ export class Senders {
 
 function lend(work: Work, data: SendCause['data']): SendCause {
   work.retain();
-  return { traces: work.traces, data, owner: work };
+  return { traces: work.traces, request: work.request, data, owner: work };
 }
 
 function matches({ gene, hears }: PlannedSender, { receiver, action, trigger }: ReceiverEvent): boolean {

@@ -19,7 +19,8 @@ type Changes = Map<Option, OptionChanges[Option]>;
 const APPLICABLE: Record<GeneKind, readonly Option[]> = {
   receiver: ['route', 'priority'],
   hook: ['priority'],
-  sender: OPTION_NAMES.filter((name) => name !== 'direction' && name !== 'priority'),
+  sender: ['route', 'multi', 'onTriggers', 'onActions', 'useData', 'dataMode', 'every', 'runWhile', 'whenData'],
+  answer: [],
   upload: [],
   download: [],
 };

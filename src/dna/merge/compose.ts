@@ -119,7 +119,7 @@ function fuse<Gene extends { shape: GeneShape }>(
     }),
   );
   const slots = Map.groupBy(placed, ({ key, shape }) => {
-    if (shape.kind === 'sender') return `sender ${key}`;
+    if (shape.kind === 'sender' || shape.kind === 'answer') return `${shape.kind} ${key}`;
     if (shape.kind === 'receiver') return `route ${routeKey(shape.route, flow)}`;
     return shape.kind === 'hook'
       ? `hook ${shape.direction} (${shape.priority.join(', ')})`

@@ -14,6 +14,8 @@ export const OPTION_NAMES = [
   'every',
   'runWhile',
   'whenData',
+  'schema',
+  'concurrency',
 ] as const;
 export type OptionName = (typeof OPTION_NAMES)[number];
 

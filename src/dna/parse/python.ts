@@ -24,6 +24,7 @@ import { evaluate, stringValue } from './values.ts';
 const DECORATORS = new Map<string, { kind: GeneKind; parameters: OptionName[] }>([
   ['receive', { kind: 'receiver', parameters: ['route', 'priority'] }],
   ['hook', { kind: 'hook', parameters: ['direction', 'priority'] }],
+  ['answer', { kind: 'answer', parameters: ['schema', 'concurrency'] }],
   ['upload_states', { kind: 'upload', parameters: [] }],
   ['download_states', { kind: 'download', parameters: [] }],
   [

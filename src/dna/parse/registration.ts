@@ -42,6 +42,11 @@ export function geneShape(
   const route = (stringValue(options.get('route'), constants) ?? code('route') ?? '').trim();
   const priority = [value('priority') ?? []].flat().filter((part): part is number => Number.isInteger(part));
   if (kind === 'upload' || kind === 'download') return { ...base, kind };
+  if (kind === 'answer') {
+    const concurrency = value('concurrency');
+    const limit = Number.isInteger(concurrency) && Number(concurrency) > 0 && { concurrency: Number(concurrency) };
+    return { ...base, kind, ...(code('schema') && { schema: true }), ...limit };
+  }
   if (kind === 'receiver') return { ...base, kind, route, priority };
   if (kind === 'hook') {
     const direction = word(options.get('direction')).toLowerCase() === 'send' ? 'send' : 'receive';

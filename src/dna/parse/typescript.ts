@@ -26,6 +26,7 @@ const METHODS = new Map<string, { kind: GeneKind; first?: OptionName }>([
   ['receive', { kind: 'receiver', first: 'route' }],
   ['send', { kind: 'sender', first: 'route' }],
   ['hook', { kind: 'hook', first: 'direction' }],
+  ['answer', { kind: 'answer' }],
   ['uploadStates', { kind: 'upload' }],
   ['downloadStates', { kind: 'download' }],
 ]);
@@ -101,7 +102,7 @@ function readRegistration(call: Syntax, agent: string | undefined, names: Names)
   // Sockets have a `send` too. On anything but the agent's own variable, a call counts only if it is given a function.
   const inline = FUNCTION_EXPRESSIONS.includes(last.type);
   const owner = child(member, 'object')?.text ?? '';
-  if (owner !== agent && !/agent$/i.test(owner) && !(inline && method.kind !== 'sender')) return undefined;
+  if (owner !== agent && !/agent$/i.test(owner) && !(inline && method.kind !== 'sender' && method.kind !== 'answer')) return undefined;
 
   const stated = members(given.length > (method.first ? 2 : 1) ? given.at(-2) : undefined, names.constants);
   const options = new Map<OptionName, Syntax>();

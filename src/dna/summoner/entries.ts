@@ -16,6 +16,8 @@ const SUMMONER_TYPES = {
   receiver: 'receive',
   sender: 'send',
   hook: 'hook',
+  // Summoner has no such type, and passes over it.
+  answer: 'answer',
 };
 
 /** The part of a document that Summoner's merger reads: the context, then each Python gene. */
@@ -51,6 +53,10 @@ function handlerEntry(gene: ParsedGene, { shape: strand }: Analysis): Entry {
   const type = SUMMONER_TYPES[shape.kind];
   const common = { source: `${unindented(file, code)}\n`, module: '__main__', fn_name: shape.name };
   if (shape.kind === 'upload' || shape.kind === 'download') return { type, ...common };
+  if (shape.kind === 'answer') {
+    const schema = registration.options.get('schema')?.text;
+    return { type, schema: shape.schema ? schema : null, concurrency: shape.concurrency ?? null, ...common };
+  }
   if (shape.kind === 'hook') {
     return { type, direction: shape.direction.toUpperCase(), priority: shape.priority, ...common };
   }

@@ -70,6 +70,9 @@ export const packagesRequest = topic('packages', z.string());
 /** The agent is ending because of Ctrl+C, or of Ctrl+D at its prompt. */
 export const interruptReport = topic('interrupted', z.null());
 
+/** The ask that this trace belongs to has ended unanswered, so the model calls that carry the trace must stop. */
+export const cancelledTraceReport = topic('trace.cancelled', z.string());
+
 /** The genes that can never run, each with the reason. The agent runs without them. */
 export const deadGenesReport = topic('dead_genes', z.array(ErrorInfo));
 

@@ -58,6 +58,14 @@ export const GeneShape = z.discriminatedUnion('kind', [
     /** The name or source of the filter. */
     whenData: z.string().optional(),
   }),
+  z.object({
+    ...gene,
+    kind: z.literal('answer'),
+    /** Set when it has a schema, and so leaves other payloads to other genes. */
+    schema: z.boolean().optional(),
+    /** How many asks it works on at once. */
+    concurrency: z.int().positive().optional(),
+  }),
   z.object({ ...gene, kind: z.literal('upload') }),
   z.object({ ...gene, kind: z.literal('download') }),
 ]);
@@ -67,6 +75,15 @@ export type GeneKind = GeneShape['kind'];
 /** Whether a sender waits for events, instead of being called in a loop or on a timer. */
 export function isReactive({ onActions, onTriggers }: Extract<GeneShape, { kind: 'sender' }>): boolean {
   return Boolean(onActions?.length || onTriggers?.length);
+}
+
+export function describeAnswer({ schema, concurrency }: Extract<GeneShape, { kind: 'answer' }>): string {
+  return `answers ${schema ? 'asks that fit its schema' : 'any ask'}${concurrency ? `, ${concurrency} at a time` : ''}`;
+}
+
+/** The order in which answer genes are offered an ask: those with a schema, then those that take any payload. */
+export function inAnsweringOrder<Item>(items: Item[], shapeOf: (item: Item) => { schema?: boolean }): Item[] {
+  return items.toSorted((a, b) => Number(!shapeOf(a).schema) - Number(!shapeOf(b).schema));
 }
 
 export const StrandShape = z.object({
@@ -90,6 +107,11 @@ export function arrowStyleHint(language: StrandShape['language']): string {
 /** What an agent is made of. A running agent reports it, and parsing a stopped one's source gives the same. */
 export const AgentShape = z.object({ name: z.string(), strands: z.array(StrandShape) });
 export type AgentShape = z.infer<typeof AgentShape>;
+
+/** Whether the agent can be asked. */
+export function hasAnswerGene({ strands }: Pick<AgentShape, 'strands'>): boolean {
+  return strands.some(({ genes }) => genes.some(({ kind }) => kind === 'answer'));
+}
 
 /**
  * Makes the ids of one strand's genes; call the result once for each, in registration order.

@@ -13,8 +13,11 @@ export const LONGEST_TIMEOUT_MS = 7 * 24 * 3_600_000;
 /** The `remote_addr` of the errors and cancels that a relay itself sends. */
 export const RELAY_ADDRESS = '0.0.0.0:0';
 
+/** The `instance` of an ask that an agent answers itself, and sends only so that the history has it. */
+export const OWN_INSTANCE = 'self';
+
 /** Ids go into HTTP headers and filters, so they have few kinds of character. */
-export const AskId = z.string().regex(/^[\w.:-]{1,200}$/, 'Use up to 200 letters, digits and _ . : -');
+export const AskId = z.string().regex(/^[\w.:-]{1,160}$/, 'Use up to 160 letters, digits and _ . : -');
 const Name = z.string().min(1).max(200);
 
 const exchange = {
@@ -103,11 +106,17 @@ export function envelopeOf(value: unknown): string {
 /** The line, without its LF, that carries `message`. */
 export const askingLine: (message: AskingMessage | Presence) => string = envelopeOf;
 
-const REQUEST_TAG = /,"_request":"([\w.:-]{1,200})"\}$/;
+const REQUEST_TAG = /,"_request":"([\w.:-]{1,160})"\}$/;
+const RELAYED_TAG = /,\\"_request\\":\\"([\w.:-]{1,160})\\"\}"\}$/;
 
 /** Marks a plain message as caused by a request. The mark is on the envelope, so no receiver sees it. */
 export function withRequest(envelope: string, request: string): string {
   return `${envelope.slice(0, -1)},"_request":"${request}"}`;
+}
+
+/** The request that `withRequest` marked a line with, as a relay delivers that line. */
+export function requestOfRelayed(line: string): string | undefined {
+  return line.endsWith('\\"}"}') ? RELAYED_TAG.exec(line.slice(-220))?.[1] : undefined;
 }
 
 /** The request that a relayed or stored message belongs to: an ask, a reply, or a plain message that one caused. */

@@ -56,6 +56,16 @@ export const TraceStep = z.discriminatedUnion('type', [
     result: z.enum(['called', 'merged', 'armed', 'filtered', 'silent', 'threw']),
     error,
   }),
+  /** An answer gene was offered an ask. `reason` says why the payload did not fit, or why the work was stopped. */
+  z.object({
+    type: z.literal('answer'),
+    gene,
+    result: z.enum(['called', 'mismatch', 'cancelled', 'threw']),
+    reason: z.string().optional(),
+    error,
+  }),
+  /** An ask that a gene made has ended, after `ms`. With `error` it got no answer. */
+  z.object({ type: z.literal('asked'), gene, to: z.string(), ms: z.number(), error }),
   /** The events that no sender listens for. */
   z.object({ type: z.literal('unanswered'), reason: z.string() }),
   z.object({

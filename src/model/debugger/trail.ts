@@ -93,7 +93,7 @@ function threw({ where, ...error }: ErrorInfo): Pick<StepWords, 'text' | 'tone'>
 
 export function describeStep(step: TrailStep): StepWords {
   const words = wordsOf(step);
-  if (step.type === 'refused' || !('error' in step) || !step.error) return words;
+  if (step.type === 'refused' || step.type === 'asked' || !('error' in step) || !step.error) return words;
   return { ...words, subject: step.gene ?? words.subject, ...threw(step.error) };
 }
 
@@ -152,6 +152,19 @@ function wordsOf(step: TrailStep): StepWords {
     case 'sender': {
       const tone = step.result === 'filtered' || step.result === 'silent' ? 'quiet' : 'plain';
       return { label: 'Sender', subject: step.gene, text: senderResults[step.result], tone };
+    }
+    case 'answer': {
+      const words = { label: 'Answer', subject: step.gene };
+      const reason = step.reason?.replace(/\.$/, '');
+      if (step.result === 'mismatch') return { ...words, text: `skipped it (${reason})`, tone: 'quiet' };
+      if (step.result === 'cancelled') return { ...words, text: `was stopped (${reason})`, tone: 'stop' };
+      return { ...words, text: 'was called', tone: 'plain' };
+    }
+    case 'asked': {
+      const words = { label: 'Asked', subject: step.to };
+      return step.error
+        ? { ...words, text: `gave no answer after ${step.ms} ms: ${step.error.message}`, tone: 'error' }
+        : { ...words, text: `answered after ${step.ms} ms`, tone: 'good' };
     }
     case 'unanswered':
       return { label: 'No sender', text: step.reason, tone: 'stop' };

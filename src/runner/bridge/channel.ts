@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import type { Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import type { RealmCall } from '../../client/strand.ts';
@@ -10,6 +11,8 @@ interface Pending {
   resolve(result: unknown): void;
   reject(error: Error): void;
   call: RealmCall | undefined;
+  /** Passes on the cancel of the ask that the call works on. */
+  cancelling: Disposable | undefined;
 }
 
 /** Calls into a strand's child process. `resources/python/summoner/_bridge/channel.py` describes the lines. */
@@ -44,8 +47,10 @@ export class RealmChannel {
   call<Result>(call: RealmCall | undefined, method: string, ...args: unknown[]): Promise<Result> {
     if (this.#closed) return Promise.reject(ConclaveError.from(this.#closed));
     return new Promise((resolve, reject) => {
-      this.#pending.set(++this.#lastId, { resolve: resolve as Pending['resolve'], reject, call });
-      this.#outbox.push([this.#lastId, method, ...args]);
+      const id = ++this.#lastId;
+      this.#outbox.push([id, method, ...args]);
+      const cancelling = call?.asked && addAbortListener(call.asked.cancelled, () => this.tell('cancel', id));
+      this.#pending.set(id, { resolve: resolve as Pending['resolve'], reject, call, cancelling });
       this.flushSoon();
     });
   }
@@ -53,6 +58,12 @@ export class RealmChannel {
   /** Wants no answer, and travels with the next call. */
   post(method: string, ...args: unknown[]): void {
     if (!this.#closed) this.#outbox.push([0, method, ...args]);
+  }
+
+  /** Wants no answer, and goes out now. */
+  tell(method: string, ...args: unknown[]): void {
+    this.post(method, ...args);
+    this.flushSoon();
   }
 
   /** Waits until no promise has more to add, so that one write carries all the calls of a turn. */
@@ -85,6 +96,7 @@ export class RealmChannel {
     }
     const pending = this.#pending.get(message[0]);
     this.#pending.delete(message[0]);
+    pending?.cancelling?.[Symbol.dispose]();
     if (message[2]) pending?.reject(ConclaveError.from(message[2] as ErrorInfo));
     else pending?.resolve(message[1]);
   }

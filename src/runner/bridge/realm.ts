@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import type {
+  AnswerOutcome,
   Emitted,
   Filtered,
   FirstReceivers,
@@ -11,6 +12,7 @@ import type {
   Value,
 } from '../../client/strand.ts';
 import type { Proposals } from '../../protocol/flow.ts';
+import { ChildRequests } from './child-requests.ts';
 import type { RealmChannel, RealmNotice } from './channel.ts';
 
 export const stoppedError: ErrorInfo = { code: 'aborted', message: 'The strand has stopped.' };
@@ -38,8 +40,10 @@ export abstract class ChildRealm implements Realm {
 
   start(control: StrandControl): void {
     this.control = control;
-    this.channel.listen((notice) => this.onNotice(control, notice));
+    const requests = new ChildRequests(this.channel, control);
+    this.channel.listen((notice) => requests.takes(notice) || this.onNotice(control, notice));
     void this.#ended.then((error) => {
+      requests.withdrawAll();
       if (error && !this.stopping) control.fail(error);
       else if (!this.stopping) control.quit();
       this.channel.close(error ?? stoppedError);
@@ -84,6 +88,14 @@ export abstract class ChildRealm implements Realm {
 
   download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void> {
     return this.request(call, 'download', gene.code, !Array.isArray(proposals), [...proposals]);
+  }
+
+  async misfit(gene: Gene<'answer'>, message: Value): Promise<string | undefined> {
+    return (await this.request<string | null>(undefined, 'misfit', gene.code, message)) ?? undefined;
+  }
+
+  answer(gene: Gene<'answer'>, message: Value, call: RealmCall): Promise<AnswerOutcome> {
+    return this.request(call, 'answer', gene.code, message, call.asked?.details);
   }
 
   produce(sender: Gene<'sender'>, data: Value | undefined, call: RealmCall): Promise<Value[]> {

@@ -140,7 +140,7 @@ function printGene({ shape, code }: Gene, client: string): string {
     const guard = key === 'runWhile' ? runWhile : key === 'whenData' ? whenData : undefined;
     return `${key}: ${guard ? printFunction(guard, `${stem}Guard`) : JSON.stringify(value)}`;
   });
-  const method = { receiver: 'receive', sender: 'send', hook: 'hook' }[kind];
-  const first = quote(ENTRY, shape.kind === 'hook' ? shape.direction : shape.route);
-  return `${client}.${method}(${first}, ${options.length > 0 ? `{ ${options.join(', ')} }, ` : ''}${body});`;
+  const method = { receiver: 'receive', sender: 'send', hook: 'hook', answer: 'answer' }[kind];
+  const first = shape.kind === 'answer' ? '' : `${quote(ENTRY, shape.kind === 'hook' ? shape.direction : shape.route)}, `;
+  return `${client}.${method}(${first}${options.length > 0 ? `{ ${options.join(', ')} }, ` : ''}${body});`;
 }

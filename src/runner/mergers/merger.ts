@@ -117,13 +117,18 @@ export class ClientMerger {
     return [...new Set(initiated.map(({ key }) => key))];
   }
 
-  /** Uploads, downloads, hooks, receivers, then senders. */
+  /** Uploads, downloads, hooks, receivers, senders, then answers. */
   initiateAll(): void {
     this.initiateUploadStates();
     this.initiateDownloadStates();
     this.initiateHooks();
     this.initiateReceivers();
     this.initiateSenders();
+    this.initiateAnswers();
+  }
+
+  initiateAnswers(): void {
+    this.#initiated.add('answer');
   }
 
   initiateUploadStates(): void {

@@ -56,8 +56,7 @@ export class PythonRealm extends ChildRealm {
   async stop(): Promise<void> {
     this.stopping = true;
     await Promise.race([this.#downloading, this.#child.ended, sleep(lastDownloadMs, null, { ref: false })]);
-    this.channel.post('stop');
-    this.channel.flushSoon();
+    this.channel.tell('stop');
     this.channel.close(stoppedError);
     // A script that quit by itself may have more to do, for as long as it likes.
     if (!this.#quit) this.#child.end();

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { inspect } from 'node:util';
-import { errorInfo } from '../../base/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import type { AgentControl, LocalRealm } from '../../client/define/local-realm.ts';
 import { makeLogger } from '../../client/log.ts';
@@ -9,6 +9,7 @@ import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
 import { onLines } from '../bridge/lines.ts';
+import { ParentRequests } from './parent-requests.ts';
 import type { CallTag, FilterReply, LogCall } from './messages.ts';
 
 /** An id of 0 wants no reply. */
@@ -30,6 +31,9 @@ export class RealmServer {
   readonly #realm: LocalRealm;
   readonly #values = new Map<number, Value>();
   readonly #signals = new Map<number, AbortController>();
+  /** By the id of each request that is being served. */
+  readonly #cancels = new Map<number, AbortController>();
+  readonly #requests = new ParentRequests((...notice) => send(this.#socket, ...notice));
   readonly #stopped = Promise.withResolvers<void>();
   /** Resolves once the source's `run()` has been told to return. */
   readonly stopped = this.#stopped.promise;
@@ -48,6 +52,7 @@ export class RealmServer {
 
   stop(): void {
     for (const controller of this.#signals.values()) controller.abort();
+    this.#requests.close();
     void this.#realm.stop();
     this.#stopped.resolve();
   }
@@ -65,11 +70,14 @@ export class RealmServer {
   }
 
   async #answer(id: number, method: string, [tag, ...args]: unknown[]): Promise<void> {
-    const [signal, trace] = (tag as CallTag) ?? [-1, null];
+    const [signal, trace, details] = (tag as CallTag) ?? [-1, null];
+    const cancel = new AbortController();
+    this.#cancels.set(id, cancel);
     const call: ServedCall = {
       id,
       signal: this.#controller(signal).signal,
       trace: trace ?? undefined,
+      asked: details ? { details, cancelled: cancel.signal } : undefined,
       running() {},
     };
     try {
@@ -81,12 +89,17 @@ export class RealmServer {
     } catch (error) {
       send(this.#socket, id, null, errorInfo(error));
     }
+    this.#cancels.delete(id);
   }
 
   readonly #orders: Record<string, (...args: never[]) => unknown> = {
     start: () => this.#realm.start(this.#control()),
     stop: () => this.stop(),
     abort: (signal: number) => this.#controller(signal).abort(),
+    cancel: (id: number) =>
+      this.#cancels.get(id)?.abort(new ConclaveError('cancelled', 'The ask ended without its answer.')),
+    streamed: (number: number, text: string) => this.#requests.streamed(number, text),
+    replied: (number: number, result: unknown, error?: ErrorInfo) => this.#requests.replied(number, result, error),
     from_line: (handle: number, line: string) =>
       this.#values.set(handle, this.#realm.fromLine(line, decodeLine(line))),
     from_envelope: (handle: number, envelope: string) =>
@@ -121,6 +134,12 @@ export class RealmServer {
     download: (call, gene: number, keyed: boolean, proposals: never[]) =>
       this.#realm.download(this.#gene(gene), keyed ? new Map(proposals) : proposals, call),
 
+    misfit: (_, gene: number, message: number) => this.#realm.misfit(this.#gene(gene), this.#values.get(message)),
+    answer: async (call, gene: number, message: number) => {
+      const outcome = await this.#realm.answer(this.#gene(gene), this.#values.get(message), call);
+      return 'value' in outcome ? { ...outcome, value: this.#keep(outcome.value) } : outcome;
+    },
+
     produce: async (call, sender: number, data: number) =>
       (await this.#realm.produce(this.#gene(sender), this.#values.get(data), call)).map((each) =>
         this.#keep(each),
@@ -149,12 +168,19 @@ export class RealmServer {
   }
 
   #control(): AgentControl {
+    const idOf = (call: RealmCall | undefined) => (call as ServedCall | undefined)?.id ?? 0;
     const notify = (kind: string, call: RealmCall | undefined, ...details: unknown[]) =>
-      send(this.#socket, kind, (call as ServedCall | undefined)?.id ?? 0, ...details);
+      send(this.#socket, kind, idOf(call), ...details);
+    const requests = this.#requests;
     return {
       log: makeLogger((level, message, fields) => {
         notify('log', undefined, ...([level, String(message), fieldsAsEnvelopes(fields)] satisfies LogCall));
       }),
+      ask: (agent, envelope, { signal, onText, ...options }, call) =>
+        requests.make(idOf(call), ['ask', agent, envelope, options], { signal, onText }),
+      send: (envelope, call) => requests.make(idOf(call), ['send', envelope]),
+      approve: (action, details, signal, call) => requests.make(idOf(call), ['approve', action, details], { signal }),
+      stream: (text, call) => notify('stream', call, text),
       quit: (call) => notify('quit', call),
       travelTo: (host, port, call) => notify('travel', call, host, port),
     };

@@ -11,12 +11,12 @@ export class TypeScriptRealm extends ChildRealm {
 
   override start(control: StrandControl): void {
     super.start(control);
-    this.#tell('start');
+    this.channel.tell('start');
   }
 
   async stop(): Promise<void> {
     this.stopping = true;
-    this.#tell('stop');
+    this.channel.tell('stop');
     this.channel.close(stoppedError);
   }
 
@@ -39,7 +39,7 @@ export class TypeScriptRealm extends ChildRealm {
     method: string,
     ...args: unknown[]
   ): Promise<Result> {
-    const tag: CallTag = call ? [this.#numberOf(call.signal), call.trace ?? null] : null;
+    const tag: CallTag = call ? [this.#numberOf(call.signal), call.trace ?? null, call.asked?.details] : null;
     return this.channel.call(call, method, tag, ...args);
   }
 
@@ -61,14 +61,9 @@ export class TypeScriptRealm extends ChildRealm {
     const known = this.#signals.indexOf(signal);
     if (known !== -1) return known;
     const number = this.#signals.push(signal) - 1;
-    const abort = () => this.#tell('abort', number);
+    const abort = () => this.channel.tell('abort', number);
     if (signal.aborted) abort();
     else signal.addEventListener('abort', abort, { once: true });
     return number;
-  }
-
-  #tell(method: string, ...args: unknown[]): void {
-    this.channel.post(method, ...args);
-    this.channel.flushSoon();
   }
 }

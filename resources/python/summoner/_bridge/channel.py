@@ -2,7 +2,8 @@
 
 The runtime sends `[id, method, *arguments]`, with an id of 0 when it wants no answer. We send `[id, result]`,
 `[id, null, error]`, and notices such as `["quit", id]`.
-`[0, "trace", trace]` names the trace of the next call.
+`[0, "trace", trace]` names the trace of the next call, and `[0, "cancel", id]` cancels a call.
+`requests.py` describes what we may ask of the runtime in turn.
 """
 
 from __future__ import annotations
@@ -10,14 +11,11 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Coroutine
-from contextvars import ContextVar
 from typing import Any, cast
 
 from . import errors, tracing
 from .realm import HANDLER_ERRORS, Realm
-
-# The call whose handler is running, so that the runtime knows who asks to quit or travel.
-current_call: ContextVar[int] = ContextVar("current_call", default=0)
+from .requests import Call, current_call
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
@@ -33,7 +31,7 @@ class Channel(asyncio.BufferedProtocol):
         self._outbox: list[Any] = [["hello", 0, hello]]
         self._flush_due = False
         self._next_trace: str | None = None
-        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._tasks: dict[int, tuple[asyncio.Task[None], Call]] = {}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -54,9 +52,13 @@ class Channel(asyncio.BufferedProtocol):
                     self._end()
                 elif method == "trace":
                     self._next_trace = arguments[0]
+                elif method == "cancel":
+                    self._cancel(arguments[0])
                 elif number:
                     work = getattr(self._realm, method)(*arguments)
-                    self._tasks[number] = self._loop.create_task(self._answer(number, work, self._next_trace))
+                    call = Call(number)
+                    task = self._loop.create_task(self._answer(call, work, self._next_trace))
+                    self._tasks[number] = task, call
                     self._next_trace = None
                 else:
                     getattr(self._realm, method)(*arguments)
@@ -74,11 +76,20 @@ class Channel(asyncio.BufferedProtocol):
         self._outbox.append(["quit", 0])
         self._flush()
         self._transport.close()
-        for task in self._tasks.values():
+        for task, call in self._tasks.values():
+            call.cancelled.set()
             task.cancel()
 
-    async def _answer(self, number: int, work: Coroutine[Any, Any, Any], trace: str | None) -> None:
-        current_call.set(number)
+    def _cancel(self, number: int) -> None:
+        if number in self._tasks:
+            task, call = self._tasks[number]
+            call.cancelled.set()
+            # A task that is cancelled before it has started would never answer the runtime.
+            self._loop.call_soon(task.cancel)
+
+    async def _answer(self, call: Call, work: Coroutine[Any, Any, Any], trace: str | None) -> None:
+        number = call.number
+        current_call.set(call)
         try:
             if trace:
                 tracing.enter(trace)

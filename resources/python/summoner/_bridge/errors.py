@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from .._asking import AskError
 from .._files import BadFileError
 
 _OURS = str(Path(__file__).parents[2]) + os.sep
@@ -37,6 +38,8 @@ def describe(error: BaseException) -> dict[str, Any]:
     elif isinstance(error, BadFileError) and error.path.exists():
         where = {"file": str(error.path), **({"line": error.line} if error.line else {})}
         info.update(code="bad_file", message=error.reason, where=where)
+    elif isinstance(error, AskError):
+        info.update(error.info)
     elif isinstance(error, SystemExit):
         info.update(_reason_for_leaving(error))
     elif isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line"):

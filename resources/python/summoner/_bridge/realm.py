@@ -14,16 +14,18 @@ import itertools
 from collections.abc import Coroutine
 from typing import Any
 
+from .._asking import AnswerContext, as_json
 from .._genes import ACTIONS, Gene
 from ..protocol import Node, Signal
 from ..protocol.payload import payload_of, recover_with_types, wrap_with_types
 from . import errors
+from .requests import Requests
 
 Work = Coroutine[Any, Any, Any]
 Result = dict[str, Any]
 
-# A handler that awaits something cancelled has failed like any other. We cancel calls only once `run()` is
-# over, when nobody reads their answers.
+# A handler that awaits something cancelled has failed like any other. We cancel a call only when nobody will
+# use its result: once its ask has ended, or `run()` is over.
 HANDLER_ERRORS = (Exception, asyncio.CancelledError)
 
 _REMEMBERED_STATES = 1024
@@ -33,8 +35,11 @@ _node = functools.lru_cache(maxsize=4096)(Node)
 
 
 class Realm:
-    def __init__(self, genes: list[Gene]) -> None:
+    def __init__(self, genes: list[Gene], requests: Requests) -> None:
         self._genes = genes
+        self._requests = requests
+        # What a schema made of each message, so that it is not checked twice.
+        self._fitted: dict[int, Any] = {}
         # The runtime numbers the values that it brings from 1 up, and we number ours from -1 down.
         self._values: dict[int | None, Any] = {None: None}
         self._handles = itertools.count(-1, -1)
@@ -54,6 +59,7 @@ class Realm:
     def release(self, handles: list[int]) -> None:
         for handle in handles:
             self._values.pop(handle, None)
+            self._fitted.pop(handle, None)
 
     def encode(self, handle: int) -> Work:
         return self._call(_envelope, self._values[handle])
@@ -82,6 +88,20 @@ class Realm:
         work = self._after_commit(self._genes[gene].handler, nodes)
         self._committing = asyncio.get_running_loop().create_future()
         return self._commit(work, self._committing)
+
+    def misfit(self, gene: int, handle: int) -> Work:
+        return self._misfit(self._genes[gene], handle, _content(self._values[handle]))
+
+    def answer(self, gene: int, handle: int, details: dict[str, str]) -> Work:
+        answerer = self._genes[gene]
+        payload = self._fitted[handle] if answerer.answering.schema else _content(self._values[handle])
+        return self._answer(answerer, payload, details)
+
+    def replied(self, number: int, result: Any, error: dict[str, Any] | None = None) -> None:
+        self._requests.replied(number, result, error)
+
+    def streamed(self, number: int, text: str) -> None:
+        self._requests.streamed(number, text)
 
     def produce(self, sender: int, handle: int | None) -> Work:
         return self._sending(self._produce, sender, self._values[handle])
@@ -193,6 +213,21 @@ class Realm:
             return {"type": "error", "error": errors.in_handler(error)}
         return {"type": "none"}
 
+    async def _misfit(self, gene: Gene, handle: int, payload: Any) -> str | None:
+        try:
+            self._fitted[handle] = await self._call(gene.answering.parse, payload)
+        except Exception as error:
+            return " ".join(str(error).split())[:2000] or type(error).__name__
+        return None
+
+    async def _answer(self, gene: Gene, payload: Any, details: dict[str, str]) -> Result:
+        context = AnswerContext(self._requests, details)
+        try:
+            result = await (gene.handler(payload, context) if gene.takes_context else gene.handler(payload))
+            return {"value": self._keep(as_json(result)), "isNothing": result is None}
+        except HANDLER_ERRORS as error:
+            return {"error": errors.in_handler(error)}
+
     async def _produce(self, gene: Gene, data: Any) -> list[int]:
         return [self._keep(payload) for payload in await _payloads(gene, data)]
 
@@ -218,6 +253,12 @@ async def _payloads(gene: Gene, data: Any) -> list[Any]:
     if not isinstance(result, (list, tuple)):
         raise TypeError(f"{gene.name} has multi=True, so it must return a list, not {type(result).__name__}.")
     return [payload for payload in result if payload is not None]
+
+
+def _content(value: Any) -> Any:
+    """A hook may have taken the content out of its message already."""
+    is_message = isinstance(value, dict) and "remote_addr" in value and "content" in value
+    return value["content"] if is_message else value
 
 
 def _envelope(payload: Any) -> str:

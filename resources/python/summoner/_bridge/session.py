@@ -11,8 +11,9 @@ from typing import Any, Callable
 from .._genes import Gene
 from ..protocol import Flow
 from . import parent
-from .channel import Channel, current_call
+from .channel import Channel
 from .realm import Realm
+from .requests import Requests, current_call
 from .shape import describe_client
 
 _CANCEL_SECONDS = 1
@@ -30,6 +31,7 @@ class Session:
     def __init__(self) -> None:
         self.config: dict[str, Any] = {}
         self.config_file: str | None = None
+        self.requests = Requests(self._send)
         self._channel: Channel | None = None
         self._merged_into: Session | None = None
         # What was asked for before there was a runtime to ask.
@@ -43,6 +45,7 @@ class Session:
 
     def forward_to(self, merger: Session) -> None:
         self._merged_into = merger
+        self.requests = merger.requests
 
     def quit(self) -> None:
         self._notify("signalled" if self._signalled else "quit")
@@ -55,12 +58,14 @@ class Session:
     async def serve(self, name: str, flow: Flow, genes: list[Gene], host: str, port: int) -> None:
         link = parent.current()
         Usage.put_to_use = True
-        self._merged_into = None
+        if self._merged_into:
+            self._merged_into, self.requests = None, Requests(self._send)
+        self.requests.open()
         loop = asyncio.get_running_loop()
         on_main_thread = threading.current_thread() is threading.main_thread()
         options = {"host": host, "port": port, "config": self.config_file or self.config}
         hello = {**describe_client(name, flow, genes), "options": options}
-        channel = Channel(loop, Realm(genes), hello)
+        channel = Channel(loop, Realm(genes, self.requests), hello)
         await loop.create_connection(lambda: channel, sock=link.open())
         self._channel = channel
         link.loops[loop] = threading.get_ident()
@@ -73,6 +78,7 @@ class Session:
             link.loops.pop(loop, None)
             link.winding_down |= on_main_thread
             channel.close()
+            self.requests.close()
 
     def catch_signals(self, on_signal: Callable[[], object]) -> None:
         def handle(number: int, frame: object) -> None:
@@ -90,10 +96,12 @@ class Session:
             signal.signal(*self._signal_handlers.popitem())
 
     def _notify(self, kind: str, *details: Any) -> None:
+        self._send([kind, current_call.get().number, *details])
+
+    def _send(self, notice: list[Any]) -> None:
         """Safe on any thread."""
-        notice = [kind, current_call.get(), *details]
         if self._merged_into:
-            self._merged_into._notify(kind, *details)
+            self._merged_into._send(notice)
         elif self._channel:
             self._channel.notify(notice)
         else:

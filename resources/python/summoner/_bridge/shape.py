@@ -32,6 +32,8 @@ def _describe(gene: Gene) -> dict[str, Any]:
         shape.update(route=gene.route, priority=gene.priority)
     elif gene.direction:
         shape.update(direction=gene.direction.name.lower(), priority=gene.priority)
+    elif gene.kind == "answer":
+        shape.update(schema=gene.answering.schema is not None or None, concurrency=gene.answering.concurrency)
     elif gene.kind == "send":
         sending = gene.sending
         shape.update(

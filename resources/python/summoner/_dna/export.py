@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dataclasses
 import itertools
 import math
@@ -19,7 +20,7 @@ Entry = dict[str, Any]
 # Of the `__conclave__` entry.
 FORMAT_VERSION = 1
 
-_ORDER = ("upload_states", "download_states", "receive", "send", "hook")
+_ORDER = ("upload_states", "download_states", "receive", "send", "hook", "answer")
 
 
 def export_dna(client: object, name: str, flow: Flow, genome: Genome, include_context: bool) -> list[Entry]:
@@ -37,6 +38,8 @@ def export_dna(client: object, name: str, flow: Flow, genome: Genome, include_co
         if include_context:
             context = contexts[strand_of[gene]]
             context.add(gene.handler, entry["source"])
+            if entry.get("schema"):
+                context.add(gene.handler, f"def _(): return {entry['schema']}")
             for option in ("run_while", "when_data"):
                 if entry.get(f"{option}_source"):
                     context.add(getattr(gene.sending, option), entry[f"{option}_source"])
@@ -119,8 +122,22 @@ def _entry(gene: Gene, flow: Flow) -> Entry:
             on_triggers=sending.trigger_names,
             on_actions=sending.action_names,
         )
+    if gene.kind == "answer":
+        entry.update(schema=_schema_name(gene), concurrency=gene.answering.concurrency)
     function = function_of(gene.handler)
     return {**entry, "source": source, "module": function.__module__, "fn_name": name_of(function)}
+
+
+def _schema_name(gene: Gene) -> str | None:
+    """The expression by which the handler's module knows its schema."""
+    schema = gene.answering.schema
+    if schema is None:
+        return None
+    names = {**vars(builtins), **namespace_of(gene.handler)}
+    name = next((name for name, value in names.items() if value is schema), None)
+    if name is None:
+        raise ValueError(f"The schema of {gene.name} has no name in its module. Give it one to export it.")
+    return name
 
 
 def _guard(gene: Gene, option: str, guard: bool | Guard | None) -> Entry:

@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .._asking import AnswerContext, AskError
 from .._missing import module_getattr
 from .client import SummonerClient
 
 if TYPE_CHECKING:
     from .merger import ClientMerger, ClientTranslation
 
-__all__ = ["ClientMerger", "ClientTranslation", "SummonerClient"]
+__all__ = ["AnswerContext", "AskError", "ClientMerger", "ClientTranslation", "SummonerClient"]
 
 
 def __getattr__(name: str) -> object:

@@ -13,7 +13,7 @@ from .._dna.document import Strand, optional, read_strands
 from .._dna.export import Entry
 from .._dna.sandbox import ReplayOptions, Sandbox
 from .._files import MIB, locate, read_json
-from .._genes import ACTIONS, Gene, Kind, Sending, checked_priority
+from .._genes import ACTIONS, Answering, Gene, Kind, Sending, checked_priority
 from ..protocol import Direction, Signal
 from ..protocol.process import ArrowStyle
 from ..protocol.triggers import load_triggers
@@ -95,7 +95,9 @@ class DnaSource:
         if unbound := ", ".join(sorted(self._sandbox.unbound(entry["source"]))):
             advice = "Nothing defines that, so it will fail there. Supply it in rebind_globals."
             self._logger.warning("%s.%s uses %s. %s", self.name, entry["fn_name"], unbound, advice)
-        return Gene(kind, handler, entry.get("route", "").strip(), priority, direction, sending)
+        schema = eval(entry["schema"], self._sandbox.names) if entry.get("schema") else None
+        answering = Answering(schema, entry.get("concurrency"))
+        return Gene(kind, handler, entry.get("route", "").strip(), priority, direction, sending, None, answering)
 
     def _sending(self, entry: Entry) -> Sending:
         actions = [str(name).capitalize() for name in optional(entry, "on_actions", list, "sender")]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import inspect
 import json
 from collections.abc import Collection
 from typing import Any, Callable, TypeVar, cast
 
+from .._asking import TextListener, approve, ask
 from .._bridge.session import Session, Usage, cancel_tasks
 from .._files import FilePath, locate
-from .._genes import Gene, Genome, Guard, Handler, Kind, Sending, checked_priority, checked_route
+from .._genes import Answering, Gene, Genome, Guard, Handler, Kind, Sending, checked_priority, checked_route
 from .._missing import leaves_out, module_getattr
 from .._version import __version__
 from ..logger import configure_logger, get_logger
@@ -111,6 +113,32 @@ class SummonerClient:
         sending = Sending(multi, on_triggers, on_actions, use_data, data_mode, every, run_while, when_data)
         self._require_flow(sending, f"The sender on {route!r}")
         return self._decorator("send", route=checked_route(route), sending=sending)
+
+    def answer(self, schema: Any = None, concurrency: int | None = None) -> Callable[[H], H]:
+        """The handler answers other agents' asks with what it returns, or with the error that it raises.
+
+        It takes the payload, and may take an `AnswerContext` after it. With a `schema` it is given only the
+        payloads that fit. It works on up to `concurrency` asks at once.
+        """
+        if inspect.iscoroutinefunction(schema):
+            raise TypeError("@answer needs its parentheses. Write @client.answer().")
+        return self._decorator("answer", answering=Answering(schema, concurrency))
+
+    async def ask(
+        self,
+        agent: str,
+        payload: Any = None,
+        *,
+        timeout: float | None = None,
+        conversation: str | None = None,
+        on_text: TextListener | None = None,
+    ) -> Any:
+        """Asks another agent, and returns its answer or raises `AskError`. The timeout is in seconds."""
+        return await ask(self._bridge.requests, agent, payload, timeout, conversation, on_text)
+
+    async def approve(self, action: str, details: Any = None) -> bool:
+        """Waits for the user to allow or deny `action`. They are shown `details`."""
+        return await approve(self._bridge.requests, action, details)
 
     def dna(self, include_context: bool = False) -> str:
         """The handlers as JSON text. The context adds the imports, values and helpers that they use."""

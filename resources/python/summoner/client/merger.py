@@ -36,6 +36,7 @@ class _Replay(SummonerClient):
         self.initiate_hooks()
         self.initiate_receivers()
         self.initiate_senders()
+        self.initiate_answers()
 
     def initiate_upload_states(self) -> None:
         self._initiate("upload_states")
@@ -51,6 +52,9 @@ class _Replay(SummonerClient):
 
     def initiate_senders(self) -> None:
         self._initiate("send")
+
+    def initiate_answers(self) -> None:
+        self._initiate("answer")
 
     def _initiate(self, kind: Kind) -> None:
         """Adds all the genes of a kind, or none. Doing it again adds nothing."""
@@ -88,7 +92,7 @@ class _Replay(SummonerClient):
             return f"the receiver on {route_key(gene.route, self._flow)!r}"
         if gene.direction:
             return f"the {gene.direction.name.lower()} hook of priority {gene.priority}"
-        return None if gene.kind == "send" else f"the {gene.kind} handler"
+        return None if gene.kind in ("send", "answer") else f"the {gene.kind} handler"
 
 
 @leaves_out("sources")

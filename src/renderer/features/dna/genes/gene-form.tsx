@@ -28,7 +28,7 @@ export function GeneForm({
   const set: SetOptions = (value) => change({ type: 'options', gene: gene.key, value });
   const others = preview.strands.filter(({ name }) => !groupOf(preview, gene.key)?.strands.includes(name));
   const isMoved = shape.kind === 'hook' && groupOf(preview, gene.key)?.reordered.includes(shape.direction);
-  if (shape.kind === 'upload' || shape.kind === 'download') return null;
+  if (shape.kind === 'upload' || shape.kind === 'download' || shape.kind === 'answer') return null;
   return (
     <div className="dna-form stack">
       {'route' in shape && (

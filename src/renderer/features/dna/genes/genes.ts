@@ -1,5 +1,5 @@
-import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, type LucideIcon, Send } from 'lucide-react';
-import type { GeneKind, GeneShape, Language } from '../../../../model/agents/shape.ts';
+import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, MessageCircleReply, type LucideIcon, Send } from 'lucide-react';
+import { describeAnswer, type GeneKind, type GeneShape, type Language } from '../../../../model/agents/shape.ts';
 import { type GeneKey, splitGeneKey } from '../../../../model/dna/plan.ts';
 import type {
   GeneView,
@@ -12,6 +12,7 @@ import type {
 export const geneIcons: Record<GeneKind, LucideIcon> = {
   receiver: Inbox,
   sender: Send,
+  answer: MessageCircleReply,
   hook: Filter,
   upload: ArrowUpFromLine,
   download: ArrowDownToLine,
@@ -44,6 +45,7 @@ export function atStage(genes: GeneView[], stage: PipelineStage): GeneView[] {
 export function describeGene(shape: GeneShape): string {
   if (shape.kind === 'upload') return 'reports the state';
   if (shape.kind === 'download') return 'commits the state';
+  if (shape.kind === 'answer') return describeAnswer(shape);
   const facts =
     shape.kind === 'sender'
       ? [shape.onActions?.join('|'), shape.onTriggers?.join('|'), shape.every && `every ${shape.every} s`]
