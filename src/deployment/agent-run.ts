@@ -25,7 +25,7 @@ import {
   shapeReport,
   travelRequest,
 } from '../model/agents/reports.ts';
-import type { AgentShape } from '../model/agents/shape.ts';
+import { type AgentShape, hasAnswerGene } from '../model/agents/shape.ts';
 import { briefOfApproval, describeDropped } from '../model/approvals.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
@@ -374,6 +374,8 @@ export class AgentRun {
     this.#admission = new AbortController();
     const { signal } = this.#admission;
     await this.#options.relay?.admitted(phase.address, signal);
+    if (this.shape && hasAnswerGene(this.shape))
+      await this.#options.relay?.asking.listed(phase.address, signal);
     if (!signal.aborted) this.#setStatus(phase);
   }
 

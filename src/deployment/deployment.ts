@@ -13,7 +13,7 @@ import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
 import { isPlainProgram } from '../model/agents/agent.ts';
-import { agentEnv, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
+import { agentEnv, cancelledTraceReport, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
 import type { ApprovalQuestion } from '../model/approvals.ts';
 import {
   type ModelChoice,
@@ -181,6 +181,7 @@ export class Deployment {
           env: plan.installEnv,
         });
       });
+      channel.handle(cancelledTraceReport, (trace) => this.gateway.cancel(trace));
       channel.handle(packagesRequest, async (path) => {
         const { installPackages } = await import('../launch/install/npm.ts');
         await installPackages(path, { ...observer, workspace, env: plan.installEnv });

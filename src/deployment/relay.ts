@@ -1,10 +1,12 @@
 import type { Endpoint, PeerInfo } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
+import type { Asking } from '../relay/hub-asker.ts';
 
 /** What a running agent needs of its deployment's relay. */
 export interface DeploymentRelay {
   /** Set when even an agent that reports its address must be known by name from its very first line. */
   readonly portPerAgent?: boolean;
+  readonly asking: Asking;
   /** Throws while the relay is down. */
   endpoint(): Endpoint;
   /** Opens a port whose peers all carry `name`. */

@@ -5,6 +5,7 @@ import { createMasker } from '../base/mask.ts';
 import { type Dialect, dialectAt, type LlmReply, objectIn, readReply } from '../llm/index.ts';
 import { TRACE_HEADER } from '../model/agents/reports.ts';
 import type { AdmittedCall } from '../model/budget/calls.ts';
+import type { CancelledTraces } from './cancelled-traces.ts';
 import { chargedUsage, planOf } from './metering.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
@@ -57,10 +58,11 @@ export class CallHandler {
     this.recorder = new Recorder(options, notices);
   }
 
-  async pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async pass(request: IncomingMessage, response: ServerResponse, cancelled: CancelledTraces): Promise<void> {
     const stop = new AbortController();
     if (response.destroyed) return;
     response.once('close', () => response.writableFinished || stop.abort());
+    response.once('close', cancelled.watch(request.headers[TRACE_HEADER], stop));
     try {
       const routed = this.#route(request);
       if (routed) await this.#pass({ request, response, stop, ...routed });

@@ -6,6 +6,7 @@ import type { Duplex } from 'node:stream';
 import { Listeners } from '../base/node/feed.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 import type { CallHandler } from './call.ts';
+import { CancelledTraces } from './cancelled-traces.ts';
 import { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
 import {
@@ -24,6 +25,8 @@ export interface Gateway {
   admit(caller: Caller): Record<string, string>;
   /** Call it when an agent's process has ended. `finished` is whether it did so by itself, and without failing. */
   dismiss(name: string, finished: boolean): Promise<void>;
+  /** Cuts off the calls that carry this trace, now and from now on. */
+  cancel(trace: string): void;
   /** `open` counts each call in flight, recorded or not, until it is stored. `begun` only grows. */
   readonly calls: { readonly open: number; readonly begun: number };
   /** Emits when a call begins or ends. */
@@ -45,6 +48,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const sockets = new Set<Duplex>();
   const changes = new Listeners();
   const notices = new Notices();
+  const cancelled = new CancelledTraces();
   let begun = 0;
   let loading: Promise<CallHandler> | undefined;
 
@@ -67,7 +71,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     // Java's client offers HTTP/2 on an ordinary request, which must be read as that request.
     shouldUpgradeCallback: ({ headers }) => headers.upgrade?.toLowerCase() === 'websocket',
   });
-  server.on('request', (request, response) => count((handler) => handler.pass(request, response)));
+  server.on('request', (request, response) => count((handler) => handler.pass(request, response, cancelled)));
   server.on('upgrade', (request, socket, early) => {
     sockets.add(socket);
     socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket));
@@ -119,6 +123,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       notices.ended(name);
       await (await loading)?.recorder.dismiss(name, finished);
     },
+    cancel: (trace) => cancelled.add(trace),
     calls: {
       get open() {
         return open.size;

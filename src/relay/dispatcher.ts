@@ -46,16 +46,17 @@ export class Dispatcher {
   readonly changes = new Listeners();
   /** Emits each ask and reply that the peers get, with its sender's address. */
   readonly messages = new Listeners<[AskingMessage, string]>();
-  /** Whether an agent of this name is starting, so that asks should wait for it. Call `reconsider` when that changes. */
-  isStarting: (name: string) => boolean = () => false;
+  /** Emits when `openCount` may have changed. */
+  readonly openChanges = new Listeners();
   /** Cleared where answers can come from peers that this relay does not know, so that it reports nobody as missing. */
   knowsEveryone = true;
 
   readonly #send: (address: string, line: string) => void;
   readonly #members = new Map<string, Member>();
   readonly #open = new Map<string, OpenAsk>();
-  /** The name of the instance that has each conversation, with the least recently used first. */
-  readonly #conversations = new Map<string, string>();
+  readonly #starting = new Set<{ name: string }>();
+  /** The instance that has each conversation, with the least recently used first. */
+  readonly #conversations = new Map<string, Member>();
 
   constructor(send: (address: string, line: string) => void) {
     this.#send = send;
@@ -69,6 +70,19 @@ export class Dispatcher {
       aliases,
       address: remote ? undefined : home,
     }));
+  }
+
+  get openCount(): number {
+    return this.#open.size;
+  }
+
+  /** Has asks for this name wait, and not fail, until the returned function is called. */
+  expect(name: string): () => void {
+    const expected = { name };
+    this.#starting.add(expected);
+    return () => {
+      if (this.#starting.delete(expected)) this.#reconsider();
+    };
   }
 
   notePresence(address: string, presence: Presence): void {
@@ -131,7 +145,7 @@ export class Dispatcher {
   }
 
   /** Looks again for someone to take the asks that wait for an agent to start. */
-  reconsider(): void {
+  #reconsider(): void {
     for (const open of [...this.#open.values()]) if (!open.member) this.#assign(open);
   }
 
@@ -148,7 +162,7 @@ export class Dispatcher {
     } else if (!this.knowsEveryone) {
       this.#close(open);
       this.#deliver(open);
-    } else if (this.isStarting(ask.to)) this.#open.set(ask.id, open);
+    } else if (this.#isStarting(ask.to)) this.#track(open);
     else this.#fail(open, this.#nobodyError(ask.to));
   }
 
@@ -159,16 +173,18 @@ export class Dispatcher {
     // No peer gets its own lines back.
     const available = this.#available().filter(({ home }) => home !== address);
     let candidates = available.filter(({ name }) => isNamed(name, to));
-    if (candidates.length === 0 && !this.isStarting(to))
+    if (candidates.length === 0 && !this.#isStarting(to))
       candidates = available.filter(({ aliases }) => aliases?.some((alias) => isNamed(alias, to)));
     const [idlest] = candidates.sort((a, b) => a.load - b.load || Number(a.remote) - Number(b.remote));
     if (!idlest || conversation === undefined) return idlest;
 
     const key = `${to.toLowerCase()}\n${conversation}`;
-    const placeOf = ({ name, home, remote }: Member) => (remote ? `${name}@${home}` : name);
-    const member = candidates.find((each) => placeOf(each) === this.#conversations.get(key)) ?? idlest;
+    const last = this.#conversations.get(key);
+    // An instance that has been started again has a new id, and may have kept its history on disk.
+    const isSuccessor = ({ name, remote }: Member) => name === last?.name && remote === last.remote;
+    const member = candidates.find((each) => each === last) ?? candidates.find(isSuccessor) ?? idlest;
     this.#conversations.delete(key);
-    this.#conversations.set(key, placeOf(member));
+    this.#conversations.set(key, member);
     const [oldest = ''] = this.#conversations.keys();
     if (this.#conversations.size > REMEMBERED_CONVERSATIONS) this.#conversations.delete(oldest);
     return member;
@@ -204,14 +220,17 @@ export class Dispatcher {
     });
   }
 
-  #track(open: OpenAsk, member: Member): void {
+  #track(open: OpenAsk, member?: Member): void {
     open.member = member;
-    member.load++;
+    if (member) member.load++;
     this.#open.set(open.ask.id, open);
+    this.openChanges.emit();
   }
 
   #close({ ask, member }: OpenAsk): void {
-    if (this.#open.delete(ask.id) && member) member.load--;
+    if (!this.#open.delete(ask.id)) return;
+    if (member) member.load--;
+    this.openChanges.emit();
   }
 
   #add({ name, instance, aliases }: Answerer, home: string, remote: boolean): void {
@@ -222,12 +241,16 @@ export class Dispatcher {
     );
   }
 
+  #isStarting(to: string): boolean {
+    return this.#starting.values().some(({ name }) => isNamed(name, to));
+  }
+
   #available(): Member[] {
     return [...this.#members.values()].filter(({ draining }) => !draining);
   }
 
   #changed(): void {
-    this.reconsider();
+    this.#reconsider();
     this.changes.emit();
   }
 

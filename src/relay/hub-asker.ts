@@ -1,3 +1,4 @@
+import { until } from '../base/node/feed.ts';
 import { Asker, type AskOptions, type StartedAsk } from '../model/asking/asker.ts';
 import { type Answerer, askingLine } from '../model/asking/wire.ts';
 import { INJECTED_SENDER } from '../model/messages/message.ts';
@@ -11,6 +12,12 @@ export interface Asking {
   onAnswerers(listener: () => void): () => void;
   /** Starts an outside request. `from` names the asker in the messages, and defaults to "You". */
   ask(agent: string, payload: unknown, options?: AskOptions & { from?: string }): StartedAsk;
+  /** The asks of any peer that the relay has taken, and that have not ended. */
+  readonly open: { count(): number; onChange(listener: () => void): () => void };
+  /** Resolves once the peer at `address` takes asks, or `signal` has aborted. On someone else's relay, at once. */
+  listed(address: string, signal: AbortSignal): Promise<unknown>;
+  /** Has asks wait for an agent that is starting, until the returned function is called. */
+  expect(name: string): () => void;
   /** Fails the asks that still wait. */
   close(): void;
 }
@@ -25,6 +32,12 @@ export function askingOn(hub: Hub, inject: (line: string) => void = (line) => hu
     onAnswerers: dispatcher.changes.add,
     ask: (agent, payload, { from = INJECTED_SENDER, ...options } = {}) =>
       asker.ask(agent, payload, options, { from }),
+    open: { count: () => dispatcher.openCount, onChange: dispatcher.openChanges.add },
+    listed(address, signal) {
+      const isListed = () => dispatcher.answerers().some((answerer) => answerer.address === address);
+      return until(dispatcher.changes.add, () => !dispatcher.knowsEveryone || isListed(), signal);
+    },
+    expect: (name) => dispatcher.expect(name),
     close: () => asker.failAll({ code: 'cancelled', message: 'The relay has closed.' }),
   };
 }

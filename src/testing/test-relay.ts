@@ -2,12 +2,19 @@ import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { ConclaveError, describeError } from '../base/errors.ts';
+import { parseExact } from '../base/exact-json.ts';
 import { isRecord } from '../base/json.ts';
+import { strandOf } from '../client/define/agent.ts';
+import { checkAskOptions } from '../client/define/options.ts';
+import type { Ask } from '../client/define/types.ts';
+import { genesOf } from '../client/strand.ts';
 import { PrivateRelay } from '../deployment/scratch/private-relay.ts';
 import { ScratchDeployment } from '../deployment/scratch/scratch-deployment.ts';
 import type { Variables } from '../launch/environment.ts';
 import { agentEnv } from '../model/agents/reports.ts';
-import { decodeLine, isMessage, type Message } from '../protocol/decode.ts';
+import { envelopeOf } from '../model/asking/wire.ts';
+import { readPayload } from '../model/messages/payload.ts';
+import { decodeContent, decodeLine, isMessage, type Message } from '../protocol/decode.ts';
 import { encodeEnvelope, stringifyPayload } from '../protocol/encode.ts';
 import { isLoopback } from '../relay/address.ts';
 import { agentName } from '../workspace/agents/folders.ts';
@@ -51,6 +58,8 @@ export interface TestRelay extends AsyncDisposable {
     like?: Record<string, unknown> | ((message: Message) => boolean),
     options?: { timeout?: number },
   ): Promise<Content>;
+  /** Asks an agent, as `agent.ask` does. */
+  readonly ask: Ask;
   /** Stops the agents, and then the relay. */
   close(): Promise<void>;
 }
@@ -80,6 +89,7 @@ export async function startTestRelay(): Promise<TestRelay> {
   /** A handler's error does not end its agent, but is the likely reason that no answer comes. */
   let lastHandlerError = '';
 
+  relay.asking.onAnswerers(() => watched.changed());
   relay.hub.events.add((event) => {
     if (event.type === 'joined') peers.add(event.address);
     for (const line of event.type === 'relayed' ? event.envelopes.toString().split('\n') : []) {
@@ -119,7 +129,14 @@ export async function startTestRelay(): Promise<TestRelay> {
     options: ProcessOptions & InProcessOptions = {},
   ) {
     if (typeof source === 'string') return admit(await launchFolder(resolve(source), options));
-    return admit(launchHere(source, options, { [agentEnv.host]: host, [agentEnv.port]: String(port) }));
+    const held = { [agentEnv.host]: host, [agentEnv.port]: String(port) };
+    const agent = await admit(launchHere(source, options, held));
+    if (genesOf(strandOf(source), 'answer').length === 0) return agent;
+    await watched.until(
+      () => relay.asking.answerers().find(({ address }) => address === agent.address),
+      () => 'The agent connected, but takes no asks.',
+    );
+    return agent;
   }
 
   async function launchFolder(
@@ -185,6 +202,12 @@ export async function startTestRelay(): Promise<TestRelay> {
         `The last that were not taken: ${stringifyPayload(untaken.slice(-5).map(({ content }) => content))}` +
         lastHandlerError;
       return (await watched.until(take, describe, timeout)).content as Content;
+    },
+    async ask(agent, payload, options = {}) {
+      checkAskOptions(options);
+      const exact = readPayload(encodeEnvelope(payload), parseExact);
+      const answer = await relay.asking.ask(agent, exact, options).answer;
+      return decodeContent(envelopeOf(answer.payload)) as never;
     },
     close,
     [Symbol.asyncDispose]: close,

@@ -103,7 +103,9 @@ def as_json(value: Any) -> Any:
         return value
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
-    return as_json(dataclasses.asdict(value)) if dataclasses.is_dataclass(value) else value
+    if dataclasses.is_dataclass(value):
+        return {field.name: as_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return value
 
 
 def _envelope(payload: Any) -> str:

@@ -87,7 +87,9 @@ class Answering:
 
     def __post_init__(self) -> None:
         if self.schema is not None and not callable(self.schema):
-            raise TypeError(f"schema is a class, such as a Pydantic model, or a function, not {self.schema!r}.")
+            raise TypeError(
+                f"schema is a class, such as a Pydantic model, or a function, not {self.schema!r}."
+            )
         if self.concurrency is not None and (type(self.concurrency) is not int or self.concurrency < 1):
             raise ValueError(f"concurrency is a whole number above zero, not {self.concurrency!r}.")
 
@@ -134,14 +136,18 @@ class Gene:
         takes_value = self.kind != "send" or self.sending.use_data
         if self.kind == "answer":
             if not (self.takes_context or _accepts(self.handler, 1)):
-                raise TypeError(f"The @answer handler {self.name} must take a payload, and may take a context.")
+                raise TypeError(
+                    f"The @answer handler {self.name} must take a payload, and may take a context."
+                )
         elif not _accepts(self.handler, int(takes_value)):
             wanted = "one argument" if takes_value else "no arguments, unless use_data=True"
             raise TypeError(f"The @{self.kind} handler {self.name} must take {wanted}.")
 
     @cached_property
     def takes_context(self) -> bool:
-        return _accepts(self.handler, 2)
+        """A second parameter that has a default is the handler's own, unless it is named for the context."""
+        named = {"context", "ctx"} & inspect.signature(self.handler).parameters.keys()
+        return _accepts(self.handler, 2) and (bool(named) or not _accepts(self.handler, 1))
 
     @property
     def name(self) -> str:

@@ -2,9 +2,9 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import { cancelledTraceReport } from '../../model/agents/reports.ts';
+import { inAnsweringOrder } from '../../model/agents/shape.ts';
 import { timeoutError } from '../../model/asking/asker.ts';
 import { type Ask, type AskingMessage, type AskingOf, envelopeOf, isNamed } from '../../model/asking/wire.ts';
-import { inAnsweringOrder } from '../../model/agents/shape.ts';
 import { readPayload } from '../../model/messages/payload.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { relayLine } from '../../protocol/framing.ts';
@@ -56,7 +56,8 @@ export class Answers {
       }));
     });
     this.#handlers = inAnsweringOrder(handlers, ({ gene }) => gene.shape);
-    const isMerge = strands.length > 1 || handlers.some(({ parent, strand }) => parent !== strand.context.name);
+    const isMerge =
+      strands.length > 1 || handlers.some(({ parent, strand }) => parent !== strand.context.name);
     this.parents = isMerge ? [...new Set(handlers.map(({ parent }) => parent))] : [];
   }
 
@@ -75,13 +76,20 @@ export class Answers {
     if (this.#open.size <= MOST_OPEN) void this.#serve(answer, address, line);
     else {
       const message = `${this.#name} already has ${MOST_OPEN} asks in hand.`;
-      answer.fail({ code: 'busy', message, hint: 'Ask less at once, or start more instances.', retry: 'yes' });
+      answer.fail({
+        code: 'busy',
+        message,
+        hint: 'Ask less at once, or start more instances.',
+        retry: 'yes',
+      });
     }
   }
 
   cancel({ id, reason }: AskingOf<'cancel'>): void {
     const answer = this.#open.get(id);
-    const why = { timeout: 'The asker stopped waiting.', asker_gone: 'The asker left the relay.' }[reason ?? ''];
+    const why = { timeout: 'The asker stopped waiting.', asker_gone: 'The asker left the relay.' }[
+      reason ?? ''
+    ];
     if (answer) this.#abort(answer, { code: 'cancelled', message: why ?? 'The ask was cancelled.' }, false);
   }
 
@@ -135,7 +143,10 @@ export class Answers {
           return await handler.limit(() => this.#run(handler, answer, input, work));
         }
         strand.context.step(work, { type: 'answer', gene: gene.shape.id, result: 'mismatch', reason });
-        refusal = { code: 'bad_payload', message: `The payload does not fit what ${this.#name} answers: ${reason}` };
+        refusal = {
+          code: 'bad_payload',
+          message: `The payload does not fit what ${this.#name} answers: ${reason}`,
+        };
       }
       answer.fail(refusal);
     } catch (thrown) {
@@ -173,7 +184,11 @@ export class Answers {
     const step = { type: 'answer', gene: gene.shape.id } as const;
     if (context.debugging && !answer.cancelled.aborted) await context.before(gene, work);
     if (answer.cancelled.aborted) {
-      return context.step(work, { ...step, result: 'cancelled', reason: errorInfo(answer.cancelled.reason).message });
+      return context.step(work, {
+        ...step,
+        result: 'cancelled',
+        reason: errorInfo(answer.cancelled.reason).message,
+      });
     }
     context.count(gene);
     context.step(work, { ...step, result: 'called' });
@@ -183,7 +198,11 @@ export class Answers {
     const outcome = await gene.realm.answer(gene, input.value, work);
     const result = 'value' in outcome ? work.keep(gene.realm, outcome.value) : undefined;
     if (answer.cancelled.aborted) {
-      context.step(work, { ...step, result: 'cancelled', reason: errorInfo(answer.cancelled.reason).message });
+      context.step(work, {
+        ...step,
+        result: 'cancelled',
+        reason: errorInfo(answer.cancelled.reason).message,
+      });
     } else if ('error' in outcome) {
       context.step(work, { ...step, result: 'threw', error: outcome.error });
       context.failed(gene, outcome.error, 'the asker got its error');
@@ -206,12 +225,22 @@ export class Answers {
 
   #gone(cause?: ErrorInfo): ErrorInfo {
     const why = cause && cause.code !== 'aborted' ? ` ${cause.message.slice(0, 4000)}` : '';
-    return { code: 'answerer_gone', message: `${this.#name} stopped before it had answered.${why}`, retry: 'yes' };
+    return {
+      code: 'answerer_gone',
+      message: `${this.#name} stopped before it had answered.${why}`,
+      retry: 'yes',
+    };
   }
 
   /** The place and the traceback stay in this agent's log, since any peer can read the error. */
   #failure({ code, message, hint, retry, context }: ErrorInfo): ErrorInfo {
     const agent = context?.agent ?? this.#name;
-    return { code, message: `${this.#name} failed: ${message.slice(0, 4000)}`, hint, retry, context: { agent } };
+    return {
+      code,
+      message: `${this.#name} failed: ${message.slice(0, 4000)}`,
+      hint,
+      retry,
+      context: { agent },
+    };
   }
 }

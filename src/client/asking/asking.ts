@@ -1,6 +1,6 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { parseExact } from '../../base/exact-json.ts';
-import { type AskOptions, type AskOrigin, Asker, newId } from '../../model/asking/asker.ts';
+import { Asker, type AskOptions, type AskOrigin, newId } from '../../model/asking/asker.ts';
 import {
   ASKING_MARK,
   type Ask,
@@ -104,7 +104,9 @@ export class Asking {
   onConnected(): void {
     if (!this.answers.any || this.#draining) return;
     const { name, codeName } = this.#options;
-    const aliases = [...new Set([codeName, ...this.answers.parents])].filter((alias) => !isNamed(name, alias));
+    const aliases = [...new Set([codeName, ...this.answers.parents])].filter(
+      (alias) => !isNamed(name, alias),
+    );
     this.#instance = newId();
     this.#shared.connection.tellRelay(
       askingLine({ kind: 'conclave.answering', name, instance: this.#instance, aliases }),
@@ -174,7 +176,8 @@ export class Asking {
     checkLength(line, connection.address, message.kind === 'conclave.ask' ? INSTANCE_BYTES : 0);
     if (!this.#options.offRelay) {
       reportSender(link, line, message.kind === 'conclave.ask' && !work?.driven ? 'loop' : 'event');
-      if (work) tracer.add(work.traces, { type: 'sent', gene: work.geneLabel, at: Date.now(), content: line });
+      if (work)
+        tracer.add(work.traces, { type: 'sent', gene: work.geneLabel, at: Date.now(), content: line });
       connection.write(line);
     }
     if (message.kind === 'conclave.ask' && message.instance === OWN_INSTANCE)

@@ -3,16 +3,25 @@ import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { describeIssues } from '../../base/validate.ts';
 import { currentCancel, processAgent } from '../../link/current-ask.ts';
-import type { AskOptions } from '../../model/asking/asker.ts';
-import { checkAskOptions } from './options.ts';
 import { currentTrace } from '../../link/current-trace.ts';
+import type { AskOptions } from '../../model/asking/asker.ts';
 import { decodeContent, envelopeType, isMessage } from '../../protocol/decode.ts';
 import { encodeEnvelope, encodeEnvelopeLike, stringifyPayload } from '../../protocol/encode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import type { Logger } from '../log.ts';
-import type { AnswerOutcome, Filtered, Gene, Realm, RealmCall, ReceiverOutcome, StrandControl, Value } from '../strand.ts';
+import type {
+  AnswerOutcome,
+  Filtered,
+  Gene,
+  Realm,
+  RealmCall,
+  ReceiverOutcome,
+  StrandControl,
+  Value,
+} from '../strand.ts';
 import type { FlowEvent } from './events.ts';
+import { checkAskOptions } from './options.ts';
 import { describeThrown } from './places.ts';
 import type { AnswerContext, HandlerContext, Schema } from './types.ts';
 
@@ -38,7 +47,10 @@ interface Box {
 }
 
 /** The part of the runtime that an agent's own methods use. */
-export type AgentControl = Pick<StrandControl, 'log' | 'quit' | 'travelTo' | 'ask' | 'stream' | 'send' | 'approve'>;
+export type AgentControl = Pick<
+  StrandControl,
+  'log' | 'quit' | 'travelTo' | 'ask' | 'stream' | 'send' | 'approve'
+>;
 
 const currentCall = new AsyncLocalStorage<{ realm: LocalRealm; call: RealmCall }>();
 /** Runs the runtime's own work apart from the handler that caused it, since it goes on to serve other handlers. */

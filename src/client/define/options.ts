@@ -28,7 +28,10 @@ export function checkOptionValues(
 
 export function checkAskOptions(options: unknown): void {
   checkOptionValues('ask()', options, {
-    timeoutMs: ['a number of milliseconds above 0, and at most a week', (value) => Ask.shape.timeout_ms.safeParse(value).success],
+    timeoutMs: [
+      'a number of milliseconds above 0, and at most a week',
+      (value) => Ask.shape.timeout_ms.safeParse(value).success,
+    ],
     conversation: aString,
     signal: aSignal,
     onText: ['a function', (value) => typeof value === 'function'],

@@ -8,9 +8,20 @@ import { checkArrowStyle, defaultArrowStyle } from '../../protocol/route.ts';
 import { parseTriggers, toTriggerTree } from '../../protocol/triggers.ts';
 import type { LocalCode } from './local-realm.ts';
 import { aBoolean, aString, checkOptionValues, type OptionCheck } from './options.ts';
-import type { AgentOptions, AnswerOptions, DataOptions, Priority, ReceiveOptions, Schema, SendOptions } from './types.ts';
+import type {
+  AgentOptions,
+  AnswerOptions,
+  DataOptions,
+  Priority,
+  ReceiveOptions,
+  Schema,
+  SendOptions,
+} from './types.ts';
 
-export type GivenOptions = ReceiveOptions & AnswerOptions & SendOptions & Partial<DataOptions> & { schema?: Schema };
+export type GivenOptions = ReceiveOptions &
+  AnswerOptions &
+  SendOptions &
+  Partial<DataOptions> & { schema?: Schema };
 
 const isFunction = (value: unknown) => typeof value === 'function';
 const isSchema = (value: unknown) => '~standard' in Object(value);
@@ -77,7 +88,9 @@ export function readArguments(
   if (handler.constructor.name.includes('Generator')) {
     throw new ConclaveError('bad_handler', `${gene} cannot be a generator.`, {
       hint:
- kind === 'answer' ? 'Return the answer, and send text ahead of it with stream(text).' : 'Return a value. A sender with multi: true returns a list of payloads.',
+        kind === 'answer'
+          ? 'Return the answer, and send text ahead of it with stream(text).'
+          : 'Return a value. A sender with multi: true returns a list of payloads.',
     });
   }
   checkOptionValues(`The ${kind}`, options, geneChecks[kind]);

@@ -36,7 +36,11 @@ export interface Context {
  * Asks another agent, and resolves with its answer. Rejects with a `ConclaveError`: the answerer's own, or
  * `no_answerer`, `answerer_gone`, `bad_payload`, `timeout` or `cancelled`.
  */
-export type Ask = <Answer = unknown>(agent: string, payload?: unknown, options?: AskOptions) => Promise<Answer>;
+export type Ask = <Answer = unknown>(
+  agent: string,
+  payload?: unknown,
+  options?: AskOptions,
+) => Promise<Answer>;
 
 /** What a handler can do besides returning. All of it counts as part of the request that caused the call. */
 export interface HandlerContext extends Context {
@@ -97,7 +101,10 @@ export type EventsOf<Flow> = {
 
 type AnyEvent<Events> = { [Name in keyof Events & string]: FlowEvent<Name, Events[Name]> }[keyof Events &
   string];
-type Receiver<Input, Events> = (message: Input, context: HandlerContext) => Awaitable<AnyEvent<Events> | Nothing>;
+type Receiver<Input, Events> = (
+  message: Input,
+  context: HandlerContext,
+) => Awaitable<AnyEvent<Events> | Nothing>;
 type Hook<Input> = (payload: Input, context: Context) => unknown;
 
 export interface GeneOptions {

@@ -1,10 +1,10 @@
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { within } from '../../base/node/waiting.ts';
+import { requestOfRelayed, withRequest } from '../../model/asking/wire.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Logger } from '../log.ts';
-import { Pipeline } from '../receiving/pipeline.ts';
-import { requestOfRelayed, withRequest } from '../../model/asking/wire.ts';
 import { runHooks } from '../receiving/hooks.ts';
+import { Pipeline } from '../receiving/pipeline.ts';
 import { checkLength, reportSender } from '../senders/outgoing.ts';
 import { Senders } from '../senders/senders.ts';
 import type { Strand } from '../strand.ts';

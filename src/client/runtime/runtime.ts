@@ -261,13 +261,20 @@ class Runtime {
     const workOf = (call: RealmCall | undefined) => (call instanceof Work ? call : undefined);
     return {
       log: context.log,
-      ask: (agent, envelope, options, call) => this.#asking.ask(context, agent, envelope, options, workOf(call)),
+      ask: (agent, envelope, options, call) =>
+        this.#asking.ask(context, agent, envelope, options, workOf(call)),
       stream: (text, call) => workOf(call)?.asked?.stream(text),
       send: (envelope, call) => home.send(envelope, workOf(call)),
       approve: async (action, details, signal, call) => {
         const { askApproval } = await import('../asking/approval.ts');
-        const signals = [signal, call?.asked?.cancelled ?? context.signal].filter((each) => each !== undefined);
-        return askApproval(this.#shared.link, { action, details, traceId: call?.trace }, AbortSignal.any(signals));
+        const signals = [signal, call?.asked?.cancelled ?? context.signal].filter(
+          (each) => each !== undefined,
+        );
+        return askApproval(
+          this.#shared.link,
+          { action, details, traceId: call?.trace },
+          AbortSignal.any(signals),
+        );
       },
       report: (error) => context.report(error),
       continues: (gene, done) => {

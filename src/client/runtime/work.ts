@@ -32,7 +32,13 @@ export class Work implements RealmCall, ActiveJob {
   #finished = false;
   #afterwards: (() => void)[] | undefined;
 
-  constructor(signal: AbortSignal, traces: readonly Trace[], driven: boolean, request?: string, asked?: OpenAnswer) {
+  constructor(
+    signal: AbortSignal,
+    traces: readonly Trace[],
+    driven: boolean,
+    request?: string,
+    asked?: OpenAnswer,
+  ) {
     this.signal = signal;
     this.traces = traces;
     this.driven = driven;

@@ -1,15 +1,13 @@
-import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { SenderKind } from '../../model/agents/reports.ts';
 import { withRequest } from '../../model/asking/wire.ts';
-import { checkLength, reportSender } from './outgoing.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import { findAlteredString } from '../../protocol/decode.ts';
-import { relayedBytes } from '../../protocol/framing.ts';
-import { relayLineBytes } from '../config.ts';
 import { recordHooks, runHooks } from '../receiving/hooks.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import { type RealmValue, Work } from '../runtime/work.ts';
 import type { Gene } from '../strand.ts';
+import { checkLength, reportSender } from './outgoing.ts';
 import { PossibleCauses } from './possible-causes.ts';
 
 /** Why a sender is called. */

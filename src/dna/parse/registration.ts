@@ -44,7 +44,8 @@ export function geneShape(
   if (kind === 'upload' || kind === 'download') return { ...base, kind };
   if (kind === 'answer') {
     const concurrency = value('concurrency');
-    const limit = Number.isInteger(concurrency) && Number(concurrency) > 0 && { concurrency: Number(concurrency) };
+    const limit = Number.isInteger(concurrency) &&
+      Number(concurrency) > 0 && { concurrency: Number(concurrency) };
     return { ...base, kind, ...(code('schema') && { schema: true }), ...limit };
   }
   if (kind === 'receiver') return { ...base, kind, route, priority };

@@ -102,7 +102,12 @@ function readRegistration(call: Syntax, agent: string | undefined, names: Names)
   // Sockets have a `send` too. On anything but the agent's own variable, a call counts only if it is given a function.
   const inline = FUNCTION_EXPRESSIONS.includes(last.type);
   const owner = child(member, 'object')?.text ?? '';
-  if (owner !== agent && !/agent$/i.test(owner) && !(inline && method.kind !== 'sender' && method.kind !== 'answer')) return undefined;
+  if (
+    owner !== agent &&
+    !/agent$/i.test(owner) &&
+    !(inline && method.kind !== 'sender' && method.kind !== 'answer')
+  )
+    return undefined;
 
   const stated = members(given.length > (method.first ? 2 : 1) ? given.at(-2) : undefined, names.constants);
   const options = new Map<OptionName, Syntax>();

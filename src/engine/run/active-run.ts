@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { imageUrl } from '../../base/images.ts';
 import type { Json } from '../../base/json.ts';
+import { currentCancel } from '../../link/current-ask.ts';
 import { currentTrace } from '../../link/current-trace.ts';
 import { orNone } from '../../llm/fields.ts';
 import { costOf } from '../../llm/prices.ts';
@@ -88,7 +89,11 @@ export class ActiveRun<T = Json> implements Run<T> {
       images: orNone(urls),
       output: schema,
     };
-    this.result = this.#run({ ...newEntry, traceId: currentTrace.getStore() }, signal, begun.resolve);
+    // A run in an `answer` handler stops when the asker gives up, even if it was not given the signal.
+    const asker = currentCancel.getStore();
+    const stopping =
+      asker && signal && asker !== signal ? AbortSignal.any([asker, signal]) : (signal ?? asker);
+    this.result = this.#run({ ...newEntry, traceId: currentTrace.getStore() }, stopping, begun.resolve);
   }
 
   [Symbol.asyncIterator](): AsyncIterator<RunEvent> {

@@ -64,6 +64,7 @@ export class Instance {
   #restarts = 0;
   #attempt = 0;
   #backOff?: NodeJS.Timeout;
+  #releaseAsks?: () => void;
 
   constructor(context: InstanceContext, name: string, folder: AgentFolder) {
     this.#context = context;
@@ -185,6 +186,7 @@ export class Instance {
       this.#loading = false;
       this.reloadIfSaved();
     }
+    this.#holdAsks();
     this.changes.emit();
   }
 
@@ -221,6 +223,17 @@ export class Instance {
     });
     this.changed();
     return true;
+  }
+
+  /** Asks wait while the agent starts or reloads. After a crash they fail, since it may never come up. */
+  #holdAsks(): void {
+    const status = this.run?.status.type;
+    if (status === 'starting' || status === 'installing' || (status === 'stopping' && this.#next)) {
+      this.#releaseAsks ??= this.#context.relay.asking.expect(this.name);
+      return;
+    }
+    this.#releaseAsks?.();
+    this.#releaseAsks = undefined;
   }
 
   #newRun(relay: DeploymentRelay | undefined): AgentRun {

@@ -12,8 +12,8 @@ import type {
   Value,
 } from '../../client/strand.ts';
 import type { Proposals } from '../../protocol/flow.ts';
-import { ChildRequests } from './child-requests.ts';
 import type { RealmChannel, RealmNotice } from './channel.ts';
+import { ChildRequests } from './child-requests.ts';
 
 export const stoppedError: ErrorInfo = { code: 'aborted', message: 'The strand has stopped.' };
 const SHARED_SIGNAL_MS = 200;

@@ -141,6 +141,7 @@ function printGene({ shape, code }: Gene, client: string): string {
     return `${key}: ${guard ? printFunction(guard, `${stem}Guard`) : JSON.stringify(value)}`;
   });
   const method = { receiver: 'receive', sender: 'send', hook: 'hook', answer: 'answer' }[kind];
-  const first = shape.kind === 'answer' ? '' : `${quote(ENTRY, shape.kind === 'hook' ? shape.direction : shape.route)}, `;
+  const first =
+    shape.kind === 'answer' ? '' : `${quote(ENTRY, shape.kind === 'hook' ? shape.direction : shape.route)}, `;
   return `${client}.${method}(${first}${options.length > 0 ? `{ ${options.join(', ')} }, ` : ''}${body});`;
 }

@@ -24,7 +24,8 @@ export interface Hello {
 }
 
 /** The first argument of every request: the number of its call's signal, its trace, and the ask that it answers. */
-export type CallTag = [signal: number, trace: string | null, asked: Asked['details'] | null | undefined] | null;
+export type CallTag =
+  [signal: number, trace: string | null, asked: Asked['details'] | null | undefined] | null;
 
 export interface FilterReply extends Filtered {
   /** Takes the place of `states` when the upload returned an object or a Map. */

@@ -9,8 +9,8 @@ import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
 import { onLines } from '../bridge/lines.ts';
-import { ParentRequests } from './parent-requests.ts';
 import type { CallTag, FilterReply, LogCall } from './messages.ts';
+import { ParentRequests } from './parent-requests.ts';
 
 /** An id of 0 wants no reply. */
 type Request = [id: number, method: string, ...args: unknown[]];
@@ -99,7 +99,8 @@ export class RealmServer {
     cancel: (id: number) =>
       this.#cancels.get(id)?.abort(new ConclaveError('cancelled', 'The ask ended without its answer.')),
     streamed: (number: number, text: string) => this.#requests.streamed(number, text),
-    replied: (number: number, result: unknown, error?: ErrorInfo) => this.#requests.replied(number, result, error),
+    replied: (number: number, result: unknown, error?: ErrorInfo) =>
+      this.#requests.replied(number, result, error),
     from_line: (handle: number, line: string) =>
       this.#values.set(handle, this.#realm.fromLine(line, decodeLine(line))),
     from_envelope: (handle: number, envelope: string) =>
@@ -134,7 +135,8 @@ export class RealmServer {
     download: (call, gene: number, keyed: boolean, proposals: never[]) =>
       this.#realm.download(this.#gene(gene), keyed ? new Map(proposals) : proposals, call),
 
-    misfit: (_, gene: number, message: number) => this.#realm.misfit(this.#gene(gene), this.#values.get(message)),
+    misfit: (_, gene: number, message: number) =>
+      this.#realm.misfit(this.#gene(gene), this.#values.get(message)),
     answer: async (call, gene: number, message: number) => {
       const outcome = await this.#realm.answer(this.#gene(gene), this.#values.get(message), call);
       return 'value' in outcome ? { ...outcome, value: this.#keep(outcome.value) } : outcome;
@@ -179,7 +181,8 @@ export class RealmServer {
       ask: (agent, envelope, { signal, onText, ...options }, call) =>
         requests.make(idOf(call), ['ask', agent, envelope, options], { signal, onText }),
       send: (envelope, call) => requests.make(idOf(call), ['send', envelope]),
-      approve: (action, details, signal, call) => requests.make(idOf(call), ['approve', action, details], { signal }),
+      approve: (action, details, signal, call) =>
+        requests.make(idOf(call), ['approve', action, details], { signal }),
       stream: (text, call) => notify('stream', call, text),
       quit: (call) => notify('quit', call),
       travelTo: (host, port, call) => notify('travel', call, host, port),

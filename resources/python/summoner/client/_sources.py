@@ -97,7 +97,9 @@ class DnaSource:
             self._logger.warning("%s.%s uses %s. %s", self.name, entry["fn_name"], unbound, advice)
         schema = eval(entry["schema"], self._sandbox.names) if entry.get("schema") else None
         answering = Answering(schema, entry.get("concurrency"))
-        return Gene(kind, handler, entry.get("route", "").strip(), priority, direction, sending, None, answering)
+        return Gene(
+            kind, handler, entry.get("route", "").strip(), priority, direction, sending, None, answering
+        )
 
     def _sending(self, entry: Entry) -> Sending:
         actions = [str(name).capitalize() for name in optional(entry, "on_actions", list, "sender")]

@@ -1,5 +1,18 @@
-import { ArrowDownToLine, ArrowUpFromLine, Filter, Inbox, MessageCircleReply, type LucideIcon, Send } from 'lucide-react';
-import { describeAnswer, type GeneKind, type GeneShape, type Language } from '../../../../model/agents/shape.ts';
+import {
+  ArrowDownToLine,
+  ArrowUpFromLine,
+  Filter,
+  Inbox,
+  type LucideIcon,
+  MessageCircleReply,
+  Send,
+} from 'lucide-react';
+import {
+  describeAnswer,
+  type GeneKind,
+  type GeneShape,
+  type Language,
+} from '../../../../model/agents/shape.ts';
 import { type GeneKey, splitGeneKey } from '../../../../model/dna/plan.ts';
 import type {
   GeneView,
@@ -21,12 +34,13 @@ export const geneIcons: Record<GeneKind, LucideIcon> = {
 export const languageNames: Record<Language, string> = { typescript: 'TypeScript', python: 'Python' };
 
 /** In the order that a message meets them. */
-export const stages = ['Receive hooks', 'State', 'Receivers', 'Senders', 'Send hooks'] as const;
+export const stages = ['Receive hooks', 'State', 'Receivers', 'Answers', 'Senders', 'Send hooks'] as const;
 export type PipelineStage = (typeof stages)[number];
 
 function stageOf(shape: GeneShape): PipelineStage {
   if (shape.kind === 'hook') return shape.direction === 'receive' ? 'Receive hooks' : 'Send hooks';
   if (shape.kind === 'receiver') return 'Receivers';
+  if (shape.kind === 'answer') return 'Answers';
   return shape.kind === 'sender' ? 'Senders' : 'State';
 }
 
