@@ -14,7 +14,6 @@ export type {
   AnswerContext,
   Context,
   FlowOptions,
-  HandlerContext,
   Incoming,
   Priority,
   Schema,

@@ -23,7 +23,7 @@ import type {
 import type { FlowEvent } from './events.ts';
 import { checkAskOptions } from './options.ts';
 import { describeThrown } from './places.ts';
-import type { AnswerContext, HandlerContext, Schema } from './types.ts';
+import type { AnswerContext, Context, Schema } from './types.ts';
 
 /** The `code` of a gene that runs in this process. */
 export interface LocalCode {
@@ -254,8 +254,8 @@ export class LocalRealm implements Realm {
     return handler(input, context);
   }
 
-  #contextFor(call: RealmCall): HandlerContext | AnswerContext {
-    const context: HandlerContext = {
+  #contextFor(call: RealmCall): Context | AnswerContext {
+    const context: Context = {
       log: this.#rules.log,
       signal: call.signal,
       ask: (agent, payload, options) => this.ask(agent, payload, options, call) as Promise<never>,

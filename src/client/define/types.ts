@@ -25,13 +25,6 @@ type SchemaResult<Output> =
 /** A peer's message, or a bare line of text, which is how a relay sends its own warnings. */
 export type Incoming = Message | (string & { remote_addr?: undefined; content?: undefined });
 
-/** The last argument of every handler. */
-export interface Context {
-  readonly log: Logger;
-  /** Aborts when the agent begins to stop. Pass it to anything that waits. */
-  readonly signal: AbortSignal;
-}
-
 /**
  * Asks another agent, and resolves with its answer. Rejects with a `ConclaveError`: the answerer's own, or
  * `no_answerer`, `answerer_gone`, `bad_payload`, `timeout` or `cancelled`.
@@ -42,8 +35,11 @@ export type Ask = <Answer = unknown>(
   options?: AskOptions,
 ) => Promise<Answer>;
 
-/** What a handler can do besides returning. All of it counts as part of the request that caused the call. */
-export interface HandlerContext extends Context {
+/** The last argument of every handler. What it asks or sends is part of the request that caused the call. */
+export interface Context {
+  readonly log: Logger;
+  /** Aborts when the agent begins to stop. Pass it to anything that waits. */
+  readonly signal: AbortSignal;
   readonly ask: Ask;
   /** Sends a plain message, through the send hooks. */
   send(payload: unknown): Promise<void>;
@@ -52,7 +48,7 @@ export interface HandlerContext extends Context {
 }
 
 /** The last argument of an `answer` handler. */
-export interface AnswerContext extends HandlerContext {
+export interface AnswerContext extends Context {
   /** Aborts when the asker cancels, times out or leaves, and when the agent stops before it has answered. */
   readonly signal: AbortSignal;
   /** The id that all of one outside request shares. */
@@ -101,10 +97,7 @@ export type EventsOf<Flow> = {
 
 type AnyEvent<Events> = { [Name in keyof Events & string]: FlowEvent<Name, Events[Name]> }[keyof Events &
   string];
-type Receiver<Input, Events> = (
-  message: Input,
-  context: HandlerContext,
-) => Awaitable<AnyEvent<Events> | Nothing>;
+type Receiver<Input, Events> = (message: Input, context: Context) => Awaitable<AnyEvent<Events> | Nothing>;
 type Hook<Input> = (payload: Input, context: Context) => unknown;
 
 export interface GeneOptions {
