@@ -170,7 +170,7 @@ function addTurns(tree: StepTree, { entries, handled }: RequestFacts, asks: AskS
       Object.assign(turn, { failed: true, line: brief.line });
     if (brief.kind !== 'observation') continue;
     for (const { id: callId, gate, failed, ...time } of brief.gates.filter(({ gate }) => gate !== 'done')) {
-      const step = { ...time, key: `${turn.key} ${callId}`, depth: 0, agent, line: failed ? 'failed' : '' };
+      const step = { ...time, key: `${turn.key} ${callId}`, depth: 0, agent, line: '' };
       tree.add(
         { ...step, type: 'tool', turnId: brief.turnId, name: gate, failed: failed || undefined },
         turn,

@@ -21,6 +21,8 @@ export interface Pane<Id extends string> extends Contribution {
 export interface View extends Pane<ViewId> {
   /** The view needs the whole width, so the details pane stays closed for a selection made in another view. */
   wide?: boolean;
+  /** The view is reached from others, so it has a tab only while it is in front. */
+  transient?: boolean;
 }
 
 /** What `features/NAME/index.tsx` exports as `feature`: all that it adds to the frame. */
@@ -30,6 +32,8 @@ export interface Feature {
   /** Tabs of the main area. Once opened a view stays mounted, so it keeps its scroll and zoom. */
   views?: View[];
   sidebar?: Contribution[];
+  /** The pane at the right edge, which stays beside every view. */
+  chat?: Contribution[];
   /** Tabs of the bottom drawer. */
   drawer?: Pane<DrawerPaneId>[];
   /** Sections of the details pane. Each renders nothing for a selection that is not its own. */

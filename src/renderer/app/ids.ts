@@ -1,6 +1,7 @@
 // Features never import each other. They refer to each other's views, panes and commands by these ids.
 
-export type ViewId = 'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' | 'files' | 'cluster';
+export type ViewId =
+  'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' | 'files' | 'cluster' | 'request';
 
 export type DrawerPaneId = 'terminal' | 'logs' | 'debugger' | 'rules';
 
@@ -42,6 +43,8 @@ export type CommandId =
   | 'agents.trash'
   | 'agents.doctor'
   | 'approvals.review'
+  | 'chat'
+  | 'chat.new'
   | 'budget.settings'
   | 'cluster.join'
   | 'cluster.unlock'

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { DrawerPaneId, SettingsPageId } from './ids.ts';
 
-export type Region = 'sidebar' | 'details' | 'drawer';
+export type Region = 'sidebar' | 'details' | 'drawer' | 'chat';
 
 interface Layout extends Record<Region, boolean> {
   drawerPane?: DrawerPaneId;
@@ -11,7 +11,10 @@ interface Layout extends Record<Region, boolean> {
 
 /** Which regions of the frame are open. Details show only while something is selected. */
 export const useLayout = create<Layout>()(
-  persist((): Layout => ({ sidebar: true, details: true, drawer: false }), { name: 'layout', version: 1 }),
+  persist((): Layout => ({ sidebar: true, details: true, drawer: false, chat: false }), {
+    name: 'layout',
+    version: 1,
+  }),
 );
 
 /** The regions that are closed for a view's sake. This is not stored, so they come back as the user had them. */

@@ -1,3 +1,5 @@
+import type { ThreadFilter } from '../../model/loom/threads.ts';
+
 /** What one feature does on behalf of others. Unlike a command, a service takes arguments and is in no menu. */
 export interface Services {
   /** Starts agents, asking first for trust where it is missing. */
@@ -9,6 +11,16 @@ export interface Services {
   mergeAgent(agent: string): Promise<void>;
   /** Opens the message log on a filter. */
   showMessages(filter: string): void;
+  /** Opens the loom on a filter. */
+  showThreads(filter: ThreadFilter): void;
+  /** Opens the Request view on one request, or on the latest. */
+  showRequest(id?: string): void;
+  /** Opens the chat, with this agent if one is named. */
+  openChat(agent?: string): void;
+  /** Opens the chat, and asks there as if the user had typed `text`. */
+  askInChat(agent: string, text: string): Promise<void>;
+  /** Opens the network, the chat and a few steps to take, on the demo's agents under the names that they got. */
+  showDemo(agents: { desk: string; billing: string; flow: string }): void;
   /** Selects a message, and scrolls its details to its trail. */
   showTrail(messageId: number): void;
   /** Leaves the past moment that the views show, if any. */

@@ -54,7 +54,8 @@ function Regions() {
   const hasSelection = useNavigation(
     ({ view, selection, selectedIn }) => selection !== undefined && (selectedIn === view || !isWide(view)),
   );
-  const narrow = useMediaQuery('(width < 1100px)');
+  // Where the details would leave the view too little room, they lie over its right edge, or over the chat.
+  const narrow = useMediaQuery(`(width < ${open.chat ? 1640 : 1100}px)`);
   const details = open.details && hasSelection;
   const sidebar = (
     <aside className="sidebar" aria-label="Sidebar">
@@ -72,22 +73,31 @@ function Regions() {
         onOpenChange={(on) => setRegion('sidebar', on)}
       >
         <Split
-          id="details"
+          id="chat"
           side="right"
-          size={340}
-          pane={<Details />}
-          open={details && !narrow}
-          onOpenChange={(on) => setRegion('details', on)}
+          size={360}
+          pane={<Contributions items={contributionsTo('chat')} />}
+          open={open.chat}
+          onOpenChange={(on) => setRegion('chat', on)}
         >
           <Split
-            id="drawer"
-            side="bottom"
-            size={220}
-            pane={<Drawer />}
-            open={open.drawer}
-            onOpenChange={(on) => setRegion('drawer', on)}
+            id="details"
+            side="right"
+            size={340}
+            pane={<Details />}
+            open={details && !narrow}
+            onOpenChange={(on) => setRegion('details', on)}
           >
-            <Views />
+            <Split
+              id="drawer"
+              side="bottom"
+              size={220}
+              pane={<Drawer />}
+              open={open.drawer}
+              onOpenChange={(on) => setRegion('drawer', on)}
+            >
+              <Views />
+            </Split>
           </Split>
         </Split>
       </Split>

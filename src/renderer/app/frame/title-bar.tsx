@@ -29,18 +29,20 @@ export function TitleBar({ children }: { children: ReactNode }) {
       <CommandButton id="back" disabled={!canGoBack} />
       <CommandButton id="forward" disabled={!canGoForward} />
       <nav className="view-tabs" aria-label="Views">
-        {featureViews.map(({ id, title, icon: Icon }) => (
-          <button
-            key={id}
-            type="button"
-            aria-label={title}
-            aria-current={id === current && 'page'}
-            onClick={() => showView(id)}
-          >
-            <Icon />
-            <span>{title}</span>
-          </button>
-        ))}
+        {featureViews
+          .filter(({ id, transient }) => !transient || id === current)
+          .map(({ id, title, icon: Icon }) => (
+            <button
+              key={id}
+              type="button"
+              aria-label={title}
+              aria-current={id === current && 'page'}
+              onClick={() => showView(id)}
+            >
+              <Icon />
+              <span>{title}</span>
+            </button>
+          ))}
       </nav>
       <span className="grow" />
       {children}

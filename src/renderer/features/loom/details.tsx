@@ -1,10 +1,12 @@
 import './loom.css';
-import { Bookmark, Copy, Eye, GitBranch, Mail } from 'lucide-react';
+import { Bookmark, Copy, Eye, GitBranch, Mail, Waypoints } from 'lucide-react';
 import { useMemo } from 'react';
 import { formatDate, formatDuration, plural } from '../../../base/format.ts';
 import { describeCost, describeTokens, tokensIn } from '../../../model/loom/figures.ts';
+import { requestOfTrace } from '../../../model/requests/ids.ts';
 import { api } from '../../app/api.ts';
 import { showView, useNavigation } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { Badge } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
@@ -84,6 +86,11 @@ function NodeFacts({ node }: { node: TreeNode }) {
         {traceId && (
           <Button small icon={Mail} onClick={() => attempt(() => showCause(traceId))}>
             The message that caused it
+          </Button>
+        )}
+        {requestOfTrace(traceId) && (
+          <Button small icon={Waypoints} onClick={() => services.showRequest(requestOfTrace(traceId))}>
+            The whole request
           </Button>
         )}
       </div>

@@ -59,7 +59,7 @@ export function FilterBar() {
   );
 }
 
-function Narrowing({ agent, status, gate, since, until }: ThreadFilter) {
+function Narrowing({ agent, status, gate, since, until, request }: ThreadFilter) {
   const agents = useLoom((state) => state.spend).map((each) => ({
     value: each.agent,
     label: each.agent || 'Casts',
@@ -67,6 +67,13 @@ function Narrowing({ agent, status, gate, since, until }: ThreadFilter) {
   const states = ThreadStatus.options.map((value) => ({ value, label: statuses[value].label }));
   return (
     <div className="toolbar loom-filters">
+      <Input
+        aria-label="Request"
+        placeholder="Any request"
+        size={16}
+        value={request ?? ''}
+        onChange={(id) => setFilter({ request: id.trim() || undefined })}
+      />
       <Select
         aria-label="Agent"
         value={agent ?? ANY}

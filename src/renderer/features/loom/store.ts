@@ -149,6 +149,11 @@ export function setFilter(change: ThreadFilter): void {
   setState(({ filter }) => ({ filter: { ...filter, ...change }, listOpen: true }));
 }
 
+export function showThreads(filter: ThreadFilter): void {
+  setState({ filter, listOpen: true });
+  showView('loom');
+}
+
 export const clearFilter = (): void => setState({ filter: {} });
 
 export const isFiltered = (filter: ThreadFilter): boolean =>

@@ -1,0 +1,143 @@
+import { MessageCircle, SendHorizontal, Square } from 'lucide-react';
+import { Fragment, useEffect, useRef, useState } from 'react';
+import { canStart, isActive } from '../../../model/agents/agent.ts';
+import { statusWord } from '../../../model/agents/status-text.ts';
+import type { Exchange } from '../../../model/chat.ts';
+import { api } from '../../app/api.ts';
+import { services } from '../../app/services.ts';
+import { useStream } from '../../app/use-query.ts';
+import { useAgent } from '../../shared/agents.ts';
+import { useApprovals } from '../../shared/approvals.tsx';
+import { Button, IconButton, Unprompted } from '../../ui/controls/button.tsx';
+import { EmptyState, ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
+import { TextArea } from '../../ui/forms/form.tsx';
+import { useAction } from '../../ui/forms/use-action.ts';
+import { useForm } from '../../ui/forms/use-form.ts';
+import { ExchangeView } from './exchange.tsx';
+import { payloadOf, send, useChat } from './store.ts';
+
+const PAGE = 30;
+
+export function ConversationView({ agent, conversation }: { agent: string; conversation: string }) {
+  const [limit, setLimit] = useState(PAGE);
+  const feed = useStream<Exchange[]>(
+    (options) => api.chat.watchExchanges({ conversation, limit }, options),
+    [conversation, limit],
+  );
+  // The exchanges stay on show while earlier ones are being read.
+  const kept = useRef<Exchange[]>(undefined);
+  kept.current = feed.data ?? kept.current;
+  const exchanges = kept.current ?? [];
+  const running = exchanges.filter(({ status }) => status === 'running').map(({ request }) => request);
+  const scroller = useRef<HTMLDivElement>(null);
+
+  const inPlace = running.join(' ');
+  useEffect(() => {
+    useApprovals.setState({ answeredInPlace: inPlace ? inPlace.split(' ') : [] });
+    return () => useApprovals.setState({ answeredInPlace: [] });
+  }, [inPlace]);
+
+  return (
+    <>
+      <ErrorNotice banner error={feed.error} />
+      {kept.current?.length === 0 ? (
+        <EmptyState icon={MessageCircle} title={`Ask ${agent}`}>
+          Each answer unfolds into the messages, turns and cost behind it.
+        </EmptyState>
+      ) : (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+        <div className="scroll chat-scroller" ref={scroller} tabIndex={0}>
+          <div className="chat-exchanges" role="log" aria-label="Conversation">
+            {exchanges.length >= limit && (
+              <Button small variant="ghost" onClick={() => setLimit(limit + PAGE)}>
+                Show earlier
+              </Button>
+            )}
+            {exchanges.map((exchange, at) => (
+              <Fragment key={exchange.request}>
+                {hasNewAnswerer(exchanges, at) && (
+                  <p className="chat-break small muted">{exchange.agent} was started again here.</p>
+                )}
+                <ExchangeView stored={exchange} isLast={at === exchanges.length - 1} />
+              </Fragment>
+            ))}
+          </div>
+        </div>
+      )}
+      <Composer agent={agent} running={running} onSent={() => scroller.current?.scrollTo({ top: 0 })} />
+    </>
+  );
+}
+
+/** Whether another process gave this answer than gave the one before it. */
+function hasNewAnswerer(exchanges: Exchange[], at: number): boolean {
+  const { instance, agent } = exchanges[at] ?? {};
+  const before = exchanges.slice(0, at).findLast((each) => each.instance && each.agent === agent);
+  return instance !== undefined && before !== undefined && before.instance !== instance;
+}
+
+function Composer({ agent, running, onSent }: { agent: string; running: string[]; onSent(): void }) {
+  const form = useForm(`chat:${agent}`, { text: '' });
+  const text = form.values.text.trim();
+  const answers = useChat(({ answerers }) => answerers.includes(agent));
+  const sending = useAction(() => form.submit(() => send(agent, payloadOf(text)).then(onSent)));
+  const ready = text !== '' && answers && running.length === 0;
+  return (
+    <div className="chat-composer stack">
+      <ErrorNotice error={sending.error} />
+      {!answers && <Absence agent={agent} />}
+      <div className="row">
+        <TextArea
+          className="grow"
+          rows={1}
+          autoFocus
+          aria-label={`Ask ${agent}`}
+          placeholder={`Ask ${agent}, in words or JSON…`}
+          {...form.bind('text')}
+          onKeyDown={(event) => {
+            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+            event.preventDefault();
+            if (ready) void sending.run();
+          }}
+        />
+        {running.length > 0 ? (
+          // It takes the place of Send, where the second half of a double click would land.
+          <Unprompted>
+            <Button
+              icon={Square}
+              onClick={() => Promise.all(running.map((request) => api.chat.stop({ request })))}
+            >
+              Stop
+            </Button>
+          </Unprompted>
+        ) : (
+          <IconButton
+            icon={SendHorizontal}
+            label="Send"
+            shortcut="Enter"
+            disabled={!ready}
+            onClick={() => sending.run()}
+          />
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** Why an agent takes no asks now, with the way to start it. */
+function Absence({ agent }: { agent: string }) {
+  const row = useAgent(agent);
+  if (!row) return <Notice tone="warning">No connected agent answers to {agent}.</Notice>;
+  if (row.status.type === 'connected') return <Notice tone="warning">{agent} does not answer asks.</Notice>;
+  if (isActive(row.status)) return <Notice>{`${agent} is ${statusWord(row).toLowerCase()}.`}</Notice>;
+  const start = (canStart(row) || row.untrusted) && (
+    <Button small onClick={() => services.startAgents([agent])}>
+      Start
+    </Button>
+  );
+  return (
+    <Notice tone="warning" actions={start}>
+      {agent} is not running.
+    </Notice>
+  );
+}
