@@ -4,7 +4,7 @@ icon: resources/icon.png
 directories:
   output: release
 files:
-  - "agents/agent_{Buyer,Chat,Door,Echo,Familiar,Greeter,Handshake,Oracle,OrderDesk,Reporter,Seller,Ticker,Turnstile,Warden}/**"
+  - "agents/agent_{Billing,Buyer,Chat,Desk,Door,Echo,Familiar,Greeter,Handshake,Oracle,OrderDesk,Reporter,Seller,Ticker,Triage,Turnstile,Warden}/**"
   - dist/**
   - out/**
   - resources/**

@@ -142,8 +142,7 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
 test('the demo starts from the first screen, and killing the app leaves no agent', async ({ launch }) => {
   const { page, api, pid } = await launch();
   await page.getByRole('main').getByRole('button', { name: 'Run the demo' }).click();
-  await expect(page.getByRole('table', { name: 'Running agents' })).toContainText('Oracle');
-  await expect(page.getByRole('contentinfo')).toContainText('5 connected');
+  await expect(page.getByRole('contentinfo')).toContainText('7 connected');
   await expect(agentRow(page, 'Turnstile')).toContainText('locked');
 
   const pids = (await api.agents.list()).agents.map(({ run }) => run.pid);

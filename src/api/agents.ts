@@ -49,6 +49,7 @@ export const agentsContract = {
   install: oc.input(named.extend({ package: z.string() })).output(agent),
   answerTravel: oc.input(named.extend({ allow: z.boolean() })).output(nothing),
   /** Starts a few of the examples, and opens their conversation. */
+  /** Answers with the desk, its triage and its billing agent, and then those with flows. */
   demo: oc.output(agents),
   doctor: oc.output(type<Diagnosis[]>()),
 

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
+import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker } from '../base/mask.ts';
 import { type Dialect, dialectAt, type LlmReply, objectIn, readReply } from '../llm/index.ts';
 import { TRACE_HEADER } from '../model/agents/reports.ts';
@@ -15,6 +15,7 @@ import { writeReply } from './replay/write-reply.ts';
 import { handBack, keysIn, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
 import { modelServices } from './routing/routes.ts';
+import { asScripted, SCRIPTED_HEADER, scriptedReply } from './scripted.ts';
 
 /** A request that declares a greater length passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
@@ -126,9 +127,19 @@ export class CallHandler {
     const path = pathOnly(target);
     const mayCost = isPost && !/count_?tokens|input_tokens|oauth|[/:]cancel$/i.test(path);
     const metered = meter !== undefined && mayCost && (!fromEngine || client.includes('(uncounted)'));
-    const dialect = (watched || metered) && isPost && small ? dialectAt(target.path) : undefined;
+    const scripted = request.headers[SCRIPTED_HEADER];
+    const dialect =
+      (watched || metered || scripted !== undefined) && isPost && small ? dialectAt(target.path) : undefined;
     const bytes = dialect && (await readBody(request));
     const call = dialect && bytes && readCall(exchange, dialect, bytes);
+
+    if (scripted !== undefined) {
+      if (!call) throw new ConclaveError('bad_script', `Only a model call can carry ${SCRIPTED_HEADER}.`);
+      const reply = scriptedReply(String(scripted));
+      const turn = watched ? this.recorder.begin(asScripted(call)) : undefined;
+      sendReply(exchange, call, reply);
+      return turn?.finish({ reply });
+    }
 
     if (watched && !call && mayCost)
       this.#notice(

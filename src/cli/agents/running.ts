@@ -87,6 +87,7 @@ export function addRunningCommands(program: Command): void {
         await reportStart(api, options, started);
         const listeners = describeDemoListeners((await api.agents.list()).agents, await started);
         if (listeners) progress(listeners);
+        progress(`Try: conclave ask ${(await started)[0]?.name} "I was charged twice for order 1042"`);
       }),
     );
 

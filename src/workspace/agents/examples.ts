@@ -4,8 +4,10 @@ import { agentFolderPrefix } from '../../model/agents/agent.ts';
 
 /** The examples are listed by name, since a checkout's `agents/` may also hold private agents that must not ship. */
 export const exampleNames = [
+  'Billing',
   'Buyer',
   'Chat',
+  'Desk',
   'Door',
   'Echo',
   'Familiar',
@@ -16,6 +18,7 @@ export const exampleNames = [
   'Reporter',
   'Seller',
   'Ticker',
+  'Triage',
   'Turnstile',
   'Warden',
 ];

@@ -13,16 +13,25 @@ const placeholder = 'MyAgent';
 
 const isLeftOut = (name: string) => isGenerated(name) || /^(?:state|logs|\.env)$|\.test\.ts$/.test(name);
 
+/** Copies one of our templates or examples, with each key of `words` replaced by its value. */
+function writeCopy(source: string, target: string, words: Record<string, string>): string {
+  for (const entry of readdirSync(source, { recursive: true, withFileTypes: true })) {
+    const path = relative(source, join(entry.parentPath, entry.name));
+    if (!entry.isFile() || path.split(sep).some(isLeftOut)) continue;
+    const text = Object.entries(words).reduce(
+      (all, [from, to]) => all.replaceAll(from, to),
+      readText(join(source, path)),
+    );
+    writeAtomically(join(target, path), text);
+  }
+  return target;
+}
+
 /** Writes a new agent folder from one of our templates or examples, and returns the agent's name. */
 export async function copyAgent(workspace: Workspace, source: string, given: string): Promise<string> {
   const name = agentName(basename(newAgentPath(workspace.agents, given)));
   return withStaging(workspace, (staging) => {
-    const draft = join(staging, 'agent');
-    for (const entry of readdirSync(source, { recursive: true, withFileTypes: true })) {
-      const path = relative(source, join(entry.parentPath, entry.name));
-      if (!entry.isFile() || path.split(sep).some(isLeftOut)) continue;
-      writeAtomically(join(draft, path), readText(join(source, path)).replaceAll(placeholder, name));
-    }
+    const draft = writeCopy(source, join(staging, 'agent'), { [placeholder]: name });
     moveFolder(draft, newAgentPath(workspace.agents, given));
     return name;
   });
@@ -31,18 +40,28 @@ export async function copyAgent(workspace: Workspace, source: string, given: str
 /**
  * Finds an unchanged copy of one of our examples in the workspace, or adds one. Where the user has other code
  * under the example's name, that is left alone and the copy is named `DemoNAME`.
+ *
+ * @param peers The names that the examples which this one asks were placed under, so that it never asks the user's.
  */
 export async function placeExample(
   workspace: Workspace,
   example: string,
+  peers: Record<string, string> = {},
 ): Promise<{ name: string; added: boolean }> {
-  const source = examplePath(example);
-  for (let attempt = 0; ; attempt++) {
-    const name = attempt === 0 ? example : `Demo${example}${attempt > 1 ? attempt : ''}`;
-    const path = join(workspace.agents, agentFolderPrefix + name);
-    if (!existsSync(path)) return { name: await copyAgent(workspace, source, name), added: true };
-    if (whatRuns(path) === whatRuns(source)) return { name, added: false };
-  }
+  const words = Object.fromEntries(Object.entries(peers).map(([peer, name]) => [`'${peer}'`, `'${name}'`]));
+  return withStaging(workspace, (staging) => {
+    const draft = writeCopy(examplePath(example), join(staging, agentFolderPrefix + example), words);
+    for (let attempt = 0; ; attempt++) {
+      const name = attempt === 0 ? example : `Demo${example}${attempt > 1 ? attempt : ''}`;
+      const path = join(workspace.agents, agentFolderPrefix + name);
+      if (existsSync(path)) {
+        if (whatRuns(path) === whatRuns(draft)) return { name, added: false };
+        continue;
+      }
+      moveFolder(draft, newAgentPath(workspace.agents, name));
+      return { name, added: true };
+    }
+  });
 }
 
 /** Equal for two folders that run the same code. Their `.env` files may differ. */

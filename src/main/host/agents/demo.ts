@@ -4,21 +4,23 @@ import { placeExample } from '../../../workspace/agents/templates.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import type { AgentsContext } from './context.ts';
 
-const examples = ['Door', 'Turnstile', 'Oracle', 'Seller', 'Buyer'];
+/** These follow the desk's three agents. They have flows and no model. */
+const flowExamples = ['Turnstile', 'Door', 'Seller', 'Buyer'];
 
-const question = { op: 'ask', text: 'What is 6 times 7?' };
+/** The model is asked only this once, since it may be a real one. It needs no approval. */
+const ticket = 'When will my lamp arrive?';
 const visit = [{ op: 'coin', value: 1 }, { op: 'coin', value: 2 }, { op: 'push' }];
 const order = { op: 'buy' };
-/** The script lasts about two minutes, which leaves time to look at each view. It asks the model only once. */
-const script = [question, ...Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat()];
+/** The script lasts about two minutes, which leaves time to look at each view. */
+const script = Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat();
 const pauseMs = 2500;
 
 /** Starts a few of the examples, adding any that the workspace lacks, and sends them scripted messages. */
 export function demo({ supervisor, traffic, workspace, grants }: AgentsContext): () => Promise<AgentInfo[]> {
   let playing: AbortController | undefined;
 
-  async function findOrAdd(example: string): Promise<string> {
-    const { name, added } = await placeExample(workspace, example);
+  async function findOrAdd(example: string, peers?: Record<string, string>): Promise<string> {
+    const { name, added } = await placeExample(workspace, example, peers);
     if (added) grants.revokeFrom(name);
     return name;
   }
@@ -35,13 +37,19 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
 
   return async () => {
     traffic.endpoint();
-    const instances = supervisor.current(await Promise.all(examples.map(findOrAdd)));
+    const peers = { Triage: await findOrAdd('Triage'), Billing: await findOrAdd('Billing') };
+    const desk = await findOrAdd('Desk', peers);
+    const others = await Promise.all(flowExamples.map((example) => findOrAdd(example)));
+    const instances = supervisor.current([desk, peers.Triage, peers.Billing, ...others]);
     for (const instance of instances) instance.start();
     const started = await Promise.all(instances.map((instance) => instance.settled()));
 
     playing?.abort();
     playing = new AbortController();
     const signal = AbortSignal.any([playing.signal, supervisor.closing]);
+    traffic.asking.ask(desk, ticket, { from: 'Demo', signal }).answer.catch(() => {
+      // The failure is a message on the relay, where the user sees it.
+    });
     play(instances, signal).catch((error) => signal.aborted || console.error(error));
     return started;
   };

@@ -123,8 +123,8 @@ test('a taken port is named, another is offered, and agents follow the relay the
 test('the demo adds its cast to an empty workspace, and sets it talking', async () => {
   const { api, agents } = await agentsHost();
   const cast = await agents.demo();
-  expect(cast.length).toBe(5);
+  expect(cast.length).toBe(7);
   expect(cast.filter(({ status }) => status.type !== 'connected')).toEqual([]);
-  await expect.poll(contentsOf(api, 'Oracle')).toContain('42');
+  await expect.poll(contentsOf(api, 'Desk')).toContain('3 to 5 working days');
   await expect.poll(contentsOf(api, 'Seller')).toContain('receipt');
 });

@@ -6,6 +6,7 @@ import { describeDropped } from '../../../model/approvals.ts';
 import { api } from '../../app/api.ts';
 import { openDrawer, setRegion, useLayout } from '../../app/layout.ts';
 import { focusAgent, select, showView, useNavigation } from '../../app/navigation.ts';
+import { services } from '../../app/services.ts';
 import { listedAgent, useAgents } from '../../shared/agents.ts';
 import { attempt, toast } from '../../ui/feedback/toast.tsx';
 import { openAgentDialog } from './dialogs/state.ts';
@@ -44,7 +45,7 @@ export async function startGroup({ name, members }: AgentGroup): Promise<void> {
 
 export const useDemo = create<{ starting: boolean; error?: ErrorInfo }>(() => ({ starting: false }));
 
-/** Starts the demo and stays on the current view. If it fails, Home is shown with the error. */
+/** Starts the demo, and opens the network with the chat beside it. If it fails, Home is shown with the error. */
 export async function startDemo(): Promise<void> {
   if (useDemo.getState().starting) return;
   useDemo.setState({ starting: true, error: undefined });
@@ -52,8 +53,9 @@ export async function startDemo(): Promise<void> {
     const started = await api.agents.demo();
     const listeners = describeDemoListeners(useAgents.getState().agents, started);
     if (listeners) toast(listeners);
-    const lead = started.find(({ status }) => status.type === 'connected');
-    if (lead && !useNavigation.getState().agent) focusAgent(lead.name);
+    const [desk = '', , billing = '', flow = ''] = started.map(({ name }) => name);
+    if (!useNavigation.getState().agent) focusAgent(flow);
+    services.showDemo({ desk, billing, flow });
     useDemo.setState({ starting: false });
   } catch (error) {
     useDemo.setState({ starting: false, error: errorInfo(error) });

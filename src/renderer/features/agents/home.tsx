@@ -59,7 +59,7 @@ export default function Home() {
             </Button>
             {!busy && (
               <span className="small muted">
-                A few agents, already talking. It needs no key and no network.
+                A support desk of agents that you can chat with. It needs no key and no network.
               </span>
             )}
           </div>

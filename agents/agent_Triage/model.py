@@ -1,0 +1,41 @@
+"""One call to a model, with the standard library alone. The `openai` package would be recorded just the same."""
+
+import json
+import os
+import re
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import Request, urlopen
+
+KEYWORDS = {
+    "billing": r"charg|refund|invoice|pa(id|y)|money",
+    "shipping": r"ship|deliver|arriv|track|parcel|where is",
+    "technical": r"brok|flicker|reset|work|turn on|warranty",
+}
+
+
+def script(ticket: str) -> str:
+    """Stands in for a model until you set one in Settings. It only looks for a few words."""
+    return next((name for name, words in KEYWORDS.items() if re.search(words, ticket, re.I)), "other")
+
+
+def complete(messages: list[dict[str, str]]) -> str:
+    address = os.environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1").rstrip("/")
+    model = os.environ.get("OPENAI_MODEL")
+    headers = {"content-type": "application/json"}
+    if model:
+        headers["authorization"] = f"Bearer {os.environ.get('OPENAI_API_KEY', '')}"
+    else:
+        reply = script(messages[-1]["content"])
+        gateway = os.environ.get("CONCLAVE_GATEWAY")
+        if not gateway or not address.startswith(f"{gateway}/"):
+            return reply
+        # Conclave's gateway sends this reply back and calls no provider. The loom labels the turn as scripted.
+        headers["x-conclave-scripted"] = quote(reply)
+
+    body = json.dumps({"model": model or "scripted", "messages": messages}).encode()
+    try:
+        with urlopen(Request(f"{address}/chat/completions", body, headers), timeout=120) as response:
+            return json.load(response)["choices"][0]["message"]["content"] or ""
+    except HTTPError as error:
+        raise RuntimeError(f"The model refused the call: {error.read().decode(errors='replace')}") from error
