@@ -1,13 +1,14 @@
 """Runs an ordinary project's entry, and reports why it failed: run_project.py REPORT ENTRY [ARGS]
 
-ENTRY is a file, or `NAME=module:function` for a script that the project declares. REPORT is the file that
-gets the error, as JSON.
+ENTRY is a file, `-m MODULE`, or `NAME=module:function` for a script that the project declares. REPORT is the
+file that gets the error, as JSON.
 """
 
 from __future__ import annotations
 
 import importlib
 import os
+import runpy
 import sys
 from functools import reduce
 
@@ -34,6 +35,12 @@ def main() -> None:
 
 
 def _run(entry: str) -> None:
+    if entry == "-m":
+        del sys.argv[0]
+        # This raises the usual error for a package that is missing, which `runpy` would not.
+        importlib.import_module(sys.argv[0])
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        return
     if entry.endswith(".py"):
         module = main_module(entry)
         with open(entry, "rb") as file:

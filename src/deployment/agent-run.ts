@@ -361,6 +361,8 @@ export class AgentRun {
   }
 
   #onPhase(phase: Phase): void {
+    // The runner says this of every script, also of one that will never go on to connect.
+    if (phase.type === 'starting' && this.#options.folder.staysOffRelay) return;
     if (phase.type !== 'starting') this.#loaded.resolve();
     if (phase.type === 'connected') this.#options.relay?.namePeer(phase.address, this.name);
     this.#admission?.abort();

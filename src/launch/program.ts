@@ -45,11 +45,16 @@ export function planProgram(
     const PATH = [join(root, 'node_modules', '.bin'), env.PATH, dirname(process.execPath)].join(delimiter);
     return { steps: [], command: { ...command('node', [program.file]), env: { ...env, PATH } } };
   }
-  const entry = program.type === 'python_script' ? `${program.name}=${program.target}` : program.file;
   return {
     steps: [{ type: 'write', file: report, text: '' }],
-    command: command('python', [resourcePath('python', 'run_project.py'), report, entry], {
+    command: command('python', [resourcePath('python', 'run_project.py'), report, ...pythonWords(program)], {
       PYTHONIOENCODING: 'utf-8:backslashreplace',
     }),
   };
+}
+
+/** The entry, as `run_project.py` takes it. */
+function pythonWords(program: Program): string[] {
+  if (program.type === 'python_app') return ['-m', program.module, ...program.args];
+  return [program.type === 'python_script' ? `${program.name}=${program.target}` : (program.file ?? '')];
 }

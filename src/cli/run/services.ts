@@ -3,11 +3,13 @@
 import { writeSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import type { Deployment } from '../../deployment/deployment.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Command } from '../../launch/plan.ts';
+import { reportFile } from '../../launch/program.ts';
 import { isPlainProgram } from '../../model/agents/agent.ts';
 import { agentEnv, installVariable } from '../../model/agents/reports.ts';
-import { readAgentFolder } from '../../workspace/agents/folders.ts';
+import { type AgentFolder, readAgentFolder } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { startCommandDeployment } from '../deployment.ts';
 
@@ -90,8 +92,9 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
       onOutput: show,
     });
     signal.throwIfAborted();
-    finish = (finished) => {
+    finish = async (finished) => {
       if (finished) record.exited();
+      else if (found.program) await showRemedy(found, command, deployment);
       return gateway.dismiss(launch.name, finished).then(gateway.close);
     };
     const runnerArgs = isPlainProgram(found.kind) ? undefined : launch.args;
@@ -100,6 +103,24 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     await close();
     throw error;
   }
+}
+
+/** A project has printed its own error. This adds what Conclave knows of a key or a package that it lacks. */
+async function showRemedy(
+  folder: AgentFolder,
+  { env }: Command,
+  { linkFolder, gateway }: Deployment,
+): Promise<void> {
+  const { explainFailure, readReport } = await import('../../launch/explain-failure.ts');
+  const missingKey = gateway.notices.missingKeyOf(folder.agent);
+  const reported = readReport(reportFile(linkFolder, folder.agent));
+  const error = reported ? explainFailure(reported, { folder, env, said: '', missingKey }) : missingKey;
+  const { variable, package: name } = error?.context ?? {};
+  if (error?.code === 'missing_key')
+    show(`conclave: ${error.message} Set ${variable} in your shell or in .env, or grant it as a secret.\n`);
+  else if (name)
+    show(`conclave: ${error?.message} Add ${name} to its dependencies, or to "packages" in agent.json.\n`);
+  else if (error?.code === 'missing_module') show(`conclave: ${describeError(error)}\n`);
 }
 
 /** Says once each reason why a model call is not recorded, as the agent's row would in the app. */

@@ -99,3 +99,13 @@ test('an interpreter that is named and does not run is reported as such', async 
     /does not run.*agent\.json/,
   );
 });
+
+test("a project gets a Python in its range, in Poetry's spelling too, or is told what the machine has", async () => {
+  const { path, version } = await findPython();
+  const env = { ...process.env, CONCLAVE_PYTHON: path };
+  for (const range of ['>=3.9, <4', '^3.9', `~${version}`, '2.7 || >=3.9 <4'])
+    expect(await findPython(env, undefined, { range })).toEqual({ path, version });
+  await expect(findPython(env, undefined, { range: '^4.1' })).rejects.toThrow(
+    `needs Python ^4.1, and ${path} is ${version}`,
+  );
+});

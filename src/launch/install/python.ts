@@ -91,7 +91,14 @@ async function installAll(build: Build, added: string[], options: InstallOptions
   const pyproject = join(folder, 'pyproject.toml');
   if (!manager && !hasHashes(listed)) return venv.install([...listed, ...declared, ...added], source);
 
-  await venv.install(listed, source);
+  // A line with a hash makes pip demand one of every other, so the hashed lines are installed by themselves.
+  const isApart = (line: string) =>
+    !hasHashes([line]) && !line.startsWith('-') && !listed.includes('--require-hashes');
+  const unhashed = hasHashes(listed) ? listed.filter(isApart) : [];
+  await venv.install(
+    listed.filter((line) => !unhashed.includes(line)),
+    source,
+  );
   if (manager)
     options.onStep(`Installing from ${manager.isLocked ? `${manager.name}.lock` : 'pyproject.toml'}`);
   if (manager?.name === 'poetry') await installWithPoetry(build, options);
@@ -103,7 +110,7 @@ async function installAll(build: Build, added: string[], options: InstallOptions
   // A lock file may be older than pyproject.toml. What it has installed already satisfies the rest.
   const settings = listed.filter((line) => installerOption.test(line));
   if (manager?.name !== 'poetry') await venv.install([...settings, ...declared], pyproject);
-  await venv.install([...settings, ...added]);
+  await venv.install([...settings, ...unhashed, ...added]);
 }
 
 async function installWithPoetry(

@@ -88,6 +88,7 @@ export class Venv {
       .slice(from)
       .join(' ')
       .replace(/^(?:error:|×)\s*/i, '')
+      .replace(/(?<=version solving failed).*/, '')
       .slice(0, 400);
     return `${reason.replace(/\.$/, '') || `${words[0]} ended with code ${exit.code}`}.`;
   }

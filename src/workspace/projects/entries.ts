@@ -19,6 +19,8 @@ import {
 /** What an entry runs. `file` is absolute, and is where its code begins, if that is known. */
 export type Program =
   | { type: 'python_file' | 'node_file'; file: string }
+  /** A web app that does nothing when run by itself: `module` is its server, which takes `args`. */
+  | { type: 'python_app'; file: string; module: string; args: string[] }
   | { type: 'python_script'; name: string; target: string; file?: string }
   | { type: 'node_script'; name: string; line: string; file?: string };
 
@@ -63,7 +65,10 @@ export function findEntries(folder: string): EntryChoice[] {
 /** What `entry` names in `folder`. Throws `unknown_entry`. */
 export function resolveEntry(folder: string, entry: string): Program {
   const file = resolve(folder, entry);
-  if (entry.endsWith('.py') && existsSync(file)) return { type: 'python_file', file };
+  if (entry.endsWith('.py') && existsSync(file)) {
+    const server = serverOf(entry, codeOf(file));
+    return server ? { type: 'python_app', file, ...server } : { type: 'python_file', file };
+  }
   if (NODE_FILE.test(entry) && existsSync(file)) return { type: 'node_file', file };
   const target = pythonScripts(readPyproject(folder)).get(entry);
   if (target) return { type: 'python_script', name: entry, target, file: moduleFile(folder, target) };
@@ -85,6 +90,27 @@ export function resolveEntry(folder: string, entry: string): Program {
 /** Throws `unknown_entry` unless `entry` names something in `folder` to run or to serve. */
 export function requireEntry(folder: string, entry: string): void {
   resolveEntry(folder, isServed(entry) ? entry.replace(/:[^:]*$/, '') : entry);
+}
+
+/** The server that a web app's framework runs it with, on loopback, unless the file starts one itself. */
+function serverOf(path: string, code: string): { module: string; args: string[] } | undefined {
+  if (/^(?:import|from) streamlit\b/m.test(code)) {
+    const quiet = [
+      '--server.address=127.0.0.1',
+      '--server.headless=true',
+      '--browser.gatherUsageStats=false',
+    ];
+    return { module: 'streamlit', args: ['run', ...quiet, path] };
+  }
+  if (MAIN_GUARD.test(code) || /\buvicorn\.run\(/.test(code)) return undefined;
+  if (/^(?:import|from) chainlit\b/m.test(code))
+    return { module: 'chainlit', args: ['run', '--headless', path] };
+  const [, app] = /^(\w+)(?: *:.*)? *= *(?:\w+\.)?(?:FastAPI|Starlette)\(/m.exec(code) ?? [];
+  const module = posix
+    .normalize(path)
+    .replace(/^src\/|\.py$/g, '')
+    .replaceAll('/', '.');
+  return app ? { module: 'uvicorn', args: [`${module}:${app}`] } : undefined;
 }
 
 function moduleFile(folder: string, target: string): string | undefined {
@@ -116,8 +142,10 @@ function pythonFileEntries(folder: string): Candidate[] {
   return files.flatMap(({ path, code }): Candidate[] => {
     const name = basename(path);
     const isImported = imported.has(join(folder, path));
-    const file = (rank: Candidate['rank']) => [{ entry: path, about: 'A Python file', rank }];
-    const isGuarded = MAIN_GUARD.test(code) || /^# \/\/\/ script/m.test(code);
+    const server = serverOf(path, code);
+    const about = server ? `A web app, run with ${server.module}` : 'A Python file';
+    const file = (rank: Candidate['rank']) => [{ entry: path, about, rank }];
+    const isGuarded = server !== undefined || MAIN_GUARD.test(code) || /^# \/\/\/ script/m.test(code);
     const isMain = name === '__main__.py' || (name === 'main.py' && (isGuarded || path === name));
     if (isMain || isGuarded) {
       if (AUXILIARY.test(path) || UV_PLACEHOLDER.test(code)) return file('auxiliary');

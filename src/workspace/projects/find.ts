@@ -5,7 +5,7 @@ import { type EntryChoice, type FoundProject, lockFiles } from '../../model/agen
 import { agentName, isFolder, isGenerated, readAgentFolder } from '../agents/folders.ts';
 import type { Workspace } from '../workspace.ts';
 import { findEntries, manifestFiles } from './entries.ts';
-import { memberPatterns, monorepoOf } from './manifests.ts';
+import { codeOf, memberPatterns, monorepoOf } from './manifests.ts';
 import { readPythonNeeds } from './python-needs.ts';
 import { holdsRelayAgent, runnerEntry } from './start.ts';
 
@@ -64,7 +64,13 @@ function localPackages(folder: string): string[] {
     : [];
 }
 
-const hasManifest = (folder: string) => manifestFiles.some((name) => existsSync(join(folder, name)));
+/** A `pyproject.toml` that only configures tools, as at the top of a collection, describes no project. */
+const hasManifest = (folder: string) =>
+  manifestFiles.some((name) =>
+    name === 'pyproject.toml'
+      ? /^\[(?:project|tool\.(?:poetry|uv))\b/m.test(codeOf(join(folder, name)))
+      : existsSync(join(folder, name)),
+  );
 const isListedAgent = ({ path }: Found) => /^(?:agents\/)?agent_[^/]+$/.test(path);
 
 const asName = (folder: string) =>

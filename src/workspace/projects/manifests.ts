@@ -28,7 +28,7 @@ export function codeOf(file: string): string {
   }
 }
 
-function parseToml(text: string, file: string, linesAbove = 0): Table {
+export function parseToml(text: string, file: string, linesAbove = 0): Table {
   try {
     return parse(text);
   } catch (error) {
@@ -53,13 +53,19 @@ export function readJsonManifest(folder: string, name: 'package.json' | 'langgra
 }
 
 /** The `# /// script` block of a Python file, as PEP 723 defines it. */
-export function readInlineMetadata(file: string): Table | undefined {
-  const code = codeOf(file).replaceAll('\r\n', '\n');
+export const readInlineMetadata = (file: string): Table | undefined => inlineMetadata(codeOf(file), file);
+
+export function inlineMetadata(text: string, file: string): Table | undefined {
+  const code = text.replaceAll('\r\n', '\n');
   const block = /^# \/\/\/ script\n((?:#(?: .*)?\n)*?)# \/\/\/$/m.exec(code);
   return block
     ? parseToml((block[1] ?? '').replace(/^# ?/gm, ''), file, lineAt(code, block.index))
     : undefined;
 }
+
+/** The names in Poetry's own table of dependencies. Only Poetry reads their versions. */
+export const poetryDependencies = (pyproject: Table): string[] =>
+  Object.keys(tableAt(pyproject, 'tool.poetry.dependencies')).filter((name) => name !== 'python');
 
 /** The commands that a Python project declares, each as `module:function`. */
 export function pythonScripts(pyproject: Table): Map<string, string> {

@@ -2,11 +2,10 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
-import { isRecord } from '../../base/json.ts';
 import { editAgentConfig } from '../agents/config.ts';
 import { type AgentFolder, isGenerated, isLinked } from '../agents/folders.ts';
 import { addRequirement, declares, hasHashes, packageName } from '../agents/requirements.ts';
-import { readPyproject, strings, tableAt } from './manifests.ts';
+import { poetryDependencies, readPyproject, strings, tableAt } from './manifests.ts';
 import { readPythonNeeds } from './python-needs.ts';
 
 /**
@@ -43,8 +42,7 @@ export function checkOffer(error: ErrorInfo, root: string, script?: string, adde
   const provides = (line: string) =>
     declares([line], guess) || packageName(line).endsWith(`-${packageName(module)}`);
   const { listed, declared } = readPythonNeeds(root, script);
-  const ofPoetry = Object.keys(tableAt(pyproject, 'tool.poetry.dependencies'));
-  const required = [...listed, ...declared, ...ofPoetry, ...added].find(provides);
+  const required = [...listed, ...declared, ...poetryDependencies(pyproject), ...added].find(provides);
   if (required) {
     return refuse(
       `${packageName(required)} is required, but Python finds no module ${module}.`,
@@ -54,7 +52,7 @@ export function checkOffer(error: ErrorInfo, root: string, script?: string, adde
   const groups = ['project.optional-dependencies', 'dependency-groups'].map((table) =>
     tableAt(pyproject, table),
   );
-  const optional = groups.filter(isRecord).flatMap(Object.values).flatMap(strings).find(provides);
+  const optional = groups.flatMap(Object.values).flatMap(strings).find(provides);
   if (!optional) return error;
   return {
     ...error,

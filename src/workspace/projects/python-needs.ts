@@ -7,6 +7,7 @@ import {
   codeOf,
   memberPatterns,
   monorepoOf,
+  poetryDependencies,
   readInlineMetadata,
   readJsonManifest,
   readPyproject,
@@ -20,7 +21,7 @@ export interface PythonNeeds {
   source?: string;
   /** The package manager that must read the project itself, and the folder that holds its lock file. */
   manager?: { name: 'uv' | 'poetry'; folder: string; isLocked: boolean };
-  /** The lines of its requirements file. With hashes, they can be installed only by themselves. */
+  /** The lines of its requirements file. */
   listed: string[];
   /** The dependencies in `pyproject.toml`, or in the script's own metadata. */
   declared: string[];
@@ -68,11 +69,10 @@ function managerOf(folder: string, monorepo: string): PythonNeeds['manager'] {
   if (!existsSync(join(folder, 'pyproject.toml'))) return undefined;
   if (existsSync(join(monorepo, 'uv.lock'))) return { name: 'uv', folder: monorepo, isLocked: true };
   if (existsSync(join(folder, 'poetry.lock'))) return { name: 'poetry', folder, isLocked: true };
-  const tool = tableAt(readPyproject(folder), 'tool');
+  const pyproject = readPyproject(folder);
   // These tables have no meaning to pip. A name that they give a source must never be looked up in the registry.
-  if (Object.keys(tableAt(tool, 'poetry.dependencies')).some((name) => name !== 'python'))
-    return { name: 'poetry', folder, isLocked: false };
-  const { sources = {}, index } = tableAt(tool, 'uv');
+  if (poetryDependencies(pyproject).length > 0) return { name: 'poetry', folder, isLocked: false };
+  const { sources = {}, index } = tableAt(pyproject, 'tool.uv');
   const isRemote = (source: unknown) => !isRecord(source) || !(source.workspace || source.path);
   if (index || Object.values(sources ?? {}).some(isRemote)) return { name: 'uv', folder, isLocked: false };
   return undefined;

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { folderWith } from '../client/test-support/setup.ts';
+import { readAgentFolder } from '../workspace/agents/folders.ts';
+import { explainFailure } from './explain-failure.ts';
+
+function explain(message, env = {}, files = {}) {
+  const folder = readAgentFolder(folderWith({ 'main.py': '', ...files }));
+  return explainFailure({ code: 'python_error', message }, { folder, env, said: '' });
+}
+
+test.each([
+  [
+    'OpenAIError: Missing credentials. Please set the `OPENAI_API_KEY` environment variable.',
+    'OPENAI_API_KEY',
+  ],
+  ["KeyError: 'TAVILY_API_KEY'", 'TAVILY_API_KEY'],
+  [
+    'TypeError: "Could not resolve authentication method. Expected one of api_key, auth_token',
+    'ANTHROPIC_API_KEY',
+  ],
+])('an error that asks for a key names it, unless the agent had it: %s', (message, variable) => {
+  expect(explain(message)).toMatchObject({ code: 'missing_key', context: { variable } });
+  expect(explain(message, { [variable]: 'given' })).toEqual({ code: 'python_error', message });
+});
+
+test('a key that a project only lists is mentioned, and is not given as the cause', () => {
+  const files = { '.env.example': 'MODEL=x\nSEARCH_API_KEY=\n# OLD_API_KEY=\n' };
+  expect(explain('ZeroDivisionError', {}, files)).toMatchObject({
+    code: 'python_error',
+    message: 'ZeroDivisionError',
+    hint: '.env.example lists SEARCH_API_KEY, which it was not given.',
+  });
+});
