@@ -6,4 +6,5 @@ test('answers with its calculator, and says that the model is scripted', async (
   await relay.start(import.meta.dirname, { env: { OPENAI_MODEL: '' } });
   relay.send({ op: 'ask', text: 'What is 12 times 12?' });
   expect(await relay.next()).toMatchObject({ kind: 'answer', text: expect.stringMatching(/144.*scripted/) });
+  expect(await relay.ask('Oracle', 'And 3 plus 4?')).toMatch(/gives 7.*scripted/);
 });

@@ -7,7 +7,7 @@ import { type Faults, faultsOf, Order } from './order.ts';
 
 const SILENCE_MS = 5000;
 /** With this text, an envelope has about 200 bytes. */
-const TEXT = ''.padEnd(100, 'lorem ipsum dolor ');
+export const TEXT = ''.padEnd(100, 'lorem ipsum dolor ');
 const SEQ = /"seq\\?": ?(\d+)/;
 const PLACEHOLDER = 987654321;
 

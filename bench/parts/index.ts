@@ -1,4 +1,5 @@
 import type { Benchmark } from '../support/part.ts';
+import { asking } from './asking.ts';
 import { client, tracing } from './client.ts';
 import { cluster } from './cluster.ts';
 import { engine } from './engine.ts';
@@ -20,6 +21,7 @@ export const parts: Record<string, { title: string; part: Benchmark }> = {
   latency: { title: 'until the last of ten clients has a message', part: latency },
   client: { title: "an echo agent, against Summoner's client", part: client },
   tracing: { title: 'what tracing costs an agent', part: tracing },
+  asking: { title: 'an ask and its answer, against a bare message and its echo', part: asking },
   engine: { title: 'a durable turn', part: engine },
   gateway: { title: "passing on and storing another program's model calls", part: gateway },
   scaling: { title: 'CPU for an input, against a tenth of it', part: scaling },

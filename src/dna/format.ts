@@ -47,6 +47,13 @@ const guardKind = z.enum(['none', 'bool', 'callable']).nullish();
 export const HandlerEntry = z.discriminatedUnion('type', [
   z.object({ ...handler, type: z.enum(['upload_states', 'download_states']) }),
   z.object({ ...handler, type: z.literal('hook'), direction: z.enum(['SEND', 'RECEIVE']), priority }),
+  /** `schema` is a Python expression. */
+  z.object({
+    ...handler,
+    type: z.literal('answer'),
+    schema: z.string().nullish(),
+    concurrency: z.int().positive().nullish(),
+  }),
   z.object({ ...handler, ...route, type: z.literal('receive'), priority }),
   z.object({
     ...handler,
@@ -68,7 +75,7 @@ export const HandlerEntry = z.discriminatedUnion('type', [
   }),
 ]);
 export type HandlerEntry = z.infer<typeof HandlerEntry>;
-export const HANDLER_TYPES = ['upload_states', 'download_states', 'receive', 'send', 'hook'];
+export const HANDLER_TYPES = ['upload_states', 'download_states', 'receive', 'send', 'hook', 'answer'];
 
 const Path = z.string().superRefine((path, context) => {
   const fault = pathFault(path);

@@ -1,16 +1,15 @@
+import { BoundedMap } from '../base/bounded-map.ts';
 import { Listeners } from '../base/node/feed.ts';
 
 const REMEMBERED = 10_000;
 
 /** The traces of asks that ended unanswered. Their open calls are cut off, and so are any that they make later. */
 export class CancelledTraces {
-  readonly #traces = new Set<string>();
+  readonly #traces = new BoundedMap<string, true>(REMEMBERED);
   readonly #added = new Listeners<[string]>();
 
   add(trace: string): void {
-    this.#traces.add(trace);
-    const [oldest = ''] = this.#traces;
-    if (this.#traces.size > REMEMBERED) this.#traces.delete(oldest);
+    this.#traces.set(trace, true);
     this.#added.emit(trace);
   }
 

@@ -1,3 +1,4 @@
+import { BoundedMap } from '../base/bounded-map.ts';
 import { type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { Listeners } from '../base/node/feed.ts';
 import { didYouMean } from '../base/suggest.ts';
@@ -35,7 +36,7 @@ interface OpenAsk {
 export type Deliver = (replacement?: string) => void;
 
 const MOST_OPEN_ASKS = 100_000;
-const REMEMBERED_CONVERSATIONS = 10_000;
+const REMEMBERED = 10_000;
 
 /**
  * The relay's part in asking. It knows who answers and which asks are open, so it gives each ask to one instance,
@@ -54,9 +55,11 @@ export class Dispatcher {
   readonly #send: (address: string, line: string) => void;
   readonly #members = new Map<string, Member>();
   readonly #open = new Map<string, OpenAsk>();
+  /** This relay's answerers that have left lately. Another relay may have given one an ask before it knew. */
+  readonly #departed = new BoundedMap<string, Member>(REMEMBERED);
   readonly #starting = new Set<{ name: string }>();
-  /** The instance that has each conversation, with the least recently used first. */
-  readonly #conversations = new Map<string, Member>();
+  /** The instance that has each conversation. */
+  readonly #conversations = new BoundedMap<string, Member>(REMEMBERED);
 
   constructor(send: (address: string, line: string) => void) {
     this.#send = send;
@@ -106,14 +109,15 @@ export class Dispatcher {
   /** A peer has disconnected, or another relay of the cluster is gone. */
   left(home: string): void {
     const gone = [...this.#members.values()].filter((member) => member.home === home);
-    for (const { instance } of gone) this.#members.delete(instance);
+    for (const member of gone) {
+      this.#members.delete(member.instance);
+      if (!member.remote) this.#departed.set(member.instance, member);
+    }
     for (const open of [...this.#open.values()]) {
       const { ask, member, address } = open;
       const { id, request, to } = ask;
-      if (member?.home === home) {
-        const message = `${member.name} left the relay before it had answered.`;
-        this.#fail(open, { code: 'answerer_gone', message, hint: 'Its output may say why.', retry: 'yes' });
-      } else if (address === home) {
+      if (member?.home === home) this.#fail(open, goneError(member));
+      else if (address === home) {
         this.#conclude(open, { kind: 'conclave.cancel', to, reason: 'asker_gone', id, request });
       }
     }
@@ -138,7 +142,9 @@ export class Dispatcher {
     const open = this.#open.get(message.id);
     if (message.kind === 'conclave.ask') {
       const member = this.#members.get(message.instance ?? '');
+      const departed = this.#departed.get(message.instance ?? '');
       if (!open && member && !member.remote) this.#track({ ask: message, address }, member);
+      else if (!open && !member && departed) this.#fail({ ask: message, address }, goneError(departed));
     } else if (open && message.kind !== 'conclave.text' && message.kind !== 'conclave.offer')
       this.#close(open);
     this.messages.emit(message, address);
@@ -183,10 +189,7 @@ export class Dispatcher {
     // An instance that has been started again has a new id, and may have kept its history on disk.
     const isSuccessor = ({ name, remote }: Member) => name === last?.name && remote === last.remote;
     const member = candidates.find((each) => each === last) ?? candidates.find(isSuccessor) ?? idlest;
-    this.#conversations.delete(key);
     this.#conversations.set(key, member);
-    const [oldest = ''] = this.#conversations.keys();
-    if (this.#conversations.size > REMEMBERED_CONVERSATIONS) this.#conversations.delete(oldest);
     return member;
   }
 
@@ -263,4 +266,9 @@ export class Dispatcher {
       hint: didYouMean(to, names) ?? `Start it, and check that it has an answer handler.${others}`,
     };
   }
+}
+
+function goneError({ name }: Member): ErrorInfo {
+  const message = `${name} left the relay before it had answered.`;
+  return { code: 'answerer_gone', message, hint: 'Its output may say why.', retry: 'yes' };
 }

@@ -23,11 +23,13 @@ export function addFlowCommand(program: Command): void {
 function describeFlow({ shape, activity }: { shape: AgentShape; activity: FlowActivity }): string {
   const routes = shape.strands.flatMap(({ name: strand, genes }) =>
     genes.flatMap((gene) => {
-      if (!('route' in gene)) return [];
+      if (!('route' in gene) && gene.kind !== 'answer') return [];
       const count = activity.counts.find((each) => each.strand === strand && each.gene === gene.id);
       const { calls = 0, move = 0, stay = 0, test = 0, errors = 0 } = count ?? {};
       const events = gene.kind === 'receiver' ? move + stay + test : '';
-      return [[strand, gene.kind, gene.route, gene.id, calls, events, errors].map(String)];
+      return [
+        [strand, gene.kind, 'route' in gene ? gene.route : '', gene.id, calls, events, errors].map(String),
+      ];
     }),
   );
   const states = activity.occupied.map(({ state }) => state).join(', ');

@@ -5,7 +5,7 @@ import { missingFiles } from './files.ts';
 import { finish } from './finding.ts';
 import { idleSenders, invalidGenes, statesNeverReached } from './flow.ts';
 import { missingVariables, unsetVariables } from './inheritance.ts';
-import { clashes, doubleAnswers, flowClashes, sharedInput } from './joining.ts';
+import { clashes, doubleAnswers, flowClashes, shadowedAnswers, sharedInput } from './joining.ts';
 import { missingRequirements, requirementsOutside } from './packages.ts';
 import { joinedStates, replacedReceivers, unsharedHooks } from './side-effects.ts';
 import {
@@ -41,6 +41,7 @@ export function check(merge: Merge, inheritance: Inheritance[] = []): MergeFindi
     ...merge.groups.flatMap((group) => GROUP_CHECKS.flatMap((run) => run(group, merge))),
     ...unsharedHooks(merge),
     ...doubleAnswers(merge),
+    ...shadowedAnswers(merge),
     ...sharedInput(merge),
   ];
   return found

@@ -162,6 +162,38 @@ export function doubleAnswers({ groups }: Merge): CheckResult[] {
   });
 }
 
+/** An ask gets one answer, so of the genes that take any payload only the first answers to the agent's name. */
+export function shadowedAnswers({ groups, strands }: Merge): CheckResult[] {
+  const takesAll = groups
+    .flatMap(({ genes }) => genes)
+    .filter(({ shape }) => shape.kind === 'answer' && !shape.schema);
+  // A parent that a cantrip has as a gate is meant to be asked by its own name.
+  const isGate = ({ strand }: Gene) =>
+    strands.some(({ analysis }) =>
+      analysis.code.some(
+        ({ text }) => text.includes('agentGate') && new RegExp(`agent: ['"]${strand}['"]`).test(text),
+      ),
+    );
+  const [first, ...later] = takesAll;
+  if (!first) return [];
+  return later
+    .filter((gene) => gene.strand === first.strand || !isGate(gene))
+    .map((gene) => {
+      const isOwnFirst = takesAll.find(({ strand }) => strand === gene.strand) === gene;
+      return {
+        kind: 'double_answer',
+        subject: `${first.key} ${gene.key}`,
+        title: `${named(first)} and ${named(gene)} both answer any ask`,
+        consequence: isOwnFirst
+          ? `${first.strand} answers what this agent is asked, and ${gene.strand} only asks that name ${gene.strand}.`
+          : 'The later one never runs, unless the earlier is given a schema.',
+        strands: [...new Set([first.strand, gene.strand])],
+        genes: [first.key, gene.key],
+        fixes: [first, gene].map(dropFix),
+      };
+    });
+}
+
 export function sharedInput({ strands, wiring, plan }: Merge): CheckResult[] {
   const readers = strands.filter(({ readsStdin }) => readsStdin).map(({ name }) => name);
   if (readers.length < 2) return [];

@@ -221,7 +221,7 @@ function roleFinder(
       return 'outgoing';
     if (
       isReturned &&
-      (kind === 'sender' || kind === 'hook') &&
+      (kind === 'sender' || kind === 'hook' || kind === 'answer') &&
       !ancestry(whole).some((node) =>
         /^(run_?while|when_?data)$/i.test(keyOf(node) ?? child(node, 'name')?.text ?? ''),
       )

@@ -198,6 +198,11 @@ function decorator(handler: HandlerEntry, guard: Guard): string {
         run_while: guard(handler, 'run_while'),
         when_data: guard(handler, 'when_data'),
       });
+    case 'answer':
+      return call('answer', {
+        schema: handler.schema ?? undefined,
+        concurrency: handler.concurrency?.toString(),
+      });
     default:
       return call(handler.type, {});
   }

@@ -77,8 +77,12 @@ export function isReactive({ onActions, onTriggers }: Extract<GeneShape, { kind:
   return Boolean(onActions?.length || onTriggers?.length);
 }
 
-export function describeAnswer({ schema, concurrency }: Extract<GeneShape, { kind: 'answer' }>): string {
-  return `answers ${schema ? 'asks that fit its schema' : 'any ask'}${concurrency ? `, ${concurrency} at a time` : ''}`;
+/** What an answer gene takes, in a few words a line. */
+export function describeAnswer({ schema, concurrency }: Extract<GeneShape, { kind: 'answer' }>): string[] {
+  return [
+    schema ? 'asks that fit its schema' : 'any ask',
+    ...(concurrency ? [`${concurrency} at a time`] : []),
+  ];
 }
 
 /** The order in which answer genes are offered an ask: those with a schema, then those that take any payload. */

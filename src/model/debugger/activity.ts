@@ -63,10 +63,12 @@ export function summarizeStates(
   return { occupied: [...occupied.values()], keys: keyed.slice(-mostKeys).reverse(), keyCount: keyed.length };
 }
 
-/** The genes of a trace that returned an event or sent something. */
+/** The genes of a trace that returned an event, took an ask or sent something. */
 export function actors(steps: readonly TrailStep[]): string[] {
   const acting = steps.flatMap((step) =>
-    step.type === 'sent' || (step.type === 'receiver' && ['move', 'stay', 'test'].includes(step.result))
+    step.type === 'sent' ||
+    (step.type === 'answer' && step.result === 'called') ||
+    (step.type === 'receiver' && ['move', 'stay', 'test'].includes(step.result))
       ? step.gene
       : [],
   );

@@ -5,7 +5,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { expect, onTestFinished, test } from 'vitest';
+import { readAsking } from '../../model/asking/wire.ts';
 import { Hub } from '../hub.ts';
+import { askingOn } from '../hub-asker.ts';
 import { openPorts } from '../ports.ts';
 import { breakableLink } from '../test-support/breakable-link.ts';
 import { certificate } from '../test-support/certificate.ts';
@@ -214,4 +216,28 @@ test('a refusal is named even when resets have overtaken it', async () => {
 test("a server's name is not mistaken for the cause of a failure", () => {
   const failure = new Error('getaddrinfo ENOTFOUND nats-tls');
   expect(explainNatsFailure(failure, ['nats-tls:4222']).code).toBe('nats_unreachable');
+});
+
+test('an ask finds one answerer on any relay, and fails when that or its relay goes', async () => {
+  const server = await natsServer();
+  const [b, c] = await Promise.all(['b', 'c'].map((name) => site(name, server.address)));
+  const answering = (instance) => JSON.stringify({ kind: 'conclave.answering', name: 'Triage', instance });
+  b.peer.write(answering('on-b'));
+  await expect.poll(() => b.hub.dispatcher.answerers()).toHaveLength(1);
+  const asking = askingOn((await site('a', server.address)).hub);
+  c.peer.write(answering('on-c'));
+  await expect.poll(() => asking.answerers()).toHaveLength(2);
+
+  const asks = range(3).map((n) => asking.ask('Triage', n));
+  const [first, second, third] = asks.map(({ answer }) => answer.catch(({ code }) => code));
+  await expect
+    .poll(() => b.heardFrom('a').map((line) => readAsking(line).instance))
+    .toEqual(['on-b', 'on-c', 'on-b']);
+  b.peer.write(JSON.stringify({ kind: 'conclave.answer', id: asks[0].id, payload: 'done' }));
+  expect(await first).toMatchObject({ payload: 'done' });
+  b.hub.leave([...b.hub.peers][0]);
+  expect(await third).toBe('answerer_gone');
+  await c.bridge.close();
+  expect(await second).toBe('answerer_gone');
+  await expect(asking.ask('Triage', 0).answer).rejects.toMatchObject({ code: 'no_answerer' });
 });

@@ -7,6 +7,7 @@ import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import type { BridgeStatus } from '../../model/messages/relay.ts';
 import type { Hub } from '../hub.ts';
+import { ClusterAnswerers } from './answerers.ts';
 import { connectionOptions, dial, explainNatsFailure } from './connection.ts';
 import { Inbox } from './inbox.ts';
 import { Outbox } from './outbox.ts';
@@ -44,6 +45,7 @@ export class Bridge {
   readonly #options;
   readonly #outbox: Outbox;
   readonly #inbox: Inbox;
+  readonly #answerers: ClusterAnswerers;
   readonly #id = randomUUID();
   readonly #signals = new EventEmitter();
   readonly #closing = new AbortController();
@@ -56,6 +58,7 @@ export class Bridge {
     this.#hub = hub;
     this.#names = names;
     this.#options = { ...connectionOptions(urls, env), name: `conclave ${name}` };
+    this.#answerers = new ClusterAnswerers(this.#id, hub.dispatcher);
     this.#outbox = new Outbox(hub, name, bufferBytes);
     this.#inbox = new Inbox(hub, {
       id: this.#id,
@@ -108,6 +111,7 @@ export class Bridge {
     await this.#running;
     this.connection = undefined;
     this.#outbox.release();
+    this.#answerers.forget();
   }
 
   async #run(): Promise<void> {
@@ -132,7 +136,11 @@ export class Bridge {
       const messages = await this.#inbox.open(jetstream(connection), stream, this.#error !== undefined);
       signal.throwIfAborted();
       this.#setStatus(connection, undefined);
-      work.push(this.#inbox.read(messages, signal), this.#publish(connection, signal));
+      work.push(
+        this.#inbox.read(messages, signal),
+        this.#publish(connection, signal),
+        this.#answerers.share(connection, signal),
+      );
       // A link that has gone silent must not keep `close` waiting for an acknowledgement.
       const closing = once(signal, 'abort');
       return (

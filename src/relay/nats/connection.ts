@@ -1,9 +1,11 @@
+import type { Msg } from '@nats-io/transport-node';
 import {
   type ConnectionOptions,
   connect,
   credsAuthenticator,
   type NatsConnection,
 } from '@nats-io/transport-node';
+import type { z } from 'zod';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
 import { readText } from '../../base/node/files.ts';
 
@@ -100,4 +102,13 @@ export function explainNatsFailure(error: unknown, servers: string[]): ErrorInfo
     );
   }
   return fault('nats_unreachable', `cannot be reached: ${message}`, 'Messages wait here until it is back.');
+}
+
+/** Returns undefined for a message that does not fit the schema, since anyone on the server can publish. */
+export function parseMessage<T>(schema: z.ZodType<T>, message: Msg): T | undefined {
+  try {
+    return schema.parse(message.json());
+  } catch {
+    return undefined;
+  }
 }

@@ -23,7 +23,8 @@ export const KEPT_TRACES = 200_000;
 
 /** The result under which a step counts as a call of its gene. */
 function callResult(step: TraceStep): string | undefined {
-  if (step.type === 'hook' || step.type === 'receiver' || step.type === 'sender') return step.result;
+  if (step.type === 'hook' || step.type === 'receiver' || step.type === 'sender' || step.type === 'answer')
+    return step.result;
   if ((step.type === 'state' || step.type === 'proposed') && step.gene) return step.error ? 'threw' : 'ran';
   return step.type === 'sent' ? 'sent' : undefined;
 }

@@ -3,12 +3,13 @@ import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node'
 import type { AnyRouter } from '@orpc/server';
 import { RPCHandler } from '@orpc/server/websocket';
 import { version } from '../../../base/node/version.ts';
+import { parseMessage } from '../../../relay/nats/connection.ts';
 import { ownToken } from '../../../workspace/secrets/control-tokens.ts';
 import type { Core } from '../core.ts';
 import { explainErrors } from '../rpc-errors.ts';
 import { acceptSession, Offer, type OfferReply } from './handshake.ts';
 import { Session } from './session.ts';
-import { type Announcement, parseMessage, subjects } from './subjects.ts';
+import { type Announcement, subjects } from './subjects.ts';
 
 const MAX_SESSIONS = 256;
 

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { Listeners } from '../../../base/node/feed.ts';
-import { Announcement, parseMessage, subjects } from './subjects.ts';
+import { parseMessage } from '../../../relay/nats/connection.ts';
+import { Announcement, subjects } from './subjects.ts';
 
 export const POLL_MS = 2000;
 const ABSENT_MS = 3 * POLL_MS;

@@ -4,9 +4,10 @@ import { RPCLink } from '@orpc/client/websocket';
 import { type ApiLink, carriedError, isStream } from '../../../api/client.ts';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { accessError } from '../../../model/cluster.ts';
+import { parseMessage } from '../../../relay/nats/connection.ts';
 import { OfferReply, offerSession } from './handshake.ts';
 import { Session } from './session.ts';
-import { parseMessage, subjects } from './subjects.ts';
+import { subjects } from './subjects.ts';
 
 const HANDSHAKE_MS = 10_000;
 

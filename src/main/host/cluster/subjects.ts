@@ -1,4 +1,3 @@
-import type { Msg } from '@nats-io/transport-node';
 import { z } from 'zod';
 import { HostName } from '../../../model/cluster.ts';
 
@@ -19,12 +18,3 @@ export const Announcement = z.object({
   control: z.boolean(),
 });
 export type Announcement = z.infer<typeof Announcement>;
-
-/** Returns undefined for a message that does not fit the schema, since anyone on the server can publish. */
-export function parseMessage<T>(schema: z.ZodType<T>, message: Msg): T | undefined {
-  try {
-    return schema.parse(message.json());
-  } catch {
-    return undefined;
-  }
-}

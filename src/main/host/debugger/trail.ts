@@ -1,6 +1,7 @@
 import { ConclaveError } from '../../../base/errors.ts';
 import { isActive } from '../../../model/agents/agent.ts';
 import type { ArrowStyle, GeneShape } from '../../../model/agents/shape.ts';
+import { readAsking } from '../../../model/asking/wire.ts';
 import { actors } from '../../../model/debugger/activity.ts';
 import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/debugger/trail.ts';
 import type { CausedTurn } from '../../../model/loom/threads.ts';
@@ -49,7 +50,8 @@ export async function readTrail(context: DebuggerContext, probes: Probes, id?: n
   const idle = ({ steps, pausedAt }: StrandTrail) => Number(!pausedAt && actors(steps).length === 0);
   strands.sort((a, b) => idle(a) - idle(b));
   const absent =
-    message.dropped === undefined
+    // An ask goes to one agent and a reply to the handler that waits for it, so no other has missed anything.
+    message.dropped === undefined && !readAsking(message.content)
       ? absentFrom(context, probes, message, { runs, waiting, later: lastId - wanted })
       : [];
   return {

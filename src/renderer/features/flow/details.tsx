@@ -3,6 +3,7 @@ import { useMemo } from 'react';
 import { formatCount, formatTime } from '../../../base/format.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import type { GeneShape } from '../../../model/agents/shape.ts';
+import { describeAnswer } from '../../../model/agents/shape.ts';
 import type { FlowActivity } from '../../../model/debugger/activity.ts';
 import { api } from '../../app/api.ts';
 import { select, useNavigation } from '../../app/navigation.ts';
@@ -111,6 +112,7 @@ function GeneDetails({
             Route: 'route' in gene && gene.route !== '' && <span className="mono">{gene.route}</span>,
             Priority: 'priority' in gene && gene.priority.length > 0 && gene.priority.join(', '),
             Runs: gene.kind === 'sender' && describeSender(gene).join(', '),
+            Answers: gene.kind === 'answer' && describeAnswer(gene).join(', '),
             Hears: geneLinks(
               agent,
               model,

@@ -24,7 +24,10 @@ export function RouteTable({ agent, model, marks, picked }: RouteTableProps) {
     const { id, gene, strand, details } = node;
     if (!gene) return [];
     const { count = 0, errors = 0 } = marks.get(id) ?? {};
-    const route = [('route' in gene && gene.route) || '', ...(gene.kind === 'sender' ? details : [])]
+    const route = [
+      ('route' in gene && gene.route) || '',
+      ...(gene.kind === 'sender' || gene.kind === 'answer' ? details : []),
+    ]
       .filter(Boolean)
       .join('  ·  ');
     const kind = gene.kind === 'hook' ? `${gene.direction} hook` : gene.kind;

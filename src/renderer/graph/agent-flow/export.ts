@@ -14,6 +14,7 @@ export function toMermaid({ strands, nodes }: FlowModel): string {
     const label = `"${[title, ...details].filter(Boolean).map(mermaidText).join('<br>')}"`;
     const shapes: Partial<Record<FlowGraphNode['kind'], string>> = {
       receiver: `[${label}]`,
+      answer: `[[${label}]]`,
       sender: `[/${label}/]`,
       hook: `{{${label}}}`,
     };

@@ -66,7 +66,7 @@ const minimapAbove = 40;
 /** A graph larger than this could not be read whole, so it opens on a part. */
 const legibleSpan = 2400;
 
-/** An agent's hooks, states, receivers and senders, drawn from its shape. */
+/** An agent's hooks, states, receivers, answers and senders, drawn from its shape. */
 export function FlowGraph(props: FlowGraphProps) {
   const model = useMemo(() => flowModel(props.shape), [props.shape]);
   const [collapsed, setCollapsed] = useState<string[]>([]);

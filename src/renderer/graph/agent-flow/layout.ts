@@ -109,7 +109,7 @@ function inRows(sizes: Size[], perRow: number): Box[] {
   return boxes;
 }
 
-/** Places genes in the order that a message meets them: receive hooks on top, the flow below, senders on the right. */
+/** Places genes in the order that a message meets them: receive hooks on top, the flow below, answers and senders on the right. */
 async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph): Promise<FlowLayout> {
   const layout = emptyLayout();
   const inPart = (part: FlowGraphNode['part']) => nodes.filter((node) => node.part === part);
@@ -130,7 +130,7 @@ async function layOutStrand(engine: LayoutEngine, { nodes, links }: StrandGraph)
   if (flow.boxes.size > 0) layout.captions.push({ text: 'Receivers', x: 0, y: top });
   place(layout, { ...flow, captions: [] }, { x: 0, y: top + captionHeight });
 
-  const column = ['senders', 'send hooks', 'triggers'] as const;
+  const column = ['answers', 'senders', 'send hooks', 'triggers'] as const;
   const width = Math.max(0, ...column.flatMap(inPart).map((node) => nodeSize(node).width));
   const left = flow.boxes.size > 0 ? flow.width + gutter : 0;
   let y = top;

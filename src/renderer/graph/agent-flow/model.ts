@@ -1,5 +1,10 @@
 import { errorInfo } from '../../../base/errors.ts';
-import type { AgentShape, GeneShape, StrandShape } from '../../../model/agents/shape.ts';
+import {
+  type AgentShape,
+  describeAnswer,
+  type GeneShape,
+  type StrandShape,
+} from '../../../model/agents/shape.ts';
 import { comparePriorities } from '../../../protocol/flow.ts';
 import type { FlowNode as RouteNode } from '../../../protocol/node.ts';
 import { parseRoute, type Route, routeAccepts } from '../../../protocol/route.ts';
@@ -9,8 +14,8 @@ export interface FlowGraphNode {
   id: string;
   strand: string;
   /** A `gate` accepts several states. `start` is where routes that need no state begin. */
-  kind: 'state' | 'gate' | 'start' | 'receiver' | 'sender' | 'hook' | 'triggers';
-  part: 'receive hooks' | 'flow' | 'senders' | 'send hooks' | 'triggers';
+  kind: 'state' | 'gate' | 'start' | 'receiver' | 'answer' | 'sender' | 'hook' | 'triggers';
+  part: 'receive hooks' | 'flow' | 'answers' | 'senders' | 'send hooks' | 'triggers';
   title: string;
   details: string[];
   gene?: GeneShape;
@@ -85,6 +90,10 @@ class StrandBuilder {
     const { name, genes, triggers, flow } = this.#strand;
     this.#addHooks('receive');
     for (const gene of genes) if (gene.kind === 'receiver') this.#addReceiver(gene);
+    for (const gene of genes) {
+      if (gene.kind !== 'answer') continue;
+      this.#addGene(gene, { kind: 'answer', part: 'answers', title: gene.id, details: describeAnswer(gene) });
+    }
     for (const gene of genes) if (gene.kind === 'sender') this.#addSender(gene);
     this.#addHooks('send');
     const names = flow

@@ -59,7 +59,7 @@ export function atStage(genes: GeneView[], stage: PipelineStage): GeneView[] {
 export function describeGene(shape: GeneShape): string {
   if (shape.kind === 'upload') return 'reports the state';
   if (shape.kind === 'download') return 'commits the state';
-  if (shape.kind === 'answer') return describeAnswer(shape);
+  if (shape.kind === 'answer') return describeAnswer(shape).join(' · ');
   const facts =
     shape.kind === 'sender'
       ? [shape.onActions?.join('|'), shape.onTriggers?.join('|'), shape.every && `every ${shape.every} s`]
