@@ -235,7 +235,7 @@ test('an ask finds one answerer on any relay, and fails when that or its relay g
     .toEqual(['on-b', 'on-c', 'on-b']);
   b.peer.write(JSON.stringify({ kind: 'conclave.answer', id: asks[0].id, payload: 'done' }));
   expect(await first).toMatchObject({ payload: 'done' });
-  b.hub.leave([...b.hub.peers][0]);
+  [...b.hub.peers][0].transport.destroy();
   expect(await third).toBe('answerer_gone');
   await c.bridge.close();
   expect(await second).toBe('answerer_gone');
