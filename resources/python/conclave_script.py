@@ -1,4 +1,4 @@
-"""Makes a file the main module, in the way that its author would have started it."""
+"""Runs or imports a project's file in the way that its author would have."""
 
 from __future__ import annotations
 
@@ -15,21 +15,38 @@ _RELATIVE_IMPORT = re.compile(rb"^[ \t]*from +\.", re.MULTILINE)
 
 def main_module(script: str) -> ModuleType:
     """The empty `__main__` for `script`. One with relative imports gets its package, as under `python -m`."""
-    folder = os.path.dirname(script)
-    with open(script, "rb") as file:
-        is_relative = _RELATIVE_IMPORT.search(file.read()) is not None
     module = ModuleType("__main__")
     module.__file__ = script
     sys.modules["__main__"] = module
+    _extend_path(script)
+    if _has_relative_imports(script):
+        module.__package__ = _import_package(os.path.dirname(script))
+    return module
 
+
+def import_script(script: str) -> ModuleType:
+    """Imports a file of the project in the working folder, under the name that its other files know it by."""
+    sys.path[:0] = filter(os.path.isdir, [os.getcwd(), os.path.abspath("src")])
+    _extend_path(script)
+    folder, name = os.path.split(os.path.splitext(script)[0])
+    if not _is_package(folder) and not _has_relative_imports(script):
+        return importlib.import_module(name)
+    package = _import_package(folder)
+    return importlib.import_module(package if name == "__init__" else f"{package}.{name}")
+
+
+def _has_relative_imports(script: str) -> bool:
+    with open(script, "rb") as file:
+        return _RELATIVE_IMPORT.search(file.read()) is not None
+
+
+def _extend_path(script: str) -> None:
+    folder = os.path.dirname(script)
     # In a package, a file such as `agents.py` must not hide the library of that name.
     is_inner = _is_package(folder) and not os.path.samefile(folder, ".") and not script.endswith("agent.py")
     sys.path.insert(len(sys.path) if is_inner else 0, folder)
     if os.path.isdir(os.path.join(folder, "src")) and os.path.exists(os.path.join(folder, "pyproject.toml")):
         sys.path.insert(1, os.path.join(folder, "src"))
-    if is_relative:
-        module.__package__ = _import_package(folder)
-    return module
 
 
 def _is_package(folder: str) -> bool:

@@ -3,6 +3,7 @@ import type { Limits } from '../base/limits.ts';
 import { modulePath } from '../base/node/paths.ts';
 import { entryFiles, instanceLabel } from '../model/agents/agent.ts';
 import { agentEnv, pythonVariable } from '../model/agents/reports.ts';
+import { servingEntry } from '../model/agents/serving.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
 import { type AgentFolder, isLinked } from '../workspace/agents/folders.ts';
 import { requireTrust } from '../workspace/agents/trust.ts';
@@ -95,6 +96,18 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
     const { steps, command } = planProgram(program, { ...project, args, env, report });
     return { installs: [...installs, ...steps], installEnv, command };
   }
+  if (project.served) {
+    const { file, text } = servingEntry(project.agent, project.served);
+    const path = join(inputs.tempFolder, name, file);
+    return {
+      installs: [...installs, { type: 'write', file: path, text }],
+      installEnv,
+      command: ownModuleCommand('runner/main', [root, '--', ...args], root, {
+        ...env,
+        [agentEnv.entry]: path,
+      }),
+    };
+  }
   if (!settings.command) {
     const isNamed = entry !== undefined && (settings.entry !== undefined || !(entry in entryFiles));
     const runnerEnv = isNamed ? { ...env, [agentEnv.entry]: entry } : env;
@@ -122,9 +135,9 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
 export function launchSettings({ agent, config }: AgentFolder, name: string) {
   const label = instanceLabel({ name, agent });
   const own = label === undefined ? undefined : config.instances[label];
-  const { command, cwd, python, relay, project, entry, packages } = config;
+  const { command, cwd, python, relay, project, entry, serve, packages } = config;
   const [args, env] = [own?.args ?? config.args, { ...config.env, ...own?.env }];
-  return { command, cwd, python, relay, project, entry, packages, args, env };
+  return { command, cwd, python, relay, project, entry, serve, packages, args, env };
 }
 
 /** The command that runs one of Conclave's own modules on this Node, which may be Electron's. */

@@ -16,6 +16,7 @@ const library = new Map(
     'conclave/relay': 'relay/index',
     'conclave/dna': 'runner/mergers/index',
     'conclave/engine': 'engine/index',
+    'conclave/serving': 'runner/serving/index',
     'conclave/testing': 'testing/index',
   }).map(([specifier, name]) => [specifier, pathToFileURL(libraryPath(name)).href]),
 );

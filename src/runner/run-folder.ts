@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { ConclaveError } from '../base/errors.ts';
 import { runStrands } from '../client/runtime/runtime.ts';
 import { entryFiles } from '../model/agents/agent.ts';
@@ -18,7 +18,7 @@ function findEntry(folder: string): string {
   }
   const named = process.env[agentEnv.entry];
   const entry = (named ? [named] : Object.keys(entryFiles))
-    .map((name) => join(folder, name))
+    .map((name) => resolve(folder, name))
     .find((file) => existsSync(file));
   if (entry) return realFile(entry);
   throw new ConclaveError('no_entry', 'This folder has no agent.ts, agent.py or dna.json.', {

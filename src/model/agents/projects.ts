@@ -31,7 +31,7 @@ export function clearEntry(entries: EntryChoice[]): string | undefined {
 }
 
 /** Whether an entry names an object in a file, which is served and not run. */
-export const isServed = (entry: string): boolean => /\.(?:py|[cm]?[jt]s):[\w$.]+$/.test(entry);
+export const isServed = (entry: string): boolean => /\.(?:py|[cm]?[jt]sx?):[^:/\\]+$/.test(entry);
 
 export const isGitUrl = (source: string): boolean =>
   /^(?:(?:https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/.test(source);

@@ -19,7 +19,8 @@ export async function askGraph(served: Foreign, question: Question, importPackag
   const remembers = typeof served.checkpointer === 'object';
   // `interrupt()` needs a checkpointer. It is dropped with the exchange, so old checkpoints do not pile up.
   const graph =
-    paused ?? (remembers ? served : Object.assign(served.withConfig({}), { checkpointer: new MemorySaver() }));
+    paused ??
+    (remembers ? served : Object.assign(served.withConfig({}), { checkpointer: new MemorySaver() }));
   let start = paused ? new Command({ resume: payload }) : inputOf(graph, question);
   if (!paused && !remembers && Array.isArray(start.messages))
     start = { ...carried, ...start, messages: [...history, ...start.messages] };

@@ -16,7 +16,11 @@ export async function load(file: string, name: string): Promise<Adapter> {
   // The added line reaches a top-level value that the file does not export.
   const unexported = `\n;export const conclaveServed = typeof ${first} === 'undefined' ? undefined : ${first};`;
   const source = readText(file, Infinity) + (first === 'default' ? '' : unexported);
-  const module = (await jiti.evalModule(source, { filename: file, async: true, forceTranspile: true })) as Module;
+  const module = (await jiti.evalModule(source, {
+    filename: file,
+    async: true,
+    forceTranspile: true,
+  })) as Module;
   const found = rest.reduce(
     (value, part) => mastraAgents(value)?.[part] ?? (value as Module | undefined)?.[part],
     module[first] ?? module.conclaveServed,

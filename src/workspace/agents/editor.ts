@@ -22,7 +22,8 @@ import {
   removalEffects,
 } from '../../model/agents/edits.ts';
 import { openConfig, type WorkspaceConfig } from '../config.ts';
-import { findEntries, requireEntry } from '../projects/entries.ts';
+import { findEntries } from '../projects/entries.ts';
+import { requireEntry } from '../projects/served.ts';
 import { whileLocked } from '../shared-file.ts';
 import { prepareWorkspace, type Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';

@@ -6,6 +6,7 @@ import { requireInPlace } from '../../base/node/pinned-folders.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type AgentKind, agentFolderPrefix } from '../../model/agents/agent.ts';
 import { type AgentConfig, withDefaults } from '../../model/agents/config.ts';
+import type { Served } from '../../model/agents/serving.ts';
 import type { Program } from '../projects/entries.ts';
 import { readStart, runnerEntry } from '../projects/start.ts';
 import type { Workspace } from '../workspace.ts';
@@ -25,6 +26,8 @@ export interface AgentFolder {
   entry?: string;
   /** What a project's entry runs. */
   program?: Program;
+  /** The object that answers for it. `entry` is that object's file. */
+  served?: Served;
   /** Set when its source shows that it has no use for the relay, so that it is up once it runs. */
   staysOffRelay?: boolean;
   untrusted?: string;
@@ -60,14 +63,14 @@ export const isLinked = ({ path, root }: Pick<AgentFolder, 'path' | 'root'>): bo
 
 /** The part of an agent's row that its folder decides. */
 export function describeFolder(folder: AgentFolder) {
-  const { agent, path, root, kind, entry, config, untrusted } = folder;
+  const { agent, path, root, kind, entry, served, config, untrusted } = folder;
   const elsewhere = config.project !== undefined && { root, linked: isLinked(folder) };
   return {
     agent,
     folder: path,
     ...elsewhere,
     kind,
-    entry: config.serve ?? entry,
+    entry: served ? `${served.file}:${served.name}` : (config.serve ?? entry),
     description: config.description,
     untrusted,
   };

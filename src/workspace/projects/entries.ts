@@ -3,7 +3,7 @@ import { basename, join, posix, resolve } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { type EntryChoice, isServed } from '../../model/agents/projects.ts';
+import type { EntryChoice } from '../../model/agents/projects.ts';
 import { importsOf, usesRelay } from './imports.ts';
 import {
   codeOf,
@@ -15,6 +15,7 @@ import {
   strings,
   tableAt,
 } from './manifests.ts';
+import { findObjects } from './objects.ts';
 
 /** What an entry runs. `file` is absolute, and is where its code begins, if that is known. */
 export type Program =
@@ -36,7 +37,18 @@ export const manifestFiles = [
 ];
 
 /** The evidence for an entry, the strongest first. */
-const RANKS = ['declared', 'named', 'graph', 'runnable', 'served', 'top_level', 'auxiliary'] as const;
+const RANKS = [
+  'declared',
+  'named',
+  'graph',
+  'runnable',
+  'served',
+  'top_level',
+  'agent',
+  'part',
+  'auxiliary',
+  'function',
+] as const;
 type Candidate = Omit<EntryChoice, 'likely'> & { rank: (typeof RANKS)[number] };
 
 const MAX_FOLDERS = 200;
@@ -44,7 +56,7 @@ const MAX_FILES = 500;
 const MAX_ENTRIES = 40;
 const NODE_FILE = /\.[cm]?[jt]sx?$/;
 const NOT_SOURCE = /^(?:[._].*|node_modules|venv|env|site-packages|tests?|docs?|dist|build|state|logs)$/;
-const NEVER_AN_ENTRY = /^(?:test_.*|.*_test|conftest|setup|noxfile)\.py$/;
+const NEVER_AN_ENTRY = /^(?:test_.*|.*_test|conftest|setup|noxfile)\.py$|\.(?:test|spec|d|config)\.\w+$/;
 const AUXILIARY =
   /(?:^|\/)(?:scripts?|examples?|tools|utils|evals?|benchmarks?|migrations)\/|^(?:test|lint|format|train|replay|plot|eval|seed|migrate|run_with_trigger)/;
 const MAIN_GUARD = /^if +\(?(?:__name__ *== *["']__main__["']|["']__main__["'] *== *__name__)/m;
@@ -55,6 +67,13 @@ const UV_PLACEHOLDER = /^def main\(\):\s+print\("Hello from [^"]*"\)\s+if __name
 export function findEntries(folder: string): EntryChoice[] {
   const scripts = pythonScriptEntries(folder);
   const all = [...scripts, ...pythonFileEntries(folder), ...graphEntries(folder), ...nodeEntries(folder)];
+  all.push(...objectEntries(folder));
+  // Any folder of code has functions, so they alone do not make it a project.
+  if (
+    all.every(({ rank }) => rank === 'function') &&
+    !manifestFiles.some((name) => existsSync(join(folder, name)))
+  )
+    return [];
   const ranked = RANKS.flatMap((rank) => all.filter((each) => each.rank === rank));
   return ranked
     .filter(({ entry }, index) => ranked.findIndex((other) => other.entry === entry) === index)
@@ -87,11 +106,6 @@ export function resolveEntry(folder: string, entry: string): Program {
   );
 }
 
-/** Throws `unknown_entry` unless `entry` names something in `folder` to run or to serve. */
-export function requireEntry(folder: string, entry: string): void {
-  resolveEntry(folder, isServed(entry) ? entry.replace(/:[^:]*$/, '') : entry);
-}
-
 /** The server that a web app's framework runs it with, on loopback, unless the file starts one itself. */
 function serverOf(path: string, code: string): { module: string; args: string[] } | undefined {
   if (/^(?:import|from) streamlit\b/m.test(code)) {
@@ -113,7 +127,7 @@ function serverOf(path: string, code: string): { module: string; args: string[] 
   return app ? { module: 'uvicorn', args: [`${module}:${app}`] } : undefined;
 }
 
-function moduleFile(folder: string, target: string): string | undefined {
+export function moduleFile(folder: string, target: string): string | undefined {
   const parts = target.replace(/:.*/, '').split('.');
   return importRoots(folder)
     .flatMap((root) => [`${join(root, ...parts)}.py`, join(root, ...parts, '__init__.py')])
@@ -132,7 +146,7 @@ function pythonScriptEntries(folder: string): Candidate[] {
 }
 
 function pythonFileEntries(folder: string): Candidate[] {
-  const files = pythonFiles(folder).map((path) => ({ path, code: codeOf(join(folder, path)) }));
+  const files = ownFiles(folder, /\.py$/).map((path) => ({ path, code: codeOf(join(folder, path)) }));
   const roots = importRoots(folder);
   const imported = new Set(
     files.flatMap(({ path, code }) =>
@@ -163,8 +177,8 @@ function pythonFileEntries(folder: string): Candidate[] {
   });
 }
 
-/** The project's own Python files, the shallowest first, with `/`. */
-function pythonFiles(root: string): string[] {
+/** The project's own files with this ending, the shallowest first, with `/`. */
+function ownFiles(root: string, ending: RegExp): string[] {
   const files: string[] = [];
   const folders = [''];
   for (const [visited, folder] of folders.entries()) {
@@ -175,10 +189,20 @@ function pythonFiles(root: string): string[] {
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = posix.join(folder, entry.name);
       if (entry.isDirectory() && !NOT_SOURCE.test(entry.name)) folders.push(path);
-      else if (entry.name.endsWith('.py') && !NEVER_AN_ENTRY.test(entry.name)) files.push(path);
+      else if (ending.test(entry.name) && !NEVER_AN_ENTRY.test(entry.name)) files.push(path);
     }
   }
   return files.slice(0, MAX_FILES);
+}
+
+function objectEntries(folder: string): Candidate[] {
+  return ownFiles(folder, /\.(?:py|[cm]?[jt]s)$/).flatMap((path) =>
+    findObjects(path, codeOf(join(folder, path))).flatMap(({ name, about, role }): Candidate[] => {
+      const isAside = AUXILIARY.test(path);
+      if (isAside && role === 'function') return [];
+      return [{ entry: `${path}:${name}`, about: `${about}, served`, rank: isAside ? 'auxiliary' : role }];
+    }),
+  );
 }
 
 function graphEntries(folder: string): Candidate[] {

@@ -4,14 +4,17 @@ import { ConclaveError } from '../../base/errors.ts';
 import { type AgentKind, entryFiles } from '../../model/agents/agent.ts';
 import type { AgentConfig } from '../../model/agents/config.ts';
 import { clearEntry, isServed } from '../../model/agents/projects.ts';
+import type { Served } from '../../model/agents/serving.ts';
 import { findEntries, isPython, type Program, resolveEntry } from './entries.ts';
 import { usesRelay } from './imports.ts';
 import { codeOf } from './manifests.ts';
+import { resolveServed } from './served.ts';
 
 interface Start {
   kind: AgentKind;
   entry?: string;
   program?: Program;
+  served?: Served;
   staysOffRelay?: boolean;
 }
 
@@ -33,6 +36,7 @@ export function holdsRelayAgent(root: string): boolean {
 /** How the code in `root` is started. Throws when that is not clear. */
 export function readStart(root: string, config: AgentConfig): Start {
   if (config.command) return { kind: 'command' };
+  if (config.serve !== undefined) return serving(root, config.serve);
   if (config.entry !== undefined) return startFrom(root, config.entry);
   const usual = runnerEntry(root);
   if (usual && (holdsRelayAgent(root) || REACHES_OUT.test(codeOf(join(root, usual.entry))))) return usual;
@@ -40,9 +44,10 @@ export function readStart(root: string, config: AgentConfig): Start {
   const entries = findEntries(root);
   const clear = clearEntry(entries);
   const isUsualLikely = entries.some(({ entry, likely }) => likely && entry === usual?.entry);
+  if (clear && isServed(clear)) return serving(root, clear);
   // A library may yet take this file to the relay, so it gets our runtime, which would report that.
-  if (usual && (!clear || isUsualLikely || isServed(clear))) return { ...usual, staysOffRelay: true };
-  if (clear && !isServed(clear)) return startFrom(root, clear);
+  if (usual && (!clear || isUsualLikely)) return { ...usual, staysOffRelay: true };
+  if (clear) return startFrom(root, clear);
   if (entries.length === 0) {
     throw new ConclaveError(
       'no_entry',
@@ -57,6 +62,11 @@ export function readStart(root: string, config: AgentConfig): Start {
     hint: 'Choose in the app, or with `conclave config NAME --entry ENTRY`.',
     retry: 'after_user_action',
   });
+}
+
+function serving(root: string, target: string): Start {
+  const served = resolveServed(root, target);
+  return { kind: served.file.endsWith('.py') ? 'python' : 'typescript', entry: served.file, served };
 }
 
 function startFrom(root: string, entry: string): Start {

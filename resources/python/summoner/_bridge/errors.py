@@ -17,6 +17,8 @@ from .._files import BadFileError
 _OURS = str(Path(__file__).parents[2]) + os.sep
 # A dataclass's generated methods are in "<string>".
 _HIDDEN = (_OURS, "<string>", "<frozen")
+# The agent that Conclave writes to serve a project's object.
+_SERVING_FILE = "conclave_serve.py"
 # How Python refuses source that was saved as UTF-16, or in a Windows code page.
 _NOT_UTF8 = re.compile(r"^(source code( string)? cannot contain null|\(unicode error\) 'utf-8'|Non-UTF-8)")
 
@@ -81,9 +83,13 @@ def _traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_HIDDEN)]
+        link.stack[:] = [frame for frame in link.stack if not _is_hidden(frame.filename)]
         link = link.__cause__ or link.__context__
     return "".join(report.format())
+
+
+def _is_hidden(file: str) -> bool:
+    return file.startswith(_HIDDEN) or os.path.basename(file) == _SERVING_FILE
 
 
 def _summary(error: BaseException) -> str:
@@ -97,10 +103,10 @@ def _place(error: BaseException) -> dict[str, Any] | None:
         return {"file": error.filename, "line": error.lineno or 1}
     import sysconfig
 
-    libraries = (*_HIDDEN, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file = frame.f_code.co_filename
-        if not file.startswith(libraries) and "-packages" + os.sep not in file:
+        if not _is_hidden(file) and not file.startswith(libraries) and "-packages" + os.sep not in file:
             return {"file": file, "line": line}
     return None
 

@@ -22,7 +22,9 @@ async def ask_openai_agent(agent: Any, question: Question) -> Any:
         run = import_module("agents").Runner.run_streamed(agent, start)
         try:
             async for event in run.stream_events():
-                is_text = event.type == "raw_response_event" and event.data.type == "response.output_text.delta"
+                is_text = (
+                    event.type == "raw_response_event" and event.data.type == "response.output_text.delta"
+                )
                 if is_text and run.current_agent.output_type in (None, str):
                     question.stream(event.data.delta)
         except BaseException:

@@ -36,7 +36,6 @@ def load(file: str, name: str) -> Any:
 _open_managers: list[Any] = []
 
 
-
 def _is_factory(value: Any) -> bool:
     """A function that takes no question makes the agent. LangGraph's may take a `config`."""
     return inspect.isfunction(value) and set(inspect.signature(value).parameters) <= {"config"}
