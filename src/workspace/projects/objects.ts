@@ -37,12 +37,12 @@ const NODE_VALUE =
   /^(?:(?:export +)?(?:const|let|var) +(?<name>[\w$]+) *(?::[^=\n]+)?=|export +default\b)\s*(?<value>.*)/s;
 const PYTHON_FUNCTION = /^(?:async +)?def +(?<name>[^\W_]\w*)\(\s*(?<first>\w+)/;
 const NODE_FUNCTION =
-  /^export +(?:(?<isDefault>default +)?(?:async +)?function[ *]*(?<name>[\w$]*) *|const +(?<name>[\w$]+) *= *(?:async *)?)\(\s*(?<first>[\w$]+|\{)/;
+  /^export +(?:(?<isDefault>default +)?(?:async +)?function[ *]*(?<name>[\w$]*) *|const +(?<constant>[\w$]+) *= *(?:async *)?)\(\s*(?<first>[\w$]+|\{)/;
 /** A function whose first parameter has one of these names is a graph's node or a callback. */
 const NOT_A_QUESTION = /^(?:state|ctx|context|callback_context|tool_context|self|req|argv|args)$/;
 
 /** False only where the file cannot have `name`, however it is made. Importing it decides the rest. */
-export function mayDefine(path: string, source: string, name: string): boolean {
+export function mayDefine(source: string, name: string): boolean {
   const takesAll = /\b(?:import|export) +\*(?! +as)|\bmodule\.exports\b|^def __getattr__/m.test(source);
   return takesAll || source.split(/[^\p{L}\p{N}_$]+/u).includes(name);
 }
@@ -63,12 +63,13 @@ export function findObjects(path: string, source: string): FoundObject[] {
   const functions = statements.flatMap((statement, index): FoundObject[] => {
     const {
       name = '',
+constant = name,
       first,
       isDefault,
     } = (isPython ? PYTHON_FUNCTION : NODE_FUNCTION).exec(statement)?.groups ?? {};
     const isTool = statements[index - 1]?.startsWith('@');
     if (!first || isTool || NOT_A_QUESTION.test(first)) return [];
-    return [{ name: isDefault ? 'default' : name, about: 'function', role: 'function' }];
+    return [{ name: isDefault ? 'default' : constant, about: 'function', role: 'function' }];
   });
   const isPart = (name: string) => agents.some((other) => other.name !== name && other.uses.has(name));
   return [

@@ -27,7 +27,7 @@ export function resolveServed(root: string, target: string): Served {
 
   const file = fileOf(root, posix.normalize(place.replaceAll('\\', '/')));
   if (!file) return refuse(`This project has no file or module "${place}" to serve from.`);
-  if (!mayDefine(file, codeOf(join(root, file)), name.replace(/\..*/, '')))
+  if (!mayDefine(codeOf(join(root, file)), name.replace(/\..*/, '')))
     return refuse(`${file} has nothing named ${name}.`);
   return { file, name };
 }

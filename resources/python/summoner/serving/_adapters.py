@@ -1,4 +1,4 @@
-"""Picks the adapter for an object by its class. No framework is imported that the project has not imported."""
+"""Picks the adapter for an object by its class. So only the project's own framework is imported."""
 
 from __future__ import annotations
 

@@ -51,7 +51,8 @@ class Conversations:
         """An ask that names no conversation gets one that is not kept."""
         if not name:
             return Conversation(None)
-        conversation = self._recent[name] = self._recent.pop(name, None) or Conversation(name)
+        conversation = self._recent.setdefault(name, Conversation(name))
+        self._recent.move_to_end(name)
         if len(self._recent) > MAX_CONVERSATIONS:
             self._recent.popitem(last=False)
         return conversation

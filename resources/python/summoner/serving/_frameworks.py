@@ -1,7 +1,7 @@
 """Serves the agents of the OpenAI Agents SDK, Pydantic AI and Google's ADK.
 
-Each adapter runs the agent on the conversation's history, streams its text, and adds the exchange only once it
-has succeeded. A structured result is not streamed, since half of it is of no use.
+Each adapter runs the agent on the conversation's history, streams its text, and adds the exchange only once
+it has succeeded. A structured result is not streamed, since half of it is of no use.
 """
 
 from __future__ import annotations

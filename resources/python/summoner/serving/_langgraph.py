@@ -15,7 +15,7 @@ from ._threads import closing, in_thread
 
 @dataclasses.dataclass
 class _Carried:
-    """What the last ask left: the state but for its messages, and the graph if that waits in an `interrupt()`."""
+    """What the last ask left: the state without its messages, and the graph if it was interrupted."""
 
     values: dict[str, Any] = dataclasses.field(default_factory=dict)
     paused: Any = None
@@ -83,7 +83,7 @@ async def _events(graph: Any, start: Any, config: Any, options: dict[str, Any]) 
 
 
 def _input_of(graph: Any, payload: Any) -> Any:
-    """An object is the graph's input as it is. Text is the user's message, or fills the input's first text field."""
+    """An object is the graph's input as it is. Text is the user's message, or fills the first text field."""
     if isinstance(payload, dict) or not hasattr(graph, "builder"):
         return payload
     fields = graph.builder.schemas[graph.builder.input_schema]
@@ -128,7 +128,7 @@ def _new_checkpointer() -> Any:
 
 
 def _count_streamed_tokens() -> None:
-    """LangChain asks for a stream's token counts only at OpenAI's own address, and the gateway's is another."""
+    """LangChain asks for a stream's token counts only at OpenAI's own address, not at the gateway's."""
     model = getattr(sys.modules.get("langchain_openai.chat_models.base"), "BaseChatOpenAI", None)
     original = getattr(model, "_should_stream_usage", None)
     if model is None or original is None or original.__module__ == __name__:
