@@ -102,6 +102,7 @@ const tasks = {
     process.env.CONCLAVE_SDK_PYTHON ??= ensurePythonSdks();
     node(binOf('vitest'), 'run', '--config', 'vitest.sdks.config.ts', ...args);
   },
+  frameworks: (args) => node(binOf('vitest'), 'run', '--config', 'vitest.frameworks.config.ts', ...args),
   // Paths are the caller's, and npm has moved to the package's folder.
   conformance: (args) =>
     show(process.execPath, [join(root, 'scripts/conformance/main.ts'), ...args], process.env.INIT_CWD),

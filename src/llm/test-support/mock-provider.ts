@@ -31,6 +31,8 @@ export function scriptedProvider(replies: Script, vendor?: keyof typeof vendors)
   const own: Partial<Vendor> = vendor ? vendors[vendor] : {};
   const requests: { path: string; body: any; text: string; headers: any }[] = [];
   const rejected: string[] = [];
+  /** The paths of the requests whose client left before the reply was whole. */
+  const abandoned: string[] = [];
   let answered = 0;
 
   const listener: RequestListener = async (request, response) => {
@@ -41,6 +43,7 @@ export function scriptedProvider(replies: Script, vendor?: keyof typeof vendors)
       return refuse(404, { detail: 'Not Found' })(response);
     const body = JSON.parse(sent);
     requests.push({ path, body, text: sent, headers });
+    response.on('close', () => response.writableEnded || abandoned.push(path));
     const complain = (message: string) =>
       refuse(400, { type: 'error', error: { type: 'invalid_request_error', message } })(response);
     const complaint = [...dialectRules[dialect], own.rule].map((rule) => rule?.(body, headers)).find(Boolean);
@@ -57,14 +60,14 @@ export function scriptedProvider(replies: Script, vendor?: keyof typeof vendors)
     const events = (dialect === 'chat-completions' && own.events) || wireReplies[dialect].events;
     return streamEvents(response, events(turn)).end();
   };
-  return { listener, requests, rejected };
+  return { listener, requests, rejected, abandoned };
 }
 
 /** A scripted provider on loopback, for the length of one test. */
 export async function mockProvider(replies: Script, vendor?: keyof typeof vendors) {
-  const { listener, requests, rejected } = scriptedProvider(replies, vendor);
+  const { listener, ...seen } = scriptedProvider(replies, vendor);
   const { url, hits } = await serve(listener);
-  return { baseUrl: url, hits, requests, rejected };
+  return { baseUrl: url, hits, ...seen };
 }
 
 export const protocols = [

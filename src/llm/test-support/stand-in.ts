@@ -14,7 +14,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { dialectAt, type LlmRequest, type LlmTool } from '../index.ts';
 import { type MockReply, refuse, scriptedProvider } from './mock-provider.ts';
-import type { ScriptedTurn } from './replies.ts';
+import { type ScriptedTurn, wireReplies } from './replies.ts';
 
 /** Keeps each framework from reporting to its maker, uploading traces or looking for a newer version. */
 export const NO_TELEMETRY = {
@@ -100,7 +100,10 @@ export async function standIn(body: any, path: string): Promise<MockReply> {
   if (status) return refuse(Number(status), { error: { message: 'The stand-in was asked to fail.' } });
   const seconds = /wait (\d+) seconds?/i.exec(question)?.[1];
   if (seconds) await setTimeout(Number(seconds) * 1000, undefined, { ref: false });
-  return { ...turnFor(request, body), model: request.model, id: `reply_${randomUUID().slice(0, 8)}` };
+  const turn = { ...turnFor(request, body), model: request.model, id: `reply_${randomUUID().slice(0, 8)}` };
+  // OpenAI ends a stream of Chat Completions with its token counts only when it is asked to.
+  const isUncounted = request.dialect === 'chat-completions' && body.stream && !body.stream_options?.include_usage;
+  return isUncounted ? wireReplies['chat-completions'].events(turn).slice(0, -1) : turn;
 }
 
 if (import.meta.main) {
