@@ -102,7 +102,8 @@ export async function standIn(body: any, path: string): Promise<MockReply> {
   if (seconds) await setTimeout(Number(seconds) * 1000, undefined, { ref: false });
   const turn = { ...turnFor(request, body), model: request.model, id: `reply_${randomUUID().slice(0, 8)}` };
   // OpenAI ends a stream of Chat Completions with its token counts only when it is asked to.
-  const isUncounted = request.dialect === 'chat-completions' && body.stream && !body.stream_options?.include_usage;
+  const isUncounted =
+    request.dialect === 'chat-completions' && body.stream && !body.stream_options?.include_usage;
   return isUncounted ? wireReplies['chat-completions'].events(turn).slice(0, -1) : turn;
 }
 

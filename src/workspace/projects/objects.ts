@@ -63,7 +63,7 @@ export function findObjects(path: string, source: string): FoundObject[] {
   const functions = statements.flatMap((statement, index): FoundObject[] => {
     const {
       name = '',
-constant = name,
+      constant = name,
       first,
       isDefault,
     } = (isPython ? PYTHON_FUNCTION : NODE_FUNCTION).exec(statement)?.groups ?? {};

@@ -72,7 +72,7 @@ const projects = [
   },
 ];
 
-describe.each(projects)('$name', ({ name, entry, question, calls, result, speakers }) => {
+describe.each(projects)('$name', ({ name, entry, question, calls, result }) => {
   test.each(['off', 'on'])('imports, runs, shows its thread and forks, with spans %s', async (spans) => {
     const { api, model, conclave, start } = await standInWorkspace();
     const imported = JSON.parse(await conclave('import', exampleFolder(name), '--trust', '--json'));
@@ -98,7 +98,6 @@ describe.each(projects)('$name', ({ name, entry, question, calls, result, speake
     expect(turns.map((turn) => turn.gate_calls[0]?.gate_name)).toEqual(calls);
     const afterTool = turns.findIndex(({ observation }) => observation?.includes(result)) + 1;
     expect(afterTool).toBeGreaterThan(0);
-    //SPEAKERS
 
     // Each fork is from the turn that read the tool's result, so it shows both the new prompt and that history.
     async function fork(...flags: string[]) {

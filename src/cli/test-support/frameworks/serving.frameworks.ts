@@ -31,7 +31,11 @@ test.each([
   expect.soft(failed.error?.message).toContain('The stand-in was asked to fail.');
 
   const before = model.requests.length;
-  const slow = await api.chat.send({ agent: name, payload: '"Please wait 60 seconds"', conversation: 'talk' });
+  const slow = await api.chat.send({
+    agent: name,
+    payload: '"Please wait 60 seconds"',
+    conversation: 'talk',
+  });
   await expect.poll(() => model.requests.length).toBe(before + 1);
   await api.chat.stop(slow);
   await expect.poll(() => model.abandoned, { timeout: 30_000 }).toHaveLength(1);

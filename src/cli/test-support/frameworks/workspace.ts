@@ -7,6 +7,7 @@ import { modulePath, packageRoot } from '../../../base/node/paths.ts';
 import { mockProvider } from '../../../llm/test-support/mock-provider.ts';
 import { standIn, standInEnv } from '../../../llm/test-support/stand-in.ts';
 import { agentsHost } from '../../../main/host/agents/test-support/agents.ts';
+import { readAsking } from '../../../model/asking/wire.ts';
 
 export const exampleFolder = (name: string) => join(packageRoot, 'examples', 'frameworks', name);
 
@@ -30,11 +31,14 @@ export async function standInWorkspace() {
     expect(status.type, `${JSON.stringify(status)}\n${await host.output(name)}`).toBe(state);
   }
 
-  /** Asks as the chat does, and gives the exchange once it has ended. */
+  /** Asks as the chat does, and gives the exchange, with all that was streamed, once it has ended. */
   async function ask(agent: string, payload: unknown, conversation?: string) {
     let exchange = await host.api.chat.send({ agent, payload: JSON.stringify(payload), conversation });
     for await (exchange of await host.api.chat.follow(exchange));
-    return { ...exchange, answer: exchange.answer && JSON.parse(exchange.answer) };
+    const { messages } = await host.api.messages.page({ filter: `request:${exchange.request}` });
+    const pieces = messages.map(({ content }) => readAsking(content));
+    const streamed = pieces.map((piece) => (piece?.kind === 'conclave.text' ? piece.text : '')).join('');
+    return { ...exchange, streamed, answer: exchange.answer && JSON.parse(exchange.answer) };
   }
 
   return { ...host, model, conclave, start, ask };
