@@ -1,4 +1,4 @@
-"""One call to a model, with the standard library alone. The `openai` package would be recorded just the same."""
+"""One call to a model, with the standard library alone. The `openai` package is recorded just the same."""
 
 import json
 import os
@@ -30,7 +30,7 @@ def complete(messages: list[dict[str, str]]) -> str:
         gateway = os.environ.get("CONCLAVE_GATEWAY")
         if not gateway or not address.startswith(f"{gateway}/"):
             return reply
-        # Conclave's gateway sends this reply back and calls no provider. The loom labels the turn as scripted.
+        # Conclave's gateway sends this reply back, calls no provider, and labels the turn as scripted.
         headers["x-conclave-scripted"] = quote(reply)
 
     body = json.dumps({"model": model or "scripted", "messages": messages}).encode()

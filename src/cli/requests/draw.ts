@@ -2,6 +2,7 @@ import { formatDuration } from '../../base/format.ts';
 import { describeCost, describeTokens, formatCost } from '../../model/loom/figures.ts';
 import {
   extentOf,
+  gistOf,
   type RequestReport,
   sequenceOf,
   statusWords,
@@ -42,7 +43,7 @@ function drawWaterfall(report: RequestReport): string {
         `${'·'.repeat(from)}${bar}`.padEnd(BAR_WIDTH, '·'),
         step.durationMs === undefined ? 'no end' : formatDuration(step.durationMs),
         'totals' in step ? formatCost(step.totals) : '',
-        clip(step.line),
+        clip(gistOf(step)),
       ];
     }),
   );

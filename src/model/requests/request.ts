@@ -103,6 +103,11 @@ export function titleOf(step: RequestStep): string {
   }
 }
 
+/** What follows a step's title: the start of what was said or, for an ask that failed, why it did. */
+export function gistOf(step: RequestStep): string {
+  return (step.type === 'ask' && step.failed && step.outcome?.line) || step.line;
+}
+
 /** Where a step lies in its request, each from 0 to 1. An ask that has not ended reaches the request's end. */
 export function extentOf(
   { at, durationMs }: RequestStep,

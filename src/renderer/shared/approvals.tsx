@@ -31,7 +31,7 @@ export function WaitingApprovals({ agent: { name, approvals, heldReload } }: { a
   if (!approvals && !heldReload) return null;
   return (
     <div className="agents-problem small" data-tone="warning" role="status">
-      {approvals && <p>Needs your approval of {nameApprovals(approvals)}.</p>}
+      {approvals && <p>Needs your approval: {nameApprovals(approvals)}</p>}
       {heldReload && <p className="muted">{heldReload} was saved. The reload waits for this work.</p>}
       <div className="row wrap">
         {approvals && (

@@ -1,3 +1,4 @@
+import { readAsking } from '../../model/asking/wire.ts';
 import type { PeerNetwork } from '../../model/debugger/activity.ts';
 import { directoryOf, partiesOf } from '../../model/messages/addressing.ts';
 import { readPayload } from '../../model/messages/payload.ts';
@@ -24,6 +25,8 @@ export function networkAt(database: Database, at: number): PeerNetwork {
        FROM messages WHERE id >= ? AND id < ? AND dropped IS NULL`,
     )
     .all(end - WINDOW, end)
+    // A streamed answer counts once, and not once for each of its words.
+    .filter(({ content }) => readAsking(content)?.kind !== 'conclave.text')
     .map(({ content, ...row }) => ({ ...row, ...partiesOf(readPayload(content)) }));
   const acts = database
     .prepare<[number, number], { id: number; agent: string }>(

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
+import { newId } from '../../../model/asking/asker.ts';
 import { placeExample } from '../../../workspace/agents/templates.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import type { AgentsContext } from './context.ts';
@@ -27,7 +28,8 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
 
   async function play(instances: Instance[], signal: AbortSignal): Promise<void> {
     const runs = instances.map((instance) => instance.run);
-    for (const line of script) {
+    const ask = { kind: 'conclave.ask', id: newId(), from: 'Demo', to: instances[0]?.name, payload: ticket };
+    for (const line of [ask, ...script]) {
       // Once the user has stopped these agents, no more messages are sent.
       if (!instances.some((instance, at) => instance.run && instance.run === runs[at])) return;
       await traffic.send(JSON.stringify(line), 'Demo');
@@ -47,9 +49,6 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
     playing?.abort();
     playing = new AbortController();
     const signal = AbortSignal.any([playing.signal, supervisor.closing]);
-    traffic.asking.ask(desk, ticket, { from: 'Demo', signal }).answer.catch(() => {
-      // The failure is a message on the relay, where the user sees it.
-    });
     play(instances, signal).catch((error) => signal.aborted || console.error(error));
     return started;
   };

@@ -31,12 +31,13 @@ export function TitleBar({ children }: { children: ReactNode }) {
       <nav className="view-tabs" aria-label="Views">
         {featureViews
           .filter(({ id, transient }) => !transient || id === current)
-          .map(({ id, title, icon: Icon }) => (
+          .map(({ id, title, icon: Icon, transient }) => (
             <button
               key={id}
               type="button"
               aria-label={title}
               aria-current={id === current && 'page'}
+              data-transient={transient}
               onClick={() => showView(id)}
             >
               <Icon />

@@ -1,5 +1,5 @@
 import { MessageCircle, MessageCirclePlus, Waypoints } from 'lucide-react';
-import { lazy } from 'react';
+import { lazy, Suspense } from 'react';
 import { CommandButton } from '../../app/command-button.tsx';
 import { inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
@@ -16,7 +16,12 @@ function Toggle() {
 }
 
 function Details({ selection }: { selection: Selection }) {
-  if (selection.kind === 'message') return <RequestOfMessage id={selection.id} />;
+  if (selection.kind === 'message')
+    return (
+      <Suspense>
+        <RequestOfMessage id={selection.id} />
+      </Suspense>
+    );
   return selection.kind === 'agent' && <ChatWith name={selection.agent} />;
 }
 

@@ -71,8 +71,11 @@ const steps: Step[] = [
   },
   {
     label: 'Flow',
-    hint: 'This agent has no model. Its states move with each message.',
-    run: ({ flow }) => select({ kind: 'agent', agent: flow }, 'flow'),
+    hint: 'This agent has no model. You just paid it a coin, which unlocks it.',
+    async run({ flow }) {
+      select({ kind: 'agent', agent: flow }, 'flow');
+      await api.messages.send({ text: '{"op":"coin","value":2}' });
+    },
   },
 ];
 

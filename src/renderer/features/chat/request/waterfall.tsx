@@ -5,6 +5,7 @@ import { formatDuration } from '../../../../base/format.ts';
 import { labelCost } from '../../../../model/loom/figures.ts';
 import {
   extentOf,
+  gistOf,
   type RequestReport,
   type RequestStep,
   titleOf,
@@ -26,7 +27,8 @@ export function Waterfall({ report, compact }: { report: RequestReport; compact?
   return (
     <ol className="request-waterfall small" aria-label="Waterfall" data-compact={compact}>
       {report.steps.map((step) => {
-        const { key, type, agent, depth, durationMs, line, failed } = step;
+        const { key, type, agent, depth, durationMs, failed } = step;
+        const line = gistOf(step);
         const { start, end } = extentOf(step, report);
         const Icon = icons[type];
         const style = { ...hueOf(agent), '--depth': depth, '--start': start, '--end': end } as CSSProperties;
