@@ -3,10 +3,11 @@ import { z } from 'zod';
 import type { Json } from '../base/json.ts';
 import type { Approval } from '../model/approvals.ts';
 import { CantripSpec } from '../model/engine/cantrip.ts';
-import { CastRequest, ForkRequest, ResumeRequest } from '../model/engine/runs.ts';
-import { type ConnectionTest, Provider, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
+import { CastRequest, ResumeRequest } from '../model/engine/runs.ts';
+import { type ConnectionTest, ProviderForm, type ProviderList } from '../model/llm/providers.ts';
 import type { Query } from '../model/loom/context.ts';
 import { type Entry, EntryQuery, type Tool } from '../model/loom/entries.ts';
+import { Forking, type ForkOffer } from '../model/loom/forks.ts';
 import {
   type AgentSpend,
   type FoundPage,
@@ -15,8 +16,6 @@ import {
   type ThreadUpdate,
 } from '../model/loom/threads.ts';
 import { ExportRequest, ExportScope, type Imported } from '../model/loom/transfer.ts';
-
-export const MAX_FORKS = 20;
 
 /** An engine's query, or the body of a request that an agent made itself. */
 export type SentToModel =
@@ -27,13 +26,6 @@ export interface Shown<T> {
   value: T;
   clipped: boolean;
 }
-
-export const Forking = ForkRequest.extend({
-  times: z.int().min(1).max(MAX_FORKS).default(1),
-  /** For this fork only, in place of one from the settings. */
-  provider: Provider.optional(),
-});
-export type Forking = z.infer<typeof Forking>;
 
 const id = z.object({ id: z.string() });
 const search = ThreadFilter.extend({ limit: z.int().min(1).max(10_000).default(100) });
@@ -53,6 +45,8 @@ export const loomContract = {
   sent: oc.input(id.extend({ whole })).output(type<Shown<SentToModel>>()),
   /** Whether a fork from this entry would run other code than its agent had then. */
   codeChanged: oc.input(id).output(type<boolean>()),
+  /** What a fork of a recorded turn can change. */
+  forkOffer: oc.input(id).output(type<ForkOffer>()),
   mark: oc.input(id.extend({ reward: z.number().nullable().optional(), bookmarked: z.boolean().optional() })),
 
   store: {

@@ -71,7 +71,6 @@ test('calls pass unchanged with the key added, and those that extend a history j
   expect(parseJsonLines(await exported({ format: 'chat' }))).toEqual([
     { tools, messages: [...model.requests[2].body.messages, { role: 'assistant', content: 'Seen 6' }] },
   ]);
-  await expect(loom.fork({ from: first.id })).rejects.toThrow(/recorded from Caller's own code/);
 });
 
 test('calls that extend one history at once become forks, and a plain thread can be forked from the app', async () => {

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import pLimit from 'p-limit';
-import { recordedSetting } from '../../deployment/threads/recorded.ts';
+import { recordedSetting } from '../../deployment/threads/recorded/engine-setting.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
 import { identityOf, pathOfEntity } from '../../engine/entity/restore.ts';
 import { configError } from '../../engine/errors.ts';

@@ -47,7 +47,7 @@ const list = (text: string, earlier: string[] = []) => [
 ];
 export const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
 
-function parseAmount(text: string): number {
+export function parseAmount(text: string): number {
   if (Number(text) > 0) return Number(text);
   throw new InvalidArgumentError('Give a number above 0.');
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { commandTarget, parseCount, withHost, workspaceOf } from '../command.ts';
-import { addCastOptions, repeated } from '../engine/options.ts';
+import { addCastOptions, parseAmount, repeated } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
   const loom = program.command('loom').description('export, import and fork LLM threads');
@@ -43,6 +43,14 @@ export function addLoomCommands(program: Command): void {
     .argument('<turn>', "a turn's id, or an entity's for its last turn")
     .argument('[intent]', 'left out, the fork goes on with the intent that it had')
     .option('--result <call=json>', "another result for one of that turn's gate calls", repeated)
+    .option('--message <text>', "of a recorded turn: in place of the user's last message")
+    .option('--rerun', "run a recorded turn's program again, tools and all, and go live at that turn")
+    .option('--input <line>', 'for a rerun: type this in place of what was typed then', repeated)
+    .option(
+      '--patience <seconds>',
+      'for a rerun: how long to wait for a program that does not end',
+      parseAmount,
+    )
     .option('--times <n>', 'run the fork several times, and say how each ended', parseCount)
     .option('--json', 'print JSON')
     .action(async (turn: string, intent: string | undefined, options, command: Command) =>

@@ -1,5 +1,4 @@
 import { EventEmitter, on } from 'node:events';
-import { Forking } from '../../api/loom.ts';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import { parseJson } from '../../base/text.ts';
@@ -11,11 +10,11 @@ import { ThreadLauncher } from '../../deployment/threads/launcher.ts';
 import type { Result } from '../../engine/run/types.ts';
 import { redacted } from '../../engine/secrets.ts';
 import { onPipes } from '../../launch/executor/pipes.ts';
-import type { CantripSpec } from '../../model/engine/cantrip.ts';
 import { forkEventReport, forkResultReport, type RunEvent } from '../../model/engine/runs.ts';
 import type { Provider } from '../../model/llm/providers.ts';
 import { describeEnding, oneLineStart } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
+import { Forking } from '../../model/loom/forks.ts';
 import { findAgent } from '../../workspace/agents/folders.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type CastOptions, specFromFlags } from '../engine/options.ts';
@@ -23,10 +22,15 @@ import { providerPicker } from '../engine/pick-provider.ts';
 import { withSession } from '../engine/session.ts';
 import { cancelOnSignal, exitCodes, showRun } from '../engine/show-run.ts';
 import { print, progress, table } from '../output.ts';
+import { showRecordedFork } from './fork-recorded.ts';
 
 interface ForkOptions extends CastOptions {
   result?: string[];
   times?: number;
+  message?: string;
+  rerun?: boolean;
+  input?: string[];
+  patience?: number;
 }
 
 /** The flags that change a cantrip. An agent's thread keeps the cantrip that the agent's code gives it. */
@@ -58,9 +62,18 @@ export function forkThread(
     const path = await host.store.path(from);
     const identity = path.findLast((entry) => entry.kind === 'identity');
     const request = requestOf(from, intent, options);
+    const castFlag = cantripFlags.find(
+      (name) => options[name] !== undefined && !(options.rerun && name === 'timeout'),
+    );
+    if (identity?.recorded && (!castFlag || !identity.spec || options.rerun)) {
+      if (castFlag)
+        throw notForThisFork(castFlag, 'A recorded turn keeps the tools that its program gave it.');
+      const { model: chosen, provider } = recordedModel(lastModel(path), options, deployment);
+      return showRecordedFork(deployment, { ...request, model: chosen, provider }, options);
+    }
     // A missing model is found before the fork begins, so that it leaves no thread behind.
     if (identity?.spec && isRecorded(path))
-      Object.assign(request, recordedModel(identity.spec, options, deployment));
+      Object.assign(request, recordedModel(identity.spec.model?.model, options, deployment));
     else if (identity?.spec) await llmOf(specFromFlags(options, identity.spec, workspace.root));
     else if (identity) Object.assign(request, agentModel(path, options, deployment));
     if (identity && !identity.spec && deployment.codeChangedSince(identity))
@@ -72,7 +85,7 @@ export function forkThread(
     });
     const cancel = () => deployment.loom.activity.cancel();
     try {
-      await launcher.fork({ ...request, reports: true }, (engine) => follow(engine, cancel, options));
+      await launcher.forkInEngine({ ...request, reports: true }, (engine) => follow(engine, cancel, options));
     } finally {
       await launcher.close();
     }
@@ -82,12 +95,35 @@ export function forkThread(
 function requestOf(
   from: string,
   intent: string | undefined,
-  { system, effort, extra, times, result }: ForkOptions,
+  { system, effort, extra, times, result, message, rerun, input, ...options }: ForkOptions,
 ): Forking {
   const results = result && Object.fromEntries(result.map(parseResult));
-  const parsed = Forking.safeParse({ from, intent, system, effort, extra, times, results });
+  const patience = {
+    ...(options.patience && { patienceMs: options.patience * 1000 }),
+    ...(rerun && options.timeout && { timeoutMs: options.timeout * 1000 }),
+  };
+  if (!rerun && (input || options.patience))
+    throw notForThisFork(input ? 'input' : 'patience', 'It goes with --rerun.');
+  const parsed = Forking.safeParse({
+    from,
+    intent,
+    system,
+    effort,
+    extra,
+    times,
+    results,
+    message,
+    rerun,
+    input,
+    patience,
+  });
   if (parsed.success) return parsed.data;
   throw new ConclaveError('bad_option', `--${describeIssues(parsed.error.issues)}`);
+}
+
+function notForThisFork(flag: string, hint: string): ConclaveError {
+  const spelled = flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+  return new ConclaveError('bad_option', `--${spelled} cannot be used for this fork.`, { hint });
 }
 
 function parseResult(text: string): [call: string, value: Json] {
@@ -102,14 +138,12 @@ const isRecorded = ([root]: Entry[]) => root?.kind === 'identity' && root.record
 
 /** A recorded thread goes where its calls went. Only a flag may send it elsewhere, and never the shell's variables. */
 function recordedModel(
-  spec: CantripSpec,
+  usual: string | undefined,
   options: ForkOptions,
   { config }: Deployment,
 ): Pick<Forking, 'model' | 'provider'> {
   const { provider, model, baseUrl } = options;
-  const elsewhere = baseUrl
-    ? providerPicker(options, config.providers)({ model: model ?? spec.model?.model })
-    : null;
+  const elsewhere = baseUrl ? providerPicker(options, config.providers)({ model: model ?? usual }) : null;
   return { model: provider || model ? { provider, model } : undefined, provider: elsewhere ?? undefined };
 }
 
@@ -122,12 +156,7 @@ function agentModel(
   { config }: Deployment,
 ): Pick<Forking, 'model' | 'provider'> {
   const flag = cantripFlags.find((name) => options[name] !== undefined);
-  if (flag) {
-    const spelled = flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
-    throw new ConclaveError('bad_option', `--${spelled} cannot be used for this fork.`, {
-      hint: "An agent's thread keeps the circle that its code gives it.",
-    });
-  }
+  if (flag) throw notForThisFork(flag, "An agent's thread keeps the circle that its code gives it.");
   const { provider, model, baseUrl } = options;
   if (!provider && !model && !baseUrl) return {};
   const named = model ?? process.env.OPENAI_MODEL ?? lastModel(path);

@@ -3,19 +3,19 @@ import { until } from '../../base/node/feed.ts';
 import {
   type CastRequest,
   castRequest,
-  type ForkRequest,
   forkRequest,
   type ResumeRequest,
   resumeRequest,
 } from '../../model/engine/runs.ts';
-import type { Provider } from '../../model/llm/providers.ts';
 import { whyNotForkable } from '../../model/loom/forkable.ts';
+import type { Forking } from '../../model/loom/forks.ts';
 import type { LinkedRun } from '../agent-run.ts';
 import type { Deployment } from '../deployment.ts';
 import type { EngineLink } from '../loom/engine-link.ts';
 import { unknownTurn } from '../loom/journal.ts';
 import type { EngineProcess } from './cast-process.ts';
-import { recordedSetting } from './recorded.ts';
+import { recordedSetting } from './recorded/engine-setting.ts';
+import { cannotFork, isRecorded } from './recorded/point.ts';
 
 /** Where threads can run. */
 export interface EngineSources {
@@ -33,6 +33,7 @@ export class ThreadLauncher {
   readonly #deployment: Deployment;
   readonly #sources: EngineSources;
   readonly #engines = new Set<EngineProcess>();
+  readonly #recordedForks = new Set<Promise<unknown>>();
 
   constructor(deployment: Deployment, sources: EngineSources) {
     this.#deployment = deployment;
@@ -49,7 +50,7 @@ export class ThreadLauncher {
     const { entityId } = request;
     const { store, activity } = await this.#deployment.loom.open();
     if (activity.snapshot().runs.some((run) => run.entityId === entityId))
-      throw cannotRun('This entity is still running.', 'Wait for it, or cancel it first.');
+      throw cannotFork('This entity is still running.', 'Wait for it, or cancel it first.');
     const [identity] = await store.loom.list({ entityId, limit: 1 });
     const last =
       identity?.kind === 'identity' && identity.spec
@@ -63,11 +64,31 @@ export class ThreadLauncher {
     });
   }
 
-  /** `provider` answers these forks in place of one from the settings. `follow` may listen to their engine. */
-  async fork(
-    { times, provider, ...request }: ForkRequest & { times: number; provider?: Provider },
+  async fork(forking: Forking): Promise<string[]> {
+    if (!(await isRecorded(await this.#deployment.loom.open(), forking.from)))
+      return this.forkInEngine(forking);
+    const { forkRecorded } = await import('./recorded/fork.ts');
+    const started = await forkRecorded(this.#deployment, forking);
+    for (const { result } of started) {
+      this.#recordedForks.add(result);
+      void result.then(() => this.#recordedForks.delete(result));
+    }
+    return started.map(({ entityId }) => entityId);
+  }
+
+  /** `follow` may listen to the engine that runs the forks. */
+  async forkInEngine(
+    { times, provider, message, rerun, patience: _, input: __, ...request }: Forking,
     follow?: (link: EngineLink) => Promise<unknown>,
   ): Promise<string[]> {
+    if (rerun || message !== undefined) {
+      throw cannotFork(
+        `Only a turn that was recorded from a program can be ${rerun ? 'rerun' : 'given another message'}.`,
+        rerun
+          ? "A fork of this thread runs its agent's gates as it is."
+          : 'Fork from the intent, with another one.',
+      );
+    }
     const recorded = await recordedSetting(
       this.#deployment,
       request.from,
@@ -85,8 +106,9 @@ export class ThreadLauncher {
     });
   }
 
+  /** Call it once the runs have been cancelled. */
   async close(): Promise<void> {
-    await Promise.all([...this.#engines].map((engine) => engine.stop()));
+    await Promise.all([...[...this.#engines].map((engine) => engine.stop()), ...this.#recordedForks]);
   }
 
   /** Stops `engine` once the runs that `begin` starts have ended. */
@@ -115,7 +137,7 @@ export class ThreadLauncher {
 
   async #startAgent(agent: string, cantrip: string): Promise<EngineProcess> {
     const run = await this.#sources.startAgent(agent).catch((error: unknown) => {
-      throw cannotRun(
+      throw cannotFork(
         `This thread's gates are in ${agent}, which did not start.`,
         describeError(errorInfo(error)),
       );
@@ -126,13 +148,9 @@ export class ThreadLauncher {
     if (isMade()) return { link, stop: () => run.stop() };
     await run.stop();
     const others = [...link.cantrips].map((name) => `"${name}"`).join(', ');
-    throw cannotRun(
+    throw cannotFork(
       `${agent} no longer makes a cantrip named "${cantrip}" when it loads${others && `; it has ${others}`}.`,
       'Give the cantrip that name again, outside any handler.',
     );
   }
-}
-
-function cannotRun(message: string, hint: string): ConclaveError {
-  return new ConclaveError('cannot_run', message, { hint });
 }

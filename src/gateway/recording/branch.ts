@@ -51,8 +51,8 @@ export class Branch {
     how: { fork: boolean; at: number; traceId?: string; identity?: Partial<IdentityEntry> },
   ): void {
     const { fork, at, traceId } = how;
-    const previous = this.#answered;
     if (fork || !this.#identity) this.#addIdentity(agent, request, at, how.identity);
+    const previous = this.#answered;
 
     const results = previous ? resultsOf(previous.turn, news, at) : [];
     if (
@@ -83,9 +83,13 @@ export class Branch {
     call: Omit<LoggedCall, 'reply'>,
     request: LlmRequest,
     reply: LlmReply,
-    how: { failure?: Ending; mask(text: string): string },
+    how: { failure?: Ending; mask(text: string): string; differences?: string[] },
   ): void {
-    const turn = { kind: 'utterance', ...facts, details: this.#detailsOf(request, reply) } as const;
+    const turn = {
+      kind: 'utterance',
+      ...facts,
+      details: this.#detailsOf(request, reply, how.differences),
+    } as const;
     const { calls, stop } = facts.reply;
     const beyond: Partial<LlmReply> = {
       id: call.route.dialect === 'responses' ? reply.id : undefined,
@@ -169,6 +173,7 @@ export class Branch {
   #detailsOf(
     request: LlmRequest,
     { providerCalls, images, alternatives }: LlmReply,
+    differences: string[] = [],
   ): TurnDetails | undefined {
     const before = this.#answered?.call && readCall(this.#answered.call);
     const toolsOf = ({ tools }: LlmRequest) => shortDigest(20, tools);
@@ -178,6 +183,7 @@ export class Branch {
         before && toolsOf(before) !== toolsOf(request) ? request.tools.map(({ name }) => name) : undefined,
       providerCalls: orNone(providerCalls),
       images: orNone(images),
+      differences: orNone(differences),
       alternatives: orNone(alternatives.map(({ text, calls }) => ({ text, calls }))),
     };
     return Object.values(details).some((value) => value !== undefined) ? details : undefined;
@@ -200,6 +206,11 @@ export class Branch {
     this.lastId = entry.id;
     this.entityId = entry.entityId;
     if (entry.kind === 'identity') this.#identity = entry;
+    // A child begins a conversation of its own, and counts its turns from 1.
+    if (entry.kind === 'identity' && entry.origin.type === 'child') {
+      this.#answered = this.#unanswered = undefined;
+      this.#lastTurn &&= { ...this.#lastTurn, sequence: 0 };
+    }
     if (entry.kind === 'identity' || entry.kind === 'end') this.#run = undefined;
     if (entry.kind === 'intent') {
       this.#run = entry;

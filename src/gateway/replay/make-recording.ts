@@ -16,18 +16,33 @@ export interface RecordingRange {
   to?: number;
 }
 
-type TakenCall = Omit<RecordedCall, 'request'> & { parts: string[] };
+type TakenCall = Omit<RecordedCall, 'request'> & { parts: string[]; turn: UtteranceEntry; traceId?: string };
+
+interface Source {
+  store: Pick<RemoteStore, 'loom'>;
+  secrets: { mask(text: string): string };
+}
 
 /** Makes a recording of the turns that agents took, whether the engine took them or the gateway recorded them. */
-export async function makeRecording(
-  { store, secrets }: { store: Pick<RemoteStore, 'loom'>; secrets: { mask(text: string): string } },
+export async function makeRecording(source: Source, range?: RecordingRange): Promise<Recording> {
+  return (await recordTurns(source, range)).recording;
+}
+
+/** Makes a recording of the turns in `range` that `keep` accepts. `turns` has the turn of each of its calls. */
+export async function recordTurns(
+  { store, secrets }: Source,
   { agents, from = 0, to = Number.MAX_SAFE_INTEGER }: RecordingRange = {},
-): Promise<Recording> {
+  keep: (turn: UtteranceEntry, traceId: string | undefined) => boolean = () => true,
+): Promise<{ recording: Recording; turns: UtteranceEntry[] }> {
   const taken: TakenCall[] = [];
   for (const { id, agent } of await store.loom.threadsDuring(from, to)) {
     if (agents && !agents.includes(agent)) continue;
     const entries = await store.loom.list({ threadId: id });
-    taken.push(...callsIn(entries, agent, ({ at }) => at >= from && at <= to));
+    taken.push(
+      ...callsIn(entries, agent, ({ at }) => at >= from && at <= to).filter(({ turn, traceId }) =>
+        keep(turn, traceId),
+      ),
+    );
   }
 
   const mask = (text: string) => maskKeyForms(secrets.mask(text));
@@ -35,8 +50,12 @@ export async function makeRecording(
   const indexOf = (part: string) => indexes.get(part) ?? indexes.set(part, indexes.size).size - 1;
   const calls = taken
     .sort((a, b) => a.at - b.at)
-    .map(({ parts, ...call }) => ({ ...maskStrings(call, { mask }), request: parts.map(indexOf) }));
-  return JSON.parse(JSON.stringify({ version: 1, parts: [...indexes.keys()].map(mask), calls }));
+    .map(({ parts, turn: _, traceId: __, ...call }) => ({
+      ...maskStrings(call, { mask }),
+      request: parts.map(indexOf),
+    }));
+  const recording = JSON.parse(JSON.stringify({ version: 1, parts: [...indexes.keys()].map(mask), calls }));
+  return { recording, turns: taken.map(({ turn }) => turn) };
 }
 
 /** Each entity's path is followed once, since a turn's request is made of all the entries before it. */
@@ -49,18 +68,28 @@ function* callsIn(
   const endings = new Map(
     entries.flatMap((entry) => (entry.kind === 'end' ? [[entry.turnId, entry.ending]] : [])),
   );
-  const turns = entries.filter((entry) => entry.kind === 'utterance').filter(wanted);
+  // The turns of a fork that the user made are no calls of the agent's.
+  const forks = new Set(
+    entries.flatMap((entry) => (entry.kind === 'identity' && entry.change ? entry.entityId : [])),
+  );
+  const turns = entries
+    .filter((entry) => entry.kind === 'utterance')
+    .filter((turn) => wanted(turn) && !forks.has(turn.entityId));
   for (const [entityId, last] of new Map(turns.map((turn) => [turn.entityId, turn]))) {
     const path: Entry[] = [];
     for (let entry: Entry | undefined = last; entry; entry = byId.get(entry.parentId ?? '')) path.push(entry);
     const [log, context] = [new CallLog(), new ModelContext()];
+    let traceId: string | undefined;
     for (const entry of path.reverse()) {
+      if (entry.kind === 'intent') traceId = entry.traceId;
       log.add(entry);
       if (entry.kind === 'utterance' && entry.entityId === entityId && wanted(entry)) {
         const { at, provider, model, reply } = entry;
         const ending = endings.get(entry.id);
         const failure = ending?.status === 'failed' ? ending.error : CUT_OFF;
         yield {
+          turn: entry,
+          traceId,
           agent,
           at,
           provider,

@@ -80,24 +80,28 @@ export class Replayer {
   }
 
   /** The answer to a call through the gateway; undefined when it is to go to the provider. */
-  answerCall({
-    agent,
-    request,
-    mask,
-  }: {
-    agent: string;
-    request: LlmRequest;
-    mask(text: string): string;
-  }): { reply: LlmReply } | { failure: ErrorInfo } | undefined {
-    const found = this.#find(agent, false, requestParts(request).map(mask), this.#whenDifferent);
+  answerCall(
+    {
+      agent,
+      request,
+      mask,
+    }: {
+      agent: string;
+      request: LlmRequest;
+      mask(text: string): string;
+    },
+    whenDifferent = this.#whenDifferent,
+  ): (({ reply: LlmReply } | { failure: ErrorInfo }) & { recorded?: RecordedCall }) | undefined {
+    const found = this.#find(agent, false, requestParts(request).map(mask), whenDifferent);
     if (!found || !('reply' in found)) return found;
     const { reply, more, model, via, failure } = found;
     // An agent that left a stream early is given as much as it read then.
-    if (failure && !(failure.code === 'cancelled' && reply.text)) return { failure };
+    if (failure && !(failure.code === 'cancelled' && reply.text)) return { failure, recorded: found };
     const { text = '', thinking = '', calls, usage, estimated, stop } = reply;
     const own = via === request.dialect && more ? objectIn(more) : undefined;
     const said = { text, thinking, calls, stop: stop === 'aborted' ? 'end' : stop } as const;
     return {
+      recorded: found,
       reply: {
         ...emptyChoice(),
         ...said,

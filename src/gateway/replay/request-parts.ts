@@ -18,7 +18,7 @@ const incidental = new Set([
 ]);
 
 /** JSON with its fields in order, so that two ways to write one object agree. */
-function spell(value: unknown): string {
+export function spell(value: unknown): string {
   const sorted = (_: string, each: unknown) =>
     isFields(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each;
   return JSON.stringify(value, sorted);

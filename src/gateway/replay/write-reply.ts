@@ -42,7 +42,7 @@ export function writeReply(
   return { type: 'text/event-stream', body: `${lines.join('\n\n')}\n\n` };
 }
 
-const newId = (prefix: string) => prefix + randomUUID().replaceAll('-', '');
+export const newId = (prefix: string) => prefix + randomUUID().replaceAll('-', '');
 const nowInSeconds = () => Math.floor(Date.now() / 1000);
 
 function chatCompletion(reply: LlmReply, request: LlmRequest): Written {
@@ -95,7 +95,8 @@ function chatCompletion(reply: LlmReply, request: LlmRequest): Written {
   };
 }
 
-function outputOf({ text, calls, stop, native }: LlmChoice): Fields[] {
+/** A reply as the items of the Responses API, each with an id. */
+export function outputOf({ text, calls, stop, native }: LlmChoice): Fields[] {
   if (native) return native.items;
   const part =
     stop === 'refusal' ? { type: 'refusal', refusal: text } : { type: 'output_text', text, annotations: [] };

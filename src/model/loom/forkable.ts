@@ -1,7 +1,7 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import type { IdentityEntry } from './entries.ts';
 
-/** Why the app has no way to run this entity's thread again; undefined when it has one to try. */
+/** Why the engine has no way to run this entity's thread again; undefined when it has one to try. */
 export function whyNotForkable({ spec, agent, cantrip, recorded }: IdentityEntry): ErrorInfo | undefined {
   const because = (message: string, hint: string) => ({ code: 'cannot_run', message, hint });
   if (spec || (agent && cantrip)) return undefined;
@@ -14,7 +14,7 @@ export function whyNotForkable({ spec, agent, cantrip, recorded }: IdentityEntry
   if (recorded) {
     return because(
       `These calls were recorded from ${agent}'s own code, which ran their tools and kept their history.`,
-      'Send the agent its message again instead.',
+      'Fork it without the flags of a cast.',
     );
   }
   return because(

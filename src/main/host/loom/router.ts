@@ -46,6 +46,9 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
       const identity = (await store.loom.path(input.id)).findLast((entry) => entry.kind === 'identity');
       return identity !== undefined && deployment.codeChangedSince(identity);
     }),
+    forkOffer: api.forkOffer.handler(async ({ input }) =>
+      (await import('../../../deployment/threads/recorded/offer.ts')).readForkOffer(deployment, input.id),
+    ),
     mark: api.mark.handler(({ input: { id, ...mark } }) => journal.mark(id, mark)),
 
     store: {

@@ -1,4 +1,3 @@
-import { MAX_FORKS } from '../../../../api/loom.ts';
 import { plural } from '../../../../base/format.ts';
 import { printable } from '../../../../base/printable.ts';
 import { parseJson } from '../../../../base/text.ts';
@@ -6,6 +5,7 @@ import type { ModelChoice } from '../../../../model/llm/providers.ts';
 import { textOf } from '../../../../model/loom/context.ts';
 import type { GateRecord, IdentityEntry } from '../../../../model/loom/entries.ts';
 import { whyNotForkable } from '../../../../model/loom/forkable.ts';
+import { MAX_FORKS } from '../../../../model/loom/forks.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';

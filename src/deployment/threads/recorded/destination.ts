@@ -1,0 +1,137 @@
+// A fork asks the provider that its agent asked, since the default one may be a company that was never meant to see
+// this conversation. A key is taken only from where the user has set it for that very address, since a thread may
+// have been imported.
+
+import type { WholeCall } from '../../../gateway/forks/history.ts';
+import { type Destination, destinationAt } from '../../../gateway/forks/send.ts';
+import type { CallRoute } from '../../../gateway/recording/call-log.ts';
+import { Network } from '../../../gateway/routing/network.ts';
+import { modelServices, planRoutes, type ServiceName } from '../../../gateway/routing/routes.ts';
+import { Survey } from '../../../gateway/routing/survey.ts';
+import { dialectAt, type LlmRequest } from '../../../llm/index.ts';
+import {
+  baseUrlOf,
+  type PresetName,
+  type ProcessEnv,
+  type Provider,
+  presetAt,
+} from '../../../model/llm/providers.ts';
+import type { UtteranceEntry } from '../../../model/loom/entries.ts';
+import { readAgentFolder } from '../../../workspace/agents/folders.ts';
+import type { Deployment } from '../../deployment.ts';
+import { readLaunchRecord } from '../../launch-record.ts';
+import { cannotFork } from './point.ts';
+
+const bare = (address: string) => address.replace(/\/+$/, '');
+
+/** The agent's environment as it would be today; undefined when it is gone, or was never this workspace's. */
+export async function environmentBehind(deployment: Deployment, agent: string, { launch }: UtteranceEntry) {
+  try {
+    const { config } = deployment;
+    const record = launch === undefined ? undefined : readLaunchRecord(config, launch);
+    // `conclave run` takes any folder, and whoever named one there has trusted it.
+    const folder = record?.isForeground
+      ? { ...readAgentFolder(record.folder), untrusted: undefined }
+      : undefined;
+    return await deployment.environmentOf(agent, folder);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The provider that a recorded call went to, with the key that the agent or the settings have for it today. */
+export function providerBehind(
+  { config: { providers } }: Deployment,
+  agent: string,
+  env: ProcessEnv | undefined,
+  { call: { route }, turn, request }: WholeCall,
+  model = request.model,
+): Provider {
+  const { address, borrowed } = route;
+  const plan = env && planRoutes(env, new Survey([]));
+  const service = serviceOf(route, turn.provider);
+  // One address may serve several APIs, each with a key of its own. The first release kept no address, and nor does
+  // a span, so such a call is taken to have gone where the agent's variables lead.
+  const atAddress = plan?.routes.filter(
+    ({ upstream }) => !address || bare(upstream.origin + upstream.pathname) === bare(address),
+  );
+  const own = atAddress?.find((each) => each.service === service) ?? (address ? atAddress?.[0] : undefined);
+  const apiKey = own && modelServices[own.service].keys.map((name) => env?.[name]).find(Boolean);
+  const configured = providers
+    .list()
+    .providers.find((each) => address && bare(baseUrlOf(each)) === bare(address));
+
+  let found: Provider | null = null;
+  if (!address && service === 'openai' && plan?.mayBorrow) found = providers.resolve({ model }, {});
+  else if (configured && (borrowed || !apiKey))
+    found = providers.resolve({ provider: configured.name, model }, {});
+  else if (own && !borrowed)
+    found = { ...presetFor(own.service, bare(own.upstream.href), route), model, apiKey };
+  if (found) return found;
+  throw cannotFork(
+    `This call went to ${address ?? 'an address that was not kept'}, which neither ${agent} nor a provider in Settings has now.`,
+    'Choose the provider that may see this conversation.',
+  );
+}
+
+function serviceOf({ dialect, path }: CallRoute, preset: string): ServiceName {
+  if (dialect === 'anthropic' || dialect === 'gemini') return dialect;
+  // With no path, the dialect is only the form in which the turn was stored.
+  return preset === 'azure' || (!path && (preset === 'anthropic' || preset === 'gemini')) ? preset : 'openai';
+}
+
+function presetFor(
+  service: ServiceName,
+  baseUrl: string,
+  { dialect }: CallRoute,
+): { preset: PresetName; baseUrl: string } {
+  if (service === 'azure' || service === 'anthropic') return { preset: service, baseUrl };
+  if (service === 'gemini') return { preset: service, baseUrl: `${baseUrl}/v1beta/openai` };
+  if (dialect === 'responses') return { preset: 'openai', baseUrl };
+  return { preset: presetAt(baseUrl) === 'anthropic' ? 'custom' : presetAt(baseUrl), baseUrl };
+}
+
+/** Finds where each call of one agent's forks goes. */
+export class Destinations implements Disposable {
+  readonly #deployment: Deployment;
+  readonly #agent: string;
+  readonly #env: ProcessEnv | undefined;
+  readonly #network: Network;
+
+  constructor(deployment: Deployment, agent: string, env: ProcessEnv | undefined) {
+    this.#deployment = deployment;
+    this.#agent = agent;
+    this.#env = env;
+    this.#network = new Network({ name: agent, agent, env: env ?? process.env });
+  }
+
+  at(chosen: Provider, request: LlmRequest): Destination {
+    return { ...destinationAt(chosen, this.#network, request), chosen };
+  }
+
+  /** Where `recorded` went, for `request` in its place. */
+  behind(recorded: WholeCall, request: LlmRequest): Destination {
+    const provider = providerBehind(this.#deployment, this.#agent, this.#env, recorded, request.model);
+    const { dialect, path, borrowed } = recorded.call.route;
+    // Azure's older paths need a version in their query, which is not recorded. Its newer API needs none.
+    const isUsable = path && dialectAt(path)?.name === dialect && provider.preset !== 'azure';
+    const found = destinationAt(provider, this.#network, request, isUsable ? { dialect, path } : undefined);
+    const { 'x-api-key': key, ...others } = found.target.headers;
+    const isToken = key !== undefined && key === this.#env?.ANTHROPIC_AUTH_TOKEN;
+    const { address = found.target.base.href } = recorded.call.route;
+    return {
+      ...found,
+      target: {
+        ...found.target,
+        base: new URL(address),
+        headers: isToken ? { ...others, authorization: `Bearer ${key}` } : found.target.headers,
+        preset: provider.preset === 'azure' ? 'azure' : presetAt(address),
+        lender: borrowed ? provider : undefined,
+      },
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.#network.close();
+  }
+}
