@@ -2,7 +2,7 @@
 import { isFit, readyBundle } from '../scripts/setup/ready.js';
 
 const command = commandName(process.argv.slice(2));
-const needsOnlyCode = command !== 'open' && command !== 'serve' && !process.env.CONCLAVE_RELAUNCHED;
+const needsOnlyCode = !['open', 'serve', 'up'].includes(command) && !process.env.CONCLAVE_RELAUNCHED;
 const ready = needsOnlyCode && isFit(process.versions.node) && readyBundle();
 if (ready) await run(ready);
 else await (await import('../scripts/setup/prepare.js')).prepareAndRun(command, run);

@@ -9,7 +9,7 @@ import { announce, isCheckout, SetupError } from './tools.js';
 export function prepareAndRun(command, run) {
   return onFitNode(async () => {
     if (isCheckout) ensurePackages();
-    if (isCheckout && (command === 'open' || command === 'serve')) ensureInterface();
+    if (isCheckout && ['open', 'serve', 'up'].includes(command)) ensureInterface();
     if (command === 'open') offerWindow();
     process.env.CONCLAVE_BUNDLE = await ensureBundle();
     await run(process.env.CONCLAVE_BUNDLE);

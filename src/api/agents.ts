@@ -8,9 +8,9 @@ import {
   type AgentUsage,
   type Diagnosis,
   type LogLine,
+  NewAgent,
   type OutputChunk,
   type SecretList,
-  Template,
   type TrashedAgent,
 } from '../model/agents/agent.ts';
 import { type AgentConfig, AgentConfigFile, EnvName } from '../model/agents/config.ts';
@@ -47,6 +47,8 @@ export const agentsContract = {
   stopAll: oc.output(agents),
   /** Adds a Python package to the agent's requirements, and starts it again. */
   install: oc.input(named.extend({ package: z.string() })).output(agent),
+  /** Empties the snapshot's `wasRunning`. */
+  declineRestart: oc.output(nothing),
   answerTravel: oc.input(named.extend({ allow: z.boolean() })).output(nothing),
   /** Starts a few of the examples, and opens their conversation. */
   /** Answers with the desk, its triage and its billing agent, and then those with flows. */
@@ -76,7 +78,7 @@ export const agentsContract = {
   },
 
   addInstances: oc.input(named.extend(NewInstances.shape)).output(agents),
-  create: oc.input(named.extend({ template: Template })).output(agent),
+  create: oc.input(NewAgent).output(agent),
   /** The agents and projects that a folder or a git URL offers. Nothing is imported or run. */
   find: oc.input(ImportRequest.pick({ source: true })).output(type<FoundProject[]>()),
   /** The ways to start an agent's project, the best guess first. */
@@ -113,7 +115,8 @@ export const agentsContract = {
   groups: {
     save: oc.input(AgentGroup.extend({ replaces: z.string().optional() })).output(nothing),
     remove: oc.input(named).output(nothing),
-    start: oc.input(named).output(agents),
+    /** With no name, it starts every agent of the workspace at once. */
+    start: oc.input(named.partial()).output(agents),
     stop: oc.input(named).output(agents),
   },
 

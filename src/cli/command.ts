@@ -79,6 +79,14 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
+const WEEK_SECONDS = 7 * 24 * 3600;
+
+export function parseSeconds(text: string): number {
+  const seconds = Number(text);
+  if (seconds >= 0.001 && seconds <= WEEK_SECONDS) return seconds;
+  throw new InvalidArgumentError('Give a number of seconds above 0 and up to a week, such as 30 or 0.5.');
+}
+
 export async function untilInterrupted(): Promise<void> {
   await Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
 }

@@ -3,7 +3,7 @@ import type { HostOptions } from './host/core.ts';
 import type { Host } from './host/host.ts';
 import type { StandaloneRelayOptions } from './host/traffic/standalone-relay.ts';
 
-export type { HostOptions };
+export type { Host, HostOptions };
 
 /** Starts a workspace's host in this process, with no window. */
 export async function startHost(options: HostOptions): Promise<Host> {

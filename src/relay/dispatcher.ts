@@ -35,6 +35,7 @@ interface OpenAsk {
 /** Relays a line under its sender's address: the line as it was sent, or `replacement`. Throws if it is too long. */
 export type Deliver = (replacement?: string) => void;
 
+const DRAINING: ErrorInfo = { code: 'draining', message: 'The team is stopping, and takes no new request.', retry: 'yes' };
 const MOST_OPEN_ASKS = 100_000;
 const REMEMBERED = 10_000;
 
@@ -51,6 +52,8 @@ export class Dispatcher {
   readonly openChanges = new Listeners();
   /** Cleared where answers can come from peers that this relay does not know, so that it reports nobody as missing. */
   knowsEveryone = true;
+  /** Cleared when the host begins to drain. */
+  takesRequests = true;
 
   readonly #send: (address: string, line: string) => void;
   readonly #members = new Map<string, Member>();
@@ -128,7 +131,10 @@ export class Dispatcher {
   route(address: string, message: AskingMessage, deliver: Deliver): void {
     const open = this.#open.get(message.id);
     if (message.kind === 'conclave.ask' && !open && message.instance !== OWN_INSTANCE) {
-      this.#assign({ ask: message, address, deliver });
+      const arrived = { ask: message, address, deliver };
+      // An ask with a parent is part of a request that was taken already.
+      if (!this.takesRequests && message.parent === undefined) this.#fail(arrived, DRAINING);
+      else this.#assign(arrived);
       return;
     }
     // An ask that is cancelled while it waits still goes out first, so that the history has both.

@@ -12,8 +12,8 @@ export interface Asking {
   onAnswerers(listener: () => void): () => void;
   /** Starts an outside request. `from` names the asker in the messages, and defaults to "You". */
   ask(agent: string, payload: unknown, options?: AskOptions & { from?: string }): StartedAsk;
-  /** The asks of any peer that the relay has taken, and that have not ended. */
-  readonly open: { count(): number; onChange(listener: () => void): () => void };
+  /** Refuses new requests from now on. Resolves once those that are open have ended, or `signal` has aborted. */
+  drain(signal: AbortSignal): Promise<unknown>;
   /** Resolves once the peer at `address` takes asks, or `signal` has aborted. On someone else's relay, at once. */
   listed(address: string, signal: AbortSignal): Promise<unknown>;
   /** Has asks wait for an agent that is starting, until the returned function is called. */
@@ -32,7 +32,10 @@ export function askingOn(hub: Hub, inject: (line: string) => void = (line) => hu
     onAnswerers: dispatcher.changes.add,
     ask: (agent, payload, { from = INJECTED_SENDER, ...options } = {}) =>
       asker.ask(agent, payload, options, { from }),
-    open: { count: () => dispatcher.openCount, onChange: dispatcher.openChanges.add },
+    drain(signal) {
+      dispatcher.takesRequests = false;
+      return until(dispatcher.openChanges.add, () => dispatcher.openCount === 0, signal);
+    },
     listed(address, signal) {
       const isListed = () => dispatcher.answerers().some((answerer) => answerer.address === address);
       return until(dispatcher.changes.add, () => !dispatcher.knowsEveryone || isListed(), signal);

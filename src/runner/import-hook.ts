@@ -17,6 +17,7 @@ const library = new Map(
     'conclave/dna': 'runner/mergers/index',
     'conclave/engine': 'engine/index',
     'conclave/serving': 'runner/serving/index',
+    'conclave/a2a': 'a2a/index',
     'conclave/testing': 'testing/index',
   }).map(([specifier, name]) => [specifier, pathToFileURL(libraryPath(name)).href]),
 );

@@ -14,10 +14,17 @@ export function addFolderCommands(program: Command): void {
         .choices(Template.options)
         .default('typescript'),
     )
+    .addOption(
+      new Option('--a2a <url>', 'stand for the A2A agent at this address').implies({ template: 'a2a' }),
+    )
     .option(...jsonOption)
-    .action((name: string, options: JsonOption & { template: Template }, command: Command) =>
+    .action((name: string, options: JsonOption & { template: Template; a2a?: string }, command: Command) =>
       withEditor(command, async (agents) =>
-        print(options, await agents.create({ name, template: options.template }), ({ folder }) => folder),
+        print(
+          options,
+          await agents.create({ name, template: options.template, url: options.a2a }),
+          ({ folder }) => folder,
+        ),
       ),
     );
 

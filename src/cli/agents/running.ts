@@ -18,7 +18,7 @@ import { type JsonOption, jsonOption, print, progress, table } from '../output.t
 import { printStatuses, reportStart } from './statuses.ts';
 
 type Row = AgentInfo & { usage?: AgentUsage; capped?: string };
-type StartOptions = JsonOption & { all?: boolean; wait: boolean };
+type StartOptions = JsonOption & { all?: boolean; again?: boolean; wait: boolean };
 
 export function addRunningCommands(program: Command): void {
   program
@@ -43,25 +43,27 @@ export function addRunningCommands(program: Command): void {
     );
 
   for (const verb of ['start', 'restart'] as const) {
-    program
+    const launch = program
       .command(`${verb} [names...]`)
       .description(`${verb} agents, and wait until each has connected or failed`)
       .option('--all', verb === 'start' ? 'every trusted agent that can run' : 'every running agent')
       .option('--no-wait', 'return at once')
       .option(...jsonOption)
       .action((given: string[], options: StartOptions, command: Command) => {
-        requireNames(given, options, command);
+        if (!options.again) requireNames(given, options, command);
         return withHost(command, async (api) => {
           const fits = (agent: AgentInfo) => (verb === 'restart' ? agent.run : canStart(agent));
+          const { agents, wasRunning = [] } = await api.agents.list();
+          if (options.again && wasRunning.length === 0) progress('Nothing is left to start again.');
           const names = options.all
-            ? (await api.agents.list()).agents.filter(fits).map(({ name }) => name)
-            : given;
-          if (verb === 'restart') await reportDropped(api, names);
+            ? agents.filter(fits).map(({ name }) => name)
+            : [...given, ...(options.again ? wasRunning : [])];
           const start = api.agents[verb]({ names, wait: options.wait });
           if (options.wait) await reportStart(api, options, start);
           else printStatuses(options, await start);
         });
       });
+    if (verb === 'start') launch.option('--again', 'those that were running when the last host ended');
   }
 
   program

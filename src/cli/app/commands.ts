@@ -3,18 +3,10 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { packageRoot } from '../../base/node/paths.ts';
-import { parseHostName, parsePort, untilInterrupted, workspaceOf } from '../command.ts';
-import { describeRelay } from '../messages/commands.ts';
+import { parsePort, parseSeconds, untilInterrupted, workspaceOf } from '../command.ts';
 import { print, progress } from '../output.ts';
-
-interface ServeOptions {
-  port?: number;
-  relayPort?: number;
-  nats?: string;
-  name?: string;
-  allowControl?: boolean;
-  json?: boolean;
-}
+import { addServeOptions, type ServeOptions, serve } from './serve.ts';
+import type { UpOptions } from './up.ts';
 
 export function addAppCommands(program: Command): void {
   program
@@ -24,16 +16,34 @@ export function addAppCommands(program: Command): void {
     .allowExcessArguments()
     .action(open);
 
+  addServeOptions(
+    program.command('serve').description("run the app with no window, and print the UI's address"),
+  ).action(serve);
+
+  const up = program
+    .command('up')
+    .description('serve the workspace and keep a team running, until a signal stops it')
+    .argument('[group]', 'by default every group, or with no groups every agent')
+    .option('--a2a-port <n>', 'serve the agents that answer over A2A, on loopback', parsePort)
+    .option('--drain <seconds>', 'how long open requests get to finish at a stop', parseSeconds, 30);
+  addServeOptions(up).action(async (group: string | undefined, options: UpOptions, command: Command) =>
+    (await import('./up.ts')).up(group, options, workspaceOf(command)),
+  );
+
   program
-    .command('serve')
-    .description("run the app with no window, and print the UI's address")
-    .option('--port <n>', "the UI's port; any free one by default", parsePort)
-    .option('--relay-port <n>', "the relay's port, in place of the setting", parsePort)
-    .option('--nats <url>', 'join the cluster on this NATS server')
-    .option('--name <name>', "what the cluster's other hosts call this one", parseHostName)
-    .option('--allow-control', 'obey those of them that hold the token from `conclave cluster token`')
+    .command('a2a-token')
+    .description('print the bearer token of `up --a2a-port`')
+    .option('--new', 'replace it; the old one stops working at once')
     .option('--json', 'print JSON')
-    .action(serve);
+    .action(async (options: { new?: boolean; json?: boolean }, command: Command) => {
+      const { openSecrets } = await import('../../workspace/secrets/secrets.ts');
+      const { A2A_TOKEN, ensureA2aToken } = await import('../../workspace/secrets/control-tokens.ts');
+      const secrets = openSecrets(workspaceOf(command));
+      if (options.new) secrets.delete(A2A_TOKEN);
+      if (process.env[A2A_TOKEN])
+        progress(`This is the value of ${A2A_TOKEN}, which comes before the stored token.`);
+      print(options, { token: ensureA2aToken(secrets) }, ({ token }) => token);
+    });
 
   program
     .command('url')
@@ -45,21 +55,6 @@ export function addAppCommands(program: Command): void {
       close();
       print(options, { url }, () => url);
     });
-}
-
-async function serve(options: ServeOptions, command: Command): Promise<void> {
-  const { startHost } = await import('../../main/headless.ts');
-  const workspace = workspaceOf(command);
-  const interrupted = untilInterrupted();
-  const host = await startHost({ ...options, workspace });
-  progress(`Conclave is serving ${workspace.root}. Press Ctrl+C to stop.`);
-  progress(describeRelay((await host.api.messages.relay.status()).state));
-  if (options.allowControl)
-    progress('Other hosts may control this one. `conclave cluster token` prints their token.');
-  print(options, { url: host.url }, ({ url }) => url);
-  void (await import('../approvals/announce.ts')).announceApprovals(host.api);
-  await interrupted;
-  await host.quit();
 }
 
 async function open(options: ServeOptions, command: Command): Promise<void> {

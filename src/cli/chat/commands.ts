@@ -1,15 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseCount } from '../command.ts';
+import { type Command, Option } from 'commander';
+import { parseCount, parseSeconds } from '../command.ts';
 import { jsonOption } from '../output.ts';
 
 const conversations = () => import('./conversations.ts');
-const WEEK_SECONDS = 7 * 24 * 3600;
-
-function parseSeconds(text: string): number {
-  const seconds = Number(text);
-  if (seconds >= 0.001 && seconds <= WEEK_SECONDS) return seconds;
-  throw new InvalidArgumentError('Give a number of seconds above 0 and up to a week, such as 30 or 0.5.');
-}
 
 export function addChatCommands(program: Command): void {
   program

@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { parseCount, pathOrAgent, workspaceOf } from '../command.ts';
+import type { Command } from 'commander';
+import { parseCount, parseSeconds, pathOrAgent, workspaceOf } from '../command.ts';
 
 const load = () => import('./actions.ts');
 
@@ -71,8 +71,3 @@ const parseList = (text: string) =>
     .split(',')
     .map((each) => each.trim())
     .filter(Boolean);
-
-function parseSeconds(text: string): number {
-  if (Number(text) > 0 && Number(text) <= 86_400) return Number(text);
-  throw new InvalidArgumentError('Give a number of seconds above 0, up to 86400.');
-}

@@ -18,6 +18,8 @@ export interface HostOptions {
   name?: string;
   /** Lets other hosts of the cluster use this host's API, if they hold its token. */
   allowControl?: boolean;
+  /** Serves the agents that answer over A2A, on this port of loopback. */
+  a2aPort?: number;
 }
 
 /** What every service of the host is given. */

@@ -2,11 +2,13 @@ import { rmSync } from 'node:fs';
 import { createRouterClient, implement } from '@orpc/server';
 import { RPCHandler as PortHandler } from '@orpc/server/message-port';
 import { RPCHandler as SocketHandler } from '@orpc/server/ws';
+import type { A2aServer } from '../../a2a/server.ts';
 import { appContract } from '../../api/app.ts';
 import type { Api } from '../../api/client.ts';
 import { version } from '../../base/node/version.ts';
 import { Deployment } from '../../deployment/deployment.ts';
 import { LoginShell } from '../../launch/login-shell.ts';
+import type { Asking } from '../../relay/hub-asker.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgentsService } from './agents/service.ts';
 import { startBudget } from './budget/service.ts';
@@ -29,6 +31,9 @@ export interface Host {
   url: string;
   /** The API, with no transport in between. */
   api: Api;
+  /** Set when `a2aPort` was given. */
+  a2a?: A2aServer;
+  drain: Asking['drain'];
   /** Serves the API to the desktop window. */
   attach(port: Parameters<PortHandler<object>['upgrade']>[0]): void;
   /** Closes the host. It takes less than five seconds, whatever the host's parts are doing. */
@@ -64,6 +69,12 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment)) };
     const { probes, router: debuggerRouter } = own(await startDebugger(context));
 
+    const { a2aPort } = options;
+    const a2a =
+      a2aPort === undefined
+        ? undefined
+        : own(await (await import('./a2a.ts')).serveA2a(context, a2aPort), 'relay');
+
     const shared = {
       app: appRouter(core),
       messages: traffic.router,
@@ -87,6 +98,8 @@ export async function startHost(options: HostOptions): Promise<Host> {
     return {
       url: `${origin}/#token=${token}`,
       api: createRouterClient(router),
+      a2a,
+      drain: traffic.asking.drain,
       attach: (port) => ports.upgrade(port),
       close,
       quit,

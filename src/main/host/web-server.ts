@@ -5,7 +5,7 @@ import sirv from 'sirv';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { API_PROTOCOL, apiProtocols } from '../../api/client.ts';
 import { rendererFolder } from '../../base/node/paths.ts';
-import { isToken } from '../../base/node/token.ts';
+import { isLocalRequest, isToken } from '../../base/node/token.ts';
 import { CONTENT_POLICY } from '../../model/shell.ts';
 import { listen } from '../../relay/address.ts';
 import { refuseUpgrade } from '../../relay/websocket.ts';
@@ -28,12 +28,12 @@ export async function startWebServer(
   const server = createServer((request, response) => {
     response.setHeader('Content-Security-Policy', CONTENT_POLICY);
     response.setHeader('X-Content-Type-Options', 'nosniff');
-    if (isLocal(request)) files(request, response);
+    if (isLocalRequest(request)) files(request, response);
     else response.writeHead(403).end('Conclave answers only to its own address.\n');
   });
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
-    if (!isLocal(request)) return refuseUpgrade(socket, 403);
+    if (!isLocalRequest(request)) return refuseUpgrade(socket, 403);
     if (!holdsToken(request, token)) return refuseUpgrade(socket, 401);
     sockets.handleUpgrade(request, socket, head, (client) => {
       client.on('error', () => client.terminate());
@@ -50,13 +50,6 @@ export async function startWebServer(
       await once(server, 'close');
     },
   };
-}
-
-/** Checking `Host` stops DNS rebinding, and `Origin` stops other pages. The port may differ, as in an SSH tunnel. */
-function isLocal({ headers: { host = '', origin } }: IncomingMessage): boolean {
-  return (
-    /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) && (origin === undefined || origin === `http://${host}`)
-  );
 }
 
 function holdsToken(request: IncomingMessage, token: string): boolean {

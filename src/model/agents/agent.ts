@@ -160,8 +160,23 @@ export const AgentGroup = z.object({
 });
 export type AgentGroup = z.infer<typeof AgentGroup>;
 
-export const Template = z.enum(['typescript', 'python', 'llm']);
+export const Template = z.enum(['typescript', 'python', 'llm', 'a2a']);
 export type Template = z.infer<typeof Template>;
+
+/** `url` is the address of the outside agent, which the `a2a` template alone needs. */
+export const NewAgent = z
+  .object({
+    name: z.string(),
+    template: Template,
+    url: z
+      .url({ protocol: /^https?$/, error: 'Give an address that starts with http:// or https://' })
+      .optional(),
+  })
+  .refine(({ template, url }) => (template === 'a2a') === (url !== undefined), {
+    path: ['url'],
+    error: "The a2a template needs the outside agent's address, and no other takes one",
+  });
+export type NewAgent = z.infer<typeof NewAgent>;
 
 export interface TrashedAgent {
   id: string;
@@ -199,6 +214,8 @@ export interface Diagnosis {
 export interface AgentsSnapshot {
   agents: AgentInfo[];
   groups: AgentGroup[];
+  /** The agents that ran when the last host ended, and have not been started since. An older host leaves it out. */
+  wasRunning?: string[];
   /** Faults of the machine rather than of one agent, such as a login shell that hangs. */
   notices: Diagnosis[];
 }

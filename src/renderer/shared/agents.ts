@@ -22,11 +22,12 @@ export function listedAgent(name: string | undefined): AgentInfo | undefined {
 export function followAgents(): void {
   subscribe(
     (options) => api.agents.watch(undefined, options),
-    ({ agents, groups, notices }) =>
+    ({ agents, groups, notices, wasRunning }) =>
       useAgents.setState((before) => ({
         agents: agents.map((agent) => keepIfSame(listedAgent(agent.name), agent)),
         groups: keepIfSame(before.groups, groups),
         notices: keepIfSame(before.notices, notices),
+        wasRunning: keepIfSame(before.wasRunning, wasRunning),
         loaded: true,
       })),
   );

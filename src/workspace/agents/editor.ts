@@ -8,8 +8,8 @@ import {
   type AgentInfo,
   instanceLabel,
   instanceName,
+  NewAgent,
   type SecretList,
-  type Template,
 } from '../../model/agents/agent.ts';
 import { type AgentConfig, type AgentConfigFile, withDefaults } from '../../model/agents/config.ts';
 import {
@@ -81,8 +81,10 @@ export function openAgentEditor(
     list: async () => ({ agents: rows.list(), groups: groups.list() }),
     get: async ({ name }: Named) => rowOf(name),
 
-    create: async ({ name, template }: Named & { template: Template }) =>
-      admit(await copyAgent(workspace, resourcePath('templates', template), name)),
+    async create(given: NewAgent) {
+      const { name, template, url } = checked(NewAgent, given);
+      return admit(await copyAgent(workspace, resourcePath('templates', template), name, url));
+    },
 
     async importNew(request: ImportRequest, git?: GitOptions): Promise<ImportReport> {
       const { imported, skipped } = await importAgents(workspace, request, git);

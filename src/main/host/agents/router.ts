@@ -16,13 +16,14 @@ import { diagnoseHost } from './doctor.ts';
 import { editRoutes } from './edit-routes.ts';
 
 export function agentsRouter(context: AgentsContext) {
-  const { supervisor, savedGroups, groups, monitor, traffic, workspace } = context;
+  const { supervisor, savedGroups, groups, lastRunning, monitor, traffic, workspace } = context;
   const api = implement(agentsContract);
   const removals = new Removals(context.settings);
   const edits = editRoutes(context);
   const snapshot = () => ({
     agents: supervisor.list().map((row) => ({ ...row, replacedAt: removals.last(row.agent) })),
     groups: savedGroups.list(),
+    wasRunning: lastRunning.offered(),
     // A fault of the whole workspace is listed first, since it would explain any other.
     notices: monitor.notice ? [monitor.notice] : supervisor.notices,
   });
@@ -99,6 +100,7 @@ export function agentsRouter(context: AgentsContext) {
       instance.restart();
       return instance.settled();
     }),
+    declineRestart: api.declineRestart.handler(() => lastRunning.decline()),
     answerTravel: api.answerTravel.handler(({ input }) => {
       const { name, run } = supervisor.get(input.name);
       if (!run?.details.travel) throw new ConclaveError('not_asking', `${name} is not asking to travel.`);

@@ -8,6 +8,7 @@ import type { Core } from '../core.ts';
 import type { Traffic } from '../traffic/traffic-service.ts';
 import type { Agents } from './agents-service.ts';
 import { GroupLauncher } from './groups.ts';
+import { LastRunning } from './last-running.ts';
 import { agentsRouter } from './router.ts';
 import { WorkspaceMonitor } from './workspace-monitor.ts';
 
@@ -20,6 +21,7 @@ export async function startAgentsService(
   for (const parent of [workspace.data, workspace.agents]) removeAbandonedScratch(parent);
   const supervisor = await Supervisor.start(deployment, traffic, loginShell);
   const groups = new GroupLauncher(savedGroups, supervisor);
+  const lastRunning = new LastRunning(workspace, supervisor);
   const monitor = new WorkspaceMonitor(context, () => supervisor.changes.emit());
   savedGroups.onChange(() => supervisor.changes.emit());
 
@@ -34,9 +36,10 @@ export async function startAgentsService(
 
   return {
     ...service,
-    router: agentsRouter({ ...context, supervisor, savedGroups, groups, monitor }),
+    router: agentsRouter({ ...context, supervisor, savedGroups, groups, lastRunning, monitor }),
     close() {
       monitor.close();
+      lastRunning.close();
       groups.abortStarts();
       return supervisor.close();
     },

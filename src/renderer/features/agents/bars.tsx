@@ -1,5 +1,6 @@
 import { Bot, CircleX, Square } from 'lucide-react';
-import { isActive, statusError } from '../../../model/agents/agent.ts';
+import { plural } from '../../../base/format.ts';
+import { canStart, isActive, statusError } from '../../../model/agents/agent.ts';
 import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { showView } from '../../app/navigation.ts';
@@ -72,4 +73,27 @@ export function TravelRequests() {
       )
     );
   });
+}
+
+export function RestartOffer() {
+  const { agents, wasRunning = [] } = useAgents();
+  const names = wasRunning.filter((name) => agents.some((agent) => agent.name === name && canStart(agent)));
+  if (names.length === 0) return null;
+  const shown = names.length > 4 ? [...names.slice(0, 3), plural(names.length - 3, 'other')] : names;
+  const actions = (
+    <>
+      <Button small variant="primary" onClick={() => api.agents.start({ names })}>
+        Start again
+      </Button>
+      <Button small onClick={() => api.agents.declineRestart()}>
+        Leave stopped
+      </Button>
+    </>
+  );
+  return (
+    <Notice banner actions={actions}>
+      <strong>{new Intl.ListFormat('en-GB').format(shown)}</strong> {names.length > 1 ? 'were' : 'was'}{' '}
+      running when Conclave last closed.
+    </Notice>
+  );
 }

@@ -80,14 +80,16 @@ export default function Home() {
         <section className="stack">
           <h2 className="eyebrow">Add your own</h2>
           <div className="agents-cards">
-            {templates.map(({ value, label, icon, about }) => (
-              <Card
-                key={value}
-                title={`${label} agent`}
-                {...{ icon, about }}
-                onClick={() => openAgentDialog({ kind: 'new', template: value })}
-              />
-            ))}
+            {templates
+              .filter(({ value }) => value !== 'a2a')
+              .map(({ value, label, icon, about }) => (
+                <Card
+                  key={value}
+                  title={`${label} agent`}
+                  {...{ icon, about }}
+                  onClick={() => openAgentDialog({ kind: 'new', template: value })}
+                />
+              ))}
             <Card
               title="Import"
               icon={FolderInput}

@@ -5,7 +5,7 @@ import { lazy } from 'react';
 import type { Feature } from '../../app/feature.ts';
 import { followAgents } from '../../shared/agents.ts';
 import { openFile, startAgents, stopAgents } from './actions.ts';
-import { AgentCounts, StopAll, TravelRequests } from './bars.tsx';
+import { AgentCounts, RestartOffer, StopAll, TravelRequests } from './bars.tsx';
 import { agentCommands, searchAgents } from './commands.ts';
 import { AgentSettings, AgentSummary } from './details.tsx';
 import { AgentDialogs } from './dialogs/index.tsx';
@@ -41,7 +41,10 @@ export const feature: Feature = {
     { order: 0, component: AgentSummary },
     { order: 80, component: AgentSettings },
   ],
-  bars: [{ order: 0, component: TravelRequests }],
+  bars: [
+    { order: 0, component: TravelRequests },
+    { order: 90, component: RestartOffer },
+  ],
   status: [
     { order: 15, component: AgentCounts },
     { order: 95, component: StopAll },

@@ -1,4 +1,4 @@
-import { Braces, FileCode, type LucideIcon, Sparkles } from 'lucide-react';
+import { Braces, FileCode, Globe, type LucideIcon, Sparkles } from 'lucide-react';
 import type { Template } from '../../../model/agents/agent.ts';
 
 export const templates: { value: Template; label: string; icon: LucideIcon; about: string }[] = [
@@ -15,4 +15,10 @@ export const templates: { value: Template; label: string; icon: LucideIcon; abou
     about: "A two-state flow, written for Summoner's SDK.",
   },
   { value: 'llm', label: 'LLM', icon: Sparkles, about: 'Answers messages with a model and a tool.' },
+  {
+    value: 'a2a',
+    label: 'A2A',
+    icon: Globe,
+    about: 'Stands for an agent that runs elsewhere and speaks A2A.',
+  },
 ];

@@ -10,14 +10,15 @@ import { templates } from '../templates.ts';
 import { closeAgentDialog } from './state.ts';
 
 export function NewAgentDialog({ template: first = 'typescript' }: { template?: Template }) {
-  const form = useForm(`new-agent:${first}`, { name: '', template: first });
+  const form = useForm(`new-agent:${first}`, { name: '', template: first, url: '' });
   const { name, template } = form.values;
-  const create = async () => openFile((await api.agents.create({ name, template })).name);
+  const url = template === 'a2a' ? form.values.url.trim() : undefined;
+  const create = async () => openFile((await api.agents.create({ name, template, url })).name);
   return (
     <FormDialog
       title="New agent"
       verb="Create"
-      disabled={!name.trim()}
+      disabled={!name.trim() || url === ''}
       form={form}
       action={create}
       onClose={closeAgentDialog}
@@ -32,6 +33,11 @@ export function NewAgentDialog({ template: first = 'typescript' }: { template?: 
         </div>
         <span className="small muted">{templates.find(({ value }) => value === template)?.about}</span>
       </div>
+      {template === 'a2a' && (
+        <Field label="Its address" hint="If it needs a token, grant the new agent the secret A2A_TOKEN.">
+          <Input className="mono" type="url" placeholder="https://" {...form.bind('url')} />
+        </Field>
+      )}
     </FormDialog>
   );
 }

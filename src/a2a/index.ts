@@ -1,0 +1,1 @@
+export { type AskContext, answerFrom, type OutsideAgentOptions } from './outside-agent.ts';

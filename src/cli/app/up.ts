@@ -1,0 +1,145 @@
+// `conclave up` is a host that starts a team, says what becomes of it, and ends when the team is past restarting.
+
+import type { Api } from '../../api/client.ts';
+import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
+import { within } from '../../base/node/waiting.ts';
+import type { Host } from '../../main/headless.ts';
+import { type AgentInfo, isActive, statusError } from '../../model/agents/agent.ts';
+import { statusWord } from '../../model/agents/status-text.ts';
+import { presets } from '../../model/llm/providers.ts';
+import { SavedGroups } from '../../workspace/agents/groups.ts';
+import { openConfig, type WorkspaceConfig } from '../../workspace/config.ts';
+import { ensureA2aToken } from '../../workspace/secrets/control-tokens.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { untilInterrupted } from '../command.ts';
+import { print, progress } from '../output.ts';
+import { type ServeOptions, startServing } from './serve.ts';
+
+export interface UpOptions extends ServeOptions {
+  /** In seconds. */
+  drain: number;
+}
+
+export async function up(group: string | undefined, options: UpOptions, workspace: Workspace): Promise<void> {
+  const config = openConfig(workspace);
+  const saved = new SavedGroups(config.settings);
+  const groups = group === undefined ? saved.list() : [saved.get(group)];
+  checkKeys(config);
+
+  const interrupted = untilInterrupted();
+  const host = await startServing({ ...options, workspace });
+  const stopping = new AbortController();
+
+  async function run(): Promise<never> {
+    const { api } = host;
+    const { state } = await api.messages.relay.status();
+    if (state.type === 'down') throw ConclaveError.from(state.error);
+    void printChanges(api, stopping.signal);
+    const team = await startTeam(
+      api,
+      groups.map(({ name }) => name),
+    );
+    announce(host, team, config, options);
+    throw await failureOf(
+      api,
+      team.map(({ name }) => name),
+    );
+  }
+
+  const ending = await Promise.race([interrupted, run().catch((error: unknown) => errorInfo(error))]);
+  if (ending) {
+    progress(describeError(ending));
+    process.exitCode = 1;
+  }
+  await drain(host, options.drain);
+  stopping.abort();
+  await host.quit();
+}
+
+async function drain(host: Host, seconds: number): Promise<void> {
+  progress(`Stopping. Open requests have ${seconds} s to finish.`);
+  const impatient = new AbortController();
+  // A wrapper may pass on a signal that this process got too, so only a person's second Ctrl+C cuts the wait short.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+    process.on(signal, () => signal === 'SIGINT' && process.stdin.isTTY && impatient.abort());
+  if (!(await within(seconds * 1000, host.drain(impatient.signal))))
+    progress('Some requests did not finish in that time, and are cancelled.');
+}
+
+/** A team whose default provider cannot be called would come up and then fail every request. */
+function checkKeys({ providers }: WorkspaceConfig): void {
+  const list = providers.list();
+  for (const { name, preset, baseUrl, hasKey, withheld } of list.providers) {
+    if (withheld && name === list.default) throw ConclaveError.from(withheld);
+    if (withheld) progress(describeError(withheld));
+    else if (!hasKey && presets[preset].needsKey && baseUrl === undefined)
+      progress(
+        `The provider ${name} has no key on this machine. \`conclave providers key ${name}\` stores one.`,
+      );
+  }
+}
+
+/** Resolves to the members once each is up, and throws the error of the first that is not. */
+async function startTeam({ agents }: Api, groups: string[]): Promise<AgentInfo[]> {
+  const team = new Map<string, AgentInfo>();
+  for (const name of groups.length > 0 ? groups : [undefined]) {
+    for (const member of await agents.groups.start({ name })) {
+      const error = statusError(member.status);
+      if (error)
+        throw ConclaveError.from({ ...error, message: `${member.name} did not start: ${error.message}` });
+      team.set(member.name, member);
+    }
+  }
+  return [...team.values()];
+}
+
+function announce(
+  { url, a2a }: Host,
+  team: AgentInfo[],
+  { secrets }: WorkspaceConfig,
+  options: UpOptions,
+): void {
+  const agents = team.map(({ name }) => name);
+  progress(`The team is up: ${agents.join(', ')}.`);
+  const served = a2a && { url: a2a.origin, token: ensureA2aToken(secrets), agents: a2a.list() };
+  if (served) {
+    for (const agent of served.agents) progress(`A2A: ${agent.name} is at ${agent.url}`);
+    if (served.agents.length === 0) progress(`A2A: no agent answers asks yet at ${served.url}`);
+    progress('A2A calls need the bearer token that `conclave a2a-token` prints.');
+  }
+  print(options, { url, agents, a2a: served }, () => url);
+}
+
+/** Prints each change of an agent's status, so that the service's log tells what happened. */
+async function printChanges(api: Api, signal: AbortSignal): Promise<void> {
+  const shown = new Map<string, string>();
+  for await (const { agents } of await api.agents.watch()) {
+    if (signal.aborted) return;
+    for (const agent of agents) {
+      const { name, status } = agent;
+      const error = statusError(status);
+      const detail = status.type === 'installing' ? status.step : error && describeError(error);
+      const line = [`${name}: ${statusWord(agent).toLowerCase()}.`, detail].filter(Boolean).join(' ');
+      if (line !== shown.get(name) && (shown.has(name) || isActive(status))) {
+        progress(line);
+        shown.set(name, line);
+      }
+    }
+  }
+}
+
+/** Resolves when a member's restart policy has given up, or a crash has left no member running. */
+async function failureOf(api: Api, names: string[]): Promise<ConclaveError> {
+  for await (const { agents } of await api.agents.watch()) {
+    const team = agents.filter(({ name }) => names.includes(name));
+    const anyLeft = team.some(({ status }) => isActive(status));
+    for (const { name, status } of team) {
+      if (status.type !== 'crashed' || (anyLeft && !status.crashLoop)) continue;
+      const what = status.crashLoop
+        ? 'crashed after each of its restarts'
+        : 'crashed, and no member is left running';
+      return ConclaveError.from({ ...status.error, message: `${name} ${what}: ${status.error.message}` });
+    }
+  }
+  return new ConclaveError('closing', 'Conclave is closing.');
+}
