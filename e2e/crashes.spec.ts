@@ -8,7 +8,8 @@ import { addressFile } from '../src/workspace/host-address.ts';
 import { expect, openView, test } from './support/index.ts';
 import { openWindow, reachHost } from './support/launch.ts';
 
-const KILLS = 50;
+// The first nine already kill each kind of process.
+const KILLS = process.env.CONCLAVE_LONG_TESTS ? 50 : 9;
 
 // Notes a turn only once the engine has moved past it, which it does only on the host's acknowledgement.
 const writer = `import { appendFileSync } from 'node:fs';

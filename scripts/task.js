@@ -97,6 +97,11 @@ const tasks = {
       `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed, ${stats.flaky} flaky`,
     );
   },
+  long() {
+    process.env.CONCLAVE_LONG_TESTS = '1';
+    tasks.unit(['src/evaluation/mutation.test.ts']);
+    tasks.e2e(['e2e/crashes.spec.ts']);
+  },
   live: (args) => node(binOf('vitest'), 'run', '--config', 'vitest.live.config.ts', ...args),
   sdks(args) {
     process.env.CONCLAVE_SDK_PYTHON ??= ensurePythonSdks();

@@ -15,16 +15,13 @@ const anyDesign = fc.record({
   factor: fc.integer({ min: 2, max: 9 }),
 });
 
-// CI tries one agent of each language, which between them have every trait, and MUTATION_AGENTS asks for more.
+// `npm test` tries the quick agent. `npm run test:long` adds a slow one that has the other traits, and four at random.
 const factors = await fc.sample(fc.integer({ min: 2, max: 9 }), { seed: 15, numRuns: 2 });
 const designs: AgentDesign[] = [
-  { language: 'typescript', slow: true, sender: 'event', model: true, noisy: false, factor: factors[0] },
   { language: 'python', slow: false, sender: 'outbox', model: false, noisy: true, factor: factors[1] },
-  ...(await fc.sample(anyDesign, { seed: 15, numRuns: 100 })).slice(
-    0,
-    Number(process.env.MUTATION_AGENTS ?? 0),
-  ),
-];
+  { language: 'typescript', slow: true, sender: 'event', model: true, noisy: false, factor: factors[0] },
+  ...(await fc.sample(anyDesign, { seed: 15, numRuns: 4 })),
+].slice(0, process.env.CONCLAVE_LONG_TESTS ? undefined : 1);
 
 test.for(designs)(
   'every planted break is caught, and no unchanged agent fails: %j',
