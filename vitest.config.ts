@@ -16,6 +16,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
+    fsModuleCache: true,
     // Tests stay out of the developer's key ring, shell profile, secrets and model.
     env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh', CONCLAVE_WORKSPACE: resolve('.cache/workspace') },
   },

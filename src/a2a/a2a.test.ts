@@ -71,9 +71,7 @@ test('a cancel reaches the work', async () => {
 test('a call needs the token and our own address, and each refusal names its cause', async () => {
   const { origin } = await served({ A: () => 'a', B: () => 'b' });
   const ask = (url, token) => answerFrom(url, { token })('Hi', context());
-  await expect(ask(`${origin}/agents/A`)).rejects.toMatchObject({
-    hint: expect.stringContaining('A2A_TOKEN'),
-  });
+  await expect(ask(`${origin}/agents/A`)).rejects.toThrow('secrets set A2A_TOKEN');
   await expect(ask(`${origin}/agents/A`, 'wrong')).rejects.toThrow('status 401');
   await expect(ask(`${origin}/agents/C`, TOKEN)).rejects.toThrow('404');
   expect(await ask(`${origin}/agents/B/.well-known/agent-card.json`, TOKEN)).toBe('b');

@@ -1,6 +1,14 @@
 // One agent that answers asks, as the SDK's server sees it. Each message is a task, and each task is one ask.
 
-import { AgentCard, Message, type SendMessageRequest, Task, TaskState, type TaskStatus } from '@a2a-js/sdk';
+import {
+  AgentCard,
+  Message,
+  type SendMessageRequest,
+  type StreamResponse,
+  Task,
+  TaskState,
+  type TaskStatus,
+} from '@a2a-js/sdk';
 import {
   ContentTypeNotSupportedError,
   RequestMalformedError,
@@ -53,12 +61,18 @@ export class AgentHandler extends DefaultRequestHandler {
     this.#executor = executor;
   }
 
-  override async sendMessage(request: SendMessageRequest, context: ServerCallContext) {
+  override async sendMessage(
+    request: SendMessageRequest,
+    context: ServerCallContext,
+  ): Promise<Message | Task> {
     this.#check(request);
     return super.sendMessage(request, context);
   }
 
-  override async *sendMessageStream(request: SendMessageRequest, context: ServerCallContext) {
+  override async *sendMessageStream(
+    request: SendMessageRequest,
+    context: ServerCallContext,
+  ): AsyncGenerator<StreamResponse, void> {
     this.#check(request);
     yield* super.sendMessageStream(request, context);
   }

@@ -35,7 +35,11 @@ interface OpenAsk {
 /** Relays a line under its sender's address: the line as it was sent, or `replacement`. Throws if it is too long. */
 export type Deliver = (replacement?: string) => void;
 
-const DRAINING: ErrorInfo = { code: 'draining', message: 'The team is stopping, and takes no new request.', retry: 'yes' };
+const DRAINING: ErrorInfo = {
+  code: 'draining',
+  message: 'The team is stopping, and takes no new request.',
+  retry: 'yes',
+};
 const MOST_OPEN_ASKS = 100_000;
 const REMEMBERED = 10_000;
 

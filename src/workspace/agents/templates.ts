@@ -28,12 +28,20 @@ function writeCopy(source: string, target: string, words: Record<string, string>
 }
 
 /** Writes a new agent folder from one of our templates or examples, and returns the agent's name. */
-export async function copyAgent(workspace: Workspace, source: string, given: string, url = ''): Promise<string> {
+export async function copyAgent(
+  workspace: Workspace,
+  source: string,
+  given: string,
+  url = '',
+): Promise<string> {
   // The address goes inside a quoted string. A URL means the same with these characters escaped.
   const address = url.replace(/['\\\s]/g, (char) => (char === "'" ? '%27' : encodeURIComponent(char)));
   const name = agentName(basename(newAgentPath(workspace.agents, given)));
   return withStaging(workspace, (staging) => {
-    const draft = writeCopy(source, join(staging, 'agent'), { [placeholder]: name, "'MyAddress'": `'${address}'` });
+    const draft = writeCopy(source, join(staging, 'agent'), {
+      [placeholder]: name,
+      "'MyAddress'": `'${address}'`,
+    });
     moveFolder(draft, newAgentPath(workspace.agents, given));
     return name;
   });
