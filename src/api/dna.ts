@@ -1,5 +1,6 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
+import { ModelNames, type PricedModel, type ProviderModels } from '../model/dna/models.ts';
 import { MergePlan } from '../model/dna/plan.ts';
 import {
   type LeftOut,
@@ -30,6 +31,10 @@ export const dnaContract = {
   stateOccurrences: oc
     .input(z.object({ plan, strands: z.array(z.string()), state: z.string() }))
     .output(type<StateOccurrence[]>()),
+
+  /** The workspace's providers, with the models that each can be asked for. */
+  models: oc.output(type<ProviderModels[]>()),
+  priceOf: oc.input(ModelNames).output(type<PricedModel>()),
 
   /** Newest first. */
   drafts: oc.output(type<MergeDraft[]>()),

@@ -44,6 +44,27 @@ export async function costOf(
   }
 }
 
+/** A model's price for a million tokens. Some cost more in a long request, and this is the price in a short one. */
+export async function priceOf(model: Parameters<typeof costOf>[0]): Promise<Price | undefined> {
+  const [input, output] = await Promise.all([
+    costOf(model, { prompt: 1000, completion: 0, cached: 0 }),
+    costOf(model, { prompt: 0, completion: 1000, cached: 0 }),
+  ]);
+  return input === undefined || output === undefined
+    ? undefined
+    : { input: input * 1000, output: output * 1000 };
+}
+
+/** The models that the bundled list has for a provider, less those that are retired or write nothing. */
+export async function listedModels(provider: string): Promise<string[]> {
+  const providerId = listNames[provider];
+  if (providerId === undefined) return [];
+  priceList ??= import('@pydantic/genai-prices');
+  const models = (await priceList).findProvider({ providerId })?.models ?? [];
+  const writes = ({ prices }: (typeof models)[number]) => Array.isArray(prices) || 'output_mtok' in prices;
+  return models.filter((model) => !model.deprecated && writes(model)).map(({ id }) => id);
+}
+
 /** A reply may name a snapshot or an alias that the list lacks. It then costs what the model that was asked for does. */
 export async function costOfReply(
   asked: Parameters<typeof costOf>[0],

@@ -12,8 +12,11 @@ import { contestantAt, withUniqueNames } from '../../evaluation/trial/contestant
 import { runTrial } from '../../evaluation/trial/trial.ts';
 import { ScenarioRequest } from '../../model/evaluation/scenario.ts';
 import { defaultPatience } from '../../model/evaluation/settlement.ts';
-import { readTrialMessages, type TrialReport } from '../../model/evaluation/trial.ts';
+import { readTrialMessages, type TrialReport, type TrialThread } from '../../model/evaluation/trial.ts';
 import { describeVerdict, type Verdict, verdictExitCodes } from '../../model/evaluation/verdict.ts';
+import { oneLineStart } from '../../model/loom/briefs.ts';
+import { describeCost, describeTokens } from '../../model/loom/figures.ts';
+import type { Totals } from '../../model/loom/threads.ts';
 import { startStore } from '../../store/remote.ts';
 import { openConfig } from '../../workspace/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -91,13 +94,19 @@ export async function save(
 
 export async function trial(
   result: string,
-  flags: Flags & { parents: string[]; messages: string },
+  flags: Flags & { parents: string[]; messages: string; asMessages?: boolean },
   workspace: Workspace,
 ): Promise<void> {
   const messages = readTrialMessages(readText(flags.messages, MOST_SCRIPT_BYTES), flags.messages);
   const sides = withUniqueNames([...flags.parents, result].map((path) => contestantAt(resolve(path))));
   const [parents, [ofResult]] = [sides.slice(0, -1), sides.slice(-1) as [(typeof sides)[number]]];
-  const report = await runTrial({ ...optionsOf(flags, workspace), parents, result: ofResult, messages });
+  const report = await runTrial({
+    ...optionsOf(flags, workspace),
+    parents,
+    result: ofResult,
+    messages,
+    asMessages: flags.asMessages,
+  });
   print(flags, report, describeTrial);
   process.exitCode = verdictExitCodes[report.verdict];
 }
@@ -108,18 +117,35 @@ function describeOutcome(verdict: Verdict): string[] {
 }
 
 function describeTrial(report: TrialReport): string {
-  const lines = report.steps.flatMap(({ input, parents, result, verdict }) => {
-    if (input === null && verdict === 'nothing_compared' && parents.length === 0) return [];
+  const lines = report.steps.flatMap(({ input, parents, result, verdict, threads }) => {
+    const threadLines = sides.flatMap(
+      (side) => threads?.[side].flatMap((each) => describeThread(side, each)) ?? [],
+    );
+    if (input === null && verdict === 'nothing_compared' && parents.length + threadLines.length === 0)
+      return [];
     return [
       `${verdict.replace('_', ' ')}: ${input ?? 'on starting'}`,
       ...parents.map(
         ({ name, payload, matched }) => `${matched ? ' ' : '-'} ${name || 'A parent'}: ${payload}`,
       ),
       ...result.flatMap(({ name, payload, matched }) => (matched ? [] : `+ ${name}: ${payload}`)),
+      ...threadLines,
     ];
   });
-  return [...lines, ...describeOutcome(report)].join('\n');
+  const { totals } = report;
+  const costs = totals ? sides.map((side) => `The ${side}: ${describeTotals(totals[side])}.`) : [];
+  return [...lines, ...costs, ...describeOutcome(report)].join('\n');
 }
+
+const sides = ['parents', 'result'] as const;
+
+const describeTotals = (totals: Totals) =>
+  `${plural(totals.turns, 'turn')}; tokens: ${describeTokens(totals)}; cost: ${describeCost(totals)}`;
+
+const describeThread = (side: string, { models, totals, events }: TrialThread) => [
+  `  A thread of the ${side}, with ${models.join(', ')}: ${describeTotals(totals)}`,
+  ...events.map(({ type, text }) => `    ${type}: ${oneLineStart(text)}`),
+];
 
 function describeReplay(result: ReplayResult): string {
   const marks = { same: ' ', missing: '-', extra: '+' };

@@ -54,6 +54,7 @@ export function addTrialCommand(dna: Command): void {
     .argument('<result>', "an agent's folder or name, or a DNA file; naming it is trusting it")
     .requiredOption('--parents <source...>', "agents' folders or names, or DNA files")
     .requiredOption('--messages <file>', 'a JSON payload on each line')
+    .option('--as-messages', 'send each as a message, even to an agent that answers asks')
     .option('--timeout <seconds>', TIMEOUT_HELP, parseSeconds)
     .option('--patience <seconds>', PATIENCE_HELP, parseSeconds)
     .option('--json', 'print JSON')

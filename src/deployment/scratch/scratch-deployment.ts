@@ -23,7 +23,7 @@ export type ScratchOptions = Omit<DeploymentOptions, 'openStore' | 'inherited' |
   };
 
 export interface ScratchLaunch
-  extends Pick<AgentRunOptions, 'name' | 'spawn' | 'secrets' | 'args' | 'env' | 'onLinked'> {
+  extends Pick<AgentRunOptions, 'name' | 'spawn' | 'secrets' | 'args' | 'env' | 'onLinked' | 'onSpawned'> {
   /** The agent may write to it. */
   folder: string;
   /** The agent that it is a copy of, when the folder is not named for that. */

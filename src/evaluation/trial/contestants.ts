@@ -6,7 +6,7 @@ import type { Files, Genome } from '../../dna/genome.ts';
 import { writeFiles } from '../../dna/write/folder.ts';
 import { mergedFolder } from '../../dna/write/merged-folder.ts';
 import { agentName, isFolder } from '../../workspace/agents/folders.ts';
-import type { Contestant } from './trial.ts';
+import type { Contestant } from './play.ts';
 
 /** An agent's folder, run as it is and with its secrets, or a DNA file. */
 export function contestantAt(path: string, name = agentName(basename(path))): Contestant {

@@ -1,33 +1,20 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
-import type { ScratchDeployment, ScratchLaunch } from '../../deployment/scratch/scratch-deployment.ts';
-import type { TrialReport } from '../../model/evaluation/trial.ts';
-import type { Recording } from '../../model/loom/recording.ts';
-import { SCRIPTED } from '../../model/loom/threads.ts';
+import type { TrialReport, TrialStep } from '../../model/evaluation/trial.ts';
+import { addTotals, noTotals } from '../../model/loom/threads.ts';
 import { composeLine } from '../../protocol/compose-line.ts';
-import type { InterceptedLine } from '../../relay/events.ts';
-import { allOf, type EvaluationOptions, Harness, type Transcript } from '../harness.ts';
+import { allOf, type EvaluationOptions } from '../harness.ts';
 import { describeUnapproved, describeUnrecorded, describeWaits } from '../notes.ts';
 import { judgeTrial } from './judge.ts';
-
-/** A parent, or the result. */
-export interface Contestant {
-  /** Unique within its side. */
-  name: string;
-  /** Makes a fresh folder for it inside the deployment's, and says what it is started with. */
-  prepare(scratch: ScratchDeployment): Pick<ScratchLaunch, 'folder' | 'secrets' | 'agent'>;
-}
+import { type Contestant, type Delivery, type Played, play } from './play.ts';
 
 export interface Trial extends EvaluationOptions {
   parents: Contestant[];
   result: Contestant;
   /** Payloads, as JSON text. */
   messages: string[];
-}
-
-interface Played extends Transcript {
-  recording?: Recording;
-  liveCalls: number;
+  /** Sends each as a message, even to an agent that answers asks. */
+  asMessages?: boolean;
 }
 
 /** A coin falls the same way this many times in a row only once in sixteen trials. */
@@ -39,20 +26,20 @@ const MOST_REPEATS = 4;
  * whether they differ from themselves too. The caller has the user's trust for all of them.
  */
 export async function runTrial(trial: Trial): Promise<TrialReport> {
-  const { parents, result, messages, patience, onProgress } = trial;
-  const lines = messages.map(envelopeOf);
+  const { parents, result, messages, asMessages, patience, onProgress } = trial;
+  const inputs = messages.map((text, at) => ({ text, line: envelopeOf(text, at) }));
   onProgress?.('Playing the messages to the parents');
-  const first = await play(trial, parents, lines);
-  const { recording } = first;
+  const first = await play(trial, { side: parents, inputs, asMessages });
+  const again = { side: parents, inputs, asMessages, after: first };
 
   onProgress?.('Playing the messages to the result');
   const isPlayable = first.failures.length === 0;
   // Only a run with no messages can show what an agent sends by itself. It lasts as long as the others, since a slow
   // heartbeat would otherwise count as an answer.
-  const pauses = Array.from({ length: Math.max(1, lines.length) }, () => undefined);
+  const pauses = Array.from({ length: Math.max(1, inputs.length) }, () => undefined);
   const [ofResult, quiet] = await allOf([
-    play(trial, [result], lines, recording),
-    isPlayable && first.waits.length > 0 ? play(trial, parents, pauses, recording) : undefined,
+    play(trial, { ...again, side: [result] }),
+    isPlayable && first.waits.length > 0 ? play(trial, { ...again, inputs: pauses }) : undefined,
   ]);
 
   const repeats: Played[] = [];
@@ -65,76 +52,65 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
       result: ofResult,
     });
   let report = judge();
-  while (report.mayVary && repeats.length < MOST_REPEATS) {
+  // A result that asked its model something new has a cause to differ, so the parents need fewer runs to be cleared.
+  const mostRepeats = ofResult.liveCalls > 0 ? 2 : MOST_REPEATS;
+  while (report.mayVary && repeats.length < mostRepeats) {
     onProgress?.('Running the parents again, to see what varies between their own runs');
-    repeats.push(
-      ...(await allOf([play(trial, parents, lines, recording), play(trial, parents, lines, recording)])),
-    );
+    repeats.push(...(await allOf([play(trial, again), play(trial, again)])));
     report = judge();
   }
 
   const liveCalls = [first, ofResult, quiet, ...repeats].reduce((sum, run) => sum + (run?.liveCalls ?? 0), 0);
-  const calls =
-    liveCalls > 0
-      ? [
-          `The model was called ${plural(liveCalls, 'time')}; a request that it had answered already got the same reply.`,
-        ]
-      : [];
   const { mayVary: _, ...verdict } = report;
   return {
     ...verdict,
+    ...withThreads(verdict.steps, first, ofResult),
     notes: [
+      ...describeDelivery(first.delivery),
       ...describeWaits(patience.patienceMs, first, ofResult),
       ...describeUnapproved(first, ofResult),
       ...describeUnrecorded(first, ofResult),
-      ...calls,
+      ...describeCalls(liveCalls, ofResult.liveCalls),
     ],
   };
 }
 
-/** A step with no line only waits. */
-async function play(
-  trial: Trial,
-  side: Contestant[],
-  lines: (string | undefined)[],
-  recording?: Recording,
-): Promise<Played> {
-  await using harness = await Harness.start({
-    ...trial,
-    recordsAll: true,
-    replay: recording && { recording, whenDifferent: 'live' },
-  });
-  // Strands hear each other from the first line, so what one parent says must wait for the others to connect.
-  const early: InterceptedLine[] = [];
-  harness.onLine = (_, line) => void early.push(line);
-  await allOf(
-    side.map(async ({ name, prepare }) =>
-      harness.start({ name, trusted: true, ...prepare(harness.scratch) }),
-    ),
-  );
-  harness.onLine = (_, line) => line.release();
-  for (const line of early) line.release();
-
-  if (!harness.halted) await harness.settle();
-  for (const line of lines) {
-    if (harness.halted) break;
-    harness.step++;
-    if (line !== undefined) harness.inject(line);
-    await harness.settle();
-  }
-
-  const transcript = harness.transcript(() => "an agent's address");
-  const { deployment } = harness.scratch;
-  if (recording) return { ...transcript, liveCalls: deployment.replayer?.report().differences.length ?? 0 };
-  const made =
-    deployment.modelCalls.begun > 0
-      ? await deployment.recording()
-      : { version: 1 as const, parts: [], calls: [] };
+/** Gives each step the threads of both sides, and the report their totals. */
+function withThreads(
+  steps: TrialStep[],
+  parents: Played,
+  result: Played,
+): Pick<TrialReport, 'steps' | 'totals'> {
+  const totalOf = ({ threads }: Played) =>
+    threads
+      .flat()
+      .map(({ totals }) => totals)
+      .reduce(addTotals, noTotals);
+  const totals = { parents: totalOf(parents), result: totalOf(result) };
+  if (totals.parents.turns + totals.result.turns === 0) return { steps };
   return {
-    ...transcript,
-    recording: made,
-    liveCalls: made.calls.filter(({ provider }) => provider !== SCRIPTED).length,
+    totals,
+    steps: steps.map((step, at) => ({
+      ...step,
+      threads: { parents: parents.threads[at] ?? [], result: result.threads[at] ?? [] },
+    })),
   };
+}
+
+function describeDelivery({ asked, programs }: Delivery): string[] {
+  return [
+    ...(asked.length > 0 ? [`Each message was an ask to ${asked.join(' and ')}.`] : []),
+    ...programs.map((name) => `${name} ran once for each message, and read it on its standard input.`),
+  ];
+}
+
+function describeCalls(liveCalls: number, ofResult: number): string[] {
+  if (liveCalls === 0) return [];
+  const caveat = `${plural(ofResult, 'request')} of the result had no match among its parents'. A model may answer differently even to the same request, so one run does not show what caused a difference.`;
+  return [
+    `The model was called ${plural(liveCalls, 'time')}; a request that it had answered already got the same reply.`,
+    ...(ofResult > 0 ? [caveat] : []),
+  ];
 }
 
 function envelopeOf(text: string, index: number): string {

@@ -10,14 +10,16 @@ import type { Spawner } from './execution.ts';
 const LAST_OUTPUT_MS = 500;
 
 interface PipeOptions {
-  /** Gives it a standard input to write to. Otherwise a question that it asks there fails at once. */
-  input?: boolean;
+  /** Gives it a standard input to write to, or a text as all its input. Otherwise a question there fails at once. */
+  input?: boolean | string;
+  /** Hears its standard output apart from its standard error. */
+  onStandardOutput?(text: string): void;
   /** Lets it open this process's terminal, as ssh does for a passphrase, and get its Ctrl+C. */
   sharesTerminal?: boolean;
 }
 
 /** Spawns with standard output and error on pipes. */
-export function onPipes({ input, sharesTerminal }: PipeOptions = {}): Spawner {
+export function onPipes({ input, onStandardOutput, sharesTerminal }: PipeOptions = {}): Spawner {
   return (command, onOutput) => {
     const { child, pid } = spawnCommand(command, {
       stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe'],
@@ -26,6 +28,8 @@ export function onPipes({ input, sharesTerminal }: PipeOptions = {}): Spawner {
     });
     child.stdin?.on('error', () => {});
     for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', onOutput);
+    if (onStandardOutput) child.stdout?.on('data', onStandardOutput);
+    if (typeof input === 'string') child.stdin?.end(input);
     const closed = once(child, 'close');
     const exited = exitOf(child).finally(() =>
       Promise.race([closed, once(AbortSignal.timeout(LAST_OUTPUT_MS), 'abort')]),

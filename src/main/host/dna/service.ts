@@ -1,6 +1,7 @@
 import { implement } from '@orpc/server';
 import { dnaContract } from '../../../api/dna.ts';
 import { watch } from '../../../base/node/feed.ts';
+import { pricedModel, providerModels } from '../../../deployment/budget/model-prices.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { EvaluationJobs } from '../jobs.ts';
@@ -29,6 +30,8 @@ export async function startDna(context: Core & { agents: Agents; jobs: Evaluatio
     stateOccurrences: dna.stateOccurrences.handler(async ({ input }) =>
       (await bench()).stateOccurrences(input.plan, input.strands, input.state),
     ),
+    models: dna.models.handler(() => providerModels(context.providers.list())),
+    priceOf: dna.priceOf.handler(({ input }) => pricedModel(context.providers.list(), input)),
     drafts: dna.drafts.handler(() => drafts.list()),
     watchDrafts: dna.watchDrafts.handler(({ signal }) =>
       watch(drafts.onChange, () => drafts.list(), { signal }),
@@ -38,8 +41,11 @@ export async function startDna(context: Core & { agents: Agents; jobs: Evaluatio
     trial: dna.trial.handler(async ({ input, signal }) => {
       const sides = (await bench()).trialSides(input);
       const { runTrial } = await import('../../../evaluation/trial/trial.ts');
-      const { messages, patience } = input;
-      return context.jobs.run((options) => runTrial({ ...options, ...sides, messages, patience }), signal);
+      const { messages, patience, asMessages } = input;
+      return context.jobs.run(
+        (options) => runTrial({ ...options, ...sides, messages, patience, asMessages }),
+        signal,
+      );
     }),
     saveFolder: dna.saveFolder.handler(async ({ input }) => (await bench()).saveFolder(input.plan)),
     exportDna: dna.exportDna.handler(async ({ input }) => (await bench()).exportDna(input.plan)),

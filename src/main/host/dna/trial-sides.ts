@@ -7,7 +7,8 @@ import {
   withUniqueNames,
   writeScratchFolder,
 } from '../../../evaluation/trial/contestants.ts';
-import type { Contestant, Trial } from '../../../evaluation/trial/trial.ts';
+import type { Contestant } from '../../../evaluation/trial/play.ts';
+import type { Trial } from '../../../evaluation/trial/trial.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
 import type { SourceSnapshot } from './sources.ts';

@@ -9,6 +9,7 @@ import { newPlan } from '../../../model/dna/plan.ts';
 import { resultOf } from '../../../model/evaluation/progress.ts';
 import { writeAgentFiles } from '../agents/test-support/agents.ts';
 import { engineAgent } from '../budget/test-support/agents.ts';
+import { mockModel } from '../loom/test-support/loom-host.ts';
 
 const design = {
   language: 'python',
@@ -184,4 +185,38 @@ test('a trial that reaches a cap has no verdict, though its agents answer the re
   const plan = newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]);
   await expect(resultOf(dna.trial({ plan, messages }))).rejects.toThrow(/no verdict.*daily cap is \$0\.00/);
   expect((await budget.status()).workspace.spent.refused).toBe(1);
+});
+
+test('an agent that answers is asked, and both sides show their threads and costs', async () => {
+  const host = await evaluationHost();
+  const { dna } = host.api;
+  await host.useModel(await mockModel(({ model }) => ({ text: `From ${model}.` })), 'a-scripted-key');
+  host.write('Clerk', {
+    'agent.ts': `import { createAgent } from 'conclave';
+import { answerWith, cantrip, configuredLlm } from 'conclave/engine';
+const clerk = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 1 } } });
+const agent = createAgent({ name: 'Clerk' });
+agent.answer(answerWith(clerk));
+await agent.run();
+`,
+  });
+  const opened = newPlan('Child', [(await dna.openAgent({ agent: 'Clerk' })).id]);
+  const plan = applyPlanChange(opened, { type: 'set', gene: 'Clerk/clerk.model', value: 'gpt-4o-mini' });
+
+  const { verdict, steps, totals, failures } = await resultOf(dna.trial({ plan, messages: ['"Hello"'] }));
+  expect({ verdict, failures }).toEqual({ verdict: 'differs', failures: [] });
+  const thread = (model) => ({
+    models: [model],
+    events: [
+      { type: 'intent', text: 'Hello' },
+      { type: 'reply', text: `From ${model}.` },
+    ],
+  });
+  expect(steps[1]).toMatchObject({
+    parents: [{ name: 'Clerk', payload: expect.stringContaining('From gpt-4o.') }],
+    result: [{ payload: expect.stringContaining('From gpt-4o-mini.') }],
+    threads: { parents: [thread('gpt-4o')], result: [thread('gpt-4o-mini')] },
+  });
+  expect(totals.result.cost).toBeGreaterThan(0);
+  expect(totals.parents.cost).toBeGreaterThan(totals.result.cost);
 });

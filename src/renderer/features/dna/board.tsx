@@ -1,8 +1,13 @@
-import { useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { MergePreview } from '../../../model/dna/views.ts';
 import { Split } from '../../ui/split.tsx';
 import { GenePane } from './genes/gene-pane.tsx';
 import { findGene, strandOfGene } from './genes/genes.ts';
+import { findLlmGene } from './llm/agents.ts';
+import { ModelPane } from './llm/model-pane.tsx';
+import { PromptPane } from './llm/prompt-pane.tsx';
+import { WardsPane } from './llm/settings.tsx';
+import { ToolPane } from './llm/tool-pane.tsx';
 import { Parents } from './parents.tsx';
 import { ResultColumn } from './result.tsx';
 import { ResultGraph } from './result-graph.tsx';
@@ -47,12 +52,22 @@ function Cards({ preview }: { preview: MergePreview }) {
   );
 }
 
+function paneFor(preview: MergePreview, key: string): ReactNode {
+  const found = findLlmGene(preview, key);
+  if (!found) {
+    const [gene, strand] = [findGene(preview, key), strandOfGene(preview, key)];
+    return gene && strand && <GenePane key={key} gene={gene} strand={strand} preview={preview} />;
+  }
+  const { kind, gene } = found;
+  if (kind === 'prompt') return gene && <PromptPane key={key} found={found} gene={gene} preview={preview} />;
+  if (kind === 'tool' || kind === 'handoff') return gene && <ToolPane key={key} found={found} gene={gene} />;
+  return kind === 'ward' ? <WardsPane key={key} found={found} /> : <ModelPane key={key} found={found} />;
+}
+
 function GraphAndGene({ preview }: { preview: MergePreview }) {
   const picked = useEditor((editor) => editor.picked) ?? '';
   const enlarged = useEditor((editor) => editor.enlarged);
-  const gene = findGene(preview, picked);
-  const strand = strandOfGene(preview, picked);
-  const pane = gene && strand && <GenePane key={picked} gene={gene} strand={strand} preview={preview} />;
+  const pane = paneFor(preview, picked);
   if (pane && enlarged) return pane;
   return (
     <Split id="open gene" side="bottom" size={down(0.47)} pane={pane} open={Boolean(pane)}>

@@ -1,11 +1,12 @@
-import { Check, Plus, X } from 'lucide-react';
+import { Check, GripVertical, Plus, X } from 'lucide-react';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
-import { AgentName, Badge } from '../../ui/controls/badge.tsx';
+import { AgentName, Badge, hueOf } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { setDropped } from './edits.ts';
-import { useDrop } from './genes/drag.ts';
+import { dragProps, useDrop } from './genes/drag.ts';
 import { GeneCard, StageList } from './genes/gene-card.tsx';
 import { atStage, languageNames, stages } from './genes/genes.ts';
+import { ParentAgentCard } from './llm/agent-card.tsx';
 import { change, openDnaDialog } from './store.ts';
 
 /** Every gene that the parents have. One dragged back here leaves the result. */
@@ -28,7 +29,13 @@ export function Parents({ preview }: { preview: MergePreview }) {
   );
 }
 
-function Parent({ strand, preview: { sources, strands } }: { strand: StrandView; preview: MergePreview }) {
+function Parent({
+  strand,
+  preview: { sources, strands, grafts },
+}: {
+  strand: StrandView;
+  preview: MergePreview;
+}) {
   const source = sources.find(({ id }) => id === strand.source);
   const genes = strand.genes.filter(({ parent }) => parent);
   return (
@@ -47,7 +54,26 @@ function Parent({ strand, preview: { sources, strands } }: { strand: StrandView;
         />
       </header>
       {source && source.name !== strand.name && <p className="small muted truncate">from {source.name}</p>}
-      {genes.length === 0 && (
+      {!strand.runs && (
+        <p className="row small muted">
+          <span className="grow">It only gives to the others.</span>
+          <Button small onClick={() => change({ type: 'runs', strand: strand.name, value: true })}>
+            Run it too
+          </Button>
+        </p>
+      )}
+      {strand.asTool !== null && grafts.some(({ tool }) => tool === strand.asTool) && (
+        <p className="dna-chip dna-whole" style={hueOf(strand.name)} {...dragProps('graft', strand.asTool)}>
+          <span>
+            <GripVertical />
+            The whole of {strand.name}, as a tool
+          </span>
+        </p>
+      )}
+      {strand.llmAgents.map((agent) => (
+        <ParentAgentCard key={agent.key} agent={agent} />
+      ))}
+      {genes.length + strand.llmAgents.length === 0 && (
         <p className="small muted">Its source shows no genes. Its code is carried whole.</p>
       )}
       {stages.map((stage) => (

@@ -22,6 +22,7 @@ import * as edits from './edits.ts';
 import { dragProps, useDrop } from './genes/drag.ts';
 import { GeneCard, StageList } from './genes/gene-card.tsx';
 import { atStage, findGene, type PipelineStage, stages } from './genes/genes.ts';
+import { ResultAgentCard } from './llm/agent-card.tsx';
 import { change, pickGene } from './store.ts';
 
 interface GroupProps {
@@ -78,6 +79,12 @@ function Group({ group, preview }: GroupProps) {
           <IconButton small icon={Ellipsis} label={`Change ${group.name}`} />
         </Menu>
       </header>
+      {preview.strands
+        .filter(({ name }) => group.strands.includes(name))
+        .flatMap(({ llmAgents }) => llmAgents)
+        .map((agent) => (
+          <ResultAgentCard key={agent.key} agent={agent} preview={preview} />
+        ))}
       {stages.map((stage) => (
         <StageList key={stage} stage={stage}>
           {genesAt(stage, { group, preview }).map((gene) => (
@@ -122,6 +129,11 @@ function groupActions({ group, preview }: GroupProps): (MenuItem | 'separator')[
         },
         { label: `Add a receiver${of(name)}…`, icon: Plus, run: () => edits.askForReceiver(name) },
         { label: `Arguments${of(name)}…`, icon: Terminal, run: () => edits.askForArguments(strand) },
+        preview.strands.some((other) => other !== strand && other.runs) && {
+          label: `Only take from ${name}, and do not run it`,
+          icon: X,
+          run: () => change({ type: 'runs', strand: name, value: false }),
+        },
         strand.readsStdin && {
           label: `Take the keyboard's input${of(name)}`,
           icon: Keyboard,

@@ -108,7 +108,7 @@ function step(update: (plan: MergePlan) => MergePlan, subject?: string): void {
 }
 
 function typedInto(typed: PlanChange | undefined): string | undefined {
-  if (typed?.type === 'source') return typed.gene;
+  if (typed?.type === 'source' || typed?.type === 'set') return typed.gene;
   return typed?.type === 'name' ? 'name' : undefined;
 }
 

@@ -1,4 +1,6 @@
 import './dna.css';
+import './llm/llm.css';
+import './llm/panes.css';
 import { FlaskConical, Save } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { MergePlan } from '../../../model/dna/plan.ts';

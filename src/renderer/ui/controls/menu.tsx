@@ -6,6 +6,8 @@ import { Shortcut } from './shortcut.tsx';
 
 export interface MenuItem {
   label: string;
+  /** A second line, such as why it is disabled. */
+  hint?: string;
   icon?: LucideIcon;
   shortcut?: string;
   danger?: boolean;
@@ -40,7 +42,7 @@ export function Menu({ items, children }: MenuProps) {
   );
 }
 
-function Item({ item: { label, icon: Icon, shortcut, danger, disabled, run } }: { item: MenuItem }) {
+function Item({ item: { label, hint, icon: Icon, shortcut, danger, disabled, run } }: { item: MenuItem }) {
   return (
     <DropdownMenu.Item
       className="list-row"
@@ -49,7 +51,10 @@ function Item({ item: { label, icon: Icon, shortcut, danger, disabled, run } }: 
       onSelect={() => void attempt(run)}
     >
       {Icon && <Icon />}
-      <span className="grow">{label}</span>
+      <span className="grow">
+        {label}
+        {hint && <span className="menu-hint small">{hint}</span>}
+      </span>
       {shortcut && <Shortcut keys={shortcut} />}
     </DropdownMenu.Item>
   );

@@ -1,38 +1,24 @@
-import {
-  CircleAlert,
-  Equal,
-  EqualNot,
-  FlaskConical,
-  History,
-  Minus,
-  Play,
-  ShieldCheck,
-  Square,
-} from 'lucide-react';
+import { FlaskConical, History, Play, ShieldCheck, Square } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { describeError } from '../../../../base/errors.ts';
 import { plural } from '../../../../base/format.ts';
+import { hasAnswerGene } from '../../../../model/agents/shape.ts';
 import type { MergePlan } from '../../../../model/dna/plan.ts';
 import { resultOf } from '../../../../model/evaluation/progress.ts';
-import {
-  readTrialMessages,
-  type TrialAnswer,
-  type TrialReport,
-  type TrialStep,
-} from '../../../../model/evaluation/trial.ts';
+import { readTrialMessages, type TrialReport } from '../../../../model/evaluation/trial.ts';
 import { INJECTED_SENDER } from '../../../../model/messages/message.ts';
 import { readablePayload } from '../../../../model/messages/payload.ts';
 import { api } from '../../../app/api.ts';
-import { defaultWaits, patienceOf, VerdictNotice, WaitFields, Working } from '../../../shared/verdict.tsx';
-import { AgentName, Badge } from '../../../ui/controls/badge.tsx';
+import { defaultWaits, patienceOf, WaitFields, Working } from '../../../shared/verdict.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { EmptyState, ErrorNotice } from '../../../ui/feedback/notice.tsx';
-import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
+import { Checkbox, Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { useAction } from '../../../ui/forms/use-action.ts';
-import { closeDnaDialog } from '../store.ts';
+import { closeDnaDialog, useEditor } from '../store.ts';
+import { Report } from './trial-report.tsx';
 
 const RECORDED = 20;
 
@@ -40,6 +26,8 @@ const useScript = create(persist(() => ({ text: '', ...defaultWaits }), { name: 
 
 export function TrialDialog({ plan }: { plan: MergePlan }) {
   const { text, ...waits } = useScript();
+  const [asMessages, setAsMessages] = useState(false);
+  const answers = useEditor(({ preview }) => preview && hasAnswerGene(preview.shape));
   const [doing, setDoing] = useState('Starting');
   const [report, setReport] = useState<TrialReport>();
   const running = useRef<AbortController>(undefined);
@@ -54,6 +42,7 @@ export function TrialDialog({ plan }: { plan: MergePlan }) {
       plan,
       messages: readTrialMessages(text, 'Messages'),
       patience: patienceOf(waits),
+      asMessages,
       trust,
     };
     const played = resultOf(api.dna.trial(request, { signal }), setDoing);
@@ -69,15 +58,22 @@ export function TrialDialog({ plan }: { plan: MergePlan }) {
     <Dialog title="Trial run" size="full" flush onClose={closeDnaDialog}>
       <div className="dna-trial">
         <div className="stack padded">
-          <Field label="Messages" hint="One JSON payload on each line.">
+          <Field label="Messages" hint="One on each line, as text or JSON.">
             <TextArea
               className="mono"
               rows={8}
-              placeholder={'{"op": "coin", "value": 2}'}
+              placeholder={'Where is order 1042?\n{"op": "coin", "value": 2}'}
               value={text}
               onChange={(next) => useScript.setState({ text: next })}
             />
           </Field>
+          {answers && (
+            <Checkbox
+              label="Send them as messages, not as asks"
+              checked={asMessages}
+              onChange={setAsMessages}
+            />
+          )}
           <Recorded />
           <WaitFields waits={waits} onChange={(next) => useScript.setState(next)} />
           {trial.busy ? (
@@ -132,64 +128,5 @@ function Recorded() {
         Add recorded messages
       </Button>
     </>
-  );
-}
-
-function Report({ report }: { report: TrialReport }) {
-  const shown = report.steps.filter(
-    ({ input, parents, result }) => input !== null || parents.length + result.length > 0,
-  );
-  return (
-    <>
-      <VerdictNotice banner verdict={report} />
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
-      <div className="scroll" tabIndex={0}>
-        <table className="table dna-steps">
-          <thead>
-            <tr>
-              <th>Message</th>
-              <th>The parents sent</th>
-              <th>The result sent</th>
-            </tr>
-          </thead>
-          <tbody>
-            {shown.map((step, at) => (
-              <Step key={at} step={step} />
-            ))}
-          </tbody>
-        </table>
-      </div>
-    </>
-  );
-}
-
-const stepBadges = {
-  same: { tone: 'success', icon: Equal, children: 'same' },
-  differs: { tone: 'warning', icon: EqualNot, children: 'differs' },
-  failed: { tone: 'danger', icon: CircleAlert, children: 'failed' },
-  nothing_compared: { tone: 'neutral', icon: Minus, children: 'nothing compared' },
-} as const;
-
-function Step({ step: { input, verdict, parents, result } }: { step: TrialStep }) {
-  const answers = (sent: TrialAnswer[], named: boolean) => (
-    <td>
-      {sent.length === 0 && <span className="muted">Nothing</span>}
-      {sent.map(({ name, payload, matched }, at) => (
-        <p key={at} data-matched={matched}>
-          {!matched && <EqualNot role="img" aria-hidden={false} aria-label="Only on this side" />}
-          {named && name && <AgentName name={name} />} <code>{payload}</code>
-        </p>
-      ))}
-    </td>
-  );
-  return (
-    <tr>
-      <td>
-        <p>{input === null ? <span className="muted">On starting</span> : <code>{input}</code>}</p>
-        <Badge {...stepBadges[verdict]} />
-      </td>
-      {answers(parents, true)}
-      {answers(result, false)}
-    </tr>
   );
 }

@@ -1,13 +1,21 @@
 import { type DragEvent, useState } from 'react';
+import { create } from 'zustand';
 
 /** What can be dragged, as the types of a DataTransfer. */
 const types = {
   gene: 'application/x-conclave-gene',
+  /** A tool, a whole parent or a prompt, on its way to an LLM agent. */
+  graft: 'application/x-conclave-graft',
   strand: 'application/x-conclave-strand',
   agent: 'application/x-conclave-agent',
   files: 'Files',
 };
 type Kind = keyof typeof types;
+
+/** A browser hides what is dragged until the drop, so it is kept here for the targets that answer sooner. */
+const useDrag = create<Partial<Record<Kind, string>>>(() => ({}));
+
+export const useDragged = (kind: Kind): string | undefined => useDrag((drag) => drag[kind]);
 
 export function dragProps(kind: Kind, value: string) {
   return {
@@ -15,7 +23,9 @@ export function dragProps(kind: Kind, value: string) {
     onDragStart(event: DragEvent) {
       event.stopPropagation();
       event.dataTransfer.setData(types[kind], value);
+      useDrag.setState({ [kind]: value }, true);
     },
+    onDragEnd: () => useDrag.setState({}, true),
   };
 }
 

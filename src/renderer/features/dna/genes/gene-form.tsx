@@ -205,13 +205,14 @@ function Choices({ label, children }: { label: string; children: ReactNode }) {
 interface TextOptionProps {
   label: string;
   hint?: string;
+  placeholder?: string;
   value: string;
   check?(text: string): string | undefined;
   commit(text: string): void;
 }
 
 /** Takes effect on Enter or on leaving, since half a route would redraw the graph with each key. */
-function TextOption({ label, hint, value, check, commit }: TextOptionProps) {
+export function TextOption({ label, hint, placeholder, value, check, commit }: TextOptionProps) {
   const subject = useEditor(({ draft, picked }) => `${draft.id}:${picked}`);
   const form = useForm(`gene:${subject}:${label}`, { text: value });
   const text = form.values.text.trim();
@@ -226,6 +227,7 @@ function TextOption({ label, hint, value, check, commit }: TextOptionProps) {
       <Field label={label} hint={form.restored ? 'Not applied yet. Press Enter.' : hint} error={error}>
         <Input
           className="mono"
+          placeholder={placeholder}
           {...form.bind('text')}
           aria-invalid={Boolean(error)}
           onBlur={finish}
