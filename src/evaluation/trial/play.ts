@@ -2,7 +2,6 @@ import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import { mapStrings } from '../../base/map-strings.ts';
 import type { ScratchDeployment, ScratchLaunch } from '../../deployment/scratch/scratch-deployment.ts';
-import { isPlainProgram } from '../../model/agents/agent.ts';
 import { envelopeOf, readAsking, readPresence } from '../../model/asking/wire.ts';
 import type { TrialThread } from '../../model/evaluation/trial.ts';
 import type { Entry } from '../../model/loom/entries.ts';
@@ -40,7 +39,7 @@ export interface Round {
   side: Contestant[];
   /** A step with no input only waits. */
   inputs: (Input | undefined)[];
-  /** No agent is asked, not even one that answers. */
+  /** Every input is a message, even for an agent that answers asks or seems to be an ordinary program. */
   asMessages?: boolean;
   /** The parents' first run. Its recording answers the model calls that it holds. */
   after?: Played;
@@ -70,8 +69,8 @@ export async function play(options: EvaluationOptions, round: Round): Promise<Pl
     ({ name, prepare }): Launch => ({ name, trusted: true, ...prepare(scratch) }),
   );
   const programs = launches.filter(({ folder }) => {
-    const { kind, config } = readAgentFolder(folder, options.config.limits.get().configBytes);
-    return isPlainProgram(kind) && !config.relay;
+    const { kind, config, staysOffRelay } = readAgentFolder(folder, options.config.limits.get().configBytes);
+    return kind === 'command' ? !config.relay : staysOffRelay && !round.asMessages;
   });
   const peers = launches.filter((launch) => !programs.includes(launch));
   await connect(harness, peers);

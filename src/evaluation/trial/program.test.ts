@@ -42,7 +42,5 @@ test('an ordinary program reads each message on its standard input, and answers 
 });
 
 test('a line that starts like JSON must be JSON', () => {
-  expect(() => readTrialMessages('Hello\n{"op": ', 'messages.txt')).toThrow(
-    expect.objectContaining({ where: { file: 'messages.txt', line: 2 } }),
-  );
+  expect(() => readTrialMessages('Hello\n{"op": ', 'messages.txt')).toThrow(/^messages.txt:2: /);
 });

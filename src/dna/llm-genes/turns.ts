@@ -1,0 +1,159 @@
+import { ConclaveError } from '../../base/errors.ts';
+import { type GeneKey, geneKey, type PlanChange } from '../../model/dna/plan.ts';
+import type { Genome } from '../genome.ts';
+import { llmAgentsOf } from './find.ts';
+import type { LlmAgent, LlmGene } from './gene.ts';
+import { carryChange, matchPrompt, type PromptMatch, type Template } from './sent-prompt.ts';
+
+/** What the loom knows of who made a turn. */
+export interface TurnAuthor {
+  /** The system prompt, as it was sent. */
+  system: string;
+  /** The name of its cantrip, or of the framework's agent that spoke. */
+  name?: string;
+  strand?: string;
+}
+
+/** What a fork did otherwise than the turn that `author` made. */
+export interface TriedChange {
+  system?: string;
+  model?: { from: string; to: string; provider?: string };
+}
+
+export interface PromptOfTurn {
+  strand: string;
+  agent: LlmAgent;
+  key: GeneKey;
+  /** The agent's prompts that are in what was sent, the best match first. */
+  matches: { gene: LlmGene; match: PromptMatch }[];
+  /** False when the source now spells out another prompt than the turn was sent. */
+  isCurrent: boolean;
+}
+
+const templateOf = ({ value, placeholders }: LlmGene): Template => ({
+  text: String(value ?? ''),
+  placeholders,
+});
+
+const systemPrompts = ({ genes }: LlmAgent) =>
+  genes.filter(({ kind, id }) => kind === 'prompt' && !id.endsWith('.prompt.user'));
+
+/** Finds the agent that made a turn: by its prompt's text, then by its name, and last because it is the only one. */
+export function promptOfTurn(genome: Genome, author: TurnAuthor): PromptOfTurn {
+  const candidates = genome.strands
+    .filter(({ name }) => name === (author.strand ?? name))
+    .flatMap((strand) => llmAgentsOf(strand).map((agent) => ({ strand: strand.name, agent })))
+    .map(({ strand, agent }) => {
+      const written = systemPrompts(agent).filter(({ computed, value }) => !computed && value);
+      const matches = written
+        .flatMap((gene) => {
+          const match = matchPrompt(templateOf(gene), author.system);
+          return match ? { gene, match } : [];
+        })
+        .sort((a, b) => b.match.length - a.match.length);
+      const key = geneKey(strand, (matches[0]?.gene ?? agent.genes[0])?.id ?? '');
+      const isNamed = [agent.name, agent.id].some(
+        (name) => name.toLowerCase() === author.name?.toLowerCase(),
+      );
+      const score = 2 * matches.reduce((sum, { match }) => sum + match.length, 0) + Number(isNamed);
+      return { strand, agent, key, matches, isCurrent: matches.length > 0 || written.length === 0, score };
+    })
+    .sort((a, b) => b.score - a.score);
+  const [best, next] = candidates;
+  if (best && best.score !== next?.score) return best;
+  const message = !best
+    ? `No prompt was found in the source of ${genome.name}.`
+    : best.score > 0
+      ? `${best.agent.name} and ${next?.agent.name} have the same prompt, and this turn does not say whose it was.`
+      : `None of the prompts in ${genome.name} is the one that this turn was sent.`;
+  throw new ConclaveError('prompt_not_found', message, {
+    hint: 'It may have changed since, or be made as the program runs. Open the agent in the DNA view to see its prompts.',
+  });
+}
+
+/** The edits that give the source what a fork tried, with a sentence on each way in which it will still differ. */
+export function keptChanges(
+  genome: Genome,
+  author: TurnAuthor,
+  tried: TriedChange,
+): { changes: PlanChange[]; notes: string[] } {
+  const found = promptOfTurn(genome, author);
+  const notes: string[] = [];
+  const values = [
+    ...(tried.system === undefined ? [] : [keptPrompt(found, author.system, tried.system, notes)]),
+    ...(tried.model ? keptModel(found.agent, tried.model, notes) : []),
+  ];
+  return {
+    notes,
+    changes: values.map(([{ id }, value]) => ({ type: 'set', gene: geneKey(found.strand, id), value })),
+  };
+}
+
+type Kept = [gene: LlmGene, value: string];
+
+function keptPrompt(
+  { agent, matches, isCurrent }: PromptOfTurn,
+  from: string,
+  to: string,
+  notes: string[],
+): Kept {
+  const hint = 'Edit the prompt in the DNA view, or fork a newer turn.';
+  if (!isCurrent)
+    throw new ConclaveError(
+      'prompt_changed',
+      `The prompt of ${agent.name} has changed since this thread ran.`,
+      { hint },
+    );
+  const unset = agent.genes[0] as LlmGene;
+  if (matches.length === 0 && unset.computed) {
+    throw new ConclaveError(
+      'computed_prompt',
+      `The code computes the prompt of ${agent.name}, so a text cannot be carried into it.`,
+      {
+        hint: 'Change that code, or replace it with text in the DNA view.',
+      },
+    );
+  }
+  // With no prompt in the source, all that was sent came from the framework.
+  const places =
+    matches.length > 0 ? matches : [{ gene: unset, match: { start: 0, end: 0, length: 0, fills: [] } }];
+  const carried = places.map(({ gene, match }) => ({
+    gene,
+    ...carryChange(templateOf(gene), match, from, to),
+  }));
+  const { gene, text, lost, isWithin } =
+    carried.find((each) => each.isWithin) ?? (carried[0] as (typeof carried)[number]);
+  if (!isWithin)
+    notes.push(
+      'The fork also changed text that the code adds around this prompt. The code will go on adding it as it was.',
+    );
+  if (lost.length > 0)
+    notes.push(
+      `The fork rewrote what ${lost.join(' and ')} stood for, so the prompt no longer has that placeholder.`,
+    );
+  return [gene, text];
+}
+
+function keptModel(
+  { name, genes, unset }: LlmAgent,
+  tried: NonNullable<TriedChange['model']>,
+  notes: string[],
+): Kept[] {
+  const [model, provider] = ['model', 'provider'].map((kind) =>
+    [...genes, ...unset].find((each) => each.kind === kind),
+  );
+  if (!model?.slot) {
+    throw new ConclaveError('model_not_found', `The source of ${name} has no place that names its model.`, {
+      hint: `Give it ${tried.to} where its client is made.`,
+    });
+  }
+  if (model.computed) notes.push(`The model was the expression ${model.value}, which the name replaces.`);
+  if (tried.provider !== undefined && !provider)
+    notes.push(
+      `The fork used the provider ${tried.provider}. The code will go on calling the address that it does now.`,
+    );
+  return [
+    [model, tried.to],
+    ...(provider && tried.provider !== undefined ? [[provider, tried.provider] as Kept] : []),
+  ];
+}
