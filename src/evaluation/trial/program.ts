@@ -47,6 +47,6 @@ export async function runProgram(
   signal?.throwIfAborted();
   if (stoppedFor) throw stoppedFor;
   // A program that asks in a loop has answered by the time that it finds its input at an end.
-  if (error && !/^EOFError\b/.test(error.message)) throw ConclaveError.from(error);
+  if (error && error.code !== 'stdin_closed') throw ConclaveError.from(error);
   return stripVTControlCharacters(printed).trim();
 }
