@@ -8,6 +8,7 @@ import { dnaContract } from './dna.ts';
 import { loomContract } from './loom.ts';
 import { messagesContract } from './messages.ts';
 import { requestsContract } from './requests.ts';
+import { spansContract } from './spans.ts';
 
 /** The one API behind the window, the browser and the command line. */
 export const contract = {
@@ -15,6 +16,7 @@ export const contract = {
   agents: agentsContract,
   messages: messagesContract,
   loom: loomContract,
+  spans: spansContract,
   debugger: debuggerContract,
   dna: dnaContract,
   budget: budgetContract,

@@ -13,6 +13,7 @@ import { addTrafficCommands } from './messages/commands.ts';
 import { addRequestCommands } from './requests/commands.ts';
 import { rootCommand } from './root-command.ts';
 import { addRunCommands } from './run/commands.ts';
+import { addSpanCommands } from './spans/commands.ts';
 
 export const program = rootCommand();
 
@@ -29,4 +30,5 @@ addDnaCommands(program);
 addEngineCommands(program);
 addBudgetCommands(program);
 addLoomCommands(program);
+addSpanCommands(program);
 addClusterCommands(program);

@@ -26,6 +26,7 @@ import { type ModelReplayOptions, type Recording, replayRequest } from '../model
 import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
+import { spanAddressFile } from '../workspace/span-address.ts';
 import { Meter, type Spender } from './budget/meter.ts';
 import { LaunchRecorder } from './launch-record.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
@@ -91,8 +92,17 @@ export class Deployment {
       replay && new (await import('../gateway/replay/replayer.ts')).Replayer(replay, config.secrets);
     const providers = recordsAll ? { ...config.providers, records: () => true } : config.providers;
     const meter = new Meter(config);
+    const outsideToken = () => spanAddressFile(config.workspace).read()?.token;
     const [gateway, links] = await Promise.all([
-      startGateway({ providers, secrets: config.secrets, replayer, meter, answer, loom: () => loom.open() }),
+      startGateway({
+        outsideToken,
+        providers,
+        secrets: config.secrets,
+        replayer,
+        meter,
+        answer,
+        loom: () => loom.open(),
+      }),
       startLinkServer(),
     ]);
     return new Deployment(options, loom, gateway, links, meter, replayer);
@@ -144,6 +154,11 @@ export class Deployment {
     const { name, folder, offRelay } = launch;
     const { project, inputs, plan } = await this.#plan(launch);
     const installed = await install(plan, { ...observer, workspace });
+    if (folder.config.instrument && !offRelay && this.#takesSpans(folder.agent, observer)) {
+      const { instrument } = await import('../launch/instrument/instrument.ts');
+      const options = { ...observer, workspace, env: plan.installEnv };
+      installed.env = { ...installed.env, ...(await instrument(installed, folder.root, options)) };
+    }
     const { env, cwd } = installed;
     const source = sourceFiles(folder.root);
     // An agent that is set to run in another folder may have its code and `.env` files in either.
@@ -266,6 +281,15 @@ export class Deployment {
     const listed = join(this.config.workspace.agents, basename(folder));
     const isOwn = isFolder(listed) && realpathSync(listed) === realpathSync(folder);
     return isOwn ? this.config.grants.envOf(agentName(basename(folder))) : {};
+  }
+
+  /** Whether an agent's spans would be kept. A rerun writes its own turns. */
+  #takesSpans(agent: string, { onOutput }: LaunchObserver): boolean {
+    const { answer, recordsAll, replay } = this.#options;
+    const isRecorded = Boolean(recordsAll || replay) || this.config.providers.records(agent);
+    if (!isRecorded)
+      onOutput('Its spans are on, but its recording is off, so it runs without an instrumentor.\n');
+    return isRecorded && !answer;
   }
 
   #folderOf(instance: string): AgentFolder {

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker } from '../base/mask.ts';
 import { type Dialect, dialectAt, type LlmReply, objectIn, readReply } from '../llm/index.ts';
-import { TRACE_HEADER } from '../model/agents/reports.ts';
+import { SPAN_HEADER, TRACE_HEADER } from '../model/agents/reports.ts';
 import type { AdmittedCall } from '../model/budget/calls.ts';
 import type { CancelledTraces } from './cancelled-traces.ts';
 import { chargedUsage, planOf } from './metering.ts';
@@ -216,7 +216,9 @@ export class CallHandler {
     const failure = cancelled ? GAVE_UP : broken;
     const unanswered: CallOutcome = { reply: readReply(dialect, ''), failure, cancelled };
     const outcome = heard?.outcome({ broken, cancelled }) ?? Promise.resolve(unanswered);
-    const charged = outcome.then((ended) => admitted?.end(chargedUsage(call, ended)));
+    const charged = outcome.then((ended) =>
+      admitted?.end(this.recorder.seen.wasReported(call, ended) ? undefined : chargedUsage(call, ended)),
+    );
     this.#charging.add(charged);
     await Promise.all([charged.finally(() => this.#charging.delete(charged)), attempt?.finish(outcome)]);
   }
@@ -298,6 +300,8 @@ function readCall(
   const path = pathOnly(target);
   const read = dialect.readRequest(body, path);
   const traceId = request.headers[TRACE_HEADER];
+  const context = String(request.headers[SPAN_HEADER] ?? request.headers.traceparent);
+  const [, trace, id] = /^[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-/.exec(context) ?? [];
   return {
     agent: admission.caller.name,
     route: { dialect: dialect.name, path, address: base.origin + base.pathname, borrowed: lender && true },
@@ -306,6 +310,7 @@ function readCall(
     at: Date.now(),
     bytes: bytes.length,
     traceId: typeof traceId === 'string' ? traceId.slice(0, 200) : undefined,
+    span: trace && id ? { trace, id } : undefined,
     provider: preset,
     price: lender?.model === read.model ? lender.price : undefined,
     mask: createMasker(keysIn(target)).mask,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Listeners } from '../base/node/feed.ts';
@@ -9,6 +9,7 @@ import type { CallHandler } from './call.ts';
 import { CancelledTraces } from './cancelled-traces.ts';
 import { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
+import { collectorVariables } from './routing/collector.ts';
 import {
   type GatewayRoute,
   modelServices,
@@ -17,16 +18,19 @@ import {
   proxyExemption,
 } from './routing/routes.ts';
 import { Survey } from './routing/survey.ts';
+import type { SpanIntake, SpanSender } from './spans/intake.ts';
 
 export type { Caller, GatewayLoom, GatewayOptions } from './options.ts';
 
 export interface Gateway {
-  /** Gives the variables that lead an agent's model calls through the gateway. */
+  /** Gives the variables that lead an agent's model calls through the gateway, and its spans to it. */
   admit(caller: Caller): Record<string, string>;
   /** Call it when an agent's process has ended. `finished` is whether it did so by itself, and without failing. */
   dismiss(name: string, finished: boolean): Promise<void>;
   /** Cuts off the calls that carry this trace, now and from now on. */
   cancel(trace: string): void;
+  /** Takes an OTLP request that reached another server. `path` is without a token. */
+  takeSpans(request: IncomingMessage, response: ServerResponse, path: string, sender: SpanSender): void;
   /** `open` counts each call in flight, recorded or not, until it is stored. `begun` only grows. */
   readonly calls: { readonly open: number; readonly begun: number };
   /** Emits when a call begins or ends. */
@@ -43,6 +47,7 @@ export interface Gateway {
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { providers, replayer, meter } = options;
   const admissions = new Map<string, Admission>();
+  const spanSenders = new Map<string, Caller>();
   const tokens = new Map<string, string>();
   const open = new Set<Promise<void>>();
   const sockets = new Set<Duplex>();
@@ -51,6 +56,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const cancelled = new CancelledTraces();
   let begun = 0;
   let loading: Promise<CallHandler> | undefined;
+  let intake: Promise<SpanIntake> | undefined;
 
   function count(handle: (handler: CallHandler) => Promise<void>): void {
     loading ??= import('./call.ts').then(({ CallHandler }) => new CallHandler(options, admissions, notices));
@@ -63,6 +69,19 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     changes.emit();
   }
 
+  const takeSpans: Gateway['takeSpans'] = (...given) =>
+    count(async ({ recorder }) => {
+      intake ??= import('./spans/intake.ts').then(({ SpanIntake }) => new SpanIntake(options, recorder));
+      await (await intake).take(...given);
+    });
+
+  function tokenFor(...parts: unknown[]): string {
+    const key = JSON.stringify(parts);
+    const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
+    tokens.set(key, token);
+    return token;
+  }
+
   // Only the agent and its provider decide how long a call may take, or a connection may lie idle.
   const server = createServer({
     requestTimeout: 0,
@@ -71,7 +90,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     // Java's client offers HTTP/2 on an ordinary request, which must be read as that request.
     shouldUpgradeCallback: ({ headers }) => headers.upgrade?.toLowerCase() === 'websocket',
   });
-  server.on('request', (request, response) => count((handler) => handler.pass(request, response, cancelled)));
+  server.on('request', (request, response) => {
+    const [, token, path = ''] = /^\/spans\/([\w-]+)([^?]*)/.exec(request.url ?? '') ?? [];
+    if (token) takeSpans(request, response, path, spanSenders.get(token));
+    else count((handler) => handler.pass(request, response, cancelled));
+  });
   server.on('upgrade', (request, socket, early) => {
     sockets.add(socket);
     socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket));
@@ -84,9 +107,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   /** A token stands for one upstream for good, so that a process which outlives a change still reaches its own. */
   function addressFor(caller: Caller, route: GatewayRoute, borrows: boolean): string {
     const { variable, upstream } = route;
-    const key = JSON.stringify([caller.name, caller.strand, variable, upstream.href, borrows]);
-    const token = tokens.get(key) ?? randomBytes(18).toString('base64url');
-    tokens.set(key, token);
+    const token = tokenFor(caller.name, caller.strand, variable, upstream.href, borrows);
     admissions.set(token, { caller, route, borrows, address: `${origin}/${token}` });
     // All but the origin is kept as it was written, since libraries look at it and add to it.
     const written = caller.env[variable]?.trim() || upstream.href.replace(/\/$/, '');
@@ -97,7 +118,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   return {
     admit(caller) {
       const { name, agent, env, files = [] } = caller;
-      const plan = planRoutes(env, new Survey(files));
+      const survey = new Survey(files);
+      const plan = planRoutes(env, survey);
       const records = replayer !== undefined || providers.records(agent);
       const routed = meter?.routes(caller, records) ?? records;
       notices.starting(name);
@@ -113,6 +135,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         if (borrows || (replayer?.standsInFor(name, route.service) && !keys.some((key) => env[key])))
           variables[keys[0]] = PLACEHOLDER_KEY;
       }
+      if (records) {
+        spanSenders.set(tokenFor(name), caller);
+        const address = `${origin}/spans/${tokenFor(name)}`;
+        Object.assign(variables, collectorVariables(address, env, survey, options.outsideToken));
+      }
       if (Object.keys(variables).length === 0) return {};
       if (lent !== undefined) variables.OPENAI_MODEL = env.OPENAI_MODEL || lent;
       // The OpenAI Agents SDK uploads its traces, prompts included, whenever it finds a key.
@@ -121,9 +148,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     },
     async dismiss(name, finished) {
       notices.ended(name);
+      await (await intake)?.dismiss(name);
       await (await loading)?.recorder.dismiss(name, finished);
     },
     cancel: (trace) => cancelled.add(trace),
+    takeSpans,
     calls: {
       get open() {
         return open.size;

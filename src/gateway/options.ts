@@ -1,6 +1,6 @@
 import type { LookupFunction } from 'node:net';
 import type { SourceFile } from '../base/node/source-files.ts';
-import type { AdmittedCall, PlannedCall } from '../model/budget/calls.ts';
+import type { AdmittedCall, CallUsage, PlannedCall } from '../model/budget/calls.ts';
 import type { LiveEvent } from '../model/engine/runs.ts';
 import type { ProcessEnv, Provider } from '../model/llm/providers.ts';
 import type { Entry } from '../model/loom/entries.ts';
@@ -44,7 +44,12 @@ export interface Admission {
 export interface GatewayLoom {
   store: { loom: RemoteStore['loom'] };
   /** Prices, masks and stores entries. */
-  journal: { append(entries: Entry[], attachments?: Omit<Attachments, 'exact'>): Promise<void> };
+  journal: {
+    append(entries: Entry[], attachments?: Omit<Attachments, 'exact'>): Promise<void>;
+    addSpans: RemoteStore['spans']['add'];
+    linkSpan: RemoteStore['spans']['link'];
+    cutSpans: RemoteStore['spans']['cut'];
+  };
   /** Shows a call while it is in flight, and lets the user cancel it. */
   activity: {
     begin(run: Omit<LiveRun, 'agent'>, runner: { agent: string; cancel(): Promise<unknown> }): void;
@@ -76,11 +81,19 @@ export interface GatewayOptions {
   meter?: {
     routes(caller: Caller, recorded: boolean): boolean;
     admit(caller: Caller, call: PlannedCall | undefined, signal: AbortSignal): Promise<AdmittedCall>;
+    count(
+      spender: Pick<Caller, 'agent'>,
+      call: PlannedCall,
+      used: CallUsage | undefined,
+      at: number,
+    ): Promise<void>;
   };
   /** Answers the calls from a recording. */
   replayer?: Replayer;
   /** Answers every model call in place of the recording and the provider. A rerun decides between the two. */
   answer?(call: InterceptedCall): Promise<CallOutcome>;
+  /** The token with which programs that were not started here send spans, once the workspace has one. */
+  outsideToken?(): string | undefined;
   /** Finds a host's address in place of the system, so that a test dials no provider. */
   lookup?: LookupFunction;
 }

@@ -135,9 +135,9 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
 export function launchSettings({ agent, config }: AgentFolder, name: string) {
   const label = instanceLabel({ name, agent });
   const own = label === undefined ? undefined : config.instances[label];
-  const { command, cwd, python, relay, project, entry, serve, packages } = config;
+  const { command, cwd, python, relay, project, entry, serve, packages, instrument } = config;
   const [args, env] = [own?.args ?? config.args, { ...config.env, ...own?.env }];
-  return { command, cwd, python, relay, project, entry, serve, packages, args, env };
+  return { command, cwd, python, relay, project, entry, serve, packages, instrument, args, env };
 }
 
 /** The command that runs one of Conclave's own modules on this Node, which may be Electron's. */

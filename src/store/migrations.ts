@@ -1,4 +1,5 @@
 import { estimatedTurnsMigration, loomSchema } from './loom/schema.ts';
+import { spansMigration } from './loom/spans.ts';
 import { messagesSchema } from './messages/schema.ts';
 import { traceSizesMigration, tracesSchema } from './traces/schema.ts';
 
@@ -6,4 +7,5 @@ import { traceSizesMigration, tracesSchema } from './traces/schema.ts';
 export const migrations: readonly string[] = [
   [messagesSchema, tracesSchema, loomSchema].join('\n'),
   [traceSizesMigration, estimatedTurnsMigration].join('\n'),
+  spansMigration,
 ];

@@ -65,6 +65,7 @@ export async function startStore(file: string): Promise<RemoteStore> {
     messages: remote('messages'),
     traces: remote('traces'),
     loom: remote('loom'),
+    spans: remote('spans'),
     close() {
       worker.postMessage('close');
       return exited;

@@ -1,5 +1,6 @@
 import { openDatabase } from './database.ts';
 import { SqlLoomStore } from './loom/index.ts';
+import { SpanStore } from './loom/spans.ts';
 import { MessageStore } from './messages/index.ts';
 import { TraceStore } from './traces/index.ts';
 
@@ -11,6 +12,7 @@ export function openStore(file: string) {
     messages,
     traces: new TraceStore(database, () => messages.keepWithinLimit()),
     loom: new SqlLoomStore(database),
+    spans: new SpanStore(database),
     close: (): void => void database.close(),
   };
 }

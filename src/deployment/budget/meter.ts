@@ -10,6 +10,7 @@ import {
   type PlannedCall,
   promptOnly,
 } from '../../model/budget/calls.ts';
+import { dayAround } from '../../model/budget/caps.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
 import type { Accountant } from './accountant.ts';
 
@@ -69,6 +70,12 @@ export class Meter {
     return {
       end: async (used) => (call && !isFree ? this.#track(this.#charge(agent, hold, call, used)) : undefined),
     };
+  }
+
+  /** Counts a call that began `at` some time and was never asked about, since only its span told of it. */
+  async count({ agent }: Pick<Spender, 'agent'>, call: PlannedCall, used: CallUsage | undefined, at: number) {
+    // Caps are for a day, and an earlier day's call is none of today's.
+    if (at >= dayAround(Date.now()).from) await this.#track(this.#charge(agent, undefined, call, used));
   }
 
   /** Answers for the engine at the other end of `channel`. */

@@ -2,6 +2,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
 import { costOf } from '../../llm/prices.ts';
 import type { Entry } from '../../model/loom/entries.ts';
+import type { Span, SpanLink } from '../../model/loom/spans.ts';
 import type { Thread } from '../../model/loom/threads.ts';
 import type { Attachments } from '../../store/loom/index.ts';
 import { protect } from '../../store/loom/protect.ts';
@@ -10,7 +11,7 @@ import type { Secrets } from '../../workspace/secrets/secrets.ts';
 
 /** The one way into the stored loom: what goes in is priced and masked, and the views hear of it. */
 export function openJournal(
-  { store: { loom }, secrets }: { store: RemoteStore; secrets: Secrets },
+  { store: { loom, spans }, secrets }: { store: RemoteStore; secrets: Secrets },
   changed = new Listeners(),
 ) {
   return {
@@ -21,6 +22,11 @@ export function openJournal(
       await loom.append(entries, { ...attachments, exact });
       changed.emit();
     },
+
+    /** Takes spans whose texts are masked already, and says of each whether it was news. */
+    addSpans: (added: (Span & { agent: string })[]) => spans.add(added).finally(() => changed.emit()),
+    linkSpan: (link: SpanLink) => spans.link(link).finally(() => changed.emit()),
+    cutSpans: (agent?: string) => spans.cut(agent).finally(() => changed.emit()),
 
     async mark(id: string, mark: Parameters<typeof loom.mark>[1]): Promise<void> {
       await loom.mark(id, mark);

@@ -10,8 +10,10 @@ import type {
   TurnDetails,
   UtteranceEntry,
 } from '../../model/loom/entries.ts';
+import { isHandoffTool } from '../../model/loom/spans.ts';
 import { CallLog, type LoggedCall, readCall } from './call-log.ts';
 import { shortDigest } from './joining.ts';
+import { declaredName, handoffTarget } from './speakers.ts';
 
 type NewEntry<E = Entry> = E extends Entry
   ? Omit<E, 'id' | 'parentId' | 'entityId' | 'at'> & Partial<E>
@@ -77,10 +79,16 @@ export class Branch {
       this.#add({ kind: 'intent', at, text: said, traceId });
   }
 
+  /** Begins a sub-agent, which answers a call of the turn that ends this path. `lead` then writes its intent. */
+  addChild(agent: string, request: LlmRequest, origin: { turnId: string; callId: string }, at: number): void {
+    const depth = (this.#identity?.depth ?? 0) + 1;
+    this.#addIdentity(agent, request, at, { origin: { type: 'child', ...origin }, depth, spec: undefined });
+  }
+
   /** Writes a turn, and the end of its run unless it waits for the results of its calls. */
   addTurn(
     facts: TurnFacts,
-    call: Omit<LoggedCall, 'reply'>,
+    call: Omit<LoggedCall, 'reply'> & Pick<TurnDetails, 'reported'>,
     request: LlmRequest,
     reply: LlmReply,
     how: { failure?: Ending; mask(text: string): string; differences?: string[] },
@@ -88,7 +96,7 @@ export class Branch {
     const turn = {
       kind: 'utterance',
       ...facts,
-      details: this.#detailsOf(request, reply, how.differences),
+      details: this.#detailsOf(request, reply, call.reported, how.differences),
     } as const;
     const { calls, stop } = facts.reply;
     const beyond: Partial<LlmReply> = {
@@ -154,7 +162,7 @@ export class Branch {
       origin: parent
         ? { type: 'fork', turnId: this.#answered?.turn.id ?? null, strategy: 'none' }
         : { type: 'root' },
-      depth: 0,
+      depth: parent?.depth ?? 0,
       agent,
       recorded: true,
       // The engine can go on by itself from a conversation that the loom holds whole and that has no tools.
@@ -173,12 +181,16 @@ export class Branch {
   #detailsOf(
     request: LlmRequest,
     { providerCalls, images, alternatives }: LlmReply,
+    reported: TurnDetails['reported'],
     differences: string[] = [],
   ): TurnDetails | undefined {
     const before = this.#answered?.call && readCall(this.#answered.call);
     const toolsOf = ({ tools }: LlmRequest) => shortDigest(20, tools);
+    const newSystem = (before && before.system !== request.system) || undefined;
     const details: TurnDetails = {
-      newSystem: (before && before.system !== request.system) || undefined,
+      ...this.#speakerOf(request, newSystem),
+      reported,
+      newSystem,
       newTools:
         before && toolsOf(before) !== toolsOf(request) ? request.tools.map(({ name }) => name) : undefined,
       providerCalls: orNone(providerCalls),
@@ -187,6 +199,16 @@ export class Branch {
       alternatives: orNone(alternatives.map(({ text, calls }) => ({ text, calls }))),
     };
     return Object.values(details).some((value) => value !== undefined) ? details : undefined;
+  }
+
+  /** A bank's `transfer_to_savings` is no hand-off, so the prompt must change too. */
+  #speakerOf(request: LlmRequest, newSystem = false): Pick<TurnDetails, 'speaker' | 'handoff'> {
+    const { turn, results } = this.#answered ?? {};
+    const handoff = newSystem ? turn?.reply.calls.find(({ gate }) => isHandoffTool(gate)) : undefined;
+    // A program may give each new message to its first agent again.
+    const goesOn = !newSystem || turn?.reply.calls.length;
+    const followed = handoff ? handoffTarget(handoff, results) : goesOn ? turn?.details?.speaker : undefined;
+    return { speaker: declaredName(request) ?? followed, handoff: handoff && true };
   }
 
   #add(fields: NewEntry): void {

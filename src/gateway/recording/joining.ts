@@ -19,7 +19,7 @@ export const shortDigest = (length: number, ...parts: unknown[]): string =>
   hash('sha1', JSON.stringify(parts), 'base64url').slice(0, length);
 
 /** Programs hand a reply back trimmed, reformatted or without its thinking. */
-const essence = (text: string) => text.replace(/^\s*<think>.*?<\/think>|\s+/gs, '');
+export const essence = (text: string) => text.replace(/^\s*<think>.*?<\/think>|\s+/gs, '');
 const names = ({ calls = [] }: LlmMessage) => calls.map(({ gate }) => gate);
 
 /** A message of a conversation, with the index in its request that follows it. */

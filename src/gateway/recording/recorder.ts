@@ -7,16 +7,20 @@ import { estimateUsage, type LlmReply, type LlmRequest, type OnDelta } from '../
 import { costOfReply } from '../../llm/prices.ts';
 import type { DeltaKind } from '../../model/engine/runs.ts';
 import type { Price } from '../../model/llm/providers.ts';
-import type { Ending, Entry, Reply, Retry } from '../../model/loom/entries.ts';
+import type { Ending, Entry, Reply, Retry, TurnDetails } from '../../model/loom/entries.ts';
+import { isResultTool } from '../../model/loom/spans.ts';
 import { noUsage } from '../../model/loom/turns.ts';
 import type { History } from '../../store/loom/index.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
 import type { Notices } from '../notices.ts';
 import type { GatewayLoom, GatewayOptions } from '../options.ts';
 import { UnstoredTurns } from './backlog.ts';
-import { Branch, type TurnFacts } from './branch.ts';
+import type { Branch, TurnFacts } from './branch.ts';
 import type { LoggedCall } from './call-log.ts';
-import { findJoint, historiesOf, shortDigest } from './joining.ts';
+import { historiesOf, shortDigest } from './joining.ts';
+import { SeenCalls } from './seen-calls.ts';
+import type { WaitingTurn } from './speakers.ts';
+import { RecordedThreads } from './threads.ts';
 
 /** One request for a model's reply. */
 export interface ModelCall extends Omit<LoggedCall, 'reply'> {
@@ -28,6 +32,12 @@ export interface ModelCall extends Omit<LoggedCall, 'reply'> {
   traceId?: string;
   /** The id of its program's launch record. */
   launch?: string;
+  /** The span within which it was made, or that reported it. */
+  span?: { trace: string; id: string; parent?: string };
+  /** Set when it did not pass the gateway, and was rebuilt from its span. */
+  reported?: TurnDetails['reported'];
+  /** Set when its program was not started here. */
+  isOutside?: boolean;
   /** A preset's name. */
   provider: string;
   price?: Price;
@@ -84,7 +94,6 @@ const SHOW_AFTER_MS = 50;
 /** Storing waits until no call has begun for this long, but never for longer than the second. */
 const QUIET_MS = 10;
 const LONGEST_DELAY_MS = 250;
-const KEPT_BRANCHES = 64;
 const BACKLOG_RETRY_MS = 5000;
 
 /** How long a failed turn waits for its retry: longer than the providers' libraries back off for. */
@@ -93,14 +102,15 @@ const retryWaitMs = (retries: number, askedMs = 0) =>
 
 /** Turns calls into threads. No call waits for it, and none fails because of it. */
 export class Recorder {
+  readonly seen = new SeenCalls();
+
   readonly #options: GatewayOptions;
   /** Two calls that extend one history must not both find it unextended, so one job runs at a time. */
   readonly #inOrder = pLimit(1);
-  /** By the id of their last entry, the least recently used first. */
-  readonly #branches = new Map<string, Branch>();
+  readonly #threads = new RecordedThreads();
+  /** The calls whose outcome is not yet among the seen, with their agents. */
+  readonly #unseen = new Map<Promise<void>, string>();
   readonly #awaitingRetry = new Map<OpenTurn, string>();
-  /** By agent, then by entity: the turn whose calls have had no results. */
-  readonly #awaitingResults = new Map<string, Map<string, string>>();
   readonly #backlog: UnstoredTurns;
   #backlogTimer: NodeJS.Timeout | undefined;
   #closing = false;
@@ -115,14 +125,9 @@ export class Recorder {
 
   begin(call: ModelCall): Attempt {
     this.#begun++;
-    let turn: OpenTurn = {
-      id: randomUUID(),
-      at: call.at,
-      call,
-      retries: [],
-      unshown: [],
-      stored: Promise.withResolvers<void>(),
-    };
+    let turn = openTurn(call);
+    const seen = Promise.withResolvers<void>();
+    this.#unseen.set(seen.promise, call.agent);
     // This waits in the order, where the failure that it retries may still be.
     void this.#inOrder(() => {
       turn = this.#takeOver(turn);
@@ -141,6 +146,11 @@ export class Recorder {
         const failed = await this.#inOrder(async () => {
           await this.#untilQuiet(endedAt);
           const ended = { turn, outcome: await outcome, endedAt };
+          const wasReported = !turn.shown && this.seen.wasReported(call, ended.outcome);
+          if (!wasReported) this.seen.add(turn.id, call, ended.outcome);
+          this.#unseen.delete(seen.promise);
+          seen.resolve();
+          if (wasReported) return undefined;
           const mayRetry = ended.outcome.failure?.retry === 'yes' && !turn.cancelled && !this.#closing;
           return mayRetry ? { ended, retried: this.#awaitRetry(ended) } : this.#store(ended);
         });
@@ -149,24 +159,39 @@ export class Recorder {
     };
   }
 
+  /** Resolves once each call that this agent has open now is among the seen. */
+  async untilSeen(agent: string): Promise<void> {
+    await Promise.all([...this.#unseen].flatMap(([seen, whose]) => (whose === agent ? [seen] : [])));
+  }
+
+  /** Stores a call that only the span of the instrumentor `scope` told of. */
+  report(
+    { call, outcome, endedAt }: { call: ModelCall; outcome: CallOutcome; endedAt: number },
+    scope: string,
+  ) {
+    const turn = openTurn(call);
+    this.seen.add(turn.id, call, outcome, scope);
+    return this.#inOrder(() => this.#store({ turn, outcome, endedAt }));
+  }
+
+  /** Ends the runs of a trace that wait only because their last call was a structured result. */
+  concludeResults(agent: string, trace: string): Promise<void> {
+    return this.#conclude(
+      agent,
+      ({ turnId, calls }) =>
+        calls.every(({ gate }) => isResultTool(gate)) && this.seen.isInTrace(turnId, trace),
+    );
+  }
+
   /** No retry and no result will come from this agent now. If it finished by itself, its last calls were its results. */
   async dismiss(agent: string, finished: boolean): Promise<void> {
     await this.#inOrder(() => {
       for (const turn of this.#awaitingRetry.keys()) if (turn.call.agent === agent) turn.release?.();
     });
-    await this.#inOrder(async () => {
-      const waiting = this.#awaitingResults.get(agent);
-      this.#awaitingResults.delete(agent);
-      if (!finished || !waiting?.size) return;
-      const loom = await this.#options.loom();
-      for (const [entityId, turnId] of waiting) {
-        if ((await loom.store.loom.list({ entityId, after: turnId, limit: 1 })).length > 0) continue;
-        const branch = await this.#takeBranch(loom, turnId);
-        branch.conclude();
-        await loom.journal.append(branch.take());
-      }
-    }).catch(() => {
-      // The threads then stay unfinished, which is all that the loom knows of them.
+    if (finished) await this.#conclude(agent, () => true);
+    await this.#inOrder(() => {
+      this.#threads.takeWaiting(agent, () => true);
+      this.seen.forget(agent);
     });
   }
 
@@ -175,6 +200,15 @@ export class Recorder {
     this.#closing = true;
     for (const turn of this.#awaitingRetry.keys()) turn.release?.();
     await this.#inOrder(() => this.#flush());
+  }
+
+  async #conclude(agent: string, isOver: (turn: WaitingTurn) => boolean): Promise<void> {
+    await this.#inOrder(async () => {
+      for (const turn of this.#threads.takeWaiting(agent, isOver))
+        await this.#threads.conclude(await this.#options.loom(), turn);
+    }).catch(() => {
+      // The threads then stay unfinished, which is all that the loom knows of them.
+    });
   }
 
   /** An agent often sends its next call at once, and that must not wait behind the storing of its last. */
@@ -222,13 +256,13 @@ export class Recorder {
   }
 
   async #show(turn: OpenTurn): Promise<void> {
-    if (turn.shown || turn.ended || !this.#backlog.isEmpty) return;
+    if (turn.shown || turn.ended || !this.#backlog.isEmpty || this.seen.wasReported(turn.call)) return;
     try {
       const loom = await this.#options.loom();
-      const branch = await this.#place(loom, turn);
+      const branch = await this.#threads.place(loom, turn.call, turn.at);
       await loom.journal.append(maskStrings(branch.take(), turn.call));
       const { entityId } = branch;
-      const { threadId = entityId } = (await loom.store.loom.entity(entityId)) ?? {};
+      const { threadId = entityId, depth = 0 } = (await loom.store.loom.entity(entityId)) ?? {};
       const cancel = () => {
         turn.cancelled = true;
         turn.release?.();
@@ -236,7 +270,7 @@ export class Recorder {
         return turn.stored.promise;
       };
       turn.shown = { branch, loom };
-      loom.activity.begin({ entityId, threadId, depth: 0 }, { agent: turn.call.agent, cancel });
+      loom.activity.begin({ entityId, threadId, depth }, { agent: turn.call.agent, cancel });
       this.#tell(turn, { type: 'turn.start' });
       this.#showDeltas(turn);
     } catch {
@@ -260,35 +294,6 @@ export class Recorder {
     shown?.loom.activity.hear({ entityId: shown.branch.entityId, turnId: id, depth: 0, ...event });
   }
 
-  /** Joins a call to the turn that it follows; as a fork, when another call already has. */
-  async #place(loom: GatewayLoom, { call, at }: OpenTurn): Promise<Branch> {
-    const { agent, request, traceId } = call;
-    const joint = await findJoint((key) => loom.store.loom.quoted(key), agent, request, traceId);
-    let branch = new Branch();
-    if (joint?.open) branch = await this.#takeBranch(loom, joint.lastId);
-    else if (joint) {
-      const [observed, next] = await loom.store.loom.list({
-        entityId: joint.entityId,
-        after: joint.turn,
-        limit: 2,
-      });
-      branch = await this.#takeBranch(loom, (next?.kind === 'end' ? next : observed)?.id ?? joint.turn);
-    }
-    if (joint?.open) this.#awaitingResults.get(agent)?.delete(joint.entityId);
-    branch.lead(agent, request, request.messages.slice(joint?.newFrom), {
-      fork: joint?.open === false,
-      at,
-      traceId,
-    });
-    return branch;
-  }
-
-  async #takeBranch(loom: GatewayLoom, lastId: string): Promise<Branch> {
-    const kept = this.#branches.get(lastId);
-    this.#branches.delete(lastId);
-    return kept ?? new Branch(await loom.store.loom.path(lastId));
-  }
-
   async #store(ended: EndedTurn): Promise<undefined> {
     const { turn } = ended;
     turn.ended = true;
@@ -309,22 +314,21 @@ export class Recorder {
     const loom = await this.#options.loom();
     ended.batch ??= await this.#batchOf(loom, ended);
     const { branch, entries, histories } = ended.batch;
-    await loom.journal.append(entries, { histories });
-
     const { id, call } = ended.turn;
-    this.#branches.set(branch.lastId ?? '', branch);
-    for (const oldest of this.#branches.keys().take(Math.max(0, this.#branches.size - KEPT_BRANCHES)))
-      this.#branches.delete(oldest);
-    if (branch.lastId === id) {
-      const waiting = this.#awaitingResults.get(call.agent) ?? new Map<string, string>();
-      this.#awaitingResults.set(call.agent, waiting.set(branch.entityId, id));
-    }
+    if (call.span) await loom.journal.linkSpan({ trace: call.span.trace, span: call.span.id, turnId: id });
+    await loom.journal.append(entries, { histories });
+    this.#threads.keep(
+      branch,
+      id,
+      call,
+      entries.find((entry) => entry.kind === 'utterance')?.reply.calls ?? [],
+    );
   }
 
   async #batchOf(loom: GatewayLoom, ended: EndedTurn) {
     const { turn, outcome } = ended;
     const { call } = turn;
-    const branch = turn.shown?.branch ?? (await this.#place(loom, turn));
+    const branch = turn.shown?.branch ?? (await this.#threads.place(loom, call, turn.at));
     const failure = failureOf(outcome);
     const mask = (text: string) => maskKeyForms(this.#options.secrets.mask(call.mask(text)));
     branch.addTurn(await factsOf(ended), call, call.request, outcome.reply, { failure, mask });
@@ -335,6 +339,17 @@ export class Recorder {
       : [];
     return { branch, entries: maskStrings(branch.take(), call), histories };
   }
+}
+
+function openTurn(call: ModelCall): OpenTurn {
+  return {
+    id: randomUUID(),
+    at: call.at,
+    call,
+    retries: [],
+    unshown: [],
+    stored: Promise.withResolvers<void>(),
+  };
 }
 
 function retryKey({ agent, traceId, request }: ModelCall): string {

@@ -9,7 +9,7 @@ import { request as secureRequest } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { ConclaveError } from '../../base/errors.ts';
 import { isPlaceholderKey } from '../../base/mask.ts';
-import { TRACE_HEADER } from '../../model/agents/reports.ts';
+import { SPAN_HEADER, TRACE_HEADER } from '../../model/agents/reports.ts';
 import { baseUrlOf, type PresetName, type Provider, presetAt, presets } from '../../model/llm/providers.ts';
 import type { Admission } from '../options.ts';
 import type { Network } from './network.ts';
@@ -25,7 +25,7 @@ const hopByHop = [
   'te',
   'trailer',
 ];
-const notSent = new Set([...hopByHop, 'host', 'expect', TRACE_HEADER]);
+const notSent = new Set([...hopByHop, 'host', 'expect', TRACE_HEADER, SPAN_HEADER]);
 const notReturned = new Set(hopByHop);
 
 function without(names: Set<string>, headers: IncomingHttpHeaders): IncomingHttpHeaders {

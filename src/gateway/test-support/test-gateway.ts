@@ -12,7 +12,8 @@ import type { ModelReplayOptions } from '../../model/loom/recording.ts';
 import { turnsOf } from '../../model/loom/turns.ts';
 import { openDatabase, storeError } from '../../store/database.ts';
 import { SqlLoomStore } from '../../store/loom/index.ts';
-import { startGateway } from '../gateway.ts';
+import { SpanStore } from '../../store/loom/spans.ts';
+import { type GatewayOptions, startGateway } from '../gateway.ts';
 import { CallLog } from '../recording/call-log.ts';
 import { makeRecording } from '../replay/make-recording.ts';
 import { Replayer } from '../replay/replayer.ts';
@@ -30,23 +31,27 @@ export async function testGateway({
   lender,
   replay,
   opened,
+  meter,
 }: {
   lender?: Provider;
   replay?: ModelReplayOptions;
   opened?: Promise<unknown>;
+  meter?: GatewayOptions['meter'];
 } = {}) {
   const database = openDatabase(':memory:');
   const sql = new SqlLoomStore(database);
   const call =
-    (method: string) =>
+    (area: any, method: string) =>
     async (...args: unknown[]) => {
       try {
-        return (sql as any)[method](...structuredClone(args));
+        return area[method](...structuredClone(args));
       } catch (error) {
         throw storeError(error, 'conclave.db');
       }
     };
-  const store: any = { loom: new Proxy({}, { get: (_, method: string) => call(method) }) };
+  const remote = (area: object) => new Proxy({}, { get: (_, method: string) => call(area, method) });
+  const spans = new SpanStore(database);
+  const store: any = { loom: remote(sql), spans: remote(spans) };
   const secrets: any = { ...createMasker([SECRET]), seal: (bytes: Uint8Array) => bytes };
   const activity = new OpenRuns(secrets);
   const journal = openJournal({ store, secrets }, new Listeners());
@@ -56,6 +61,7 @@ export async function testGateway({
     providers: { preferred: () => lender, defaultModel: () => lender?.model, records: () => true },
     secrets,
     replayer,
+    meter,
     loom: () => Promise.resolve(opened).then(() => ({ store, journal, activity })),
     lookup(host, { all }, found) {
       resolved.push(host);
@@ -71,6 +77,7 @@ export async function testGateway({
     replayer,
     database,
     sql,
+    spans,
     activity,
     resolved,
     stored,

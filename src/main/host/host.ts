@@ -23,6 +23,7 @@ import { startLoom } from './loom/service.ts';
 import { startRequests } from './requests/service.ts';
 import { explainErrors } from './rpc-errors.ts';
 import { Shutdown } from './shutdown.ts';
+import { startSpans } from './spans/service.ts';
 import { startTraffic } from './traffic/service.ts';
 import { startWebServer } from './web-server.ts';
 
@@ -80,6 +81,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
       messages: traffic.router,
       agents: agents.router,
       loom: loom.router,
+      spans: own(await startSpans(withAgents)).router,
       debugger: debuggerRouter,
       budget: own(startBudget({ ...context, probes })).router,
       chat: own(startChat(context)).router,

@@ -56,6 +56,8 @@ export const AgentConfigFile = z
     cwd: z.string(),
     /** False for a `command` that never joins the relay, such as a tool server. It is up once it runs. */
     relay: z.boolean(),
+    /** Whether the instrumentor of its framework is installed and started, so that it sends spans. */
+    instrument: z.boolean(),
     /** Further copies of the agent, by label. Each runs as `Name#label`. */
     instances: z.record(InstanceLabel, InstanceConfig),
   })

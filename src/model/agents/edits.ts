@@ -19,6 +19,7 @@ export const ConfigChange = z
       .object({ when: when.unwrap(), max_retries: max_retries.unwrap(), delay_ms: delay_ms.unwrap() })
       .partial(),
     reload: z.boolean(),
+    instrument: z.boolean(),
     python: z.string().min(1),
     /** As an `EntryChoice` has it. It replaces both `entry` and `serve`. */
     entry: z.string().min(1),
@@ -48,6 +49,7 @@ export function applyConfigChange(
   }
   if (restart) next.restart = RestartPolicy.parse({ ...next.restart, ...restart });
   if (reload !== undefined) next.reload = reload;
+  if (change.instrument !== undefined) next.instrument = change.instrument;
   if (python !== undefined) next.python = python;
   for (const field of unset) Reflect.deleteProperty(instanceFields.includes(field) ? own : next, field);
   return next;

@@ -33,10 +33,17 @@ export const agentEnv = {
   interpreters: 'CONCLAVE_INTERPRETERS',
   /** The origin of the model gateway. */
   gateway: 'CONCLAVE_GATEWAY',
+  /** Where the instrumentors that Conclave starts send their spans. */
+  spans: 'CONCLAVE_SPANS',
+  /** JSON that says which instrumentors to start in each language, and where they are installed. */
+  instrument: 'CONCLAVE_INSTRUMENT',
 } as const;
 
 /** On a request to the gateway, the trace of the message whose handler made it. */
 export const TRACE_HEADER = 'x-conclave-trace';
+
+/** On a request to the gateway, the span within which it was made, spelt as `traceparent` is. */
+export const SPAN_HEADER = 'x-conclave-span';
 
 /** `conclave run --install` sets it to `yes`, which accepts every offer to install a package. */
 export const installVariable = 'CONCLAVE_INSTALL';

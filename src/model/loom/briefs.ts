@@ -13,7 +13,7 @@ export interface GateBrief {
 /** As much of an entry as a tree or a waterfall draws, so that a long thread opens without its contents. */
 export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
   (
-    | Pick<IdentityEntry, 'kind' | 'origin' | 'medium'>
+    | Pick<IdentityEntry, 'kind' | 'origin' | 'medium' | 'recorded'>
     | { kind: 'intent'; line?: string; traceId?: string }
     | (Pick<UtteranceEntry, 'kind' | 'sequence' | 'provider' | 'model' | 'durationMs' | 'cost'> & {
         line: string;
@@ -21,6 +21,9 @@ export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
         usage: Usage;
         estimated?: boolean;
         calls: string[];
+        callIds: string[];
+        speaker?: string;
+        handoff?: boolean;
       })
     | {
         kind: 'observation' | 'amendment';
@@ -72,9 +75,10 @@ export function utteranceLine({ reply }: UtteranceEntry): string {
 }
 
 /** Lists the arguments' values alone, since on one line they say more than their names do. */
-function argumentLine(args: string): string {
+export function argumentLine(args: string): string {
   try {
-    return Object.values(JSON.parse(args))
+    const parsed = JSON.parse(args);
+    return (typeof parsed === 'object' ? Object.values(parsed) : [parsed])
       .map((value) => oneLineStart(typeof value === 'string' ? value : JSON.stringify(value)))
       .join(' ');
   } catch {
@@ -95,7 +99,13 @@ export function briefOf(entry: Entry): Brief {
   const base = { id: entry.id, parentId: entry.parentId, entityId: entry.entityId, at: entry.at };
   switch (entry.kind) {
     case 'identity':
-      return { ...base, kind: entry.kind, origin: entry.origin, medium: entry.medium };
+      return {
+        ...base,
+        kind: entry.kind,
+        origin: entry.origin,
+        medium: entry.medium,
+        recorded: entry.recorded,
+      };
     case 'intent':
       return {
         ...base,
@@ -111,6 +121,9 @@ export function briefOf(entry: Entry): Brief {
         usage: reply.usage,
         estimated: reply.estimated,
         calls: reply.calls.map(({ gate }) => gate),
+        callIds: reply.calls.map(({ id }) => id),
+        speaker: entry.details?.speaker,
+        handoff: entry.details?.handoff,
       };
       return { ...base, ...said, kind, sequence, provider, model, durationMs, cost };
     }

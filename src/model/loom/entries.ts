@@ -218,6 +218,12 @@ export type IntentEntry = z.infer<typeof IntentEntry>;
 
 /** What only a recorded turn has. Its request holds its system prompt and its tools whole. */
 export const TurnDetails = z.object({
+  /** Which of its program's agents took it, where the calls alone say so. */
+  speaker: z.string().optional(),
+  /** Set when the turn before handed the conversation to that agent. */
+  handoff: z.literal(true).optional(),
+  /** Set when it was rebuilt from a span. A `partial` span left out the messages or the reply. */
+  reported: z.enum(['whole', 'partial']).optional(),
   /** Set when its system prompt is not that of the turn before. */
   newSystem: z.literal(true).optional(),
   /** The names of its tools, when they are not those of the turn before. */

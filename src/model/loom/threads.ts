@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Approval } from '../approvals.ts';
 import type { Brief } from './briefs.ts';
 import type { Ending, Retry, Usage, UtteranceEntry } from './entries.ts';
+import type { TurnNotes } from './spans.ts';
 
 /** `unfinished` is a run with no ending that no process is running: it died, or awaits an agent's tool. */
 export const ThreadStatus = z.enum([
@@ -177,6 +178,8 @@ export interface ThreadUpdate {
   /** Whether further entries are already stored. */
   more: boolean;
   marks: Record<string, Mark>;
+  /** What spans say of its turns, by turn id. */
+  notes: Record<string, TurnNotes>;
   /** The entities that are running. */
   running: string[];
   drafts: Draft[];

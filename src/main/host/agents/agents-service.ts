@@ -4,6 +4,8 @@ import type { AgentInfo } from '../../../model/agents/agent.ts';
 /** What the host's other services use of the supervisor. Names may carry `agent_`. */
 export interface Agents {
   list(): AgentInfo[];
+  /** Calls the listener when a row changes, and gives the way to stop that. */
+  onChange(listener: () => void): () => void;
   /** Throws `unknown_agent`, with a suggestion. */
   get(name: string): AgentInfo;
   /** Reads `agents/` now, for a caller that has just written a folder there. */

@@ -27,6 +27,7 @@ export async function startAgentsService(
 
   const service: Agents = {
     list: () => supervisor.list(),
+    onChange: supervisor.changes.add,
     get: (name) => supervisor.get(name).info(),
     refresh: () => supervisor.refresh(),
     startOffRelay: async (name) => supervisor.get(name).startOffRelay(),

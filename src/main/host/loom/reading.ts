@@ -64,9 +64,10 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
     // Drafts are read before the entries. In the other order, a turn stored in between would be in neither.
     const drafts = activity.drafts(threadId);
     const runs = activity.snapshot().runs.filter((run) => run.threadId === threadId);
-    const [briefs, marks, stored] = await Promise.all([
+    const [briefs, marks, notes, stored] = await Promise.all([
       store.loom.briefs(threadId, after, pageSize),
       store.loom.marks(threadId),
+      store.spans.ofThread(threadId),
       journal.threadOf(threadId),
     ]);
     const more = briefs.length === pageSize;
@@ -75,7 +76,7 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
     if (more) wake();
     const thread: Thread = runs.length > 0 ? { ...stored, status: 'running' } : stored;
     const running = runs.map((run) => run.entityId);
-    return { ...maskStrings({ thread, briefs }, secrets), more, marks, running, drafts };
+    return { ...maskStrings({ thread, briefs, notes }, secrets), more, marks, running, drafts };
   }
 
   // Another thread's entries wake this feed too, so an update that repeats the last one is left out.

@@ -51,6 +51,7 @@ const unread = (threadId?: string): Reading => ({
   collapsed: new Set(),
   more: true,
   marks: {},
+  notes: {},
   running: [],
   drafts: [],
 });

@@ -1,0 +1,91 @@
+import type { Call } from '../../model/loom/entries.ts';
+import type { GatewayLoom } from '../options.ts';
+import { Branch } from './branch.ts';
+import { findJoint } from './joining.ts';
+import type { ModelCall } from './recorder.ts';
+import { callerOf, handedOverBy, marksOfCall, type WaitingTurn } from './speakers.ts';
+
+const KEPT_BRANCHES = 64;
+
+/** Finds each call its place among the recorded threads. Let one method end before the next begins. */
+export class RecordedThreads {
+  /** By the id of their last entry, the least recently used first. */
+  readonly #branches = new Map<string, Branch>();
+  /** By agent, then by entity. */
+  readonly #waiting = new Map<string, Map<string, WaitingTurn>>();
+
+  /**
+   * Joins a call to the turn that it follows; as a fork, when another call already has. One that follows none
+   * begins a thread, or a sub-agent in the thread that called it.
+   */
+  async place(loom: GatewayLoom, call: ModelCall, at: number): Promise<Branch> {
+    const { agent, request, traceId } = call;
+    const waiting = [...(this.#waiting.get(agent)?.values() ?? [])];
+    const handedOver = handedOverBy(waiting, call);
+    const joint = handedOver
+      ? {
+          entityId: handedOver.entityId,
+          turn: handedOver.turnId,
+          lastId: handedOver.turnId,
+          open: true,
+          newFrom: request.messages.length,
+        }
+      : await findJoint((key) => loom.store.loom.quoted(key), agent, request, traceId);
+    const caller = joint ? undefined : callerOf(waiting, call);
+
+    let branch = new Branch();
+    if (joint?.open) {
+      branch = await this.#take(loom, joint.lastId);
+      this.#waiting.get(agent)?.delete(joint.entityId);
+    } else if (joint) {
+      const [observed, next] = await loom.store.loom.list({
+        entityId: joint.entityId,
+        after: joint.turn,
+        limit: 2,
+      });
+      branch = await this.#take(loom, (next?.kind === 'end' ? next : observed)?.id ?? joint.turn);
+    } else if (caller) {
+      branch = new Branch(await loom.store.loom.path(caller.turnId));
+      branch.addChild(agent, request, caller, at);
+    }
+    branch.lead(agent, request, request.messages.slice(joint?.newFrom), {
+      fork: joint?.open === false,
+      at,
+      traceId,
+    });
+    return branch;
+  }
+
+  /** Call it once a turn is stored, so that the next need not read its path again. */
+  keep(branch: Branch, turnId: string, call: ModelCall, calls: Call[]): void {
+    this.#branches.set(branch.lastId ?? '', branch);
+    for (const oldest of this.#branches.keys().take(Math.max(0, this.#branches.size - KEPT_BRANCHES)))
+      this.#branches.delete(oldest);
+    if (branch.lastId !== turnId) return;
+    const { entityId } = branch;
+    const waiting = this.#waiting.get(call.agent) ?? new Map<string, WaitingTurn>();
+    this.#waiting.set(call.agent, waiting.set(entityId, { entityId, turnId, calls, ...marksOfCall(call) }));
+  }
+
+  /** Gives those of an agent's waiting turns that are over, and forgets them. */
+  takeWaiting(agent: string, isOver: (turn: WaitingTurn) => boolean): WaitingTurn[] {
+    const waiting = this.#waiting.get(agent);
+    const over = [...(waiting?.values() ?? [])].filter(isOver);
+    for (const { entityId } of over) waiting?.delete(entityId);
+    return over;
+  }
+
+  /** Ends a run whose program took the last call as its result. */
+  async conclude(loom: GatewayLoom, { entityId, turnId }: WaitingTurn): Promise<void> {
+    if ((await loom.store.loom.list({ entityId, after: turnId, limit: 1 })).length > 0) return;
+    const branch = await this.#take(loom, turnId);
+    branch.conclude();
+    await loom.journal.append(branch.take());
+  }
+
+  async #take(loom: GatewayLoom, lastId: string): Promise<Branch> {
+    const kept = this.#branches.get(lastId);
+    this.#branches.delete(lastId);
+    return kept ?? new Branch(await loom.store.loom.path(lastId));
+  }
+}

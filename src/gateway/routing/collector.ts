@@ -1,0 +1,44 @@
+import { agentEnv } from '../../model/agents/reports.ts';
+import type { ProcessEnv } from '../../model/llm/providers.ts';
+import type { Survey } from './survey.ts';
+
+const ENDPOINT = 'OTEL_EXPORTER_OTLP_ENDPOINT';
+const TRACES_ENDPOINT = 'OTEL_EXPORTER_OTLP_TRACES_ENDPOINT';
+const ANY_ENDPOINT = 'OTEL_EXPORTER_OTLP_(?:TRACES_)?ENDPOINT';
+
+/**
+ * The variables that lead an agent's spans to `address`. That has its token in the path, since a header would also
+ * go to a collector that is named in the code. `outsideToken` gives the token of the workspace's own address.
+ */
+export function collectorVariables(
+  address: string,
+  env: ProcessEnv,
+  survey: Survey,
+  outsideToken?: () => string | undefined,
+): Record<string, string> {
+  const own = { [agentEnv.spans]: `${address}/v1/traces` };
+  const pointed = {
+    ...own,
+    [ENDPOINT]: address,
+    OTEL_EXPORTER_OTLP_PROTOCOL: env.OTEL_EXPORTER_OTLP_PROTOCOL || 'http/protobuf',
+  };
+  if (!namesCollector(env, survey)) return pointed;
+  // A program that was set up to send from outside must send to the deployment that sees its calls.
+  const token = outsideToken?.();
+  const sendsHere =
+    token && Object.entries(env).some(([name, value]) => name.startsWith('OTEL_') && value?.includes(token));
+  return sendsHere ? { ...pointed, [TRACES_ENDPOINT]: `${address}/v1/traces` } : own;
+}
+
+function namesCollector(env: ProcessEnv, survey: Survey): boolean {
+  const protocol = env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL;
+  return Boolean(
+    env[ENDPOINT] ||
+      env[TRACES_ENDPOINT] ||
+      protocol === 'grpc' ||
+      survey.inEnvFile(ANY_ENDPOINT) ||
+      survey.defaultFor(ANY_ENDPOINT, '(?!)') ||
+      // With no address, such an exporter sends to a collector on this machine's port 4317.
+      survey.find(/otlp[.-](?:proto\.)?grpc/),
+  );
+}
