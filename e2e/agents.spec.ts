@@ -82,6 +82,35 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
   expect(readFileSync(join(workspace.agents, 'agent_Parrot', 'agent.ts'), 'utf8')).toBe(parrot);
 });
 
+test('a dropped repository is offered as a list, and a project is granted the key that it asks for', async ({
+  workspace,
+  launch,
+}) => {
+  const asksForKey = 'import os\nif __name__ == "__main__":\n    print("got", os.environ["DESK_API_KEY"])\n';
+  for (const file of ['desk/batch.py', 'desk/chat.py', 'other/main.py']) workspace.write(`repo/${file}`, asksForKey);
+  const { page } = await launch();
+  const dialog = page.getByRole('dialog');
+  const row = agentRow(page, 'desk');
+
+  await expect(page.getByRole('button', { name: 'Import…' })).toBeVisible();
+  const session = await page.context().newCDPSession(page);
+  const data = { items: [], files: [join(workspace.root, 'repo')], dragOperationsMask: 1 };
+  for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
+    await session.send('Input.dispatchDragEvent', { type, x: 640, y: 400, data });
+  await dialog.getByRole('checkbox', { name: 'other' }).uncheck();
+  await dialog.getByLabel('Starts from').selectOption('chat.py');
+  await dialog.getByLabel('Link it where it lies').check();
+  await dialog.getByRole('button', { name: 'Import' }).click();
+  await row.getByRole('button', { name: 'Start desk' }).click();
+  await dialog.getByRole('button', { name: 'Trust and start' }).click();
+  await expect(row).toContainText('chat.py:3');
+  await row.getByRole('button', { name: 'Grant DESK_API_KEY' }).click();
+  await dialog.getByLabel('Value').fill('canary-value');
+  await dialog.getByRole('button', { name: 'Grant and start' }).click();
+  await expect(row).toContainText('Exited');
+  await expect(page.getByRole('region', { name: 'Terminal of desk' })).toContainText('got [secret]');
+});
+
 test('a new agent reloads as it is edited, and shows a bad save where it is', async ({
   workspace,
   launch,
