@@ -87,7 +87,8 @@ test('a dropped repository is offered as a list, and a project is granted the ke
   launch,
 }) => {
   const asksForKey = 'import os\nif __name__ == "__main__":\n    print("got", os.environ["DESK_API_KEY"])\n';
-  for (const file of ['desk/batch.py', 'desk/chat.py', 'other/main.py']) workspace.write(`repo/${file}`, asksForKey);
+  for (const file of ['desk/batch.py', 'desk/chat.py', 'other/main.py'])
+    workspace.write(`repo/${file}`, asksForKey);
   const { page } = await launch();
   const dialog = page.getByRole('dialog');
   const row = agentRow(page, 'desk');

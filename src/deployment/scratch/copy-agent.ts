@@ -1,11 +1,11 @@
 import { cpSync, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { editAgentConfig } from '../../workspace/agents/config.ts';
-import { isLinked, readAgentFolder } from '../../workspace/agents/folders.ts';
+import { isLinked, isSourcePackage, readAgentFolder } from '../../workspace/agents/folders.ts';
 import { homeOfProject } from '../../workspace/projects/find.ts';
 
 /** What a copy starts without, in the agent's own folder and in each strand's. */
-const leftOut = ['state', 'logs', '.git'];
+const leftOut = ['state', 'logs', '.git', '.conclave'];
 /** These are too large to copy, and an agent only reads them. */
 const packageFolders = ['node_modules', '.venv', 'venv'];
 
@@ -22,9 +22,9 @@ export function copyAgentFolder(folder: string, parent: string): string {
   const original = readAgentFolder(folder);
   if (isLinked(original) && !original.problem) {
     const home = homeOfProject(original.root);
-    const homeCopy = join(parent, 'project', basename(home));
+    const homeCopy = join(copy, 'project', basename(home));
     copyWithoutState(home, homeCopy);
-    const project = join(homeCopy, relative(home, original.root));
+    const project = relative(copy, join(homeCopy, relative(home, original.root)));
     editAgentConfig(copy, (config) => ({ ...config, project }));
   }
   return copy;
@@ -39,7 +39,7 @@ function copyWithoutState(folder: string, copy: string): void {
   function isCopied(path: string): boolean {
     if (path === source) return true;
     const name = basename(path);
-    if (isHome(dirname(path)) && leftOut.includes(name)) return false;
+    if (isHome(dirname(path)) && leftOut.includes(name) && !isSourcePackage(path)) return false;
     const stats = lstatSync(path);
     if (packageFolders.includes(name) || existsSync(join(path, 'pyvenv.cfg'))) {
       links.set(inCopy(path), path);

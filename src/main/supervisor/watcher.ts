@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
-import { isGenerated } from '../../workspace/agents/folders.ts';
+import { isGenerated, isSourcePackage } from '../../workspace/agents/folders.ts';
 
 const quietMs = 120;
 const unwatchedFolder = /^(?:state|logs|\.(?:conclave|next|mastra|turbo|yarn|tox))$/;
@@ -35,7 +35,8 @@ export function watchAgents(
       ignorePermissionErrors: true,
       ignored(path, stats) {
         const inside = within(relative(root, path).split(sep));
-        if (!inside || inside.some((name) => isGenerated(name) || unwatchedFolder.test(name))) return true;
+        if (!inside || inside.some(isGenerated)) return true;
+        if (unwatchedFolder.test(inside.at(-1) ?? '') && !isSourcePackage(path)) return true;
         if (stats?.isDirectory()) return existsSync(join(path, 'pyvenv.cfg'));
         return !!stats?.isFile() && !watchedFile.test(basename(path));
       },

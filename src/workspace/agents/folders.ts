@@ -131,6 +131,10 @@ export function isGenerated(name: string): boolean {
   return /^(?:node_modules|__pycache__|\.git|\.?venv|\.(?:mypy|ruff|pytest)_cache)$/.test(name);
 }
 
+/** Whether a folder holds code, though its name may be one that agents keep data under, such as `state`. */
+export const isSourcePackage = (path: string): boolean =>
+  ['__init__.py', 'index.ts', 'index.js'].some((name) => existsSync(join(path, name)));
+
 export function isFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory();

@@ -1,8 +1,7 @@
-import { hash } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { sourceFiles } from '../../base/node/source-files.ts';
-import { importedCode } from '../projects/imports.ts';
+import { importedSources } from '../projects/imports.ts';
 import { type AgentFolder, isFolder } from './folders.ts';
 
 const settingFiles = [
@@ -47,8 +46,8 @@ export function readSources(folder: AgentFolder): Map<string, string> {
   const entries = entryPaths(folder);
   const homes = new Set([folder.root, ...entries.map((entry) => dirname(entry))]);
   const settings = [...homes].flatMap((home) => settingFiles.map((file) => join(home, file)));
-  const code = importedCode([...entries, ...settings], folder.root);
-  return new Map([...code].map(([file, text]) => [file, hash('sha256', text)]));
+  const sources = importedSources([...entries, ...settings], folder.root);
+  return new Map([...sources].map(([file, { digest }]) => [file, digest]));
 }
 
 /** The folder of the strand that `file` belongs to, in a merged or a DNA agent; else the agent's own. */

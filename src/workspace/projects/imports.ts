@@ -1,28 +1,58 @@
-import { statSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { codeOf, importRoots } from './manifests.ts';
 
-/** The code of these files, and of all that they import from within `folder`, by path. */
-export function importedCode(entries: string[], folder: string): Map<string, string> {
-  const code = new Map<string, string>();
+/** What is kept of a source file. */
+interface SourceFacts {
+  digest: string;
+  importsRuntime: boolean;
+}
+
+const RUNTIME_IMPORT =
+  /^[ \t]*(?:from|import) +summoner\b|\b(?:from|import|require)[ (]{0,2}['"]conclave['"/]/m;
+/** Following the imports of a project with more files than this is too slow to repeat at each look at the list. */
+const REMEMBERED_FROM = 20;
+const MAX_REMEMBERED = 100;
+const remembered = new Map<string, { stamp: string; sources: Map<string, SourceFacts> }>();
+
+/** These files, and all that they import from within `folder`, by path. */
+export function importedSources(entries: string[], folder: string): Map<string, SourceFacts> {
+  const key = JSON.stringify([entries, folder]);
+  const known = remembered.get(key);
+  if (known && known.stamp === stampOf(known.sources, folder)) return known.sources;
+
+  const startedAt = Date.now();
+  const sources = new Map<string, SourceFacts>();
   const roots = rootsOf(folder);
   for (const entry of entries) {
     const files = new Set([entry]);
     for (const file of files) {
-      if (code.has(file) || !file.startsWith(folder + sep) || !isFile(file)) continue;
+      if (sources.has(file) || !file.startsWith(folder + sep) || !statOf(file)?.isFile()) continue;
       const text = codeOf(file);
-      code.set(file, text);
+      sources.set(file, { digest: hash('sha256', text), importsRuntime: RUNTIME_IMPORT.test(text) });
       for (const imported of importsOf(file, text, [dirname(entry), ...roots])) files.add(imported);
     }
   }
-  return code;
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  // A file that was saved while these were being read may not be what was read.
+  const isSettled = (file: string) => (statOf(file)?.ctimeMs ?? startedAt) < startedAt - 1000;
+  if (sources.size > REMEMBERED_FROM && [...sources.keys()].every(isSettled))
+    remembered.set(key, { stamp: stampOf(sources, folder), sources });
+  return sources;
 }
 
-function isFile(path: string): boolean {
+/** Changes when one of the files does, or when a file that an import could mean appears beside them. */
+function stampOf(sources: Map<string, SourceFacts>, folder: string): string {
+  const paths = new Set([folder, ...[...sources.keys()].flatMap((file) => [file, dirname(file)])]);
+  return [...paths].map((path) => statOf(path)?.ctimeMs).join();
+}
+
+function statOf(path: string): Stats | undefined {
   try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+    return statSync(path, { throwIfNoEntry: false });
   } catch {
-    return false;
+    return undefined;
   }
 }
 
@@ -35,13 +65,10 @@ function rootsOf(folder: string): string[] {
   }
 }
 
-const RUNTIME_IMPORT =
-  /^[ \t]*(?:from|import) +summoner\b|\b(?:from|import|require)[ (]{0,2}['"]conclave['"/]/m;
-
 /** Whether the source of the program in `file` shows that it is written to join a relay. */
 export function usesRelay(file: string, folder: string): boolean {
   if (RUNTIME_IMPORT.test(codeOf(file))) return true;
-  return [...importedCode([file], folder).values()].some((text) => RUNTIME_IMPORT.test(text));
+  return [...importedSources([file], folder).values()].some(({ importsRuntime }) => importsRuntime);
 }
 
 /** Every file that the imports in `text` could mean; most will not exist. */

@@ -41,8 +41,10 @@ export function checkOffer(error: ErrorInfo, root: string, script?: string, adde
 
   const provides = (line: string) =>
     declares([line], guess) || packageName(line).endsWith(`-${packageName(module)}`);
-  const { listed, declared } = readPythonNeeds(root, script);
-  const required = [...listed, ...declared, ...poetryDependencies(pyproject), ...added].find(provides);
+  const { listed, declared, sourced } = readPythonNeeds(root, script);
+  const required = [...listed, ...declared, ...sourced, ...poetryDependencies(pyproject), ...added].find(
+    provides,
+  );
   if (required) {
     return refuse(
       `${packageName(required)} is required, but Python finds no module ${module}.`,

@@ -121,6 +121,19 @@ test("a monorepo's member installs from the lock file above it, and its siblings
   expect(homeOfProject(bot)).toBe(root);
 });
 
+test('a name with a source of its own is left to uv, also when that source has gone', () => {
+  const sources =
+    '[tool.uv.sources]\nkit = { path = "../gone" }\nlib = { git = "https://example.invalid/lib" }';
+  const root = folderWith({
+    'pyproject.toml': pyproject('bot', `dependencies = ["kit", "lib", "rich"]\n${sources}`),
+  });
+  expect(readPythonNeeds(root)).toMatchObject({
+    manager: { name: 'uv' },
+    declared: ['rich'],
+    sourced: ['kit', 'lib'],
+  });
+});
+
 test('`-e .` stands for what pyproject.toml declares, and inline metadata replaces both', () => {
   const root = folderWith({
     'requirements.txt': '-e .[cli]\nsix',

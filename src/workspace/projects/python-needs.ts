@@ -25,6 +25,8 @@ export interface PythonNeeds {
   listed: string[];
   /** The dependencies in `pyproject.toml`, or in the script's own metadata. */
   declared: string[];
+  /** Those to which it gives a source of their own. Only uv can fetch them: the registry's are strangers'. */
+  sourced: string[];
   /** The folders of its own packages, itself first. They are imported where they lie, and are never built. */
   local: string[];
   /** The versions of Python that it accepts, and the one that `.python-version` prefers. */
@@ -44,6 +46,7 @@ export function readPythonNeeds(folder: string, script?: string): PythonNeeds {
       source: script,
       listed: [],
       declared: wanted(strings(inline.dependencies)),
+      sourced: [],
       local: [folder],
       python,
     };
@@ -56,26 +59,38 @@ export function readPythonNeeds(folder: string, script?: string): PythonNeeds {
     tableAt(pyproject, 'project')['requires-python'],
     tableAt(poetry, 'dependencies').python,
   ]);
-  const manager = managerOf(folder, monorepo);
-  const lock = manager?.isLocked ? join(manager.folder, `${manager.name}.lock`) : undefined;
-  const { local, listed, declared } = collect(folder, monorepo, !lock);
+  const locked = lockedBy(folder, monorepo);
+  const { local, listed, declared, sourced } = collect(folder, monorepo, !locked);
+  const manager = locked ?? neededManager(folder, sourced);
+  const lock = locked && join(locked.folder, `${locked.name}.lock`);
   const source = lock ?? [join(folder, 'requirements.txt'), file].find(existsSync);
-  return { source, manager, listed, declared, local, python: { range, file, preferred } };
+  return { source, manager, listed, declared, sourced, local, python: { range, file, preferred } };
 }
 
 const wanted = (lines: string[]) => lines.filter((line) => !isProvided(line));
 
-function managerOf(folder: string, monorepo: string): PythonNeeds['manager'] {
+function lockedBy(folder: string, monorepo: string): PythonNeeds['manager'] {
   if (!existsSync(join(folder, 'pyproject.toml'))) return undefined;
   if (existsSync(join(monorepo, 'uv.lock'))) return { name: 'uv', folder: monorepo, isLocked: true };
   if (existsSync(join(folder, 'poetry.lock'))) return { name: 'poetry', folder, isLocked: true };
-  const pyproject = readPyproject(folder);
-  // These tables have no meaning to pip. A name that they give a source must never be looked up in the registry.
-  if (poetryDependencies(pyproject).length > 0) return { name: 'poetry', folder, isLocked: false };
-  const { sources = {}, index } = tableAt(pyproject, 'tool.uv');
-  const isRemote = (source: unknown) => !isRecord(source) || !(source.workspace || source.path);
-  if (index || Object.values(sources ?? {}).some(isRemote)) return { name: 'uv', folder, isLocked: false };
   return undefined;
+}
+
+/** The manager whose own tables the project uses, which have no meaning to pip. */
+function neededManager(folder: string, sourced: string[]): PythonNeeds['manager'] {
+  const pyproject = readPyproject(folder);
+  if (poetryDependencies(pyproject).length > 0) return { name: 'poetry', folder, isLocked: false };
+  const needsUv = sourced.length > 0 || tableAt(pyproject, 'tool.uv').index !== undefined;
+  return needsUv ? { name: 'uv', folder, isLocked: false } : undefined;
+}
+
+/** The lines of `requirements.txt`. A project with none, whose dependencies only a build can tell, is built. */
+function requirementsOf(folder: string): string[] {
+  if (existsSync(join(folder, 'requirements.txt'))) return listedRequirements(folder);
+  const isBuilt =
+    existsSync(join(folder, 'setup.py')) || tableAt(readPyproject(folder), 'project').name !== undefined;
+  const isPoetrys = poetryDependencies(readPyproject(folder)).length > 0;
+  return isBuilt && !isPoetrys && !hasStaticDependencies(folder) ? ['-e .'] : [];
 }
 
 /** Follows the project's references to its own packages, and gathers what each of those depends on. */
@@ -85,7 +100,7 @@ function collect(folder: string, monorepo: string, readsRequirements: boolean) {
     const extras = /\[([^\]]*)\]/.exec(line)?.[1]?.split(',') ?? [];
     extrasOf.set(path, [...(extrasOf.get(path) ?? []), ...extras.map((extra) => extra.trim())]);
   };
-  const listed = (readsRequirements ? listedRequirements(folder) : []).filter((line) => {
+  const listed = (readsRequirements ? requirementsOf(folder) : []).filter((line) => {
     const path = localPackage(line, folder);
     if (path) add(path, line);
     return !path;
@@ -99,19 +114,28 @@ function collect(folder: string, monorepo: string, readsRequirements: boolean) {
     }
   }
 
+  const sourced: string[] = [];
   const members = membersOf(monorepo);
   // The map grows as it is walked.
   for (const [path, extras] of extrasOf) {
     const pyproject = readPyproject(path);
     const own = new Map([...members, ...pathSources(path)]);
+    const withSource = [monorepo, path].flatMap((each) =>
+      Object.keys(tableAt(readPyproject(each), 'tool.uv.sources')),
+    );
     for (const each of pathSources(path, 'tool.poetry.dependencies').values()) add(each);
     for (const line of dependenciesOf(pyproject, extras)) {
       const sibling = own.get(packageName(line)) ?? localPackage(line, path);
       if (sibling) add(sibling, line);
-      else declared.push(line);
+      else (declares(withSource, packageName(line)) ? sourced : declared).push(line);
     }
   }
-  return { local: [...extrasOf.keys()], listed: wanted(listed), declared: [...new Set(wanted(declared))] };
+  return {
+    local: [...extrasOf.keys()],
+    sourced: wanted(sourced),
+    listed: wanted(listed),
+    declared: [...new Set(wanted(declared))],
+  };
 }
 
 function dependenciesOf(pyproject: unknown, extras: string[]): string[] {

@@ -125,14 +125,12 @@ export function ChooseDialog(start: ImportStart) {
             {isSeveral && (
               <Checkbox
                 label={each.name}
-                hint={[each.path === '.' ? 'the top folder' : each.path, each.taken && 'its name is taken']
-                  .filter(Boolean)
-                  .join(' · ')}
+                hint={describeFound(each)}
                 checked={chosen.includes(each)}
                 onChange={(ticked) => setTicks({ ...ticks, [each.path]: ticked })}
               />
             )}
-            {chosen.includes(each) && each.entries.length > 0 && (
+            {chosen.includes(each) && each.entries.length > 0 && (!isSeveral || hasQuestion([each])) && (
               <EntrySelect
                 entries={each.entries}
                 value={entryOf(each)}
@@ -156,11 +154,17 @@ export function ChooseDialog(start: ImportStart) {
   );
 }
 
+function describeFound({ path, name, entries, taken }: FoundProject): string {
+  const entry = clearEntry(entries);
+  const place = path === '.' ? 'the top folder' : path !== name && path;
+  return [place, entry && `starts from ${entry}`, taken && 'its name is taken'].filter(Boolean).join(' · ');
+}
+
 function LinkChoice(props: { checked: boolean; onChange(checked: boolean): void }) {
   return (
     <Checkbox
       label="Link it where it lies"
-      hint="Nothing is copied, and you go on editing it there. A Node project gets its node_modules."
+      hint="Nothing is copied, and you go on editing it there. A Node project's packages are installed there."
       {...props}
     />
   );
