@@ -6,6 +6,7 @@ import {
   InheritedSettings,
   ProcessSettings,
   pathFault,
+  StartSettings,
   type StrandDna,
   StrandName,
   Wiring,
@@ -102,6 +103,7 @@ export const StrandHeader = z.object({
   entry: Path,
   arguments: z.array(z.string()).default([]),
   env: z.record(EnvName, z.string()).default({}),
+  start: StartSettings.optional(),
   origin: Origin.optional(),
 });
 export type StrandHeader = z.infer<typeof StrandHeader>;

@@ -20,6 +20,8 @@ export interface StrandDna {
   env: Record<string, string>;
   /** The rest of its `agent.json`. A merged agent takes each setting from the first strand that has it. */
   settings?: ProcessSettings;
+  /** How it starts, unless it is an `agent.ts` or `agent.py` that our runner starts. */
+  start?: StartSettings;
   origin: Origin;
   /** Its files when it left its origin: the base of a three-way merge. */
   ancestor: Fingerprints;
@@ -32,6 +34,13 @@ export interface StrandDna {
 /** The settings of `agent.json` that hold for a whole agent, and so for all the strands of a merge. */
 export const ProcessSettings = AgentConfigFile.pick({ python: true, restart: true, reload: true });
 export type ProcessSettings = z.infer<typeof ProcessSettings>;
+
+/** What `agent.json` says of how a project starts. With none of it, the start is found from the project's files. */
+export const StartSettings = z.object(
+  AgentConfigFile.pick({ entry: true, serve: true, packages: true, command: true, cwd: true, relay: true })
+    .shape,
+);
+export type StartSettings = z.infer<typeof StartSettings>;
 
 /** All that a strand takes from `agent.json`. */
 export const InheritedSettings = AgentConfigFile.pick({ args: true, env: true }).extend(
@@ -151,7 +160,7 @@ export function uniqueNames(): (wanted: string) => string {
 
 /** Makes a strand that is its own origin, as one is before any merge. */
 export function freshStrand(
-  strand: Pick<StrandDna, 'name' | 'entry' | 'files'> & Partial<Pick<StrandDna, 'args' | 'env'>>,
+  strand: Pick<StrandDna, 'name' | 'entry' | 'files'> & Partial<Pick<StrandDna, 'args' | 'env' | 'start'>>,
   from: Omit<Origin, 'strand'>,
 ): StrandDna {
   const origin = { ...from, strand: strand.name };

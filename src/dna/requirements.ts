@@ -1,45 +1,133 @@
+// A strand's packages, wherever its project names them. An addition changes no other line of that file.
+
+import { applyEdits, modify } from 'jsonc-parser';
+import { parse as parseToml } from 'smol-toml';
 import { isRecord } from '../base/json.ts';
 import { requirementLines } from '../workspace/agents/requirements.ts';
+import { strings, tableAt } from '../workspace/projects/manifests.ts';
 import { decodedText, type Files, fileText, languageOf, type StrandDna } from './genome.ts';
 
-function packageJson(files: Files): Record<string, unknown> {
+type Source = Pick<StrandDna, 'name' | 'entry' | 'files' | 'start'>;
+
+/** A faulty manifest counts as empty here. Starting the agent reports it, with its line. */
+function parsed(parse: (text: string) => unknown, text = ''): unknown {
   try {
-    const json: unknown = JSON.parse(fileText(files, 'package.json') ?? '');
-    return isRecord(json) ? json : {};
+    return parse(text.replace(/^\ufeff/, ''));
   } catch {
-    return { type: 'module' };
+    return undefined;
   }
 }
 
 export function dependenciesOf(files: Files): Record<string, unknown> {
-  const { dependencies: listed } = packageJson(files);
-  return isRecord(listed) ? listed : {};
+  const json = parsed(JSON.parse, fileText(files, 'package.json'));
+  return { ...tableAt(json, 'devDependencies'), ...tableAt(json, 'dependencies') };
 }
 
-/** The lines of `requirements.txt`, or the dependencies of `package.json` as `name@range`. */
-export function strandRequirements({ name: strand, entry, files }: StrandDna): string[] {
+/** The `# /// script` block of PEP 723, which replaces every other list of packages. */
+const INLINE_BLOCK = /(?<=^# \/\/\/ script\n)(?:#(?: .*)?\n)*?(?=# \/\/\/$)/m;
+
+const inlineBlock = ({ entry, files }: Source) => INLINE_BLOCK.exec(fileText(files, entry) ?? '')?.[0];
+const uncommented = (block: string) => block.replace(/^# ?/gm, '');
+
+/** Poetry's `^1.2` and `~1.2` as the least version that they allow, and its bare `1.2` as that version. */
+function poetryRequirement([name, given]: [string, unknown]): string {
+  const [range = '*'] = strings(isRecord(given) ? given.version : given);
+  const extras = isRecord(given) ? strings(given.extras) : [];
+  const versions = range === '*' ? '' : range.replace(/^(\^|~(?!=))/, '>=').replace(/^\d/, '==$&');
+  return `${name}${extras.length > 0 ? `[${extras.join(',')}]` : ''}${versions}`;
+}
+
+/** Each as a line of `requirements.txt`, or for a Node project as `name@range`. */
+export function strandRequirements(strand: Source): string[] {
+  const { name: owner, entry, files, start } = strand;
   if (languageOf(entry) === 'typescript') {
     return Object.entries(dependenciesOf(files)).map(([name, range]) => `${name}@${range}`);
   }
-  const read = (path: string) => decodedText(files, path.replaceAll('\\', '/'), `${strand}/${path}`) ?? '';
-  return requirementLines('requirements.txt', read).map(({ line }) => line);
+  const block = inlineBlock(strand);
+  const added = start?.packages ?? [];
+  if (block !== undefined)
+    return [
+      ...strings(tableAt({ block: parsed(parseToml, uncommented(block)) }, 'block').dependencies),
+      ...added,
+    ];
+  const read = (path: string) => decodedText(files, path.replaceAll('\\', '/'), `${owner}/${path}`) ?? '';
+  const pyproject = parsed(parseToml, fileText(files, 'pyproject.toml'));
+  const ofPoetry = Object.entries(tableAt(pyproject, 'tool.poetry.dependencies'));
+  return [
+    ...requirementLines('requirements.txt', read).map(({ line }) => line),
+    ...strings(tableAt(pyproject, 'project').dependencies),
+    ...ofPoetry.filter(([name]) => name !== 'python').map(poetryRequirement),
+    ...added,
+  ];
 }
 
-export function withRequirements(strand: StrandDna, wanted: string[]): Files {
-  const { entry, files } = strand;
+export function withRequirements(strand: Source, wanted: string[]): Files {
   const added = wanted.filter((each) => !strandRequirements(strand).includes(each));
-  if (added.length === 0) return files;
-  if (languageOf(entry) === 'python') {
-    const lines = [fileText(files, 'requirements.txt')?.trimEnd(), ...added].filter(Boolean);
-    return new Map(files).set('requirements.txt', `${lines.join('\n')}\n`);
-  }
-  const named = added.map((each) => {
+  if (added.length === 0) return strand.files;
+  const isPython = languageOf(strand.entry) === 'python';
+  const [path, text] = isPython ? withPythonPackages(strand, added) : withNodePackages(strand.files, added);
+  return new Map(strand.files).set(path, text);
+}
+
+function withNodePackages(files: Files, added: string[]): [string, string] {
+  const saved = fileText(files, 'package.json');
+  const start = isRecord(parsed(JSON.parse, saved)) && saved ? saved : '{\n  "type": "module"\n}\n';
+  const indent = /^[ \t]+/m.exec(start)?.[0] ?? '  ';
+  const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
+  const text = added.reduce((json, each) => {
     const at = each.indexOf('@', 1);
-    return at === -1 ? [each, '*'] : [each.slice(0, at), each.slice(at + 1)];
-  });
-  const json = {
-    ...packageJson(files),
-    dependencies: { ...dependenciesOf(files), ...Object.fromEntries(named) },
+    const [name, range] = at === -1 ? [each, '*'] : [each.slice(0, at), each.slice(at + 1)];
+    return applyEdits(json, modify(json, ['dependencies', name], range, { formattingOptions }));
+  }, start);
+  return ['package.json', text];
+}
+
+function withPythonPackages(strand: Source, added: string[]): [string, string] {
+  const { entry, files } = strand;
+  const block = inlineBlock(strand);
+  if (block !== undefined) {
+    const toml = withListed(uncommented(block), 0, added)
+      .replace(/^(?=.)/gm, '# ')
+      .replace(/^\n/gm, '#\n');
+    return [entry, (fileText(files, entry) ?? '').replace(INLINE_BLOCK, () => toml)];
+  }
+  const pyproject = fileText(files, 'pyproject.toml') ?? '';
+  const json = parsed(parseToml, pyproject);
+  const below = (header: RegExp) => {
+    const found = header.exec(pyproject);
+    return found ? found.index + found[0].length : undefined;
   };
-  return new Map(files).set('package.json', `${JSON.stringify(json, null, 2)}\n`);
+  const [project, poetry] = [below(/^\[project\].*\r?\n/m), below(/^\[tool\.poetry\.dependencies\].*\r?\n/m)];
+  if (project !== undefined && tableAt(json, 'project').dependencies)
+    return ['pyproject.toml', withListed(pyproject, project, added)];
+  if (poetry !== undefined) {
+    const lines = added.map((line) => `${poetryLine(line)}${lineEndOf(pyproject)}`).join('');
+    return ['pyproject.toml', pyproject.slice(0, poetry) + lines + pyproject.slice(poetry)];
+  }
+  const listed = fileText(files, 'requirements.txt') ?? '';
+  return ['requirements.txt', `${listed}${/[^\n]$/.test(listed) ? '\n' : ''}${added.join('\n')}\n`];
+}
+
+const lineEndOf = (text: string) => (text.includes('\r\n') ? '\r\n' : '\n');
+
+function poetryLine(requirement: string): string {
+  const [, name = '', extras, versions] = /^([\w.-]+)\s*(?:\[(.*?)\])?\s*([^;@]*)/.exec(requirement) ?? [];
+  const version = JSON.stringify(versions?.trim() || '*');
+  const value = extras
+    ? `{ version = ${version}, extras = ${JSON.stringify(extras.split(/\s*,\s*/))} }`
+    : version;
+  return `${name.includes('.') ? JSON.stringify(name) : name} = ${value}`;
+}
+
+/** Adds to the front of the first `dependencies` list of a TOML text from `from` on, or begins one at its start. */
+function withListed(toml: string, from: number, added: string[]): string {
+  const quoted = added.map((line) => JSON.stringify(line));
+  const opening = /^[ \t]*dependencies\s*=\s*\[(?=([ \t]*\r?\n([ \t]*))?(\]?))/m.exec(toml.slice(from));
+  if (!opening) return `dependencies = [${quoted.join(', ')}]\n${toml}`;
+  const [found, lineBreak, indent, closing] = opening;
+  const at = from + opening.index + found.length;
+  const entries = lineBreak
+    ? quoted.map((each) => `${lineEndOf(toml)}${indent || '    '}${each},`).join('')
+    : quoted.join(', ') + (closing ? '' : ', ');
+  return toml.slice(0, at) + entries + toml.slice(at);
 }

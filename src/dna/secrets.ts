@@ -109,7 +109,16 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
         env: cleanEnv(then.env ?? {}),
         settings: { python: then.python, restart: then.restart, reload: then.reload },
       });
-    return { ...strand, files, args, env, ancestor: new Map(ancestor), ancestorSettings };
+    const start = strand.start?.command && { ...strand.start, command: cleanArgs(strand.start.command) };
+    return {
+      ...strand,
+      ...(start && { start }),
+      files,
+      args,
+      env,
+      ancestor: new Map(ancestor),
+      ancestorSettings,
+    };
   });
   return { ...genome, strands, config: genome.config && clean(genome.config), leftOut };
 }

@@ -32,6 +32,9 @@ export async function readProject(
 ): Promise<Project> {
   const { path, root, kind, problem } = folder;
   if (problem) throw ConclaveError.from({ where: { file: path }, ...problem });
+  const cloned =
+    kind === 'dna' ? (await import('./strand-sources.ts')).clonedProject(folder, limits) : undefined;
+  if (cloned) return readProject(cloned, workspace, limits);
   return {
     ...folder,
     ...(await readSources(folder, limits)),

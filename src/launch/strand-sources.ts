@@ -4,7 +4,10 @@ import { languageOf } from '../dna/genome.ts';
 import { isMergedFolder, readManifest, strandFolder } from '../dna/manifest.ts';
 import { readDnaFolder } from '../dna/read/source.ts';
 import { strandFiles } from '../dna/write/merged-folder.ts';
+import type { AgentFolder } from '../workspace/agents/folders.ts';
+import { readStart } from '../workspace/projects/start.ts';
 import type { Variables } from './environment.ts';
+import { unpack } from './install/unpack.ts';
 
 /** A folder of source files that runs in one language: the agent itself, or one of its strands. */
 export interface SourceFolder {
@@ -31,6 +34,27 @@ export function readStrandSources(folder: string, isDna: boolean, limits: Limits
   // What a DNA agent writes beside its source is then kept, like any agent's state.
   const state = join(folder, 'state');
   return { sources: sourcesIn(state, genome.strands), packed: { folder: state, files: strandFiles(genome) } };
+}
+
+/**
+ * The project that a DNA agent is a clone of, if it is one. How a project starts is read from its files, so they
+ * are unpacked here and not with the installs.
+ */
+export function clonedProject(folder: AgentFolder, limits: Limits): AgentFolder | undefined {
+  const genome = readDnaFolder(folder.root, { limits });
+  const [only, ...others] = genome.strands;
+  if (!only?.start || others.length > 0) return undefined;
+  const state = join(folder.root, 'state');
+  unpack(state, strandFiles(genome));
+  const root = join(state, strandFolder(only.name));
+  const { args, env } = folder.config;
+  const config = {
+    ...folder.config,
+    ...only.start,
+    args: [...only.args, ...args],
+    env: { ...only.env, ...env },
+  };
+  return { ...folder, root, config, entry: undefined, ...readStart(root, config) };
 }
 
 function sourcesIn(root: string, strands: { name: string; entry: string; env: Variables }[]): SourceFolder[] {

@@ -2,13 +2,14 @@
 // and only those that the user has chosen.
 
 import { statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parseDotenv } from '../../base/dotenv.ts';
 import { ConclaveError, describeError } from '../../base/errors.ts';
 import { readText } from '../../base/node/files.ts';
 import type { MergePlan } from '../../model/dna/plan.ts';
 import type { LeftOut } from '../../model/dna/views.ts';
 import { readAgentConfig } from '../../workspace/agents/config.ts';
+import { projectRoot } from '../../workspace/agents/folders.ts';
 import type { Grants } from '../../workspace/secrets/grants.ts';
 import { isMergedFolder, strandFolder } from '../manifest.ts';
 import { isSecretVariable, secretVariableReason } from '../secrets.ts';
@@ -98,7 +99,9 @@ function variableFiles(
   { folder, strand }: Donor,
   mask: (text: string) => string,
 ): { file: string; text: string }[] {
-  const homes = isMergedFolder(folder) ? [folder, join(folder, strandFolder(strand))] : [folder];
+  const homes = isMergedFolder(folder)
+    ? [folder, join(folder, strandFolder(strand))]
+    : [...new Set([projectRoot(folder), resolve(folder)])];
   const dotenvs = homes
     .map((home) => join(home, '.env'))
     // Some people name a virtual environment `.env`, so the path may be a folder.
@@ -122,7 +125,7 @@ function dotenvLine(name: string, value: string): string {
 export const chosenInheritance = (all: Inheritance[], { inherit = {} }: MergePlan): Inheritance[] =>
   all.filter((item) => inherit[item.id] && !('fault' in item));
 
-/** Gives each strand in a merged folder its `.env`, which only the user can read and git ignores. */
+/** Gives each strand of a new agent its `.env`, which only the user can read and git ignores. */
 export function writeVariables(folder: string, chosen: Inheritance[]): void {
   const variables = chosen.filter((each) => each.kind === 'variables');
   if (variables.length > 0) writeFileSync(join(folder, '.gitignore'), '.env\n');
@@ -132,7 +135,8 @@ export function writeVariables(folder: string, chosen: Inheritance[]): void {
       .map((each) => each.text)
       .reverse()
       .join('');
-    writeFileSync(join(folder, strandFolder(strand), '.env'), text, { mode: 0o600 });
+    const home = isMergedFolder(folder) ? join(folder, strandFolder(strand)) : folder;
+    writeFileSync(join(home, '.env'), text, { mode: 0o600 });
   }
 }
 

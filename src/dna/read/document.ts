@@ -199,6 +199,7 @@ function fromConclaveEntry(entry: ConclaveEntry, { from }: DocumentOptions): Gen
       files,
       args: strand.arguments,
       env,
+      ...(strand.start && { start: strand.start }),
       origin,
       ancestor,
       ...historyFrom(strand),

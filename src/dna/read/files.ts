@@ -34,7 +34,7 @@ const EXCLUSIONS: Exclusion[] = [
   { pattern: /\.(key|p12|pfx|jks|keystore)$|^id_(rsa|dsa|ecdsa|ed25519)$/i, reason: 'It is a private key.' },
   { pattern: /^(node_modules|\.?venv)\/$/, reason: 'It is installed again from the requirements.' },
   { pattern: /\.test\.ts$/, reason: 'It tests the agent where it is.', unlessImported: true },
-  { pattern: /^\./, reason: 'It is hidden.', unlessImported: true },
+  { pattern: /^\.(?!python-version$|nvmrc$)/, reason: 'It is hidden.', unlessImported: true },
 ];
 
 /** Every rule that leaves out `path`, or a folder that it is in. */
@@ -45,7 +45,7 @@ function exclusionsAlong(path: string): Exclusion[] {
 }
 
 /** Caches and files of the system. They are left out without being listed. */
-const LITTER = /^(__pycache__\/|\.DS_Store|\.untrusted|Thumbs\.db)$|\.pyc$/;
+const LITTER = /^(__pycache__\/|\.DS_Store|\.untrusted|\.conclave-lineage\.json|Thumbs\.db)$|\.pyc$/;
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY|"(private_?key|secret_?key|ciphertext)"\s*:\s*"|"kty"[^}]*"d"\s*:|"d"\s*:[^}]*"kty"/i;
 
@@ -82,6 +82,8 @@ export function collectFiles(
       if (exclusionsAlong(target.slice(root.length + 1).replaceAll(sep, '/')).length > 0)
         return 'It links to a file that is left out.';
     }
+    if (isFolder && existsSync(join(full, 'pyvenv.cfg')))
+      return 'It is installed again from the requirements.';
     return isFolder || statSync(full).isFile() ? undefined : 'It is not a regular file.';
   }
 

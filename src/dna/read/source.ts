@@ -1,17 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
 import { ConclaveError } from '../../base/errors.ts';
 import { defaultLimits, type Limits } from '../../base/limits.ts';
-import { documentFile } from '../../base/node/document.ts';
 import { readBytes, readText } from '../../base/node/files.ts';
 import { decodeText } from '../../base/text.ts';
-import { agentFolderPrefix, entryFiles } from '../../model/agents/agent.ts';
+import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import type { AgentConfigFile } from '../../model/agents/config.ts';
 import type { LeftOut, Origin } from '../../model/dna/views.ts';
 import { readAgentConfig } from '../../workspace/agents/config.ts';
-import { historyFrom, StrandHistory } from '../format.ts';
+import { historyFrom } from '../format.ts';
 import {
   CONFIG_FILE,
   freshStrand,
@@ -27,20 +25,15 @@ import { isMergedFolder, readManifest, strandFolder } from '../manifest.ts';
 import type { RebuildOptions } from '../summoner/rebuild.ts';
 import { readDocument } from './document.ts';
 import { collectFiles } from './files.ts';
+import { readCopyLineage, readMergeLineage } from './lineage.ts';
 import { withIncludedRequirements } from './outside-requirements.ts';
+import { readFolderStart } from './start.ts';
 
 export interface ReadOptions extends RebuildOptions {
   limits?: Limits;
   /** If given, only the files whose paths it accepts are opened. */
   only?(path: string): boolean;
 }
-
-export const LINEAGE_FILE = 'lineage.json';
-export const LINEAGE_VERSION = 1;
-const Lineage = z.object({
-  ancestors: z.record(z.string(), z.record(z.string(), z.string())),
-  strands: z.record(z.string(), StrandHistory).default({}),
-});
 
 /** Reads an agent's folder or a DNA file, and runs none of it. */
 export function readSource(path: string, options: ReadOptions = {}): Genome {
@@ -62,33 +55,23 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   const { limits = defaultLimits } = options;
   const from = { kind: 'agent' as const, name: agentNameOf(folder) };
   const agentConfig = readAgentConfig(folder, limits.configBytes);
-  const { command } = agentConfig;
-  const entry = Object.keys(entryFiles).find((file) => existsSync(join(folder, file)));
-  if (command || !entry) {
-    const message = command
-      ? 'This agent is a command, which has no genes to read.'
-      : 'This folder has no agent.ts, agent.py or dna.json.';
-    throw new ConclaveError('no_entry', message, {
-      where: { file: folder },
-      hint: 'Name a TypeScript or Python agent, or a DNA file.',
-    });
-  }
-  const configFile = join(folder, CONFIG_FILE);
+  const { root, entry, start } = readFolderStart(folder, limits.configBytes);
+  const configFile = join(root, CONFIG_FILE);
   const config = existsSync(configFile) ? readText(configFile, limits.configBytes) : undefined;
   const withSettings = (genome: Genome): Genome => ({
     ...withAgentConfig(genome, agentConfig),
     name: from.name,
     config: config ?? genome.config,
   });
-  if (isMergedFolder(folder)) return withSettings(readMergedFolder(folder, from, options));
+  if (isMergedFolder(root)) return withSettings(readMergedFolder(root, from, options));
 
-  if (entry === 'dna.json') return withSettings(readDnaFolder(folder, options));
+  if (entry === 'dna.json') return withSettings(readDnaFolder(root, options));
 
   const name = toStrandName(from.name);
-  const { files: own, leftOut } = ownFiles(folder, entry, options, ['agent.json']);
-  const files = withIncludedRequirements(folder, own, limits.configBytes);
-  requireEntry(files, folder, entry);
-  const strands = [freshStrand({ name, entry, files }, from)];
+  const { files: own, leftOut } = ownFiles(root, entry, options, ['agent.json']);
+  const files = withIncludedRequirements(root, own, limits.configBytes);
+  requireEntry(files, root, entry);
+  const strands = [freshStrand({ name, entry, files, ...(start && { start }) }, from)];
   const genome = withSettings({
     name,
     strands,
@@ -97,7 +80,11 @@ function readFolder(folder: string, options: ReadOptions): Genome {
   });
   return {
     ...genome,
-    strands: genome.strands.map((strand) => ({ ...strand, ancestorSettings: settingsOf(strand) })),
+    strands: genome.strands.map((strand) => ({
+      ...strand,
+      ancestorSettings: settingsOf(strand),
+      ...(!options.only && readCopyLineage(root, limits)),
+    })),
   };
 }
 
@@ -174,22 +161,17 @@ function readMergedFolder(
   { limits = defaultLimits, only }: ReadOptions,
 ): Genome {
   const manifest = readManifest(folder);
-  const lineage = documentFile(join(folder, LINEAGE_FILE), {
-    version: LINEAGE_VERSION,
-    schema: Lineage,
-    maxBytes: 2 * limits.dnaBytes,
-  });
-  const stored = only ? undefined : lineage.read();
+  const stored = only ? undefined : readMergeLineage(folder, limits);
   const ancestors = new Map(Object.entries(stored?.ancestors ?? {}));
   const histories = new Map(Object.entries(stored?.strands ?? {}));
   const leftOut: LeftOut[] = [];
-  const strands = manifest.strands.map(({ name, entry, arguments: args, env, origin }): StrandDna => {
+  const strands = manifest.strands.map(({ name, entry, arguments: args, env, start, origin }): StrandDna => {
     const home = join(folder, strandFolder(name));
     const collected = collectFiles(home, entry, limits.dnaBytes, only);
     requireEntry(collected.files, home, entry);
     leftOut.push(...collected.leftOut.map((each) => ({ strand: name, ...each })));
     const files = withIncludedRequirements(home, collected.files, limits.configBytes);
-    const strand = freshStrand({ name, entry, files, args, env }, from);
+    const strand = freshStrand({ name, entry, files, args, env, ...(start && { start }) }, from);
     const ancestor = ancestors.get(name);
     return origin && ancestor
       ? {

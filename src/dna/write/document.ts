@@ -29,8 +29,8 @@ export function writeDocument(genome: Genome, maxBytes = defaultLimits.dnaBytes)
   });
 }
 
-export function strandHeader({ name, entry, args, env, origin }: StrandDna): StrandHeader {
-  return { name, language: languageOf(entry), entry, arguments: args, env, origin };
+export function strandHeader({ name, entry, args, env, start, origin }: StrandDna): StrandHeader {
+  return { name, language: languageOf(entry), entry, arguments: args, env, start, origin };
 }
 
 function storedStrand(analysis: Analysis) {

@@ -2,7 +2,7 @@ import { agentConfigVersion } from '../../model/agents/config.ts';
 import { storedHistory } from '../format.ts';
 import { CONFIG_FILE, type Files, type Genome, languageOf, processSettings, sortedByKey } from '../genome.ts';
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
-import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/source.ts';
+import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/lineage.ts';
 import { strandRequirements } from '../requirements.ts';
 import { strandHeader } from './document.ts';
 
@@ -12,7 +12,7 @@ import { runMerge } from 'conclave/dna';
 await runMerge(import.meta.dirname);
 `;
 
-const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
+export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** The files of a merged agent's folder. They hold no time and no path, so equal genomes give equal bytes. */
 export function mergedFolder(genome: Genome): Files {
@@ -22,10 +22,13 @@ export function mergedFolder(genome: Genome): Files {
   const files = new Map<string, string | Uint8Array>([
     ['agent.ts', ENTRY],
     ['README.md', readme(genome)],
-    [MANIFEST_FILE, json({ version: MANIFEST_VERSION, name, strands: strands.map(strandHeader), ...wiring })],
+    [
+      MANIFEST_FILE,
+      jsonText({ version: MANIFEST_VERSION, name, strands: strands.map(strandHeader), ...wiring }),
+    ],
     [
       LINEAGE_FILE,
-      json({
+      jsonText({
         version: LINEAGE_VERSION,
         ancestors: Object.fromEntries(ancestors),
         strands: Object.fromEntries(histories),
@@ -34,7 +37,7 @@ export function mergedFolder(genome: Genome): Files {
   ]);
   const settings = sortedByKey(Object.entries(processSettings(strands)));
   if (settings.length > 0)
-    files.set('agent.json', json({ version: agentConfigVersion, ...Object.fromEntries(settings) }));
+    files.set('agent.json', jsonText({ version: agentConfigVersion, ...Object.fromEntries(settings) }));
   return new Map(sortedByKey([...files, ...strandFiles(genome)]));
 }
 

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { ConclaveError } from '../../../base/errors.ts';
 import { type DocumentFile, documentFile } from '../../../base/node/document.ts';
 import type { Genome } from '../../../dna/genome.ts';
-import { isMergedFolder } from '../../../dna/manifest.ts';
 import { changedParents, type ParentOf, remerge } from '../../../dna/merge/remerge.ts';
+import { hasLineage } from '../../../dna/read/lineage.ts';
 import type { Remerge, RemergeChoice, StaleMerge } from '../../../model/dna/views.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
@@ -39,7 +39,7 @@ export class ParentChanges {
     const read = this.#reader();
     const merges = this.#agents
       .list()
-      .filter(({ name, agent, folder }) => name === agent && isMergedFolder(folder));
+      .filter(({ name, agent, folder }) => name === agent && hasLineage(folder));
     return merges.flatMap(({ agent, folder }) => {
       const genome = read(folder);
       const changes = genome && changedParents(genome, this.#parentsOf(agent, read));
