@@ -23,6 +23,7 @@ export { agentGate } from './gates/agent.ts';
 export { fetchGate } from './gates/fetch.ts';
 export { type Gate, type GateContext, gate } from './gates/gate.ts';
 export { mcpGates } from './gates/mcp.ts';
+export { pythonGate } from './gates/python.ts';
 export { workspace } from './gates/workspace.ts';
 export { type Loom, openLoom } from './loom/loom.ts';
 export { aiSdkLlm } from './providers/ai-sdk.ts';

@@ -6,7 +6,8 @@ import { writeAtomically } from '../../base/node/files.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { check } from '../../dna/check/index.ts';
 import { type Finding, reported } from '../../dna/check/report.ts';
-import type { Genome } from '../../dna/genome.ts';
+import type { Files, Genome } from '../../dna/genome.ts';
+import { llmAgentsOf } from '../../dna/llm-genes/find.ts';
 import { isMergedFolder, strandFolder } from '../../dna/manifest.ts';
 import {
   chosenInheritance,
@@ -23,9 +24,14 @@ import { withoutSecrets } from '../../dna/secrets.ts';
 import { writeDocument } from '../../dna/write/document.ts';
 import { writeFolder } from '../../dna/write/folder.ts';
 import { mergedFolder } from '../../dna/write/merged-folder.ts';
+import { copyRunPermissions, loneStrand, resultFolder } from '../../dna/write/result-folder.ts';
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import type { LeftOut } from '../../model/dna/views.ts';
+import { readAgentConfig } from '../../workspace/agents/config.ts';
+import { projectRoot } from '../../workspace/agents/folders.ts';
 import { markUntrusted, untrustedOrigin } from '../../workspace/agents/trust.ts';
+import { openConfig } from '../../workspace/config.ts';
+import { modelAccess } from '../../workspace/model-access.ts';
 import { Grants } from '../../workspace/secrets/grants.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { openLimits, openSettings } from '../../workspace/settings.ts';
@@ -44,7 +50,7 @@ export interface DnaFlags {
   json?: boolean;
 }
 
-function read(paths: string[], workspace: Workspace): Genome[] {
+export function read(paths: string[], workspace: Workspace): Genome[] {
   const limits = openLimits(workspace).get();
   const { mask } = openSecrets(workspace);
   return paths.map((path) => withoutSecrets(readSource(path, { limits }), mask));
@@ -69,7 +75,7 @@ export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace)
   writeAtomically(flags.output, text);
 
   const summary = { file: flags.output, bytes: Buffer.byteLength(text), ...summarise(result) };
-  const findings = findingsIn(result, [folder]).filter(
+  const findings = findingsIn(result, [folder], workspace).filter(
     ({ kind, severity }) => severity === 'error' || kind === 'secret_in_source',
   );
   print(flags, { ...summary, findings }, () =>
@@ -83,7 +89,7 @@ export function exportDna(folder: string, flags: DnaFlags, workspace: Workspace)
 
 export function checkDna(paths: string[], flags: DnaFlags, workspace: Workspace): void {
   const result = mergeWith(read(paths, workspace), flags);
-  const findings = findingsIn(result, paths);
+  const findings = findingsIn(result, paths, workspace);
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const tally =
     findings.length > 0
@@ -101,6 +107,34 @@ export function checkDna(paths: string[], flags: DnaFlags, workspace: Workspace)
 }
 
 export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace): void {
+  const result = mergeWith(read(paths, workspace), {
+    ...flags,
+    name: flags.name ?? agentNameOf(flags.output),
+  });
+  // A project has no runtime of ours around it, so its copy must be a project too.
+  const files = loneStrand(result.genome)?.start ? resultFolder(result.genome) : mergedFolder(result.genome);
+  const saved = saveResult(result, paths, flags, workspace, { files });
+  const { folder } = saved;
+  const isUnlisted = dirname(folder) === workspace.agents && !basename(folder).startsWith(agentFolderPrefix);
+  const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
+  print(flags, saved, () =>
+    [
+      ...saved.findings.map(describeFinding),
+      ...describeLeftOut(saved.leftOut),
+      `Wrote ${flags.output}: ${describeContents(saved)}${how}. Run it with: conclave run ${flags.output}`,
+      ...(isUnlisted ? [`The app lists only folders whose names start with ${agentFolderPrefix}.`] : []),
+    ].join('\n'),
+  );
+}
+
+/** Writes a new agent, with the variables and secrets that the flags pass on. `root` is the code of its one parent. */
+export function saveResult(
+  merged: Merge,
+  paths: string[],
+  flags: DnaFlags,
+  workspace: Workspace,
+  { files, root }: { files: Files; root?: string },
+) {
   const folder = resolve(flags.output);
   const parent = paths.find((path) => folder.startsWith(resolve(path) + sep));
   if (parent) {
@@ -113,50 +147,54 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
       },
     );
   }
-  const merged = mergeWith(read(paths, workspace), { ...flags, name: flags.name ?? agentNameOf(folder) });
-  const secrets = openSecrets(workspace);
-  const grants = new Grants(openSettings(workspace), secrets);
-  const heirs = merged.strands.map(({ name, source, nameInSource }) => ({
-    name,
-    donors: donorAt(paths[source] ?? '', nameInSource, grants, workspace),
-  }));
-  const inheritance = findInheritance(heirs, secrets.mask);
+  const { inheritance, grants } = inheritanceOf(merged, paths, workspace);
   const result = {
     ...merged,
     plan: { ...merged.plan, inherit: inheritanceChoices(inheritance, flags, workspace) },
   };
   const inherited = chosenInheritance(inheritance, result.plan);
-  const outside = paths.flatMap((path) =>
-    statSync(path).isDirectory() ? (untrustedOrigin(path) ?? []) : basename(path),
-  );
+  const outside = outsideOrigins(paths);
   // With a listener, a signal waits for the write to end instead of leaving half a folder behind.
   void untilInterrupted();
-  writeFolder(folder, mergedFolder(result.genome), (draft) => {
+  writeFolder(folder, files, (draft) => {
     writeVariables(draft, inherited);
-    if (outside.length > 0) markUntrusted(draft, [...new Set(outside)].join(', '));
+    if (root) copyRunPermissions(root, draft, files);
+    if (outside) markUntrusted(draft, outside);
   });
   if (isWorkspaceAgent(folder, workspace)) grantSecrets(grants, agentNameOf(folder), inherited);
 
-  const findings = reported(check(result, inheritance)).map((finding) => ({
+  const placed = (file: string) =>
+    join(flags.output, isMergedFolder(folder) ? file : file.split('/').slice(2).join('/'));
+  const findings = reported(check(result, inheritance, accessIn(workspace))).map((finding) => ({
     ...finding,
     fixes:
-      finding.kind === 'missing_variable'
-        ? ['Merge with --carry-env for variables, or --grant NAME for a secret']
+      finding.kind === 'missing_variable' && finding.fixes.length > 0
+        ? ['Add --carry-env for variables, or --grant NAME for a secret']
         : finding.fixes,
-    where: finding.where && { ...finding.where, file: join(flags.output, finding.where.file) },
+    where: finding.where && { ...finding.where, file: placed(finding.where.file) },
   }));
-  const summary = { folder, ...summarise(result), leftOut: leftOutOf(result, inheritance) };
-  const isUnlisted = dirname(folder) === workspace.agents && !basename(folder).startsWith(agentFolderPrefix);
-  const how = result.strands.length < 2 ? '' : flags.fuse ? ', fused' : ', side by side';
-  print(flags, { ...summary, findings }, () =>
-    [
-      ...findings.map(describeFinding),
-      ...describeLeftOut(summary.leftOut),
-      `Wrote ${flags.output}: ${describeContents(summary)}${how}. Run it with: conclave run ${flags.output}`,
-      ...(isUnlisted ? [`The app lists only folders whose names start with ${agentFolderPrefix}.`] : []),
-    ].join('\n'),
-  );
+  return { folder, ...summarise(result), leftOut: leftOutOf(result, inheritance), findings };
 }
+
+/** Names the sources whose code the user has not trusted. It is empty when there are none. */
+export function outsideOrigins(paths: string[]): string {
+  const origins = paths.flatMap((path) =>
+    statSync(path).isDirectory() ? (untrustedOrigin(path) ?? []) : basename(path),
+  );
+  return [...new Set(origins)].join(', ');
+}
+
+function inheritanceOf({ strands }: Merge, paths: string[], workspace: Workspace) {
+  const secrets = openSecrets(workspace);
+  const grants = new Grants(openSettings(workspace), secrets);
+  const heirs = strands.map(({ name, source, nameInSource }) => ({
+    name,
+    donors: donorAt(paths[source] ?? '', nameInSource, grants, workspace),
+  }));
+  return { inheritance: findInheritance(heirs, secrets.mask), grants };
+}
+
+const accessIn = (workspace: Workspace) => modelAccess(workspace, openConfig(workspace).providers.list());
 
 const isWorkspaceAgent = (folder: string, { agents }: Workspace) =>
   dirname(resolve(folder)) === agents && basename(resolve(folder)).startsWith(agentFolderPrefix);
@@ -197,33 +235,44 @@ function inheritanceChoices(
 }
 
 function summarise({ strands, genome }: Merge) {
-  const genes = strands.reduce((count, { analysis }) => count + analysis.genes.length, 0);
+  const genes = strands.flatMap(({ analysis }) => [
+    ...analysis.genes,
+    ...llmAgentsOf(analysis.source).flatMap((agent) => agent.genes),
+  ]).length;
   return { strands: strands.map(({ name }) => name), genes, leftOut: genome.leftOut };
 }
 
 const describeContents = ({ strands, genes }: ReturnType<typeof summarise>) =>
   `${plural(strands.length, 'strand')} with ${plural(genes, 'gene')}`;
 
-const describeLeftOut = (leftOut: LeftOut[]) =>
+export const describeLeftOut = (leftOut: LeftOut[]) =>
   leftOut.map(({ strand, path, reason }) => `Left out of ${strand}: ${path}. ${reason}`);
 
 /** Points each finding at the file that the user has, not at the one that a merge would write. */
-function findingsIn(result: Merge, paths: string[]): Finding[] {
-  return reported(check(result)).map((finding) => {
-    const { where } = finding;
-    const strand = result.strands.find(({ name }) => where?.file.startsWith(`${strandFolder(name)}/`));
-    const path = strand && paths[strand.source];
-    if (!where || !strand || !path) return finding;
-    const file = where.file.slice(strandFolder(strand.name).length + 1);
-    const onDisk = join(path, isMergedFolder(path) ? where.file : file);
-    return {
-      ...finding,
-      where: { ...where, file: existsSync(onDisk) ? onDisk : `${path} (${strand.name}/${file})` },
-    };
-  });
+export function findingsIn(result: Merge, paths: string[], workspace: Workspace): Finding[] {
+  const access = accessIn(workspace);
+  // The sources stay where they are, and so keep their own variables and secrets.
+  const own = inheritanceOf(result, paths, workspace).inheritance.flatMap((item) =>
+    item.kind === 'secret' ? item.name : item.names,
+  );
+  return reported(check(result, [], { ...access, variables: [...access.variables, ...own] })).map(
+    (finding) => {
+      const { where } = finding;
+      const strand = result.strands.find(({ name }) => where?.file.startsWith(`${strandFolder(name)}/`));
+      const path = strand && paths[strand.source];
+      if (!where || !strand || !path) return finding;
+      const file = where.file.slice(strandFolder(strand.name).length + 1);
+      const root = statSync(path).isDirectory() && readAgentConfig(path).project ? projectRoot(path) : path;
+      const onDisk = join(root, isMergedFolder(root) ? where.file : file);
+      return {
+        ...finding,
+        where: { ...where, file: existsSync(onDisk) ? onDisk : `${path} (${strand.name}/${file})` },
+      };
+    },
+  );
 }
 
-function describeFinding({ severity, title, consequence, where, fixes }: Finding): string {
+export function describeFinding({ severity, title, consequence, where, fixes }: Finding): string {
   return [
     `${severity}: ${title}`,
     ...(where ? [`  at ${describePlace(where)}`] : []),

@@ -20,6 +20,9 @@ const ERRORS: FindingKind[] = [
   'missing_requirement',
   'missing_argument',
   'unshared_hook',
+  'duplicate_tool',
+  'refused_edit',
+  'plain_program',
 ];
 
 /** Completes a check's result. The user may accept any finding, since a check that does not run the code can be wrong. */

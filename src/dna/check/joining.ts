@@ -2,7 +2,7 @@ import { withoutFused } from '../../model/dna/changes.ts';
 import { KEEP_ALL } from '../../model/dna/plan.ts';
 import type { Fix } from '../../model/dna/views.ts';
 import type { Clash, Group, Placed } from '../merge/compose.ts';
-import type { Merge, PlannedGene } from '../merge/merge.ts';
+import type { Merge, MergedStrand, PlannedGene } from '../merge/merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';
 import { callArguments, spansWithin } from '../parse/syntax.ts';
 import { resolve } from '../parse/values.ts';
@@ -211,6 +211,27 @@ export function sharedInput({ strands, wiring, plan }: Merge): CheckResult[] {
         ...fix(`Give it to ${value}`, { type: 'stdin', value }),
         chosen: chosen && value === wiring.stdin,
       })),
+    },
+  ];
+}
+
+/** A project that neither joins the relay nor is served has nothing to run beside other strands. */
+export function plainProgram(
+  { name, analysis: { source, code } }: MergedStrand,
+  { strands }: Merge,
+): CheckResult[] {
+  const isPlain = source.start && !source.start.serve && !code.some(({ module }) => module.client);
+  if (!isPlain || strands.length < 2) return [];
+  return [
+    {
+      kind: 'plain_program',
+      subject: name,
+      title: `${name} is an ordinary program, and cannot run beside other strands`,
+      consequence:
+        'It can give tools and paragraphs as it is. To be a strand, it needs "serve" in its agent.json.',
+      strands: [name],
+      genes: [],
+      fixes: [fix(`Only take from ${name}`, { type: 'runs', strand: name, value: false })],
     },
   ];
 }

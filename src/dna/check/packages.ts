@@ -21,7 +21,11 @@ const DISTRIBUTIONS = new Map(
 const PROVIDED = { python: ['summoner', ...bundledPackages.keys()], typescript: ['conclave', 'zod'] };
 
 /** The package that an import needs; undefined for the standard library and the strand's own files. */
-export function packageOf(each: Import, file: AnalysedFile, { files }: StrandDna): string | undefined {
+export function packageOf(
+  each: Pick<Import, 'module' | 'names'>,
+  file: AnalysedFile,
+  { files }: StrandDna,
+): string | undefined {
   const { module } = each;
   if (/^[./#]/.test(module) || localFiles(each, file.path, files).length > 0) return undefined;
   if (!file.path.endsWith('.py')) {
@@ -93,18 +97,67 @@ export function requirementsOutside({ name, analysis: { source } }: MergedStrand
 
 const plain = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
 
+const packageIn = (line: string) => plain(/^@?[\w./-]+/.exec(line)?.[0] ?? '');
+
+/** The strand's requirement that provides a module or a package. */
+function lineFor(wanted: string, strand: StrandDna): string | undefined {
+  const lines = strandRequirements(strand);
+  // A package is often its module's name with a prefix or a suffix, as python-dotenv is.
+  const isNamedAfter = (line: string) =>
+    languageOf(strand.entry) === 'python' && `-${packageIn(line)}-`.includes(`-${plain(wanted)}-`);
+  return lines.find((line) => packageIn(line) === plain(wanted)) ?? lines.find(isNamedAfter);
+}
+
+/** Packages that agents import without requiring them, each with the packages that bring it along. */
+const BROUGHT_ALONG: [RegExp, RegExp][] = [
+  [
+    /^(pydantic|httpx|anyio|typing-extensions)$/,
+    /^(openai|anthropic|pydantic-ai|langchain|langgraph|crewai|google-adk)/,
+  ],
+  [/^langchain-core$/, /^lang(chain|graph)/],
+  [/^langgraph$/, /^langchain$/],
+  [/^openai$/, /^(pydantic-ai|crewai)/],
+];
+
+function isBroughtAlong(wanted: string, strand: StrandDna): boolean {
+  const brings = BROUGHT_ALONG.find(([brought]) => brought.test(plain(wanted)))?.[1];
+  return strandRequirements(strand).some((line) => brings?.test(packageIn(line)));
+}
+
+/**
+ * The requirements that give some of a strand's code its modules elsewhere. No name is guessed, since a guess may be
+ * a stranger's package: if it is not known what provides a module, all the strand's requirements are needed.
+ */
+export function requirementsFor(modules: string[], strand: StrandDna): string[] {
+  const lines = modules.flatMap((module) => {
+    const name = (languageOf(strand.entry) === 'python' && DISTRIBUTIONS.get(module)) || module;
+    const line = lineFor(name, strand) ?? lineFor(module, strand);
+    if (line && packageIn(line) === plain(name)) return line;
+    const isKnown =
+      name !== module ||
+      bundledPackages.has(module) ||
+      BROUGHT_ALONG.some(([brought]) => brought.test(plain(name)));
+    if (isKnown) return name.replaceAll('_', '-');
+    return line ?? (PROVIDED[languageOf(strand.entry)].includes(module) ? [] : strandRequirements(strand));
+  });
+  return [...new Set(lines)];
+}
+
+/** Those of `requirements` whose package the strand does not have in any version. */
+export const lacking = (requirements: string[], strand: StrandDna): string[] =>
+  requirements.filter((line) => {
+    const name = packageIn(line);
+    return (
+      !strandRequirements(strand).some((own) => packageIn(own) === name) && !isBroughtAlong(name, strand)
+    );
+  });
+
 export function missingRequirements({
   name,
   analysis: { code, source, shape },
 }: MergedStrand): CheckResult[] {
-  const declared = strandRequirements(source).map((line) => plain(/^@?[\w./-]+/.exec(line)?.[0] ?? ''));
-  // A package is often its module's name with a prefix or a suffix, as python-dotenv is.
   const isDeclared = (wanted: string) =>
-    declared.some(
-      (each) =>
-        each === plain(wanted) || (shape.language === 'python' && `-${each}-`.includes(`-${plain(wanted)}-`)),
-    );
-
+    lineFor(wanted, source) !== undefined || isBroughtAlong(wanted, source);
   const found = code.flatMap((file) =>
     file.module.imports
       .filter(

@@ -34,6 +34,8 @@ export interface LlmGene extends LlmGeneState {
   required?: boolean;
   /** The id of the agent that it leads to. */
   target?: string;
+  /** It stands for any number of tools, which only running the code would tell. */
+  many?: boolean;
   /** For a tool in Python, its function. */
   implementation?: Expr;
 }

@@ -8,7 +8,7 @@ import { at, calledName, type Expr, isPython, isSame, maybeAt, receiverOf } from
 import { cleaned, type Prose, readProse } from './trace/prose.ts';
 
 export type Tool = Reading &
-  Pick<LlmGene, 'name' | 'entry' | 'implementation'> & {
+  Pick<LlmGene, 'name' | 'entry' | 'many' | 'implementation'> & {
     /** For an agent that is used as a tool, the call that makes that agent. */
     agent?: Expr;
   };
@@ -43,7 +43,7 @@ export function readTool({ expr: entry, many }: Item, framework: Framework): Too
   if (tool) return { ...tool, name: key ?? tool.name, entry };
   const { text } = written.node;
   const name = key ?? lastName(written.node) ?? calledName(written.node) ?? 'tools';
-  return { name, value: text, computed: true, placeholders: [], expr: written, entry };
+  return { name, value: text, computed: true, placeholders: [], expr: written, entry, many };
 }
 
 /** Reads a tool from its function, its constructor or its schema. */

@@ -1,6 +1,6 @@
 import type { LlmAgentView, LlmGeneState, LlmGeneView } from '../../model/dna/llm-genes.ts';
 import { type GeneKey, geneKey, type MergePlan } from '../../model/dna/plan.ts';
-import { fingerprints, type StrandDna } from '../genome.ts';
+import type { StrandDna } from '../genome.ts';
 import { cannotDrop, cannotSet } from './edit/genes.ts';
 import { llmAgentsOf } from './find.ts';
 import type { LlmAgent, LlmGene } from './gene.ts';
@@ -71,13 +71,18 @@ const placeOf = ({ file, node }: Expr) => ({ file: file.path, line: node.line })
 export const placeOfLlmGene = ({ slot, expr }: LlmGene): { file: string; line: number } =>
   slot?.type === 'prose' && slot.prose.file ? { file: slot.prose.file, line: 1 } : placeOf(expr);
 
+/** The agents as they were in the strand's origin. There are none while the strand is still as it was there. */
+export function ancestorAgents({ entry, files, ancestor }: StrandDna): LlmAgent[] {
+  const isUnchanged = [...files].every(
+    ([path, content]) => typeof content !== 'string' || ancestor.get(path) === content,
+  );
+  return isUnchanged ? [] : llmAgentsOf({ entry, files: ancestor });
+}
+
 /** The cards of a strand's LLM agents. */
 export function llmAgentViews(strand: LlmStrand, plans: MergePlan['genes']): LlmAgentView[] {
   const { parent, result } = strand;
-  const isOwnAncestor = [...fingerprints(parent.files)].every(
-    ([path, text]) => parent.ancestor.get(path) === text,
-  );
-  const ancestors = isOwnAncestor ? [] : llmAgentsOf({ ...parent, files: parent.ancestor });
+  const ancestors = ancestorAgents(parent);
 
   function geneView({ key, before, after, graftedFrom }: GeneChange, agent: LlmAgent): LlmGeneView[] {
     const gene = after ?? before;

@@ -1,15 +1,19 @@
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import { sortedSet } from '../../model/dna/changes.ts';
+import type { ModelAccess } from '../../model/dna/llm-genes.ts';
 import { chainKey, Direction, geneKey } from '../../model/dna/plan.ts';
 import type { GeneView, MergePreview, OpenedSource, StrandView } from '../../model/dna/views.ts';
 import { check } from '../check/index.ts';
 import { packageOf } from '../check/packages.ts';
+import { graftOptions } from '../llm-genes/graft/options.ts';
+import { answersAsks } from '../llm-genes/graft/refusals.ts';
 import { llmAgentViews } from '../llm-genes/views.ts';
 import { analyse, geneText } from '../read/analyse.ts';
 import { statesOf } from '../read/routes.ts';
 import { strandRequirements } from '../requirements.ts';
 import { mergedFolder } from '../write/merged-folder.ts';
 import { groupShape } from './compose.ts';
+import { WHOLE_STRAND } from './donors.ts';
 import { chosenInheritance, type Inheritance, leftOutOf } from './inheritance.ts';
 import type { Merge, MergedStrand } from './merge.ts';
 
@@ -18,6 +22,7 @@ export function preview(
   merge: Merge,
   sources: OpenedSource[],
   inheritance: Inheritance[] = [],
+  access?: ModelAccess,
 ): MergePreview {
   const { plan, strands, groups, wiring, genome } = merge;
   const imports = strands.flatMap(({ analysis: { code, source } }) =>
@@ -38,8 +43,8 @@ export function preview(
       keys: Object.fromEntries(genes.map(({ key, shape }) => [shape.id, key])),
     })),
     shape: { name: plan.name, strands: groups.map(groupShape) },
-    findings: check(merge, inheritance),
-    grafts: [],
+    findings: check(merge, inheritance, access),
+    grafts: graftOptions([...strands, ...merge.donors].map(({ llm }) => llm.parent)),
     fuses: wiring.fuses,
     hearing: wiring.hearing,
     stdin: wiring.stdin,
@@ -110,6 +115,6 @@ function strandView(
     genes,
     llmAgents: llmAgentViews(strand.llm, plan.genes),
     runs: !donors.includes(strand),
-    asTool: null,
+    asTool: answersAsks(strand.llm.parent) ? geneKey(name, WHOLE_STRAND) : null,
   };
 }

@@ -1,6 +1,7 @@
 import { diff3Merge } from 'node-diff3';
 import { MASK } from '../../base/mask.ts';
 import type { RemergeChoice, RemergedFile } from '../../model/dna/views.ts';
+import { lacking } from '../check/packages.ts';
 import { renameStates } from '../edit/states.ts';
 import { StrandEditor } from '../edit/strand-editor.ts';
 import {
@@ -16,6 +17,14 @@ import {
   settingsOf,
   sortedByKey,
 } from '../genome.ts';
+import {
+  type GraftFolder,
+  graftAsStrand,
+  graftedAgain,
+  graftFolders,
+  withGraftFolder,
+} from '../llm-genes/graft/record.ts';
+import { withRequirements } from '../requirements.ts';
 import { followHooks } from './follow-hooks.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
@@ -50,8 +59,11 @@ export function changedParents(
   { strands }: Genome,
   parentOf: ParentOf,
 ): { parents: string[]; digest: string } {
-  const changes = strands.flatMap((strand) => {
-    const parent = parentOf(strand);
+  const pairs = strands.flatMap((strand) => [
+    { strand, parent: parentOf(strand) },
+    ...graftsOf(strand, parentOf),
+  ]);
+  const changes = pairs.flatMap(({ strand, parent }) => {
     if (!parent) return [];
     const now = parentNow(strand, parent);
     const changed = [
@@ -75,7 +87,11 @@ export function remerge(
   const files: RemergedFile[] = [];
   const notes: string[] = [];
   let { wiring, config } = genome;
-  const strands = genome.strands.map((strand) => {
+  const strands = genome.strands.map((saved) => {
+    const grafts = mergeGrafts(saved, parentOf, choices);
+    files.push(...grafts.report);
+    notes.push(...grafts.notes);
+    const { strand } = grafts;
     const parent = parentOf(strand);
     if (!parent) {
       if (strand.origin.kind === 'agent')
@@ -98,7 +114,56 @@ export function remerge(
   return { genome: { ...genome, strands, wiring, config }, files, notes };
 }
 
-function mergeFiles(strand: StrandDna, parent: StrandDna, choices: Record<string, RemergeChoice>) {
+/** Each folder of tools that was grafted onto a strand, with what grafting them would give today. */
+function graftsOf(owner: StrandDna, parentOf: ParentOf) {
+  // A folder that the strand had in its origin is the origin's to bring up to date, unless the strand is its own origin.
+  const isOwn = ({ folder }: GraftFolder) =>
+    !parentOf(owner) || ![...owner.ancestor.keys()].some((path) => path.startsWith(`${folder}/`));
+  return graftFolders(owner)
+    .filter(isOwn)
+    .map((graft) => {
+      const strand = graftAsStrand(owner, graft);
+      const donor = parentOf(strand);
+      const made = donor ? graftedAgain(donor, graft.record) : 'It is gone or cannot be read.';
+      return typeof made === 'string'
+        ? { ...graft, strand, parent: undefined, obstacle: made, requirements: [] }
+        : {
+            ...graft,
+            strand,
+            parent: { ...strand, files: made.files },
+            obstacle: '',
+            requirements: made.requirements,
+          };
+    });
+}
+
+function mergeGrafts(saved: StrandDna, parentOf: ParentOf, choices: Record<string, RemergeChoice>) {
+  let owner = saved;
+  const [report, notes]: [RemergedFile[], string[]] = [[], []];
+  for (const { folder, record, strand, parent, obstacle, requirements } of graftsOf(saved, parentOf)) {
+    if (!parent) {
+      if (record.origin.kind === 'agent')
+        notes.push(`The tools of ${record.origin.name} in ${folder} stay as they are. ${obstacle}`);
+      continue;
+    }
+    const merged = mergeFiles(strand, parent, choices, `${folder}/`);
+    owner = {
+      ...owner,
+      files: withGraftFolder(owner.files, folder, merged.strand.files, record, merged.strand.ancestor),
+    };
+    owner = { ...owner, files: withRequirements(owner, lacking(requirements, owner)) };
+    report.push(...merged.report);
+  }
+  return { strand: owner, report, notes };
+}
+
+/** `folder` is put before each path that is reported. */
+function mergeFiles(
+  strand: StrandDna,
+  parent: StrandDna,
+  choices: Record<string, RemergeChoice>,
+  folder = '',
+) {
   const ancestor = parentNow(strand, parent);
   // With the merge's names for the states on all three sides, what the parent has added gets those names too.
   const base = withRenamedStates(strand, strand.ancestor);
@@ -107,7 +172,7 @@ function mergeFiles(strand: StrandDna, parent: StrandDna, choices: Record<string
   const files = new Map(strand.files);
   const report = changedPaths(strand, parent).map((path) => {
     const versions = { base: base.files.get(path), ours: own.get(path), theirs: theirs.files.get(path) };
-    const { file, taken } = mergeFile({ strand: strand.name, path }, versions, choices);
+    const { file, taken } = mergeFile({ strand: strand.name, path: folder + path }, versions, choices);
     const whole = {
       ours: strand.files.get(path),
       theirs: isText(versions.theirs) ? versions.theirs : parent.files.get(path),

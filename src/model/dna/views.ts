@@ -139,6 +139,7 @@ export const FindingKind = z.enum([
   'unreachable_model',
   'loosened_ward',
   'refused_edit',
+  'plain_program',
 ]);
 export type FindingKind = z.infer<typeof FindingKind>;
 

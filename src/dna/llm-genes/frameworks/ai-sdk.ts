@@ -5,13 +5,18 @@ export const aiSdk: Framework = {
   modules: /^ai$/,
   agents: [
     {
-      names: ['generateText', 'streamText', 'generateObject', 'streamObject'],
+      names: ['generateText', 'streamText'],
       prompt: ['system', 'instructions'],
+    },
+    {
+      names: ['generateObject', 'streamObject'],
+      prompt: ['system', 'instructions'],
+      tools: undefined,
+      wards: ['maxRetries'],
     },
     { names: ['ToolLoopAgent'], prompt: ['instructions', 'system'] },
     { names: ['Experimental_Agent', 'Agent'], prompt: ['system', 'instructions'] },
   ].map((call) => ({
-    ...call,
     messages: ['messages', 'prompt'],
     model: ['model'],
     sampling: [
@@ -27,6 +32,8 @@ export const aiSdk: Framework = {
     ],
     tools: 'tools',
     wards: ['stopWhen', 'maxSteps', 'maxRetries'],
+    ...call,
   })),
+  usualWards: { maxRetries: 2 },
   keyedTools: true,
 };

@@ -4,6 +4,7 @@ import { type Framework, under } from './framework.ts';
 export const cantrip: Framework = {
   label: 'Cantrip',
   modules: /^conclave\/engine$/,
+  usualWards: { maxDepth: 1 },
   agents: [
     {
       names: ['cantrip'],

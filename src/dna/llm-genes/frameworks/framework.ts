@@ -57,6 +57,8 @@ export interface Framework {
   vendor?: string;
   agents: AgentCall[];
   runs?: RunCall[];
+  /** The wards that hold where the source sets none, by their names. */
+  usualWards?: Record<string, number>;
   /** The class that Python needs around the options below a path, as `module.Class`. Elsewhere a dictionary does. */
   optionClasses?: Record<string, string>;
   /** The sampling options that belong to the model's own constructor. */

@@ -33,6 +33,7 @@ export const openaiAgents: Framework = {
       model: 'runConfig.model',
     },
   ],
+  usualWards: { maxTurns: 10 },
   optionClasses: { modelSettings: 'agents.ModelSettings' },
   toolOptions: {
     name: ['nameOverride', 'toolName', 'name'],

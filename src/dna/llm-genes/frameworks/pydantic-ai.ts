@@ -34,6 +34,7 @@ export const pydanticAi: Framework = {
       model: 'model',
     },
   ],
+  usualWards: { requestLimit: 50, retries: 1 },
   optionClasses: { usageLimits: 'pydantic_ai.usage.UsageLimits' },
   decorators: { tools: ['tool', 'tool_plain'], prompts: ['system_prompt', 'instructions'] },
 };

@@ -124,7 +124,7 @@ function importedValue(importer: Expr, { module, name }: Imported): Expr | undef
 }
 
 /** What a module has under `name`. A name that it takes from a package is given as that name. */
-function exported(module: Expr, name: string): Expr | undefined {
+export function exported(module: Expr, name: string): Expr | undefined {
   const binding = bindingOf(module, name);
   if (binding) return at(module, binding);
   for (const statement of module.node.children.filter(({ type }) => type === 'export_statement')) {

@@ -1,0 +1,95 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { ConclaveError } from '../../../base/errors.ts';
+import { Origin } from '../../../model/dna/views.ts';
+import {
+  type Files,
+  type Fingerprints,
+  fileText,
+  fingerprints,
+  type StrandDna,
+  sortedByKey,
+} from '../../genome.ts';
+import { findGene } from '../edit/strand.ts';
+import { GraftTarget, packTools } from './package.ts';
+
+const GRAFT_FILE = 'graft.json';
+
+/** Where a folder of grafted tools came from, and its files as they were made, which are the base of a re-merge. */
+const GraftRecord = z.object({
+  version: z.literal(1),
+  origin: Origin,
+  /** Their ids in the parent. */
+  tools: z.array(z.string()),
+  target: GraftTarget,
+  ancestor: z.record(z.string(), z.string()),
+});
+type GraftRecord = z.infer<typeof GraftRecord>;
+
+export interface GraftFolder {
+  folder: string;
+  record: GraftRecord;
+}
+
+/** Puts a folder of tools among a strand's files, with its record, in place of all that was there. */
+export function withGraftFolder(
+  files: Files,
+  folder: string,
+  own: Files,
+  { origin, tools, target }: Pick<GraftRecord, 'origin' | 'tools' | 'target'>,
+  ancestor: Fingerprints = fingerprints(own),
+): Files {
+  const record: GraftRecord = {
+    version: 1,
+    origin,
+    tools,
+    target,
+    ancestor: Object.fromEntries(sortedByKey(ancestor)),
+  };
+  return new Map([
+    ...[...files].filter(([path]) => !path.startsWith(`${folder}/`)),
+    ...[...own].map(([path, content]) => [`${folder}/${path}`, content] as const),
+    [`${folder}/${GRAFT_FILE}`, `${JSON.stringify(record, null, 2)}\n`],
+  ]);
+}
+
+/** A strand's folders of grafted tools. A file of the record's name that is no record is the project's own. */
+export function graftFolders({ files }: Pick<StrandDna, 'files'>): GraftFolder[] {
+  return [...files.keys()]
+    .filter((path) => path.endsWith(`/${GRAFT_FILE}`))
+    .flatMap((path) => {
+      try {
+        return {
+          folder: posix.dirname(path),
+          record: GraftRecord.parse(JSON.parse(fileText(files, path) ?? '')),
+        };
+      } catch {
+        return [];
+      }
+    });
+}
+
+/** The folder as a strand of its own, so that it is re-merged as any strand is. */
+export function graftAsStrand(strand: StrandDna, { folder, record }: GraftFolder): StrandDna {
+  const inside = [...strand.files].filter(
+    ([path]) => path.startsWith(`${folder}/`) && path !== `${folder}/${GRAFT_FILE}`,
+  );
+  const files = new Map(inside.map(([path, content]) => [path.slice(folder.length + 1), content]));
+  const ancestor = new Map(Object.entries(record.ancestor));
+  return { name: strand.name, entry: '', files, args: [], env: {}, origin: record.origin, ancestor };
+}
+
+/** The folder's files and packages as grafting would make them from the parent today, or why it could not. */
+export function graftedAgain(
+  donor: StrandDna,
+  { tools, target }: GraftRecord,
+): { files: Files; requirements: string[] } | string {
+  const found = tools.flatMap((id) => findGene(donor, id) ?? []);
+  if (found.length < tools.length) return 'It no longer has one of those tools.';
+  try {
+    return packTools(donor, found, target);
+  } catch (error) {
+    if (error instanceof ConclaveError && error.code === 'refused_edit') return error.message;
+    throw error;
+  }
+}

@@ -1,0 +1,205 @@
+// Cuts out of a strand the statements that some of its code needs, module by module.
+
+import {
+  ancestry,
+  child,
+  contains,
+  isCall,
+  type Syntax,
+  spansWithin,
+  topStatement,
+} from '../../parse/syntax.ts';
+import { refusal } from '../edit/genes.ts';
+import { bindingOf, type Imported, importOf, namesIn, ownModule, submodule } from '../trace/bindings.ts';
+import { exported } from '../trace/follow.ts';
+import { at, calledNode, type Expr, isPython } from '../trace/program.ts';
+
+/** One name that a module imports. `own` is the strand's module that it is taken from, if it is not a package's. */
+export interface SlicedImport extends Imported {
+  binding: Syntax;
+  own?: Expr;
+}
+
+export interface SlicedModule {
+  module: Expr;
+  statements: Set<Syntax>;
+  imports: Map<Syntax, SlicedImport>;
+  /** The names that other modules take from it. */
+  exports: Set<string>;
+}
+
+/** A statement that calls such a function at the top of a module prepares the module's data. */
+const PREPARES = /^_?(init|set_?up|load|seed|configure|create|populate)/i;
+/** These methods use an object, or end it, and do not prepare it. */
+const USES = /\.(close|run\w*|a?invoke|a?stream|listen|start|serve)\(/;
+
+export class Slice {
+  readonly modules = new Map<string, SlicedModule>();
+  /** Code that is left out of the statements that hold it, and so needs nothing. */
+  readonly #omitted: Syntax[];
+
+  constructor(omitted: Syntax[]) {
+    this.#omitted = omitted;
+  }
+
+  moduleOf(expr: Expr): SlicedModule {
+    const { path, module } = expr.file;
+    const fresh = {
+      module: at(expr, module.root),
+      statements: new Set<Syntax>(),
+      imports: new Map(),
+      exports: new Set<string>(),
+    };
+    if (!this.modules.has(path)) this.modules.set(path, fresh);
+    return this.modules.get(path) ?? fresh;
+  }
+
+  /** Takes a name of a module, for use outside it. */
+  takeExport(module: Expr, name: string): void {
+    this.moduleOf(module).exports.add(name);
+    this.#takeName(module, name);
+  }
+
+  /** Takes all that `code` uses. Throws if that is a value which exists only while a function runs. */
+  takeNeedsOf(code: Expr): void {
+    this.moduleOf(code);
+    const isKept = (node: Syntax) => !ancestry(node).some((above) => this.#omitted.includes(above));
+    const inCode = spansWithin(code.file.module.nodes, code.node).filter(isKept);
+    const self = code.node.parent?.parent && inCode.find(({ text }) => text === 'self' || text === 'this');
+    if (self) throw refusal('It belongs to an object, and cannot run without that.');
+    const { references, bindings } = code.file.module;
+    const global = new Set(spansWithin(references, code.node));
+    for (const name of namesIn(code).filter(({ node }) => isKept(node))) {
+      const binding = global.has(name.node) ? undefined : bindingOf(name);
+      if (global.has(name.node)) this.#takeName(code, name.node.text, name.node);
+      else if (binding && !contains(code.node, binding))
+        throw refusal(`It uses ${name.node.text}, which exists only inside a function of its parent.`);
+    }
+    // TypeScript's types are not among the references, since no check needs them.
+    for (const node of isPython(code) ? [] : inCode) {
+      const isType =
+        node.type === 'type_identifier' ||
+        /^(type_query|nested_type_identifier)$/.test(node.parent?.type ?? '');
+      if (isType) this.#takeName(code, node.text);
+    }
+    const inner = inCode.filter(
+      (node) => node.type === 'identifier' && !bindings.get(node.text)?.includes(node),
+    );
+    for (const binding of inner.filter((node) => bindingOf(at(code, node)) === node))
+      this.#takeImport(code, binding);
+  }
+
+  #takeName(within: Expr, name: string, use?: Syntax): void {
+    const sliced = this.moduleOf(within);
+    const { module } = sliced;
+    const types = module.node.children.filter((statement) => {
+      const declared = child(statement, 'declaration') ?? statement;
+      return (
+        /^(interface|type_alias)_declaration$/.test(declared.type) && child(declared, 'name')?.text === name
+      );
+    });
+    const bindings = module.file.module.bindings.get(name) ?? [];
+    for (const binding of bindings) {
+      const isImport = this.#takeImport(module, binding, use);
+      const statement = topStatement(binding);
+      if (!isImport || !statement.type.includes('import'))
+        this.#takeStatement(module, statement, bindings.length > 1);
+    }
+    for (const statement of types) this.#takeStatement(module, statement);
+    if (bindings.length > 0) this.#takePreparations(module, name);
+    else if (types.length === 0) this.#takePassedOn(sliced, name);
+  }
+
+  /** A name may reach a module by `import *`, or pass through it by `export … from`. */
+  #takePassedOn(sliced: SlicedModule, name: string): void {
+    const source = exported(sliced.module, name);
+    const stars = sliced.module.file.module.imports.filter(({ names }) => names.includes('*'));
+    if (source && source.file.path !== sliced.module.file.path) {
+      const own = this.moduleOf(source).module;
+      const binding = { ...source.node, text: name };
+      if ([...sliced.imports.keys()].some(({ text }) => text === name)) return;
+      sliced.imports.set(binding, { module: '', name: source.node.text, statement: binding, binding, own });
+      this.takeExport(own, source.node.text);
+    } else if (source) this.#takeName(source, source.node.text);
+    else
+      for (const { module, statement } of stars)
+        if (!ownModule(sliced.module, module)) sliced.statements.add(statement);
+  }
+
+  #takeStatement(module: Expr, statement: Syntax, isOneOfSeveral = false): void {
+    const { statements } = this.moduleOf(module);
+    if (statements.has(statement)) return;
+    if (/^if\s+__name__/.test(statement.text)) {
+      if (isOneOfSeveral) return;
+      throw refusal('It needs a value that its parent sets only while it runs as a program.');
+    }
+    statements.add(statement);
+    this.takeNeedsOf(at(module, statement));
+  }
+
+  /** Takes the statements that fill in a variable after it is made, as `CACHE["a"] = 1` and `init_db()` do. */
+  #takePreparations(module: Expr, name: string): void {
+    const { referencesTo, bindings } = module.file.module;
+    if (
+      !bindings.get(name)?.some(({ parent }) => /^(assignment|variable_declarator)$/.test(parent?.type ?? ''))
+    )
+      return;
+    for (const use of referencesTo.get(name) ?? []) {
+      const statement = topStatement(use);
+      const defined = /function_(definition|declaration)$/.test(statement.type)
+        ? child(statement, 'name')?.text
+        : undefined;
+      const calls = defined && PREPARES.test(defined) ? (referencesTo.get(defined) ?? []) : [];
+      const isChanged =
+        /^(expression|for|for_in|with)_statement$/.test(statement.type) &&
+        changes(use) &&
+        !USES.test(statement.text);
+      const preparing = calls.filter(
+        ({ parent }) => parent && isCall(parent) && parent.parent === topStatement(parent),
+      );
+      for (const each of isChanged ? [use] : preparing) this.#takeStatement(module, topStatement(each));
+    }
+  }
+
+  /** Returns whether `binding` is imported. `use` tells which part of a whole module is needed. */
+  #takeImport(within: Expr, binding: Syntax, use?: Syntax): boolean {
+    const imported = importOf(binding);
+    if (!imported) return false;
+    if (imported.statement.type === 'variable_declarator')
+      throw refusal(
+        'Its code is loaded with require(), and only modules that use import can be taken apart.',
+      );
+    const { module, name } = imported;
+    const whole =
+      name === undefined
+        ? ownModule(within, module)
+        : isPython(within)
+          ? ownModule(within, submodule(module, name))
+          : undefined;
+    const own = whole ?? (name === undefined ? undefined : ownModule(within, module));
+    if (
+      own &&
+      name === undefined &&
+      /\./.test(binding.parent?.text ?? '') &&
+      binding.parent?.type === 'dotted_name'
+    )
+      throw refusal(
+        `It imports its own code as "import ${binding.parent.text}". Write "from … import …" there.`,
+      );
+    this.moduleOf(within).imports.set(binding, { ...imported, name: whole ? undefined : name, binding, own });
+    const field = use?.field === 'object' ? use.parent?.children.at(-1)?.text : undefined;
+    const names = !whole ? [name ?? ''] : field ? [field] : [...whole.file.module.bindings.keys()];
+    if (own) for (const each of names) if (!this.moduleOf(own).exports.has(each)) this.takeExport(own, each);
+    return true;
+  }
+}
+
+/** Whether a use of a variable is the start of an assignment's target, or of a call that is a statement. */
+function changes(use: Syntax): boolean {
+  let node = use;
+  while (node.parent && node.parent.start === use.start && node.parent.type !== 'expression_statement') {
+    if (node.field === 'left' && /assignment/.test(node.parent.type)) return true;
+    node = node.parent;
+  }
+  return node.parent?.type === 'expression_statement' && calledNode(node) !== undefined;
+}
