@@ -1,6 +1,6 @@
 import { printable } from '../../base/printable.ts';
 import { textOf } from './context.ts';
-import type { Ending, Entry, IdentityEntry, Usage, UtteranceEntry } from './entries.ts';
+import type { Ending, Entry, ForkChange, IdentityEntry, Usage, UtteranceEntry } from './entries.ts';
 
 export interface GateBrief {
   id: string;
@@ -13,7 +13,7 @@ export interface GateBrief {
 /** As much of an entry as a tree or a waterfall draws, so that a long thread opens without its contents. */
 export type Brief = Pick<Entry, 'id' | 'parentId' | 'entityId' | 'at'> &
   (
-    | Pick<IdentityEntry, 'kind' | 'origin' | 'medium' | 'recorded'>
+    | (Pick<IdentityEntry, 'kind' | 'origin' | 'medium' | 'recorded'> & { change?: string })
     | { kind: 'intent'; line?: string; traceId?: string }
     | (Pick<UtteranceEntry, 'kind' | 'sequence' | 'provider' | 'model' | 'durationMs' | 'cost'> & {
         line: string;
@@ -67,6 +67,18 @@ export function describeEnding(ending: Ending): string {
   }
 }
 
+/** What a fork of a recorded turn did, as in "Rerun with gpt-5 and another prompt". */
+export function describeChange({ way, model, system, message, results }: ForkChange): string {
+  const changes = [
+    model && oneLineStart(model.provider ? `${model.to} at ${model.provider}` : model.to),
+    system && 'another prompt',
+    message && 'another message',
+    results && 'another result',
+  ].filter((each) => each !== undefined);
+  const verb = way === 'rerun' ? 'Rerun' : 'Asked again';
+  return changes.length > 0 ? `${verb} with ${new Intl.ListFormat('en').format(changes)}` : verb;
+}
+
 export function utteranceLine({ reply }: UtteranceEntry): string {
   // An answer and a piece of code are shown without the name of their gate.
   const named = (gate: string) => (gate === 'done' || gate === 'js' ? '' : gate);
@@ -99,13 +111,7 @@ export function briefOf(entry: Entry): Brief {
   const base = { id: entry.id, parentId: entry.parentId, entityId: entry.entityId, at: entry.at };
   switch (entry.kind) {
     case 'identity':
-      return {
-        ...base,
-        kind: entry.kind,
-        origin: entry.origin,
-        medium: entry.medium,
-        recorded: entry.recorded,
-      };
+      return { ...base, kind: entry.kind, origin: entry.origin, medium: entry.medium, recorded: entry.recorded, change: entry.change && describeChange(entry.change) };
     case 'intent':
       return {
         ...base,

@@ -141,6 +141,12 @@ export async function follow(entityId: string, threadId?: string): Promise<void>
   else showView('loom');
 }
 
+/** Follows a single fork. Several are tallied under the node that they part from. */
+export async function showForks([first, second]: string[], from: TreeNode | undefined): Promise<void> {
+  if (second && from) pick(from);
+  else if (first) await follow(first);
+}
+
 export function setCollapsed(id: string, folded: boolean): void {
   const others = [...getState().collapsed].filter((other) => other !== id);
   setState({ collapsed: new Set(folded ? [...others, id] : others) });

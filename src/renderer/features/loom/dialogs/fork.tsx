@@ -13,10 +13,11 @@ import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { describeReach } from '../reach.ts';
-import { closeLoomDialog, follow, pick } from '../store.ts';
+import { closeLoomDialog, showForks } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
+import { RecordedForkDialog } from './fork-recorded.tsx';
 import { ModelFields } from './model-fields.tsx';
 
 /** The gates that are known to change nothing outside the thread. */
@@ -35,6 +36,12 @@ interface ForkFields {
 }
 
 export function ForkDialog({ node }: { node: TreeNode }) {
+  const { identity, error } = useParts([node.branch.identityId]);
+  if (!identity && !error) return null;
+  return identity?.recorded ? <RecordedForkDialog node={node} /> : <EngineForkDialog node={node} />;
+}
+
+function EngineForkDialog({ node }: { node: TreeNode }) {
   // Whole, since an edit to a text that was cut short would drop its end.
   const { data, error } = useQuery(
     () => api.loom.entries({ ids: [node.branch.identityId, ...node.entryIds], whole: true }),
@@ -48,13 +55,6 @@ export function ForkDialog({ node }: { node: TreeNode }) {
 
   const root = useParts([(pathTo(node)[0] ?? node).branch.identityId]).identity;
   const { data: codeChanged } = useQuery(() => api.loom.codeChanged({ id: node.id }), [node]);
-  // A recorded turn has a system prompt of its own, which only its request holds.
-  const isRecordedTurn = identity?.recorded && node.kind === 'turn';
-  const { data: sent } = useQuery(
-    async () => (isRecordedTurn ? api.loom.sent({ id: node.id, whole: true }) : undefined),
-    [node, isRecordedTurn],
-  );
-  const ownSystem = sent?.value.type === 'request' ? sent.value.system : identity?.identity.system;
 
   const form = useForm<ForkFields>(`fork:${node.id}`, { results: {}, times: '1' });
   const { intent, system, chosen, results, times } = form.values;
@@ -66,7 +66,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       const text = results[record.id];
       return text === undefined ? [] : [[record.id, resultIn(record, text)] as const];
     });
-    const [first, second] = await api.loom.fork({
+    const forks = await api.loom.fork({
       from: node.id,
       intent: (intent ?? asked).trim() || undefined,
       system,
@@ -74,9 +74,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
       results: changed.length > 0 ? Object.fromEntries(changed) : undefined,
       times: Number(times),
     });
-    // Several runs are tallied under the point that they part from.
-    if (first && !second) await follow(first);
-    else pick(node);
+    await showForks(forks, node);
   }
 
   const obstacle = identity && whyNotForkable(identity);
@@ -124,7 +122,11 @@ export function ForkDialog({ node }: { node: TreeNode }) {
         <details>
           <summary>Change the system prompt</summary>
           <Field label="System prompt">
-            <TextArea rows={5} value={system ?? ownSystem ?? ''} onChange={form.bind('system').onChange} />
+            <TextArea
+              rows={5}
+              value={system ?? identity?.identity.system ?? ''}
+              onChange={form.bind('system').onChange}
+            />
           </Field>
         </details>
         {records.length > 0 && (

@@ -13,12 +13,14 @@ interface ModelFieldsProps {
   agent?: string;
   /** What a choice of no provider means, where that is not the default one. */
   unsetLabel?: string;
+  /** The model that is then asked. */
+  unsetModel?: string;
   onChange(choice: ModelChoice): void;
   /** More fields for the same row. */
   children?: ReactNode;
 }
 
-export function ModelFields({ value, agent, unsetLabel, onChange, children }: ModelFieldsProps) {
+export function ModelFields({ value, agent, unsetLabel, unsetModel, onChange, children }: ModelFieldsProps) {
   const { data: list } = useProviders();
   const providers = list?.providers ?? [];
   const chosen = providers.find(({ name }) => name === (value.provider ?? list?.default));
@@ -44,7 +46,7 @@ export function ModelFields({ value, agent, unsetLabel, onChange, children }: Mo
         <Input
           value={value.model ?? ''}
           placeholder={
-            unsetLabel && !value.provider ? undefined : leftToAgent ? `As ${agent} picks today` : usual
+            unsetLabel && !value.provider ? unsetModel : leftToAgent ? `As ${agent} picks today` : usual
           }
           onChange={(model) => onChange({ ...value, model: model.trim() || undefined })}
         />

@@ -7,6 +7,7 @@ import { StatusBadge } from '../badges.tsx';
 import type { TreeNode } from '../tree/tree.ts';
 import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
+import { ForkChangeView, RerunDifferences } from './fork-change.tsx';
 import { Images } from './images.tsx';
 import { RecordedExtras, RecordedLead } from './recorded.tsx';
 import { Prose, ValueView } from './value.tsx';
@@ -18,13 +19,13 @@ interface BodyProps {
 
 export function IntentBody({ parts: { identity, amendment, intent }, node }: BodyProps) {
   const before = useParts(
-    node.parent && identity?.origin.type === 'fork'
+    node.parent && identity?.origin.type === 'fork' && !identity.change
       ? node.parent.entryIds.concat(node.parent.branch.identityId)
       : [],
   );
-  const system = identity?.identity.system;
+  const system = identity?.change ? undefined : identity?.identity.system;
   const differs = before.identity !== undefined && before.identity.identity.system !== system;
-  const changed = amendment?.gates.filter(({ id, value }) => {
+  const changed = (identity?.change ? undefined : amendment)?.gates.filter(({ id, value }) => {
     const original = before.observation?.gates.find((record) => record.id === id);
     return JSON.stringify(original?.value) !== JSON.stringify(value);
   });
@@ -35,6 +36,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
           {identity.agent}'s code had changed since the original ran. This fork ran the newer code.
         </Notice>
       )}
+      {identity?.change && <ForkChangeView change={identity.change} />}
       {(differs || (system && !before.identity)) && (
         <details open={differs}>
           <summary className="muted small">
@@ -59,7 +61,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
           <Images urls={intent.images ?? []} label="An image sent with the intent" />
         </div>
       ) : (
-        intent && <p className="muted small">Goes on with the intent that it had.</p>
+        intent && !identity?.change && <p className="muted small">Goes on with the intent that it had.</p>
       )}
     </>
   );
@@ -80,6 +82,7 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
       {retries.map((retry) => (
         <RetryNotice key={retry.at} retry={retry} />
       ))}
+      {details?.differences && <RerunDifferences differences={details.differences} />}
       {details && <RecordedLead turnId={utterance.id} details={details} />}
       {reply.thinking && (
         <details>

@@ -10,9 +10,11 @@ import { describeReach } from '../reach.ts';
 import { follow, openLoomDialog, useLoom } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
+import { AwaitedResults } from './fork-change.tsx';
 
 /** Talks on with a cast, and resumes an agent's run that was cut off. */
-export function Composer({ node: { branch } }: { node: TreeNode }) {
+export function Composer({ node }: { node: TreeNode }) {
+  const { branch } = node;
   const { identity } = useParts([branch.identityId]);
   const status = useLoom(({ running }) => statusOf(branch, running));
   const form = useForm(`intent:${branch.id}`, { text: '' });
@@ -22,6 +24,8 @@ export function Composer({ node: { branch } }: { node: TreeNode }) {
     return intent ? form.submit(run) : run();
   });
   if (!identity || identity.depth > 0) return null;
+  if (identity.change?.way === 'again' && status === 'unfinished' && node.open)
+    return <AwaitedResults key={node.id} node={node} />;
 
   // An agent's threads are the agent's to go on with; a fork is how the user joins in.
   const spec = identity.agent ? undefined : identity.spec;
