@@ -90,6 +90,8 @@ export async function startTestRun(workspace: string) {
     /** The compact JSON of each payload that an agent has sent. */
     heard,
     say: (payload: unknown) => hub.inject(encodeEnvelope(payload), scriptedPeer),
+    /** Waits until the agents have handled what was said. */
+    delivered: () => scratch.settle({ patienceMs: 0, timeoutMs: 10_000 }),
     /** Waits for an agent to send a payload whose compact JSON matches. */
     hears: (pattern: RegExp, seconds?: number) =>
       until(`${pattern} was sent`, () => heard.some((payload) => pattern.test(payload)), seconds),

@@ -167,6 +167,8 @@ export interface StrandControl {
   send(envelope: string, call?: RealmCall): Promise<void>;
   /** Resolves to whether the user allows the action. `details` is JSON text, and `signal` withdraws the question. */
   approve(action: string, details: string, signal?: AbortSignal, call?: RealmCall): Promise<boolean>;
+  /** Shows these states as occupied, for a strand that has no upload to report them. */
+  show?(states: string[]): void;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
   /** Counts `gene` as running until `done` resolves, though the call that started it has returned. */

@@ -82,6 +82,7 @@ export function planLaunch(project: Project, inputs: LaunchInputs): LaunchPlan {
     ...notInShell(secrets),
     [agentEnv.workspace]: workspace.root,
     [agentEnv.agent]: name,
+    [agentEnv.command]: JSON.stringify([process.execPath, modulePath('cli/main')]),
     [agentEnv.lineBytes]: (inputs.shellWins && inherited[agentEnv.lineBytes]) || String(limits.lineBytes),
     ...inputs.env,
     ...relayVariables(relay),

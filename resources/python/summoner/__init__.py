@@ -6,8 +6,9 @@ connection, the flows and the scheduling. Modules whose names start with `_` are
 
 import sys
 
-from ._missing import MissingModuleFinder, module_getattr
+from ._extensions import ExtensionFinder
+from ._missing import module_getattr
 
 __getattr__ = module_getattr(__name__)
 
-sys.meta_path.append(MissingModuleFinder)
+sys.meta_path.append(ExtensionFinder)

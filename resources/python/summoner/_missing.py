@@ -46,12 +46,3 @@ class _LeftOut:
 
     def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
         raise AttributeError(not_provided(self._name))
-
-
-class MissingModuleFinder:
-    """Last on `sys.meta_path`, so it is asked only for modules that do not exist."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
-        if name.startswith("summoner."):
-            raise ModuleNotFoundError(not_provided(name), name=name)

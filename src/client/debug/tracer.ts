@@ -91,8 +91,8 @@ export class Tracer {
     count[field]++;
   }
 
-  saw(strand: string, { entries }: States): void {
-    if (!this.enabled) return;
+  saw(strand: string, { entries }: States, always = false): void {
+    if (!this.enabled && !always) return;
     const latest = entry(this.#states, strand);
     for (const [key, nodes] of entries) latest.set(key, nodes);
     this.#schedule();

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { readStates } from '../../protocol/flow.ts';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { within } from '../../base/node/waiting.ts';
@@ -277,6 +278,8 @@ class Runtime {
         );
       },
       report: (error) => context.report(error),
+      // The first may come before the host has said whether it traces.
+      show: (states) => this.#shared.tracer.saw(context.name, readStates(states), true),
       continues: (gene, done) => {
         const job = { signal: context.signal, genes: [gene], since: performance.now() };
         this.#shared.activity.begin(job);

@@ -63,6 +63,15 @@ const faults = [
   ],
   [
     'missing_requirement',
+    'P imports summoner.curl_tools',
+    alone(
+      python('P', 'import summoner.curl_tools\nimport summoner.mine.inner\nfrom summoner import visionary', {
+        'tooling/mine/__init__.py': '',
+      }),
+    ),
+  ],
+  [
+    'missing_requirement',
     'T imports @scope/pad',
     alone(typescript('T', "import '@scope/pad/left';\nimport 'node:fs';")),
   ],

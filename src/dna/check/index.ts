@@ -33,6 +33,7 @@ import {
   undefinedNames,
   unknownTriggers,
 } from './source.ts';
+import { missingSummonerModules } from './summoner-modules.ts';
 
 const STRAND_CHECKS = [
   refusedEdits,
@@ -41,6 +42,7 @@ const STRAND_CHECKS = [
   undefinedNames,
   unknownTriggers,
   missingRequirements,
+  missingSummonerModules,
   requirementsOutside,
   missingArguments,
   maskedArguments,

@@ -21,7 +21,8 @@ import {
 import { evaluate, stringValue } from './values.ts';
 
 /** Each decorator's kind of gene, and its parameters in order. */
-const DECORATORS = new Map<string, { kind: GeneKind; parameters: OptionName[] }>([
+const DECORATORS = new Map<string, { kind: GeneKind; parameters: (OptionName | 'keyBy')[] }>([
+  ['keyed_receive', { kind: 'receiver', parameters: ['route', 'keyBy', 'priority'] }],
   ['receive', { kind: 'receiver', parameters: ['route', 'priority'] }],
   ['hook', { kind: 'hook', parameters: ['direction', 'priority'] }],
   ['answer', { kind: 'answer', parameters: ['schema', 'concurrency'] }],
@@ -118,7 +119,10 @@ function readRegistration(call: Syntax, names: Names): Registration | undefined 
   const decorator = method?.type === 'attribute' ? DECORATORS.get(lastName(method) ?? '') : undefined;
   const { parent } = call;
   if (!decorator || !parent) return undefined;
-  const found = { kind: decorator.kind, call, options: bindArguments(call, decorator.parameters) };
+  const given = bindArguments(call, decorator.parameters);
+  // A keyed receiver's key stays in its source as it was written.
+  given.delete('keyBy');
+  const found = { kind: decorator.kind, call, options: given as Map<OptionName, Syntax> };
 
   if (parent.type === 'decorator' && parent.parent) {
     const handler = child(parent.parent, 'definition');
@@ -151,7 +155,7 @@ const assignedTo = (value: Syntax) =>
   value.parent?.type === 'assignment' ? child(value.parent, 'left')?.text : undefined;
 
 function readClient(nodes: Syntax[], calls: Syntax[], { constants }: Names): Module['client'] {
-  const classes = ['SummonerClient', ...REPLAYERS];
+  const classes = ['SummonerClient', 'SummonerAgent', ...REPLAYERS];
   for (const node of nodes) {
     const bases = node.type === 'class_definition' ? child(node, 'superclasses')?.children : undefined;
     const name = child(node, 'name')?.text;

@@ -31,6 +31,8 @@ export const agentEnv = {
   reportSenders: 'CONCLAVE_REPORT_SENDERS',
   /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
   interpreters: 'CONCLAVE_INTERPRETERS',
+  /** JSON: the words that run Conclave's own command line, with which `summoner.server` starts a relay. */
+  command: 'CONCLAVE_COMMAND',
   /** The origin of the model gateway. */
   gateway: 'CONCLAVE_GATEWAY',
   /** Where the instrumentors that Conclave starts send their spans. */

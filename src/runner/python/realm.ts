@@ -118,9 +118,12 @@ export class PythonRealm extends ChildRealm {
     return this.channel.call(call, method, ...args);
   }
 
-  protected onNotice(control: StrandControl, [kind, call, host, port]: RealmNotice): void {
+  protected onNotice(control: StrandControl, [kind, call, ...details]: RealmNotice): void {
     if (this.stopping) return;
-    if (kind === 'travel') {
+    if (kind === 'show') {
+      control.show?.(details[0] as string[]);
+    } else if (kind === 'travel') {
+      const [host, port] = details;
       control.travelTo((host as string) || this.#home.host, (port as number) || this.#home.port, call);
     } else if (kind === 'quit') {
       this.#quit = true;

@@ -32,7 +32,7 @@ test.for<[string, Record<string, string | Buffer>, RegExp]>([
   ],
   [
     'a name that we lack',
-    { 'agent.py': pythonScript('\nimport summoner.server') },
+    { 'agent.py': pythonScript('\nimport summoner.curl_tools') },
     /agent\.py:6: .*does not provide/,
   ],
   [

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import signal
 import threading
-from typing import Any, Callable
+from typing import Any, Callable, ClassVar
 
 from .._genes import Gene
 from ..protocol import Flow
@@ -25,6 +25,19 @@ class Usage:
     has_handlers = False
     #: Run, or exported as DNA.
     put_to_use = False
+
+
+class ShownStates:
+    """The states that the script wants lit in the Flow view, for its clients that upload none."""
+
+    latest: ClassVar[list[str]] = []
+    channels: ClassVar[list[Channel]] = []
+
+    @classmethod
+    def show(cls, states: list[str]) -> None:
+        cls.latest = states
+        for channel in cls.channels:
+            channel.notify(["show", 0, states])
 
 
 class Session:
@@ -72,9 +85,14 @@ class Session:
         link.winding_down &= not on_main_thread
         while self._early:
             channel.notify(self._early.pop(0))
+        if all(gene.kind != "upload_states" for gene in genes):
+            ShownStates.channels = [*ShownStates.channels, channel]
+            if ShownStates.latest:
+                ShownStates.show(ShownStates.latest)
         try:
             await channel.ended
         finally:
+            ShownStates.channels = [other for other in ShownStates.channels if other is not channel]
             link.loops.pop(loop, None)
             link.winding_down |= on_main_thread
             channel.close()

@@ -78,8 +78,8 @@ class Registration(AgentTest):
     def test_a_name_that_we_lack_says_so(self):
         with self.assertRaisesRegex(ImportError, "does not provide summoner.protocol.StateTape"):
             from summoner.protocol import StateTape  # noqa: F401
-        with self.assertRaisesRegex(ImportError, "does not provide summoner.server"):
-            importlib.import_module("summoner.server")
+        with self.assertRaisesRegex(ImportError, "does not provide summoner.protocol.validation"):
+            importlib.import_module("summoner.protocol.validation")
         with self.assertRaisesRegex(AttributeError, "does not provide SummonerClient.handle_session"):
             SummonerClient("A").handle_session()
 
