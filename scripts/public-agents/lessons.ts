@@ -13,7 +13,10 @@ import { parseArgs } from 'node:util';
 import { runChecks } from './checks.ts';
 import { startTestRun } from './test-run.ts';
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { only: { type: 'string', default: '' } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: 'string', default: '' } },
+});
 const [repository] = positionals;
 if (!repository || !existsSync(join(repository, 'learn', 'template'))) {
   console.error('Name a checkout of learn-summoner: node scripts/public-agents/lessons.ts PATH');
@@ -33,7 +36,10 @@ async function start(lesson: string): Promise<void> {
   testRun.say({ from: 'probe', to: null, message: 'Hello' });
   await testRun.delivered();
   const code = await agent.stop();
-  assert(code === 0 && !/Traceback| ERROR /.test(agent.output()), `It ended with code ${code}:\n${agent.output().slice(-1500)}`);
+  assert(
+    code === 0 && !/Traceback| ERROR /.test(agent.output()),
+    `It ended with code ${code}:\n${agent.output().slice(-1500)}`,
+  );
 }
 
 await runChecks(new Map(lessons.map((lesson) => [lesson, lesson])), start, values.only);

@@ -43,7 +43,8 @@ class ExtensionFinder:
                 return PathFinder.find_spec(name, [str(copy.joinpath(*parts[:-1]))])
         raise ModuleNotFoundError(
             f"Conclave's summoner package does not provide {name}, and no copy of yours has it. "
-            f"If it is an extension, put it in tooling/{'/'.join(parts)} in the agent's folder or the workspace.",
+            f"If it is an extension, put it in tooling/{'/'.join(parts)}, "
+            "in the agent's folder or the workspace.",
             name=name,
         )
 
@@ -51,7 +52,12 @@ class ExtensionFinder:
 def _copies() -> Iterator[Path]:
     """The folders that may hold extensions, the nearest first."""
     script = Path(sys.argv[0]).absolute().parent if sys.argv else Path.cwd()
-    homes = [script, Path.cwd(), *list(script.parents)[:2], Path(os.environ.get("CONCLAVE_WORKSPACE", script))]
+    homes = [
+        script,
+        Path.cwd(),
+        *list(script.parents)[:2],
+        Path(os.environ.get("CONCLAVE_WORKSPACE", script)),
+    ]
     for home in dict.fromkeys(homes):
         yield from (copy for layout in _LAYOUTS for copy in sorted(home.glob(layout)) if _is_own(copy))
     yield from (Path(entry, "summoner") for entry in sys.path)

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { readStates } from '../../protocol/flow.ts';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { within } from '../../base/node/waiting.ts';
@@ -19,6 +18,7 @@ import {
 } from '../../model/agents/reports.ts';
 import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../../model/debugger/trace.ts';
 import type { Endpoint } from '../../model/messages/relay.ts';
+import { readStates } from '../../protocol/flow.ts';
 import { relayLine } from '../../protocol/framing.ts';
 import { Asking } from '../asking/asking.ts';
 import { loadConfig, type RunOptions } from '../config.ts';

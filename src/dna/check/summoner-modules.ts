@@ -12,7 +12,9 @@ function isProvided(module: string): boolean {
 
 /** `from summoner import visionary` names a module too, since the package itself has no public names. */
 const modulesOf = ({ module, names }: Import): string[] =>
-  module === 'summoner' ? names.filter((name) => /^[a-z]\w*$/.test(name)).map((name) => `summoner.${name}`) : [module];
+  module === 'summoner'
+    ? names.filter((name) => /^[a-z]\w*$/.test(name)).map((name) => `summoner.${name}`)
+    : [module];
 
 /** Imports of the parts of Summoner's SDK that our package lacks, and that the strand has no copy of. */
 export function missingSummonerModules({ name, analysis: { code, source } }: MergedStrand): CheckResult[] {
@@ -22,14 +24,18 @@ export function missingSummonerModules({ name, analysis: { code, source } }: Mer
     .flatMap((file) =>
       file.module.imports
         .filter(({ statement }) => !inside(statement, 'try_statement'))
-        .flatMap((each) => modulesOf(each).map((module) => ({ module, where: placeOf(name, file, each.statement.line) }))),
+        .flatMap((each) =>
+          modulesOf(each).map((module) => ({ module, where: placeOf(name, file, each.statement.line) })),
+        ),
     )
     .flatMap(({ module, where }): CheckResult[] => {
       if (!module.startsWith('summoner.') || isProvided(module)) return [];
       const extension = /^summoner\.(aurora\.identity\b|\w+)/.exec(module)?.[1] ?? '';
       const folder = extension.replace('.', '/');
       const isExtension = !isProvided(`summoner.${extension}`);
-      const hasCopy = ['tooling', 'summoner-sdk/summoner'].some((home) => paths.includes(`${home}/${folder}/__init__.py`));
+      const hasCopy = ['tooling', 'summoner-sdk/summoner'].some((home) =>
+        paths.includes(`${home}/${folder}/__init__.py`),
+      );
       if (isExtension && hasCopy) return [];
       return [
         {
@@ -37,7 +43,7 @@ export function missingSummonerModules({ name, analysis: { code, source } }: Mer
           subject: `${name}:${module}`,
           title: `${name} imports ${module}, which Conclave's summoner package does not have`,
           consequence: isExtension
-            ? `It loads only where you have a copy of that extension. Put one in tooling/${folder}, in the agent's folder.`
+            ? `It loads only from your own copy of that extension, which can go in the agent's tooling/${folder}.`
             : "It runs only on Summoner's own SDK.",
           strands: [name],
           genes: [],

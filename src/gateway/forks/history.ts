@@ -78,10 +78,13 @@ export interface WholeCall {
   reply: LlmMessage;
 }
 
-/** A prompt may change from call to call, while its speaker keeps its model and its tools. */
-export function isSameSpeaker({ request: a }: WholeCall, { request: b }: WholeCall): boolean {
-  const [toolsOfA, toolsOfB] = [a, b].map(({ tools }) => tools.map(({ name }) => name).join());
-  return a.model === b.model && (a.system === b.system || (toolsOfA !== '' && toolsOfA === toolsOfB));
+/** A prompt may change from call to call, while its speaker keeps its model, and its name or else its tools. */
+export function isSameSpeaker(a: WholeCall, b: WholeCall): boolean {
+  const [first, second] = [a, b].map(
+    ({ turn, request }) => turn.details?.speaker ?? request.tools.map(({ name }) => name).join(),
+  );
+  const isNamedAlike = first !== '' && first === second;
+  return a.request.model === b.request.model && (a.request.system === b.request.system || isNamedAlike);
 }
 
 /** The recorded turns of a path. */

@@ -170,13 +170,10 @@ export class ForkWriter {
     const path = all.slice(0, parent + 1);
     const turn = path.at(-1) as Entry;
     const [only, second] = turn.kind === 'utterance' && turn.id === main.lastId ? turn.reply.calls : [];
-    const origin = { type: 'child', turnId: turn.id, callId: only && !second ? only.id : '' } as const;
+    const origin = { turnId: turn.id, callId: only && !second ? only.id : '' };
     const line = { branch: new Branch(path), path, isBusy: false };
-    line.branch.lead(this.#agent, request, request.messages, {
-      fork: true,
-      at: Date.now(),
-      identity: { origin, depth: 1, spec: undefined },
-    });
+    line.branch.addChild(this.#agent, request, origin, Date.now());
+    line.branch.lead(this.#agent, request, request.messages, { fork: false, at: Date.now() });
     this.#children.push(line);
     return line;
   }

@@ -111,7 +111,14 @@ export function briefOf(entry: Entry): Brief {
   const base = { id: entry.id, parentId: entry.parentId, entityId: entry.entityId, at: entry.at };
   switch (entry.kind) {
     case 'identity':
-      return { ...base, kind: entry.kind, origin: entry.origin, medium: entry.medium, recorded: entry.recorded, change: entry.change && describeChange(entry.change) };
+      return {
+        ...base,
+        kind: entry.kind,
+        origin: entry.origin,
+        medium: entry.medium,
+        recorded: entry.recorded,
+        change: entry.change && describeChange(entry.change),
+      };
     case 'intent':
       return {
         ...base,

@@ -6,11 +6,16 @@ import { agentsHost } from '../../main/host/agents/test-support/agents.ts';
 
 const lesson = `import json
 from summoner.aurora import SummonerAgent
+from summoner.protocol import Direction
 from summoner.shouting import shout
 from summoner.visionary import ClientFlowVisualizer
 
 viz = ClientFlowVisualizer(title="Graph", port=1)
 agent = SummonerAgent(name="Lesson")
+
+@agent.hook(Direction.RECEIVE)
+async def unwrap(message):
+    return message["content"]
 
 @agent.keyed_receive("waiting", key_by="player", seq_by="seq")
 async def on_move(payload):

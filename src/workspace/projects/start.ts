@@ -39,7 +39,8 @@ export function readStart(root: string, config: AgentConfig): Start {
   if (config.serve !== undefined) return serving(root, config.serve);
   if (config.entry !== undefined) return startFrom(root, config.entry);
   const usual = runnerEntry(root);
-  if (usual && (holdsRelayAgent(root) || REACHES_OUT.test(codeOf(join(root, usual.entry))))) return usual;
+  if (usual && (holdsRelayAgent(root) || REACHES_OUT.test(codeOf(join(root, usual.entry)))))
+    return { ...usual, ...asServer(join(root, usual.entry)) };
 
   const entries = findEntries(root);
   const clear = clearEntry(entries);
@@ -64,6 +65,11 @@ export function readStart(root: string, config: AgentConfig): Start {
   });
 }
 
+/** A script that runs Summoner's server is a relay, and so joins none. */
+function asServer(file: string): Pick<Start, 'staysOffRelay'> {
+  return /^from +summoner\.server\b/m.test(codeOf(file)) ? { staysOffRelay: true } : {};
+}
+
 function serving(root: string, target: string): Start {
   const served = resolveServed(root, target);
   return { kind: served.file.endsWith('.py') ? 'python' : 'typescript', entry: served.file, served };
@@ -73,6 +79,6 @@ function startFrom(root: string, entry: string): Start {
   const program = resolveEntry(root, entry);
   const isFile = program.type === 'python_file' || program.type === 'node_file';
   if (isFile && usesRelay(program.file, root))
-    return { kind: isPython(program) ? 'python' : 'typescript', entry };
+    return { kind: isPython(program) ? 'python' : 'typescript', entry, ...asServer(program.file) };
   return { kind: 'project', entry, program, staysOffRelay: true };
 }

@@ -38,7 +38,8 @@ class SummonerAgent(SummonerClient):
         receive = self.receive(route, priority)
 
         def register(handler: H) -> H:
-            if not inspect.iscoroutinefunction(handler):
+            is_async: bool = inspect.iscoroutinefunction(handler)
+            if not is_async:
                 raise TypeError(f"The @keyed_receive handler {name_of(handler)} must be an `async def`.")
             receive(keyed.around(handler))
             self._keyed[self._genome.all[-1]] = keyed

@@ -20,7 +20,9 @@ __all__ = ["SummonerServer"]
 
 __getattr__ = module_getattr(__name__, "ClientDisconnected")
 
-_INTERNALS = "handle_client run_server wait_for_tasks_to_finish loop clients clients_lock active_tasks tasks_lock"
+_INTERNALS = (
+    "handle_client run_server wait_for_tasks_to_finish loop clients clients_lock active_tasks tasks_lock"
+)
 
 
 @leaves_out(_INTERNALS)

@@ -27,11 +27,13 @@ class ClientFlowVisualizer:
             print(f"{self.title} is in Conclave's Flow view.")
         self._started = True
 
-    def set_graph_from_dna(self, dna: list[dict[str, Any]], *, parse_route: Callable[[str], Any] | None = None) -> None:
+    def set_graph_from_dna(
+        self, dna: list[dict[str, Any]], *, parse_route: Callable[[str], Any] | None = None
+    ) -> None:
         """Has nothing to do: the view draws the routes of the handlers that the agent runs."""
 
     def push_states(self, states: Any) -> None:
-        """Lights a state, a list of them, or a dict of either. An agent's `upload_states` takes precedence."""
+        """Lights a state, a list of them, or a dict of either. An `upload_states` takes precedence."""
         groups = states.values() if isinstance(states, dict) else [states]
         ShownStates.show([str(state).strip() for group in groups for state in _listed(group)])
 
@@ -44,7 +46,11 @@ class ClientFlowVisualizer:
             self.push_log(line)
 
     def attach_logger(
-        self, logger: logging.Logger, *, level: int = logging.DEBUG, formatter: logging.Formatter | None = None
+        self,
+        logger: logging.Logger,
+        *,
+        level: int = logging.DEBUG,
+        formatter: logging.Formatter | None = None,
     ) -> logging.Handler:
         """The terminal has the logger's lines already, so the handler that is returned drops them."""
         handler = logging.NullHandler(level)

@@ -22,6 +22,8 @@ import type { Deployment } from '../../deployment.ts';
 import { readLaunchRecord } from '../../launch-record.ts';
 import { cannotFork } from './point.ts';
 
+const CHOOSE = 'Choose the provider that may see this conversation.';
+
 const bare = (address: string) => address.replace(/\/+$/, '');
 
 /** The agent's environment as it would be today; undefined when it is gone, or was never this workspace's. */
@@ -47,11 +49,14 @@ export function providerBehind(
   { call: { route }, turn, request }: WholeCall,
   model = request.model,
 ): Provider {
+  // Such a call went around the gateway, so the agent's variables do not say where.
+  if (turn.details?.reported)
+    throw cannotFork('This turn is known from a span, which does not say where its call went.', CHOOSE);
   const { address, borrowed } = route;
   const plan = env && planRoutes(env, new Survey([]));
   const service = serviceOf(route, turn.provider);
-  // One address may serve several APIs, each with a key of its own. The first release kept no address, and nor does
-  // a span, so such a call is taken to have gone where the agent's variables lead.
+  // One address may serve several APIs, each with a key of its own. The first release kept no address, and its calls
+  // went where the agent's OpenAI variables lead.
   const atAddress = plan?.routes.filter(
     ({ upstream }) => !address || bare(upstream.origin + upstream.pathname) === bare(address),
   );
@@ -62,7 +67,7 @@ export function providerBehind(
     .providers.find((each) => address && bare(baseUrlOf(each)) === bare(address));
 
   let found: Provider | null = null;
-  if (!address && service === 'openai' && plan?.mayBorrow) found = providers.resolve({ model }, {});
+  if (!address && plan?.mayBorrow) found = providers.resolve({ model }, {});
   else if (configured && (borrowed || !apiKey))
     found = providers.resolve({ provider: configured.name, model }, {});
   else if (own && !borrowed)
@@ -70,14 +75,13 @@ export function providerBehind(
   if (found) return found;
   throw cannotFork(
     `This call went to ${address ?? 'an address that was not kept'}, which neither ${agent} nor a provider in Settings has now.`,
-    'Choose the provider that may see this conversation.',
+    CHOOSE,
   );
 }
 
-function serviceOf({ dialect, path }: CallRoute, preset: string): ServiceName {
+function serviceOf({ dialect }: CallRoute, preset: string): ServiceName {
   if (dialect === 'anthropic' || dialect === 'gemini') return dialect;
-  // With no path, the dialect is only the form in which the turn was stored.
-  return preset === 'azure' || (!path && (preset === 'anthropic' || preset === 'gemini')) ? preset : 'openai';
+  return preset === 'azure' ? preset : 'openai';
 }
 
 function presetFor(

@@ -35,6 +35,7 @@ export async function readForkOffer(deployment: Deployment, id: string): Promise
     results: isIntent ? [] : calls.length > 0 ? ofOwn : sent,
     unanswered: calls.flatMap(({ text, ...call }) => (text === undefined ? call : [])),
     isWaiting,
+    needsProvider: own.turn.details?.reported !== undefined,
     rerun: await readProgramInputs(deployment, recorded).then(
       ({ record, typed, messages }) => ({
         args: record.args,

@@ -70,6 +70,11 @@ export async function readRecordedTurn(loom: OpenLoom, id: string, unmasked = fa
   const identity = entries.findLast((entry) => entry.kind === 'identity');
   if (!own || !identity)
     throw cannotFork('No request was recorded here.', 'Fork from a turn that shows what the model was sent.');
+  if (own.turn.details?.reported === 'partial')
+    throw cannotFork(
+      "This turn's span left out its messages, so there is no request to send again.",
+      "Have the program's instrumentor capture the content of messages.",
+    );
 
   // The results that a fork was spared are in the conversations that it parted from.
   const changes = entries.flatMap((entry) => (entry.kind === 'identity' && entry.change) || []);

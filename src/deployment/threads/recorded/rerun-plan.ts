@@ -2,7 +2,6 @@
 
 import { existsSync } from 'node:fs';
 import { recordTurns } from '../../../gateway/replay/make-recording.ts';
-import { isPlainProgram } from '../../../model/agents/agent.ts';
 import { isNamed, readAsking } from '../../../model/asking/wire.ts';
 import type { UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { Recording } from '../../../model/loom/recording.ts';
@@ -17,7 +16,6 @@ import { cannotFork, type ForkPoint, type RecordedTurn } from './point.ts';
 export interface ProgramInputs {
   folder: AgentFolder;
   record: LaunchRecord;
-  isOnRelay: boolean;
   /** What was typed and sent to it, up to the thread's last turn. */
   typed: TypedLine[];
   messages: RecordedMessage[];
@@ -64,13 +62,13 @@ export async function readProgramInputs(
     .filter((entry) => entry.kind === 'intent')
     .filter(({ at }) => at >= during.since && at <= during.until);
   const traces = [...new Set(intents.flatMap(({ traceId }) => traceId ?? []))];
-  const isOnRelay = !isPlainProgram(folder.kind) || folder.config.relay === true;
+  const isOnRelay =
+    traces.length > 0 || (!folder.staysOffRelay && (folder.kind !== 'command' || folder.config.relay));
   const { store } = await deployment.loom.open();
   const messages = isOnRelay ? await messagesFor(store, agent, traces, during) : [];
   return {
     folder,
     record,
-    isOnRelay,
     typed: record.typed.filter(({ at }) => at <= endedAt),
     messages,
     traces,

@@ -23,7 +23,9 @@ class KeyedReceive(unittest.TestCase):
 
     def test_one_key_waits_and_another_does_not(self):
         _, deliver = self.receiver(key_by=lambda payload: payload["player"])
-        log = deliver(*({"player": tag[0], "tag": tag} for tag in ("a1", "a2", "b1")), "no key", {"player": []})
+        log = deliver(
+            *({"player": tag[0], "tag": tag} for tag in ("a1", "a2", "b1")), "no key", {"player": []}
+        )
         self.assertEqual(log, ["begin a1", "begin b1", "end a1", "end b1", "begin a2", "end a2"])
 
     def test_a_repeat_is_dropped_until_its_key_is_forgotten(self):
@@ -38,6 +40,9 @@ class KeyedReceive(unittest.TestCase):
     def test_its_dna_keeps_the_key(self):
         agent, _ = self.receiver(key_by="player")
         [entry] = json.loads(agent.dna())
-        self.assertEqual([entry[key] for key in ("type", "key_by_value", "fn_name")], ["aurora:keyed_receive", "player", "on_move"])
+        self.assertEqual(
+            [entry[key] for key in ("type", "key_by_value", "fn_name")],
+            ["aurora:keyed_receive", "player", "on_move"],
+        )
         with self.assertRaisesRegex(RuntimeError, "allow_lossy"):
             agent.dna(flavor="core")

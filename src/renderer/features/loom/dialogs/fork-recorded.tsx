@@ -85,8 +85,8 @@ function ForkForm({ title, node, offer }: { title: string; node: TreeNode; offer
       <div className="loom-form stack">
         <div className="row">
           <Segmented label="How to fork" options={ways} {...form.bind('way')} />
-<span className="grow" />
-{offer.host && <span className="small muted truncate">Recorded from {printable(offer.host)}</span>}
+          <span className="grow" />
+          {offer.host && <span className="small muted truncate">Recorded from {printable(offer.host)}</span>}
         </div>
         {isRerun ? <RerunPreview offer={offer} /> : <AgainPreview goesOn={goesOn} />}
         <Field label="System prompt">
@@ -109,7 +109,7 @@ function ForkForm({ title, node, offer }: { title: string; node: TreeNode; offer
         ))}
         <ModelFields
           value={model}
-          unsetLabel="As recorded"
+          unsetLabel={offer.needsProvider ? 'Choose one' : 'As recorded'}
           unsetModel={offer.model}
           onChange={form.bind('model').onChange}
         >

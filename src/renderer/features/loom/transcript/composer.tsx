@@ -23,9 +23,9 @@ export function Composer({ node }: { node: TreeNode }) {
     const run = async () => follow(await api.loom.resume({ entityId: branch.id, intent }));
     return intent ? form.submit(run) : run();
   });
-  if (!identity || identity.depth > 0) return null;
-  if (identity.change?.way === 'again' && status === 'unfinished' && node.open)
+  if (identity?.change?.way === 'again' && status === 'unfinished' && node.open)
     return <AwaitedResults key={node.id} node={node} />;
+  if (!identity || identity.depth > 0) return null;
 
   // An agent's threads are the agent's to go on with; a fork is how the user joins in.
   const spec = identity.agent ? undefined : identity.spec;

@@ -68,7 +68,15 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
     const { type } = origin;
     const name = type === 'root' ? 'Original' : `${type === 'fork' ? 'Fork' : 'Child'} ${++counts[type]}`;
     const callId = type === 'child' ? origin.callId : undefined;
-    tree.branches.set(entityId, { id: entityId, origin: type, name, callId, change, identityId: id, nodes: [] });
+    tree.branches.set(entityId, {
+      id: entityId,
+      origin: type,
+      name,
+      callId,
+      change,
+      identityId: id,
+      nodes: [],
+    });
     const from = tree.nodes.get(parentId ?? '');
     // A fork that parts before a head's intent stands beside that head, not below it.
     const replaces =
@@ -121,7 +129,11 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
     if (brief.kind === 'amendment') openings.get(branch.id)?.entryIds.push(brief.id);
     else if (brief.kind === 'fold') addNode(branch, brief, { kind: 'fold', line: brief.line });
     else if (brief.kind === 'intent')
-      addNode(branch, brief, { kind: 'intent', line: brief.line ?? (last ? '' : (branch.change ?? '')), traceId: brief.traceId });
+      addNode(branch, brief, {
+        kind: 'intent',
+        line: brief.line ?? (last ? '' : (branch.change ?? '')),
+        traceId: brief.traceId,
+      });
     else if (brief.kind === 'utterance') {
       const { line, digest, sequence, model, calls, durationMs, usage, provider } = brief;
       const said = { line, digest, sequence, model, calls, scripted: provider === SCRIPTED };
