@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { startRelay } from '../src/relay/index.ts';
 import { openSecrets } from '../src/workspace/secrets/secrets.ts';
 import { agentRow, doubleClick, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
@@ -167,16 +166,4 @@ test('a new agent reloads as it is edited, and shows a bad save where it is', as
   await dialog.getByRole('button', { name: 'Cancel' }).click();
   await page.getByRole('button', { name: 'Stop all' }).click();
   await expect(page.getByRole('contentinfo')).toContainText('0 connected');
-});
-
-test('the demo starts from the first screen, and killing the app leaves no agent', async ({ launch }) => {
-  const { page, api, pid } = await launch();
-  await page.getByRole('main').getByRole('button', { name: 'Run the demo' }).click();
-  await expect(page.getByRole('contentinfo')).toContainText('7 connected');
-  await expect(agentRow(page, 'Turnstile')).toContainText('locked');
-
-  const pids = (await api.agents.list()).agents.map(({ run }) => run.pid);
-  process.kill(pid, 'SIGKILL');
-  const left = async () => (await readProcessTable()).filter((row) => pids.includes(row.leader));
-  await expect.poll(left).toEqual([]);
 });

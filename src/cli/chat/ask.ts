@@ -42,7 +42,9 @@ export async function ask(
     print(options, { ...exportedExchange(exchange), durationMs, totals, gaps }, () => (isShown ? '' : text));
 
     if (error) {
-      const hint = error.code === 'timeout' ? 'Allow it longer with --timeout.' : error.hint;
+      // An error that names an agent came from within it, as when one of its own asks timed out.
+      const hint =
+        error.code === 'timeout' && !error.context?.agent ? 'Allow it longer with --timeout.' : error.hint;
       throw ConclaveError.from({ ...error, hint });
     }
     if (status === 'cancelled') {

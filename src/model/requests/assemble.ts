@@ -1,12 +1,13 @@
 import { type AskingMessage, DEFAULT_TIMEOUT_MS, readAsking } from '../asking/wire.ts';
 import { oneLineStart } from '../loom/briefs.ts';
+import type { TurnNotes } from '../loom/spans.ts';
 import { addTotals, noTotals, type Totals, turnTotals } from '../loom/threads.ts';
 import type { RecordedMessage } from '../messages/message.ts';
 import { summarize } from '../messages/summary.ts';
 import type { AskOutcome, CausedEntry, RequestBrief, RequestReport, RequestStep } from './request.ts';
 
 /** A request that has more steps is shown up to here. Its totals still count them all. */
-export const MOST_STEPS = 2000;
+const MOST_STEPS = 2000;
 
 /** What is stored of one request. */
 export interface RequestFacts {
@@ -16,6 +17,8 @@ export interface RequestFacts {
   entries: CausedEntry[];
   /** The message that each trace handled, where the trace was kept. */
   handled: ReadonlyMap<string, number>;
+  /** What spans say of each turn. Without them a recorded tool's time is the whole gap between two calls. */
+  notes: Record<string, TurnNotes>;
   now: number;
   /** When the relay's host started. An ask from before then can no longer be answered. */
   since: number;
@@ -146,7 +149,7 @@ function askAtWork(asks: AskStep[], agent: string, at: number): AskStep | undefi
   return begun.findLast(({ outcome }) => !outcome || outcome.at >= at) ?? begun.at(-1) ?? asks[0];
 }
 
-function addTurns(tree: StepTree, { entries, handled }: RequestFacts, asks: AskStep[]): void {
+function addTurns(tree: StepTree, { entries, handled, notes }: RequestFacts, asks: AskStep[]): void {
   const turns = new Map<string, RequestStep>();
   /** The turn that called each child entity. */
   const callers = new Map<string, RequestStep | undefined>();
@@ -169,8 +172,10 @@ function addTurns(tree: StepTree, { entries, handled }: RequestFacts, asks: AskS
     if (brief.kind === 'end' && brief.status === 'failed')
       Object.assign(turn, { failed: true, line: brief.line });
     if (brief.kind !== 'observation') continue;
-    for (const { id: callId, gate, failed, ...time } of brief.gates.filter(({ gate }) => gate !== 'done')) {
-      const step = { ...time, key: `${turn.key} ${callId}`, depth: 0, agent, line: '' };
+    for (const call of brief.gates.filter(({ gate }) => gate !== 'done')) {
+      const { id: callId, gate, failed } = call;
+      const { at, durationMs } = notes[brief.turnId]?.tools[callId] ?? call;
+      const step = { at, durationMs, key: `${turn.key} ${callId}`, depth: 0, agent, line: '' };
       tree.add(
         { ...step, type: 'tool', turnId: brief.turnId, name: gate, failed: failed || undefined },
         turn,

@@ -16,7 +16,7 @@ const migrations = [
 ];
 
 /** Past this many exchanges, the conversations that have been left alone longest are removed. */
-export const KEPT_EXCHANGES = 50_000;
+const KEPT_EXCHANGES = 50_000;
 
 type Row = Pick<Exchange, 'request' | 'conversation' | 'agent' | 'at' | 'question'> & {
   outcome: string | null;

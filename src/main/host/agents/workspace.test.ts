@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openEditorWithoutHost } from '../../../workspace/agents/editor.ts';
@@ -119,4 +119,11 @@ test("the demo takes an example that is unchanged, and never the user's own agen
     { name: 'Oracle', added: true },
   ]);
   expect((await place()).filter(({ added }) => added)).toEqual([]);
+
+  // Its desk asks the demo's own copy of an agent whose name was taken.
+  const placeDesk = () => placeExample(workspace, 'Desk', { Triage: 'DemoTriage' });
+  expect([await placeDesk(), await placeDesk()].map(({ added }) => added)).toEqual([true, false]);
+  expect(readFileSync(join(workspace.agents, 'agent_Desk', 'agent.ts'), 'utf8')).toContain(
+    "ask('DemoTriage'",
+  );
 });

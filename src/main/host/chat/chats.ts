@@ -4,7 +4,7 @@ import { parseExact } from '../../../base/exact-json.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { Listeners } from '../../../base/node/feed.ts';
 import { parseJson } from '../../../base/text.ts';
-import { isActive, statusError } from '../../../model/agents/agent.ts';
+import { type AgentInfo, isActive, statusError } from '../../../model/agents/agent.ts';
 import { statusWord } from '../../../model/agents/status-text.ts';
 import { type Answer, newId } from '../../../model/asking/asker.ts';
 import type { Conversation, Exchange, Question } from '../../../model/chat.ts';
@@ -46,7 +46,7 @@ export class Chats {
   send({ agent: given, payload, conversation = newId(), timeoutMs }: Question): Exchange {
     const { traffic, limits } = this.#context;
     const log = this.#log;
-    const agent = given.replace(/^agent_/, '');
+    const agent = this.#rowOf(given)?.name ?? given;
     // This refuses what is no JSON, or nests too deeply, with the place of the fault.
     parseJson(payload, 'The payload', limits.get().jsonDepth);
     const stop = new AbortController();
@@ -128,6 +128,12 @@ export class Chats {
     this.#opened?.close();
   }
 
+  /** The workspace's agent that the user means, whatever letter case they typed. */
+  #rowOf(given: string): AgentInfo | undefined {
+    const wanted = given.replace(/^agent_/, '').toLowerCase();
+    return this.#context.agents.list().find(({ name }) => name.toLowerCase() === wanted);
+  }
+
   #end(exchange: Exchange): void {
     const { request } = exchange;
     if (!this.#running.has(request)) return;
@@ -149,10 +155,9 @@ export class Chats {
 
   /** The relay knows only that nobody answers to a name. The supervisor knows why. */
   #failed(agent: string, error: ErrorInfo): Partial<Exchange> {
-    const rows = this.#context.agents.list();
-    const row = rows.find(({ name }) => name.toLowerCase() === agent.toLowerCase());
-    const isOwn = !this.#context.traffic.asking.answerers().some(({ name }) => name === row?.name);
-    if (error.code !== 'no_answerer' || !row || !isOwn) return { status: 'failed', error };
+    const row = this.#rowOf(agent);
+    // An error that names an agent came from within it, and is about one that it asked in turn.
+    if (error.code !== 'no_answerer' || error.context?.agent || !row) return { status: 'failed', error };
     const { name, status } = row;
     const start = `Start it with \`conclave start ${name}\`.`;
     const cause = statusError(status);
@@ -168,7 +173,7 @@ export class Chats {
               'Ask again once it has connected.',
             ]
           : [`${name} is not running.${cause ? ` ${cause.message}` : ''}`, start];
-    return { status: 'failed', error: { code: error.code, message, hint, context: { agent: name } } };
+    return { status: 'failed', error: { code: error.code, message, hint } };
   }
 
   #masked({ question, answer, streamed, error, ...rest }: Exchange): Exchange {

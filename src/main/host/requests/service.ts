@@ -58,7 +58,12 @@ export function startRequests(context: RequestsContext) {
       const messageId = await store.traces.messageOfTrace(traceId);
       if (messageId !== undefined) handled.set(traceId, messageId);
     }
-    const report = assembleRequest({ id, messages, entries, handled, since, now: Date.now() });
+    const threads = [...new Set(entries.map(({ threadId }) => threadId))];
+    const notes = Object.assign(
+      {},
+      ...(await Promise.all(threads.map((each) => store.spans.ofThread(each)))),
+    );
+    const report = assembleRequest({ id, messages, entries, handled, notes, since, now: Date.now() });
     if (!report) {
       throw new ConclaveError('unknown_request', `Nothing is recorded of a request with the id "${id}".`, {
         hint: '`conclave requests` lists the latest. The oldest messages are removed once the history reaches its limit.',

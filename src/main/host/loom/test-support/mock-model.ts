@@ -63,6 +63,7 @@ export async function startMockModel(
     if (!request.body.stream) {
       const message = { role: 'assistant', content: reply.text ?? null, tool_calls: calls };
       const whole = JSON.stringify({ ...head, choices: [{ index: 0, message, finish_reason }], usage });
+      if (incoming.headers['accept-encoding'] === 'identity') return response.writeHead(200, json).end(whole);
       return response.writeHead(200, { ...json, 'content-encoding': 'gzip' }).end(gzipSync(whole));
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
