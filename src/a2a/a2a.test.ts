@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { AgentCard, Message, Task, TaskState } from '@a2a-js/sdk';
+import { AgentCard, ListTasksRequest, Message, SendMessageRequest, Task, TaskState } from '@a2a-js/sdk';
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { agentCardHandler, jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import express from 'express';
 import { expect, onTestFinished, test } from 'vitest';
 import { agentsHost } from '../main/host/agents/test-support/agents.ts';
 import { listen } from '../relay/address.ts';
+import { connect } from './connection.ts';
 import { answerFrom } from './index.ts';
 import { startA2aServer } from './server.ts';
 
@@ -66,6 +67,30 @@ test('a cancel reaches the work', async () => {
   );
   await expect(asked).rejects.toThrow();
   expect(await work.promise).toBe('cancelled');
+});
+
+test('a task outlives its call, and can be subscribed to', async () => {
+  const answer = Promise.withResolvers();
+  const { origin } = await served({ Slow: () => answer.promise });
+  const client = await connect(origin, TOKEN, new AbortController().signal);
+  const message = { messageId: 'm', role: 'ROLE_USER', parts: [{ text: 'Go' }] };
+  const send = (more) =>
+    client.sendMessage(
+      SendMessageRequest.fromJSON({
+        message: { ...message, ...more },
+        configuration: { returnImmediately: true },
+      }),
+    );
+  const { id } = await send();
+  await expect(send({ taskId: id })).rejects.toThrow('takes no further message');
+  const events = [];
+  for await (const { payload } of client.resubscribeTask({ id })) {
+    events.push(payload.$case);
+    answer.resolve('Done');
+  }
+  expect(events).toEqual(['task', 'artifactUpdate', 'statusUpdate']);
+  const { tasks } = await client.listTasks(ListTasksRequest.fromJSON({ includeArtifacts: true }));
+  expect(tasks.map(Task.toJSON)).toMatchObject([{ id, artifacts: [{ parts: [{ text: 'Done' }] }] }]);
 });
 
 test('a call needs the token and our own address, and each refusal names its cause', async () => {

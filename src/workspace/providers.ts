@@ -56,7 +56,7 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
     const storedFor = stored === undefined ? 'was not stored for that address' : `was stored for ${stored}`;
     return new ConclaveError(
       'key_withheld',
-      `conclave.json points ${name} at ${now}, but your key ${storedFor}, so it is not sent.`,
+      `conclave.json points the provider ${name} at ${now}, but your key ${storedFor}, so it is not sent.`,
       {
         hint: `If you trust that address, allow it under Settings, Models, or with \`conclave providers allow ${name}\`.`,
         domain: 'config',

@@ -64,7 +64,7 @@ test.each([
   expect(providers.preferred().apiKey).toBe(KEY);
 
   pull(fixture.replace(address, moved));
-  const refusal = `conclave.json points work at ${moved}, but your key was stored for ${address}`;
+  const refusal = `conclave.json points the provider work at ${moved}, but your key was stored for ${address}`;
   expect(() => providers.preferred()).toThrow(refusal);
   expect(() => providers.resolve({ provider: 'work' }, {})).toThrow(refusal);
   const form = { name: 'work', settings: { preset: 'custom', model: 'large', baseUrl: moved } };
