@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { NotedTurn, SpanAddress } from '../../api/spans.ts';
 import { formatDuration } from '../../base/format.ts';
-import type { ProgramGraph } from '../../model/loom/program-graph.ts';
+import { edgeWords, type ProgramGraph } from '../../model/loom/program-graph.ts';
 import type { TimedStep } from '../../model/loom/spans.ts';
 import { withEditor } from '../agents/editor.ts';
 import { parsePort, withAnyHost } from '../command.ts';
@@ -83,8 +83,6 @@ function describeAddress({ variables }: SpanAddress): string {
     .join('\n');
 }
 
-const verbs = { calls: 'calls', handoff: 'hands off to', next: 'is followed by' };
-
 function describeGraph(agent: string, { source, parts, edges }: ProgramGraph): string {
   if (parts.length === 0) return `The loom has no model call or span of a program named "${agent}".`;
   const names = new Map(parts.map(({ id, name }) => [id, name || agent]));
@@ -99,7 +97,7 @@ function describeGraph(agent: string, { source, parts, edges }: ProgramGraph): s
     ].map(String),
   );
   const lines = edges.map(
-    (edge) => `${names.get(edge.source)} ${verbs[edge.kind]} ${names.get(edge.target)} (${edge.count})`,
+    (edge) => `${names.get(edge.source)} ${edgeWords[edge.kind]} ${names.get(edge.target)} (${edge.count})`,
   );
   return [
     table([['KIND', 'NAME', 'RUNS', 'ERRORS', 'TIME', 'NOW'], ...rows]),

@@ -13,6 +13,8 @@ export interface CallRoute {
   path?: string;
   /** The base address that the agent's library had. */
   address?: string;
+  /** Of a call that a span reported: its server as `host:port`, when the span named that. */
+  server?: string;
   /** Set when it was made with the default provider's key. */
   borrowed?: boolean;
 }

@@ -191,7 +191,7 @@ export class Recorder {
     if (finished) await this.#conclude(agent, () => true);
     await this.#inOrder(() => {
       this.#threads.takeWaiting(agent, () => true);
-      this.seen.forget(agent);
+      this.seen.endRun(agent);
     });
   }
 

@@ -26,6 +26,8 @@ interface Sighting {
 interface SeenCall extends Sighting {
   turnId: string;
   trace?: string;
+  /** Set once its agent's process has ended. */
+  isPast?: boolean;
   /** The instrumentors whose span of it has come. Each gives one span for a call, so its next is of another. */
   scopes: Set<string>;
 }
@@ -44,9 +46,9 @@ export class SeenCalls {
     if (this.#calls.length > 2 * KEPT) this.#calls = this.#calls.slice(-KEPT);
   }
 
-  /** Call it once an agent has ended, since its next run may well say the same things. */
-  forget(agent: string): void {
-    this.#calls = this.#calls.filter((seen) => seen.agent !== agent);
+  /** Call it once an agent has ended. Its next run may say the same things, so only ids lead to these calls now. */
+  endRun(agent: string): void {
+    for (const seen of this.#calls) seen.isPast ||= seen.agent === agent;
   }
 
   /** The turn that a span's call already is. With `onlyById`, what the call said is not evidence enough. */
@@ -57,11 +59,12 @@ export class SeenCalls {
       // An instrumentor may wrap a call's span in another, and may give each try of a failing call its own.
       const isWrapper = seen.isReported && seen.parentSpan === own.span;
       if (seen.scopes.has(scope) && !isWrapper && !(own.failed && !seen.isReported)) continue;
+      if (seen.isPast && onlyById) continue;
       const byId = isWrapper || sharesId(own, seen);
-      const comparable = seen.agent === own.agent && (seen.isReported || !call.isOutside);
+      const comparable = !seen.isPast && seen.agent === own.agent && (seen.isReported || !call.isOutside);
       if (!byId && (onlyById || !comparable || !sharesContent(own, seen))) continue;
       const agreeing = (['span', 'said', 'asked', 'tokens'] as const).map((field) => agree(own, seen, field));
-      const score = [byId, ...agreeing, !seen.scopes.has(scope)].reduce(
+      const score = [!seen.isPast, byId, ...agreeing, !seen.scopes.has(scope)].reduce(
         (sum, bit) => 2 * sum + Number(bit),
         0,
       );
@@ -79,7 +82,9 @@ export class SeenCalls {
 
   /** Whether a span has already made a turn of this call of the gateway's. With no `outcome`, whether one may have. */
   wasReported(call: ModelCall, outcome?: CallOutcome): boolean {
-    const reported = this.#calls.filter(({ isReported, agent }) => isReported && agent === call.agent);
+    const reported = this.#calls.filter(
+      ({ isReported, isPast, agent }) => isReported && !isPast && agent === call.agent,
+    );
     if (reported.length === 0) return false;
     const own = sightingOf(call, outcome);
     return reported.some((seen) => sharesId(own, seen) || (!outcome && agree(own, seen, 'asked')));

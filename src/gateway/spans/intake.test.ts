@@ -113,6 +113,15 @@ describe('a span and the record of its call are one turn, charged once', () => {
     expect([(await threads()).length, (await turns()).length, charged]).toEqual([1, 1, [1005]]);
   });
 
+  test('when the span comes after its process has ended', async () => {
+    const { env, send, turns, gateway } = await spanGateway([{ text: 'Shelf 12' }]);
+    await ask(env.OPENAI_BASE_URL, 'chat-completions', question, within(1));
+    await turns();
+    await gateway.dismiss('Caller', true);
+    await send(chatSpan(1, 'Which shelf?', 'Shelf 12'));
+    expect(await turns()).toHaveLength(1);
+  });
+
   test('when two instrumentors report it, or one wraps its span in another', async () => {
     const { send, turns, charged } = await spanGateway();
     await send(

@@ -36,9 +36,13 @@ export function reportedCall(
   const body = dialects['chat-completions'].writeRequest(asked);
   const named =
     firstText(attributes, 'gen_ai.provider.name', 'llm.provider', 'gen_ai.system', 'llm.system') ?? '';
+  const host = firstText(attributes, 'server.address');
   const call: ModelCall = {
     agent,
-    route: { dialect: 'chat-completions' },
+    route: {
+      dialect: 'chat-completions',
+      server: host && `${host}:${numberIn(attributes['server.port']) ?? 443}`,
+    },
     body,
     request: dialects['chat-completions'].readRequest(body),
     at,

@@ -29,6 +29,12 @@ export interface ProgramEdge {
   lastAt: number;
 }
 
+export const edgeWords: Record<ProgramEdge['kind'], string> = {
+  calls: 'calls',
+  handoff: 'hands off to',
+  next: 'is followed by',
+};
+
 export interface ProgramGraph {
   source: 'spans' | 'calls';
   parts: ProgramPart[];

@@ -128,7 +128,9 @@ function readTrace(spans: Span[], links: LinkedTurn[]): TracedTurn[] {
 
   const callers = Map.groupBy(turns, (turn) => nearest(turn.within, 'tool'));
   const withTurns = new Set(turns.flatMap(({ within }) => within));
-  const unanswered = new Set(turns.flatMap((turn) => turn.calls.map((call) => ({ turn, call }))));
+  const unanswered = new Set(
+    turns.flatMap((turn) => turn.calls.map((call) => ({ turn, call, args: argumentLine(call.args) }))),
+  );
   for (const span of spans) {
     if (span.kind === 'node' && !withTurns.has(span)) addNode(turns, span);
     if (span.kind !== 'tool' && span.kind !== 'handoff') continue;
@@ -171,23 +173,18 @@ function addNode(turns: TracedTurn[], node: Span): void {
 }
 
 /** Many instrumentors give no call id, or one of their own. The tool's name, arguments and agent then tell. */
-function callOf<T extends { turn: TracedTurn; call: Call }>(
+function callOf<T extends { turn: TracedTurn; call: Call; args: string }>(
   span: Span,
   agent: Span | undefined,
   calls: Set<T>,
 ) {
   let best: { found: T; score: number } | undefined;
   for (const found of calls) {
-    const { turn, call } = found;
+    const { turn, call, args } = found;
     const isNamed = span.kind === 'handoff' ? isHandoffTool(call.gate) : call.gate === span.name;
     if (call.id !== span.callId && !isNamed) continue;
     const sameAgent = nearest(turn.within, 'agent') === agent;
-    const evidence = [
-      call.id === span.callId,
-      argumentLine(call.args) === span.args,
-      sameAgent,
-      turn.at <= span.at,
-    ];
+    const evidence = [call.id === span.callId, args === span.args, sameAgent, turn.at <= span.at];
     const score = evidence.reduce((sum, bit) => 2 * sum + Number(bit), 0);
     if (!best || score > best.score) best = { found, score };
   }

@@ -5,7 +5,8 @@ export type ViewId =
 
 export type DrawerPaneId = 'terminal' | 'logs' | 'debugger' | 'rules';
 
-export type SettingsPageId = 'general' | 'models' | 'budgets' | 'relay' | 'secrets' | 'limits' | 'machine';
+export type SettingsPageId =
+  'general' | 'models' | 'budgets' | 'spans' | 'relay' | 'secrets' | 'limits' | 'machine';
 
 /** The palette stores the ids of recent commands, so an id keeps its spelling. */
 export type CommandId =
@@ -81,6 +82,7 @@ export type CommandId =
   | 'loom.traces'
   | 'loom.spend'
   | 'loom.models'
+  | 'spans.settings'
   | 'messages.compose'
   | 'messages.resend'
   | 'messages.follow'

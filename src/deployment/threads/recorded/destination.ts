@@ -49,9 +49,7 @@ export function providerBehind(
   { call: { route }, turn, request }: WholeCall,
   model = request.model,
 ): Provider {
-  // Such a call went around the gateway, so the agent's variables do not say where.
-  if (turn.details?.reported)
-    throw cannotFork('This turn is known from a span, which does not say where its call went.', CHOOSE);
+  if (turn.details?.reported) return providerAtServer(providers, route, model);
   const { address, borrowed } = route;
   const plan = env && planRoutes(env, new Survey([]));
   const service = serviceOf(route, turn.provider);
@@ -75,6 +73,26 @@ export function providerBehind(
   if (found) return found;
   throw cannotFork(
     `This call went to ${address ?? 'an address that was not kept'}, which neither ${agent} nor a provider in Settings has now.`,
+    CHOOSE,
+  );
+}
+
+/** A call that only a span told of did not follow the agent's variables, which therefore say nothing of it. */
+function providerAtServer(
+  providers: Deployment['config']['providers'],
+  { server }: CallRoute,
+  model: string,
+): Provider {
+  const there = providers.list().providers.find((each) => {
+    const url = URL.parse(baseUrlOf(each));
+    return url && `${url.hostname}:${url.port || (url.protocol === 'https:' ? 443 : 80)}` === server;
+  });
+  const found = there && providers.resolve({ provider: there.name, model }, {});
+  if (found) return found;
+  throw cannotFork(
+    server
+      ? `This call went to ${server}, which no provider in Settings has.`
+      : 'This turn is known from a span, which does not say where its call went.',
     CHOOSE,
   );
 }

@@ -47,11 +47,16 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
   let after: string | undefined;
   let pageSize = FIRST_PAGE;
   let wake = () => {};
+  /** They are read again only once something is stored, and not for each piece of a reply that streams. */
+  let noted: Promise<ThreadUpdate['notes']> | undefined;
 
   function subscribe(changed: () => void) {
     wake = changed;
     const stops = [
-      journal.changed.add(changed),
+      journal.changed.add(() => {
+        noted = undefined;
+        changed();
+      }),
       activity.changed.add(changed),
       activity.streamed.add((streaming) => streaming === threadId && changed()),
     ];
@@ -64,10 +69,11 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
     // Drafts are read before the entries. In the other order, a turn stored in between would be in neither.
     const drafts = activity.drafts(threadId);
     const runs = activity.snapshot().runs.filter((run) => run.threadId === threadId);
+    noted ??= store.spans.ofThread(threadId);
     const [briefs, marks, notes, stored] = await Promise.all([
       store.loom.briefs(threadId, after, pageSize),
       store.loom.marks(threadId),
-      store.spans.ofThread(threadId),
+      noted,
       journal.threadOf(threadId),
     ]);
     const more = briefs.length === pageSize;

@@ -2,6 +2,7 @@ import { implement } from '@orpc/server';
 import { type NotedTurn, spansContract } from '../../../api/spans.ts';
 import { type Listeners, watch } from '../../../base/node/feed.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
+import type { Brief } from '../../../model/loom/briefs.ts';
 import { isDrawn, type ProgramGraph, programGraph, spansOfCalls } from '../../../model/loom/program-graph.ts';
 import { maskStrings } from '../../../store/loom/protect.ts';
 import type { Agents } from '../agents/agents-service.ts';
@@ -21,7 +22,8 @@ export async function startSpans(context: Core & { agents: Agents; deployment: D
   // The agents of an earlier host ended with it.
   await Promise.all([listener.resume(), journal.cutSpans().catch(() => {})]);
 
-  async function graphOf(agent: string): Promise<ProgramGraph> {
+  /** `known` has the briefs that an earlier call read, by thread, so that a feed reads each entry once. */
+  async function graphOf(agent: string, known = new Map<string, Brief[]>()): Promise<ProgramGraph> {
     const { spans, links } = await store.spans.latest(agent, DRAWN_SPANS);
     const { rows } = await store.loom.find({ agent, limit: DRAWN_THREADS, running: [] });
     // Spans from before the switch went off must not hide what the program has done since.
@@ -33,8 +35,14 @@ export async function startSpans(context: Core & { agents: Agents; deployment: D
       return maskStrings(programGraph('spans', spans, links), secrets);
 
     const calling = activity.snapshot().runs.map(({ entityId }) => entityId);
+    for (const id of known.keys()) if (!rows.some(({ thread }) => thread.id === id)) known.delete(id);
     const threads = await Promise.all(
-      rows.map(({ thread }) => store.loom.briefs(thread.id, undefined, DRAWN_ENTRIES)),
+      rows.map(async ({ thread: { id } }) => {
+        const read = known.get(id) ?? [];
+        const briefs = read.concat(await store.loom.briefs(id, read.at(-1)?.id, DRAWN_ENTRIES - read.length));
+        known.set(id, briefs);
+        return briefs;
+      }),
     );
     const since = agents.list().find(({ name }) => name === agent)?.run?.startedAt;
     const implied = spansOfCalls(threads.reverse(), calling, since);
@@ -73,9 +81,10 @@ export async function startSpans(context: Core & { agents: Agents; deployment: D
         watch(journal.changed.add, () => store.spans.senders(), { signal, everyMs: 2000 }),
       ),
       graph: api.graph.handler(({ input }) => graphOf(input.agent)),
-      watchGraph: api.watchGraph.handler(({ input, signal }) =>
-        watch(anyChange, () => graphOf(input.agent), { signal, everyMs: 200 }),
-      ),
+      watchGraph: api.watchGraph.handler(({ input, signal }) => {
+        const known = new Map<string, Brief[]>();
+        return watch(anyChange, () => graphOf(input.agent, known), { signal, everyMs: 200 });
+      }),
       turns: api.turns.handler(({ input }) => turnsOf(input.id)),
     }),
   };

@@ -4,6 +4,8 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { chatSpan, otlp, span } from '../../../gateway/test-support/spans.ts';
 import { post } from '../../../gateway/test-support/test-gateway.ts';
+import { mockProvider } from '../../../llm/test-support/mock-provider.ts';
+import { turnsOf } from '../../../model/loom/turns.ts';
 import { spanAddressFile } from '../../../workspace/span-address.ts';
 import { prepareWorkspace } from '../../../workspace/workspace.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
@@ -42,6 +44,37 @@ test('a program from outside sends spans with the token, to an address that outl
   expect((await post(url, body, { authorization: `Bearer ${token}` })).status).toBe(401);
   await api.spans.close();
   await expect(post(url, body)).rejects.toThrow();
+});
+
+test('a turn from outside is asked again only where its span, or the user, says', async () => {
+  const { api } = await testHost();
+  const model = await mockProvider(({ messages }: any) => ({ text: `Told: ${messages[0].content}` }));
+  await api.loom.providers.save({
+    name: 'local',
+    settings: { preset: 'custom', baseUrl: model.baseUrl, model: 'small' },
+  });
+  const { url, token } = await api.spans.open({});
+  const server = { 'server.address': '127.0.0.1', 'server.port': Number(new URL(model.baseUrl).port) };
+  const sent = [
+    chatSpan(1, 'One?', 'First', server),
+    chatSpan(2, 'Two?', 'Second'),
+    span(3, { 'gen_ai.operation.name': 'chat' }),
+  ];
+  await post(url, otlp(sent), { authorization: `Bearer ${token}` });
+  const turns = async () => turnsOf(await api.loom.store.list({}));
+  await expect.poll(turns).toHaveLength(3);
+  const [placed, unplaced, empty] = (await turns()).map(({ id }) => ({ from: id }));
+
+  await expect(api.loom.fork({ ...unplaced, system: 'B' })).rejects.toThrow(
+    'does not say where its call went',
+  );
+  await expect(api.loom.fork({ ...empty, model: { provider: 'local' } })).rejects.toThrow(
+    'left out its messages',
+  );
+  await api.loom.fork({ ...placed, system: 'A' });
+  await api.loom.fork({ ...unplaced, system: 'B', model: { provider: 'local' } });
+  const answers = async () => (await turns()).slice(3).map(({ utterance }) => utterance.reply.text);
+  await expect.poll(async () => (await answers()).sort()).toEqual(['Told: A', 'Told: B']);
 });
 
 test('a saved port that is taken leaves the host running, and says so', async () => {

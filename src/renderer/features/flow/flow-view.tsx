@@ -1,7 +1,7 @@
 import { listedAgent } from '../../shared/agents.ts';
 import './flow.css';
-import { Download, FileCode, List, Play, Workflow } from 'lucide-react';
-import { useImperativeHandle, useMemo, useRef, useState } from 'react';
+import { Download, FileCode, Play, Workflow } from 'lucide-react';
+import { type ReactNode, useImperativeHandle, useMemo, useRef, useState } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
@@ -37,21 +37,27 @@ import { Segmented } from '../../ui/controls/segmented.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
 import { Select } from '../../ui/forms/form.tsx';
 import { saveFile } from '../../ui/transfer.ts';
+import { ModePicker } from './mode-picker.tsx';
+import { useProgramGraph, useSenders } from './program/use-program.ts';
+import { ProgramFlow } from './program/view.tsx';
 import { RouteTable } from './route-table.tsx';
 import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
 const detailsWidth = 340;
-const modes = [
-  { value: 'graph', label: 'Graph', icon: Workflow },
-  { value: 'table', label: 'Table', icon: List },
+const subjects = [
+  { value: 'handlers', label: 'Handlers' },
+  { value: 'program', label: 'Agents and tools' },
 ] as const;
 
 export default function FlowView() {
   const { agents, loaded } = useAgents();
   const name = useNavigation((place) => place.agent);
-  const agent = agentInView(agents, name);
-  if (agent) return <AgentFlow key={agent.name} agent={agent} names={agents.map((each) => each.name)} />;
+  const senders = useSenders(useViewActive());
+  const names = [...new Set([...agents.map((each) => each.name), ...senders])];
+  const shown = names.find((each) => each === name) ?? agentInView(agents)?.name ?? names[0];
+  if (shown)
+    return <Flow key={shown} name={shown} names={names} agent={agents.find((each) => each.name === shown)} />;
   if (!loaded) return <Loading />;
   return (
     <EmptyState
@@ -68,10 +74,39 @@ export default function FlowView() {
   );
 }
 
-function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
+/** An agent may have both handlers of ours and the agents and tools of another framework. */
+function Flow({ name, names, agent }: { name: string; names: string[]; agent?: AgentInfo }) {
+  const program = useProgramGraph(name, useViewActive());
+  const [chosen, choose] = useState<'handlers' | 'program'>();
+  const { source, parts = [] } = program.graph ?? {};
+  const isProgram = !agent || agent.kind === 'project' || (agent.kind === 'command' && parts.length > 0);
+  const subject = isProgram ? 'program' : (chosen ?? (source === 'spans' ? 'program' : 'handlers'));
+  // Only an agent has details to show.
+  const pick = (next: string) => (listedAgent(next) ? focusAgent(next) : showOutsider(next));
+  const pickers = (
+    <>
+      <Select aria-label="Agent" value={name} options={names} onChange={pick} />
+      {!isProgram && parts.length > 0 && (
+        <Segmented label="Draw" value={subject} options={subjects} onChange={choose} />
+      )}
+    </>
+  );
+  if (agent && subject === 'handlers') return <AgentFlow agent={agent}>{pickers}</AgentFlow>;
+  return (
+    <ProgramFlow name={name} agent={agent} {...program}>
+      {pickers}
+    </ProgramFlow>
+  );
+}
+
+function showOutsider(name: string): void {
+  select(undefined);
+  focusAgent(name);
+}
+
+function AgentFlow({ agent, children }: { agent: AgentInfo; children: ReactNode }) {
   const { name } = agent;
   const awake = useViewActive();
-  const mode = useFlow((state) => state.mode);
   const replaying = useNavigation(({ replayTime }) => replayTime !== undefined);
   const [key, setKey] = useState<string>();
   const activity = useActivity(name, key, awake);
@@ -85,7 +120,7 @@ function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
   return (
     <div className="fill" style={hueOf(name)}>
       <div className="toolbar flow-toolbar">
-        <Select aria-label="Agent" value={name} options={names} onChange={focusAgent} />
+        {children}
         {activity && activity.keyCount > 0 && <KeyPicker activity={activity} value={key} onChange={setKey} />}
         {replaying
           ? activity && !activity.running && <Badge>Not running then</Badge>
@@ -108,12 +143,7 @@ function AgentFlow({ agent, names }: { agent: AgentInfo; names: string[] }) {
           </Badge>
         )}
         <span className="grow" />
-        <Segmented
-          label="Show as"
-          value={mode}
-          options={modes}
-          onChange={(next) => useFlow.setState({ mode: next })}
-        />
+        <ModePicker />
         <Menu
           items={[
             { label: 'Export as SVG', run: () => runCommand('flow.svg') },

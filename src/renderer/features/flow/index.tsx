@@ -23,7 +23,7 @@ function Details({ selection }: { selection: Selection }) {
   return (selection.kind === 'gene' || selection.kind === 'state') && <FlowDetails stop={selection} />;
 }
 
-const unavailable = () => !shownGraph.current && 'Open the Flow view on an agent first.';
+const unavailable = () => !shownGraph.current?.save && "Open the Flow view on an agent's handlers first.";
 
 const commands: Omit<WindowCommand, 'group'>[] = [
   {
@@ -58,21 +58,21 @@ const commands: Omit<WindowCommand, 'group'>[] = [
     title: 'Put dragged nodes back',
     icon: RotateCcw,
     unavailable,
-    run: () => shownGraph.current?.reset(),
+    run: () => shownGraph.current?.reset?.(),
   },
   {
     id: 'flow.svg',
     title: 'Export the flow graph as SVG',
     icon: Download,
     unavailable,
-    run: () => shownGraph.current?.save('svg'),
+    run: () => shownGraph.current?.save?.('svg'),
   },
   {
     id: 'flow.mermaid',
     title: 'Export the flow graph as Mermaid',
     icon: Download,
     unavailable,
-    run: () => shownGraph.current?.save('mermaid'),
+    run: () => shownGraph.current?.save?.('mermaid'),
   },
 ];
 

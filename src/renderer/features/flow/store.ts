@@ -38,6 +38,7 @@ export function resetPositions(agent: string): void {
 /** Lets the commands act on the graph in view. It is empty while there is none. */
 export const shownGraph = createRef<{
   fit(): void;
-  reset(): void;
-  save(format: 'svg' | 'mermaid'): Promise<void>;
+  /** A program's graph has neither of these. */
+  reset?(): void;
+  save?(format: 'svg' | 'mermaid'): Promise<void>;
 }>();

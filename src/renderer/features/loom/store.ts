@@ -76,7 +76,7 @@ export function pickedNode({ tree, picked, threadId }: LoomState): TreeNode | un
 let briefs: Brief[] = [];
 let stopReading = () => {};
 
-const grownTree = () => buildTree(briefs, useNavigation.getState().replayTime);
+const grownTree = (notes = getState().notes) => buildTree(briefs, useNavigation.getState().replayTime, notes);
 
 export function openThread(threadId: string, picked = threadId): void {
   if (threadId !== getState().threadId) {
@@ -93,9 +93,11 @@ export function openThread(threadId: string, picked = threadId): void {
         const update = { ...rest, error: undefined };
         briefs.push(...added);
         // The pages between a long thread's first and last would each be drawn only to be replaced.
-        if (briefs.length === drawn || (update.more && drawn > 0)) return setState(update);
+        const isSame =
+          briefs.length === drawn && JSON.stringify(update.notes) === JSON.stringify(getState().notes);
+        if (isSame || (update.more && drawn > 0)) return setState(update);
         drawn = briefs.length;
-        setState({ ...update, tree: grownTree() });
+        setState({ ...update, tree: grownTree(update.notes) });
       },
       (error) => setState({ error }),
     );

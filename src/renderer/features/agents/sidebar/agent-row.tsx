@@ -1,11 +1,12 @@
 import { EyeOff, RotateCw, TriangleAlert } from 'lucide-react';
 import { memo } from 'react';
 import { plural } from '../../../../base/format.ts';
-import { type AgentInfo, statusError } from '../../../../model/agents/agent.ts';
+import { type AgentInfo, isPlainProgram, statusError } from '../../../../model/agents/agent.ts';
 import { describeExit } from '../../../../model/agents/status-text.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
 import { BudgetProblem } from '../../../shared/budget.tsx';
+import { SpanSwitch } from '../../../shared/span-switch.tsx';
 import { AgentName } from '../../../ui/controls/badge.tsx';
 import { Problem, RunWarnings } from '../problem.tsx';
 import { AgentMenu } from './agent-menu.tsx';
@@ -69,6 +70,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
             </span>
           )}
         </button>
+        {(isPlainProgram(agent.kind) || agent.instrument) && <SpanSwitch agent={agent} />}
         <AgentMenu agent={agent} />
         <StartStop agent={agent} />
       </div>

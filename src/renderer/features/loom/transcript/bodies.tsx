@@ -9,7 +9,8 @@ import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
 import { ForkChangeView, RerunDifferences } from './fork-change.tsx';
 import { Images } from './images.tsx';
-import { RecordedExtras, RecordedLead } from './recorded.tsx';
+import { RecordedExtras, RecordedLead, RecordedText } from './recorded.tsx';
+import { BeforeTurn } from './speakers.tsx';
 import { Prose, ValueView } from './value.tsx';
 
 interface BodyProps {
@@ -83,6 +84,7 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
         <RetryNotice key={retry.at} retry={retry} />
       ))}
       {details?.differences && <RerunDifferences differences={details.differences} />}
+      <BeforeTurn node={node} />
       {details && <RecordedLead turnId={utterance.id} details={details} />}
       {reply.thinking && (
         <details>
@@ -90,11 +92,12 @@ export function TurnBody({ parts: { utterance, observation, end }, node }: BodyP
           <Prose text={reply.thinking} />
         </details>
       )}
-      {reply.text && <Prose text={reply.text} />}
+      {reply.text &&
+        (node.branch.recorded ? <RecordedText text={reply.text} /> : <Prose text={reply.text} />)}
       {reply.stop === 'length' && <Notice tone="warning">The reply was cut off at its token limit.</Notice>}
       {reply.stop === 'refusal' && <Notice tone="warning">The model refused.</Notice>}
       {calls.map((call) => (
-        <CallCard key={call.id} call={call} observed={observation} offspring={node.offshoots} />
+        <CallCard key={call.id} call={call} observed={observation} offspring={node.offshoots} turn={node} />
       ))}
       {details && <RecordedExtras details={details} />}
       {node.open && <AwaitedApproval turnId={node.id} />}

@@ -1,16 +1,18 @@
-import { CodeXml, CornerDownRight, Wrench } from 'lucide-react';
+import { ArrowRightLeft, CodeXml, CornerDownRight, Wrench } from 'lucide-react';
 import { useState } from 'react';
 import { formatDuration, plural } from '../../../../base/format.ts';
 import { isRecord } from '../../../../base/json.ts';
 import { printable } from '../../../../base/printable.ts';
 import { textOf } from '../../../../model/loom/context.ts';
 import type { AmendmentEntry, Call, GateRecord, ObservationEntry } from '../../../../model/loom/entries.ts';
+import { isHandoffTool, isResultTool } from '../../../../model/loom/spans.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { follow, useLoom } from '../store.ts';
 import { summaryOf, type TreeNode } from '../tree/tree.ts';
 import { Images } from './images.tsx';
+import { TurnLink } from './speakers.tsx';
 import { FieldsView, parsed, ValueView } from './value.tsx';
 
 const FIRST_CALLS = 8;
@@ -20,12 +22,14 @@ interface CallProps {
   observed?: ObservationEntry | AmendmentEntry;
   /** The heads of the children that the turn called. */
   offspring?: TreeNode[];
+  /** The turn that made it, where that may know more of it from spans. */
+  turn?: TreeNode;
   /** Set for a call that the provider ran itself: what it said came of that, or null. */
   providerResult?: string | null;
 }
 
 /** A call together with all that came of it. Code is a call too, and holds the gate calls that it made. */
-export function CallCard({ call, observed, offspring = [], providerResult }: CallProps) {
+export function CallCard({ call, observed, offspring = [], turn, providerResult }: CallProps) {
   const record = observed?.gates.find(({ id }) => id === call.id);
   const output = observed?.outputs?.find(({ callId }) => callId === call.id);
   const made = observed?.gates.filter(({ id }) => id.startsWith(`${call.id}.`)) ?? [];
@@ -33,14 +37,19 @@ export function CallCard({ call, observed, offspring = [], providerResult }: Cal
   const answer = made.find(({ gate, error }) => gate === 'done' && !error);
   const inner = made.filter((each) => each !== answer);
   const [shown, setShown] = useState(FIRST_CALLS);
+  const openThread = useLoom((state) => state.threadId);
   const args = parsed(call.args);
   const code = !record && isRecord(args) && typeof args.code === 'string' ? args.code : undefined;
-  const failed = !!record?.error || output?.isError;
+  const spanned = turn?.notes?.tools[call.id];
+  const isHandoff = spanned?.isHandoff || (turn?.next?.handoff && isHandoffTool(call.gate));
+  const isResult = turn?.branch.recorded && isResultTool(call.gate);
+  const elsewhere = spanned?.agents?.filter(({ threadId }) => threadId !== openThread) ?? [];
+  const failed = !!record?.error || output?.isError || spanned?.error !== undefined;
   const brief = code === undefined && call.args.length <= 80;
   const children = offspring.filter(({ branch }) => branch.callId === call.id);
   // Code that ends with a call has that call's result as its value, which is on show already.
   const repeats = output && made.some(({ value, error }) => !error && output.text === textOf(value));
-  const Icon = code === undefined ? Wrench : CodeXml;
+  const Icon = isHandoff ? ArrowRightLeft : code === undefined ? Wrench : CodeXml;
   return (
     <section className="loom-call" data-failed={failed} aria-label={`Call to ${call.gate}`}>
       <header className="row small">
@@ -51,8 +60,12 @@ export function CallCard({ call, observed, offspring = [], providerResult }: Cal
         </span>
         {record?.ephemeral && <Badge title="The model sees this result for one turn only.">Ephemeral</Badge>}
         {failed && <Badge tone="danger">Error</Badge>}
-        {!observed && <Badge>{providerResult === undefined ? 'No result yet' : 'Run by the provider'}</Badge>}
-        {record && <span className="muted numeric">{formatDuration(record.durationMs)}</span>}
+        {isHandoff && <Badge>Hand-off</Badge>}
+        {isResult && <Badge>Structured result</Badge>}
+        {!observed && !isResult && !failed && (
+          <Badge>{providerResult === undefined ? 'No result yet' : 'Run by the provider'}</Badge>
+        )}
+        <CallTime exact={spanned?.durationMs} record={record} isGap={turn?.branch.recorded} />
       </header>
       {code !== undefined ? (
         <ValueView value={code} language="js" lines={24} />
@@ -68,10 +81,30 @@ export function CallCard({ call, observed, offspring = [], providerResult }: Cal
         </button>
       )}
       <Children heads={children} />
+      {elsewhere.map((agent) => (
+        <TurnLink key={agent.turnId} icon={CornerDownRight} words="It ran" to={agent} />
+      ))}
+      {spanned?.error && !record?.error && <Outcome label="Error" value={spanned.error} />}
       {providerResult && <Outcome label="Result" value={providerResult} />}
       {record && <Result record={record} />}
       {output && !repeats && <Outcome label={output.isError ? 'Error' : 'Output'} value={output.text} />}
     </section>
+  );
+}
+
+/** Without a span, a recorded tool is known only to have run between two model calls. */
+function CallTime({ exact, record, isGap }: { exact?: number; record?: GateRecord; isGap?: boolean }) {
+  const ms = exact ?? record?.durationMs;
+  if (ms === undefined) return null;
+  const atMost = isGap && exact === undefined;
+  return (
+    <span
+      className="muted numeric"
+      title={atMost ? "The time until the next model call. Spans give a tool's own." : undefined}
+    >
+      {atMost && '≤ '}
+      {formatDuration(ms)}
+    </span>
   );
 }
 

@@ -20,6 +20,7 @@ import { follow, inspect, openLoomDialog, useLoom } from '../store.ts';
 import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
 import { EndingBody, IntentBody, TurnBody } from './bodies.tsx';
+import { AfterTurn, Speaker } from './speakers.tsx';
 import { Prose } from './value.tsx';
 
 interface CardProps {
@@ -61,6 +62,7 @@ export function Card({ node, bare, unended }: CardProps) {
           {titleOf(node)}
         </button>
         {node.scripted && <Scripted />}
+        <Speaker node={node} />
         <span
           className="loom-card-figures grow truncate muted numeric"
           title={node.kind === 'turn' ? `${describeTokens(totals)}. ${describeCost(totals)}.` : undefined}
@@ -89,6 +91,7 @@ export function Card({ node, bare, unended }: CardProps) {
         </details>
       )}
       {parts.end && !unended && <EndingBody ending={parts.end.ending} said={parts.utterance?.reply.text} />}
+      <AfterTurn node={node} />
       {parts.clipped && (
         <Notice
           actions={

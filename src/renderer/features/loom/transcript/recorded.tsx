@@ -7,14 +7,21 @@ import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
 import { CallCard } from './calls.tsx';
-import { Prose } from './value.tsx';
+import { Prose, parsed, ValueView } from './value.tsx';
 
 /** What came before the reply: a change of prompt or tools, and the calls that the provider ran itself. */
 export function RecordedLead({ turnId, details }: { turnId: string; details: TurnDetails }) {
-  const { newSystem, newTools, providerCalls = [] } = details;
+  const { newSystem, newTools, providerCalls = [], reported } = details;
   const [opened, setOpened] = useState(false);
   return (
     <>
+      {reported && (
+        <p className="muted small">
+          {reported === 'whole'
+            ? 'Rebuilt from a span. It may lack some settings of the request.'
+            : 'Rebuilt from a span that left out messages, so it cannot be asked again.'}
+        </p>
+      )}
       {newSystem && (
         <details onToggle={() => setOpened(true)}>
           <summary className="muted small">With another system prompt</summary>
@@ -30,6 +37,20 @@ export function RecordedLead({ turnId, details }: { turnId: string; details: Tur
         <CallCard key={index} call={call} providerResult={result ?? null} />
       ))}
     </>
+  );
+}
+
+/** A program that asks for a structured result gets it as JSON in the reply's text. */
+export function RecordedText({ text }: { text: string }) {
+  const value = parsed(text);
+  if (typeof value !== 'object' || value === null) return <Prose text={text} />;
+  // Parsing would round a long number, which is then shown as the model wrote it.
+  const shown = /\d{16}/.test(text) ? text : value;
+  return (
+    <div className="loom-outcome">
+      <span className="eyebrow">Structured result</span>
+      <ValueView value={shown} language="json" lines={30} />
+    </div>
   );
 }
 

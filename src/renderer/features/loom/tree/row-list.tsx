@@ -4,7 +4,7 @@ import { ErrorsIcon, NodeIcon, StatusIcon } from '../badges.tsx';
 import { PickList, usePickList } from '../pick-list.tsx';
 import { inspect, pick, pickedNode, setCollapsed, useLoom } from '../store.ts';
 import type { OutlineRow } from './rows.ts';
-import { isHead, summaryOf, titleOf } from './tree.ts';
+import { isHead, summaryOf, type TreeNode, titleOf } from './tree.ts';
 
 const ROW_HEIGHT = 28;
 const PAGE_ROWS = 12;
@@ -86,6 +86,10 @@ function RowLabel({ row: { node, rails, expanded, totals } }: { row: OutlineRow 
   const bookmarked = useLoom(({ marks }) => marks[node.id]?.bookmarked);
   const running = useLoom((state) => !node.next && !node.ending && state.running.includes(node.branch.id));
   const status = running ? 'running' : node.ending?.status;
+  const { parent, branch } = node;
+  const whoOf = (turn?: TreeNode) => turn?.speaker ?? turn?.notes?.node;
+  // A name is given where it changes. A sub-agent's is on its first row already.
+  const speaker = whoOf(node) !== whoOf(parent) && whoOf(node) !== branch.name && whoOf(node);
   const Chevron = expanded ? ChevronDown : ChevronRight;
   return (
     <span className="loom-row-label">
@@ -108,6 +112,7 @@ function RowLabel({ row: { node, rails, expanded, totals } }: { row: OutlineRow 
         ) : (
           <span className="visually-hidden">{titleOf(node)}: </span>
         )}
+        {speaker && <b>{speaker} </b>}
         {node.kind === 'fold' ? <span className="muted">Earlier turns folded</span> : summaryOf(node)}
       </span>
       {bookmarked && <Bookmark className="loom-bookmark" />}

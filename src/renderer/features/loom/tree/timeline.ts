@@ -18,7 +18,10 @@ export function timelineOf(nodes: readonly TreeNode[]): Timeline {
   let codeMs = 0;
   for (const node of nodes.toSorted((a, b) => a.at - b.at)) {
     modelMs += node.modelMs;
-    for (const { gate, durationMs } of node.gates) gates.set(gate, (gates.get(gate) ?? 0) + durationMs);
+    for (const { gate, durationMs, atMost } of node.gates) {
+      const name = atMost ? `${gate} ≤` : gate;
+      gates.set(name, (gates.get(name) ?? 0) + durationMs);
+    }
     if (node.calls.includes('js'))
       codeMs += node.gates.reduce((ms, gate) => ms - gate.durationMs, node.durationMs - node.modelMs);
     let last = stretches.at(-1);

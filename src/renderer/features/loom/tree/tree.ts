@@ -1,5 +1,6 @@
 import type { Brief, GateBrief } from '../../../../model/loom/briefs.ts';
 import type { Ending } from '../../../../model/loom/entries.ts';
+import type { TurnNotes } from '../../../../model/loom/spans.ts';
 import { addTotals, noTotals, SCRIPTED, type Totals, turnTotals } from '../../../../model/loom/threads.ts';
 
 /** An intent, a turn or a fold. An entity's first node is its head, which also stands for its identity. */
@@ -22,11 +23,16 @@ export interface TreeNode {
   model?: string;
   scripted?: boolean;
   traceId?: string;
+  /** Which of its program's agents took a recorded turn, and whether the turn before handed off to it. */
+  speaker?: string;
+  handoff?: boolean;
+  notes?: TurnNotes;
   modelMs: number;
   /** Until the turn's gates were done. */
   durationMs: number;
   calls: string[];
-  gates: GateBrief[];
+  /** `atMost` marks a time that is only the whole gap between two model calls. */
+  gates: (GateBrief & { atMost?: boolean })[];
   /** A turn that has no observation yet. */
   open: boolean;
   ending?: { status: Ending['status']; line: string; digest: number };
@@ -39,8 +45,9 @@ export interface TreeNode {
 export interface EntityBranch {
   id: string;
   origin: 'root' | 'fork' | 'child';
-  /** `Original`, `Fork 2` or `Child 1`. */
+  /** `Original`, `Fork 2`, `Child 1`, or a sub-agent's own name. */
   name: string;
+  recorded?: boolean;
   /** Of a child: the gate call that it answers. */
   callId?: string;
   /** Of a fork of a recorded turn: what was changed. */
@@ -58,13 +65,24 @@ export interface Tree {
 }
 
 /** Takes a thread's entries in the order stored. With `until`, it is the tree as it stood at that time. */
-export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFINITY): Tree {
+export function buildTree(
+  briefs: readonly Brief[],
+  until = Number.POSITIVE_INFINITY,
+  noted: Record<string, TurnNotes> = {},
+): Tree {
   const tree: Tree = { roots: [], branches: new Map(), nodes: new Map() };
   const ordered: TreeNode[] = [];
   const openings = new Map<string, { parent?: TreeNode; entryIds: string[] }>();
   const counts = { fork: 0, child: 0 };
 
-  function addBranch({ id, entityId, parentId, origin, change }: Brief & { kind: 'identity' }): void {
+  function addBranch({
+    id,
+    entityId,
+    parentId,
+    origin,
+    change,
+    recorded,
+  }: Brief & { kind: 'identity' }): void {
     const { type } = origin;
     const name = type === 'root' ? 'Original' : `${type === 'fork' ? 'Fork' : 'Child'} ${++counts[type]}`;
     const callId = type === 'child' ? origin.callId : undefined;
@@ -74,6 +92,7 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
       name,
       callId,
       change,
+      recorded,
       identityId: id,
       nodes: [],
     });
@@ -138,10 +157,20 @@ export function buildTree(briefs: readonly Brief[], until = Number.POSITIVE_INFI
       const { line, digest, sequence, model, calls, durationMs, usage, provider } = brief;
       const said = { line, digest, sequence, model, calls, scripted: provider === SCRIPTED };
       const spent = { durationMs, modelMs: durationMs, totals: turnTotals(brief, usage, brief.estimated) };
-      addNode(branch, brief, { kind: 'turn', open: true, ...said, ...spent });
+      const notes = noted[brief.id];
+      const speaker = notes?.speaker ?? brief.speaker;
+      const handoff =
+        brief.handoff || Object.values(last?.notes?.tools ?? {}).some(({ isHandoff }) => isHandoff);
+      if (branch.origin === 'child' && sequence === 1) branch.name = speaker ?? branch.name;
+      addNode(branch, brief, { kind: 'turn', open: true, ...said, ...spent, speaker, handoff, notes });
     } else if (brief.kind === 'observation' && last) {
       attach(last, brief.id, brief.errors);
-      Object.assign(last, { open: false, gates: brief.gates, durationMs: last.modelMs + brief.durationMs });
+      const gates = brief.gates.map((gate) => {
+        const { at, durationMs, error } = last.notes?.tools[gate.id] ?? {};
+        if (at === undefined || durationMs === undefined) return { ...gate, atMost: branch.recorded };
+        return { ...gate, at, durationMs, failed: gate.failed || error !== undefined };
+      });
+      Object.assign(last, { open: false, gates, durationMs: last.modelMs + brief.durationMs });
     } else if (brief.kind === 'end' && last) {
       attach(last, brief.id, brief.status === 'failed' ? 1 : 0);
       last.ending = { status: brief.status, line: brief.line, digest: brief.digest };

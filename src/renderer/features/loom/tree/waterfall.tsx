@@ -27,16 +27,28 @@ export function Waterfall({ rows }: { rows: OutlineRow[] }) {
     );
   }
 
-  const figures = ({ node: { kind, at, modelMs, durationMs, gates }, ...row }: OutlineRow) => (
+  const figures = ({ node: { kind, at, modelMs, durationMs, gates, branch }, ...row }: OutlineRow) => (
     <>
       <span className="loom-track">
         {kind === 'turn' && [
-          bar('medium', 'Sandbox', at + modelMs, durationMs - modelMs, 'medium'),
+          bar(
+            'medium',
+            branch.recorded ? 'Until its next call' : 'Sandbox',
+            at + modelMs,
+            durationMs - modelMs,
+            'medium',
+          ),
           bar('model', 'Model', at, modelMs, 'model'),
           ...gates
             .slice(0, MOST_BARS)
             .map((gate) =>
-              bar(gate.id, gate.gate, gate.at, gate.durationMs, gate.failed ? 'failed' : 'gate'),
+              bar(
+                gate.id,
+                gate.atMost ? `${gate.gate}, at most` : gate.gate,
+                gate.at,
+                gate.durationMs,
+                gate.failed ? 'failed' : 'gate',
+              ),
             ),
         ]}
       </span>
