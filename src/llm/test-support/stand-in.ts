@@ -40,6 +40,9 @@ export const standInEnv = (url: string) => ({
   ...NO_TELEMETRY,
 });
 
+export const dotenvOf = (env: object) =>
+  Object.entries(env).map(([name, value]) => `${name}=${value}\n`).join('');
+
 /** A value that fits a JSON Schema, with `text` for each string. Gemini spells the types in capitals. */
 function valueFor(schema: any, text: string, root = schema): unknown {
   if (schema?.$ref) return valueFor(root.$defs[schema.$ref.split('/').at(-1)], text, root);
@@ -116,5 +119,5 @@ if (import.meta.main) {
     const child = spawn(command, args, { stdio: 'inherit', env: { ...process.env, ...env } });
     process.exit((await once(child, 'exit'))[0] ?? 1);
   }
-  for (const [name, value] of Object.entries(env)) console.log(`${name}=${value}`);
+  process.stdout.write(dotenvOf(env));
 }

@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import { modulePath, packageRoot } from '../../../base/node/paths.ts';
 import { mockProvider } from '../../../llm/test-support/mock-provider.ts';
-import { standIn, standInEnv } from '../../../llm/test-support/stand-in.ts';
+import { dotenvOf, standIn, standInEnv } from '../../../llm/test-support/stand-in.ts';
 import { agentsHost } from '../../../main/host/agents/test-support/agents.ts';
 import { readAsking } from '../../../model/asking/wire.ts';
 
@@ -15,8 +15,7 @@ export const exampleFolder = (name: string) => join(packageRoot, 'examples', 'fr
 export async function standInWorkspace() {
   const [host, model] = await Promise.all([agentsHost(), mockProvider(standIn)]);
   const { root } = host.workspace;
-  const variables = Object.entries(standInEnv(model.baseUrl));
-  writeFileSync(join(root, '.env'), variables.map(([name, value]) => `${name}=${value}\n`).join(''));
+  writeFileSync(join(root, '.env'), dotenvOf(standInEnv(model.baseUrl)));
 
   async function conclave(...args: string[]): Promise<string> {
     const words = [modulePath('cli/main'), '--workspace', root, ...args];
