@@ -21,7 +21,9 @@ test('a Python project is imported, run, forked and compared', async ({ workspac
   const view = await openView(page, 'Loom');
   const transcript = view.getByRole('region', { name: 'Transcript' });
   const answer = transcript.getByRole('article', { name: 'Turn 2' });
-  await expect(transcript.getByRole('region', { name: 'Call to search_shelf' })).toContainText('One black umbrella');
+  await expect(transcript.getByRole('region', { name: 'Call to search_shelf' })).toContainText(
+    'One black umbrella',
+  );
   await expect(answer).toContainText('Prompt: You run the lost property office.');
 
   await answer.hover();

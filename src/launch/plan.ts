@@ -154,10 +154,10 @@ export function programPath(program: string, from: string): string {
 
 /** A strand's installer also gets the installers' settings among the strand's variables, unless `overrides` has them. */
 function installSteps({ packed, sources, root, kind, config }: Project, overrides: Variables): InstallStep[] {
-  const packages = sources.map(({ path: folder, language, script, env }): InstallStep => {
+  const packages = sources.map(({ path: folder, language, script, packages: extra, env }): InstallStep => {
     const step = { folder, ...(env && { env: installerVariables({}, { ...env, ...overrides }, []) }) };
     if (language !== 'python') return { type: 'npm', ...step };
-    if (folder !== root) return { type: 'python', use: 'strand', ...step };
+    if (folder !== root) return { type: 'python', use: 'strand', script, extra, ...step };
     const use = kind === 'project' || kind === 'command' ? kind : 'agent';
     return { type: 'python', use, script, extra: config.packages, ...step };
   });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Limits } from '../base/limits.ts';
-import { languageOf } from '../dna/genome.ts';
+import { languageOf, type StrandDna } from '../dna/genome.ts';
 import { isMergedFolder, readManifest, strandFolder } from '../dna/manifest.ts';
 import { readDnaFolder } from '../dna/read/source.ts';
 import { strandFiles } from '../dna/write/merged-folder.ts';
@@ -15,6 +15,8 @@ export interface SourceFolder {
   language: 'typescript' | 'python';
   /** The Python file that is started, which may name its own packages. */
   script?: string;
+  /** The `packages` of the `agent.json` that a strand came with. */
+  packages?: string[];
   /** A strand's own `env`, which may name its package index or its Python. */
   env?: Variables;
 }
@@ -57,10 +59,14 @@ export function clonedProject(folder: AgentFolder, limits: Limits): AgentFolder 
   return { ...folder, root, config, entry: undefined, ...readStart(root, config) };
 }
 
-function sourcesIn(root: string, strands: { name: string; entry: string; env: Variables }[]): SourceFolder[] {
-  return strands.map(({ name, entry, env }) => ({
+function sourcesIn(
+  root: string,
+  strands: Pick<StrandDna, 'name' | 'entry' | 'env' | 'start'>[],
+): SourceFolder[] {
+  return strands.map(({ name, entry, env, start }) => ({
     path: join(root, strandFolder(name)),
     language: languageOf(entry),
+    ...(start && { script: join(root, strandFolder(name), entry), packages: start.packages }),
     env,
   }));
 }

@@ -4,6 +4,7 @@ import { defaultLimits } from '../base/limits.ts';
 import type { LoadedStrand, StrandSource } from '../client/strand.ts';
 import type { StrandHeader } from '../dna/format.ts';
 import { strandFolder } from '../dna/manifest.ts';
+import { servingFileOf } from '../dna/serving.ts';
 import { readDotenv } from '../launch/project.ts';
 import { hostLink } from '../link/host-link.ts';
 import { agentEnv, strandVariablesRequest, type VariableChanges } from '../model/agents/reports.ts';
@@ -45,7 +46,7 @@ export async function prepareStrand(
   applyChanges(env, changes);
   return {
     name,
-    file: join(folder, header.entry),
+    file: join(folder, servingFileOf(header)?.file ?? header.entry),
     args: [...header.arguments, ...args],
     env,
     changes,

@@ -50,6 +50,9 @@ interface GeneCard extends GeneState {
   siblings: string[];
 }
 
+const SERVING_IS_FIXED =
+  'Conclave writes this gene from "serve" in agent.json, so it is not in the project\'s source.';
+
 const stateOf = (gene: ParsedGene): GeneState => ({ shape: gene.shape, source: geneText(gene) });
 const entries = (record: Record<string, string> = {}) => new Map(sortedByKey(Object.entries(record)));
 
@@ -77,6 +80,7 @@ export function editStrand(
       changed: new Set(),
       siblings: siblingsOf(id, gene),
     });
+  const isServing = ({ file }: ParsedGene) => !source.files.has(file.path);
   const retyped = new Set<string>();
   const secrets = entries(plan.secrets);
   const moved: FoundSecret[] = [];
@@ -87,7 +91,7 @@ export function editStrand(
   }
 
   function editEachGene(editsOf: (gene: ParsedGene, id: string) => TextEdit[]): void {
-    const all = [...editor.genes].flatMap(([id, gene]) => editsOf(gene, id));
+    const all = [...editor.genes].flatMap(([id, gene]) => (isServing(gene) ? [] : editsOf(gene, id)));
     // Two genes may ask for the same import.
     editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
     noteNewGenes();
@@ -139,12 +143,17 @@ export function editStrand(
     cards.set(id, { ...card, shape: gene?.shape ?? card.shape, source: text });
   }
 
-  const dropped = [...editor.genes].filter(([id]) => genePlans[keyOf(id)]?.dropped);
+  const dropped = [...editor.genes].filter(([id, gene]) => genePlans[keyOf(id)]?.dropped && !isServing(gene));
   for (const [id] of dropped) editor.forget(id);
   const staying = [...editor.genes.values()];
   editor.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
 
   const { refused, grafted } = editLlmAgents(editor, genePlans, parents);
+  for (const [id, gene] of editor.genes) {
+    const { dropped, source: typed } = genePlans[keyOf(id)] ?? {};
+    if (isServing(gene) && (dropped || typed !== undefined))
+      refused.push({ change: dropped ? 'drop' : 'set', gene: keyOf(id), reason: SERVING_IS_FIXED });
+  }
   bindNames(plan);
   for (const name of plan.triggers ?? []) addTrigger(editor, name);
   editor.setFiles(withRequirements(editor.source, plan.requirements ?? []));

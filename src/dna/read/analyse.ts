@@ -8,6 +8,7 @@ import { parseModule } from '../parse/index.ts';
 import type { Import, Module, Registration } from '../parse/module.ts';
 import { geneShape } from '../parse/registration.ts';
 import type { Syntax } from '../parse/syntax.ts';
+import { servingFileOf } from '../serving.ts';
 
 export interface AnalysedFile {
   path: string;
@@ -35,7 +36,7 @@ export interface Analysis {
 export function analyse(source: StrandDna): Analysis {
   const code = loadOrder(source);
   const nextId = geneIds();
-  const genes = code.flatMap((file) =>
+  const genes = [...code, ...servingCode(source)].flatMap((file) =>
     file.module.registrations.map((registration): ParsedGene => {
       const id = nextId(registration.kind, registration.name);
       return { file, registration, shape: geneShape(registration, id, file.path, file.module.constants) };
@@ -52,6 +53,11 @@ export function analyse(source: StrandDna): Analysis {
     genes: genes.map((gene) => gene.shape),
   };
   return { source, shape, code, genes, triggerFault: fault };
+}
+
+function servingCode(source: StrandDna): AnalysedFile[] {
+  const { file: path, text } = servingFileOf(source) ?? {};
+  return path && text ? [{ path, text, module: parseModule(languageOf(path), text) }] : [];
 }
 
 function loadOrder({ entry, files }: StrandDna): AnalysedFile[] {

@@ -22,6 +22,7 @@ import {
   Wiring,
 } from '../genome.ts';
 import { isMergedFolder, readManifest, strandFolder } from '../manifest.ts';
+import { servingFileOf } from '../serving.ts';
 import type { RebuildOptions } from '../summoner/rebuild.ts';
 import { readDocument } from './document.ts';
 import { collectFiles } from './files.ts';
@@ -169,6 +170,7 @@ function readMergedFolder(
     const home = join(folder, strandFolder(name));
     const collected = collectFiles(home, entry, limits.dnaBytes, only);
     requireEntry(collected.files, home, entry);
+    collected.files.delete(servingFileOf({ name, entry, start })?.file ?? '');
     leftOut.push(...collected.leftOut.map((each) => ({ strand: name, ...each })));
     const files = withIncludedRequirements(home, collected.files, limits.configBytes);
     const strand = freshStrand({ name, entry, files, args, env, ...(start && { start }) }, from);

@@ -18,10 +18,12 @@ export interface FolderStart {
 /** How an agent's folder starts, in the terms of DNA. A project whose start is not chosen yet still has genes. */
 export function readFolderStart(folder: string, configBytes: number): FolderStart {
   const agent = readAgentFolder(folder, configBytes);
-  const { root, kind, problem } = agent;
+  const { root, kind, served, problem } = agent;
   if (problem && problem.code !== 'unclear_entry')
     throw ConclaveError.from({ where: { file: folder }, ...problem });
   const start = StartSettings.parse(readAgentConfig(folder, configBytes));
+  // A project may be served by a guess, which its `agent.json` does not have.
+  if (served) start.serve ??= `${served.file}:${served.name}`;
   if (kind === 'dna') return { root, entry: 'dna.json', start: undefined };
 
   const own = (file: string) => relative(root, file).split(sep).join('/');

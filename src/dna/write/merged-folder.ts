@@ -4,6 +4,7 @@ import { CONFIG_FILE, type Files, type Genome, languageOf, processSettings, sort
 import { MANIFEST_FILE, MANIFEST_VERSION, strandFolder } from '../manifest.ts';
 import { LINEAGE_FILE, LINEAGE_VERSION } from '../read/lineage.ts';
 import { strandRequirements } from '../requirements.ts';
+import { servingFileOf } from '../serving.ts';
 import { strandHeader } from './document.ts';
 
 const ENTRY = `// Runs the strands in strands/ on one connection, joined as ${MANIFEST_FILE} says.
@@ -46,6 +47,8 @@ export function strandFiles({ strands, config }: Genome): Files {
   const files = new Map<string, string | Uint8Array>(config === undefined ? [] : [[CONFIG_FILE, config]]);
   for (const strand of strands) {
     for (const [path, content] of strand.files) files.set(`${strandFolder(strand.name)}/${path}`, content);
+    const serving = servingFileOf(strand);
+    if (serving) files.set(`${strandFolder(strand.name)}/${serving.file}`, serving.text);
   }
   return files;
 }

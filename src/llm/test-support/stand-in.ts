@@ -41,7 +41,9 @@ export const standInEnv = (url: string) => ({
 });
 
 export const dotenvOf = (env: object) =>
-  Object.entries(env).map(([name, value]) => `${name}=${value}\n`).join('');
+  Object.entries(env)
+    .map(([name, value]) => `${name}=${value}\n`)
+    .join('');
 
 /** A value that fits a JSON Schema, with `text` for each string. Gemini spells the types in capitals. */
 function valueFor(schema: any, text: string, root = schema): unknown {

@@ -3,13 +3,18 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { captureLog, folderWith } from '../../client/test-support/setup.ts';
+import { sideBySide } from '../../dna/genome.ts';
+import { readAgentShape } from '../../dna/read/shape.ts';
+import { readSource } from '../../dna/read/source.ts';
+import { writeFiles } from '../../dna/write/folder.ts';
+import { mergedFolder } from '../../dna/write/merged-folder.ts';
 import { startTestRelay } from '../../testing/index.ts';
 
-function project(serve: string, files: Record<string, string>): string {
+function project(serve: string, files: Record<string, string>, name = 'Shop'): string {
   const all = Object.entries({ ...files, 'agent.json': JSON.stringify({ serve }) });
   return join(
-    folderWith(Object.fromEntries(all.map(([path, text]) => [`agent_Shop/${path}`, text]))),
-    'agent_Shop',
+    folderWith(Object.fromEntries(all.map(([path, text]) => [`agent_${name}/${path}`, text]))),
+    `agent_${name}`,
   );
 }
 
@@ -105,6 +110,24 @@ def add(a, b):
   const numbers = [1, 2, 3, 4, 5, 6, 7, 8];
   expect(await Promise.all(numbers.map((a) => relay.ask('Shop', { a, b: 0 })))).toEqual(numbers);
   await expect(relay.ask('Shop', 'text')).rejects.toThrow('a JSON object with the fields a, b');
+});
+
+test('served projects of both languages are strands of a merge, which reads back as it was written', async () => {
+  captureLog();
+  const [first, second] = [
+    project('shop.chat:reply', python, 'Py'),
+    project('shop:reply', typescript, 'Node'),
+  ];
+  const strands = [first, second].flatMap((folder) => readSource(folder).strands);
+  const merged = join(folderWith({}), 'agent_Both');
+  writeFiles(merged, mergedFolder({ name: 'Both', strands, wiring: sideBySide(), leftOut: [] }));
+  expect(readSource(merged).strands.map(({ files }) => files)).toEqual(strands.map(({ files }) => files));
+  const { strands: shapes } = readAgentShape(merged);
+  expect(shapes.map(({ genes }) => genes.map(({ kind }) => kind))).toEqual([['answer'], ['answer']]);
+
+  await using relay = await startTestRelay();
+  await relay.start(merged);
+  expect([await relay.ask('Py', 'Ada'), await relay.ask('Node', 'Bo')]).toEqual(['Hello, Ada', 'Hello, Bo']);
 });
 
 test('what is no function or agent is refused at the start', async () => {

@@ -28,7 +28,9 @@ async function servingFrom(fixture: 'python' | 'node') {
       const waiting = () => Promise.race([early, api.loom.approvals()]);
       await expect.poll(waiting).toHaveLength(1);
       const [approval] = await waiting();
-      expect.soft(approval, entry).toMatchObject({ call: { gate: 'refund', args: expect.stringContaining('A-7') } });
+      expect
+        .soft(approval, entry)
+        .toMatchObject({ call: { gate: 'refund', args: expect.stringContaining('A-7') } });
       await api.loom.approve({ id: approval.id, allow }).catch(() => {});
       expect.soft(await answering, entry).toMatch(allow ? /Tool: "?Refunded A-7/ : /Tool: (?!"?Refunded)/);
     }
@@ -46,7 +48,9 @@ async function servingFrom(fixture: 'python' | 'node') {
   async function checkGraphs(file: string, factory: string) {
     await serve(`${file}:asking`);
     const said = [await answer('Go'), await answer('yes'), await answer('Go'), await answer('no')];
-    expect.soft(said).toEqual(['Are you sure?', 'You said yes, after 1', 'Are you sure?', 'You said no, after 3']);
+    expect
+      .soft(said)
+      .toEqual(['Are you sure?', 'You said yes, after 1', 'Are you sure?', 'You said no, after 3']);
     await serve(`${file}:saving`);
     const counts = [await answer('a'), await answer('b'), await answer('c', 'other')];
     expect.soft(counts).toEqual(['1 so far', '3 so far', '1 so far']);

@@ -4,7 +4,7 @@
 import { describe, expect, test } from 'vitest';
 import { exampleFolder, standInWorkspace } from './workspace.ts';
 
-/** `calls` has the tool of each turn, and `speakers` who spoke in it once the framework reports that. */
+/** `calls` has the tool of each turn, and `speakers` its agent or node, as the spans report them. */
 const projects = [
   {
     name: 'openai-agents',
@@ -26,7 +26,7 @@ const projects = [
     name: 'pydantic-ai',
     entry: 'main.py',
     question: 'May I claim 120 euros for a hotel?',
-    calls: ['spending_limit', 'final_result'],
+    calls: ['spending_limit', undefined],
     result: '140',
     speakers: ['agent', 'agent'],
   },
@@ -72,7 +72,7 @@ const projects = [
   },
 ];
 
-describe.each(projects)('$name', ({ name, entry, question, calls, result }) => {
+describe.each(projects)('$name', ({ name, entry, question, calls, result, speakers }) => {
   test.each(['off', 'on'])('imports, runs, shows its thread and forks, with spans %s', async (spans) => {
     const { api, model, conclave, start } = await standInWorkspace();
     const imported = JSON.parse(await conclave('import', exampleFolder(name), '--trust', '--json'));
@@ -84,20 +84,31 @@ describe.each(projects)('$name', ({ name, entry, question, calls, result }) => {
     expect([model.requests.length, model.rejected]).toEqual([calls.length, []]);
 
     const threads = async () => (await api.loom.find({})).rows.map(({ thread }) => thread);
-    await expect.poll(async () => (await threads()).map(({ status }) => status)).toContain('completed');
+    // Each of a crew's agents has a conversation of its own.
+    const completed = Array(name === 'crewai' ? 2 : 1).fill('completed');
+    await expect.poll(async () => (await threads()).map(({ status }) => status)).toEqual(completed);
     const count = calls.length;
-    expect.soft(await threads()).toMatchObject([
-      {
-        agent: name,
-        status: 'completed',
-        title: expect.stringContaining(question),
-        ...{ turns: count, prompt: 1000 * count, completion: 5 * count, estimated: 0, unpriced: 0 },
-      },
-    ]);
+    const shown = await threads();
+    const sum = (field: string) => shown.reduce((total, thread) => total + thread[field], 0);
+    const totals = ['turns', 'prompt', 'completion', 'estimated', 'unpriced'].map(sum);
+    expect.soft(totals).toEqual([count, 1000 * count, 5 * count, 0, 0]);
+    expect.soft(shown.at(-1)?.title).toContain(question);
     const turns = (await conclave('loom', 'export')).split('\n').map((line) => JSON.parse(line));
     expect(turns.map((turn) => turn.gate_calls[0]?.gate_name)).toEqual(calls);
     const afterTool = turns.findIndex(({ observation }) => observation?.includes(result)) + 1;
     expect(afterTool).toBeGreaterThan(0);
+    if (spans === 'on') {
+      await expect
+        .poll(() => api.spans.graph({ agent: name }), { timeout: 30_000 })
+        .toMatchObject({ source: 'spans' });
+      const noted = async () =>
+        (await Promise.all(shown.toReversed().map(({ id }) => api.spans.turns({ id })))).flat();
+      const spoke = async () => (await noted()).map(({ speaker, node }) => speaker ?? node);
+      await expect.poll(spoke, { timeout: 30_000 }).toEqual(speakers);
+      expect
+        .soft(await threads(), 'Spans add no turn and no token')
+        .toMatchObject(shown.map(({ turns, prompt }) => ({ turns, prompt })));
+    }
 
     // Each fork is from the turn that read the tool's result, so it shows both the new prompt and that history.
     async function fork(...flags: string[]) {
@@ -114,6 +125,6 @@ describe.each(projects)('$name', ({ name, entry, question, calls, result }) => {
     expect.soft(rerun.sent[0]).toContain('Be brief.');
     expect.soft(rerun.sent, 'The turns before the fork cost no call').toHaveLength(count - afterTool);
     expect.soft(model.rejected).toEqual([]);
-    expect((await threads()).map(({ forks }) => forks)).toEqual([2]);
+    expect((await threads()).at(-1)?.forks).toBe(2);
   });
 });

@@ -16,6 +16,7 @@ test.each([
   const [{ entries }] = JSON.parse(await conclave('import', exampleFolder(name), '--list', '--json'));
   expect(entries.map((each) => each.entry)).toContain(entry);
   await conclave('import', exampleFolder(name), '--link', '--entry', entry, '--trust');
+  await conclave('spans', 'on', name);
   await start(name, 'connected');
 
   const first = await ask(name, question, 'talk');
@@ -26,6 +27,10 @@ test.each([
   const count = model.requests.length;
   const { totals } = await api.requests.get({ id: first.request });
   expect.soft(totals).toMatchObject({ turns: count, prompt: 1000 * count, estimated: 0 });
+
+  await expect
+    .poll(() => api.spans.graph({ agent: name }), { timeout: 30_000 })
+    .toMatchObject({ source: 'spans' });
 
   const failed = await ask(name, 'Please fail with 400', 'talk');
   expect.soft(failed.error?.message).toContain('The stand-in was asked to fail.');

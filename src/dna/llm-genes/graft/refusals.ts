@@ -14,7 +14,7 @@ import { injectedParameters } from './python-signature.ts';
 
 /** Whether a strand can be asked, and so be grafted whole. */
 export const answersAsks = (strand: StrandDna): boolean =>
-  strand.start?.serve !== undefined || analyse(strand).genes.some(({ shape }) => shape.kind === 'answer');
+  analyse(strand).genes.some(({ shape }) => shape.kind === 'answer');
 
 export const wholeRefusal = ({ framework, toolList }: LlmAgent): string | undefined =>
   framework !== cantrip
