@@ -36,6 +36,16 @@ test("the Python page's counter counts", async () => {
   expect(await relay.next()).toEqual({ total: 2 });
 });
 
+test("the asking page's desk asks its triage", async () => {
+  await using relay = await startTestRelay();
+  const agents = folderWith({
+    'agent_Desk/agent.ts': blocks('asking.md', 'ts')[0],
+    'agent_Triage/agent.py': blocks('asking.md', 'python')[0],
+  });
+  await Promise.all(['Desk', 'Triage'].map((name) => relay.start(join(agents, `agent_${name}`))));
+  expect(await relay.ask('Desk', { text: 'I want a refund' })).toBe('Your ticket went to billing.');
+});
+
 test('each agent.json is read as it is written', () => {
   expect(
     blocks('agents.md', 'json').map((text) => readAgentConfig(folderWith({ 'agent.json': text }))),

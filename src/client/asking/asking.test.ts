@@ -1,9 +1,12 @@
-import { connect } from 'node:net';
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { askingLine, readAsking, requestOf } from '../../model/asking/wire.ts';
+import { relayLine } from '../../protocol/framing.ts';
 import { ConclaveError, createAgent } from '../index.ts';
-import { listener, relayAndLog, senderConfig, withData } from '../test-support/setup.ts';
+import { captureLog, listener, relayAndLog, senderConfig, withData } from '../test-support/setup.ts';
 
 const aborted = (signal: AbortSignal) => new Promise((resolve) => signal.addEventListener('abort', resolve));
 
@@ -196,4 +199,36 @@ test('a bare socket can answer, and the relay reports when either side goes', as
   expect(await relay.ask('Raw', 'who')).toBe('one');
   await expect(relay.ask('Raw', 'leave')).rejects.toMatchObject({ code: 'answerer_gone' });
   await stopped.promise;
+});
+
+test('on a relay that only broadcasts, the asker picks the one instance that answers', async () => {
+  captureLog();
+  const peers = new Set<Socket>();
+  const server = createServer((peer) => {
+    const address = `peer:${peers.add(peer).size}`;
+    createInterface(peer).on('line', (line) => {
+      for (const other of peers)
+        if (other !== peer && other.writable) other.write(`${relayLine(address, line)}\n`);
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const calls: number[] = [];
+  const double = (n: number) => calls.push(n) && n * 2;
+  const asker = createAgent({ name: 'Asker' });
+  asker.receive('all', () => void calls.push(-1));
+  const stop = new AbortController();
+  const options = { port: (server.address() as AddressInfo).port, signal: stop.signal };
+  const running = [asker, answerer('Worker', double), answerer('Worker', double)].map((agent) =>
+    agent.run(options),
+  );
+  onTestFinished(async () => {
+    stop.abort();
+    await Promise.all(running);
+    server.close();
+  });
+  await expect.poll(() => peers.size).toBe(3);
+
+  expect(await Promise.all([1, 2, 3].map((n) => asker.ask('Worker', n)))).toEqual([2, 4, 6]);
+  await expect(asker.ask('Nobody', 0, { timeoutMs: 50 })).rejects.toMatchObject({ code: 'timeout' });
+  expect(calls.sort()).toEqual([1, 2, 3]);
 });

@@ -159,7 +159,8 @@ class Runtime {
       return new RunningStrand(strand, plan, this.#shared, logger, owner);
     });
     this.#asking = new Asking(this.#shared, this.#strands, {
-      name: env[agentEnv.agent] || name,
+      // A script's further clients have no link, and are not the agent that the app knows by this name.
+      name: (link && env[agentEnv.agent]) || name,
       codeName: name,
       offRelay: this.#offRelay,
       onAsk: () => connection.setReading(true),

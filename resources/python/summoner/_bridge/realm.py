@@ -94,7 +94,8 @@ class Realm:
 
     def answer(self, gene: int, handle: int, details: dict[str, str]) -> Work:
         answerer = self._genes[gene]
-        payload = self._fitted[handle] if answerer.answering.schema else _content(self._values[handle])
+        has_schema = answerer.answering.schema is not None
+        payload = self._fitted[handle] if has_schema else _content(self._values[handle])
         return self._answer(answerer, payload, details)
 
     def replied(self, number: int, result: Any, error: dict[str, Any] | None = None) -> None:

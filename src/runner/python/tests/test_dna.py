@@ -21,6 +21,18 @@ class Export(AgentTest):
                 self.assertLessEqual(theirs["globals"].items(), header["globals"].items())
                 self.assertEqual((trailer["type"], trailer["version"]), ("__conclave__", 1))
 
+    def test_an_answer_keeps_its_schema_and_limit(self):
+        module = self.module("""
+            def ticket(payload):
+                return payload["text"]
+
+            @agent.answer(schema=ticket, concurrency=2)
+            async def sort(text):
+                return text.upper()
+        """)
+        answering = gene(merged(dna_of(module.agent)), "sort").answering
+        self.assertEqual((answering.parse({"text": "a"}), answering.concurrency), ("a", 2))
+
     def test_values_come_back_as_they_were(self):
         module = self.module("""
             import argparse, collections, re, os.path
