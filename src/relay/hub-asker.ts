@@ -38,7 +38,7 @@ export function askingOn(hub: Hub, inject: (line: string) => void = (line) => hu
     },
     listed(address, signal) {
       const isListed = () => dispatcher.answerers().some((answerer) => answerer.address === address);
-      return until(dispatcher.changes.add, () => !dispatcher.knowsEveryone || isListed(), signal);
+      return until(dispatcher.changes.add, () => hub.isMirror || isListed(), signal);
     },
     expect: (name) => dispatcher.expect(name),
     close: () => asker.failAll({ code: 'cancelled', message: 'The relay has closed.' }),

@@ -45,6 +45,8 @@ export class Hub {
   readonly #paused = new Set<Peer>();
   /** Bytes by which an envelope must stay under the limit, since it may grow on its way to other relays. */
   headroom = 0;
+  /** Set while the agents are on someone else's relay, whose lines this hub only repeats. */
+  isMirror = false;
   /** Lines relayed since the start. */
   relayed = 0;
   #brakes = 0;

@@ -30,6 +30,7 @@ export class RemoteRelay {
     this.#hub = hub;
     this.#endpoint = endpoint;
     this.#changed = changed;
+    hub.isMirror = true;
     hub.dispatcher.knowsEveryone = false;
     this.#connect();
   }
@@ -43,6 +44,7 @@ export class RemoteRelay {
   close(): void {
     const socket = this.#socket;
     this.#socket = undefined;
+    this.#hub.isMirror = false;
     this.#hub.dispatcher.knowsEveryone = true;
     clearTimeout(this.#retry);
     socket?.destroy();

@@ -16,7 +16,11 @@ const BLANK = '…';
 /** The payload as an agent would receive it. A line that cannot be decoded stands for itself. */
 export function payloadOf(line: string): unknown {
   try {
-    return decodeContent(line);
+    const payload = decodeContent(line);
+    if (!isRecord(payload) || payload.kind !== 'conclave.ask') return payload;
+    // The relay wrote the instance, and not the asker.
+    const { instance: _, ...asked } = payload;
+    return asked;
   } catch {
     return line;
   }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Json } from '../../base/json.ts';
+import { readAsking } from '../../model/asking/wire.ts';
 import type { Scenario, ScenarioMessage } from '../../model/evaluation/scenario.ts';
 import { compileFilter } from '../../model/messages/filter.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
@@ -27,10 +28,14 @@ export function bodyOf(line: string): { payload: Json } | { line: string } {
   return { line };
 }
 
-/** Tests a line against the scenario's `skip`. Throws for a filter that cannot be read. */
+/** Streamed text is cut into pieces by the clock, so only the answer that follows it is compared. */
+export const isStreamed = (line: string): boolean => readAsking(line)?.kind === 'conclave.text';
+
+/** Tests for streamed text, and against the scenario's `skip`. Throws for a filter that cannot be read. */
 export function skipper({ skip }: Pick<Scenario, 'skip'>): (sender: string, content: string) => boolean {
   const filters = skip.map((filter) => compileFilter(filter));
-  return (sender, content) => filters.some((matches) => matches({ sender, address: '', content }));
+  return (sender, content) =>
+    isStreamed(content) || filters.some((matches) => matches({ sender, address: '', content }));
 }
 
 /** What each of the scenario's agents is expected to send, in order. */

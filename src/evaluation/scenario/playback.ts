@@ -94,6 +94,8 @@ class ScenarioRunner {
     this.#unheard = new Map(
       [...expectedAnswers(scenario)].map(([name, answers]) => [name, new Set(answers)]),
     );
+    // An agent that is not replayed answers from the recording, and so does a relay that found nobody.
+    harness.scratch.relay.hub.dispatcher.knowsEveryone = false;
     harness.onLine = (name, line) => this.#hear(name, line);
   }
 

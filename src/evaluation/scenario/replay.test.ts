@@ -205,3 +205,29 @@ test('a scenario saved as UTF-16 with CRLF reads like a clean one', () => {
   writeFileSync(file, `\ufeff${readFileSync(fixture, 'utf8').replaceAll('\n', '\r\n')}`, 'utf16le');
   expect(readScenario(file)).toEqual(readScenario(fixture));
 });
+
+test('a recorded ask replays, with the answer of an agent that is not there', async () => {
+  const workspace = testWorkspace();
+  writeAgentFiles(join(workspace.agents, 'agent_A'), {
+    'agent.ts': `import { createAgent } from 'conclave';
+      const agent = createAgent({ name: 'A' });
+      agent.answer(async (n, { ask, stream }) => stream('Wait') ?? (await ask('B', n)) + 1);
+      await agent.run();`,
+  });
+  const [outer, inner] = ['q', 'q.1'].map((id) => ({ id, request: 'q' }));
+  const asked = { kind: 'conclave.ask', payload: 1, timeout_ms: 60_000, instance: 'of-an-earlier-run' };
+  const scenario = draft([
+    ['You', { ...asked, ...outer, to: 'A' }],
+    ['A', { kind: 'conclave.text', ...outer, from: 'A', text: 'Wa' }],
+    ['A', { ...asked, ...inner, from: 'A', to: 'B', parent: 'q' }],
+    ['Bee', { kind: 'conclave.answer', ...inner, payload: 2 }],
+    ['A', { kind: 'conclave.answer', ...outer, from: 'A', payload: 3 }],
+  ]);
+  const result = await replayScenario(scenario, options(workspace));
+  expect(changed(result)).toEqual([]);
+  expect(result).toMatchObject({
+    verdict: 'same',
+    compared: 2,
+    ignored: [expect.stringMatching(/streamed/)],
+  });
+});

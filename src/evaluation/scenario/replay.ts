@@ -8,7 +8,7 @@ import { closest, describeVarying, type Expected, isComparable, match } from '..
 import { comparable, ignoring } from '../compare/payloads.ts';
 import { distinctFailures, type EvaluationOptions, type Sent } from '../harness.ts';
 import { describeUnapproved, describeUnrecorded, describeWaits } from '../notes.ts';
-import { expectedAnswers, skipper } from './messages.ts';
+import { expectedAnswers, isStreamed, skipper } from './messages.ts';
 import { type Playback, type PlaybackOptions, playScenario } from './playback.ts';
 
 export interface AnswerChange {
@@ -77,6 +77,7 @@ export function judgeReplay(scenario: Scenario, playback: Playback, patienceMs: 
       ...describeVarying(all),
       ...ignore.map((field) => `the field "${field}"`),
       ...skip.map((filter) => `messages that match ${filter}`),
+      ...(playback.sent.some(({ line }) => isStreamed(line)) ? ['the text streamed ahead of an answer'] : []),
       ...describeBackground(background),
       ...(ordered ? [] : ['the order of the answers']),
       ...(model && scenario.varying_request_lines.length > 0

@@ -2,7 +2,7 @@ import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import { mapStrings } from '../../base/map-strings.ts';
 import type { ScratchDeployment, ScratchLaunch } from '../../deployment/scratch/scratch-deployment.ts';
-import { envelopeOf, readAsking, readPresence } from '../../model/asking/wire.ts';
+import { envelopeOf, readAsking } from '../../model/asking/wire.ts';
 import type { TrialThread } from '../../model/evaluation/trial.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import type { Recording } from '../../model/loom/recording.ts';
@@ -121,8 +121,7 @@ export async function play(options: EvaluationOptions, round: Round): Promise<Pl
 /** Strands hear each other from the first line, so what one parent says must wait for the others to connect. */
 async function connect(harness: Harness, peers: Launch[]): Promise<void> {
   const early: InterceptedLine[] = [];
-  // An agent that answers is connected only once the relay has heard that it does.
-  harness.onLine = (_, line) => (readPresence(line.content) ? line.release() : void early.push(line));
+  harness.onLine = (_, line) => void early.push(line);
   await allOf(peers.map((peer) => harness.start(peer)));
   harness.onLine = (_, line) => line.release();
   for (const line of early) line.release();
@@ -193,7 +192,7 @@ class Answers {
   /** The lines of asks are left out: they carry ids that differ in every run, and their answers are here already. */
   addTo(transcript: Transcript): Transcript {
     const { failures } = transcript;
-    const messages = transcript.sent.filter(({ line }) => !readAsking(line) && !readPresence(line));
+    const messages = transcript.sent.filter(({ line }) => !readAsking(line));
     // A handler that throws is reported by its agent too, and with its place in the source.
     const unreported = this.#failures.filter(({ step, error }) =>
       failures.every((other) => other.step !== step || other.error.message !== error.message),
