@@ -4,7 +4,7 @@ import type { Worker } from 'node:worker_threads';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Command } from '../../launch/plan.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { ExitNotice, Preparation, RunFlags, RunRequest } from './services.ts';
+import type { ExitNotice, PipedInput, Preparation, RunFlags, RunRequest } from './services.ts';
 import { servicesThread } from './services-thread.ts';
 
 const EXIT_WAIT_MS = 4000;
@@ -41,7 +41,10 @@ export async function runInForeground(
     Object.assign(process.env, prepared.command.env);
     return (await runner).becomeAgent(prepared.command.cwd, prepared.runnerArgs);
   }
-  process.exitCode = await runCommand(prepared.command);
+  process.exitCode = await runCommand(
+    prepared.command,
+    prepared.keepsInput ? (piped) => services.postMessage({ piped } satisfies PipedInput) : undefined,
+  );
 }
 
 /** A signal that comes during an install stops the installer, which would otherwise outlive this process. */
@@ -55,8 +58,8 @@ async function untilPrepared(services: Worker): Promise<Preparation> {
   }
 }
 
-async function runCommand(command: Command): Promise<number> {
+async function runCommand(command: Command, onPiped?: (text: string) => void): Promise<number> {
   const { Execution } = await import('../../launch/executor/execution.ts');
   const { inForeground } = await import('../../launch/executor/pipes.ts');
-  return (await new Execution(command, inForeground, () => {}).ended).code;
+  return (await new Execution(command, inForeground(onPiped), () => {}).ended).code;
 }

@@ -4,6 +4,7 @@ import { writeSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Deployment } from '../../deployment/deployment.ts';
+import type { LaunchRecorder } from '../../deployment/launch-record.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Command } from '../../launch/plan.ts';
 import { reportFile } from '../../launch/program.ts';
@@ -32,12 +33,19 @@ export interface ExitNotice {
   done: Int32Array;
 }
 
+/** A piece of a project's standard input. */
+export interface PipedInput {
+  piped: string;
+}
+
 export type Preparation =
   | {
       type: 'ready';
       command: Command;
       /** The agent's own arguments, unless it is a `command`. */
       runnerArgs?: string[];
+      /** Whether what is piped to it is wanted, for a rerun. A `command` keeps the very stream that it was given. */
+      keepsInput: boolean;
       linkFolder: string;
     }
   | { type: 'failed'; error: ErrorInfo };
@@ -45,11 +53,13 @@ export type Preparation =
 const interrupted = new AbortController();
 /** Stores the model calls that the agent made last. `finished` is whether it ended without failing. */
 let finish: ((finished: boolean) => Promise<void>) | undefined;
+let launchRecord: LaunchRecorder | undefined;
 
-parentPort?.on('message', async (message: RunRequest | 'interrupt' | ExitNotice) => {
+parentPort?.on('message', async (message: RunRequest | 'interrupt' | ExitNotice | PipedInput) => {
   if (message === 'interrupt')
     return interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.'));
   if ('path' in message) return parentPort?.postMessage(await prepare(message).catch(asFailure));
+  if ('piped' in message) return launchRecord?.typed(message.piped);
   await finish?.(message.finished);
   Atomics.store(message.done, 0, 1);
   Atomics.notify(message.done, 0);
@@ -92,13 +102,20 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
       onOutput: show,
     });
     signal.throwIfAborted();
+    launchRecord = record;
     finish = async (finished) => {
       if (finished) record.exited();
       else if (found.program) await showRemedy(found, command, deployment);
       return gateway.dismiss(launch.name, finished).then(gateway.close);
     };
     const runnerArgs = isPlainProgram(found.kind) ? undefined : launch.args;
-    return { type: 'ready', command, runnerArgs, linkFolder: deployment.linkFolder };
+    return {
+      type: 'ready',
+      command,
+      runnerArgs,
+      keepsInput: found.kind === 'project',
+      linkFolder: deployment.linkFolder,
+    };
   } catch (error) {
     await close();
     throw error;

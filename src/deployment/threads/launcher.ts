@@ -99,6 +99,8 @@ export class ThreadLauncher {
     return this.#use(await this.#engineFor(request.from), async (link) => {
       link.provider = provider ?? recorded.provider;
       const following = follow?.(link);
+      // A fork that is refused closes the link, and the refusal is the error to report.
+      following?.catch(() => {});
       const entityIds: string[] = [];
       while (entityIds.length < times) entityIds.push(await link.channel.call(forkRequest, request));
       await following;

@@ -99,7 +99,13 @@ export interface ForkCall {
   /** Set when the model is not the one that the destination's path was made for. */
   isOtherModel?: boolean;
   /** Holds the call to the budget. */
-  admit(call: PlannedCall, signal: AbortSignal): Promise<AdmittedCall>;
+  meter: {
+    admit(
+      spender: { name: string; agent: string },
+      call: PlannedCall,
+      signal: AbortSignal,
+    ): Promise<AdmittedCall>;
+  };
   signal: AbortSignal;
 }
 
@@ -145,7 +151,7 @@ export function draftCall({
 
 /** Asks the model, within the budget. A refusal or a broken connection is an outcome, and is not thrown. */
 export async function sendCall(
-  { destination, admit, signal }: ForkCall,
+  { agent, destination, meter, signal }: ForkCall,
   { call, target, bytes }: ReturnType<typeof draftCall>,
   onDelta: OnDelta,
 ): Promise<CallOutcome> {
@@ -157,7 +163,7 @@ export async function sendCall(
   });
   let admitted: AdmittedCall;
   try {
-    admitted = await admit(planOf(call), signal);
+    admitted = await meter.admit({ name: agent, agent: agent.replace(/#.*/, '') }, planOf(call), signal);
   } catch (error) {
     return unanswered(errorInfo(error));
   }

@@ -1,6 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import { StringDecoder } from 'node:string_decoder';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Exit } from '../../model/agents/agent.ts';
 import type { Command } from '../plan.ts';
@@ -38,18 +39,31 @@ export function onPipes({ input, onStandardOutput, sharesTerminal }: PipeOptions
   };
 }
 
-/** Spawns on this process's own streams, and passes on the signals that this process gets. */
-export const inForeground: Spawner = (command) => {
-  const { child, pid } = spawnCommand(command, { stdio: 'inherit' });
-  // A terminal has already sent its Ctrl+C to both processes.
-  const pass = (signal: NodeJS.Signals) => (signal === 'SIGINT' && process.stdin.isTTY) || child.kill(signal);
-  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-  for (const signal of signals) process.on(signal, pass);
-  const exited = exitOf(child).finally(() => {
-    for (const signal of signals) process.off(signal, pass);
-  });
-  return { pid, exited, write() {} };
-};
+/** Spawns on this process's own streams, and passes on the signals that this process gets. `onPiped` hears what is piped in. */
+export const inForeground =
+  (onPiped?: (text: string) => void): Spawner =>
+  (command) => {
+    const overhears = onPiped && !process.stdin.isTTY;
+    const { child, pid } = spawnCommand(command, {
+      stdio: [overhears ? 'pipe' : 'inherit', 'inherit', 'inherit'],
+    });
+    if (overhears && child.stdin) {
+      const decoder = new StringDecoder();
+      process.stdin
+        .on('data', (bytes: Buffer) => onPiped(decoder.write(bytes)))
+        .pipe(child.stdin.on('error', () => {}));
+    }
+    // A terminal has already sent its Ctrl+C to both processes.
+    const pass = (signal: NodeJS.Signals) =>
+      (signal === 'SIGINT' && process.stdin.isTTY) || child.kill(signal);
+    const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+    for (const signal of signals) process.on(signal, pass);
+    const exited = exitOf(child).finally(() => {
+      for (const signal of signals) process.off(signal, pass);
+      if (overhears) process.stdin.destroy();
+    });
+    return { pid, exited, write() {} };
+  };
 
 function spawnCommand({ file, args, cwd, env }: Command, options: SpawnOptions) {
   // On Windows npm is a batch file, which only a shell can start.

@@ -42,7 +42,7 @@ export interface ForkOffer {
   /** Whether it is the last turn of a fork that waits for those results. */
   isWaiting: boolean;
   /** What a rerun gives the program, or why there can be none. */
-  rerun: { args: string[]; typedLines: number; messages: number } | { refusal: ErrorInfo };
+  rerun: { args: string[]; typedLines: number; messages: number; asked: string[] } | { refusal: ErrorInfo };
 }
 
 /** `waiting` is a fork whose model called a tool for which no result was recorded. */

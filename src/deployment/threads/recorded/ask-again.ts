@@ -10,14 +10,14 @@ const MOST_TURNS = 20;
 
 /** The call that the speaker of `setting` would make with this history. */
 function callFor(plan: ForkPlan, setting: WholeCall, messages: LlmMessage[]): Omit<ForkCall, 'signal'> {
-  const { editor, chosen, destinations, admit, recorded } = plan;
+  const { editor, chosen, destinations, deployment, recorded } = plan;
   const plain = { ...setting.request, messages };
   const request = editor.apply(plain);
   const destination =
     chosen && editor.isSpeaker(plain)
       ? destinations.at(chosen, request)
       : destinations.behind(setting, request);
-  return { agent: recorded.agent, request, destination, admit };
+  return { agent: recorded.agent, request, destination, meter: deployment.meter };
 }
 
 /** Throws the reason why the fork's first call cannot be made. */

@@ -1,5 +1,4 @@
 import type { Edits, RequestEditor } from '../../../gateway/forks/edit.ts';
-import type { ForkCall } from '../../../gateway/forks/send.ts';
 import type { ForkWriter } from '../../../gateway/forks/writer.ts';
 import type { LlmMessage, LlmRequest } from '../../../llm/index.ts';
 import type { Provider } from '../../../model/llm/providers.ts';
@@ -22,7 +21,6 @@ export interface ForkPlan {
   /** The provider that the user chose for that speaker. */
   chosen?: Provider;
   destinations: Destinations;
-  admit: ForkCall['admit'];
   /** The messages of the first request that the shared entries do not hold. */
   news: LlmMessage[];
   /** Left out when a fork that was waiting goes on. */

@@ -2,7 +2,6 @@ import pLimit from 'p-limit';
 import { errorInfo } from '../../../base/errors.ts';
 import { type Edits, RequestEditor } from '../../../gateway/forks/edit.ts';
 import { isSameSpeaker, type WholeCall } from '../../../gateway/forks/history.ts';
-import type { ForkCall } from '../../../gateway/forks/send.ts';
 import { ForkWriter } from '../../../gateway/forks/writer.ts';
 import type { LlmMessage, LlmRequest } from '../../../llm/index.ts';
 import type { Provider } from '../../../model/llm/providers.ts';
@@ -114,8 +113,6 @@ async function planFork(deployment: Deployment, forking: Forking): Promise<ForkP
     ...point.changed,
   };
   const { agent } = recorded;
-  const spender = { name: agent, agent: agent.replace(/#.*/, '') };
-  const admit: ForkCall['admit'] = (call, signal) => deployment.meter.admit(spender, call, signal);
   const destinations = new Destinations(
     deployment,
     agent,
@@ -132,7 +129,6 @@ async function planFork(deployment: Deployment, forking: Forking): Promise<ForkP
     editor,
     chosen,
     destinations,
-    admit,
     news,
     change: goesOn ? undefined : change,
   };

@@ -37,7 +37,8 @@ export async function readForkOffer(deployment: Deployment, id: string): Promise
     isWaiting,
     needsProvider: own.turn.details?.reported !== undefined,
     rerun: await readProgramInputs(deployment, recorded).then(
-      ({ record, typed, messages }) => ({
+      ({ record, typed, messages, asked }) => ({
+        asked: asked.map(({ agent }) => agent),
         args: record.args,
         typedLines: typed.length,
         messages: messages.length,

@@ -83,7 +83,7 @@ export class RerunCalls {
     plain: LlmRequest,
     expanded: boolean,
   ): Promise<CallOutcome> {
-    const { writer, chosen, destinations, admit, news } = this.#fork;
+    const { writer, chosen, destinations, deployment, news } = this.#fork;
     if (++this.#liveCalls > MOST_LIVE_CALLS) {
       const summary = `${call.agent} was still calling its model after ${MOST_LIVE_CALLS} calls.`;
       this.truncated = { status: 'truncated', ward: 'maxTurns', summary };
@@ -103,7 +103,7 @@ export class RerunCalls {
           : { dialect: call.route.dialect, target, network },
         body: request === plain && !expanded ? call.body : undefined,
         isOtherModel: request.model !== plain.model,
-        admit,
+        meter: deployment.meter,
         signal: AbortSignal.any([signal, this.#fork.signal]),
       },
       isForked ? news : undefined,

@@ -2,16 +2,22 @@
 
 import { existsSync } from 'node:fs';
 import { recordTurns } from '../../../gateway/replay/make-recording.ts';
-import { isNamed, readAsking } from '../../../model/asking/wire.ts';
+import { DEFAULT_TIMEOUT_MS, isNamed } from '../../../model/asking/wire.ts';
 import type { UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { Recording } from '../../../model/loom/recording.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
-import type { RemoteStore } from '../../../store/remote.ts';
-import { type AgentFolder, findAgent, readAgentFolder } from '../../../workspace/agents/folders.ts';
+import { requestOfTrace } from '../../../model/requests/ids.ts';
+import {
+  type AgentFolder,
+  findAgent,
+  findAgentFolders,
+  readAgentFolder,
+} from '../../../workspace/agents/folders.ts';
 import { requireTrust } from '../../../workspace/agents/trust.ts';
 import type { Deployment } from '../../deployment.ts';
 import { type LaunchRecord, readLaunchRecord, type TypedLine } from '../../launch-record.ts';
 import { cannotFork, type ForkPoint, type RecordedTurn } from './point.ts';
+import { asksMadeBy, causesOf } from './rerun-messages.ts';
 
 export interface ProgramInputs {
   folder: AgentFolder;
@@ -21,6 +27,9 @@ export interface ProgramInputs {
   messages: RecordedMessage[];
   /** The traces of the messages that caused the thread. Empty when its calls named none. */
   traces: string[];
+  /** The workspace's agents that it asked, which run beside it, and the requests that those asks were part of. */
+  asked: AgentFolder[];
+  requests: string[];
   endedAt: number;
 }
 
@@ -30,7 +39,6 @@ export interface RerunPlan extends ProgramInputs {
   turns: UtteranceEntry[];
 }
 
-const MOST_MESSAGES = 1000;
 const ASK_AGAIN = 'Ask it again, which needs no program.';
 
 /** Throws the reason why the turn's program cannot be run again. */
@@ -65,10 +73,29 @@ export async function readProgramInputs(
   const isOnRelay =
     traces.length > 0 || (!folder.staysOffRelay && (folder.kind !== 'command' || folder.config.relay));
   const { store } = await deployment.loom.open();
-  const messages = isOnRelay ? await messagesFor(store, agent, traces, during) : [];
+  const messages = isOnRelay ? await causesOf(store, agent, traces, during) : [];
+  // It may have gone on asking after the thread's last turn.
+  const asking = { since: messages[0]?.at ?? during.since, until: endedAt + DEFAULT_TIMEOUT_MS };
+  const asks = isOnRelay
+    ? await asksMadeBy(
+        store,
+        agent,
+        traces.flatMap((trace) => requestOfTrace(trace) ?? []),
+        asking,
+      )
+    : [];
+  const asked = findAgentFolders(config.workspace.agents)
+    .filter(
+      (other) =>
+        other.agent !== folder.agent && asks.some(({ to }) => isNamed(other.agent, to.replace(/#.*/, ''))),
+    )
+    .map((other) => findAgent(config.workspace, other.agent));
+  for (const other of asked) requireTrust(other, other.agent);
   return {
     folder,
     record,
+    asked,
+    requests: asks.map(({ request }) => request),
     typed: record.typed.filter(({ at }) => at <= endedAt),
     messages,
     traces,
@@ -88,54 +115,23 @@ export async function planRerun(
     );
   const inputs = await readProgramInputs(deployment, { ...recorded, own: base });
   const { store } = await deployment.loom.open();
-  const range = { agents: [recorded.agent], from: inputs.record.startedAt };
-  // Its later calls are there only to be told apart from the earlier ones. The engine's are always answered.
-  const keep = ({ request, launch, at }: UtteranceEntry, traceId: string | undefined) =>
-    (request === undefined ? at < base.turn.at : launch === base.turn.launch) &&
-    (!traceId || inputs.traces.length === 0 || inputs.traces.includes(traceId));
+  const { traces, requests, asked } = inputs;
+  const range = {
+    agents: [recorded.agent, ...asked.map(({ agent }) => agent)],
+    from: inputs.record.startedAt,
+  };
+  // The later calls are there only to be told apart from the earlier ones. The engine's would always be answered.
+  function keep({ request, launch, at }: UtteranceEntry, traceId: string | undefined): boolean {
+    if (request === undefined && at >= base.turn.at) return false;
+    if (requests.includes(requestOfTrace(traceId) ?? '')) return true;
+    return (
+      (request === undefined || launch === base.turn.launch) &&
+      (!traceId || traces.length === 0 || traces.includes(traceId))
+    );
+  }
   const to = inputs.record.exited ? undefined : inputs.endedAt;
   return {
     ...inputs,
     ...(await recordTurns({ store, secrets: deployment.config.secrets }, { ...range, to }, keep)),
   };
-}
-
-/** The messages behind these traces. A program that names none is sent all that it heard. */
-async function messagesFor(
-  store: RemoteStore,
-  agent: string,
-  traces: string[],
-  during: { since: number; until: number },
-) {
-  const heard = async (filter?: string) => {
-    const { messages } = await store.messages.page({
-      ...during,
-      filter,
-      from: 'newest',
-      limit: MOST_MESSAGES,
-    });
-    return messages.filter(({ sender, dropped, content }) => {
-      const asking = readAsking(content);
-      const isForIt = !asking || (asking.kind === 'conclave.ask' && isNamed(agent, asking.to));
-      return sender !== agent && dropped === undefined && isForIt;
-    });
-  };
-  if (traces.length === 0) return heard();
-
-  const causes = new Map<number, RecordedMessage>();
-  for (const trace of traces) {
-    const id = await store.traces.messageOfTrace(trace);
-    // The trace of an ask begins with its request's id, and is named even while tracing is off.
-    const [request, rest] = trace.split('/');
-    const asks = async () =>
-      (rest ? await heard(`"${request}"`) : []).filter(
-        ({ content }) => readAsking(content)?.request === request,
-      );
-    const found =
-      id === undefined ? await asks() : [await store.messages.get(id)].flatMap((each) => each ?? []);
-    if (found.length === 0)
-      throw cannotFork('The message that caused this thread is not in the history.', ASK_AGAIN);
-    for (const message of found) causes.set(message.id, message);
-  }
-  return [...causes.values()];
 }

@@ -8,6 +8,7 @@ import { inTerminal } from '../../../launch/executor/terminal.ts';
 import { readAsking } from '../../../model/asking/wire.ts';
 import { describeSettlement, type Patience } from '../../../model/evaluation/settlement.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
+import type { AgentFolder } from '../../../workspace/agents/folders.ts';
 import type { AgentRun } from '../../agent-run.ts';
 import { promptIn, type TypedLine } from '../../launch-record.ts';
 import type { ScratchDeployment } from '../../scratch/scratch-deployment.ts';
@@ -42,25 +43,27 @@ export class RerunProgram {
     calls: RerunCalls,
     patience: Patience,
   ) {
-    const { deployment, recorded, forking, onProgress } = fork;
+    const { recorded, forking, onProgress } = fork;
     const { folder, record } = plan;
     this.#fork = fork;
     this.#plan = plan;
     this.#scratch = scratch;
     this.#calls = calls;
     this.#patience = patience;
-    this.#typed = forking.input?.map((line) => ({ at: 0, prompt: '', keys: `${line}\r` })) ?? plan.typed;
-    this.#copy = scratch.copy(folder.path);
-    // What `conclave run` was typed is not known, so a program that asks for it fails at once.
-    const isUnattended = record.isForeground && this.#typed.length === 0;
+    // `conclave run` sees only input that is piped in. A program that asks for any other fails at once.
+    const piped =
+      record.isForeground && !forking.input ? plan.typed.map(({ keys }) => keys).join('') : undefined;
+    this.#typed =
+      piped === undefined
+        ? (forking.input?.map((line) => ({ at: 0, prompt: '', keys: `${line}\r` })) ?? plan.typed)
+        : [];
+    const launch = copyOf(folder, fork, scratch);
+    this.#copy = launch.folder;
     const run = scratch.launch({
+      ...launch,
       name: recorded.agent,
-      agent: folder.agent,
-      folder: this.#copy,
-      trusted: true,
-      secrets: deployment.grantedTo(folder.path),
       args: record.args,
-      spawn: isUnattended ? onPipes() : inTerminal(),
+      spawn: piped === undefined ? inTerminal() : onPipes({ input: piped }),
       onOutput: (text) => {
         this.#printed = (this.#printed + text).slice(-KEPT_CHARS);
         this.#printedSinceKey = (this.#printedSinceKey + text).slice(-KEPT_CHARS);
@@ -74,7 +77,6 @@ export class RerunProgram {
     run.changes.add(() => run.status.type === 'installing' && onProgress?.(run.status.step));
     scratch.deployment.modelWork.add(() => this.#changes.emit());
     void run.ended.then(() => this.#changes.emit());
-    onProgress?.(`Running a copy of ${recorded.agent}. Its tools run again.`);
   }
 
   get output(): string {
@@ -89,7 +91,10 @@ export class RerunProgram {
       await ('keys' in input ? this.#type(input) : this.#deliver(input));
     }
     await this.#finish();
-    const failure = this.#run.outcome?.error ?? this.#failure;
+    const { error } = this.#run.outcome ?? {};
+    // A program that asks in a loop has answered by the time that it finds its input at an end.
+    const failure =
+      error?.code === 'stdin_closed' && this.#calls.isLive ? this.#failure : (error ?? this.#failure);
     if (failure)
       throw ConclaveError.from(
         mapStrings(failure, (text) => text.replaceAll(this.#copy, this.#plan.folder.path)),
@@ -119,16 +124,10 @@ export class RerunProgram {
     const { relay } = this.#scratch;
     const { signal } = this.#fork;
     const { name } = this.#run;
-    const isJoined = () => relay.addressOf(name) !== undefined && this.#run.status.type !== 'starting';
-    await this.#run.until(isJoined, signal);
+    await this.#run.until(() => this.#run.status.type === 'connected', signal);
+    if (this.#isOver()) return;
     const ask = readAsking(content);
     if (ask?.kind === 'conclave.ask') {
-      const answers = () => relay.asking.answerers().length > 0;
-      await until(
-        relay.asking.onAnswerers,
-        answers,
-        AbortSignal.any([signal, AbortSignal.timeout(this.#patience.patienceMs)]),
-      );
       const { conversation, timeout_ms: timeoutMs } = ask;
       await relay.asking.ask(name, ask.payload, { conversation, timeoutMs, signal, from: sender }).answer;
     } else relay.hub.inject(content, address);
@@ -149,7 +148,7 @@ export class RerunProgram {
     const prompt = (record.typed[this.#typed.length] ?? this.#typed.at(-1))?.prompt;
     const asksForMore = () => !!prompt && this.#shows(prompt);
     const willExit =
-      record.exited && this.#typed === this.#plan.typed && this.#typed.length === record.typed.length;
+      record.exited && !this.#fork.forking.input && this.#plan.typed.length === record.typed.length;
     const mayBeAtWork = () => willExit || !this.#calls.isLive || this.#fork.writer.awaitsResults;
     const isDone = await this.#wait(() => asksForMore() || (this.#calls.isLive && isOnRelay()), mayBeAtWork);
     if (isDone) return isOnRelay() && !asksForMore() && !this.#isOver() ? this.#settle() : undefined;
@@ -187,6 +186,28 @@ export class RerunProgram {
     this.#fork.signal.throwIfAborted();
     return isDone;
   }
+}
+
+/** Starts a copy of each agent that the program asked, and waits until they take asks. */
+export async function startAskedAgents(
+  fork: Fork,
+  { asked }: RerunPlan,
+  scratch: ScratchDeployment,
+): Promise<void> {
+  const runs = asked.map((folder) =>
+    scratch.launch({ ...copyOf(folder, fork, scratch), spawn: inTerminal() }),
+  );
+  await Promise.all(runs.map((run) => run.until(() => run.status.type === 'connected', fork.signal)));
+}
+
+function copyOf({ agent, path }: AgentFolder, { deployment }: Fork, scratch: ScratchDeployment) {
+  return {
+    name: agent,
+    agent,
+    folder: scratch.copy(path),
+    trusted: true,
+    secrets: deployment.grantedTo(path),
+  };
 }
 
 function tooSlow(message: string): ConclaveError {

@@ -7,7 +7,7 @@ import { ScratchDeployment } from '../../scratch/scratch-deployment.ts';
 import type { Fork } from './context.ts';
 import { RerunCalls } from './rerun-calls.ts';
 import type { RerunPlan } from './rerun-plan.ts';
-import { RerunProgram } from './rerun-program.ts';
+import { RerunProgram, startAskedAgents } from './rerun-program.ts';
 
 const STOP_GRACE_MS = 1000;
 
@@ -27,6 +27,9 @@ export async function rerun(fork: Fork, plan: RerunPlan): Promise<Ending & { rer
   let program: RerunProgram | undefined;
   let failure: ErrorInfo | undefined;
   try {
+    const names = [plan.folder, ...plan.asked].map(({ agent }) => agent);
+    fork.onProgress?.(`Starting a copy of ${names.join(', ')}. Tools run again.`);
+    await startAskedAgents(fork, plan, scratch);
     program = new RerunProgram(fork, plan, scratch, calls, { ...defaultPatience, ...forking.patience });
     await program.play();
   } catch (error) {
@@ -53,7 +56,9 @@ function notReached(
 ): ErrorInfo {
   const made = `${agent} made ${plural(calls.replayed, 'model call')}, and not the one that was forked.`;
   const unseen =
-    record.isForeground && 'What is typed under `conclave run` is not recorded, so give it with --input.';
+    record.isForeground &&
+    record.typed.length === 0 &&
+    'What is typed under `conclave run` is not recorded, so give it with --input.';
   const [diff] = calls.differences;
   const hint = [
     failure?.hint,

@@ -143,7 +143,7 @@ function AgainPreview({ goesOn }: { goesOn: boolean }) {
 
 function RerunPreview({ offer: { agent, rerun } }: { offer: ForkOffer }) {
   if ('refusal' in rerun) return <ErrorNotice error={rerun.refusal} />;
-  const { args, typedLines, messages } = rerun;
+  const { args, typedLines, messages, asked } = rerun;
   const given = [
     args.length > 0 && 'its arguments',
     typedLines > 0 && `${plural(typedLines, 'typed line')}`,
@@ -152,8 +152,9 @@ function RerunPreview({ offer: { agent, rerun } }: { offer: ForkOffer }) {
   return (
     <Notice tone="warning">
       <b>Its tools run again, with real effects,</b> also those before this turn. A copy of {agent} is started
-      {given.length > 0 && ` with ${new Intl.ListFormat('en').format(given)}`}. The recording answers its
-      earlier model calls.
+      {given.length > 0 && ` with ${new Intl.ListFormat('en').format(given)}`}
+      {asked.length > 0 && `, beside ${asked.length > 1 ? 'copies' : 'a copy'} of ${asked.join(', ')}`}. It
+      runs today's code, and the recording answers the earlier model calls.
     </Notice>
   );
 }
