@@ -13,6 +13,10 @@ test.each([
     'OpenAIError: Missing credentials. Please set the `OPENAI_API_KEY` environment variable.',
     'OPENAI_API_KEY',
   ],
+  [
+    'Error: Could not find API key process.env.OPENAI_API_KEY for model id openai/gpt-4.1-mini',
+    'OPENAI_API_KEY',
+  ],
   ["KeyError: 'TAVILY_API_KEY'", 'TAVILY_API_KEY'],
   [
     'TypeError: "Could not resolve authentication method. Expected one of api_key, auth_token',

@@ -33,7 +33,7 @@ const SDK_ERRORS: [RegExp, string][] = [
   [/Missing key inputs argument|No API key was provided\. Please pass a valid API key/, 'GOOGLE_API_KEY'],
 ];
 const SAYS_MISSING =
-  /missing|not (?:set|found|defined|provided)|must (?:be )?set|required|\bset\b|KeyError|undefined/i;
+  /missing|not (?:set|find|found|defined|provided|configured)|unset|must (?:be )?set|required|\bset\b|KeyError|undefined/i;
 const SAMPLE_FILES = ['.env.example', '.env.sample', '.env.template', 'example.env', 'env.example'];
 
 /** Adds what the project's files and environment show about why it failed, so that the error has a remedy. */

@@ -170,7 +170,7 @@ function listing(rows: Row[], withUsage?: boolean): string {
 
 function detail(agent: Row): string {
   const { status, travel, states, folder, lastError, problem, deadGenes = [], notRecorded = [] } = agent;
-  const describe = (error: ErrorInfo) => describeError(error).replace(folder + sep, '');
+  const describe = (error: ErrorInfo) => describeError(error).replace((agent.root ?? folder) + sep, '');
   const error = statusError(status);
   if (error) return describe(error);
   if (problem) return `runs as it was started, and cannot restart: ${describe(problem)}`;
