@@ -42,7 +42,8 @@ def _has_relative_imports(script: str) -> bool:
 
 def _extend_path(script: str) -> None:
     folder = os.path.dirname(script)
-    # In a package, a file such as `agents.py` must not hide the library of that name.
+    # In a package, a file such as `agents.py` must not hide the library of that name. An `agent.py`
+    # is always its folder's program, even when it is started from elsewhere.
     is_inner = _is_package(folder) and not os.path.samefile(folder, ".") and not script.endswith("agent.py")
     sys.path.insert(len(sys.path) if is_inner else 0, folder)
     if os.path.isdir(os.path.join(folder, "src")) and os.path.exists(os.path.join(folder, "pyproject.toml")):
