@@ -9,7 +9,10 @@ const texts = ({ messages }) => messages.map(({ text }) => text);
 
 test('a history that the provider keeps is written out, with its system messages and not its instructions', () => {
   const history = new ProviderHistory();
-  const input = [{ role: 'developer', content: 'Standing' }, { role: 'user', content: 'One' }];
+  const input = [
+    { role: 'developer', content: 'Standing' },
+    { role: 'user', content: 'One' },
+  ];
   const first = responsesCall({ instructions: 'Once', input, conversation: 'conv_1' });
   history.add(first, history.expand(first).request, { role: 'assistant', text: 'Reply' }, 'resp_1');
 
@@ -18,7 +21,9 @@ test('a history that the provider keeps is written out, with its system messages
     expect([texts(request), request.system]).toEqual([['One', 'Reply', 'Two'], 'Standing']);
     expect([request.previousResponseId, request.conversationId]).toEqual([undefined, undefined]);
   }
-  const referring = responsesCall({ input: [input[1], { type: 'item_reference', id: 'msg_1' }, { role: 'user', content: 'Two' }] });
+  const referring = responsesCall({
+    input: [input[1], { type: 'item_reference', id: 'msg_1' }, { role: 'user', content: 'Two' }],
+  });
   expect(texts(history.expand(referring).request)).toEqual(['One', 'Reply', 'Two']);
 });
 
@@ -26,24 +31,43 @@ test('another dialect is asked for the same output schema, and is refused a hist
   const provider = { preset: 'anthropic', model: 'claude', apiKey: 'key' };
   const draft = (body) => {
     const request = dialects.responses.readRequest({ model: 'm', input: 'Hi', ...body });
-    return draftCall({ agent: 'A', request, destination: { ...destinationAt(provider, undefined, request), chosen: provider } });
+    return draftCall({
+      agent: 'A',
+      request,
+      destination: { ...destinationAt(provider, undefined, request), chosen: provider },
+    });
   };
   const schema = { type: 'object' };
-  expect(draft({ text: { format: { type: 'json_schema', name: 'out', schema } } }).call.body.output_config).toEqual({
+  expect(
+    draft({ text: { format: { type: 'json_schema', name: 'out', schema } } }).call.body.output_config,
+  ).toEqual({
     format: { type: 'json_schema', schema },
   });
   expect(() => draft({ previous_response_id: 'resp_0' })).toThrow(/only with its provider, as resp_0/);
 });
 
 test("a changed prompt holds for its speaker's later calls alone, and voids only the earlier signatures", () => {
-  const signed = (text) => ({ role: 'assistant', content: [{ type: 'thinking', thinking: '', signature: text }, { type: 'text', text }] });
+  const signed = (text) => ({
+    role: 'assistant',
+    content: [
+      { type: 'thinking', thinking: '', signature: text },
+      { type: 'text', text },
+    ],
+  });
   const asked = (system, ...messages) => dialects.anthropic.readRequest({ model: 'm', system, messages });
   const before = [{ role: 'user', content: 'One' }, signed('old'), { role: 'user', content: 'Two' }];
   const forked = asked('Triage, step 1', ...before);
-  const editor = new RequestEditor({ system: 'New', isElsewhere: false, results: new Map() }, forked, [forked]);
+  const editor = new RequestEditor({ system: 'New', isElsewhere: false, results: new Map() }, forked, [
+    forked,
+  ]);
 
-  const later = dialects.anthropic.writeRequest(editor.apply(asked('Triage, step 2', ...before, signed('new'))));
-  expect([later.system, JSON.stringify(later).match(/"signature":"\w+"/g)]).toEqual(['New', ['"signature":"new"']]);
+  const later = dialects.anthropic.writeRequest(
+    editor.apply(asked('Triage, step 2', ...before, signed('new'))),
+  );
+  expect([later.system, JSON.stringify(later).match(/"signature":"\w+"/g)]).toEqual([
+    'New',
+    ['"signature":"new"'],
+  ]);
   const other = asked('Billing', ...before);
   expect(editor.apply(other)).toBe(other);
 });

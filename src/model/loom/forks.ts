@@ -32,7 +32,7 @@ export interface ForkOffer {
   model: string;
   /** The host that its call went to, where that is known. */
   host?: string;
-  /** Set when it is known only from a span, so that the user must say whom to ask. */
+  /** Set when it is known from a span that names no server, so that the user must say whom to ask. */
   needsProvider: boolean;
   message?: string;
   /** The results of its own calls, or else those that it was sent. */

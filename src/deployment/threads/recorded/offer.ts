@@ -30,12 +30,12 @@ export async function readForkOffer(deployment: Deployment, id: string): Promise
     turnId: own.turn.id,
     system: request.system ?? '',
     model: request.model,
-    host: URL.parse(call.route.address ?? '')?.host,
+    host: URL.parse(call.route.address ?? '')?.host ?? call.route.server,
     message: lastUserMessage(request)?.message.text,
     results: isIntent ? [] : calls.length > 0 ? ofOwn : sent,
     unanswered: calls.flatMap(({ text, ...call }) => (text === undefined ? call : [])),
     isWaiting,
-    needsProvider: own.turn.details?.reported !== undefined,
+    needsProvider: own.turn.details?.reported !== undefined && call.route.server === undefined,
     rerun: await readProgramInputs(deployment, recorded).then(
       ({ record, typed, messages, asked }) => ({
         asked: asked.map(({ agent }) => agent),
