@@ -1,6 +1,6 @@
 import { callArguments, isCall } from '../parse/syntax.ts';
 import { follow, isObject, optionOf, packageOrigin, positionalOf, textOf } from './trace/follow.ts';
-import { at, calledName, type Expr, isPython, receiverOf } from './trace/program.ts';
+import { at, calledName, type Expr, isPython, isSame, receiverOf } from './trace/program.ts';
 
 /** How an agent's model is made. */
 export interface ModelSource {
@@ -8,6 +8,8 @@ export interface ModelSource {
   name?: Expr;
   /** The innermost constructor. */
   maker?: Expr;
+  /** The constructors among which the program chooses when it runs. There is then no `maker`. */
+  choices?: Expr[];
   /** The methods that are called on it, such as `bind_tools`. */
   methods: Expr[];
 }
@@ -33,6 +35,7 @@ export function readModel(written: Expr, depth = 0): ModelSource {
     const inner = readModel(receiver, depth + 1);
     return { ...inner, methods: [expr, ...inner.methods] };
   }
+  if (/^(conditional|ternary)_expression$/.test(expr.node.type)) return readChoice(written, depth);
   if (!isMaker(expr)) return { name: written, methods: [] };
 
   const given = callArguments(expr.node).map((node) => at(expr, node));
@@ -43,6 +46,19 @@ export function readModel(written: Expr, depth = 0): ModelSource {
     (first && isObject(follow(first).node) ? undefined : first);
   const inner = named && readModel(named, depth + 1);
   return { name: inner?.name, maker: inner?.maker ?? expr, methods: [] };
+}
+
+/** Reads `A(model) if … else B(model)`. The name is known only if both sides take it from one place. */
+function readChoice(written: Expr, depth: number): ModelSource {
+  const expr = follow(written);
+  const sides = expr.node.children
+    .map((side) => readModel(at(expr, side), depth + 1))
+    .filter(({ maker }) => maker);
+  const [name, other] = sides.map((side) => side.name && follow(side.name));
+  const choices = sides.flatMap(({ maker }) => maker ?? []);
+  return sides.length === 2
+    ? { name: isSame(name, other) ? name : written, choices, methods: [] }
+    : { name: written, methods: [] };
 }
 
 /** Each vendor, with the variables from which its clients take a key. The first whose name is found wins. */

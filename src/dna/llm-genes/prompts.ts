@@ -46,12 +46,15 @@ export function readPrompts(site: Site, framework: Framework): Prompt[] {
       : [unsetReading(call, options[0]?.slot ?? messageSlot(site, conversation))]),
     // A program with no system prompt often has its instructions in the message that it wraps around the input.
     ...asked
-      .filter((each) => stated.length === 0 || each.placeholders.length > 0)
+      .filter((each) => each.placeholders.length > 0 || (stated.length === 0 && !isPassedIn(each.expr)))
       .slice(0, 1)
       .map((each) => ({ ...each, label: 'user' })),
   ];
   return [...prompts, ...prompts.flatMap(includedTexts)];
 }
+
+/** Whether a text is what some caller passes, as a question is, and not the function's own. */
+const isPassedIn = ({ hops }: Expr) => hops.some(({ value }) => value.node.parent?.type.includes('argument'));
 
 /** An option may hold one text, a list of texts, or messages. */
 function promptsAt(given: Expr): Reading[] {
@@ -72,7 +75,7 @@ function includedTexts({ slot }: Prompt): Prompt[] {
         ? expr.node.children[0]
         : expr?.node;
     const text = expr && inner && readText(at(expr, inner));
-    const isConstant = text?.expr.hops.every(({ value }) => !value.node.parent?.type.includes('argument'));
+    const isConstant = text && !isPassedIn(text.expr);
     return text && isConstant && !text.computed && /\s\S+\s/.test(String(text.value))
       ? [{ ...text, label: inner.text }]
       : [];

@@ -1,6 +1,6 @@
 import { uniqueNames } from '../genome.ts';
 import { isCall } from '../parse/syntax.ts';
-import type { Framework, RunCall, Site } from './frameworks/framework.ts';
+import type { AgentCall, Framework, RunCall, Site } from './frameworks/framework.ts';
 import {
   idWord,
   type LlmAgent,
@@ -36,7 +36,7 @@ interface Run {
 export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
   const { call, shape, framework, id, name } = site;
   const runs = runsOf(site);
-  const { model, gene: modelGene } = readModelGene(site, runs);
+  const { model, gene: modelGene } = readModelGene(site, runs, all);
   const { list, tools } = readTools(site, model);
   const agentAt = (expr: Expr | undefined) => {
     const same = all.filter((other) => isSame(other.call, expr));
@@ -105,10 +105,19 @@ function runsOf({ call: made, framework, isRunBy }: NamedSite): Run[] {
   );
 }
 
-function readModelGene(site: NamedSite, runs: Run[]): { model: ModelSource; gene: Reading } {
+function readModelGene(
+  site: NamedSite,
+  runs: Run[],
+  all: NamedSite[],
+): { model: ModelSource; gene: Reading } {
   const { call, shape } = site;
   const own = (shape.model ?? []).map((path) => locate(call, path, shape.positional));
-  const atRuns = runs.map((run) => (run.shape.model ? locate(run.call, run.shape.model).given : undefined));
+  // A run's model holds for the agents that it is handed off to, which have no run of their own.
+  const inFile = (other: NamedSite) => other.framework === site.framework && other.call.file === call.file;
+  const governing = runs.length > 0 || !shape.handoffs ? runs : all.filter(inFile).flatMap(runsOf);
+  const atRuns = governing.map((run) =>
+    run.shape.model ? locate(run.call, run.shape.model).given : undefined,
+  );
   const given =
     (atRuns.every(Boolean) ? atRuns[0] : undefined) ?? site.model ?? own.find((each) => each.given)?.given;
   if (!given) return { model: { methods: [] }, gene: unsetReading(call, own[0]?.slot) };
@@ -119,16 +128,20 @@ function readModelGene(site: NamedSite, runs: Run[]): { model: ModelSource; gene
       gene: unsetReading(model.maker ?? given, model.maker && locate(model.maker, 'model').slot),
     };
   const gene = readValue(model.name);
+  const written = model.methods.length > 0 && !model.maker && !model.choices ? model.name : given;
   // Where the code needs a model's object, a name cannot stand in for one that is computed.
   const needsObject = site.model || site.framework.label === 'Cantrip' || site.framework.keyedTools;
-  return { model, gene: gene.computed && !model.maker && needsObject ? { ...gene, slot: undefined } : gene };
+  return {
+    model,
+    gene: gene.computed && model.name === written && needsObject ? { ...gene, slot: undefined } : gene,
+  };
 }
 
 function settings(
   kind: 'provider' | 'sampling' | 'ward',
   owner: Expr,
   paths: string[] = [],
-  { positional, required = [] }: { positional?: string[]; required?: string[][] } = {},
+  { positional, required = [], notAdded = [] }: Pick<AgentCall, 'positional' | 'required' | 'notAdded'> = {},
 ): Draft[] {
   const isGiven = (path: string) => locate(owner, path, positional).given !== undefined;
   return paths.flatMap((path): Draft[] => {
@@ -136,11 +149,12 @@ function settings(
     const name = spelled(owner, `${keys[0] === 'children' ? 'children.' : ''}${keys.at(-1)}`);
     const named = { id: kind === 'ward' ? `ward.${name}` : name, kind, name };
     const { given, slot } = locate(owner, path, positional);
-    // These are objects of the framework's own, which a plain value cannot make.
-    const canBeAdded = slot && !/^(stopWhen|middleware)/.test(path);
+    const canBeAdded = slot && !notAdded.includes(path);
     if (!given) return canBeAdded ? [{ ...unsetReading(owner, slot), ...named, isUnset: true }] : [];
     const isLast = required.some((group) => group.includes(path) && group.filter(isGiven).length === 1);
-    return [{ ...readValue(stepCount(given) ?? given), ...named, entry: given, required: isLast }];
+    const reading = readValue(stepCount(given) ?? given);
+    const isFixed = reading.computed && notAdded.includes(path);
+    return [{ ...reading, ...named, ...(isFixed && { slot: undefined }), entry: given, required: isLast }];
   });
 }
 

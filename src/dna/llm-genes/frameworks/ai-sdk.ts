@@ -32,6 +32,7 @@ export const aiSdk: Framework = {
     ],
     tools: 'tools',
     wards: ['stopWhen', 'maxSteps', 'maxRetries'],
+    notAdded: ['stopWhen', 'maxSteps', 'maxTokens'],
     ...call,
   })),
   usualWards: { maxRetries: 2 },

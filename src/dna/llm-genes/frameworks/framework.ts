@@ -22,6 +22,8 @@ export interface AgentCall {
   guardrails?: string[];
   /** Options that a provider refuses when there are no tools. */
   needTools?: string[];
+  /** Options that take more than a plain value, and so are read but never added. */
+  notAdded?: string[];
   /** Options that cannot be left out. Of each inner list, one must stay. */
   required?: string[][];
 }

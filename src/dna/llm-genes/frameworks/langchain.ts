@@ -14,6 +14,7 @@ import { at, calledName, type Expr, isSame, maybeAt, type Program, receiverOf } 
 import type { AgentCall, Framework, Site } from './framework.ts';
 
 const MODULES = /^(@langchain\/|langchain|langgraph|deepagents)/;
+const BINDERS = ['bind_tools', 'bindTools'];
 const RUNNING = ['invoke', 'ainvoke', 'stream', 'astream', 'astream_events', 'streamEvents'];
 
 const prebuilt = { model: ['model', 'llm'], tools: 'tools' };
@@ -31,6 +32,7 @@ export const langchain: Framework = {
       prompt: ['systemPrompt', 'prompt'],
       wards: callLimits,
       required: [callLimits],
+      notAdded: callLimits,
     },
     {
       ...prebuilt,
@@ -60,23 +62,24 @@ export const langchain: Framework = {
     { names: ['AgentExecutor'], agent: ['agent'], wards: ['maxIterations', 'maxExecutionTime'] },
   ],
   modelSampling: ['temperature', 'topP', 'topK', 'maxTokens', 'frequencyPenalty', 'presencePenalty', 'seed'],
-  toolBinders: ['bind_tools', 'bindTools'],
+  toolBinders: BINDERS,
   toolRunners: ['ToolNode', 'AgentExecutor'],
   pythonToolMaker: 'langchain_core.tools.tool',
   otherSites,
   otherHandoffs,
 };
 
-/** The constructor of the chat model that an expression stands for. */
-function chatModel(expr: Expr | undefined): Expr | undefined {
-  const maker = expr && readModel(expr).maker;
-  return maker && MODULES.test(packageOrigin(maker)?.module ?? '') ? maker : undefined;
+/** The constructors of the chat model that an expression stands for. Whatever is given tools is taken to be one. */
+function chatModels(expr: Expr | undefined): Expr[] {
+  const { maker, choices = [], methods = [] } = expr ? readModel(expr) : {};
+  const made = (maker ? [maker] : choices).filter((each) => MODULES.test(packageOrigin(each)?.module ?? ''));
+  return made.length > 0 ? made : methods.filter(({ node }) => BINDERS.includes(calledName(node) ?? ''));
 }
 
 /** A model that is called by hand or at the end of a chain. One that is seen to do neither is listed by itself. */
 function otherSites(program: Program, known: Site[]): Site[] {
   const site = (call: Expr, model: Expr | undefined, messages?: Expr): Site[] =>
-    chatModel(model)
+    chatModels(model).length > 0
       ? [{ call, shape: byHand, model, messages, isRunBy: (graph) => holds(graph, call) }]
       : [];
   const pipes = program.search('|', (node) => node.type === 'binary_operator' && operator(node) === '|');
@@ -94,10 +97,10 @@ function otherSites(program: Program, known: Site[]): Site[] {
   const given = known.map(
     ({ call }) => optionOf(call, 'model') ?? optionOf(call, 'llm') ?? positionalOf(call, 0),
   );
-  const used = [...given, ...sites.map(({ model }) => model)].map(chatModel);
-  const isUnused = (call: Expr) => !used.some((maker) => isSame(maker, chatModel(call)));
-  const bound = program.callsTo('bind_tools', 'bindTools').filter(isUnused);
-  used.push(...bound.map(chatModel));
+  const used = [...given, ...sites.map(({ model }) => model)].flatMap(chatModels);
+  const isUnused = (call: Expr) => !used.some((maker) => isSame(maker, chatModels(call)[0]));
+  const bound = program.callsTo(...BINDERS).filter(isUnused);
+  used.push(...bound.flatMap(chatModels));
   const made = program.search('hat', (node) =>
     /^(Azure)?Chat[A-Z]|^init_?chat_?model$/i.test(calledName(node) ?? ''),
   );

@@ -5,7 +5,7 @@ import { snakeCase } from '../../parse/module.ts';
 import { ancestor, callArguments, child, inside, isCall, lastName, type Syntax } from '../../parse/syntax.ts';
 import { evaluate, keyOf, memberValue, stringValue } from '../../parse/values.ts';
 import { assignedValue, bindingOf, type Imported, importOf, ownModule, submodule } from './bindings.ts';
-import { at, calledNode, type Expr, isPython, isSame, maybeAt } from './program.ts';
+import { at, calledName, calledNode, type Expr, isPython, isSame, maybeAt } from './program.ts';
 
 const FUNCTIONS = [
   'function_definition',
@@ -175,8 +175,12 @@ export function functionName(definition: Syntax): string | undefined {
 export function callersOf(definition: Expr): Expr[] {
   const { node, program } = definition;
   const owner = ancestor(node, (above) => isClass(above) || isFunction(above));
-  const calls = program.callsTo(functionName(node) ?? '');
-  if (owner && isClass(owner)) return calls.filter((call) => ancestor(call.node, isFunction) !== node);
+  // A function's calls of itself, and those of tests, say nothing of how the program uses it.
+  const calls = program.callsTo(functionName(node) ?? '').filter((call) => {
+    const caller = ancestor(call.node, isFunction);
+    return caller !== node && !(caller && functionName(caller)?.startsWith('test_'));
+  });
+  if (owner && isClass(owner)) return calls;
   return calls.filter((call) => isSame(follow(at(call, calledNode(call.node) ?? call.node)), definition));
 }
 
@@ -195,9 +199,19 @@ function argumentFor(use: Expr, owner: Syntax, name: string): Expr | undefined {
   return first && others.every((other) => other && isSame(follow(other), follow(first))) ? first : undefined;
 }
 
+/** LangGraph gives a node its settings as `runtime.context`, whose class only the parameter's type names. */
+function contextClass(object: Expr): Expr | undefined {
+  const runtime = lastName(object.node) === 'context' ? child(object.node, 'object') : undefined;
+  const type = runtime && child(bindingOf(at(object, runtime))?.parent, 'type');
+  const name = /^Runtime\[(\w+)\]$/.exec(type?.text ?? '')?.[1];
+  return name === undefined ? undefined : valueOfName(object, name);
+}
+
 function fieldOf(object: Expr, key: string): Expr | undefined {
   const isSelf = ['self', 'cls', 'this'].includes(object.node.text);
-  const owner = isSelf ? maybeAt(object, ancestor(object.node, isClass)) : follow(object);
+  const owner = isSelf
+    ? maybeAt(object, ancestor(object.node, isClass))
+    : follow(contextClass(object) ?? object);
   if (!owner) return undefined;
   if (!owner.node.parent) return exported(owner, key);
   if (isClass(owner.node)) return classField(owner, key);
@@ -225,7 +239,8 @@ function classField(type: Expr, key: string): Expr | undefined {
     return value && !['none', 'null'].includes(value.type) ? [value] : node.children.flatMap(values);
   };
   const [only, ...others] = values(type.node);
-  return others.length === 0 ? maybeAt(type, only) : undefined;
+  const value = others.length === 0 ? maybeAt(type, only) : undefined;
+  return value && /^field$/i.test(calledName(value.node) ?? '') ? keywordOf(value, 'default') : value;
 }
 
 /** The value of the last member that has `key`, or that spreads something that has it. */

@@ -1,7 +1,7 @@
 import { callArguments, child } from '../../parse/syntax.ts';
-import { operator } from '../../parse/values.ts';
-import { follow, isObject, isSpread } from './follow.ts';
-import { at, calledName, type Expr, isSame, receiverOf } from './program.ts';
+import { memberValue, operator } from '../../parse/values.ts';
+import { follow, isObject, isSpread, positionalOf } from './follow.ts';
+import { at, calledName, type Expr, isSame, maybeAt, receiverOf } from './program.ts';
 
 export const isList = ({ node }: Expr): boolean => ['list', 'tuple', 'array'].includes(node.type);
 
@@ -20,11 +20,34 @@ export function itemsOf(written: Expr, keyed = false, depth = 0): Item[] {
   if (['none', 'null', 'undefined'].includes(node.type) || depth > 6) return [];
   if (node.type === 'binary_operator' && operator(node) === '+')
     return node.children.flatMap((side) => within(at(list, side)));
+  const source = keyed ? undefined : listedFrom(list);
+  if (source) return isObject(source.node) ? valuesOf(source) : within(source);
   if (!(keyed ? isObject(node) : isList(list))) return [{ expr: written, many: true }];
   return node.children.flatMap((item) => {
     const [spread] = isSpread(item) ? item.children : [];
     return spread ? within(at(list, spread)) : { expr: at(list, item), many: false };
   });
+}
+
+const valuesOf = (object: Expr): Item[] =>
+  itemsOf(object, true).map((item) =>
+    item.many ? item : { ...item, expr: at(item.expr, memberValue(item.expr.node)) },
+  );
+
+/** The list or the object that a list has one entry for each of, as in `[handoff(a) for a in agents]` and `list(tools.values())`. */
+function listedFrom(list: Expr): Expr | undefined {
+  const [body, clause, ...filters] = list.node.type === 'list_comprehension' ? list.node.children : [];
+  const variable = child(clause, 'left')?.text.split(/,\s*/).at(-1);
+  const passesOn = filters.length === 0 && body && [variable, `handoff(${variable})`].includes(body.text);
+  const isCopy = /^(list|values)$/.test(calledName(list.node) ?? '');
+  const given = passesOn
+    ? maybeAt(list, child(clause, 'right'))
+    : isCopy
+      ? (positionalOf(list, 0) ?? list)
+      : undefined;
+  const inner = given && (/^(values|items)$/.test(calledName(given.node) ?? '') ? receiverOf(given) : given);
+  const source = inner && follow(inner);
+  return source && (isList(source) || isObject(source.node)) ? source : undefined;
 }
 
 /** What the code appends to the list that `isTarget` recognises, once that is made. */
