@@ -3,7 +3,15 @@ import { MASK } from '../base/mask.ts';
 import type { LeftOut } from '../model/dna/views.ts';
 import { importEdit } from './edit/names.ts';
 import { replace, type TextEdit } from './edit/text.ts';
-import { digest, type Genome, languageOf, type StrandDna, searchable, settingsOf } from './genome.ts';
+import {
+  digest,
+  type Fingerprints,
+  type Genome,
+  languageOf,
+  type StrandDna,
+  searchable,
+  settingsOf,
+} from './genome.ts';
 import { child, lastName, type Syntax } from './parse/syntax.ts';
 import { keyOf, stringValue } from './parse/values.ts';
 import type { AnalysedFile, Analysis } from './read/analyse.ts';
@@ -123,9 +131,9 @@ export function withoutSecrets(genome: Genome, mask: (text: string) => string = 
   return { ...genome, strands, config: genome.config && clean(genome.config), leftOut };
 }
 
-/** The strand's ancestor with the found secrets masked, so that moving one out of the source leaves no copy. */
-export function withoutMoved(strand: StrandDna, found: FoundSecret[]): StrandDna['ancestor'] {
+/** Earlier copies of files with the found secrets masked, so that moving one out of the source leaves no copy. */
+export function withoutMoved(copies: Fingerprints, found: FoundSecret[]): Fingerprints {
   const values = found.flatMap(({ node }) => stringValue(node) ?? []);
   const masked = (text: string) => values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
-  return new Map([...strand.ancestor].map(([path, text]) => [path, masked(text)]));
+  return new Map([...copies].map(([path, text]) => [path, masked(text)]));
 }

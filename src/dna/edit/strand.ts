@@ -6,9 +6,10 @@ import {
   type StrandChoices,
   type TypedEdits,
 } from '../../model/dna/plan.ts';
-import { type StrandDna, sortedByKey } from '../genome.ts';
+import { fileText, type StrandDna, sortedByKey } from '../genome.ts';
 import { editLlmAgents } from '../llm-genes/edit/agents.ts';
 import type { RefusedEdit } from '../llm-genes/edit/strand.ts';
+import { GRAFT_FILE, graftFolders } from '../llm-genes/graft/record.ts';
 import type { LlmStrand } from '../llm-genes/views.ts';
 import { type Analysis, geneText, type ParsedGene } from '../read/analyse.ts';
 import { withRequirements } from '../requirements.ts';
@@ -149,6 +150,13 @@ export function editStrand(
   editor.edit(dropped.flatMap(([, gene]) => dropEdits(gene, staying)));
 
   const { refused, grafted } = editLlmAgents(editor, genePlans, parents);
+  if (grafted.length > 0) {
+    moveSecrets();
+    // The record of a graft has a copy of the tool's code.
+    const records = graftFolders(editor.source).map(({ folder }) => `${folder}/${GRAFT_FILE}`);
+    const texts = new Map(records.map((path) => [path, fileText(editor.source.files, path) ?? '']));
+    editor.setFiles(new Map([...editor.source.files, ...withoutMoved(texts, moved)]));
+  }
   for (const [id, gene] of editor.genes) {
     const { dropped, source: typed } = genePlans[keyOf(id)] ?? {};
     if (isServing(gene) && (dropped || typed !== undefined))
@@ -163,7 +171,7 @@ export function editStrand(
   const renamedStates = finalNames({ ...inAncestor, ...source.renamedStates }, steps);
   const result = {
     ...editor.source,
-    ancestor: withoutMoved(editor.source, moved),
+    ancestor: withoutMoved(editor.source.ancestor, moved),
     renamedStates: Object.keys(renamedStates).length > 0 ? renamedStates : undefined,
   };
   const renamed = isRenamed ? finalNames(unrenamed(source), steps) : {};

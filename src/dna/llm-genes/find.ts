@@ -3,7 +3,7 @@ import { type Files, type StrandDna, uniqueNames } from '../genome.ts';
 import { ancestor, child, lastName } from '../parse/syntax.ts';
 import type { AgentCall, Framework, Site } from './frameworks/framework.ts';
 import { FRAMEWORKS } from './frameworks/index.ts';
-import { idWord, type LlmAgent } from './gene.ts';
+import { idWord, type LlmAgent, locate } from './gene.ts';
 import { readPrompts } from './prompts.ts';
 import { type NamedSite, readAgent } from './read-agent.ts';
 import {
@@ -39,7 +39,7 @@ function findAgents(program: Program): LlmAgent[] {
       a.file.path === b.file.path ? a.node.start - b.node.start : a.file.path < b.file.path ? -1 : 1,
     )
     .map(({ namedAt, ...site }): NamedSite => {
-      const stated = textOf(optionOf(site.call, 'name'));
+      const stated = textOf(locate(site.call, 'name', site.shape.positional).given);
       const word = nameInCode(namedAt, site, stated);
       return { ...site, id: unique(idWord(word)), name: stated ?? word };
     });

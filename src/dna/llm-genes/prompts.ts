@@ -3,8 +3,8 @@ import type { Framework, Site } from './frameworks/framework.ts';
 import { locate, type Reading, readText, type Slot, unsetReading } from './gene.ts';
 import { decoratedBy } from './tools.ts';
 import { follow, isFunction, isObject, optionOf, positionalOf, returned, textOf } from './trace/follow.ts';
-import { appendedTo, isList, itemsOf } from './trace/lists.ts';
-import { at, calledName, type Expr, isPython, isSame, receiverOf } from './trace/program.ts';
+import { allItemsOf, isList, itemsOf } from './trace/lists.ts';
+import { at, calledName, type Expr, isPython, receiverOf } from './trace/program.ts';
 import { asTemplate, placeholdersOf, readProse } from './trace/prose.ts';
 
 /** `label` tells a further prompt from the agent's first. */
@@ -114,12 +114,10 @@ function messagesIn(written: Expr, isTemplate: boolean, depth = 0): Message[] {
   if (/^(partial|a?invoke|format_?(messages|prompt))$/i.test(name)) return within(receiverOf(expr));
   if (name === 'concat') return [...within(receiverOf(expr)), ...within(positionalOf(expr, 0))];
 
-  const items = readProse(expr) && !isCall(expr.node) ? [] : itemsOf(expr);
+  const items = readProse(expr) && !isCall(expr.node) ? [] : allItemsOf(written);
   const entries = items.filter(({ many }) => !many);
   if (entries.length === 0 && !isList(expr)) return [messageOf(written, isTemplate) ?? []].flat();
-  const isThisList = (list: Expr) => list.file.path === expr.file.path && isSame(follow(list), expr);
-  const appended = expr.hops.length > 0 ? appendedTo(expr, isThisList) : [];
-  return [...entries, ...appended].flatMap((item) => messageOf(item.expr, isTemplate) ?? []);
+  return entries.flatMap((item) => messageOf(item.expr, isTemplate) ?? []);
 }
 
 function messageOf(written: Expr, isTemplate: boolean): Message | undefined {

@@ -15,7 +15,7 @@ import { type ModelSource, readModel, vendorOf } from './models.ts';
 import { readPrompts } from './prompts.ts';
 import { decoratedBy, describeTool, readTool, type Tool } from './tools.ts';
 import { follow, optionOf, positionalOf, spelled, textOf } from './trace/follow.ts';
-import { type Item, itemsOf, laterItems } from './trace/lists.ts';
+import { allItemsOf, type Item, itemsOf, laterItems } from './trace/lists.ts';
 import { calledName, type Expr, isPython, isSame, receiverOf } from './trace/program.ts';
 
 export interface NamedSite extends Site {
@@ -182,7 +182,7 @@ function readTools(
   const own = shape.tools ? locate(call, shape.tools, shape.positional) : {};
   const given = own.given ?? (binder && (positionalOf(binder, 0) ?? optionOf(binder, 'tools')));
   const items: Item[] = [
-    ...(given ? itemsOf(given, framework.keyedTools) : []),
+    ...(given ? allItemsOf(given, framework.keyedTools) : []),
     ...(shape.tools ? laterItems(call, shape.tools) : []),
   ];
   const decorated = decoratedBy(call, framework.decorators?.tools).flatMap(({ decorator, definition }) => {

@@ -26,6 +26,7 @@ import {
 } from '../llm-genes/graft/record.ts';
 import { withRequirements } from '../requirements.ts';
 import { followHooks } from './follow-hooks.ts';
+import { llmGeneLines, mergedByWords } from './gene-lines.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
 export type ParentOf = (strand: StrandDna) => StrandDna | undefined;
@@ -169,10 +170,16 @@ function mergeFiles(
   const base = withRenamedStates(strand, strand.ancestor);
   const theirs = withRenamedStates({ ...strand, entry: parent.entry }, ancestor);
   const own = fingerprints(strand.files);
+  const geneLines = llmGeneLines({ entry: strand.entry, files: base.files });
   const files = new Map(strand.files);
   const report = changedPaths(strand, parent).map((path) => {
     const versions = { base: base.files.get(path), ours: own.get(path), theirs: theirs.files.get(path) };
-    const { file, taken } = mergeFile({ strand: strand.name, path: folder + path }, versions, choices);
+    const { file, taken } = mergeFile(
+      { strand: strand.name, path: folder + path },
+      versions,
+      choices,
+      geneLines.get(path),
+    );
     const whole = {
       ours: strand.files.get(path),
       theirs: isText(versions.theirs) ? versions.theirs : parent.files.get(path),
@@ -292,6 +299,7 @@ function mergeFile(
   place: FilePlace,
   versions: Versions,
   choices: Record<string, RemergeChoice>,
+  geneLines?: Set<number>,
 ): { file: RemergedFile; taken?: 'ours' | 'theirs' } {
   const whole = { base: shown(versions.base), ours: shown(versions.ours), theirs: shown(versions.theirs) };
   const { conflicts, choose } = conflictList(place, choices);
@@ -304,7 +312,10 @@ function mergeFile(
   const lines = (text: string) => text.split('\n');
   const merged = diff3Merge(lines(whole.ours), lines(whole.base), lines(whole.theirs)).flatMap((region) => {
     if (!region.conflict) return region.ok ?? [];
-    const { a: ours, o: base, b: theirs } = region.conflict;
+    const { a: ours, o: base, b: theirs, oIndex } = region.conflict;
+    const hasGenes = base.some((_, index) => geneLines?.has(oIndex + index + 1));
+    const byWords = hasGenes ? mergedByWords(ours.join('\n'), base.join('\n'), theirs.join('\n')) : undefined;
+    if (byWords !== undefined) return byWords;
     const choice = choose({ base: base.join('\n'), ours: ours.join('\n'), theirs: theirs.join('\n') });
     return { ours, theirs, both: [...ours, ...theirs] }[choice];
   });

@@ -41,11 +41,12 @@ export function appended(holder: Expr, text: string): TextEdit {
     : insert(file.path, last.end, `,${gap}${text}`);
 }
 
+export const insertedBefore = (entry: Expr, text: string): TextEdit =>
+  insert(entry.file.path, entry.node.start, `${text},${gapBefore(entry, entry.node)}`);
+
 export function prepended(list: Expr, text: string): TextEdit {
   const [first] = list.node.children;
-  return first
-    ? insert(list.file.path, first.start, `${text},${gapBefore(list, first)}`)
-    : appended(list, text);
+  return first ? insertedBefore(at(list, first), text) : appended(list, text);
 }
 
 /** A list with `written`'s entries and one more, for a list that cannot be changed where it is made. */

@@ -79,6 +79,8 @@ export interface Framework {
   pythonToolMaker?: string;
   /** The agent's methods that decorate a function to add a tool or a prompt. */
   decorators?: { tools: string[]; prompts: string[] };
+  /** What makes a tool from a function and its decorator's options, and the options that it spells otherwise. */
+  decoratedToolMaker?: { name: string; renamed: Record<string, string> };
   /** Sites that no table can describe. `known` are those that `agents` has found. */
   otherSites?(program: Program, known: Site[]): Site[];
   /** Hand-offs that are not an option of the agent. */

@@ -36,5 +36,6 @@ export const pydanticAi: Framework = {
   ],
   usualWards: { requestLimit: 50, retries: 1 },
   optionClasses: { usageLimits: 'pydantic_ai.usage.UsageLimits' },
+  decoratedToolMaker: { name: 'pydantic_ai.Tool', renamed: { retries: 'max_retries' } },
   decorators: { tools: ['tool', 'tool_plain'], prompts: ['system_prompt', 'instructions'] },
 };

@@ -6,16 +6,17 @@ import type { StrandEditor } from '../../edit/strand-editor.ts';
 import { quote, type TextEdit } from '../../edit/text.ts';
 import { type StrandDna, sortedByKey } from '../../genome.ts';
 import { WHOLE_STRAND } from '../../merge/donors.ts';
+import { stringValue } from '../../parse/values.ts';
 import { localFiles } from '../../read/analyse.ts';
 import { withRequirements } from '../../requirements.ts';
 import { refusal } from '../edit/genes.ts';
-import { appended, extended, optionAdded } from '../edit/members.ts';
+import { appended, extended, insertedBefore, optionAdded } from '../edit/members.ts';
 import { attempt, type FoundGene, findGene, type RefusedEdit, setGene, unshared } from '../edit/strand.ts';
 import { llmAgentsOf } from '../find.ts';
 import { idWord, type LlmAgent } from '../gene.ts';
 import { isObject, textOf } from '../trace/follow.ts';
 import { isList } from '../trace/lists.ts';
-import { type Expr, isPython } from '../trace/program.ts';
+import { at, type Expr, isPython } from '../trace/program.ts';
 import type { GraftedTool } from '../views.ts';
 import { specifier } from './modules.ts';
 import { entryOf, type GraftTarget, packTools } from './package.ts';
@@ -238,6 +239,10 @@ function addToList(editor: StrandEditor, parent: LlmAgent, reference: Reference)
         ...optionAdded(list, toolList.path, keyed ? `{ ${entry} }` : `[${entry}]`, framework),
         ...edits,
       ];
+    // A cantrip's `done` stays the last of its gates.
+    const last = list.node.children.at(-1);
+    if (isLiteral && last && stringValue(last) === 'done')
+      return [insertedBefore(at(list, last), entry), ...edits];
     return [isLiteral ? appended(list, entry) : extended(written, entry, { keyed }), ...edits];
   };
   const all = [

@@ -193,12 +193,13 @@ function takeFunction(
   }
   slice.takeExport(definition, name);
 
+  const { decoratedToolMaker } = agent.framework;
   const isAtHome = agent.framework.label === target.framework;
   const [call] = decorators.flatMap(({ node }) => node.children.filter(isCall));
   const options = isAtHome && call ? callArguments(call) : [];
   const maker =
     options.length > 0
-      ? 'pydantic_ai.Tool'
+      ? decoratedToolMaker?.name
       : FRAMEWORKS.find(({ label }) => label === target.framework)?.pythonToolMaker;
   if (!maker) return { path, name };
   for (const option of options) {
@@ -209,7 +210,7 @@ function takeFunction(
   const lines = addTo(changes, path);
   lines.imports.push(`from ${maker.slice(0, dot)} import ${maker.slice(dot + 1)}`);
   lines.code.push(
-    `${name}_tool = ${maker.slice(dot + 1)}(${[name, ...options.map(({ text }) => text)].join(', ')})`,
+    `${name}_tool = ${maker.slice(dot + 1)}(${[name, ...options.map(({ text }) => text.replace(/^\w+/, (key) => decoratedToolMaker?.renamed[key] ?? key))].join(', ')})`,
   );
   return { path, name: `${name}_tool` };
 }

@@ -13,7 +13,7 @@ import {
 import { findGene } from '../edit/strand.ts';
 import { GraftTarget, packTools } from './package.ts';
 
-const GRAFT_FILE = 'graft.json';
+export const GRAFT_FILE = 'graft.json';
 
 /** Where a folder of grafted tools came from, and its files as they were made, which are the base of a re-merge. */
 const GraftRecord = z.object({

@@ -4,8 +4,8 @@ import { analyse } from '../../read/analyse.ts';
 import type { FoundGene } from '../edit/strand.ts';
 import { cantrip } from '../frameworks/cantrip.ts';
 import { type LlmAgent, locate } from '../gene.ts';
-import { readTool } from '../tools.ts';
-import { follow, textOf } from '../trace/follow.ts';
+import { readTool, toolDecorators } from '../tools.ts';
+import { follow, isFunction, textOf } from '../trace/follow.ts';
 import { itemsOf } from '../trace/lists.ts';
 import { type Expr, isPython, isSame } from '../trace/program.ts';
 import type { ImportEnding } from './modules.ts';
@@ -89,13 +89,26 @@ function fitRefusal({ gene, agent: from }: FoundGene, onto: LlmAgent): string | 
   if (!isAtHome && isOntoPython && !gene.implementation?.node.text.includes(`def ${gene.name}(`))
     return `Its name is set in a way that only ${from.framework.label} knows.`;
 
+  const options = [
+    gene.entry && follow(gene.entry),
+    ...(gene.implementation ? toolDecorators(gene.implementation) : []),
+  ];
+  const isGuarded = options.some(
+    (each) =>
+      each &&
+      !isFunction(each.node) &&
+      /\b(\w+_approval|\w+_guardrails)\s*=(?!\s*False)/.test(each.node.text),
+  );
+  if (!isAtHome && isGuarded)
+    return `It has an approval or a guardrail, which only ${from.framework.label} would apply.`;
+
   const context = gene.implementation && injectedParameters(gene.implementation).find(({ isUsed }) => isUsed);
   const type = /\[\s*([A-Z]\w*)\s*\]/.exec(context?.type?.text ?? '')?.[1];
   const { program } = onto.site.call;
   const isGiven =
     isAtHome && (!type || /^(None|Any)$/.test(type) || program.mentions(new RegExp(`\\b${type}\\b`)));
   return context && !isGiven
-    ? `It reads ${context.name.text}${type ? `, a ${type}` : ''}, which its own program passes to each run and this one does not.`
+    ? `It reads ${context.name.text}${type ? ` (${type})` : ''}, which its own program passes to each run and this one does not.`
     : undefined;
 }
 

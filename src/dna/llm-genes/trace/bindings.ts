@@ -60,6 +60,23 @@ export function bindingOf(use: Expr, name = use.node.text): Syntax | undefined {
   return block && contains(block, use.node) ? last : undefined;
 }
 
+const reassignments = new WeakMap<Module, Syntax[]>();
+
+/** The right sides of `name += …`, and in TypeScript of `name = …`, for the variable that `binding` makes. */
+export function additionsTo(within: Expr, binding: Syntax): Expr[] {
+  const { module } = within.file;
+  const all =
+    reassignments.get(module) ??
+    module.nodes.filter(({ type }) => /^augmented_|^assignment_expression$/.test(type));
+  reassignments.set(module, all);
+  return all.flatMap((node) => {
+    const [left, right] = [child(node, 'left'), child(node, 'right')];
+    return left?.text === binding.text && right && bindingOf(at(within, left)) === binding
+      ? at(within, right)
+      : [];
+  });
+}
+
 /** The names that an expression or a statement uses. */
 export function namesIn(expr: Expr): Expr[] {
   const { role } = isPython(expr) ? pythonScopes : typescriptScopes;

@@ -4,7 +4,15 @@ import type { Json } from '../../../base/json.ts';
 import { snakeCase } from '../../parse/module.ts';
 import { ancestor, callArguments, child, inside, isCall, lastName, type Syntax } from '../../parse/syntax.ts';
 import { evaluate, keyOf, memberValue, stringValue } from '../../parse/values.ts';
-import { assignedValue, bindingOf, type Imported, importOf, ownModule, submodule } from './bindings.ts';
+import {
+  additionsTo,
+  assignedValue,
+  bindingOf,
+  type Imported,
+  importOf,
+  ownModule,
+  submodule,
+} from './bindings.ts';
 import { at, calledName, calledNode, type Expr, isPython, isSame, maybeAt } from './program.ts';
 
 const FUNCTIONS = [
@@ -111,7 +119,10 @@ function valueOfName(use: Expr, name: string): Expr | undefined {
     return argumentFor(use, owner, name);
   const source = holder.type === 'object_pattern' ? assignedValue(holder) : undefined;
   if (source) return fieldOf(at(use, source), name);
-  return holder.type.startsWith('for_') ? undefined : maybeAt(use, assignedValue(binding));
+  const value = holder.type.startsWith('for_') ? undefined : assignedValue(binding);
+  // After `prompt += …`, the first value is no longer the text. A list still has its first entries.
+  const isChanged = value?.type !== 'list' && additionsTo(use, binding).length > 0;
+  return isChanged ? undefined : maybeAt(use, value);
 }
 
 function importedValue(importer: Expr, { module, name }: Imported): Expr | undefined {

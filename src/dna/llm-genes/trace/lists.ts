@@ -1,5 +1,6 @@
 import { callArguments, child } from '../../parse/syntax.ts';
 import { memberValue, operator } from '../../parse/values.ts';
+import { additionsTo } from './bindings.ts';
 import { follow, isObject, isSpread, positionalOf } from './follow.ts';
 import { at, calledName, type Expr, isSame, maybeAt, receiverOf } from './program.ts';
 
@@ -51,7 +52,7 @@ function listedFrom(list: Expr): Expr | undefined {
 }
 
 /** What the code appends to the list that `isTarget` recognises, once that is made. */
-export function appendedTo({ program }: Expr, isTarget: (list: Expr) => boolean): Item[] {
+function appendedTo({ program }: Expr, isTarget: (list: Expr) => boolean): Item[] {
   return program.callsTo('append', 'insert', 'extend', 'push', 'unshift').flatMap((call) => {
     const [list, added] = [receiverOf(call), callArguments(call.node).at(-1)];
     if (!list || !added || !isTarget(list)) return [];
@@ -59,6 +60,20 @@ export function appendedTo({ program }: Expr, isTarget: (list: Expr) => boolean)
       ? itemsOf(at(call, added))
       : { expr: at(call, added), many: false };
   });
+}
+
+/** A list's entries, with those that the code adds to its variable later. */
+export function allItemsOf(written: Expr, keyed?: boolean): Item[] {
+  const list = follow(written);
+  const variable =
+    list.node.field === 'right' || list.node.field === 'value' ? list.node.parent?.children[0] : undefined;
+  if (!isList(list) || !variable || list.hops.length === 0) return itemsOf(written, keyed);
+  const isThisList = (other: Expr) => other.file.path === list.file.path && isSame(follow(other), list);
+  return [
+    ...itemsOf(written),
+    ...additionsTo(list, variable).flatMap((more) => itemsOf(more)),
+    ...appendedTo(list, isThisList),
+  ];
 }
 
 /** What the code gives a field of an object once that is made, as in `triage.handoffs = [billing]`. */

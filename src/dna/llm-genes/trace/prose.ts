@@ -50,21 +50,13 @@ function fromParts(expr: Expr, parts: Part[]): Prose {
 export function readProse(written: Expr, depth = 0): Prose | undefined {
   const expr = follow(written);
   const { node } = expr;
-  if (depth > 8 || isAddedTo(expr)) return undefined;
+  if (depth > 8) return undefined;
   const within = (inner: Expr | undefined) => inner && readProse(inner, depth + 1);
   if (isFunction(node)) return within(returned(expr));
   if (isCall(node)) return readCall(expr, within);
   const parts = partsOf(expr);
   return parts.some((part) => typeof part === 'string') ? fromParts(expr, parts) : undefined;
 }
-
-/** After `prompt += …`, the first value is no longer the text. */
-const isAddedTo = ({ hops }: Expr) =>
-  hops.some(({ use: { node, file } }) =>
-    file.module.nodes.some(
-      (each) => each.type.startsWith('augmented_') && each.children[0]?.text === node.text,
-    ),
-  );
 
 function partsOf(expr: Expr): Part[] {
   const { node } = expr;

@@ -1,0 +1,215 @@
+import { expect, test } from 'vitest';
+import { example, merged } from '../test-support/agents.ts';
+import { project, valuesOf } from './test-support.ts';
+
+const genesIn = (files) => valuesOf(merged([project('P', files)]));
+
+test('a cantrip has its prompt, gates and wards as genes, beside its handlers', () => {
+  expect(valuesOf(merged([example('Oracle')]))).toMatchObject({
+    'oracle.prompt': expect.stringContaining('Use calculate'),
+    'oracle.tool.calculate': 'Do arithmetic on two numbers, exactly.',
+    'oracle.tool.done': null,
+    'oracle.ward.maxTurns': 8,
+    onAsk: expect.stringContaining('agent.receive('),
+  });
+});
+
+test.each([
+  [
+    'the OpenAI Agents SDK in Python',
+    {
+      'main.py': `from agents import Agent as Bot, ModelSettings, Runner, WebSearchTool, function_tool, handoff
+from settings import MODEL
+@function_tool(name_override="rate")
+def get_rate(code: str):
+    """Gives a rate.
+
+    Args:
+        code: A currency.
+    """
+TOOLS = [get_rate]
+TOOLS += [WebSearchTool()]
+clerk = Bot[Desk]("Clerk", instructions=lambda ctx, agent: f"Serve {ctx.context.name}.", tools=TOOLS)
+lead = Bot(name="Lead", model=MODEL, model_settings=ModelSettings(temperature=0.2), handoffs=[handoff(clerk)],
+    tools=[clerk.as_tool("ask_clerk", "Asks the clerk.")], input_guardrails=[no_secrets])
+clerk.handoffs.append(lead)
+Runner.run_sync(lead, "hi", max_turns=4)`,
+      'settings.py': 'MODEL = "gpt-5"',
+    },
+    {
+      'clerk.prompt': 'Serve {ctx.context.name}.',
+      'clerk.tool.rate': 'Gives a rate.',
+      'clerk.tool.WebSearchTool': null,
+      'clerk.handoff.lead': 'Lead',
+      'lead.model': 'gpt-5',
+      'lead.temperature': 0.2,
+      'lead.tool.ask_clerk': 'Asks the clerk.',
+      'lead.handoff.clerk': 'Clerk',
+      'lead.ward.max_turns': 4,
+      'lead.ward.no_secrets': 'input_guardrails',
+    },
+  ],
+  [
+    'the OpenAI Agents SDK in TypeScript',
+    {
+      'main.ts': `import { Agent, run } from '@openai/agents';
+import { rate } from './tools/index.js';
+const lead = new Agent({ name: 'Lead', instructions: ['One.', 'Two.'].join('\\n'), tools: [rate], modelSettings: { topP: 1 } });
+await run(lead, 'hi', { maxTurns: 3 });`,
+      'tools/index.ts': "export { getRate as rate } from './rate';",
+      'tools/rate.ts': "export const getRate = tool({ name: 'get_rate', description: 'Gives a rate.' });",
+    },
+    {
+      'lead.prompt': 'One.\nTwo.',
+      'lead.topP': 1,
+      'lead.tool.get_rate': 'Gives a rate.',
+      'lead.ward.maxTurns': 3,
+    },
+  ],
+  [
+    'a LangGraph graph',
+    {
+      'graph.py': `from langchain_openai import ChatOpenAI
+from langchain_core.prompts import ChatPromptTemplate
+llm = ChatOpenAI(model=os.getenv("MODEL", "gpt-5"))
+def plan(state):
+    return llm.bind_tools(list(TOOLS.values())).invoke([SystemMessage("Plan it.")] + state["messages"])
+def write(state):
+    chain = ChatPromptTemplate.from_messages([("system", "Write {{well}} on {topic}.")]) | llm | parser
+def search(q): "Searches."
+TOOLS = {"search": search}
+builder = StateGraph(State)
+builder.add_node(plan)
+builder.add_node("writer", write)
+builder.add_conditional_edges("plan", lambda state: "writer" if state else END)
+builder.compile().invoke({}, {"recursion_limit": 9})`,
+    },
+    {
+      'plan.prompt': 'Plan it.',
+      'plan.model': '<os.getenv("MODEL", "gpt-5")>',
+      'plan.tool.search': 'Searches.',
+      'plan.handoff.chain': 'chain',
+      'plan.ward.recursion_limit': 9,
+      'chain.prompt': 'Write {well} on {topic}.',
+      'chain.model': '<os.getenv("MODEL", "gpt-5")>',
+      'chain.ward.recursion_limit': 9,
+    },
+  ],
+  [
+    'LangChain in TypeScript',
+    {
+      'main.ts': `import { createAgent, tool } from 'langchain';
+import { ChatAnthropic } from '@langchain/anthropic';
+const model = new ChatAnthropic({ model: 'claude-haiku-4-5', temperature: 0 });
+const add = tool(({ a }) => a, { name: 'add', description: 'Adds.' });
+export const helper = createAgent({ model, tools: [add], systemPrompt: 'Help.' });`,
+    },
+    {
+      'helper.prompt': 'Help.',
+      'helper.model': 'claude-haiku-4-5',
+      'helper.temperature': 0,
+      'helper.tool.add': 'Adds.',
+    },
+  ],
+  [
+    'Pydantic AI, with a prompt file',
+    {
+      'src/app/main.py': `from pydantic_ai import Agent
+from app.prompts import load
+agent = Agent("openai:gpt-5", system_prompt=load("desk"), model_settings={"seed": 1})
+@agent.instructions
+def today():
+    return "It is " + now()
+@agent.tool(name="limit")
+def get_limit(ctx): "Gives a limit."
+agent.run_sync("hi", usage_limits=UsageLimits(request_limit=3))`,
+      'src/app/prompts/__init__.py':
+        'def load(name):\n    return (Path(__file__).parent / f"{name}.md").read_text()',
+      'src/app/prompts/desk.md': 'Be brief.\r\nBe kind.\r\n',
+    },
+    {
+      'agent.prompt': 'Be brief.\nBe kind.',
+      'agent.prompt.today': 'It is {now()}',
+      'agent.model': 'openai:gpt-5',
+      'agent.seed': 1,
+      'agent.tool.limit': 'Gives a limit.',
+      'agent.ward.request_limit': 3,
+    },
+  ],
+  [
+    'the AI SDK, with a prompt file',
+    {
+      'main.ts': `import { generateText, stepCountIs } from 'ai';
+import { createOpenAI } from '@ai-sdk/openai';
+const provider = createOpenAI();
+const system = await readFile(new URL('./system.txt', import.meta.url), 'utf8');
+export async function cook(prompt) {
+  return generateText({ model: provider.chat('gpt-5'), system, prompt, tools: { ...(await mcp.tools()), stock }, stopWhen: stepCountIs(4) });
+}
+const stock = tool({ description: 'Lists the stock.' });`,
+      'system.txt': 'Cook.',
+    },
+    {
+      'cook.prompt': 'Cook.',
+      'cook.model': 'gpt-5',
+      'cook.tool.tools': '<(await mcp.tools())>',
+      'cook.tool.stock': 'Lists the stock.',
+      'cook.ward.stopWhen': 4,
+    },
+  ],
+  [
+    'plain calls through a helper, one agent for each caller',
+    {
+      'main.py': `import openai
+def ask(system, text, model="gpt-5"):
+    return client.chat.completions.create(model=model, messages=[{"role": "system", "content": system}, {"role": "user", "content": text}])
+def sort(text): return ask("Sort it.", text)
+def sum_up(text): return ask("Sum it up.", text, model="gpt-5-mini")
+twilio.messages.create(body="no model")`,
+    },
+    {
+      'sort.prompt': 'Sort it.',
+      'sort.model': 'gpt-5',
+      'sum_up.prompt': 'Sum it up.',
+      'sum_up.model': 'gpt-5-mini',
+    },
+  ],
+  [
+    "Anthropic's package in a TypeScript class",
+    {
+      'main.ts': `import Anthropic from '@anthropic-ai/sdk';
+class Guide {
+  private system = [{ type: 'text', text: 'Guide them.' }];
+  ask(messages) { return this.client.messages.create({ model: 'claude-haiku-4-5', max_tokens: 9, system: this.system, messages, tools: [{ name: 'map', description: 'Draws.' }] }); }
+}`,
+    },
+    {
+      'ask.prompt': 'Guide them.',
+      'ask.model': 'claude-haiku-4-5',
+      'ask.max_tokens': 9,
+      'ask.tool.map': 'Draws.',
+    },
+  ],
+])('finds every gene, and no other, of %s', (_, files, genes) => {
+  expect(genesIn(files)).toEqual(genes);
+});
+
+test.each([
+  ['is added to', 'P = "a"\nP += "b"'],
+  ['depends on a condition', 'if x:\n    P = "a"\nelse:\n    P = "b"'],
+  ['refers to itself', 'P = Q\nQ = P'],
+  ['comes from a function that calls itself', 'def f(): return f()\nP = f()'],
+])('a prompt that %s is an expression', (_, code) => {
+  const files = { 'a.py': `from agents import Agent\n${code}\na = Agent(instructions=P)` };
+  expect(genesIn(files)['a.prompt']).toMatch(/^<(P|Q|f\(\))>$/);
+});
+
+test("another library's Agent, and an agent in a test, are not found", () => {
+  const agent = 'a = Agent(instructions="x")';
+  expect(
+    genesIn({
+      'a.py': `from crewai import Agent\n${agent}`,
+      'tests/b.py': `from agents import Agent\n${agent}`,
+    }),
+  ).toEqual({});
+});
