@@ -23,7 +23,7 @@ import {
   unfilledPlaceholders,
 } from './llm-agents.ts';
 import { graftedVariables, unreachableModel, variablesOf } from './model-access.ts';
-import { missingRequirements, requirementsOutside } from './packages.ts';
+import { missingRequirements, outdatedLock, requirementsOutside } from './packages.ts';
 import { joinedStates, replacedReceivers, unsharedHooks } from './side-effects.ts';
 import {
   maskedArguments,
@@ -44,6 +44,7 @@ const STRAND_CHECKS = [
   missingRequirements,
   missingSummonerModules,
   requirementsOutside,
+  outdatedLock,
   missingArguments,
   maskedArguments,
   missingFiles,

@@ -11,7 +11,7 @@ import { inside } from '../parse/syntax.ts';
 import { type AnalysedFile, localFiles } from '../read/analyse.ts';
 import { INCLUDING_LINE } from '../read/outside-requirements.ts';
 import { dependenciesOf, strandRequirements } from '../requirements.ts';
-import { type CheckResult, fix, placeOf } from './finding.ts';
+import { type CheckResult, fix, listed, placeOf } from './finding.ts';
 
 /** Modules whose package has another name. */
 const DISTRIBUTIONS = new Map(
@@ -197,4 +197,25 @@ export function missingRequirements({
       }),
   );
   return [...new Map(found.map((each) => [each.subject, each])).values()];
+}
+
+/** The lock files whose managers refuse to install once their manifest names a package that they lack. */
+const STRICT_LOCKS = ['pnpm-lock.yaml', 'yarn.lock', 'bun.lock', 'poetry.lock'];
+
+export function outdatedLock({ name, llm: { parent, result } }: MergedStrand): CheckResult[] {
+  const lock = STRICT_LOCKS.find((file) => result.files.has(file));
+  const added = lock ? lacking(strandRequirements(result), parent) : [];
+  if (!lock || added.length === 0) return [];
+  return [
+    {
+      kind: 'missing_requirement',
+      subject: `${name}:${lock}`,
+      title: `${name} now requires ${listed(added)}, which ${lock} does not have`,
+      consequence: 'Its packages cannot be installed until you update that file with its package manager.',
+      strands: [name],
+      genes: [],
+      where: placeOf(name, { path: lock }, undefined),
+      fixes: [],
+    },
+  ];
 }

@@ -94,6 +94,16 @@ test.each([
   ]);
 });
 
+test('a lock file that would refuse the new package is reported', () => {
+  const locked = shop({
+    'pyproject.toml': '[tool.poetry.dependencies]\nopenai-agents = "*"\n',
+    'poetry.lock': '',
+  });
+  expect(check(merged([locked, bank()], onShop('rules')))).toMatchObject([
+    { title: expect.stringContaining('poetry.lock') },
+  ]);
+});
+
 test('a TypeScript tool moves with its types, and is imported as the project imports', () => {
   const kitchen = project('Kitchen', {
     'src/main.ts': `import { generateText, tool } from 'ai';
@@ -142,7 +152,7 @@ test('on a cantrip a Python tool is a gate with its schema, and needs none of it
 test('a parent that answers asks is grafted whole, and runs beside its new agent', () => {
   const served = bank();
   served.strands[0].start = { serve: 'src/bank/main.py:teller' };
-  const result = merged([example('Oracle'), served], graft('Bank/as_tool', 'Oracle/oracle.prompt'));
+  const result = merged([served, example('Oracle')], graft('Bank/as_tool', 'Oracle/oracle.prompt'));
   expect(textOf(result)).toContain("agentGate({ agent: 'Bank', name: 'ask_bank', description: ");
   expect(result.genome.strands.map(({ name }) => name)).toEqual(['Oracle', 'Bank']);
 });

@@ -1,7 +1,10 @@
-import { type MergePlan, splitGeneKey } from '../../model/dna/plan.ts';
+import { geneKey, type MergePlan, splitGeneKey } from '../../model/dna/plan.ts';
 
 /** The id by which a parent that answers asks is grafted whole. */
 export const WHOLE_STRAND = 'as_tool';
+
+export const isGraftedWhole = (plan: MergePlan, strand: string): boolean =>
+  plan.genes[geneKey(strand, WHOLE_STRAND)]?.graftedOnto !== undefined;
 
 /**
  * Whether a strand is part of the result. Unless the plan says, one that only gives tools or paragraphs is not:
@@ -11,7 +14,7 @@ export function isRunning(plan: MergePlan, strand: string): boolean {
   const isOwn = (key: string) => splitGeneKey(key).strand === strand;
   const genes = Object.entries(plan.genes);
   const [own, others] = [genes.filter(([key]) => isOwn(key)), genes.filter(([key]) => !isOwn(key))];
-  if (own.some(([key, { graftedOnto }]) => graftedOnto && splitGeneKey(key).id === WHOLE_STRAND)) return true;
+  if (isGraftedWhole(plan, strand)) return true;
   const { runs, ...choices } = (Object.hasOwn(plan.strands, strand) && plan.strands[strand]) || {};
   if (runs !== undefined) return runs;
 

@@ -24,7 +24,7 @@ import {
 } from '../genome.ts';
 import type { ParsedGene } from '../read/analyse.ts';
 import { composeStrands, type Group } from './compose.ts';
-import { isRunning } from './donors.ts';
+import { isGraftedWhole, isRunning } from './donors.ts';
 
 export interface MergedStrand extends EditedStrand {
   name: string;
@@ -69,7 +69,9 @@ export function merge(given: MergePlan, sources: Genome[]): Merge {
     const readsStdin = edited.analysis.code.some(({ module }) => module.readsStdin);
     return { ...edited, name, source, nameInSource, readsStdin };
   });
-  const strands = all.filter(({ name }) => isRunning(plan, name));
+  // The first strand that answers asks does so for the whole agent, so one that is only a tool goes last.
+  const rank = ({ name }: MergedStrand) => Number(isGraftedWhole(plan, name));
+  const strands = all.filter(({ name }) => isRunning(plan, name)).sort((a, b) => rank(a) - rank(b));
   const donors = all.filter((strand) => !strands.includes(strand));
 
   const wiring = planned(pool.wiring, plan, strands);

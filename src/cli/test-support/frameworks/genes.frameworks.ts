@@ -156,11 +156,12 @@ test.each(CASES)('%s sends its edited prompt, model and tools', async (name, fil
   const [prompt, modelGene, tool] = ['prompt', 'model', 'tool'].map((kind) =>
     genes.find((gene) => gene.kind === kind && gene.id.startsWith(`${name}/${agent}.`)),
   );
+  const [setting, amount] = name.startsWith('anthropic') ? ['max_tokens', 25] : ['temperature', 0.25];
   const edited = join(workspace.agents, 'agent_Edited');
   await conclave(
     ...['dna', 'edit', parent, ...(donor ? [scratch(donor, 'Donor')] : []), '-o', edited],
     ...['--set', `${prompt.id}=${PROMPT}`, '--set', `${modelGene.id}=edited-model`, '--drop', tool.id],
-    ...['--set', `${name}/${agent}.temperature=0.25`],
+    ...['--set', `${name}/${agent}.${setting}=${amount}`],
     ...(donor ? ['--graft', `Donor/donor.tool.slogan=${prompt.id}`] : []),
   );
 
@@ -179,7 +180,7 @@ test.each(CASES)('%s sends its edited prompt, model and tools', async (name, fil
   const requests = model.requests
     .map(({ text }) => JSON.parse(text))
     .filter((body) => body.model === 'edited-model');
-  expect(requests[0]).toMatchObject({ temperature: 0.25 });
+  expect(requests[0]).toMatchObject({ [setting]: amount });
   expect(JSON.stringify(requests[0])).toContain(JSON.stringify(PROMPT).slice(1, -1));
   expect(JSON.stringify(requests[0].tools ?? [])).not.toContain(`"${tool.name}"`);
   if (donor) expect(JSON.stringify(requests.at(-1))).toContain('grafted-and-');

@@ -57,7 +57,8 @@ export const anthropic: Framework = {
       prompt: ['system'],
       messages: ['messages'],
       sampling: ['temperature', 'top_p', 'top_k', 'max_tokens', 'thinking.budget_tokens', 'tool_choice'],
-      notAdded: ['thinking.budget_tokens', 'tool_choice', 'max_iterations'],
+      // Recent versions of the package refuse the first three.
+      notAdded: ['temperature', 'top_p', 'top_k', 'thinking.budget_tokens', 'tool_choice', 'max_iterations'],
       wards: ['max_iterations'],
       required: [['max_tokens']],
     },
