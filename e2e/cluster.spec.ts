@@ -44,7 +44,7 @@ test('the app joins a cluster, sends an agent to another host, and works there t
 
   const dna = await dnaEditor(page);
   await dna.view.getByRole('checkbox', { name: 'Door' }).check();
-  await dna.view.getByRole('button', { name: 'Edit a copy' }).click();
+  await dna.view.getByRole('button', { name: 'Edit Door' }).click();
   await dna.settled();
 
   await nats.kill();

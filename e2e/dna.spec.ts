@@ -1,7 +1,9 @@
-import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { dnaEditor } from './support/dna.ts';
-import { agentRow, expect, expectAccessible, test } from './support/index.ts';
+import { agentRow, conclave, expect, expectAccessible, openView, test } from './support/index.ts';
+import { addLlmAgents } from './support/llm-agents.ts';
 
 function filesOf(folder: string) {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
@@ -11,7 +13,7 @@ function filesOf(folder: string) {
   return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'latin1')]));
 }
 
-test('a merge is dragged together, resolved, tried, saved and launched', async ({ workspace, launch }) => {
+test('a merge is dragged together, resolved, saved and launched', async ({ workspace, launch }) => {
   workspace.add('Door', 'Turnstile', 'Greeter');
   const { page, api } = await launch();
   const dna = await dnaEditor(page);
@@ -73,23 +75,6 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
     await expect(card('Turnstile/on_coin')).toContainText('locked --[coin]--> free');
   });
 
-  await test.step('a trial run shows where the answers differ', async () => {
-    await api.messages.send({ text: '{"op":"coin","value":1}' });
-    await dna.view.getByRole('button', { name: 'Trial run' }).click();
-    await dialog.getByRole('button', { name: 'Add recorded messages' }).click();
-    const script = dialog.getByRole('textbox', { name: 'Messages', exact: true });
-    await expect(script).toHaveValue('{"op":"coin","value":1}');
-    await script.press('Control+End');
-    await script.pressSequentially('\n{"op":"status"}');
-    await dialog.getByRole('button', { name: 'Run', exact: true }).click();
-    await expect(dialog.getByRole('row', { name: /coin/ })).toContainText(/same.*refused.*refused/, {
-      timeout: 90_000,
-    });
-    await expect(dialog.getByRole('row', { name: /"op":"status"/ })).toContainText('differs');
-    await expectAccessible(page);
-    await dialog.getByRole('button', { name: 'Close' }).click();
-  });
-
   await dna.save('Gate');
   await dialog.getByRole('button', { name: 'Launch' }).click();
   await expect(page.getByRole('listitem', { name: 'Gate' })).toContainText('Connected');
@@ -105,6 +90,98 @@ test('a merge is dragged together, resolved, tried, saved and launched', async (
         expect.stringMatching(/moved.*free/),
       ]),
     );
+});
+
+test('a Python tool is dragged onto a cantrip, tried, saved and called', async ({ workspace, launch }) => {
+  addLlmAgents(workspace);
+  // The scripted model calls look_up_order if it has that tool, and repeats what the tool said.
+  const model = await startMockModel(({ tools, messages }) => {
+    const last = messages.at(-1);
+    if (last.role === 'tool') return { text: `Your order was ${last.content}` };
+    const canLook = tools.some((tool) => tool.function.name === 'look_up_order');
+    return canLook ? { calls: [['look_up_order', { number: '1042' }]] } : { text: 'I cannot see orders.' };
+  });
+  using _model = { [Symbol.dispose]: model.close };
+  const { page, api } = await launch();
+  const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
+  await api.loom.providers.save({ name: 'scripted', settings });
+  const dna = await dnaEditor(page);
+  const { dialog } = dna;
+  await dna.merge('Support', 'Orders');
+  const support = dna.result.getByRole('article', { name: 'support' });
+  const source = join(workspace.agents, 'agent_Support', 'agent.ts');
+
+  await test.step('each card says what a drop would do', async () => {
+    const tool = (name) => dna.parents.getByRole('listitem', { name, exact: true });
+    await dna.drag(
+      tool('opening_hours'),
+      dna.result.getByRole('article', { name: 'Billing' }),
+      async (card) => {
+        await expect(card).toHaveAttribute('data-offer', 'refused');
+        await expect(card.getByRole('status')).toContainText('TypeScript');
+      },
+    );
+    await dna.drag(tool('look_up_order'), support, (card) =>
+      expect(card.getByRole('status')).toHaveText('Give look_up_order to support'),
+    );
+    await expect(support.getByRole('listitem', { name: 'look_up_order' })).toBeVisible();
+    await expect(dna.graph.getByRole('button', { name: 'look_up_order' })).toBeVisible();
+    await expect(dna.group('Orders')).toBeHidden();
+    await support.getByRole('button', { name: /^Prompt/ }).click();
+    await expect(dna.gene.locator('mark')).toHaveText(/shop/);
+    await expectAccessible(page);
+  });
+
+  await test.step("a trial shows both sides' threads and costs", async () => {
+    await api.messages.send({ text: '"Where is order 1042?"' });
+    await dna.view.getByRole('button', { name: 'Trial run' }).click();
+    await dialog.getByRole('button', { name: 'Add recorded messages' }).click();
+    await expect(dialog.getByRole('textbox', { name: 'Messages', exact: true })).toHaveValue(/order 1042/);
+    await dialog.getByRole('button', { name: 'Run', exact: true }).click();
+    await expect(dialog.getByRole('row', { name: /order 1042/ })).toContainText(
+      /differs.*cannot see orders.*look_up_order.*shipped on Monday/s,
+      { timeout: 90_000 },
+    );
+    await expect(dialog.getByRole('columnheader', { name: 'The result sent' })).toContainText(
+      /2 turns.*\$0\.0/,
+    );
+    await dialog.getByRole('button', { name: 'Close' }).click();
+  });
+
+  await test.step('saving in place refuses a file that changed after its diff', async () => {
+    await dna.view.getByRole('button', { name: 'Save…' }).click();
+    await dialog.getByRole('radio', { name: 'In Support itself' }).click();
+    await expect(dialog.getByRole('region', { name: 'agent.ts' })).toContainText('look_up_order');
+    appendFileSync(source, '// Added meanwhile.\n');
+    await dialog.getByRole('button', { name: 'Save in place' }).click();
+    await expect(dialog.getByRole('alert')).toContainText('nothing was written');
+    await dialog.getByRole('button', { name: 'Save in place' }).click();
+    await dialog.getByRole('button', { name: 'Launch' }).click();
+    expect(readFileSync(source, 'utf8')).toMatch(/look_up_order.*Added meanwhile/s);
+  });
+
+  await expect(agentRow(page, 'Support')).toContainText('Connected');
+  expect((await conclave(workspace, 'ask', 'Support', 'Where is order 1042?')).stdout).toContain(
+    'shipped on Monday',
+  );
+
+  await test.step("a fork's prompt is kept, and a turn leads back to it", async () => {
+    const entries = await api.loom.store.list({});
+    const { system } = entries[0].identity;
+    await api.loom.fork({ from: entries[1].id, system: system.replace('warm', '"dry"') });
+    const loom = await openView(page, 'Loom');
+    await loom.getByRole('option', { name: /order 1042/ }).click();
+    await loom
+      .getByRole('button', { name: /^Fork 1/ })
+      .last()
+      .click();
+    await loom.getByRole('button', { name: 'Keep this change…' }).click();
+    await dialog.getByRole('button', { name: 'Write it to the source' }).click();
+    await expect(dialog).toBeHidden();
+    expect(readFileSync(source, 'utf8')).toMatch(/customers of \$\{shop\}.*Be "dry" and brief/s);
+    await loom.getByRole('button', { name: 'Open the prompt that made it' }).last().click();
+    await expect(dna.gene.getByRole('textbox', { name: 'Prompt' })).toHaveValue(/Be "dry"/);
+  });
 });
 
 test('the same choices give the same files in any order, and leave the parents alone', async ({
@@ -207,7 +284,7 @@ test("a parent's later change is merged in three ways, and bad DNA is refused by
   await dna.save('Gate');
   const door = join(workspace.agents, 'agent_Door', 'agent.ts');
   await dna.dialog.getByRole('button', { name: 'Done' }).click();
-  await expect(dna.view.getByRole('heading', { name: 'Merge agents' })).toBeVisible();
+  await expect(dna.view.getByRole('heading', { name: 'Edit or merge agents' })).toBeVisible();
   writeFileSync(
     door,
     readFileSync(door, 'utf8').replace('Come in.', 'Enter.').replace('Goodbye.', 'Farewell.'),

@@ -1,4 +1,4 @@
-import { expect, type Page } from '@playwright/test';
+import { expect, type Locator, type Page } from '@playwright/test';
 import { openView } from './index.ts';
 
 /** The DNA view, as a user drives it. */
@@ -26,6 +26,18 @@ export async function dnaEditor(page: Page) {
       for (const name of names) await view.getByRole('checkbox', { name }).check();
       await view.getByRole('button', { name: `Merge ${names.length} agents` }).click();
       await settled();
+    },
+    /** Drags as a hand does, so that `over` can look at the target before the drop. */
+    async drag(from: Locator, to: Locator, over: (target: Locator) => Promise<unknown>) {
+      await from.hover();
+      await page.mouse.down();
+      const { x, y } = await from.boundingBox();
+      await page.mouse.move(x + 8, y + 4, { steps: 2 });
+      // The first move only enters the target.
+      await to.hover();
+      await to.hover({ position: { x: 20, y: 20 } });
+      await over(to);
+      await page.mouse.up();
     },
     pick: (key: string) => card(key).getByRole('button').first().click(),
     /** Selects a word in Monaco by double-clicking near the start of it, and types over it. */

@@ -2,6 +2,7 @@ import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
 import { ModelNames, type PricedModel, type ProviderModels } from '../model/dna/models.ts';
 import { MergePlan } from '../model/dna/plan.ts';
+import type { ForkEdit, InPlaceEdit, TurnPrompt } from '../model/dna/saving.ts';
 import {
   type LeftOut,
   type MergeDraft,
@@ -68,10 +69,18 @@ export const dnaContract = {
    * `already_exists` before it would replace one.
    */
   saveFolder: oc.input(z.object({ plan })).output(type<{ agent: string; folder: string }>()),
+  /** What saving the result into its first parent's own source would change. It writes nothing. */
+  editInPlace: oc.input(z.object({ plan })).output(type<InPlaceEdit>()),
+  /** Writes that edit. It fails with `changed_meanwhile` unless the edit is still the one that had `digest`. */
+  saveInPlace: oc.input(z.object({ plan, digest: z.string() })).output(type<void>()),
   /** The result as a DNA document, for the window to save. */
   exportDna: oc
     .input(z.object({ plan }))
     .output(type<{ fileName: string; text: string; leftOut: LeftOut[] }>()),
+
+  /** For these two, `id` is a turn's, or an entity's for its last turn. */
+  promptOfTurn: oc.input(z.object({ id: z.string() })).output(type<TurnPrompt>()),
+  editOfFork: oc.input(z.object({ id: z.string() })).output(type<ForkEdit>()),
 
   staleMerges: oc.output(type<StaleMerge[]>()),
   /** Stops listing a merge as stale, until a parent changes again. Saving its re-merge does this too. */

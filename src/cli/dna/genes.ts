@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { createTwoFilesPatch } from 'diff';
 import { ConclaveError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
@@ -10,7 +9,7 @@ import { type ListedGene, listGenes } from '../../dna/merge/gene-list.ts';
 import { type Merge, merge, mergeWith, requireStrands } from '../../dna/merge/merge.ts';
 import { agentNameOf } from '../../dna/read/source.ts';
 import { withoutSecrets } from '../../dna/secrets.ts';
-import { changesInPlace, type FileChange, writeInPlace } from '../../dna/write/in-place.ts';
+import { changesInPlace, patchOf, writeInPlace } from '../../dna/write/in-place.ts';
 import { resultFolder } from '../../dna/write/result-folder.ts';
 import { applyPlanChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
@@ -216,13 +215,4 @@ function saveInPlace(
       .filter(Boolean)
       .join('\n'),
   );
-}
-
-function patchOf({ path, before, after, binary }: FileChange): string {
-  if (binary) return `Binary file ${path} is added\n`;
-  const [from, to] = [
-    before === null ? '/dev/null' : `a/${path}`,
-    after === null ? '/dev/null' : `b/${path}`,
-  ];
-  return createTwoFilesPatch(from, to, before ?? '', after ?? '').replace(/^=+\n/, '');
 }

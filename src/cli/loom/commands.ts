@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { commandTarget, parseCount, withHost, workspaceOf } from '../command.ts';
+import { commandTarget, parseCount, withAnyHost, withHost, workspaceOf } from '../command.ts';
 import { addCastOptions, parseAmount, repeated } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
@@ -55,5 +55,24 @@ export function addLoomCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (turn: string, intent: string | undefined, options, command: Command) =>
       (await import('./fork.ts')).forkThread(workspaceOf(command), turn, intent, options),
+    );
+
+  loom
+    .command('prompt')
+    .description("name the prompt that made a turn, and its place in the agent's source")
+    .argument('<turn>', "a turn's id, or an entity's for its last turn")
+    .option('--json', 'print JSON')
+    .action((turn: string, options, command: Command) =>
+      withAnyHost(command, async (api) => (await import('./genes.ts')).showPrompt(api, turn, options)),
+    );
+
+  loom
+    .command('keep')
+    .description("show the diff that gives an agent a fork's prompt and model, and write it with --yes")
+    .argument('<fork>', "a fork's id, or that of one of its turns")
+    .option('-y, --yes', "write the change into the agent's source")
+    .option('--json', 'print JSON')
+    .action((fork: string, options, command: Command) =>
+      withAnyHost(command, async (api) => (await import('./genes.ts')).keepChange(api, fork, options)),
     );
 }

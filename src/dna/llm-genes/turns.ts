@@ -1,9 +1,10 @@
-import { ConclaveError } from '../../base/errors.ts';
+import { ConclaveError, type SourcePlace } from '../../base/errors.ts';
 import { type GeneKey, geneKey, type PlanChange } from '../../model/dna/plan.ts';
 import type { Genome } from '../genome.ts';
 import { llmAgentsOf } from './find.ts';
 import type { LlmAgent, LlmGene } from './gene.ts';
 import { carryChange, matchPrompt, type PromptMatch, type Template } from './sent-prompt.ts';
+import { placeOfLlmGene } from './views.ts';
 
 /** What the loom knows of who made a turn. */
 export interface TurnAuthor {
@@ -17,13 +18,14 @@ export interface TurnAuthor {
 /** What a fork did otherwise than the turn that `author` made. */
 export interface TriedChange {
   system?: string;
-  model?: { from: string; to: string; provider?: string };
+  model?: { to: string; provider?: string };
 }
 
 export interface PromptOfTurn {
   strand: string;
   agent: LlmAgent;
   key: GeneKey;
+  where: SourcePlace;
   /** The agent's prompts that are in what was sent, the best match first. */
   matches: { gene: LlmGene; match: PromptMatch }[];
   /** False when the source now spells out another prompt than the turn was sent. */
@@ -51,12 +53,21 @@ export function promptOfTurn(genome: Genome, author: TurnAuthor): PromptOfTurn {
           return match ? { gene, match } : [];
         })
         .sort((a, b) => b.match.length - a.match.length);
-      const key = geneKey(strand, (matches[0]?.gene ?? agent.genes[0])?.id ?? '');
+      const gene = matches[0]?.gene ?? (agent.genes[0] as LlmGene);
+      const [key, where] = [geneKey(strand, gene.id), placeOfLlmGene(gene)];
       const isNamed = [agent.name, agent.id].some(
         (name) => name.toLowerCase() === author.name?.toLowerCase(),
       );
       const score = 2 * matches.reduce((sum, { match }) => sum + match.length, 0) + Number(isNamed);
-      return { strand, agent, key, matches, isCurrent: matches.length > 0 || written.length === 0, score };
+      return {
+        strand,
+        agent,
+        key,
+        where,
+        matches,
+        isCurrent: matches.length > 0 || written.length === 0,
+        score,
+      };
     })
     .sort((a, b) => b.score - a.score);
   const [best, next] = candidates;

@@ -11,7 +11,7 @@ import { llmAgentViews } from '../llm-genes/views.ts';
 import { analyse, geneText } from '../read/analyse.ts';
 import { statesOf } from '../read/routes.ts';
 import { strandRequirements } from '../requirements.ts';
-import { mergedFolder } from '../write/merged-folder.ts';
+import { resultFolder } from '../write/result-folder.ts';
 import { groupShape } from './compose.ts';
 import { WHOLE_STRAND } from './donors.ts';
 import { chosenInheritance, type Inheritance, leftOutOf } from './inheritance.ts';
@@ -49,7 +49,7 @@ export function preview(
     hearing: wiring.hearing,
     stdin: wiring.stdin,
     folder: agentFolderPrefix + plan.name,
-    files: [...mergedFolder(genome)].map(([path, content]) => ({
+    files: [...resultFolder(genome)].map(([path, content]) => ({
       path,
       bytes: Buffer.byteLength(content),
       binary: typeof content !== 'string',

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
+import { createTwoFilesPatch } from 'diff';
 import { diff3Merge } from 'node-diff3';
 import { ConclaveError } from '../../base/errors.ts';
 import { MASK } from '../../base/mask.ts';
@@ -67,6 +68,16 @@ export function changesInPlace(root: string, before: Genome, after: Genome): Fil
       );
     return merged === now ? [] : [{ path, before: now, after: merged }];
   });
+}
+
+/** The change as a unified diff. */
+export function patchOf({ path, before, after, binary }: FileChange): string {
+  if (binary) return `Binary file ${path} is added\n`;
+  const [from, to] = [
+    before === null ? '/dev/null' : `a/${path}`,
+    after === null ? '/dev/null' : `b/${path}`,
+  ];
+  return createTwoFilesPatch(from, to, before ?? '', after ?? '').replace(/^=+\n/, '');
 }
 
 function textAt(root: string, path: string): string | null {

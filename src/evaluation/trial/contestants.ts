@@ -1,11 +1,11 @@
-import { copyFileSync, existsSync, mkdtempSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { readBytes } from '../../base/node/files.ts';
 import type { ScratchDeployment } from '../../deployment/scratch/scratch-deployment.ts';
 import type { Files, Genome } from '../../dna/genome.ts';
 import { writeFiles } from '../../dna/write/folder.ts';
-import { mergedFolder } from '../../dna/write/merged-folder.ts';
-import { agentName, isFolder } from '../../workspace/agents/folders.ts';
+import { copyRunPermissions, resultFolder } from '../../dna/write/result-folder.ts';
+import { agentName, isFolder, projectRoot } from '../../workspace/agents/folders.ts';
 import type { Contestant } from './play.ts';
 
 /** An agent's folder, run as it is and with its secrets, or a DNA file. */
@@ -25,17 +25,31 @@ export function parentContestant(name: string, genome: Genome, folder: string | 
   return {
     name,
     prepare(scratch) {
-      const copy = writeScratchFolder(scratch, parentFiles(genome));
-      if (folder && existsSync(join(folder, '.env')) && !isFolder(join(folder, '.env'))) {
-        copyFileSync(join(folder, '.env'), join(copy, '.env'));
+      const root = folder && projectRoot(folder);
+      const copy = writeGenome(scratch, genome, root);
+      if (root && existsSync(join(root, '.env')) && !isFolder(join(root, '.env'))) {
+        copyFileSync(join(root, '.env'), join(copy, '.env'));
       }
       return { folder: copy, agent: name, secrets: folder ? scratch.deployment.grantedTo(folder) : {} };
     },
   };
 }
 
+/** Writes the folder that saving would. It uses the npm packages in `root`, as long as it asks for the same ones. */
+export function writeGenome(scratch: ScratchDeployment, genome: Genome, root: string | undefined): string {
+  const files = resultFolder(genome, root);
+  const folder = writeScratchFolder(scratch, files);
+  if (!root) return folder;
+  copyRunPermissions(root, folder, files);
+  const [ours, theirs] = [join(folder, 'package.json'), join(root, 'package.json')];
+  const packages = join(root, 'node_modules');
+  if ([ours, theirs, packages].every(existsSync) && readFileSync(ours).equals(readFileSync(theirs)))
+    symlinkSync(packages, join(folder, 'node_modules'), 'junction');
+  return folder;
+}
+
 /** Writes a new folder inside the deployment's. */
-export function writeScratchFolder(scratch: ScratchDeployment, files: Files): string {
+function writeScratchFolder(scratch: ScratchDeployment, files: Files): string {
   const folder = mkdtempSync(join(scratch.folder, 'agent_'));
   writeFiles(folder, files);
   return folder;
@@ -47,11 +61,4 @@ export function withUniqueNames(side: Contestant[]): Contestant[] {
     const earlier = side.slice(0, at).filter(({ name }) => name === contestant.name).length;
     return earlier === 0 ? contestant : { ...contestant, name: `${contestant.name} (${earlier + 1})` };
   });
-}
-
-/** A parent of one strand runs as the plain agent that it is, so that nothing of merging is on both sides. */
-function parentFiles(genome: Genome): Files {
-  const [only, ...others] = genome.strands;
-  if (!only || others.length > 0 || !/^agent\.(ts|py)$/.test(only.entry)) return mergedFolder(genome);
-  return new Map(only.files).set('agent.json', JSON.stringify({ args: only.args, env: only.env }));
 }

@@ -9,6 +9,10 @@ export interface Services {
   openFile(agent: string, file?: string, line?: number): void;
   /** Adds an agent to the open merge, or starts a merge with it. */
   mergeAgent(agent: string): Promise<void>;
+  /** Opens the DNA editor on the prompt that made a turn. */
+  showPrompt(turn: string): Promise<void>;
+  /** Offers to write a fork's prompt and model into its agent's source. */
+  keepChange(fork: string): void;
   /** Opens the message log on a filter. */
   showMessages(filter: string): void;
   /** Opens the loom on a filter. */

@@ -48,6 +48,15 @@ export async function startDna(context: Core & { agents: Agents; jobs: Evaluatio
       );
     }),
     saveFolder: dna.saveFolder.handler(async ({ input }) => (await bench()).saveFolder(input.plan)),
+    editInPlace: dna.editInPlace.handler(async ({ input }) => {
+      const { write: _, ...edit } = (await bench()).inPlace(input.plan);
+      return edit;
+    }),
+    saveInPlace: dna.saveInPlace.handler(async ({ input }) =>
+      (await bench()).inPlace(input.plan).write(input.digest),
+    ),
+    promptOfTurn: dna.promptOfTurn.handler(async ({ input }) => (await bench()).promptOfTurn(input.id)),
+    editOfFork: dna.editOfFork.handler(async ({ input }) => (await bench()).editOfFork(input.id)),
     exportDna: dna.exportDna.handler(async ({ input }) => (await bench()).exportDna(input.plan)),
     staleMerges: dna.staleMerges.handler(async () => (await bench()).parentChanges.staleMerges()),
     dismissStale: dna.dismissStale.handler(async ({ input }) => (await bench()).parentChanges.dismiss(input)),

@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { ConclaveError } from '../../../base/errors.ts';
 import { documentFile } from '../../../base/node/document.ts';
 import { digest, type Genome } from '../../../dna/genome.ts';
+import type { Inheritance } from '../../../dna/merge/inheritance.ts';
+import type { Merge } from '../../../dna/merge/merge.ts';
 import { readDocument } from '../../../dna/read/document.ts';
 import { genomeShape } from '../../../dna/read/shape.ts';
 import { writeDocument } from '../../../dna/write/document.ts';
@@ -27,6 +29,17 @@ export interface SourceSnapshot {
   genome: Genome;
   untrusted: string | undefined;
   remerged: string | undefined;
+}
+
+/** A plan's result, ready to leave the editor. */
+export interface FinishedMerge {
+  genome: Genome;
+  result: Merge;
+  sources: SourceSnapshot[];
+  /** The variables and secrets that the user chose to give it. */
+  inherited: Inheritance[];
+  /** The folder of its first parent's code, while that is an agent of the workspace. */
+  root: string | undefined;
 }
 
 const KEPT_IN_MEMORY = 16;

@@ -1,28 +1,22 @@
-import { type Genome, sideBySide } from '../../../dna/genome.ts';
-import { type Inheritance, writeVariables } from '../../../dna/merge/inheritance.ts';
-import { mergedFolder } from '../../../dna/write/merged-folder.ts';
+import { sideBySide } from '../../../dna/genome.ts';
+import { WHOLE_STRAND } from '../../../dna/merge/donors.ts';
+import { writeVariables } from '../../../dna/merge/inheritance.ts';
 import {
   contestantAt,
   parentContestant,
   withUniqueNames,
-  writeScratchFolder,
+  writeGenome,
 } from '../../../evaluation/trial/contestants.ts';
 import type { Contestant } from '../../../evaluation/trial/play.ts';
 import type { Trial } from '../../../evaluation/trial/trial.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
+import { geneKey } from '../../../model/dna/plan.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
-import type { SourceSnapshot } from './sources.ts';
-
-export interface DraftUnderTrial {
-  genome: Genome;
-  sources: SourceSnapshot[];
-  /** The variables and secrets that the user chose to give the result. */
-  inherited: Inheritance[];
-}
+import type { FinishedMerge, SourceSnapshot } from './sources.ts';
 
 /** The two sides of a draft's trial. The result gets just what it will get once it is saved. */
 export function trialSides(
-  { genome, sources, inherited }: DraftUnderTrial,
+  { genome, result: merged, sources, inherited, root }: FinishedMerge,
   agents: AgentInfo[],
   secrets: Secrets,
 ): Pick<Trial, 'parents' | 'result'> {
@@ -32,12 +26,17 @@ export function trialSides(
   const result: Contestant = {
     name: 'The result',
     prepare(scratch) {
-      const folder = writeScratchFolder(scratch, mergedFolder(genome));
+      const folder = writeGenome(scratch, genome, root);
       writeVariables(folder, inherited);
       return { folder, secrets: Object.fromEntries(granted), agent: genome.name };
     },
   };
-  return { parents: withUniqueNames(sources.flatMap((source) => parentsOf(source, agents))), result };
+  // A parent that only gives a tool, or has become one, does not answer for the result.
+  const speakers = merged.strands.filter(
+    ({ name }) => !merged.plan.genes[geneKey(name, WHOLE_STRAND)]?.graftedOnto,
+  );
+  const compared = sources.filter((_, at) => speakers.some(({ source }) => source === at));
+  return { parents: withUniqueNames(compared.flatMap((source) => parentsOf(source, agents))), result };
 }
 
 /** Where the code came from that a re-merge's trial would run from its parents' folders, while that awaits trust. */

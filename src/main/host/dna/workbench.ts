@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { ConclaveError } from '../../../base/errors.ts';
 import { fileText, type Genome, toStrandName } from '../../../dna/genome.ts';
+import { keptChanges, promptOfTurn } from '../../../dna/llm-genes/turns.ts';
 import {
   chosenInheritance,
   type Donor,
@@ -16,19 +17,23 @@ import { agentNameOf, readSource } from '../../../dna/read/source.ts';
 import { withoutSecrets } from '../../../dna/secrets.ts';
 import { writeDocument } from '../../../dna/write/document.ts';
 import { writeFolder } from '../../../dna/write/folder.ts';
-import { mergedFolder } from '../../../dna/write/merged-folder.ts';
+import { copyRunPermissions, resultFolder } from '../../../dna/write/result-folder.ts';
 import type { Trial } from '../../../evaluation/trial/trial.ts';
 import { applyPlanChange } from '../../../model/dna/changes.ts';
-import type { MergePlan } from '../../../model/dna/plan.ts';
+import { type MergePlan, newPlan } from '../../../model/dna/plan.ts';
+import type { ForkEdit, TurnPrompt } from '../../../model/dna/saving.ts';
 import type { MergePreview, OpenedSource, StateOccurrence } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
+import { modelAccess } from '../../../workspace/model-access.ts';
 import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
+import { prepareInPlace } from './in-place.ts';
 import { ParentChanges } from './parent-changes.ts';
-import { type SourceSnapshot, SourceSnapshots } from './sources.ts';
+import { type FinishedMerge, type SourceSnapshot, SourceSnapshots } from './sources.ts';
 import { trialSides, untrustedParents } from './trial-sides.ts';
+import { originOfTurn } from './turn-origins.ts';
 
 type WorkbenchContext = Core & { agents: Agents };
 
@@ -68,6 +73,7 @@ export class Workbench {
       result,
       sources.map(({ opened }) => opened),
       this.#inheritance(result, sources),
+      modelAccess(this.#context.workspace, this.#context.providers.list()),
     );
   }
 
@@ -82,18 +88,19 @@ export class Workbench {
   }
 
   previewFile(plan: MergePlan, path: string): string {
-    const text = fileText(mergedFolder(this.#finished(plan).genome), path);
+    const text = fileText(resultFolder(this.#finished(plan).genome), path);
     if (text !== undefined) return text;
     throw new ConclaveError('not_found', 'The result has no such text file.', { where: { file: path } });
   }
 
   saveFolder(plan: MergePlan): { agent: string; folder: string } {
     const { workspace, agents } = this.#context;
-    const { genome, result, sources, untrusted } = this.#finished(plan);
-    const inherited = chosenInheritance(this.#inheritance(result, sources), plan);
+    const { genome, sources, untrusted, inherited, root } = this.#finished(plan);
+    const files = resultFolder(genome, root);
     const folder = freePath(workspace.agents, plan.name);
     const agent = agentNameOf(folder);
-    writeFolder(folder, mergedFolder(genome), (draft) => {
+    writeFolder(folder, files, (draft) => {
+      if (root) copyRunPermissions(root, draft, files);
       writeVariables(draft, inherited);
       if (untrusted) agents.markUntrusted(draft, untrusted);
     });
@@ -102,6 +109,39 @@ export class Workbench {
       if (remerged) this.parentChanges.dismiss({ agent: opened.name, digest: remerged });
     agents.refresh();
     return { agent, folder };
+  }
+
+  inPlace(plan: MergePlan) {
+    return prepareInPlace(this.#context, this.#finished(plan));
+  }
+
+  async promptOfTurn(id: string): Promise<TurnPrompt> {
+    const { agent, author } = await originOfTurn(this.#context, id);
+    const source = this.openAgent(agent);
+    const { key, where, isCurrent } = promptOfTurn(this.#sources.get(source.id).genome, author);
+    return { source, gene: key, where, isCurrent };
+  }
+
+  async editOfFork(id: string): Promise<ForkEdit> {
+    const { agent, author, tried, changedMore } = await originOfTurn(this.#context, id);
+    if (tried.system === undefined && !tried.model) {
+      throw new ConclaveError(
+        'nothing_to_keep',
+        'This branch has no other prompt or model than its agent had.',
+        {
+          hint: 'Name a fork that was given another system prompt or another model.',
+        },
+      );
+    }
+    const source = this.openAgent(agent);
+    const { changes, notes } = keptChanges(this.#sources.get(source.id).genome, author, tried);
+    const plan = changes.reduce(applyPlanChange, newPlan(agent, [source.id]));
+    const refused = this.preview(plan).findings.find(({ kind }) => kind === 'refused_edit');
+    if (refused) throw new ConclaveError('refused_edit', `${refused.title}. ${refused.consequence}`);
+    const more = changedMore
+      ? ['The fork changed more than the prompt and the model. Only those are kept.']
+      : [];
+    return { plan, notes: [...notes, ...more] };
   }
 
   exportDna(plan: MergePlan) {
@@ -113,7 +153,8 @@ export class Workbench {
   /** What a trial of the draft runs. Throws `untrusted` for code from outside, unless `trust` is set. */
   trialSides(input: { plan: MergePlan; trust: boolean }): Pick<Trial, 'parents' | 'result'> {
     const { secrets, agents } = this.#context;
-    const { genome, result, sources } = this.#finished(input.plan);
+    const finished = this.#finished(input.plan);
+    const { sources } = finished;
     const origins = [
       ...sources.flatMap((each) => each.untrusted ?? []),
       ...untrustedParents(sources, agents.list()),
@@ -130,8 +171,7 @@ export class Workbench {
       );
     }
     for (const source of sources) if (source.untrusted) this.#sources.trust(source.opened.id);
-    const inherited = chosenInheritance(this.#inheritance(result, sources), input.plan);
-    return trialSides({ genome, sources, inherited }, agents.list(), secrets);
+    return trialSides(finished, agents.list(), secrets);
   }
 
   #merge(plan: MergePlan): { result: Merge; sources: SourceSnapshot[] } {
@@ -146,11 +186,23 @@ export class Workbench {
   }
 
   /** Prepares the result to leave the editor, since the user may have typed a stored secret into a gene. */
-  #finished(plan: MergePlan) {
+  #finished(plan: MergePlan): FinishedMerge & { untrusted: string } {
     const { result, sources } = this.#merge(plan);
     requireStrands(result);
     const untrusted = [...new Set(sources.flatMap((source) => source.untrusted ?? []))].join(', ');
-    return { genome: this.#clean(result.genome), result, sources, untrusted };
+    const inherited = chosenInheritance(this.#inheritance(result, sources), plan);
+    const first = sources[result.strands[0]?.source ?? 0]?.opened;
+    const parent = this.#context.agents
+      .list()
+      .find(({ name }) => first?.kind === 'agent' && name === first.name);
+    return {
+      genome: this.#clean(result.genome),
+      result,
+      sources,
+      untrusted,
+      inherited,
+      root: parent?.root ?? parent?.folder,
+    };
   }
 
   #clean(genome: Genome): Genome {

@@ -4,14 +4,14 @@ import { hueOf } from '../../ui/controls/badge.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';
 import { languageNames } from './genes/genes.ts';
 
-const kindNames = { ...languageNames, project: 'Project', dna: 'DNA' };
+const kindNames = { ...languageNames, project: 'Project', command: 'Command', dna: 'DNA' };
 
 /** The agents that can be merged, and the control to pick among them. They come in the list's order. */
 export function useAgentPicker(except: string[] = []) {
   const all = useAgents(({ agents }) => agents);
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const agents = all.flatMap(({ name, agent, kind }) =>
-    name === agent && kind && kind !== 'command' && !except.includes(name) ? [{ name, kind }] : [],
+    name === agent && kind && !except.includes(name) ? [{ name, kind }] : [],
   );
   const toggle = (name: string) => setTicked(ticked.symmetricDifference(new Set([name])));
 

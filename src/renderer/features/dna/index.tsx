@@ -14,6 +14,7 @@ import { lazy } from 'react';
 import { inGroup, type WindowCommand } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { stepFinding } from './edits.ts';
+import { KeepOverlay, keepChange, showPrompt } from './from-loom.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
 import { closePlan, openDnaDialog, redo, undo, useEditor } from './store.ts';
 
@@ -77,5 +78,6 @@ export const feature: Feature = {
     },
   ],
   commands: inGroup('DNA', commands, 'dna'),
-  services: { mergeAgent },
+  overlays: [{ order: 50, component: KeepOverlay }],
+  services: { mergeAgent, showPrompt, keepChange },
 };

@@ -45,7 +45,13 @@ async function openFile(file: File): Promise<OpenedSource> {
   return api.dna.openFile({ name: file.name, base64: new Uint8Array(await file.arrayBuffer()).toBase64() });
 }
 
-function childName(sources: OpenedSource[]): string {
+export function childName(sources: OpenedSource[]): string {
   const joined = sources.map(({ shape }) => shape.name.replace(/[^\p{L}\p{N}]/gu, '')).join('');
-  return sources.length > 1 && joined.length <= 32 ? joined : 'Merged';
+  if (joined === '' || joined.length > 32) return 'Merged';
+  return sources.length > 1 ? joined : nextName(joined);
+}
+
+export function nextName(agent: string): string {
+  const [, stem, number = '1'] = /^(.*?)(\d+)?$/.exec(agent) ?? [];
+  return `${stem}${Number(number) + 1}`;
 }

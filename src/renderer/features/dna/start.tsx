@@ -22,10 +22,10 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
     <div className="scroll">
       <div className="dna-start">
         <header>
-          <h2>Merge agents</h2>
+          <h2>Edit or merge agents</h2>
           <p className="muted">
-            Pick the parents, in either language, or drop DNA files here. The result does all that they do
-            until you change it, and they are never touched.
+            Pick one agent to change its prompt, model, tools or handlers. Pick several, in any language or
+            framework, to splice them. Nothing is written until you save.
           </p>
         </header>
         {control || <p>This workspace has no agent with source yet.</p>}
@@ -38,7 +38,7 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
               disabled={picked.length === 0}
               onClick={() => open.run(() => mergeAgent(...picked))}
             >
-              {picked.length === 1 ? 'Edit a copy' : `Merge ${picked.length || ''} agents`}
+              {picked.length === 1 ? `Edit ${picked[0]}` : `Merge ${picked.length || ''} agents`}
             </Button>
           ) : (
             <Button variant="primary" icon={FilePlus2} onClick={() => runCommand('agents.new')}>

@@ -9,7 +9,7 @@ import {
   SquareTerminal,
   Trash2,
 } from 'lucide-react';
-import { type AgentInfo, instanceLabel, isPlainProgram } from '../../../../model/agents/agent.ts';
+import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
 import { services } from '../../../app/services.ts';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
@@ -28,8 +28,8 @@ export function AgentMenu({ agent }: { agent: AgentInfo }) {
         { label: 'Arguments and environment', icon: SlidersHorizontal, run: () => showDetails(name) },
         'separator',
         { label: 'Add instances…', icon: CopyPlus, run: () => openAgentDialog({ kind: 'instances', name }) },
-        !isPlainProgram(agent.kind) && {
-          label: 'Merge with…',
+        {
+          label: 'Edit or merge…',
           icon: GitMerge,
           run: () => services.mergeAgent(agent.agent),
         },

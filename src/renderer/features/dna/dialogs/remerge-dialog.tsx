@@ -11,6 +11,7 @@ import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { Editor } from '../../../ui/editor/index.tsx';
 import { ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
+import { nextName } from '../sources.ts';
 import { closeDnaDialog, openPlan } from '../store.ts';
 
 const choices = [
@@ -62,11 +63,6 @@ export function RemergeDialog({ agent }: { agent: string }) {
       ))}
     </Dialog>
   );
-}
-
-function nextName(agent: string): string {
-  const [, stem, number = '1'] = /^(.*?)(\d+)?$/.exec(agent) ?? [];
-  return `${stem}${Number(number) + 1}`;
 }
 
 /** The first line that differs, or 0. */

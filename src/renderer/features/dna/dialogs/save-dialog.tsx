@@ -1,4 +1,4 @@
-import { CircleCheck, Download, FolderPlus, Play } from 'lucide-react';
+import { CircleCheck, Download, FolderPlus, Play, Save } from 'lucide-react';
 import { useState } from 'react';
 import { formatBytes, plural } from '../../../../base/format.ts';
 import type { MergePlan } from '../../../../model/dna/plan.ts';
@@ -9,8 +9,9 @@ import { services } from '../../../app/services.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Code } from '../../../ui/code.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
+import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
-import { EmptyState, ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
+import { EmptyState, ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
 import { toast } from '../../../ui/feedback/toast.tsx';
 import { Field, Input } from '../../../ui/forms/form.tsx';
 import { useAction } from '../../../ui/forms/use-action.ts';
@@ -18,6 +19,7 @@ import { Facts } from '../../../ui/section.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { openFindings } from '../genes/genes.ts';
 import { change, closeDnaDialog, closePlan, deleteDraft, useEditor } from '../store.ts';
+import { SourceDiff, useInPlace } from './in-place.tsx';
 
 /** Shows all that would be written, before it is. */
 export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergePreview }) {
@@ -42,7 +44,55 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
     saveFile(fileName, text);
     toast(`Exported ${fileName}.`);
   });
+  const own = editedAgent(preview);
+  const [way, setWay] = useState<'new' | 'in place'>('new');
+  const isInPlace = way === 'in place';
+  const inPlace = useInPlace(isInPlace ? plan : undefined, async ({ agent, root }) => {
+    setSaved({ agent, folder: root });
+    await deleteDraft(useEditor.getState().draft);
+  });
   if (saved) return <Saved {...saved} />;
+
+  const ways = own !== undefined && (
+    <div>
+      <Segmented
+        label="Where to save"
+        value={way}
+        options={[
+          { value: 'new', label: 'As a new agent' },
+          { value: 'in place', label: `In ${own} itself` },
+        ]}
+        onChange={setWay}
+      />
+    </div>
+  );
+  const failing = errors.length > 0 && (
+    <Notice tone="warning">
+      {plural(errors.length, 'error')} on the to-do list will make it fail:{' '}
+      {errors.map(({ title }) => title).join('; ')}.
+    </Notice>
+  );
+  if (isInPlace) {
+    const { edit, canSave, error } = inPlace;
+    const write = (
+      <Button
+        variant="primary"
+        icon={Save}
+        busy={inPlace.save.busy}
+        disabled={!canSave}
+        onClick={inPlace.save.run}
+      >
+        Save in place
+      </Button>
+    );
+    return (
+      <Dialog title="Save" size="large" error={error} footer={write} onClose={closeDnaDialog}>
+        {ways}
+        {failing}
+        {edit ? <SourceDiff edit={edit} /> : !error && <Loading />}
+      </Dialog>
+    );
+  }
 
   const refusal = tried === plan ? (save.error ?? download.error) : undefined;
   const named = plan.name.trim() !== '';
@@ -57,7 +107,8 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
     </>
   );
   return (
-    <Dialog title="Save the merge" size="large" footer={footer} onSubmit={save.run} onClose={closeDnaDialog}>
+    <Dialog title="Save" size="large" footer={footer} onSubmit={save.run} onClose={closeDnaDialog}>
+      {ways}
       <Field
         label="Name"
         hint={`A new folder${named ? `, ${preview.folder}` : ''}. The parents stay as they are.`}
@@ -65,12 +116,7 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
         <Input value={plan.name} onChange={(value) => change({ type: 'name', value })} />
       </Field>
       <ErrorNotice error={refusal ?? previewError} />
-      {errors.length > 0 && (
-        <Notice tone="warning">
-          {plural(errors.length, 'error')} on the to-do list will make it fail:{' '}
-          {errors.map(({ title }) => title).join('; ')}.
-        </Notice>
-      )}
+      {failing}
       {lacking.length > 0 && (
         <Notice tone="warning">
           The new agent will not have {lacking.join(', nor ')}. The to-do list can pass each on.
@@ -101,8 +147,19 @@ export function SaveDialog({ plan, preview }: { plan: MergePlan; preview: MergeP
   );
 }
 
+/** The workspace's agent that the result is an edit of: all that runs in the result comes from it. */
+function editedAgent({ sources, strands }: MergePreview): string | undefined {
+  const [only, ...others] = sources.filter(({ id }) =>
+    strands.some(({ runs, source }) => runs && source === id),
+  );
+  return only?.kind === 'agent' && others.length === 0 ? only.name : undefined;
+}
+
 function Files({ plan, files }: { plan: MergePlan; files: MergePreview['files'] }) {
-  const [wanted, setWanted] = useState(files.find(({ path }) => /\/agent\.(ts|py)$/.test(path))?.path);
+  const [wanted, setWanted] = useState(
+    files.find(({ path }) => /\/agent\.(ts|py)$/.test(path))?.path ??
+      files.find(({ path }) => /\.(py|[cm]?[jt]s)$/.test(path))?.path,
+  );
   const file = files.find(({ path }) => path === wanted) ?? files[0];
   const { data: text = '', error } = useQuery(
     async () =>

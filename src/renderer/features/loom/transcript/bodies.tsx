@@ -9,6 +9,7 @@ import { type Parts, useParts } from '../use-entries.ts';
 import { CallCard } from './calls.tsx';
 import { ForkChangeView, RerunDifferences } from './fork-change.tsx';
 import { Images } from './images.tsx';
+import { KeepChange } from './keep-change.tsx';
 import { RecordedExtras, RecordedLead, RecordedText } from './recorded.tsx';
 import { BeforeTurn } from './speakers.tsx';
 import { Prose, ValueView } from './value.tsx';
@@ -46,6 +47,7 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
           <Prose text={system || '(none)'} />
         </details>
       )}
+      {identity && <KeepChange node={node} identity={identity} newPrompt={differs} />}
       {identity?.context !== undefined && (
         <details>
           <summary className="muted small">Context from its parent</summary>

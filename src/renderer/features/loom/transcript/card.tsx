@@ -1,4 +1,13 @@
-import { Bookmark, ChevronLeft, ChevronRight, Eye, GitBranch, Info, Mail } from 'lucide-react';
+import {
+  Bookmark,
+  ChevronLeft,
+  ChevronRight,
+  Eye,
+  GitBranch,
+  Info,
+  Mail,
+  MessageSquareText,
+} from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import {
@@ -9,6 +18,7 @@ import {
   tokensIn,
 } from '../../../../model/loom/figures.ts';
 import { api } from '../../../app/api.ts';
+import { services } from '../../../app/services.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
@@ -109,6 +119,7 @@ export function Card({ node, bare, unended }: CardProps) {
 
 function Tools({ node }: { node: TreeNode }) {
   const mark = useLoom(({ marks }) => marks[node.id]);
+  const hasSource = useLoom(({ thread }) => Boolean(thread?.agent));
   return (
     <span className="loom-tools">
       {mark?.reward !== undefined && <Badge tone="accent">Reward {mark.reward}</Badge>}
@@ -121,6 +132,14 @@ function Tools({ node }: { node: TreeNode }) {
             label="What the model was sent"
             onClick={() => openLoomDialog({ type: 'sent', node })}
           />
+          {hasSource && (
+            <IconButton
+              small
+              icon={MessageSquareText}
+              label="Open the prompt that made it"
+              onClick={() => services.showPrompt(node.id)}
+            />
+          )}
           <IconButton
             small
             icon={Bookmark}
