@@ -127,7 +127,10 @@ test('a Python tool is dragged onto a cantrip, tried, saved and called', async (
     await expect(support.getByRole('listitem', { name: 'look_up_order' })).toBeVisible();
     await expect(dna.graph.getByRole('button', { name: 'look_up_order' })).toBeVisible();
     await expect(dna.group('Orders')).toBeHidden();
-    await support.getByRole('button', { name: /^Prompt/ }).click();
+    await support
+      .getByRole('button', { name: /^Prompt/ })
+      .first()
+      .click();
     await expect(dna.gene.locator('mark')).toHaveText(/shop/);
     await expectAccessible(page);
   });

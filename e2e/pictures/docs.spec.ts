@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { dnaEditor } from '../support/dna.ts';
 import { emulateTheme, expect, openView, test } from '../support/index.ts';
+import { addLlmAgents } from '../support/llm-agents.ts';
 
 const examples = join(packageRoot, 'examples');
 
@@ -59,6 +60,16 @@ test('the pictures', async ({ workspace, launch }) => {
   await take('loom');
 
   const dna = await dnaEditor(page);
-  await dna.merge('Door', 'Turnstile');
+  addLlmAgents(workspace);
+  await dna.merge('Support', 'Orders');
+  const support = dna.result.getByRole('article', { name: 'support' });
+  await dna.parents.getByRole('listitem', { name: 'look_up_order' }).dragTo(support);
+  await support
+    .getByRole('button', { name: /^Prompt/ })
+    .first()
+    .click();
+  await dna.gene.getByRole('textbox').press('Control+End');
+  await page.keyboard.type(' Call look_up_order when a customer names an order.');
+  await dna.settled();
   await take('dna');
 });

@@ -133,7 +133,9 @@ function keptPrompt(
     ...carryChange(templateOf(gene), match, from, to),
   }));
   const { gene, text, lost, isWithin } =
-    carried.find((each) => each.isWithin) ?? (carried[0] as (typeof carried)[number]);
+    carried.find((each) => each.isWithin && each.lost.length === 0) ??
+    carried.find((each) => each.isWithin) ??
+    (carried[0] as (typeof carried)[number]);
   if (!isWithin)
     notes.push(
       'The fork also changed text that the code adds around this prompt. The code will go on adding it as it was.',

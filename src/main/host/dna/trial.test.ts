@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../../base/node/paths.ts';
 import { changefulModel, evaluationHost } from '../../../evaluation/test-support/evaluation-host.ts';
@@ -43,7 +42,7 @@ test('a result fails its trial until it is given the secret of its parent, and t
         name: 'The result',
         error: {
           message: expect.stringContaining('KeyError'),
-          where: { file: 'strands/Parent/agent.py', line: 1 },
+          where: { file: 'agent.py', line: 1 },
         },
       },
     ],
@@ -117,7 +116,7 @@ test('a re-merge is tried against its parents as they are now', async () => {
   const { folder } = await dna.saveFolder({
     plan: newPlan('Child', [(await dna.openAgent({ agent: 'Parent' })).id]),
   });
-  writeAgentFiles(join(folder, 'strands', 'Parent'), generateAgent({ ...design, factor: 3 }));
+  writeAgentFiles(folder, generateAgent({ ...design, factor: 3 }));
   host.write('Parent', withPrelude('# A change that the re-merge carries.'));
 
   const { source } = await dna.remerge({ agent: 'Child' });

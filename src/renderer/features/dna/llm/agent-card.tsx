@@ -9,7 +9,7 @@ import { dragProps } from '../genes/drag.ts';
 import { Trouble } from '../genes/gene-card.tsx';
 import { findingInFocus, openFindings } from '../genes/genes.ts';
 import { pickGene, useEditor } from '../store.ts';
-import { genesOf, iconOf, isEdited, keyOf, literalOf, setLeftOut } from './agents.ts';
+import { genesOf, iconOf, isEdited, keyOf, literalOf, promptLabel, setLeftOut } from './agents.ts';
 import { OfferMenu, toolOffers, useGraftTarget } from './grafting.tsx';
 import { describePrice, usePrice } from './prices.ts';
 import { Marked } from './prose.tsx';
@@ -91,6 +91,7 @@ function Card({ agent, side, addTool, children, ...rest }: CardProps) {
         >
           <MessageSquareText aria-label="Prompt" role="img" aria-hidden={false} />
           <span className="dna-agent-prompt grow" data-computed={gene.computed}>
+            {gene.key !== agent.key && <span className="muted">{promptLabel(gene)}: </span>}
             {gene.value ? (
               <Marked text={String(gene.value).slice(0, 300)} placeholders={gene.placeholders} />
             ) : (

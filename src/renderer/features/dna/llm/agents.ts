@@ -64,6 +64,9 @@ export const isEdited = ({ parent, value }: LlmGeneView): boolean =>
 export const literalOf = (state: LlmGeneState | null | undefined): string | undefined =>
   state && !state.computed && state.value !== null ? String(state.value) : undefined;
 
+/** An agent may have further prompts, such as a constant that its first one holds. Each id ends in a label. */
+export const promptLabel = ({ key }: LlmGeneView): string => key.split('.prompt.')[1] ?? 'Prompt';
+
 /** Names an agent among all those of a merge. */
 export function agentLabel({ key, name }: LlmAgentView): string {
   const { strand } = splitGeneKey(key);

@@ -8,7 +8,7 @@ import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Notice } from '../../../ui/feedback/notice.tsx';
 import { change, useEditor } from '../store.ts';
-import { type FoundLlmGene, literalOf, setting, useValue } from './agents.ts';
+import { type FoundLlmGene, literalOf, promptLabel, setting, useValue } from './agents.ts';
 import { OfferMenu, promptOffers } from './grafting.tsx';
 import { LlmPane } from './llm-pane.tsx';
 import { ParagraphMerge } from './paragraph-merge.tsx';
@@ -57,7 +57,7 @@ export function PromptPane({
   const set = (value: string) => change(setting(key, gene, value));
 
   return (
-    <LlmPane found={found} title="Prompt" keys={[key]} tools={tools} facts={facts}>
+    <LlmPane found={found} title={promptLabel(gene)} keys={[key]} tools={tools} facts={facts}>
       {gene.cannotSet && <Notice banner>{gene.cannotSet}</Notice>}
       {mode === 'text' && isExpression && (
         <div className="stack scroll padded">
