@@ -40,7 +40,7 @@ export class Hub {
   readonly limits: RelayLimits = { lineBytes: 0, backlogBytes: 0 };
   readonly dispatcher = new Dispatcher((address, line) => this.send(address, line));
   interceptor: Interceptor | undefined;
-  readonly #asking = new LineSearch(ASKING_MARK);
+  readonly #asking = new LineSearch(ASKING_MARK, 've.'.length);
   readonly #writer = new EnvelopeWriter();
   readonly #paused = new Set<Peer>();
   /** Bytes by which an envelope must stay under the limit, since it may grow on its way to other relays. */

@@ -8,21 +8,32 @@ export function countLines(bytes: Buffer): number {
 
 /** Tells which lines hold a text, with one search for a whole chunk in which none does. */
 export class LineSearch {
-  readonly #text: Buffer;
+  readonly #head: Buffer;
+  readonly #tail: Buffer;
   #chunk: Buffer | undefined;
   #foundAt = -1;
 
-  constructor(text: string) {
-    this.#text = Buffer.from(text);
+  /** The text is found by its last `tailLength` bytes. That is ten times as quick if they start with a rare one. */
+  constructor(text: string, tailLength: number) {
+    this.#head = Buffer.from(text).subarray(0, -tailLength);
+    this.#tail = Buffer.from(text).subarray(-tailLength);
   }
 
   /** The lines of one chunk must be given in order. A buffer may be filled again, for a line that starts at 0. */
   finds(bytes: Buffer, start: number, end: number): boolean {
     if (bytes !== this.#chunk || start === 0 || (this.#foundAt !== -1 && this.#foundAt < start)) {
       this.#chunk = bytes;
-      this.#foundAt = bytes.indexOf(this.#text, start);
+      this.#foundAt = this.#next(bytes, start);
     }
     return this.#foundAt !== -1 && this.#foundAt < end;
+  }
+
+  #next(bytes: Buffer, start: number): number {
+    const { length } = this.#head;
+    let at = bytes.indexOf(this.#tail, start + length);
+    while (at !== -1 && this.#head.compare(bytes, at - length, at) !== 0)
+      at = bytes.indexOf(this.#tail, at + 1);
+    return at === -1 ? -1 : at - length;
   }
 }
 

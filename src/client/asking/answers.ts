@@ -117,9 +117,9 @@ export class Answers {
   }
 
   async #serve(answer: OpenAnswer, address: string, line: string): Promise<void> {
-    const alive = this.#handlers.filter(({ strand }) => !strand.ended);
-    const named = this.parents.length > 0 ? alive.filter(({ parent }) => isNamed(parent, answer.ask.to)) : [];
-    const handlers = named.length > 0 ? named : alive;
+    const { to } = answer.ask;
+    const named = this.#handlers.filter(({ parent }) => this.parents.length > 0 && isNamed(parent, to));
+    const handlers = (named.length > 0 ? named : this.#handlers).filter(({ strand }) => !strand.ended);
     const admissions = new Map<RunningStrand, Admission>();
     let refusal: ErrorInfo = this.#gone();
     try {
@@ -182,14 +182,14 @@ export class Answers {
   async #run({ strand, gene }: Handler, answer: OpenAnswer, input: RealmValue, work: Work): Promise<void> {
     const { context, plan } = strand;
     const step = { type: 'answer', gene: gene.shape.id } as const;
-    if (context.debugging && !answer.cancelled.aborted) await context.before(gene, work);
-    if (answer.cancelled.aborted) {
-      return context.step(work, {
+    const noteCancel = () =>
+      context.step(work, {
         ...step,
         result: 'cancelled',
         reason: errorInfo(answer.cancelled.reason).message,
       });
-    }
+    if (context.debugging && !answer.cancelled.aborted) await context.before(gene, work);
+    if (answer.cancelled.aborted) return noteCancel();
     context.count(gene);
     context.step(work, { ...step, result: 'called' });
     // Streamed text would get past the send hooks, which may be there to hold some of it back.
@@ -198,11 +198,7 @@ export class Answers {
     const outcome = await gene.realm.answer(gene, input.value, work);
     const result = 'value' in outcome ? work.keep(gene.realm, outcome.value) : undefined;
     if (answer.cancelled.aborted) {
-      context.step(work, {
-        ...step,
-        result: 'cancelled',
-        reason: errorInfo(answer.cancelled.reason).message,
-      });
+      noteCancel();
     } else if ('error' in outcome) {
       context.step(work, { ...step, result: 'threw', error: outcome.error });
       context.failed(gene, outcome.error, 'the asker got its error');

@@ -149,7 +149,7 @@ function define(options: AgentOptions, folder: string): Agent {
       // Under the app, run() hands the agent over, and its runtime starts a moment later.
       if (started && !realm.control) await Promise.race([realm.started, realm.stopped]);
       control();
-      return realm.ask(agent, payload, options) as Promise<never>;
+      return realm.ask(agent, payload, options);
     },
     uploadStates: (...args: unknown[]) => register('upload', args, () => ({})),
     downloadStates: (...args: unknown[]) => register('download', args, () => ({})),

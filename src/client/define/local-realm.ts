@@ -6,24 +6,15 @@ import { currentCancel, processAgent } from '../../link/current-ask.ts';
 import { currentTrace } from '../../link/current-trace.ts';
 import type { AskOptions } from '../../model/asking/asker.ts';
 import { decodeContent, envelopeType, isMessage } from '../../protocol/decode.ts';
-import { encodeEnvelope, encodeEnvelopeLike, stringifyPayload } from '../../protocol/encode.ts';
+import { encodeEnvelopeLike } from '../../protocol/encode.ts';
 import type { Proposals } from '../../protocol/flow.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import type { Logger } from '../log.ts';
-import type {
-  AnswerOutcome,
-  Filtered,
-  Gene,
-  Realm,
-  RealmCall,
-  ReceiverOutcome,
-  StrandControl,
-  Value,
-} from '../strand.ts';
+import type { AnswerOutcome, Filtered, Gene, Realm, RealmCall, ReceiverOutcome, Value } from '../strand.ts';
 import type { FlowEvent } from './events.ts';
-import { checkAskOptions } from './options.ts';
+import { type AgentControl, askThrough, contextFor } from './handler-context.ts';
 import { describeThrown } from './places.ts';
-import type { AnswerContext, Context, Schema } from './types.ts';
+import type { Schema } from './types.ts';
 
 /** The `code` of a gene that runs in this process. */
 export interface LocalCode {
@@ -46,15 +37,7 @@ interface Box {
   readonly type?: unknown;
 }
 
-/** The part of the runtime that an agent's own methods use. */
-export type AgentControl = Pick<
-  StrandControl,
-  'log' | 'quit' | 'travelTo' | 'ask' | 'stream' | 'send' | 'approve'
->;
-
 const currentCall = new AsyncLocalStorage<{ realm: LocalRealm; call: RealmCall }>();
-/** Runs the runtime's own work apart from the handler that caused it, since it goes on to serve other handlers. */
-const outsideHandlers = AsyncLocalStorage.snapshot();
 const codeOf = (gene: Gene) => gene.code as LocalCode;
 const open = (value: Value) => (value as Box | undefined)?.inner;
 const isNothing = (value: unknown) => value === null || value === undefined;
@@ -98,17 +81,9 @@ export class LocalRealm implements Realm {
     this.#start.resolve();
   }
 
-  /** By default the ask is made on behalf of the gene that is running. */
-  async ask(
-    agent: string,
-    payload: unknown,
-    options: AskOptions = {},
-    call = currentCall.getStore()?.call,
-  ): Promise<unknown> {
-    checkAskOptions(options);
-    const envelope = encodeEnvelope(payload);
-    const settings = { ...options, onText: options.onText && AsyncLocalStorage.bind(options.onText) };
-    return decodeContent(await this.#tell((control) => control.ask(agent, envelope, settings, call)));
+  /** Asks on behalf of the gene that is running, if one is. */
+  ask(agent: string, payload: unknown, options?: AskOptions): Promise<never> {
+    return askThrough(this.control as AgentControl, currentCall.getStore()?.call, agent, payload, options);
   }
 
   async stop(error?: ErrorInfo): Promise<void> {
@@ -247,41 +222,11 @@ export class LocalRealm implements Realm {
   #run(gene: Gene, call: RealmCall, input: unknown): unknown {
     const { shape } = gene;
     const { handler } = codeOf(gene);
-    const context = this.#contextFor(call);
+    const context = contextFor(this.control as AgentControl, call, this.#rules.log);
     callMarker.mark(shape.id);
     if (shape.kind === 'sender') return shape.useData ? handler(input, context) : handler(context);
     if (!call.asked && (shape.kind !== 'hook' || shape.direction === 'receive')) this.#receiving = call;
     return handler(input, context);
-  }
-
-  #contextFor(call: RealmCall): Context | AnswerContext {
-    const context: Context = {
-      log: this.#rules.log,
-      signal: call.signal,
-      ask: (agent, payload, options) => this.ask(agent, payload, options, call) as Promise<never>,
-      send: async (payload) => {
-        const envelope = encodeEnvelope(payload);
-        if (!isNothing(payload)) await this.#tell((control) => control.send(envelope, call));
-      },
-      approve: async (action, details = {}) => {
-        const text = stringifyPayload(details);
-        return this.#tell((control) => control.approve(String(action), text, undefined, call));
-      },
-    };
-    if (!call.asked) return context;
-    const { details, cancelled } = call.asked;
-    return {
-      ...context,
-      request: details.request,
-      conversation: details.conversation,
-      from: details.from,
-      signal: cancelled,
-      stream: (text) => this.#tell((control) => control.stream(String(text), call)),
-    };
-  }
-
-  #tell<Result>(action: (control: AgentControl) => Result): Result {
-    return outsideHandlers(() => action(this.control as AgentControl));
   }
 
   async #receive(receiver: Gene<'receiver'>, payload: unknown, call: RealmCall): Promise<ReceiverOutcome> {

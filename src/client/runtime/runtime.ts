@@ -269,14 +269,7 @@ class Runtime {
       send: (envelope, call) => home.send(envelope, workOf(call)),
       approve: async (action, details, signal, call) => {
         const { askApproval } = await import('../asking/approval.ts');
-        const signals = [signal, call?.asked?.cancelled ?? context.signal].filter(
-          (each) => each !== undefined,
-        );
-        return askApproval(
-          this.#shared.link,
-          { action, details, traceId: call?.trace },
-          AbortSignal.any(signals),
-        );
+        return askApproval(context, action, details, signal, call);
       },
       report: (error) => context.report(error),
       // The first may come before the host has said whether it traces.
