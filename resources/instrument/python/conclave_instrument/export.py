@@ -81,7 +81,7 @@ class _Exporter:
 
 
 def _make_provider() -> Any:
-    # CrewAI's users set this to stop its telemetry, which it goes on doing.
+    # CrewAI's users set this to stop its telemetry, so it is lifted for this provider alone.
     disabled = os.environ.pop("OTEL_SDK_DISABLED", None)
     try:
         # OpenInference spends several attributes on each message, and the usual limit is 128.

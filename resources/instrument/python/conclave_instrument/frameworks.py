@@ -24,6 +24,9 @@ def instrument(module: Any) -> None:
         settings = import_module("pydantic_ai.models.instrumented").InstrumentationSettings
         module.Agent.instrument_all(settings(tracer_provider=provider))
         return
+    if name == "agents":
+        # The instrumentor would put the uploader back if the program took it over.
+        module.set_trace_processors([])
     _start_openinference(*_OPENINFERENCE[name])
     if name == "agents":
         _keep_tracing_on()
