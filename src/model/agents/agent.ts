@@ -74,6 +74,8 @@ export interface AgentInfo extends AgentActivity {
   /** The file or the script that it starts from. */
   entry?: string;
   description?: string;
+  /** Whether it is an ordinary project's object that `serve` names. */
+  isServed?: boolean;
   /** Whether it is started with its framework's instrumentor. */
   instrument?: boolean;
   /** Where it was imported from, until the user trusts it. */

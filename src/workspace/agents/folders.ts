@@ -72,6 +72,7 @@ export function describeFolder(folder: AgentFolder) {
     kind,
     entry: served ? `${served.file}:${served.name}` : (config.serve ?? entry),
     description: config.description,
+    isServed: folder.served && true,
     instrument: config.instrument,
     untrusted,
   };

@@ -70,7 +70,7 @@ export const AgentRow = memo(function AgentRow({ agent }: { agent: AgentInfo }) 
             </span>
           )}
         </button>
-        {(isPlainProgram(agent.kind) || agent.instrument) && <SpanSwitch agent={agent} />}
+        {(isPlainProgram(agent.kind) || agent.isServed || agent.instrument) && <SpanSwitch agent={agent} />}
         <AgentMenu agent={agent} />
         <StartStop agent={agent} />
       </div>

@@ -121,7 +121,6 @@ function Part({ data }: NodeProps) {
       className="card program-part"
       data-kind={kind}
       data-running={running}
-      aria-label={`${kindLabels[kind]} ${name}${running ? ', running' : ''}`}
       title={turnId ? `${name}: show its latest turn` : name}
       onClick={() => turnId && select({ kind: 'turn', id: turnId }, 'loom')}
     >
@@ -130,6 +129,7 @@ function Part({ data }: NodeProps) {
         <Icon />
         <b className="grow truncate">{name}</b>
         {running && <LoaderCircle className="spin" />}
+        {running && <span className="visually-hidden">Running</span>}
       </span>
       <span className="small muted numeric truncate">
         {[kindLabels[kind], plural(runs, 'run'), ms !== undefined && formatDuration(ms)]

@@ -47,8 +47,8 @@ export function RecordedText({ text }: { text: string }) {
   // Parsing would round a long number, which is then shown as the model wrote it.
   const shown = /\d{16}/.test(text) ? text : value;
   return (
-    <div className="loom-outcome">
-      <span className="eyebrow">Structured result</span>
+    <div>
+      <p className="eyebrow">Structured result</p>
       <ValueView value={shown} language="json" lines={30} />
     </div>
   );
