@@ -1,10 +1,10 @@
 import { eventIterator, oc, type } from '@orpc/contract';
 import { z } from 'zod';
-import { type Conversation, ConversationId, type Exchange, Question } from '../model/chat.ts';
+import { type Conversation, type Exchange, Question } from '../model/chat.ts';
 
 const request = z.object({ request: z.string() });
-const conversation = z.object({ conversation: ConversationId });
-const limit = z.int().min(1).max(100_000).default(50);
+const conversation = z.object({ conversation: z.string() });
+const limit = z.int().min(1).default(50);
 const search = z.object({ agent: z.string().optional(), limit });
 
 export const chatContract = {

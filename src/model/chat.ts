@@ -30,14 +30,12 @@ export interface Conversation {
   updatedAt: number;
 }
 
-export const ConversationId = z.string().trim().min(1).max(200);
-
 export const Question = z.object({
   agent: z.string().trim().min(1).max(200),
   /** As JSON text. */
   payload: z.string(),
   /** Left out, a new conversation begins. */
-  conversation: ConversationId.optional(),
+  conversation: z.string().trim().min(1).max(200).optional(),
   timeoutMs: z.number().positive().max(LONGEST_TIMEOUT_MS).optional(),
 });
 export type Question = z.infer<typeof Question>;

@@ -44,7 +44,8 @@ export async function list(
 
 export async function show(conversation: string, options: JsonOption, command: Command): Promise<void> {
   const exchanges = await withAnyHost(command, async ({ chat }) => {
-    for await (const all of await chat.watchExchanges({ conversation, limit: 100_000 })) return all;
+    for await (const all of await chat.watchExchanges({ conversation, limit: Number.MAX_SAFE_INTEGER }))
+      return all;
   });
   if (!exchanges?.length) {
     throw new ConclaveError('unknown_conversation', `There is no conversation "${conversation}".`, {

@@ -9,7 +9,7 @@ export function addRequestCommands(program: Command): void {
   requests
     .command('ls', { isDefault: true })
     .description('list the latest requests, newest first')
-    .option('-n, --limit <n>', 'how many, up to 1000; 50 by default', parseCount)
+    .option('-n, --limit <n>', 'how many; 50 by default', parseCount)
     .option(...jsonOption)
     .action(async (options: JsonOption & { limit?: number }, command: Command) => {
       const found = await withAnyHost(command, (api) => api.requests.list(options));
