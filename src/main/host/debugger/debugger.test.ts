@@ -97,11 +97,20 @@ test.each([
 });
 
 test('the LLM turns that a message caused are in its trail, and lead back to it', async () => {
-  const { debug, send, trail } = await debugHost('Oracle');
+  const { debug, send, trail, paused } = await debugHost('Oracle');
   const { id } = await send({ op: 'ask', text: 'What is 6 times 7?' });
   expect(await trail(id, /Sent +#/)).toMatch(/LLM turn +scripted model .*\n +LLM turn .*\n +Sent/);
   const [{ traceId }] = (await debug.trail({ id })).strands;
   expect(await debug.messageOfTrace({ traceId })).toEqual({ messageId: id });
+
+  await debug.setBreakpoint({ id: 'b', agent: 'Oracle', type: 'gene', gene: 'answer' });
+  await debug.command({ agent: 'Oracle', command: 'continue' });
+  const asked = await send({ kind: 'conclave.ask', id: 'q', to: 'Oracle', payload: 'What is 2 plus 2?' });
+  await paused().toMatchObject({ held: [{ gene: 'answer' }] });
+  await debug.command({ agent: 'Oracle', command: 'continue' });
+  expect(await trail(asked.id, /Sent +#/)).toMatch(
+    /Answer +answer was called\n +LLM turn .*\n +LLM turn .*\n +Sent +#.*gives 4/,
+  );
 });
 
 test('a flood is sampled and said to be, while messages and counts are whole', async () => {
