@@ -98,7 +98,7 @@ test('a dropped repository is offered as a list, and a project is granted the ke
   for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
     await session.send('Input.dispatchDragEvent', { type, x: 640, y: 400, data });
   await dialog.getByRole('checkbox', { name: 'other' }).uncheck();
-  await dialog.getByLabel('Starts from').selectOption('chat.py');
+  await dialog.getByRole('combobox').selectOption('chat.py');
   await dialog.getByLabel('Link it where it lies').check();
   await dialog.getByRole('button', { name: 'Import' }).click();
   await row.getByRole('button', { name: 'Start desk' }).click();

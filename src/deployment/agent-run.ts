@@ -282,9 +282,16 @@ export class AgentRun {
     // Its last report may still be in the socket.
     if (this.linked) await Promise.race([this.linked.channel.closed, sleep(1000, undefined, { ref: false })]);
     this.linked?.channel.close();
-    if (exit.code === 0 && !this.#fatal) return { exit };
-    const { explainFailure, readReport } = await import('../launch/explain-failure.ts');
     const { folder, deployment } = this.#options;
+    const endedWell = exit.code === 0 && !this.#fatal;
+    if (endedWell && !folder.program) return { exit };
+    const { explainFailure, keyInOutput, readReport } = await import('../launch/explain-failure.ts');
+    if (endedWell) {
+      this.#setDetails({
+        missingKey: this.details.missingKey ?? keyInOutput(this.#masked(printed), command.env),
+      });
+      return { exit };
+    }
     if (folder.program) this.#fatal = readReport(reportFile(deployment.linkFolder, this.name));
     const said = this.#masked(printed);
     return {

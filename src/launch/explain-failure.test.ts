@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { folderWith } from '../client/test-support/setup.ts';
 import { readAgentFolder } from '../workspace/agents/folders.ts';
-import { explainFailure } from './explain-failure.ts';
+import { explainFailure, keyInOutput } from './explain-failure.ts';
 
 function explain(message, env = {}, files = {}) {
   const folder = readAgentFolder(folderWith({ 'main.py': '', ...files }));
@@ -25,6 +25,14 @@ test.each([
 ])('an error that asks for a key names it, unless the agent had it: %s', (message, variable) => {
   expect(explain(message)).toMatchObject({ code: 'missing_key', context: { variable } });
   expect(explain(message, { [variable]: 'given' })).toEqual({ code: 'python_error', message });
+});
+
+test('an error that a program printed before it ended well names the key, and its other output does not', () => {
+  const asks = 'API key is missing. Pass it using the OPENAI_API_KEY environment variable.';
+  expect(keyInOutput(`LoadAPIKeyError [AI_LoadAPIKeyError]: ${asks}\r\n    at x`, {})?.context).toEqual({
+    variable: 'OPENAI_API_KEY',
+  });
+  expect(keyInOutput(`The model says: ${asks}`, {})).toBeUndefined();
 });
 
 test('a key that a project only lists is mentioned, and is not given as the cause', () => {

@@ -42,7 +42,11 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
   if (error.code === 'missing_package' && program) {
     const checked = checkOffer(error, root, program.file, config.packages);
     const hint = "Install it for this agent, or add it to the project's own dependencies.";
-    return checked.code === error.code ? { ...checked, hint } : checked;
+    const isServer = program.type === 'python_app' && program.module === error.context?.module;
+    const message = isServer
+      ? `This app is run with ${program.module}, which is not installed.`
+      : checked.message;
+    return checked.code === error.code ? { ...checked, message, hint } : checked;
   }
   if (!['python_error', 'exit_failure', 'internal'].includes(error.code)) return error;
 
@@ -54,13 +58,8 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
           .split(/[\r\n]+/)
           .slice(-3)
       : [];
-  for (const text of [error.message, ...lines]) {
-    const named = SAYS_MISSING.test(text) ? (text.match(KEY_NAME) ?? []) : [];
-    const keys = [...named, ...SDK_ERRORS.flatMap(([pattern, key]) => (pattern.test(text) ? key : []))];
-    const [variable] = keys;
-    // An error may name several variables, of which any one will do.
-    if (variable && !keys.some((key) => env[key])) return askedForKey(variable, text, error);
-  }
+  const asked = keyAskedFor([error.message, ...lines], env);
+  if (asked) return { ...asked, where: error.where };
   if (missingKey) return { ...missingKey, hint: `It ended with: ${error.message}`, where: error.where };
   const unset = declaredKeys(root).filter(({ key }) => !env[key]);
   if (!unset[0]) return error;
@@ -72,15 +71,27 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
   };
 }
 
-function askedForKey(variable: string, said: string, { where }: ErrorInfo): ErrorInfo {
-  return {
-    code: 'missing_key',
-    message: `It asked for ${variable}, which it was not given.`,
-    hint: `It said: ${said.trim().replace(/\.?$/, '.')}`,
-    where,
-    retry: 'after_user_action',
-    context: { variable },
-  };
+/** A key that an error in the output asks for. A streaming SDK may print that error and let the program end well. */
+export function keyInOutput(said: string, env: Variables): ErrorInfo | undefined {
+  return keyAskedFor(stripVTControlCharacters(said).match(/^\w*Error\b.*/gm) ?? [], env);
+}
+
+function keyAskedFor(texts: string[], env: Variables): ErrorInfo | undefined {
+  for (const text of texts) {
+    const named = SAYS_MISSING.test(text) ? (text.match(KEY_NAME) ?? []) : [];
+    const keys = [...named, ...SDK_ERRORS.flatMap(([pattern, key]) => (pattern.test(text) ? key : []))];
+    const [variable] = keys;
+    // An error may name several variables, of which any one will do.
+    if (!variable || keys.some((key) => env[key])) continue;
+    return {
+      code: 'missing_key',
+      message: `It asked for ${variable}, which it was not given.`,
+      hint: `It said: ${text.trim().replace(/\.?$/, '.')}`,
+      retry: 'after_user_action',
+      context: { variable },
+    };
+  }
+  return undefined;
 }
 
 /** The keys that a project's sample of a `.env` lists. */
