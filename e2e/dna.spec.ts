@@ -169,16 +169,16 @@ test('a Python tool is dragged onto a cantrip, tried, saved and called', async (
   );
 
   await test.step("a fork's prompt is kept, and a turn leads back to it", async () => {
-    const entries = await api.loom.store.list({});
-    const { system } = entries[0].identity;
-    await api.loom.fork({ from: entries[1].id, system: system.replace('warm', '"dry"') });
     const loom = await openView(page, 'Loom');
     await loom.getByRole('option', { name: /order 1042/ }).click();
-    await loom
-      .getByRole('button', { name: /^Fork 1/ })
-      .last()
-      .click();
+    await loom.getByRole('button', { name: 'Fork from here' }).first().click();
+    await dialog.getByText('Change the system prompt').click();
+    const prompt = dialog.getByRole('textbox', { name: 'System prompt' });
+    await expect(prompt).toHaveValue(/Fern & Fig/);
+    await prompt.fill((await prompt.inputValue()).replace('warm', '"dry"'));
+    await dialog.getByRole('button', { name: 'Fork', exact: true }).click();
     await loom.getByRole('button', { name: 'Keep this change…' }).click();
+    await expect(dialog.getByRole('region', { name: 'agent.ts' })).toContainText('+Be "dry"');
     await dialog.getByRole('button', { name: 'Write it to the source' }).click();
     await expect(dialog).toBeHidden();
     expect(readFileSync(source, 'utf8')).toMatch(/customers of \$\{shop\}.*Be "dry" and brief/s);

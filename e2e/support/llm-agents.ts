@@ -14,6 +14,7 @@ const openingHours = gate({
 });
 
 const support = cantrip({
+  name: 'support',
   llm: configuredLlm({ model: 'gpt-4o' }),
   identity: {
     system: \`You answer the customers of \${shop}, a plant shop.

@@ -12,7 +12,10 @@ export function providerModels(list: ProviderList): Promise<ProviderModels[]> {
   return Promise.all(
     list.providers.map(async (provider) => {
       const { name, preset, hasKey } = provider;
-      const names = [...new Set([provider.model, ...(await listedModels(preset))])];
+      // The list also has models for speech and images, so those of the provider's own family come first.
+      const isKin = (model: string) => Number(model.split('-')[0] === provider.model.split('-')[0]);
+      const listed = (await listedModels(preset)).sort((a, b) => isKin(b) - isKin(a));
+      const names = [...new Set([provider.model, ...listed])];
       const models = await Promise.all(
         names.map(async (model) => ({ model, price: await priceAt(provider, model) })),
       );

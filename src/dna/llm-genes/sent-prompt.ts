@@ -21,6 +21,9 @@ export interface PromptMatch extends Span {
   fills: (Span & { placeholder: string })[];
 }
 
+export const hasOwnText = ({ text, placeholders }: Template): boolean =>
+  splitAtPlaceholders(text, placeholders).some((piece, at) => at % 2 === 0 && piece.trim() !== '');
+
 /** White space may differ, since code often trims or dedents a prompt. */
 export function matchPrompt({ text, placeholders }: Template, sent: string): PromptMatch | undefined {
   const pieces = splitAtPlaceholders(text, placeholders);

@@ -2,8 +2,8 @@ import { ConclaveError, type SourcePlace } from '../../base/errors.ts';
 import { type GeneKey, geneKey, type PlanChange } from '../../model/dna/plan.ts';
 import type { Genome } from '../genome.ts';
 import { llmAgentsOf } from './find.ts';
-import type { LlmAgent, LlmGene } from './gene.ts';
-import { carryChange, matchPrompt, type PromptMatch, type Template } from './sent-prompt.ts';
+import { idWord, type LlmAgent, type LlmGene } from './gene.ts';
+import { carryChange, hasOwnText, matchPrompt, type PromptMatch, type Template } from './sent-prompt.ts';
 import { placeOfLlmGene } from './views.ts';
 
 /** What the loom knows of who made a turn. */
@@ -30,6 +30,8 @@ export interface PromptOfTurn {
   matches: { gene: LlmGene; match: PromptMatch }[];
   /** False when the source now spells out another prompt than the turn was sent. */
   isCurrent: boolean;
+  /** The source has the fork's prompt already, and `matches` are in that. */
+  isKept: boolean;
 }
 
 const templateOf = ({ value, placeholders }: LlmGene): Template => ({
@@ -37,36 +39,56 @@ const templateOf = ({ value, placeholders }: LlmGene): Template => ({
   placeholders,
 });
 
-const systemPrompts = ({ genes }: LlmAgent) =>
-  genes.filter(({ kind, id }) => kind === 'prompt' && !id.endsWith('.prompt.user'));
+const lengthOf = (matches: PromptOfTurn['matches']) =>
+  matches.reduce((sum, { match }) => sum + match.length, 0);
 
-/** Finds the agent that made a turn: by its prompt's text, then by its name, and last because it is the only one. */
-export function promptOfTurn(genome: Genome, author: TurnAuthor): PromptOfTurn {
+const writtenPrompts = ({ genes }: LlmAgent) =>
+  genes.filter(
+    ({ kind, id, computed, value }) =>
+      kind === 'prompt' && !id.endsWith('.prompt.user') && !computed && value,
+  );
+
+/** The agent's prompts that are in a sent text, the best match first. */
+function matchesIn(agent: LlmAgent, sent: string): PromptOfTurn['matches'] {
+  const tried = writtenPrompts(agent).map((gene) => ({ gene, match: matchPrompt(templateOf(gene), sent) }));
+  // A constant that a prompt holds is a prompt too, but it is no evidence once the text around it has changed.
+  const orphaned = tried
+    .filter(({ gene, match }) => !match && hasOwnText(templateOf(gene)))
+    .flatMap(({ gene }) =>
+      gene.placeholders.map((placeholder) => `${agent.id}.prompt.${idWord(placeholder)}`),
+    );
+  return tried
+    .flatMap(({ gene, match }) => (match && !orphaned.includes(gene.id) ? { gene, match } : []))
+    .sort((a, b) => b.match.length - a.match.length);
+}
+
+/**
+ * Finds the agent that made a turn: by its prompt's text, then by its name, and last because it is the only one.
+ * `forked` is the prompt that a fork was sent instead, which the source has once that change has been kept.
+ */
+export function promptOfTurn(genome: Genome, author: TurnAuthor, forked?: string): PromptOfTurn {
   const candidates = genome.strands
     .filter(({ name }) => name === (author.strand ?? name))
     .flatMap((strand) => llmAgentsOf(strand).map((agent) => ({ strand: strand.name, agent })))
     .map(({ strand, agent }) => {
-      const written = systemPrompts(agent).filter(({ computed, value }) => !computed && value);
-      const matches = written
-        .flatMap((gene) => {
-          const match = matchPrompt(templateOf(gene), author.system);
-          return match ? { gene, match } : [];
-        })
-        .sort((a, b) => b.match.length - a.match.length);
+      const [original = [], kept = []] = [author.system, forked ?? ''].map((sent) => matchesIn(agent, sent));
+      const isKept = lengthOf(kept) > lengthOf(original);
+      const matches = isKept ? kept : original;
       const gene = matches[0]?.gene ?? (agent.genes[0] as LlmGene);
       const [key, where] = [geneKey(strand, gene.id), placeOfLlmGene(gene)];
       const isNamed = [agent.name, agent.id].some(
         (name) => name.toLowerCase() === author.name?.toLowerCase(),
       );
-      const score = 2 * matches.reduce((sum, { match }) => sum + match.length, 0) + Number(isNamed);
+      const isCurrent = matches.length > 0 || writtenPrompts(agent).length === 0;
       return {
         strand,
         agent,
         key,
         where,
         matches,
-        isCurrent: matches.length > 0 || written.length === 0,
-        score,
+        isCurrent,
+        isKept,
+        score: 2 * lengthOf(matches) + Number(isNamed),
       };
     })
     .sort((a, b) => b.score - a.score);
@@ -88,10 +110,12 @@ export function keptChanges(
   author: TurnAuthor,
   tried: TriedChange,
 ): { changes: PlanChange[]; notes: string[] } {
-  const found = promptOfTurn(genome, author);
+  const found = promptOfTurn(genome, author, tried.system);
   const notes: string[] = [];
   const values = [
-    ...(tried.system === undefined ? [] : [keptPrompt(found, author.system, tried.system, notes)]),
+    ...(tried.system === undefined || found.isKept
+      ? []
+      : [keptPrompt(found, author.system, tried.system, notes)]),
     ...(tried.model ? keptModel(found.agent, tried.model, notes) : []),
   ];
   return {

@@ -1,10 +1,11 @@
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, symlinkSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { readBytes } from '../../base/node/files.ts';
 import type { ScratchDeployment } from '../../deployment/scratch/scratch-deployment.ts';
 import type { Files, Genome } from '../../dna/genome.ts';
 import { writeFiles } from '../../dna/write/folder.ts';
 import { copyRunPermissions, resultFolder } from '../../dna/write/result-folder.ts';
+import { hasPackagesFor } from '../../launch/install/npm.ts';
 import { agentName, isFolder, projectRoot } from '../../workspace/agents/folders.ts';
 import type { Contestant } from './play.ts';
 
@@ -41,10 +42,9 @@ export function writeGenome(scratch: ScratchDeployment, genome: Genome, root: st
   const folder = writeScratchFolder(scratch, files);
   if (!root) return folder;
   copyRunPermissions(root, folder, files);
-  const [ours, theirs] = [join(folder, 'package.json'), join(root, 'package.json')];
-  const packages = join(root, 'node_modules');
-  if ([ours, theirs, packages].every(existsSync) && readFileSync(ours).equals(readFileSync(theirs)))
-    symlinkSync(packages, join(folder, 'node_modules'), 'junction');
+  // An install through the link would write into the parent, so it is made only where none is needed.
+  if (hasPackagesFor(root, folder))
+    symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'), 'junction');
   return folder;
 }
 

@@ -28,6 +28,9 @@ export interface Input {
   line: string;
 }
 
+/** An input as a user would type it to a program: a text without its quotes, and anything else as JSON. */
+export const typedForm = ({ text }: Input): string => (text.startsWith('"') ? JSON.parse(text) : text);
+
 /** How a side got its inputs. The result gets them as its parents did. */
 export interface Delivery {
   asked: string[];
@@ -175,8 +178,8 @@ class Answers {
     });
   }
 
-  run(program: Launch, { text }: Input): Promise<void> {
-    const line = text.startsWith('"') ? JSON.parse(text) : text;
+  run(program: Launch, input: Input): Promise<void> {
+    const line = typedForm(input);
     return this.#take(program.name, async () => {
       const printed = await runProgram(this.#harness.scratch, program, `${line}\n`, this.#options).catch(
         (error) => {

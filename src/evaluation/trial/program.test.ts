@@ -25,7 +25,7 @@ test('an ordinary program reads each message on its standard input, and answers 
   host.write('Asker', { 'main.py': program, 'requirements.txt': '' });
   const folder = join(host.workspace.agents, 'agent_Asker');
 
-  const { steps, failures } = await runTrial({
+  const { steps, failures, notes } = await runTrial({
     config: openConfig(host.workspace),
     patience,
     parents: [contestantAt(folder)],
@@ -33,6 +33,7 @@ test('an ordinary program reads each message on its standard input, and answers 
     messages: readTrialMessages('Where is it?\n\ncrash\n', 'messages.txt'),
   });
   expect(steps.map(({ verdict }) => verdict)).toEqual(['nothing_compared', 'same', 'failed']);
+  expect(notes.join()).not.toContain('No model was told');
   expect(model.requests.map(({ body }) => body.messages[0].content)).toEqual(['Where is it?']);
   expect(steps[1].threads.result).toMatchObject([{ agent: 'Copy', totals: { turns: 1 } }]);
   expect(failures[0]).toMatchObject({

@@ -6,7 +6,7 @@ import { composeLine } from '../../protocol/compose-line.ts';
 import { allOf, type EvaluationOptions } from '../harness.ts';
 import { describeUnapproved, describeUnrecorded, describeWaits } from '../notes.ts';
 import { judgeTrial } from './judge.ts';
-import { type Contestant, type Delivery, type Played, play } from './play.ts';
+import { type Contestant, type Input, type Played, play, typedForm } from './play.ts';
 
 export interface Trial extends EvaluationOptions {
   parents: Contestant[];
@@ -66,7 +66,7 @@ export async function runTrial(trial: Trial): Promise<TrialReport> {
     ...verdict,
     ...withThreads(verdict.steps, first, ofResult),
     notes: [
-      ...describeDelivery(first.delivery),
+      ...describeDelivery(first, inputs),
       ...describeWaits(patience.patienceMs, first, ofResult),
       ...describeUnapproved(first, ofResult),
       ...describeUnrecorded(first, ofResult),
@@ -97,10 +97,17 @@ function withThreads(
   };
 }
 
-function describeDelivery({ asked, programs }: Delivery): string[] {
+function describeDelivery({ delivery: { asked, programs }, threads }: Played, inputs: Input[]): string[] {
+  const told = threads.flat().flatMap(({ events }) => events.filter(({ type }) => type === 'intent'));
+  // A report cuts long texts short, so only the start of a message is looked for.
+  const isHeard = (input: Input) => told.some(({ text }) => text.includes(typedForm(input).slice(0, 100)));
+  const isUnheard = programs.length > 0 && told.length > 0 && inputs.length > 0 && !inputs.some(isHeard);
   return [
     ...(asked.length > 0 ? [`Each message was an ask to ${asked.join(' and ')}.`] : []),
-    ...programs.map((name) => `${name} ran once for each message, and read it on its standard input.`),
+    ...programs.map((name) => `${name} ran once for each message, with that on its standard input.`),
+    ...(isUnheard
+      ? ['No model was told the text of any message. Check that the program reads its standard input.']
+      : []),
   ];
 }
 

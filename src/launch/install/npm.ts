@@ -17,7 +17,7 @@ import { findManager, quietNpm, runManager } from './node-managers.ts';
 export async function installPackages(folder: string, options: InstallOptions): Promise<void> {
   const root = monorepoOf(folder, 'node');
   const wanted = { ...nodeDependencies(root), ...nodeDependencies(folder) };
-  const stamp = join(folder, 'node_modules', '.conclave-installed');
+  const stamp = stampIn(folder);
   const isInstalled = () =>
     existsSync(stamp) && existsSync(join(root, 'node_modules')) && readText(stamp) === digest([root, folder]);
   if (Object.keys(wanted).length === 0 || isInstalled()) return;
@@ -51,6 +51,12 @@ export async function installPackages(folder: string, options: InstallOptions): 
   const lockName = `packages-${hash('sha256', root).slice(0, 16)}`;
   await withLock(lockPath(options.workspace, lockName), installOnce, { signal: options.signal });
 }
+
+const stampIn = (folder: string) => join(folder, 'node_modules', '.conclave-installed');
+
+/** Whether the packages that are installed in `folder` are just those that `copy` asks for. */
+export const hasPackagesFor = (folder: string, copy: string): boolean =>
+  existsSync(stampIn(folder)) && readText(stampIn(folder)) === digest([copy]);
 
 /** The words that run one of the project's scripts, after its `build` script if asked, and the PATH that they need. */
 export async function prepareScript(

@@ -8,7 +8,7 @@ import { loomHost, mockModel } from '../loom/test-support/loom-host.ts';
 
 const source = `import OpenAI from 'openai';
 
-const city = 'Oslo';
+const city = 'the old town of Oslo';
 await new OpenAI().chat.completions.create({
   model: 'gpt-4o',
   messages: [
@@ -34,7 +34,7 @@ test("a recorded fork's prompt and model are written to the source, and only wit
   });
   await expect(dna.editOfFork({ id: turn.id })).rejects.toThrow(/no other prompt or model/);
 
-  const system = 'You are a guide to Oslo. Say `less` \\ more.';
+  const system = 'You are a guide to the old town of Oslo. Say `less` \\ more.';
   const [fork] = await loom.fork({ from: turn.id, system, model: { model: 'gpt-4o-mini' } });
   await host.ending(fork);
   const keep = async (...flags) => {
@@ -59,6 +59,9 @@ test("a recorded fork's prompt and model are written to the source, and only wit
   expect(readFileSync(file, 'utf8')).toBe(
     source.replace('gpt-4o', 'gpt-4o-mini').replace('Be kind.', 'Say \\`less\\` \\\\ more.'),
   );
+
+  expect((await dna.editOfFork({ id: fork })).plan.genes).not.toHaveProperty(['Guide/main.prompt']);
+  expect(await dna.promptOfTurn({ id: fork })).toMatchObject({ gene: 'Guide/main.prompt', isCurrent: true });
 
   writeFileSync(file, source.replace('Be kind.', 'Be quick.'));
   await expect(dna.editOfFork({ id: fork })).rejects.toThrow(/has changed since this thread ran/);

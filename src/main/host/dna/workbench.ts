@@ -116,9 +116,9 @@ export class Workbench {
   }
 
   async promptOfTurn(id: string): Promise<TurnPrompt> {
-    const { agent, author } = await originOfTurn(this.#context, id);
+    const { agent, author, tried } = await originOfTurn(this.#context, id);
     const source = this.openAgent(agent);
-    const { key, where, isCurrent } = promptOfTurn(this.#sources.get(source.id).genome, author);
+    const { key, where, isCurrent } = promptOfTurn(this.#sources.get(source.id).genome, author, tried.system);
     return { source, gene: key, where, isCurrent };
   }
 

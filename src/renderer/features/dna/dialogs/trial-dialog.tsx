@@ -5,6 +5,7 @@ import { persist } from 'zustand/middleware';
 import { describeError } from '../../../../base/errors.ts';
 import { plural } from '../../../../base/format.ts';
 import { hasAnswerGene } from '../../../../model/agents/shape.ts';
+import { readAsking } from '../../../../model/asking/wire.ts';
 import type { MergePlan } from '../../../../model/dna/plan.ts';
 import { resultOf } from '../../../../model/evaluation/progress.ts';
 import { readTrialMessages, type TrialReport } from '../../../../model/evaluation/trial.ts';
@@ -106,12 +107,19 @@ export function TrialDialog({ plan }: { plan: MergePlan }) {
   );
 }
 
+/** An ask gives what was asked, since the trial makes asks of its own. Replies and cancels give nothing. */
+function payloadsOf(content: string): string[] {
+  const asking = readAsking(content);
+  if (!asking) return [readablePayload(content)];
+  return asking.kind === 'conclave.ask' ? [JSON.stringify(asking.payload ?? null)] : [];
+}
+
 function Recorded() {
   const [filter, setFilter] = useState(`from:${INJECTED_SENDER}`);
   const [found, setFound] = useState<number>();
   const load = useAction(async () => {
     const { messages } = await api.messages.page({ filter, limit: RECORDED });
-    const lines = messages.filter(({ dropped }) => !dropped).map(({ content }) => readablePayload(content));
+    const lines = messages.filter(({ dropped }) => !dropped).flatMap(({ content }) => payloadsOf(content));
     setFound(lines.length);
     useScript.setState(({ text }) => ({ text: [text.trimEnd(), ...lines].filter(Boolean).join('\n') }));
   });

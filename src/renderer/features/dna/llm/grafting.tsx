@@ -6,7 +6,7 @@ import type { MergePreview } from '../../../../model/dna/views.ts';
 import { Menu } from '../../../ui/controls/menu.tsx';
 import { useDragged, useDrop } from '../genes/drag.ts';
 import { change, pickGene } from '../store.ts';
-import { agentLabel, findLlmGene, literalOf } from './agents.ts';
+import { agentLabel, findLlmGene, isEdited, literalOf } from './agents.ts';
 
 /** What giving one gene to an agent would do, or why it cannot be done. */
 interface Offer {
@@ -43,10 +43,12 @@ function promptOffer(preview: MergePreview, prompt: GeneKey, agent: LlmAgentView
   const fault = computed
     ? `The code computes ${computed.name}'s prompt, so it has no paragraphs to merge.`
     : isEmpty && `${theirs.agent.name} has no prompt.`;
+  // A merge starts from both parents' texts.
+  const loss = ours && isEdited(ours) ? ', in place of your edits' : '';
   return {
-    label: agentLabel(theirs.agent),
+    label: agentLabel(theirs.agent) + loss,
     icon: GitMerge,
-    effect: `Merge ${theirs.agent.name}'s prompt into ${agent.name}'s`,
+    effect: `Merge ${theirs.agent.name}'s prompt into ${agent.name}'s${loss}`,
     refusal: fault || (ours?.cannotSet ?? null),
     accept() {
       change({ type: 'mergePrompt', gene: agent.key, value: { prompt } });

@@ -11,11 +11,12 @@ interface Setting {
   gene?: LlmGeneView;
 }
 
-/** An agent's settings of one kind, with those that its source leaves out. Their order does not change as they are set. */
+/** An agent's settings of one kind, first those that its parent has. Setting one does not change their order. */
 export function settingsOf(agent: LlmAgentView, kind: LlmGeneKind): Setting[] {
   const present = genesOf(agent, kind).map((gene): Setting => ({ key: gene.key, name: gene.name, gene }));
   const all = [...present, ...agent.unset.filter((each) => each.kind === kind)];
-  return all.sort((a, b) => a.name.localeCompare(b.name));
+  const rank = ({ gene, name }: Setting) => (gene?.parent ? 0 : name.split('.').length);
+  return all.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
 }
 
 export function WardsPane({ found }: { found: FoundLlmGene }) {
