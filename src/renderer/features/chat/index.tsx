@@ -15,13 +15,11 @@ function Toggle() {
   return <CommandButton id="chat" pressed={useLayout(({ chat }) => chat)} />;
 }
 
-function Details({ selection }: { selection: Selection }) {
-  if (selection.kind === 'message')
-    return (
-      <Suspense>
-        <RequestOfMessage id={selection.id} />
-      </Suspense>
-    );
+function MessageSection({ selection }: { selection: Selection }) {
+  return <Suspense>{selection.kind === 'message' && <RequestOfMessage id={selection.id} />}</Suspense>;
+}
+
+function AgentSection({ selection }: { selection: Selection }) {
   return selection.kind === 'agent' && <ChatWith name={selection.agent} />;
 }
 
@@ -52,7 +50,10 @@ export const feature: Feature = {
     },
   ],
   toolbar: [{ order: 90, component: Toggle }],
-  details: [{ order: 11, component: Details }],
+  details: [
+    { order: 11, component: AgentSection },
+    { order: 21, component: MessageSection },
+  ],
   commands: inGroup('Agents', [
     {
       id: 'chat',
