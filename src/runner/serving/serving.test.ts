@@ -112,6 +112,20 @@ def add(a, b):
   await expect(relay.ask('Shop', 'text')).rejects.toThrow('a JSON object with the fields a, b');
 });
 
+test.each([
+  ['function', 'return'],
+  ['generator', 'yield'],
+])('an async Python %s is given what its parameters are named for', async (_, gives) => {
+  captureLog();
+  await using relay = await startTestRelay();
+  const source = `async def chat(messages, conversation_id):
+    ${gives} f"{conversation_id}: {[each['role'] for each in messages]}"
+`;
+  await relay.start(project('main:chat', { 'main.py': source }));
+  await relay.ask('Shop', 'One', { conversation: 'c' });
+  expect(await relay.ask('Shop', 'Two', { conversation: 'c' })).toBe("c: ['user', 'assistant', 'user']");
+});
+
 test('served projects of both languages are strands of a merge, which reads back as it was written', async () => {
   captureLog();
   const [first, second] = [

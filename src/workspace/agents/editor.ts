@@ -23,7 +23,7 @@ import {
 } from '../../model/agents/edits.ts';
 import { openConfig, type WorkspaceConfig } from '../config.ts';
 import { findEntries } from '../projects/entries.ts';
-import { requireEntry } from '../projects/served.ts';
+import { checkedEntry } from '../projects/served.ts';
 import { whileLocked } from '../shared-file.ts';
 import { prepareWorkspace, type Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
@@ -140,7 +140,7 @@ export function openAgentEditor(
       async change({ name, ...given }: Named & ConfigChange) {
         const change = checked(ConfigChange, given);
         const row = rowOf(name);
-        if (change.entry !== undefined) requireEntry(rootOf(row), change.entry);
+        if (change.entry !== undefined) change.entry = checkedEntry(rootOf(row), change.entry);
         return editConfig(row, (config) => applyConfigChange(config, instanceLabel(row), change));
       },
     },

@@ -8,7 +8,7 @@ import type { AgentConfigFile } from '../../model/agents/config.ts';
 import { type ImportReport, type ImportRequest, withEntry } from '../../model/agents/edits.ts';
 import { clearEntry, type FoundProject, isGitUrl } from '../../model/agents/projects.ts';
 import { findProjects, homeOfProject } from '../projects/find.ts';
-import { requireEntry } from '../projects/served.ts';
+import { checkedEntry } from '../projects/served.ts';
 import { whileLocked } from '../shared-file.ts';
 import type { Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
@@ -104,9 +104,9 @@ async function writeDraft(
       hint: 'Import that folder itself.',
     });
   }
-  if (chosen.entry !== undefined) requireEntry(own.root, chosen.entry);
   // The guess is written down, so that a file that is added later cannot change what starts.
-  const entry = chosen.entry ?? clearEntry(chosen.entries);
+  const entry =
+    chosen.entry === undefined ? clearEntry(chosen.entries) : checkedEntry(own.root, chosen.entry);
   let settings: AgentConfigFile | undefined;
   if (link) {
     mkdirSync(draft);

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../../base/node/paths.ts';
 import { findObjects } from './objects.ts';
-import { resolveServed } from './served.ts';
+import { checkedEntry, resolveServed } from './served.ts';
 
 const example = (name: string) => join(packageRoot, 'examples', 'frameworks', name);
 const found = (path: string, source: string) =>
@@ -17,6 +17,7 @@ test.each([
 ])('%s names the same object', (target) => {
   const served = resolveServed(example('openai-agents'), target);
   expect(served).toEqual({ file: 'src/support_desk/desk.py', name: 'triage' });
+  expect(checkedEntry(example('openai-agents'), target)).toBe('src/support_desk/desk.py:triage');
 });
 
 test.each([

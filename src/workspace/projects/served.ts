@@ -5,7 +5,7 @@ import { didYouMean } from '../../base/suggest.ts';
 import { isServed } from '../../model/agents/projects.ts';
 import type { Served } from '../../model/agents/serving.ts';
 import { findEntries, moduleFile, resolveEntry } from './entries.ts';
-import { codeOf } from './manifests.ts';
+import { codeOf, nodeScripts } from './manifests.ts';
 import { mayDefine } from './objects.ts';
 
 const NODE_ENDINGS = ['.ts', '.mts', '.js', '.mjs', '/index.ts', '/index.js'];
@@ -32,9 +32,15 @@ export function resolveServed(root: string, target: string): Served {
   return { file, name };
 }
 
-/** Throws unless `entry` names something in `root` to run or to serve. */
-export function requireEntry(root: string, entry: string): void {
-  (isServed(entry) ? resolveServed : resolveEntry)(root, entry);
+/** `entry` as it is stored, where an object is named by its file. Throws unless it names something to run or to serve. */
+export function checkedEntry(root: string, entry: string): string {
+  // The name of a script may have a colon too.
+  if (!entry.includes(':') || nodeScripts(root).has(entry)) {
+    resolveEntry(root, entry);
+    return entry;
+  }
+  const { file, name } = resolveServed(root, entry);
+  return `${file}:${name}`;
 }
 
 function fileOf(root: string, place: string): string | undefined {

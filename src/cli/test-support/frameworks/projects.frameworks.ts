@@ -4,7 +4,7 @@
 import { describe, expect, test } from 'vitest';
 import { exampleFolder, standInWorkspace } from './workspace.ts';
 
-/** `calls` has the tool of each turn, and `speakers` its agent or node, as the spans report them. */
+/** `calls` has the tool that gave each turn a result, and `speakers` its agent or node, as the spans report them. */
 const projects = [
   {
     name: 'openai-agents',
@@ -58,7 +58,7 @@ const projects = [
     name: 'google-adk',
     entry: 'main.py',
     question: 'When is the next train to Ghent?',
-    calls: ['transfer_to_agent', 'next_train', undefined],
+    calls: [undefined, 'next_train', undefined],
     result: '14:05',
     speakers: ['guide', 'timetable', 'timetable'],
   },
@@ -74,7 +74,7 @@ const projects = [
 
 describe.each(projects)('$name', ({ name, entry, question, calls, result, speakers }) => {
   test.each(['off', 'on'])('imports, runs, shows its thread and forks, with spans %s', async (spans) => {
-    const { api, model, conclave, start } = await standInWorkspace();
+    const { api, model, conclave, spansCameFrom, start } = await standInWorkspace();
     const imported = JSON.parse(await conclave('import', exampleFolder(name), '--trust', '--json'));
     expect(imported).toMatchObject([{ name, entry }]);
     if (spans === 'on') await conclave('spans', 'on', name);
@@ -98,9 +98,7 @@ describe.each(projects)('$name', ({ name, entry, question, calls, result, speake
     const afterTool = turns.findIndex(({ observation }) => observation?.includes(result)) + 1;
     expect(afterTool).toBeGreaterThan(0);
     if (spans === 'on') {
-      await expect
-        .poll(() => api.spans.graph({ agent: name }), { timeout: 30_000 })
-        .toMatchObject({ source: 'spans' });
+      await spansCameFrom(name);
       const noted = async () =>
         (await Promise.all(shown.toReversed().map(({ id }) => api.spans.turns({ id })))).flat();
       const spoke = async () => (await noted()).map(({ speaker, node }) => speaker ?? node);
@@ -125,6 +123,6 @@ describe.each(projects)('$name', ({ name, entry, question, calls, result, speake
     expect.soft(rerun.sent[0]).toContain('Be brief.');
     expect.soft(rerun.sent, 'The turns before the fork cost no call').toHaveLength(count - afterTool);
     expect.soft(model.rejected).toEqual([]);
-    expect((await threads()).at(-1)?.forks).toBe(2);
+    expect((await threads()).reduce((total, { forks }) => total + forks, 0)).toBe(2);
   });
 });

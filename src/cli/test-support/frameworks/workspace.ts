@@ -40,5 +40,12 @@ export async function standInWorkspace() {
     return { ...exchange, streamed, answer: exchange.answer && JSON.parse(exchange.answer) };
   }
 
-  return { ...host, model, conclave, start, ask };
+  async function spansCameFrom(name: string) {
+    async function senders() {
+      for await (const names of await host.api.spans.watchSenders()) return names;
+    }
+    await expect.poll(senders, { timeout: 30_000 }).toContain(name);
+  }
+
+  return { ...host, model, conclave, spansCameFrom, start, ask };
 }
