@@ -1,7 +1,7 @@
 import { sep } from 'node:path';
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../api/client.ts';
-import { describeError, type ErrorInfo } from '../../base/errors.ts';
+import { describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { formatBytes, plural } from '../../base/format.ts';
 import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
 import {
@@ -30,8 +30,11 @@ export function addRunningCommands(program: Command): void {
       withHost(command, async (api) => {
         const usage = options.usage ? await measure(api) : {};
         const { agents, notices } = await api.agents.list();
-        // With --on, the host may be of a release that has no budgets.
-        const budget = await api.budget.status().catch(() => undefined);
+        // With --on, the host may be of a release that has no budgets. Its agents are still worth listing.
+        const budget = await api.budget.status().catch((error) => {
+          progress(`Which agents are capped is not known. ${errorInfo(error).message}`);
+          return undefined;
+        });
         const rows = agents.map((agent): Row => {
           const caps = budget ? capsStopping(agent, budget) : [];
           const capped = caps.length > 0 ? describeRefusals(caps) : undefined;
