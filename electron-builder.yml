@@ -6,6 +6,7 @@ directories:
 files:
   - "agents/agent_{Billing,Buyer,Chat,Desk,Door,Echo,Familiar,Greeter,Handshake,Oracle,OrderDesk,Reporter,Seller,Ticker,Triage,Turnstile,Warden}/**"
   - dist/**
+  - "evals/triage.{csv,yaml}"
   - out/**
   - resources/**
   - "!**/*.test.ts"

@@ -12,11 +12,27 @@ KEYWORDS = {
     "shipping": r"ship|deliver|arriv|track|parcel|where is",
     "technical": r"brok|flicker|reset|work|turn on|warranty",
 }
+COMMON_WORDS = "about also and any anything are does for from has have lamp not that the ticket too when with"
 
 
-def script(ticket: str) -> str:
-    """Stands in for a model until you set one in Settings. It only looks for a few words."""
-    return next((name for name, words in KEYWORDS.items() if re.search(words, ticket, re.I)), "other")
+def stems(text: str) -> set[str]:
+    return {re.sub(r"(ing|ed|[es]+)$", "", word) for word in re.findall(r"[a-z]{3,}", text.lower())}
+
+
+def script(prompt: str, ticket: str) -> str:
+    """Stands in for a model until you set one in Settings.
+
+    It picks the category that shares most words with the ticket. A category's words are its keywords, and those of
+    each sentence of the prompt that names it alone. So an edit of the prompt changes the answers, as with a model.
+    """
+    words = stems(ticket) - stems(COMMON_WORDS)
+    shared = {name: int(bool(re.search(keywords, ticket, re.I))) for name, keywords in KEYWORDS.items()}
+    for sentence in re.split(r"[.\n]", prompt.lower()):
+        named = [name for name in KEYWORDS if name in sentence]
+        if len(named) == 1:
+            shared[named[0]] += len(words & stems(sentence))
+    best = max(shared, key=lambda name: shared[name])
+    return best if shared[best] else "other"
 
 
 def complete(messages: list[dict[str, str]]) -> str:
@@ -26,7 +42,7 @@ def complete(messages: list[dict[str, str]]) -> str:
     if model:
         headers["authorization"] = f"Bearer {os.environ.get('OPENAI_API_KEY', '')}"
     else:
-        reply = script(messages[-1]["content"])
+        reply = script(messages[0]["content"], messages[-1]["content"])
         gateway = os.environ.get("CONCLAVE_GATEWAY")
         if not gateway or not address.startswith(f"{gateway}/"):
             return reply

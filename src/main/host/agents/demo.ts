@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { newId } from '../../../model/asking/asker.ts';
 import { placeExample } from '../../../workspace/agents/templates.ts';
+import { placeExampleEvaluation } from '../../../workspace/example-evaluation.ts';
 import type { Instance } from '../../supervisor/instance.ts';
 import type { AgentsContext } from './context.ts';
 
@@ -41,6 +42,7 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
     traffic.endpoint();
     const peers = { Triage: await findOrAdd('Triage'), Billing: await findOrAdd('Billing') };
     const desk = await findOrAdd('Desk', peers);
+    placeExampleEvaluation(workspace, peers.Triage);
     const others = await Promise.all(flowExamples.map((example) => findOrAdd(example)));
     const instances = supervisor.current([desk, peers.Triage, peers.Billing, ...others]);
     for (const instance of instances) instance.start();
