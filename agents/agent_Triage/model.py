@@ -22,8 +22,8 @@ def stems(text: str) -> set[str]:
 def script(prompt: str, ticket: str) -> str:
     """Stands in for a model until you set one in Settings.
 
-    It picks the category that shares most words with the ticket. A category's words are its keywords, and those of
-    each sentence of the prompt that names it alone. So an edit of the prompt changes the answers, as with a model.
+    It picks the category that shares most words with the ticket. A category's words are its keywords, and
+    those of each sentence of the prompt that names it alone. So an edit of the prompt changes the answers.
     """
     words = stems(ticket) - stems(COMMON_WORDS)
     shared = {name: int(bool(re.search(keywords, ticket, re.I))) for name, keywords in KEYWORDS.items()}
