@@ -97,3 +97,48 @@ test('a merge that is told to stop while it writes leaves no half-made folder', 
   watcher.close();
   expect(readdirSync(join(root, 'out')).sort()).toEqual(['agent_B', 'kept']);
 });
+
+test('edit changes the genes that genes lists, and writes nothing for an id or a value that it cannot take', () => {
+  const source =
+    'from agents import Agent\ndef t(): "Tells."\na = Agent(instructions="Use t.", model="x", tools=[t])\nprint(a)\n';
+  const folder = scratch({ 'main.py': source, 'requirements.txt': 'openai-agents\n' });
+  expect(JSON.parse(dna(folder, 'genes', '.', '--json').stdout)).toMatchObject([
+    { id: 'Scratch/a.prompt', kind: 'prompt', name: 'a', value: 'Use t.' },
+    { id: 'Scratch/a.model', kind: 'model', value: 'x' },
+    { id: 'Scratch/a.tool.t', kind: 'tool', name: 't', value: 'Tells.' },
+  ]);
+  const before = contents(folder);
+  const mistyped = dna(folder, 'edit', '.', '--set', 'Scratch/a.modle=y', '--in-place');
+  expect(mistyped).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Did you mean "Scratch/a.model"?'),
+  });
+  const refused = dna(
+    folder,
+    'edit',
+    '.',
+    '--set',
+    'Scratch/a.model=y',
+    '--set',
+    'Scratch/a.temperature=hot',
+    '--in-place',
+  );
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('temperature takes a number') });
+  expect(contents(folder)).toEqual(before);
+
+  const { stdout } = dna(
+    folder,
+    'edit',
+    '.',
+    '--set',
+    'Scratch/a.model=y=z',
+    '--drop',
+    'Scratch/a.tool.t',
+    '--in-place',
+  );
+  expect(stdout).toMatch(/^\+a = Agent.*names t, a tool that it does not have/ms);
+  expect(contents(folder)).toEqual({
+    ...before,
+    'main.py': source.replace('"x", tools=[t]', '"y=z", tools=[]'),
+  });
+});

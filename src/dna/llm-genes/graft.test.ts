@@ -1,11 +1,15 @@
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { check } from '../check/index.ts';
 import { changedParents, remerge } from '../merge/remerge.ts';
+import { readSource } from '../read/source.ts';
 import { strandRequirements } from '../requirements.ts';
 import { example, merged, scratch } from '../test-support/agents.ts';
 import { graftOptions } from './graft/options.ts';
+import { graftFolders } from './graft/record.ts';
 import { drop, graft, project, set, textOf, valuesOf } from './test-support.ts';
+import { llmAgentViews } from './views.ts';
 
 const BANK = {
   'src/bank/main.py': `import json, os
@@ -232,4 +236,11 @@ test('a key that came with a tool can be moved out of the source, and leaves no 
   const result = merged(sources, onShop('t'), finding.fixes[0].change);
   expect(textOf(result, 'bank_tools/main.py')).toContain('os.environ["API_KEY"]');
   expect([...result.genome.strands[0].files.values()].join()).not.toContain('hunter2');
+});
+
+test('version 1 of an edited copy, with a grafted tool, still knows both its origins', () => {
+  const genome = readSource(join(import.meta.dirname, '../fixtures/v1/agent_Edited'));
+  const [{ llm }] = merged([genome]).strands;
+  expect(llmAgentViews(llm, {})[0].genes[0]).toMatchObject({ value: 'Be brief.', ancestor: 'Cook.' });
+  expect(graftFolders(genome.strands[0])).toMatchObject([{ record: { origin: { name: 'Pantry' } } }]);
 });

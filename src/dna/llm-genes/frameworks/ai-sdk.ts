@@ -36,5 +36,6 @@ export const aiSdk: Framework = {
     ...call,
   })),
   usualWards: { maxRetries: 2 },
+  toolFilters: ['activeTools', 'experimental_activeTools'],
   keyedTools: true,
 };

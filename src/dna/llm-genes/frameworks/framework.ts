@@ -71,6 +71,8 @@ export interface Framework {
   keyedTools?: boolean;
   /** The options of a tool's decorator or constructor that name and describe it. */
   toolOptions?: { name?: string[]; description?: string[] };
+  /** The options that say which of its tools an agent offers. */
+  toolFilters?: string[];
   /** The calls that run the tools which a model was given, and so need the same list. */
   toolRunners?: string[];
   /** The program runs its tools by its own code, so one cannot be added for it. */

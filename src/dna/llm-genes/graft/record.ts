@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { ConclaveError } from '../../../base/errors.ts';
 import { Origin } from '../../../model/dna/views.ts';
 import {
+  decodedText,
   type Files,
   type Fingerprints,
-  fileText,
   fingerprints,
   type StrandDna,
   sortedByKey,
@@ -61,7 +61,7 @@ export function graftFolders({ files }: Pick<StrandDna, 'files'>): GraftFolder[]
       try {
         return {
           folder: posix.dirname(path),
-          record: GraftRecord.parse(JSON.parse(fileText(files, path) ?? '')),
+          record: GraftRecord.parse(JSON.parse(decodedText(files, path) ?? '')),
         };
       } catch {
         return [];

@@ -56,6 +56,9 @@ function recipientRefusal(agent: LlmAgent): string | undefined {
   if (framework.runsNoTools)
     return `This program calls ${framework.label} directly and runs tools by its own code, so nothing would run a new one.`;
   if (!toolList) return NO_LIST;
+  const filter = framework.toolFilters?.find((path) => locate(site.call, path).given);
+  if (filter)
+    return `The agent offers only the tools that its ${filter} names, so the model would not see a new one.`;
   const { file, hops } = toolList.expr;
   if (
     /\.c[jt]s$/.test(file.path) ||
