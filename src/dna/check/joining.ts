@@ -1,6 +1,7 @@
 import { withoutFused } from '../../model/dna/changes.ts';
 import { KEEP_ALL } from '../../model/dna/plan.ts';
 import type { Fix } from '../../model/dna/views.ts';
+import { llmAgentsOf } from '../llm-genes/find.ts';
 import type { Clash, Group, Placed } from '../merge/compose.ts';
 import type { Merge, MergedStrand, PlannedGene } from '../merge/merge.ts';
 import { conditionsIn } from '../parse/conditions.ts';
@@ -220,7 +221,10 @@ export function plainProgram(
   { name, analysis: { source, code } }: MergedStrand,
   { strands }: Merge,
 ): CheckResult[] {
-  const isPlain = source.start && !source.start.serve && !code.some(({ module }) => module.client);
+  const isPlain =
+    (source.start ?? llmAgentsOf(source)[0]) &&
+    !source.start?.serve &&
+    !code.some(({ module }) => module.client);
   if (!isPlain || strands.length < 2) return [];
   return [
     {

@@ -98,6 +98,14 @@ test.each([
   ]);
 });
 
+test('a tool of the same file is named, and not copied', () => {
+  const source = `${SHOP}other = Agent(tools=[convert])\n`;
+  const result = merged([shop({ 'main.py': source })], graft('Shop/other.tool.convert', 'Shop/clerk.prompt'));
+  expect(result.genome.strands[0].files).toEqual(
+    new Map([['main.py', source.replace('"Clerk"', '"Clerk", tools=[convert]')]]),
+  );
+});
+
 test('a lock file that would refuse the new package is reported', () => {
   const locked = shop({
     'pyproject.toml': '[tool.poetry.dependencies]\nopenai-agents = "*"\n',

@@ -17,13 +17,7 @@ import {
   settingsOf,
   sortedByKey,
 } from '../genome.ts';
-import {
-  type GraftFolder,
-  graftAsStrand,
-  graftedAgain,
-  graftFolders,
-  withGraftFolder,
-} from '../llm-genes/graft/record.ts';
+import { graftsOf, withGraftFolder } from '../llm-genes/graft/record.ts';
 import { withRequirements } from '../requirements.ts';
 import { followHooks } from './follow-hooks.ts';
 import { llmGeneLines, mergedByWords } from './gene-lines.ts';
@@ -113,29 +107,6 @@ export function remerge(
     return result;
   });
   return { genome: { ...genome, strands, wiring, config }, files, notes };
-}
-
-/** Each folder of tools that was grafted onto a strand, with what grafting them would give today. */
-function graftsOf(owner: StrandDna, parentOf: ParentOf) {
-  // A folder that the strand had in its origin is the origin's to bring up to date, unless the strand is its own origin.
-  const isOwn = ({ folder }: GraftFolder) =>
-    !parentOf(owner) || ![...owner.ancestor.keys()].some((path) => path.startsWith(`${folder}/`));
-  return graftFolders(owner)
-    .filter(isOwn)
-    .map((graft) => {
-      const strand = graftAsStrand(owner, graft);
-      const donor = parentOf(strand);
-      const made = donor ? graftedAgain(donor, graft.record) : 'It is gone or cannot be read.';
-      return typeof made === 'string'
-        ? { ...graft, strand, parent: undefined, obstacle: made, requirements: [] }
-        : {
-            ...graft,
-            strand,
-            parent: { ...strand, files: made.files },
-            obstacle: '',
-            requirements: made.requirements,
-          };
-    });
 }
 
 function mergeGrafts(saved: StrandDna, parentOf: ParentOf, choices: Record<string, RemergeChoice>) {

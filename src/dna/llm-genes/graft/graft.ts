@@ -14,14 +14,22 @@ import { appended, extended, insertedBefore, optionAdded } from '../edit/members
 import { attempt, type FoundGene, findGene, type RefusedEdit, setGene, unshared } from '../edit/strand.ts';
 import { llmAgentsOf } from '../find.ts';
 import { idWord, type LlmAgent } from '../gene.ts';
-import { isObject, textOf } from '../trace/follow.ts';
+import { isObject } from '../trace/follow.ts';
 import { isList } from '../trace/lists.ts';
 import { at, type Expr, isPython } from '../trace/program.ts';
 import type { GraftedTool } from '../views.ts';
 import { specifier } from './modules.ts';
 import { entryOf, type GraftTarget, packTools } from './package.ts';
 import { withGraftFolder } from './record.ts';
-import { answersAsks, graftRefusal, runnerLists, targetOf, toolNamesOf, wholeRefusal } from './refusals.ts';
+import {
+  answersAsks,
+  graftRefusal,
+  runnerLists,
+  sourceAtHand,
+  targetOf,
+  toolNamesOf,
+  wholeRefusal,
+} from './refusals.ts';
 
 interface Graft {
   key: GeneKey;
@@ -48,7 +56,7 @@ export function graftTools(
   const { name } = editor.source;
   const grafts = checkedGrafts(name, plans, parents, refused);
   const references = new Map<Graft, Reference>();
-  const hasCode = ({ tool }: Graft) => tool !== undefined && textOf(tool.gene.entry) === undefined;
+  const hasCode = ({ tool, onto }: Graft) => tool !== undefined && sourceAtHand(tool, onto) === undefined;
   // The tools of one parent share a folder, as they shared their helpers and their data.
   const folderKey = ({ donor, onto }: Graft) => JSON.stringify([donor.name, homeOf(onto), targetOf(onto)]);
   for (const group of Map.groupBy(grafts.filter(hasCode), folderKey).values())
@@ -56,7 +64,7 @@ export function graftTools(
 
   return grafts.map((graft): GraftedTool => {
     const { key, donor, tool, onto } = graft;
-    const reference = references.get(graft) ?? (tool ? builtInReference(tool) : wholeReference(donor));
+    const reference = references.get(graft) ?? (tool ? referenceAtHand(tool, onto) : wholeReference(donor));
     addToList(editor, onto, reference);
     const id = `${onto.id}.graft.${idWord(donor.name)}.${splitGeneKey(key).id}`;
     const added = findGene(editor.source, `${onto.id}.prompt`)?.agent.genes.findLast(
@@ -198,8 +206,8 @@ function pythonPackage({ file, program }: Expr, folder: string): string {
   return dotted(root);
 }
 
-function builtInReference({ gene }: FoundGene): Reference {
-  return { name: gene.name, source: ({ file }) => ({ text: quote(file.path, gene.name), edits: [] }) };
+function referenceAtHand(tool: FoundGene, onto: LlmAgent): Reference {
+  return { name: tool.gene.name, source: () => ({ text: sourceAtHand(tool, onto) ?? '', edits: [] }) };
 }
 
 function wholeReference(donor: StrandDna): Reference {

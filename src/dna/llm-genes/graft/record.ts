@@ -26,7 +26,7 @@ const GraftRecord = z.object({
 });
 type GraftRecord = z.infer<typeof GraftRecord>;
 
-export interface GraftFolder {
+interface GraftFolder {
   folder: string;
   record: GraftRecord;
 }
@@ -70,7 +70,7 @@ export function graftFolders({ files }: Pick<StrandDna, 'files'>): GraftFolder[]
 }
 
 /** The folder as a strand of its own, so that it is re-merged as any strand is. */
-export function graftAsStrand(strand: StrandDna, { folder, record }: GraftFolder): StrandDna {
+function graftAsStrand(strand: StrandDna, { folder, record }: GraftFolder): StrandDna {
   const inside = [...strand.files].filter(
     ([path]) => path.startsWith(`${folder}/`) && path !== `${folder}/${GRAFT_FILE}`,
   );
@@ -80,7 +80,7 @@ export function graftAsStrand(strand: StrandDna, { folder, record }: GraftFolder
 }
 
 /** The folder's files and packages as grafting would make them from the parent today, or why it could not. */
-export function graftedAgain(
+function graftedAgain(
   donor: StrandDna,
   { tools, target }: GraftRecord,
 ): { files: Files; requirements: string[] } | string {
@@ -92,4 +92,27 @@ export function graftedAgain(
     if (error instanceof ConclaveError && error.code === 'refused_edit') return error.message;
     throw error;
   }
+}
+
+/** Each folder of tools that was grafted onto a strand, with what grafting them would give today. */
+export function graftsOf(owner: StrandDna, parentOf: (strand: StrandDna) => StrandDna | undefined) {
+  // A folder that the strand had in its origin is the origin's to bring up to date, unless the strand is its own origin.
+  const isOwn = ({ folder }: GraftFolder) =>
+    !parentOf(owner) || ![...owner.ancestor.keys()].some((path) => path.startsWith(`${folder}/`));
+  return graftFolders(owner)
+    .filter(isOwn)
+    .map((graft) => {
+      const strand = graftAsStrand(owner, graft);
+      const donor = parentOf(strand);
+      const made = donor ? graftedAgain(donor, graft.record) : 'It is gone or cannot be read.';
+      return typeof made === 'string'
+        ? { ...graft, strand, parent: undefined, obstacle: made, requirements: [] }
+        : {
+            ...graft,
+            strand,
+            parent: { ...strand, files: made.files },
+            obstacle: '',
+            requirements: made.requirements,
+          };
+    });
 }

@@ -1,11 +1,13 @@
 import { ConclaveError } from '../../../base/errors.ts';
 import { fileText, type StrandDna } from '../../genome.ts';
+import { ancestor } from '../../parse/syntax.ts';
 import { analyse } from '../../read/analyse.ts';
 import type { FoundGene } from '../edit/strand.ts';
 import { cantrip } from '../frameworks/cantrip.ts';
 import { type LlmAgent, locate } from '../gene.ts';
 import { readTool, toolDecorators } from '../tools.ts';
-import { follow, isFunction, textOf } from '../trace/follow.ts';
+import { bindingOf } from '../trace/bindings.ts';
+import { follow, isFunction } from '../trace/follow.ts';
 import { itemsOf } from '../trace/lists.ts';
 import { type Expr, isPython, isSame } from '../trace/program.ts';
 import type { ImportEnding } from './modules.ts';
@@ -50,6 +52,27 @@ export function runnerLists(agent: LlmAgent, toolNames: string[]): Expr[] {
 export const toolNamesOf = ({ genes }: LlmAgent): string[] =>
   genes.filter(({ kind }) => kind === 'tool').map(({ name }) => name);
 
+/**
+ * How a tool can be written in an agent's list with no code moved: a cantrip's built-in gate, or a tool of the same
+ * file, which then shares its data with the agent that had it.
+ */
+export function sourceAtHand(
+  { gene: { entry, many }, agent }: FoundGene,
+  { toolList, framework }: LlmAgent,
+): string | undefined {
+  if (!entry || !toolList || many || agent.framework !== framework) return undefined;
+  const { node } = entry;
+  if (node.type === 'string') return node.text;
+  const list = toolList.expr;
+  const binding =
+    node.type.endsWith('identifier') &&
+    entry.program === list.program &&
+    entry.file === list.file &&
+    bindingOf(entry);
+  const isDefined = binding && (binding.start < list.node.start || ancestor(list.node, isFunction));
+  return isDefined && bindingOf(list, node.text) === binding ? node.text : undefined;
+}
+
 /** Why no tool can be added to an agent, whatever the tool. */
 function recipientRefusal(agent: LlmAgent): string | undefined {
   const { framework, toolList, site } = agent;
@@ -81,7 +104,6 @@ function fitRefusal({ gene, agent: from }: FoundGene, onto: LlmAgent): string | 
   const isAtHome = from.framework === onto.framework && isFromPython === isOntoPython;
   if (gene.many)
     return 'These tools are computed when the agent runs, so parsing cannot tell what they need.';
-  if (isAtHome && textOf(gene.entry) !== undefined) return undefined;
   if (!isFromPython && isOntoPython) return 'A TypeScript tool cannot run in a Python agent.';
   if (!isAtHome && !isFromPython)
     return `It is written for ${from.framework.label}, and the agent for ${onto.framework.label}.`;
@@ -135,8 +157,9 @@ function packedAlone(donor: StrandDna, tool: FoundGene, target: GraftTarget): To
 export function graftRefusal(donor: StrandDna, tool: FoundGene, onto: LlmAgent): string | undefined {
   if (tool.gene.kind !== 'tool') return 'Only a tool, or a parent that answers asks, can be grafted.';
   if (tool.agent === onto) return 'The agent has this tool already.';
-  const reason = recipientRefusal(onto) ?? fitRefusal(tool, onto);
-  if (reason || textOf(tool.gene.entry) !== undefined) return reason;
+  const isAtHand = sourceAtHand(tool, onto) !== undefined;
+  const reason = recipientRefusal(onto) ?? (isAtHand ? undefined : fitRefusal(tool, onto));
+  if (reason || isAtHand) return reason;
   const result = packedAlone(donor, tool, targetOf(onto));
   if (typeof result === 'string') return result;
   const { files } = onto.site.call.program;
