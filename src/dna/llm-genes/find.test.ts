@@ -190,6 +190,34 @@ class Guide {
       'ask.tool.map': 'Draws.',
     },
   ],
+  [
+    'requests that Python posts itself, from another thread',
+    {
+      'main.py': `import asyncio, json, requests
+from urllib.request import Request
+def post(messages):
+    body = json.dumps({"model": "gpt-5", "messages": messages}).encode()
+    return Request(f"{ADDRESS}/chat/completions", body)
+async def sort(text): await asyncio.to_thread(post, [{"role": "system", "content": "Sort it."}])
+def guide(messages):
+    requests.post(url=f"{OTHER}/v1/messages", json={"model": "claude-haiku-4-5", "system": "Guide.", "messages": messages})
+    log.write(json.dumps({"model": "gpt-5", "messages": messages}))`,
+    },
+    {
+      'post.prompt': 'Sort it.',
+      'post.model': 'gpt-5',
+      'guide.prompt': 'Guide.',
+      'guide.model': 'claude-haiku-4-5',
+    },
+  ],
+  [
+    'a request that TypeScript posts itself',
+    {
+      'main.ts': `const address = new URL('/v1/responses', base);
+const ask = (input) => fetch(address, { method: 'POST', body: JSON.stringify({ model: 'gpt-5', instructions: 'Ask.', input, top_p: 1 }) });`,
+    },
+    { 'ask.prompt': 'Ask.', 'ask.model': 'gpt-5', 'ask.top_p': 1 },
+  ],
 ])('finds every gene, and no other, of %s', (_, files, genes) => {
   expect(genesIn(files)).toEqual(genes);
 });

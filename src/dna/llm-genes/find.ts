@@ -27,7 +27,7 @@ export function llmAgentsOf(strand: Pick<StrandDna, 'entry' | 'files'>): LlmAgen
 }
 
 function findAgents(program: Program): LlmAgent[] {
-  const sites = FRAMEWORKS.filter((framework) => isImported(program, framework)).flatMap((framework) => {
+  const sites = FRAMEWORKS.filter((framework) => isUsed(program, framework)).flatMap((framework) => {
     const listed = framework.agents.flatMap((shape) => sitesOf(program, framework, shape));
     return [...listed, ...(framework.otherSites?.(program, listed) ?? [])].flatMap((site) =>
       instancesOf(site, framework).map((instance) => ({ ...instance, framework })),
@@ -47,9 +47,9 @@ function findAgents(program: Program): LlmAgent[] {
 }
 
 /** Most projects use one framework, and this spares parsing their files for the others. */
-function isImported(program: Program, { modules }: Framework): boolean {
+function isUsed(program: Program, { modules, usedIf }: Framework): boolean {
   const start = modules.source.slice(1).replaceAll('$', '\\b');
-  return program.mentions(new RegExp(`(from|import|require\\()\\s*['"]?${start}`));
+  return program.mentions(usedIf ?? new RegExp(`(from|import|require\\()\\s*['"]?${start}`));
 }
 
 function sitesOf(program: Program, framework: Framework, shape: AgentCall): Site[] {

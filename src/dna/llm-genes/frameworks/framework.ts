@@ -55,6 +55,8 @@ export interface Framework {
   label: string;
   /** Matches the modules that its functions are imported from. */
   modules: RegExp;
+  /** For one that needs no import, matches the source of a program that may use it. */
+  usedIf?: RegExp;
   /** Whose API it calls when a model's name does not say. */
   vendor?: string;
   agents: AgentCall[];

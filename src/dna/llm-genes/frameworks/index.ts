@@ -1,6 +1,7 @@
 import { aiSdk } from './ai-sdk.ts';
 import { cantrip } from './cantrip.ts';
 import type { Framework } from './framework.ts';
+import { http } from './http.ts';
 import { langchain } from './langchain.ts';
 import { openaiAgents } from './openai-agents.ts';
 import { anthropic, openai } from './plain-calls.ts';
@@ -14,4 +15,5 @@ export const FRAMEWORKS: Framework[] = [
   aiSdk,
   openai,
   anthropic,
+  http,
 ];

@@ -77,7 +77,7 @@ export function sourceAtHand(
 function recipientRefusal(agent: LlmAgent): string | undefined {
   const { framework, toolList, site } = agent;
   if (framework.runsNoTools)
-    return `This program calls ${framework.label} directly and runs tools by its own code, so nothing would run a new one.`;
+    return 'This program calls its model directly and runs tools by its own code, so nothing would run a new one.';
   if (!toolList) return NO_LIST;
   const filter = framework.toolFilters?.find((path) => locate(site.call, path).given);
   if (filter)

@@ -182,17 +182,41 @@ export function functionName(definition: Syntax): string | undefined {
   return (isConstructor ? child(ancestor(definition, isClass), 'name') : name)?.text;
 }
 
+/** The calls that run a function on another thread, and where they take it. Its arguments come next. */
+const FORWARDERS = new Map([
+  ['to_thread', 0],
+  ['run_in_threadpool', 0],
+  ['submit', 0],
+  ['run_in_executor', 1],
+]);
+
+/** The function that a call runs, if it only passes its arguments on to one named `name`, and where those start. */
+function forwarded(
+  call: Expr,
+  name: string | undefined,
+): { called: Expr; firstArgument: number } | undefined {
+  const position = FORWARDERS.get(calledName(call.node) ?? '');
+  const called = position === undefined ? undefined : positionalOf(call, position);
+  return called && lastName(called.node) === name
+    ? { called, firstArgument: (position ?? 0) + 1 }
+    : undefined;
+}
+
 /** The calls of a function in the whole program. A method's are those of any method of its name. */
 export function callersOf(definition: Expr): Expr[] {
   const { node, program } = definition;
   const owner = ancestor(node, (above) => isClass(above) || isFunction(above));
+  const name = functionName(node) ?? '';
+  const indirect = program.callsTo(...FORWARDERS.keys()).filter((call) => forwarded(call, name));
   // A function's calls of itself, and those of tests, say nothing of how the program uses it.
-  const calls = program.callsTo(functionName(node) ?? '').filter((call) => {
+  const calls = [...program.callsTo(name), ...indirect].filter((call) => {
     const caller = ancestor(call.node, isFunction);
     return caller !== node && !(caller && functionName(caller)?.startsWith('test_'));
   });
   if (owner && isClass(owner)) return calls;
-  return calls.filter((call) => isSame(follow(at(call, calledNode(call.node) ?? call.node)), definition));
+  const calledBy = (call: Expr) =>
+    forwarded(call, name)?.called ?? at(call, calledNode(call.node) ?? call.node);
+  return calls.filter((call) => isSame(follow(calledBy(call)), definition));
 }
 
 /** A parameter's value: what the call that we came by passes, or else what every call agrees on. */
@@ -203,7 +227,8 @@ function argumentFor(use: Expr, owner: Syntax, name: string): Expr | undefined {
   const known = use.frames.get(owner);
   const calls = known ? [known] : callersOf(at(use, owner));
   const values = calls.map((call) => {
-    const given = (isPython(call) ? keywordOf(call, name) : undefined) ?? positionalOf(call, index);
+    const position = index + (forwarded(call, functionName(owner))?.firstArgument ?? 0);
+    const given = (isPython(call) ? keywordOf(call, name) : undefined) ?? positionalOf(call, position);
     return given ?? (callArguments(call.node).some(isSpread) ? undefined : fallback);
   });
   const [first = calls.length === 0 ? fallback : undefined, ...others] = values;
