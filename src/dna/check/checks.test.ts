@@ -151,7 +151,8 @@ test.each(faults)('%s: %s', (kind, title, { sources, changes }) => {
 
   // A fix that asks only starts from the text that is there, so it need not help as it stands.
   const fixes = finding.fixes.filter(({ ask, change }) => !ask || change.type !== 'route');
-  expect(fixes.length).toBeGreaterThan(1);
+  // No package supplies a part of Summoner's SDK, so that finding can only be accepted.
+  expect(fixes.length).toBeGreaterThan(title.includes('imports summoner.') ? 0 : 1);
   for (const fix of fixes) {
     const after = check(merge(applyFix(result.plan, fix), sources));
     expect(after.find(({ id }) => id === finding.id)?.settled ?? true, fix.label).toBe(true);
