@@ -16,7 +16,6 @@ import { api } from '../../app/api.ts';
 import { useQuery, useStream } from '../../app/use-query.ts';
 import { ApprovalCall } from '../../shared/approval-call.tsx';
 import { useApprovals } from '../../shared/approvals.tsx';
-import { Costs } from '../../shared/request/costs.tsx';
 import { Code } from '../../ui/code.tsx';
 import { AgentName } from '../../ui/controls/badge.tsx';
 import { Button, IconButton, Unprompted } from '../../ui/controls/button.tsx';
@@ -24,7 +23,8 @@ import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { Markdown } from '../../ui/markdown.tsx';
 import { copyText } from '../../ui/transfer.ts';
-import { RequestWaterfall } from './request/inspect.tsx';
+import { Costs } from './request/costs.tsx';
+import { Waterfall } from './request/waterfall.tsx';
 import { send, showRequest } from './store.ts';
 
 export function ExchangeView({ stored, isLast }: { stored: Exchange; isLast: boolean }) {
@@ -128,7 +128,7 @@ function Behind({ request: id, running }: { request: string; running: boolean })
       </button>
       {open && (
         <section className="chat-behind stack" aria-label="Behind this answer">
-          <RequestWaterfall report={report} compact />
+          <Waterfall report={report} compact />
           <Costs report={report} compact />
           <Button small icon={Waypoints} onClick={() => showRequest(id)}>
             Open the request

@@ -1,10 +1,10 @@
-import '../../../shared/request/request.css';
+import './request.css';
 import type { CSSProperties } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import { type RequestReport, sequenceOf } from '../../../../model/requests/request.ts';
 import { selectedMessage, useNavigation } from '../../../app/navigation.ts';
 import { AgentName, hueOf } from '../../../ui/controls/badge.tsx';
-import { inspect } from './inspect.tsx';
+import { inspect } from './inspect.ts';
 
 /** One lane for each agent, with the request's messages as arrows, and its turns and tool calls on their lanes. */
 export function Sequence({ report }: { report: RequestReport }) {

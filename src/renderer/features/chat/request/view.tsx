@@ -6,7 +6,6 @@ import { api } from '../../../app/api.ts';
 import { useViewActive } from '../../../app/navigation.ts';
 import { services } from '../../../app/services.ts';
 import { useStoredValue, useStream } from '../../../app/use-query.ts';
-import { Costs } from '../../../shared/request/costs.tsx';
 import { Badge, type Tone } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
@@ -14,8 +13,9 @@ import { EmptyState, ErrorNotice, Loading } from '../../../ui/feedback/notice.ts
 import { Select } from '../../../ui/forms/form.tsx';
 import { copyText } from '../../../ui/transfer.ts';
 import { openChat, showRequest, useChat } from '../store.ts';
-import { RequestWaterfall } from './inspect.tsx';
+import { Costs } from './costs.tsx';
 import { Sequence } from './sequence.tsx';
+import { Waterfall } from './waterfall.tsx';
 
 const tones: Record<RequestReport['status'], Tone> = {
   running: 'accent',
@@ -94,7 +94,7 @@ export default function RequestView() {
               <Badge tone={tones[report.status]}>{statusWords[report.status]}</Badge>
               <span className="muted">{summarizeRequest(report)}</span>
             </p>
-            {drawing === 'waterfall' ? <RequestWaterfall report={report} /> : <Sequence report={report} />}
+            {drawing === 'waterfall' ? <Waterfall report={report} /> : <Sequence report={report} />}
             <Costs report={report} />
           </div>
         </div>

@@ -1,16 +1,18 @@
 import './request.css';
 import { ArrowRightLeft, Cpu, type LucideIcon, Send, Wrench } from 'lucide-react';
 import type { CSSProperties } from 'react';
-import { formatDuration } from '../../../base/format.ts';
-import { labelCost } from '../../../model/loom/figures.ts';
+import { formatDuration } from '../../../../base/format.ts';
+import { labelCost } from '../../../../model/loom/figures.ts';
 import {
   extentOf,
   gistOf,
   type RequestReport,
   type RequestStep,
   titleOf,
-} from '../../../model/requests/request.ts';
-import { hueOf } from '../../ui/controls/badge.tsx';
+} from '../../../../model/requests/request.ts';
+import { selectedMessage, useNavigation } from '../../../app/navigation.ts';
+import { hueOf } from '../../../ui/controls/badge.tsx';
+import { inspect } from './inspect.ts';
 
 const icons: Record<RequestStep['type'], LucideIcon> = {
   ask: ArrowRightLeft,
@@ -19,16 +21,9 @@ const icons: Record<RequestStep['type'], LucideIcon> = {
   tool: Wrench,
 };
 
-interface WaterfallProps {
-  report: RequestReport;
-  compact?: boolean;
-  /** The id of the message whose step is marked. */
-  selected?: number;
-  onPick(step: RequestStep): unknown;
-}
-
 /** Each step as a bar on the request's time, under the step that it lies within. */
-export function Waterfall({ report, compact, selected, onPick }: WaterfallProps) {
+export function Waterfall({ report, compact }: { report: RequestReport; compact?: boolean }) {
+  const selected = useNavigation(selectedMessage);
   return (
     <ol className="request-waterfall small" aria-label="Waterfall" data-compact={compact}>
       {report.steps.map((step) => {
@@ -44,7 +39,7 @@ export function Waterfall({ report, compact, selected, onPick }: WaterfallProps)
               type="button"
               title={line || undefined}
               aria-current={'messageId' in step && step.messageId === selected}
-              onClick={() => onPick(step)}
+              onClick={() => inspect(step)}
             >
               <span className="request-step row">
                 <Icon />
