@@ -1,61 +1,17 @@
-import {
-  ArrowRight,
-  Ban,
-  Brain,
-  Check,
-  CircleDashed,
-  CircleDot,
-  CornerUpLeft,
-  FileCode,
-  Filter,
-  Inbox,
-  type LucideIcon,
-  MessageCircleQuestion,
-  MessageCircleReply,
-  Pause,
-  Send,
-  Zap,
-} from 'lucide-react';
+import { CornerUpLeft } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { plural } from '../../../base/format.ts';
-import {
-  absences,
-  describeStep,
-  groupAbsent,
-  type StrandTrail,
-  type TrailStep,
-} from '../../../model/debugger/trail.ts';
+import { absences, groupAbsent, type StrandTrail, type TrailStep } from '../../../model/debugger/trail.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import type { ViewId } from '../../app/ids.ts';
 import { type Selection, select } from '../../app/navigation.ts';
-import { services } from '../../app/services.ts';
 import { useTrail } from '../../shared/debugger.ts';
-import { AgentName, Badge, hueOf } from '../../ui/controls/badge.tsx';
-import { IconButton } from '../../ui/controls/button.tsx';
+import { StrandSteps } from '../../shared/trail-steps.tsx';
+import { AgentName } from '../../ui/controls/badge.tsx';
 import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { Section } from '../../ui/section.tsx';
 import { showTrail, useDebuggerUi } from './store.ts';
 
-const icons: Record<TrailStep['type'], LucideIcon> = {
-  unreadable: Ban,
-  hook: Filter,
-  state: CircleDot,
-  receiver: Inbox,
-  closed: CircleDashed,
-  unhandled: Ban,
-  proposed: ArrowRight,
-  committed: Check,
-  turn: Brain,
-  sender: Zap,
-  answer: MessageCircleReply,
-  asked: MessageCircleQuestion,
-  unanswered: Ban,
-  sent: Send,
-  refused: Ban,
-};
-
-/** When more routes than this were skipped, they are folded into one line. */
-const unfoldedClosed = 2;
 const namedAbsent = 4;
 
 export function TrailSection({ selection }: { selection: Selection }) {
@@ -94,7 +50,14 @@ function Trail({ id }: { id: number }) {
         ))}
         {trail?.message.dropped && <p className="muted">No agent got it.</p>}
         {trail?.strands.map((strand) => (
-          <StrandSteps key={strand.traceId} trail={strand} />
+          <StrandSteps
+            key={strand.traceId}
+            trail={strand}
+            actionOf={(step) => {
+              const link = linkOf(step, strand);
+              return link && (() => select(...link));
+            }}
+          />
         ))}
         {trail &&
           groupAbsent(trail).map(({ reason, agents }) => (
@@ -105,75 +68,6 @@ function Trail({ id }: { id: number }) {
           ))}
       </Section>
     </div>
-  );
-}
-
-function StrandSteps({ trail }: { trail: StrandTrail }) {
-  const { agent, strand, steps, pausedAt } = trail;
-  const closed = steps.filter(({ type }) => type === 'closed');
-  const folded = closed.length > unfoldedClosed ? closed : [];
-  const row = (step: TrailStep) => <Step key={steps.indexOf(step)} step={step} trail={trail} />;
-  return (
-    <section
-      className="debug-strand"
-      style={hueOf(agent)}
-      aria-label={`Trail in ${agent}${strand ? `, ${strand}` : ''}`}
-    >
-      <h4 className="row">
-        <AgentName name={agent} />
-        {strand && <Badge>{strand}</Badge>}
-      </h4>
-      <ol className="debug-steps">
-        {steps.filter((step) => !folded.includes(step)).map(row)}
-        {pausedAt && (
-          <li className="debug-step" data-tone="stop">
-            <Pause />
-            <p>
-              Paused before <span className="mono">{pausedAt}</span>
-            </p>
-          </li>
-        )}
-      </ol>
-      {folded.length > 0 && (
-        <details>
-          <summary className="small muted">
-            {plural(folded.length, 'receiver')} not open in this state
-          </summary>
-          <ol className="debug-steps">{folded.map(row)}</ol>
-        </details>
-      )}
-    </section>
-  );
-}
-
-function Step({ step, trail }: { step: TrailStep; trail: StrandTrail }) {
-  const { label, subject, text, tone } = describeStep(step);
-  const Icon = icons[step.type];
-  const link = linkOf(step, trail);
-  const place = 'error' in step ? (step.error?.where ?? (step.error && step.source)) : undefined;
-  return (
-    <li className="debug-step" data-tone={tone}>
-      <Icon />
-      <p className="grow">
-        <span className="muted">{subject ? label : `${label}:`}</span>{' '}
-        {link ? (
-          <button type="button" className="link mono" title={step.route} onClick={() => select(...link)}>
-            {subject}
-          </button>
-        ) : (
-          <span className="mono">{subject}</span>
-        )}{' '}
-        <span className={step.type === 'sent' ? 'mono debug-payload' : undefined}>{text}</span>
-      </p>
-      {place && (
-        <IconButton
-          small
-          icon={FileCode}
-          label="Open where it failed"
-          onClick={() => services.openFile(trail.agent, place.file, place.line)}
-        />
-      )}
-    </li>
   );
 }
 

@@ -1,17 +1,7 @@
-import {
-  CircleAlert,
-  CornerDownRight,
-  Equal,
-  EqualNot,
-  MessageSquare,
-  Minus,
-  Sparkles,
-  Wrench,
-} from 'lucide-react';
-import { plural } from '../../../../base/format.ts';
+import { CircleAlert, Equal, EqualNot, Minus } from 'lucide-react';
 import type { TrialAnswer, TrialReport, TrialStep, TrialThread } from '../../../../model/evaluation/trial.ts';
-import { formatTokens, labelCost, tokensIn } from '../../../../model/loom/figures.ts';
 import type { Totals } from '../../../../model/loom/threads.ts';
+import { describeTotals, ThreadEvents } from '../../../shared/thread-events.tsx';
 import { VerdictNotice } from '../../../shared/verdict.tsx';
 import { AgentName, Badge } from '../../../ui/controls/badge.tsx';
 
@@ -64,7 +54,7 @@ function Step({ step: { input, verdict, parents, result, threads } }: { step: Tr
         </p>
       ))}
       {ownThreads.map((thread, at) => (
-        <Thread key={at} thread={thread} open={verdict !== 'same'} />
+        <ThreadEvents key={at} thread={thread} open={verdict !== 'same'} />
       ))}
     </td>
   );
@@ -78,36 +68,4 @@ function Step({ step: { input, verdict, parents, result, threads } }: { step: Tr
       {answers(result, threads?.result)}
     </tr>
   );
-}
-
-const eventIcons = {
-  intent: MessageSquare,
-  reply: Sparkles,
-  call: Wrench,
-  result: CornerDownRight,
-  error: CircleAlert,
-};
-
-function Thread({ thread: { models, totals, events }, open }: { thread: TrialThread; open: boolean }) {
-  return (
-    <details className="dna-thread" open={open}>
-      <summary className="small muted">
-        {models.join(', ')} · {describeTotals(totals)}
-      </summary>
-      {events.map(({ type, text }, at) => {
-        const Icon = eventIcons[type];
-        return (
-          <p key={at} data-type={type}>
-            <Icon role="img" aria-hidden={false} aria-label={type} />
-            <span>{text}</span>
-          </p>
-        );
-      })}
-    </details>
-  );
-}
-
-function describeTotals(totals: Totals): string {
-  const tokens = tokensIn(totals) > 0 && `${formatTokens(totals)} tokens`;
-  return [plural(totals.turns, 'turn'), tokens, labelCost(totals)].filter(Boolean).join(' · ');
 }
