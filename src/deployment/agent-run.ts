@@ -23,6 +23,7 @@ import {
   type Phase,
   phaseReport,
   shapeReport,
+  signalNote,
   travelRequest,
 } from '../model/agents/reports.ts';
 import { type AgentShape, hasAnswerGene } from '../model/agents/shape.ts';
@@ -316,6 +317,7 @@ export class AgentRun {
   #onLink(channel: Channel, engine: EngineLink): void {
     const { output, relay, onLinked } = this.#options;
     channel.onFault = (error) => output.note(`A report was dropped. ${describeError(error)}`);
+    if (this.process) this.process.raiseInside = (signal) => channel.notify(signalNote, signal);
     channel.handle(phaseReport, (phase) => this.#onPhase(phase));
     channel.handle(interruptReport, () => {
       this.#interrupted = true;

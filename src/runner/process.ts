@@ -1,4 +1,5 @@
 import { flushCompileCache } from 'node:module';
+import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { ConclaveError, describeError } from '../base/errors.ts';
@@ -6,7 +7,7 @@ import { within } from '../base/node/waiting.ts';
 import { describeThrown } from '../client/define/places.ts';
 import { runs } from '../client/runtime/runs.ts';
 import { hostLink } from '../link/host-link.ts';
-import { errorReport, phaseReport } from '../model/agents/reports.ts';
+import { errorReport, phaseReport, signalNote } from '../model/agents/reports.ts';
 import { runFolder } from './run-folder.ts';
 
 /** How long an agent whose host has gone gets to drain. */
@@ -42,6 +43,9 @@ export async function becomeAgent(folder: string, args: string[]): Promise<void>
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   void link?.closed.then(() => {
     if (!failed) setTimeout(() => process.exit(), runs.active > 0 ? ORPHAN_MS : 0).unref();
+  });
+  link?.handle(signalNote, (signal) => {
+    if (!process.emit(signal, signal)) process.exit(128 + constants.signals[signal]);
   });
   link?.notify(phaseReport, { type: 'starting' });
 

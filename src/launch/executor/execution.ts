@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Exit } from '../../model/agents/agent.ts';
+import type { StopSignal } from '../../model/agents/reports.ts';
 import type { Command } from '../plan.ts';
 import { markVariable, readProcessTable } from './process-table.ts';
 import { ProcessTree, sendSignal } from './process-tree.ts';
@@ -12,7 +13,12 @@ export interface TerminalSize {
 
 /** A process that has just been spawned, with whatever its standard streams are joined to. */
 export interface Child {
+  /** 0 until `spawned` has resolved. */
   readonly pid: number;
+  /** Set when the program starts only a moment later, as in a console on Windows. */
+  readonly spawned?: Promise<void>;
+  /** Set when Ctrl+C does nothing by itself, because the terminal is made of pipes. */
+  readonly isPiped?: boolean;
   /** Set when `pid` is a shell that only holds the terminal, and the program is its child. */
   readonly isHolder?: boolean;
   readonly exited: Promise<Exit>;
@@ -30,6 +36,7 @@ export const FLOOD_GRACE_MS = 400;
 export const STOP_GRACE_MS = 3000;
 export const CTRL_C = '\x03';
 const POLL_MS = 25;
+const isWindows = process.platform === 'win32';
 
 /** One command at work, with every process that it starts. All of Conclave's agents and installers are one. */
 export class Execution {
@@ -41,6 +48,8 @@ export class Execution {
   readonly ended: Promise<Exit>;
   /** Whether it outstayed a stop or a Ctrl+C, and was killed here. */
   killed = false;
+  /** Has the program raise a signal in itself. On Windows a signal from outside would end it at once. */
+  raiseInside?: (signal: StopSignal) => void;
 
   readonly #child: Child;
   readonly #timers = new Set<NodeJS.Timeout>();
@@ -52,8 +61,8 @@ export class Execution {
     const mark = randomUUID();
     this.#child = spawn({ ...command, env: { ...command.env, [markVariable]: mark } }, onOutput);
     this.pid = this.#child.pid;
-    this.tree = new ProcessTree({ root: this.pid, marks: [mark] });
-    this.started = this.#child.isHolder ? this.#findProgram().catch(console.error) : Promise.resolve();
+    this.tree = new ProcessTree({ root: this.pid || undefined, marks: [mark] });
+    this.started = this.#findProgram().catch(console.error);
     this.ended = this.#child.exited.finally(async () => {
       this.#exited = true;
       await this.#grace;
@@ -67,6 +76,7 @@ export class Execution {
     if (text === CTRL_C) {
       this.#killIfFlooding();
       if (this.#child.isHolder) this.#giveGrace(STOP_GRACE_MS);
+      if (this.#child.isPiped) this.#signalProgram('SIGINT');
     }
     this.#child.write(text);
   }
@@ -81,8 +91,8 @@ export class Execution {
     // The tree is read before anything ends, while every child can still be traced to its parent.
     await (whom === 'tree' ? this.tree.refreshWithDaemons() : this.tree.refresh());
     if (this.#exited) return;
-    if (process.platform === 'win32' && this.#child.resize) this.#child.write(CTRL_C);
-    else if (whom === 'leader') sendSignal(this.pid, 'SIGTERM');
+    if (whom === 'leader') this.#signalProgram('SIGTERM');
+    else if (isWindows && this.#child.resize && !this.#child.isPiped) this.#child.write(CTRL_C);
     else {
       this.#giveGrace(graceMs);
       for (const pid of this.#programs()) sendSignal(pid, 'SIGTERM');
@@ -91,7 +101,18 @@ export class Execution {
     this.#timers.add(setTimeout(() => this.#kill(), graceMs));
   }
 
+  #signalProgram(signal: StopSignal): void {
+    if ((isWindows || this.#child.isPiped) && this.raiseInside) this.raiseInside(signal);
+    else sendSignal(this.pid, signal);
+  }
+
   async #findProgram(): Promise<void> {
+    if (this.#child.spawned) {
+      await this.#child.spawned;
+      this.pid = this.#child.pid;
+      this.tree.root = this.pid || undefined;
+    }
+    if (!this.#child.isHolder) return;
     let program: number | undefined;
     while (program === undefined && !this.#exited)
       program = (await readProcessTable()).find(({ parent }) => parent === this.#child.pid)?.pid;

@@ -7,11 +7,12 @@ const pollMs = 25;
 export class ProcessTree {
   members: ProcessId[];
   readonly marks: string[];
-  readonly #root?: number;
+  /** A child of ours that leads its session. */
+  root?: number;
 
-  /** `root` must be a child of ours that leads its session. Recorded members are checked by start time. */
+  /** Recorded members are checked by start time. */
   constructor(from: { root?: number; members?: ProcessId[]; marks?: string[] }) {
-    this.#root = from.root;
+    this.root = from.root;
     this.members = from.members ?? [];
     this.marks = from.marks ?? [];
   }
@@ -19,7 +20,7 @@ export class ProcessTree {
   update(table: ProcessRow[]): void {
     const known = new Map(this.members.map(({ pid, started }) => [pid, started]));
     const isRoot = ({ pid, parent, leader }: ProcessRow) =>
-      this.#root !== undefined && (leader === this.#root || (pid === this.#root && parent === process.pid));
+      this.root !== undefined && (leader === this.root || (pid === this.root && parent === process.pid));
     const found = new Set(table.filter((row) => isRoot(row) || known.get(row.pid) === row.started));
     // A set's iterator also visits what is added on the way.
     for (const { pid } of found) {
@@ -60,6 +61,8 @@ export class ProcessTree {
 }
 
 export function sendSignal(pid: number, signal: NodeJS.Signals): void {
+  // A program that never started has the pid 0, which would name this process.
+  if (pid === 0) return;
   try {
     process.kill(pid, signal);
   } catch {

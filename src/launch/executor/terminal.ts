@@ -1,11 +1,13 @@
 import { existsSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
-import { type IPty, spawn } from '@lydell/node-pty';
+import { spawn } from '@lydell/node-pty';
 import { systemCode } from '../../base/errors.ts';
 import type { Exit } from '../../model/agents/agent.ts';
 import type { Command } from '../plan.ts';
 import { type Child, FLOOD_GRACE_MS, type Spawner, type TerminalSize } from './execution.ts';
+import { openConsole, openPipes, type Pty } from './windows-terminal.ts';
 
+const isWindows = process.platform === 'win32';
 const WINDOW_MS = 100;
 /** Output past this in one window waits, which leaves the host's thread to the relay. */
 const WINDOW_CHARS = 100_000;
@@ -26,18 +28,24 @@ interface TerminalOptions {
    * SIGHUP to the rest, so a wrapper such as `sh` or `npm` that ends at once would take its workers with it.
    */
   withHolder?: boolean;
+  /** Whether to use pipes that act as a terminal. By default, only for Electron's executable on Windows. */
+  piped?: boolean;
 }
 
 /** Spawns in a pseudo-terminal. */
-export function inTerminal({ size, withHolder }: TerminalOptions = {}): Spawner {
-  const isHolder = !!withHolder && process.platform !== 'win32';
-  return (command, onOutput) =>
-    new TerminalChild(
-      isHolder ? underHolder(command) : command,
-      size?.() ?? { cols: 200, rows: 50 },
-      isHolder,
-      onOutput,
-    );
+export function inTerminal({ size, withHolder, piped }: TerminalOptions = {}): Spawner {
+  const isHolder = !!withHolder && !isWindows;
+  return (command, onOutput) => {
+    if (piped ?? (isWindows && !!process.versions.electron && command.file === process.execPath))
+      return new TerminalChild(openPipes(command), { isPiped: true }, onOutput);
+    const open = isWindows ? openConsole : openPty;
+    const pty = open(isHolder ? underHolder(command) : command, size?.() ?? { cols: 200, rows: 50 });
+    return new TerminalChild(pty, { isHolder }, onOutput);
+  };
+}
+
+function openPty({ file, args, cwd, env }: Command, size: TerminalSize): Pty {
+  return spawn(file, args, { ...size, cwd, env, name: 'xterm-256color' });
 }
 
 function underHolder(command: Command): Command {
@@ -51,31 +59,31 @@ function underHolder(command: Command): Command {
 }
 
 class TerminalChild implements Child {
-  readonly pid: number;
   readonly isHolder: boolean;
+  readonly isPiped: boolean;
+  readonly spawned?: Promise<void>;
   readonly exited: Promise<Exit>;
 
-  readonly #pty: IPty;
+  readonly #pty: Pty;
   readonly #timers = new Set<NodeJS.Timeout>();
   #window = { endsAt: 0, chars: 0 };
   #floodedAt = 0;
   #input = Buffer.alloc(0);
 
-  constructor(
-    { file, args, cwd, env }: Command,
-    size: TerminalSize,
-    isHolder: boolean,
-    onOutput: (text: string) => void,
-  ) {
+  constructor(pty: Pty, { isHolder = false, isPiped = false }, onOutput: (text: string) => void) {
     this.isHolder = isHolder;
-    this.#pty = spawn(file, args, { ...size, cwd, env, name: 'xterm-256color' });
-    this.pid = this.#pty.pid;
+    this.isPiped = isPiped;
+    this.#pty = pty;
+    const spawned = Promise.withResolvers<void>();
+    if (pty.pid === 0) this.spawned = spawned.promise;
     this.#pty.onData((text) => {
+      spawned.resolve();
       onOutput(text);
       this.#throttle(text.length);
     });
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => {
+        spawned.resolve();
         for (const timer of this.#timers) clearTimeout(timer);
         // A shell reports that its child was ended by a signal as 128 plus the signal's number.
         const number = signal || (isHolder && exitCode > 128 && exitCode < 160 ? exitCode - 128 : 0);
@@ -84,8 +92,12 @@ class TerminalChild implements Child {
     });
   }
 
+  get pid(): number {
+    return this.#pty.pid;
+  }
+
   write(text: string): void {
-    if (process.platform === 'win32') {
+    if (isWindows || this.isPiped) {
       this.#pty.write(text);
     } else if (this.#input.length < MAX_INPUT_BYTES) {
       const idle = this.#input.length === 0;
@@ -119,7 +131,7 @@ class TerminalChild implements Child {
   /** This avoids `pty.write`, which blocks the thread when a long paste meets a program that is not reading. */
   #feed(): void {
     try {
-      this.#input = this.#input.subarray(writeSync((this.#pty as IPty & { fd: number }).fd, this.#input));
+      this.#input = this.#input.subarray(writeSync((this.#pty as Pty & { fd: number }).fd, this.#input));
     } catch (error) {
       if (systemCode(error) !== 'EAGAIN') this.#input = Buffer.alloc(0);
     }

@@ -76,6 +76,12 @@ export const pythonRequest = topic<z.infer<typeof PythonNeed>, string>('python',
 /** Asks for the npm packages of a folder that the launch could not know of to be installed. */
 export const packagesRequest = topic('packages', z.string());
 
+const StopSignal = z.enum(['SIGINT', 'SIGTERM']);
+export type StopSignal = z.infer<typeof StopSignal>;
+
+/** Stands in for a signal on Windows, where one from another process cannot be handled. */
+export const signalNote = topic('signal', StopSignal);
+
 /** The agent is ending because of Ctrl+C, or of Ctrl+D at its prompt. */
 export const interruptReport = topic('interrupted', z.null());
 

@@ -133,6 +133,8 @@ function spawnLauncher(python: string, source: StrandSource, cwd: string, bridge
     cwd,
     env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...env, CONCLAVE_BRIDGE: bridge },
     stdio: standardStreams(source),
+    // Electron has no console on Windows, so Python would open a window for one.
+    windowsHide: !!process.versions.electron,
   });
 }
 
