@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Browser, chromium } from 'playwright';
-import which from 'which';
+import { findPrograms } from '../../base/node/programs.ts';
 import { configError } from '../errors.ts';
 
 const commands = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable', 'microsoft-edge'];
@@ -12,8 +12,8 @@ const installed = [
   `${process.env['ProgramFiles(x86)']}\\Microsoft\\Edge\\Application\\msedge.exe`,
 ];
 
-function findChromium(named = process.env.CONCLAVE_CHROMIUM): string {
-  const onPath = () => commands.flatMap((command) => which.sync(command, { nothrow: true }) ?? []);
+export function findChromium(named = process.env.CONCLAVE_CHROMIUM): string {
+  const onPath = () => commands.flatMap((command) => findPrograms(command));
   const found = (named ? [named] : [...onPath(), ...installed, chromium.executablePath()]).find(existsSync);
   if (found) return found;
   const message = named

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import which from 'which';
 import { ConclaveError } from '../../base/errors.ts';
+import { findProgram } from '../../base/node/programs.ts';
 import { isFolder } from '../../workspace/agents/folders.ts';
 import { type Command, programPath } from '../plan.ts';
 
@@ -13,7 +13,7 @@ export function locate(command: Command, folder: string): Command {
       hint: 'Correct "cwd".',
     });
   }
-  const file = which.sync(programPath(command.file, command.cwd), { path: command.env.PATH, nothrow: true });
+  const file = findProgram(programPath(command.file, command.cwd), command.env.PATH);
   if (file) return { ...command, file };
   throw new ConclaveError('no_program', `"${command.file}" was not found, or cannot be executed.`, {
     where,

@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import which from 'which';
 import { ConclaveError } from '../../base/errors.ts';
+import { findPrograms } from '../../base/node/programs.ts';
 import { pythonVariable } from '../../model/agents/reports.ts';
 import type { PythonNeeds } from '../../workspace/projects/python-needs.ts';
 
@@ -123,8 +123,7 @@ export function hasModernPip({ path }: Interpreter): Promise<boolean> {
 }
 
 export function onPath(command: string, env: NodeJS.ProcessEnv): readonly string[] {
-  const path = env.PATH ?? env.Path;
-  return (path && which.sync(command, { path, all: true, nothrow: true })) || [];
+  return findPrograms(command, env.PATH ?? env.Path ?? '');
 }
 
 type Answer = [path: string, version: [number, number, number]];

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import which from 'which';
 import { ConclaveError } from '../../base/errors.ts';
+import { findProgram } from '../../base/node/programs.ts';
 import { lockFiles } from '../../model/agents/projects.ts';
 import { codeOf, readJsonManifest, strings } from '../../workspace/projects/manifests.ts';
 import { explainExit } from '../executor/explain-exit.ts';
@@ -30,7 +30,7 @@ export const quietNpm = {
 export async function findManager(folder: string, options: InstallOptions): Promise<NodeManager> {
   const { name, install, release } = wantedManager(folder);
   const path = [options.env.PATH, dirname(process.execPath)].join(delimiter);
-  const find = (tool: string, within = path) => which.sync(tool, { path: within, nothrow: true });
+  const find = (tool: string, within = path) => findProgram(tool, within);
   // The `yarn` on a PATH is most often version 1, which cannot read a later one's lock file.
   const own = !release.startsWith('@yarnpkg') && find(name);
   if (own) return { name, program: own, install, path };

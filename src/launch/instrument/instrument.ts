@@ -6,9 +6,9 @@ import { createRequire } from 'node:module';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import which from 'which';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
+import { findProgram, findPrograms } from '../../base/node/programs.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import type { Variables } from '../environment.ts';
 import { explainExit } from '../executor/explain-exit.ts';
@@ -100,7 +100,7 @@ function interpreterOf({ file, env }: Command): string | undefined {
   const isNode = file === process.execPath || /^(?:node|np[mx]|pnpm|yarn)\b/i.test(basename(file));
   if (prepared || isNode) return prepared;
   const path = [...(isAbsolute(file) ? [dirname(file)] : []), env.PATH].join(delimiter);
-  return ['python3', 'python'].flatMap((name) => which.sync(name, { path, nothrow: true }) ?? [])[0];
+  return ['python3', 'python'].flatMap((name) => findPrograms(name, path))[0];
 }
 
 async function forNode(root: string, options: InstallOptions): Promise<Installed | undefined> {
@@ -116,7 +116,7 @@ async function forNode(root: string, options: InstallOptions): Promise<Installed
   const mastra = locate('@mastra/core');
   const fill = async (folder: string) => {
     const PATH = [options.env.PATH, dirname(process.execPath)].join(delimiter);
-    const npm = which.sync('npm', { path: PATH, nothrow: true }) ?? 'npm';
+    const npm = findProgram('npm', PATH) ?? 'npm';
     writeFileSync(join(folder, 'package.json'), '{}');
     // A module can import packages only from where it lies.
     writeFileSync(join(folder, 'load.mjs'), 'export const load = (name) => import(name);\n');

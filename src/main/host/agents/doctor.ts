@@ -1,7 +1,7 @@
 import { statfsSync } from 'node:fs';
 import { sep } from 'node:path';
-import which from 'which';
 import { describeError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
+import { findProgram } from '../../../base/node/programs.ts';
 import type { Variables } from '../../../launch/environment.ts';
 import { Execution } from '../../../launch/executor/execution.ts';
 import { inTerminal } from '../../../launch/executor/terminal.ts';
@@ -85,7 +85,7 @@ async function checkTerminal(env: Variables, cwd: string): Promise<Diagnosis> {
     };
     const { code } = await new Execution(command, inTerminal(), () => {}).ended;
     if (code !== 0) throw new Error(`A trial process ended with code ${code}.`);
-    return ok('Terminal', 'Processes start in a pseudo-terminal');
+    return ok('Terminal', 'Processes start in a terminal');
   } catch (error) {
     return fault('Terminal', 'error', { ...errorInfo(error), hint: 'Install Conclave again.' });
   }
@@ -101,7 +101,7 @@ async function checkPython(env: Variables): Promise<Diagnosis> {
 }
 
 function checkProgram(name: string, env: Variables, without: string): Diagnosis {
-  const path = which.sync(name, { path: env.PATH, nothrow: true });
+  const path = findProgram(name, env.PATH);
   return path
     ? ok(name, path)
     : { subject: name, level: 'warning', message: `Not found. ${without}`, hint: `Install ${name}.` };
