@@ -4,6 +4,11 @@ import { type FSWatcher, watch } from 'chokidar';
 import { isGenerated, isSourcePackage } from '../../workspace/agents/folders.ts';
 
 const quietMs = 120;
+/**
+ * How many folders deep a change is noticed. Chokidar's own `depth` must not be used: with it, each folder gets a
+ * watch of its own, and on Windows a watched folder keeps those above it from being renamed or removed.
+ */
+const maxDepth = 6;
 const unwatchedFolder = /^(?:state|logs|\.(?:conclave|next|mastra|turbo|yarn|tox))$/;
 const watchedFile =
   /\.(?:py|[cm]?[jt]sx?|sh)$|^(?:(?:agent|dna|merge|package|client_config|langgraph)\.json|TRIGGERS|requirements\.txt|pyproject\.toml|\.env|\.untrusted)$/;
@@ -30,12 +35,12 @@ export function watchAgents(
   /** `within` gives the part of a path that is inside an agent's code, or undefined for a path of no agent's. */
   const watchUnder = (root: string, within: (parts: string[]) => string[] | undefined) =>
     watch(root, {
-      depth: 6,
       ignoreInitial: true,
       ignorePermissionErrors: true,
       ignored(path, stats) {
-        const inside = within(relative(root, path).split(sep));
-        if (!inside || inside.some(isGenerated)) return true;
+        const parts = relative(root, path).split(sep);
+        const inside = within(parts);
+        if (!inside || parts.length > maxDepth + 1 || inside.some(isGenerated)) return true;
         if (unwatchedFolder.test(inside.at(-1) ?? '') && !isSourcePackage(path)) return true;
         if (stats?.isDirectory()) return existsSync(join(path, 'pyvenv.cfg'));
         return !!stats?.isFile() && !watchedFile.test(basename(path));
