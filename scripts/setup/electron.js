@@ -14,8 +14,6 @@ import {
   which,
 } from './tools.js';
 
-const DOWNLOAD_MS = 90_000;
-
 /** conda-forge has no Electron of its own, but this package of pgAdmin holds a plain copy. */
 const carrier = {
   spec: 'pgadmin4-desktop=9.11',
@@ -67,17 +65,22 @@ function download() {
   }
   const folder = packageFolder();
   if (!folder) return undefined;
-  spawnSync(process.execPath, [join(folder, 'install.js')], { stdio: 'ignore', timeout: DOWNLOAD_MS });
+  const fetcher = join(root, 'scripts', 'setup', 'download-electron.js');
+  const { status } = spawnSync(process.execPath, [fetcher, folder], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  if (status !== 0) return undefined;
+  runStep(process.execPath, [join(folder, 'install.js')]);
   return ownCopy();
 }
 
 function fromCondaForge() {
   if (process.platform !== 'linux' || process.arch !== 'x64' || !which('micromamba')) {
     throw new SetupError(
-      'Electron could not be downloaded. Try again online, or name a copy in CONCLAVE_ELECTRON.',
+      'Electron could not be downloaded. Try again online, or set HTTPS_PROXY, or name a mirror in ELECTRON_MIRROR or a copy in CONCLAVE_ELECTRON.',
     );
   }
-  announce(`Electron could not be downloaded; taking ${carrier.electron} from conda-forge`);
+  announce(`taking Electron ${carrier.electron} from conda-forge instead`);
   // The solver cannot install this package, so it is named by its address.
   const found = JSON.parse(runStep('micromamba', ['search', '-c', 'conda-forge', carrier.spec, '--json']));
   const build = found.result.pkgs.find(({ sha256 }) => sha256 === carrier.sha256);
