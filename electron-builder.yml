@@ -5,10 +5,12 @@ directories:
   output: release
 files:
   - "agents/agent_{Billing,Buyer,Chat,Desk,Door,Echo,Familiar,Greeter,Handshake,Oracle,OrderDesk,Reporter,Seller,Ticker,Triage,Turnstile,Warden}/**"
+  - bin/**
   - dist/**
   - "evals/triage.{csv,yaml}"
   - out/**
   - resources/**
+  - scripts/setup/**
   - "!**/*.test.ts"
   - "!**/{__pycache__,.env}"
   - "!agents/*/{state,logs}"
@@ -26,6 +28,9 @@ linux:
   target: dir
   executableName: conclave
   category: Development
+  extraFiles:
+    - from: resources/linux/conclave
+      to: bin/conclave
 mac:
   target: dmg
   category: public.app-category.developer-tools

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { chromium } from '@playwright/test';
-import which from 'which';
+import { findChromium } from '../src/engine/mediums/chromium.ts';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
 import { agentRow, conclave, doubleClick, expect, openView, runFromPalette, test } from './support/index.ts';
@@ -25,7 +25,7 @@ test('no edit is lost, whether to another window, another editor or a stray clic
 }) => {
   workspace.add('Door', 'Echo');
   const { page, api } = await launch();
-  await using browser = await chromium.launch({ executablePath: which.sync('chromium') });
+  await using browser = await chromium.launch({ executablePath: findChromium() });
   const other = await browser.newPage({ viewport: { width: 1280, height: 720 } });
   await other.goto((await conclave(workspace, 'url')).stdout.trim());
   const [details, otherDetails] = [page, other].map((each) =>

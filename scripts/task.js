@@ -8,8 +8,10 @@ import { ensureElectron } from './setup/electron.js';
 import { onFitNode } from './setup/node.js';
 import { ensurePackages } from './setup/packages.js';
 import { ensurePythonSdks, ensurePythonTools } from './setup/python-tools.js';
+import { sandboxFault } from './setup/sandbox.js';
 import { ensureCommands } from './setup/system.js';
-import { announce, binOf, readProjectJson, root, SetupError } from './setup/tools.js';
+import { announce, binOf, isRoot, readProjectJson, root, SetupError } from './setup/tools.js';
+import { signingOptions } from './signing.js';
 
 const isLinux = process.platform === 'linux';
 const reports = '.cache/reports';
@@ -27,6 +29,10 @@ const node = (...args) => show(process.execPath, args);
 function nodeWithDisplay(...args) {
   process.env.CONCLAVE_ELECTRON = ensureElectron();
   ensureInterface();
+  if (isRoot || sandboxFault(process.env.CONCLAVE_ELECTRON)) {
+    announce("Chromium's sandbox cannot start for this user, so these windows run without it");
+    process.env.CONCLAVE_CHROMIUM_SANDBOX = 'off';
+  }
   if (!isLinux) return node(...args);
   ensureCommands({ 'xvfb-run': 'xvfb', xauth: 'xauth' });
   show('xvfb-run', ['-a', '-s', '-screen 0 1920x1200x24', process.execPath, ...args]);
@@ -126,6 +132,7 @@ const tasks = {
       `-c.electronDist=${dist}`,
       `-c.electronVersion=${version}`,
       '--publish=never',
+      ...signingOptions(process.env),
       ...args,
     );
   },

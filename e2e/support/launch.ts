@@ -2,9 +2,9 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { _electron, chromium, expect, type Page } from '@playwright/test';
-import which from 'which';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { connectToHost, type HostConnection } from '../../src/cli/connect.ts';
+import { findChromium } from '../../src/engine/mediums/chromium.ts';
 import type { ScratchWorkspace } from './workspace.ts';
 
 const bin = join(packageRoot, 'bin', 'conclave.js');
@@ -27,6 +27,8 @@ export async function openWindow(
   const main = join(packageRoot, process.env.CONCLAVE_OUT ?? 'out', 'main', 'index.js');
   const electron = await _electron.launch({
     executablePath: executable ?? process.env.CONCLAVE_ELECTRON,
+    // Playwright turns the sandbox off unless told. `scripts/task.js` has said so if it cannot start here.
+    chromiumSandbox: process.env.CONCLAVE_CHROMIUM_SANDBOX !== 'off',
     args: [
       ...(executable ? [] : [main]),
       `--workspace=${workspace.root}`,
@@ -50,7 +52,7 @@ export async function openServedPage(
   });
   const exited = once(server, 'exit');
   const [url] = await Promise.race([once(server.stdout, 'data'), exited]);
-  const browser = await chromium.launch({ executablePath: which.sync('chromium') });
+  const browser = await chromium.launch({ executablePath: findChromium() });
   const page = await (await browser.newContext({ viewport: { width: 1440, height: 900 } })).newPage();
   await page.goto(String(url).trim());
   async function close() {

@@ -3,6 +3,7 @@ import { ensureBundle } from './bundle.js';
 import { ensureElectron, hasDisplay } from './electron.js';
 import { onFitNode } from './node.js';
 import { ensurePackages } from './packages.js';
+import { sandboxFault } from './sandbox.js';
 import { announce, isCheckout, SetupError } from './tools.js';
 
 /** Does the set-up that `command` needs, and then calls `run` with the folder of the bundle. */
@@ -20,7 +21,10 @@ export function prepareAndRun(command, run) {
 function offerWindow() {
   try {
     if (!hasDisplay()) throw new SetupError('There is no display.');
-    process.env.CONCLAVE_ELECTRON = ensureElectron();
+    const electron = ensureElectron();
+    const fault = sandboxFault(electron);
+    if (fault) throw new SetupError(fault);
+    process.env.CONCLAVE_ELECTRON = electron;
   } catch (error) {
     if (!(error instanceof SetupError)) throw error;
     delete process.env.CONCLAVE_ELECTRON;

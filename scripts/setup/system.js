@@ -10,7 +10,13 @@ export function ensureCommands(packagesByCommand) {
 export function ensureLibraries(electron) {
   if (process.platform !== 'linux') return;
   if (!spawnSync('ldd', [electron], { encoding: 'utf8' }).stdout?.includes('not found')) return;
-  install(['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1']);
+  install(['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1'].map(currentName));
+}
+
+/** Ubuntu 24.04 and Debian 13 added `t64` to some libraries' names, and apt refuses the old name of one of them. */
+function currentName(library) {
+  const { status, stdout } = spawnSync('apt-cache', ['show', `${library}t64`], { encoding: 'utf8' });
+  return status === 0 && stdout ? `${library}t64` : library;
 }
 
 function install(packages) {

@@ -72,8 +72,10 @@ async function open(options: ServeOptions, command: Command): Promise<void> {
   const { ELECTRON_RUN_AS_NODE: _, ...env } = process.env;
   const args = [join(packageRoot, 'out', 'main', 'index.js'), `--workspace=${workspaceOf(command).root}`];
   if (options.relayPort !== undefined) args.push(`--relay-port=${options.relayPort}`);
-  // Chromium refuses to start its sandbox as root.
-  if (process.getuid?.() === 0) args.push('--no-sandbox');
+  if (process.getuid?.() === 0) {
+    progress('conclave: Chromium refuses to start its sandbox as root, so the window runs without it.');
+    args.push('--no-sandbox');
+  }
   const app = spawn(electron, args, { stdio: 'inherit', env });
   void untilInterrupted().then(() => app.kill());
   const [code] = await once(app, 'exit');

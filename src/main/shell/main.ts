@@ -11,9 +11,14 @@ import { createWindow } from './window.ts';
 const out = dirname(import.meta.dirname);
 const flags = parseArgs({
   args: process.argv.slice(1),
-  options: { workspace: { type: 'string' }, 'relay-port': { type: 'string' } },
+  options: { workspace: { type: 'string' }, 'relay-port': { type: 'string' }, version: { type: 'boolean' } },
   strict: false,
-}).values as { workspace?: string; 'relay-port'?: string };
+}).values as { workspace?: string; 'relay-port'?: string; version?: boolean };
+// Set-up asks the packaged app for this, to learn whether Chromium's sandbox can start.
+if (flags.version) {
+  console.log(app.getVersion());
+  process.exit();
+}
 const workspace = locateWorkspace(flags.workspace).root;
 
 // A profile for each workspace keeps their layouts apart, and allows one window for each.
