@@ -1,4 +1,4 @@
-import { isRecord } from './json.ts';
+import { isRecord, type Json } from './json.ts';
 
 /** A number that JavaScript would respell, such as `10.0` or a big integer. `JSON.stringify` writes it as it was. */
 export interface ExactNumber {
@@ -25,6 +25,18 @@ export function parseExact(text: string): unknown {
   return json.parse(text, (_, value, { source }) =>
     typeof value === 'number' && source && source !== String(value) ? json.rawJSON(source) : value,
   );
+}
+
+/** Makes such a value plain data. An integer too long for JavaScript becomes a string of its digits. */
+export function withPlainNumbers(value: unknown): Json {
+  if (isExactNumber(value)) {
+    const number = Number(value.rawJSON);
+    const isLost = /^-?\d+$/.test(value.rawJSON) ? !Number.isSafeInteger(number) : !Number.isFinite(number);
+    return isLost ? value.rawJSON : number;
+  }
+  if (Array.isArray(value)) return value.map(withPlainNumbers);
+  if (!isRecord(value)) return value as Json;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withPlainNumbers(item)]));
 }
 
 /** Summoner's `_type` for such a payload. */

@@ -27,6 +27,7 @@ import type { RemoteStore } from '../store/remote.ts';
 import { type AgentFolder, agentName, findAgent, isFolder } from '../workspace/agents/folders.ts';
 import type { WorkspaceConfig } from '../workspace/config.ts';
 import { spanAddressFile } from '../workspace/span-address.ts';
+import type { Allowance } from './budget/allowance.ts';
 import { Meter, type Spender } from './budget/meter.ts';
 import { LaunchRecorder } from './launch-record.ts';
 import { type EngineLink, serveEngine } from './loom/engine-link.ts';
@@ -49,6 +50,8 @@ export interface DeploymentOptions {
   recordsAll?: boolean;
   /** Answers the calls that come through the gateway, which then neither records nor counts them. */
   answer?: GatewayOptions['answer'];
+  /** A cap on the job that it is part of, besides the workspace's daily ones. */
+  allowance?: Allowance;
   /** Set where the loom is thrown away, so that nothing is kept for a rerun of its turns. */
   isScratch?: boolean;
 }
@@ -91,7 +94,7 @@ export class Deployment {
     const replayer =
       replay && new (await import('../gateway/replay/replayer.ts')).Replayer(replay, config.secrets);
     const providers = recordsAll ? { ...config.providers, records: () => true } : config.providers;
-    const meter = new Meter(config);
+    const meter = new Meter(config, options.allowance);
     const outsideToken = () => spanAddressFile(config.workspace).read()?.token;
     const [gateway, links] = await Promise.all([
       startGateway({

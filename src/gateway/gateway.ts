@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Listeners } from '../base/node/feed.ts';
-import { agentEnv } from '../model/agents/reports.ts';
+import { agentEnv, TRACE_HEADER } from '../model/agents/reports.ts';
 import type { CallHandler } from './call.ts';
 import { CancelledTraces } from './cancelled-traces.ts';
 import { Notices } from './notices.ts';
@@ -33,6 +33,8 @@ export interface Gateway {
   takeSpans(request: IncomingMessage, response: ServerResponse, path: string, sender: SpanSender): void;
   /** `open` counts each call in flight, recorded or not, until it is stored. `begun` only grows. */
   readonly calls: { readonly open: number; readonly begun: number };
+  /** Resolves once the calls that are open now, and whose trace `isWanted` accepts, are stored. */
+  stored(isWanted: (trace: string | undefined) => boolean): Promise<unknown>;
   /** Emits when a call begins or ends. */
   readonly changes: Listeners;
   readonly notices: Pick<Notices, 'of' | 'missingKeyOf' | 'changed'>;
@@ -49,7 +51,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const admissions = new Map<string, Admission>();
   const spanSenders = new Map<string, Caller>();
   const tokens = new Map<string, string>();
-  const open = new Set<Promise<void>>();
+  /** Each with the trace that it names. */
+  const open = new Map<Promise<void>, string | undefined>();
   const sockets = new Set<Duplex>();
   const changes = new Listeners();
   const notices = new Notices();
@@ -58,13 +61,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   let loading: Promise<CallHandler> | undefined;
   let intake: Promise<SpanIntake> | undefined;
 
-  function count(handle: (handler: CallHandler) => Promise<void>): void {
+  function count(handle: (handler: CallHandler) => Promise<void>, trace?: string): void {
     loading ??= import('./call.ts').then(({ CallHandler }) => new CallHandler(options, admissions, notices));
     const call = loading.then(handle).finally(() => {
       open.delete(call);
       changes.emit();
     });
-    open.add(call);
+    open.set(call, trace);
     begun++;
     changes.emit();
   }
@@ -93,7 +96,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   server.on('request', (request, response) => {
     const [, token, path = ''] = /^\/spans\/([\w-]+)([^?]*)/.exec(request.url ?? '') ?? [];
     if (token) takeSpans(request, response, path, spanSenders.get(token));
-    else count((handler) => handler.pass(request, response, cancelled));
+    else
+      count(
+        (handler) => handler.pass(request, response, cancelled),
+        request.headers[TRACE_HEADER]?.toString(),
+      );
   });
   server.on('upgrade', (request, socket, early) => {
     sockets.add(socket);
@@ -161,12 +168,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         return begun;
       },
     },
+    stored: (isWanted) => Promise.all([...open].flatMap(([call, trace]) => (isWanted(trace) ? [call] : []))),
     changes,
     notices,
     async close() {
       server.close().closeAllConnections();
       for (const socket of sockets) socket.destroy();
-      await Promise.all([(await loading)?.close(), ...open]);
+      await Promise.all([(await loading)?.close(), ...open.keys()]);
     },
   };
 }

@@ -44,6 +44,8 @@ export function listProposals(proposals: Proposals): KeyedStates {
 /** Gathers traces, counts and states, and reports them to the host in batches. */
 export class Tracer {
   enabled = false;
+  /** Lifts the limit on traces each second. */
+  tracesAll = false;
 
   readonly #link: Channel | undefined;
   readonly #rateLimit = new RateLimit(TRACES_PER_SECOND, TRACE_BURST);
@@ -61,7 +63,8 @@ export class Tracer {
   begin(strand: string, line: string, at: number, always: boolean, request?: string): Trace | undefined {
     if (!this.enabled) return undefined;
     this.#schedule();
-    if (!always && (!this.#rateLimit.take(at) || (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
+    const isTooMany = !always && !this.tracesAll && !this.#rateLimit.take(at);
+    if (isTooMany || (!always && (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
       this.#untraced++;
       return undefined;
     }

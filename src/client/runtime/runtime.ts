@@ -224,6 +224,7 @@ class Runtime {
         link.handle(debugCommand, (command) => pauser.command(command));
         const settings = await link.call(debugRequest, null).catch(() => undefined);
         if (settings) apply(settings);
+        tracer.tracesAll = settings?.tracesAll ?? false;
         if (settings?.markFile) callMarker.useFile(settings.markFile, () => this.#workload.started);
         await within(FIRST_STATE_MS, Promise.all(this.#strands.map((strand) => strand.showFirstState())));
       }

@@ -13,6 +13,7 @@ import {
 import { dayAround } from '../../model/budget/caps.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
 import type { Accountant } from './accountant.ts';
+import type { Allowance } from './allowance.ts';
 
 /** Who makes a call. Both are empty for a cast. */
 export interface Spender {
@@ -41,11 +42,14 @@ export class Meter {
   fault?: ErrorInfo;
 
   readonly #config: WorkspaceConfig;
+  readonly #allowance: Allowance | undefined;
   readonly #ending = new Set<Promise<void>>();
   #accountant?: Promise<Accountant>;
 
-  constructor(config: WorkspaceConfig) {
+  /** `allowance` is a further cap, on the one job that the deployment is part of. */
+  constructor(config: WorkspaceConfig, allowance?: Allowance) {
     this.#config = config;
+    this.#allowance = allowance;
   }
 
   /** Whether an agent that is starting must use the gateway: to be recorded, or else to be capped. */
@@ -63,6 +67,11 @@ export class Meter {
   async admit(spender: Spender, call: PlannedCall | undefined, signal: AbortSignal): Promise<AdmittedCall> {
     const { agent } = spender;
     const isFree = call?.price?.input === 0 && call.price.output === 0;
+    const refusal = isFree ? undefined : this.#allowance?.refusal();
+    if (refusal) {
+      this.refused.emit(spender, refusal);
+      throw ConclaveError.from(refusal);
+    }
     // With no cap there is nothing to decide, so the call is not delayed.
     const hold =
       !isFree && this.#config.budgets.covers(agent) ? await this.#hold(spender, call, signal) : undefined;
@@ -135,6 +144,7 @@ export class Meter {
   }
 
   async #charge(agent: string, hold: number | undefined, call: PlannedCall, used?: CallUsage): Promise<void> {
+    if (used && this.#allowance) await this.#allowance.charge(call, used);
     // A test that runs outside any workspace must not make one.
     if (hold === undefined && (!used || !existsSync(this.#config.workspace.agents))) return;
     try {

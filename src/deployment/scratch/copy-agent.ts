@@ -16,8 +16,9 @@ const packageFolders = ['node_modules', '.venv', 'venv'];
 export function copyAgentFolder(folder: string, parent: string): string {
   const copy = join(parent, basename(folder));
   copyWithoutState(folder, copy);
-  const ofWorkspace = resolve(folder, '..', '..', 'node_modules');
-  if (existsSync(ofWorkspace)) symlinkSync(ofWorkspace, join(parent, 'node_modules'), 'junction');
+  // A workspace has its packages two levels up, and a copy that is copied again has them beside it.
+  const above = ['../..', '..'].map((up) => resolve(folder, up, 'node_modules')).find(existsSync);
+  if (above) symlinkSync(above, join(parent, 'node_modules'), 'junction');
 
   const original = readAgentFolder(folder);
   if (isLinked(original) && !original.problem) {

@@ -12,7 +12,11 @@ export async function runProgram(
   scratch: ScratchDeployment,
   launch: Omit<ScratchLaunch, 'spawn'>,
   input: string,
-  { patience: { timeoutMs }, signal, onProgress }: EvaluationOptions,
+  {
+    patience: { timeoutMs },
+    signal,
+    onProgress,
+  }: Pick<EvaluationOptions, 'patience' | 'signal' | 'onProgress'>,
 ): Promise<string> {
   signal?.throwIfAborted();
   let printed = '';
@@ -31,13 +35,14 @@ export async function runProgram(
     stop(
       'timeout',
       `It had not ended ${timeoutMs / 1000} s after its input did.`,
-      'If it is only slow, allow it more time. A trial cannot run a server.',
+      'If it is only slow, allow it more time. A server cannot be run this way.',
     );
   const run = scratch.launch({
     ...launch,
     spawn: onPipes({ input, onStandardOutput }),
     onSpawned() {
       timer = setTimeout(overdue, timeoutMs);
+      launch.onSpawned?.();
     },
   });
   run.changes.add(() => run.status.type === 'installing' && onProgress?.(`${run.name}: ${run.status.step}`));

@@ -159,8 +159,14 @@ export type PauseState = z.infer<typeof PauseState>;
 export const CallMark = z.object({ gene: gene.optional(), started: z.number().optional() });
 export type CallMark = z.infer<typeof CallMark>;
 
-/** The agent sends this once, before it connects. A host that does not answer gets no traces. */
-export const debugRequest = topic<null, DebugSettings & { markFile?: string }>('debug.request', z.null());
+/**
+ * The agent sends this once, before it connects. A host that does not answer gets no traces. One that paces the
+ * messages itself may ask with `tracesAll` that none is left out of the sample.
+ */
+export const debugRequest = topic<null, DebugSettings & { markFile?: string; tracesAll?: boolean }>(
+  'debug.request',
+  z.null(),
+);
 export const traceReport = topic('debug.traces', TraceBatch);
 /** The agent sends this whenever its pause changes. */
 export const pauseReport = topic('debug.paused', PauseState);

@@ -1,7 +1,7 @@
 // What a run of an evaluation keeps.
 
 import { z } from 'zod';
-import type { ErrorInfo } from '../../base/errors.ts';
+import { describeError, type ErrorInfo } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import type { StrandTrail, Trail } from '../debugger/trail.ts';
 import type { Entry } from '../loom/entries.ts';
@@ -152,7 +152,8 @@ export function meetsThreshold({ status, settings, summary }: EvaluationRun): bo
 
 /** Why a result did not pass, on one line. Empty for one that did. */
 export function reasonOf({ error, grades }: CaseResult): string {
-  if (error) return error.message;
+  if (error) return describeError(error);
+  if (grades.every(({ outcome }) => outcome === 'skipped')) return 'Every scorer skipped this case.';
   return grades
     .filter(({ outcome }) => outcome === 'failed' || outcome === 'error')
     .map(({ scorer, reason }) => (reason ? `${scorer}: ${reason}` : scorer))

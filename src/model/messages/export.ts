@@ -12,8 +12,10 @@ export function exportedMessage(message: RecordedMessage) {
 }
 
 /** A spreadsheet runs a cell that starts like a formula, so such a cell gets an apostrophe in front. */
+export const FORMULA_START = /^[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠]|^[\t\r\n]/u;
+
 export function csvCell(text: string): string {
-  const inert = /^[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠]|^[\t\r\n]/u.test(text) ? `'${text}` : text;
+  const inert = FORMULA_START.test(text) ? `'${text}` : text;
   return `"${inert.replaceAll('"', '""')}"`;
 }
 

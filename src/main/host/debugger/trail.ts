@@ -1,13 +1,11 @@
 import { ConclaveError } from '../../../base/errors.ts';
 import { isActive } from '../../../model/agents/agent.ts';
-import type { ArrowStyle, GeneShape } from '../../../model/agents/shape.ts';
 import { readAsking } from '../../../model/asking/wire.ts';
 import { actors } from '../../../model/debugger/activity.ts';
-import type { Absence, StrandTrail, Trail, TrailStep } from '../../../model/debugger/trail.ts';
-import type { CausedTurn } from '../../../model/loom/threads.ts';
+import type { Absence, StrandTrail, Trail } from '../../../model/debugger/trail.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
-import { accepts, parseNode, parseRoute } from '../../../protocol/index.ts';
-import type { StoredRun, StoredTrace } from '../../../store/traces/index.ts';
+import { explainSteps } from '../../../protocol/trail-steps.ts';
+import type { StoredRun } from '../../../store/traces/index.ts';
 import type { DebuggerContext } from './context.ts';
 import type { Probes } from './probes.ts';
 
@@ -88,44 +86,4 @@ function absentFrom(
   for (const run of runs) reasons.set(run.agent, reasonOf(run));
   reasons.delete(message.sender);
   return [...reasons].map(([agent, reason]) => ({ agent, reason }));
-}
-
-/** Adds what the agent need not report: each gene's route and place, the receivers passed over, and the turns. */
-function explainSteps(
-  { steps, shape, strand }: Pick<StoredTrace, 'steps' | 'shape' | 'strand'>,
-  turns: CausedTurn[],
-): TrailStep[] {
-  const { genes = [], styles = [] } = shape.strands.find(({ name }) => name === strand) ?? {};
-  const explained: TrailStep[] = [...steps];
-  const lastDecision = steps.findLastIndex(({ type }) => type === 'receiver' || type === 'unhandled');
-
-  const upload = steps.find((step) => step.type === 'state');
-  const states = upload?.states.flatMap(({ nodes }) => nodes) ?? [];
-  const closed = upload && lastDecision !== -1 ? genes.filter((gene) => isClosed(gene, styles, states)) : [];
-  explained.splice(lastDecision + 1, 0, ...closed.map(({ id }) => ({ type: 'closed' as const, gene: id })));
-
-  // A turn ran inside a receiver or a sender, so it is listed before whatever returned or was sent after it.
-  for (const turn of turns) {
-    const before = explained.findIndex(
-      (step) =>
-        (step.type === 'receiver' && (step.at ?? 0) > turn.at) ||
-        (step.type === 'sent' && step.at >= turn.at),
-    );
-    explained.splice(before === -1 ? explained.length : before, 0, { type: 'turn', ...turn });
-  }
-  return explained.map((step) => {
-    const gene = 'gene' in step ? genes.find(({ id }) => id === step.gene) : undefined;
-    return gene ? { ...step, source: gene.source, route: 'route' in gene ? gene.route : undefined } : step;
-  });
-}
-
-function isClosed(gene: GeneShape, styles: ArrowStyle[], states: string[]): boolean {
-  if (gene.kind !== 'receiver') return false;
-  try {
-    const { isInitial, source } = parseRoute(gene.route, styles);
-    return !isInitial && !source.some((gate) => states.some((state) => accepts(gate, parseNode(state))));
-  } catch {
-    // A route that cannot be parsed is never active.
-    return true;
-  }
 }

@@ -1,0 +1,243 @@
+import { addAbortListener, setMaxListeners } from 'node:events';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { Listeners, until } from '../../base/node/feed.ts';
+import { Allowance } from '../../deployment/budget/allowance.ts';
+import { ScratchDeployment, type ScratchOptions } from '../../deployment/scratch/scratch-deployment.ts';
+import type { Evaluation, EvaluationSettings } from '../../model/evaluation/definition.ts';
+import type { CaseRecord, CaseResult, RunOverrides, RunStatus } from '../../model/evaluation/runs.ts';
+import { defaultPatience } from '../../model/evaluation/settlement.ts';
+import type { Entry } from '../../model/loom/entries.ts';
+import { addTotals, noTotals, type Totals } from '../../model/loom/threads.ts';
+import { CaseDeployment, type CaseDeploymentOptions, type Task } from './case-deployment.ts';
+import { DeploymentPool } from './deployment-pool.ts';
+import { spentOn } from './observer.ts';
+import { Grader } from './scorers/grader.ts';
+import { dnaHash, type Variant } from './variant.ts';
+
+export type { Task };
+
+export interface RunnerOptions extends Pick<ScratchOptions, 'config' | 'inherited'> {
+  evaluation: Pick<Evaluation, 'file' | 'settings'>;
+  variant: Variant;
+  overrides?: RunOverrides;
+  /** The dollars that earlier parts of the same run have spent, which count against its cap. */
+  spentBefore?: number;
+  /** Hears what is being done, in a few words. */
+  onProgress?(doing: string): void;
+  /** Gets the turns of every case, in an order in which a loom takes them, ahead of that case's result. */
+  onEntries?(entries: Entry[]): void;
+}
+
+export interface BatchOptions {
+  signal?: AbortSignal;
+  /** The most dollars that the runner may have spent in all. It defaults to the evaluation's cap. */
+  cap?: number;
+  onResult?(result: CaseResult, record: CaseRecord): void;
+}
+
+/** A task that was cut off, by a cap or a cancel, has no result. */
+export interface Batch {
+  status: Exclude<RunStatus, 'running' | 'interrupted'>;
+  error?: ErrorInfo;
+  results: CaseResult[];
+}
+
+export const DEFAULT_CONCURRENCY = 4;
+/** This many answers may wait for their turns to be stored, which the gateway does in batches. */
+const MOST_UNGRADED = 64;
+
+export const withOverrides = (
+  settings: EvaluationSettings,
+  overrides: RunOverrides = {},
+): EvaluationSettings => ({
+  ...settings,
+  ...Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined)),
+});
+
+/** Gives cases to one variant and grades its answers. It stores nothing, and keeps the agents up between batches. */
+export class CaseRunner implements AsyncDisposable {
+  /** The hash of the variant's DNA, as it was copied when the runner opened. */
+  readonly hash: string;
+  readonly settings: EvaluationSettings;
+  /** Sentences on the ways in which its cases did not run as they would in the app. */
+  readonly notes = new Set<string>();
+
+  readonly #home: ScratchDeployment;
+  readonly #grader: Grader;
+  readonly #allowance: Allowance;
+  readonly #pool: DeploymentPool;
+  readonly #changes = new Listeners();
+  readonly #capped = new Listeners<[ErrorInfo]>();
+  /** Set when the user has switched off the recording of one of the agents. */
+  readonly #keepsNoThreads: boolean;
+  #spentByAgents: Totals = noTotals;
+  /** The most that one result has cost, once there is one. */
+  #dearest: number | undefined;
+
+  /** Copies the agents as they are now, and readies the scorers. The agents start with the first case. */
+  static async open(options: RunnerOptions): Promise<CaseRunner> {
+    const { config, inherited, evaluation } = options;
+    const allowance = new Allowance();
+    allowance.spent = options.spentBefore ?? 0;
+    const shared = { config, allowance, ...(inherited && { inherited }) };
+    const home = await ScratchDeployment.start(shared);
+    let grader: Grader | undefined;
+    try {
+      const { meter } = home.deployment;
+      const { file, settings } = evaluation;
+      grader = await Grader.open({
+        config,
+        file,
+        meter,
+        scorers: settings.scorers,
+        inherited: await home.deployment.inherited(),
+      });
+      return new CaseRunner(options, shared, home, grader);
+    } catch (error) {
+      await Promise.all([grader?.[Symbol.asyncDispose](), home.close()]);
+      throw error;
+    }
+  }
+
+  private constructor(
+    { config, evaluation, variant, overrides, onProgress, onEntries }: RunnerOptions,
+    shared: ScratchOptions & { allowance: Allowance },
+    home: ScratchDeployment,
+    grader: Grader,
+  ) {
+    this.settings = withOverrides(evaluation.settings, overrides);
+    this.#home = home;
+    this.#grader = grader;
+    this.#allowance = shared.allowance;
+    const members = variant.members.map(({ name, prepare }) => ({
+      agent: name.replace(/#.*/, ''),
+      ...prepare(home),
+      name,
+      trusted: true,
+    }));
+    this.hash = dnaHash(
+      members.map(({ folder }) => folder),
+      config.limits.get().dnaBytes,
+    );
+    const unrecorded = members.find(({ agent = '' }) => !config.providers.records(agent));
+    this.#keepsNoThreads = unrecorded !== undefined;
+    if (unrecorded)
+      this.notes.add(`Recording is off for ${unrecorded.name}, so turns are counted and not kept.`);
+
+    const { timeout, patience, delivery, fresh = false } = this.settings;
+    const options: CaseDeploymentOptions = {
+      ...shared,
+      members,
+      asked: variant.asked,
+      together: variant.together,
+      delivery,
+      patience: {
+        timeoutMs: timeout === undefined ? defaultPatience.timeoutMs : timeout * 1000,
+        patienceMs: patience === undefined ? defaultPatience.patienceMs : patience * 1000,
+      },
+      onProgress,
+      onEntries: (entries) => {
+        this.#spentByAgents = spentOn(entries, this.#spentByAgents);
+        if (!this.#keepsNoThreads) onEntries?.(entries);
+      },
+      onNote: (note) => this.notes.add(note),
+      onTraced: () => this.#pool.learn('shared'),
+      onUntraced: () => this.#pool.learn('separate'),
+      onCapped: (error) => this.#capped.emit(error),
+    };
+    home.deployment.meter.refused.add((_, error) => this.#capped.emit(error));
+    this.#pool = new DeploymentPool((signal) => CaseDeployment.start(options, signal), fresh, this.#changes);
+  }
+
+  /** All that it has spent: on the agents, the judge, and the cases that were cut off. */
+  get spent(): Totals {
+    return addTotals(this.#spentByAgents, this.#grader.spent);
+  }
+
+  /** Runs the tasks in order, several at once. Let one batch end before the next begins. It never rejects. */
+  async run(tasks: Task[], { signal, cap = this.settings.cap, onResult }: BatchOptions = {}): Promise<Batch> {
+    const { concurrency = DEFAULT_CONCURRENCY, scorers } = this.settings;
+    // Answers that a slow scorer has yet to grade are lost with a cancel, so few may wait for one.
+    const hasSlowScorer = scorers.some(({ type }) => type === 'rubric' || type === 'function');
+    const mostOpen = concurrency + (hasSlowScorer ? concurrency : MOST_UNGRADED);
+    const batch: Batch = { status: 'done', results: [] };
+    const stopping = new AbortController();
+    setMaxListeners(0, stopping.signal);
+    const stop = (status: Batch['status'], error?: ErrorInfo) => {
+      if (!stopping.signal.aborted) Object.assign(batch, { status, error });
+      stopping.abort();
+    };
+    this.#allowance.cap = cap;
+    const unsubscribe = this.#capped.add((error) => stop('capped', error));
+    using _cancel = signal && addAbortListener(signal, () => stop('cancelled'));
+
+    const open = new Set<Promise<void>>();
+    let answering = 0;
+    const refusal = () => this.#allowance.refusal((open.size + 1) * (this.#dearest ?? 0));
+    const hasRoom = () => {
+      if (open.size === 0) return true;
+      const isAffordable = cap === undefined || (this.#dearest !== undefined && !refusal());
+      return isAffordable && this.#pool.mayOverlap && answering < concurrency && open.size < mostOpen;
+    };
+    for (const task of tasks) {
+      await until(this.#changes.add, hasRoom, stopping.signal);
+      const refused = refusal();
+      if (refused) stop('capped', refused);
+      if (stopping.signal.aborted) break;
+      answering++;
+      const onAnswered = () => {
+        answering--;
+        this.#changes.emit();
+      };
+      const work: Promise<void> = this.#runTask(task, stopping.signal, onAnswered)
+        .then(({ result, record }) => {
+          onResult?.(result, record);
+          batch.results.push(result);
+        })
+        .catch((error) => stop('failed', errorInfo(error)))
+        .finally(() => {
+          open.delete(work);
+          this.#changes.emit();
+        });
+      open.add(work);
+    }
+    await Promise.all(open);
+    unsubscribe();
+    if (batch.results.length === tasks.length) return { status: 'done', results: batch.results };
+    // An agent may go on with the cases that were cut off, and spend on them.
+    await this.#pool.close();
+    return batch;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all([this.#pool.close(), this.#grader[Symbol.asyncDispose]()]).finally(() =>
+      this.#home.close(),
+    );
+  }
+
+  async #runTask(task: Task, signal: AbortSignal, onAnswered: () => void) {
+    let collected = await this.#pool.attempt(task, signal, onAnswered);
+    if (!collected) {
+      this.notes.add(
+        'An agent crashed or hung, so the cases that it had in hand were each run again, alone.',
+      );
+      collected = await this.#pool.attemptAlone(task, signal).finally(onAnswered);
+    }
+    const { attempt, record } = collected;
+    const result = await this.#grader.grade(task.case, attempt, signal);
+    const cost = result.grades.reduce(
+      (sum, { judge }) => sum + (judge?.totals.cost ?? 0),
+      result.totals.cost,
+    );
+    this.#dearest = Math.max(this.#dearest ?? 0, cost);
+    return { result, record: this.#keepsNoThreads ? withoutThreads(record) : record };
+  }
+}
+
+function withoutThreads(record: CaseRecord): CaseRecord {
+  const strands = record.strands.map((each) => ({
+    ...each,
+    steps: each.steps.filter(({ type }) => type !== 'turn'),
+  }));
+  return { ...record, strands, entries: [] };
+}
