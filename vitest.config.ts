@@ -17,6 +17,11 @@ export default defineConfig({
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
     fsModuleCache: true,
+    // A worker loads the source once for all its files, so a test must undo whatever it changes in the process.
+    isolate: false,
+    unstubEnvs: true,
+    unstubGlobals: true,
+    restoreMocks: true,
     // Tests stay out of the developer's key ring, shell profile, secrets and model.
     env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh', CONCLAVE_WORKSPACE: resolve('.cache/workspace') },
   },

@@ -40,14 +40,16 @@ test.each(['engine.md', 'engine-adapters.md'])(
   },
 );
 
-test('the commands in engine-adapters.md and loom.md run', async () => {
+test('the commands in engine-adapters.md, loom.md and forks.md run', async () => {
   const { baseUrl } = await mockModel(() => ({ text: 'Seven.' }));
   const script = `conclave() { "${process.execPath}" "${packageRoot}/bin/conclave.js" "$@"; }
     ${blocksIn('engine-adapters.md', 'sh')}
-    ${blocksIn('loom.md', 'sh').replace('$TURN', () => `$(tail -1 loom.jsonl | cut -d'"' -f6)`)}`;
+    ${blocksIn('loom.md', 'sh')}
+    TURN=$(tail -1 loom.jsonl | cut -d'"' -f6)
+    ${blocksIn('forks.md', 'sh').replace(/.*--rerun\n/, '')}`;
   const cwd = folderWith({ 'agents/.keep': '' });
   const env = { ...process.env, OPENAI_BASE_URL: baseUrl, OPENAI_MODEL: 'mock', OPENAI_API_KEY: '' };
   const { stdout, stderr } = await promisify(execFile)('bash', ['-ec', script], { cwd, env });
   expect(stdout).toMatch(/scripted reply.*\nSeven.\nSeven.\nImported 0 turns. The loom already held 3./);
-  expect(stderr).toContain('2 of 2 completed.');
+  expect(stderr).toContain('5 of 5 completed.');
 }, 120_000);

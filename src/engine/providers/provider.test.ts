@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import {
   anthropicReply,
@@ -14,8 +14,6 @@ import {
 } from '../../llm/test-support/mock-provider.ts';
 import { configuredLlm, openLoom, providerLlm, scriptedLlm } from '../index.ts';
 import { counter, plainGate, scriptedCantrip, withCode } from '../test-support/cantrips.ts';
-
-afterEach(() => vi.unstubAllEnvs());
 
 const hello = { messages: [{ role: 'user', text: 'Hi' }], tools: [], toolChoice: 'auto', identity: {} };
 

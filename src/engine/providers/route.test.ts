@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { createServer as createSecureServer } from 'node:tls';
-import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { certificateVariables } from '../../base/node/network-settings.ts';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { mockProvider } from '../../llm/test-support/mock-provider.ts';
@@ -21,7 +21,6 @@ beforeEach(() => {
   ]);
   for (const name of [...proxies, ...certificateVariables]) vi.stubEnv(name, undefined);
 });
-afterEach(() => vi.unstubAllEnvs());
 
 async function listen(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');

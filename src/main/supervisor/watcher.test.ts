@@ -1,26 +1,35 @@
-import { writeFileSync } from 'node:fs';
+import fs, { writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
+import { watch } from 'chokidar';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
-import { watchAgents } from './watcher.ts';
 
-const watched = vi.hoisted(() => []);
-
-// Chokidar runs as it does by default on Windows and macOS, and each folder that it holds open is noted.
-vi.mock('chokidar', async (original) => {
-  const fs = process.getBuiltinModule('node:fs');
+/** Runs Chokidar as it runs by default on Windows and macOS, and notes each folder that it holds open. */
+async function onWholeTrees() {
+  const watched = [];
   const { watch: watchFolder } = fs;
   fs.watch = (path, ...rest) => {
     // On Linux, Node imitates a watch of a tree by calling this function for each folder.
     if (!new Error().stack.includes('recursive_watch')) watched.push(path);
     return watchFolder(path, ...rest);
   };
-  process.getBuiltinModule('node:module').syncBuiltinESMExports();
-  const { watch } = await original();
-  return { watch: (root, options) => watch(root, { ...options, backend: 'native-recursive' }) };
-});
+  syncBuiltinESMExports();
+  vi.resetModules();
+  vi.doMock('chokidar', () => ({
+    watch: (root, options) => watch(root, { ...options, backend: 'native-recursive' }),
+  }));
+  onTestFinished(() => {
+    fs.watch = watchFolder;
+    syncBuiltinESMExports();
+    vi.doUnmock('chokidar');
+    vi.resetModules();
+  });
+  return { watched, ...(await import('./watcher.ts')) };
+}
 
 test('where the system watches a whole tree, no folder of an agent is held open, which Windows would lock', async () => {
+  const { watched, watchAgents } = await onWholeTrees();
   const root = folderWith({ 'agents/agent_A/configs/client_config.json': '{}' });
   const onChange = vi.fn();
   const watcher = watchAgents(root, onChange, expect.unreachable);

@@ -1,4 +1,4 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import {
   BudgetSettings,
   dayAround,
@@ -12,8 +12,6 @@ import {
   refusalOf,
   warningOf,
 } from './caps.ts';
-
-afterEach(() => vi.unstubAllEnvs());
 
 const spent = (dollars, tokens = 0) => ({ ...noSpend, calls: 1, dollars, tokens });
 

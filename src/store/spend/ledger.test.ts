@@ -3,10 +3,8 @@ import { copyFileSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Ledger, readSpending } from './ledger.ts';
-
-afterEach(() => vi.unstubAllEnvs());
 
 function ledgerFile() {
   const folder = mkdtempSync(join(tmpdir(), 'conclave-ledger-'));

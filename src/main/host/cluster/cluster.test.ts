@@ -85,7 +85,7 @@ test('an agent is sent as DNA, started and stopped, and its log, graph and threa
 
   const request = { host: 'lab', agent: 'Door' };
   expect((await desk.api.cluster.send(request)).leftOut.map(({ path }) => path)).toContain('.env');
-  const copy = join(lab.workspace.agents, 'agent_Door', 'strands', 'Door');
+  const copy = join(lab.workspace.agents, 'agent_Door');
   expect(readFileSync(join(copy, 'weights.bin')).equals(weights)).toBe(true);
   expect(existsSync(join(copy, '.env'))).toBe(false);
 
