@@ -21,6 +21,7 @@ import typing
 from typing import Any
 
 PACKAGE = "grafted_tools"
+MAX_REPLY_BYTES = 16_000_000
 
 
 def converted(value: Any, annotation: Any) -> Any:
@@ -48,6 +49,16 @@ def converted_fields(values: dict[str, Any], owner: Any) -> dict[str, Any]:
     return {name: converted(value, hints.get(name)) for name, value in values.items()}
 
 
+def field_defaults(function: Any) -> dict[str, Any]:
+    """The defaults written as Pydantic's `Field(3)`, for which a plain call would pass that object."""
+    defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
+    return {
+        name: field.get_default(call_default_factory=True)
+        for name, field in defaults.items()
+        if type(field).__name__ == "FieldInfo"
+    }
+
+
 def as_json(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
@@ -62,10 +73,15 @@ def reply_to(request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> str:
     try:
         module, name = request["target"].split(":")
         function = getattr(importlib.import_module(f"{PACKAGE}.{module}"), name)
-        value = function(**converted_fields(request["input"], function))
+        value = function(**{**field_defaults(function), **converted_fields(request["input"], function)})
         if inspect.isawaitable(value):
             value = loop.run_until_complete(value)
-        return json.dumps({"value": value}, default=as_json, allow_nan=False)
+        reply = json.dumps({"value": value}, default=as_json, allow_nan=False)
+        if len(reply) > MAX_REPLY_BYTES:
+            raise ValueError(
+                f"The result has {len(reply):,} bytes as JSON, and the limit is {MAX_REPLY_BYTES:,}."
+            )
+        return reply
     except Exception as error:
         traceback.print_exc()
         return json.dumps({"error": f"{type(error).__name__}: {error}"})

@@ -61,17 +61,25 @@ export function strandRequirements(strand: Source): string[] {
   ];
 }
 
+/** The file to which a package would be added, if it does not parse. */
+export function faultyManifest({ entry, files }: Pick<Source, 'entry' | 'files'>): string | undefined {
+  const [path, parse] =
+    languageOf(entry) === 'python' ? ['pyproject.toml', parseToml] : ['package.json', JSON.parse];
+  const text = fileText(files, path);
+  return text !== undefined && !isRecord(parsed(parse, text)) ? path : undefined;
+}
+
+/** A manifest that does not parse is left alone, and the checks go on reporting what it lacks. */
 export function withRequirements(strand: Source, wanted: string[]): Files {
   const added = wanted.filter((each) => !strandRequirements(strand).includes(each));
-  if (added.length === 0) return strand.files;
+  if (added.length === 0 || faultyManifest(strand)) return strand.files;
   const isPython = languageOf(strand.entry) === 'python';
   const [path, text] = isPython ? withPythonPackages(strand, added) : withNodePackages(strand.files, added);
   return new Map(strand.files).set(path, text);
 }
 
 function withNodePackages(files: Files, added: string[]): [string, string] {
-  const saved = fileText(files, 'package.json');
-  const start = isRecord(parsed(JSON.parse, saved)) && saved ? saved : '{\n  "type": "module"\n}\n';
+  const start = fileText(files, 'package.json') ?? '{\n  "type": "module"\n}\n';
   const indent = /^[ \t]+/m.exec(start)?.[0] ?? '  ';
   const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
   const text = added.reduce((json, each) => {

@@ -26,7 +26,8 @@ export function checkedAgents({ strands, plan }: Merge): CheckedAgent[] {
       ...change,
       strand,
       ancestor: ancestorAgents(strand.llm.parent).find(({ id }) => id === change.agent.id),
-      title: `${strand.name}'s ${change.agent.name}`,
+      title:
+        llmAgentsOf(strand.llm.result).length === 1 ? strand.name : `${strand.name}'s ${change.agent.name}`,
     })),
   );
 }
@@ -176,6 +177,8 @@ export function loosenedWards(checked: CheckedAgent): CheckResult[] {
   return [...pairs, ...lostEarlier].flatMap(({ key, before, after, isEarlier }): CheckResult[] => {
     const gene = after ?? before;
     if (!gene || after?.computed || (before?.computed && after)) return [];
+    const isOfDroppedTool = !after && gene.value === 'approve' && !toolsOf([agent]).includes(gene.name);
+    if (isOfDroppedTool) return [];
     const usual =
       agent.framework.usualWards?.[gene.name.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase())];
     const [was, is] = [before?.value ?? usual, after?.value ?? usual];

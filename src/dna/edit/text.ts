@@ -1,3 +1,4 @@
+import { diffArrays } from 'diff';
 import { indentAt } from '../parse/indentation.ts';
 import { firstWhere, type Span } from '../parse/syntax.ts';
 
@@ -67,4 +68,19 @@ export function removal(path: string, file: string, { start, end }: Span): TextE
 export function quote(path: string, text: string): string {
   const json = JSON.stringify(text);
   return path.endsWith('.py') ? json : `'${json.slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
+}
+
+/** `text`, whose lines end in LF, with the end that each has in `saved`. A new line ends as the one before it. */
+export function withLineEndsOf(saved: string, text: string): string {
+  const ends = saved.match(/\r\n?|\n/g) ?? [];
+  const lines = (whole: string) => whole.split(/(?<=\n)/);
+  let line = 0;
+  return diffArrays(lines(saved.replace(/\r\n?/g, '\n')), lines(text))
+    .flatMap(({ added, removed, value }) =>
+      value.map((each) => {
+        const end = ends[added ? Math.max(line - 1, 0) : line++] ?? ends[0] ?? '\n';
+        return removed ? '' : each.replace('\n', end);
+      }),
+    )
+    .join('');
 }

@@ -109,6 +109,24 @@ test.each([
     'T = [t, u]\na = Agent(tools=[u])\nb = Agent(tools=T)',
   ],
   [
+    'a number that other code reads stays for that code, and one that none does is changed where it is',
+    'N = 9\nONE = 1\nFEW = 5\nfetch(N)\na = Agent(model_settings=S(temperature=ONE, top_p=ONE, max_tokens=FEW))\nrun(a, max_turns=N)',
+    [set('P/a.ward.max_turns', 3), set('P/a.top_p', 0.5), set('P/a.max_tokens', 6)],
+    'N = 9\nONE = 1\nFEW = 6\nfetch(N)\na = Agent(model_settings=S(temperature=ONE, top_p=0.5, max_tokens=FEW))\nrun(a, max_turns=3)',
+  ],
+  [
+    'a method still applies to the whole of a prompt that becomes a sum',
+    'a = Agent(instructions=" ".join(["Hello {y}", x]).format(y=1))',
+    [set('P/a.prompt', 'Hi {y} {x}')],
+    'a = Agent(instructions=("Hi {y} " + x).format(y=1))',
+  ],
+  [
+    'a comment stays when the next tool goes',
+    'a = Agent(tools=[t,  # Why t.\n  u])',
+    [drop('P/a.tool.u')],
+    'a = Agent(tools=[t,  # Why t.\n  ])',
+  ],
+  [
     'a computed model is replaced where it is used',
     'M = os.getenv("M")\na = Agent(model=M)',
     [set('P/a.model', 'y')],
@@ -142,15 +160,28 @@ test('a plain call that loses its last tool sends no list and no choice, and can
   expect(textOf(result)).toBe(call("messages: [{ role: 'system', content: 'Hi.' }, ...messages]"));
 });
 
-test('a bare name keeps the vendor in front of a model', () => {
-  const modelAfter = (name) =>
-    valuesOf(
-      edited('a.py', 'from pydantic_ai import Agent\na = Agent("openai:gpt-5")', set('P/a.model', name)),
-    )['a.model'];
-  expect(['qwen3:8b', 'anthropic:claude-haiku-4-5'].map(modelAfter)).toEqual([
-    'openai:qwen3:8b',
-    'anthropic:claude-haiku-4-5',
-  ]);
+test.each([
+  ['pydantic_ai', 'Agent("openai:gpt-5")', 'qwen3:8b', 'openai:qwen3:8b'],
+  ['pydantic_ai', 'Agent("openai:gpt-5")', 'cohere:command-r', 'cohere:command-r'],
+  ['pydantic_ai', 'Agent("cohere:command-r")', 'command-a', 'cohere:command-a'],
+  ['agents', 'Agent(model="deepseek/deepseek-r1:free")', 'gpt-5', 'gpt-5'],
+  ['agents', 'Agent(model="mistral:instruct")', 'llama3.2', 'llama3.2'],
+  ['langchain', 'create_agent(init_chat_model("openai:gpt-5"))', 'o3', 'openai:o3'],
+  ['langchain', 'create_agent(ChatOllama(model="mistral:instruct"))', 'llama3.2', 'llama3.2'],
+])('in %s, %s that is set to %s has %s', (module, call, name, model) => {
+  const source = `from ${module} import Agent, ChatOllama, create_agent, init_chat_model\na = ${call}`;
+  expect(valuesOf(edited('a.py', source, set('P/a.model', name)))['a.model']).toBe(model);
+});
+
+test('of tools that are pushed together, only the dropped one goes', () => {
+  const source = (pushed) =>
+    `import { Agent } from '@openai/agents';\nconst tools = [];\ntools.push(${pushed});\nconst a = new Agent({ tools });`;
+  expect(textOf(edited('a.ts', source('x, y'), drop('P/a.tool.x')))).toBe(source('y'));
+});
+
+test('each line of a prompt file keeps its own end', () => {
+  const files = { 'a.py': `${PYTHON}a = Agent(instructions=open("p.md").read())`, 'p.md': 'A\r\nB\nC\n' };
+  expect(textOf(merged([project('P', files)], set('P/a.prompt', 'A\nB\nD')), 'p.md')).toBe('A\r\nB\nD\n');
 });
 
 test("two parents' prompts merge by paragraph, and the one that only gives is left out", () => {
@@ -248,4 +279,14 @@ test('saving in place keeps a masked secret and a later edit, and refuses a file
   expect(() => changesInPlace(folder, before, merged([before], set('Desk/a.model', 'z')).genome)).toThrow(
     'changed since',
   );
+});
+
+test('a model is saved in place beside a masked secret, but not beside one that was added meanwhile', () => {
+  const source = (options) => `${PYTHON}a = Agent(\n  name="A",\n  key="hunter2-hunter2", ${options}\n)\n`;
+  const folder = scratch({ 'agent.py': source('tools=[]') }, 'agent_Desk');
+  const before = withoutSecrets(readSource(folder), (text) => text.replace('hunter2-hunter2', '[secret]'));
+  const after = merged([before], set('Desk/a.model', 'y')).genome;
+  expect(changesInPlace(folder, before, after)).toMatchObject([{ after: source('tools=[], model="y"') }]);
+  writeFileSync(join(folder, 'agent.py'), source('tools=[]').replace('Agent(', 'Agent(model="z",'));
+  expect(() => changesInPlace(folder, before, after)).toThrow('changed since');
 });

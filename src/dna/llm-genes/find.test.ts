@@ -218,6 +218,26 @@ const ask = (input) => fetch(address, { method: 'POST', body: JSON.stringify({ m
     },
     { 'ask.prompt': 'Ask.', 'ask.model': 'gpt-5', 'ask.top_p': 1 },
   ],
+  [
+    'a model that a function chooses, and a prompt that is the default of a setting',
+    {
+      'main.ts': `import { initChatModel } from 'langchain';
+function load(name) {
+  if (name.includes('/')) return initChatModel(name, { modelProvider: 'ollama' });
+  return initChatModel(name);
+}
+const ask = (settings) => load('gpt-5').invoke([['system', settings.prompt ?? 'Ask.']]);`,
+    },
+    { 'ask.prompt': 'Ask.', 'ask.model': 'gpt-5' },
+  ],
+  [
+    'a call for the raw response, whose prompt is a block',
+    {
+      'main.py': `from anthropic.types import TextBlockParam
+def ask(): client.messages.with_raw_response.create(model="m", system=[TextBlockParam(type="text", text="Ask.")])`,
+    },
+    { 'ask.prompt': 'Ask.', 'ask.model': 'm' },
+  ],
 ])('finds every gene, and no other, of %s', (_, files, genes) => {
   expect(genesIn(files)).toEqual(genes);
 });

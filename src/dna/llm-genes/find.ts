@@ -55,7 +55,7 @@ function isUsed(program: Program, { modules, usedIf }: Framework): boolean {
 function sitesOf(program: Program, framework: Framework, shape: AgentCall): Site[] {
   const isOurs = (call: Expr) => {
     const origin = packageOrigin(call);
-    const written = calledNode(call.node)?.text.replace(/[\s?!]/g, '') ?? '';
+    const written = calledNode(call.node)?.text.replace(/[\s?!]|\.with_(raw|streaming)_response/g, '') ?? '';
     return shape.names.some((name) => {
       if (!name.includes('.')) return origin?.name === name && framework.modules.test(origin.module);
       // A client is often made where parsing cannot follow it, so the method's name and a model are evidence enough.

@@ -32,6 +32,8 @@ export interface LlmGene extends LlmGeneState {
   entry?: Expr;
   /** The framework needs it, so it cannot be dropped. */
   required?: boolean;
+  /** The vendor in front of a model's name, which a bare name keeps. */
+  prefix?: string;
   /** The id of the agent that it leads to. */
   target?: string;
   /** It stands for any number of tools, which only running the code would tell. */

@@ -252,3 +252,85 @@ test('version 1 of an edited copy, with a grafted tool, still knows both its ori
   expect(llmAgentViews(llm, {})[0].genes[0]).toMatchObject({ value: 'Be brief.', ancestor: 'Cook.' });
   expect(graftFolders(genome.strands[0])).toMatchObject([{ record: { origin: { name: 'Pantry' } } }]);
 });
+
+const cantripWith = (name, circle, before = '') =>
+  project(name, {
+    'agent.ts': `import { cantrip, gate } from 'conclave/engine';\n${before}const a = cantrip({ circle: { ${circle} } });`,
+  });
+const REFUND = "const refund = gate({ name: 'refund', description: 'Pays.' });\n";
+const payer = cantripWith('Payer', "gates: [refund, 'done'], approve: ['refund']", REFUND);
+
+test.each([
+  ["gates: ['done']", "approve: ['refund']"],
+  ["gates: ['done'], approve: ['done']", "approve: ['done', 'refund']"],
+])('a gate that waits for approval still does on a cantrip with %s', (circle, approve) => {
+  const sources = [cantripWith('Host', circle), payer];
+  expect(textOf(merged(sources, graft('Payer/a.tool.refund', 'Host/a.prompt')))).toContain(approve);
+});
+
+test('a dropped gate leaves the list of approvals, which loosens nothing', () => {
+  const result = merged([payer], drop('Payer/a.tool.refund'));
+  expect(textOf(result)).toContain("gates: ['done'], approve: []");
+  expect(check(result).map(({ kind }) => kind)).not.toContain('loosened_ward');
+});
+
+const donor = (code) => project('Bank', { 'main.py': code });
+const onCantrip = (code) =>
+  merged(
+    [cantripWith('Host', "gates: ['done']"), donor(code)],
+    graft('Bank/teller.tool.send', 'Host/a.prompt'),
+  );
+const langchain = (options) =>
+  `from langchain.agents import create_agent\ndef send(): "Sends."\nteller = create_agent("m", [send], ${options})`;
+const SDK = 'from agents import Agent\n';
+const TELLER = '\nteller = Agent(tools=[send])';
+
+test.each([
+  ['middleware=[HumanInTheLoopMiddleware(interrupt_on={"send": True})]', true],
+  ['interrupt_before=["tools"]', true],
+  ['middleware=[HumanInTheLoopMiddleware(interrupt_on={"send": False})]', false],
+])("LangChain's %s becomes a cantrip's approval: %s", (options, isAsked) => {
+  expect(textOf(onCantrip(langchain(options))).includes("gates: [send, 'done'], approve: ['send']")).toBe(
+    isAsked,
+  );
+});
+
+test.each([
+  [langchain('middleware=[Pause(interrupt_on={"send": True})]'), shop(), 'asks for approval'],
+  [langchain('middleware=[Pause(interrupt_on=rules())]'), shop(), 'computes which tools'],
+  [`${SDK}def send(): pass\nsend.tool_input_guardrails = [no_pii]${TELLER}`, example('Oracle'), 'guardrail'],
+  [
+    `${SDK}import yaml\ndef send(): yaml.load()${TELLER}`,
+    shop({ 'pyproject.toml': '[project' }),
+    'does not parse',
+  ],
+  [
+    `${SDK}from crm import Row\nclass Order(Row):\n    note: str\ndef send(order: Order): pass${TELLER}`,
+    example('Oracle'),
+    'a kind of Row',
+  ],
+])('a graft that would lose something is refused: %#', (code, onto, reason) => {
+  const option = graftOptions([...donor(code).strands, ...onto.strands])[0];
+  expect(option.refusal).toContain(reason);
+});
+
+test('a tool takes the set-up that it needs, and not the program', () => {
+  const setUp = ['stripe.api_key = "k"', 'build()', 'send.tool_input_guardrails = [print]'];
+  const code = `${SDK}import stripe\nTABLE = {}\ndef build(): TABLE["a"] = 1\ndef chat(): TABLE["b"] = input()
+def send(): return stripe.pay(TABLE)\n${setUp.join('\n')}${TELLER}\nchat()\nstripe.pay(1)`;
+  const lines = textOf(merged([shop(), donor(code)], onShop('send')), 'bank_tools/main.py').split('\n');
+  expect(lines.filter((line) => line && !/^(def|import|TABLE) /.test(line))).toEqual(setUp);
+});
+
+test("a gate's schema has the fields that a class inherits", () => {
+  const types = 'class Base(BaseModel):\n    id: int\nclass Order(Base):\n    note: str\n';
+  const result = onCantrip(`${SDK}${types}def send(order: Order): pass${TELLER}`);
+  expect(textOf(result, 'bank_tools/index.ts')).toMatch(/order: z.object\(\{ id: .* note: /);
+});
+
+test('an option that both sides of a re-merge have added is a conflict', () => {
+  const clerk = (options) => shop({ 'main.py': `${SDK}clerk = Agent(name="a", ${options})\n` });
+  const { genome } = merged([clerk('instructions="x"')], set('Shop/clerk.model', 'gpt-5'));
+  const { files } = remerge(genome, () => clerk('model="o3", instructions="x"').strands[0], {});
+  expect(files).toMatchObject([{ conflicts: [{ theirs: expect.stringContaining('o3') }] }]);
+});

@@ -1,6 +1,26 @@
 import { callArguments, isCall } from '../parse/syntax.ts';
-import { follow, isObject, optionOf, packageOrigin, positionalOf, textOf } from './trace/follow.ts';
-import { at, calledName, type Expr, isPython, isSame, receiverOf } from './trace/program.ts';
+import type { Framework } from './frameworks/framework.ts';
+import {
+  enter,
+  follow,
+  isFunction,
+  isObject,
+  optionOf,
+  packageOrigin,
+  positionalOf,
+  returnsOf,
+  textOf,
+} from './trace/follow.ts';
+import {
+  at,
+  calledName,
+  calledNode,
+  type Expr,
+  isPython,
+  isSame,
+  maybeAt,
+  receiverOf,
+} from './trace/program.ts';
 
 /** How an agent's model is made. */
 export interface ModelSource {
@@ -35,8 +55,7 @@ export function readModel(written: Expr, depth = 0): ModelSource {
     const inner = readModel(receiver, depth + 1);
     return { ...inner, methods: [expr, ...inner.methods] };
   }
-  if (/^(conditional|ternary)_expression$/.test(expr.node.type)) return readChoice(written, depth);
-  if (!isMaker(expr)) return { name: written, methods: [] };
+  if (!isMaker(expr)) return readChoice(written, depth);
 
   const given = callArguments(expr.node).map((node) => at(expr, node));
   const first = positionalOf(expr, 0);
@@ -48,17 +67,24 @@ export function readModel(written: Expr, depth = 0): ModelSource {
   return { name: inner?.name, maker: inner?.maker ?? expr, methods: [] };
 }
 
-/** Reads `A(model) if … else B(model)`. The name is known only if both sides take it from one place. */
+/** The values among which a condition chooses, or which the function that is called may return. */
+function branchesOf(expr: Expr): Expr[] {
+  const { node } = expr;
+  if (node.type === 'conditional_expression')
+    return [0, 2].flatMap((side) => maybeAt(expr, node.children[side]) ?? []);
+  if (node.type === 'ternary_expression') return node.children.slice(1).map((side) => at(expr, side));
+  const called = maybeAt(expr, calledNode(node));
+  const definition = called && follow(called);
+  return definition && isFunction(definition.node) ? returnsOf(enter(definition, expr)) : [];
+}
+
+/** Reads `A(model) if … else B(model)`. The name is known only if all sides take it from one place. */
 function readChoice(written: Expr, depth: number): ModelSource {
-  const expr = follow(written);
-  const sides = expr.node.children
-    .map((side) => readModel(at(expr, side), depth + 1))
-    .filter(({ maker }) => maker);
-  const [name, other] = sides.map((side) => side.name && follow(side.name));
-  const choices = sides.flatMap(({ maker }) => maker ?? []);
-  return sides.length === 2
-    ? { name: isSame(name, other) ? name : written, choices, methods: [] }
-    : { name: written, methods: [] };
+  const sides = branchesOf(follow(written)).map((side) => readModel(side, depth + 3));
+  const choices = sides.flatMap(({ maker, choices: inner = [] }) => maker ?? inner);
+  if (choices.length < 2) return { name: written, methods: [] };
+  const [name, ...others] = sides.map((side) => side.name && follow(side.name));
+  return { name: others.every((other) => isSame(name, other)) ? name : written, choices, methods: [] };
 }
 
 /** Each vendor, with the variables from which its clients take a key. The first whose name is found wins. */
@@ -91,14 +117,20 @@ export const vendorIn = (text: string): string | undefined =>
   VENDORS.find(({ pattern }) => pattern.test(text))?.name;
 
 /** The vendor in front of a model's name, with its colon, as in `openai:gpt-5`. Ollama's `mistral:7b` has none. */
-export function vendorPrefix(model: string): string {
-  const prefix = /^[\w/-]+:(?!\d|latest$)/.exec(model)?.[0];
-  return prefix && vendorIn(prefix) ? prefix : '';
+export const vendorPrefix = (model: string): string =>
+  /^(gateway\/)?[a-z_-]+:(?!\d|latest$)/.exec(model)?.[0] ?? '';
+
+/** The vendor that a model's name starts with, where the framework reads one there. A client's class reads none. */
+export function statedPrefix({ name, maker }: ModelSource, { vendorInName }: Framework): string {
+  const isRead =
+    !maker || (vendorInName?.makers.test(calledName(maker.node) ?? '') && !optionOf(maker, 'modelProvider'));
+  return vendorInName && isRead ? vendorPrefix(textOf(name) ?? '') : '';
 }
 
 /** Whose API the source says that it calls. */
-export function vendorOf({ name, maker }: ModelSource): string | undefined {
+export function vendorOf(model: ModelSource, framework: Framework): string | undefined {
+  const { maker } = model;
   const origin = maker && packageOrigin(maker);
   const stated = maker && textOf(optionOf(maker, 'modelProvider') ?? optionOf(maker, 'preset'));
-  return vendorIn(stated ?? (vendorPrefix(textOf(name) ?? '') || `${origin?.name} ${origin?.module}`));
+  return vendorIn(stated ?? (statedPrefix(model, framework) || `${origin?.name} ${origin?.module}`));
 }

@@ -138,7 +138,8 @@ function messageOf(written: Expr, isTemplate: boolean): Message | undefined {
       content: stated ?? (isMade ? positionalOf(expr, 0) : undefined) ?? written,
       isTemplate: isTemplate && isObject(node),
     };
-  const text = isObject(node) ? optionOf(expr, 'text') : undefined;
+  const text =
+    isObject(node) || /TextBlock/.test(calledName(node) ?? '') ? optionOf(expr, 'text') : undefined;
   if (text) return { role: 'user', content: text, isTemplate };
   const isText = readProse(expr) !== undefined && (isPython(expr) || !isObject(node));
   return isText ? { role: 'user', content: written, isTemplate } : undefined;

@@ -11,7 +11,7 @@ import {
   type Slot,
   unsetReading,
 } from './gene.ts';
-import { type ModelSource, readModel, vendorOf } from './models.ts';
+import { type ModelSource, readModel, statedPrefix, vendorOf } from './models.ts';
 import { readPrompts } from './prompts.ts';
 import { decoratedBy, describeTool, readTool, type Tool } from './tools.ts';
 import { follow, optionOf, positionalOf, spelled, textOf } from './trace/follow.ts';
@@ -25,7 +25,7 @@ export interface NamedSite extends Site {
 }
 
 /** A gene whose `id` is still only the part after its agent's. */
-type Draft = LlmGene & { isUnset?: boolean };
+type UnnamedGene = LlmGene & { isUnset?: boolean };
 
 interface Run {
   call: Expr;
@@ -45,18 +45,18 @@ export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
     );
   };
 
-  const drafts: Draft[] = [
-    ...readPrompts(site, framework).map(({ label, ...prompt }, index): Draft => {
+  const found: UnnamedGene[] = [
+    ...readPrompts(site, framework).map(({ label, ...prompt }, index): UnnamedGene => {
       const own = label && index > 0 ? `prompt.${idWord(label)}` : 'prompt';
       return { ...prompt, id: own, kind: 'prompt', name: label && index > 0 ? `${name}: ${label}` : name };
     }),
-    { ...modelGene, id: 'model', kind: 'model', name },
+    { ...modelGene, id: 'model', kind: 'model', name, prefix: statedPrefix(model, framework) },
     ...(model.maker && calledName(model.maker.node) === 'configuredLlm'
       ? settings('provider', model.maker, ['provider'])
       : []),
     ...settings('sampling', call, shape.sampling, shape),
     ...(model.maker ? settings('sampling', model.maker, framework.modelSampling) : []),
-    ...tools.map(({ agent, ...tool }): Draft => {
+    ...tools.map(({ agent, ...tool }): UnnamedGene => {
       const required = shape.required?.flat().includes(tool.name);
       return { ...tool, id: `tool.${idWord(tool.name)}`, kind: 'tool', required, target: agentAt(agent)?.id };
     }),
@@ -66,16 +66,17 @@ export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
     ...(shape.guardrails ?? []).flatMap((path) => readGuardrails(call, path)),
   ];
   const unique = uniqueNames();
-  const stated = drafts.filter(({ isUnset }) => !isUnset);
-  const unset = drafts.filter((draft, index) => {
-    const isSecond = (other: Draft, at: number) => other.id === draft.id && (!other.isUnset || at < index);
-    return draft.isUnset && !drafts.some(isSecond);
+  const stated = found.filter(({ isUnset }) => !isUnset);
+  const unset = found.filter((gene, index) => {
+    const isSecond = (other: UnnamedGene, at: number) =>
+      other.id === gene.id && (!other.isUnset || at < index);
+    return gene.isUnset && !found.some(isSecond);
   });
-  const finished = ({ isUnset: _, ...draft }: Draft): LlmGene => ({
-    ...draft,
-    id: `${id}.${unique(draft.id)}`,
+  const finished = ({ isUnset: _, ...gene }: UnnamedGene): LlmGene => ({
+    ...gene,
+    id: `${id}.${unique(gene.id)}`,
   });
-  const vendor = vendorOf(model) ?? (model.maker ? undefined : framework.vendor);
+  const vendor = vendorOf(model, framework) ?? (model.maker ? undefined : framework.vendor);
   return {
     id,
     name,
@@ -130,7 +131,7 @@ function readModelGene(
   const gene = readValue(model.name);
   const written = model.methods.length > 0 && !model.maker && !model.choices ? model.name : given;
   // Where the code needs a model's object, a name cannot stand in for one that is computed.
-  const needsObject = site.model || site.framework.label === 'Cantrip' || site.framework.keyedTools;
+  const needsObject = site.model || site.framework.needsModelObject;
   return {
     model,
     gene: gene.computed && model.name === written && needsObject ? { ...gene, slot: undefined } : gene,
@@ -142,9 +143,9 @@ function settings(
   owner: Expr,
   paths: string[] = [],
   { positional, required = [], notAdded = [] }: Pick<AgentCall, 'positional' | 'required' | 'notAdded'> = {},
-): Draft[] {
+): UnnamedGene[] {
   const isGiven = (path: string) => locate(owner, path, positional).given !== undefined;
-  return paths.flatMap((path): Draft[] => {
+  return paths.flatMap((path): UnnamedGene[] => {
     const keys = path.split('.');
     const name = spelled(owner, `${keys[0] === 'children' ? 'children.' : ''}${keys.at(-1)}`);
     const named = { id: kind === 'ward' ? `ward.${name}` : name, kind, name };
@@ -165,7 +166,7 @@ function stepCount(condition: Expr): Expr | undefined {
   return counter && positionalOf(counter, 0);
 }
 
-function readGuardrails(call: Expr, path: string): Draft[] {
+function readGuardrails(call: Expr, path: string): UnnamedGene[] {
   const { given } = locate(call, path);
   return (given ? itemsOf(given) : []).map(({ expr }) => {
     const name = textOf(expr) ?? textOf(optionOf(expr, 'name')) ?? idWord(expr.node.text);
@@ -199,9 +200,9 @@ function readHandoffs(
   site: NamedSite,
   all: NamedSite[],
   agentAt: (expr: Expr) => NamedSite | undefined,
-): Draft[] {
+): UnnamedGene[] {
   const { call, shape, framework } = site;
-  const draft = (expr: Expr, to: NamedSite | undefined, entry?: Expr): Draft => ({
+  const handoff = (expr: Expr, to: NamedSite | undefined, entry?: Expr): UnnamedGene => ({
     id: `handoff.${to?.id ?? idWord(expr.node.text)}`,
     kind: 'handoff',
     name: to?.name ?? expr.node.text,
@@ -219,14 +220,14 @@ function readHandoffs(
   const listed = items.map(({ expr }) => {
     const made = follow(expr);
     const wrapped = isCall(made.node) ? (optionOf(made, 'agent') ?? positionalOf(made, 0)) : undefined;
-    return draft(expr, agentAt(made) ?? (wrapped && agentAt(follow(wrapped))), expr);
+    return handoff(expr, agentAt(made) ?? (wrapped && agentAt(follow(wrapped))), expr);
   });
   const edges = framework.otherHandoffs?.(site, all) ?? [];
   const others = [...new Map(edges.map(({ to, expr }) => [to, expr]))];
   return [
     ...listed,
     ...others.map(([to, expr]) =>
-      draft(
+      handoff(
         expr,
         all.find((each) => each === to),
       ),

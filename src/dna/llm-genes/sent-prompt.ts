@@ -16,7 +16,7 @@ interface Span {
 
 /** Where a prompt lies in a sent text. */
 export interface PromptMatch extends Span {
-  /** How many characters of the prompt's own text were found. A longer match is better evidence. */
+  /** How many characters of the prompt's own words were found. A longer match is better evidence. */
   length: number;
   fills: (Span & { placeholder: string })[];
 }
@@ -52,7 +52,7 @@ export function matchPrompt({ text, placeholders }: Template, sent: string): Pro
     if (match.length === 0 && open.length === 0) match.start = found.index;
     fill(found.index);
     match.end = found.index + found[0].length;
-    match.length += found[0].length;
+    match.length += words.join('').length;
   }
   if (open.length > 0) {
     fill(sent.length);

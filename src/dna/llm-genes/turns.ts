@@ -18,7 +18,8 @@ export interface TurnAuthor {
 /** What a fork did otherwise than the turn that `author` made. */
 export interface TriedChange {
   system?: string;
-  model?: { to: string; provider?: string };
+  /** `providers` are those that the fork may have used, where the loom does not tell which. */
+  model?: { to: string; provider?: string; providers?: string[] };
 }
 
 export interface PromptOfTurn {
@@ -48,9 +49,21 @@ const writtenPrompts = ({ genes }: LlmAgent) =>
       kind === 'prompt' && !id.endsWith('.prompt.user') && !computed && value,
   );
 
+/** What was sent beside the matched prompts. */
+function textAround(sent: string, matches: PromptMatch[]): string {
+  const blanked = matches.reduce(
+    (text, { start, end }) => text.slice(0, start) + ' '.repeat(end - start) + text.slice(end),
+    sent,
+  );
+  return blanked.replace(/\s+/g, ' ').trim();
+}
+
 /** The agent's prompts that are in a sent text, the best match first. */
 function matchesIn(agent: LlmAgent, sent: string): PromptOfTurn['matches'] {
   const tried = writtenPrompts(agent).map((gene) => ({ gene, match: matchPrompt(templateOf(gene), sent) }));
+  const [first] = tried;
+  const hasMore = first?.match && first.gene === agent.genes[0] && textAround(sent, [first.match]) !== '';
+  if (hasMore && agent.framework.sendsPromptAlone) return [];
   // A constant that a prompt holds is a prompt too, but it is no evidence once the text around it has changed.
   const orphaned = tried
     .filter(({ gene, match }) => !match && hasOwnText(templateOf(gene)))
@@ -61,6 +74,9 @@ function matchesIn(agent: LlmAgent, sent: string): PromptOfTurn['matches'] {
     .flatMap(({ gene, match }) => (match && !orphaned.includes(gene.id) ? { gene, match } : []))
     .sort((a, b) => b.match.length - a.match.length);
 }
+
+const byEvidence = (a: { evidence: number[] }, b: { evidence: number[] }) =>
+  b.evidence.map((each, at) => each - (a.evidence[at] ?? 0)).find(Boolean) ?? 0;
 
 /**
  * Finds the agent that made a turn: by its prompt's text, then by its name, and last because it is the only one.
@@ -88,15 +104,21 @@ export function promptOfTurn(genome: Genome, author: TurnAuthor, forked?: string
         matches,
         isCurrent,
         isKept,
-        score: 2 * lengthOf(matches) + Number(isNamed),
+        // A fork may have tried a colleague's prompt, so that counts only where nothing else tells.
+        evidence: [
+          Number(isNamed && matches.length > 0),
+          lengthOf(original),
+          Number(isNamed),
+          lengthOf(kept),
+        ],
       };
     })
-    .sort((a, b) => b.score - a.score);
+    .sort(byEvidence);
   const [best, next] = candidates;
-  if (best && best.score !== next?.score) return best;
+  if (best && (!next || byEvidence(best, next) !== 0)) return best;
   const message = !best
     ? `No prompt was found in the source of ${genome.name}.`
-    : best.score > 0
+    : best.evidence.some(Boolean)
       ? `${best.agent.name} and ${next?.agent.name} have the same prompt, and this turn does not say whose it was.`
       : `None of the prompts in ${genome.name} is the one that this turn was sent.`;
   throw new ConclaveError('prompt_not_found', message, {
@@ -160,10 +182,16 @@ function keptPrompt(
     carried.find((each) => each.isWithin && each.lost.length === 0) ??
     carried.find((each) => each.isWithin) ??
     (carried[0] as (typeof carried)[number]);
+  const around = textAround(
+    from,
+    matches.map(({ match }) => match),
+  );
+  const unheld = `The thread was also sent "${around.length > 80 ? `${around.slice(0, 79)}…` : around}", which the source's prompt lacks.`;
   if (!isWithin)
     notes.push(
-      'The fork also changed text that the code adds around this prompt. The code will go on adding it as it was.',
+      `${around ? unheld : 'The thread was also sent another prompt.'} The fork changed that, but code that adds it will go on doing so.`,
     );
+  else if (around) notes.push(`${unheld} That text is not written into the prompt.`);
   if (lost.length > 0)
     notes.push(
       `The fork rewrote what ${lost.join(' and ')} stood for, so the prompt no longer has that placeholder.`,
@@ -185,6 +213,10 @@ function keptModel(
     });
   }
   if (model.computed) notes.push(`The model was the expression ${model.value}, which the name replaces.`);
+  if (tried.providers)
+    notes.push(
+      `The loom does not say whether the fork used ${tried.providers.join(' or ')}, so the agent's provider stays. Check it in the DNA view.`,
+    );
   if (tried.provider !== undefined && !provider)
     notes.push(
       `The fork used the provider ${tried.provider}. The code will go on calling the address that it does now.`,

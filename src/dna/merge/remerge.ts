@@ -20,7 +20,7 @@ import {
 import { graftsOf, withGraftFolder } from '../llm-genes/graft/record.ts';
 import { withRequirements } from '../requirements.ts';
 import { followHooks } from './follow-hooks.ts';
-import { llmGeneLines, mergedByWords } from './gene-lines.ts';
+import { breaksSource, llmGeneLines, mergedByWords } from './gene-lines.ts';
 
 /** The strand that `strand` came from, as it is now; undefined when its origin is gone. */
 export type ParentOf = (strand: StrandDna) => StrandDna | undefined;
@@ -265,7 +265,7 @@ const isText = (version: string | undefined) => version !== undefined && !versio
 const shown = (version: string | undefined) =>
   version?.startsWith(BINARY_PREFIX) ? `(binary data ${version.slice(-8)})` : (version ?? '');
 
-/** `taken` is set where one side's file is taken whole: it is not text, or one side has removed it. */
+/** `taken` is set where one side's file is taken whole: it is not text, one side has removed it, or no merge is sound. */
 function mergeFile(
   place: FilePlace,
   versions: Versions,
@@ -281,12 +281,25 @@ function mergeFile(
     return { file: { ...place, ...whole, merged: whole[taken], conflicts }, taken };
   }
   const lines = (text: string) => text.split('\n');
-  const merged = diff3Merge(lines(whole.ours), lines(whole.base), lines(whole.theirs)).flatMap((region) => {
-    if (!region.conflict) return region.ok ?? [];
+  const byLines = diff3Merge(lines(whole.ours), lines(whole.base), lines(whole.theirs));
+  const byWords = byLines.map((region): (typeof byLines)[number] => {
+    if (!region.conflict) return region;
     const { a: ours, o: base, b: theirs, oIndex } = region.conflict;
     const hasGenes = base.some((_, index) => geneLines?.has(oIndex + index + 1));
-    const byWords = hasGenes ? mergedByWords(ours.join('\n'), base.join('\n'), theirs.join('\n')) : undefined;
-    if (byWords !== undefined) return byWords;
+    const text = hasGenes ? mergedByWords(ours.join('\n'), base.join('\n'), theirs.join('\n')) : undefined;
+    return text === undefined ? region : { ok: [text] };
+  });
+  const regions = [byWords, byLines].find((each) => {
+    const text = each.flatMap(({ ok = [], conflict }) => conflict?.a ?? ok).join('\n');
+    return !geneLines || !breaksSource(place.path, text, [whole.ours, whole.theirs]);
+  });
+  if (!regions) {
+    const taken = choose(whole, true) === 'theirs' ? 'theirs' : 'ours';
+    return { file: { ...place, ...whole, merged: whole[taken], conflicts }, taken };
+  }
+  const merged = regions.flatMap((region) => {
+    if (!region.conflict) return region.ok ?? [];
+    const { a: ours, o: base, b: theirs } = region.conflict;
     const choice = choose({ base: base.join('\n'), ours: ours.join('\n'), theirs: theirs.join('\n') });
     return { ours, theirs, both: [...ours, ...theirs] }[choice];
   });

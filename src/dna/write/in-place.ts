@@ -8,6 +8,7 @@ import { writeAtomically } from '../../base/node/files.ts';
 import { runnerEntry } from '../../workspace/projects/start.ts';
 import { type Files, fileText, type Genome } from '../genome.ts';
 import { isMergedFolder } from '../manifest.ts';
+import { breaksSource, mergedByWords } from '../merge/gene-lines.ts';
 import { asContent } from '../read/files.ts';
 import { mergedFolder } from './merged-folder.ts';
 import { loneStrand } from './result-folder.ts';
@@ -99,8 +100,13 @@ function withChange(
   if (now === base || now === ours) return ours;
   if (base === null || ours === null || now === null) throw changedMeanwhile(file);
   const regions = diff3Merge(ours.split('\n'), base.split('\n'), now.split('\n'));
-  if (regions.some(({ conflict }) => conflict)) throw changedMeanwhile(file);
-  return regions.flatMap(({ ok = [] }) => ok).join('\n');
+  // A masked secret differs from the disk's, and often stands on the line of the model or next to it.
+  const parts = regions.flatMap(({ ok = [], conflict }) =>
+    conflict ? mergedByWords(conflict.a.join('\n'), conflict.o.join('\n'), conflict.b.join('\n')) : ok,
+  );
+  const merged = parts.join('\n');
+  if (parts.includes(undefined) || breaksSource(file, merged, [ours, now])) throw changedMeanwhile(file);
+  return merged;
 }
 
 /** Writes the changes, unless a file is no longer as their diff showed it. New files come first, so no import dangles. */

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
-import { diffArrays } from 'diff';
 import { defaultLimits } from '../../base/limits.ts';
 import { readBytes } from '../../base/node/files.ts';
 import { decodeExactly, encodeLike } from '../../base/text.ts';
+import { withLineEndsOf } from '../edit/text.ts';
 import { asContent } from '../read/files.ts';
 
 export const savedBytes = (file: string): Uint8Array | undefined =>
@@ -16,14 +16,5 @@ export function asSaved(path: string, text: string, saved: Uint8Array | undefine
   const read = saved && asContent(path, saved);
   if (!saved || typeof read !== 'string' || Buffer.from(read).equals(saved)) return text;
   if (read === text) return saved;
-  const ends = decodeExactly(saved, path).match(/\r\n?|\n/g) ?? [];
-  const lines = (whole: string) => whole.split(/(?<=\n)/);
-  let line = 0;
-  const restored = diffArrays(lines(read), lines(text)).flatMap(({ added, removed, value }) =>
-    value.map((each) => {
-      const end = ends[added ? Math.max(line - 1, 0) : line++] ?? ends[0] ?? '\n';
-      return removed ? '' : each.replace('\n', end);
-    }),
-  );
-  return encodeLike(saved, restored.join(''));
+  return encodeLike(saved, withLineEndsOf(decodeExactly(saved, path), text));
 }

@@ -30,7 +30,7 @@ export interface PythonGateOptions {
 /** One Python process for all the gates of a package, since its functions may share data. They run one at a time. */
 class PythonPackage {
   readonly #folder: string;
-  readonly #python: Promise<string>;
+  #python: Promise<string> | undefined;
   #child:
     | { process: ChildProcessByStdio<Writable, Readable, null>; lines: AsyncIterator<string> }
     | undefined;
@@ -39,9 +39,14 @@ class PythonPackage {
   constructor(folder: string) {
     this.#folder = folder;
     // The install begins now, so that the first call need not wait for all of it.
+    this.#interpreter().catch(() => {});
+  }
+
+  #interpreter(): Promise<string> {
     const own = process.env[pythonVariable] ?? (process.platform === 'win32' ? 'python' : 'python3');
-    this.#python = hostLink()?.call(pythonRequest, { folder, extra: [] }) ?? Promise.resolve(own);
-    this.#python.catch(() => {});
+    this.#python ??=
+      hostLink()?.call(pythonRequest, { folder: this.#folder, extra: [] }) ?? Promise.resolve(own);
+    return this.#python;
   }
 
   call(target: string, input: unknown, signal: AbortSignal): Promise<Json> {
@@ -51,6 +56,8 @@ class PythonPackage {
   }
 
   async #call(target: string, input: unknown, signal: AbortSignal): Promise<Json> {
+    const last = this.#child?.process;
+    if (last && (last.killed || last.exitCode !== null || last.signalCode !== null)) this.#child = undefined;
     this.#child ??= await this.#start();
     const { process: child, lines } = this.#child;
     signal.throwIfAborted();
@@ -79,7 +86,7 @@ class PythonPackage {
   async #start() {
     try {
       const script = resourcePath('python', 'run_tools.py');
-      const child = spawn(await this.#python, ['-B', script, this.#folder], {
+      const child = spawn(await this.#interpreter(), ['-B', script, this.#folder], {
         stdio: ['pipe', 'pipe', 'inherit'],
         windowsHide: true,
       });
@@ -90,6 +97,8 @@ class PythonPackage {
       child.stdin.on('error', () => {});
       return { process: child, lines: createInterface(child.stdout)[Symbol.asyncIterator]() };
     } catch (cause) {
+      // The next call tries the install again.
+      this.#python = undefined;
       const message = `Python could not be started for ${this.#folder}: ${errorInfo(cause).message}`;
       throw configError(
         'no_python',

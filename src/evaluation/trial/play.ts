@@ -79,7 +79,7 @@ export async function play(options: EvaluationOptions, round: Round): Promise<Pl
   await connect(harness, peers);
   const delivery = deliveryTo(scratch, peers, programs, round);
 
-  const answers = new Answers(harness, options);
+  const answers = new DirectAnswers(harness, options);
   const threads: TrialThread[][] = [];
   const entries: Entry[] = [];
   async function endStep(): Promise<void> {
@@ -155,7 +155,7 @@ function deliveryTo(
 }
 
 /** The answers that do not come as messages: those to asks, and what programs print. */
-class Answers {
+class DirectAnswers {
   /** Set once one of them has timed out, since every later input would take as long. */
   halted = false;
 
@@ -197,8 +197,10 @@ class Answers {
     const { failures } = transcript;
     const messages = transcript.sent.filter(({ line }) => !readAsking(line));
     // A handler that throws is reported by its agent too, and with its place in the source.
-    const unreported = this.#failures.filter(({ step, error }) =>
-      failures.every((other) => other.step !== step || other.error.message !== error.message),
+    const unreported = this.#failures.filter(
+      ({ name, step, error }) =>
+        error.context?.agent === undefined ||
+        !failures.some((other) => other.step === step && other.name === name),
     );
     return { ...transcript, sent: [...messages, ...this.#sent], failures: [...failures, ...unreported] };
   }

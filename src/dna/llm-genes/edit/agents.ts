@@ -3,12 +3,13 @@ import type { StrandEditor } from '../../edit/strand-editor.ts';
 import type { StrandDna } from '../../genome.ts';
 import { llmAgentsOf } from '../find.ts';
 import { graftTools } from '../graft/graft.ts';
+import { staleApprovalEdit } from '../graft/guards.ts';
 import { runnerLists, toolNamesOf } from '../graft/refusals.ts';
 import { readTool } from '../tools.ts';
 import { itemsOf } from '../trace/lists.ts';
 import type { GraftedTool } from '../views.ts';
 import { removed } from './members.ts';
-import { editLlmGenes, type RefusedEdit, tidyTools } from './strand.ts';
+import { editLlmGenes, type RefusedEdit, tidyTools, unshared } from './strand.ts';
 
 /** Applies a plan's choices to the LLM agents of one strand. `parents` are the strands that it may take from. */
 export function editLlmAgents(
@@ -21,6 +22,7 @@ export function editLlmAgents(
   const grafted = graftTools(editor, plans, parents, refused);
   if (editor.source !== parent) {
     dropFromRunners(editor, parent);
+    dropFromApprovals(editor, parent);
     tidyTools(editor, parent);
   }
   return { refused, grafted };
@@ -40,4 +42,18 @@ function dropFromRunners(editor: StrandEditor, parent: StrandDna): void {
     return entries.map(({ expr }) => removed(expr)).find(Boolean);
   };
   for (let edit = next(); edit; edit = next()) editor.edit([edit]);
+}
+
+function dropFromApprovals(editor: StrandEditor, parent: StrandDna): void {
+  for (const before of llmAgentsOf(parent)) {
+    const next = () => {
+      const agent = llmAgentsOf(editor.source).find(({ id }) => id === before.id);
+      const gone = toolNamesOf(before).filter((name) => agent && !toolNamesOf(agent).includes(name));
+      const edit = agent && staleApprovalEdit(agent, gone);
+      const ward = edit && agent.genes.find(({ kind, name }) => kind === 'ward' && gone.includes(name));
+      // Another agent that shares the list must go on asking.
+      return ward && staleApprovalEdit(unshared(editor, ward.id, ({ gene }) => gene.entry).agent, gone);
+    };
+    for (let edit = next(); edit; edit = next()) editor.edit([edit]);
+  }
 }

@@ -3,7 +3,7 @@ import type { GeneValue } from '../../../model/dna/plan.ts';
 import { insert, replace, type TextEdit } from '../../edit/text.ts';
 import { fileText } from '../../genome.ts';
 import { indentAt } from '../../parse/indentation.ts';
-import { child, isCall } from '../../parse/syntax.ts';
+import { ancestor, child, isCall, lastName, type Syntax } from '../../parse/syntax.ts';
 import { type LlmAgent, type LlmGene, locate, type Slot } from '../gene.ts';
 import { vendorPrefix } from '../models.ts';
 import { bindingOf, namesIn } from '../trace/bindings.ts';
@@ -40,7 +40,7 @@ const FLAGS = /require_?done|parallel/i;
 const FRACTIONS = /temperature|top_?p|penalty|cost|time$/i;
 
 /** The value in the type that the gene takes. A shell gives all values as text. */
-export function checkedValue({ kind, name, value: now }: LlmGene, value: GeneValue): GeneValue {
+export function checkedValue({ kind, name, prefix = '' }: LlmGene, value: GeneValue): GeneValue {
   const text = String(value);
   if (kind === 'prompt' || kind === 'tool') {
     if (kind === 'tool' && !text.trim()) throw refusal('A tool needs a description.');
@@ -48,9 +48,7 @@ export function checkedValue({ kind, name, value: now }: LlmGene, value: GeneVal
   }
   if (kind === 'model' || kind === 'provider' || WORDS.test(name)) {
     if (!/^\S+$/.test(text.trim())) throw refusal(`${JSON.stringify(text)} is not a name. Give one word.`);
-    // Pydantic AI and LangChain need the vendor in front, so a bare name keeps the one that is there.
-    const prefix = kind === 'model' && !vendorPrefix(text.trim()) ? vendorPrefix(String(now)) : '';
-    return prefix + text.trim();
+    return (vendorPrefix(text.trim()) ? '' : prefix) + text.trim();
   }
   if (FLAGS.test(name)) {
     if (!/^(true|false)$/i.test(text))
@@ -120,4 +118,21 @@ export function ownCopyEdit(expr: Expr, others: Expr[]): TextEdit | undefined {
   const meansTheSame = namesIn(copy).every((name) => bindingOf(name) === bindingOf(use, name.node.text));
   if (!meansTheSame || isFunction(node) || isClass(node)) return undefined;
   return replaced(use, /binary|concatenated/.test(node.type) ? `(${node.text})` : node.text);
+}
+
+/** On the way from an option to its value, the first name that other code reads too, as a query may read `LIMIT`. */
+export function nameUsedElsewhere(value: Expr): Expr | undefined {
+  const nameOf = (node: Syntax) => (node.type.endsWith('identifier') ? node.text : lastName(node));
+  const isRead = (node: Syntax) =>
+    !/^(left|name|key|attribute|property)$/.test(node.field ?? '') ||
+    /^(binary|comparison|boolean)_/.test(node.parent?.type ?? '');
+  const isOurs = (other: Expr) => value.hops.some(({ use }) => isSame(use, other));
+  const isParameter = ({ node }: Expr) => /argument|parameter/.test(node.parent?.type ?? '');
+  return value.hops.find(({ use, value: given }) => {
+    const name = isParameter(given) ? undefined : nameOf(use.node);
+    const matches = (node: Syntax) =>
+      nameOf(node) === name && isRead(node) && !ancestor(node, ({ type }) => type.includes('import'));
+    const readers = name === undefined ? [] : value.program.search(name, matches);
+    return readers.some((other) => !isOurs(other) && isSame(follow(other), value));
+  })?.use;
 }

@@ -67,7 +67,7 @@ function stringSource(given: Piece[], like: Expr): string {
   const quote = isString ? opening : opening.slice(-1);
   if (!isPython(like)) return scriptString(pieces, quote);
 
-  // Python adds what was added before, since an expression inside a string has its limits.
+  // An expression that was joined with `+` stays so, since older Pythons refuse quotes and backslashes in an f-string's.
   const terms: Piece[][] = [[]];
   for (const piece of pieces) {
     if (typeof piece === 'string' || piece.inline) terms.at(-1)?.push(piece);
@@ -78,7 +78,8 @@ function stringSource(given: Piece[], like: Expr): string {
     .map((term) =>
       typeof term[0] === 'object' && !term[0].inline ? term[0].code : pythonString(term, quote),
     );
-  return written.join(' + ') || pythonString([], quote);
+  const sum = written.join(' + ') || pythonString([], quote);
+  return written.length > 1 && like.node.field === 'object' ? `(${sum})` : sum;
 }
 
 /** Characters that an editor would hide or change. A tab and a line feed are not among them. */

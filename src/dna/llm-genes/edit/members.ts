@@ -7,7 +7,7 @@ import { child, isCall, type Syntax } from '../../parse/syntax.ts';
 import type { Framework } from '../frameworks/framework.ts';
 import { isObject, isSpread, optionsObject, spelled } from '../trace/follow.ts';
 import { isList } from '../trace/lists.ts';
-import { at, type Expr, isPython } from '../trace/program.ts';
+import { at, calledName, type Expr, isPython } from '../trace/program.ts';
 import { literal } from './literals.ts';
 
 /** Replaces an expression. The shorthand `{ model }` keeps its key. */
@@ -104,6 +104,12 @@ export function removed(entry: Expr): TextEdit | undefined {
     return removed(at(entry, parent));
   if (isList(at(entry, parent)) || isObject(parent) || node.type === 'keyword_argument')
     return withoutEntry(entry, parent);
+  if (
+    parent.type === 'arguments' &&
+    parent.children.length > 1 &&
+    /^(push|unshift)$/.test(calledName(parent.parent ?? parent) ?? '')
+  )
+    return withoutEntry(entry, parent);
   if (parent.type === 'binary_operator' || node.field === 'right') return replaced(entry, '[]');
 
   const statement = parent.parent?.parent;
@@ -129,6 +135,14 @@ function withoutEntry({ file, node }: Expr, holder: Syntax): TextEdit {
     return replace(path, holder, `(${(before ?? after)?.text},)`);
   if (indent && rest)
     return replace(path, { start: node.start - indent.length, end: node.end + rest.length }, '');
+  const between = after
+    ? text.slice(node.end, after.start)
+    : text.slice(before?.end ?? node.start, node.start);
+  // A comment between two entries may be about the one that stays.
+  if (/#|\/[/*]/.test(between)) {
+    const comma = /^\s*,/.exec(text.slice(node.end))?.[0] ?? '';
+    return replace(path, { start: node.start, end: node.end + comma.length }, '');
+  }
   if (after) return replace(path, { start: node.start, end: after.start }, '');
   if (before) return replace(path, { start: before.end, end: node.end }, '');
   return replace(path, { start: holder.start + 1, end: holder.end - 1 }, '');

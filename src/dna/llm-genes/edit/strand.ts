@@ -18,6 +18,7 @@ import {
   cannotSet,
   checkedValue,
   emptyToolsEdit,
+  nameUsedElsewhere,
   ownCopyEdit,
   refusal,
   setEdits,
@@ -54,7 +55,7 @@ export function attempt(refused: RefusedEdit[], choice: Omit<RefusedEdit, 'reaso
   }
 }
 
-/** Each step leaves less that is shared, and the steps from an agent to a value are few. */
+/** A value may lie behind several shared constants, each of which is copied in turn. */
 const MAX_COPIES = 4;
 
 /** Gives the agent of gene `id` its own copy of what `placeOf` picks, if other agents use that too. */
@@ -88,7 +89,11 @@ export function setGene(editor: StrandEditor, id: string, given: GeneValue): voi
   const value = checkedValue(before, given);
   if (value === before.value) return;
   const { agent, gene } = unshared(editor, id, valuePlace);
-  if (gene.slot) editor.edit(setEdits(agent, gene.slot, value));
+  const { kind, slot } = gene;
+  // Code that reads a prompt's or a model's constant means that prompt or model. A number may mean anything.
+  const use =
+    (kind === 'ward' || kind === 'sampling') && slot?.type === 'value' && nameUsedElsewhere(slot.expr);
+  if (slot) editor.edit(setEdits(agent, use ? { ...slot, expr: use } : slot, value));
 }
 
 function dropGene(editor: StrandEditor, id: string): void {

@@ -37,5 +37,7 @@ export const aiSdk: Framework = {
   })),
   usualWards: { maxRetries: 2 },
   toolFilters: ['activeTools', 'experimental_activeTools'],
+  approvals: ['toolApproval'],
   keyedTools: true,
+  needsModelObject: true,
 };

@@ -5,6 +5,10 @@ export const cantrip: Framework = {
   label: 'Cantrip',
   modules: /^conclave\/engine$/,
   usualWards: { maxDepth: 1 },
+  approvals: ['circle.approve'],
+  editsApprovals: true,
+  sendsPromptAlone: true,
+  needsModelObject: true,
   agents: [
     {
       names: ['cantrip'],

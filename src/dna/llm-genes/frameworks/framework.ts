@@ -59,6 +59,8 @@ export interface Framework {
   usedIf?: RegExp;
   /** Whose API it calls when a model's name does not say. */
   vendor?: string;
+  /** A model's name may start with its vendor, when it is given as text or to one of `makers`. */
+  vendorInName?: { makers: RegExp };
   agents: AgentCall[];
   runs?: RunCall[];
   /** The wards that hold where the source sets none, by their names. */
@@ -75,6 +77,16 @@ export interface Framework {
   toolOptions?: { name?: string[]; description?: string[] };
   /** The options that say which of its tools an agent offers. */
   toolFilters?: string[];
+  /** The options of an agent that name the tools which wait for approval, in a list or as keys. */
+  approvals?: string[];
+  /** The first of `approvals` is a list to which a name can be added, and from which a dropped tool's must go. */
+  editsApprovals?: boolean;
+  /** Whether the program stops for approval before any tool of an agent, in a way that no option of it shows. */
+  pausesBeforeTools?(site: Site): boolean;
+  /** The model is sent the prompt with no text around it. */
+  sendsPromptAlone?: boolean;
+  /** A model is given as an object, so a name cannot stand in for one that is computed. */
+  needsModelObject?: boolean;
   /** The calls that run the tools which a model was given, and so need the same list. */
   toolRunners?: string[];
   /** The program runs its tools by its own code, so one cannot be added for it. */

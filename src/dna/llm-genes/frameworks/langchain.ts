@@ -10,6 +10,7 @@ import {
   positionalOf,
   textOf,
 } from '../trace/follow.ts';
+import { itemsOf } from '../trace/lists.ts';
 import { at, calledName, type Expr, isSame, maybeAt, type Program, receiverOf } from '../trace/program.ts';
 import type { AgentCall, Framework, Site } from './framework.ts';
 
@@ -24,6 +25,7 @@ const byHand: AgentCall = { names: [] };
 export const langchain: Framework = {
   label: 'LangChain',
   modules: MODULES,
+  vendorInName: { makers: /^init_?chat_?model$/i },
   agents: [
     {
       ...prebuilt,
@@ -65,6 +67,8 @@ export const langchain: Framework = {
   toolBinders: BINDERS,
   toolRunners: ['ToolNode', 'AgentExecutor'],
   pythonToolMaker: 'langchain_core.tools.tool',
+  approvals: ['middleware.interruptOn', 'interruptOn'],
+  pausesBeforeTools,
   otherSites,
   otherHandoffs,
 };
@@ -149,6 +153,16 @@ const holds = (graph: Expr, agent: Expr): boolean =>
   graphNodes(graph.program).some(
     (node) => isSame(builderOf(node.added), builderOf(graph)) && runs(node, agent),
   );
+
+/** A graph that is to stop before another node than the agent's own is taken to stop before its tools. */
+function pausesBeforeTools({ call }: Site): boolean {
+  const graphs = call.program.callsTo('compile').filter((graph) => holds(graph, call));
+  const own = graphNodes(call.program).filter((node) => runs(node, call));
+  return [call, ...graphs]
+    .flatMap((each) => optionOf(each, 'interruptBefore') ?? [])
+    .flatMap((nodes) => itemsOf(nodes))
+    .some(({ expr }) => !own.some(({ name }) => name === textOf(expr)));
+}
 
 /** The edges from an agent's node to other agents' nodes. A router leads to each node that it names. */
 function otherHandoffs(site: Site, all: Site[]): { to: Site; expr: Expr }[] {

@@ -3,6 +3,7 @@ import { type Framework, under } from './framework.ts';
 export const pydanticAi: Framework = {
   label: 'Pydantic AI',
   modules: /^pydantic_ai(\.|$)/,
+  vendorInName: { makers: /^infer_model$/ },
   agents: [
     {
       names: ['Agent'],

@@ -18,6 +18,7 @@ import { isObject } from '../trace/follow.ts';
 import { isList } from '../trace/lists.ts';
 import { at, type Expr, isPython } from '../trace/program.ts';
 import type { GraftedTool } from '../views.ts';
+import { approvalEdits, approvalOf } from './guards.ts';
 import { specifier } from './modules.ts';
 import { entryOf, type GraftTarget, packTools } from './package.ts';
 import { withGraftFolder } from './record.ts';
@@ -58,7 +59,8 @@ export function graftTools(
   const references = new Map<Graft, Reference>();
   const hasCode = ({ tool, onto }: Graft) => tool !== undefined && sourceAtHand(tool, onto) === undefined;
   // The tools of one parent share a folder, as they shared their helpers and their data.
-  const folderKey = ({ donor, onto }: Graft) => JSON.stringify([donor.name, homeOf(onto), targetOf(onto)]);
+  const folderKey = ({ donor, onto }: Graft) =>
+    JSON.stringify([donor.name, agentFolder(onto), targetOf(onto)]);
   for (const group of Map.groupBy(grafts.filter(hasCode), folderKey).values())
     for (const [graft, reference] of addPackage(editor, group)) references.set(graft, reference);
 
@@ -66,6 +68,14 @@ export function graftTools(
     const { key, donor, tool, onto } = graft;
     const reference = references.get(graft) ?? (tool ? referenceAtHand(tool, onto) : wholeReference(donor));
     addToList(editor, onto, reference);
+    const grown = findGene(editor.source, `${onto.id}.prompt`)?.agent;
+    if (
+      tool &&
+      grown &&
+      approvalOf(tool.agent, tool.gene.name) === 'asked' &&
+      approvalOf(grown, reference.name) !== 'asked'
+    )
+      editor.edit(approvalEdits(grown, reference.name) ?? []);
     const id = `${onto.id}.graft.${idWord(donor.name)}.${splitGeneKey(key).id}`;
     const added = findGene(editor.source, `${onto.id}.prompt`)?.agent.genes.findLast(
       (gene) => gene.kind === 'tool' && gene.name === reference.name,
@@ -111,7 +121,7 @@ function checkedGrafts(
 }
 
 /** A tool's folder goes beside the file that makes its agent. */
-const homeOf = ({ site }: LlmAgent) => posix.dirname(site.call.file.path);
+const agentFolder = ({ site }: LlmAgent) => posix.dirname(site.call.file.path);
 
 function addPackage(editor: StrandEditor, grafts: Graft[]): [Graft, Reference][] {
   const [{ donor, onto }] = grafts as [Graft];
@@ -122,7 +132,7 @@ function addPackage(editor: StrandEditor, grafts: Graft[]): [Graft, Reference][]
   const { files: own, shared, symbols, requirements } = packTools(donor, tools, target);
   const files = new Map([...shared, ...editor.source.files]);
   const stem = posix.join(
-    homeOf(onto),
+    agentFolder(onto),
     `${donor.name.toLowerCase().replace(/[^\p{L}\p{N}_]|^(?=\d)/gu, '_')}_tools`,
   );
   const isTaken = (folder: string) =>

@@ -194,9 +194,9 @@ function takeFunction(
   slice.takeExport(definition, name);
 
   const { decoratedToolMaker } = agent.framework;
-  const isAtHome = agent.framework.label === target.framework;
+  const isSameFramework = agent.framework.label === target.framework;
   const [call] = decorators.flatMap(({ node }) => node.children.filter(isCall));
-  const options = isAtHome && call ? callArguments(call) : [];
+  const options = isSameFramework && call ? callArguments(call) : [];
   const maker =
     options.length > 0
       ? decoratedToolMaker?.name

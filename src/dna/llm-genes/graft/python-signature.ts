@@ -102,20 +102,38 @@ function schemaOf(written: Expr, depth: number): string {
 const literals = (nodes: Syntax[]) =>
   `z.literal([${nodes.map((node) => (node.type === 'string' ? text(stringValue(node) ?? '') : JSON.stringify(evaluate(node)))).join(', ')}])`;
 
+const ownMembers = (type: Expr): Expr[] =>
+  (child(type.node, 'body')?.children ?? []).flatMap(({ children: [each] }) =>
+    each?.type === 'assignment' ? at(type, each) : [],
+  );
+
+const FIELDLESS_BASES = /^(\w+\.)*(BaseModel|TypedDict|NamedTuple|Generic\[.*|ABC|object)$|=/;
+
+/** A class's assignments, after those that it inherits. */
+function membersOf(type: Expr, depth = 0): Expr[] {
+  const inherited = (child(type.node, 'superclasses')?.children ?? [])
+    .filter(({ text: name }) => !FIELDLESS_BASES.test(name))
+    .flatMap((node) => {
+      const base = follow(at(type, node));
+      if (isClass(base.node) && depth < 6) return membersOf(base, depth + 1);
+      throw refusal(`It takes a kind of ${node.text}, whose fields are not in its parent's source.`);
+    });
+  return [...inherited, ...ownMembers(type)];
+}
+
 /** An enum is its values. Any other class is an object of its annotated fields. */
 function classSchema(type: Expr, depth: number): string | undefined {
-  const members = (child(type.node, 'body')?.children ?? []).flatMap(({ children: [each] }) =>
-    each?.type === 'assignment' ? each : [],
-  );
   if (/Enum\b/.test(child(type.node, 'superclasses')?.text ?? ''))
-    return literals(members.flatMap((each) => child(each, 'right') ?? []));
-  const fields = members.flatMap((each) => {
+    return literals(ownMembers(type).flatMap(({ node }) => child(node, 'right') ?? []));
+  const byName = new Map(membersOf(type).map((member) => [child(member.node, 'left')?.text, member]));
+  const fields = [...byName.values()].flatMap((member) => {
+    const { node } = member;
     const parameter = {
-      name: child(each, 'left') ?? each,
-      type: child(each, 'type'),
-      fallback: child(each, 'right'),
+      name: child(node, 'left') ?? node,
+      type: child(node, 'type'),
+      fallback: child(node, 'right'),
     };
-    return parameter.type ? field(type, parameter, undefined, depth + 1) : [];
+    return parameter.type ? field(member, parameter, undefined, depth + 1) : [];
   });
   return fields.length > 0 ? `z.object({ ${fields.join(', ')} })` : undefined;
 }

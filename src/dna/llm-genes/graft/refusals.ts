@@ -2,14 +2,16 @@ import { ConclaveError } from '../../../base/errors.ts';
 import { fileText, type StrandDna } from '../../genome.ts';
 import { ancestor } from '../../parse/syntax.ts';
 import { analyse } from '../../read/analyse.ts';
+import { faultyManifest } from '../../requirements.ts';
 import type { FoundGene } from '../edit/strand.ts';
 import { cantrip } from '../frameworks/cantrip.ts';
 import { type LlmAgent, locate } from '../gene.ts';
-import { readTool, toolDecorators } from '../tools.ts';
+import { readTool } from '../tools.ts';
 import { bindingOf } from '../trace/bindings.ts';
 import { follow, isFunction } from '../trace/follow.ts';
 import { itemsOf } from '../trace/lists.ts';
 import { type Expr, isPython, isSame } from '../trace/program.ts';
+import { approvalRefusal, hasOwnGuard } from './guards.ts';
 import type { ImportEnding } from './modules.ts';
 import { type GraftTarget, packTools, type ToolPackage } from './package.ts';
 import { injectedParameters } from './python-signature.ts';
@@ -101,37 +103,27 @@ function recipientRefusal(agent: LlmAgent): string | undefined {
 
 function fitRefusal({ gene, agent: from }: FoundGene, onto: LlmAgent): string | undefined {
   const [isFromPython, isOntoPython] = [isPython(gene.expr), isPython(onto.site.call)];
-  const isAtHome = from.framework === onto.framework && isFromPython === isOntoPython;
+  const isSameFramework = from.framework === onto.framework && isFromPython === isOntoPython;
   if (gene.many)
     return 'These tools are computed when the agent runs, so parsing cannot tell what they need.';
   if (!isFromPython && isOntoPython) return 'A TypeScript tool cannot run in a Python agent.';
-  if (!isAtHome && !isFromPython)
+  if (!isSameFramework && !isFromPython)
     return `It is written for ${from.framework.label}, and the agent for ${onto.framework.label}.`;
   if (isFromPython && !isOntoPython && onto.framework !== cantrip)
     return 'Of the agents in TypeScript, only a cantrip can run a Python tool.';
-  if (!isAtHome && !gene.implementation)
+  if (!isSameFramework && !gene.implementation)
     return `It is not a Python function, so it works only in ${from.framework.label}.`;
-  if (!isAtHome && isOntoPython && !gene.implementation?.node.text.includes(`def ${gene.name}(`))
+  if (!isSameFramework && isOntoPython && !gene.implementation?.node.text.includes(`def ${gene.name}(`))
     return `Its name is set in a way that only ${from.framework.label} knows.`;
 
-  const options = [
-    gene.entry && follow(gene.entry),
-    ...(gene.implementation ? toolDecorators(gene.implementation) : []),
-  ];
-  const isGuarded = options.some(
-    (each) =>
-      each &&
-      !isFunction(each.node) &&
-      /\b(\w+_approval|\w+_guardrails)\s*=(?!\s*False)/.test(each.node.text),
-  );
-  if (!isAtHome && isGuarded)
+  if (!isSameFramework && hasOwnGuard(gene))
     return `It has an approval or a guardrail, which only ${from.framework.label} would apply.`;
 
   const context = gene.implementation && injectedParameters(gene.implementation).find(({ isUsed }) => isUsed);
   const type = /\[\s*([A-Z]\w*)\s*\]/.exec(context?.type?.text ?? '')?.[1];
   const { program } = onto.site.call;
   const isGiven =
-    isAtHome && (!type || /^(None|Any)$/.test(type) || program.mentions(new RegExp(`\\b${type}\\b`)));
+    isSameFramework && (!type || /^(None|Any)$/.test(type) || program.mentions(new RegExp(`\\b${type}\\b`)));
   return context && !isGiven
     ? `It reads ${context.name.text}${type ? ` (${type})` : ''}, which its own program passes to each run and this one does not.`
     : undefined;
@@ -158,11 +150,14 @@ export function graftRefusal(donor: StrandDna, tool: FoundGene, onto: LlmAgent):
   if (tool.gene.kind !== 'tool') return 'Only a tool, or a parent that answers asks, can be grafted.';
   if (tool.agent === onto) return 'The agent has this tool already.';
   const isAtHand = sourceAtHand(tool, onto) !== undefined;
-  const reason = recipientRefusal(onto) ?? (isAtHand ? undefined : fitRefusal(tool, onto));
+  const reason =
+    recipientRefusal(onto) ?? (isAtHand ? undefined : fitRefusal(tool, onto)) ?? approvalRefusal(tool, onto);
   if (reason || isAtHand) return reason;
   const result = packedAlone(donor, tool, targetOf(onto));
   if (typeof result === 'string') return result;
-  const { files } = onto.site.call.program;
+  const { entry, files } = onto.site.call.program;
+  const manifest = result.requirements.length > 0 && faultyManifest({ entry, files });
+  if (manifest) return `It needs packages, and the agent's ${manifest} does not parse. Mend that file first.`;
   const [taken] =
     [...result.shared].find(([path, content]) => files.has(path) && fileText(files, path) !== content) ?? [];
   return taken && `It reads ${taken}, and the agent has another file of that name.`;

@@ -28,10 +28,12 @@ export interface SlicedModule {
   exports: Set<string>;
 }
 
-/** A statement that calls such a function at the top of a module prepares the module's data. */
+/** Such a function may prepare a variable with no change that parsing sees, as through a database's cursor. */
 const PREPARES = /^_?(init|set_?up|load|seed|configure|create|populate)/i;
 /** These methods use an object, or end it, and do not prepare it. */
 const USES = /\.(close|run\w*|a?invoke|a?stream|listen|start|serve)\(/;
+/** A function that does one of these is the program, whatever variables it fills in. */
+const RUNS_PROGRAM = /\.(run\w*|a?invoke|a?stream|listen|serve|create)\(|\binput\(|\b(generate|stream)Text\(/;
 
 export class Slice {
   readonly modules = new Map<string, SlicedModule>();
@@ -137,28 +139,31 @@ export class Slice {
     this.takeNeedsOf(at(module, statement));
   }
 
-  /** Takes the statements that fill in a variable after it is made, as `CACHE["a"] = 1` and `init_db()` do. */
+  /** Takes the statements that set up a name after it is made, as `CACHE["a"] = 1`, `stripe.api_key = …` and `init_db()` do. */
   #takePreparations(module: Expr, name: string): void {
     const { referencesTo, bindings } = module.file.module;
-    if (
-      !bindings.get(name)?.some(({ parent }) => /^(assignment|variable_declarator)$/.test(parent?.type ?? ''))
-    )
-      return;
-    for (const use of referencesTo.get(name) ?? []) {
-      const statement = topStatement(use);
-      const defined = /function_(definition|declaration)$/.test(statement.type)
-        ? child(statement, 'name')?.text
+    const assigned = (bindings.get(name) ?? []).filter(({ parent }) =>
+      /^(assignment|variable_declarator)$/.test(parent?.type ?? ''),
+    );
+    const uses = referencesTo.get(name) ?? [];
+    const isPreparedBy = (use: Syntax) =>
+      /^(expression|for|for_in|with)_statement$/.test(topStatement(use).type) &&
+      // A call of a module or a function may be the program itself, so only a variable's calls count.
+      (assigned.length > 0 ? changes(use) : setsField(use)) &&
+      !USES.test(topStatement(use).text);
+    const callsAround = (use: Syntax) => {
+      const definition = topStatement(use);
+      const defined = /function_(definition|declaration)$/.test(definition.type)
+        ? child(definition, 'name')?.text
         : undefined;
-      const calls = defined && PREPARES.test(defined) ? (referencesTo.get(defined) ?? []) : [];
-      const isChanged =
-        /^(expression|for|for_in|with)_statement$/.test(statement.type) &&
-        changes(use) &&
-        !USES.test(statement.text);
-      const preparing = calls.filter(
-        ({ parent }) => parent && isCall(parent) && parent.parent === topStatement(parent),
-      );
-      for (const each of isChanged ? [use] : preparing) this.#takeStatement(module, topStatement(each));
-    }
+      const fills =
+        (assigned.includes(use) || changes(use)) && defined !== 'main' && !RUNS_PROGRAM.test(definition.text);
+      const calls = defined && (fills || PREPARES.test(defined)) ? (referencesTo.get(defined) ?? []) : [];
+      return calls.filter(({ parent }) => parent && isCall(parent) && parent.parent === topStatement(parent));
+    };
+    const calls = assigned.length > 0 ? [...uses, ...assigned].flatMap(callsAround) : [];
+    for (const each of [...uses.filter(isPreparedBy), ...calls])
+      this.#takeStatement(module, topStatement(each));
   }
 
   /** Returns whether `binding` is imported. `use` tells which part of a whole module is needed. */
@@ -203,3 +208,6 @@ function changes(use: Syntax): boolean {
   }
   return node.parent?.type === 'expression_statement' && calledNode(node) !== undefined;
 }
+
+const setsField = ({ field, parent }: Syntax): boolean =>
+  field === 'object' && parent?.field === 'left' && /assignment/.test(parent.parent?.type ?? '');

@@ -95,14 +95,23 @@ export const enter = (definition: Expr, call: Expr): Expr => ({
   frames: new Map(definition.frames).set(definition.node, call),
 });
 
+/** Each expression that a function may return. A bare `return` stands for itself. */
+export function returnsOf(definition: Expr): Expr[] {
+  const body = child(definition.node, 'body');
+  const within = (node: Syntax): Syntax[] =>
+    node.type === 'return_statement'
+      ? [node.children[0] ?? node]
+      : isFunction(node)
+        ? []
+        : node.children.flatMap(within);
+  const nodes = !body ? [] : body.type.endsWith('block') ? within(body) : [body];
+  return nodes.map((node) => at(definition, node));
+}
+
 /** What a function returns, if it has only one expression to return. */
 export function returned(definition: Expr): Expr | undefined {
-  const body = child(definition.node, 'body');
-  if (!body?.type.endsWith('block')) return maybeAt(definition, body);
-  const within = (node: Syntax): Syntax[] =>
-    node.type === 'return_statement' ? [node] : isFunction(node) ? [] : node.children.flatMap(within);
-  const [only, ...others] = within(body);
-  return others.length === 0 ? maybeAt(definition, only?.children[0]) : undefined;
+  const [only, ...others] = returnsOf(definition);
+  return others.length === 0 && only?.node.type !== 'return_statement' ? only : undefined;
 }
 
 function valueOfName(use: Expr, name: string): Expr | undefined {

@@ -54,11 +54,14 @@ function listedFrom(list: Expr): Expr | undefined {
 /** What the code appends to the list that `isTarget` recognises, once that is made. */
 function appendedTo({ program }: Expr, isTarget: (list: Expr) => boolean): Item[] {
   return program.callsTo('append', 'insert', 'extend', 'push', 'unshift').flatMap((call) => {
-    const [list, added] = [receiverOf(call), callArguments(call.node).at(-1)];
-    if (!list || !added || !isTarget(list)) return [];
-    return calledName(call.node) === 'extend'
-      ? itemsOf(at(call, added))
-      : { expr: at(call, added), many: false };
+    const [list, method] = [receiverOf(call), calledName(call.node)];
+    if (!list || !isTarget(list)) return [];
+    return callArguments(call.node)
+      .slice(method === 'insert' ? 1 : 0)
+      .flatMap((added) => {
+        const several = method === 'extend' ? added : isSpread(added) && added.children[0];
+        return several ? itemsOf(at(call, several)) : { expr: at(call, added), many: false };
+      });
   });
 }
 

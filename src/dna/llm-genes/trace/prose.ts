@@ -1,3 +1,4 @@
+import { withLineEndsOf } from '../../edit/text.ts';
 import { fileText } from '../../genome.ts';
 import { callArguments, child, isCall, type Syntax } from '../../parse/syntax.ts';
 import { operator, stringValue } from '../../parse/values.ts';
@@ -54,6 +55,15 @@ export function readProse(written: Expr, depth = 0): Prose | undefined {
   const within = (inner: Expr | undefined) => inner && readProse(inner, depth + 1);
   if (isFunction(node)) return within(returned(expr));
   if (isCall(node)) return readCall(expr, within);
+  if (
+    /^(binary_expression|boolean_operator)$/.test(node.type) &&
+    ['??', '||', 'or'].includes(operator(node))
+  ) {
+    const [given, fallback] = node.children.map((side) => at(expr, side));
+    // A setting's default is the program's own text. What callers pass in a parameter may be the only text ever used.
+    const isSetting = given && follow(given).node.type !== 'identifier';
+    return within(given) ?? (isSetting ? within(fallback) : undefined);
+  }
   const parts = partsOf(expr);
   return parts.some((part) => typeof part === 'string') ? fromParts(expr, parts) : undefined;
 }
@@ -106,9 +116,9 @@ function readCall(call: Expr, within: (inner: Expr | undefined) => Prose | undef
 function readFile(call: Expr, file: string): Prose {
   const saved = fileText(call.program.files, file) ?? '';
   const mark = saved.startsWith('\ufeff') ? '\ufeff' : '';
-  const lineEnd = saved.includes('\r\n') ? '\r\n' : '\n';
   const whole = fromParts(call, [saved.slice(mark.length).replaceAll('\r\n', '\n')]);
-  const padded = (text: string) => mark + text.replace(/\r?\n/g, lineEnd);
+  const padded = (text: string) =>
+    mark + withLineEndsOf(saved.slice(mark.length), text.replaceAll('\r\n', '\n'));
   return trimmed({ ...whole, file, padded }, /^/, /\n*$/);
 }
 

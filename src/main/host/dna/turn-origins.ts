@@ -44,19 +44,21 @@ async function ofEngine(core: Core, turn: UtteranceEntry, original: IdentityEntr
   const { system: forkSystem = '', ...forkSampling } = (forks.at(-1) ?? original).identity;
   const first = (await core.store.loom.list({ entityId: original.entityId })).find(isTurn);
   // The loom has a provider's preset, and not the name that the settings give it.
-  const { providers, default: preferred } = core.providers.list();
-  const alike = providers.filter(({ preset }) => preset === turn.provider);
-  const { name } =
-    alike.find(({ model }) => model === turn.model) ??
-    (first?.provider === turn.provider ? {} : (alike[0] ?? {}));
-  const provider = name === preferred && first?.provider === turn.provider ? undefined : name;
+  const alike = core.providers
+    .list()
+    .providers.filter(({ preset }) => preset === turn.provider)
+    .map(({ name }) => name);
+  const choice =
+    alike.length > 1
+      ? { providers: alike }
+      : { provider: first?.provider === turn.provider ? undefined : alike[0] };
   const hasOtherModel =
     forks.length > 0 && first && (first.model !== turn.model || first.provider !== turn.provider);
   return {
     author: { system, name: original.cantrip, strand: original.strand },
     tried: {
       ...(forkSystem !== system && { system: forkSystem }),
-      ...(hasOtherModel && { model: { to: turn.model, provider } }),
+      ...(hasOtherModel && { model: { to: turn.model, ...choice } }),
     },
     changedMore: JSON.stringify(sampling) !== JSON.stringify(forkSampling),
   };
