@@ -204,7 +204,7 @@ function saveInPlace(
     const own = paths[result.strands[0]?.source ?? 0] ?? root;
     const outside = outsideOrigins(paths.filter((path) => path !== own));
     // The mark comes first, so that a running agent never reloads with a stranger's tool.
-    if (outside && changed.some((id) => id.includes('.graft.'))) markUntrusted(own, outside);
+    if (outside) markUntrusted(own, outside);
     writeInPlace(root, files);
   }
   const { mask } = openSecrets(workspace);

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { LlmAgentView, LlmGeneState, LlmGeneView } from '../../model/dna/llm-genes.ts';
 import { type GeneKey, geneKey, type MergePlan } from '../../model/dna/plan.ts';
 import type { StrandDna } from '../genome.ts';
@@ -79,6 +80,17 @@ export function ancestorAgents({ entry, files, ancestor }: StrandDna): LlmAgent[
   return isUnchanged ? [] : llmAgentsOf({ entry, files: ancestor });
 }
 
+/** An agent's name, with its file where one in another file has that name too. */
+function distinctName({ name, site }: LlmAgent, all: LlmAgent[]): string {
+  const { path } = site.call.file;
+  const others = all
+    .filter((other) => other.name === name)
+    .map((other) => other.site.call.file.path)
+    .filter((each) => each !== path);
+  const isAmbiguous = others.some((other) => posix.basename(other) === posix.basename(path));
+  return others.length === 0 ? name : `${name} in ${isAmbiguous ? path : posix.basename(path)}`;
+}
+
 /** The cards of a strand's LLM agents. */
 export function llmAgentViews(strand: LlmStrand, plans: MergePlan['genes']): LlmAgentView[] {
   const { parent, result } = strand;
@@ -108,7 +120,7 @@ export function llmAgentViews(strand: LlmStrand, plans: MergePlan['genes']): Llm
 
   return agentChanges(strand, plans).map(({ agent, key, genes }) => ({
     key,
-    name: agent.name,
+    name: distinctName(agent, llmAgentsOf(result)),
     framework: agent.framework.label,
     vendor: agent.vendor ?? null,
     where: placeOf(agent.site.call),

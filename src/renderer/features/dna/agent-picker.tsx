@@ -6,12 +6,12 @@ import { languageNames } from './genes/genes.ts';
 
 const kindNames = { ...languageNames, project: 'Project', command: 'Command', dna: 'DNA' };
 
-/** The agents that can be merged, and the control to pick among them. They come in the list's order. */
+/** The control that picks agents to merge, and those that are picked. They come in the list's order. */
 export function useAgentPicker(except: string[] = []) {
   const all = useAgents(({ agents }) => agents);
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const agents = all.flatMap(({ name, agent, kind }) =>
-    name === agent && kind && !except.includes(name) ? [{ name, kind }] : [],
+    name === agent && !except.includes(name) ? [{ name, kind }] : [],
   );
   const toggle = (name: string) => setTicked(ticked.symmetricDifference(new Set([name])));
 
@@ -21,7 +21,8 @@ export function useAgentPicker(except: string[] = []) {
         <div key={name} style={hueOf(name)}>
           <Checkbox
             label={name}
-            hint={kindNames[kind]}
+            hint={kind ? kindNames[kind] : 'Mend it in the sidebar first'}
+            disabled={!kind}
             checked={ticked.has(name)}
             onChange={() => toggle(name)}
           />

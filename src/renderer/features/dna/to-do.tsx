@@ -19,6 +19,7 @@ interface ToDoProps {
 export function ToDo({ preview, listed, onFold }: ToDoProps) {
   const open = useEditor(findingInFocus);
   const left = openFindings(preview);
+  const isMerge = preview.strands.filter(({ runs }) => runs).length > 1;
   const findings = [...left, ...preview.findings.filter(({ settled }) => settled)];
   return (
     <section className={listed ? 'fill' : 'dna-to-do-folded'} aria-label="To do">
@@ -45,7 +46,7 @@ export function ToDo({ preview, listed, onFold }: ToDoProps) {
       {listed && (
         <ul className="dna-findings scroll">
           {findings.map((finding) => (
-            <Item key={finding.id} finding={finding} open={finding === open} />
+            <Item key={finding.id} finding={finding} open={finding === open} isMerge={isMerge} />
           ))}
         </ul>
       )}
@@ -53,8 +54,10 @@ export function ToDo({ preview, listed, onFold }: ToDoProps) {
   );
 }
 
-function Item({ finding, open }: { finding: MergeFinding; open: boolean }) {
-  const { id, title, consequence, fixes, genes, where, settled } = finding;
+function Item({ finding, open, isMerge }: { finding: MergeFinding; open: boolean; isMerge: boolean }) {
+  const { id, title, consequence, fixes, genes, where: place, settled } = finding;
+  // One strand is saved as an ordinary project, which has no folder of strands.
+  const where = place && !isMerge ? { ...place, file: place.file.replace(/^strands\/[^/]+\//, '') } : place;
   const accepted = useEditor(({ plan }) => plan?.accepted.includes(id));
   const editing = useEditor(({ picked }) => picked === genes[0]);
   const item = useRef<HTMLLIElement>(null);
