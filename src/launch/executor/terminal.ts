@@ -5,7 +5,7 @@ import { systemCode } from '../../base/errors.ts';
 import type { Exit } from '../../model/agents/agent.ts';
 import type { Command } from '../plan.ts';
 import { type Child, FLOOD_GRACE_MS, type Spawner, type TerminalSize } from './execution.ts';
-import { openConsole, openPipes, type Pty } from './windows-terminal.ts';
+import { openOnWindows, openPipes, type Pty } from './windows-terminal.ts';
 
 const isWindows = process.platform === 'win32';
 const WINDOW_MS = 100;
@@ -28,7 +28,7 @@ interface TerminalOptions {
    * SIGHUP to the rest, so a wrapper such as `sh` or `npm` that ends at once would take its workers with it.
    */
   withHolder?: boolean;
-  /** Whether to use pipes that act as a terminal. By default, only for Electron's executable on Windows. */
+  /** Uses pipes that act as a terminal, as happens unasked where Windows has no console for the program. */
   piped?: boolean;
 }
 
@@ -36,11 +36,9 @@ interface TerminalOptions {
 export function inTerminal({ size, withHolder, piped }: TerminalOptions = {}): Spawner {
   const isHolder = !!withHolder && !isWindows;
   return (command, onOutput) => {
-    if (piped ?? (isWindows && !!process.versions.electron && command.file === process.execPath))
-      return new TerminalChild(openPipes(command), { isPiped: true }, onOutput);
-    const open = isWindows ? openConsole : openPty;
+    const open = piped ? openPipes : isWindows ? openOnWindows : openPty;
     const pty = open(isHolder ? underHolder(command) : command, size?.() ?? { cols: 200, rows: 50 });
-    return new TerminalChild(pty, { isHolder }, onOutput);
+    return new TerminalChild(pty, isHolder, onOutput);
   };
 }
 
@@ -70,9 +68,9 @@ class TerminalChild implements Child {
   #floodedAt = 0;
   #input = Buffer.alloc(0);
 
-  constructor(pty: Pty, { isHolder = false, isPiped = false }, onOutput: (text: string) => void) {
+  constructor(pty: Pty, isHolder: boolean, onOutput: (text: string) => void) {
     this.isHolder = isHolder;
-    this.isPiped = isPiped;
+    this.isPiped = !!pty.isPiped;
     this.#pty = pty;
     const spawned = Promise.withResolvers<void>();
     if (pty.pid === 0) this.spawned = spawned.promise;

@@ -10,6 +10,7 @@ import { CTRL_C, type TerminalSize } from './execution.ts';
 export interface Pty {
   /** A console's is 0 until its first output. */
   readonly pid: number;
+  readonly isPiped?: boolean;
   onData(listener: (text: string) => void): unknown;
   onExit(listener: (exit: { exitCode: number; signal?: number }) => void): unknown;
   write(text: string): void;
@@ -29,8 +30,19 @@ const CTRL_D = '\x04';
 /** A process that it left behind may hold the pipes open, so its last output is waited for only this long. */
 const LAST_OUTPUT_MS = 500;
 
+export function openOnWindows(command: Command, size: TerminalSize): Pty {
+  // Windows gives a graphical program, such as Electron's executable, no console to read from.
+  if (process.versions.electron && command.file === process.execPath) return openPipes(command);
+  try {
+    return openConsole(command, size);
+  } catch {
+    // A policy may forbid the console's own program, and Wine cannot run it. Pipes report any other fault again.
+    return openPipes(command);
+  }
+}
+
 /** Runs a console program in a pseudo-console, and releases that when the program ends. */
-export function openConsole({ file, args, cwd, env }: Command, size: TerminalSize): Pty {
+function openConsole({ file, args, cwd, env }: Command, size: TerminalSize): Pty {
   // With the system's own ConPTY, node-pty leaves a conhost.exe behind for each program that ends by itself.
   const pty = spawn(file, args, { ...size, cwd, env, name: 'xterm-256color', useConptyDll: true });
   // The console holds its program back for three seconds unless this query is answered, and no window may be watching.
@@ -48,10 +60,7 @@ export function openConsole({ file, args, cwd, env }: Command, size: TerminalSiz
   return pty;
 }
 
-/**
- * Runs a program on pipes, and does a terminal's echo and line editing for it. Electron's executable needs this,
- * since Windows gives a graphical program no console to read from.
- */
+/** Runs a program on pipes, and does a terminal's echo and line editing for it. */
 export function openPipes({ file, args, cwd, env }: Command): Pty {
   const child = spawnProcess(file, args, {
     cwd,
@@ -93,6 +102,7 @@ export function openPipes({ file, args, cwd, env }: Command): Pty {
 
   return {
     pid: child.pid ?? 0,
+    isPiped: true,
     onData(listener) {
       show = listener;
       for (const stream of outputs) stream.on('data', (text: string) => show(text.replace(/\r?\n/g, '\r\n')));
