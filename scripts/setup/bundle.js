@@ -8,6 +8,9 @@ import { createFolder, readProjectJson, root, SetupError } from './tools.js';
 /** The packages that are read at every start. The others stay in node_modules. */
 const inlined = ['zod', 'commander', 'jsonc-parser', 'fastest-levenshtein', '@exodus/bytes'];
 
+/** The bundler supplies this itself, for the syntax that it rewrites. */
+const helpers = '@oxc-project/runtime';
+
 /** Threads share no module state with the rest, so each is bundled alone, with only the parts of zod that it uses. */
 const threads = ['cli/run/services', 'store/worker'];
 
@@ -106,9 +109,11 @@ async function compile(input, codeSplitting, stamps) {
     cwd: root,
     input,
     platform: 'node',
-    external: (id) => /^[@a-z][^:]*$/.test(id) && !inlined.some((name) => `${id}/`.startsWith(`${name}/`)),
+    external: (id) =>
+      /^[@a-z][^:]*$/.test(id) && ![...inlined, helpers].some((name) => `${id}/`.startsWith(`${name}/`)),
     resolve: { mainFields: ['module', 'main'] },
-    transform: { define: { IS_BUNDLED: 'true' } },
+    // Node 22 cannot parse `using`.
+    transform: { target: 'node22.18', define: { IS_BUNDLED: 'true' } },
     // A schema or a topic that nothing uses need not be built.
     treeshake: { manualPureFunctions: ['z', 'topic'] },
     plugins: [stampSources],

@@ -9,3 +9,8 @@ export function joinWords(words: readonly string[]): string {
     .map((word) => (/^[^\s"']+$/.test(word) ? word : `"${word.replaceAll('"', `"'"'"`)}"`))
     .join(' ');
 }
+
+/** The source of a pattern that matches `text` itself. Node 22 has no `RegExp.escape`. */
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+}

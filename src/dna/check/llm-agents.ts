@@ -1,3 +1,4 @@
+import { escapePattern } from '../../base/words.ts';
 import { geneKey, type PlanChange } from '../../model/dna/plan.ts';
 import type { RefusedEdit } from '../llm-genes/edit/strand.ts';
 import { llmAgentsOf } from '../llm-genes/find.ts';
@@ -115,7 +116,7 @@ export function missingTools(checked: CheckedAgent, { strands, donors }: Merge):
   const gone = new Set([...dropped.flatMap(({ before }) => before?.name ?? []), ...toolsOf([ancestor])]);
   return kept(checked, 'prompt', 'sampling').flatMap((change) => {
     const names = (gene: LlmGene | undefined, tool: string) =>
-      new RegExp(`(?<![\\p{L}\\p{N}_])${RegExp.escape(tool)}(?![\\p{L}\\p{N}_])`, 'u').test(
+      new RegExp(`(?<![\\p{L}\\p{N}_])${escapePattern(tool)}(?![\\p{L}\\p{N}_])`, 'u').test(
         String(gene?.value),
       );
     const candidates = new Set([...gone, ...ofOthers.filter((tool) => !names(change.before, tool))]);

@@ -2,6 +2,7 @@
 // This finds a prompt in what was sent, and carries a change of what was sent back into the prompt.
 
 import { diffWordsWithSpace } from 'diff';
+import { escapePattern } from '../../base/words.ts';
 import { splitAtPlaceholders } from '../../model/dna/placeholders.ts';
 
 export interface Template {
@@ -42,7 +43,7 @@ export function matchPrompt({ text, placeholders }: Template, sent: string): Pro
     // Nothing tells where one placeholder ends and the next begins, so those with only space between count as one.
     else if (words.length === 0 && open.length > 0 && pieces[at + 1] !== undefined) open.push(piece);
     if (at % 2 === 1 || words.length === 0) continue;
-    const pattern = new RegExp(words.map((word) => RegExp.escape(word)).join('\\s+'), 'g');
+    const pattern = new RegExp(words.map(escapePattern).join('\\s+'), 'g');
     pattern.lastIndex = match.end;
     // The last piece may be as short as a full stop, which a filled-in value can hold too.
     const all = [...sent.matchAll(pattern)];
@@ -117,7 +118,7 @@ function placesIn(from: string, to: string): (start: number, end: number) => num
 
 /** Finds a value that has moved, as long as it stands just once and as whole words. */
 function onlyPlaceOf(value: string, text: string): number | undefined {
-  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])${RegExp.escape(value)}(?![\\p{L}\\p{N}])`, 'gu');
+  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])${escapePattern(value)}(?![\\p{L}\\p{N}])`, 'gu');
   const [first, second] = value ? text.matchAll(pattern) : [];
   return second ? undefined : first?.index;
 }

@@ -2,6 +2,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { isExactNumber, parseExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { escapePattern } from '../../base/words.ts';
 import { requestOf } from '../asking/wire.ts';
 import { compareDecimals, type Decimal, parseDecimal } from './decimal.ts';
 import { fieldPath, hasField, isContainer, isListStep, QUOTED_STEP } from './field-path.ts';
@@ -159,7 +160,7 @@ export function literalPattern(literal: string, { anywhere = false, wholeWords =
     const text = spelling.toLowerCase();
     const start = !anywhere && STARTS_WITH_WORD.test(text) ? `(?<!${WORD_CHARACTER})` : '';
     const end = wholeWords && ENDS_WITH_WORD.test(text) ? `(?!${WORD_CHARACTER})` : '';
-    const escaped = text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+    const escaped = escapePattern(text);
     // Python writes a space after JSON's colons and commas, and JavaScript does not.
     const spaced = text.includes('":') ? escaped.replace(/(":|,) ?/g, '$1 ?') : escaped;
     return start + spaced + end;

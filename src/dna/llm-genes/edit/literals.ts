@@ -1,5 +1,6 @@
 // Writes values as source. Whatever a text holds stays text: only its known placeholders become code.
 
+import { escapePattern } from '../../../base/words.ts';
 import type { GeneValue } from '../../../model/dna/plan.ts';
 import { type Expr, isPython } from '../trace/program.ts';
 import { type Part, type Placeholder, type Prose, placeholdersOf } from '../trace/prose.ts';
@@ -32,7 +33,7 @@ function withPlaceholders(text: string, { parts, ...prose }: Prose): Part[] {
   const known = new Map(placeholdersOf({ ...prose, parts }).map((each) => [each.token, each]));
   if (known.size === 0) return [text];
   const tokens = [...known.keys()].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(`(${tokens.map((token) => RegExp.escape(token)).join('|')})`);
+  const pattern = new RegExp(`(${tokens.map(escapePattern).join('|')})`);
   const before = joinedText<Placeholder>(parts).flatMap((part): Part[] =>
     typeof part === 'string' ? part.split(pattern).filter((_, index) => index % 2 === 1) : [part],
   );
