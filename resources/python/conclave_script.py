@@ -26,7 +26,8 @@ def main_module(script: str) -> ModuleType:
 
 def import_script(script: str) -> ModuleType:
     """Imports a file of the project in the working folder, under the name that its other files know it by."""
-    sys.path[:0] = filter(os.path.isdir, [os.getcwd(), os.path.abspath("src")])
+    sys.path.insert(0, os.getcwd())
+    sys.path.extend(filter(os.path.isdir, [os.path.abspath("src")]))
     _extend_path(script)
     folder, name = os.path.split(os.path.splitext(script)[0])
     if not _is_package(folder) and not _has_relative_imports(script):
@@ -47,7 +48,7 @@ def _extend_path(script: str) -> None:
     is_inner = _is_package(folder) and not os.path.samefile(folder, ".") and not script.endswith("agent.py")
     sys.path.insert(len(sys.path) if is_inner else 0, folder)
     if os.path.isdir(os.path.join(folder, "src")) and os.path.exists(os.path.join(folder, "pyproject.toml")):
-        sys.path.insert(1, os.path.join(folder, "src"))
+        sys.path.append(os.path.join(folder, "src"))
 
 
 def _is_package(folder: str) -> bool:

@@ -1,3 +1,5 @@
+import { delimiter } from 'node:path';
+import { resourcePath } from '../base/node/paths.ts';
 import { agentEnv } from '../model/agents/reports.ts';
 
 /** The variables of a process's environment. */
@@ -30,4 +32,10 @@ export function installerVariables(inherited: Variables, own: Variables, withhel
     ...Object.entries(inherited).filter(([name]) => !isWithheld(name)),
     ...Object.entries(own).filter(([name]) => installerSetting.test(name)),
   ]);
+}
+
+/** The PYTHONPATH on which each Python that starts with `env` runs `resources/python-startup` first. */
+export function withPythonStartup({ PYTHONPATH = '' }: Variables): string {
+  const folders = new Set([resourcePath('python-startup'), ...PYTHONPATH.split(delimiter)]);
+  return [...folders].filter(Boolean).join(delimiter);
 }

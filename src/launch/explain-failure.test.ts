@@ -17,7 +17,6 @@ test.each([
     'Error: Could not find API key process.env.OPENAI_API_KEY for model id openai/gpt-4.1-mini',
     'OPENAI_API_KEY',
   ],
-  ["KeyError: 'TAVILY_API_KEY'", 'TAVILY_API_KEY'],
   [
     'TypeError: "Could not resolve authentication method. Expected one of api_key, auth_token',
     'ANTHROPIC_API_KEY',
@@ -25,6 +24,14 @@ test.each([
 ])('an error that asks for a key names it, unless the agent had it: %s', (message, variable) => {
   expect(explain(message)).toMatchObject({ code: 'missing_key', context: { variable } });
   expect(explain(message, { [variable]: 'given' })).toEqual({ code: 'python_error', message });
+});
+
+test.each([
+  "NameError: name 'MAX_TOKEN' is not defined",
+  'ReferenceError: CACHE_KEY is not defined',
+  "KeyError: 'PARTITION_KEY'",
+])("a program's own mistake is not taken for a missing key: %s", (message) => {
+  expect(explain(message)).toEqual({ code: 'python_error', message });
 });
 
 test('an error that a program printed before it ended well names the key, and its other output does not', () => {

@@ -33,7 +33,9 @@ const SDK_ERRORS: [RegExp, string][] = [
   [/Missing key inputs argument|No API key was provided\. Please pass a valid API key/, 'GOOGLE_API_KEY'],
 ];
 const SAYS_MISSING =
-  /missing|not (?:set|find|found|defined|provided|configured)|unset|must (?:be )?set|required|\bset\b|KeyError|undefined/i;
+  /missing|not (?:set|find|found|defined|provided|configured)|unset|must (?:be )?set|required|\bset\b|undefined/i;
+/** These name something in the program's own code, however much that looks like a key. */
+const OWN_MISTAKE = /^\s*(?:Name|UnboundLocal|Attribute|Import|Reference|Key)Error\b/;
 const SAMPLE_FILES = ['.env.example', '.env.sample', '.env.template', 'example.env', 'env.example'];
 
 /** Adds what the project's files and environment show about why it failed, so that the error has a remedy. */
@@ -49,6 +51,10 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
     return checked.code === error.code ? { ...checked, message, hint } : checked;
   }
   if (!['python_error', 'exit_failure', 'internal'].includes(error.code)) return error;
+
+  // Python reports a variable that `os.environ` did not have.
+  const { variable } = error.context ?? {};
+  if (variable && !env[variable]) return { ...lacking(variable, error.message), where: error.where };
 
   // A program that checks for its key may print several lines before it exits, and Node ends with a stack.
   const lines =
@@ -78,20 +84,24 @@ export function keyInOutput(said: string, env: Variables): ErrorInfo | undefined
 
 function keyAskedFor(texts: string[], env: Variables): ErrorInfo | undefined {
   for (const text of texts) {
-    const named = SAYS_MISSING.test(text) ? (text.match(KEY_NAME) ?? []) : [];
+    const isNaming = SAYS_MISSING.test(text) && !OWN_MISTAKE.test(text);
+    const named = isNaming ? (text.match(KEY_NAME) ?? []) : [];
     const keys = [...named, ...SDK_ERRORS.flatMap(([pattern, key]) => (pattern.test(text) ? key : []))];
     const [variable] = keys;
     // An error may name several variables, of which any one will do.
-    if (!variable || keys.some((key) => env[key])) continue;
-    return {
-      code: 'missing_key',
-      message: `It asked for ${variable}, which it was not given.`,
-      hint: `It said: ${text.trim().replace(/\.?$/, '.')}`,
-      retry: 'after_user_action',
-      context: { variable },
-    };
+    if (variable && !keys.some((key) => env[key])) return lacking(variable, text);
   }
   return undefined;
+}
+
+function lacking(variable: string, said: string): ErrorInfo {
+  return {
+    code: 'missing_key',
+    message: `It asked for ${variable}, which it was not given.`,
+    hint: `It said: ${said.trim().replace(/\.?$/, '.')}`,
+    retry: 'after_user_action',
+    context: { variable },
+  };
 }
 
 /** The keys that a project's sample of a `.env` lists. */

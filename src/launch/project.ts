@@ -16,7 +16,7 @@ import type { ProjectSources, SourceFolder } from './strand-sources.ts';
 
 /** All that a launch needs to know of an agent's folder, read without running any of it. */
 export interface Project extends AgentFolder, ProjectSources {
-  /** What the workspace's `.env` and then the agent's own set. */
+  /** What the `.env` of the workspace, of the agent's folder and then of its project set. */
   dotenv: Variables;
   /** The content of `configs/client_config.json`, for a command. */
   clientConfig: object;
@@ -38,7 +38,7 @@ export async function readProject(
   return {
     ...folder,
     ...(await readSources(folder, limits)),
-    dotenv: readDotenv([...new Set([workspace.root, root, path])], limits),
+    dotenv: readDotenv([...new Set([workspace.root, path, root])], limits),
     clientConfig: kind === 'command' ? readClientConfig(root, limits) : {},
     scripts: folder.program?.type === 'node_script' ? nodeScripts(root) : new Map(),
   };

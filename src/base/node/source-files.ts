@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { decodeLossily } from '../text.ts';
 
@@ -30,7 +30,7 @@ export function sourceFiles(root: string): SourceFile[] {
   let room = MAX_BYTES;
   for (const [visited, folder] of folders.entries()) {
     if (visited === MAX_FOLDERS) break;
-    const entries = unlessUnreadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    const entries = readableEntries(folder);
     if (folder !== root && entries.some(({ name }) => name === 'pyvenv.cfg')) continue;
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = join(folder, entry.name);
@@ -45,6 +45,10 @@ export function sourceFiles(root: string): SourceFile[] {
   }
   return files.some(({ text }) => LOADS_ENV_FILES.test(text)) ? [...files, ...envFilesAbove(root)] : files;
 }
+
+/** What a folder holds. One that may not be read, such as a container's volume, holds nothing of the program's. */
+export const readableEntries = (folder: string): Dirent[] =>
+  unlessUnreadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 function envFilesAbove(folder: string): SourceFile[] {
   const parent = dirname(folder);

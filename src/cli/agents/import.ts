@@ -81,10 +81,10 @@ function describeStart({ name, kind, entry, status, root, linked }: AgentInfo): 
 const likelyEntries = ({ entries }: FoundProject) => entries.filter(({ likely }) => likely);
 
 function listing(found: FoundProject[]): string {
-  const starts = (each: FoundProject) =>
-    likelyEntries(each)
-      .map(({ entry }) => entry)
-      .join(' or ');
+  function starts(project: FoundProject): string {
+    const names = likelyEntries(project).map(({ entry }) => entry);
+    return (names.length > 2 ? [names[0], `${names.length - 1} others`] : names).join(' or ');
+  }
   return table([
     ['PATH', 'NAME', 'STARTS FROM', 'INSTALLS FROM'],
     ...found.map((each) => [each.path, each.name, starts(each), each.installsFrom ?? '']),

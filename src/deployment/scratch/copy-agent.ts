@@ -1,6 +1,7 @@
-import { cpSync, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
+import { constants, cpSync, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { editAgentConfig } from '../../workspace/agents/config.ts';
+import { copyFilter } from '../../workspace/agents/copying.ts';
 import { isLinked, isSourcePackage, readAgentFolder } from '../../workspace/agents/folders.ts';
 import { homeOfProject } from '../../workspace/projects/find.ts';
 
@@ -36,6 +37,7 @@ function copyWithoutState(folder: string, copy: string): void {
   const inCopy = (path: string) => join(copy, relative(source, path));
   const isHome = (path: string) => path === source || dirname(path) === join(source, 'strands');
   const links = new Map<string, string>();
+  const fits = copyFilter(source, 'Move its data out of the folder, and leave a symbolic link in its place.');
 
   function isCopied(path: string): boolean {
     if (path === source) return true;
@@ -52,11 +54,10 @@ function copyWithoutState(folder: string, copy: string): void {
       const home = [source, resolve(folder)].find((each) => `${target}${sep}`.startsWith(each + sep));
       links.set(inCopy(path), home ? join(copy, relative(home, target)) : target);
     }
-    // A socket or a pipe belongs to a running agent, and cannot be copied.
-    return stats.isFile() || stats.isDirectory();
+    return !stats.isSymbolicLink() && fits(path);
   }
 
-  cpSync(source, copy, { recursive: true, filter: isCopied });
+  cpSync(source, copy, { recursive: true, mode: constants.COPYFILE_FICLONE, filter: isCopied });
   for (const [link, target] of links) symlinkSync(target, link, linkType(target));
 }
 

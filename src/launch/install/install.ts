@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { writeAtomically } from '../../base/node/files.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import { importRoots } from '../../workspace/projects/manifests.ts';
-import type { Variables } from '../environment.ts';
+import { type Variables, withPythonStartup } from '../environment.ts';
 import type { Command, InstallStep, LaunchPlan } from '../plan.ts';
 import type { InstallOptions } from './installer.ts';
 import type { PythonEnvironment } from './python.ts';
@@ -42,21 +42,19 @@ function withPython(
   { python, home, local }: PythonEnvironment,
 ): Command {
   const env: Variables = { ...command.env };
-  const prepend = (name: string, folders: string[]) => {
-    if (folders.length > 0) env[name] = [...folders, env[name]].filter(Boolean).join(delimiter);
-  };
   if (use === 'agent' || use === 'strand') {
     const prepared = { ...JSON.parse(env[agentEnv.interpreters] ?? '{}'), [realpathSync(folder)]: python };
     env[agentEnv.interpreters] = JSON.stringify(prepared);
   } else if (home) {
     // The program's own children, such as a tool server that it starts with `python`, need the packages too.
-    prepend('PATH', [dirname(python)]);
+    env.PATH = [dirname(python), env.PATH].filter(Boolean).join(delimiter);
     env.VIRTUAL_ENV = home;
   }
   // Strands share the agent's variables, so one's folders would be on the path of all.
-  if (use !== 'strand') {
-    const roots = local.flatMap(importRoots);
-    prepend('PYTHONPATH', use === 'project' ? roots : roots.filter((root) => root !== folder));
+  const roots = use === 'strand' ? [] : local.flatMap(importRoots);
+  if (roots.some((root) => use === 'project' || root !== folder)) {
+    env[agentEnv.importRoots] = roots.join(delimiter);
+    env.PYTHONPATH = withPythonStartup(env);
   }
   return { ...command, env, file: use === 'project' ? python : command.file };
 }

@@ -20,7 +20,6 @@ export interface InstallOptions {
 }
 
 const progressLine = /^(?:Collecting|Downloading|Building|Installing|Resolved|Prepared|Installed)\b/;
-export const MAX_LOCK_BYTES = 64 * 1024 * 1024;
 const KEPT_CHARS = 16_000;
 const STOP_GRACE_MS = 1000;
 

@@ -5,9 +5,9 @@ import { ConclaveError } from '../../base/errors.ts';
 import { readBytes, readText, writeAtomically } from '../../base/node/files.ts';
 import { withLock } from '../../base/node/lock.ts';
 import { lockFiles } from '../../model/agents/projects.ts';
-import { monorepoOf, readJsonManifest, tableAt } from '../../workspace/projects/manifests.ts';
+import { MAX_LOCK_BYTES, monorepoOf, readJsonManifest, tableAt } from '../../workspace/projects/manifests.ts';
 import { lockPath, prepareWorkspace } from '../../workspace/workspace.ts';
-import { type InstallOptions, MAX_LOCK_BYTES } from './installer.ts';
+import type { InstallOptions } from './installer.ts';
 import { findManager, quietNpm, runManager } from './node-managers.ts';
 
 /**

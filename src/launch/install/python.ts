@@ -10,10 +10,10 @@ import {
   impliedRequirements,
   packageName,
 } from '../../workspace/agents/requirements.ts';
-import { readPyproject, strings, tableAt } from '../../workspace/projects/manifests.ts';
+import { MAX_LOCK_BYTES, readPyproject, strings, tableAt } from '../../workspace/projects/manifests.ts';
 import { type PythonNeeds, readPythonNeeds } from '../../workspace/projects/python-needs.ts';
 import { sharedFolder } from './environments.ts';
-import { type InstallOptions, MAX_LOCK_BYTES } from './installer.ts';
+import type { InstallOptions } from './installer.ts';
 import { findPython, findUv, type Interpreter, onPath } from './interpreter.ts';
 import { fetchTool, Venv, venvProgram } from './venv.ts';
 
@@ -34,6 +34,8 @@ export interface PythonEnvironment {
   local: string[];
 }
 
+/** A requirement of the project's own folder, up to its extras. */
+const OWN_PACKAGE = /^(?:(?:-e|--editable)[ =]*)?\.\/?(?=\[|$)/;
 const localPath = /^(?:-e|--editable|-f|--find-links|[./\\])|file:|\.whl$/;
 /** The lines of a requirements file that say where packages come from, or which versions are allowed. */
 const installerOption =
@@ -51,7 +53,9 @@ export async function prepareEnvironment(folder: string, options: EnvironmentOpt
 export async function preparePython(folder: string, options: EnvironmentOptions): Promise<PythonEnvironment> {
   const { extra = [], script = join(folder, 'agent.py'), inheritsPackages } = options;
   const needs = readPythonNeeds(folder, script);
-  const { manager, listed, declared, local } = needs;
+  const { manager, declared, local } = needs;
+  // A copy of the project's code in the environment would hide each later edit.
+  const listed = needs.listed.map((line) => line.replace(OWN_PACKAGE, '-e .'));
   const base = await findPython(options.env, folder, needs.python);
   const named = [...listed, ...declared, ...extra];
   const added = [...extra, ...impliedRequirements(folder).filter((name) => !declares(named, name))];
@@ -60,15 +64,17 @@ export async function preparePython(folder: string, options: EnvironmentOptions)
 
   const lines = [...new Set([...named, ...added])].toSorted();
   const locked = manager && [needs.source, join(folder, 'pyproject.toml')].map(digestOf);
-  const particular = [locked, own.length > 0 && own, inheritsPackages].filter(Boolean);
-  const key = [base, lines, lines.some((line) => localPath.test(line)) && folder, ...particular];
+  const built = lines.some((line) => OWN_PACKAGE.test(line)) && buildInputsOf(folder);
+  const particular = [locked, built, own.length > 0 && own, inheritsPackages].filter(Boolean);
+  const needsFolder = lines.some((line) => localPath.test(line) && !OWN_PACKAGE.test(line));
+  const key = [base, lines, needsFolder && folder, ...particular];
   const fill = async (home: string) => {
     const venv = new Venv(home, folder, options);
     const uv =
       findUv(options.env) ?? (manager?.name === 'uv' ? await fetchTool('uv', base, options) : undefined);
     options.onStep(`Making an environment with Python ${base.version}`);
     await venv.create(base, uv, inheritsPackages ? ['--system-site-packages'] : []);
-    await installAll({ venv, folder, needs, base, uv }, added, options);
+    await installAll({ venv, folder, needs: { ...needs, listed }, base, uv }, added, options);
     for (const identity of own) recordAsInstalled(venv, identity);
   };
   const home = await sharedFolder(key, venvProgram('python'), fill, options);
@@ -76,6 +82,15 @@ export async function preparePython(folder: string, options: EnvironmentOptions)
 }
 
 const digestOf = (file?: string) => file && hash('sha256', readBytes(file, MAX_LOCK_BYTES));
+
+/** The files from which a build learns a project's dependencies. */
+function buildInputsOf(folder: string): unknown[] {
+  const names = ['setup.{py,cfg}', 'pyproject.toml', '*requirements*.{txt,in}', 'requirements/*.{txt,in}'];
+  return fs
+    .globSync(names, { cwd: folder })
+    .sort()
+    .map((name) => digestOf(join(folder, name)));
+}
 
 interface Build {
   venv: Venv;
@@ -89,7 +104,9 @@ async function installAll(build: Build, added: string[], options: InstallOptions
   const { venv, folder, uv = 'uv' } = build;
   const { manager, listed, declared, source } = build.needs;
   const pyproject = join(folder, 'pyproject.toml');
-  if (!manager && !hasHashes(listed)) return venv.install([...listed, ...declared, ...added], source);
+  const isPinned = source?.endsWith('.lock');
+  if (!manager && !isPinned && !hasHashes(listed))
+    return venv.install([...listed, ...declared, ...added], source);
 
   // A line with a hash makes pip demand one of every other, so the hashed lines are installed by themselves.
   const isApart = (line: string) =>

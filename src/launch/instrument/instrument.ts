@@ -10,7 +10,7 @@ import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
 import { findProgram, findPrograms } from '../../base/node/programs.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
-import type { Variables } from '../environment.ts';
+import { type Variables, withPythonStartup } from '../environment.ts';
 import { explainExit } from '../executor/explain-exit.ts';
 import { sharedFolder } from '../install/environments.ts';
 import { type InstallOptions, runInstaller } from '../install/installer.ts';
@@ -43,15 +43,13 @@ export async function instrument(
     );
     return {};
   }
-  const { PYTHONPATH, NODE_OPTIONS = '' } = command.env;
+  const { NODE_OPTIONS = '' } = command.env;
   const settings = (installed?: Installed) =>
     installed && { folder: installed.folder, modules: installed.rows.map(({ module }) => module) };
   const start = pathToFileURL(resourcePath('instrument', 'node', 'start.mjs'));
   return {
     [agentEnv.instrument]: JSON.stringify({ python: settings(python), node: settings(node) }),
-    ...(python && {
-      PYTHONPATH: [resourcePath('instrument', 'python'), PYTHONPATH].filter(Boolean).join(delimiter),
-    }),
+    ...(python && { PYTHONPATH: withPythonStartup(command.env) }),
     ...(node && { NODE_OPTIONS: `${NODE_OPTIONS} --import=${start.href}`.trim() }),
   };
 }

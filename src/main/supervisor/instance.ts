@@ -198,7 +198,7 @@ export class Instance {
       this.#launch('reload');
       return;
     }
-    const state = { loading: this.#loading, trustEntry: this.#cause !== 'early_reload' };
+    const state = { loading: this.#loading, trustEntry: this.#cause !== 'early_reload', hasEnded: !this.run };
     const saved = this.#reloader?.check(this.folder, state) ?? this.#held;
     if (!saved || this.#holdsReload(saved)) return;
     this.output.note(`${saved.file} was saved.`);

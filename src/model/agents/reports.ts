@@ -31,6 +31,8 @@ export const agentEnv = {
   reportSenders: 'CONCLAVE_REPORT_SENDERS',
   /** JSON that gives the Python that was prepared for each folder, by the folder's real path. */
   interpreters: 'CONCLAVE_INTERPRETERS',
+  /** The folders that a project's own Python packages are imported from, joined as in a PATH. */
+  importRoots: 'CONCLAVE_IMPORT_ROOTS',
   /** JSON: the words that run Conclave's own command line, with which `summoner.server` starts a relay. */
   command: 'CONCLAVE_COMMAND',
   /** The origin of the model gateway. */

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base/errors.ts';
 import { fileError } from '../../base/node/files.ts';
@@ -58,8 +58,13 @@ export function readAgentFolder(path: string, configBytes?: number): AgentFolder
 export const projectRoot = (path: string): string => resolve(path, readAgentConfig(path).project ?? '.');
 
 /** Whether its code lies outside its own folder, and so is not ours to write to or to remove. */
-export const isLinked = ({ path, root }: Pick<AgentFolder, 'path' | 'root'>): boolean =>
-  !(root + sep).startsWith(resolve(path) + sep);
+export function isLinked({ path, root }: Pick<AgentFolder, 'path' | 'root'>): boolean {
+  if (root === resolve(path)) return false;
+  // A symbolic link within the folder may lead out of it.
+  const real = (folder: string) =>
+    (existsSync(root) && existsSync(path) ? realpathSync(folder) : resolve(folder)) + sep;
+  return !real(root).startsWith(real(path));
+}
 
 /** The part of an agent's row that its folder decides. */
 export function describeFolder(folder: AgentFolder) {

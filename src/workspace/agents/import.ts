@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { constants, existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, posix, relative, resolve, sep } from 'node:path';
@@ -12,6 +12,7 @@ import { checkedEntry } from '../projects/served.ts';
 import { whileLocked } from '../shared-file.ts';
 import type { Workspace } from '../workspace.ts';
 import { editAgentConfig, readAgentConfig } from './config.ts';
+import { copyFilter } from './copying.ts';
 import { agentName, isFolder, isGenerated, isLinked, newAgentPath, readAgentFolder } from './folders.ts';
 import { clone, type GitOptions } from './git.ts';
 import { moveFolder, withStaging } from './staging.ts';
@@ -131,10 +132,12 @@ async function copyFolder(from: string, to: string, staging: string): Promise<vo
     });
   }
   const isMade = (path: string) => isGenerated(basename(path)) || existsSync(join(path, 'pyvenv.cfg'));
+  const isCopied = copyFilter(from, 'Link it instead.');
   await cp(from, to, {
     recursive: true,
     verbatimSymlinks: true,
-    filter: (path) => path === from || !isMade(path),
+    mode: constants.COPYFILE_FICLONE,
+    filter: (path) => path === from || (!isMade(path) && isCopied(path)),
   });
 }
 
@@ -178,7 +181,8 @@ function choose({ found, origin }: Source, { name, pick, entry }: ImportRequest)
       },
     );
   }
-  const usual = found.filter(({ byDefault }) => byDefault);
+  const sameName = found.filter((each) => name !== undefined && each.name === agentName(name));
+  const usual = sameName.length > 0 ? sameName : found.filter(({ byDefault }) => byDefault);
   const picked = pick && new Map(pick.map((each) => [named(each.path), each.entry]));
   const chosen: Chosen[] = picked ? [...picked].map(([each, entry]) => ({ ...each, entry })) : usual;
   const [only] = chosen;

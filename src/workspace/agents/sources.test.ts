@@ -24,3 +24,14 @@ test("a merged agent's source reaches into each strand, and leaves out what they
   expect(homeOf(folder, join(folder, 'strands/A/lib/stock.py'))).toBe(join(folder, 'strands/A'));
   expect(homeOf(folder, join(folder, 'agent.ts'))).toBe(folder);
 });
+
+test.each([
+  ['node dist/bot.js', { 'bot.ts': "import './kit.js';", 'kit.ts': '' }],
+  ['mastra dev', { 'src/mastra/index.ts': '' }],
+])('the source behind "%s" leaves out the code that the program writes', (start, code) => {
+  const source = { ...code, 'package.json': JSON.stringify({ scripts: { start } }) };
+  const written = { 'generated/answer.js': '', 'answer.js': '', 'src/answer.py': '' };
+  const folder = writeAgentFiles(join(testWorkspace().agents, 'agent_N'), { ...source, ...written });
+  const found = [...readSources(readAgentFolder(folder)).keys()].map((file) => relative(folder, file));
+  expect(found.sort()).toEqual(Object.keys(source).sort());
+});

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { sourceFiles } from '../../base/node/source-files.ts';
+import { isPython } from '../projects/entries.ts';
 import { importedSources } from '../projects/imports.ts';
 import { type AgentFolder, isFolder } from './folders.ts';
 
@@ -9,6 +10,7 @@ const settingFiles = [
   '.env',
   'requirements.txt',
   'pyproject.toml',
+  'Pipfile',
   'package.json',
   'merge.json',
   'configs/client_config.json',
@@ -24,10 +26,8 @@ export function entryPaths({ root, entry, program, config }: AgentFolder): strin
   }
   if (program) {
     const isSource = program.file && !/^(?:dist|build|out|\.\w+)[\\/]/.test(relative(root, program.file));
-    // A script that runs a tool, or what a build has made, does not say where its source begins.
-    if (!isSource)
-      return sourceFiles(root).flatMap(({ path }) => (path.startsWith(join(root, 'out', sep)) ? [] : path));
-    return [program.file ?? root];
+    if (program.file && isSource) return [program.file];
+    return isPython(program) ? [] : sourcesBehind(root, program.file);
   }
   const strands = join(root, 'strands');
   const merged = existsSync(join(root, 'merge.json')) && isFolder(strands) ? readdirSync(strands) : [];
@@ -36,6 +36,24 @@ export function entryPaths({ root, entry, program, config }: AgentFolder): strin
     join(strands, name, 'agent.py'),
   ]);
   return entry ? [join(root, entry), ...inStrands] : [];
+}
+
+/**
+ * Where the source begins for a script that runs a tool, or the file `built` that a build has made. The rest of the
+ * project is left out, since a program that writes code there would be run again for each file that it wrote.
+ */
+function sourcesBehind(root: string, built?: string): string[] {
+  const filesNamed = (stems: string[]) =>
+    stems
+      .flatMap((stem) => ['', 'src'].map((folder) => join(root, folder, stem)))
+      .flatMap((stem) => ['ts', 'mts', 'tsx', 'js', 'mjs'].map((ending) => `${stem}.${ending}`))
+      .filter(existsSync);
+  const compiled = built ? filesNamed([relative(root, built).replace(/^[^\\/]+[\\/]|\.\w+$/g, '')]) : [];
+  if (compiled.length > 0) return compiled;
+  const inFolders = ['src', 'app', 'pages']
+    .flatMap((folder) => sourceFiles(join(root, folder)).map(({ path }) => path))
+    .filter((path) => /\.[cm]?[jt]sx?$/.test(path));
+  return [...filesNamed(['index', 'main', 'server']), ...inFolders];
 }
 
 /**

@@ -1,12 +1,14 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, join, posix, resolve } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
+import { readableEntries } from '../../base/node/source-files.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import type { EntryChoice } from '../../model/agents/projects.ts';
 import { importsOf, usesRelay } from './imports.ts';
 import {
   codeOf,
+  hasManifest,
   importRoots,
   nodeScripts,
   pythonScripts,
@@ -27,15 +29,6 @@ export type Program =
 
 export const isPython = ({ type }: Program): boolean => type.startsWith('python');
 
-/** A folder with one of these is a project of its own, and none of its files is an entry of the folder above. */
-export const manifestFiles = [
-  'pyproject.toml',
-  'requirements.txt',
-  'setup.py',
-  'langgraph.json',
-  'package.json',
-];
-
 /** The evidence for an entry, the strongest first. */
 const RANKS = [
   'declared',
@@ -43,6 +36,7 @@ const RANKS = [
   'graph',
   'runnable',
   'served',
+  'inner',
   'top_level',
   'agent',
   'part',
@@ -55,13 +49,18 @@ const MAX_FOLDERS = 200;
 const MAX_FILES = 500;
 const MAX_ENTRIES = 40;
 const NODE_FILE = /\.[cm]?[jt]sx?$/;
-const NOT_SOURCE = /^(?:[._].*|node_modules|venv|env|site-packages|tests?|docs?|dist|build|state|logs)$/;
+const NOT_SOURCE =
+  /^(?:[._].*|node_modules|venv|env|site-packages|(?:\w+_)?tests?|docs?|dist|build|state|logs)$/;
 const NEVER_AN_ENTRY = /^(?:test_.*|.*_test|conftest|setup|noxfile)\.py$|\.(?:test|spec|d|config)\.\w+$/;
 const AUXILIARY =
-  /(?:^|\/)(?:scripts?|examples?|tools|utils|evals?|benchmarks?|migrations)\/|^(?:test|lint|format|train|replay|plot|eval|seed|migrate|run_with_trigger)/;
+  /(?:^|\/)(?:scripts?|examples?|tools|utils|evals?|benchmarks?|migrations|deploy(?:ment)?)\/|^(?:test|lint|format|train|replay|plot|eval|evaluate|seed|migrate|deploy|run_with_trigger)s?(?![a-z])/;
 const MAIN_GUARD = /^if +\(?(?:__name__ *== *["']__main__["']|["']__main__["'] *== *__name__)/m;
 /** `uv init` leaves this `main.py` in every project. */
 const UV_PLACEHOLDER = /^def main\(\):\s+print\("Hello from [^"]*"\)\s+if __name__/;
+
+/** Whether a file does something when it is run. One of definitions alone would not. */
+export const actsWhenRun = (code: string): boolean =>
+  MAIN_GUARD.test(code) || /^(?:[\w.]+\(|(?:for|while|with|try|await)\b|[^\s#/].*\.run\()/m.test(code);
 
 /** The ways to start the project in `folder`, the best guess first. Nothing is run. */
 export function findEntries(folder: string): EntryChoice[] {
@@ -69,11 +68,7 @@ export function findEntries(folder: string): EntryChoice[] {
   const all = [...scripts, ...pythonFileEntries(folder), ...graphEntries(folder), ...nodeEntries(folder)];
   all.push(...objectEntries(folder));
   // Any folder of code has functions, so they alone do not make it a project.
-  if (
-    all.every(({ rank }) => rank === 'function') &&
-    !manifestFiles.some((name) => existsSync(join(folder, name)))
-  )
-    return [];
+  if (all.every(({ rank }) => rank === 'function') && !hasManifest(folder)) return [];
   const ranked = RANKS.flatMap((rank) => all.filter((each) => each.rank === rank));
   return ranked
     .filter(({ entry }, index) => ranked.findIndex((other) => other.entry === entry) === index)
@@ -160,22 +155,26 @@ function pythonFileEntries(folder: string): Candidate[] {
     const about = server ? `A web app, run with ${server.module}` : 'A Python file';
     const file = (rank: Candidate['rank']) => [{ entry: path, about, rank }];
     const isGuarded = server !== undefined || MAIN_GUARD.test(code) || /^# \/\/\/ script/m.test(code);
-    const isMain = name === '__main__.py' || (name === 'main.py' && (isGuarded || path === name));
+    const isAtTop = /^(?:src\/)?[^/]+$/.test(path);
+    const isMain =
+      name === '__main__.py' ||
+      (name === 'main.py' && (isGuarded || path === name)) ||
+      (path === 'agent.py' && !isImported && !isAdkAgent(code) && actsWhenRun(code));
     if (isMain || isGuarded) {
       if (AUXILIARY.test(path) || UV_PLACEHOLDER.test(code)) return file('auxiliary');
       if (isImported && path !== 'main.py') return file('top_level');
-      return file(isMain ? 'named' : 'runnable');
+      return file(isMain ? 'named' : isAtTop ? 'runnable' : 'inner');
     }
-    // Google's ADK finds a project's agent by this name.
-    if (/^root_agent *[:=]/m.test(code))
+    if (isAdkAgent(code))
       return [
         { entry: `${path}:root_agent`, about: 'An ADK agent, served to answer messages', rank: 'served' },
       ];
-    // A script needs no guard, but it must call something: a file of definitions would do nothing.
-    const acts = /^(?:[\w.]+\(|(?:for|while|with|try)\b)/m.test(code);
-    return acts && !isImported && /^(?:src\/)?[^_/][^/]*$/.test(path) ? file('top_level') : [];
+    return actsWhenRun(code) && !isImported && isAtTop && !name.startsWith('_') ? file('top_level') : [];
   });
 }
+
+/** Google's ADK finds a project's agent by this name. */
+const isAdkAgent = (code: string) => /^root_agent *[:=]/m.test(code);
 
 /** The project's own files with this ending, the shallowest first, with `/`. */
 function ownFiles(root: string, ending: RegExp): string[] {
@@ -183,8 +182,10 @@ function ownFiles(root: string, ending: RegExp): string[] {
   const folders = [''];
   for (const [visited, folder] of folders.entries()) {
     if (visited === MAX_FOLDERS) break;
-    const entries = readdirSync(join(root, folder), { withFileTypes: true });
-    if (folder && entries.some(({ name }) => name === 'pyvenv.cfg' || manifestFiles.includes(name))) continue;
+    const entries = readableEntries(join(root, folder));
+    // A folder with a manifest is a project of its own, whose files are no entries of this one.
+    if (folder && (entries.some(({ name }) => name === 'pyvenv.cfg') || hasManifest(join(root, folder))))
+      continue;
     if (folder && usesRelay(join(root, folder, 'agent.py'), join(root, folder))) continue;
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = posix.join(folder, entry.name);

@@ -1,11 +1,12 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, posix, relative, sep } from 'node:path';
+import { readableEntries } from '../../base/node/source-files.ts';
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import { type EntryChoice, type FoundProject, lockFiles } from '../../model/agents/projects.ts';
 import { agentName, isFolder, isGenerated, readAgentFolder } from '../agents/folders.ts';
 import type { Workspace } from '../workspace.ts';
-import { findEntries, manifestFiles } from './entries.ts';
-import { codeOf, memberPatterns, monorepoOf } from './manifests.ts';
+import { findEntries } from './entries.ts';
+import { hasManifest, memberPatterns, monorepoOf } from './manifests.ts';
 import { readPythonNeeds } from './python-needs.ts';
 import { holdsRelayAgent, runnerEntry } from './start.ts';
 
@@ -64,13 +65,6 @@ function localPackages(folder: string): string[] {
     : [];
 }
 
-/** A `pyproject.toml` that only configures tools, as at the top of a collection, describes no project. */
-const hasManifest = (folder: string) =>
-  manifestFiles.some((name) =>
-    name === 'pyproject.toml'
-      ? /^\[(?:project|tool\.(?:poetry|uv))\b/m.test(codeOf(join(folder, name)))
-      : existsSync(join(folder, name)),
-  );
 const isListedAgent = ({ path }: Found) => /^(?:agents\/)?agent_[^/]+$/.test(path);
 
 const asName = (folder: string) =>
@@ -89,7 +83,8 @@ function search(root: string): Found[] {
     const project = examine(folder, path, isOwned);
     if (project) found.push(project);
     if (project?.isAgent || path.split('/').length >= MAX_DEPTH) continue;
-    for (const name of readdirSync(folder).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
+    const names = readableEntries(folder).map(({ name }) => name);
+    for (const name of names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
       const inner = join(folder, name);
       if (isGenerated(name) || NOT_SEARCHED.test(name) || !isFolder(inner)) continue;
       // A link in someone's repository must not bring in a folder from elsewhere on this machine.

@@ -10,7 +10,7 @@ interface SourceFacts {
 }
 
 const RUNTIME_IMPORT =
-  /^[ \t]*(?:from|import) +summoner\b|\b(?:from|import|require)[ (]{0,2}['"]conclave['"/]/m;
+  /^[ \t]*(?:from +|import +(?:[\w. ]+, *)*)summoner\b|\b(?:from|import|require)[ (]{0,2}['"]conclave['"/]/m;
 /** Following the imports of a project with more files than this is too slow to repeat at each look at the list. */
 const REMEMBERED_FROM = 20;
 const MAX_REMEMBERED = 100;

@@ -10,6 +10,8 @@ import { decodeLossily, lineAt } from '../../base/text.ts';
 
 type Table = Record<string, unknown>;
 
+export const MAX_LOCK_BYTES = 64 * 1024 * 1024;
+
 /** The table at a dotted path, or an empty one. */
 export function tableAt(table: unknown, path: string): Table {
   const found = path.split('.').reduce((value, key) => (isRecord(value) ? value[key] : undefined), table);
@@ -27,6 +29,18 @@ export function codeOf(file: string): string {
     return '';
   }
 }
+
+/** Whether the folder's `setup.py` builds a package. Projects give that name to modules of their own too. */
+export const hasSetupScript = (folder: string): boolean =>
+  /\b(?:setuptools|distutils)\b/.test(codeOf(join(folder, 'setup.py')));
+
+/** A `pyproject.toml` that only configures tools, as at the top of a collection, describes no project. */
+export const hasManifest = (folder: string): boolean =>
+  ['requirements.txt', 'Pipfile', 'langgraph.json', 'package.json'].some((name) =>
+    existsSync(join(folder, name)),
+  ) ||
+  hasSetupScript(folder) ||
+  /^\[(?:project|tool\.(?:poetry|uv))\b/m.test(codeOf(join(folder, 'pyproject.toml')));
 
 export function parseToml(text: string, file: string, linesAbove = 0): Table {
   try {

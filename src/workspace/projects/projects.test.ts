@@ -51,6 +51,17 @@ test.each([
     ['start'],
   ],
   ['only a main file', { 'package.json': '{"main": "./bot.js"}', 'bot.js': '' }, ['bot.js']],
+  [
+    'an ADK agent beside what deploys it and loads its data',
+    { 'bot/agent.py': 'root_agent = Agent()', 'deployment/deploy.py': guarded, 'bot/kit/load.py': guarded },
+    ['bot/agent.py:root_agent'],
+  ],
+  [
+    'a script whose name only begins like a helper',
+    { 'pyproject.toml': pyproject('t', 'scripts.trainer = "t:main"'), 'cli.py': guarded },
+    ['trainer'],
+  ],
+  ['an agent.py with no guard', { 'agent.py': 'client.run()', 'reset_db.py': guarded }, ['agent.py']],
   ['a library', { 'pyproject.toml': pyproject('lib'), 'lib/__init__.py': 'A = 1' }, []],
 ])('the likely entries of %s', (_, files, expected) => {
   const likely = findEntries(folderWith(files)).filter((each) => each.likely);
@@ -63,6 +74,14 @@ test.each([
   [{ 'main.py': summoner }, { kind: 'python', entry: 'main.py' }, undefined],
   [{ 'agent.py': guarded }, { kind: 'python', entry: 'agent.py' }, true],
   [{ 'agent.py': 'A = 1', 'main.py': 'import agent' }, { kind: 'project', entry: 'main.py' }, true],
+  [{ 'agent.py': 'import kit', 'reset_db.py': guarded }, { kind: 'python', entry: 'agent.py' }, true],
+  [{ 'agent.py': guarded, 'main.py': 'import agent' }, { kind: 'python', entry: 'agent.py' }, true],
+  [{ 'agent.py': 'import os, summoner.client', 'main.py': guarded }, { entry: 'agent.py' }, undefined],
+  [
+    { 'agent.ts': 'await make().run();', 'package.json': '{"scripts": {"start": "node agent.ts"}}' },
+    { kind: 'typescript' },
+    true,
+  ],
   [{ 'main.py': 'app = FastAPI()' }, { program: { module: 'uvicorn', args: ['main:app'] } }, true],
   [{ 'a.py': guarded, 'b.py': guarded }, { problem: { code: 'unclear_entry' } }, undefined],
   [
@@ -99,7 +118,7 @@ test('a repository is offered as a list, in which names are unique', () => {
     'more/one as more-one *',
   ]);
   const page = { 'web/package.json': '{"scripts": {"start": "next start"}}' };
-  expect(offered({ 'main.py': guarded, 'requirements.txt': '', 'kit/x.py': guarded, ...page })).toEqual([
+  expect(offered({ 'main.py': guarded, 'requirements.txt': '', 'kit/setup.py': guarded, ...page })).toEqual([
     '. *',
     'web as web',
   ]);
@@ -146,6 +165,40 @@ test('`-e .` stands for what pyproject.toml declares, and inline metadata replac
     listed: [],
     declared: ['b'],
     python: { range: '>=3.12' },
+  });
+});
+
+test.each([
+  [
+    'pdm.lock',
+    `[[package]]\nname = "kit"\nversion = "1.5"\nextras = ["fast"]\ngroups = ["default"]\nmarker = "os_name == 'nt'"
+[[package]]\nname = "lib"\nversion = "1"\ngroups = ["default"]\ngit = "https://example.invalid/lib"\nrevision = "abc"
+[[package]]\nname = "pytest"\nversion = "8"\ngroups = ["dev"]`,
+    [],
+  ],
+  [
+    'Pipfile.lock',
+    JSON.stringify({
+      _meta: { sources: [{ name: 'ours', url: 'https://example.invalid/simple' }] },
+      default: {
+        kit: { version: '==1.5', extras: ['fast'], markers: "os_name == 'nt'" },
+        lib: { git: 'https://example.invalid/lib', ref: 'abc' },
+      },
+      develop: { pytest: { version: '==8' } },
+    }),
+    ['--index-url https://example.invalid/simple'],
+  ],
+  [
+    'Pipfile',
+    `[packages]\nkit = { version = "==1.5", extras = ["fast"], markers = "os_name == 'nt'" }
+lib = { git = "https://example.invalid/lib", ref = "abc" }\n[dev-packages]\npytest = "*"`,
+    [],
+  ],
+])('%s is read as requirements, without those for development', (name, text, options) => {
+  const root = folderWith({ [name]: text });
+  expect(readPythonNeeds(root)).toMatchObject({
+    source: join(root, name),
+    listed: [...options, "kit[fast]==1.5 ; os_name == 'nt'", 'lib @ git+https://example.invalid/lib@abc'],
   });
 });
 

@@ -5,6 +5,7 @@ import { isRecord } from '../../base/json.ts';
 import { declares, isProvided, listedRequirements, packageName } from '../agents/requirements.ts';
 import {
   codeOf,
+  hasSetupScript,
   memberPatterns,
   monorepoOf,
   poetryDependencies,
@@ -14,6 +15,7 @@ import {
   strings,
   tableAt,
 } from './manifests.ts';
+import { readPinned } from './pinned.ts';
 
 /** What a Python project says that it needs, wherever it says so. */
 export interface PythonNeeds {
@@ -21,7 +23,7 @@ export interface PythonNeeds {
   source?: string;
   /** The package manager that must read the project itself, and the folder that holds its lock file. */
   manager?: { name: 'uv' | 'poetry'; folder: string; isLocked: boolean };
-  /** The lines of its requirements file. */
+  /** The lines of its requirements file, or what PDM's or Pipenv's files have in its place. */
   listed: string[];
   /** The dependencies in `pyproject.toml`, or in the script's own metadata. */
   declared: string[];
@@ -60,11 +62,14 @@ export function readPythonNeeds(folder: string, script?: string): PythonNeeds {
     tableAt(poetry, 'dependencies').python,
   ]);
   const locked = lockedBy(folder, monorepo);
-  const { local, listed, declared, sourced } = collect(folder, monorepo, !locked);
+  const pinned = locked ? undefined : readPinned(folder);
+  const lines = locked ? [] : (pinned?.lines ?? requirementsOf(folder));
+  const { local, listed, declared, sourced } = collect(folder, monorepo, lines);
   const manager = locked ?? neededManager(folder, sourced);
   const lock = locked && join(locked.folder, `${locked.name}.lock`);
-  const source = lock ?? [join(folder, 'requirements.txt'), file].find(existsSync);
-  return { source, manager, listed, declared, sourced, local, python: { range, file, preferred } };
+  const source = lock ?? pinned?.file ?? [join(folder, 'requirements.txt'), file].find(existsSync);
+  const python = { range, file, preferred: preferred ?? pinned?.python };
+  return { source, manager, listed, declared, sourced, local, python };
 }
 
 const wanted = (lines: string[]) => lines.filter((line) => !isProvided(line));
@@ -87,20 +92,19 @@ function neededManager(folder: string, sourced: string[]): PythonNeeds['manager'
 /** The lines of `requirements.txt`. A project with none, whose dependencies only a build can tell, is built. */
 function requirementsOf(folder: string): string[] {
   if (existsSync(join(folder, 'requirements.txt'))) return listedRequirements(folder);
-  const isBuilt =
-    existsSync(join(folder, 'setup.py')) || tableAt(readPyproject(folder), 'project').name !== undefined;
+  const isBuilt = hasSetupScript(folder) || tableAt(readPyproject(folder), 'project').name !== undefined;
   const isPoetrys = poetryDependencies(readPyproject(folder)).length > 0;
   return isBuilt && !isPoetrys && !hasStaticDependencies(folder) ? ['-e .'] : [];
 }
 
 /** Follows the project's references to its own packages, and gathers what each of those depends on. */
-function collect(folder: string, monorepo: string, readsRequirements: boolean) {
+function collect(folder: string, monorepo: string, requirements: string[]) {
   const extrasOf = new Map<string, string[]>([[folder, []]]);
   const add = (path: string, line = '') => {
     const extras = /\[([^\]]*)\]/.exec(line)?.[1]?.split(',') ?? [];
     extrasOf.set(path, [...(extrasOf.get(path) ?? []), ...extras.map((extra) => extra.trim())]);
   };
-  const listed = (readsRequirements ? requirementsOf(folder) : []).filter((line) => {
+  const listed = requirements.filter((line) => {
     const path = localPackage(line, folder);
     if (path) add(path, line);
     return !path;

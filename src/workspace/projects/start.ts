@@ -5,8 +5,8 @@ import { type AgentKind, entryFiles } from '../../model/agents/agent.ts';
 import type { AgentConfig } from '../../model/agents/config.ts';
 import { clearEntry, isServed } from '../../model/agents/projects.ts';
 import type { Served } from '../../model/agents/serving.ts';
-import { findEntries, isPython, type Program, resolveEntry } from './entries.ts';
-import { usesRelay } from './imports.ts';
+import { actsWhenRun, findEntries, isPython, type Program, resolveEntry } from './entries.ts';
+import { importedSources, usesRelay } from './imports.ts';
 import { codeOf } from './manifests.ts';
 import { resolveServed } from './served.ts';
 
@@ -44,11 +44,9 @@ export function readStart(root: string, config: AgentConfig): Start {
 
   const entries = findEntries(root);
   const clear = clearEntry(entries);
-  const isUsualLikely = entries.some(({ entry, likely }) => likely && entry === usual?.entry);
-  if (clear && isServed(clear)) return serving(root, clear);
   // A library may yet take this file to the relay, so it gets our runtime, which would report that.
-  if (usual && (!clear || isUsualLikely)) return { ...usual, staysOffRelay: true };
-  if (clear) return startFrom(root, clear);
+  if (usual && !(clear && isOnlyModule(root, usual.entry, clear))) return { ...usual, staysOffRelay: true };
+  if (clear) return isServed(clear) ? serving(root, clear) : startFrom(root, clear);
   if (entries.length === 0) {
     throw new ConclaveError(
       'no_entry',
@@ -63,6 +61,15 @@ export function readStart(root: string, config: AgentConfig): Start {
     hint: 'Choose in the app, or with `conclave config NAME --entry ENTRY`.',
     retry: 'after_user_action',
   });
+}
+
+/** Whether an `agent.py` or `agent.ts` only defines things for `entry`. Any other is its folder's program. */
+function isOnlyModule(root: string, file: string, entry: string): boolean {
+  if (entry === file || actsWhenRun(codeOf(join(root, file)))) return false;
+  if (isServed(entry)) return true;
+  const program = resolveEntry(root, entry).file;
+  if (program === undefined || program === join(root, file)) return false;
+  return importedSources([program], root).has(join(root, file));
 }
 
 /** A script that runs Summoner's server is a relay, and so joins none. */

@@ -46,9 +46,16 @@ def describe(error: BaseException) -> dict[str, Any]:
         info.update(_reason_for_leaving(error))
     elif isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line"):
         info.update(_end_of_input())
+    elif isinstance(error, KeyError) and _came_from_environ(error):
+        info["context"] = {"variable": str(error.args[0])}
     elif isinstance(error, ModuleNotFoundError) and _is_installable(error.name):
         info.update(_missing_package(str(error.name).partition(".")[0]))
     return info
+
+
+def _came_from_environ(error: KeyError) -> bool:
+    lookup = type(os.environ).__getitem__.__code__
+    return any(frame.f_code is lookup for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def _end_of_input() -> dict[str, str]:

@@ -55,7 +55,9 @@ async def ask_graph(graph: Any, question: Question) -> Any:
 
 async def _run(graph: Any, start: Any, question: Question) -> tuple[Any, list[Any]]:
     config = {"configurable": {"thread_id": question.conversation.id}}
-    options = {"stream_mode": ["messages", "values", "updates"], "subgraphs": True}
+    options: dict[str, Any] = {"stream_mode": ["messages", "values", "updates"], "subgraphs": True}
+    if getattr(graph, "context_schema", None):
+        options["context"] = _default_context(graph.context_schema)
     state, interrupts = None, []
     async with closing(_events(graph, start, config, options)) as events:
         async for namespace, mode, data in events:
@@ -80,6 +82,14 @@ async def _events(graph: Any, start: Any, config: Any, options: dict[str, Any]) 
     async with closing(graph.astream(start, config, **options)) as events:
         async for event in events:
             yield event
+
+
+def _default_context(schema: Any) -> Any:
+    """Nodes read their settings from it. One with a required field cannot be made, and may not be needed."""
+    try:
+        return schema()
+    except (TypeError, ValueError):
+        return None
 
 
 def _input_of(graph: Any, payload: Any) -> Any:

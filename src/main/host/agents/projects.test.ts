@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -34,9 +34,10 @@ test('a linked project installs, asks for its key, reads input, reloads, and is 
     'requirements.txt': await hashedRequirements({ apple: 'apple', 'python-dotenv': 'dotenv' }),
     'pyproject.toml': '[project]\nname = "desk"\nversion = "1.2"\nscripts.desk = "desk.cli:main"\n',
     'src/desk/__init__.py': '',
+    'src/logging.py': 'raise SystemExit("This hid the standard library.")\n',
     'src/desk/words.py': 'GREETING = "hello"\n',
     'src/desk/cli.py': [
-      'import os, sys, apple, dotenv',
+      'import logging, os, sys, apple, dotenv',
       'from importlib.metadata import version',
       'from .words import GREETING',
       'def main():',
@@ -65,6 +66,9 @@ test('a linked project installs, asks for its key, reads input, reloads, and is 
   await agents.terminal.write({ name, text: 'a question\r' });
   await printed(name, /heard a question/);
   await status(name).toEqual({ type: 'exited' });
+  await agents.config.change({ name, instrument: true });
+  expect((await agents.get({ name })).status).toEqual({ type: 'exited' });
+  await agents.config.change({ name, instrument: false });
   writeFileSync(join(source, 'src/desk/words.py'), 'GREETING = "saved"\n');
   await printed(name, /saved 1\.2/);
 
@@ -119,4 +123,29 @@ test('an agent.py that imports from its own package joins the relay, and one tha
   await Promise.all([start('Rel'), start('Plain')]);
   await status('Rel').toMatchObject({ type: 'connected' });
   await status('Plain').toEqual({ type: 'off_relay' });
+});
+
+test("a member of a repository is taken by its name, without a pipe, and with its own .env over the top's", async () => {
+  const { agents, printed } = await agentsHost();
+  const source = folderWith({
+    'package.json': JSON.stringify({ workspaces: ['apps/*'] }),
+    '.env': 'WHO=top\n',
+    'apps/a/package.json': '{}',
+    'apps/a/index.js': 'console.log("I am", process.env.WHO);',
+    'apps/a/.env': 'WHO=member\n',
+  });
+  if (process.platform !== 'win32') execFileSync('mkfifo', [join(source, 'pipe')]);
+  await agents.importNew({ source, name: 'a' });
+  await agents.trust({ name: 'a' });
+  await agents.start({ names: ['a'] });
+  await printed('a', /I am member/);
+
+  const withExample = folderWith({ 'main.py': '', 'foo/requirements.txt': '', 'foo/demo.py': 'print(1)' });
+  expect((await agents.importNew({ source: withExample, name: 'foo' })).imported).toMatchObject([
+    { entry: 'demo.py' },
+  ]);
+
+  const linking = folderWith({ 'agent.json': '{"project": "code"}' });
+  symlinkSync(withExample, join(linking, 'code'), 'junction');
+  await expect(agents.importNew({ source: linking })).rejects.toThrow('only links to');
 });
