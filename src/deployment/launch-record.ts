@@ -2,6 +2,7 @@
 // typed input may hold a password, and an imported thread must not choose the arguments of a program here.
 
 import { randomBytes } from 'node:crypto';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
@@ -22,6 +23,8 @@ const Stored = z.object({
   isForeground: z.boolean(),
   /** Whether it ended by itself, and so can be waited for. */
   exited: z.boolean(),
+  /** When its input passed the limit, after which none was kept. */
+  cutAt: z.number().optional(),
   /** Its arguments and typed input, encrypted. */
   sealed: z.base64(),
 });
@@ -29,14 +32,17 @@ const Stored = z.object({
 export type LaunchRecord = Omit<z.infer<typeof Stored>, 'sealed'> & z.infer<typeof Given>;
 
 /** What is typed past this is not kept. */
-const MOST_TYPED_CHARS = 100_000;
+export const MOST_TYPED_CHARS = 2_000_000;
+/** The oldest records are removed once there are more than this. */
+const MOST_RECORDS = 10_000;
 const PROMPT_CHARS = 200;
 /** What a terminal answers by itself: its cursor's place, its abilities, its colours and its focus. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are escape sequences
 const TERMINAL_REPLY = /^\x1b(?:\[[?>]?[\d;$]*[RcnyIO]$|[\]P])/;
 
-const fileOf = ({ workspace }: WorkspaceConfig, id: string) =>
-  documentFile(join(workspace.data, 'launches', `${id}.json`), { version: 1, schema: Stored });
+const folderOf = ({ workspace }: WorkspaceConfig) => join(workspace.data, 'launches');
+const fileOf = (config: WorkspaceConfig, id: string) =>
+  documentFile(join(folderOf(config), `${id}.json`), { version: 1, schema: Stored });
 
 /** The line that the cursor is on, in what a program has printed. */
 export const promptIn = (printed: string): string =>
@@ -65,12 +71,12 @@ export class LaunchRecorder {
   }
 
   typed(text: string): void {
-    if (TERMINAL_REPLY.test(text)) return;
+    if (TERMINAL_REPLY.test(text) || this.#record.cutAt !== undefined) return;
     this.#typedChars += text.length;
-    if (this.#typedChars > MOST_TYPED_CHARS) return;
     const { typed } = this.#record;
     const last = typed.at(-1);
-    if (last && !/[\r\n]$/.test(last.keys)) last.keys += text;
+    if (this.#typedChars > MOST_TYPED_CHARS) this.#record.cutAt = Date.now();
+    else if (last && !/[\r\n]$/.test(last.keys)) last.keys += text;
     else typed.push({ at: Date.now(), prompt: promptIn(this.#printed), keys: text });
     if (this.#state === 'saved') this.#state = 'changed';
   }
@@ -92,11 +98,22 @@ export class LaunchRecorder {
       const sealed = this.#config.secrets.seal(Buffer.from(JSON.stringify({ args, typed })));
       prepareWorkspace(this.#config.workspace);
       fileOf(this.#config, this.#id).write({ ...start, sealed: Buffer.from(sealed).toString('base64') });
+      const isNew = this.#state === 'unsaved';
       this.#state = 'saved';
+      if (isNew) removeOldest(folderOf(this.#config));
     } catch {
       // A model call must not fail for this. A rerun of its turn says that there is no record.
     }
   }
+}
+
+/** A tenth goes at once, so that the files' times are seldom read. */
+function removeOldest(folder: string): void {
+  const names = readdirSync(folder);
+  if (names.length <= MOST_RECORDS) return;
+  const files = names.map((name) => ({ path: join(folder, name), at: statSync(join(folder, name)).mtimeMs }));
+  for (const { path } of files.sort((a, b) => a.at - b.at).slice(0, MOST_RECORDS / 10))
+    rmSync(path, { force: true });
 }
 
 /** Undefined when this workspace has no such record, as for a thread that was imported. */

@@ -61,22 +61,32 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   let loading: Promise<CallHandler> | undefined;
   let intake: Promise<SpanIntake> | undefined;
 
-  function count(handle: (handler: CallHandler) => Promise<void>, trace?: string): void {
+  function handler(): Promise<CallHandler> {
     loading ??= import('./call.ts').then(({ CallHandler }) => new CallHandler(options, admissions, notices));
-    const call = loading.then(handle).finally(() => {
-      open.delete(call);
-      changes.emit();
-    });
+    return loading;
+  }
+
+  function count(handle: (handler: CallHandler) => Promise<void>, trace?: string): void {
+    const call = handler()
+      .then(handle)
+      .finally(() => {
+        open.delete(call);
+        changes.emit();
+      });
     open.set(call, trace);
     begun++;
     changes.emit();
   }
 
-  const takeSpans: Gateway['takeSpans'] = (...given) =>
-    count(async ({ recorder }) => {
+  const takeSpans: Gateway['takeSpans'] = (request, response, path, sender) => {
+    async function take({ recorder }: CallHandler): Promise<void> {
       intake ??= import('./spans/intake.ts').then(({ SpanIntake }) => new SpanIntake(options, recorder));
-      await (await intake).take(...given);
-    });
+      await (await intake).take(request, response, path, sender);
+    }
+    // An exporter sends metrics and logs by the clock, so they are no sign that its program is at work.
+    if (sender && !/\/v1\/(?:metrics|logs)\/?$/.test(path)) count(take);
+    else void handler().then(take);
+  };
 
   function tokenFor(...parts: unknown[]): string {
     const key = JSON.stringify(parts);

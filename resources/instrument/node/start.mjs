@@ -54,12 +54,78 @@ async function openExport() {
   };
 }
 
+async function tracerProviderFor(send) {
+  const { BasicTracerProvider, AlwaysOnSampler } = await load('@opentelemetry/sdk-trace-base');
+  const processor = { onStart: send, onEnd: send, async forceFlush() {}, async shutdown() {} };
+  const spanLimits = { attributeCountLimit: Infinity };
+  return new BasicTracerProvider({ sampler: new AlwaysOnSampler(), spanLimits, spanProcessors: [processor] });
+}
+
+/**
+ * Keeps `ours` among the trace processors of the OpenAI Agents SDK, whatever the program does to that list. The
+ * program's own may upload, so they hear nothing while it has tracing switched off.
+ */
+function shareTracing(tracing, ours) {
+  const { NODE_ENV, OPENAI_AGENTS_DISABLE_TRACING = '' } = process.env;
+  let isOff = NODE_ENV === 'test' || /^(?:true|1)$/.test(OPENAI_AGENTS_DISABLE_TRACING);
+  let theirs = [];
+  const whileOn =
+    (hook) =>
+    async (...given) => {
+      await ours[hook]?.(...given);
+      if (!isOff) for (const processor of theirs) await processor[hook]?.(...given);
+    };
+  const hooks = ['start', 'onTraceStart', 'onTraceEnd', 'onSpanStart', 'onSpanEnd', 'forceFlush', 'shutdown'];
+  tracing.setProcessors([Object.fromEntries(hooks.map((hook) => [hook, whileOn(hook)]))]);
+  tracing.setDisabled(false);
+  tracing.setDisabled = (disabled) => {
+    isOff = disabled;
+  };
+  tracing.setProcessors = (processors) => {
+    for (const processor of theirs) void processor.shutdown();
+    theirs = [...processors];
+  };
+  tracing.registerProcessor = (processor) => theirs.push(processor);
+}
+
 const instrumentors = {
+  async '@openai/agents'(send) {
+    const { OpenInferenceTracingProcessor } = await load(
+      '@arizeai/openinference-instrumentation-openai-agents',
+    );
+    const ours = new OpenInferenceTracingProcessor({ tracerProvider: await tracerProviderFor(send) });
+    // Every copy of the SDK keeps its trace provider here, once it has made one.
+    let tracing;
+    Object.defineProperty(globalThis, Symbol.for('openai.agents.core.traceProvider'), {
+      configurable: true,
+      get: () => tracing,
+      set(made) {
+        tracing = made;
+        shareTracing(made, ours);
+      },
+    });
+  },
+
+  async '@langchain/core'(send) {
+    const name = '@arizeai/openinference-instrumentation-langchain';
+    const { LangChainInstrumentation } = await load(name);
+    // It finds the CommonJS build by itself, when the program requires that.
+    const instrumentation = new LangChainInstrumentation({ tracerProvider: await tracerProviderFor(send) });
+    instrumentation.manuallyInstrument(await load('@langchain/core/callbacks/manager'));
+    // The instrumentor says which node a span is when that ends, which is too late to show the node running.
+    const { LangChainTracer } = await load(`./node_modules/${name}/dist/esm/tracer.js`);
+    const { startTracing } = LangChainTracer.prototype;
+    LangChainTracer.prototype.startTracing = function (run) {
+      const started = startTracing.call(this, run);
+      const metadata = JSON.stringify({ langgraph_node: run.extra?.metadata?.langgraph_node });
+      this.runs[run.id]?.span.setAttribute('metadata', metadata);
+      return started;
+    };
+  },
+
   async ai(send) {
     const { OpenTelemetry } = await load('@ai-sdk/otel');
-    const { BasicTracerProvider, AlwaysOnSampler } = await load('@opentelemetry/sdk-trace-base');
-    const processor = { onStart: send, onEnd: send, async forceFlush() {}, async shutdown() {} };
-    const provider = new BasicTracerProvider({ sampler: new AlwaysOnSampler(), spanProcessors: [processor] });
+    const provider = await tracerProviderFor(send);
     // This is the list that `registerTelemetry` adds to, in every copy of the package.
     globalThis.AI_SDK_TELEMETRY_INTEGRATIONS ??= [];
     globalThis.AI_SDK_TELEMETRY_INTEGRATIONS.push(

@@ -70,10 +70,13 @@ function notesOn(fork: ForkResult, { quiet }: CastOptions): string[] {
     ];
   }
   if (!fork.rerun) return [];
-  const { replayed, differences, waited } = fork.rerun;
+  const { replayed, differences, engineTurns, waited } = fork.rerun;
   return [
     ...(quiet ? [] : [`The recording answered ${plural(replayed, 'call')}.`]),
     ...differences.map((diff) => `A request up to the fork differs from the recorded one:\n${diff}`),
+    ...(engineTurns > 0
+      ? [`The totals include ${plural(engineTurns, 'turn')} of the engine, which the fork does not show.`]
+      : []),
     ...(waited ? [waited] : []),
   ];
 }

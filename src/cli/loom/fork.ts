@@ -128,10 +128,20 @@ function notForThisFork(flag: string, hint: string): ConclaveError {
 
 function parseResult(text: string): [call: string, value: Json] {
   const [, call, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (call !== undefined && value !== undefined) return [call, parseJson(value, `--result ${call}`)];
+  if (call !== undefined && value !== undefined) return [call, resultIn(value, call)];
   throw new ConclaveError('bad_option', `--result ${text} names no call and value.`, {
-    hint: "Write the call's id and its JSON, as in call_1=42.",
+    hint: "Write the call's id or its tool's name, and then text or JSON, as in weather=Snow.",
   });
+}
+
+/** Most tools return text, which needs no quotes. What begins as an object or a list is meant as JSON. */
+function resultIn(text: string, call: string): Json {
+  try {
+    return parseJson(text, `--result ${call}`);
+  } catch (error) {
+    if (/^\s*[[{]/.test(text)) throw error;
+    return text;
+  }
 }
 
 const isRecorded = ([root]: Entry[]) => root?.kind === 'identity' && root.recorded;

@@ -3,8 +3,8 @@
 import { jsonIn, mergeFields } from '../../llm/fields.ts';
 import type { Fields, LlmCall, LlmMessage, LlmRequest } from '../../llm/index.ts';
 import type { Call } from '../../model/loom/entries.ts';
-import { withoutMoments } from '../replay/clock.ts';
 import { spell } from '../replay/request-parts.ts';
+import { promptKey, readsResults } from './speaker.ts';
 
 /** Equal for two calls of one tool with the same arguments. Ids are no help, since programs make up their own. */
 export const callKey = ({ gate, args }: Call): string => `${gate}(${spell(jsonIn(args) ?? args)})`;
@@ -54,23 +54,19 @@ export interface Edits {
   results: ReadonlyMap<string, string>;
 }
 
-/** A speaker is known by its model and its prompt, less the dates and counts that a program fills in. */
-function speakerKey({ model, system, tools }: LlmRequest): string {
-  const prompt = system && withoutMoments(system).replace(/\d+/g, '');
-  return JSON.stringify([model, prompt || tools.map(({ name }) => name)]);
-}
-
 /** Applies one fork's edits to the forked request, and to those that follow it. */
 export class RequestEditor {
   readonly #edits: Edits;
   readonly #speakers: Set<string>;
   readonly #texts: Map<string, string>;
   readonly #earlier: Set<string>;
+  /** The speaker's latest request, with the tools that its reply called. */
+  #waiting?: { request: LlmRequest; calls: Call[] };
 
   /** `ofSpeaker` has the requests that are known to be from the speaker whose prompt or model is changed. */
   constructor(edits: Edits, forked: LlmRequest, ofSpeaker: LlmRequest[]) {
     this.#edits = edits;
-    this.#speakers = new Set(ofSpeaker.map(speakerKey));
+    this.#speakers = new Set(ofSpeaker.map(promptKey));
     this.#texts = new Map(edits.results);
     const said = lastUserMessage(forked);
     if (said && edits.message !== undefined) this.#texts.set(said.key, edits.message);
@@ -78,7 +74,18 @@ export class RequestEditor {
   }
 
   isSpeaker(request: LlmRequest): boolean {
-    return this.#speakers.has(speakerKey(request));
+    return this.#speakers.has(promptKey(request));
+  }
+
+  /** Hears each request of a running program before it is edited, since a speaker's prompt may have changed. */
+  hearRequest(request: LlmRequest): void {
+    if (!this.#waiting || !readsResults(this.#waiting.request, this.#waiting.calls, request)) return;
+    this.#speakers.add(promptKey(request));
+    this.#waiting = undefined;
+  }
+
+  hearReply(request: LlmRequest, calls: Call[]): void {
+    if (this.isSpeaker(request)) this.#waiting = { request, calls };
   }
 
   /** Gives `request` itself when nothing in it changes. */

@@ -56,13 +56,13 @@ test("a changed prompt holds for its speaker's later calls alone, and voids only
   });
   const asked = (system, ...messages) => dialects.anthropic.readRequest({ model: 'm', system, messages });
   const before = [{ role: 'user', content: 'One' }, signed('old'), { role: 'user', content: 'Two' }];
-  const forked = asked('Triage, step 1', ...before);
+  const forked = asked('Triage, at 10:15', ...before);
   const editor = new RequestEditor({ system: 'New', isElsewhere: false, results: new Map() }, forked, [
     forked,
   ]);
 
   const later = dialects.anthropic.writeRequest(
-    editor.apply(asked('Triage, step 2', ...before, signed('new'))),
+    editor.apply(asked('Triage, at 10:16', ...before, signed('new'))),
   );
   expect([later.system, JSON.stringify(later).match(/"signature":"\w+"/g)]).toEqual([
     'New',
@@ -70,4 +70,26 @@ test("a changed prompt holds for its speaker's later calls alone, and voids only
   ]);
   const other = asked('Billing', ...before);
   expect(editor.apply(other)).toBe(other);
+});
+
+test("a prompt that differs is another speaker's, unless it comes with the results of this one's calls", () => {
+  const tools = [{ name: 'search' }];
+  const calls = [{ id: 'c', gate: 'search', args: '{}' }];
+  const asked = (system, ...messages) => ({ dialect: 'responses', model: 'm', system, tools, messages });
+  const forked = asked('You are player 1.');
+  const editor = new RequestEditor({ system: 'New', isElsewhere: false, results: new Map() }, forked, [
+    forked,
+  ]);
+  function sent(request) {
+    editor.hearRequest(request);
+    return editor.apply(request).system;
+  }
+  editor.hearReply(forked, calls);
+  expect(sent(asked('You are player 2.'))).toBe('You are player 2.');
+  const history = [
+    { role: 'assistant', text: '', calls },
+    { role: 'tool', callId: 'c', text: 'Found' },
+  ];
+  expect(sent(asked('You are player 1, and have searched once.', ...history))).toBe('New');
+  expect(sent(asked('You are player 2.', ...history))).toBe('You are player 2.');
 });

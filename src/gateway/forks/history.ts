@@ -5,6 +5,7 @@ import { textIn } from '../../llm/fields.ts';
 import type { LlmMessage, LlmRequest } from '../../llm/index.ts';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
 import { CallLog, type LoggedCall, readCall } from '../recording/call-log.ts';
+import { promptKey } from './speaker.ts';
 
 type Call = Pick<LoggedCall, 'route' | 'body'>;
 
@@ -78,13 +79,11 @@ export interface WholeCall {
   reply: LlmMessage;
 }
 
-/** A prompt may change from call to call, while its speaker keeps its model, and its name or else its tools. */
+/** By their names, where the calls have given both one, and else by their models and prompts. */
 export function isSameSpeaker(a: WholeCall, b: WholeCall): boolean {
-  const [first, second] = [a, b].map(
-    ({ turn, request }) => turn.details?.speaker ?? request.tools.map(({ name }) => name).join(),
-  );
-  const isNamedAlike = first !== '' && first === second;
-  return a.request.model === b.request.model && (a.request.system === b.request.system || isNamedAlike);
+  const [first, second] = [a, b].map(({ turn }) => turn.details?.speaker);
+  if (first && second) return first === second && a.request.model === b.request.model;
+  return promptKey(a.request) === promptKey(b.request);
 }
 
 /** The recorded turns of a path. */

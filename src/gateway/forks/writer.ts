@@ -12,8 +12,10 @@ import { findJoint, historiesOf } from '../recording/joining.ts';
 import { type CallOutcome, factsOf, failureOf } from '../recording/recorder.ts';
 import { draftCall, type ForkCall, sendCall } from './send.ts';
 
+type Spent = Pick<UtteranceEntry, 'reply' | 'cost'>;
+
 /** One conversation of a fork. */
-interface Line {
+interface Conversation {
   branch: Branch;
   path: Entry[];
   /** Its latest turn that the model finished. */
@@ -40,10 +42,10 @@ export class ForkWriter {
   readonly #loom: GatewayLoom;
   readonly #mask: (text: string) => string;
   readonly #agent: string;
-  readonly #main: Line;
-  readonly #children: Line[] = [];
-  readonly #histories: (History & { line: Line })[] = [];
-  readonly #turns: TurnFacts[] = [];
+  readonly #main: Conversation;
+  readonly #children: Conversation[] = [];
+  readonly #histories: (History & { conversation: Conversation })[] = [];
+  readonly #turns: Spent[] = [];
   readonly #inOrder = pLimit(1);
 
   /** Nothing is stored before `flush`. */
@@ -84,6 +86,11 @@ export class ForkWriter {
     };
   }
 
+  /** Adds to its totals the turns that it caused, and that were taken elsewhere. */
+  count(turns: Spent[]): void {
+    this.#turns.push(...turns);
+  }
+
   flush(): Promise<void> {
     return this.#inOrder(() => this.#store(this.#main));
   }
@@ -99,9 +106,9 @@ export class ForkWriter {
   ): Promise<CallOutcome & { turn: TurnFacts }> {
     const draft = draftCall(ask);
     const { call } = draft;
-    const line = await this.#inOrder(() => this.#lead(ask.request, news, call.mask));
+    const conversation = await this.#inOrder(() => this.#lead(ask.request, news, call.mask));
     const id = randomUUID();
-    const tag = { entityId: line.branch.entityId, turnId: id, depth: 0 };
+    const tag = { entityId: conversation.branch.entityId, turnId: id, depth: 0 };
     let firstTokenMs: number | undefined;
     this.#loom.activity.hear({ ...tag, type: 'turn.start' });
     const outcome = await sendCall(ask, draft, (kind, text) => {
@@ -114,13 +121,13 @@ export class ForkWriter {
     const failure = failureOf(outcome);
     await this.#inOrder(async () => {
       const mask = (text: string) => maskKeyForms(this.#mask(call.mask(text)));
-      line.branch.addTurn(facts, call, call.request, outcome.reply, { failure, mask, differences });
-      await this.#store(line, call.mask);
-      line.isBusy = false;
+      conversation.branch.addTurn(facts, call, call.request, outcome.reply, { failure, mask, differences });
+      await this.#store(conversation, call.mask);
+      conversation.isBusy = false;
       if (failure) return;
-      line.answered = line.path.findLast((entry) => entry.kind === 'utterance');
+      conversation.answered = conversation.path.findLast((entry) => entry.kind === 'utterance');
       for (const history of historiesOf(this.#agent, id, ask.request, outcome.reply))
-        this.#histories.unshift({ ...history, line });
+        this.#histories.unshift({ ...history, conversation });
     });
     this.#turns.push(facts);
     return { ...outcome, turn: facts };
@@ -129,9 +136,9 @@ export class ForkWriter {
   /** Ends the conversations whose last calls were the program's result. */
   conclude(): Promise<void> {
     return this.#inOrder(async () => {
-      for (const line of [...this.#children, this.#main]) {
-        line.branch.conclude();
-        await this.#store(line);
+      for (const conversation of [...this.#children, this.#main]) {
+        conversation.branch.conclude();
+        await this.#store(conversation);
       }
     });
   }
@@ -148,40 +155,42 @@ export class ForkWriter {
     request: LlmRequest,
     given: LlmMessage[] | undefined,
     mask: (text: string) => string,
-  ): Promise<Line> {
+  ): Promise<Conversation> {
     const joint = given
       ? undefined
       : await findJoint(async (key) => this.#quoted(key), this.#agent, request, undefined);
-    const joined = joint?.open ? this.#histories.find(({ turn }) => turn === joint.turn)?.line : undefined;
-    const line = given ? this.#main : (joined ?? this.#newChild(request));
+    const joined = joint?.open
+      ? this.#histories.find(({ turn }) => turn === joint.turn)?.conversation
+      : undefined;
+    const conversation = given ? this.#main : (joined ?? this.#newChild(request));
     if (given || joined)
-      line.branch.lead(this.#agent, request, given ?? request.messages.slice(joint?.newFrom), {
+      conversation.branch.lead(this.#agent, request, given ?? request.messages.slice(joint?.newFrom), {
         fork: false,
         at: Date.now(),
       });
-    line.isBusy = true;
-    await this.#store(line, mask);
-    return line;
+    conversation.isBusy = true;
+    await this.#store(conversation, mask);
+    return conversation;
   }
 
-  #newChild(request: LlmRequest): Line {
+  #newChild(request: LlmRequest): Conversation {
     const { path: all, branch: main } = this.#main;
     const parent = all.findLastIndex(({ kind }) => kind === 'utterance' || kind === 'intent');
     const path = all.slice(0, parent + 1);
     const turn = path.at(-1) as Entry;
     const [only, second] = turn.kind === 'utterance' && turn.id === main.lastId ? turn.reply.calls : [];
     const origin = { turnId: turn.id, callId: only && !second ? only.id : '' };
-    const line = { branch: new Branch(path), path, isBusy: false };
-    line.branch.addChild(this.#agent, request, origin, Date.now());
-    line.branch.lead(this.#agent, request, request.messages, { fork: false, at: Date.now() });
-    this.#children.push(line);
-    return line;
+    const conversation = { branch: new Branch(path), path, isBusy: false };
+    conversation.branch.addChild(this.#agent, request, origin, Date.now());
+    conversation.branch.lead(this.#agent, request, request.messages, { fork: false, at: Date.now() });
+    this.#children.push(conversation);
+    return conversation;
   }
 
   #quoted(key: string): QuotedTurn[] {
     return this.#histories
       .filter(({ hash }) => hash.startsWith(`${key}:`))
-      .map(({ turn, fields, line: { branch, answered, isBusy } }) => {
+      .map(({ turn, fields, conversation: { branch, answered, isBusy } }) => {
         return {
           turn,
           fields,
@@ -192,9 +201,9 @@ export class ForkWriter {
       });
   }
 
-  async #store(line: Line, mask = (text: string) => text): Promise<void> {
-    const entries = line.branch.take();
-    line.path.push(...entries);
+  async #store(conversation: Conversation, mask = (text: string) => text): Promise<void> {
+    const entries = conversation.branch.take();
+    conversation.path.push(...entries);
     if (entries.length > 0) await this.#loom.journal.append(maskStrings(entries, { mask }));
   }
 }

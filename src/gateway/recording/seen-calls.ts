@@ -64,6 +64,7 @@ export class SeenCalls {
       const comparable = !seen.isPast && seen.agent === own.agent && (seen.isReported || !call.isOutside);
       if (!byId && (onlyById || !comparable || !sharesContent(own, seen))) continue;
       const agreeing = (['span', 'said', 'asked', 'tokens'] as const).map((field) => agree(own, seen, field));
+      // Each piece of evidence outweighs all that follow it: the same run, an id, the content, an unclaimed call.
       const score = [!seen.isPast, byId, ...agreeing, !seen.scopes.has(scope)].reduce(
         (sum, bit) => 2 * sum + Number(bit),
         0,

@@ -62,8 +62,9 @@ function roleOf({ name, attributes, scope, parent }: SentSpan): Role {
 
   const graphNode = text('graph.node.name', 'graph.node.id', 'mastra.workflow_step.step_id');
   if (kind !== 'agent') return graphNode ? { kind: 'node', name: graphNode } : { kind: 'other', name };
-  // The first calls a whole run an agent, and the second any step that has "agent" in its name.
-  if ((scope.endsWith('.openai_agents') && !parent) || (scope.endsWith('.langchain') && node))
+  // The instrumentor of the OpenAI Agents SDK calls a whole run an agent. LangChain's calls any step one that has
+  // "agent" in its name.
+  if ((/[.-]openai[_-]agents$/.test(scope) && !parent) || (/[.-]langchain$/.test(scope) && node))
     return { kind: 'other', name };
   // The GenAI conventions name a span after its operation, which is no agent's name.
   return { kind, name: speaker ?? graphNode ?? (declared === 'agent' ? name : '') };
@@ -88,7 +89,7 @@ function toolRole(spanName: string, attributes: Fields, speaker?: string): Role 
       ? textIn(objectIn(args)?.agent_name)
       : !name && /^handoff to (.+)/.exec(spanName)?.[1];
   if (takesOver) return { kind: 'handoff', name: takesOver, callId, speaker };
-  // One is a hand-off that does not yet know its agent, and the other ADK's summary of calls that have their own spans.
+  // A bare "handoff" does not yet know its agent. "(merged tools)" is ADK's summary of calls that have their own spans.
   if ((!name && spanName === 'handoff') || name === '(merged tools)')
     return { kind: 'other', name: spanName };
   return { kind: 'tool', name: name ?? spanName, callId, args, speaker };

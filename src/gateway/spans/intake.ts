@@ -118,18 +118,18 @@ export class SpanIntake {
     return news.map(({ sent, stored }) => {
       const { agent } = stored;
       if (stored.kind !== 'model' || stored.running)
-        return this.#inLine(agent, 0, () => this.#follow(agent, stored));
+        return this.#enqueue(agent, 0, () => this.#follow(agent, stored));
       const reported = reportedCall(sent, byId.get(sent.trace + sent.parent), { agent, mask });
       reported.call.isOutside = sender === 'outside';
       const spender = { name: agent, agent: sender === 'outside' ? agent : sender.agent };
-      return this.#inLine(agent, reported.call.bytes, async () => {
+      return this.#enqueue(agent, reported.call.bytes, async () => {
         await this.#join(reported, sent, spender);
         await this.#follow(agent, stored);
       });
     });
   }
 
-  #inLine(agent: string, bytes: number, work: () => Promise<void>): Promise<void> {
+  #enqueue(agent: string, bytes: number, work: () => Promise<void>): Promise<void> {
     this.#backlog += bytes;
     const done = Promise.resolve(this.#joining.get(agent))
       .then(work)

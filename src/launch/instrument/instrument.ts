@@ -1,20 +1,21 @@
 // Instrumentors are installed in a folder of their own, so that a project's environment stays as its lock file has it.
 
 import { execFile } from 'node:child_process';
-import { existsSync, globSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { resourcePath } from '../../base/node/paths.ts';
-import { findProgram, findPrograms } from '../../base/node/programs.ts';
+import { findPrograms } from '../../base/node/programs.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
+import { readJsonManifest } from '../../workspace/projects/manifests.ts';
 import { type Variables, withPythonStartup } from '../environment.ts';
-import { explainExit } from '../executor/explain-exit.ts';
 import { sharedFolder } from '../install/environments.ts';
-import { type InstallOptions, runInstaller } from '../install/installer.ts';
+import type { InstallOptions } from '../install/installer.ts';
 import { findUv } from '../install/interpreter.ts';
+import { findManager, quietNpm, runManager } from '../install/node-managers.ts';
 import { Venv, venvProgram } from '../install/venv.ts';
 import type { Command } from '../plan.ts';
 import { type Instrumentor, instrumentorsFor, nodeInstrumentors, pythonInstrumentors } from './table.ts';
@@ -37,9 +38,9 @@ export async function instrument(
   const python = await forPython(command, options).catch(explainFailure);
   const node = await forNode(root, options).catch(explainFailure);
   if (!python && !node) {
-    const known = [...pythonInstrumentors, ...nodeInstrumentors].map(({ label }) => label).join(', ');
+    const known = `In Python: ${labelsOf(pythonInstrumentors)}. In Node: ${labelsOf(nodeInstrumentors)}.`;
     options.onOutput(
-      `Its spans are on, but it has none of the packages that have an instrumentor here: ${known}.\n`,
+      `Its spans are on, but it has none of the packages that have an instrumentor here. ${known}\n`,
     );
     return {};
   }
@@ -107,34 +108,37 @@ async function forNode(root: string, options: InstallOptions): Promise<Installed
     const found = searched.map((folder) => join(folder, name)).find(existsSync);
     return found && realpathSync(found);
   };
-  const rows = instrumentorsFor(nodeInstrumentors, (name) => locate(name) !== undefined);
+  const majorOf = (name: string) =>
+    Number.parseInt(`${readJsonManifest(locate(name) ?? root, 'package.json').version}`, 10);
+  const rows = instrumentorsFor(nodeInstrumentors, (name) => locate(name) !== undefined).filter(
+    (row) => !(majorOf(row.package) < (row.since ?? 0)),
+  );
   if (rows.length === 0) return undefined;
 
   const wanted = [...new Set(rows.flatMap((row) => row.installs))];
-  const mastra = locate('@mastra/core');
+  const shared = rows
+    .filter((row) => row.sharesPackage)
+    .map((row) => [row.package, locate(row.package) ?? ''] as const);
   const fill = async (folder: string) => {
-    const PATH = [options.env.PATH, dirname(process.execPath)].join(delimiter);
-    const npm = findProgram('npm', PATH) ?? 'npm';
     writeFileSync(join(folder, 'package.json'), '{}');
     // A module can import packages only from where it lies.
     writeFileSync(join(folder, 'load.mjs'), 'export const load = (name) => import(name);\n');
     options.onStep(`Installing the instrumentor for ${rows.map(({ label }) => label).join(' and ')}`);
-    const words = [
-      npm,
-      'install',
-      '--ignore-scripts',
-      '--legacy-peer-deps',
-      '--no-audit',
-      '--no-fund',
-      ...wanted,
-    ];
-    const { exit, output } = await runInstaller(words, folder, { ...options, env: { ...options.env, PATH } });
-    if (exit.code !== 0) throw new ConclaveError('install_failed', explainExit(exit, output).message);
-    // Mastra's instrumentor must change the very classes that the program uses.
-    if (mastra) symlinkSync(mastra, join(folder, 'node_modules', '@mastra', 'core'), 'junction');
+    const { program, path } = await findManager(folder, options);
+    const words = [program, 'install', '--ignore-scripts', '--legacy-peer-deps', ...wanted];
+    const env = { ...options.env, ...quietNpm, PATH: path };
+    await runManager(words, folder, { ...options, env }, 'npm failed');
+    for (const [name, target] of shared) {
+      const link = join(folder, 'node_modules', name);
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(target, link, 'junction');
+    }
   };
-  return { folder: await sharedFolder(['instrumentors', wanted, mastra], 'load.mjs', fill, options), rows };
+  return { folder: await sharedFolder(['instrumentors', wanted, shared], 'load.mjs', fill, options), rows };
 }
+
+const labelsOf = (table: Instrumentor[]) =>
+  table.map(({ label, since }) => (since ? `${label} ${since} or later` : label)).join(', ');
 
 function explainFailure(cause: unknown): never {
   const { code, message } = errorInfo(cause);

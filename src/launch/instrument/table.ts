@@ -6,6 +6,10 @@ export interface Instrumentor {
   /** What the program imports. */
   module: string;
   installs: string[];
+  /** The first major version of `package` that it works with. */
+  since?: number;
+  /** Set when it must change the very classes that the program uses, and so imports the program's `package`. */
+  sharesPackage?: true;
   /** A provider's own package, which frameworks call too. It is instrumented only where there is no framework. */
   isClient?: true;
 }
@@ -34,6 +38,7 @@ export const pythonInstrumentors: Instrumentor[] = [
 ];
 
 const serializer = '@opentelemetry/otlp-transformer@0';
+const tracing = ['@opentelemetry/api@1', '@opentelemetry/sdk-trace-base@2', serializer];
 
 export const nodeInstrumentors: Instrumentor[] = [
   {
@@ -41,18 +46,27 @@ export const nodeInstrumentors: Instrumentor[] = [
     package: '@mastra/core',
     module: '@mastra/core',
     installs: ['@mastra/observability@1', '@mastra/otel-exporter@1', 'zod@4', serializer],
+    sharesPackage: true,
+  },
+  {
+    label: 'OpenAI Agents SDK',
+    package: '@openai/agents',
+    module: '@openai/agents',
+    installs: ['@arizeai/openinference-instrumentation-openai-agents@0.2', ...tracing],
+  },
+  {
+    label: 'LangGraph and LangChain',
+    package: '@langchain/core',
+    module: '@langchain/core',
+    installs: ['@arizeai/openinference-instrumentation-langchain@4', ...tracing],
+    sharesPackage: true,
   },
   {
     label: 'Vercel AI SDK',
     package: 'ai',
     module: 'ai',
-    installs: [
-      '@ai-sdk/otel@1',
-      '@opentelemetry/api@1',
-      '@opentelemetry/sdk-trace-base@2',
-      'zod@4',
-      serializer,
-    ],
+    installs: ['@ai-sdk/otel@1', 'zod@4', ...tracing],
+    since: 7,
   },
 ];
 

@@ -64,6 +64,8 @@ export interface RerunReport {
   replayed: number;
   /** A unified diff of each request, up to the forked one, that was not as recorded. */
   differences: string[];
+  /** How many turns Conclave's engine took, in an agent that was asked. They are in the totals, and not in the loom. */
+  engineTurns: number;
   /** Says so when the program was stopped after a wait, since it could not report that it was done. */
   waited?: string;
   /** The end of what the program printed. */

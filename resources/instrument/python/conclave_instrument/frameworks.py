@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from importlib import import_module
 from typing import Any
 
@@ -25,11 +26,8 @@ def instrument(module: Any) -> None:
         module.Agent.instrument_all(settings(tracer_provider=provider))
         return
     if name == "agents":
-        # The instrumentor would put the uploader back if the program took it over.
-        module.set_trace_processors([])
+        _share_tracing()
     _start_openinference(*_OPENINFERENCE[name])
-    if name == "agents":
-        _keep_tracing_on()
     if name == "langchain_core":
         _name_nodes_at_start()
 
@@ -50,11 +48,34 @@ def _start_openinference(package: str, class_name: str) -> None:
     instrumentor.instrument = start_for_program
 
 
-def _keep_tracing_on() -> None:
-    """Programs switch tracing off to stop its uploads, but the instrumentor has replaced the uploader."""
+def _share_tracing() -> None:
+    """Keeps the instrumentor among the SDK's trace processors, whatever the program does to that list.
+
+    The program's own processors may upload, so they hear nothing while it has tracing switched off.
+    """
     tracing = import_module("agents.tracing").get_trace_provider()
+    set_all = tracing.set_processors
+    ours: list[Any] = []
+    theirs: list[Any] = []
+    is_off = os.environ.get("OPENAI_AGENTS_DISABLE_TRACING", "").lower() in ("true", "1")
+
+    def set_processors(processors: list[Any]) -> None:
+        given = [each for each in processors if type(each).__module__.startswith("openinference.")]
+        ours[:] = given[-1:] or ours
+        theirs[:] = [each for each in processors if each not in given]
+        set_all(ours if is_off else [*ours, *theirs])
+
+    def set_disabled(disabled: bool) -> None:
+        nonlocal is_off
+        is_off = disabled
+        set_processors(theirs)
+
+    # The SDK's uploader goes first, or the instrumentor would put it back if the program took it over.
+    set_all([])
     tracing.set_disabled(False)
-    tracing.set_disabled = lambda disabled: None
+    tracing.set_disabled = set_disabled
+    tracing.set_processors = set_processors
+    tracing.register_processor = lambda processor: set_processors([*theirs, processor])
 
 
 def _name_nodes_at_start() -> None:

@@ -1,6 +1,7 @@
 import { callKey, resultFor } from '../../../gateway/forks/edit.ts';
 import { isSameSpeaker, type WholeCall } from '../../../gateway/forks/history.ts';
 import { draftCall, type ForkCall } from '../../../gateway/forks/send.ts';
+import { readsResults } from '../../../gateway/forks/speaker.ts';
 import { type LlmCall, type LlmMessage, messageOf } from '../../../llm/index.ts';
 import type { ForkEnding } from '../../../model/loom/forks.ts';
 import type { Fork, ForkPlan } from './context.ts';
@@ -8,15 +9,13 @@ import type { Fork, ForkPlan } from './context.ts';
 /** A model that keeps calling recorded tools is stopped after this many turns. */
 const MOST_TURNS = 20;
 
-/** The call that the speaker of `setting` would make with this history. */
-function callFor(plan: ForkPlan, setting: WholeCall, messages: LlmMessage[]): Omit<ForkCall, 'signal'> {
+/** The call that the speaker of the recorded call `like` would make with this history. */
+function callFor(plan: ForkPlan, like: WholeCall, messages: LlmMessage[]): Omit<ForkCall, 'signal'> {
   const { editor, chosen, destinations, deployment, recorded } = plan;
-  const plain = { ...setting.request, messages };
+  const plain = { ...like.request, messages };
   const request = editor.apply(plain);
   const destination =
-    chosen && editor.isSpeaker(plain)
-      ? destinations.at(chosen, request)
-      : destinations.behind(setting, request);
+    chosen && editor.isSpeaker(plain) ? destinations.at(chosen, request) : destinations.behind(like, request);
   return { agent: recorded.agent, request, destination, meter: deployment.meter };
 }
 
@@ -30,9 +29,9 @@ export async function askAgain(fork: Fork): Promise<ForkEnding> {
   const { writer, point, recorded, signal } = fork;
   const messages = [...point.request.messages];
   let { news } = fork;
-  let setting = point.base;
+  let like = point.base;
   for (let turns = 0; turns < MOST_TURNS; turns++) {
-    const { reply, turn } = await writer.take({ ...callFor(fork, setting, [...messages]), signal }, news);
+    const { reply, turn } = await writer.take({ ...callFor(fork, like, [...messages]), signal }, news);
     const calls = turn.reply.calls.map((call, n): LlmCall => ({ ...call, kind: reply.calls[n]?.kind }));
     if (calls.some((call) => recorded.results.isOutput(call))) await writer.conclude();
     if (writer.ending) return writer.ending;
@@ -46,7 +45,7 @@ export async function askAgain(fork: Fork): Promise<ForkEnding> {
       if (result) news.push(result);
       else unanswered.push(call);
       messages.push(result ?? resultFor(call, ''));
-      if (found?.step) setting = settingAfter(setting, found.step);
+      if (found?.step) like = callAfter(like, found.step);
     }
     signal.throwIfAborted();
     if (unanswered.length > 0) return { status: 'waiting', turnId: turn.id, calls: unanswered };
@@ -67,8 +66,8 @@ async function givenResult({ point, askForResult, signal }: Fork, call: LlmCall,
 }
 
 /** After a recorded hand-off the next speaker takes over. Any other call may still have changed the tools on offer. */
-function settingAfter(current: WholeCall, { from, to }: { from: WholeCall; to: WholeCall }): WholeCall {
-  if (!isSameSpeaker(from, to)) return to;
+function callAfter(current: WholeCall, { from, to }: { from: WholeCall; to: WholeCall }): WholeCall {
+  if (!isSameSpeaker(from, to) && !readsResults(from.request, from.reply.calls ?? [], to.request)) return to;
   if (to.request.dialect !== current.request.dialect) return current;
   const { system, model } = current.request;
   return { ...current, request: { ...to.request, system, model } };

@@ -32,7 +32,7 @@ export async function forkRecorded(
   const plan = await planFork(deployment, forking);
   const { recorded, point, editor } = plan;
   const { agent, threadId } = recorded;
-  const program = forking.rerun ? await planRerun(deployment, recorded, point) : undefined;
+  const program = forking.rerun ? await planRerun(deployment, recorded, point, forking.input) : undefined;
   if (!program) checkFirstCall(plan);
 
   const request = editor.apply(point.request);
@@ -134,7 +134,7 @@ async function planFork(deployment: Deployment, forking: Forking): Promise<ForkP
   };
 }
 
-/** A prompt may change from call to call, while its speaker keeps its model and tools. */
+/** A named speaker may have had several prompts. */
 function requestsOfSpeaker({ calls }: RecordedTurn, speaker: WholeCall): LlmRequest[] {
   return [speaker, ...calls.filter((other) => isSameSpeaker(speaker, other))].map(({ request }) => request);
 }

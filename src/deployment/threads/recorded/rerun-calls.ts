@@ -89,6 +89,7 @@ export class RerunCalls {
       this.truncated = { status: 'truncated', ward: 'maxTurns', summary };
       return { reply: emptyReply(call), failure: { code: 'too_many_calls', message: summary } };
     }
+    this.#editor?.hearRequest(plain);
     const request = this.#editor?.apply(plain) ?? plain;
     const isElsewhere = chosen && this.#editor?.isSpeaker(plain);
     const isForked = this.#unanswered === requestParts(plain).join('\n');
@@ -109,6 +110,7 @@ export class RerunCalls {
       isForked ? news : undefined,
       isForked ? this.differences : undefined,
     );
+    this.#editor?.hearReply(plain, outcome.turn.reply.calls);
     if (isForked && outcome.failure) this.#unanswered = unanswered;
     if (outcome.cancelled)
       return { ...outcome, failure: { code: 'cancelled', message: 'The call was cancelled.' } };

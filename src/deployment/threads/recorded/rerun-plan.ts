@@ -15,7 +15,12 @@ import {
 } from '../../../workspace/agents/folders.ts';
 import { requireTrust } from '../../../workspace/agents/trust.ts';
 import type { Deployment } from '../../deployment.ts';
-import { type LaunchRecord, readLaunchRecord, type TypedLine } from '../../launch-record.ts';
+import {
+  type LaunchRecord,
+  MOST_TYPED_CHARS,
+  readLaunchRecord,
+  type TypedLine,
+} from '../../launch-record.ts';
 import { cannotFork, type ForkPoint, type RecordedTurn } from './point.ts';
 import { asksMadeBy, causesOf } from './rerun-messages.ts';
 
@@ -45,6 +50,7 @@ const ASK_AGAIN = 'Ask it again, which needs no program.';
 export async function readProgramInputs(
   deployment: Deployment,
   { agent, entries, own }: RecordedTurn,
+  input?: string[],
 ): Promise<ProgramInputs> {
   const { config } = deployment;
   const { launch } = own.turn;
@@ -65,6 +71,11 @@ export async function readProgramInputs(
 
   const endedAt =
     entries.findLast((entry) => entry.kind === 'utterance' && entry.launch === launch)?.at ?? own.turn.at;
+  if (!input && record.cutAt !== undefined && record.cutAt <= endedAt)
+    throw cannotFork(
+      `${agent} was given over ${MOST_TYPED_CHARS.toLocaleString('en')} characters of input, and the rest was not kept.`,
+      'Give its input with --input, or ask the turn again.',
+    );
   const during = { since: record.startedAt, until: endedAt };
   const intents = entries
     .filter((entry) => entry.kind === 'intent')
@@ -107,20 +118,22 @@ export async function planRerun(
   deployment: Deployment,
   recorded: RecordedTurn,
   { base, isSameCall }: ForkPoint,
+  input?: string[],
 ): Promise<RerunPlan> {
   if (!isSameCall)
     throw cannotFork(
       `${recorded.agent} made no call after this turn, so a rerun has none to change.`,
       ASK_AGAIN,
     );
-  const inputs = await readProgramInputs(deployment, { ...recorded, own: base });
+  const inputs = await readProgramInputs(deployment, { ...recorded, own: base }, input);
   const { store } = await deployment.loom.open();
   const { traces, requests, asked } = inputs;
   const range = {
     agents: [recorded.agent, ...asked.map(({ agent }) => agent)],
     from: inputs.record.startedAt,
   };
-  // The later calls are there only to be told apart from the earlier ones. The engine's would always be answered.
+  // The calls after the fork are kept so that none is taken for an earlier one. The engine's later calls are left
+  // out, since the engine takes any reply that the recording has.
   function keep({ request, launch, at }: UtteranceEntry, traceId: string | undefined): boolean {
     if (request === undefined && at >= base.turn.at) return false;
     if (requests.includes(requestOfTrace(traceId) ?? '')) return true;

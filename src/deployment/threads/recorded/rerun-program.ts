@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { ConclaveError, type ErrorInfo } from '../../../base/errors.ts';
+import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { formatDuration } from '../../../base/format.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { Listeners, until } from '../../../base/node/feed.ts';
@@ -105,7 +105,7 @@ export class RerunProgram {
     return this.#run.outcome !== undefined || this.#calls.truncated !== undefined;
   }
 
-  /** A prompt may count its questions. */
+  /** Numbers are not compared, since a program may put a counter in its prompt. */
   #shows(prompt: string): boolean {
     return promptIn(this.#printedSinceKey).replace(/\d+/g, '') === prompt.replace(/\d+/g, '');
   }
@@ -197,7 +197,15 @@ export async function startAskedAgents(
   const runs = asked.map((folder) =>
     scratch.launch({ ...copyOf(folder, fork, scratch), spawn: inTerminal() }),
   );
-  await Promise.all(runs.map((run) => run.until(() => run.status.type === 'connected', fork.signal)));
+  const connected = (run: AgentRun) =>
+    scratch.connected(run, fork.signal).catch((cause: unknown) => {
+      const error = errorInfo(cause);
+      throw ConclaveError.from({
+        ...error,
+        message: `${run.name}, which it asks, did not start: ${error.message}`,
+      });
+    });
+  await Promise.all(runs.map(connected));
 }
 
 function copyOf({ agent, path }: AgentFolder, { deployment }: Fork, scratch: ScratchDeployment) {

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { plural } from '../../../base/format.ts';
 import { defaultPatience } from '../../../model/evaluation/settlement.ts';
-import type { Ending } from '../../../model/loom/entries.ts';
+import type { Ending, UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { RerunReport } from '../../../model/loom/forks.ts';
+import { SCRIPTED } from '../../../model/loom/threads.ts';
 import { ScratchDeployment } from '../../scratch/scratch-deployment.ts';
 import type { Fork } from './context.ts';
 import { RerunCalls } from './rerun-calls.ts';
@@ -26,6 +28,7 @@ export async function rerun(fork: Fork, plan: RerunPlan): Promise<Ending & { rer
   });
   let program: RerunProgram | undefined;
   let failure: ErrorInfo | undefined;
+  let engineTurns: UtteranceEntry[];
   try {
     const names = [plan.folder, ...plan.asked].map(({ agent }) => agent);
     fork.onProgress?.(`Starting a copy of ${names.join(', ')}. Tools run again.`);
@@ -35,17 +38,41 @@ export async function rerun(fork: Fork, plan: RerunPlan): Promise<Ending & { rer
   } catch (error) {
     failure = errorInfo(error);
   } finally {
-    await scratch.close(STOP_GRACE_MS);
+    engineTurns = await liveEngineTurns(scratch, plan).finally(() => scratch.close(STOP_GRACE_MS));
   }
 
+  writer.count(engineTurns);
   const { replayed, differences, isLive, truncated } = calls;
   if (signal.aborted) await writer.end({ status: 'cancelled' });
   else if (truncated) await writer.end(truncated);
   else if (!isLive) await writer.end({ status: 'failed', error: notReached(fork, plan, calls, failure) });
   else if (failure) await writer.end({ status: 'failed', error: failure });
   else await writer.conclude();
-  const report = { replayed, differences, waited: program?.waited, output: program?.output ?? '' };
+  const report = {
+    replayed,
+    differences,
+    engineTurns: engineTurns.length,
+    waited: program?.waited,
+    output: program?.output ?? '',
+  };
   return { ...(writer.ending ?? { status: 'cancelled' }), rerun: report };
+}
+
+/** The engine calls its model itself and writes to the scratch loom, so `RerunCalls` never sees what it spends. */
+async function liveEngineTurns(
+  { deployment }: ScratchDeployment,
+  plan: RerunPlan,
+): Promise<UtteranceEntry[]> {
+  const isEngines = ({ request, provider }: UtteranceEntry) => request === undefined && provider !== SCRIPTED;
+  const replyOf = ({ reply: { text, calls, usage } }: UtteranceEntry) => ({ text, calls, usage });
+  const recorded = plan.turns.filter(isEngines).map(replyOf);
+  const { store } = await deployment.loom.open();
+  const turns = (await store.loom.list({})).filter((entry) => entry.kind === 'utterance').filter(isEngines);
+  return turns.filter((turn) => {
+    const place = recorded.findIndex((reply) => isDeepStrictEqual(reply, replyOf(turn)));
+    if (place >= 0) recorded.splice(place, 1);
+    return place < 0;
+  });
 }
 
 function notReached(

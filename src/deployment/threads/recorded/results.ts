@@ -2,6 +2,7 @@ import { callKey, keyMessages, resultFor } from '../../../gateway/forks/edit.ts'
 import { type WholeCall, wholeCalls } from '../../../gateway/forks/history.ts';
 import type { LlmCall, LlmMessage } from '../../../llm/index.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
+import { isResultTool } from '../../../model/loom/spans.ts';
 
 interface Recorded {
   result: LlmMessage;
@@ -14,6 +15,7 @@ export class RecordedResults {
   /** By a message's key, which counts how often the call has been made, and by the call's key alone. */
   readonly #byKey = new Map<string, Recorded>();
   readonly #outputTools = new Set<string>();
+  readonly #answeredTools = new Set<string>();
 
   /** A later path's results win. */
   constructor(paths: Entry[][]) {
@@ -24,6 +26,7 @@ export class RecordedResults {
         const made = new Set(from?.reply.calls?.map(callKey));
         for (const { key, call, message } of keyMessages(to.request.messages)) {
           if (!call) continue;
+          this.#answeredTools.add(call.gate);
           const isNew = from && !seen.has(key) && made.has(callKey(call));
           const step = from && isNew ? { from, to } : this.#byKey.get(key)?.step;
           seen.add(key);
@@ -49,8 +52,11 @@ export class RecordedResults {
     return { ...found, result: { ...resultFor(call, text), images, isError } };
   }
 
-  /** Whether the program took a call of this tool as its answer, as one does that wants structured output. */
+  /**
+   * Whether the program took a call of this tool as its answer, as one does that wants structured output. A
+   * program also ends on an ordinary tool's call when it runs out of steps, but it has sent that tool's results before.
+   */
   isOutput({ gate }: LlmCall): boolean {
-    return this.#outputTools.has(gate);
+    return this.#outputTools.has(gate) && (isResultTool(gate) || !this.#answeredTools.has(gate));
   }
 }
