@@ -1,12 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/node/paths.ts';
 import { agentRow, expect, openView, test } from './support/index.ts';
 
-test('a Python project is imported, run, forked and compared', async ({ workspace, launch }) => {
+test('a Python project is imported, run, forked and compared, and spans are drawn', async ({
+  workspace,
+  launch,
+}) => {
   using model = spawn(process.execPath, [join(packageRoot, 'src/llm/test-support/stand-in.ts')]);
-  const [[variables], { page }] = await Promise.all([once(model.stdout, 'data'), launch()]);
+  const [[variables], { page, api }] = await Promise.all([once(model.stdout, 'data'), launch()]);
   workspace.write('.env', variables);
   const dialog = page.getByRole('dialog');
   const row = agentRow(page, 'lost-property');
@@ -39,4 +43,24 @@ test('a Python project is imported, run, forked and compared', async ({ workspac
     /lost property office.*One black umbrella/,
     /Answer as a pirate.*One black umbrella/,
   ]);
+
+  // These spans were recorded from a LangGraph project. Its tool is sent as still running, and then as ended.
+  const { url, token } = await api.spans.open({ port: 0 });
+  const recorded = readFileSync(join(packageRoot, 'src/gateway/spans/fixtures/langgraph.json'), 'utf8');
+  async function sendSpans(running?: string) {
+    const { spans: scopeSpans } = JSON.parse(recorded, (_, value) =>
+      running && value?.name === running && value.spanId ? { ...value, endTimeUnixNano: '0' } : value,
+    );
+    const resource = { attributes: [{ key: 'service.name', value: { stringValue: 'library' } }] };
+    const body = JSON.stringify({ resourceSpans: [{ resource, scopeSpans }] });
+    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    expect((await fetch(`${url}/v1/traces`, { method: 'POST', headers, body })).status).toBe(200);
+  }
+  await sendSpans('find_book');
+  const flow = await openView(page, 'Flow');
+  await flow.getByRole('combobox').selectOption('library');
+  await expect(flow.locator('[data-running][data-kind=node]')).toContainText(['librarian', 'tools']);
+  await expect(flow.locator('[data-running=true]')).toContainText(['find_book']);
+  await sendSpans();
+  await expect(flow.locator('[data-running=true]')).toHaveCount(0);
 });

@@ -50,8 +50,7 @@ export const agentsContract = {
   /** Empties the snapshot's `wasRunning`. */
   declineRestart: oc.output(nothing),
   answerTravel: oc.input(named.extend({ allow: z.boolean() })).output(nothing),
-  /** Starts a few of the examples, and opens their conversation. */
-  /** Answers with the desk, its triage and its billing agent, and then those with flows. */
+  /** Starts the demo. Answers with the desk, its triage and its billing agent, and then those with flows. */
   demo: oc.output(agents),
   doctor: oc.output(type<Diagnosis[]>()),
 

@@ -41,10 +41,27 @@ export async function runInForeground(
     Object.assign(process.env, prepared.command.env);
     return (await runner).becomeAgent(prepared.command.cwd, prepared.runnerArgs);
   }
-  process.exitCode = await runCommand(
-    prepared.command,
-    prepared.keepsInput ? (piped) => services.postMessage({ piped } satisfies PipedInput) : undefined,
-  );
+  if (prepared.keepsInput) return runProject(prepared.command, flags, services);
+  process.exitCode = await runCommand(prepared.command);
+}
+
+/** With `--install`, a project that fails for want of a package is run again once it has that. */
+async function runProject(command: Command, flags: RunFlags, services: Worker): Promise<void> {
+  let wasPipedTo = false;
+  process.exitCode = await runCommand(command, (piped) => {
+    wasPipedTo = true;
+    services.postMessage({ piped } satisfies PipedInput);
+  });
+  if (process.exitCode === 0 || !flags.install) return;
+  services.ref();
+  services.postMessage('install');
+  const next: Preparation | undefined = await untilPrepared(services);
+  services.unref();
+  if (!next) return;
+  if (next.type === 'failed') throw ConclaveError.from(next.error);
+  if (wasPipedTo)
+    throw new ConclaveError('input_used', 'It has used up its input.', { hint: 'Run it again.' });
+  return runProject(next.command, flags, services);
 }
 
 /** A signal that comes during an install stops the installer, which would otherwise outlive this process. */

@@ -54,10 +54,13 @@ const interrupted = new AbortController();
 /** Stores the model calls that the agent made last. `finished` is whether it ended without failing. */
 let finish: ((finished: boolean) => Promise<void>) | undefined;
 let launchRecord: LaunchRecorder | undefined;
+/** Installs the package for want of which a project has failed. Gives its command then, and nothing if none was lacking. */
+let installLacking: (() => Promise<Preparation | undefined>) | undefined;
 
-parentPort?.on('message', async (message: RunRequest | 'interrupt' | ExitNotice | PipedInput) => {
+parentPort?.on('message', async (message: RunRequest | 'interrupt' | 'install' | ExitNotice | PipedInput) => {
   if (message === 'interrupt')
     return interrupted.abort(new ConclaveError('interrupted', 'The start was interrupted.'));
+  if (message === 'install') return parentPort?.postMessage(await installLacking?.().catch(asFailure));
   if ('path' in message) return parentPort?.postMessage(await prepare(message).catch(asFailure));
   if ('piped' in message) return launchRecord?.typed(message.piped);
   await finish?.(message.finished);
@@ -86,8 +89,6 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     const { host, port, install } = flags;
     const launch = {
       name: found.agent,
-      // A user who names a folder on the command line is taken to trust it.
-      folder: { ...found, untrusted: undefined },
       relay: { host, port },
       args: args.length > 0 ? args : found.config.args,
       env: { [agentEnv.foreground]: '1', ...(install && { [installVariable]: 'yes' }) },
@@ -95,48 +96,57 @@ async function prepare({ path, args, flags, workspace }: RunRequest): Promise<Pr
     const { gateway } = deployment;
     showNotices(gateway);
     const { signal } = interrupted;
-    const { command, record } = await deployment.prepare(launch, {
-      signal,
-      sharesTerminal: true,
-      onStep: showFirstStep,
-      onOutput: show,
-    });
-    signal.throwIfAborted();
-    launchRecord = record;
-    finish = async (finished) => {
-      if (finished) record.exited();
-      else if (found.program) await showRemedy(found, command, deployment);
-      return gateway.dismiss(launch.name, finished).then(gateway.close);
-    };
-    const runnerArgs = isPlainProgram(found.kind) ? undefined : launch.args;
-    return {
-      type: 'ready',
-      command,
-      runnerArgs,
-      keepsInput: found.kind === 'project',
-      linkFolder: deployment.linkFolder,
-    };
+    async function prepareFolder(folder: AgentFolder): Promise<Preparation> {
+      const options = { signal, sharesTerminal: true, onStep: showFirstStep, onOutput: show };
+      const { command, record } = await deployment.prepare({ ...launch, folder }, options);
+      signal.throwIfAborted();
+      launchRecord = record;
+      const failure = () => explainEnd(folder, command, deployment);
+      finish = async (finished) => {
+        if (finished) record.exited();
+        else if (folder.program) showRemedy(await failure());
+        return gateway.dismiss(launch.name, finished).then(gateway.close);
+      };
+      installLacking = async () => {
+        const name = (await failure())?.context?.package;
+        if (!name) return undefined;
+        const packages = [...(folder.config.packages ?? []), name];
+        const prepared = await prepareFolder({ ...folder, config: { ...folder.config, packages } });
+        (await import('../../workspace/projects/packages.ts')).addPackage(folder, name);
+        show(`conclave: Installed ${name}, and added it to "packages" in agent.json.\n`);
+        return prepared;
+      };
+      const runnerArgs = isPlainProgram(folder.kind) ? undefined : launch.args;
+      const { linkFolder } = deployment;
+      return { type: 'ready', command, runnerArgs, keepsInput: folder.kind === 'project', linkFolder };
+    }
+    // A user who names a folder on the command line is taken to trust it.
+    return await prepareFolder({ ...found, untrusted: undefined });
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-/** A project has printed its own error. This adds what Conclave knows of a key or a package that it lacks. */
-async function showRemedy(
+/** Why a project has failed, where it or the gateway has reported that. */
+async function explainEnd(
   folder: AgentFolder,
   { env }: Command,
   { linkFolder, gateway }: Deployment,
-): Promise<void> {
+): Promise<ErrorInfo | undefined> {
   const { explainFailure, readReport } = await import('../../launch/explain-failure.ts');
   const missingKey = gateway.notices.missingKeyOf(folder.agent);
   const reported = readReport(reportFile(linkFolder, folder.agent));
-  const error = reported ? explainFailure(reported, { folder, env, said: '', missingKey }) : missingKey;
+  return reported ? explainFailure(reported, { folder, env, said: '', missingKey }) : missingKey;
+}
+
+/** A project has printed its own error. This adds what Conclave knows of a key or a package that it lacks. */
+function showRemedy(error: ErrorInfo | undefined): void {
   const { variable, package: name } = error?.context ?? {};
   if (error?.code === 'missing_key')
     show(`conclave: ${error.message} Set ${variable} in your shell or in .env, or grant it as a secret.\n`);
   else if (name)
-    show(`conclave: ${error?.message} Add ${name} to its dependencies, or to "packages" in agent.json.\n`);
+    show(`conclave: ${error?.message} Add ${name} to its dependencies, or run it with --install.\n`);
   else if (error?.code === 'missing_module') show(`conclave: ${describeError(error)}\n`);
 }
 

@@ -43,7 +43,7 @@ export function onPipes({ input, onStandardOutput, sharesTerminal }: PipeOptions
 export const inForeground =
   (onPiped?: (text: string) => void): Spawner =>
   (command) => {
-    const overhears = onPiped && !process.stdin.isTTY;
+    const overhears = onPiped && !process.stdin.isTTY && !process.stdin.destroyed;
     const { child, pid } = spawnCommand(command, {
       stdio: [overhears ? 'pipe' : 'inherit', 'inherit', 'inherit'],
     });

@@ -1,8 +1,10 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { modulePath } from '../../base/node/paths.ts';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { runOnTestRelay } from '../../runner/python/test-support/python-agents.ts';
 import { addRequirement, impliedRequirements } from '../../workspace/agents/requirements.ts';
@@ -108,4 +110,15 @@ test("a project gets a Python in its range, in Poetry's spelling too, or is told
   await expect(findPython(env, undefined, { range: '^4.1' })).rejects.toThrow(
     `needs Python ^4.1, and ${path} is ${version}`,
   );
+});
+
+test('`run --install` gives a project the package that it lacks, and runs it again', async () => {
+  const registry = await localRegistry({ 'some-helper': 'some_helper' });
+  const main = 'import some_helper\nprint("It has", some_helper.FROM)';
+  const folder = folderWith({ 'requirements.txt': registry, 'main.py': main });
+  const words = [modulePath('cli/main'), '--workspace', folderWith(), 'run', folder, '--install'];
+  const { stdout } = await promisify(execFile)(process.execPath, words);
+  expect(stdout).toContain('It has some-helper');
+  expect(readFileSync(join(folder, 'requirements.txt'), 'utf8')).toBe(registry);
+  expect(JSON.parse(readFileSync(join(folder, 'agent.json'), 'utf8')).packages).toEqual(['some-helper']);
 });

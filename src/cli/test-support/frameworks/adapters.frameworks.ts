@@ -82,3 +82,22 @@ test('Node', async () => {
   expect.soft(await answer('Is it fair?')).toEqual({ fair: true });
   await checkGraphs('graphs.ts', 'makeGraph');
 });
+
+test('spans in Node', async () => {
+  const { api, conclave, serve, answer, model } = await servingFrom('node');
+  await conclave('config', 'It', '--entry', 'graphs.ts:poet');
+  await conclave('spans', 'on', 'It');
+  const threads = async () => (await api.loom.find({})).rows.map(({ thread }) => thread);
+  const spoke = async () =>
+    (await api.spans.turns({ id: (await threads())[0].id })).map(({ speaker, node }) => speaker ?? node);
+  for (const [entry, speakers] of [
+    ['graphs.ts:poet', ['only']],
+    ['openai-agents.ts:reception', ['Reception', 'Guide']],
+  ] as const) {
+    await serve(entry);
+    await answer('Hello', entry);
+    await expect.poll(spoke, { timeout: 30_000 }).toEqual(speakers);
+  }
+  expect((await threads()).map(({ turns }) => turns)).toEqual([2, 1]);
+  expect(model.requests).toHaveLength(3);
+});

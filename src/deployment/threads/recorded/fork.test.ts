@@ -165,3 +165,11 @@ test('a chat is typed again for a rerun, a fork waits for a result, and both are
   const refused = await fork({ from: first.id, times: 2 });
   expect([refused.ids.length, refused.error.code, refused.sent]).toEqual([2, 'budget_exceeded', []]);
 });
+
+test("a tool that the program ended on is still a tool, and its call is not the fork's answer", async () => {
+  const { fork, recorded } = await forecaster('steps', 'Weather in Oslo?');
+  const [first] = await recorded(3);
+  expect((await fork({ from: first.id, system: 'Be brief.' })).value).toBe(
+    said('small', 'Be brief.', 'Weather in Oslo?', 'Rain in Oslo'),
+  );
+});

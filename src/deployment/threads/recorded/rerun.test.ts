@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../../base/node/paths.ts';
 import { mockProvider } from '../../../llm/test-support/mock-provider.ts';
@@ -58,4 +59,32 @@ test('a rerun is sent the ask that caused its thread, beside the agent that it a
   await expect.poll(() => model.requests).toHaveLength(9);
   await loom.cancel({ id: slow });
   expect(await ending(slow)).toEqual({ status: 'cancelled' });
+
+  write('Sorter', { 'agent.ts': "import 'conclave';\nthrow new Error('No sorting today');" });
+  const [broken] = await loom.fork({ from, rerun: true });
+  expect((await ending(broken)).error.message).toMatch(
+    /Sorter, which it asks, did not start.*No sorting today/,
+  );
+});
+
+test("a rerun's totals have the live turns of an asked agent's engine, and not the replayed ones", async () => {
+  const [host, model] = await Promise.all([loomHost(), mockProvider(standIn)]);
+  const { write, start, turns, workspace } = host;
+  const config = { 'agent.json': { env: { ...standInEnv(model.baseUrl), OPENAI_MODEL: 'small' } } };
+  const handler = `async (text, { ask }) => { await ask('Clerk', text); await chat('Reply.', text); return ask('Clerk', 'After'); }`;
+  write('Desk', { ...config, 'agent.ts': answerer('Desk', handler) });
+  const clerk =
+    "answerWith(cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 2 } } }))";
+  const imports = "import { answerWith, cantrip, configuredLlm } from 'conclave/engine';\n";
+  write('Clerk', { ...config, 'agent.ts': imports + answerer('Clerk', clerk) });
+  await Promise.all([start('Desk'), start('Clerk')]);
+  const conclave = (...args) =>
+    promisify(execFile)(process.execPath, [modulePath('cli/main'), '--workspace', workspace.root, ...args]);
+  await conclave('ask', 'Desk', 'Hello');
+  await expect.poll(() => turns()).toHaveLength(3);
+  const from = (await turns()).find(({ utterance }) => /Reply/.test(utterance.reply.text)).id;
+
+  const fork = JSON.parse((await conclave('loom', 'fork', from, '--rerun', '--json')).stdout);
+  expect(model.requests).toHaveLength(5);
+  expect(fork).toMatchObject({ turns: 2, usage: { prompt: 2000 }, rerun: { engineTurns: 1 } });
 });

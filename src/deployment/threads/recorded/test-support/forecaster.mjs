@@ -39,6 +39,16 @@ const dialects = {
     }
   },
 
+  /** It asks a second question, and ends without running the tool that the model then calls. */
+  async steps(question) {
+    await dialects.chat(question);
+    await post(`${env.OPENAI_BASE_URL}/chat/completions`, bearer, {
+      model: 'small',
+      messages: [{ role: 'system', content: system }, ...history, { role: 'user', content: 'And Rome?' }],
+      tools: [{ type: 'function', function: { name: 'weather', parameters } }],
+    });
+  },
+
   async responses(question) {
     for (let next = { input: question }; ; ) {
       const { id, output } = await post(`${env.OPENAI_BASE_URL}/responses`, bearer, {
