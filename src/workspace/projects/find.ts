@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, posix, relative, sep } from 'node:path';
+import { basename, dirname, join, posix, relative, resolve, sep } from 'node:path';
 import { readableEntries } from '../../base/node/source-files.ts';
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import { type EntryChoice, type FoundProject, lockFiles } from '../../model/agents/projects.ts';
 import { agentName, isFolder, isGenerated, readAgentFolder } from '../agents/folders.ts';
 import type { Workspace } from '../workspace.ts';
 import { findEntries } from './entries.ts';
-import { hasManifest, memberPatterns, monorepoOf } from './manifests.ts';
+import { hasManifest, monorepoOf } from './manifests.ts';
 import { readPythonNeeds } from './python-needs.ts';
 import { holdsRelayAgent, runnerEntry } from './start.ts';
 
@@ -24,10 +24,14 @@ export function findProjects(root: string, workspace: Workspace): FoundProject[]
   const found = search(root);
   const [own] = found.filter(({ path }) => path === '.');
   const agents = found.filter(({ isAgent }) => isAgent);
-  const isMonorepo = memberPatterns(root, 'python').length + memberPatterns(root, 'node').length > 0;
-  const members = found.filter((each) => each !== own);
+  const within = found.filter((each) => each !== own);
+  const members = within.filter(({ path }) =>
+    (['python', 'node'] as const).some(
+      (language) => monorepoOf(join(root, path), language) === resolve(root),
+    ),
+  );
   // What lies within a project is most often its examples or its web page.
-  const usual = own && !(isMonorepo && members.length > 0) ? [own] : members;
+  const usual = members.length > 0 ? members : own ? [own] : within;
   const byDefault =
     agents.length > 0 && !(own && hasManifest(root) && !agents.some(isListedAgent)) ? agents : usual;
 

@@ -122,6 +122,9 @@ test('a repository is offered as a list, in which names are unique', () => {
     '. *',
     'web as web',
   ]);
+  const listing = (member) => ({ 'package.json': `{"workspaces": ["${member}"]}`, 'index.js': '', ...page });
+  expect(offered(listing('web'))).toEqual(['.', 'web as web *']);
+  expect(offered(listing('packages/*'))).toEqual(['. *', 'web as web']);
 });
 
 test("a monorepo's member installs from the lock file above it, and its siblings are never fetched", () => {
