@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
-import sniffEncoding from 'html-encoding-sniffer';
 import { z } from 'zod';
 import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import { version } from '../../base/node/version.ts';
@@ -97,6 +96,8 @@ async function readBody(response: IncomingMessage, contentType: string, maxBytes
     transportLayerEncodingLabel: charset,
     defaultEncoding: 'UTF-8',
   };
+  // Imported beside the decoder, which it requires too, it keeps the whole engine from loading on Node 22.
+  const { default: sniffEncoding } = await import('html-encoding-sniffer');
   const text = legacyHookDecode(bytes, sniffEncoding(bytes, labels));
   if (text.includes('\0'))
     throw new GateError('not_text', `The reply is not text, but ${contentType || 'binary'}.`);
