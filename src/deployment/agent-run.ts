@@ -116,6 +116,7 @@ export class AgentRun {
   #interrupted = false;
   #fatal?: ErrorInfo;
   #record?: LaunchRecorder;
+  #env: Command['env'] = {};
   #admission?: AbortController;
   #consent?: PromiseWithResolvers<boolean>;
 
@@ -205,6 +206,7 @@ export class AgentRun {
       },
     );
     this.#record = record;
+    this.#env = command.env;
     this.#cleanUps.push(revoke, this.#followNotices());
     if (this.status.type === 'installing') this.#setStatus({ type: 'starting' });
 
@@ -339,6 +341,7 @@ export class AgentRun {
       const presented = this.#presented(error);
       this.#setDetails({ lastError: { error: presented, at: Date.now(), count } });
       this.handlerErrors.emit(presented);
+      void this.#noteMissingKey(presented);
     });
     channel.handle(deadGenesReport, (errors) =>
       this.#setDetails({ deadGenes: errors.map((error) => this.#presented(error)) }),
@@ -367,6 +370,12 @@ export class AgentRun {
       stop: () => this.stop(),
     };
     onLinked?.(this.linked);
+  }
+
+  /** Most frameworks look for their key only once they are asked something, so a served agent survives the lack. */
+  async #noteMissingKey(error: ErrorInfo): Promise<void> {
+    const missingKey = (await import('../launch/explain-failure.ts')).keyInError(error, this.#env);
+    if (missingKey) this.#setDetails({ missingKey });
   }
 
   #onPhase(phase: Phase): void {

@@ -36,6 +36,8 @@ const SAYS_MISSING =
   /missing|not (?:set|find|found|defined|provided|configured)|unset|must (?:be )?set|required|\bset\b|undefined/i;
 /** These name something in the program's own code, however much that looks like a key. */
 const OWN_MISTAKE = /^\s*(?:Name|UnboundLocal|Attribute|Import|Reference|Key)Error\b/;
+/** The codes of errors whose message is the program's, and not ours. */
+const PROGRAMS_OWN = ['python_error', 'exception', 'exit_failure', 'internal'];
 const SAMPLE_FILES = ['.env.example', '.env.sample', '.env.template', 'example.env', 'env.example'];
 
 /** Adds what the project's files and environment show about why it failed, so that the error has a remedy. */
@@ -50,11 +52,7 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
       : checked.message;
     return checked.code === error.code ? { ...checked, message, hint } : checked;
   }
-  if (!['python_error', 'exit_failure', 'internal'].includes(error.code)) return error;
-
-  // Python reports a variable that `os.environ` did not have.
-  const { variable } = error.context ?? {};
-  if (variable && !env[variable]) return { ...lacking(variable, error.message), where: error.where };
+  if (!PROGRAMS_OWN.includes(error.code)) return error;
 
   // A program that checks for its key may print several lines before it exits, and Node ends with a stack.
   const lines =
@@ -64,7 +62,7 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
           .split(/[\r\n]+/)
           .slice(-3)
       : [];
-  const asked = keyAskedFor([error.message, ...lines], env);
+  const asked = keyInError(error, env) ?? keyAskedFor(lines, env);
   if (asked) return { ...asked, where: error.where };
   if (missingKey) return { ...missingKey, hint: `It ended with: ${error.message}`, where: error.where };
   const unset = declaredKeys(root).filter(({ key }) => !env[key]);
@@ -75,6 +73,13 @@ export function explainFailure(error: ErrorInfo, { folder, env, said, missingKey
     hint: [error.hint, declared].filter(Boolean).join(' '),
     context: { ...error.context, variable: unset[0].key },
   };
+}
+
+/** A key that a reported error asks for. Python gives the name of a variable that `os.environ` did not have. */
+export function keyInError({ code, message, context }: ErrorInfo, env: Variables): ErrorInfo | undefined {
+  if (!PROGRAMS_OWN.includes(code)) return undefined;
+  const variable = context?.variable;
+  return variable && !env[variable] ? lacking(variable, message) : keyAskedFor([message], env);
 }
 
 /** A key that an error in the output asks for. A streaming SDK may print that error and let the program end well. */

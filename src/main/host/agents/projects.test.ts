@@ -149,3 +149,16 @@ test("a member of a repository is taken by its name, without a pipe, and with it
   symlinkSync(withExample, join(linking, 'code'), 'junction');
   await expect(agents.importNew({ source: linking })).rejects.toThrow('only links to');
 });
+
+test('a served project names the key that it lacks, whether as it loads or once it is asked', async () => {
+  const { write, start, status, agents, api } = await agentsHost();
+  const lack = "throw new Error('Set the variable SEARCH_API_KEY, which is missing.');";
+  const config = { 'agent.json': { serve: 'bot.js:reply' }, 'package.json': { type: 'module' } };
+  write('Early', { ...config, 'bot.js': `export function reply(question) {}\n${lack}` });
+  write('Late', { ...config, 'bot.js': `export function reply(question) { ${lack} }` });
+  await Promise.all([start('Early'), start('Late')]);
+  const named = { code: 'missing_key', context: { variable: 'SEARCH_API_KEY' } };
+  await status('Early').toMatchObject({ error: named });
+  await api.chat.send({ agent: 'Late', payload: '"Hello"' });
+  await expect.poll(async () => (await agents.get({ name: 'Late' })).missingKey).toMatchObject(named);
+});
