@@ -196,6 +196,19 @@ test("two parents' prompts merge by paragraph, and the one that only gives is le
   expect(result.genome.strands.map(({ name }) => name)).toEqual(['P']);
 });
 
+test('a placeholder that both prompts have is still one in a paragraph from the other language', () => {
+  const sources = [
+    project('P', { 'a.py': `${PYTHON}a = Agent(instructions=f"Serve {shop}.")` }),
+    project('T', {
+      'a.ts': `${CANTRIP}const a = cantrip({ identity: { system: \`Never leave \${shop} unlocked.\` } });`,
+    }),
+  ];
+  const into = (gene, prompt) =>
+    valuesOf(merged(sources, { type: 'mergePrompt', gene, value: { prompt } }))['a.prompt'];
+  expect(into('P/a.prompt', 'T/a.prompt')).toBe('Serve {shop}.\n\nNever leave {shop} unlocked.');
+  expect(into('T/a.prompt', 'P/a.prompt')).toBe('Never leave ${shop} unlocked.\n\nServe ${shop}.');
+});
+
 const DESK = `${CANTRIP}const t = gate({ name: 'look_up', description: 'Looks.' });
 const a = cantrip({ llm: configuredLlm(), identity: { system: 'Use look_up.' }, circle: { gates: [t, 'done'], wards: { maxTurns: 5, requireDone: true } } });`;
 const access = {

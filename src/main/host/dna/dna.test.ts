@@ -237,6 +237,12 @@ test('code from a file is never run to look at it, and needs trust for its first
   expect(failures[1].error.message).toContain('ZeroDivisionError');
 });
 
+test('an agent whose files are within the limit opens, though its pictures pass it in Base64', async () => {
+  const { api, workspace } = await testHost(testWorkspace('Door'));
+  writeFileSync(join(workspace.agents, 'agent_Door', 'plan.png'), Buffer.alloc(16_000_000));
+  expect(await api.dna.openAgent({ agent: 'Door' })).toMatchObject({ name: 'Door' });
+});
+
 test('bad DNA is refused with nothing written', async () => {
   const { api, workspace } = await testHost();
   await expect(upload(api.dna, 'cut.json', '[{"type": "send", "source": "as')).rejects.toThrow(

@@ -57,7 +57,7 @@ export class SourceSnapshots {
   }
 
   add(genome: Genome, about: Omit<Stored, 'dna'>): OpenedSource {
-    const stored = { ...about, dna: writeDocument(genome, this.#core.limits.get().dnaBytes) };
+    const stored = { ...about, dna: writeDocument(genome, this.#limits().dnaBytes) };
     const id = digest(JSON.stringify(stored)).slice(0, 24);
     // Writing the snapshot again keeps it from being pruned. The stored copy is kept, since it records any trust given.
     this.#file(id).write(this.#file(id).read() ?? stored);
@@ -87,7 +87,7 @@ export class SourceSnapshots {
 
   #load(id: string): SourceSnapshot {
     const { kind, name, untrusted, remerged, dna } = this.#read(id);
-    const genome = readDocument(dna, { file: name, from: { kind, name }, limits: this.#core.limits.get() });
+    const genome = readDocument(dna, { file: name, from: { kind, name }, limits: this.#limits() });
     return { opened: { id, kind, name, shape: genomeShape(genome) }, genome, untrusted, remerged };
   }
 
@@ -100,9 +100,15 @@ export class SourceSnapshots {
     });
   }
 
+  /** Files that are within the limit must open, though as DNA they are in Base64 or escaped, and may have an ancestor. */
+  #limits() {
+    const limits = this.#core.limits.get();
+    return { ...limits, dnaBytes: 3 * limits.dnaBytes };
+  }
+
   #file(id: string) {
     // Escaping can double the DNA's size.
-    const maxBytes = 3 * this.#core.limits.get().dnaBytes;
+    const maxBytes = 3 * this.#limits().dnaBytes;
     return documentFile(join(this.#folder, `${id}.json`), { version: 1, schema: Stored, maxBytes });
   }
 }

@@ -192,9 +192,10 @@ test('an agent that answers is asked, and both sides show their threads and cost
   await host.useModel(await mockModel(({ model }) => ({ text: `From ${model}.` })), 'a-scripted-key');
   host.write('Clerk', {
     'agent.ts': `import { createAgent } from 'conclave';
-import { answerWith, cantrip, configuredLlm } from 'conclave/engine';
+import { answerWith, cantrip, configuredLlm, z } from 'conclave/engine';
 const clerk = cantrip({ llm: configuredLlm(), circle: { gates: ['done'], wards: { maxTurns: 1 } } });
 const agent = createAgent({ name: 'Clerk' });
+agent.answer({ schema: z.number() }, () => { throw new Error('planted'); });
 agent.answer(answerWith(clerk));
 await agent.run();
 `,
@@ -202,8 +203,12 @@ await agent.run();
   const opened = newPlan('Child', [(await dna.openAgent({ agent: 'Clerk' })).id]);
   const plan = applyPlanChange(opened, { type: 'set', gene: 'Clerk/clerk.model', value: 'gpt-4o-mini' });
 
-  const { verdict, steps, totals, failures } = await resultOf(dna.trial({ plan, messages: ['"Hello"'] }));
-  expect({ verdict, failures }).toEqual({ verdict: 'differs', failures: [] });
+  const { verdict, steps, totals, failures } = await resultOf(
+    dna.trial({ plan, messages: ['"Hello"', '1'] }),
+  );
+  // Each side's failure is listed once, though both its agent and its ask report it.
+  const planted = { error: { message: expect.stringContaining('planted') } };
+  expect({ verdict, failures }).toMatchObject({ verdict: 'differs', failures: [planted, planted] });
   const thread = (model) => ({
     models: [model],
     events: [

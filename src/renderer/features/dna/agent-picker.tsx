@@ -21,7 +21,7 @@ export function useAgentPicker(except: string[] = []) {
         <div key={name} style={hueOf(name)}>
           <Checkbox
             label={name}
-            hint={kind ? kindNames[kind] : 'Mend it in the sidebar first'}
+            hint={kind ? kindNames[kind] : 'Needs mending first'}
             disabled={!kind}
             checked={ticked.has(name)}
             onChange={() => toggle(name)}

@@ -11,11 +11,12 @@ interface Setting {
   gene?: LlmGeneView;
 }
 
-/** An agent's settings of one kind, first those that its parent has. Setting one does not change their order. */
+/** An agent's settings of one kind, first those that its parent has, then the temperature. Setting one does not change their order. */
 export function settingsOf(agent: LlmAgentView, kind: LlmGeneKind): Setting[] {
   const present = genesOf(agent, kind).map((gene): Setting => ({ key: gene.key, name: gene.name, gene }));
   const all = [...present, ...agent.unset.filter((each) => each.kind === kind)];
-  const rank = ({ gene, name }: Setting) => (gene?.parent ? 0 : name.split('.').length);
+  const rank = ({ gene, name }: Setting) =>
+    gene?.parent ? 0 : name === 'temperature' ? 1 : 1 + name.split('.').length;
   return all.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
 }
 
