@@ -3,6 +3,7 @@ import { asking } from './asking.ts';
 import { client, tracing } from './client.ts';
 import { cluster } from './cluster.ts';
 import { engine } from './engine.ts';
+import { evolve } from './evolve.ts';
 import { fleet } from './fleet.ts';
 import { flood } from './flood.ts';
 import { gateway } from './gateway.ts';
@@ -24,6 +25,7 @@ export const parts: Record<string, { title: string; part: Benchmark }> = {
   asking: { title: 'an ask and its answer, against a bare message and its echo', part: asking },
   engine: { title: 'a durable turn', part: engine },
   gateway: { title: "passing on and storing another program's model calls", part: gateway },
+  evolve: { title: 'held-out scores of the search over genes, with scripted models', part: evolve },
   scaling: { title: 'CPU for an input, against a tenth of it', part: scaling },
   limits: { title: 'going far past each limit', part: limits },
   history: { title: '1,000,000 messages and 100,000 turns, against a hundredth of that', part: history },

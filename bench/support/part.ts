@@ -8,6 +8,7 @@ export interface Peers {
   nats?: string;
   firstRelease?: string;
   litellm?: string;
+  gepa?: string;
 }
 
 /** What each benchmark is given. */

@@ -28,7 +28,7 @@ import { copyRunPermissions, loneStrand, resultFolder } from '../../dna/write/re
 import { agentFolderPrefix } from '../../model/agents/agent.ts';
 import type { LeftOut } from '../../model/dna/views.ts';
 import { readAgentConfig } from '../../workspace/agents/config.ts';
-import { projectRoot } from '../../workspace/agents/folders.ts';
+import { isFolder, projectRoot } from '../../workspace/agents/folders.ts';
 import { markUntrusted, untrustedOrigin } from '../../workspace/agents/trust.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { modelAccess } from '../../workspace/model-access.ts';
@@ -127,16 +127,19 @@ export function mergeDna(paths: string[], flags: DnaFlags, workspace: Workspace)
   );
 }
 
-/** Writes a new agent, with the variables and secrets that the flags pass on. `root` is the code of its one parent. */
+/**
+ * Writes a new agent, with the variables and secrets that the flags pass on. `root` is the code of its one parent. A
+ * caller that gives `outside`, the origins that await trust, may leave the path of a source empty.
+ */
 export function saveResult(
   merged: Merge,
   paths: string[],
   flags: DnaFlags,
   workspace: Workspace,
-  { files, root }: { files: Files; root?: string },
+  { files, root, outside = outsideOrigins(paths) }: { files: Files; root?: string; outside?: string },
 ) {
   const folder = resolve(flags.output);
-  const parent = paths.find((path) => folder.startsWith(resolve(path) + sep));
+  const parent = paths.find((path) => path && folder.startsWith(resolve(path) + sep));
   if (parent) {
     throw new ConclaveError(
       'bad_output',
@@ -153,7 +156,6 @@ export function saveResult(
     plan: { ...merged.plan, inherit: inheritanceChoices(inheritance, flags, workspace) },
   };
   const inherited = chosenInheritance(inheritance, result.plan);
-  const outside = outsideOrigins(paths);
   // With a listener, a signal waits for the write to end instead of leaving half a folder behind.
   void untilInterrupted();
   writeFolder(folder, files, (draft) => {
@@ -201,7 +203,7 @@ const isWorkspaceAgent = (folder: string, { agents }: Workspace) =>
 
 /** The agent at `path`, as the holder of a strand's variables and secrets. A DNA file holds none. */
 function donorAt(path: string, strand: string, grants: Grants, workspace: Workspace): Donor[] {
-  if (!statSync(path).isDirectory()) return [];
+  if (!isFolder(path)) return [];
   const agent = agentNameOf(path);
   const granted = isWorkspaceAgent(path, workspace)
     ? grants.list().filter(({ agents }) => agents.includes(agent))

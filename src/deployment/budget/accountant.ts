@@ -205,14 +205,14 @@ function withHeld(account: Account, held: ReadonlyMap<string, Amount>): Account 
   };
 }
 
-async function amountOf(call: PlannedCall, { usage, model }: CallUsage): Promise<Amount> {
+export async function amountOf(call: PlannedCall, { usage, model }: CallUsage): Promise<Amount> {
   const dollars = await costOfReply(call, usage, model);
   return dollars === undefined
     ? { dollars: 0, tokens: usage.prompt + usage.completion }
     : { dollars, tokens: 0 };
 }
 
-async function estimateOf(call: PlannedCall): Promise<Estimate> {
+export async function estimateOf(call: PlannedCall): Promise<Estimate> {
   const usage = { prompt: Math.max(1, call.promptTokens), completion: 0, cached: 0 };
   const prompt = await amountOf(call, { usage });
   const most = await amountOf(call, {

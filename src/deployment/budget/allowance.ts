@@ -1,6 +1,6 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import { costOfReply } from '../../llm/prices.ts';
-import type { CallUsage, PlannedCall } from '../../model/budget/calls.ts';
+import type { CallGuard, CallUsage, PlannedCall } from '../../model/budget/calls.ts';
 import { formatDollars } from '../../model/loom/figures.ts';
 import { SCRIPTED } from '../../model/loom/threads.ts';
 
@@ -9,8 +9,14 @@ export class Allowance {
   /** In dollars. With none, it only counts. */
   cap: number | undefined;
   spent = 0;
+  /** For a job that keeps a budget of its own. */
+  readonly guard: CallGuard | undefined;
   /** A model that was called and has no price, so that `spent` is too low. */
   #unpriced: string | undefined;
+
+  constructor(guard?: CallGuard) {
+    this.guard = guard;
+  }
 
   /** Why no more may be spent, with `next` dollars still to come; undefined while it may. */
   refusal(next = 0): ErrorInfo | undefined {

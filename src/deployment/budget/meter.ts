@@ -72,12 +72,22 @@ export class Meter {
       this.refused.emit(spender, refusal);
       throw ConclaveError.from(refusal);
     }
-    // With no cap there is nothing to decide, so the call is not delayed.
-    const hold =
-      !isFree && this.#config.budgets.covers(agent) ? await this.#hold(spender, call, signal) : undefined;
+    const guarded = isFree ? undefined : await this.#askGuard(spender, call, signal);
+    let hold: number | undefined;
+    try {
+      // With no cap there is nothing to decide, so the call is not delayed.
+      if (!isFree && this.#config.budgets.covers(agent)) hold = await this.#hold(spender, call, signal);
+    } catch (error) {
+      await guarded?.end();
+      throw error;
+    }
     if (call) this.admitted.emit(spender, call.traceId);
     return {
-      end: async (used) => (call && !isFree ? this.#track(this.#charge(agent, hold, call, used)) : undefined),
+      end: async (used) => {
+        if (!call || isFree) return;
+        const charges = [guarded?.end(used), this.#charge(agent, hold, call, used)];
+        await Promise.all(charges.map((each) => each && this.#track(each)));
+      },
     };
   }
 
@@ -123,6 +133,13 @@ export class Meter {
     } catch (error) {
       this.#fail(error);
     }
+  }
+
+  #askGuard(spender: Spender, call: PlannedCall | undefined, signal: AbortSignal) {
+    return this.#allowance?.guard?.admit(call, signal).catch((error: unknown) => {
+      if (!signal.aborted) this.refused.emit(spender, errorInfo(error));
+      throw error;
+    });
   }
 
   /** A cap that cannot be checked refuses the call too. */

@@ -3,6 +3,7 @@ import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { Listeners, until } from '../../base/node/feed.ts';
 import { Allowance } from '../../deployment/budget/allowance.ts';
 import { ScratchDeployment, type ScratchOptions } from '../../deployment/scratch/scratch-deployment.ts';
+import type { CallGuard } from '../../model/budget/calls.ts';
 import type { Evaluation, EvaluationSettings } from '../../model/evaluation/definition.ts';
 import type { CaseRecord, CaseResult, RunOverrides, RunStatus } from '../../model/evaluation/runs.ts';
 import { defaultPatience } from '../../model/evaluation/settlement.ts';
@@ -22,6 +23,8 @@ export interface RunnerOptions extends Pick<ScratchOptions, 'config' | 'inherite
   overrides?: RunOverrides;
   /** The dollars that earlier parts of the same run have spent, which count against its cap. */
   spentBefore?: number;
+  /** Has a say in each model call, the judge's too. One that it refuses ends the batch as `capped`. */
+  guard?: CallGuard;
   /** Hears what is being done, in a few words. */
   onProgress?(doing: string): void;
   /** Gets the turns of every case, in an order in which a loom takes them, ahead of that case's result. */
@@ -77,7 +80,7 @@ export class CaseRunner implements AsyncDisposable {
   /** Copies the agents as they are now, and readies the scorers. The agents start with the first case. */
   static async open(options: RunnerOptions): Promise<CaseRunner> {
     const { config, inherited, evaluation } = options;
-    const allowance = new Allowance();
+    const allowance = new Allowance(options.guard);
     allowance.spent = options.spentBefore ?? 0;
     const shared = { config, allowance, ...(inherited && { inherited }) };
     const home = await ScratchDeployment.start(shared);

@@ -40,6 +40,11 @@ export interface AdmittedCall {
   end(used?: CallUsage): Promise<void>;
 }
 
+/** Has a say in each call of one job that may cost money. It refuses one by throwing, and may make it wait. */
+export interface CallGuard {
+  admit(call: PlannedCall | undefined, signal: AbortSignal): Promise<AdmittedCall>;
+}
+
 const CallId = z.object({ id: z.string() });
 
 /** From the engine to its deployment. The reply comes once the call may be made, or is a `budget_exceeded`. */

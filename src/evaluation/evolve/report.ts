@@ -1,0 +1,146 @@
+import { plural } from '../../base/format.ts';
+import { mean, pairedTest } from '../../model/evaluation/statistics.ts';
+import { formatPoints, formatScore } from '../../model/evaluation/wording.ts';
+import type { GeneEffect, HeldOutScore, MemberView, Outcome } from '../../model/evolve/evolution.ts';
+import { baseOf, describeChanges } from '../../model/evolve/space.ts';
+import { keptMembers } from './breed.ts';
+import { fitEstimates } from './estimates.ts';
+import { costOn, type History, type Member, scoresOn } from './history.ts';
+
+/** With fewer held-out cases than this, even a child that fixes them all could have been lucky. */
+export const FEWEST_TO_TELL = 6;
+
+/** The verdict of a finished search. It rests on the held-out cases alone, which had no part in choosing the winner. */
+export function outcomeOf(history: History): Outcome {
+  const { choice, rejections } = history;
+  const winner = choice?.winner ?? null;
+  const unmeasured = (text: string): Outcome => ({
+    verdict: 'not_measured',
+    text,
+    winner,
+    cases: 0,
+    parents: [],
+  });
+  if (winner === null) {
+    if (choice?.reason === 'budget') return unmeasured('The budget ran out before a child could be tried.');
+    return unmeasured(`No child could be tried. ${rejections[0]?.reason ?? 'No gene can vary.'}`);
+  }
+  const best = history.member(winner);
+  const cases = (choice?.cases ?? []).filter((each) =>
+    [best, ...history.parents].every(({ scores }) => scores.has(each)),
+  );
+  if (cases.length === 0)
+    return unmeasured(
+      `${best.name} did best in the search, but the budget left no room to measure it on held-out cases.`,
+    );
+
+  const scoreOf = (member: Member, each: number) => member.scores.get(each)?.score ?? 0;
+  const heldOut = (member: Member): HeldOutScore => ({
+    name: member.name,
+    score: mean(cases.map((each) => scoreOf(member, each))),
+    errors: scoresOn(member, cases).filter(({ error }) => error !== undefined).length,
+  });
+  const child = heldOut(best);
+  const parents = history.parents
+    .map((parent) => ({
+      ...heldOut(parent),
+      gain: pairedTest(cases.map((each) => scoreOf(best, each) - scoreOf(parent, each))),
+    }))
+    .sort((a, b) => b.score - a.score);
+  const isBetter = parents.every(({ gain }) => gain.significant && gain.difference > 0);
+
+  const against = parents.map(
+    ({ name, score, gain: { difference, interval } }) =>
+      `${name} ${formatScore(score)} (${formatPoints(difference)} points, 95% interval ${interval.map(formatPoints).join(' to ')})`,
+  );
+  const kin = parents.length > 1 ? 'its parents' : 'its parent';
+  const sentences = [
+    isBetter
+      ? `${best.name} is better than ${kin}.`
+      : `${best.name} is no better than ${kin}, as far as the held-out cases can tell.`,
+    `On ${plural(cases.length, 'held-out case')} it scored ${formatScore(child.score)}, against ${against.join(' and ')}.`,
+    cases.length < FEWEST_TO_TELL && `It takes at least ${FEWEST_TO_TELL} to show a gain.`,
+    ...[child, ...parents].map(
+      ({ name, errors }) => errors > 0 && `${name} had ${plural(errors, 'error')}, scored as 0.`,
+    ),
+  ];
+  const text = sentences.filter(Boolean).join(' ');
+  return { verdict: isBetter ? 'better' : 'no_better', text, winner, cases: cases.length, child, parents };
+}
+
+/** `cases` are those of the search. */
+export function memberViews(history: History, cases: number[], isRunning: boolean): MemberView[] {
+  const { members, space, choice, last } = history;
+  const estimate = fitEstimates(members, cases);
+  const expected = members.map(({ choices }) => estimate(choices).score);
+  const scoreOf = ({ id }: Member) => expected[id] ?? 0;
+  const ranked = members.toSorted((a, b) => scoreOf(b) - scoreOf(a));
+  const kept = keptMembers(members, cases, scoreOf);
+  function statusOf(member: Member): MemberView['status'] {
+    if (choice?.winner === member.id) return 'winner';
+    if (isRunning && !choice && last?.type === 'began' && last.member === member.id) return 'running';
+    return member.isDropped ? 'dropped' : kept.includes(member) ? 'kept' : 'passed_over';
+  }
+  return members.map((member) => {
+    const { id, name, isParent, from, choices } = member;
+    const scores = scoresOn(member, cases);
+    const errors = scores.flatMap(({ error }) => error ?? []);
+    const base = baseOf(space, choices);
+    return {
+      id,
+      name,
+      isParent,
+      from,
+      base: base.name,
+      changes: describeChanges(space, base.choices, choices),
+      rank: ranked.indexOf(member),
+      cases: scores.length,
+      score: mean(scores.map(({ score }) => score)),
+      errors: errors.length,
+      firstError: errors[0],
+      cost: costOn(member, cases),
+      status: statusOf(member),
+    };
+  });
+}
+
+/** For each option that was tried, what it was seen to change. The best supported come first. */
+export function geneEffects({ members, space }: History, cases: number[]): GeneEffect[] {
+  const effects = space.variables.flatMap(({ label: gene, options }, at) => {
+    const holders = options.map((_, option) => members.filter(({ choices }) => choices[at] === option));
+    // A gene that is in or out is measured against being out, and any other against the first parent's.
+    const out = options.findIndex(({ label }) => label === 'out');
+    const usual = holders[out]?.length ? out : holders.findIndex(({ length }) => length > 0);
+    return options.flatMap(({ label: option }, index): GeneEffect[] => {
+      const runs = (side: number, each: number) =>
+        (holders[side] ?? []).flatMap(({ scores }) => scores.get(each) ?? []);
+      const pairs = cases
+        .map((each) => [runs(index, each), runs(usual, each)] as const)
+        .filter((pair) => pair.every(({ length }) => length > 0));
+      if (index === usual || pairs.length === 0) return [];
+      const changes = (field: 'score' | 'cost') =>
+        pairs.map((pair) => {
+          const [ours = 0, theirs = 0] = pair.map((side) =>
+            mean(side.map((run) => run[field] ?? Number.NaN)),
+          );
+          return ours - theirs;
+        });
+      const { difference: score, significant } = pairedTest(changes('score'));
+      const cost = mean(changes('cost'));
+      const against = options[usual]?.label ?? '';
+      return [
+        {
+          gene,
+          option,
+          against,
+          cases: pairs.length,
+          score,
+          significant,
+          cost: Number.isNaN(cost) ? null : cost,
+        },
+      ];
+    });
+  });
+  const weight = ({ score, cases: count }: GeneEffect) => Math.abs(score) * count;
+  return effects.sort((a, b) => Number(b.significant) - Number(a.significant) || weight(b) - weight(a));
+}
