@@ -5,6 +5,7 @@ import { chatContract } from './chat.ts';
 import { clusterContract } from './cluster.ts';
 import { debuggerContract } from './debugger.ts';
 import { dnaContract } from './dna.ts';
+import { evaluationsContract } from './evaluations.ts';
 import { loomContract } from './loom.ts';
 import { messagesContract } from './messages.ts';
 import { requestsContract } from './requests.ts';
@@ -19,6 +20,7 @@ export const contract = {
   spans: spansContract,
   debugger: debuggerContract,
   dna: dnaContract,
+  evaluations: evaluationsContract,
   budget: budgetContract,
   chat: chatContract,
   requests: requestsContract,

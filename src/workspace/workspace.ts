@@ -50,6 +50,9 @@ export function locateWorkspace(named = process.env[agentEnv.workspace]): Worksp
 
 export const lockPath = ({ data }: Workspace, name: string): string => join(data, 'locks', name);
 
+/** Where the runs of evaluations are kept. It is made by the first of them. */
+export const runsDatabase = ({ data }: Workspace): string => join(data, 'evaluations.db');
+
 /** Finds the workspace that `named` gives, or that holds the agent's folder, or else the one nearest to this process. */
 export function workspaceAround(folder: string, named = process.env[agentEnv.workspace]): Workspace {
   return locateWorkspace(named ?? workspaceAbove(folder));

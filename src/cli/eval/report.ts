@@ -8,13 +8,13 @@ import { printTrail } from '../../model/debugger/trail.ts';
 import type { Comparison } from '../../model/evaluation/comparison.ts';
 import { asText, type Case, inputsOf } from '../../model/evaluation/definition.ts';
 import {
-  type CaseRecord,
   type CaseResult,
   type EvaluationRun,
   meetsThreshold,
   type RunResults,
   reasonOf,
   runStatusWords,
+  type StoredRecord,
   trailsOf,
 } from '../../model/evaluation/runs.ts';
 import { judgeAgreement } from '../../model/evaluation/statistics.ts';
@@ -155,13 +155,13 @@ export function describeComparison(
   );
 }
 
-export function describeResult(each: Case, result: CaseResult, record: CaseRecord): string {
+export function describeResult(each: Case, result: CaseResult, record: StoredRecord): string {
   const { outcome, answer, earlierAnswers = [], error, grades, mark, totals, durationMs, gaps = [] } = result;
   const exchange = inputsOf(each).flatMap((input, at) => [
     `Input:  ${asText(input)}`,
     at < earlierAnswers.length && `Answer: ${asText(earlierAnswers[at])}`,
   ]);
-  const threads = threadsIn(record.entries, []).map(({ agent, models, events }) =>
+  const threads = threadsIn(record.entries, record.withAncestors).map(({ agent, models, events }) =>
     lines(
       `A thread of ${agent}, with ${models.join(', ')}:`,
       ...events.map(({ type, text }) => `  ${type}: ${oneLineStart(text)}`),

@@ -1,7 +1,6 @@
 // Runs that are kept: starting one, resuming it, scoring it again, and saying beforehand what it will take.
 
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { formatDuration, plural } from '../../base/format.ts';
@@ -19,7 +18,7 @@ import { formatDollars } from '../../model/loom/figures.ts';
 import { addTotals, noTotals } from '../../model/loom/threads.ts';
 import { type RunState, RunStore } from '../../store/evaluations/run-store.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
-import { lockPath, prepareWorkspace, type Workspace } from '../../workspace/workspace.ts';
+import { lockPath, prepareWorkspace, runsDatabase, type Workspace } from '../../workspace/workspace.ts';
 import { allOf } from '../harness.ts';
 import { readEvaluation } from './files/read.ts';
 import { CaseRunner, DEFAULT_CONCURRENCY, type RunnerOptions, type Task, withOverrides } from './runner.ts';
@@ -44,7 +43,7 @@ const CANCEL_POLL_MS = 200;
 
 export function openRunStore(workspace: Workspace): RunStore {
   prepareWorkspace(workspace);
-  return new RunStore(join(workspace.data, 'evaluations.db'), lockPath(workspace, 'runs'));
+  return new RunStore(runsDatabase(workspace), lockPath(workspace, 'runs'));
 }
 
 /** Every case once before any is repeated, so that a run which is cut short has still seen the most cases. */

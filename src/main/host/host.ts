@@ -18,6 +18,7 @@ import type { Core } from './core.ts';
 import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
+import { startEvaluations } from './evaluations/service.ts';
 import { EvaluationJobs } from './jobs.ts';
 import { startLoom } from './loom/service.ts';
 import { startRequests } from './requests/service.ts';
@@ -76,6 +77,8 @@ export async function startHost(options: HostOptions): Promise<Host> {
         ? undefined
         : own(await (await import('./a2a.ts')).serveA2a(context, a2aPort), 'relay');
 
+    const chat = own(startChat(context));
+    const dna = await startDna(context);
     const shared = {
       app: appRouter(core),
       messages: traffic.router,
@@ -84,9 +87,10 @@ export async function startHost(options: HostOptions): Promise<Host> {
       spans: own(await startSpans(withAgents)).router,
       debugger: debuggerRouter,
       budget: own(startBudget({ ...context, probes })).router,
-      chat: own(startChat(context)).router,
+      chat: chat.router,
       requests: startRequests(context).router,
-      dna: (await startDna(context)).router,
+      dna: dna.router,
+      evaluations: own(startEvaluations({ ...context, exchanges: chat.exchanges, bench: dna.bench })).router,
     };
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };
     const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });

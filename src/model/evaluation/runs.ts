@@ -75,8 +75,13 @@ export interface CaseRecord {
   messages: RecordedMessage[];
   /** What each agent did with each of those messages. */
   strands: (StrandTrail & { messageId: number })[];
-  /** The loom's entries that it caused. The store adds their ancestors, so that another loom can take them in order. */
+  /** The loom's entries that it caused. */
   entries: Entry[];
+}
+
+export interface StoredRecord extends CaseRecord {
+  /** Those entries with all their ancestors, in an order in which another loom can take them. */
+  withAncestors: Entry[];
 }
 
 /** `interrupted` is a run whose process died. All but `running` and `done` can be resumed. */

@@ -67,6 +67,8 @@ export interface CaseProposal {
   agent?: string;
   inputs: string[];
   answer?: string;
+  /** By an evaluation's name, the field of the answer that its scorers compare with a target. */
+  targets?: Record<string, string>;
 }
 
 /** One case in one run. */

@@ -1,7 +1,7 @@
 // Features never import each other. They refer to each other's views, panes and commands by these ids.
 
 export type ViewId =
-  'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' | 'files' | 'cluster' | 'request';
+  'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' | 'evaluations' | 'files' | 'cluster' | 'request';
 
 export type DrawerPaneId = 'terminal' | 'logs' | 'debugger' | 'rules';
 
@@ -101,10 +101,17 @@ export type CommandId =
   | 'dna.next-finding'
   | 'dna.previous-finding'
   | 'dna.trial'
+  | 'dna.evaluate'
   | 'dna.save'
   | 'dna.close'
   | 'dna.add'
   | 'dna.open'
+  | 'evaluations.new'
+  | 'evaluations.run'
+  | 'evaluations.cancel'
+  | 'evaluations.resume'
+  | 'evaluations.score'
+  | 'evaluations.add'
   | 'flow.fit'
   | 'flow.follow'
   | 'flow.neighbours'

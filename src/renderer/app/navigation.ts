@@ -8,7 +8,8 @@ export type Selection =
   | { kind: 'message'; id: number }
   | { kind: 'gene'; agent: string; strand: string; gene: string }
   | { kind: 'state'; agent: string; strand: string; state: string }
-  | { kind: 'turn'; id: string };
+  | { kind: 'turn'; id: string }
+  | { kind: 'result'; run: number; caseId: string; repeat: number };
 
 /** Where the user is. Back and Forward move between these. */
 interface Place {

@@ -1,3 +1,5 @@
+import type { MergePlan } from '../../model/dna/plan.ts';
+import type { CaseOrigin } from '../../model/evaluation/views.ts';
 import type { ThreadFilter } from '../../model/loom/threads.ts';
 
 /** What one feature does on behalf of others. Unlike a command, a service takes arguments and is in no menu. */
@@ -17,6 +19,14 @@ export interface Services {
   showMessages(filter: string): void;
   /** Opens the loom on a filter. */
   showThreads(filter: ThreadFilter): void;
+  /** Opens the loom on a turn or an intent, with the dialog that forks it. */
+  forkFrom(id: string): Promise<void>;
+  /** Offers to add what was asked and answered there to an evaluation. */
+  addCase(origin: CaseOrigin): void;
+  /** Offers to score a draft of the DNA editor beside its parents, which have these names. */
+  evaluateDraft(plan: MergePlan, parents: string[]): void;
+  /** Opens the Evaluations view on the results of an evaluation of this agent, if it has one. */
+  showEvaluationOf(agent: string): Promise<void>;
   /** Opens the Request view on one request, or on the latest. */
   showRequest(id?: string): void;
   /** Opens the chat, with this agent if one is named. */
@@ -24,7 +34,7 @@ export interface Services {
   /** Opens the chat, and asks there as if the user had typed `text`. */
   askInChat(agent: string, text: string): Promise<void>;
   /** Opens the network, the chat and a few steps to take, on the demo's agents under the names that they got. */
-  showDemo(agents: { desk: string; billing: string; flow: string }): void;
+  showDemo(agents: { desk: string; triage: string; billing: string; flow: string }): void;
   /** Selects a message, and scrolls its details to its trail. */
   showTrail(messageId: number): void;
   /** Leaves the past moment that the views show, if any. */

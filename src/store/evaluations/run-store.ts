@@ -9,6 +9,7 @@ import type {
   EvaluationRun,
   HandMark,
   RunResults,
+  StoredRecord,
 } from '../../model/evaluation/runs.ts';
 import { summarize } from '../../model/evaluation/statistics.ts';
 import type { Entry } from '../../model/loom/entries.ts';
@@ -98,7 +99,7 @@ export class RunStore {
     return { run, cases, results: cases.flatMap((each) => byCase.get(each.id) ?? []) };
   }
 
-  record(id: number, caseId: string, repeat: number): CaseRecord {
+  record(id: number, caseId: string, repeat: number): StoredRecord {
     const text = this.#sql<string>('SELECT record FROM results WHERE run = ? AND case_id = ? AND repeat = ?')
       .pluck()
       .get(id, caseId, repeat);
@@ -112,7 +113,9 @@ export class RunStore {
     )
       .pluck()
       .all({ id, ids: JSON.stringify(record.entries) });
-    return { ...record, entries: entries.map((body) => JSON.parse(body)) };
+    const withAncestors = entries.map((body): Entry => JSON.parse(body));
+    const own = new Set(record.entries);
+    return { ...record, entries: withAncestors.filter((entry) => own.has(entry.id)), withAncestors };
   }
 
   /** Null takes the mark away. */

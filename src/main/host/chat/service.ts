@@ -43,6 +43,7 @@ export function startChat(context: ChatContext) {
       ),
       remove: api.remove.handler(({ input }) => chats.remove(input.conversation)),
     }),
+    exchanges: (conversation: string, limit: number) => chats.exchanges(conversation, limit),
     close: () => chats.close(),
   };
 }

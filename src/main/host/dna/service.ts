@@ -64,5 +64,5 @@ export async function startDna(context: Core & { agents: Agents; jobs: Evaluatio
       (await bench()).parentChanges.remerge(input.agent, input.choices),
     ),
   });
-  return { router };
+  return { router, bench };
 }

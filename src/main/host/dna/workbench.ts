@@ -150,6 +150,12 @@ export class Workbench {
     return { fileName: `${toStrandName(plan.name)}_dna.json`, text, leftOut: genome.leftOut };
   }
 
+  /** The names of the parents that a trial of the draft would run. */
+  parentNames(plan: MergePlan): string[] {
+    const { secrets, agents } = this.#context;
+    return trialSides(this.#finished(plan), agents.list(), secrets).parents.map(({ name }) => name);
+  }
+
   /** What a trial of the draft runs. Throws `untrusted` for code from outside, unless `trust` is set. */
   trialSides(input: { plan: MergePlan; trust: boolean }): Pick<Trial, 'parents' | 'result'> {
     const { secrets, agents } = this.#context;

@@ -37,7 +37,7 @@ export const frameCommands: WindowCommand[] = [
       id: `view.${id}` as const,
       title: `Go to ${title}`,
       icon,
-      shortcut: `Mod+${at + 1}`,
+      shortcut: at < 9 ? `Mod+${at + 1}` : undefined,
       run: () => showView(id),
     })),
     { id: 'back', title: 'Back', icon: ArrowLeft, shortcut: 'Alt+ArrowLeft', run: goBack },

@@ -53,9 +53,9 @@ export async function startDemo(): Promise<void> {
     const started = await api.agents.demo();
     const listeners = describeDemoListeners(useAgents.getState().agents, started);
     if (listeners) toast(listeners);
-    const [desk = '', , billing = '', flow = ''] = started.map(({ name }) => name);
+    const [desk = '', triage = '', billing = '', flow = ''] = started.map(({ name }) => name);
     if (!useNavigation.getState().agent) focusAgent(flow);
-    services.showDemo({ desk, billing, flow });
+    services.showDemo({ desk, triage, billing, flow });
     useDemo.setState({ starting: false });
   } catch (error) {
     useDemo.setState({ starting: false, error: errorInfo(error) });

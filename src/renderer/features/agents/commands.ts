@@ -21,6 +21,7 @@ import { inGroup, type PaletteEntry, type WindowCommand } from '../../app/comman
 import { openDrawer, showSettings } from '../../app/layout.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { listedAgent, useAgents } from '../../shared/agents.ts';
+import { anyRunUnderWay, cancelAllRuns } from '../../shared/evaluations.ts';
 import { restartAgent, showDetails, startAgents, startDemo, startGroup, stopAgents } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
 import { shownFile } from './files/store.ts';
@@ -89,8 +90,9 @@ export const agentCommands = inGroup('Agents', [
     title: 'Stop all agents',
     icon: Square,
     shortcut: 'Mod+Shift+X',
-    unavailable: () => !all().some(({ status }) => isActive(status)) && 'No agent is running.',
-    run: () => Promise.all([api.agents.stopAll(), api.loom.cancel({})]),
+    unavailable: () =>
+      !all().some(({ status }) => isActive(status)) && !anyRunUnderWay() && 'No agent is running.',
+    run: () => Promise.all([api.agents.stopAll(), api.loom.cancel({}), cancelAllRuns()]),
   },
   {
     id: 'agents.save-file',

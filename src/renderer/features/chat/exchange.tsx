@@ -2,6 +2,7 @@ import {
   ChevronDown,
   ChevronRight,
   Copy,
+  ListPlus,
   LoaderCircle,
   RotateCw,
   ShieldQuestion,
@@ -13,6 +14,7 @@ import type { Approval } from '../../../model/approvals.ts';
 import { type Exchange, showPayload } from '../../../model/chat.ts';
 import { type RequestReport, summarizeRequest } from '../../../model/requests/request.ts';
 import { api } from '../../app/api.ts';
+import { services } from '../../app/services.ts';
 import { useQuery, useStream } from '../../app/use-query.ts';
 import { ApprovalCall } from '../../shared/approval-call.tsx';
 import { useApprovals } from '../../shared/approvals.tsx';
@@ -54,6 +56,14 @@ export function ExchangeView({ stored, isLast }: { stored: Exchange; isLast: boo
           <LoaderCircle className="spin muted" role="img" aria-hidden={false} aria-label="At work" />
         )}
         <span className="grow" />
+        {status !== 'running' && (
+          <IconButton
+            small
+            icon={ListPlus}
+            label="Add as a case"
+            onClick={() => services.addCase({ type: 'exchange', conversation: stored.conversation, request })}
+          />
+        )}
         {answered && (
           <IconButton small icon={Copy} label="Copy the answer" onClick={() => copyText(answered.text)} />
         )}

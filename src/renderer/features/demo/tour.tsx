@@ -70,6 +70,14 @@ const steps: Step[] = [
     },
   },
   {
+    label: 'Evaluate',
+    hint: 'Run it, add what is missing to the prompt, and run it again.',
+    async run({ triage }) {
+      setRegion('chat', false);
+      await services.showEvaluationOf(triage);
+    },
+  },
+  {
     label: 'Flow',
     hint: 'This agent has no model. You just paid it a coin, which unlocks it.',
     async run({ flow }) {

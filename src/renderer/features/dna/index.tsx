@@ -1,6 +1,7 @@
 import {
   ChevronDown,
   ChevronUp,
+  ClipboardCheck,
   Dna,
   FileJson,
   FlaskConical,
@@ -13,6 +14,7 @@ import {
 import { lazy } from 'react';
 import { inGroup, type WindowCommand } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
+import { services } from '../../app/services.ts';
 import { stepFinding } from './edits.ts';
 import { KeepOverlay, keepChange, showPrompt } from './from-loom.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
@@ -43,6 +45,14 @@ const onMerge: Omit<WindowCommand, 'group'>[] = [
     icon: FlaskConical,
     shortcut: 'T',
     run: () => openDnaDialog({ type: 'trial' }),
+  },
+  {
+    id: 'dna.evaluate',
+    title: 'Evaluate the draft…',
+    icon: ClipboardCheck,
+    run({ plan, preview } = useEditor.getState()) {
+      if (plan) services.evaluateDraft(plan, preview?.sources.map(({ name }) => name) ?? []);
+    },
   },
   {
     id: 'dna.save',

@@ -1,7 +1,7 @@
 import './dna.css';
 import './llm/llm.css';
 import './llm/panes.css';
-import { FlaskConical, Save } from 'lucide-react';
+import { ClipboardCheck, FlaskConical, Save } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { MergePlan } from '../../../model/dna/plan.ts';
 import type { MergeDraft } from '../../../model/dna/views.ts';
@@ -67,6 +67,9 @@ function Merge({ plan }: { plan: MergePlan }) {
         </span>
         <Button icon={FlaskConical} disabled={!preview} onClick={() => runCommand('dna.trial')}>
           Trial run
+        </Button>
+        <Button icon={ClipboardCheck} disabled={!preview} onClick={() => runCommand('dna.evaluate')}>
+          Evaluate
         </Button>
         <Button variant="primary" icon={Save} disabled={!preview} onClick={() => runCommand('dna.save')}>
           Save…

@@ -4,7 +4,7 @@ import type { Feature } from '../../app/feature.ts';
 import type { Selection } from '../../app/navigation.ts';
 import { loomCommands, searchLoom } from './commands.ts';
 import { LoomStatus } from './status.tsx';
-import { followLoom, showThreads, useLoom } from './store.ts';
+import { followLoom, forkFrom, showThreads, useLoom } from './store.ts';
 
 const Dialogs = lazy(() => import('./dialogs/dialogs.tsx'));
 const TurnDetails = lazy(() => import('./details.tsx'));
@@ -36,5 +36,5 @@ export const feature: Feature = {
   overlays: [{ order: 40, component: Overlays }],
   commands: loomCommands,
   search: searchLoom,
-  services: { showThreads },
+  services: { forkFrom, showThreads },
 };

@@ -179,6 +179,21 @@ export function openLoomDialog(dialog?: LoomDialog): void {
 
 export const closeLoomDialog = (): void => openLoomDialog();
 
+export async function forkFrom(id: string): Promise<void> {
+  const threadId = await api.loom.locate({ id });
+  openThread(threadId, id);
+  select({ kind: 'turn', id }, 'loom');
+  // The thread is still on its way. The wait ends with it, or when the user goes to another.
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const check = (now: LoomState) =>
+    (nodeOf(now.tree, id) || now.error || now.threadId !== threadId) && resolve();
+  const stop = useLoom.subscribe(check);
+  check(getState());
+  await promise.finally(stop);
+  const node = nodeOf(getState().tree, id);
+  if (node) openLoomDialog({ type: 'fork', node });
+}
+
 async function obey(selection: Selection | undefined): Promise<void> {
   const current = () => useNavigation.getState().selection === selection;
   if (selection?.kind === 'turn') {

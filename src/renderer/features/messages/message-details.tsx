@@ -1,4 +1,4 @@
-import { Copy, PencilLine } from 'lucide-react';
+import { Copy, ListPlus, PencilLine } from 'lucide-react';
 import { useMemo } from 'react';
 import { parseExact } from '../../../base/exact-json.ts';
 import { formatBytes, formatTime } from '../../../base/format.ts';
@@ -7,6 +7,7 @@ import type { RecordedMessage } from '../../../model/messages/message.ts';
 import { readablePayload, readPayload } from '../../../model/messages/payload.ts';
 import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
+import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { AgentName } from '../../ui/controls/badge.tsx';
 import { IconButton } from '../../ui/controls/button.tsx';
@@ -62,6 +63,12 @@ function Loaded({ message }: { message: RecordedMessage }) {
         icon={Copy}
         label="Copy"
         onClick={() => copyText(form === 'raw' ? content : readablePayload(content))}
+      />
+      <IconButton
+        small
+        icon={ListPlus}
+        label="Add as a case"
+        onClick={() => services.addCase({ type: 'message', id })}
       />
       <IconButton small icon={PencilLine} label="Edit and resend" onClick={() => compose(draftOf(content))} />
     </>

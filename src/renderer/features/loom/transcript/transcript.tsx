@@ -1,10 +1,11 @@
-import { ArrowDown, CircleStop, Columns2, LoaderCircle } from 'lucide-react';
+import { ArrowDown, CircleStop, Columns2, ListPlus, LoaderCircle } from 'lucide-react';
 import { useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { printable } from '../../../../base/printable.ts';
 import { api } from '../../../app/api.ts';
 import { useNavigation } from '../../../app/navigation.ts';
-import { Button } from '../../../ui/controls/button.tsx';
+import { services } from '../../../app/services.ts';
+import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
 import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Markdown } from '../../../ui/markdown.tsx';
@@ -51,7 +52,7 @@ export function TranscriptPane() {
   );
 }
 
-function Heading({ node: { branch } }: { node: TreeNode }) {
+function Heading({ node: { id, branch } }: { node: TreeNode }) {
   const agent = useLoom(({ thread }) => thread?.agent ?? '');
   const threadId = useLoom((state) => state.threadId);
   const running = useLoom((state) => state.running);
@@ -63,6 +64,11 @@ function Heading({ node: { branch } }: { node: TreeNode }) {
       {(comparable || branch.origin !== 'root') && <span className="muted truncate">{branch.name}</span>}
       <StatusBadge status={statusOf(branch, running)} />
       <span className="grow" />
+      <IconButton
+        icon={ListPlus}
+        label="Add as a case"
+        onClick={() => services.addCase({ type: 'turn', id })}
+      />
       {comparable && (
         <Button variant="ghost" icon={Columns2} aria-label="Compare branches" onClick={() => compare(branch)}>
           Compare

@@ -1,0 +1,55 @@
+// One result in full, and its way into the workspace's loom.
+
+import { ConclaveError } from '../../../base/errors.ts';
+import { threadsIn } from '../../../evaluation/trial/threads.ts';
+import { type RunResults, type StoredRecord, trailsOf } from '../../../model/evaluation/runs.ts';
+import {
+  type ResultDetails,
+  type ResultKey,
+  type ResultThread,
+  textsOfCase,
+} from '../../../model/evaluation/views.ts';
+import type { Entry } from '../../../model/loom/entries.ts';
+import type { EvaluationsContext } from './context.ts';
+
+export function detailsOf(
+  { run, cases, results }: RunResults,
+  key: ResultKey,
+  record: StoredRecord,
+): ResultDetails {
+  const repeats = results.filter(({ caseId }) => caseId === key.caseId);
+  const result = repeats.find(({ repeat }) => repeat === key.repeat);
+  const asked = cases.find(({ id }) => id === key.caseId);
+  if (!result || !asked) throw new ConclaveError('unknown_case', `Run ${run.id} has no such result.`);
+  return {
+    run,
+    case: textsOfCase(asked),
+    result,
+    repeats: repeats.map(({ repeat, outcome }) => ({ repeat, outcome })),
+    trails: trailsOf(record),
+    threads: threadsOf(record),
+  };
+}
+
+function threadsOf({ entries, withAncestors }: StoredRecord): ResultThread[] {
+  return [...Map.groupBy(entries, ({ entityId }) => entityId).values()].flatMap((own) => {
+    const lastTurnId = own.findLast(({ kind }) => kind === 'utterance')?.id ?? '';
+    const startId = own.findLast(({ kind }) => kind === 'intent')?.id ?? lastTurnId;
+    return threadsIn(own, withAncestors).map((thread) => ({ ...thread, startId, lastTurnId }));
+  });
+}
+
+/** The messages that caused them are not in the workspace's history, so the copies name none. */
+const untraced = (entry: Entry): Entry =>
+  entry.kind === 'intent' ? { ...entry, traceId: undefined } : entry;
+
+/** Entries that the loom holds already are left alone. */
+export async function addToLoom(
+  { store, deployment }: EvaluationsContext,
+  record: StoredRecord,
+): Promise<void> {
+  const entries = record.withAncestors;
+  const held = new Set((await store.loom.get(entries.map(({ id }) => id))).map(({ id }) => id));
+  const { journal } = await deployment.loom.open();
+  await journal.append(entries.filter(({ id }) => !held.has(id)).map(untraced));
+}
