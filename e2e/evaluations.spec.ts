@@ -16,6 +16,8 @@ test("a prompt edit fixes cases of the demo's evaluation, and the comparison nam
   const details = page.getByRole('complementary', { name: 'Details' });
   const matrix = view.getByRole('table', { name: 'Results' });
 
+  const failure = matrix.getByRole('row', { name: 'My discount code' }).getByRole('button');
+
   await test.step('a run outlasts a reload of the window', async () => {
     await view.getByRole('button', { name: 'Run 24 cases…' }).click();
     await dialog.getByRole('button', { name: 'Run', exact: true }).click();
@@ -27,7 +29,7 @@ test("a prompt edit fixes cases of the demo's evaluation, and the comparison nam
   });
 
   await test.step('a failure opens with its reason, trail and thread, and forks from there', async () => {
-    await matrix.getByRole('row', { name: 'My discount code' }).getByRole('button').click();
+    await failure.click();
     await expect(details).toContainText('Expected "billing", and got "other".');
     await expect(details.getByRole('region', { name: 'Trail in Triage' })).toContainText('scripted model');
     await expectAccessible(page);
@@ -55,13 +57,10 @@ test("a prompt edit fixes cases of the demo's evaluation, and the comparison nam
   });
 
   await test.step('the edited draft is scored beside its parent', async () => {
+    await openView(page, 'Evaluations');
+    await failure.click();
+    await details.getByRole('button', { name: 'Edit its prompt' }).click();
     const dna = await dnaEditor(page);
-    await dna.view.getByRole('checkbox', { name: 'Triage' }).check();
-    await dna.view.getByRole('button', { name: /^Edit/ }).click();
-    await dna.result
-      .getByRole('button', { name: /^Prompt/ })
-      .first()
-      .click();
     await dna.gene.getByRole('textbox').press('Control+End');
     await page.keyboard.insertText(' Discounts and gift cards are billing. Returns are shipping.');
     await dna.settled();

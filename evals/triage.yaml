@@ -1,5 +1,5 @@
-# The demo's evaluation. Its tickets are made up, and their categories are model-labelled.
 version: 1
+description: The demo's tickets. They are made up, and their categories are model-labelled.
 agent: Triage
 cases: triage.csv
 scorers:

@@ -1,12 +1,22 @@
 // Takes the pictures in docs/images, from the real window.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
+import { placeExampleEvaluation } from '../../src/workspace/example-evaluation.ts';
 import { dnaEditor } from '../support/dna.ts';
 import { emulateTheme, expect, openView, test } from '../support/index.ts';
 import { addLlmAgents } from '../support/llm-agents.ts';
 
 const examples = join(packageRoot, 'examples');
+
+async function takePicture(page: Page, name: string) {
+  await page.mouse.move(0, 0);
+  await page.evaluate(() => (document.activeElement as HTMLElement).blur());
+  await expect(page.getByRole('img', { name: 'Loading' })).toHaveCount(0);
+  await page.waitForTimeout(1000);
+  await page.screenshot({ path: join(packageRoot, 'docs', 'images', `${name}.png`) });
+}
 
 test('the pictures', async ({ workspace, launch }) => {
   workspace.add('Buyer', 'Door', 'Greeter', 'Oracle', 'Seller', 'Turnstile');
@@ -21,13 +31,7 @@ test('the pictures', async ({ workspace, launch }) => {
   );
   const { page, api } = await launch();
 
-  async function take(name: string) {
-    await page.mouse.move(0, 0);
-    await page.evaluate(() => (document.activeElement as HTMLElement).blur());
-    await expect(page.getByRole('img', { name: 'Loading' })).toHaveCount(0);
-    await page.waitForTimeout(1000);
-    await page.screenshot({ path: join(packageRoot, 'docs', 'images', `${name}.png`) });
-  }
+  const take = (name: string) => takePicture(page, name);
 
   await api.agents.start({
     names: ['Seller', 'Buyer', 'Door', 'Turnstile', 'Oracle', 'Analyst'],
@@ -72,4 +76,28 @@ test('the pictures', async ({ workspace, launch }) => {
   await page.keyboard.type(' Call look_up_order when a customer names an order.');
   await dna.settled();
   await take('dna');
+});
+
+test('the picture of an evaluation', async ({ workspace, launch }) => {
+  workspace.add('Billing', 'Desk', 'Triage');
+  placeExampleEvaluation(workspace, 'Triage');
+  const { page, api } = await launch();
+  await emulateTheme(page, 'light');
+  const view = await openView(page, 'Evaluations');
+  const source = join(workspace.agents, 'agent_Triage', 'agent.py');
+  const original = readFileSync(source, 'utf8');
+  const edits = [
+    '',
+    'Bulbs are technical.',
+    'Discounts and gift cards are billing. Returns and addresses are shipping. Bulbs are technical.',
+  ];
+  for (const edit of edits) {
+    writeFileSync(source, original.replace('in one word.', `in one word. ${edit}`));
+    const [id] = await api.evaluations.runs.start({ name: 'triage' });
+    await expect(view.getByRole('region', { name: 'Score', exact: true })).toContainText(
+      new RegExp(`Run ${id}.*likely`),
+    );
+  }
+  await view.getByRole('row', { name: 'My discount code' }).getByRole('button').nth(1).click();
+  await takePicture(page, 'evaluations');
 });

@@ -23,6 +23,8 @@ const run = z.object({ id: z.int() });
 const running = named.extend({
   subject: z.union([z.object({ agent: z.string() }), z.object({ plan: MergePlan })]).optional(),
   overrides: RunOverrides.default({}),
+  /** Runs only so many of the first cases. */
+  first: z.int().min(1).optional(),
 });
 
 export const evaluationsContract = {

@@ -12,7 +12,7 @@ const example = join(packageRoot, 'evals', 'triage');
  */
 export function placeExampleEvaluation({ root }: Workspace, agent: string): void {
   const definition = readText(`${example}.yaml`).replace('agent: Triage', `agent: ${agent}`);
-  const [label = ''] = definition.split('\n');
+  const label = /^description: .*/m.exec(definition)?.[0] ?? '';
   for (let attempt = 0; ; attempt++) {
     const name = attempt === 0 ? 'triage' : `demo-triage${attempt > 1 ? `-${attempt}` : ''}`;
     const path = join(root, 'evals', name);

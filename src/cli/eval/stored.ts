@@ -111,7 +111,7 @@ export async function thread(
   workspace: Workspace,
 ): Promise<void> {
   using runs = openRunStore(workspace);
-  const { entries } = readResult(runs, id, caseId, flags.repeat).record;
+  const entries = readResult(runs, id, caseId, flags.repeat).record.withAncestors;
   const turns = entries.filter((entry) => entry.kind === 'utterance');
   if (turns.length === 0)
     throw new ConclaveError('no_threads', 'No turn of a model is kept with this result.');

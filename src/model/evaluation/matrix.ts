@@ -1,6 +1,7 @@
 // The table of cases by runs. The first run is the one in question, and the second is its baseline.
 
 import { z } from 'zod';
+import { isRecord } from '../../base/json.ts';
 import { oneLineStart } from '../loom/briefs.ts';
 import { type CaseChange, type Comparison, compareRuns } from './comparison.ts';
 import { asText, type Case, inputsOf } from './definition.ts';
@@ -63,6 +64,14 @@ export interface MatrixPage extends RowPage<MatrixRow> {
 
 const spelling = (each: Case | undefined) => each && JSON.stringify([inputsOf(each), each.target]);
 
+/** An object's fields without its braces and quotes, which would take up much of a cell. */
+function lineOf(value: unknown): string {
+  const fields = isRecord(value)
+    ? Object.entries(value).map(([name, item]) => `${name}: ${asText(item)}`)
+    : [];
+  return oneLineStart(fields.join(', ') || asText(value));
+}
+
 function cellOf(results: CaseResult[] | undefined): MatrixCell | null {
   const shown = results?.find(({ outcome }) => outcome !== 'passed') ?? results?.[0];
   if (!results || !shown) return null;
@@ -73,8 +82,11 @@ function cellOf(results: CaseResult[] | undefined): MatrixCell | null {
     passes,
     tries: results.length,
     repeat: shown.repeat,
-    line: oneLineStart(shown.error ? shown.error.message : asText(shown.answer)),
-    reason: oneLineStart(reasonOf(shown)),
+    line: lineOf(shown.error?.message ?? shown.answer),
+    // A lone scorer need not be named.
+    reason: oneLineStart(
+      (shown.outcome !== 'passed' && shown.grades.length === 1 && shown.grades[0]?.reason) || reasonOf(shown),
+    ),
     mark: shown.mark?.passed,
   };
 }
@@ -124,9 +136,9 @@ export function matrixOf([first, ...others]: [RunResults, ...RunResults[]]) {
     return {
       caseId: each.id,
       number,
-      input: oneLineStart(inputsOf(each).map(asText).join(' → ')),
+      input: oneLineStart(inputsOf(each).map(lineOf).join(' → ')),
       turns: inputsOf(each).length,
-      target: oneLineStart(asText(each.target)),
+      target: lineOf(each.target),
       change: changes.get(each.id),
       cells: columns.map(({ cases, results }) => {
         const cell = cellOf(results.get(each.id));
@@ -172,9 +184,12 @@ export function chooseColumns<Run extends EvaluationRun>(
   const scored = others.filter(({ status, finished }) => status === 'done' || finished > 0);
   const earlier = scored.filter(({ id }) => id < run.id);
   const whole = earlier.filter(({ status }) => status === 'done');
+  const own = whole.filter(({ variant }) => variant.name === run.variant.name);
+  // A try of a few cases would leave most of them uncompared.
   const baseline =
     others.find(({ id }) => id === chosen.baseline) ??
-    whole.find(({ variant }) => variant.name === run.variant.name) ??
+    own.find(({ planned }) => planned >= run.planned / 2) ??
+    own[0] ??
     whole[0] ??
     earlier[0] ??
     scored[0];

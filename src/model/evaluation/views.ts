@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { Json } from '../../base/json.ts';
-import type { Trail } from '../debugger/trail.ts';
+import type { StrandTrail } from '../debugger/trail.ts';
 import { type Case, type CaseContent, type Evaluation, inputsOf } from './definition.ts';
 import type { CaseResult, EvaluationRun } from './runs.ts';
 import type { TrialThread } from './trial.ts';
@@ -87,7 +87,7 @@ export interface ResultDetails {
   result: CaseResult;
   /** How each repeat of the case went. */
   repeats: Pick<CaseResult, 'repeat' | 'outcome'>[];
-  trails: Trail[];
+  trails: StrandTrail[];
   threads: ResultThread[];
 }
 

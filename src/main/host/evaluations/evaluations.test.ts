@@ -94,7 +94,7 @@ test('a run is followed, cancelled, resumed, marked and scored again, whichever 
   await latest(({ status }) => status === 'done');
   expect((await matrix('all')).counts).toMatchObject({ all: 3, failing: 2, flaky: 1 });
   const [{ caseId, cells }] = (await matrix('flaky')).rows;
-  expect(cells).toMatchObject([{ passes: 1, tries: 2, line: '{"category":"other"}' }]);
+  expect(cells).toMatchObject([{ passes: 1, tries: 2, line: 'category: other' }]);
 
   const key = { run: id, caseId, repeat: cells[0].repeat };
   await results.mark({ ...key, mark: { passed: true } });

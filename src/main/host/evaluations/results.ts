@@ -2,6 +2,8 @@
 
 import { ConclaveError } from '../../../base/errors.ts';
 import { threadsIn } from '../../../evaluation/trial/threads.ts';
+import { readAsking } from '../../../model/asking/wire.ts';
+import type { StrandTrail } from '../../../model/debugger/trail.ts';
 import { type RunResults, type StoredRecord, trailsOf } from '../../../model/evaluation/runs.ts';
 import {
   type ResultDetails,
@@ -26,9 +28,15 @@ export function detailsOf(
     case: textsOfCase(asked),
     result,
     repeats: repeats.map(({ repeat, outcome }) => ({ repeat, outcome })),
-    trails: trailsOf(record),
+    trails: trailsOf(record).flatMap(({ strands }) => strands.map(withoutWire)),
     threads: threadsOf(record),
   };
+}
+
+/** The lines that carry an ask or its answer only repeat the steps beside them, and no history has their ids. */
+function withoutWire(strand: StrandTrail): StrandTrail {
+  const steps = strand.steps.filter((step) => step.type !== 'sent' || !readAsking(step.content));
+  return { ...strand, steps };
 }
 
 function threadsOf({ entries, withAncestors }: StoredRecord): ResultThread[] {

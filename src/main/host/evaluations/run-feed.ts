@@ -20,7 +20,7 @@ export class RunFeed {
   #version = '';
   #followers = 0;
   /** A runner's death is no write, so the store is read again for as long as any run was last seen running. */
-  #anyRunning = false;
+  readonly #running = new Set<number>();
 
   constructor(store: RunStore) {
     this.#store = store;
@@ -54,8 +54,11 @@ export class RunFeed {
   /** Newest first. */
   list(evaluation?: string): EvaluationRun[] {
     const runs = this.#store.list({ evaluation, limit: MOST_LISTED });
-    const anyRunning = runs.some(({ status }) => status === 'running');
-    if (anyRunning || evaluation === undefined) this.#anyRunning = anyRunning;
+    if (evaluation === undefined) this.#running.clear();
+    for (const { id, status } of runs) {
+      if (status === 'running') this.#running.add(id);
+      else this.#running.delete(id);
+    }
     return runs;
   }
 
@@ -84,7 +87,7 @@ export class RunFeed {
   #poll(): void {
     const version = this.#store.version();
     // While a run goes on nearly every write is its own, and the others' results need not be read again.
-    if (this.#anyRunning) this.#changes.emit();
+    if (this.#running.size > 0) this.#changes.emit();
     else if (version !== this.#version) {
       this.#version = version;
       this.changed();

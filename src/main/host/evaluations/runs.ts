@@ -24,6 +24,7 @@ interface RunRequest {
   name: string;
   subject?: { agent: string } | { plan: MergePlan };
   overrides: RunOverrides;
+  first?: number;
 }
 
 type JobOptions = Omit<Parameters<typeof resumeRun>[0], 'id'>;
@@ -66,18 +67,23 @@ export class Runs {
     return this.feed.follow((feed) => maskStrings(read(feed), this.#context.secrets), signal);
   }
 
-  async estimate({ name, subject, overrides }: RunRequest) {
+  async estimate({ name, subject, overrides, first }: RunRequest) {
     const evaluation = this.#files.read(name);
+    const cases = evaluation.cases.slice(0, first);
     const names =
       subject && 'plan' in subject
         ? [...(await this.#context.bench()).parentNames(subject.plan), draftName(subject.plan)]
         : [subject?.agent ?? evaluation.settings.agent];
-    return names.map((variant) => ({ variant, ...estimateRun(this.#store, evaluation, variant, overrides) }));
+    return names.map((variant) => ({
+      variant,
+      ...estimateRun(this.#store, evaluation, variant, overrides, cases),
+    }));
   }
 
   /** If one of a draft's runs cannot begin, those that have begun are cancelled. */
-  async start({ name, subject, overrides }: RunRequest, trust: boolean): Promise<number[]> {
+  async start({ name, subject, overrides, first }: RunRequest, trust: boolean): Promise<number[]> {
     const evaluation = this.#files.read(name);
+    const cases = evaluation.cases.slice(0, first);
     const variants =
       subject && 'plan' in subject
         ? await this.#draftVariants(evaluation, subject.plan, trust)
@@ -85,7 +91,9 @@ export class Runs {
     const ids: number[] = [];
     try {
       for (const variant of variants)
-        ids.push(await this.#begin((options) => startRun({ ...options, evaluation, variant, overrides })));
+        ids.push(
+          await this.#begin((options) => startRun({ ...options, evaluation, variant, overrides, cases })),
+        );
     } catch (error) {
       for (const id of ids) this.cancel(id);
       throw error;

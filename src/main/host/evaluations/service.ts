@@ -26,11 +26,13 @@ export function startEvaluations(context: EvaluationsContext) {
     return loadingRuns;
   };
 
-  async function* watchRunning(signal: AbortSignal | undefined) {
+  const closing = new AbortController();
+  async function* watchRunning(leaving: AbortSignal | undefined) {
+    const signal = AbortSignal.any([closing.signal, leaving ?? []].flat());
     yield [];
-    while (!existsSync(runsDatabase(context.workspace)))
-      await sleep(FIRST_RUN_POLL_MS, null, { signal, ref: false });
-    yield* (await runs()).watchRunning(signal);
+    while (!signal.aborted && !existsSync(runsDatabase(context.workspace)))
+      await sleep(FIRST_RUN_POLL_MS, null, { ref: false });
+    if (!signal.aborted) yield* (await runs()).watchRunning(signal);
   }
 
   const api = implement(evaluationsContract);
@@ -80,5 +82,11 @@ export function startEvaluations(context: EvaluationsContext) {
       addToLoom: api.results.addToLoom.handler(async ({ input }) => (await runs()).addToLoom(input)),
     },
   });
-  return { router, close: async () => (await loadingRuns)?.close() };
+  return {
+    router,
+    async close(): Promise<void> {
+      closing.abort();
+      await (await loadingRuns)?.close();
+    },
+  };
 }

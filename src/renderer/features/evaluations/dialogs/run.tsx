@@ -1,8 +1,8 @@
 import { ClipboardCheck, Plus } from 'lucide-react';
 import { useState } from 'react';
 import { ConclaveError, errorInfo } from '../../../../base/errors.ts';
-import { plural } from '../../../../base/format.ts';
-import { MOST_CONCURRENCY, MOST_REPEATS } from '../../../../model/evaluation/definition.ts';
+import { formatCount, plural } from '../../../../base/format.ts';
+import { MOST_CASES, MOST_CONCURRENCY, MOST_REPEATS } from '../../../../model/evaluation/definition.ts';
 import type { RunOverrides } from '../../../../model/evaluation/runs.ts';
 import type { EvaluationOutline, ListedEvaluation } from '../../../../model/evaluation/views.ts';
 import { api } from '../../../app/api.ts';
@@ -11,6 +11,7 @@ import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { EmptyState, ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { Checkbox, Field, Input, Select } from '../../../ui/forms/form.tsx';
+import { useUnsentEdits } from '../../../ui/forms/unsent.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { numberOf } from '../editing/scorer-fields.ts';
 import {
@@ -26,13 +27,17 @@ import { AgentField } from './fields.tsx';
 type Draft = Extract<EvaluationDialog, { type: 'run' }>['draft'];
 
 const numbers = {
+  first: { label: 'Cases', most: MOST_CASES, whole: true },
   repeat: { label: 'Repeats', most: MOST_REPEATS, whole: true },
   cap: { label: 'The cap', most: Number.POSITIVE_INFINITY, whole: false },
   concurrency: { label: 'Cases at once', most: MOST_CONCURRENCY, whole: true },
   timeout: { label: 'The timeout', most: 86_400, whole: false },
 };
 
-function overridesOf(typed: Record<keyof typeof numbers, string> & { fresh: boolean }): RunOverrides {
+function optionsOf(typed: Record<keyof typeof numbers, string> & { fresh: boolean }): {
+  first?: number;
+  overrides: RunOverrides;
+} {
   const read = Object.entries(numbers).flatMap(([key, { label, most, whole }]) => {
     const value = numberOf(typed[key as keyof typeof numbers], label);
     if (value === undefined) return [];
@@ -42,7 +47,8 @@ function overridesOf(typed: Record<keyof typeof numbers, string> & { fresh: bool
       : `above 0${Number.isFinite(most) ? `, and at most ${most}` : ''}`;
     throw new ConclaveError('bad_option', `${label} must be ${range}.`);
   });
-  return { ...Object.fromEntries(read), fresh: typed.fresh };
+  const { first, ...overrides } = Object.fromEntries(read);
+  return { first, overrides: { ...overrides, fresh: typed.fresh } };
 }
 
 export function RunDialog({ listed, draft }: { listed: ListedEvaluation[]; draft?: Draft }) {
@@ -80,9 +86,10 @@ interface RunFormProps {
   onPick(name: string): void;
 }
 
-function RunForm({ title, name, outline: { settings }, draft, runnable, onPick }: RunFormProps) {
+function RunForm({ title, name, outline: { settings, cases }, draft, runnable, onPick }: RunFormProps) {
   const form = useForm(`run:${name}`, {
     agent: settings.agent,
+    first: '',
     repeat: String(settings.repeat ?? 1),
     cap: String(settings.cap ?? ''),
     concurrency: String(settings.concurrency ?? ''),
@@ -93,12 +100,13 @@ function RunForm({ title, name, outline: { settings }, draft, runnable, onPick }
   const request = () => ({
     name,
     subject: draft ? { plan: draft.plan } : { agent },
-    overrides: overridesOf(form.values),
+    ...optionsOf(form.values),
   });
   const estimate = useQuery(
     async (options) => api.evaluations.runs.estimate(request(), options),
     [JSON.stringify(form.values)],
   );
+  const hasUnsavedScorers = Object.keys(useUnsentEdits(`evaluation:${name}`)).length > 0;
   const [untrusted, setUntrusted] = useState(false);
 
   async function start(): Promise<void> {
@@ -131,10 +139,13 @@ function RunForm({ title, name, outline: { settings }, draft, runnable, onPick }
         {!draft && <AgentField {...form.bind('agent')} />}
       </div>
       <div className="row">
-        <Field label="Repeats" hint="More than 1 finds flaky cases.">
+        <Field label="Cases" hint="Fewer takes the first ones.">
+          <Input inputMode="numeric" placeholder={`All ${formatCount(cases)}`} {...form.bind('first')} />
+        </Field>
+        <Field label="Repeats" hint="More finds flaky cases.">
           <Input inputMode="numeric" {...form.bind('repeat')} />
         </Field>
-        <Field label={`Cap${each}, $`} hint="The run stops there, and can be resumed.">
+        <Field label={`Cap${each}, $`} hint="The run stops there.">
           <Input inputMode="decimal" placeholder={String(settings.cap ?? 'None')} {...form.bind('cap')} />
         </Field>
       </div>
@@ -155,6 +166,11 @@ function RunForm({ title, name, outline: { settings }, draft, runnable, onPick }
           </Field>
         </div>
       </details>
+      {hasUnsavedScorers && (
+        <Notice tone="warning">
+          Your changes under Scorers are not saved, so this run goes without them.
+        </Notice>
+      )}
       <ErrorNotice error={estimate.error} />
       {estimate.data && (
         <Notice>
@@ -165,7 +181,7 @@ function RunForm({ title, name, outline: { settings }, draft, runnable, onPick }
             </p>
           ))}
           <p className="small muted">
-            Copies run away from your running agents, but they call their models, and their tools really run.
+            It runs copies of your agents. They call their models, and their tools really run.
           </p>
         </Notice>
       )}

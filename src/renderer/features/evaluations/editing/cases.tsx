@@ -1,5 +1,5 @@
 import { ListPlus, Maximize2, Plus, Trash2, Upload } from 'lucide-react';
-import { type KeyboardEvent, useEffect, useRef, useState } from 'react';
+import { type FocusEvent, type KeyboardEvent, useEffect, useRef, useState } from 'react';
 import { ConclaveError } from '../../../../base/errors.ts';
 import { plural } from '../../../../base/format.ts';
 import type { CaseRow, EvaluationOutline } from '../../../../model/evaluation/views.ts';
@@ -140,9 +140,16 @@ function Row({ name, row, columns, rowIndex, reload }: RowProps) {
     );
   });
   // A row that is scrolled out of view leaves the page without losing the focus first.
-  const save = useRef(saving.run);
-  save.current = saving.run;
-  useEffect(() => () => void save.current(), []);
+  const latest = useRef({ save: saving.run, hasFocus: false });
+  latest.current.save = saving.run;
+  useEffect(() => () => void (latest.current.hasFocus && latest.current.save()), []);
+
+  function onBlur({ currentTarget, relatedTarget }: FocusEvent): void {
+    if (currentTarget.contains(relatedTarget)) return;
+    latest.current.hasFocus = false;
+    // The case's dialog goes on with the same edits.
+    if (useEvaluations.getState().dialog?.type !== 'case') void saving.run();
+  }
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.nativeEvent.isComposing) return;
@@ -178,7 +185,8 @@ function Row({ name, row, columns, rowIndex, reload }: RowProps) {
       aria-rowindex={rowIndex}
       style={{ height: ROW_HEIGHT }}
       data-unsaved={form.dirty}
-      onBlur={({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget) || saving.run()}
+      onFocus={() => Object.assign(latest.current, { hasFocus: true })}
+      onBlur={onBlur}
     >
       <td className="eval-number">{number}</td>
       <td>

@@ -1,9 +1,11 @@
+import { Coins, Timer } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { formatDate, formatDuration, plural } from '../../../../base/format.ts';
 import type { EvaluationRun } from '../../../../model/evaluation/runs.ts';
 import { formatInterval, formatScore } from '../../../../model/evaluation/wording.ts';
 import { formatDollars } from '../../../../model/loom/figures.ts';
 import { hueOf } from '../../../ui/controls/badge.tsx';
+import { IconButton } from '../../../ui/controls/button.tsx';
 import { Tooltip } from '../../../ui/controls/tooltip.tsx';
 import { runTitle } from '../run-actions.ts';
 import { useEvaluations } from '../store.ts';
@@ -72,15 +74,15 @@ const measures = {
       totals.unpriced > 0 ? undefined : totals.cost / results,
     format: formatDollars,
   },
-  time: { of: ({ summary }: EvaluationRun) => summary.meanMs, format: formatDuration },
+  duration: { of: ({ summary }: EvaluationRun) => summary.meanMs, format: formatDuration },
 };
 
-/** It shows time in place of cost while no run has a known cost. */
+/** It shows a case's duration in place of cost while no run has a known cost. */
 export function ScoreAgainstCost({ runs, shown }: ChartProps) {
   const done = charted(runs);
   const [picked, pick] = useState<keyof typeof measures>();
   const measure =
-    picked ?? (done.length === 0 || done.some((run) => measures.cost.of(run)) ? 'cost' : 'time');
+    picked ?? (done.length === 0 || done.some((run) => measures.cost.of(run)) ? 'cost' : 'duration');
   const { of, format } = measures[measure];
   const known = done.filter((run) => of(run) !== undefined);
   const most = Math.max(0, ...known.map((run) => of(run) ?? 0)) * 1.15;
@@ -88,7 +90,7 @@ export function ScoreAgainstCost({ runs, shown }: ChartProps) {
     const value = of(run) ?? 0;
     return { run, x: most && value / most, place: `${format(value)} a case` };
   });
-  const other = measure === 'cost' ? 'time' : 'cost';
+  const other = measure === 'cost' ? 'duration' : 'cost';
   const unknown = done.length - known.length;
   return (
     <Chart
@@ -101,14 +103,12 @@ export function ScoreAgainstCost({ runs, shown }: ChartProps) {
       ]}
       empty={unknown > 0 ? 'The price of these runs’ model is unknown.' : undefined}
       action={
-        <button
-          type="button"
-          className="link small"
-          aria-label={`Show score against ${other}`}
+        <IconButton
+          small
+          icon={other === 'cost' ? Coins : Timer}
+          label={`Show score against ${other}`}
           onClick={() => pick(other)}
-        >
-          {other}
-        </button>
+        />
       }
     />
   );

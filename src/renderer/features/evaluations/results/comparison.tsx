@@ -36,7 +36,7 @@ export function ComparisonBar({ runs, columns: [run, baseline], page }: Comparis
   const waiting = [run, baseline].find(({ status }) => status === 'running');
   const tone = (!waiting && tones[comparison.verdict]) || 'neutral';
   const Icon = toneIcons[tone];
-  const [, lead = comparison.text, rest] = /^(.*?\.) (.*)$/s.exec(comparison.text) ?? [];
+  const [lead, figures, ...reasons] = comparison.text.split(/(?<=\.) (?=[A-Z])/);
   const picker = (
     label: string,
     value: EvaluationRun,
@@ -61,10 +61,12 @@ export function ComparisonBar({ runs, columns: [run, baseline], page }: Comparis
           <p>The verdict comes once run {waiting.id} has ended.</p>
         ) : (
           <p>
-            <b>{lead}</b> {rest}
+            <b>{lead}</b> {figures}
           </p>
         )}
-        <p className="small muted">{[...(waiting ? [] : comparison.notes), ...notes].join(' ')}</p>
+        <p className="small muted">
+          {[...(waiting ? [] : [...reasons, ...comparison.notes]), ...notes].join(' ')}
+        </p>
       </div>
       <div className="eval-pickers small">
         <span className="muted">Compare</span>

@@ -1,5 +1,5 @@
 import '../evaluations.css';
-import { GitBranch, ScrollText, ThumbsDown, ThumbsUp } from 'lucide-react';
+import { GitBranch, PencilLine, ScrollText, ThumbsDown, ThumbsUp } from 'lucide-react';
 import { Fragment } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import { printable } from '../../../../base/printable.ts';
@@ -54,15 +54,13 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
       </Section>
       {trails.length > 0 && (
         <Section title="Trail">
-          {trails
-            .flatMap(({ strands }) => strands)
-            .map((strand, at) => (
-              <StrandSteps
-                key={at}
-                trail={strand}
-                actionOf={(step) => (step.type === 'turn' ? showTurn(step.id) : undefined)}
-              />
-            ))}
+          {trails.map((strand, at) => (
+            <StrandSteps
+              key={at}
+              trail={strand}
+              actionOf={(step) => (step.type === 'turn' ? showTurn(step.id) : undefined)}
+            />
+          ))}
         </Section>
       )}
       <Section title={threads.length > 1 ? 'Threads' : 'Thread'}>
@@ -76,7 +74,10 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
                 Open in the loom
               </Button>
               <Button small icon={GitBranch} onClick={inLoom(() => services.forkFrom(thread.startId))}>
-                Fork from here
+                Fork from here{' '}
+              </Button>
+              <Button small icon={PencilLine} onClick={inLoom(() => services.showPrompt(thread.lastTurnId))}>
+                Edit its prompt
               </Button>
             </div>
           </div>

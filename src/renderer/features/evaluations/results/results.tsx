@@ -116,7 +116,7 @@ function NotRun({ agent, cases }: { agent: string; cases: number }) {
   );
   return (
     <EmptyState icon={ClipboardCheck} title="Not run yet" actions={run}>
-      A copy of {agent} gets each case, away from your running agents. The first run is what later ones are
+      A copy of {agent} gets each case, apart from your running agents. The first run is what later ones are
       compared with.
     </EmptyState>
   );
