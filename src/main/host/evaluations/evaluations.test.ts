@@ -40,7 +40,7 @@ test('cases and settings are edited in their own files, and never over a change 
     known: 1,
   });
   await expect(upload('{"input":"Fine"}\n{')).rejects.toMatchObject({
-    where: { file: 'more.jsonl', line: 2 },
+    info: { where: { file: 'more.jsonl', line: 2 } },
   });
   expect(read('sorting.csv')).toBe('Input;Target\n1042;shipping\n"{""price"": 10.0}";other\nHi;other\n');
   expect(await cases.page({ name, search: 'OTHER', offset: 1 })).toMatchObject({
