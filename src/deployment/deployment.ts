@@ -12,7 +12,7 @@ import { type Command, type LaunchInputs, launchSettings, planLaunch } from '../
 import { readProject } from '../launch/project.ts';
 import type { Channel } from '../link/channel.ts';
 import { type Invitation, type LinkServer, startLinkServer } from '../link/link-server.ts';
-import { isPlainProgram } from '../model/agents/agent.ts';
+import { agentOfInstance, isPlainProgram } from '../model/agents/agent.ts';
 import { agentEnv, cancelledTraceReport, packagesRequest, pythonRequest } from '../model/agents/reports.ts';
 import type { ApprovalQuestion } from '../model/approvals.ts';
 import {
@@ -296,7 +296,7 @@ export class Deployment {
   }
 
   #folderOf(instance: string): AgentFolder {
-    return findAgent(this.config.workspace, instance.replace(/#.*/, ''));
+    return findAgent(this.config.workspace, agentOfInstance(instance));
   }
 
   async #plan(launch: Launch, shellWins = this.#options.shellWins) {

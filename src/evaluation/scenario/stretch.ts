@@ -1,4 +1,5 @@
 import { ConclaveError } from '../../base/errors.ts';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import {
   Scenario,
   type ScenarioMessage,
@@ -65,7 +66,7 @@ export async function readStretch(
   const runs = await store.traces.runsBetween(messages[0]?.at ?? 0, messages.at(-1)?.at ?? 0);
   const present = new Set([...runs.map(({ agent }) => agent), ...messages.map(({ sender }) => sender)]);
   const known = new Set(findAgentFolders(workspace.agents).map(({ agent }) => agent));
-  const candidates = [...present].filter((name) => known.has(name.replace(/#.*/, '')));
+  const candidates = [...present].filter((name) => known.has(agentOfInstance(name)));
   const names = chosen?.map((name) => name.replace(/^[^#]*/, findAgent(workspace, name).agent));
   // The order in which they connected is the order in which they start.
   const agents = names

@@ -11,6 +11,7 @@ import {
   readReply,
 } from '../../llm/index.ts';
 import { carriedFields } from '../../llm/translate.ts';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import type { AdmittedCall, PlannedCall } from '../../model/budget/calls.ts';
 import { baseUrlOf, type Provider, presets } from '../../model/llm/providers.ts';
 import { chargedUsage, planOf } from '../metering.ts';
@@ -163,7 +164,7 @@ export async function sendCall(
   });
   let admitted: AdmittedCall;
   try {
-    admitted = await meter.admit({ name: agent, agent: agent.replace(/#.*/, '') }, planOf(call), signal);
+    admitted = await meter.admit({ name: agent, agent: agentOfInstance(agent) }, planOf(call), signal);
   } catch (error) {
     return unanswered(errorInfo(error));
   }

@@ -97,6 +97,8 @@ export interface AgentInfo extends AgentActivity {
   deadGenes?: ErrorInfo[];
   /** Its calls that wait for the user's consent. Left out when there are none. */
   approvals?: ApprovalBrief[];
+  /** The calls that wait in agents that it has asked. They would be withdrawn if it stopped. */
+  nestedApprovals?: ApprovalBrief[];
   /** The file that was saved, while the reload waits for work that needed approval. */
   heldReload?: string;
   /** The relay that the agent asks to travel to, while the user has yet to answer. */
@@ -124,6 +126,11 @@ export function statusError(status: AgentStatus): ErrorInfo | undefined {
 
 export function instanceName(agent: string, label?: string): string {
   return label === undefined ? agent : `${agent}#${label}`;
+}
+
+/** The agent that an instance is of: `Triage` for `Triage#2`, and for `Triage`. */
+export function agentOfInstance(instance: string): string {
+  return instance.replace(/#.*/, '');
 }
 
 /** The label of a further instance; undefined for the agent itself. */

@@ -2,8 +2,9 @@
 
 import { z } from 'zod';
 import { ErrorInfo } from '../../base/errors.ts';
-import { parseExact, typeOfExact } from '../../base/exact-json.ts';
+import { isExactNumber, parseExact, typeOfExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
+import { agentOfInstance } from '../agents/agent.ts';
 import { readPayload } from '../messages/payload.ts';
 
 /** Every kind starts with this, so a line without it needs no parsing. */
@@ -43,7 +44,7 @@ export const Ask = z.object({
   payload: z.unknown().optional(),
 });
 
-const Exchange = z.discriminatedUnion('kind', [
+const AskOrReply = z.discriminatedUnion('kind', [
   Ask,
   z.object({ kind: z.literal('conclave.text'), ...exchange, text: z.string() }),
   z.object({ kind: z.literal('conclave.answer'), ...exchange, payload: z.unknown().optional() }),
@@ -71,14 +72,16 @@ const Presence = z.discriminatedUnion('kind', [
 export type Presence = z.infer<typeof Presence>;
 
 /** An ask, or something said about one. A payload's numbers are exact, as from `parseExact`. */
-export type AskingMessage = z.infer<typeof Exchange> & { request: string };
+export type AskingMessage = z.infer<typeof AskOrReply> & { request: string };
 export type AskingOf<Kind extends string> = Extract<AskingMessage, { kind: `conclave.${Kind}` }>;
 export type Ask = AskingOf<'ask'>;
 
 function fieldsOf(content: string): Record<string, unknown> | undefined {
   if (!content.includes(ASKING_MARK)) return undefined;
   const fields = readPayload(content, parseExact);
-  return isRecord(fields) && String(fields.kind).startsWith(ASKING_MARK) ? fields : undefined;
+  return isRecord(fields) && typeof fields.kind === 'string' && fields.kind.startsWith(ASKING_MARK)
+    ? fields
+    : undefined;
 }
 
 /** Reads the `content` of a relayed or stored message. Undefined for any other message. */
@@ -86,9 +89,9 @@ export function readAsking(content: string): AskingMessage | undefined {
   const fields = fieldsOf(content);
   if (!fields) return undefined;
   // Python writes a whole number of milliseconds as `500.0`, which is read as an exact number.
-  if (isRecord(fields.timeout_ms)) fields.timeout_ms = Number(fields.timeout_ms.rawJSON);
+  if (isExactNumber(fields.timeout_ms)) fields.timeout_ms = Number(JSON.stringify(fields.timeout_ms));
   const given = Object.entries(fields).filter(([key, value]) => value !== null || key === 'payload');
-  const { data } = Exchange.safeParse(Object.fromEntries(given));
+  const { data } = AskOrReply.safeParse(Object.fromEntries(given));
   return data && { ...data, request: data.request ?? data.id };
 }
 
@@ -124,8 +127,14 @@ export function requestOf(content: string): string | undefined {
   return REQUEST_TAG.exec(content.slice(-220))?.[1] ?? readAsking(content)?.request;
 }
 
+/** What a line has in common with its recorded form. The relay writes an ask anew, so only its id stays. */
+export function lineIdentity(content: string): string {
+  const ask = content.includes('conclave.ask') ? readAsking(content) : undefined;
+  return ask?.kind === 'conclave.ask' ? `${ask.kind} ${ask.id}` : content;
+}
+
 /** Whether `to` means this name. `Triage` means any of its instances, and letter case does not count. */
 export function isNamed(name: string, to: string): boolean {
   const [own, wanted] = [name.toLowerCase(), to.toLowerCase()];
-  return own === wanted || own.replace(/#\d+$/, '') === wanted;
+  return own === wanted || agentOfInstance(own) === wanted;
 }

@@ -3,6 +3,7 @@ import { isExactNumber, parseExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { escapePattern } from '../../base/words.ts';
+import { agentOfInstance } from '../agents/agent.ts';
 import { requestOf } from '../asking/wire.ts';
 import { compareDecimals, type Decimal, parseDecimal } from './decimal.ts';
 import { fieldPath, hasField, isContainer, isListStep, QUOTED_STEP } from './field-path.ts';
@@ -125,7 +126,7 @@ function testOf(term: Term): Test {
   if (field === 'from') {
     return (subject) => {
       const { sender, address } = subject.message;
-      if (accepts(sender) || accepts(sender.replace(/#.*/, '')) || accepts(address)) return true;
+      if (accepts(sender) || accepts(agentOfInstance(sender)) || accepts(address)) return true;
       return subject.text.includes('"from"') && isRecord(subject.payload) && accepts(subject.payload.from);
     };
   }

@@ -4,7 +4,7 @@ import { ConclaveError, type ErrorInfo, errorInfo, systemCode } from '../../base
 import { fileError } from '../../base/node/files.ts';
 import { requireInPlace } from '../../base/node/pinned-folders.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { type AgentKind, agentFolderPrefix } from '../../model/agents/agent.ts';
+import { type AgentKind, agentFolderPrefix, agentOfInstance } from '../../model/agents/agent.ts';
 import { type AgentConfig, withDefaults } from '../../model/agents/config.ts';
 import type { Served } from '../../model/agents/serving.ts';
 import type { Program } from '../projects/entries.ts';
@@ -119,7 +119,7 @@ export function findAgentFolders(parent: string, configBytes?: number): AgentFol
 /** The folder of the workspace's agent, or instance, of this name. Throws `unknown_agent`, with a suggestion. */
 export function findAgent({ agents }: Workspace, name: string): AgentFolder {
   const folders = findAgentFolders(agents);
-  const wanted = agentName(name).replace(/#.*/, '');
+  const wanted = agentOfInstance(agentName(name));
   const found = folders.find(({ agent }) => agent === wanted);
   if (found) return found;
   throw new ConclaveError('unknown_agent', `There is no agent named ${wanted}.`, {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import type { Settings, SettingsSection } from '../settings.ts';
 
 const TimesByAgent = z.record(z.string(), z.array(z.number()));
@@ -16,7 +17,7 @@ export class Removals {
 
   /** When an agent of this name was last removed. `name` may be an instance's. */
   last(name: string): number | undefined {
-    return timesOf(this.#section.get(), name.replace(/#[^#]*$/, '')).at(-1);
+    return timesOf(this.#section.get(), agentOfInstance(name)).at(-1);
   }
 
   record(agent: string, at = Date.now()): void {

@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { recordTurns } from '../../../gateway/replay/make-recording.ts';
+import { agentOfInstance } from '../../../model/agents/agent.ts';
 import { DEFAULT_TIMEOUT_MS, isNamed } from '../../../model/asking/wire.ts';
 import type { UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { Recording } from '../../../model/loom/recording.ts';
@@ -66,7 +67,7 @@ export async function readProgramInputs(
     throw cannotFork(`${agent} is no longer in ${record.folder}.`, ASK_AGAIN);
   const folder = record.isForeground
     ? { ...readAgentFolder(record.folder), untrusted: undefined }
-    : findAgent(config.workspace, agent.replace(/#.*/, ''));
+    : findAgent(config.workspace, agentOfInstance(agent));
   requireTrust(folder, agent);
 
   const endedAt =
@@ -98,7 +99,7 @@ export async function readProgramInputs(
   const asked = findAgentFolders(config.workspace.agents)
     .filter(
       (other) =>
-        other.agent !== folder.agent && asks.some(({ to }) => isNamed(other.agent, to.replace(/#.*/, ''))),
+        other.agent !== folder.agent && asks.some(({ to }) => isNamed(other.agent, agentOfInstance(to))),
     )
     .map((other) => findAgent(config.workspace, other.agent));
   for (const other of asked) requireTrust(other, other.agent);

@@ -1,6 +1,7 @@
 import { implement } from '@orpc/server';
 import { chatContract } from '../../../api/chat.ts';
 import { watch } from '../../../base/node/feed.ts';
+import { agentOfInstance } from '../../../model/agents/agent.ts';
 import { type ChatContext, Chats } from './chats.ts';
 
 export function startChat(context: ChatContext) {
@@ -9,7 +10,7 @@ export function startChat(context: ChatContext) {
   const api = implement(chatContract);
 
   /** Instances share their agent's name, and the relay picks one of them. */
-  const answerers = () => [...new Set(asking.answerers().map(({ name }) => name.replace(/#.*/, '')))].sort();
+  const answerers = () => [...new Set(asking.answerers().map(({ name }) => agentOfInstance(name)))].sort();
 
   async function* follow(request: string, owned: boolean | undefined, signal: AbortSignal | undefined) {
     const subscribe = (changed: () => void) => chats.grew.add((grown) => grown === request && changed());

@@ -2,6 +2,7 @@ import { ConclaveError } from '../../../base/errors.ts';
 import { unknownTurn } from '../../../deployment/loom/journal.ts';
 import type { TriedChange, TurnAuthor } from '../../../dna/llm-genes/turns.ts';
 import { CallLog, readCall } from '../../../gateway/recording/call-log.ts';
+import { agentOfInstance } from '../../../model/agents/agent.ts';
 import type { Entry, IdentityEntry, UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { Core } from '../core.ts';
 
@@ -27,7 +28,7 @@ export async function originOfTurn(core: Core, id: string): Promise<TurnOrigin> 
   if (!original) throw unknownTurn(id);
   if (!turn || turn.entityId !== line.at(-1)?.entityId)
     throw new ConclaveError('no_turn', 'This branch has not taken a turn yet.');
-  const agent = original.agent?.replace(/#\d+$/, '');
+  const agent = original.agent && agentOfInstance(original.agent);
   if (!agent) {
     throw new ConclaveError('no_source', 'This thread was cast by hand, so no source holds its prompt.', {
       hint: 'Save it as an agent first.',
