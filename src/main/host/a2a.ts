@@ -1,9 +1,10 @@
 import { type A2aServer, type ServedAgent, startA2aServer } from '../../a2a/server.ts';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { mapStrings } from '../../base/map-strings.ts';
+import { SecretFilter } from '../../base/secret-filter.ts';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import { listen } from '../../relay/address.ts';
 import { a2aToken, ensureA2aToken } from '../../workspace/secrets/control-tokens.ts';
-import { SecretFilter } from '../../workspace/secrets/stream-filter.ts';
 import type { Agents } from './agents/agents-service.ts';
 import type { Core } from './core.ts';
 import type { Traffic } from './traffic/traffic-service.ts';
@@ -44,7 +45,7 @@ export function serveA2a(
     token: () => a2aToken(secrets),
     agents() {
       const here = asking.answerers().filter(({ address }) => address !== undefined);
-      return [...new Set(here.map(({ name }) => name.replace(/#.*/, '')))].map(served);
+      return [...new Set(here.map(({ name }) => agentOfInstance(name)))].map(served);
     },
   });
 }

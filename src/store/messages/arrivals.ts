@@ -1,6 +1,6 @@
 import { isRecord } from '../../base/json.ts';
-import { createMasker } from '../../base/mask.ts';
 import { type Handling, INJECTED_SENDER, type RecordedMessage } from '../../model/messages/message.ts';
+import type { MessageMasker } from './message-masker.ts';
 
 /** The next `bytes` of a batch's envelopes, or one line that went to no one. */
 export type Arrival = { at: number } & (
@@ -27,10 +27,11 @@ interface Envelope {
 export function readBatch(
   batch: ArrivalBatch,
   previous: Pick<RecordedMessage, 'id' | 'at'>,
+  masker: MessageMasker,
 ): RecordedMessage[] {
   const { names, secrets } = batch;
   const bytes = Buffer.from(batch.envelopes.buffer, batch.envelopes.byteOffset, batch.envelopes.length);
-  const mask = secrets.length > 0 ? createMasker(secrets).mask : (text: string) => text;
+  masker.use(secrets);
   const messages: RecordedMessage[] = [];
   let { id, at } = previous;
   let offset = 0;
@@ -40,18 +41,25 @@ export function readBatch(
     if ('dropped' in arrival) {
       const { address, dropped, content } = arrival;
       const sender = names.get(address) ?? address;
-      messages.push({ id: ++id, at, address, sender, content: mask(content), dropped: mask(dropped) });
+      messages.push({
+        id: ++id,
+        at,
+        address,
+        sender,
+        content: masker.content(content),
+        dropped: masker.text(dropped),
+      });
       continue;
     }
     const { handling } = arrival;
-    const original = arrival.original && mask(arrival.original);
+    const original = arrival.original && masker.text(arrival.original);
     const injected = handling?.includes('injected');
     const text = bytes.toString('utf8', offset, offset + arrival.bytes - 1);
     offset += arrival.bytes;
     for (const line of text.split('\n')) {
       const { remote_addr: address, content } = readEnvelope(line);
       const sender = injected ? (arrival.injectedBy ?? INJECTED_SENDER) : (names.get(address) ?? address);
-      messages.push({ id: ++id, at, address, sender, content: mask(content), handling, original });
+      messages.push({ id: ++id, at, address, sender, content: masker.content(content), handling, original });
     }
   }
   return messages;

@@ -11,6 +11,7 @@ import type { Database } from '../database.ts';
 import { TracePruner } from '../traces/pruner.ts';
 import { type ArrivalBatch, readBatch } from './arrivals.ts';
 import { idAt, storedIdRange } from './id-range.ts';
+import { MessageMasker } from './message-masker.ts';
 import { COLUMNS, type MessageRow, messageFromRow, RowWriter } from './rows.ts';
 import { MessageSearch } from './search.ts';
 import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
@@ -30,6 +31,7 @@ export class MessageStore {
   readonly #search: MessageSearch;
   readonly #rows: RowWriter;
   readonly #traces: TracePruner;
+  readonly #masker = new MessageMasker();
   readonly #sql;
   /** The limit that came with the latest batch or pruning. */
   #historyBytes = Number.POSITIVE_INFINITY;
@@ -65,7 +67,7 @@ export class MessageStore {
     return this.#database
       .transaction(() => {
         const { last } = storedIdRange(this.#database);
-        const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 });
+        const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 }, this.#masker);
         const fillsBlock = (last % BLOCK) + messages.length >= BLOCK;
         const unindexed = fillsBlock ? this.#between(last - (last % BLOCK) + 1, last).concat(messages) : [];
         this.#rows.write(messages);

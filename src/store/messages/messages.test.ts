@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { readAsking } from '../../model/asking/wire.ts';
 import { pagesOf } from '../../model/messages/export.ts';
 import { compileFilter } from '../../model/messages/filter.ts';
 import { openDatabase } from '../database.ts';
@@ -165,4 +166,15 @@ test('times never fall, even when the clock does', () => {
   append(numbered(1), { at: 50 });
   append(numbered(1), { at: 20 });
   expect(store.page({ since: 50 }).messages.map(({ at }) => at)).toEqual([50, 50]);
+});
+
+test('a secret that an answer streams in pieces is masked, and other streams stay as they are', async () => {
+  const { append, all } = open();
+  const piece = (id, text) => ['a:1', JSON.stringify({ kind: 'conclave.text', id, text })];
+  const secrets = ['made-up-key-4242'];
+  append([piece('q1', 'It is made-'), piece('q2', 'It is made-'), piece('q1', 'up-k')], { secrets });
+  append([piece('q2', 'to-order.'), piece('q1', 'ey-4242, I think.')], { secrets });
+  const pieces = (await all({ from: 'oldest' })).map(({ content }) => readAsking(content) as any);
+  const streamed = (id) => pieces.flatMap((each) => (each.id === id ? each.text : [])).join('');
+  expect([streamed('q1'), streamed('q2')]).toEqual(['It is [secret], I think.', 'It is made-to-order.']);
 });

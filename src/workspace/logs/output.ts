@@ -1,8 +1,8 @@
 import { describeError, errorInfo } from '../../base/errors.ts';
 import type { Masker } from '../../base/mask.ts';
 import { Listeners, until } from '../../base/node/feed.ts';
+import { SecretFilter } from '../../base/secret-filter.ts';
 import type { OutputChunk } from '../../model/agents/agent.ts';
-import { SecretFilter } from '../secrets/stream-filter.ts';
 import { LogFile } from './log-file.ts';
 
 const keptChars = 200_000;

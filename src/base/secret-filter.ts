@@ -1,4 +1,4 @@
-import type { Masker } from '../../base/mask.ts';
+import type { Masker } from './mask.ts';
 
 /** This much of a secret's start is let through, since holding it back would hide a prompt or a typed letter. */
 const harmlessChars = 3;

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createMasker } from '../../base/mask.ts';
-import { SecretFilter } from './stream-filter.ts';
+import { createMasker } from './mask.ts';
+import { SecretFilter } from './secret-filter.ts';
 
 const secrets = ['sk-canary-s', 'sk-canary-second', 'line one\nline two'];
 const masker = createMasker(secrets);
