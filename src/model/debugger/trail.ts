@@ -1,8 +1,10 @@
 import { describeError, describePlace, type ErrorInfo, type SourcePlace } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
+import { ASKING_MARK, readAsking } from '../asking/wire.ts';
 import { type CausedTurn, SCRIPTED } from '../loom/threads.ts';
 import type { RecordedMessage } from '../messages/message.ts';
 import { previewOf } from '../messages/payload.ts';
+import { gistOfAsking } from '../messages/summary.ts';
 import type { KeyedStates, TraceStep } from './trace.ts';
 
 export type TrailStep = (
@@ -91,6 +93,13 @@ function threw({ where, ...error }: ErrorInfo): Pick<StepWords, 'text' | 'tone'>
   return { text: `threw: ${describeError(error)}${place}`, tone: 'error' };
 }
 
+/** An ask or a reply is shown without its ids, which would crowd out what it says. */
+function previewOfSent(content: string): string {
+  const message = readAsking(content);
+  const gist = message && gistOfAsking(message);
+  return gist ? `${message.kind.replace(ASKING_MARK, '')} ${gist}` : previewOf(content, 160);
+}
+
 export function describeStep(step: TrailStep): StepWords {
   const words = wordsOf(step);
   if (step.type === 'refused' || step.type === 'asked' || !('error' in step) || !step.error) return words;
@@ -161,10 +170,10 @@ function wordsOf(step: TrailStep): StepWords {
       return { ...words, text: 'was called', tone: 'plain' };
     }
     case 'asked': {
-      const words = { label: 'Asked', subject: step.to };
+      const words = { label: 'Ask to', subject: step.to };
       return step.error
-        ? { ...words, text: `gave no answer after ${step.ms} ms: ${step.error.message}`, tone: 'error' }
-        : { ...words, text: `answered after ${step.ms} ms`, tone: 'good' };
+        ? { ...words, text: `got no answer after ${step.ms} ms: ${step.error.message}`, tone: 'error' }
+        : { ...words, text: `was answered after ${step.ms} ms`, tone: 'good' };
     }
     case 'unanswered':
       return { label: 'No sender', text: step.reason, tone: 'stop' };
@@ -176,7 +185,7 @@ function wordsOf(step: TrailStep): StepWords {
             : 'the next thing it sent'),
         step.messageId === undefined && 'not relayed yet',
       ].filter(Boolean);
-      const text = previewOf(step.content, 160) + (notes.length > 0 ? ` (${notes.join('; ')})` : '');
+      const text = previewOfSent(step.content) + (notes.length > 0 ? ` (${notes.join('; ')})` : '');
       return {
         label: 'Sent',
         subject: step.messageId ? `#${step.messageId}` : undefined,

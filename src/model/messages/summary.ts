@@ -50,7 +50,7 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
 }
 
 /** What an ask or a reply says, without the ids that would fill its row. */
-function gistOfAsking(message: AskingMessage): string | undefined {
+export function gistOfAsking(message: AskingMessage): string | undefined {
   const brief = (value: unknown) => spell(value, PREVIEW_LENGTH).toWellFormed();
   if (message.kind === 'conclave.ask') return `to:${brief(message.to)} ${brief(message.payload ?? null)}`;
   if (message.kind === 'conclave.answer') return brief(message.payload ?? null);

@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { lineIdentity } from '../../model/asking/wire.ts';
 import type { Database } from '../database.ts';
 
 /** `heard` is a line as peers got it. `written` is what its sender wrote, which differs if a rule edited it. */
@@ -42,7 +43,7 @@ export class LineFinder {
 
   /** Yields the ids whose checksum matches. Checksums can collide, so the caller must compare the text. */
   *candidates({ version, address, content, first, last, newestFirst }: LineQuery): Generator<number> {
-    const wanted = checksumOf(address, content);
+    const wanted = checksumOf(address, version === 'written' ? lineIdentity(content) : content);
     while (first <= last) {
       const start = Math.floor((newestFirst ? last : first) / CHUNK) * CHUNK;
       const [from, to] = [Math.max(first, start), Math.min(last, start + CHUNK - 1)];
@@ -66,7 +67,8 @@ export class LineFinder {
     for (const [id, address, content, original] of this.#read.all(start + chunk.length, through)) {
       const heard = checksumOf(address, content);
       chunk.heard[id - start] = heard;
-      chunk.written[id - start] = original === null ? heard : checksumOf(address, original);
+      const written = lineIdentity(original ?? content);
+      chunk.written[id - start] = written === content ? heard : checksumOf(address, written);
     }
     chunk.length = through - start + 1;
     return chunk;

@@ -1,3 +1,4 @@
+import { lineIdentity } from '../../model/asking/wire.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
 import { idAt, storedIdRange } from '../messages/id-range.ts';
@@ -44,8 +45,8 @@ export class Matcher {
       received: database.prepare<[number, string, string], { id: number; at: number }>(
         'SELECT id, at FROM messages WHERE id = ? AND address = ? AND content = ? AND dropped IS NULL',
       ),
-      sent: database.prepare<[object]>(
-        `SELECT 1 FROM messages WHERE id = :id AND address = :address AND coalesce(original, content) = :content
+      sent: database.prepare<[object], { content: string }>(
+        `SELECT coalesce(original, content) AS content FROM messages WHERE id = :id AND address = :address
          AND (:shared OR NOT EXISTS (SELECT 1 FROM trace_answers WHERE message_id = :id AND NOT shared))`,
       ),
       // The trace may have been pruned while its answer was awaited.
@@ -91,7 +92,10 @@ export class Matcher {
         const shared = Number(answer.shared);
         const id = this.#finder
           .candidates({ version: 'written', address, content, first: Math.max(first, after + 1), last })
-          .find((id) => this.#sql.sent.get({ id, address, content, shared }));
+          .find((id) => {
+            const recorded = this.#sql.sent.get({ id, address, shared });
+            return recorded && lineIdentity(recorded.content) === lineIdentity(content);
+          });
         if (id !== undefined) this.#sql.link.run(step, id, shared, trace);
         answer.after = last;
         return id === undefined;
