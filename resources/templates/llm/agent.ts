@@ -1,6 +1,6 @@
 // Start it, then ask it the time in Chat, or with `conclave ask`.
 // Its threads appear in the Loom view. Saving this file restarts the agent.
-import { createAgent } from 'conclave';
+import { createAgent, stay } from 'conclave';
 import { answerWith, cantrip, configuredLlm, gate, scriptedLlm, z } from 'conclave/engine';
 
 // A gate is a tool that the model may call.
@@ -26,15 +26,29 @@ const assistant = cantrip({
   circle: { gates: [clock, 'done'], wards: { maxTurns: 8 } },
 });
 
-const agent = createAgent({ name: 'MyAgent' });
+const agent = createAgent({ name: 'MyAgent', flow: { triggers: ['asked'], data: { asked: z.string() } } });
 
 // This streams the model's text to the asker, and keeps each conversation's history.
 agent.answer(answerWith(assistant));
 
 // It also answers the plain message {"op": "ask", "text": "What time is it?"}.
 const Ask = z.object({ op: z.literal('ask'), text: z.string() });
-agent.receive('ask', { schema: Ask }, async function onAsk({ content }, { send, signal }) {
-  await send({ from: 'MyAgent', text: await assistant.cast(content.text, { signal }).answer() });
+
+agent.uploadStates(function report() {
+  return 'ready';
 });
+
+agent.receive('ready --[ask]--> ready', { schema: Ask }, function onAsk({ content }) {
+  return stay('asked', content.text);
+});
+
+// The model is asked in a sender, so that the agent goes on receiving while it thinks.
+agent.send(
+  'ready --[ask]--> ready',
+  { onTriggers: ['asked'], useData: true },
+  async function answer(question, { signal }) {
+    return { from: 'MyAgent', text: await assistant.cast(question, { signal }).answer() };
+  },
+);
 
 await agent.run();
