@@ -37,9 +37,12 @@ export function cantrip(config: CantripConfig): Cantrip {
   return cantripOf(blueprint);
 }
 
+/** @internal What each cantrip was made from, for the adapters that need more than its public methods. */
+export const blueprints = new WeakMap<Cantrip, Blueprint>();
+
 export function cantripOf(blueprint: Blueprint): Cantrip {
   const { identity, store } = blueprint;
-  return Object.freeze<Cantrip>({
+  const made = Object.freeze<Cantrip>({
     identity,
     loom: loomOn(store),
     cast: (intent, options) => new LiveEntity(blueprint, { once: true }).send(intent, options),
@@ -54,4 +57,6 @@ export function cantripOf(blueprint: Blueprint): Cantrip {
       return fork(blueprint, await sharedPath(store, turnId), options);
     },
   });
+  blueprints.set(made, blueprint);
+  return made;
 }

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { z } from 'zod';
-import { errorInfo } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
-import type { Cantrip } from '../cantrip.ts';
+import { blueprints, type Cantrip } from '../cantrip.ts';
+import { resumeConversation } from '../entity/restore.ts';
+import { configError } from '../errors.ts';
 import { stringifyKeepingDigits } from '../gates/arguments.ts';
 import { refuseStrayKeys } from '../options.ts';
 import type { Entity, Run } from '../run/types.ts';
@@ -31,8 +33,15 @@ export function answerWith<T = Json>(
   options: { output?: z.ZodType<T> } = {},
 ): (payload: unknown, context: AskedContext) => Promise<T> {
   refuseStrayKeys('answerWith()', options, ['output']);
+  const blueprint = blueprints.get(cantrip);
+  if (!blueprint)
+    throw configError(
+      'not_a_cantrip',
+      'answerWith() was given no cantrip.',
+      'Pass it what cantrip() returns.',
+    );
   const { [agentEnv.agent]: instance, [agentEnv.strand]: strand } = process.env;
-  const owner = [instance?.replace(/#\d+$/, ''), strand, ++handlers];
+  const owner = [instance && agentOfInstance(instance), strand, ++handlers];
   const turns = new Map<string, LimitFunction>();
 
   return async function answer(payload, { signal, conversation, stream }) {
@@ -49,7 +58,7 @@ export function answerWith<T = Json>(
       let entity: Entity | undefined;
       try {
         signal.throwIfAborted();
-        entity = await entityOf(cantrip, id);
+        entity = await resumeConversation(blueprint, id);
         return await follow(entity.send(intent, { ...options, signal }), stream);
       } finally {
         await entity?.close();
@@ -57,15 +66,6 @@ export function answerWith<T = Json>(
       }
     });
   };
-}
-
-async function entityOf(cantrip: Cantrip, id: string): Promise<Entity> {
-  try {
-    return await cantrip.resume(id);
-  } catch (error) {
-    if (errorInfo(error).code !== 'no_such_entity') throw error;
-    return cantrip.summon(id);
-  }
 }
 
 async function follow<T>(run: Run<T>, stream: (text: string) => void): Promise<T> {

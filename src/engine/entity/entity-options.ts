@@ -4,7 +4,7 @@ import type { NewEntry } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
 import type { RunScope } from '../run/scope.ts';
 
-/** How an entity starts: resumed, forked or as a child. With no option set, it starts a new thread. */ /** Where an entity starts from: a thread that it continues, or a parent that called it. */
+/** How an entity starts: resumed, forked or as a child. With no option set, it starts a new thread. */
 export interface EntityOptions {
   id?: string;
   /** The thread that it resumes or forks. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ConclaveError } from '../../base/errors.ts';
 import type { Json } from '../../base/json.ts';
 import type { Identity } from '../../model/engine/cantrip.ts';
@@ -12,6 +13,7 @@ import type { NewEntry } from '../loom/thread-writer.ts';
 import type { MediumSession } from '../mediums/medium.ts';
 import { openMedium } from '../mediums/open.ts';
 import type { LlmSource } from '../providers/llm.ts';
+import { masked } from '../secrets.ts';
 import { LiveEntity } from './entity.ts';
 import type { EntityOptions } from './entity-options.ts';
 
@@ -42,14 +44,38 @@ export async function fork(blueprint: Blueprint, path: Entry[], options: ForkOpt
   const given = Object.entries(changes).filter(([, value]) => value !== undefined);
   const identity = checkIdentity({ ...adapted.identity, ...Object.fromEntries(given) });
   const own = ownPart(path);
-  const turnId = path.findLast((entry) => entry.kind === 'utterance')?.id ?? null;
-  const strategy = adapted.circle.medium === 'conversation' ? 'none' : 'replay';
   return restoreEntity({ ...adapted, identity, llm: llm ?? adapted.llm }, path, async (medium) => {
-    const origin = { type: 'fork', turnId, strategy } as const;
+    const origin = forkOrigin(adapted, path);
     if (Object.keys(results).length > 0) return { origin, amendment: await amend(medium, own, results) };
     await medium.restore(own);
     return { origin };
   });
+}
+
+/**
+ * The entity that carries the conversation `id` on. An entity keeps its identity, so once the cantrip's has been
+ * edited, the conversation goes on in a fork that has the new one: `id-2`, then `id-3`, and so on.
+ */
+export async function resumeConversation(blueprint: Blueprint, id: string): Promise<LiveEntity> {
+  const { store, identity } = blueprint;
+  const idOf = (index: number) => (index === 0 ? id : `${id}-${index + 1}`);
+  let count = 0;
+  while ((await store.list({ entityId: idOf(count), limit: 1 })).length > 0) count++;
+  if (count === 0) return new LiveEntity(blueprint, { id });
+
+  const path = await pathOfEntity(store, idOf(count - 1));
+  const stored = identityOf(path);
+  const asStored = (value: Identity): unknown => JSON.parse(JSON.stringify(masked(value)));
+  const isEdited = !isDeepStrictEqual(asStored(stored.identity), asStored(identity));
+  return restoreEntity({ ...adapt(blueprint, stored), identity }, path, async (medium) => {
+    await medium.restore(ownPart(path));
+    return isEdited ? { id: idOf(count), origin: forkOrigin(blueprint, path) } : { id: idOf(count - 1) };
+  });
+}
+
+function forkOrigin({ circle }: Blueprint, path: Entry[]): IdentityEntry['origin'] {
+  const turnId = path.findLast((entry) => entry.kind === 'utterance')?.id ?? null;
+  return { type: 'fork', turnId, strategy: circle.medium === 'conversation' ? 'none' : 'replay' };
 }
 
 /** What a fork from that turn, intent or ending shares with the original. A new intent replaces an old one. */
