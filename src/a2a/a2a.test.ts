@@ -4,7 +4,7 @@ import { AgentCard, ListTasksRequest, Message, SendMessageRequest, Task, TaskSta
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { agentCardHandler, jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import express from 'express';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { agentsHost } from '../main/host/agents/test-support/agents.ts';
 import { listen } from '../relay/address.ts';
 import { connect } from './connection.ts';
@@ -122,6 +122,7 @@ test('a call needs the token and our own address, and each refusal names its cau
 
 /** An agent of the SDK's own making, which does not stream, asks a question, and has its card on another port. */
 async function outsideAgent() {
+  const store = new InMemoryTaskStore();
   const tokens = [];
   const [cards, calls] = [express(), express()];
   const [cardPort, callPort] = await Promise.all(
@@ -135,7 +136,7 @@ async function outsideAgent() {
     { url: `http://127.0.0.1:${callPort}/`, protocolBinding: 'JSONRPC', protocolVersion: '1.0' },
   ];
   const card = AgentCard.fromJSON({ name: 'Weather', supportedInterfaces, capabilities: {} });
-  const requestHandler = new DefaultRequestHandler(card, new InMemoryTaskStore(), {
+  const requestHandler = new DefaultRequestHandler(card, store, {
     async execute({ taskId, contextId, task, userMessage }, bus) {
       const text = task ? `Rain in ${userMessage.parts[0].content.value}` : 'Which town?';
       const message = Message.fromJSON({
@@ -153,12 +154,16 @@ async function outsideAgent() {
   cards.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
   calls.use((request, _, next) => next(void tokens.push(request.headers.authorization)));
   calls.use(jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
-  return { url: `http://127.0.0.1:${cardPort}`, tokens };
+  return {
+    url: `http://127.0.0.1:${cardPort}`,
+    tokens,
+    forget: () => vi.spyOn(store, 'load').mockResolvedValueOnce(undefined),
+  };
 }
 
 test('an outside agent joins by its address, and its token goes to no other that its card names', async () => {
   const { url, tokens } = await outsideAgent();
-  const { agents, start, a2a } = await agentsHost(undefined, { a2aPort: 0 });
+  const { api, agents, start, a2a } = await agentsHost(undefined, { a2aPort: 0 });
   await agents.create({ name: 'Weather', template: 'a2a', url });
   await agents.secrets.set({ name: 'A2A_TOKEN', value: 'made-up-outside-token' });
   await agents.secrets.grant({ name: 'A2A_TOKEN', agents: ['Weather'] });
@@ -171,4 +176,51 @@ test('an outside agent joins by its address, and its token goes to no other that
   await ask('Weather?', context({ conversation: 'd' }));
   expect(await ask(TOKEN, context({ conversation: 'd' }))).toBe('Rain in [secret]');
   expect(new Set(tokens)).toEqual(new Set([undefined]));
+  const [{ id }] = await api.requests.list({ limit: 1 });
+  expect((await api.requests.get({ id })).gaps).toEqual([expect.stringContaining("Weather's model calls")]);
+});
+
+test('a conversation goes on after the outside agent has lost the task that waited for a reply', async () => {
+  const { url, forget } = await outsideAgent();
+  const ask = answerFrom(url);
+  expect(await ask('Weather?', context({ conversation: 'c' }))).toBe('Which town?');
+  forget();
+  await expect(ask('Ghent', context({ conversation: 'c' }))).rejects.toThrow(/could not be asked/);
+  expect(await ask('Weather?', context({ conversation: 'c' }))).toBe('Which town?');
+});
+
+test("a client's mistake is refused by its code, and prints nothing", async () => {
+  const printed = vi.spyOn(console, 'error');
+  onTestFinished(() => printed.mockRestore());
+  const { origin } = await served({ Echo: (payload) => payload });
+  async function call(method, params, version = '1.0') {
+    const response = await fetch(`${origin}/agents/echo`, {
+      method: 'POST',
+      headers: {
+        authorization: `Bearer ${TOKEN}`,
+        'content-type': 'application/json',
+        'a2a-version': version,
+      },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 7, method, params }),
+    });
+    return response.json();
+  }
+  const message = { messageId: 'm', role: 'ROLE_USER', parts: [{ text: 'Hello' }] };
+  const { id } = (await call('SendMessage', { message })).result.task;
+  const refusals = [
+    await call('SendMessage', { message }, '0.3'),
+    await call('SubscribeToTask', { id: 'none' }),
+    await call('SubscribeToTask', { id }),
+    await call('SendStreamingMessage', { message: { ...message, taskId: 'none' } }),
+    await call('SendStreamingMessage', { message: { ...message, parts: [] } }),
+  ];
+  expect(refusals.map(({ id, error }) => `${id} ${error.code}`)).toEqual([
+    '7 -32009',
+    '7 -32001',
+    '7 -32004',
+    '7 -32001',
+    '7 -32602',
+  ]);
+  expect(refusals[0].error.message).toContain('"A2A-Version: 1.0"');
+  expect(printed).not.toHaveBeenCalled();
 });

@@ -5,6 +5,7 @@ import {
   Message,
   type SendMessageRequest,
   type StreamResponse,
+  type SubscribeToTaskRequest,
   Task,
   TaskState,
   type TaskStatus,
@@ -12,6 +13,7 @@ import {
 import {
   ContentTypeNotSupportedError,
   RequestMalformedError,
+  TaskNotFoundError,
   UnsupportedOperationError,
 } from '@a2a-js/sdk/errors';
 import {
@@ -52,13 +54,14 @@ export function cardOf(name: string, description: string | undefined, url: strin
   });
 }
 
+/** The SDK prints the stack of any error that a stream throws, so a client's mistake is refused before there is one. */
 export class AgentHandler extends DefaultRequestHandler {
-  readonly #executor: AskExecutor;
+  readonly #tasks: RecentTasks;
 
   constructor(card: AgentCard, ask: AskAgent) {
-    const executor = new AskExecutor(ask);
-    super(card, new RecentTasks(), executor);
-    this.#executor = executor;
+    const tasks = new RecentTasks();
+    super(card, tasks, new AskExecutor(ask));
+    this.#tasks = tasks;
   }
 
   override async sendMessage(
@@ -69,21 +72,38 @@ export class AgentHandler extends DefaultRequestHandler {
     return super.sendMessage(request, context);
   }
 
-  override async *sendMessageStream(
+  override sendMessageStream(
     request: SendMessageRequest,
     context: ServerCallContext,
   ): AsyncGenerator<StreamResponse, void> {
     this.#check(request);
-    yield* super.sendMessageStream(request, context);
+    return super.sendMessageStream(request, context);
+  }
+
+  override resubscribe(
+    request: SubscribeToTaskRequest,
+    context: ServerCallContext,
+  ): AsyncGenerator<StreamResponse, void> {
+    this.#requireWorking(request.id);
+    return super.resubscribe(request, context);
+  }
+
+  #requireWorking(taskId: string): void {
+    if (!taskId) throw new RequestMalformedError("The task's id is missing.");
+    const state = this.#tasks.stateOf(taskId);
+    if (!state) throw new TaskNotFoundError(`There is no task ${taskId}.`);
+    if (state === 'ended') throw new UnsupportedOperationError(`The task ${taskId} has ended.`);
   }
 
   /** What an executor throws becomes a failed task, so a request that can make no task is refused here. */
   #check({ message }: SendMessageRequest): void {
     if (!message?.parts.length || message.parts.some(({ content }) => !content))
       throw new RequestMalformedError('A message needs parts, each with text or data.');
+    if (!message.messageId) throw new RequestMalformedError('A message needs a messageId.');
     if (message.parts.some(isFile))
       throw new ContentTypeNotSupportedError('This agent takes text and data, but no files.');
-    if (this.#executor.isWorkingOn(message.taskId)) {
+    if (message.taskId) {
+      this.#requireWorking(message.taskId);
       throw new UnsupportedOperationError(
         'A task that is working takes no further message. Send it with the same contextId, and no taskId.',
       );
@@ -97,10 +117,6 @@ class AskExecutor implements AgentExecutor {
 
   constructor(ask: AskAgent) {
     this.#ask = ask;
-  }
-
-  isWorkingOn(taskId: string): boolean {
-    return this.#working.has(taskId);
   }
 
   async execute({ taskId, contextId, userMessage }: RequestContext, bus: ExecutionEventBus): Promise<void> {

@@ -6,6 +6,8 @@ import {
   RestTransportFactory,
 } from '@a2a-js/sdk/client';
 import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { agentOfInstance } from '../model/agents/agent.ts';
+import { agentEnv } from '../model/agents/reports.ts';
 
 /** Reads the card of the agent at `url`, and makes a client for it. It speaks A2A 1.0, or 0.3 if the card says so. */
 export async function connect(url: string, token: string | undefined, signal: AbortSignal): Promise<Client> {
@@ -37,7 +39,7 @@ function fetchWithToken(url: string, token: string | undefined): typeof fetch {
     if (response.status !== 401 && response.status !== 403) return response;
     await response.body?.cancel();
     const hint = !token
-      ? 'Give this agent its token: `conclave secrets set A2A_TOKEN --grant AGENT`, then restart it.'
+      ? `Give this agent its token with \`conclave secrets set A2A_TOKEN --grant ${agentOfInstance(process.env[agentEnv.agent] ?? 'AGENT')}\`, then restart it.`
       : isHome
         ? 'Check its token.'
         : `The token is sent only to ${originOf(url)}. Use the agent's address on ${target}.`;
@@ -51,8 +53,12 @@ export function explainFailure(error: unknown, url: string): ConclaveError {
   if (error instanceof ConclaveError) return error;
   // Node says only "fetch failed", and gives the reason as the cause.
   const { message } = errorInfo(error instanceof TypeError && error.cause ? error.cause : error);
-  return new ConclaveError('a2a_failed', `The A2A agent at ${url} could not be asked: ${message}`, {
-    hint: 'Check that it is running, and its address in agent.ts.',
-    cause: error,
-  });
+  return new ConclaveError(
+    'a2a_failed',
+    `The A2A agent at ${url} could not be asked: ${message.replace(/\.?$/, '.')}`,
+    {
+      hint: 'Check that it is running, and its address in agent.ts.',
+      cause: error,
+    },
+  );
 }

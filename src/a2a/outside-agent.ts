@@ -13,7 +13,11 @@ import {
   type TaskStatus,
 } from '@a2a-js/sdk';
 import type { Client } from '@a2a-js/sdk/client';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { BoundedMap } from '../base/bounded-map.ts';
 import { ConclaveError } from '../base/errors.ts';
+import { hostLink } from '../link/host-link.ts';
+import { outsideWorkReport } from '../model/agents/reports.ts';
 import { connect, explainFailure } from './connection.ts';
 import { partOf, payloadOf, textOf } from './parts.ts';
 
@@ -34,9 +38,15 @@ export interface AskContext {
 }
 
 /** Where a conversation goes on. `taskId` is set while a task waits for the asker's reply. */
-interface Place {
+interface RemoteIds {
   contextId?: string;
   taskId?: string;
+}
+
+interface RemoteConversation {
+  ids: RemoteIds;
+  /** Its asks take turns, since each needs the ids that the last one left. */
+  inTurn: LimitFunction;
 }
 
 /**
@@ -50,32 +60,42 @@ export function answerFrom(
   url: string,
   { token }: OutsideAgentOptions = {},
 ): (payload: unknown, context: AskContext) => Promise<unknown> {
-  const places = new Map<string, Place>();
+  const conversations = new BoundedMap<string, RemoteConversation>(KEPT_CONVERSATIONS);
   let client: Client | undefined;
+  hostLink()?.notify(
+    outsideWorkReport,
+    `It passes asks to the A2A agent at ${url}, whose model calls are not seen.`,
+  );
 
-  return async (payload, context) => {
-    const { conversation, signal } = context;
-    const exchange = new Exchange(context);
+  async function pass(payload: unknown, context: AskContext, conversation: RemoteConversation) {
+    const { signal } = context;
+    signal.throwIfAborted();
+    const task = new RemoteTask(context);
     try {
       client ??= await connect(url, token, signal);
-      await exchange.run(client, payload, places.get(conversation ?? '') ?? {});
+      await task.run(client, payload, conversation.ids);
     } catch (error) {
+      // A task that waited for this reply may have been cancelled or lost, and would refuse every later one.
+      conversation.ids = { contextId: task.ids.contextId ?? conversation.ids.contextId };
       // The agent may have moved, so its card is read again.
       if (!signal.aborted) client = undefined;
       throw signal.aborted ? error : explainFailure(error, url);
     }
-    if (conversation !== undefined) {
-      places.delete(conversation);
-      places.set(conversation, exchange.place);
-      const [oldest = ''] = places.keys();
-      if (places.size > KEPT_CONVERSATIONS) places.delete(oldest);
-    }
-    return exchange.answer(url);
+    conversation.ids = task.ids;
+    return task.answer(url);
+  }
+
+  return (payload, context) => {
+    const id = context.conversation;
+    const known = id === undefined ? undefined : conversations.get(id);
+    const conversation = known ?? { ids: {}, inTurn: pLimit(1) };
+    if (id !== undefined) conversations.set(id, conversation);
+    return conversation.inTurn(() => pass(payload, context, conversation));
   };
 }
 
 /** One message to the outside agent, and all that has come back for it. */
-class Exchange {
+class RemoteTask {
   readonly #context: AskContext;
   readonly #artifacts = new Map<string, Part[]>();
   #contextId?: string;
@@ -88,14 +108,14 @@ class Exchange {
     this.#context = context;
   }
 
-  get place(): Place {
+  get ids(): RemoteIds {
     const waits = this.#status?.state === TaskState.TASK_STATE_INPUT_REQUIRED;
     return { contextId: this.#contextId, taskId: waits ? this.#taskId : undefined };
   }
 
-  async run(client: Client, payload: unknown, place: Place): Promise<void> {
+  async run(client: Client, payload: unknown, ids: RemoteIds): Promise<void> {
     const { signal } = this.#context;
-    const message = Message.fromJSON({ ...place, messageId: crypto.randomUUID(), role: 'ROLE_USER' });
+    const message = Message.fromJSON({ ...ids, messageId: crypto.randomUUID(), role: 'ROLE_USER' });
     // A call that blocks gives no task id until it ends, and then the task could not be cancelled.
     const request = SendMessageRequest.fromJSON({ configuration: { returnImmediately: true } });
     request.message = { ...message, parts: [partOf(payload)] };

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { AGENT_CARD_PATH, AgentCard } from '@a2a-js/sdk';
+import { A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER, AGENT_CARD_PATH, AgentCard } from '@a2a-js/sdk';
+import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
+import { JsonRpcTransportHandler } from '@a2a-js/sdk/server';
 import { agentCardHandler, jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import express, { type ErrorRequestHandler, type Request, type RequestHandler, type Response } from 'express';
 import { errorInfo } from '../base/errors.ts';
@@ -41,16 +43,17 @@ export async function startA2aServer({ listen, token, agents }: A2aServerOptions
   const routers = new Map<string, RequestHandler>();
 
   function routerOf(name: string | undefined): RequestHandler | undefined {
-    const agent = agents().find((each) => each.name === name);
-    if (agent && !routers.has(agent.name)) {
+    const key = name?.toLowerCase() ?? '';
+    const agent = agents().find((each) => each.name.toLowerCase() === key);
+    if (agent && !routers.has(key)) {
       const handler = new AgentHandler(cardOf(agent.name, agent.description, urlOf(agent.name)), agent.ask);
       const rpc = jsonRpcHandler({ requestHandler: handler, userBuilder: UserBuilder.noAuthentication });
       // The SDK's handler would send the card in its own inner form, which is not the specification's.
       const published = async () => AgentCard.toJSON(await handler.getAgentCard()) as AgentCard;
       const card = agentCardHandler({ agentCardProvider: published, cache: { maxAge: 60 } });
-      routers.set(agent.name, express.Router().use(`/${AGENT_CARD_PATH}`, card).use(rpc));
+      routers.set(key, express.Router().use(`/${AGENT_CARD_PATH}`, card).use(requireVersion, rpc));
     }
-    return routers.get(name ?? '');
+    return routers.get(key);
   }
 
   const serve =
@@ -105,6 +108,16 @@ export async function startA2aServer({ listen, token, agents }: A2aServerOptions
     },
   };
 }
+
+/** The SDK refuses another version too, but prints a stack for it, and does not name the header. */
+const requireVersion: RequestHandler = (request, response, next) => {
+  if (request.method !== 'POST' || request.header(A2A_VERSION_HEADER) === A2A_PROTOCOL_VERSION) return next();
+  express.json()(request, response, (unreadable) => {
+    const message = `This server speaks A2A ${A2A_PROTOCOL_VERSION} only. Send the header "${A2A_VERSION_HEADER}: ${A2A_PROTOCOL_VERSION}".`;
+    const error = JsonRpcTransportHandler.mapToJSONRPCError(new VersionNotSupportedError(message));
+    response.json({ jsonrpc: '2.0', id: (unreadable ? undefined : request.body?.id) ?? null, error });
+  });
+};
 
 function refuse(response: Response, status: number, message: string): void {
   response.status(status).json({ error: { code: status, message } });

@@ -1,5 +1,6 @@
 import { type ListTasksRequest, type ListTasksResponse, type Part, type Task, TaskState } from '@a2a-js/sdk';
 import { InMemoryTaskStore, type ServerCallContext, type TaskStore } from '@a2a-js/sdk/server';
+import { BoundedMap } from '../base/bounded-map.ts';
 import { partOf, textOf } from './parts.ts';
 
 const KEPT_TASKS = 1000;
@@ -7,7 +8,11 @@ const KEPT_TASKS = 1000;
 /** Keeps every task that is working, and the latest that have ended. The SDK's own store never forgets one. */
 export class RecentTasks implements TaskStore {
   readonly #working = new Map<string, Task>();
-  readonly #ended = new Map<string, Task>();
+  readonly #ended = new BoundedMap<string, Task>(KEPT_TASKS);
+
+  stateOf(id: string): 'working' | 'ended' | undefined {
+    return this.#ended.has(id) ? 'ended' : this.#working.has(id) ? 'working' : undefined;
+  }
 
   async load(id: string): Promise<Task | undefined> {
     return structuredClone(this.#ended.get(id) ?? this.#working.get(id));
@@ -19,8 +24,6 @@ export class RecentTasks implements TaskStore {
     const isWorking = task.status?.state === TaskState.TASK_STATE_WORKING;
     this.#working.delete(task.id);
     (isWorking ? this.#working : this.#ended).set(task.id, structuredClone({ ...task, artifacts }));
-    const [oldest = ''] = this.#ended.keys();
-    if (this.#ended.size > KEPT_TASKS) this.#ended.delete(oldest);
   }
 
   /** The SDK's store does the filtering and paging. */

@@ -20,6 +20,7 @@ import {
   deadGenesReport,
   errorReport,
   interruptReport,
+  outsideWorkReport,
   type Phase,
   phaseReport,
   shapeReport,
@@ -27,7 +28,7 @@ import {
   travelRequest,
 } from '../model/agents/reports.ts';
 import { type AgentShape, hasAnswerGene } from '../model/agents/shape.ts';
-import { briefOfApproval, describeDropped } from '../model/approvals.ts';
+import { type Approval, briefOfApproval, describeDropped } from '../model/approvals.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
@@ -93,7 +94,10 @@ export class AgentRun {
   status: AgentStatus = { type: 'starting' };
   /** What its row shows besides the status. */
   details: AgentActivity &
-    Pick<AgentInfo, 'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'missingKey' | 'approvals'> = {};
+    Pick<
+      AgentInfo,
+      'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'missingKey' | 'approvals' | 'nestedApprovals'
+    > = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -138,8 +142,8 @@ export class AgentRun {
 
   async stop(graceMs = STOP_GRACE_MS): Promise<void> {
     if (!this.#stopping.signal.aborted) {
-      if (this.details.approvals)
-        this.#options.output.note(describeDropped(this.name, this.details.approvals));
+      const dropped = describeDropped(this.name, this.details);
+      if (dropped) this.#options.output.note(dropped);
       this.#setStatus({ type: 'stopping' });
       this.#stopping.abort();
       this.answerTravel(false);
@@ -241,10 +245,17 @@ export class AgentRun {
   /** Keeps the row up with the calls that wait for the user, and gives the way to stop that. */
   #followApprovals(engine: EngineLink): () => void {
     const { approvals } = this.#options.deployment.loom.activity;
+    const isBehindOwnAsk = ({ agent, request }: Approval) =>
+      agent !== this.name &&
+      request &&
+      this.#options.relay?.asking.askersOf(agent, request).includes(this.name);
     return approvals.changed.add(() => {
       const own = approvals.list(engine).map(briefOfApproval);
       if (own.length > 0 || this.details.approvals)
         this.#setDetails({ approvals: own.length > 0 ? own : undefined });
+      const nested = approvals.list().filter(isBehindOwnAsk).map(briefOfApproval);
+      if (nested.length > 0 || this.details.nestedApprovals)
+        this.#setDetails({ nestedApprovals: nested.length > 0 ? nested : undefined });
     });
   }
 
@@ -345,6 +356,9 @@ export class AgentRun {
     });
     channel.handle(deadGenesReport, (errors) =>
       this.#setDetails({ deadGenes: errors.map((error) => this.#presented(error)) }),
+    );
+    channel.handle(outsideWorkReport, (message) =>
+      this.#options.deployment.gateway.notices.set(this.name, 'outside', { code: 'not_recorded', message }),
     );
     channel.handle(travelRequest, (travel) => {
       // A second request must not ride on the consent that the user is about to give to the first.

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { BoundedMap } from '../base/bounded-map.ts';
 import { ConclaveError } from '../base/errors.ts';
 import type { Masker } from '../base/mask.ts';
 import { Listeners } from '../base/node/feed.ts';
@@ -17,7 +18,7 @@ const outcomeWords: Record<Outcome, string> = {
 };
 
 /** The process that a question came from. */
-export interface Asker {
+export interface ApprovalSource {
   /** Empty when it is no agent's. */
   agent: string;
 }
@@ -25,7 +26,7 @@ export interface Asker {
 interface Waiting {
   approval: Approval;
   question: ApprovalQuestion;
-  asker: Asker;
+  source: ApprovalSource;
   resolve(allow: boolean): void;
 }
 
@@ -36,26 +37,26 @@ export class Approvals {
   readonly #masker: Masker;
   readonly #waiting = new Map<string, Waiting>();
   /** The latest outcomes, so that a window whose click came second is told what was decided. */
-  #settled: { id: string; outcome: Outcome }[] = [];
+  readonly #settled = new BoundedMap<string, Outcome>(OUTCOMES_KEPT);
 
   constructor(masker: Masker) {
     this.#masker = masker;
   }
 
   /** Oldest first: those of one process, or all. */
-  list(asker?: Asker): Approval[] {
+  list(source?: ApprovalSource): Approval[] {
     return [...this.#waiting.values()]
-      .filter((each) => !asker || each.asker === asker)
+      .filter((each) => !source || each.source === source)
       .map(({ approval }) => approval);
   }
 
   /** Resolves to whether the user allowed it. One that is withdrawn counts as denied. */
-  ask(question: ApprovalQuestion, asker: Asker): Promise<boolean> {
+  ask(question: ApprovalQuestion, source: ApprovalSource): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const { traceId, ...shown } = maskStrings(question, this.#masker);
     const id = randomBytes(4).toString('hex');
-    const approval = { ...shown, id, agent: asker.agent, at: Date.now(), request: requestOfTrace(traceId) };
-    this.#waiting.set(id, { approval, question, asker, resolve });
+    const approval = { ...shown, id, agent: source.agent, at: Date.now(), request: requestOfTrace(traceId) };
+    this.#waiting.set(id, { approval, question, source, resolve });
     this.changed.emit();
     return promise;
   }
@@ -66,7 +67,7 @@ export class Approvals {
       this.#settle(waiting, allow ? 'allowed' : 'denied');
       return waiting.approval;
     }
-    const outcome = this.#settled.find((each) => each.id === id)?.outcome;
+    const outcome = this.#settled.get(id);
     throw outcome
       ? new ConclaveError(
           'no_question',
@@ -78,13 +79,13 @@ export class Approvals {
   }
 
   /** Takes back the questions that nobody waits on any more. */
-  withdraw(isOver: (question: ApprovalQuestion, asker: Asker) => boolean): void {
+  withdraw(isOver: (question: ApprovalQuestion, source: ApprovalSource) => boolean): void {
     for (const waiting of this.#waiting.values())
-      if (isOver(waiting.question, waiting.asker)) this.#settle(waiting, 'withdrawn');
+      if (isOver(waiting.question, waiting.source)) this.#settle(waiting, 'withdrawn');
   }
 
   #settle({ approval: { id }, resolve }: Waiting, outcome: Outcome): void {
-    this.#settled = [...this.#settled, { id, outcome }].slice(-OUTCOMES_KEPT);
+    this.#settled.set(id, outcome);
     this.#waiting.delete(id);
     resolve(outcome === 'allowed');
     this.changed.emit();

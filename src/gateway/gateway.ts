@@ -37,7 +37,7 @@ export interface Gateway {
   stored(isWanted: (trace: string | undefined) => boolean): Promise<unknown>;
   /** Emits when a call begins or ends. */
   readonly changes: Listeners;
-  readonly notices: Pick<Notices, 'of' | 'missingKeyOf' | 'changed'>;
+  readonly notices: Pick<Notices, 'of' | 'set' | 'missingKeyOf' | 'changed'>;
   /** Cuts off the open calls, and waits until they are stored. */
   close(): Promise<void>;
 }

@@ -47,7 +47,7 @@ export class Notices {
   /** Replaces what was said of this agent on this subject. */
   set(
     name: string,
-    subject: `routes ${string}` | 'sockets' | 'unread' | 'store',
+    subject: `routes ${string}` | 'sockets' | 'unread' | 'store' | 'outside',
     ...notices: ErrorInfo[]
   ): void {
     const subjects = this.#byAgent.get(name) ?? new Map<string, ErrorInfo[]>();

@@ -39,8 +39,17 @@ export function nameApprovals([first, ...others]: ApprovalBrief[]): string {
   return `${first?.gate}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
-/** What ending an agent's run costs while these wait. */
-export function describeDropped(agent: string, approvals: ApprovalBrief[]): string {
+type ApprovalsOfRun = Partial<Record<'approvals' | 'nestedApprovals', ApprovalBrief[]>>;
+
+/** The calls that the end of a run would drop: its own, and those of the agents that it has asked. */
+export function droppedWith({ approvals = [], nestedApprovals = [] }: ApprovalsOfRun): ApprovalBrief[] {
+  return [...approvals, ...nestedApprovals];
+}
+
+/** What ending an agent's run costs; undefined when no call waits. */
+export function describeDropped(agent: string, run: ApprovalsOfRun): string | undefined {
+  const approvals = droppedWith(run);
+  if (approvals.length === 0) return undefined;
   return `${agent} was waiting for your approval of ${nameApprovals(approvals)}. That was dropped, and did not run.`;
 }
 

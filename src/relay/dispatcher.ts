@@ -2,6 +2,7 @@ import { BoundedMap } from '../base/bounded-map.ts';
 import { type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { Listeners } from '../base/node/feed.ts';
 import { didYouMean } from '../base/suggest.ts';
+import { agentOfInstance } from '../model/agents/agent.ts';
 import {
   type Answerer,
   type Ask,
@@ -72,7 +73,7 @@ export class Dispatcher {
     this.#send = send;
   }
 
-  /** Those that take new asks. `address` is set for the peers of this relay. */
+  /** The instances that take new asks. `address` is set for the peers of this relay. */
   answerers(): (Answerer & { address?: string })[] {
     return this.#available().map(({ name, instance, aliases, home, remote }) => ({
       name,
@@ -84,6 +85,29 @@ export class Dispatcher {
 
   get openCount(): number {
     return this.#open.size;
+  }
+
+  /** Those whose open asks, one within another, have this instance at work on this request. */
+  askersOf(name: string, request: string): string[] {
+    const askers: string[] = [];
+    const chain = new Set(
+      this.#open.values().filter(({ ask, member }) => ask.request === request && member?.name === name),
+    );
+    for (const { ask } of chain) {
+      const parent = this.#open.get(ask.parent ?? '');
+      if (parent) chain.add(parent);
+      if (ask.from) askers.push(ask.from);
+    }
+    return askers;
+  }
+
+  /** Ends every open ask: its asker gets this error, and its work is cancelled. */
+  failAll(error: ErrorInfo): void {
+    for (const open of [...this.#open.values()]) {
+      const { id, request, to } = open.ask;
+      this.#fail(open, error);
+      this.#conclude(open, { kind: 'conclave.cancel', to, reason: 'cancelled', id, request });
+    }
   }
 
   /** Has asks for this name wait, and not fail, until the returned function is called. */
@@ -268,7 +292,7 @@ export class Dispatcher {
   }
 
   #nobodyError(to: string): ErrorInfo {
-    const names = [...new Set(this.#available().map(({ name }) => name.replace(/#\d+$/, '')))];
+    const names = [...new Set(this.#available().map(({ name }) => agentOfInstance(name)))];
     const others = names.length > 0 ? ` These answer now: ${names.slice(0, 10).join(', ')}.` : '';
     return {
       code: 'no_answerer',

@@ -12,8 +12,13 @@ export interface Asking {
   onAnswerers(listener: () => void): () => void;
   /** Starts an outside request. `from` names the asker in the messages, and defaults to "You". */
   ask(agent: string, payload: unknown, options?: AskOptions & { from?: string }): StartedAsk;
-  /** Refuses new requests from now on. Resolves once those that are open have ended, or `signal` has aborted. */
-  drain(signal: AbortSignal): Promise<unknown>;
+  /** Those whose open asks, one within another, have this instance at work on this request. */
+  askersOf(name: string, request: string): string[];
+  /**
+   * Refuses new requests from now on, and waits for those that are open. Any that are left when `signal` aborts
+   * are failed. Resolves to whether all had finished.
+   */
+  drain(signal: AbortSignal): Promise<boolean>;
   /** Resolves once the peer at `address` takes asks, or `signal` has aborted. On someone else's relay, at once. */
   listed(address: string, signal: AbortSignal): Promise<unknown>;
   /** Has asks wait for an agent that is starting, until the returned function is called. */
@@ -32,9 +37,13 @@ export function askingOn(hub: Hub, inject: (line: string) => void = (line) => hu
     onAnswerers: dispatcher.changes.add,
     ask: (agent, payload, { from = INJECTED_SENDER, ...options } = {}) =>
       asker.ask(agent, payload, options, { from }),
-    drain(signal) {
+    askersOf: (name, request) => dispatcher.askersOf(name, request),
+    async drain(signal) {
       dispatcher.takesRequests = false;
-      return until(dispatcher.openChanges.add, () => dispatcher.openCount === 0, signal);
+      await until(dispatcher.openChanges.add, () => dispatcher.openCount === 0, signal);
+      if (dispatcher.openCount === 0) return true;
+      dispatcher.failAll({ code: 'draining', message: 'The team was stopped before it had answered.' });
+      return false;
     },
     listed(address, signal) {
       const isListed = () => dispatcher.answerers().some((answerer) => answerer.address === address);

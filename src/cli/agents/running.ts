@@ -128,7 +128,7 @@ async function reportDropped({ agents }: Api, names?: string[]): Promise<void> {
   const rows = names
     ? await Promise.all(names.map((name) => agents.get({ name })))
     : (await agents.list()).agents;
-  for (const { name, approvals } of rows) if (approvals) progress(describeDropped(name, approvals));
+  for (const dropped of rows.flatMap((row) => describeDropped(row.name, row) ?? [])) progress(dropped);
 }
 
 /** Returns the second reading, since rates need an earlier one to compare with. */

@@ -6,7 +6,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { testHost } from '../../main/host/test-support/test-host.ts';
+import { a2aToken } from '../../workspace/secrets/control-tokens.ts';
+import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
+import { connectToHost } from '../connect.ts';
 
 // It fails its first start, as an agent does whose database is not up yet.
 const clerk = `
@@ -61,7 +64,9 @@ test('a cloned team comes up, is kept up, drains on SIGTERM, and is offered agai
     '--a2a-port',
     '0',
   );
-  await expect.poll(() => run.out).toContain('"token"');
+  await expect.poll(() => run.out).toContain('"a2a"');
+  const token = a2aToken(openSecrets(locateWorkspace(run.root)));
+  expect(run.out).not.toContain(token);
   const { agents, a2a } = JSON.parse(run.out);
   expect([agents, a2a.agents]).toEqual([['Clerk'], [{ name: 'Clerk', url: `${a2a.url}/agents/Clerk/` }]]);
   async function ask(text) {
@@ -71,7 +76,7 @@ test('a cloned team comes up, is kept up, drains on SIGTERM, and is offered agai
       headers: {
         'content-type': 'application/json',
         'a2a-version': '1.0',
-        authorization: `Bearer ${a2a.token}`,
+        authorization: `Bearer ${token}`,
       },
       body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } }),
     });
@@ -103,11 +108,30 @@ test('a cloned team comes up, is kept up, drains on SIGTERM, and is offered agai
   expect(read(join(workspace.data, 'running.json')).agents).toEqual([]);
 });
 
+test('a request that outlasts the drain is told so', async () => {
+  const files = { 'agents/agent_Clerk/agent.ts': clerk, 'agents/agent_Clerk/tried.txt': '' };
+  const run = up(files, '--drain', '0.1');
+  await expect.poll(() => run.out).toContain('"url"');
+  const { api, close } = await connectToHost(locateWorkspace(run.root));
+  onTestFinished(() => close());
+  const { request } = await api.chat.send({ agent: 'Clerk', payload: '"wait"' });
+  const feed = await api.chat.follow({ request });
+  run.child.kill('SIGTERM');
+  expect((await Array.fromAsync(feed)).at(-1).error).toMatchObject({ code: 'draining' });
+  expect(await run.code).toBe(0);
+});
+
 test('it fails with the cause', async () => {
   const broken = { 'agents/agent_Bad/agent.ts': "throw new Error('No database');" };
+  const keyless = {
+    version: 1,
+    providers: { work: { preset: 'openai', model: 'm' } },
+    defaultProvider: 'work',
+  };
   const runs = [
     [up({ ...broken, 'conclave.json': team('Bad') }), /Bad did not start: .*No database/],
     [up({ ...broken, 'conclave.json': team('Bad') }, 'Offce'), /no group named "Offce".*Office/s],
+    [up({ ...broken, 'conclave.json': JSON.stringify(keyless) }), /work has no key.*providers key work/],
   ];
   for (const [run, cause] of runs) {
     expect([await run.code, run.out]).toEqual([1, '']);

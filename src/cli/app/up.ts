@@ -1,15 +1,14 @@
 // `conclave up` is a host that starts a team, says what becomes of it, and ends when the team is past restarting.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../../api/client.ts';
 import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
-import { within } from '../../base/node/waiting.ts';
 import type { Host } from '../../main/headless.ts';
 import { type AgentInfo, isActive, statusError } from '../../model/agents/agent.ts';
 import { statusWord } from '../../model/agents/status-text.ts';
 import { presets } from '../../model/llm/providers.ts';
 import { SavedGroups } from '../../workspace/agents/groups.ts';
 import { openConfig, type WorkspaceConfig } from '../../workspace/config.ts';
-import { ensureA2aToken } from '../../workspace/secrets/control-tokens.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { untilInterrupted } from '../command.ts';
 import { print, progress } from '../output.ts';
@@ -19,6 +18,9 @@ export interface UpOptions extends ServeOptions {
   /** In seconds. */
   drain: number;
 }
+
+/** Time for the errors of cancelled requests to reach their askers, before the host closes its sockets. */
+const LAST_ERRORS_MS = 300;
 
 export async function up(group: string | undefined, options: UpOptions, workspace: Workspace): Promise<void> {
   const config = openConfig(workspace);
@@ -39,7 +41,7 @@ export async function up(group: string | undefined, options: UpOptions, workspac
       api,
       groups.map(({ name }) => name),
     );
-    announce(host, team, config, options);
+    announce(host, team, options);
     throw await failureOf(
       api,
       team.map(({ name }) => name),
@@ -49,6 +51,8 @@ export async function up(group: string | undefined, options: UpOptions, workspac
   const ending = await Promise.race([interrupted, run().catch((error: unknown) => errorInfo(error))]);
   if (ending) {
     progress(describeError(ending));
+    const variable = ending.context?.variable;
+    if (variable) progress(`Give it to that agent with \`conclave secrets set ${variable} --grant AGENT\`.`);
     process.exitCode = 1;
   }
   await drain(host, options.drain);
@@ -57,25 +61,30 @@ export async function up(group: string | undefined, options: UpOptions, workspac
 }
 
 async function drain(host: Host, seconds: number): Promise<void> {
-  progress(`Stopping. Open requests have ${seconds} s to finish.`);
+  progress(`Stopping. Any open requests have ${seconds} s to finish.`);
   const impatient = new AbortController();
   // A wrapper may pass on a signal that this process got too, so only a person's second Ctrl+C cuts the wait short.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.on(signal, () => signal === 'SIGINT' && process.stdin.isTTY && impatient.abort());
-  if (!(await within(seconds * 1000, host.drain(impatient.signal))))
-    progress('Some requests did not finish in that time, and are cancelled.');
+  if (await host.drain(AbortSignal.any([impatient.signal, AbortSignal.timeout(Math.ceil(seconds * 1000))])))
+    return;
+  progress('Some requests had not finished, and are cancelled.');
+  await sleep(LAST_ERRORS_MS);
 }
 
 /** A team whose default provider cannot be called would come up and then fail every request. */
 function checkKeys({ providers }: WorkspaceConfig): void {
   const list = providers.list();
   for (const { name, preset, baseUrl, hasKey, withheld } of list.providers) {
-    if (withheld && name === list.default) throw ConclaveError.from(withheld);
-    if (withheld) progress(describeError(withheld));
-    else if (!hasKey && presets[preset].needsKey && baseUrl === undefined)
-      progress(
-        `The provider ${name} has no key on this machine. \`conclave providers key ${name}\` stores one.`,
-      );
+    const missing = {
+      code: 'missing_key',
+      message: `The provider ${name} has no key on this machine.`,
+      hint: `\`conclave providers key ${name}\` stores one.`,
+    };
+    const lacksKey = !hasKey && presets[preset].needsKey && baseUrl === undefined;
+    const fault = withheld ?? (lacksKey ? missing : undefined);
+    if (fault && name === list.default) throw ConclaveError.from(fault);
+    if (fault) progress(describeError(fault));
   }
 }
 
@@ -93,15 +102,10 @@ async function startTeam({ agents }: Api, groups: string[]): Promise<AgentInfo[]
   return [...team.values()];
 }
 
-function announce(
-  { url, a2a }: Host,
-  team: AgentInfo[],
-  { secrets }: WorkspaceConfig,
-  options: UpOptions,
-): void {
+function announce({ url, a2a }: Host, team: AgentInfo[], options: UpOptions): void {
   const agents = team.map(({ name }) => name);
   progress(`The team is up: ${agents.join(', ')}.`);
-  const served = a2a && { url: a2a.origin, token: ensureA2aToken(secrets), agents: a2a.list() };
+  const served = a2a && { url: a2a.origin, agents: a2a.list() };
   if (served) {
     for (const agent of served.agents) progress(`A2A: ${agent.name} is at ${agent.url}`);
     if (served.agents.length === 0) progress(`A2A: no agent answers asks yet at ${served.url}`);

@@ -54,3 +54,33 @@ test('a call that waits shows in ls, holds a reload back until it has run, and i
   expect(await api.loom.approvals()).toEqual([]);
   await expect(api.loom.approve({ id: second, allow: true })).rejects.toThrow(/has ended/);
 });
+
+test('an agent whose ask waits for an approval in another holds its reload, and names the call', async () => {
+  const { api, agents, write, start, output } = await agentsHost();
+  const answering = (name, handler) => ({
+    'agent.ts': `import { createAgent } from 'conclave';
+const agent = createAgent({ name: '${name}' });
+agent.answer(${handler});
+await agent.run();`,
+  });
+  const folder = write('Front', answering('Front', `(_, { ask }) => ask('Back', null)`));
+  write('Back', answering('Back', `(_, { approve }) => approve('pay', {})`));
+  await Promise.all([start('Front'), start('Back')]);
+  const row = () => agents.get({ name: 'Front' });
+  async function waiting() {
+    const exchange = await api.chat.send({ agent: 'Front', payload: '"go"' });
+    await expect.poll(async () => (await row()).nestedApprovals?.length).toBe(1);
+    return exchange;
+  }
+
+  const { request } = await waiting();
+  appendFileSync(join(folder, 'agent.ts'), '// Edited.\n');
+  await expect.poll(async () => (await row()).heldReload).toBe('agent.ts');
+  await api.loom.approve({ id: (await api.loom.approvals())[0].id, allow: true });
+  expect((await Array.fromAsync(await api.chat.follow({ request }))).at(-1).answer).toBe('true');
+  await expect.poll(row).toMatchObject({ restarts: 1, status: { type: 'connected' } });
+
+  await waiting();
+  await agents.stop({ names: ['Front'] });
+  expect(await output('Front')).toMatch(/approval of pay. That was dropped/);
+});

@@ -4,10 +4,10 @@ import type { ApprovalQuestion } from '../../model/approvals.ts';
 import type { LiveEvent } from '../../model/engine/runs.ts';
 import type { Draft, LiveRun, LoomActivity } from '../../model/loom/threads.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
-import { Approvals, type Asker } from '../approvals.ts';
+import { type ApprovalSource, Approvals } from '../approvals.ts';
 
 /** Whatever is running an entity: a process at the end of a link, or a call on its way through the gateway. */
-export interface Runner extends Asker {
+export interface Runner extends ApprovalSource {
   cancel(entityId: string): Promise<unknown>;
 }
 
@@ -108,11 +108,11 @@ export class OpenRuns {
   }
 
   /** Puts a question to the user. An entity's question lapses when its run ends. */
-  ask(question: ApprovalQuestion, asker: Asker): Promise<boolean> {
-    if (question.entityId === undefined) return this.approvals.ask(question, asker);
+  ask(question: ApprovalQuestion, source: ApprovalSource): Promise<boolean> {
+    if (question.entityId === undefined) return this.approvals.ask(question, source);
     const open = this.#runs.get(question.entityId);
     return open
-      ? this.approvals.ask({ ...question, traceId: open.run.traceId }, asker)
+      ? this.approvals.ask({ ...question, traceId: open.run.traceId }, source)
       : Promise.resolve(false);
   }
 }

@@ -3,6 +3,7 @@ import { until } from '../../base/node/feed.ts';
 import type { AgentRun } from '../../deployment/agent-run.ts';
 import type { Deployment } from '../../deployment/deployment.ts';
 import { busyRequest } from '../../model/agents/reports.ts';
+import { droppedWith } from '../../model/approvals.ts';
 
 /** How long the work that was waiting may go on after its last approval, before the reload ends it. */
 const FINISH_MS = 60_000;
@@ -14,9 +15,10 @@ export async function finishApprovedWork(run: AgentRun, deployment: Deployment):
   void run.ended.then(() => ended.abort());
   const { activity } = deployment.loom;
   const { linked } = run;
+  const waits = () => droppedWith(run.details).length > 0;
 
-  while (linked && run.details.approvals && !run.outcome) {
-    await until(run.changes.add, () => !run.details.approvals, ended.signal);
+  while (linked && waits() && !run.outcome) {
+    await until(run.changes.add, () => !waits(), ended.signal);
     // A reload at this moment would end the very call that the user has just allowed.
     const answeredAt = Date.now();
     const entities = activity.runsOf(linked.engine).map(({ entityId }) => entityId);
@@ -28,6 +30,6 @@ export async function finishApprovedWork(run: AgentRun, deployment: Deployment):
     };
     const patience = sleep(FINISH_MS, false, { ref: false });
     do await sleep(CHECK_MS);
-    while (!run.details.approvals && (await Promise.race([patience, isAtWork()])));
+    while (!waits() && (await Promise.race([patience, isAtWork()])));
   }
 }

@@ -17,6 +17,7 @@ import {
   isPlainProgram,
 } from '../../model/agents/agent.ts';
 import { describeExit } from '../../model/agents/status-text.ts';
+import { droppedWith } from '../../model/approvals.ts';
 import { type AgentFolder, describeFolder } from '../../workspace/agents/folders.ts';
 import { requireTrust } from '../../workspace/agents/trust.ts';
 import { logFolder } from '../../workspace/logs/log-file.ts';
@@ -212,7 +213,7 @@ export class Instance {
   #holdsReload(saved: { file: string; early: boolean }): boolean {
     const { run } = this;
     if (this.#held && !this.#held.due) return true;
-    if (!run?.details.approvals) return false;
+    if (!run || droppedWith(run.details).length === 0) return false;
     this.#held = { ...saved, due: false };
     this.output.note(`${saved.file} was saved. The reload waits for the call that needs your approval.`);
     void finishApprovedWork(run, this.#context.deployment).then(() => {

@@ -93,6 +93,9 @@ export const cancelledTraceReport = topic('trace.cancelled', z.string());
 /** The genes that can never run, each with the reason. The agent runs without them. */
 export const deadGenesReport = topic('dead_genes', z.array(ErrorInfo));
 
+/** Says in a sentence that the agent has its work done elsewhere, where no model call is seen. */
+export const outsideWorkReport = topic('outside_work', z.string());
+
 const Destination = z.object({ host: z.string(), port: z.number() });
 
 /** Asks whether a held agent may leave for another relay. The reply is the user's consent. */

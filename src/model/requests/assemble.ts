@@ -1,3 +1,4 @@
+import { agentOfInstance } from '../agents/agent.ts';
 import { type AskingMessage, DEFAULT_TIMEOUT_MS, readAsking } from '../asking/wire.ts';
 import { oneLineStart } from '../loom/briefs.ts';
 import type { TurnNotes } from '../loom/spans.ts';
@@ -122,6 +123,9 @@ function addMessages(tree: StepTree, messages: RecordedMessage[]): { asks: AskSt
       // The reply names the instance that did the work. The relay's own errors name none.
       if (said.kind !== 'conclave.cancel') ask.agent = said.from ?? ask.agent;
     }
+    // On a relay that only broadcasts, the instance is in the asker's repeat of the ask.
+    const isTaken = said?.kind === 'conclave.answer' || (said?.kind === 'conclave.ask' && said.instance);
+    if (isTaken) Object.assign(asks.get(said.id) ?? {}, { taken: true });
   }
   const all = [...asks.values()];
   for (const message of plain) {
@@ -144,7 +148,7 @@ function outcomeOf(said: AskingMessage): Pick<AskOutcome, 'type' | 'line'> | und
 
 /** The ask that an agent was working on at that time, for a step whose trace does not say. */
 function askAtWork(asks: AskStep[], agent: string, at: number): AskStep | undefined {
-  const nameOf = (instance: string) => instance.replace(/#.*/, '').toLowerCase();
+  const nameOf = (instance: string) => agentOfInstance(instance).toLowerCase();
   const begun = asks.filter((ask) => nameOf(ask.agent) === nameOf(agent) && ask.at <= at);
   return begun.findLast(({ outcome }) => !outcome || outcome.at >= at) ?? begun.at(-1) ?? asks[0];
 }

@@ -35,7 +35,15 @@ export type RequestStep = {
   line: string;
   failed?: boolean;
 } & (
-  | { type: 'ask'; asker: string; messageId: number; outcome?: AskOutcome; totals: Totals }
+  | {
+      type: 'ask';
+      asker: string;
+      messageId: number;
+      /** Set once an instance was given it. */
+      taken?: boolean;
+      outcome?: AskOutcome;
+      totals: Totals;
+    }
   | { type: 'message'; messageId: number; to?: string }
   | { type: 'turn'; turnId: string; model: string; totals: Totals }
   | { type: 'tool'; turnId: string; name: string }

@@ -108,7 +108,8 @@ async function uncounted(
   report: RequestReport,
 ): Promise<string[]> {
   const { steps, at, durationMs } = report;
-  const answered = steps.filter((step) => step.type === 'ask' && step.outcome?.type === 'answered');
+  // An ask that failed, was stopped or still runs may have cost money too.
+  const taken = steps.filter((step) => step.type === 'ask' && step.taken);
   const rows = agents.list();
   const untraced = await store.loom.untraced(
     report.agents.map(({ agent }) => agent),
@@ -116,12 +117,12 @@ async function uncounted(
     at + durationMs,
   );
   return report.agents.flatMap(({ agent, totals }) => {
-    const row = rows.find(({ name }) => name === agent);
+    const row = rows.find(({ name }) => name.toLowerCase() === agent.toLowerCase());
     if (untraced.includes(agent))
       return `${agent} made model calls meanwhile that name no message, so they are not counted.`;
     if (row?.notRecorded)
       return `Not all of ${agent}'s model calls are recorded, so some may not be counted.`;
-    if (totals.turns > 0 || !answered.some((step) => step.agent === agent)) return [];
+    if (totals.turns > 0 || !taken.some((step) => step.agent === agent)) return [];
     if (!row) return `${agent} is not an agent of this workspace, so what it spent is not known.`;
     return providers.records(row.agent)
       ? []

@@ -84,8 +84,8 @@ export function openFile(name: string, file?: string, line?: number): void {
 
 function reportDropped(names: string[]): void {
   for (const name of names) {
-    const approvals = listedAgent(name)?.approvals;
-    if (approvals) toast(describeDropped(name, approvals));
+    const dropped = describeDropped(name, listedAgent(name) ?? {});
+    if (dropped) toast(dropped);
   }
 }
 
