@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
+import { BoundedMap } from '../../base/bounded-map.ts';
 import type { AnswerContext } from '../../client/index.ts';
 
 // `summoner/serving/_conversations.py` has the same limits.
@@ -38,17 +39,13 @@ export class Conversation {
 }
 
 export class Conversations {
-  /** In the order of their last use. */
-  readonly #recent = new Map<string, Conversation>();
+  readonly #recent = new BoundedMap<string, Conversation>(MAX_CONVERSATIONS);
 
   /** An ask that names no conversation gets one that is not kept. */
   open(id: string | undefined): Conversation {
     if (id === undefined) return new Conversation();
     const conversation = this.#recent.get(id) ?? new Conversation(id);
-    this.#recent.delete(id);
     this.#recent.set(id, conversation);
-    const [oldest = ''] = this.#recent.keys();
-    if (this.#recent.size > MAX_CONVERSATIONS) this.#recent.delete(oldest);
     return conversation;
   }
 }

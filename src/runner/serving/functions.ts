@@ -1,6 +1,9 @@
 import type { Question } from './conversations.ts';
 import { frameworkAdapter, type ImportPackage, readAiSdkStream } from './frameworks.ts';
 
+/** The source of a function such as `(question, { history } = {}) => …`. */
+const SECOND_IS_PATTERN = /^[^(=]*\((?:[^(){},]+|\s*\{[^{}]*\}[^(){},]*),\s*\{/;
+
 /** Serves a function that returns its answer, yields it in pieces, or makes the agent that is to answer. */
 export async function askFunction(
   // biome-ignore lint/complexity/noBannedTypes: nothing is known of the project's function.
@@ -12,8 +15,9 @@ export async function askFunction(
   const asked = { role: 'user', content: text };
   const history = structuredClone(conversation.history);
   const details = { history, messages: [...history, { ...asked }], conversationId: conversation.id, signal };
-  // A second parameter with a default is for something else, and is not counted in `length`.
-  const result = await (served.length === 1 ? served(payload) : served(payload, details));
+  // A second parameter with a default is not counted in `length`, and is for something else unless it is taken apart.
+  const takesDetails = served.length !== 1 || SECOND_IS_PATTERN.test(String(served));
+  const result = await (takesDetails ? served(payload, details) : served(payload));
   const made = frameworkAdapter(result, importPackage);
   if (made) return made(question);
 

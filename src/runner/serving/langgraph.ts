@@ -4,19 +4,23 @@ import { isRecord } from '../../base/json.ts';
 import type { Question } from './conversations.ts';
 import type { Foreign, ImportPackage } from './frameworks.ts';
 
-/** What the last ask left: the state but for its messages, and the graph if that waits in an `interrupt()`. */
+/** What the last ask left: the state but for its messages, and the graph whose checkpointer has its `interrupt()`. */
 interface Carried {
   values?: object;
-  paused?: Foreign;
+  interrupted?: Foreign;
 }
 
 /** A graph with a checkpointer keeps its own history. Any other gets a new one for each exchange. */
 export async function askGraph(served: Foreign, question: Question, importPackage: ImportPackage) {
   const { conversation, payload } = question;
   const { Command, MemorySaver } = await importPackage('@langchain/langgraph');
-  const { values: carried, paused } = (conversation.state ?? {}) as Carried;
+  const { values: carried, interrupted } = (conversation.state ?? {}) as Carried;
   const { history } = conversation;
   const remembers = typeof served.checkpointer === 'object';
+  // The graph itself says whether it waits: it may have gone on and failed, or have waited through a restart.
+  const stored = remembers ? served : interrupted;
+  const snapshot = await stored?.getState({ configurable: { thread_id: conversation.id } });
+  const paused = snapshot?.tasks.some((task: Foreign) => task.interrupts.length > 0) ? stored : undefined;
   // `interrupt()` needs a checkpointer. It is dropped with the exchange, so old checkpoints do not pile up.
   const graph =
     paused ??
@@ -27,7 +31,7 @@ export async function askGraph(served: Foreign, question: Question, importPackag
 
   const { state, interrupts } = await run(graph, start, question);
   if (interrupts.length > 0) {
-    conversation.state = { values: carried, paused: graph };
+    conversation.state = { values: carried, interrupted: graph };
     return interrupts[0].value;
   }
   const { messages, structuredResponse, ...values } = state;

@@ -51,7 +51,7 @@ const typescript = {
   'src/shop.ts': `import { setTimeout as sleep } from 'node:timers/promises';
 import { Said, Words } from '@/words';
 
-async function* reply(question: string, { history }: { history: Said[] }) {
+async function* reply(question: string, { history = [] }: { history?: Said[] } = {}) {
   if (question === 'fail') throw new Error('Out of stock');
   if (question === 'size') return yield { messages: history.length, first: history[0]?.content ?? null };
   try {

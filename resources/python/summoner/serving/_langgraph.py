@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import sys
 import uuid
@@ -18,7 +19,7 @@ class _Carried:
     """What the last ask left: the state without its messages, and the graph if it was interrupted."""
 
     values: dict[str, Any] = dataclasses.field(default_factory=dict)
-    paused: Any = None
+    interrupted: Any = None
 
 
 async def ask_graph(graph: Any, question: Question) -> Any:
@@ -29,8 +30,9 @@ async def ask_graph(graph: Any, question: Question) -> Any:
     graph = graph if hasattr(graph, "astream") else graph.compile()
     remembers = graph.checkpointer not in (None, True, False)
     history = conversation.history
-    if carried.paused:
-        graph = carried.paused
+    stored = graph if remembers else carried.interrupted
+    if stored is not None and await _waits(stored, conversation.id):
+        graph = stored
         start = import_module("langgraph.types").Command(resume=question.payload)
     else:
         start = _input_of(graph, question.payload)
@@ -110,6 +112,16 @@ def _with_history(start: Any, values: dict[str, Any], history: list[Any]) -> Any
     if not isinstance(start, dict) or not isinstance(start.get("messages"), list):
         return start
     return {**values, **start, "messages": [*history, *start["messages"]]}
+
+
+async def _waits(graph: Any, thread_id: str) -> bool:
+    """Only the graph knows: it may have gone on and failed, or have waited through a restart."""
+    config = {"configurable": {"thread_id": thread_id}}
+    try:
+        snapshot = await graph.aget_state(config)
+    except NotImplementedError:
+        snapshot = await asyncio.to_thread(graph.get_state, config)
+    return any(task.interrupts for task in snapshot.tasks)
 
 
 def _remember(question: Question, history: list[Any], messages: list[Any]) -> None:

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { standInWorkspace } from './workspace.ts';
 
-async function servingFrom(fixture: 'python' | 'node') {
+async function servingFrom(fixture: 'python' | 'node' | 'pydantic') {
   const host = await standInWorkspace();
   const { api, model, conclave, start, ask } = host;
   await conclave('import', join(import.meta.dirname, 'fixtures', fixture), '--name', 'It', '--trust');
@@ -51,6 +51,10 @@ async function servingFrom(fixture: 'python' | 'node') {
     expect
       .soft(said)
       .toEqual(['Are you sure?', 'You said yes, after 1', 'Are you sure?', 'You said no, after 3']);
+    await serve(`${file}:failing`);
+    expect
+      .soft([await answer('Go'), await answer('fail'), await answer('Go')])
+      .toEqual(['Are you sure?', expect.stringContaining('It broke'), 'Are you sure?']);
     await serve(`${file}:saving`);
     const counts = [await answer('a'), await answer('b'), await answer('c', 'other')];
     expect.soft(counts).toEqual(['1 so far', '3 so far', '1 so far']);
@@ -64,13 +68,29 @@ async function servingFrom(fixture: 'python' | 'node') {
 }
 
 test('Python', async () => {
-  const { answer, checkApprovals, checkChat, checkGraphs } = await servingFrom('python');
+  const { serve, answer, checkApprovals, checkChat, checkGraphs } = await servingFrom('python');
   await checkApprovals('refunds.py:clerk');
   await checkChat('poet.py:poet');
   // Three of these pass the limit on a history's size, so the message with the system prompt is forgotten.
   for (let count = 0; count < 3; count++) await answer('long '.repeat(30_000), 'chat');
   expect.soft(await answer('And now?', 'chat')).toContain('Prompt: You answer in rhyme. | Question 3:');
   await checkGraphs('graphs.py', 'make_graph');
+  for (const [question, reply] of [
+    ['Go', 'Are you sure?'],
+    ['yes', 'You said yes, after 1'],
+  ]) {
+    await serve('graphs.py:lasting');
+    expect.soft(await answer(question)).toBe(reply);
+  }
+});
+
+test('a Pydantic model is the schema of an answer', async () => {
+  const { start, answer } = await servingFrom('pydantic');
+  await start('It', 'connected');
+  expect(await answer({ start: '2026-02-20' })).toEqual([{ on: '2026-03-06' }]);
+  expect(await answer({ days: 'few' })).toMatch(
+    /answers: start: Field required; days: Input should be a valid integer/,
+  );
 });
 
 test('Node', async () => {
