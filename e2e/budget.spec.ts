@@ -37,7 +37,8 @@ test('a cap typed in Settings refuses calls, one click raises it, and the loop c
   await expect(page.getByText('It has no daily cap.')).toBeVisible();
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Pause the loop' }).click();
-  await expect(page.getByText('The loop is paused.')).toBeVisible();
+  await expect(page.getByRole('button', { name: 'Continue all' })).toBeVisible();
+  await expect(page.getByText(/have answered each other/)).toHaveCount(0);
   await row.getByRole('button', { name: 'Raise to $0.04' }).dblclick();
   await expect(row).not.toContainText('refused');
   expect((await api.budget.status()).agents[0]).toMatchObject({ agent: 'Ann', cap: { dollars: 0.04 } });

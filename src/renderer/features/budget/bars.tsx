@@ -1,4 +1,4 @@
-import { Pause, Play, Square } from 'lucide-react';
+import { Pause, Square } from 'lucide-react';
 import { useState } from 'react';
 import { formatTime } from '../../../base/format.ts';
 import { describeRefusals, reachedCaps } from '../../../model/budget/caps.ts';
@@ -51,19 +51,13 @@ function LoopBar({ loop }: { loop: Loop }) {
   const paused = useDebugger((state) =>
     agents.every((name) => state.paused.some(({ agent }) => agent === name)),
   );
-  const resume = () =>
-    Promise.all(agents.map((agent) => api.debugger.command({ agent, command: 'continue' })));
+  // The debugger's bar takes over, and continues them.
+  if (paused) return null;
   const actions = (
-    <Unprompted key={String(paused)}>
-      {paused ? (
-        <Button small icon={Play} onClick={resume}>
-          Continue the loop
-        </Button>
-      ) : (
-        <Button small icon={Pause} variant="primary" onClick={() => api.budget.pauseLoop({ agents })}>
-          Pause the loop
-        </Button>
-      )}
+    <Unprompted>
+      <Button small icon={Pause} variant="primary" onClick={() => api.budget.pauseLoop({ agents })}>
+        Pause the loop
+      </Button>
       <Button small icon={Square} onClick={() => services.stopAgents(agents)}>
         Stop them
       </Button>
@@ -75,8 +69,7 @@ function LoopBar({ loop }: { loop: Loop }) {
   return (
     <Notice banner tone="warning" actions={actions}>
       <p>
-        {describeLoop(loop)}{' '}
-        {paused ? 'The loop is paused.' : `The latest was at ${formatTime(lastAt).slice(0, 8)}.`}
+        {describeLoop(loop)} The latest was at {formatTime(lastAt).slice(0, 8)}.
       </p>
     </Notice>
   );

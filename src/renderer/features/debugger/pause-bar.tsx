@@ -1,4 +1,4 @@
-import { Footprints, Pause, Play, Square, StepForward } from 'lucide-react';
+import { FastForward, Footprints, Pause, Play, Square, StepForward } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
 import { isPlainProgram } from '../../../model/agents/agent.ts';
 import { describeBreakpoint, type PausedAgent } from '../../../model/debugger/activity.ts';
@@ -39,6 +39,8 @@ export function PauseBar() {
     const found = await api.debugger.messageOfTrace({ traceId: traceId ?? '' });
     if (found) showTrail(found.messageId);
   };
+  const continueAll = () =>
+    Promise.all(paused.map((each) => api.debugger.command({ agent: each.agent, command: 'continue' })));
   return (
     <section className="debug-bar row" aria-label="Paused agent">
       <Pause />
@@ -67,6 +69,11 @@ export function PauseBar() {
       <Button small icon={Play} variant="primary" title="F8" onClick={() => runCommand('debug.continue')}>
         Continue
       </Button>
+      {paused.length > 1 && (
+        <Button small icon={FastForward} onClick={continueAll}>
+          Continue all
+        </Button>
+      )}
       <Button small icon={Square} onClick={() => services.stopAgents([agent])}>
         Stop
       </Button>
