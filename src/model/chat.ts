@@ -16,8 +16,8 @@ export interface Exchange {
   streamed: string;
   answer?: string;
   error?: ErrorInfo;
-  /** Names the process that answered, which is the one that remembers the conversation. */
-  instance?: string;
+  /** The instance that answered, and the id of its run, if it is an agent of this workspace. */
+  answerer?: { name: string; run?: string };
 }
 
 export interface Conversation {

@@ -22,6 +22,8 @@ const python = pythonScript(`
   async def handle(job, context):
       if job == "pid":
           return os.getpid()
+      if job == "set":
+          return {"sizes": {7}}
       if job == "refuse":
           raise AskError("sold_out", "None are left.")
       if job == "missing":
@@ -56,6 +58,7 @@ test('Python and TypeScript ask and answer each other', async () => {
     in: 'c',
   });
   expect(text).toBe('Looking');
+  expect(await relay.ask('Py', 'set')).toEqual({ sizes: [7] });
   expect(await relay.ask('Py', 'missing')).toBe('no_answerer');
   await expect(relay.ask('Py', 'refuse')).rejects.toMatchObject({
     info: { code: 'sold_out', message: 'Py failed: None are left.' },

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import json
 import threading
 from typing import Any, Callable
@@ -94,11 +95,13 @@ async def approve(requests: Requests, action: str, details: Any, call: Call | No
 
 
 def as_json(value: Any) -> Any:
-    """Turns Pydantic models and dataclasses into their fields. The wire would send them as their text."""
+    """Turns models, dataclasses, sets and enums into JSON's values. The wire would send their text."""
     if isinstance(value, dict):
         return {key: as_json(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (list, tuple, set, frozenset)):
         return [as_json(item) for item in value]
+    if isinstance(value, enum.Enum):
+        return as_json(value.value)
     if isinstance(value, type):
         return value
     if hasattr(value, "model_dump"):

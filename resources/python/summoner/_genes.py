@@ -7,7 +7,7 @@ import math
 from collections.abc import Awaitable, Collection
 from dataclasses import dataclass, field, is_dataclass
 from functools import cached_property
-from typing import Any, Callable, Literal, NamedTuple
+from typing import Any, Callable, Literal, NamedTuple, get_origin
 
 from .protocol import Direction, Event, Move, Signal, Stay, Test
 
@@ -90,6 +90,12 @@ class Answering:
             raise TypeError(
                 f"schema is a class, such as a Pydantic model, or a function, not {self.schema!r}."
             )
+        if get_origin(self.schema) is not None:
+            # Calling `list[str]` would make a list of any text's letters, and check nothing.
+            raise TypeError(
+                f"schema cannot check {self.schema!r}. Use a Pydantic model, or a function such as "
+                "TypeAdapter(…).validate_python."
+            )
         if self.concurrency is not None and (type(self.concurrency) is not int or self.concurrency < 1):
             raise ValueError(f"concurrency is a whole number above zero, not {self.concurrency!r}.")
 
@@ -97,7 +103,10 @@ class Answering:
         """What the schema makes of a payload. It raises for one that does not fit."""
         schema = self.schema
         if hasattr(schema, "model_validate"):
-            return schema.model_validate(payload)
+            try:
+                return schema.model_validate(payload)
+            except ValueError as error:
+                raise ValueError(_faults_of(error)) from None
         if is_dataclass(schema) and isinstance(schema, type):
             if not isinstance(payload, dict):
                 raise TypeError(f"expected an object, not {type(payload).__name__}")
@@ -108,6 +117,14 @@ class Answering:
                 raise TypeError(f"expected {schema.__name__}, not {type(payload).__name__}")
             return payload
         return schema(payload)
+
+
+def _faults_of(error: Any) -> str:
+    """Pydantic's own text repeats the input, and adds a link for each field."""
+    if not hasattr(error, "errors"):
+        return str(error)
+    faults = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
+    return "; ".join(f"{place}: {message}" if place else message for place, message in faults) + "."
 
 
 class Origin(NamedTuple):

@@ -43,8 +43,7 @@ export async function ask(
 
     if (error) {
       // An error that names an agent came from within it, as when one of its own asks timed out.
-      const hint =
-        error.code === 'timeout' && !error.context?.agent ? 'Allow it longer with --timeout.' : error.hint;
+      const hint = (!error.context?.agent && hintFor(error.code, payload)) || error.hint;
       throw ConclaveError.from({ ...error, hint });
     }
     if (status === 'cancelled') {
@@ -53,6 +52,12 @@ export async function ask(
     } else if (report && process.stderr.isTTY && !options.json)
       progress(`${summarizeRequest(report)} · conclave requests show ${report.id}`);
   });
+}
+
+function hintFor(code: string, payload: string): string | undefined {
+  if (code === 'timeout') return 'Allow it longer with --timeout.';
+  if (code !== 'bad_payload' || /^\s*["[{]/.test(payload)) return undefined;
+  return `It was read as JSON. To send it as text, write '"${payload.trim()}"'.`;
 }
 
 async function latestWith({ chat }: Api, agent: string): Promise<string> {

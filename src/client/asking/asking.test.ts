@@ -201,6 +201,32 @@ test('a bare socket can answer, and the relay reports when either side goes', as
   await stopped.promise;
 });
 
+test('a receiver that waits for an answer gets it, and what piles up behind it is bounded', async () => {
+  const { relay } = await relayAndLog();
+  const [asked, flooded] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  await relay.start(answerer('Slow', () => asked.resolve() ?? flooded.promise));
+  const agent = createAgent({ name: 'Waiter' });
+  const seen = [];
+  const answered = Promise.withResolvers<void>();
+  agent.receive('any', async ({ content }, { ask }) => {
+    if (content === 'first') await ask('Slow', null).then(answered.resolve);
+    seen.push(content);
+  });
+  await relay.start(agent);
+  const peer = connect(relay.port, relay.host).resume();
+  onTestFinished(() => void peer.destroy());
+  peer.write('"first"\n');
+  await asked.promise;
+
+  // The relay keeps one peer's order, so this ask is taken after the whole flood has gone out.
+  await relay.start(answerer('Gate', () => flooded.resolve()));
+  peer.write(`${'"more"\n'.repeat(10_050)}{"kind": "conclave.ask", "id": "last", "to": "Gate"}\n`);
+  await answered.promise;
+  peer.write('"end"\n');
+  await expect.poll(() => seen.at(-1)).toBe('end');
+  expect(seen.filter((content) => content === 'more')).toHaveLength(10_000);
+});
+
 test('on a relay that only broadcasts, the asker picks the one instance that answers', async () => {
   captureLog();
   const peers = new Set<Socket>();

@@ -173,9 +173,10 @@ export class Asking {
   #write(message: AskingMessage, work?: Work): void {
     const { connection, tracer, link } = this.#shared;
     const line = askingLine(message);
-    checkLength(line, connection.address, message.kind === 'conclave.ask' ? INSTANCE_BYTES : 0);
+    const isAsk = message.kind === 'conclave.ask';
+    checkLength(line, connection.address, isAsk ? 'the ask' : 'the answer', isAsk ? INSTANCE_BYTES : 0);
     if (!this.#options.offRelay) {
-      reportSender(link, line, message.kind === 'conclave.ask' && !work?.driven ? 'loop' : 'event');
+      reportSender(link, line, isAsk && !work?.driven ? 'loop' : 'event');
       if (work)
         tracer.add(work.traces, { type: 'sent', gene: work.geneLabel, at: Date.now(), content: line });
       connection.write(line);

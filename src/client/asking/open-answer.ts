@@ -26,7 +26,7 @@ export class OpenAnswer implements Asked {
   readonly ended: Promise<void>;
   /** How many asks its handler has made. */
   children = 0;
-  /** That of the strand that has it now. */
+  /** The work on it of the strand that has it now. */
   work: Work | undefined;
   streams = false;
 

@@ -56,6 +56,8 @@ export interface Environment {
 const FIRST_STATE_MS = 1000;
 const LOSS_REPLY_MS = 500;
 const FULL_WARNING_MS = 10_000;
+/** While an ask waits the agent must read on, however full its inbox is. Past this, it drops plain messages. */
+const MOST_LINES_WHILE_ASKING = 10_000;
 
 /** The realms whose code `strand` runs. */
 function realmsOf(strand: Strand): Realm[] {
@@ -323,12 +325,23 @@ class Runtime {
     }
     if (!except && this.#strands.every(({ context }) => context.signal.aborted)) connection.counts.dropped++;
     for (const strand of this.#strands) {
-      if (strand !== except) strand.deliver(line, at);
+      if (strand !== except) this.#deliver(strand, line, at);
       // A receiver may be waiting for an answer, which is behind the lines that are not read.
       if (strand.full && !this.#asking.waiting) connection.setReading(false);
     }
     pauser.onArrival();
     if (!except) this.#shared.activity.changed();
+  }
+
+  #deliver(strand: RunningStrand, line: string, at: number): void {
+    if (!this.#asking.waiting || strand.inbox.length < MOST_LINES_WHILE_ASKING) {
+      strand.deliver(line, at);
+      return;
+    }
+    const { counts } = this.#shared.connection;
+    counts.dropped++;
+    const why = `${MOST_LINES_WHILE_ASKING} are waiting for its receivers, while it reads on for an answer`;
+    strand.context.warn('inbox_full', `A message was dropped, because ${why}.`, counts);
   }
 
   #onSkipped(reason: 'too_long' | 'bad_encoding'): void {

@@ -11,10 +11,10 @@ const reportsSenders = Boolean(process.env[agentEnv.reportSenders]);
 const SURELY_FITS = 10_000;
 
 /** Throws `too_long` for a line that the relay would drop, once it has grown by `growth` bytes. */
-export function checkLength(line: string, address: string, growth = 0): void {
+export function checkLength(line: string, address: string, what = 'it', growth = 0): void {
   const bytes = line.length > SURELY_FITS ? relayedBytes(address, line) + growth : 0;
   if (bytes === 0 || bytes <= relayLineBytes()) return;
-  const message = `Relayed, it would have ${bytes} bytes, and the limit is ${relayLineBytes()}.`;
+  const message = `Relayed, ${what} would have ${bytes} bytes, and the limit is ${relayLineBytes()}.`;
   throw new ConclaveError('too_long', message, { hint: 'Send it in parts.' });
 }
 

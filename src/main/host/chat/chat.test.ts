@@ -1,7 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { printTrail } from '../../../model/debugger/trail.ts';
 import { summarizeRequest, titleOf } from '../../../model/requests/request.ts';
+import { parseAddress } from '../../../relay/address.ts';
 import { firstOf, loomHost, mockModel } from '../loom/test-support/loom-host.ts';
 import { testHost, testWorkspace } from '../test-support/test-host.ts';
 
@@ -24,12 +27,15 @@ test("a ticket's cost covers both languages and no other ticket, and its convers
   const send = (text, conversation = 'mine') =>
     api.chat.send({ agent: 'desk', payload: JSON.stringify(text), conversation });
   expect((await ended(api, await send('Early', 'early'))).error.message).toBe('Desk is not running.');
+  await expect(send('x'.repeat(70_000))).rejects.toThrow(/70002 bytes.*limit on a line is 65536/);
 
   await agents.secrets.set({ name: 'CARD', value: 'made-up-card-4242' });
   await agents.start({ names: ['Desk', 'Triage', 'Billing'], wait: true });
   const asked = await Promise.all([send('Is made-up-card-4242 paid?'), send('And mine?', 'other')]);
   const [first] = await Promise.all(asked.map((each) => ended(api, each)));
   expect(first).toMatchObject({ agent: 'Desk', status: 'answered', answer: '"It was paid once."' });
+
+  expect(first.answerer).toEqual({ name: 'Desk', run: (await agents.get({ name: 'Desk' })).run.id });
 
   const report = await api.requests.get({ id: first.request });
   expect(report.steps.map((step) => '  '.repeat(step.depth) + titleOf(step))).toEqual([
@@ -50,6 +56,12 @@ test("a ticket's cost covers both languages and no other ticket, and its convers
     'Desk',
     'Triage',
   ]);
+
+  const [question, nested] = report.steps as any[];
+  const trail = async () => printTrail(await api.debugger.trail({ id: question.messageId }));
+  await expect
+    .poll(trail)
+    .toMatch(new RegExp(`Sent +#${nested.messageId} ask to:Triage .*\n +Ask to +Triage was answered`));
 
   // The next ask goes on in Desk's thread, and is charged only its own turns.
   await loom.providers.save({
@@ -77,4 +89,20 @@ test("a ticket's cost covers both languages and no other ticket, and its convers
   expect((await requests.get({ id: stopped.request })).status).toBe('cancelled');
   for (const file of readdirSync(workspace.data).filter((name) => name.startsWith('chats.db')))
     expect(readFileSync(join(workspace.data, file), 'latin1')).not.toContain('made-up-card');
+});
+
+test('an ask that a stranger took may have cost money, even when it fails', async () => {
+  const { api } = await testHost();
+  const { state } = (await api.messages.relay.status()) as any;
+  const peer = connect(parseAddress(state.address));
+  onTestFinished(() => void peer.destroy());
+  peer.write('{"kind": "conclave.answering", "name": "Stranger", "instance": "one"}\n');
+  await firstOf<any>(api.chat.watchAnswerers(), (names) => names.includes('Stranger'));
+  peer.on('data', () => peer.destroy());
+  const gapsOf = async (agent) => {
+    const { request } = await ended(api, await api.chat.send({ agent, payload: '1' }));
+    return (await api.requests.get({ id: request })).gaps;
+  };
+  expect(await gapsOf('Stranger')).toEqual([expect.stringContaining('what it spent is not known')]);
+  expect(await gapsOf('Nobody')).toEqual([]);
 });

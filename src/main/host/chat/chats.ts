@@ -47,6 +47,11 @@ export class Chats {
     const { traffic, limits } = this.#context;
     const log = this.#log;
     const agent = this.#rowOf(given)?.name ?? given;
+    const [bytes, { lineBytes }] = [Buffer.byteLength(payload), limits.get()];
+    if (bytes > lineBytes) {
+      const message = `The question has ${bytes} bytes, and the relay's limit on a line is ${lineBytes}.`;
+      throw new ConclaveError('too_long', message, { hint: 'Shorten it, or raise that limit in Settings.' });
+    }
     // This refuses what is no JSON, or nests too deeply, with the place of the fault.
     parseJson(payload, 'The payload', limits.get().jsonDepth);
     const stop = new AbortController();
@@ -149,8 +154,8 @@ export class Chats {
   }
 
   #answered({ payload, from }: Answer): Partial<Exchange> {
-    const { instance } = this.#context.traffic.asking.answerers().find(({ name }) => name === from) ?? {};
-    return { status: 'answered', answer: JSON.stringify(payload), streamed: '', instance };
+    const answerer = from ? { name: from, run: this.#rowOf(from)?.run?.id } : undefined;
+    return { status: 'answered', answer: JSON.stringify(payload), streamed: '', answerer };
   }
 
   /** The relay knows only that nobody answers to a name. The supervisor knows why. */

@@ -55,9 +55,7 @@ export function ConversationView({ agent, conversation }: { agent: string; conve
             )}
             {exchanges.map((exchange, at) => (
               <Fragment key={exchange.request}>
-                {hasNewAnswerer(exchanges, at) && (
-                  <p className="chat-break small muted">{exchange.agent} was started again here.</p>
-                )}
+                <ChangeOfAnswerer exchange={exchange} earlier={exchanges.slice(0, at)} />
                 <ExchangeView stored={exchange} isLast={at === exchanges.length - 1} />
               </Fragment>
             ))}
@@ -69,11 +67,24 @@ export function ConversationView({ agent, conversation }: { agent: string; conve
   );
 }
 
-/** Whether another process gave this answer than gave the one before it. */
-function hasNewAnswerer(exchanges: Exchange[], at: number): boolean {
-  const { instance, agent } = exchanges[at] ?? {};
-  const before = exchanges.slice(0, at).findLast((each) => each.instance && each.agent === agent);
-  return instance !== undefined && before !== undefined && before.instance !== instance;
+/** Marks where another process took the conversation over, since it may not remember what came before. */
+function ChangeOfAnswerer({
+  exchange: { agent, answerer },
+  earlier,
+}: {
+  exchange: Exchange;
+  earlier: Exchange[];
+}) {
+  const before = earlier.findLast((each) => each.answerer && each.agent === agent)?.answerer;
+  if (!answerer || !before) return null;
+  if (answerer.name !== before.name)
+    return (
+      <p className="chat-break small muted">
+        {answerer.name} took over from {before.name} here.
+      </p>
+    );
+  if (!answerer.run || !before.run || answerer.run === before.run) return null;
+  return <p className="chat-break small muted">{answerer.name} was started again here.</p>;
 }
 
 function Composer({ agent, running, onSent }: { agent: string; running: string[]; onSent(): void }) {
@@ -85,7 +96,7 @@ function Composer({ agent, running, onSent }: { agent: string; running: string[]
   return (
     <div className="chat-composer stack">
       <ErrorNotice error={sending.error} />
-      {!answers && <Absence agent={agent} />}
+      {!answers && <WhyNoAsks agent={agent} />}
       <div className="row">
         <TextArea
           className="grow"
@@ -125,7 +136,7 @@ function Composer({ agent, running, onSent }: { agent: string; running: string[]
 }
 
 /** Why an agent takes no asks now, with the way to start it. */
-function Absence({ agent }: { agent: string }) {
+function WhyNoAsks({ agent }: { agent: string }) {
   const row = useAgent(agent);
   if (!row) return <Notice tone="warning">No connected agent answers to {agent}.</Notice>;
   if (row.status.type === 'connected') return <Notice tone="warning">{agent} does not answer asks.</Notice>;

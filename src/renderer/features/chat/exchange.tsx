@@ -81,7 +81,7 @@ export function ExchangeView({ stored, isLast }: { stored: Exchange; isLast: boo
           {again}
         </p>
       )}
-      <Behind request={request} running={status === 'running'} />
+      <RequestFigures request={request} running={status === 'running'} />
     </article>
   );
 }
@@ -111,7 +111,7 @@ function ApprovalCard({ approval }: { approval: Approval }) {
 }
 
 /** One line of figures, which unfolds into the messages, turns and cost behind an answer. */
-function Behind({ request: id, running }: { request: string; running: boolean }) {
+function RequestFigures({ request: id, running }: { request: string; running: boolean }) {
   const [open, setOpen] = useState(false);
   // Work may go on after the answer, so what is unfolded stays live.
   const live = useStream<RequestReport>(
@@ -120,10 +120,15 @@ function Behind({ request: id, running }: { request: string; running: boolean })
   );
   const read = useQuery((options) => api.requests.get({ id }, options), [id, open, running]);
   const report = live.data ?? read.data;
-  if (!report)
-    return (
-      read.error && !running && <p className="small muted">Its messages are no longer in the history.</p>
-    );
+  if (!report) {
+    if (!read.error || running) return null;
+    const { code, message } = read.error;
+    const why =
+      code === 'unknown_request'
+        ? 'The history has no messages of it.'
+        : `Its messages could not be read. ${message}`;
+    return <p className="small muted">{why}</p>;
+  }
   const Chevron = open ? ChevronDown : ChevronRight;
   return (
     <>
