@@ -45,7 +45,7 @@ agent.receive('listening --[ask]--> listening', { schema: Ask }, function onAsk(
 agent.send(
   'listening --[ask]--> listening',
   { onTriggers: ['asked'], useData: true },
-  async function answer(question, { log, signal }) {
+  async function reply(question, { log, signal }) {
     log.info(`Asked: ${question}`);
     try {
       return { kind: 'answer', question, text: await oracle.cast(question, { signal }).answer() };

@@ -46,7 +46,7 @@ agent.receive('ready --[ask]--> ready', { schema: Ask }, function onAsk({ conten
 agent.send(
   'ready --[ask]--> ready',
   { onTriggers: ['asked'], useData: true },
-  async function answer(question, { signal }) {
+  async function reply(question, { signal }) {
     return { from: 'MyAgent', text: await assistant.cast(question, { signal }).answer() };
   },
 );

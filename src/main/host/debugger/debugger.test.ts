@@ -100,7 +100,7 @@ test('the LLM turns that a message caused are in its trail, and lead back to it'
   const { debug, send, trail, paused } = await debugHost('Oracle');
   const { id } = await send({ op: 'ask', text: 'What is 6 times 7?' });
   expect(await trail(id, /Sent +#/)).toMatch(
-    /Sender +answer was called\n +LLM turn +scripted model .*\n +LLM turn .*\n +Sent/,
+    /Sender +reply was called\n +LLM turn +scripted model .*\n +LLM turn .*\n +Sent/,
   );
   const [{ traceId }] = (await debug.trail({ id })).strands;
   expect(await debug.messageOfTrace({ traceId })).toEqual({ messageId: id });
