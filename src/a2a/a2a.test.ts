@@ -222,5 +222,13 @@ test("a client's mistake is refused by its code, and prints nothing", async () =
     '7 -32602',
   ]);
   expect(refusals[0].error.message).toContain('"A2A-Version: 1.0"');
+  for (const [type, code] of [
+    ['application/json', -32700],
+    ['text/plain', -32005],
+  ] as const) {
+    const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': type };
+    const response = await fetch(`${origin}/agents/Echo/`, { method: 'POST', headers, body: '{bad' });
+    expect(await response.json()).toMatchObject({ error: { code } });
+  }
   expect(printed).not.toHaveBeenCalled();
 });

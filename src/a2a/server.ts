@@ -10,6 +10,8 @@ import { isLocalRequest, isToken } from '../base/node/token.ts';
 import { within } from '../base/node/waiting.ts';
 import { AgentHandler, type AskAgent, cardOf } from './agent-handler.ts';
 
+const PARSE_ERROR = -32700;
+
 export interface ServedAgent {
   name: string;
   description?: string;
@@ -111,11 +113,17 @@ export async function startA2aServer({ listen, token, agents }: A2aServerOptions
 
 /** The SDK refuses another version too, but prints a stack for it, and does not name the header. */
 const requireVersion: RequestHandler = (request, response, next) => {
-  if (request.method !== 'POST' || request.header(A2A_VERSION_HEADER) === A2A_PROTOCOL_VERSION) return next();
+  const isOurs = request.header(A2A_VERSION_HEADER) === A2A_PROTOCOL_VERSION;
+  // A wrong content type and bad JSON have errors of their own, which come first.
+  if (request.method !== 'POST' || isOurs || (request.header('content-type') && !request.is('json')))
+    return next();
   express.json()(request, response, (unreadable) => {
+    if (unreadable && !(unreadable instanceof SyntaxError)) return next(unreadable);
     const message = `This server speaks A2A ${A2A_PROTOCOL_VERSION} only. Send the header "${A2A_VERSION_HEADER}: ${A2A_PROTOCOL_VERSION}".`;
-    const error = JsonRpcTransportHandler.mapToJSONRPCError(new VersionNotSupportedError(message));
-    response.json({ jsonrpc: '2.0', id: (unreadable ? undefined : request.body?.id) ?? null, error });
+    const error = unreadable
+      ? { code: PARSE_ERROR, message: 'The request is not valid JSON.' }
+      : JsonRpcTransportHandler.mapToJSONRPCError(new VersionNotSupportedError(message));
+    response.json({ jsonrpc: '2.0', id: request.body?.id ?? null, error });
   });
 };
 
