@@ -54,12 +54,12 @@ test('a Python project is imported, run, forked and compared, and spans are draw
     const resource = { attributes: [{ key: 'service.name', value: { stringValue: 'library' } }] };
     const body = JSON.stringify({ resourceSpans: [{ resource, scopeSpans }] });
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    expect((await fetch(`${url}/v1/traces`, { method: 'POST', headers, body })).status).toBe(200);
+    expect((await fetch(url, { method: 'POST', headers, body })).status).toBe(200);
   }
   await sendSpans('find_book');
   const flow = await openView(page, 'Flow');
-  await flow.getByRole('combobox').selectOption('library');
-  await expect(flow.locator('[data-running][data-kind=node]')).toContainText(['librarian', 'tools']);
+  await flow.getByRole('combobox', { name: 'Agent' }).selectOption('library');
+  await expect(flow.getByRole('button', { name: /^(librarian|tools) Node/ })).toHaveCount(2);
   await expect(flow.locator('[data-running=true]')).toContainText(['find_book']);
   await sendSpans();
   await expect(flow.locator('[data-running=true]')).toHaveCount(0);
