@@ -43,7 +43,7 @@ export function missingSummonerModules({ name, analysis: { code, source } }: Mer
           subject: `${name}:${module}`,
           title: `${name} imports ${module}, which Conclave's summoner package does not have`,
           consequence: isExtension
-            ? `It loads only from your own copy of that extension. The agent has none in tooling/${folder}; one above its folder or among its packages works too, and is not looked for here.`
+            ? `It loads only from your own copy of that extension, which is not in the agent's tooling/${folder} but may be above its folder or among its packages.`
             : "It runs only on Summoner's own SDK.",
           strands: [name],
           genes: [],
