@@ -1,19 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, test } from '../support/index.ts';
 import { reachHost } from '../support/launch.ts';
-import { addProbes, runProbes, runProgram } from './parts.ts';
-
-// The Node that ran npm, however old, rather than the one that set-up found for the tests.
-const usersNode = dirname(process.env.npm_node_execpath ?? process.execPath);
-const outsideNpm = Object.entries(process.env).filter(([name]) => !/^(npm_|CONCLAVE_)/.test(name));
-const env = { ...Object.fromEntries(outsideNpm), PATH: usersNode + delimiter + process.env.PATH };
+import { chatWithServed, runFeatures } from './features.ts';
+import { addProbes, usersEnv as env, runProbes, runProgram } from './parts.ts';
 
 const program = `import { createAgent, move } from 'conclave';
+import { answerFrom } from 'conclave/a2a';
 import { ClientMerger } from 'conclave/dna';
 import { cantrip, scriptedLlm } from 'conclave/engine';
 import { parseRoute } from 'conclave/protocol';
@@ -26,7 +23,7 @@ agent.receive('a --> b', () => move('ok'));
 export const mistake = () => agent.receive('b --> a', () => move('nope'));
 const llm = scriptedLlm([{ done: 'hello' }]);
 const answer = await cantrip({ llm, circle: { gates: ['done'], wards: { maxTurns: 1 } } }).cast('Greet').answer();
-console.log([answer, [ClientMerger, parseRoute, startRelay, startTestRelay].every(Boolean)].join(' '));
+console.log([answer, [answerFrom, ClientMerger, parseRoute, startRelay, startTestRelay].every(Boolean)].join(' '));
 `;
 
 const sources = {
@@ -41,7 +38,7 @@ const sources = {
 };
 
 for (const [name, source] of Object.entries(sources)) {
-  test(`installed from ${name}, it opens, serves, runs both languages and has its types`, async ({
+  test(`installed from ${name}, it opens, serves, runs its features and has its types`, async ({
     workspace,
     serve,
   }) => {
@@ -61,10 +58,13 @@ for (const [name, source] of Object.entries(sources)) {
       expect(onUsersNode.stdout + onUsersNode.stderr).toMatch(/^hello true|needs Node 22\.18 or later/);
     });
 
+    await runFeatures(workspace, { command, env });
+
     await test.step('with no display, it serves the UI', async () => {
       addProbes(workspace);
       const { page, close } = await serve({ command: [command], env: { ...env, DISPLAY: '' } });
       await runProbes(page);
+      await chatWithServed(page);
       await close();
     });
 

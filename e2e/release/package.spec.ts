@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, openView, test } from '../support/index.ts';
 import { mainJourney } from '../support/journey.ts';
-import { addProbes, runProbes } from './parts.ts';
+import { chatWithServed, runFeatures } from './features.ts';
+import { addProbes, runProbes, usersEnv } from './parts.ts';
 
 let folder: string;
 let options;
@@ -23,6 +24,15 @@ test.afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 test('the packaged app passes the main journey', ({ workspace, launch }) =>
   mainJourney(workspace, () => launch(options)));
+
+test("the packaged app's command runs its features, and its window chats with what that imported", async ({
+  workspace,
+  launch,
+}) => {
+  test.setTimeout(600_000);
+  await runFeatures(workspace, { command: join(folder, 'bin', 'conclave'), env: usersEnv });
+  await chatWithServed((await launch(options)).page);
+});
 
 test('the packaged app takes typed input, runs the code medium, searches, and opens every view', async ({
   workspace,

@@ -1,10 +1,16 @@
 import { execFile } from 'node:child_process';
+import { delimiter, dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { Page } from '@playwright/test';
 import { agentRow, expect, openView } from '../support/index.ts';
 import type { ScratchWorkspace } from '../support/workspace.ts';
 
 export const runProgram = promisify(execFile);
+
+// The Node that ran npm, however old, rather than the one that set-up found for the tests.
+const usersNode = dirname(process.env.npm_node_execpath ?? process.execPath);
+const outsideNpm = Object.entries(process.env).filter(([name]) => !/^(npm_|CONCLAVE_)/.test(name));
+export const usersEnv = { ...Object.fromEntries(outsideNpm), PATH: usersNode + delimiter + process.env.PATH };
 
 /** Adds two agents that need what packing most easily loses: a terminal, Python, workers and WebAssembly. */
 export function addProbes(workspace: ScratchWorkspace) {
