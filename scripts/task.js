@@ -39,7 +39,10 @@ function nodeWithDisplay(...args) {
 }
 
 function ensurePeers() {
-  if (isLinux) ensureCommands({ chromium: 'chromium', 'nats-server': 'nats-server' });
+  if (!isLinux) return;
+  // Debian puts nats-server in a folder that only root has on its PATH.
+  process.env.PATH += ':/usr/sbin';
+  ensureCommands({ chromium: 'chromium', 'nats-server': 'nats-server' });
 }
 
 function playwright(project, args) {
