@@ -3,9 +3,10 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../src/base/node/paths.ts';
 
-const pages = ['README.md', ...readdirSync(import.meta.dirname, { recursive: true }).map((name) => `docs/${name}`)].filter(
-  (name) => name.endsWith('.md'),
-);
+const pages = [
+  'README.md',
+  ...readdirSync(import.meta.dirname, { recursive: true }).map((name) => `docs/${name}`),
+].filter((name) => name.endsWith('.md'));
 const prose = (file: string) => readFileSync(file, 'utf8').replace(/```.*?```/gs, '');
 
 function anchorsOf(file: string) {

@@ -3,7 +3,28 @@ import { commandTarget, parseCount, withAnyHost, withHost, workspaceOf } from '.
 import { addCastOptions, parseAmount, repeated } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
-  const loom = program.command('loom').description('export, import and fork LLM threads');
+  const loom = program.command('loom').description('read, fork, export and import LLM threads');
+
+  loom
+    .command('ls')
+    .description('list the latest threads, newest first')
+    .option('--agent <name>', "only this agent's")
+    .option('--search <words>', 'only those that hold these words')
+    .option('-n, --limit <n>', 'how many; 100 by default', parseCount)
+    .option('--json', 'print JSON')
+    .action((options, command: Command) =>
+      withAnyHost(command, async (api) => (await import('./list.ts')).listThreads(api, options)),
+    );
+
+  loom
+    .command('show')
+    .description("print a thread's turns, each with its id")
+    .argument('[id]', 'a thread, or any turn in it; by default the newest thread')
+    .option('--agent <name>', "with no id, this agent's newest")
+    .option('--json', 'print JSON')
+    .action((id: string | undefined, options, command: Command) =>
+      withAnyHost(command, async (api) => (await import('./list.ts')).showThread(api, id, options)),
+    );
 
   loom
     .command('export')
@@ -42,7 +63,11 @@ export function addLoomCommands(program: Command): void {
   addCastOptions(loom.command('fork').description('go on from a turn in a new branch, and print its answer'))
     .argument('<turn>', "a turn's id, or an entity's for its last turn")
     .argument('[intent]', 'left out, the fork goes on with the intent that it had')
-    .option('--result <call=json>', "another result for one of that turn's gate calls", repeated)
+    .option(
+      '--result <call=json>',
+      "another result for one of that turn's calls, by its id or its tool's name",
+      repeated,
+    )
     .option('--message <text>', "of a recorded turn: in place of the user's last message")
     .option('--rerun', "run a recorded turn's program again, tools and all, and go live at that turn")
     .option('--input <line>', 'for a rerun: type this in place of what was typed then', repeated)

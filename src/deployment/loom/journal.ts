@@ -56,7 +56,7 @@ export type Journal = ReturnType<typeof openJournal>;
 
 export function unknownTurn(id: string): ConclaveError {
   return new ConclaveError('unknown_turn', `The loom has no turn "${id}".`, {
-    hint: 'Copy the id from the loom view, or from `conclave loom export`.',
+    hint: 'Copy the id from the loom view, or from `conclave loom show`.',
   });
 }
 

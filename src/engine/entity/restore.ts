@@ -23,7 +23,7 @@ export interface ForkOptions {
   system?: string;
   effort?: Identity['effort'];
   extra?: Identity['extra'];
-  /** Other values for the gates of that turn, by the id of their record. */
+  /** Other values for the gates of that turn, by the id of their record, or by a gate's name for its last call. */
   results?: Record<string, Json>;
 }
 
@@ -143,16 +143,20 @@ function adapt(blueprint: Blueprint, { identity, medium, depth, gates, wards }: 
 async function amend(medium: MediumSession, path: Entry[], results: Record<string, Json>): Promise<NewEntry> {
   const [utterance, observed] = path.slice(-2);
   const whole = utterance?.kind === 'utterance' && observed?.kind === 'observation';
-  const ids = whole ? observed.gates.map(({ id }) => id) : [];
-  const stray = Object.keys(results).find((id) => !ids.includes(id));
+  const calls = whole ? observed.gates : [];
+  const callOf = (key: string) =>
+    calls.find(({ id }) => id === key) ?? calls.findLast(({ gate }) => gate === key);
+  const stray = Object.keys(results).find((key) => !callOf(key));
   if (!whole || stray !== undefined) {
-    const hint = ids.length > 0 ? `Its calls are ${ids.join(', ')}.` : 'Fork from a turn that called a gate.';
+    const names = calls.map(({ id, gate }) => `${id} (${gate})`).join(', ');
+    const hint = names ? `Its calls are ${names}.` : 'Fork from a turn that called a gate.';
     throw configError('no_such_call', `That turn has no gate call "${stray}".`, hint);
   }
-  const records = observed.gates.map((record): GateRecord => {
-    if (!Object.hasOwn(results, record.id)) return record;
+  const values = new Map(Object.entries(results).map(([key, value]) => [callOf(key), value]));
+  const records = calls.map((record): GateRecord => {
+    if (!values.has(record)) return record;
     const { id, gate, args, at, durationMs, ephemeral } = record;
-    return { id, gate, args, at, durationMs, ephemeral, value: results[id] };
+    return { id, gate, args, at, durationMs, ephemeral, value: values.get(record) };
   });
   await medium.restore(path.slice(0, -2));
   const amended = await medium.amend(utterance.reply.calls, observed, records);

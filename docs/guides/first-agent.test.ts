@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../src/client/test-support/setup.ts';
-import { startTestRelay } from '../src/testing/test-relay.ts';
+import { folderWith } from '../../src/client/test-support/setup.ts';
+import { startTestRelay } from '../../src/testing/test-relay.ts';
 
 const guide = readFileSync(join(import.meta.dirname, 'first-agent.md'), 'utf8');
 const [first, flow, additions] = [...guide.matchAll(/```ts\n(.*?)```/gs)].map((match) => match[1]);
