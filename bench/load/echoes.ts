@@ -19,10 +19,9 @@ export class Echoes {
   #sent = 0;
   #onEchoes = () => {};
 
-  /** `wrap` makes the line that carries an envelope: a relay's, when the socket is the agent's own. */
-  constructor(socket: Socket, wrap = (envelope: string) => envelope) {
+  constructor(socket: Socket) {
     this.#socket = socket;
-    this.#around = `${wrap(encodeEnvelope({ seq: PLACEHOLDER, text: TEXT }))}\n`.split(String(PLACEHOLDER));
+    this.#around = `${encodeEnvelope({ seq: PLACEHOLDER, text: TEXT })}\n`.split(String(PLACEHOLDER));
     const line = (bytes: Buffer, start: number, end: number) => {
       const seq = SEQ.exec(bytes.toString('latin1', start, end))?.[1];
       if (seq !== undefined) this.#order.take(Number(seq));
@@ -40,10 +39,14 @@ export class Echoes {
     return faultsOf([this.#order], this.#sent);
   }
 
-  /** Returns the median round trip in milliseconds. It pauses after each answer, as in a conversation. */
-  async roundTrip(seconds: number): Promise<number> {
+  /**
+   * Returns the median round trip in milliseconds. Each message is sent after a random pause of up to `pauseMs`.
+   * A fixed one would lock onto the period of a client that polls, and find it always at its best or its worst.
+   */
+  async roundTrip(count: number, pauseMs: number): Promise<number> {
     const times: number[] = [];
-    for (const end = performance.now() + seconds * 1000; performance.now() < end; await sleep(2)) {
+    while (times.length < count) {
+      await sleep(Math.random() * pauseMs);
       const start = performance.now();
       this.#send(1);
       times.push((await this.#answered()) - start);

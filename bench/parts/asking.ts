@@ -53,7 +53,7 @@ export const asking: Benchmark = async function* (bench) {
   const askTrip = (agent: string) =>
     withAsker(async (ask) => {
       const times: number[] = [];
-      for (const end = performance.now() + 1000; performance.now() < end; await sleep(2))
+      for (const end = performance.now() + 1000; performance.now() < end; await sleep(Math.random() * 4))
         times.push(await timed(() => ask(agent, times.length)));
       return median(times);
     });
@@ -61,7 +61,7 @@ export const asking: Benchmark = async function* (bench) {
   async function messageTrip(): Promise<number> {
     const socket = await dial();
     const echoes = new Echoes(socket);
-    const trip = await echoes.roundTrip(1);
+    const trip = await echoes.roundTrip(300, 4);
     socket.destroy();
     requireWhole('The answerer', echoes.faults);
     return trip;

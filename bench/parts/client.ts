@@ -1,91 +1,103 @@
-import { once } from 'node:events';
-import { connect, type Socket } from 'node:net';
-import { relayLine } from '../../src/protocol/framing.ts';
+import { connect } from 'node:net';
+import type { Api } from '../../src/api/client.ts';
 import { Echoes } from '../load/echoes.ts';
 import { describeFaults, requireWhole } from '../load/order.ts';
 import { atLeast, compared, oneIn } from '../support/figures.ts';
 import { addAgent, serveHost, startAgent } from '../support/host.ts';
 import { type Bench, type Benchmark, newWorkspace } from '../support/part.ts';
-import { LOOPBACK, listenAnywhere, relayPort } from '../support/ports.ts';
-import { type Argv, benchPath, conclaveArgv, cpuSeconds, startProgram } from '../support/processes.ts';
-import { interleave } from '../support/sampling.ts';
+import { LOOPBACK, relayPort } from '../support/ports.ts';
+import { benchPath, cpuSeconds, family, startProgram } from '../support/processes.ts';
+import { interleave, poll } from '../support/sampling.ts';
 
 /** This many messages are in flight, so that Summoner's client, which polls, never runs out of work. */
 const WINDOW = 2048;
 
-/** Starts an agent, and stands in for its relay. */
-async function standIn(bench: Bench, command: (port: string) => Argv): Promise<Echoes> {
-  const { server, port } = await listenAnywhere();
-  bench.defer(() => server.close());
-  const connected = once(server, 'connection');
-  const { failed } = await startProgram(bench, newWorkspace(bench), command(String(port)));
-  const [socket] = (await Promise.race([connected, failed])) as [Socket];
-  bench.defer(() => socket.destroy());
-  const echoes = new Echoes(socket, (envelope) => relayLine('127.0.0.1:50000', envelope));
-  await echoes.stream(1, WINDOW);
-  return echoes;
+/** Summoner's client looks for work this often. */
+const POLL_MS = 100;
+const TRIPS = 21;
+
+interface EchoAgent {
+  api: Api;
+  echoes: Echoes;
+  /** The agent's processes, without the host. */
+  pids: number[];
 }
 
-export const client: Benchmark = async function* (bench) {
-  const { summoner: interpreter } = bench.peers;
-  const ours = (name: string) =>
-    standIn(bench, (port) =>
-      conclaveArgv(newWorkspace(bench), 'run', benchPath('agents', name), '--port', port, '--', port),
+/** Starts a host with the app's defaults, has `start` put an agent on its relay, and joins that as a peer. */
+async function onHost(
+  bench: Bench,
+  name: string,
+  start: (api: Api, port: number) => Promise<number> = (api) => startAgent(api, name),
+): Promise<EchoAgent> {
+  const workspace = newWorkspace(bench);
+  addAgent(workspace, name);
+  const { api } = await serveHost(bench, workspace);
+  const port = await relayPort(api);
+  const pid = await start(api, port);
+  const socket = connect({ host: LOOPBACK, port, noDelay: true });
+  bench.defer(() => socket.destroy());
+  const echoes = new Echoes(socket);
+  await echoes.stream(1, WINDOW);
+  return { api, echoes, pids: await family(pid) };
+}
+
+function onSummoner(bench: Bench, python: string): Promise<EchoAgent> {
+  return onHost(bench, 'PythonEcho', async (api, port) => {
+    const script = benchPath('agents', 'PythonEcho', 'agent.py');
+    const { pid, failed } = await startProgram(bench, newWorkspace(bench), [python, script, String(port)]);
+    const connected = poll(
+      "Summoner's client",
+      async () => (await api.messages.relay.status()).peers.length > 0,
+      50,
     );
-  const agents = { TypeScript: await ours('Echo'), Python: await ours('PythonEcho') };
-  const script = benchPath('agents', 'PythonEcho', 'agent.py');
-  const summoner = interpreter ? await standIn(bench, (port) => [interpreter, script, port]) : undefined;
+    await Promise.race([connected, failed]);
+    return pid;
+  });
+}
+
+async function flatOut({ echoes, pids }: EchoAgent): Promise<Record<'perSecond' | 'perCpuSecond', number>> {
+  const before = cpuSeconds(...pids);
+  const { echoed, perSecond } = await echoes.stream(2, WINDOW);
+  return { perSecond, perCpuSecond: echoed / (cpuSeconds(...pids) - before) };
+}
+
+/** Every agent is on the recording relay of a host, and ours are traced, as in the app. */
+export const client: Benchmark = async function* (bench) {
+  const agents = { TypeScript: await onHost(bench, 'Echo'), Python: await onHost(bench, 'PythonEcho') };
+  const summoner = bench.peers.summoner ? await onSummoner(bench, bench.peers.summoner) : undefined;
 
   const medians = await interleave(
     bench.rounds,
     [agents.TypeScript, summoner, agents.Python],
-    async (echoes) => ({
-      rate: (await echoes.stream(2, WINDOW)).perSecond,
-      trip: await echoes.roundTrip(1),
-    }),
+    async (agent) => ({ trip: await agent.echoes.roundTrip(TRIPS, POLL_MS), ...(await flatOut(agent)) }),
   );
-  for (const [language, rate, trip] of [
-    ['TypeScript', atLeast(15), oneIn(100)],
-    ['Python', atLeast(1), oneIn(30)],
+  for (const [language, rate] of [
+    ['TypeScript', atLeast(15)],
+    ['Python', atLeast(2)],
   ] as const) {
     const agent = agents[language];
-    requireWhole(`Our ${language} agent`, agent.faults);
-    yield compared(
-      `${language}: echoes a second`,
-      [medians(agent, 'rate'), medians(summoner, 'rate')],
-      '',
-      rate,
-    );
-    yield compared(
-      `${language}: round trip`,
-      [medians(agent, 'trip'), medians(summoner, 'trip')],
-      'ms',
-      trip,
-    );
+    requireWhole(`Our ${language} agent`, agent.echoes.faults);
+    for (const [what, key, unit, target] of [
+      ['echoes a second', 'perSecond', '', rate],
+      ["echoes for each of the agent's CPU-seconds", 'perCpuSecond', '', undefined],
+      ['round trip, with random arrivals', 'trip', 'ms', oneIn(language === 'Python' ? 30 : 100)],
+    ] as const) {
+      yield compared(`${language}: ${what}`, [medians(agent, key), medians(summoner, key)], unit, target);
+    }
   }
-  const faults = summoner && describeFaults(summoner.faults);
+  const faults = summoner && describeFaults(summoner.echoes.faults);
   if (faults) yield { what: "Summoner's client", ours: '', against: faults };
 };
 
 /** The agent runs under a host, as it does in the app, with tracing switched on and off. */
 export const tracing: Benchmark = async function* (bench) {
-  const workspace = newWorkspace(bench);
-  addAgent(workspace, 'Echo');
-  const { api } = await serveHost(bench, workspace);
-  const pid = await startAgent(api, 'Echo');
-  const socket = connect({ host: LOOPBACK, port: await relayPort(api), noDelay: true });
-  bench.defer(() => socket.destroy());
-  const echoes = new Echoes(socket);
-  await echoes.stream(1, WINDOW);
-
+  const agent = await onHost(bench, 'Echo');
   const medians = await interleave(bench.rounds, [true, false], async (tracing) => {
-    await api.debugger.setTracing({ tracing });
-    await echoes.stream(0.3, WINDOW);
-    const before = cpuSeconds(pid);
-    const { echoed, perSecond } = await echoes.stream(2, WINDOW);
-    return { perSecond, perCpuSecond: echoed / (cpuSeconds(pid) - before) };
+    await agent.api.debugger.setTracing({ tracing });
+    await agent.echoes.stream(0.3, WINDOW);
+    return flatOut(agent);
   });
-  requireWhole('The traced agent', echoes.faults);
+  requireWhole('The traced agent', agent.echoes.faults);
   // The host shares the processors, and could hide the agent's own cost in the first figure.
   for (const [key, per] of [
     ['perSecond', 'a second'],

@@ -20,7 +20,7 @@ import { views } from './views.ts';
 export const parts: Record<string, { title: string; part: Benchmark }> = {
   relay: { title: 'deliveries of 200 B for each CPU-second', part: relay },
   latency: { title: 'until the last of ten clients has a message', part: latency },
-  client: { title: "an echo agent, against Summoner's client", part: client },
+  client: { title: "an echo agent in the app, against Summoner's client", part: client },
   tracing: { title: 'what tracing costs an agent', part: tracing },
   asking: { title: 'an ask and its answer, against a bare message and its echo', part: asking },
   engine: { title: 'a durable turn', part: engine },

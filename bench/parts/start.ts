@@ -65,8 +65,6 @@ async function single(bench: Bench): Promise<Figure[]> {
   const { summoner } = bench.peers;
   const [alone, hosted] = [workspaceFor(bench), workspaceFor(bench)];
   for (const name of ['Echo', 'PythonEcho']) addAgent(hosted, name);
-  // The host overrides this port, which the script takes as its argument.
-  hosted.write('agents/agent_PythonEcho/agent.json', '{ "args": ["1"] }');
   const { api } = await serveHost(bench, hosted);
 
   const run = (name: string) =>

@@ -2,13 +2,6 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { cpuTimed } from './sampling.ts';
 
-/** What each engine's scripted model says, and what its one tool is given and returns. */
-export const turnScript = {
-  intent: 'Look up each lot in turn.',
-  say: (turn: number) => `Looking up lot ${turn}.`,
-  result: (lot: number) => `Lot ${lot} is a walnut writing desk, with a reserve of ${lot % 97} pounds.`,
-};
-
 export interface Engine {
   /** Runs a new thread, and resolves with how many turns it took. */
   run(turns: number): Promise<number>;
@@ -20,7 +13,8 @@ export interface TurnCost {
   bytes: number;
 }
 
-const TURNS = 1000;
+export const TURNS = 1000;
+export const WARM_UP_LENGTH = 100;
 
 /** The body of a process that is given FOLDER and LENGTH. It prints the cost of a turn in threads that long. */
 export async function printTurnCost(open: (file: string) => Engine): Promise<void> {
@@ -31,7 +25,7 @@ export async function printTurnCost(open: (file: string) => Engine): Promise<voi
     }
   }
   const warmUp = open(join(folder, 'warm-up.db'));
-  await runTurns(warmUp, 100);
+  await runTurns(warmUp, WARM_UP_LENGTH);
   await warmUp.close();
 
   const engine = open(join(folder, 'measured.db'));

@@ -46,6 +46,8 @@ export interface RealmCall {
   /** The trace of the message that caused it, when there is one. */
   readonly trace: string | undefined;
   readonly asked?: Asked;
+  /** While this is open, the realm has begun the work's next call already. */
+  readonly batch?: Batch;
   /** Notes the genes that the work now waits for, so that a stuck one can be named. */
   running(genes: readonly Gene[]): void;
 }
@@ -60,12 +62,7 @@ export interface Filtered {
   states?: unknown;
   /** With every hook passed, this is the upload's. */
   error?: ErrorInfo;
-  /** Set when the first receivers have run too. */
-  outcomes?: ReceiverOutcome[];
 }
-
-/** The receivers that run first for what an upload returned. The answer never changes, so it can be kept. */
-export type FirstReceivers = (states: unknown) => Gene<'receiver'>[];
 
 /** What a receiver did. */
 export type ReceiverOutcome =
@@ -81,6 +78,45 @@ export type AnswerOutcome = { value: Value; isNothing: boolean } | { error: Erro
 
 /** One payload of a sender, after the send hooks. `line` is its envelope, with no LF. */
 export type Emitted = Pick<Filtered, 'passed' | 'error'> & { line?: string };
+
+/** A call that follows a message's upload, or a group of its receivers. */
+export type PlannedCall =
+  | { type: 'receive'; receivers: Gene<'receiver'>[] }
+  | { type: 'download'; gene: Gene<'download'>; proposals: Proposals }
+  /** The upload again, only for a message whose `showsState` is set. */
+  | { type: 'readBack' }
+  /** `event` counts among the message's events, and gives the data if the sender uses any. */
+  | { type: 'emit'; sender: Gene<'sender'>; event: number; hooks: Gene<'hook'>[] }
+  /** What comes next takes a decision that only the runtime can make, so the batch ends. */
+  | { type: 'halt' };
+
+/** What a realm needs in order to take messages through a strand without waiting for the runtime. */
+export interface CallPlanner {
+  readonly hooks: Gene<'hook'>[];
+  readonly upload: Gene<'upload'> | undefined;
+  /**
+   * The calls that follow what the upload returned and what each group of receivers has done so far, up to the
+   * next group. The answer never changes, so it can be kept.
+   */
+  callsAfter(uploaded: unknown, outcomes: ReceiverOutcome[][]): PlannedCall[];
+}
+
+export interface BatchedMessage {
+  readonly value: Value;
+  readonly trace: string | undefined;
+  readonly showsState: boolean;
+}
+
+/**
+ * Messages that a realm is taking through their genes, one after another. The runtime follows behind. It makes the
+ * same calls in the same order, starting each message with `filter`, and gets the results that the realm has sent.
+ */
+export interface Batch {
+  /** Whether the realm has begun a call that the runtime has yet to make. Read it once the last one has returned. */
+  readonly open: boolean;
+  /** Resolves once the realm begins no more calls. The last may still be running. */
+  readonly halted: Promise<void>;
+}
 
 export interface RunningGenes {
   isRunning(gene: Gene): boolean;
@@ -119,15 +155,17 @@ export interface Realm {
   release?(values: Value[]): void;
 
   /**
-   * Runs `hooks` in order, then `upload` if given and none dropped the value. With `first`, a realm may go
-   * straight on to those receivers, if they are all its own, and save a round trip.
+   * Starts on `messages`, for a realm whose every call would otherwise cost a round trip. It may halt after any
+   * call, and does so before a sender unless `maySend`. Undefined when it takes no batches for this planner.
    */
+  startBatch?(planner: CallPlanner, messages: BatchedMessage[], maySend: boolean): Batch | undefined;
+
+  /** Runs `hooks` in order, then `upload` if given and none dropped the value. */
   filter(
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: RealmCall,
-    first?: FirstReceivers,
   ): Promise<Filtered>;
   /** Starts `receivers` in order, to run concurrently on the one value. A gene may be listed twice. */
   receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]>;
@@ -171,8 +209,6 @@ export interface StrandControl {
   show?(states: string[]): void;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
-  /** Counts `gene` as running until `done` resolves, though the call that started it has returned. */
-  continues(gene: Gene, done: Promise<void>): void;
   /** Logs an error that no call can carry, and shows it in the app. The strand goes on. */
   report(error: ErrorInfo): void;
 }

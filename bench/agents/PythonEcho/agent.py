@@ -1,4 +1,4 @@
-"""The twin of Echo. This one file runs on Conclave and on Summoner's own client: agent.py PORT"""
+"""The twin of Echo. This one file runs on Conclave and on Summoner's own client: agent.py [PORT]"""
 
 import sys
 from typing import Any
@@ -42,4 +42,6 @@ async def send(payload: Any) -> Any:
     return payload
 
 
-agent.run(host="127.0.0.1", port=int(sys.argv[1]), config_dict={"logger": {"log_level": "ERROR"}})
+# The app puts an agent on its own relay, whichever it names.
+port = int(sys.argv[1]) if sys.argv[1:] else None
+agent.run(host="127.0.0.1", port=port, config_dict={"logger": {"log_level": "ERROR"}})

@@ -5,7 +5,8 @@
 import { randomUUID } from 'node:crypto';
 import { Annotation, DeltaChannel, END, START, StateGraph } from '@langchain/langgraph';
 import { SqliteSaver } from '@langchain/langgraph-checkpoint-sqlite';
-import { printTurnCost, turnScript } from '../../support/turn-cost.ts';
+import { turnScript } from '../../agents/Turns/script.ts';
+import { printTurnCost } from '../../support/turn-cost.ts';
 
 interface Message {
   role: 'user' | 'assistant' | 'tool';

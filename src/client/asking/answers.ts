@@ -163,7 +163,8 @@ export class Answers {
   #begin({ context }: RunningStrand, answer: OpenAnswer, line: string): Admission {
     const { tracer, pauser, activity } = context.shared;
     const { request } = answer.ask;
-    const trace = tracer.begin(context.name, line, Date.now(), pauser.active, request);
+    const trace = tracer.sample(context.name, line, Date.now(), pauser.active, request);
+    tracer.begin(trace);
     const work = new Work(context.signal, trace ? [trace] : [], true, request, answer);
     activity.begin(work);
     return { work, message: undefined };

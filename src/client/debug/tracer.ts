@@ -60,17 +60,19 @@ export class Tracer {
   }
 
   /** A trace for the message, unless tracing is off or it falls outside the sample. */
-  begin(strand: string, line: string, at: number, always: boolean, request?: string): Trace | undefined {
+  sample(strand: string, line: string, at: number, always: boolean, request?: string): Trace | undefined {
     if (!this.enabled) return undefined;
-    this.#schedule();
     const isTooMany = !always && !this.tracesAll && !this.#rateLimit.take(at);
-    if (isTooMany || (!always && (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) {
-      this.#untraced++;
-      return undefined;
-    }
-    const trace = { id: newTraceId(request), strand, at, ...rawMessage(line), steps: [] };
-    this.#changed.add(trace);
-    return trace;
+    if (isTooMany || (!always && (this.#link?.backlog ?? 0) > MAX_BACKLOG_BYTES)) return undefined;
+    return { id: newTraceId(request), strand, at, ...rawMessage(line), steps: [] };
+  }
+
+  /** Reports that a message has been started on, with what `sample` gave for it. */
+  begin(trace: Trace | undefined): void {
+    if (!this.enabled) return;
+    this.#schedule();
+    if (trace) this.#changed.add(trace);
+    else this.#untraced++;
   }
 
   add(traces: readonly Trace[], step: TraceStep): void {

@@ -1,14 +1,13 @@
 import type { ErrorInfo } from '../../base/errors.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { RealmValue, Work } from '../runtime/work.ts';
-import type { Filtered, FirstReceivers, Gene, ReceiverOutcome } from '../strand.ts';
+import type { Filtered, Gene } from '../strand.ts';
 
 export interface HookResult {
   payload: RealmValue;
   /** What the upload returned, or threw. */
   states?: unknown;
   error?: ErrorInfo;
-  outcomes?: ReceiverOutcome[];
 }
 
 /**
@@ -21,13 +20,12 @@ export async function runHooks(
   hooks: Gene<'hook'>[],
   input: RealmValue,
   upload?: Gene<'upload'>,
-  receivers?: FirstReceivers,
 ): Promise<HookResult | undefined> {
   let payload = input;
   let at = 0;
   for (let first = hooks[0] ?? upload; first; first = hooks[at] ?? upload) {
     const { realm } = first;
-    const singly = context.debugging;
+    const singly = context.mayHold(work);
     if (singly) await context.before(first, work);
     let end = at;
     while (hooks[end]?.realm === realm && !(singly && end > at)) end++;
@@ -36,13 +34,12 @@ export async function runHooks(
 
     if (payload.realm !== realm) payload = await work.carry(payload, realm);
     const isLast = upload ? uploads : end === hooks.length;
-    const ahead = isLast && !singly ? receivers : undefined;
     work.running(uploads ? [...run, upload] : run);
-    const result = await realm.filter(run, payload.value, uploads ? upload : undefined, work, ahead);
+    const result = await realm.filter(run, payload.value, uploads ? upload : undefined, work);
     if (!recordHooks(context, work, run, result)) return undefined;
     if (result.value !== undefined && result.value !== payload.value)
       payload = work.keep(realm, result.value);
-    if (isLast) return { payload, states: result.states, error: result.error, outcomes: result.outcomes };
+    if (isLast) return { payload, states: result.states, error: result.error };
     at = end;
   }
   return { payload };

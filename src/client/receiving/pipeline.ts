@@ -1,5 +1,6 @@
 import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import type { Action } from '../../model/agents/shape.ts';
+import type { TraceStep } from '../../model/debugger/trace.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import {
   type Activation,
@@ -13,8 +14,8 @@ import { listProposals, listStates, rawMessage } from '../debug/tracer.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import type { PlannedReceiver, StrandPlan } from '../runtime/strand-plan.ts';
 import type { RealmValue, Work } from '../runtime/work.ts';
-import type { FirstReceivers, Gene, Realm, ReceiverOutcome, Value } from '../strand.ts';
-import { runHooks } from './hooks.ts';
+import type { Gene, Realm, ReceiverOutcome, Value } from '../strand.ts';
+import { type HookResult, runHooks } from './hooks.ts';
 
 /** What a receiver returned, on its way to the senders. */
 export interface ReceiverEvent extends Activation<PlannedReceiver> {
@@ -23,73 +24,109 @@ export interface ReceiverEvent extends Activation<PlannedReceiver> {
   readonly data: RealmValue | undefined;
 }
 
+/** A line from the relay, ready to be handled. */
+export interface Incoming {
+  readonly line: string;
+  readonly work: Work;
+  /** What it carries, or else the step that says why no gene will see it. */
+  readonly input: RealmValue | Extract<TraceStep, { type: 'unreadable' | 'unhandled' }>;
+  /** Whether the state that it leaves is to be read back and shown. */
+  showsState: boolean;
+}
+
 const noStates = readStates(null);
+
+export function statesOf({ flow }: StrandPlan, uploaded: unknown): States {
+  return flow ? readStates(uploaded) : noStates;
+}
+
+/** The receivers that a message reaches in these states, in groups that run one after another. */
+export function selectReceivers(
+  { flow, groups }: StrandPlan,
+  states: States,
+): Activation<PlannedReceiver>[][] {
+  return groups
+    .map((group) => (flow ? activate(group, states) : group.map((receiver) => ({ receiver, key: null }))))
+    .filter((activations) => activations.length > 0);
+}
 
 /** Takes one message through a strand's hooks, upload, receivers and downloads. */
 export class Pipeline {
+  /** The realm of the first gene to see a message. */
+  readonly entry: Realm | undefined;
   readonly #context: StrandContext;
   readonly #plan: StrandPlan;
-  /** The realm of the first gene to see a message. */
-  readonly #entry: Realm | undefined;
   readonly #beforeReceivers: (work: Work) => void;
 
   constructor(context: StrandContext, plan: StrandPlan, beforeReceivers: (work: Work) => void) {
     this.#beforeReceivers = beforeReceivers;
     this.#context = context;
     this.#plan = plan;
-    this.#entry = (plan.receiveHooks[0] ?? plan.upload ?? plan.groups[0]?.[0]?.gene)?.realm;
+    this.entry = (plan.receiveHooks[0] ?? plan.upload ?? plan.groups[0]?.[0]?.gene)?.realm;
   }
 
-  /** `isLast` says that no other message is waiting, so the state that this one leaves is worth showing. */
-  async handle(line: string, work: Work, isLast: boolean): Promise<ReceiverEvent[]> {
+  /** Whether the upload may be called only so that the state can be shown. */
+  get readsBack(): boolean {
+    const { tracer, config } = this.#context.shared;
+    return tracer.enabled && config.debugger.read_back_states;
+  }
+
+  /** Runs no gene and records nothing, so it can be done ahead of the message's turn. */
+  decode(line: string, work: Work): Incoming['input'] {
+    const realm = this.entry;
+    if (!realm) return { type: 'unhandled', reason: whyUnhandled(this.#plan, noStates) };
+    try {
+      const decoded = decodeLine(line);
+      if (decoded === null) return { type: 'unreadable', reason: 'It is null.' };
+      return work.keep(realm, realm.fromLine(line, decoded));
+    } catch (error) {
+      return { type: 'unreadable', reason: errorInfo(error).message };
+    }
+  }
+
+  /** `planCalls` foretells the calls that this makes, so the two change together. */
+  async handle({ line, work, input, showsState }: Incoming): Promise<ReceiverEvent[]> {
     const context = this.#context;
     const plan = this.#plan;
-    const input = this.#decode(line, work);
-    // A traced message takes every step by itself, so that its trail has the true order and times.
-    const first = work.trace ? undefined : this.#firstReceivers;
-    const passed = input && (await runHooks(context, work, plan.receiveHooks, input, plan.upload, first));
+    if ('reason' in input) {
+      this.#skip(line, work, input);
+      return [];
+    }
+    const passed = await this.#filter(input, work);
     if (!passed) return [];
-    const states = plan.flow ? readStates(passed.states) : noStates;
+    const states = statesOf(plan, passed.states);
     if (plan.flow && !this.#recordStates(work, states, passed.error)) return [];
 
+    const groups = selectReceivers(plan, states);
+    if (groups.length > 0) this.#beforeReceivers(work);
+    else if (work.trace) context.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
     // Receivers in one realm share one mutable payload, so each realm gets a single copy.
     const copies = [passed.payload];
     const events: ReceiverEvent[] = [];
-    let selected = false;
     let changing = false;
-    for (const group of plan.groups) {
-      const activations = plan.flow
-        ? activate(group, states)
-        : group.map((receiver) => ({ receiver, key: null }));
-      if (activations.length === 0) continue;
-      if (!selected) this.#beforeReceivers(work);
+    for (const activations of groups) {
       const record = (activation: Activation<PlannedReceiver>, outcome: ReceiverOutcome = { type: 'none' }) =>
         this.#recordOutcome(line, work, states, activation, outcome);
       const { realm, value } = passed.payload;
       const genes = activations.map(({ receiver }) => receiver.gene);
-      let outcomes = selected ? undefined : passed.outcomes;
       work.running(genes);
-      if (!outcomes && !context.debugging && genes.every((gene) => gene.realm === realm)) {
-        outcomes = await realm.receive(genes, value, work);
-      }
+      const together = !context.mayHold(work) && genes.every((gene) => gene.realm === realm);
+      const outcomes = together ? await realm.receive(genes, value, work) : undefined;
       const results = outcomes
         ? activations.map((activation, index) => record(activation, outcomes[index]))
         : await this.#receiveSingly(activations, copies, work, record);
-      selected = true;
       const actions = results.map((event) => event?.action);
       for (const event of results) if (event) events.push(event);
       if (!plan.flow) continue;
       const proposals = propose(states, activations, actions);
-      if (context.shared.tracer.enabled || context.debugging) {
+      if (showsState || context.debugging) {
         const entered = newStates(proposals, states);
         changing ||= entered.length > 0;
         if (context.debugging) context.shared.pauser.atStates(context.name, entered);
       }
       await this.#download(proposals, work);
     }
-    if (!selected && work.trace)
-      context.step(work, { type: 'unhandled', reason: whyUnhandled(plan, states) });
-    if (changing && plan.download && (work.trace || isLast)) {
+    if (changing && plan.download && showsState) {
       const committed = await this.readBack(passed.payload, work);
       if (committed) context.step(work, { type: 'committed', states: listStates(committed) });
     }
@@ -99,43 +136,33 @@ export class Pipeline {
   /** Asks the upload for the state, only so that it can be shown. The runtime has no other way to know it. */
   async readBack(payload: RealmValue, work: Work): Promise<States | undefined> {
     const { upload } = this.#plan;
-    const { tracer, config } = this.#context.shared;
-    if (!upload || !tracer.enabled || !config.debugger.read_back_states) return undefined;
+    if (!upload) return undefined;
     const { value } = await work.carry(payload, upload.realm);
     work.running([upload]);
     const result = await upload.realm.filter([], value, upload, work);
     if (result.value !== undefined && result.value !== value) work.keep(upload.realm, result.value);
     if (result.error) return undefined;
     const states = readStates(result.states);
-    tracer.saw(this.#context.name, states);
+    this.#context.shared.tracer.saw(this.#context.name, states);
     return states;
   }
 
-  readonly #firstReceivers: FirstReceivers = (uploaded) => {
-    const { flow, groups } = this.#plan;
-    const states = readStates(uploaded);
-    const selections = groups.map((group) => (flow ? activate(group, states).map((a) => a.receiver) : group));
-    return selections.find((receivers) => receivers.length > 0)?.map(({ gene }) => gene) ?? [];
-  };
+  #filter(input: RealmValue, work: Work): Promise<HookResult | undefined> {
+    const { receiveHooks, upload } = this.#plan;
+    if (receiveHooks.length > 0 || upload || !work.batch?.open)
+      return runHooks(this.#context, work, receiveHooks, input, upload);
+    // In a batch each message starts with this call, even when there is nothing for it to run.
+    return input.realm.filter([], input.value, undefined, work).then(({ value }) => ({
+      payload: work.keep(input.realm, value),
+    }));
+  }
 
-  #decode(line: string, work: Work): RealmValue | undefined {
+  #skip(line: string, work: Work, step: Exclude<Incoming['input'], RealmValue>): void {
     const context = this.#context;
-    const realm = this.#entry;
-    if (!realm) {
-      context.step(work, { type: 'unhandled', reason: whyUnhandled(this.#plan, noStates) });
-      return undefined;
-    }
-    let reason = 'It is null.';
-    try {
-      const decoded = decodeLine(line);
-      if (decoded !== null) return work.keep(realm, realm.fromLine(line, decoded));
-    } catch (error) {
-      reason = errorInfo(error).message;
-    }
+    context.step(work, step);
+    if (step.type !== 'unreadable') return;
     context.shared.connection.counts.dropped++;
-    context.step(work, { type: 'unreadable', reason });
-    context.warn('unreadable', `A message was dropped. ${reason}`, { peer: rawMessage(line).from });
-    return undefined;
+    context.warn('unreadable', `A message was dropped. ${step.reason}`, { peer: rawMessage(line).from });
   }
 
   /** Returns whether the message goes on. */
@@ -250,7 +277,7 @@ export class Pipeline {
     const states = work.trace ? listProposals(proposals) : [];
     let error: ErrorInfo | undefined;
     if (download) {
-      if (context.debugging) await context.before(download, work);
+      if (context.mayHold(work)) await context.before(download, work);
       context.count(download);
       work.running([download]);
       try {
@@ -265,7 +292,7 @@ export class Pipeline {
 }
 
 /** The proposed nodes that their key is not in already. */
-function newStates(proposals: Proposals, { entries }: States): string[] {
+export function newStates(proposals: Proposals, { entries }: States): string[] {
   const beyond = (key: string | null, nodes: string[]) => {
     const current = nodes.length > 0 ? entries.find(([other]) => other === key)?.[1] : undefined;
     return nodes.filter((text) => !current?.some((node) => node.text === text));

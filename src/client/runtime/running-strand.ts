@@ -4,10 +4,11 @@ import { requestOfRelayed, withRequest } from '../../model/asking/wire.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Logger } from '../log.ts';
 import { runHooks } from '../receiving/hooks.ts';
-import { Pipeline } from '../receiving/pipeline.ts';
+import { type Incoming, Pipeline } from '../receiving/pipeline.ts';
+import { plannerFor } from '../receiving/planner.ts';
 import { checkLength, reportSender } from '../senders/outgoing.ts';
 import { Senders } from '../senders/senders.ts';
-import type { Strand } from '../strand.ts';
+import type { Batch, BatchedMessage, CallPlanner, Strand } from '../strand.ts';
 import { type SharedServices, StrandContext } from './strand-context.ts';
 import type { StrandPlan } from './strand-plan.ts';
 import { Work } from './work.ts';
@@ -24,7 +25,15 @@ export interface StrandOwner {
   onEnd(strand: RunningStrand): void;
 }
 
+interface Waiting {
+  readonly line: string;
+  readonly at: number;
+  /** Set once it has been offered to a batch, which may have halted before it. */
+  prepared?: Incoming;
+}
+
 const INBOX_LINES = 1000;
+const LARGEST_BATCH = 256;
 const untraced: readonly Trace[] = [];
 
 /** A strand at work: its inbox, the one message in hand, and its senders. */
@@ -32,7 +41,7 @@ export class RunningStrand {
   readonly strand: Strand;
   readonly context: StrandContext;
   readonly plan: StrandPlan;
-  readonly inbox: { line: string; at: number }[] = [];
+  readonly inbox: Waiting[] = [];
   /** Why it ended, if it failed. */
   error: ErrorInfo | undefined;
   /** From when its inbox fills until it is half empty. */
@@ -43,7 +52,11 @@ export class RunningStrand {
   readonly #stopping = new AbortController();
   readonly #pipeline: Pipeline;
   readonly #senders: Senders;
+  readonly #planner: CallPlanner | undefined;
   #reading: Promise<void> | undefined;
+  #batch: Batch | undefined;
+  /** How many messages the latest batch has got to. */
+  #batched = 1;
 
   constructor(strand: Strand, plan: StrandPlan, shared: SharedServices, log: Logger, owner: StrandOwner) {
     this.strand = strand;
@@ -53,6 +66,8 @@ export class RunningStrand {
     this.#pipeline = new Pipeline(this.context, plan, (work) =>
       this.#senders.beforeReceivers(work.traces[0]),
     );
+    const { entry } = this.#pipeline;
+    this.#planner = entry?.startBatch && plannerFor(plan, entry);
     this.#senders = new Senders(this.context, plan, {
       write: (line) => this.#write(line),
       anyInboxFull: () => owner.anyInboxFull(),
@@ -109,7 +124,7 @@ export class RunningStrand {
   /** Shows the state before any message. The payload is null, since an upload might store a made-up peer. */
   async showFirstState(): Promise<void> {
     const realm = this.plan.upload?.realm;
-    if (!realm || !this.context.shared.tracer.enabled) return;
+    if (!realm || !this.#pipeline.readsBack) return;
     const work = new Work(this.context.signal, untraced, false);
     await this.#pipeline.readBack(work.keep(realm, realm.fromLine('null', null)), work).catch(() => {});
     work.finish();
@@ -150,13 +165,16 @@ export class RunningStrand {
     const { tracer, pauser, activity } = context.shared;
     for (let next = inbox.shift(); next; next = inbox.shift()) {
       if (this.full && inbox.length < INBOX_LINES / 2) this.#makeRoom();
-      const request = requestOfRelayed(next.line);
-      const trace = tracer.begin(context.name, next.line, next.at, pauser.active, request);
-      const work = new Work(context.signal, trace ? [trace] : untraced, true, request);
+      if (!this.#batch?.open) this.#batch = this.#beginWith(next);
+      this.#batched++;
+      const incoming = next.prepared as Incoming;
+      const { work } = incoming;
+      work.batch = this.#batch;
+      tracer.begin(work.traces[0]);
       activity.begin(work);
       try {
-        if (pauser.active) await pauser.atMessage(next.line);
-        const events = await this.#pipeline.handle(next.line, work, inbox.length === 0);
+        if (context.mayHold(work)) await pauser.atMessage(next.line);
+        const events = await this.#pipeline.handle(incoming);
         work.running([]);
         if (!work.discarded) await this.#senders.dispatch(events, work);
       } catch (error) {
@@ -166,6 +184,47 @@ export class RunningStrand {
       activity.end(work);
     }
     this.#reading = undefined;
+  }
+
+  /** Prepares the message, and starts a batch of it and those behind it where the realm takes batches. */
+  #beginWith(first: Waiting): Batch | undefined {
+    const { context, inbox } = this;
+    if (context.debugging) {
+      // It may have been left out of the sample before the breakpoint was set.
+      first.prepared?.work.finish();
+      first.prepared = undefined;
+    }
+    if (!this.#planner || context.debugging) {
+      this.#prepare(first, inbox.length === 0);
+      return undefined;
+    }
+    // Offering twice what the last batch got to spares a slow agent from sending its backlog over and over.
+    const offered = [first, ...inbox.slice(0, Math.min(2 * this.#batched, LARGEST_BATCH) - 1)];
+    this.#batched = 0;
+    const messages: BatchedMessage[] = [];
+    for (const waiting of offered) {
+      const { input, work, showsState } = this.#prepare(waiting, messages.length === inbox.length);
+      if ('reason' in input) break;
+      messages.push({ value: input.value, trace: work.trace, showsState });
+    }
+    if (messages.length === 0) return undefined;
+    const maySend = context.shared.connection.ready && this.#senders.waiting === 0;
+    return this.#pipeline.entry?.startBatch?.(this.#planner, messages, maySend);
+  }
+
+  /** `isLast` says that no other message is waiting, so the state that this one leaves is worth showing. */
+  #prepare(waiting: Waiting, isLast: boolean): Incoming {
+    const { name, signal, shared, debugging } = this.context;
+    if (!waiting.prepared) {
+      const { line, at } = waiting;
+      const request = requestOfRelayed(line);
+      const trace = shared.tracer.sample(name, line, at, debugging, request);
+      const work = new Work(signal, trace ? [trace] : untraced, true, request);
+      waiting.prepared = { line, work, input: this.#pipeline.decode(line, work), showsState: false };
+    }
+    const { prepared } = waiting;
+    prepared.showsState = this.#pipeline.readsBack && (isLast || prepared.work.trace !== undefined);
+    return prepared;
   }
 
   #write(line: string): void {

@@ -277,11 +277,6 @@ class Runtime {
       report: (error) => context.report(error),
       // The first may come before the host has said whether it traces.
       show: (states) => this.#shared.tracer.saw(context.name, readStates(states), true),
-      continues: (gene, done) => {
-        const job = { signal: context.signal, genes: [gene], since: performance.now() };
-        this.#shared.activity.begin(job);
-        void done.then(() => this.#shared.activity.end(job));
-      },
       quit: (call) => {
         if (call instanceof Work) call.discarded = true;
         for (const strand of owners) strand.abandon();

@@ -46,6 +46,11 @@ export class StrandContext {
     return this.shared.pauser.active;
   }
 
+  /** Whether the work's next gene may be held. One that a batch has begun is past holding. */
+  mayHold(work: Work): boolean {
+    return this.debugging && !work.batch?.open;
+  }
+
   /** Waits while the agent is paused. Only needed while `debugging`. */
   before(gene: Gene, work: Work): Promise<void> {
     return this.shared.pauser.before(this.name, gene.shape.id, work);

@@ -1,7 +1,7 @@
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { OpenAnswer } from '../asking/open-answer.ts';
 import { newTraceId } from '../debug/tracer.ts';
-import type { Gene, Realm, RealmCall, Value } from '../strand.ts';
+import type { Batch, Gene, Realm, RealmCall, Value } from '../strand.ts';
 import type { ActiveJob } from './activity.ts';
 
 /** A value, with the realm that it lives in. */
@@ -24,6 +24,7 @@ export class Work implements RealmCall, ActiveJob {
   readonly trace: string | undefined;
   /** Set once one of its genes has quit. */
   discarded = false;
+  batch: Batch | undefined;
   genes: readonly Gene[] = [];
   since = 0;
 

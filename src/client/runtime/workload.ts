@@ -80,17 +80,15 @@ export class Workload {
     return new Map(await Promise.all(realms.map(async (realm) => [realm, await realm.locate?.()] as const)));
   }
 
-  /** One call into a child process may run hooks, the upload and receivers, and only the child knows how far it is. */
+  /** A child process may be further on than it has said: in one call it runs hooks and more, and it batches calls. */
   #genesOf(job: ActiveJob, located: Map<Realm, RunningGenes | undefined>): readonly Gene[] {
     const [first] = job.genes;
     const where = first && located.get(first.realm);
     if (!where) return job.genes;
     const strand = this.#strands.find(({ context }) => context.signal === job.signal)?.strand;
-    const following = first.shape.kind === 'sender' ? 'hook' : 'receiver';
-    const others = strand?.genes.filter(
-      ({ realm, shape }) => realm === first.realm && shape.kind === following,
-    );
-    const found = [...new Set([...job.genes, ...(others ?? [])])].filter(where.isRunning);
-    return found.length > 0 ? found : job.genes;
+    const others = strand?.genes.filter(({ realm }) => realm === first.realm) ?? [];
+    const hooks = first.shape.kind === 'sender' ? others.filter(({ shape }) => shape.kind === 'hook') : [];
+    const candidates = [[...job.genes, ...hooks].filter(where.isRunning), others.filter(where.isBlocking)];
+    return candidates.find((genes) => genes.length > 0) ?? job.genes;
   }
 }

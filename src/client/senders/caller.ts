@@ -6,7 +6,7 @@ import { findAlteredString } from '../../protocol/decode.ts';
 import { recordHooks, runHooks } from '../receiving/hooks.ts';
 import type { StrandContext } from '../runtime/strand-context.ts';
 import { type RealmValue, Work } from '../runtime/work.ts';
-import type { Gene } from '../strand.ts';
+import type { Batch, Gene } from '../strand.ts';
 import { checkLength, reportSender } from './outgoing.ts';
 import { PossibleCauses } from './possible-causes.ts';
 
@@ -18,6 +18,8 @@ export interface SendCause {
   readonly data?: RealmValue;
   /** The work that owns `data`, which is released after the call. */
   readonly owner?: Work;
+  /** Set when this batch has begun the call already. */
+  readonly batch?: Batch;
 }
 
 /** Where a strand's senders put their lines and their fatal errors. */
@@ -54,13 +56,14 @@ export class SenderCaller {
     const context = this.#context;
     const gene = this.#gene;
     const work = new Work(context.signal, cause?.traces ?? [], cause !== undefined, cause?.request);
+    work.batch = cause?.batch;
     const { activity } = context.shared;
     // A timed sender is called by its clock, even when an event armed it.
     const prompted = work.driven && gene.shape.every === undefined;
     if (prompted) activity.begin(work);
     let sent = false;
     try {
-      if (context.debugging) await context.before(gene, work);
+      if (context.mayHold(work)) await context.before(gene, work);
       context.count(gene);
       work.running([gene]);
       context.step(work, { type: 'sender', gene: gene.shape.id, result: 'called' });
@@ -68,7 +71,7 @@ export class SenderCaller {
       if (data && data.realm !== gene.realm) data = await work.carry(data, gene.realm);
 
       let payloads: number;
-      if (gene.realm.emit && this.#oneRealm && !context.debugging) {
+      if (gene.realm.emit && this.#oneRealm && !context.mayHold(work)) {
         const emitted = await gene.realm.emit(gene, data?.value, this.#hooks, work);
         payloads = emitted.length;
         for (const item of emitted) {

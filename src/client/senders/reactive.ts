@@ -39,6 +39,8 @@ export class EventSchedule implements ReactiveSchedule {
   }
 
   offer(cause: SendCause): Promise<void> | undefined {
+    // The batch has begun this call, and goes on to the next only once it has returned.
+    if (cause.batch) return Promise.race([this.#start(cause), cause.batch.halted]);
     const fresh = this.#fresh;
     this.#fresh = undefined;
     // A quick sender in another process is a moment from done, and should get a call of its own for each message.
@@ -52,8 +54,7 @@ export class EventSchedule implements ReactiveSchedule {
     while (this.#running < this.#limit && (connection.ready || this.#context.signal.aborted)) {
       const cause = this.#queue.shift();
       if (!cause) return;
-      const call = this.#call(cause);
-      if (!this.#gene.shape.useData) this.#fresh = call;
+      void this.#start(cause);
     }
   }
 
@@ -72,6 +73,12 @@ export class EventSchedule implements ReactiveSchedule {
       queue[0] = { traces, request: (next ?? cause).request };
     }
     this.wake();
+  }
+
+  #start(cause: SendCause): Promise<void> {
+    const call = this.#call(cause);
+    if (!this.#gene.shape.useData) this.#fresh = call;
+    return call;
   }
 
   async #call(cause: SendCause): Promise<void> {

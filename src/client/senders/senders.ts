@@ -7,15 +7,15 @@ import type { Work } from '../runtime/work.ts';
 import type { Gene } from '../strand.ts';
 import { afterMicrotasks, InterruptibleSleep } from '../waiting.ts';
 import { type SendCause, SenderCaller, type SenderOutput } from './caller.ts';
+import { sendersFor } from './listeners.ts';
 import { PlainSchedule } from './plain.ts';
 import { EventSchedule } from './reactive.ts';
 import type { ReactiveSchedule, Schedule } from './schedule.ts';
 import { TimedSchedule } from './timed.ts';
 
-interface Listener extends PlannedSender {
+interface Listener {
+  readonly gene: Gene<'sender'>;
   readonly schedule: ReactiveSchedule;
-  /** Whether another sender has the same function name and route. */
-  readonly twin: boolean;
   warned: boolean;
 }
 
@@ -26,7 +26,8 @@ export class Senders {
   readonly #context: StrandContext;
   readonly #schedules = new Map<Gene, Schedule>();
   readonly #plain: PlainSchedule[];
-  readonly #listeners: Listener[] = [];
+  readonly #senders: PlannedSender[];
+  readonly #listeners = new Map<Gene, Listener>();
   readonly #room = new InterruptibleSleep();
   readonly #queueSize: number;
   readonly #capacity: number;
@@ -34,12 +35,12 @@ export class Senders {
   constructor(context: StrandContext, { senders, sendHooks }: StrandPlan, output: SenderOutput) {
     const limits = context.shared.config.hyper_parameters.sender;
     this.#context = context;
+    this.#senders = senders;
     this.#queueSize = limits.queue_maxsize ?? limits.concurrency_limit;
     this.#capacity = this.#queueSize + limits.event_bridge_maxsize;
     const plain = new Map<Gene, PlainSchedule>();
-    for (const sender of senders) {
-      const { gene, hears, routeKey } = sender;
-      const { every, name } = gene.shape;
+    for (const { gene, hears } of senders) {
+      const { every } = gene.shape;
       const caller = new SenderCaller(context, gene, sendHooks, output);
       if (every === undefined && !hears) {
         plain.set(gene, new PlainSchedule(context, caller, output));
@@ -47,12 +48,8 @@ export class Senders {
       }
       const Kind = every === undefined ? EventSchedule : TimedSchedule;
       const schedule = new Kind(context, gene, caller, () => this.#room.interrupt());
-      const twin = senders.some(
-        (other) => other !== sender && other.routeKey === routeKey && other.gene.shape.name === name,
-      );
       this.#schedules.set(gene, schedule);
-      if (hears)
-        this.#listeners.push({ ...sender, schedule, twin: twin && name !== '' && !every, warned: false });
+      if (hears) this.#listeners.set(gene, { gene, schedule, warned: false });
     }
     this.#plain = [...plain.values()];
     for (const [gene, schedule] of plain) this.#schedules.set(gene, schedule);
@@ -60,7 +57,7 @@ export class Senders {
 
   /** The events that await a call of a sender that has no clock. */
   get waiting(): number {
-    const untimed = this.#listeners.filter(({ gene }) => gene.shape.every === undefined);
+    const untimed = [...this.#listeners.values()].filter(({ gene }) => gene.shape.every === undefined);
     return untimed.reduce((sum, { schedule }) => sum + schedule.waiting, 0);
   }
 
@@ -90,37 +87,23 @@ export class Senders {
   async dispatch(events: ReceiverEvent[], work: Work): Promise<void> {
     for (const schedule of this.#plain) schedule.onHandled();
     if (events.length === 0) return;
-    let heard = false;
-    let called: Set<string> | undefined;
-    for (const listener of this.#listeners) {
+    const offers = sendersFor(this.#senders, events);
+    for (const { sender, event } of offers) {
+      const listener = this.#listeners.get(sender.gene) as Listener;
       const { gene, schedule } = listener;
+      const { useData, dataMode, whenData } = gene.shape;
+      let cause: SendCause | undefined;
+      if (!useData) cause = causeOf(work);
+      else if (dataMode !== 'snapshot' && whenData === undefined) cause = lend(work, event.data);
+      else cause = await this.#prepare(gene, event, work);
+      const turn = cause && schedule.offer(cause);
+      if (turn) await turn;
       // Every await yields, so a long answer could be overtaken by the next. One that waits for nothing goes whole.
-      const inTurn = gene.realm.local;
-      for (const event of events) {
-        if (!matches(listener, event)) continue;
-        heard = true;
-        if (gene.shape.useData) {
-          const simple = gene.shape.dataMode !== 'snapshot' && gene.shape.whenData === undefined;
-          const cause = simple ? lend(work, event.data) : await this.#prepare(gene, event, work);
-          if (cause) void schedule.offer(cause);
-          if (cause && inTurn) await afterMicrotasks();
-          continue;
-        }
-        // Summoner calls just one of several senders that share a name and a route, for each key.
-        const identity = listener.twin
-          ? JSON.stringify([listener.routeKey, gene.shape.name, event.key])
-          : undefined;
-        if (identity && called?.has(identity)) break;
-        if (identity) called = (called ?? new Set()).add(identity);
-        const turn = schedule.offer({ traces: work.traces, request: work.request });
-        if (turn) await turn;
-        if (inTurn) await afterMicrotasks();
-        break;
-      }
+      if (cause && gene.realm.local) await afterMicrotasks();
       this.#watchQueue(listener);
       while (schedule.waiting >= this.#capacity && !this.#context.signal.aborted) await this.#room.sleep();
     }
-    if (heard || !work.trace) return;
+    if (offers.length > 0 || !work.trace) return;
     const names = new Set(events.map((e) => `${e.action}(${e.trigger}) on "${e.receiver.gene.shape.route}"`));
     this.#context.step(work, {
       type: 'unanswered',
@@ -158,16 +141,12 @@ export class Senders {
   }
 }
 
-function lend(work: Work, data: SendCause['data']): SendCause {
-  work.retain();
-  return { traces: work.traces, request: work.request, data, owner: work };
+function causeOf({ traces, request, batch }: Work): SendCause {
+  return { traces, request, batch: batch?.open ? batch : undefined };
 }
 
-function matches({ gene, hears }: PlannedSender, { receiver, action, trigger }: ReceiverEvent): boolean {
-  const { onActions, onTriggers } = gene.shape;
-  return (
-    hears?.has(receiver) === true &&
-    (onActions?.includes(action) ?? true) &&
-    (onTriggers?.includes(trigger) ?? true)
-  );
+function lend(work: Work, data: SendCause['data']): SendCause {
+  work.retain();
+  const { traces, request, batch } = causeOf(work);
+  return { traces, request, batch, data, owner: work };
 }

@@ -2,10 +2,14 @@ import { addAbortListener } from 'node:events';
 import type { Socket } from 'node:net';
 import { ConclaveError, type ErrorInfo } from '../../base/errors.ts';
 import type { RealmCall } from '../../client/strand.ts';
+import { afterMicrotasks } from '../../client/waiting.ts';
 import { onLines } from './lines.ts';
 
 /** What a child says unasked: its kind, the call whose handler said it, and the details. */
 export type RealmNotice = [kind: string, call: RealmCall | undefined, ...details: unknown[]];
+
+type Reply = [id: number, result: unknown, error?: ErrorInfo];
+type Received = Reply | [kind: string, id: number, ...details: unknown[]];
 
 interface Pending {
   resolve(result: unknown): void;
@@ -26,6 +30,11 @@ export class RealmChannel {
   #onNotice = (notice: RealmNotice) => void this.#early.push(notice);
   readonly #socket: Socket;
   readonly #pending = new Map<number, Pending>();
+  /** Replies to the calls of a batch that the runtime has yet to make. */
+  readonly #unclaimed = new Map<number, Reply>();
+  #inbox: Received[] = [];
+  /** Set while the runtime is going through the replies of a batch. */
+  #catchingUp = false;
   #outbox: unknown[][] = [];
   #flushDue = false;
   #lastId = 0;
@@ -34,7 +43,8 @@ export class RealmChannel {
   constructor(socket: Socket) {
     this.#socket = socket;
     onLines(socket, (line) => {
-      for (const message of JSON.parse(line)) this.#take(message);
+      for (const message of JSON.parse(line)) this.#inbox.push(message);
+      this.#read();
     });
   }
 
@@ -52,6 +62,18 @@ export class RealmChannel {
       const cancelling = call?.asked && addAbortListener(call.asked.cancelled, () => this.tell('cancel', id));
       this.#pending.set(id, { resolve: resolve as Pending['resolve'], reject, call, cancelling });
       this.flushSoon();
+    });
+  }
+
+  /** Waits for the reply to a call of a batch, which the child makes unasked and numbers from -1 down. */
+  claim<Result>(call: RealmCall, id: number): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const pending = { resolve: resolve as Pending['resolve'], reject, call, cancelling: undefined };
+      const reply = this.#unclaimed.get(id);
+      if (reply) settle(pending, reply);
+      else if (this.#closed) reject(ConclaveError.from(this.#closed));
+      else this.#pending.set(id, pending);
+      this.#unclaimed.delete(id);
     });
   }
 
@@ -86,7 +108,28 @@ export class RealmChannel {
     this.#outbox = [];
   };
 
-  #take(message: [number, unknown, ErrorInfo?] | [string, number, ...unknown[]]): void {
+  /** What follows replies of a batch waits until the runtime has gone through them, so that all keeps its order. */
+  #read(): void {
+    let taken = 0;
+    for (const message of this.#inbox) {
+      const isOfBatch = message[0] === 'halted' || (typeof message[0] === 'number' && message[0] < 0);
+      if (this.#catchingUp && !isOfBatch) break;
+      if (isOfBatch && !this.#catchingUp) void this.#catchUp();
+      this.#take(message);
+      taken++;
+    }
+    this.#inbox = this.#inbox.slice(taken);
+  }
+
+  async #catchUp(): Promise<void> {
+    this.#catchingUp = true;
+    await Promise.resolve();
+    await afterMicrotasks();
+    this.#catchingUp = false;
+    this.#read();
+  }
+
+  #take(message: Received): void {
     if (typeof message[0] === 'string') {
       const [kind, id, ...details] = message;
       if (kind === 'hello') this.#hello.resolve(details[0]);
@@ -94,10 +137,16 @@ export class RealmChannel {
       else this.#onNotice([kind, this.#pending.get(id as number)?.call, ...details]);
       return;
     }
-    const pending = this.#pending.get(message[0]);
-    this.#pending.delete(message[0]);
-    pending?.cancelling?.[Symbol.dispose]();
-    if (message[2]) pending?.reject(ConclaveError.from(message[2] as ErrorInfo));
-    else pending?.resolve(message[1]);
+    const reply = message as Reply;
+    const pending = this.#pending.get(reply[0]);
+    this.#pending.delete(reply[0]);
+    if (pending) settle(pending, reply);
+    else if (reply[0] < 0) this.#unclaimed.set(reply[0], reply);
   }
+}
+
+function settle({ resolve, reject, cancelling }: Pending, [, result, error]: Reply): void {
+  cancelling?.[Symbol.dispose]();
+  if (error) reject(ConclaveError.from(error));
+  else resolve(result);
 }

@@ -3,7 +3,6 @@ import type {
   AnswerOutcome,
   Emitted,
   Filtered,
-  FirstReceivers,
   Gene,
   Realm,
   RealmCall,
@@ -79,7 +78,6 @@ export abstract class ChildRealm implements Realm {
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: RealmCall,
-    first?: FirstReceivers,
   ): Promise<Filtered>;
 
   receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]> {

@@ -291,5 +291,5 @@ test('a download that fails is reported, and holds up nothing after it', async (
   agent.say(1);
   agent.say(2);
   expect(await agent.sent(2)).toEqual([1, 2]);
-  await expect.poll(agent.output).toMatch(/agent\.py:11: The download "commit" failed: KeyError/);
+  await expect.poll(agent.output).toMatch(/agent\.py:11: The download "commit" failed, .*KeyError/);
 });

@@ -1,34 +1,24 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { errorInfo } from '../../base/errors.ts';
 import type {
+  Batch,
+  BatchedMessage,
+  CallPlanner,
   Filtered,
-  FirstReceivers,
   Gene,
   RealmCall,
   RunningGenes,
   StrandControl,
   Value,
 } from '../../client/strand.ts';
-import type { Proposals } from '../../protocol/flow.ts';
 import type { RealmChannel, RealmNotice } from '../bridge/channel.ts';
 import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
+import { Batches, type FilterReply, type UnplannedPoint, uploadedIn } from './batches.ts';
 import type { PythonChild, RunningFunctions } from './child.ts';
-
-const lastDownloadMs = 1000;
-
-interface FilterReply extends Filtered {
-  /** An upload that was a dict. */
-  keyed?: [string | null, unknown][];
-  /** Names states for which Python does not know the first receivers. */
-  unknown?: string;
-}
 
 /** The genes of one Python child. */
 export class PythonRealm extends ChildRealm {
   readonly #child: PythonChild;
   readonly #home: { host: string; port: number };
-  readonly #pipelines: FirstReceivers[] = [];
-  #downloading: Promise<void> | undefined;
+  #batches: Batches | undefined;
   #watched: AbortSignal | undefined;
   #quit = false;
 
@@ -55,54 +45,27 @@ export class PythonRealm extends ChildRealm {
 
   async stop(): Promise<void> {
     this.stopping = true;
-    await Promise.race([this.#downloading, this.#child.ended, sleep(lastDownloadMs, null, { ref: false })]);
     this.channel.tell('stop');
     this.channel.close(stoppedError);
     // A script that quit by itself may have more to do, for as long as it likes.
     if (!this.#quit) this.#child.end();
   }
 
-  /** Teaches Python which receivers follow each upload, so the next message in those states needs one trip. */
+  /** Python keeps the plans of one strand. Another that has only borrowed these genes calls them one by one. */
+  startBatch(planner: CallPlanner, messages: BatchedMessage[], maySend: boolean): Batch | undefined {
+    this.#batches ??= new Batches(this.channel, planner);
+    return this.#batches.planner === planner ? this.#batches.start(messages, maySend) : undefined;
+  }
+
   async filter(
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: RealmCall,
-    first?: FirstReceivers,
   ): Promise<Filtered> {
-    // A shared hook serves other strands too, and what follows it differs for each.
-    if (first && !this.#pipelines.includes(first)) this.#pipelines.push(first);
-    const pipeline = first && this.#pipelines.indexOf(first);
-    const reply = await this.request<FilterReply>(
-      call,
-      'filter',
-      codesOf(hooks),
-      value,
-      upload?.code,
-      pipeline,
-    );
-    if (reply.keyed) reply.states = new Map(reply.keyed);
-    if (first && reply.unknown) {
-      const receivers = first(reply.states);
-      const ours = receivers.every(({ realm }) => realm === this);
-      this.channel.post('learn', reply.unknown, ours ? codesOf(receivers) : []);
-    }
+    const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
+    reply.states = uploadedIn(reply);
     return reply;
-  }
-
-  /**
-   * Resolves at once, so that what follows shares its round trip: Python holds those calls until it is done.
-   * A traced message does wait, so that a failure shows in its trail.
-   */
-  override async download(gene: Gene<'download'>, proposals: Proposals, call: RealmCall): Promise<void> {
-    const done = super.download(gene, proposals, call);
-    if (call.trace) return done;
-    this.#downloading = done.catch((thrown) => {
-      const error = errorInfo(thrown);
-      const message = `The download "${gene.shape.id}" failed: ${error.message}`;
-      if (error.code !== stoppedError.code) this.control?.report({ ...error, message });
-    });
-    this.control?.continues(gene, this.#downloading);
   }
 
   protected request<Result>(
@@ -114,13 +77,16 @@ export class PythonRealm extends ChildRealm {
       this.#watched = call.signal;
       call.signal.addEventListener('abort', () => this.#child.unblock(), { once: true });
     }
+    if (this.#batches && call?.batch?.open) return this.#batches.claim(call);
     if (call?.trace) this.channel.post('trace', call.trace);
     return this.channel.call(call, method, ...args);
   }
 
   protected onNotice(control: StrandControl, [kind, call, ...details]: RealmNotice): void {
     if (this.stopping) return;
-    if (kind === 'show') {
+    if (kind === 'halted') {
+      this.#batches?.onHalted(details[0] as number, details[1] as UnplannedPoint | null);
+    } else if (kind === 'show') {
       control.show?.(details[0] as string[]);
     } else if (kind === 'travel') {
       const [host, port] = details;

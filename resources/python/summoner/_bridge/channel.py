@@ -1,28 +1,35 @@
-"""Calls from the runtime and their answers, as lines of JSON. Each line is a batch, to save system calls.
+"""Calls from the runtime and their answers, as lines of JSON. Each line is a list, to save system calls.
 
 The runtime sends `[id, method, *arguments]`, with an id of 0 when it wants no answer. We send `[id, result]`,
 `[id, null, error]`, and notices such as `["quit", id]`.
 `[0, "trace", trace]` names the trace of the next call, and `[0, "cancel", id]` cancels a call.
-`requests.py` describes what we may ask of the runtime in turn.
+`requests.py` describes what we may ask of the runtime in turn, and `batch.py` the calls that we make unasked.
 """
 
 from __future__ import annotations
 
 import asyncio
 import json
+import time
 from collections.abc import Coroutine
 from typing import Any, cast
 
 from . import errors, tracing
+from .batch import Batch, Plans
 from .realm import HANDLER_ERRORS, Realm
 from .requests import Call, current_call
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
+_REPORTS_PER_SECOND = 1000
+_REPORT_BURST = 2000
+
 
 class Channel(asyncio.BufferedProtocol):
     def __init__(self, loop: asyncio.AbstractEventLoop, realm: Realm, hello: dict[str, Any]) -> None:
         self.ended: asyncio.Future[None] = loop.create_future()
+        #: How many notices have been sent.
+        self.notices = 0
         self._loop = loop
         self._realm = realm
         # One buffer for every read: a plain protocol allocates 256 KiB for each.
@@ -32,6 +39,9 @@ class Channel(asyncio.BufferedProtocol):
         self._flush_due = False
         self._next_trace: str | None = None
         self._tasks: dict[int, tuple[asyncio.Task[None], Call]] = {}
+        self._plans = Plans()
+        self._batches: set[asyncio.Task[None]] = set()
+        self._next_report = 0.0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -54,10 +64,14 @@ class Channel(asyncio.BufferedProtocol):
                     self._next_trace = arguments[0]
                 elif method == "cancel":
                     self._cancel(arguments[0])
+                elif method == "learn":
+                    self._plans.learn(*arguments)
+                elif method == "batch":
+                    self._start(Batch(self, self._realm, self._plans, *arguments))
                 elif number:
                     work = getattr(self._realm, method)(*arguments)
                     call = Call(number)
-                    task = self._loop.create_task(self._answer(call, work, self._next_trace))
+                    task = self._loop.create_task(self._serve(call, work, self._next_trace))
                     self._tasks[number] = task, call
                     self._next_trace = None
                 else:
@@ -67,9 +81,36 @@ class Channel(asyncio.BufferedProtocol):
 
     def notify(self, notice: list[Any]) -> None:
         """Safe on any thread. It goes out ahead of the answer of the call that made it."""
+        self.notices += 1
         self._outbox.append(notice)
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._flush)
+
+    def post(self, message: list[Any]) -> None:
+        self._outbox.append(message)
+        self._flush_soon()
+
+    def report(self) -> None:
+        """Sends what is waiting before a gene that might block the loop. In a flood, only every millisecond."""
+        now = time.monotonic()
+        if self._outbox and now >= self._next_report:
+            earliest = now - _REPORT_BURST / _REPORTS_PER_SECOND
+            self._next_report = max(self._next_report, earliest) + 1 / _REPORTS_PER_SECOND
+            self._write()
+
+    async def answer(self, call: Call, work: Coroutine[Any, Any, Any]) -> tuple[bool, Any]:
+        """Does the work of a call and replies to it. Returns whether that went well, and the result."""
+        current_call.set(call)
+        try:
+            result = await work
+            self.post([call.number, result])
+            return not self.ended.done(), result
+        except HANDLER_ERRORS as error:
+            if not self.ended.done():
+                self.post([call.number, None, errors.in_handler(error)])
+        except (KeyboardInterrupt, SystemExit) as leaving:
+            self._end(leaving)
+        return False, None
 
     def close(self) -> None:
         # Tells the runtime that `run()` is over, whatever ended it, and that this is no crash.
@@ -79,6 +120,18 @@ class Channel(asyncio.BufferedProtocol):
         for task, call in self._tasks.values():
             call.cancelled.set()
             task.cancel()
+        for task in self._batches:
+            task.cancel()
+
+    def _start(self, batch: Batch) -> None:
+        task = self._loop.create_task(batch.run())
+        self._batches.add(task)
+        task.add_done_callback(self._on_batch_done)
+
+    def _on_batch_done(self, task: asyncio.Task[None]) -> None:
+        self._batches.discard(task)
+        if not task.cancelled() and (fault := task.exception()):
+            self._end(fault)
 
     def _cancel(self, number: int) -> None:
         if number in self._tasks:
@@ -87,20 +140,11 @@ class Channel(asyncio.BufferedProtocol):
             # A task that is cancelled before it has started would never answer the runtime.
             self._loop.call_soon(task.cancel)
 
-    async def _answer(self, call: Call, work: Coroutine[Any, Any, Any], trace: str | None) -> None:
-        number = call.number
-        current_call.set(call)
-        try:
-            if trace:
-                tracing.enter(trace)
-            self._outbox.append([number, await work])
-        except HANDLER_ERRORS as error:
-            if not self.ended.done():
-                self._outbox.append([number, None, errors.in_handler(error)])
-        except (KeyboardInterrupt, SystemExit) as leaving:
-            self._end(leaving)
-        self._tasks.pop(number, None)
-        self._flush_soon()
+    async def _serve(self, call: Call, work: Coroutine[Any, Any, Any], trace: str | None) -> None:
+        if trace:
+            tracing.enter(trace)
+        await self.answer(call, work)
+        self._tasks.pop(call.number, None)
 
     def _end(self, leaving: BaseException | None = None) -> None:
         if self.ended.done():
@@ -117,7 +161,10 @@ class Channel(asyncio.BufferedProtocol):
 
     def _flush(self) -> None:
         self._flush_due = False
-        batch = self._outbox[:]
-        del self._outbox[: len(batch)]
-        if batch and not self._transport.is_closing():
-            self._transport.write(f"{_encode(batch)}\n".encode())
+        self._write()
+
+    def _write(self) -> None:
+        messages = self._outbox[:]
+        del self._outbox[: len(messages)]
+        if messages and not self._transport.is_closing():
+            self._transport.write(f"{_encode(messages)}\n".encode())

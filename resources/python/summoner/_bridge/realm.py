@@ -1,6 +1,6 @@
 """Runs genes for the runtime, and keeps their values. The runtime knows a value only by its handle.
 
-Each public method is the Python half of the method of that name in `src/runner/python/realm.ts`. It looks up
+A method that the runtime calls is the Python half of the one of that name in `src/runner/bridge`. It looks up
 its handles before it returns a coroutine, since the runtime may release them in the same batch.
 """
 
@@ -28,9 +28,6 @@ Result = dict[str, Any]
 # use its result: once its ask has ended, or `run()` is over.
 HANDLER_ERRORS = (Exception, asyncio.CancelledError)
 
-_REMEMBERED_STATES = 1024
-_LONGEST_STATES = 4096
-
 _node = functools.lru_cache(maxsize=4096)(Node)
 
 
@@ -44,8 +41,8 @@ class Realm:
         self._values: dict[int | None, Any] = {None: None}
         self._handles = itertools.count(-1, -1)
         self._keys: dict[str | None, Any] = {}
-        self._first_receivers: dict[str, list[int]] = {}
-        self._committing: asyncio.Future[None] | None = None
+        # How many calls of each gene have begun to send and not returned.
+        self._sending = [0] * len(genes)
 
     def from_line(self, handle: int, line: str) -> None:
         try:
@@ -65,29 +62,21 @@ class Realm:
         return self._call(_envelope, self._values[handle])
 
     def copy(self, handle: int) -> Work:
-        return self._after_commit(lambda value: self._keep(copy.deepcopy(value)), self._values[handle])
+        return self._call(lambda value: self._keep(copy.deepcopy(value)), self._values[handle])
 
-    def filter(self, hooks: list[int], handle: int, upload: int | None, pipeline: int | None) -> Work:
-        return self._after_commit(self._filter, hooks, self._values[handle], upload, pipeline)
-
-    def learn(self, states: str, receivers: list[int]) -> None:
-        """Remembers the runtime's choice of receivers. States that are kept per peer never run out."""
-        if len(self._first_receivers) >= _REMEMBERED_STATES:
-            self._first_receivers.clear()
-        self._first_receivers[states] = receivers
+    def filter(self, hooks: list[int], handle: int, upload: int | None) -> Work:
+        return self._filter(hooks, self._values[handle], upload)
 
     def receive(self, receivers: list[int], handle: int) -> Work:
-        return self._after_commit(self._receive, receivers, self._values[handle])
+        return self._receive(receivers, self._values[handle])
 
-    def download(self, gene: int, keyed: bool, proposals: list[Any]) -> Work:
+    async def download(self, gene: int, keyed: bool, proposals: list[Any]) -> None:
         nodes: Any
         if keyed:
             nodes = {self._keys.get(key, key): list(map(_node, texts)) for key, texts in proposals}
         else:
             nodes = list(map(_node, proposals))
-        work = self._after_commit(self._genes[gene].handler, nodes)
-        self._committing = asyncio.get_running_loop().create_future()
-        return self._commit(work, self._committing)
+        await self._genes[gene].handler(nodes)
 
     def misfit(self, gene: int, handle: int) -> Work:
         return self._misfit(self._genes[gene], handle, _content(self._values[handle]))
@@ -105,43 +94,28 @@ class Realm:
         self._requests.streamed(number, text)
 
     def produce(self, sender: int, handle: int | None) -> Work:
-        return self._sending(self._produce, sender, self._values[handle])
+        return self._produce(sender, self._values[handle])
 
     def emit(self, sender: int, handle: int | None, hooks: list[int]) -> Work:
-        return self._sending(self._emit, sender, self._values[handle], hooks)
+        return self._emit(sender, self._values[handle], hooks)
+
+    def is_sending(self, sender: int) -> bool:
+        return self._sending[sender] > 0
 
     def run_while(self, sender: int) -> Work:
         return self._test(self._genes[sender].sending.run_while)
 
     def when_data(self, sender: int, handle: int | None) -> Work:
-        return self._after_commit(self._test, self._genes[sender].sending.when_data, self._values[handle])
+        return self._test(self._genes[sender].sending.when_data, self._values[handle])
 
     def _keep(self, value: Any) -> int:
         handle = next(self._handles)
         self._values[handle] = value
         return handle
 
-    def _after_commit(self, function: Any, *arguments: Any) -> Work:
-        """The runtime saves a round trip by not waiting for a download, so what follows it waits here."""
-        return self._call(function, *arguments, after=self._committing)
-
-    def _sending(self, function: Any, sender: int, *arguments: Any) -> Work:
-        gene = self._genes[sender]
-        return self._call(
-            function, gene, *arguments, after=self._committing if gene.sending.reactive else None
-        )
-
-    async def _call(self, function: Any, *arguments: Any, after: asyncio.Future[None] | None = None) -> Any:
-        if after and not after.done():
-            await asyncio.shield(after)
+    async def _call(self, function: Any, *arguments: Any) -> Any:
         result = function(*arguments)
         return await result if inspect.isawaitable(result) else result
-
-    async def _commit(self, work: Work, done: asyncio.Future[None]) -> None:
-        try:
-            await work
-        finally:
-            done.set_result(None)
 
     async def _test(self, guard: Any, *arguments: Any) -> bool:
         return bool(await self._call(guard, *arguments))
@@ -159,7 +133,7 @@ class Realm:
             return None, {"passed": passed, "error": errors.in_handler(error)}
         return value, {"passed": passed}
 
-    async def _filter(self, hooks: list[int], value: Any, upload: int | None, pipeline: int | None) -> Result:
+    async def _filter(self, hooks: list[int], value: Any, upload: int | None) -> Result:
         value, result = await self._chain(hooks, value)
         if result["passed"] < len(hooks):
             return result
@@ -168,15 +142,7 @@ class Realm:
             uploaded = {} if upload is None else self._states(await self._genes[upload].handler(value))
         except HANDLER_ERRORS as error:
             return {**result, "error": errors.in_handler(error)}
-        result.update(uploaded)
-        if pipeline is None:
-            return result
-        states = f"{pipeline}{uploaded}"
-        if receivers := self._first_receivers.get(states):
-            result["outcomes"] = await self._receive(receivers, value)
-        elif receivers is None and len(states) <= _LONGEST_STATES:
-            result["unknown"] = states
-        return result
+        return {**result, **uploaded}
 
     def _states(self, uploaded: Any) -> Result:
         if not isinstance(uploaded, dict):
@@ -229,20 +195,30 @@ class Realm:
         except HANDLER_ERRORS as error:
             return {"error": errors.in_handler(error)}
 
-    async def _produce(self, gene: Gene, data: Any) -> list[int]:
-        return [self._keep(payload) for payload in await _payloads(gene, data)]
+    async def _produce(self, sender: int, data: Any) -> list[int]:
+        self._sending[sender] += 1
+        try:
+            return [self._keep(payload) for payload in await _payloads(self._genes[sender], data)]
+        finally:
+            self._sending[sender] -= 1
 
-    async def _emit(self, gene: Gene, data: Any, hooks: list[int]) -> list[Result]:
-        results = []
-        for payload in await _payloads(gene, data):
-            value, result = await self._chain(hooks, payload)
-            results.append(result)
-            if value is not None:
-                try:
-                    result["line"] = _envelope(value)
-                except Exception as error:
-                    result["error"] = errors.in_handler(error)
-        return results
+    async def _emit(self, sender: int, data: Any, hooks: list[int]) -> list[Result]:
+        self._sending[sender] += 1
+        try:
+            return [
+                await self._pass(hooks, payload) for payload in await _payloads(self._genes[sender], data)
+            ]
+        finally:
+            self._sending[sender] -= 1
+
+    async def _pass(self, hooks: list[int], payload: Any) -> Result:
+        value, result = await self._chain(hooks, payload)
+        if value is not None:
+            try:
+                result["line"] = _envelope(value)
+            except Exception as error:
+                result["error"] = errors.in_handler(error)
+        return result
 
 
 async def _payloads(gene: Gene, data: Any) -> list[Any]:

@@ -23,11 +23,13 @@ _gateway = urlsplit(os.environ.get("CONCLAVE_GATEWAY", ""))
 _installing = threading.Lock()
 
 
-def enter(trace: str) -> None:
+def enter(trace: str | None) -> None:
     """Makes `trace` that of the running task, and of the tasks and threads that it starts."""
     if not _gateway.port:
         return
     _trace.set(trace)
+    if trace is None:
+        return
     with _installing:
         if _PatchOnImport not in sys.meta_path:
             sys.meta_path.insert(0, _PatchOnImport)
