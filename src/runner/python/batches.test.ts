@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { startLinkServer } from '../../link/link-server.ts';
+import { pythonRequest } from '../../model/agents/reports.ts';
 import {
   debugCommand,
   debugRequest,
@@ -38,6 +39,7 @@ async function debug(body: string) {
   let host;
   const { env } = links.invite((channel) => {
     host = channel;
+    channel.handle(pythonRequest, () => process.env.CONCLAVE_PYTHON ?? 'python3');
     channel.handle(debugRequest, () => ({ tracing: true, breakpoints: [] }));
     channel.handle(pauseReport, (state) => {
       seen.pause = state;

@@ -4,9 +4,10 @@ The runtime still decides which calls follow an upload or a group of receivers. 
 where we lack one. The runtime follows behind: it gets a reply to each call as if it had made it, and makes the
 rest of a message's calls itself once we have halted.
 
-It sends `[0, "batch", last, hooks, upload, messages, may_send]`, and we number our calls from `last` down. Our
-`["halted", 0, last, unplanned]` shares a line with the last reply, unless that call is a sender that waits. So
-a reply without it tells the runtime that the next call has begun. `[0, "learn", key, calls]` gives a decision.
+It sends `[0, "batch", last, hooks, upload, messages, may_send]`, and we number our calls from `last` down.
+Our `["halted", 0, last, unplanned]` shares a line with the last reply, unless that call is a sender that
+waits. So a reply without it tells the runtime that the next call has begun. `[0, "learn", key, calls]` gives
+us a decision.
 """
 
 from __future__ import annotations
@@ -29,16 +30,17 @@ _LONGEST_KEY = 4096
 
 
 class Plans(dict[str, list[list[Any]]]):
-    """The runtime's decisions, by what a message has met so far. States that are kept per peer never run out."""
+    """The runtime's decisions, by what a message has met so far."""
 
     def learn(self, key: str, calls: list[list[Any]]) -> None:
+        # States that are kept for each peer never run out.
         if len(self) >= _KEPT_PLANS:
             self.clear()
         self[key] = calls
 
 
-class _Halted(Exception):
-    pass
+class _Halted(Exception):  # noqa: N818
+    """Leaves the batch, from however deep in a message."""
 
 
 class Batch:
@@ -119,7 +121,7 @@ class Batch:
         self._in_sender = False
 
     def _on_turn(self) -> None:
-        """The loop turns only when a gene waits. Messages do not wait for a sender, so that ends the batch."""
+        """The loop turns only when a gene waits. No message waits for a sender, so the batch ends."""
         self._watching = False
         if self._in_sender:
             self._halt()

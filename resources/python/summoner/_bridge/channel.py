@@ -91,7 +91,7 @@ class Channel(asyncio.BufferedProtocol):
         self._flush_soon()
 
     def report(self) -> None:
-        """Sends what is waiting before a gene that might block the loop. In a flood, only every millisecond."""
+        """Sends what is waiting, since the next gene may block. In a flood, only every millisecond."""
         now = time.monotonic()
         if self._outbox and now >= self._next_report:
             earliest = now - _REPORT_BURST / _REPORTS_PER_SECOND
