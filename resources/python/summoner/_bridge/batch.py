@@ -1,8 +1,8 @@
 """Takes messages through their genes one after another, without waiting for the runtime between calls.
 
-The runtime still decides which calls follow an upload or a group of receivers. We keep each decision, and halt
-where we lack one. The runtime follows behind: it gets a reply to each call as if it had made it, and makes the
-rest of a message's calls itself once we have halted.
+The runtime still decides which calls follow an upload or a group of receivers. We keep each decision, and
+halt where we lack one. The runtime follows behind: it gets a reply to each call as if it had made it, and
+makes the rest of a message's calls itself once we have halted.
 
 It sends `[0, "batch", last, hooks, upload, messages, may_send]`, and we number our calls from `last` down.
 Our `["halted", 0, last, unplanned]` shares a line with the last reply, unless that call is a sender that
