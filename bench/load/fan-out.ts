@@ -67,10 +67,13 @@ export class FanOut {
     const latencies: number[] = [];
     const start = performance.now();
     let queued = false;
+    let [due, nextAt] = [0, 0];
     const pump = () => {
       queued = false;
       const elapsed = (performance.now() - start) / 1000;
-      if (elapsed < seconds) this.#sendUpTo(rate ? Math.floor(elapsed * rate) : Infinity);
+      // The gaps are those of independent arrivals, so that none locks onto a timer of the relay's.
+      for (; rate && nextAt <= elapsed; due++) nextAt -= Math.log(1 - Math.random()) / rate;
+      if (elapsed < seconds) this.#sendUpTo(rate ? due : Infinity);
     };
     this.#onSettled = (sentAt) => {
       if (rate) latencies.push(performance.now() - sentAt);

@@ -2,6 +2,7 @@ import type { Benchmark } from '../support/part.ts';
 import { asking } from './asking.ts';
 import { client, tracing } from './client.ts';
 import { cluster } from './cluster.ts';
+import { command } from './command.ts';
 import { engine } from './engine.ts';
 import { evolve } from './evolve.ts';
 import { fleet } from './fleet.ts';
@@ -30,6 +31,7 @@ export const parts: Record<string, { title: string; part: Benchmark }> = {
   limits: { title: 'going far past each limit', part: limits },
   history: { title: '1,000,000 messages and 100,000 turns, against a hundredth of that', part: history },
   start: { title: 'from the command until an agent has connected', part: start },
+  command: { title: 'processor time for a command that asks the host', part: command },
   launch: { title: 'opening the app', part: launch },
   stream: { title: 'the window under 5,000 messages a second', part: stream },
   views: { title: 'a thread of 10,000 turns with a 5 MB value, and 100,000 messages', part: views },

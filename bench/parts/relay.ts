@@ -4,7 +4,7 @@ import type { Benchmark } from '../support/part.ts';
 import { interleave, quantile } from '../support/sampling.ts';
 
 const crowds = [
-  { clients: 10, plain: 25, recording: 10 },
+  { clients: 10, plain: 25, recording: 20 },
   { clients: 100, plain: 40, recording: 30 },
 ];
 
@@ -23,10 +23,12 @@ export const relay: Benchmark = async function* (bench) {
       return { rate: deliveries / cpuSeconds / 1000 };
     });
     for (const [what, us, them, target] of [
-      ["against Summoner's Python relay", ours, python, atLeast(times.plain)],
-      ["against Summoner's Rust relay", ours, rust, above(1)],
-      ['against nats-server', ours, nats, above(1)],
-      ['recording, against the Python relay', recording, python, atLeast(times.recording)],
+      ["recording, against Summoner's Python relay", recording, python, atLeast(times.recording)],
+      ["recording, against Summoner's Rust relay", recording, rust, undefined],
+      ['recording, against nats-server', recording, nats, undefined],
+      ['not recording, against the Python relay', ours, python, atLeast(times.plain)],
+      ['not recording, against the Rust relay', ours, rust, above(1)],
+      ['not recording, against nats-server', ours, nats, above(1)],
     ] as const) {
       yield compared(
         `${clients} clients, ${what}`,
@@ -47,7 +49,7 @@ export const latency: Benchmark = async function* (bench) {
     return { p50: quantile(latencies, 0.5), p99: quantile(latencies, 0.99) };
   });
   for (const key of ['p50', 'p99'] as const) {
-    const what = `${key} at 1,000 messages a second, recording against not`;
+    const what = `${key} at 1,000 random arrivals a second, recording against not`;
     yield compared(
       what,
       [medians(recording, key), medians(plain, key)],

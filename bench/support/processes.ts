@@ -62,16 +62,20 @@ export async function family(root: number): Promise<number[]> {
   return tree.members.map(({ pid }) => pid);
 }
 
-/** Returns a process's user and system time, over all its threads. */
-export function cpuSeconds(...pids: number[]): number {
-  let ticks = 0;
-  for (const pid of pids) {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    ticks += Number(fields[11]) + Number(fields[12]);
-  }
-  return ticks / TICKS_PER_SECOND;
+/** Adds the user time at that place in a process's `stat` to the system time that follows it. */
+function secondsAt(pid: number, field: number): number {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return (Number(fields[field]) + Number(fields[field + 1])) / TICKS_PER_SECOND;
 }
+
+/** Returns the processes' user and system time, over all their threads. */
+export function cpuSeconds(...pids: number[]): number {
+  return pids.reduce((sum, pid) => sum + secondsAt(pid, 11), 0);
+}
+
+/** Returns the same for all the children of this process that have ended. */
+export const endedChildrenSeconds = (): number => secondsAt(process.pid, 13);
 
 /**
  * Reads memory as resident now, resident at its peak, or proportional, which divides each shared page among its
