@@ -41,7 +41,7 @@ export class WordIndex {
   readonly #newer;
 
   constructor(database: Database) {
-    this.#insert = database.prepare('INSERT INTO message_words (rowid, words) VALUES (?, ?)');
+    this.#insert = database.prepare('INSERT INTO message_words (rowid, words) VALUES (?, CAST(? AS TEXT))');
     this.#remove = database.prepare('DELETE FROM message_words WHERE rowid BETWEEN ? AND ?');
     const find = (order: string) =>
       database
@@ -68,7 +68,8 @@ export class WordIndex {
       if (request) document.text += ` request ${request}`;
       if (handling || dropped !== undefined) document.text += ` is ${messageMarks(message).join(' is ')}`;
     }
-    for (const { id, text } of documents.values()) this.#insert.run(BigInt(id), text);
+    // Node encodes a long text several times as fast as SQLite's binding does.
+    for (const { id, text } of documents.values()) this.#insert.run(BigInt(id), Buffer.from(text));
   }
 
   remove(first: number, last: number): void {
