@@ -14,6 +14,9 @@ const helpers = '@oxc-project/runtime';
 /** Threads share no module state with the rest, so each is bundled alone, with only the parts of zod that it uses. */
 const threads = ['cli/run/services', 'store/worker'];
 
+/** This is bundled alone too, since every shared file would bring zod with it. */
+const quickList = 'cli/agents/quick-list';
+
 const sourcesNamed = (...names) => new RegExp(`src/(${names.join('|')})\\.ts$`.replaceAll('/', '[\\\\/]'));
 
 /**
@@ -66,11 +69,12 @@ async function bundle() {
   const library = Object.values(readProjectJson('package.json').exports).flatMap(
     (entry) => entry['conclave-source']?.replace(/^\.\/src\/|\.ts$/g, '') ?? [],
   );
-  const shared = [...findPrograms().filter((name) => !threads.includes(name)), ...library];
+  const shared = [...findPrograms().filter((name) => ![...threads, quickList].includes(name)), ...library];
   const input = Object.fromEntries(shared.map((name) => [fileStem(name), `./src/${name}.ts`]));
   const parts = await Promise.all([
     compile({ ...input, zod: 'zod' }, { groups }, stamps),
     ...threads.map((name) => compileThread(name, stamps)),
+    compile({ [fileStem(quickList)]: `./src/${quickList}.ts` }, false, stamps, { moduleSideEffects: false }),
   ]);
   return { files: [...parts.flat(), ['licences.md', licences()]], stamps: [...stamps] };
 }
@@ -95,7 +99,7 @@ flushCompileCache();
 }
 
 /** Gives the name and the text of each file, and adds the sources that it read to `stamps`. */
-async function compile(input, codeSplitting, stamps) {
+async function compile(input, codeSplitting, stamps, treeshake = {}) {
   const { build } = await import('rolldown');
   const stampSources = {
     name: 'stamp-sources',
@@ -115,7 +119,7 @@ async function compile(input, codeSplitting, stamps) {
     // Node 22 cannot parse `using`.
     transform: { target: 'node22.18', define: { IS_BUNDLED: 'true' } },
     // A schema or a topic that nothing uses need not be built.
-    treeshake: { manualPureFunctions: ['z', 'topic'] },
+    treeshake: { manualPureFunctions: ['z', 'topic', 'Intl'], ...treeshake },
     plugins: [stampSources],
     logLevel: 'silent',
     write: false,

@@ -6,7 +6,7 @@ export interface SourcePlace {
   column?: number;
 }
 /** @internal */
-export const SourcePlace = z.toZod<SourcePlace>()(
+export const SourcePlace = /* @__PURE__ */ z.toZod<SourcePlace>()(
   z.object({
     file: z.string(),
     line: z.number().int().optional(),
@@ -38,7 +38,7 @@ export interface ErrorInfo {
   context?: Record<string, string>;
 }
 /** @internal */
-export const ErrorInfo = z.toZod<ErrorInfo>()(
+export const ErrorInfo = /* @__PURE__ */ z.toZod<ErrorInfo>()(
   z.object({
     code: z.string(),
     message: z.string(),

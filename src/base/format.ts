@@ -1,4 +1,3 @@
-const whole = new Intl.NumberFormat('en');
 const clock = new Intl.DateTimeFormat('en-GB', {
   hour: '2-digit',
   minute: '2-digit',
@@ -7,7 +6,7 @@ const clock = new Intl.DateTimeFormat('en-GB', {
 });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
-export const formatCount = (count: number): string => whole.format(count);
+export const formatCount = (count: number): string => count.toLocaleString('en');
 
 /** `1 gene`, `2 genes`. */
 export function plural(count: number, one: string, many = `${one}s`): string {

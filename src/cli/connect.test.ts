@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
-import { testWorkspace } from '../main/host/test-support/test-host.ts';
+import { testHost, testWorkspace } from '../main/host/test-support/test-host.ts';
+import { listQuickly } from './agents/quick-list.ts';
 import { findHost } from './connect.ts';
 
 test('a suspended host is named, and only a dead one is not running', async () => {
@@ -17,4 +18,17 @@ test('a suspended host is named, and only a dead one is not running', async () =
   host.kill('SIGKILL');
   await once(host, 'exit');
   expect(await findHost(workspace)).toBeUndefined();
+});
+
+test('the plain `ls` is one request to the host, and leaves all else to the full command', async () => {
+  const { workspace } = await testHost();
+  const printed = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
+  const list = (...args) => listQuickly(['--workspace', workspace.root, 'ls', ...args]);
+
+  expect(await list('--json')).toBe(true);
+  expect(await list()).toBe(true);
+  for (const args of [['--usage'], ['--on', 'other'], ['--help'], ['extra']])
+    expect(await list(...args)).toBe(false);
+  expect(await listQuickly(['--workspace', testWorkspace().root, 'ls'])).toBe(false);
+  expect(printed.mock.calls).toEqual([['[]\n'], ['No agents yet. `conclave new NAME` makes one.\n']]);
 });

@@ -1,3 +1,4 @@
+import { systemCode } from '../base/errors.ts';
 import { printable } from '../base/printable.ts';
 
 export { printable };
@@ -18,6 +19,14 @@ export function printableJson(data: unknown, indent?: number): string {
 export function print<T>({ json }: JsonOption, data: T, text: (data: T) => string): void {
   const output = json ? printableJson(data, 2) : printable(text(data));
   if (output) process.stdout.write(`${output}\n`);
+}
+
+/** A reader such as `head` may leave early, which is no failure. */
+export function endWithReader(): void {
+  process.stdout.on('error', (error) => {
+    if (systemCode(error) !== 'EPIPE') throw error;
+    process.exit();
+  });
 }
 
 /** Progress goes to standard error, so that standard output can be piped. */

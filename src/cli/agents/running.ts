@@ -1,23 +1,15 @@
-import { sep } from 'node:path';
 import { Argument, type Command } from 'commander';
 import type { Api } from '../../api/client.ts';
-import { describeError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
-import { formatBytes, plural } from '../../base/format.ts';
-import { type AgentInfo, type AgentUsage, canStart, statusError } from '../../model/agents/agent.ts';
-import {
-  describeBacklog,
-  describeDemoListeners,
-  formatUptime,
-  statusWord,
-} from '../../model/agents/status-text.ts';
-import { describeDropped, nameApprovals } from '../../model/approvals.ts';
-import { describeRefusals } from '../../model/budget/caps.ts';
-import { capsStopping } from '../../model/budget/status.ts';
+import { errorInfo } from '../../base/errors.ts';
+import { type AgentInfo, type AgentUsage, canStart } from '../../model/agents/agent.ts';
+import { listAgents } from '../../model/agents/listing.ts';
+import { describeDemoListeners } from '../../model/agents/status-text.ts';
+import { describeDropped } from '../../model/approvals.ts';
 import { withHost } from '../command.ts';
-import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
+import { type JsonOption, jsonOption, progress } from '../output.ts';
+import { printListing } from './listing.ts';
 import { printStatuses, reportStart } from './statuses.ts';
 
-type Row = AgentInfo & { usage?: AgentUsage; capped?: string };
 type StartOptions = JsonOption & { all?: boolean; again?: boolean; wait: boolean };
 
 export function addRunningCommands(program: Command): void {
@@ -28,20 +20,14 @@ export function addRunningCommands(program: Command): void {
     .option(...jsonOption)
     .action((options: JsonOption & { usage?: boolean }, command: Command) =>
       withHost(command, async (api) => {
-        const usage = options.usage ? await measure(api) : {};
-        const { agents, notices } = await api.agents.list();
+        const usage = options.usage ? await measure(api) : undefined;
+        const snapshot = await api.agents.list();
         // With --on, the host may be of a release that has no budgets. Its agents are still worth listing.
         const budget = await api.budget.status().catch((error) => {
           progress(`Which agents are capped is not known. ${errorInfo(error).message}`);
           return undefined;
         });
-        const rows = agents.map((agent): Row => {
-          const caps = budget ? capsStopping(agent, budget) : [];
-          const capped = caps.length > 0 ? describeRefusals(caps) : undefined;
-          return { ...agent, usage: usage[agent.name], capped };
-        });
-        print(options, rows, () => listing(rows, options.usage));
-        for (const { subject, message } of notices) progress(`${subject}: ${message}`);
+        printListing(options, listAgents(snapshot, budget, usage));
       }),
     );
 
@@ -136,63 +122,4 @@ async function measure({ agents }: Api): Promise<Record<string, AgentUsage>> {
   let readings = 0;
   for await (const usage of await agents.usage()) if (++readings === 2) return usage;
   return {};
-}
-
-function listing(rows: Row[], withUsage?: boolean): string {
-  if (rows.length === 0) return 'No agents yet. `conclave new NAME` makes one.';
-  const usageCells = (usage?: AgentUsage) =>
-    usage
-      ? [
-          `${usage.cpu.toFixed(0)}%`,
-          formatBytes(usage.memoryBytes),
-          usage.sent.toFixed(1),
-          usage.received.toFixed(1),
-        ]
-      : ['', '', '', ''];
-  return table([
-    [
-      'NAME',
-      'KIND',
-      'STATUS',
-      'UPTIME',
-      'RESTARTS',
-      ...(withUsage ? ['CPU', 'MEMORY', 'SENT/S', 'RECEIVED/S'] : []),
-      'DETAIL',
-    ],
-    ...rows.map((row) => [
-      row.name,
-      row.kind ?? '',
-      statusWord(row).toLowerCase(),
-      row.run ? formatUptime(Date.now() - row.run.startedAt) : '',
-      row.restarts > 0 ? String(row.restarts) : '',
-      ...(withUsage ? usageCells(row.usage) : []),
-      detail(row).replace(/\s*\n\s*/g, ' '),
-    ]),
-  ]);
-}
-
-function detail(agent: Row): string {
-  const { status, travel, states, folder, lastError, problem, deadGenes = [], notRecorded = [] } = agent;
-  const describe = (error: ErrorInfo) => describeError(error).replace((agent.root ?? folder) + sep, '');
-  const error = statusError(status);
-  if (error) return describe(error);
-  if (problem) return `runs as it was started, and cannot restart: ${describe(problem)}`;
-  if (travel) return `asks to travel to ${travel.host}:${travel.port}; answer with \`conclave travel\``;
-  if (status.type === 'installing') return status.step;
-  if (status.type === 'retrying') return status.reason;
-  const faults =
-    lastError && `${plural(lastError.count, 'handler error')}, the last at ${describe(lastError.error)}`;
-  return [
-    agent.approvals && `needs your approval of ${nameApprovals(agent.approvals)}; see \`conclave approvals\``,
-    agent.heldReload && `${agent.heldReload} was saved, and the reload waits`,
-    agent.capped,
-    describeBacklog(agent),
-    agent.missingKey?.message,
-    ...deadGenes.map(describe),
-    states?.join(', '),
-    faults,
-    ...notRecorded.map(describe),
-  ]
-    .filter(Boolean)
-    .join('; ');
 }

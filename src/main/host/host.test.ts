@@ -8,6 +8,7 @@ import { WebSocket } from 'ws';
 import { apiProtocols } from '../../api/client.ts';
 import { defaultLimits } from '../../base/limits.ts';
 import { connectToHost } from '../../cli/connect.ts';
+import { LISTING_PATH } from '../../model/agents/listing.ts';
 import { addressFile } from '../../workspace/host-address.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
@@ -31,6 +32,13 @@ test('the API refuses a missing or wrong token, and a foreign Origin or Host', a
   expect(await status(right, { origin: 'http://127.0.0.1:1' })).toBe(403);
   expect(await status(right, { origin: 'null' })).toBe(403);
   expect(await status(right, { host: 'rebound.example', origin: 'http://rebound.example' })).toBe(403);
+
+  const listing = async (headers) =>
+    (await once(get(origin + LISTING_PATH, { headers }), 'response'))[0].resume().statusCode;
+  expect(await listing({ authorization: `Bearer ${token}` })).toBe(200);
+  expect(await listing({})).toBe(401);
+  expect(await listing({ authorization: 'Bearer wrong' })).toBe(401);
+  expect(await listing({ authorization: `Bearer ${token}`, origin: 'http://elsewhere.example' })).toBe(403);
 
   const [page] = await once(get(origin, { headers: { host: 'rebound.example' } }), 'response');
   expect(page.resume().statusCode).toBe(403);

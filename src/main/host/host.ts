@@ -8,6 +8,7 @@ import type { Api } from '../../api/client.ts';
 import { version } from '../../base/node/version.ts';
 import { Deployment } from '../../deployment/deployment.ts';
 import { LoginShell } from '../../launch/login-shell.ts';
+import { listAgents } from '../../model/agents/listing.ts';
 import type { Asking } from '../../relay/hub-asker.ts';
 import { addressFile, addressPath } from '../../workspace/host-address.ts';
 import { startAgentsService } from './agents/service.ts';
@@ -95,15 +96,17 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };
     const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });
     const ports = new PortHandler(router, { clientInterceptors: [explainErrors] });
+    const api: Api = createRouterClient(router);
+    const listing = async () => listAgents(await api.agents.list(), await api.budget.status());
     const { origin, token } = own(
-      await startWebServer(options.port ?? 0, (socket) => sockets.upgrade(socket)),
+      await startWebServer(options.port ?? 0, (socket) => sockets.upgrade(socket), listing),
     );
     addressFile(workspace).write({ pid: process.pid, origin, token });
     own({ close: () => rmSync(addressPath(workspace), { force: true }) });
 
     return {
       url: `${origin}/#token=${token}`,
-      api: createRouterClient(router),
+      api,
       a2a,
       drain: traffic.asking.drain,
       attach: (port) => ports.upgrade(port),
