@@ -1,3 +1,4 @@
+// The schemas are marked as pure, so that a bundle which only describes errors can leave zod out.
 import { z } from 'zod';
 
 export interface SourcePlace {
@@ -43,7 +44,7 @@ export const ErrorInfo = /* @__PURE__ */ z.toZod<ErrorInfo>()(
     code: z.string(),
     message: z.string(),
     hint: z.string().optional(),
-    where: SourcePlace.optional(),
+    where: z.optional(SourcePlace),
     domain: z
       .enum(['config', 'provider', 'gate', 'policy', 'sandbox', 'context', 'output', 'store', 'internal'])
       .optional(),
