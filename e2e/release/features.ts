@@ -32,6 +32,7 @@ export async function runFeatures(workspace: ScratchWorkspace, { command, env }:
 
   await test.step('projects in both languages are imported, each with an object to serve', async () => {
     workspace.write('../Shout/main.py', 'def shout(text):\n    return text.upper()\n');
+    workspace.write('../Whisper/package.json', '{ "type": "module" }');
     workspace.write('../Whisper/main.ts', 'export const whisper = (text: string) => text.toLowerCase();\n');
     await run('import', '../Shout', '--trust', '--entry', 'main.py:shout');
     await run('import', '../Whisper', '--trust', '--entry', 'main.ts:whisper');
