@@ -7,7 +7,7 @@ import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, test } from '../support/index.ts';
 import { reachHost } from '../support/launch.ts';
 import { chatWithServed, runFeatures } from './features.ts';
-import { addProbes, usersEnv as env, runProbes, runProgram } from './parts.ts';
+import { addProbes, usersEnv as env, runDemoEvaluation, runProbes, runProgram } from './parts.ts';
 
 const program = `import { createAgent, move } from 'conclave';
 import { answerFrom } from 'conclave/a2a';
@@ -62,9 +62,10 @@ for (const [name, source] of Object.entries(sources)) {
 
     await test.step('with no display, it serves the UI', async () => {
       addProbes(workspace);
-      const { page, close } = await serve({ command: [command], env: { ...env, DISPLAY: '' } });
+      const { page, api, close } = await serve({ command: [command], env: { ...env, DISPLAY: '' } });
       await runProbes(page);
       await chatWithServed(page);
+      await runDemoEvaluation(api);
       await close();
     });
 

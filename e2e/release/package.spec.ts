@@ -6,7 +6,7 @@ import { packageRoot } from '../../src/base/node/paths.ts';
 import { expect, openView, test } from '../support/index.ts';
 import { mainJourney } from '../support/journey.ts';
 import { chatWithServed, runFeatures } from './features.ts';
-import { addProbes, runProbes, usersEnv } from './parts.ts';
+import { addProbes, runDemoEvaluation, runProbes, usersEnv } from './parts.ts';
 
 let folder: string;
 let options;
@@ -39,7 +39,7 @@ test('the packaged app takes typed input, runs the code medium, searches, and op
   launch,
 }) => {
   addProbes(workspace);
-  const { page } = await launch(options);
+  const { page, api } = await launch(options);
   await runProbes(page);
   // `launch` fails the test on a breach of the content policy, or a request to the outside.
   for (const tab of await page.getByRole('navigation', { name: 'Views' }).getByRole('button').all()) {

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { delimiter, dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { Page } from '@playwright/test';
+import type { Api } from '../../src/api/client.ts';
 import { agentRow, expect, openView } from '../support/index.ts';
 import type { ScratchWorkspace } from '../support/workspace.ts';
 
@@ -60,4 +61,17 @@ export async function runProbes(page: Page) {
   await page.keyboard.press('/');
   await page.keyboard.type('marmalade\n');
   await expect(rows).toHaveText([/Typist.*marmalade/]);
+}
+
+/** The demo's evaluation is shipped apart from its agents, and running it needs the readers of YAML and CSV. */
+export async function runDemoEvaluation({ agents, evaluations }: Api) {
+  await agents.demo();
+  await agents.stopAll();
+  await evaluations.runs.start({ name: 'triage' });
+  for await (const [run] of await evaluations.runs.watch({ name: 'triage' })) {
+    if (run.status === 'running') continue;
+    expect(run).toMatchObject({ status: 'done', summary: { cases: 24, passed: 15 } });
+    return;
+  }
+  throw new Error('The host ended before the run did.');
 }

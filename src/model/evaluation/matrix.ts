@@ -72,6 +72,13 @@ function lineOf(value: unknown): string {
   return oneLineStart(fields.join(', ') || asText(value));
 }
 
+/** An error's message is the cell's line already, and a lone scorer need not be named. */
+function reasonBeside(result: CaseResult): string {
+  const { error, grades, outcome } = result;
+  if (error) return error.hint ?? '';
+  return (outcome !== 'passed' && grades.length === 1 && grades[0]?.reason) || reasonOf(result);
+}
+
 function cellOf(results: CaseResult[] | undefined): MatrixCell | null {
   const shown = results?.find(({ outcome }) => outcome !== 'passed') ?? results?.[0];
   if (!results || !shown) return null;
@@ -83,10 +90,7 @@ function cellOf(results: CaseResult[] | undefined): MatrixCell | null {
     tries: results.length,
     repeat: shown.repeat,
     line: lineOf(shown.error?.message ?? shown.answer),
-    // A lone scorer need not be named.
-    reason: oneLineStart(
-      (shown.outcome !== 'passed' && shown.grades.length === 1 && shown.grades[0]?.reason) || reasonOf(shown),
-    ),
+    reason: oneLineStart(reasonBeside(shown)),
     mark: shown.mark?.passed,
   };
 }

@@ -17,6 +17,7 @@ import {
   presetAt,
 } from '../../../model/llm/providers.ts';
 import type { UtteranceEntry } from '../../../model/loom/entries.ts';
+import { SCRIPTED } from '../../../model/loom/threads.ts';
 import { readAgentFolder } from '../../../workspace/agents/folders.ts';
 import type { Deployment } from '../../deployment.ts';
 import { readLaunchRecord } from '../../launch-record.ts';
@@ -71,6 +72,11 @@ export function providerBehind(
   else if (own && !borrowed)
     found = { ...presetFor(own.service, bare(own.upstream.href), route), model, apiKey };
   if (found) return found;
+  if (turn.provider === SCRIPTED)
+    throw cannotFork(
+      'A script answered this call, so there is no model to ask again.',
+      'Set a model in Settings, and choose it as the provider.',
+    );
   throw cannotFork(
     `This call went to ${address ?? 'an address that was not kept'}, which neither ${agent} nor a provider in Settings has now.`,
     CHOOSE,

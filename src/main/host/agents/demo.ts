@@ -9,6 +9,8 @@ import type { AgentsContext } from './context.ts';
 /** These follow the desk's three agents. They have flows and no model. */
 const flowExamples = ['Turnstile', 'Door', 'Seller', 'Buyer'];
 
+const deskGroup = 'Lamp shop';
+
 /** The model is asked only this once, since it may be a real one. It needs no approval. */
 const ticket = 'When will my lamp arrive?';
 const visit = [{ op: 'coin', value: 1 }, { op: 'coin', value: 2 }, { op: 'push' }];
@@ -18,7 +20,13 @@ const script = Array.from({ length: 6 }, () => [order, ...visit, ...visit]).flat
 const pauseMs = 2500;
 
 /** Starts a few of the examples, adding any that the workspace lacks, and sends them scripted messages. */
-export function demo({ supervisor, traffic, workspace, grants }: AgentsContext): () => Promise<AgentInfo[]> {
+export function demo({
+  supervisor,
+  traffic,
+  workspace,
+  grants,
+  savedGroups,
+}: AgentsContext): () => Promise<AgentInfo[]> {
   let playing: AbortController | undefined;
 
   async function findOrAdd(example: string, peers?: Record<string, string>): Promise<string> {
@@ -43,6 +51,9 @@ export function demo({ supervisor, traffic, workspace, grants }: AgentsContext):
     const peers = { Triage: await findOrAdd('Triage'), Billing: await findOrAdd('Billing') };
     const desk = await findOrAdd('Desk', peers);
     placeExampleEvaluation(workspace, peers.Triage);
+    // An evaluation of the desk needs a group, to start those that the desk asks.
+    if (!savedGroups.list().some(({ name, members }) => name === deskGroup || members.includes(desk)))
+      savedGroups.save({ name: deskGroup, members: [peers.Triage, peers.Billing, desk] });
     const others = await Promise.all(flowExamples.map((example) => findOrAdd(example)));
     const instances = supervisor.current([desk, peers.Triage, peers.Billing, ...others]);
     for (const instance of instances) instance.start();

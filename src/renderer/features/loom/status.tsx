@@ -1,8 +1,10 @@
 import { CircleStop, Coins, LoaderCircle } from 'lucide-react';
-import { plural } from '../../../base/format.ts';
-import { formatCost, formatTokens } from '../../../model/loom/figures.ts';
+import { formatCount, plural } from '../../../base/format.ts';
+import { type Amount, noSpend } from '../../../model/budget/caps.ts';
+import { formatCost, formatDollars, formatTokens } from '../../../model/loom/figures.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
+import { useBudget } from '../../shared/budget.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
 import { follow, useLoom } from './store.ts';
 
@@ -13,6 +15,7 @@ export function LoomStatus() {
   const shallowest = Math.min(...all.map(({ depth }) => depth));
   const runs = all.filter(({ depth }) => depth === shallowest);
   const today = useLoom((state) => state.spend).reduce((sum, { today }) => addTotals(sum, today), noTotals);
+  const metered = useBudget(({ status }) => status?.workspace.spent);
   const latest = runs.at(-1);
   return (
     <>
@@ -44,13 +47,16 @@ export function LoomStatus() {
         onClick={() => runCommand('loom.spend')}
       >
         <Coins />
-        {describeSpend(today)} today
+        {describeSpend(today, metered)} today
       </button>
     </>
   );
 }
 
-function describeSpend(totals: Totals): string {
+/** The loom lacks the calls of evaluations and trials, and the meter those that only a span tells of. */
+function describeSpend(totals: Totals, { dollars, tokens }: Amount = noSpend): string {
+  if (dollars > totals.cost + 1e-9) return `${formatDollars(dollars)}${tokens > 0 ? '+' : ''}`;
+  if (totals.priced === 0 && totals.unpriced === 0 && tokens > 0) return `${formatCount(tokens)} tokens`;
   if (totals.priced > 0) return formatCost(totals);
   return totals.unpriced > 0 ? `${formatTokens(totals)} tokens` : 'No spend';
 }

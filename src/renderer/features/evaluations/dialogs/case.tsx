@@ -17,14 +17,7 @@ import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form
 import { type Form, useForm } from '../../../ui/forms/use-form.ts';
 import { blankCase, type CaseFields, caseOfFields, fieldsOfCase } from '../editing/case-fields.ts';
 import { closeEvaluationDialog, evaluationOf, noteEdit, showEvaluation, useEvaluations } from '../store.ts';
-import {
-  AgentField,
-  type FirstScorer,
-  FirstScorerField,
-  firstScorers,
-  freeName,
-  useAgentNames,
-} from './fields.tsx';
+import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf, useAgentNames } from './fields.tsx';
 
 /** Stands in the list of evaluations for one that is yet to be made. No file can have this name. */
 const NEW = '';
@@ -89,8 +82,7 @@ function ProposedCase({
   const asked = names.find((name) => name.toLowerCase() === proposal.agent?.toLowerCase());
   const last = readable.find(({ name }) => name === useEvaluations.getState().name) ?? readable[0];
   const [name, setName] = useState((asked ? evaluationOf(readable, [asked]) : last)?.name ?? NEW);
-  const [agent, setAgent] = useState(asked ?? names[0] ?? '');
-  const [scorer, setScorer] = useState<FirstScorer>('equals');
+  const [fresh, setFresh] = useState(newEvaluationOf(asked ?? names[0]));
   const [whole, setWhole] = useState(true);
 
   const outline = readable.find((each) => each.name === name)?.outline;
@@ -104,12 +96,12 @@ function ProposedCase({
 
   async function add(): Promise<void> {
     const added = caseOfFields(form.values, before, columns);
-    const into = outline ? name : freeName(agent, listed);
+    const into = outline ? name : freeName(fresh.agent, listed);
     if (outline) await api.evaluations.cases.add({ name, case: added });
     else
       await api.evaluations.create({
         name: into,
-        settings: { agent, scorers: [firstScorers[scorer].scorer] },
+        settings: settingsOf(fresh),
         cases: [added],
       });
     noteEdit();
@@ -125,7 +117,7 @@ function ProposedCase({
       title="Add as a case"
       verb="Add"
       form={form}
-      disabled={!outline && !agent}
+      disabled={!outline && !fresh.agent}
       action={add}
       onClose={closeEvaluationDialog}
     >
@@ -137,10 +129,7 @@ function ProposedCase({
         />
       </Field>
       {!outline && (
-        <div className="row">
-          <AgentField value={agent} onChange={setAgent} />
-          <FirstScorerField value={scorer} onChange={setScorer} />
-        </div>
+        <NewEvaluationFields values={fresh} set={(changes) => setFresh({ ...fresh, ...changes })} />
       )}
       {proposal.inputs.length > 1 && (
         <Checkbox

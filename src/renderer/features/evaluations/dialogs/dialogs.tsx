@@ -16,14 +16,7 @@ import {
   useEvaluations,
 } from '../store.ts';
 import { AddCaseDialog, EditCaseDialog } from './case.tsx';
-import {
-  AgentField,
-  type FirstScorer,
-  FirstScorerField,
-  firstScorers,
-  freeName,
-  useAgentNames,
-} from './fields.tsx';
+import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf, useAgentNames } from './fields.tsx';
 import { RunDialog } from './run.tsx';
 
 export default function Dialogs() {
@@ -53,19 +46,15 @@ export default function Dialogs() {
 function NewDialog({ taken, agent: given }: { taken: { name: string }[]; agent?: string }) {
   const names = useAgentNames();
   const last = useNavigation((place) => place.agent);
-  const blank = {
-    agent: given ?? names.find((name) => name === last) ?? names[0] ?? '',
-    name: '',
-    scorer: 'equals' as FirstScorer,
-  };
+  const blank = { ...newEvaluationOf(given ?? names.find((name) => name === last) ?? names[0]), name: '' };
   const form = useForm('evaluation:', blank);
-  const { agent, scorer } = form.values;
+  const { agent } = form.values;
   const suggested = freeName(agent, taken);
   const name = form.values.name.trim() || suggested;
   async function create(): Promise<void> {
     const made = await api.evaluations.create({
       name,
-      settings: { agent, scorers: [firstScorers[scorer].scorer] },
+      settings: settingsOf(form.values),
     });
     noteEdit();
     showEvaluation(made.name, 'cases');
@@ -79,13 +68,10 @@ function NewDialog({ taken, agent: given }: { taken: { name: string }[]; agent?:
       action={create}
       onClose={closeEvaluationDialog}
     >
-      <div className="row">
-        <AgentField {...form.bind('agent')} />
-        <Field label="Name" hint="Its files go in evals/, for git.">
-          <Input placeholder={suggested} {...form.bind('name')} />
-        </Field>
-      </div>
-      <FirstScorerField {...form.bind('scorer')} />
+      <NewEvaluationFields values={form.values} set={form.set} />
+      <Field label="Name" hint="Its files go in evals/, for git.">
+        <Input placeholder={suggested} {...form.bind('name')} />
+      </Field>
       {names.length === 0 && <p className="muted">This workspace has no agent yet. Add one on Home first.</p>}
     </FormDialog>
   );

@@ -1,5 +1,6 @@
+import type { EvaluationSettings } from '../../../../model/evaluation/definition.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { Field, Select } from '../../../ui/forms/form.tsx';
+import { Checkbox, Field, Select } from '../../../ui/forms/form.tsx';
 
 /** The workspace's agents, each once however many instances it has. */
 export function useAgentNames(): string[] {
@@ -17,7 +18,7 @@ export function AgentField({ value, onChange }: { value: string; onChange(agent:
 }
 
 /** The scorers that need no settings, with which a new evaluation can begin. */
-export const firstScorers = {
+const firstScorers = {
   equals: { label: 'It equals the expected answer', scorer: { type: 'equals' } },
   contains: { label: 'It contains the expected text', scorer: { type: 'contains', ignore_case: true } },
   rubric: {
@@ -26,17 +27,51 @@ export const firstScorers = {
   },
 } as const;
 
-export type FirstScorer = keyof typeof firstScorers;
+/** What the user says of a new evaluation. */
+export interface NewEvaluation {
+  agent: string;
+  scorer: keyof typeof firstScorers;
+  withGroup: boolean;
+}
 
-export function FirstScorerField(control: { value: FirstScorer; onChange(value: FirstScorer): void }) {
+export const newEvaluationOf = (agent = ''): NewEvaluation => ({ agent, scorer: 'equals', withGroup: true });
+
+const groupOf = (agent: string) =>
+  useAgents.getState().groups.find(({ members }) => members.length > 1 && members.includes(agent));
+
+export function settingsOf({ agent, scorer, withGroup }: NewEvaluation): EvaluationSettings {
+  const group = withGroup ? groupOf(agent)?.name : undefined;
+  return { agent, ...(group && { group }), scorers: [firstScorers[scorer].scorer] };
+}
+
+export function NewEvaluationFields({
+  values,
+  set,
+}: {
+  values: NewEvaluation;
+  set(changes: Partial<NewEvaluation>): void;
+}) {
   const options = Object.entries(firstScorers).map(([value, { label }]) => ({
-    value: value as FirstScorer,
+    value: value as NewEvaluation['scorer'],
     label,
   }));
+  const group = groupOf(values.agent);
   return (
-    <Field label="An answer passes when" hint="There are more ways under Scorers.">
-      <Select {...control} options={options} />
-    </Field>
+    <>
+      <div className="row">
+        <AgentField value={values.agent} onChange={(agent) => set({ agent })} />
+        <Field label="An answer passes when" hint="There are more ways under Scorers.">
+          <Select value={values.scorer} options={options} onChange={(scorer) => set({ scorer })} />
+        </Field>
+      </div>
+      {group && (
+        <Checkbox
+          label={`Run its group ${group.name} too, in case it asks the others`}
+          checked={values.withGroup}
+          onChange={(withGroup) => set({ withGroup })}
+        />
+      )}
+    </>
   );
 }
 

@@ -67,12 +67,18 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
         {threads.length === 0 && <p className="muted">No model call is recorded for it.</p>}
         {threads.map((thread) => (
           <div key={thread.startId} className="eval-thread">
-            <AgentName name={thread.agent} />
+            <div className="row">
+              <AgentName name={thread.agent} />
+              <span className="grow" />
+              <IconButton
+                small
+                icon={ScrollText}
+                label="Open in the loom"
+                onClick={showTurn(thread.lastTurnId)}
+              />
+            </div>
             <ThreadEvents thread={thread} open />
             <div className="row wrap">
-              <Button small icon={ScrollText} onClick={showTurn(thread.lastTurnId)}>
-                Open in the loom
-              </Button>
               <Button small icon={GitBranch} onClick={inLoom(() => services.forkFrom(thread.startId))}>
                 Fork from here{' '}
               </Button>

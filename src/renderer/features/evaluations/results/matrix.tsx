@@ -164,9 +164,7 @@ function CellContent({ cell }: { cell: MatrixCell }) {
       <OutcomeIcon outcome={outcome} />
       <span className="eval-lines">
         <span>{line || <i className="muted">Empty</i>}</span>
-        <span className="small muted">
-          {edited ? 'The case was different then' : reason !== line && reason}
-        </span>
+        <span className="small muted">{edited ? 'The case was different then' : reason}</span>
       </span>
       {mark !== undefined && (
         <Thumb

@@ -38,7 +38,8 @@ export function SpendDialog() {
       </table>
       <p className="muted small">
         An estimate, from list prices or those in the settings. A + marks a sum that leaves out turns of
-        unknown price.
+        unknown price. Evaluations and trials are not in this table. Settings → Budgets has the day's spend
+        with them.
       </p>
     </Dialog>
   );
