@@ -49,4 +49,5 @@ test('the packaged app takes typed input, runs the code medium, searches, and op
     await expect(view.getByRole('alert').filter({ hasText: /\S/ })).toHaveCount(0);
     if (title === 'Files') await expect(view.locator('.monaco-editor')).toContainText('name="Typist"');
   }
+  await runDemoEvaluation(api);
 });

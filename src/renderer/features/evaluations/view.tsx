@@ -4,10 +4,13 @@ import { useEffect } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import type { ListedEvaluation } from '../../../model/evaluation/views.ts';
 import { runCommand } from '../../app/commands.ts';
+import { useWholeFrame } from '../../app/layout.ts';
+import { useNavigation, useViewActive } from '../../app/navigation.ts';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
 import { Select } from '../../ui/forms/form.tsx';
+import { useMediaQuery } from '../../ui/use-media-query.ts';
 import { Cases } from './editing/cases.tsx';
 import { Scorers } from './editing/scorers.tsx';
 import { Results } from './results/results.tsx';
@@ -22,6 +25,11 @@ export default function EvaluationsView() {
   useEffect(() => {
     if (shown && shown !== named) useEvaluations.setState({ name: shown.name, chosen: {} });
   }, [shown, named]);
+
+  // With both the sidebar and a result open, a small window would leave the table only a few rows.
+  const hasResult = useNavigation(({ selection }) => selection?.kind === 'result');
+  const isTight = useMediaQuery('(width < 1500px)');
+  useWholeFrame(useViewActive() && hasResult && isTight);
 
   if (listed?.length === 0) return <Welcome />;
   if (!listed || !shown) return error ? <ErrorNotice banner error={error} /> : <Loading />;

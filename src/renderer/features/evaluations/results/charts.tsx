@@ -11,6 +11,8 @@ import { runTitle } from '../run-actions.ts';
 import { useEvaluations } from '../store.ts';
 
 const MOST_POINTS = 24;
+/** The share of the width that is left free beside the first and the last run. */
+const INSET = 0.06;
 
 interface ChartProps {
   /** Newest first. */
@@ -37,7 +39,7 @@ export function ScoreOverTime({ runs, shown }: ChartProps) {
   const done = charted(runs);
   const points = done.map((run, at) => ({
     run,
-    x: (at + 0.5) / done.length,
+    x: INSET + ((1 - 2 * INSET) * at) / Math.max(1, done.length - 1),
     place: formatDate(run.startedAt),
   }));
   const label = (run?: EvaluationRun) => (run ? `Run ${run.id}` : '');

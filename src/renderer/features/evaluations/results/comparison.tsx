@@ -1,3 +1,4 @@
+import { Scale } from 'lucide-react';
 import { formatCount } from '../../../../base/format.ts';
 import type { ComparisonVerdict } from '../../../../model/evaluation/comparison.ts';
 import { MatrixFilter, type MatrixPage } from '../../../../model/evaluation/matrix.ts';
@@ -21,7 +22,7 @@ interface ComparisonBarProps {
 /** Which two runs are compared, and what that shows, in words. */
 export function ComparisonBar({ runs, columns: [run, baseline], page }: ComparisonBarProps) {
   const { comparison } = page;
-  const notes = [...(run?.notes ?? []), describeAgreement(page.agreement)].filter(Boolean);
+  const notes = run?.notes ?? [];
   if (!run || !baseline || !comparison) {
     const next =
       run?.status === 'done' &&
@@ -104,7 +105,13 @@ interface FilterBarProps {
 }
 
 /** Offers only the filters that would keep a case. */
-export function FilterBar({ page: { counts }, filter, search, onFilter, onSearch }: FilterBarProps) {
+export function FilterBar({
+  page: { counts, agreement },
+  filter,
+  search,
+  onFilter,
+  onSearch,
+}: FilterBarProps) {
   const options = MatrixFilter.options
     .filter((each) => each === filter || counts[each] > 0)
     .map((value) => ({ value, label: `${filterWords[value]} ${formatCount(counts[value])}` }));
@@ -112,6 +119,12 @@ export function FilterBar({ page: { counts }, filter, search, onFilter, onSearch
     <div className="toolbar eval-filters">
       <Segmented label="Cases to show" value={filter} options={options} onChange={onFilter} />
       <SearchInput label="Search cases and answers" value={search} onChange={onSearch} />
+      {agreement.marked > 0 && (
+        <p className="row small">
+          <Scale />
+          {describeAgreement(agreement)}
+        </p>
+      )}
     </div>
   );
 }

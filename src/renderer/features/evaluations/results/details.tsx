@@ -192,7 +192,7 @@ function Marking({ resultKey, mark }: { resultKey: ResultKey; mark?: HandMark })
   );
   return (
     <>
-      <div className="row">
+      <div className="row eval-marking">
         <span className="grow small muted">Your own mark changes no score.</span>
         {thumb(true)}
         {thumb(false)}

@@ -88,7 +88,7 @@ export function Matrix({ columns, page, onScrolledTo, onClear }: MatrixProps) {
       >
         <thead>
           <tr style={{ height: HEAD_HEIGHT }}>
-            <th style={{ width: `${130 / (columns.length + 1.3)}%` }}>Case</th>
+            <th style={{ width: `${Math.min(45, 130 / (columns.length + 1.3))}%` }}>Case</th>
             {columns.map((run, at) => (
               <RunHeader key={run.id} run={run} place={at} columns={columns} />
             ))}
