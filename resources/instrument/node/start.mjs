@@ -159,6 +159,17 @@ const instrumentors = {
         return get.call(this);
       },
     });
+    // An agent with no Mastra makes one in memory for its own use, and does not ask that one for spans.
+    const { Agent } = await load('@mastra/core/agent');
+    const { InMemoryStore } = await load('@mastra/core/storage');
+    for (const method of ['generate', 'stream']) {
+      const run = Agent.prototype[method];
+      Agent.prototype[method] = function (...given) {
+        if (!this.getMastraInstance())
+          this.__registerMastra(new Mastra({ logger: false, storage: new InMemoryStore() }));
+        return run.apply(this, given);
+      };
+    }
   },
 };
 
