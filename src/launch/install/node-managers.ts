@@ -79,6 +79,9 @@ function wantedManager(folder: string): Pick<NodeManager, 'name' | 'install'> & 
   };
 }
 
+/** The codes with which pnpm and Yarn refuse to change a lock file. Their last lines do not say so. */
+const STALE_LOCK = /\b(?:ERR_PNPM_OUTDATED_LOCKFILE|YN0028)\b/;
+
 /** Throws `install_failed`, with the manager's own reason. */
 export async function runManager(
   words: string[],
@@ -89,6 +92,12 @@ export async function runManager(
   const { exit, output } = await runInstaller(words, folder, options);
   if (exit.code === 0) return;
   const file = join(folder, 'package.json');
+  if (STALE_LOCK.test(output)) {
+    throw new ConclaveError('install_failed', `${failed}: its lock file does not match package.json.`, {
+      where: { file },
+      hint: "Run its package manager's install in the project, which brings the lock file up to date.",
+    });
+  }
   throw new ConclaveError('install_failed', `${failed}: ${explainExit(exit, output).message}`, {
     where: existsSync(file) ? { file } : undefined,
     hint: 'The terminal has the details.',

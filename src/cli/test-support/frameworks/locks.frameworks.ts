@@ -13,7 +13,7 @@ import { standInWorkspace } from './workspace.ts';
 const run = (cwd: string, program: string, ...args: string[]) =>
   execFileSync(program, args, {
     cwd,
-    encoding: 'utf8',
+    stdio: 'pipe',
     env: {
       ...process.env,
       WORKON_HOME: folderWith(),
@@ -72,8 +72,9 @@ test.each([
   // The range is widened in both files, so that only the lock file holds the version back.
   for (const file of ['package.json', lock].map((name) => join(project, name))) {
     const text = readFileSync(file, 'utf8');
-    writeFileSync(file, text.replace(/("ms": "|specifier: |^ms@)\^?2\.1\.1/gm, '$1^2.1.1'));
+    writeFileSync(file, text.replace(/("ms": ?"|specifier: |^ms@)\^?2\.1\.1/gm, '$1^2.1.1'));
   }
+  expect(readFileSync(join(project, 'package.json'), 'utf8')).toContain('^2.1.1');
   rmSync(join(project, 'node_modules'), { recursive: true, force: true });
   await startsWithOldVersion(project, lock, '2.1.1');
 });
