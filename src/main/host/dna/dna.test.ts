@@ -238,8 +238,14 @@ test('code from a file is never run to look at it, and needs trust for its first
 });
 
 test('an agent whose files are within the limit opens, though its pictures pass it in Base64', async () => {
-  const { api, workspace } = await testHost(testWorkspace('Door'));
-  writeFileSync(join(workspace.agents, 'agent_Door', 'plan.png'), Buffer.alloc(16_000_000));
+  const workspace = testWorkspace('Door');
+  writeFiles(
+    workspace.root,
+    new Map([['.conclave/settings.json', '{"version": 1, "limits": {"dnaBytes": 100000}}']]),
+  );
+  writeFileSync(join(workspace.agents, 'agent_Door', 'plan.png'), Buffer.alloc(80_000));
+  const { api } = await testHost(workspace);
+  expect(await api.app.limits()).toMatchObject({ dnaBytes: 100_000 });
   expect(await api.dna.openAgent({ agent: 'Door' })).toMatchObject({ name: 'Door' });
 });
 

@@ -79,7 +79,9 @@ function Card({ agent, side, addTool, children, ...rest }: CardProps) {
     >
       <header className="row">
         <Sparkles />
-        <h4 className="truncate">{agent.name}</h4>
+        <h4 className="truncate" title={`${agent.name}, ${agent.framework}`}>
+          {agent.name}
+        </h4>
         <span className="dna-agent-framework truncate">{agent.framework}</span>
       </header>
       {genesOf(agent, 'prompt').map((gene) => (
