@@ -101,3 +101,14 @@ test('the picture of an evaluation', async ({ workspace, launch }) => {
   await view.getByRole('row', { name: 'My discount code' }).getByRole('button').nth(1).click();
   await takePicture(page, 'evaluations');
 });
+
+test('the team', async ({ launch }) => {
+  const { page } = await launch();
+  await emulateTheme(page, 'light');
+  await page.getByRole('main').getByRole('button', { name: 'Run the demo' }).click();
+  await expect(page.getByRole('contentinfo')).toContainText('7 connected');
+  const tour = page.getByRole('navigation', { name: 'Demo' });
+  await tour.getByRole('button', { name: 'Ask for a refund' }).click();
+  await expect(page.getByRole('region', { name: 'Allow refund?' })).toBeVisible();
+  await takePicture(page, 'team');
+});
