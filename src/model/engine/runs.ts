@@ -41,7 +41,6 @@ export const LiveEvent = z.discriminatedUnion('type', [
   Tag.extend({ type: z.literal('delta'), kind: z.enum(['text', 'thinking', 'args']), text: z.string() }),
   Tag.extend({ type: z.literal('rate'), charsPerSecond: z.number() }),
   Tag.extend({ type: z.literal('retry'), retry: Retry }),
-  Tag.extend({ type: z.literal('gate.call'), call: Call }),
   Tag.extend({ type: z.literal('end'), ending: Ending }),
 ]);
 export type LiveEvent = z.infer<typeof LiveEvent>;
