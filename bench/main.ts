@@ -20,6 +20,7 @@ const command = new Command('npm run bench --')
   )
   .option('--litellm <command>', "the command of LiteLLM's proxy", program)
   .option('--gepa <python>', 'a Python that has the gepa package', program)
+  .option('--promptfoo <command>', "promptfoo's command", program)
   .option('--rounds <n>', 'how often each subject is measured', parseCount, 5)
   .parse();
 if (process.platform !== 'linux') command.error('The benchmark reads /proc, so it needs Linux.');

@@ -5,6 +5,7 @@ import { cluster } from './cluster.ts';
 import { command } from './command.ts';
 import { engine } from './engine.ts';
 import { evolve } from './evolve.ts';
+import { evaluation } from './evaluation.ts';
 import { fleet } from './fleet.ts';
 import { flood } from './flood.ts';
 import { gateway } from './gateway.ts';
@@ -27,6 +28,7 @@ export const parts: Record<string, { title: string; part: Benchmark }> = {
   engine: { title: 'a durable turn', part: engine },
   gateway: { title: "passing on and storing another program's model calls", part: gateway },
   evolve: { title: 'held-out scores of the search over genes, with scripted models', part: evolve },
+  evaluation: { title: '1,000 cases on an instant stand-in model, against promptfoo', part: evaluation },
   scaling: { title: 'CPU for an input, against a tenth of it', part: scaling },
   limits: { title: 'going far past each limit', part: limits },
   history: { title: '1,000,000 messages and 100,000 turns, against a hundredth of that', part: history },

@@ -9,6 +9,7 @@ export interface Peers {
   firstRelease?: string;
   litellm?: string;
   gepa?: string;
+  promptfoo?: string;
 }
 
 /** What each benchmark is given. */

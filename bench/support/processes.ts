@@ -85,3 +85,10 @@ export function megabytes(pid: number, kind: 'VmRSS' | 'VmHWM' | 'Pss' = 'VmRSS'
   const text = readFileSync(`/proc/${pid}/${kind === 'Pss' ? 'smaps_rollup' : 'status'}`, 'latin1');
   return Number(new RegExp(`^${kind}:\\s+(\\d+)`, 'm').exec(text)?.[1]) / 1024;
 }
+
+/** Returns the user and system time of all the children that have ended, and of those that they waited for. */
+export function endedChildrenCpuSeconds(): number {
+  const stat = readFileSync('/proc/self/stat', 'latin1');
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND;
+}

@@ -2,6 +2,7 @@
 // Each line of input is an answered case. Each reply is a line that starts with MARK, and the first says that it loaded.
 import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
+import { pathToFileURL } from 'node:url';
 import { createJiti } from 'jiti';
 
 const [file = '', name = '', mark = ''] = process.argv.slice(2);
@@ -11,7 +12,8 @@ async function reply(work: () => Promise<unknown>): Promise<void> {
   try {
     line = JSON.stringify({ value: await work() });
   } catch (error) {
-    const number = error instanceof Error && error.stack?.split(`${file}:`)[1]?.match(/^\d+/)?.[0];
+    const stack = (error as Error | null)?.stack?.replaceAll(pathToFileURL(file).href, file);
+    const number = stack?.split(`${file}:`)[1]?.match(/^\d+/)?.[0];
     line = JSON.stringify({ error: `${String(error)}${number ? ` (${basename(file)}:${number})` : ''}` });
   }
   process.stdout.write(`\n${mark}${line}\n`);

@@ -2,6 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
+import { createEvaluation } from '../../evaluation/scoring/files/edit.ts';
 import { testHost, testWorkspace } from '../../main/host/test-support/test-host.ts';
 
 test("the official client drives a workspace, from before its host is up to reading an agent's thread", async () => {
@@ -21,8 +22,15 @@ test("the official client drives a workspace, from before its host is up to read
     'start_agent',
     'stop_agent',
     'send_message',
+    'run_evaluation',
   ]);
   expect(await call('list_agents')).toMatch(/^Error: .*not running.*conclave serve/);
+
+  const cases = [{ id: 'sum', input: { op: 'ask', text: 'What is 6 times 7?' }, target: 43 }];
+  createEvaluation(workspace, 'sums', { agent: 'Oracle', scorers: [{ type: 'contains' }] }, cases);
+  expect(await json('list_evaluations')).toMatchObject([{ name: 'sums', cases: 1, runs: [] }]);
+  expect(await call('run_evaluation', { name: 'sums' })).toMatch(/sum +failed.*42.*Run 1 of sums/s);
+  expect(await call('read_evaluation_run', { run: 1, case: 'sum' })).toMatch(/Target: 43.*calculate/s);
 
   await testHost(workspace);
   expect(await json('list_agents')).toMatchObject([{ name: 'Oracle', status: 'stopped' }]);

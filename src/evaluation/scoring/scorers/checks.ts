@@ -75,7 +75,10 @@ const textsIn = (value: Json): string[] =>
 
 export function compilePattern(scorer: ScorerOf<'pattern'>, each: Case): RegExp {
   try {
-    return new RegExp(asText(expectedBy(scorer, each)), scorer.ignore_case ? 'iu' : 'u');
+    const source = asText(expectedBy(scorer, each));
+    // Unicode mode refuses escapes that other languages allow, such as `\-`, so it is on only where it is needed.
+    const needsUnicode = /\\[pPu]\{|[\u{10000}-\u{10ffff}]/u.test(source);
+    return new RegExp(source, `${scorer.ignore_case ? 'i' : ''}${needsUnicode ? 'u' : ''}`);
   } catch (cause) {
     if (!(cause instanceof SyntaxError)) throw cause;
     throw new ConclaveError('bad_scorer', `${cause.message}.`, { hint: "Patterns are JavaScript's.", cause });
