@@ -39,7 +39,7 @@ async function setUp(script) {
   });
   const env = { ...process.env, TMPDIR: writeAgentFiles(join(workspace.root, 'tmp'), {}) };
   const spawn = (...args) =>
-    promisify(execFile)(process.execPath, [modulePath('cli/main'), 'eval', ...args], {
+    promisify(execFile)(process.execPath, [modulePath('cli/main'), 'eval', ...args, '--workspace', workspace.root], {
       cwd: workspace.root,
       env,
     });
