@@ -65,13 +65,21 @@ export async function listedModels(provider: string): Promise<string[]> {
   return models.filter((model) => !model.deprecated && writes(model)).map(({ id }) => id);
 }
 
+/** The loom, the day's budget and a run's cap each price the same reply, and the list is slow to work through. */
+const pricedReplies = new WeakMap<Usage, { key: string; cost: Promise<number | undefined> }>();
+
 /** A reply may name a snapshot or an alias that the list lacks. It then costs what the model that was asked for does. */
-export async function costOfReply(
+export function costOfReply(
   asked: Parameters<typeof costOf>[0],
   usage: Usage,
   model = asked.model,
 ): Promise<number | undefined> {
-  return (
-    (await costOf({ ...asked, model }, usage)) ?? (model === asked.model ? undefined : costOf(asked, usage))
+  const key = JSON.stringify([asked.provider, asked.model, asked.price, model, usage]);
+  const known = pricedReplies.get(usage);
+  if (known?.key === key) return known.cost;
+  const cost = costOf({ ...asked, model }, usage).then(
+    (own) => own ?? (model === asked.model ? undefined : costOf(asked, usage)),
   );
+  pricedReplies.set(usage, { key, cost });
+  return cost;
 }

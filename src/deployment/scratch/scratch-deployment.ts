@@ -13,7 +13,7 @@ import { PrivateRelay } from './private-relay.ts';
 import { settle } from './settle.ts';
 
 export type ScratchOptions = Omit<DeploymentOptions, 'openStore' | 'inherited' | 'approve'> &
-  Partial<Pick<DeploymentOptions, 'inherited'>> & {
+  Partial<Pick<DeploymentOptions, 'inherited' | 'openStore'>> & {
     /** A relay that the caller keeps, and closes. By default the deployment has its own. */
     relay?: PrivateRelay;
     /** Whether an agent may leave for a relay on this host. By default none may. */
@@ -52,9 +52,9 @@ export class ScratchDeployment {
     try {
       deployment = await Deployment.start({
         inherited: inheritedVariables,
+        openStore: () => startStore(join(folder, 'conclave.db')),
         ...options,
         isScratch: true,
-        openStore: () => startStore(join(folder, 'conclave.db')),
         approve({ call }) {
           options.onRefused?.(call.gate);
           return false;

@@ -16,6 +16,7 @@ import { asText, type Case, type Delivery, inputsOf } from '../../model/evaluati
 import type { Attempt, CaseRecord } from '../../model/evaluation/runs.ts';
 import { describeSettlement, type Patience } from '../../model/evaluation/settlement.ts';
 import { readPayload } from '../../model/messages/payload.ts';
+import { openTemporaryStore } from '../../store/temporary.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import { allOf } from '../harness.ts';
 import { runProgram } from '../trial/program.ts';
@@ -74,6 +75,7 @@ export class CaseDeployment {
     const scratch = await ScratchDeployment.start({
       ...options,
       recordsAll: true,
+      openStore: async () => openTemporaryStore(),
       onRefused: (gate) =>
         options.onNote(`Nobody was there to approve ${gate}, so those calls were refused.`),
     });
