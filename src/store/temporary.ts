@@ -11,7 +11,8 @@ export function openTemporaryStore(): RemoteStore {
   const { close, ...areas } = openStore('');
   const asPromises = (area: object) =>
     new Proxy(area as Methods, {
-      get: (methods, name: string) => methods[name] && (async (...args: unknown[]) => methods[name]?.(...args)),
+      get: (methods, name: string) =>
+        methods[name] && (async (...args: unknown[]) => methods[name]?.(...args)),
     });
   const remote = Object.entries(areas).map(([name, area]) => [name, asPromises(area)]);
   return { ...Object.fromEntries(remote), close: async () => close() };

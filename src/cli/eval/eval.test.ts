@@ -39,10 +39,14 @@ async function setUp(script) {
   });
   const env = { ...process.env, TMPDIR: writeAgentFiles(join(workspace.root, 'tmp'), {}) };
   const spawn = (...args) =>
-    promisify(execFile)(process.execPath, [modulePath('cli/main'), 'eval', ...args, '--workspace', workspace.root], {
-      cwd: workspace.root,
-      env,
-    });
+    promisify(execFile)(
+      process.execPath,
+      [modulePath('cli/main'), 'eval', ...args, '--workspace', workspace.root],
+      {
+        cwd: workspace.root,
+        env,
+      },
+    );
   const conclave = (...args) =>
     spawn(...args).then(
       (done) => ({ ...done, code: 0 }),

@@ -85,6 +85,7 @@ test('cases that run at once each keep their own turns, cost, messages and trail
 
   const first = await run();
   const { id } = first.run;
+  expect(first.run.summary.passed).toBe(4);
   expect(first.run).toMatchObject({ status: 'done', finished: 4, spent: { turns: 9 }, notes: [] });
   expect(first.results.map(({ totals }) => [totals.turns, totals.cost])).toEqual(
     [2, 4, 3, 0].map((n) => [n, expect.closeTo(n * CALL, 9)]),
@@ -145,10 +146,11 @@ agent.answer(async (input) => {
 });
 
 test('a cap stops a run before it is passed, and a resumed run pays for no case twice', async () => {
-  const inputs = ['2 a', '2 b', '2 c', '2 d', '2 e'];
+  const inputs = ['2 a', '2 b', '2 c', '2 d', '2 hunter2secret'];
   const { workspace, config, store, model, run, finish } = await setUp({ A: caller }, inputs, {
     cap: 5 * CALL,
   });
+  config.secrets.set('PASSWORD', 'hunter2secret');
   const { run: capped } = await run();
   expect(capped).toMatchObject({ status: 'capped', finished: 2, error: { code: 'cap_reached' } });
   expect(model.requests).toHaveLength(4);
@@ -163,6 +165,7 @@ test('a cap stops a run before it is passed, and a resumed run pays for no case 
   await expect(resume()).rejects.toMatchObject({ code: 'run_busy' });
   expect((await finish(resumed)).run).toMatchObject({ status: 'done', finished: 5, spent: { turns: 10 } });
   expect(model.requests).toHaveLength(10);
+  expect(model.requests.filter(({ raw }) => raw.includes('hunter2secret'))).toHaveLength(2);
 });
 
 test('a case that runs into the cap gets no result, though its agent hides the refusal', async () => {

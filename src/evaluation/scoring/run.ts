@@ -5,6 +5,7 @@ import pLimit from 'p-limit';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { formatDuration, plural } from '../../base/format.ts';
 import { mapStrings } from '../../base/map-strings.ts';
+import { MASK } from '../../base/mask.ts';
 import { Meter } from '../../deployment/budget/meter.ts';
 import { inheritedVariables } from '../../launch/environment.ts';
 import {
@@ -106,14 +107,15 @@ export async function resumeRun(
   const { store, config, id, cap } = options;
   const release = store.claim(id);
   try {
-    const { run, cases, results } = store.results(id);
-    const { settings, variant: was, spent } = run;
+    const { run, cases: stored, results } = store.results(id);
+    const { variant: was, spent } = run;
     if (run.status === 'done')
       throw new ConclaveError('run_done', `Run ${id} is done.`, { hint: 'Start another run.' });
     if (!options.variant && !was.folder)
       throw new ConclaveError('cannot_resume', `Run ${id} was of a draft, which is not kept.`, {
         hint: 'Evaluate the draft again.',
       });
+    const { cases, settings } = unmasked(config, store.fileOf(id), stored, run.settings);
     const variant = options.variant ?? variantOf(config, { settings }, was.folder);
     const evaluation = { file: store.fileOf(id), settings };
     const opening = { ...options, evaluation, variant, overrides: { cap }, spentBefore: spent.cost };
@@ -128,7 +130,7 @@ export async function resumeRun(
       );
       const state: RunState = {
         ...stateOf(run),
-        settings: runner.settings,
+        settings: masked(config, runner.settings),
         status: 'running',
         error: undefined,
         endedAt: undefined,
@@ -140,6 +142,20 @@ export async function resumeRun(
     release();
     throw error;
   }
+}
+
+/** A run is stored with its secrets masked, so a case or a scorer that held one is taken from the file again. */
+function unmasked(config: WorkspaceConfig, file: string, cases: Case[], settings: EvaluationSettings) {
+  if (!JSON.stringify([cases, settings.scorers]).includes(MASK)) return { cases, settings };
+  const now = readEvaluation(config.workspace, file);
+  const restored = <T>(stored: T[], originals: T[]) => {
+    const byMasked = new Map(originals.map((each) => [JSON.stringify(masked(config, each)), each]));
+    return stored.map((each) => byMasked.get(JSON.stringify(each)) ?? each);
+  };
+  return {
+    cases: restored(cases, now.cases),
+    settings: { ...settings, scorers: restored(settings.scorers, now.settings.scorers) },
+  };
 }
 
 /** A run whose lock is held, with what it still has to do. */
@@ -282,6 +298,13 @@ export function estimateRun(
   const cost =
     dollars === undefined ? 'an unknown price' : dollars > 0 ? `about ${formatDollars(dollars)}` : 'no cost';
   const whose = variant.name === variantName ? '' : `, of ${variant.name}`;
+  const isScripted = spent.turns > spent.priced + spent.unpriced;
+  const caveat = isScripted ? ' A scripted model answered there, and a real one costs more.' : '';
   const time = ms < 1000 ? '' : `, in about ${formatDuration(ms)}`;
-  return { planned, dollars, ms, text: `${what}, at ${cost}${time}, going by run ${id}${whose}.${capped}` };
+  return {
+    planned,
+    dollars,
+    ms,
+    text: `${what}, at ${cost}${time}, going by run ${id}${whose}.${caveat}${capped}`,
+  };
 }

@@ -3,12 +3,13 @@ import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { Listeners, until } from '../../base/node/feed.ts';
 import { Allowance } from '../../deployment/budget/allowance.ts';
 import { ScratchDeployment, type ScratchOptions } from '../../deployment/scratch/scratch-deployment.ts';
+import { agentOfInstance } from '../../model/agents/agent.ts';
 import type { CallGuard } from '../../model/budget/calls.ts';
 import type { Evaluation, EvaluationSettings } from '../../model/evaluation/definition.ts';
 import type { CaseRecord, CaseResult, RunOverrides, RunStatus } from '../../model/evaluation/runs.ts';
 import { defaultPatience } from '../../model/evaluation/settlement.ts';
 import type { Entry } from '../../model/loom/entries.ts';
-import { addTotals, noTotals, type Totals } from '../../model/loom/threads.ts';
+import { addTotals, noTotals, SCRIPTED, type Totals } from '../../model/loom/threads.ts';
 import { CaseDeployment, type CaseDeploymentOptions, type Task } from './case-deployment.ts';
 import { DeploymentPool } from './deployment-pool.ts';
 import { spentOn } from './observer.ts';
@@ -113,7 +114,7 @@ export class CaseRunner implements AsyncDisposable {
     this.#grader = grader;
     this.#allowance = shared.allowance;
     const members = variant.members.map(({ name, prepare }) => ({
-      agent: name.replace(/#.*/, ''),
+      agent: agentOfInstance(name),
       ...prepare(home),
       name,
       trusted: true,
@@ -141,6 +142,8 @@ export class CaseRunner implements AsyncDisposable {
       onProgress,
       onEntries: (entries) => {
         this.#spentByAgents = spentOn(entries, this.#spentByAgents);
+        if (entries.some((entry) => entry.kind === 'utterance' && entry.provider === SCRIPTED))
+          this.notes.add('A scripted model answered, so the score says nothing of a real one.');
         if (!this.#keepsNoThreads) onEntries?.(entries);
       },
       onNote: (note) => this.notes.add(note),

@@ -107,6 +107,12 @@ test('several variables are one payload, and checks that are not run are reporte
   expect(notes).toEqual([expect.stringMatching(/checks, on 1 of the cases, are not run/)]);
 });
 
+test('an input that is only assumed is reported', () => {
+  expect(evaluationWith('c.csv', 'amount,target\n3,a\n').read().notes).toEqual([
+    'No column is named input, so "amount" is taken for it.',
+  ]);
+});
+
 test('a lone column keeps its commas, equal inputs get ids of their own, and long numbers keep their digits', () => {
   const { cases } = evaluationWith(
     'c.csv',

@@ -46,6 +46,8 @@ interface Layout {
   turns?: Cell;
   /** One cell that is the input, or several that are its fields. */
   input: Cell[];
+  /** Set when no cell is named as the input, and this is the only one that could be. */
+  assumed?: Cell;
   followUps: Cell[];
   fields: Cell[];
 }
@@ -88,7 +90,8 @@ function layoutOf(values: Values, columns: Columns): Layout {
   const input = named ? [named] : turns || columns.input ? [] : unnamed;
   // Variables stay fields too, so that a scorer can name them.
   const fields = others.filter((cell) => input.length > 1 || cell !== input[0]);
-  return { id, target, turns, input, followUps, fields };
+  const assumed = input === others ? others[0] : undefined;
+  return { id, target, turns, input, assumed, followUps, fields };
 }
 
 const isListOfTurns = ({ name, value }: Cell) => plainName(name) === 'turns' && Array.isArray(value);
@@ -123,6 +126,7 @@ export function readCases(rows: Row[], columns: Columns, file: string) {
   const lines = new Map<string, number>();
   const repeats = new Map<string, number>();
   const fieldNames = new Set<string>();
+  const notes = new Set<string>();
   let withChecks = 0;
 
   const cases = rows.map(({ line, values }): Case => {
@@ -147,7 +151,8 @@ export function readCases(rows: Row[], columns: Columns, file: string) {
     }
     lines.set(id, line);
 
-    const { target, fields } = layout;
+    const { target, fields, assumed } = layout;
+    if (assumed) notes.add(`No column is named input, so "${assumed.name}" is taken for it.`);
     const isCheck = target?.name === '__expected' && TYPED_CHECK.test(asText(target.value));
     if (isCheck || fields.some((cell) => isGiven(cell) && CHECKS.test(cell.name))) withChecks++;
     for (const { name } of fields) fieldNames.add(name);
@@ -162,7 +167,8 @@ export function readCases(rows: Row[], columns: Columns, file: string) {
     };
   });
   const unread = `promptfoo's own checks, on ${withChecks} of the cases, are not run. Only this evaluation's scorers are.`;
-  return { cases, fields: [...fieldNames], notes: withChecks > 0 ? [unread] : [] };
+  if (withChecks > 0) notes.add(unread);
+  return { cases, fields: [...fieldNames], notes: [...notes] };
 }
 
 function noInput(layout: Layout, values: Values, columns: Columns, where: { file: string; line: number }) {

@@ -1,4 +1,5 @@
 import { ConclaveError, describeError, errorInfo } from '../../../base/errors.ts';
+import { mapStrings } from '../../../base/map-strings.ts';
 import type { Meter } from '../../../deployment/budget/meter.ts';
 import { installerVariables, type Variables } from '../../../launch/environment.ts';
 import { type Case, type Scorer, scorerName } from '../../../model/evaluation/definition.ts';
@@ -39,7 +40,7 @@ export class Grader implements AsyncDisposable {
   /** Throws for a scorer that cannot work, so that this is known before any case is paid for. */
   static async open(options: GraderOptions): Promise<Grader> {
     const grader = new Grader(options);
-    for (const scorer of options.scorers) {
+    for (const scorer of grader.#masked(options.scorers)) {
       try {
         grader.#checks.push({ scorer, check: await grader.#prepare(scorer) });
       } catch (cause) {
@@ -55,9 +56,16 @@ export class Grader implements AsyncDisposable {
   }
 
   /** `earlier` are the grades that the attempt has had, whose judge's verdicts are used again. */
-  async grade(each: Case, attempt: Attempt, signal: AbortSignal, earlier: Grade[] = []): Promise<CaseResult> {
+  async grade(
+    given: Case,
+    attempt: Attempt,
+    signal: AbortSignal,
+    earlier: Grade[] = [],
+  ): Promise<CaseResult> {
     const { answer } = attempt;
     if (answer === undefined) return { ...attempt, outcome: 'error', score: 0, grades: [] };
+    // The answer's secrets are masked, so those of what it is compared with must be too.
+    const each = this.#masked(given);
     const grades: Grade[] = [];
     for (const { scorer, check } of this.#checks) {
       const field = 'field' in scorer ? scorer.field : undefined;
@@ -80,6 +88,10 @@ export class Grader implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.#functions.map((each) => each.close()));
+  }
+
+  #masked<T>(data: T): T {
+    return mapStrings(data, (text) => this.#options.config.secrets.mask(text));
   }
 
   async #gradeBy(scorer: Scorer, signal: AbortSignal, find: () => ReturnType<Check>): Promise<Grade> {
