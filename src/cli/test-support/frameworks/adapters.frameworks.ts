@@ -68,11 +68,13 @@ async function servingFrom(fixture: 'python' | 'node' | 'pydantic') {
 }
 
 test('Python', async () => {
-  const { serve, answer, checkApprovals, checkChat, checkGraphs } = await servingFrom('python');
+  const { api, serve, answer, checkApprovals, checkChat, checkGraphs } = await servingFrom('python');
+  await api.app.setLimits({ lineBytes: 256 * 1024 });
   await checkApprovals('refunds.py:clerk');
   await checkChat('poet.py:poet');
   // Three of these pass the limit on a history's size, so the message with the system prompt is forgotten.
-  for (let count = 0; count < 3; count++) await answer('long '.repeat(30_000), 'chat');
+  for (let count = 0; count < 3; count++)
+    expect.soft(await answer('long '.repeat(30_000), 'chat')).toContain('[stand-in');
   expect.soft(await answer('And now?', 'chat')).toContain('Prompt: You answer in rhyme. | Question 3:');
   await checkGraphs('graphs.py', 'make_graph');
   for (const [question, reply] of [

@@ -25,7 +25,7 @@ async function latestRequest({ desk }: DemoAgents): Promise<RequestReport> {
 const steps: Step[] = [
   {
     label: 'Ask for a refund',
-    hint: 'Desk asks Triage and Billing. The refund waits for you in the chat.',
+    hint: 'Desk asks Triage and Billing. A refund needs your approval, in the chat.',
     async run({ desk }) {
       showView('network');
       await services.askInChat(desk, 'I was charged twice for order 1042.');
