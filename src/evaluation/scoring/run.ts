@@ -22,7 +22,14 @@ import type { WorkspaceConfig } from '../../workspace/config.ts';
 import { lockPath, prepareWorkspace, runsDatabase, type Workspace } from '../../workspace/workspace.ts';
 import { allOf } from '../harness.ts';
 import { readEvaluation } from './files/read.ts';
-import { CaseRunner, DEFAULT_CONCURRENCY, type RunnerOptions, type Task, withOverrides } from './runner.ts';
+import {
+  CaseRunner,
+  DEFAULT_CONCURRENCY,
+  type RunnerOptions,
+  SCRIPTED_NOTE,
+  type Task,
+  withOverrides,
+} from './runner.ts';
 import { Grader, requireGradable } from './scorers/grader.ts';
 import { type Variant, variantOf } from './variant.ts';
 
@@ -296,9 +303,13 @@ export function estimateRun(
   const ms = summary.meanMs * Math.ceil(planned / concurrency);
   const dollars = spent.unpriced > 0 ? undefined : (spent.cost / finished) * planned;
   const cost =
-    dollars === undefined ? 'an unknown price' : dollars > 0 ? `about ${formatDollars(dollars)}` : 'no cost';
+    dollars === undefined
+      ? 'an unknown price'
+      : dollars > 0
+        ? `about ${formatDollars(Math.max(dollars, 0.0001))}`
+        : 'no cost';
   const whose = variant.name === variantName ? '' : `, of ${variant.name}`;
-  const isScripted = spent.turns > spent.priced + spent.unpriced;
+  const isScripted = basis.notes.includes(SCRIPTED_NOTE);
   const caveat = isScripted ? ' A scripted model answered there, and a real one costs more.' : '';
   const time = ms < 1000 ? '' : `, in about ${formatDuration(ms)}`;
   return {

@@ -47,6 +47,7 @@ export interface Batch {
 }
 
 export const DEFAULT_CONCURRENCY = 4;
+export const SCRIPTED_NOTE = 'A scripted model answered, so the score says nothing of a real one.';
 /** This many answers may wait for their turns to be stored, which the gateway does in batches. */
 const MOST_UNGRADED = 64;
 
@@ -143,7 +144,7 @@ export class CaseRunner implements AsyncDisposable {
       onEntries: (entries) => {
         this.#spentByAgents = spentOn(entries, this.#spentByAgents);
         if (entries.some((entry) => entry.kind === 'utterance' && entry.provider === SCRIPTED))
-          this.notes.add('A scripted model answered, so the score says nothing of a real one.');
+          this.notes.add(SCRIPTED_NOTE);
         if (!this.#keepsNoThreads) onEntries?.(entries);
       },
       onNote: (note) => this.notes.add(note),
