@@ -1,5 +1,5 @@
 // Answers questions with a model that can use a calculator.
-import { createAgent, stay } from 'conclave';
+import { createAgent } from 'conclave';
 import { answerWith, cantrip, configuredLlm, GateError, gate, z } from 'conclave/engine';
 import { script } from './script.ts';
 
@@ -26,31 +26,21 @@ const oracle = cantrip({
   circle: { gates: [calculate, 'done'], wards: { maxTurns: 8, timeoutMs: 120_000 } },
 });
 
-const agent = createAgent({ name: 'Oracle', flow: { triggers: ['asked'], data: { asked: z.string() } } });
+const agent = createAgent({ name: 'Oracle' });
 
 agent.answer(answerWith(oracle));
 
-// It also answers the plain message {"op": "ask", "text": "What is 6 times 7?"}.
+// It also answers the plain message {"op": "ask", "text": "What is 6 times 7?"}, one at a time.
 const Ask = z.object({ op: z.literal('ask'), text: z.string().trim().min(1) });
-
-agent.uploadStates(function report() {
-  return 'listening';
-});
-
-agent.receive('listening --[ask]--> listening', { schema: Ask }, function onAsk({ content }) {
-  return stay('asked', content.text);
-});
-
-// The model is asked in a sender, so that the agent goes on receiving while it thinks.
-agent.send(
-  'listening --[ask]--> listening',
-  { onTriggers: ['asked'], useData: true },
-  async function reply(question, { log, signal }) {
+agent.receive(
+  'ask',
+  { schema: Ask },
+  async function onAsk({ content: { text: question } }, { log, send, signal }) {
     log.info(`Asked: ${question}`);
     try {
-      return { kind: 'answer', question, text: await oracle.cast(question, { signal }).answer() };
+      await send({ kind: 'answer', question, text: await oracle.cast(question, { signal }).answer() });
     } catch (error) {
-      return { kind: 'no_answer', question, reason: error instanceof Error ? error.message : String(error) };
+      await send({ kind: 'no_answer', question, reason: (error as Error).message });
     }
   },
 );

@@ -1,6 +1,6 @@
 // Start it, then ask it the time in Chat, or with `conclave ask`.
 // Its threads appear in the Loom view. Saving this file restarts the agent.
-import { createAgent, stay } from 'conclave';
+import { createAgent } from 'conclave';
 import { answerWith, cantrip, configuredLlm, gate, scriptedLlm, z } from 'conclave/engine';
 
 // A gate is a tool that the model may call.
@@ -26,29 +26,15 @@ const assistant = cantrip({
   circle: { gates: [clock, 'done'], wards: { maxTurns: 8 } },
 });
 
-const agent = createAgent({ name: 'MyAgent', flow: { triggers: ['asked'], data: { asked: z.string() } } });
+const agent = createAgent({ name: 'MyAgent' });
 
 // This streams the model's text to the asker, and keeps each conversation's history.
 agent.answer(answerWith(assistant));
 
-// It also answers the plain message {"op": "ask", "text": "What time is it?"}.
+// It also answers the plain message {"op": "ask", "text": "What time is it?"}, one at a time.
 const Ask = z.object({ op: z.literal('ask'), text: z.string() });
-
-agent.uploadStates(function report() {
-  return 'ready';
+agent.receive('ask', { schema: Ask }, async function onAsk({ content }, { send, signal }) {
+  await send({ from: 'MyAgent', text: await assistant.cast(content.text, { signal }).answer() });
 });
-
-agent.receive('ready --[ask]--> ready', { schema: Ask }, function onAsk({ content }) {
-  return stay('asked', content.text);
-});
-
-// The model is asked in a sender, so that the agent goes on receiving while it thinks.
-agent.send(
-  'ready --[ask]--> ready',
-  { onTriggers: ['asked'], useData: true },
-  async function reply(question, { signal }) {
-    return { from: 'MyAgent', text: await assistant.cast(question, { signal }).answer() };
-  },
-);
 
 await agent.run();

@@ -42,7 +42,7 @@ test("the official client drives a workspace, from before its host is up to read
     .poll(() => json('read_messages', { after: id }))
     .toMatchObject([{ from: 'Oracle', payload: expect.stringContaining('42') }]);
   expect(await json('read_messages', { filter: 'op:ask' })).toMatchObject([{ id, from: 'You' }]);
-  await expect.poll(() => call('read_trail')).toMatch(/onAsk.*LLM turn.*Sent/s);
+  await expect.poll(() => call('read_trail')).toMatch(/LLM turn.*Sent.*onAsk/s);
   expect(await call('read_logs', { name: 'Oracle' })).toContain('Asked: What is 6 times 7?');
 
   const [thread] = await json('list_threads', { agent: 'Oracle' });

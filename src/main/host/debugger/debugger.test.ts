@@ -99,9 +99,7 @@ test.each([
 test('the LLM turns that a message caused are in its trail, and lead back to it', async () => {
   const { debug, send, trail, paused } = await debugHost('Oracle');
   const { id } = await send({ op: 'ask', text: 'What is 6 times 7?' });
-  expect(await trail(id, /Sent +#/)).toMatch(
-    /Sender +reply was called\n +LLM turn +scripted model .*\n +LLM turn .*\n +Sent/,
-  );
+  expect(await trail(id, /Sent +#/)).toMatch(/LLM turn +scripted model .*\n +LLM turn .*\n +Sent/);
   const [{ traceId }] = (await debug.trail({ id })).strands;
   expect(await debug.messageOfTrace({ traceId })).toEqual({ messageId: id });
 
