@@ -42,9 +42,11 @@ export const evaluationsContract = {
 
   cases: {
     page: oc.input(named.extend(RowRange.shape)).output(type<RowPage<CaseRow>>()),
-    add: oc.input(named.extend({ case: CaseTexts })),
+    add: oc.input(named.extend({ case: CaseTexts, id: z.string().optional() })),
     /** Fails with `changed_elsewhere` unless the case is still as in `before`. With no `after`, it is removed. */
-    replace: oc.input(named.extend({ id: z.string(), before: CaseTexts, after: CaseTexts.optional() })),
+    replace: oc
+      .input(named.extend({ id: z.string(), before: CaseTexts, after: CaseTexts.optional() }))
+      .output(type<{ ownId?: string }>()),
     /** Adds the cases of a CSV or JSON Lines file, other than those that it has. */
     import: oc
       .input(named.extend({ fileName: z.string(), base64: z.string() }))

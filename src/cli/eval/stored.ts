@@ -4,6 +4,7 @@ import { ConclaveError } from '../../base/errors.ts';
 import { formatDate } from '../../base/format.ts';
 import { validate } from '../../base/validate.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
+import { copyToLoom } from '../../evaluation/scoring/copy-to-loom.ts';
 import { evaluationName } from '../../evaluation/scoring/files/read.ts';
 import { openRunStore } from '../../evaluation/scoring/run.ts';
 import { compareRuns } from '../../model/evaluation/comparison.ts';
@@ -111,15 +112,13 @@ export async function thread(
   workspace: Workspace,
 ): Promise<void> {
   using runs = openRunStore(workspace);
-  const entries = readResult(runs, id, caseId, flags.repeat).record.withAncestors;
-  const turns = entries.filter((entry) => entry.kind === 'utterance');
+  const { record } = readResult(runs, id, caseId, flags.repeat);
+  const turns = record.withAncestors.filter((entry) => entry.kind === 'utterance');
   if (turns.length === 0)
     throw new ConclaveError('no_threads', 'No turn of a model is kept with this result.');
   const store = await startStore(workspace.database);
   try {
-    const held = new Set((await store.loom.get(entries.map((entry) => entry.id))).map((entry) => entry.id));
-    const journal = openJournal({ store, secrets: openConfig(workspace).secrets });
-    await journal.append(entries.filter((entry) => !held.has(entry.id)));
+    await copyToLoom(record, store, openJournal({ store, secrets: openConfig(workspace).secrets }));
   } finally {
     await store.close();
   }

@@ -151,6 +151,12 @@ export interface Evaluation {
 
 export const inputsOf = ({ input, followUps = [] }: CaseContent): Json[] => [input, ...followUps];
 
+/** Equal for two cases that ask and expect the same. A scorer may read any of their columns. */
+export function spellCase(each: CaseContent): string {
+  const fields = Object.entries(each.fields ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  return JSON.stringify([inputsOf(each), each.target, fields]);
+}
+
 /** Text as it is, and anything else as JSON. */
 export const asText = (value: unknown): string =>
   typeof value === 'string' ? value : (JSON.stringify(value) ?? '');

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
 import { oneLineStart } from '../loom/briefs.ts';
 import { type CaseChange, type Comparison, compareRuns } from './comparison.ts';
-import { asText, type Case, inputsOf } from './definition.ts';
+import { asText, type Case, inputsOf, spellCase } from './definition.ts';
 import { type CaseResult, type EvaluationRun, type RunResults, reasonOf } from './runs.ts';
 import { type JudgeAgreement, judgeAgreement, mean } from './statistics.ts';
 import type { RowPage, RowRange } from './views.ts';
@@ -32,14 +32,14 @@ export interface MatrixCell {
   score: number;
   passes: number;
   tries: number;
-  /** The repeat that the cell stands for: the first that did not pass, if any. */
+  /** The repeat that the cell stands for: the first with an error, or else the first that failed. */
   repeat: number;
   /** The start of its answer, or of why it has none. */
   line: string;
   reason: string;
   /** Whether a person passed it. */
   mark?: boolean;
-  /** Set where the run had another input or target under this id. */
+  /** Set where the run had another version of the case under this id. */
   edited?: boolean;
 }
 
@@ -62,8 +62,6 @@ export interface MatrixPage extends RowPage<MatrixRow> {
   agreement: JudgeAgreement;
 }
 
-const spelling = (each: Case | undefined) => each && JSON.stringify([inputsOf(each), each.target]);
-
 /** An object's fields without its braces and quotes, which would take up much of a cell. */
 function lineOf(value: unknown): string {
   const fields = isRecord(value)
@@ -80,11 +78,12 @@ function reasonBeside(result: CaseResult): string {
 }
 
 function cellOf(results: CaseResult[] | undefined): MatrixCell | null {
-  const shown = results?.find(({ outcome }) => outcome !== 'passed') ?? results?.[0];
+  const first = (wanted: CaseResult['outcome']) => results?.find(({ outcome }) => outcome === wanted);
+  const shown = first('error') ?? first('failed') ?? first('passed');
   if (!results || !shown) return null;
   const passes = results.filter(({ outcome }) => outcome === 'passed').length;
   return {
-    outcome: passes > 0 && passes < results.length ? 'flaky' : shown.outcome,
+    outcome: shown.outcome === 'failed' && passes > 0 ? 'flaky' : shown.outcome,
     score: mean(results.map(({ score }) => score)),
     passes,
     tries: results.length,
@@ -146,7 +145,7 @@ export function matrixOf([first, ...others]: [RunResults, ...RunResults[]]) {
       change: changes.get(each.id),
       cells: columns.map(({ cases, results }) => {
         const cell = cellOf(results.get(each.id));
-        return cell && { ...cell, edited: spelling(cases.get(each.id)) !== spelling(each) };
+        return cell && { ...cell, edited: spellCase(cases.get(each.id) ?? each) !== spellCase(each) };
       }),
     };
   }

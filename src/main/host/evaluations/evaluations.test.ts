@@ -48,8 +48,20 @@ test('cases and settings are edited in their own files, and never over a change 
     rows: [{ number: 3 }],
   });
 
+  // A case that is removed and put back keeps an id of the user's own, by which runs are compared.
+  await upload('{"id":"refund","input":"Refund me"}');
+  for (const [at, kept] of [
+    [3, 'refund'],
+    [2, undefined],
+  ] as const) {
+    const before = (await cases.page({ name })).rows[at];
+    const { ownId } = await cases.replace({ name, id: before.id, before });
+    await cases.add({ name, case: before, id: ownId });
+    expect([ownId, (await cases.page({ name })).rows[3].id]).toEqual([kept, before.id]);
+  }
+
   await evaluations.editSettings({ name, changes: { repeat: 2 }, unset: ['threshold'] });
-  expect(read('sorting.yaml')).toMatch(/^# Mine\.\n.*\}\]\nrepeat: 2\n$/s);
+  expect(read('sorting.yaml')).toMatch(/^# Mine\.\n.*\]\nrepeat: 2\n$/s);
   writeFileSync(join(workspace.root, 'evals', 'sorting.csv'), 'nothing;here\n');
   expect(await evaluations.list()).toMatchObject([{ name, error: { code: 'no_header' } }]);
 });

@@ -22,6 +22,7 @@ import {
   type EvaluationSettings,
   inputsOf,
   type Scorer,
+  spellCase,
 } from '../../../model/evaluation/definition.ts';
 import {
   type CaseRow,
@@ -42,7 +43,13 @@ function stampOf({ file, casesFile }: Pick<Evaluation, 'file' | 'casesFile'>): s
 
 const comparesTarget: Scorer['type'][] = ['equals', 'contains', 'number', 'rubric'];
 
-const spell = (each: Case) => JSON.stringify([inputsOf(each), each.target]);
+/** A case's id where its file gives one. Any other id is made from the input, and must not be written down. */
+function ownIdAt({ evaluation, table }: ReturnType<typeof openEvaluation>, at: number): string | undefined {
+  const given = Object.entries(table.rows[at]?.values ?? {}).find(
+    ([column]) => plainName(column) === 'id',
+  )?.[1];
+  return (given ?? '') === '' ? undefined : evaluation.cases[at]?.id;
+}
 
 /** The workspace's evaluation files, as the window lists and edits them. */
 export class EvaluationFiles {
@@ -112,17 +119,22 @@ export class EvaluationFiles {
     return Object.fromEntries(targets);
   }
 
-  add(name: string, texts: CaseTexts): void {
+  add(name: string, texts: CaseTexts, id?: string): void {
     const { cases, revision } = this.read(name);
     const twin = cases.findIndex((each) => isSameCase(textsOfCase(each), texts));
-    if (twin !== -1)
+    if (twin !== -1 && id === undefined)
       throw new ConclaveError('duplicate_case', `That is case ${twin + 1} of ${name} already.`);
-    editCases(this.#workspace, name, [{ type: 'add', case: caseOfTexts(texts) }], revision);
+    editCases(this.#workspace, name, [{ type: 'add', case: { ...caseOfTexts(texts), id } }], revision);
   }
 
-  replace(name: string, { id, before, after }: { id: string; before: CaseTexts; after?: CaseTexts }): void {
-    const { cases, casesFile, revision } = this.read(name);
-    const stored = cases.find((each) => each.id === id);
+  replace(
+    name: string,
+    { id, before, after }: { id: string; before: CaseTexts; after?: CaseTexts },
+  ): { ownId?: string } {
+    const opened = openEvaluation(this.#workspace, name);
+    const { cases, casesFile, revision } = opened.evaluation;
+    const at = cases.findIndex((each) => each.id === id);
+    const stored = cases[at];
     if (!stored || !isSameCase(textsOfCase(stored), before)) {
       throw new ConclaveError(
         'changed_elsewhere',
@@ -135,21 +147,20 @@ export class EvaluationFiles {
     }
     const edit: CaseEdit = after ? { type: 'update', id, case: caseOfTexts(after) } : { type: 'remove', id };
     editCases(this.#workspace, name, [edit], revision);
+    return { ownId: ownIdAt(opened, at) };
   }
 
   import(name: string, fileName: string, bytes: Uint8Array): { added: number; known: number } {
     const { cases, settings, revision } = this.read(name);
-    const known = new Set(cases.map(spell));
-    const { evaluation, table } = this.#openUpload(fileName, bytes, settings);
-    const edits = evaluation.cases.flatMap((each, at): CaseEdit[] => {
-      if (known.has(spell(each))) return [];
-      const hasOwnId = Object.keys(table.rows[at]?.values ?? {}).some((column) => plainName(column) === 'id');
-      return [
-        { type: 'add', case: { ...caseOfTexts(textsOfCase(each)), id: hasOwnId ? each.id : undefined } },
-      ];
+    const known = new Set(cases.map(spellCase));
+    const upload = this.#openUpload(fileName, bytes, settings);
+    const edits = upload.evaluation.cases.flatMap((each, at): CaseEdit[] => {
+      if (known.has(spellCase(each))) return [];
+
+      return [{ type: 'add', case: { ...caseOfTexts(textsOfCase(each)), id: ownIdAt(upload, at) } }];
     });
     if (edits.length > 0) editCases(this.#workspace, name, edits, revision);
-    return { added: edits.length, known: evaluation.cases.length - edits.length };
+    return { added: edits.length, known: upload.evaluation.cases.length - edits.length };
   }
 
   /** Reads an uploaded file as the cases of an evaluation with these settings. */

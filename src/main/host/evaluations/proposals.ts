@@ -2,6 +2,7 @@
 
 import { ConclaveError } from '../../../base/errors.ts';
 import { parseExact } from '../../../base/exact-json.ts';
+import { agentOfInstance } from '../../../model/agents/agent.ts';
 import { type AskingMessage, readAsking } from '../../../model/asking/wire.ts';
 import type { CaseOrigin, CaseProposal } from '../../../model/evaluation/views.ts';
 import type { Entry } from '../../../model/loom/entries.ts';
@@ -14,7 +15,6 @@ import type { EvaluationsContext } from './context.ts';
 /** A conversation is taken from this many of its latest exchanges. */
 const MOST_EXCHANGES = 1000;
 
-const agentOf = (instance: string | undefined) => instance?.replace(/#.*/, '');
 const json = (value: unknown) => JSON.stringify(value ?? null);
 
 export async function proposeCase(context: EvaluationsContext, origin: CaseOrigin): Promise<CaseProposal> {
@@ -41,7 +41,7 @@ function ofExchange(
     .slice(0, at)
     .filter(({ agent, status }) => agent === picked.agent && status === 'answered');
   const inputs = [...earlier, picked].map(({ question }) => question);
-  return { agent: agentOf(picked.agent), inputs, answer: picked.answer };
+  return { agent: agentOfInstance(picked.agent), inputs, answer: picked.answer };
 }
 
 /** An ask or a reply gives both the ask and its answer. Any other message is an input as it is. */
@@ -60,7 +60,11 @@ async function ofMessage({ store }: EvaluationsContext, id: number): Promise<Cas
   const ask = said.find((each) => each.kind === 'conclave.ask');
   const answer = said.find((each) => each.kind === 'conclave.answer');
   return (
-    ask && { agent: agentOf(ask.to), inputs: [json(ask.payload)], answer: answer && json(answer.payload) }
+    ask && {
+      agent: agentOfInstance(ask.to),
+      inputs: [json(ask.payload)],
+      answer: answer && json(answer.payload),
+    }
   );
 }
 
@@ -88,7 +92,7 @@ async function ofTurn(context: EvaluationsContext, id: string): Promise<CaseProp
   const isFork = path.some((entry) => entry.kind === 'identity' && entry.origin.type === 'fork');
   const later = await store.loom.list({ entityId: last.entityId, after: last.id });
   return {
-    agent: agentOf((await store.loom.threadOf(id))?.agent) || undefined,
+    agent: agentOfInstance((await store.loom.threadOf(id))?.agent ?? '') || undefined,
     inputs: asked.flatMap(({ inputs }) => inputs),
     answer: (isFork ? undefined : asked.at(-1)?.answer) ?? answerIn([last, ...later]),
   };

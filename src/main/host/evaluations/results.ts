@@ -1,5 +1,3 @@
-// One result in full, and its way into the workspace's loom.
-
 import { ConclaveError } from '../../../base/errors.ts';
 import { threadsIn } from '../../../evaluation/trial/threads.ts';
 import { readAsking } from '../../../model/asking/wire.ts';
@@ -11,9 +9,8 @@ import {
   type ResultThread,
   textsOfCase,
 } from '../../../model/evaluation/views.ts';
-import type { Entry } from '../../../model/loom/entries.ts';
-import type { EvaluationsContext } from './context.ts';
 
+/** One result in full. */
 export function detailsOf(
   { run, cases, results }: RunResults,
   key: ResultKey,
@@ -45,19 +42,4 @@ function threadsOf({ entries, withAncestors }: StoredRecord): ResultThread[] {
     const startId = own.findLast(({ kind }) => kind === 'intent')?.id ?? lastTurnId;
     return threadsIn(own, withAncestors).map((thread) => ({ ...thread, startId, lastTurnId }));
   });
-}
-
-/** The messages that caused them are not in the workspace's history, so the copies name none. */
-const untraced = (entry: Entry): Entry =>
-  entry.kind === 'intent' ? { ...entry, traceId: undefined } : entry;
-
-/** Entries that the loom holds already are left alone. */
-export async function addToLoom(
-  { store, deployment }: EvaluationsContext,
-  record: StoredRecord,
-): Promise<void> {
-  const entries = record.withAncestors;
-  const held = new Set((await store.loom.get(entries.map(({ id }) => id))).map(({ id }) => id));
-  const { journal } = await deployment.loom.open();
-  await journal.append(entries.filter(({ id }) => !held.has(id)).map(untraced));
 }

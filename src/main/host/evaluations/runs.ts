@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { copyToLoom } from '../../../evaluation/scoring/copy-to-loom.ts';
 import {
   estimateRun,
   openRunStore,
@@ -17,7 +18,7 @@ import type { RunStore } from '../../../store/evaluations/run-store.ts';
 import { maskStrings } from '../../../store/loom/protect.ts';
 import type { EvaluationsContext } from './context.ts';
 import type { EvaluationFiles } from './files.ts';
-import { addToLoom, detailsOf } from './results.ts';
+import { detailsOf } from './results.ts';
 import { RunFeed } from './run-feed.ts';
 
 interface RunRequest {
@@ -124,8 +125,10 @@ export class Runs {
     this.feed.changed();
   }
 
-  addToLoom(key: ResultKey): Promise<void> {
-    return this.#oneAtATime(() => addToLoom(this.#context, this.#record(key)));
+  async addToLoom(key: ResultKey): Promise<void> {
+    const { store, deployment } = this.#context;
+    const { journal } = await deployment.loom.open();
+    await this.#oneAtATime(() => copyToLoom(this.#record(key), store, journal));
   }
 
   /** The runs under way end as cancelled, and can be resumed. */

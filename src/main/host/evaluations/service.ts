@@ -49,7 +49,7 @@ export function startEvaluations(context: EvaluationsContext) {
     ),
     cases: {
       page: api.cases.page.handler(async ({ input }) => (await files()).page(input.name, input)),
-      add: api.cases.add.handler(async ({ input }) => (await files()).add(input.name, input.case)),
+      add: api.cases.add.handler(async ({ input }) => (await files()).add(input.name, input.case, input.id)),
       replace: api.cases.replace.handler(async ({ input }) => (await files()).replace(input.name, input)),
       import: api.cases.import.handler(async ({ input }) =>
         (await files()).import(input.name, input.fileName, Buffer.from(input.base64, 'base64')),

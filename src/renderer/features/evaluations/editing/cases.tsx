@@ -160,10 +160,10 @@ function Row({ name, row, columns, rowIndex, reload }: RowProps) {
   }
 
   async function remove(): Promise<void> {
-    await api.evaluations.cases.replace({ name, id, before });
+    const { ownId } = await api.evaluations.cases.replace({ name, id, before });
     form.reset();
     noteEdit();
-    const run = () => api.evaluations.cases.add({ name, case: before }).then(noteEdit);
+    const run = () => api.evaluations.cases.add({ name, case: before, id: ownId }).then(noteEdit);
     toast(`Case ${number} was removed.`, { label: 'Undo', run });
   }
 
