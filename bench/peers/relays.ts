@@ -67,7 +67,11 @@ export function ourRecordingRelay(bench: Bench): Promise<MeasuredRelay> {
       const { id } = await poll('the last message to be stored', newest);
       const first = id - sent + 1;
       const filter = `id:${JSON.parse(contentOf(sent >> 1)).id}`;
-      const [found] = messages.page({ filter, after: lastId, limit: 1 }).messages;
+      let page = messages.page({ filter, after: lastId, limit: 1 });
+      // A search gives way after a while, and says where to go on.
+      while (page.messages.length === 0 && page.next !== undefined)
+        page = messages.page({ filter, after: lastId, before: page.next, limit: 1 });
+      const [found] = page.messages;
       if (messages.get(first)?.content !== contentOf(0) || found?.id !== first + (sent >> 1))
         throw new Error('The history does not hold each message once.');
       lastId = id;
