@@ -3,6 +3,8 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
+import { sortTicket, ticketDesk } from '../../src/evaluation/evolve/test-support.ts';
+import { startMockModel } from '../../src/main/host/loom/test-support/mock-model.ts';
 import { placeExampleEvaluation } from '../../src/workspace/example-evaluation.ts';
 import { dnaEditor } from '../support/dna.ts';
 import { emulateTheme, expect, openView, test } from '../support/index.ts';
@@ -111,4 +113,22 @@ test('the team', async ({ launch }) => {
   await tour.getByRole('button', { name: 'Ask for a refund' }).click();
   await expect(page.getByRole('region', { name: 'Allow refund?' })).toBeVisible();
   await takePicture(page, 'team');
+});
+
+test('the picture of an evolution', async ({ workspace, launch }) => {
+  test.setTimeout(400_000);
+  for (const [path, text] of Object.entries(ticketDesk)) workspace.write(path, text);
+  const model = await startMockModel(sortTicket);
+  using _model = { [Symbol.dispose]: model.close };
+  const { page, api } = await launch();
+  const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
+  await api.loom.providers.save({ name: 'scripted', settings });
+  await emulateTheme(page, 'light');
+  const dna = await dnaEditor(page);
+  await dna.merge('Billing', 'Shipping');
+  await dna.view.getByRole('button', { name: 'Evolve' }).click();
+  await dna.dialog.getByLabel('Most case runs').fill('160');
+  await dna.dialog.getByRole('button', { name: 'Evolve' }).click();
+  await expect(page.getByRole('button', { name: 'Open the best child' })).toBeVisible({ timeout: 300_000 });
+  await takePicture(page, 'evolve');
 });

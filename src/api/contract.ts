@@ -6,6 +6,7 @@ import { clusterContract } from './cluster.ts';
 import { debuggerContract } from './debugger.ts';
 import { dnaContract } from './dna.ts';
 import { evaluationsContract } from './evaluations.ts';
+import { evolveContract } from './evolve.ts';
 import { loomContract } from './loom.ts';
 import { messagesContract } from './messages.ts';
 import { requestsContract } from './requests.ts';
@@ -21,6 +22,7 @@ export const contract = {
   debugger: debuggerContract,
   dna: dnaContract,
   evaluations: evaluationsContract,
+  evolve: evolveContract,
   budget: budgetContract,
   chat: chatContract,
   requests: requestsContract,

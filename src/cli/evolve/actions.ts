@@ -241,7 +241,7 @@ function describeReport(report: EvolutionReport): string {
   const { members, effects, rejections, outcome, error } = report;
   const family = members.map((member) => [
     member.name,
-    [...new Set(member.from)].map((id) => members[id]?.name).join(' + '),
+    member.from.map((id) => members[id]?.name).join(' + '),
     describeRuns(member),
     member.cost === null ? 'unknown' : formatDollars(member.cost),
     member.isParent ? 'Parent' : memberStatusWords[member.status],

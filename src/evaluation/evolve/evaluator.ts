@@ -63,7 +63,7 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
     numbers: number[],
     onScore: (index: number, score: Score) => void,
   ): Promise<void> {
-    const { cases, request, signal, config, history, record } = this.#options;
+    const { cases, request, signal, config, history, record, evaluation } = this.#options;
     const runner = await this.#runnerFor(member);
     const numberOf = new Map(numbers.map((index) => [cases[index]?.id, index]));
     const tasks = numbers.map((index) => ({ case: cases[index] as Case, repeat: 1 }));
@@ -85,12 +85,15 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
     signal?.throwIfAborted();
     if (!error || error.code === BUDGET_REACHED) return;
     // A child that does not start is a bad child. Nothing can be learned with a parent that does not, or past a daily cap.
-    if (status === 'capped' || member.isParent)
-      throw ConclaveError.from(
-        status === 'capped' ? error : { ...error, message: `${member.name} could not run. ${error.message}` },
-      );
+    if (status === 'capped') throw ConclaveError.from(error);
+    // Each runs under the name of the evaluation's agent.
+    const { agent } = evaluation.settings;
+    const message = error.message.startsWith(`${agent} `)
+      ? member.name + error.message.slice(agent.length)
+      : `${member.name} could not run. ${error.message}`;
+    if (member.isParent) throw ConclaveError.from({ ...error, message });
     for (const index of numbers.filter((each) => !member.scores.has(each)))
-      onScore(index, { score: 0, cost: 0, error: error.message });
+      onScore(index, { score: 0, cost: 0, error: message });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

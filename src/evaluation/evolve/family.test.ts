@@ -118,3 +118,30 @@ await agent.run();`;
   expect(Object.values(plan.genes)).toEqual([{ dropped: true }]);
   expect(Object.values(plan.winners)).toEqual(['A']);
 });
+
+test("a paragraph's placeholder is spelled for the language that it moves to", () => {
+  const python = `from agents import Agent\nshop = input()\nagent = Agent(name="A", instructions=f"You work for {shop}.")`;
+  const typescript = `import { Agent } from '@openai/agents';
+const shop = process.argv[2];
+new Agent({ name: 'B', instructions: \`Thank them on behalf of \${shop}!\` });`;
+  const { child, values } = survey([
+    genome('A', { 'agent.py': python }),
+    genome('B', { 'agent.ts': typescript }),
+  ]);
+  expect(values(child(0, { 'Thank them': 'in' }))[0]).toContain('behalf of {shop}!');
+  expect(values(child(1, { 'You work': 'in' }))[0]).toMatch(/You work for \$\{shop\}/);
+});
+
+test("a child gets its parent's secret, even one granted after the search began, unless the draft refuses it", () => {
+  const root = scratch(ticketDesk);
+  const config = openConfig(locateWorkspace(root));
+  const folder = join(root, 'agents', 'agent_Billing');
+  const family = new Family(config, [{ kind: 'agent', name: 'Billing', folder, genome: readSource(folder) }]);
+  const [{ plan }] = family.survey(newPlan('Child', ['0']), { vary: {}, alternatives: [] }).space.bases;
+  config.secrets.set('PASS', 'open-sesame-42');
+  config.grants.grant('PASS', ['Billing']);
+  const secretsOf = (given) =>
+    family.childContestant('Child 1', given).prepare({ folder: scratch() }).secrets;
+  expect(secretsOf(plan)).toEqual({ PASS: 'open-sesame-42' });
+  expect(secretsOf({ ...plan, inherit: { 'secret:PASS': false } })).toEqual({});
+});

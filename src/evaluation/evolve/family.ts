@@ -156,7 +156,8 @@ export class Family {
 
   childContestant(name: string, plan: MergePlan): Contestant {
     const merged = this.merge(plan);
-    const inherited = chosenInheritance(this.#inheritance(merged), plan);
+    // The user may have granted the parent a secret since the search began.
+    const inherited = chosenInheritance(this.#inheritance(merged), this.#inheriting(plan));
     const { name: agent, folder } = this.parents[merged.strands[0]?.source ?? 0] as Parent;
     const secrets = inherited.flatMap((each) =>
       each.kind === 'secret' ? [[each.name, this.#config.secrets.get(each.name) ?? '']] : [],

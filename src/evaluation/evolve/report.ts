@@ -2,7 +2,7 @@ import { plural } from '../../base/format.ts';
 import { mean, pairedTest } from '../../model/evaluation/statistics.ts';
 import { formatPoints, formatScore } from '../../model/evaluation/wording.ts';
 import type { GeneEffect, HeldOutScore, MemberView, Outcome } from '../../model/evolve/evolution.ts';
-import { baseOf, describeChanges } from '../../model/evolve/space.ts';
+import { BASE, baseOf, describeChanges, UNUSED } from '../../model/evolve/space.ts';
 import { keptMembers } from './breed.ts';
 import { fitEstimates } from './estimates.ts';
 import { costOn, type History, type Member, scoresOn } from './history.ts';
@@ -49,6 +49,7 @@ export function outcomeOf(history: History): Outcome {
     .sort((a, b) => b.score - a.score);
   const isBetter = parents.every(({ gain }) => gain.significant && gain.difference > 0);
 
+  const ahead = parents.find(({ gain }) => gain.significant && gain.difference < 0);
   const against = parents.map(
     ({ name, score, gain: { difference, interval } }) =>
       `${name} ${formatScore(score)} (${formatPoints(difference)} points, 95% interval ${interval.map(formatPoints).join(' to ')})`,
@@ -57,7 +58,9 @@ export function outcomeOf(history: History): Outcome {
   const sentences = [
     isBetter
       ? `${best.name} is better than ${kin}.`
-      : `${best.name} is no better than ${kin}, as far as the held-out cases can tell.`,
+      : ahead
+        ? `${best.name} is worse than ${ahead.name}.`
+        : `${best.name} is no better than ${kin}, as far as the held-out cases can tell.`,
     `On ${plural(cases.length, 'held-out case')} it scored ${formatScore(child.score)}, against ${against.join(' and ')}.`,
     cases.length < FEWEST_TO_TELL && `It takes at least ${FEWEST_TO_TELL} to show a gain.`,
     ...[child, ...parents].map(
@@ -82,7 +85,7 @@ export function memberViews(history: History, cases: number[], isRunning: boolea
     return member.isDropped ? 'dropped' : kept.includes(member) ? 'kept' : 'passed_over';
   }
   return members.map((member) => {
-    const { id, name, isParent, from, choices } = member;
+    const { id, name, isParent, choices } = member;
     const scores = scoresOn(member, cases);
     const errors = scores.flatMap(({ error }) => error ?? []);
     const base = baseOf(space, choices);
@@ -90,7 +93,7 @@ export function memberViews(history: History, cases: number[], isRunning: boolea
       id,
       name,
       isParent,
-      from,
+      from: originsOf(history, member),
       base: base.name,
       changes: describeChanges(space, base.choices, choices),
       rank: ranked.indexOf(member),
@@ -104,6 +107,39 @@ export function memberViews(history: History, cases: number[], isRunning: boolea
   });
 }
 
+/** The members that it was bred from, and the parent whose gene it was given in a mutation. */
+function originsOf({ space, members, parents }: History, { choices, from }: Member): number[] {
+  const donors = choices.flatMap((choice, at) => {
+    const isInherited = from.some((id) => members[id]?.choices[at] === choice);
+    const isLeftOut = choice === UNUSED || space.variables[at]?.options[choice]?.label === 'out';
+    return isInherited || isLeftOut
+      ? []
+      : (parents.find((parent) => parent.choices[at] === choice)?.id ?? []);
+  });
+  return from.length > 0 ? [...new Set([...from, ...donors])] : [];
+}
+
+/** For each case that both sides ran, how much more of `field` the first side had. It is NaN where a cost is unknown. */
+function differences(
+  sides: [Member[], Member[]],
+  cases: number[],
+  field: 'score' | 'cost',
+  groupOf: (member: Member) => unknown,
+): number[] {
+  const groups = [...new Set(sides[0].map(groupOf))];
+  return cases.flatMap((each) => {
+    const gaps = groups.flatMap((group) => {
+      const [ours = [], theirs = []] = sides.map((side) =>
+        side
+          .flatMap((member) => (groupOf(member) === group && member.scores.get(each)) || [])
+          .map((run) => run[field] ?? Number.NaN),
+      );
+      return ours.length > 0 && theirs.length > 0 ? mean(ours) - mean(theirs) : [];
+    });
+    return gaps.length > 0 ? mean(gaps) : [];
+  });
+}
+
 /** For each option that was tried, what it was seen to change. The best supported come first. */
 export function geneEffects({ members, space }: History, cases: number[]): GeneEffect[] {
   const effects = space.variables.flatMap(({ label: gene, options }, at) => {
@@ -111,21 +147,14 @@ export function geneEffects({ members, space }: History, cases: number[]): GeneE
     // A gene that is in or out is measured against being out, and any other against the first parent's.
     const out = options.findIndex(({ label }) => label === 'out');
     const usual = holders[out]?.length ? out : holders.findIndex(({ length }) => length > 0);
+    // Only members with the same code are compared, or a gene would get the credit for the code that it came with.
+    const groupOf = ({ choices }: Member) => at !== BASE && choices[BASE];
     return options.flatMap(({ label: option }, index): GeneEffect[] => {
-      const runs = (side: number, each: number) =>
-        (holders[side] ?? []).flatMap(({ scores }) => scores.get(each) ?? []);
-      const pairs = cases
-        .map((each) => [runs(index, each), runs(usual, each)] as const)
-        .filter((pair) => pair.every(({ length }) => length > 0));
-      if (index === usual || pairs.length === 0) return [];
       const changes = (field: 'score' | 'cost') =>
-        pairs.map((pair) => {
-          const [ours = 0, theirs = 0] = pair.map((side) =>
-            mean(side.map((run) => run[field] ?? Number.NaN)),
-          );
-          return ours - theirs;
-        });
-      const { difference: score, significant } = pairedTest(changes('score'));
+        differences([holders[index] ?? [], holders[usual] ?? []], cases, field, groupOf);
+      const scores = index === usual ? [] : changes('score');
+      if (scores.length === 0) return [];
+      const { difference: score, significant } = pairedTest(scores);
       const cost = mean(changes('cost'));
       const against = options[usual]?.label ?? '';
       return [
@@ -133,7 +162,7 @@ export function geneEffects({ members, space }: History, cases: number[]): GeneE
           gene,
           option,
           against,
-          cases: pairs.length,
+          cases: scores.length,
           score,
           significant,
           cost: Number.isNaN(cost) ? null : cost,

@@ -100,7 +100,7 @@ export class Search {
   }
 
   async #step(): Promise<void> {
-    const { members, parents, children, last, isCapped, rejections } = this.#history;
+    const { members, children, last, isCapped, rejections } = this.#history;
     const { search } = this.#settings.split;
     const estimate = fitEstimates(members, search);
     const room = this.#room();
@@ -108,7 +108,7 @@ export class Search {
 
     const unproven = members.find(({ scores }) => scores.size === 0);
     if (unproven) return this.#try(unproven, Math.min(FIRST_CASES, room.cases));
-    if (children.length === 0) requireAnswers(parents, search);
+    requireAnswers(members, search);
 
     const promise = (choices: Choices) => {
       const { score, doubt } = estimate(choices);
@@ -278,8 +278,8 @@ export class Search {
 }
 
 /** Agents that cannot run at all, as for want of a key, would use up the budget to show nothing. */
-function requireAnswers(parents: Member[], cases: number[]): void {
-  const scores = parents.flatMap((parent) => scoresOn(parent, cases));
+function requireAnswers(members: Member[], cases: number[]): void {
+  const scores = members.flatMap((member) => scoresOn(member, cases));
   if (scores.some(({ error }) => error === undefined)) return;
   throw new ConclaveError('parents_failed', `No parent answered a case. ${scores[0]?.error}`, {
     hint: 'Get the evaluation to run on a parent, and then evolve again.',

@@ -86,7 +86,8 @@ function prompts(role: Role): Found[] {
         within: id,
       };
     });
-    const variable = { id, kind: 'prompt' as const, label, varies: true, options, genes };
+    const placeholders = found.map((gene) => gene?.placeholders ?? []);
+    const variable = { id, kind: 'prompt' as const, label, varies: true, options, genes, placeholders };
     return [{ variable, own: found.map((gene) => (gene ? 0 : UNUSED)) }, ...paragraphs];
   });
 }

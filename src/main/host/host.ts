@@ -20,6 +20,7 @@ import { claimWorkspace, type HostOptions, openCore } from './core.ts';
 import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
 import { startEvaluations } from './evaluations/service.ts';
+import { startEvolve } from './evolve/service.ts';
 import { EvaluationJobs } from './jobs.ts';
 import { startLoom } from './loom/service.ts';
 import { startRequests } from './requests/service.ts';
@@ -92,6 +93,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
       requests: startRequests(context).router,
       dna: dna.router,
       evaluations: own(startEvaluations({ ...context, exchanges: chat.exchanges, bench: dna.bench })).router,
+      evolve: own(startEvolve({ ...context, sources: async () => (await dna.bench()).sources })).router,
     };
     const router = { ...shared, cluster: own(await startCluster(context, shared)).router };
     const sockets = new SocketHandler(router, { clientInterceptors: [explainErrors] });

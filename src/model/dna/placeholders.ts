@@ -6,3 +6,13 @@ export function splitAtPlaceholders(text: string, placeholders: string[]): strin
   const longestFirst = placeholders.toSorted((a, b) => b.length - a.length);
   return text.split(new RegExp(`(${longestFirst.map(escapePattern).join('|')})`));
 }
+
+/** Spells the placeholders that two prompts share as `ours` does, since Python's `{name}` is TypeScript's `${name}`. */
+export function respelled(text: string, theirs: string[], ours: string[]): string {
+  const nameOf = (token: string) => token.replace(/^\$/, '');
+  return splitAtPlaceholders(text, [...ours, ...theirs])
+    .map(
+      (piece, index) => (index % 2 === 1 && ours.find((token) => nameOf(token) === nameOf(piece))) || piece,
+    )
+    .join('');
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { applyPlanChange } from '../dna/changes.ts';
+import { respelled } from '../dna/placeholders.ts';
 import { GeneKey, MergePlan, PlanChange } from '../dna/plan.ts';
 
 /** For each variable of a space, the number of the option that is taken, or `UNUSED`. */
@@ -31,6 +32,8 @@ const Variable = z.object({
   options: z.array(Option),
   /** For each base, the gene that another text or model would be written to. Null where there is none. */
   genes: z.array(GeneKey.nullable()).optional(),
+  /** For a prompt, the placeholders that each base's code fills in. */
+  placeholders: z.array(z.array(z.string())).optional(),
   /** It only counts while that earlier variable has its first option, as a tool's description does while the tool is in. */
   within: z.number().optional(),
 });
@@ -76,7 +79,12 @@ export function optionSetting({ genes = [] }: Variable, label: string, text: str
 export function textOf({ variables }: Space, choices: Choices, variable: number): string {
   const text = (at: number) => variables[at]?.options[choices[at] ?? UNUSED]?.text;
   const paragraphs = variables.flatMap(({ within }, at) => (within === variable ? (text(at) ?? []) : []));
-  return text(variable) ?? paragraphs.join('\n\n');
+  const { placeholders = [] } = variables[variable] ?? {};
+  return respelled(
+    text(variable) ?? paragraphs.join('\n\n'),
+    placeholders.flat(),
+    placeholders[choices[BASE] ?? 0] ?? [],
+  );
 }
 
 /** A child as the editor's choices. */
@@ -85,7 +93,7 @@ export function planOf(space: Space, choices: Choices): MergePlan {
   const { plan, choices: own } = baseOf(space, choices);
   const changes = space.variables.flatMap(({ kind, options, genes }, at): PlanChange[] => {
     const gene = genes?.[base];
-    if (kind === 'prompt' && choices[at] === 0 && gene) {
+    if (kind === 'prompt' && gene) {
       const value = textOf(space, choices, at);
       return value === textOf(space, own, at) ? [] : [{ type: 'set', gene, value }];
     }

@@ -1,7 +1,17 @@
 // Features never import each other. They refer to each other's views, panes and commands by these ids.
 
 export type ViewId =
-  'home' | 'flow' | 'network' | 'messages' | 'loom' | 'dna' | 'evaluations' | 'files' | 'cluster' | 'request';
+  | 'home'
+  | 'flow'
+  | 'network'
+  | 'messages'
+  | 'loom'
+  | 'dna'
+  | 'evaluations'
+  | 'evolution'
+  | 'files'
+  | 'cluster'
+  | 'request';
 
 export type DrawerPaneId = 'terminal' | 'logs' | 'debugger' | 'rules';
 
@@ -102,6 +112,7 @@ export type CommandId =
   | 'dna.previous-finding'
   | 'dna.trial'
   | 'dna.evaluate'
+  | 'dna.evolve'
   | 'dna.save'
   | 'dna.close'
   | 'dna.add'

@@ -1,6 +1,6 @@
 import { ConclaveError } from '../../../base/errors.ts';
 import { alignParagraphs, joinParagraphs } from '../../../model/dna/paragraphs.ts';
-import { splitAtPlaceholders } from '../../../model/dna/placeholders.ts';
+import { respelled } from '../../../model/dna/placeholders.ts';
 import {
   type GeneKey,
   type GeneValue,
@@ -116,17 +116,6 @@ export function tidyTools(editor: StrandEditor, parent: StrandDna): void {
   for (let edit = next(); edit; edit = next()) editor.edit([edit]);
 }
 
-/** Spells the placeholders that two prompts share as `ours` does, since Python's `{name}` is TypeScript's `${name}`. */
-function respelled(text: string, theirs: LlmGene, ours: LlmGene): string {
-  const nameOf = (token: string) => token.replace(/^\$/, '');
-  return splitAtPlaceholders(text, [...ours.placeholders, ...theirs.placeholders])
-    .map(
-      (piece, index) =>
-        (index % 2 === 1 && ours.placeholders.find((token) => nameOf(token) === nameOf(piece))) || piece,
-    )
-    .join('');
-}
-
 /** Sets and drops the genes of a strand's LLM agents. `parentNamed` gives the strands whose paragraphs it may take. */
 export function editLlmGenes(
   editor: StrandEditor,
@@ -148,7 +137,9 @@ export function editLlmGenes(
       if (mergedWith && [gene, theirs].some((each) => each?.kind !== 'prompt' || each.computed))
         throw refusal('Only two prompts that are written as text can be merged.');
       const rows = theirs && alignParagraphs(String(gene.value ?? ''), String(theirs.value ?? ''));
-      const wanted = rows ? respelled(joinParagraphs(rows, mergedWith?.picks), theirs, gene) : value;
+      const wanted = rows
+        ? respelled(joinParagraphs(rows, mergedWith?.picks), theirs.placeholders, gene.placeholders)
+        : value;
       if (wanted !== undefined && !dropped) setGene(editor, gene.id, wanted);
     });
   }

@@ -55,6 +55,10 @@ export class Workbench {
       this.#sources.prune(readable.flatMap(({ plan }) => plan.sources));
   }
 
+  get sources(): SourceSnapshots {
+    return this.#sources;
+  }
+
   openAgent(name: string): OpenedSource {
     this.#context.agents.refresh();
     const { agent, folder, untrusted } = this.#context.agents.get(name);

@@ -8,6 +8,7 @@ import {
   Plus,
   Redo2,
   Save,
+  Sprout,
   Undo2,
   X,
 } from 'lucide-react';
@@ -55,6 +56,12 @@ const onMerge: Omit<WindowCommand, 'group'>[] = [
     },
   },
   {
+    id: 'dna.evolve',
+    title: 'Evolve a better child…',
+    icon: Sprout,
+    run: () => openDnaDialog({ type: 'evolve' }),
+  },
+  {
     id: 'dna.save',
     title: 'Save the merge…',
     icon: Save,
@@ -85,6 +92,15 @@ export const feature: Feature = {
       order: 50,
       wide: true,
       component: lazy(() => import('./view.tsx')),
+    },
+    {
+      id: 'evolution',
+      title: 'Evolution',
+      icon: Sprout,
+      order: 95,
+      wide: true,
+      transient: true,
+      component: lazy(() => import('./evolve/view.tsx')),
     },
   ],
   commands: inGroup('DNA', commands, 'dna'),

@@ -12,6 +12,7 @@ import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { attempt, toast } from '../../ui/feedback/toast.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useAgentPicker } from './agent-picker.tsx';
+import { EvolutionList } from './evolve/evolution-list.tsx';
 import { mergeAgent, pickDnaFiles } from './sources.ts';
 import { deleteDraft, openDnaDialog, openDraft } from './store.ts';
 
@@ -52,6 +53,7 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
         <ErrorNotice error={open.error} />
         <StaleMerges />
         <Drafts drafts={drafts} error={draftsError} />
+        <EvolutionList />
       </div>
     </div>
   );

@@ -17,6 +17,7 @@ export interface Question {
 export type DnaDialog =
   | { type: 'parents' }
   | { type: 'trial' }
+  | { type: 'evolve' }
   | { type: 'save' }
   | { type: 'remerge'; agent: string }
   | { type: 'rename'; strands: string[]; state: string; initial?: string }

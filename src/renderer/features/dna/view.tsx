@@ -1,7 +1,7 @@
 import './dna.css';
 import './llm/llm.css';
 import './llm/panes.css';
-import { ClipboardCheck, FlaskConical, Save } from 'lucide-react';
+import { ClipboardCheck, FlaskConical, Save, Sprout } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { MergePlan } from '../../../model/dna/plan.ts';
 import type { MergeDraft } from '../../../model/dna/views.ts';
@@ -70,6 +70,9 @@ function Merge({ plan }: { plan: MergePlan }) {
         </Button>
         <Button icon={ClipboardCheck} disabled={!preview} onClick={() => runCommand('dna.evaluate')}>
           Evaluate
+        </Button>
+        <Button icon={Sprout} disabled={!preview} onClick={() => runCommand('dna.evolve')}>
+          Evolve
         </Button>
         <Button variant="primary" icon={Save} disabled={!preview} onClick={() => runCommand('dna.save')}>
           Save…

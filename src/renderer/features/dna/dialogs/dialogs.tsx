@@ -5,6 +5,7 @@ import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Field, Input } from '../../../ui/forms/form.tsx';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { useAgentPicker } from '../agent-picker.tsx';
+import { EvolveDialog } from '../evolve/evolve-dialog.tsx';
 import { mergeAgent, pickDnaFiles } from '../sources.ts';
 import { closeDnaDialog, type Question, useEditor } from '../store.ts';
 import { RemergeDialog } from './remerge-dialog.tsx';
@@ -25,6 +26,8 @@ export function DnaDialogs() {
       return plan && preview && <RenameDialog plan={plan} preview={preview} {...dialog} />;
     case 'trial':
       return plan && <TrialDialog plan={plan} />;
+    case 'evolve':
+      return plan && <EvolveDialog plan={plan} />;
     case 'save':
       return plan && preview && <SaveDialog plan={plan} preview={preview} />;
     default:
