@@ -8,7 +8,11 @@ const files = () => import('./files.ts');
 
 const FILE_HELP = "an evaluation's YAML file, or its name in evals/";
 const RUN_HELP = "a run's number";
-const capOption = ['--cap <dollars>', 'stop before the run has spent more than this', parseDollars] as const;
+const capOption = [
+  '--cap <dollars>',
+  'for each run: make no model call once this is spent; calls in flight may pass it',
+  parseDollars,
+] as const;
 const junitOption = ['--junit <file>', 'write a JUnit report'] as const;
 const allOption = ['--all', 'list every case, however many passed'] as const;
 const repeatOption = [

@@ -1,6 +1,6 @@
 // The commands that run agents or scorers.
 
-import { ConclaveError } from '../../base/errors.ts';
+import { ConclaveError, describeError } from '../../base/errors.ts';
 import { describeIssues } from '../../base/validate.ts';
 import { unknownCase } from '../../evaluation/scoring/files/edit.ts';
 import { readEvaluation } from '../../evaluation/scoring/files/read.ts';
@@ -13,6 +13,7 @@ import {
   meetsThreshold,
   RunOverrides,
   type RunResults,
+  runStatusWords,
 } from '../../model/evaluation/runs.ts';
 import { openConfig } from '../../workspace/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -83,9 +84,18 @@ export async function runAll(file: string, request: RunRequest, workspace: Works
     const onResult = counter(estimate.planned, watching.onProgress);
     const { id, ended } = await startRun({ ...planned, ...watching, store, variant, onResult });
     watching.onProgress(`Run ${id}, of ${variant.name}: ${estimate.text}`);
-    const { status } = await ended;
+    const { status, error } = await ended;
     runs.push(store.results(id));
-    if (status !== 'done') break;
+    const last = variants.at(-1);
+    if (status === 'done' || variant === last) continue;
+    const why = `${runStatusWords[status]}.${error ? ` ${describeError(error)}` : ''}`;
+    throw new ConclaveError(
+      'unfinished',
+      `${last?.name} was not run, since run ${id}, of ${variant.name}, did not finish: ${why}`,
+      {
+        hint: `\`conclave eval resume ${id}\` finishes only that one.`,
+      },
+    );
   }
   const [own, against] = runs.toReversed() as [RunResults, RunResults?];
   return { own, against };
@@ -100,7 +110,13 @@ export async function run(
   const { own, against } = await runAll(file, flags, workspace, {
     signal: interruption(),
     onProgress: progress,
+  }).catch((error: unknown) => {
+    if (!(error instanceof ConclaveError) || error.code !== 'unfinished') throw error;
+    progress(error.message);
+    process.exitCode = 2;
+    return { own: undefined, against: undefined };
   });
+  if (!own) return;
   if (!against) return finish(own, flags);
   const comparison = compareRuns(against, own);
   print(flags, { ...runJson(own), against: runJson(against), comparison }, () =>

@@ -96,7 +96,8 @@ export function mark(
   workspace: Workspace,
 ): void {
   using store = openRunStore(workspace);
-  const given = validate(HandMark, { passed: verdict === 'pass', note: flags.note }, '--note');
+  const note = flags.note && openConfig(workspace).secrets.mask(flags.note);
+  const given = validate(HandMark, { passed: verdict === 'pass', note }, '--note');
   const { repeat } = readResult(store, id, caseId, flags.repeat).result;
   store.mark(id, caseId, repeat, verdict === 'clear' ? null : given);
   const done = verdict === 'clear' ? 'The mark is cleared.' : `It is marked as ${verdict}ed.`;

@@ -1,5 +1,6 @@
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { parseExact, withPlainNumbers } from '../../base/exact-json.ts';
+import type { Json } from '../../base/json.ts';
 import { mapStrings } from '../../base/map-strings.ts';
 import { abortable, within } from '../../base/node/waiting.ts';
 import type { AgentRun } from '../../deployment/agent-run.ts';
@@ -16,6 +17,7 @@ import { asText, type Case, type Delivery, inputsOf } from '../../model/evaluati
 import type { Attempt, CaseRecord } from '../../model/evaluation/runs.ts';
 import { describeSettlement, type Patience } from '../../model/evaluation/settlement.ts';
 import { readPayload } from '../../model/messages/payload.ts';
+import { maskStrings } from '../../store/loom/protect.ts';
 import { openTemporaryStore } from '../../store/temporary.ts';
 import { readAgentFolder } from '../../workspace/agents/folders.ts';
 import { allOf } from '../harness.ts';
@@ -48,8 +50,8 @@ export interface CaseDeploymentOptions extends ScratchOptions, ObserverEvents {
 export interface Delivered {
   /** Set when an agent died or hung after it had been given other cases too, so that the fault may be theirs. */
   isInDoubt: boolean;
-  /** Waits for its turns and traces. Call it once. */
-  collect(): Promise<{ attempt: Attempt; record: CaseRecord }>;
+  /** Waits for its turns and traces. Call it once. `unmasked` is the answer, when that holds a secret. */
+  collect(): Promise<{ attempt: Attempt; record: CaseRecord; unmasked?: Json }>;
 }
 
 const STOP_GRACE_MS = 1000;
@@ -143,7 +145,10 @@ export class CaseDeployment {
         tools: observation.turns.flatMap(({ turn }) => toolsOf(turn)).concat(gatesFromCode(observation)),
         ...(gaps.length > 0 && { gaps }),
       };
-      return { attempt, record: this.#observer.recordOf(observation, tidy) };
+      const given = withPlainNumbers(answers.at(-1));
+      const unmasked =
+        !error && maskStrings(given, this.#options.config.secrets) !== given ? given : undefined;
+      return { attempt, record: this.#observer.recordOf(observation, tidy), unmasked };
     };
     // An agent that catches the failure of another has answered, but not as it would have.
     const isAffected = error !== undefined || this.#launches.length > 1;

@@ -114,6 +114,16 @@ test('cases that run at once each keep their own turns, cost, messages and trail
   await expect(rescoreRun({ store, config, id })).rejects.toMatchObject({ code: 'needs_judge' });
   expect(store.get(id)).toEqual(again);
   expect(model.requests).toHaveLength(9);
+
+  editSettings(workspace, 't', {
+    cap: 1.5 * CALL,
+    concurrency: 1,
+    scorers: [{ type: 'rubric', rubric: 'Is good.' }],
+  });
+  await expect(rescoreRun({ store, config, id, askJudge: true })).rejects.toMatchObject({
+    code: 'cap_reached',
+  });
+  expect(store.get(id)).toMatchObject({ spent: { turns: 11 }, summary: again.summary });
 });
 
 test('a throw, a timeout and a crash are errors, and the crash is blamed on no other case', async () => {
@@ -161,6 +171,9 @@ test('a cap stops a run before it is passed, and a resumed run pays for no case 
   const resume = () => resumeRun({ store, config, id: capped.id, cap: 1 });
   await expect(resume()).rejects.toMatchObject({ code: 'agent_changed' });
   writeFileSync(source, original);
+  config.providers.setDefault(undefined);
+  await expect(resume()).rejects.toThrow(/default model, then mine, has changed/);
+  config.providers.setDefault('mock');
   const resumed = await resume();
   await expect(resume()).rejects.toMatchObject({ code: 'run_busy' });
   expect((await finish(resumed)).run).toMatchObject({ status: 'done', finished: 5, spent: { turns: 10 } });
@@ -204,6 +217,7 @@ agent.answer(async (input, { ask, conversation }) => {
   const fresh = await run({ variant, overrides: { fresh: true }, cases: read().cases.slice(0, 2) });
   expect(answers(fresh)).toEqual(['new1', 'new1']);
   expect(fresh.run.variant).toEqual({
+    model: 'mine',
     name: 'My draft',
     hash: expect.not.stringContaining(shared.run.variant.hash),
   });

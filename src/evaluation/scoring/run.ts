@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { formatDuration, plural } from '../../base/format.ts';
-import { mapStrings } from '../../base/map-strings.ts';
 import { MASK } from '../../base/mask.ts';
+import { Allowance } from '../../deployment/budget/allowance.ts';
 import { Meter } from '../../deployment/budget/meter.ts';
 import { inheritedVariables } from '../../launch/environment.ts';
 import {
@@ -13,11 +13,13 @@ import {
   type Evaluation,
   type EvaluationSettings,
   inputsOf,
+  spellAsScored,
 } from '../../model/evaluation/definition.ts';
 import type { CaseResult, EvaluationRun, RunEstimate, RunOverrides } from '../../model/evaluation/runs.ts';
 import { formatDollars } from '../../model/loom/figures.ts';
 import { addTotals, noTotals } from '../../model/loom/threads.ts';
 import { type RunState, RunStore } from '../../store/evaluations/run-store.ts';
+import { maskStrings } from '../../store/loom/protect.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
 import { lockPath, prepareWorkspace, runsDatabase, type Workspace } from '../../workspace/workspace.ts';
 import { allOf } from '../harness.ts';
@@ -30,7 +32,7 @@ import {
   type Task,
   withOverrides,
 } from './runner.ts';
-import { Grader, requireGradable } from './scorers/grader.ts';
+import { Grader, modelOf, requireGradable } from './scorers/grader.ts';
 import { type Variant, variantOf } from './variant.ts';
 
 interface RunContext extends Pick<RunnerOptions, 'config' | 'inherited' | 'onProgress'> {
@@ -58,16 +60,15 @@ export function openRunStore(workspace: Workspace): RunStore {
 const tasksOf = (cases: Case[], { repeat = 1 }: EvaluationSettings): Task[] =>
   Array.from({ length: repeat }, (_, at) => cases.map((each) => ({ case: each, repeat: at + 1 }))).flat();
 
-function basisOf(cases: Case[], { scorers }: EvaluationSettings): string {
-  const spelt = cases.map((each) => JSON.stringify([inputsOf(each), each.target])).sort();
+function basisOf(cases: Case[], { scorers }: EvaluationSettings, scorersHash: string): string {
+  const spelt = cases.map(spellAsScored(scorers)).sort();
   return createHash('sha256')
-    .update(JSON.stringify([spelt, scorers]))
+    .update(JSON.stringify([spelt, scorers, scorersHash]))
     .digest('hex')
     .slice(0, 12);
 }
 
-const masked = <T>({ secrets }: WorkspaceConfig, data: T): T =>
-  mapStrings(data, (text) => secrets.mask(text));
+const masked = <T>({ secrets }: WorkspaceConfig, data: T): T => maskStrings(data, secrets);
 
 function stateOf({ id, evaluation, finished, summary, ...state }: EvaluationRun): RunState {
   return state;
@@ -91,14 +92,15 @@ export async function startRun(
   }
   requireGradable(evaluation.settings.scorers, cases, evaluation.file);
   return begin(options, options, (runner) => {
-    const { settings, hash } = runner;
+    const { settings, hash, scorersHash } = runner;
     const tasks = tasksOf(cases, settings);
     const state: RunState = masked(config, {
-      variant: { name: variant.name, folder: variant.folder, hash },
+      variant: { name: variant.name, folder: variant.folder, hash, model: modelOf(config) },
       status: 'running',
       startedAt: Date.now(),
       settings,
-      basis: basisOf(cases, settings),
+      basis: basisOf(cases, settings, scorersHash),
+      scorersHash,
       planned: tasks.length,
       spent: noTotals,
       notes: evaluation.notes,
@@ -131,12 +133,23 @@ export async function resumeRun(
         throw new ConclaveError('agent_changed', `${was.name} has changed since run ${id} began.`, {
           hint: 'One run scores one version of an agent. Start another run, or undo the change.',
         });
+      const model = modelOf(config);
+      const isScoredAlike = runner.scorersHash === (run.scorersHash ?? runner.scorersHash);
+      if (results.length > 0 && (model !== was.model || !isScoredAlike)) {
+        const what =
+          model === was.model ? "A scorer's file" : `The default model, then ${was.model ?? 'none'},`;
+        throw new ConclaveError('agent_changed', `${what} has changed since run ${id} began.`, {
+          hint: 'One score would mix the two. Start another run, or undo the change.',
+        });
+      }
       const finished = new Set(results.map(({ caseId, repeat }) => `${repeat} ${caseId}`));
       const tasks = tasksOf(cases, settings).filter(
         (task) => !finished.has(`${task.repeat} ${task.case.id}`),
       );
       const state: RunState = {
         ...stateOf(run),
+        variant: { ...was, model },
+        scorersHash: runner.scorersHash,
         settings: masked(config, runner.settings),
         status: 'running',
         error: undefined,
@@ -233,7 +246,8 @@ export async function rescoreRun(
   const { store, config, id, askJudge, inherited = inheritedVariables, signal } = options;
   const before = store.get(id);
   const release = store.claim(id);
-  const meter = askJudge ? new Meter(config) : undefined;
+  const allowance = new Allowance();
+  const meter = askJudge ? new Meter(config, allowance) : undefined;
   try {
     const { cases: earlier, results } = store.results(id);
     const {
@@ -247,7 +261,8 @@ export async function rescoreRun(
       const now = today.get(was.id);
       return now && JSON.stringify(inputsOf(now)) === JSON.stringify(inputsOf(was)) ? now : was;
     });
-    const { scorers, threshold } = current;
+    const { scorers, threshold = before.settings.threshold } = current;
+    allowance.cap = current.cap;
     requireGradable(scorers, cases, file);
 
     await using grader = await Grader.open({ config, file, scorers, meter, inherited: await inherited() });
@@ -256,18 +271,35 @@ export async function rescoreRun(
     meter?.refused.add((_, error) => stopping.abort(ConclaveError.from(error)));
     const either = AbortSignal.any([stopping.signal, signal ?? []].flat());
     const inTurn = pLimit(current.concurrency ?? DEFAULT_CONCURRENCY);
+    const graded = new Map<CaseResult, CaseResult>();
     const grade = async (result: CaseResult) => {
       either.throwIfAborted();
-      return grader.grade(byId.get(result.caseId) as Case, result, either, result.grades);
+      const { unusedGrades = [], ...attempt } = result;
+      const known = { earlier: [...result.grades, ...unusedGrades] };
+      graded.set(result, await grader.grade(byId.get(result.caseId) as Case, attempt, either, known));
     };
-    const regraded = await allOf(results.map((result) => inTurn(grade, result)));
+    await allOf(results.map((result) => inTurn(grade, result))).catch((error: unknown) => {
+      // The run keeps its grades, and with them what the judge was paid for meanwhile.
+      const kept = [...graded].map(([result, { grades }]) => ({
+        ...result,
+        unusedGrades: grades.filter(({ judge }) => judge),
+      }));
+      if (grader.spent.turns > 0)
+        store.regrade(id, earlier, kept, {
+          ...stateOf(before),
+          spent: addTotals(before.spent, grader.spent),
+        });
+      throw error;
+    });
+    const regraded = [...graded.values()];
     const settings = masked(config, { ...before.settings, scorers, threshold });
     const spent = addTotals(before.spent, grader.spent);
     store.regrade(id, cases, regraded, {
       ...stateOf(before),
       settings,
       spent,
-      basis: basisOf(cases, settings),
+      basis: basisOf(cases, settings, grader.hash),
+      scorersHash: grader.hash,
     });
     return store.get(id);
   } finally {

@@ -156,6 +156,10 @@ export class CaseRunner implements AsyncDisposable {
     this.#pool = new DeploymentPool((signal) => CaseDeployment.start(options, signal), fresh, this.#changes);
   }
 
+  get scorersHash(): string {
+    return this.#grader.hash;
+  }
+
   /** All that it has spent: on the agents, the judge, and the cases that were cut off. */
   get spent(): Totals {
     return addTotals(this.#spentByAgents, this.#grader.spent);
@@ -230,8 +234,8 @@ export class CaseRunner implements AsyncDisposable {
       );
       collected = await this.#pool.attemptAlone(task, signal).finally(onAnswered);
     }
-    const { attempt, record } = collected;
-    const result = await this.#grader.grade(task.case, attempt, signal);
+    const { attempt, record, unmasked } = collected;
+    const result = await this.#grader.grade(task.case, attempt, signal, { unmasked });
     const cost = result.grades.reduce(
       (sum, { judge }) => sum + (judge?.totals.cost ?? 0),
       result.totals.cost,

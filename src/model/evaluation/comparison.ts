@@ -1,5 +1,5 @@
 import { plural } from '../../base/format.ts';
-import { type Case, inputsOf } from './definition.ts';
+import { spellAsScored } from './definition.ts';
 import type { CaseResult, RunResults } from './runs.ts';
 import { isChange, mean, type PairedTest, pairedTest, SIGNIFICANCE } from './statistics.ts';
 import { formatPoints, formatScore } from './wording.ts';
@@ -35,17 +35,22 @@ export interface Comparison {
 /** With fewer changes, even those that all go one way happen by chance too often. */
 const FEWEST_CHANGES = Math.ceil(Math.log2(2 / SIGNIFICANCE));
 
-const spell = (each: Case) => JSON.stringify([inputsOf(each), each.target]);
 const allPassed = (results: CaseResult[]) => results.every(({ outcome }) => outcome === 'passed');
 
 /** Compares the cases that both runs have a result of, with the same input and target. */
 export function compareRuns(before: RunResults, after: RunResults): Comparison {
   const [earlier, later] = [before, after].map(({ results }) => Map.groupBy(results, ({ caseId }) => caseId));
+  const scorers = [before, after].flatMap(({ run }) => run.settings.scorers);
+  const spell = spellAsScored(scorers);
   const spellings = new Map(before.cases.map((each) => [each.id, spell(each)]));
   const shared = after.cases.filter(({ id }) => earlier?.has(id) && later?.has(id));
-  const cases = shared
+  const pairs = shared
     .filter((each) => spellings.get(each.id) === spell(each))
-    .map(({ id }) => compareCase(id, earlier?.get(id) ?? [], later?.get(id) ?? []));
+    .map(({ id }) => ({ id, was: earlier?.get(id) ?? [], now: later?.get(id) ?? [] }));
+  // One try less the mean of five is skewed even between equal agents, which the test would take for a difference.
+  const cases = pairs.map(({ id, was, now }) =>
+    compareCase(id, was.slice(0, now.length), now.slice(0, was.length)),
+  );
 
   const counts = { fixed: 0, broken: 0, improved: 0, worsened: 0, unchanged: 0 };
   for (const { change } of cases) counts[change]++;
@@ -62,11 +67,15 @@ export function compareRuns(before: RunResults, after: RunResults): Comparison {
   const unshared = (earlier?.size ?? 0) + (later?.size ?? 0) - 2 * shared.length;
   const edited = shared.length - cases.length;
   const [scorersBefore, scorersAfter] = [before, after].map(({ run }) =>
-    JSON.stringify(run.settings.scorers),
+    JSON.stringify([run.settings.scorers, run.scorersHash]),
   );
   const notes = [
     unshared > 0 && `Left out: ${plural(unshared, 'case')} that only one run has a result of.`,
     edited > 0 && `Left out: ${plural(edited, 'case')} whose input or target was edited in between.`,
+    pairs.some(({ was, now }) => was.length !== now.length) &&
+      'The runs have different numbers of repeats, so only as many as both have were compared.',
+    before.run.variant.model !== after.run.variant.model &&
+      `The default model went from ${before.run.variant.model ?? 'none'} to ${after.run.variant.model ?? 'none'}.`,
     scorersBefore !== scorersAfter &&
       'The runs had different scorers, which may explain a difference. Score the earlier one again.',
     before.run.variant.hash === after.run.variant.hash && 'Both runs had the same DNA.',

@@ -169,3 +169,14 @@ export function scorerName(scorer: Scorer): string {
   const words = ['not' in scorer && scorer.not && 'not', scorer.type, 'field' in scorer && scorer.field];
   return words.filter(Boolean).join(' ');
 }
+
+/** Spells all of a case that these scorers can see, so that an edit which could move its score changes the spelling. */
+export function spellAsScored(scorers: Scorer[]): (each: Case) => string {
+  const readsAll = scorers.some(({ type }) => type === 'function');
+  const named = [...JSON.stringify(scorers).matchAll(/\{\{([^{}]+)\}\}/g)].map(([, name = '']) =>
+    name.trim().toLowerCase(),
+  );
+  const isRead = ([name]: [string, Json]) => readsAll || named.includes(name.toLowerCase());
+  return (each) =>
+    JSON.stringify([inputsOf(each), each.target, Object.entries(each.fields).filter(isRead).sort()]);
+}

@@ -14,7 +14,14 @@ function runOf(id, outcomes, { name = 'Triage', hash = 'a', status = 'done' } = 
     ...{ grades: more.grades ?? [], mark: more.mark, totals: noTotals, durationMs: 1 },
   }));
   const summary = summarize(results);
-  const run = { id, variant: { name, hash }, status, finished: results.length, settings: {}, summary };
+  const run = {
+    id,
+    variant: { name, hash },
+    status,
+    finished: results.length,
+    settings: { scorers: [] },
+    summary,
+  };
   return { run, cases, results };
 }
 

@@ -65,6 +65,8 @@ export interface CaseResult extends Attempt {
   score: number;
   grades: Grade[];
   mark?: HandMark;
+  /** Verdicts that a rescoring paid for before it was stopped. The next one uses them. */
+  unusedGrades?: Grade[];
 }
 
 /** The bulky part of a result, which is read apart. Secrets are masked in all of it. */
@@ -92,6 +94,8 @@ export interface VariantInfo {
   name: string;
   /** A digest of its DNA, and of that of the agents beside it. */
   hash: string;
+  /** The workspace's default model when it ran. */
+  model?: string;
   /** The agent's folder, from which the run can be resumed. A draft has none. */
   folder?: string;
 }
@@ -111,6 +115,8 @@ export interface EvaluationRun {
   settings: EvaluationSettings;
   /** A digest of its cases and scorers. Only scores with the same basis measure the same thing. */
   basis: string;
+  /** A digest of what its scorers rest on besides their settings: their files, and the judge's model. */
+  scorersHash?: string;
   /** How many results it has, and how many it will have once it is done. */
   finished: number;
   planned: number;

@@ -20,7 +20,7 @@ function runOf(scores, hash = Math.random()) {
   const results = resultsOf(scores);
   return {
     run: { id: 1, variant: { hash }, settings: { scorers: [] }, summary: summarize(results) },
-    cases: scores.map((_, at) => ({ id: `c${at}`, input: `question ${at}` })),
+    cases: scores.map((_, at) => ({ id: `c${at}`, input: `question ${at}`, fields: {} })),
     results,
   };
 }
@@ -176,4 +176,22 @@ test("the judge's agreement counts only results with both a verdict and a mark",
 
 test('a score is never rounded to perfect', () => {
   expect([1, 0.9999, 0.0001, 0, 2 / 3].map(formatScore)).toEqual(['100%', '99.9%', '0.1%', '0%', '66.7%']);
+});
+
+test('a run with more repeats is not called different for that', () => {
+  const random = seeded(22);
+  const chances = times(24, () => 0.95);
+  const comparisons = times(300, () =>
+    compareRuns(runOf(draw(random, chances, 1)), runOf(draw(random, chances, 10))),
+  );
+  expect(comparisons.filter(({ test }) => test.significant).length).toBeLessThanOrEqual(15);
+  expect(comparisons[0].notes).toEqual([expect.stringMatching(/different numbers of repeats/)]);
+});
+
+test('a column counts as an edit only when a scorer reads it', () => {
+  const [before, after] = [runOf([[0], [0]]), runOf([[1], [1]])];
+  after.run.settings.scorers = before.run.settings.scorers = [{ type: 'tool', tool: '{{tool}}' }];
+  after.cases[0].fields = { Tool: 'search' };
+  after.cases[1].fields = { note: 'Checked.' };
+  expect(compareRuns(before, after).cases).toMatchObject([{ caseId: 'c1', change: 'fixed' }]);
 });

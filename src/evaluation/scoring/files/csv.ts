@@ -64,7 +64,10 @@ function findHeader(text: string, columns: Columns, file: string) {
     const named = candidates.filter(({ header }) =>
       header.cells.some((cell) => names.includes(plainName(cell))),
     );
-    const [widest] = named;
+    // A first row that names two columns is the header, whatever a case further down may hold.
+    const widest =
+      named.find(({ header }) => header.line === 1 && filled(header) > 1 && names.includes('input')) ??
+      named[0];
     // A case further down may have such a word in a cell too.
     const found = named
       .filter(
@@ -82,9 +85,12 @@ function findHeader(text: string, columns: Columns, file: string) {
   });
 }
 
+/** Apostrophes in front are looked past, so that a text which already has one gets another, and reads back. */
+const isFormula = (text: string) => FORMULA_START.test(text.replace(/^'+/, ''));
+
 /** A cell is text, unless it is a JSON object or list. */
 export function readCell(cell: string): unknown {
-  if (cell.startsWith("'") && FORMULA_START.test(cell.slice(1))) return cell.slice(1);
+  if (cell.startsWith("'") && isFormula(cell)) return cell.slice(1);
   if (!/^[[{]/.test(cell)) return cell;
   try {
     return parseExact(cell);
@@ -95,7 +101,7 @@ export function readCell(cell: string): unknown {
 
 function writeCell(value: unknown, delimiter: string): string {
   const text = value === undefined ? '' : asText(value);
-  const inert = FORMULA_START.test(text) && Number.isNaN(Number(text)) ? `'${text}` : text;
+  const inert = isFormula(text) && Number.isNaN(Number(text)) ? `'${text}` : text;
   const isPlain =
     !/["\r\n]|^\s|\s$/.test(inert) && !inert.includes(delimiter === NO_DELIMITER ? ',' : delimiter);
   return isPlain ? inert : `"${inert.replaceAll('"', '""')}"`;

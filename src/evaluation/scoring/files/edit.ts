@@ -4,11 +4,13 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { ConclaveError } from '../../../base/errors.ts';
+import { withPlainNumbers } from '../../../base/exact-json.ts';
 import { writeAtomically } from '../../../base/node/files.ts';
 import { withLockSync } from '../../../base/node/lock.ts';
 import { encodeLike } from '../../../base/text.ts';
 import { validate } from '../../../base/validate.ts';
 import {
+  type Case,
   type CaseContent,
   type CaseEdit,
   EVALUATION_VERSION,
@@ -48,7 +50,7 @@ export function createEvaluation(
   readCases(rows, columns, file);
   const fields = { version: EVALUATION_VERSION, ...validate(EvaluationSettings, settings, file) };
   const text = stringify(
-    { ...fields, cases: rows.map(({ values }) => values) },
+    { ...fields, cases: rows.map(({ values }) => withPlainNumbers(values)) },
     { ...YAML_STYLE, aliasDuplicateObjects: false },
   );
   return underLock(workspace, () => {
@@ -94,7 +96,15 @@ export function editCases(
     // A row with nothing in it would be read as no row at all, and so be lost in silence.
     for (const values of [...changed.values(), ...added])
       if (values) readCases([{ line: 1, values }], form.columns, casesFile);
-    return { file: casesFile, bytes: encodeLike(casesBytes, table.rewrite(changed, added)) };
+    const kept = [...cases.keys()].filter((at) => changed.get(at) !== null);
+    const contentOf = (each?: Case) => JSON.stringify({ ...each, id: undefined });
+    return {
+      file: casesFile,
+      bytes: encodeLike(casesBytes, table.rewrite(changed, added)),
+      isAsMeant: ({ cases: now }) =>
+        now.length === kept.length + added.length &&
+        kept.every((at, index) => changed.has(at) || contentOf(cases[at]) === contentOf(now[index])),
+    };
   });
 }
 
@@ -122,7 +132,7 @@ function rewrite(
   workspace: Workspace,
   given: string,
   revision: string | undefined,
-  edit: (opened: Opened) => { file: string; bytes: Uint8Array },
+  edit: (opened: Opened) => { file: string; bytes: Uint8Array; isAsMeant?(edited: Evaluation): boolean },
 ): Evaluation {
   return underLock(workspace, () => {
     const opened = openEvaluation(workspace, given);
@@ -135,6 +145,16 @@ function rewrite(
     }
     const pending = edit(opened);
     const { evaluation } = openEvaluation(workspace, file, pending);
+    if (pending.isAsMeant?.(evaluation) === false) {
+      throw new ConclaveError(
+        'cannot_edit',
+        'This edit would change other cases, or would not read back as a case.',
+        {
+          where: { file: pending.file },
+          hint: 'Nothing was written. A YAML anchor, or a row that is just like the header, does that. Edit the file itself.',
+        },
+      );
+    }
     writeAtomically(pending.file, pending.bytes);
     return evaluation;
   });

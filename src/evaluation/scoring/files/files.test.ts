@@ -255,3 +255,25 @@ test('a new evaluation takes cases, and a YAML file of cases is not listed as on
   expect(() => createEvaluation(workspace, 'new', settings)).toThrow(/already an evaluation/);
   expect(() => createEvaluation(workspace, '../out', settings)).toThrow(/cannot name/);
 });
+
+test('an edit reads back as it was given, or is refused', () => {
+  const yaml = evaluationWith(
+    'c.yaml',
+    '- { id: a, input: a, target: &t billing }\n- { id: b, input: b, target: *t }\n',
+  );
+  const added = yaml.edit({ type: 'add', case: { input: { price: JSON.rawJSON('10.50') } } });
+  expect(added.cases.at(-1).input).toEqual({ price: 10.5 });
+  expect(() => yaml.edit({ type: 'update', id: 'a', case: { id: 'a', input: 'a', target: 'x' } })).toThrow(
+    /other cases/,
+  );
+  expect(() => yaml.edit({ type: 'remove', id: 'a' })).toThrow(/by its anchor/);
+
+  const csv = evaluationWith('c.csv', 'input,target\nid|input|output|notes,c\n');
+  expect(pairs(csv.edit({ type: 'add', case: { input: "'=1" } }))).toEqual([
+    ['id|input|output|notes', 'c'],
+    ["'=1", undefined],
+  ]);
+  expect(() => csv.edit({ type: 'add', case: { input: 'input', target: 'target' } })).toThrow(
+    /not read back/,
+  );
+});

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { diff3Merge } from 'node-diff3';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { ConclaveError, errorInfo, type SourcePlace } from '../../../base/errors.ts';
+import { withPlainNumbers } from '../../../base/exact-json.ts';
 import { isRecord } from '../../../base/json.ts';
 import { rowOf } from './json.ts';
 import { Lines } from './lines.ts';
@@ -53,8 +54,8 @@ export class YamlFile {
   withValues(changes: [YamlPath, unknown][]): string {
     const document = this.#document.clone();
     const before = document.toString(YAML_STYLE);
-    for (const [path, value] of changes) assign(document, path, value);
-    const after = document.toString(YAML_STYLE);
+    for (const [path, value] of changes) assign(document, path, withPlainNumbers(value));
+    const after = this.#spell(document);
     // The library respells the whole file, so only the lines that the edit changed are taken from it.
     const [ours, base, theirs] = [after, before, this.#lines.text].map((text) => text.split('\n'));
     const merged = diff3Merge(ours ?? [], base ?? [], theirs ?? [])
@@ -63,6 +64,18 @@ export class YamlFile {
     const check = parseYaml(merged);
     const isFaithful = check.errors.length === 0 && isDeepStrictEqual(check.toJS(), parseYaml(after).toJS());
     return this.#lines.withOwnEnds(isFaithful ? merged : after);
+  }
+
+  #spell(document: Document): string {
+    try {
+      return document.toString(YAML_STYLE);
+    } catch (cause) {
+      throw new ConclaveError('cannot_edit', 'Another part of the file refers to this one by its anchor.', {
+        where: { file: this.#file },
+        hint: 'Nothing was written. Make this edit in the file itself.',
+        cause,
+      });
+    }
   }
 
   /** The cases in the list at `path`. */

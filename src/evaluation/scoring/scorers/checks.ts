@@ -61,10 +61,19 @@ function contains(scorer: ScorerOf<'contains'>, { case: each, actual }: Answered
   const expected = expectedBy(scorer, each);
   // JSON would hide a quote or a line break behind its escape, and would match on the names of fields.
   const texts = textsIn(actual).map((text) => foldText(text, scorer.ignore_case));
-  const parts = choicesOf(expected).map((part) => foldText(asText(part), scorer.ignore_case));
-  if (parts.length === 0 || parts.includes(''))
+  const parts = choicesOf(expected).map((part) =>
+    isRecord(part) ? part : foldText(asText(part), scorer.ignore_case),
+  );
+  if (parts.length === 0 || parts.some((part) => Object.keys(part).length === 0))
     throw new ConclaveError('bad_scorer', 'The text to look for is empty, so every answer would have it.');
-  const found = parts.find((part) => texts.some((text) => text.includes(part)));
+  const whole = typeof actual === 'string' ? jsonIn(actual) : actual;
+  const hasField = ([key, value]: [string, unknown]) =>
+    isRecord(whole) && isSame(whole[key], value as Json, scorer.ignore_case);
+  const found = parts.find((part) =>
+    typeof part === 'string'
+      ? texts.some((text) => text.includes(part))
+      : Object.entries(part).every(hasField),
+  );
   if ((found !== undefined) !== Boolean(scorer.not)) return { passed: true };
   const fault = scorer.not ? `has ${quote(found)}` : `lacks ${quoteChoices(expected)}`;
   return { passed: false, reason: `${quote(actual)} ${fault}.` };

@@ -20,13 +20,13 @@ async function graderOf(scorers, { files = {}, config = openConfig(testWorkspace
     inherited: { ...process.env, MY_API_KEY: 'sk-1' },
   });
   onTestFinished(() => grader[Symbol.asyncDispose]());
-  return async (answer, each = {}, facts = {}, earlier = []) => {
+  return async (answer, each = {}, facts = {}, earlier = [], unmasked = undefined) => {
     const attempt = { answer, totals: noTotals, tools: [], durationMs: 10, ...facts };
     const result = await grader.grade(
       { id: 'c', input: 'in', fields: {}, ...each },
       attempt,
       new AbortController().signal,
-      earlier,
+      { earlier, unmasked },
     );
     return { ...result, said: `${result.outcome} ${reasonOf(result)}`.trim() };
   };
@@ -60,6 +60,10 @@ test.each([
   [{ type: 'number', within: 0.1 }, 'It is $1,234.10.', '1234', /^passed/],
   [{ type: 'number' }, 3.5, '3,5', /^passed/],
   [{ type: 'number' }, 'It is −3 degrees', 3, /^failed .*got -3/],
+  [{ type: 'number' }, '–5', 5, /^failed .*got -5/],
+  [{ type: 'number' }, '5 million', 5, /^error .*word for its size/],
+  [{ type: 'contains' }, { queue: 'billing', n: 1 }, { queue: 'billing' }, /^passed/],
+  [{ type: 'contains', not: true }, '{"queue": "billing"}', { queue: 'billing' }, /^failed/],
   [{ type: 'number' }, '3 or 4', 3, /^failed .*several numbers/],
   [{ type: 'number' }, 1234, '1,234', /^error .*thousands or decimals/],
   [{ type: 'schema', schema }, '{"n": 1}', undefined, /^passed/],
@@ -176,3 +180,11 @@ test.each(Object.keys(files))(
     );
   },
 );
+
+test('a check for a leak sees the secret, quotes none of it, and does not pass a masked answer', async () => {
+  const grade = await graderOf([{ type: 'pattern', value: 'sk-', not: true }]);
+  expect((await grade('It is [secret]', {}, {}, [], 'It is sk-123')).said).toMatch(
+    /^failed not pattern: It is not quoted/,
+  );
+  expect((await grade('It is [secret]')).said).toMatch(/^error .*held a secret/);
+});

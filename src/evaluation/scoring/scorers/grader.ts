@@ -1,10 +1,16 @@
+import { createHash } from 'node:crypto';
+import { dirname, resolve } from 'node:path';
 import { ConclaveError, describeError, errorInfo } from '../../../base/errors.ts';
-import { mapStrings } from '../../../base/map-strings.ts';
+import type { Json } from '../../../base/json.ts';
+import { MASK } from '../../../base/mask.ts';
+import { readBytes } from '../../../base/node/files.ts';
 import type { Meter } from '../../../deployment/budget/meter.ts';
 import { installerVariables, type Variables } from '../../../launch/environment.ts';
-import { type Case, type Scorer, scorerName } from '../../../model/evaluation/definition.ts';
+import { asText, type Case, type Scorer, scorerName } from '../../../model/evaluation/definition.ts';
 import type { Attempt, CaseResult, Grade } from '../../../model/evaluation/runs.ts';
+import type { ModelChoice } from '../../../model/llm/providers.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
+import { maskStrings } from '../../../store/loom/protect.ts';
 import type { WorkspaceConfig } from '../../../workspace/config.ts';
 import * as checks from './checks.ts';
 import { fieldOf, filledIn, NOTHING_EXPECTED, quote } from './values.ts';
@@ -27,6 +33,14 @@ type Check = (
 ) => checks.Finding | Promise<checks.Finding>;
 
 const LONGEST_REASON = 4000;
+const TEXT_CHECKS: Scorer['type'][] = ['equals', 'contains', 'pattern', 'number', 'schema'];
+
+/** The model that a choice comes to now, without touching its key. With no choice, the workspace's default. */
+export function modelOf({ providers }: WorkspaceConfig, choice: ModelChoice = {}): string | undefined {
+  const list = providers.list();
+  const named = list.providers.find(({ name }) => name === (choice.provider ?? list.default));
+  return choice.model ?? named?.model ?? list.fromEnvironment;
+}
 
 /** An evaluation's scorers, ready to grade answers. */
 export class Grader implements AsyncDisposable {
@@ -40,7 +54,7 @@ export class Grader implements AsyncDisposable {
   /** Throws for a scorer that cannot work, so that this is known before any case is paid for. */
   static async open(options: GraderOptions): Promise<Grader> {
     const grader = new Grader(options);
-    for (const scorer of grader.#masked(options.scorers)) {
+    for (const scorer of options.scorers) {
       try {
         grader.#checks.push({ scorer, check: await grader.#prepare(scorer) });
       } catch (cause) {
@@ -55,29 +69,61 @@ export class Grader implements AsyncDisposable {
     this.#options = options;
   }
 
-  /** `earlier` are the grades that the attempt has had, whose judge's verdicts are used again. */
+  /** A digest of the scorers' files and of the judges' models. */
+  get hash(): string {
+    const { config, file, scorers } = this.#options;
+    const hash = createHash('sha256');
+    for (const scorer of scorers) {
+      const path =
+        scorer.type === 'function'
+          ? scorer.function.replace(/:[\w$]+$/, '')
+          : scorer.type === 'schema' && scorer.schema;
+      if (typeof path === 'string') hash.update(readBytes(resolve(dirname(file), path), Infinity));
+      if (scorer.type === 'rubric') hash.update(modelOf(config, scorer) ?? '');
+    }
+    return hash.digest('hex').slice(0, 12);
+  }
+
+  /**
+   * `earlier` are the grades that the attempt has had, whose judge's verdicts are used again. `unmasked` is its answer
+   * as it was given, when that holds a secret.
+   */
   async grade(
     given: Case,
     attempt: Attempt,
     signal: AbortSignal,
-    earlier: Grade[] = [],
+    { earlier = [], unmasked }: { earlier?: Grade[]; unmasked?: Json } = {},
   ): Promise<CaseResult> {
     const { answer } = attempt;
     if (answer === undefined) return { ...attempt, outcome: 'error', score: 0, grades: [] };
-    // The answer's secrets are masked, so those of what it is compared with must be too.
-    const each = this.#masked(given);
+    const { secrets } = this.#options.config;
+    const maskedCase = maskStrings(given, secrets);
     const grades: Grade[] = [];
     for (const { scorer, check } of this.#checks) {
+      // A check for a leak must see the secret. A judge and a user's function are never shown one.
+      const seesSecrets = TEXT_CHECKS.includes(scorer.type);
+      const [each, whole] = seesSecrets ? [given, unmasked ?? answer] : [maskedCase, answer];
       const field = 'field' in scorer ? scorer.field : undefined;
-      const actual = fieldOf(answer, field);
-      grades.push(
-        await this.#gradeBy(scorer, signal, () => {
-          requireExpectation(scorer, each);
-          if (actual === undefined)
-            return { passed: false, reason: `${quote(answer)} has no field ${field}.` };
-          return check({ case: each, attempt, actual }, signal, earlier);
-        }),
-      );
+      const actual = fieldOf(whole, field);
+      const find = async (): Promise<checks.Finding> => {
+        requireExpectation(scorer, each);
+        if (actual === undefined) return { passed: false, reason: `${quote(answer)} has no field ${field}.` };
+        if (seesSecrets && unmasked === undefined && asText(actual).includes(MASK))
+          throw new ConclaveError('masked_answer', 'The answer held a secret, which is not kept.', {
+            hint: 'Run the case again.',
+          });
+        const finding = await check({ case: each, attempt, actual }, signal, earlier);
+        // A reason cuts what it quotes short, and half of a secret would get past the mask.
+        const mayQuoteSecret =
+          unmasked !== undefined || maskedCase !== given || maskStrings(scorer, secrets) !== scorer;
+        return seesSecrets && mayQuoteSecret && !finding.passed
+          ? {
+              passed: false,
+              reason: 'It is not quoted, since the answer or what was expected holds a stored secret.',
+            }
+          : finding;
+      };
+      grades.push(await this.#gradeBy(scorer, signal, find));
     }
     const counted = grades.filter(({ outcome }) => outcome !== 'skipped');
     if (counted.length === 0 || counted.some(({ outcome }) => outcome === 'error'))
@@ -88,10 +134,6 @@ export class Grader implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.#functions.map((each) => each.close()));
-  }
-
-  #masked<T>(data: T): T {
-    return mapStrings(data, (text) => this.#options.config.secrets.mask(text));
   }
 
   async #gradeBy(scorer: Scorer, signal: AbortSignal, find: () => ReturnType<Check>): Promise<Grade> {

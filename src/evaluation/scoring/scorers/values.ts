@@ -82,14 +82,20 @@ function isSpeltAs(value: Json, text: string, ignoreCase?: boolean): boolean {
 }
 
 const NUMBER =
-  /(?:(?<![\p{L}\d])[-−]\p{Sc}?)?(?:\d{1,3}(?:[\u00a0\u202f']\d{3})+|\d+|(?<![\p{L}.])(?=\.\d))(?:[.,]\d+)*(?:e[-+]?\d+)?/giu;
+  /(?:(?<![\p{L}\d])[-−–]\p{Sc}?)?(?:\d{1,3}(?:[\u00a0\u202f']\d{3})+|\d+|(?<![\p{L}.])(?=\.\d))(?:[.,]\d+)*(?:e[-+]?\d+)?/giu;
+const SCALED = /\d(?:[kKMB]|bn|\s?(?:hundred|thousand|[mb]illion|trillion)s?)\b/;
 /** Half of the world reads this as a thousand and more, and the other half as one and a bit. */
 const AMBIGUOUS = /^-?[1-9]\d{0,2},\d{3}$/;
 
 /** The distinct numbers in a text, as in `$1,234.50` or `3,5`. With `strict`, an ambiguous comma is an error. */
 export function numbersIn(text: string, strict = false): number[] {
+  const scaled = SCALED.exec(text)?.[0];
+  if (scaled)
+    throw new ConclaveError('ambiguous_number', `"${scaled}" has a letter or a word for its size.`, {
+      hint: 'Have it written in digits.',
+    });
   const numbers = (text.match(NUMBER) ?? []).map((found) => {
-    const spelt = found.replace('−', '-').replace(/[\p{Sc}\u00a0\u202f']/gu, '');
+    const spelt = found.replace(/[−–]/, '-').replace(/[\p{Sc}\u00a0\u202f']/gu, '');
     if (strict && AMBIGUOUS.test(spelt))
       throw new ConclaveError('ambiguous_number', `The comma in ${spelt} may mark thousands or decimals.`, {
         hint: `Write it as ${spelt.replace(',', '')} or ${spelt.replace(',', '.')}.`,
