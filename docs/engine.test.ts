@@ -48,7 +48,13 @@ test('the commands in engine-adapters.md, loom.md and forks.md run', async () =>
     TURN=$(tail -1 loom.jsonl | cut -d'"' -f6)
     ${blocksIn('forks.md', 'sh').replace(/.*--rerun\n/, '')}`;
   const cwd = folderWith({ 'agents/.keep': '' });
-  const env = { ...process.env, OPENAI_BASE_URL: baseUrl, OPENAI_MODEL: 'mock', OPENAI_API_KEY: '' };
+  const env = {
+    ...process.env,
+    CONCLAVE_WORKSPACE: cwd,
+    OPENAI_BASE_URL: baseUrl,
+    OPENAI_MODEL: 'mock',
+    OPENAI_API_KEY: '',
+  };
   const { stdout, stderr } = await promisify(execFile)('bash', ['-ec', script], { cwd, env });
   expect(stdout).toMatch(/scripted reply.*\nSeven.\nSeven.\nImported 0 turns. The loom already held 3./);
   expect(stderr).toContain('5 of 5 completed.');

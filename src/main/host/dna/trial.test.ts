@@ -41,7 +41,7 @@ test('a result fails its trial until it is given the secret of its parent, and t
       {
         name: 'The result',
         error: {
-          message: expect.stringContaining('KeyError'),
+          message: 'It asked for PASS, which it was not given.',
           where: { file: 'agent.py', line: 1 },
         },
       },
