@@ -8,7 +8,7 @@ import type { Command } from '../plan.ts';
 import type { Spawner } from './execution.ts';
 
 /** A process that it left behind may hold the pipes open, so its last output is waited for only this long. */
-const LAST_OUTPUT_MS = 500;
+export const LAST_OUTPUT_MS = 500;
 
 interface PipeOptions {
   /** Gives it a standard input to write to, or a text as all its input. Otherwise a question there fails at once. */

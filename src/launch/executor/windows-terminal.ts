@@ -5,6 +5,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { spawn } from '@lydell/node-pty';
 import type { Command } from '../plan.ts';
 import { CTRL_C, type TerminalSize } from './execution.ts';
+import { LAST_OUTPUT_MS } from './pipes.ts';
 
 /** What a terminal's user needs of node-pty's `IPty`. */
 export interface Pty {
@@ -27,8 +28,6 @@ interface ConsoleParts {
 const ATTRIBUTES_QUERY = '\x1b[c';
 const ATTRIBUTES_REPLY = '\x1b[?1;2c';
 const CTRL_D = '\x04';
-/** A process that it left behind may hold the pipes open, so its last output is waited for only this long. */
-const LAST_OUTPUT_MS = 500;
 
 export function openOnWindows(command: Command, size: TerminalSize): Pty {
   // Windows gives a graphical program, such as Electron's executable, no console to read from.
