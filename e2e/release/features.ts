@@ -53,7 +53,7 @@ export async function runFeatures(workspace: ScratchWorkspace, { command, env }:
       const message = { messageId: '1', role: 'ROLE_USER', parts: [{ text: 'From afar' }] };
       const response = await fetch(`${a2a.url}/agents/Shout/`, {
         method: 'POST',
-        headers: { ...bearer(a2a.token, 'application/json'), 'a2a-version': '1.0' },
+        headers: { ...bearer((await json('a2a-token')).token, 'application/json'), 'a2a-version': '1.0' },
         body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } }),
       });
       expect((await response.json()).result.task.artifacts[0].parts[0].text).toBe('FROM AFAR');
