@@ -9,13 +9,7 @@ import { asListed, explainExit } from '../launch/executor/explain-exit.ts';
 import type { Command } from '../launch/plan.ts';
 import { reportFile } from '../launch/program.ts';
 import type { Channel } from '../link/channel.ts';
-import {
-  type AgentActivity,
-  type AgentInfo,
-  type AgentStatus,
-  type Exit,
-  isPlainProgram,
-} from '../model/agents/agent.ts';
+import { type AgentActivity, type AgentStatus, type Exit, isPlainProgram } from '../model/agents/agent.ts';
 import {
   deadGenesReport,
   errorReport,
@@ -28,7 +22,7 @@ import {
   travelRequest,
 } from '../model/agents/reports.ts';
 import { type AgentShape, hasAnswerGene } from '../model/agents/shape.ts';
-import { type Approval, briefOfApproval, describeDropped } from '../model/approvals.ts';
+import { describeDropped } from '../model/approvals.ts';
 import type { Endpoint } from '../model/messages/relay.ts';
 import { formatAddress } from '../relay/address.ts';
 import { followCommandPeers } from './command-peers.ts';
@@ -36,6 +30,7 @@ import type { Deployment, Launch } from './deployment.ts';
 import type { LaunchRecorder } from './launch-record.ts';
 import type { EngineLink } from './loom/engine-link.ts';
 import { currentAddress, type DeploymentRelay } from './relay.ts';
+import { type AgentRow, followApprovals, followNotices, type RunDetails } from './run-details.ts';
 
 export interface AgentRunOptions extends Omit<Launch, 'relay' | 'offRelay'> {
   deployment: Deployment;
@@ -80,7 +75,7 @@ export const START_PATIENCE_MS = 60_000;
 /** This much of its output is kept, to explain a failure that it could not report. */
 const KEPT_CHARS = 32_000;
 
-/** One life of an agent in a deployment: its installs, then its process, with all that the process reports. */
+/** One run of an agent in a deployment: its installs, then its process, with all that the process reports. */
 export class AgentRun {
   readonly id = randomUUID();
   readonly name: string;
@@ -92,12 +87,7 @@ export class AgentRun {
   /** Emits each error of a handler, which the agent survived. */
   readonly handlerErrors = new Listeners<[ErrorInfo]>();
   status: AgentStatus = { type: 'starting' };
-  /** What its row shows besides the status. */
-  details: AgentActivity &
-    Pick<
-      AgentInfo,
-      'deadGenes' | 'lastError' | 'travel' | 'notRecorded' | 'missingKey' | 'approvals' | 'nestedApprovals'
-    > = {};
+  details: RunDetails = {};
   /** Set once it has ended. */
   outcome?: RunOutcome;
   process?: Execution;
@@ -112,6 +102,7 @@ export class AgentRun {
   readonly #loaded = Promise.withResolvers<void>();
   readonly #stopping = new AbortController();
   readonly #cleanUps: (() => unknown)[] = [];
+  readonly #row: AgentRow;
   /** The address that it was told to connect to. */
   #assigned?: string;
   /** The last key that the user typed, without what a terminal answers by itself. */
@@ -127,6 +118,12 @@ export class AgentRun {
   constructor(options: AgentRunOptions) {
     this.#options = options;
     this.name = options.name;
+    this.#row = {
+      name: this.name,
+      details: () => this.details,
+      setDetails: (details) => this.#setDetails(details),
+      presented: (error) => this.#presented(error),
+    };
     this.ended = this.#run()
       .finally(() => Promise.all(this.#cleanUps.map((cleanUp) => cleanUp())))
       .catch((error): Omit<RunOutcome, 'stopped'> => ({ error: errorInfo(error) }))
@@ -147,7 +144,7 @@ export class AgentRun {
       this.#setStatus({ type: 'stopping' });
       this.#stopping.abort();
       this.answerTravel(false);
-      // The runner ends its own children in good order; of any other program we cannot know that.
+      // Our runner stops its own children, so it alone gets the signal. Any other program may not, so its tree does.
       await this.process?.stop(this.linked ? 'leader' : 'tree', graceMs);
     }
     await this.ended;
@@ -211,7 +208,7 @@ export class AgentRun {
     );
     this.#record = record;
     this.#env = command.env;
-    this.#cleanUps.push(revoke, this.#followNotices());
+    this.#cleanUps.push(revoke, followNotices(this.#row, deployment));
     if (this.status.type === 'installing') this.#setStatus({ type: 'starting' });
 
     const stopped = new Promise((resolve) => addAbortListener(signal, resolve));
@@ -226,37 +223,6 @@ export class AgentRun {
     if (this.#options.relay)
       await deployment.gateway.dismiss(this.name, !outcome.error && !signal.aborted && !this.#interrupted);
     return outcome;
-  }
-
-  /** Keeps the row up with what the gateway cannot record, and gives the way to stop that. */
-  #followNotices(): () => void {
-    const { notices } = this.#options.deployment.gateway;
-    const show = () => {
-      const missingKey = notices.missingKeyOf(this.name);
-      if (missingKey) this.#setDetails({ missingKey });
-      const all = notices.of(this.name).map((notice) => this.#presented(notice));
-      if (all.length > 0 || this.details.notRecorded)
-        this.#setDetails({ notRecorded: all.length > 0 ? all : undefined });
-    };
-    show();
-    return notices.changed.add((name) => name === this.name && show());
-  }
-
-  /** Keeps the row up with the calls that wait for the user, and gives the way to stop that. */
-  #followApprovals(engine: EngineLink): () => void {
-    const { approvals } = this.#options.deployment.loom.activity;
-    const isBehindOwnAsk = ({ agent, request }: Approval) =>
-      agent !== this.name &&
-      request &&
-      this.#options.relay?.asking.askersOf(agent, request).includes(this.name);
-    return approvals.changed.add(() => {
-      const own = approvals.list(engine).map(briefOfApproval);
-      if (own.length > 0 || this.details.approvals)
-        this.#setDetails({ approvals: own.length > 0 ? own : undefined });
-      const nested = approvals.list().filter(isBehindOwnAsk).map(briefOfApproval);
-      if (nested.length > 0 || this.details.nestedApprovals)
-        this.#setDetails({ nestedApprovals: nested.length > 0 ? nested : undefined });
-    });
   }
 
   /** Where the agent is to connect; undefined for one that stays off the relay. */
@@ -328,7 +294,7 @@ export class AgentRun {
   }
 
   #onLink(channel: Channel, engine: EngineLink): void {
-    const { output, relay, onLinked } = this.#options;
+    const { deployment, output, relay, onLinked } = this.#options;
     channel.onFault = (error) => output.note(`A report was dropped. ${describeError(error)}`);
     if (this.process) this.process.raiseInside = (signal) => channel.notify(signalNote, signal);
     channel.handle(phaseReport, (phase) => this.#onPhase(phase));
@@ -358,10 +324,10 @@ export class AgentRun {
       this.#setDetails({ deadGenes: errors.map((error) => this.#presented(error)) }),
     );
     channel.handle(outsideWorkReport, (message) =>
-      this.#options.deployment.gateway.notices.set(this.name, 'outside', { code: 'not_recorded', message }),
+      deployment.gateway.notices.set(this.name, 'outside', { code: 'not_recorded', message }),
     );
     channel.handle(travelRequest, (travel) => {
-      // A second request must not ride on the consent that the user is about to give to the first.
+      // A second request is refused, so that it cannot use the consent that the user gives to the first.
       if (this.#consent) return false;
       const consent = Promise.withResolvers<boolean>();
       this.#consent = consent;
@@ -370,7 +336,7 @@ export class AgentRun {
       return consent.promise;
     });
 
-    this.#cleanUps.push(this.#followApprovals(engine));
+    this.#cleanUps.push(followApprovals(this.#row, deployment, engine, relay));
 
     this.linked = {
       name: this.name,
@@ -393,7 +359,7 @@ export class AgentRun {
   }
 
   #onPhase(phase: Phase): void {
-    // The runner says this of every script, also of one that will never go on to connect.
+    // The runner reports `starting` for every script, even for one that will never connect.
     if (phase.type === 'starting' && this.#options.folder.staysOffRelay) return;
     if (phase.type !== 'starting') this.#loaded.resolve();
     if (phase.type === 'connected') this.#options.relay?.namePeer(phase.address, this.name);
@@ -419,7 +385,7 @@ export class AgentRun {
     this.changes.emit();
   }
 
-  #setDetails(details: AgentRun['details']): void {
+  #setDetails(details: RunDetails): void {
     this.details = { ...this.details, ...details };
     this.changes.emit();
   }

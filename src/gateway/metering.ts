@@ -1,6 +1,6 @@
 import { estimateUsage } from '../llm/index.ts';
 import type { CallUsage, PlannedCall } from '../model/budget/calls.ts';
-import type { CallOutcome, ModelCall } from './recording/recorder.ts';
+import type { CallOutcome, ModelCall } from './recording/model-call.ts';
 
 /** What the budget needs to know of a call before it is sent. */
 export function planOf({ provider, price, traceId, request }: ModelCall): PlannedCall {

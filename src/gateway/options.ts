@@ -7,7 +7,7 @@ import type { Entry } from '../model/loom/entries.ts';
 import type { LiveRun } from '../model/loom/threads.ts';
 import type { Attachments } from '../store/loom/index.ts';
 import type { RemoteStore } from '../store/remote.ts';
-import type { CallOutcome, ModelCall } from './recording/recorder.ts';
+import type { CallOutcome, ModelCall } from './recording/model-call.ts';
 import type { Replayer } from './replay/replayer.ts';
 import type { Target } from './routing/forward.ts';
 import type { Network } from './routing/network.ts';

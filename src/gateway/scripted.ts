@@ -1,6 +1,6 @@
 import type { LlmReply } from '../llm/index.ts';
 import { SCRIPTED } from '../model/loom/threads.ts';
-import type { ModelCall } from './recording/recorder.ts';
+import type { ModelCall } from './recording/model-call.ts';
 
 /** A program with no model gives its own reply in this header, percent-encoded. Such a call is never passed on. */
 export const SCRIPTED_HEADER = 'x-conclave-scripted';

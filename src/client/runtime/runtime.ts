@@ -14,27 +14,24 @@ import {
   type Phase,
   phaseReport,
   shapeReport,
-  travelRequest,
 } from '../../model/agents/reports.ts';
 import { type DebugSettings, debugCommand, debugRequest, debugUpdate } from '../../model/debugger/trace.ts';
-import type { Endpoint } from '../../model/messages/relay.ts';
-import { readStates } from '../../protocol/flow.ts';
 import { relayLine } from '../../protocol/framing.ts';
 import { Asking } from '../asking/asking.ts';
 import { loadConfig, type RunOptions } from '../config.ts';
-import { checkAddress, chooseRelays } from '../connection/addresses.ts';
-import { type RelayChoice, RelayConnection, showAddress } from '../connection/connection.ts';
+import { chooseRelays } from '../connection/addresses.ts';
+import { type RelayChoice, RelayConnection } from '../connection/connection.ts';
 import { callMarker } from '../debug/call-marker.ts';
 import { Pauser } from '../debug/pauser.ts';
 import { Tracer } from '../debug/tracer.ts';
 import { type Logger, LogWriter } from '../log.ts';
-import { genesOf, type Realm, type RealmCall, type Strand, type StrandControl, shapeOf } from '../strand.ts';
+import { genesOf, type Realm, type Strand, shapeOf } from '../strand.ts';
 import { ActiveJobs } from './activity.ts';
 import { RunningStrand, type StrandOwner } from './running-strand.ts';
 import { runs } from './runs.ts';
 import type { SharedServices } from './strand-context.ts';
+import { controlFor, realmsOf } from './strand-control.ts';
 import { planStrand } from './strand-plan.ts';
-import { Work } from './work.ts';
 import { Workload } from './workload.ts';
 
 export interface StrandsOptions extends RunOptions {
@@ -58,11 +55,6 @@ const LOSS_REPLY_MS = 500;
 const FULL_WARNING_MS = 10_000;
 /** While an ask waits the agent must read on, however full its inbox is. Past this, it drops plain messages. */
 const MOST_LINES_WHILE_ASKING = 10_000;
-
-/** The realms whose code `strand` runs. */
-function realmsOf(strand: Strand): Realm[] {
-  return [...strand.realms, ...strand.genes.map((gene) => gene.realm)];
-}
 
 /** One agent at work: its strands, on one connection. */
 class Runtime {
@@ -174,8 +166,15 @@ class Runtime {
   /** Resolves once every strand has ended, and rejects if one of them, or the connection, failed. */
   async run(): Promise<void> {
     const { connection, tracer, link } = this.#shared;
+    const agent = {
+      shared: this.#shared,
+      strands: this.#strands,
+      asking: this.#asking,
+      relays: this.#relays,
+      log: this.#log,
+    };
     for (const realm of new Set(this.#strands.flatMap(({ strand }) => realmsOf(strand)))) {
-      realm.start(this.#controlFor(realm));
+      realm.start(controlFor(realm, agent));
     }
     link?.notify(shapeReport, {
       name: this.#name,
@@ -256,58 +255,6 @@ class Runtime {
       .map(({ gene, sinceMs }) => ` "${gene}" has run for ${Math.round(sinceMs / 1000)} s.`);
     const message = `It has stopped reading, with at least ${plural(waiting, 'message')} waiting.${genes.join('')}`;
     this.#log.warn(`${message} A relay drops a peer that falls too far behind.`);
-  }
-
-  #controlFor(realm: Realm): StrandControl {
-    const owners = this.#strands.filter(({ strand }) => strand.realms.includes(realm));
-    const users = this.#strands.filter(({ strand }) => realmsOf(strand).includes(realm));
-    const home = (owners[0] ?? users[0]) as RunningStrand;
-    const { context } = home;
-    const workOf = (call: RealmCall | undefined) => (call instanceof Work ? call : undefined);
-    return {
-      log: context.log,
-      ask: (agent, envelope, options, call) =>
-        this.#asking.ask(context, agent, envelope, options, workOf(call)),
-      stream: (text, call) => workOf(call)?.asked?.stream(text),
-      send: (envelope, call) => home.send(envelope, workOf(call)),
-      approve: async (action, details, signal, call) => {
-        const { askApproval } = await import('../asking/approval.ts');
-        return askApproval(context, action, details, signal, call);
-      },
-      report: (error) => context.report(error),
-      // The first may come before the host has said whether it traces.
-      show: (states) => this.#shared.tracer.saw(context.name, readStates(states), true),
-      quit: (call) => {
-        if (call instanceof Work) call.discarded = true;
-        for (const strand of owners) strand.abandon();
-      },
-      fail: (error) => {
-        for (const strand of users) strand.abandon(error);
-      },
-      travelTo: (host, port, call) => {
-        const travel = () => void this.#travel(host, port).catch((error) => context.report(errorInfo(error)));
-        if (call instanceof Work) call.whenFinished(travel);
-        else travel();
-      },
-    };
-  }
-
-  async #travel(host: string, port: number): Promise<void> {
-    const destination = checkAddress(host, port);
-    if (!(await this.#mayTravel(destination))) {
-      this.#log.warn(
-        `Travel to ${showAddress(destination)} was not allowed, so the agent stays where it is.`,
-      );
-      return;
-    }
-    this.#log.info(`Travelling to ${showAddress(destination)}.`);
-    this.#shared.connection.travelTo(destination);
-  }
-
-  async #mayTravel(destination: Endpoint): Promise<boolean> {
-    const { hosted, primary } = this.#relays;
-    if (!hosted || showAddress(destination) === showAddress(primary)) return true;
-    return (await this.#shared.link?.call(travelRequest, destination).catch(() => false)) === true;
   }
 
   #onLine(line: string, except?: RunningStrand): void {

@@ -16,8 +16,8 @@ import type { AdmittedCall, PlannedCall } from '../../model/budget/calls.ts';
 import { baseUrlOf, type Provider, presets } from '../../model/llm/providers.ts';
 import { chargedUsage, planOf } from '../metering.ts';
 import { readCall } from '../recording/call-log.ts';
+import type { CallOutcome, ModelCall } from '../recording/model-call.ts';
 import { overhear } from '../recording/overhear.ts';
-import type { CallOutcome, ModelCall } from '../recording/recorder.ts';
 import { keysIn, sendOn, type Target } from '../routing/forward.ts';
 import type { Network } from '../routing/network.ts';
 
@@ -37,7 +37,7 @@ function keyHeaders({ preset, apiKey }: Provider, dialect: DialectName): Target[
   return { ...version, ...(apiKey && (name ? { [name]: apiKey } : { authorization: `Bearer ${apiKey}` })) };
 }
 
-/** The way to a provider. A `recorded` route to it is taken as it was; otherwise it is spoken to as the engine would. */
+/** How a provider is called: by the `recorded` route if there is one, and otherwise as the engine would. */
 export function destinationAt(
   provider: Provider,
   network: Network,

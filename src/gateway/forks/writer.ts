@@ -9,7 +9,7 @@ import { maskStrings } from '../../store/loom/protect.ts';
 import type { GatewayLoom } from '../options.ts';
 import { Branch, type TurnFacts } from '../recording/branch.ts';
 import { findJoint, historiesOf } from '../recording/joining.ts';
-import { type CallOutcome, factsOf, failureOf } from '../recording/recorder.ts';
+import { type CallOutcome, factsOf, failureOf } from '../recording/model-call.ts';
 import { draftCall, type ForkCall, sendCall } from './send.ts';
 
 type Spent = Pick<UtteranceEntry, 'reply' | 'cost'>;
@@ -73,7 +73,7 @@ export class ForkWriter {
     return last?.kind === 'end' ? last.ending : undefined;
   }
 
-  /** What the turns that were taken here came to, the children's included. */
+  /** The totals of the turns that this writer has taken, the children's included. */
   totals() {
     const turns = this.#turns;
     const isPriced = turns.every(({ cost }) => cost !== undefined);

@@ -6,7 +6,7 @@ import * as zlib from 'node:zlib';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { type Dialect, type OnDelta, replyReader } from '../../llm/index.ts';
 import { retryAfterMs } from '../../llm/retry-after.ts';
-import type { CallOutcome } from './recorder.ts';
+import type { CallOutcome } from './model-call.ts';
 
 type Codec = [
   stream: () => Transform,

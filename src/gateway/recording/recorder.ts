@@ -1,60 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
-import { estimateUsage, type LlmReply, type LlmRequest, type OnDelta } from '../../llm/index.ts';
-import { costOfReply } from '../../llm/prices.ts';
+import type { OnDelta } from '../../llm/index.ts';
 import type { DeltaKind } from '../../model/engine/runs.ts';
-import type { Price } from '../../model/llm/providers.ts';
-import type { Ending, Entry, Reply, Retry, TurnDetails } from '../../model/loom/entries.ts';
+import type { Entry, Retry } from '../../model/loom/entries.ts';
 import { isResultTool } from '../../model/loom/spans.ts';
-import { noUsage } from '../../model/loom/turns.ts';
 import type { History } from '../../store/loom/index.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
 import type { Notices } from '../notices.ts';
 import type { GatewayLoom, GatewayOptions } from '../options.ts';
 import { UnstoredTurns } from './backlog.ts';
-import type { Branch, TurnFacts } from './branch.ts';
-import type { LoggedCall } from './call-log.ts';
+import type { Branch } from './branch.ts';
 import { historiesOf, shortDigest } from './joining.ts';
+import { type CalledTurn, type CallOutcome, factsOf, failureOf, type ModelCall } from './model-call.ts';
 import { SeenCalls } from './seen-calls.ts';
 import type { WaitingTurn } from './speakers.ts';
 import { RecordedThreads } from './threads.ts';
-
-/** One request for a model's reply. */
-export interface ModelCall extends Omit<LoggedCall, 'reply'> {
-  /** The instance, under whose name its threads are kept. */
-  agent: string;
-  request: LlmRequest;
-  at: number;
-  bytes: number;
-  traceId?: string;
-  /** The id of its program's launch record. */
-  launch?: string;
-  /** The span within which it was made, or that reported it. */
-  span?: { trace: string; id: string; parent?: string };
-  /** Set when it did not pass the gateway, and was rebuilt from its span. */
-  reported?: TurnDetails['reported'];
-  /** Set when its program was not started here. */
-  isOutside?: boolean;
-  /** A preset's name. */
-  provider: string;
-  price?: Price;
-  /** Masks the key that the call carried, which need not be one of the stored secrets. */
-  mask(text: string): string;
-  /** Cuts the call off. */
-  cancel(): void;
-}
-
-/** How one request ended. With neither `failure` nor `cancelled`, its reply is whole. */
-export interface CallOutcome {
-  reply: LlmReply;
-  /** Its `retry` is `yes` when a library may send the request again. */
-  failure?: ErrorInfo;
-  cancelled?: boolean;
-  retryAfterMs?: number;
-}
 
 /** A request that the recorder is following. */
 export interface Attempt {
@@ -64,12 +26,7 @@ export interface Attempt {
 }
 
 /** A turn from its first request until it is stored. */
-interface OpenTurn {
-  id: string;
-  at: number;
-  call: ModelCall;
-  retries: Retry[];
-  firstTokenMs?: number;
+interface OpenTurn extends CalledTurn {
   /** What has streamed while the turn was not yet shown. */
   unshown: [DeltaKind, string][];
   /** Set once the entries that lead up to it are stored, and it shows as running. */
@@ -91,7 +48,7 @@ interface EndedTurn {
 
 /** A call that is quicker than this is stored in one write, without first being shown as running. */
 const SHOW_AFTER_MS = 50;
-/** Storing waits until no call has begun for this long, but never for longer than the second. */
+/** Storing waits until no call has begun for `QUIET_MS`, and for `LONGEST_DELAY_MS` at most. */
 const QUIET_MS = 10;
 const LONGEST_DELAY_MS = 250;
 const BACKLOG_RETRY_MS = 5000;
@@ -108,14 +65,14 @@ export class Recorder {
   /** Two calls that extend one history must not both find it unextended, so one job runs at a time. */
   readonly #inOrder = pLimit(1);
   readonly #threads = new RecordedThreads();
-  /** The calls whose outcome is not yet among the seen, with their agents. */
+  /** The calls whose outcome is not yet in `seen`, with their agents. */
   readonly #unseen = new Map<Promise<void>, string>();
   readonly #awaitingRetry = new Map<OpenTurn, string>();
   readonly #backlog: UnstoredTurns;
   #backlogTimer: NodeJS.Timeout | undefined;
   #closing = false;
   #begun = 0;
-  /** The turns that ended up to this time have waited their share, and are stored in one go. */
+  /** The turns that ended up to this time have already waited for a pause, and are stored together. */
   #dueThrough = 0;
 
   constructor(options: GatewayOptions, notices: Notices) {
@@ -128,7 +85,7 @@ export class Recorder {
     let turn = openTurn(call);
     const seen = Promise.withResolvers<void>();
     this.#unseen.set(seen.promise, call.agent);
-    // This waits in the order, where the failure that it retries may still be.
+    // This is queued, since the failed call that it retries may still be in the queue.
     void this.#inOrder(() => {
       turn = this.#takeOver(turn);
     });
@@ -142,7 +99,7 @@ export class Recorder {
       finish: async (outcome) => {
         clearTimeout(timer);
         const endedAt = Date.now();
-        // It takes its place in the order at once, since the agent may already be sending the call that follows.
+        // It is queued before its outcome is known, since the agent may already be sending the call that follows.
         const failed = await this.#inOrder(async () => {
           await this.#untilQuiet(endedAt);
           const ended = { turn, outcome: await outcome, endedAt };
@@ -159,12 +116,12 @@ export class Recorder {
     };
   }
 
-  /** Resolves once each call that this agent has open now is among the seen. */
+  /** Resolves once each call that this agent has open now is in `seen`. */
   async untilSeen(agent: string): Promise<void> {
     await Promise.all([...this.#unseen].flatMap(([seen, whose]) => (whose === agent ? [seen] : [])));
   }
 
-  /** Stores a call that only the span of the instrumentor `scope` told of. */
+  /** Stores a call that did not pass the gateway, and is known only from a span of the instrumentor `scope`. */
   report(
     { call, outcome, endedAt }: { call: ModelCall; outcome: CallOutcome; endedAt: number },
     scope: string,
@@ -362,56 +319,4 @@ function retryKey({ agent, traceId, request }: ModelCall): string {
     request.tools,
     request.previousResponseId,
   );
-}
-
-export function failureOf({ failure, cancelled }: CallOutcome): Ending | undefined {
-  if (cancelled) return { status: 'cancelled' };
-  return failure && { status: 'failed', error: failure };
-}
-
-const stops = {
-  end: 'end',
-  paused: 'end',
-  length: 'length',
-  overflow: 'length',
-  refusal: 'refusal',
-} as const;
-
-export async function factsOf({
-  turn,
-  outcome,
-  endedAt,
-}: {
-  turn: Pick<OpenTurn, 'id' | 'at' | 'call' | 'retries' | 'firstTokenMs'>;
-  outcome: CallOutcome;
-  endedAt: number;
-}): Promise<TurnFacts> {
-  const { id, at, call, retries, firstTokenMs } = turn;
-  const { text, thinking, calls, usage: counted, ...reply } = outcome.reply;
-  const stop: Reply['stop'] = reply.stop && !failureOf(outcome) ? stops[reply.stop] : 'aborted';
-  const wrote = stop !== 'aborted' || text !== '' || thinking !== '' || calls.length > 0;
-  const usage = counted ?? (wrote ? estimateUsage(call.request, outcome.reply) : noUsage);
-  const { provider, request, price } = call;
-  return {
-    id,
-    at,
-    provider,
-    model: reply.model ?? request.model,
-    reply: {
-      text: text || undefined,
-      thinking: thinking || undefined,
-      calls:
-        stop === 'aborted'
-          ? []
-          : calls.map(({ id, gate, args }, n) => ({ id: id || `${gate}-${n + 1}`, gate, args })),
-      usage,
-      estimated: counted || !wrote ? undefined : true,
-      stop,
-    },
-    durationMs: endedAt - at,
-    firstTokenMs: call.request.stream ? firstTokenMs : undefined,
-    cost: await costOfReply({ provider, model: request.model, price }, usage, reply.model),
-    retries: retries.length > 0 ? retries : undefined,
-    launch: call.launch,
-  };
 }

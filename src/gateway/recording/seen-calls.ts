@@ -2,15 +2,15 @@
 
 import { type LlmReply, objectIn } from '../../llm/index.ts';
 import { essence, shortDigest } from './joining.ts';
-import type { CallOutcome, ModelCall } from './recorder.ts';
+import type { CallOutcome, ModelCall } from './model-call.ts';
 
 /** A span comes within seconds of its call, so only the latest calls are kept to compare it with. */
 const KEPT = 10_000;
 /** A shorter id, such as the `call_0` of some servers, may be given to many calls. */
 const UNIQUE_ID = 12;
 
-/** What one side says of a call. A field is left out when that side does not say. */
-interface Sighting {
+/** What a span, or the gateway, knows of a call. A field is left out when it is not known. */
+interface CallEvidence {
   agent: string;
   isReported: boolean;
   failed: boolean;
@@ -23,7 +23,7 @@ interface Sighting {
   tokens?: string;
 }
 
-interface SeenCall extends Sighting {
+interface SeenCall extends CallEvidence {
   turnId: string;
   trace?: string;
   /** Set once its agent's process has ended. */
@@ -38,7 +38,7 @@ export class SeenCalls {
 
   add(turnId: string, call: ModelCall, outcome: CallOutcome, scope?: string): void {
     this.#calls.push({
-      ...sightingOf(call, outcome),
+      ...evidenceOf(call, outcome),
       turnId,
       trace: call.span?.trace,
       scopes: new Set(scope === undefined ? [] : [scope]),
@@ -53,7 +53,7 @@ export class SeenCalls {
 
   /** The turn that a span's call already is. With `onlyById`, what the call said is not evidence enough. */
   claim(call: ModelCall, outcome: CallOutcome, scope: string, onlyById: boolean): string | undefined {
-    const own = sightingOf(call, outcome);
+    const own = evidenceOf(call, outcome);
     let best: { seen: SeenCall; score: number } | undefined;
     for (const seen of this.#calls) {
       // An instrumentor may wrap a call's span in another, and may give each try of a failing call its own.
@@ -87,25 +87,26 @@ export class SeenCalls {
       ({ isReported, isPast, agent }) => isReported && !isPast && agent === call.agent,
     );
     if (reported.length === 0) return false;
-    const own = sightingOf(call, outcome);
+    const own = evidenceOf(call, outcome);
     return reported.some((seen) => sharesId(own, seen) || (!outcome && agree(own, seen, 'asked')));
   }
 }
 
 type Field = 'span' | 'replyId' | 'callId' | 'said' | 'asked' | 'tokens';
-const agree = (a: Sighting, b: Sighting, field: Field) => a[field] !== undefined && a[field] === b[field];
-const differ = (a: Sighting, b: Sighting, field: Field) =>
+const agree = (a: CallEvidence, b: CallEvidence, field: Field) =>
+  a[field] !== undefined && a[field] === b[field];
+const differ = (a: CallEvidence, b: CallEvidence, field: Field) =>
   a[field] !== undefined && b[field] !== undefined && a[field] !== b[field];
 
-/** A mock or a small server may give every reply one id, so an id does not hold against both the reply and the question. */
-function sharesId(a: Sighting, b: Sighting): boolean {
+/** A mock or a small server may give every reply one id, so an id is ignored if both reply and question differ. */
+function sharesId(a: CallEvidence, b: CallEvidence): boolean {
   if (agree(a, b, 'span')) return true;
   const contradicted = differ(a, b, 'said') && (differ(a, b, 'asked') || differ(a, b, 'tokens'));
   return (agree(a, b, 'replyId') || agree(a, b, 'callId')) && !contradicted;
 }
 
 /** Instrumentors reword messages and leave some out, so more must agree than differ. */
-function sharesContent(a: Sighting, b: Sighting): boolean {
+function sharesContent(a: CallEvidence, b: CallEvidence): boolean {
   // The program saw a failure where the gateway saw none, as when it cannot parse the reply.
   if (a.failed) return agree(a, b, 'asked') || (b.failed && !differ(a, b, 'asked'));
   const fields = ['said', 'asked', 'tokens'] as const;
@@ -113,7 +114,7 @@ function sharesContent(a: Sighting, b: Sighting): boolean {
   return count(agree) > count(differ) || (agree(a, b, 'said') && count(differ) === 1);
 }
 
-function sightingOf({ agent, request, span, reported }: ModelCall, outcome?: CallOutcome): Sighting {
+function evidenceOf({ agent, request, span, reported }: ModelCall, outcome?: CallOutcome): CallEvidence {
   const reply: Partial<LlmReply> = outcome?.reply ?? {};
   const { id, text = '', calls = [], usage } = reply;
   const [first] = calls;

@@ -6,7 +6,7 @@ import { type LlmRequest, objectIn } from '../../llm/index.ts';
 import type { Call, GateRecord } from '../../model/loom/entries.ts';
 import { isHandoffTool, isResultTool } from '../../model/loom/spans.ts';
 import { shortDigest } from './joining.ts';
-import type { ModelCall } from './recorder.ts';
+import type { ModelCall } from './model-call.ts';
 
 /** A shorter argument could be part of an unrelated message by chance. */
 const QUOTED_LENGTH = 24;

@@ -2,7 +2,7 @@ import type { Call } from '../../model/loom/entries.ts';
 import type { GatewayLoom } from '../options.ts';
 import { Branch } from './branch.ts';
 import { findJoint } from './joining.ts';
-import type { ModelCall } from './recorder.ts';
+import type { ModelCall } from './model-call.ts';
 import { callerOf, handedOverBy, marksOfCall, type WaitingTurn } from './speakers.ts';
 
 const KEPT_BRANCHES = 64;

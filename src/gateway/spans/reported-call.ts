@@ -3,7 +3,7 @@
 import { countIn, fieldsOf, itemsOf, numberIn, textIn } from '../../llm/fields.ts';
 import { dialects, type Fields, type LlmMessage, type LlmReply, type LlmRequest } from '../../llm/index.ts';
 import type { Usage } from '../../model/loom/entries.ts';
-import type { CallOutcome, ModelCall } from '../recording/recorder.ts';
+import type { CallOutcome, ModelCall } from '../recording/model-call.ts';
 import { firstText, objectAt } from './conventions.ts';
 import { callOf, instructionsIn, messagesIn, toolsIn } from './messages.ts';
 import type { SentSpan } from './otlp.ts';

@@ -2,7 +2,7 @@ import { errorInfo } from '../../../base/errors.ts';
 import { RequestEditor } from '../../../gateway/forks/edit.ts';
 import { ProviderHistory } from '../../../gateway/forks/history.ts';
 import type { InterceptedCall } from '../../../gateway/options.ts';
-import type { CallOutcome, ModelCall } from '../../../gateway/recording/recorder.ts';
+import type { CallOutcome, ModelCall } from '../../../gateway/recording/model-call.ts';
 import { Replayer } from '../../../gateway/replay/replayer.ts';
 import { requestParts } from '../../../gateway/replay/request-parts.ts';
 import { newId, outputOf } from '../../../gateway/replay/write-reply.ts';
