@@ -3,7 +3,7 @@ import { ActionSchema, type GeneKind } from '../../model/agents/shape.ts';
 import type { OptionChanges } from '../../model/dna/plan.ts';
 import { languageOf } from '../genome.ts';
 import { indentAt } from '../parse/indentation.ts';
-import { snakeCase } from '../parse/module.ts';
+import { SENDER_OPTIONS, snakeCase } from '../parse/module.ts';
 import { callArguments, child, type Syntax } from '../parse/syntax.ts';
 import { members } from '../parse/typescript.ts';
 import { keyOf } from '../parse/values.ts';
@@ -19,17 +19,7 @@ type Changes = Map<Option, OptionChanges[Option]>;
 const APPLICABLE: Record<GeneKind, readonly Option[]> = {
   receiver: ['route', 'priority'],
   hook: ['priority'],
-  sender: [
-    'route',
-    'multi',
-    'onTriggers',
-    'onActions',
-    'useData',
-    'dataMode',
-    'every',
-    'runWhile',
-    'whenData',
-  ],
+  sender: ['route', ...SENDER_OPTIONS],
   answer: [],
   upload: [],
   download: [],

@@ -2,10 +2,8 @@ import type { Action, ArrowStyle, GeneKind, GeneShape, TriggerTree } from '../..
 import type { Names } from './scope.ts';
 import type { Syntax, SyntaxTree } from './syntax.ts';
 
-export const OPTION_NAMES = [
-  'route',
-  'direction',
-  'priority',
+/** A sender's options after its route, in the order of the parameters of Python's `send`. */
+export const SENDER_OPTIONS = [
   'multi',
   'onTriggers',
   'onActions',
@@ -14,6 +12,13 @@ export const OPTION_NAMES = [
   'every',
   'runWhile',
   'whenData',
+] as const;
+
+export const OPTION_NAMES = [
+  'route',
+  'direction',
+  'priority',
+  ...SENDER_OPTIONS,
   'schema',
   'concurrency',
 ] as const;

@@ -4,7 +4,14 @@ import {
   type GeneKind,
   TriggerTreeSchema,
 } from '../../model/agents/shape.ts';
-import { type Import, type Module, type OptionName, type Registration, snakeCase } from './module.ts';
+import {
+  type Import,
+  type Module,
+  type OptionName,
+  type Registration,
+  SENDER_OPTIONS,
+  snakeCase,
+} from './module.ts';
 import { pythonScopes } from './python-names.ts';
 import { handlerByName } from './registration.ts';
 import { type Names, resolveNames } from './scope.ts';
@@ -28,23 +35,7 @@ const DECORATORS = new Map<string, { kind: GeneKind; parameters: (OptionName | '
   ['answer', { kind: 'answer', parameters: ['schema', 'concurrency'] }],
   ['upload_states', { kind: 'upload', parameters: [] }],
   ['download_states', { kind: 'download', parameters: [] }],
-  [
-    'send',
-    {
-      kind: 'sender',
-      parameters: [
-        'route',
-        'multi',
-        'onTriggers',
-        'onActions',
-        'useData',
-        'dataMode',
-        'every',
-        'runWhile',
-        'whenData',
-      ],
-    },
-  ],
+  ['send', { kind: 'sender', parameters: ['route', ...SENDER_OPTIONS] }],
 ]);
 const REPLAYERS = ['ClientMerger', 'ClientTranslation'];
 

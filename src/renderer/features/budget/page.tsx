@@ -7,10 +7,9 @@ import { api } from '../../app/api.ts';
 import { useAgents } from '../../shared/agents.ts';
 import { useBudget } from '../../shared/budget.tsx';
 import { Badge } from '../../ui/controls/badge.tsx';
-import { Button } from '../../ui/controls/button.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
-import { ChangedElsewhere } from '../../ui/forms/changed-elsewhere.tsx';
+import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Field, Input } from '../../ui/forms/form.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { type Form, useForm } from '../../ui/forms/use-form.ts';
@@ -96,19 +95,13 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
         </Notice>
       ))}
       <div className="stack">
-        {!apply.busy && <ChangedElsewhere form={form} subject="An amount that you edited" />}
-        <ErrorNotice error={apply.error} />
-        <div className="row">
-          <Button type="submit" variant="primary" busy={apply.busy} disabled={form.conflicts.length > 0}>
-            Apply
-          </Button>
-          {form.dirty && <Button onClick={form.discard}>Discard</Button>}
+        <ApplyRow form={form} apply={apply} subject="An amount that you edited">
           {Object.keys(shown).length > 0 && (
             <span className="small field-error" role="alert">
               Nothing was saved. Correct the marked amount.
             </span>
           )}
-        </div>
+        </ApplyRow>
       </div>
     </form>
   );

@@ -5,7 +5,7 @@ import { useStoredValue } from '../../app/use-query.ts';
 import { Button } from '../../ui/controls/button.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
-import { ChangedElsewhere } from '../../ui/forms/changed-elsewhere.tsx';
+import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Field, Input } from '../../ui/forms/form.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useForm } from '../../ui/forms/use-form.ts';
@@ -82,15 +82,12 @@ function LimitsForm({ limits, reload }: { limits: Limits; reload(): Promise<void
       {excess > 0 && (
         <Notice tone="warning">This removes the oldest {formatBytes(excess)} of messages for good.</Notice>
       )}
-      {!apply.busy && <ChangedElsewhere form={form} subject="A limit that you edited" />}
-      <ErrorNotice error={apply.error} />
-      <div className="row">
-        <Button type="submit" variant="primary" busy={apply.busy} disabled={form.conflicts.length > 0}>
-          Apply
-        </Button>
-        <Button onClick={() => form.set(fieldsOf(defaultLimits))}>Fill in the defaults</Button>
-        {form.dirty && <Button onClick={form.discard}>Discard</Button>}
-      </div>
+      <ApplyRow
+        form={form}
+        apply={apply}
+        subject="A limit that you edited"
+        actions={<Button onClick={() => form.set(fieldsOf(defaultLimits))}>Fill in the defaults</Button>}
+      />
     </form>
   );
 }

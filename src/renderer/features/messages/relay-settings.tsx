@@ -1,11 +1,10 @@
 import type { RelaySettings } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 import { useQuery, useStoredValue } from '../../app/use-query.ts';
-import { Button } from '../../ui/controls/button.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';
 import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
-import { ChangedElsewhere } from '../../ui/forms/changed-elsewhere.tsx';
+import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/forms/form.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useForm } from '../../ui/forms/use-form.ts';
@@ -159,15 +158,9 @@ function RelayForm({ settings, reload }: { settings: RelaySettings; reload(): Pr
           <Input required placeholder="host:8888" {...bind('join')} />
         </Field>
       )}
-      {!apply.busy && <ChangedElsewhere form={form} subject="A field that you edited" />}
-      <ErrorNotice error={apply.error} />
-      <div className="row">
-        <Button type="submit" variant="primary" busy={apply.busy} disabled={form.conflicts.length > 0}>
-          Apply
-        </Button>
-        {form.dirty && <Button onClick={form.discard}>Discard</Button>}
+      <ApplyRow form={form} apply={apply} subject="A field that you edited">
         <span className="small muted">A change of address disconnects every peer.</span>
-      </div>
+      </ApplyRow>
     </form>
   );
 }
