@@ -74,7 +74,7 @@ test('a draft outlives the host and changes to its parents, and a broken one hid
   expect(await api.dna.drafts()).toEqual([]);
 });
 
-test('each version of a draft and of its source still opens', async () => {
+test('each version of a draft, of its source and of the dismissed re-merges still opens', async () => {
   const workspace = testWorkspace();
   for (const version of ['v1', 'v2'])
     cpSync(join(import.meta.dirname, 'fixtures', version), join(workspace.data, 'dna'), { recursive: true });
@@ -88,6 +88,10 @@ test('each version of a draft and of its source still opens', async () => {
     ['Bell/ring dropped'],
     ['Seal/seal kept'],
   ]);
+
+  await dna.dismissStale({ agent: 'Porch', digest: 'new' });
+  const { digests } = JSON.parse(readFileSync(join(workspace.data, 'dna', 'dismissed.json'), 'utf8'));
+  expect(digests).toEqual({ Lobby: '0123456789abcdef01234567', Porch: 'new' });
 });
 
 test('a draft of version 1 keeps its renaming, over what was typed', async () => {
