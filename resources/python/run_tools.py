@@ -59,7 +59,11 @@ def field_defaults(function: Any) -> dict[str, Any]:
     }
 
 
-def as_json(value: Any) -> Any:
+def json_default(value: Any) -> Any:
+    """What `json.dumps` writes for a value that JSON lacks.
+
+    The `summoner` package has such a conversion too, but importing it would install its import hook here.
+    """
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -76,7 +80,7 @@ def reply_to(request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> str:
         value = function(**{**field_defaults(function), **converted_fields(request["input"], function)})
         if inspect.isawaitable(value):
             value = loop.run_until_complete(value)
-        reply = json.dumps({"value": value}, default=as_json, allow_nan=False)
+        reply = json.dumps({"value": value}, default=json_default, allow_nan=False)
         if len(reply) > MAX_REPLY_BYTES:
             raise ValueError(
                 f"The result has {len(reply):,} bytes as JSON, and the limit is {MAX_REPLY_BYTES:,}."

@@ -107,7 +107,7 @@ export class LaunchRecorder {
   }
 }
 
-/** A tenth goes at once, so that the files' times are seldom read. */
+/** A tenth of the records are removed together, so that the files' times seldom need to be read. */
 function removeOldest(folder: string): void {
   const names = readdirSync(folder);
   if (names.length <= MOST_RECORDS) return;

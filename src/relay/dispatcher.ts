@@ -19,7 +19,7 @@ interface Member extends Answerer {
   home: string;
   remote: boolean;
   draining: boolean;
-  /** How many of the asks that this relay knows of it has in hand. */
+  /** How many open asks it is working on, as far as this relay knows. */
   load: number;
 }
 
@@ -87,7 +87,7 @@ export class Dispatcher {
     return this.#open.size;
   }
 
-  /** Those whose open asks, one within another, have this instance at work on this request. */
+  /** The agents that wait on this instance's work for this request, directly or through nested asks. */
   askersOf(name: string, request: string): string[] {
     const askers: string[] = [];
     const chain = new Set(
@@ -207,7 +207,7 @@ export class Dispatcher {
   }
 
   #choose({ ask: { to, instance = '', conversation }, address }: OpenAsk): Member | undefined {
-    // An instance that is not known here is that of an earlier run, in a message that is being sent again.
+    // An unknown instance belongs to an earlier run of the agent: the message is an old one, sent again.
     const chosen = this.#members.get(instance);
     if (chosen) return chosen;
     // No peer gets its own lines back.
@@ -247,7 +247,7 @@ export class Dispatcher {
   #conclude(open: OpenAsk, ending: AskingMessage): void {
     this.#close(open);
     this.#deliver(open);
-    // Not at once, since the hub may be in the middle of relaying the ask or of dropping a peer.
+    // It is not sent at once, since the hub may be in the middle of relaying the ask or of dropping a peer.
     queueMicrotask(() => {
       try {
         this.#send(RELAY_ADDRESS, askingLine(ending));

@@ -1,4 +1,4 @@
-// `conclave up` is a host that starts a team, says what becomes of it, and ends when the team is past restarting.
+// `conclave up` is a host that starts a team, prints its changes of status, and exits once restarts have given up.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../../api/client.ts';

@@ -32,7 +32,7 @@ interface Admission {
   message: RealmValue | undefined;
 }
 
-/** Takes the asks that an agent is given through its hooks to one of its answer genes, many at a time. */
+/** Passes each ask through the agent's hooks to one of its answer genes. It works on many asks at a time. */
 export class Answers {
   /** The names of the strands that answer, when the agent is a merge. */
   readonly parents: string[];
@@ -112,7 +112,7 @@ export class Answers {
   #abort(answer: OpenAnswer, error: ErrorInfo, tellAsker = true): void {
     const trace = answer.work?.trace;
     answer.abort(error, tellAsker);
-    // A library that is deaf to the signal, or runs in a thread, is cut off at the gateway.
+    // A library that ignores the signal, or runs in a thread, is cut off at the gateway.
     if (trace) this.#handlers[0]?.strand.context.shared.link?.notify(cancelledTraceReport, trace);
   }
 

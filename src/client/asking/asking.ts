@@ -44,7 +44,7 @@ export class Asking {
   readonly #asker = new Asker((message) => this.#write(message, this.#asking));
   /** The work whose ask is being written. */
   #asking: Work | undefined;
-  /** Each connection has its own, so that the relay cannot take a new one for one that it has yet to drop. */
+  /** Each connection has its own id, so that the relay cannot confuse it with an old one that it has yet to drop. */
   #instance: string | undefined;
   #draining = false;
 

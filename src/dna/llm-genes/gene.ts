@@ -57,7 +57,7 @@ export interface LlmAgent {
   toolList: Slot | undefined;
 }
 
-/** What a reader tells of a gene before it has a name. */
+/** A gene as it is read from the source, before it is given a name. */
 export type Reading = LlmGeneState & Pick<LlmGene, 'expr' | 'slot'>;
 
 export const unsetReading = (expr: Expr, slot?: Slot): Reading => ({

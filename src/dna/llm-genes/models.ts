@@ -113,7 +113,7 @@ export const VENDORS: { name: string; pattern: RegExp; keys: string[]; models?: 
   { name: 'openai', pattern: /openai/i, keys: ['OPENAI_API_KEY'], models: /^(gpt-[3-9]|o\d)/ },
 ];
 
-export const vendorIn = (text: string): string | undefined =>
+const vendorIn = (text: string): string | undefined =>
   VENDORS.find(({ pattern }) => pattern.test(text))?.name;
 
 /** The vendor in front of a model's name, with its colon, as in `openai:gpt-5`. Ollama's `mistral:7b` has none. */

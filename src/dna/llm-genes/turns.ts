@@ -15,7 +15,7 @@ export interface TurnAuthor {
   strand?: string;
 }
 
-/** What a fork did otherwise than the turn that `author` made. */
+/** What a fork changed, compared with the turn that `author` made. */
 export interface TriedChange {
   system?: string;
   /** `providers` are those that the fork may have used, where the loom does not tell which. */
@@ -104,7 +104,7 @@ export function promptOfTurn(genome: Genome, author: TurnAuthor, forked?: string
         matches,
         isCurrent,
         isKept,
-        // A fork may have tried a colleague's prompt, so that counts only where nothing else tells.
+        // A fork may have tried another agent's prompt, so its prompt is used only when there is no other evidence.
         evidence: [
           Number(isNamed && matches.length > 0),
           lengthOf(original),

@@ -34,7 +34,7 @@ const changedMeanwhile = (file: string) =>
 
 /**
  * What saving `after` into the agent whose code is in `root` would change. `before` is that agent as it was read.
- * Whatever else differs on the disk stays, be it a later edit or a secret that reading has masked.
+ * Any other difference on the disk is kept, such as a later edit, or a secret that reading has masked.
  */
 export function changesInPlace(root: string, before: Genome, after: Genome): FileChange[] {
   const asNew = 'Save it as a new agent.';

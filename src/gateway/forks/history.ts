@@ -17,7 +17,7 @@ interface Conversation {
   previousResponseId?: string;
 }
 
-/** Keeps what a provider would keep of the calls that it is told of. */
+/** Keeps the history that a provider would keep, for the calls that are added to it. */
 export class ProviderHistory {
   readonly #conversations = new Map<string, Conversation>();
   readonly #replies = new Map<string, LlmMessage>();

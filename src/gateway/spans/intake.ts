@@ -12,7 +12,7 @@ import { describeSpan } from './conventions.ts';
 import { type Encoding, readSpans, type SentSpan, writeAnswer } from './otlp.ts';
 import { type ReportedCall, reportedCall } from './reported-call.ts';
 
-/** Both as it is sent and once it is unpacked. */
+/** The limit on a request's body, both as it is sent and once it is decompressed. */
 const LARGEST_BODY = 64 * 1024 * 1024;
 /** With this many bytes of calls still to be joined, senders are asked to wait. */
 const LARGEST_BACKLOG = 256 * 1024 * 1024;
@@ -34,7 +34,7 @@ class Refusal extends Error {
 export class SpanIntake {
   readonly #options: GatewayOptions;
   readonly #recorder: Recorder;
-  /** By agent, the end of its line of calls to join. Each may follow the one before, so they keep their order. */
+  /** For each agent, the end of its queue of calls to join. A call may continue the one before, so order matters. */
   readonly #joining = new Map<string, Promise<void>>();
   #backlog = 0;
 

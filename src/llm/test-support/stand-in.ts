@@ -17,7 +17,7 @@ import { type MockReply, refuse, scriptedProvider } from './mock-provider.ts';
 import { type ScriptedTurn, wireReplies } from './replies.ts';
 
 /** Keeps each framework from reporting to its maker, uploading traces or looking for a newer version. */
-export const NO_TELEMETRY = {
+const NO_TELEMETRY = {
   OPENAI_AGENTS_DISABLE_TRACING: '1',
   LANGSMITH_TRACING: 'false',
   CREWAI_DISABLE_TELEMETRY: 'true',

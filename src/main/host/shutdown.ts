@@ -2,7 +2,7 @@
  * How many milliseconds after a shutdown begins each kind of part must have closed. Agents have three seconds
  * to save their work, and the relay and the database stay open for what they send meanwhile.
  */
-export const CLOSE_BY = { service: 800, agents: 4000, relay: 4400, database: 4700 } as const;
+const CLOSE_BY = { service: 800, agents: 4000, relay: 4400, database: 4700 } as const;
 
 type Kind = keyof typeof CLOSE_BY;
 

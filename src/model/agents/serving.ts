@@ -5,7 +5,7 @@ export interface Served {
 }
 
 /** The names of the file that `servingEntry` makes. No project has a use for them. */
-export const servingFiles = { python: 'conclave_serve.py', typescript: 'conclave-serve.ts' } as const;
+const servingFiles = { python: 'conclave_serve.py', typescript: 'conclave-serve.ts' } as const;
 
 /**
  * The agent that serves an object. It is ordinary source with one `answer` gene, so the runner, the DNA reader and

@@ -18,7 +18,7 @@ export const RELAY_ADDRESS = '0.0.0.0:0';
 export const OWN_INSTANCE = 'self';
 
 /** Ids go into HTTP headers and filters, so they have few kinds of character. */
-export const AskId = z.string().regex(/^[\w.:-]{1,160}$/, 'Use up to 160 letters, digits and _ . : -');
+const AskId = z.string().regex(/^[\w.:-]{1,160}$/, 'Use up to 160 letters, digits and _ . : -');
 const Name = z.string().min(1).max(200);
 
 const exchange = {

@@ -7,7 +7,7 @@ import { formatCount } from '../../base/format.ts';
 const MOST_DOLLARS = 1_000_000;
 
 /** A model of unknown price is taken to cost $5 for a million tokens. */
-export const TOKENS_PER_DOLLAR = 200_000;
+const TOKENS_PER_DOLLAR = 200_000;
 
 export const Dollars = z.number().min(0).max(MOST_DOLLARS);
 

@@ -45,7 +45,7 @@ export const LlmGeneView = LlmGeneState.extend({
 export type LlmGeneView = z.infer<typeof LlmGeneView>;
 
 /** A setting that the framework has and the source leaves out. Setting `key` adds it. */
-export const UnsetGene = z.object({ key: GeneKey, kind: LlmGeneKind, name: z.string() });
+const UnsetGene = z.object({ key: GeneKey, kind: LlmGeneKind, name: z.string() });
 export type UnsetGene = z.infer<typeof UnsetGene>;
 
 /** One place in a strand's source that asks a model. */

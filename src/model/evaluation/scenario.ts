@@ -63,7 +63,7 @@ export const Scenario = z.strictObject({
 });
 export type Scenario = z.infer<typeof Scenario>;
 
-export const ScenarioName = z
+const ScenarioName = z
   .string()
   .trim()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,79}$/u, 'Use up to 80 letters, digits, spaces, dots, - and _');

@@ -120,7 +120,7 @@ function readTrace(spans: Span[], links: LinkedTurn[]): TracedTurn[] {
     const notes = { speaker: speaker || undefined, node: nearest(within, 'node')?.name, tools: {} };
     return { ...link, at: nearest(within, 'model')?.at ?? link.at, within, notes };
   });
-  // Of a turn's several links, the deepest says the most.
+  // A turn may be linked to several spans, and the most deeply nested is the most specific.
   const deepest = new Map(
     placed.sort((a, b) => a.within.length - b.within.length).map((turn) => [turn.turnId, turn]),
   );
@@ -172,7 +172,7 @@ function addNode(turns: TracedTurn[], node: Span): void {
   if (notes) notes[field] = [...(notes[field] ?? []), timed(node)];
 }
 
-/** Many instrumentors give no call id, or one of their own. The tool's name, arguments and agent then tell. */
+/** Many instrumentors give no call id, or one of their own. A call is then matched by tool, arguments and agent. */
 function callOf<T extends { turn: TracedTurn; call: Call; args: string }>(
   span: Span,
   agent: Span | undefined,

@@ -3,7 +3,7 @@ import type { MessagePage, MessageQuery, RecordedMessage } from './message.ts';
 import { readablePayload, readPayload } from './payload.ts';
 import { summarize } from './summary.ts';
 
-export const EXPORT_FORMATS = ['jsonl', 'csv'] as const;
+const EXPORT_FORMATS = ['jsonl', 'csv'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 /** `payload` is there for convenience; `content` is the line, exactly. */

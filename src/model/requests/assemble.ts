@@ -7,7 +7,7 @@ import type { RecordedMessage } from '../messages/message.ts';
 import { summarize } from '../messages/summary.ts';
 import type { AskOutcome, CausedEntry, RequestBrief, RequestReport, RequestStep } from './request.ts';
 
-/** A request that has more steps is shown up to here. Its totals still count them all. */
+/** At most this many of a request's steps are shown. Its totals still count them all. */
 const MOST_STEPS = 2000;
 
 /** What is stored of one request. */
@@ -165,7 +165,7 @@ function addTurns(tree: StepTree, { entries, handled, notes }: RequestFacts, ask
       const { model, line, durationMs } = brief;
       const totals = turnTotals(brief, brief.usage, brief.estimated);
       const ask = asks.find(({ messageId }) => messageId === handled.get(traceId));
-      // The ask may have named the agent in other letters, or by a strand of its merge.
+      // The ask may have named the agent in another letter case, or by a strand of its merge.
       if (ask && !ask.outcome) ask.agent = agent;
       const step = { key: id, depth: 0, agent, at, durationMs, line, turnId: id, model, totals };
       const parent = callers.get(entityId) ?? ask ?? askAtWork(asks, agent, at);

@@ -49,7 +49,7 @@ export class SpanStore {
     this.#sql = statements(database);
   }
 
-  /** Says of each span whether it was news. An exporter sends a batch again when it missed the answer. */
+  /** Says of each span whether it was new. An exporter sends a batch again when it missed the answer. */
   add(spans: (Span & { agent: string })[]): boolean[] {
     const upsert = this.#sql(`INSERT INTO loom_spans (trace, id, agent, state, body) VALUES (?, ?, ?, ?, ?)
       ON CONFLICT DO UPDATE SET state = excluded.state, body = excluded.body WHERE state != 'ended'`);

@@ -58,7 +58,7 @@ const MAIN_GUARD = /^if +\(?(?:__name__ *== *["']__main__["']|["']__main__["'] *
 /** `uv init` leaves this `main.py` in every project. */
 const UV_PLACEHOLDER = /^def main\(\):\s+print\("Hello from [^"]*"\)\s+if __name__/;
 
-/** Whether a file does something when it is run. One of definitions alone would not. */
+/** Whether a file does something when it is run. A file that holds only definitions does not. */
 export const actsWhenRun = (code: string): boolean =>
   MAIN_GUARD.test(code) || /^(?:[\w.]+\(|(?:for|while|with|try|await)\b|[^\s#/].*\.run\()/m.test(code);
 

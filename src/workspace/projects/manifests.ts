@@ -69,7 +69,7 @@ export function readJsonManifest(folder: string, name: 'package.json' | 'langgra
 /** The `# /// script` block of a Python file, as PEP 723 defines it. */
 export const readInlineMetadata = (file: string): Table | undefined => inlineMetadata(codeOf(file), file);
 
-export function inlineMetadata(text: string, file: string): Table | undefined {
+function inlineMetadata(text: string, file: string): Table | undefined {
   const code = text.replaceAll('\r\n', '\n');
   const block = /^# \/\/\/ script\n((?:#(?: .*)?\n)*?)# \/\/\/$/m.exec(code);
   return block

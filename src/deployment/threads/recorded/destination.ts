@@ -83,7 +83,7 @@ export function providerBehind(
   );
 }
 
-/** A call that only a span told of did not follow the agent's variables, which therefore say nothing of it. */
+/** A call that is known only from a span bypassed the gateway, so the agent's variables do not say where it went. */
 function providerAtServer(
   providers: Deployment['config']['providers'],
   { server }: CallRoute,

@@ -1,4 +1,4 @@
-// Reads from the loom where a fork of a recorded turn parts, and what it asks first.
+// Reads from the loom where a fork of a recorded turn branches off, and what its first request is.
 
 import { ConclaveError } from '../../../base/errors.ts';
 import type { Json } from '../../../base/json.ts';
@@ -76,7 +76,7 @@ export async function readRecordedTurn(loom: OpenLoom, id: string, unmasked = fa
       "Have the program's instrumentor capture the content of messages.",
     );
 
-  // The results that a fork was spared are in the conversations that it parted from.
+  // The results that a fork replaced are only in the conversations that it branched from.
   const changes = entries.flatMap((entry) => (entry.kind === 'identity' && entry.change) || []);
   const originals = await Promise.all(
     changes.map(({ turnId }) => entriesAround(loom, turnId).catch(() => [])),
@@ -97,7 +97,7 @@ export interface ForkPoint {
   path: Entry[];
   /** The fork's first request, before any change. */
   request: LlmRequest;
-  /** What the user says anew, or in other words. */
+  /** A new message from the user, or a rewording of their last. */
   said?: string;
   message?: string;
   /** Other results, by the keys of their messages. */

@@ -159,7 +159,7 @@ export class RerunProgram {
     this.waited = describeSettlement({ type: 'waited', patienceMs, on: [name] });
   }
 
-  /** Gives up once the program has made no call for the patience, or for the timeout while it `mayBeAtWork`. */
+  /** Gives up when no call has come for as long as the patience, or the timeout while the program `mayBeAtWork`. */
   async #wait(done: () => boolean, mayBeAtWork: () => boolean): Promise<boolean> {
     const { deployment } = this.#scratch;
     const { patienceMs, timeoutMs } = this.#patience;

@@ -91,7 +91,7 @@ export function setGene(editor: StrandEditor, id: string, given: GeneValue): voi
   if (value === before.value) return;
   const { agent, gene } = unshared(editor, id, valuePlace);
   const { kind, slot } = gene;
-  // Code that reads a prompt's or a model's constant means that prompt or model. A number may mean anything.
+  // Other code that reads a prompt's or model's constant should get the edit. A number may serve other ends.
   const use =
     (kind === 'ward' || kind === 'sampling') && slot?.type === 'value' && nameUsedElsewhere(slot.expr);
   if (slot) editor.edit(setEdits(agent, use ? { ...slot, expr: use } : slot, value));
@@ -126,7 +126,7 @@ export function editLlmGenes(
   if (!Object.keys(plans).some((key) => splitGeneKey(key).strand === name)) return [];
   const refused: RefusedEdit[] = [];
   const agents = llmAgentsOf(editor.source);
-  // Later genes come first. A prompt may lose the placeholder that leads to one, and a drop renumbers its namesakes.
+  // Later genes come first. A prompt may lose the placeholder that leads to one, and a drop renumbers genes of the same name.
   const genes = agents.flatMap(({ genes: own, unset }) => [...unset.toReversed(), ...own]).reverse();
   for (const gene of genes) {
     const key = geneKey(name, gene.id);

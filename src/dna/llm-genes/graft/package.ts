@@ -1,4 +1,4 @@
-// A grafted tool's code goes into a folder of its own, so that its helpers meet none of its new agent's names.
+// A grafted tool's code goes into a folder of its own, so that its names cannot clash with its new agent's.
 
 import { posix } from 'node:path';
 import { z } from 'zod';
@@ -26,7 +26,7 @@ import {
 import { injectedParameters, inputSchema } from './python-signature.ts';
 import { Slice } from './slice.ts';
 
-/** What the tools are made to fit. */
+/** The kind of agent that the tools are being given to. */
 export const GraftTarget = z.object({
   /** A framework's label. */
   framework: z.string(),

@@ -96,7 +96,7 @@ function graftedAgain(
 
 /** Each folder of tools that was grafted onto a strand, with what grafting them would give today. */
 export function graftsOf(owner: StrandDna, parentOf: (strand: StrandDna) => StrandDna | undefined) {
-  // A folder that the strand had in its origin is the origin's to bring up to date, unless the strand is its own origin.
+  // A folder that came with the strand's origin is updated there and not here, unless the strand is its own origin.
   const isOwn = ({ folder }: GraftFolder) =>
     !parentOf(owner) || ![...owner.ancestor.keys()].some((path) => path.startsWith(`${folder}/`));
   return graftFolders(owner)

@@ -32,7 +32,7 @@ export interface SlicedModule {
 const PREPARES = /^_?(init|set_?up|load|seed|configure|create|populate)/i;
 /** These methods use an object, or end it, and do not prepare it. */
 const USES = /\.(close|run\w*|a?invoke|a?stream|listen|start|serve)\(/;
-/** A function that does one of these is the program, whatever variables it fills in. */
+/** A function that does one of these runs the program, so it is no set-up, even if it fills in variables. */
 const RUNS_PROGRAM = /\.(run\w*|a?invoke|a?stream|listen|serve|create)\(|\binput\(|\b(generate|stream)Text\(/;
 
 export class Slice {

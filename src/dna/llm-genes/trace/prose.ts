@@ -37,7 +37,7 @@ const STRINGS = ['string', 'template_string', 'concatenated_string'];
 const WRAPPERS = /^(str|SystemMessage|HumanMessage|prompt_?with_?handoff_?instructions)$/i;
 const TEMPLATES = /^(from_?template|PromptTemplate)$/i;
 
-export const partText = (part: Part): string => (typeof part === 'string' ? part : part.token);
+const partText = (part: Part): string => (typeof part === 'string' ? part : part.token);
 
 export const placeholdersOf = ({ parts }: Prose): Placeholder[] =>
   parts.filter((part) => typeof part !== 'string');

@@ -188,7 +188,7 @@ export class Chats {
       ...rest,
       question: this.#maskedJson(question),
       answer: answer && this.#maskedJson(answer),
-      // An end that may yet grow into a secret is held back.
+      // The end of the text is held back while it could be the start of a secret.
       streamed: text.slice(0, text.length - secrets.pending(text)),
       error: mapStrings(error, secrets.mask),
     };
