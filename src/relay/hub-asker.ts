@@ -12,7 +12,7 @@ export interface Asking {
   onAnswerers(listener: () => void): () => void;
   /** Starts an outside request. `from` names the asker in the messages, and defaults to "You". */
   ask(agent: string, payload: unknown, options?: AskOptions & { from?: string }): StartedAsk;
-  /** Those whose open asks, one within another, have this instance at work on this request. */
+  /** The agents that wait on this instance's work for this request, directly or through nested asks. */
   askersOf(name: string, request: string): string[];
   /**
    * Refuses new requests from now on, and waits for those that are open. Any that are left when `signal` aborts

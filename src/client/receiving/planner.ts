@@ -12,7 +12,7 @@ export function plannerFor(plan: StrandPlan, realm: Realm): CallPlanner | undefi
   return { hooks, upload, callsAfter: (uploaded, outcomes) => planCalls(plan, realm, uploaded, outcomes) };
 }
 
-/** Foretells the calls of `Pipeline.handle` and `Senders.dispatch`, from the same rules. */
+/** Predicts the calls of `Pipeline.handle` and `Senders.dispatch`, from the same rules. */
 function planCalls(
   plan: StrandPlan,
   realm: Realm,

@@ -7,7 +7,7 @@ import { callerOf, handedOverBy, marksOfCall, type WaitingTurn } from './speaker
 
 const KEPT_BRANCHES = 64;
 
-/** Finds each call its place among the recorded threads. Let one method end before the next begins. */
+/** Finds each call its place among the recorded threads. Callers must await each method before the next. */
 export class RecordedThreads {
   /** By the id of their last entry, the least recently used first. */
   readonly #branches = new Map<string, Branch>();

@@ -1,4 +1,4 @@
-/** While a request is being answered, each trace's id is the request's id, this, and a part of its own. */
+/** While a request is being answered, a trace's id is the request's id, then this separator, then its own part. */
 export const TRACE_SEPARATOR = '/';
 
 /** The request that a trace belongs to. Undefined for a message that was no part of one. */

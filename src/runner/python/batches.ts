@@ -63,7 +63,7 @@ export class Batches {
     return this.#channel.claim(call, --this.#claimed);
   }
 
-  /** Teaches Python what it lacked, so that the next message to get there does not end its batch. */
+  /** Sends Python the calls that follow this point, so that the next message to reach it does not end its batch. */
   onHalted(last: number, unplanned: UnplannedPoint | null): void {
     this.#onHalt(last);
     if (!unplanned) return;

@@ -41,7 +41,7 @@ const NODE_FUNCTION =
 /** A function whose first parameter has one of these names is a graph's node or a callback. */
 const NOT_A_QUESTION = /^(?:state|ctx|context|callback_context|tool_context|self|req|argv|args)$/;
 
-/** False only where the file cannot have `name`, however it is made. Importing it decides the rest. */
+/** False only if the file cannot define `name` in any way. Otherwise only importing the file tells. */
 export function mayDefine(source: string, name: string): boolean {
   const takesAll = /\b(?:import|export) +\*(?! +as)|\bmodule\.exports\b|^def __getattr__/m.test(source);
   return takesAll || source.split(/[^\p{L}\p{N}_$]+/u).includes(name);

@@ -9,7 +9,7 @@ import { poetryDependencies, readPyproject, strings, tableAt } from './manifests
 import { readPythonNeeds } from './python-needs.ts';
 
 /**
- * Holds an offer to install a package against the project in `root`. Python knows only the module's name, and the
+ * Checks an offer to install a package against the project in `root`. Python knows only the module's name, and the
  * registry's package of that name is a stranger's if the project holds the module or gets it from another package.
  */
 export function checkOffer(error: ErrorInfo, root: string, script?: string, added: string[] = []): ErrorInfo {

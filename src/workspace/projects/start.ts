@@ -44,7 +44,7 @@ export function readStart(root: string, config: AgentConfig): Start {
 
   const entries = findEntries(root);
   const clear = clearEntry(entries);
-  // A library may yet take this file to the relay, so it gets our runtime, which would report that.
+  // This file may still join the relay through a library, so it runs on our runtime, which would report that.
   if (usual && !(clear && isOnlyModule(root, usual.entry, clear))) return { ...usual, staysOffRelay: true };
   if (clear) return isServed(clear) ? serving(root, clear) : startFrom(root, clear);
   if (entries.length === 0) {

@@ -1,4 +1,4 @@
-// Finds in the workspace's history what a program heard, and whom it asked.
+// Finds in the workspace's history the messages that a program got, and the agents that it asked.
 
 import { type Ask, isNamed, readAsking } from '../../../model/asking/wire.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';

@@ -51,7 +51,7 @@ function dropFromApprovals(editor: StrandEditor, parent: StrandDna): void {
       const gone = toolNamesOf(before).filter((name) => agent && !toolNamesOf(agent).includes(name));
       const edit = agent && staleApprovalEdit(agent, gone);
       const ward = edit && agent.genes.find(({ kind, name }) => kind === 'ward' && gone.includes(name));
-      // Another agent that shares the list must go on asking.
+      // Another agent that shares the list must still ask for approval of the tool.
       return ward && staleApprovalEdit(unshared(editor, ward.id, ({ gene }) => gene.entry).agent, gone);
     };
     for (let edit = next(); edit; edit = next()) editor.edit([edit]);

@@ -7,7 +7,7 @@ import { toast } from '../../ui/feedback/toast.tsx';
 import { childName } from './sources.ts';
 import { openDraft, openPlan, pickGene, useEditor } from './store.ts';
 
-/** Opens the prompt that made a turn. A draft of that agent alone is taken up again, so that looking makes no more. */
+/** Opens the prompt that made a turn. It reuses a draft of that agent alone, so that drafts do not pile up. */
 export async function showPrompt(turn: string): Promise<void> {
   const { source, gene, isCurrent } = await api.dna.promptOfTurn({ id: turn });
   const isOfIt = (sources: string[] = []) => sources.length === 1 && sources[0] === source.id;
