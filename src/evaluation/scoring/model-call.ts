@@ -4,7 +4,7 @@ import { mapStrings } from '../../base/map-strings.ts';
 import { Meter } from '../../deployment/budget/meter.ts';
 import { destinationAt, draftCall, sendCall } from '../../gateway/forks/send.ts';
 import { readCall } from '../../gateway/recording/call-log.ts';
-import { factsOf } from '../../gateway/recording/recorder.ts';
+import { factsOf } from '../../gateway/recording/model-call.ts';
 import { Network } from '../../gateway/routing/network.ts';
 import type { ModelChoice, Provider } from '../../model/llm/providers.ts';
 import { type Totals, turnTotals } from '../../model/loom/threads.ts';
