@@ -1,13 +1,4 @@
-import {
-  CircleStop,
-  ClipboardCheck,
-  ListPlus,
-  LoaderCircle,
-  Play,
-  Plus,
-  RefreshCw,
-  StepForward,
-} from 'lucide-react';
+import { CircleStop, ClipboardCheck, ListPlus, Play, Plus, RefreshCw, StepForward } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import { api } from '../../app/api.ts';
@@ -15,6 +6,7 @@ import { inGroup, type PaletteEntry, runCommand } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, useNavigation } from '../../app/navigation.ts';
 import { anyRunUnderWay, cancelAllRuns, followRuns, useRunsUnderWay } from '../../shared/evaluations.ts';
+import { WorkStatus } from '../../shared/work-status.tsx';
 import { isResumable, resume, scoreAgain } from './run-actions.ts';
 import { evaluationOf, openEvaluationDialog, showEvaluation, useEvaluations } from './store.ts';
 
@@ -44,21 +36,13 @@ function Status() {
     formatCount(running.reduce((sum, run) => sum + run[field], 0));
   return (
     running[0] && (
-      <>
-        <button type="button" className="status-item" onClick={() => showEvaluation(running[0]?.evaluation)}>
-          <LoaderCircle className="spin" />
-          Evaluating {total('finished')} of {total('planned')}
-        </button>
-        <button
-          type="button"
-          className="status-item"
-          aria-label="Cancel all evaluations"
-          onClick={() => runCommand('evaluations.cancel')}
-        >
-          <CircleStop />
-          Cancel
-        </button>
-      </>
+      <WorkStatus
+        onShow={() => showEvaluation(running[0]?.evaluation)}
+        cancelLabel="Cancel all evaluations"
+        onCancel={() => runCommand('evaluations.cancel')}
+      >
+        Evaluating {total('finished')} of {total('planned')}
+      </WorkStatus>
     )
   );
 }

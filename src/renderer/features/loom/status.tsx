@@ -1,10 +1,11 @@
-import { CircleStop, Coins, LoaderCircle } from 'lucide-react';
+import { Coins } from 'lucide-react';
 import { formatCount, plural } from '../../../base/format.ts';
 import { type Amount, noSpend } from '../../../model/budget/caps.ts';
 import { formatCost, formatDollars, formatTokens } from '../../../model/loom/figures.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useBudget } from '../../shared/budget.tsx';
+import { WorkStatus } from '../../shared/work-status.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
 import { follow, useLoom } from './store.ts';
 
@@ -20,25 +21,13 @@ export function LoomStatus() {
   return (
     <>
       {latest && (
-        <>
-          <button
-            type="button"
-            className="status-item"
-            onClick={() => attempt(() => follow(latest.entityId, latest.threadId))}
-          >
-            <LoaderCircle className="spin" />
-            {plural(runs.length, 'LLM run')}
-          </button>
-          <button
-            type="button"
-            className="status-item"
-            aria-label="Cancel all LLM runs"
-            onClick={() => runCommand('loom.cancel')}
-          >
-            <CircleStop />
-            Cancel
-          </button>
-        </>
+        <WorkStatus
+          onShow={() => attempt(() => follow(latest.entityId, latest.threadId))}
+          cancelLabel="Cancel all LLM runs"
+          onCancel={() => runCommand('loom.cancel')}
+        >
+          {plural(runs.length, 'LLM run')}
+        </WorkStatus>
       )}
       <button
         type="button"
