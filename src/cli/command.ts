@@ -90,3 +90,12 @@ export function parseSeconds(text: string): number {
 export async function untilInterrupted(): Promise<void> {
   await Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
 }
+
+/** A signal that Ctrl+C aborts. */
+export function interruption(): AbortSignal {
+  const interrupt = new AbortController();
+  void untilInterrupted().then(() =>
+    interrupt.abort(new ConclaveError('interrupted', 'It was interrupted.')),
+  );
+  return interrupt.signal;
+}

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { parseCount, withHost, workspaceOf } from '../command.ts';
-import { addScenarioCommands } from '../evaluation/commands.ts';
 import { print } from '../output.ts';
+import { addScenarioCommands } from '../trial/commands.ts';
 
 export function addDebuggerCommands(program: Command): void {
   program

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { pathOrAgent, workspaceOf } from '../command.ts';
-import { addTrialCommand } from '../evaluation/commands.ts';
+import { addTrialCommand } from '../trial/commands.ts';
 import type { DnaFlags } from './actions.ts';
 import type { EditFlags } from './genes.ts';
 

@@ -122,7 +122,7 @@ function describeEnding(run: EvaluationRun): string {
   const next =
     status === 'running' || (status === 'failed' && finished === 0)
       ? ''
-      : `\`conclave eval resume ${id}\` goes on.`;
+      : `\`conclave eval resume ${id}${error?.code === 'cap_reached' ? ' --cap DOLLARS' : ''}\` goes on.`;
   return lines(
     `${runStatusWords[status]}, with ${finished} of ${planned} finished.`,
     error && describeError(error),

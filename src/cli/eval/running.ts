@@ -2,9 +2,11 @@
 
 import { ConclaveError, describeError } from '../../base/errors.ts';
 import { describeIssues } from '../../base/validate.ts';
+import { estimateRun } from '../../evaluation/scoring/estimate.ts';
 import { unknownCase } from '../../evaluation/scoring/files/edit.ts';
 import { readEvaluation } from '../../evaluation/scoring/files/read.ts';
-import { estimateRun, openRunStore, rescoreRun, resumeRun, startRun } from '../../evaluation/scoring/run.ts';
+import { rescoreRun } from '../../evaluation/scoring/rescore.ts';
+import { openRunStore, resumeRun, startRun } from '../../evaluation/scoring/run.ts';
 import { variantOf } from '../../evaluation/scoring/variant.ts';
 import { compareRuns } from '../../model/evaluation/comparison.ts';
 import type { Case, Evaluation } from '../../model/evaluation/definition.ts';
@@ -17,7 +19,7 @@ import {
 } from '../../model/evaluation/runs.ts';
 import { openConfig } from '../../workspace/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { untilInterrupted } from '../command.ts';
+import { interruption } from '../command.ts';
 import { print, progress } from '../output.ts';
 import { describeComparison, describeRun, type ReportFlags, runJson, writeJunit } from './report.ts';
 
@@ -35,14 +37,6 @@ interface Watching {
 }
 
 const PROGRESS_EVERY_MS = 2000;
-
-function interruption(): AbortSignal {
-  const interrupt = new AbortController();
-  void untilInterrupted().then(() =>
-    interrupt.abort(new ConclaveError('interrupted', 'It was interrupted.')),
-  );
-  return interrupt.signal;
-}
 
 /** Gives a listener for results that says now and then how far the run is. */
 function counter(planned: number, onProgress: Watching['onProgress']): (result: CaseResult) => void {
@@ -112,7 +106,7 @@ export async function run(
     onProgress: progress,
   }).catch((error: unknown) => {
     if (!(error instanceof ConclaveError) || error.code !== 'unfinished') throw error;
-    progress(error.message);
+    progress(describeError(error));
     process.exitCode = 2;
     return { own: undefined, against: undefined };
   });

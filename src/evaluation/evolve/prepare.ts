@@ -10,9 +10,10 @@ import type { EvolutionEstimate, EvolutionRequest } from '../../model/evolve/evo
 import type { Space } from '../../model/evolve/space.ts';
 import { formatDollars } from '../../model/loom/figures.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
+import { estimateRun } from '../scoring/estimate.ts';
 import { readEvaluation } from '../scoring/files/read.ts';
 import { providerFor } from '../scoring/model-call.ts';
-import { estimateRun, openRunStore } from '../scoring/run.ts';
+import { openRunStore } from '../scoring/run.ts';
 import { Family, type Parent } from './family.ts';
 import { sum } from './history.ts';
 import { Journal } from './journal.ts';

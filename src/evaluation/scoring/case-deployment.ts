@@ -49,7 +49,7 @@ export interface CaseDeploymentOptions extends ScratchOptions, ObserverEvents {
 /** A task whose agent has answered or failed. */
 export interface Delivered {
   /** Set when an agent died or hung after it had been given other cases too, so that the fault may be theirs. */
-  isInDoubt: boolean;
+  mayBeOthersFault: boolean;
   /** Waits for its turns and traces. Call it once. `unmasked` is the answer, when that holds a secret. */
   collect(): Promise<{ attempt: Attempt; record: CaseRecord; unmasked?: Json }>;
 }
@@ -62,7 +62,7 @@ const REPORT_WITHIN_MS = 3000;
 export class CaseDeployment {
   delivery: Delivery = 'stdin';
   /** Set once it must get no further case: an agent has died, or may still be at work on an earlier one. */
-  isSpoilt = false;
+  isUnusable = false;
 
   readonly #options: CaseDeploymentOptions;
   readonly #scratch: ScratchDeployment;
@@ -71,6 +71,8 @@ export class CaseDeployment {
   readonly #runs: AgentRun[] = [];
   #handlerError: ErrorInfo | undefined;
   #given = 0;
+  /** The members that have been seen to take asks. */
+  readonly #answerers = new Set<string>();
 
   /** Throws the reason why an agent did not start. */
   static async start(options: CaseDeploymentOptions, signal: AbortSignal): Promise<CaseDeployment> {
@@ -106,6 +108,7 @@ export class CaseDeployment {
   /** Throws only the signal's reason. A failure of the agent's is its attempt's error. */
   async deliver({ case: each, repeat }: Task, signal: AbortSignal): Promise<Delivered> {
     this.#given++;
+    for (const { name } of this.#scratch.relay.asking.answerers()) this.#answerers.add(name);
     const observation = this.#observer.begin();
     const inputs = each.exactInputs ? (parseExact(each.exactInputs) as unknown[]) : inputsOf(each);
     const clock = { from: observation.at, to: 0 };
@@ -119,12 +122,12 @@ export class CaseDeployment {
       error = errorInfo(cause);
     }
     observation.endedAt = Date.now();
-    const fault = signal.aborted ? undefined : await this.#findFault(error);
+    const fault = signal.aborted ? undefined : await this.#findFault(error, observation);
     if (signal.aborted) {
       this.#observer.forget(observation);
       throw signal.reason;
     }
-    if (fault || (error && this.delivery === 'message')) this.isSpoilt = true;
+    if (fault || (error && this.delivery === 'message')) this.isUnusable = true;
 
     const collect = async () => {
       await this.#observer.finish(observation, signal);
@@ -152,7 +155,7 @@ export class CaseDeployment {
     };
     // An agent that catches the failure of another has answered, but not as it would have.
     const isAffected = error !== undefined || this.#launches.length > 1;
-    return { isInDoubt: fault !== undefined && isAffected && this.#given > 1, collect };
+    return { mayBeOthersFault: fault !== undefined && isAffected && this.#given > 1, collect };
   }
 
   /** Resolves once every process is gone, and every turn that was paid for has been reported. */
@@ -290,20 +293,13 @@ export class CaseDeployment {
   }
 
   /** Why the deployment can no longer be trusted: an agent has died, or is stuck and so holds up every case. */
-  async #findFault(error: ErrorInfo | undefined): Promise<ErrorInfo | undefined> {
-    const { relay } = this.#scratch;
-    const present = relay.peers().map(({ name }) => name);
-    const gone = this.#runs.find(
-      ({ name }) => relay.addressOf(name) !== undefined && !present.includes(name),
-    );
+  async #findFault(error: ErrorInfo | undefined, observation: Observation): Promise<ErrorInfo | undefined> {
+    const gone = this.#findGone(error, observation);
     if (gone) {
       await within(REPORT_WITHIN_MS, gone.ended);
-      return (
-        gone.outcome?.error ?? {
-          code: 'answerer_gone',
-          message: `${gone.name} left the relay before it had answered.`,
-        }
-      );
+      const cause = gone.outcome?.error;
+      const message = `${gone.name} stopped before it had answered.${cause ? ` ${cause.message}` : ''}`;
+      return { code: 'answerer_gone', ...cause, message };
     }
     if (error?.code !== 'timeout') return undefined;
     const stuck = this.#runs.map(({ linked }) =>
@@ -315,6 +311,21 @@ export class CaseDeployment {
         : false,
     );
     return (await Promise.all(stuck)).includes(true) ? this.#explain(error) : undefined;
+  }
+
+  /** An agent whose Python has died stays on the relay a little longer, to fail its asks and withdraw from new ones. */
+  #findGone(error: ErrorInfo | undefined, { messages }: Observation): AgentRun | undefined {
+    const { relay } = this.#scratch;
+    const present = relay.peers().map(({ name }) => name);
+    const answering = relay.asking.answerers().map(({ name }) => name);
+    const stopped = messages.filter(({ content }) => saysItStopped(content)).map(({ sender }) => sender);
+    if (error && isOwnStop(error)) stopped.push(this.#options.asked);
+    return this.#runs.find(
+      ({ name }) =>
+        stopped.includes(name) ||
+        (this.#answerers.has(name) && !answering.includes(name)) ||
+        (relay.addressOf(name) !== undefined && !present.includes(name)),
+    );
   }
 
   #explain(error: ErrorInfo): ErrorInfo {
@@ -344,6 +355,14 @@ export class CaseDeployment {
   #askedLaunch(): Launch {
     return this.#launches.find(({ name }) => name === this.#options.asked) as Launch;
   }
+}
+
+/** An error that an agent only passes on names the agent that it came from. */
+const isOwnStop = ({ code, context }: ErrorInfo) => code === 'answerer_gone' && !context?.agent;
+
+function saysItStopped(content: string): boolean {
+  const message = content.includes('answerer_gone') ? readAsking(content) : undefined;
+  return message?.kind === 'conclave.error' && isOwnStop(message.error);
 }
 
 function toolsOf({ reply, details }: Observation['turns'][number]['turn']): string[] {

@@ -51,17 +51,17 @@ export class DeploymentPool {
   async attempt(task: Task, signal: AbortSignal, onAnswered: () => void): Promise<Collected | undefined> {
     const isShared = () => this.#sharing === 'shared' && !this.#isFresh;
     const isFree = ({ users, isSingleUse, deployment }: Member) =>
-      !isSingleUse && !deployment?.isSpoilt && (users === 0 || isShared());
+      !isSingleUse && !deployment?.isUnusable && (users === 0 || isShared());
     let isAnswered = false;
     const collected = await this.#use(
       [...this.#members].find(isFree) ?? this.#add(this.#isFresh, signal),
       async (deployment) => {
         if (this.#isFresh || deployment.delivery !== 'ask') this.learn('separate');
-        const { isInDoubt, collect } = await deployment.deliver(task, signal);
-        isAnswered = isShared() && !isInDoubt;
+        const { mayBeOthersFault, collect } = await deployment.deliver(task, signal);
+        isAnswered = isShared() && !mayBeOthersFault;
         if (isAnswered) onAnswered();
         const own = await collect();
-        return isInDoubt ? undefined : own;
+        return mayBeOthersFault ? undefined : own;
       },
     );
     this.learn('shared');
@@ -94,7 +94,7 @@ export class DeploymentPool {
       return await work(member.deployment);
     } finally {
       const { isSingleUse, deployment } = member;
-      if (--member.users === 0 && (isSingleUse || !deployment || deployment.isSpoilt))
+      if (--member.users === 0 && (isSingleUse || !deployment || deployment.isUnusable))
         await this.#remove(member);
     }
   }

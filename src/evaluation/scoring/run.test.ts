@@ -8,9 +8,11 @@ import { reasonOf, trailsOf } from '../../model/evaluation/runs.ts';
 import { markUntrusted } from '../../workspace/agents/trust.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { contestantAt } from '../trial/contestants.ts';
+import { estimateRun } from './estimate.ts';
 import { editSettings } from './files/edit.ts';
 import { readEvaluation } from './files/read.ts';
-import { estimateRun, openRunStore, rescoreRun, resumeRun, startRun } from './run.ts';
+import { rescoreRun } from './rescore.ts';
+import { openRunStore, resumeRun, startRun } from './run.ts';
 import { variantOf } from './variant.ts';
 
 /** Each call of the mock model costs this at the price below. */
@@ -155,6 +157,27 @@ agent.answer(async (input) => {
   ]);
 });
 
+test('the death of Python, which its agent outlives for a moment, is blamed on no other case', async () => {
+  const source = `import os
+from summoner.client import SummonerClient
+client = SummonerClient(name="A")
+@client.answer()
+async def echo(text):
+    return os._exit(3) if text == "crash" else text
+client.run()
+`;
+  const { store, read, run } = await setUp({ A: { 'agent.py': source } }, ['a', 'crash', 'b'], {
+    concurrency: 1,
+  });
+  expect(said(await run())).toEqual([
+    'passed',
+    expect.stringMatching(/^error A stopped before it had answered. Python exited with code 3/),
+    'passed',
+  ]);
+  expect(estimateRun(store, read(), 'A').text).toMatch(/with no model call that Conclave sees/);
+  expect(estimateRun(store, read(), 'Another').text).toMatch(/No earlier run/);
+});
+
 test('a cap stops a run before it is passed, and a resumed run pays for no case twice', async () => {
   const inputs = ['2 a', '2 b', '2 c', '2 d', '2 hunter2secret'];
   const { workspace, config, store, model, run, finish } = await setUp({ A: caller }, inputs, {
@@ -163,6 +186,10 @@ test('a cap stops a run before it is passed, and a resumed run pays for no case 
   config.secrets.set('PASSWORD', 'hunter2secret');
   const { run: capped } = await run();
   expect(capped).toMatchObject({ status: 'capped', finished: 2, error: { code: 'cap_reached' } });
+  expect(model.requests).toHaveLength(4);
+
+  // Under the same cap, a resumed run still knows that one more case would pass it.
+  expect((await finish(resumeRun({ store, config, id: capped.id }))).run.status).toBe('capped');
   expect(model.requests).toHaveLength(4);
 
   const source = join(workspace.agents, 'agent_A', 'agent.ts');

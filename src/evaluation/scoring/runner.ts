@@ -24,6 +24,8 @@ export interface RunnerOptions extends Pick<ScratchOptions, 'config' | 'inherite
   overrides?: RunOverrides;
   /** The dollars that earlier parts of the same run have spent, which count against its cap. */
   spentBefore?: number;
+  /** The results of those parts, which say what a case may cost. */
+  resultsBefore?: CaseResult[];
   /** Has a say in each model call, the judge's too. One that it refuses ends the batch as `capped`. */
   guard?: CallGuard;
   /** Hears what is being done, in a few words. */
@@ -67,7 +69,7 @@ export class CaseRunner implements AsyncDisposable {
   /** Sentences on the ways in which its cases did not run as they would in the app. */
   readonly notes = new Set<string>();
 
-  readonly #home: ScratchDeployment;
+  readonly #staging: ScratchDeployment;
   readonly #grader: Grader;
   readonly #allowance: Allowance;
   readonly #pool: DeploymentPool;
@@ -85,38 +87,39 @@ export class CaseRunner implements AsyncDisposable {
     const allowance = new Allowance(options.guard);
     allowance.spent = options.spentBefore ?? 0;
     const shared = { config, allowance, ...(inherited && { inherited }) };
-    const home = await ScratchDeployment.start(shared);
+    const staging = await ScratchDeployment.start(shared);
     let grader: Grader | undefined;
     try {
-      const { meter } = home.deployment;
+      const { meter } = staging.deployment;
       const { file, settings } = evaluation;
       grader = await Grader.open({
         config,
         file,
         meter,
         scorers: settings.scorers,
-        inherited: await home.deployment.inherited(),
+        inherited: await staging.deployment.inherited(),
       });
-      return new CaseRunner(options, shared, home, grader);
+      return new CaseRunner(options, shared, staging, grader);
     } catch (error) {
-      await Promise.all([grader?.[Symbol.asyncDispose](), home.close()]);
+      await Promise.all([grader?.[Symbol.asyncDispose](), staging.close()]);
       throw error;
     }
   }
 
   private constructor(
-    { config, evaluation, variant, overrides, onProgress, onEntries }: RunnerOptions,
+    { config, evaluation, variant, overrides, resultsBefore = [], onProgress, onEntries }: RunnerOptions,
     shared: ScratchOptions & { allowance: Allowance },
-    home: ScratchDeployment,
+    staging: ScratchDeployment,
     grader: Grader,
   ) {
     this.settings = withOverrides(evaluation.settings, overrides);
-    this.#home = home;
+    this.#staging = staging;
     this.#grader = grader;
     this.#allowance = shared.allowance;
+    for (const result of resultsBefore) this.#noteCost(result);
     const members = variant.members.map(({ name, prepare }) => ({
       agent: agentOfInstance(name),
-      ...prepare(home),
+      ...prepare(staging),
       name,
       trusted: true,
     }));
@@ -152,7 +155,7 @@ export class CaseRunner implements AsyncDisposable {
       onUntraced: () => this.#pool.learn('separate'),
       onCapped: (error) => this.#capped.emit(error),
     };
-    home.deployment.meter.refused.add((_, error) => this.#capped.emit(error));
+    staging.deployment.meter.refused.add((_, error) => this.#capped.emit(error));
     this.#pool = new DeploymentPool((signal) => CaseDeployment.start(options, signal), fresh, this.#changes);
   }
 
@@ -222,7 +225,7 @@ export class CaseRunner implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all([this.#pool.close(), this.#grader[Symbol.asyncDispose]()]).finally(() =>
-      this.#home.close(),
+      this.#staging.close(),
     );
   }
 
@@ -236,12 +239,13 @@ export class CaseRunner implements AsyncDisposable {
     }
     const { attempt, record, unmasked } = collected;
     const result = await this.#grader.grade(task.case, attempt, signal, { unmasked });
-    const cost = result.grades.reduce(
-      (sum, { judge }) => sum + (judge?.totals.cost ?? 0),
-      result.totals.cost,
-    );
-    this.#dearest = Math.max(this.#dearest ?? 0, cost);
+    this.#noteCost(result);
     return { result, record: this.#keepsNoThreads ? withoutThreads(record) : record };
+  }
+
+  #noteCost({ grades, totals }: CaseResult): void {
+    const cost = grades.reduce((sum, { judge }) => sum + (judge?.totals.cost ?? 0), totals.cost);
+    this.#dearest = Math.max(this.#dearest ?? 0, cost);
   }
 }
 

@@ -76,7 +76,8 @@ export function compareRuns(before: RunResults, after: RunResults): Comparison {
       'The runs have different numbers of repeats, so only as many as both have were compared.',
     before.run.variant.model !== after.run.variant.model &&
       `The default model went from ${before.run.variant.model ?? 'none'} to ${after.run.variant.model ?? 'none'}.`,
-    scorersBefore !== scorersAfter &&
+    cases.length > 0 &&
+      scorersBefore !== scorersAfter &&
       'The runs had different scorers, which may explain a difference. Score the earlier one again.',
     before.run.variant.hash === after.run.variant.hash && 'Both runs had the same DNA.',
     ...[before, after].map(

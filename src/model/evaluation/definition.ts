@@ -41,7 +41,7 @@ export const CaseEdit = z.discriminatedUnion('type', [
 export type CaseEdit = z.infer<typeof CaseEdit>;
 
 const Text = z.string().min(1);
-const Share = z.number().min(0).max(1);
+const Share = z.number().min(0).max(1, 'It is a share from 0 to 1, such as 0.9 for 90%');
 const common = {
   /** Shown in place of a name made from its settings. */
   name: Text.optional(),

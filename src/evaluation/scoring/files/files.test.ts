@@ -98,6 +98,13 @@ test.each([
   expect(pairs(evaluationWith(name, content).read())).toEqual(tickets);
 });
 
+test.each([
+  ['- { input: Which?, choices: [a, b], target: A }', /not shown a case's "choices"/],
+  ['- vars: { text: "file://long.txt" }', /the file is not read/],
+])('what another tool would add to the input of %s is reported', (content, note) => {
+  expect(evaluationWith('c.yaml', content).read().notes).toEqual([expect.stringMatching(note)]);
+});
+
 test('several variables are one payload, and checks that are not run are reported', () => {
   const { cases, notes } = evaluationWith(
     'c.yaml',

@@ -60,6 +60,9 @@ const CHECKS = /^(assert|__expected\d+)$/;
 const TYPED_CHECK =
   /^(not-)?(i?contains[\w-]*|equals|regex|starts-with|is-\w+|llm-rubric|grade|javascript|fn|python|similar|file)(\([\d.]+\))?(:|$)/;
 
+const CHOICES_NOTE = 'The agent is not shown a case\'s "choices". Write them into its input.';
+const FILE_NOTE = 'An input that starts with file:// is sent as that text, and the file is not read.';
+
 /** A column's name as it is matched. */
 export const plainName = (name: string): string => name.normalize().replace(/\s+/g, ' ').trim().toLowerCase();
 
@@ -95,6 +98,9 @@ function layoutOf(values: Values, columns: Columns): Layout {
 }
 
 const isListOfTurns = ({ name, value }: Cell) => plainName(name) === 'turns' && Array.isArray(value);
+
+/** Inspect's own solver would add these to the question. */
+const isChoices = ({ name, value }: Cell) => name === 'choices' && Array.isArray(value);
 
 /** Inspect may give an input as chat messages. Those that are all the user's are the turns of a conversation. */
 function userTexts(input: unknown): string[] | undefined {
@@ -155,6 +161,9 @@ export function readCases(rows: Row[], columns: Columns, file: string) {
     if (assumed) notes.add(`No column is named input, so "${assumed.name}" is taken for it.`);
     const isCheck = target?.name === '__expected' && TYPED_CHECK.test(asText(target.value));
     if (isCheck || fields.some((cell) => isGiven(cell) && CHECKS.test(cell.name))) withChecks++;
+    if (fields.some(isChoices) && !layout.input.some(isChoices)) notes.add(CHOICES_NOTE);
+    if (layout.input.some(({ value }) => typeof value === 'string' && value.startsWith('file://')))
+      notes.add(FILE_NOTE);
     for (const { name } of fields) fieldNames.add(name);
     const hasTarget = target && isGiven(target) && target.value !== null && !isCheck;
     return {

@@ -7,6 +7,7 @@ import { formatDuration, plural } from '../../../base/format.ts';
 import { isRecord, type Json } from '../../../base/json.ts';
 import { readJson } from '../../../base/node/files.ts';
 import { asText, type Case, type ScorerOf } from '../../../model/evaluation/definition.ts';
+import { patternOf } from '../../../model/evaluation/pattern.ts';
 import type { Attempt, Grade } from '../../../model/evaluation/runs.ts';
 import { formatDollars } from '../../../model/loom/figures.ts';
 import { columnOf, filledIn, foldText, isSame, jsonIn, numbersIn, quote } from './values.ts';
@@ -54,7 +55,16 @@ function equals(scorer: ScorerOf<'equals'>, { case: each, actual }: Answered): F
   );
   if (holds !== Boolean(scorer.not)) return { passed: true };
   const wanted = scorer.not ? 'anything else' : isList ? quote(expected) : quoteChoices(expected);
-  return { passed: false, reason: `Expected ${wanted}, and got ${quote(actual)}.` };
+  const hint = scorer.not || scorer.field ? '' : fieldHint(actual, expected);
+  return { passed: false, reason: `Expected ${wanted}, and got ${quote(actual)}.${hint}` };
+}
+
+/** An agent that wraps its answer in an object fails every case until the scorer names the field. */
+function fieldHint(actual: Json, expected: Json): string {
+  const whole = typeof actual === 'string' && actual.includes('{') ? jsonIn(actual) : actual;
+  const [field] =
+    Object.entries(isRecord(whole) ? whole : {}).find(([, value]) => isSame(value as Json, expected)) ?? [];
+  return field === undefined ? '' : ` To compare only its ${quote(field)}, give the scorer that field.`;
 }
 
 function contains(scorer: ScorerOf<'contains'>, { case: each, actual }: Answered): Finding {
@@ -82,17 +92,8 @@ function contains(scorer: ScorerOf<'contains'>, { case: each, actual }: Answered
 const textsIn = (value: Json): string[] =>
   typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [asText(value)];
 
-export function compilePattern(scorer: ScorerOf<'pattern'>, each: Case): RegExp {
-  try {
-    const source = asText(expectedBy(scorer, each));
-    // Unicode mode refuses escapes that other languages allow, such as `\-`, so it is on only where it is needed.
-    const needsUnicode = /\\[pPu]\{|[\u{10000}-\u{10ffff}]/u.test(source);
-    return new RegExp(source, `${scorer.ignore_case ? 'i' : ''}${needsUnicode ? 'u' : ''}`);
-  } catch (cause) {
-    if (!(cause instanceof SyntaxError)) throw cause;
-    throw new ConclaveError('bad_scorer', `${cause.message}.`, { hint: "Patterns are JavaScript's.", cause });
-  }
-}
+export const compilePattern = (scorer: ScorerOf<'pattern'>, each: Case): RegExp =>
+  patternOf(asText(expectedBy(scorer, each)), scorer.ignore_case);
 
 function pattern(scorer: ScorerOf<'pattern'>, { case: each, actual }: Answered): Finding {
   const compiled = compilePattern(scorer, each);
@@ -136,6 +137,8 @@ export async function schemaCheck({ schema: given }: ScorerOf<'schema'>, file: s
     const value =
       typeof actual === 'string' && schema.type !== 'string' ? (jsonIn(actual) ?? actual) : actual;
     const { valid, errors } = withinTime(() => validator.validate(value));
+    if (!valid && typeof value === 'string' && (schema.type === 'object' || schema.type === 'array'))
+      return { passed: false, reason: `${quote(actual)} is not a JSON ${schema.type}.` };
     // The faults run from the whole answer inward, so the last is the most exact.
     const fault = errors.findLast(({ keyword }) => keyword !== 'false') ?? errors[0];
     const place = fault?.instanceLocation.replace(/^#\/?/, '').replaceAll('/', '.');

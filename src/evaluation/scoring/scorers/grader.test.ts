@@ -41,6 +41,12 @@ test.each([
   [{ type: 'equals' }, { b: true, a: [1] }, { a: ['1.0'], b: 'TRUE' }, /^passed/],
   [{ type: 'equals' }, { a: 1, b: 2 }, { a: 1 }, /^failed/],
   [{ type: 'equals' }, ['a'], ['a', 'b'], /^failed/],
+  [
+    { type: 'equals' },
+    { queue: 'billing' },
+    'billing',
+    /^failed .*only its "queue", give the scorer that field/,
+  ],
   [{ type: 'equals' }, {}, [], /^failed/],
   [{ type: 'equals' }, '007', '7', /^failed/],
   [{ type: 'equals' }, 'x', undefined, /^error equals: The case has no "target"/],
@@ -68,7 +74,7 @@ test.each([
   [{ type: 'number' }, 1234, '1,234', /^error .*thousands or decimals/],
   [{ type: 'schema', schema }, '{"n": 1}', undefined, /^passed/],
   [{ type: 'schema', schema }, { n: 1.5 }, undefined, /^failed schema: n: .*integer/],
-  [{ type: 'schema', schema }, 'prose', undefined, /^failed/],
+  [{ type: 'schema', schema }, 'prose', undefined, /^failed schema: "prose" is not a JSON object/],
   [{ type: 'equals', optional: true }, 'x', undefined, /^error Every scorer skipped/],
 ])('%j on %j, expecting %j', async (scorer, answer, target, said) => {
   expect((await (await graderOf([scorer]))(answer, { target })).said).toMatch(said);

@@ -1,13 +1,8 @@
 import pLimit from 'p-limit';
 import { copyToLoom } from '../../../evaluation/scoring/copy-to-loom.ts';
-import {
-  estimateRun,
-  openRunStore,
-  rescoreRun,
-  resumeRun,
-  type StartedRun,
-  startRun,
-} from '../../../evaluation/scoring/run.ts';
+import { estimateRun } from '../../../evaluation/scoring/estimate.ts';
+import { rescoreRun } from '../../../evaluation/scoring/rescore.ts';
+import { openRunStore, resumeRun, type StartedRun, startRun } from '../../../evaluation/scoring/run.ts';
 import { type Variant, variantOf } from '../../../evaluation/scoring/variant.ts';
 import { isNamed } from '../../../model/asking/wire.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';

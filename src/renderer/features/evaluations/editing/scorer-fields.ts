@@ -2,6 +2,7 @@
 
 import { ConclaveError } from '../../../../base/errors.ts';
 import { Scorer } from '../../../../model/evaluation/definition.ts';
+import { patternOf } from '../../../../model/evaluation/pattern.ts';
 import { fromEditable } from '../../../../model/evaluation/views.ts';
 
 /** A scorer while it is edited. A setting that was typed in is text, and any other is as the file has it. */
@@ -143,6 +144,9 @@ export function scorerOf(fields: ScorerFields, place: number): Scorer {
   );
   const scorer = Object.fromEntries(entries);
   const { data, error } = Scorer.safeParse(scorer);
+  // A pattern with a {{column}} is whole only once a case has filled it in.
+  if (data?.type === 'pattern' && typeof data.value === 'string' && !data.value.includes('{{'))
+    patternOf(data.value);
   if (data) return data;
   const [fault] = error.issues;
   const setting = settings.find(({ key }) => key === fault?.path[0]);

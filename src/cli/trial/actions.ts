@@ -20,7 +20,7 @@ import type { Totals } from '../../model/loom/threads.ts';
 import { startStore } from '../../store/remote.ts';
 import { openConfig } from '../../workspace/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { untilInterrupted } from '../command.ts';
+import { interruption } from '../command.ts';
 import { print, progress } from '../output.ts';
 
 interface Flags {
@@ -34,17 +34,13 @@ const CONTEXT = 2;
 const MOST_SCRIPT_BYTES = 16 * 1024 * 1024;
 
 function optionsOf({ timeout, patience }: Flags, workspace: Workspace): EvaluationOptions {
-  const interrupt = new AbortController();
-  void untilInterrupted().then(() =>
-    interrupt.abort(new ConclaveError('interrupted', 'It was interrupted.')),
-  );
   return {
     config: openConfig(workspace),
     patience: {
       timeoutMs: timeout === undefined ? defaultPatience.timeoutMs : timeout * 1000,
       patienceMs: patience === undefined ? defaultPatience.patienceMs : patience * 1000,
     },
-    signal: interrupt.signal,
+    signal: interruption(),
     onProgress: progress,
   };
 }
