@@ -70,6 +70,7 @@ test("a prompt edit fixes cases of the demo's evaluation, and the comparison nam
     await expect(view.getByRole('region', { name: 'Comparison' })).toContainText(
       'Better. The score went from 60% to 88%: 7 fixed, 0 broken, 18 unchanged.',
     );
+    await expect(details.getByText('Run 1 · Triage')).toHaveCount(0);
     await view.getByRole('radio', { name: 'Fixed 7' }).click();
     await expect(matrix.getByRole('rowheader')).toHaveText([
       /discount code/,

@@ -28,7 +28,10 @@ export function estimateRun(
     answered.find(({ variant }) => variant.name === variantName) ??
     answered.find(({ spent }) => spent.turns > 0);
   if (!basis)
-    return { planned, text: `${what}. No earlier run says what that will cost; a few cases would.${capped}` };
+    return {
+      planned,
+      text: `${what}. No earlier run says what that will cost. Run a few cases first to learn it.${capped}`,
+    };
 
   const { id, variant, spent, finished, summary } = basis;
   const ms = summary.meanMs * Math.ceil(planned / concurrency);

@@ -4,7 +4,7 @@ import type { MergePlan } from '../../../model/dna/plan.ts';
 import type { EvaluationRun } from '../../../model/evaluation/runs.ts';
 import type { CaseOrigin, CaseRow, ListedEvaluation } from '../../../model/evaluation/views.ts';
 import { api } from '../../app/api.ts';
-import { showView } from '../../app/navigation.ts';
+import { select, showView, useNavigation } from '../../app/navigation.ts';
 import { useStoredValue } from '../../app/use-query.ts';
 
 export type Tab = 'results' | 'cases' | 'scorers';
@@ -42,6 +42,8 @@ const { getState, setState } = useEvaluations;
 
 export function showEvaluation(name?: string, tab: Tab = 'results', chosen = {}): void {
   setState({ name: name ?? getState().name, tab, chosen });
+  // A result that was open belongs to what was shown before.
+  if (useNavigation.getState().selection?.kind === 'result') select(undefined, 'evaluations');
   showView('evaluations');
 }
 

@@ -52,17 +52,6 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
         {result.grades.length === 0 && <p className="muted">With no answer, it scores 0.</p>}
         <Marking resultKey={resultKey} mark={result.mark} />
       </Section>
-      {trails.length > 0 && (
-        <Section title="Trail">
-          {trails.map((strand, at) => (
-            <StrandSteps
-              key={at}
-              trail={strand}
-              actionOf={(step) => (step.type === 'turn' ? showTurn(step.id) : undefined)}
-            />
-          ))}
-        </Section>
-      )}
       <Section title={threads.length > 1 ? 'Threads' : 'Thread'}>
         {threads.length === 0 && <p className="muted">No model call is recorded for it.</p>}
         {threads.map((thread) => (
@@ -77,15 +66,15 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
                 onClick={showTurn(thread.lastTurnId)}
               />
             </div>
-            <ThreadEvents thread={thread} open />
             <div className="row wrap">
               <Button small icon={GitBranch} onClick={inLoom(() => services.forkFrom(thread.startId))}>
-                Fork from here{' '}
+                Fork from here
               </Button>
               <Button small icon={PencilLine} onClick={inLoom(() => services.showPrompt(thread.lastTurnId))}>
                 Edit its prompt
               </Button>
             </div>
+            <ThreadEvents thread={thread} open />
           </div>
         ))}
         {result.gaps?.map((gap) => (
@@ -94,6 +83,17 @@ export default function ResultSections({ resultKey }: { resultKey: ResultKey }) 
           </Notice>
         ))}
       </Section>
+      {trails.length > 0 && (
+        <Section title="Trail">
+          {trails.map((strand, at) => (
+            <StrandSteps
+              key={at}
+              trail={strand}
+              actionOf={(step) => (step.type === 'turn' ? showTurn(step.id) : undefined)}
+            />
+          ))}
+        </Section>
+      )}
     </>
   );
 }

@@ -57,7 +57,8 @@ export function ScoreCard({ run }: { run: EvaluationRun }) {
             </p>
           )}
           <p className="small muted truncate">
-            {describeCost(run.spent)} · {formatDuration(summary.meanMs)} a case
+            {run.spent.turns === 0 ? 'No model call was seen' : describeCost(run.spent)} ·{' '}
+            {formatDuration(summary.meanMs)} a case
           </p>
         </>
       )}
