@@ -1,4 +1,4 @@
-import { sortTicket, ticketDesk } from '../src/evaluation/evolve/test-support.ts';
+import { sortTicket, ticketDesk } from '../src/evaluation/evolve/test-support/ticket-desk.ts';
 import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { dnaEditor } from './support/dna.ts';
 import { agentRow, conclave, expect, expectAccessible, test } from './support/index.ts';
@@ -19,9 +19,13 @@ test('a Python and a TypeScript parent are evolved into a child that beats both,
 
   await dna.view.getByRole('button', { name: 'Evolve' }).click();
   await expect(dialog.getByRole('status').first()).toContainText(/really run.*page_courier/);
-  await dialog.getByRole('checkbox', { name: /^Model/ }).uncheck();
-  await dialog.getByLabel('Most case runs').fill('120');
-  await expect(dialog.getByRole('region', { name: 'Estimate' })).toContainText(/120 case runs.*holds out 16/);
+  // Each child is a process to start, so only the two paragraphs that matter vary.
+  for (const name of [/^Model/, /^Tool/, /You sort/, /Use page_courier/])
+    await dialog.getByRole('checkbox', { name }).uncheck();
+  await dialog.getByLabel('Most case runs').fill('90');
+  // This seed holds out six cases that each parent fails, which is the fewest that can show a gain.
+  await dialog.getByLabel('Seed').fill('3');
+  await expect(dialog.getByRole('region', { name: 'Estimate' })).toContainText(/90 case runs.*holds out 12/);
   expect(model.requests).toEqual([]);
   await dialog.getByRole('button', { name: 'Evolve' }).click();
 
@@ -32,10 +36,10 @@ test('a Python and a TypeScript parent are evolved into a child that beats both,
   await view.getByRole('button', { name: 'Pause' }).click();
   await view.getByRole('button', { name: 'Resume' }).click();
   await expect(view.getByRole('status').first()).toContainText(
-    /is better than its parents. On 16 held-out cases it scored 100%/,
+    /is better than its parents. On 12 held-out cases it scored 100%/,
     { timeout: 120_000 },
   );
-  expect(model.requests.length).toBeLessThanOrEqual(120);
+  expect(model.requests.length).toBeLessThanOrEqual(90);
   await expect(view.getByRole('row', { name: /about a refund/ })).toContainText('+');
   await expectAccessible(page);
 

@@ -4,7 +4,7 @@ import { History, highest } from '../../src/evaluation/evolve/history.ts';
 import { Random } from '../../src/evaluation/evolve/random.ts';
 import { outcomeOf } from '../../src/evaluation/evolve/report.ts';
 import { Search, splitCases } from '../../src/evaluation/evolve/search.ts';
-import { plainSpace } from '../../src/evaluation/evolve/test-support.ts';
+import { plainSpace } from '../../src/evaluation/evolve/test-support/plain-space.ts';
 import { mean } from '../../src/model/evaluation/statistics.ts';
 import { benchPath } from '../support/processes.ts';
 import { CASES, casesOf, PEER_BUDGET, type Task } from './tasks.ts';
@@ -24,7 +24,7 @@ export function betterParent(task: Task, seed: number): readonly number[] {
 
 /** The budget pays for our held-out measurement too, which the others do not make. */
 export async function ourSearch(
-  task: Task,
+  task: Omit<Task, 'parents'> & { parents: (readonly number[])[] },
   seed: number,
   budget: number,
 ): Promise<Finding & { claimsGain: boolean }> {
@@ -34,7 +34,7 @@ export async function ourSearch(
   let runs = 0;
   await new Search(
     history,
-    { seed, budget: { cases: budget }, split: splitCases(CASES, 2, { cases: budget }, seed) },
+    { seed, budget: { cases: budget }, split: splitCases(CASES, parents.length, { cases: budget }, seed) },
     {
       check: async () => undefined,
       async run({ choices }, cases, onScore) {

@@ -158,7 +158,7 @@ export const tasks: Task[] = [
 ];
 
 /** One seed's cases of a task, and the evaluator that every search is given. */
-export function casesOf(task: Task, seed: number) {
+export function casesOf(task: Pick<Task, 'name' | 'kinds' | 'logOdds'>, seed: number) {
   const random = new Random(task.name, seed, 'cases');
   const cases = Array.from({ length: CASES + JUDGING_CASES }, () => ({
     kind: random.below(task.kinds),

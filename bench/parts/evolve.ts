@@ -1,3 +1,4 @@
+import { plural } from '../../src/base/format.ts';
 import { mean } from '../../src/model/evaluation/statistics.ts';
 import { betterParent, type Finding, ourSearch, randomSearch, startGepa } from '../evolve/searches.ts';
 import { casesOf, PEER_BUDGET, SEEDS, type Task, tasks } from '../evolve/tasks.ts';
@@ -64,12 +65,13 @@ export const evolve: Benchmark = async function* ({ peers, defer }) {
     }));
     const ours = await overSeeds((seed) => ourSearch(task, seed, budget));
     const random = await bestOf(SAMPLE_SIZES, (seed, each) => randomSearch(task, seed, budget, each));
-    const theirs =
-      gepa &&
-      (await bestOf(gepaSettings, (seed, settings) => gepa.search(task, seed, PEER_BUDGET, settings)));
+    const gepaWith = (most: number) =>
+      gepa && bestOf(gepaSettings, (seed, settings) => gepa.search(task, seed, most, settings));
+    const [theirs, theirsAtHalf] = [await gepaWith(PEER_BUDGET), await gepaWith(budget)];
     yield measured(`${name}: the better parent`, percent(parent), '%');
     yield measured(`${name}: runs that claim a gain`, claims(ours), '%');
     yield against(`${name}: against gepa`, ours, theirs, atLeast(1));
+    if (theirsAtHalf) yield measured(`${name}: gepa, with ${show(budget)} runs`, percent(theirsAtHalf), '%');
     yield compared(`${name}: case runs, against gepa`, [runs(ours), theirs && runs(theirs)], '', atMost(0.5));
     yield against(`${name}: against random search, with ${show(budget)} runs`, ours, random, above(1));
   }
@@ -83,11 +85,13 @@ export const evolve: Benchmark = async function* ({ peers, defer }) {
     ],
     logOdds: () => 0,
   } satisfies Task;
-  const among = await overSeeds((seed) => ourSearch(equal, seed, 200), EQUAL_SEEDS);
-  yield measured(
-    `Equal agents: runs that claim a gain, of ${show(EQUAL_SEEDS)}`,
-    claims(among),
-    '%',
-    atMost(5),
-  );
+  for (const parents of [equal.parents.slice(0, 1), equal.parents]) {
+    const among = await overSeeds((seed) => ourSearch({ ...equal, parents }, seed, 200), EQUAL_SEEDS);
+    yield measured(
+      `Equal agents, ${plural(parents.length, 'parent')}: runs that claim a gain, of ${show(EQUAL_SEEDS)}`,
+      claims(among),
+      '%',
+      atMost(5),
+    );
+  }
 };

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
-import { sortTicket, ticketDesk } from '../../src/evaluation/evolve/test-support.ts';
+import { sortTicket, ticketDesk } from '../../src/evaluation/evolve/test-support/ticket-desk.ts';
 import { startMockModel } from '../../src/main/host/loom/test-support/mock-model.ts';
 import { placeExampleEvaluation } from '../../src/workspace/example-evaluation.ts';
 import { dnaEditor } from '../support/dna.ts';

@@ -5,7 +5,7 @@ import {
   type EvolutionEstimate,
   type EvolutionReport,
   EvolutionRequest,
-  type EvolutionSummary,
+  type ListedEvolution,
 } from '../model/evolve/evolution.ts';
 
 const Evolving = z.object({ plan: MergePlan, request: EvolutionRequest });
@@ -24,7 +24,7 @@ export const evolveContract = {
   resume: oc.input(Id).output(type<void>()),
   remove: oc.input(Id).output(type<void>()),
   /** Newest first. */
-  list: oc.output(type<EvolutionSummary[]>()),
+  list: oc.output(type<ListedEvolution[]>()),
   watch: oc.input(Id).output(eventIterator(type<LiveEvolution>())),
   /** A parent or a child as a plan for the editor, over the parents as they were when it started. */
   draftOf: oc.input(Id.extend({ member: z.number().int() })).output(type<MergePlan>()),

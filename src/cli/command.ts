@@ -79,6 +79,12 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
+export function parseDollars(text: string): number {
+  const dollars = Number(text.replace(/^\$/, ''));
+  if (dollars > 0 && Number.isFinite(dollars)) return dollars;
+  throw new InvalidArgumentError('Give dollars above 0, such as 2 or 0.50.');
+}
+
 const WEEK_SECONDS = 7 * 24 * 3600;
 
 export function parseSeconds(text: string): number {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { parseCount, parseSeconds, workspaceOf } from '../command.ts';
+import { parseCount, parseDollars, parseSeconds, workspaceOf } from '../command.ts';
 import { jsonOption } from '../output.ts';
 
 const running = () => import('./running.ts');
@@ -180,12 +180,6 @@ export function addEvalCommands(program: Command): void {
     .action(async (id: number, flags, command: Command) =>
       (await stored()).remove(id, flags, workspaceOf(command)),
     );
-}
-
-function parseDollars(text: string): number {
-  const dollars = Number(text.replace(/^\$/, ''));
-  if (dollars > 0 && Number.isFinite(dollars)) return dollars;
-  throw new InvalidArgumentError('Give dollars above 0, such as 2 or 0.50.');
 }
 
 function parseShare(text: string): number {

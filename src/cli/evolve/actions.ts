@@ -6,7 +6,7 @@ import { describeIssues } from '../../base/validate.ts';
 import { mergeWith } from '../../dna/merge/merge.ts';
 import { agentNameOf } from '../../dna/read/source.ts';
 import { resultFolder } from '../../dna/write/result-folder.ts';
-import { Evolution } from '../../evaluation/evolve/evolution.ts';
+import { Evolution, listEvolutions } from '../../evaluation/evolve/evolution.ts';
 import type { Parent } from '../../evaluation/evolve/family.ts';
 import { Journal } from '../../evaluation/evolve/journal.ts';
 import { PreparedEvolution } from '../../evaluation/evolve/prepare.ts';
@@ -120,18 +120,25 @@ export function show(id: number, flags: WriteFlags, workspace: Workspace): void 
 }
 
 export function list(flags: JsonOption, workspace: Workspace): void {
-  const summaries = Journal.ids(workspace).map((id) => open(id, workspace).summary());
-  const rows = summaries.map((each) => [
-    String(each.id),
-    each.evaluation,
-    each.parents.join(', '),
-    statusWords[each.status],
-    describeSpent(each),
-    formatDate(each.startedAt),
-  ]);
+  const summaries = listEvolutions(workspace, (id) => open(id, workspace));
+  const rows = summaries.map((each) =>
+    each.status === 'unreadable'
+      ? [String(each.id), '', '', 'Cannot be read', '', '']
+      : [
+          String(each.id),
+          each.evaluation,
+          each.parents.join(', '),
+          statusWords[each.status],
+          describeSpent(each),
+          formatDate(each.startedAt),
+        ],
+  );
+  const faults = summaries.flatMap((each) => (each.status === 'unreadable' ? describeError(each.error) : []));
   print(flags, summaries, () =>
     rows.length > 0
-      ? table([['ID', 'EVALUATION', 'PARENTS', 'STATUS', 'SPENT', 'STARTED'], ...rows])
+      ? [table([['ID', 'EVALUATION', 'PARENTS', 'STATUS', 'SPENT', 'STARTED'], ...rows]), ...faults].join(
+          '\n\n',
+        )
       : 'There are none. `conclave evolve` starts one.',
   );
 }
@@ -175,7 +182,8 @@ async function runToEnd(evolution: Evolution, flags: WriteFlags, workspace: Work
     );
   });
   const again = `conclave evolutions resume ${evolution.id}${flags.output ? ` -o ${flags.output}` : ''}`;
-  progress(`This is evolution ${evolution.id}. If it is interrupted, go on with: ${again}`);
+  if (evolution.summary().status !== 'running')
+    progress(`This is evolution ${evolution.id}. If it is interrupted, go on with: ${again}`);
   await evolution.run({ signal: interrupt.signal });
   if (evolution.summary().status !== 'done')
     throw new ConclaveError('interrupted', 'It was interrupted, and all that it has learned is kept.', {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
 import { scratch } from '../../dna/test-support/agents.ts';
-import { sortTicket, ticketDesk } from '../../evaluation/evolve/test-support.ts';
+import { sortTicket, ticketDesk } from '../../evaluation/evolve/test-support/ticket-desk.ts';
 import { mockModel } from '../../main/host/loom/test-support/loom-host.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
@@ -40,7 +40,12 @@ test('a proposed prompt wins, in a search that is killed and resumed, and its ca
     '--parents',
     'Billing',
     '--dollars',
-    '0.25',
+    '1',
+    '--budget',
+    '40',
+    // This seed holds out enough parcels for a gain to show.
+    '--seed',
+    '8',
     '--propose',
     '-o',
     'child',
@@ -63,7 +68,8 @@ test('a proposed prompt wins, in a search that is killed and resumed, and its ca
   expect(questions[0]).toMatch(/Input: Parcel.*The model said: other.*Expected: shipping/s);
   // Each of the scripted model's replies reports usage that costs $0.002.
   expect(spent.dollars).toBeGreaterThanOrEqual(0.002 * model.requests.length);
-  expect(spent.dollars).toBeLessThanOrEqual(0.25);
+  expect(spent.dollars).toBeLessThanOrEqual(1);
+  expect(model.requests.length).toBeLessThanOrEqual(40);
   const [before, after] = ['agents/agent_Billing', 'child'].map((folder) =>
     readFileSync(join(root, folder, 'main.py'), 'utf8').split('"""'),
   );
@@ -75,5 +81,5 @@ test('an evolution of version 1 opens, and gives its best child without its pare
   cpSync(join(import.meta.dirname, 'fixtures/v1'), join(root, '.conclave/evolutions/1'), { recursive: true });
   const { stdout, stderr } = await conclave(root, 'evolutions', 'show', '1', '-o', 'child');
   expect(stdout, stderr).toMatch(/is better than its parents.*Wrote Child \d+ to child/s);
-  expect((await conclave(root, 'dna', 'genes', 'child', '--json')).stdout).toMatch(/refund.*parcel/);
+  expect(readFileSync(join(root, 'child/agent.ts'), 'utf8')).toMatch(/refund.*parcel/s);
 });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { InvalidArgumentError } from 'commander';
-import { parseCount, pathOrAgent, workspaceOf } from '../command.ts';
+import { parseCount, parseDollars, pathOrAgent, workspaceOf } from '../command.ts';
 import { jsonOption } from '../output.ts';
 
 const load = () => import('./actions.ts');
@@ -9,12 +9,6 @@ const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
 function parseSeed(text: string): number {
   if (/^\d{1,15}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number, such as 0 or 42.');
-}
-
-function parseDollars(text: string): number {
-  const dollars = Number(text.replace(/^\$/, ''));
-  if (dollars > 0 && Number.isFinite(dollars)) return dollars;
-  throw new InvalidArgumentError('Give an amount above 0, such as 5 or 0.50.');
 }
 
 /** Adds the options of a command that writes a child. */

@@ -35,10 +35,10 @@ function mutations(space: Space, choices: Choices): Choices[] {
   );
 }
 
-/** Untried children of `stock`: crossings of two of them, and all that differ from one in a single variable. */
-export function candidatesOf(history: History, stock: Member[], random: Random): Candidate[] {
+/** Untried children of `breeders`: crossings of two of them, and all that differ from one in a single variable. */
+export function candidatesOf(history: History, breeders: Member[], random: Random): Candidate[] {
   const { space } = history;
-  const pick = () => stock[random.below(stock.length)] as Member;
+  const pick = () => breeders[random.below(breeders.length)] as Member;
   const crossings = Array.from({ length: CROSSINGS }, (): Candidate => {
     const [a, b] = [pick(), pick()];
     const mixed = a.choices.map((own, at) =>
@@ -46,7 +46,7 @@ export function candidatesOf(history: History, stock: Member[], random: Random):
     );
     return { choices: normalized(space, mixed), from: [a.id, b.id] };
   });
-  const mutants = stock.flatMap(({ id, choices }) =>
+  const mutants = breeders.flatMap(({ id, choices }) =>
     mutations(space, choices).map((mutant) => ({ choices: mutant, from: [id] })),
   );
   const distinct = new Map([...crossings, ...mutants].map((each) => [each.choices.join(), each]));
@@ -72,13 +72,13 @@ export async function blame(
   return blamed.length > 1 ? blamed : [...choices.keys()];
 }
 
-/** Changes a candidate one variable at a time, for as long as that makes it more promising. */
+/** Changes a candidate one variable at a time, for as long as that raises the upper bound of its score. */
 export function improved(
   history: History,
   start: Candidate,
-  promise: (choices: Choices) => number,
+  upperBound: (choices: Choices) => number,
 ): Candidate {
   const untried = mutations(history.space, start.choices).filter((choices) => !history.hasTried(choices));
-  const best = highest([start.choices, ...untried], promise) as Choices;
-  return best === start.choices ? start : improved(history, { ...start, choices: best }, promise);
+  const best = highest([start.choices, ...untried], upperBound) as Choices;
+  return best === start.choices ? start : improved(history, { ...start, choices: best }, upperBound);
 }

@@ -2,7 +2,7 @@ import { setImmediate as later } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { DollarGuard } from './dollar-guard.ts';
 import { History } from './history.ts';
-import { plainSpace } from './test-support.ts';
+import { plainSpace } from './test-support/plain-space.ts';
 
 const { signal } = new AbortController();
 /** It may cost $0.20, and turns out to cost $0.10. */
@@ -37,6 +37,20 @@ test('calls that overlap wait for room, and the journal never has less than they
   expect(totals[0]).toBeCloseTo(0.2);
   expect(Math.max(...totals)).toBeLessThanOrEqual(0.75);
   expect(history).toMatchObject({ isCapped: true, spent: { dollars: expect.closeTo(0.6) } });
+});
+
+test("a request with no limit needs room for its model's longest reply", async () => {
+  const unlimited = { ...call, model: 'openai/gpt-5-mini', maxTokens: undefined };
+  await expect(guardOf(12).guard.admit(unlimited, signal)).rejects.toThrow('could pass');
+  const { guard, history } = guardOf(13);
+  await guard.admit(unlimited, signal);
+  expect(history.spent.reserved).toBeCloseTo(12.9);
+});
+
+test('a resumed search expects a call to cost as much as the dearest before the break', async () => {
+  const { guard, history } = guardOf(2);
+  await (await guard.admit(call, signal)).end({ usage: { ...used.usage, completion: 10_000 } });
+  await expect(new DollarGuard(history, 2, () => {}).admit(call, signal)).rejects.toThrow('could pass');
 });
 
 test('a model with no price is refused under a budget in dollars, and only then', async () => {

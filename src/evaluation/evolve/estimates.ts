@@ -1,11 +1,11 @@
-import { mean } from '../../model/evaluation/statistics.ts';
+import { mean, sum } from '../../model/evaluation/statistics.ts';
 import { BASE, type Choices } from '../../model/evolve/space.ts';
-import { type Member, sum } from './history.ts';
+import type { Member } from './history.ts';
 
 /** The score that a child is expected to have over all the cases, and the standard deviation of that belief. */
 export interface Estimate {
   score: number;
-  doubt: number;
+  deviation: number;
 }
 
 // These are shares of the variance of single scores, so the search works alike whatever range a scorer uses.
@@ -50,11 +50,11 @@ export function fitEstimates(members: Member[], cases: number[]): (choices: Choi
   );
   const projected = rows.map((row) => solveLower(factor, row));
 
-  let ease = cases.map(() => 0);
+  let caseOffsets = cases.map(() => 0);
   let weights: number[] = [];
   for (let round = 0; round < FITTING_ROUNDS; round++) {
     const levels = seen.map(({ runs }) =>
-      mean(runs.map(({ at, score }) => score - average - (ease[at] ?? 0))),
+      mean(runs.map(({ at, score }) => score - average - (caseOffsets[at] ?? 0))),
     );
     weights = solveLower(factor, levels);
     const residuals = cases.map((): number[] => []);
@@ -62,13 +62,13 @@ export function fitEstimates(members: Member[], cases: number[]): (choices: Choi
       const level = average + dot(projected[index] ?? [], weights);
       for (const { at, score } of runs) residuals[at]?.push(score - level);
     }
-    ease = residuals.map((each) => sum(each) / (each.length + HARDNESS_PRIOR));
+    caseOffsets = residuals.map((each) => sum(each) / (each.length + HARDNESS_PRIOR));
   }
 
   return (choices) => {
     const along = solveLower(factor, covariances(choices));
     const variance = covariance(choices, choices) - dot(along, along);
-    return { score: average + dot(along, weights), doubt: spread * Math.sqrt(Math.max(0, variance)) };
+    return { score: average + dot(along, weights), deviation: spread * Math.sqrt(Math.max(0, variance)) };
   };
 }
 

@@ -30,13 +30,16 @@ export interface AgentEvaluatorOptions extends Pick<RunnerOptions, 'config' | 'i
 
 const MOST_NOTES = 5;
 
-/** Scores parents and children with the evaluation's runner. The one that ran last stays up, since it may run again. */
+/**
+ * Scores parents and children with the evaluation's runner. In the search, the one that ran last stays up, since it may
+ * run again. In the held-out measurement they take turns, so they all do.
+ */
 export class AgentEvaluator implements Evaluator, AsyncDisposable {
   readonly propose: Evaluator['propose'];
   readonly #options: AgentEvaluatorOptions;
   /** The hash of each member's agent, by its id. */
   readonly #hashes: string[] = [];
-  #open?: { member: Member; runner: CaseRunner };
+  readonly #open = new Map<Member, CaseRunner>();
 
   constructor(options: AgentEvaluatorOptions) {
     this.#options = options;
@@ -62,6 +65,7 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
     member: Member,
     numbers: number[],
     onScore: (index: number, score: Score) => void,
+    mayRepeat: (index: number) => boolean,
   ): Promise<void> {
     const { cases, request, signal, config, history, record, evaluation } = this.#options;
     const runner = await this.#runnerFor(member);
@@ -69,9 +73,10 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
     const tasks = numbers.map((index) => ({ case: cases[index] as Case, repeat: 1 }));
     const { status, error, results } = await runner.run(tasks, {
       signal,
+      mayRepeat: (task) => mayRepeat(numberOf.get(task.case.id) as number),
       onResult(result, thread) {
         const index = numberOf.get(result.caseId) as number;
-        const isTold = request.proposer && result.outcome !== 'passed';
+        const isTold = request.proposer && !history.choice && result.outcome !== 'passed';
         onScore(index, {
           score: result.score,
           cost: costOf(result),
@@ -80,9 +85,9 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
         });
       },
     });
+    signal?.throwIfAborted();
     for (const text of new Set([...runner.notes, ...results.flatMap(({ gaps = [] }) => gaps)]))
       if (!history.notes.includes(text) && history.notes.length < MOST_NOTES) record({ type: 'noted', text });
-    signal?.throwIfAborted();
     if (!error || error.code === BUDGET_REACHED) return;
     // A child that does not start is a bad child. Nothing can be learned with a parent that does not, or past a daily cap.
     if (status === 'capped') throw ConclaveError.from(error);
@@ -97,15 +102,18 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const runner = this.#open?.runner;
-    this.#open = undefined;
-    await runner?.[Symbol.asyncDispose]();
+    const runners = [...this.#open.values()];
+    this.#open.clear();
+    await Promise.all(runners.map((runner) => runner[Symbol.asyncDispose]()));
   }
 
   async #runnerFor(member: Member): Promise<CaseRunner> {
-    if (this.#open?.member === member) return this.#open.runner;
-    await this[Symbol.asyncDispose]();
     const { config, family, history, inherited, onProgress, guard } = this.#options;
+    const open = this.#open.get(member);
+    if (open) return open;
+    const isMeasured = ({ id, isParent }: Member) =>
+      history.choice && (isParent || id === history.choice.winner);
+    if (![...this.#open.keys()].every(isMeasured)) await this[Symbol.asyncDispose]();
     const contestant = member.isParent
       ? family.parentContestant(member.id)
       : family.childContestant(member.name, planOf(history.space, member.choices));
@@ -114,7 +122,7 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
     const evaluation = { file, settings: { ...settings, cap: undefined } };
     const variant = variantOf(config, evaluation, contestant, { inPlaceOf: family.parents[0]?.name });
     const runner = await CaseRunner.open({ config, evaluation, variant, inherited, onProgress, guard });
-    this.#open = { member, runner };
+    this.#open.set(member, runner);
     return runner;
   }
 

@@ -5,16 +5,17 @@ import { readDocument } from '../../dna/read/document.ts';
 import type { MergePlan } from '../../model/dna/plan.ts';
 import type { Case } from '../../model/evaluation/definition.ts';
 import type { SearchEvent } from '../../model/evolve/events.ts';
-import type { EvolutionReport, EvolutionSummary } from '../../model/evolve/evolution.ts';
+import type { EvolutionReport, EvolutionSummary, ListedEvolution } from '../../model/evolve/evolution.ts';
 import { planOf } from '../../model/evolve/space.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import { readEvaluation } from '../scoring/files/read.ts';
+import { changed, conditionsOf, digestOf, requireSame } from './conditions.ts';
 import { DollarGuard } from './dollar-guard.ts';
 import { AgentEvaluator, type AgentEvaluatorOptions } from './evaluator.ts';
 import { Family } from './family.ts';
 import { History } from './history.ts';
-import type { Journal, Start } from './journal.ts';
-import { digestOf } from './prepare.ts';
+import { Journal, type Start } from './journal.ts';
 import { geneEffects, memberViews, outcomeOf } from './report.ts';
 import { Search } from './search.ts';
 
@@ -22,6 +23,20 @@ export interface RunOptions extends Pick<AgentEvaluatorOptions, 'inherited' | 'o
   /** Stops it once the cases that have begun have ended. `signal` stops it at once, and their runs are lost. */
   isPaused?(): boolean;
 }
+
+/** Newest first. One that cannot be read does not hide the others. */
+export function listEvolutions(workspace: Workspace, open: (id: number) => Evolution): ListedEvolution[] {
+  return Journal.ids(workspace).map((id) => {
+    try {
+      return open(id).summary();
+    } catch (error) {
+      return { id, status: 'unreadable', error: errorInfo(error) };
+    }
+  });
+}
+
+/** Charges that were taken back may leave a trace in the last binary digits. */
+const rounded = (dollars: number) => Math.abs(Number(dollars.toFixed(9)));
 
 /** A stored evolution, to look at or to run. It follows its journal, also while another process writes that. */
 export class Evolution {
@@ -83,8 +98,7 @@ export class Evolution {
       status: isFinished ? 'done' : isRunning ? 'running' : error ? 'failed' : 'paused',
       error: isRunning ? undefined : error,
       budget: request.budget,
-      // Charges that were taken back may leave a trace in the last binary digits.
-      spent: { cases: spent.cases, dollars: Math.abs(Number(spent.dollars.toFixed(9))) },
+      spent: { cases: spent.cases, dollars: rounded(spent.dollars), reserved: rounded(spent.reserved) },
       hasUnknownCost: members.some(({ scores }) => scores.values().some(({ cost }) => cost === null)),
       outcome: isFinished ? outcomeOf(this.#history) : undefined,
     };
@@ -125,17 +139,29 @@ export class Evolution {
       this.events.emit(event);
     };
     try {
+      const family = this.family();
+      const { evaluation, cases } = this.#readCases();
+      const { conditions, file } = this.#start.evaluation;
+      const requireUnchanged = () =>
+        requireSame(conditions, conditionsOf(this.#config, evaluation, family), file);
+      requireUnchanged();
       await using evaluator = new AgentEvaluator({
         ...options,
-        ...this.#readCases(),
+        evaluation,
+        cases,
         config: this.#config,
-        family: this.family(),
+        family,
         guard: new DollarGuard(history, request.budget.dollars, record),
         history,
         record,
         request,
       });
-      await new Search(history, { ...request, split }, evaluator, record).run(isPaused);
+      const search = new Search(history, { ...request, split }, evaluator, (event) => {
+        // Each member reads the scorers' files and the group anew, so an edit in mid-run would reach it.
+        if (event.type === 'began') requireUnchanged();
+        record(event);
+      });
+      await search.run(isPaused);
     } catch (error) {
       if (options.signal?.aborted) return;
       record({ type: 'failed', error: mapStrings(errorInfo(error), this.#config.secrets.mask) });
@@ -150,14 +176,7 @@ export class Evolution {
     const byId = new Map(evaluation.cases.map((each) => [each.id, each]));
     const cases = ids.map((id) => byId.get(id));
     if (digestOf(evaluation, cases) === digest) return { evaluation, cases: cases as Case[] };
-    throw new ConclaveError(
-      'evaluation_changed',
-      'Its cases or scorers have changed, so new scores would not compare with the old.',
-      {
-        where: { file },
-        hint: 'Undo that change to resume, or start a new evolution.',
-      },
-    );
+    throw changed('Its cases or scorers have changed', file);
   }
 
   #catchUp(): void {

@@ -9,7 +9,7 @@ import { normalized, planOf } from '../../model/evolve/space.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
 import { Family } from './family.ts';
-import { ticketDesk } from './test-support.ts';
+import { ticketDesk } from './test-support/ticket-desk.ts';
 
 const tracker = `from agents import Agent, function_tool
 

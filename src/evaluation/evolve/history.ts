@@ -25,14 +25,18 @@ export class History {
   readonly members: Member[];
   readonly rejections: EventOf<'rejected'>[] = [];
   /** Case runs and proposals that were begun, and the dollars that model calls cost or may have. */
-  readonly spent = { cases: 0, dollars: 0 };
-  /** The most that was set aside for one model call. */
+  readonly spent = { cases: 0, dollars: 0, reserved: 0 };
+  /** The most that one model call needed to have set aside. */
   dearestCall = 0;
+  /** The most that one model call turned out to cost. */
+  dearestReply = 0;
+  readonly outages: EventOf<'voided'>[] = [];
   readonly notes: string[] = [];
   proposals = 0;
   /** The latest event that is a step of the search, from which a resumed one goes on. */
   last?: EventOf<'bred' | 'rejected' | 'began' | 'dropped' | 'asked' | 'proposed'>;
   choice?: EventOf<'chose'>;
+  /** Whether the budget has refused a call of the present stage: the search, or the held-out measurement. */
   isCapped = false;
   isFinished = false;
   /** Why it stopped, if the latest event is a failure. */
@@ -99,15 +103,40 @@ export class History {
     this.last = event;
   }
 
-  #note(event: EventOf<'ran' | 'charged' | 'capped' | 'chose' | 'finished' | 'failed' | 'noted'>): void {
-    if (event.type === 'ran') this.member(event.member).scores.set(event.case, event);
-    else if (event.type === 'charged') {
-      this.spent.dollars += event.dollars;
-      this.dearestCall = Math.max(this.dearestCall, event.dollars);
-    } else if (event.type === 'capped') this.isCapped = true;
-    else if (event.type === 'chose') this.choice = event;
-    else if (event.type === 'noted') this.notes.push(event.text);
-    else if (event.type === 'finished') this.isFinished = true;
+  #note(event: Exclude<SearchEvent, History['last']>): void {
+    switch (event.type) {
+      case 'ran':
+        this.member(event.member).scores.set(event.case, event);
+        break;
+      case 'repeated':
+        this.spent.cases++;
+        break;
+      case 'voided':
+        for (const each of event.cases) this.member(event.member).scores.delete(each);
+        this.outages.push(event);
+        break;
+      case 'charged': {
+        const { dollars, reserved = 0 } = event;
+        this.spent.dollars += dollars;
+        this.spent.reserved += reserved;
+        this.dearestCall = Math.max(this.dearestCall, dollars);
+        this.dearestReply = Math.max(this.dearestReply, dollars - reserved);
+        break;
+      }
+      case 'capped':
+        this.isCapped = true;
+        this.dearestCall = Math.max(this.dearestCall, event.dollars ?? 0);
+        break;
+      case 'chose':
+        this.choice = event;
+        this.isCapped = false;
+        break;
+      case 'noted':
+        this.notes.push(event.text);
+        break;
+      case 'finished':
+        this.isFinished = true;
+    }
   }
 
   #addMember(member: Pick<Member, 'name' | 'isParent' | 'choices' | 'from'>): void {
@@ -115,8 +144,6 @@ export class History {
     this.#tried.add(member.choices.join());
   }
 }
-
-export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** A member's runs of these cases, in their order and not in the order that they ended. */
 export const scoresOn = ({ scores }: Member, cases: number[]): Score[] =>

@@ -24,6 +24,8 @@ const Start = z.object({
     cases: z.array(z.string()),
     /** Of those cases and the scorers. */
     digest: z.string(),
+    /** What else bears on a score, as `conditionsOf` gives it. */
+    conditions: z.record(z.string(), z.string()).default({}),
   }),
   split: z.object({ search: z.array(z.number()), heldOut: z.array(z.number()) }),
   parents: z.array(

@@ -1,24 +1,28 @@
+import { existsSync } from 'node:fs';
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import { formatCount, plural } from '../../base/format.ts';
 import { mapStrings } from '../../base/map-strings.ts';
-import { digest } from '../../dna/genome.ts';
+import { sortedByKey } from '../../dna/genome.ts';
 import { writeDocument } from '../../dna/write/document.ts';
 import type { MergePlan } from '../../model/dna/plan.ts';
+import { FEWEST_CHANGES } from '../../model/evaluation/comparison.ts';
 import { type Case, type Evaluation, inputsOf } from '../../model/evaluation/definition.ts';
+import { sum } from '../../model/evaluation/statistics.ts';
 import type { SearchEvent } from '../../model/evolve/events.ts';
 import type { EvolutionEstimate, EvolutionRequest } from '../../model/evolve/evolution.ts';
 import type { Space } from '../../model/evolve/space.ts';
 import { formatDollars } from '../../model/loom/figures.ts';
 import type { WorkspaceConfig } from '../../workspace/config.ts';
+import { runsDatabase } from '../../workspace/workspace.ts';
 import { estimateRun } from '../scoring/estimate.ts';
 import { readEvaluation } from '../scoring/files/read.ts';
 import { providerFor } from '../scoring/model-call.ts';
 import { openRunStore } from '../scoring/run.ts';
+import { foldText } from '../scoring/scorers/values.ts';
+import { conditionsOf, digestOf } from './conditions.ts';
 import { Family, type Parent } from './family.ts';
-import { sum } from './history.ts';
 import { Journal } from './journal.ts';
 import { Random } from './random.ts';
-import { FEWEST_TO_TELL } from './report.ts';
 import { FIRST_CASES, splitCases } from './search.ts';
 
 const MOST_CASES = 1000;
@@ -27,15 +31,28 @@ const MOST_VARIABLES = 300;
 
 const list = new Intl.ListFormat('en');
 
-/** Changes with anything that would make a case's score mean something else. */
-export const digestOf = ({ settings }: Evaluation, cases: (Case | undefined)[]): string =>
-  digest(JSON.stringify([settings.scorers, cases]));
+const DOLLAR_CAVEAT =
+  "Before each model call, the price of its longest possible reply is set aside. A call can still pass the budget if its input is longer than estimated, or if it sets no max_tokens and its model's limit is not known.";
 
-/** Two cases with one input would let the search see a held-out one, so only the first is used. */
-function usableCases({ cases }: Evaluation, seed: number): Case[] {
-  const distinct = [...Map.groupBy(cases, (each) => JSON.stringify(inputsOf(each))).values()].flatMap(
-    (same) => same.slice(0, 1),
-  );
+/** Equal for inputs that differ only in letter case, spacing or the order of their keys. */
+const spellInput = (input: unknown): string =>
+  JSON.stringify(input, (_, value) => {
+    if (typeof value === 'string') return foldText(value, true).replace(/\s+/g, ' ');
+    const isRecord = value?.constructor === Object;
+    return isRecord ? Object.fromEntries(sortedByKey(Object.entries(value))) : value;
+  });
+
+/**
+ * A case that repeats another, or is the start of another's conversation, would let the search see a held-out one.
+ * So it is left out.
+ */
+export function usableCases(cases: Case[], seed: number): Case[] {
+  const spelt = cases.map((each) => inputsOf(each).map(spellInput));
+  const taken = new Set(spelt.flatMap((turns) => turns.map((_, count) => turns.slice(0, count).join('\n'))));
+  const distinct = cases.filter((_, at) => {
+    const key = spelt[at]?.join('\n') ?? '';
+    return !taken.has(key) && taken.add(key);
+  });
   return distinct.length > MOST_CASES
     ? new Random(seed, 'sample').shuffled(distinct).slice(0, MOST_CASES)
     : distinct;
@@ -48,6 +65,7 @@ export class PreparedEvolution {
   readonly #request: EvolutionRequest;
   readonly #evaluation: Evaluation;
   readonly #cases: Case[];
+  readonly #family: Family;
   readonly #survey: ReturnType<Family['survey']>;
 
   /** `draft` has one source for each parent, in their order. */
@@ -61,8 +79,9 @@ export class PreparedEvolution {
     this.#parents = parents;
     this.#request = request;
     this.#evaluation = readEvaluation(config.workspace, request.evaluation);
-    this.#cases = usableCases(this.#evaluation, request.seed);
-    this.#survey = new Family(config, parents).survey(draft, request);
+    this.#cases = usableCases(this.#evaluation.cases, request.seed);
+    this.#family = new Family(config, parents);
+    this.#survey = this.#family.survey(draft, request);
   }
 
   estimate(): EvolutionEstimate {
@@ -102,6 +121,7 @@ export class PreparedEvolution {
         file,
         cases: this.#cases.map(({ id }) => id),
         digest: digestOf(this.#evaluation, this.#cases),
+        conditions: conditionsOf(this.#config, this.#evaluation, this.#family),
       },
       split: this.#split(),
       parents: this.#parents.map(({ genome, ...about }) => ({
@@ -131,6 +151,7 @@ export class PreparedEvolution {
       );
     }
     if (proposer) providerFor(this.#config, proposer);
+    conditionsOf(this.#config, this.#evaluation, this.#family);
     const isWritten = ({ kind, varies }: Space['variables'][number]) =>
       varies && (kind === 'prompt' || kind === 'description');
     if (countChildren(space, this.#parents.length) === 0 && !(proposer && space.variables.some(isWritten))) {
@@ -148,21 +169,24 @@ export class PreparedEvolution {
     const [parents, all] = [this.#parents.length, this.#evaluation.cases.length];
     const measuring = heldOut.length * (parents + 1);
     const children = countChildren(space, parents);
-    const most = Math.min(
-      budget.cases ?? Infinity,
-      proposer ? Infinity : (children + parents) * search.length + measuring,
-    );
+    const needed = proposer ? Infinity : (children + parents) * search.length + measuring;
+    const most = Math.min(budget.cases ?? Infinity, needed);
     const limits = [
-      Number.isFinite(most) && plural(most, 'case run'),
+      budget.cases && plural(budget.cases, 'case run'),
       budget.dollars && formatDollars(budget.dollars),
     ];
+    const fewer =
+      needed < (budget.cases ?? Infinity)
+        ? ` Trying every child takes only ${formatCount(needed)} runs.`
+        : '';
     const sentences = [
-      `It stops before it would pass ${limits.filter(Boolean).join(' or ')}. ${this.#cost(most)}`,
+      `It stops before it would pass ${limits.filter(Boolean).join(' or ')}.${fewer} ${this.#cost(most)}`,
+      budget.dollars !== undefined && DOLLAR_CAVEAT,
       `It searches on ${plural(search.length, 'case')}, and holds out ${heldOut.length} to measure the best child once, which takes ${plural(measuring, 'run')}.`,
-      heldOut.length < FEWEST_TO_TELL &&
-        `With fewer than ${FEWEST_TO_TELL} held out, no gain can be shown. Add cases, or raise the budget.`,
+      heldOut.length < FEWEST_CHANGES &&
+        `With fewer than ${FEWEST_CHANGES} held out, no gain can be shown. Add cases, or raise the budget.`,
       this.#cases.length < all &&
-        `${formatCount(this.#cases.length)} of the ${formatCount(all)} cases are used: none whose input repeats, and at most ${formatCount(MOST_CASES)}.`,
+        `${formatCount(this.#cases.length)} of the ${formatCount(all)} cases are used: none that repeats or begins another, and at most ${formatCount(MOST_CASES)}.`,
       children > 0 &&
         `${children > 1e6 ? 'Over a million children are' : `Up to ${plural(children, 'child is', 'children are')}`} possible. Each is first tried on ${plural(Math.min(FIRST_CASES, search.length), 'case')}.`,
       proposer &&
@@ -174,17 +198,23 @@ export class PreparedEvolution {
   }
 
   #cost(runs: number): string {
+    const unknown = 'No earlier run of this evaluation says what a case costs.';
+    if (!existsSync(runsDatabase(this.#config.workspace))) return unknown;
     const store = openRunStore(this.#config.workspace);
     try {
       const estimates = this.#parents.map(({ name }) =>
         estimateRun(store, this.#evaluation, name, { repeat: 1 }),
       );
       const each = Math.max(...estimates.map(({ dollars, planned }) => (dollars ?? Number.NaN) / planned));
-      if (Number.isNaN(each)) return 'No earlier run of this evaluation says what a case costs.';
-      if (each === 0) return 'Earlier runs of this evaluation cost nothing.';
+      if (Number.isNaN(each)) return unknown;
+      if (estimates.some(({ basis }) => basis?.isScripted))
+        return 'A scripted model answered in an earlier run, so that does not say what a real one costs.';
+      const whose = list.format(new Set(estimates.flatMap(({ basis }) => basis?.variant ?? [])));
+      const proposals = this.#request.proposer ? ' Proposals cost extra.' : '';
+      if (each === 0) return `An earlier run of ${whose} cost nothing.${proposals}`;
       const { dollars = Infinity } = this.#request.budget;
       const affordable = Math.min(runs, Math.floor(dollars / each));
-      return `At the ${formatDollars(each)} that a case cost in an earlier run, that is about ${formatDollars(affordable * each)} for ${plural(affordable, 'run')}. Another model will cost otherwise.`;
+      return `At the ${formatDollars(each)} that a case cost in an earlier run of ${whose}, that is about ${formatDollars(affordable * each)} for ${plural(affordable, 'run')}. Another model will cost otherwise.${proposals}`;
     } finally {
       store.close();
     }

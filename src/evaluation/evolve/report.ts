@@ -1,14 +1,13 @@
 import { plural } from '../../base/format.ts';
+import { FEWEST_CHANGES } from '../../model/evaluation/comparison.ts';
 import { mean, pairedTest } from '../../model/evaluation/statistics.ts';
 import { formatPoints, formatScore } from '../../model/evaluation/wording.ts';
 import type { GeneEffect, HeldOutScore, MemberView, Outcome } from '../../model/evolve/evolution.ts';
 import { BASE, baseOf, describeChanges, UNUSED } from '../../model/evolve/space.ts';
+import { formatDollars } from '../../model/loom/figures.ts';
 import { keptMembers } from './breed.ts';
 import { fitEstimates } from './estimates.ts';
 import { costOn, type History, type Member, scoresOn } from './history.ts';
-
-/** With fewer held-out cases than this, even a child that fixes them all could have been lucky. */
-export const FEWEST_TO_TELL = 6;
 
 /** The verdict of a finished search. It rests on the held-out cases alone, which had no part in choosing the winner. */
 export function outcomeOf(history: History): Outcome {
@@ -21,8 +20,13 @@ export function outcomeOf(history: History): Outcome {
     cases: 0,
     parents: [],
   });
+  const reserve =
+    history.dearestCall > history.dearestReply
+      ? ` One model call needed ${formatDollars(history.dearestCall)} set aside for its longest reply, which max_tokens would lower.`
+      : '';
   if (winner === null) {
-    if (choice?.reason === 'budget') return unmeasured('The budget ran out before a child could be tried.');
+    if (choice?.reason === 'budget')
+      return unmeasured(`The budget ran out before a child could be tried.${reserve}`);
     return unmeasured(`No child could be tried. ${rejections[0]?.reason ?? 'No gene can vary.'}`);
   }
   const best = history.member(winner);
@@ -31,7 +35,7 @@ export function outcomeOf(history: History): Outcome {
   );
   if (cases.length === 0)
     return unmeasured(
-      `${best.name} did best in the search, but the budget left no room to measure it on held-out cases.`,
+      `${best.name} did best in the search, but the budget left no room to measure it on held-out cases.${reserve}`,
     );
 
   const scoreOf = (member: Member, each: number) => member.scores.get(each)?.score ?? 0;
@@ -47,22 +51,34 @@ export function outcomeOf(history: History): Outcome {
       gain: pairedTest(cases.map((each) => scoreOf(best, each) - scoreOf(parent, each))),
     }))
     .sort((a, b) => b.score - a.score);
-  const isBetter = parents.every(({ gain }) => gain.significant && gain.difference > 0);
+  /** Errors may be an outage's and no fault of the agent, so a lead must also hold where the other side had none. */
+  function leads(one: Member, other: Member, despiteErrors = false): boolean {
+    const answered = cases.filter((each) => other.scores.get(each)?.error === undefined);
+    return (despiteErrors ? [cases] : [cases, answered]).every((some) => {
+      const { significant, difference } = pairedTest(
+        some.map((each) => scoreOf(one, each) - scoreOf(other, each)),
+      );
+      return significant && difference > 0;
+    });
+  }
+  const isBetter = history.parents.every((parent) => leads(best, parent));
+  const restsOnErrors = history.parents.every((parent) => leads(best, parent, true));
+  const ahead = history.parents.find((parent) => leads(parent, best));
 
-  const ahead = parents.find(({ gain }) => gain.significant && gain.difference < 0);
   const against = parents.map(
     ({ name, score, gain: { difference, interval } }) =>
       `${name} ${formatScore(score)} (${formatPoints(difference)} points, 95% interval ${interval.map(formatPoints).join(' to ')})`,
   );
   const kin = parents.length > 1 ? 'its parents' : 'its parent';
+  let headline = `${best.name} is no better than ${kin}, as far as the held-out cases can tell.`;
+  if (isBetter) headline = `${best.name} is better than ${kin}.`;
+  else if (ahead) headline = `${best.name} is worse than ${ahead.name}.`;
+  else if (restsOnErrors)
+    headline = `${best.name} scored above ${kin}, but that rests on a parent's errors, so it is not shown to be better.`;
   const sentences = [
-    isBetter
-      ? `${best.name} is better than ${kin}.`
-      : ahead
-        ? `${best.name} is worse than ${ahead.name}.`
-        : `${best.name} is no better than ${kin}, as far as the held-out cases can tell.`,
+    headline,
     `On ${plural(cases.length, 'held-out case')} it scored ${formatScore(child.score)}, against ${against.join(' and ')}.`,
-    cases.length < FEWEST_TO_TELL && `It takes at least ${FEWEST_TO_TELL} to show a gain.`,
+    cases.length < FEWEST_CHANGES && `It takes at least ${FEWEST_CHANGES} to show a gain.`,
     ...[child, ...parents].map(
       ({ name, errors }) => errors > 0 && `${name} had ${plural(errors, 'error')}, scored as 0.`,
     ),
@@ -111,7 +127,7 @@ export function memberViews(history: History, cases: number[], isRunning: boolea
 function originsOf({ space, members, parents }: History, { choices, from }: Member): number[] {
   const donors = choices.flatMap((choice, at) => {
     const isInherited = from.some((id) => members[id]?.choices[at] === choice);
-    const isLeftOut = choice === UNUSED || space.variables[at]?.options[choice]?.label === 'out';
+    const isLeftOut = choice === UNUSED || space.variables[at]?.options[choice]?.isOut;
     return isInherited || isLeftOut
       ? []
       : (parents.find((parent) => parent.choices[at] === choice)?.id ?? []);
@@ -145,7 +161,7 @@ export function geneEffects({ members, space }: History, cases: number[]): GeneE
   const effects = space.variables.flatMap(({ label: gene, options }, at) => {
     const holders = options.map((_, option) => members.filter(({ choices }) => choices[at] === option));
     // A gene that is in or out is measured against being out, and any other against the first parent's.
-    const out = options.findIndex(({ label }) => label === 'out');
+    const out = options.findIndex(({ isOut }) => isOut);
     const usual = holders[out]?.length ? out : holders.findIndex(({ length }) => length > 0);
     // Only members with the same code are compared, or a gene would get the credit for the code that it came with.
     const groupOf = ({ choices }: Member) => at !== BASE && choices[BASE];
@@ -156,7 +172,7 @@ export function geneEffects({ members, space }: History, cases: number[]): GeneE
       if (scores.length === 0) return [];
       const { difference: score, significant } = pairedTest(scores);
       const cost = mean(changes('cost'));
-      const against = options[usual]?.label ?? '';
+      const against = usual === out ? undefined : options[usual]?.label;
       return [
         {
           gene,

@@ -3,7 +3,7 @@ import { History } from './history.ts';
 import { Random } from './random.ts';
 import { geneEffects, outcomeOf } from './report.ts';
 import { Search, splitCases } from './search.ts';
-import { plainSpace } from './test-support.ts';
+import { plainSpace } from './test-support/plain-space.ts';
 
 const CASES = 45;
 /** Each of the first three genes mends a third of the cases. One parent has the first, and the other the second. */
@@ -99,15 +99,16 @@ test('a search that is paused at every step does just what an unbroken one does,
   expect((await finish({ budget, seed: 2 })).events).not.toEqual(events);
 });
 
-test('wherever a crash cuts its journal, it finishes within the budget, counting the runs that were lost', async () => {
+test('wherever a crash cuts its journal, it finishes within the budget, counting the runs that were lost, and still has a verdict', async () => {
   const budget = { cases: 40 };
-  const { events } = await finish({ budget });
+  const { events, outcome: whole } = await finish({ budget });
+  expect(whole.cases).toBe(5);
   for (let cut = 1; cut < events.length; cut++) {
     const before = events.slice(0, cut);
     const begun = before.flatMap((event) => (event.type === 'began' ? event.cases : [])).length;
-    const { runs, history } = await finish({ budget, events: before });
+    const { runs, outcome } = await finish({ budget, events: before });
     expect(begun + runs.length).toBeLessThanOrEqual(40);
-    expect(history.isFinished).toBe(true);
+    expect(outcome.cases).toBeGreaterThanOrEqual(whole.cases - 4);
   }
 });
 
@@ -154,6 +155,61 @@ test('a proposal is made from failing search cases alone, counts as a case run, 
   expect(history.space.variables[3].options.map(({ text }) => text)).toEqual([undefined, 'A better prompt.']);
   expect(split.search.map((each) => `case ${each}`)).toEqual(expect.arrayContaining(read.flat()));
   expect(history.spent.cases).toBe(runs.length + read.length);
+});
+
+test('the members take turns on the held-out cases, and it can be paused between any two', async () => {
+  const { search, history, events } = setUp();
+  await search.run(
+    () => Boolean(history.choice) && history.last.type === 'began' && events.at(-1).type === 'ran',
+  );
+  expect(history.isFinished).toBe(false);
+  await search.run();
+  const turns = events.slice(events.indexOf(history.choice)).filter(({ type }) => type === 'began');
+  const round = [0, 1, history.choice.winner];
+  expect(turns.map(({ member }) => member)).toEqual([round, round, round, round].flat());
+});
+
+test("an outage in the held-out measurement stops it, and a parent's errors are never a gain", async () => {
+  const budget = { dollars: 1 };
+  const { heldOut } = splitCases(CASES, 2, budget, 1);
+  const failing = (isDown) => async (member, cases, onScore) => {
+    for (const index of cases) {
+      const isError = isDown && member.isParent && heldOut.includes(index);
+      onScore(index, { score: Number(!isError), cost: 0, error: isError ? 'Rate limit.' : undefined });
+    }
+  };
+  const given = { budget, options: [2, 2, 1] };
+  const { search, events } = setUp({ ...given, run: failing(true) });
+  await expect(search.run()).rejects.toThrow(
+    'A had no error in the search, and now had 4 in a row. Rate limit.',
+  );
+  const mended = await finish({ ...given, events: [...events], run: failing(false) });
+  expect(mended.outcome).toMatchObject({ cases: 15, parents: [{ errors: 0 }, { errors: 0 }] });
+
+  const lasting = setUp({ ...given, events, run: failing(true) });
+  for (let tries = 0; tries < 8; tries++) await Promise.allSettled([lasting.search.run()]);
+  expect(outcomeOf(lasting.history)).toMatchObject({
+    verdict: 'no_better',
+    text: expect.stringContaining("rests on a parent's errors"),
+  });
+});
+
+test('a second attempt at a case is charged, or refused where the budget has no room', async () => {
+  let [attempts, refusals] = [0, 0];
+  const { history, outcome } = await finish({
+    budget: { cases: 61 },
+    async run(_member, cases, onScore, mayRepeat) {
+      for (const index of cases) {
+        attempts++;
+        if (mayRepeat(index)) attempts++;
+        else refusals++;
+        onScore(index, { score: 1, cost: 0 });
+      }
+    },
+  });
+  expect([attempts, history.spent.cases]).toEqual([expect.toSatisfy((count) => count <= 61), attempts]);
+  expect(refusals).toBeGreaterThan(0);
+  expect(outcome.cases).toBeGreaterThan(0);
 });
 
 test('parents that answer nothing stop it before a child is tried', async () => {

@@ -23,21 +23,31 @@ export interface SearchSettings {
 export interface Evaluator {
   /** Says why a child must not be run, if it must not. */
   check(choices: Choices): Promise<string | undefined>;
-  /** Reports each case as it ends. It leaves out those that the budget in dollars cut short. */
-  run(member: Member, cases: number[], onScore: (index: number, score: Score) => void): Promise<void>;
+  /**
+   * Reports each case as it ends. It leaves out only those that the budget in dollars cut short. It asks `mayRepeat`
+   * before it runs a case a second time.
+   */
+  run(
+    member: Member,
+    cases: number[],
+    onScore: (index: number, score: Score) => void,
+    mayRepeat: (index: number) => boolean,
+  ): Promise<void>;
   /** Asks a model for a better text for a prompt or a description. */
   propose?(member: Member, variable: number, failures: string[]): Promise<string | undefined>;
 }
 
 /** A child is first tried on this many cases. */
 export const FIRST_CASES = 4;
+/** In the held-out measurement, each member runs this many cases in its turn. */
+const ROUND_CASES = 4;
 export const MOST_CHILDREN = 200;
 const MOST_REJECTIONS = 200;
 /** The held-out measurement takes a third of the cases, unless that would take more than this share of the budget. */
 const HELD_OUT_SHARE = 0.4;
 /** The last part of the budget goes to telling the best children apart. */
 const FINAL_SHARE = 0.15;
-/** How many standard deviations of doubt count in a child's favour. */
+/** How many standard deviations above its predicted score a child's upper bound lies. */
 const OPTIMISM = 2;
 /** The room that is left for cases that cost more than those so far. */
 const COST_MARGIN = 1.5;
@@ -110,28 +120,30 @@ export class Search {
     if (unproven) return this.#try(unproven, Math.min(FIRST_CASES, room.cases));
     requireAnswers(members, search);
 
-    const promise = (choices: Choices) => {
-      const { score, doubt } = estimate(choices);
-      return score + OPTIMISM * doubt;
+    const upperBound = (choices: Choices) => {
+      const { score, deviation } = estimate(choices);
+      return score + OPTIMISM * deviation;
     };
     const score = ({ choices }: Member) => estimate(choices).score;
     const bar = Math.max(...members.filter(({ isDropped }) => !isDropped).map(score));
     const latest = last?.type === 'began' ? this.#history.member(last.member) : undefined;
-    // It is hopeless when it trails the best by more than is in doubt.
-    if (latest && !latest.isParent && score(latest) + estimate(latest.choices).doubt < bar)
+    // A child is dropped when its predicted score is more than one standard deviation below the best.
+    if (latest && !latest.isParent && score(latest) + estimate(latest.choices).deviation < bar)
       return this.#record({ type: 'dropped', member: latest.id });
 
     const isFull = children.length >= MOST_CHILDREN || rejections.length >= MOST_REJECTIONS;
     const open = members.filter(({ isDropped, scores }) => !isDropped && scores.size < search.length);
-    const contender = highest(open, ({ choices }) => promise(choices));
+    const contender = highest(open, ({ choices }) => upperBound(choices));
     const isFinal = room.share < FINAL_SHARE || room.cases < FIRST_CASES;
     if (!isFull && (!isFinal || !contender || children.length === 0)) {
       const kept = keptMembers(members, search, score);
       if (await this.#propose(kept, room.cases)) return;
-      const candidate = this.#candidate(kept, promise);
+      const candidate = this.#candidate(kept, upperBound);
       if (
         candidate &&
-        (children.length === 0 || !contender || promise(candidate.choices) >= promise(contender.choices))
+        (children.length === 0 ||
+          !contender ||
+          upperBound(candidate.choices) >= upperBound(contender.choices))
       )
         return this.#breed(candidate);
     }
@@ -178,18 +190,29 @@ export class Search {
 
   #runCases(member: Member, cases: number[]): Promise<void> {
     this.#record({ type: 'began', member: member.id, cases });
-    return this.#evaluator.run(member, cases, (index, score) =>
-      this.#record({ type: 'ran', member: member.id, case: index, ...score }),
+    return this.#evaluator.run(
+      member,
+      cases,
+      (index, score) => this.#record({ type: 'ran', member: member.id, case: index, ...score }),
+      (index) => {
+        const hasRoom = (this.#history.choice ? this.#casesLeft() : this.#room().cases) >= 1;
+        if (hasRoom) this.#record({ type: 'repeated', member: member.id, case: index });
+        return hasRoom;
+      },
     );
   }
 
-  #candidate(kept: Member[], promise: (choices: Choices) => number): Candidate | undefined {
+  #casesLeft(): number {
+    return (this.#settings.budget.cases ?? Infinity) - this.#history.spent.cases;
+  }
+
+  #candidate(kept: Member[], upperBound: (choices: Choices) => number): Candidate | undefined {
     const history = this.#history;
     const random = new Random(this.#settings.seed, history.members.length, history.rejections.length);
     const near = candidatesOf(history, [...new Set([...kept, ...history.parents])], random);
     const candidates = near.length > 0 ? near : candidatesOf(history, history.members, random);
-    const best = highest(candidates, ({ choices }) => promise(choices));
-    return best && improved(history, best, promise);
+    const best = highest(candidates, ({ choices }) => upperBound(choices));
+    return best && improved(history, best, upperBound);
   }
 
   async #breed({ choices, from }: Candidate): Promise<void> {
@@ -259,21 +282,42 @@ export class Search {
     this.#record({ type: 'chose', winner: winner?.id ?? null, cases, reason });
   }
 
-  /** A run that a crash cut short has used up its share, so the cases that all can still have are measured. */
+  /**
+   * Gives one member a few held-out cases. The members take turns, so that a slow provider meets them all alike, and
+   * a stop loses little. Lost runs have used up their share, so only the cases that all can still have are measured.
+   */
   async #measure(): Promise<void> {
-    const { choice, parents, spent, members } = this.#history;
+    const { choice, parents, members, isCapped } = this.#history;
+    const planned = choice?.cases ?? [];
     const measured = [...parents, ...members.filter(({ id }) => id === choice?.winner)];
-    const lacks = (each: number) => measured.filter(({ scores }) => !scores.has(each)).length;
-    let room = (this.#settings.budget.cases ?? Infinity) - spent.cases;
-    const cases = (choice?.cases ?? []).filter((each) => {
-      room -= lacks(each);
-      return room >= 0;
+    const lacking = (each: number) => measured.filter(({ scores }) => !scores.has(each));
+    let room = this.#casesLeft();
+    const open = planned.filter((each) => {
+      room -= lacking(each).length;
+      return room >= 0 && lacking(each).length > 0;
     });
-    for (const member of measured) {
-      const left = cases.filter((each) => !member.scores.has(each));
-      if (left.length > 0) await this.#runCases(member, left);
-    }
-    this.#record({ type: 'finished' });
+    const [first] = open;
+    if (first === undefined || isCapped) return this.#record({ type: 'finished' });
+
+    const roundOf = (each: number) => Math.floor(planned.indexOf(each) / ROUND_CASES);
+    const member = lacking(first)[0] as Member;
+    const cases = open.filter((each) => roundOf(each) === roundOf(first) && !member.scores.has(each));
+    await this.#runCases(member, cases);
+    this.#requireNoOutage(member, cases);
+  }
+
+  /** The measurement is made only once, so it waits out what looks like an outage. Errors that come again stand. */
+  #requireNoOutage(member: Member, cases: number[]): void {
+    const errorOf = (each: number) => member.scores.get(each)?.error;
+    const isNew = (each: number) =>
+      !this.#history.outages.some((outage) => outage.member === member.id && outage.cases.includes(each));
+    const wasReliable = !this.#settings.split.search.some(errorOf);
+    if (!wasReliable || cases.length < 2 || !cases.every((each) => errorOf(each) && isNew(each))) return;
+    const message = `${member.name} had no error in the search, and now had ${cases.length} in a row. ${errorOf(cases[0] as number)}`;
+    this.#record({ type: 'voided', member: member.id, cases });
+    throw new ConclaveError('outage', message, {
+      hint: 'Its provider may be down or at a limit. These scores are not kept, so resume once it answers again.',
+    });
   }
 }
 

@@ -80,7 +80,7 @@ function prompts(role: Role): Found[] {
           kind: 'paragraph',
           label: `Paragraph ${versions.length > 1 ? at + 1 : brief(versions[0] ?? '')}`,
           varies: true,
-          options: [{ label: 'out', changes }, ...named],
+          options: [{ label: 'out', isOut: true, changes }, ...named],
         },
         own: taken.map((option, base) => (found[base] ? option : UNUSED)),
         within: id,
@@ -179,7 +179,11 @@ function tools(role: Role, grafts: GraftOption[]): Found[] {
         );
         return graft ? [{ type: 'graft', gene: graft.tool, onto: agent.key, value: true }] : null;
       });
-    const options = [true, false].map((isIn) => ({ label: isIn ? 'in' : 'out', changes: changes(isIn) }));
+    const options = [true, false].map((isIn) => ({
+      label: isIn ? 'in' : 'out',
+      isOut: !isIn,
+      changes: changes(isIn),
+    }));
     if (!role.some((_, base) => options.every((option) => option.changes[base]))) return [];
 
     const described = found.map((gene) => (isWritable(gene) && !gene.graftedFrom ? gene : undefined));
@@ -213,6 +217,7 @@ function hooks(previews: MergePreview[]): Found[] {
     const found = all.map((own) => own.find(({ key }) => key === id));
     const options = [false, true].map((value) => ({
       label: value ? 'out' : 'in',
+      isOut: value,
       changes: found.map((gene): PlanChange[] | null => (gene ? [{ type: 'drop', gene: id, value }] : null)),
     }));
     return {

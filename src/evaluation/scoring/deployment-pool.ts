@@ -46,9 +46,14 @@ export class DeploymentPool {
 
   /**
    * Calls `onAnswered` once another case may begin. Gives undefined, and does not call it, when the attempt met a
-   * fault that may have been another case's.
+   * fault that may have been another case's and `mayRepeat` allows a second.
    */
-  async attempt(task: Task, signal: AbortSignal, onAnswered: () => void): Promise<Collected | undefined> {
+  async attempt(
+    task: Task,
+    signal: AbortSignal,
+    onAnswered: () => void,
+    mayRepeat: () => boolean,
+  ): Promise<Collected | undefined> {
     const isShared = () => this.#sharing === 'shared' && !this.#isFresh;
     const isFree = ({ users, isSingleUse, deployment }: Member) =>
       !isSingleUse && !deployment?.isUnusable && (users === 0 || isShared());
@@ -61,7 +66,7 @@ export class DeploymentPool {
         isAnswered = isShared() && !mayBeOthersFault;
         if (isAnswered) onAnswered();
         const own = await collect();
-        return mayBeOthersFault ? undefined : own;
+        return mayBeOthersFault && mayRepeat() ? undefined : own;
       },
     );
     this.learn('shared');

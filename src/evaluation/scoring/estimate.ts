@@ -51,6 +51,7 @@ export function estimateRun(
     planned,
     dollars,
     ms,
+    basis: { variant: variant.name, isScripted },
     text: `${what}, ${price}${time}, going by run ${id}${whose}.${caveat}${capped}`,
   };
 }

@@ -13,6 +13,7 @@ import { editSettings } from './files/edit.ts';
 import { readEvaluation } from './files/read.ts';
 import { rescoreRun } from './rescore.ts';
 import { openRunStore, resumeRun, startRun } from './run.ts';
+import { CaseRunner } from './runner.ts';
 import { variantOf } from './variant.ts';
 
 /** Each call of the mock model costs this at the price below. */
@@ -126,6 +127,26 @@ test('cases that run at once each keep their own turns, cost, messages and trail
     code: 'cap_reached',
   });
   expect(store.get(id)).toMatchObject({ spent: { turns: 11 }, summary: again.summary });
+});
+
+test('a case is not run again after a crash if the caller refuses, and its first attempt stands', async () => {
+  const agent = agentWith("agent.answer((input) => (input === 'crash' ? process.exit(7) : input));");
+  const { config, read } = await setUp({ A: agent }, ['fine', 'crash'], { concurrency: 1 });
+  const evaluation = read();
+  await using runner = await CaseRunner.open({ config, evaluation, variant: variantOf(config, evaluation) });
+  const asked = [];
+  const { results } = await runner.run(
+    evaluation.cases.map((each) => ({ case: each, repeat: 1 })),
+    {
+      mayRepeat(task) {
+        asked.push(task.case.input);
+        return false;
+      },
+    },
+  );
+  expect(asked).toEqual(['crash']);
+  expect(results.map(({ outcome }) => outcome).sort()).toEqual(['error', 'passed']);
+  expect([...runner.notes]).toEqual([]);
 });
 
 test('a throw, a timeout and a crash are errors, and the crash is blamed on no other case', async () => {

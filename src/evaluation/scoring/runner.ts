@@ -39,6 +39,8 @@ export interface BatchOptions {
   /** The most dollars that the runner may have spent in all. It defaults to the evaluation's cap. */
   cap?: number;
   onResult?(result: CaseResult, record: CaseRecord): void;
+  /** Asked before a case is run again after a crash or a hang. If it refuses, the first attempt stands. */
+  mayRepeat?(task: Task): boolean;
 }
 
 /** A task that was cut off, by a cap or a cancel, has no result. */
@@ -169,7 +171,10 @@ export class CaseRunner implements AsyncDisposable {
   }
 
   /** Runs the tasks in order, several at once. Let one batch end before the next begins. It never rejects. */
-  async run(tasks: Task[], { signal, cap = this.settings.cap, onResult }: BatchOptions = {}): Promise<Batch> {
+  async run(
+    tasks: Task[],
+    { signal, cap = this.settings.cap, onResult, mayRepeat = () => true }: BatchOptions = {},
+  ): Promise<Batch> {
     const { concurrency = DEFAULT_CONCURRENCY, scorers } = this.settings;
     // Answers that a slow scorer has yet to grade are lost with a cancel, so few may wait for one.
     const hasSlowScorer = scorers.some(({ type }) => type === 'rubric' || type === 'function');
@@ -203,7 +208,7 @@ export class CaseRunner implements AsyncDisposable {
         answering--;
         this.#changes.emit();
       };
-      const work: Promise<void> = this.#runTask(task, stopping.signal, onAnswered)
+      const work: Promise<void> = this.#runTask(task, stopping.signal, onAnswered, () => mayRepeat(task))
         .then(({ result, record }) => {
           onResult?.(result, record);
           batch.results.push(result);
@@ -229,8 +234,8 @@ export class CaseRunner implements AsyncDisposable {
     );
   }
 
-  async #runTask(task: Task, signal: AbortSignal, onAnswered: () => void) {
-    let collected = await this.#pool.attempt(task, signal, onAnswered);
+  async #runTask(task: Task, signal: AbortSignal, onAnswered: () => void, mayRepeat: () => boolean) {
+    let collected = await this.#pool.attempt(task, signal, onAnswered, mayRepeat);
     if (!collected) {
       this.notes.add(
         'An agent crashed or hung, so the cases that it had in hand were each run again, alone.',

@@ -20,6 +20,8 @@ export interface Variant {
   folder?: string;
   /** In the order in which they start. Each runs under its `name`. */
   members: Contestant[];
+  /** The folders of the members that are not scored. */
+  others?: string[];
   /** The member that gets the inputs. */
   asked: string;
   /** Whether the members all start at once. */
@@ -50,12 +52,15 @@ export function variantOf(
   const member =
     folder && !inPlaceOf && listed.includes(own.name) && isListed(config, folder) ? own.name : undefined;
   const runsAs = member ?? (folder && !group ? own.name : replaced);
+  const others: string[] = [];
   const members = names.map((name): Contestant => {
     if (name === (member ?? replaced)) return { ...own, name: runsAs };
-    return contestantAt(folderOf(config, name).path, name);
+    const { path } = folderOf(config, name);
+    others.push(path);
+    return contestantAt(path, name);
   });
   const asked = member ?? (replaced === usual ? runsAs : usual);
-  return { name: own.name, folder: folder?.path, members, asked, together: group?.together };
+  return { name: own.name, folder: folder?.path, members, others, asked, together: group?.together };
 }
 
 const isListed = ({ workspace }: WorkspaceConfig, { path }: AgentFolder) =>

@@ -33,7 +33,7 @@ export interface Comparison {
 }
 
 /** With fewer changes, even those that all go one way happen by chance too often. */
-const FEWEST_CHANGES = Math.ceil(Math.log2(2 / SIGNIFICANCE));
+export const FEWEST_CHANGES = Math.ceil(Math.log2(2 / SIGNIFICANCE));
 
 const allPassed = (results: CaseResult[]) => results.every(({ outcome }) => outcome === 'passed');
 

@@ -141,6 +141,8 @@ export interface RunEstimate {
   /** Missing when no earlier run says. */
   dollars?: number;
   ms?: number;
+  /** The run that it goes by: whose it was, and whether a scripted model answered there. */
+  basis?: { variant: string; isScripted: boolean };
   /** All of this in words, with what it rests on. */
   text: string;
 }

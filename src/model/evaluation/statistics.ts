@@ -55,7 +55,7 @@ export interface PairedTest {
   changed: number;
 }
 
-const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 export const mean = (values: readonly number[]): number => (values.length ? sum(values) / values.length : 0);
 
 /**

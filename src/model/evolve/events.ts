@@ -38,13 +38,20 @@ export const SearchEvent = z.discriminatedUnion('type', [
   event('rejected', { choices: Choices, reason: z.string(), blamed: z.array(z.number()) }),
   event('began', { member, cases: z.array(z.number()) }),
   event('ran', { member, case: z.number(), ...Score.shape }),
+  /** A case is begun a second time, since its agent crashed or hung with other cases in hand. */
+  event('repeated', { member, case: z.number() }),
+  /** The scores of these held-out cases are taken back, since they look like an outage. */
+  event('voided', { member, cases: z.array(z.number()) }),
   event('dropped', { member }),
   event('asked', { member, variable: z.number() }),
   event('proposed', { member, variable: z.number(), text: z.string() }),
-  /** The most that a model call may cost, as it begins; and what corrects that to its cost, as it ends. */
-  event('charged', { dollars: z.number() }),
-  /** A model call was refused, since it might have passed the budget. */
-  event('capped', {}),
+  /**
+   * The most that a model call may cost, as it begins; and what corrects that to its cost, as it ends. `reserved` is
+   * the part of `dollars` that is set aside or given back.
+   */
+  event('charged', { dollars: z.number(), reserved: z.number().optional() }),
+  /** A model call that may cost `dollars` was refused, since it might have passed the budget. */
+  event('capped', { dollars: z.number().optional() }),
   /** The search is over. `winner` is null if it had no child, and `cases` are the held-out ones to measure on. */
   event('chose', { winner: member.nullable(), cases: z.array(z.number()), reason: StopReason }),
   event('finished', {}),

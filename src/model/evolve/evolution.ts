@@ -70,7 +70,8 @@ export interface MemberView {
 export interface GeneEffect {
   gene: string;
   option: string;
-  against: string;
+  /** Missing when the other runs left the gene out. */
+  against?: string;
   /** How many cases were run both ways. */
   cases: number;
   score: number;
@@ -108,11 +109,15 @@ export interface EvolutionSummary {
   status: 'running' | 'paused' | 'failed' | 'done';
   error?: ErrorInfo;
   budget: Budget;
-  spent: { cases: number; dollars: number };
+  /** `reserved` is the part of `dollars` that is set aside for calls in flight, or for those that a crash lost. */
+  spent: { cases: number; dollars: number; reserved: number };
   /** Some model had no price, so `spent.dollars` is too low. */
   hasUnknownCost: boolean;
   outcome?: Outcome;
 }
+
+/** An evolution whose journal cannot be read is listed with the reason. */
+export type ListedEvolution = EvolutionSummary | { id: number; status: 'unreadable'; error: ErrorInfo };
 
 export interface EvolutionReport extends EvolutionSummary {
   seed: number;

@@ -15,6 +15,8 @@ export const BASE = 0;
 
 const Option = z.object({
   label: z.string(),
+  /** Set on the option that leaves the gene out. */
+  isOut: z.boolean().optional(),
   /** For a prompt, a paragraph or a description, its whole text. */
   text: z.string().optional(),
   /** For each base, the editor's choices that give it this option. Null where it cannot have it. */

@@ -26,7 +26,9 @@ export function describeSpent({ spent, budget, hasUnknownCost }: EvolutionSummar
     ? `${formatCount(spent.cases)} of ${plural(budget.cases, 'case run')}`
     : plural(spent.cases, 'case run');
   const dollars =
-    formatDollars(spent.dollars) + (budget.dollars ? ` of ${formatDollars(budget.dollars)}` : '');
+    formatDollars(spent.dollars - spent.reserved) +
+    (budget.dollars ? ` of ${formatDollars(budget.dollars)}` : '') +
+    (spent.reserved > 0 ? `, with ${formatDollars(spent.reserved)} set aside` : '');
   if (hasUnknownCost) return `${cases}, ${spent.dollars > 0 ? `${dollars} and more` : 'price unknown'}`;
   return spent.dollars > 0 || budget.dollars ? `${cases}, ${dollars}` : cases;
 }
@@ -38,7 +40,7 @@ export function describeRuns({ cases, score, errors }: MemberView): string {
 }
 
 export const describeOption = ({ option, against }: GeneEffect): string =>
-  against === 'out' ? option : `${option}, against ${against}`;
+  against === undefined ? option : `${option}, against ${against}`;
 
 export const describeEffect = ({ score, significant }: GeneEffect): string =>
   formatPoints(score) + (significant || formatPoints(score) === '0' ? '' : ', may be chance');

@@ -42,6 +42,28 @@ export function modelOf({ providers }: WorkspaceConfig, choice: ModelChoice = {}
   return choice.model ?? named?.model ?? list.fromEnvironment;
 }
 
+/** A digest of the scorers' files and of the judges' models. */
+export function scorersHash({
+  config,
+  file,
+  scorers,
+}: Pick<GraderOptions, 'config' | 'file' | 'scorers'>): string {
+  const hash = createHash('sha256');
+  for (const scorer of scorers) {
+    const path =
+      scorer.type === 'function'
+        ? scorer.function.replace(/:[\w$]+$/, '')
+        : scorer.type === 'schema' && scorer.schema;
+    try {
+      if (typeof path === 'string') hash.update(readBytes(resolve(dirname(file), path), Infinity));
+    } catch (cause) {
+      throw cannotScore(scorer, cause, file);
+    }
+    if (scorer.type === 'rubric') hash.update(modelOf(config, scorer) ?? '');
+  }
+  return hash.digest('hex').slice(0, 12);
+}
+
 /** An evaluation's scorers, ready to grade answers. */
 export class Grader implements AsyncDisposable {
   /** What the judge has cost. */
@@ -69,19 +91,8 @@ export class Grader implements AsyncDisposable {
     this.#options = options;
   }
 
-  /** A digest of the scorers' files and of the judges' models. */
   get hash(): string {
-    const { config, file, scorers } = this.#options;
-    const hash = createHash('sha256');
-    for (const scorer of scorers) {
-      const path =
-        scorer.type === 'function'
-          ? scorer.function.replace(/:[\w$]+$/, '')
-          : scorer.type === 'schema' && scorer.schema;
-      if (typeof path === 'string') hash.update(readBytes(resolve(dirname(file), path), Infinity));
-      if (scorer.type === 'rubric') hash.update(modelOf(config, scorer) ?? '');
-    }
-    return hash.digest('hex').slice(0, 12);
+    return scorersHash(this.#options);
   }
 
   /**

@@ -2,14 +2,14 @@ import type { LiveEvolution } from '../../../api/evolve.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { Listeners, watch } from '../../../base/node/feed.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
-import { Evolution } from '../../../evaluation/evolve/evolution.ts';
+import { Evolution, listEvolutions } from '../../../evaluation/evolve/evolution.ts';
 import { Journal } from '../../../evaluation/evolve/journal.ts';
 import { PreparedEvolution } from '../../../evaluation/evolve/prepare.ts';
 import type { MergePlan } from '../../../model/dna/plan.ts';
 import type {
   EvolutionEstimate,
   EvolutionRequest,
-  EvolutionSummary,
+  ListedEvolution,
 } from '../../../model/evolve/evolution.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
@@ -110,8 +110,8 @@ export class Evolutions {
     this.#opened.delete(id);
   }
 
-  list(): EvolutionSummary[] {
-    return Journal.ids(this.#context.workspace).map((id) => this.#get(id).summary());
+  list(): ListedEvolution[] {
+    return listEvolutions(this.#context.workspace, (id) => this.#get(id));
   }
 
   watch(id: number, signal: AbortSignal | undefined): AsyncGenerator<LiveEvolution> {

@@ -19,23 +19,31 @@ export function EvolutionList() {
     <section className="stack" aria-label="Evolutions">
       <h3 className="eyebrow">Evolutions</h3>
       <ul className="dna-list card">
-        {data.map(({ id, parents, evaluation, status, startedAt }) => (
-          <li key={id} className="row">
-            <span className="grow truncate">
-              <b>{parents.join(' + ')}</b>{' '}
-              <span className="muted">
-                on {evaluation} · {statusWords[status]} · {formatDate(startedAt)}
+        {data.map((each) => (
+          <li key={each.id} className="row">
+            {each.status === 'unreadable' ? (
+              <span className="grow">
+                <b>Evolution {each.id} cannot be read.</b> <span className="muted">{each.error.message}</span>
               </span>
-            </span>
-            <Button small onClick={() => showEvolution(id)}>
-              Open
-            </Button>
+            ) : (
+              <>
+                <span className="grow truncate">
+                  <b>{each.parents.join(' + ')}</b>{' '}
+                  <span className="muted">
+                    on {each.evaluation} · {statusWords[each.status]} · {formatDate(each.startedAt)}
+                  </span>
+                </span>
+                <Button small onClick={() => showEvolution(each.id)}>
+                  Open
+                </Button>
+              </>
+            )}
             <IconButton
               small
               icon={Trash2}
-              label={`Remove evolution ${id}`}
-              disabled={status === 'running'}
-              onClick={() => setRemoving(id)}
+              label={`Remove evolution ${each.id}`}
+              disabled={each.status === 'running'}
+              onClick={() => setRemoving(each.id)}
             />
           </li>
         ))}

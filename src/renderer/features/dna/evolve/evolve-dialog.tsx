@@ -117,7 +117,8 @@ function EvolveForm({
         icon={isUntrusted ? ShieldCheck : Sprout}
         busy={start.busy}
         disabled={estimated.loading || Boolean(fault)}
-        onClick={() => start.run(isUntrusted)}
+        // The second click of a double click must not answer a question that the user has not read.
+        onClick={({ detail }) => detail < 2 && start.run(isUntrusted)}
       >
         {isUntrusted ? 'Trust and evolve' : 'Evolve'}
       </Button>

@@ -70,7 +70,8 @@ function Evolution({ evolution }: { evolution: LiveEvolution }) {
         {status === 'running' && (
           <Button
             icon={isPausing ? Square : Pause}
-            onClick={() => act.run(() => api.evolve.pause({ id, now: isPausing }))}
+            // The second click of a double click on Pause must not throw away the cases that have begun.
+            onClick={({ detail }) => act.run(() => api.evolve.pause({ id, now: isPausing && detail < 2 }))}
           >
             {isPausing ? 'Stop now' : 'Pause'}
           </Button>
