@@ -36,11 +36,14 @@ export async function up(group: string | undefined, options: UpOptions, workspac
     const { api } = host;
     const { state } = await api.messages.relay.status();
     if (state.type === 'down') throw ConclaveError.from(state.error);
-    void printChanges(api, stopping.signal);
+    const printChanges = statusPrinter();
+    void followAgents(api, printChanges, stopping.signal);
     const team = await startTeam(
       api,
       groups.map(({ name }) => name),
     );
+    // The feed is paced, so it may not yet have told of the last member to connect.
+    printChanges((await api.agents.list()).agents);
     announce(host, team, options);
     throw await failureOf(
       api,
@@ -114,11 +117,21 @@ function announce({ url, a2a }: Host, team: AgentInfo[], options: UpOptions): vo
   print(options, { url, agents, a2a: served }, () => url);
 }
 
-/** Prints each change of an agent's status, so that the service's log tells what happened. */
-async function printChanges(api: Api, signal: AbortSignal): Promise<void> {
-  const shown = new Map<string, string>();
+async function followAgents(
+  api: Api,
+  listener: (agents: AgentInfo[]) => void,
+  signal: AbortSignal,
+): Promise<void> {
   for await (const { agents } of await api.agents.watch()) {
     if (signal.aborted) return;
+    listener(agents);
+  }
+}
+
+/** Makes a function that prints each status that has changed, so that the service's log tells what happened. */
+function statusPrinter(): (agents: AgentInfo[]) => void {
+  const shown = new Map<string, string>();
+  return (agents) => {
     for (const agent of agents) {
       const { name, status } = agent;
       const error = statusError(status);
@@ -129,7 +142,7 @@ async function printChanges(api: Api, signal: AbortSignal): Promise<void> {
         shown.set(name, line);
       }
     }
-  }
+  };
 }
 
 /** Resolves when a member's restart policy has given up, or a crash has left no member running. */

@@ -19,7 +19,7 @@ await agent.run();
 `;
 
 test('ask prints the answer, continues a conversation, and cancels the work however it ends', async () => {
-  const { workspace, write, start, printed } = await agentsHost();
+  const { api, workspace, write, start, printed } = await agentsHost();
   const ask = (...args) =>
     promisify(execFile)(process.execPath, [
       modulePath('cli/main'),
@@ -29,6 +29,9 @@ test('ask prints the answer, continues a conversation, and cancels the work howe
       'Echo',
       ...args,
     ]);
+  await expect(ask('Anyone there?')).rejects.toThrow('No agent called Echo');
+  expect(await api.chat.conversations({})).toEqual([]);
+
   write('Echo', { 'agent.ts': echo });
   await start('Echo');
 

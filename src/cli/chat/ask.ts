@@ -42,6 +42,9 @@ export async function ask(
     print(options, { ...exportedExchange(exchange), durationMs, totals, gaps }, () => (isShown ? '' : text));
 
     if (error) {
+      // Nobody heard the question, as when the name is mistyped, so there is no conversation to keep.
+      if (error.code === 'no_answerer' && !error.context?.agent && conversation === undefined)
+        await api.chat.remove({ conversation: sent.conversation });
       // An error that names an agent came from within it, as when one of its own asks timed out.
       const hint = (!error.context?.agent && hintFor(error.code, payload)) || error.hint;
       throw ConclaveError.from({ ...error, hint });
