@@ -28,6 +28,17 @@ test('a version 1 team file opens whole', () => {
   });
 });
 
+test('a cap is written with no default beside it', () => {
+  const { workspace, file } = workspaceWith({});
+  const { budgets, settings } = openConfig(workspace);
+  settings.team().update((team) => ({ ...team, budgets: { ...team.budgets, workspace: { dollars: 20 } } }));
+  expect(JSON.parse(readFileSync(file, 'utf8'))).toEqual({
+    version: 1,
+    budgets: { workspace: { dollars: 20 } },
+  });
+  expect(budgets.get()).toMatchObject({ warnAt: 5, agents: {} });
+});
+
 test('git takes the team and the source, and no key, package or state', () => {
   const ignored = [
     '.env',

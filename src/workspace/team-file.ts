@@ -43,6 +43,11 @@ export type Team = z.infer<typeof Team>;
 
 const emptyTeam = Team.parse({});
 
+function withoutDefaults<T extends object>(value: T, defaults: T): Partial<T> {
+  const isSet = ([field, set]: [string, unknown]) => !isDeepStrictEqual(set, defaults[field as keyof T]);
+  return Object.fromEntries(Object.entries(value).filter(isSet)) as Partial<T>;
+}
+
 export interface TeamFile extends SettingsSection<Team> {
   /** Tells listeners of what other processes have changed. Throws if the file has become faulty. */
   refresh(): void;
@@ -63,9 +68,10 @@ export function openTeamFile(workspace: Workspace): TeamFile {
     file.update((stored) => {
       const team = validate(Team, change({ ...emptyTeam, ...stored }), file.path);
       if (!stored) addIgnoreFile(workspace.root);
-      const isSet = ([field, set]: [string, unknown]) =>
-        !isDeepStrictEqual(set, emptyTeam[field as keyof Team]);
-      return Object.fromEntries(Object.entries(team).filter(isSet));
+      const set = withoutDefaults(team, emptyTeam);
+      return set.budgets
+        ? { ...set, budgets: withoutDefaults(set.budgets, emptyTeam.budgets) as Team['budgets'] }
+        : set;
     });
     value.refresh();
   }
