@@ -32,6 +32,8 @@ export interface MessageSummary extends Omit<RecordedMessage, 'content' | 'origi
   /** Equal for messages with the same sender and payload, leaving aside a heartbeat's counter. */
   likeness?: string;
   heartbeat?: true;
+  /** The start of the text, if the message is a piece of a streamed answer. */
+  streamed?: string;
 }
 
 /** The sender of what the composer and `conclave send` inject. */

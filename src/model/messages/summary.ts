@@ -13,6 +13,8 @@ const KIND = /^[\p{L}\p{N}_./-]{1,32}$/u;
 /** Text that needs no quotes, since it cannot be taken for a number, a constant or two values. */
 const BARE = /^(?!(?:true|false|null)$)[\p{L}_][\p{L}\p{N}_.@/-]*$/u;
 const PREVIEW_LENGTH = 200;
+/** Longer than a preview, so that the preview shows where the text was cut. */
+const STREAMED_LENGTH = PREVIEW_LENGTH + 2;
 /** A summary must stay small, so a longer payload never folds. */
 const LONGEST_REPEAT = 400;
 const TOKEN_START = 6;
@@ -33,7 +35,12 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
   if (message.handling || message.dropped !== undefined) return summary;
 
   // The pieces of one streamed answer fold into one row.
-  if (asking?.kind === 'conclave.text') return { ...summary, likeness: `${message.sender}\n${asking.id}` };
+  if (asking?.kind === 'conclave.text')
+    return {
+      ...summary,
+      likeness: `${message.sender}\n${asking.id}`,
+      streamed: asking.text.slice(0, STREAMED_LENGTH),
+    };
 
   const isHeartbeat = [payload, ...KIND_FIELDS.map((field) => fields?.[field])].some(
     (kind) => typeof kind === 'string' && HEARTBEAT.test(kind),
@@ -47,6 +54,13 @@ export function summarize({ content, original: _, ...message }: RecordedMessage)
       : payloadText(content);
   if (said.length < LONGEST_REPEAT) summary.likeness = `${message.sender}\n${said}`;
   return summary;
+}
+
+/** The summary of a streamed answer's first pieces, with the text of the next added. */
+export function joinStreamed(first: MessageSummary, next: MessageSummary): Partial<MessageSummary> {
+  if (first.streamed === undefined) return {};
+  const streamed = (first.streamed + next.streamed).slice(0, STREAMED_LENGTH);
+  return { streamed, preview: spell(streamed, PREVIEW_LENGTH).toWellFormed() };
 }
 
 /** What an ask or a reply says, without the ids that would fill its row. */

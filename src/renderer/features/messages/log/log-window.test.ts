@@ -97,3 +97,16 @@ test('repeats do not fold across a long silence, or past messages that a filter 
   expect(counts([1, 0], [2, 50_000], [3, 100_000], [4, 22 * 60_000])).toEqual([3, 1]);
   expect(counts([1, 0], [2, 1], [9, 2])).toEqual([2, 1]);
 });
+
+test('answers that stream at once get one row each, with their text joined', () => {
+  const pieces = [
+    ['a', 'Let me '],
+    ['b', 'It is '],
+    ['a', 'check.'],
+    ['b', 'paid.'],
+  ];
+  const rows = pieces.map(([id, text], at) =>
+    rowOf(summarize(message(at + 1, id, { kind: 'conclave.text', id, text }))),
+  );
+  expect(fold(rows).map(({ preview }) => preview)).toEqual(['"Let me check."', '"It is paid."']);
+});

@@ -24,11 +24,15 @@ export function Gist({ row, highlight }: { row: LogRow; highlight: RegExp | unde
     <>
       <Marks message={row} />
       {row.count > 1 && (
-        <Badge title={`Repeated until ${formatTime(row.lastAt)}`}>×{formatCount(row.count)}</Badge>
+        <Badge
+          title={`${row.streamed === undefined ? 'Repeated' : 'Streamed'} until ${formatTime(row.lastAt)}`}
+        >
+          ×{formatCount(row.count)}
+        </Badge>
       )}
       <span
         className={row.bytes > 0 ? 'mono truncate' : 'truncate'}
-        data-quiet={row.heartbeat || row.dropped !== undefined}
+        data-quiet={row.heartbeat || row.streamed !== undefined || row.dropped !== undefined}
       >
         {row.kind && <b className="log-kind">{marked(row.kind)} </b>}
         {marked(row.bytes > 0 ? row.preview : row.dropped)}

@@ -1,5 +1,6 @@
 import { directoryOf } from '../../../../model/messages/addressing.ts';
 import type { MessageSummary } from '../../../../model/messages/message.ts';
+import { joinStreamed } from '../../../../model/messages/summary.ts';
 
 /** One line of the log: a message, and the later ones like it that were folded in. */
 export interface LogRow extends MessageSummary {
@@ -19,8 +20,8 @@ export const rowOf = (message: MessageSummary): LogRow => ({
 const LONGEST_GAP_MS = 60_000;
 
 /**
- * Folds repeats into the first of their kind. Heartbeats fold past each other, but nothing folds past a message
- * with news in it, so the order of a conversation is never hidden. That goes for one that a filter hides too.
+ * Folds repeats into the first of their kind. Heartbeats and streamed pieces fold past each other, but nothing folds
+ * past any other message, so the order of a conversation is never hidden. That goes for one that a filter hides too.
  */
 export function fold(rows: readonly LogRow[]): LogRow[] {
   const folded: LogRow[] = [];
@@ -32,10 +33,16 @@ export function fold(rows: readonly LogRow[]): LogRow[] {
     const at = row.likeness === undefined ? undefined : open.get(row.likeness);
     const first = at === undefined ? undefined : folded[at];
     if (at !== undefined && first && row.at - first.lastAt <= LONGEST_GAP_MS) {
-      folded[at] = { ...first, count: first.count + row.count, lastId: row.lastId, lastAt: row.lastAt };
+      folded[at] = {
+        ...first,
+        ...joinStreamed(first, row),
+        count: first.count + row.count,
+        lastId: row.lastId,
+        lastAt: row.lastAt,
+      };
       continue;
     }
-    if (!row.heartbeat) open.clear();
+    if (!row.heartbeat && row.streamed === undefined) open.clear();
     if (row.likeness !== undefined) open.set(row.likeness, folded.length);
     folded.push(row);
   }
