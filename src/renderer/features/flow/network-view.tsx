@@ -1,7 +1,7 @@
 import './flow.css';
 import type { NodeProps } from '@xyflow/react';
 import { Network as NetworkIcon } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { useMemo, useRef, useState } from 'react';
 import { formatCount, plural } from '../../../base/format.ts';
 import type { PeerNetwork } from '../../../model/debugger/activity.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
@@ -13,7 +13,7 @@ import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { Canvas } from '../../graph/canvas.tsx';
 import { type Box, bounds } from '../../graph/geometry.ts';
-import { arc, ring } from '../../graph/layout/ring.ts';
+import { arc, ring, ringOrder } from '../../graph/layout/ring.ts';
 import { Status } from '../../shared/agent-status.tsx';
 import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName, hueOf } from '../../ui/controls/badge.tsx';
@@ -32,6 +32,7 @@ export default function NetworkView() {
   const now = useNow();
   const agents = useAgents((state) => state.agents);
   const [showIdle, setShowIdle] = useState(false);
+  const [arranged, setArranged] = useState(0);
   const { data, error } = useQuery(
     (options) => api.debugger.network({ at }, options),
     [at ?? (awake && now)],
@@ -45,14 +46,28 @@ export default function NetworkView() {
   return (
     <div className="fill">
       <div className="toolbar">
-        <span className="small muted grow truncate">
-          A line counts the messages that named a peer or made it act
-          {data.messages > 0 && `, out of the latest ${formatCount(data.messages)}`}.
+        <span
+          className="small muted grow truncate"
+          title="A line counts the messages that named a peer or made it act."
+        >
+          Who talked to whom{data.messages > 0 && `, in the latest ${plural(data.messages, 'message')}`}
         </span>
+        <Button
+          small
+          title="Put peers that talk next to each other"
+          onClick={() => setArranged(arranged + 1)}
+        >
+          Arrange
+        </Button>
         <Checkbox label="Stopped agents" checked={showIdle} onChange={setShowIdle} />
       </div>
       {names.length > 0 ? (
-        <Graph names={names} network={data} live={at === undefined} />
+        <Graph
+          layoutKey={JSON.stringify([names, arranged])}
+          names={names}
+          network={data}
+          live={at === undefined}
+        />
       ) : (
         <EmptyState
           icon={NetworkIcon}
@@ -72,10 +87,33 @@ export default function NetworkView() {
 
 const nodeTypes = { peer: Peer };
 
-/** Peers sit on a ring, in the order of their names, so that traffic never moves them. */
-function Graph({ names, network, live }: { names: string[]; network: PeerNetwork; live: boolean }) {
-  const key = JSON.stringify(names);
-  const boxes = useMemo(() => ring(JSON.parse(key), card), [key]);
+/** The members of a saved group are expected to talk, so they sit together before they have. */
+function placePeers(names: string[], { links }: PeerNetwork, before: string[]): Map<string, Box> {
+  const talking = links.map(({ source, target }) => [source, target] as const);
+  const grouped = useAgents
+    .getState()
+    .groups.flatMap(({ members }) =>
+      members.slice(1).map((name, at) => [members[at] as string, name] as const),
+    );
+  return ring(ringOrder(names, [...talking, ...grouped], before), card);
+}
+
+/** Peers are placed again only when `layoutKey` changes, so that traffic never moves them. */
+function Graph({
+  names,
+  network,
+  live,
+  layoutKey,
+}: {
+  names: string[];
+  network: PeerNetwork;
+  live: boolean;
+  layoutKey: string;
+}) {
+  const order = useRef<string[]>([]);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: new traffic must not move the peers
+  const boxes = useMemo(() => placePeers(names, network, order.current), [layoutKey]);
+  order.current = [...boxes.keys()];
   const picked = useNavigation(({ selection }) =>
     selection?.kind === 'agent' ? selection.agent : undefined,
   );
@@ -104,7 +142,7 @@ function Graph({ names, network, live }: { names: string[]; network: PeerNetwork
       nodes={nodes}
       nodeTypes={nodeTypes}
       extent={bounds([...boxes.values()])}
-      fitKey={`network ${key}`}
+      fitKey={`network ${layoutKey}`}
     >
       <svg className="canvas-lines" aria-hidden="true">
         {lines.map(({ id, source, count, lastId, line, head, near }) => (
@@ -143,7 +181,7 @@ function Graph({ names, network, live }: { names: string[]; network: PeerNetwork
 function Peer({ id: name, data }: NodeProps) {
   const { sent, live, picked } = data as { sent: number; live: boolean; picked: boolean };
   const agent = useAgent(name);
-  const role = agent ? 'Agent' : name === INJECTED_SENDER ? 'Injected messages' : 'Outside peer';
+  const role = agent ? 'Agent' : name === INJECTED_SENDER ? 'Sent by hand' : 'Outside peer';
   return (
     <button
       type="button"

@@ -1,7 +1,7 @@
 import Elk from 'elkjs/lib/elk.bundled.js';
 import { expect, test } from 'vitest';
 import { bounds } from '../geometry.ts';
-import { ring } from '../layout/ring.ts';
+import { ring, ringOrder } from '../layout/ring.ts';
 import { agentShape, strandShape, tangledRoutes } from '../test-support/shapes.ts';
 import { toMermaid, toSvg } from './export.ts';
 import { layOutFlow, linkPath } from './layout.ts';
@@ -73,6 +73,18 @@ test('strands go in a row in a wide pane and a column in a tall one, and one can
 test.each([1, 2, 3, 7, 12, 51])('%i peers on a ring never overlap', (count) => {
   const names = Array.from({ length: count }, (_, at) => `p${at}`);
   expect(overlaps(ring(names, { width: 184, height: 62 }))).toEqual([]);
+});
+
+test('peers that talk sit together on the ring, and silent ones last', () => {
+  const links = [
+    ['a', 'e'],
+    ['f', 'c'],
+    ['e', 'd'],
+    ['d', 'e'],
+    ['a', 'gone'],
+  ] as const;
+  expect(ringOrder([...'abcdef'], links).join('')).toBe('aedcfb');
+  expect(ringOrder([...'abcdef'], links, [...'fcdea']).join('')).toBe('fcdeab');
 });
 
 test('Mermaid has every state, route and hub', () => {

@@ -1,5 +1,33 @@
 import { arrowHead, type Box, centre, type Point, type Size } from '../geometry.ts';
 
+/**
+ * Orders ids so that those that are linked sit together on a ring. It walks the links depth first, so no two lines
+ * cross unless the links form a cycle. Ids that have no link come last. The order of `before` is kept where it can be.
+ */
+export function ringOrder(
+  ids: readonly string[],
+  links: readonly (readonly [string, string])[],
+  before: readonly string[] = [],
+): string[] {
+  const neighbours = new Map(ids.map((id) => [id, new Set<string>()]));
+  for (const [a, b] of links) {
+    if (!neighbours.has(a) || !neighbours.has(b)) continue;
+    neighbours.get(a)?.add(b);
+    neighbours.get(b)?.add(a);
+  }
+  const degree = (id: string) => neighbours.get(id)?.size ?? 0;
+  const inTurn = (some: Iterable<string>) =>
+    [...some].sort().sort((a, b) => before.indexOf(a) - before.indexOf(b) || degree(a) - degree(b));
+  const order = new Set<string>();
+  function visit(id: string): void {
+    if (order.has(id)) return;
+    order.add(id);
+    for (const next of inTurn(neighbours.get(id) ?? [])) visit(next);
+  }
+  for (const id of [...before.filter(degree), ...inTurn(ids.filter(degree))]) visit(id);
+  return [...new Set([...order, ...ids])];
+}
+
 /** Places boxes of one size round an ellipse, clockwise from the left. */
 export function ring(ids: readonly string[], size: Size): Map<string, Box> {
   const step = (2 * Math.PI) / ids.length;
@@ -28,9 +56,11 @@ export function ring(ids: readonly string[], size: Size): Map<string, Box> {
 export function arc(from: Box, to: Box): { line: string; head: string; middle: Point } {
   const [a, b] = [centre(from), centre(to)];
   const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
-  const bow = 56 / length;
+  // A short line passes no box, and a deep curve would only cross the lines beside it.
+  const bow = Math.min(0.16, 56 / length);
+  const depth = Math.min(80, Math.max(0, 0.4 * (length - 200)));
   const outwards = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
-  const pull = Math.min(0.5, 80 / (Math.hypot(outwards.x, outwards.y) || 1));
+  const pull = Math.min(0.5, depth / (Math.hypot(outwards.x, outwards.y) || 1));
   const control = {
     x: (a.x + b.x) / 2 + (b.y - a.y) * bow - outwards.x * pull,
     y: (a.y + b.y) / 2 - (b.x - a.x) * bow - outwards.y * pull,
