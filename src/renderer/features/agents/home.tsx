@@ -1,5 +1,6 @@
 import {
   CirclePlay,
+  ClipboardCheck,
   Dna,
   FolderInput,
   GitBranch,
@@ -25,11 +26,12 @@ import { formatCpu, formatRate, useUsage } from './usage.ts';
 import { useRemedied } from './use-remedied.ts';
 
 const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
-  ['flow', 'Flow', Workflow, "Watch an agent's states move, and set breakpoints."],
+  ['loom', 'Loom', GitBranch, 'Read every call to a model, and retry one with a change.'],
+  ['dna', 'DNA', Dna, 'Edit prompts and tools, and merge agents into a new one.'],
+  ['evaluations', 'Evaluations', ClipboardCheck, 'Score an agent on test cases, before and after an edit.'],
   ['network', 'Network', Network, 'See who talks to whom.'],
-  ['messages', 'Messages', MessagesSquare, 'Read and search the traffic, or send your own.'],
-  ['loom', 'Loom', GitBranch, 'Read an LLM thread turn by turn, and fork it.'],
-  ['dna', 'DNA', Dna, 'Edit genes, and merge agents into a new one.'],
+  ['messages', 'Messages', MessagesSquare, 'Read and search what agents send, or send your own.'],
+  ['flow', 'Flow', Workflow, "Watch an agent's steps and states, and set breakpoints."],
 ];
 
 export default function Home() {
@@ -44,9 +46,7 @@ export default function Home() {
         <header className="stack" data-busy={busy}>
           <h1>{busy ? `${plural(running.length, 'agent')} running` : 'Welcome to Conclave'}</h1>
           {!busy && (
-            <p className="muted">
-              Launch agents, watch them talk, fork their LLM threads and merge their DNA.
-            </p>
+            <p className="muted">Run your agents, read every model call, try a change, and score it.</p>
           )}
           <div className="row wrap">
             <Button
@@ -57,12 +57,16 @@ export default function Home() {
             >
               Run the demo
             </Button>
-            {!busy && (
-              <span className="small muted">
-                A support desk of agents that you can chat with. It needs no key and no network.
-              </span>
-            )}
+            <Button icon={FolderInput} onClick={() => openAgentDialog({ kind: 'import' })}>
+              Import your project…
+            </Button>
           </div>
+          {!busy && (
+            <span className="small muted">
+              The demo is a support desk that needs no key. Your project runs unchanged: choose a folder or a
+              git URL, or drop it here.
+            </span>
+          )}
         </header>
         <ErrorNotice error={remedied ? undefined : error} />
 
@@ -78,7 +82,7 @@ export default function Home() {
         </section>
 
         <section className="stack">
-          <h2 className="eyebrow">Add your own</h2>
+          <h2 className="eyebrow">Write a new one</h2>
           <div className="agents-cards">
             {templates
               .filter(({ value }) => value !== 'a2a')
@@ -90,12 +94,6 @@ export default function Home() {
                   onClick={() => openAgentDialog({ kind: 'new', template: value })}
                 />
               ))}
-            <Card
-              title="Import"
-              icon={FolderInput}
-              about="Your own project, unchanged: a folder or a git URL. Or drop it here."
-              onClick={() => openAgentDialog({ kind: 'import' })}
-            />
           </div>
         </section>
 
