@@ -39,7 +39,7 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
 
   await test.step('a fork with another gate result runs twice', async () => {
     await details.getByRole('button', { name: 'Fork from here' }).click();
-    await dialog.getByText("Change a gate's result").click();
+    await dialog.getByText("Change a tool's result").click();
     await dialog.getByLabel('Result of calculate').fill('forty');
     await dialog.getByLabel('Runs').fill('2');
     await dialog.getByRole('button', { name: 'Run 2 forks' }).click();

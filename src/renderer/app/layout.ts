@@ -25,11 +25,18 @@ export function useOpenRegions(): Record<Region, boolean> {
   return { ...useLayout(), ...useSetAside() };
 }
 
-/** Closes the sidebar and the drawer while `needed` holds. The user can still open either. */
+/** Whether the details lie over the chat, which then is open but out of sight. The frame sets this. */
+export const useChatCovered = create<boolean>(() => false);
+
+export function isChatInSight(): boolean {
+  return (useSetAside.getState().chat ?? useLayout.getState().chat) && !useChatCovered.getState();
+}
+
+/** Closes the sidebar, the drawer and the chat while `needed` holds. The user can still open each. */
 export function useWholeFrame(needed: boolean): void {
   useLayoutEffect(() => {
     if (!needed) return;
-    useSetAside.setState({ sidebar: false, drawer: false }, true);
+    useSetAside.setState({ sidebar: false, drawer: false, chat: false }, true);
     return () => useSetAside.setState({}, true);
   }, [needed]);
 }

@@ -1,4 +1,5 @@
 import { Tooltip } from 'radix-ui';
+import { useLayoutEffect } from 'react';
 import { Boundary } from '../../ui/feedback/boundary.tsx';
 import { Toasts } from '../../ui/feedback/toasts.tsx';
 import { Split } from '../../ui/split.tsx';
@@ -6,7 +7,7 @@ import { useMediaQuery } from '../../ui/use-media-query.ts';
 import { useConnection } from '../api.ts';
 import type { Contribution } from '../feature.ts';
 import { contributionsTo } from '../features.ts';
-import { setRegion, useFrameDialog, useOpenRegions } from '../layout.ts';
+import { setRegion, useChatCovered, useFrameDialog, useOpenRegions } from '../layout.ts';
 import { useNavigation } from '../navigation.ts';
 import { Details } from './details.tsx';
 import { Drawer } from './drawer.tsx';
@@ -57,6 +58,8 @@ function Regions() {
   // Where the details would leave the view too little room, they lie over its right edge, or over the chat.
   const narrow = useMediaQuery(`(width < ${open.chat ? 1640 : 1100}px)`);
   const details = open.details && hasSelection;
+  const coversChat = open.chat && details && narrow;
+  useLayoutEffect(() => useChatCovered.setState(coversChat, true), [coversChat]);
   const sidebar = (
     <aside className="sidebar" aria-label="Sidebar">
       <Contributions items={contributionsTo('sidebar')} />

@@ -4,6 +4,7 @@ import { canStart, isActive } from '../../../model/agents/agent.ts';
 import { statusWord } from '../../../model/agents/status-text.ts';
 import type { Exchange } from '../../../model/chat.ts';
 import { api } from '../../app/api.ts';
+import { useChatCovered } from '../../app/layout.ts';
 import { services } from '../../app/services.ts';
 import { useStream } from '../../app/use-query.ts';
 import { useAgent } from '../../shared/agents.ts';
@@ -31,7 +32,8 @@ export function ConversationView({ agent, conversation }: { agent: string; conve
   const running = exchanges.filter(({ status }) => status === 'running').map(({ request }) => request);
   const scroller = useRef<HTMLDivElement>(null);
 
-  const inPlace = running.join(' ');
+  // An approval that is out of sight here opens its dialog instead.
+  const inPlace = useChatCovered() ? '' : running.join(' ');
   useEffect(() => {
     useApprovals.setState({ answeredInPlace: inPlace ? inPlace.split(' ') : [] });
     return () => useApprovals.setState({ answeredInPlace: [] });

@@ -3,7 +3,7 @@ import { lazy, Suspense } from 'react';
 import { CommandButton } from '../../app/command-button.tsx';
 import { inGroup } from '../../app/commands.ts';
 import type { Feature } from '../../app/feature.ts';
-import { setRegion, useLayout } from '../../app/layout.ts';
+import { isChatInSight, setRegion, useChatCovered, useOpenRegions } from '../../app/layout.ts';
 import type { Selection } from '../../app/navigation.ts';
 import { useAgent } from '../../shared/agents.ts';
 import { Button } from '../../ui/controls/button.tsx';
@@ -12,7 +12,8 @@ import { askInChat, followAnswerers, openChat, openConversation, showRequest, us
 const RequestOfMessage = lazy(() => import('./request/message-section.tsx'));
 
 function Toggle() {
-  return <CommandButton id="chat" pressed={useLayout(({ chat }) => chat)} />;
+  const isCovered = useChatCovered();
+  return <CommandButton id="chat" pressed={useOpenRegions().chat && !isCovered} />;
 }
 
 function MessageSection({ selection }: { selection: Selection }) {
@@ -60,7 +61,7 @@ export const feature: Feature = {
       title: 'Toggle chat',
       icon: MessageCircle,
       shortcut: 'Mod+L',
-      run: () => (useLayout.getState().chat ? setRegion('chat', false) : openChat()),
+      run: () => (isChatInSight() ? setRegion('chat', false) : openChat()),
     },
     {
       id: 'chat.new',

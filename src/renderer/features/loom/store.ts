@@ -139,8 +139,9 @@ export function inspect({ id }: TreeNode): void {
 /** Reads an entity to its end, and on as it grows. */
 export async function follow(entityId: string, threadId?: string): Promise<void> {
   openThread(threadId ?? (await api.loom.locate({ id: entityId })), entityId);
-  if (useNavigation.getState().selection?.kind === 'turn') select(undefined, 'loom');
-  else showView('loom');
+  // The details of another turn, message or result would read as this thread's.
+  if (useNavigation.getState().selection?.kind === 'agent') showView('loom');
+  else select(undefined, 'loom');
 }
 
 /** Follows a single fork. Several are tallied under the node that they part from. */

@@ -105,7 +105,10 @@ function EngineForkDialog({ node }: { node: TreeNode }) {
         )}
         <Field
           label={node.kind === 'intent' ? 'Intent' : 'New intent'}
-          hint={node.kind === 'turn' && 'Left empty, the fork goes on with the intent that it had.'}
+          hint={
+            node.kind === 'turn' &&
+            'What the agent is asked next. Left empty, it goes on with what it was asked.'
+          }
         >
           <TextArea rows={2} value={intent ?? asked} onChange={form.bind('intent').onChange} />
         </Field>
@@ -131,7 +134,7 @@ function EngineForkDialog({ node }: { node: TreeNode }) {
         </details>
         {records.length > 0 && (
           <details>
-            <summary>Change a gate's result</summary>
+            <summary>Change a tool's result</summary>
             <div className="stack">
               {records.map((record) => (
                 <Field
@@ -175,7 +178,7 @@ function Preview({ node, identity: { gates, medium, spec } }: { node: TreeNode; 
   return (
     <Notice tone={risky.length > 0 ? 'warning' : 'neutral'}>
       <p>
-        {kept > 0 && `It keeps ${plural(kept, 'turn')}, and runs none of the gates called so far again. `}
+        {kept > 0 && `It keeps ${plural(kept, 'turn')}, and runs none of the tools called so far again. `}
         {kept > 0 && medium !== 'conversation' && 'Variables come along. '}
         {medium === 'browser' && 'The page does not. '}
         The original stays as it is.
