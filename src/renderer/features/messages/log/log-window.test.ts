@@ -102,11 +102,16 @@ test('answers that stream at once get one row each, with their text joined', () 
   const pieces = [
     ['a', 'Let me '],
     ['b', 'It is '],
+    ['c', 'News.'],
     ['a', 'check.'],
     ['b', 'paid.'],
   ];
   const rows = pieces.map(([id, text], at) =>
-    rowOf(summarize(message(at + 1, id, { kind: 'conclave.text', id, text }))),
+    rowOf(summarize(message(at + 1, id, id === 'c' ? { text } : { kind: 'conclave.text', id, text }))),
   );
-  expect(fold(rows).map(({ preview }) => preview)).toEqual(['"Let me check."', '"It is paid."']);
+  expect(fold(rows).map(({ preview }) => preview)).toEqual([
+    '"Let me check."',
+    '"It is paid."',
+    'text:News.',
+  ]);
 });

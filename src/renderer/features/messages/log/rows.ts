@@ -20,17 +20,20 @@ export const rowOf = (message: MessageSummary): LogRow => ({
 const LONGEST_GAP_MS = 60_000;
 
 /**
- * Folds repeats into the first of their kind. Heartbeats and streamed pieces fold past each other, but nothing folds
- * past any other message, so the order of a conversation is never hidden. That goes for one that a filter hides too.
+ * Folds repeats into the first of their kind. Heartbeats fold past each other, but no repeat folds past a message
+ * with news in it, so the order of a conversation is never hidden. That goes for one that a filter hides too.
+ * The pieces of a streamed answer are one text, so they fold past whatever else is sent meanwhile.
  */
 export function fold(rows: readonly LogRow[]): LogRow[] {
   const folded: LogRow[] = [];
   const open = new Map<string, number>();
+  const streams = new Map<string, number>();
   let reached = 0;
   for (const row of rows) {
     if (row.id > reached + 1) open.clear();
     reached = Math.max(reached, row.lastId);
-    const at = row.likeness === undefined ? undefined : open.get(row.likeness);
+    const alike = row.streamed === undefined ? open : streams;
+    const at = row.likeness === undefined ? undefined : alike.get(row.likeness);
     const first = at === undefined ? undefined : folded[at];
     if (at !== undefined && first && row.at - first.lastAt <= LONGEST_GAP_MS) {
       folded[at] = {
@@ -43,7 +46,7 @@ export function fold(rows: readonly LogRow[]): LogRow[] {
       continue;
     }
     if (!row.heartbeat && row.streamed === undefined) open.clear();
-    if (row.likeness !== undefined) open.set(row.likeness, folded.length);
+    if (row.likeness !== undefined) alike.set(row.likeness, folded.length);
     folded.push(row);
   }
   return folded;
