@@ -68,6 +68,10 @@ test("the demo's desk goes from a chat to an approval to the request's cost", as
     const details = page.getByRole('complementary', { name: 'Details' });
     await tour.getByRole('button', { name: 'Trail' }).click();
     await expect(details).toContainText('handleTicket');
+    // The details lie over the chat, so its button must bring it back and not close it.
+    await page.getByRole('button', { name: 'Toggle chat' }).click();
+    await expect(details).toBeHidden();
+    await expect(chat).toBeVisible();
     await tour.getByRole('button', { name: 'Fork' }).click();
     await expect(details.getByRole('button', { name: 'Fork from here' })).toBeVisible();
   });

@@ -130,9 +130,14 @@ function Graph({
   });
   const most = Math.max(...network.links.map(({ count }) => count));
   const labelled = network.links.length <= labelledLinks;
+  const linked = new Set(network.links.map(({ source, target }) => `${source}\n${target}`));
   const lines = network.links.map((link) => ({
     ...link,
-    ...arc(boxes.get(link.source) as Box, boxes.get(link.target) as Box),
+    ...arc(
+      boxes.get(link.source) as Box,
+      boxes.get(link.target) as Box,
+      linked.has(`${link.target}\n${link.source}`),
+    ),
     id: `${link.source}\n${link.target}`,
     near: picked === link.source || picked === link.target,
   }));

@@ -50,14 +50,14 @@ export function ring(ids: readonly string[], size: Size): Map<string, Box> {
 }
 
 /**
- * A curve between two boxes of a ring. It bows to its left, so that the way back is a line of its own, and
- * towards the ring's middle, so that it keeps off the boxes that it passes.
+ * A curve between two boxes of a ring. It bows towards the ring's middle, so that it keeps off the boxes that it
+ * passes. If there is a way back, it also bows to its left, so that each is a line of its own.
  */
-export function arc(from: Box, to: Box): { line: string; head: string; middle: Point } {
+export function arc(from: Box, to: Box, hasWayBack: boolean): { line: string; head: string; middle: Point } {
   const [a, b] = [centre(from), centre(to)];
   const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
+  const bow = hasWayBack ? 28 / length : 0;
   // A short line passes no box, and a deep curve would only cross the lines beside it.
-  const bow = Math.min(0.16, 56 / length);
   const depth = Math.min(80, Math.max(0, 0.4 * (length - 200)));
   const outwards = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
   const pull = Math.min(0.5, depth / (Math.hypot(outwards.x, outwards.y) || 1));
