@@ -1,12 +1,16 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { packageRoot } from '../../base/node/paths.ts';
 import { readSource } from '../../dna/read/source.ts';
 import { scratch } from '../../dna/test-support/agents.ts';
 import { newPlan } from '../../model/dna/plan.ts';
 import { EvolutionRequest } from '../../model/evolve/evolution.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { locateWorkspace, runsDatabase } from '../../workspace/workspace.ts';
+import { readEvaluation } from '../scoring/files/read.ts';
+import { openRunStore, startRun } from '../scoring/run.ts';
+import { variantOf } from '../scoring/variant.ts';
 import { Evolution, listEvolutions } from './evolution.ts';
 import { Journal } from './journal.ts';
 import { PreparedEvolution, usableCases } from './prepare.ts';
@@ -57,6 +61,23 @@ test('an estimate writes nothing, and says how a budget in dollars can be passed
   const { config, prepared } = prepare({ dollars: 5 });
   expect(prepared.estimate().sentences.join(' ')).toMatch(/pass \$5.*can still pass the budget if/);
   expect(existsSync(runsDatabase(config.workspace))).toBe(false);
+});
+
+test("an estimate does not take a scripted model's run for a free one", async () => {
+  const root = scratch();
+  for (const path of ['agents/agent_Triage', 'evals'])
+    cpSync(join(packageRoot, path), join(root, path), { recursive: true });
+  const config = openConfig(locateWorkspace(root));
+  const store = openRunStore(config.workspace);
+  onTestFinished(() => store.close());
+  const evaluation = readEvaluation(config.workspace, 'triage');
+  const variant = variantOf(config, evaluation);
+  await (await startRun({ store, config, evaluation, variant, cases: evaluation.cases.slice(0, 1) })).ended;
+
+  const parent = { kind: 'agent', name: 'Triage', genome: readSource(variant.folder) };
+  const request = EvolutionRequest.parse({ evaluation: 'triage', budget: { cases: 60 } });
+  const { sentences } = new PreparedEvolution(config, [parent], newPlan('Child', ['0']), request).estimate();
+  expect(sentences[0]).toContain('A scripted model answered');
 });
 
 test('a damaged journal is listed with its error, beside the others', () => {
