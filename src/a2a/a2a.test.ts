@@ -189,6 +189,14 @@ test('a conversation goes on after the outside agent has lost the task that wait
   expect(await ask('Weather?', context({ conversation: 'c' }))).toBe('Which town?');
 });
 
+test('a reply that is too long is refused while it is read', async () => {
+  const server = createServer((_, response) => response.end(Buffer.alloc(33 * 1024 * 1024, ' ')));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const ask = answerFrom(`http://127.0.0.1:${server.address().port}`);
+  await expect(ask('Go', context())).rejects.toThrow(/more than 32/);
+});
+
 test("a client's mistake is refused by its code, and prints nothing", async () => {
   const printed = vi.spyOn(console, 'error');
   onTestFinished(() => printed.mockRestore());

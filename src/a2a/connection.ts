@@ -6,8 +6,11 @@ import {
   RestTransportFactory,
 } from '@a2a-js/sdk/client';
 import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { formatBytes } from '../base/format.ts';
 import { agentOfInstance } from '../model/agents/agent.ts';
 import { agentEnv } from '../model/agents/reports.ts';
+
+const MOST_REPLY_BYTES = 32 * 1024 * 1024;
 
 /** Reads the card of the agent at `url`, and makes a client for it. It speaks A2A 1.0, or 0.3 if the card says so. */
 export async function connect(url: string, token: string | undefined, signal: AbortSignal): Promise<Client> {
@@ -36,7 +39,7 @@ function fetchWithToken(url: string, token: string | undefined): typeof fetch {
     const isHome = target === originOf(url);
     if (token && isHome) headers.set('Authorization', `Bearer ${token}`);
     const response = await fetch(input, { ...init, headers });
-    if (response.status !== 401 && response.status !== 403) return response;
+    if (response.status !== 401 && response.status !== 403) return bounded(response, target);
     await response.body?.cancel();
     const hint = !token
       ? `Give this agent its token with \`conclave secrets set A2A_TOKEN --grant ${agentOfInstance(process.env[agentEnv.agent] ?? 'AGENT')}\`, then restart it.`
@@ -47,6 +50,25 @@ function fetchWithToken(url: string, token: string | undefined): typeof fetch {
       hint,
     });
   };
+}
+
+/** The SDK limits each event of a stream, but neither their sum nor a reply that comes whole. */
+function bounded(response: Response, origin: string): Response {
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, stream) {
+      bytes += chunk.length;
+      if (bytes <= MOST_REPLY_BYTES) return stream.enqueue(chunk);
+      throw new ConclaveError(
+        'too_long',
+        `${origin} sent a reply of more than ${formatBytes(MOST_REPLY_BYTES)}.`,
+        {
+          hint: 'Have that agent give a large result as a link.',
+        },
+      );
+    },
+  });
+  return new Response(response.body?.pipeThrough(counter), response);
 }
 
 export function explainFailure(error: unknown, url: string): ConclaveError {

@@ -30,7 +30,7 @@ function describe({ kind, subject, strands, winner }: Clash): [title: string, co
       ];
     case 'hook':
       return [
-        `${who} have a ${subject.replace(' (', ' hook at priority (')}`,
+        `${who} have a ${subject.replace(' ()', ' hook with no priority').replace(' (', ' hook at priority (')}`,
         all
           ? 'Each runs, in the order of the chain.'
           : `${winner}'s replaces ${losers}, so what that checks or adds is lost.`,
