@@ -38,7 +38,12 @@ export async function openWindow(
     env: { ...(process.env as Record<string, string>), ...workspace.env, ...env },
   });
   const { pid } = electron.process();
-  return { electron, pid, page: await electron.firstWindow(), close: () => electron.close() };
+  const page = await electron.firstWindow();
+  // When another test's window closes, the display's own pointer enters this one, which would end a drag.
+  await electron.evaluate(({ BrowserWindow }) =>
+    BrowserWindow.getAllWindows()[0]?.setIgnoreMouseEvents(true),
+  );
+  return { electron, pid, page, close: () => electron.close() };
 }
 
 /** `conclave serve`, with its UI in Chromium. */

@@ -225,6 +225,8 @@ test('an ask finds one answerer on any relay, and fails when that or its relay g
   b.peer.write(answering('on-b'));
   await expect.poll(() => b.hub.dispatcher.answerers()).toHaveLength(1);
   const asking = askingOn((await site('a', server.address)).hub);
+  // Of answerers with equal loads, the one that was heard of first is asked first.
+  await expect.poll(() => asking.answerers()).toHaveLength(1);
   c.peer.write(answering('on-c'));
   await expect.poll(() => asking.answerers()).toHaveLength(2);
 

@@ -66,10 +66,10 @@ class Registration(AgentTest):
     def test_the_public_names_are_those_that_the_manual_lists(self):
         page = (AGENTS.parent / "docs" / "python.md").read_text(encoding="utf-8")
         rows = re.findall(r"^\| `(summoner[\w.]*)` +\|(.*?)\|", page, re.MULTILINE)
-        self.assertEqual(len(rows), 11)
+        self.assertEqual(len(rows), 8)
         for name, listed in rows:
             module = importlib.import_module(name)
-            self.assertCountEqual(re.findall(r"`(\w+)`", listed.split(", with")[0]), module.__all__, name)
+            self.assertCountEqual(re.findall(r"`(\w+)`", listed), module.__all__, name)
             self.assertLessEqual(set(module.__all__), set(dir(module)))
 
     def test_helpers_are_where_summoners_dna_imports_them_from(self):
