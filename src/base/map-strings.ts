@@ -8,9 +8,15 @@ export function mapStrings<T>(value: T, change: (text: string, key?: string) => 
     return items.some((item, index) => item !== value[index]) ? (items as T) : value;
   }
   if (!isRecord(value)) return value;
-  const fields = Object.entries(value).map(
-    ([name, field]) => [change(name), mapStrings(field, change, name)] as const,
-  );
-  const same = fields.every(([name, field]) => Object.hasOwn(value, name) && field === value[name]);
-  return same ? value : (Object.fromEntries(fields) as T);
+  const names = Object.keys(value);
+  // The copy is begun only at the first change, since most values have none.
+  let fields: [string, unknown][] | undefined;
+  for (const [at, name] of names.entries()) {
+    const newName = change(name);
+    const field = mapStrings(value[name], change, name);
+    if (!fields && newName === name && field === value[name]) continue;
+    fields ??= names.slice(0, at).map((each) => [each, value[each]]);
+    fields.push([newName, field]);
+  }
+  return fields ? (Object.fromEntries(fields) as T) : value;
 }

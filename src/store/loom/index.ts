@@ -62,9 +62,12 @@ export class SqlLoomStore {
   readonly #sql: Sql;
   readonly #catchUp: () => void;
   readonly #write: (entries: Entry[], attachments: Attachments) => void;
+  readonly #indexEvery: number;
   #unindexed = 0;
 
-  constructor(database: Database) {
+  /** A query indexes whatever is left, so `indexEvery` only spreads that work over the appends. */
+  constructor(database: Database, indexEvery = INDEX_EVERY) {
+    this.#indexEvery = indexEvery;
     this.#sql = statements(database);
     defineSearchFunctions(database);
     this.#catchUp = indexer(database, this.#sql);
@@ -85,7 +88,7 @@ export class SqlLoomStore {
   /** Appends all of the entries or none. An entry's parent and its entity's identity must come before it. */
   append(entries: Entry[], attachments: Attachments = {}): void {
     // Indexing comes first, so that its failure is never reported for entries that were in fact stored.
-    if (this.#unindexed >= INDEX_EVERY) {
+    if (this.#unindexed >= this.#indexEvery) {
       this.#catchUp();
       this.#unindexed = 0;
     }

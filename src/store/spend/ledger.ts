@@ -43,15 +43,17 @@ const LONGEST_HOLD_MS = 10 * 60_000;
 export class Ledger {
   readonly #database: Database;
   readonly #statements = new Map<string, Statement>();
+  readonly #transaction: (work: () => unknown) => unknown;
 
   constructor(file: string) {
     this.#database = openDatabase(file, migrations);
+    this.#transaction = this.#database.transaction((work: () => unknown) => work()).immediate;
   }
 
   /** Runs `work` with no other process's write in between. */
   atomically<T>(work: () => T): T {
     try {
-      return this.#database.transaction(work).immediate();
+      return this.#transaction(work) as T;
     } catch (cause) {
       throw storeError(cause, this.#database.name);
     }
