@@ -15,7 +15,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
-    maxWorkers: 4,
+    maxWorkers: 3,
     fsModuleCache: true,
     // A worker loads the source once for all its files, so a test must undo whatever it changes in the process.
     isolate: false,
