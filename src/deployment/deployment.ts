@@ -1,7 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { Listeners } from '../base/node/feed.ts';
+import { Listeners, until } from '../base/node/feed.ts';
 import { codeDigest, isEnvFile, sourceFiles } from '../base/node/source-files.ts';
+import { within } from '../base/node/waiting.ts';
 import { type Gateway, type GatewayOptions, startGateway } from '../gateway/gateway.ts';
 import type { RecordingRange } from '../gateway/replay/make-recording.ts';
 import type { Replayer } from '../gateway/replay/replayer.ts';
@@ -134,6 +135,19 @@ export class Deployment {
   get modelCalls(): { open: number; begun: number } {
     const [{ calls }, { activity }] = [this.gateway, this.loom];
     return { open: calls.open + activity.snapshot().runs.length, begun: calls.begun + activity.begun };
+  }
+
+  /**
+   * An agent can answer before its last turn is stored, so whoever totals its turns waits here first. The result
+   * is false when a call or a run whose trace `isWanted` accepts is still open after `ms`.
+   */
+  async turnsStored(isWanted: (trace: string | undefined) => boolean, ms: number): Promise<boolean> {
+    const { activity } = this.loom;
+    // The gateway shows its own calls as runs with no trace, and says itself when those are stored.
+    const hasNoRun = () => !activity.snapshot().runs.some(({ traceId }) => traceId && isWanted(traceId));
+    const over = new AbortController();
+    const stored = [this.gateway.stored(isWanted), until(activity.changed.add, hasNoRun, over.signal)];
+    return await within(ms, Promise.all(stored)).finally(() => over.abort());
   }
 
   /** Holds the link's socket and the commands' config files. `close` removes it. */

@@ -1,8 +1,7 @@
 // Works out which case each message, trace and turn of a scratch deployment belongs to.
 
 import { mapStrings } from '../../base/map-strings.ts';
-import { until } from '../../base/node/feed.ts';
-import { abortable, within } from '../../base/node/waiting.ts';
+import { abortable } from '../../base/node/waiting.ts';
 import type { LinkedRun } from '../../deployment/agent-run.ts';
 import type { ScratchDeployment } from '../../deployment/scratch/scratch-deployment.ts';
 import { busyRequest, type SenderKind, senderReport } from '../../model/agents/reports.ts';
@@ -130,24 +129,15 @@ export class Observer {
 
   /** Resolves once all that the case caused up to its end has been seen. Nothing is added to it afterwards. */
   async finish(observation: Observation, signal: AbortSignal): Promise<void> {
-    const { gateway, loom } = this.#scratch.deployment;
     const mayBeOwn = (trace: string | undefined) => {
       const request = this.goesByRequest ? requestOfTrace(trace) : undefined;
       return request === undefined || observation.requests.includes(request);
     };
-    // The gateway shows its own calls as runs with no trace, and says itself when those are stored.
-    const hasRun = () => loom.activity.snapshot().runs.some(({ traceId }) => traceId && mayBeOwn(traceId));
-    const over = new AbortController();
     try {
-      const stored = Promise.all([
-        gateway.stored(mayBeOwn),
-        until(loom.activity.changed.add, () => !hasRun(), over.signal),
-      ]);
-      if (!(await within(STORED_WITHIN_MS, abortable(stored, signal))))
+      if (!(await abortable(this.#scratch.deployment.turnsStored(mayBeOwn, STORED_WITHIN_MS), signal)))
         observation.gaps.add('A model call was still open after the answer, and is not counted.');
       await this.catchUp();
     } finally {
-      over.abort();
       this.forget(observation);
     }
   }

@@ -39,6 +39,11 @@ export function briefOfRequest({ content, sender, at }: RecordedMessage): Reques
   return { id: ask.request, asker: ask.from ?? sender, agent: ask.to, at, line: payloadLine(ask.payload) };
 }
 
+/** Whether the ask that began a request may still be answered. Its messages alone say so. */
+export function isRunning(facts: Pick<RequestFacts, 'id' | 'messages' | 'since' | 'now'>): boolean {
+  return assembleRequest({ ...facts, entries: [], handled: new Map(), notes: {} })?.status === 'running';
+}
+
 /** Joins a request's messages and turns into one tree. Undefined when nothing is stored of it. */
 export function assembleRequest(facts: RequestFacts): RequestReport | undefined {
   const tree = new StepTree();

@@ -91,6 +91,41 @@ test("a ticket's cost covers both languages and no other ticket, and its convers
     expect(readFileSync(join(workspace.data, file), 'latin1')).not.toContain('made-up-card');
 });
 
+test("the cost read at once after an answer has the gateway's last call, or says that one is open", async () => {
+  const { api, write, start, useModel } = await loomHost();
+  const late = Promise.withResolvers<{ text: string }>();
+  const model = await mockModel(({ messages }) =>
+    messages[0].content === 'later' ? late.promise : { text: 'Done.' },
+  );
+  await useModel(model);
+  write('Plain', {
+    'agent.ts': `import { createAgent } from 'conclave';
+const agent = createAgent({ name: 'Plain' });
+const call = (content) => fetch(process.env.OPENAI_BASE_URL + '/chat/completions', {
+  method: 'POST',
+  headers: { authorization: 'Bearer ' + process.env.OPENAI_API_KEY },
+  body: JSON.stringify({ model: 'gpt-4o', messages: [{ role: 'user', content }] }),
+}).then((response) => response.json());
+agent.answer(async (leavesOne) => {
+  if (leavesOne) void call('later');
+  return (await call('now')).choices[0].message.content;
+});
+await agent.run();`,
+  });
+  await start('Plain');
+  const ask = async (payload) => (await ended(api, await api.chat.send({ agent: 'Plain', payload }))).request;
+  expect(await api.requests.get({ id: await ask('false') })).toMatchObject({
+    totals: { turns: 1 },
+    gaps: [],
+  });
+
+  const id = await ask('true');
+  await expect.poll(() => model.requests).toHaveLength(3);
+  expect((await api.requests.get({ id })).gaps).toEqual([expect.stringContaining('still open')]);
+  late.resolve({ text: 'Done too.' });
+  expect(await api.requests.get({ id })).toMatchObject({ totals: { turns: 2 }, gaps: [] });
+});
+
 test('an ask that a stranger took may have cost money, even when it fails', async () => {
   const { api } = await testHost();
   const { state } = (await api.messages.relay.status()) as any;

@@ -2,11 +2,13 @@ import { implement } from '@orpc/server';
 import { requestsContract } from '../../../api/requests.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { watch } from '../../../base/node/feed.ts';
+import type { Deployment } from '../../../deployment/deployment.ts';
 import { requestOf } from '../../../model/asking/wire.ts';
 import { pagesOf } from '../../../model/messages/export.ts';
 import { formatTerm } from '../../../model/messages/filter.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
-import { assembleRequest, briefOfRequest } from '../../../model/requests/assemble.ts';
+import { assembleRequest, briefOfRequest, isRunning } from '../../../model/requests/assemble.ts';
+import { requestOfTrace } from '../../../model/requests/ids.ts';
 import type { RequestBrief, RequestReport } from '../../../model/requests/request.ts';
 import { maskStrings } from '../../../store/loom/protect.ts';
 import type { Agents } from '../agents/agents-service.ts';
@@ -16,6 +18,7 @@ import type { Traffic } from '../traffic/traffic-service.ts';
 interface RequestsContext extends Core {
   traffic: Traffic;
   agents: Agents;
+  deployment: Deployment;
   loom: { onChange(listener: () => void): () => void };
 }
 
@@ -23,10 +26,12 @@ interface RequestsContext extends Core {
 const MOST_MESSAGES = 10_000;
 /** How often a running request is read again, so that its bars grow. */
 const TICK_MS = 1000;
+/** How long the reading of a request that has ended waits for its last turns to be stored. */
+const STORED_WITHIN_MS = 2000;
 
 /** Reads what one outside ask caused out of the messages and the loom. It stores nothing of its own. */
 export function startRequests(context: RequestsContext) {
-  const { store, traffic, loom, secrets } = context;
+  const { store, traffic, loom, secrets, deployment } = context;
   const since = Date.now();
 
   async function list(limit: number): Promise<RequestBrief[]> {
@@ -52,7 +57,12 @@ export function startRequests(context: RequestsContext) {
 
   async function read(id: string): Promise<RequestReport> {
     await traffic.flush();
-    const [messages, entries] = await Promise.all([messagesOf(id), store.loom.ofRequest(id)]);
+    const messages = await messagesOf(id);
+    const known = { id, messages, since, now: Date.now() };
+    const hasOpenCalls =
+      !isRunning(known) &&
+      !(await deployment.turnsStored((trace) => requestOfTrace(trace) === id, STORED_WITHIN_MS));
+    const entries = await store.loom.ofRequest(id);
     const handled = new Map<string, number>();
     for (const traceId of new Set(entries.map((entry) => entry.traceId))) {
       const messageId = await store.traces.messageOfTrace(traceId);
@@ -63,7 +73,7 @@ export function startRequests(context: RequestsContext) {
       {},
       ...(await Promise.all(threads.map((each) => store.spans.ofThread(each)))),
     );
-    const report = assembleRequest({ id, messages, entries, handled, notes, since, now: Date.now() });
+    const report = assembleRequest({ ...known, entries, handled, notes });
     if (!report) {
       throw new ConclaveError('unknown_request', `Nothing is recorded of a request with the id "${id}".`, {
         hint: '`conclave requests` lists the latest. The oldest messages are removed once the history reaches its limit.',
@@ -71,6 +81,7 @@ export function startRequests(context: RequestsContext) {
     }
     if (messages.length >= MOST_MESSAGES)
       report.gaps.push(`Only its first ${messages.length} messages were read.`);
+    if (hasOpenCalls) report.gaps.push('A model call of it is still open, and is not counted yet.');
     report.gaps.push(...(await uncounted(context, report)));
     return maskStrings(report, secrets);
   }
