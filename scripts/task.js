@@ -12,6 +12,7 @@ import { sandboxFault } from './setup/sandbox.js';
 import { ensureCommands } from './setup/system.js';
 import { announce, binOf, isRoot, readProjectJson, root, SetupError } from './setup/tools.js';
 import { signingOptions } from './signing.js';
+import { summarizeTests } from './test-summary.js';
 
 const isLinux = process.platform === 'linux';
 const reports = '.cache/reports';
@@ -100,11 +101,7 @@ const tasks = {
     tasks.unit(['--reporter=default', '--reporter=json', `--outputFile.json=${reports}/unit.json`]);
     process.env.PLAYWRIGHT_JSON_OUTPUT_FILE = join(root, reports, 'e2e.json');
     tasks.e2e(['--reporter=list,json']);
-    const unit = readProjectJson(reports, 'unit.json');
-    const { stats } = readProjectJson(reports, 'e2e.json');
-    console.log(
-      `${unit.numPassedTests + stats.expected} passed, ${unit.numFailedTests + stats.unexpected} failed, ${stats.flaky} flaky`,
-    );
+    console.log(summarizeTests(readProjectJson(reports, 'unit.json'), readProjectJson(reports, 'e2e.json')));
   },
   long() {
     process.env.CONCLAVE_LONG_TESTS = '1';
