@@ -1,7 +1,7 @@
 // Works out which case each message, trace and turn of a scratch deployment belongs to.
 
 import { mapStrings } from '../../base/map-strings.ts';
-import { abortable } from '../../base/node/waiting.ts';
+import { abortable, within } from '../../base/node/waiting.ts';
 import type { LinkedRun } from '../../deployment/agent-run.ts';
 import type { ScratchDeployment } from '../../deployment/scratch/scratch-deployment.ts';
 import { busyRequest, type SenderKind, senderReport } from '../../model/agents/reports.ts';
