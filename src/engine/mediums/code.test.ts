@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { GateError, gate, workspace, z } from '../index.ts';
 import { call, counter, hanging, lastText, plainGate, scriptedCantrip } from '../test-support/cantrips.ts';
@@ -126,6 +126,17 @@ describe('MEDIUM-4: runaway code becomes an observation, and the next turn has t
     expect(after).toBe(first);
     expect(count.runs).toBe(1);
   });
+});
+
+test("a late notification of one gate's answer does not end the wait for the next", async () => {
+  const notify = vi.spyOn(Atomics, 'notify');
+  const next = plainGate('next', async () => {
+    const [flag] = notify.mock.calls[0];
+    // It counts the threads that it wakes, so the second shows that the code went back to waiting.
+    for (const _ of [1, 2]) await expect.poll(() => Atomics.notify(flag, 0)).toBe(1);
+    return 'own answer';
+  });
+  expect(await observe(['echo("first"); next()'], { gates: ['echo', next] })).toEqual(['own answer']);
 });
 
 test('time in a gate does not count against the code', async () => {

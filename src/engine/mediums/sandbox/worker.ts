@@ -22,7 +22,8 @@ const vm = runtime.newContext();
 const callHost = vm.newFunction('callHost', (request) => {
   Atomics.store(wake, 0, 0);
   post({ type: 'gate', request: vm.getString(request) });
-  Atomics.wait(wake, 0, 0);
+  // The last answer's notification can arrive late and end this wait, so only the flag says that this one is there.
+  while (Atomics.load(wake, 0) === 0) Atomics.wait(wake, 0, 0);
   return vm.newString(receiveMessageOnPort(answers)?.message);
 });
 const print = vm.newFunction('print', (text) => post({ type: 'log', text: JSON.parse(vm.getString(text)) }));
