@@ -206,7 +206,7 @@ export interface StrandControl {
   /** Resolves to whether the user allows the action. `details` is JSON text, and `signal` withdraws the question. */
   approve(action: string, details: string, signal?: AbortSignal, call?: RealmCall): Promise<boolean>;
   /** Shows these states as occupied, for a strand that has no upload to report them. */
-  show?(states: string[]): void;
+  show(states: string[]): void;
   /** The realm has died, which ends the strand, and the agent fails with `error` when it ends. */
   fail(error: ErrorInfo): void;
   /** Logs an error that no call can carry, and shows it in the app. The strand goes on. */

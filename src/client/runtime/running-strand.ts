@@ -34,6 +34,8 @@ interface Waiting {
 
 const INBOX_LINES = 1000;
 const LARGEST_BATCH = 256;
+/** A batch takes no further message once it has this many characters, since it is sent as one line. */
+const BATCH_CHARACTERS = 1_000_000;
 const untraced: readonly Trace[] = [];
 
 /** A strand at work: its inbox, the one message in hand, and its senders. */
@@ -202,10 +204,13 @@ export class RunningStrand {
     const offered = [first, ...inbox.slice(0, Math.min(2 * this.#batched, LARGEST_BATCH) - 1)];
     this.#batched = 0;
     const messages: BatchedMessage[] = [];
+    let characters = 0;
     for (const waiting of offered) {
       const { input, work, showsState } = this.#prepare(waiting, messages.length === inbox.length);
       if ('reason' in input) break;
       messages.push({ value: input.value, trace: work.trace, showsState });
+      characters += waiting.line.length;
+      if (characters >= BATCH_CHARACTERS) break;
     }
     if (messages.length === 0) return undefined;
     const maySend = context.shared.connection.ready && this.#senders.waiting === 0;

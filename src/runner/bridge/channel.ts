@@ -43,7 +43,7 @@ export class RealmChannel {
   constructor(socket: Socket) {
     this.#socket = socket;
     onLines(socket, (line) => {
-      for (const message of JSON.parse(line)) this.#inbox.push(message);
+      for (const message of JSON.parse(line)) this.#queue(message);
       this.#read();
     });
   }
@@ -107,6 +107,16 @@ export class RealmChannel {
     if (this.#socket.writable) this.#socket.write(`${JSON.stringify(this.#outbox)}\n`);
     this.#outbox = [];
   };
+
+  /**
+   * A halt goes right behind the batch's last reply, though another thread may have put a notice between the two.
+   * The runtime would otherwise take the batch for open, and wait for a call that the child never makes.
+   */
+  #queue(message: Received): void {
+    const lastReply = message[0] === 'halted' ? this.#inbox.findLastIndex(([id]) => id === message[2]) : -1;
+    if (lastReply === -1) this.#inbox.push(message);
+    else this.#inbox.splice(lastReply + 1, 0, message);
+  }
 
   /** What follows replies of a batch waits until the runtime has gone through them, so that all keeps its order. */
   #read(): void {

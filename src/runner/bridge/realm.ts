@@ -19,6 +19,15 @@ const SHARED_SIGNAL_MS = 200;
 
 export const codesOf = (genes: Pick<Gene, 'code'>[]): unknown[] => genes.map((gene) => gene.code);
 
+export interface FilterReply extends Filtered {
+  /** Takes the place of `states` when the upload returned states by key. */
+  keyed?: [string | null, unknown][];
+}
+
+export function uploadedIn({ keyed, states }: FilterReply): unknown {
+  return keyed ? new Map(keyed) : states;
+}
+
 /**
  * The genes of a child process, in either language. Values stay in the child, and are known here by number.
  * A gene's code is its position among those that its source registered.
@@ -49,7 +58,11 @@ export abstract class ChildRealm implements Realm {
     });
   }
 
-  abstract stop(): Promise<void>;
+  async stop(): Promise<void> {
+    this.stopping = true;
+    this.channel.tell('stop');
+    this.channel.close(stoppedError);
+  }
 
   fromLine(line: string): Value {
     this.channel.post('from_line', ++this.#lastHandle, line);
@@ -73,12 +86,16 @@ export abstract class ChildRealm implements Realm {
     this.channel.post('release', values);
   }
 
-  abstract filter(
+  async filter(
     hooks: Gene<'hook'>[],
     value: Value,
     upload: Gene<'upload'> | undefined,
     call: RealmCall,
-  ): Promise<Filtered>;
+  ): Promise<Filtered> {
+    const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
+    reply.states = uploadedIn(reply);
+    return reply;
+  }
 
   receive(receivers: Gene<'receiver'>[], value: Value, call: RealmCall): Promise<ReceiverOutcome[]> {
     return this.request(call, 'receive', codesOf(receivers), value);

@@ -1,3 +1,4 @@
+import { PassThrough } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { startLinkServer } from '../../link/link-server.ts';
@@ -9,6 +10,8 @@ import {
   pauseReport,
   traceReport,
 } from '../../model/debugger/trace.ts';
+import { RealmChannel } from '../bridge/channel.ts';
+import { Batches } from './batches.ts';
 import { pythonScript, runOnTestRelay, runScript, waitUntil } from './test-support/python-agents.ts';
 
 const flow = `
@@ -150,4 +153,22 @@ test('a quit sends the answers before it, and no gene sees the messages after it
   expect(await agent.exited).toBe(0);
   expect(await agent.sent(29)).toEqual(upTo(29));
   expect(agent.output()).not.toContain('saw 31');
+});
+
+test("a batch is closed by its last reply, even when another thread's notice comes before the halt", async () => {
+  const socket: any = Object.assign(new PassThrough(), { write: () => true });
+  const channel = new RealmChannel(socket);
+  const batches = new Batches(channel, { hooks: [], upload: undefined, callsAfter: () => [] });
+  channel.listen(([kind, , last]) => kind === 'halted' && batches.onHalted(last as number, null));
+  const batch = batches.start([], true);
+  const reply = batches.claim({} as any);
+  socket.push('[[-1,{"passed":0}],["stream",7,"text"],["halted",0,-1,null]]\n');
+  await reply;
+  expect(batch.open).toBe(false);
+});
+
+test('a flood of long messages, which is cut into batches by their size, arrives whole', async () => {
+  const agent = await runScript(echoing('data = [data[0], len(data[1])]'));
+  for (const number of upTo(100)) agent.say([number, 'x'.repeat(60_000)]);
+  expect(await agent.sent(100)).toEqual(upTo(100).map((number) => [number, 60_000]));
 });

@@ -2,28 +2,18 @@ import type {
   Batch,
   BatchedMessage,
   CallPlanner,
-  Filtered,
   PlannedCall,
   RealmCall,
   ReceiverOutcome,
 } from '../../client/strand.ts';
 import type { RealmChannel } from '../bridge/channel.ts';
-import { codesOf } from '../bridge/realm.ts';
-
-export interface FilterReply extends Filtered {
-  /** An upload that was a dict. */
-  keyed?: [string | null, unknown][];
-}
+import { codesOf, type FilterReply, uploadedIn } from '../bridge/realm.ts';
 
 /** How far a message had got when Python did not know its next calls. `key` is Python's name for that. */
 export interface UnplannedPoint {
   key: string;
   filtered: FilterReply;
   outcomes: ReceiverOutcome[][];
-}
-
-export function uploadedIn({ keyed, states }: FilterReply): unknown {
-  return keyed ? new Map(keyed) : states;
 }
 
 /** One strand's batches in a Python child. `resources/python/summoner/_bridge/batch.py` is the other half. */

@@ -2,16 +2,14 @@ import type {
   Batch,
   BatchedMessage,
   CallPlanner,
-  Filtered,
   Gene,
   RealmCall,
   RunningGenes,
   StrandControl,
-  Value,
 } from '../../client/strand.ts';
 import type { RealmChannel, RealmNotice } from '../bridge/channel.ts';
-import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
-import { Batches, type FilterReply, type UnplannedPoint, uploadedIn } from './batches.ts';
+import { ChildRealm } from '../bridge/realm.ts';
+import { Batches, type UnplannedPoint } from './batches.ts';
 import type { PythonChild, RunningFunctions } from './child.ts';
 
 /** The genes of one Python child. */
@@ -43,10 +41,8 @@ export class PythonRealm extends ChildRealm {
     );
   }
 
-  async stop(): Promise<void> {
-    this.stopping = true;
-    this.channel.tell('stop');
-    this.channel.close(stoppedError);
+  override async stop(): Promise<void> {
+    await super.stop();
     // A script that quit by itself may have more to do, for as long as it likes.
     if (!this.#quit) this.#child.end();
   }
@@ -55,17 +51,6 @@ export class PythonRealm extends ChildRealm {
   startBatch(planner: CallPlanner, messages: BatchedMessage[], maySend: boolean): Batch | undefined {
     this.#batches ??= new Batches(this.channel, planner);
     return this.#batches.planner === planner ? this.#batches.start(messages, maySend) : undefined;
-  }
-
-  async filter(
-    hooks: Gene<'hook'>[],
-    value: Value,
-    upload: Gene<'upload'> | undefined,
-    call: RealmCall,
-  ): Promise<Filtered> {
-    const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
-    reply.states = uploadedIn(reply);
-    return reply;
   }
 
   protected request<Result>(
@@ -87,7 +72,7 @@ export class PythonRealm extends ChildRealm {
     if (kind === 'halted') {
       this.#batches?.onHalted(details[0] as number, details[1] as UnplannedPoint | null);
     } else if (kind === 'show') {
-      control.show?.(details[0] as string[]);
+      control.show(details[0] as string[]);
     } else if (kind === 'travel') {
       const [host, port] = details;
       control.travelTo((host as string) || this.#home.host, (port as number) || this.#home.port, call);

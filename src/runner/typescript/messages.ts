@@ -1,6 +1,6 @@
 import type { RunOptions } from '../../client/config.ts';
 import type { Logger } from '../../client/log.ts';
-import type { Asked, Filtered } from '../../client/strand.ts';
+import type { Asked } from '../../client/strand.ts';
 import type { StrandShape } from '../../model/agents/shape.ts';
 
 // What a TypeScript strand's process and its agent's process tell each other, beyond what Python's does.
@@ -26,11 +26,6 @@ export interface Hello {
 /** The first argument of every request: the number of its call's signal, its trace, and the ask that it answers. */
 export type CallTag =
   [signal: number, trace: string | null, asked: Asked['details'] | null | undefined] | null;
-
-export interface FilterReply extends Filtered {
-  /** Takes the place of `states` when the upload returned an object or a Map. */
-  keyed?: [string | null, unknown][];
-}
 
 /** Each field's value is an envelope, which keeps the numbers that JSON would lose. */
 export type LogCall = [level: keyof Logger, message: string, fields: [string, string][]];

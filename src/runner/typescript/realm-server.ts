@@ -10,7 +10,8 @@ import { afterMicrotasks } from '../../client/waiting.ts';
 import { decodeLine } from '../../protocol/decode.ts';
 import { encodeEnvelope } from '../../protocol/encode.ts';
 import { onLines } from '../bridge/lines.ts';
-import type { CallTag, FilterReply, LogCall } from './messages.ts';
+import type { FilterReply } from '../bridge/realm.ts';
+import type { CallTag, LogCall } from './messages.ts';
 import { ParentRequests } from './parent-requests.ts';
 
 /** An id of 0 wants no reply. */

@@ -1,8 +1,8 @@
-import type { Filtered, Gene, RealmCall, StrandControl, Value } from '../../client/strand.ts';
+import type { Gene, RealmCall, StrandControl, Value } from '../../client/strand.ts';
 import { decodeContent } from '../../protocol/decode.ts';
 import type { RealmNotice } from '../bridge/channel.ts';
-import { ChildRealm, codesOf, stoppedError } from '../bridge/realm.ts';
-import type { CallTag, FilterReply, LogCall } from './messages.ts';
+import { ChildRealm } from '../bridge/realm.ts';
+import type { CallTag, LogCall } from './messages.ts';
 
 /** The genes of a TypeScript strand that has a process of its own. `RealmServer` is the other end. */
 export class TypeScriptRealm extends ChildRealm {
@@ -12,22 +12,6 @@ export class TypeScriptRealm extends ChildRealm {
   override start(control: StrandControl): void {
     super.start(control);
     this.channel.tell('start');
-  }
-
-  async stop(): Promise<void> {
-    this.stopping = true;
-    this.channel.tell('stop');
-    this.channel.close(stoppedError);
-  }
-
-  async filter(
-    hooks: Gene<'hook'>[],
-    value: Value,
-    upload: Gene<'upload'> | undefined,
-    call: RealmCall,
-  ): Promise<Filtered> {
-    const reply = await this.request<FilterReply>(call, 'filter', codesOf(hooks), value, upload?.code);
-    return reply.keyed ? { ...reply, states: new Map(reply.keyed) } : reply;
   }
 
   accepts(receiver: Gene<'receiver'>, value: Value): Promise<boolean> {

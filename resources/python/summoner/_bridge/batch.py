@@ -14,12 +14,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Coroutine
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from . import tracing
 from .realm import Realm, Result, Work
 from .requests import Call
+
+if TYPE_CHECKING:
+    from .channel import Channel
 
 # No call begins later than this, so that a pause, a stop and the script's other tasks never wait for long.
 _LONGEST_SECONDS = 0.005
@@ -27,20 +29,8 @@ _KEPT_PLANS = 4096
 _LONGEST_KEY = 4096
 
 
-class Outlet(Protocol):
-    """What a batch needs of the channel that started it."""
-
-    notices: int
-
-    def post(self, message: list[Any]) -> None: ...
-
-    def report(self) -> None: ...
-
-    async def answer(self, call: Call, work: Coroutine[Any, Any, Any]) -> tuple[bool, Any]: ...
-
-
 class Plans(dict[str, list[list[Any]]]):
-    """The runtime's decisions, by what a message has met so far."""
+    """The calls that the runtime makes next, by a message's states and its receivers' events so far."""
 
     def learn(self, key: str, calls: list[list[Any]]) -> None:
         # States that are kept for each peer never run out.
@@ -56,7 +46,7 @@ class _Halted(Exception):  # noqa: N818
 class Batch:
     def __init__(
         self,
-        channel: Outlet,
+        channel: Channel,
         realm: Realm,
         plans: Plans,
         last: int,
@@ -109,7 +99,7 @@ class Batch:
                     await self._emit(groups, *call[1:])
                 elif kind == "halt":
                     raise _Halted
-                elif shows_state:
+                elif kind == "read_back" and shows_state:
                     await self._call(realm.filter([], value, self._upload))
             else:
                 return
@@ -119,7 +109,7 @@ class Batch:
         raise _Halted
 
     async def _emit(self, groups: list[list[Result]], sender: int, event: int, hooks: list[int]) -> None:
-        # Whether a busy sender's event waits, merges or overlaps is for the runtime's schedule to say.
+        # The runtime decides whether a busy sender's event waits, merges or overlaps.
         if not self._may_send or self._realm.is_sending(sender):
             raise _Halted
         events = [outcome for group in groups for outcome in group if outcome["type"] == "event"]
@@ -131,7 +121,7 @@ class Batch:
         self._in_sender = False
 
     def _on_turn(self) -> None:
-        """The loop turns only when a gene waits. No message waits for a sender, so the batch ends."""
+        """Runs only once a gene waits. If that is a sender the batch ends, so no message waits for it."""
         self._watching = False
         if self._in_sender:
             self._halt()

@@ -34,7 +34,7 @@ class Channel(asyncio.BufferedProtocol):
         self._realm = realm
         # One buffer for every read: a plain protocol allocates 256 KiB for each.
         self._buffer = memoryview(bytearray(64 * 1024))
-        self._partial = b""
+        self._partial = bytearray()
         self._outbox: list[Any] = [["hello", 0, hello]]
         self._flush_due = False
         self._next_trace: str | None = None
@@ -55,7 +55,11 @@ class Channel(asyncio.BufferedProtocol):
         return self._buffer
 
     def buffer_updated(self, nbytes: int) -> None:
-        *lines, self._partial = (self._partial + self._buffer[:nbytes]).split(b"\n")
+        self._partial += self._buffer[:nbytes]
+        # A long line comes in many reads, so only the new bytes are searched.
+        if self._partial.find(b"\n", -nbytes) == -1:
+            return
+        *lines, self._partial = self._partial.split(b"\n")
         for line in lines:
             for number, method, *arguments in json.loads(line.decode()):
                 if method == "stop":
