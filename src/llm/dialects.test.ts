@@ -334,3 +334,13 @@ test.each([
 ])('%s speaks %s', (path, name) => {
   expect(dialectAt(path)?.name).toBe(name);
 });
+
+test('a reply is read up to its limit, and then fails with what had come', () => {
+  const reader = replyReader(dialects['chat-completions']);
+  reader.push('data: {"choices":[{"delta":{"content":"So far"}}]}\n\n');
+  reader.push(' '.repeat(128 * 1024 * 1024));
+  expect(reader.end()).toMatchObject({
+    text: 'So far',
+    error: { message: expect.stringContaining('128 MB') },
+  });
+});

@@ -2,6 +2,9 @@ import { createParser } from 'eventsource-parser';
 import { asText, fieldsOf, isFields, itemsOf, jsonIn, numberIn, textIn } from './fields.ts';
 import type { Dialect, LlmError, LlmReply, OnDelta } from './types.ts';
 
+/** No model writes this much. A server that never stops must not fill the memory of the process that reads it. */
+const LONGEST_REPLY = 128 * 1024 * 1024;
+
 export interface ReplyReader {
   /** Takes the next piece of the response's text, cut anywhere. */
   push(text: string): void;
@@ -18,6 +21,7 @@ export function replyReader(dialect: Dialect, onDelta: OnDelta = () => {}): Repl
   let error: LlmError | undefined;
   let streamed: boolean | undefined;
   let body = '';
+  let length = 0;
 
   function take(text: string): void {
     // Without `alt=sse`, Gemini streams one JSON list of responses.
@@ -30,6 +34,11 @@ export function replyReader(dialect: Dialect, onDelta: OnDelta = () => {}): Repl
 
   return {
     push(text) {
+      length += text.length;
+      if (length > LONGEST_REPLY) {
+        error ??= { message: 'The reply is over 128 MB, so Conclave read no more of it.', kind: '' };
+        return;
+      }
       streamed ??= /\S/.test(text) ? !/^\s*[[{]/.test(text) : undefined;
       if (streamed) events.feed(text);
       else body += text;

@@ -1,3 +1,4 @@
+import { BoundedMap } from '../../base/bounded-map.ts';
 import type { Call } from '../../model/loom/entries.ts';
 import type { GatewayLoom } from '../options.ts';
 import { Branch } from './branch.ts';
@@ -6,11 +7,13 @@ import type { ModelCall } from './model-call.ts';
 import { callerOf, handedOverBy, marksOfCall, type WaitingTurn } from './speakers.ts';
 
 const KEPT_BRANCHES = 64;
+/** A program that never ends may leave a turn waiting in each conversation. The oldest then stay unfinished. */
+const KEPT_WAITING = 10_000;
 
 /** Finds each call its place among the recorded threads. Callers must await each method before the next. */
 export class RecordedThreads {
-  /** By the id of their last entry, the least recently used first. */
-  readonly #branches = new Map<string, Branch>();
+  /** By the id of their last entry. */
+  readonly #branches = new BoundedMap<string, Branch>(KEPT_BRANCHES);
   /** By agent, then by entity. */
   readonly #waiting = new Map<string, Map<string, WaitingTurn>>();
 
@@ -59,11 +62,9 @@ export class RecordedThreads {
   /** Call it once a turn is stored, so that the next need not read its path again. */
   keep(branch: Branch, turnId: string, call: ModelCall, calls: Call[]): void {
     this.#branches.set(branch.lastId ?? '', branch);
-    for (const oldest of this.#branches.keys().take(Math.max(0, this.#branches.size - KEPT_BRANCHES)))
-      this.#branches.delete(oldest);
     if (branch.lastId !== turnId) return;
     const { entityId } = branch;
-    const waiting = this.#waiting.get(call.agent) ?? new Map<string, WaitingTurn>();
+    const waiting = this.#waiting.get(call.agent) ?? new BoundedMap<string, WaitingTurn>(KEPT_WAITING);
     this.#waiting.set(call.agent, waiting.set(entityId, { entityId, turnId, calls, ...marksOfCall(call) }));
   }
 
