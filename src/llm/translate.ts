@@ -1,6 +1,6 @@
 // What a request keeps when it is sent in another dialect, beyond the neutral fields that every writer takes.
 
-import { mapStrings } from '../base/map-strings.ts';
+import { asJsonSchema } from './dialects/gemini.ts';
 import { fieldsOf, isFields } from './fields.ts';
 import type { DialectName, Fields, LlmRequest } from './types.ts';
 
@@ -13,11 +13,7 @@ function outputSchemaOf({ dialect, extra = {} }: LlmRequest): unknown {
     case 'anthropic':
       return fieldsOf(fieldsOf(extra.output_config).format ?? extra.output_format).schema;
     case 'gemini':
-      // Gemini's own schemas spell their types in capitals.
-      return (
-        config.responseJsonSchema ??
-        mapStrings(config.responseSchema, (text, key) => (key === 'type' ? text.toLowerCase() : text))
-      );
+      return config.responseJsonSchema ?? asJsonSchema(config.responseSchema);
     default:
       return fieldsOf(fieldsOf(extra.response_format).json_schema).schema;
   }

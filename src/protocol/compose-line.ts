@@ -1,17 +1,13 @@
 import { ConclaveError, errorInfo } from '../base/errors.ts';
-import { parseExact, typeOfExact } from '../base/exact-json.ts';
+import { parseExact } from '../base/exact-json.ts';
 import { parseJson } from '../base/text.ts';
+import { envelopeOf } from '../model/asking/wire.ts';
 import { fieldPath, setField } from '../model/messages/field-path.ts';
 import { payloadText, readPayload } from '../model/messages/payload.ts';
-import { WIRE_VERSION } from './encode.ts';
 
 export interface TypedMessage {
   text: string;
   raw?: boolean;
-}
-
-function envelopeOf(payload: unknown): string {
-  return JSON.stringify({ _version: WIRE_VERSION, _payload: payload, _type: typeOfExact(payload) });
 }
 
 /** Reads JSON that the user typed. Throws `bad_json` or `too_deep`. */

@@ -1,8 +1,6 @@
 import { defaultLimits } from '../base/limits.ts';
+import { WIRE_VERSION } from '../model/messages/payload.ts';
 import { tooDeep } from './python-json.ts';
-
-/** The version of Summoner's wire format that we write. */
-export const WIRE_VERSION = '1.3.0';
 
 /**
  * The line, without its LF, that carries `payload`: `{"_version", "_payload", "_type"}`.

@@ -1,9 +1,6 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { onTestFinished } from 'vitest';
 import { mockProvider } from '../../llm/test-support/mock-provider.ts';
+import { serve } from '../../llm/test-support/servers.ts';
 import { post, testGateway } from './test-gateway.ts';
 
 /**
@@ -82,11 +79,9 @@ export async function spanGateway(replies: Parameters<typeof mockProvider>[0] = 
 /** A provider that gives a recorded run's replies in their order. */
 export async function recordedProvider(calls: any[]): Promise<string> {
   const replies = calls.values();
-  const server = createServer((request, response) => {
+  const { url } = await serve((request, response) => {
     const { type, reply } = replies.next().value;
     request.resume().on('end', () => response.writeHead(200, { 'content-type': type }).end(reply));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return url;
 }

@@ -90,12 +90,13 @@ function readRequest(body: Fields, path = ''): LlmRequest {
   };
 }
 
+/** Gemini's own schemas spell their types in capitals. */
+export const asJsonSchema = (schema: unknown): unknown =>
+  mapStrings(schema, (text, key) => (key === 'type' ? text.toLowerCase() : text));
+
 function readTools({ functionDeclarations, ...builtIn }: Fields): LlmTool[] {
   const functions = listIn(functionDeclarations).map((declared) => {
-    // Gemini's own schemas spell their types in capitals.
-    const schema = mapStrings(declared.parameters, (text, key) =>
-      key === 'type' ? text.toLowerCase() : text,
-    );
+    const schema = asJsonSchema(declared.parameters);
     return toolOf(declared, declared.parametersJsonSchema ?? schema, { dialect, items: [declared] });
   });
   const others = Object.entries(builtIn).map(

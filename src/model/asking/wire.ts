@@ -5,7 +5,7 @@ import { ErrorInfo } from '../../base/errors.ts';
 import { isExactNumber, parseExact, typeOfExact } from '../../base/exact-json.ts';
 import { isRecord } from '../../base/json.ts';
 import { agentOfInstance } from '../agents/agent.ts';
-import { readPayload } from '../messages/payload.ts';
+import { readPayload, WIRE_VERSION } from '../messages/payload.ts';
 
 /** Every kind starts with this, so a line without it needs no parsing. */
 export const ASKING_MARK = 'conclave.';
@@ -103,7 +103,7 @@ export function readPresence(content: string): Presence | undefined {
 /** Summoner's envelope around a JSON value, which may hold exact numbers. */
 export function envelopeOf(value: unknown): string {
   const json = JSON.stringify(value) ?? 'null';
-  return `{"_version":"1.3.0","_payload":${json},"_type":${JSON.stringify(typeOfExact(parseExact(json)))}}`;
+  return `{"_version":"${WIRE_VERSION}","_payload":${json},"_type":${JSON.stringify(typeOfExact(parseExact(json)))}}`;
 }
 
 /** The line, without its LF, that carries `message`. */

@@ -114,7 +114,7 @@ export const KEEP_ALL = '*';
 
 /**
  * Every choice made in a merge, as plain data. The result is a pure function of it, so undo is a stack of
- * plans and a draft is a stored one. Change it with `applyChange`, which keeps it in one canonical form.
+ * plans and a draft is a stored one. Change it with `applyPlanChange`, which keeps it in one canonical form.
  */
 export const MergePlan = z.object({
   name: z.string(),

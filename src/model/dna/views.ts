@@ -194,7 +194,6 @@ export const MergeDraft = z.object({
 });
 export type MergeDraft = z.infer<typeof MergeDraft>;
 
-/** Payloads are JSON text, so that `10.0` and big integers stay as they were sent. */
 /** A saved merge with parents that have changed since. */
 export const StaleMerge = z.object({
   agent: z.string(),

@@ -1,6 +1,9 @@
 import { defaultLimits } from '../../base/limits.ts';
 import { findTooDeep } from '../../base/text.ts';
 
+/** The version of Summoner's wire format that we write. */
+export const WIRE_VERSION = '1.3.0';
+
 const ENVELOPE_START = /^\s*\{\s*"_version":\s*"[^"]*",\s*"_payload":\s*/;
 
 /**
