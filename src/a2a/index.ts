@@ -1,1 +1,1 @@
-export { type AskContext, answerFrom, type OutsideAgentOptions } from './outside-agent.ts';
+export { answerFrom } from './outside-agent.ts';

@@ -33,6 +33,7 @@ class AnswerContext:
     """The second argument of an `@answer` handler. It may be handed to other threads."""
 
     def __init__(self, requests: Requests, details: dict[str, str]) -> None:
+        """:meta private: Only the runtime makes one."""
         self._requests = requests
         self._call = current_call.get()
         #: The id that all of one outside request shares.

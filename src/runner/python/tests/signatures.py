@@ -28,7 +28,8 @@ def describe_class(name, cls):
         return
     for key in sorted({key for each in own for key in vars(each) if hasattr(cls, key)}):
         member = getattr(cls, key)
-        if key == "__init__" or not key.startswith("_"):
+        is_public_constructor = key == "__init__" and ":meta private:" not in (member.__doc__ or "")
+        if is_public_constructor or not key.startswith("_"):
             yield f"    {describe_function(key, member) if inspect.isroutine(member) else key}"
 
 
