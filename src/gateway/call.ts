@@ -2,23 +2,23 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { createMasker } from '../base/mask.ts';
-import { type Dialect, dialectAt, type LlmReply, objectIn, readReply } from '../llm/index.ts';
+import { type Dialect, dialectAt, type LlmReply, objectIn } from '../llm/index.ts';
 import { SPAN_HEADER, TRACE_HEADER } from '../model/agents/reports.ts';
 import type { AdmittedCall } from '../model/budget/calls.ts';
 import type { CancelledTraces } from './cancelled-traces.ts';
 import { chargedUsage, planOf } from './metering.ts';
 import type { Notices } from './notices.ts';
 import type { Admission, Caller, GatewayOptions } from './options.ts';
-import type { CallOutcome, ModelCall } from './recording/model-call.ts';
-import { decompress, overhear } from './recording/overhear.ts';
+import { connectionFailure, type ModelCall, unanswered } from './recording/model-call.ts';
 import { type Attempt, Recorder } from './recording/recorder.ts';
+import { decompress, readResponseCopy } from './recording/response-copy.ts';
 import { writeReply } from './replay/write-reply.ts';
 import { handBack, keysIn, sendOn, type Target, targetOf, tunnel } from './routing/forward.ts';
 import { Network } from './routing/network.ts';
 import { modelServices } from './routing/routes.ts';
 import { asScripted, SCRIPTED_HEADER, scriptedReply } from './scripted.ts';
 
-/** A request that declares a greater length passes as it arrives, and is not recorded. No provider takes one. */
+/** A longer request passes as it arrives, and is not recorded. No provider takes one. */
 const LARGEST_RECORDED = 128 * 1024 * 1024;
 
 /** One request from an agent, with where it goes. */
@@ -124,13 +124,13 @@ export class CallHandler {
     const fromEngine = client.startsWith('conclave/');
     const watched = !fromEngine && (replayer !== undefined || providers.records(caller.agent));
     const isPost = request.method === 'POST';
-    const small = Number(request.headers['content-length'] ?? 0) <= LARGEST_RECORDED;
+
     const path = pathOnly(target);
     const mayCost = isPost && !/count_?tokens|input_tokens|oauth|[/:]cancel$/i.test(path);
     const metered = meter !== undefined && mayCost && (!fromEngine || client.includes('(uncounted)'));
     const scripted = request.headers[SCRIPTED_HEADER];
     const dialect =
-      (watched || metered || scripted !== undefined) && isPost && small ? dialectAt(target.path) : undefined;
+      (watched || metered || scripted !== undefined) && isPost ? dialectAt(target.path) : undefined;
     const bytes = dialect && (await readBody(request));
     const call = dialect && bytes && readCall(exchange, dialect, bytes);
 
@@ -174,10 +174,7 @@ export class CallHandler {
 
     if ('failure' in replayed) {
       this.#refuse(response, Number(replayed.failure.context?.status ?? 400), replayed.failure);
-      return attempt?.finish({
-        reply: readReply(dialect, ''),
-        failure: { ...replayed.failure, retry: 'no' },
-      });
+      return attempt?.finish(unanswered({ ...replayed.failure, retry: 'no' }));
     }
     sendReply(exchange, call, replayed.reply);
     return attempt?.finish({ reply: replayed.reply });
@@ -194,29 +191,28 @@ export class CallHandler {
       const failure = cancelled ? CANCELLED : errorInfo(error);
       // No library retries a 402, whereas each retries the 429 that a provider gives for a spent quota.
       this.#refuse(response, cancelled ? 400 : 402, failure);
-      return dialect && attempt?.finish({ reply: readReply(dialect, ''), failure, cancelled });
+      return attempt?.finish(unanswered(failure, cancelled));
     }
 
-    let heard: ReturnType<typeof overhear> | undefined;
+    let copy: ReturnType<typeof readResponseCopy> | undefined;
     let broken: ErrorInfo | undefined;
     try {
       const answer = await sendOn(request, target, this.#networkOf(admission.caller), stop.signal, bytes);
       if (answer.statusCode === 401 || answer.statusCode === 403) this.#noteRefusal(admission, target);
       const handed = handBack(answer, response, target, admission.address, stop.signal);
-      heard = dialect && call && overhear(answer, dialect, attempt?.hear ?? (() => {}));
+      copy = dialect && call && readResponseCopy(answer, dialect, attempt?.hear ?? (() => {}));
       await handed;
     } catch (error) {
-      const message = `The call to ${target.base.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
-      broken = { code: 'provider_error', message, domain: 'provider', retry: 'yes' };
+      broken = connectionFailure(target.base, error);
     }
 
     const cancelled = stop.signal.aborted;
     if (broken) this.#refuse(response, cancelled ? 400 : 502, cancelled ? CANCELLED : broken);
-    if (!dialect || !call) return;
+    if (!call) return;
     // A library that gives up waiting for an answer may try again, so that turn waits for a retry too.
     const failure = cancelled ? GAVE_UP : broken;
-    const unanswered: CallOutcome = { reply: readReply(dialect, ''), failure, cancelled };
-    const outcome = heard?.outcome({ broken, cancelled }) ?? Promise.resolve(unanswered);
+
+    const outcome = copy?.outcome({ broken, cancelled }) ?? Promise.resolve(unanswered(failure, cancelled));
     const charged = outcome.then((ended) =>
       admitted?.end(this.recorder.seen.wasReported(call, ended) ? undefined : chargedUsage(call, ended)),
     );
@@ -280,12 +276,21 @@ function sendReply({ response, target }: Exchange, { request }: ModelCall, reply
   response.writeHead(200, { 'content-type': type }).end(body);
 }
 
-function readBody(request: IncomingMessage): Promise<Buffer> {
+/** Undefined for a body that is too long to record, which is left to be read again from its start. */
+function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
+  let length = 0;
   return new Promise((resolve, reject) => {
     if (request.destroyed) reject(new Error('The agent left.'));
-    request.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('error', reject).on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('data', function take(chunk: Buffer) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length <= LARGEST_RECORDED) return;
+      request.off('data', take).pause();
+      request.unshift(Buffer.concat(chunks.splice(0)));
+      resolve(undefined);
+    });
   });
 }
 

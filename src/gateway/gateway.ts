@@ -17,7 +17,7 @@ import {
   planRoutes,
   proxyExemption,
 } from './routing/routes.ts';
-import { Survey } from './routing/survey.ts';
+import { SourceSearch } from './routing/source-search.ts';
 import type { SpanIntake, SpanSender } from './spans/intake.ts';
 
 export type { Caller, GatewayLoom, GatewayOptions } from './options.ts';
@@ -135,8 +135,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   return {
     admit(caller) {
       const { name, agent, env, files = [] } = caller;
-      const survey = new Survey(files);
-      const plan = planRoutes(env, survey);
+      const source = new SourceSearch(files);
+      const plan = planRoutes(env, source);
       const records = replayer !== undefined || providers.records(agent);
       const routed = meter?.routes(caller, records) ?? records;
       notices.starting(name);
@@ -155,7 +155,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       if (records) {
         spanSenders.set(tokenFor(name), caller);
         const address = `${origin}/spans/${tokenFor(name)}`;
-        Object.assign(variables, collectorVariables(address, env, survey, options.outsideToken));
+        Object.assign(variables, collectorVariables(address, env, source, options.outsideToken));
       }
       if (Object.keys(variables).length === 0) return {};
       if (lent !== undefined) variables.OPENAI_MODEL = env.OPENAI_MODEL || lent;

@@ -1,4 +1,4 @@
-import type { LlmReply } from '../llm/index.ts';
+import { emptyReply, type LlmReply } from '../llm/index.ts';
 import { SCRIPTED } from '../model/loom/threads.ts';
 import type { ModelCall } from './recording/model-call.ts';
 
@@ -6,8 +6,7 @@ import type { ModelCall } from './recording/model-call.ts';
 export const SCRIPTED_HEADER = 'x-conclave-scripted';
 
 export function scriptedReply(header: string): LlmReply {
-  const text = decodeURIComponent(header);
-  return { text, thinking: '', calls: [], providerCalls: [], images: [], alternatives: [], stop: 'end' };
+  return { ...emptyReply(), text: decodeURIComponent(header), stop: 'end' };
 }
 
 /** The call as the loom keeps it: labelled as scripted, with no price and no provider to ask again. */

@@ -6,7 +6,7 @@ import { gemini } from './dialects/gemini.ts';
 import { responses } from './dialects/responses.ts';
 import type { Dialect, DialectName } from './types.ts';
 
-export { messageOf } from './dialects/common.ts';
+export { emptyReply, messageOf } from './dialects/common.ts';
 export { objectIn } from './fields.ts';
 export { readError, readReply, replyReader } from './reply.ts';
 export { CHARS_PER_TOKEN, estimateUsage } from './tokens.ts';

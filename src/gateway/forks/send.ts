@@ -2,22 +2,15 @@ import { finished } from 'node:stream/promises';
 import { ConclaveError, type ErrorInfo, errorInfo } from '../../base/errors.ts';
 import { createMasker } from '../../base/mask.ts';
 import { mergeFields } from '../../llm/fields.ts';
-import {
-  type DialectName,
-  dialects,
-  type Fields,
-  type LlmRequest,
-  type OnDelta,
-  readReply,
-} from '../../llm/index.ts';
+import { type DialectName, dialects, type Fields, type LlmRequest, type OnDelta } from '../../llm/index.ts';
 import { carriedFields } from '../../llm/translate.ts';
 import { agentOfInstance } from '../../model/agents/agent.ts';
 import type { AdmittedCall, PlannedCall } from '../../model/budget/calls.ts';
 import { baseUrlOf, type Provider, presets } from '../../model/llm/providers.ts';
 import { chargedUsage, planOf } from '../metering.ts';
 import { readCall } from '../recording/call-log.ts';
-import type { CallOutcome, ModelCall } from '../recording/model-call.ts';
-import { overhear } from '../recording/overhear.ts';
+import { type CallOutcome, connectionFailure, type ModelCall, unanswered } from '../recording/model-call.ts';
+import { readResponseCopy } from '../recording/response-copy.ts';
 import { keysIn, sendOn, type Target } from '../routing/forward.ts';
 import type { Network } from '../routing/network.ts';
 
@@ -157,31 +150,25 @@ export async function sendCall(
   onDelta: OnDelta,
 ): Promise<CallOutcome> {
   const dialect = dialects[destination.dialect];
-  const unanswered = (failure: ErrorInfo) => ({
-    reply: readReply(dialect, ''),
-    failure,
-    cancelled: signal.aborted,
-  });
   let admitted: AdmittedCall;
   try {
     admitted = await meter.admit({ name: agent, agent: agentOfInstance(agent) }, planOf(call), signal);
   } catch (error) {
-    return unanswered(errorInfo(error));
+    return unanswered(errorInfo(error), signal.aborted);
   }
 
-  let heard: ReturnType<typeof overhear> | undefined;
+  let copy: ReturnType<typeof readResponseCopy> | undefined;
   let broken: ErrorInfo | undefined;
   try {
     const answer = await sendOn(undefined, target, destination.network, signal, bytes);
-    heard = overhear(answer, dialect, onDelta);
+    copy = readResponseCopy(answer, dialect, onDelta);
     await finished(answer);
   } catch (error) {
-    const message = `The call to ${target.base.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
-    broken = { code: 'provider_error', message, domain: 'provider', retry: 'yes' };
+    broken = connectionFailure(target.base, error);
   }
-  const outcome = heard
-    ? await heard.outcome({ broken, cancelled: signal.aborted })
-    : unanswered(broken as ErrorInfo);
+  const outcome = copy
+    ? await copy.outcome({ broken, cancelled: signal.aborted })
+    : unanswered(broken, signal.aborted);
   await admitted.end(chargedUsage(call, outcome));
   return outcome;
 }

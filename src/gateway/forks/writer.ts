@@ -8,7 +8,7 @@ import type { History, QuotedTurn } from '../../store/loom/index.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
 import type { GatewayLoom } from '../options.ts';
 import { Branch, type TurnFacts } from '../recording/branch.ts';
-import { findJoint, historiesOf } from '../recording/joining.ts';
+import { findPriorTurn, historiesOf } from '../recording/joining.ts';
 import { type CallOutcome, factsOf, failureOf } from '../recording/model-call.ts';
 import { draftCall, type ForkCall, sendCall } from './send.ts';
 
@@ -156,15 +156,15 @@ export class ForkWriter {
     given: LlmMessage[] | undefined,
     mask: (text: string) => string,
   ): Promise<Conversation> {
-    const joint = given
+    const prior = given
       ? undefined
-      : await findJoint(async (key) => this.#quoted(key), this.#agent, request, undefined);
-    const joined = joint?.open
-      ? this.#histories.find(({ turn }) => turn === joint.turn)?.conversation
+      : await findPriorTurn(async (key) => this.#quoted(key), this.#agent, request, undefined);
+    const joined = prior?.open
+      ? this.#histories.find(({ turn }) => turn === prior.turn)?.conversation
       : undefined;
     const conversation = given ? this.#main : (joined ?? this.#newChild(request));
     if (given || joined)
-      conversation.branch.lead(this.#agent, request, given ?? request.messages.slice(joint?.newFrom), {
+      conversation.branch.lead(this.#agent, request, given ?? request.messages.slice(prior?.newFrom), {
         fork: false,
         at: Date.now(),
       });

@@ -19,7 +19,7 @@ export const shortDigest = (length: number, ...parts: unknown[]): string =>
   hash('sha1', JSON.stringify(parts), 'base64url').slice(0, length);
 
 /** Programs hand a reply back trimmed, reformatted or without its thinking. */
-export const essence = (text: string) => text.replace(/^\s*<think>.*?<\/think>|\s+/gs, '');
+export const comparableText = (text: string) => text.replace(/^\s*<think>.*?<\/think>|\s+/gs, '');
 const names = ({ calls = [] }: LlmMessage) => calls.map(({ gate }) => gate);
 
 /** A message of a conversation, with the index in its request that follows it. */
@@ -65,9 +65,9 @@ export function referenceIn({ native }: LlmMessage): string | undefined {
 }
 
 const markOf = (message: LlmMessage) =>
-  shortDigest(MARK_LENGTH, message.role, essence(message.text), names(message));
+  shortDigest(MARK_LENGTH, message.role, comparableText(message.text), names(message));
 const replyKey = (agent: string, reply: LlmMessage) =>
-  shortDigest(14, agent, 'reply', essence(reply.text), names(reply));
+  shortDigest(14, agent, 'reply', comparableText(reply.text), names(reply));
 const providerKey = (agent: string, id: string) => shortDigest(14, agent, 'provider', id);
 
 /** Short digests of a turn's circumstances, which choose among the turns that one key finds. */
@@ -124,15 +124,15 @@ export function historiesOf(
 }
 
 /** The turn that a request follows, and the index of its first message that is new since. */
-export type Joint = QuotedTurn & { newFrom: number };
+export type PriorTurn = QuotedTurn & { newFrom: number };
 
 /** Tries the provider's ids, then the whole history, then the id of a call, and then the end of the history. */
-export async function findJoint(
+export async function findPriorTurn(
   lookUp: (key: string) => Promise<QuotedTurn[]>,
   agent: string,
   request: LlmRequest,
   traceId: string | undefined,
-): Promise<Joint | undefined> {
+): Promise<PriorTurn | undefined> {
   const kept = request.dialect === 'responses' && (request.previousResponseId ?? request.conversationId);
   const [named] = kept ? await lookUp(providerKey(agent, kept)) : [];
   if (named) return { ...named, newFrom: 0 };

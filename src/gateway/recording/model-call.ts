@@ -1,5 +1,5 @@
-import type { ErrorInfo } from '../../base/errors.ts';
-import { estimateUsage, type LlmReply, type LlmRequest } from '../../llm/index.ts';
+import { type ErrorInfo, errorInfo } from '../../base/errors.ts';
+import { emptyReply, estimateUsage, type LlmReply, type LlmRequest } from '../../llm/index.ts';
 import { costOfReply } from '../../llm/prices.ts';
 import type { Price } from '../../model/llm/providers.ts';
 import type { Ending, Reply, Retry, TurnDetails } from '../../model/loom/entries.ts';
@@ -48,6 +48,17 @@ export interface CalledTurn {
   call: ModelCall;
   retries: Retry[];
   firstTokenMs?: number;
+}
+
+/** The outcome of a call that got no response. */
+export function unanswered(failure: ErrorInfo | undefined, cancelled = false): CallOutcome {
+  return { reply: emptyReply(), failure, cancelled };
+}
+
+/** The failure of a call whose connection to `server` could not be made, or broke. */
+export function connectionFailure(server: URL, error: unknown): ErrorInfo {
+  const message = `The call to ${server.origin} failed: ${errorInfo(error).message || 'no connection'}.`;
+  return { code: 'provider_error', message, domain: 'provider', retry: 'yes' };
 }
 
 /** How the turn's run ended, if the call gave no whole reply. */

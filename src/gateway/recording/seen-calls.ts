@@ -1,7 +1,7 @@
 // Tells whether a span and a record are of one call, by what both say of it and never by when they came.
 
 import { type LlmReply, objectIn } from '../../llm/index.ts';
-import { essence, shortDigest } from './joining.ts';
+import { comparableText, shortDigest } from './joining.ts';
 import type { CallOutcome, ModelCall } from './model-call.ts';
 
 /** A span comes within seconds of its call, so only the latest calls are kept to compare it with. */
@@ -131,11 +131,11 @@ function evidenceOf({ agent, request, span, reported }: ModelCall, outcome?: Cal
       text || first
         ? shortDigest(
             12,
-            essence(text),
+            comparableText(text),
             calls.map(({ gate, args }) => [gate, objectIn(args) ?? args]),
           )
         : undefined,
-    asked: question && shortDigest(12, essence(question.text)),
+    asked: question && shortDigest(12, comparableText(question.text)),
     tokens: usage?.prompt ? `${usage.prompt} ${usage.completion}` : undefined,
   };
 }

@@ -31,30 +31,32 @@ export interface WaitingTurn {
   calls: Call[];
   traceId?: string;
   /** Digests of its prompt and tools, and of its conversation's first message. */
-  setting: string;
-  opening: string;
+  setupDigest: string;
+  firstMessageDigest: string;
 }
 
 export const marksOfCall = ({
   request,
   traceId,
-}: ModelCall): Pick<WaitingTurn, 'setting' | 'opening' | 'traceId'> => ({
+}: ModelCall): Pick<WaitingTurn, 'setupDigest' | 'firstMessageDigest' | 'traceId'> => ({
   traceId,
-  setting: shortDigest(
+  setupDigest: shortDigest(
     12,
     request.system,
     request.tools.map(({ name }) => name),
   ),
-  opening: shortDigest(12, request.messages[0]?.text),
+  firstMessageDigest: shortDigest(12, request.messages[0]?.text),
 });
 
 /** ADK retells the history to the agent that takes over, so that request quotes no reply. It does name the agent. */
 export function handedOverBy(waiting: WaitingTurn[], call: ModelCall): WaitingTurn | undefined {
   const name = declaredName(call.request);
   if (!name || !call.request.messages.at(-1)?.text.includes('transfer_to_agent')) return undefined;
-  const { opening } = marksOfCall(call);
+  const { firstMessageDigest } = marksOfCall(call);
   const handsOver = (each: Call) => isHandoffTool(each.gate) && handoffTarget(each) === name;
-  return waiting.findLast((turn) => turn.opening === opening && turn.calls.some(handsOver));
+  return waiting.findLast(
+    (turn) => turn.firstMessageDigest === firstMessageDigest && turn.calls.some(handsOver),
+  );
 }
 
 /** The call whose argument opens this conversation, with another prompt or other tools. Undefined unless just one turn has such a call. */
@@ -65,12 +67,12 @@ export function callerOf(
   const { messages } = call.request;
   if (waiting.length === 0 || messages.some(({ role }) => role === 'assistant')) return undefined;
   const asked = messages.at(-1)?.text.trim() ?? '';
-  const { setting, traceId } = marksOfCall(call);
-  const isSettingKnown = !call.reported || call.request.system !== undefined || call.request.tools.length > 0;
+  const { setupDigest, traceId } = marksOfCall(call);
+  const isSetupKnown = !call.reported || call.request.system !== undefined || call.request.tools.length > 0;
   const isQuoted = (text: string) =>
     text !== '' && (text === asked || (text.length >= QUOTED_LENGTH && asked.includes(text)));
   const [only, second] = waiting.slice(-COMPARED).flatMap(({ turnId, calls, ...turn }) => {
-    if ((isSettingKnown && turn.setting === setting) || turn.traceId !== traceId) return [];
+    if ((isSetupKnown && turn.setupDigest === setupDigest) || turn.traceId !== traceId) return [];
     const quoted = calls.find(({ gate, args }) => !isResultTool(gate) && textsOf(args).some(isQuoted));
     return quoted ? [{ turnId, callId: quoted.id }] : [];
   });

@@ -2,7 +2,7 @@ import { BoundedMap } from '../../base/bounded-map.ts';
 import type { Call } from '../../model/loom/entries.ts';
 import type { GatewayLoom } from '../options.ts';
 import { Branch } from './branch.ts';
-import { findJoint } from './joining.ts';
+import { findPriorTurn } from './joining.ts';
 import type { ModelCall } from './model-call.ts';
 import { callerOf, handedOverBy, marksOfCall, type WaitingTurn } from './speakers.ts';
 
@@ -25,7 +25,7 @@ export class RecordedThreads {
     const { agent, request, traceId } = call;
     const waiting = [...(this.#waiting.get(agent)?.values() ?? [])];
     const handedOver = handedOverBy(waiting, call);
-    const joint = handedOver
+    const prior = handedOver
       ? {
           entityId: handedOver.entityId,
           turn: handedOver.turnId,
@@ -33,26 +33,26 @@ export class RecordedThreads {
           open: true,
           newFrom: request.messages.length,
         }
-      : await findJoint((key) => loom.store.loom.quoted(key), agent, request, traceId);
-    const caller = joint ? undefined : callerOf(waiting, call);
+      : await findPriorTurn((key) => loom.store.loom.quoted(key), agent, request, traceId);
+    const caller = prior ? undefined : callerOf(waiting, call);
 
     let branch = new Branch();
-    if (joint?.open) {
-      branch = await this.#take(loom, joint.lastId);
-      this.#waiting.get(agent)?.delete(joint.entityId);
-    } else if (joint) {
+    if (prior?.open) {
+      branch = await this.#take(loom, prior.lastId);
+      this.#waiting.get(agent)?.delete(prior.entityId);
+    } else if (prior) {
       const [observed, next] = await loom.store.loom.list({
-        entityId: joint.entityId,
-        after: joint.turn,
+        entityId: prior.entityId,
+        after: prior.turn,
         limit: 2,
       });
-      branch = await this.#take(loom, (next?.kind === 'end' ? next : observed)?.id ?? joint.turn);
+      branch = await this.#take(loom, (next?.kind === 'end' ? next : observed)?.id ?? prior.turn);
     } else if (caller) {
       branch = new Branch(await loom.store.loom.path(caller.turnId));
       branch.addChild(agent, request, caller, at);
     }
-    branch.lead(agent, request, request.messages.slice(joint?.newFrom), {
-      fork: joint?.open === false,
+    branch.lead(agent, request, request.messages.slice(prior?.newFrom), {
+      fork: prior?.open === false,
       at,
       traceId,
     });

@@ -1,8 +1,8 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
-import { emptyChoice } from '../../llm/dialects/common.ts';
-import { type LlmReply, type LlmRequest, objectIn } from '../../llm/index.ts';
+
+import { emptyReply, type LlmReply, type LlmRequest, objectIn } from '../../llm/index.ts';
 import { type ModelChoice, PresetName, type Provider } from '../../model/llm/providers.ts';
 import type {
   ModelReplayOptions,
@@ -102,14 +102,7 @@ export class Replayer {
     const said = { text, thinking, calls, stop: stop === 'aborted' ? 'end' : stop } as const;
     return {
       recorded: found,
-      reply: {
-        ...emptyChoice(),
-        ...said,
-        model,
-        alternatives: [],
-        usage: estimated ? undefined : usage,
-        ...own,
-      },
+      reply: { ...emptyReply(), ...said, model, usage: estimated ? undefined : usage, ...own },
     };
   }
 

@@ -1,6 +1,6 @@
 import { agentEnv } from '../../model/agents/reports.ts';
 import type { ProcessEnv } from '../../model/llm/providers.ts';
-import type { Survey } from './survey.ts';
+import type { SourceSearch } from './source-search.ts';
 
 const ENDPOINT = 'OTEL_EXPORTER_OTLP_ENDPOINT';
 const TRACES_ENDPOINT = 'OTEL_EXPORTER_OTLP_TRACES_ENDPOINT';
@@ -13,7 +13,7 @@ const ANY_ENDPOINT = 'OTEL_EXPORTER_OTLP_(?:TRACES_)?ENDPOINT';
 export function collectorVariables(
   address: string,
   env: ProcessEnv,
-  survey: Survey,
+  source: SourceSearch,
   outsideToken?: () => string | undefined,
 ): Record<string, string> {
   const own = { [agentEnv.spans]: `${address}/v1/traces` };
@@ -22,7 +22,7 @@ export function collectorVariables(
     [ENDPOINT]: address,
     OTEL_EXPORTER_OTLP_PROTOCOL: env.OTEL_EXPORTER_OTLP_PROTOCOL || 'http/protobuf',
   };
-  if (!namesCollector(env, survey)) return pointed;
+  if (!namesCollector(env, source)) return pointed;
   // A program that was set up to send from outside must send to the deployment that sees its calls.
   const token = outsideToken?.();
   const sendsHere =
@@ -30,15 +30,15 @@ export function collectorVariables(
   return sendsHere ? { ...pointed, [TRACES_ENDPOINT]: `${address}/v1/traces` } : own;
 }
 
-function namesCollector(env: ProcessEnv, survey: Survey): boolean {
+function namesCollector(env: ProcessEnv, source: SourceSearch): boolean {
   const protocol = env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL;
   return Boolean(
     env[ENDPOINT] ||
       env[TRACES_ENDPOINT] ||
       protocol === 'grpc' ||
-      survey.inEnvFile(ANY_ENDPOINT) ||
-      survey.defaultFor(ANY_ENDPOINT, '(?!)') ||
+      source.inEnvFile(ANY_ENDPOINT) ||
+      source.defaultFor(ANY_ENDPOINT, '(?!)') ||
       // With no address, such an exporter sends to a collector on this machine's port 4317.
-      survey.find(/otlp[.-](?:proto\.)?grpc/),
+      source.find(/otlp[.-](?:proto\.)?grpc/),
   );
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { ErrorInfo, SourcePlace } from '../../base/errors.ts';
 import type { SourceFile } from '../../base/node/source-files.ts';
 import type { ProcessEnv } from '../../model/llm/providers.ts';
-import type { Survey } from './survey.ts';
+import type { SourceSearch } from './source-search.ts';
 
 /** Stands in an agent's environment for a key that it is not given. */
 export const PLACEHOLDER_KEY = 'conclave-default-provider';
@@ -71,15 +71,15 @@ export interface RoutePlan {
 }
 
 /** Decides which variables can point at the gateway without changing what any call does. */
-export function planRoutes(env: ProcessEnv, survey: Survey): RoutePlan {
+export function planRoutes(env: ProcessEnv, source: SourceSearch): RoutePlan {
   const routes: GatewayRoute[] = [];
   const notices: ErrorInfo[] = [];
-  const network = ownNetwork(env, survey);
+  const network = ownNetwork(env, source);
   if (network) return { routes, mayBorrow: false, notices: [network] };
 
   for (const [name, service] of everyService) {
     const { label, variables, address, secureSockets } = service;
-    const socket = secureSockets && survey.find(secureSockets);
+    const socket = secureSockets && source.find(secureSockets);
     const given = variables.filter((variable) => env[variable]);
     if (socket && (address || given.length > 0)) {
       notices.push(
@@ -98,15 +98,15 @@ export function planRoutes(env: ProcessEnv, survey: Survey): RoutePlan {
       else notices.push(notice(`${variable} is no HTTP address, so its calls are not recorded.`));
     }
     if (given.length > 0 || !address) continue;
-    const obstacle = ownAddress(name, address, env, survey);
+    const obstacle = ownAddress(name, address, env, source);
     if (!obstacle)
       routes.push({ service: name, variable: variables[0], upstream: new URL(address), isDefault: true });
     else if (obstacle !== 'unused') notices.push(obstacle);
   }
 
   const mayBorrow =
-    routes.some(({ service, isDefault }) => service === 'openai' && isDefault) && !hasOwnKey(env, survey);
-  return { routes, mayBorrow, notices: [...notices, ...waysAround(env, survey, routes)] };
+    routes.some(({ service, isDefault }) => service === 'openai' && isDefault) && !hasOwnKey(env, source);
+  return { routes, mayBorrow, notices: [...notices, ...waysAround(env, source, routes)] };
 }
 
 function notice(message: string, hint?: string, where?: SourcePlace): ErrorInfo {
@@ -114,7 +114,7 @@ function notice(message: string, hint?: string, where?: SourcePlace): ErrorInfo 
 }
 
 /** Network settings that the gateway cannot take over, and that would keep the agent from reaching it. */
-function ownNetwork(env: ProcessEnv, survey: Survey): ErrorInfo | undefined {
+function ownNetwork(env: ProcessEnv, source: SourceSearch): ErrorInfo | undefined {
   const socks = Object.keys(env).find(
     (name) => /^(https?|all)_proxy$/i.test(name) && /^socks/i.test(env[name] ?? ''),
   );
@@ -123,7 +123,7 @@ function ownNetwork(env: ProcessEnv, survey: Survey): ErrorInfo | undefined {
       `Model calls are not recorded, since ${socks} names a SOCKS proxy.`,
       'An HTTP proxy works.',
     );
-  const where = survey.find(
+  const where = source.find(
     /\b(?:prox(?:y|ies)|mounts|cert|verify)\\?["']?\s*[=:](?!\s*(?:None|True))|\b(?:Https?|Socks)?ProxyAgent\(|\brejectUnauthorized\b/,
     ({ text }) => /http_(?:async_)?client|client_args|fetchOptions|httpAgent|setGlobalDispatcher/.test(text),
   );
@@ -142,21 +142,21 @@ function ownAddress(
   name: ServiceName,
   usual: string,
   env: ProcessEnv,
-  survey: Survey,
+  source: SourceSearch,
 ): ErrorInfo | 'unused' | undefined {
   const { label, variables, keys } = modelServices[name];
   const hint = `Set ${variables[0]} in the agent's .env to record them.`;
   const names = `(?:${variables.join('|')})`;
-  const where = survey.inEnvFile(names) ?? survey.defaultFor(names, usual);
+  const where = source.inEnvFile(names) ?? source.defaultFor(names, usual);
   if (where)
     return notice(`${label} calls are not recorded, since their address is set only here.`, hint, where);
   const hasKey = keys.some((key) => env[key]);
 
   // The `openai` package for Node takes OPENAI_BASE_URL for Azure's too, or throws when it has both.
-  if (name === 'openai' && usesAzure(env, survey)) {
+  if (name === 'openai' && usesAzure(env, source)) {
     if (!hasKey && modelServices.azure.variables.some((variable) => env[variable])) return 'unused';
     if (!hasKey) {
-      const where = survey.find(AZURE_CLIENT);
+      const where = source.find(AZURE_CLIENT);
       return notice(
         'Azure OpenAI calls are not recorded, since their endpoint is not in the environment.',
         "Set AZURE_OPENAI_ENDPOINT in the agent's .env.",
@@ -168,7 +168,7 @@ function ownAddress(
   // A profile may name another host, and yields to the variable.
   const profiles = env.ANTHROPIC_CONFIG_DIR || join(env.HOME ?? '', '.config', 'anthropic');
   if (name === 'anthropic' && !hasKey && (env.ANTHROPIC_PROFILE || existsSync(profiles))) {
-    const used = survey.find(/\banthropic\b/i);
+    const used = source.find(/\banthropic\b/i);
     return used ? notice('Calls made with an Anthropic profile are not recorded.', hint, used) : 'unused';
   }
   return undefined;
@@ -176,29 +176,29 @@ function ownAddress(
 
 const AZURE_CLIENT = /Azure(?:Chat)?OpenAI\b/;
 
-function usesAzure(env: ProcessEnv, survey: Survey): boolean {
+function usesAzure(env: ProcessEnv, source: SourceSearch): boolean {
   const names = 'AZURE_(?:OPENAI|API)_\\w+|OPENAI_API_VERSION';
   const isAzures = new RegExp(`^(?:${names})$`);
   return (
     Object.keys(env).some((name) => isAzures.test(name) && env[name]) ||
-    Boolean(survey.inEnvFile(names) ?? survey.find(AZURE_CLIENT))
+    Boolean(source.inEnvFile(names) ?? source.find(AZURE_CLIENT))
   );
 }
 
 /** Programs pick their provider by the key that is set, so a placeholder could win over a real one. */
-function hasOwnKey(env: ProcessEnv, survey: Survey): boolean {
+function hasOwnKey(env: ProcessEnv, source: SourceSearch): boolean {
   const keys = everyService.flatMap(([, service]) => service.keys);
   // What the user's shell had is no choice that was made for this agent.
   const chosen = (key: string) => env[key] && env[key] !== process.env[key];
-  const unseen = (key: string) => env[key] === undefined && survey.inEnvFile(key);
+  const unseen = (key: string) => env[key] === undefined && source.inEnvFile(key);
   return Boolean(env.OPENAI_API_KEY) || keys.some((key) => chosen(key) || unseen(key));
 }
 
 /** Calls that still work as they did, but that no variable leads through the gateway. */
-function waysAround(env: ProcessEnv, survey: Survey, routes: GatewayRoute[]): ErrorInfo[] {
+function waysAround(env: ProcessEnv, source: SourceSearch, routes: GatewayRoute[]): ErrorInfo[] {
   const notices: ErrorInfo[] = [];
   const replaced = routes.find(({ isDefault }) => !isDefault)?.variable;
-  const reload = survey.find(/load_dotenv\([^\n]*override\s*=\s*True|config\(\{[^}]*override:\s*true/);
+  const reload = source.find(/load_dotenv\([^\n]*override\s*=\s*True|config\(\{[^}]*override:\s*true/);
   if (reload && replaced) {
     notices.push(
       notice(
@@ -212,8 +212,8 @@ function waysAround(env: ProcessEnv, survey: Survey, routes: GatewayRoute[]): Er
   const usesModels = ({ text }: SourceFile) => /openai|anthropic|genai|litellm/i.test(text);
   const option = String.raw`\b(?:base_url|baseURL|azure_endpoint|api_base)\s*[=:]\s*`;
   const named =
-    survey.find(new RegExp(String.raw`${option}f?\\?["'\x60]https?://`), usesModels) ??
-    survey.find(new RegExp(option), (file) => usesModels(file) && !anyVariable.test(file.text));
+    source.find(new RegExp(String.raw`${option}f?\\?["'\x60]https?://`), usesModels) ??
+    source.find(new RegExp(option), (file) => usesModels(file) && !anyVariable.test(file.text));
   if (named) {
     notices.push(
       notice(
@@ -224,7 +224,7 @@ function waysAround(env: ProcessEnv, survey: Survey, routes: GatewayRoute[]): Er
     );
   }
 
-  const other = survey.find(
+  const other = source.find(
     /Anthropic(?:Bedrock|Vertex|Foundry)|ChatBedrock|bedrock-runtime|ChatVertexAI|vertexai\s*[=:]\s*[Tt]rue|@ai-sdk\/(?:google|amazon-bedrock)/,
   );
   if (other || /^(1|true)$/i.test(env.GOOGLE_GENAI_USE_VERTEXAI ?? env.GOOGLE_GENAI_USE_ENTERPRISE ?? ''))

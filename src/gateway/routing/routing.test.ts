@@ -119,7 +119,7 @@ test('code that goes around the gateway is named, and ordinary code is not', asy
   ]);
 });
 
-test("only a project's own source is surveyed", () => {
+test("only a project's own source is searched", () => {
   const folder = tempFolder();
   const files = [
     'a.py',

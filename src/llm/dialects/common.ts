@@ -10,6 +10,7 @@ import type {
   LlmCall,
   LlmChoice,
   LlmMessage,
+  LlmReply,
   LlmRequest,
   LlmTool,
   Native,
@@ -25,6 +26,8 @@ export const emptyChoice = (): LlmChoice => ({
   providerCalls: [],
   images: [],
 });
+
+export const emptyReply = (): LlmReply => ({ ...emptyChoice(), alternatives: [] });
 
 /** A reply as it stands in a history. */
 export function messageOf({ text, thinking, calls, providerCalls, images, native }: LlmChoice): LlmMessage {

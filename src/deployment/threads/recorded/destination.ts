@@ -7,7 +7,7 @@ import { type Destination, destinationAt } from '../../../gateway/forks/send.ts'
 import type { CallRoute } from '../../../gateway/recording/call-log.ts';
 import { Network } from '../../../gateway/routing/network.ts';
 import { modelServices, planRoutes, type ServiceName } from '../../../gateway/routing/routes.ts';
-import { Survey } from '../../../gateway/routing/survey.ts';
+import { SourceSearch } from '../../../gateway/routing/source-search.ts';
 import { dialectAt, type LlmRequest } from '../../../llm/index.ts';
 import {
   baseUrlOf,
@@ -52,7 +52,7 @@ export function providerBehind(
 ): Provider {
   if (turn.details?.reported) return providerAtServer(providers, route, model);
   const { address, borrowed } = route;
-  const plan = env && planRoutes(env, new Survey([]));
+  const plan = env && planRoutes(env, new SourceSearch([]));
   const service = serviceOf(route, turn.provider);
   // One address may serve several APIs, each with a key of its own. The first release kept no address, and its calls
   // went where the agent's OpenAI variables lead.

@@ -32,7 +32,7 @@ export function decompress(bytes: Buffer, encoding: string | undefined, maxOutpu
 const QUOTED_LENGTH = 500;
 
 /** Reads a copy of a response on its way to the agent. It never fails, and never holds that back. */
-export function overhear(answer: IncomingMessage, dialect: Dialect, onDelta: OnDelta) {
+export function readResponseCopy(answer: IncomingMessage, dialect: Dialect, onDelta: OnDelta) {
   const { statusCode: status = 0, headers } = answer;
   const reader = replyReader(dialect, onDelta);
   const decoder = new StringDecoder();

@@ -6,7 +6,7 @@ import { lineAt } from '../../base/text.ts';
  * Looks through an agent's files for settings that its environment does not show. A variable of ours would
  * win over many of them, and so send a key or a prompt where it would not have gone.
  */
-export class Survey {
+export class SourceSearch {
   readonly #code: SourceFile[];
   readonly #envFiles: SourceFile[];
 
