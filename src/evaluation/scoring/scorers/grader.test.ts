@@ -176,7 +176,7 @@ test.each(Object.keys(files))(
       score: 0.25,
       said: expect.stringMatching(/^failed .*key (undefined|None), process \d+$/),
     });
-    expect(low.said).not.toContain(`process ${process.pid}`);
+    expect(low.said).not.toMatch(new RegExp(`process ${process.pid}$`));
     expect((await grade('throw')).said).toMatch(/^error .*No good \(score\.(ts:3|py:4)\)/);
     expect((await grade('nothing')).said).toMatch(/^error .*returned null/);
     expect((await grade('exit')).said).toMatch(/^error .*ended with code 3/);
