@@ -5,7 +5,7 @@ import { subscribe, useConnection } from './api.ts';
 import { useViewActive } from './navigation.ts';
 
 interface QueryState<T> {
-  /** The latest value. While a newer one loads, this is still the one before. */
+  /** While a query loads, its value or its error is still the one before, so that neither blinks. */
   data?: T;
   error?: ErrorInfo;
   loading: boolean;
@@ -32,7 +32,7 @@ export function useQuery<T>(request: Request<T>, deps: DependencyList): Query<T>
     query.call?.abort();
     query.call = new AbortController();
     const { signal } = query.call;
-    setAnswer(({ data }) => ({ data, loading: true }));
+    setAnswer((before) => ({ ...before, loading: true }));
     query.done = query.request({ signal }).then(
       (data) => signal.aborted || setAnswer({ data, loading: false }),
       (error: unknown) => signal.aborted || setAnswer({ error: errorInfo(error), loading: false }),
@@ -64,10 +64,7 @@ export function useStoredValue<T>(request: Request<T>, deps: DependencyList): Qu
     const timer = setInterval(reload, REREAD_MS);
     return () => clearInterval(timer);
   }, [loading, inView, reload]);
-  // An error stays on show during the next attempt, so that it does not blink.
-  const lastError = useRef(query.error);
-  if (!loading) lastError.current = query.error;
-  return { ...query, error: lastError.current };
+  return query;
 }
 
 /** The latest value of one of the API's streams. While `open` is false there is none. */

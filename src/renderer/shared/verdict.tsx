@@ -1,10 +1,7 @@
 import { LoaderCircle } from 'lucide-react';
 import './verdict.css';
-import { ConclaveError } from '../../base/errors.ts';
-import { defaultPatience, type Patience } from '../../model/evaluation/settlement.ts';
 import { describeVerdict, type Verdict } from '../../model/evaluation/verdict.ts';
 import { ErrorNotice, Notice } from '../ui/feedback/notice.tsx';
-import { Field, Input } from '../ui/forms/form.tsx';
 
 const tones = { same: 'success', differs: 'warning', nothing_compared: 'neutral' } as const;
 /** The verdict says how many there are in all. */
@@ -39,35 +36,5 @@ export function Working({ doing }: { doing: string }) {
       <LoaderCircle className="spin" />
       {doing}…
     </p>
-  );
-}
-
-/** The two waits, in seconds as they were typed. */
-export interface Waits {
-  patience: string;
-  timeout: string;
-}
-
-export const defaultWaits: Waits = {
-  patience: String(defaultPatience.patienceMs / 1000),
-  timeout: String(defaultPatience.timeoutMs / 1000),
-};
-
-export function patienceOf({ patience, timeout }: Waits): Patience {
-  if (Number(patience) > 0 && Number(timeout) > 0)
-    return { patienceMs: Number(patience) * 1000, timeoutMs: Number(timeout) * 1000 };
-  throw new ConclaveError('bad_option', 'The patience and the timeout are numbers of seconds above 0.');
-}
-
-export function WaitFields({ waits, onChange }: { waits: Waits; onChange(waits: Partial<Waits>): void }) {
-  return (
-    <div className="wait-fields">
-      <Field label="Patience, s" hint="For a sender that cannot report that it is done.">
-        <Input inputMode="decimal" value={waits.patience} onChange={(patience) => onChange({ patience })} />
-      </Field>
-      <Field label="Timeout, s" hint="For a handler or a model call.">
-        <Input inputMode="decimal" value={waits.timeout} onChange={(timeout) => onChange({ timeout })} />
-      </Field>
-    </div>
   );
 }

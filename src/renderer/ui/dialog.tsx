@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { Dialog as Radix } from 'radix-ui';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from './controls/button.tsx';
 import { ErrorNotice } from './feedback/notice.tsx';
@@ -26,6 +26,7 @@ interface DialogProps {
 /** A modal dialog. It is open for as long as it is rendered. */
 export function Dialog(props: DialogProps) {
   const { title, size, flush, bare, error, footer, onClose, onSubmit, children } = props;
+  useFocusReturn();
   const content = (
     <>
       <div className={`dialog-body ${flush || bare ? 'fill' : 'stack scroll padded'}`}>{children}</div>
@@ -72,6 +73,19 @@ export function Dialog(props: DialogProps) {
         </Radix.Content>
       </Radix.Portal>
     </Radix.Root>
+  );
+}
+
+/** Gives the focus back to where it was before the dialog. Radix does so only for a trigger of its own. */
+function useFocusReturn(): void {
+  const [opener] = useState(() => document.activeElement);
+  useEffect(
+    () => () => {
+      // What the dialog did may have put the focus somewhere on purpose.
+      if (document.activeElement === document.body && opener instanceof HTMLElement)
+        opener.focus({ preventScroll: true });
+    },
+    [opener],
   );
 }
 

@@ -1,4 +1,4 @@
-// No click or key may land on something that appeared after its gesture began. A gesture is a double click,
+// No click or key may land on a control other than the one its gesture began on. A gesture is a double click,
 // a key that is held down, or Enter pressed twice. This module watches the whole page, so every control is covered.
 
 /** Presses that follow each other within this time are one gesture. It is the usual double-click time. */
@@ -93,7 +93,7 @@ function onClick(event: MouseEvent): void {
   }
 }
 
-let keystroke: { key: string; at: number; target: unknown; buttons: Set<unknown> } | undefined;
+let keystroke: { key: string; at: number; target: unknown } | undefined;
 
 function onKeyDown(event: KeyboardEvent): void {
   const { key, target, repeat, timeStamp: at } = event;
@@ -101,15 +101,9 @@ function onKeyDown(event: KeyboardEvent): void {
   const onButton = target instanceof HTMLButtonElement;
   if (key !== 'Enter' && key !== 'Escape' && !(key === ' ' && onButton)) keystroke = undefined;
   else if (before && repeat && (onButton || key === 'Escape' || target !== before.target)) drop(event);
-  else if (
-    before &&
-    key !== 'Escape' &&
-    onButton &&
-    at - before.at < GESTURE_MS &&
-    !before.buttons.has(target)
-  )
+  else if (before && key !== 'Escape' && onButton && at - before.at < GESTURE_MS && target !== before.target)
     drop(event);
-  else keystroke = { key, at, target, buttons: new Set(document.querySelectorAll('button')) };
+  else keystroke = { key, at, target };
 }
 
 /** Starts watching. It must run before any other listener is added to the window. */

@@ -1,6 +1,7 @@
 import { Command as List } from 'cmdk';
 import { ChevronRight } from 'lucide-react';
 import { useState } from 'react';
+import { flushSync } from 'react-dom';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { Shortcut } from '../../ui/controls/shortcut.tsx';
@@ -60,9 +61,9 @@ function Entry({ command }: { command: PaletteEntry }) {
   const reason = command.unavailable?.();
   function choose(): void {
     useRecent.setState(({ ids }) => ({ ids: [...new Set([id, ...ids])].slice(0, RECENT) }));
-    openFrameDialog(undefined);
-    // The dialog gives the focus back first, so that a command can move it.
-    setTimeout(() => runCommand(command), 10);
+    // The dialog closes and gives the focus back first, so that a command can move it.
+    flushSync(() => openFrameDialog(undefined));
+    runCommand(command);
   }
   return (
     <List.Item value={id} disabled={Boolean(reason)} onSelect={choose}>

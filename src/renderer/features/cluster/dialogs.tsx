@@ -6,7 +6,7 @@ import { localApi } from '../../app/api.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
-import { Notice } from '../../ui/feedback/notice.tsx';
+import { ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
 import { attempt, toast } from '../../ui/feedback/toast.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/forms/form.tsx';
 import { useForm } from '../../ui/forms/use-form.ts';
@@ -62,8 +62,11 @@ function SendDialog({ first }: { first?: string }) {
   const choice = useHostChoice(({ access }) => access.type === 'granted', first);
   const host = choice.value;
   const there = onHost(localApi, host);
-  const own = useQuery(() => localApi.agents.list(), []).data?.agents;
-  const taken = useQuery(() => there.agents.list(), [host]).data?.agents;
+  const here = useQuery(() => localApi.agents.list(), []);
+  const listedThere = useQuery(() => there.agents.list(), [host]);
+  const own = here.data?.agents;
+  // While another host's list is read, the last one says nothing of what would be replaced.
+  const taken = listedThere.loading ? undefined : listedThere.data?.agents;
   // An instance has no folder of its own, and a command has no DNA.
   const sendable =
     own?.filter(({ name, agent, kind }) => name === agent && kind && !isPlainProgram(kind)) ?? [];
@@ -88,7 +91,7 @@ function SendDialog({ first }: { first?: string }) {
       title="Send an agent"
       verb={replace ? 'Replace' : 'Send'}
       danger={replace}
-      disabled={!agent}
+      disabled={!agent || listedThere.loading}
       form={form}
       action={send}
       onClose={closeClusterDialog}
@@ -114,6 +117,7 @@ function SendDialog({ first }: { first?: string }) {
         disabled={!trusted}
         onChange={form.bind('wantsStart').onChange}
       />
+      <ErrorNotice error={here.error ?? listedThere.error} />
       {replace && (
         <Notice tone="warning">
           {host} already has {name}. That one is stopped and moved to the trash there, with its state, and its

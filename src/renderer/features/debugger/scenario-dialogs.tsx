@@ -5,14 +5,8 @@ import { resultOf } from '../../../model/evaluation/progress.ts';
 import type { SavedScenario } from '../../../model/evaluation/scenario.ts';
 import { api } from '../../app/api.ts';
 import { useQuery } from '../../app/use-query.ts';
-import {
-  defaultWaits,
-  patienceOf,
-  VerdictNotice,
-  WaitFields,
-  type Waits,
-  Working,
-} from '../../shared/verdict.tsx';
+import { VerdictNotice, Working } from '../../shared/verdict.tsx';
+import { defaultWaits, patienceOf, WaitFields, type Waits } from '../../shared/waits.tsx';
 import { Code } from '../../ui/code.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { Dialog, FormDialog } from '../../ui/dialog.tsx';
@@ -46,10 +40,11 @@ export function ScenarioDialog() {
   const { values: draft, set: change } = form;
 
   const source = { first: idOf(draft.first), last: idOf(draft.last), agents: draft.agents };
-  const { data: preview, error } = useQuery(
-    (options) => api.debugger.scenario.preview(source, options),
-    [JSON.stringify(source)],
-  );
+  const {
+    data: preview,
+    error,
+    loading,
+  } = useQuery((options) => api.debugger.scenario.preview(source, options), [JSON.stringify(source)]);
   const agents = draft.agents ?? preview?.candidates ?? [];
   const [doing, setDoing] = useState<string>();
 
@@ -78,7 +73,7 @@ export function ScenarioDialog() {
     <FormDialog
       title="Save as scenario"
       verb="Save"
-      disabled={!draft.name.trim() || !preview || agents.length === 0}
+      disabled={!draft.name.trim() || loading || !preview || agents.length === 0}
       form={form}
       cancellable
       extraActions={doing && <Working doing={doing} />}

@@ -11,7 +11,11 @@ let stepping: Promise<unknown> = Promise.resolve();
 export async function travelTo(id: number): Promise<void> {
   const move = ++moves;
   useDebuggerUi.setState({ position: id, timelineOpen: true });
-  const { at } = await api.messages.get({ id });
+  const { at } = await api.messages.get({ id }).catch((error: unknown) => {
+    // The views stay where they were, so the playhead must too.
+    if (move === moves) useDebuggerUi.setState({ position: useNavigation.getState().replayMessage });
+    throw error;
+  });
   if (move === moves) useNavigation.setState({ replayTime: at, replayMessage: id });
 }
 

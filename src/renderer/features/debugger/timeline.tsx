@@ -38,7 +38,7 @@ function Scrubber() {
   const [shown, setShown] = useState<MessageTimeline>();
   const outside = !live && shown !== undefined && position > shown.lastId;
   if (!live && shown && position < shown.firstId && reach !== '') setReach('');
-  const { data } = useQuery(
+  const { data, error } = useQuery(
     (options) => api.debugger.timeline({ reach: Number(reach) || undefined }, options),
     [reach, live && now, outside],
   );
@@ -58,7 +58,9 @@ function Scrubber() {
       {data ? (
         <Track timeline={data} position={position ?? data.lastId} stretchStart={stretchStart} />
       ) : (
-        <span className="grow muted">Messages will appear here once agents talk.</span>
+        <span className="grow muted truncate">
+          {error?.message ?? 'Messages will appear here once agents talk.'}
+        </span>
       )}
       <Select aria-label="Messages on the timeline" value={reach} options={reaches} onChange={setReach} />
       <CommandButton id="time.mark" disabled={live} pressed={stretchStart !== undefined} />

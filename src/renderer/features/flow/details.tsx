@@ -154,9 +154,13 @@ function GeneDetails({
 function LatestCalls({ stop }: { stop: Gene }) {
   const at = useNavigation((place) => place.replayTime);
   const now = useNow();
-  const { data: calls } = useQuery((options) => api.debugger.calls({ ...stop, at }, options), [at ?? now]);
+  const { data: calls, error } = useQuery(
+    (options) => api.debugger.calls({ ...stop, at }, options),
+    [at ?? now],
+  );
   return (
     <Section title="Latest payloads">
+      <ErrorNotice error={error} />
       {calls?.length === 0 && <p className="muted">None yet.</p>}
       {calls?.map(({ messageId, at: time, sender, preview, result }, index) => (
         <button

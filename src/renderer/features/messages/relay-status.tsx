@@ -14,7 +14,6 @@ import { showView } from '../../app/navigation.ts';
 import { Button } from '../../ui/controls/button.tsx';
 import { Tooltip } from '../../ui/controls/tooltip.tsx';
 import { ErrorNotice } from '../../ui/feedback/notice.tsx';
-import { useAction } from '../../ui/forms/use-action.ts';
 import { copyText } from '../../ui/transfer.ts';
 import { useRelay } from './store.ts';
 
@@ -105,23 +104,23 @@ export function RelayTrouble() {
   const recording = useRelay(({ status }) => status?.recordingError);
   const error = state && 'error' in state ? state.error : undefined;
   const free = Number(error?.context?.freePort);
-  const retry = useAction(async (moved: boolean) => {
+  async function retry(moved: boolean): Promise<void> {
     const settings = await api.messages.relay.settings();
     const { webSocket } = settings;
     const forWebSocket =
       webSocket && String(webSocket.port) === error?.context?.port && webSocket.port !== settings.port;
     const change = forWebSocket ? { webSocket: { ...webSocket, port: free } } : { port: free };
     await api.messages.relay.configure({ ...settings, ...(moved && change) });
-  });
+  }
   const actions = (
     <>
       {free > 0 && (
-        <Button small variant="primary" busy={retry.busy} onClick={() => retry.run(true)}>
+        <Button small variant="primary" onClick={() => retry(true)}>
           Use port {free}
         </Button>
       )}
       {state?.type === 'down' && (
-        <Button small disabled={retry.busy} onClick={() => retry.run(false)}>
+        <Button small onClick={() => retry(false)}>
           Try again
         </Button>
       )}

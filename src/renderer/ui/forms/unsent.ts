@@ -1,4 +1,5 @@
 import { create } from 'zustand';
+import { toast } from '../feedback/toast.tsx';
 import { viewedHost } from '../viewed-host.ts';
 import type { FieldEdits } from './edits.ts';
 
@@ -16,7 +17,19 @@ function readItem(item: string): FieldEdits | undefined {
 
 function writeItem(item: string, edits: FieldEdits): void {
   if (Object.keys(edits).length === 0) localStorage.removeItem(item);
-  else localStorage.setItem(item, JSON.stringify({ version: VERSION, edits }));
+  else {
+    try {
+      localStorage.setItem(item, JSON.stringify({ version: VERSION, edits }));
+    } catch {
+      // The storage is full. The form must still work and save, and an older edit must not come back later.
+      localStorage.removeItem(item);
+      toast.error({
+        code: 'storage_full',
+        message: 'There is no room to keep this unsaved edit once the window closes.',
+        hint: 'Save it before then.',
+      });
+    }
+  }
 }
 
 /** The first release kept unsaved files in one item, under the keys that the file editor still uses. */

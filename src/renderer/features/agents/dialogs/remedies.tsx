@@ -35,7 +35,8 @@ export function EntryDialog({ name }: { name: string }) {
       {entry ? (
         <EntrySelect entries={entries} value={entry} onChange={setPicked} />
       ) : (
-        !loading && (
+        !loading &&
+        !error && (
           <p className="muted">No program was found in its folder. Name an "entry" in its agent.json.</p>
         )
       )}
@@ -59,7 +60,7 @@ export function GrantDialog({ name, variable }: { name: string; variable: string
     <FormDialog
       title={`Grant ${variable} to ${name}`}
       verb="Grant and start"
-      disabled={!isStored && !value.trim()}
+      disabled={!data || (!isStored && !value.trim())}
       action={grant}
       onClose={closeAgentDialog}
     >

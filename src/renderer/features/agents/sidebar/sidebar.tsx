@@ -20,7 +20,7 @@ export function Sidebar() {
   const [filter, setFilter] = useState('');
   const needle = filter.trim().toLowerCase();
   const shown = agents.filter((agent) =>
-    `${agent.name} ${statusWord(agent)} ${agent.kind}`.toLowerCase().includes(needle),
+    `${agent.name} ${statusWord(agent)} ${agent.kind ?? ''}`.toLowerCase().includes(needle),
   );
   return (
     <>

@@ -12,7 +12,8 @@ import { readTrialMessages, type TrialReport } from '../../../../model/evaluatio
 import { INJECTED_SENDER } from '../../../../model/messages/message.ts';
 import { readablePayload } from '../../../../model/messages/payload.ts';
 import { api } from '../../../app/api.ts';
-import { defaultWaits, patienceOf, WaitFields, Working } from '../../../shared/verdict.tsx';
+import { Working } from '../../../shared/verdict.tsx';
+import { defaultWaits, patienceOf, WaitFields } from '../../../shared/waits.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { EmptyState, ErrorNotice } from '../../../ui/feedback/notice.tsx';

@@ -10,6 +10,7 @@ import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { EmptyState, ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
 import { Checkbox, Field, Input, Select } from '../../../ui/forms/form.tsx';
+import { readNumber } from '../../../ui/forms/numbers.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { closeDnaDialog, useEditor } from '../store.ts';
@@ -32,8 +33,6 @@ const FIELD_FAULTS: Record<string, string> = {
   seed: 'The seed is a whole number, such as 0.',
   alternatives: 'There may be 100 alternatives, of up to 100,000 characters each.',
 };
-
-const numberIn = (text: string) => (text.trim() === '' ? undefined : Number(text.replace(/^\s*\$/, '')));
 
 export function EvolveDialog({ plan }: { plan: MergePlan }) {
   const listed = useQuery((options) => api.evaluations.list(undefined, options), []);
@@ -82,8 +81,8 @@ function EvolveForm({
   const evaluation = evaluations.includes(form.values.evaluation) ? form.values.evaluation : likeliest;
   const { data: request, error: invalid } = EvolutionRequest.safeParse({
     evaluation,
-    budget: { cases: numberIn(cases), dollars: numberIn(dollars) },
-    seed: numberIn(seed),
+    budget: { cases: readNumber(cases), dollars: readNumber(dollars) },
+    seed: readNumber(seed),
     vary,
     alternatives,
     proposer: proposes ? { provider: provider || undefined } : undefined,
@@ -117,8 +116,7 @@ function EvolveForm({
         icon={isUntrusted ? ShieldCheck : Sprout}
         busy={start.busy}
         disabled={estimated.loading || Boolean(fault)}
-        // The second click of a double click must not answer a question that the user has not read.
-        onClick={({ detail }) => detail < 2 && start.run(isUntrusted)}
+        onClick={() => start.run(isUntrusted)}
       >
         {isUntrusted ? 'Trust and evolve' : 'Evolve'}
       </Button>

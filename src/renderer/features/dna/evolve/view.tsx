@@ -70,8 +70,7 @@ function Evolution({ evolution }: { evolution: LiveEvolution }) {
         {status === 'running' && (
           <Button
             icon={isPausing ? Square : Pause}
-            // The second click of a double click on Pause must not throw away the cases that have begun.
-            onClick={({ detail }) => act.run(() => api.evolve.pause({ id, now: isPausing && detail < 2 }))}
+            onClick={() => act.run(() => api.evolve.pause({ id, now: isPausing }))}
           >
             {isPausing ? 'Stop now' : 'Pause'}
           </Button>

@@ -4,10 +4,11 @@ import type { EvaluationRun } from '../../../../model/evaluation/runs.ts';
 import { describeCost, formatDollars } from '../../../../model/loom/figures.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
-import { FormDialog } from '../../../ui/dialog.tsx';
+import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
+import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { Field, Input } from '../../../ui/forms/form.tsx';
+import { numberOf } from '../../../ui/forms/numbers.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
-import { numberOf } from '../editing/scorer-fields.ts';
 import {
   closeEvaluationDialog,
   noteEdit,
@@ -21,8 +22,16 @@ import { RunDialog } from './run.tsx';
 
 export default function Dialogs() {
   const dialog = useEvaluations((state) => state.dialog);
-  const { data: listed } = useEvaluationList();
-  if (!listed) return null;
+  const { data: listed, error } = useEvaluationList();
+  if (!listed) {
+    return (
+      error && (
+        <Dialog title="Evaluations" onClose={closeEvaluationDialog}>
+          <ErrorNotice error={error} />
+        </Dialog>
+      )
+    );
+  }
   switch (dialog?.type) {
     case 'new':
       return <NewDialog taken={listed} agent={dialog.agent} />;

@@ -11,9 +11,9 @@ import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { EmptyState, ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { Checkbox, Field, Input, Select } from '../../../ui/forms/form.tsx';
+import { numberOf } from '../../../ui/forms/numbers.ts';
 import { useUnsentEdits } from '../../../ui/forms/unsent.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
-import { numberOf } from '../editing/scorer-fields.ts';
 import {
   closeEvaluationDialog,
   type EvaluationDialog,

@@ -4,6 +4,7 @@ import { ConclaveError } from '../../../../base/errors.ts';
 import { Scorer } from '../../../../model/evaluation/definition.ts';
 import { patternOf } from '../../../../model/evaluation/pattern.ts';
 import { fromEditable } from '../../../../model/evaluation/views.ts';
+import { numberOf } from '../../../ui/forms/numbers.ts';
 
 /** A scorer while it is edited. A setting that was typed in is text, and any other is as the file has it. */
 export type ScorerFields = { type: Scorer['type'] } & Record<string, unknown>;
@@ -119,14 +120,6 @@ export const scorerOptions = Object.entries(scorerKinds).map(([type, { label }])
   value: type as Scorer['type'],
   label,
 }));
-
-/** A typed number, or undefined for none. A decimal comma is a point. */
-export function numberOf(typed: string, label: string): number | undefined {
-  if (typed.trim() === '') return undefined;
-  const number = Number(typed.replace(/^\s*\$|%\s*$/g, '').replace(/,(?!\d{3}\s*$)|(?<=^\s*0),/, '.'));
-  if (Number.isFinite(number)) return number;
-  throw new ConclaveError('not_a_number', `${label} is not a number: "${typed}".`);
-}
 
 function settingOf({ kind, label }: ScorerSetting, given: unknown): unknown {
   if (given === '' || (kind === 'flag' && !given)) return undefined;

@@ -9,10 +9,11 @@ import { Menu } from '../../../ui/controls/menu.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
 import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form.tsx';
+import { numberOf } from '../../../ui/forms/numbers.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { AgentField } from '../dialogs/fields.tsx';
-import { numberOf, type ScorerFields, scorerKinds, scorerOf, scorerOptions } from './scorer-fields.ts';
+import { type ScorerFields, scorerKinds, scorerOf, scorerOptions } from './scorer-fields.ts';
 
 const fieldsOf = ({ scorers, agent, group = '', description = '', threshold }: EvaluationSettings) => ({
   scorers: scorers as ScorerFields[],
