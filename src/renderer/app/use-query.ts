@@ -67,16 +67,24 @@ export function useStoredValue<T>(request: Request<T>, deps: DependencyList): Qu
   return query;
 }
 
-/** The latest value of one of the API's streams. While `open` is false there is none. */
-export function useStream<T>(open: Request<AsyncIterable<T>> | false, deps: DependencyList): QueryState<T> {
+/**
+ * The latest value of one of the API's streams. While `open` is false there is none. With `keep`, a value stays
+ * until the next has come: while the stream is closed, while it is opened again, and beside an error.
+ */
+export function useStream<T>(
+  open: Request<AsyncIterable<T>> | false,
+  deps: DependencyList,
+  { keep = false } = {},
+): QueryState<T> {
   const [answer, setAnswer] = useState<QueryState<T>>({ loading: true });
   useEffect(() => {
-    setAnswer({ loading: open !== false });
+    const show = (state: QueryState<T>) => setAnswer(({ data }) => (keep ? { data, ...state } : state));
+    show({ loading: open !== false });
     if (!open) return;
     return subscribe(
       open,
-      (data) => setAnswer({ data, loading: false }),
-      (error) => setAnswer({ error, loading: false }),
+      (data) => show({ data, loading: false }),
+      (error) => show({ error, loading: false }),
     );
     // biome-ignore lint/correctness/useExhaustiveDependencies: the caller names what `open` depends on
   }, deps);

@@ -15,6 +15,11 @@ export function useAgent(name: string | undefined): AgentInfo | undefined {
   return useAgents(({ agents }) => agents.find((agent) => agent.name === name));
 }
 
+/** The workspace's agents, each once however many instances it has. */
+export function useAgentNames(): string[] {
+  return [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))];
+}
+
 export function listedAgent(name: string | undefined): AgentInfo | undefined {
   return useAgents.getState().agents.find((agent) => agent.name === name);
 }

@@ -5,6 +5,7 @@ import type { ErrorInfo } from '../../base/errors.ts';
 import { Button, IconButton } from './controls/button.tsx';
 import { ErrorNotice } from './feedback/notice.tsx';
 import { ChangedElsewhere } from './forms/changed-elsewhere.tsx';
+import { submitWith } from './forms/submit.ts';
 import { useAction, useUnmountSignal } from './forms/use-action.ts';
 import type { FormStatus } from './forms/use-form.ts';
 
@@ -56,20 +57,7 @@ export function Dialog(props: DialogProps) {
             <Radix.Title className="grow truncate">{title}</Radix.Title>
             {!bare && <IconButton icon={X} label="Close" onClick={onClose} />}
           </div>
-          {onSubmit ? (
-            <form
-              onSubmit={(event) => {
-                event.preventDefault();
-                // React passes events up through portals, so this would also submit a dialog around this one.
-                event.stopPropagation();
-                onSubmit();
-              }}
-            >
-              {content}
-            </form>
-          ) : (
-            content
-          )}
+          {onSubmit ? <form onSubmit={submitWith(onSubmit)}>{content}</form> : content}
         </Radix.Content>
       </Radix.Portal>
     </Radix.Root>

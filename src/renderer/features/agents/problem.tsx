@@ -5,7 +5,6 @@ import { api } from '../../app/api.ts';
 import { WaitingApprovals } from '../../shared/approvals.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { TextWithCode } from '../../ui/feedback/notice.tsx';
-import { attempt } from '../../ui/feedback/toast.tsx';
 import { openFile, showDetails, showTerminal, startAgents } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
 import { ownPath } from './files/own-path.ts';
@@ -91,7 +90,7 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
       {error === agent.problem && <p className="muted">The agent keeps running as it was started.</p>}
       <div className="row wrap">
         {remedy && (
-          <Button small onClick={() => attempt(remedy.run)}>
+          <Button small onClick={remedy.run}>
             {remedy.label}
           </Button>
         )}

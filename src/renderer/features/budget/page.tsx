@@ -11,6 +11,7 @@ import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
 import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Field, Input } from '../../ui/forms/form.tsx';
+import { submitWith } from '../../ui/forms/submit.ts';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { type Form, useForm } from '../../ui/forms/use-form.ts';
 import { type BudgetFields, budgetFieldsOf, fieldOf, readFields } from './fields.ts';
@@ -48,13 +49,7 @@ function BudgetsForm({ status }: { status: BudgetStatus }) {
   });
 
   return (
-    <form
-      className="stack budgets"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (form.conflicts.length === 0) void apply.run();
-      }}
-    >
+    <form className="stack budgets" onSubmit={submitWith(apply.run)}>
       <h3>Daily caps</h3>
       <p className="muted">
         Past a cap, model calls are refused until midnight. Where a model's price is unknown, its tokens are

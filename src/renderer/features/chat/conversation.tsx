@@ -12,6 +12,7 @@ import { useApprovals } from '../../shared/approvals.tsx';
 import { Button, IconButton, Unprompted } from '../../ui/controls/button.tsx';
 import { EmptyState, ErrorNotice, Notice } from '../../ui/feedback/notice.tsx';
 import { TextArea } from '../../ui/forms/form.tsx';
+import { onEnter } from '../../ui/forms/submit.ts';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useForm } from '../../ui/forms/use-form.ts';
 import { ExchangeView } from './exchange.tsx';
@@ -24,11 +25,9 @@ export function ConversationView({ agent, conversation }: { agent: string; conve
   const feed = useStream<Exchange[]>(
     (options) => api.chat.watchExchanges({ conversation, limit }, options),
     [conversation, limit],
+    { keep: true },
   );
-  // The exchanges stay on show while earlier ones are being read.
-  const kept = useRef<Exchange[]>(undefined);
-  kept.current = feed.data ?? kept.current;
-  const exchanges = kept.current ?? [];
+  const exchanges = feed.data ?? [];
   const running = exchanges.filter(({ status }) => status === 'running').map(({ request }) => request);
   const scroller = useRef<HTMLDivElement>(null);
 
@@ -42,7 +41,7 @@ export function ConversationView({ agent, conversation }: { agent: string; conve
   return (
     <>
       <ErrorNotice banner error={feed.error} />
-      {kept.current?.length === 0 ? (
+      {feed.data?.length === 0 ? (
         <EmptyState icon={MessageCircle} title={`Ask ${agent}`}>
           Each answer unfolds into the messages, turns and cost behind it.
         </EmptyState>
@@ -107,11 +106,7 @@ function Composer({ agent, running, onSent }: { agent: string; running: string[]
           aria-label={`Ask ${agent}`}
           placeholder={`Ask ${agent}, in words or JSON…`}
           {...form.bind('text')}
-          onKeyDown={(event) => {
-            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-            event.preventDefault();
-            if (ready) void sending.run();
-          }}
+          onKeyDown={onEnter(() => ready && sending.run())}
         />
         {running.length > 0 ? (
           // It takes the place of Send, where the second half of a double click would land.

@@ -10,7 +10,7 @@ import { useStream } from '../../app/use-query.ts';
 import { AgentName } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { FormDialog } from '../../ui/dialog.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { EmptyState, Pending } from '../../ui/feedback/notice.tsx';
 import { Select } from '../../ui/forms/form.tsx';
 import { ConversationView } from './conversation.tsx';
 import { chatPartner, openConversation, useChat } from './store.ts';
@@ -70,7 +70,7 @@ function Conversations({ current }: { current: string }) {
     [],
   );
   const [removing, setRemoving] = useState<Conversation>();
-  if (!data) return error ? <ErrorNotice banner error={error} /> : <Loading />;
+  if (!data) return <Pending banner error={error} />;
   if (data.length === 0) return <EmptyState icon={History} title="No conversations yet" />;
   return (
     <div className="scroll">

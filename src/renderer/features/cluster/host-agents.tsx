@@ -15,7 +15,7 @@ import { useStream } from '../../app/use-query.ts';
 import { Status } from '../../shared/agent-status.tsx';
 import { AgentName } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
-import { ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { Pending } from '../../ui/feedback/notice.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { openClusterDialog } from './store.ts';
 import { openHost } from './switching.ts';
@@ -26,8 +26,7 @@ export function HostAgents({ host }: { host: ClusterHost }) {
   const own = host.access.type === 'self';
   const api = useMemo(() => (own ? localApi : onHost(localApi, name)), [own, name]);
   const { data, error } = useStream<AgentsSnapshot>((options) => api.agents.watch(undefined, options), [api]);
-  if (!data)
-    return <div className="cluster-aside">{error ? <ErrorNotice error={error} /> : <Loading />}</div>;
+  if (!data) return <div className="cluster-aside">{<Pending error={error} />}</div>;
   if (data.agents.length === 0) {
     return (
       <div className="cluster-aside">

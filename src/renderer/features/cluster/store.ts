@@ -1,6 +1,7 @@
 import { create } from 'zustand';
 import type { ClusterHost, ClusterStatus } from '../../../model/cluster.ts';
 import { localApi, subscribe, useConnection } from '../../app/api.ts';
+import { keepIfSame } from '../../app/keep-if-same.ts';
 import { viewedHost } from '../../ui/viewed-host.ts';
 
 export type ClusterDialog =
@@ -32,8 +33,7 @@ export function followCluster(): void {
   subscribe(
     (options) => localApi.cluster.watch(undefined, options),
     (status) => {
-      if (JSON.stringify(status) !== JSON.stringify(useCluster.getState().status))
-        useCluster.setState({ status });
+      useCluster.setState((before) => ({ status: keepIfSame(before.status, status) }));
       const access = status.hosts.find(isViewed)?.access;
       if (access?.type !== 'granted' || access.session === session) return;
       // A new session has ended the views' streams. A new epoch reopens them, as after a restart of our own host.

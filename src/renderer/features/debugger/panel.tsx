@@ -71,7 +71,7 @@ function BreakpointRow({ breakpoint }: { breakpoint: AgentBreakpoint }) {
         small
         icon={X}
         label={`Remove the breakpoint ${words}`}
-        onClick={() => attempt(() => api.debugger.removeBreakpoints({ ids: [id] }))}
+        onClick={() => api.debugger.removeBreakpoints({ ids: [id] })}
       />
     </div>
   );

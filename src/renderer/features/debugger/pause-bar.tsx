@@ -11,7 +11,6 @@ import { useAgent } from '../../shared/agents.ts';
 import { useDebugger } from '../../shared/debugger.ts';
 import { AgentName } from '../../ui/controls/badge.tsx';
 import { Button } from '../../ui/controls/button.tsx';
-import { attempt } from '../../ui/feedback/toast.tsx';
 import { currentPause, showTrail, useDebuggerUi } from './store.ts';
 
 export function DebugTools() {
@@ -60,7 +59,7 @@ export function PauseBar() {
       <Button small variant="ghost" onClick={() => runCommand('debug.panel')}>
         {plural(waiting, 'message')} waiting
       </Button>
-      <Button small icon={Footprints} disabled={!traceId} onClick={() => attempt(showMessage)}>
+      <Button small icon={Footprints} disabled={!traceId} onClick={showMessage}>
         Trail
       </Button>
       <Button small icon={StepForward} title="F10" onClick={() => runCommand('debug.step')}>

@@ -1,10 +1,8 @@
 import { useState } from 'react';
+import { kindNames } from '../../shared/agent-status.tsx';
 import { useAgents } from '../../shared/agents.ts';
 import { hueOf } from '../../ui/controls/badge.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';
-import { languageNames } from './genes/genes.ts';
-
-const kindNames = { ...languageNames, project: 'Project', command: 'Command', dna: 'DNA' };
 
 /** The control that picks agents to merge, and those that are picked. They come in the list's order. */
 export function useAgentPicker(except: string[] = []) {

@@ -1,11 +1,12 @@
 import { Check, GripVertical, Plus, X } from 'lucide-react';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
+import { kindNames } from '../../shared/agent-status.tsx';
 import { AgentName, Badge, hueOf } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { setDropped } from './edits.ts';
 import { dragProps, useDrop } from './genes/drag.ts';
 import { GeneCard, StageList } from './genes/gene-card.tsx';
-import { atStage, languageNames, stages } from './genes/genes.ts';
+import { atStage, stages } from './genes/genes.ts';
 import { ParentAgentCard } from './llm/agent-card.tsx';
 import { change, openDnaDialog } from './store.ts';
 
@@ -43,7 +44,7 @@ function Parent({
       <header className="row">
         <h3 className="row grow">
           <AgentName name={strand.name} />
-          <Badge>{languageNames[strand.language]}</Badge>
+          <Badge>{kindNames[strand.language]}</Badge>
         </h3>
         <IconButton
           small

@@ -1,10 +1,8 @@
-import { ConclaveError } from '../../../base/errors.ts';
-import { formatBytes } from '../../../base/format.ts';
 import { newPlan } from '../../../model/dna/plan.ts';
 import type { OpenedSource } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { showView } from '../../app/navigation.ts';
-import { pickFiles } from '../../ui/transfer.ts';
+import { pickFiles, readUpload } from '../../ui/transfer.ts';
 import { change, openPlan, useEditor } from './store.ts';
 
 /** Adds parents to the open merge, or starts one with them. */
@@ -31,18 +29,12 @@ export async function pickDnaFiles(): Promise<void> {
 
 async function openFile(file: File): Promise<OpenedSource> {
   const { dnaBytes } = await api.app.limits();
-  // The host checks too, but only after the whole file has been through the window's memory.
-  if (file.size > dnaBytes) {
-    throw new ConclaveError(
-      'too_large',
-      `The file has ${formatBytes(file.size)}; the limit is ${formatBytes(dnaBytes)}.`,
-      {
-        where: { file: file.name },
-        hint: 'Check that it is the right file, or raise the limit in Settings.',
-      },
-    );
-  }
-  return api.dna.openFile({ name: file.name, base64: new Uint8Array(await file.arrayBuffer()).toBase64() });
+  const bytes = await readUpload(
+    file,
+    dnaBytes,
+    'Check that it is the right file, or raise the limit in Settings.',
+  );
+  return api.dna.openFile({ name: file.name, base64: bytes.toBase64() });
 }
 
 export function childName(sources: OpenedSource[]): string {

@@ -9,7 +9,7 @@ import { useViewActive } from '../../app/navigation.ts';
 import { useStoredValue } from '../../app/use-query.ts';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { ErrorNotice } from '../../ui/feedback/notice.tsx';
-import { attempt, toast } from '../../ui/feedback/toast.tsx';
+import { toast } from '../../ui/feedback/toast.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useAgentPicker } from './agent-picker.tsx';
 import { EvolutionList } from './evolve/evolution-list.tsx';
@@ -88,7 +88,7 @@ function StaleMerges() {
               small
               icon={X}
               label={`Leave ${agent} as it is`}
-              onClick={() => attempt(() => api.dna.dismissStale({ agent, digest }).then(reload))}
+              onClick={() => api.dna.dismissStale({ agent, digest }).then(reload)}
             />
           </li>
         ))}
@@ -123,12 +123,7 @@ function Drafts({ drafts, error }: { drafts: MergeDraft[]; error?: ErrorInfo }) 
               <Button small onClick={() => openDraft(draft)}>
                 Continue
               </Button>
-              <IconButton
-                small
-                icon={Trash2}
-                label={`Discard ${plan.name}`}
-                onClick={() => attempt(discard)}
-              />
+              <IconButton small icon={Trash2} label={`Discard ${plan.name}`} onClick={discard} />
             </li>
           );
         })}

@@ -8,7 +8,7 @@ import { useWholeFrame } from '../../app/layout.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { EmptyState, ErrorNotice, Pending } from '../../ui/feedback/notice.tsx';
 import { Select } from '../../ui/forms/form.tsx';
 import { useMediaQuery } from '../../ui/use-media-query.ts';
 import { Cases } from './editing/cases.tsx';
@@ -32,7 +32,7 @@ export default function EvaluationsView() {
   useWholeFrame(useViewActive() && hasResult && isTight);
 
   if (listed?.length === 0) return <Welcome />;
-  if (!listed || !shown) return error ? <ErrorNotice banner error={error} /> : <Loading />;
+  if (!listed || !shown) return <Pending banner error={error} />;
   const { outline } = shown;
   return (
     <div className="eval fill">

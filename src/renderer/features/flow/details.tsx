@@ -16,7 +16,7 @@ import { type BreakpointTarget, breakpointOn, toggleBreakpoint, useDebugger } fr
 import { Code } from '../../ui/code.tsx';
 import { AgentName, Badge } from '../../ui/controls/badge.tsx';
 import { Button } from '../../ui/controls/button.tsx';
-import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
+import { ErrorNotice, Notice, Pending } from '../../ui/feedback/notice.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { useNow } from '../../ui/use-now.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
@@ -33,7 +33,7 @@ function Loaded({ stop, agent }: { stop: BreakpointTarget; agent: AgentInfo }) {
   const activity = useActivity(agent.name);
   const { data: shape, error } = useShape(agent, activity);
   const model = useMemo(() => shape && flowModel(shape), [shape]);
-  if (!model) return error ? <ErrorNotice banner error={error} /> : <Loading />;
+  if (!model) return <Pending banner error={error} />;
   if (stop.kind === 'state') return <StateDetails {...{ stop, model, activity }} />;
   const gene = shape?.strands
     .find(({ name }) => name === stop.strand)

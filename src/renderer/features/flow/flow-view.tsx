@@ -1,4 +1,3 @@
-import { listedAgent } from '../../shared/agents.ts';
 import './flow.css';
 import { Download, FileCode, Play, Workflow } from 'lucide-react';
 import { type ReactNode, useImperativeHandle, useMemo, useRef, useState } from 'react';
@@ -6,10 +5,13 @@ import { formatCount } from '../../../base/format.ts';
 import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import { actors, type FlowActivity } from '../../../model/debugger/activity.ts';
+import type { ProgramGraph } from '../../../model/loom/program-graph.ts';
+import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
 import { focusAgent, select, selectedMessage, useNavigation, useViewActive } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
+import { useStream } from '../../app/use-query.ts';
 import { toMermaid, toSvg } from '../../graph/agent-flow/export.ts';
 import { FlowGraph, type FlowHandle } from '../../graph/agent-flow/graph.tsx';
 import { layOutFlow } from '../../graph/agent-flow/layout.ts';
@@ -22,7 +24,7 @@ import {
   stateId,
 } from '../../graph/agent-flow/model.ts';
 import { layoutEngine } from '../../graph/layout/use-graph-layout.ts';
-import { useAgents } from '../../shared/agents.ts';
+import { listedAgent, useAgents } from '../../shared/agents.ts';
 import {
   type BreakpointTarget,
   breakpointOn,
@@ -38,7 +40,6 @@ import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
 import { Select } from '../../ui/forms/form.tsx';
 import { saveFile } from '../../ui/transfer.ts';
 import { ModePicker } from './mode-picker.tsx';
-import { useProgramGraph, useSenders } from './program/use-program.ts';
 import { ProgramFlow } from './program/view.tsx';
 import { RouteTable } from './route-table.tsx';
 import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
@@ -53,7 +54,13 @@ const subjects = [
 export default function FlowView() {
   const { agents, loaded } = useAgents();
   const name = useNavigation((place) => place.agent);
-  const senders = useSenders(useViewActive());
+  const active = useViewActive();
+  // Programs that Conclave did not start are known by the spans that they have sent.
+  const { data: senders = [] } = useStream<string[]>(
+    active && ((options) => api.spans.watchSenders(undefined, options)),
+    [active],
+    { keep: true },
+  );
   const names = [...new Set([...agents.map((each) => each.name), ...senders])];
   const shown = names.find((each) => each === name) ?? agentInView(agents)?.name ?? names[0];
   if (shown)
@@ -76,9 +83,14 @@ export default function FlowView() {
 
 /** An agent may have both handlers of ours and the agents and tools of another framework. */
 function Flow({ name, names, agent }: { name: string; names: string[]; agent?: AgentInfo }) {
-  const program = useProgramGraph(name, useViewActive());
+  const active = useViewActive();
+  const { data: graph, error } = useStream<ProgramGraph>(
+    active && ((options) => api.spans.watchGraph({ agent: name }, options)),
+    [name, active],
+    { keep: true },
+  );
   const [chosen, choose] = useState<'handlers' | 'program'>();
-  const { source, parts = [] } = program.graph ?? {};
+  const { source, parts = [] } = graph ?? {};
   const isProgram = !agent || agent.kind === 'project' || (agent.kind === 'command' && parts.length > 0);
   const subject = isProgram ? 'program' : (chosen ?? (source === 'spans' ? 'program' : 'handlers'));
   // Only an agent has details to show.
@@ -93,7 +105,7 @@ function Flow({ name, names, agent }: { name: string; names: string[]; agent?: A
   );
   if (agent && subject === 'handlers') return <AgentFlow agent={agent}>{pickers}</AgentFlow>;
   return (
-    <ProgramFlow name={name} agent={agent} {...program}>
+    <ProgramFlow name={name} agent={agent} graph={graph} error={error}>
       {pickers}
     </ProgramFlow>
   );

@@ -18,7 +18,7 @@ import { Status } from '../../shared/agent-status.tsx';
 import { useAgent, useAgents } from '../../shared/agents.ts';
 import { AgentName, hueOf } from '../../ui/controls/badge.tsx';
 import { Button } from '../../ui/controls/button.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { EmptyState, Pending } from '../../ui/feedback/notice.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';
 import { useNow } from '../../ui/use-now.ts';
 
@@ -37,7 +37,7 @@ export default function NetworkView() {
     (options) => api.debugger.network({ at }, options),
     [at ?? (awake && now)],
   );
-  if (!data) return error ? <ErrorNotice banner error={error} /> : <Loading />;
+  if (!data) return <Pending banner error={error} />;
 
   const listed = agents.filter(
     ({ run }) => showIdle || (run && run.startedAt <= (at ?? Number.POSITIVE_INFINITY)),

@@ -1,30 +1,27 @@
-import { useEffect, useRef, useState } from 'react';
+import { useRef } from 'react';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import type { FlowActivity } from '../../../model/debugger/activity.ts';
-import { api, subscribe } from '../../app/api.ts';
+import { api } from '../../app/api.ts';
 import { keepIfSame } from '../../app/keep-if-same.ts';
 import { useNavigation } from '../../app/navigation.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { useQuery, useStream } from '../../app/use-query.ts';
 import { useOnReturn } from '../../ui/use-on-return.ts';
 
 /** What an agent is doing, or was at the replayed moment. It keeps its last value while not `awake`. */
 export function useActivity(agent: string, key?: string, awake = true): FlowActivity | undefined {
   const at = useNavigation((place) => place.replayTime);
-  const [activity, setActivity] = useState<FlowActivity>();
-  useEffect(() => {
-    if (!awake) return;
-    const once = async function* (options: { signal: AbortSignal }) {
-      yield await api.debugger.activity({ agent, key, at }, options);
-    };
-    return subscribe(
-      async (options) =>
-        at === undefined ? api.debugger.watchActivity({ agent, key }, options) : once(options),
-      setActivity,
-      // An agent that has been removed has no activity, which is no failure.
-      () => setActivity(undefined),
-    );
-  }, [agent, key, at, awake]);
-  return activity;
+  async function* past(options: { signal: AbortSignal }) {
+    yield await api.debugger.activity({ agent, key, at }, options);
+  }
+  const { data, error } = useStream<FlowActivity>(
+    awake &&
+      (async (options) =>
+        at === undefined ? api.debugger.watchActivity({ agent, key }, options) : past(options)),
+    [agent, key, at, awake],
+    { keep: true },
+  );
+  // An agent that has been removed has no activity, which is no failure.
+  return error ? undefined : data;
 }
 
 /** An agent's genes: as it reported them, as its source has them, or as they were in the replayed run. */

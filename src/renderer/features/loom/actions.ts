@@ -1,10 +1,9 @@
-import { ConclaveError } from '../../../base/errors.ts';
 import { decodeText } from '../../../base/text.ts';
 import { describeImport, type ExportRequest } from '../../../model/loom/transfer.ts';
 import { api } from '../../app/api.ts';
 import { select } from '../../app/navigation.ts';
 import { toast } from '../../ui/feedback/toast.tsx';
-import { pickFiles, saveFile } from '../../ui/transfer.ts';
+import { pickFiles, readUpload, saveFile } from '../../ui/transfer.ts';
 import { useLoom } from './store.ts';
 import { type EntityBranch, type Tree, type TreeNode, waysOn } from './tree/tree.ts';
 
@@ -21,12 +20,8 @@ export async function exportToFile(request: ExportRequest): Promise<void> {
 export async function importFromFile(): Promise<void> {
   const [file] = await pickFiles('.jsonl,.ndjson,.json');
   if (!file) return;
-  if (file.size > LARGEST_UPLOAD) {
-    throw new ConclaveError('too_large', `${file.name} is over 64 MB.`, {
-      hint: 'Import it with `conclave loom import`.',
-    });
-  }
-  const text = decodeText(new Uint8Array(await file.arrayBuffer()), file.name);
+  const bytes = await readUpload(file, LARGEST_UPLOAD, 'Import it with `conclave loom import`.');
+  const text = decodeText(bytes, file.name);
   toast(describeImport(await api.loom.import({ file: file.name, text })));
 }
 

@@ -46,7 +46,7 @@ function NodeFacts({ node }: { node: TreeNode }) {
           label="Bookmark"
           shortcut="B"
           pressed={!!mark?.bookmarked}
-          onClick={() => attempt(() => toggleBookmark(node))}
+          onClick={() => toggleBookmark(node)}
         />
       )}
       <IconButton small icon={Copy} label="Copy id" onClick={() => copyText(node.id)} />
@@ -84,7 +84,7 @@ function NodeFacts({ node }: { node: TreeNode }) {
           </Button>
         )}
         {traceId && (
-          <Button small icon={Mail} onClick={() => attempt(() => showCause(traceId))}>
+          <Button small icon={Mail} onClick={() => showCause(traceId)}>
             The message that caused it
           </Button>
         )}

@@ -1,13 +1,13 @@
 import './loom.css';
 import { Cpu, GitBranch, Upload, WandSparkles } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import type { ErrorInfo } from '../../../base/errors.ts';
 import type { FoundPage } from '../../../model/loom/threads.ts';
-import { api, subscribe } from '../../app/api.ts';
+import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';
+import { useStream } from '../../app/use-query.ts';
 import { Button } from '../../ui/controls/button.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { EmptyState, ErrorNotice, Pending } from '../../ui/feedback/notice.tsx';
 import { Split } from '../../ui/split.tsx';
 import { Compare } from './compare.tsx';
 import { FilterBar } from './filter-bar.tsx';
@@ -26,18 +26,14 @@ function useFound() {
   const replayTime = useNavigation((place) => place.replayTime);
   const active = useViewActive();
   const [limit, setLimit] = useState(PAGE);
-  const [answer, setAnswer] = useState<{ page?: FoundPage; error?: ErrorInfo }>({});
-  useEffect(() => {
-    if (!active) return;
-    const until = replayTime === undefined ? filter.until : Math.min(replayTime, filter.until ?? replayTime);
-    return subscribe(
-      (options) => api.loom.watchFound({ ...filter, until, limit }, options),
-      (page) => setAnswer({ page }),
-      // The page stays, and with it the filter that may have to be changed.
-      (error) => setAnswer(({ page }) => ({ page, error })),
-    );
-  }, [filter, limit, replayTime, active]);
-  return { ...answer, showMore: () => setLimit(Math.min(2 * limit, MOST_LISTED)) };
+  const until = replayTime === undefined ? filter.until : Math.min(replayTime, filter.until ?? replayTime);
+  // The page stays beside an error too, and with it the filter that may have to be changed.
+  const { data: page, error } = useStream<FoundPage>(
+    active && ((options) => api.loom.watchFound({ ...filter, until, limit }, options)),
+    [filter, limit, until, active],
+    { keep: true },
+  );
+  return { page, error, showMore: () => setLimit(Math.min(2 * limit, MOST_LISTED)) };
 }
 
 export default function LoomView() {
@@ -53,7 +49,7 @@ export default function LoomView() {
   }, [newest, threadId]);
 
   if (comparing) return <Compare pair={comparing} />;
-  if (!page) return <div className="fill">{error ? <ErrorNotice banner error={error} /> : <Loading />}</div>;
+  if (!page) return <div className="fill">{<Pending banner error={error} />}</div>;
   if (!threadId && !newest && !filtered) return <Welcome />;
 
   const navigator = listOpen ? (

@@ -3,10 +3,11 @@ import { defaultLimits, type Limits } from '../../../base/limits.ts';
 import { api } from '../../app/api.ts';
 import { useStoredValue } from '../../app/use-query.ts';
 import { Button } from '../../ui/controls/button.tsx';
-import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
+import { Notice, Pending } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
 import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Field, Input } from '../../ui/forms/form.tsx';
+import { submitWith } from '../../ui/forms/submit.ts';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useForm } from '../../ui/forms/use-form.ts';
 import { useHistory } from './store.ts';
@@ -40,13 +41,7 @@ const fieldsOf = (limits: Limits) =>
 
 export default function LimitsPage() {
   const { data, error, reload } = useStoredValue(() => api.app.limits(), []);
-  return data ? (
-    <LimitsForm limits={data} reload={reload} />
-  ) : error ? (
-    <ErrorNotice error={error} />
-  ) : (
-    <Loading />
-  );
+  return data ? <LimitsForm limits={data} reload={reload} /> : <Pending error={error} />;
 }
 
 function LimitsForm({ limits, reload }: { limits: Limits; reload(): Promise<void> }) {
@@ -62,13 +57,7 @@ function LimitsForm({ limits, reload }: { limits: Limits; reload(): Promise<void
   });
   const excess = bytes - amountOf('historyBytes');
   return (
-    <form
-      className="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void apply.run();
-      }}
-    >
+    <form className="stack" onSubmit={submitWith(apply.run)}>
       <p className="muted">
         The history holds {plural(count, 'message')} in {formatBytes(bytes)}. The loom is never pruned.
       </p>

@@ -2,10 +2,11 @@ import type { RelaySettings } from '../../../model/messages/relay.ts';
 import { api } from '../../app/api.ts';
 import { useQuery, useStoredValue } from '../../app/use-query.ts';
 import { Segmented } from '../../ui/controls/segmented.tsx';
-import { ErrorNotice, Loading, Notice } from '../../ui/feedback/notice.tsx';
+import { ErrorNotice, Notice, Pending } from '../../ui/feedback/notice.tsx';
 import { toast } from '../../ui/feedback/toast.tsx';
 import { ApplyRow } from '../../ui/forms/apply-row.tsx';
 import { Checkbox, Field, Input, Select } from '../../ui/forms/form.tsx';
+import { submitWith } from '../../ui/forms/submit.ts';
 import { useAction } from '../../ui/forms/use-action.ts';
 import { useForm } from '../../ui/forms/use-form.ts';
 import { useRelay } from './store.ts';
@@ -48,13 +49,7 @@ const reread = async () => fieldsOf(await api.messages.relay.settings());
 
 export default function RelayPage() {
   const { data, error, reload } = useStoredValue(() => api.messages.relay.settings(), []);
-  return data ? (
-    <RelayForm settings={data} reload={reload} />
-  ) : error ? (
-    <ErrorNotice error={error} />
-  ) : (
-    <Loading />
-  );
+  return data ? <RelayForm settings={data} reload={reload} /> : <Pending error={error} />;
 }
 
 function RelayForm({ settings, reload }: { settings: RelaySettings; reload(): Promise<void> }) {
@@ -130,13 +125,7 @@ function RelayForm({ settings, reload }: { settings: RelaySettings; reload(): Pr
   );
 
   return (
-    <form
-      className="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void apply.run();
-      }}
-    >
+    <form className="stack" onSubmit={submitWith(apply.run)}>
       <RelayState />
       <div>
         <Segmented

@@ -12,7 +12,7 @@ import {
 } from 'react';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import { hueOf } from '../../ui/controls/badge.tsx';
-import { ErrorNotice, Loading } from '../../ui/feedback/notice.tsx';
+import { Pending } from '../../ui/feedback/notice.tsx';
 import { type Camera, Canvas } from '../canvas.tsx';
 import { type Box, bounds, type Point } from '../geometry.ts';
 import { useGraphLayout } from '../layout/use-graph-layout.ts';
@@ -85,12 +85,6 @@ export function FlowGraph(props: FlowGraphProps) {
     );
   return (
     <div className="fill" ref={pane}>
-      {error && (
-        <ErrorNotice
-          banner
-          error={{ code: 'layout_failed', message: `The graph could not be laid out: ${error}` }}
-        />
-      )}
       {layout && (
         <Drawing
           {...props}
@@ -98,7 +92,7 @@ export function FlowGraph(props: FlowGraphProps) {
           {...{ model, layout, collapsed, toggleStrand }}
         />
       )}
-      {!layout && !error && <Loading />}
+      {!layout && <Pending banner error={error} />}
     </div>
   );
 }

@@ -2,7 +2,7 @@ import Elk from 'elkjs/lib/elk-api';
 // Copied rather than bundled, since its licence (EPL-2.0) is simplest to keep with the file unmodified.
 import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
 import { useEffect, useEffectEvent, useState } from 'react';
-import { errorInfo } from '../../../base/errors.ts';
+import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import type { LayoutEngine } from './layered.ts';
 
 let shared: LayoutEngine | undefined;
@@ -22,15 +22,22 @@ export const layoutEngine: LayoutEngine = {
 export function useGraphLayout<Result>(
   key: string,
   place: (engine: LayoutEngine) => Promise<Result>,
-): { layout?: Result; error?: string } {
-  const [state, setState] = useState<{ layout?: Result; error?: string }>({});
+): { layout?: Result; error?: ErrorInfo } {
+  const [state, setState] = useState<{ layout?: Result; error?: ErrorInfo }>({});
   const run = useEffectEvent(() => place(layoutEngine));
   // `key` is the only dependency, since it covers all that `place` reads.
   useEffect(() => {
     let current = true;
     run().then(
       (layout) => current && setState({ layout }),
-      (error) => current && setState({ error: errorInfo(error).message }),
+      (error) =>
+        current &&
+        setState({
+          error: {
+            code: 'layout_failed',
+            message: `The graph could not be laid out: ${errorInfo(error).message}`,
+          },
+        }),
     );
     return () => {
       current = false;

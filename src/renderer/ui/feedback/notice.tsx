@@ -82,3 +82,8 @@ export function EmptyState({ icon: Icon, title, actions, children }: EmptyStateP
 export function Loading() {
   return <LoaderCircle className="loading spin" role="img" aria-hidden={false} aria-label="Loading" />;
 }
+
+/** Stands for a value that has not come: a spinner while it loads, or the reason why it failed. */
+export function Pending({ error, banner }: { error: ErrorInfo | undefined; banner?: boolean }) {
+  return error ? <ErrorNotice banner={banner} error={error} /> : <Loading />;
+}

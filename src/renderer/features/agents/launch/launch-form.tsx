@@ -1,4 +1,3 @@
-import type { FormEvent } from 'react';
 import { joinWords } from '../../../../base/words.ts';
 import { type AgentInfo, instanceLabel } from '../../../../model/agents/agent.ts';
 import type { AgentConfig, RestartPolicy } from '../../../../model/agents/config.ts';
@@ -8,6 +7,7 @@ import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
 import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form.tsx';
+import { submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { Section } from '../../../ui/section.tsx';
@@ -54,15 +54,12 @@ function LaunchForm({ agent, config, reload }: LaunchFormProps) {
   const save = useAction(() =>
     form.submit(() => api.agents.config.change({ name, ...configChangeOf(stored, changes) }).finally(reload)),
   );
-  const submit = (event: FormEvent) => {
-    event.preventDefault();
-    if (form.dirty) void save.run();
-  };
+
   const instances = Object.keys(config.instances).length + 1;
   const shared = instances > 1 && `For all ${instances} instances of ${agent.agent}.`;
   return (
     <Section title="Launch">
-      <form className="stack" onSubmit={submit}>
+      <form className="stack" onSubmit={submitWith(() => form.dirty && save.run())}>
         {config.command && <p className="mono muted agents-command">{joinWords(config.command)}</p>}
         {entries && (
           <EntrySelect

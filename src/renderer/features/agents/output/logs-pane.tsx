@@ -1,11 +1,11 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDown, Download } from 'lucide-react';
 import { type UIEvent, useEffect, useLayoutEffect, useRef, useState } from 'react';
-import type { ErrorInfo } from '../../../../base/errors.ts';
 import { formatCount, formatDate, formatTime, plural } from '../../../../base/format.ts';
 import type { LogLine } from '../../../../model/agents/agent.ts';
-import { api, subscribe } from '../../../app/api.ts';
+import { api } from '../../../app/api.ts';
 import { focusAgent, useNavigation } from '../../../app/navigation.ts';
+import { useStream } from '../../../app/use-query.ts';
 import { useAgent, useAgents } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/controls/badge.tsx';
 import { IconButton } from '../../../ui/controls/button.tsx';
@@ -35,21 +35,15 @@ export default function LogsPane() {
   const scope = JSON.stringify([name, search]);
   const [heldScope, setHeldScope] = useState<string>();
   const following = heldScope !== scope;
-  const [{ data, error }, setAnswer] = useState<{
-    data?: { lines: LogLine[]; total: number };
-    error?: ErrorInfo;
-  }>({});
+
   const everyName = agents.map((agent) => agent.name).join();
-  useEffect(() => {
-    if (!following) return;
-    return subscribe(
-      (options) => api.agents.watchLogs({ name, search, limit }, options),
-      (found) => setAnswer({ data: found }),
-      (failure) => setAnswer({ error: failure }),
-    );
-  }, [name, search, following, everyName]);
+  const { data, error } = useStream<{ lines: LogLine[]; total: number }>(
+    following && ((options) => api.agents.watchLogs({ name, search, limit }, options)),
+    [name, search, following, everyName],
+    { keep: true },
+  );
   const setFollowing = (on: boolean) => setHeldScope(on ? undefined : scope);
-  const { lines = [], total = 0 } = data ?? {};
+  const { lines = [], total = 0 } = (!error && data) || {};
   const choose = (chosen: string) => {
     setAll(chosen === '');
     if (chosen) focusAgent(chosen);
@@ -83,7 +77,7 @@ export default function LogsPane() {
         <IconButton icon={Download} label="Save these lines" disabled={total === 0} onClick={download} />
       </div>
       <ErrorNotice banner error={error} />
-      {data && total === 0 ? (
+      {data && !error && total === 0 ? (
         <p className="agents-blank muted">
           {search ? `No line contains "${search}".` : 'Nothing has been printed yet.'}
         </p>

@@ -1,14 +1,13 @@
 import { Plus, Trash2, X } from 'lucide-react';
-import type { FormEvent, KeyboardEvent } from 'react';
 import type { SecretGrant } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
-import { useAgents } from '../../../shared/agents.ts';
+import { useAgentNames } from '../../../shared/agents.ts';
 import { AgentName } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
-import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
+import { onEnter, submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { changeSecrets, setGranted, useSecrets } from './store.ts';
@@ -22,10 +21,7 @@ export default function SecretsPage() {
       changeSecrets(api.agents.secrets.set({ name: name.trim(), value: value.replace(/\n$/, '') })),
     ),
   );
-  function submit(event: FormEvent): void {
-    event.preventDefault();
-    void store.run();
-  }
+
   const lines = value.trimEnd().split('\n').length;
   return (
     <div className="stack">
@@ -39,7 +35,7 @@ export default function SecretsPage() {
           read.
         </Notice>
       )}
-      <form className="agents-secret-form" onSubmit={submit}>
+      <form className="agents-secret-form" onSubmit={submitWith(store.run)}>
         <Field label="Name">
           <Input required className="mono" placeholder="OPENAI_API_KEY" {...form.bind('name')} />
         </Field>
@@ -52,7 +48,7 @@ export default function SecretsPage() {
             wrap="off"
             autoComplete="off"
             {...form.bind('value')}
-            onKeyDown={submitOnEnter}
+            onKeyDown={onEnter((field) => field.form?.requestSubmit())}
           />
         </Field>
         <Button type="submit" variant="primary" busy={store.busy}>
@@ -72,17 +68,9 @@ export default function SecretsPage() {
   );
 }
 
-function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
-  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-  event.preventDefault();
-  event.currentTarget.form?.requestSubmit();
-}
-
 function Secret({ secret }: { secret: SecretGrant }) {
   const { name, agents } = secret;
-  const others = [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))].filter(
-    (agent) => !agents.includes(agent),
-  );
+  const others = useAgentNames().filter((agent) => !agents.includes(agent));
   const remove = () => changeSecrets(api.agents.secrets.remove({ name }));
   return (
     <li className="card agents-secret" aria-label={name}>
@@ -107,7 +95,7 @@ function Secret({ secret }: { secret: SecretGrant }) {
               small
               icon={X}
               label={`Take ${name} from ${agent}`}
-              onClick={() => attempt(() => setGranted(secret, agent, false))}
+              onClick={() => setGranted(secret, agent, false)}
             />
           </span>
         ))}

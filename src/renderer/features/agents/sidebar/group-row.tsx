@@ -4,7 +4,7 @@ import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
-import { attempt, toast } from '../../../ui/feedback/toast.tsx';
+import { toast } from '../../../ui/feedback/toast.tsx';
 import { startGroup } from '../actions.ts';
 import { openAgentDialog } from '../dialogs/state.ts';
 
@@ -53,7 +53,7 @@ export function GroupRow({ group }: { group: AgentGroup }) {
             icon={Square}
             label={`Stop group ${name}`}
             data-run="stop"
-            onClick={() => attempt(() => api.agents.groups.stop({ name }))}
+            onClick={() => api.agents.groups.stop({ name })}
           />
         )}
       </div>

@@ -9,7 +9,7 @@ import { useStoredValue, useStream } from '../../../app/use-query.ts';
 import { Badge, type Tone } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
-import { EmptyState, ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
+import { EmptyState, ErrorNotice, Pending } from '../../../ui/feedback/notice.tsx';
 import { Select } from '../../../ui/forms/form.tsx';
 import { copyText } from '../../../ui/transfer.ts';
 import { openChat, showRequest, useChat } from '../store.ts';
@@ -35,7 +35,7 @@ export default function RequestView() {
     [id, active],
   );
   if (id === undefined) {
-    if (!recent.data) return recent.error ? <ErrorNotice banner error={recent.error} /> : <Loading />;
+    if (!recent.data) return <Pending banner error={recent.error} />;
     return (
       <EmptyState
         icon={Waypoints}

@@ -1,7 +1,6 @@
 import { FileJson } from 'lucide-react';
 import { Button } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Field, Input } from '../../../ui/forms/form.tsx';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { useAgentPicker } from '../agent-picker.tsx';
@@ -40,9 +39,9 @@ function ParentsDialog() {
   const { control, picked } = useAgentPicker(
     sources.flatMap(({ kind, name }) => (kind === 'agent' ? name : [])),
   );
-  function openFiles(): void {
+  function openFiles(): Promise<void> {
     closeDnaDialog();
-    void attempt(pickDnaFiles);
+    return pickDnaFiles();
   }
   return (
     <FormDialog

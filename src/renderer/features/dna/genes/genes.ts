@@ -7,12 +7,7 @@ import {
   MessageCircleReply,
   Send,
 } from 'lucide-react';
-import {
-  describeAnswer,
-  type GeneKind,
-  type GeneShape,
-  type Language,
-} from '../../../../model/agents/shape.ts';
+import { describeAnswer, type GeneKind, type GeneShape } from '../../../../model/agents/shape.ts';
 import { type GeneKey, splitGeneKey } from '../../../../model/dna/plan.ts';
 import type {
   GeneView,
@@ -30,8 +25,6 @@ export const geneIcons: Record<GeneKind, LucideIcon> = {
   upload: ArrowUpFromLine,
   download: ArrowDownToLine,
 };
-
-export const languageNames: Record<Language, string> = { typescript: 'TypeScript', python: 'Python' };
 
 /** In the order that a message meets them. */
 export const stages = ['Receive hooks', 'State', 'Receivers', 'Answers', 'Senders', 'Send hooks'] as const;

@@ -9,7 +9,7 @@ import { arrowHead, bounds, levelCurve, type Point } from '../../../graph/geomet
 import { type LayoutEngine, layOut } from '../../../graph/layout/layered.ts';
 import { useGraphLayout } from '../../../graph/layout/use-graph-layout.ts';
 import { hueOf } from '../../../ui/controls/badge.tsx';
-import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
+import { Pending } from '../../../ui/feedback/notice.tsx';
 import { pickGene, useEditor } from '../store.ts';
 import { findLlmGene, genesOf, iconOf } from './agents.ts';
 import { useGraftTarget } from './grafting.tsx';
@@ -73,14 +73,7 @@ export function AgentsGraph({ preview, strand }: { preview: MergePreview; strand
     ...(await layOutRightward(engine, graph)),
     key,
   }));
-  if (error)
-    return (
-      <ErrorNotice
-        banner
-        error={{ code: 'layout_failed', message: `The graph could not be laid out: ${error}` }}
-      />
-    );
-  if (!layout) return <Loading />;
+  if (!layout) return <Pending banner error={error} />;
 
   const nodes = graph.nodes.flatMap(({ width, height, ...node }) => {
     const position = layout.corners.get(node.id);

@@ -9,6 +9,7 @@ import type {
 } from '../../../../model/evaluation/views.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
+import { useAgentNames } from '../../../shared/agents.ts';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
@@ -17,7 +18,7 @@ import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form
 import { type Form, useForm } from '../../../ui/forms/use-form.ts';
 import { blankCase, type CaseFields, caseOfFields, fieldsOfCase } from '../editing/case-fields.ts';
 import { closeEvaluationDialog, evaluationOf, noteEdit, showEvaluation, useEvaluations } from '../store.ts';
-import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf, useAgentNames } from './fields.tsx';
+import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf } from './fields.tsx';
 
 /** Stands in the list of evaluations for one that is yet to be made. No file can have this name. */
 const NEW = '';

@@ -4,6 +4,7 @@ import type { EvaluationRun } from '../../../../model/evaluation/runs.ts';
 import { describeCost, formatDollars } from '../../../../model/loom/figures.ts';
 import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
+import { useAgentNames } from '../../../shared/agents.ts';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { Field, Input } from '../../../ui/forms/form.tsx';
@@ -17,7 +18,7 @@ import {
   useEvaluations,
 } from '../store.ts';
 import { AddCaseDialog, EditCaseDialog } from './case.tsx';
-import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf, useAgentNames } from './fields.tsx';
+import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf } from './fields.tsx';
 import { RunDialog } from './run.tsx';
 
 export default function Dialogs() {

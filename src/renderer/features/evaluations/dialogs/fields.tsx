@@ -1,11 +1,6 @@
 import type { EvaluationSettings } from '../../../../model/evaluation/definition.ts';
-import { useAgents } from '../../../shared/agents.ts';
+import { useAgentNames, useAgents } from '../../../shared/agents.ts';
 import { Checkbox, Field, Select } from '../../../ui/forms/form.tsx';
-
-/** The workspace's agents, each once however many instances it has. */
-export function useAgentNames(): string[] {
-  return [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))];
-}
 
 export function AgentField({ value, onChange }: { value: string; onChange(agent: string): void }) {
   const names = useAgentNames();

@@ -1,6 +1,5 @@
 import { ListPlus, Maximize2, Plus, Trash2, Upload } from 'lucide-react';
 import { type FocusEvent, type KeyboardEvent, useEffect, useRef, useState } from 'react';
-import { ConclaveError } from '../../../../base/errors.ts';
 import { plural } from '../../../../base/format.ts';
 import type { CaseRow, EvaluationOutline } from '../../../../model/evaluation/views.ts';
 import { api } from '../../../app/api.ts';
@@ -10,9 +9,10 @@ import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { EmptyState, ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { attempt, toast } from '../../../ui/feedback/toast.tsx';
 import { Input, SearchInput, TextArea } from '../../../ui/forms/form.tsx';
+import { submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
-import { pickFiles } from '../../../ui/transfer.ts';
+import { pickFiles, readUpload } from '../../../ui/transfer.ts';
 import { noteEdit, openEvaluationDialog, useEvaluations } from '../store.ts';
 import { useRowRange, useVirtualRows, VirtualRows } from '../virtual-rows.tsx';
 import { blankCase, caseOfFields, fieldsOfCase } from './case-fields.ts';
@@ -24,12 +24,8 @@ const LARGEST_UPLOAD = 48 * 1024 * 1024;
 async function importCases(name: string): Promise<void> {
   const [file] = await pickFiles('.csv,.tsv,.jsonl,.ndjson,.json,.yaml,.yml');
   if (!file) return;
-  if (file.size > LARGEST_UPLOAD) {
-    throw new ConclaveError('too_large', `${file.name} is over 48 MB.`, {
-      hint: 'Put it beside the evaluation’s file, and name it there under `cases`.',
-    });
-  }
-  const base64 = new Uint8Array(await file.arrayBuffer()).toBase64();
+  const hint = 'Put it beside the evaluation’s file, and name it there under `cases`.';
+  const base64 = (await readUpload(file, LARGEST_UPLOAD, hint)).toBase64();
   const { added, known } = await api.evaluations.cases.import({ name, fileName: file.name, base64 });
   noteEdit();
   toast(
@@ -226,13 +222,7 @@ function NewCase({ name, onAdded }: { name: string; onAdded(): void }) {
   return (
     <>
       <ErrorNotice banner error={adding.error} />
-      <form
-        className="eval-new-case row"
-        onSubmit={(event) => {
-          event.preventDefault();
-          void adding.run();
-        }}
-      >
+      <form className="eval-new-case row" onSubmit={submitWith(adding.run)}>
         <Input
           ref={first}
           aria-label="Input of a new case"

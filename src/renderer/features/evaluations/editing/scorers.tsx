@@ -10,6 +10,7 @@ import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
 import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form.tsx';
 import { numberOf } from '../../../ui/forms/numbers.ts';
+import { submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { AgentField } from '../dialogs/fields.tsx';
@@ -68,14 +69,7 @@ export function Scorers({ evaluation: { name, file }, outline, reload }: Scorers
     run: () => form.set({ scorers: [...scorers, { type }] }),
   }));
   return (
-    <form
-      className="fill"
-      aria-label="Scorers"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void saving.run();
-      }}
-    >
+    <form className="fill" aria-label="Scorers" onSubmit={submitWith(saving.run)}>
       <ChangedElsewhere banner form={form} subject={file} />
       <div className="scroll">
         <div className="stack padded eval-form">

@@ -1,5 +1,5 @@
 import { ClipboardCheck, ListPlus, Play } from 'lucide-react';
-import { useEffect, useRef, useState } from 'react';
+import { useEffect, useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { chooseColumns, type MatrixFilter, type MatrixPage } from '../../../../model/evaluation/matrix.ts';
 import type { ListedEvaluation, LiveRun } from '../../../../model/evaluation/views.ts';
@@ -17,21 +17,15 @@ import { Matrix } from './matrix.tsx';
 import { RunBanner } from './run-banner.tsx';
 import { ScoreCard } from './score-card.tsx';
 
-/** The last value that was defined, so that what is on show stays until the next has come. */
-function useLatest<T>(value: T | undefined): T | undefined {
-  const kept = useRef(value);
-  kept.current = value ?? kept.current;
-  return kept.current;
-}
-
 export function Results({ evaluation }: { evaluation: ListedEvaluation }) {
   const { name, outline } = evaluation;
   const active = useViewActive();
-  const feed = useStream<LiveRun[]>(active && ((options) => api.evaluations.runs.watch({ name }, options)), [
-    name,
-    active,
-  ]);
-  const runs = useLatest(feed.data);
+  const feed = useStream<LiveRun[]>(
+    active && ((options) => api.evaluations.runs.watch({ name }, options)),
+    [name, active],
+    { keep: true },
+  );
+  const runs = feed.data;
   const columns = chooseColumns(
     runs ?? [],
     useEvaluations(({ chosen }) => chosen),
@@ -62,8 +56,9 @@ function Overview({ runs, run, columns }: { runs: LiveRun[]; run: LiveRun; colum
   const feed = useStream<MatrixPage>(
     active && ((options) => api.evaluations.results.watchMatrix(request, options)),
     [JSON.stringify(request), active],
+    { keep: true },
   );
-  const page = useLatest(feed.data);
+  const page = feed.data;
   // A page that is still on show is drawn under its own runs.
   const paged = page?.runs.flatMap((id) => runs.find((each) => each.id === id) ?? []) ?? [];
   const isWhole = page && paged.length === page.runs.length;

@@ -9,7 +9,7 @@ import { type Camera, Canvas } from '../../../graph/canvas.tsx';
 import { arrowHead, flowingPath, type Point, roundedPath } from '../../../graph/geometry.ts';
 import { layOut } from '../../../graph/layout/layered.ts';
 import { useGraphLayout } from '../../../graph/layout/use-graph-layout.ts';
-import { Loading, Notice } from '../../../ui/feedback/notice.tsx';
+import { Pending } from '../../../ui/feedback/notice.tsx';
 import { shownGraph } from '../store.ts';
 
 const card = { width: 204, height: 56 };
@@ -34,7 +34,7 @@ export function ProgramCanvas({ name, graph: { parts, edges } }: { name: string;
       gap: { node: 36, layer: 64 },
     })),
   }));
-  if (!layout) return error ? <Notice tone="danger">{error}</Notice> : <Loading />;
+  if (!layout) return <Pending banner error={error} />;
 
   const nodes = parts.flatMap((part) => {
     const box = layout.boxes.get(part.id);

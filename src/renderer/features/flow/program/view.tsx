@@ -62,7 +62,8 @@ export function ProgramFlow({ name, agent, graph, error, children }: ProgramFlow
         <span className="grow" />
         <ModePicker />
       </div>
-      {!graph && (error ? <ErrorNotice banner error={error} /> : <Loading />)}
+      <ErrorNotice banner error={error} />
+      {!graph && !error && <Loading />}
       {graph && !isDrawn && (
         <EmptyState
           icon={Workflow}

@@ -6,9 +6,10 @@ import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';
-import { ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
+import { ErrorNotice, Notice, Pending } from '../../../ui/feedback/notice.tsx';
 import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { useForm } from '../../../ui/forms/use-form.ts';
+import { ResultField } from '../result-field.tsx';
 import { closeLoomDialog, showForks } from '../store.ts';
 import { type TreeNode, titleOf } from '../tree/tree.ts';
 import { ModelFields } from './model-fields.tsx';
@@ -36,7 +37,7 @@ export function RecordedForkDialog({ node }: { node: TreeNode }) {
   if (offer) return <ForkForm title={title} node={node} offer={offer} />;
   return (
     <Dialog title={title} onClose={closeLoomDialog}>
-      {error ? <ErrorNotice error={error} /> : <Loading />}
+      {<Pending error={error} />}
     </Dialog>
   );
 }
@@ -97,15 +98,13 @@ function ForkForm({ title, node, offer }: { title: string; node: TreeNode; offer
             <TextArea rows={2} {...form.bind('message')} />
           </Field>
         )}
-        {offer.results.map(({ id, gate, args, text }) => (
-          <Field key={id} label={`Result of ${printable(gate)}`} hint={printable(args.slice(0, 100))}>
-            <TextArea
-              className="mono"
-              rows={2}
-              value={results[id] ?? text}
-              onChange={(value) => form.set({ results: { ...results, [id]: value } })}
-            />
-          </Field>
+        {offer.results.map(({ id, text, ...call }) => (
+          <ResultField
+            key={id}
+            call={call}
+            value={results[id] ?? text}
+            onChange={(value) => form.set({ results: { ...results, [id]: value } })}
+          />
         ))}
         <ModelFields
           value={model}

@@ -1,5 +1,4 @@
 import { plural } from '../../../../base/format.ts';
-import { printable } from '../../../../base/printable.ts';
 import { parseJson } from '../../../../base/text.ts';
 import type { ModelChoice } from '../../../../model/llm/providers.ts';
 import { textOf } from '../../../../model/loom/context.ts';
@@ -13,6 +12,7 @@ import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { describeReach } from '../reach.ts';
+import { ResultField } from '../result-field.tsx';
 import { closeLoomDialog, showForks } from '../store.ts';
 import { parsed } from '../transcript/value.tsx';
 import { pathTo, type TreeNode, titleOf } from '../tree/tree.ts';
@@ -137,18 +137,12 @@ function EngineForkDialog({ node }: { node: TreeNode }) {
             <summary>Change a tool's result</summary>
             <div className="stack">
               {records.map((record) => (
-                <Field
+                <ResultField
                   key={record.id}
-                  label={`Result of ${record.gate}`}
-                  hint={printable(record.args.slice(0, 100))}
-                >
-                  <TextArea
-                    className="mono"
-                    rows={2}
-                    value={results[record.id] ?? editable(record)}
-                    onChange={(text) => form.set({ results: { ...results, [record.id]: text } })}
-                  />
-                </Field>
+                  call={record}
+                  value={results[record.id] ?? editable(record)}
+                  onChange={(text) => form.set({ results: { ...results, [record.id]: text } })}
+                />
               ))}
             </div>
           </details>

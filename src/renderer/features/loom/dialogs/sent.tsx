@@ -9,7 +9,6 @@ import { useQuery } from '../../../app/use-query.ts';
 import { Button } from '../../../ui/controls/button.tsx';
 import { Dialog } from '../../../ui/dialog.tsx';
 import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
-import { attempt } from '../../../ui/feedback/toast.tsx';
 import { copyText } from '../../../ui/transfer.ts';
 import { closeLoomDialog } from '../store.ts';
 import { ValueView } from '../transcript/value.tsx';
@@ -31,7 +30,7 @@ export function SentDialog({ node }: { node: TreeNode }) {
           ? "The agent's own request, with secrets masked."
           : 'As the model saw it: after folds, with secrets masked.'}
       </span>
-      <Button icon={Copy} onClick={() => attempt(copy)}>
+      <Button icon={Copy} onClick={copy}>
         Copy as JSON
       </Button>
     </>

@@ -4,11 +4,11 @@ import { useState } from 'react';
 import type { ProviderList } from '../../../../model/llm/providers.ts';
 import { baseUrlOf, presets } from '../../../../model/llm/providers.ts';
 import { api } from '../../../app/api.ts';
-import { useAgents } from '../../../shared/agents.ts';
+import { useAgentNames } from '../../../shared/agents.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
-import { ErrorNotice, Loading, Notice } from '../../../ui/feedback/notice.tsx';
+import { Notice, Pending } from '../../../ui/feedback/notice.tsx';
 import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Checkbox } from '../../../ui/forms/form.tsx';
 import { useProviders } from '../dialogs/model-fields.tsx';
@@ -18,7 +18,7 @@ export default function ModelSettings() {
   const { data: list, error } = useProviders();
   const [editing, setEditing] = useState<{ name?: string }>();
   const [removing, setRemoving] = useState<string>();
-  if (!list) return error ? <ErrorNotice error={error} /> : <Loading />;
+  if (!list) return <Pending error={error} />;
   const names = list.providers.map(({ name }) => name);
   if (editing)
     return (
@@ -62,9 +62,7 @@ export default function ModelSettings() {
             <Button
               small
               variant="ghost"
-              onClick={() =>
-                attempt(() => api.loom.providers.setDefault({ name: isDefault ? undefined : name }))
-              }
+              onClick={() => api.loom.providers.setDefault({ name: isDefault ? undefined : name })}
             >
               {isDefault ? 'Use no default' : 'Make default'}
             </Button>
@@ -114,7 +112,7 @@ function WithheldKey({ provider }: { provider: StoredProvider }) {
 }
 
 function Recording({ list }: { list: ProviderList }) {
-  const agents = [...new Set(useAgents((state) => state.agents).map(({ agent }) => agent))];
+  const agents = useAgentNames();
   return (
     agents.length > 0 && (
       <>

@@ -15,6 +15,7 @@ import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { ChangedElsewhere } from '../../../ui/forms/changed-elsewhere.tsx';
 import { Field, Input, Select } from '../../../ui/forms/form.tsx';
+import { submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { EffortField } from '../dialogs/model-fields.tsx';
@@ -112,14 +113,7 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
   const price = { type: 'number', min: 0, step: 'any', placeholder: 'List price' };
 
   return (
-    <form
-      ref={element}
-      className="loom-form stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        void save.run();
-      }}
-    >
+    <form ref={element} className="loom-form stack" onSubmit={submitWith(save.run)}>
       <h3>{stored ? `Edit ${stored.name}` : 'Add a provider'}</h3>
       <ChangedElsewhere form={form} subject="This provider" />
       <div className="row">

@@ -22,7 +22,6 @@ import { services } from '../../../app/services.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
-import { attempt } from '../../../ui/feedback/toast.tsx';
 import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
@@ -84,7 +83,7 @@ export function Card({ node, bare, unended }: CardProps) {
             small
             icon={Mail}
             label="Show the message that caused this"
-            onClick={() => attempt(() => showCause(traceId))}
+            onClick={() => showCause(traceId)}
           />
         )}
         {!bare && <Tools node={node} />}
@@ -105,7 +104,7 @@ export function Card({ node, bare, unended }: CardProps) {
       {parts.clipped && (
         <Notice
           actions={
-            <Button small onClick={() => attempt(saveWhole)}>
+            <Button small onClick={saveWhole}>
               Save it whole
             </Button>
           }
@@ -145,7 +144,7 @@ function Tools({ node }: { node: TreeNode }) {
             icon={Bookmark}
             label="Bookmark"
             pressed={!!mark?.bookmarked}
-            onClick={() => attempt(() => toggleBookmark(node))}
+            onClick={() => toggleBookmark(node)}
           />
           <IconButton small icon={Info} label="Details and reward" onClick={() => inspect(node)} />
         </>

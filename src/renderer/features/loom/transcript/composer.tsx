@@ -3,6 +3,7 @@ import { api } from '../../../app/api.ts';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
 import { TextArea } from '../../../ui/forms/form.tsx';
+import { onEnter } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { statusOf } from '../badges.tsx';
@@ -52,11 +53,7 @@ export function Composer({ node }: { node: TreeNode }) {
             aria-label="Next intent"
             placeholder="Say something more…"
             {...form.bind('text')}
-            onKeyDown={(event) => {
-              if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-              event.preventDefault();
-              if (ready) void send.run(text);
-            }}
+            onKeyDown={onEnter(() => ready && send.run(text))}
           />
           {stoppedShort && !text && (
             <Button icon={Play} busy={send.busy} onClick={() => send.run()}>

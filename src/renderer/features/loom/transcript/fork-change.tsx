@@ -9,9 +9,9 @@ import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
 import { Button } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';
-import { Field, TextArea } from '../../../ui/forms/form.tsx';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
+import { ResultField } from '../result-field.tsx';
 import { showForks } from '../store.ts';
 import type { TreeNode } from '../tree/tree.ts';
 import { Prose, ValueView } from './value.tsx';
@@ -70,15 +70,14 @@ export function AwaitedResults({ node }: { node: TreeNode }) {
   return (
     <div className="loom-composer stack">
       <ErrorNotice error={send.error} />
-      {calls.map(({ id, gate, args }) => (
-        <Field key={id} label={`Result of ${printable(gate)}`} hint={printable(args.slice(0, 100))}>
-          <TextArea
-            className="mono"
-            rows={1}
-            value={textFor(id)}
-            onChange={(text) => form.set({ results: { ...results, [id]: text } })}
-          />
-        </Field>
+      {calls.map(({ id, ...call }) => (
+        <ResultField
+          key={id}
+          call={call}
+          rows={1}
+          value={textFor(id)}
+          onChange={(text) => form.set({ results: { ...results, [id]: text } })}
+        />
       ))}
       <div className="row">
         <span className="grow muted small">

@@ -5,8 +5,9 @@ import { printable } from '../../../../base/printable.ts';
 import type { TurnDetails } from '../../../../model/loom/entries.ts';
 import { api } from '../../../app/api.ts';
 import { useQuery } from '../../../app/use-query.ts';
-import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
+import { Pending } from '../../../ui/feedback/notice.tsx';
 import { CallCard } from './calls.tsx';
+import { Images } from './images.tsx';
 import { Prose, parsed, ValueView } from './value.tsx';
 
 /** What came before the reply: a change of prompt or tools, and the calls that the provider ran itself. */
@@ -57,20 +58,14 @@ export function RecordedText({ text }: { text: string }) {
 function SystemPrompt({ turnId }: { turnId: string }) {
   const { data, error } = useQuery(() => api.loom.sent({ id: turnId }), [turnId]);
   if (data?.value.type === 'request') return <Prose text={data.value.system ?? '(none)'} />;
-  return error ? <ErrorNotice error={error} /> : <Loading />;
+  return <Pending error={error} />;
 }
 
-/** What the reply held besides its text and calls. An image that is only an address is never fetched. */
+/** What the reply held besides its text and calls.  */
 export function RecordedExtras({ details: { images = [], alternatives = [] } }: { details: TurnDetails }) {
   return (
     <>
-      {images.map((image, index) =>
-        image.startsWith('data:image/') ? (
-          <img key={index} className="loom-screenshot" src={image} alt="Made by the model" />
-        ) : (
-          <Prose key={index} text={`[image: ${image}]`} />
-        ),
-      )}
+      <Images urls={images} label="Made by the model" />
       {alternatives.map(({ text, calls }, index) => (
         <details key={index}>
           <summary className="muted small">Choice {index + 2}</summary>

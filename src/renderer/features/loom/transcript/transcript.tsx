@@ -7,7 +7,6 @@ import { useNavigation } from '../../../app/navigation.ts';
 import { services } from '../../../app/services.ts';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
-import { attempt } from '../../../ui/feedback/toast.tsx';
 import { Markdown } from '../../../ui/markdown.tsx';
 import { compare, pairFor } from '../actions.ts';
 import { Author, StatusBadge, statusOf } from '../badges.tsx';
@@ -75,11 +74,7 @@ function Heading({ node: { id, branch } }: { node: TreeNode }) {
         </Button>
       )}
       {running.length > 0 && (
-        <Button
-          variant="danger"
-          icon={CircleStop}
-          onClick={() => attempt(() => api.loom.cancel({ id: threadId }))}
-        >
+        <Button variant="danger" icon={CircleStop} onClick={() => api.loom.cancel({ id: threadId })}>
           Cancel
         </Button>
       )}

@@ -115,8 +115,8 @@ function HeldList({ held, heldCount }: RulesStatus) {
   const [editing, setEditing] = useState<HeldMessage>();
   // "All" means those in the list, and none that is held while the click is on its way.
   const shownIds = heldCount === held.length ? held.map(({ id }) => id) : undefined;
-  const release = (ids?: number[]) => () => attempt(() => api.messages.rules.release({ ids }));
-  const drop = (ids?: number[]) => () => attempt(() => api.messages.rules.drop({ ids }));
+  const release = (ids?: number[]) => () => api.messages.rules.release({ ids });
+  const drop = (ids?: number[]) => () => api.messages.rules.drop({ ids });
   return (
     <section className="fill" aria-label="Held messages">
       <div className="row rules-heading">
