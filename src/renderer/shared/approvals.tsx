@@ -4,6 +4,7 @@ import type { AgentInfo } from '../../model/agents/agent.ts';
 import { type Approval, nameApprovals } from '../../model/approvals.ts';
 import { api } from '../app/api.ts';
 import { Button } from '../ui/controls/button.tsx';
+import { AgentNote } from './agent-note.tsx';
 
 interface ApprovalsState {
   waiting: Approval[];
@@ -30,7 +31,7 @@ export function reviewApprovals(id = useApprovals.getState().waiting[0]?.id): vo
 export function WaitingApprovals({ agent: { name, approvals, heldReload } }: { agent: AgentInfo }) {
   if (!approvals && !heldReload) return null;
   return (
-    <div className="agents-problem small" data-tone="warning" role="status">
+    <AgentNote role="status">
       {approvals && <p>Needs your approval: {nameApprovals(approvals)}</p>}
       {heldReload && <p className="muted">{heldReload} was saved. The reload waits for this work.</p>}
       <div className="row wrap">
@@ -45,6 +46,6 @@ export function WaitingApprovals({ agent: { name, approvals, heldReload } }: { a
           </Button>
         )}
       </div>
-    </div>
+    </AgentNote>
   );
 }

@@ -13,6 +13,7 @@ import { api, subscribe } from '../app/api.ts';
 import { keepIfSame } from '../app/keep-if-same.ts';
 import { Button, Unprompted } from '../ui/controls/button.tsx';
 import { toast } from '../ui/feedback/toast.tsx';
+import { AgentNote } from './agent-note.tsx';
 
 /** The caps, today's spend and the loops, live. */
 export const useBudget = create<{ status?: BudgetStatus }>(() => ({}));
@@ -53,24 +54,24 @@ export function BudgetProblem({ agent }: { agent: AgentInfo }) {
   if (!status) return null;
   if (status.uncounted.includes(name)) {
     return (
-      <div className="agents-problem small" data-tone="warning">
+      <AgentNote>
         <p>{UNCOUNTED}</p>
         <div className="row">
           <Button small onClick={() => api.agents.restart({ names: [name] })}>
             Restart
           </Button>
         </div>
-      </div>
+      </AgentNote>
     );
   }
   const reached = capsStopping(agent, status);
   if (reached.length === 0) return null;
   return (
-    <div className="agents-problem small" data-tone="danger" role="status">
+    <AgentNote tone="danger" role="status">
       <p>{describeRefusals(reached)}</p>
       <div className="row">
         <RaiseButton reached={reached} />
       </div>
-    </div>
+    </AgentNote>
   );
 }

@@ -34,25 +34,29 @@ export type BreakpointTarget = Extract<Selection, { kind: 'gene' | 'state' }>;
 
 export function breakpointOn(
   breakpoints: AgentBreakpoint[],
-  stop: BreakpointTarget,
+  target: BreakpointTarget,
 ): AgentBreakpoint | undefined {
   return breakpoints.find((each) => {
-    if (each.agent !== stop.agent || each.type === 'message' || (each.strand ?? stop.strand) !== stop.strand)
+    if (
+      each.agent !== target.agent ||
+      each.type === 'message' ||
+      (each.strand ?? target.strand) !== target.strand
+    )
       return false;
     return each.type === 'gene'
-      ? stop.kind === 'gene' && stop.gene === each.gene
-      : stop.kind === 'state' && stop.state === each.state;
+      ? target.kind === 'gene' && target.gene === each.gene
+      : target.kind === 'state' && target.state === each.state;
   });
 }
 
-export function toggleBreakpoint(stop: BreakpointTarget): Promise<unknown> {
-  const set = breakpointOn(useDebugger.getState().breakpoints, stop);
-  const { agent, strand } = stop;
+export function toggleBreakpoint(target: BreakpointTarget): Promise<unknown> {
+  const set = breakpointOn(useDebugger.getState().breakpoints, target);
+  const { agent, strand } = target;
   const id = set?.id ?? crypto.randomUUID();
   const breakpoint: Breakpoint =
-    stop.kind === 'gene'
-      ? { id, type: 'gene', strand, gene: stop.gene }
-      : { id, type: 'state', strand, state: stop.state };
+    target.kind === 'gene'
+      ? { id, type: 'gene', strand, gene: target.gene }
+      : { id, type: 'state', strand, state: target.state };
   return attempt(() =>
     set?.enabled
       ? api.debugger.removeBreakpoints({ ids: [id] })

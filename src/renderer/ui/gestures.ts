@@ -36,7 +36,7 @@ const isAimedAt = ({ control, name }: Click, target: unknown) =>
   controlOf(target) === control && nameOf(control) === name;
 
 /** Drops the remaining clicks of the gesture under way. An action that must not run twice calls this. */
-export function spendGesture(): void {
+export function dropFurtherClicks(): void {
   if (!click || !awaitingClicks) return;
   click.spent = true;
   pageChanges.disconnect();
@@ -47,7 +47,7 @@ export function spendGesture(): void {
 const pageChanges = new MutationObserver(() => {
   if (!click) return;
   const under = document.elementFromPoint(click.x, click.y);
-  if (!isAimedAt(click, under) || under?.matches('.backdrop')) spendGesture();
+  if (!isAimedAt(click, under) || under?.matches('.backdrop')) dropFurtherClicks();
 });
 
 function stopAwaitingClicks(): void {

@@ -23,7 +23,7 @@ import { startDemo, useDemo } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
 import { templates } from './templates.ts';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
-import { useRemedied } from './use-remedied.ts';
+import { useRelayIsBack } from './use-relay-is-back.ts';
 
 const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
   ['loom', 'Loom', GitBranch, 'Read every call to a model, and retry one with a change.'],
@@ -37,7 +37,7 @@ const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
 export default function Home() {
   const running = useAgents((state) => state.agents).filter(({ status }) => isActive(status));
   const { starting, error } = useDemo();
-  const remedied = useRemedied(error);
+  const relayIsBack = useRelayIsBack(error);
   const active = useViewActive();
   const busy = running.length > 0;
   return (
@@ -68,7 +68,7 @@ export default function Home() {
             </span>
           )}
         </header>
-        <ErrorNotice error={remedied ? undefined : error} />
+        <ErrorNotice error={relayIsBack ? undefined : error} />
 
         {busy && active && <Overview agents={running} />}
 

@@ -2,13 +2,14 @@ import { describePlace, type ErrorInfo } from '../../../base/errors.ts';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
 import { describeBacklog } from '../../../model/agents/status-text.ts';
 import { api } from '../../app/api.ts';
+import { AgentNote } from '../../shared/agent-note.tsx';
 import { WaitingApprovals } from '../../shared/approvals.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { TextWithCode } from '../../ui/feedback/notice.tsx';
 import { openFile, showDetails, showTerminal, startAgents } from './actions.ts';
 import { openAgentDialog } from './dialogs/state.ts';
 import { ownPath } from './files/own-path.ts';
-import { useRemedied } from './use-remedied.ts';
+import { useRelayIsBack } from './use-relay-is-back.ts';
 
 interface Remedy {
   label: string;
@@ -41,7 +42,7 @@ function remedyFor(agent: AgentInfo, error: ErrorInfo): Remedy | undefined {
   }
   const path = ownPath(agent.root ?? agent.folder, error.where?.file);
   if (path) return { label: 'Open in editor', run: () => openFile(name, path, error.where?.line) };
-  // The gateway's notices are about nothing that the agent printed.
+  // A notice from the gateway is not in the agent's output, so there is nothing to show there.
   if (agent.notRecorded?.includes(error)) return undefined;
   return { label: 'Show output', run: () => showTerminal(name) };
 }
@@ -67,20 +68,20 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
   const remedy = remedyFor(agent, error);
   const path = ownPath(agent.root ?? agent.folder, where?.file);
   const place = where && describePlace({ ...where, file: path ?? where.file });
-  if (useRemedied(error)) {
+  if (useRelayIsBack(error)) {
     return (
-      <div className="agents-problem small" data-tone="warning">
+      <AgentNote>
         <p>There was no relay when it started. There is one now.</p>
         <div className="row">
           <Button small onClick={() => startAgents([agent.name])}>
             Start again
           </Button>
         </div>
-      </div>
+      </AgentNote>
     );
   }
   return (
-    <div className="agents-problem small" data-tone={tone} data-brief={brief}>
+    <AgentNote tone={tone} brief={brief}>
       <p title={brief ? `${message} ${hint ?? ''}` : undefined}>{message}</p>
       {!brief && hint && (
         <p className="muted">
@@ -110,7 +111,7 @@ export function Problem({ agent, error, brief, tone = 'danger' }: ProblemProps) 
           )
         )}
       </div>
-    </div>
+    </AgentNote>
   );
 }
 
@@ -122,9 +123,9 @@ export function RunWarnings({ agent, brief }: Pick<ProblemProps, 'agent' | 'brie
     <>
       <WaitingApprovals agent={agent} />
       {backlog && (
-        <div className="agents-problem small" data-tone="warning" data-brief={brief}>
+        <AgentNote brief={brief}>
           <p>{backlog.replace(/^./, (first) => first.toUpperCase())}.</p>
-        </div>
+        </AgentNote>
       )}
       {agent.missingKey && <Problem tone="warning" brief={brief} agent={agent} error={agent.missingKey} />}
       {deadGenes?.map((error) => (

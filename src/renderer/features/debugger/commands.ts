@@ -20,7 +20,7 @@ import { openDrawer } from '../../app/layout.ts';
 import { selectedMessage, useNavigation } from '../../app/navigation.ts';
 import { listedAgent } from '../../shared/agents.ts';
 import { toggleBreakpoint, useDebugger } from '../../shared/debugger.ts';
-import { spendGesture } from '../../ui/gestures.ts';
+import { dropFurtherClicks } from '../../ui/gestures.ts';
 import { currentPause, openDebuggerDialog, showTrail, useDebuggerUi } from './store.ts';
 import { returnToLive, stepInTime, toggleTimeline, travelTo } from './time-travel.ts';
 
@@ -32,7 +32,7 @@ function tell(agent: string | undefined, command: DebugCommand) {
   return agent && api.debugger.command({ agent, command });
 }
 
-function selectedStop() {
+function selectedTarget() {
   const { selection } = here();
   return selection?.kind === 'gene' || selection?.kind === 'state' ? selection : undefined;
 }
@@ -62,7 +62,7 @@ export const debuggerCommands = inGroup('Debug', [
     unavailable: notPaused,
     run() {
       // The second click of a double click would continue from a breakpoint that the user has not seen.
-      spendGesture();
+      dropFurtherClicks();
       return tell(currentPause()?.agent, 'continue');
     },
   },
@@ -71,10 +71,10 @@ export const debuggerCommands = inGroup('Debug', [
     title: 'Toggle breakpoint',
     icon: CircleDot,
     shortcut: 'F9',
-    unavailable: () => !selectedStop() && 'Pick a gene or a state in the flow graph first.',
+    unavailable: () => !selectedTarget() && 'Pick a gene or a state in the flow graph first.',
     run() {
-      const stop = selectedStop();
-      return stop && toggleBreakpoint(stop);
+      const target = selectedTarget();
+      return target && toggleBreakpoint(target);
     },
   },
   {

@@ -21,13 +21,13 @@ export async function showPrompt(turn: string): Promise<void> {
   if (!isCurrent) toast('This prompt has changed since that turn.');
 }
 
-const useKeeping = create<{ fork?: string }>(() => ({}));
+const useForkToKeep = create<{ fork?: string }>(() => ({}));
 
-export const keepChange = (fork: string): void => useKeeping.setState({ fork });
+export const keepChange = (fork: string): void => useForkToKeep.setState({ fork });
 
 const KeepDialog = lazy(() => import('./dialogs/keep-dialog.tsx'));
 
 export function KeepOverlay() {
-  const { fork } = useKeeping();
-  return fork !== undefined && <KeepDialog fork={fork} onClose={() => useKeeping.setState({}, true)} />;
+  const { fork } = useForkToKeep();
+  return fork !== undefined && <KeepDialog fork={fork} onClose={() => useForkToKeep.setState({}, true)} />;
 }

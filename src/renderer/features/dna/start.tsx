@@ -60,7 +60,7 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
 }
 
 /** Why a list is missing. A host that is out of reach has its own banner. */
-function Unlisted({ error }: { error?: ErrorInfo }) {
+function ListError({ error }: { error?: ErrorInfo }) {
   return error && !isOutOfReach(error) && <ErrorNotice error={error} />;
 }
 
@@ -71,7 +71,7 @@ function StaleMerges() {
     error,
     reload,
   } = useStoredValue(async () => (active ? api.dna.staleMerges() : []), []);
-  if (stale.length === 0) return <Unlisted error={error} />;
+  if (stale.length === 0) return <ListError error={error} />;
   return (
     <section className="stack" aria-label="Changed parents">
       <h3 className="eyebrow">Changed parents</h3>
@@ -98,7 +98,7 @@ function StaleMerges() {
 }
 
 function Drafts({ drafts, error }: { drafts: MergeDraft[]; error?: ErrorInfo }) {
-  if (drafts.length === 0) return <Unlisted error={error} />;
+  if (drafts.length === 0) return <ListError error={error} />;
   return (
     <section className="stack" aria-label="Drafts">
       <h3 className="eyebrow">Drafts</h3>

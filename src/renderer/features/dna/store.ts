@@ -144,7 +144,7 @@ export function chooseFix(fix: Fix): void {
 
 /**
  * Runs `work` after each change of plan, one run at a time, skipping plans that a newer one has overtaken.
- * The result waits for the runs so far.
+ * The function that it returns waits for the runs so far.
  */
 function followPlan(
   work: (plan: MergePlan, draft: DraftLink) => Promise<Partial<EditorState>>,

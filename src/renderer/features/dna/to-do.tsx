@@ -5,7 +5,7 @@ import type { MergeFinding, MergePreview } from '../../../model/dna/views.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { Badge } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
-import { Trouble } from './genes/gene-card.tsx';
+import { SeverityIcon } from './genes/gene-card.tsx';
 import { findingInFocus, openFindings } from './genes/genes.ts';
 import { change, chooseFix, pickGene, useEditor } from './store.ts';
 
@@ -79,7 +79,11 @@ function Item({ finding, open, isMerge }: { finding: MergeFinding; open: boolean
         aria-expanded={open}
         onClick={() => useEditor.setState({ focus: id })}
       >
-        {settled ? <CircleCheck className="dna-trouble" data-tone="success" /> : <Trouble {...finding} />}
+        {settled ? (
+          <CircleCheck className="dna-trouble" data-tone="success" />
+        ) : (
+          <SeverityIcon {...finding} />
+        )}
         <span className={`grow ${settled ? 'muted' : ''}`}>{title}</span>
       </button>
       {open && (

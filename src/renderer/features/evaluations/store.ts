@@ -23,7 +23,7 @@ interface EvaluationsState {
   tab: Tab;
   /** The runs that the user picked to compare. Without them the view follows the newest. */
   chosen: { run?: number; baseline?: number };
-  /** The run in question, for the commands. */
+  /** The run on show, which the commands act on. */
   shown?: EvaluationRun;
   dialog?: EvaluationDialog;
   /** Counts this window's edits, so that every list reads the files again at once. */
@@ -50,7 +50,7 @@ export function showEvaluation(name?: string, tab: Tab = 'results', chosen = {})
 export const openEvaluationDialog = (dialog?: EvaluationDialog): void => void setState({ dialog });
 export const closeEvaluationDialog = (): void => openEvaluationDialog();
 
-export const noteEdit = (): void => void setState(({ edits }) => ({ edits: edits + 1 }));
+export const rereadEvaluations = (): void => void setState(({ edits }) => ({ edits: edits + 1 }));
 
 export function useEvaluationList() {
   const edits = useEvaluations((state) => state.edits);

@@ -24,33 +24,33 @@ import { useActivity, useShape } from './use-agent-flow.ts';
 type Gene = Extract<BreakpointTarget, { kind: 'gene' }>;
 type State = Extract<BreakpointTarget, { kind: 'state' }>;
 
-export default function FlowDetails({ stop }: { stop: BreakpointTarget }) {
-  const agent = useAgent(stop.agent);
-  return agent && <Loaded stop={stop} agent={agent} />;
+export default function FlowDetails({ target }: { target: BreakpointTarget }) {
+  const agent = useAgent(target.agent);
+  return agent && <Loaded target={target} agent={agent} />;
 }
 
-function Loaded({ stop, agent }: { stop: BreakpointTarget; agent: AgentInfo }) {
+function Loaded({ target, agent }: { target: BreakpointTarget; agent: AgentInfo }) {
   const activity = useActivity(agent.name);
   const { data: shape, error } = useShape(agent, activity);
   const model = useMemo(() => shape && flowModel(shape), [shape]);
   if (!model) return <Pending banner error={error} />;
-  if (stop.kind === 'state') return <StateDetails {...{ stop, model, activity }} />;
+  if (target.kind === 'state') return <StateDetails {...{ target, model, activity }} />;
   const gene = shape?.strands
-    .find(({ name }) => name === stop.strand)
-    ?.genes.find(({ id }) => id === stop.gene);
+    .find(({ name }) => name === target.strand)
+    ?.genes.find(({ id }) => id === target.gene);
   return gene ? (
-    <GeneDetails {...{ stop, gene, model, activity }} />
+    <GeneDetails {...{ target, gene, model, activity }} />
   ) : (
-    <Section title={stop.gene}>
+    <Section title={target.gene}>
       <p className="muted">{agent.name} no longer has this gene.</p>
     </Section>
   );
 }
 
-function BreakpointButton({ stop }: { stop: BreakpointTarget }) {
-  const set = useDebugger(({ breakpoints }) => breakpointOn(breakpoints, stop)?.enabled ?? false);
+function BreakpointButton({ target }: { target: BreakpointTarget }) {
+  const set = useDebugger(({ breakpoints }) => breakpointOn(breakpoints, target)?.enabled ?? false);
   return (
-    <Button small icon={CircleDot} pressed={set} onClick={() => toggleBreakpoint(stop)}>
+    <Button small icon={CircleDot} pressed={set} onClick={() => toggleBreakpoint(target)}>
       Breakpoint
     </Button>
   );
@@ -78,17 +78,17 @@ function geneLinks(agent: string, model: FlowModel, ids: string[]) {
 }
 
 function GeneDetails({
-  stop,
+  target,
   gene,
   model,
   activity,
 }: {
-  stop: Gene;
+  target: Gene;
   gene: GeneShape;
   model: FlowModel;
   activity?: FlowActivity;
 }) {
-  const { agent, strand } = stop;
+  const { agent, strand } = target;
   const id = geneId(strand, gene.id);
   const count = activity?.counts.find((each) => each.strand === strand && each.gene === gene.id);
   const events =
@@ -96,12 +96,12 @@ function GeneDetails({
     Object.entries({ Move: count.move, Stay: count.stay, Test: count.test }).filter(([, n]) => n > 0);
   const wakes = model.links.filter(({ kind }) => kind === 'wakes');
   const problem = model.nodes.get(id)?.problem;
-  const { data: source } = useQuery((options) => api.debugger.source(stop, options), [gene]);
+  const { data: source } = useQuery((options) => api.debugger.source(target, options), [gene]);
   return (
     <>
       <Section
         title={<span className="mono truncate">{gene.id}</span>}
-        actions={<BreakpointButton stop={stop} />}
+        actions={<BreakpointButton target={target} />}
       >
         {problem && <Notice tone="warning">{problem}</Notice>}
         <Facts
@@ -116,12 +116,12 @@ function GeneDetails({
             Hears: geneLinks(
               agent,
               model,
-              wakes.flatMap(({ source, target }) => (target === id ? source : [])),
+              wakes.flatMap((link) => (link.target === id ? link.source : [])),
             ),
             'Heard by': geneLinks(
               agent,
               model,
-              wakes.flatMap(({ source, target }) => (source === id ? target : [])),
+              wakes.flatMap((link) => (link.source === id ? link.target : [])),
             ),
             Calls: formatCount(count?.calls ?? 0),
             Events: events?.map(([action, n]) => `${formatCount(n)} ${action}`).join(', ') || undefined,
@@ -146,16 +146,16 @@ function GeneDetails({
           <Code text={source.text} language={source.language} />
         </Section>
       )}
-      {gene.kind !== 'upload' && gene.kind !== 'download' && <LatestCalls stop={stop} />}
+      {gene.kind !== 'upload' && gene.kind !== 'download' && <LatestCalls target={target} />}
     </>
   );
 }
 
-function LatestCalls({ stop }: { stop: Gene }) {
+function LatestCalls({ target }: { target: Gene }) {
   const at = useNavigation((place) => place.replayTime);
   const now = useNow();
   const { data: calls, error } = useQuery(
-    (options) => api.debugger.calls({ ...stop, at }, options),
+    (options) => api.debugger.calls({ ...target, at }, options),
     [at ?? now],
   );
   return (
@@ -183,8 +183,16 @@ function LatestCalls({ stop }: { stop: Gene }) {
   );
 }
 
-function StateDetails({ stop, model, activity }: { stop: State; model: FlowModel; activity?: FlowActivity }) {
-  const { agent, strand, state } = stop;
+function StateDetails({
+  target,
+  model,
+  activity,
+}: {
+  target: State;
+  model: FlowModel;
+  activity?: FlowActivity;
+}) {
+  const { agent, strand, state } = target;
   const id = stateId(strand, state);
   const { occupied, proposed, unreachable } = marksOf(model, activity).get(id) ?? {};
   const keys = activity?.keys.filter((each) => each.strand === strand && each.nodes.includes(state)) ?? [];
@@ -197,7 +205,7 @@ function StateDetails({ stop, model, activity }: { stop: State; model: FlowModel
   return (
     <Section
       title={<span className="mono truncate">{state}</span>}
-      actions={<BreakpointButton stop={stop} />}
+      actions={<BreakpointButton target={target} />}
     >
       {unreachable && (
         <Notice tone="warning">
@@ -212,7 +220,7 @@ function StateDetails({ stop, model, activity }: { stop: State; model: FlowModel
             activity?.running &&
             (occupied ? 'Occupied' : proposed ? 'Proposed, and not committed' : 'Not occupied'),
           Peers: keys.length > 0 && <span className="mono">{keys.map(({ key }) => key).join(', ')}</span>,
-          'Entered by': owners(({ target }) => target === id),
+          'Entered by': owners((link) => link.target === id),
           'Left by': owners(({ kind, source }) => kind === 'enter' && source === id),
           'Also runs': owners(({ kind, source }) => kind === 'attach' && source === id),
         }}

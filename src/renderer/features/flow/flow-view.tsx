@@ -16,22 +16,10 @@ import { toMermaid, toSvg } from '../../graph/agent-flow/export.ts';
 import { FlowGraph, type FlowHandle } from '../../graph/agent-flow/graph.tsx';
 import { layOutFlow } from '../../graph/agent-flow/layout.ts';
 import { marksOf } from '../../graph/agent-flow/marks.ts';
-import {
-  type FlowGraphNode,
-  type FlowModel,
-  flowModel,
-  geneId,
-  stateId,
-} from '../../graph/agent-flow/model.ts';
+import { type FlowModel, flowModel, geneId, stateId } from '../../graph/agent-flow/model.ts';
 import { layoutEngine } from '../../graph/layout/use-graph-layout.ts';
 import { listedAgent, useAgents } from '../../shared/agents.ts';
-import {
-  type BreakpointTarget,
-  breakpointOn,
-  toggleBreakpoint,
-  useDebugger,
-  useTrail,
-} from '../../shared/debugger.ts';
+import { breakpointOn, toggleBreakpoint, useDebugger, useTrail } from '../../shared/debugger.ts';
 import { Badge, hueOf } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Menu } from '../../ui/controls/menu.tsx';
@@ -42,7 +30,7 @@ import { saveFile } from '../../ui/transfer.ts';
 import { ModePicker } from './mode-picker.tsx';
 import { ProgramFlow } from './program/view.tsx';
 import { RouteTable } from './route-table.tsx';
-import { agentInView, moveNode, resetPositions, shownGraph, useFlow } from './store.ts';
+import { agentInView, moveNode, resetPositions, shownGraph, targetOf, useFlow } from './store.ts';
 import { useActivity, useShape } from './use-agent-flow.ts';
 
 const detailsWidth = 340;
@@ -94,7 +82,7 @@ function Flow({ name, names, agent }: { name: string; names: string[]; agent?: A
   const isProgram = !agent || agent.kind === 'project' || (agent.kind === 'command' && parts.length > 0);
   const subject = isProgram ? 'program' : (chosen ?? (source === 'spans' ? 'program' : 'handlers'));
   // Only an agent has details to show.
-  const pick = (next: string) => (listedAgent(next) ? focusAgent(next) : showOutsider(next));
+  const pick = (next: string) => (listedAgent(next) ? focusAgent(next) : showOutsideProgram(next));
   const pickers = (
     <>
       <Select aria-label="Agent" value={name} options={names} onChange={pick} />
@@ -111,18 +99,18 @@ function Flow({ name, names, agent }: { name: string; names: string[]; agent?: A
   );
 }
 
-function showOutsider(name: string): void {
+function showOutsideProgram(name: string): void {
   select(undefined);
   focusAgent(name);
 }
 
 function AgentFlow({ agent, children }: { agent: AgentInfo; children: ReactNode }) {
   const { name } = agent;
-  const awake = useViewActive();
+  const active = useViewActive();
   const replaying = useNavigation(({ replayTime }) => replayTime !== undefined);
   const [key, setKey] = useState<string>();
-  const activity = useActivity(name, key, awake);
-  const { data: shape, error } = useShape(agent, activity, awake);
+  const activity = useActivity(name, key, active);
+  const { data: shape, error } = useShape(agent, activity, active);
   const open = (
     <Button icon={FileCode} onClick={() => services.openFile(name, error?.where?.file, error?.where?.line)}>
       Open its files
@@ -253,7 +241,7 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
       onPickGene={(strand, gene) => select({ kind: 'gene', agent, strand, gene })}
       onPickState={(strand, state) => select({ kind: 'state', agent, strand, state })}
       onClear={() => own && select(undefined)}
-      onToggleBreakpoint={(node) => toggleBreakpoint(stopOf(agent, node))}
+      onToggleBreakpoint={(node) => toggleBreakpoint(targetOf(agent, node))}
       tools={
         <>
           <CommandButton id="flow.follow" pressed={follow} />
@@ -263,12 +251,6 @@ function Routes({ agent, shape, activity, keyed, replaying }: RoutesProps) {
       }
     />
   );
-}
-
-function stopOf(agent: string, { strand, gene, title }: FlowGraphNode): BreakpointTarget {
-  return gene
-    ? { kind: 'gene', agent, strand, gene: gene.id }
-    : { kind: 'state', agent, strand, state: title };
 }
 
 /** The agent's activity, with its breakpoints, and the route that the selected message took in place of the last. */
@@ -287,7 +269,7 @@ function useMarks(agent: string, model: FlowModel, activity?: FlowActivity) {
     for (const [id, mark] of marks) {
       const node = model.nodes.get(id);
       mark.held = paused.has(id);
-      mark.breakpoint = node && breakpointOn(breakpoints, stopOf(agent, node))?.enabled;
+      mark.breakpoint = node && breakpointOn(breakpoints, targetOf(agent, node))?.enabled;
     }
     return marks;
   }, [agent, model, activity, trail, breakpoints, held, live]);

@@ -15,12 +15,12 @@ import { inGroup, type PaletteEntry, type WindowCommand } from '../../app/comman
 import type { Feature } from '../../app/feature.ts';
 import { type Selection, select, useNavigation } from '../../app/navigation.ts';
 import { useAgents } from '../../shared/agents.ts';
-import { agentInView, shownGraph, useFlow } from './store.ts';
+import { agentInView, shownGraph, targetOf, useFlow } from './store.ts';
 
 const FlowDetails = lazy(() => import('./details.tsx'));
 
 function Details({ selection }: { selection: Selection }) {
-  return (selection.kind === 'gene' || selection.kind === 'state') && <FlowDetails stop={selection} />;
+  return (selection.kind === 'gene' || selection.kind === 'state') && <FlowDetails target={selection} />;
 }
 
 const unavailable = () => !shownGraph.current?.save && "Open the Flow view on an agent's handlers first.";
@@ -88,18 +88,12 @@ async function search(query: string): Promise<PaletteEntry[]> {
     const nodes = shape
       ? [...flowModel(shape).nodes.values()].filter(({ kind, gene }) => gene || kind === 'state')
       : [];
-    return nodes.map(({ id, strand, gene, title }) => ({
-      id: `flow.${agent}.${id}`,
-      title: `${gene?.id ?? title} in ${agent}`,
-      group: gene ? 'Genes' : 'States',
-      icon: gene ? Workflow : CircleDot,
-      run: () =>
-        select(
-          gene
-            ? { kind: 'gene', agent, strand, gene: gene.id }
-            : { kind: 'state', agent, strand, state: title },
-          'flow',
-        ),
+    return nodes.map((node) => ({
+      id: `flow.${agent}.${node.id}`,
+      title: `${node.gene?.id ?? node.title} in ${agent}`,
+      group: node.gene ? 'Genes' : 'States',
+      icon: node.gene ? Workflow : CircleDot,
+      run: () => select(targetOf(agent, node), 'flow'),
     }));
   });
   return (await Promise.all(found)).flat();

@@ -28,14 +28,14 @@ const labelledLinks = 60;
 
 export default function NetworkView() {
   const at = useNavigation((place) => place.replayTime);
-  const awake = useViewActive();
+  const active = useViewActive();
   const now = useNow();
   const agents = useAgents((state) => state.agents);
   const [showIdle, setShowIdle] = useState(false);
   const [arranged, setArranged] = useState(0);
   const { data, error } = useQuery(
     (options) => api.debugger.network({ at }, options),
-    [at ?? (awake && now)],
+    [at ?? (active && now)],
   );
   if (!data) return <Pending banner error={error} />;
 

@@ -2,7 +2,9 @@ import { createRef } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { AgentInfo } from '../../../model/agents/agent.ts';
+import type { FlowGraphNode } from '../../graph/agent-flow/model.ts';
 import type { Point } from '../../graph/geometry.ts';
+import type { BreakpointTarget } from '../../shared/debugger.ts';
 
 interface FlowState {
   mode: 'graph' | 'table';
@@ -42,3 +44,10 @@ export const shownGraph = createRef<{
   reset?(): void;
   save?(format: 'svg' | 'mermaid'): Promise<void>;
 }>();
+
+/** The gene or the state that a node of an agent's graph stands for. */
+export function targetOf(agent: string, { strand, gene, title }: FlowGraphNode): BreakpointTarget {
+  return gene
+    ? { kind: 'gene', agent, strand, gene: gene.id }
+    : { kind: 'state', agent, strand, state: title };
+}

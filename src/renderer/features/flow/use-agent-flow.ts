@@ -7,17 +7,17 @@ import { useNavigation } from '../../app/navigation.ts';
 import { useQuery, useStream } from '../../app/use-query.ts';
 import { useOnReturn } from '../../ui/use-on-return.ts';
 
-/** What an agent is doing, or was at the replayed moment. It keeps its last value while not `awake`. */
-export function useActivity(agent: string, key?: string, awake = true): FlowActivity | undefined {
+/** What an agent is doing, or was at the replayed moment. It keeps its last value while not `active`. */
+export function useActivity(agent: string, key?: string, active = true): FlowActivity | undefined {
   const at = useNavigation((place) => place.replayTime);
   async function* past(options: { signal: AbortSignal }) {
     yield await api.debugger.activity({ agent, key, at }, options);
   }
   const { data, error } = useStream<FlowActivity>(
-    awake &&
+    active &&
       (async (options) =>
         at === undefined ? api.debugger.watchActivity({ agent, key }, options) : past(options)),
-    [agent, key, at, awake],
+    [agent, key, at, active],
     { keep: true },
   );
   // An agent that has been removed has no activity, which is no failure.
@@ -28,13 +28,13 @@ export function useActivity(agent: string, key?: string, awake = true): FlowActi
 export function useShape(
   { name: agent, status, run: process }: AgentInfo,
   activity?: FlowActivity,
-  awake = true,
+  active = true,
 ) {
   const run = useNavigation(({ replayTime }) => (replayTime === undefined ? undefined : activity?.run));
   const answer = useQuery(
     (options) => api.debugger.shape({ agent, run }, options),
     // Coming back to the view reads the source again, since it may have been edited.
-    [agent, run, process?.id, status.type, awake],
+    [agent, run, process?.id, status.type, active],
   );
   useOnReturn(answer.reload);
   const kept = useRef(answer.data);

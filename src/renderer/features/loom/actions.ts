@@ -5,7 +5,7 @@ import { select } from '../../app/navigation.ts';
 import { toast } from '../../ui/feedback/toast.tsx';
 import { pickFiles, readUpload, saveFile } from '../../ui/transfer.ts';
 import { useLoom } from './store.ts';
-import { type EntityBranch, type Tree, type TreeNode, waysOn } from './tree/tree.ts';
+import { continuationsOf, type EntityBranch, type Tree, type TreeNode } from './tree/tree.ts';
 
 /** More than this cannot cross to the host in one message. */
 const LARGEST_UPLOAD = 64 * 1024 * 1024;
@@ -43,7 +43,7 @@ export function pairFor(tree: Tree, branch: EntityBranch): [string, string] | un
     return fork && [branch.id, fork.id];
   }
   const from = branch.nodes[0]?.parent;
-  const source = from?.branch ?? waysOn(tree, from)[0]?.branch;
+  const source = from?.branch ?? continuationsOf(tree, from)[0]?.branch;
   return source && [source.id, branch.id];
 }
 

@@ -9,7 +9,7 @@ import { Select } from '../../ui/forms/form.tsx';
 import { StatusBadge, statusOf } from './badges.tsx';
 import { useLoom } from './store.ts';
 import { Card } from './transcript/card.tsx';
-import { partingOf } from './tree/parting.ts';
+import { divergenceOf } from './tree/divergence.ts';
 import { nodeOf, pathTo, summaryOf, timeOf, totalsOf } from './tree/tree.ts';
 
 const PAGE = 20;
@@ -29,7 +29,7 @@ export function Compare({ pair }: { pair: [string, string] }) {
   const [length, setLength] = useState(PAGE);
   const [startOpen, setStartOpen] = useState(false);
   const { start, sides, rows, firstDifference } = useMemo(
-    () => partingOf(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
+    () => divergenceOf(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
     [tree, pair],
   );
   const totals = [totalsOf(sides[0]), totalsOf(sides[1])] as const;

@@ -42,7 +42,10 @@ export function LoomStatus() {
   );
 }
 
-/** The loom lacks the calls of evaluations and trials, and the meter those that only a span tells of. */
+/**
+ * Shows the larger of two sums.
+ * The loom lacks the calls of evaluations and trials, and the meter lacks those known only from spans.
+ */
 function describeSpend(totals: Totals, { dollars, tokens }: Amount = noSpend): string {
   if (dollars > totals.cost + 1e-9) return `${formatDollars(dollars)}${tokens > 0 ? '+' : ''}`;
   if (totals.priced === 0 && totals.unpriced === 0 && tokens > 0) return `${formatCount(tokens)} tokens`;

@@ -7,7 +7,7 @@ import { api, subscribe } from '../../app/api.ts';
 import { setRegion } from '../../app/layout.ts';
 import { type Selection, select, showView, useNavigation } from '../../app/navigation.ts';
 import { toast } from '../../ui/feedback/toast.tsx';
-import { foldersOf } from './tree/rows.ts';
+import { foldingAncestorsOf } from './tree/rows.ts';
 import { buildTree, nodeOf, type Tree, type TreeNode } from './tree/tree.ts';
 
 export type Mode = 'outline' | 'graph' | 'waterfall';
@@ -40,7 +40,7 @@ interface LoomState extends Reading, Pick<LoomActivity, 'runs'> {
   caused: ReadonlySet<string>;
 }
 
-const unread = (threadId?: string): Reading => ({
+const unreadThread = (threadId?: string): Reading => ({
   threadId,
   picked: threadId,
   thread: undefined,
@@ -57,7 +57,7 @@ const unread = (threadId?: string): Reading => ({
 });
 
 export const useLoom = create<LoomState>(() => ({
-  ...unread(),
+  ...unreadThread(),
   filter: {},
   mode: 'outline',
   listOpen: true,
@@ -76,12 +76,14 @@ export function pickedNode({ tree, picked, threadId }: LoomState): TreeNode | un
 let briefs: Brief[] = [];
 let stopReading = () => {};
 
-const grownTree = (notes = getState().notes) => buildTree(briefs, useNavigation.getState().replayTime, notes);
+const currentTree = (notes = getState().notes) =>
+  buildTree(briefs, useNavigation.getState().replayTime, notes);
 
+/** Starts following a thread, unless it is open already, and unfolds its tree down to `picked`. */
 export function openThread(threadId: string, picked = threadId): void {
   if (threadId !== getState().threadId) {
     stopReading();
-    setState(unread(threadId));
+    setState(unreadThread(threadId));
     let drawn = 0;
     stopReading = subscribe(
       (options) => {
@@ -97,20 +99,20 @@ export function openThread(threadId: string, picked = threadId): void {
           briefs.length === drawn && JSON.stringify(update.notes) === JSON.stringify(getState().notes);
         if (isSame || (update.more && drawn > 0)) return setState(update);
         drawn = briefs.length;
-        setState({ ...update, tree: grownTree(update.notes) });
+        setState({ ...update, tree: currentTree(update.notes) });
       },
       (error) => setState({ error }),
     );
   }
   const { tree, collapsed, focus } = getState();
   const node = nodeOf(tree, picked);
-  const folders = new Set(node ? foldersOf(node) : []);
-  const hidden = [...collapsed].some((id) => folders.has(id));
+  const ancestors = new Set(node ? foldingAncestorsOf(node) : []);
+  const hidden = [...collapsed].some((id) => ancestors.has(id));
   const top = nodeOf(tree, focus);
   setState({
     picked,
     comparing: undefined,
-    collapsed: hidden ? new Set([...collapsed].filter((id) => !folders.has(id))) : collapsed,
+    collapsed: hidden ? new Set([...collapsed].filter((id) => !ancestors.has(id))) : collapsed,
     focus: top && descends(node, top) ? focus : undefined,
   });
 }
@@ -195,7 +197,8 @@ export async function forkFrom(id: string): Promise<void> {
   if (node) openLoomDialog({ type: 'fork', node });
 }
 
-async function obey(selection: Selection | undefined): Promise<void> {
+/** Opens the thread of the selected turn, or of the last turn that the selected message caused. */
+async function followSelection(selection: Selection | undefined): Promise<void> {
   const current = () => useNavigation.getState().selection === selection;
   if (selection?.kind === 'turn') {
     const { threadId, tree } = getState();
@@ -225,7 +228,8 @@ export function followLoom(): void {
     (spend) => setState({ spend }),
   );
   useNavigation.subscribe(({ selection, replayTime }, before) => {
-    if (replayTime !== before.replayTime) setState({ tree: grownTree() });
-    if (selection !== before.selection) obey(selection).catch((error) => toast.error(errorInfo(error)));
+    if (replayTime !== before.replayTime) setState({ tree: currentTree() });
+    if (selection !== before.selection)
+      followSelection(selection).catch((error) => toast.error(errorInfo(error)));
   });
 }

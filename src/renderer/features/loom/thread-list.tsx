@@ -67,13 +67,7 @@ export function ThreadList({ page: { rows, total }, onMore }: { page: FoundPage;
         >
           {(row, placed) => (
             // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list takes the keys
-            <div
-              key={idOf(row)}
-              {...placed}
-              role="option"
-              className="list-row loom-found"
-              onClick={() => open(row)}
-            >
+            <div key={idOf(row)} {...placed} role="option" className="list-row" onClick={() => open(row)}>
               <FoundRow found={row} text={filter.text} />
             </div>
           )}

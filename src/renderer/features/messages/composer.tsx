@@ -47,7 +47,7 @@ function confirmIfHidden(sent: RecordedMessage): void {
 }
 
 export function MessageComposer() {
-  const { text, raw, calls, setAside } = useDraft();
+  const { text, raw, focusRequests, setAside } = useDraft();
   const field = useRef<HTMLTextAreaElement>(null);
   const { data: earlier = [], reload } = useQuery(recall, []);
   const alone = useRelay(
@@ -69,8 +69,8 @@ export function MessageComposer() {
   });
 
   useEffect(() => {
-    if (calls > 0) field.current?.focus();
-  }, [calls]);
+    if (focusRequests > 0) field.current?.focus();
+  }, [focusRequests]);
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === 'Enter' && (event.metaKey || event.ctrlKey)) {

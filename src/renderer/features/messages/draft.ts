@@ -15,7 +15,7 @@ export interface MessageDraft {
 
 interface ComposerState extends MessageDraft {
   /** Rises each time the composer should take the focus. */
-  calls: number;
+  focusRequests: number;
   /** The text as it was loaded from the history. While it is unchanged, replacing it loses nothing. */
   loaded?: string;
   /** Unsent texts that a loaded message has taken the place of. */
@@ -23,7 +23,12 @@ interface ComposerState extends MessageDraft {
 }
 
 /** What is in the composer. It may hold a secret, so it stays in memory. */
-export const useDraft = create<ComposerState>(() => ({ text: '', raw: false, calls: 0, setAside: [] }));
+export const useDraft = create<ComposerState>(() => ({
+  text: '',
+  raw: false,
+  focusRequests: 0,
+  setAside: [],
+}));
 
 /** Puts an earlier message in the composer. Text that the user has typed there is set aside, not lost. */
 export function loadDraft(draft: MessageDraft): void {
@@ -71,7 +76,7 @@ export const MASK_WARNING = `${MASK} stands for a masked secret, and would be se
 export function compose(draft?: MessageDraft): void {
   showView('messages');
   if (draft) loadDraft(draft);
-  useDraft.setState(({ calls }) => ({ calls: calls + 1 }));
+  useDraft.setState(({ focusRequests }) => ({ focusRequests: focusRequests + 1 }));
 }
 
 export function editAndResend(id: number): Promise<void> {

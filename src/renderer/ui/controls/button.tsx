@@ -9,7 +9,7 @@ import {
   useState,
 } from 'react';
 import { attempt } from '../feedback/toast.tsx';
-import { spendGesture } from '../gestures.ts';
+import { dropFurtherClicks } from '../gestures.ts';
 import { Tooltip } from './tooltip.tsx';
 
 /** How long it takes to notice that something has appeared, and to stop a click that was meant for what was there. */
@@ -43,7 +43,7 @@ function useGuardedClick(onClick: CommonProps['onClick'], name: string) {
       }
       const result = onClick?.(event);
       if (!(result instanceof Promise)) return;
-      spendGesture();
+      dropFurtherClicks();
       setRunning((names) => [...names, name]);
       void attempt(() => result).then(() => setRunning((names) => names.filter((other) => other !== name)));
     },

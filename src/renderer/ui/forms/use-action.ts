@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { toast } from '../feedback/toast.tsx';
-import { spendGesture } from '../gestures.ts';
+import { dropFurtherClicks } from '../gestures.ts';
 
 export interface ActionState<Args extends unknown[]> {
   /** Does nothing while an earlier run is under way. */
@@ -25,7 +25,7 @@ export function useAction<Args extends unknown[]>(work: (...args: Args) => unkno
   async function run(...args: Args): Promise<void> {
     if (running.current) return;
     running.current = true;
-    spendGesture();
+    dropFurtherClicks();
     setState({ busy: true });
     try {
       await work(...args);

@@ -37,7 +37,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
   }, [picked]);
 
   function remove(face: HTMLElement): void {
-    // A card that leaves the result would take the keyboard's place with it.
+    // A card that leaves the result would lose the focus, so a neighbour takes it first.
     if (side === 'result') (neighbourOf(face, 1) ?? neighbourOf(face, -1))?.focus();
     onRemove();
   }
@@ -74,7 +74,7 @@ export function GeneCard({ gene, side, showStrand, onRemove, onMove, children, .
           <span className="dna-card-name">
             <span className="truncate">{shape.name || id}</span>
             {side === 'result' && <Marks gene={gene} />}
-            {side === 'result' && trouble && <Trouble {...trouble} />}
+            {side === 'result' && trouble && <SeverityIcon {...trouble} />}
           </span>
           <span className="dna-card-facts truncate" title={describeGene(shape)}>
             {showStrand && <b>{strand} </b>}
@@ -106,7 +106,7 @@ function Marks({ gene: { parent, source, status, sharedWith } }: { gene: GeneVie
   );
 }
 
-export function Trouble({ severity }: { severity: 'error' | 'warning' }) {
+export function SeverityIcon({ severity }: { severity: 'error' | 'warning' }) {
   const Icon = severity === 'error' ? CircleAlert : TriangleAlert;
   return (
     <Icon

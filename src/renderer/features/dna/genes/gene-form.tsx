@@ -175,7 +175,7 @@ interface FilterProps<Name extends string> {
 
 function Filter<Name extends string>({ label, all, chosen, commit }: FilterProps<Name>) {
   function toggle(name: Name, on: boolean): void {
-    // In the order of `all`, so that the order of the clicks leaves no trace.
+    // The names keep the order of `all`, so that the order of the clicks does not change the result.
     const next = all.filter((each) => (each === name ? on : chosen.includes(each)));
     commit(next.length > 0 ? next : null);
   }

@@ -41,7 +41,7 @@ const routeOf = (shape: GeneShape) => ('route' in shape ? shape.route : '');
 
 /** The genes of one stage, with those of one route together. Hooks have none, and so keep their order. */
 export function atStage(genes: GeneView[], stage: PipelineStage): GeneView[] {
-  // By the parent's route, so that a card stays put while its route is edited.
+  // They are sorted by the parent's route, so that a card stays put while its route is edited.
   const route = ({ parent, shape }: GeneView) => routeOf(parent?.shape ?? shape);
   return genes
     .filter(({ shape }) => stageOf(shape) === stage)
@@ -78,7 +78,7 @@ export function openFindings(preview: MergePreview | undefined): MergeFinding[] 
   return (preview?.findings ?? []).filter(({ settled }) => !settled).sort((a, b) => rank(a) - rank(b));
 }
 
-/** The finding that the to-do list has open. With the user's own gone, it is the first one left. */
+/** The finding that the to-do list has open: the one that the user picked while it exists, or else the first one left. */
 export function findingInFocus({
   preview,
   focus,

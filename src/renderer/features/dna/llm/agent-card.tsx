@@ -6,7 +6,7 @@ import type { MergePreview } from '../../../../model/dna/views.ts';
 import { hueOf } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { dragProps } from '../genes/drag.ts';
-import { Trouble } from '../genes/gene-card.tsx';
+import { SeverityIcon } from '../genes/gene-card.tsx';
 import { findingInFocus, openFindings } from '../genes/genes.ts';
 import { pickGene, useEditor } from '../store.ts';
 import { genesOf, iconOf, isEdited, keyOf, literalOf, promptLabel, setLeftOut } from './agents.ts';
@@ -46,7 +46,7 @@ export function ResultAgentCard({ agent, preview }: { agent: LlmAgentView; previ
           className="dna-agent-finding"
           onClick={() => useEditor.setState({ focus: id })}
         >
-          <Trouble severity={severity} />
+          <SeverityIcon severity={severity} />
           {title}
         </button>
       ))}

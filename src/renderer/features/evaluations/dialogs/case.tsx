@@ -17,7 +17,13 @@ import { toast } from '../../../ui/feedback/toast.tsx';
 import { Checkbox, Field, Input, Select, TextArea } from '../../../ui/forms/form.tsx';
 import { type Form, useForm } from '../../../ui/forms/use-form.ts';
 import { blankCase, type CaseFields, caseOfFields, fieldsOfCase } from '../editing/case-fields.ts';
-import { closeEvaluationDialog, evaluationOf, noteEdit, showEvaluation, useEvaluations } from '../store.ts';
+import {
+  closeEvaluationDialog,
+  evaluationOf,
+  rereadEvaluations,
+  showEvaluation,
+  useEvaluations,
+} from '../store.ts';
 import { freeName, NewEvaluationFields, newEvaluationOf, settingsOf } from './fields.tsx';
 
 /** Stands in the list of evaluations for one that is yet to be made. No file can have this name. */
@@ -42,7 +48,7 @@ export function EditCaseDialog({
     await (row
       ? api.evaluations.cases.replace({ name, id: row.id, before, after })
       : api.evaluations.cases.add({ name, case: after }));
-    noteEdit();
+    rereadEvaluations();
   }
   return (
     <FormDialog
@@ -105,7 +111,7 @@ function ProposedCase({
         settings: settingsOf(fresh),
         cases: [added],
       });
-    noteEdit();
+    rereadEvaluations();
     toast(`Added to ${into}.`, { label: 'Show', run: () => showEvaluation(into, 'cases') });
   }
 

@@ -12,7 +12,7 @@ import { numberOf } from '../../../ui/forms/numbers.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import {
   closeEvaluationDialog,
-  noteEdit,
+  rereadEvaluations,
   showEvaluation,
   useEvaluationList,
   useEvaluations,
@@ -66,7 +66,7 @@ function NewDialog({ taken, agent: given }: { taken: { name: string }[]; agent?:
       name,
       settings: settingsOf(form.values),
     });
-    noteEdit();
+    rereadEvaluations();
     showEvaluation(made.name, 'cases');
   }
   return (

@@ -13,7 +13,7 @@ import { submitWith } from '../../../ui/forms/submit.ts';
 import { useAction } from '../../../ui/forms/use-action.ts';
 import { useForm } from '../../../ui/forms/use-form.ts';
 import { pickFiles, readUpload } from '../../../ui/transfer.ts';
-import { noteEdit, openEvaluationDialog, useEvaluations } from '../store.ts';
+import { openEvaluationDialog, rereadEvaluations, useEvaluations } from '../store.ts';
 import { useRowRange, useVirtualRows, VirtualRows } from '../virtual-rows.tsx';
 import { blankCase, caseOfFields, fieldsOfCase } from './case-fields.ts';
 
@@ -27,7 +27,7 @@ async function importCases(name: string): Promise<void> {
   const hint = 'Put it beside the evaluation’s file, and name it there under `cases`.';
   const base64 = (await readUpload(file, LARGEST_UPLOAD, hint)).toBase64();
   const { added, known } = await api.evaluations.cases.import({ name, fileName: file.name, base64 });
-  noteEdit();
+  rereadEvaluations();
   toast(
     `Added ${plural(added, 'case')}${known > 0 ? `, and passed over ${known} that it had already` : ''}.`,
   );
@@ -158,8 +158,8 @@ function Row({ name, row, columns, rowIndex, reload }: RowProps) {
   async function remove(): Promise<void> {
     const { ownId } = await api.evaluations.cases.replace({ name, id, before });
     form.reset();
-    noteEdit();
-    const run = () => api.evaluations.cases.add({ name, case: before, id: ownId }).then(noteEdit);
+    rereadEvaluations();
+    const run = () => api.evaluations.cases.add({ name, case: before, id: ownId }).then(rereadEvaluations);
     toast(`Case ${number} was removed.`, { label: 'Undo', run });
   }
 
@@ -215,7 +215,7 @@ function NewCase({ name, onAdded }: { name: string; onAdded(): void }) {
     form.submit(async () => {
       await api.evaluations.cases.add({ name, case: caseOfFields(form.values, blankCase, []) });
       onAdded();
-      noteEdit();
+      rereadEvaluations();
       first.current?.focus();
     }),
   );

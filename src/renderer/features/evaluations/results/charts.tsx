@@ -131,7 +131,7 @@ interface PlotProps {
   children?: ReactNode;
 }
 
-/** Each run is a point with its interval. One that had other cases or scorers than the run in question is hollow. */
+/** Each run is a point with its interval. One that had other cases or scorers than the shown run is hollow. */
 function Chart({
   title,
   points,

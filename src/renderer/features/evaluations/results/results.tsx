@@ -59,7 +59,7 @@ function Overview({ runs, run, columns }: { runs: LiveRun[]; run: LiveRun; colum
     { keep: true },
   );
   const page = feed.data;
-  // A page that is still on show is drawn under its own runs.
+  // While the next page loads, the one on show keeps the columns of its own runs.
   const paged = page?.runs.flatMap((id) => runs.find((each) => each.id === id) ?? []) ?? [];
   const isWhole = page && paged.length === page.runs.length;
   return (

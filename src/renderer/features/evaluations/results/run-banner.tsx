@@ -10,7 +10,7 @@ import { isResumable, resume, runTitle, scoreAgain } from '../run-actions.ts';
 
 const progressOf = ({ finished, planned }: LiveRun) => `${formatCount(finished)} of ${formatCount(planned)}`;
 
-/** The runs under way, and whatever keeps the run in question from being the whole picture. */
+/** Shows the runs under way, and says when the shown run was stopped or its scorers have changed. */
 export function RunBanner({
   run,
   running,

@@ -42,7 +42,7 @@ export function ForkDialog({ node }: { node: TreeNode }) {
 }
 
 function EngineForkDialog({ node }: { node: TreeNode }) {
-  // Whole, since an edit to a text that was cut short would drop its end.
+  // The entries are read whole, since an edit to a text that was cut short would drop its end.
   const { data, error } = useQuery(
     () => api.loom.entries({ ids: [node.branch.identityId, ...node.entryIds], whole: true }),
     [node],

@@ -65,7 +65,7 @@ function readExtra(text: string): { value?: ProviderSettings['extra']; error?: s
 export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
   const form = useForm(`provider:${stored?.name ?? ''}`, fieldsOf(stored), { secret: ['apiKey'] });
   const { values: fields, bind } = form;
-  // An outcome is shown only while the fields are those that were tested, which they may stop being meanwhile.
+  // A test's outcome is shown only while the fields still hold what was tested.
   const [lastTest, setLastTest] = useState<{ fields: string; outcome: ConnectionTest }>();
   const tested = lastTest?.fields === JSON.stringify(fields) ? lastTest.outcome : undefined;
   const [advanced] = useState(Boolean(fields.extra || fields.window || fields.input));
@@ -104,7 +104,7 @@ export function ProviderEditor({ stored, taken, onDone }: EditorProps) {
     await form.submit(() => api.loom.providers.save(entered()));
     onDone();
   });
-  // The name of a provider that has just been saved is taken, by itself.
+  // While it is being saved, a new provider may already be in the list, and must not clash with itself.
   const clash = !stored && !save.busy && taken.includes(name);
   const cancel = () => {
     if (form.dirty) form.discard();

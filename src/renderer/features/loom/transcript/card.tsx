@@ -26,7 +26,7 @@ import { saveFile } from '../../../ui/transfer.ts';
 import { showCause, toggleBookmark } from '../actions.ts';
 import { NodeIcon, Scripted } from '../badges.tsx';
 import { follow, inspect, openLoomDialog, useLoom } from '../store.ts';
-import { type TreeNode, titleOf, waysOn } from '../tree/tree.ts';
+import { continuationsOf, type TreeNode, titleOf } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
 import { EndingBody, IntentBody, TurnBody } from './bodies.tsx';
 import { AfterTurn, Speaker } from './speakers.tsx';
@@ -162,7 +162,7 @@ function Tools({ node }: { node: TreeNode }) {
 }
 
 function Siblings({ node }: { node: TreeNode }) {
-  const ways = waysOn(
+  const ways = continuationsOf(
     useLoom((state) => state.tree),
     node.parent,
   );

@@ -13,7 +13,7 @@ import type { TreeNode } from '../tree/tree.ts';
 import { useParts } from '../use-entries.ts';
 import { AwaitedResults } from './fork-change.tsx';
 
-/** Talks on with a cast, and resumes an agent's run that was cut off. */
+/** Continues a cast with another intent, and resumes an agent's run that was cut off. */
 export function Composer({ node }: { node: TreeNode }) {
   const { branch } = node;
   const { identity } = useParts([branch.identityId]);
@@ -28,7 +28,7 @@ export function Composer({ node }: { node: TreeNode }) {
     return <AwaitedResults key={node.id} node={node} />;
   if (!identity || identity.depth > 0) return null;
 
-  // An agent's threads are the agent's to go on with; a fork is how the user joins in.
+  // Only a cast takes another intent here. To add to an agent's thread, the user forks it.
   const spec = identity.agent ? undefined : identity.spec;
   const cutOff = status === 'unfinished' && (spec || identity.cantrip);
   const ready = text.trim() !== '' && status !== 'running' && !send.busy;

@@ -2,15 +2,15 @@ import { plural } from '../../../../base/format.ts';
 import { formatCost } from '../../../../model/loom/figures.ts';
 import { StatusIcon, statusOf } from '../badges.tsx';
 import { follow, useLoom } from '../store.ts';
-import { isHead, type TreeNode, totalsOf, waysOn } from '../tree/tree.ts';
+import { continuationsOf, isHead, type TreeNode, totalsOf } from '../tree/tree.ts';
 
-/** How the forks from one point came out: what a fork that was run many times is for. */
+/** Lists how the forks from one point came out, so that many runs of one fork can be compared. */
 export function Forks({ node }: { node: TreeNode }) {
   const tree = useLoom((state) => state.tree);
   const running = useLoom((state) => state.running);
   const threadId = useLoom((state) => state.threadId);
-  const beside = node.kind === 'intent' ? waysOn(tree, node.parent) : [];
-  const heads = [...beside, ...waysOn(tree, node)].filter(
+  const beside = node.kind === 'intent' ? continuationsOf(tree, node.parent) : [];
+  const heads = [...beside, ...continuationsOf(tree, node)].filter(
     (way) => way !== node && isHead(way) && way.branch.origin === 'fork',
   );
   if (heads.length === 0) return null;

@@ -28,7 +28,7 @@ export function TranscriptPane() {
   const loading = useLoom(({ threadId, more }) => threadId !== undefined && more);
   const live = useNavigation(({ replayTime }) => replayTime === undefined);
   const scroller = useRef<HTMLDivElement>(null);
-  // Ahead of the effect by which a picked card that is too tall brings its head into view.
+  // This must run before the effect by which a picked card that is too tall brings its head into view.
   useLayoutEffect(() => void scroller.current?.scrollTo({ top: 0 }), [picked]);
 
   if (error) return <ErrorNotice banner error={error} />;

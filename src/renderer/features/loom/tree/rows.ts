@@ -66,7 +66,7 @@ function timeFrom(first: TreeNode): number {
 const railOf = ({ branch }: TreeNode) => (branch.origin === 'child' ? 'child' : 'fork');
 
 /** The nodes that must be unfolded for `node` to have a row. */
-export function foldersOf(node: TreeNode): string[] {
+export function foldingAncestorsOf(node: TreeNode): string[] {
   const ids: string[] = [];
   for (
     let step: TreeNode | undefined = node;

@@ -2,12 +2,12 @@ import { expect, test } from 'vitest';
 import { briefOf } from '../../../../model/loom/briefs.ts';
 import { formatCost } from '../../../../model/loom/figures.ts';
 import { ThreadBuilder } from '../../../../store/loom/test-support/thread-builder.ts';
+import { divergenceOf } from './divergence.ts';
 import { layOutThread } from './graph-layout.ts';
 import { graphShapeOf } from './graph-shape.ts';
-import { partingOf } from './parting.ts';
-import { foldersOf, rowsOf } from './rows.ts';
+import { foldingAncestorsOf, rowsOf } from './rows.ts';
 import { timelineOf } from './timeline.ts';
-import { buildTree, nodeOf, pathTo, totalsOf, waysOn } from './tree.ts';
+import { buildTree, continuationsOf, nodeOf, pathTo, totalsOf } from './tree.ts';
 
 const treeOf = ({ entries }, until?) => buildTree(entries.map(briefOf), until);
 const outline = (tree, collapsed = []) =>
@@ -36,8 +36,8 @@ test('a straight run stays flat, and only forks and children are indented', () =
     'two',
   ]);
   expect(pathTo(nodeOf(tree, fork.id)).map(({ line }) => line)).toEqual(['ask', 'one', 'again', 'other']);
-  expect(waysOn(tree, nodeOf(tree, first)).map(({ line }) => line)).toEqual(['two', 'again']);
-  expect(foldersOf(nodeOf(tree, fork.id)).map((id) => nodeOf(tree, id).line)).toEqual([
+  expect(continuationsOf(tree, nodeOf(tree, first)).map(({ line }) => line)).toEqual(['two', 'again']);
+  expect(foldingAncestorsOf(nodeOf(tree, fork.id)).map((id) => nodeOf(tree, id).line)).toEqual([
     'again',
     'one',
     'ask',
@@ -67,7 +67,7 @@ test('a fork that replaces the first intent stands beside it', () => {
   root.entries.push(...root.entries.splice(1, 1));
   fork.intent('second').turn();
   const tree = treeOf(root);
-  expect(waysOn(tree, undefined).map(({ line }) => line)).toEqual(['first', 'second']);
+  expect(continuationsOf(tree, undefined).map(({ line }) => line)).toEqual(['first', 'second']);
   expect(pathTo(nodeOf(tree, fork.id))).toHaveLength(2);
 });
 
@@ -156,7 +156,7 @@ test('replies and answers that differ only past their first line are told apart'
       .turn({ text: start + word })
       .end({ status: 'completed', value: start + word });
   const tree = treeOf(root);
-  const against = (fork) => partingOf(pathTo(nodeOf(tree, root.id)), pathTo(nodeOf(tree, fork.id)));
+  const against = (fork) => divergenceOf(pathTo(nodeOf(tree, root.id)), pathTo(nodeOf(tree, fork.id)));
   expect([against(same).firstDifference, against(other).firstDifference]).toEqual([-1, 2]);
   expect(new Set([root, same, other].map(({ id }) => nodeOf(tree, id).ending.digest)).size).toBe(2);
 });

@@ -209,8 +209,8 @@ export function timeOf(nodes: readonly TreeNode[]): number {
   return nodes.reduce((sum, { durationMs }) => sum + durationMs, 0);
 }
 
-/** The ways on from a node, or with none from the thread's start: the entity's own, then each fork. */
-export function waysOn(tree: Tree, from: TreeNode | undefined): TreeNode[] {
+/** The nodes that can follow `from`: the entity's own next, then each fork. With no `from`, the thread's roots. */
+export function continuationsOf(tree: Tree, from: TreeNode | undefined): TreeNode[] {
   if (!from) return tree.roots;
   const forks = from.offshoots.filter((head) => head.branch.origin === 'fork');
   return from.next ? [from.next, ...forks] : forks;

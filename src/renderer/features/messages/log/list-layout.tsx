@@ -45,7 +45,7 @@ export const ListCells = memo(function ListCells({ row, recipient, highlight }: 
   );
 });
 
-/** A plain button: a tooltip in each of forty rows, ten times a second, is too dear. */
+/** This is a plain button, since a tooltip in each of forty rows would be too slow to draw ten times a second. */
 export function ResendButton({ row }: { row: LogRow }) {
   if (row.bytes === 0) return null;
   return (

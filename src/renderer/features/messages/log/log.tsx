@@ -83,7 +83,7 @@ export function Log() {
               const cells = { row, highlight, recipient: recipientOf(row) };
               return (
                 <tr
-                  // By place, since a flood replaces every row, and new text costs less than new elements.
+                  // Rows are keyed by place, since a flood replaces them all, and new text costs less than new elements.
                   key={tail.first + at}
                   id={`message-${row.id}`}
                   aria-selected={row === active}

@@ -35,7 +35,7 @@ export function useLogFeed(): void {
     const { rows, following } = useLog.getState();
     shown.current = now;
     const picked = selectedId === before.selectedId ? undefined : selectedId;
-    // A late name is not worth moving the rows under someone who is reading them.
+    // The revision rises when a sender's name is learned late. That is not worth moving the rows under a reader.
     const stale = now.scope !== before.scope || (revision !== before.revision && following);
     if (stale || (picked !== undefined && indexOfMessage(rows, picked) === -1)) openLog(picked);
     else if (picked !== undefined) logWindow.follow(false);

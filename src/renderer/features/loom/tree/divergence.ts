@@ -1,7 +1,7 @@
 import type { TreeNode } from './tree.ts';
 
 /** What each branch did after they part. A fork's opening row has no counterpart unless the other has one too. */
-export function partingOf(a: TreeNode[], b: TreeNode[]) {
+export function divergenceOf(a: TreeNode[], b: TreeNode[]) {
   let shared = 0;
   while (shared < a.length && a[shared] === b[shared]) shared++;
   const sides = [a.slice(shared), b.slice(shared)] as const;
