@@ -1,19 +1,15 @@
 import { engineAgent } from '../src/main/host/budget/test-support/agents.ts';
-import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { agentRow, expect, expectAccessible, runFromPalette, test } from './support/index.ts';
 
 test('a cap typed in Settings refuses calls, one click raises it, and the loop can be paused', async ({
   workspace,
   launch,
+  mockModel,
 }) => {
-  const model = await startMockModel(() => ({ text: 'And you?' }));
   for (const name of ['Ann', 'Bob'])
     workspace.write(`agents/agent_${name}/agent.ts`, engineAgent['agent.ts']);
   const { page, api } = await launch();
-  await api.loom.providers.save({
-    name: 'mock',
-    settings: { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl },
-  });
+  await mockModel(() => ({ text: 'And you?' }), api);
   const started = api.agents.start({ names: ['Ann', 'Bob'], wait: true });
 
   await runFromPalette(page, 'Budgets and daily caps');
@@ -42,5 +38,4 @@ test('a cap typed in Settings refuses calls, one click raises it, and the loop c
   await row.getByRole('button', { name: 'Raise to $0.04' }).dblclick();
   await expect(row).not.toContainText('refused');
   expect((await api.budget.status()).agents[0]).toMatchObject({ agent: 'Ann', cap: { dollars: 0.04 } });
-  model.close();
 });

@@ -5,7 +5,7 @@ import * as fc from 'fast-check';
 import { readProcessTable } from '../src/launch/executor/process-table.ts';
 import { openDatabase } from '../src/store/database.ts';
 import { addressFile } from '../src/workspace/host-address.ts';
-import { expect, openView, test } from './support/index.ts';
+import { crashPage, expect, openView, test } from './support/index.ts';
 import { openWindow, reachHost } from './support/launch.ts';
 
 // The first nine already kill each kind of process.
@@ -77,13 +77,8 @@ test(`${KILLS} kills of the host, the window and an agent lose nothing that was 
         shown.set(row.id, looksOf(row));
 
       const host = addressFile(workspace).read()?.pid;
-      if (which === 'page') {
-        await app.electron.evaluate(async ({ BrowserWindow }) => {
-          const { webContents } = BrowserWindow.getAllWindows()[0];
-          process.kill(webContents.getOSProcessId(), 'SIGKILL');
-          await new Promise((resolve) => webContents.once('did-finish-load', resolve));
-        });
-      } else
+      if (which === 'page') await crashPage(app.electron);
+      else
         process.kill(
           Number({ host, app: app.pid, agent: agent.run?.pid, python: python.run?.pid }[which]),
           'SIGKILL',

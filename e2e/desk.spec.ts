@@ -27,7 +27,7 @@ test("the demo's desk goes from a chat to an approval to the request's cost", as
     await expect(chat).toContainText('Let me check that with billing.');
     await expect(agentRow(page, 'Billing')).toContainText(/Waiting.*Needs your approval: refund/);
     await expect(page.getByRole('dialog')).toHaveCount(0);
-    expect(await electron.evaluate(() => globalThis.notified)).toBe('Billing needs your approval');
+    await expect.poll(() => electron.evaluate(() => globalThis.notified)).toBe('Billing needs your approval');
   });
 
   await test.step('once it is allowed, the answer unfolds into its turns and cost', async () => {

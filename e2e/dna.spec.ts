@@ -1,8 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { dnaEditor } from './support/dna.ts';
-import { agentRow, conclave, expect, expectAccessible, openView, test } from './support/index.ts';
+import { agentRow, conclave, crashPage, expect, expectAccessible, openView, test } from './support/index.ts';
 import { addLlmAgents } from './support/llm-agents.ts';
 
 function filesOf(folder: string) {
@@ -78,7 +77,7 @@ test('a merge is dragged together, resolved, saved and launched', async ({ works
   await dna.save('Gate');
   await dialog.getByRole('button', { name: 'Launch' }).click();
   await expect(page.getByRole('listitem', { name: 'Gate' })).toContainText('Connected');
-  expect(await api.dna.drafts()).toEqual([]);
+  await expect.poll(() => api.dna.drafts()).toEqual([]);
   await api.messages.send({ text: '{"op":"coin","value":2}' });
   const answers = async () =>
     (await api.messages.page({ filter: 'from:Gate' })).messages.map(({ content }) => content).sort();
@@ -92,19 +91,20 @@ test('a merge is dragged together, resolved, saved and launched', async ({ works
     );
 });
 
-test('a Python tool is dragged onto a cantrip, tried, saved and called', async ({ workspace, launch }) => {
+test('a Python tool is dragged onto a cantrip, tried, saved and called', async ({
+  workspace,
+  launch,
+  mockModel,
+}) => {
   addLlmAgents(workspace);
+  const { page, api } = await launch();
   // The scripted model calls look_up_order if it has that tool, and repeats what the tool said.
-  const model = await startMockModel(({ tools, messages }) => {
+  await mockModel(({ tools, messages }) => {
     const last = messages.at(-1);
     if (last.role === 'tool') return { text: `Your order was ${last.content}` };
     const canLook = tools.some((tool) => tool.function.name === 'look_up_order');
     return canLook ? { calls: [['look_up_order', { number: '1042' }]] } : { text: 'I cannot see orders.' };
-  });
-  using _model = { [Symbol.dispose]: model.close };
-  const { page, api } = await launch();
-  const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
-  await api.loom.providers.save({ name: 'scripted', settings });
+  }, api);
   const dna = await dnaEditor(page);
   const { dialog } = dna;
   await dna.merge('Support', 'Orders');
@@ -257,12 +257,7 @@ test('a draft and the running agents survive a crash of the page', async ({ work
     electron.evaluate(({ BrowserWindow }) =>
       BrowserWindow.getAllWindows()[0].webContents.executeJavaScript('document.body.innerText'),
     );
-  await electron.evaluate(async ({ BrowserWindow }) => {
-    const { webContents } = BrowserWindow.getAllWindows()[0];
-    const reloaded = new Promise((resolve) => webContents.once('did-finish-load', resolve));
-    process.kill(webContents.getOSProcessId(), 'SIGKILL');
-    await reloaded;
-  });
+  await crashPage(electron);
   await expect.poll(text).toMatch(/--\[slam\]--> closed.*welcome\s+edited/s);
   expect(await pids()).toEqual(running);
   expect(running).toEqual([expect.any(Number), expect.any(Number)]);

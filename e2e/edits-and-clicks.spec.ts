@@ -4,7 +4,6 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { chromium } from '@playwright/test';
 import { findChromium } from '../src/engine/mediums/chromium.ts';
-import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
 import { agentRow, conclave, doubleClick, expect, openView, runFromPalette, test } from './support/index.ts';
 
@@ -121,7 +120,7 @@ test('no edit is lost, whether to another window, another editor or a stray clic
   });
 });
 
-test('a double click does one thing, and Cancel cancels', async ({ workspace, launch }) => {
+test('a double click does one thing, and Cancel cancels', async ({ workspace, launch, mockModel }) => {
   workspace.write('agents/agent_Slow/agent.ts', slowAgent);
   const { page, api } = await launch();
   const dialog = page.getByRole('dialog');
@@ -152,13 +151,13 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
 
   await test.step('of two patches in one reply, only the one that was shown is applied', async () => {
     const patch = (path) => ['apply_patch', { edits: [{ path, new_text: `text of ${path}` }] }];
-    const model = await startMockModel(({ messages }) =>
-      messages.at(-1).content === 'Edit' ? { calls: [patch('one.txt'), patch('two.txt')] } : { text: 'Done' },
+    await mockModel(
+      ({ messages }) =>
+        messages.at(-1).content === 'Edit'
+          ? { calls: [patch('one.txt'), patch('two.txt')] }
+          : { text: 'Done' },
+      api,
     );
-    await api.loom.providers.save({
-      name: 'mock',
-      settings: { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl },
-    });
     await runFromPalette(page, 'New cast');
     await dialog.getByLabel('Intent').fill('Edit');
     await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
@@ -189,7 +188,6 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
       true,
       false,
     ]);
-    model.close();
 
     await loom.getByLabel('Next intent').fill('And then');
     await loom.getByRole('treeitem').first().click();

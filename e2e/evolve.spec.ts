@@ -1,18 +1,16 @@
 import { sortTicket, ticketDesk } from '../src/evaluation/evolve/test-support/ticket-desk.ts';
-import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { dnaEditor } from './support/dna.ts';
 import { agentRow, conclave, expect, expectAccessible, test } from './support/index.ts';
 
 test('a Python and a TypeScript parent are evolved into a child that beats both, which is saved and launched', async ({
   workspace,
   launch,
+  mockModel,
 }) => {
   for (const [path, text] of Object.entries(ticketDesk)) workspace.write(path, text);
-  const model = await startMockModel(sortTicket);
-  using _model = { [Symbol.dispose]: model.close };
+
   const { page, api } = await launch();
-  const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
-  await api.loom.providers.save({ name: 'scripted', settings });
+  const model = await mockModel(sortTicket, api);
   const dna = await dnaEditor(page);
   const { dialog } = dna;
   await dna.merge('Billing', 'Shipping');

@@ -2,7 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator } from '@playwright/test';
 import { tangledRoutes } from '../src/renderer/graph/test-support/shapes.ts';
-import { expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
+import {
+  expect,
+  expectAccessible,
+  openView,
+  runFromPalette,
+  saveDownloadsIn,
+  test,
+} from './support/index.ts';
 
 /** Where each node is, whether it shows, and where the camera is. */
 const picture = (view: Locator) =>
@@ -65,11 +72,7 @@ test('4,000 state changes at 200 a second move no node and no camera, through ta
   await expect(view.getByRole('row', { name: 'onStatus' })).toContainText('Never taken');
   await expectAccessible(page);
 
-  await electron.evaluate(({ session }, folder) => {
-    session.defaultSession.on('will-download', (_, item) =>
-      item.setSavePath(`${folder}/${item.getFilename()}`),
-    );
-  }, workspace.root);
+  await saveDownloadsIn(electron, workspace.root);
   await runFromPalette(page, 'Export the flow graph as SVG');
   await runFromPalette(page, 'Export the flow graph as Mermaid');
   const saved = (name: string) => readFileSync(join(workspace.root, name), 'utf8');

@@ -12,6 +12,7 @@ import {
   expectAccessible,
   openView,
   runFromPalette,
+  startFromRow,
   test,
 } from './support/index.ts';
 import { openWindow } from './support/launch.ts';
@@ -95,8 +96,7 @@ await agent.run();
 `,
   );
   const { page, api } = await launch();
-  await agentRow(page, 'Imp').getByRole('button', { name: 'Start Imp' }).click();
-  await expect(agentRow(page, 'Imp')).toContainText('Connected');
+  await startFromRow(page, 'Imp');
   await api.messages.send({ text: JSON.stringify({ to: markup }) });
   const log = await openView(page, 'Messages');
   await log.locator('tbody').getByRole('row').filter({ hasText: 'Imp' }).click();
@@ -204,8 +204,7 @@ test('a crashed host is restarted and the window says so; a second instance is t
 
   process.kill(Number(addressFile(workspace).read()?.pid), 'SIGKILL');
   await expect(page.getByText('The host stopped unexpectedly')).toContainText('It was restarted');
-  await agentRow(page, 'Door').getByRole('button', { name: 'Start Door' }).click();
-  await expect(agentRow(page, 'Door')).toContainText('Connected');
+  await startFromRow(page, 'Door');
   await conclave(workspace, 'send', '{"op":"status"}');
   await expect(log).toContainText(/before the crash.*closed/s);
 });

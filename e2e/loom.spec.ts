@@ -1,4 +1,3 @@
-import { startMockModel } from '../src/main/host/loom/test-support/mock-model.ts';
 import { turnLine, turnsOf } from '../src/model/loom/turns.ts';
 import { ThreadBuilder } from '../src/store/loom/test-support/thread-builder.ts';
 import { agentRow, expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
@@ -26,6 +25,11 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
   await test.step('the keyboard walks the outline, and the transcript ends at the picked turn', async () => {
     await view.getByRole('tree').press('ArrowUp');
     await expect(transcript.getByRole('article')).toHaveCount(2);
+    // A dialog gives the focus back, so the keys still reach the tree.
+    await page.keyboard.press('s');
+    await expect(dialog).toContainText('What the model was sent');
+    await page.keyboard.press('Escape');
+    await expect(view.getByRole('tree')).toBeFocused();
     await page.keyboard.press('b');
     await page.keyboard.press('Enter');
     await details.getByLabel('Reward').fill('0.5');
@@ -91,10 +95,11 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
 test("a provider is set up, a Python agent's calls are recorded, and Cancel outlives a reload", async ({
   workspace,
   launch,
+  mockModel,
 }) => {
   const hostile =
     '**Noted** \x1b[2J\u202e <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/pixel.png)';
-  const model = await startMockModel(({ messages }) => {
+  const model = await mockModel(({ messages }) => {
     const { content } = messages.at(-1);
     if (content.includes?.('Call ping')) return { calls: [['ping', { word: 'hello' }]] };
     if (content === 'Edit')
@@ -128,66 +133,62 @@ client.run(config_dict={})
   );
   const { page, api } = await launch({ env: { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', OPENAI_MODEL: '' } });
   const dialog = page.getByRole('dialog');
-  try {
-    await runFromPalette(page, 'Set up models');
-    await dialog.getByRole('button', { name: 'Add a provider' }).click();
-    await dialog.getByLabel('Kind').selectOption('custom');
-    await dialog.getByLabel('Base URL').fill(model.baseUrl);
-    await dialog.getByRole('textbox', { name: 'Model' }).fill('gpt-4o');
-    await dialog.getByRole('button', { name: 'Test connection' }).click();
-    await expect(dialog.getByText('It called a tool')).toBeVisible();
-    await dialog.getByRole('button', { name: 'Save' }).click();
-    await expect(dialog.getByRole('region', { name: 'custom' })).toContainText('Default');
-    await page.keyboard.press('Escape');
+  await runFromPalette(page, 'Set up models');
+  await dialog.getByRole('button', { name: 'Add a provider' }).click();
+  await dialog.getByLabel('Kind').selectOption('custom');
+  await dialog.getByLabel('Base URL').fill(model.baseUrl);
+  await dialog.getByRole('textbox', { name: 'Model' }).fill('gpt-4o');
+  await dialog.getByRole('button', { name: 'Test connection' }).click();
+  await expect(dialog.getByText('It called a tool')).toBeVisible();
+  await dialog.getByRole('button', { name: 'Save' }).click();
+  await expect(dialog.getByRole('region', { name: 'custom' })).toContainText('Default');
+  await page.keyboard.press('Escape');
 
-    const [scribe] = await api.agents.start({ names: ['Scribe'], wait: true });
-    expect(scribe.status).toMatchObject({ type: 'connected' });
-    let view = await openView(page, 'Loom');
-    for (const [index, text] of ['first', 'second'].entries()) {
-      await api.messages.send({ text: JSON.stringify({ text }) });
-      const turn = view.getByRole('article', { name: `Turn ${index + 1}` });
-      await expect(turn).toContainText(
-        `Noted \\x1b[2J\\u202e <img src=x onerror=alert(1)> [image: pixel] ${text}`,
-      );
-      await expect(turn.locator('img')).toHaveCount(0);
-    }
-    await expect(view.getByRole('option')).toContainText([/Scribe.*2 turns.*\$0\.00/]);
-    await expect(page.getByRole('button', { name: /\$0\.00\d+ today/ })).toBeVisible();
-    await expect(view.getByRole('button', { name: 'Show the message that caused this' })).toHaveCount(2);
-    const second = view.getByRole('article', { name: 'Turn 2' });
-    await second.getByText('With another system prompt').click();
-    await expect(second).toContainText('Note number 3');
-    await expect(agentRow(page, 'Scribe')).toContainText('Not all calls are recorded');
-
-    await view.getByRole('button', { name: 'New cast' }).click();
-    await dialog.getByLabel('Intent').fill('Edit');
-    await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
-    await dialog.getByRole('textbox', { name: 'Folder' }).fill(workspace.root);
-    await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
-    const question = page.getByRole('dialog', { name: 'Allow apply_patch?' });
-    await expect(question).toContainText('+fresh');
-    await question.getByRole('button', { name: 'Close' }).click();
-    await view.getByRole('button', { name: 'Review' }).click();
-    await question.getByRole('button', { name: 'Allow' }).click();
-    await expect(view.getByRole('region', { name: 'Call to apply_patch' })).toContainText('+fresh');
-
-    await page.reload();
-    await expect(page.getByRole('button', { name: 'Cancel all LLM runs' })).toBeVisible();
-    view = await openView(page, 'Loom');
-    await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
-    await view.getByRole('button', { name: 'Cancel', exact: true }).click();
-    await expect(view.getByRole('article', { name: 'Turn 2' })).toContainText(/Still going\s*Cancelled/);
-    await expect.poll(() => model.requests.at(-1).closed).toBe(true);
-    await view.getByRole('button', { name: 'Go on' }).click();
-    await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
-
-    await view.getByRole('button', { name: 'New cast' }).click();
-    await dialog.getByLabel('Provider').selectOption('custom');
-    await api.loom.providers.remove({ name: 'custom' });
-    await expect(dialog.getByLabel('Provider').locator(':checked')).toHaveText('custom (not set up)');
-  } finally {
-    model.close();
+  const [scribe] = await api.agents.start({ names: ['Scribe'], wait: true });
+  expect(scribe.status).toMatchObject({ type: 'connected' });
+  let view = await openView(page, 'Loom');
+  for (const [index, text] of ['first', 'second'].entries()) {
+    await api.messages.send({ text: JSON.stringify({ text }) });
+    const turn = view.getByRole('article', { name: `Turn ${index + 1}` });
+    await expect(turn).toContainText(
+      `Noted \\x1b[2J\\u202e <img src=x onerror=alert(1)> [image: pixel] ${text}`,
+    );
+    await expect(turn.locator('img')).toHaveCount(0);
   }
+  await expect(view.getByRole('option')).toContainText([/Scribe.*2 turns.*\$0\.00/]);
+  await expect(page.getByRole('button', { name: /\$0\.00\d+ today/ })).toBeVisible();
+  await expect(view.getByRole('button', { name: 'Show the message that caused this' })).toHaveCount(2);
+  const second = view.getByRole('article', { name: 'Turn 2' });
+  await second.getByText('With another system prompt').click();
+  await expect(second).toContainText('Note number 3');
+  await expect(agentRow(page, 'Scribe')).toContainText('Not all calls are recorded');
+
+  await view.getByRole('button', { name: 'New cast' }).click();
+  await dialog.getByLabel('Intent').fill('Edit');
+  await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
+  await dialog.getByRole('textbox', { name: 'Folder' }).fill(workspace.root);
+  await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
+  const question = page.getByRole('dialog', { name: 'Allow apply_patch?' });
+  await expect(question).toContainText('+fresh');
+  await question.getByRole('button', { name: 'Close' }).click();
+  await view.getByRole('button', { name: 'Review' }).click();
+  await question.getByRole('button', { name: 'Allow' }).click();
+  await expect(view.getByRole('region', { name: 'Call to apply_patch' })).toContainText('+fresh');
+
+  await page.reload();
+  await expect(page.getByRole('button', { name: 'Cancel all LLM runs' })).toBeVisible();
+  view = await openView(page, 'Loom');
+  await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
+  await view.getByRole('button', { name: 'Cancel', exact: true }).click();
+  await expect(view.getByRole('article', { name: 'Turn 2' })).toContainText(/Still going\s*Cancelled/);
+  await expect.poll(() => model.requests.at(-1).closed).toBe(true);
+  await view.getByRole('button', { name: 'Go on' }).click();
+  await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
+
+  await view.getByRole('button', { name: 'New cast' }).click();
+  await dialog.getByLabel('Provider').selectOption('custom');
+  await api.loom.providers.remove({ name: 'custom' });
+  await expect(dialog.getByLabel('Provider').locator(':checked')).toHaveText('custom (not set up)');
 });
 
 test('a huge thread keeps the page small, and a wide one shows whose child is whose', async ({ launch }) => {

@@ -3,7 +3,15 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { range, rawPeer } from '../src/relay/test-support/raw-peer.ts';
-import { agentRow, expect, expectAccessible, openView, runFromPalette, test } from './support/index.ts';
+import {
+  agentRow,
+  expect,
+  expectAccessible,
+  openView,
+  runFromPalette,
+  saveDownloadsIn,
+  test,
+} from './support/index.ts';
 
 async function openLog({ page, api }) {
   const view = await openView(page, 'Messages');
@@ -21,6 +29,8 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   const composer = view.getByRole('textbox', { name: 'Message' });
   await expect(view.getByText('No messages yet')).toBeVisible();
 
+  await runFromPalette(page, 'Send a message');
+  await expect(composer).toBeFocused();
   await composer.fill('{"kind": hello}');
   await expect(view.getByText('not valid JSON')).toBeVisible();
   await composer.fill('{"kind": "hello"}');
@@ -76,9 +86,7 @@ test('send, read, filter, tamper with and export messages', async ({ workspace, 
   await expectAccessible(page);
 
   const file = join(workspace.root, 'messages.csv');
-  await electron.evaluate(({ session }, path) => {
-    session.defaultSession.on('will-download', (_, item) => item.setSavePath(path));
-  }, file);
+  await saveDownloadsIn(electron, workspace.root);
   await runFromPalette(page, 'Export messages as CSV');
   await expect(() => expect(readFileSync(file, 'utf8')).toContain(`"'=HYPERLINK(""x"")"`)).toPass();
 });

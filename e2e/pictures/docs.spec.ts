@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { sortTicket, ticketDesk } from '../../src/evaluation/evolve/test-support/ticket-desk.ts';
-import { startMockModel } from '../../src/main/host/loom/test-support/mock-model.ts';
 import { placeExampleEvaluation } from '../../src/workspace/example-evaluation.ts';
 import { dnaEditor } from '../support/dna.ts';
 import { emulateTheme, expect, openView, test } from '../support/index.ts';
@@ -115,14 +114,12 @@ test('the team', async ({ launch }) => {
   await takePicture(page, 'team');
 });
 
-test('the picture of an evolution', async ({ workspace, launch }) => {
+test('the picture of an evolution', async ({ workspace, launch, mockModel }) => {
   test.setTimeout(400_000);
   for (const [path, text] of Object.entries(ticketDesk)) workspace.write(path, text);
-  const model = await startMockModel(sortTicket);
-  using _model = { [Symbol.dispose]: model.close };
+
   const { page, api } = await launch();
-  const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
-  await api.loom.providers.save({ name: 'scripted', settings });
+  await mockModel(sortTicket, api);
   await emulateTheme(page, 'light');
   const dna = await dnaEditor(page);
   await dna.merge('Billing', 'Shipping');

@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
 import { chatSpan, otlp, span } from '../../src/gateway/test-support/spans.ts';
-import { agentRow, expect, test } from '../support/index.ts';
+import { expect, startFromRow, test } from '../support/index.ts';
 import type { ScratchWorkspace } from '../support/workspace.ts';
 import { runProgram } from './parts.ts';
 
@@ -115,8 +115,7 @@ export async function runFeatures(workspace: ScratchWorkspace, { command, env }:
 
 /** Chats in the window with an object that `runFeatures` has imported. */
 export async function chatWithServed(page: Page) {
-  await agentRow(page, 'Shout').getByRole('button', { name: 'Start Shout' }).click();
-  await expect(agentRow(page, 'Shout')).toContainText('Connected');
+  await startFromRow(page, 'Shout');
   await page.keyboard.press('ControlOrMeta+L');
   const chat = page.getByRole('complementary', { name: 'Chat' });
   await chat.getByRole('textbox', { name: 'Ask Shout' }).fill('Quietly now');

@@ -3,7 +3,7 @@ import { delimiter, dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { Page } from '@playwright/test';
 import type { Api } from '../../src/api/client.ts';
-import { agentRow, expect, openView } from '../support/index.ts';
+import { expect, openView, startFromRow } from '../support/index.ts';
 import type { ScratchWorkspace } from '../support/workspace.ts';
 
 export const runProgram = promisify(execFile);
@@ -44,12 +44,7 @@ await agent.run();
 }
 
 export async function runProbes(page: Page) {
-  for (const name of ['Coder', 'Typist']) {
-    await agentRow(page, name)
-      .getByRole('button', { name: `Start ${name}` })
-      .click();
-    await expect(agentRow(page, name)).toContainText('Connected');
-  }
+  for (const name of ['Coder', 'Typist']) await startFromRow(page, name);
   const terminal = page.getByRole('region', { name: 'Terminal of Typist' });
   await expect(terminal).toContainText('Say:');
   await terminal.locator('.xterm').click();

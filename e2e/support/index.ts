@@ -1,5 +1,7 @@
-import { test as base, expect, type Locator, type Page } from '@playwright/test';
+import { test as base, type ElectronApplication, expect, type Locator, type Page } from '@playwright/test';
 import axe from 'axe-core';
+import type { Api } from '../../src/api/client.ts';
+import { startMockModel } from '../../src/main/host/loom/test-support/mock-model.ts';
 import { type LaunchOptions, openServedPage, openWindow, reachHost, watchForFaults } from './launch.ts';
 import { type ScratchWorkspace, scratchWorkspace } from './workspace.ts';
 
@@ -15,6 +17,8 @@ export const test = base.extend<{
   launch(options?: LaunchOptions): Promise<Opened<typeof openWindow>>;
   /** The same, as `conclave serve` in Chromium. */
   serve(options?: LaunchOptions): Promise<Opened<typeof openServedPage>>;
+  /** Serves a scripted model until the test ends. Given `api`, it becomes that host's default provider. */
+  mockModel(script: Parameters<typeof startMockModel>[0], api?: Api): ReturnType<typeof startMockModel>;
 }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads the pattern to find what a fixture needs
   workspace: async ({}, use) => {
@@ -24,6 +28,16 @@ export const test = base.extend<{
   },
   launch: ({ workspace }, use, info) => manage(openWindow, workspace, use, info),
   serve: ({ workspace }, use, info) => manage(openServedPage, workspace, use, info),
+  // biome-ignore lint/correctness/noEmptyPattern: as above
+  mockModel: async ({}, use) => {
+    using started = new DisposableStack();
+    await use(async (script, api) => {
+      const model = started.adopt(await startMockModel(script), ({ close }) => close());
+      const settings = { preset: 'custom', model: 'gpt-4o', baseUrl: model.baseUrl } as const;
+      await api?.loom.providers.save({ name: 'scripted', settings });
+      return model;
+    });
+  },
 });
 
 /** Closes whatever a test opened, and fails the test if a page met a fault on the way. */
@@ -97,6 +111,33 @@ export async function expectAccessible(page: Page) {
 
 export function agentRow(page: Page, name: string) {
   return page.getByRole('list', { name: 'Agents' }).getByRole('listitem', { name, exact: true });
+}
+
+/** Starts an agent from its row, and waits until it is connected. */
+export async function startFromRow(page: Page, name: string) {
+  await agentRow(page, name)
+    .getByRole('button', { name: `Start ${name}` })
+    .click();
+  await expect(agentRow(page, name)).toContainText('Connected');
+}
+
+/** Kills the page's process, and waits until the window has loaded again. Playwright loses the page. */
+export function crashPage(electron: ElectronApplication) {
+  return electron.evaluate(async ({ BrowserWindow }) => {
+    const { webContents } = BrowserWindow.getAllWindows()[0];
+    const reloaded = new Promise((resolve) => webContents.once('did-finish-load', resolve));
+    process.kill(webContents.getOSProcessId(), 'SIGKILL');
+    await reloaded;
+  });
+}
+
+/** Saves what the window offers to save in `folder`, with no dialog. */
+export function saveDownloadsIn(electron: ElectronApplication, folder: string) {
+  return electron.evaluate(({ session }, folder) => {
+    session.defaultSession.on('will-download', (_, item) =>
+      item.setSavePath(`${folder}/${item.getFilename()}`),
+    );
+  }, folder);
 }
 
 /** Two clicks at one spot. The second lands on whatever is there by then, as a person's would. */

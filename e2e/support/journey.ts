@@ -1,7 +1,7 @@
 import type { Page } from '@playwright/test';
 import { readProcessTable } from '../../src/launch/executor/process-table.ts';
 import { dnaEditor } from './dna.ts';
-import { agentRow, expect, openView, test } from './index.ts';
+import { agentRow, expect, openView, startFromRow, test } from './index.ts';
 import type { ScratchWorkspace } from './workspace.ts';
 
 type Open = () => Promise<{ page: Page; pid?: number; close(): Promise<void> }>;
@@ -14,13 +14,6 @@ export async function mainJourney(workspace: ScratchWorkspace, open: Open) {
   const app = await open();
   const { page } = app;
 
-  async function start(name: string) {
-    await agentRow(page, name)
-      .getByRole('button', { name: `Start ${name}` })
-      .click();
-    await expect(agentRow(page, name)).toContainText('Connected');
-  }
-
   async function send(text: string) {
     const view = await openView(page, 'Messages');
     await view.getByRole('textbox', { name: 'Message', exact: true }).fill(text);
@@ -28,8 +21,8 @@ export async function mainJourney(workspace: ScratchWorkspace, open: Open) {
   }
 
   await test.step('one click starts a TypeScript agent, and another an unchanged Python one', async () => {
-    await start('Door');
-    await start('Turnstile');
+    await startFromRow(page, 'Door');
+    await startFromRow(page, 'Turnstile');
     await expect(page.getByRole('region', { name: 'Terminal of Turnstile' })).toContainText(/connected/i);
   });
 
@@ -46,7 +39,7 @@ export async function mainJourney(workspace: ScratchWorkspace, open: Open) {
   });
 
   await test.step('a third agent answers through a scripted model and a tool', async () => {
-    await start('Oracle');
+    await startFromRow(page, 'Oracle');
     await send('{"op":"ask","text":"What is 12 times 12?"}');
     await expect(logRow(page, 'Oracle')).toContainText('gives 144');
     await expectThread(page);
