@@ -1,4 +1,5 @@
-import { constants, cpSync, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
+import { constants, existsSync, lstatSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { editAgentConfig } from '../../workspace/agents/config.ts';
 import { copyFilter } from '../../workspace/agents/copying.ts';
@@ -14,9 +15,9 @@ const packageFolders = ['node_modules', '.venv', 'venv'];
  * Copies an agent's folder into the empty folder `parent`, without its state, and gives the copy's path. The copy
  * finds the packages that the original would. A linked project is copied too, so that a run cannot write to it.
  */
-export function copyAgentFolder(folder: string, parent: string): string {
+export async function copyAgentFolder(folder: string, parent: string, signal?: AbortSignal): Promise<string> {
   const copy = join(parent, basename(folder));
-  copyWithoutState(folder, copy);
+  await copyWithoutState(folder, copy, signal);
   // A workspace has its packages two levels up, and a copy that is copied again has them beside it.
   const above = ['../..', '..'].map((up) => resolve(folder, up, 'node_modules')).find(existsSync);
   if (above) symlinkSync(above, join(parent, 'node_modules'), 'junction');
@@ -25,14 +26,14 @@ export function copyAgentFolder(folder: string, parent: string): string {
   if (isLinked(original) && !original.problem) {
     const home = homeOfProject(original.root);
     const homeCopy = join(copy, 'project', basename(home));
-    copyWithoutState(home, homeCopy);
+    await copyWithoutState(home, homeCopy, signal);
     const project = relative(copy, join(homeCopy, relative(home, original.root)));
     editAgentConfig(copy, (config) => ({ ...config, project }));
   }
   return copy;
 }
 
-function copyWithoutState(folder: string, copy: string): void {
+async function copyWithoutState(folder: string, copy: string, signal?: AbortSignal): Promise<void> {
   const source = realpathSync(folder);
   const inCopy = (path: string) => join(copy, relative(source, path));
   const isHome = (path: string) => path === source || dirname(path) === join(source, 'strands');
@@ -40,6 +41,7 @@ function copyWithoutState(folder: string, copy: string): void {
   const fits = copyFilter(source, 'Move its data out of the folder, and leave a symbolic link in its place.');
 
   function isCopied(path: string): boolean {
+    signal?.throwIfAborted();
     if (path === source) return true;
     const name = basename(path);
     if (isHome(dirname(path)) && leftOut.includes(name) && !isSourcePackage(path)) return false;
@@ -57,7 +59,7 @@ function copyWithoutState(folder: string, copy: string): void {
     return !stats.isSymbolicLink() && fits(path);
   }
 
-  cpSync(source, copy, { recursive: true, mode: constants.COPYFILE_FICLONE, filter: isCopied });
+  await cp(source, copy, { recursive: true, mode: constants.COPYFILE_FICLONE, filter: isCopied });
   for (const [link, target] of links) symlinkSync(target, link, linkType(target));
 }
 

@@ -1,4 +1,5 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ConclaveError } from '../../base/errors.ts';
@@ -45,6 +46,9 @@ export class ScratchDeployment {
 
   readonly #options: ScratchOptions;
   readonly #runs = new Set<AgentRun>();
+  readonly #closing = new AbortController();
+  /** Settles once no copy is being written, so that none makes the folder anew after `close`. */
+  #copying = Promise.resolve();
 
   static async start(options: ScratchOptions): Promise<ScratchDeployment> {
     const folder = realpathSync(mkdtempSync(join(tmpdir(), 'conclave-scratch-')));
@@ -64,7 +68,7 @@ export class ScratchDeployment {
       return new ScratchDeployment(options, folder, deployment, relay);
     } catch (error) {
       await deployment?.close();
-      rmSync(folder, { recursive: true, force: true });
+      await rm(folder, { recursive: true, force: true });
       throw error;
     }
   }
@@ -77,8 +81,10 @@ export class ScratchDeployment {
   }
 
   /** Copies an agent's folder without its state. The copy finds the packages that the original would. */
-  copy(folder: string): string {
-    return copyAgentFolder(folder, mkdtempSync(join(this.folder, 'copy-')));
+  copy(folder: string): Promise<string> {
+    const copy = copyAgentFolder(folder, mkdtempSync(join(this.folder, 'copy-')), this.#closing.signal);
+    this.#copying = Promise.allSettled([this.#copying, copy]).then(() => {});
+    return copy;
   }
 
   launch({ folder, agent, trusted, onOutput = () => {}, ...launch }: ScratchLaunch): AgentRun {
@@ -124,9 +130,10 @@ export class ScratchDeployment {
 
   /** Resolves once every process is gone. */
   async close(graceMs?: number): Promise<void> {
+    this.#closing.abort();
     await Promise.all([...this.#runs].map((run) => run.stop(graceMs)));
     const ownRelay = this.#options.relay ? undefined : this.relay;
-    await Promise.all([ownRelay?.close(), this.deployment.close()]);
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    await Promise.all([ownRelay?.close(), this.deployment.close(), this.#copying]);
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -146,7 +146,7 @@ class ScenarioRunner {
   async #start(name: string): Promise<void> {
     const { scratch } = this.#harness;
     const original = this.#folders.get(name) ?? '';
-    const folder = this.#copies.get(original) ?? scratch.copy(original);
+    const folder = this.#copies.get(original) ?? (await scratch.copy(original));
     this.#copies.set(original, folder);
     await this.#harness.start({ name, folder, secrets: scratch.deployment.grantedTo(original) }, original);
   }

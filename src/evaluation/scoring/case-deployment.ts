@@ -84,7 +84,11 @@ export class CaseDeployment {
         options.onNote(`Nobody was there to approve ${gate}, so those calls were refused.`),
     });
     try {
-      const started = new CaseDeployment(options, scratch);
+      const copies = options.members.map(async (member) => ({
+        ...member,
+        folder: await scratch.copy(member.folder),
+      }));
+      const started = new CaseDeployment(options, scratch, await abortable(Promise.all(copies), signal));
       await started.#connect(signal);
       return started;
     } catch (error) {
@@ -93,11 +97,11 @@ export class CaseDeployment {
     }
   }
 
-  private constructor(options: CaseDeploymentOptions, scratch: ScratchDeployment) {
+  private constructor(options: CaseDeploymentOptions, scratch: ScratchDeployment, launches: Launch[]) {
     this.#options = options;
     this.#scratch = scratch;
     this.#observer = new Observer(scratch, options);
-    this.#launches = options.members.map((member) => ({ ...member, folder: scratch.copy(member.folder) }));
+    this.#launches = launches;
     const { meter } = scratch.deployment;
     meter.refused.add((_, error) => options.onCapped(error));
     meter.admitted.add(

@@ -101,7 +101,15 @@ export class CaseRunner implements AsyncDisposable {
         scorers: settings.scorers,
         inherited: await staging.deployment.inherited(),
       });
-      return new CaseRunner(options, shared, staging, grader);
+      const members = await Promise.all(
+        options.variant.members.map(async ({ name, prepare }) => ({
+          agent: agentOfInstance(name),
+          ...(await prepare(staging)),
+          name,
+          trusted: true,
+        })),
+      );
+      return new CaseRunner(options, shared, staging, grader, members);
     } catch (error) {
       await Promise.all([grader?.[Symbol.asyncDispose](), staging.close()]);
       throw error;
@@ -113,18 +121,14 @@ export class CaseRunner implements AsyncDisposable {
     shared: ScratchOptions & { allowance: Allowance },
     staging: ScratchDeployment,
     grader: Grader,
+    members: CaseDeploymentOptions['members'],
   ) {
     this.settings = withOverrides(evaluation.settings, overrides);
     this.#staging = staging;
     this.#grader = grader;
     this.#allowance = shared.allowance;
     for (const result of resultsBefore) this.#noteCost(result);
-    const members = variant.members.map(({ name, prepare }) => ({
-      agent: agentOfInstance(name),
-      ...prepare(staging),
-      name,
-      trusted: true,
-    }));
+
     this.hash = dnaHash(
       members.map(({ folder }) => folder),
       config.limits.get().dnaBytes,

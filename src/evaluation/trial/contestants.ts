@@ -14,7 +14,10 @@ export function contestantAt(path: string, name = agentName(basename(path))): Co
   if (isFolder(path)) {
     return {
       name,
-      prepare: (scratch) => ({ folder: scratch.copy(path), secrets: scratch.deployment.grantedTo(path) }),
+      prepare: async (scratch) => ({
+        folder: await scratch.copy(path),
+        secrets: scratch.deployment.grantedTo(path),
+      }),
     };
   }
   const files = new Map([['dna.json', readBytes(path, Infinity)]]);

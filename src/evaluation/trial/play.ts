@@ -19,8 +19,10 @@ export interface Contestant {
   /** Unique within its side. */
   name: string;
   /** Makes a fresh folder for it inside the deployment's, and says what it is started with. */
-  prepare(scratch: ScratchDeployment): Pick<ScratchLaunch, 'folder' | 'secrets' | 'agent'>;
+  prepare(scratch: ScratchDeployment): Prepared | Promise<Prepared>;
 }
+
+type Prepared = Pick<ScratchLaunch, 'folder' | 'secrets' | 'agent'>;
 
 /** One message of a trial: its payload as JSON text, and the wire line that carries that. */
 export interface Input {
@@ -68,8 +70,10 @@ export async function play(options: EvaluationOptions, round: Round): Promise<Pl
   });
   const { scratch } = harness;
   const { deployment } = scratch;
-  const launches = round.side.map(
-    ({ name, prepare }): Launch => ({ name, trusted: true, ...prepare(scratch) }),
+  const launches = await Promise.all(
+    round.side.map(
+      async ({ name, prepare }): Promise<Launch> => ({ name, trusted: true, ...(await prepare(scratch)) }),
+    ),
   );
   const programs = launches.filter(({ folder }) => {
     const { kind, config, staysOffRelay } = readAgentFolder(folder, options.config.limits.get().configBytes);

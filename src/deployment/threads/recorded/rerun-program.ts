@@ -3,15 +3,16 @@ import { ConclaveError, type ErrorInfo, errorInfo } from '../../../base/errors.t
 import { formatDuration } from '../../../base/format.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
 import { Listeners, until } from '../../../base/node/feed.ts';
+import { abortable } from '../../../base/node/waiting.ts';
 import { onPipes } from '../../../launch/executor/pipes.ts';
 import { inTerminal } from '../../../launch/executor/terminal.ts';
 import { readAsking } from '../../../model/asking/wire.ts';
-import { describeSettlement, type Patience } from '../../../model/evaluation/settlement.ts';
+import { defaultPatience, describeSettlement, type Patience } from '../../../model/evaluation/settlement.ts';
 import type { RecordedMessage } from '../../../model/messages/message.ts';
 import type { AgentFolder } from '../../../workspace/agents/folders.ts';
 import type { AgentRun } from '../../agent-run.ts';
 import { promptIn, type TypedLine } from '../../launch-record.ts';
-import type { ScratchDeployment } from '../../scratch/scratch-deployment.ts';
+import type { ScratchDeployment, ScratchLaunch } from '../../scratch/scratch-deployment.ts';
 import type { Fork } from './context.ts';
 import type { RerunCalls } from './rerun-calls.ts';
 import type { RerunPlan } from './rerun-plan.ts';
@@ -36,20 +37,29 @@ export class RerunProgram {
   #printedSinceKey = '';
   #failure?: ErrorInfo;
 
-  constructor(
+  static async start(
     fork: Fork,
     plan: RerunPlan,
     scratch: ScratchDeployment,
     calls: RerunCalls,
-    patience: Patience,
+  ): Promise<RerunProgram> {
+    return new RerunProgram(fork, plan, scratch, calls, await copyOf(plan.folder, fork, scratch));
+  }
+
+  private constructor(
+    fork: Fork,
+    plan: RerunPlan,
+    scratch: ScratchDeployment,
+    calls: RerunCalls,
+    launch: Omit<ScratchLaunch, 'spawn'>,
   ) {
     const { recorded, forking, onProgress } = fork;
-    const { folder, record } = plan;
+    const { record } = plan;
     this.#fork = fork;
     this.#plan = plan;
     this.#scratch = scratch;
     this.#calls = calls;
-    this.#patience = patience;
+    this.#patience = { ...defaultPatience, ...forking.patience };
     // `conclave run` sees only input that is piped in. A program that asks for any other fails at once.
     const piped =
       record.isForeground && !forking.input ? plan.typed.map(({ keys }) => keys).join('') : undefined;
@@ -57,7 +67,7 @@ export class RerunProgram {
       piped === undefined
         ? (forking.input?.map((line) => ({ at: 0, prompt: '', keys: `${line}\r` })) ?? plan.typed)
         : [];
-    const launch = copyOf(folder, fork, scratch);
+
     this.#copy = launch.folder;
     const run = scratch.launch({
       ...launch,
@@ -194,9 +204,8 @@ export async function startAskedAgents(
   { asked }: RerunPlan,
   scratch: ScratchDeployment,
 ): Promise<void> {
-  const runs = asked.map((folder) =>
-    scratch.launch({ ...copyOf(folder, fork, scratch), spawn: inTerminal() }),
-  );
+  const copies = await Promise.all(asked.map((folder) => copyOf(folder, fork, scratch)));
+  const runs = copies.map((copy) => scratch.launch({ ...copy, spawn: inTerminal() }));
   const connected = (run: AgentRun) =>
     scratch.connected(run, fork.signal).catch((cause: unknown) => {
       const error = errorInfo(cause);
@@ -208,11 +217,15 @@ export async function startAskedAgents(
   await Promise.all(runs.map(connected));
 }
 
-function copyOf({ agent, path }: AgentFolder, { deployment }: Fork, scratch: ScratchDeployment) {
+async function copyOf(
+  { agent, path }: AgentFolder,
+  { deployment, signal }: Fork,
+  scratch: ScratchDeployment,
+) {
   return {
     name: agent,
     agent,
-    folder: scratch.copy(path),
+    folder: await abortable(scratch.copy(path), signal),
     trusted: true,
     secrets: deployment.grantedTo(path),
   };

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ErrorInfo, errorInfo } from '../../../base/errors.ts';
 import { plural } from '../../../base/format.ts';
-import { defaultPatience } from '../../../model/evaluation/settlement.ts';
 import type { Ending, UtteranceEntry } from '../../../model/loom/entries.ts';
 import type { RerunReport } from '../../../model/loom/forks.ts';
 import { SCRIPTED } from '../../../model/loom/threads.ts';
@@ -15,7 +14,7 @@ const STOP_GRACE_MS = 1000;
 
 /** Runs a copy of the program, with its earlier calls answered from the recording and its later ones live. */
 export async function rerun(fork: Fork, plan: RerunPlan): Promise<Ending & { rerun: RerunReport }> {
-  const { deployment, writer, signal, forking } = fork;
+  const { deployment, writer, signal } = fork;
   signal.throwIfAborted();
   const calls = new RerunCalls(fork, plan);
   const scratch = await ScratchDeployment.start({
@@ -33,7 +32,7 @@ export async function rerun(fork: Fork, plan: RerunPlan): Promise<Ending & { rer
     const names = [plan.folder, ...plan.asked].map(({ agent }) => agent);
     fork.onProgress?.(`Starting a copy of ${names.join(', ')}. Tools run again.`);
     await startAskedAgents(fork, plan, scratch);
-    program = new RerunProgram(fork, plan, scratch, calls, { ...defaultPatience, ...forking.patience });
+    program = await RerunProgram.start(fork, plan, scratch, calls);
     await program.play();
   } catch (error) {
     failure = errorInfo(error);

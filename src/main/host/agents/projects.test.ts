@@ -72,7 +72,7 @@ test('a linked project installs, asks for its key, reads input, reloads, and is 
   writeFileSync(join(source, 'src/desk/words.py'), 'GREETING = "saved"\n');
   await printed(name, /saved 1\.2/);
 
-  const copy = readAgentFolder(copyAgentFolder(imported[0].folder, folderWith()));
+  const copy = readAgentFolder(await copyAgentFolder(imported[0].folder, folderWith()));
   expect(copy.root).not.toBe(source);
   expect(filesIn(copy.root)).toEqual(before);
   await agents.remove({ name });
