@@ -5,7 +5,7 @@ import { ConclaveError } from './errors.ts';
 export type ImageSource = string | Uint8Array;
 
 /** Providers take between 5 and 20 MB. */
-const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
+export const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
 
 /** The formats that every provider takes, by how their files begin. */
 const signatures: [mediaType: string, RegExp][] = [

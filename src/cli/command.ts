@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Api } from '../api/client.ts';
-import { ConclaveError } from '../base/errors.ts';
+import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { agentFolderPrefix } from '../model/agents/agent.ts';
 import { HostName } from '../model/cluster.ts';
 import { locateWorkspace, type Workspace } from '../workspace/workspace.ts';
@@ -79,10 +79,19 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
-export function parseDollars(text: string): number {
-  const dollars = Number(text.replace(/^\$/, ''));
-  if (dollars > 0 && Number.isFinite(dollars)) return dollars;
-  throw new InvalidArgumentError('Give dollars above 0, such as 2 or 0.50.');
+export const parseMessageId = (text: string): number => parseCount(text.replace(/^#/, ''));
+
+/** Collects each use of a flag. */
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+/** Runs a parser so that commander reports its error as one about that argument. */
+export function asArgument<T>(parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    const { message, hint = '' } = errorInfo(error);
+    throw new InvalidArgumentError(`${message} ${hint}`.trim());
+  }
 }
 
 const WEEK_SECONDS = 7 * 24 * 3600;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { parseCount, withHost, workspaceOf } from '../command.ts';
+import { parseMessageId, withHost, workspaceOf } from '../command.ts';
 import { print } from '../output.ts';
 import { addScenarioCommands } from '../trial/commands.ts';
 
@@ -7,9 +7,7 @@ export function addDebuggerCommands(program: Command): void {
   program
     .command('trace')
     .description('show what each agent did with a message, and why')
-    .argument('[id]', 'a message; by default the last that an agent acted or failed on', (id) =>
-      parseCount(id.replace(/^#/, '')),
-    )
+    .argument('[id]', 'a message; by default the last that an agent acted or failed on', parseMessageId)
     .option('--json', 'print the trail as JSON')
     .action(async (id: number | undefined, options, command: Command) => {
       const { printTrail } = await import('../../model/debugger/trail.ts');

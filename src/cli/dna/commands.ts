@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { pathOrAgent, workspaceOf } from '../command.ts';
+import { pathOrAgent, repeated, workspaceOf } from '../command.ts';
 import { addTrialCommand } from '../trial/commands.ts';
 import type { DnaFlags } from './actions.ts';
 import type { EditFlags } from './genes.ts';
 
 const load = () => import('./actions.ts');
 const loadGenes = () => import('./genes.ts');
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
 const pathIn = (command: Command) => (given: string) => pathOrAgent(given, workspaceOf(command));
 
 export function addDnaCommands(program: Command): void {

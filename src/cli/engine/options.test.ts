@@ -9,6 +9,8 @@ test.each([
   ['--gates ehco', /Did you mean "echo"/],
   ['--base-url localhost:8080', /--base-url.*whole address/],
   ['--max-cost $0', /--max-cost.*above 0/],
+  ['--max-cost 1,000', /--max-cost.*two ways/],
+  ['--image .', /--image.*This is a folder/],
   ['--max-tokens lots', /--max-tokens.*500k/],
   ['--gates read', /needs a folder.*--root/],
   ['--medium browser', /allow-list.*--allow/],

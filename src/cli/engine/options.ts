@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { errorInfo, systemCode } from '../../base/errors.ts';
-import { imageUrl } from '../../base/images.ts';
+import { imageUrl, MAX_IMAGE_BYTES } from '../../base/images.ts';
+import { readBytes } from '../../base/node/files.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { parseDollars, parseTokens } from '../../model/budget/caps.ts';
 import {
   BuiltInGate,
   type CantripSpec,
@@ -14,7 +12,8 @@ import {
 } from '../../model/engine/cantrip.ts';
 import { parseExtra } from '../../model/llm/extra.ts';
 import { ReasoningEffort } from '../../model/llm/providers.ts';
-import { parseCount } from '../command.ts';
+import { parseCap, parseTokenCount } from '../amounts.ts';
+import { asArgument, parseCount, repeated } from '../command.ts';
 
 export interface CastOptions {
   baseUrl?: string;
@@ -45,7 +44,6 @@ const list = (text: string, earlier: string[] = []) => [
   ...earlier,
   ...text.split(',').map((each) => each.trim()),
 ];
-export const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
 
 export function parseAmount(text: string): number {
   if (Number(text) > 0) return Number(text);
@@ -66,36 +64,18 @@ export function parseUrl(text: string): string {
   throw new InvalidArgumentError('Give a whole address, such as http://127.0.0.1:8080/v1.');
 }
 
-/** Wraps a parser so that commander reports its error as one about that argument. */
-function parsing<T>(parse: () => T): T {
-  try {
-    return parse();
-  } catch (error) {
-    const { message, hint = '' } = errorInfo(error);
-    throw new InvalidArgumentError(
-      systemCode(error) === 'ENOENT' ? 'There is no such file.' : `${message} ${hint}`.trim(),
-    );
-  }
-}
-
-/** Tokens and dollars are read as `conclave budget` reads them. */
-export const parseTokenCount = (text: string): number => parseCount(String(parsing(() => parseTokens(text))));
-
-export const parseMoney = (text: string): number =>
-  text.trim() && Number(text) >= 0 ? Number(text) : parsing(() => parseDollars(text));
-
 export const effortOption = (): Option =>
   new Option('--effort <level>', 'how hard a reasoning model thinks').choices(ReasoningEffort.options);
 
 export const extraOption = (): Option =>
   new Option('--extra <json>', 'further fields for each request, such as {"seed":1}').argParser((text) =>
-    parsing(() => parseExtra(text)),
+    asArgument(() => parseExtra(text)),
   );
 
 export const imageOption = (description: string): Option =>
   new Option('--image <file or url>', description).argParser((text, earlier: string[] = []) => [
     ...earlier,
-    parsing(() => imageUrl(/^https?:\/\//.test(text) ? text : readFileSync(text), 'It')),
+    asArgument(() => imageUrl(/^https?:\/\//.test(text) ? text : readBytes(text, MAX_IMAGE_BYTES), 'It')),
   ]);
 
 export function addCastOptions(command: Command): Command {
@@ -120,7 +100,7 @@ export function addCastOptions(command: Command): Command {
     .option('-y, --yes', 'do not ask before a patch or an MCP call')
     .option('--max-turns <n>', 'for each intent; 20 by default', parseCount)
     .option('--max-tokens <n>', 'for each intent', parseTokenCount)
-    .option('--max-cost <dollars>', 'for each intent', (text) => parseAmount(String(parseMoney(text))))
+    .option('--max-cost <dollars>', 'for each intent', parseCap)
     .option('--timeout <seconds>', 'for each intent', parseAmount)
     .option('-q, --quiet', 'show no progress');
 }

@@ -11,10 +11,11 @@ import {
   presets,
 } from '../../model/llm/providers.ts';
 import type { Providers } from '../../workspace/providers.ts';
+import { parseMoney, parseTokenCount } from '../amounts.ts';
 import { workspaceOf } from '../command.ts';
 import { readSecret } from '../input.ts';
 import { type JsonOption, jsonOption, print, progress, table } from '../output.ts';
-import { effortOption, extraOption, parseMoney, parseTokenCount, parseUrl } from './options.ts';
+import { effortOption, extraOption, parseUrl } from './options.ts';
 
 interface AddOptions extends ProviderSettings, JsonOption {
   default?: boolean;

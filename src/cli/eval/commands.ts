@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { parseCount, parseDollars, parseSeconds, workspaceOf } from '../command.ts';
+import { parseCap } from '../amounts.ts';
+import { parseCount, parseSeconds, workspaceOf } from '../command.ts';
 import { jsonOption } from '../output.ts';
 
 const running = () => import('./running.ts');
@@ -11,7 +12,7 @@ const RUN_HELP = "a run's number";
 const capOption = [
   '--cap <dollars>',
   'for each run: make no model call once this is spent; calls in flight may pass it',
-  parseDollars,
+  parseCap,
 ] as const;
 const junitOption = ['--junit <file>', 'write a JUnit report'] as const;
 const allOption = ['--all', 'list every case, however many passed'] as const;

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { InvalidArgumentError } from 'commander';
-import { parseCount, parseDollars, pathOrAgent, workspaceOf } from '../command.ts';
+import { parseCap } from '../amounts.ts';
+import { parseCount, pathOrAgent, workspaceOf } from '../command.ts';
 import { jsonOption } from '../output.ts';
 
 const load = () => import('./actions.ts');
@@ -30,7 +31,7 @@ export function addEvolveCommands(program: Command): void {
         "agents' folders or names, or DNA files; naming one is trusting it",
       )
       .option('--budget <cases>', 'the most cases to run, the held-out ones included', parseCount)
-      .option('--dollars <amount>', 'the most to spend on models', parseDollars)
+      .option('--dollars <amount>', 'the most to spend on models', parseCap)
       .option('--seed <n>', 'decides which cases are held out, and which children are tried', parseSeed, 0)
       .option(
         '--try <id=value>',

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { commandTarget, parseCount, withAnyHost, withHost, workspaceOf } from '../command.ts';
-import { addCastOptions, parseAmount, repeated } from '../engine/options.ts';
+import { commandTarget, parseCount, repeated, withAnyHost, withHost, workspaceOf } from '../command.ts';
+import { addCastOptions, parseAmount } from '../engine/options.ts';
 
 export function addLoomCommands(program: Command): void {
   const loom = program.command('loom').description('read, fork, export and import LLM threads');

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { parseCount, parseSeconds, pathOrAgent, workspaceOf } from '../command.ts';
+import { parseMessageId, parseSeconds, pathOrAgent, workspaceOf } from '../command.ts';
 
 const load = () => import('./actions.ts');
 
@@ -28,8 +28,8 @@ export function addScenarioCommands(program: Command): void {
     .command('save')
     .description('write scenarios/NAME.json from the history, once replays show that it passes')
     .argument('<name>')
-    .option('--from <id>', 'the first message; else the first since the agents connected', parseId)
-    .option('--to <id>', 'the last message, whose answers are included; else the newest', parseId)
+    .option('--from <id>', 'the first message; else the first since the agents connected', parseMessageId)
+    .option('--to <id>', 'the last message, whose answers are included; else the newest', parseMessageId)
     .option(
       '--agents <names>',
       'the agents to test, with commas between; else all that were connected',
@@ -64,8 +64,6 @@ export function addTrialCommand(dna: Command): void {
       await (await load()).trial(pathOrAgent(result, workspace), { ...flags, parents }, workspace);
     });
 }
-
-const parseId = (text: string) => parseCount(text.replace(/^#/, ''));
 
 const parseList = (text: string) =>
   text
