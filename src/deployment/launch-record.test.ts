@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { testWorkspace } from '../main/host/test-support/test-host.ts';
-import { LaunchRecorder, readLaunchRecord } from './launch-record.ts';
+import { LaunchRecorder, MOST_TYPED_CHARS, readLaunchRecord } from './launch-record.ts';
 
 const unsealed = { seal: (bytes) => bytes, unseal: (bytes) => bytes };
 
@@ -24,4 +24,12 @@ test("keys are kept by the line, with its prompt and without the terminal's own 
     { prompt: 'You:', keys: 'H\x1b[Di\r' },
     { keys: 'Bye\r' },
   ]);
+});
+
+test('input up to the stated limit is kept whole', () => {
+  const config = { workspace: testWorkspace(), secrets: unsealed };
+  const recorder = new LaunchRecorder(config, { folder: '.', args: [], isForeground: true });
+  recorder.save();
+  recorder.typed('é'.repeat(MOST_TYPED_CHARS));
+  expect(readLaunchRecord(config, recorder.save()).typed[0].keys.length).toBe(MOST_TYPED_CHARS);
 });

@@ -33,6 +33,8 @@ export type LaunchRecord = Omit<z.infer<typeof Stored>, 'sealed'> & z.infer<type
 
 /** What is typed past this is not kept. */
 export const MOST_TYPED_CHARS = 2_000_000;
+/** Has room for that input with its escapes, its prompts and Base64. */
+const MOST_RECORD_BYTES = 64 * 1024 * 1024;
 /** The oldest records are removed once there are more than this. */
 const MOST_RECORDS = 10_000;
 const PROMPT_CHARS = 200;
@@ -42,7 +44,11 @@ const TERMINAL_REPLY = /^\x1b(?:\[[?>]?[\d;$]*[RcnyIO]$|[\]P])/;
 
 const folderOf = ({ workspace }: WorkspaceConfig) => join(workspace.data, 'launches');
 const fileOf = (config: WorkspaceConfig, id: string) =>
-  documentFile(join(folderOf(config), `${id}.json`), { version: 1, schema: Stored });
+  documentFile(join(folderOf(config), `${id}.json`), {
+    version: 1,
+    schema: Stored,
+    maxBytes: MOST_RECORD_BYTES,
+  });
 
 /** The line that the cursor is on, in what a program has printed. */
 export const promptIn = (printed: string): string =>
@@ -89,7 +95,7 @@ export class LaunchRecorder {
   /** Gives the record's id, or undefined while it cannot be written. */
   save(): string | undefined {
     if (this.#state !== 'saved') this.#write();
-    return this.#state === 'unsaved' ? undefined : this.#id;
+    return this.#state === 'saved' ? this.#id : undefined;
   }
 
   #write(): void {
