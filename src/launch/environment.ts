@@ -22,12 +22,15 @@ export function inheritedVariables(path = process.env.PATH ?? ''): Variables {
 const installerSetting =
   /^(?:path|conclave_python|pyenv_version|(?:pip|uv|npm_config)_\w+|(?:https?|all|no)_proxy|ssl_cert_(?:file|dir)|requests_ca_bundle|node_extra_ca_certs)$/i;
 
+/** The variables that hold a model's key, or the token of one of our servers. */
+const credential = /_API_KEY$|^(?:ANTHROPIC_AUTH|AZURE_OPENAI_AD|CONCLAVE_\w+)_TOKEN$/;
+
 /**
- * The environment of an installer, whose packages' scripts are strangers' code. It inherits neither a model's key
+ * The environment of an installer, whose packages' scripts are strangers' code. It inherits neither a credential
  * nor a variable in `withheld`. Of the agent's `own` variables it gets only the installers' settings.
  */
 export function installerVariables(inherited: Variables, own: Variables, withheld: string[]): Variables {
-  const isWithheld = (name: string) => withheld.includes(name) || name.endsWith('_API_KEY');
+  const isWithheld = (name: string) => withheld.includes(name) || credential.test(name);
   return Object.fromEntries([
     ...Object.entries(inherited).filter(([name]) => !isWithheld(name)),
     ...Object.entries(own).filter(([name]) => installerSetting.test(name)),

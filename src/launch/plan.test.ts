@@ -46,7 +46,13 @@ test("an installer gets its own settings, and none of the user's secrets", () =>
   const { installEnv } = plan(
     { dotenv: { PIP_NO_INDEX: '1', DB_PASSWORD: 'from dotenv' } },
     {
-      inherited: { HOME: '/home/user', OPENAI_API_KEY: 'from the shell', STORED: 'from the shell' },
+      inherited: {
+        HOME: '/home/user',
+        OPENAI_API_KEY: 'from the shell',
+        ANTHROPIC_AUTH_TOKEN: 'from the shell',
+        CONCLAVE_A2A_TOKEN: 'from the service manager',
+        STORED: 'from the shell',
+      },
       secrets: { STORED: 'granted' },
       secretNames: ['STORED'],
     },

@@ -6,7 +6,11 @@ import { moveFolder, withStaging } from '../../../workspace/agents/staging.ts';
 import type { LoomContext } from './context.ts';
 
 /** Writes an agent that casts `spec` for each question on the relay, and returns its name. */
-export async function saveAgent({ workspace, agents }: LoomContext, given: string, cast: CantripSpec) {
+export async function saveAgent(
+  { workspace, agents, grants }: LoomContext,
+  given: string,
+  cast: CantripSpec,
+) {
   // A cast finds its folder from the workspace, whereas an agent runs in a folder of its own.
   const spec = { ...cast, root: cast.root && resolve(workspace.root, cast.root) };
   const { cantrip, configOf } = await import('../../../engine/index.ts');
@@ -18,6 +22,8 @@ export async function saveAgent({ workspace, agents }: LoomContext, given: strin
     writeAtomically(join(staging, 'agent', 'agent.ts'), sourceOf(name, spec));
     moveFolder(join(staging, 'agent'), folder);
   });
+  // A grant outlives a folder that was deleted by hand.
+  grants.revokeFrom(name);
   agents.refresh();
   return name;
 }
