@@ -75,15 +75,21 @@ export function readJson(file: string, maxBytes?: number): Json {
 export function writeAtomically(file: string, data: string | Uint8Array, mode?: number): void {
   let draft: string | undefined;
   try {
-    const before = statSync(file, { throwIfNoEntry: false });
-    if (before) requireFile(before, file);
+    const place = placeToReplace(file);
     makeFolder(dirname(file));
-    const target = before ? realpathSync(file) : file;
-    draft = `${target}.${randomUUID()}.tmp`;
-    writeFileSync(draft, data, { mode: mode ?? before?.mode, flush: true });
-    renameSync(draft, target);
+    draft = place.draft;
+    writeFileSync(draft, data, { mode: mode ?? place.mode, flush: true });
+    renameSync(draft, place.target);
   } catch (cause) {
     if (draft && existsSync(draft)) rmSync(draft);
     throw fileError(cause, file);
   }
+}
+
+/** Where to write the `draft` that is then renamed to `target`, to replace `file` as `writeAtomically` does. */
+export function placeToReplace(file: string): { draft: string; target: string; mode?: number } {
+  const before = statSync(file, { throwIfNoEntry: false });
+  if (before) requireFile(before, file);
+  const target = before ? realpathSync(file) : file;
+  return { draft: `${target}.${randomUUID()}.tmp`, target, mode: before?.mode };
 }

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Api } from '../../api/client.ts';
 import { ConclaveError } from '../../base/errors.ts';
 import { plural } from '../../base/format.ts';
-import { fileError } from '../../base/node/files.ts';
+import { fileError, placeToReplace } from '../../base/node/files.ts';
 import { openJournal } from '../../deployment/loom/journal.ts';
 import { exportLoom } from '../../deployment/loom/transfer/export.ts';
 import { importLoom } from '../../deployment/loom/transfer/import.ts';
@@ -60,10 +60,10 @@ const describeSpans = ({ spans }: { spans: number }) => `Sent ${plural(spans, 's
 async function writeLines(lines: AsyncIterable<string>, output: string | undefined): Promise<void> {
   if (output === undefined) return pipeline(lines, process.stdout, { end: false });
   // The export is written to a draft first, so that a failure leaves an earlier file as it was.
-  const draft = `${output}.${process.pid}.tmp`;
+  const { draft, target, mode } = placeToReplace(output);
   try {
-    await pipeline(lines, createWriteStream(draft));
-    await rename(draft, output);
+    await pipeline(lines, createWriteStream(draft, { mode }));
+    await rename(draft, target);
   } catch (error) {
     await rm(draft, { force: true });
     throw fileError(error, output);
