@@ -1,11 +1,28 @@
 import { on } from 'node:events';
 import { emitKeypressEvents, type Key } from 'node:readline';
-import { buffer } from 'node:stream/consumers';
+import { ConclaveError } from '../base/errors.ts';
 import { decodeText } from '../base/text.ts';
+
+const MOST_INPUT_MIB = 64;
+
+/** All of standard input, as text. */
+export async function readWholeInput(input: AsyncIterable<Buffer> = process.stdin): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of input) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes <= MOST_INPUT_MIB * 2 ** 20) continue;
+    throw new ConclaveError('too_large', `Standard input has over ${MOST_INPUT_MIB} MiB.`, {
+      hint: 'Check what is piped in.',
+    });
+  }
+  return decodeText(Buffer.concat(chunks), 'standard input');
+}
 
 /** All of standard input, without its last line end. */
 export async function readInput(): Promise<string> {
-  return decodeText(await buffer(process.stdin), 'standard input').replace(/\n$/, '');
+  return (await readWholeInput()).replace(/\n$/, '');
 }
 
 /** A value that is typed or pasted unseen, or piped in. */

@@ -1,11 +1,10 @@
-import { buffer } from 'node:stream/consumers';
 import { describeError, errorInfo } from '../../base/errors.ts';
-import { decodeText } from '../../base/text.ts';
 import { serveAcp } from '../../engine/adapters/acp.ts';
 import { serveHttp } from '../../engine/adapters/http.ts';
 import { cantripOf } from '../../engine/cantrip.ts';
 import { callTestTool } from '../../engine/providers/connection-test.ts';
 import { untilInterrupted } from '../command.ts';
+import { readWholeInput } from '../input.ts';
 import { print, progress } from '../output.ts';
 import { type CastOptions, specFromFlags } from './options.ts';
 import type { EngineSession } from './session.ts';
@@ -24,7 +23,7 @@ async function prepare(session: EngineSession, options: CastOptions) {
 export async function cast(session: EngineSession, options: CastOptions, intent: string): Promise<void> {
   const { cantrip } = await prepare(session, options);
   const { status } = await showRun(
-    cantrip.cast(intent === '-' ? decodeText(await buffer(process.stdin), 'standard input') : intent, {
+    cantrip.cast(intent === '-' ? await readWholeInput() : intent, {
       images: options.image,
     }),
     options,
