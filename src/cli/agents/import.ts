@@ -40,7 +40,14 @@ export function addImportCommand(program: Command): void {
         const pick = mayAsk
           ? await askWhich(await agents.find({ source }))
           : options.pick?.map((path) => ({ path }));
-        let { imported, skipped } = await agents.importNew({ source, name, entry, link, pick });
+        let { imported, skipped } = await agents.importNew({
+          source,
+          name,
+          entry,
+          link,
+          pick,
+          asListed: mayAsk,
+        });
         for (const { name, reason } of skipped) progress(`Left out: ${name}. ${reason}`);
         if (options.trust) imported = await Promise.all(imported.map(({ name }) => agents.trust({ name })));
         print(options, imported, () => table(imported.map(({ name, folder }) => [name, folder])));

@@ -133,6 +133,8 @@ export const ImportRequest = z.object({
   entry: z.string().min(1).optional(),
   /** Runs the code where it lies, and copies nothing. */
   link: z.boolean().optional(),
+  /** Set when `find` has just listed this source. A git URL is then not cloned again. */
+  asListed: z.boolean().optional(),
 });
 export type ImportRequest = z.infer<typeof ImportRequest>;
 

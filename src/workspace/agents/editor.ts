@@ -30,6 +30,7 @@ import { editAgentConfig, readAgentConfig } from './config.ts';
 import type { GitOptions } from './git.ts';
 import { SavedGroups } from './groups.ts';
 import { findInSource, importAgents } from './import.ts';
+import { ListedClone } from './listed-clone.ts';
 import { Removals } from './removals.ts';
 import { type AgentRows, pickRow, stoppedRows } from './rows.ts';
 import { copyAgent } from './templates.ts';
@@ -51,6 +52,7 @@ export function openAgentEditor(
   const groups = new SavedGroups(settings);
   const removals = new Removals(settings);
   const trash = new Trash(workspace);
+  const clones = new ListedClone(workspace);
   const rowOf = (name: string) => pickRow(rows.list(), name);
   const rowsOf = (names: string[]) => {
     const all = rows.list();
@@ -87,11 +89,11 @@ export function openAgentEditor(
     },
 
     async importNew(request: ImportRequest, git?: GitOptions): Promise<ImportReport> {
-      const { imported, skipped } = await importAgents(workspace, request, git);
+      const { imported, skipped } = await importAgents(workspace, request, clones, git);
       return { imported: imported.map(admit), skipped };
     },
 
-    find: ({ source }: { source: string }, git?: GitOptions) => findInSource(workspace, source, git),
+    find: ({ source }: { source: string }, git?: GitOptions) => findInSource(workspace, source, clones, git),
     entries: async ({ name }: Named) => findEntries(rootOf(rowOf(name))),
 
     async trust({ name }: Named) {

@@ -15,6 +15,7 @@ import { editAgentConfig, readAgentConfig } from './config.ts';
 import { copyFilter } from './copying.ts';
 import { agentName, isFolder, isGenerated, isLinked, newAgentPath, readAgentFolder } from './folders.ts';
 import { clone, type GitOptions } from './git.ts';
+import type { ListedClone } from './listed-clone.ts';
 import { moveFolder, withStaging } from './staging.ts';
 import { markUntrusted } from './trust.ts';
 
@@ -33,9 +34,13 @@ interface Source {
 export function findInSource(
   workspace: Workspace,
   source: string,
+  clones: ListedClone,
   git: GitOptions = {},
 ): Promise<FoundProject[]> {
-  return withSource(workspace, source, git, async ({ found }) => found);
+  return withSource(workspace, { source }, clones, git, async ({ root, found }) => {
+    if (isGitUrl(source)) clones.keep(source, root);
+    return found;
+  });
 }
 
 /**
@@ -45,6 +50,7 @@ export function findInSource(
 export async function importAgents(
   workspace: Workspace,
   request: ImportRequest,
+  clones: ListedClone,
   git: GitOptions = {},
 ): Promise<{ imported: string[]; skipped: Skipped }> {
   if (request.link && isGitUrl(request.source)) {
@@ -52,7 +58,7 @@ export async function importAgents(
       hint: 'Clone it and link that folder, or import a copy.',
     });
   }
-  return withSource(workspace, request.source, git, async (source) => {
+  return withSource(workspace, request, clones, git, async (source) => {
     const { free, skipped } = withFreeNames(workspace, choose(source, request));
     const drafts = free.map((each, index) => ({ ...each, draft: join(source.staging, `agent-${index}`) }));
     for (const { draft, ...chosen } of drafts) {
@@ -73,18 +79,21 @@ export async function importAgents(
 
 function withSource<T>(
   workspace: Workspace,
-  given: string,
+  { source: given, entry, asListed }: ImportRequest,
+  clones: ListedClone,
   git: GitOptions,
   work: (source: Source) => Promise<T>,
 ) {
   return withStaging(workspace, async (staging) => {
     // A URL may hold a password, which must not be written into the folder.
     const origin = given.replace(/(?<=^https?:\/\/)[^/]*@/, '');
-    const root = isGitUrl(given) ? await clone(given, origin, staging, git) : localFolder(workspace, given);
-    const found = findProjects(root, workspace);
+    const root = isGitUrl(given)
+      ? (asListed && clones.take(given, staging)) || (await clone(given, origin, staging, git))
+      : localFolder(workspace, given);
+    const found = findProjects(root, workspace, entry !== undefined);
     if (found.length > 0) return work({ root, origin, found, staging });
     throw new ConclaveError('no_agents', `${origin} holds no agent, and no program to run.`, {
-      hint: 'Give a Python or Node project, a folder with agent.ts, agent.py, dna.json or agent.json, or a folder of these.',
+      hint: 'Give a Python or Node project, a folder with agent.ts, agent.py, dna.json or agent.json, or a folder of these. Or name what starts it with `conclave import --entry`.',
     });
   });
 }

@@ -19,9 +19,13 @@ type Found = Pick<FoundProject, 'path' | 'entries' | 'installsFrom'> & {
   isAgent: boolean;
 };
 
-/** The agents and projects in `root`, which may be one itself. Nothing is run. */
-export function findProjects(root: string, workspace: Workspace): FoundProject[] {
+/**
+ * The agents and projects in `root`, which may be one itself. Nothing is run. With `hasEntry`, the user has named what
+ * starts it, so a folder in which none is found is taken for a project.
+ */
+export function findProjects(root: string, workspace: Workspace, hasEntry = false): FoundProject[] {
   const found = search(root);
+  if (hasEntry && found.length === 0) found.push({ path: '.', entries: [], isAgent: false });
   const [own] = found.filter(({ path }) => path === '.');
   const agents = found.filter(({ isAgent }) => isAgent);
   const within = found.filter((each) => each !== own);

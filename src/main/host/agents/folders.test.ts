@@ -157,6 +157,26 @@ test('a git repository gives one of its agents, or all that are new', async () =
   });
   await expect(agents.import({ source })).rejects.toThrow('None of its 2 agents is new.');
   await expect(agents.import({ source: `${source}-gone` })).rejects.toMatchObject({ code: 'clone_failed' });
+
+  // With the repository gone, only the clone that was listed can be imported, and only by who asks for that.
+  await agents.find({ source });
+  rmSync(repository, { recursive: true });
+  await agents.remove({ name: 'A' });
+  await expect(agents.importNew({ source })).rejects.toMatchObject({ code: 'clone_failed' });
+  expect((await agents.importNew({ source, asListed: true })).imported).toMatchObject([{ name: 'A' }]);
+  expect(readdirSync(workspace.data).filter((name) => name.startsWith('.conclave-'))).toEqual([]);
+});
+
+test('a folder with no manifest is imported once its entry is named', async () => {
+  const { agents, workspace } = await agentsHost();
+  const source = writeAgentFiles(join(workspace.root, 'shout'), {
+    'main.ts': 'export const shout = (text: string) => text.toUpperCase();',
+  });
+  await expect(agents.import({ source })).rejects.toThrow('--entry');
+  await expect(agents.import({ source, entry: 'main.ts:whisper' })).rejects.toThrow('nothing named whisper');
+  expect(await agents.import({ source, entry: 'main.ts:shout' })).toMatchObject([
+    { name: 'shout', entry: 'main.ts:shout', isServed: true, status: { type: 'stopped' } },
+  ]);
 });
 
 test('a cancelled import stops its download, and leaves nothing behind', async () => {
@@ -172,7 +192,7 @@ test('a cancelled import stops its download, and leaves nothing behind', async (
     expect(importing).rejects.toThrow(/abort/i),
     new Promise((closed) => socket.once('close', closed)),
   ]);
-  expect(readdirSync(workspace.data).filter((name) => name.startsWith('staging'))).toEqual([]);
+  expect(readdirSync(workspace.data).filter((name) => name.startsWith('.conclave-'))).toEqual([]);
 });
 
 test('removal stops an agent and keeps every file in the trash; of a link, only the link goes', async () => {

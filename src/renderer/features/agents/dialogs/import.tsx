@@ -41,7 +41,10 @@ export function ImportDialog({ source: given = '' }: { source?: string }) {
   async function run(options: { signal: AbortSignal }): Promise<void> {
     const found = await api.agents.find({ source }, options);
     if (hasQuestion(found)) openAgentDialog({ kind: 'choose-import', source, name, link, found });
-    else announce(await api.agents.importNew({ source, name: name.trim() || undefined, link }, options));
+    else
+      announce(
+        await api.agents.importNew({ source, name: name.trim() || undefined, link, asListed: true }, options),
+      );
   }
 
   return (
@@ -96,7 +99,10 @@ export function ChooseDialog(start: ImportStart) {
   async function run(options: { signal: AbortSignal }): Promise<void> {
     const pick = chosen.map((each) => ({ path: each.path, entry: entryOf(each) }));
     announce(
-      await api.agents.importNew({ source, pick, link, name: (only && name.trim()) || undefined }, options),
+      await api.agents.importNew(
+        { source, pick, link, asListed: true, name: (only && name.trim()) || undefined },
+        options,
+      ),
     );
   }
 
