@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { joinWords } from '../../base/words.ts';
 import { AgentConfigFile, EnvName, RestartPolicy } from '../../model/agents/config.ts';
 import { type ConfigChange, sharedFields } from '../../model/agents/edits.ts';
 import { parseCount } from '../command.ts';
@@ -51,7 +52,13 @@ export function addConfigCommands(program: Command): void {
           const { agent } = await agents.get({ name });
           progress(`Changed for all ${instances} instances of ${agent}: ${shared.join(', ')}.`);
         }
-        print({ json: true }, config, String);
+        // A script that reads the output has always been given the whole file, with or without --json.
+        const json = options.json || !isChange || !process.stdout.isTTY;
+        print(
+          { json },
+          config,
+          () => `Saved. \`conclave config ${joinWords([name])}\` shows all its settings.`,
+        );
       }),
     );
 
