@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ConclaveError, describeError, type ErrorInfo, errorInfo } from '../base/errors.ts';
 import { mapStrings } from '../base/map-strings.ts';
 import { Listeners, until } from '../base/node/feed.ts';
+import { within } from '../base/node/waiting.ts';
 import { CTRL_C, Execution, type Spawner, STOP_GRACE_MS } from '../launch/executor/execution.ts';
 import { asListed, explainExit } from '../launch/executor/explain-exit.ts';
 import type { Command } from '../launch/plan.ts';
@@ -260,7 +260,7 @@ export class AgentRun {
     this.changes.emit();
     const exit = await this.process.ended;
     // Its last report may still be in the socket.
-    if (this.linked) await Promise.race([this.linked.channel.closed, sleep(1000, undefined, { ref: false })]);
+    if (this.linked) await within(1000, this.linked.channel.closed);
     this.linked?.channel.close();
     const { folder, deployment } = this.#options;
     const endedWell = exit.code === 0 && !this.#fatal;

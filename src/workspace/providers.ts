@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../base/errors.ts';
+import { anyOf } from '../base/node/feed.ts';
 import { didYouMean } from '../base/suggest.ts';
 import {
   baseUrlOf,
@@ -112,12 +113,7 @@ export function openProviders({ settings, secrets }: { settings: Settings; secre
   }
 
   return {
-    onChange(listener: () => void): () => void {
-      const stops = [team, local, secrets].map((source) => source.onChange(listener));
-      return () => {
-        for (const stop of stops) stop();
-      };
-    },
+    onChange: anyOf(team.onChange, local.onChange, secrets.onChange),
     /** The default provider's model, which needs no key to be known. */
     defaultModel(): string | undefined {
       const { defaultProvider } = team.get();

@@ -2,6 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 type Unsubscribe = () => void;
 
+type Subscribe = (changed: () => void) => Unsubscribe;
+
+/** Subscribes to all of `sources` as if they were one. */
+export function anyOf(...sources: Subscribe[]): Subscribe {
+  return (changed) => {
+    const stops = sources.map((subscribe) => subscribe(changed));
+    return () => {
+      for (const stop of stops) stop();
+    };
+  };
+}
+
 interface Pace {
   signal: AbortSignal | undefined;
   /** The least time between two yields. */
@@ -10,7 +22,7 @@ interface Pace {
 
 /** Yields `read()` now and after each change. Changes in between collapse into one, so nothing queues up. */
 export async function* watch<T>(
-  subscribe: (changed: () => void) => Unsubscribe,
+  subscribe: Subscribe,
   read: () => T | Promise<T>,
   { signal, everyMs = 50 }: Pace,
 ): AsyncGenerator<T> {
@@ -32,7 +44,7 @@ export async function* watch<T>(
 
 /** Resolves to whether `done` came true before `signal` aborted. `done` is called now and after each change. */
 export async function until(
-  subscribe: (changed: () => void) => Unsubscribe,
+  subscribe: Subscribe,
   done: () => boolean,
   signal?: AbortSignal,
 ): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Api } from '../../api/client.ts';
 import type { LogLine } from '../../model/agents/agent.ts';
 import { asLeftOnScreen } from '../../workspace/logs/screen-line.ts';
-import { parseCount, untilInterrupted, withHost } from '../command.ts';
+import { interruption, parseCount, withHost } from '../command.ts';
 import { type JsonOption, jsonOption, print, printable, printableJson, progress } from '../output.ts';
 
 interface LogOptions extends JsonOption {
@@ -50,15 +50,14 @@ async function showLogs(api: Api, name: string | undefined, options: LogOptions)
   const write = (line: LogLine) =>
     process.stdout.write(`${options.json ? printableJson(line) : printable(format(line))}\n`);
   for (const line of lines) write(line);
-  const interrupted = new AbortController();
-  void untilInterrupted().then(() => interrupted.abort());
+  const interrupted = interruption();
   try {
-    for await (const text of newLines(api, name, cursor, interrupted.signal)) {
+    for await (const text of newLines(api, name, cursor, interrupted)) {
       if (text.toLowerCase().includes(options.search?.toLowerCase() ?? ''))
         write({ name: lines[0]?.name ?? name, at: Date.now(), text });
     }
   } catch (error) {
-    if (!interrupted.signal.aborted) throw error;
+    if (!interrupted.aborted) throw error;
   }
 }
 

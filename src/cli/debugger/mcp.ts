@@ -6,12 +6,12 @@ import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { version } from '../../base/node/version.ts';
 import { type AgentInfo, statusError } from '../../model/agents/agent.ts';
 import { printTrail } from '../../model/debugger/trail.ts';
-import { turnLine, turnsOf } from '../../model/loom/turns.ts';
 import type { RecordedMessage } from '../../model/messages/message.ts';
 import { readablePayload } from '../../model/messages/payload.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { connectToHost } from '../connect.ts';
 import { type AddTool, addEvaluationTools } from '../eval/mcp-tools.ts';
+import { shownTurns } from '../loom/list.ts';
 
 const INSTRUCTIONS = `Conclave runs a group of agents on one relay, which gives each message to every other agent.
 To see why an agent did something, or nothing, call read_trail on the message.
@@ -123,13 +123,13 @@ function createServer(workspace: Workspace): McpServer {
     { id: z.string().describe('Of the thread, or of any turn in it'), limit: limit(200) },
     async (api, input) => {
       const entries = await api.loom.store.list({ threadId: await api.loom.locate({ id: input.id }) });
-      const turns = turnsOf(entries);
+      const turns = shownTurns(entries);
       return {
         intents: entries
           .flatMap((entry) => (entry.kind === 'intent' ? (entry.text ?? []) : []))
           .slice(-input.limit),
         turn_count: turns.length,
-        turns: turns.slice(-input.limit).map((turn) => ({ ...turnLine(turn, null), entries: undefined })),
+        turns: turns.slice(-input.limit),
       };
     },
   );

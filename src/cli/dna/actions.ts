@@ -32,9 +32,9 @@ import { isFolder, projectRoot } from '../../workspace/agents/folders.ts';
 import { markUntrusted, untrustedOrigin } from '../../workspace/agents/trust.ts';
 import { openConfig } from '../../workspace/config.ts';
 import { modelAccess } from '../../workspace/model-access.ts';
-import { Grants } from '../../workspace/secrets/grants.ts';
+import type { Grants } from '../../workspace/secrets/grants.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
-import { openLimits, openSettings } from '../../workspace/settings.ts';
+import { openLimits } from '../../workspace/settings.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { untilInterrupted } from '../command.ts';
 import { print } from '../output.ts';
@@ -187,8 +187,7 @@ export function outsideOrigins(paths: string[]): string {
 }
 
 function inheritanceOf({ strands }: Merge, paths: string[], workspace: Workspace) {
-  const secrets = openSecrets(workspace);
-  const grants = new Grants(openSettings(workspace), secrets);
+  const { secrets, grants } = openConfig(workspace);
   const heirs = strands.map(({ name, source, nameInSource }) => ({
     name,
     donors: donorAt(paths[source] ?? '', nameInSource, grants, workspace),

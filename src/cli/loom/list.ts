@@ -2,6 +2,7 @@ import type { Api } from '../../api/client.ts';
 import { ConclaveError } from '../../base/errors.ts';
 import { formatCount, formatDate } from '../../base/format.ts';
 import { oneLineStart } from '../../model/loom/briefs.ts';
+import type { Entry } from '../../model/loom/entries.ts';
 import { formatCost } from '../../model/loom/figures.ts';
 import { turnLine, turnsOf } from '../../model/loom/turns.ts';
 import { type JsonOption, print, table } from '../output.ts';
@@ -31,13 +32,18 @@ export async function listThreads({ loom }: Api, flags: ThreadFlags): Promise<vo
   );
 }
 
-/** With no `id` it shows the newest thread. */
-export async function showThread(api: Api, id: string | undefined, flags: ThreadFlags): Promise<void> {
-  const threadId = id === undefined ? await newestThread(api, flags.agent) : await api.loom.locate({ id });
-  const turns = turnsOf(await api.loom.store.list({ threadId })).map((turn) => {
+/** A thread's turns as an export has them, each with its intent and without its entries. */
+export function shownTurns(entries: Entry[]) {
+  return turnsOf(entries).map((turn) => {
     const { entries: _, ...line } = turnLine(turn, null);
     return { ...line, intent: turn.intent };
   });
+}
+
+/** With no `id` it shows the newest thread. */
+export async function showThread(api: Api, id: string | undefined, flags: ThreadFlags): Promise<void> {
+  const threadId = id === undefined ? await newestThread(api, flags.agent) : await api.loom.locate({ id });
+  const turns = shownTurns(await api.loom.store.list({ threadId }));
   const described = turns.map(({ id, parent_id, intent, utterance, observation, metadata }, at) => {
     const follows = parent_id && parent_id !== turns[at - 1]?.id ? `, after ${parent_id}` : '';
     const parts = Object.entries({ user: intent, model: utterance, tools: observation });

@@ -16,7 +16,7 @@ import type {
   RecordedMessage,
 } from '../../model/messages/message.ts';
 import { previewOf } from '../../model/messages/payload.ts';
-import { type CommandTarget, untilInterrupted } from '../command.ts';
+import { type CommandTarget, interruption } from '../command.ts';
 import { connectToTarget, findHost } from '../connect.ts';
 import { printable, progress } from '../output.ts';
 
@@ -95,15 +95,14 @@ export async function printMessages(
       if (printed === 0) progress(filter ? 'No message matches.' : 'No message has been recorded yet.');
       return;
     }
-    const stop = new AbortController();
-    void untilInterrupted().then(() => stop.abort());
+    const interrupted = interruption();
     try {
-      for await (const { lastId } of await source.watch(stop.signal)) {
+      for await (const { lastId } of await source.watch(interrupted)) {
         await printRange(last, lastId);
         last = Math.max(last, lastId);
       }
     } catch (error) {
-      if (!stop.signal.aborted) throw error;
+      if (!interrupted.aborted) throw error;
     }
   } finally {
     await source.close();

@@ -1,3 +1,5 @@
+import { within } from '../../base/node/waiting.ts';
+
 /**
  * How many milliseconds after a shutdown begins each kind of part must have closed. Agents have three seconds
  * to save their work, and the relay and the database stay open for what they send meanwhile.
@@ -31,12 +33,8 @@ export class Shutdown {
 
   async #closeAll(): Promise<void> {
     const began = Date.now();
-    const waitFor = async (work: Promise<unknown>, kind: Kind) => {
-      const overdue = Promise.withResolvers<void>();
-      const timer = setTimeout(overdue.resolve, Math.max(0, began + CLOSE_BY[kind] - Date.now()));
-      await Promise.race([work, overdue.promise]);
-      clearTimeout(timer);
-    };
+    const waitFor = (work: Promise<unknown>, kind: Kind) =>
+      within(Math.max(0, began + CLOSE_BY[kind] - Date.now()), work);
     for (const { kind, close } of this.#parts.toReversed()) {
       // Late parts may still have something to store.
       if (kind === 'database') await waitFor(Promise.all(this.#unfinished.keys()), 'relay');

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { ConclaveError, describeError, errorInfo } from '../../base/errors.ts';
 import { Listeners } from '../../base/node/feed.ts';
+import { within } from '../../base/node/waiting.ts';
 import type { LinkedRun } from '../../deployment/agent-run.ts';
 import type { Deployment } from '../../deployment/deployment.ts';
 import { currentAddress, type DeploymentRelay } from '../../deployment/relay.ts';
@@ -173,7 +174,7 @@ export class Supervisor {
     return new Promise((begin) => {
       void this.#loading(() => {
         begin();
-        return Promise.race([loaded, sleep(loadingTurnMs, undefined, { ref: false })]);
+        return within(loadingTurnMs, loaded);
       });
     });
   }

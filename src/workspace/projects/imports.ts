@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
+import { BoundedMap } from '../../base/bounded-map.ts';
 import { codeOf, importRoots } from './manifests.ts';
 
 /** What is kept of a source file. */
@@ -14,7 +15,9 @@ const RUNTIME_IMPORT =
 /** Following the imports of a project with more files than this is too slow to repeat at each look at the list. */
 const REMEMBERED_FROM = 20;
 const MAX_REMEMBERED = 100;
-const remembered = new Map<string, { stamp: string; sources: Map<string, SourceFacts> }>();
+const remembered = new BoundedMap<string, { stamp: string; sources: Map<string, SourceFacts> }>(
+  MAX_REMEMBERED,
+);
 
 /** These files, and all that they import from within `folder`, by path. */
 export function importedSources(entries: string[], folder: string): Map<string, SourceFacts> {
@@ -34,7 +37,7 @@ export function importedSources(entries: string[], folder: string): Map<string, 
       for (const imported of importsOf(file, text, [dirname(entry), ...roots])) files.add(imported);
     }
   }
-  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+
   // A file that was saved while these were being read may not be what was read.
   const isSettled = (file: string) => (statOf(file)?.ctimeMs ?? startedAt) < startedAt - 1000;
   if (sources.size > REMEMBERED_FROM && [...sources.keys()].every(isSettled))

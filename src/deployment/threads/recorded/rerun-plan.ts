@@ -96,12 +96,10 @@ export async function readProgramInputs(
         asking,
       )
     : [];
-  const asked = findAgentFolders(config.workspace.agents)
-    .filter(
-      (other) =>
-        other.agent !== folder.agent && asks.some(({ to }) => isNamed(other.agent, agentOfInstance(to))),
-    )
-    .map((other) => findAgent(config.workspace, other.agent));
+  const asked = findAgentFolders(config.workspace.agents).filter(
+    (other) =>
+      other.agent !== folder.agent && asks.some(({ to }) => isNamed(other.agent, agentOfInstance(to))),
+  );
   for (const other of asked) requireTrust(other, other.agent);
   return {
     folder,

@@ -1,7 +1,7 @@
 import { implement } from '@orpc/server';
 import { agentsContract } from '../../../api/agents.ts';
 import { ConclaveError } from '../../../base/errors.ts';
-import { watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import { requireInPlace } from '../../../base/node/pinned-folders.ts';
 import { type LogLine, statusError } from '../../../model/agents/agent.ts';
 import { Removals } from '../../../workspace/agents/removals.ts';
@@ -121,12 +121,7 @@ export function agentsRouter(context: AgentsContext) {
 
     logs: api.logs.handler(({ input }) => readLogs(input)),
     watchLogs: api.watchLogs.handler(({ input, signal }) => {
-      const onOutput = (changed: () => void) => {
-        const stops = instancesOf(input.name).map(({ output }) => output.onChange(changed));
-        return () => {
-          for (const stop of stops) stop();
-        };
-      };
+      const onOutput = anyOf(...instancesOf(input.name).map(({ output }) => output.onChange));
       return watch(onOutput, () => readLogs(input), { signal, everyMs: 500 });
     }),
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/transport-node';
+import { anyOf } from '../../../base/node/feed.ts';
 import type { ClusterHost, HostAccess } from '../../../model/cluster.ts';
 import { hostsWithTokens } from '../../../workspace/secrets/control-tokens.ts';
 import type { Secrets } from '../../../workspace/secrets/secrets.ts';
@@ -55,11 +56,11 @@ export class Hosts {
 
   /** Keeps the list up to date until the result is called. */
   watch(listener: () => void): () => void {
-    const stops = [this.#discovery.changed.add(listener), this.#remotes.changed.add(listener)];
+    const stop = anyOf(this.#discovery.changed.add, this.#remotes.changed.add)(listener);
     if (this.#watchers++ === 0) this.#timer = setInterval(() => void this.#survey(), POLL_MS).unref();
     void this.#survey();
     return () => {
-      for (const stop of stops) stop();
+      stop();
       if (--this.#watchers === 0) clearInterval(this.#timer);
     };
   }

@@ -3,7 +3,7 @@ import { type AnyRouter, createRouterClient, implement } from '@orpc/server';
 import { type Api, type ApiLink, createApi } from '../../../api/client.ts';
 import { clusterContract } from '../../../api/cluster.ts';
 import { ConclaveError } from '../../../base/errors.ts';
-import { until, watch } from '../../../base/node/feed.ts';
+import { anyOf, until, watch } from '../../../base/node/feed.ts';
 import type { ClusterStatus } from '../../../model/cluster.ts';
 import { ensureOwnToken } from '../../../workspace/secrets/control-tokens.ts';
 import type { Core } from '../core.ts';
@@ -80,12 +80,9 @@ export async function startCluster(context: Context, shared: AnyRouter) {
     return { name, link, fixed, saved, hosts: link ? hosts.list(name) : [] };
   }
 
-  function subscribe(changed: () => void): () => void {
-    const stops = [bridges.changed.add(changed), hosts.watch(() => membership.status() && changed())];
-    return () => {
-      for (const stop of stops) stop();
-    };
-  }
+  const subscribe = anyOf(bridges.changed.add, (changed) =>
+    hosts.watch(() => membership.status() && changed()),
+  );
 
   const api = implement(clusterContract);
   const router = api.router({

@@ -1,3 +1,4 @@
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import {
   actors,
   type FlowActivity,
@@ -20,7 +21,7 @@ const events = ({ move, stay, test }: GeneCount) => move + stay + test;
 
 /** What a running agent is doing, added up from its reports. */
 export class LiveActivity {
-  readonly #states = new Map<string, KeyState>();
+  readonly #states = new BoundedMap<string, KeyState>(MOST_KEYS);
   readonly #seen = new Map<string, StateRef>();
   readonly #counts = new Map<string, GeneCount>();
   #proposed: StateRef[] = [];
@@ -96,10 +97,7 @@ export class LiveActivity {
   }
 
   #setState(entry: KeyState): void {
-    const id = JSON.stringify([entry.strand, entry.key]);
-    this.#states.delete(id);
-    this.#states.set(id, entry);
-    if (this.#states.size > MOST_KEYS) this.#states.delete(this.#states.keys().next().value ?? id);
+    this.#states.set(JSON.stringify([entry.strand, entry.key]), entry);
     this.#see(entry.strand, entry.nodes);
   }
 

@@ -2,7 +2,7 @@ import { implement } from '@orpc/server';
 import { debuggerContract } from '../../../api/debugger.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
-import { watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import { isPlainProgram } from '../../../model/agents/agent.ts';
 import type { AgentShape } from '../../../model/agents/shape.ts';
 import { type AgentBreakpoint, type FlowActivity, noActivity } from '../../../model/debugger/activity.ts';
@@ -64,12 +64,7 @@ export function debuggerRouter(context: DebuggerContext, probes: Probes) {
 
     trail: api.trail.handler(({ input }) => readTrail(context, probes, input.id)),
     watchTrail: api.watchTrail.handler(async function* ({ input, signal }) {
-      const subscribe = (wake: () => void) => {
-        const stops = [probes.changed.add(wake), context.traffic.onStored(wake)];
-        return () => {
-          for (const stop of stops) stop();
-        };
-      };
+      const subscribe = anyOf(probes.changed.add, (wake) => context.traffic.onStored(wake));
       let sent = '';
       for await (const trail of watch(subscribe, () => readTrail(context, probes, input.id), {
         signal,

@@ -1,6 +1,7 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import { ConclaveError } from '../../../base/errors.ts';
 import { documentFile } from '../../../base/node/document.ts';
 import { digest, type Genome } from '../../../dna/genome.ts';
@@ -49,7 +50,7 @@ const KEPT_UNUSED_MS = 7 * 24 * 3600 * 1000;
 export class SourceSnapshots {
   readonly #core: Core;
   readonly #folder: string;
-  readonly #loaded = new Map<string, SourceSnapshot>();
+  readonly #loaded = new BoundedMap<string, SourceSnapshot>(KEPT_IN_MEMORY);
 
   constructor(core: Core) {
     this.#core = core;
@@ -66,9 +67,7 @@ export class SourceSnapshots {
 
   get(id: string): SourceSnapshot {
     const source = this.#loaded.get(id) ?? this.#load(id);
-    this.#loaded.delete(id);
     this.#loaded.set(id, source);
-    for (const old of [...this.#loaded.keys()].slice(0, -KEPT_IN_MEMORY)) this.#loaded.delete(old);
     return source;
   }
 

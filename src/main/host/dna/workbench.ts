@@ -25,7 +25,6 @@ import type { ForkEdit, TurnPrompt } from '../../../model/dna/saving.ts';
 import type { MergePreview, OpenedSource, StateOccurrence } from '../../../model/dna/views.ts';
 import { newAgentPath } from '../../../workspace/agents/folders.ts';
 import { modelAccess } from '../../../workspace/model-access.ts';
-import { Grants } from '../../../workspace/secrets/grants.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
 import type { Drafts } from './drafts.ts';
@@ -42,12 +41,11 @@ export class Workbench {
   readonly parentChanges: ParentChanges;
   readonly #context: WorkbenchContext;
   readonly #sources: SourceSnapshots;
-  readonly #grants: Grants;
 
   constructor(context: WorkbenchContext, drafts: Drafts) {
     this.#context = context;
     this.#sources = new SourceSnapshots(context);
-    this.#grants = new Grants(context.settings, context.secrets);
+
     this.parentChanges = new ParentChanges(context, this.#sources, (folder) => this.#read(folder));
     const readable = drafts.list();
     // A draft that cannot be read here may still need its sources.
@@ -108,7 +106,7 @@ export class Workbench {
       writeVariables(draft, inherited);
       if (untrusted) agents.markUntrusted(draft, untrusted);
     });
-    grantSecrets(this.#grants, agent, inherited);
+    grantSecrets(this.#context.grants, agent, inherited);
     for (const { opened, remerged } of sources)
       if (remerged) this.parentChanges.dismiss({ agent: opened.name, digest: remerged });
     agents.refresh();
@@ -226,7 +224,7 @@ export class Workbench {
   /** The variables and secrets that the parents have now. They are never part of a snapshot. */
   #inheritance({ strands }: Merge, sources: SourceSnapshot[]): Inheritance[] {
     const agents = this.#context.agents.list();
-    const grants = this.#grants.list();
+    const grants = this.#context.grants.list();
     const donor = (agent: string, strand: string): Donor[] => {
       const folder = agents.find(({ name }) => name === agent)?.folder;
       const secrets = grants.filter((grant) => grant.agents.includes(agent)).map(({ name }) => name);

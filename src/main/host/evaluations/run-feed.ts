@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import { Listeners, watch } from '../../../base/node/feed.ts';
 import { MOST_COLUMNS, matrixOf } from '../../../model/evaluation/matrix.ts';
 import type { EvaluationRun, RunResults } from '../../../model/evaluation/runs.ts';
@@ -15,7 +16,7 @@ export class RunFeed {
   readonly #store: RunStore;
   readonly #changes = new Listeners();
   readonly #timer: NodeJS.Timeout;
-  readonly #results = new Map<number, RunResults>();
+  readonly #results = new BoundedMap<number, RunResults>(2 * MOST_COLUMNS);
   #matrix?: { of: RunResults[]; page: ReturnType<typeof matrixOf> };
   #version = '';
   #followers = 0;
@@ -66,9 +67,7 @@ export class RunFeed {
     const known = this.#results.get(id);
     const isCurrent = known && JSON.stringify(known.run) === JSON.stringify(this.#store.get(id));
     const results = isCurrent ? known : this.#store.results(id);
-    this.#results.delete(id);
     this.#results.set(id, results);
-    for (const old of [...this.#results.keys()].slice(0, -2 * MOST_COLUMNS)) this.#results.delete(old);
     return results;
   }
 

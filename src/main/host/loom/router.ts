@@ -1,6 +1,6 @@
 import { implement } from '@orpc/server';
 import { loomContract } from '../../../api/loom.ts';
-import { type Listeners, watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import { followSharedLoom } from '../../../deployment/loom/sharing.ts';
 import { exportLoom } from '../../../deployment/loom/transfer/export.ts';
 import { importLoom } from '../../../deployment/loom/transfer/import.ts';
@@ -20,12 +20,7 @@ export function loomRouter(context: LoomContext, launcher: ThreadLauncher) {
     return maskStrings(await store.loom.find({ ...filter, running }), secrets);
   }
 
-  const anyChange: Listeners['add'] = (changed) => {
-    const stops = [journal.changed.add(changed), activity.changed.add(changed)];
-    return () => {
-      for (const stop of stops) stop();
-    };
-  };
+  const anyChange = anyOf(journal.changed.add, activity.changed.add);
 
   return api.router({
     find: api.find.handler(({ input }) => find(input)),

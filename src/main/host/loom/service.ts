@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../../../base/node/waiting.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
 import { startCastProcess } from '../../../deployment/threads/cast-process.ts';
 import { ThreadLauncher } from '../../../deployment/threads/launcher.ts';
@@ -24,7 +24,7 @@ export async function startLoom(given: Core & { agents: Agents; deployment: Depl
     /** Calls the listener for every entry and mark that is stored. */
     onChange: journal.changed.add,
     async close(): Promise<void> {
-      await Promise.race([activity.cancel(), sleep(CANCEL_MS, null, { ref: false })]);
+      await within(CANCEL_MS, activity.cancel());
       await launcher.close();
     },
   };

@@ -1,6 +1,6 @@
 import { implement } from '@orpc/server';
 import { type NotedTurn, spansContract } from '../../../api/spans.ts';
-import { type Listeners, watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
 import type { Brief } from '../../../model/loom/briefs.ts';
 import { isDrawn, type ProgramGraph, programGraph, spansOfCalls } from '../../../model/loom/program-graph.ts';
@@ -63,12 +63,7 @@ export async function startSpans(context: Core & { agents: Agents; deployment: D
     return maskStrings(turns, secrets);
   }
 
-  const anyChange: Listeners['add'] = (changed) => {
-    const stops = [journal.changed.add(changed), activity.changed.add(changed), agents.onChange(changed)];
-    return () => {
-      for (const stop of stops) stop();
-    };
-  };
+  const anyChange = anyOf(journal.changed.add, activity.changed.add, agents.onChange);
 
   const api = implement(spansContract);
   return {
