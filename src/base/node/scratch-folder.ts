@@ -3,9 +3,9 @@ import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { isLocked, tryLock } from './lock.ts';
 
-/** The second form is that of version 1, inside a workspace's `.conclave`. */
+/** The second form is that of the first release, inside a workspace's `.conclave`. */
 const scratchPath = /[\\/]\.conclave(?:-[\da-f-]{36}|[\\/]staging-\w{6})$/;
-/** A folder is locked a moment after it is made, and those of version 1 never were. */
+/** A folder is locked a moment after it is made, and those of the first release never were. */
 const UNLOCKED_GRACE_MS = 60_000;
 
 export interface ScratchFolder {

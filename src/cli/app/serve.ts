@@ -12,7 +12,7 @@ export function addServeOptions(command: Command): Command {
     .option('--relay-port <n>', "the relay's port, in place of the setting", parsePort)
     .option('--nats <url>', 'join the cluster on this NATS server')
     .option('--name <name>', "what the cluster's other hosts call this one", parseHostName)
-    .option('--allow-control', 'obey those of them that hold the token from `conclave cluster token`')
+    .option('--allow-control', "obey the cluster's hosts that hold the token from `conclave cluster token`")
     .option(...jsonOption);
 }
 

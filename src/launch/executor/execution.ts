@@ -38,9 +38,9 @@ export const CTRL_C = '\x03';
 const POLL_MS = 25;
 const isWindows = process.platform === 'win32';
 
-/** One command at work, with every process that it starts. All of Conclave's agents and installers are one. */
+/** A running command, with every process that it starts. Each agent and each installer runs in one of these. */
 export class Execution {
-  /** The program's own, once `started` has resolved. */
+  /** Once `started` has resolved, this is the pid of the program, and not of a shell that holds its terminal. */
   pid: number;
   readonly tree: ProcessTree;
   readonly started: Promise<void>;

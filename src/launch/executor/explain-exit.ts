@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { sep } from 'node:path';
+import { unescape as unescapeUrl } from 'node:querystring';
 import { stripVTControlCharacters } from 'node:util';
 import type { ErrorInfo, SourcePlace } from '../../base/errors.ts';
 import type { Exit } from '../../model/agents/agent.ts';
@@ -11,7 +12,7 @@ const errorLine = /^(?:[\w.]*(?:Error|Exception)\b|.*\berror:)/;
 /** npm's first lines are codes, and its last is the path of its log. */
 const npmError = /npm (?:error|ERR!) (?!code |errno |syscall |path )/;
 
-/** Why a process failed, from the end of its output. For one that could not report the cause itself. */
+/** Reads why a process failed from the end of its output, for one that could not report the cause itself. */
 export function explainExit({ code, signal }: Exit, output: string): ErrorInfo {
   if (signal) {
     const hint = signal === 'SIGKILL' ? 'The system may have run out of memory.' : undefined;
@@ -49,6 +50,6 @@ function ownFrames(lines: string[], frame: RegExp): SourcePlace[] {
   return lines.flatMap((text) => {
     const [, file, line] = (text.length < 2000 && frame.exec(text)) || [];
     if (!file || libraryPath.test(file)) return [];
-    return { file: text.includes('file://') ? decodeURI(file) : file, line: Number(line) };
+    return { file: text.includes('file://') ? unescapeUrl(file) : file, line: Number(line) };
   });
 }

@@ -58,7 +58,7 @@ export class RunRecords {
       this.#written = text;
       if (processes.length > 0) this.#reaper ??= startReaper(this.#file);
     } catch {
-      // Only a second line of defence: agents also end with their link or their terminal.
+      // The record is only a fallback, since agents also end with their link or their terminal.
     }
   }
 

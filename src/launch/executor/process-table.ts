@@ -32,12 +32,12 @@ export function readProcessTable(): Promise<ProcessRow[]> {
   return nextTable;
 }
 
-/** In the environment of an agent's process, and so of all that it starts. */
+/** This variable marks an agent's process, and is inherited by all that it starts. */
 export const markVariable = 'CONCLAVE_PROCESS';
 
 const marks = new WeakMap<ProcessRow, string | undefined>();
 
-/** The mark that a process was started with. Only Linux tells. */
+/** The mark that a process was started with. It can be read only on Linux. */
 export function markOf(row: ProcessRow): string | undefined {
   if (process.platform !== 'linux' || marks.has(row)) return marks.get(row);
   try {
@@ -47,7 +47,7 @@ export function markOf(row: ProcessRow): string | undefined {
       variables.find((text) => text.startsWith(`${markVariable}=`))?.slice(markVariable.length + 1),
     );
   } catch {
-    // Another user's, or gone.
+    // The process is another user's, or has ended.
     marks.set(row, undefined);
   }
   return marks.get(row);

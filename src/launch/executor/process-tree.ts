@@ -3,7 +3,7 @@ import { markOf, type ProcessId, type ProcessRow, readProcessTable } from './pro
 
 const pollMs = 25;
 
-/** A process and all that it started. It remembers what it has seen, since an orphan forgets its parent. */
+/** A process and all that it started. It remembers what it has seen, since an orphan gets another parent. */
 export class ProcessTree {
   members: ProcessId[];
   readonly marks: string[];

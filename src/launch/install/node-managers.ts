@@ -11,7 +11,7 @@ import { type InstallOptions, runInstaller } from './installer.ts';
 /** The package manager that a project is made for. */
 export interface NodeManager {
   name: (typeof lockFiles)[keyof typeof lockFiles];
-  /** Its path. */
+  /** The path of its executable. */
   program: string;
   /** The arguments that install from the lock file, and neither write nor change one. */
   install: string[];

@@ -21,7 +21,7 @@ import { startDebugger } from './debugger/service.ts';
 import { startDna } from './dna/service.ts';
 import { startEvaluations } from './evaluations/service.ts';
 import { startEvolve } from './evolve/service.ts';
-import { EvaluationJobs } from './jobs.ts';
+import { TrialJobs } from './jobs.ts';
 import { startLoom } from './loom/service.ts';
 import { startRequests } from './requests/service.ts';
 import { explainErrors } from './rpc-errors.ts';
@@ -70,7 +70,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const agents = own(await startAgentsService(withTraffic, loginShell), 'agents');
     const withAgents = { ...withTraffic, agents };
     const loom = own(await startLoom(withAgents));
-    const context = { ...withAgents, loom, jobs: own(new EvaluationJobs(deployment)) };
+    const context = { ...withAgents, loom, jobs: own(new TrialJobs(deployment)) };
     const { probes, router: debuggerRouter } = own(await startDebugger(context));
 
     const { a2aPort } = options;

@@ -7,7 +7,7 @@ import type { Progress } from '../../model/evaluation/progress.ts';
 type JobOptions = Omit<EvaluationOptions, 'patience'>;
 
 /** The trials and replays that the host is running. Each ends with its call, or with the host. */
-export class EvaluationJobs {
+export class TrialJobs {
   readonly #deployment: Deployment;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();

@@ -76,7 +76,7 @@ export class Trash {
     return withStaging(this.#workspace, async (staging) => {
       const emptied = join(staging, 'trash');
       whileLocked(this.#workspace, () => {
-        // Version 1 left the logs of a removed agent among those of the others.
+        // The first release left the logs of a removed agent among those of the others.
         for (const { agent, folder } of this.#entries())
           if (!existsSync(join(this.#workspace.agents, folder))) this.discardLogs(agent);
         if (existsSync(this.#folder)) renameSync(this.#folder, emptied);

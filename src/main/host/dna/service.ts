@@ -4,11 +4,11 @@ import { watch } from '../../../base/node/feed.ts';
 import { pricedModel, providerModels } from '../../../deployment/budget/model-prices.ts';
 import type { Agents } from '../agents/agents-service.ts';
 import type { Core } from '../core.ts';
-import type { EvaluationJobs } from '../jobs.ts';
+import type { TrialJobs } from '../jobs.ts';
 import { Drafts } from './drafts.ts';
 import type { Workbench } from './workbench.ts';
 
-export async function startDna(context: Core & { agents: Agents; jobs: EvaluationJobs }) {
+export async function startDna(context: Core & { agents: Agents; jobs: TrialJobs }) {
   const drafts = new Drafts(context);
   // The parsers load with the first call that needs them.
   let loading: Promise<Workbench> | undefined;
