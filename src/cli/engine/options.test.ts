@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../client/test-support/setup.ts';
 import { locateWorkspace } from '../../workspace/workspace.ts';
-import { addCastOptions, specFromFlags } from './options.ts';
+import { addCastOptions, imageOption, specFromFlags } from './options.ts';
 import { withSession } from './session.ts';
 
 test.each([
@@ -16,6 +16,7 @@ test.each([
   ['--medium browser', /allow-list.*--allow/],
 ])('the mistake in %s is explained in flags', async (flags, message) => {
   const command = addCastOptions(new Command())
+    .addOption(imageOption(''))
     .exitOverride()
     .configureOutput({ writeErr() {} });
   await expect(async () => {

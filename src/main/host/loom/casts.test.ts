@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { openConfig } from '../../../workspace/config.ts';
 import { firstOf, loomHost, mockModel } from './test-support/loom-host.ts';
 
 const spec = { gates: [], wards: { maxTurns: 5 } };
@@ -91,7 +92,11 @@ test('a cast saved as an agent answers on the relay, and one that could not star
   await expect(loom.saveAgent({ name: 'Sage', spec: { ...spec, wards: {} } })).rejects.toThrow(/ward/);
   const system = 'Say `this`, \\ and "that".\nThen stop.';
   writeFileSync(join(workspace.root, 'answer.txt'), 'Forty-two.');
+  const { secrets, grants } = openConfig(workspace);
+  secrets.set('OLD_KEY', 'canary-value');
+  grants.grant('OLD_KEY', ['Sage']);
   await loom.saveAgent({ name: 'Sage', spec: { ...spec, identity: { system }, gates: ['read'], root: '.' } });
+  expect(grants.envOf('Sage')).toEqual({});
   await expect(loom.saveAgent({ name: 'Sage', spec })).rejects.toThrow(/already/);
 
   expect((await start('Sage')).status.type).toBe('connected');
