@@ -5,6 +5,7 @@ import { printTrail } from '../../model/debugger/trail.ts';
 import { turnsOf } from '../../model/loom/turns.ts';
 import { openDatabase } from '../../store/database.ts';
 import { migrations } from '../../store/migrations.ts';
+import { openStore } from '../../store/store.ts';
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import { testHost, testWorkspace } from './test-support/test-host.ts';
 
@@ -69,4 +70,12 @@ test('a version 1 workspace opens whole', async () => {
   await api.loom.providers.remove({ name: 'local' });
   await api.loom.fork({ from: turns[0].id, intent: 'What is 9 minus 1?' });
   await expect.poll(async () => (await api.loom.find({ text: '"gives 8"' })).rows).toHaveLength(1);
+});
+
+test('a version 4 database gives back the messages that share a row, after those of earlier versions', () => {
+  const { messages, close } = openStore(restore('v4').database);
+  const stored = messages.page({ from: 'oldest' }).messages;
+  close();
+  expect(stored.map(({ sender }) => sender).join(' ')).toBe('You Door You Oracle Ticker Ticker Ticker');
+  expect(stored[5]).toMatchObject({ id: 6, content: '{"kind":"tick","n":2}' });
 });

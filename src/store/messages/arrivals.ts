@@ -1,5 +1,5 @@
-import { isRecord } from '../../base/json.ts';
 import { type Handling, INJECTED_SENDER, type RecordedMessage } from '../../model/messages/message.ts';
+import { readRelayed } from '../../model/messages/payload.ts';
 import type { MessageMasker } from './message-masker.ts';
 
 /** The next `bytes` of a batch's envelopes, or one line that went to no one. */
@@ -18,21 +18,15 @@ export interface ArrivalBatch {
   historyBytes: number;
 }
 
-interface Envelope {
-  remote_addr: string;
-  content: string;
-}
-
 /** The messages of a batch, masked and named, with ids and times that go on from `previous`. */
-export function readBatch(
+export function* readBatch(
   batch: ArrivalBatch,
   previous: Pick<RecordedMessage, 'id' | 'at'>,
   masker: MessageMasker,
-): RecordedMessage[] {
+): Generator<RecordedMessage> {
   const { names, secrets } = batch;
   const bytes = Buffer.from(batch.envelopes.buffer, batch.envelopes.byteOffset, batch.envelopes.length);
   masker.use(secrets);
-  const messages: RecordedMessage[] = [];
   let { id, at } = previous;
   let offset = 0;
   for (const arrival of batch.arrivals) {
@@ -41,14 +35,14 @@ export function readBatch(
     if ('dropped' in arrival) {
       const { address, dropped, content } = arrival;
       const sender = names.get(address) ?? address;
-      messages.push({
+      yield {
         id: ++id,
         at,
         address,
         sender,
         content: masker.content(content),
         dropped: masker.text(dropped),
-      });
+      };
       continue;
     }
     const { handling } = arrival;
@@ -57,23 +51,10 @@ export function readBatch(
     const text = bytes.toString('utf8', offset, offset + arrival.bytes - 1);
     offset += arrival.bytes;
     for (const line of text.split('\n')) {
-      const { remote_addr: address, content } = readEnvelope(line);
+      // Someone else's relay also sends bare lines, such as its warnings.
+      const { address, content } = readRelayed(line) ?? { address: 'relay', content: line };
       const sender = injected ? (arrival.injectedBy ?? INJECTED_SENDER) : (names.get(address) ?? address);
-      messages.push({ id: ++id, at, address, sender, content: masker.content(content), handling, original });
+      yield { id: ++id, at, address, sender, content: masker.content(content), handling, original };
     }
   }
-  return messages;
-}
-
-/** Someone else's relay also sends bare lines, such as its warnings. */
-function readEnvelope(line: string): Envelope {
-  try {
-    const value: unknown = JSON.parse(line);
-    if (isRecord(value) && typeof value.remote_addr === 'string' && typeof value.content === 'string') {
-      return value as unknown as Envelope;
-    }
-  } catch {
-    // A line that is not an envelope is kept as it came, below.
-  }
-  return { remote_addr: 'relay', content: line };
 }

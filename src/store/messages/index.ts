@@ -10,26 +10,21 @@ import { summarize } from '../../model/messages/summary.ts';
 import type { Database } from '../database.ts';
 import { TracePruner } from '../traces/pruner.ts';
 import { type ArrivalBatch, readBatch } from './arrivals.ts';
-import { idAt, storedIdRange } from './id-range.ts';
 import { MessageMasker } from './message-masker.ts';
-import { COLUMNS, type MessageRow, messageFromRow, RowWriter } from './rows.ts';
+import { MessageRows } from './rows.ts';
 import { MessageSearch } from './search.ts';
 import { BLOCK, blockEnd, WordIndex } from './word-index.ts';
 
-/** What a message costs on disk besides its text: its other columns, and its share of the index. */
-const ROW_BYTES = 96;
 /** Lowering the limit by gigabytes must not hold the thread, so one call removes at most this many blocks. */
 const PRUNE_BLOCKS = 256;
 /** A page ends early rather than grow past this. */
 const PAGE_CHARACTERS = 4 * 1024 * 1024;
 
-const SIZE = `octet_length(content) + coalesce(octet_length(original), 0) + ${ROW_BYTES}`;
-
 export class MessageStore {
   readonly #database: Database;
   readonly #index: WordIndex;
   readonly #search: MessageSearch;
-  readonly #rows: RowWriter;
+  readonly #rows: MessageRows;
   readonly #traces: TracePruner;
   readonly #masker = new MessageMasker();
   readonly #sql;
@@ -38,17 +33,11 @@ export class MessageStore {
 
   constructor(database: Database) {
     this.#database = database;
-    this.#rows = new RowWriter(database);
+    this.#rows = new MessageRows(database);
     this.#traces = new TracePruner(database);
     this.#index = new WordIndex(database);
-    this.#search = new MessageSearch(database, this.#index);
-    const number = (query: string) => database.prepare<number[], number>(query).pluck();
+    this.#search = new MessageSearch(this.#rows, this.#index);
     this.#sql = {
-      between: database
-        .prepare<number[], MessageRow>(`SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`)
-        .raw(),
-      timeOf: number('SELECT at FROM messages WHERE id = ?'),
-      sizeOf: number(`SELECT total(${SIZE}) FROM messages WHERE id BETWEEN ? AND ?`),
       remove: database.prepare('DELETE FROM messages WHERE id <= ?'),
       rename: database.prepare<[string, number, string], { id: number }>(
         'UPDATE messages SET sender = ? WHERE id >= ? AND address = ? AND sender = address RETURNING id',
@@ -66,20 +55,23 @@ export class MessageStore {
   append(batch: ArrivalBatch): RecordedMessage[] {
     return this.#database
       .transaction(() => {
-        const { last } = storedIdRange(this.#database);
-        const messages = readBatch(batch, { id: last, at: this.#sql.timeOf.get(last) ?? 0 }, this.#masker);
-        const fillsBlock = (last % BLOCK) + messages.length >= BLOCK;
-        const unindexed = fillsBlock ? this.#between(last - (last % BLOCK) + 1, last).concat(messages) : [];
-        this.#rows.write(messages);
-        let bytes = 0;
-        for (const { content, original } of messages) {
-          bytes += Buffer.byteLength(content) + (original ? Buffer.byteLength(original) : 0) + ROW_BYTES;
+        const { last } = this.#rows.range();
+        const arrived = readBatch(batch, { id: last, at: this.#rows.timeOf(last) ?? 0 }, this.#masker);
+        const injected: RecordedMessage[] = [];
+        let [lastId, bytes] = [last, 0];
+        // One block at a time is in memory, since collecting a whole batch's objects would cost a fifth more.
+        for (const messages of byBlock(arrived)) {
+          bytes += this.#rows.write(messages);
+          lastId += messages.length;
+          if (lastId === blockEnd(lastId))
+            this.#index.add(
+              messages.length === BLOCK ? messages : this.#rows.between(lastId - BLOCK + 1, lastId),
+            );
+          injected.push(...messages.filter(({ handling }) => handling?.includes('injected')));
         }
-        for (let at = 0; at + BLOCK <= unindexed.length; at += BLOCK)
-          this.#index.add(unindexed.slice(at, at + BLOCK));
-        this.#sql.grow.run(last + messages.length, bytes);
+        this.#sql.grow.run(lastId, bytes);
         this.#prune(batch.historyBytes);
-        return messages.filter(({ handling }) => handling?.includes('injected'));
+        return injected;
       })
       .immediate();
   }
@@ -100,9 +92,9 @@ export class MessageStore {
   rename(address: string, name: string, since: number): boolean {
     return this.#database
       .transaction(() => {
-        const renamed = this.#sql.rename.all(name, idAt(this.#database, since), address);
+        const renamed = this.#sql.rename.all(name, this.#rows.idAt(since), address);
         for (const end of new Set(renamed.map(({ id }) => blockEnd(id)))) {
-          const block = this.#between(end - BLOCK + 1, end);
+          const block = this.#rows.between(end - BLOCK + 1, end);
           if (block.length < BLOCK) continue;
           this.#index.remove(end - BLOCK + 1, end);
           this.#index.add(block);
@@ -114,7 +106,7 @@ export class MessageStore {
   }
 
   get(id: number): RecordedMessage | undefined {
-    return this.#between(id, id)[0];
+    return this.#rows.get(id);
   }
 
   page(query: MessageQuery = {}): MessagePage {
@@ -146,12 +138,8 @@ export class MessageStore {
   history(): MessageHistory {
     const { lastId = 0, bytes = 0, pruned = 0, revision = 0 } = this.#sql.totals.get() ?? {};
     const firstId = lastId === 0 ? 0 : pruned + 1;
-    const [firstAt, lastAt] = [this.#sql.timeOf.get(firstId), this.#sql.timeOf.get(lastId)];
+    const [firstAt, lastAt] = [this.#rows.timeOf(firstId), this.#rows.timeOf(lastId)];
     return { firstId, lastId, firstAt, lastAt, count: lastId - pruned, bytes, pruned, revision };
-  }
-
-  #between(first: number, last: number): RecordedMessage[] {
-    return this.#sql.between.all(first, last).map(messageFromRow);
   }
 
   /** Removes the oldest messages with their traces. It goes by blocks, as the index does, and keeps the newest. */
@@ -164,16 +152,28 @@ export class MessageStore {
     let [end, freed] = [pruned, 0];
     const isOver = () => (this.#sql.totals.get()?.bytes ?? 0) - freed > historyBytes;
     while (isOver() && end + BLOCK < lastId && end - pruned < PRUNE_BLOCKS * BLOCK) {
-      freed += this.#sql.sizeOf.get(end + 1, end + BLOCK) ?? 0;
+      freed += this.#rows.sizeOf(end + 1, end + BLOCK);
       end += BLOCK;
       this.#traces.removeThrough(end);
     }
     if (end > pruned) {
-      this.#traces.removeStatesBefore((this.#sql.timeOf.get(end + 1) ?? 0) - 1);
+      this.#traces.removeStatesBefore((this.#rows.timeOf(end + 1) ?? 0) - 1);
       this.#sql.remove.run(end);
       this.#index.remove(pruned + 1, end);
       this.#sql.shrink.run(end - pruned, freed);
     }
     return this.#sql.totals.get()?.bytes !== bytes;
   }
+}
+
+/** Cuts consecutive messages at the end of each block. */
+function* byBlock(messages: Iterable<RecordedMessage>): Generator<RecordedMessage[]> {
+  let block: RecordedMessage[] = [];
+  for (const message of messages) {
+    block.push(message);
+    if (message.id < blockEnd(message.id)) continue;
+    yield block;
+    block = [];
+  }
+  if (block.length > 0) yield block;
 }

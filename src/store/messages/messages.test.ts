@@ -178,3 +178,40 @@ test('a secret that an answer streams in pieces is masked, and other streams sta
   const streamed = (id) => pieces.flatMap((each) => (each.id === id ? each.text : [])).join('');
   expect([streamed('q1'), streamed('q2')]).toEqual(['It is [secret], I think.', 'It is made-to-order.']);
 });
+
+test('messages that share a row read back as they came, from any id', async () => {
+  const { database, store, append, all } = open();
+  const contents = [
+    '',
+    'two\nlines',
+    'é\0',
+    'x'.repeat(5000),
+    ...numbered(150).map(([, content]) => content),
+    '',
+  ];
+  const lines = contents.map((content, n) => [n === 100 ? 'b:2' : 'a:1', content]);
+  append(lines.slice(0, 70));
+  append(lines.slice(70));
+  expect(database.prepare('SELECT count(*) FROM messages').pluck().get()).toBe(10);
+  const read = ({ address, content }) => [address, content];
+  expect((await all({ limit: 7 })).map(read)).toEqual(lines);
+  expect(lines.map((_, n) => read(store.get(n + 1)))).toEqual(lines);
+  expect(store.get(lines.length + 1)).toBeUndefined();
+
+  const sizeOf = (some) => some.reduce((sum, content) => sum + Buffer.byteLength(content) + 96, 0);
+  expect(store.history().bytes).toBe(sizeOf(contents));
+  store.prune(0);
+  expect(store.history()).toMatchObject({ firstId: 129, firstAt: 1000, bytes: sizeOf(contents.slice(128)) });
+  expect(store.get(128)).toBeUndefined();
+});
+
+test('text is found across a comma, though the index takes a repeated field only once', async () => {
+  const { append, all } = open();
+  const says = (name) => ['a:1', `{"text": "Well, ${name}, come in", "kind": "greeting"}`];
+  append([says('Ann'), says('Bob'), ...numbered(1000)]);
+  for (const filter of ['"well, bob, come"', '"bob, co"', 'text:"well, bob, come in"', 'bob kind:greeting'])
+    expect(
+      (await all({ filter })).map(({ id }) => id),
+      filter,
+    ).toEqual([2]);
+});

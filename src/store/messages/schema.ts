@@ -20,3 +20,6 @@ CREATE TABLE message_history (
 ) STRICT;
 INSERT INTO message_history VALUES (0, 0, 0, 0);
 `;
+
+/** Lets a row hold several messages, as `MessageRows` describes. */
+export const sharedRowsMigration = 'ALTER TABLE messages ADD COLUMN count INTEGER NOT NULL DEFAULT 1;';

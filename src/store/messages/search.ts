@@ -1,8 +1,6 @@
 import { compileFilter, parseFilter } from '../../model/messages/filter.ts';
 import type { MessageQuery, RecordedMessage } from '../../model/messages/message.ts';
-import type { Database } from '../database.ts';
-import { idAt, storedIdRange } from './id-range.ts';
-import { COLUMNS, type MessageRow, messageFromRow } from './rows.ts';
+import type { MessageRows } from './rows.ts';
 import { BLOCK, blockEnd, type IndexQuery, indexQuery, type WordIndex } from './word-index.ts';
 
 /** The store has one thread, so a long search takes turns with recording and with the loom. */
@@ -18,30 +16,23 @@ interface Stretch {
 }
 
 export class MessageSearch {
-  readonly #database: Database;
+  readonly #rows: MessageRows;
   readonly #index: WordIndex;
-  readonly #read;
-  readonly #readSender;
 
-  constructor(database: Database, index: WordIndex) {
-    this.#database = database;
+  constructor(rows: MessageRows, index: WordIndex) {
+    this.#rows = rows;
     this.#index = index;
-    const read = `SELECT ${COLUMNS} FROM messages WHERE id BETWEEN ? AND ?`;
-    this.#read = database.prepare<number[], MessageRow>(read).raw();
-    this.#readSender = database
-      .prepare<number[], MessageRow>(`${read} AND address = (SELECT address FROM messages WHERE id = ?)`)
-      .raw();
   }
 
   /** The stored ids within a query's bounds. */
   range({ after = 0, before = Number.MAX_SAFE_INTEGER, since, until }: MessageQuery): Stretch {
-    const { first, last } = storedIdRange(this.#database);
+    const { first, last } = this.#rows.range();
     return {
-      first: Math.max(first, after + 1, since === undefined ? 0 : idAt(this.#database, since)),
+      first: Math.max(first, after + 1, since === undefined ? 0 : this.#rows.idAt(since)),
       last: Math.min(
         last,
         before - 1,
-        until === undefined ? last : idAt(this.#database, Math.floor(until) + 1) - 1,
+        until === undefined ? last : this.#rows.idAt(Math.floor(until) + 1) - 1,
       ),
     };
   }
@@ -57,9 +48,8 @@ export class MessageSearch {
 
     for (const stretch of this.#stretches(range, indexQuery(parseFilter(filter)), descending)) {
       const { first, last, senderOf } = stretch;
-      const rows = senderOf ? this.#readSender.all(first, last, senderOf) : this.#read.all(first, last);
-      for (const row of descending ? rows.reverse() : rows) {
-        const message = messageFromRow(row);
+      const messages = this.#rows.between(first, last, { senderOf });
+      for (const message of descending ? messages.reverse() : messages) {
         if (matches(message) && !visit(message)) return resumeAt(message.id);
       }
       if (performance.now() > deadline) return resumeAt(descending ? first : last);
@@ -69,7 +59,7 @@ export class MessageSearch {
 
   /** The parts of `range` that may hold a match, in reading order, each within one block. */
   *#stretches(range: Stretch, query: IndexQuery, descending: boolean): Generator<Stretch> {
-    const { last: newest } = storedIdRange(this.#database);
+    const { last: newest } = this.#rows.range();
     const indexed = newest - (newest % BLOCK);
     let { first, last } = range;
     let documents: number[] = [];

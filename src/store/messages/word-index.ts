@@ -32,6 +32,12 @@ function indexable(text: string): string {
   return /[^ -[\]-~]/.test(text) ? wordsOf(unescaped(text)) : text;
 }
 
+/**
+ * Cuts text at its commas, which in JSON is into its fields. Indexing a word is the dearest step of recording, and a
+ * sender repeats many fields, so a document has each part once. No phrase of a query may therefore span two parts.
+ */
+const partsOf = (text: string): string[] => text.split(',');
+
 const FOUND_AT_ONCE = 256;
 
 export class WordIndex {
@@ -54,16 +60,19 @@ export class WordIndex {
   }
 
   add(block: readonly RecordedMessage[]): void {
-    const documents = new Map<string, { id: number; text: string }>();
+    const documents = new Map<string, { id: number; text: string; latest: string[] }>();
     for (const message of block) {
       const { id, address, sender, content, handling, dropped } = message;
       const key = sender === address ? address : `${sender} from ${address}`;
       let document = documents.get(key);
       if (!document) {
-        document = { id, text: wordsOf(`from ${key}`) };
+        document = { id, text: wordsOf(`from ${key}`), latest: [] };
         documents.set(key, document);
       }
-      document.text += ` ${indexable(payloadText(content) + (dropped ? ` ${dropped}` : ''))}`;
+      const parts = partsOf(payloadText(content) + (dropped ? ` ${dropped}` : ''));
+      const { latest } = document;
+      document.text += ` ${indexable(parts.filter((part, at) => part !== latest[at]).join(' '))}`;
+      document.latest = parts;
       const request = requestOf(content);
       if (request) document.text += ` request ${request}`;
       if (handling || dropped !== undefined) document.text += ` is ${messageMarks(message).join(' is ')}`;
@@ -101,8 +110,8 @@ const allOf = (queries: string[]) => queries.filter(Boolean).join(' AND ');
 const anyOf = (queries: string[]) => (queries.includes('') ? '' : `(${[...new Set(queries)].join(' OR ')})`);
 
 function phrase(text: string, open = false): string {
-  const words = wordsOf(text);
-  return words && `"${words}"${open ? '*' : ''}`;
+  const parts = partsOf(text).map(wordsOf).filter(Boolean);
+  return allOf(parts.map((words) => `"${words}"`)) + (open && parts.length > 0 ? '*' : '');
 }
 
 function queryFor(term: Term): string {

@@ -10,7 +10,7 @@ import type { GeneCount, TraceBatch, TraceStep } from '../../model/debugger/trac
 import type { Trail } from '../../model/debugger/trail.ts';
 import { previewOf } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
-import { storedIdRange } from '../messages/id-range.ts';
+import { MessageRows } from '../messages/rows.ts';
 import { activityAt } from './activity.ts';
 import { networkAt } from './network.ts';
 import { KEPT_TRACES, type RunStart, TraceWriter } from './writer.ts';
@@ -37,6 +37,7 @@ const TIMELINE_SAMPLES = 200;
 
 export class TraceStore {
   readonly #database: Database;
+  readonly #messages: MessageRows;
   readonly #writer: TraceWriter;
   readonly #onGrown: () => void;
 
@@ -44,7 +45,8 @@ export class TraceStore {
   constructor(database: Database, onGrown: () => void) {
     this.#onGrown = onGrown;
     this.#database = database;
-    this.#writer = new TraceWriter(database);
+    this.#messages = new MessageRows(database);
+    this.#writer = new TraceWriter(database, this.#messages);
   }
 
   /** Returns the run's id. */
@@ -96,14 +98,15 @@ export class TraceStore {
 
   causesOf(messageId: number): Trail['causes'] {
     this.#writer.settle();
-    return this.#all<{ messageId: number; sender: string; content: string; step: string }>(
-      `SELECT messages.id AS messageId, sender, content, steps -> step AS step
-       FROM trace_answers JOIN traces ON seq = trace JOIN messages ON messages.id = traces.message_id
-       WHERE trace_answers.message_id = ? ORDER BY messages.id LIMIT 20`,
+    return this.#all<{ messageId: number; step: string }>(
+      `SELECT traces.message_id AS messageId, steps -> step AS step FROM trace_answers JOIN traces ON seq = trace
+       WHERE trace_answers.message_id = ? AND traces.message_id ORDER BY messageId LIMIT 20`,
       messageId,
-    ).map(({ content, step, ...cause }) => {
+    ).flatMap(({ messageId, step }) => {
+      const cause = this.#messages.get(messageId);
+      if (!cause) return [];
       const { gene, inferred = false } = JSON.parse(step);
-      return { ...cause, preview: previewOf(content, 120), gene, inferred };
+      return { messageId, sender: cause.sender, preview: previewOf(cause.content, 120), gene, inferred };
     });
   }
 
@@ -153,39 +156,38 @@ export class TraceStore {
   calls(agent: string, { strand, gene }: GeneRef, at = Number.MAX_SAFE_INTEGER, since = 0): GeneCall[] {
     this.#writer.settle();
     const latest = (results: string) =>
-      this.#all<Omit<GeneCall, 'preview'> & { content: string }>(
-        `SELECT messages.id AS messageId, messages.at, sender, content, result FROM (
+      this.#all<Pick<GeneCall, 'messageId' | 'result'>>(
+        `SELECT coalesce(answers.message_id, traces.message_id) AS messageId, result FROM (
            SELECT trace, step, result FROM trace_calls
            WHERE run IN (SELECT id FROM trace_runs WHERE agent = ? AND connected_at BETWEEN ? AND ? ORDER BY id DESC LIMIT 5)
              AND strand = ? AND gene = ? AND result IN (${results}) AND at <= ?
            ORDER BY trace DESC, step DESC LIMIT 8
          ) AS calls JOIN traces ON seq = calls.trace LEFT JOIN trace_answers AS answers USING (trace, step)
-         JOIN messages ON messages.id = coalesce(answers.message_id, traces.message_id)
-         ORDER BY calls.trace DESC, calls.step DESC`,
+         WHERE messageId ORDER BY calls.trace DESC, calls.step DESC`,
         ...[agent, since, at, strand, gene, at],
-      );
+      ).flatMap((call) => {
+        const message = this.#messages.get(call.messageId);
+        return message
+          ? { ...call, at: message.at, sender: message.sender, preview: previewOf(message.content) }
+          : [];
+      });
     const telling = latest("'move', 'stay', 'test', 'sent', 'dropped', 'threw'");
-    const calls =
-      telling.length > 0 ? telling : latest("'none', 'ran', 'passed', 'mismatch', 'filtered', 'silent'");
-    return calls.map(({ content, ...call }) => ({ ...call, preview: previewOf(content) }));
+    return telling.length > 0 ? telling : latest("'none', 'ran', 'passed', 'mismatch', 'filtered', 'silent'");
   }
 
   network(at: number): PeerNetwork {
-    return networkAt(this.#database, at);
+    return networkAt(this.#database, this.#messages, at);
   }
 
   /** Returns the timeline of the latest `reach` messages, or undefined while there are none. */
   timeline(reach = Number.MAX_SAFE_INTEGER): MessageTimeline | undefined {
-    const { first, last: lastId } = storedIdRange(this.#database);
+    const { first, last: lastId } = this.#messages.range();
     const firstId = Math.max(first, lastId - reach + 1);
     const count = lastId - firstId + 1;
     const length = Math.min(count, TIMELINE_SAMPLES);
-    const senderOf = this.#database
-      .prepare<[number], string>('SELECT sender FROM messages WHERE id = ?')
-      .pluck();
     const senders = Array.from(
       { length },
-      (_, at) => senderOf.get(firstId + Math.floor((at * count) / length)) ?? '',
+      (_, at) => this.#messages.get(firstId + Math.floor((at * count) / length))?.sender ?? '',
     );
     return count > 0 ? { firstId, lastId, senders } : undefined;
   }

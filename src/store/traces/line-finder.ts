@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { lineIdentity } from '../../model/asking/wire.ts';
-import type { Database } from '../database.ts';
+import type { MessageRows } from '../messages/rows.ts';
 
 /** `heard` is a line as peers got it. `written` is what its sender wrote, which differs if a rule edited it. */
 type Version = 'heard' | 'written';
@@ -31,14 +31,10 @@ const checksumOf = (address: string, content: string) => crc32(content, crc32(ad
  */
 export class LineFinder {
   readonly #chunks = new Map<number, Chunk>();
-  readonly #read;
+  readonly #messages: MessageRows;
 
-  constructor(database: Database) {
-    this.#read = database
-      .prepare<[number, number], [id: number, address: string, content: string, original: string | null]>(
-        'SELECT id, address, content, original FROM messages WHERE id BETWEEN ? AND ?',
-      )
-      .raw();
+  constructor(messages: MessageRows) {
+    this.#messages = messages;
   }
 
   /** Yields the ids whose checksum matches. Checksums can collide, so the caller must compare the text. */
@@ -64,7 +60,7 @@ export class LineFinder {
       this.#chunks.set(start, chunk);
     }
     if (start + chunk.length > through) return chunk;
-    for (const [id, address, content, original] of this.#read.all(start + chunk.length, through)) {
+    for (const { id, address, content, original } of this.#messages.between(start + chunk.length, through)) {
       const heard = checksumOf(address, content);
       chunk.heard[id - start] = heard;
       const written = lineIdentity(original ?? content);

@@ -1,7 +1,7 @@
 import { lineIdentity } from '../../model/asking/wire.ts';
 import type { Trace } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
-import { idAt, storedIdRange } from '../messages/id-range.ts';
+import type { MessageRows } from '../messages/rows.ts';
 import { LineFinder } from './line-finder.ts';
 
 /** A line that an agent wrote, which the relay may hold for a long time before it is recorded. */
@@ -33,22 +33,16 @@ const MOST_WAITING = 1000;
  * and tells equal messages apart by their order.
  */
 export class Matcher {
-  readonly #database: Database;
+  readonly #messages: MessageRows;
   readonly #finder: LineFinder;
   readonly #sql;
   #waiting: (SentLine & { after: number })[] = [];
 
-  constructor(database: Database) {
-    this.#database = database;
-    this.#finder = new LineFinder(database);
+  constructor(database: Database, messages: MessageRows) {
+    this.#messages = messages;
+    this.#finder = new LineFinder(messages);
     this.#sql = {
-      received: database.prepare<[number, string, string], { id: number; at: number }>(
-        'SELECT id, at FROM messages WHERE id = ? AND address = ? AND content = ? AND dropped IS NULL',
-      ),
-      sent: database.prepare<[object], { content: string }>(
-        `SELECT coalesce(original, content) AS content FROM messages WHERE id = :id AND address = :address
-         AND (:shared OR NOT EXISTS (SELECT 1 FROM trace_answers WHERE message_id = :id AND NOT shared))`,
-      ),
+      taken: database.prepare('SELECT 1 FROM trace_answers WHERE message_id = ? AND NOT shared'),
       // The trace may have been pruned while its answer was awaited.
       link: database.prepare('REPLACE INTO trace_answers SELECT seq, ?, ?, ? FROM traces WHERE seq = ?'),
     };
@@ -57,16 +51,19 @@ export class Matcher {
   /** The message that `trace` is about, if it is recorded. Moves `cursor` to it. */
   received({ from, content, at }: Trace, cursor: Cursor): { id: number; at: number } | undefined {
     if (from === null) return undefined;
-    const end = idAt(this.#database, at + 1);
+    const end = this.#messages.idAt(at + 1);
     const after = Math.max(cursor.id, end - REACH);
-    const stored = storedIdRange(this.#database);
+    const stored = this.#messages.range();
     /** Searches between two ids, both exclusive. */
     const search = (low: number, high: number, newestFirst: boolean) => {
       const range = { first: Math.max(low + 1, stored.first), last: Math.min(high - 1, stored.last) };
       return this.#finder
         .candidates({ version: 'heard', address: from, content, ...range, newestFirst })
-        .map((id) => this.#sql.received.get(id, from, content))
-        .find(Boolean);
+        .map((id) => this.#messages.get(id))
+        .find(
+          (message) =>
+            message?.address === from && message.content === content && message.dropped === undefined,
+        );
     };
     const found =
       search(after, end, cursor.gap) ??
@@ -78,25 +75,28 @@ export class Matcher {
   }
 
   expect(answer: SentLine): void {
-    this.#waiting.push({ ...answer, after: idAt(this.#database, answer.at) - 1 });
+    this.#waiting.push({ ...answer, after: this.#messages.idAt(answer.at) - 1 });
   }
 
   /** Links each expected answer that has been recorded by now. */
   settle(): void {
     if (this.#waiting.length === 0) return;
-    const { first, last } = storedIdRange(this.#database);
+    const { first, last } = this.#messages.range();
     this.#waiting = this.#waiting
       .filter((answer) => {
         if (answer.after >= last) return true;
-        const { trace, step, after, address, content } = answer;
-        const shared = Number(answer.shared);
+        const { trace, step, after, address, content, shared } = answer;
         const id = this.#finder
           .candidates({ version: 'written', address, content, first: Math.max(first, after + 1), last })
           .find((id) => {
-            const recorded = this.#sql.sent.get({ id, address, shared });
-            return recorded && lineIdentity(recorded.content) === lineIdentity(content);
+            if (!shared && this.#sql.taken.get(id)) return false;
+            const recorded = this.#messages.get(id);
+            return (
+              recorded?.address === address &&
+              lineIdentity(recorded.original ?? recorded.content) === lineIdentity(content)
+            );
           });
-        if (id !== undefined) this.#sql.link.run(step, id, shared, trace);
+        if (id !== undefined) this.#sql.link.run(step, id, Number(shared), trace);
         answer.after = last;
         return id === undefined;
       })

@@ -3,31 +3,21 @@ import type { PeerNetwork } from '../../model/debugger/activity.ts';
 import { directoryOf, partiesOf } from '../../model/messages/addressing.ts';
 import { readPayload } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
-import { idAt } from '../messages/id-range.ts';
+import type { MessageRows } from '../messages/rows.ts';
 
 const WINDOW = 2000;
 /** A longer payload is not parsed for its `to`. */
 const LONGEST = 4096;
 
-interface Row {
-  id: number;
-  address: string;
-  sender: string;
-  content: string;
-}
-
 /** Who talked to whom in the latest messages up to `at`. */
-export function networkAt(database: Database, at: number): PeerNetwork {
-  const end = idAt(database, Math.floor(at) + 1);
-  const messages = database
-    .prepare<[number, number], Row>(
-      `SELECT id, address, sender, iif(octet_length(content) > ${LONGEST}, '', content) AS content
-       FROM messages WHERE id >= ? AND id < ? AND dropped IS NULL`,
-    )
-    .all(end - WINDOW, end)
+export function networkAt(database: Database, rows: MessageRows, at: number): PeerNetwork {
+  const end = rows.idAt(Math.floor(at) + 1);
+  const messages = rows
+    .between(end - WINDOW, end - 1, { longest: LONGEST })
+    .filter(({ dropped }) => dropped === undefined)
     // A streamed answer counts once, and not once for each of its words.
     .filter(({ content }) => readAsking(content)?.kind !== 'conclave.text')
-    .map(({ content, ...row }) => ({ ...row, ...partiesOf(readPayload(content)) }));
+    .map(({ id, address, sender, content }) => ({ id, address, sender, ...partiesOf(readPayload(content)) }));
   const acts = database
     .prepare<[number, number], { id: number; agent: string }>(
       `SELECT DISTINCT message_id AS id, agent FROM traces JOIN trace_runs ON trace_runs.id = run

@@ -2,7 +2,7 @@ import type { AgentShape } from '../../model/agents/shape.ts';
 import { actors } from '../../model/debugger/activity.ts';
 import type { GeneCount, KeyedStates, Trace, TraceBatch, TraceStep } from '../../model/debugger/trace.ts';
 import type { Database } from '../database.ts';
-import { idAt } from '../messages/id-range.ts';
+import type { MessageRows } from '../messages/rows.ts';
 import { type Cursor, Matcher } from './matcher.ts';
 
 /** One stretch of an agent on the relay. An agent that connects again starts another. */
@@ -31,15 +31,17 @@ function callResult(step: TraceStep): string | undefined {
 
 export class TraceWriter {
   readonly #database: Database;
+  readonly #messages: MessageRows;
   readonly #matcher: Matcher;
   readonly #runs = new Map<number, OpenRun>();
   readonly #sql;
   /** Counted here, since SQLite would reuse the number of a pruned trace that an answer still refers to. */
   #lastSeq: number;
 
-  constructor(database: Database) {
+  constructor(database: Database, messages: MessageRows) {
     this.#database = database;
-    this.#matcher = new Matcher(database);
+    this.#messages = messages;
+    this.#matcher = new Matcher(database, messages);
     this.#lastSeq = database.prepare<[], number>('SELECT max(seq) FROM traces').pluck().get() ?? 0;
     this.#sql = {
       begin: database.prepare('INSERT INTO trace_runs (agent, connected_at, shape) VALUES (?, ?, ?)'),
@@ -133,7 +135,7 @@ export class TraceWriter {
   #cursor(run: OpenRun, { strand, from }: Trace): Cursor {
     const key = `${from === run.address}\n${strand}`;
     const cursor = run.cursors.get(key) ?? {
-      id: idAt(this.#database, run.at) - 1,
+      id: this.#messages.idAt(run.at) - 1,
       fresh: true,
       gap: false,
     };
