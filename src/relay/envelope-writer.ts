@@ -10,11 +10,20 @@ const MAX_GROWTH = 6;
 const ESCAPES = new Uint8Array(256).fill(LETTER_U, 0, 0x20);
 for (const char of '"\\\b\f\n\r\t') ESCAPES[char.charCodeAt(0)] = JSON.stringify(char).charCodeAt(2);
 
-const ENVELOPE_OPENING = '{"remote_addr": "';
+/** Whether four bytes are all ASCII that needs no escape. A byte's top bit is set here if it is low, `"`, `\` or high. */
+const arePlain = (bytes: number) =>
+  (((bytes - 0x20202020) |
+    ((bytes ^ 0x22222222) - 0x01010101) |
+    ((bytes ^ 0x5c5c5c5c) - 0x01010101) |
+    bytes) &
+    0x80808080) ===
+  0;
+
+const viewOf = ({ buffer, byteOffset, length }: Buffer) => new DataView(buffer, byteOffset, length);
 
 /** The bytes that open every envelope from one address. */
 export function envelopePrefix(address: string): Buffer {
-  return Buffer.from(`${ENVELOPE_OPENING}${JSON.stringify(address).slice(1)}, "content": "`);
+  return Buffer.from(`{"remote_addr": ${JSON.stringify(address)}, "content": "`);
 }
 
 export type LineRefusal = 'too_long' | 'bad_encoding';
@@ -23,6 +32,9 @@ export type LineRefusal = 'too_long' | 'bad_encoding';
 export class EnvelopeWriter {
   length = 0;
   #buffer = Buffer.allocUnsafeSlow(256 * 1024);
+  #view = viewOf(this.#buffer);
+  /** The latest source and its view, since one source holds many lines. */
+  #input = { source: this.#buffer as Buffer, view: this.#view };
 
   /** Appends the envelope of `source[start, end)`, or appends nothing and says why. */
   wrap(
@@ -37,7 +49,11 @@ export class EnvelopeWriter {
     out.set(prefix, this.length);
     let at = this.length + prefix.length;
     let bits = 0;
+    if (source !== this.#input.source) this.#input = { source, view: viewOf(source) };
+    const [from, to] = [this.#input.view, this.#view];
     for (let index = start; index < end; index++) {
+      for (; index + 4 < end && arePlain(from.getInt32(index, true)); index += 4, at += 4)
+        to.setInt32(at, from.getInt32(index, true), true);
       const byte = source[index] as number;
       const letter = ESCAPES[byte] as number;
       bits |= byte;
@@ -76,6 +92,7 @@ export class EnvelopeWriter {
       const larger = Buffer.allocUnsafeSlow(2 * (this.length + bytes));
       this.#buffer.copy(larger, 0, 0, this.length);
       this.#buffer = larger;
+      this.#view = viewOf(larger);
     }
     return this.#buffer;
   }
