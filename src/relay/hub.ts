@@ -40,16 +40,18 @@ export class Hub {
   readonly limits: RelayLimits = { lineBytes: 0, backlogBytes: 0 };
   readonly dispatcher = new Dispatcher((address, line) => this.send(address, line));
   interceptor: Interceptor | undefined;
-  readonly #asking = new LineSearch(ASKING_MARK, 've.'.length);
-  readonly #writer = new EnvelopeWriter();
-  readonly #paused = new Set<Peer>();
   /** Bytes by which an envelope must stay under the limit, since it may grow on its way to other relays. */
   headroom = 0;
   /** Set while the agents are on someone else's relay, whose lines this hub only repeats. */
   isMirror = false;
   /** Lines relayed since the start. */
   relayed = 0;
-  #brakes = 0;
+
+  readonly #asking = new LineSearch(ASKING_MARK, 've.'.length);
+  readonly #writer = new EnvelopeWriter();
+  /** Whoever is behind with what was relayed, and wants the senders paused. */
+  readonly #brakes = new Set<object>();
+  readonly #paused = new Set<Peer>();
   #scheduled = false;
   #idleTimer: NodeJS.Timeout | undefined;
 
@@ -105,7 +107,7 @@ export class Hub {
   /** Call once for each chunk that a peer sends, before its lines. */
   heard(peer: Peer): void {
     peer.lastHeardAt = Date.now();
-    if (this.#brakes === 0) return;
+    if (this.#brakes.size === 0) return;
     this.#paused.add(peer);
     peer.transport.pause();
   }
@@ -159,21 +161,6 @@ export class Hub {
     else deliver();
   }
 
-  #relay(address: string, content: string, handling?: Handling[], original?: string): void {
-    this.flush();
-    const bytes = Buffer.from(content);
-    const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.#maxBytes);
-    if (refusal) {
-      throw new ConclaveError(refusal, `The message was not sent: ${this.#explain(refusal)}.`, {
-        hint: 'Send less at a time.',
-      });
-    }
-    const sender = this.peers.values().find((peer) => peer.address === address);
-    sender?.own(0, this.#writer.length);
-    this.relayed++;
-    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling, original });
-  }
-
   inject(content: string, address = INJECTED_ADDRESS): void {
     this.send(address, content, ['injected']);
   }
@@ -191,32 +178,30 @@ export class Hub {
     }
   }
 
-  /** Stops reading from each peer that sends, until the returned function is called. Nothing is lost. */
-  brake(): () => void {
-    this.#brakes++;
-    let released = false;
-    return () => {
-      if (released) return;
-      released = true;
-      if (--this.#brakes > 0) return;
-      for (const peer of this.#paused) {
-        peer.lastHeardAt = Date.now();
-        peer.transport.resume();
-      }
-      this.#paused.clear();
-    };
+  /** Stops reading from each peer that sends, until every holder has released its brake. Nothing is lost. */
+  brake(holder: object): void {
+    this.#brakes.add(holder);
+  }
+
+  releaseBrake(holder: object): void {
+    if (!this.#brakes.delete(holder) || this.#brakes.size > 0) return;
+    for (const peer of this.#paused) {
+      peer.lastHeardAt = Date.now();
+      peer.transport.resume();
+    }
+    this.#paused.clear();
   }
 
   /** Whether more lines now would risk disconnecting a peer, or come faster than an observer can take them. */
   congested(): boolean {
     const half = this.limits.backlogBytes / 2;
-    return this.#brakes > 0 || this.peers.values().some((peer) => peer.transport.backlog() > half);
+    return this.#brakes.size > 0 || this.peers.values().some((peer) => peer.transport.backlog() > half);
   }
 
   /** Waits for congestion to pass. A peer that has stopped reading is given only a short while. */
   async eased(signal?: AbortSignal): Promise<void> {
     const deadline = Date.now() + PATIENCE_MS;
-    while (!signal?.aborted && (this.#brakes > 0 || (this.congested() && Date.now() < deadline)))
+    while (!signal?.aborted && (this.#brakes.size > 0 || (this.congested() && Date.now() < deadline)))
       await sleep(10);
   }
 
@@ -240,6 +225,21 @@ export class Hub {
       this.dismiss(peer, `Disconnected after ${idleSeconds} s without sending.`);
     }
     this.#idleTimer = setTimeout(() => this.#dismissIdle(), Math.min(1000, idleSeconds * 250)).unref();
+  }
+
+  #relay(address: string, content: string, handling?: Handling[], original?: string): void {
+    this.flush();
+    const bytes = Buffer.from(content);
+    const refusal = this.#writer.wrap(envelopePrefix(address), bytes, 0, bytes.length, this.#maxBytes);
+    if (refusal) {
+      throw new ConclaveError(refusal, `The message was not sent: ${this.#explain(refusal)}.`, {
+        hint: 'Send less at a time.',
+      });
+    }
+    const sender = this.peers.values().find((peer) => peer.address === address);
+    sender?.own(0, this.#writer.length);
+    this.relayed++;
+    this.#broadcast({ type: 'relayed', at: Date.now(), envelopes: this.#writer.take(), handling, original });
   }
 
   #broadcast(event: HubEvent & { type: 'relayed' }): void {

@@ -1,4 +1,4 @@
-const NEWLINE = 0x0a;
+export const NEWLINE = 0x0a;
 
 export function countLines(bytes: Buffer): number {
   let count = 0;
@@ -13,7 +13,7 @@ export class LineSearch {
   #chunk: Buffer | undefined;
   #foundAt = -1;
 
-  /** The text is found by its last `tailLength` bytes. That is ten times as quick if they start with a rare one. */
+  /** Only the last `tailLength` bytes of the text are searched for, which is ten times as quick if the first is rare. */
   constructor(text: string, tailLength: number) {
     this.#head = Buffer.from(text).subarray(0, -tailLength);
     this.#tail = Buffer.from(text).subarray(-tailLength);

@@ -12,7 +12,7 @@ import { ConclaveError, errorInfo } from '../base/errors.ts';
 import { isToken } from '../base/node/token.ts';
 import { formatAddress, listen } from './address.ts';
 import type { Hub } from './hub.ts';
-import { LineSplitter } from './line-splitter.ts';
+import { LineSplitter, NEWLINE } from './line-splitter.ts';
 import type { Transport } from './peer.ts';
 import { CLOSE_GRACE_MS, type Listener } from './tcp.ts';
 
@@ -26,7 +26,6 @@ export interface WebSocketOptions {
   tls?: { cert: string; key: string };
 }
 
-const NEWLINE = 0x0a;
 /** A frame may hold several lines; one larger than this many full lines closes its connection. */
 const LINES_PER_FRAME = 16;
 

@@ -1,8 +1,8 @@
-import type { Msg } from '@nats-io/transport-node';
 import {
   type ConnectionOptions,
   connect,
   credsAuthenticator,
+  type Msg,
   type NatsConnection,
 } from '@nats-io/transport-node';
 import type { z } from 'zod';

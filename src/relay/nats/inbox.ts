@@ -7,6 +7,7 @@ import {
   type StreamInfo,
 } from '@nats-io/jetstream';
 import type { Hub } from '../hub.ts';
+import { NEWLINE } from '../line-splitter.ts';
 import { HEADERS, STREAM } from './stream.ts';
 
 /** How long messages from an outage wait for a slow peer. After that, the relay's backlog limit applies. */
@@ -94,7 +95,7 @@ export class Inbox {
     const envelopes = Buffer.from(data.buffer, data.byteOffset, data.length);
     const [number, last] = [Number(count), this.#seen.get(origin)];
     // JetStream drops a repeat too, but only within its window of two minutes.
-    if (origin === this.#hooks.id || !(number > (last ?? 0)) || envelopes.at(-1) !== 0x0a) return;
+    if (origin === this.#hooks.id || !(number > (last ?? 0)) || envelopes.at(-1) !== NEWLINE) return;
     if (last !== undefined && number > last + 1) {
       this.#hooks.report('Messages from another relay were lost: NATS did not keep them.');
     }

@@ -1,6 +1,6 @@
 import type { Hub } from '../hub.ts';
+import { NEWLINE } from '../line-splitter.ts';
 
-const NEWLINE = 0x0a;
 const LOOPBACK_SENDER = /^\{"remote_addr": "(?:127\.0\.0\.1|\[::1\]):/gm;
 /** What a waiting piece takes in memory besides its bytes. */
 const PIECE_BYTES = 128;
@@ -20,7 +20,6 @@ export class Outbox {
   readonly #waiting: Buffer[] = [];
   #packet: Packet | undefined;
   #lastNumber = 0;
-  #releaseBrake: (() => void) | undefined;
 
   constructor(hub: Hub, name: string, capacity: number) {
     this.#hub = hub;
@@ -33,7 +32,7 @@ export class Outbox {
     const text = envelopes.toString('latin1').replace(LOOPBACK_SENDER, `{"remote_addr": "${this.#name}:`);
     this.#waiting.push(Buffer.from(text, 'latin1'));
     this.bytes += text.length + PIECE_BYTES;
-    if (this.bytes > this.#capacity) this.#releaseBrake ??= this.#hub.brake();
+    if (this.bytes > this.#capacity) this.#hub.brake(this);
   }
 
   /** Returns the same packet until it is acknowledged. It holds whole lines, within `maxBytes` unless one is longer. */
@@ -59,7 +58,6 @@ export class Outbox {
   }
 
   release(): void {
-    this.#releaseBrake?.();
-    this.#releaseBrake = undefined;
+    this.#hub.releaseBrake(this);
   }
 }

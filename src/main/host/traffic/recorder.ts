@@ -43,7 +43,6 @@ export class MessageRecorder {
   #missed = 0;
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
-  #releaseBrake: (() => void) | undefined;
   #closed = false;
 
   constructor(hub: Hub, context: RecorderContext) {
@@ -100,7 +99,7 @@ export class MessageRecorder {
     }
     this.#waiting.push(entry);
     this.#waitingBytes += entry.bytes;
-    if (this.#waitingBytes > BEHIND_BYTES && !this.error) this.#releaseBrake ??= this.#hub.brake();
+    if (this.#waitingBytes > BEHIND_BYTES && !this.error) this.#hub.brake(this);
     this.#flushIn(GATHER_MS);
   }
 
@@ -139,7 +138,7 @@ export class MessageRecorder {
       const message = isInjected(arrival) && injected.shift();
       if (message) stored?.resolve(message);
     }
-    if (this.#waitingBytes < BEHIND_BYTES / 2) this.#release();
+    if (this.#waitingBytes < BEHIND_BYTES / 2) this.#hub.releaseBrake(this);
     this.#recover();
     this.changed.emit();
     return entries.length;
@@ -158,7 +157,7 @@ export class MessageRecorder {
 
   #fail(error: unknown): void {
     this.error = errorInfo(error);
-    this.#release();
+    this.#hub.releaseBrake(this);
     for (const { stored } of this.#waiting) stored?.reject(this.#notStored());
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -174,11 +173,6 @@ export class MessageRecorder {
     if (missed === 0) return;
     const reason = `${missed} messages were relayed here but not recorded. ${error?.message}`;
     this.#take({ type: 'dropped', at: Date.now(), address: 'relay', reason });
-  }
-
-  #release(): void {
-    this.#releaseBrake?.();
-    this.#releaseBrake = undefined;
   }
 
   async #prune(): Promise<void> {

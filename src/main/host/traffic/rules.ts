@@ -29,7 +29,6 @@ export class Rules {
   readonly #delayed = new Map<InterceptedLine, NodeJS.Timeout>();
   #lastId = 0;
   #waitingBytes = 0;
-  #releaseBrake: (() => void) | undefined;
 
   constructor(hub: Hub, { settings, secrets }: Core, nameOf: (address: string) => string | undefined) {
     this.#hub = hub;
@@ -62,7 +61,7 @@ export class Rules {
         content: this.#secrets.mask(content),
       })),
       heldCount: this.#held.size,
-      full: this.#releaseBrake !== undefined,
+      full: this.#isFull,
     };
   }
 
@@ -94,7 +93,7 @@ export class Rules {
       clearTimeout(timer);
       line.drop('Still delayed when the relay stopped.');
     }
-    this.#releaseBrake?.();
+    this.#hub.releaseBrake(this);
   }
 
   #compile(rules: Rule[]) {
@@ -172,13 +171,14 @@ export class Rules {
     this.#weigh(-weightOf(line));
   }
 
+  get #isFull(): boolean {
+    return this.#waitingBytes > WAITING_BYTES;
+  }
+
   #weigh(bytes: number): void {
     this.#waitingBytes += bytes;
-    if (this.#waitingBytes > WAITING_BYTES) this.#releaseBrake ??= this.#hub.brake();
-    else {
-      this.#releaseBrake?.();
-      this.#releaseBrake = undefined;
-    }
+    if (this.#isFull) this.#hub.brake(this);
+    else this.#hub.releaseBrake(this);
     this.changed.emit();
   }
 }

@@ -20,9 +20,9 @@ export interface Traffic {
   /** Resolves once the relay has accepted that peer, or `signal` has aborted. On someone else's relay it resolves at once. */
   admitted(address: string, signal: AbortSignal): Promise<unknown>;
   peers(): PeerInfo[];
-  /** Returns a peer's name, even shortly after it has left. */
   /** Undefined unless the peer is connected. */
   followPeer(address: string): FollowedPeer | undefined;
+  /** Returns a peer's name, even shortly after it has left. */
   nameOf(address: string): string | undefined;
 
   /** Sends `json` to every peer as a payload in Summoner's envelope, and resolves once it is stored. `sender` defaults to "You". */
