@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../../base/node/paths.ts';
 import { folderWith } from '../../client/test-support/setup.ts';
@@ -90,8 +91,9 @@ test('a cloned team comes up, is kept up, drains on SIGTERM, and is offered agai
   const folder = join(run.root, 'agents', 'agent_Clerk');
   const slow = ask('wait');
   await expect.poll(() => existsSync(join(folder, 'waiting.txt'))).toBe(true);
-  run.child.kill('SIGTERM');
-  await expect.poll(() => run.err).toContain('Stopping.');
+  // A wrapper may pass the signal on at any moment, and that must not end the drain.
+  while (!run.err.includes('Stopping.') && run.child.kill('SIGTERM')) await nextTurn();
+  expect(run.err).toContain('Stopping.');
   run.child.kill('SIGTERM');
   expect(await ask('late')).toBe('The team is stopping, and takes no new request.');
   writeFileSync(join(folder, 'go.txt'), '');

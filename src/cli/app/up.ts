@@ -30,6 +30,8 @@ export async function up(group: string | undefined, options: UpOptions, workspac
 
   const interrupted = untilInterrupted();
   const host = await startServing({ ...options, workspace });
+  // A wrapper may pass on a signal that this process got too, and with no listener left that would end it undrained.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
   const stopping = new AbortController();
 
   async function run(): Promise<never> {
@@ -66,9 +68,8 @@ export async function up(group: string | undefined, options: UpOptions, workspac
 async function drain(host: Host, seconds: number): Promise<void> {
   progress(`Stopping. Any open requests have ${seconds} s to finish.`);
   const impatient = new AbortController();
-  // A wrapper may pass on a signal that this process got too, so only a person's second Ctrl+C cuts the wait short.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-    process.on(signal, () => signal === 'SIGINT' && process.stdin.isTTY && impatient.abort());
+  // Only a person's second Ctrl+C cuts the wait short.
+  process.on('SIGINT', () => process.stdin.isTTY && impatient.abort());
   if (await host.drain(AbortSignal.any([impatient.signal, AbortSignal.timeout(Math.ceil(seconds * 1000))])))
     return;
   progress('Some requests had not finished, and are cancelled.');
