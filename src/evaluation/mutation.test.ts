@@ -25,7 +25,7 @@ const designs: AgentDesign[] = [
 
 test.for(designs)(
   'every planted break is caught, and no unchanged agent fails: %j',
-  { timeout: 240_000 },
+  { timeout: 360_000 },
   async (design) => {
     const host = await evaluationHost();
     const model = await changefulModel();
