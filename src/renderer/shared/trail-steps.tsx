@@ -19,7 +19,8 @@ import {
 import { plural } from '../../base/format.ts';
 import { describeStep, type StrandTrail, type TrailStep } from '../../model/debugger/trail.ts';
 import { services } from '../app/services.ts';
-import { AgentName, Badge, hueOf } from '../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../ui/agent-name.tsx';
+import { Badge } from '../ui/controls/badge.tsx';
 import { IconButton } from '../ui/controls/button.tsx';
 import { attempt } from '../ui/feedback/toast.tsx';
 

@@ -5,7 +5,7 @@ import { describeExit } from '../../../model/agents/status-text.ts';
 import type { Selection } from '../../app/navigation.ts';
 import { kindNames, Status, Uptime } from '../../shared/agent-status.tsx';
 import { useAgent } from '../../shared/agents.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { Facts, Section } from '../../ui/section.tsx';
 import { openFile, restartAgent, showTerminal } from './actions.ts';

@@ -15,7 +15,7 @@ import type { ViewId } from '../../app/ids.ts';
 import { select, showView, useViewActive } from '../../app/navigation.ts';
 import { Status, Uptime } from '../../shared/agent-status.tsx';
 import { useAgents } from '../../shared/agents.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { Shortcut } from '../../ui/controls/shortcut.tsx';
 import { ErrorNotice } from '../../ui/feedback/notice.tsx';

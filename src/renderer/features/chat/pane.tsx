@@ -7,7 +7,7 @@ import { api } from '../../app/api.ts';
 import { runCommand } from '../../app/commands.ts';
 import { setRegion } from '../../app/layout.ts';
 import { useStream } from '../../app/use-query.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { EmptyState, Pending } from '../../ui/feedback/notice.tsx';

@@ -13,7 +13,7 @@ import type { ClusterHost } from '../../../model/cluster.ts';
 import { localApi } from '../../app/api.ts';
 import { useStream } from '../../app/use-query.ts';
 import { Status } from '../../shared/agent-status.tsx';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Pending } from '../../ui/feedback/notice.tsx';
 import { useAction } from '../../ui/forms/use-action.ts';

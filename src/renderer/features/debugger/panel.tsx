@@ -8,7 +8,7 @@ import {
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { useDebugger } from '../../shared/debugger.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';

@@ -9,7 +9,7 @@ import { focusAgent, select, useNavigation } from '../../app/navigation.ts';
 import { services } from '../../app/services.ts';
 import { useAgent } from '../../shared/agents.ts';
 import { useDebugger } from '../../shared/debugger.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { currentPause, showTrail, useDebuggerUi } from './store.ts';
 

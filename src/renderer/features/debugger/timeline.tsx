@@ -7,7 +7,7 @@ import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
 import { useNavigation } from '../../app/navigation.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { hueOf } from '../../ui/controls/badge.tsx';
+import { hueOf } from '../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { attempt } from '../../ui/feedback/toast.tsx';
 import { Select } from '../../ui/forms/form.tsx';

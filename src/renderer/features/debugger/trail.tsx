@@ -7,7 +7,7 @@ import type { ViewId } from '../../app/ids.ts';
 import { type Selection, select } from '../../app/navigation.ts';
 import { useTrail } from '../../shared/debugger.ts';
 import { StrandSteps } from '../../shared/trail-steps.tsx';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { ErrorNotice } from '../../ui/feedback/notice.tsx';
 import { Section } from '../../ui/section.tsx';
 import { showTrail, useDebuggerUi } from './store.ts';

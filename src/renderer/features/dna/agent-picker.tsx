@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { kindNames } from '../../shared/agent-status.tsx';
 import { useAgents } from '../../shared/agents.ts';
-import { hueOf } from '../../ui/controls/badge.tsx';
+import { hueOf } from '../../ui/agent-name.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';
 
 /** The control that picks agents to merge, and those that are picked. They come in the list's order. */

@@ -1,7 +1,8 @@
 import { Check, GripVertical, Plus, X } from 'lucide-react';
 import type { GeneView, MergePreview, StrandView } from '../../../model/dna/views.ts';
 import { kindNames } from '../../shared/agent-status.tsx';
-import { AgentName, Badge, hueOf } from '../../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../../ui/agent-name.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { setDropped } from './edits.ts';
 import { dragProps, useDrop } from './genes/drag.ts';

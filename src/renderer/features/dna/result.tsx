@@ -14,7 +14,8 @@ import {
 } from 'lucide-react';
 import { splitGeneKey } from '../../../model/dna/plan.ts';
 import type { GeneView, GroupView, MergePreview } from '../../../model/dna/views.ts';
-import { AgentName, Badge } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
 import { IconButton } from '../../ui/controls/button.tsx';
 import { Menu, type MenuItem } from '../../ui/controls/menu.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';

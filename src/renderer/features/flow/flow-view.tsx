@@ -20,7 +20,8 @@ import { type FlowModel, flowModel, geneId, stateId } from '../../graph/agent-fl
 import { layoutEngine } from '../../graph/layout/use-graph-layout.ts';
 import { listedAgent, useAgents } from '../../shared/agents.ts';
 import { breakpointOn, toggleBreakpoint, useDebugger, useTrail } from '../../shared/debugger.ts';
-import { Badge, hueOf } from '../../ui/controls/badge.tsx';
+import { hueOf } from '../../ui/agent-name.tsx';
+import { Badge } from '../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Menu } from '../../ui/controls/menu.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';

@@ -16,7 +16,7 @@ import { type Box, bounds } from '../../graph/geometry.ts';
 import { arc, ring, ringOrder } from '../../graph/layout/ring.ts';
 import { Status } from '../../shared/agent-status.tsx';
 import { useAgent, useAgents } from '../../shared/agents.ts';
-import { AgentName, hueOf } from '../../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../../ui/agent-name.tsx';
 import { Button } from '../../ui/controls/button.tsx';
 import { EmptyState, Pending } from '../../ui/feedback/notice.tsx';
 import { Checkbox } from '../../ui/forms/form.tsx';

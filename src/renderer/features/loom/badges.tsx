@@ -18,7 +18,8 @@ import {
 } from 'lucide-react';
 import { plural } from '../../../base/format.ts';
 import type { ThreadStatus } from '../../../model/loom/threads.ts';
-import { AgentName, Badge, type Tone } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
+import { Badge, type Tone } from '../../ui/controls/badge.tsx';
 import { type EntityBranch, isHead, type TreeNode } from './tree/tree.ts';
 
 export const statuses: Record<ThreadStatus, { label: string; tone: Tone; icon: LucideIcon }> = {

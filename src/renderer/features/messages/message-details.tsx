@@ -9,7 +9,7 @@ import { summarize } from '../../../model/messages/summary.ts';
 import { api } from '../../app/api.ts';
 import { services } from '../../app/services.ts';
 import { useQuery } from '../../app/use-query.ts';
-import { AgentName } from '../../ui/controls/badge.tsx';
+import { AgentName } from '../../ui/agent-name.tsx';
 import { IconButton } from '../../ui/controls/button.tsx';
 import { Menu } from '../../ui/controls/menu.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';

@@ -11,7 +11,7 @@ import {
   useState,
 } from 'react';
 import type { AgentShape } from '../../../model/agents/shape.ts';
-import { hueOf } from '../../ui/controls/badge.tsx';
+import { hueOf } from '../../ui/agent-name.tsx';
 import { Pending } from '../../ui/feedback/notice.tsx';
 import { type Camera, Canvas } from '../canvas.tsx';
 import { type Box, bounds, type Point } from '../geometry.ts';

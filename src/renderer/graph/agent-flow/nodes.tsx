@@ -1,7 +1,7 @@
 import { Handle, type NodeProps, Position } from '@xyflow/react';
 import { TriangleAlert } from 'lucide-react';
 import { createContext, memo, use } from 'react';
-import { hueOf } from '../../ui/controls/badge.tsx';
+import { hueOf } from '../../ui/agent-name.tsx';
 import { shortenLabel } from './layout.ts';
 import type { NodeMark } from './marks.ts';
 import type { FlowGraphNode } from './model.ts';

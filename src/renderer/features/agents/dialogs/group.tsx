@@ -4,7 +4,7 @@ import { ConclaveError } from '../../../../base/errors.ts';
 import { type AgentGroup, isActive } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Checkbox, Field, Input } from '../../../ui/forms/form.tsx';

@@ -7,7 +7,7 @@ import { api } from '../../../app/api.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
 import { useStoredValue } from '../../../app/use-query.ts';
 import { listedAgent, useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
 import { Dialog, FormDialog } from '../../../ui/dialog.tsx';

@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { plural } from '../../../../base/format.ts';
 import { api } from '../../../app/api.ts';
 import { listedAgent } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { FormDialog } from '../../../ui/dialog.tsx';
 import { Notice } from '../../../ui/feedback/notice.tsx';

@@ -7,7 +7,7 @@ import { api } from '../../../app/api.ts';
 import { focusAgent, useNavigation } from '../../../app/navigation.ts';
 import { useStream } from '../../../app/use-query.ts';
 import { useAgent, useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { ErrorNotice } from '../../../ui/feedback/notice.tsx';
 import { SearchInput, Select } from '../../../ui/forms/form.tsx';

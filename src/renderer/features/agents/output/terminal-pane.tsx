@@ -4,7 +4,7 @@ import { isActive } from '../../../../model/agents/agent.ts';
 import { focusAgent, useNavigation } from '../../../app/navigation.ts';
 import { Status } from '../../../shared/agent-status.tsx';
 import { useAgents } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { startAgents } from '../actions.ts';
 

@@ -2,7 +2,7 @@ import { Plus, Trash2, X } from 'lucide-react';
 import type { SecretGrant } from '../../../../model/agents/agent.ts';
 import { api } from '../../../app/api.ts';
 import { useAgentNames } from '../../../shared/agents.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
 import { ErrorNotice, Notice } from '../../../ui/feedback/notice.tsx';

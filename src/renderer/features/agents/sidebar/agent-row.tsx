@@ -7,7 +7,7 @@ import { select, useNavigation } from '../../../app/navigation.ts';
 import { Countdown, kindNames, Status, Uptime } from '../../../shared/agent-status.tsx';
 import { BudgetProblem } from '../../../shared/budget.tsx';
 import { SpanSwitch } from '../../../shared/span-switch.tsx';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Problem, RunWarnings } from '../problem.tsx';
 import { AgentMenu } from './agent-menu.tsx';
 import { StartStop } from './start-stop.tsx';

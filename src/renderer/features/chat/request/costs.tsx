@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { describeCost, describeTokens, formatTokens } from '../../../../model/loom/figures.ts';
 import type { Totals } from '../../../../model/loom/threads.ts';
 import type { RequestReport } from '../../../../model/requests/request.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Notice } from '../../../ui/feedback/notice.tsx';
 
 /** What each agent's model calls cost for one request, and what the figures leave out. */

@@ -3,7 +3,7 @@ import type { CSSProperties } from 'react';
 import { formatDuration } from '../../../../base/format.ts';
 import { type RequestReport, sequenceOf } from '../../../../model/requests/request.ts';
 import { selectedMessage, useNavigation } from '../../../app/navigation.ts';
-import { AgentName, hueOf } from '../../../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../../../ui/agent-name.tsx';
 import { inspect } from './inspect.ts';
 
 /** One lane for each agent, with the request's messages as arrows, and its turns and tool calls on their lanes. */

@@ -11,7 +11,7 @@ import {
   titleOf,
 } from '../../../../model/requests/request.ts';
 import { selectedMessage, useNavigation } from '../../../app/navigation.ts';
-import { hueOf } from '../../../ui/controls/badge.tsx';
+import { hueOf } from '../../../ui/agent-name.tsx';
 import { inspect } from './inspect.ts';
 
 const icons: Record<RequestStep['type'], LucideIcon> = {

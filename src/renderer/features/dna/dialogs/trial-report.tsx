@@ -3,7 +3,8 @@ import type { TrialAnswer, TrialReport, TrialStep, TrialThread } from '../../../
 import type { Totals } from '../../../../model/loom/threads.ts';
 import { describeTotals, ThreadEvents } from '../../../shared/thread-events.tsx';
 import { VerdictNotice } from '../../../shared/verdict.tsx';
-import { AgentName, Badge } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
+import { Badge } from '../../../ui/controls/badge.tsx';
 
 /** The verdict, and for each message what both sides answered and how they came to it. */
 export function Report({ report }: { report: TrialReport }) {

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'react';
 import { retypings } from '../../../../model/dna/changes.ts';
 import { splitGeneKey } from '../../../../model/dna/plan.ts';
 import type { GeneView, MergePreview, StrandView } from '../../../../model/dna/views.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { Segmented } from '../../../ui/controls/segmented.tsx';
 import { Editor } from '../../../ui/editor/index.tsx';

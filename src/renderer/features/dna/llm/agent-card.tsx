@@ -3,7 +3,7 @@ import type { ComponentProps, KeyboardEvent, ReactNode } from 'react';
 import type { LlmAgentView, LlmGeneView } from '../../../../model/dna/llm-genes.ts';
 import { type GeneKey, splitGeneKey } from '../../../../model/dna/plan.ts';
 import type { MergePreview } from '../../../../model/dna/views.ts';
-import { hueOf } from '../../../ui/controls/badge.tsx';
+import { hueOf } from '../../../ui/agent-name.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { dragProps } from '../genes/drag.ts';
 import { SeverityIcon } from '../genes/gene-card.tsx';

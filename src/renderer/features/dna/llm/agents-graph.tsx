@@ -8,7 +8,7 @@ import { Canvas } from '../../../graph/canvas.tsx';
 import { arrowHead, bounds, levelCurve, type Point } from '../../../graph/geometry.ts';
 import { type LayoutEngine, layOut } from '../../../graph/layout/layered.ts';
 import { useGraphLayout } from '../../../graph/layout/use-graph-layout.ts';
-import { hueOf } from '../../../ui/controls/badge.tsx';
+import { hueOf } from '../../../ui/agent-name.tsx';
 import { Pending } from '../../../ui/feedback/notice.tsx';
 import { pickGene, useEditor } from '../store.ts';
 import { findLlmGene, genesOf, iconOf } from './agents.ts';

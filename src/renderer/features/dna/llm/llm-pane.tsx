@@ -2,7 +2,7 @@ import { Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { describePlace } from '../../../../base/errors.ts';
 import type { GeneKey } from '../../../../model/dna/plan.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { PaneFrame } from '../genes/pane-frame.tsx';
 import { change, useEditor } from '../store.ts';

@@ -2,7 +2,7 @@ import type { LlmGeneView } from '../../../../model/dna/llm-genes.ts';
 import { alignParagraphs, defaultPick } from '../../../../model/dna/paragraphs.ts';
 import { type ParagraphPick, type PromptMerge, splitGeneKey } from '../../../../model/dna/plan.ts';
 import type { MergePreview } from '../../../../model/dna/views.ts';
-import { AgentName, hueOf } from '../../../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../../../ui/agent-name.tsx';
 import { change } from '../store.ts';
 import { findLlmGene, literalOf } from './agents.ts';
 import { Marked } from './prose.tsx';

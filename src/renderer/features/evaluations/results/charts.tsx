@@ -4,7 +4,7 @@ import { formatDate, formatDuration, plural } from '../../../../base/format.ts';
 import type { EvaluationRun } from '../../../../model/evaluation/runs.ts';
 import { formatInterval, formatScore } from '../../../../model/evaluation/wording.ts';
 import { formatDollars } from '../../../../model/loom/figures.ts';
-import { hueOf } from '../../../ui/controls/badge.tsx';
+import { hueOf } from '../../../ui/agent-name.tsx';
 import { IconButton } from '../../../ui/controls/button.tsx';
 import { Tooltip } from '../../../ui/controls/tooltip.tsx';
 import { runTitle } from '../run-actions.ts';

@@ -17,7 +17,8 @@ import { type EvaluationRun, runStatusWords } from '../../../../model/evaluation
 import { formatScore } from '../../../../model/evaluation/wording.ts';
 import { setRegion } from '../../../app/layout.ts';
 import { select, useNavigation } from '../../../app/navigation.ts';
-import { AgentName, Badge, type Tone } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
+import { Badge, type Tone } from '../../../ui/controls/badge.tsx';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
 import { Menu } from '../../../ui/controls/menu.tsx';
 import { EmptyState } from '../../../ui/feedback/notice.tsx';

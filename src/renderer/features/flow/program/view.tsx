@@ -7,7 +7,8 @@ import { edgeWords, type ProgramGraph } from '../../../../model/loom/program-gra
 import { useNavigation } from '../../../app/navigation.ts';
 import { services } from '../../../app/services.ts';
 import { switchSpans } from '../../../shared/span-switch.tsx';
-import { Badge, hueOf } from '../../../ui/controls/badge.tsx';
+import { hueOf } from '../../../ui/agent-name.tsx';
+import { Badge } from '../../../ui/controls/badge.tsx';
 import { Button } from '../../../ui/controls/button.tsx';
 import { EmptyState, ErrorNotice, Loading } from '../../../ui/feedback/notice.tsx';
 import { ModePicker } from '../mode-picker.tsx';

@@ -1,7 +1,7 @@
 import { PencilLine } from 'lucide-react';
 import { memo } from 'react';
 import { formatBytes, formatTime } from '../../../../base/format.ts';
-import { AgentName } from '../../../ui/controls/badge.tsx';
+import { AgentName } from '../../../ui/agent-name.tsx';
 import { editAndResend } from '../draft.ts';
 import { Gist } from './row-parts.tsx';
 import type { LogRow } from './rows.ts';

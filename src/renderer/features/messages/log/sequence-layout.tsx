@@ -1,7 +1,7 @@
 import { type CSSProperties, memo, useMemo, useRef } from 'react';
 import { useShallow } from 'zustand/react/shallow';
 import { formatTime } from '../../../../base/format.ts';
-import { AgentName, hueOf } from '../../../ui/controls/badge.tsx';
+import { AgentName, hueOf } from '../../../ui/agent-name.tsx';
 import { useRelay } from '../store.ts';
 import { ResendButton } from './list-layout.tsx';
 import { Gist } from './row-parts.tsx';
