@@ -151,3 +151,15 @@ describe("a parent's agent.json", () => {
     expect(notes).toEqual(['Bell is gone or cannot be read, so the strand Bell stays as it is.']);
   });
 });
+
+test('a secret that has a line to itself hides no other line of the parent', () => {
+  const parent = (greeting) =>
+    withoutSecrets(python('P', `KEY = """\nhunter2-hunter2\n"""\nGREETING = "${greeting}"`), (text) =>
+      text.replace('hunter2-hunter2', '[secret]'),
+    );
+  const first = merged([parent('hi')]);
+  expect(changedParents(first.genome, among(parent('hi'))).parents).toEqual([]);
+  expect(sourceOf(remerged(first, [parent('hello')]).result, 'P')).toBe(
+    sourceOf(merged([parent('hello')]), 'P'),
+  );
+});

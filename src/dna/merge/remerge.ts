@@ -29,13 +29,16 @@ export type ParentOf = (strand: StrandDna) => StrandDna | undefined;
 function parentNow({ ancestor }: StrandDna, parent: StrandDna): Fingerprints {
   const now = new Map(fingerprints(parent.files));
   for (const [path, text] of now) {
-    const masked = (ancestor.get(path) ?? '').split('\n').filter((line) => line.includes(MASK));
+    const then = ancestor.get(path);
+    if (!then?.includes(MASK)) continue;
+    const lines = text.split('\n');
+    const [earlier, present] = [new Set(then.split('\n')), new Set(lines)];
+    // A mask may fit many lines, so only a masked line that the parent lacks can stand for one, and only for a new one.
+    const masked = [...earlier.difference(present)].filter((line) => line.includes(MASK));
     const hides = (line: string) => (mask: string) =>
       line.startsWith(mask.slice(0, mask.indexOf(MASK))) &&
       line.endsWith(mask.slice(mask.lastIndexOf(MASK) + MASK.length));
-    const lines =
-      masked.length > 0 ? text.split('\n').map((line) => masked.find(hides(line)) ?? line) : [text];
-    now.set(path, lines.join('\n'));
+    now.set(path, lines.map((line) => (!earlier.has(line) && masked.find(hides(line))) || line).join('\n'));
   }
   return now;
 }
