@@ -13,7 +13,7 @@ import {
   triggerSource,
 } from '../read/analyse.ts';
 import type { StrandEditor } from './strand-editor.ts';
-import { insert, quote, replace, type TextEdit } from './text.ts';
+import { commentsStart, insert, quote, replace, type TextEdit } from './text.ts';
 
 /** Adds a line after the imports at the top of a file. */
 export function importEdit({ path, module }: AnalysedFile, line: string): TextEdit {
@@ -64,7 +64,7 @@ export function bindingEdits(analysis: Analysis, name: string, value: string): T
     if (use)
       return insert(
         path,
-        commentsAbove(file.text, topStatement(use).start),
+        commentsStart(file.text, topStatement(use)),
         `${statement}\n\n${python ? '\n' : ''}`,
       );
 
@@ -76,13 +76,6 @@ export function bindingEdits(analysis: Analysis, name: string, value: string): T
     const definesFunction = definition?.type.startsWith('function_') && binding?.parent === definition;
     return definition && definesFunction ? replace(path, definition, statement) : [];
   });
-}
-
-/** The start of the comment lines that introduce the statement at `offset`. */
-function commentsAbove(text: string, offset: number): number {
-  const lines = text.slice(0, offset).split('\n').slice(0, -1);
-  const comments = lines.slice(lines.findLastIndex((line) => !/^(#(?!!)|\/\/|\/\*|\s+\*)/.test(line)) + 1);
-  return comments.reduce((start, line) => start - line.length - 1, offset);
 }
 
 /** Adds a trigger at the root of the strand's tree, wherever that is written. */

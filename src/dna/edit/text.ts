@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff';
 import { indentAt } from '../parse/indentation.ts';
-import { firstWhere, type Span } from '../parse/syntax.ts';
+import { firstWhere, type Span, type Syntax } from '../parse/syntax.ts';
 
 /** Replaces a span of one file. An empty span inserts. */
 export interface TextEdit extends Span {
@@ -50,18 +50,36 @@ export function spanShifter(edits: TextEdit[]): (span: Span) => Span {
   });
 }
 
+/** Where the lines of comment right above a statement begin. With none, that is where its own line begins. */
+export function commentsStart(file: string, statement: Syntax): number {
+  const siblings = statement.parent?.children ?? [];
+  // The last line of a string in the statement before may look like a comment.
+  const earliest = siblings[siblings.indexOf(statement) - 1]?.end ?? 0;
+  let start = statement.start - indentAt(file, statement.start).length;
+  while (start > 1 && file[start - 1] === '\n') {
+    const endsBlock = file
+      .slice(file.lastIndexOf('\n', start - 2) + 1, start)
+      .trimEnd()
+      .endsWith('*/');
+    const above = file.lastIndexOf('\n', endsBlock ? file.lastIndexOf('/*', start - 2) : start - 2) + 1;
+    // A shebang and a script's block of packages belong to the file.
+    if (above < earliest || !/^[ \t]*(#(?!!| \/\/\/\n)|\/[/*])/.test(file.slice(above, start))) break;
+    start = above;
+  }
+  return start;
+}
+
 /** Removes a statement with the comment lines right above it, and leaves no gap. */
-export function removal(path: string, file: string, { start, end }: Span): TextEdit {
+export function removal(path: string, file: string, statement: Syntax): TextEdit {
+  const { start, end } = statement;
   const lineStart = start - indentAt(file, start).length;
   const rest = /^[ \t]*((#|\/\/).*)?(\n|$)/.exec(file.slice(end))?.[0];
   if (rest === undefined || (lineStart > 0 && file[lineStart - 1] !== '\n'))
-    return replace(path, { start, end }, '');
+    return replace(path, statement, '');
 
-  const above = file.slice(0, lineStart).split('\n').slice(0, -1);
-  const comment = path.endsWith('.py') ? /^\s*#(?!!)/ : /^\s*(\/\/|\/\*.*\*\/\s*$)/;
-  const kept = above.slice(0, above.findLastIndex((line) => !comment.test(line)) + 1);
-  const from = kept.reduce((length, line) => length + line.length + 1, 0);
-  const blanks = kept.at(-1)?.trim() ? '' : (/^\n*/.exec(file.slice(end + rest.length))?.[0] ?? '');
+  const from = commentsStart(file, statement);
+  const lineAbove = file.slice(0, from).split('\n').at(-2);
+  const blanks = lineAbove?.trim() ? '' : (/^\n*/.exec(file.slice(end + rest.length))?.[0] ?? '');
   return replace(path, { start: from, end: end + rest.length + blanks.length }, '');
 }
 

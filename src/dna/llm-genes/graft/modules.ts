@@ -1,7 +1,7 @@
 // Writes a slice as the modules of one folder, whose imports of each other are relative.
 
 import { posix } from 'node:path';
-import { applyEdits, disjoint, replace, type TextEdit } from '../../edit/text.ts';
+import { applyEdits, commentsStart, disjoint, replace, type TextEdit } from '../../edit/text.ts';
 import { type Files, isCode } from '../../genome.ts';
 import { contains, type Syntax, spansWithin } from '../../parse/syntax.ts';
 import { stringValue } from '../../parse/values.ts';
@@ -121,7 +121,7 @@ function moduleText(
     ...inner.map(([statement, named]) => replace(path, statement, named.map(lineOf).join('; '))),
   ]);
   const written = (statement: Syntax) => {
-    const start = statement.start - commentsAbove(text, statement.start, python).length;
+    const start = commentsStart(text, statement);
     const own = edits.filter((edit) => contains(statement, edit));
     const shifted = own.map((edit) => ({ ...edit, start: edit.start - start, end: edit.end - start }));
     return applyEdits(text.slice(start, statement.end), shifted);
@@ -153,14 +153,6 @@ function moduleText(
     hidden.length > 0 ? `export { ${hidden.join(', ')} };` : '',
   ];
   return `${blocks.filter(Boolean).join(python ? '\n\n\n' : '\n\n')}\n`;
-}
-
-function commentsAbove(text: string, offset: number, python: boolean): string {
-  const lines = text.slice(0, offset).split(/(?<=\n)/);
-  const comment = python ? /^#(?!!| \/\/\/$)/m : /^(\/\/|\/\*| \*)/;
-  return text[offset - 1] === '\n'
-    ? lines.slice(lines.findLastIndex((line) => !comment.test(line)) + 1).join('')
-    : '';
 }
 
 /** Joins the lines that take names from one module. */
