@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { example, merged } from '../test-support/agents.ts';
-import { project, valuesOf } from './test-support.ts';
+import { graft, project, set, textOf, valuesOf } from './test-support.ts';
 
 const genesIn = (files) => valuesOf(merged([project('P', files)]));
 
@@ -260,4 +260,36 @@ test("another library's Agent, and an agent in a test, are not found", () => {
       'tests/b.py': `from agents import Agent\n${agent}`,
     }),
   ).toEqual({});
+});
+
+test('a clone has the genes that it states, and shows what it has from its original as expressions', () => {
+  const source = `from agents import Agent
+pirate = Agent(name="Pirate", instructions="Say arr.", model="gpt-5", tools=[dig])
+robot = pirate.clone(name="Robot", instructions="Beep.")
+mute = robot.clone(tools=[])
+branch = repository.clone()`;
+  expect(genesIn({ 'main.py': source })).toEqual({
+    'pirate.prompt': 'Say arr.',
+    'pirate.model': 'gpt-5',
+    'pirate.tool.dig': '<dig>',
+    'robot.prompt': 'Beep.',
+    'robot.model': '<pirate.model>',
+    'robot.tool.pirate_tools': '<pirate.tools>',
+    'mute.prompt': '<robot.instructions>',
+    'mute.model': '<robot.model>',
+  });
+  const edited = merged(
+    [project('P', { 'main.py': source })],
+    set('P/robot.model', 'o3'),
+    graft('P/pirate.tool.dig', 'P/robot.prompt'),
+  );
+  expect(textOf(edited)).toBe(source.replace('"Beep."', '"Beep.", model="o3"'));
+  expect(edited.strands[0].refused).toMatchObject([{ change: 'graft' }]);
+
+  const script = `import { Agent } from '@openai/agents';
+const pirate = new Agent({ name: 'Pirate', instructions: 'Say arr.' });
+const robot = pirate.clone({ model: 'o3' });`;
+  expect(textOf(merged([project('P', { 'main.ts': script })], set('P/robot.prompt', 'Beep.')))).toContain(
+    "pirate.clone({ model: 'o3', instructions: 'Beep.' })",
+  );
 });

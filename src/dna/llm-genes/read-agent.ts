@@ -77,7 +77,7 @@ export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
     id: `${id}.${unique(gene.id)}`,
   });
   const vendor = vendorOf(model, framework) ?? (model.maker ? undefined : framework.vendor);
-  return {
+  return withInherited({
     id,
     name,
     framework,
@@ -86,8 +86,39 @@ export function readAgent(site: NamedSite, all: NamedSite[]): LlmAgent {
     genes: stated.map(finished),
     unset: unset.map(finished),
     toolList: list,
+  });
+}
+
+/**
+ * Shows what a copy has from its original as expressions, such as `base.model`. A prompt or a model can be set in
+ * their place. A tool or a setting cannot be added, since the new option would replace all of the original's.
+ */
+function withInherited(agent: LlmAgent): LlmAgent {
+  const { call, shape, original } = agent.site;
+  if (!original) return agent;
+  const isInherited = (path = '') => !locate(call, path.replace(/\..*/, '')).given;
+  const expression = (path = '') => ({ value: `${original.written}.${path}`, computed: true });
+  const genes = agent.genes.map((gene) => {
+    const path = gene.kind === 'prompt' || gene.kind === 'model' ? shape[gene.kind]?.[0] : undefined;
+    return path && gene.value === null && isInherited(path) ? { ...gene, ...expression(path) } : gene;
+  });
+  if (isInherited(shape.tools) && hasTools(original.site)) {
+    const tools = { ...unsetReading(call), ...expression(shape.tools), many: true };
+    genes.push({ ...tools, id: `${agent.id}.tool.${idWord(tools.value)}`, kind: 'tool', name: tools.value });
+  }
+  return {
+    ...agent,
+    genes,
+    vendor: isInherited(shape.model?.[0]) ? undefined : agent.vendor,
+    unset: agent.unset.filter(({ kind }) => kind !== 'sampling' || !isInherited(shape.sampling?.[0])),
+    toolList: isInherited(shape.tools) ? undefined : agent.toolList,
   };
 }
+
+const hasTools = ({ call, shape: { tools = '' }, original }: Site): boolean =>
+  locate(call, tools).given !== undefined ||
+  laterItems(call, tools).length > 0 ||
+  (original !== undefined && hasTools(original.site));
 
 const wardsIn = ({ call, shape: { wards, optionsAt } }: Run) =>
   isPython(call) || optionsAt === undefined

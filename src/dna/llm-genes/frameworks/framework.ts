@@ -47,6 +47,8 @@ export interface Site {
   shape: AgentCall;
   model?: Expr;
   messages?: Expr;
+  /** For a copy of another agent: that agent, and how the source names it. The copy has each option that it leaves out. */
+  original?: { site: Site; written: string };
   /** For a site that is one step of a graph, whether a run call runs that graph. */
   isRunBy?(graph: Expr): boolean;
 }

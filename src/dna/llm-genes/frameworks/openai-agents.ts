@@ -1,4 +1,6 @@
-import { type Framework, under } from './framework.ts';
+import { follow } from '../trace/follow.ts';
+import { isSame, type Program, receiverOf } from '../trace/program.ts';
+import { type Framework, type Site, under } from './framework.ts';
 
 export const openaiAgents: Framework = {
   label: 'OpenAI Agents SDK',
@@ -40,4 +42,15 @@ export const openaiAgents: Framework = {
     description: ['descriptionOverride', 'toolDescription', 'description'],
   },
   pythonToolMaker: 'agents.function_tool',
+  otherSites: clonesOf,
 };
+
+/** The agents that `clone` makes of these, and of those in turn. */
+function clonesOf(program: Program, originals: Site[]): Site[] {
+  const clones = program.callsTo('clone').flatMap((call): Site[] => {
+    const receiver = receiverOf(call);
+    const site = receiver && originals.find((each) => isSame(each.call, follow(receiver)));
+    return site ? [{ call, shape: site.shape, original: { site, written: receiver.node.text } }] : [];
+  });
+  return clones.length > 0 ? [...clones, ...clonesOf(program, clones)] : [];
+}
