@@ -81,6 +81,7 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
           score: result.score,
           cost: costOf(result),
           error: result.outcome === 'error' ? reasonOf(result) : undefined,
+          outage: outageOf(result),
           account: isTold ? config.secrets.mask(accountOf(cases[index] as Case, result, thread)) : undefined,
         });
       },
@@ -150,3 +151,7 @@ export class AgentEvaluator implements Evaluator, AsyncDisposable {
 /** The judge's cost is no part of what the agent costs to use. */
 const costOf = ({ totals, gaps }: CaseResult): number | null =>
   totals.unpriced > 0 || gaps?.length ? null : totals.cost;
+
+/** An agent that passed in spite of an outage has earned its score. */
+const outageOf = ({ outcome, outage, grades }: CaseResult): string | undefined =>
+  outcome === 'passed' ? undefined : (outage ?? grades.find(({ isOutage }) => isOutage)?.reason);

@@ -180,9 +180,7 @@ test("an outage in the held-out measurement stops it, and a parent's errors are 
   };
   const given = { budget, options: [2, 2, 1] };
   const { search, events } = setUp({ ...given, run: failing(true) });
-  await expect(search.run()).rejects.toThrow(
-    'A had no error in the search, and now had 4 in a row. Rate limit.',
-  );
+  await expect(search.run()).rejects.toThrow('A could not be scored on 4 cases. Rate limit.');
   const mended = await finish({ ...given, events: [...events], run: failing(false) });
   expect(mended.outcome).toMatchObject({ cases: 15, parents: [{ errors: 0 }, { errors: 0 }] });
 
@@ -192,6 +190,22 @@ test("an outage in the held-out measurement stops it, and a parent's errors are 
     verdict: 'no_better',
     text: expect.stringContaining("rests on a parent's errors"),
   });
+});
+
+test("a provider's outage in the search is no child's score: it stops if a batch is lost, and else goes on", async () => {
+  const downFor = (isDown) => async (member, cases, onScore) => {
+    for (const index of cases) {
+      const outage = !member.isParent && isDown() ? 'Overloaded.' : undefined;
+      onScore(index, { score: outage ? 0 : 1, cost: 0, outage });
+    }
+  };
+  const scoresIn = ({ history }) =>
+    new Set(history.members.flatMap(({ scores }) => [...scores.values()].map(({ score }) => score)));
+  const { search, events } = setUp({ run: downFor(() => true) });
+  await expect(search.run()).rejects.toThrow('Child 1 could not be scored on 4 cases. Overloaded.');
+  let calls = 0;
+  expect(scoresIn(await finish({ events, run: downFor(() => ++calls === 7) }))).toEqual(new Set([1]));
+  expect(events.filter(({ type }) => type === 'voided').map(({ cases }) => cases.length)).toEqual([4, 1]);
 });
 
 test('a second attempt at a case is charged, or refused where the budget has no room', async () => {

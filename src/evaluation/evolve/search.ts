@@ -41,7 +41,7 @@ export interface Evaluator {
 export const FIRST_CASES = 4;
 /** In the held-out measurement, each member runs this many cases in its turn. */
 const ROUND_CASES = 4;
-export const MOST_CHILDREN = 200;
+const MOST_CHILDREN = 200;
 const MOST_REJECTIONS = 200;
 /** The held-out measurement takes a third of the cases, unless that would take more than this share of the budget. */
 const HELD_OUT_SHARE = 0.4;
@@ -188,9 +188,9 @@ export class Search {
     return this.#runCases(member, cases.slice(0, count));
   }
 
-  #runCases(member: Member, cases: number[]): Promise<void> {
+  async #runCases(member: Member, cases: number[]): Promise<void> {
     this.#record({ type: 'began', member: member.id, cases });
-    return this.#evaluator.run(
+    await this.#evaluator.run(
       member,
       cases,
       (index, score) => this.#record({ type: 'ran', member: member.id, case: index, ...score }),
@@ -200,6 +200,29 @@ export class Search {
         return hasRoom;
       },
     );
+    this.#voidOutage(member, cases);
+  }
+
+  /**
+   * Takes back the scores that an outage caused, unless it has done so for all of them before. It then stops, if every
+   * case was lost or the cases are held out, since those are measured only once.
+   */
+  #voidOutage(member: Member, cases: number[]): void {
+    const { choice, outages } = this.#history;
+    const errorOf = (each: number) => member.scores.get(each)?.error;
+    // The outage of a tool, or of a call that goes around the gateway, is reported by nobody.
+    const failsAnew =
+      choice && cases.length > 1 && cases.every(errorOf) && !this.#settings.split.search.some(errorOf);
+    const causeOf = (each: number) => member.scores.get(each)?.outage ?? (failsAnew && errorOf(each));
+    const lost = cases.filter(causeOf);
+    const earlier = outages.flatMap((outage) => (outage.member === member.id ? outage.cases : []));
+    if (lost.every((each) => earlier.includes(each))) return;
+    const message = `${member.name} could not be scored on ${plural(lost.length, 'case')}. ${causeOf(lost[0] as number)}`;
+    this.#record({ type: 'voided', member: member.id, cases: lost });
+    if (choice || lost.length === cases.length)
+      throw new ConclaveError('outage', message, {
+        hint: 'A provider may be down or at a limit. These scores are not kept, so resume once it answers again.',
+      });
   }
 
   #casesLeft(): number {
@@ -303,21 +326,6 @@ export class Search {
     const member = lacking(first)[0] as Member;
     const cases = open.filter((each) => roundOf(each) === roundOf(first) && !member.scores.has(each));
     await this.#runCases(member, cases);
-    this.#requireNoOutage(member, cases);
-  }
-
-  /** The measurement is made only once, so it waits out what looks like an outage. Errors that come again stand. */
-  #requireNoOutage(member: Member, cases: number[]): void {
-    const errorOf = (each: number) => member.scores.get(each)?.error;
-    const isNew = (each: number) =>
-      !this.#history.outages.some((outage) => outage.member === member.id && outage.cases.includes(each));
-    const wasReliable = !this.#settings.split.search.some(errorOf);
-    if (!wasReliable || cases.length < 2 || !cases.every((each) => errorOf(each) && isNew(each))) return;
-    const message = `${member.name} had no error in the search, and now had ${cases.length} in a row. ${errorOf(cases[0] as number)}`;
-    this.#record({ type: 'voided', member: member.id, cases });
-    throw new ConclaveError('outage', message, {
-      hint: 'Its provider may be down or at a limit. These scores are not kept, so resume once it answers again.',
-    });
   }
 }
 

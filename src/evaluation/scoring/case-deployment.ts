@@ -14,7 +14,7 @@ import { agentEnv, busyRequest } from '../../model/agents/reports.ts';
 import { newId } from '../../model/asking/asker.ts';
 import { envelopeOf, isNamed, readAsking } from '../../model/asking/wire.ts';
 import { asText, type Case, type Delivery, inputsOf } from '../../model/evaluation/definition.ts';
-import type { Attempt, CaseRecord } from '../../model/evaluation/runs.ts';
+import { type Attempt, type CaseRecord, isOutage } from '../../model/evaluation/runs.ts';
 import { describeSettlement, type Patience } from '../../model/evaluation/settlement.ts';
 import { readPayload } from '../../model/messages/payload.ts';
 import { maskStrings } from '../../store/loom/protect.ts';
@@ -141,6 +141,7 @@ export class CaseDeployment {
         ? { error: mapStrings(fault ?? this.#explain(error), tidy) }
         : { answer: earlier.pop() };
       const gaps = [...observation.gaps, ...this.#unrecorded()];
+      const outage = outageIn(observation);
       const attempt: Attempt = {
         caseId: each.id,
         repeat,
@@ -151,6 +152,7 @@ export class CaseDeployment {
         totals: spentOn(observation.entries),
         tools: observation.turns.flatMap(({ turn }) => toolsOf(turn)).concat(gatesFromCode(observation)),
         ...(gaps.length > 0 && { gaps }),
+        ...(outage && { outage }),
       };
       const given = withPlainNumbers(answers.at(-1));
       const unmasked =
@@ -367,6 +369,13 @@ const isOwnStop = ({ code, context }: ErrorInfo) => code === 'answerer_gone' && 
 function saysItStopped(content: string): boolean {
   const message = content.includes('answerer_gone') ? readAsking(content) : undefined;
   return message?.kind === 'conclave.error' && isOwnStop(message.error);
+}
+
+function outageIn({ entries }: Observation): string | undefined {
+  const failures = entries.flatMap((entry) =>
+    entry.kind === 'end' && entry.ending.status === 'failed' ? entry.ending.error : [],
+  );
+  return failures.find(isOutage)?.message;
 }
 
 function toolsOf({ reply, details }: Observation['turns'][number]['turn']): string[] {

@@ -65,6 +65,13 @@ async function setUp(
 
 const said = ({ results }) => results.map((result) => `${result.outcome} ${reasonOf(result)}`.trim());
 
+test('a case whose provider is down says so, and one whose request is refused does not', async () => {
+  const script = ({ messages: [{ content }] }) => ({ refuse: [Number(content), 'No.'] });
+  const { run } = await setUp({ A: agentWith('agent.answer(chat);') }, ['400', '503'], {}, script);
+  const { results } = await run();
+  expect(results.map(({ outage }) => outage)).toEqual([undefined, 'The provider answered 503: No.']);
+});
+
 test('cases that run at once each keep their own turns, cost, messages and trail, and are scored again for nothing', async () => {
   // No second call is answered until three cases have made theirs, so they must overlap.
   const together = Promise.withResolvers();

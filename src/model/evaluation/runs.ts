@@ -29,6 +29,8 @@ export interface Grade {
   /** From 0 to 1. */
   score: number;
   reason?: string;
+  /** The judge's provider was down or at a rate limit. */
+  isOutage?: boolean;
   /** Set when a model judged. `digest` is of all that it was asked, so that the same is never asked twice. */
   judge?: { model: string; digest: string; totals: Totals };
 }
@@ -56,7 +58,12 @@ export interface Attempt {
   tools: string[];
   /** Sentences that say why `totals` and `tools` may lack something. */
   gaps?: string[];
+  /** Why a model call got no reply, when its provider was down or at a rate limit. */
+  outage?: string;
 }
+
+/** Whether a provider failed in a way that is no fault of the request, and that may pass. */
+export const isOutage = ({ domain, retry }: ErrorInfo): boolean => domain === 'provider' && retry === 'yes';
 
 export interface CaseResult extends Attempt {
   /** `error` is a case with no answer, or with a scorer that could not decide. */

@@ -18,6 +18,8 @@ export const Score = z.object({
   /** In dollars, and null when a model's price is not known. */
   cost: z.number().nullable(),
   error: z.string().optional(),
+  /** For a case that did not pass: what a provider said that was down or at a rate limit. */
+  outage: z.string().optional(),
   /** For a case that failed: what was asked, done and answered, for the model that proposes. */
   account: z.string().optional(),
 });
@@ -40,7 +42,7 @@ export const SearchEvent = z.discriminatedUnion('type', [
   event('ran', { member, case: z.number(), ...Score.shape }),
   /** A case is begun a second time, since its agent crashed or hung with other cases in hand. */
   event('repeated', { member, case: z.number() }),
-  /** The scores of these held-out cases are taken back, since they look like an outage. */
+  /** The scores of these cases are taken back because of an outage, so the cases may be run again. */
   event('voided', { member, cases: z.array(z.number()) }),
   event('dropped', { member }),
   event('asked', { member, variable: z.number() }),

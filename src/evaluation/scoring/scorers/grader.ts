@@ -7,7 +7,7 @@ import { readBytes } from '../../../base/node/files.ts';
 import type { Meter } from '../../../deployment/budget/meter.ts';
 import { installerVariables, type Variables } from '../../../launch/environment.ts';
 import { asText, type Case, type Scorer, scorerName } from '../../../model/evaluation/definition.ts';
-import type { Attempt, CaseResult, Grade } from '../../../model/evaluation/runs.ts';
+import { type Attempt, type CaseResult, type Grade, isOutage } from '../../../model/evaluation/runs.ts';
 import type { ModelChoice } from '../../../model/llm/providers.ts';
 import { addTotals, noTotals, type Totals } from '../../../model/loom/threads.ts';
 import { maskStrings } from '../../../store/loom/protect.ts';
@@ -159,7 +159,8 @@ export class Grader implements AsyncDisposable {
       const error = errorInfo(cause);
       if (error.code === 'needs_judge') throw cause;
       const outcome = error.code === NOTHING_EXPECTED && scorer.optional ? 'skipped' : 'error';
-      return { scorer: name, outcome, score: 0, reason: shown(describeError(error)) };
+      const reason = shown(describeError(error));
+      return { scorer: name, outcome, score: 0, reason, ...(isOutage(error) && { isOutage: true }) };
     }
   }
 
