@@ -14,7 +14,7 @@ import { resultFolder } from '../../dna/write/result-folder.ts';
 import { applyPlanChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { projectRoot } from '../../workspace/agents/folders.ts';
-import { markUntrusted } from '../../workspace/agents/trust.ts';
+
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { print, table } from '../output.ts';
@@ -202,10 +202,7 @@ function saveInPlace(
   const findings = findingsIn(result, paths, workspace);
   if (!flags.dryRun) {
     const own = paths[result.strands[0]?.source ?? 0] ?? root;
-    const outside = outsideOrigins(paths.filter((path) => path !== own));
-    // The mark comes first, so that a running agent never reloads with a stranger's tool.
-    if (outside) markUntrusted(own, outside);
-    writeInPlace(root, files);
+    writeInPlace(own, files, outsideOrigins(paths.filter((path) => path !== own)));
   }
   const { mask } = openSecrets(workspace);
   const diff = mask(files.map(patchOf).join(''));

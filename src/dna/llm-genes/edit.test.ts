@@ -1,9 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are source code and prompts.
+
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { untrustedOrigin } from '../../workspace/agents/trust.ts';
 import { check } from '../check/index.ts';
 import { readSource } from '../read/source.ts';
 import { withoutSecrets } from '../secrets.ts';
@@ -282,7 +284,8 @@ test('saving in place keeps a masked secret and a later edit, and refuses a file
   const main = join(folder, 'main.py');
   const stale = changesInPlace(folder, before, after);
   writeFileSync(main, readFileSync(main, 'utf8').replace('print(a)', 'print(1)'));
-  expect(() => writeInPlace(folder, stale)).toThrow('changed since');
+  expect(() => writeInPlace(folder, stale, 'a stranger')).toThrow('changed since');
+  expect(untrustedOrigin(folder)).toBeUndefined();
 
   writeInPlace(folder, changesInPlace(folder, before, after));
   const wanted = saved('y', 'One.\r\nTwo.');

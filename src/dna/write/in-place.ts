@@ -5,6 +5,8 @@ import { diff3Merge } from 'node-diff3';
 import { ConclaveError } from '../../base/errors.ts';
 import { MASK } from '../../base/mask.ts';
 import { writeAtomically } from '../../base/node/files.ts';
+import { projectRoot } from '../../workspace/agents/folders.ts';
+import { markUntrusted } from '../../workspace/agents/trust.ts';
 import { runnerEntry } from '../../workspace/projects/start.ts';
 import { type Files, fileText, type Genome } from '../genome.ts';
 import { isMergedFolder } from '../manifest.ts';
@@ -109,8 +111,12 @@ function withChange(
   return merged;
 }
 
-/** Writes the changes, unless a file is no longer as their diff showed it. New files come first, so no import dangles. */
-export function writeInPlace(root: string, changes: FileChange[]): void {
+/**
+ * Writes the changes into the code of the agent in `folder`, unless a file is no longer as their diff showed it. New
+ * files come first, so no import dangles. `outside` names the untrusted sources that the changes take from, if any.
+ */
+export function writeInPlace(folder: string, changes: FileChange[], outside?: string): void {
+  const root = projectRoot(folder);
   for (const { path, before } of changes) {
     if (textAt(root, path) !== before) throw changedMeanwhile(join(root, path));
     let existing = join(root, path);
@@ -118,6 +124,8 @@ export function writeInPlace(root: string, changes: FileChange[]): void {
     if (!(realpathSync(existing) + sep).startsWith(realpathSync(root) + sep))
       throw refusal("This links out of the agent's folder.", 'Save it as a new agent.', existing);
   }
+  // The mark comes first, so that a running agent never reloads with a stranger's tool.
+  if (outside) markUntrusted(folder, outside);
   for (const { path, after, binary } of changes.toSorted(
     (a, b) => Number(b.before === null) - Number(a.before === null),
   )) {

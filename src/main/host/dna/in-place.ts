@@ -51,9 +51,7 @@ export function prepareInPlace(
           },
         );
       }
-      // The mark comes first, so that a running agent never reloads with a stranger's tool.
-      if (outside) agents.markUntrusted(folder, outside);
-      writeInPlace(root, changes);
+      writeInPlace(folder, changes, outside);
       for (const { name } of granted) grants.update(name, (holders) => [...holders, agent]);
       agents.refresh();
     },
