@@ -7,7 +7,7 @@ const nothing = type<void>();
 
 /** No host serves these to another, so a token never opens more than its own host. */
 export const clusterContract = {
-  /** Calls the roll, and waits a moment for the answers. */
+  /** Asks which hosts are there, and waits a moment for the answers. */
   status: oc.output(type<ClusterStatus>()),
   watch: oc.output(eventIterator(type<ClusterStatus>())),
   /** Saved only once the server has let this host in. */

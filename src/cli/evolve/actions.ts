@@ -1,10 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { basename, resolve, sep } from 'node:path';
 import { ConclaveError, describeError } from '../../base/errors.ts';
 import { formatDate } from '../../base/format.ts';
 import { describeIssues } from '../../base/validate.ts';
 import { mergeWith } from '../../dna/merge/merge.ts';
 import { agentNameOf } from '../../dna/read/source.ts';
+import { isTaken } from '../../dna/write/folder.ts';
 import { resultFolder } from '../../dna/write/result-folder.ts';
 import { Evolution, listEvolutions } from '../../evaluation/evolve/evolution.ts';
 import type { Parent } from '../../evaluation/evolve/family.ts';
@@ -144,9 +144,7 @@ export function list(flags: JsonOption, workspace: Workspace): void {
 }
 
 export function remove(id: number, flags: JsonOption, workspace: Workspace): void {
-  const journal = new Journal(workspace, id);
-  if (!Journal.ids(workspace).includes(id)) journal.readStart();
-  journal.remove();
+  new Journal(workspace, id).remove();
   print(flags, { id }, () => `Removed evolution ${id}.`);
 }
 
@@ -156,9 +154,9 @@ const open = (id: number, workspace: Workspace) =>
 /** A folder that cannot be written is better found before the budget is spent. */
 function requireRoom({ output }: WriteFlags, parents: Parent[]): void {
   if (output === undefined) return;
-  const isTaken = existsSync(output) && (!isFolder(output) || readdirSync(output).length > 0);
+
   const around = parents.find(({ folder }) => folder && resolve(output).startsWith(folder + sep));
-  if (!isTaken && !around) return;
+  if (!isTaken(output) && !around) return;
   throw new ConclaveError(
     'bad_output',
     around ? `This is inside ${around.name}, a parent.` : 'This already exists.',

@@ -1,4 +1,4 @@
-import { chosenInheritance, type Inheritance } from '../merge/inheritance.ts';
+import { chosenInheritance, type Inheritance, inheritedNames } from '../merge/inheritance.ts';
 import type { Merge } from '../merge/merge.ts';
 import { type CheckResult, fix, listed } from './finding.ts';
 
@@ -54,9 +54,7 @@ export function missingVariables(inheritance: Inheritance[], { plan }: Merge): C
 export function unsetVariables(inheritance: Inheritance[], { plan, strands }: Merge): CheckResult[] {
   const chosen = chosenInheritance(inheritance, plan);
   return strands.flatMap(({ name }) => {
-    const given = chosen.flatMap((item) =>
-      item.kind === 'secret' ? item.name : item.strand === name ? item.names : [],
-    );
+    const given = inheritedNames(chosen, name);
     return [...new Set(Object.values(plan.strands[name]?.secrets ?? {}))]
       .filter((variable) => !given.includes(variable))
       .map((variable) => ({

@@ -8,7 +8,7 @@ import { graftFolders } from '../llm-genes/graft/record.ts';
 import { readModel, VENDORS, vendorPrefix } from '../llm-genes/models.ts';
 import { optionOf } from '../llm-genes/trace/follow.ts';
 import { calledName } from '../llm-genes/trace/program.ts';
-import type { Inheritance } from '../merge/inheritance.ts';
+import { type Inheritance, inheritedNames } from '../merge/inheritance.ts';
 import type { MergedStrand } from '../merge/merge.ts';
 import { type CheckResult, placeOf } from './finding.ts';
 import { about, type CheckedAgent } from './llm-agents.ts';
@@ -19,10 +19,7 @@ export function variablesOf(
   inheritance: Inheritance[],
   access: ModelAccess,
 ): string[] {
-  const inherited = inheritance.flatMap((item) =>
-    item.kind === 'secret' ? item.name : item.strand === name ? item.names : [],
-  );
-  return [...access.variables, ...Object.keys(analysis.source.env), ...inherited];
+  return [...access.variables, ...Object.keys(analysis.source.env), ...inheritedNames(inheritance, name)];
 }
 
 const statedValue = ({ genes }: LlmAgent, kind: string) => {

@@ -10,7 +10,7 @@ import { keyOf } from '../parse/values.ts';
 import type { ParsedGene } from '../read/analyse.ts';
 import { pythonLiteral } from '../summoner/literals.ts';
 import { pythonPriority } from '../summoner/rebuild.ts';
-import { importEdit } from './names.ts';
+import { apiImportEdits } from './names.ts';
 import { insert, quote, replace, type TextEdit } from './text.ts';
 
 type Option = keyof OptionChanges;
@@ -76,10 +76,10 @@ function pythonEdits({ file, registration: { call, options } }: ParsedGene, chan
   const added = [...changes].filter(([name, value]) => !options.has(name) && value !== null);
   const all = [...kept, ...added.map(([name, value]) => `${snakeCase(name)}=${print(name, value)}`)];
   const list = child(call, 'arguments');
-  const needsAction = changes.get('onActions') && !file.module.bindings.has('Action');
+
   return [
     ...(list ? [replace(file.path, list, `(${all.join(', ')})`)] : []),
-    ...(needsAction ? [importEdit(file, 'from summoner.protocol import Action')] : []),
+    ...(changes.get('onActions') ? apiImportEdits(file, ['Action']) : []),
   ];
 }
 

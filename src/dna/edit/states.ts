@@ -2,7 +2,7 @@ import { geneKey, occurrenceId, type StateRenaming } from '../../model/dna/plan.
 import type { StateOccurrence } from '../../model/dna/views.ts';
 import { strandFolder } from '../manifest.ts';
 import { type Analysis, analyse } from '../read/analyse.ts';
-import { routeIn, statesOf } from '../read/routes.ts';
+import { namesInRoutes, statesOf } from '../read/routes.ts';
 import { findStateNames, type StateName } from '../read/state-names.ts';
 import type { StrandEditor } from './strand-editor.ts';
 import { replace } from './text.ts';
@@ -43,7 +43,8 @@ export function renameStates(
     return { id, strand: analysis.source.name, role, ticked, ...lineAround(name, analysis) };
   });
 
-  const used = namesInRoutes(analysis);
+  // Labels count as well as states, since a move proposes its label as a state.
+  const used = namesInRoutes(analysis.shape, ['source', 'label', 'target']);
   // The marks keep an occurrence selected when its state is renamed again.
   for (const name of chosen) editor.mark(name.file.path, name);
   editor.edit(chosen.map((name) => replace(name.file.path, name, renames.get(name.state) ?? name.state)));
@@ -62,16 +63,6 @@ function lineAround({ file: { path, text }, node, start, end }: StateName, { sou
     before,
     after,
   };
-}
-
-/** Labels count as well as states, since a move proposes its label as a state. */
-function namesInRoutes({ shape }: Analysis): Set<string> {
-  const routes = shape.genes.flatMap((gene) => ('route' in gene && routeIn(gene.route, shape)) || []);
-  return new Set(
-    routes
-      .flatMap(({ source, label, target }) => [...source, ...label, ...target])
-      .flatMap(({ values }) => values),
-  );
 }
 
 /** What each of `names` is called after the renamings. A name that ends as it began is not listed. */

@@ -59,10 +59,12 @@ export class StrandEditor {
     this.genes.delete(id);
   }
 
+  /** Equal edits are made once, since two genes may ask for the same import. */
   edit(edits: TextEdit[]): void {
     if (edits.length === 0) return;
+    const distinct = new Map(edits.map((edit) => [JSON.stringify(edit), edit]));
     const files = new Map(this.source.files);
-    for (const [path, inFile] of Map.groupBy(edits, (edit) => edit.path)) {
+    for (const [path, inFile] of Map.groupBy(distinct.values(), (edit) => edit.path)) {
       const applied = disjoint(inFile);
       files.set(path, applyEdits(fileText(files, path) ?? '', applied));
       const shifted = spanShifter(applied);

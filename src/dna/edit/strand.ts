@@ -92,9 +92,7 @@ export function editStrand(
   }
 
   function editEachGene(editsOf: (gene: ParsedGene, id: string) => TextEdit[]): void {
-    const all = [...editor.genes].flatMap(([id, gene]) => (isServing(gene) ? [] : editsOf(gene, id)));
-    // Two genes may ask for the same import.
-    editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
+    editor.edit([...editor.genes].flatMap(([id, gene]) => (isServing(gene) ? [] : editsOf(gene, id))));
     noteNewGenes();
   }
 

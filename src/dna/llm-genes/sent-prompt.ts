@@ -4,15 +4,11 @@
 import { diffWordsWithSpace } from 'diff';
 import { escapePattern } from '../../base/words.ts';
 import { splitAtPlaceholders } from '../../model/dna/placeholders.ts';
+import type { Span } from '../parse/syntax.ts';
 
 export interface Template {
   text: string;
   placeholders: string[];
-}
-
-interface Span {
-  start: number;
-  end: number;
 }
 
 /** Where a prompt lies in a sent text. */

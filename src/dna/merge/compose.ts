@@ -147,7 +147,10 @@ function fuse<Gene extends { shape: GeneShape }>(
     name,
     language: members[0]?.language ?? 'typescript',
     ...flow,
-    triggers: members.reduce<TriggerTree | null>((tree, member) => graft(tree, member.triggers), null),
+    triggers: members.reduce<TriggerTree | null>(
+      (tree, member) => joinedTriggers(tree, member.triggers),
+      null,
+    ),
     strands,
     // A receiver that replaces another takes its place in the order.
     genes: members.length > 1 ? kept : placed.filter((gene) => isKept.has(gene)),
@@ -165,11 +168,11 @@ const distinct = (styles: ArrowStyle[]) =>
     JSON.stringify([stem, brackets, separator, tip]),
   );
 
-function graft(tree: TriggerTree | null, added: TriggerTree | null): TriggerTree | null {
+function joinedTriggers(tree: TriggerTree | null, added: TriggerTree | null): TriggerTree | null {
   if (!tree || !added) return tree ?? added;
   const known = new Map(Object.entries(tree));
   for (const [name, children] of Object.entries(added))
-    known.set(name, graft(known.get(name) ?? null, children));
+    known.set(name, joinedTriggers(known.get(name) ?? null, children));
   return Object.fromEntries(known);
 }
 

@@ -125,6 +125,10 @@ function dotenvLine(name: string, value: string): string {
 export const chosenInheritance = (all: Inheritance[], { inherit = {} }: MergePlan): Inheritance[] =>
   all.filter((item) => inherit[item.id] && !('fault' in item));
 
+/** The names of the variables and secrets that one strand would get. */
+export const inheritedNames = (all: Inheritance[], strand: string): string[] =>
+  all.flatMap((item) => (item.kind === 'secret' ? item.name : item.strand === strand ? item.names : []));
+
 /** Gives each strand of a new agent its `.env`, which only the user can read and git ignores. */
 export function writeVariables(folder: string, chosen: Inheritance[]): void {
   const variables = chosen.filter((each) => each.kind === 'variables');

@@ -15,12 +15,13 @@ export function routeIn(text: string, { flow, styles }: Flow): Route | undefined
 /** Receivers with equal keys replace each other. */
 export const routeKey = (text: string, flow: Flow): string => routeIn(text, flow)?.text ?? text.trim();
 
-/** The names at the ends of a strand's routes. Labels are not states. */
-export function statesOf(strand: StrandShape): string[] {
+/** The names in these parts of a strand's routes. */
+export function namesInRoutes(strand: StrandShape, parts: ('source' | 'label' | 'target')[]): Set<string> {
   const routes = strand.genes.flatMap((gene) => ('route' in gene && routeIn(gene.route, strand)) || []);
-  return [
-    ...new Set(
-      routes.flatMap(({ source, target }) => [...source, ...target]).flatMap(({ values }) => values),
-    ),
-  ];
+  return new Set(
+    routes.flatMap((route) => parts.flatMap((part) => route[part])).flatMap(({ values }) => values),
+  );
 }
+
+/** Labels are not states. */
+export const statesOf = (strand: StrandShape): string[] => [...namesInRoutes(strand, ['source', 'target'])];

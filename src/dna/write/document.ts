@@ -3,6 +3,7 @@ import { defaultLimits } from '../../base/limits.ts';
 import { lineAt } from '../../base/text.ts';
 import { DNA_VERSION, type StrandHeader, storedHistory } from '../format.ts';
 import { fingerprints, type Genome, languageOf, type StrandDna, sortedByKey } from '../genome.ts';
+import { snakeCase } from '../parse/module.ts';
 import { type Analysis, analyse, geneSpans } from '../read/analyse.ts';
 import { strandRequirements } from '../requirements.ts';
 import { contextOf, summonerEntries } from '../summoner/entries.ts';
@@ -49,10 +50,7 @@ function storedStrand(analysis: Analysis) {
     genes: genes.map((gene) => {
       const { source: _place, ...options } = gene.shape;
       const lines = geneSpans(gene).map(({ line, text }) => [line, line + lineAt(text, text.length) - 1]);
-      const stored = Object.entries(options).map(([key, value]) => [
-        key.replace(/[A-Z]/g, '_$&').toLowerCase(),
-        value,
-      ]);
+      const stored = Object.entries(options).map(([key, value]) => [snakeCase(key), value]);
       return { ...Object.fromEntries(stored), file: gene.file.path, lines };
     }),
     files: Object.fromEntries(

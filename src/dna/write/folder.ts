@@ -13,9 +13,13 @@ export function writeFiles(folder: string, files: Files): void {
   }
 }
 
+/** Whether anything but an empty folder is at this path. */
+export const isTaken = (folder: string): boolean =>
+  existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0);
+
 /** Makes a new folder whole or not at all. `finish` sees it before it takes its name. */
 export function writeFolder(folder: string, files: Files, finish?: (draft: string) => void): void {
-  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
+  if (isTaken(folder)) {
     throw new ConclaveError('already_exists', 'This already exists.', {
       where: { file: folder },
       hint: 'Choose another name. A merge never replaces anything.',

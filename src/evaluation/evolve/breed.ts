@@ -8,7 +8,7 @@ export interface Candidate {
   from: number[];
 }
 
-const CROSSINGS = 24;
+const CROSSOVERS = 24;
 
 /** The members to breed from: those that are best on some case, and those that nothing cheaper scores as well as. */
 export function keptMembers(members: Member[], cases: number[], score: (member: Member) => number): Member[] {
@@ -35,11 +35,11 @@ function mutations(space: Space, choices: Choices): Choices[] {
   );
 }
 
-/** Untried children of `breeders`: crossings of two of them, and all that differ from one in a single variable. */
+/** Untried children of `breeders`: crossovers of two of them, and all that differ from one in a single variable. */
 export function candidatesOf(history: History, breeders: Member[], random: Random): Candidate[] {
   const { space } = history;
   const pick = () => breeders[random.below(breeders.length)] as Member;
-  const crossings = Array.from({ length: CROSSINGS }, (): Candidate => {
+  const crossovers = Array.from({ length: CROSSOVERS }, (): Candidate => {
     const [a, b] = [pick(), pick()];
     const mixed = a.choices.map((own, at) =>
       at === BASE || random.next() < 0.5 ? own : (b.choices[at] ?? own),
@@ -49,7 +49,7 @@ export function candidatesOf(history: History, breeders: Member[], random: Rando
   const mutants = breeders.flatMap(({ id, choices }) =>
     mutations(space, choices).map((mutant) => ({ choices: mutant, from: [id] })),
   );
-  const distinct = new Map([...crossings, ...mutants].map((each) => [each.choices.join(), each]));
+  const distinct = new Map([...crossovers, ...mutants].map((each) => [each.choices.join(), each]));
   return random.shuffled([...distinct.values()].filter(({ choices }) => !history.hasTried(choices)));
 }
 

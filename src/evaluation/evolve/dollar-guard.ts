@@ -49,7 +49,7 @@ export class DollarGuard implements CallGuard {
       );
     }
     // The estimate is not a sure bound, so no call is expected to cost less than one has.
-    const most = () => Math.max(estimate.most.dollars, this.#history.dearestReply);
+    const most = () => Math.max(estimate.most.dollars, this.#history.highestCallCost);
     const fits = () => this.#history.spent.dollars + most() <= budget;
     // Several calls may wake at once, so each looks again.
     while (!fits() && this.#open > 0) {

@@ -27,9 +27,9 @@ export class History {
   /** Case runs and proposals that were begun, and the dollars that model calls cost or may have. */
   readonly spent = { cases: 0, dollars: 0, reserved: 0 };
   /** The most that one model call needed to have set aside. */
-  dearestCall = 0;
+  largestReserve = 0;
   /** The most that one model call turned out to cost. */
-  dearestReply = 0;
+  highestCallCost = 0;
   readonly outages: EventOf<'voided'>[] = [];
   readonly notes: string[] = [];
   proposals = 0;
@@ -119,13 +119,13 @@ export class History {
         const { dollars, reserved = 0 } = event;
         this.spent.dollars += dollars;
         this.spent.reserved += reserved;
-        this.dearestCall = Math.max(this.dearestCall, dollars);
-        this.dearestReply = Math.max(this.dearestReply, dollars - reserved);
+        this.largestReserve = Math.max(this.largestReserve, dollars);
+        this.highestCallCost = Math.max(this.highestCallCost, dollars - reserved);
         break;
       }
       case 'capped':
         this.isCapped = true;
-        this.dearestCall = Math.max(this.dearestCall, event.dollars ?? 0);
+        this.largestReserve = Math.max(this.largestReserve, event.dollars ?? 0);
         break;
       case 'chose':
         this.choice = event;

@@ -53,6 +53,11 @@ const numbersIn = (root: string) =>
         .map(Number)
     : [];
 
+const unknownEvolution = (id: number) =>
+  new ConclaveError('unknown_evolution', `There is no evolution ${id}.`, {
+    hint: 'List them with `conclave evolutions ls`.',
+  });
+
 /** One evolution on disk: `start.json`, and `events.jsonl`, which only grows. */
 export class Journal {
   readonly id: number;
@@ -96,9 +101,7 @@ export class Journal {
   readStart(): Start {
     const start = this.#startFile().read();
     if (start) return start;
-    throw new ConclaveError('unknown_evolution', `There is no evolution ${this.id}.`, {
-      hint: 'List them with `conclave evolutions ls`.',
-    });
+    throw unknownEvolution(this.id);
   }
 
   /** The events that this object has not seen yet. A line that is being written, or that a crash cut short, is not one. */
@@ -137,6 +140,7 @@ export class Journal {
 
   /** The empty folder stays, so that its number is never another's. */
   remove(): void {
+    if (!existsSync(join(this.#folder, 'start.json'))) throw unknownEvolution(this.id);
     const release = this.claim();
     try {
       for (const file of ['start.json', 'events.jsonl']) rmSync(join(this.#folder, file), { force: true });

@@ -21,8 +21,8 @@ export function outcomeOf(history: History): Outcome {
     parents: [],
   });
   const reserve =
-    history.dearestCall > history.dearestReply
-      ? ` One model call needed ${formatDollars(history.dearestCall)} set aside for its longest reply, which max_tokens would lower.`
+    history.largestReserve > history.highestCallCost
+      ? ` One model call needed ${formatDollars(history.largestReserve)} set aside for its longest reply, which max_tokens would lower.`
       : '';
   if (winner === null) {
     if (choice?.reason === 'budget')

@@ -156,7 +156,7 @@ export class Search {
 
   /** The case runs that the search can still afford, and what share of its budget they are. */
   #room(): { cases: number; share: number } {
-    const { spent, parents, dearestCall } = this.#history;
+    const { spent, parents, largestReserve } = this.#history;
     const { budget, split } = this.#settings;
     const measuring = split.heldOut.length * (parents.length + 1);
     const cases = (budget.cases ?? Infinity) - measuring;
@@ -164,14 +164,14 @@ export class Search {
     if (budget.dollars === undefined) return room;
     const price = this.#casePrice();
     const dollars =
-      budget.dollars - dearestCall - Math.min(measuring * price, budget.dollars * HELD_OUT_SHARE);
+      budget.dollars - largestReserve - Math.min(measuring * price, budget.dollars * HELD_OUT_SHARE);
     return {
       cases: Math.min(room.cases, Math.floor((dollars - spent.dollars) / price)),
       share: Math.min(room.share, 1 - spent.dollars / dollars),
     };
   }
 
-  /** What to allow for one more case, going by the dearest member. */
+  /** What to allow for one more case, going by the most expensive member. */
   #casePrice(): number {
     const costs = this.#history.members.map((member) => costOn(member, this.#settings.split.search) ?? 0);
     return COST_MARGIN * Math.max(0, ...costs);
@@ -294,12 +294,12 @@ export class Search {
 
   /** Of children that score alike, the cheapest wins. */
   #choose(estimate: (choices: Choices) => Estimate, reason: StopReason): void {
-    const { children, parents, spent, dearestCall } = this.#history;
+    const { children, parents, spent, largestReserve } = this.#history;
     const { budget, split } = this.#settings;
     const cost = (member: Member) => costOn(member, split.search) ?? Number.MAX_VALUE;
     const tried = children.filter(({ scores }) => scores.size > 0).sort((a, b) => cost(a) - cost(b));
     const winner = highest(tried, ({ choices }) => estimate(choices).score);
-    const dollars = (budget.dollars ?? Infinity) - spent.dollars - dearestCall;
+    const dollars = (budget.dollars ?? Infinity) - spent.dollars - largestReserve;
     const affordable = Math.floor(dollars / this.#casePrice() / (parents.length + 1));
     const cases = winner ? split.heldOut.slice(0, Math.max(0, affordable)) : [];
     this.#record({ type: 'chose', winner: winner?.id ?? null, cases, reason });

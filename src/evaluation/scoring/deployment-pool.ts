@@ -9,7 +9,8 @@ type Collected = Awaited<ReturnType<Delivered['collect']>>;
  */
 type Sharing = 'unknown' | 'shared' | 'separate';
 
-interface Member {
+/** One deployment of the pool, which may still be starting. */
+interface Slot {
   started: Promise<CaseDeployment>;
   deployment?: CaseDeployment;
   /** How many cases it has in hand. */
@@ -22,7 +23,7 @@ export class DeploymentPool {
   readonly #start: (signal: AbortSignal) => Promise<CaseDeployment>;
   readonly #isFresh: boolean;
   readonly #changes: Listeners;
-  readonly #members = new Set<Member>();
+  readonly #slots = new Set<Slot>();
   readonly #closing = new Set<Promise<unknown>>();
   #sharing: Sharing = 'unknown';
 
@@ -55,11 +56,11 @@ export class DeploymentPool {
     mayRepeat: () => boolean,
   ): Promise<Collected | undefined> {
     const isShared = () => this.#sharing === 'shared' && !this.#isFresh;
-    const isFree = ({ users, isSingleUse, deployment }: Member) =>
+    const isFree = ({ users, isSingleUse, deployment }: Slot) =>
       !isSingleUse && !deployment?.isUnusable && (users === 0 || isShared());
     let isAnswered = false;
     const collected = await this.#use(
-      [...this.#members].find(isFree) ?? this.#add(this.#isFresh, signal),
+      [...this.#slots].find(isFree) ?? this.#add(this.#isFresh, signal),
       async (deployment) => {
         if (this.#isFresh || deployment.delivery !== 'ask') this.learn('separate');
         const { mayBeOthersFault, collect } = await deployment.deliver(task, signal);
@@ -82,32 +83,32 @@ export class DeploymentPool {
 
   /** Call it while no case is in hand. A later case starts a deployment anew. */
   async close(): Promise<void> {
-    for (const member of this.#members) this.#remove(member);
+    for (const slot of this.#slots) this.#remove(slot);
     await Promise.all(this.#closing);
   }
 
-  #add(isSingleUse: boolean, signal: AbortSignal): Member {
-    const member = { started: this.#start(signal), users: 0, isSingleUse };
-    this.#members.add(member);
-    return member;
+  #add(isSingleUse: boolean, signal: AbortSignal): Slot {
+    const slot = { started: this.#start(signal), users: 0, isSingleUse };
+    this.#slots.add(slot);
+    return slot;
   }
 
-  async #use<T>(member: Member, work: (deployment: CaseDeployment) => Promise<T>): Promise<T> {
-    member.users++;
+  async #use<T>(slot: Slot, work: (deployment: CaseDeployment) => Promise<T>): Promise<T> {
+    slot.users++;
     try {
-      member.deployment = await member.started;
-      return await work(member.deployment);
+      slot.deployment = await slot.started;
+      return await work(slot.deployment);
     } finally {
-      const { isSingleUse, deployment } = member;
-      if (--member.users === 0 && (isSingleUse || !deployment || deployment.isUnusable))
-        await this.#remove(member);
+      const { isSingleUse, deployment } = slot;
+      if (--slot.users === 0 && (isSingleUse || !deployment || deployment.isUnusable))
+        await this.#remove(slot);
     }
   }
 
-  #remove(member: Member): Promise<unknown> {
-    this.#members.delete(member);
+  #remove(slot: Slot): Promise<unknown> {
+    this.#slots.delete(slot);
     // A failure to clean up must not cost a case its result.
-    const closing: Promise<unknown> = Promise.allSettled([member.deployment?.close()]).then(() =>
+    const closing: Promise<unknown> = Promise.allSettled([slot.deployment?.close()]).then(() =>
       this.#closing.delete(closing),
     );
     this.#closing.add(closing);

@@ -81,7 +81,7 @@ export class CaseRunner implements AsyncDisposable {
   readonly #keepsNoThreads: boolean;
   #spentByAgents: Totals = noTotals;
   /** The most that one result has cost, once there is one. */
-  #dearest: number | undefined;
+  #highestCost: number | undefined;
 
   /** Copies the agents as they are now, and readies the scorers. The agents start with the first case. */
   static async open(options: RunnerOptions): Promise<CaseRunner> {
@@ -196,10 +196,10 @@ export class CaseRunner implements AsyncDisposable {
 
     const open = new Set<Promise<void>>();
     let answering = 0;
-    const refusal = () => this.#allowance.refusal((open.size + 1) * (this.#dearest ?? 0));
+    const refusal = () => this.#allowance.refusal((open.size + 1) * (this.#highestCost ?? 0));
     const hasRoom = () => {
       if (open.size === 0) return true;
-      const isAffordable = cap === undefined || (this.#dearest !== undefined && !refusal());
+      const isAffordable = cap === undefined || (this.#highestCost !== undefined && !refusal());
       return isAffordable && this.#pool.mayOverlap && answering < concurrency && open.size < mostOpen;
     };
     for (const task of tasks) {
@@ -254,7 +254,7 @@ export class CaseRunner implements AsyncDisposable {
 
   #noteCost({ grades, totals }: CaseResult): void {
     const cost = grades.reduce((sum, { judge }) => sum + (judge?.totals.cost ?? 0), totals.cost);
-    this.#dearest = Math.max(this.#dearest ?? 0, cost);
+    this.#highestCost = Math.max(this.#highestCost ?? 0, cost);
   }
 }
 

@@ -29,12 +29,12 @@ export function proseSource(prose: Prose, text: string): string {
 }
 
 /** Finds the old text's placeholders in a new one. */
-function withPlaceholders(text: string, { parts, ...prose }: Prose): Part[] {
-  const known = new Map(placeholdersOf({ ...prose, parts }).map((each) => [each.token, each]));
+function withPlaceholders(text: string, prose: Prose): Part[] {
+  const known = new Map(placeholdersOf(prose).map((each) => [each.token, each]));
   if (known.size === 0) return [text];
   const tokens = [...known.keys()].sort((a, b) => b.length - a.length);
   const pattern = new RegExp(`(${tokens.map(escapePattern).join('|')})`);
-  const before = joinedText<Placeholder>(parts).flatMap((part): Part[] =>
+  const before = joinedText<Placeholder>(prose.parts).flatMap((part): Part[] =>
     typeof part === 'string' ? part.split(pattern).filter((_, index) => index % 2 === 1) : [part],
   );
   const pieces = text.split(pattern);

@@ -20,7 +20,7 @@ import { at, type Expr, isPython } from '../trace/program.ts';
 import type { GraftedTool } from '../views.ts';
 import { approvalEdits, approvalOf } from './guards.ts';
 import { specifier } from './modules.ts';
-import { entryOf, type GraftTarget, packTools } from './package.ts';
+import { entryOf, type GraftTarget, identifier, packTools } from './package.ts';
 import { withGraftFolder } from './record.ts';
 import {
   answersAsks,
@@ -131,10 +131,7 @@ function addPackage(editor: StrandEditor, grafts: Graft[]): [Graft, Reference][]
   const target = targetOf(onto);
   const { files: own, shared, symbols, requirements } = packTools(donor, tools, target);
   const files = new Map([...shared, ...editor.source.files]);
-  const stem = posix.join(
-    agentFolder(onto),
-    `${donor.name.toLowerCase().replace(/[^\p{L}\p{N}_]|^(?=\d)/gu, '_')}_tools`,
-  );
+  const stem = posix.join(agentFolder(onto), `${identifier(donor.name.toLowerCase())}_tools`);
   const isTaken = (folder: string) =>
     [...files.keys()].some((path) => path.startsWith(`${folder}/`) || path.startsWith(`${folder}.`));
   let folder = stem;
@@ -263,10 +260,8 @@ function addToList(editor: StrandEditor, parent: LlmAgent, reference: Reference)
       return [insertedBefore(at(list, last), entry), ...edits];
     return [isLiteral ? appended(list, entry) : extended(written, entry, { keyed }), ...edits];
   };
-  const all = [
+  editor.edit([
     ...add(toolList.type === 'value' ? toolList.written : toolList.expr, toolList.expr),
     ...runnerLists(agent, toolNamesOf(parent)).flatMap((list) => add(list, list)),
-  ];
-  // Two lists in one file ask for the same import.
-  editor.edit([...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()]);
+  ]);
 }

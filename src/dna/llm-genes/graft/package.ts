@@ -2,6 +2,7 @@
 
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { ConclaveError } from '../../../base/errors.ts';
 import { packageOf, requirementsFor } from '../../check/packages.ts';
 import { quote, replace } from '../../edit/text.ts';
 import { type Files, type StrandDna, uniqueNames } from '../../genome.ts';
@@ -50,7 +51,7 @@ export interface ToolPackage {
 export const entryOf = ({ extension }: GraftTarget): string =>
   extension === '.py' ? '__init__.py' : `index${extension}`;
 
-const identifier = (name: string) => name.replace(/[^\p{L}\p{N}_]|^(?=\d)/gu, '_');
+export const identifier = (name: string) => name.replace(/[^\p{L}\p{N}_]|^(?=\d)/gu, '_');
 
 /** Makes the folder for some tools of one parent. Throws `refused_edit` when one cannot be taken out of it. */
 export function packTools(donor: StrandDna, tools: FoundGene[], target: GraftTarget): ToolPackage {
@@ -115,6 +116,16 @@ export function packTools(donor: StrandDna, tools: FoundGene[], target: GraftTar
     symbols: taken.map(({ symbol }) => symbol),
     requirements: isGate ? [] : requirements,
   };
+}
+
+/** As `packTools`, but it gives the reason for a refusal in place of throwing. */
+export function tryPackTools(...given: Parameters<typeof packTools>): ToolPackage | string {
+  try {
+    return packTools(...given);
+  } catch (error) {
+    if (error instanceof ConclaveError && error.code === 'refused_edit') return error.message;
+    throw error;
+  }
 }
 
 /** A name that one of the donor's modules has, or is given, for a tool. */

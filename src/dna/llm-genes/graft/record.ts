@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { ConclaveError } from '../../../base/errors.ts';
+
 import { Origin } from '../../../model/dna/views.ts';
 import {
   decodedText,
@@ -11,7 +11,7 @@ import {
   sortedByKey,
 } from '../../genome.ts';
 import { findGene } from '../edit/strand.ts';
-import { GraftTarget, packTools } from './package.ts';
+import { GraftTarget, tryPackTools } from './package.ts';
 
 export const GRAFT_FILE = 'graft.json';
 
@@ -85,13 +85,9 @@ function graftedAgain(
   { tools, target }: GraftRecord,
 ): { files: Files; requirements: string[] } | string {
   const found = tools.flatMap((id) => findGene(donor, id) ?? []);
-  if (found.length < tools.length) return 'It no longer has one of those tools.';
-  try {
-    return packTools(donor, found, target);
-  } catch (error) {
-    if (error instanceof ConclaveError && error.code === 'refused_edit') return error.message;
-    throw error;
-  }
+  return found.length < tools.length
+    ? 'It no longer has one of those tools.'
+    : tryPackTools(donor, found, target);
 }
 
 /** Each folder of tools that was grafted onto a strand, with what grafting them would give today. */

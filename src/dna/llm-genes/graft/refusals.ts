@@ -1,4 +1,3 @@
-import { ConclaveError } from '../../../base/errors.ts';
 import { fileText, type StrandDna } from '../../genome.ts';
 import { ancestor } from '../../parse/syntax.ts';
 import { analyse } from '../../read/analyse.ts';
@@ -13,7 +12,7 @@ import { itemsOf } from '../trace/lists.ts';
 import { type Expr, isPython, isSame } from '../trace/program.ts';
 import { approvalRefusal, hasOwnGuard } from './guards.ts';
 import type { ImportEnding } from './modules.ts';
-import { type GraftTarget, packTools, type ToolPackage } from './package.ts';
+import { type GraftTarget, type ToolPackage, tryPackTools } from './package.ts';
 import { injectedParameters } from './python-signature.ts';
 
 /** Whether a strand can be asked, and so be grafted whole. */
@@ -136,13 +135,9 @@ function packedAlone(donor: StrandDna, tool: FoundGene, target: GraftTarget): To
   const byTarget = packed.get(tool.gene) ?? new Map<string, ToolPackage | string>();
   packed.set(tool.gene, byTarget);
   const key = JSON.stringify(target);
-  try {
-    if (!byTarget.has(key)) byTarget.set(key, packTools(donor, [tool], target));
-  } catch (error) {
-    if (!(error instanceof ConclaveError) || error.code !== 'refused_edit') throw error;
-    byTarget.set(key, error.message);
-  }
-  return byTarget.get(key) ?? '';
+  const result = byTarget.get(key) ?? tryPackTools(donor, [tool], target);
+  byTarget.set(key, result);
+  return result;
 }
 
 /** Why a tool of `donor` cannot be grafted onto an agent, as a sentence. It is undefined when it can. */

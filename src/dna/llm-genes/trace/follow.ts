@@ -325,6 +325,7 @@ export const spelled = (expr: Expr, key: string): string => (isPython(expr) ? sn
 
 /** One option of a call, or one member of an object. A number names an argument by its position. */
 export function optionOf(holder: Expr, key: string): Expr | undefined {
+  if (depth === 0) steps = 0;
   if (++depth > MAX_DEPTH) steps = MAX_STEPS;
   try {
     const owner = follow(holder);
