@@ -14,19 +14,29 @@ from __future__ import annotations
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Coroutine
+from typing import Any, Protocol
 
 from . import tracing
 from .realm import Realm, Result, Work
 from .requests import Call
 
-if TYPE_CHECKING:
-    from .channel import Channel
-
 # No call begins later than this, so that a pause, a stop and the script's other tasks never wait for long.
 _LONGEST_SECONDS = 0.005
 _KEPT_PLANS = 4096
 _LONGEST_KEY = 4096
+
+
+class BatchChannel(Protocol):
+    """What a batch needs of the channel that started it. Importing that class would make a cycle."""
+
+    notices: int
+
+    def post(self, message: list[Any]) -> None: ...
+
+    def report(self) -> None: ...
+
+    async def answer(self, call: Call, work: Coroutine[Any, Any, Any]) -> tuple[bool, Any]: ...
 
 
 class Plans(dict[str, list[list[Any]]]):
@@ -46,7 +56,7 @@ class _Halted(Exception):  # noqa: N818
 class Batch:
     def __init__(
         self,
-        channel: Channel,
+        channel: BatchChannel,
         realm: Realm,
         plans: Plans,
         last: int,
