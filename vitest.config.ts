@@ -22,6 +22,7 @@ export default defineConfig({
     unstubEnvs: true,
     unstubGlobals: true,
     restoreMocks: true,
+    setupFiles: ['scripts/before-test-file.ts'],
     // Tests stay out of the developer's key ring, shell profile, secrets and model.
     env: { CONCLAVE_KEYRING: 'off', SHELL: '/bin/sh', CONCLAVE_WORKSPACE: resolve('.cache/workspace') },
   },
