@@ -23,11 +23,7 @@ function writeItem(item: string, edits: FieldEdits): void {
     } catch {
       // The storage is full. The form must still work and save, and an older edit must not come back later.
       localStorage.removeItem(item);
-      toast.error({
-        code: 'storage_full',
-        message: 'There is no room to keep this unsaved edit once the window closes.',
-        hint: 'Save it before then.',
-      });
+      toast('There is no room to keep this edit once the window closes. Save it before then.');
     }
   }
 }
