@@ -88,9 +88,11 @@ class Runtime {
       name.replace(/[\\/:*?"<>|]/g, '_') + ending,
     );
     const log = new LogWriter(config.logger, file);
+    // A copy of an agent keeps the name in its code. A script's further clients have no link, and are not the agent that the app knows.
+    const knownAs = (link && env[agentEnv.agent]) || name;
 
     this.#name = name;
-    this.#log = log.named(name);
+    this.#log = log.named(knownAs);
     this.#relays = chooseRelays(options, config, env, link !== undefined && !env[agentEnv.foreground]);
     this.#offRelay = Boolean(env[agentEnv.offRelay]);
     this.#hearEachOther = strands.length > 1 && (options.hearEachOther ?? true);
@@ -148,13 +150,12 @@ class Runtime {
     };
     for (const warning of warnings) this.#log.warn(warning);
     this.#strands = planned.map(({ strand, plan }) => {
-      const logger = log.named(strand.name);
+      const logger = log.named(strand.name === name ? knownAs : strand.name);
       for (const warning of plan.warnings) logger.warn(describeError(warning));
       return new RunningStrand(strand, plan, this.#shared, logger, owner);
     });
     this.#asking = new Asking(this.#shared, this.#strands, {
-      // A script's further clients have no link, and are not the agent that the app knows by this name.
-      name: (link && env[agentEnv.agent]) || name,
+      name: knownAs,
       codeName: name,
       offRelay: this.#offRelay,
       onAsk: () => connection.setReading(true),
