@@ -9,8 +9,10 @@ CATEGORIES = ("billing", "shipping", "technical", "other")
 
 PROMPT = """You sort the support tickets of Lumen, a shop that sells lamps.
 
-billing is for charges, refunds and invoices. shipping is for deliveries and tracking. \
-technical is for a lamp that does not work. other is for all the rest.
+- billing is for charges, refunds and invoices.
+- shipping is for deliveries and tracking.
+- technical is for a lamp that does not work.
+- other is for all the rest.
 
 Reply with the category alone, in one word."""
 
