@@ -7,6 +7,7 @@ import { CommandButton } from '../command-button.tsx';
 import { openFrameDialog, useOpenRegions } from '../layout.ts';
 import { showView, useNavigation } from '../navigation.ts';
 import { useQuery } from '../use-query.ts';
+import { viewSummaries } from '../view-summaries.ts';
 import { featureViews } from './views.tsx';
 
 export function TitleBar({ children }: { children: ReactNode }) {
@@ -36,6 +37,7 @@ export function TitleBar({ children }: { children: ReactNode }) {
               key={id}
               type="button"
               aria-label={title}
+              title={viewSummaries[id]}
               aria-current={id === current && 'page'}
               data-transient={transient}
               onClick={() => showView(id)}

@@ -13,6 +13,7 @@ import { formatBytes, plural } from '../../../base/format.ts';
 import { type AgentInfo, isActive } from '../../../model/agents/agent.ts';
 import type { ViewId } from '../../app/ids.ts';
 import { select, showView, useViewActive } from '../../app/navigation.ts';
+import { viewSummaries } from '../../app/view-summaries.ts';
 import { Status, Uptime } from '../../shared/agent-status.tsx';
 import { useAgents } from '../../shared/agents.ts';
 import { AgentName } from '../../ui/agent-name.tsx';
@@ -25,13 +26,13 @@ import { templates } from './templates.ts';
 import { formatCpu, formatRate, useUsage } from './usage.ts';
 import { useRelayIsBack } from './use-relay-is-back.ts';
 
-const tour: [view: ViewId, title: string, icon: LucideIcon, about: string][] = [
-  ['loom', 'Loom', GitBranch, 'Read every call to a model, and retry one with a change.'],
-  ['dna', 'DNA', Dna, 'Edit prompts and tools, and merge agents into a new one.'],
-  ['evaluations', 'Evaluations', ClipboardCheck, 'Score an agent on test cases, before and after an edit.'],
-  ['network', 'Network', Network, 'See who talks to whom.'],
-  ['messages', 'Messages', MessagesSquare, 'Read and search what agents send, or send your own.'],
-  ['flow', 'Flow', Workflow, "Watch an agent's steps and states, and set breakpoints."],
+const tour: [view: ViewId, title: string, icon: LucideIcon][] = [
+  ['loom', 'Loom', GitBranch],
+  ['dna', 'DNA', Dna],
+  ['evaluations', 'Evaluations', ClipboardCheck],
+  ['network', 'Network', Network],
+  ['messages', 'Messages', MessagesSquare],
+  ['flow', 'Flow', Workflow],
 ];
 
 export default function Home() {
@@ -75,14 +76,19 @@ export default function Home() {
         <section className="stack">
           <h2 className="eyebrow">{busy ? 'Watch them' : 'Look around'}</h2>
           <div className="agents-cards">
-            {tour.map(([view, title, icon, about]) => (
-              <Card key={view} {...{ title, icon, about }} onClick={() => showView(view)} />
+            {tour.map(([view, title, icon]) => (
+              <Card
+                key={view}
+                {...{ title, icon }}
+                about={viewSummaries[view]}
+                onClick={() => showView(view)}
+              />
             ))}
           </div>
         </section>
 
         <section className="stack">
-          <h2 className="eyebrow">Write a new one</h2>
+          <h2 className="eyebrow">Write an agent</h2>
           <div className="agents-cards">
             {templates
               .filter(({ value }) => value !== 'a2a')
@@ -113,7 +119,7 @@ function Card({
 }: {
   title: string;
   icon: LucideIcon;
-  about: string;
+  about?: string;
   onClick(): void;
 }) {
   return (

@@ -2,19 +2,19 @@ import { Braces, FileCode, Globe, type LucideIcon, Sparkles } from 'lucide-react
 import type { Template } from '../../../model/agents/agent.ts';
 
 export const templates: { value: Template; label: string; icon: LucideIcon; about: string }[] = [
+  { value: 'llm', label: 'LLM', icon: Sparkles, about: 'Answers messages with a model and a tool.' },
   {
     value: 'typescript',
     label: 'TypeScript',
     icon: Braces,
-    about: 'A two-state flow. Runs with nothing to install.',
+    about: 'A small state machine, with no model.',
   },
   {
     value: 'python',
     label: 'Python',
     icon: FileCode,
-    about: "A two-state flow, written for Summoner's SDK.",
+    about: 'A small state machine, in Python.',
   },
-  { value: 'llm', label: 'LLM', icon: Sparkles, about: 'Answers messages with a model and a tool.' },
   {
     value: 'a2a',
     label: 'A2A',

@@ -89,7 +89,7 @@ export const feature: Feature = {
       id: 'dna',
       title: 'DNA',
       icon: Dna,
-      order: 50,
+      order: 20,
       wide: true,
       component: lazy(() => import('./view.tsx')),
     },

@@ -128,7 +128,7 @@ export const feature: Feature = {
       id: 'evaluations',
       title: 'Evaluations',
       icon: ClipboardCheck,
-      order: 55,
+      order: 30,
       wide: true,
       component: lazy(() => import('./view.tsx')),
     },

@@ -20,7 +20,7 @@ function Details({ selection }: { selection: Selection }) {
 export const feature: Feature = {
   start: followLoom,
   views: [
-    { id: 'loom', title: 'Loom', icon: GitBranch, order: 40, component: lazy(() => import('./view.tsx')) },
+    { id: 'loom', title: 'Loom', icon: GitBranch, order: 10, component: lazy(() => import('./view.tsx')) },
   ],
   details: [{ order: 40, component: Details }],
   status: [{ order: 60, component: LoomStatus }],

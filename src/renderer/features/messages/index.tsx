@@ -27,7 +27,7 @@ export const feature: Feature = {
       id: 'messages',
       title: 'Messages',
       icon: MessagesSquare,
-      order: 30,
+      order: 45,
       component: lazy(() => import('./messages-view.tsx')),
     },
   ],
