@@ -32,11 +32,16 @@ export function isChatInSight(): boolean {
   return (useSetAside.getState().chat ?? useLayout.getState().chat) && !useChatCovered.getState();
 }
 
-/** Closes the sidebar, the drawer and the chat while `needed` holds. The user can still open each. */
-export function useWholeFrame(needed: boolean): void {
+const closedFor = {
+  frame: { sidebar: false, drawer: false, chat: false },
+  height: { drawer: false },
+} as const;
+
+/** Gives a view the whole frame, or its whole height, by closing what is in the way. The user can still open each region. */
+export function useWhole(needed: keyof typeof closedFor | false): void {
   useLayoutEffect(() => {
     if (!needed) return;
-    useSetAside.setState({ sidebar: false, drawer: false, chat: false }, true);
+    useSetAside.setState(closedFor[needed], true);
     return () => useSetAside.setState({}, true);
   }, [needed]);
 }

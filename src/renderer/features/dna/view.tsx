@@ -8,7 +8,7 @@ import type { MergeDraft } from '../../../model/dna/views.ts';
 import { api } from '../../app/api.ts';
 import { CommandButton } from '../../app/command-button.tsx';
 import { runCommand } from '../../app/commands.ts';
-import { useWholeFrame } from '../../app/layout.ts';
+import { useWhole } from '../../app/layout.ts';
 import { useViewActive } from '../../app/navigation.ts';
 import { useStream } from '../../app/use-query.ts';
 import { Button } from '../../ui/controls/button.tsx';
@@ -48,7 +48,7 @@ export default function DnaView() {
 function Merge({ plan }: { plan: MergePlan }) {
   const { preview, previewed, previewError, kept, draftError, elsewhere, past, future } = useEditor();
   const isTight = useMediaQuery('(width < 1700px)');
-  useWholeFrame(useViewActive() && isTight);
+  useWhole(useViewActive() && isTight && 'frame');
   const note = elsewhere === 'changed' ? ', with a change from another window' : '';
   const progress = kept === plan && previewed === plan ? `Draft kept${note}` : 'Working…';
   return (

@@ -4,7 +4,7 @@ import { useEffect } from 'react';
 import { formatCount } from '../../../base/format.ts';
 import type { ListedEvaluation } from '../../../model/evaluation/views.ts';
 import { runCommand } from '../../app/commands.ts';
-import { useWholeFrame } from '../../app/layout.ts';
+import { useWhole } from '../../app/layout.ts';
 import { useNavigation, useViewActive } from '../../app/navigation.ts';
 import { Button, IconButton } from '../../ui/controls/button.tsx';
 import { Segmented } from '../../ui/controls/segmented.tsx';
@@ -29,7 +29,9 @@ export default function EvaluationsView() {
   // With both the sidebar and a result open, a small window would leave the table only a few rows.
   const hasResult = useNavigation(({ selection }) => selection?.kind === 'result');
   const isTight = useMediaQuery('(width < 1500px)');
-  useWholeFrame(useViewActive() && hasResult && isTight);
+  // In a short window, the charts and the drawer would leave it none.
+  const isShort = useMediaQuery('(height < 850px)');
+  useWhole(useViewActive() && (hasResult && isTight ? 'frame' : isShort && 'height'));
 
   if (listed?.length === 0) return <Welcome />;
   if (!listed || !shown) return <Pending banner error={error} />;

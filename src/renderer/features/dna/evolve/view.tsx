@@ -5,7 +5,7 @@ import type { LiveEvolution } from '../../../../api/evolve.ts';
 import { plural } from '../../../../base/format.ts';
 import { describeSpent, statusWords } from '../../../../model/evolve/wording.ts';
 import { api } from '../../../app/api.ts';
-import { useWholeFrame } from '../../../app/layout.ts';
+import { useWhole } from '../../../app/layout.ts';
 import { showView, useViewActive } from '../../../app/navigation.ts';
 import { useStream } from '../../../app/use-query.ts';
 import { Badge } from '../../../ui/controls/badge.tsx';
@@ -26,7 +26,7 @@ export default function EvolutionView() {
     [id],
   );
   const isTight = useMediaQuery('(width < 1700px)');
-  useWholeFrame(useViewActive() && isTight);
+  useWhole(useViewActive() && isTight && 'frame');
   if (data) return <Evolution key={data.id} evolution={data} />;
   if (loading) return <Loading />;
   if (error && error.code !== 'unknown_evolution') return <ErrorNotice banner error={error} />;
