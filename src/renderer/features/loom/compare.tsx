@@ -29,8 +29,13 @@ export function Compare({ pair }: { pair: [string, string] }) {
   const [length, setLength] = useState(PAGE);
   const [startOpen, setStartOpen] = useState(false);
   const { start, sides, rows, firstDifference } = useMemo(
-    () => divergenceOf(pathTo(nodeOf(tree, pair[0])), pathTo(nodeOf(tree, pair[1]))),
-    [tree, pair],
+    () =>
+      divergenceOf(
+        pathTo(nodeOf(tree, pair[0])),
+        pathTo(nodeOf(tree, pair[1])),
+        pair.map((id) => running.includes(id)),
+      ),
+    [tree, pair, running],
   );
   const totals = [totalsOf(sides[0]), totalsOf(sides[1])] as const;
   const options = [...tree.branches.values()].map(({ id, name, nodes: [head] }) => {
@@ -50,7 +55,9 @@ export function Compare({ pair }: { pair: [string, string] }) {
           Back to the thread
         </Button>
         <span className="grow" />
-        <span className="muted small">Right against left</span>
+        <span className="muted small">
+          Right against left{pair.some((id) => running.includes(id)) && ', so far'}
+        </span>
         <output className="numeric" aria-label="Difference">
           {difference.filter(Boolean).join(' · ')}
         </output>

@@ -161,6 +161,16 @@ test('replies and answers that differ only past their first line are told apart'
   expect(new Set([root, same, other].map(({ id }) => nodeOf(tree, id).ending.digest)).size).toBe(2);
 });
 
+test('a fork that has yet to reply differs only once it has stopped', () => {
+  const root = new ThreadBuilder().intent('ask').turn({ text: 'one' });
+  const fork = root.fork().intent('again');
+  root.turn({ text: 'two' }).end();
+  const tree = treeOf(root);
+  const [original, forked] = [root, fork].map(({ id }) => pathTo(nodeOf(tree, id)));
+  expect(divergenceOf(original, forked, [false, true]).firstDifference).toBe(-1);
+  expect(divergenceOf(original, forked, [false, false]).firstDifference).toBe(1);
+});
+
 test('a fork of the first intent is listed level with it, not under the last turn', () => {
   const root = new ThreadBuilder();
   const fork = root.fork();
