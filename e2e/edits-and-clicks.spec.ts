@@ -158,11 +158,11 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
           : { text: 'Done' },
       api,
     );
-    await runFromPalette(page, 'New cast');
-    await dialog.getByLabel('Intent').fill('Edit');
+    await runFromPalette(page, 'Try a prompt');
+    await dialog.getByLabel('Input').fill('Edit');
     await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
     await dialog.getByRole('textbox', { name: 'Folder' }).fill(join(workspace.root, 'nowhere'));
-    await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
+    await dialog.getByRole('button', { name: 'Run', exact: true }).click();
     await expect(dialog.getByRole('alert')).toBeInViewport({ ratio: 1 });
     await dialog.getByRole('button', { name: 'Save as an agent' }).click();
     await page.keyboard.down('Escape');
@@ -174,7 +174,7 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
       page.getByRole('dialog', { name: 'Save as an agent' }).getByRole('button', { name: 'Cancel' }),
     );
     await dialog.getByRole('textbox', { name: 'Folder' }).fill(workspace.root);
-    await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
+    await dialog.getByRole('button', { name: 'Run', exact: true }).click();
 
     const question = page.getByRole('dialog', { name: 'Allow apply_patch?' });
     await expect(question).toContainText('text of one.txt');
@@ -189,11 +189,11 @@ test('a double click does one thing, and Cancel cancels', async ({ workspace, la
       false,
     ]);
 
-    await loom.getByLabel('Next intent').fill('And then');
+    await loom.getByLabel('Next input').fill('And then');
     await loom.getByRole('treeitem').first().click();
-    await expect(loom.getByLabel('Next intent')).toBeHidden();
+    await expect(loom.getByLabel('Next input')).toBeHidden();
     await loom.getByRole('treeitem').last().click();
-    await expect(loom.getByLabel('Next intent')).toHaveValue('And then');
+    await expect(loom.getByLabel('Next input')).toHaveValue('And then');
   });
 
   const peer = await rawPeer((await api.messages.relay.status()).state.address);

@@ -38,8 +38,8 @@ test('what version 1 of the window stored is there on opening', async ({ workspa
   const flow = await openView(page, 'Flow');
   await expect(flow.locator('[data-id="Door/state/open"]')).toHaveCSS('transform', /, 40, 300\)$/);
   await expect(await openView(page, 'Files')).toContainText(/Unsaved.*half\san\sidea/);
-  await runFromPalette(page, 'New cast');
-  await expect(page.getByRole('dialog').getByLabel('Intent')).toHaveValue('Price the lot');
+  await runFromPalette(page, 'Try a prompt');
+  await expect(page.getByRole('dialog').getByLabel('Input')).toHaveValue('Price the lot');
   await page.keyboard.press('Escape');
   await runFromPalette(page, 'Break on messages');
   await expect(page.getByRole('dialog').getByRole('textbox')).toHaveValue('kind:order');

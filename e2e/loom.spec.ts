@@ -79,7 +79,7 @@ test("an agent's thread is read, searched, marked, forked and compared", async (
     await view.getByRole('button', { name: 'Only bookmarks' }).click();
     await expect(found).toContainText(['Let me work that out']);
     await view.getByRole('button', { name: 'Filters' }).click();
-    await view.getByRole('textbox', { name: 'Gate' }).fill('fetch');
+    await view.getByRole('textbox', { name: 'Tool' }).fill('fetch');
     await expect(view.getByText('Nothing matches. 4 turns are hidden.')).toBeVisible();
     await view.getByRole('button', { name: 'Clear' }).click();
   });
@@ -163,11 +163,11 @@ client.run(config_dict={})
   await expect(second).toContainText('Note number 3');
   await expect(agentRow(page, 'Scribe')).toContainText('Not all calls are recorded');
 
-  await view.getByRole('button', { name: 'New cast' }).click();
-  await dialog.getByLabel('Intent').fill('Edit');
+  await view.getByRole('button', { name: 'Try a prompt' }).click();
+  await dialog.getByLabel('Input').fill('Edit');
   await dialog.getByRole('checkbox', { name: /^apply_patch/ }).check();
   await dialog.getByRole('textbox', { name: 'Folder' }).fill(workspace.root);
-  await dialog.getByRole('button', { name: 'Cast', exact: true }).click();
+  await dialog.getByRole('button', { name: 'Run', exact: true }).click();
   const question = page.getByRole('dialog', { name: 'Allow apply_patch?' });
   await expect(question).toContainText('+fresh');
   await question.getByRole('button', { name: 'Close' }).click();
@@ -185,7 +185,7 @@ client.run(config_dict={})
   await view.getByRole('button', { name: 'Go on' }).click();
   await expect(view.getByRole('article', { name: 'Turn in progress' })).toContainText('Still going');
 
-  await view.getByRole('button', { name: 'New cast' }).click();
+  await view.getByRole('button', { name: 'Try a prompt' }).click();
   await dialog.getByLabel('Provider').selectOption('custom');
   await api.loom.providers.remove({ name: 'custom' });
   await expect(dialog.getByLabel('Provider').locator(':checked')).toHaveText('custom (not set up)');

@@ -23,8 +23,8 @@ export function ApprovalCall({ approval: { agent, call, diff, changed, entityId 
         </Notice>
       )}
       <p>
-        {agent || 'A cast'} is waiting to {diff ? 'make this change' : 'call it with these arguments'}. If you
-        deny it, the {entityId ? 'model' : 'agent'} is told so and goes on.
+        {agent || 'The model'} is waiting to {diff ? 'make this change' : 'call it with these arguments'}. If
+        you deny it, the {entityId ? 'model' : 'agent'} is told so and goes on.
       </p>
       <div>
         <Code text={printable(diff ?? indentJson(call.args))} language={diff ? 'diff' : 'json'} />

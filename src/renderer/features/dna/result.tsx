@@ -39,9 +39,12 @@ export function ResultColumn({ preview }: { preview: MergePreview }) {
       <header className="dna-heading">
         <h2 className="eyebrow grow">Result</h2>
         {preview.groups.length > 1 && (
-          <span className="small muted">
+          <span
+            className="small muted"
+            title="Each part of the result gets the messages that the others send."
+          >
             <Checkbox
-              label="Strands hear each other"
+              label="Parts hear each other"
               checked={preview.hearing}
               onChange={(value) => change({ type: 'hearing', value })}
             />

@@ -26,7 +26,7 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
           <h2>Edit or merge agents</h2>
           <p className="muted">
             Pick one agent to change its prompt, model, tools or handlers. Pick several, in any language or
-            framework, to splice them. Nothing is written until you save.
+            framework, to merge them. Nothing is written until you save.
           </p>
         </header>
         {control || <p>This workspace has no agent with source yet.</p>}

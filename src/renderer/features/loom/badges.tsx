@@ -75,7 +75,7 @@ export function Scripted() {
 }
 
 export function Author({ agent }: { agent: string }) {
-  return agent ? <AgentName name={agent} /> : <span className="loom-author">Cast</span>;
+  return agent ? <AgentName name={agent} /> : <span className="loom-author">No agent</span>;
 }
 
 function iconOf(node: TreeNode): LucideIcon {

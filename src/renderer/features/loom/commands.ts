@@ -44,7 +44,12 @@ const noThread = () => !getState().thread && 'Open a thread first.';
 const modes: Mode[] = ['outline', 'graph', 'waterfall'];
 
 export const loomCommands = inGroup('Loom', [
-  { id: 'loom.cast', title: 'New cast…', icon: WandSparkles, run: () => openLoomDialog({ type: 'cast' }) },
+  {
+    id: 'loom.cast',
+    title: 'Try a prompt…',
+    icon: WandSparkles,
+    run: () => openLoomDialog({ type: 'cast' }),
+  },
   {
     id: 'loom.fork',
     title: 'Fork from here…',
@@ -52,7 +57,7 @@ export const loomCommands = inGroup('Loom', [
     shortcut: 'F',
     ...onPicked(
       (node) => openLoomDialog({ type: 'fork', node }),
-      ({ kind }) => kind === 'fold' && 'Pick a turn or an intent.',
+      ({ kind }) => kind === 'fold' && 'Pick a turn or an input.',
     ),
   },
   {

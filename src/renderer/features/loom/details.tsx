@@ -15,6 +15,7 @@ import { Facts, Section } from '../../ui/section.tsx';
 import { copyText } from '../../ui/transfer.ts';
 import { showCause, toggleBookmark } from './actions.ts';
 import { Author, Scripted, StatusBadge, statusOf } from './badges.tsx';
+import { mediums } from './mediums.ts';
 import { openLoomDialog, useLoom } from './store.ts';
 import { nodeOf, pathTo, summaryOf, type TreeNode, timeOf, titleOf, totalsOf } from './tree/tree.ts';
 import { useParts } from './use-entries.ts';
@@ -59,7 +60,7 @@ function NodeFacts({ node }: { node: TreeNode }) {
     Cost: counted && describeCost(node.totals),
     'Model time': formatDuration(node.modelMs),
     'First token': utterance.firstTokenMs !== undefined && formatDuration(utterance.firstTokenMs),
-    'Gate time': node.calls.length > 0 && !node.open && formatDuration(node.durationMs - node.modelMs),
+    'Tool time': node.calls.length > 0 && !node.open && formatDuration(node.durationMs - node.modelMs),
     Retries: utterance.retries?.length || undefined,
     Reward: <Reward key={`${node.id} ${mark?.reward}`} id={node.id} reward={mark?.reward} />,
   };
@@ -105,16 +106,19 @@ function Reward({ id, reward }: { id: string; reward?: number }) {
       void attempt(() => api.loom.mark({ id, reward: given }));
   }
   return (
-    <Input
-      type="number"
-      step="any"
-      aria-label="Reward"
-      placeholder="None"
-      style={{ width: 90 }}
-      defaultValue={reward}
-      onBlur={(event) => save(event.currentTarget)}
-      onKeyDown={(event) => event.key === 'Enter' && save(event.currentTarget)}
-    />
+    <span className="row">
+      <Input
+        type="number"
+        step="any"
+        aria-label="Reward"
+        placeholder="None"
+        style={{ width: 72 }}
+        defaultValue={reward}
+        onBlur={(event) => save(event.currentTarget)}
+        onKeyDown={(event) => event.key === 'Enter' && save(event.currentTarget)}
+      />
+      <span className="small muted">Your own score, kept in exports</span>
+    </span>
   );
 }
 
@@ -133,10 +137,10 @@ function BranchFacts({ node: { branch } }: { node: TreeNode }) {
     );
   const facts = {
     Agent: agent !== '' && <Author agent={agent} />,
-    Cantrip: identity?.cantrip,
-    Medium: identity?.medium,
-    Gates: badges(identity?.gates),
-    Wards: badges(Object.entries(identity?.wards ?? {}).map(([ward, limit]) => `${ward} ${limit}`)),
+    'Name in code': identity?.cantrip,
+    'Acts by': identity && identity.medium !== 'conversation' && mediums[identity.medium].label,
+    Tools: badges(identity?.gates),
+    Limits: badges(Object.entries(identity?.wards ?? {}).map(([ward, limit]) => `${ward} ${limit}`)),
     Size: `${plural(totals.turns, 'turn')}, ${formatDuration(timeOf(branch.nodes))}`,
     Tokens: tokensIn(totals) > 0 && describeTokens(totals),
     Cost: tokensIn(totals) > 0 && describeCost(totals),

@@ -48,7 +48,7 @@ export function FilterBar() {
           onClick={() => setFilter({ bookmarked: bookmarked ? undefined : true })}
         />
         <Button icon={WandSparkles} onClick={() => runCommand('loom.cast')}>
-          New cast
+          Try a prompt
         </Button>
         <Menu items={items}>
           <IconButton icon={Ellipsis} label="Import and export" />
@@ -62,7 +62,7 @@ export function FilterBar() {
 function Narrowing({ agent, status, gate, since, until, request }: ThreadFilter) {
   const agents = useLoom((state) => state.spend).map((each) => ({
     value: each.agent,
-    label: each.agent || 'Casts',
+    label: each.agent || 'No agent',
   }));
   const states = ThreadStatus.options.map((value) => ({ value, label: statuses[value].label }));
   return (
@@ -87,8 +87,8 @@ function Narrowing({ agent, status, gate, since, until, request }: ThreadFilter)
         onChange={(value) => setFilter({ status: value === ANY ? undefined : value })}
       />
       <Input
-        aria-label="Gate"
-        placeholder="Any gate"
+        aria-label="Tool"
+        placeholder="Any tool"
         size={12}
         value={gate ?? ''}
         onChange={(name) => setFilter({ gate: name.trim() || undefined })}

@@ -93,7 +93,7 @@ function FoundRow({ found: { thread, hit }, text }: { found: Found; text?: strin
       <div className="grow">
         <div className="row">
           <span className="grow truncate">
-            {hit ? <Marked text={hit.excerpt} query={text} /> : thread.title || 'No intent'}
+            {hit ? <Marked text={hit.excerpt} query={text} /> : thread.title || 'No input'}
           </span>
           <time className="muted small numeric">{today ? formatTime(at).slice(0, 5) : formatDate(at)}</time>
         </div>

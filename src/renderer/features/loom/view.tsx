@@ -19,6 +19,7 @@ import { TreePane } from './tree/pane.tsx';
 const PAGE = 100;
 const MOST_LISTED = 10_000;
 const NARROWEST_TRANSCRIPT = 330;
+const SHORTEST_LIST = 160;
 
 /** The list for the filter, live. The one before stays on show until the next has come. */
 function useFound() {
@@ -53,7 +54,13 @@ export default function LoomView() {
   if (!threadId && !newest && !filtered) return <Welcome />;
 
   const navigator = listOpen ? (
-    <Split id="loom tree" side="bottom" size={Math.round(window.innerHeight * 0.5)} pane={<TreePane />}>
+    <Split
+      id="loom tree"
+      side="bottom"
+      size={Math.round(window.innerHeight * 0.5)}
+      leave={SHORTEST_LIST}
+      pane={<TreePane />}
+    >
       <ThreadList page={page} onMore={showMore} />
     </Split>
   ) : (
@@ -81,7 +88,7 @@ function Welcome() {
   const actions = (
     <>
       <Button variant="primary" icon={WandSparkles} onClick={() => runCommand('loom.cast')}>
-        New cast
+        Try a prompt
       </Button>
       <Button icon={Cpu} onClick={() => runCommand('loom.models')}>
         Set up models

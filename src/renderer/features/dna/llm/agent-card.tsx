@@ -111,15 +111,15 @@ function Card({ agent, side, addTool, children, ...rest }: CardProps) {
         </ChipRow>
       )}
       {handoffs.length > 0 && <ChipRow label="Hands to">{chips(handoffs)}</ChipRow>}
-      {wards.length > 0 && <ChipRow label="Wards">{chips(wards)}</ChipRow>}
+      {wards.length > 0 && <ChipRow label="Limits">{chips(wards)}</ChipRow>}
       {wards.length === 0 && firstWard && (
-        <ChipRow label="Wards">
+        <ChipRow label="Limits">
           <li>
             <Button
               small
               variant="ghost"
               icon={Plus}
-              aria-label={`Add a ward to ${agent.name}`}
+              aria-label={`Add a limit to ${agent.name}`}
               onClick={() => pickGene(firstWard)}
             >
               Add

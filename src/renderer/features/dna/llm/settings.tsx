@@ -25,9 +25,9 @@ export function WardsPane({ found }: { found: FoundLlmGene }) {
   return (
     <LlmPane
       found={found}
-      title="Wards"
+      title="Limits"
       keys={wards.map(({ key }) => key)}
-      facts="A ward is a limit on one run."
+      facts="Each holds for one run of the agent."
     >
       <div className="dna-settings scroll padded">
         {wards.map((ward) => (

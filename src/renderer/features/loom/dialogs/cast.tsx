@@ -1,6 +1,6 @@
 import { FolderOpen, FolderPlus } from 'lucide-react';
 import { type ComponentProps, useState } from 'react';
-import { BuiltInGate, builtInGates } from '../../../../model/engine/cantrip.ts';
+import { BuiltInGate, builtInGates, Medium } from '../../../../model/engine/cantrip.ts';
 import { api } from '../../../app/api.ts';
 import { showSettings } from '../../../app/layout.ts';
 import { Button, IconButton } from '../../../ui/controls/button.tsx';
@@ -10,6 +10,7 @@ import { Notice } from '../../../ui/feedback/notice.tsx';
 import { Checkbox, Field, Input, TextArea } from '../../../ui/forms/form.tsx';
 import { shell } from '../../../ui/shell.ts';
 import { viewedHost } from '../../../ui/viewed-host.ts';
+import { mediums } from '../mediums.ts';
 import { closeLoomDialog, follow } from '../store.ts';
 import { AttachedImages, attachImages } from './attached-images.tsx';
 import { needsOf, specOf, useCastForm, useCastImages } from './cast-form.ts';
@@ -18,17 +19,7 @@ import { SaveAgentDialog } from './save-agent.tsx';
 
 const set = useCastForm.setState;
 
-const mediums = [
-  { value: 'conversation', label: 'Conversation' },
-  { value: 'code', label: 'Code' },
-  { value: 'browser', label: 'Browser' },
-] as const;
-
-const mediumHints = {
-  conversation: 'The model calls gates as tools.',
-  code: 'The model writes JavaScript in a sandbox, where gates are functions.',
-  browser: 'As in code, with a real browser to drive.',
-};
+const mediumOptions = Medium.options.map((value) => ({ value, label: mediums[value].label }));
 
 export function CastDialog() {
   const form = useCastForm();
@@ -53,9 +44,9 @@ export function CastDialog() {
   );
   return (
     <FormDialog
-      title="New cast"
+      title="Try a prompt"
       size="large"
-      verb="Cast"
+      verb="Run"
       disabled={!form.intent.trim()}
       extraActions={saveAsAgent}
       action={cast}
@@ -75,7 +66,7 @@ export function CastDialog() {
           </Notice>
         )}
         <div className="row">
-          <Field label="Intent">
+          <Field label="Input">
             <TextArea
               rows={2}
               placeholder="What is it to do?"
@@ -100,18 +91,18 @@ export function CastDialog() {
           <EffortField unset="As in Settings" value={form.effort} onChange={(effort) => set({ effort })} />
         </ModelFields>
         <div className="row">
-          <span className="field-label">Medium</span>
+          <span className="field-label">Acts by</span>
           <Segmented
-            label="Medium"
+            label="Acts by"
             value={form.medium}
-            options={mediums}
+            options={mediumOptions}
             onChange={(medium) => set({ medium })}
           />
-          <span className="muted small">{mediumHints[form.medium]}</span>
+          <span className="muted small">{mediums[form.medium].hint}</span>
         </div>
         <Gates />
         <fieldset>
-          <legend className="field-label">Wards</legend>
+          <legend className="field-label">Limits</legend>
           <div className="row">
             <Ward label="Turns" field="maxTurns" required />
             <Ward label="Tokens" field="maxTokens" />
@@ -139,11 +130,11 @@ function Gates() {
   const toggle = (gate: BuiltInGate, on: boolean) =>
     set({ gates: BuiltInGate.options.filter((other) => (other === gate ? on : form.gates.includes(other))) });
   const browse = async () =>
-    set({ root: (await shell?.pickFolder('The folder that the gates see')) ?? form.root });
+    set({ root: (await shell?.pickFolder('The folder that the tools see')) ?? form.root });
   return (
     <>
       <fieldset>
-        <legend className="field-label">Gates</legend>
+        <legend className="field-label">Tools</legend>
         <div className="loom-columns">
           {BuiltInGate.options.map((gate) => (
             <Checkbox
@@ -160,7 +151,7 @@ function Gates() {
       {(needs.root || needs.allow) && (
         <div className="row">
           {needs.root && (
-            <Field label="Folder" hint="Found from the workspace. The file gates see nothing outside it.">
+            <Field label="Folder" hint="Found from the workspace. The file tools see nothing outside it.">
               <span className="row">
                 <Input className="grow" required value={form.root} onChange={(root) => set({ root })} />
                 {shell && !viewedHost && <IconButton icon={FolderOpen} label="Browse" onClick={browse} />}

@@ -119,7 +119,7 @@ function ForkForm({ title, node, offer }: { title: string; node: TreeNode; offer
         {mayFollow && (
           <details open={form.restored && intent !== undefined}>
             <summary>Keep this reply, and say something more</summary>
-            <Field label="New intent">
+            <Field label="Next input">
               <TextArea rows={2} {...form.bind('intent')} />
             </Field>
           </details>

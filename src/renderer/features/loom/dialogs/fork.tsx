@@ -104,7 +104,7 @@ function EngineForkDialog({ node }: { node: TreeNode }) {
           </Notice>
         )}
         <Field
-          label={node.kind === 'intent' ? 'Intent' : 'New intent'}
+          label={node.kind === 'intent' ? 'Input' : 'Next input'}
           hint={
             node.kind === 'turn' &&
             'What the agent is asked next. Left empty, it goes on with what it was asked.'
@@ -177,7 +177,9 @@ function Preview({ node, identity: { gates, medium, spec } }: { node: TreeNode; 
         {medium === 'browser' && 'The page does not. '}
         The original stays as it is.
       </p>
-      {risky.length > 0 && <p>From here on it may call {risky.join(', ')}, with real effects.</p>}
+      {risky.length > 0 && (
+        <p>From here on it may call {new Intl.ListFormat('en-GB').format(risky)}, with real effects.</p>
+      )}
       {spec && <p>{describeReach(spec)}</p>}
     </Notice>
   );

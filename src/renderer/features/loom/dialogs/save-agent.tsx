@@ -32,7 +32,7 @@ export function SaveAgentDialog({ spec, onClose, onSaved }: SaveAgentProps) {
       onClose={onClose}
     >
       <p>
-        The agent has this model, system prompt, medium, gates and wards. It answers each{' '}
+        The agent has this model, system prompt, tools and limits. It answers each{' '}
         <code>{'{"ask": "…"}'}</code> on the relay.
       </p>
       <Field label="Name" hint={`It goes in agents/agent_${name.trim() || 'Name'}.`}>

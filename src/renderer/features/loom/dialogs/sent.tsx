@@ -28,7 +28,7 @@ export function SentDialog({ node }: { node: TreeNode }) {
       <span className="grow muted small">
         {sent?.type === 'request'
           ? "The agent's own request, with secrets masked."
-          : 'As the model saw it: after folds, with secrets masked.'}
+          : 'Secrets are masked. Turns that were summarized appear as their summary.'}
       </span>
       <Button icon={Copy} onClick={copy}>
         Copy as JSON

@@ -28,7 +28,7 @@ export function TracesDialog() {
       onClose={closeLoomDialog}
     >
       <p>
-        Each thread goes as one trace, once, with its intents, replies and gate results. Secrets are masked.
+        Each thread goes as one trace, once, with its inputs, replies and tool results. Secrets are masked.
       </p>
       <Field label="Address" hint="OTLP over HTTP. With no path, /v1/traces is used.">
         <Input type="url" required placeholder="http://127.0.0.1:4318" {...form.bind('url')} />

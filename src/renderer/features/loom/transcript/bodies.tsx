@@ -61,10 +61,10 @@ export function IntentBody({ parts: { identity, amendment, intent }, node }: Bod
       {intent?.text !== undefined ? (
         <div className="loom-intent">
           <Prose text={intent.text} lines={20} />
-          <Images urls={intent.images ?? []} label="An image sent with the intent" />
+          <Images urls={intent.images ?? []} label="An image sent with the input" />
         </div>
       ) : (
-        intent && !identity?.change && <p className="muted small">Goes on with the intent that it had.</p>
+        intent && !identity?.change && <p className="muted small">Goes on with what it was asked.</p>
       )}
     </>
   );
@@ -140,7 +140,7 @@ export function EndingBody({ ending, said }: { ending: EndingInfo; said?: string
     return (
       <Notice tone="warning">
         <p>
-          Stopped by the ward <code>{ending.ward}</code>.
+          Stopped by the limit <code>{ending.ward}</code>.
         </p>
         <details>
           <summary className="small">What it had done last</summary>

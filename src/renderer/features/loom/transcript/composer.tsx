@@ -50,7 +50,7 @@ export function Composer({ node }: { node: TreeNode }) {
           <TextArea
             className="grow"
             rows={1}
-            aria-label="Next intent"
+            aria-label="Next input"
             placeholder="Say something more…"
             {...form.bind('text')}
             onKeyDown={onEnter(() => ready && send.run(text))}

@@ -224,7 +224,7 @@ export function nodeOf(tree: Tree, id: string | undefined): TreeNode | undefined
 export function titleOf(node: TreeNode): string {
   if (node.kind === 'turn') return `Turn ${node.sequence}`;
   if (node.kind === 'fold') return 'Fold';
-  return isHead(node) && node.branch.origin !== 'root' ? node.branch.name : 'Intent';
+  return isHead(node) && node.branch.origin !== 'root' ? node.branch.name : 'Input';
 }
 
 export function summaryOf({ line, ending, kind }: TreeNode): string {
