@@ -1,5 +1,5 @@
 // Takes the pictures in docs/images, from the real window.
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { packageRoot } from '../../src/base/node/paths.ts';
@@ -9,8 +9,6 @@ import { dnaEditor } from '../support/dna.ts';
 import { emulateTheme, expect, openView, test } from '../support/index.ts';
 import { addLlmAgents } from '../support/llm-agents.ts';
 
-const examples = join(packageRoot, 'examples');
-
 async function takePicture(page: Page, name: string) {
   await page.mouse.move(0, 0);
   await page.evaluate(() => (document.activeElement as HTMLElement).blur());
@@ -19,23 +17,14 @@ async function takePicture(page: Page, name: string) {
   await page.screenshot({ path: join(packageRoot, 'docs', 'images', `${name}.png`) });
 }
 
-test('the pictures', async ({ workspace, launch }) => {
+test('the pictures', async ({ workspace, launch, mockModel }) => {
   workspace.add('Buyer', 'Door', 'Greeter', 'Oracle', 'Seller', 'Turnstile');
-  // An example with children and code makes a fuller thread than the Oracle's.
-  cpSync(join(examples, 'shop'), join(workspace.agents, 'agent_Analyst', 'shop'), { recursive: true });
-  workspace.write(
-    'agents/agent_Analyst/agent.ts',
-    `import { createAgent } from 'conclave';
-    const running = createAgent({ name: 'Analyst' }).run();
-    ${readFileSync(join(examples, '09-composition.ts'), 'utf8')}
-    await running;`,
-  );
   const { page, api } = await launch();
 
   const take = (name: string) => takePicture(page, name);
 
   await api.agents.start({
-    names: ['Seller', 'Buyer', 'Door', 'Turnstile', 'Oracle', 'Analyst'],
+    names: ['Seller', 'Buyer', 'Door', 'Turnstile', 'Oracle'],
     wait: true,
   });
   for (const payload of [{ op: 'ask', text: 'What is 6 times 7?' }, { op: 'coin', value: 2 }, { op: 'buy' }])
@@ -60,10 +49,8 @@ test('the pictures', async ({ workspace, launch }) => {
 
   await emulateTheme(page, 'light');
   await page.keyboard.press('Escape');
-  const loom = await openView(page, 'Loom');
-  await loom.getByRole('option', { name: /Which item sells best/ }).click();
-  await take('loom');
-
+  // With no provider, the editor would warn that the result cannot reach its model.
+  await mockModel(sortTicket, api);
   const dna = await dnaEditor(page);
   addLlmAgents(workspace);
   await dna.merge('Support', 'Orders');
@@ -103,7 +90,7 @@ test('the picture of an evaluation', async ({ workspace, launch }) => {
   await takePicture(page, 'evaluations');
 });
 
-test('the team', async ({ launch }) => {
+test('the team, and a fork of its thread', async ({ launch }) => {
   const { page } = await launch();
   await emulateTheme(page, 'light');
   await page.getByRole('main').getByRole('button', { name: 'Run the demo' }).click();
@@ -112,6 +99,22 @@ test('the team', async ({ launch }) => {
   await tour.getByRole('button', { name: 'Ask for a refund' }).click();
   await expect(page.getByRole('region', { name: 'Allow refund?' })).toBeVisible();
   await takePicture(page, 'team');
+
+  await page.getByRole('button', { name: 'Allow', exact: true }).click();
+  await expect(page.getByText('$59 is on its way')).toBeVisible();
+  await page.getByRole('button', { name: 'Toggle chat' }).click();
+  await tour.getByRole('button').last().click();
+  const loom = await openView(page, 'Loom');
+  await loom.getByRole('option', { name: /1042.*Billing/ }).click();
+  await loom.getByRole('article', { name: 'Turn 1' }).getByRole('button', { name: 'Fork from here' }).click();
+  const dialog = page.getByRole('dialog');
+  await dialog.getByText("Change a tool's result").click();
+  await dialog
+    .getByLabel('Result of find_order')
+    .fill('{"item": "Arc desk lamp", "price": 59, "charges": [59]}');
+  await dialog.getByRole('button', { name: 'Fork', exact: true }).click();
+  await expect(loom).toContainText('no more than that was charged');
+  await takePicture(page, 'loom');
 });
 
 test('the picture of an evolution', async ({ workspace, launch, mockModel }) => {
