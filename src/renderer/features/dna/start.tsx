@@ -30,7 +30,7 @@ export function Start({ drafts, draftsError }: { drafts: MergeDraft[]; draftsErr
           </p>
         </header>
         {control || <p>This workspace has no agent with source yet.</p>}
-        <div className="row">
+        <div className="dna-start-actions row">
           {control ? (
             <Button
               variant="primary"

@@ -117,7 +117,7 @@ function Reward({ id, reward }: { id: string; reward?: number }) {
         onBlur={(event) => save(event.currentTarget)}
         onKeyDown={(event) => event.key === 'Enter' && save(event.currentTarget)}
       />
-      <span className="small muted">Your own score, kept in exports</span>
+      <span className="small muted">Your score, for exports</span>
     </span>
   );
 }

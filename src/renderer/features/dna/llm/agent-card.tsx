@@ -82,7 +82,9 @@ function Card({ agent, side, addTool, children, ...rest }: CardProps) {
         <h4 className="truncate" title={`${agent.name}, ${agent.framework}`}>
           {agent.name}
         </h4>
-        <span className="dna-agent-framework truncate">{agent.framework}</span>
+        <span className="dna-agent-framework truncate" title="The library that it is written on">
+          {agent.framework}
+        </span>
       </header>
       {genesOf(agent, 'prompt').map((gene) => (
         <Face
