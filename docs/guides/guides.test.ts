@@ -38,6 +38,7 @@ test('the commands of the guides on the demo do what the guides say', { timeout:
   expect(await follow('debug.md')).toMatch(/My discount code is refused.*from Desk.*Answer +triage/s);
   expect(await follow('fork.md')).toMatch(/tools: .*Halo.*costs \$99.*Billing +completed +3 /s);
   expect(await follow('merge.md')).toMatch(/Billing\/billing\.tool\.find_order.*3 to 5 working days/s);
+  expect(await shell('conclave logs Clerk', root)).toMatch(/Clerk Connected/);
   expect(await follow('score.md')).toMatch(/15 of 24.*Under the threshold.*22 of 24/s);
   expect(existsSync(join(root, 'results.xml'))).toBe(true);
 });
