@@ -1,5 +1,6 @@
+import { openDatabase } from './database.ts';
 import type { RemoteStore } from './remote.ts';
-import { openStore } from './store.ts';
+import { storeOn } from './store.ts';
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
@@ -8,7 +9,10 @@ type Methods = Record<string, (...args: unknown[]) => unknown>;
  * only adds turns and reads them back at once, for which a thread and its copying cost more than the SQL does.
  */
 export function openTemporaryStore(): RemoteStore {
-  const { close, ...areas } = openStore('');
+  // An empty name asks SQLite for a temporary file. That needs no journal on disk, and is seldom searched.
+  const database = openDatabase('');
+  database.pragma('journal_mode = MEMORY');
+  const { close, ...areas } = storeOn(database, { indexEvery: Infinity });
   const asPromises = (area: object) =>
     new Proxy(area as Methods, {
       get: (methods, name: string) =>
