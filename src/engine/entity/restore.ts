@@ -59,8 +59,9 @@ export async function fork(blueprint: Blueprint, path: Entry[], options: ForkOpt
 export async function resumeConversation(blueprint: Blueprint, id: string): Promise<LiveEntity> {
   const { store, identity } = blueprint;
   const idOf = (index: number) => (index === 0 ? id : `${id}-${index + 1}`);
-  let count = 0;
-  while ((await store.list({ entityId: idOf(count), limit: 1 })).length > 0) count++;
+  const count = await firstMissing(
+    async (index) => (await store.list({ entityId: idOf(index), limit: 1 })).length > 0,
+  );
   if (count === 0) return new LiveEntity(blueprint, { id });
 
   const path = await pathOfEntity(store, idOf(count - 1));
@@ -71,6 +72,21 @@ export async function resumeConversation(blueprint: Blueprint, id: string): Prom
     await medium.restore(ownPart(path));
     return isEdited ? { id: idOf(count), origin: forkOrigin(blueprint, path) } : { id: idOf(count - 1) };
   });
+}
+
+/**
+ * The first index that does not exist, where all before it do and none after. It doubles and then bisects, since a
+ * prompt that holds the time has been edited at every start of its agent.
+ */
+async function firstMissing(exists: (index: number) => Promise<boolean>): Promise<number> {
+  let [low, high] = [0, 0];
+  while (await exists(high)) [low, high] = [high + 1, 2 * high + 1];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (await exists(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 function forkOrigin({ circle }: Blueprint, path: Entry[]): IdentityEntry['origin'] {
