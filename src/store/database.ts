@@ -6,6 +6,20 @@ import { migrations } from './migrations.ts';
 
 export type Database = Sqlite.Database;
 
+/** Prepares each statement once. */
+export type Sql = <Row = unknown>(source: string) => Sqlite.Statement<unknown[], Row>;
+
+export function statements(database: Database): Sql {
+  const prepared = new Map<string, Sqlite.Statement<unknown[]>>();
+  return <Row>(source: string) => {
+    if (!prepared.has(source)) prepared.set(source, database.prepare(source));
+    return prepared.get(source) as Sqlite.Statement<unknown[], Row>;
+  };
+}
+
+/** Follows `IN`, and takes a list as one parameter of JSON text. */
+export const anyOf = '(SELECT value FROM json_each(?))';
+
 /** Opens the database and brings it up to date. A damaged or newer file is refused and left untouched. */
 export function openDatabase(file: string, steps = migrations): Database {
   let database: Database | undefined;

@@ -1,5 +1,4 @@
-import { estimatedTurnsMigration, loomSchema } from './loom/schema.ts';
-import { spansMigration } from './loom/spans.ts';
+import { estimatedTurnsMigration, loomSchema, spansMigration } from './loom/schema.ts';
 import { messagesSchema, sharedRowsMigration } from './messages/schema.ts';
 import { traceSizesMigration, tracesSchema } from './traces/schema.ts';
 

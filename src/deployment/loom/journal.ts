@@ -23,7 +23,7 @@ export function openJournal(
       changed.emit();
     },
 
-    /** Takes spans whose texts are masked already, and says of each whether it was news. */
+    /** Takes spans whose texts are masked already, and says of each whether it was new. */
     addSpans: (added: (Span & { agent: string })[]) => spans.add(added).finally(() => changed.emit()),
     linkSpan: (link: SpanLink) => spans.link(link).finally(() => changed.emit()),
     cutSpans: (agent?: string) => spans.cut(agent).finally(() => changed.emit()),
@@ -35,11 +35,10 @@ export function openJournal(
 
     /** Puts back the secrets of the threads that `agent` ran. Another agent may never have been granted them. */
     async unmask(entries: Entry[], agent: string): Promise<Entry[]> {
+      const ids = entries.map((entry) => entry.id);
       const exact = new Map<string, Entry>();
-      for (const { id, sealed } of await loom.exact(entries.map((entry) => entry.id))) {
-        if ((await loom.threadOf(id))?.agent === agent)
-          exact.set(id, JSON.parse(secrets.unseal(sealed).toString()));
-      }
+      for (const { id, sealed } of await loom.exact(ids, agent))
+        exact.set(id, JSON.parse(secrets.unseal(sealed).toString()));
       return entries.map((entry) => exact.get(entry.id) ?? entry);
     },
 

@@ -13,8 +13,7 @@ import type {
 } from '../../model/evaluation/runs.ts';
 import { summarize } from '../../model/evaluation/statistics.ts';
 import type { Entry } from '../../model/loom/entries.ts';
-import { type Database, openDatabase, storeError } from '../database.ts';
-import { type Sql, statements } from '../loom/rows.ts';
+import { type Database, openDatabase, type Sql, statements, storeError } from '../database.ts';
 
 /** Append to this list; never edit an entry. Each `body` is JSON. */
 const migrations = [
@@ -53,7 +52,7 @@ export type RunState = Omit<EvaluationRun, 'id' | 'evaluation' | 'finished' | 's
 
 type RunRow = { id: number; evaluation: string; body: string; summary: string | null };
 
-/** Whoever only looks at a run's lock holds it for a moment. */
+/** A process that only checks a run's lock holds it for a moment, so taking the lock waits this long. */
 const LOCK_WAIT_MS = 200;
 
 /** A workspace's runs of evaluations. The app and any number of commands may have it open at once. */

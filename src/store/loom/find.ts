@@ -6,9 +6,9 @@ import {
   type Thread,
   type ThreadFilter,
 } from '../../model/loom/threads.ts';
-import type { Database } from '../database.ts';
+import type { Database, Sql } from '../database.ts';
 import { intentsOfRequest } from './requests.ts';
-import { type EntryRow, entryFromRow, type Sql, selectEntries, threadColumns } from './rows.ts';
+import { type EntryRow, entryFromRow, selectEntries, threadColumns } from './rows.ts';
 import { excerptOf, holdsAll, matchExpression, searchableText, termsOf } from './words.ts';
 
 export interface FindQuery extends ThreadFilter {

@@ -11,7 +11,7 @@ import {
   type Totals,
 } from '../../model/loom/threads.ts';
 import type { CausedEntry } from '../../model/requests/request.ts';
-import type { Database } from '../database.ts';
+import { anyOf, type Database, type Sql, statements } from '../database.ts';
 import { defineSearchFunctions, type FindQuery, find } from './find.ts';
 import { indexer } from './indexer.ts';
 import { agentsWithUntracedRuns, entriesOfRequest } from './requests.ts';
@@ -21,9 +21,7 @@ import {
   entryColumns,
   entryFromRow,
   joinEntity,
-  type Sql,
   selectEntries,
-  statements,
   storedBody,
   threadColumns,
   totalsColumns,
@@ -56,7 +54,6 @@ export interface QuotedTurn extends Omit<History, 'hash'> {
 type Place = { seq: number; thread: number };
 
 const INDEX_EVERY = 512;
-const anyOf = '(SELECT value FROM json_each(?))';
 
 export class SqlLoomStore {
   readonly #sql: Sql;
@@ -125,10 +122,13 @@ export class SqlLoomStore {
     return this.#entries(`${selectEntries} WHERE e.id IN ${anyOf} ORDER BY e.seq`, JSON.stringify(ids));
   }
 
-  exact(ids: string[]): { id: string; sealed: Uint8Array }[] {
+  /** The unmasked forms, still encrypted, of those entries that had a secret and are in a thread of `agent`. */
+  exact(ids: string[], agent: string): { id: string; sealed: Uint8Array }[] {
     return this.#sql<{ id: string; sealed: Uint8Array }>(
-      `SELECT id, sealed FROM loom_entries JOIN loom_exact USING (seq) WHERE id IN ${anyOf}`,
-    ).all(JSON.stringify(ids));
+      `SELECT e.id, sealed FROM loom_entries e CROSS JOIN loom_exact USING (seq)
+       CROSS JOIN loom_entries root ON root.seq = e.thread
+       WHERE e.id IN ${anyOf} AND coalesce(root.body ->> 'agent', '') = ?`,
+    ).all(JSON.stringify(ids), agent);
   }
 
   briefs(threadId: string, after: string | undefined, limit: number): Brief[] {

@@ -1,16 +1,8 @@
 import { errorsIn, oneLineStart } from '../../model/loom/briefs.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { addTotals, noTotals, type Thread, type Totals, turnTotals } from '../../model/loom/threads.ts';
-import type { Database } from '../database.ts';
-import {
-  dayOf,
-  type EntryRow,
-  entryFromRow,
-  type Sql,
-  selectEntries,
-  threadColumns,
-  totalsColumns,
-} from './rows.ts';
+import type { Database, Sql } from '../database.ts';
+import { dayOf, type EntryRow, entryFromRow, selectEntries, threadColumns, totalsColumns } from './rows.ts';
 import { gateToken, indexable, searchableText } from './words.ts';
 
 const BATCH = 2000;

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../database.ts';
 import { SqlLoomStore } from './index.ts';
+import { SpanStore } from './spans.ts';
 import { ThreadBuilder } from './test-support/thread-builder.ts';
 
 function open(...builders: ThreadBuilder[]) {
@@ -130,4 +131,30 @@ test('the text index leaves no free pages behind as it grows', () => {
     return database.pragma('freelist_count', { simple: true });
   });
   expect(Math.max(...freePages)).toBe(0);
+});
+
+test('a span that is dropped takes its link with it, and leaves its turn', () => {
+  const thread = new ThreadBuilder().intent('Count').turn();
+  const { database, loom } = open(thread);
+  const spans = new SpanStore(database, 2);
+  for (const id of ['a', 'b', 'c']) {
+    spans.add([{ trace: 't', id, agent: 'Counter', kind: 'model', name: 'chat', at: 1 }]);
+    spans.link({ trace: 't', span: id, turnId: thread.turnId });
+  }
+  expect(spans.latest('Counter', 10).links.map(({ span }) => span)).toEqual(['b', 'c']);
+  expect(loom.list({})).toEqual(thread.entries);
+});
+
+test("an entry's unmasked form goes only to the agent whose thread it is in", () => {
+  const { loom } = open();
+  const threads = [
+    new ThreadBuilder({ agent: 'Keeper' }).intent('Mine'),
+    new ThreadBuilder().intent('A cast'),
+  ];
+  const ids = threads.map(({ entries }) => {
+    loom.append(entries, { exact: { [entries[1].id]: Buffer.from('sealed') } });
+    return entries[1].id;
+  });
+  const given = (agent) => loom.exact(ids, agent).map(({ id }) => id);
+  expect(['Keeper', '', 'Other'].map(given)).toEqual([[ids[0]], [ids[1]], []]);
 });

@@ -1,7 +1,8 @@
 import { briefOf } from '../../model/loom/briefs.ts';
 import { requestOfTrace, TRACE_SEPARATOR } from '../../model/requests/ids.ts';
 import type { CausedEntry } from '../../model/requests/request.ts';
-import { type EntryRow, entryFromRow, type Sql, selectEntries } from './rows.ts';
+import type { Sql } from '../database.ts';
+import { type EntryRow, entryFromRow, selectEntries } from './rows.ts';
 
 /** The intents that the request `@request` caused. Their traces all start with its id, so the index finds them. */
 export const intentsOfRequest = `SELECT intent FROM loom_causes

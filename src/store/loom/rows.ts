@@ -1,6 +1,4 @@
-import type { Statement } from 'better-sqlite3';
 import type { Entry, UtteranceEntry } from '../../model/loom/entries.ts';
-import type { Database } from '../database.ts';
 
 export interface EntryRow {
   seq: number;
@@ -40,17 +38,6 @@ export function entryFromRow({ id, parentId, entityId, at, body, answer }: Entry
   if (entry.kind === 'identity' && entry.agent && Object.keys(entry.wards).length === 0)
     entry.recorded = true;
   return entry;
-}
-
-/** Prepares each statement once. */
-export type Sql = <Row = unknown>(source: string) => Statement<unknown[], Row>;
-
-export function statements(database: Database): Sql {
-  const prepared = new Map<string, Statement<unknown[]>>();
-  return <Row>(source: string) => {
-    if (!prepared.has(source)) prepared.set(source, database.prepare(source));
-    return prepared.get(source) as Statement<unknown[], Row>;
-  };
 }
 
 export const totalsColumns = [

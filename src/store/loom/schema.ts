@@ -92,3 +92,26 @@ UPDATE loom_spend SET estimated = counted.turns
   WHERE loom_spend.agent = counted.agent AND loom_spend.day = counted.day;
 DROP TABLE estimated_turns;
 `;
+
+/** A span's `state` is `cut` when its process ended before it did. `body` is JSON of the fields with no column. */
+export const spansMigration = `
+CREATE TABLE loom_spans (
+  seq INTEGER PRIMARY KEY,
+  trace TEXT NOT NULL,
+  id TEXT NOT NULL,
+  agent TEXT NOT NULL,
+  state TEXT NOT NULL CHECK (state IN ('running', 'ended', 'cut')),
+  body TEXT NOT NULL,
+  UNIQUE (trace, id)
+) STRICT;
+CREATE INDEX loom_spans_by_agent ON loom_spans (agent);
+CREATE INDEX loom_spans_running ON loom_spans (agent) WHERE state = 'running';
+
+CREATE TABLE loom_span_turns (
+  turn TEXT NOT NULL,
+  trace TEXT NOT NULL,
+  span TEXT NOT NULL,
+  PRIMARY KEY (turn, trace, span)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX loom_span_turns_by_trace ON loom_span_turns (trace);
+`;

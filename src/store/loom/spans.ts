@@ -5,46 +5,22 @@ import {
   type SpanLink,
   type TurnNotes,
 } from '../../model/loom/spans.ts';
-import type { Database } from '../database.ts';
-import { type Sql, statements } from './rows.ts';
+import { anyOf, type Database, type Sql, statements } from '../database.ts';
 
-/** A span's `state` is `cut` when its process ended before it did. `body` is JSON of the fields with no column. */
-export const spansMigration = `
-CREATE TABLE loom_spans (
-  seq INTEGER PRIMARY KEY,
-  trace TEXT NOT NULL,
-  id TEXT NOT NULL,
-  agent TEXT NOT NULL,
-  state TEXT NOT NULL CHECK (state IN ('running', 'ended', 'cut')),
-  body TEXT NOT NULL,
-  UNIQUE (trace, id)
-) STRICT;
-CREATE INDEX loom_spans_by_agent ON loom_spans (agent);
-CREATE INDEX loom_spans_running ON loom_spans (agent) WHERE state = 'running';
-
-CREATE TABLE loom_span_turns (
-  turn TEXT NOT NULL,
-  trace TEXT NOT NULL,
-  span TEXT NOT NULL,
-  PRIMARY KEY (turn, trace, span)
-) STRICT, WITHOUT ROWID;
-CREATE INDEX loom_span_turns_by_trace ON loom_span_turns (trace);
-`;
-
-/** Older spans are dropped. Their turns stay. */
+/** Older spans are dropped, with their links to turns. The turns themselves stay. */
 const KEPT_SPANS = 500_000;
 /** How many spans are read for one thread. */
 const READ_SPANS = 20_000;
 
 type SpanRow = { trace: string; id: string; state: string; body: string };
 
-const anyOf = '(SELECT value FROM json_each(?))';
-
 export class SpanStore {
   readonly #database: Database;
   readonly #sql: Sql;
+  readonly #kept: number;
 
-  constructor(database: Database) {
+  constructor(database: Database, kept = KEPT_SPANS) {
+    this.#kept = kept;
     this.#database = database;
     this.#sql = statements(database);
   }
@@ -57,7 +33,7 @@ export class SpanStore {
       const added = spans.map(({ trace, id, agent, running, ...body }) => {
         return upsert.run(trace, id, agent, running ? 'running' : 'ended', JSON.stringify(body)).changes > 0;
       });
-      this.#sql('DELETE FROM loom_spans WHERE seq <= (SELECT max(seq) FROM loom_spans) - ?').run(KEPT_SPANS);
+      this.#prune();
       return added;
     };
     return this.#database.transaction(addAll).immediate();
@@ -97,6 +73,14 @@ export class SpanStore {
   /** The names of the programs that have sent spans. */
   senders(): string[] {
     return this.#sql<string>('SELECT DISTINCT agent FROM loom_spans ORDER BY agent').pluck().all();
+  }
+
+  #prune(): void {
+    const dropped = this.#sql<{ trace: string; id: string }>(
+      'DELETE FROM loom_spans WHERE seq <= (SELECT max(seq) FROM loom_spans) - ? RETURNING trace, id',
+    ).all(this.#kept);
+    for (const span of dropped)
+      this.#sql('DELETE FROM loom_span_turns WHERE trace = @trace AND span = @id').run(span);
   }
 
   /** The latest that meet the condition, in the order in which they began. */

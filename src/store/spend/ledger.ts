@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
-import type { Statement } from 'better-sqlite3';
 import { isAlive } from '../../base/node/process-alive.ts';
 import { type Amount, dayAround, noSpend, type Spend } from '../../model/budget/caps.ts';
-import { type Database, openDatabase, storeError } from '../database.ts';
+import { type Database, openDatabase, type Sql, statements, storeError } from '../database.ts';
 
 /** Append to this list; never edit an entry. */
 const migrations = [
@@ -42,11 +41,12 @@ const LONGEST_HOLD_MS = 10 * 60_000;
  */
 export class Ledger {
   readonly #database: Database;
-  readonly #statements = new Map<string, Statement>();
+  readonly #sql: Sql;
   readonly #transaction: (work: () => unknown) => unknown;
 
   constructor(file: string) {
     this.#database = openDatabase(file, migrations);
+    this.#sql = statements(this.#database);
     this.#transaction = this.#database.transaction((work: () => unknown) => work()).immediate;
   }
 
@@ -129,12 +129,6 @@ export class Ledger {
   #byAgent<T>(sql: string, parameters: object): Map<string, T> {
     const rows = this.#sql(sql).all(parameters) as { agent: string }[];
     return new Map(rows.map(({ agent, ...rest }) => [agent, rest as T]));
-  }
-
-  #sql(text: string): Statement {
-    const statement = this.#statements.get(text) ?? this.#database.prepare(text);
-    this.#statements.set(text, statement);
-    return statement;
   }
 }
 
