@@ -20,7 +20,7 @@ export type ActivityEvent =
 /** A draft shows this much of its end. The whole reply arrives with the turn. */
 const DRAFT_LENGTH = 50_000;
 
-/** What is happening now, and so is not in the store: open runs, streaming replies and questions for the user. */
+/** What is under way, and so is not in the store: open runs, replies that are streaming, and questions for the user. */
 export class OpenRuns {
   /** A run began or ended, or a question was asked or settled. */
   readonly changed = new Listeners();
@@ -77,7 +77,7 @@ export class OpenRuns {
     this.streamed.emit(open.run.threadId);
   }
 
-  /** Once a reply is stored, its draft has no more to say. */
+  /** Call it once the reply is stored, since the window then shows the stored turn instead. */
   dropDraft(entityId: string): void {
     const open = this.#runs.get(entityId);
     if (open) open.draft = undefined;

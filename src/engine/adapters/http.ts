@@ -132,7 +132,7 @@ export async function serveHttp(cantrip: Cantrip, options: HttpOptions = {}): Pr
   };
 }
 
-/** Host stops DNS rebinding, and no web page has any business here. */
+/** Checking `Host` stops DNS rebinding. Only a web page sends `Origin`, and none may use this server. */
 function checkCaller({ headers }: IncomingMessage, token: string): void {
   if (headers.origin !== undefined || !/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(headers.host ?? ''))
     throw new ConclaveError(

@@ -10,6 +10,7 @@ import { checkIdentity } from '../config/identity.ts';
 import { composeWards } from '../config/wards.ts';
 import { GateError, policyError } from '../errors.ts';
 import { type Gate, isDelegation, makeGate, nameOf } from '../gates/gate.ts';
+import { STOPPED_FIRST } from '../run/gate-dispatcher.ts';
 import type { RunScope } from '../run/scope.ts';
 import type { Entity } from '../run/types.ts';
 import type { EntityOptions } from './entity-options.ts';
@@ -81,7 +82,7 @@ export function delegationGatesOf(scope: RunScope, summon: Summon): Gate[] {
       // Every proposal is checked before any child starts.
       const children = requests.map((proposal) => ({ proposal, blueprint: childOf(scope, proposal) }));
       return pLimit(AT_ONCE).map(children, async ({ blueprint, proposal }) => {
-        if (signal.aborted) return { error: 'Not run: the run was stopped first.' };
+        if (signal.aborted) return { error: STOPPED_FIRST };
         return delegate(blueprint, proposal, callId).catch((error) => ({
           error: errorInfo(error).message,
         }));

@@ -96,7 +96,7 @@ async function readBody(response: IncomingMessage, contentType: string, maxBytes
     transportLayerEncodingLabel: charset,
     defaultEncoding: 'UTF-8',
   };
-  // Imported beside the decoder, which it requires too, it keeps the whole engine from loading on Node 22.
+  // This package requires the decoder too. On Node 22, importing both at the top keeps the engine from loading.
   const { default: sniffEncoding } = await import('html-encoding-sniffer');
   const text = legacyHookDecode(bytes, sniffEncoding(bytes, labels));
   if (text.includes('\0'))

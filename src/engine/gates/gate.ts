@@ -121,7 +121,7 @@ export function makeGate<Input, Output>(definition: GateDefinition<Input, Output
 }
 
 /** Each zod schema's JSON Schema. Some gates are made anew for each run, and converting costs more than a turn does. */
-const written = new WeakMap<z.ZodType, Json>();
+const jsonSchemas = new WeakMap<z.ZodType, Json>();
 
 /** The inputs of gates that only pass their arguments on as JSON, so that no number in them need be read. */
 const passedOn = new WeakSet<z.ZodType>();
@@ -134,15 +134,15 @@ export function passingJsonOn<Schema extends z.ZodType>(input: Schema): Schema {
 /** An input that takes any object and is shown as `schema`, for a gate whose other end checks its arguments. */
 export function uncheckedInput(schema: Json): z.ZodType<Record<string, unknown>> {
   const input = z.record(z.string(), z.unknown());
-  written.set(input, schema);
+  jsonSchemas.set(input, schema);
   return passingJsonOn(input);
 }
 
 export function schemaOf(schema: z.ZodType, subject: string): Json {
   if (typeof schema?.safeParse !== 'function')
     throw configError('bad_schema', `${subject} is no zod schema.`, 'Give one, such as z.object({ … }).');
-  const json = written.get(schema) ?? writeSchema(schema, subject);
-  written.set(schema, json);
+  const json = jsonSchemas.get(schema) ?? writeSchema(schema, subject);
+  jsonSchemas.set(schema, json);
   return json;
 }
 

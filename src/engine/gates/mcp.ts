@@ -55,7 +55,7 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
   const { prefix, only, approval, timeoutMs } = checkOptions('The MCP server', schema, options);
   const { Client } = await import('@modelcontextprotocol/client');
   const client = new Client({ name: 'conclave', version });
-  const { transport, complaint } = await transportOf(options);
+  const { transport, errorOutput } = await transportOf(options);
   const tools: Tool[] = [];
   try {
     await client.connect(transport);
@@ -69,7 +69,7 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
     await client.close();
     const server = 'url' in options ? options.url : options.command;
     const message = redact(
-      `The MCP server ${server} did not answer: ${errorInfo(cause).message}. ${complaint()}`,
+      `The MCP server ${server} did not answer: ${errorInfo(cause).message}. ${errorOutput()}`,
     );
     throw new ConclaveError('mcp_failed', message.trim(), {
       domain: 'config',
@@ -104,7 +104,7 @@ export async function mcpGates(options: McpOptions): Promise<McpGates> {
   return { gates, close: () => client.close() };
 }
 
-async function transportOf(options: McpOptions): Promise<{ transport: Transport; complaint(): string }> {
+async function transportOf(options: McpOptions): Promise<{ transport: Transport; errorOutput(): string }> {
   if ('url' in options) {
     const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
     const requestInit = { headers: options.headers };
@@ -113,7 +113,7 @@ async function transportOf(options: McpOptions): Promise<{ transport: Transport;
         requestInit,
         fetch: fetchKeepingDigits,
       }),
-      complaint: () => '',
+      errorOutput: () => '',
     };
   }
   const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio');
@@ -124,7 +124,7 @@ async function transportOf(options: McpOptions): Promise<{ transport: Transport;
   transport.stderr?.on('data', (chunk) => {
     said = (said + chunk).slice(-1000);
   });
-  return { transport, complaint: () => clip(said, 1000) };
+  return { transport, errorOutput: () => clip(said, 1000) };
 }
 
 /** In code a gate is a function, so its name must be an identifier. */

@@ -13,7 +13,7 @@ import { untilAborted } from '../run/scope.ts';
 
 let commandLink: Channel | undefined;
 
-/** For a command that is its own deployment, and so was not started with a link. */
+/** Sets the link that counts model calls, for a command that is its own deployment and so was started with none. */
 export function countCallsOver(link: Channel): void {
   commandLink = link;
   void link.closed.then(() => {

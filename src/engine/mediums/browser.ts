@@ -96,7 +96,7 @@ export function openBrowser(options: BrowserOptions): MediumExtension {
   /** Where an action has led. The picture is only for people, so failing to take it fails nothing. */
   async function where(page: Page, context: GateContext) {
     await page.waitForLoadState('domcontentloaded');
-    context.attach({ image: await photograph(page, PICTURE_MS).catch(() => undefined) });
+    context.attach({ image: await screenshotOf(page, PICTURE_MS).catch(() => undefined) });
     return { url: page.url(), title: await page.title() };
   }
 
@@ -153,7 +153,7 @@ export function openBrowser(options: BrowserOptions): MediumExtension {
       'Take a picture of the page. You see it after your code has run.',
       {},
       async (page, _, context) => {
-        const image = await photograph(page);
+        const image = await screenshotOf(page);
         context.attach({ image });
         context.show({ images: [image] });
         return 'The picture is attached.';
@@ -163,7 +163,7 @@ export function openBrowser(options: BrowserOptions): MediumExtension {
   return { gates, note, close };
 }
 
-async function photograph(page: Page, timeout?: number): Promise<string> {
+async function screenshotOf(page: Page, timeout?: number): Promise<string> {
   const picture = await page.screenshot({ type: 'jpeg', quality: 60, timeout });
   return `data:image/jpeg;base64,${picture.toString('base64')}`;
 }

@@ -112,8 +112,8 @@ export class CodeMedium implements MediumSession {
         continue;
       }
       const fresh: Step = { ...step, records: [] };
-      const hydrate = (request: GateRequest, id: string) => recordFor(request, id, step.records);
-      outputs.push(await this.#run(call.id, fresh, undefined, hydrate));
+      const recorded = (request: GateRequest, id: string) => recordFor(request, id, step.records);
+      outputs.push(await this.#run(call.id, fresh, undefined, recorded));
       gates.push(...fresh.records);
     }
     return { gates, outputs };

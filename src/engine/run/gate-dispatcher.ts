@@ -18,7 +18,7 @@ const GRACE_MS = 1000;
 /** How often the user is asked about one call whose effect keeps changing. */
 const MAX_QUESTIONS = 5;
 
-const STOPPED_FIRST = 'Not run: the run was stopped first.';
+export const STOPPED_FIRST = 'Not run: the run was stopped first.';
 
 /** Checks, approves, runs and records the gate calls of one turn. Every call, in any medium, goes through here. */
 export class GateDispatcher {

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { ConclaveError, errorInfo } from '../../../base/errors.ts';
@@ -146,7 +146,7 @@ async function forEachInSlices<T>(items: Iterable<T>, visit: (item: T) => void):
   let sliceEnd = 0;
   for (const item of items) {
     if (performance.now() > sliceEnd) {
-      await nextTurn();
+      await setImmediate();
       sliceEnd = performance.now() + SLICE_MS;
     }
     visit(item);

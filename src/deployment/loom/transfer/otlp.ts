@@ -148,7 +148,7 @@ function readable(entries: Entry[]): ReadableSpan[] {
   const resource = resourceFromAttributes({ 'service.name': root.agent ?? 'conclave' });
   return spansOf(entries).map(({ id, parentId, name, at, durationMs, error, attributes }) => ({
     name,
-    kind: name.startsWith('chat') ? SpanKind.CLIENT : SpanKind.INTERNAL,
+    kind: attributes['gen_ai.operation.name'] === 'chat' ? SpanKind.CLIENT : SpanKind.INTERNAL,
     spanContext: () => context(id),
     parentSpanContext: parentId === undefined ? undefined : context(parentId),
     startTime: time(at),

@@ -72,7 +72,7 @@ export class Sandbox {
     const clock = stopwatch(evalMs, () => stop(`The code ran for more than ${evalMs} ms, and was stopped.`));
     let logs = '';
     let calls = 0;
-    let dispatcher: Promise<void> | undefined;
+    let answering: Promise<void> | undefined;
 
     const answer = async (request: string) => {
       clock.pause();
@@ -89,7 +89,7 @@ export class Sandbox {
       if (message.type !== 'gate' || over) return;
       if (++calls > MAX_GATE_CALLS)
         stop(`The code called gates more than ${MAX_GATE_CALLS} times, and was stopped.`);
-      else dispatcher = answer(message.request).catch(onError);
+      else answering = answer(message.request).catch(onError);
     };
     const onError = (error: unknown) => stop(`The sandbox failed: ${errorInfo(error).message}.`);
     const onAbort = () => stop('The run was stopped before the code had finished.');
@@ -104,7 +104,7 @@ export class Sandbox {
     worker.off('message', onMessage).off('error', onError).unref();
     if (outcome.broken) await this.close();
     // A gate that was running has its record written before the turn's is.
-    await dispatcher;
+    await answering;
     return { ...outcome, logs };
   }
 
