@@ -12,6 +12,11 @@ const Frame = z.object({
 });
 type Frame = z.infer<typeof Frame>;
 
+const lineOf = (frame: Frame) => `${JSON.stringify(frame)}\n`;
+
+/** How long `notifySoon` waits. The window is updated half as often, so it shows text no less smoothly. */
+const SOON_MS = 25;
+
 /** Typed notes and calls, both ways, as JSON lines on one socket. Frames arrive in the order sent. */
 export class Channel {
   /** Settles when either end closes. */
@@ -25,6 +30,9 @@ export class Channel {
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #unrefWhenIdle: boolean;
   #lastId = 0;
+  /** The lines that `notifySoon` has kept back, and the timer that will send them. */
+  #unsent = '';
+  #sendTimer: NodeJS.Timeout | undefined;
 
   /** With `unrefWhenIdle`, the socket keeps the process alive only while a call awaits its reply. */
   constructor(socket: Socket, { unrefWhenIdle = false } = {}) {
@@ -52,11 +60,23 @@ export class Channel {
 
   /** Bytes that the other end has yet to take. A sender of optional notes skips them when this grows. */
   get backlog(): number {
-    return this.#socket.writableLength;
+    return this.#socket.writableLength + this.#unsent.length;
   }
 
   notify<Body>(topic: Topic<Body>, body: Body): void {
     this.#write({ topic: topic.name, body });
+  }
+
+  /**
+   * Sends a note with the next frame, or after a moment if none follows. Each write wakes the other process, which
+   * costs more than a small note does. The note is lost if the channel closes first.
+   */
+  notifySoon<Body>(topic: Topic<Body>, body: Body): void {
+    this.#unsent += lineOf({ topic: topic.name, body });
+    this.#sendTimer ??= setTimeout(() => {
+      this.#sendTimer = undefined;
+      this.#send('');
+    }, SOON_MS).unref();
   }
 
   call<Body, Reply>(topic: Topic<Body, Reply>, body: Body): Promise<Reply> {
@@ -74,9 +94,7 @@ export class Channel {
     this.#handlers.set(topic.name, (body) => handler(topic.body.parse(body)));
   }
 
-  /**
-   * Answers a topic ahead of its handler, which is given to `interceptor` if there is one by then.
-   */
+  /** Answers a topic in place of its handler. `interceptor` is given that handler, if there is one by then. */
   intercept<Body, Reply>(
     topic: Topic<Body, Reply>,
     interceptor: (body: Body, handler?: (body: Body) => Reply | Promise<Reply>) => Promise<Reply>,
@@ -92,7 +110,13 @@ export class Channel {
   }
 
   #write(frame: Frame): void {
-    if (this.#socket.writable) this.#socket.write(`${JSON.stringify(frame)}\n`);
+    this.#send(lineOf(frame));
+  }
+
+  #send(line: string): void {
+    const text = this.#unsent + line;
+    this.#unsent = '';
+    if (text && this.#socket.writable) this.#socket.write(text);
   }
 
   #receive(line: string): void {

@@ -52,6 +52,22 @@ test('a malformed note is reported, and the channel goes on', async () => {
   expect(faults).toEqual(['malformed_report']);
 });
 
+test('a note that may wait still arrives, alone or ahead of the next frame', async () => {
+  const note = topic('note', z.string());
+  const heard = [];
+  const last = Promise.withResolvers<void>();
+  const agent = await linked((host) => {
+    host.handle(note, (text) => (text === 'alone' ? last.resolve() : void heard.push(text)));
+    host.handle(double, () => heard.length);
+  });
+  agent.notifySoon(note, 'first');
+  agent.notifySoon(note, 'second');
+  expect(await agent.call(double, 0)).toBe(2);
+  agent.notifySoon(note, 'alone');
+  await last.promise;
+  expect(heard).toEqual(['first', 'second']);
+});
+
 test('a wrong token is shut out', async () => {
   const agent = await linked((host) => host.handle(double, (n) => n * 2), 'guess');
   await agent.closed;

@@ -66,7 +66,7 @@ export class OpenRuns {
 
   hear(event: LiveEvent): void {
     const open = this.#runs.get(event.entityId);
-    if (!open || event.type === 'end') return;
+    if (!open) return;
     const { entityId, turnId } = event;
     const blank = { text: '', thinking: '', args: '' };
     if (open.draft?.turnId !== turnId) open.draft = { ...blank, entityId, turnId, at: Date.now() };

@@ -1,21 +1,12 @@
 import type { Channel } from '../../link/channel.ts';
 import { hostLink } from '../../link/host-link.ts';
+import { reportLive } from '../../link/live-events.ts';
 import { askOnTerminal } from '../../link/terminal-approval.ts';
 import { agentEnv } from '../../model/agents/reports.ts';
 import { approvalRequest } from '../../model/approvals.ts';
-import {
-  liveReport,
-  loomAppend,
-  loomList,
-  loomPath,
-  loomReward,
-  loomRewards,
-} from '../../model/engine/runs.ts';
+import { loomAppend, loomList, loomPath, loomReward, loomRewards } from '../../model/engine/runs.ts';
 import { providerRequest } from '../../model/llm/providers.ts';
 import type { EngineHost } from '../config/blueprint.ts';
-
-/** Deltas are dropped while this many bytes wait for the host to read them. The turn's text still reaches it in the loom. */
-const MAX_BACKLOG = 1024 * 1024;
 
 export function hostOver(link: Channel): EngineHost {
   return {
@@ -31,9 +22,7 @@ export function hostOver(link: Channel): EngineHost {
     approve: process.env[agentEnv.foreground]
       ? askOnTerminal
       : (request) => link.call(approvalRequest, request),
-    report(event) {
-      if (event.type !== 'delta' || link.backlog < MAX_BACKLOG) link.notify(liveReport, event);
-    },
+    report: (event) => reportLive(link, event),
   };
 }
 

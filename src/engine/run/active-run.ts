@@ -41,7 +41,7 @@ export interface RunOwner {
   release(): Promise<void>;
 }
 
-const live = new Set<RunEvent['type']>(['turn.start', 'delta', 'rate', 'retry', 'end']);
+const live = new Set<RunEvent['type']>(['turn.start', 'delta', 'rate', 'retry']);
 const isLive = (event: RunEvent): event is LiveEvent => live.has(event.type);
 
 /** A run: it opens with an intent, loops, and records its ending whatever happens in between. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Json } from '../../base/json.ts';
 import { ModelChoice, ReasoningEffort } from '../llm/providers.ts';
-import { Call, Ending, Entry, EntryQuery, type GateRecord, type Reply, Retry } from '../loom/entries.ts';
+import { Call, type Ending, Entry, EntryQuery, type GateRecord, type Reply, Retry } from '../loom/entries.ts';
 import { topic } from '../topic.ts';
 import { CantripSpec } from './cantrip.ts';
 
@@ -41,7 +41,6 @@ export const LiveEvent = z.discriminatedUnion('type', [
   Tag.extend({ type: z.literal('delta'), kind: z.enum(['text', 'thinking', 'args']), text: z.string() }),
   Tag.extend({ type: z.literal('rate'), charsPerSecond: z.number() }),
   Tag.extend({ type: z.literal('retry'), retry: Retry }),
-  Tag.extend({ type: z.literal('end'), ending: Ending }),
 ]);
 export type LiveEvent = z.infer<typeof LiveEvent>;
 

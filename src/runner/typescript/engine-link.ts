@@ -1,5 +1,6 @@
 import { ConclaveError, errorInfo } from '../../base/errors.ts';
 import type { Channel } from '../../link/channel.ts';
+import { reportLive } from '../../link/live-events.ts';
 import { errorReport } from '../../model/agents/reports.ts';
 import { approvalRequest } from '../../model/approvals.ts';
 import { type CallUsage, callBeginRequest, callEndRequest, promptOnly } from '../../model/budget/calls.ts';
@@ -22,9 +23,6 @@ import { providerRequest } from '../../model/llm/providers.ts';
 import type { Entry } from '../../model/loom/entries.ts';
 import { replayRequest } from '../../model/loom/recording.ts';
 import type { Topic } from '../../model/topic.ts';
-
-/** Past this many unread bytes, the host misses deltas. The turn's text still reaches it in the loom. */
-const MAX_BACKLOG = 1024 * 1024;
 
 const callsToHost: Topic<unknown, unknown>[] = [
   loomPath,
@@ -64,9 +62,7 @@ export function shareLink(host: Channel, strand: Channel, { name, loaded }: Link
     );
   });
   shareBudget(host, strand);
-  strand.handle(liveReport, (event) => {
-    if (event.type !== 'delta' || host.backlog < MAX_BACKLOG) host.notify(liveReport, event);
-  });
+  strand.handle(liveReport, (event) => reportLive(host, event));
   for (const topic of notesToHost) strand.handle(topic, (body) => host.notify(topic, body));
   void strand.closed.then(() => {
     strands.delete(strand);
