@@ -58,12 +58,15 @@ export const engine: Benchmark = async function* (bench) {
   const hosted = throughHost(bench);
   const long = inProcess(bench, benchPath('peers', 'our-engine.ts'), String(TURNS));
   const short = inProcess(bench, benchPath('peers', 'our-engine.ts'), '10');
+  const hops = inProcess(bench, benchPath('peers', 'bare-hops.ts'));
   // Its third mode, `exit`, stores nothing until the run ends, so its turns are not durable.
   const modes = ['sync', 'async'].map((mode) =>
     inProcess(bench, join(langGraph, 'turns.ts'), String(TURNS), mode),
   );
 
-  const medians = await interleave(bench.rounds, [hosted, long, ...modes, short], (measure) => measure());
+  const medians = await interleave(bench.rounds, [hosted, hops, long, ...modes, short], (measure) =>
+    measure(),
+  );
   const best = (key: keyof TurnCost) => Math.min(...modes.map((mode) => medians(mode, key)));
   const cost = medians(long, 'microseconds');
   yield compared(
@@ -72,7 +75,8 @@ export const engine: Benchmark = async function* (bench) {
     'µs',
     oneIn(6),
   );
-  yield compared('The same as a library, with no host', [cost, best('microseconds')], 'µs', oneIn(6));
+  yield compared('Its hops alone, with no work', [medians(hops, 'microseconds'), best('microseconds')], 'µs');
+  yield compared('A turn as a library, with no host', [cost, best('microseconds')], 'µs', oneIn(6));
   yield compared(
     'The same, against ours at 10 turns',
     [cost, medians(short, 'microseconds')],
