@@ -84,10 +84,11 @@ test('a damaged journal is listed with its error, beside the others', () => {
   const { root, config, prepared } = prepare();
   prepared.create();
   prepared.create();
-  appendFileSync(join(root, '.conclave/evolutions/2/events.jsonl'), 'damaged\n');
+  appendFileSync(join(root, '.conclave/evolutions/1/events.jsonl'), '\n');
+  appendFileSync(join(root, '.conclave/evolutions/2/events.jsonl'), '\ndamaged\n');
   const open = (id) => new Evolution(config, new Journal(config.workspace, id));
   expect(listEvolutions(config.workspace, open)).toMatchObject([
-    { id: 2, status: 'unreadable' },
+    { id: 2, status: 'unreadable', error: { where: { line: 2 } } },
     { id: 1, status: 'paused' },
   ]);
 });

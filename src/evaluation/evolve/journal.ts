@@ -1,11 +1,11 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { ConclaveError, systemCode } from '../../base/errors.ts';
+import { ConclaveError, errorInfo, systemCode } from '../../base/errors.ts';
 import { documentFile } from '../../base/node/document.ts';
 import { readBytes } from '../../base/node/files.ts';
 import { isLocked, tryLock } from '../../base/node/lock.ts';
-import { parseJson } from '../../base/text.ts';
+import { decodeText, lineAt, parseJson } from '../../base/text.ts';
 import { validate } from '../../base/validate.ts';
 import { Origin } from '../../model/dna/views.ts';
 import { SearchEvent } from '../../model/evolve/events.ts';
@@ -109,8 +109,20 @@ export class Journal {
     if (this.#size() <= this.#bytes) return [];
     const bytes = readBytes(this.#events, MOST_BYTES);
     const end = bytes.lastIndexOf(NEWLINE) + 1;
-    const lines = bytes.subarray(this.#bytes, end).toString().split('\n').slice(0, -1);
-    const events = lines.map((line) => validate(SearchEvent, parseJson(line, this.#events), this.#events));
+    const lines = decodeText(bytes.subarray(this.#bytes, end), this.#events).split('\n');
+    const file = this.#events;
+    const events = lines.flatMap((line, at) => {
+      try {
+        return line.trim() ? validate(SearchEvent, parseJson(line, file), file) : [];
+      } catch (cause) {
+        const where = { file, line: lineAt(bytes.toString('latin1'), this.#bytes) + at };
+        throw ConclaveError.from({
+          ...errorInfo(cause),
+          where,
+          hint: 'Correct that line, or remove the evolution.',
+        });
+      }
+    });
     this.#bytes = end;
     return events;
   }
