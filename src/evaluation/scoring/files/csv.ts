@@ -49,6 +49,9 @@ function recordsOf(
 const lineAfter = (records: CsvRecord[]) => (records.at(-1)?.lastLine ?? 0) + 1;
 const filled = ({ cells }: CsvRecord) => cells.filter(Boolean).length;
 
+/** Cases that were copied from a model's reply may still have its Markdown fence around them. */
+const isFence = ({ cells }: CsvRecord) => cells.join() === '```';
+
 /** The header is the row that names the input, or else the target, under whichever delimiter gives it most names. */
 function findHeader(text: string, columns: Columns, file: string) {
   const candidates = DELIMITERS.flatMap((delimiter) =>
@@ -122,7 +125,7 @@ export function readCsv(original: string, columns: Columns, file: string): CaseT
   }
   const isHeader = ({ cells }: CsvRecord) => names.every((name, at) => cells[at] === name);
   const records = parseAll(lines.text, delimiter, file).filter(
-    (record) => record.line > header.lastLine && filled(record) > 0 && !isHeader(record),
+    (record) => record.line > header.lastLine && filled(record) > 0 && !isHeader(record) && !isFence(record),
   );
   const rows = records.map(({ cells, line }) => {
     if (cells.slice(names.length).some(Boolean)) {

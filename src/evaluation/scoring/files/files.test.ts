@@ -56,6 +56,11 @@ test('version 1 opens whole', () => {
 test.each([
   ['clean', 'c.csv', 'input,target\n"Où est ma lampe, svp?",shipping\n"A ""refund""; now",billing\n'],
   [
+    'a Markdown fence',
+    'c.csv',
+    '```csv\ninput,target\n"Où est ma lampe, svp?",shipping\n"A ""refund""; now",billing\n```\n',
+  ],
+  [
     'semicolons, a mark and CRLF',
     'c.csv',
     '\ufeffInput;TARGET\r\nOù est ma lampe, svp?;shipping\r\n"A ""refund""; now";billing',
