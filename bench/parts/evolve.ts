@@ -15,6 +15,8 @@ import {
 import type { Benchmark } from '../support/part.ts';
 
 const EQUAL_SEEDS = 1000;
+/** Enough to tell a real loss to random search from chance. */
+const MORE_SEEDS = 200;
 /** How many cases a peer judges each candidate on. Each peer is given whichever setting suits the task best. */
 const SAMPLE_SIZES = [10, 20, 40];
 const gepaSettings = SAMPLE_SIZES.flatMap((validation) =>
@@ -38,9 +40,10 @@ async function overSeeds<Found>(
 async function bestOf<Setting>(
   settings: Setting[],
   search: (seed: number, setting: Setting) => Finding | Promise<Finding>,
+  seeds = SEEDS,
 ) {
   const tried: Finding[][] = [];
-  for (const setting of settings) tried.push(await overSeeds((seed) => search(seed, setting)));
+  for (const setting of settings) tried.push(await overSeeds((seed) => search(seed, setting), seeds));
   return tried.sort((a, b) => percent(b) - percent(a))[0];
 }
 
@@ -63,8 +66,10 @@ export const evolve: Benchmark = async function* ({ peers, defer }) {
       score: casesOf(task, seed).judge(betterParent(task, seed)),
       runs: 0,
     }));
-    const ours = await overSeeds((seed) => ourSearch(task, seed, budget));
-    const random = await bestOf(SAMPLE_SIZES, (seed, each) => randomSearch(task, seed, budget, each));
+    const oursOver = (seeds: number) => overSeeds((seed) => ourSearch(task, seed, budget), seeds);
+    const randomOver = (seeds: number) =>
+      bestOf(SAMPLE_SIZES, (seed, each) => randomSearch(task, seed, budget, each), seeds);
+    const [ours, random] = [await oursOver(SEEDS), await randomOver(SEEDS)];
     const gepaWith = (most: number) =>
       gepa && bestOf(gepaSettings, (seed, settings) => gepa.search(task, seed, most, settings));
     const [theirs, theirsAtHalf] = [await gepaWith(PEER_BUDGET), await gepaWith(budget)];
@@ -74,6 +79,10 @@ export const evolve: Benchmark = async function* ({ peers, defer }) {
     if (theirsAtHalf) yield measured(`${name}: gepa, with ${show(budget)} runs`, percent(theirsAtHalf), '%');
     yield compared(`${name}: case runs, against gepa`, [runs(ours), theirs && runs(theirs)], '', atMost(0.5));
     yield against(`${name}: against random search, with ${show(budget)} runs`, ours, random, above(1));
+    if (random && percent(ours) <= percent(random)) {
+      const more = [await oursOver(MORE_SEEDS), await randomOver(MORE_SEEDS)] as const;
+      yield against(`${name}: the same, over ${MORE_SEEDS} seeds`, ...more, above(1));
+    }
   }
   const equal = {
     ...(tasks[0] as Task),
