@@ -8,7 +8,7 @@ import { isTaken } from '../../dna/write/folder.ts';
 import { resultFolder } from '../../dna/write/result-folder.ts';
 import { Evolution, listEvolutions } from '../../evaluation/evolve/evolution.ts';
 import type { Parent } from '../../evaluation/evolve/family.ts';
-import { Journal } from '../../evaluation/evolve/journal.ts';
+import { Journal, unknownEvolution } from '../../evaluation/evolve/journal.ts';
 import { PreparedEvolution } from '../../evaluation/evolve/prepare.ts';
 import {
   type EvolutionEstimate,
@@ -144,6 +144,7 @@ export function list(flags: JsonOption, workspace: Workspace): void {
 }
 
 export function remove(id: number, flags: JsonOption, workspace: Workspace): void {
+  if (!Journal.ids(workspace).includes(id)) throw unknownEvolution(id);
   new Journal(workspace, id).remove();
   print(flags, { id }, () => `Removed evolution ${id}.`);
 }

@@ -53,7 +53,7 @@ const numbersIn = (root: string) =>
         .map(Number)
     : [];
 
-const unknownEvolution = (id: number) =>
+export const unknownEvolution = (id: number): ConclaveError =>
   new ConclaveError('unknown_evolution', `There is no evolution ${id}.`, {
     hint: 'List them with `conclave evolutions ls`.',
   });
@@ -152,7 +152,6 @@ export class Journal {
 
   /** The empty folder stays, so that its number is never another's. */
   remove(): void {
-    if (!existsSync(join(this.#folder, 'start.json'))) throw unknownEvolution(this.id);
     const release = this.claim();
     try {
       for (const file of ['start.json', 'events.jsonl']) rmSync(join(this.#folder, file), { force: true });
