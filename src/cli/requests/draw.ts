@@ -3,6 +3,7 @@ import { describeCost, describeTokens, formatCost } from '../../model/loom/figur
 import {
   extentOf,
   gistOf,
+  omissionsOf,
   type RequestReport,
   sequenceOf,
   statusWords,
@@ -28,7 +29,7 @@ export function drawRequest(report: RequestReport, drawing: 'waterfall' | 'seque
     costs.length > 0
       ? table([['AGENT', 'TURNS', 'TOKENS', 'COST'], ...costs])
       : 'No model call was recorded.',
-    ...report.gaps,
+    ...omissionsOf(report),
   ].join('\n\n');
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { envelopeOf, withRequest } from '../asking/wire.ts';
 import { compileFilter } from '../messages/filter.ts';
 import { assembleRequest } from './assemble.ts';
-import { sequenceOf, summarizeRequest } from './request.ts';
+import { omissionsOf, sequenceOf, summarizeRequest } from './request.ts';
 
 const message = (id, sender, payload) => ({
   id,
@@ -44,6 +44,13 @@ test('a turn of unknown price is never counted as free', () => {
   const summary = (...entries) => summarizeRequest(assemble({ messages: [ask], entries }));
   expect(summary(turn('a', 110))).toMatch(/Price unknown$/);
   expect(summary(turn('a', 110), turn('b', 140, 0.5))).toMatch(/\$0\.50, and 1 turn of unknown price$/);
+});
+
+test('steps that are too many to draw are still counted', () => {
+  const entries = Array.from({ length: 2100 }, (_, at) => turn(`turn ${at}`, 110 + at, 1));
+  const report = assemble({ messages: [ask], entries });
+  expect(report).toMatchObject({ totals: { cost: 2100 }, gaps: [] });
+  expect(omissionsOf(report)).toEqual(['Only its first 2000 steps are drawn.']);
 });
 
 test('the instance that replied gets the ask, and a timeout is a failure', () => {

@@ -71,13 +71,11 @@ export function assembleRequest(facts: RequestFacts): RequestReport | undefined 
     status,
     durationMs: (status === 'running' ? facts.now : end) - first.at,
     steps: steps.slice(0, MOST_STEPS),
+    moreSteps: Math.max(0, steps.length - MOST_STEPS),
     messages: facts.messages.length,
     totals: [...byAgent.values()].reduce(addTotals, noTotals),
     agents: [...byAgent].map(([agent, totals]) => ({ agent, totals })),
-    gaps: [
-      ...(root ? [] : ['The ask that began it is no longer in the history of messages.']),
-      ...(steps.length > MOST_STEPS ? [`Only its first ${MOST_STEPS} steps are drawn.`] : []),
-    ],
+    gaps: root ? [] : ['The ask that began it is no longer in the history of messages.'],
   };
 }
 

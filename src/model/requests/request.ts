@@ -66,12 +66,19 @@ export interface RequestReport extends RequestBrief {
   durationMs: number;
   /** In the order of a waterfall: each step is followed by those within it. */
   steps: RequestStep[];
+  /** How many later steps `steps` leaves out. The totals still count them. */
+  moreSteps: number;
   /** Not counting the pieces of streamed text. */
   messages: number;
   totals: Totals;
   agents: { agent: string; totals: Totals }[];
-  /** Each is a sentence that says what the steps and the totals leave out. */
+  /** Each is a sentence that says what the totals may leave out. */
   gaps: string[];
+}
+
+/** Returns the sentences that say what a report's totals and steps leave out. */
+export function omissionsOf({ gaps, steps, moreSteps }: RequestReport): string[] {
+  return moreSteps > 0 ? [...gaps, `Only its first ${steps.length} steps are drawn.`] : gaps;
 }
 
 export const statusWords: Record<RequestReport['status'], string> = {

@@ -2,18 +2,13 @@ import './request.css';
 import type { ReactNode } from 'react';
 import { describeCost, describeTokens, formatTokens } from '../../../../model/loom/figures.ts';
 import type { Totals } from '../../../../model/loom/threads.ts';
-import type { RequestReport } from '../../../../model/requests/request.ts';
+import { omissionsOf, type RequestReport } from '../../../../model/requests/request.ts';
 import { AgentName } from '../../../ui/agent-name.tsx';
 import { Notice } from '../../../ui/feedback/notice.tsx';
 
 /** What each agent's model calls cost for one request, and what the figures leave out. */
-export function Costs({
-  report: { agents, totals, gaps },
-  compact,
-}: {
-  report: RequestReport;
-  compact?: boolean;
-}) {
+export function Costs({ report, compact }: { report: RequestReport; compact?: boolean }) {
+  const { agents, totals } = report;
   const row = (key: string, name: ReactNode, own: Totals) => (
     <tr key={key} className="numeric">
       <th scope="row">{name}</th>
@@ -43,9 +38,9 @@ export function Costs({
           <tfoot>{row('all', 'In all', totals)}</tfoot>
         </table>
       )}
-      {gaps.map((gap) => (
-        <Notice key={gap} tone="warning">
-          {gap}
+      {omissionsOf(report).map((omission) => (
+        <Notice key={omission} tone="warning">
+          {omission}
         </Notice>
       ))}
     </>
