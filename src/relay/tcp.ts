@@ -23,6 +23,14 @@ function opensLikeBrowser(chunk: Buffer): boolean {
   return (chunk[0] === 0x16 && chunk[1] === 0x03) || chunk.subarray(4, 10).includes(STUN_COOKIE);
 }
 
+/**
+ * Gives back the memory of a chunk that has been read, which must not be used again. Under load, the chunks that are
+ * left to the garbage collector make it go through the whole heap several times a second.
+ */
+function free({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer(0);
+}
+
 function transportOf(socket: Socket): Transport {
   return {
     backlog: () => socket.writableLength,
@@ -92,6 +100,7 @@ function accept(hub: Hub, socket: Socket, name: string | undefined): void {
     if (!hub.peers.has(peer)) return;
     hub.heard(peer);
     lines.push(chunk);
+    free(chunk);
   });
   socket.on('end', () => {
     if (hub.peers.has(peer)) lines.end();
