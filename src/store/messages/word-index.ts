@@ -33,8 +33,8 @@ function indexable(text: string): string {
 }
 
 /**
- * Cuts text at its commas, which in JSON is into its fields. Indexing a word is the dearest step of recording, and a
- * sender repeats many fields, so a document has each part once. No phrase of a query may therefore span two parts.
+ * Cuts text at its commas, which in JSON is into its fields. Indexing is the slowest step of recording, so a document
+ * leaves out each part that repeats its previous message. No phrase of a query may therefore span two parts.
  */
 const partsOf = (text: string): string[] => text.split(',');
 
@@ -105,7 +105,7 @@ export function indexQuery(terms: Term[]): IndexQuery {
   return { words: allOf(required.map(queryFor)), ids: required.flatMap((term) => idOf(term) ?? []) };
 }
 
-// In the next three functions, an empty query stands for one that every message matches.
+// In the functions below, an empty query stands for one that every message matches.
 const allOf = (queries: string[]) => queries.filter(Boolean).join(' AND ');
 const anyOf = (queries: string[]) => (queries.includes('') ? '' : `(${[...new Set(queries)].join(' OR ')})`);
 
