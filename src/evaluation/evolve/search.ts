@@ -220,7 +220,7 @@ export class Search {
     const message = `${member.name} could not be scored on ${plural(lost.length, 'case')}. ${causeOf(lost[0] as number)}`;
     this.#record({ type: 'voided', member: member.id, cases: lost });
     if (choice || lost.length === cases.length)
-      throw new ConclaveError('outage', message, {
+      throw new ConclaveError('outage', message.replace(/\.?$/, '.'), {
         hint: 'A provider may be down or at a limit. These scores are not kept, so resume once it answers again.',
       });
   }
