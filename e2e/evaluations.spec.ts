@@ -28,6 +28,17 @@ test("a prompt edit fixes cases of the demo's evaluation, and the comparison nam
     );
   });
 
+  await test.step('in a short window, the drawer gives way to the table', async () => {
+    const drawer = page.getByRole('button', { name: 'Toggle output' });
+    const [width, height] = await page.evaluate(() => [innerWidth, innerHeight]);
+    await drawer.click();
+    await page.setViewportSize({ width, height: 720 });
+    await expect(drawer).toHaveAttribute('aria-pressed', 'false');
+    await page.setViewportSize({ width, height });
+    await expect(drawer).toHaveAttribute('aria-pressed', 'true');
+    await drawer.click();
+  });
+
   await test.step('a failure opens with its reason, trail and thread, and forks from there', async () => {
     await failure.click();
     await expect(details).toContainText('Expected "billing", and got "other".');
