@@ -94,10 +94,14 @@ export async function trial(
   workspace: Workspace,
 ): Promise<void> {
   const messages = readTrialMessages(readText(flags.messages, MOST_SCRIPT_BYTES), flags.messages);
-  const sides = withUniqueNames([...flags.parents, result].map((path) => contestantAt(resolve(path))));
+  const options = optionsOf(flags, workspace);
+  const { dnaBytes } = options.config.limits.get();
+  const sides = withUniqueNames(
+    [...flags.parents, result].map((path) => contestantAt(resolve(path), undefined, dnaBytes)),
+  );
   const [parents, [ofResult]] = [sides.slice(0, -1), sides.slice(-1) as [(typeof sides)[number]]];
   const report = await runTrial({
-    ...optionsOf(flags, workspace),
+    ...options,
     parents,
     result: ofResult,
     messages,

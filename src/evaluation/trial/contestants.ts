@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, mkdtempSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { defaultLimits } from '../../base/limits.ts';
 import { readBytes } from '../../base/node/files.ts';
 import type { ScratchDeployment } from '../../deployment/scratch/scratch-deployment.ts';
 import type { Files, Genome } from '../../dna/genome.ts';
@@ -9,8 +10,12 @@ import { hasPackagesFor } from '../../launch/install/npm.ts';
 import { agentName, isFolder, projectRoot } from '../../workspace/agents/folders.ts';
 import type { Contestant } from './play.ts';
 
-/** An agent's folder, run as it is and with its secrets, or a DNA file. */
-export function contestantAt(path: string, name = agentName(basename(path))): Contestant {
+/** An agent's folder, run as it is and with its secrets, or a DNA file of up to `dnaBytes`. */
+export function contestantAt(
+  path: string,
+  name = agentName(basename(path)),
+  dnaBytes = defaultLimits.dnaBytes,
+): Contestant {
   if (isFolder(path)) {
     return {
       name,
@@ -20,7 +25,7 @@ export function contestantAt(path: string, name = agentName(basename(path))): Co
       }),
     };
   }
-  const files = new Map([['dna.json', readBytes(path, Infinity)]]);
+  const files = new Map([['dna.json', readBytes(path, dnaBytes)]]);
   return { name, prepare: (scratch) => ({ folder: writeScratchFolder(scratch, files), secrets: {} }) };
 }
 

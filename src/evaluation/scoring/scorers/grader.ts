@@ -33,6 +33,7 @@ type Check = (
 ) => checks.Finding | Promise<checks.Finding>;
 
 const LONGEST_REASON = 4000;
+const MOST_SCORER_BYTES = 16 * 1024 * 1024;
 const TEXT_CHECKS: Scorer['type'][] = ['equals', 'contains', 'pattern', 'number', 'schema'];
 
 /** The model that a choice comes to now, without touching its key. With no choice, the workspace's default. */
@@ -55,7 +56,7 @@ export function scorersHash({
         ? scorer.function.replace(/:[\w$]+$/, '')
         : scorer.type === 'schema' && scorer.schema;
     try {
-      if (typeof path === 'string') hash.update(readBytes(resolve(dirname(file), path), Infinity));
+      if (typeof path === 'string') hash.update(readBytes(resolve(dirname(file), path), MOST_SCORER_BYTES));
     } catch (cause) {
       throw cannotScore(scorer, cause, file);
     }
