@@ -26,6 +26,7 @@ export interface Cursor {
 
 /** No search reads more messages than this. */
 const REACH = 50_000;
+/** At most this many sent lines wait to be recorded. Past that, the oldest stay without a link to their message. */
 const MOST_WAITING = 1000;
 
 /**

@@ -5,6 +5,7 @@ import { readPayload } from '../../model/messages/payload.ts';
 import type { Database } from '../database.ts';
 import type { MessageRows } from '../messages/rows.ts';
 
+/** How many of the latest messages are read. */
 const WINDOW = 2000;
 /** A longer payload is not parsed for its `to`. */
 const LONGEST = 4096;
