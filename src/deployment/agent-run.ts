@@ -79,13 +79,14 @@ const KEPT_CHARS = 32_000;
 export class AgentRun {
   readonly id = randomUUID();
   readonly name: string;
-  readonly startedAt = Date.now();
   /** Never rejects. */
   readonly ended: Promise<RunOutcome>;
   /** Emits when its status, its details or its process change. */
   readonly changes = new Listeners();
   /** Emits each error of a handler, which the agent survived. */
   readonly handlerErrors = new Listeners<[ErrorInfo]>();
+  /** When its process was started, after any install. Until then, when the run began. */
+  startedAt = Date.now();
   status: AgentStatus = { type: 'starting' };
   details: RunDetails = {};
   /** Set once it has ended. */
@@ -245,6 +246,7 @@ export class AgentRun {
   async #execute(command: Command, isUpAtOnce: boolean): Promise<Omit<RunOutcome, 'stopped'>> {
     const { spawn, output, onSpawned } = this.#options;
     let printed = '';
+    this.startedAt = Date.now();
     this.process = new Execution(command, spawn, (text) => {
       printed += text;
       if (printed.length > 2 * KEPT_CHARS) printed = printed.slice(-KEPT_CHARS);

@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { modulePath } from '../base/node/paths.ts';
@@ -206,11 +206,10 @@ test("an install comes before the start, with progress, and its scripts get neit
   run.changes.add(() => statuses.add(run.status.type));
   await scratch.connected(run);
   expect([...statuses]).toEqual(['installing', 'starting', 'connected']);
-  expect(JSON.parse(readFileSync(join(scratch.folder, 'agent_I', 'seen.json'), 'utf8'))).toEqual([
-    null,
-    null,
-    false,
-  ]);
+  const seen = join(scratch.folder, 'agent_I', 'seen.json');
+  expect(JSON.parse(readFileSync(seen, 'utf8'))).toEqual([null, null, false]);
+  // Its uptime leaves out the install.
+  expect(run.startedAt).toBeGreaterThanOrEqual(Math.floor(statSync(seen).mtimeMs));
 });
 
 const loadsEnv = 'from dotenv import load_dotenv\nload_dotenv()';
