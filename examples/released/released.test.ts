@@ -7,8 +7,7 @@ import { packageRoot } from '../../src/base/node/paths.ts';
 import { testHost, testWorkspace } from '../../src/main/host/test-support/test-host.ts';
 import { startTestRelay } from '../../src/testing/index.ts';
 
-const release = join(import.meta.dirname, '0.1.0');
-const written = join(release, 'written');
+const written = join(import.meta.dirname, '0.1.0', 'written');
 const parseLines = (text: string) =>
   text
     .trim()
@@ -16,15 +15,19 @@ const parseLines = (text: string) =>
     .map((line) => JSON.parse(line));
 
 // The examples' own tests run them. So before you change one, copy it with its test to the same path in the release's folder.
-test('every example program of 0.1.0 is still here unchanged, in its place or as a copy', () => {
-  const lines = readFileSync(join(release, 'programs.sha256'), 'utf8').trim().split('\n');
-  const changed = lines.filter((line) => {
-    const [sum, path] = line.split('  ');
-    const file = [join(release, path), join(packageRoot, path)].find(existsSync);
-    return !file || createHash('sha256').update(readFileSync(file)).digest('hex') !== sum;
-  });
-  expect(changed).toEqual([]);
-});
+test.each(['0.1.0', '0.2.0'])(
+  'every example program of %s is unchanged, in its place or as a copy',
+  (version) => {
+    const release = join(import.meta.dirname, version);
+    const lines = readFileSync(join(release, 'programs.sha256'), 'utf8').trim().split('\n');
+    const changed = lines.filter((line) => {
+      const [sum, path] = line.split('  ');
+      const file = [join(release, path), join(packageRoot, path)].find(existsSync);
+      return !file || createHash('sha256').update(readFileSync(file)).digest('hex') !== sum;
+    });
+    expect(changed).toEqual([]);
+  },
+);
 
 test("a fuse of both languages, and a Python agent's DNA, run as 0.1.0 wrote them", async () => {
   const workspace = testWorkspace();
