@@ -42,9 +42,9 @@ async function* inWindow(bench: Bench, histories: [History, History]): AsyncIter
       'search them for a common word': await search('usual', '.log mark', 'usual'),
       'for a rare word, to the last match': await search('needle', '.log-total', `${NEEDLES} of`),
       'for one early value': await search('order:order-42', '.log mark', 'order-42'),
-      'open Loom': await open('Loom', '.loom-found', `Task ${turns}`),
+      'open Loom': await open('Loom', '.loom-list [role=option]', `Task ${turns}`),
       'scroll it, a frame': await scrollFrames(page, '.loom-list[role=listbox]', 60),
-      'search it for a common word': await search('usual', '.loom-found mark', 'usual'),
+      'search it for a common word': await search('usual', '.loom-list [role=option] mark', 'usual'),
       'for a rare word': await search('needle', '.loom-list-head', `${NEEDLES} matches`),
     };
   });
