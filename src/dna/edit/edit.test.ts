@@ -385,7 +385,8 @@ agent.send('/all --> unlocked', { onTriggers: ['rung'], useData: true }, (loudne
 
 test('a dropped gene takes the whole of its comment along, and no line that only looks like one', () => {
   const dropped = (parent) => sourceOf(merged([parent], { type: 'drop', gene: 'A/hear', value: true }), 'A');
-  const commented = "/*\n  Hears all.\n\n  Really.\n */\n// Twice.\nagent.receive('', function hear() {});";
+  const commented =
+    "/*\n  Hears all.\n\n  Even a/*.\n */\n// And **/\nagent.receive('', function hear() {});";
   expect(dropped(typescript('A', `const a = 1;\n${commented}`))).toContain('const a = 1;\n\nawait agent.run');
   const prompt = 'PROMPT = """Answer.\n### Response:"""\n';
   expect(dropped(python('A', `${prompt}@agent.receive(route="a")\nasync def hear(msg): pass`))).toContain(

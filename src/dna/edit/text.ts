@@ -56,12 +56,11 @@ export function commentsStart(file: string, statement: Syntax): number {
   // The last line of a string in the statement before may look like a comment.
   const earliest = siblings[siblings.indexOf(statement) - 1]?.end ?? 0;
   let start = statement.start - indentAt(file, statement.start).length;
+  // Block comments are read from their start, since a glob inside one may look like an opening.
+  const blocks = [...file.slice(earliest, start).matchAll(/^[ \t]*\/\*(?:(?!\*\/)[\s\S])*\*\/[ \t]*\r?\n/gm)];
   while (start > 1 && file[start - 1] === '\n') {
-    const endsBlock = file
-      .slice(file.lastIndexOf('\n', start - 2) + 1, start)
-      .trimEnd()
-      .endsWith('*/');
-    const above = file.lastIndexOf('\n', endsBlock ? file.lastIndexOf('/*', start - 2) : start - 2) + 1;
+    const block = blocks.find(({ 0: text, index }) => earliest + index + text.length === start);
+    const above = block ? earliest + block.index : file.lastIndexOf('\n', start - 2) + 1;
     // A shebang and a script's block of packages belong to the file.
     if (above < earliest || !/^[ \t]*(#(?!!| \/\/\/\n)|\/[/*])/.test(file.slice(above, start))) break;
     start = above;
