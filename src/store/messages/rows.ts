@@ -50,6 +50,7 @@ export class MessageRows {
         )
         .raw(),
       timeOf: database.prepare<[number], number>(`SELECT at ${holding('?')}`).pluck(),
+      senderOf: database.prepare<[number], string>(`SELECT sender ${holding('?')}`).pluck(),
       range: database.prepare(
         'SELECT coalesce((SELECT min(id) FROM messages), last_id + 1) AS first, last_id AS last FROM message_history',
       ),
@@ -106,6 +107,11 @@ export class MessageRows {
   /** The time of a stored message. */
   timeOf(id: number): number | undefined {
     return this.#sql.timeOf.get(id);
+  }
+
+  /** The sender of a stored message, found without reading its content. */
+  senderOf(id: number): string | undefined {
+    return this.#sql.senderOf.get(id);
   }
 
   /** The ids that are stored. They have no gaps; with none stored, `first` is `last + 1`. */

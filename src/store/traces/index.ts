@@ -187,7 +187,7 @@ export class TraceStore {
     const length = Math.min(count, TIMELINE_SAMPLES);
     const senders = Array.from(
       { length },
-      (_, at) => this.#messages.get(firstId + Math.floor((at * count) / length))?.sender ?? '',
+      (_, at) => this.#messages.senderOf(firstId + Math.floor((at * count) / length)) ?? '',
     );
     return count > 0 ? { firstId, lastId, senders } : undefined;
   }
