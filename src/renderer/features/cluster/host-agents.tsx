@@ -26,7 +26,12 @@ export function HostAgents({ host }: { host: ClusterHost }) {
   const own = host.access.type === 'self';
   const api = useMemo(() => (own ? localApi : onHost(localApi, name)), [own, name]);
   const { data, error } = useStream<AgentsSnapshot>((options) => api.agents.watch(undefined, options), [api]);
-  if (!data) return <div className="cluster-aside">{<Pending error={error} />}</div>;
+  if (!data)
+    return (
+      <div className="cluster-aside">
+        <Pending error={error} />
+      </div>
+    );
   if (data.agents.length === 0) {
     return (
       <div className="cluster-aside">

@@ -50,7 +50,12 @@ export default function LoomView() {
   }, [newest, threadId]);
 
   if (comparing) return <Compare pair={comparing} />;
-  if (!page) return <div className="fill">{<Pending banner error={error} />}</div>;
+  if (!page)
+    return (
+      <div className="fill">
+        <Pending banner error={error} />
+      </div>
+    );
   if (!threadId && !newest && !filtered) return <Welcome />;
 
   const navigator = listOpen ? (

@@ -37,7 +37,7 @@ export function RecordedForkDialog({ node }: { node: TreeNode }) {
   if (offer) return <ForkForm title={title} node={node} offer={offer} />;
   return (
     <Dialog title={title} onClose={closeLoomDialog}>
-      {<Pending error={error} />}
+      <Pending error={error} />
     </Dialog>
   );
 }

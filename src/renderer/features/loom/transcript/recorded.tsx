@@ -61,7 +61,7 @@ function SystemPrompt({ turnId }: { turnId: string }) {
   return <Pending error={error} />;
 }
 
-/** What the reply held besides its text and calls.  */
+/** What the reply held besides its text and calls. */
 export function RecordedExtras({ details: { images = [], alternatives = [] } }: { details: TurnDetails }) {
   return (
     <>
