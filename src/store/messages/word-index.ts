@@ -107,7 +107,13 @@ export function indexQuery(terms: Term[]): IndexQuery {
 
 // In the functions below, an empty query stands for one that every message matches.
 const allOf = (queries: string[]) => queries.filter(Boolean).join(' AND ');
-const anyOf = (queries: string[]) => (queries.includes('') ? '' : `(${[...new Set(queries)].join(' OR ')})`);
+
+/** A lone query gets no brackets, so that an outer call sees when it is a repeat. FTS5 would run it twice. */
+function anyOf(queries: string[]): string {
+  if (queries.includes('')) return '';
+  const distinct = [...new Set(queries)];
+  return distinct.length > 1 ? `(${distinct.join(' OR ')})` : distinct.join('');
+}
 
 function phrase(text: string, open = false): string {
   const parts = partsOf(text).map(wordsOf).filter(Boolean);
