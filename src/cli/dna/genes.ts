@@ -14,7 +14,6 @@ import { resultFolder } from '../../dna/write/result-folder.ts';
 import { applyPlanChange } from '../../model/dna/changes.ts';
 import { newPlan, type PlanChange } from '../../model/dna/plan.ts';
 import { projectRoot } from '../../workspace/agents/folders.ts';
-
 import { openSecrets } from '../../workspace/secrets/secrets.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { print, table } from '../output.ts';

@@ -1,7 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { ErrorInfo } from '../../base/errors.ts';
 import { maskKeyForms } from '../../base/key-forms.ts';
-
 import { emptyReply, type LlmReply, type LlmRequest, objectIn } from '../../llm/index.ts';
 import { type ModelChoice, PresetName, type Provider } from '../../model/llm/providers.ts';
 import type {

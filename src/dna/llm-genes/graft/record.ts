@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-
 import { Origin } from '../../../model/dna/views.ts';
 import {
   decodedText,

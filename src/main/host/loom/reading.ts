@@ -1,6 +1,6 @@
 import type { SentToModel, Shown } from '../../../api/loom.ts';
 import { mapStrings } from '../../../base/map-strings.ts';
-import { watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import { unknownTurn } from '../../../deployment/loom/journal.ts';
 import { CallLog, readCall } from '../../../gateway/recording/call-log.ts';
 import { sentFor } from '../../../model/loom/context.ts';
@@ -50,19 +50,17 @@ export async function* followThread(context: LoomContext, id: string, signal: Ab
   /** They are read again only once something is stored, and not for each piece of a reply that streams. */
   let noted: Promise<ThreadUpdate['notes']> | undefined;
 
+  const onStored = (changed: () => void) =>
+    journal.changed.add(() => {
+      noted = undefined;
+      changed();
+    });
+  const onStreamed = (changed: () => void) =>
+    activity.streamed.add((streaming) => streaming === threadId && changed());
+
   function subscribe(changed: () => void) {
     wake = changed;
-    const stops = [
-      journal.changed.add(() => {
-        noted = undefined;
-        changed();
-      }),
-      activity.changed.add(changed),
-      activity.streamed.add((streaming) => streaming === threadId && changed()),
-    ];
-    return () => {
-      for (const stop of stops) stop();
-    };
+    return anyOf(onStored, activity.changed.add, onStreamed)(changed);
   }
 
   async function read(): Promise<ThreadUpdate> {

@@ -1,7 +1,7 @@
 import { implement } from '@orpc/server';
 import { requestsContract } from '../../../api/requests.ts';
 import { ConclaveError } from '../../../base/errors.ts';
-import { watch } from '../../../base/node/feed.ts';
+import { anyOf, watch } from '../../../base/node/feed.ts';
 import type { Deployment } from '../../../deployment/deployment.ts';
 import { requestOf } from '../../../model/asking/wire.ts';
 import { pagesOf } from '../../../model/messages/export.ts';
@@ -88,13 +88,11 @@ export function startRequests(context: RequestsContext) {
 
   function follow(id: string, signal: AbortSignal | undefined) {
     let running = false;
-    function subscribe(changed: () => void) {
+    function onTick(changed: () => void) {
       const timer = setInterval(() => running && changed(), TICK_MS);
-      const stops = [traffic.onStored(changed), loom.onChange(changed), () => clearInterval(timer)];
-      return () => {
-        for (const stop of stops) stop();
-      };
+      return () => clearInterval(timer);
     }
+    const subscribe = anyOf((changed) => traffic.onStored(changed), loom.onChange, onTick);
     async function readAgain() {
       const report = await read(id);
       running = report.status === 'running';
