@@ -72,6 +72,8 @@ test('an imported agent is trusted, configured, typed to, searched and removed',
 
   await runFromPalette(page, 'Remove the selected agent');
   await dialog.getByRole('button', { name: 'Move to trash' }).click();
+  // An open dialog hides the page from queries by role, so until it closes the row only seems to be gone.
+  await expect(dialog).toBeHidden();
   await expect(row).toBeHidden();
   expect(existsSync(join(workspace.agents, 'agent_Parrot'))).toBe(false);
   await runFromPalette(page, 'Open the trash');
